@@ -6,32 +6,32 @@ The public names are imported when first used, so that the command line starts q
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from decidelang.version import __version__
+from decidelang.core.version import __version__
 
 if TYPE_CHECKING:
     from decidelang.accuracy.costs import Costs
     from decidelang.accuracy.joint import Joint
     from decidelang.accuracy.strategy import INCONCLUSIVE, Decisions, Fitted
-    from decidelang.api import Answer, Answers, Session, run
-    from decidelang.errors import DecideError, NotApplicable
+    from decidelang.core.errors import DecideError, NotApplicable
+    from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE
+    from decidelang.front.api import Answer, Answers, Session, run
     from decidelang.judges.cases import Cases, Form
     from decidelang.plugin.hooks import hookimpl
     from decidelang.plugin.model import model
     from decidelang.plugin.rule import rule
-    from decidelang.vector import MISSING, NEGATIVE, POSITIVE
 
 _HOMES = {
     "accuracy.costs": ["Costs"],
     "accuracy.joint": ["Joint"],
     "accuracy.strategy": ["INCONCLUSIVE", "Decisions", "Fitted"],
-    "api": ["Answer", "Answers", "Session", "run"],
-    "errors": ["DecideError", "NotApplicable"],
+    "front.api": ["Answer", "Answers", "Session", "run"],
+    "core.errors": ["DecideError", "NotApplicable"],
     "judges.cases": ["Cases", "Form"],
-    "notebook": ["load_ipython_extension"],
+    "front.notebook": ["load_ipython_extension"],
     "plugin.hooks": ["hookimpl"],
     "plugin.model": ["model"],
     "plugin.rule": ["rule"],
-    "vector": ["MISSING", "NEGATIVE", "POSITIVE"],
+    "core.vector": ["MISSING", "NEGATIVE", "POSITIVE"],
 }
 
 __all__ = [

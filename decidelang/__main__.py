@@ -10,7 +10,7 @@ def start() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Looking for cycles among freshly imported modules, as they load and again at exit, is a fifth of a short run.
     gc.set_threshold(200_000)
-    from decidelang.cli import main
+    from decidelang.front.cli import main
 
     status = main()
     gc.freeze()

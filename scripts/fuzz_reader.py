@@ -26,12 +26,12 @@ from unittest.mock import patch
 import pandas as pd
 import pyreadstat
 
-from decidelang.errors import DecideError
+from decidelang.core.errors import DecideError
+from decidelang.core.table import Table
+from decidelang.core.vector import cell_text
 from decidelang.files import bulk, delimited
 from decidelang.files.reading import read_table
 from decidelang.files.writing import write_table
-from decidelang.table import Table
-from decidelang.vector import cell_text
 
 Columns = dict[str, list]
 SLOW_SECONDS = 5

@@ -4,12 +4,13 @@ import json
 import re
 
 from decidelang import builtin
-from decidelang.bundled import bundled
-from decidelang.interpreter.functions import FUNCTIONS
-from decidelang.interpreter.statement import statement_for, verbs
+from decidelang.core.bundled import bundled
+from decidelang.core.words import RESERVED
+from decidelang.front.repl.lexer import ANSWERS
+from decidelang.language.functions import FUNCTIONS
 from decidelang.plugin.registry import Registry
-from decidelang.repl.lexer import ANSWERS
-from decidelang.words import RESERVED
+from decidelang.session.statement import statement_for
+from decidelang.session.topic import verbs
 
 KEYWORDS = {"if", "else"}
 

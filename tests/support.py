@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from decidelang.errors import DecideError, Source
-from decidelang.interpreter.session import Session
-from decidelang.result import Remark, Result
+from decidelang.core.errors import DecideError, Source
+from decidelang.core.result import Remark, Result
+from decidelang.session.interpreter import Interpreter
 
 ROOT = Path(__file__).parents[1]
 THREE_TESTS = "base_rate .1; test A B C sens .7 spec .7\n"
@@ -18,7 +18,7 @@ class Script:
     def __init__(self, folder=ROOT / "scripts", plugins=()):
         self.shown = []
         self.folder = folder
-        self.session = Session(self.shown.append, plugins, installed_plugins=False)
+        self.session = Interpreter(self.shown.append, plugins, installed_plugins=False)
 
     def run(self, text):
         """Run more statements, and give the last result shown so far."""

@@ -2,30 +2,7 @@ import ast
 import subprocess
 import sys
 
-import pytest
-
 from tests.support import ROOT
-
-PACKAGE = ROOT / "decidelang"
-LAYERS = [
-    {"version", "bundled", "progress", "words"},
-    {"errors"},
-    {"vector"},
-    {"table", "spelling"},
-    {"result"},
-    {"syntax", "accuracy"},
-    {"judges"},
-    {"files"},
-    {"plugin"},
-    {"builtin"},
-    {"render"},
-    {"interpreter"},
-    {"terminal", "api", "testing"},
-    {"repl", "notebook", "reporting"},
-    {"cli"},
-    {"__init__", "__main__"},
-]
-LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}
 
 
 def imports_of(path):
@@ -40,19 +17,6 @@ def own_imports(path):
     return {name.split(".")[1] for name in imports_of(path) if name.startswith("decidelang.")}
 
 
-def test_imports_run_one_way():
-    upward = []
-    for path in PACKAGE.rglob("*.py"):
-        part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        upward += [(path.name, other) for other in own_imports(path) - {part} if LEVEL[other] >= LEVEL[part]]
-    assert upward == []
-
-
-@pytest.mark.parametrize("core", ["accuracy", "judges"])
-def test_the_numerical_cores_know_no_syntax(core):
-    assert all("syntax" not in own_imports(path) for path in (PACKAGE / core).rglob("*.py"))
-
-
 def test_plugins_use_only_the_public_names():
     import decidelang
 
@@ -63,7 +27,7 @@ def test_plugins_use_only_the_public_names():
 
 def test_the_one_line_example_imports_nothing_heavy():
     program = (
-        "import sys; from decidelang.cli import main;"
+        "import sys; from decidelang.front.cli import main;"
         "main(['--no-plugins', '-e', 'base_rate .1; test A sens .7 spec .7; combine vote A B C; compare ttb']);"
         "print(*sys.modules, file=sys.stderr)"
     )

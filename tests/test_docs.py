@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from decidelang.errors import DecideError, Source
-from decidelang.interpreter.session import Session
+from decidelang.core.errors import DecideError, Source
 from decidelang.render.text import TextOutput
+from decidelang.session.interpreter import Interpreter
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -20,7 +20,7 @@ def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch, request
     monkeypatch.chdir(shutil.copytree(ROOT / "scripts", tmp_path / "scripts"))
     printed = io.StringIO()
     output = TextOutput(printed)
-    session = Session(lambda item: output.show(item, session.state.settings.digits), installed_plugins=False)
+    session = Interpreter(lambda item: output.show(item, session.state.settings.digits), installed_plugins=False)
 
     def rerun(example):
         start = printed.tell()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from decidelang.cli import main
+from decidelang.front.cli import main
 
 FOLDER = Path(__file__).parent / "transcripts"
 CASE = re.compile(r"^=== (.*?)\n(.*?)^---\n(.*?)(?=^=== |\Z)", re.MULTILINE | re.DOTALL)

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from decidelang.accuracy.battery import Battery, Block
+from decidelang.accuracy.declared_tests import Block, DeclaredTests
 from decidelang.accuracy.dependence import cell_of
-from decidelang.accuracy.joint import ratio
 from decidelang.accuracy.strategy import INCONCLUSIVE
-from decidelang.errors import DecideError
-from decidelang.vector import NEGATIVE, POSITIVE, Array
+from decidelang.core.errors import DecideError
+from decidelang.core.vector import NEGATIVE, POSITIVE, Array
+from decidelang.stats.arithmetic import ratio
 
 MOST_PATTERNS_AT_ONCE = 256
 _PATTERNS_A_ROUND = 200
@@ -25,25 +25,25 @@ _PRECISE: Any = {"presolve": False, "primal_feasibility_tolerance": 1e-10, "dual
 
 
 @dataclass(frozen=True, eq=False)
-class Family:
-    """The tables that fit a battery, at each of its points. A table is (points, 2, patterns): present, then absent."""
+class FittingTables:
+    """The tables that fit the declarations at each point. A table is (points, 2, patterns): present, then absent."""
 
-    battery: Battery
+    declared_set: DeclaredTests
     seen: Block | None = None
     """A table of all the tests to assume, in place of the one of maximum entropy."""
 
     @cached_property
     def assumed(self) -> Array:
-        joint = self.seen or self.battery.joint(self.battery.tests)
+        joint = self.seen or self.declared_set.joint(self.declared_set.tests)
         return np.stack([joint.present, joint.absent], axis=1)
 
     @cached_property
     def _features(self) -> Array:
         """(features, patterns): a row of ones, the cells of each stated table but its last, and each pair's ++."""
-        tests = self.battery.tests
+        tests = self.declared_set.tests
         rows = [np.ones((1, 2 ** len(tests)), dtype=bool)]
-        rows += [cell_of(b.tests, tests) == np.arange(2 ** len(b.tests) - 1)[:, None] for b in self.battery.blocks]
-        rows += [cell_of(link.tests, tests)[None] == 0 for link in self.battery.links]
+        rows += [cell_of(b.tests, tests) == np.arange(2 ** len(b.tests) - 1)[:, None] for b in self.declared_set.blocks]
+        rows += [cell_of(link.tests, tests)[None] == 0 for link in self.declared_set.links]
         return np.vstack(rows).astype(float)
 
     @cached_property
@@ -52,10 +52,10 @@ class Family:
 
         An overall correlation fixes only the mix of the two groups, so their phis are free to differ.
         """
-        points, margins = len(self.battery.base_rate), len(self._features) - len(self.battery.links)
+        points, margins = len(self.declared_set.base_rate), len(self._features) - len(self.declared_set.links)
         one_group = np.tile(np.eye(2)[:, None], (1, points, 1))
         rows = [(feature, weights) for feature in range(margins) for weights in one_group]
-        for feature, link in enumerate(self.battery.links, margins):
+        for feature, link in enumerate(self.declared_set.links, margins):
             if link.at is None:
                 rows += [(feature, weights) for weights, phi in zip(one_group, link.phi) if phi is not None]
             else:
@@ -71,10 +71,10 @@ class Family:
     def _pool(self) -> Array:
         """(2, patterns): those that the programme may use. With many, it starts from a few and takes on more."""
         pool = np.ones(self.assumed.shape[1:], dtype=bool)
-        if len(pool[0]) > MOST_PATTERNS_AT_ONCE and not self.battery.links:
+        if len(pool[0]) > MOST_PATTERNS_AT_ONCE and not self.declared_set.links:
             pool[:] = False
             for group in (0, 1):
-                pool[group, _in_step(self.battery.blocks, group)] = True
+                pool[group, _in_step(self.declared_set.blocks, group)] = True
         return pool
 
     def greatest(self, gains: Array, points: Array) -> Array:
@@ -124,7 +124,7 @@ class Family:
         """The table in which the `wanted` sum is greatest as a share of both sums, and the two sums there."""
         tables = self.assumed.copy()
         good, bad = _sum(wanted, tables), _sum(unwanted, tables)
-        if len(self.battery.blocks) == 1:
+        if len(self.declared_set.blocks) == 1:
             return tables, good, bad
         whole = wanted + unwanted
         fixed_whole = (whole == whole[..., :1]).all((1, 2))
@@ -142,7 +142,7 @@ class Family:
 
     def _scaled(self, gains: Array) -> Array:
         """Gains of a size that the solver can tell from 0. Groups that nothing ties are each scaled by themselves."""
-        tied = any(link.at is not None for link in self.battery.links)
+        tied = any(link.at is not None for link in self.declared_set.links)
         size = np.abs(gains).max((1, 2) if tied else 2, keepdims=True)
         return gains / np.where(size > 0, size, 1)
 
@@ -175,19 +175,19 @@ def _in_group(group: int, patterns: Array) -> Array:
     return patterns[:, None] * np.eye(2)[group][:, None]
 
 
-def posterior_range(family: Family, marked: Array, present: bool = True) -> Array:
+def posterior_range(fitting: FittingTables, marked: Array, present: bool = True) -> Array:
     """The share who have the target (or who lack it) among people who show one of the `marked` patterns."""
-    rate, group = family.battery.base_rate, int(not present)
+    rate, group = fitting.declared_set.base_rate, int(not present)
     weights = (rate, 1 - rate) if present else (1 - rate, rate)
-    return family.share_range(_in_group(group, marked), _in_group(1 - group, marked), weights)
+    return fitting.share_range(_in_group(group, marked), _in_group(1 - group, marked), weights)
 
 
-def rule_ranges(family: Family, calls: Array) -> dict[str, Array]:
+def rule_ranges(fitting: FittingTables, calls: Array) -> dict[str, Array]:
     """Each figure's least, assumed and greatest value for fixed `calls` (points, patterns), among decided cases."""
-    positive, negative, rate = calls == POSITIVE, calls == NEGATIVE, family.battery.base_rate
-    sens = family.share_range(_in_group(0, positive), _in_group(0, negative))
-    spec = family.share_range(_in_group(1, negative), _in_group(1, positive))
-    separate = (calls != INCONCLUSIVE).all() and all(link.at is None for link in family.battery.links)
+    positive, negative, rate = calls == POSITIVE, calls == NEGATIVE, fitting.declared_set.base_rate
+    sens = fitting.share_range(_in_group(0, positive), _in_group(0, negative))
+    spec = fitting.share_range(_in_group(1, negative), _in_group(1, positive))
+    separate = (calls != INCONCLUSIVE).all() and all(link.at is None for link in fitting.declared_set.links)
     if separate and (ratio(sens, sens + 1 - spec) + ratio(spec, spec + 1 - sens) >= 0).all():
         tp, fn, tn, fp = rate * sens, rate * (1 - sens), (1 - rate) * spec, (1 - rate) * (1 - spec)
         return {"sens": sens, "spec": spec, "ppv": ratio(tp, tp + fp), "npv": ratio(tn, tn + fn), "accuracy": tp + tn}
@@ -196,7 +196,7 @@ def rule_ranges(family: Family, calls: Array) -> dict[str, Array]:
     return {
         "sens": sens,
         "spec": spec,
-        "ppv": posterior_range(family, positive),
-        "npv": posterior_range(family, negative, present=False),
-        "accuracy": family.share_range(right, wrong),
+        "ppv": posterior_range(fitting, positive),
+        "npv": posterior_range(fitting, negative, present=False),
+        "accuracy": fitting.share_range(right, wrong),
     }

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from decidelang.vector import Array
+from decidelang.core.vector import Array
 
 MAX_COST = 1e12
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.joint import shares
 from decidelang.accuracy.sample import Marker
-from decidelang.spelling import matching
-from decidelang.vector import MISSING, TOLERANCE, Array, cell_text
+from decidelang.core.spelling import matching
+from decidelang.core.vector import MISSING, TOLERANCE, Array, cell_text
+from decidelang.stats.arithmetic import shares
 
 
 class Cutoff(NamedTuple):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.joint import ratio
-from decidelang.vector import TOLERANCE, Array
+from decidelang.core.vector import TOLERANCE, Array
+from decidelang.stats.arithmetic import ratio
 
 _ROUNDING = 1e-13
 

@@ -7,10 +7,10 @@ set to exactly 0 and the fit starts again without them.
 
 import numpy as np
 
-from decidelang.accuracy.joint import shares
-from decidelang.accuracy.strategy import chunks
-from decidelang.progress import tracked
-from decidelang.vector import TOLERANCE, Array
+from decidelang.core.chunks import chunks
+from decidelang.core.progress import tracked
+from decidelang.core.vector import TOLERANCE, Array
+from decidelang.stats.arithmetic import shares
 
 _MOST_STEPS = 400
 _RIDGE = 1e-13

@@ -7,7 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.intervals import (
+from decidelang.accuracy.optimism import holding_chance, widened
+from decidelang.accuracy.sample import Sample
+from decidelang.accuracy.score import Figures, differences, figures
+from decidelang.accuracy.study import Calls
+from decidelang.core.vector import POSITIVE, TOLERANCE, Array
+from decidelang.stats.arithmetic import ratio, shares
+from decidelang.stats.intervals import (
     UNDEFINED,
     Interval,
     mcnemar,
@@ -17,12 +23,6 @@ from decidelang.accuracy.intervals import (
     tail_p,
     wilson,
 )
-from decidelang.accuracy.joint import ratio, shares
-from decidelang.accuracy.optimism import holding_chance, widened
-from decidelang.accuracy.sample import Sample
-from decidelang.accuracy.score import Figures, differences, figures
-from decidelang.accuracy.study import Calls
-from decidelang.vector import POSITIVE, TOLERANCE, Array
 
 Estimates = dict[str, float]
 

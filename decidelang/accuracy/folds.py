@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.sample import Sample
-from decidelang.errors import DecideError
-from decidelang.vector import NEGATIVE, POSITIVE, Array
+from decidelang.core.errors import DecideError
+from decidelang.core.vector import NEGATIVE, POSITIVE, Array
 
 MAX_HELD_OUT = 200_000_000
 _CASES_A_CELL_TO_SHUFFLE = 20

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from decidelang.accuracy.joint import Joint, ratio
+from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import Figures
-from decidelang.vector import TOLERANCE, Array, Vector
+from decidelang.core.vector import TOLERANCE, Array, Vector
+from decidelang.stats.arithmetic import ratio
 
 _COHEN = {"negligible": 0.0, "small": 0.02, "medium": 0.15, "large": 0.35}
 _REDUNDANT = 1e-10

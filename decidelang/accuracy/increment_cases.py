@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.increment import r_squared
-from decidelang.accuracy.strategy import chunks
-from decidelang.vector import Array
+from decidelang.core.chunks import chunks
+from decidelang.core.vector import Array
 
 
 class Predictor(NamedTuple):

@@ -4,7 +4,7 @@ import numpy as np
 
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.joint import Joint
-from decidelang.vector import TOLERANCE, Array
+from decidelang.core.vector import TOLERANCE, Array
 
 RIDGE = 1e-10
 _NEWTON_STEPS = 100

@@ -8,8 +8,8 @@ its own cases. The gap between the two figures is added to that side as a furthe
 import math
 from collections.abc import Mapping
 
-from decidelang.accuracy.intervals import normal_quantile, two_sided_p
-from decidelang.vector import TOLERANCE
+from decidelang.core.vector import TOLERANCE
+from decidelang.stats.intervals import normal_quantile, two_sided_p
 
 _RATIOS = ("lr_pos", "lr_neg")
 _RANGES = {"loss": (0.0, math.inf), "loss_diff": (-math.inf, math.inf)}

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from decidelang.vector import MISSING, Array
+from decidelang.core.vector import MISSING, Array
 
 _DENSE_KEYS = 1 << 22
 

@@ -7,10 +7,10 @@ from itertools import product
 
 import numpy as np
 
-from decidelang.accuracy.intervals import UNDEFINED, Interval, normal_quantile, two_sided_p
-from decidelang.accuracy.joint import shares
 from decidelang.accuracy.sample import Sample
-from decidelang.vector import MISSING, POSITIVE, TOLERANCE, Array
+from decidelang.core.vector import MISSING, POSITIVE, TOLERANCE, Array
+from decidelang.stats.arithmetic import shares
+from decidelang.stats.intervals import UNDEFINED, Interval, normal_quantile, two_sided_p
 
 FEWEST_FOR_DELONG = 20
 _MOST_CURVE_POINTS = 2000

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.patterns import distinct_rows
-from decidelang.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector, folded
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector, folded
 
 
 class Marker(NamedTuple):

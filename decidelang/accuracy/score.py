@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.joint import Joint, phi, ratio
+from decidelang.accuracy.joint import Joint, phi
 from decidelang.accuracy.strategy import INCONCLUSIVE, Decisions
-from decidelang.vector import NEGATIVE, POSITIVE, TOLERANCE, Array
+from decidelang.core.vector import NEGATIVE, POSITIVE, TOLERANCE, Array
+from decidelang.stats.arithmetic import ratio
 
 Figures = dict[str, Array]
 

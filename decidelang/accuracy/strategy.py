@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
+from decidelang.accuracy.cut_aim import CutSearch
 from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.leaning import CutSearch
 from decidelang.accuracy.patterns import all_patterns, distinct_patterns
-from decidelang.errors import NotApplicable
-from decidelang.progress import tracked
-from decidelang.vector import MISSING, Array
+from decidelang.core.chunks import chunks
+from decidelang.core.errors import NotApplicable
+from decidelang.core.progress import tracked
+from decidelang.core.vector import MISSING, Array
 
 INCONCLUSIVE = MISSING
 MAX_COMPLETIONS = 1 << 21
-_CELLS_A_CHUNK = 1 << 22
 
 
 class Decisions(NamedTuple):
@@ -81,12 +81,6 @@ class Strategy:
             part = _with_batch_axis(fitted.decide(asked), size)
             parts.append(part if completed is None else completed.agreed(part))
         return Decisions.stacked(parts, len(self.tests)), fitted
-
-
-def chunks(points: int, cells_a_point: int) -> list[slice]:
-    """Slices of a batch that are each small enough to hold in memory."""
-    size = max(1, _CELLS_A_CHUNK // max(1, cells_a_point))
-    return [slice(start, min(start + size, points)) for start in range(0, points, size)]
 
 
 def _with_batch_axis(decisions: Decisions, size: int) -> Decisions:

@@ -8,17 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
+from decidelang.accuracy.cut_aim import LEAST_LOSS, YOUDEN, CutAim, CutSearch
 from decidelang.accuracy.cuts import Cutoff, NumberCuts, TextCuts, learn_cuts
 from decidelang.accuracy.folds import Folds
-from decidelang.accuracy.joint import Joint, shares
-from decidelang.accuracy.leaning import LEAST_LOSS, YOUDEN, CutSearch, Leaning
+from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import distinct_patterns, sum_by
 from decidelang.accuracy.sample import Sample
-from decidelang.accuracy.strategy import Decisions, Fitted, Strategy, chunks
-from decidelang.errors import NotApplicable
-from decidelang.progress import tracked
-from decidelang.vector import NEGATIVE, POSITIVE, TOLERANCE, Array
-from decidelang.words import counted
+from decidelang.accuracy.strategy import Decisions, Fitted, Strategy
+from decidelang.core.chunks import chunks
+from decidelang.core.errors import NotApplicable
+from decidelang.core.progress import tracked
+from decidelang.core.vector import NEGATIVE, POSITIVE, TOLERANCE, Array
+from decidelang.core.words import counted
+from decidelang.stats.arithmetic import shares
 
 
 class Calls(NamedTuple):
@@ -55,7 +57,7 @@ class Calls(NamedTuple):
 class Study:
     """`costs` is at one point, with a test cost for each test of the sample. Without `base_rate` the sample's holds.
 
-    `leaning` is set once a rule has chosen the cut-offs.
+    `aim` is set once a rule has chosen the cut-offs.
     """
 
     sample: Sample
@@ -64,10 +66,10 @@ class Study:
     base_rate: float | None = None
     cut_by_loss: bool = False
     validation: Sample | None = None
-    leaning: Leaning | None = None
+    aim: CutAim | None = None
     _fold_cuts: dict[tuple[str, int], NumberCuts | TextCuts] = field(default_factory=dict, init=False)
-    _leanings: dict[tuple[CutSearch, tuple[str, ...], int | None], Leaning] = field(default_factory=dict)
-    """What each search found. It does not depend on `leaning`, so a study with other cut-offs shares it."""
+    _aims: dict[tuple[CutSearch, tuple[str, ...], int | None], CutAim] = field(default_factory=dict)
+    """What each search found. It does not depend on `aim`, so a study with other cut-offs shares it."""
 
     @property
     def scored(self) -> Sample:
@@ -90,28 +92,28 @@ class Study:
 
     def with_cuts_of(self, strategy: Strategy) -> "Study":
         """With the cut-offs that a rule chooses on every case; this very study if they are the tests' own."""
-        best = self._best_leaning(strategy, self.sample.counts[None], None)
+        best = self._best_aim(strategy, self.sample.counts[None], None)
         if best is None:
             return self
-        chosen = replace(self, leaning=Leaning(*(float(np.ravel(part)[0]) for part in best)))
+        chosen = replace(self, aim=CutAim(*(float(np.ravel(part)[0]) for part in best)))
         return self if all(chosen.cutoffs.get(test) == self.cutoffs.get(test) for test in strategy.tests) else chosen
 
-    def _best_leaning(self, strategy: Strategy, training: Array, chunk: int | None) -> Leaning | None:
+    def _best_aim(self, strategy: Strategy, training: Array, chunk: int | None) -> CutAim | None:
         """For each row of counts in a chunk of folds, or for all the cases; None if the rule has no say."""
         search, tests = strategy.cut_search, strategy.tests
-        if not (search and set(tests) & self.sample.markers.keys() and (tried := search.leanings(self.cut_by_loss))):
+        if not (search and set(tests) & self.sample.markers.keys() and (tried := search.aims(self.cut_by_loss))):
             return None
-        if (known := self._leanings.get((search, tests, chunk))) is not None:
+        if (known := self._aims.get((search, tests, chunk))) is not None:
             return known
         least, best = np.full(len(training), np.inf), np.zeros(len(training), dtype=int)
-        for number, leaning in enumerate(tracked(tried, "Trying cut-offs")):
+        for number, aim in enumerate(tracked(tried, "Trying cut-offs")):
             if not len(rows := np.flatnonzero(least > 0)):
                 break
-            table = self._table(tests, *self._fold_patterns(tests, training[rows], leaning), training[rows])
+            table = self._table(tests, *self._fold_patterns(tests, training[rows], aim), training[rows])
             faults = search.faults(table, self.costs_of(tests, len(rows)))
             better = faults < least[rows] * (1 - TOLERANCE)
             least[rows[better]], best[rows[better]] = faults[better], number
-        return self._leanings.setdefault((search, tests, chunk), Leaning(*np.array(tried)[best].T))
+        return self._aims.setdefault((search, tests, chunk), CutAim(*np.array(tried)[best].T))
 
     def results(self, sample: Sample, tests: Sequence[str]) -> Array:
         """(cells, tests): the results in any sample of the same tests, by the cut-offs learned here."""
@@ -166,7 +168,7 @@ class Study:
                 size, cells
             )
             patterns, place = fixed or self._fold_patterns(
-                tests, training, self._best_leaning(strategy, training, chunk.start), chunk.start
+                tests, training, self._best_aim(strategy, training, chunk.start), chunk.start
             )
             decisions, _ = strategy.apply(self._table(tests, patterns, place, training), self.costs_of(tests, size))
             parts.append(self._picked(decisions, fold, np.broadcast_to(place, (size, cells))[fold, cell], tests))
@@ -174,15 +176,15 @@ class Study:
         return Calls(sample, "cross-validated", folds.cell, folds.cases / folds.repeats, call, used, cost)
 
     def _fold_patterns(
-        self, tests: Sequence[str], training: Array, leaning: Leaning | None, chunk: int = 0
+        self, tests: Sequence[str], training: Array, aim: CutAim | None, chunk: int = 0
     ) -> tuple[Array, Array]:
-        """Without a leaning the cut-offs are the same for every rule, and are kept by chunk."""
-        known = self._fold_cuts if leaning is None else {}
+        """Without an aim the cut-offs are the same for every rule, and are kept by chunk."""
+        known = self._fold_cuts if aim is None else {}
         results = np.empty((len(tests), *training.shape), dtype=np.int8)
         for row, test in enumerate(tests):
             codes = self.sample.codes[test]
             if test in self.sample.markers and (test, chunk) not in known:
-                known[test, chunk] = self._cuts(test, self._weighted(training), leaning=leaning)
+                known[test, chunk] = self._cuts(test, self._weighted(training), aim=aim)
             results[row] = known[test, chunk].results(codes) if test in self.sample.markers else codes
         patterns, place = distinct_patterns(results.reshape(len(tests), -1).T)
         return patterns, place.reshape(training.shape)
@@ -198,13 +200,13 @@ class Study:
         return present, absent, rate
 
     def _cuts(
-        self, test: str, mass: Array, rising: bool | None = None, leaning: Leaning | None = None
+        self, test: str, mass: Array, rising: bool | None = None, aim: CutAim | None = None
     ) -> NumberCuts | TextCuts:
         marker = self.sample.markers[test]
         present, absent, rate = self._by_group(self.sample.codes[test] + 1, mass, len(marker.levels) + 1)
-        leaning = leaning or self.leaning or (LEAST_LOSS if self.cut_by_loss else YOUDEN)
-        stake = leaning.stake(rate * self.costs.miss, (1 - rate) * self.costs.false_alarm)
-        return learn_cuts(marker, present[:, 1:], absent[:, 1:], stake, rising, (leaning.sens, leaning.spec))
+        aim = aim or self.aim or (LEAST_LOSS if self.cut_by_loss else YOUDEN)
+        stake = aim.stake(rate * self.costs.miss, (1 - rate) * self.costs.false_alarm)
+        return learn_cuts(marker, present[:, 1:], absent[:, 1:], stake, rising, (aim.sens, aim.spec))
 
     def _table(self, tests: Sequence[str], patterns: Array, place: Array, counts: Array) -> Joint:
         present, absent, rate = self._by_group(place, self._weighted(counts), len(patterns))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from decidelang.vector import TOLERANCE, Array
+from decidelang.core.vector import TOLERANCE, Array
 
 
 @dataclass

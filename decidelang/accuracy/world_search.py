@@ -3,9 +3,9 @@
 import numpy as np
 
 from decidelang.accuracy.worlds import Group, Limits, Worlds, correlated_as_asked, table_count
-from decidelang.errors import DecideError
-from decidelang.progress import tracked
-from decidelang.vector import Array
+from decidelang.core.errors import DecideError
+from decidelang.core.progress import tracked
+from decidelang.core.vector import Array
 
 Pairings = tuple[Array, ...]
 """Base rates, the two groups' tables, and the number of ways in which each pairing's tests can be put in order."""

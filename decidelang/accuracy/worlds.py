@@ -10,7 +10,7 @@ import numpy as np
 from decidelang.accuracy.dependence import phi_of
 from decidelang.accuracy.joint import Joint, phi
 from decidelang.accuracy.patterns import all_patterns, distinct_rows
-from decidelang.vector import TOLERANCE, Array
+from decidelang.core.vector import TOLERANCE, Array
 
 Range = tuple[float, float]
 

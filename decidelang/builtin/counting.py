@@ -7,10 +7,10 @@ import numpy as np
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.strategy import INCONCLUSIVE, Decisions, Fitted
-from decidelang.errors import DecideError, NotApplicable, unknown
+from decidelang.core.errors import DecideError, NotApplicable, unknown
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array
+from decidelang.core.words import as_code, counted
 from decidelang.plugin.rule import rule
-from decidelang.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array
-from decidelang.words import as_code, counted
 
 _TIES = {"positive": POSITIVE, "negative": NEGATIVE, "inconclusive": INCONCLUSIVE}
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from decidelang.errors import DecideError, NotApplicable
+from decidelang.core.errors import DecideError, NotApplicable
+from decidelang.core.vector import TOLERANCE, Array
 from decidelang.judges.cases import Cases, Form
 from decidelang.plugin.model import model
-from decidelang.vector import TOLERANCE, Array
 
 _PANEL = "simulate judges judges 8 cases 200 cues 4\n"
 MAX_PRODUCTS = 450

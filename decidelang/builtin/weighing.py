@@ -10,10 +10,10 @@ from decidelang.accuracy.linear import least_loss_cut, least_squares, logistic_w
 from decidelang.accuracy.patterns import find_patterns
 from decidelang.accuracy.strategy import INCONCLUSIVE, Decisions, Fitted
 from decidelang.builtin.counting import agreed
-from decidelang.errors import DecideError, NotApplicable
+from decidelang.core.errors import DecideError, NotApplicable
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array
+from decidelang.core.words import as_code, figure
 from decidelang.plugin.rule import rule
-from decidelang.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array
-from decidelang.words import as_code, figure
 
 _CERTAIN_LOG_ODDS = 1e4
 

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from decidelang.core.vector import Array
 from decidelang.files.cells import ColumnBuilder, GridBuilder
-from decidelang.vector import Array
 
 SAMPLE_LINES = 2000
 MANY_TEXTS = 20_000

@@ -9,9 +9,9 @@ from itertools import zip_longest
 
 import numpy as np
 
-from decidelang.errors import DecideError
-from decidelang.vector import Array, cell_text
-from decidelang.words import listing
+from decidelang.core.errors import DecideError
+from decidelang.core.vector import Array, cell_text
+from decidelang.core.words import listing
 
 BLANK = 0
 PIECE = 2**15
@@ -154,7 +154,7 @@ class ColumnBuilder:
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class CellGrid:
     """A whole sheet, titles and all. For a text file, `widths` counts each row's fields, blank or not."""
 
     name: str
@@ -188,9 +188,9 @@ class GridBuilder:
         for column, cells in zip_longest(self.columns, zip_longest(*rows, fillvalue="")):
             column.add_codes(column.codes(cells or [""] * len(rows))[order])
 
-    def finished(self, separator: str = "") -> Grid:
+    def finished(self, separator: str = "") -> CellGrid:
         widths = np.concatenate(self._widths) if separator else None
-        return Grid(self.name, [column.finished() for column in self.columns], widths, separator)
+        return CellGrid(self.name, [column.finished() for column in self.columns], widths, separator)
 
 
 def check_size(name: str, height: int, width: int, most: int = MOST_CELLS) -> None:

@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from decidelang.core.spelling import case_matters
+from decidelang.core.vector import MISSING, NO_RESULT_WORDS, Array, Vector, cell_text
+from decidelang.core.words import listing
 from decidelang.files.cells import Cells, quoted
 from decidelang.files.numerals import Numeral, is_bound, numeral
 from decidelang.files.options import ReadOptions
-from decidelang.spelling import case_matters
-from decidelang.vector import MISSING, NO_RESULT_WORDS, Array, Vector, cell_text
-from decidelang.words import listing
 
 PLAIN_GAPS = frozenset({"", "na", "n/a"})
 EXCEL_ERRORS = frozenset({"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"})
@@ -26,7 +26,7 @@ Doubt = tuple[str, str]
 Numerals = dict[int, Numeral]
 
 
-class Typist:
+class ColumnReader:
     """Types the columns of one table. They are taken together, as one column can show another's decimal mark."""
 
     def __init__(self, source: str, row_numbers: Array, options: ReadOptions, separator: str = "") -> None:

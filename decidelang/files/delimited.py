@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from decidelang.errors import DecideError
-from decidelang.files.cells import Grid, GridBuilder
+from decidelang.core.errors import DecideError
+from decidelang.core.progress import tracked
+from decidelang.files.cells import CellGrid, GridBuilder
 from decidelang.files.numerals import numeral
-from decidelang.progress import tracked
 
 SEPARATORS = ",\t;|"
 BULK_FROM = 500_000
@@ -24,7 +24,7 @@ class _OpenQuote(DecideError):
     pass
 
 
-def delimited_grid(text: str, name: str) -> Grid:
+def delimited_grid(text: str, name: str) -> CellGrid:
     if _MARKUP.match(text):
         raise DecideError(
             f"{name} holds a web page, JSON or another document, not rows and columns.",

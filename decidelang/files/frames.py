@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from decidelang.errors import DecideError
+from decidelang.core.errors import DecideError
+from decidelang.core.table import Table
+from decidelang.core.vector import MISSING, Vector
 from decidelang.files.cells import Cells, exact_decimals, plain_cell, tidy
-from decidelang.files.columns import Typist
+from decidelang.files.columns import ColumnReader
 from decidelang.files.options import ReadOptions
-from decidelang.table import Table
-from decidelang.vector import MISSING, Vector
 
 
 def from_frame(frame: pd.DataFrame) -> Table:
@@ -23,7 +23,7 @@ def from_frame(frame: pd.DataFrame) -> Table:
         if name in columns:
             raise DecideError(f"The data frame has two columns called `{name}`.", "Give each a name of its own.")
         columns[name] = _column(series)
-    return Table(Typist("the data frame", np.arange(1, len(frame) + 1), ReadOptions()).vectors(columns))
+    return Table(ColumnReader("the data frame", np.arange(1, len(frame) + 1), ReadOptions()).vectors(columns))
 
 
 def _column(series: pd.Series) -> Cells | Vector:

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pyreadstat
 
-from decidelang.errors import DecideError
+from decidelang.core.errors import DecideError
+from decidelang.core.table import Table
+from decidelang.core.vector import UNKNOWN_WORDS, Vector, cell_text, folded
+from decidelang.core.words import listing
 from decidelang.files.cells import Cells, exact_decimals, plain_cell, tidy
-from decidelang.files.columns import Typist
+from decidelang.files.columns import ColumnReader
 from decidelang.files.options import Loaded, ReadOptions
-from decidelang.table import Table
-from decidelang.vector import UNKNOWN_WORDS, Vector, cell_text, folded
-from decidelang.words import listing
 
 
 def read_labelled(data: bytes, name: str, program: str, options: ReadOptions) -> Loaded:
@@ -27,14 +27,15 @@ def read_labelled(data: bytes, name: str, program: str, options: ReadOptions) ->
     if not height:
         raise DecideError(f"{name} has column names but no rows of data.", "Check that the whole table was saved.")
     row_numbers = np.arange(1, height + 1)
-    typist = Typist(name, row_numbers, options)
+    column_reader = ColumnReader(name, row_numbers, options)
     columns = {
-        tidy(str(column)): _column(column, list(values)[:height], about, typist) for column, values in content.items()
+        tidy(str(column)): _column(column, list(values)[:height], about, column_reader)
+        for column, values in content.items()
     }
-    return Loaded(Table(typist.vectors(columns)), typist.notes, row_numbers)
+    return Loaded(Table(column_reader.vectors(columns)), column_reader.notes, row_numbers)
 
 
-def _column(name: str, values: list[Any], about: Any, typist: Typist) -> Cells | Vector:
+def _column(name: str, values: list[Any], about: Any, column_reader: ColumnReader) -> Cells | Vector:
     storage = about.readstat_variable_types.get(name)
     ranges, tags = about.missing_ranges.get(name, []), about.missing_user_values.get(name, [])
 
@@ -48,10 +49,10 @@ def _column(name: str, values: list[Any], about: Any, typist: Typist) -> Cells |
     labels = {value: label for value, label in labels.items() if not is_missing(value)}
     if (ranges or tags or no_results) and (absent := {value for value in set(values) if is_missing(value)}):
         codes = sorted(f".{value}" if value in tags else cell_text(plain_cell(value)) for value in absent)
-        typist.remark(f"what the file marks as missing ({listing(codes, most=6)}) is read as no result.", name)
+        column_reader.remark(f"what the file marks as missing ({listing(codes, most=6)}) is read as no result.", name)
         values = [None if value in absent else value for value in values]
     if storage == "string" and labels:
-        typist.remark("the values are replaced by their labels.", name)
+        column_reader.remark("the values are replaced by their labels.", name)
         values = [labels.get(value, value) for value in values]
     if not set(map(type, values)) <= {int, float, type(None)}:
         return Cells.of(map(plain_cell, values))

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.errors import DecideError
-from decidelang.files.cells import BLANK, Cells, Grid, quoted, rows_named
+from decidelang.core.errors import DecideError
+from decidelang.core.vector import Array
+from decidelang.core.words import counted
+from decidelang.files.cells import BLANK, CellGrid, Cells, quoted, rows_named
 from decidelang.files.margins import Row, find_footer, find_header
 from decidelang.files.numerals import numeral
-from decidelang.vector import Array
-from decidelang.words import counted
 
 SAMPLE_ROWS = 120
 SAMPLE_COLUMNS = 200
@@ -27,7 +27,7 @@ class Layout(NamedTuple):
         return Layout(columns, self.row_numbers[keep], [*self.notes, note])
 
 
-def find_table(grid: Grid, header: int | None) -> Layout:
+def find_table(grid: CellGrid, header: int | None) -> Layout:
     is_filled = np.zeros(len(grid.columns[0].codes) if grid.columns else 0, dtype=bool)
     for column in grid.columns:
         is_filled |= column.codes != BLANK
@@ -60,7 +60,7 @@ def _positions(mask: Array, first: int = 0) -> Array:
     return np.flatnonzero(mask) + first
 
 
-def _data_rows(grid: Grid, is_filled: Array, filled: Array, top: int) -> tuple[Array, list[str]]:
+def _data_rows(grid: CellGrid, is_filled: Array, filled: Array, top: int) -> tuple[Array, list[str]]:
     """Which rows are data, and a note for each kind of row that is neither data nor empty."""
     keep, notes = is_filled.copy(), []
     keep[: top + 1] = False
@@ -77,7 +77,7 @@ def _data_rows(grid: Grid, is_filled: Array, filled: Array, top: int) -> tuple[A
     return keep, notes
 
 
-def _sample(grid: Grid, positions: Array) -> list[Row]:
+def _sample(grid: CellGrid, positions: Array) -> list[Row]:
     rows = []
     for position in positions.tolist():
         cells = [(at, cell) for at, cell in enumerate(grid.row(position)) if cell]
@@ -85,7 +85,7 @@ def _sample(grid: Grid, positions: Array) -> list[Row]:
     return rows
 
 
-def _header_position(grid: Grid, filled: Array, header: int | None) -> int:
+def _header_position(grid: CellGrid, filled: Array, header: int | None) -> int:
     if header is not None:
         if header and (header > int(filled[-1]) + 1 or header - 1 not in filled):
             raise DecideError(
@@ -109,12 +109,12 @@ def _was(rows: Array) -> str:
     return "was" if len(rows) == 1 else "were"
 
 
-def _skipped(grid: Grid, positions: Array, where: str) -> str:
+def _skipped(grid: CellGrid, positions: Array, where: str) -> str:
     start = quoted(" ".join(filter(None, grid.row(positions[0]))))
     return f"{rows_named(positions + 1).capitalize()}, {where}, {_was(positions)} skipped: {start}."
 
 
-def _repeats(grid: Grid, top: int, keep: Array) -> Array:
+def _repeats(grid: CellGrid, top: int, keep: Array) -> Array:
     """The rows that say the column names again, as they do where files were pasted together."""
     named = sorted((column for column in grid.columns if column.codes[top] != BLANK), key=lambda one: len(one.texts))
     names = [column.text(top).casefold() for column in named]
@@ -140,7 +140,7 @@ def _repeats(grid: Grid, top: int, keep: Array) -> Array:
 
 
 def _aligned(
-    grid: Grid, names: list[str], columns: list[Cells], width: int, widths: Array, numbers: Array, notes: list[str]
+    grid: CellGrid, names: list[str], columns: list[Cells], width: int, widths: Array, numbers: Array, notes: list[str]
 ) -> list[str]:
     """The names, once it is clear that each row's values sit under the right ones."""
     last = max(at for at, name in enumerate(names) if name)

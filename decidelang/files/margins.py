@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.core.table import Table
+from decidelang.core.vector import Array
 from decidelang.files.columns import NUMBER_GAPS
 from decidelang.files.numerals import is_bound, numeral
-from decidelang.table import Table
-from decidelang.vector import Array
 
 MOST_TITLES = 60
 MOST_NOTES = 40

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from decidelang.errors import DecideError
-from decidelang.table import Table
-from decidelang.vector import Array
+from decidelang.core.errors import DecideError
+from decidelang.core.table import Table
+from decidelang.core.vector import Array
 
 
 @dataclass(frozen=True)

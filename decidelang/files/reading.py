@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from decidelang.errors import DecideError
-from decidelang.files.cells import Grid
-from decidelang.files.columns import Typist
+from decidelang.core.errors import DecideError
+from decidelang.core.table import Table
+from decidelang.files.cells import CellGrid
+from decidelang.files.columns import ColumnReader
 from decidelang.files.delimited import delimited_grid
 from decidelang.files.layout import Layout, find_table
 from decidelang.files.margins import unlabelled_summary
 from decidelang.files.options import Loaded, ReadOptions
 from decidelang.files.subtotals import subtotal_rows
 from decidelang.files.text import decoded, read_bytes
-from decidelang.table import Table
 
 __all__ = ["Loaded", "ReadOptions", "read_table"]
 
@@ -29,7 +29,7 @@ def read_table(path: Path, options: ReadOptions | None = None) -> Loaded:
     return source if isinstance(source, Loaded) else _from_grid(*source, options)
 
 
-def _opened(path: Path, options: ReadOptions) -> Loaded | tuple[Grid, list[str]]:
+def _opened(path: Path, options: ReadOptions) -> Loaded | tuple[CellGrid, list[str]]:
     """The finished table, or a grid and notes on it. The file's bytes are let go before a grid is typed."""
     data, name, ending = read_bytes(path), f'"{path.name}"', path.suffix.lower()
     if ending in _UNREADABLE:
@@ -52,10 +52,10 @@ def _opened(path: Path, options: ReadOptions) -> Loaded | tuple[Grid, list[str]]
     return delimited_grid(decoded(data, path.name), name), []
 
 
-def _from_grid(grid: Grid, notes: list[str], options: ReadOptions) -> Loaded:
+def _from_grid(grid: CellGrid, notes: list[str], options: ReadOptions) -> Loaded:
     def typed(layout: Layout) -> tuple[Table, list[str]]:
-        typist = Typist(grid.name, layout.row_numbers, options, grid.separator)
-        return Table(typist.vectors(layout.columns)), typist.notes
+        column_reader = ColumnReader(grid.name, layout.row_numbers, options, grid.separator)
+        return Table(column_reader.vectors(layout.columns)), column_reader.notes
 
     layout = find_table(grid, options.header)
     table, remarks = typed(layout)

@@ -6,9 +6,9 @@ import zipfile
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
-from decidelang.errors import DecideError
+from decidelang.core.errors import DecideError
+from decidelang.core.words import counted, listing
 from decidelang.files.cells import check_size, rows_named
-from decidelang.words import counted, listing
 
 MOST_SHEET_CELLS = 30_000_000
 MOST_SHEET_BYTES = 1_000_000_000

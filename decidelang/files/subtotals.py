@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from decidelang.table import Table
-from decidelang.vector import Array, Vector
+from decidelang.core.table import Table
+from decidelang.core.vector import Array, Vector
 
 MOST_SUBTOTALS = 5000
 _HINTS = ("total", "sum", "mean", "average", "mittelwert", "moyenne")

@@ -4,7 +4,7 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-from decidelang.errors import DecideError, closest
+from decidelang.core.errors import DecideError, closest
 
 
 def read_bytes(path: Path) -> bytes:

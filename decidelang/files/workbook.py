@@ -4,14 +4,14 @@ import io
 
 from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
-from decidelang.errors import DecideError, unknown
-from decidelang.files.cells import Grid, GridBuilder, plain_cell
+from decidelang.core.errors import DecideError, unknown
+from decidelang.core.vector import folded
+from decidelang.core.words import counted, listing
+from decidelang.files.cells import CellGrid, GridBuilder, plain_cell
 from decidelang.files.sheet_xml import SheetXml
-from decidelang.vector import folded
-from decidelang.words import counted, listing
 
 
-def workbook_grid(data: bytes, name: str, sheet: str | int | None) -> tuple[Grid, list[str]]:
+def workbook_grid(data: bytes, name: str, sheet: str | int | None) -> tuple[CellGrid, list[str]]:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         chosen = _chosen(book, data, name, sheet)

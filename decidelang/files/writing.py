@@ -12,11 +12,11 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
-from decidelang.errors import DecideError
+from decidelang.core.errors import DecideError
+from decidelang.core.table import Table
+from decidelang.core.vector import Cell, Vector, cell_text
+from decidelang.core.words import listing
 from decidelang.files.text import read_bytes
-from decidelang.table import Table
-from decidelang.vector import Cell, Vector, cell_text
-from decidelang.words import listing
 
 TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".json")
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_LETTERS = 1_048_575, 16_384, 32_767

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from decidelang.errors import DecideError, unknown
-from decidelang.vector import Array
+from decidelang.core.errors import DecideError, unknown
+from decidelang.core.vector import Array
 
 Rescaling = Callable[[Array], tuple[Array, Callable[[Array], Array]]]
 

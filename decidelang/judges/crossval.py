@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.errors import DecideError
+from decidelang.core.errors import DecideError
+from decidelang.core.progress import tracked
+from decidelang.core.vector import Array
 from decidelang.judges.cases import Cases, Form, Rescaling, Specification
-from decidelang.judges.least_squares import Design, centred, correlation, defined_mean, products, quotient, unfitted
-from decidelang.judges.panel import BLOCK_SIZE, Block, Panel
-from decidelang.progress import tracked
-from decidelang.vector import Array
+from decidelang.judges.panel import BLOCK_SIZE, JudgesAlike, Panel
+from decidelang.stats.least_squares import Design, centred, correlation, defined_mean, products, quotient, unfitted
 
 LEAVE_ONE_OUT = "leave-one-out"
 CASES_A_PARAMETER = 5
@@ -125,7 +125,7 @@ class Candidate:
                 scores.cv_r[block.judges] = scores.fair_r[block.judges] = self._by_halves(rated, splitting)
         return scores
 
-    def _check_refits(self, blocks: list[Block]) -> None:
+    def _check_refits(self, blocks: list[JudgesAlike]) -> None:
         width = self.terms.shape[1]
         work = sum(groups * n * n * (judges + width) for groups, n, judges in (block.cells.shape for block in blocks))
         if work > MAX_REFITTED_CELLS:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.judges.least_squares import centred, defined_mean, quotient, unfitted
+from decidelang.core.vector import Array
 from decidelang.judges.panel import Panel
-from decidelang.vector import Array
+from decidelang.stats.least_squares import centred, defined_mean, quotient, unfitted
 
 FIGURES = ("achievement", "g", "rs", "re", "c", "linear_accuracy", "residual_accuracy")
 _NOTHING_LEFT = 1e-12

@@ -4,9 +4,9 @@ from statistics import median_low
 
 import numpy as np
 
-from decidelang.judges.least_squares import quotient
+from decidelang.core.vector import Array
 from decidelang.judges.panel import Panel
-from decidelang.vector import Array
+from decidelang.stats.least_squares import quotient
 
 TIMES_AS_WIDE = 4
 

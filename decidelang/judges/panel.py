@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.core.vector import TOLERANCE, Array
 from decidelang.judges.cases import Cases
-from decidelang.judges.least_squares import Design, centred, quotient
-from decidelang.vector import TOLERANCE, Array
+from decidelang.stats.least_squares import Design, centred, quotient
 
 BLOCK_SIZE = 200_000
 
 
-class Block(NamedTuple):
+class JudgesAlike(NamedTuple):
     """Groups of judges, where a group rated the same cases and so shares one design.
 
     `cases` is (groups, n), `judges` is (groups, m), and `cells` (groups, n, m) has positions in the panel's ratings.
@@ -90,7 +90,7 @@ class Panel:
         return np.bincount(self.case, values, len(self.cases))
 
     @cached_property
-    def blocks(self) -> list[Block]:
+    def blocks(self) -> list[JudgesAlike]:
         starts, cues = np.cumsum(self.sizes) - self.sizes, len(self.cases.names)
         alike = defaultdict(list)
         for judge, (start, size) in enumerate(zip(starts.tolist(), self.sizes.tolist())):
@@ -109,10 +109,10 @@ class Panel:
             for first in range(0, len(groups), most):
                 members = np.array(groups[first : first + most])
                 cells = starts[members][:, None, :] + np.arange(size)[:, None]
-                blocks.append(Block(self.case[cells[..., 0]], members, cells))
+                blocks.append(JudgesAlike(self.case[cells[..., 0]], members, cells))
         return blocks
 
-    def design(self, block: Block) -> Design:
+    def design(self, block: JudgesAlike) -> Design:
         return Design(self.cases.cues[block.cases])
 
     @cached_property

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.judges.least_squares import centred, quotient, transposed
+from decidelang.core.vector import Array
 from decidelang.judges.panel import Panel
-from decidelang.vector import Array
+from decidelang.stats.least_squares import centred, quotient, transposed
 
 
 class Policies(NamedTuple):

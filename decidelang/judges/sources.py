@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.judges.least_squares import Design, centred, quotient, unfitted
-from decidelang.judges.paired import SMALLEST_P
-from decidelang.vector import Array
+from decidelang.core.vector import Array
+from decidelang.stats.least_squares import Design, centred, quotient, unfitted
+from decidelang.stats.paired import SMALLEST_P
 
 
 class Explanation(NamedTuple):

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.judges.least_squares import Design
-from decidelang.vector import Array
+from decidelang.core.vector import Array
+from decidelang.stats.least_squares import Design
 
 CUE_CORRELATION = 0.3
 COMMON_POLICY = 0.9

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.judges.least_squares import Design, quotient
+from decidelang.core.vector import TOLERANCE, Array
 from decidelang.judges.panel import Panel
-from decidelang.vector import TOLERANCE, Array
+from decidelang.stats.least_squares import Design, quotient
 
 _EXACT_UP_TO = 128
 _PROBES = 32

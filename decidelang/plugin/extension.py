@@ -7,8 +7,8 @@ from contextlib import contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from decidelang.errors import DecideError, unknown
-from decidelang.words import counted
+from decidelang.core.errors import DecideError, unknown
+from decidelang.core.words import counted
 
 BUILT_IN = "built-in"
 

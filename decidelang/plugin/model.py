@@ -6,9 +6,9 @@ from typing import Any, ClassVar, overload
 
 import numpy as np
 
+from decidelang.core.vector import Array
 from decidelang.judges.cases import Cases, Form, Rescaling, Specification
 from decidelang.plugin.extension import Extension
-from decidelang.vector import Array
 
 
 @dataclass(frozen=True, eq=False)

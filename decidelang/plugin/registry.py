@@ -11,11 +11,11 @@ from typing import Any
 
 import pluggy
 
+from decidelang.core.words import as_code, listing
 from decidelang.plugin import hooks
 from decidelang.plugin.extension import BUILT_IN
 from decidelang.plugin.model import Model
 from decidelang.plugin.rule import Rule
-from decidelang.words import as_code, listing
 
 _HOOKS = ("decidelang_rules", "decidelang_models")
 

@@ -9,10 +9,10 @@ import numpy as np
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.strategy import Decisions, Fitted, Strategy
-from decidelang.errors import NotApplicable
+from decidelang.core.errors import NotApplicable
+from decidelang.core.vector import Array
+from decidelang.core.words import counted
 from decidelang.plugin.extension import Extension
-from decidelang.vector import Array
-from decidelang.words import counted
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.table import Table
-from decidelang.vector import Vector, cell_text
-from decidelang.words import figure, fixed
+from decidelang.core.table import Table
+from decidelang.core.vector import Vector, cell_text
+from decidelang.core.words import figure, fixed
 
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _LEADING_ZERO = re.compile(r"(?<![\d.])0(?=\.)")

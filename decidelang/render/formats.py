@@ -4,8 +4,8 @@ import json
 from functools import cached_property
 from typing import IO, TYPE_CHECKING
 
+from decidelang.core.result import Remark, Result
 from decidelang.render.cells import visible
-from decidelang.result import Remark, Result
 
 if TYPE_CHECKING:
     from decidelang.render.text import TextOutput

@@ -5,8 +5,8 @@ from html import escape
 
 import numpy as np
 
+from decidelang.core.result import Result, View
 from decidelang.render.cells import Column, columns_of, visible
-from decidelang.result import Result, View
 
 MOST_ROWS = 200
 MOST_COLUMNS = 60

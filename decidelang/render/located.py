@@ -2,7 +2,7 @@
 
 from rich.cells import cell_len
 
-from decidelang.errors import Span
+from decidelang.core.errors import Span
 from decidelang.render.cells import visible
 
 _WIDEST = 100

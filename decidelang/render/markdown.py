@@ -2,8 +2,8 @@
 
 import re
 
+from decidelang.core.result import Remark, Result, View
 from decidelang.render.cells import columns_of, visible
-from decidelang.result import Remark, Result, View
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#!]|(?<![^\W_])_|_(?![^\W_])")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from decidelang.result import Result
+from decidelang.core.result import Result
 
 _PARAGRAPHS = {
     "Accuracy": (

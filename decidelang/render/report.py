@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from decidelang.errors import DecideError
+from decidelang.core.errors import DecideError
+from decidelang.core.result import Remark, Result
+from decidelang.core.version import __version__
+from decidelang.core.words import listing
 from decidelang.render.html import escaped, prose, result_html
 from decidelang.render.methods import methods_of
 from decidelang.render.pictures import picture_names, picture_of
 from decidelang.render.pictures.paint.figure import painted
-from decidelang.result import Remark, Result
-from decidelang.version import __version__
-from decidelang.words import listing
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _SETTINGS = {

@@ -13,12 +13,12 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from decidelang.errors import DecideError
+from decidelang.core.errors import DecideError
+from decidelang.core.result import Remark, Result, View
+from decidelang.core.table import Table
+from decidelang.core.vector import cell_text
 from decidelang.render.cells import Column, columns_of, visible
 from decidelang.render.located import excerpt
-from decidelang.result import Remark, Result, View
-from decidelang.table import Table
-from decidelang.vector import cell_text
 
 WIDTH = 80
 MOST_ROWS = 80

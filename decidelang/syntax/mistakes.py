@@ -5,7 +5,7 @@ import unicodedata
 
 from lark import Token
 
-from decidelang.errors import DecideError, IncompleteInput, Source, Span
+from decidelang.core.errors import DecideError, IncompleteInput, Source, Span
 
 _LOOKALIKES = {
     **dict.fromkeys("“”„«»‘’", '"'),

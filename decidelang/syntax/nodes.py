@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from decidelang.errors import Span
+from decidelang.core.errors import Span
 
 
 @dataclass(eq=False, repr=False)

@@ -9,8 +9,8 @@ from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken, lexer
 from lark.exceptions import VisitError
 from lark.visitors import Transformer_NonRecursive
 
-from decidelang.bundled import bundled
-from decidelang.errors import DecideError, Source, Span
+from decidelang.core.bundled import bundled
+from decidelang.core.errors import DecideError, Source, Span
 from decidelang.syntax import nodes
 from decidelang.syntax.mistakes import span_of, stray_character, unexpected
 from decidelang.syntax.nodes import Node

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator
 
 from lark import Token
 
-from decidelang.errors import DecideError, IncompleteInput, Source, Span
+from decidelang.core.errors import DecideError, IncompleteInput, Source, Span
 from decidelang.syntax.mistakes import check_name, check_neighbours, span_of, touching
 
 MAX_NESTING = 100

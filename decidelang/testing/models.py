@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from decidelang.core.vector import Array
 from decidelang.judges.cases import Cases, Specification
 from decidelang.plugin.model import Model
 from decidelang.testing.verdicts import check_declaration, require, trying
-from decidelang.vector import Array
 
 _CUES = ("X1", "X2", "X3", "X4")
 _CASES = 40

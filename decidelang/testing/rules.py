@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.joint import Joint, shares
+from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import all_patterns
 from decidelang.accuracy.strategy import INCONCLUSIVE, Strategy
-from decidelang.errors import NotApplicable
+from decidelang.core.errors import NotApplicable
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 from decidelang.plugin.rule import Rule
+from decidelang.stats.arithmetic import shares
 from decidelang.testing.verdicts import check_declaration, require, trying
-from decidelang.vector import MISSING, NEGATIVE, POSITIVE, Array
 
 _TABLES = 24
 _MOST_TESTS = 4

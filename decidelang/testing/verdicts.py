@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from decidelang.errors import DecideError
+from decidelang.core.errors import DecideError
 from decidelang.plugin.extension import Extension
 
 

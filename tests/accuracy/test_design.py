@@ -10,7 +10,7 @@ from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.design import listing, solver
 from decidelang.accuracy.design.find import find
 from decidelang.accuracy.design.frontier import corners, every_step
-from decidelang.accuracy.design.lattice import _from_rows, totals
+from decidelang.accuracy.design.lattice import from_rows, totals
 from decidelang.accuracy.design.problem import Goal, Problem
 from decidelang.accuracy.design.targets import cheapest, highest
 from decidelang.accuracy.design.tree import decide
@@ -21,7 +21,7 @@ from decidelang.accuracy.score import score
 PARTS = {"sens": (0, 1), "spec": (4, 3), "ppv": (0, 3), "npv": (4, 1)}
 
 
-def battery(seed, tests):
+def figured(seed, tests):
     """Odd seeds have correlated tests; every third has tests that are alike and free."""
     rng, patterns = np.random.default_rng(seed), all_patterns(tests)
     alike = seed % 3 == 0
@@ -75,7 +75,7 @@ def scored(plan, joint, costs):
 
 @pytest.mark.parametrize(("seed", "tests"), [*product(range(12), (1, 2, 3)), *product(range(6), [4])])
 def test_least_loss_plus_cost_with_ties_to_fewer_tests(seed, tests):
-    joint, costs = battery(seed, tests)
+    joint, costs = figured(seed, tests)
     depth = 2 if seed % 5 == 4 else None
     designs = every_design(joint, costs, tests < 4, depth or 9)
     total = losses(designs, costs) + designs[6]
@@ -88,7 +88,7 @@ def test_least_loss_plus_cost_with_ties_to_fewer_tests(seed, tests):
 @pytest.mark.parametrize(("seed", "tests"), [*product(range(12), (2, 3)), *product((0, 1, 2, 4, 5), [4])])
 def test_cheapest_that_meets_targets_or_comes_nearest(seed, tests, by_program, monkeypatch):
     monkeypatch.setattr(listing, "MOST_DESIGNS", 0 if by_program else listing.MOST_DESIGNS)
-    (joint, costs), rng = battery(seed, tests), np.random.default_rng(seed + 100)
+    (joint, costs), rng = figured(seed, tests), np.random.default_rng(seed + 100)
     targets = tuple((str(name), rng.uniform(0.7, 0.95)) for name in rng.choice(list(PARTS), 2, replace=False))
     cap = 0.15 if seed % 4 == 3 else None
     designs = every_design(joint, costs, bool(cap))
@@ -107,7 +107,7 @@ def test_cheapest_that_meets_targets_or_comes_nearest(seed, tests, by_program, m
 
 @pytest.mark.parametrize("seed", range(6))
 def test_a_cap_on_inconclusive_results_without_targets(seed):
-    joint, costs = battery(seed, 3)
+    joint, costs = figured(seed, 3)
     designs = every_design(joint, costs, True)
     least = (losses(designs, costs) + designs[6])[designs[2] + designs[5] <= 0.1].min()
     got = scored(find(joint, costs, Goal(inconclusive=0.1)).plan, joint, costs)
@@ -116,7 +116,7 @@ def test_a_cap_on_inconclusive_results_without_targets(seed):
 
 @pytest.mark.parametrize("seed", [1, 2, 4, 5])
 def test_the_frontier_has_the_least_loss_at_every_cost(seed):
-    joint, costs = battery(seed, 3)
+    joint, costs = figured(seed, 3)
     designs, problem = every_design(joint, costs, True), Problem(joint, costs, Goal())
     loss, steps = losses(designs, costs), every_step(problem).figures(joint.base_rate, costs)
     for budget in np.linspace(0, costs.tests.sum(), 60) + 1e-6:
@@ -129,12 +129,12 @@ def test_the_frontier_has_the_least_loss_at_every_cost(seed):
 def test_both_ways_of_adding_up_states_agree_with_missing_results():
     rng = np.random.default_rng(0)
     patterns, amounts = rng.integers(-1, 2, (200, 4), dtype=np.int8), rng.random((2, 1, 200))
-    for from_cube, from_rows in zip(totals(patterns, amounts, 3), _from_rows(patterns, amounts[:, 0], 3), strict=True):
-        assert from_cube[..., 0] == pytest.approx(from_rows)
+    for from_cube, by_rows in zip(totals(patterns, amounts, 3), from_rows(patterns, amounts[:, 0], 3), strict=True):
+        assert from_cube[..., 0] == pytest.approx(by_rows)
 
 
 def test_a_search_that_is_cut_short_says_so_and_prints_nothing(monkeypatch, capfd):
-    problem = Problem(*battery(2, 4), Goal((("sens", 0.85), ("spec", 0.85))))
+    problem = Problem(*figured(2, 4), Goal((("sens", 0.85), ("spec", 0.85))))
     least = scored(cheapest(problem)[0], problem.joint, problem.costs)["cost"]
     monkeypatch.setattr(listing, "MOST_DESIGNS", 0)
     minimise = solver.minimise
@@ -148,7 +148,7 @@ def test_a_search_that_is_cut_short_says_so_and_prints_nothing(monkeypatch, capf
 
 
 def test_the_nearest_design_of_six_tests_is_the_best_any_calls_can_do():
-    joint, costs = battery(2, 6)
+    joint, costs = figured(2, 6)
     plan, proof = cheapest(Problem(joint, costs, Goal((("ppv", 1.0),))))
     got = scored(plan, joint, costs)
     assert proof.proven

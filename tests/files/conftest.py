@@ -1,6 +1,6 @@
 import pytest
 
-from decidelang.errors import DecideError
+from decidelang.core.errors import DecideError
 from decidelang.files.reading import ReadOptions, read_table
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from decidelang.errors import DecideError
+from decidelang.core.errors import DecideError
+from decidelang.core.table import Table
 from decidelang.files.frames import from_frame, to_frame
-from decidelang.table import Table
 
 
 @pytest.mark.parametrize(

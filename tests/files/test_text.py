@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from decidelang.errors import DecideError
+from decidelang.core.errors import DecideError
 from decidelang.files.text import read_text
 
 

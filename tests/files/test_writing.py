@@ -6,10 +6,10 @@ import zipfile
 
 import pytest
 
-from decidelang.errors import DecideError
+from decidelang.core.errors import DecideError
+from decidelang.core.table import Table
 from decidelang.files.reading import read_table
 from decidelang.files.writing import csv_text, json_rows, write_bytes, write_table
-from decidelang.table import Table
 
 AWKWARD = {
     "=name": ["=1+1", "@x", "-2+3", 'Zoë, "Z"\nsecond line', "<r><f>1</f></r>", "{=1}"],

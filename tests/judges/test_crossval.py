@@ -8,7 +8,7 @@ from decidelang import model
 from decidelang.builtin import models
 from decidelang.judges import crossval, panel
 from decidelang.judges.crossval import Candidate, Splitting
-from decidelang.judges.paired import two_sided_t
+from decidelang.stats.paired import two_sided_t
 from tests.judges import loops
 from tests.judges.loops import ask, figures, panel_of, random_panel
 from tests.support import rows, run, said

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from decidelang.cli import main
+from decidelang.front.cli import main
 from tests.support import THREE_TESTS, Script, error_of, rows, said
 
 HEAD = "import numpy as np\nfrom decidelang import hookimpl, model, rule\n"

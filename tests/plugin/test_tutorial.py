@@ -9,9 +9,9 @@ from itertools import product
 import numpy as np
 import pytest
 
-from decidelang.errors import Source
-from decidelang.interpreter.session import Session
-from decidelang.repl.completion import completions
+from decidelang.core.errors import Source
+from decidelang.front.repl.completion import completions
+from decidelang.session.interpreter import Interpreter
 from tests.support import ROOT, rows, said
 
 BLOCKS = re.findall(
@@ -40,7 +40,7 @@ def project(tmp_path_factory):
 def ask(project, monkeypatch):
     monkeypatch.syspath_prepend(project / "site")
     shown = []
-    session = Session(shown.append)
+    session = Interpreter(shown.append)
 
     def ask(text):
         session.run(Source(text, "test.dcs", ROOT / "scripts"))

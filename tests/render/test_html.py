@@ -2,9 +2,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from decidelang.core.result import Result, View
+from decidelang.core.table import Table
 from decidelang.render.html import result_html
-from decidelang.result import Result, View
-from decidelang.table import Table
 
 
 def parsed(result):

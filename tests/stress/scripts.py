@@ -5,12 +5,13 @@ import re
 import warnings
 from collections import defaultdict
 
-from decidelang.errors import DecideError, Source
-from decidelang.interpreter.functions import FUNCTIONS
-from decidelang.interpreter.session import Session
-from decidelang.interpreter.statement import statement_for, verbs
+from decidelang.core.errors import DecideError, Source
+from decidelang.language.functions import FUNCTIONS
 from decidelang.render.formats import FORMATS
 from decidelang.render.text import TextOutput
+from decidelang.session.interpreter import Interpreter
+from decidelang.session.statement import statement_for
+from decidelang.session.topic import verbs
 from decidelang.syntax.parser import grammar, parse
 from tests.support import ROOT
 
@@ -227,7 +228,7 @@ def random_script(rng):
 def check_promise(text):
     """Each statement gives a result that every format can print, or a located error that changes nothing."""
     formats = [kind(io.StringIO(), io.StringIO()) for kind in FORMATS.values()]
-    session = Session(lambda item: [each.show(item, 3) for each in formats], installed_plugins=False, dry_run=True)
+    session = Interpreter(lambda item: [each.show(item, 3) for each in formats], installed_plugins=False, dry_run=True)
     with warnings.catch_warnings():
         warnings.simplefilter("error", RuntimeWarning)
         for line in text.split("\n"):

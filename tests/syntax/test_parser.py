@@ -1,7 +1,7 @@
 import pytest
 
-from decidelang.errors import DecideError, IncompleteInput, Source
-from decidelang.interpreter.statement import verbs
+from decidelang.core.errors import DecideError, IncompleteInput, Source
+from decidelang.session.topic import verbs
 from decidelang.syntax.parser import grammar, parse
 from tests.support import THREE_TESTS, rows, run, values
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
+from decidelang.accuracy.cut_aim import LEAST_LOSS, YOUDEN, CutAim
 from decidelang.accuracy.design.find import find
 from decidelang.accuracy.design.problem import Goal
 from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.leaning import LEAST_LOSS, YOUDEN, Leaning
-from decidelang.vector import TOLERANCE, Array
+from decidelang.core.vector import TOLERANCE, Array
 
-_FOR_COSTS = [LEAST_LOSS, Leaning(by_loss=0.5), YOUDEN]
-_TILTED = [Leaning(odds=odds**power) for odds in (2.0, 4.0, 16.0) for power in (1, -1)]
+_FOR_COSTS = [LEAST_LOSS, CutAim(by_loss=0.5), YOUDEN]
+_TILTED = [CutAim(odds=odds**power) for odds in (2.0, 4.0, 16.0) for power in (1, -1)]
 _SHARES_OF_THE_WORK = (1.0, 0.75, 0.5)
 """One test must meet a target alone; each of two independent ones may miss the square root of what it allows."""
 
@@ -21,12 +21,12 @@ _SHARES_OF_THE_WORK = (1.0, 0.75, 0.5)
 class DesignCuts(NamedTuple):
     goal: Goal
 
-    def leanings(self, has_costs: bool) -> list[Leaning]:
+    def aims(self, has_costs: bool) -> list[CutAim]:
         if not self.goal.targets:
             return _FOR_COSTS * has_costs
         sens, spec = (dict(self.goal.targets).get(name, 0.0) for name in ("sens", "spec"))
         floors = [1 - (1 - max(sens, spec)) ** share for share in _SHARES_OF_THE_WORK if sens or spec]
-        return [YOUDEN, *(Leaning(sens=at) if sens >= spec else Leaning(spec=at) for at in floors), *_TILTED]
+        return [YOUDEN, *(CutAim(sens=at) if sens >= spec else CutAim(spec=at) for at in floors), *_TILTED]
 
     def faults(self, train: Joint, costs: Costs) -> Array:
         """With targets, any design that meets them is better than any that does not; then the cheaper is. One

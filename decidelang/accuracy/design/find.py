@@ -13,9 +13,9 @@ from decidelang.accuracy.design.problem import Goal, Plan, Problem, Proof
 from decidelang.accuracy.design.search import least_total
 from decidelang.accuracy.design.targets import cheapest, least_with_cap
 from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.strategy import chunks
-from decidelang.progress import tracked
-from decidelang.vector import TOLERANCE
+from decidelang.core.chunks import chunks
+from decidelang.core.progress import tracked
+from decidelang.core.vector import TOLERANCE
 
 
 class Found(NamedTuple):

@@ -10,7 +10,7 @@ from decidelang.accuracy.design.problem import EXITS, Plan, Problem
 from decidelang.accuracy.design.search import effort, least_total
 from decidelang.accuracy.design.tree import Step, Tree
 from decidelang.accuracy.score import CALLS
-from decidelang.vector import TOLERANCE, Array
+from decidelang.core.vector import TOLERANCE, Array
 
 MOST_STATES_FOR_EVERY_STEP = 3**5
 

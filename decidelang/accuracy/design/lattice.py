@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.patterns import sum_by
-from decidelang.accuracy.strategy import chunks
-from decidelang.vector import MISSING, NEGATIVE, POSITIVE, Array
+from decidelang.core.chunks import chunks
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 
 _LARGEST_CUBE = 1 << 21
 
@@ -64,7 +64,7 @@ def totals(patterns: Array, amounts: Array, depth: int) -> list[Array]:
     for point in range(points):
         seen = np.flatnonzero(amounts[:, point].any(0))
         for part in chunks(len(seen), count_states(tests, max(0, depth - 1))):
-            for level, found in zip(levels, _from_rows(patterns[seen[part]], amounts[:, point, seen[part]], depth)):
+            for level, found in zip(levels, from_rows(patterns[seen[part]], amounts[:, point, seen[part]], depth)):
                 level[..., point] += found
     return levels
 
@@ -82,7 +82,7 @@ def _from_cube(cube: Array, tests: int, width: int, depth: int) -> list[Array]:
     return [level.reshape(kinds, -1, points) for level in levels]
 
 
-def _from_rows(patterns: Array, amounts: Array, depth: int) -> list[Array]:
+def from_rows(patterns: Array, amounts: Array, depth: int) -> list[Array]:
     """For many tests and few patterns. The sets whose last test is `t` extend the first sets of the level before."""
     rows, tests = patterns.shape
     shows = np.stack([patterns.T == POSITIVE, patterns.T == NEGATIVE], axis=1)

@@ -20,8 +20,8 @@ from decidelang.accuracy.design.program import (
     TP,
     rows_of_gaps,
 )
-from decidelang.accuracy.joint import ratio
-from decidelang.vector import TOLERANCE, Array
+from decidelang.core.vector import TOLERANCE, Array
+from decidelang.stats.arithmetic import ratio
 
 MOST_IN_A_STATE = 50_000
 MOST_KEPT = 1200

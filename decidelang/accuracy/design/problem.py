@@ -11,10 +11,11 @@ import numpy as np
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.design.lattice import Level, count_states, lattice, totals
 from decidelang.accuracy.design.tree import Step, Tree
-from decidelang.accuracy.joint import Joint, shares
+from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import CALLS, Figures, figures
-from decidelang.errors import NotApplicable
-from decidelang.vector import MISSING, Array
+from decidelang.core.errors import NotApplicable
+from decidelang.core.vector import MISSING, Array
+from decidelang.stats.arithmetic import shares
 
 MAX_TESTS = 12
 MAX_STATES = 3**MAX_TESTS

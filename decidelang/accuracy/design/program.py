@@ -10,7 +10,7 @@ from decidelang.accuracy.design.problem import EXITS, Plan, Problem
 from decidelang.accuracy.design.tree import decide
 from decidelang.accuracy.patterns import find_patterns
 from decidelang.accuracy.score import CALLS
-from decidelang.vector import Array
+from decidelang.core.vector import Array
 
 TP, FN, OPEN_PRESENT, FP, TN, OPEN_ABSENT, COST, TESTS, HURDLE = range(9)
 RIGHT_AND_WRONG = {"sens": (TP, FN), "spec": (TN, FP), "ppv": (TP, FP), "npv": (TN, FN)}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from decidelang.accuracy.design.problem import Plan, Problem
-from decidelang.vector import TOLERANCE, Array
+from decidelang.core.vector import TOLERANCE, Array
 
 _NUDGE = 1e-11
 """Added to each test's price, as a share of the cheaper error, so that ties go to fewer tests."""

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decidelang.errors import NotApplicable
-from decidelang.vector import Array
+from decidelang.core.errors import NotApplicable
+from decidelang.core.vector import Array
 
 MAX_NODES = 500
 """Work is limited in nodes of the search, not in seconds, so that every machine gives the same answer."""

@@ -18,8 +18,8 @@ from decidelang.accuracy.design.program import (
     Program,
 )
 from decidelang.accuracy.design.solver import Solution, minimise, shadow_prices
-from decidelang.errors import NotApplicable
-from decidelang.vector import TOLERANCE, Array
+from decidelang.core.errors import NotApplicable
+from decidelang.core.vector import TOLERANCE, Array
 
 _MOST_RETRIES = 8
 _FIRST_TRIED = 80

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.strategy import INCONCLUSIVE, Decisions
-from decidelang.vector import NEGATIVE, POSITIVE, Array
+from decidelang.core.vector import NEGATIVE, POSITIVE, Array
 
 
 class Step(NamedTuple):

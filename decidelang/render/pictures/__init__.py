@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from decidelang.core.result import Result
 from decidelang.render.pictures.catalogue import picture_names, picture_of
-from decidelang.result import Result
 
 __all__ = ["choosing", "picture_names", "picture_of", "picture_svg", "picture_text"]
 

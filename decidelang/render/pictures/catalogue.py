@@ -1,30 +1,13 @@
-"""Which pictures each kind of result has. The first is drawn unless another is asked for."""
+"""A result's pictures, by itself or group by group. The first is drawn unless another is asked for."""
 
 from dataclasses import replace
 
-from decidelang.errors import DecideError
-from decidelang.render.pictures.describe import designs, judges, questions, ranges, rules, worlds
-from decidelang.render.pictures.describe.common import MOST_PANELS, Choices, assumed
+from decidelang.core.errors import DecideError
+from decidelang.core.result import Result
+from decidelang.core.words import listing
 from decidelang.render.pictures.lettering import short
+from decidelang.render.pictures.parts import MOST_PANELS, Choices, assumed
 from decidelang.render.pictures.shapes import Picture
-from decidelang.result import Result
-from decidelang.words import listing
-
-_CHOICES = {
-    "combine": rules.of_combine,
-    "compare": rules.of_compare,
-    "design": designs.of_design,
-    "posterior": questions.of_posterior,
-    "patterns": questions.of_patterns,
-    "roc": questions.of_roc,
-    "bounds": ranges.of_bounds,
-    "increment": ranges.of_increment,
-    "fit": judges.of_fit,
-    "policy": judges.of_policy,
-    "lens": judges.of_lens,
-    "explain": judges.of_explain,
-    "variance": judges.of_variance,
-}
 
 
 def picture_names(result: Result) -> list[str]:
@@ -38,7 +21,8 @@ def picture_of(result: Result) -> Picture:
     if not names:
         raise DecideError(
             "This result has no picture." if result.command in ("", "print") else f"`{result.command}` has no picture.",
-            f"`plot` draws the results of {listing(_CHOICES, most=20)}. To draw an earlier one, keep it with `r <- ...`"
+            "`plot` draws the results of combine, compare, design, posterior, patterns, roc, bounds, increment, fit,"
+            " policy, lens, explain and variance. To draw an earlier one, keep it with `r <- ...`"
             " and write `plot r`.",
         )
     name = result.detail.get("picture_name", names[0])
@@ -60,9 +44,7 @@ def _parts(result: Result) -> dict[str, Result]:
 
 
 def _choices(result: Result) -> Choices:
-    if result.command not in _CHOICES or not len(result.table):
-        return {}
-    return worlds.of_worlds(result) if "details" in result.detail else _CHOICES[result.command](result)
+    return dict(result.pictures(result)) if result.pictures and len(result.table) else {}
 
 
 def _side_by_side(groups: dict[str, Result], name: str) -> Picture:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from rich.cells import cell_len, chop_cells
 
+from decidelang.core.words import listing
 from decidelang.render.cells import visible
-from decidelang.words import listing
 
 _LONGEST_NAME = 60
 

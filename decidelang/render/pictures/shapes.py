@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from decidelang.vector import Array
+from decidelang.core.vector import Array
 
 Interval = tuple[Array, Array]
 Tone = Literal["plain", "positive", "negative", "neither"]

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from rich.cells import cell_len
 
-from decidelang.errors import DecideError
+from decidelang.core.errors import DecideError
 from decidelang.render.pictures import choosing, picture_names, picture_of, picture_svg, picture_text
 from decidelang.render.pictures.paint.figure import figure_of, painted
 from decidelang.render.pictures.shapes import Axis, HeatMap, Picture

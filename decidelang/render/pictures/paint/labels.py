@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from decidelang.core.vector import Array
 from decidelang.render.pictures.lettering import folded_to
 from decidelang.render.pictures.paint.style import INK, SMALL_SIZE
 from decidelang.render.pictures.shapes import Chart
-from decidelang.vector import Array
 
 _LETTERS = 22
 _GAPS = (5, 8, 16, 26, 38, 54, 74, 100)

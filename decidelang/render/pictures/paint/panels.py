@@ -8,6 +8,8 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
+from decidelang.core.vector import Array
+from decidelang.core.words import percent
 from decidelang.render.pictures.lettering import folded_to, widest
 from decidelang.render.pictures.paint.scales import finite, padded, value_texts
 from decidelang.render.pictures.paint.style import (
@@ -22,8 +24,6 @@ from decidelang.render.pictures.paint.style import (
     Look,
 )
 from decidelang.render.pictures.shapes import Chart, HeatMap, Panel, Ranges, Series, Shares
-from decidelang.vector import Array
-from decidelang.words import percent
 
 ROW_LETTERS = 26
 _MOST_MARKERS = 15

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from decidelang.core.vector import Array
+from decidelang.core.words import fixed
 from decidelang.render.pictures.shapes import Mark
-from decidelang.vector import Array
-from decidelang.words import fixed
 
 
 def finite(values: Array) -> Array:

@@ -5,11 +5,11 @@ import math
 import numpy as np
 from rich.cells import set_cell_size
 
+from decidelang.core.vector import Array
+from decidelang.core.words import figure, percent
 from decidelang.render.pictures.lettering import widest, wrapped
 from decidelang.render.pictures.paint.scales import finite, value_texts
 from decidelang.render.pictures.shapes import Axis, Box, Chart, HeatMap, Panel, Picture, Ranges, Series, Shares
-from decidelang.vector import Array
-from decidelang.words import figure, percent
 
 WIDTH = 80
 _COLUMNS, _LINES = 61, 16

@@ -1,0 +1,80 @@
+"""Recognising data that are missing by design."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
+
+_CLEAR_Z = 3.0
+_SUSPECT_Z = 2.0
+_UNEVEN_RATIO = 0.85
+_STRAY_SHARE = 0.05
+_MOST_TESTS_PAIRED = 8
+
+Condition = tuple[str, Array, Array]
+
+
+class Selection(NamedTuple):
+    """Something was done for the share `after` of the cells marked `cells`, but only `otherwise` of the others."""
+
+    label: str
+    cells: Array
+    after: float
+    otherwise: float
+    z: float
+
+    @property
+    def suspect(self) -> bool:
+        return self.z > _SUSPECT_Z
+
+    @property
+    def clear(self) -> bool:
+        """Beyond chance. An exact split, always against never, takes fewer cases to believe."""
+        return self.z > _CLEAR_Z or (self.suspect and self.after == 1 and self.otherwise == 0)
+
+
+def conditions(tests: Sequence[str], results: Array) -> Iterator[Condition]:
+    """Each result, and each pair's disagreeing: a label, the cells where it holds, and those where it does not."""
+    for test, column in zip(tests, results.T):
+        yield f"{test}+", column == POSITIVE, column == NEGATIVE
+        yield f"{test}-", column == NEGATIVE, column == POSITIVE
+    for first, second in combinations(range(len(tests)), 2) if len(tests) <= _MOST_TESTS_PAIRED else ():
+        known = (results[:, [first, second]] != MISSING).all(1)
+        differ = results[:, first] != results[:, second]
+        yield f"{tests[first]} != {tests[second]}", known & differ, known & ~differ
+
+
+def uneven(splits: Iterable[Condition], done: Array, counts: Array) -> list[Selection]:
+    """The conditions under which something was done markedly more often, the clearest first."""
+    contrasts = (contrast(split, done, counts) for split in splits)
+    found = [one for one in contrasts if one and one.otherwise < _UNEVEN_RATIO * one.after]
+    return sorted(found, key=lambda selection: -selection.z)
+
+
+def contrast(split: Condition, done: Array, counts: Array) -> Selection | None:
+    """How often something was done on each side of a condition; None if a side is empty or it never varies."""
+    label, inside, outside = split
+    sizes, overall = (counts[inside].sum(), counts[outside].sum()), share(done, inside | outside, counts)
+    if not (min(sizes) > 0 and 0 < overall < 1):
+        return None
+    after, otherwise = share(done, inside, counts), share(done, outside, counts)
+    z = (after - otherwise) / math.sqrt(overall * (1 - overall) * (1 / sizes[0] + 1 / sizes[1]))
+    return Selection(label, inside, after, otherwise, z)
+
+
+def run_more_after(test: int, tests: Sequence[str], results: Array, counts: Array) -> list[Selection]:
+    """The other results after which a test was clearly run more often."""
+    others = [place for place in range(len(tests)) if place != test]
+    splits = conditions([tests[place] for place in others], results[:, others])
+    return [selection for selection in uneven(splits, results[:, test] != MISSING, counts) if selection.clear]
+
+
+def only_after(selections: Sequence[Selection]) -> list[Selection]:
+    """Those without which it was hardly ever done."""
+    return [selection for selection in selections if selection.otherwise <= _STRAY_SHARE * selection.after]
+
+
+def share(done: Array, cells: Array, counts: Array) -> float:
+    return float(counts[done & cells].sum() / max(1, counts[cells].sum()))

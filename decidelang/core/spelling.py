@@ -1,0 +1,28 @@
+"""Whether letter case tells a column's values apart. Nearly always it is an accident of typing."""
+
+import re
+from collections.abc import Callable, Collection
+
+from decidelang.core.vector import folded
+
+_GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1 ?)+")
+_NO_RESULT = frozenset({"na", "n/a", "nd", "nt", "nr", "nk"})
+
+
+def case_matters(texts: Collection[str]) -> bool:
+    """It does among genotypes (AA, Aa, aa), unless other codes of that length show them to be something else."""
+    spellings = {text.strip() for text in texts}
+    keys = set(map(str.casefold, spellings))
+    if len(keys) == len(spellings):
+        return False
+    mixed = {
+        len(text) for text in spellings if text.lower() != text != text.upper() and _GENOTYPE.fullmatch(text.lower())
+    }
+    return bool(mixed) and all(
+        _GENOTYPE.fullmatch(key) for key in keys - _NO_RESULT if len(key) in mixed and key.isalpha()
+    )
+
+
+def matching(texts: Collection[str]) -> Callable[[str], str]:
+    """What these texts are matched by."""
+    return str.strip if case_matters(texts) else folded

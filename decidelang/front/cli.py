@@ -1,0 +1,138 @@
+"""The command line. Exit status: 0, 1 for an error in a script or its data, 2 for a wrong command line."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from decidelang.core.errors import DecideError, Source
+from decidelang.core.version import __version__
+
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="decidelang",
+        usage="decidelang [options] [SCRIPT | -e STATEMENTS]\n       decidelang check SCRIPT...",
+        description="Combine imperfect tests, and model expert judgment. With no script it starts the prompt, or runs "
+        "what is piped in. `check` runs scripts without output or writing files, and lists only their errors.",
+        epilog="Try: decidelang -e 'base_rate .1; test A sens .7 spec .7; combine vote A B C; compare ttb'",
+        allow_abbrev=False,
+    )
+    parser.add_argument("scripts", nargs="*", metavar="SCRIPT", help="a .dcs file, or - for standard input")
+    parser.add_argument(
+        "-e", dest="statements", action="append", default=[], metavar="STATEMENTS", help="run these statements"
+    )
+    parser.add_argument("-i", dest="interactive", action="store_true", help="stay at the prompt afterwards")
+    parser.add_argument(
+        "--format", choices=["text", "json", "csv", "markdown"], default="text", help="how results are printed"
+    )
+    parser.add_argument("--report", type=Path, metavar="FILE.html", help="also write a report, with pictures")
+    parser.add_argument(
+        "--plugin", action="append", default=[], type=Path, metavar="FILE.py", help="load a plugin file"
+    )
+    parser.add_argument("--no-plugins", action="store_true", help="ignore installed plugins")
+    parser.add_argument("--version", action="version", version=f"decidelang {__version__}")
+    return parser
+
+
+def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = _parser()
+    arguments = parser.parse_intermixed_args(argv)
+    arguments.check = arguments.scripts[:1] == ["check"]
+    arguments.scripts = arguments.scripts[arguments.check :]
+    if arguments.check and not (arguments.scripts or arguments.statements):
+        parser.error("check needs a script: decidelang check study.dcs")
+    if not arguments.check and len(arguments.scripts) > 1:
+        parser.error("give one script; to run statements, put them in quotes after -e")
+    if arguments.interactive and (arguments.check or arguments.format == "json"):
+        parser.error("-i cannot be used with check or with --format json")
+    if arguments.report and arguments.check:
+        parser.error("check writes no files, so it cannot be used with --report")
+    if arguments.report and arguments.report.suffix.lower() not in (".html", ".htm"):
+        parser.error("a report's name must end in .html: decidelang study.dcs --report study.html")
+    for path in arguments.plugin:
+        if not os.path.isfile(path):
+            parser.error(f"there is no plugin file {path}")
+    return arguments
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    arguments = _arguments(argv)
+    try:
+        return _check(arguments) if arguments.check else _run(arguments)
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return _INTERRUPTED
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return _PIPE_CLOSED
+        print(f"error: The output could not be written: {error.strerror}.", file=sys.stderr)
+        return 1
+
+
+def _script(name: str) -> Source:
+    from decidelang.files.text import decoded, read_text
+
+    if name == "-":
+        return Source(decoded(sys.stdin.buffer.read(), "The input"), "<stdin>")
+    return Source(read_text(Path(name)), name, Path(name).parent)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    from decidelang.front.terminal import Terminal
+
+    terminal = Terminal(arguments.format, arguments.plugin, not arguments.no_plugins)
+    reads_input = sys.stdin is not None and (arguments.interactive or not (arguments.scripts or arguments.statements))
+    prompts = reads_input and sys.stdin.isatty()
+    try:
+        scripts = [*map(_script, arguments.scripts)]
+        piped = [_script("-")] if reads_input and not prompts else []
+        sources = [*scripts, *(Source(text, "<-e>") for text in arguments.statements), *piped]
+        if arguments.report:
+            from decidelang.front.reporting import Reporter
+
+            reporter = Reporter(terminal, arguments.report, [*map(Path, arguments.scripts), *arguments.plugin])
+    except DecideError as error:
+        terminal.report(error)
+        return 1
+    terminal.format.aside([f"{script.name} is empty." for script in scripts if not script.text.strip()])
+    terminal.session.protect(Path(name) for name in arguments.scripts)
+    succeeded = ran_whole = all(terminal.run(source) for source in sources)
+    if prompts:
+        from decidelang.front.repl.loop import run_repl
+
+        run_repl(terminal)
+        succeeded = True
+    terminal.format.finish()
+    if arguments.report:
+        succeeded = reporter.finish(sources if ran_whole else [], succeeded)
+    return 0 if succeeded else 1
+
+
+def _check(arguments: argparse.Namespace) -> int:
+    from decidelang.render.cells import visible
+    from decidelang.session.checking import errors_in
+    from decidelang.session.interpreter import Interpreter
+
+    errors: list[DecideError] = []
+    for name, text in [
+        *((name, None) for name in arguments.scripts),
+        *(("<-e>", text) for text in arguments.statements),
+    ]:
+        session = Interpreter(lambda item: None, arguments.plugin, not arguments.no_plugins, dry_run=True)
+        try:
+            errors += errors_in(_script(name) if text is None else Source(text, name), session)
+        except DecideError as error:
+            errors.append(error)
+    for found in errors:
+        print(visible(str(found)), file=sys.stderr)
+    return 1 if errors else 0

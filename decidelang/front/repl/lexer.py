@@ -1,0 +1,57 @@
+"""The Pygments lexer, which the prompt also uses."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pygments.lexer import Lexer
+from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Whitespace
+
+from decidelang.core.words import RESERVED
+from decidelang.front.repl.scanning import Draft, drafts, pieces
+
+ANSWERS = ("positive", "negative", "inconclusive")
+_BY_KIND = {
+    "space": Whitespace,
+    "comment": Comment.Single,
+    "string": String,
+    "name": Name,
+    "number": Number,
+    "open": Punctuation,
+    "close": Punctuation,
+    "operator": Operator,
+}
+_BY_TEXT = {
+    **dict.fromkeys(RESERVED, Keyword.Constant),
+    **{"if": Keyword, "else": Keyword, "\n": Whitespace, ";": Punctuation, ",": Punctuation},
+}
+
+
+class DecideLexer(Lexer):
+    """Scripts in decidelang, a language for combining imperfect tests and modelling expert judgment."""
+
+    name = "decidelang"
+    aliases = ("decidelang", "dcs")
+    filenames = ("*.dcs",)
+    mimetypes = ("text/x-decidelang",)
+
+    def get_tokens_unprocessed(self, text: str) -> Iterator[tuple[int, Any, str]]:
+        scanned = pieces(text)
+        roles = {start: role for draft in drafts(scanned) for start, role in _roles(draft)}
+        for piece in scanned:
+            yield piece.start, _BY_TEXT.get(piece.text) or roles.get(piece.start) or _BY_KIND[piece.kind], piece.text
+
+
+def _roles(draft: Draft) -> Iterator[tuple[int, Any]]:
+    """The names that their place makes special; a later role overrides an earlier one."""
+    for piece, following in zip(draft.pieces, draft.pieces[1:]):
+        if piece.kind == "name" and following.text == "(" and piece.end == following.start:
+            yield piece.start, Name.Function
+    if statement := draft.statement:
+        yield from ((option.start, Name.Attribute) for option in draft.options())
+        if statement.first in ("rule", "word"):
+            yield from ((piece.start, Name.Function) for piece in draft.body[1:2] if piece.kind == "name")
+        if statement.verb == "sweep":
+            yield from ((piece.start, Keyword) for piece in draft.body[2:3] if piece.text == "in")
+        if statement.verb == "rule":
+            yield from ((piece.start, Keyword.Constant) for piece in draft.pieces if piece.text in ANSWERS)
+        yield draft.body[0].start, Keyword

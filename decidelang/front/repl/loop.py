@@ -1,0 +1,128 @@
+"""The prompt: read, run and print until the user leaves."""
+
+from collections.abc import Iterator
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
+from prompt_toolkit.filters import has_focus
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.lexers import PygmentsLexer
+from prompt_toolkit.styles import Style
+
+from decidelang.core.errors import DecideError, Source
+from decidelang.core.version import __version__
+from decidelang.front.repl import toolbar
+from decidelang.front.repl.completion import completions
+from decidelang.front.repl.entry import as_script, is_complete, is_farewell
+from decidelang.front.repl.history import PrivateHistory
+from decidelang.front.repl.lexer import DecideLexer
+from decidelang.front.terminal import Terminal
+from decidelang.render.cells import visible
+from decidelang.session.interpreter import Interpreter
+
+_GREETING = f"decidelang {__version__}. Type `help` to begin, `example` for examples, `quit` to leave."
+# The terminal's own named colours, which stay legible on both dark and light backgrounds.
+_STYLE = {
+    "prompt": "bold",
+    "pygments.keyword": "bold ansiblue",
+    "pygments.keyword.constant": "nobold ansimagenta",
+    "pygments.name.attribute": "ansicyan",
+    "pygments.name.function": "bold",
+    "pygments.literal.number": "ansimagenta",
+    "pygments.literal.string": "ansigreen",
+    "pygments.comment": "italic ansibrightblack",
+}
+
+
+def run_repl(terminal: Terminal) -> None:
+    prompt = _prompt(terminal.session)
+    print(_GREETING)
+    terminal.tell_plugin_problems()
+    while True:
+        try:
+            text = prompt.prompt()
+            if is_farewell(text):
+                return
+            run_entry(terminal, text)
+        except KeyboardInterrupt:
+            continue
+        except EOFError:
+            return
+
+
+def run_entry(terminal: Terminal, text: str) -> None:
+    """Run what was typed. Whatever goes wrong, the session stays as it was before the statement that failed."""
+    try:
+        terminal.run(Source(as_script(text), "<prompt>"))
+    except KeyboardInterrupt:
+        terminal.format.aside(["", "Cancelled. Everything declared before this statement still stands."])
+    except Exception as error:
+        problem = f"decidelang met a fault of its own ({type(error).__name__}: {error})."
+        remedy = 'Your session is as it was, and `save "study.dcs"` keeps it. Please report what you typed.'
+        terminal.report(DecideError(problem, remedy))
+
+
+class _Completer(Completer):
+    def __init__(self, session: Interpreter) -> None:
+        self._session = session
+
+    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
+        text = document.text_before_cursor
+        if complete_event.completion_requested or document.current_line_before_cursor.strip():
+            for found in completions(text, self._session.state, self._session.registry):
+                yield Completion(found.text, found.start - len(text), visible(found.text), visible(found.meaning))
+
+
+def _prompt(session: Interpreter) -> PromptSession[str]:
+    keys, completer = KeyBindings(), _Completer(session)
+
+    @keys.add("enter", filter=has_focus("DEFAULT_BUFFER"))
+    def run_or_continue(event: KeyPressEvent) -> None:
+        buffer = event.current_buffer
+        buffer.complete_state = None
+        if is_complete(buffer.text):
+            buffer.validate_and_handle()
+        else:
+            buffer.newline()
+
+    @keys.add("tab", filter=has_focus("DEFAULT_BUFFER"))
+    def complete(event: KeyPressEvent) -> None:
+        """Unlike the default, this does not wait for the menu, so a quick typist's Tab is not lost."""
+        buffer = event.current_buffer
+        menu = buffer.complete_state
+        if menu and len(menu.completions) > 1:
+            buffer.complete_next()
+            return
+        found = list(completer.get_completions(buffer.document, CompleteEvent(completion_requested=True)))
+        if len(found) == 1:
+            buffer.apply_completion(found[0])
+        else:
+            buffer.start_completion(insert_common_part=True)
+
+    @keys.add("escape", "enter", filter=has_focus("DEFAULT_BUFFER"))
+    def add_line(event: KeyPressEvent) -> None:
+        event.current_buffer.newline()
+
+    def status() -> str:
+        lines = toolbar.declared(session.state), toolbar.hint(prompt.default_buffer.document.text_before_cursor)
+        width = prompt.output.get_size().columns - 1
+        return "\n".join(line if len(line) <= width else f"{line[: width - 3]}..." for line in map(visible, lines))
+
+    prompt: PromptSession[str] = PromptSession(
+        "> ",
+        prompt_continuation="+ ",
+        multiline=True,
+        lexer=PygmentsLexer(DecideLexer),
+        completer=completer,
+        history=PrivateHistory(),
+        auto_suggest=AutoSuggestFromHistory(),
+        key_bindings=keys,
+        bottom_toolbar=status,
+        style=Style.from_dict(_STYLE),
+        include_default_pygments_style=False,
+        reserve_space_for_menu=6,
+        enable_suspend=True,
+    )
+    return prompt

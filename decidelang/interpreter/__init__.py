@@ -1,1 +1,0 @@
-"""Runs statements against a session."""

@@ -1,1 +1,0 @@
-"""One module a verb, each with a `run` that the `statement` decorator describes."""

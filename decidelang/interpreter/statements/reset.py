@@ -1,9 +1,0 @@
-from decidelang.interpreter.invocation import Invocation
-from decidelang.interpreter.state import State
-from decidelang.interpreter.statement import statement
-
-
-@statement(syntax="reset", example="base_rate .1\nreset\nshow")
-def run(call: Invocation) -> None:
-    """Forget every declaration, variable and setting, and any loaded data."""
-    call.session.state = State()

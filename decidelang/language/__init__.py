@@ -1,0 +1,1 @@
+"""Expressions, operators, functions and sweeps."""

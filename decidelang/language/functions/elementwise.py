@@ -1,0 +1,88 @@
+"""Functions that give one value for each element, or each row, of their arguments."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from decidelang.core.errors import DecideError
+from decidelang.core.vector import TOLERANCE, Array, Vector
+from decidelang.language.coding import numbers, without_no_results
+from decidelang.language.function import Function, function
+from decidelang.language.operators import choose, common_length, logical
+
+
+def _of_one(name: str, compute: Callable[[Array], Array], doc: str, example: str) -> Function:
+    def body(x: Vector) -> Array:
+        with np.errstate(all="ignore"):
+            return compute(numbers(x))
+
+    body.__doc__ = doc
+    return function(name, "elements", example)(body)
+
+
+def _across(name: str, compute: Callable[[Array], Array], doc: str, fewest: int = 1) -> Function:
+    example = f"{name}(c(1, 5), c(3, 2))"
+
+    def body(*columns: Vector) -> Array:
+        if len(columns) < fewest:
+            raise DecideError(f"`{name}` needs at least {fewest} columns or vectors.", f"Write it as `{example}`.")
+        length = common_length(*columns)
+        with np.errstate(all="ignore"):
+            return compute(np.stack([np.broadcast_to(numbers(column), length) for column in columns]))
+
+    body.__doc__ = f"{doc} across the arguments, row by row; NA where any of them is."
+    return function(name, "elements", example)(body)
+
+
+absolute = _of_one("abs", np.abs, "The size of each number, without its sign.", "abs(-.3)")
+sqrt = _of_one("sqrt", np.sqrt, "The square root; NA for a negative number.", "sqrt(.49)")
+exp = _of_one("exp", np.exp, "The number e raised to each power.", "exp(1)")
+floor = _of_one("floor", np.floor, "Each number rounded down.", "floor(2.7)")
+ceiling = _of_one("ceiling", np.ceil, "Each number rounded up.", "ceiling(2.1)")
+pmin = _across("pmin", lambda rows: rows.min(0), "The smallest value")
+pmax = _across("pmax", lambda rows: rows.max(0), "The largest value")
+row_sum = _across("row_sum", lambda rows: rows.sum(0), "The sum")
+row_mean = _across("row_mean", lambda rows: rows.mean(0), "The mean")
+row_sd = _across("row_sd", lambda rows: rows.std(0, ddof=1), "The standard deviation", fewest=2)
+
+
+@function("log", "elements", "log(100, base = 10)")
+def log(x: Vector, base: Vector | None = None) -> Array:
+    """The natural logarithm, or the logarithm to `base`; NA for a negative number."""
+    with np.errstate(all="ignore"):
+        if base is None:
+            return np.log(numbers(x))
+        common_length(x, base)
+        return np.log10(numbers(x)) / np.log10(numbers(base))
+
+
+@function("round", "elements", "round(.28739, 2)")
+def rounded(x: Vector, digits: Vector | int = 0) -> Array:
+    """Each number to `digits` decimals; a half goes to the even neighbour, as in R."""
+    common_length(x, Vector.of(digits))
+    with np.errstate(all="ignore"):
+        scale = 10.0 ** np.clip(np.trunc(numbers(Vector.of(digits))), -300, 300)
+        scaled = numbers(x) * scale
+        return np.where(np.abs(scaled) > 1e15, numbers(x), np.round(scaled) / scale)
+
+
+@function("ifelse", "elements", 'ifelse(c(.2, .8) > .5, "high", "low")')
+def ifelse(test: Vector, yes: Vector, no: Vector) -> Vector:
+    """`yes` where `test` is TRUE, `no` where it is FALSE, and NA where it is missing."""
+    return choose(test, yes, no)
+
+
+@function("is.na", "elements", "is.na(c(1, NA))")
+def is_na(x: Vector) -> Array:
+    """TRUE where a value is missing, or is a word for no result such as "indeterminate"."""
+    return (without_no_results(x) if x.kind == "text" else x).missing
+
+
+@function("near", "elements", "near(.784, .78, tol = .01)")
+def near(a: Vector, b: Vector, tol: Vector | float = TOLERANCE) -> Vector:
+    """TRUE where `a` and `b` differ by no more than `tol`."""
+    common_length(a, b, Vector.of(tol))
+    left, right, allowed = numbers(a), numbers(b), numbers(Vector.of(tol))
+    with np.errstate(all="ignore"):
+        close = (left == right) | (np.abs(left - right) <= allowed * (1 + TOLERANCE))
+    return logical(close, np.isnan(left) | np.isnan(right))

@@ -1,0 +1,210 @@
+"""R's operators on vectors."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from decidelang.core.errors import DecideError, closest
+from decidelang.core.spelling import matching
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, UNKNOWN_WORDS, Array, Vector, folded
+from decidelang.core.words import listing
+from decidelang.language.coding import labelled, numbers, occurring, try_yes_no, without_no_results, yes_no
+from decidelang.language.sweeps import MAX_CELLS
+
+ARITHMETIC: dict[str, Callable[..., Array]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "^": np.power,
+}
+COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+
+
+def common_length(*vectors: Vector) -> int:
+    lengths = list(dict.fromkeys(len(vector) for vector in vectors if len(vector) != 1))
+    if len(lengths) > 1:
+        raise DecideError(
+            f"Lengths {listing(f'{length:,}' for length in lengths)} do not match.",
+            "Vectors that are used together must have the same length, or length 1.",
+        )
+    return lengths[0] if lengths else 1
+
+
+def check_length(length: float) -> None:
+    if not length <= MAX_CELLS:
+        raise DecideError(
+            f"A vector cannot be longer than the limit of {MAX_CELLS:,}.", "Use a larger step or a shorter range."
+        )
+
+
+def logical(truth: Array, missing: Array | bool = False) -> Vector:
+    return Vector("logical", np.where(missing, np.int8(MISSING), truth).astype(np.int8, copy=False))
+
+
+def one_number(vector: Vector, what: str) -> float:
+    if len(vector) != 1 or vector.kind != "number" or vector.missing[0]:
+        found = f"{len(vector):,} values" if len(vector) != 1 else (occurring(vector) or ["NA"])[0]
+        raise DecideError(f"{what} must be one number, not {found}.", "Give a single number.")
+    return float(vector.values[0])
+
+
+def arithmetic(operator: str, left: Vector, right: Vector) -> Vector:
+    common_length(left, right)
+    with np.errstate(all="ignore"):
+        return Vector("number", ARITHMETIC[operator](numbers(left), numbers(right)))
+
+
+def connective(operator: str, left: Array, right: Array) -> Array:
+    """`&` or `|` on codes, missing only where the other side does not settle it."""
+    settles = np.int8(NEGATIVE if operator == "&" else POSITIVE)
+    return np.where((left == settles) | (right == settles), settles, np.minimum(left, right))
+
+
+def negated(codes: Array) -> Array:
+    return np.where(codes == MISSING, codes, 1 - codes)
+
+
+def equal(left: Array, right: Array) -> Array:
+    """Within 1e-9, or within a millionth of their size for two tiny numbers, so that small units still compare."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        near = np.asarray((left == right) | (np.abs(left - right) <= TOLERANCE))
+        if not np.any((np.abs(right) < 1e-3) & (right != 0)):
+            return near
+        return near & ((left == right) | (left == 0) | (right == 0) | (np.abs(left - right) <= 1e-6 * np.abs(right)))
+
+
+def compare_numbers(operator: str, left: Array, right: Array) -> Array:
+    same = equal(left, right)
+    if operator in ("==", "!="):
+        return same if operator == "==" else ~same
+    beyond = left < right if "<" in operator else left > right
+    return beyond | same if "=" in operator else beyond & ~same
+
+
+def compare(operator: str, left: Vector, right: Vector) -> Vector:
+    common_length(left, right)
+    left, right = _alike(left, right)
+    if left.kind != "text":
+        return logical(compare_numbers(operator, left.floats(), right.floats()), left.missing | right.missing)
+    if operator not in ("==", "!="):
+        for doubt in filter(None, (left.doubt, right.doubt)):
+            raise DecideError(*doubt)
+        raise DecideError(f"Text has no order, so `{operator}` cannot compare it.", "Use `==`, `!=` or `%in%`.")
+    return logical((left.values == _in_levels_of(left, right)) == (operator == "=="), left.missing | right.missing)
+
+
+def member(left: Vector, right: Vector) -> Vector:
+    """`%in%`. Unlike R's it is NA for a missing value, so that a gap never becomes a negative."""
+    left, right = _alike(left, right)
+    if left.kind == "text":
+        found = np.isin(left.values, _in_levels_of(left, right))
+    else:
+        values, choices = left.floats(), np.append(np.sort(right.floats()), np.nan)
+        place = np.searchsorted(choices, values)
+        found = equal(values, choices[place]) | equal(values, choices[place - 1])
+    return logical(found | left.missing) if right.missing.any() else logical(found, left.missing)
+
+
+def _in_levels_of(left: Vector, right: Vector) -> Array:
+    code = {level: place for place, level in enumerate(left.levels)}
+    return np.array([*(code.get(level, -2) for level in right.levels), -2])[right.values]
+
+
+def _alike(left: Vector, right: Vector) -> tuple[Vector, Vector]:
+    """Both sides as text, or both as numbers."""
+    if (left.kind == "text") == (right.kind == "text"):
+        return left, right
+    if left.kind != "text":
+        right, left = _alike(right, left)
+        return left, right
+    if right.labels or (len(right) and right.missing.all()):
+        return left, labelled(right) if right.labels else Vector("text", np.full(len(right), MISSING))
+    try:
+        return Vector("number", np.array([*map(float, left.levels), np.nan])[left.values]), right
+    except ValueError:
+        return Vector("number", numbers(left, "One side of the comparison")), right
+
+
+def as_spelt_in(column: Vector, name: str, wanted: Vector, elsewhere: Vector | None) -> tuple[Vector, Vector]:
+    """A text column and the values it is compared with, spelt as the column spells them.
+
+    Yes/no words match by meaning, and words for no result become missing unless they are asked for. A value that
+    never occurs is an error, unless it occurs `elsewhere` (the file that was fitted on) and this one has no new values.
+    """
+    column = labelled(column)
+    if column.kind != "text":
+        results = try_yes_no(wanted) if try_yes_no(column) is not None else None
+        return column, wanted if results is None else Vector("logical", results)
+    fitted_on = labelled(elsewhere).levels if elsewhere else ()
+    key = matching([*column.levels, *fitted_on])
+    spelling, earlier = {key(level): level for level in column.levels}, set(map(key, fitted_on))
+    by_meaning = try_yes_no(column) is not None and (meant := try_yes_no(wanted)) is not None and MISSING not in meant
+    recoded = not by_meaning and bool(spelling.keys() - earlier - UNKNOWN_WORDS)
+    for value in wanted.levels:
+        if key(value) not in spelling and (recoded or key(value) not in earlier):
+            match = closest(value, column.levels)
+            remedy = f"Its values are {listing(occurring(column), most=20)}."
+            raise DecideError(
+                f'"{value}" never occurs in `{name}`.', f'Did you mean "{match}"? {remedy}' if match else remedy
+            )
+    if by_meaning:
+        return Vector("logical", yes_no(column, name)), Vector("logical", yes_no(wanted, name))
+    respelt = [None if v is None else v if v in column.levels else spelling.get(key(v), v) for v in wanted.as_text()]
+    if not any(folded(value) in UNKNOWN_WORDS for value in wanted.levels):
+        column = replace(without_no_results(column), doubt=column.doubt)
+    return column, Vector.of(respelt)
+
+
+def comparable_text(column: Vector, other: Vector | None = None) -> Vector:
+    """A column as it is compared with another: case seldom counts, and words for no result are missing."""
+    if column.kind != "text":
+        return column
+    key = matching([*column.levels, *(other.levels if other is not None else ())])
+    return Vector.of([*map(key, column.levels), None]).take(without_no_results(column).values)
+
+
+def sequence(left: Vector, right: Vector) -> Vector:
+    start, stop = one_number(left, "The start of a range"), one_number(right, "The end of a range")
+    check_length(abs(stop - start) + 1)
+    return Vector(
+        "number", start + np.arange(int(abs(stop - start) + TOLERANCE) + 1) * (1.0 if stop >= start else -1.0)
+    )
+
+
+def choose(condition: Vector, then: Vector, otherwise: Vector) -> Vector:
+    length = common_length(condition, then, otherwise)
+    codes, rows = np.broadcast_to(yes_no(condition, "The condition"), length), np.arange(length)
+    pool = Vector.joined([then, otherwise, Vector("logical", np.array([MISSING], dtype=np.int8))])
+    picks = [rows % max(len(then), 1), len(then) + rows % max(len(otherwise), 1)]
+    return pool.take(np.select([codes == POSITIVE, codes == NEGATIVE], picks, len(pool) - 1))
+
+
+def index(target: Vector, which: Vector) -> Vector:
+    if which.kind == "logical":
+        if len(which) not in (1, len(target)):
+            raise DecideError(
+                f"{len(which):,} conditions cannot pick from {len(target):,} values.", "Give one for each."
+            )
+        return target.take(np.broadcast_to(which.values == POSITIVE, len(target)))
+    positions = numbers(which, "The position")
+    outside = ~((np.abs(positions) >= 1) & (np.abs(positions) <= len(target)) & (positions == np.round(positions)))
+    if outside.any():
+        raise DecideError(
+            f"There is no position {positions[outside][0]:g} among {len(target):,} values.", "Positions count from 1."
+        )
+    if (positions > 0).all():
+        return target.take(positions.astype(int) - 1)
+    if (positions > 0).any():
+        raise DecideError("Positions to keep and to drop cannot be mixed.", "Make them all positive or all negative.")
+    return target.take(np.delete(np.arange(len(target)), -positions.astype(int) - 1))
+
+
+BINARY: dict[str, Callable[[Vector, Vector], Vector]] = {
+    **{operator: partial(arithmetic, operator) for operator in ARITHMETIC},
+    **{operator: partial(compare, operator) for operator in COMPARISONS},
+    "%in%": member,
+    ":": sequence,
+}

@@ -1,0 +1,109 @@
+"""Values that vary along the axes of a sweep, and the grid of points that the axes span."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from decidelang.core.errors import DecideError
+from decidelang.core.result import Result
+from decidelang.core.table import Table
+from decidelang.core.vector import Array, Vector, cell_text
+from decidelang.core.words import listing
+
+MAX_CELLS = 100_000_000
+
+Points = Mapping[str, Array]
+
+
+@dataclass(frozen=True, eq=False)
+class Swept:
+    """A value that depends on axes. `at` takes many points at once if `vectorised`, and otherwise one."""
+
+    axes: frozenset[str]
+    at: Callable[[Points], Vector]
+    vectorised: bool = True
+
+    @staticmethod
+    def along(axis: str) -> "Swept":
+        return Swept(frozenset([axis]), lambda points: Vector("number", points[axis]))
+
+
+Figure = float | Swept
+
+
+def axes_of(values: Iterable[object]) -> frozenset[str]:
+    return frozenset().union(*(value.axes for value in values if isinstance(value, Swept)))
+
+
+def lifted(function: Callable[..., Vector], operands: Sequence[object], elementwise: bool = True) -> Vector | Swept:
+    """`function` of the operands: now if none is swept, and otherwise at whichever points are asked for later."""
+    axes = axes_of(operands)
+    if not axes:
+        return function(*operands)
+    vectorised = elementwise and all(
+        operand.vectorised if isinstance(operand, Swept) else isinstance(operand, Vector) and len(operand) == 1
+        for operand in operands
+    )
+    return Swept(axes, lambda at: function(*(o.at(at) if isinstance(o, Swept) else o for o in operands)), vectorised)
+
+
+class Grid:
+    """Points of a sweep: a value of each axis at each point. With no axes there is one point."""
+
+    def __init__(self, points: Points | None = None, shape: tuple[int, ...] = ()) -> None:
+        self.points: Points = points or {}
+        self.shape = shape
+
+    @staticmethod
+    def crossing(axes: Mapping[str, Array]) -> "Grid":
+        """Every combination of the axes' values, the last axis changing fastest."""
+        shape = tuple(len(values) for values in axes.values())
+        check_size(math.prod(shape), 2)
+        crossed = np.meshgrid(*axes.values(), indexing="ij")
+        return Grid({name: values.ravel() for name, values in zip(axes, crossed)}, shape)
+
+    def __len__(self) -> int:
+        return len(next(iter(self.points.values()))) if self.points else 1
+
+    def __getitem__(self, which: slice | Array) -> "Grid":
+        return Grid({name: values[which] for name, values in self.points.items()})
+
+    def point(self, index: int) -> "Grid":
+        return self[index : index + 1]
+
+    def numbers(self, figure: Figure) -> Array:
+        """A figure's value at each point."""
+        if not isinstance(figure, Swept):
+            return np.full(len(self), figure)
+        if figure.vectorised:
+            return figure.at(self.points).floats()
+        values = [figure.at(self.point(index).points) for index in range(len(self))]
+        if any(len(value) != 1 for value in values):
+            raise DecideError("This gives several numbers at each point of the sweep.", "It must give one.")
+        return Vector.joined(values).floats()
+
+    def label(self, index: int) -> str:
+        return listing(f"{name} = {cell_text(float(f'{values[index]:.6g}'))}" for name, values in self.points.items())
+
+    def table(self, columns: Mapping[str, object], point_of_row: Array) -> tuple[Table, tuple[str, ...]]:
+        """A table that leads with a column for each axis, and those columns' names."""
+        leading = {free_name(name, columns): values[point_of_row] for name, values in self.points.items()}
+        return Table({**leading, **columns}), tuple(leading)
+
+
+def free_name(axis: str, taken: Iterable[str]) -> str:
+    """The column for an axis: its own name, unless a figure has that."""
+    return f"{axis}_value" if axis in taken else axis
+
+
+def check_size(points: int, patterns: int) -> None:
+    if points * patterns > MAX_CELLS:
+        raise DecideError(
+            f"{points:,} sweep points by {patterns:,} patterns is past the limit of {MAX_CELLS:,}.",
+            "Use a coarser sweep, or fewer tests.",
+        )
+
+
+Value = Vector | Swept | Result

@@ -1,1 +1,0 @@
-"""From results to pictures as plain data."""

@@ -1,0 +1,131 @@
+"""What the descriptions of pictures share."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from decidelang.core.errors import DecideError
+from decidelang.core.result import Result
+from decidelang.core.table import Table
+from decidelang.core.vector import TOLERANCE, Array
+from decidelang.core.words import listing, percent
+from decidelang.render.pictures.lettering import line, short, together
+from decidelang.render.pictures.shapes import Axis, Interval, Mark, Picture, Ranges
+
+Choices = dict[str, Callable[[], Picture]]
+"""A result's pictures by name, each made only when it is asked for."""
+
+MOST_PANELS = 12
+MOST_ROWS = 40
+SHARE = (0.0, 1.0)
+_LABELS = {
+    "sens": "Sensitivity",
+    "spec": "Specificity",
+    "ppv": "Positive predictive value",
+    "npv": "Negative predictive value",
+    "accuracy": "Accuracy",
+    "lr_pos": "Positive likelihood ratio",
+    "lr_neg": "Negative likelihood ratio",
+    "youden": "Youden's index",
+    "phi": "Validity (phi)",
+    "loss": "Expected loss per person",
+    "inconclusive": "Share inconclusive",
+    "tests_used": "Tests per person",
+    "cost": "Cost of tests per person",
+    "posterior": "Probability of the target",
+    "naive": "Probability by chained Bayes",
+    "auc": "Area under the ROC curve",
+    "r2": "R2",
+    "delta_r2": "Gain in R2",
+    "base_rate": "Base rate",
+}
+_CAUTIONS = {
+    "data are simulated": "The data are simulated.",
+    "assumed to be independent": "Tests with no stated link are assumed to be independent within each group.",
+}
+_SHARES = ("sens", "spec", "ppv", "npv", "accuracy", "inconclusive", "posterior", "naive", "auc")
+
+
+def label_of(column: str) -> str:
+    if column.endswith("_diff") and column.removesuffix("_diff") in _LABELS:
+        words = _LABELS[column.removesuffix("_diff")]
+        return f"Difference in {words if column == 'youden_diff' else words.lower()}"
+    return _LABELS.get(column, short(column))
+
+
+def axis_of(column: str) -> Axis:
+    return Axis(label_of(column), SHARE if column in _SHARES else None)
+
+
+def interval_of(table: Table, column: str) -> Interval | None:
+    if f"{column}_low" not in table or np.isnan(table[f"{column}_low"]).all():
+        return None
+    return table[f"{column}_low"], table[f"{column}_high"]
+
+
+def intervals_note(result: Result, drawn_as: str) -> str:
+    level = result.detail.get("level")
+    return f"{drawn_as} show {f'{percent(level)} ' if level else ''}confidence intervals."
+
+
+def assumed(result: Result) -> list[str]:
+    """What the result's notes say that a picture must still say when it is seen without them."""
+    said = [note.rpartition(": ")[0] + "." for note in result.notes if note.startswith("Only where ")]
+    said += [caution for words, caution in _CAUTIONS.items() if any(words in note for note in result.notes)]
+    return [line(sentence) for sentence in said]
+
+
+def require_figures(*arrays: Array) -> None:
+    if not any(np.isfinite(values).any() for values in arrays):
+        raise DecideError(
+            "There is nothing to draw, because none of these figures is a finite number.", "The result's notes say why."
+        )
+
+
+def not_drawn(names: Sequence[object] | Array) -> list[str]:
+    return [f"Not drawn, for lack of a figure: {together(names)}."] if len(names) else []
+
+
+def undecided_note(table: Table) -> list[str]:
+    """A rule that abstains looks better than it is, unless the picture says how often it does."""
+    if "inconclusive" not in table or "rule" not in table:
+        return []
+    rules, most = table.columns["rule"], np.zeros(len(table.columns["rule"].levels))
+    np.fmax.at(most, rules.values, table["inconclusive"])
+    up_to = "up to " * (len(np.unique(rules.values)) < len(table))
+    shares = [
+        f"{short(rules.levels[n])} {up_to}{percent(most[n])}" for n in np.argsort(-most, kind="stable") if most[n]
+    ]
+    return [f"Figures are among decided cases; inconclusive: {listing(shares, most=8)}."] if shares else []
+
+
+def alike(values: Sequence[Array] | Array) -> list[list[int]]:
+    """The positions of the values, in groups that are equal throughout and so would hide one another."""
+    groups: list[list[int]] = []
+    for place, these in enumerate(values):
+        twins = (group for group in groups if np.allclose(values[group[0]], these, 0, TOLERANCE, equal_nan=True))
+        if group := next(twins, None):
+            group.append(place)
+        else:
+            groups.append([place])
+    return groups
+
+
+def first_rows(table: Table, what: str) -> tuple[Table, list[str]]:
+    if len(table) <= MOST_ROWS:
+        return table, []
+    return table.take(slice(MOST_ROWS)), [f"Only the first {MOST_ROWS} of {len(table):,} {what} are drawn."]
+
+
+def dots(table: Table, key: str, column: str, reference: float | None = None, title: str = "") -> Ranges:
+    """One figure for each row of a table, with its interval if it has one."""
+    mark = Mark("", table[column], interval_of(table, column))
+    return Ranges(axis_of(column), [short(name) for name in table[key]], [mark], reference=reference, title=title)
+
+
+def dot_picture(result: Result, key: str, column: str) -> Picture:
+    table, caption = first_rows(result.table, "rows")
+    require_figures(np.minimum(table[column], 0))
+    if interval_of(table, column):
+        caption.append(intervals_note(result, "Lines"))
+    return Picture(f"{label_of(column)} by {key}", [dots(table, key, column)], caption + undecided_note(table))

@@ -1,0 +1,1 @@
+"""What has been declared, where evidence comes from, and how a statement is bound and run."""

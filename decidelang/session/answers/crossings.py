@@ -1,0 +1,111 @@
+"""Where along a sweep the winner changes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from decidelang.core.errors import DecideError
+from decidelang.core.vector import TOLERANCE, Array
+from decidelang.language.sweeps import Grid
+from decidelang.session.combination import Combination
+from decidelang.session.evidence.base import Evidence
+from decidelang.session.evidence.choice import evidence_for
+
+NO_WINNER = "no clear winner"
+TIED = " & "
+_OF_THE_STEP = ("from", "to", "after", "before", "crossing")
+_MOST_PINNED = 12
+_ZOOMS, _STEPS_A_ZOOM = 3, 16
+_MOST_PATTERNS_ZOOMED = 4096
+
+Change = dict[str, Any]
+
+
+def least(losses: Array) -> Array:
+    """(points, rules): those with the least loss."""
+    return losses <= losses.min(1, keepdims=True) + TOLERANCE
+
+
+def label(winners: Array | tuple[bool, ...], names: Sequence[str]) -> str:
+    return TIED.join(name for name, wins in zip(names, winners) if wins) or NO_WINNER
+
+
+def pinned(evidence: Evidence, combinations: Sequence[Combination], changes: list[Change]) -> list[Change] | None:
+    """On exact figures along one axis, the changes found by closer and closer looks between the points: the losses are
+    curves, and a third rule may win in between. None where that is slow or, as for a whole number, impossible."""
+    grid = evidence.grid
+    if len(grid.points) > 1 or 2 ** len(evidence.tests) > _MOST_PATTERNS_ZOOMED:
+        return None
+    if any(made.strategy(grid).cut_search for made in combinations):
+        return None
+    ((axis, values),) = grid.points.items()
+
+    def closer(change: Change) -> list[Change]:
+        between = np.linspace(change["after"], change["before"], _STEPS_A_ZOOM + 1)
+        near = evidence_for(replace(evidence.state, axes={**evidence.state.axes, axis: between}), combinations)
+        losses = np.column_stack([near.score(made).figures["loss"] for made in combinations])
+        return changes_along(near.grid, axis, least(losses), losses, [made.name for made in combinations])
+
+    for _ in range(_ZOOMS):
+        if len(changes) > _MOST_PINNED:
+            return None
+        try:
+            changes = [part for change in changes for part in closer(change)]
+        except DecideError:
+            return None
+    changes = through_ties(changes)
+    for change in changes:
+        low, high = change["after"], change["before"]
+        if np.isnan(change["crossing"]):
+            change["crossing"] = next((end for end in (low, high) if end in values), (low + high) / 2)
+        change["after"], change["before"] = values[values <= low].max(), values[values >= high].min()
+    return changes
+
+
+def through_ties(changes: list[Change]) -> list[Change]:
+    """A tie at a single point, between the winners on either side of it, is one change and not two."""
+    merged: list[Change] = []
+    for change in changes:
+        last, tied = merged[-1] if merged else None, set(change["from"].split(TIED))
+        if (
+            last is None
+            or last["before"] != change["after"]
+            or any(last.get(name) != value for name, value in change.items() if name not in _OF_THE_STEP)
+            or not tied >= {*last["from"].split(TIED), *change["to"].split(TIED)}
+        ):
+            merged.append(change)
+        elif merged.pop()["from"] != change["to"]:
+            merged.append({**last, "to": change["to"], "after": last["before"], "crossing": last["before"]})
+    return merged
+
+
+def changes_along(grid: Grid, axis: str, winners: Array, losses: Array, names: Sequence[str]) -> list[Change]:
+    """One for each pair of neighbouring points with different winners."""
+    values, place = grid.points[axis], list(grid.points).index(axis)
+    lines = np.moveaxis(np.arange(len(grid)).reshape(grid.shape), place, -1).reshape(-1, grid.shape[place])
+    lines = lines[:, np.argsort(values[lines[0]], kind="stable")]
+    known, found = ~np.isnan(losses.sum(1)), []
+    for line in lines[(winners[lines] != winners[lines[:, :1]]).any((1, 2))]:
+        line = line[known[line]]
+        for step in np.flatnonzero((winners[line[1:]] != winners[line[:-1]]).any(1)):
+            left, right = line[step], line[step + 1]
+            held = {name: other[left] for name, other in grid.points.items() if name != axis}
+            sides = label(winners[left], names), label(winners[right], names)
+            step_figures = (*sides, values[left], values[right], _crossing(values, losses, winners, left, right))
+            found.append({"axis": axis, **held, **dict(zip(_OF_THE_STEP, step_figures))})
+    return found
+
+
+def _crossing(values: Array, losses: Array, winners: Array, left: int, right: int) -> float:
+    """Where the two winners' losses meet, by a straight line between the points; NaN if they do not cross there."""
+    leaving, arriving = winners[left] & ~winners[right], winners[right] & ~winners[left]
+    if not (leaving.any() and arriving.any()):
+        return np.nan
+    gap_left, gap_right = (
+        losses[point, arriving.argmax()] - losses[point, leaving.argmax()] for point in (left, right)
+    )
+    if not gap_left > 0 > gap_right:
+        return np.nan
+    return float(values[left] + (values[right] - values[left]) * gap_left / (gap_left - gap_right))

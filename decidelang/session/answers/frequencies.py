@@ -1,0 +1,33 @@
+"""A rule's figures as whole people."""
+
+import math
+
+from decidelang.core.words import crowd, people, percent
+from decidelang.session.evidence.base import Evidence, Row
+
+
+def _of_those(have: float, lack: float) -> str:
+    if not have + lack:
+        return ""
+    if have and lack and people(have) == people(have + lack):
+        return f" and {percent(have / (have + lack))} of those have it"
+    return f" and {people(have)} of those {'has' if 0 < have < 1.5 else 'have'} it"
+
+
+def frequencies(evidence: Evidence, row: Row) -> list[str]:
+    """The sentence for one point; none for a sweep, or where the figures are unknown."""
+    at = {name: float(values[0]) for name, values in row.figures.items()}
+    if len(evidence.grid) > 1 or math.isnan(at["loss"]):
+        return []
+    rate = float(evidence.base_rate[0])
+    size = crowd(rate)
+    present, absent = (
+        size * rate * (1 - at["inconclusive_present"]),
+        size * (1 - rate) * (1 - at["inconclusive_absent"]),
+    )
+    sens, spec = (0.0 if math.isnan(at[name]) else at[name] for name in ("sens", "spec"))
+    tp, fn, fp, tn = present * sens, present * (1 - sens), absent * (1 - spec), absent * spec
+    positive = f"{people(tp + fp)} test positive" + _of_those(tp, fp)
+    negative = f"{people(fn + tn)} test negative" + _of_those(fn, tn)
+    undecided = f"; {people(size * at['inconclusive'])} get no answer" if at["inconclusive"] else ""
+    return [f"With {row.name}, of {size:,} people, {positive}; {negative}{undecided}."]

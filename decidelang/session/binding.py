@@ -1,0 +1,113 @@
+"""Sorts the values after a verb into names and options."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from decidelang.core.errors import DecideError, closest, unknown
+from decidelang.session.statement import Statement, statement_for, unknown_verb
+from decidelang.session.topic import verbs
+from decidelang.syntax import nodes
+from decidelang.syntax.nodes import Node
+
+_NAMES_ONLY = ("new", "test", "column", "word", "rule", "combination", "model", "result")
+
+
+class Bound(NamedTuple):
+    statement: Statement
+    names: list[Node]
+    options: dict[str, list[Node]]
+
+
+def bind(command: nodes.Command) -> Bound:
+    if command.verb.name not in verbs():
+        raise unknown_verb(command.verb)
+    statement = statement_for(command.verb.name)
+    if command.definition is not None and not statement.defines:
+        raise DecideError(
+            f"`{statement.verb}` takes no `=`.",
+            f"An option's value follows it directly. {statement.usage}",
+            command.span,
+        )
+    if command.definition is not None and len(command.items) > 1 and _is_option(statement, command.items[-1]):
+        meant = f"{command.items[-1].span.text} {command.definition.span.text}"
+        raise DecideError("An option takes its value without `=`.", f"Write `{meant}`.", command.items[-1].span)
+    items = list(_with_option_calls_split(statement, [*command.items, *command.trailing]))
+    needs_name = bool(statement.first) and not statement.optional
+    count = int(needs_name and bool(command.items))
+    while count < len(command.items) and not _is_option(statement, items[count]):
+        count += 1
+    names = items[:count]
+    _check_names(statement, names, command)
+    return Bound(statement, names, _options(statement, items[count:]))
+
+
+def _is_option(statement: Statement, node: Node) -> bool:
+    return isinstance(node, nodes.Name) and not node.quoted and node.name in statement.all_options
+
+
+def _with_option_calls_split(statement: Statement, items: list[Node]) -> Iterator[Node]:
+    """`where(x > 1)` parses as a call, but means `where (x > 1)`."""
+    for item in items:
+        if isinstance(item, nodes.Call) and _is_option(statement, item.function) and len(item.arguments) == 1:
+            yield from (item.function, nodes.Group(item.span, item.arguments[0]))
+        else:
+            yield item
+
+
+def _check_names(statement: Statement, names: list[Node], command: nodes.Command) -> None:
+    if statement.first and not statement.optional and not names:
+        raise DecideError(f"`{statement.verb}` needs more than its name.", statement.usage, command.span)
+    for place, node in enumerate(names):
+        subject, following = statement.rest if place else statement.first, names[place + 1 : place + 2]
+        if isinstance(node, nodes.Name) and statement.all_options and (place or statement.optional or not subject):
+            takes_value = following and isinstance(following[0], nodes.Literal | nodes.Group | nodes.Call)
+            misspelt = closest(node.name, statement.all_options) is not None
+            if not subject or (
+                takes_value and subject in _NAMES_ONLY and _reads_as_option(statement, following[0], misspelt)
+            ):
+                raise _unknown_option(statement, node)
+        if not subject:
+            raise DecideError(
+                f"`{statement.verb}` does not expect `{node.span.text}` here.", statement.usage, node.span
+            )
+
+
+def _reads_as_option(statement: Statement, value: Node, misspelt: bool) -> bool:
+    if isinstance(value, nodes.Call):
+        return statement.rest in ("new", "test") and misspelt
+    return misspelt or statement.verb != "correlate"
+
+
+def _options(statement: Statement, items: list[Node]) -> dict[str, list[Node]]:
+    options: dict[str, list[Node]] = {}
+    position = 0
+    while position < len(items):
+        word = items[position]
+        if not isinstance(word, nodes.Name):
+            problem = f"`{word.span.text}` follows an option that already has its value."
+            raise DecideError(problem, "Put arithmetic in brackets, and several values in `c(...)`.", word.span)
+        if not _is_option(statement, word):
+            raise _unknown_option(statement, word)
+        if word.name in options:
+            raise DecideError(f"The option `{word.name}` is given twice.", "Remove one.", word.span)
+        end = position + 2
+        if end > len(items) or _lacks_value(statement, items[position + 1 : end + 1]):
+            raise DecideError(
+                f"`{word.name}` needs a value after it.", f"It gives {statement.all_options[word.name]}.", word.span
+            )
+        while word.name in statement.lists and end < len(items) and not _is_option(statement, items[end]):
+            end += 1
+        options[word.name], position = items[position + 1 : end], end
+    return options
+
+
+def _lacks_value(statement: Statement, following: list[Node]) -> bool:
+    """In `sens spec .7` the word after `sens` is the next option; in `cost cost` it is a variable."""
+    return len(following) == 2 and _is_option(statement, following[0]) and not isinstance(following[1], nodes.Name)
+
+
+def _unknown_option(statement: Statement, word: nodes.Name) -> DecideError:
+    if not statement.all_options:
+        remedy = f"A name with spaces goes in backticks, as in `PE confirmed`. {statement.usage}"
+        return DecideError(f"`{statement.verb}` does not expect `{word.name}` here.", remedy, word.span)
+    return unknown(f"option of `{statement.verb}`", word.name, statement.all_options, word.span, statement.usage)

@@ -1,0 +1,61 @@
+"""A rule applied to particular tests with particular arguments."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from decidelang.accuracy.costs import Costs
+from decidelang.accuracy.joint import Joint
+from decidelang.accuracy.strategy import Fitted, Strategy
+from decidelang.core.vector import Vector
+from decidelang.language.sweeps import Grid, Swept, axes_of
+from decidelang.plugin.rule import Rule, rule
+
+
+@dataclass(frozen=True, eq=False)
+class Combination:
+    """Arguments are plain Python values, or follow a sweep."""
+
+    name: str
+    rule: Rule
+    tests: tuple[str, ...]
+    arguments: tuple[Any, ...] = ()
+    keywords: Mapping[str, Any] = field(default_factory=dict)
+    weighs_test_costs: bool = False
+
+    @property
+    def axes(self) -> frozenset[str]:
+        return axes_of([*self.arguments, *self.keywords.values()])
+
+    def strategy(self, at: Grid) -> Strategy:
+        """The rule with its arguments as they are at the first of these points."""
+
+        def settled(value: Any) -> Any:
+            return plain(value.at(at.point(0).points)) if isinstance(value, Swept) else value
+
+        keywords = {name: settled(value) for name, value in self.keywords.items()}
+        return self.rule.strategy(self.name, self.tests, [*map(settled, self.arguments)], keywords)
+
+
+@rule(name="test", learns=False, batched=True, handles_missing=True)
+def _single_test(train: Joint, costs: Costs) -> Fitted:
+    return Fitted(lambda patterns: patterns[:, 0])
+
+
+def alone(test: str) -> Combination:
+    """A test by itself."""
+    return Combination(test, _single_test, (test,))
+
+
+def is_alone(combination: Combination) -> bool:
+    return combination.rule is _single_test
+
+
+def plain(vector: Vector) -> Any:
+    """A vector as a plugin receives it: one Python value (a whole number as an int), or a list of them."""
+    cells = [int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in vector.cells()]
+    return cells[0] if len(cells) == 1 else cells
+
+
+def tests_of(combinations: Sequence[Combination]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(test for combination in combinations for test in combination.tests))

@@ -1,0 +1,127 @@
+"""Making, keeping and forgetting the combinations that statements name."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from decidelang.core.errors import DecideError, located, unknown
+from decidelang.core.words import listing
+from decidelang.language.sweeps import Swept
+from decidelang.session.combination import Combination, plain
+from decidelang.session.declared_tables import standing_part
+from decidelang.session.invocation import Invocation
+from decidelang.session.state import FigureTest, TableTest
+from decidelang.stats.arithmetic import shares
+from decidelang.syntax import nodes
+from decidelang.syntax.nodes import Node
+
+
+def rule_name(call: Invocation, node: Node) -> str:
+    return node.function.name if isinstance(node, nodes.Call) else call.name(node, "a rule")
+
+
+def combination_of(call: Invocation, node: Node, tests: Sequence[str], others: Sequence[str] = ()) -> Combination:
+    """The rule that `node` names or calls, on `tests`. `others` are further names that would have been accepted."""
+    name, rules = rule_name(call, node), call.session.rules
+    if name not in rules:
+        if name in call.state.tests:
+            raise DecideError(
+                f"`{name}` is a test, not a rule.", f"Name a rule first: `combine vote {name} ...`.", node.span
+            )
+        raise unknown("rule", name, [*rules, *others], node.span)
+    combination = Combination(name, rules[name], rules[name].tests or tuple(tests))
+    if isinstance(node, nodes.Call):
+        scope = call.state.scope(by_point=True)
+
+        def argument(value_node: Node) -> Any:
+            written = value_node.span.text
+            if written in call.state.tests and written not in call.state.variables:
+                remedy = f"Name the tests after the rule, without brackets: `combine {name} {written} ...`."
+                raise DecideError(f"`{written}` is a test, not an argument of `{name}`.", remedy, value_node.span)
+            value = scope.operand(value_node)
+            return value if isinstance(value, Swept) else plain(value)
+
+        arguments, keywords = tuple(map(argument, node.arguments)), {k.name: argument(k.value) for k in node.keywords}
+        written = [" ".join(part.span.text.split()) for part in (*node.arguments, *node.keywords)]
+        label = f"{name}({', '.join(written)})" if written else name
+        combination = replace(combination, name=label, arguments=arguments, keywords=keywords)
+    with located(node.span):
+        combination.rule.check_arguments(combination.arguments, combination.keywords)
+    return combination
+
+
+def beside(combination: Combination, existing: Mapping[str, Combination]) -> Combination:
+    """The combination under a name that does not displace the same rule on other tests."""
+    holder = existing.get(combination.name)
+    if holder is None or set(holder.tests) == set(combination.tests):
+        return combination
+    return replace(combination, name=f"{combination.name}({','.join(combination.tests)})")
+
+
+def remember(call: Invocation, combination: Combination) -> Combination:
+    """Keep a combination as the latest one, under the name that `as` gives or else its own."""
+    if "as" in call.options:
+        node = call.options["as"]
+        name = node.value if isinstance(node, nodes.Literal) and isinstance(node.value, str) else call.name(node)
+        if name in call.state.tests:
+            raise DecideError(f"`{name}` is already the name of a test.", "Choose another name after `as`.", node.span)
+        combination = replace(combination, name=name)
+    else:
+        combination = beside(combination, call.state.combinations)
+    earlier = {name: kept for name, kept in call.state.combinations.items() if name != combination.name}
+    call.update(combinations={**earlier, combination.name: combination})
+    return combination
+
+
+def leave_worlds(call: Invocation) -> None:
+    """A declared base rate or test takes the place of any simulated worlds."""
+    if call.state.worlds is not None:
+        forget_tests(call, call.state.worlds.tests, "This ends the simulated worlds")
+        call.update(worlds=None)
+
+
+def forget_tests(call: Invocation, gone: Sequence[str], why: str) -> None:
+    """Drop some tests, with every rule, combination and correlation that uses one."""
+    state, lost = call.state, set(gone)
+    call.update(
+        tests={name: test for name, test in state.tests.items() if name not in lost},
+        rules={name: own for name, own in state.rules.items() if lost.isdisjoint(own.tests or ())},
+        combinations={name: made for name, made in state.combinations.items() if lost.isdisjoint(made.tests)},
+        correlations={pair: phi for pair, phi in state.correlations.items() if lost.isdisjoint(pair)},
+    )
+    if gone:
+        call.note(
+            f"{why}, so {listing(gone)} and what was built on {'it' if len(gone) == 1 else 'them'} no longer stand."
+        )
+
+
+def _copy_lone_test(call: Invocation) -> None:
+    """When the only test is one capital letter, other single capitals are further tests with the same figures."""
+    if len(call.state.tests) != 1:
+        return
+    ((name, test),) = call.state.tests.items()
+    others = [other for other in call.distinct_names(call.names[1:], "the name of a test") if other != name]
+    if not others or not all(len(word) == 1 and word.isupper() for word in (name, *others)):
+        return
+    if isinstance(test, TableTest):
+        table = standing_part(call.state, test.table)
+        sens, spec = shares(table.cells).diagonal().tolist()
+        test = FigureTest(sens, spec, test.cost)
+    if isinstance(test, FigureTest):
+        call.update(tests={**call.state.tests, **dict.fromkeys(others, test)})
+        are = "is taken to be a further test" if len(others) == 1 else "are taken to be further tests"
+        call.note(f"{listing(others)} {are} with the same figures as {name}.")
+
+
+def declared_combination(call: Invocation) -> Combination:
+    """The rule that a statement names first, on the tests that it names next; it is kept as the latest."""
+    rule_node, *test_nodes = call.names
+    combination = combination_of(call, rule_node, ())
+    _copy_lone_test(call)
+    tests = call.tests(test_nodes)
+    if combination.rule.tests is None:
+        combination = replace(combination, tests=tests)
+    elif test_nodes and set(tests) != set(combination.tests):
+        problem = f"`{combination.name}` is written for {listing(combination.tests)}."
+        raise DecideError(problem, f"Leave the tests out: `combine {combination.name}`.", test_nodes[0].span)
+    return remember(call, combination)

@@ -1,0 +1,135 @@
+"""Loaded data, and expressions over its rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from decidelang.core.errors import DecideError, located
+from decidelang.core.table import Table
+from decidelang.core.vector import Array, Vector, cell_text
+from decidelang.language.coding import numbers
+from decidelang.language.expressions import Scope
+from decidelang.language.functions import FUNCTIONS
+from decidelang.language.sweeps import Points, Swept, Value
+from decidelang.session.judging import Judging
+from decidelang.session.row_expression import RowExpression
+
+MAX_CASES = 999_999_999
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """One table. `keep` marks the rows that `by` and `where` have left; `fitted_on` is set on a validation file,
+    with the name of that table's weights."""
+
+    name: str
+    table: Table
+    row_numbers: Array
+    weights: str | None = None
+    sampling: str | None = None
+    keep: Array | None = None
+    fitted_on: Table | None = None
+    missing_codes: tuple[str, ...] = ()
+    fitted_weights: str | None = None
+    _evaluated: dict[RowExpression, Vector | Swept] = field(default_factory=dict, init=False)
+
+    def scope(self, variables: Mapping[str, Value]) -> Scope:
+        weights = self.weights if self.fitted_on is None else self.fitted_weights
+        return Scope(
+            FUNCTIONS, variables, {}, self.table, by_row=True, by_point=True, fitted_on=self.fitted_on, weights=weights
+        )
+
+    def evaluate(self, expression: RowExpression) -> Vector | Swept:
+        if expression not in self._evaluated:
+            self._evaluated[expression] = self.scope(expression.variables).operand(expression.node)
+        return self._evaluated[expression]
+
+    def all_rows(self, expression: RowExpression, point: Points | None = None) -> Vector:
+        """An expression's value in every row of the table, at one point of any sweep that it follows."""
+        value = self.evaluate(expression)
+        with located(expression.node.span):
+            if isinstance(value, Swept) and point is None:
+                raise DecideError("This cannot follow a sweep.", "Only a test's definition can: `test high = x > s`.")
+            vector = value.at(point or {}) if isinstance(value, Swept) else value
+            if len(vector) not in (1, len(self.table)):
+                problem = f"This gives {len(vector):,} values, but {self.name} has {len(self.table):,} rows."
+                raise DecideError(problem, "Write an expression of the columns, with one value a row.")
+        return vector if len(vector) == len(self.table) else vector.take(np.zeros(len(self.table), dtype=int))
+
+    def all_kept(self) -> "Sheet":
+        return replace(self, keep=None)
+
+    def kept(self, vector: Vector) -> Vector:
+        return vector if self.keep is None else vector.take(self.keep)
+
+    def values(self, expression: RowExpression, point: Points | None = None) -> Vector:
+        return self.kept(self.all_rows(expression, point))
+
+    def column(self, name: str) -> Vector:
+        return self.kept(self.table.column(name))
+
+    def place(self, kept_row: int) -> str:
+        """Where one of the kept rows is in the file."""
+        return (
+            f"row {(self.row_numbers if self.keep is None else self.row_numbers[self.keep])[kept_row]:,} of {self.name}"
+        )
+
+    def with_column(self, name: str, expression: RowExpression) -> "Sheet":
+        return replace(self, table=self.table.with_columns({self.table.find(name) or name: self.all_rows(expression)}))
+
+    def counts(self) -> Array | None:
+        """How many cases each kept row stands for, if a `weights` column says."""
+        if self.weights is None:
+            return None
+        counts = numbers(self.column(self.weights), f"`{self.weights}`")
+        remedy = "`weights` holds counts: whole numbers, 0 or more. For inverse-probability weights use `sampling`."
+        self.refuse(~(np.isfinite(counts) & (counts >= 0) & (counts == np.round(counts))), self.weights, remedy)
+        if counts.sum() > MAX_CASES:
+            raise DecideError(f"The counts add up to more than the limit of {MAX_CASES:,} cases.", remedy)
+        return counts
+
+    def refuse(self, wrong: Array, column: str, remedy: str) -> None:
+        """Raise an error that names the first kept row marked `wrong`, if there is one."""
+        if wrong.any():
+            row = int(np.argmax(wrong))
+            cell = cell_text(self.column(column).take(slice(row, row + 1)).cells()[0])
+            raise DecideError(f"`{column}` is {cell} in {self.place(row)}.", remedy)
+
+
+class Derivation(NamedTuple):
+    """A derived column, with the fitting table as it stood before."""
+
+    name: str
+    expression: RowExpression
+    before: Table
+
+    def applied_to_validation(self, sheet: Sheet) -> Sheet:
+        return replace(sheet, fitted_on=self.before).with_column(self.name, self.expression)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    fitting: Sheet
+    validation: Sheet | None = None
+    outcome: RowExpression | None = None
+    derived: tuple[Derivation, ...] = ()
+    judging: Judging = field(default_factory=Judging)
+
+    @property
+    def sheets(self) -> list[Sheet]:
+        return [self.fitting] if self.validation is None else [self.fitting, self.validation]
+
+    def with_column(self, name: str, expression: RowExpression) -> "Dataset":
+        derivation, fitting = (
+            Derivation(name, expression, self.fitting.table),
+            self.fitting.with_column(name, expression),
+        )
+        validation = self.validation and replace(
+            derivation.applied_to_validation(self.validation), fitted_on=fitting.table
+        )
+        return replace(self, fitting=fitting, validation=validation, derived=(*self.derived, derivation))
+
+    def with_sheets(self, sheets: list[Sheet]) -> "Dataset":
+        return replace(self, fitting=sheets[0], validation=sheets[1] if len(sheets) > 1 else None)

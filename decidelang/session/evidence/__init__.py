@@ -1,0 +1,1 @@
+"""Where a question's joint tables come from: declared figures, or cases."""

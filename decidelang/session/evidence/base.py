@@ -1,0 +1,191 @@
+"""What every kind of evidence offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from decidelang.accuracy.costs import MAX_COST, Costs
+from decidelang.accuracy.joint import Joint
+from decidelang.accuracy.score import Figures
+from decidelang.accuracy.strategy import Decisions, Fitted
+from decidelang.core.errors import DecideError
+from decidelang.core.table import Table
+from decidelang.core.vector import Array
+from decidelang.core.words import figure
+from decidelang.language.sweeps import Figure, Grid, Swept
+from decidelang.session.combination import Combination
+from decidelang.session.state import ErrorCosts, State
+
+
+class Batch(NamedTuple):
+    """The joint table and the costs at some points of a sweep: their positions in the whole grid, and their axes.
+
+    Rules are fitted on `joint` too, unless that is a validation file's; then `train` is the fitting file's.
+    """
+
+    points: Array
+    at: Grid
+    joint: Joint
+    costs: Costs
+    train: Joint | None = None
+
+    def fit(self, combination: Combination) -> tuple[Decisions, Fitted]:
+        """A combination's decisions on this table's patterns, with a batch axis of this batch's length or 1."""
+        train, went = self.joint.margin(combination.tests)
+        costs = self.costs.of_tests([self.joint.tests.index(test) for test in combination.tests])
+        if self.train is not None:
+            fitting = self.train.margin(combination.tests)[0]
+            decisions, fitted = combination.strategy(self.at).apply(fitting, costs, train.patterns)
+        elif combination.axes:
+            points = [slice(point, point + 1) for point in range(len(train))]
+            fits = [combination.strategy(self.at[point]).apply(train[point], costs[point]) for point in points]
+            decisions, fitted = Decisions.stacked([made for made, _ in fits], len(train.tests)), fits[-1][1]
+        else:
+            decisions, fitted = combination.strategy(self.at).apply(train, costs)
+        if train is not self.joint:
+            decisions = Decisions(decisions.calls[:, went], None if decisions.used is None else decisions.used[:, went])
+        return decisions, fitted
+
+    def calls(self, combination: Combination) -> Array:
+        return np.broadcast_to(self.fit(combination)[0].calls, self.joint.present.shape)
+
+
+@dataclass(eq=False)
+class Row:
+    """A combination's figures, with a value for each point of the grid. `fitted` is set when there is one point."""
+
+    combination: Combination
+    name: str
+    figures: Figures
+    scored: str
+    fitted: Fitted | None = None
+
+
+class Evidence(ABC):
+    def __init__(self, state: State, tests: Sequence[str], axes: frozenset[str]) -> None:
+        self.state = state
+        self.tests = tuple(tests)
+        self.grid = Grid.crossing({name: values for name, values in state.axes.items() if name in axes})
+
+    @abstractmethod
+    def batches(self, tests: Sequence[str]) -> Iterator[Batch]:
+        """The joint table of some of the tests at every possible point. From data it is the table of all the cases."""
+
+    def scored_batches(self, tests: Sequence[str]) -> Iterator[Batch]:
+        """As `batches`, but of the validation file if there is one."""
+        return self.batches(tests)
+
+    @abstractmethod
+    def table_size(self, tests: Sequence[str]) -> float:
+        """At most how many patterns, over all points, `batches` would give; infinite past the limit on tests."""
+
+    @abstractmethod
+    def score(self, combination: Combination, reference: Combination | None = None) -> Row:
+        """A combination's figures, and its differences from the reference if there is one."""
+
+    @abstractmethod
+    def assumptions(self) -> list[str]:
+        """What the figures rest on."""
+
+    @property
+    @abstractmethod
+    def base_rate(self) -> Array:
+        """The base rate at each point."""
+
+    @cached_property
+    def possible(self) -> Array:
+        """The points at which the declarations can hold."""
+        possible = self._consistent() & self._sensible(self.grid)
+        if not possible.any():
+            raise DecideError("The declarations are impossible at every point of the sweep.", "Check them with `show`.")
+        return possible
+
+    def _consistent(self) -> Array:
+        """The points at which the tests' own figures can hold together."""
+        return np.ones(len(self.grid), dtype=bool)
+
+    @property
+    def assumes_independence(self) -> bool:
+        return False
+
+    @property
+    def proviso(self) -> str:
+        """How a verdict must begin, if it rests on an assumption."""
+        return "If the tests are independent, " if self.assumes_independence else ""
+
+    @property
+    def extra(self) -> dict[str, Table]:
+        return {}
+
+    @property
+    def biased(self) -> bool:
+        """Whether the tables that `batches` gives are distorted by whose outcome was checked."""
+        return False
+
+    def with_cuts_of(self, combination: Combination) -> "Evidence":
+        """The evidence with the cut-offs that a design chooses; this very one if they are the tests' own."""
+        return self
+
+    def check_reached(self, test: str, earlier: Mapping[str, bool]) -> None:
+        """Refuse to read a test after these earlier results if who was given it depended on others."""
+        return
+
+    def meaning(self, batch: Batch) -> Figures:
+        """How likely each pattern of a batch is in each group, and what it says about the target."""
+        joint = batch.joint
+        naive = joint.if_independent().posterior
+        return {"present": joint.present, "absent": joint.absent, "posterior": joint.posterior, "naive": naive}
+
+    def costs(self, tests: Sequence[str], at: Grid) -> Costs:
+        stated = self.state.costs or ErrorCosts()
+        miss, false_alarm = at.numbers(stated.miss), at.numbers(stated.false_alarm)
+        inconclusive = np.minimum(miss, false_alarm) if stated.inconclusive is None else at.numbers(stated.inconclusive)
+        return Costs(
+            miss, false_alarm, inconclusive, np.column_stack([at.numbers(self.state.tests[t].cost) for t in tests])
+        )
+
+    def _sensible(self, at: Grid) -> Array:
+        """The points at which the stated base rate and costs lie within their ranges."""
+        costs = self.costs(self.tests, at)
+        prices = np.column_stack([costs.miss, costs.false_alarm, costs.inconclusive, costs.tests])
+        rate = at.numbers(0.5 if self.state.base_rate is None else self.state.base_rate)
+        return ((prices >= 0) & (prices <= MAX_COST)).all(1) & (prices[:, :2] > 0).all(1) & (rate > 0) & (rate < 1)
+
+    def sweep_notes(self) -> list[str]:
+        impossible = np.flatnonzero(~self.possible)
+        unused = [name for name in self.state.axes if name not in self.grid.points and name in self.state.variables]
+        notes = [
+            f"Nothing here uses the axis `{name}`." for name in unused if isinstance(self.state.variables[name], Swept)
+        ]
+        if len(impossible):
+            notes.append(
+                f"The declarations are impossible at {len(impossible):,} of the {len(self.grid):,} points (the first is"
+                f" {self.grid.label(int(impossible[0]))}), so the rows there are NA."
+            )
+        return notes
+
+    def cost_note(self) -> str:
+        stated = self.state.costs
+        if stated is None:
+            return "A miss and a false alarm count the same; `costs miss ... false_alarm ...` changes that."
+        undecided = "" if stated.inconclusive is None else f", an inconclusive result {_amount(stated.inconclusive)}"
+        return f"A miss costs {_amount(stated.miss)}, a false alarm {_amount(stated.false_alarm)}{undecided}."
+
+
+def _amount(cost: Figure) -> str:
+    return "as swept" if isinstance(cost, Swept) else figure(cost, 6)
+
+
+def spread(parts: Sequence[tuple[Array, Figures]], points: int) -> Figures:
+    """Figures found at some points, laid out over the whole grid with NaN elsewhere."""
+    whole: Figures = {}
+    for where, figures in parts:
+        for name, values in figures.items():
+            if name not in whole:
+                whole[name] = np.full(points, np.nan)
+            whole[name][where] = values
+    return whole

@@ -1,0 +1,60 @@
+"""Picks the source of evidence that suits the tests in a question."""
+
+from collections.abc import Sequence
+
+from decidelang.core.errors import DecideError
+from decidelang.core.vector import Vector
+from decidelang.core.words import listing
+from decidelang.session.combination import Combination, tests_of
+from decidelang.session.declared_tables import counted_table
+from decidelang.session.evidence.base import Evidence
+from decidelang.session.evidence.declared import Declared
+from decidelang.session.state import DataTest, State, ValidityTest
+
+
+def evidence_for(state: State, combinations: Sequence[Combination] = (), tests: Sequence[str] = ()) -> Evidence:
+    """The evidence about these combinations and any further tests, across the axes that any of them follows."""
+    if state.worlds is not None:
+        raise DecideError(
+            "This question is about one set of tests, and simulated worlds stand in their place.",
+            "Across worlds use `combine`, `compare` or `increment`; for this, declare a base rate and tests again.",
+        )
+    tests = tuple(dict.fromkeys([*tests, *tests_of(combinations)]))
+    axes = state.axes_in_use.union(*(combination.axes for combination in combinations))
+    for test in tests:
+        if isinstance(state.tests[test], ValidityTest):
+            remedy = f"That serves `increment` alone; here it needs `test {test} sens ... spec ...`."
+            raise DecideError(f"`{test}` is known only by its validity.", remedy)
+    if state.base_rate is None and isinstance(state.variables.get("base_rate"), Vector):
+        problem = "`base_rate <- ...` made a variable, and no base rate is declared."
+        raise DecideError(problem, "Write it without the arrow, as in `base_rate .02`.")
+    from_data = [test for test in tests if isinstance(state.tests[test], DataTest)]
+    if from_data and len(from_data) < len(tests):
+        raise DecideError(
+            f"Tests from the data ({listing(from_data)}) cannot be combined with tests from published figures "
+            f"({listing(test for test in tests if test not in from_data)}).",
+            "Name tests of one kind, or declare the data's tests by their counts: `test A tp ... fp ... fn ... tn"
+            " ...`.",
+        )
+    if not from_data and state.data is not None and state.data.fitting.keep is not None:
+        raise DecideError(
+            f"`by` and `where` pick rows, but {listing(tests)} did not come from the data.", "Leave them out."
+        )
+    for combination in combinations:
+        if combination.weighs_test_costs and state.costs is None:
+            _check_free(state, combination)
+    if from_data or counted_table(state, tests):
+        from decidelang.session.evidence.observed import Observed
+
+        return Observed(state, tests, axes)
+    return Declared(state, tests, axes)
+
+
+def _check_free(state: State, combination: Combination) -> None:
+    if any(state.tests[test].cost != 0 for test in combination.tests):
+        raise DecideError(
+            f"The tests have costs but errors have none, so `{combination.name}` cannot tell whether a test is worth"
+            " its cost.",
+            "Say what errors cost in the same unit, as in `costs miss 500 false_alarm 100`, or set targets, as in"
+            " `design sens .95 spec .9`.",
+        )

@@ -1,0 +1,110 @@
+"""Runs scripts, one statement at a time. A statement that fails changes nothing."""
+
+from dataclasses import replace
+
+from decidelang.core.errors import DecideError, Source, closest, located
+from decidelang.core.result import Remark, Result
+from decidelang.core.table import Table
+from decidelang.language.sweeps import Swept, Value
+from decidelang.session.binding import bind
+from decidelang.session.invocation import Invocation
+from decidelang.session.statement import SUBSET_OPTIONS, unknown_verb
+from decidelang.session.subsets import run_on_subsets
+from decidelang.session.topic import verbs
+from decidelang.session.workspace import Workspace
+from decidelang.syntax import nodes
+from decidelang.syntax.nodes import Node
+from decidelang.syntax.parser import parse
+
+
+class Interpreter(Workspace):
+    def run(self, source: Source) -> None:
+        """Run a script up to its first error. If it does not parse, none of it runs."""
+        for node in parse(source, verbs()):
+            self.execute(node)
+
+    def execute(self, node: Node) -> None:
+        before = self.state
+        try:
+            with located(node.span):
+                shown = self._guarded(node)
+        except BaseException:
+            self.state = before
+            raise
+        if not self.sourcing:
+            self.history.append(node)
+        for item in shown:
+            self.output(item)
+
+    def _guarded(self, node: Node) -> list[Result | Remark]:
+        try:
+            return self._execute(node)
+        except RecursionError:
+            raise DecideError("This statement is too long or too deeply nested.", "Split it up with `<-`.") from None
+        except MemoryError:
+            raise DecideError(
+                "There is not enough memory for this.", "Try fewer rows, tests or sweep points."
+            ) from None
+
+    def _execute(self, node: Node) -> list[Result | Remark]:
+        body = node.value if isinstance(node, nodes.Assignment) else node
+        value: Value | None
+        if isinstance(body, nodes.Command):
+            value, notes = self._command(body, kept=body is not node)
+        else:
+            value, notes = self._expression(body, alone=body is node), []
+        remarks: list[Result | Remark] = [Remark(note) for note in notes]
+        if isinstance(node, nodes.Assignment):
+            if value is None:
+                raise DecideError("This statement gives no table to keep.", f"Leave out `{node.target.name} <-`.")
+            return remarks + self._assign(node.target.name, value)
+        if value is None:
+            return remarks
+        if not isinstance(value, Result):
+            value = Result(Table({"value": self.state.scope().settled(value)}))
+        if not (value.table.columns or value.sentences or value.shown):
+            return remarks
+        value = replace(value, command=value.command or "print", line=node.span.line, statement=node.span.text)
+        if value.table.columns:
+            self.state = replace(self.state, last=value)
+        return [*remarks, value]
+
+    def _expression(self, node: Node, alone: bool) -> Value:
+        scope = self.state.scope()
+        if alone and isinstance(node, nodes.Name) and node.name not in (*scope.variables, "data"):
+            likeliest = closest(node.name, [*scope.variables, *verbs()])
+            if likeliest and likeliest not in scope.variables and scope.column_named(node) is None:
+                raise unknown_verb(node)
+        return scope.value(node)
+
+    def _command(self, command: nodes.Command, kept: bool) -> tuple[Result | None, list[str]]:
+        call = Invocation(self, command, bind(command), kept)
+        if call.statement.query and (call.options.keys() & SUBSET_OPTIONS.keys()) - call.statement.options.keys():
+            result: Result | None = run_on_subsets(call)
+        else:
+            result = call.answer()
+        if result is None or not call.statement.query:
+            return result and replace(result, command=result.command or command.verb.name), call.notes
+        notes = list(dict.fromkeys([*call.notes, *result.notes]))
+        result = replace(result, detail={**result.detail, "level": self.state.settings.level})
+        result = replace(
+            result, notes=notes, command=command.verb.name, line=command.span.line, statement=command.span.text
+        )
+        self.state = replace(self.state, last=result)
+        return result, []
+
+    def _assign(self, name: str, value: Value) -> list[Result | Remark]:
+        if isinstance(value, Swept) and name in value.axes:
+            raise DecideError(
+                f"`{name}` is an axis, so it cannot be defined by itself.", "Give the result another name."
+            )
+        self.state = replace(self.state, variables={**self.state.variables, name: value})
+        if name in ("base_rate", "outcome", "criterion"):
+            return [
+                Remark(f"This makes a variable and declares nothing. To declare, leave out the arrow: `{name} ...`.")
+            ]
+        if name in self.state.axes and name in self.state.axes_in_use:
+            return [
+                Remark(f"What was declared with the axis `{name}` still varies along it; declare it again to fix it.")
+            ]
+        return []

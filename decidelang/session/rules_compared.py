@@ -1,0 +1,96 @@
+"""Works out what a `compare` statement sets against what."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from decidelang.core.errors import DecideError, NotApplicable, Span, located
+from decidelang.core.words import listing
+from decidelang.plugin.extension import PluginFault
+from decidelang.session.combination import Combination, alone, is_alone, tests_of
+from decidelang.session.combining import beside, combination_of
+from decidelang.session.invocation import Invocation
+from decidelang.syntax import nodes
+from decidelang.syntax.nodes import Node
+
+Scored = TypeVar("Scored")
+
+
+class RulesCompared(NamedTuple):
+    """The first contender is the reference. `unasked` ones were added by a bare `compare`, and may drop out."""
+
+    contenders: list[Combination]
+    tests: tuple[str, ...]
+    unasked: list[Combination]
+    spans: dict[Combination, Span]
+
+    def scored(self, call: Invocation, score: Callable[[Combination], Scored]) -> list[Scored]:
+        rows = []
+        for contender in self.contenders:
+            try:
+                with located(self.spans.get(contender)):
+                    rows.append(score(contender))
+            except (NotApplicable, PluginFault) as error:
+                if contender not in self.unasked:
+                    raise
+                call.note(f"Left out: {error.message}")
+        return rows
+
+
+def rules_compared(call: Invocation) -> RulesCompared:
+    made = dict(call.state.combinations)
+    tests = tests_of(list(made.values())) or call.tests(())
+    named = {_named(call, node, tests, made): node.span for node in call.names}
+    reference = next(iter(named)) if named else _rule_on(call, "ttb", tests, made)
+    unasked = [] if named else [_rule_on(call, name, tests, made) for name in _rules_that_apply(call, tests)]
+    unasked = [contender for contender in unasked if contender is not reference and contender not in made.values()]
+    contenders: dict[str, Combination] = {}
+    for contender in (reference, *made.values(), *named, *unasked):
+        contenders.setdefault(contender.name, contender)
+    if len(contenders) < 2:
+        remedy = (
+            f"Make a combination first (`combine vote`), name a rule too (`compare {reference.name} vote`), or write"
+            " `compare` alone."
+        )
+        raise DecideError(f"There is nothing to set against `{reference.name}`.", remedy)
+    _note_tests_left_out(call, list(contenders.values()), tests)
+    return RulesCompared(list(contenders.values()), tests, [e for e in unasked if e in contenders.values()], named)
+
+
+def _note_tests_left_out(call: Invocation, contenders: list[Combination], tests: tuple[str, ...]) -> None:
+    rules = [contender for contender in contenders if not is_alone(contender)]
+    if partial := [f"{rule.name} uses {listing(rule.tests)}" for rule in rules if set(rule.tests) != set(tests)]:
+        call.note(f"{'; '.join(partial)}.")
+    if rules and (unused := [test for test in call.state.tests if test not in tests_of(contenders)]):
+        call.note(
+            f"Not included, because no combination made so far uses {'it' if len(unused) == 1 else 'them'}:"
+            f" {listing(unused)}."
+        )
+
+
+def _named(call: Invocation, node: Node, tests: tuple[str, ...], made: dict[str, Combination]) -> Combination:
+    """A combination, a rule or a single test, in that order of preference."""
+    if node.span.text == "ttb" and "ttb" in made and made["ttb"].rule.name == "ttb":
+        return _rule_on(call, "ttb", tests, made)
+    written = "".join(node.span.text.strip("`\"'").split())
+    for name, combination in made.items():
+        if "".join(name.split()) == written:
+            return combination
+    if isinstance(node, nodes.Name) and node.name in call.state.tests and node.name not in call.session.rules:
+        return alone(node.name)
+    return combination_of(call, node, tests, [*made, *call.state.tests])
+
+
+def _rule_on(call: Invocation, name: str, tests: tuple[str, ...], made: dict[str, Combination]) -> Combination:
+    rule = call.session.rules[name]
+    combination = beside(Combination(name, rule, rule.tests or tests), made)
+    return made.get(combination.name, combination)
+
+
+def _rules_that_apply(call: Invocation, tests: tuple[str, ...]) -> list[str]:
+    return [
+        name
+        for name, rule in call.session.rules.items()
+        if not rule.needs_arguments
+        and set(rule.tests or ()) <= set(tests)
+        and (rule.tests or rule.min_tests <= len(tests) <= (rule.max_tests or len(tests)))
+    ]

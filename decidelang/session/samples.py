@@ -1,0 +1,144 @@
+"""Turns loaded rows, or a stated table of counts, into a sample; and says how they were read."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from decidelang.accuracy.patterns import all_patterns
+from decidelang.accuracy.sample import Sample
+from decidelang.core.errors import DecideError, located
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector
+from decidelang.core.words import as_code, counted, listing
+from decidelang.language import coding
+from decidelang.language.sweeps import Points, Swept
+from decidelang.session.dataset import Sheet
+from decidelang.session.row_expression import RowExpression
+from decidelang.session.state import DataTest, State, StatedTable
+from decidelang.syntax import nodes
+from decidelang.syntax.nodes import Literal, Node
+
+
+def outcome_expression(state: State) -> RowExpression:
+    outcome = state.dataset().outcome
+    if outcome is None:
+        raise DecideError("No outcome is declared.", "Say which column holds the truth, as in `outcome diagnosis`.")
+    return outcome
+
+
+def outcome_codes(expression: RowExpression, sheet: Sheet) -> Array:
+    remedy = "Say which value means that the target is present, for example `outcome {}`."
+    with located(expression.node.span):
+        return coding.yes_no(sheet.values(expression), expression.text, remedy)
+
+
+def check_outcome(expression: RowExpression, sheet: Sheet) -> None:
+    codes = outcome_codes(expression, sheet)
+    with located(expression.node.span):
+        check_both_groups(int((codes == POSITIVE).sum()), int((codes == NEGATIVE).sum()), sheet)
+
+
+def test_values(name: str, test: DataTest, sheet: Sheet, point: Points) -> Vector:
+    """A test's results in each kept row or, if its cut-off is to be learned, its numbers or text."""
+    vector, written = sheet.values(test.expression, point), as_code(name)
+    with located(test.expression.node.span):
+        if not test.learns_cut:
+            remedy = (
+                f"Say what is positive, as in `test {written} = {{}}`, or let the data choose: `test {written} cut"
+                " best`."
+            )
+            return Vector("logical", coding.yes_no(vector, test.expression.text, remedy))
+        if vector.doubt:
+            raise DecideError(*vector.doubt)
+    results = coding.try_yes_no(vector) if vector.kind != "number" else None
+    if results is not None:
+        return Vector("number", Vector("logical", results).floats())
+    return coding.without_no_results(vector) if vector.kind == "text" else vector
+
+
+def sampling_weights(sheet: Sheet, outcome: Array) -> Array | None:
+    if sheet.sampling is None:
+        return None
+    weight = coding.numbers(sheet.column(sheet.sampling), f"`{sheet.sampling}`")
+    remedy = "Every row with an outcome needs a sampling weight above 0: one over its chance of being included."
+    sheet.refuse(~(np.isfinite(weight) & (weight > 0)) & (outcome != MISSING), sheet.sampling, remedy)
+    return np.where(outcome == MISSING, 1.0, weight)
+
+
+def sample_of(state: State, sheet: Sheet, point: Points) -> Sample:
+    """Every test from the data is included, so that each gets the same folds whatever it is shown beside."""
+    outcome = outcome_codes(outcome_expression(state), sheet)
+    tests = {
+        name: test_values(name, test, sheet, point) for name, test in state.tests.items() if isinstance(test, DataTest)
+    }
+    sample = Sample.of(tests, outcome, sheet.counts(), sampling_weights(sheet, outcome))
+    check_both_groups(*sample.cases, sheet)
+    return sample
+
+
+def check_both_groups(present: float, absent: float, sheet: Sheet) -> None:
+    if not (present and absent):
+        rows = f"{'the chosen rows of ' if sheet.keep is not None else ''}{sheet.name}"
+        raise DecideError(
+            f"In {rows}, {counted(present, 'case')} {'has' if present == 1 else 'have'} the target and {absent:,.0f} "
+            f"{'does' if absent == 1 else 'do'} not; accuracy needs both kinds.",
+            "Check what `outcome` takes as positive.",
+        )
+
+
+def sample_of_counts(table: StatedTable) -> Sample:
+    patterns = np.tile(all_patterns(len(table.tests)), (2, 1))
+    outcome = np.repeat(np.array([POSITIVE, NEGATIVE], dtype=np.int8), table.cells.shape[1])
+    return Sample.of(
+        {name: Vector("logical", column) for name, column in zip(table.tests, patterns.T)}, outcome, table.cells.ravel()
+    )
+
+
+def positive_when(expression: RowExpression, sheet: Sheet) -> str:
+    """What a yes/no expression takes as positive, in words."""
+    if isinstance(expression.node, nodes.Name):
+        vector = sheet.all_rows(expression)
+        return f"{expression.text} is {coding.positive_values(vector, coding.yes_no(vector, expression.text))}"
+    return expression.text + _other_side(expression, sheet)
+
+
+def _other_side(expression: RowExpression, sheet: Sheet) -> str:
+    """Where a column of categories is compared with some of them, the several others that count as negative."""
+    node = expression.node
+    if not isinstance(node, nodes.Binary) or node.operator not in ("==", "!=", "%in%") or expression.axes:
+        return ""
+    name = sheet.scope(expression.variables).column_named(node.left)
+    if name is None:
+        return ""
+    others = coding.occurring(
+        coding.labelled(sheet.table.columns[name]).take(sheet.all_rows(expression).values == NEGATIVE)
+    )
+    return f", against {listing(others, most=6)}" if len(others) > 1 else ""
+
+
+def rows_used(state: State, sheet: Sheet, sample: Sample) -> str:
+    present, absent = sample.cases
+    left_out = int(sample.counts.sum()) - present - absent
+    unit = "row" if sheet.weights is None else "case"
+    return (
+        f"{counted(present + absent, unit)} of {sheet.name}: {present:,} with the target "
+        f"({positive_when(outcome_expression(state), sheet)}) and {absent:,} without"
+        + (
+            f"; {counted(left_out, unit)} with no outcome {'is' if left_out == 1 else 'are'} left out"
+            if left_out
+            else ""
+        )
+    )
+
+
+def row_expression(node: Node, state: State) -> RowExpression:
+    """An expression over the loaded rows, checked by evaluating it."""
+    sheet, expression = state.dataset().fitting, RowExpression(node, state.variables)
+    if isinstance(node, Literal) and isinstance(node.value, str):
+        problem = "This is text in quotes, where a column is needed."
+        raise DecideError(problem, f"Write the name without them: {as_code(node.value)}", node.span)
+    value = sheet.evaluate(expression)
+    return replace(expression, axes=value.axes) if isinstance(value, Swept) else expression
+
+
+def first_point(expression: RowExpression, state: State) -> Points:
+    return {axis: state.axes[axis][:1] for axis in expression.axes}

@@ -1,0 +1,126 @@
+"""Everything that a session has declared. It is never changed in place, so a failed statement leaves no trace."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from decidelang.core.errors import DecideError, Span, unknown
+from decidelang.core.result import Result
+from decidelang.core.vector import Array
+from decidelang.language.expressions import Scope
+from decidelang.language.functions import FUNCTIONS
+from decidelang.language.sweeps import Figure, Value, axes_of
+from decidelang.plugin.rule import Rule
+from decidelang.session.combination import Combination
+from decidelang.session.dataset import Dataset
+from decidelang.session.row_expression import RowExpression
+
+if TYPE_CHECKING:
+    from decidelang.accuracy.worlds import Worlds
+
+
+class Settings(NamedTuple):
+    seed: int = 1
+    level: float = 0.95
+    digits: int = 3
+    folds: int = 10
+    repeats: int = 10
+    resamples: int = 2000
+    split: str = "auto"
+
+
+class StatedTable(NamedTuple):
+    """A table from `joint` or from `tp fp fn tn`: shape (2, patterns), present then absent; counts or proportions."""
+
+    tests: tuple[str, ...]
+    cells: Array
+    counted: bool
+
+
+class FigureTest(NamedTuple):
+    sens: Figure
+    spec: Figure
+    cost: Figure = 0.0
+
+
+class TableTest(NamedTuple):
+    table: StatedTable
+    cost: Figure = 0.0
+
+
+class ValidityTest(NamedTuple):
+    """A predictor known only by its correlation with the outcome."""
+
+    validity: Figure
+    cost: Figure = 0.0
+
+
+class DataTest(NamedTuple):
+    expression: RowExpression
+    learns_cut: bool
+    cost: Figure = 0.0
+
+
+class WorldTest(NamedTuple):
+    """A test whose figures differ from one simulated world to the next."""
+
+    cost: Figure = 0.0
+
+
+Test = FigureTest | TableTest | ValidityTest | DataTest | WorldTest
+
+
+class Correlation(NamedTuple):
+    """A pair's phi within each group (None: unstated), or over a whole sample whose base rate was `at`."""
+
+    present: Figure | None = None
+    absent: Figure | None = None
+    overall: Figure | None = None
+    at: Figure | None = None
+
+
+class ErrorCosts(NamedTuple):
+    miss: Figure = 1.0
+    false_alarm: Figure = 1.0
+    inconclusive: Figure | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    settings: Settings = field(default_factory=Settings)
+    variables: Mapping[str, Value] = field(default_factory=dict)
+    axes: Mapping[str, Array] = field(default_factory=dict)
+    base_rate: Figure | None = None
+    costs: ErrorCosts | None = None
+    tests: Mapping[str, Test] = field(default_factory=dict)
+    correlations: Mapping[frozenset[str], Correlation] = field(default_factory=dict)
+    rules: Mapping[str, Rule] = field(default_factory=dict)
+    combinations: Mapping[str, Combination] = field(default_factory=dict)
+    data: Dataset | None = None
+    worlds: "Worlds | None" = None
+    last: Result | None = None
+
+    def test(self, name: str, span: Span | None = None) -> Test:
+        if name in self.tests:
+            return self.tests[name]
+        column = self.data.fitting.table.find(name) if self.data else None
+        if column is not None and not any(test.casefold() == name.casefold() for test in self.tests):
+            raise DecideError(f"`{name}` is a column, but not yet a test.", f"Declare it first: `test {name}`.", span)
+        raise unknown("test", name, self.tests, span, f"Declare it first, as in `test {name} sens .9 spec .8`.")
+
+    def scope(self, by_point: bool = False) -> Scope:
+        table, weights = (self.data.fitting.table, self.data.fitting.weights) if self.data else (None, None)
+        return Scope(FUNCTIONS, self.variables, self.axes, table, by_point=by_point, weights=weights)
+
+    def dataset(self) -> Dataset:
+        if self.data is None:
+            raise DecideError("No data are loaded.", 'Load a file first: `load "study.csv"`.')
+        return self.data
+
+    @property
+    def axes_in_use(self) -> frozenset[str]:
+        """The axes that some declaration varies along."""
+        declarations = [*self.tests.values(), *self.correlations.values(), self.costs or (), (self.base_rate,)]
+        expressions = [test.expression for test in self.tests.values() if isinstance(test, DataTest)]
+        figures = axes_of(figure for declaration in declarations for figure in declaration)
+        return figures.union(*(expression.axes for expression in expressions))

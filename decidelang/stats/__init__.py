@@ -1,0 +1,1 @@
+"""Statistics that know nothing of tests or judges: one of each."""

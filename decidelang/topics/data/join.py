@@ -1,0 +1,127 @@
+from dataclasses import replace
+
+import numpy as np
+
+from decidelang.core.errors import DecideError, unknown
+from decidelang.core.result import Result
+from decidelang.core.vector import MISSING, Array, Vector, cell_text
+from decidelang.core.words import as_code, counted, listing
+from decidelang.session.dataset import Sheet
+from decidelang.session.invocation import Invocation
+from decidelang.session.loading import FILE_OPTIONS, sheet_of
+from decidelang.session.statement import statement
+from decidelang.topics.data.join_keys import comparable, keys, looked_up
+
+
+@statement(
+    syntax='join "FILE" by COLUMNS [sheet NAME] [decimal MARK] [missing CODES] [header ROW]',
+    example='load "data/ratings.csv"\njoin "data/applicants.csv" by applicant\nhead(data)',
+    options={
+        "by": "the column, or columns, that both tables have and that say which rows belong together",
+        **FILE_OPTIONS,
+    },
+    lists=("by",),
+    first="file",
+)
+def run(call: Invocation) -> Result | None:
+    """Add the columns of a second table, such as a row a case, to the loaded rows that have the same key.
+
+    The loaded rows are never dropped or multiplied. One with no match gets missing values, and is counted; a key that
+    the second table gives twice, with different values, is an error.
+    """
+    data = call.state.dataset()
+    if data.validation:
+        raise DecideError("`join` cannot follow `validate`.", "Load the data again, and join before you validate.")
+    left, right = data.fitting, sheet_of(call)
+    left_names, right_names = _key_columns(call, left, right)
+    left_keys, right_keys = keys([*map(left.column, left_names)], [*map(right.column, right_names)])
+    row_of_key = np.full(len(left_keys) + len(right_keys) + 1, MISSING)
+    distinct, firsts = np.unique(right_keys, return_index=True)
+    row_of_key[distinct] = np.where(distinct == MISSING, MISSING, firsts)
+    rows = row_of_key[left_keys]
+    if (rows == MISSING).all():
+        raise DecideError(
+            f"No row matches: {left.name} has {_examples(left, left_names, np.arange(len(rows)))}, and {right.name} has"
+            f" {_examples(right, right_names, np.arange(len(right_keys)))}.",
+            "Join by columns that hold the same ids in both.",
+        )
+    used = np.isin(right_keys, left_keys) & (right_keys != MISSING)
+    _check_repeats(call, left, right, right_names, np.where(used, row_of_key[right_keys], np.arange(len(used))))
+    added = _added(call, left, right, right_names, rows)
+    call.notes.insert(
+        0, f"Joined {right.name} by {listing(left_names)}, adding {listing(added, most=20) or 'nothing'}."
+    )
+    if (unmatched := np.flatnonzero(rows == MISSING)).size:
+        call.note(
+            f"No match, so the added columns are missing there: {counted(len(unmatched), 'row')} of {left.name}"
+            f" ({_examples(left, left_names, unmatched)})."
+        )
+    if (unused := np.flatnonzero(~used)).size:
+        call.note(
+            f"No match, so not used: {counted(len(unused), 'row')} of {right.name}"
+            f" ({_examples(right, right_names, unused)})."
+        )
+    joined = replace(left, table=left.table.with_columns(added))
+    call.update(data=replace(data, fitting=joined))
+    return Result(joined.table) if call.kept else None
+
+
+def _key_columns(call: Invocation, left: Sheet, right: Sheet) -> tuple[list[str], list[str]]:
+    if "by" not in call.lists:
+        shared = [as_code(name) for name in left.table.columns if right.table.find(name)]
+        remedy = f"Both tables have {listing(shared)}: add `by {shared[0]}`." if shared else call.statement.usage
+        raise DecideError("`join` needs `by` and the column that says which rows belong together.", remedy)
+    names = call.distinct_names(call.lists["by"], "the name of a column")
+    for name, node in zip(names, call.lists["by"]):
+        for sheet in (left, right):
+            if sheet.table.find(name) is None:
+                rename = "If it has two names, give the loaded data the other too, as in `derive id = case`."
+                raise unknown(f"column of {sheet.name}", name, sheet.table.columns, node.span, rename)
+    return [*map(left.table.name_of, names)], [*map(right.table.name_of, names)]
+
+
+def _examples(sheet: Sheet, names: list[str], rows: Array) -> str:
+    cells = zip(*(sheet.column(name).take(rows[:10_000]).cells() for name in names))
+    found = list(dict.fromkeys("/".join(map(cell_text, key)) for key in cells))
+    return f"{'/'.join(names)} {', '.join(found[:4])}{' and more' * (len(found) > 4)}"
+
+
+def _differs(first: Vector, second: Vector) -> Array:
+    return (np.not_equal(*comparable(first, second)) & ~first.missing & ~second.missing) | (
+        first.missing != second.missing
+    )
+
+
+def _check_repeats(call: Invocation, left: Sheet, right: Sheet, names: list[str], firsts: Array) -> None:
+    """`firsts` has, for each row on the right, the first one with the same key."""
+    repeats = np.flatnonzero(firsts != np.arange(len(firsts)))
+    if not repeats.size:
+        return
+    for name, column in right.table.columns.items():
+        if name not in names and (clash := _differs(column.take(repeats), column.take(firsts[repeats]))).any():
+            row = repeats[np.argmax(clash)]
+            raise DecideError(
+                f"This join would multiply rows: {_examples(right, names, np.array([row]))} is in rows"
+                f" {right.row_numbers[firsts[row]]:,} and {right.row_numbers[row]:,} of {right.name}, with different"
+                f" values of `{name}`.",
+                f"Keep one row for each key, or name more columns after `by`. If {right.name} is the longer table,"
+                f" load it and join {left.name}.",
+            )
+    call.note(f"Used once, being exact repeats: {counted(len(repeats), 'row')} of {right.name}.")
+
+
+def _added(call: Invocation, left: Sheet, right: Sheet, names: list[str], rows: Array) -> dict[str, Vector]:
+    added: dict[str, Vector] = {}
+    for name, column in right.table.columns.items():
+        if name in names:
+            continue
+        values, label, copy = looked_up(column, rows), name, 1
+        if (twin := left.table.find(name)) is not None:
+            if not (_differs(left.column(twin), values) & (rows != MISSING)).any():
+                continue
+            while left.table.find(label) or label in right.table or label in added:
+                copy += 1
+                label = f"{name}.{copy}"
+            call.note(f"Both tables have `{name}`, with different values; that of {right.name} is called `{label}`.")
+        added[label] = values
+    return added

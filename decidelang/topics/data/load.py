@@ -1,0 +1,34 @@
+from decidelang.core.result import Result
+from decidelang.core.words import counted, listing
+from decidelang.session.combining import forget_tests
+from decidelang.session.dataset import Dataset
+from decidelang.session.invocation import Invocation
+from decidelang.session.loading import ROW_OPTIONS, sheet_of
+from decidelang.session.state import DataTest
+from decidelang.session.statement import statement
+
+
+@statement(
+    syntax='load "FILE" [sheet NAME] [decimal MARK] [missing CODES] [header ROW] [weights COLUMN] [sampling COLUMN]',
+    example='load "data/weiner.csv" weights n\nhead(data)',
+    options=ROW_OPTIONS,
+    first="file",
+)
+def run(call: Invocation) -> Result | None:
+    """Read a table of cases from a CSV, TSV, Excel, SPSS or Stata file, or from a table that you have kept.
+
+    The table is then called `data`, and its columns can be used by name. It replaces any earlier data, with the
+    outcome and the tests that came from those.
+
+    Titles, footnotes and empty rows are skipped, with a note. Where a file is ambiguous, the message says which option
+    settles it: `sheet "Data"`, `decimal ","`, `missing c("ND", 999)`, or `header 3` (`header 0` if no row holds names).
+    """
+    sheet = sheet_of(call)
+    forget_tests(
+        call, [name for name, test in call.state.tests.items() if isinstance(test, DataTest)], "These are new data"
+    )
+    call.update(data=Dataset(sheet))
+    call.notes.insert(
+        0, f"Loaded {counted(len(sheet.table), 'row')} of {sheet.name}: {listing(sheet.table.columns, most=20)}."
+    )
+    return Result(sheet.table) if call.kept else None

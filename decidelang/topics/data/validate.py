@@ -1,0 +1,67 @@
+from dataclasses import replace
+
+from decidelang.core.errors import DecideError
+from decidelang.core.words import as_code, counted
+from decidelang.session.dataset import Sheet
+from decidelang.session.invocation import Invocation
+from decidelang.session.loading import ROW_OPTIONS, sheet_of
+from decidelang.session.samples import check_outcome, first_point, test_values
+from decidelang.session.state import DataTest
+from decidelang.session.statement import statement
+
+
+@statement(
+    syntax='validate "FILE" [sheet NAME] [weights COLUMN] [sampling COLUMN]',
+    example=(
+        'load "data/clinic.csv"\noutcome ill\ntest marker cut best\nvalidate "data/second_clinic.csv"\ncombine any'
+        " marker"
+    ),
+    options=ROW_OPTIONS,
+    first="file",
+)
+def run(call: Invocation) -> None:
+    """From here on, fit on the loaded data and score on this second file.
+
+    It needs the same columns. Derived columns, the outcome and the tests carry over; so do `weights` and `sampling`,
+    where it has those columns, and the `missing` codes given to `load`.
+    """
+    data = call.state.dataset()
+    sheet = sheet_of(call, data.fitting.missing_codes)
+    sheet = replace(sheet, weights=_inherited(call, "weights", sheet), sampling=_inherited(call, "sampling", sheet))
+    sheet = replace(sheet, fitted_weights=data.fitting.weights)
+    try:
+        sheet.counts()
+        for derivation in data.derived:
+            sheet = derivation.applied_to_validation(sheet)
+        sheet = replace(sheet, fitted_on=data.fitting.table)
+        if data.outcome is not None:
+            check_outcome(data.outcome, sheet)
+        for name, test in call.state.tests.items():
+            if isinstance(test, DataTest):
+                test_values(name, test, sheet, first_point(test.expression, call.state))
+    except DecideError as error:
+        raise DecideError(f"In {sheet.name}: {error.message}", error.remedy, call.names[0].span) from None
+    call.update(data=replace(data, validation=sheet))
+    call.note(
+        f"From here on, rules are fitted on {data.fitting.name} and scored on the {counted(len(sheet.table), 'row')} of"
+        f" {sheet.name}."
+    )
+
+
+def _inherited(call: Invocation, option: str, sheet: Sheet) -> str | None:
+    first = call.state.dataset().fitting
+    earlier = getattr(first, option)
+    if option in call.options or earlier is None:
+        return getattr(sheet, option)
+    if found := sheet.table.find(earlier):
+        return found
+    new = [
+        name for name, column in sheet.table.columns.items() if column.kind == "number" and not first.table.find(name)
+    ]
+    if new:
+        problem = f"{first.name} has `{option} {earlier}`, but {sheet.name} has no such column."
+        raise DecideError(
+            problem, f"Add `{option} {as_code(new[0])}` if that is it, or `{option} NA` if each row counts once."
+        )
+    call.note(f"{sheet.name} has no column `{earlier}`, so each of its rows counts once.")
+    return None

@@ -1,0 +1,124 @@
+import numpy as np
+
+from decidelang.accuracy.costs import MAX_COST
+from decidelang.core.errors import DecideError, located
+from decidelang.core.words import as_code, listing
+from decidelang.session.combining import leave_worlds
+from decidelang.session.correlations import recheck_correlations
+from decidelang.session.invocation import Invocation
+from decidelang.session.state import DataTest, FigureTest, StatedTable, TableTest, Test, ValidityTest
+from decidelang.session.statement import statement
+from decidelang.syntax.nodes import Node
+
+_FORMS = (("sens", "spec"), ("tp", "fp", "fn", "tn"), ("validity",), ("cut",))
+
+
+@statement(
+    syntax=(
+        "test NAMES sens SHARE spec SHARE [cost COST]\ntest NAME tp N fp N fn N tn N\ntest NAME validity R\n"
+        "test COLUMNS [cut best]\ntest NAME = EXPRESSION [cut best]"
+    ),
+    example="base_rate 10%\ntest A sens .9 spec .8 cost 12\ntest D tp 670 fp 202 fn 74 tn 640\ncombine all A D",
+    options={
+        "sens": "the share of people with the target who test positive",
+        "spec": "the share of people without the target who test negative",
+        "cost": "what giving the test costs",
+        "tp": "a study's count of true positives",
+        "fp": "a study's count of false positives",
+        "fn": "a study's count of false negatives",
+        "tn": "a study's count of true negatives",
+        "validity": "the test's correlation with the outcome, for `increment`",
+        "cut": "`best`, to learn the direction and cut-off from the data",
+    },
+    first="new",
+    rest="new",
+    defines=True,
+)
+def run(call: Invocation) -> None:
+    """Declare one or more tests: from published figures, from a study's counts, or from the loaded data.
+
+    From data, a test is a yes/no column, a condition, or a column with `cut best`, which learns the cut-off with the
+    highest Youden index (or the least loss, once `costs` is declared). Declaring a name again replaces it;
+    `test A cost 5` alone changes only its cost.
+    """
+    names, form = call.distinct_names(call.names, "the name of a test"), _form(call)
+    cost = call.figure(call.options["cost"], "cost", 0, MAX_COST) if "cost" in call.options else 0.0
+    if call.definition is not None and len(names) > 1:
+        raise DecideError("`=` defines one test at a time.", "Write a `test` statement for each.", call.names[1].span)
+    if form or call.definition is not None or not ("cost" in call.options and call.state.tests.keys() >= set(names)):
+        leave_worlds(call)
+    for name, node in zip(names, call.names):
+        if name in call.state.combinations or name in call.state.rules:
+            raise DecideError(
+                f"`{name}` is already the name of a rule or combination.", "Choose another name.", node.span
+            )
+        if not form and call.definition is None and "cost" in call.options and name in call.state.tests:
+            declared = call.state.tests[name]
+        else:
+            declared = _declared(call, name, node, form)
+        call.update(tests={**call.state.tests, name: declared._replace(cost=cost)})
+    recheck_correlations(call, names)
+    if isinstance(call.state.tests[names[0]], DataTest):
+        _drop_published_combinations(call)
+
+
+def _drop_published_combinations(call: Invocation) -> None:
+    """Otherwise `compare` would go on answering about published tests after the user has turned to data."""
+    made, tests = call.state.combinations, call.state.tests
+    stale = [name for name in made if not all(isinstance(tests[test], DataTest) for test in made[name].tests)]
+    if stale:
+        call.update(combinations={name: made[name] for name in made if name not in stale})
+        call.note(f"From here on `compare` leaves out {listing(stale)}, built on published figures.")
+
+
+def _form(call: Invocation) -> tuple[str, ...]:
+    forms = [form for form in _FORMS if any(word in call.options for word in form)]
+    if len(forms) > 1 or (forms and forms[0] != ("cut",) and call.definition is not None):
+        remedy = "Give `sens` and `spec`, or the four counts, or `validity`, or a column of the data."
+        raise DecideError("This declares a test in two ways at once.", remedy)
+    lacking = [f"`{word}`" for form in forms for word in form if word not in call.options]
+    if lacking:
+        raise DecideError(f"This test also needs {listing(lacking)}.", f"Give all of {listing(forms[0])}.")
+    return forms[0] if forms else ()
+
+
+def _declared(call: Invocation, name: str, node: Node, form: tuple[str, ...]) -> Test:
+    options = call.options
+    if "sens" in form:
+        return FigureTest(call.figure(options["sens"], "sens", 0, 1), call.figure(options["spec"], "spec", 0, 1))
+    if "validity" in form:
+        return ValidityTest(call.figure(options["validity"], "validity", -1, 1))
+    if "tp" in form:
+        cells = np.array(
+            [[call.whole(word, 0, 0, 100_000_000) for word in group] for group in (("tp", "fn"), ("fp", "tn"))]
+        )
+        if not cells.sum(1).all():
+            raise DecideError(
+                "The counts need people both with and without the target.", "`tp + fn` and `fp + tn` must be above 0."
+            )
+        return TableTest(StatedTable((name,), cells.astype(float), counted=True))
+    if call.state.data is None:
+        remedy = f'Give its figures, `test {as_code(name)} sens .9 spec .8`, or first `load "study.csv"`.'
+        raise DecideError(f"`{name}` has no figures, and no data are loaded.", remedy, node.span)
+    return _from_data(call, name, call.definition or node)
+
+
+def _from_data(call: Invocation, name: str, node: Node) -> DataTest:
+    from decidelang.session.samples import first_point, row_expression, test_values
+
+    if "cut" in call.options:
+        cut = call.options["cut"]
+        if cut.span.text.strip("\"'") != "best":
+            remedy = (
+                f"Write `cut best`, or state the cut-off with its direction: `test {as_code(name)} = {node.span.text}"
+                f" >= {cut.span.text}`."
+            )
+            raise DecideError("`cut` only learns a cut-off.", remedy, cut.span)
+    test = DataTest(row_expression(node, call.state), "cut" in call.options)
+    for sheet in call.state.dataset().sheets:
+        with located(node.span):
+            if test_values(name, test, sheet, first_point(test.expression, call.state)).missing.all():
+                raise DecideError(
+                    f"`{name}` has no result in any row of {sheet.name}.", "Check the column with `summary(data)`."
+                )
+    return test

@@ -1,0 +1,166 @@
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from decidelang.accuracy.bounds import posterior_range, rule_ranges
+from decidelang.accuracy.dependence import cell_of
+from decidelang.accuracy.score import Figures, settled
+from decidelang.core.errors import DecideError, unknown
+from decidelang.core.result import Result, View
+from decidelang.core.vector import NEGATIVE, POSITIVE, TOLERANCE, Array, Vector
+from decidelang.core.words import figure, percent
+from decidelang.session.answers.scoreboard import some_points
+from decidelang.session.combination import Combination
+from decidelang.session.evidence.choice import evidence_for
+from decidelang.session.evidence.observed import Observed
+from decidelang.session.invocation import Invocation
+from decidelang.session.statement import statement
+from decidelang.syntax import nodes
+from decidelang.topics.dependence.possible_tables import Part, PossibleTables
+
+
+@statement(
+    syntax="bounds [COMBINATION]\nbounds TEST+ TEST- ...",
+    example="base_rate .1\ntest A B C sens .7 spec .7\ncombine vote\nbounds\nbounds A+ B+ C+",
+    first="result",
+    rest="result",
+    optional=True,
+    query=True,
+)
+def run(call: Invocation) -> Result:
+    """What holds whatever the dependence between the tests: the lowest and highest that each figure can be.
+
+    Alone it is about the last combination, with its decisions held fixed, and its lead in accuracy over `ttb`. With
+    results it is about their posterior. The range covers every joint table that fits what was declared, and each end
+    is reached by one of them. On data it keeps each test's observed sensitivity and specificity.
+    """
+    combination = _combination(call)
+    if combination is None:
+        given = call.results(call.names)
+        tables = PossibleTables(evidence_for(call.state, tests=list(given)), list(given))
+        return _result(
+            tables, lambda part: _of_pattern(part, given), lambda ranges: _pattern_in_words(given, ranges), []
+        )
+    notes = [
+        f"The decisions of {combination.name} are held fixed; accuracy_diff is its lead over ttb, the most valid test."
+    ]
+    best = Combination("ttb", call.session.registry.rules["ttb"], combination.tests)
+    tables = PossibleTables(evidence_for(call.state, [combination]).with_cuts_of(combination), combination.tests)
+    evidence = tables.evidence
+    on_own_cases = isinstance(evidence, Observed) and not (call.state.data and call.state.data.validation)
+    if on_own_cases and (combination.strategy(evidence.grid).learns or "cutoffs" in evidence.extra):
+        notes.append("What was learned is scored here on the same cases, which flatters it; `combine` does not.")
+    return _result(
+        tables,
+        lambda part: _of_rule(part, combination, best),
+        lambda ranges: _rule_in_words(combination.name, ranges),
+        notes,
+    )
+
+
+def _combination(call: Invocation) -> Combination | None:
+    """The combination that is named, or else the last; None if results are given."""
+    made, remedy = call.state.combinations, "Make one first, as in `combine vote`, or give results: `bounds A+ B+`."
+    if not call.names:
+        if not made:
+            raise DecideError("There is no combination to find bounds for.", remedy)
+        return [*made.values()][-1]
+    node = call.names[0]
+    if len(call.names) > 1 or not isinstance(node, nodes.Name | nodes.Call) or node.span.text in call.state.tests:
+        return None
+    written = "".join(node.span.text.strip("`").split())
+    for name, combination in made.items():
+        if "".join(name.split()) == written:
+            return combination
+    raise unknown("combination", written, made, node.span, remedy)
+
+
+def _of_pattern(part: Part, given: dict[str, bool]) -> Figures:
+    place = int("".join("0" if positive else "1" for positive in given.values()), 2)
+    marked = cell_of(list(given), part.fitting.declared_set.tests) == place
+    return {"posterior": posterior_range(part.fitting, np.tile(marked, (len(part.batch.points), 1)))}
+
+
+def _of_rule(part: Part, combination: Combination, best: Combination) -> Figures:
+    """One test's accuracy is the same in every table, so the lead's range is the rule's own, shifted."""
+    calls, table, rate = part.calls(combination), part.fitting.assumed, part.fitting.declared_set.base_rate
+    ranges, theirs = rule_ranges(part.fitting, calls), part.calls(best)
+    right = rate * (table[:, 0] * (theirs == POSITIVE)).sum(1) + (1 - rate) * (table[:, 1] * (theirs == NEGATIVE)).sum(
+        1
+    )
+    ranges["accuracy_diff"] = settled(ranges["accuracy"] - right)
+    if (undecided := (calls != POSITIVE) & (calls != NEGATIVE)).any():
+        mix = np.column_stack([rate, 1 - rate])[:, :, None]
+        ranges["inconclusive"] = part.fitting.share_range(undecided[:, None] * mix, ~undecided[:, None] * mix)
+    return ranges
+
+
+def _result(
+    tables: PossibleTables,
+    ranges_of: Callable[[Part], Figures],
+    in_words: Callable[[Figures], str],
+    notes: Sequence[str],
+) -> Result:
+    evidence, points = tables.evidence, len(tables.evidence.grid)
+    ranges: Figures = {}
+    for part in tables.parts():
+        for name, values in ranges_of(part).items():
+            if name not in ranges:
+                ranges[name] = np.tile(np.where(evidence.possible, 0.0, np.nan), (3, 1))
+            ranges[name][:, part.batch.points] = _without_noise(values)
+    low, assumed, high = np.stack(list(ranges.values()), axis=-1).reshape(3, -1)
+    statistic = Vector.of(list(ranges)).take(np.tile(np.arange(len(ranges)), points))
+    columns = {"statistic": statistic, "low": low, "assumed": assumed, "high": high}
+    table, axes = evidence.grid.table(columns, np.repeat(np.arange(points), len(ranges)))
+    notes = list(notes)
+    if "inconclusive" in ranges:
+        notes.append("Accuracy figures are among decided cases, while ttb decides everyone.")
+    if np.isnan(assumed.reshape(points, -1)[evidence.possible]).any():
+        notes.append("A figure about people who cannot occur is NA; its range covers the tables in which they do.")
+    sentence = in_words({name: values[:, evidence.possible] for name, values in ranges.items()})
+    everywhere = ", at any point of the sweep" if points > 1 else ""
+    if tables.whole_table_is_stated:
+        why = "the `joint` table fixes every figure" if len(tables.tests) > 1 else "there is only one test"
+        verdict = f"No dependence is left open: {why}."
+    else:
+        stated = any(not pair.isdisjoint(tables.tests) for pair in evidence.state.correlations)
+        verdict = f"Whatever the {'rest of the ' if stated else ''}dependence{everywhere}, {sentence}."
+    views = [View(*some_points(table, points))]
+    return Result(table, evidence.extra, views, verdict=[verdict], notes=[*notes, *tables.notes()], axes=axes)
+
+
+def _without_noise(values: Array) -> Array:
+    """The ends without the solver's rounding error, still holding the assumed figure between them."""
+    low, assumed, high = values
+    return np.array([np.fmin(low.round(12) + 0.0, assumed), assumed, np.fmax(high.round(12) + 0.0, assumed)])
+
+
+def _ends(values: Array) -> tuple[float, float]:
+    return float(np.fmin.reduce(values[0])), float(np.fmax.reduce(values[2]))
+
+
+def _pattern_in_words(given: dict[str, bool], ranges: Figures) -> str:
+    low, high = _ends(ranges["posterior"])
+    results = " ".join(f"{test}{'+' if positive else '-'}" for test, positive in given.items())
+    if np.isnan(low):
+        return f"the results {results} cannot occur together"
+    size = percent(low) if high - low <= TOLERANCE else f"between {percent(low)} and {percent(high)}"
+    return f"the probability of the target after {results} is {size}"
+
+
+def _rule_in_words(name: str, ranges: Figures) -> str:
+    low, high = _ends(ranges["accuracy_diff"])
+    if np.isnan(low):
+        return f"{name} decides nobody"
+    if low == high == 0:
+        return f"{name} is exactly as accurate as ttb"
+    least, most = (figure(100 * abs(end), 1) for end in (low, high))
+    if low < 0 < high:
+        told = f"at most {least} points worse and at most {most} points better than ttb in accuracy"
+    elif least == most:
+        told = f"{most} points {'better' if high > 0 else 'worse'} than ttb in accuracy"
+    elif low >= 0:
+        told = f"never worse than ttb in accuracy, and from {least} to {most} points better"
+    else:
+        told = f"never better than ttb in accuracy, and from {most} to {least} points worse"
+    return f"{name} is {told}{', among the cases that it decides' if 'inconclusive' in ranges else ''}"

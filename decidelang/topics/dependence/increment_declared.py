@@ -1,0 +1,110 @@
+"""Incremental validity from what was declared: tests' figures, or validities and correlations alone."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from decidelang.accuracy.dependence import connected
+from decidelang.accuracy.increment import completed, gain, r_squared, table_moments
+from decidelang.accuracy.score import Figures
+from decidelang.core.chunks import chunks
+from decidelang.core.errors import DecideError
+from decidelang.core.vector import Array
+from decidelang.core.words import listing
+from decidelang.language.sweeps import Grid, check_size
+from decidelang.session.declared_tables import correlations_among
+from decidelang.session.evidence.base import spread
+from decidelang.session.evidence.declared import Declared
+from decidelang.session.state import State, ValidityTest
+from decidelang.stats.arithmetic import ratio
+
+MAX_BY_VALIDITY = 40
+
+
+class Increment(NamedTuple):
+    """`figures` has a value for each point of the grid."""
+
+    grid: Grid
+    figures: Figures
+    notes: list[str]
+    proviso: str = ""
+
+
+def from_figures(state: State, added: Sequence[str], base: Sequence[str]) -> Increment:
+    tests = [*base, *added]
+    evidence = Declared(state, tests, state.axes_in_use)
+    parts = [
+        (batch.points, gain(*r_squared(table_moments(batch.joint, tests), len(base))[0]))
+        for batch in evidence.batches(tests)
+    ]
+    notes = evidence.assumptions(intervals=False)
+    return Increment(evidence.grid, spread(parts, len(evidence.grid)), notes, evidence.proviso)
+
+
+def from_correlations(state: State, added: Sequence[str], base: Sequence[str]) -> Increment:
+    """Some of the tests are known only by their validity. Tests correlated with those named constrain them too."""
+    named = [*base, *added]
+    linked = {test for members in connected(state.correlations) if not members.isdisjoint(named) for test in members}
+    tests = [*named, *(test for test in state.tests if test in linked and test not in named)]
+    if len(tests) > MAX_BY_VALIDITY:
+        raise DecideError(f"{len(tests)} tests at once are past the limit of {MAX_BY_VALIDITY}.", "Use fewer.")
+    grid = Grid.crossing({name: values for name, values in state.axes.items() if name in state.axes_in_use})
+    check_size(len(grid), (len(tests) + 1) ** 2)
+    matrix, stated, notes = _stated_matrix(state, tests, grid)
+    wanted = [*range(len(named)), len(tests)]
+    parts = [completed(matrix[part], stated) for part in chunks(len(grid), int(stated.sum()) ** 2)]
+    figures = gain(*r_squared(np.concatenate(parts)[:, wanted][:, :, wanted], len(base))[0])
+    impossible = np.flatnonzero(np.isnan(figures["r2_full"]))
+    if len(impossible) == len(grid):
+        raise DecideError(
+            f"The correlation matrix of {listing([*tests, 'the outcome'])} is not positive definite"
+            f"{' at any point of the sweep' if grid.points else ''}: these figures cannot all come from one sample,"
+            " unless one variable is an exact combination of the others.",
+            "Check the validities and correlations. Two tests that agree closely must have similar validities, and two"
+            " very valid tests must agree.",
+        )
+    if len(impossible):
+        notes.append(
+            f"The correlation matrix is not positive definite at {len(impossible):,} of the {len(grid):,} points (the"
+            f" first is {grid.label(int(impossible[0]))}), so the rows there are NA."
+        )
+    unstated = [f"{named[a]} with {named[b]}" for a, b in combinations(range(len(named)), 2) if not stated[a, b]]
+    if unstated:
+        notes.insert(
+            0,
+            f"No correlation is stated for {listing(unstated, 'or', most=6)}. Maximum entropy fills that in: the tests"
+            " agree only as far as the outcome and the stated correlations explain. Real tests usually agree more, and"
+            " so add less; `correlate A B overall .3` states it.",
+        )
+    return Increment(grid, figures, notes, "If the tests are otherwise unrelated, " if unstated else "")
+
+
+def _stated_matrix(state: State, tests: list[str], grid: Grid) -> tuple[Array, Array, list[str]]:
+    """The correlations of the tests and the outcome, which of them are known, and what that rests on."""
+    size = len(tests) + 1
+    matrix, stated = np.tile(np.eye(size), (len(grid), 1, 1)), np.eye(size, dtype=bool)
+    notes = ["This uses the validities and overall correlations as if they came from one sample."]
+
+    def put(row: int, column: int, values: Array) -> None:
+        matrix[:, row, column] = matrix[:, column, row] = values
+        stated[row, column] = stated[column, row] = True
+
+    for place, name in enumerate(tests):
+        if isinstance(test := state.tests[name], ValidityTest):
+            put(place, -1, grid.numbers(test.validity))
+    for (first, second), correlation in correlations_among(state, tests).items():
+        if correlation.overall is not None:
+            put(tests.index(first), tests.index(second), grid.numbers(correlation.overall))
+    if by_figures := [name for name in tests if not isinstance(state.tests[name], ValidityTest)]:
+        evidence, places = Declared(state, by_figures, state.axes_in_use), [*map(tests.index, by_figures), -1]
+        implied = np.full((len(grid), len(places), len(places)), np.nan)
+        for batch in evidence.batches(by_figures):
+            moments = table_moments(batch.joint, by_figures)
+            deviations = np.sqrt(np.diagonal(moments, axis1=1, axis2=2))
+            implied[batch.points] = ratio(moments, deviations[:, :, None] * deviations[:, None, :])
+        for a, b in combinations(range(len(places)), 2):
+            put(places[a], places[b], implied[:, a, b])
+        notes += evidence.assumptions(intervals=False)
+    return matrix, stated, notes

@@ -1,0 +1,123 @@
+"""The design at every point of a sweep."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from decidelang.accuracy.design.find import Found, find
+from decidelang.accuracy.design.problem import Goal, Problem, Proof
+from decidelang.accuracy.design.tree import Tree, tests_in
+from decidelang.core.table import Table
+from decidelang.core.vector import MISSING, Array, Vector
+from decidelang.language.sweeps import Grid
+from decidelang.session.evidence.base import Batch, Evidence, Row
+from decidelang.topics.design.as_rule import goal_at
+from decidelang.topics.design.chart import Flow, exits, flow_of
+
+
+class Part(NamedTuple):
+    """Some points that share a goal, and the designs found there."""
+
+    batch: Batch
+    goal: Goal
+    found: Found
+
+    def problem(self, place: int) -> Problem:
+        return Problem(self.batch.joint[place : place + 1], self.batch.costs[place : place + 1], self.goal)
+
+
+class DesignsFound:
+    """`trees` are the distinct designs in order of appearance; `which` is each point's, or -1 if it is impossible.
+
+    `cuts` has, for each design, the learned cut-offs of the tests that it gives. One tree at other cut-offs is another
+    design.
+    """
+
+    def __init__(self, evidence: Evidence, row: Row) -> None:
+        self.evidence, self.row, self.grid = evidence, row, evidence.grid
+        self.parts = list(self._parts())
+        self.which = np.full(len(self.grid), -1)
+        self.proofs = [Proof()] * len(self.grid)
+        self.flows: list[tuple[Array, Flow]] = []
+        numbers: dict[tuple[Tree, tuple[tuple[str, str], ...]], int] = {}
+        learned = _learned_cuts(evidence)
+        for batch, _, (plan, proofs) in self.parts:
+            for tree in dict.fromkeys(plan.which.tolist()):
+                places = np.flatnonzero(plan.which == tree)
+                here, tests = learned.get(int(batch.points[0]), {}), batch.joint.tests
+                cuts = tuple((tests[n], here[tests[n]]) for n in sorted(tests_in(plan.trees[tree])) if tests[n] in here)
+                self.which[batch.points[places]] = numbers.setdefault((plan.trees[tree], cuts), len(numbers))
+                self.flows.append((batch.points[places], flow_of(plan.trees[tree], batch.joint[places])))
+            for point, proof in zip(batch.points.tolist(), proofs):
+                self.proofs[point] = proof
+        self.trees, self.cuts = [tree for tree, _ in numbers], [dict(cuts) for _, cuts in numbers]
+
+    def _parts(self) -> Iterator[Part]:
+        combination, fitted = self.row.combination, self.row.fitted
+        for whole in self.evidence.batches(combination.tests):
+            for which in [slice(n, n + 1) for n in range(len(whole.points))] if combination.axes else [slice(None)]:
+                batch = Batch(whole.points[which], whole.at[which], whole.joint[which], whole.costs[which])
+                goal = goal_at(combination, batch.at)
+                yield Part(batch, goal, fitted.detail["found"] if fitted else find(batch.joint, batch.costs, goal))
+
+    @property
+    def on_data(self) -> bool:
+        return self.parts[0].batch.joint.cases is not None
+
+    @property
+    def gappy(self) -> list[str]:
+        """The tests that some cases have no result for."""
+        joint = self.parts[0].batch.joint
+        return [test for test, column in zip(joint.tests, joint.patterns.T) if (column == MISSING).any()]
+
+    def whether(self, holds: Callable[[Proof], bool]) -> Vector:
+        truths = np.array([holds(proof) for proof in self.proofs], dtype=np.int8)
+        return Vector("logical", np.where(self.which < 0, np.int8(MISSING), truths))
+
+    def first_flow(self, design: int) -> tuple[int, Flow]:
+        """The first point that has a design, and the flow whose first place is that point."""
+        return next((int(points[0]), flow) for points, flow in self.flows if self.which[points[0]] == design)
+
+    def exits(self) -> Table:
+        ends = [(points, path, end) for points, flow in self.flows for path, end in exits(flow)]
+        end_of_row = np.repeat(np.arange(len(ends)), [len(points) for points, _, _ in ends])
+        columns = {
+            "path": Vector.of([path for _, path, _ in ends]).take(end_of_row),
+            "decision": Vector.of([end.label for _, _, end in ends]).take(end_of_row),
+            **{name: np.concatenate([end.figures[name] for _, _, end in ends]) for name in ends[0][2].figures},
+        }
+        points = np.concatenate([points for points, _, _ in ends])
+        return self.grid.table(columns, points)[0].take(np.argsort(points, kind="stable"))
+
+    def changes(self) -> Table:
+        """A row for each pair of neighbouring points whose designs differ, as in `compare`."""
+        grid, tables = self.grid, []
+        for axis, values in grid.points.items():
+            left, right = neighbours(grid, axis, self.which >= 0)
+            differ = self.which[left] != self.which[right]
+            left, right = left[differ], right[differ]
+            held = {name: other[left] for name, other in grid.points.items() if name != axis}
+            sides = {"from": self.which[left] + 1, "to": self.which[right] + 1}
+            axes = Vector.of([axis]).take(np.zeros(len(left), dtype=int))
+            tables.append(Table({"axis": axes, **held, **sides, "after": values[left], "before": values[right]}))
+        return Table.stacked(tables)
+
+
+def _learned_cuts(evidence: Evidence) -> dict[int, dict[str, str]]:
+    """At each possible point, when each test with a learned cut-off is positive."""
+    if not (cutoffs := evidence.extra.get("cutoffs")):
+        return {}
+    points = np.flatnonzero(evidence.possible).tolist()
+    tests, conditions = (cutoffs[name].reshape(len(points), -1).tolist() for name in ("test", "positive_when"))
+    return {point: dict(zip(*pair)) for point, *pair in zip(points, tests, conditions)}
+
+
+def neighbours(grid: Grid, axis: str, possible: Array) -> tuple[Array, Array]:
+    """Each possible point, and the next one up along an axis."""
+    place = list(grid.points).index(axis)
+    lines = np.moveaxis(np.arange(len(grid)).reshape(grid.shape), place, -1).reshape(-1, grid.shape[place])
+    lines = lines[:, np.argsort(grid.points[axis][lines[0]], kind="stable")]
+    line_of, points = np.nonzero(possible[lines])[0], lines[possible[lines]]
+    same_line = line_of[1:] == line_of[:-1]
+    return points[:-1][same_line], points[1:][same_line]

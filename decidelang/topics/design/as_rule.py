@@ -1,0 +1,96 @@
+"""A design as a rule, so that it is scored, compared, swept and cross-validated like any other."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from decidelang.accuracy.costs import Costs
+from decidelang.accuracy.design.cut_search import DesignCuts
+from decidelang.accuracy.design.find import find
+from decidelang.accuracy.design.problem import Goal
+from decidelang.accuracy.design.tree import Step, Tree, decide
+from decidelang.accuracy.joint import Joint
+from decidelang.accuracy.strategy import INCONCLUSIVE, Decisions, Fitted, Strategy
+from decidelang.core.errors import DecideError
+from decidelang.core.vector import NEGATIVE, POSITIVE, Array
+from decidelang.core.words import as_code
+from decidelang.language.sweeps import Grid, Swept
+from decidelang.plugin.rule import Rule
+from decidelang.session.combination import Combination
+
+TARGETS = ("sens", "spec", "ppv", "npv")
+ANSWERS = {POSITIVE: "positive", NEGATIVE: "negative", INCONCLUSIVE: "inconclusive"}
+_LONGEST_DESCRIPTION = 400
+
+
+def _best_sequence(train: Joint, costs: Costs, **asked: Any) -> Fitted:
+    """The best sequence of tests, each chosen in the light of earlier results."""
+    single = train.base_rate.ndim == 0
+    batch: Any = np.newaxis if single else slice(None)
+    found = find(train[batch], costs[batch], _goal(asked))
+    plan, proof = found.plan, found.proofs[0]
+
+    def decisions(patterns: Array) -> Decisions:
+        calls, used = map(np.stack, zip(*(decide(tree, patterns) for tree in plan.trees)))
+        which = plan.which[0] if single else plan.which
+        return Decisions(calls[which], used[which])
+
+    def describe() -> str:
+        written = expression(plan.trees[plan.which[0]], train.tests)
+        return written if len(written) <= _LONGEST_DESCRIPTION else "follow the flowchart that `design` gave"
+
+    notes = ["Where no design meets the targets, the nearest stands in."] if proof.shortfall else []
+    notes += [] if proof.proven else ["The search for a design reached its limit, so a better one may exist."]
+    if costs.tests.any() and not asked.keys() & TARGETS:
+        notes.append("A design keeps loss plus cost low, so a rule that spends more on tests may have less loss.")
+    return Fitted(decisions, describe, notes, {"found": found})
+
+
+class _ChoosingCuts(Rule):
+    def strategy(
+        self, name: str, tests: Sequence[str], arguments: Sequence[Any] = (), keywords: Mapping[str, Any] | None = None
+    ) -> Strategy:
+        search = DesignCuts(_goal(keywords or {})._replace(thrift=None))
+        return replace(super().strategy(name, tests, arguments, keywords), cut_search=search)
+
+
+design, design_at_given_cuts = (
+    kind(_best_sequence, name="design", example="design", batched=True, handles_missing=True)
+    for kind in (_ChoosingCuts, Rule)
+)
+
+
+def goal_at(combination: Combination, at: Grid) -> Goal:
+    """What a design is asked to do at the first of these points."""
+    asked = combination.keywords.items()
+    return _goal({name: at.point(0).numbers(one)[0] if isinstance(one, Swept) else one for name, one in asked})
+
+
+def _goal(asked: Mapping[str, Any]) -> Goal:
+    for name in (*TARGETS, "inconclusive"):
+        if name in asked and (asked[name] is None or not -1e-12 <= asked[name] <= 1 + 1e-12):
+            raise DecideError(f"`{name}` leaves the range 0 to 1 along the sweep.", "Sweep it within that range.")
+    targets = tuple((name, float(asked[name])) for name in TARGETS if name in asked)
+    return Goal(targets, **{name: value for name, value in asked.items() if name not in TARGETS})
+
+
+def expression(tree: Tree, tests: Sequence[str]) -> str:
+    """The tree as a `rule` statement reads it: the same calls, from the same tests in the same order."""
+    names = [f"`{test}`" if test in ANSWERS.values() else as_code(test) for test in tests]
+
+    def written(node: Tree) -> str:
+        if not isinstance(node, Step):
+            return ANSWERS[node]
+        name, (_, positive, negative) = names[node.test], node
+        if (positive, negative) == (POSITIVE, NEGATIVE):
+            return name
+        if not isinstance(positive, Step):
+            return f"if ({name}) {written(positive)} else {written(negative)}"
+        if not isinstance(negative, Step):
+            return f"if (!{name}) {written(negative)} else {written(positive)}"
+        inner = written(positive)
+        return f"if ({name}) {f'({inner})' if inner.startswith('if (') else inner} else {written(negative)}"
+
+    return written(tree)

@@ -1,0 +1,133 @@
+"""Pictures for `fit`, `policy`, `lens`, `explain` and `variance`."""
+
+from functools import partial
+
+import numpy as np
+
+from decidelang.core.result import Result
+from decidelang.core.vector import Array
+from decidelang.core.words import counted
+from decidelang.render.pictures.lettering import short
+from decidelang.render.pictures.parts import MOST_ROWS, SHARE, Choices, first_rows, intervals_note, require_figures
+from decidelang.render.pictures.shapes import Axis, Chart, Mark, Picture, Ranges, Series
+
+_ACCURACIES = {
+    "achievement": "The judge",
+    "linear_accuracy": "The linear model of the judge",
+    "residual_accuracy": "The judge's residuals",
+}
+_CV_R = "Cross-validated R"
+_MOST_SOURCES = 6
+
+
+def of_fit(result: Result) -> Choices:
+    models = result.table.columns["model"].levels
+    cv_r = result.table["cv_r"].reshape(len(models), -1)
+    choices: Choices = {
+        "models": partial(_spread, "How well each model predicts the judges", Axis(_CV_R), models, cv_r)
+    }
+    return choices | ({"judges": partial(_gains, models, cv_r)} if len(models) > 1 else {})
+
+
+def of_policy(result: Result) -> Choices:
+    cues = result.table.columns["cue"].levels
+    weight, importance = (result.table[name].reshape(-1, len(cues)).T for name in ("weight", "importance"))
+    return {
+        "weights": partial(_spread, "How the judges weigh the cues", Axis("Standardised weight"), cues, weight, 0),
+        "importance": partial(
+            _spread, "The relative importance of the cues", Axis("Share of what the cues explain"), cues, importance, 0
+        ),
+    }
+
+
+def of_lens(result: Result) -> Choices:
+    figures = np.array([result.table[name] for name in _ACCURACIES])
+    axis = Axis("Correlation with the criterion")
+    return {
+        "accuracy": partial(_spread, "Where the judges' accuracy lies", axis, tuple(_ACCURACIES.values()), figures, 0),
+        "judges": partial(_model_against_judge, figures),
+        "comparisons": partial(_comparisons, result),
+    }
+
+
+def of_explain(result: Result) -> Choices:
+    return {"sources": partial(_sources, result), "cases": partial(_cases, result)}
+
+
+def of_variance(result: Result) -> Choices:
+    table = result.table
+    bars = Ranges(Axis("Share of the variance", SHARE), table["component"].tolist(), [Mark("", table["share"])], True)
+    return {"shares": lambda: Picture("The variance of a single rating", [bars])}
+
+
+def _spread(title: str, axis: Axis, rows: tuple[str, ...], figures: Array, reference: float | None = None) -> Picture:
+    """`figures` has a row for each of `rows`: every judge, then their average, then the composite."""
+    require_figures(figures)
+    caption = []
+    if len(rows) > MOST_ROWS:
+        caption.append(f"Only the {MOST_ROWS} of {len(rows):,} with the largest averages are drawn.")
+    kept = np.sort(np.argsort(-np.abs(figures[:, -2]), kind="stable")[:MOST_ROWS])
+    names, figures = [short(rows[row]) for row in kept], figures[kept]
+    judges = int(np.isfinite(figures[:, :-2]).any(0).sum())
+    if judges == 1:
+        return Picture(title, [Ranges(axis, names, [Mark("", figures[:, -2])], reference=reference)], caption)
+    marks = [Mark("Average judge", figures[:, -2]), Mark("Composite (the mean rating)", figures[:, -1])]
+    panel = Ranges(axis, names, marks, clouds=list(figures[:, :-2]), reference=reference)
+    return Picture(title, [panel], [f"Behind each row is the spread of {counted(judges, 'judge')}.", *caption])
+
+
+def _against(x_label: str, y_label: str, xs: Array, ys: Array, every: Array) -> Chart:
+    """A point for each judge, on equal scales that hold all of `every`."""
+    low, high = np.nanmin(every), np.nanmax(every)
+    limits = (float(np.floor(low * 20 - 0.2) / 20), float(np.ceil(high * 20 + 0.2) / 20))
+    return Chart(Axis(x_label, limits), Axis(y_label, limits), [Series("a judge", xs, ys)], diagonal="no difference")
+
+
+def _gains(models: tuple[str, ...], cv_r: Array) -> Picture:
+    judges = cv_r[:, :-2]
+    require_figures(judges.sum(0))
+    first = f"R of {short(models[0])}"
+    panels = [
+        _against(first, f"R of {short(name)}", judges[0], own, judges) for name, own in zip(models[1:], judges[1:])
+    ]
+    caption = [f"Each point is a judge. Above the line, the model does better than {short(models[0])}."]
+    return Picture(f"{_CV_R}, judge by judge", panels, caption)
+
+
+def _model_against_judge(figures: Array) -> Picture:
+    own, model = figures[:2, :-2]
+    require_figures(own + model)
+    chart = _against("Accuracy of the judge", "Accuracy of the judge's linear model", own, model, figures[:2, :-2])
+    caption = [
+        "Each point is a judge. Above the line, the model correlates more with the criterion than the judge does."
+    ]
+    return Picture("The model of the judge against the judge", [chart], caption)
+
+
+def _comparisons(result: Result) -> Picture:
+    table = result.extra["comparisons"]
+    require_figures(table["difference"])
+    mark = Mark("", table["difference"], (table["difference_low"], table["difference_high"]))
+    panel = Ranges(
+        Axis("Difference in correlation with the criterion"), table["comparison"].tolist(), [mark], reference=0
+    )
+    return Picture("Differences in accuracy", [panel], [intervals_note(result, "Lines")])
+
+
+def _sources(result: Result) -> Picture:
+    table, caption = first_rows(result.table, "sources")
+    require_figures(table["partial_r"])
+    axis = Axis("Partial correlation with the communal residual", (-1, 1))
+    panel = Ranges(axis, [short(name) for name in table["source"]], [Mark("", table["partial_r"])], True, reference=0)
+    return Picture("Sources of what the judges share", [panel], caption)
+
+
+def _cases(result: Result) -> Picture:
+    table = result.extra["cases"]
+    sources = list(table.columns)[2:]
+    panels = [
+        Chart(Axis(short(name)), Axis("Communal residual"), [Series("a case", table[name], table["residual"])])
+        for name in sources[:_MOST_SOURCES]
+    ]
+    more = [f"Only the first {len(panels)} of {len(sources):,} sources are drawn."] * (len(panels) < len(sources))
+    return Picture("The communal residual against each source", panels, ["Each point is a case.", *more])

@@ -1,0 +1,35 @@
+from dataclasses import replace
+
+from decidelang.core.result import Result
+from decidelang.session.answers.frequencies import frequencies
+from decidelang.session.answers.scoreboard import scoreboard
+from decidelang.session.combination import alone
+from decidelang.session.combining import declared_combination
+from decidelang.session.evidence.choice import evidence_for
+from decidelang.session.invocation import Invocation
+from decidelang.session.statement import statement
+
+_WEIGH_COSTS = ("bayes", "tally", "regression", "logistic", "optimal", "modal")
+
+
+@statement(
+    syntax="combine RULE [TESTS] [as NAME]",
+    example="base_rate .1\ntest A B C sens .7 spec .7\ncombine vote A B C",
+    options={"as": "a name for this combination"},
+    first="rule",
+    rest="test",
+    query=True,
+)
+def run(call: Invocation) -> Result:
+    """Combine tests by a rule, and show how each test does alone and how the rule does.
+
+    With no tests named it uses all of them. `rules` lists the rules. The combination is kept for `compare`,
+    `patterns` and `bounds`.
+    """
+    combination = declared_combination(call)
+    evidence = evidence_for(call.state, [combination])
+    rule_row = evidence.score(combination)
+    result = scoreboard(evidence, [*(evidence.score(alone(test)) for test in combination.tests), rule_row])
+    weighs_costs = call.state.costs is not None or combination.rule.name in _WEIGH_COSTS
+    notes = [*result.notes, evidence.cost_note()] if weighs_costs else result.notes
+    return replace(result, verdict=frequencies(evidence, rule_row), notes=notes)

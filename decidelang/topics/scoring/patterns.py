@@ -1,0 +1,67 @@
+import numpy as np
+
+from decidelang.accuracy.patterns import pattern_names
+from decidelang.core.errors import DecideError
+from decidelang.core.result import Result
+from decidelang.core.table import Table
+from decidelang.core.vector import Vector
+from decidelang.core.words import listing
+from decidelang.language.sweeps import free_name
+from decidelang.session.evidence.choice import evidence_for
+from decidelang.session.invocation import Invocation
+from decidelang.session.statement import statement
+from decidelang.topics.scoring.disagreements import decision_words
+
+MAX_ROWS = 2**21
+
+
+@statement(
+    syntax="patterns [TESTS]",
+    example="base_rate .1\ntest A B C sens .7 spec .7\ncombine vote\npatterns",
+    first="test",
+    rest="test",
+    optional=True,
+    query=True,
+)
+def run(call: Invocation) -> Result:
+    """Every pattern of results: how likely it is in each group, what it means, and what each combination decides.
+
+    `posterior` is the probability of the target given the pattern, and `naive` what chained Bayes would say. In a
+    pattern, `?` is a missing result.
+    """
+    tests = call.tests(call.names)
+    combinations = [made for made in call.state.combinations.values() if set(made.tests) <= set(tests)]
+    evidence = evidence_for(call.state, combinations, tests)
+    if MAX_ROWS < evidence.table_size(tests) < np.inf:
+        raise DecideError(
+            f"This table would be past the limit of {MAX_ROWS:,} rows.", "Name fewer tests, or sweep fewer points."
+        )
+    if apart := [made for made in combinations if evidence.with_cuts_of(made) is not evidence]:
+        call.note(f"Left out for having cut-offs of its own: {listing(made.name for made in apart)}.")
+    combinations = [made for made in combinations if made not in apart]
+    parts, point_of_row = [], []
+    for batch in evidence.scored_batches(tests):
+        joint = batch.joint
+        points, patterns = joint.present.shape
+        columns: dict[str, object] = {
+            "pattern": Vector("text", np.tile(np.arange(patterns), points), tuple(pattern_names(joint.patterns))),
+            **{name: values.ravel() for name, values in evidence.meaning(batch).items()},
+        }
+        for made in combinations:
+            columns[free_name(made.name, columns)] = decision_words(batch.calls(made))
+        parts.append(Table(columns))
+        point_of_row.append(np.repeat(batch.points, patterns))
+    if not evidence.possible.all():
+        impossible = np.flatnonzero(~evidence.possible)
+        parts.append(parts[-1].select(["pattern"]).take(np.tile(np.arange(patterns), len(impossible))))
+        point_of_row.append(np.repeat(impossible, patterns))
+    order = np.argsort(np.concatenate(point_of_row), kind="stable")
+    table, axes = evidence.grid.table(Table.stacked(parts).take(order).columns, np.concatenate(point_of_row)[order])
+    notes = [f"Each pattern gives the results of {listing(tests, most=60)}, in that order.", *evidence.assumptions()]
+    if (table["present"] + table["absent"] == 0).any():
+        notes.insert(1, "A pattern that cannot occur has no posterior, so it is NA.")
+    if "cutoffs" in evidence.extra and batch.train is None:
+        notes.insert(
+            1, "These are the cases that the cut-offs were learned on, so they flatter them; `posterior` does not."
+        )
+    return Result(table, evidence.extra, notes=notes, axes=axes)

@@ -1,0 +1,114 @@
+"""Pictures for `posterior`, `patterns` and `roc`."""
+
+from functools import partial
+
+import numpy as np
+
+from decidelang.core.result import Result
+from decidelang.core.table import Table
+from decidelang.core.words import fixed, percent
+from decidelang.render.pictures import sweeps
+from decidelang.render.pictures.lettering import line, short
+from decidelang.render.pictures.parts import (
+    MOST_ROWS,
+    SHARE,
+    Choices,
+    axis_of,
+    dot_picture,
+    interval_of,
+    intervals_note,
+    not_drawn,
+    require_figures,
+)
+from decidelang.render.pictures.shapes import Axis, Chart, Mark, Picture, Ranges, Series
+from decidelang.session.answers import rule_pictures
+from decidelang.session.answers.rule_pictures import FALSE_ALARMS, HITS
+
+_TRUE, _NAIVE = "Posterior", "If the tests were independent"
+_MOST_STEPS_LABELLED = 8
+_MOST_CURVES = 12
+_CURVE_STEPS = 1000
+
+
+def of_posterior(result: Result) -> Choices:
+    if sweeps.varying(result):
+        last = result.table["given"][-1:].tolist()
+        return {
+            "sweep": partial(sweeps.swept, result, "given", ["posterior"], last),
+            "naive": partial(sweeps.swept, result, "given", ["naive"], last),
+        }
+    return {"steps": partial(_steps, result)}
+
+
+def _differs(table: Table) -> bool:
+    return not np.allclose(table["naive"], table["posterior"], 1e-3, 1e-9, equal_nan=True)
+
+
+def _steps(result: Result) -> Picture:
+    table, rate = result.table, float(result.detail["base_rate"][0])
+    require_figures(table["posterior"])
+    given = table["given"].tolist()
+    steps = ["Base rate", *(short(now[len(before) :].strip()) for before, now in zip(["", *given], given))]
+    xs, true, naive = np.arange(len(steps)), np.r_[rate, table["posterior"]], np.r_[rate, table["naive"]]
+    labelled = xs[-1:] if len(steps) > _MOST_STEPS_LABELLED else xs
+    ends = interval_of(table, "posterior")
+    interval = (np.r_[np.nan, ends[0]], np.r_[np.nan, ends[1]]) if ends else None
+    series = [Series(_TRUE, xs, true, True, None, interval, [percent(true[x]) * (x in labelled) for x in xs.tolist()])]
+    if _differs(table):
+        labels = [percent(naive[x]) * (x in labelled and percent(naive[x]) != percent(true[x])) for x in xs.tolist()]
+        series.append(Series(_NAIVE, xs, naive, True, labels=labels))
+    intervals = intervals_note(result, "Vertical lines") if interval else ""
+    caption = not_drawn(table["given"][np.isnan(table["posterior"])])
+    chart = Chart(Axis("Results so far", ticks=steps), axis_of("posterior"), series, about_intervals=intervals)
+    return Picture("The probability after each result", [chart], caption)
+
+
+def of_patterns(result: Result) -> Choices:
+    if sweeps.varying(result):
+        return {"sweep": partial(sweeps.swept, result, "pattern", ["posterior"])}
+    return {"posterior": partial(_patterns, result, True), "frequencies": partial(_patterns, result, False)}
+
+
+def _patterns(result: Result, meaning: bool) -> Picture:
+    table, caption = result.table, [line(note) for note in result.notes if note.startswith("Each pattern gives")]
+    if len(table) > MOST_ROWS:
+        caption.append(f"Only the {MOST_ROWS} commonest of {len(table):,} patterns are drawn.")
+        table = table.take(np.argsort(-(table["present"] + table["absent"]), kind="stable")[:MOST_ROWS])
+    table = table.take(np.argsort(-table["posterior"].round(9), kind="stable"))
+    rows = [short(name) for name in table["pattern"]]
+    if not meaning:
+        require_figures(table["present"])
+        marks = [Mark("With the target", table["present"]), Mark("Without it", table["absent"])]
+        return Picture(
+            "How often each pattern occurs", [Ranges(Axis("Share of the group"), rows, marks, True)], caption
+        )
+    require_figures(table["posterior"])
+    marks = [Mark(_TRUE, table["posterior"], interval_of(table, "posterior"))]
+    marks += [Mark(_NAIVE, table["naive"])] if _differs(table) else []
+    caption += [intervals_note(result, "Lines")] if marks[0].interval else []
+    return Picture("What each pattern of results means", [Ranges(axis_of("posterior"), rows, marks)], caption)
+
+
+def of_roc(result: Result) -> Choices:
+    if sweeps.varying(result):
+        return {"sweep": partial(sweeps.swept, result, "test", ["auc"])}
+    return {"curves": partial(_curves, result), "auc": partial(dot_picture, result, "test", "auc")}
+
+
+def _curves(result: Result) -> Picture:
+    require_figures(result.table["auc"])
+    series = []
+    for row, curve in zip(result.table.rows()[:_MOST_CURVES], result.detail["curves"].values()):
+        if isinstance(row["auc"], float):
+            xs, ys = 1 - curve["spec"], curve["sens"]
+            moves = np.diff(np.column_stack([xs, ys]) * _CURVE_STEPS // 1, axis=0).any(1)
+            kept = np.r_[True, moves[:-1] | moves[1:], True]
+            series.append(Series(f"{short(row['test'])} (AUC {fixed(row['auc'])})", xs[kept], ys[kept], joined=True))
+    caption = not_drawn(result.table["test"][np.isnan(result.table["auc"])])
+    if len(result.table) > _MOST_CURVES:
+        caption.append(f"Only the first {_MOST_CURVES} markers are drawn; `plot auc` shows more.")
+    chart = Chart(Axis(FALSE_ALARMS, SHARE), Axis(HITS, SHARE), series, diagonal="chance")
+    return Picture("ROC curves" if len(series) > 1 else "ROC curve", [chart], caption)
+
+
+of_combine, of_compare = rule_pictures.of_combine, rule_pictures.of_compare

@@ -1,0 +1,114 @@
+"""The entries of `help`, gathered from the declarations of statements, functions, rules and models."""
+
+import textwrap
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from decidelang.core.words import as_code, listing
+from decidelang.language.functions import FUNCTIONS
+from decidelang.plugin.extension import BUILT_IN, Extension
+from decidelang.plugin.registry import Registry
+from decidelang.session.state import State
+from decidelang.session.statement import statement_for
+from decidelang.session.topic import verbs
+from decidelang.topics.workbench.manual import glossary, ideas
+from decidelang.topics.workbench.manual.examples import runnable_anywhere
+
+WIDTH = 79
+LISTS = {"statements": list(verbs()), "functions": sorted(FUNCTIONS), "columns": glossary.column_names()}
+_THREE_TESTS = "base_rate .1\ntest A sens .9 spec .8\ntest B C sens .7 spec .7"
+_PANEL = "simulate judges judges 8 cases 120 cues 3"
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    kind: str
+    meaning: str
+    syntax: str = ""
+    options: Mapping[str, str] = field(default_factory=dict)
+    example: str = ""
+
+    @property
+    def text(self) -> str:
+        paragraphs = [_filled(paragraph) for paragraph in self.meaning.split("\n\n") if paragraph]
+        parts = [f"{self.name} ({self.kind})", _code(self.syntax), *paragraphs]
+        parts += [f"Options:\n{described(self.options)}"] if self.options else []
+        parts += [f"Example:\n{textwrap.indent(runnable_anywhere(self.example), '  ')}"] if self.example else []
+        return "\n\n".join(filter(None, parts))
+
+
+def _filled(text: str, first: str = "", rest: str = "") -> str:
+    words = " ".join(text.split())
+    return textwrap.fill(words, WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
+
+
+def _code(syntax: str) -> str:
+    return "\n".join(_filled(form, "  ", "      ") for form in syntax.splitlines())
+
+
+def described(meanings: Mapping[str, str]) -> str:
+    """Names down the left, with what each means beside it."""
+    width = max(map(len, meanings)) + 2
+    return "\n".join(_filled(meaning, f"  {name:{width}}", " " * (width + 2)) for name, meaning in meanings.items())
+
+
+def topic_names(state: State, registry: Registry) -> list[str]:
+    options = [word for verb in verbs() for word in statement_for(verb).all_options]
+    named = [*verbs(), *state.rules, *registry.rules, *registry.models, *FUNCTIONS, *glossary.column_names()]
+    return list(dict.fromkeys([*named, *ideas.IDEAS, *LISTS, *options, *ideas.OTHER_NAMES]))
+
+
+def entries_for(name: str, state: State, registry: Registry) -> list[Entry]:
+    """Everything that goes by a name or, failing that, by the name in lower case or by our word for it."""
+    plain = "_".join(name.lower().replace("-", " ").split())
+    for spelling in (name, plain, plain.removesuffix("s")):
+        if spelling in ideas.OTHER_NAMES:
+            ours = ideas.OTHER_NAMES[spelling]
+            pointer = Entry(name, "another name", f"Here this goes by `{ours}`.")
+            return [*_entries(spelling, state, registry), pointer, *_entries(ours, state, registry)]
+        if found := list(_entries(spelling, state, registry)):
+            return found
+    return []
+
+
+def _entries(name: str, state: State, registry: Registry) -> Iterator[Entry]:
+    if name in verbs():
+        known = statement_for(name)
+        yield Entry(name, "statement", known.doc, known.syntax, known.all_options, known.example)
+    if name in state.rules:
+        yield Entry(name, "your own rule", state.rules[name].doc, f"combine {as_code(name)}")
+    if rule := registry.rules.get(name):
+        yield _extension(rule, "combine {} [TESTS]", _THREE_TESTS, "combine")
+    if model := registry.models.get(name):
+        yield _extension(model, "fit {}", _PANEL, "fit linear")
+    if function := FUNCTIONS.get(name):
+        yield Entry(name, "function", function.doc, function.syntax, example=function.example)
+    if name in ideas.IDEAS:
+        yield Entry(name, "topic", ideas.IDEAS[name].meaning, example=ideas.IDEAS[name].example)
+    if name in LISTS:
+        yield Entry(name, "list", f"{listing(LISTS[name], most=1000)}.\n\n`help NAME` explains each.")
+    columns = list(glossary.meanings(name))
+    for result, meaning in columns:
+        yield Entry(name, result.kind, meaning, example=f"{result.example}\nr${as_code(name)}")
+    if not columns and (meaning := glossary.compound(name)):
+        yield Entry(name, "column", meaning)
+    yield from _options(name)
+
+
+def _extension(extension: Extension, form: str, setting: str, verb: str) -> Entry:
+    """An example of one line is a use of the extension, which is given something to work on."""
+    example = extension.example or ("" if extension.needs_arguments else f"{verb} {as_code(extension.name)}")
+    if example.startswith(verb.split()[0]):
+        example = f"{setting}\n{example}"
+    kind = extension.kind if extension.origin == BUILT_IN else f"{extension.kind}, from {extension.origin}"
+    return Entry(extension.name, kind, extension.doc, form.format(extension.syntax), example=example)
+
+
+def _options(word: str) -> Iterator[Entry]:
+    owners: dict[str, list[str]] = {}
+    for verb in verbs():
+        if meaning := statement_for(verb).all_options.get(word):
+            owners.setdefault(meaning, []).append(verb)
+    for meaning, those in owners.items():
+        yield Entry(word, f"option of {listing(those, most=4)}", f"{meaning[0].upper()}{meaning[1:]}.")

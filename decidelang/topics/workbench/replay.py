@@ -1,0 +1,68 @@
+"""A session's history as a script that gives the same results, wherever it is saved."""
+
+import os
+import re
+from pathlib import Path
+
+from decidelang.core.errors import DecideError
+from decidelang.core.version import __version__
+from decidelang.plugin.extension import BUILT_IN
+from decidelang.session.workspace import Workspace
+from decidelang.syntax import nodes
+from decidelang.syntax.nodes import Node
+
+_TRAILING_COMMENT = re.compile(r"[ \t]*#.*")
+
+
+def replayable(history: list[Node]) -> list[Node]:
+    """The statements apart from those that only looked something up or saved the history."""
+    return [node for node in history if not _is_aside(node)]
+
+
+def _is_aside(node: Node) -> bool:
+    if not isinstance(node, nodes.Command):
+        return False
+    return node.verb.name in ("help", "save") or (node.verb.name == "example" and bool(node.items))
+
+
+def script_of(statements: list[Node], session: Workspace, folder: Path) -> str:
+    plugins = [plugin.origin for plugin in session.registry.plugins if plugin.origin != BUILT_IN]
+    heading = " ".join(f"# Saved by decidelang {__version__}{''.join(f', with {p}' for p in plugins)}.".split())
+    lines = [_with_comments(node, _moved(node, session, folder)) for node in statements]
+    return "\n".join([heading, *lines, ""])
+
+
+def _with_comments(node: Node, text: str) -> str:
+    source = node.span.source.text
+    *above, beside = source[: node.span.start].split("\n")
+    while above and not beside.strip() and above[-1].lstrip().startswith("#"):
+        text = f"{above.pop()}\n{text}"
+    trailing = _TRAILING_COMMENT.match(source, node.span.end)
+    return text + (trailing.group() if trailing else "")
+
+
+def _moved(node: Node, session: Workspace, folder: Path) -> str:
+    """The statement's text, with each file that it named as seen from `folder`."""
+    command, text = node.value if isinstance(node, nodes.Assignment) else node, node.span.text
+    for item in reversed(command.items if isinstance(command, nodes.Command) else ()):
+        if item in session.files_named:
+            name, path = session.files_named[item]
+            if os.path.realpath(folder / os.path.expanduser(name)) != os.path.realpath(path):
+                start, end = item.span.start - node.span.start, item.span.end - node.span.start
+                text = text[:start] + _quoted(_seen_from(folder, path)) + text[end:]
+    return text
+
+
+def _seen_from(folder: Path, path: Path) -> str:
+    start, target = folder.resolve(), path.parent.resolve() / path.name
+    if start.parts[:2] != target.parts[:2]:
+        return target.as_posix()
+    name = Path(os.path.relpath(target, start)).as_posix()
+    return f"./{name}" if name.startswith("~") else name
+
+
+def _quoted(name: str) -> str:
+    for quote in "\"'":
+        if quote not in name and "\n" not in name:
+            return f"{quote}{name}{quote}"
+    raise DecideError(f"The file name {name} cannot be written in a script.", "Save the script in that file's folder.")

@@ -1,0 +1,86 @@
+from decidelang.core.errors import DecideError
+from decidelang.core.result import Result, View
+from decidelang.core.table import Table
+from decidelang.core.words import counted, figure, listing, percent
+from decidelang.language.sweeps import Figure, Swept
+from decidelang.session.combination import alone
+from decidelang.session.correlations import implied_correlations
+from decidelang.session.evidence.choice import evidence_for
+from decidelang.session.invocation import Invocation
+from decidelang.session.state import DataTest, FigureTest, State, Test, ValidityTest
+from decidelang.session.statement import statement
+
+_IMPLIED = ("sens", "spec", "ppv", "npv", "lr_pos", "lr_neg", "phi", "cost")
+
+
+@statement(syntax="show", example="base_rate .1\ntest A sens .9 spec .8 cost 12\nshow")
+def run(call: Invocation) -> Result:
+    """What is declared, and what that implies for each test."""
+    state = call.state
+    table = Table.from_rows([{"test": name, **_implied(state, name, test)} for name, test in state.tests.items()])
+    declared = _declarations(state) or ([] if state.tests else ["Nothing is declared yet."])
+    settings = ", ".join(f"{name} {value}" for name, value in state.settings._asdict().items())
+    pairs = implied_correlations(state)
+    extra = {"correlations": pairs} if len(pairs) else {}
+    views = [View(table), *(View(shown, "Phi with the target, without it, and overall") for shown in extra.values())]
+    return Result(table, extra, views, notes=[*declared, f"Settings: {settings}."])
+
+
+def _implied(state: State, name: str, test: Test) -> dict[str, float | None]:
+    """A test's figures at the one point declared, or as much as was stated outright if there is no such point."""
+    if not state.axes_in_use:
+        try:
+            figures = evidence_for(state, tests=[name]).score(alone(name)).figures
+        except DecideError:
+            pass
+        else:
+            return {column: float(figures[column][0]) for column in _IMPLIED}
+    stated = {"phi" if field == "validity" else field: value for field, value in test._asdict().items()}
+    return {
+        column: value if isinstance(value := stated[column], float) else None for column in _IMPLIED if column in stated
+    }
+
+
+def _value(value: Figure) -> str:
+    return f"varying with {listing(sorted(value.axes))}" if isinstance(value, Swept) else figure(value, 6)
+
+
+def _stated(fields: dict[str, Figure | None]) -> str:
+    return ", ".join(f"{name} {_value(value)}" for name, value in fields.items() if value is not None)
+
+
+def _declarations(state: State) -> list[str]:
+    said = []
+    if state.base_rate is not None:
+        said.append(
+            "Base rate:"
+            f" {_value(state.base_rate) if isinstance(state.base_rate, Swept) else percent(state.base_rate, 4)}."
+        )
+    if state.worlds is not None:
+        said.append(f"Simulated worlds: {len(state.worlds):,}, each with its own base rate and figures for the tests.")
+    if state.costs:
+        said.append(f"Costs: {_stated(state.costs._asdict())}.")
+    for name, values in state.axes.items():
+        said.append(
+            f"Axis {name}: {counted(len(values), 'value')} from {figure(values[0], 6)} to {figure(values[-1], 6)}."
+        )
+    if state.data:
+        said += [f"Data: {counted(len(sheet.table), 'row')} of {sheet.name}." for sheet in state.data.sheets[:1]]
+        said += [f"Validation: {counted(len(sheet.table), 'row')} of {sheet.name}." for sheet in state.data.sheets[1:]]
+        said += [f"Outcome: {state.data.outcome.text}."] if state.data.outcome else []
+        said += state.data.judging.described()
+    for name, test in state.tests.items():
+        if isinstance(test, DataTest) and (test.learns_cut or test.expression.text != name):
+            said.append(f"Test {name}: {test.expression.text}{', cut-off to be learned' if test.learns_cut else ''}.")
+        elif isinstance(test, FigureTest | ValidityTest) and any(isinstance(value, Swept) for value in test):
+            said.append(f"Test {name}: {_stated(test._asdict())}.")
+    said += [
+        f"Correlation of {listing(sorted(pair))}: {_stated(phi._asdict())}." for pair, phi in state.correlations.items()
+    ]
+    said += [f"Rule {name}: {rule.summary}." for name, rule in state.rules.items()]
+    said += [
+        f"Combination {name}: {made.rule.name} of {listing(made.tests)}." for name, made in state.combinations.items()
+    ]
+    if variables := [name for name in state.variables if name not in state.axes]:
+        said.append(f"Variables: {listing(variables, most=30)}.")
+    return said

@@ -1,0 +1,81 @@
+from pathlib import Path
+
+from decidelang.core.errors import DecideError, located
+from decidelang.core.result import Result
+from decidelang.core.table import Table
+from decidelang.core.vector import Vector
+from decidelang.core.words import counted
+from decidelang.files.reading import read_table
+from decidelang.files.writing import back_up, refuse_overwriting, table_ending, write_table
+from decidelang.language.coding import labelled, try_yes_no
+from decidelang.session.invocation import Invocation
+from decidelang.session.statement import statement
+from decidelang.syntax import nodes
+from decidelang.syntax.nodes import Node
+
+
+@statement(
+    syntax='write [TABLE] "FILE"',
+    example='base_rate .1\ntest A B C sens .7 spec .7\nr <- combine vote\nwrite r "vote.csv"',
+    first="value",
+    rest="file",
+)
+def run(call: Invocation) -> None:
+    """Save a table, or else the last result, as a CSV, TSV, Excel or JSON file.
+
+    The name's ending (.csv, .tsv, .xlsx or .json) picks the kind. Every column is written, at full precision. A file
+    that this session has read is never replaced. Any other of that name is, and if it held a table with other columns
+    a copy is kept, ending in .bak.
+    """
+    *subject, target = call.names
+    if len(subject) > 1:
+        raise DecideError("`write` takes one table and one file name.", call.statement.usage, call.names[2].span)
+    if _is_table(call, target):
+        remedy = f'Put the file name last, as in `write {target.span.text} "table.csv"`.'
+        raise DecideError("`write` needs a file name after the table.", remedy, target.span)
+    path = call.path(target)
+    table = _table(call, subject[0] if subject else None)
+    with located(target.span):
+        table_ending(path)
+        refuse_overwriting(path, call.session.files_read)
+        if call.session.dry_run:
+            call.session.unwritten[path.absolute()] = table
+        else:
+            if path.is_file() and _holds_other_data(path, table):
+                call.note(f"{path.name} held a different table, which is kept as {back_up(path).name}.")
+            write_table(Table({name: _as_meant(vector) for name, vector in table.columns.items()}), path)
+    call.note(f"Wrote {counted(len(table), 'row')} to {path.name}.")
+
+
+def _holds_other_data(path: Path, table: Table) -> bool:
+    """Whether a file is anything but an earlier run's version of this table."""
+    if table_ending(path) == ".json" or not path.stat().st_size:
+        return False
+    try:
+        return not set(read_table(path).table.columns) <= set(table.columns)
+    except DecideError:
+        return True
+
+
+def _is_table(call: Invocation, node: Node) -> bool:
+    return isinstance(node, nodes.Name) and (
+        isinstance(call.state.variables.get(node.name), Result) or node.name == "data"
+    )
+
+
+def _table(call: Invocation, node: Node | None) -> Table:
+    if node is not None:
+        value = call.scope.value(node)
+        table = value.table if isinstance(value, Result) else Table({"value": call.scope.settled(value)})
+    else:
+        table = call.state.last.table if call.state.last else Table()
+    if not table.columns:
+        remedy = 'Ask a question first, such as `compare`, or name a table: `write data "cases.csv"`.'
+        raise DecideError("There is no result to write.", remedy)
+    return table
+
+
+def _as_meant(vector: Vector) -> Vector:
+    """Codes labelled yes and no are written as those words, as without its labels 0 = yes would read as no."""
+    words = labelled(vector)
+    return words if vector.labels and try_yes_no(words) is not None else vector

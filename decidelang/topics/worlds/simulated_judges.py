@@ -1,0 +1,95 @@
+"""`simulate judges`: replaces the data with a simulated panel, and declares its judges, cues and criterion."""
+
+import numpy as np
+
+from decidelang.core.errors import DecideError, Source, Span
+from decidelang.core.result import Result
+from decidelang.core.table import Table
+from decidelang.core.vector import TOLERANCE
+from decidelang.core.words import counted, figure, listing, percent
+from decidelang.judges.synthetic import Recipe, simulated
+from decidelang.session.combining import forget_tests
+from decidelang.session.dataset import Dataset, Sheet
+from decidelang.session.invocation import Invocation
+from decidelang.session.judging import Judging
+from decidelang.session.row_expression import RowExpression
+from decidelang.session.state import DataTest
+from decidelang.syntax.nodes import Name
+
+MAX_VALUES = 50_000_000
+
+OPTIONS = {
+    "judges": "how many judges (29)",
+    "cases": "how many cases (861)",
+    "cues": "how many cues (11)",
+    "replicates": "how often each judge rates each case (1)",
+    "linear": "the share of a rating's variance that is linear in the cues (.58)",
+    "communal": "the share that is nonlinear and common to all judges (.14)",
+    "idiosyncratic": "the share that is nonlinear and a judge's own (.1)",
+    "validity": "the criterion's correlation with the common linear policy (.33)",
+    "residual_validity": "the criterion's correlation with the communal part (.12)",
+}
+_COUNTS = {"judges": (1, 1_000_000), "cases": (7, 1_000_000), "cues": (2, 200), "replicates": (1, 1000)}
+_FIGURES = {"linear": 0, "communal": 0, "idiosyncratic": 0, "validity": -1, "residual_validity": -1}
+
+
+def simulate_judges(call: Invocation) -> Result | None:
+    recipe = _recipe(call)
+    table = _table(recipe, call.state.settings.seed)
+    cues = tuple(f"X{number + 1}" for number in range(recipe.cues))
+    criterion = RowExpression(Name(Span(Source("criterion"), 0, len("criterion")), "criterion"), {})
+    judging = Judging(("rating",), "judge", "case", cues, criterion, simulated=True)
+    from_data = [name for name, test in call.state.tests.items() if isinstance(test, DataTest)]
+    forget_tests(call, from_data, "These are new data")
+    call.update(data=Dataset(Sheet("the simulated panel", table, np.arange(1, len(table) + 1)), judging=judging))
+    sets = listing(f"{cues[columns[0]]} to {cues[columns[-1]]}" for columns in recipe.scatter_sets)
+    times = f", {recipe.replicates:,} times each" if recipe.replicates > 1 else ""
+    planted = f" The communal part includes the scatter of {sets}." if recipe.communal else ""
+    call.note(
+        f"Simulated, not real: {counted(recipe.judges, 'judge')} of {recipe.cases:,} cases{times}, with cues X1 to"
+        f" {cues[-1]} and a criterion. A rating is {percent(recipe.linear)} linear, {percent(recipe.communal)}"
+        f" communal, {percent(recipe.idiosyncratic)} idiosyncratic and {percent(round(recipe.error, 9))}"
+        f" error.{planted}"
+    )
+    return Result(table) if call.kept else None
+
+
+def _recipe(call: Invocation) -> Recipe:
+    given: dict = {word: call.whole(word, 0, *_COUNTS[word]) for word in _COUNTS if word in call.options}
+    for word, low in _FIGURES.items():
+        if word in call.options:
+            given[word] = call.figure(call.options[word], word, low, 1)
+            if not isinstance(given[word], float):
+                raise DecideError(f"`{word}` cannot follow a sweep.", "Give one number.", call.options[word].span)
+    recipe = Recipe(**given)
+    shares = recipe.linear + recipe.communal + recipe.idiosyncratic
+    if shares > 1 + TOLERANCE:
+        raise DecideError(
+            f"The shares add up to {figure(shares)}: linear {figure(recipe.linear)}, communal {figure(recipe.communal)}"
+            f" and idiosyncratic {figure(recipe.idiosyncratic)}.",
+            "Make them add up to 1 or less; the rest is error.",
+        )
+    if recipe.validity**2 + recipe.residual_validity**2 > 1 + TOLERANCE:
+        raise DecideError(
+            f"No criterion can have validity {figure(recipe.validity)} and residual_validity"
+            f" {figure(recipe.residual_validity)}.",
+            "Their squares must add up to 1 or less.",
+        )
+    if recipe.cases < recipe.cues + 5:
+        problem = f"{recipe.cases} cases are too few for {recipe.cues} cues."
+        raise DecideError(problem, f"Ask for at least {recipe.cues + 5} cases, or for fewer cues.")
+    rows, columns = recipe.judges * recipe.cases * recipe.replicates, recipe.cues + 5
+    if rows * columns > MAX_VALUES:
+        raise DecideError(
+            f"This panel would have {rows:,} rows of {columns} columns, more than the limit of {MAX_VALUES:,} values.",
+            "Ask for fewer judges, cases, replicates or cues.",
+        )
+    return recipe
+
+
+def _table(recipe: Recipe, seed: int) -> Table:
+    cues, criterion, ratings = simulated(recipe, seed)
+    judge, case, replicate = np.indices(ratings.shape, dtype=np.int32).reshape(3, -1)
+    ids = {"judge": judge + 1, "case": case + 1, "replicate": replicate + 1}
+    by_case = {**{f"X{number + 1}": cue for number, cue in enumerate(cues.T)}, "criterion": criterion}
+    return Table({**ids, "rating": ratings, **{name: values[case] for name, values in by_case.items()}})

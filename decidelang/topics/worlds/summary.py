@@ -1,0 +1,197 @@
+"""What `combine`, `compare` and `increment` answer while simulated worlds stand."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from decidelang.accuracy.increment import gain, r_squared, table_moments
+from decidelang.accuracy.score import COMPARED, Figures, differences
+from decidelang.accuracy.summaries import Summary
+from decidelang.core.errors import DecideError, NotApplicable
+from decidelang.core.result import Result, View
+from decidelang.core.table import Table
+from decidelang.core.vector import Array
+from decidelang.core.words import figure, listing, percent
+from decidelang.language.sweeps import MAX_CELLS
+from decidelang.plugin.extension import PluginFault
+from decidelang.session.answers.crossings import least
+from decidelang.session.answers.scoreboard import some_points
+from decidelang.session.answers.standings import Standings
+from decidelang.session.combination import Combination, alone, is_alone, tests_of
+from decidelang.session.evidence.base import Batch
+from decidelang.session.invocation import Invocation
+from decidelang.session.rules_compared import RulesCompared
+from decidelang.session.state import WorldTest
+from decidelang.topics.worlds.evidence import Simulated, WorldRule
+
+Summaries = Mapping[str, Sequence[Mapping[str, Summary]]]
+
+_SHOWN = ("sens", "spec", "ppv", "npv", "accuracy")
+_AGAINST = ("diff_mean", "diff_sd", "worse", "same", "better")
+_INDEPENDENT = (
+    "`if independent` is how a rule would score with the same sensitivities and specificities but no dependence, as"
+    " chained Bayes assumes. It is set against {} as that really scores."
+)
+
+
+def combined_in_worlds(call: Invocation, combination: Combination) -> Result:
+    """Each test and the rule, set against the most valid of the tests."""
+    tests = [WorldRule(alone(test)) for test in sorted(combination.tests)]
+    return _summarised(call, [*tests, WorldRule(combination), WorldRule(combination, True)], combination.tests, [])
+
+
+def compared_in_worlds(call: Invocation, compared: RulesCompared) -> Result:
+    contenders = []
+    for made in compared.contenders:
+        asked = made not in compared.unasked and not is_alone(made) and made.rule.name != "ttb"
+        twinned = asked or made in call.state.combinations.values()
+        contenders += [WorldRule(made), WorldRule(made, True)] if twinned else [WorldRule(made)]
+    return _summarised(call, contenders, compared.tests, compared.unasked)
+
+
+def _summarised(
+    call: Invocation, contenders: list[WorldRule], tests: Sequence[str], unasked: list[Combination]
+) -> Result:
+    def excused(contender: WorldRule, error: DecideError) -> bool:
+        if may_drop := contender.combination in unasked and isinstance(error, NotApplicable | PluginFault):
+            call.note(f"Left out: {error.message}")
+        return may_drop
+
+    combinations = [contender.combination for contender in contenders]
+    axes = call.state.axes_in_use.union(*(made.axes for made in combinations))
+    evidence = Simulated(call.state, tests_of(combinations), axes)
+    found = evidence.summaries(contenders, excused)
+    summaries, reference = {contender.name: points for contender, points in found.items()}, contenders[0].name
+    table, columns = _table(evidence, summaries)
+    notes = [_INDEPENDENT.format(reference)] if any(contender.if_independent for contender in found) else []
+    notes += [*_left_out(table), *evidence.assumptions(), evidence.cost_note()]
+    rivals = [contender.name for contender in list(found)[1:] if not contender.if_independent]
+    rivals = rivals if call.statement.verb == "compare" else rivals[-1:]
+    verdict = [_verdict(evidence, summaries, reference, rivals)] if len(evidence.grid) == 1 else []
+    extra = {}
+    if len(evidence.grid) > 1 and call.statement.verb == "compare":
+        names = [reference, *rivals]
+        losses = np.array([[point["loss"].values.mean for point in summaries[name]] for name in names]).T
+        standings = Standings(evidence.grid, names, losses, least(losses))
+        sentence, extra["changes"] = standings.in_words("By mean loss over the worlds, ")
+        verdict = [sentence]
+    abstaining = {e for e, points in found.items() if any(point["inconclusive"].values.mean > 0 for point in points)}
+    details = partial(_details, evidence, partial(_rule_columns, evidence, list(found), abstaining, sorted(tests)))
+    detail = {"details": cache(details), "reference": reference}
+    views = _views(evidence, table, columns, reference, rivals)
+    return Result(table, extra, views, verdict=verdict, notes=notes, axes=columns, detail=detail)
+
+
+def _table(evidence: Simulated, summaries: Summaries) -> tuple[Table, tuple[str, ...]]:
+    points = len(evidence.grid)
+    rows = [
+        {"rule": rule, "statistic": statistic, **summary.row()}
+        for point in range(points)
+        for rule, by_point in summaries.items()
+        for statistic, summary in by_point[point].items()
+    ]
+    return evidence.grid.table(Table.from_rows(rows).columns, np.repeat(np.arange(points), len(rows) // points))
+
+
+def _views(evidence: Simulated, table: Table, axes: tuple[str, ...], reference: str, rivals: list[str]) -> list[View]:
+    statistic = table["statistic"]
+    further = [name for name in ("inconclusive", "cost") if (table["mean"][statistic == name] > 0).any()]
+    shown = [*_SHOWN, *further, "loss"]
+    rows = {name: table.take(statistic == name) for name in shown}
+    means = rows["loss"].select([*axes, "rule"]).with_columns({name: rows[name]["mean"] for name in shown})
+    means, part = some_points(means, len(evidence.grid))
+    names = [*rivals, *(f"{rival} if independent" for rival in rivals)]
+    told = shown if len(evidence.grid) == 1 and len(rivals) <= 2 else ["loss"]
+    told = [name for name in told if name != "loss" or len(told) == 1 or evidence.state.costs or further]
+    against = table.take(np.isin(table["rule"], names) & np.isin(statistic, told))
+    against = some_points(against.select([*axes, "rule", "statistic", *_AGAINST]), len(evidence.grid))[0]
+    return [
+        View(means, f"Means over the worlds{part and ', at '}{part}"),
+        View(against, f"Against {reference}: the difference, and the share of worlds"),
+    ]
+
+
+def _left_out(table: Table) -> list[str]:
+    gaps = table.take((table["undefined"] + table["infinite"] > 0) & np.isin(table["statistic"], _SHOWN))
+    which = listing(dict.fromkeys(f"{row['statistic']} of {row['rule']}" for row in gaps.rows()), most=6)
+    if not which:
+        return []
+    return [f"Worlds where a figure is undefined are left out of it, and counted in the column `undefined`: {which}."]
+
+
+def _verdict(evidence: Simulated, summaries: Summaries, reference: str, rivals: list[str]) -> str:
+    losses = {name: summaries[name][0]["loss"].row() for name in [reference, *rivals]}
+    best = min(rivals, key=lambda name: round(losses[name]["mean"], 9))
+    row, digits = losses[best], evidence.state.settings.digits
+    lead = f"Of {len(rivals)} rules, {best} has the least mean loss. It" if len(rivals) > 1 else best
+    if row["same"] == 1:
+        return f"{lead} ties with {reference} in every world."
+    return (
+        f"{lead} beats {reference} in {percent(row['better'])} of the worlds, ties in {percent(row['same'])} and loses"
+        f" in {percent(row['worse'])}; its mean loss is {figure(row['mean'], digits)} against"
+        f" {figure(losses[reference]['mean'], digits)}."
+    )
+
+
+def increment_in_worlds(call: Invocation, added: Sequence[str], base: Sequence[str], label: str) -> Result:
+    free_of_costs = replace(call.state, costs=None, tests=dict.fromkeys(call.state.tests, WorldTest()))
+    evidence = Simulated(free_of_costs, [*base, *added], frozenset())
+    summaries = {name: Summary() for name in ("r2_base", "r2_full", "delta_r2", "f2")}
+    for _, batch in evidence.chunks("Scoring the worlds"):
+        figures = _increment(batch, added, base)
+        for name, summary in summaries.items():
+            summary.add(figures[name], figures["r2_base"] if name == "r2_full" else None)
+    table = _table(evidence, {label: [summaries]})[0]
+    before, after = (figure(summaries[name].values.mean, call.state.settings.digits) for name in ("r2_base", "r2_full"))
+    details = cache(partial(_details, evidence, lambda _, batch: _increment(batch, added, base)))
+    return Result(
+        table,
+        views=[View(table.select(["statistic", "worlds", "mean", "sd"]))],
+        verdict=[f"Adding {listing(added)} takes the mean R2 from {before} to {after}."],
+        notes=["R2 is for a weighted sum of the results; a vote may gain far less, or lose.", *evidence.assumptions()],
+        detail={"details": details},
+    )
+
+
+def _increment(batch: Batch, added: Sequence[str], base: Sequence[str]) -> Figures:
+    return gain(*r_squared(table_moments(batch.joint, [*base, *added]), len(base))[0])
+
+
+def _rule_columns(
+    evidence: Simulated,
+    contenders: list[WorldRule],
+    abstaining: set[WorldRule],
+    tests: Sequence[str],
+    which: slice,
+    batch: Batch,
+) -> Figures:
+    columns, reference = _increment(batch, tests[1:], tests[:1]), None
+    for contender in contenders:
+        figures = evidence.figures(contender, which, batch)
+        own = {name: figures[name] for name in COMPARED} | (differences(figures, reference) if reference else {})
+        own |= {"inconclusive": figures["inconclusive"]} if contender in abstaining else {}
+        reference = reference or figures
+        prefix = contender.combination.name + ("_if_independent" if contender.if_independent else "")
+        columns |= {f"{prefix}.{name}": values for name, values in own.items()}
+    return columns
+
+
+def _details(evidence: Simulated, answers: Callable[[slice, Batch], Figures]) -> Table:
+    """A row a world, worked out again only when it is asked for."""
+    points = np.flatnonzero(evidence.possible)
+    rows, done = len(points) * len(evidence.worlds), 0
+    columns: dict[str, Array] = {}
+    for which, batch in evidence.chunks("Listing the details"):
+        part = evidence.worlds.description(batch.joint) | answers(which, batch)
+        if rows * len(part) > 2 * MAX_CELLS:
+            raise DecideError(
+                f"{rows:,} rows of {len(part)} columns are past the limit of {2 * MAX_CELLS:,} cells.",
+                "Compare fewer rules, or simulate fewer worlds with `draws`.",
+            )
+        columns = columns or {name: np.empty(rows) for name in part}
+        for name, values in part.items():
+            columns[name][done : done + len(batch.joint)] = values
+        done += len(batch.joint)
+    return evidence.grid.table(columns, np.repeat(points, len(evidence.worlds)))[0]

@@ -1,0 +1,152 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from decidelang.front.repl import toolbar
+from decidelang.front.repl.completion import completions
+from decidelang.front.repl.entry import is_complete
+from decidelang.session.statement import statement_for
+from decidelang.session.topic import verbs
+from tests.support import ROOT, Script
+
+SCRIPTS = ROOT / "scripts"
+
+
+@pytest.fixture(scope="module")
+def session():
+    script = Script()
+    script.run("""
+        load "data/clinic.csv"; outcome ill; derive `PHQ-9` = score; test rapid scan
+        rule mine = rapid & scan; combine any as either; kept <- compare ttb; limit <- 3
+    """)
+    return script.session
+
+
+def offered(text, session, folder=SCRIPTS):
+    return [found.text for found in completions(text, session.state, session.registry, folder)]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("comb", ["combine"]),
+        ("show; x <- compa", ["compare"]),
+        ("qui", ["quit"]),
+        ("combine t", ["ttb", "tiebreak", "tally"]),
+        ("combine at", ["at_least("]),
+        ("combine mi", ["mine"]),
+        ("combine vote(", ["tie = ", "by = "]),
+        ("combine bayes(thr", ["threshold = "]),
+        ("combine vote rapid ", ["scan", "by", "where", "as"]),
+        ("combine vote as x ", ["by", "where"]),
+        ("combine vote by se", ["sex"]),
+        ("compare ei", ["either"]),
+        ("compare where (mar", ["marker"]),
+        ('compare where (sex == "f', ['"female"']),
+        ("posterior rapid+ s", ["scan+", "scan-"]),
+        ("test A sens .7 s", ["spec"]),
+        ("test mark", ["marker"]),
+        ("test marker cut ", ["best"]),
+        ("test high = mark", ["marker"]),
+        ("test high = marker > 2 co", ["cost"]),
+        ("test high = marker >\n lim", ["limit"]),
+        ("outcome i", ["ill"]),
+        ("outcome ph", ["`PHQ-9`"]),
+        ("roc `PH", ["`PHQ-9`"]),
+        ("rule r = rapid & s", ["scan"]),
+        ("rule r = if (rapid) pos", ["positive"]),
+        ("sweep s ", ["in"]),
+        ("sweep s in seq(1, 2, le", ["length.out = ", "length("]),
+        ('set split "o', ['"odd-even"']),
+        ('load "da', ['"data/']),
+        ("load 'data/wei", ["'data/weiner.csv'"]),
+        ('write kept "data/wei', ['"data/weiner.csv"']),
+        ('load "data/weiner.csv" wei', ["weights"]),
+        ("kept$lr_pos_l", ["lr_pos_low"]),
+        ("kept$disagree$pat", ["pattern"]),
+        ("data$ra", ["rapid"]),
+        ("help youd", ["youden"]),
+        ("example vote_w", ["vote_wins"]),
+        ("test zeta sens .9 spec .9\ncombine any z", ["zeta"]),
+        ("fit linear sc", ["scatter"]),
+        ("explain quad", ["quadratic"]),
+        ("cues marker t", ["to"]),
+        ("judges score by sex o", ["of"]),
+        ("bounds e", ["either"]),
+        ("increment marker over sca", ["scan"]),
+        ("simulate w", ["worlds"]),
+        ("simulate judges c", ["cases", "cues", "communal"]),
+        ("plot kept pp", ["ppv"]),
+        ("combine vote # ra", []),
+        ("base_rate .1", []),
+        ('load "no/such/', []),
+    ],
+)
+def test_what_is_offered(text, expected, session):
+    found = offered(text, session)
+    assert found[: len(expected)] == expected
+    assert len(found) == len(expected) or text.endswith("(")
+
+
+def test_a_suggestion_replaces_the_word_typed(session):
+    (found,) = completions("show; combine VO", session.state, session.registry)
+    assert (found.text, found.start, found.meaning) == ("vote", 14, "Positive when most tests are positive")
+
+
+def test_by_and_where_wait_for_data():
+    script = Script()
+    script.run("test A sens .9 spec .9")
+    assert offered("combine any ", script.session) == ["A", "as"]
+
+
+def _survives(text, session):
+    for found in completions(text, session.state, session.registry, SCRIPTS):
+        assert found.text.lstrip("`").casefold().startswith(text[found.start :].lstrip("`").casefold())
+
+
+def test_every_prefix_of_every_example(session):
+    scripts = [path.read_text(encoding="utf-8") for path in sorted(SCRIPTS.glob("*.dcs"))]
+    assert scripts
+    for text in scripts + [statement_for(verb).example for verb in verbs()]:
+        for end in range(len(text) + 1):
+            _survives(text[:end], session)
+
+
+WORDS = [
+    *verbs(),
+    *"()[]$=,;+-\"'`#1\\~\0é \n",
+    "<-",
+    "==",
+    "in",
+    "by",
+    "as",
+    "if",
+    "else",
+    "kept",
+    "data",
+    "sex",
+    "vote",
+]
+
+
+@given(st.lists(st.lists(st.sampled_from(WORDS), max_size=8), min_size=20, max_size=20), st.sampled_from(["", " "]))
+def test_any_jumble_of_words(session, jumbles, gap):
+    for words in jumbles:
+        _survives(gap.join(words), session)
+        assert toolbar.hint(gap.join(words))
+        assert is_complete(gap.join(words)) in (True, False)
+
+
+def test_the_toolbar(session):
+    assert toolbar.declared(Script().session.state) == "Nothing is declared yet"
+    assert toolbar.declared(session.state).endswith("rows) | outcome ill | tests rapid scan | combined either")
+    assert toolbar.hint("show; test D tp 4") == "test NAME tp N fp N fn N tn N"
+    assert toolbar.hint("x <- 1") == toolbar.KEYS
+
+
+def test_the_toolbar_for_judges_and_worlds():
+    script = Script()
+    script.run("simulate judges judges 3 cases 20 cues 2")
+    assert toolbar.declared(script.session.state).endswith("judges | cues X1 X2")
+    script.run("reset; simulate worlds draws 1000")
+    assert toolbar.declared(script.session.state) == "1,000 simulated worlds | tests A B C"
