@@ -52,6 +52,11 @@ def said(result):
     return " ".join(result.sentences)
 
 
+def noted(result):
+    """The text of a result's notes, by key."""
+    return {note.key: note.text for note in result.notes}
+
+
 def error_of(text, **options):
     with pytest.raises(DecideError) as caught:
         run(text, **options)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from decidelang.core.notes import Method, Note, warning
 from decidelang.core.table import Table
 
 
@@ -18,9 +19,10 @@ class View(NamedTuple):
 class Result:
     """
     `table` and `extra` hold every figure at full precision. People are shown `views` (the whole table when that is
-    None), then `blocks` (text whose layout matters, such as a flowchart), then `verdict`, then `notes` (what was
-    assumed). `axes` names the leading columns that a sweep or `by` added. `detail` holds what only `details()` and
-    pictures need. The session fills in `command`, `line` and `statement`.
+    None), then `blocks` (text whose layout matters, such as a flowchart), then `verdict`, then `printed_notes`.
+    `axes` names the leading columns that a sweep or `by` added. `pictures` gives, for this result, each picture by
+    name, and `detail` holds what only they and `details()` need. The session fills in `command`, `line`, `statement`
+    and `told`, the assumptions that the reader has already been shown.
     """
 
     table: Table
@@ -28,13 +30,23 @@ class Result:
     views: Sequence[View] | None = None
     blocks: Sequence[str] = ()
     verdict: Sequence[str] = ()
-    notes: Sequence[str] = ()
+    notes: Sequence[Any] = ()
     axes: tuple[str, ...] = ()
     detail: Mapping[str, Any] = field(default_factory=dict)
     pictures: "Callable[[Result], Mapping[str, Callable[[], Any]]] | None" = None
+    methods: Sequence[Method] = ()
+    told: frozenset[Note] = frozenset()
     command: str = ""
     line: int = 0
     statement: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "notes", [warning("untyped", n) if isinstance(n, str) else n for n in self.notes])
+
+    @property
+    def printed_notes(self) -> list[Note]:
+        warnings = [note for note in self.notes if note.kind == "warning"]
+        return warnings + [note for note in self.notes if note.kind == "assumption" and note not in self.told]
 
     @property
     def shown(self) -> Sequence[View]:
@@ -42,7 +54,7 @@ class Result:
 
     @property
     def sentences(self) -> list[str]:
-        return [*self.verdict, *self.blocks, *self.notes]
+        return [*self.verdict, *self.blocks, *(note.text for note in self.notes)]
 
 
 class Remark(NamedTuple):

@@ -56,7 +56,7 @@ class Answer:
     @property
     def notes(self) -> list[str]:
         """What the statements since the last answer remarked, then any flowchart, then what was assumed."""
-        return [*self._remarks, *self._result.blocks, *self._result.notes]
+        return [*self._remarks, *self._result.blocks, *(note.text for note in self._result.notes)]
 
     def __repr__(self) -> str:
         return "".join(as_text(item, self._digits) for item in self._items)

@@ -19,7 +19,7 @@ def result_html(result: Result, digits: int) -> str:
     parts += [f"<pre>{escaped(block)}</pre>" for block in result.blocks]
     parts += [f'<p class="verdict"><strong>{prose(sentence)}</strong></p>' for sentence in result.verdict]
     if result.notes:
-        parts.append(f'<ul class="notes">{"".join(f"<li>{prose(note)}</li>" for note in result.notes)}</ul>')
+        parts.append(f'<ul class="notes">{"".join(f"<li>{prose(note.text)}</li>" for note in result.notes)}</ul>')
     # The last two classes keep a notebook's MathJax from reading `$` in a name as mathematics.
     return "\n".join(['<div class="decidelang tex2jax_ignore mathjax_ignore">', *parts, "</div>"])
 

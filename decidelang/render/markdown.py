@@ -14,7 +14,7 @@ def markdown(item: Result | Remark, digits: int) -> str:
     parts = [_table(view, digits, item.axes) for view in item.shown if view.table.columns]
     parts += ["\n".join(f"    {line}" for line in visible(block).splitlines()) for block in item.blocks]
     parts += [f"**{escaped(sentence)}**" for sentence in item.verdict]
-    parts += ["\n".join(f"- {escaped(note)}" for note in item.notes)] if item.notes else []
+    parts += ["\n".join(f"- {escaped(note.text)}" for note in item.notes)] if item.notes else []
     return "".join(f"{part}\n\n" for part in parts)
 
 

@@ -87,7 +87,7 @@ def report_html(
     """`settings` are those at the end of the run. The same run always gives the same page."""
     title = escaped(scripts[0].name if scripts and scripts[0].name else "decidelang report")
     results = [item for item, _ in entries if isinstance(item, Result)]
-    methods = [f"<p><strong>{escaped(topic)}.</strong> {escaped(text)}</p>" for topic, text in methods_of(results)]
+    methods = [f"<p><strong>{escaped(topic)}.</strong> {escaped(text)}</p>" for topic, text, _ in methods_of(results)]
     parts = {
         "Findings": _findings(entries),
         "Script": [_listing(script, len(scripts) > 1) for script in scripts],

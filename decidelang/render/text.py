@@ -88,9 +88,9 @@ class TextOutput:
             self._line(Text(visible(block) + "\n"))
         for sentence in result.verdict:
             self._paragraph(sentence, "bold")
-        for note in result.notes:
-            self._paragraph(note, "dim", "- ")
-        if result.verdict or result.notes:
+        for note in result.printed_notes:
+            self._paragraph(note.text, "dim", "- ")
+        if result.verdict or result.printed_notes:
             self.console.print()
 
     def _view(self, view: View, digits: int, axes: tuple[str, ...]) -> None:

@@ -53,7 +53,7 @@ class Interpreter(Workspace):
             value, notes = self._command(body, kept=body is not node)
         else:
             value, notes = self._expression(body, alone=body is node), []
-        remarks: list[Result | Remark] = [Remark(note) for note in notes]
+        remarks: list[Result | Remark] = [Remark(getattr(note, "text", note)) for note in notes]
         if isinstance(node, nodes.Assignment):
             if value is None:
                 raise DecideError("This statement gives no table to keep.", f"Leave out `{node.target.name} <-`.")
@@ -67,7 +67,14 @@ class Interpreter(Workspace):
         value = replace(value, command=value.command or "print", line=node.span.line, statement=node.span.text)
         if value.table.columns:
             self.state = replace(self.state, last=value)
-        return [*remarks, value]
+        return [*remarks, self._told(value)]
+
+    def _told(self, result: Result) -> Result:
+        """The result with what its reader already knows; its own assumptions then replace those on their subjects."""
+        told, assumed = self.state.told, {note for note in result.notes if note.kind == "assumption"}
+        if subjects := {note.key for note in assumed}:
+            self.state = replace(self.state, told=frozenset(assumed | {n for n in told if n.key not in subjects}))
+        return replace(result, told=told)
 
     def _expression(self, node: Node, alone: bool) -> Value:
         scope = self.state.scope()

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from decidelang.core.errors import DecideError, located, unknown
+from decidelang.core.notes import Note
 from decidelang.core.result import Result
 from decidelang.core.vector import cell_text
 from decidelang.core.words import figure
@@ -16,6 +17,7 @@ from decidelang.language.expressions import Scope
 from decidelang.language.operators import one_number
 from decidelang.language.sweeps import Figure, Swept
 from decidelang.session.binding import Bound
+from decidelang.session.methods import SWEEPS
 from decidelang.session.state import State
 from decidelang.session.topic import owner, topics
 from decidelang.session.workspace import Workspace
@@ -34,7 +36,7 @@ class Invocation:
         self.options = {word: values[0] for word, values in bound.options.items()}
         self.kept = kept
         """Whether the result is being assigned to a variable, not shown."""
-        self.notes: list[str] = []
+        self.notes: list[Any] = []
         self.group = ""
         """Under `by`, the value of the group that is being answered."""
 
@@ -47,21 +49,30 @@ class Invocation:
         return self.state.scope()
 
     def answer(self) -> Result | None:
-        """Run the statement, in whichever topic answers it. A result without pictures gets that topic's."""
+        """Run the statement, in whichever topic answers it. Its result gets that topic's methods and pictures."""
         verb = self.statement.verb
         other = next((t for t in topics() if verb in t.answers_when and t.answers_when[verb](self)), None)
         result: Result | None = other.module(verb).run(self) if other else self.statement.run(self)
-        if result is None or result.pictures or not self.statement.query:
+        if result is None or not self.statement.query:
             return result
         topic = other or owner(verb)
-        return replace(result, pictures=lambda drawn: topic.offers("pictures", f"of_{verb}", lambda _: {})(drawn))
+
+        def pictures(drawn: Result) -> Any:
+            return topic.offers("pictures", f"of_{verb}", lambda _: {})(drawn)
+
+        methods = [
+            *topic.offers("methods", "METHODS", {}).get(verb, ()),
+            *result.methods,
+            *[SWEEPS] * bool(result.axes),
+        ]
+        return replace(result, pictures=result.pictures or pictures, methods=list(dict.fromkeys(methods)))
 
     def update(self, **changes: Any) -> None:
         self.session.state = replace(self.state, **changes)
 
-    def note(self, text: str) -> None:
+    def note(self, note: Note | str) -> None:
         """Say something with this statement's result or, if it has none, by itself."""
-        self.notes.append(text)
+        self.notes.append(note)
 
     def name(self, node: Node, what: str = "a name") -> str:
         if isinstance(node, nodes.Name):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from decidelang.core.errors import DecideError, Span, unknown
+from decidelang.core.notes import Note
 from decidelang.core.result import Result
 from decidelang.core.vector import Array
 from decidelang.language.expressions import Scope
@@ -99,6 +100,7 @@ class State:
     data: Dataset | None = None
     worlds: "Worlds | None" = None
     last: Result | None = None
+    told: frozenset[Note] = frozenset()
 
     def test(self, name: str, span: Span | None = None) -> Test:
         if name in self.tests:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from decidelang.core.errors import DecideError, located
+from decidelang.core.notes import Method, Note, warning
 from decidelang.core.progress import tracked
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
@@ -19,6 +20,7 @@ from decidelang.session.invocation import Invocation
 from decidelang.session.samples import row_expression
 
 MAX_GROUPS = 100
+GROUPS = Method("Groups", "Each group was analysed by itself. No test of a difference between groups was made.")
 
 
 def run_on_subsets(call: Invocation) -> Result:
@@ -56,7 +58,10 @@ def _where(call: Invocation, data: Dataset) -> Dataset:
                 f"No row of {sheet.name} meets this condition.", "Check it against `summary(data)`.", node.span
             )
         gaps = f"; it is unknown in {unknown:,}, which are left out" if unknown else ""
-        call.note(f"Only where {expression.text}: {kept:,} of the {len(sheet.table):,} rows of {sheet.name}{gaps}.")
+        only = f"Only where {expression.text}"
+        call.note(
+            warning("where", f"{only}: {kept:,} of the {len(sheet.table):,} rows of {sheet.name}{gaps}.", f"{only}.")
+        )
     return data
 
 
@@ -120,10 +125,18 @@ def _stacked(by: str, answers: list[tuple[Cell, Result]]) -> Result:
         [View(stack(_filled_in(answers, [keyed.get(key) for keyed in views])), key[0]) for key in keys],
         said(lambda result: result.blocks, "\n"),
         said(lambda result: result.verdict),
-        said(lambda result: result.notes),
+        _notes(by, answers),
         (column, *first.axes),
         {"groups": {f"{by} = {cell_text(value)}": result for value, result in answers}},
+        methods=list(dict.fromkeys([*(each for _, result in answers for each in result.methods), GROUPS])),
     )
+
+
+def _notes(by: str, answers: list[tuple[Cell, Result]]) -> list[Note]:
+    """What holds in every group is said once."""
+    common = [note for note in answers[0][1].notes if all(note in result.notes for _, result in answers)]
+    own = [(value, note) for value, result in answers for note in result.notes if note not in common]
+    return [note._replace(text=f"{by} = {cell_text(value)}: {note.text}") for value, note in own] + common
 
 
 def _filled_in(answers: list[tuple[Cell, Result]], views: list[Table | None]) -> list[tuple[Cell, Table]]:

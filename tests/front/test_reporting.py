@@ -123,12 +123,12 @@ def test_wrong_command_lines(arguments):
     [
         ("one axis", ["Accuracy", "Declared figures", "Comparison", "Sweeps"]),
         ("groups", ["Accuracy", "Intervals", "Cross-validation", "Groups"]),
-        ("worlds", ["Accuracy", "Comparison", "Simulated worlds"]),
+        ("worlds", ["Accuracy", "Simulated worlds"]),
         ("lens", ["Lens model"]),
     ],
 )
 def test_methods_cover_what_was_used_and_no_more(case, topics):
-    assert [topic for topic, _ in methods_of([run(CASES[case])])] == topics
+    assert {method.title for method in methods_of([run(CASES[case])])} == set(topics)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")

@@ -54,7 +54,7 @@ def beside_a_good_one(tmp_path):
 def test_a_broken_plugin_is_named_and_the_rest_work(beside_a_good_one, code, told):
     script = Script(plugins=beside_a_good_one(code))
     listed = script.run("plugins")
-    (problem,) = listed.notes
+    (problem,) = [note.text for note in listed.notes]
     assert problem.startswith("The plugin `bad` (")
     assert told in problem
     assert [row["status"] == "working" for row in listed.table.rows()] == [True, False, True]

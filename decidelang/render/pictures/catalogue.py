@@ -21,8 +21,7 @@ def picture_of(result: Result) -> Picture:
     if not names:
         raise DecideError(
             "This result has no picture." if result.command in ("", "print") else f"`{result.command}` has no picture.",
-            "`plot` draws the results of combine, compare, design, posterior, patterns, roc, bounds, increment, fit,"
-            " policy, lens, explain and variance. To draw an earlier one, keep it with `r <- ...`"
+            "`plot` draws the answer to a question, such as `compare`. To draw an earlier one, keep it with `r <- ...`"
             " and write `plot r`.",
         )
     name = result.detail.get("picture_name", names[0])

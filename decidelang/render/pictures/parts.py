@@ -39,10 +39,6 @@ _LABELS = {
     "delta_r2": "Gain in R2",
     "base_rate": "Base rate",
 }
-_CAUTIONS = {
-    "data are simulated": "The data are simulated.",
-    "assumed to be independent": "Tests with no stated link are assumed to be independent within each group.",
-}
 _SHARES = ("sens", "spec", "ppv", "npv", "accuracy", "inconclusive", "posterior", "naive", "auc")
 
 
@@ -70,9 +66,7 @@ def intervals_note(result: Result, drawn_as: str) -> str:
 
 def assumed(result: Result) -> list[str]:
     """What the result's notes say that a picture must still say when it is seen without them."""
-    said = [note.rpartition(": ")[0] + "." for note in result.notes if note.startswith("Only where ")]
-    said += [caution for words, caution in _CAUTIONS.items() if any(words in note for note in result.notes)]
-    return [line(sentence) for sentence in said]
+    return [line(note.caption) for note in result.notes if note.caption]
 
 
 def require_figures(*arrays: Array) -> None:

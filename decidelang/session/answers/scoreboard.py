@@ -37,7 +37,15 @@ def scoreboard(evidence: Evidence, rows: Sequence[Row]) -> Result:
     notes += [note for row in rows if row.fitted for note in row.fitted.notes]
     notes += [*_worse_than_chance(rows), *_undefined(evidence, rows), *evidence.assumptions()]
     detail = {"base_rate": evidence.base_rate, "tests": [row.name for row in rows if is_alone(row.combination)]}
-    return Result(table, extra, _views(evidence, rows, table, axes), notes=notes, axes=axes, detail=detail)
+    return Result(
+        table,
+        extra,
+        _views(evidence, rows, table, axes),
+        notes=notes,
+        axes=axes,
+        detail=detail,
+        methods=evidence.methods(),
+    )
 
 
 def _table(grid: Grid, rows: Sequence[Row]) -> tuple[Table, tuple[str, ...]]:

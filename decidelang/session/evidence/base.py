@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import Figures
 from decidelang.accuracy.strategy import Decisions, Fitted
 from decidelang.core.errors import DecideError
+from decidelang.core.notes import Method
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import figure
@@ -88,7 +89,7 @@ class Evidence(ABC):
         """A combination's figures, and its differences from the reference if there is one."""
 
     @abstractmethod
-    def assumptions(self) -> list[str]:
+    def assumptions(self) -> list[Any]:
         """What the figures rest on."""
 
     @property
@@ -154,6 +155,10 @@ class Evidence(ABC):
         prices = np.column_stack([costs.miss, costs.false_alarm, costs.inconclusive, costs.tests])
         rate = at.numbers(0.5 if self.state.base_rate is None else self.state.base_rate)
         return ((prices >= 0) & (prices <= MAX_COST)).all(1) & (prices[:, :2] > 0).all(1) & (rate > 0) & (rate < 1)
+
+    def methods(self) -> list[Method]:
+        """How the figures scored so far were found."""
+        return []
 
     def sweep_notes(self) -> list[str]:
         impossible = np.flatnonzero(~self.possible)

@@ -10,6 +10,7 @@ from decidelang.accuracy.score import Figures, differences, score
 from decidelang.accuracy.strategy import Decisions, Fitted
 from decidelang.core.chunks import chunks
 from decidelang.core.errors import DecideError
+from decidelang.core.notes import Method
 from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
 from decidelang.core.words import listing, percent
@@ -23,6 +24,7 @@ from decidelang.session.declared_tables import (
 )
 from decidelang.session.evidence.base import Batch, Evidence, Row, spread
 from decidelang.session.evidence.dependence_notes import dependence_notes, independent_sets
+from decidelang.session.methods import DECLARED, INTERVALS
 from decidelang.session.state import State
 
 MAX_TESTS = 20
@@ -143,6 +145,9 @@ class Declared(Evidence):
         declared_set = self.declarations[0][1]
         linked = any(len(independent_sets(declared_set, self.tests, group)) < len(self.tests) for group in (0, 1))
         return "If the tests are otherwise independent, " if linked and self.assumes_independence else super().proviso
+
+    def methods(self) -> list[Method]:
+        return [DECLARED, *[INTERVALS] * bool(self._counted)]
 
     def assumptions(self, intervals: bool = True) -> list[str]:
         notes = []

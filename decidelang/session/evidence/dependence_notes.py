@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
 from decidelang.accuracy.declared_tests import DeclaredTests
 from decidelang.accuracy.dependence import Link, connected
+from decidelang.core.notes import assumption
 from decidelang.core.words import figure, listing, percent
 from decidelang.language.sweeps import Figure, Swept
 from decidelang.session.declared_tables import correlations_among
@@ -27,7 +29,7 @@ def independent_sets(declared_set: DeclaredTests, tests: Sequence[str], group: i
     return sorted(filter(None, sets), key=lambda members: tests.index(members[0]))
 
 
-def dependence_notes(state: State, declared_set: DeclaredTests, tests: Sequence[str]) -> list[str]:
+def dependence_notes(state: State, declared_set: DeclaredTests, tests: Sequence[str]) -> list[Any]:
     if len(tests) < 2:
         return []
     return [*stated_notes(state, declared_set), *_filled_in(declared_set, tests), *_independence(declared_set, tests)]
@@ -84,14 +86,18 @@ def _filled_in(declared_set: DeclaredTests, tests: Sequence[str]) -> list[str]:
     return [f"Maximum entropy filled in what is not stated: {', and '.join(parts)}. `bounds` does without that."]
 
 
-def _independence(declared_set: DeclaredTests, tests: Sequence[str]) -> list[str]:
+def _independence(declared_set: DeclaredTests, tests: Sequence[str]) -> list[Any]:
     present, absent = (independent_sets(declared_set, tests, group) for group in (0, 1))
     cases = (
         [(present, f"{GROUPS[0]}, and among those without")] if present == absent else zip((present, absent), GROUPS)
     )
     return [
-        f"{listing(members[0] if len(members) == 1 else '(' + ', '.join(members) + ')' for members in sets)} are"
-        f" assumed to be independent {where}."
+        assumption(
+            "independence",
+            f"{listing(members[0] if len(members) == 1 else '(' + ', '.join(members) + ')' for members in sets)} are"
+            f" assumed to be independent {where}.",
+            "Tests with no stated link are assumed to be independent within each group.",
+        )
         for sets, where in cases
         if len(sets) > 1
     ]

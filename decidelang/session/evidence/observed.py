@@ -15,6 +15,7 @@ from decidelang.accuracy.score import Figures
 from decidelang.accuracy.strategy import Fitted
 from decidelang.accuracy.study import Calls, Study
 from decidelang.core.errors import DecideError
+from decidelang.core.notes import Method
 from decidelang.core.progress import tracked
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
@@ -26,6 +27,7 @@ from decidelang.session.evidence import data_notes
 from decidelang.session.evidence.base import Batch, Evidence, Row, spread
 from decidelang.session.evidence.by_design import MissingByDesign
 from decidelang.session.evidence.verification import Verification
+from decidelang.session.methods import CROSS_VALIDATION, INTERVALS, VALIDATION
 from decidelang.session.samples import sample_of, sample_of_counts
 from decidelang.session.state import DataTest, State
 
@@ -210,6 +212,10 @@ class Observed(Evidence):
             f"From the counts of {counted(present + absent, 'case')}: {present:,} with the target and {absent:,}"
             " without."
         ]
+
+    def methods(self) -> list[Method]:
+        scorings = {"cross-validated": CROSS_VALIDATION, "validation": VALIDATION}
+        return [INTERVALS, *(used for scored, used in scorings.items() if scored in self._scored)]
 
     def assumptions(self) -> list[str]:
         study, settings, notes = self._first[0], self.state.settings, self.cases_used()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from decidelang.core.errors import DecideError
+from decidelang.core.notes import assumption
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array, Vector, cell_text, folded
 from decidelang.core.words import counted, listing
@@ -98,7 +99,7 @@ def named_panel(call: Invocation) -> NamedPanel:
     places = _place(judge[usable], present), _place(case[usable], used)
     panel = Panel.of(len(present), cases.take(used), *places, rating[usable])
     names, renamed = _judge_names(layout.judges.values.take(present))
-    call.notes += ["These data are simulated."] * judging.simulated
+    call.notes += [assumption("simulated", "These data are simulated.", "The data are simulated.")] * judging.simulated
     call.notes += [_shape(panel), *gaps, *renamed, *_redundant(panel.cases)]
     if call.state.data.validation:
         call.note(f"Judges are modelled on {sheet.name} alone; `validate` applies to tests.")

@@ -2,6 +2,7 @@ import numpy as np
 
 from decidelang.accuracy.patterns import pattern_names
 from decidelang.core.errors import DecideError
+from decidelang.core.notes import warning
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Vector
@@ -57,11 +58,12 @@ def run(call: Invocation) -> Result:
         point_of_row.append(np.repeat(impossible, patterns))
     order = np.argsort(np.concatenate(point_of_row), kind="stable")
     table, axes = evidence.grid.table(Table.stacked(parts).take(order).columns, np.concatenate(point_of_row)[order])
-    notes = [f"Each pattern gives the results of {listing(tests, most=60)}, in that order.", *evidence.assumptions()]
+    order_told = f"Each pattern gives the results of {listing(tests, most=60)}, in that order."
+    notes = [warning("pattern_order", order_told, order_told), *evidence.assumptions()]
     if (table["present"] + table["absent"] == 0).any():
         notes.insert(1, "A pattern that cannot occur has no posterior, so it is NA.")
     if "cutoffs" in evidence.extra and batch.train is None:
         notes.insert(
             1, "These are the cases that the cut-offs were learned on, so they flatter them; `posterior` does not."
         )
-    return Result(table, evidence.extra, notes=notes, axes=axes)
+    return Result(table, evidence.extra, notes=notes, axes=axes, methods=evidence.methods())

@@ -8,7 +8,7 @@ from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.words import fixed, percent
 from decidelang.render.pictures import sweeps
-from decidelang.render.pictures.lettering import line, short
+from decidelang.render.pictures.lettering import short
 from decidelang.render.pictures.parts import (
     MOST_ROWS,
     SHARE,
@@ -70,7 +70,7 @@ def of_patterns(result: Result) -> Choices:
 
 
 def _patterns(result: Result, meaning: bool) -> Picture:
-    table, caption = result.table, [line(note) for note in result.notes if note.startswith("Each pattern gives")]
+    table, caption = result.table, []
     if len(table) > MOST_ROWS:
         caption.append(f"Only the {MOST_ROWS} commonest of {len(table):,} patterns are drawn.")
         table = table.take(np.argsort(-(table["present"] + table["absent"]), kind="stable")[:MOST_ROWS])

@@ -52,7 +52,14 @@ def run(call: Invocation) -> Result:
     verdict = _in_words(labels[-1], float(before[0]), last, with_gaps) if points == 1 else []
     views = [View(*some_points(table, points))]
     return Result(
-        table, evidence.extra, views, verdict=verdict, notes=notes, axes=axes, detail={"base_rate": evidence.base_rate}
+        table,
+        evidence.extra,
+        views,
+        verdict=verdict,
+        notes=notes,
+        axes=axes,
+        methods=evidence.methods(),
+        detail={"base_rate": evidence.base_rate},
     )
 
 

@@ -6,5 +6,5 @@ TOPIC = Topic(
     __name__,
     "Session",
     90,
-    ("plot", "write", "save", "show", "set", "reset", "source", "rules", "models", "plugins", "example", "help"),
+    ("why", "plot", "write", "save", "show", "set", "reset", "source", "rules", "models", "plugins", "example", "help"),
 )

@@ -3,7 +3,7 @@ from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.session.topic import verbs
+from decidelang.session.topic import topics
 from decidelang.topics.workbench.manual import ideas
 from decidelang.topics.workbench.manual.entries import described, entries_for, topic_names
 
@@ -29,6 +29,8 @@ def run(call: Invocation) -> Result:
 
 
 def _opening() -> str:
-    groups = {title: [verb for verb in words.split() if verb in verbs()] for title, words in ideas.GROUPS.items()}
-    listed = described({title: ", ".join(words) for title, words in groups.items() if words})
+    groups: dict[str, list[str]] = {}
+    for topic in topics():
+        groups.setdefault(topic.title, []).extend(topic.verbs)
+    listed = described({title: ", ".join(words) for title, words in groups.items()})
     return "\n".join([ideas.OPENING, listed, ideas.CLOSING])

@@ -81,6 +81,6 @@ def test_a_constant_cue_takes_no_part_in_the_scatter(tmp_path):
 
 
 def test_under_by_a_note_says_which_group_it_is_about(tmp_path):
-    notes = ask(tmp_path, random_panel(11), "derive late = case > 15; fit linear by late").notes
+    notes = ask(tmp_path, random_panel(11), "derive late = case > 15; fit linear by late").sentences
     assert "late = FALSE: 5 judges, 15 cases and 3 cues." in notes
     assert "late = TRUE: 5 judges, 25 cases and 3 cues." in notes

@@ -148,7 +148,7 @@ def test_load_forgets_the_panel_and_its_label():
 def test_a_simulated_panel_follows_the_seed_and_is_labelled():
     first, again, other = (run(f"set seed {seed}; simulate judges cases 60 cues 3; lens") for seed in (1, 1, 2))
     assert first.table.rows() == again.table.rows() != other.table.rows()
-    assert "These data are simulated." in first.notes
+    assert "These data are simulated." in first.sentences
     assert "limit" in error_of("simulate judges judges 1e6 cases 1e6").message
 
 

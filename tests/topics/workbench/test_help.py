@@ -9,7 +9,7 @@ from decidelang.plugin import hooks
 from decidelang.session.state import State
 from decidelang.session.statement import statement_for
 from decidelang.session.topic import verbs
-from decidelang.topics.workbench.manual import examples, glossary, ideas
+from decidelang.topics.workbench.manual import examples, glossary
 from decidelang.topics.workbench.manual.entries import entries_for, topic_names
 from tests.support import THREE_TESTS, Script, rows, run, said
 
@@ -43,7 +43,7 @@ def test_the_opening_fits_a_screen_names_every_statement_and_its_example_runs():
     text = said(run("help"))
     assert len(text.splitlines()) <= 16
     assert max(map(len, text.splitlines())) < 80
-    assert sorted(" ".join(ideas.GROUPS.values()).split()) == sorted(verbs())
+    assert set(verbs()) <= set(run("help").blocks[0].replace(",", " ").split())
     assert "vote wins" in said(run(text.splitlines()[2]))
 
 

@@ -7,14 +7,6 @@ decidelang combines imperfect tests and models expert judgment. Try:
 
   base_rate 10%; test A B C sens .7 spec .7; combine vote; compare ttb
 """
-GROUPS = {
-    "Declare": "base_rate test correlate joint costs rule sweep",
-    "Use data": "load outcome derive join validate",
-    "Ask": "combine compare posterior patterns bounds design increment roc simulate",
-    "Judges": "judges cues criterion fit policy lens explain variance",
-    "Keep": "plot write save",
-    "Session": "show set reset source rules models plugins example help",
-}
 CLOSING = """
 `help NAME` explains a statement, rule, model, function or column: `help ppv`.
 See also `help syntax`, `help functions`, `help columns` and `help keys`.

@@ -1,0 +1,47 @@
+"""What is said beside a table, by kind, so that each can be printed when it is needed and no oftener."""
+
+from typing import Literal, NamedTuple
+
+Kind = Literal["warning", "assumption", "method", "hint", "recipe"]
+
+
+class Note(NamedTuple):
+    """`key` names the subject, whatever the wording. `caption` is what a picture must still say when seen alone."""
+
+    key: str
+    kind: Kind
+    text: str
+    caption: str = ""
+
+
+class Method(NamedTuple):
+    """A paragraph for the methods section of a paper, with the works that it cites."""
+
+    title: str
+    text: str
+    sources: tuple[str, ...] = ()
+
+
+def warning(key: str, text: str, caption: str = "") -> Note:
+    """Changes what a figure means, and is always printed."""
+    return Note(key, "warning", text, caption)
+
+
+def assumption(key: str, text: str, caption: str = "") -> Note:
+    """Printed when it first applies, and when it changes."""
+    return Note(key, "assumption", text, caption)
+
+
+def method(key: str, text: str, caption: str = "") -> Note:
+    """How this result was worked out. Printed by `why`."""
+    return Note(key, "method", text, caption)
+
+
+def hint(key: str, text: str) -> Note:
+    """What could be asked next. Printed by `why`."""
+    return Note(key, "hint", text)
+
+
+def recipe(key: str, text: str) -> Note:
+    """How to apply a fitted rule by hand. Printed by `why`."""
+    return Note(key, "recipe", text)

@@ -1,0 +1,39 @@
+"""The methods paragraphs that several topics share."""
+
+from decidelang.core.notes import Method
+
+ACCURACY = Method(
+    "Accuracy",
+    "Each rule was applied to every pattern of test results, and scored on how often that pattern occurs with and"
+    " without the target. Predictive values follow from Bayes' theorem at the base rate. Accuracy figures are among"
+    " decided cases. Loss is the expected cost a person of misses, false alarms and inconclusive results, without"
+    " the cost of the tests.",
+)
+DECLARED = Method(
+    "Declared figures",
+    "Rows scored as exact take the declared figures as known, so they carry no sampling error. Tests are"
+    " independent within each group unless the script links them; whatever stated links leave open is filled in by"
+    " maximum entropy.",
+)
+INTERVALS = Method(
+    "Intervals",
+    "Proportions have Wilson score intervals, and likelihood ratios Koopman's. At a declared base rate, the"
+    " intervals of predictive values follow from those of the likelihood ratios. Differences and most other figures"
+    " have percentile intervals from tables drawn around the observed counts, under Jeffreys' prior. A missing"
+    " result is never taken as negative.",
+)
+CROSS_VALIDATION = Method(
+    "Cross-validation",
+    "Whatever a rule learns from the data, such as a cut-off, a weight or the best test, was learned anew in each"
+    " fold and scored on the cases held out. Intervals are widened towards the figure on the training cases, to"
+    " allow for how unstable the learning is.",
+)
+VALIDATION = Method(
+    "Validation",
+    "Rules were fitted on the first file and scored, unchanged, on the validation file.",
+)
+SWEEPS = Method(
+    "Sweeps",
+    "Every figure was worked out anew, and every rule refitted, at each point of the sweep. A crossing between two"
+    " points is placed by linear interpolation.",
+)
