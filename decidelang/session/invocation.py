@@ -39,6 +39,8 @@ class Invocation:
         self.notes: list[Any] = []
         self.group = ""
         """Under `by`, the value of the group that is being answered."""
+        self.looks = 1
+        """How many groups `by` asks this question of. Their verdicts share one error rate."""
 
     @property
     def state(self) -> State:

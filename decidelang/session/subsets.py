@@ -81,6 +81,7 @@ def _by(call: Invocation, data: Dataset) -> Result:
     if len(known) < len(column):
         call.note(f"Left out for having no `{name}`: {counted(len(column) - len(known), 'row')}.")
     answers, failures = [], []
+    call.looks = len(firsts)
     for value in tracked(sorted(column.take(firsts).cells()), f"Answering by {name}"):  # type: ignore[type-var]
         told, call.group = len(call.notes), cell_text(value)
         try:

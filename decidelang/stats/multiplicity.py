@@ -15,3 +15,13 @@ def holm(p_values: Sequence[float] | Array) -> Array:
     adjusted = np.empty_like(values)
     adjusted[order] = np.minimum(1, np.maximum.accumulate(values[order] * remaining))
     return adjusted
+
+
+def p_over_looks(p_value: float | Array, looks: int) -> Array:
+    """A p value that allows for the same question having been asked `looks` times (Bonferroni)."""
+    return np.minimum(1.0, np.asarray(p_value, dtype=float) * looks)
+
+
+def level_over_looks(level: float, looks: int) -> float:
+    """The level of each of `looks` intervals that together hold at `level`."""
+    return 1 - (1 - level) / looks
