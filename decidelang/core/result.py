@@ -2,17 +2,23 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from decidelang.core.notes import Method, Note, warning
+from decidelang.core.quantities import Quantities
 from decidelang.core.table import Table
 
 
 class View(NamedTuple):
-    """A table cut down for people to read. Columns `x_low` and `x_high` are shown as the interval of `x`."""
+    """A table cut down for people to read. Columns `x_low` and `x_high` are shown as the interval of `x`.
+
+    `title` is printed above it; `caption` says what it is in a paper. `only` keeps it for one of the two.
+    """
 
     table: Table
     title: str = ""
+    caption: str = ""
+    only: Literal["", "screen", "paper"] = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +27,10 @@ class Result:
     `table` and `extra` hold every figure at full precision. People are shown `views` (the whole table when that is
     None), then `blocks` (text whose layout matters, such as a flowchart), then `verdict`, then `printed_notes`.
     `axes` names the leading columns that a sweep or `by` added. `pictures` gives, for this result, each picture by
-    name, and `detail` holds what only they and `details()` need. The session fills in `command`, `line`, `statement`
-    and `told`, the assumptions that the reader has already been shown.
+    name; `picture_name` chooses among them, and `detail` holds what only they and `details()` need. `quantities` says
+    what the columns are, beyond what the topic declares. `groups` has each group's own answer under `by`, and `drawn`
+    is the result that a `plot` shows. The session fills in the confidence `level`, `command`, `line`, `statement` and
+    `told`, the assumptions that the reader has already been shown.
     """
 
     table: Table
@@ -35,6 +43,11 @@ class Result:
     detail: Mapping[str, Any] = field(default_factory=dict)
     pictures: "Callable[[Result], Mapping[str, Callable[[], Any]]] | None" = None
     methods: Sequence[Method] = ()
+    quantities: Quantities = field(default_factory=dict)
+    groups: "Mapping[str, Result]" = field(default_factory=dict)
+    drawn: "Result | None" = None
+    picture_name: str = ""
+    level: float = 0.95
     told: frozenset[Note] = frozenset()
     command: str = ""
     line: int = 0

@@ -29,10 +29,10 @@ class _DisplayingSession(Session):
     def _show(self, item: Result | Remark) -> None:
         digits = self._session.state.settings.digits
         bundle = {"text/plain": as_text(item, digits)}
-        if isinstance(item, Result) and "picture" in item.detail:
+        if isinstance(item, Result) and item.drawn:
             from decidelang.render.pictures import picture_svg
 
-            bundle["image/svg+xml"] = picture_svg(item.detail["picture"])
+            bundle["image/svg+xml"] = picture_svg(item.drawn)
         else:
             bundle["text/html"] = as_html(item, digits)
         display(bundle, raw=True)

@@ -7,4 +7,4 @@ from decidelang.core.result import Result
 
 
 def methods_of(results: Sequence[Result]) -> list[Method]:
-    return list(dict.fromkeys(each for result in results for each in result.detail.get("picture", result).methods))
+    return list(dict.fromkeys(each for result in results for each in (result.drawn or result).methods))

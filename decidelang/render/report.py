@@ -135,7 +135,7 @@ def _results(entries: Sequence[Entry]) -> list[str]:
             lines.append(f'<p class="remark">{prose(item.text)}</p>')
             continue
         figure = _figure(item)
-        if "picture" not in item.detail:
+        if not item.drawn:
             body = [result_html(item, settings["digits"]), figure]
         elif figure != last_figure:
             body = [figure]
@@ -153,7 +153,7 @@ def _results(entries: Sequence[Entry]) -> list[str]:
 
 def _figure(result: Result) -> str:
     """As an image, not inline, so that one picture's styles and ids cannot reach another or the page."""
-    if not picture_names(result.detail.get("picture", result)):
+    if not picture_names(result.drawn or result):
         return ""
     try:
         picture = picture_of(result)

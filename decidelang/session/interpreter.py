@@ -93,7 +93,7 @@ class Interpreter(Workspace):
         if result is None or not call.statement.query:
             return result and replace(result, command=result.command or command.verb.name), call.notes
         notes = list(dict.fromkeys([*call.notes, *result.notes]))
-        result = replace(result, detail={**result.detail, "level": self.state.settings.level})
+        result = replace(result, level=self.state.settings.level)
         result = replace(
             result, notes=notes, command=command.verb.name, line=command.span.line, statement=command.span.text
         )

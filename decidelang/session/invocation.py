@@ -10,6 +10,7 @@ import numpy as np
 
 from decidelang.core.errors import DecideError, located, unknown
 from decidelang.core.notes import Note
+from decidelang.core.quantities import SHARED
 from decidelang.core.result import Result
 from decidelang.core.vector import cell_text
 from decidelang.core.words import figure
@@ -51,7 +52,7 @@ class Invocation:
         return self.state.scope()
 
     def answer(self) -> Result | None:
-        """Run the statement, in whichever topic answers it. Its result gets that topic's methods and pictures."""
+        """Run the statement in the topic that answers it. Its result gets that topic's methods, pictures and labels."""
         verb = self.statement.verb
         other = next((t for t in topics() if verb in t.answers_when and t.answers_when[verb](self)), None)
         result: Result | None = other.module(verb).run(self) if other else self.statement.run(self)
@@ -67,7 +68,12 @@ class Invocation:
             *result.methods,
             *[SWEEPS] * bool(result.axes),
         ]
-        return replace(result, pictures=result.pictures or pictures, methods=list(dict.fromkeys(methods)))
+        return replace(
+            result,
+            pictures=result.pictures or pictures,
+            methods=list(dict.fromkeys(methods)),
+            quantities={**SHARED, **topic.offers("columns", "QUANTITIES", {}), **result.quantities},
+        )
 
     def update(self, **changes: Any) -> None:
         self.session.state = replace(self.state, **changes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -123,12 +124,13 @@ def _stacked(by: str, answers: list[tuple[Cell, Result]]) -> Result:
     return Result(
         stack([(value, result.table) for value, result in answers]),
         {name: stack([(v, r.extra[name]) for v, r in answers if name in r.extra]) for name in extras},
-        [View(stack(_filled_in(answers, [keyed.get(key) for keyed in views])), key[0]) for key in keys],
+        [View(stack(_filled_in(answers, [keyed.get(key) for keyed in views])), *key[0]) for key in keys],
         said(lambda result: result.blocks, "\n"),
         said(lambda result: result.verdict),
         _notes(by, answers),
         (column, *first.axes),
-        {"groups": {f"{by} = {cell_text(value)}": result for value, result in answers}},
+        groups={f"{by} = {cell_text(value)}": result for value, result in answers},
+        quantities={name: each for _, result in answers for name, each in result.quantities.items()},
         methods=list(dict.fromkeys([*(each for _, result in answers for each in result.methods), GROUPS])),
     )
 
@@ -151,6 +153,6 @@ def _filled_in(answers: list[tuple[Cell, Result]], views: list[Table | None]) ->
     return filled
 
 
-def _keyed(views: Sequence[View]) -> dict[tuple[str, int], Table]:
-    """Each view by its title, and by how many before it have that title."""
-    return {(view.title, [v.title for v in views[:n]].count(view.title)): view.table for n, view in enumerate(views)}
+def _keyed(views: Sequence[View]) -> dict[tuple[Any, int], Table]:
+    """Each view by its words, and by how many before it have those words."""
+    return {(view[1:], [v[1:] for v in views[:n]].count(view[1:])): view.table for n, view in enumerate(views)}

@@ -15,7 +15,7 @@ class Topic(NamedTuple):
     """`title` and `rank` place the topic in `help`. Each of its `verbs` is a module of that name in its folder.
 
     `answers_when` maps another topic's verb to a test of the call. Where that holds, the `run` in this folder's module
-    of that name answers instead.
+    of that name answers instead. `other_names` maps what people may look for to the verb that does it.
     """
 
     package: str
@@ -23,6 +23,7 @@ class Topic(NamedTuple):
     rank: int
     verbs: tuple[str, ...]
     answers_when: Mapping[str, Callable[[Any], bool]] = {}
+    other_names: Mapping[str, str] = {}
 
     def module(self, name: str) -> ModuleType:
         return import_module(f"{self.package}.{name}")
@@ -41,6 +42,12 @@ def topics() -> tuple[Topic, ...]:
 @cache
 def verbs() -> tuple[str, ...]:
     return tuple(sorted(verb for topic in topics() for verb in topic.verbs))
+
+
+def verb_known_as(name: str) -> str | None:
+    return next(
+        (topic.other_names[name.casefold()] for topic in topics() if name.casefold() in topic.other_names), None
+    )
 
 
 def owner(verb: str) -> Topic:

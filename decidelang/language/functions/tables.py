@@ -22,7 +22,7 @@ _EXAMPLE_TABLE = "t <- data.frame(x = 1:4, y = c(2, 4, 6, 9))\n"
 
 
 def _part_of(result: Result, table: Table) -> Result:
-    return Result(table, notes=result.notes)
+    return Result(table, notes=result.notes, quantities=result.quantities, level=result.level)
 
 
 @function("data.frame", "syntax", 'data.frame(test = c("A", "B"), sens = c(.9, .7))')

@@ -10,7 +10,7 @@ __all__ = ["choosing", "picture_names", "picture_of", "picture_svg", "picture_te
 
 def choosing(result: Result, name: str) -> Result:
     """The result, set to be drawn as another of its `picture_names` than the first."""
-    return replace(result, detail={**result.detail, "picture_name": name})
+    return replace(result, picture_name=name)
 
 
 def picture_svg(result: Result) -> str:

@@ -16,7 +16,7 @@ def picture_names(result: Result) -> list[str]:
 
 
 def picture_of(result: Result) -> Picture:
-    result = result.detail.get("picture", result)
+    result = result.drawn or result
     names = picture_names(result)
     if not names:
         raise DecideError(
@@ -24,8 +24,8 @@ def picture_of(result: Result) -> Picture:
             "`plot` draws the answer to a question, such as `compare`. To draw an earlier one, keep it with `r <- ...`"
             " and write `plot r`.",
         )
-    name = result.detail.get("picture_name", names[0])
-    picture = _side_by_side(_parts(result), name) if "groups" in result.detail else _choices(result)[name]()
+    name = result.picture_name or names[0]
+    picture = _side_by_side(_parts(result), name) if result.groups else _choices(result)[name]()
     caption = [*picture.caption, *assumed(result)]
     if len(picture.panels) > MOST_PANELS:
         caption.insert(0, f"Only the first {MOST_PANELS} of {len(picture.panels):,} panels are drawn.")
@@ -34,12 +34,9 @@ def picture_of(result: Result) -> Picture:
 
 def _parts(result: Result) -> dict[str, Result]:
     """The answer for each group of a `by`, or else the result itself."""
-    if "groups" not in result.detail:
+    if not result.groups:
         return {"": result}
-    return {
-        label: replace(part, command=result.command, detail={**part.detail, "level": result.detail.get("level")})
-        for label, part in result.detail["groups"].items()
-    }
+    return {label: replace(part, command=result.command, level=result.level) for label, part in result.groups.items()}
 
 
 def _choices(result: Result) -> Choices:

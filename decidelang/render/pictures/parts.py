@@ -60,8 +60,7 @@ def interval_of(table: Table, column: str) -> Interval | None:
 
 
 def intervals_note(result: Result, drawn_as: str) -> str:
-    level = result.detail.get("level")
-    return f"{drawn_as} show {f'{percent(level)} ' if level else ''}confidence intervals."
+    return f"{drawn_as} show {percent(result.level)} confidence intervals."
 
 
 def assumed(result: Result) -> list[str]:

@@ -37,9 +37,9 @@ def run(call: Invocation) -> Result | None:
     if words:
         _write(call, result, words[0])
         return None
-    others = [f"`{name}`" for name in names[1:]] if "picture_name" not in result.detail else []
+    others = [f"`{name}`" for name in names[1:]] if not result.picture_name else []
     hint = [f"Other pictures to name after `plot`: {listing(others, most=_MOST_SUGGESTED + 2)}."] if others else []
-    return Result(Table(), blocks=[picture_text(result)], notes=hint, detail={"picture": result})
+    return Result(Table(), blocks=[picture_text(result)], notes=hint, drawn=result)
 
 
 def _unbracketed(word: Node) -> Node:

@@ -15,14 +15,14 @@ VOTE = THREE_TESTS + "combine vote\n"
 def test_plot_draws_the_last_result_and_leaves_it_last():
     script = Script()
     plotted = script.run(VOTE + "plot; plot")
-    assert plotted.detail["picture"] is script.session.state.last
+    assert plotted.drawn is script.session.state.last
     assert not plotted.table.columns and "A, B, C" in plotted.blocks[0]
 
 
 def test_a_kept_result_and_a_picture_can_be_named():
     plotted = run(THREE_TESTS + "tree <- combine all; posterior A+; plot tree tree")
     assert "people tested with all" in plotted.blocks[0]
-    assert "people tested with all" in picture_svg(plotted.detail["picture"])
+    assert "people tested with all" in picture_svg(plotted.drawn)
 
 
 def test_a_variable_of_a_pictures_name_does_not_hide_it():
