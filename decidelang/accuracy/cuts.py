@@ -1,11 +1,12 @@
 """Learning where to cut a marker, in every fold at once."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.sample import Marker
+from decidelang.accuracy.sample import Marker, Sample
 from decidelang.core.spelling import matching
 from decidelang.core.vector import MISSING, TOLERANCE, Array, cell_text
 from decidelang.stats.arithmetic import shares
@@ -37,6 +38,12 @@ class Cutoff(NamedTuple):
         return f"{column} == {quoted[0]}" if len(quoted) == 1 else f"{column} %in% c({', '.join(quoted)})"
 
 
+def results_by(cutoffs: Mapping[str, Cutoff], sample: Sample, tests: Sequence[str]) -> Array:
+    """(cells, tests): the results in a sample, with each marker at its cut-off."""
+    codes, markers = sample.codes, sample.markers
+    return np.column_stack([cutoffs[t].results(markers[t], codes[t]) if t in markers else codes[t] for t in tests])
+
+
 class NumberCuts(NamedTuple):
     """For each fold: the levels on either side of the cut (out of range at an end), and which side is positive."""
 
@@ -45,14 +52,25 @@ class NumberCuts(NamedTuple):
     above: Array
     rising: Array
 
-    def results(self, codes: Array) -> Array:
-        """(folds, cells). A value between two training values goes with the nearer."""
+    @property
+    def _boundary(self) -> Array:
+        """The first level past each fold's cut. A value between two training values goes with the nearer."""
         padded = np.concatenate([[-np.inf], self.marker.levels, [np.inf]])
         with np.errstate(invalid="ignore"):
             middle = padded[self.below + 1] / 2 + padded[self.above + 1] / 2
         boundary = np.clip(np.searchsorted(self.marker.levels, middle), self.below + 1, self.above)
         boundary[self.below < 0] = 0
-        results = ((codes >= boundary[:, None]) == self.rising[:, None]).view(np.int8)
+        return boundary
+
+    def bands(self, codes: Array) -> tuple[Array, int]:
+        """A number for each cell, shared by those that no fold tells apart, and how many numbers there can be."""
+        edges = np.unique(np.append(self._boundary, 0))
+        band = np.repeat(np.arange(len(edges) + 1), np.diff(edges, prepend=-1, append=len(self.marker.levels)))
+        return band[codes + 1], len(edges) + 1
+
+    def results(self, codes: Array) -> Array:
+        """(folds, cells)."""
+        results = ((codes >= self._boundary[:, None]) == self.rising[:, None]).view(np.int8)
         results[:, codes == MISSING] = MISSING
         return results
 
@@ -69,6 +87,9 @@ class TextCuts(NamedTuple):
 
     marker: Marker
     by_level: Array
+
+    def bands(self, codes: Array) -> tuple[Array, int]:
+        return codes + 1, len(self.marker.levels) + 1
 
     def results(self, codes: Array) -> Array:
         return np.pad(self.by_level, ((0, 0), (0, 1)), constant_values=MISSING)[:, codes]

@@ -61,6 +61,16 @@ class Strategy:
     handles_missing: bool = False
     cut_search: CutSearch | None = None
 
+    def fitted_on(self, train: Joint, costs: Costs) -> Fitted:
+        """Fit on a batch of one table."""
+        return self.fit((train if self.handles_missing else train.complete())[0], costs[0])
+
+    def decided(self, fitted: Fitted, patterns: Array) -> Decisions:
+        """What one fit makes of some patterns, with a batch axis of 1."""
+        completed = None if self.handles_missing else _Completions.of(patterns, self.name)
+        decisions = _with_batch_axis(fitted.decide(patterns if completed is None else completed.patterns), 1)
+        return decisions if completed is None else completed.agreed(decisions)
+
     def apply(self, train: Joint, costs: Costs, patterns: Array | None = None) -> tuple[Decisions, Fitted]:
         """Fit on each table of a batch over this strategy's tests, and decide `patterns` (by default, the table's own).
 

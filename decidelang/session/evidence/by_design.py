@@ -6,11 +6,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from decidelang.accuracy.estimates import Estimates
+from decidelang.accuracy.learner import Calls
 from decidelang.accuracy.patterns import distinct_patterns, find_patterns
+from decidelang.accuracy.rule_learner import RuleLearner
 from decidelang.accuracy.score import Figures
 from decidelang.accuracy.selection import Selection, only_after, run_more_after
 from decidelang.accuracy.strategy import Strategy
-from decidelang.accuracy.study import Calls, Study
+from decidelang.accuracy.study import Study
 from decidelang.core.errors import NotApplicable
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 from decidelang.core.words import percent
@@ -101,7 +103,8 @@ class MissingByDesign:
             return estimates
         keep = list(_COUNTS)
         if self._study.base_rate is None and not strategy.learns:
-            sound = self.scored.sound(1 - self._study.fit(strategy, self.scored.sample)[0].call, 3)
+            call = RuleLearner(strategy).fit(self._study).predict(self.scored.sample).call
+            sound = self.scored.sound(1 - call, 3)
             keep += [
                 name + end for name, stands in zip(("ppv", "npv"), sound) if stands for end in ("", "_low", "_high")
             ]

@@ -9,11 +9,12 @@ import numpy as np
 
 from decidelang.accuracy.estimates import Estimates, Estimator
 from decidelang.accuracy.folds import make_folds
+from decidelang.accuracy.learner import Calls
 from decidelang.accuracy.patterns import distinct_patterns
 from decidelang.accuracy.sample import Sample
 from decidelang.accuracy.score import Figures
 from decidelang.accuracy.strategy import Fitted
-from decidelang.accuracy.study import Calls, Study
+from decidelang.accuracy.study import Study
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method
 from decidelang.core.progress import tracked
@@ -67,15 +68,10 @@ class Observed(Evidence):
                 fitting, *validation = (sample.verified for sample in whole)
                 _check_same_kinds(fitting, validation)
                 folds = cache(partial(make_folds, fitting, settings.folds, settings.repeats, settings.seed))
+                costs, other = self.costs(list(fitting.codes), at), next(iter(validation), None)
+                study = Study(fitting, costs, folds, None, state.costs is not None, other)
             rate = None if state.base_rate is None else float(at.numbers(state.base_rate)[0])
-            study = Study(
-                fitting,
-                self.costs(list(fitting.codes), at),
-                folds,
-                rate,
-                state.costs is not None,
-                next(iter(validation), None),
-            )
+            study = study.at(self.costs(list(fitting.codes), at), rate)
             checked = [Verification(study, sample, state, sheet, at.points) for sample, sheet in zip(whole, sheets)]
             studies[point] = study, MissingByDesign(study, checked)
         return studies
@@ -159,7 +155,8 @@ class Observed(Evidence):
             study, by_design = self.studies[point]
             strategy = combination.strategy(self.grid.point(point))
             by_design.refuse_learning(strategy)
-            self._calls[combination, point] = study.score(strategy)
+            calls, predictor = study.score(strategy)
+            self._calls[combination, point] = calls, predictor.fitted
         return self._calls[combination, point]
 
     def _estimates(self, combination: Combination, reference: Combination | None, point: int) -> Estimates:
