@@ -31,7 +31,7 @@ from decidelang.core.table import Table
 from decidelang.core.vector import cell_text
 from decidelang.files import bulk, delimited
 from decidelang.files.reading import read_table
-from decidelang.files.writing import write_table
+from decidelang.files.writing import table_bytes
 
 Columns = dict[str, list]
 SLOW_SECONDS = 5
@@ -115,7 +115,7 @@ def check_damaged(rng: random.Random, stem: Path) -> str:
     if path.suffix == ".csv":
         path.write_bytes(mutated(rng, dressed(rng, columns).encode()))
     elif path.suffix == ".xlsx":
-        write_table(Table(columns), path)
+        path.write_bytes(table_bytes(Table(columns), path.suffix))
         with zipfile.ZipFile(io.BytesIO(path.read_bytes())) as whole, zipfile.ZipFile(path, "w") as broken:
             victim = rng.choice(["sheet1.xml", "sheet1.xml", "sharedStrings.xml", "workbook.xml", "workbook.xml.rels"])
             for part in whole.namelist():

@@ -1,48 +1,38 @@
-"""Write tables as CSV, TSV, xlsx or JSON, and any file in a way that cannot leave half of it behind."""
+"""Tables as CSV, TSV, xlsx or JSON."""
 
 import csv
 import io
 import json
 import math
-import os
-import re
-import stat
-from collections.abc import Iterable
-from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 from decidelang.core.errors import DecideError
 from decidelang.core.table import Table
 from decidelang.core.vector import Cell, Vector, cell_text
 from decidelang.core.words import listing
-from decidelang.files.text import read_bytes
+from decidelang.files.guarding import guarded, own_apostrophes_doubled
 
 TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".json")
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_LETTERS = 1_048_575, 16_384, 32_767
-_FORMULA = re.compile(r"\s*[-+=@]")
-_HARMLESS = re.compile(r"[-+?]+|-?[0-9]*\.?[0-9]+")
 
 
 def csv_text(table: Table, separator: str = ",") -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe, which `load` takes off again."""
     out = io.StringIO()
     writer = csv.writer(out, delimiter=separator, lineterminator="\n")
-    writer.writerow(map(_guarded, table.columns))
-    writer.writerows(zip(*map(_csv_cells, table.columns.values())))
+    writer.writerow(_csv_cell(name, separator) for name in table.columns)
+    writer.writerows(zip(*(_csv_cells(vector, separator) for vector in table.columns.values())))
     return out.getvalue()
 
 
-def _csv_cells(vector: Vector) -> list[str]:
+def _csv_cells(vector: Vector, separator: str) -> list[str]:
     if vector.kind != "text":
         return list(map(cell_text, vector.cells()))
-    levels = [*map(_guarded, vector.levels), cell_text(None)]
+    levels = [*(_csv_cell(level, separator) for level in vector.levels), cell_text(None)]
     return [levels[position] for position in vector.values.tolist()]
 
 
-def _guarded(text: str) -> str:
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
+def _csv_cell(text: str, separator: str) -> str:
+    return guarded(text.replace("\r\n", "\n").replace("\r", "\n"), separator)
 
 
 def json_rows(table: Table) -> list[dict[str, Cell]]:
@@ -81,7 +71,7 @@ def _workbook(table: Table) -> bytes:
                     # XlsxWriter would take this for its own markup and copy it into the file unescaped.
                     sheet.write_rich_string(row, column, cell[:1], cell[1:2], cell[2:])
                 elif isinstance(cell, str):
-                    sheet.write_string(row, column, cell, None if row else bold)
+                    sheet.write_string(row, column, own_apostrophes_doubled(cell), None if row else bold)
                 elif cell is not None:
                     sheet.write(row, column, cell)
     return out.getvalue()
@@ -97,87 +87,11 @@ def table_ending(path: Path) -> str:
     return ending
 
 
-def write_table(table: Table, path: Path) -> None:
-    ending = table_ending(path)
+def table_bytes(table: Table, ending: str) -> bytes:
     if ending == ".xlsx":
-        data = _workbook(table)
-    elif ending == ".json":
-        data = (json.dumps(json_rows(table), ensure_ascii=False, indent=2) + "\n").encode(errors="replace")
-    else:
-        text = csv_text(table, "\t" if ending == ".tsv" else ",")
-        # Excel reads UTF-8 as such only after a byte-order mark.
-        data = text.encode("utf-8" if text.isascii() else "utf-8-sig", errors="replace")
-    write_bytes(path, data)
-
-
-def refuse_overwriting(path: Path, files_read: Iterable[Path]) -> None:
-    """Refuse a path that leads to one of these files, by any spelling or link."""
-    for source in files_read:
-        with suppress(OSError):
-            if path.samefile(source):
-                also = "" if source.name == path.name else f' as "{source.name}"'
-                raise DecideError(
-                    f'"{path.name}" has been read{also} in this session, so it will not be written over.',
-                    "Choose another name.",
-                )
-
-
-def write_bytes(path: Path, data: bytes) -> None:
-    """Write beside the file and then swap, so that a failure leaves what was there. A link stays a link."""
-    try:
-        _replace(Path(os.path.realpath(path)), data)
-    except (FileNotFoundError, NotADirectoryError):
-        raise DecideError(
-            f'"{path}" cannot be written, because there is no folder "{path.parent}".',
-            "Create the folder, or choose another.",
-        ) from None
-    except IsADirectoryError:
-        raise DecideError(f'"{path}" is a folder, not a file.', "Name a file inside it.") from None
-    except PermissionError:
-        raise DecideError(
-            f'You do not have permission to write "{path}".',
-            "Close it in any program that has it open, or choose another name or folder.",
-        ) from None
-    except (OSError, ValueError) as error:
-        reason = str(getattr(error, "strerror", None) or error).lower()
-        raise DecideError(f'"{path}" cannot be written: {reason}.', "Choose another name or folder.") from None
-
-
-def _replace(target: Path, data: bytes) -> None:
-    try:
-        existing = target.stat()
-    except FileNotFoundError:
-        existing = None
-    if existing and not stat.S_ISREG(existing.st_mode):
-        target.write_bytes(data)
-        return
-    if existing and not os.access(target, os.W_OK):
-        raise PermissionError
-    draft = target.with_name(f".decidelang-{os.urandom(6).hex()}.tmp")
-    mode = stat.S_IMODE(existing.st_mode) if existing else 0o666
-    try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if existing:
-            with suppress(OSError, AttributeError):
-                os.chown(draft, -1, existing.st_gid)
-            draft.chmod(mode)
-        draft.replace(target)
-    finally:
-        with suppress(OSError):
-            draft.unlink()
-
-
-def back_up(path: Path) -> Path:
-    """Copy a file to a free name that ends in .bak."""
-    names = (path.with_name(f"{path.name}.bak{number if number > 1 else ''}") for number in count(1))
-    copy = next(name for name in names if not (name.exists() or name.is_symlink()))
-    try:
-        copy.touch(mode=path.stat().st_mode & 0o777 | 0o200)
-    except OSError as error:
-        problem = f'"{path.name}" exists, and a copy of it cannot be kept: {str(error.strerror).lower()}.'
-        raise DecideError(problem, "Choose another name or folder.") from None
-    write_bytes(copy, read_bytes(path))
-    return copy
+        return _workbook(table)
+    if ending == ".json":
+        return (json.dumps(json_rows(table), ensure_ascii=False, indent=2) + "\n").encode(errors="replace")
+    text = csv_text(table, "\t" if ending == ".tsv" else ",")
+    # Excel reads UTF-8 as such only after a byte-order mark.
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig", errors="replace")

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from types import ModuleType
 from typing import overload
 
 import numpy as np
@@ -130,15 +131,17 @@ class Answers(Sequence[Answer]):
 class Session:
     """Declarations and variables that last from one `run` to the next. A statement that fails changes nothing.
 
-    File names are relative to `folder`. `plugins` are Python files to load, as `--plugin` does on the command line.
+    File names are relative to `folder`. `plugins` are imported modules, or Python files to load as `--plugin` does.
     """
 
     _name = "<python>"
 
-    def __init__(self, folder: StrPath = ".", plugins: Iterable[StrPath] = (), installed_plugins: bool = True) -> None:
+    def __init__(
+        self, folder: StrPath = ".", plugins: Iterable[StrPath | ModuleType] = (), installed_plugins: bool = True
+    ) -> None:
         self._folder = Path(folder)
         self._shown: list[tuple[Result | Remark, int]] = []
-        self._session = Interpreter(self._show, map(Path, plugins), installed_plugins)
+        self._session = Interpreter(self._show, _plugins(plugins), installed_plugins)
         self._problems_told = 0
         self._row_labels = pd.Index([])
 
@@ -205,6 +208,17 @@ class Session:
 def run(statements: str | os.PathLike[str], /, **values: Given) -> Answers:
     """Run statements, or the script at a `Path`, in a new `Session`. Each keyword becomes a variable."""
     return Session().run(statements, **values)
+
+
+def _plugins(given: Iterable[StrPath | ModuleType]) -> list[Path | ModuleType]:
+    plugins = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for plugin in plugins:
+        if not isinstance(plugin, str | os.PathLike | ModuleType):
+            raise DecideError(
+                f"A plugin is a module or the name of a Python file, not a {type(plugin).__name__}.",
+                "Give the module that holds its @hookimpl functions.",
+            )
+    return [plugin if isinstance(plugin, ModuleType) else Path(plugin) for plugin in plugins]
 
 
 def _aligned(name: str, series: pd.Series, rows: pd.Index) -> pd.Series:

@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from decidelang.core.errors import DecideError, Source
-from decidelang.files.writing import refuse_overwriting, write_bytes
+from decidelang.files.saving import refuse_overwriting, save_file
 from decidelang.front.terminal import Terminal
 from decidelang.render.report import Entry, Listing, report_html
 
@@ -31,11 +31,11 @@ class Reporter:
         try:
             refuse_overwriting(self._path, terminal.session.files_read)
             page = report_html(self._listings(scripts), entries, state.settings._asdict(), terminal.session.files_read)
-            write_bytes(self._path, page.encode())
+            copied = save_file(self._path, page.encode(), remade=True)
         except DecideError as error:
             terminal.report(error)
             return False
-        terminal.format.aside([f"Wrote the report to {self._path}."])
+        terminal.format.aside([f"Wrote the report to {self._path}.", *copied])
         return True
 
     def _listings(self, scripts: Sequence[Source]) -> list[Listing]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from importlib import metadata, util
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pluggy
@@ -30,7 +31,7 @@ class Plugin:
 
 
 class Registry:
-    def __init__(self, built_in: object, files: Iterable[Path] = (), installed: bool = True) -> None:
+    def __init__(self, built_in: object, given: Iterable[Path | ModuleType] = (), installed: bool = True) -> None:
         self._manager = pluggy.PluginManager(hooks.GROUP)
         self._manager.add_hookspecs(hooks)
         self.plugins: list[Plugin] = []
@@ -38,8 +39,14 @@ class Registry:
         for entry in sorted(metadata.entry_points(group=hooks.GROUP), key=lambda e: e.name) if installed else ():
             origin = f"{entry.dist.name} {entry.dist.version}" if entry.dist else entry.value
             self.add(Plugin(entry.name, origin), entry.load)
-        for path in files:
-            self.add(Plugin(path.stem, str(path)), partial(_import_file, path))
+        for one in given:
+            if isinstance(one, Path):
+                self.add(Plugin(one.stem, str(one)), partial(_import_file, one))
+            elif not self._manager.is_registered(one):
+                self._add_module(one)
+
+    def _add_module(self, module: ModuleType) -> None:
+        self.add(Plugin(module.__name__, f"module {module.__name__}"), lambda: module)
 
     @cached_property
     def rules(self) -> dict[str, Rule]:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
+from types import ModuleType
 
 from decidelang import builtin
 from decidelang.core.errors import Source
@@ -20,7 +21,11 @@ Output = Callable[[Result | Remark], None]
 
 class Workspace(ABC):
     def __init__(
-        self, output: Output, plugin_files: Iterable[Path] = (), installed_plugins: bool = True, dry_run: bool = False
+        self,
+        output: Output,
+        plugins: Iterable[Path | ModuleType] = (),
+        installed_plugins: bool = True,
+        dry_run: bool = False,
     ) -> None:
         """`output` receives whatever is shown. In a `dry_run`, statements write no files."""
         self.output = output
@@ -36,12 +41,12 @@ class Workspace(ABC):
         """The tables that a dry run would have written, so that later statements can still load them."""
         self.sourced: dict[Source, None] = {}
         """The scripts that `source` has run to their end."""
-        self._plugin_files = list(plugin_files)
+        self._plugins = list(plugins)
         self._installed_plugins = installed_plugins
 
     @cached_property
     def registry(self) -> Registry:
-        return Registry(builtin, self._plugin_files, self._installed_plugins)
+        return Registry(builtin, self._plugins, self._installed_plugins)
 
     @property
     def rules(self) -> dict[str, Rule]:

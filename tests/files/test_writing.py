@@ -1,7 +1,7 @@
-import errno
+import csv
+import io
 import json
 import math
-import os
 import zipfile
 
 import pytest
@@ -9,7 +9,7 @@ import pytest
 from decidelang.core.errors import DecideError
 from decidelang.core.table import Table
 from decidelang.files.reading import read_table
-from decidelang.files.writing import csv_text, json_rows, write_bytes, write_table
+from decidelang.files.writing import csv_text, json_rows, table_bytes
 
 AWKWARD = {
     "=name": ["=1+1", "@x", "-2+3", 'Zoë, "Z"\nsecond line', "<r><f>1</f></r>", "{=1}"],
@@ -18,15 +18,27 @@ AWKWARD = {
 }
 
 
+def write_table(table, path):
+    path.write_bytes(table_bytes(table, path.suffix.lower()))
+
+
 @pytest.mark.parametrize("ending", [".csv", ".TSV", ".xlsx"])
 def test_what_is_written_loads_again(tmp_path, cells, ending):
     write_table(Table(AWKWARD), tmp_path / f"out{ending}")
     assert cells(read_table(tmp_path / f"out{ending}").table) == AWKWARD
 
 
-def test_csv_guards_formulas_but_not_patterns_or_numbers():
-    table = Table({"@a": ["=1+1", "+-+", "\t=1", None], "b": [-1, 2.5, None, -math.inf]})
-    assert csv_text(table) == "'@a,b\n'=1+1,-1\n+-+,2.5\n'\t=1,NA\nNA,-Inf\n"
+def test_csv_guards_formulas_and_patterns_but_not_numbers():
+    table = Table({"@a": ["=1+1", "+-+", "-1.5", None], "b": [-1, 2.5, None, -math.inf]})
+    assert csv_text(table) == "'@a,b\n'=1+1,-1\n'+-+,2.5\n-1.5,NA\nNA,-Inf\n"
+
+
+@pytest.mark.parametrize("written", ",\t")
+@pytest.mark.parametrize("split", ",;\t|")
+def test_no_cell_is_a_formula_whichever_separator_a_spreadsheet_splits_on(written, split):
+    text = csv_text(Table({name: column for name, column in AWKWARD.items() if name != "value"}), written)
+    seen = [cell.strip() for row in csv.reader(io.StringIO(text), delimiter=split) for cell in row]
+    assert not [cell for cell in seen if cell.startswith(tuple("=+-@"))]
 
 
 def test_a_workbook_holds_no_formula_and_is_always_the_same(tmp_path):
@@ -48,31 +60,3 @@ def test_json_is_strict_and_at_full_precision(tmp_path):
 def test_a_table_too_large_for_excel_is_refused(tmp_path):
     with pytest.raises(DecideError, match="does not fit"):
         write_table(Table({"x": ["a" * 40_000]}), tmp_path / "out.xlsx")
-
-
-def test_a_failed_write_leaves_the_file_whole(tmp_path, monkeypatch):
-    def full(descriptor):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    (tmp_path / "out.csv").write_text("old")
-    monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(DecideError, match="no space left"):
-        write_bytes(tmp_path / "out.csv", b"new")
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("out.csv", "old")]
-
-
-def test_permissions_and_links_are_kept(tmp_path):
-    (tmp_path / "out.csv").touch(mode=0o600)
-    (tmp_path / "link.csv").symlink_to("out.csv")
-    write_bytes(tmp_path / "link.csv", b"new")
-    assert (tmp_path / "link.csv").is_symlink()
-    assert ((tmp_path / "out.csv").read_text(), (tmp_path / "out.csv").stat().st_mode & 0o777) == ("new", 0o600)
-
-
-@pytest.mark.parametrize(
-    ("name", "words"), [("no/out.csv", "no folder"), ("folder.csv", "is a folder"), ("out.doc", "End it with")]
-)
-def test_an_unwritable_path_says_why(tmp_path, name, words):
-    (tmp_path / "folder.csv").mkdir()
-    with pytest.raises(DecideError, match=words):
-        write_table(Table({"x": [1]}), tmp_path / name)

@@ -1,7 +1,9 @@
 import json
+from types import ModuleType
 
 import pytest
 
+from decidelang import DecideError, Session
 from decidelang.front.cli import main
 from tests.support import THREE_TESTS, Script, error_of, rows, said
 
@@ -105,3 +107,13 @@ def test_the_command_line_warns_once_and_keeps_standard_output_clean(beside_a_go
     printed = capsys.readouterr()
     assert len(json.loads(printed.out)["results"]) == 2
     assert printed.err.count("warning: The plugin `bad`") == 1
+
+
+def test_a_session_takes_modules_and_files_singly_or_in_a_list(tmp_path):
+    module, path = ModuleType("mine"), tmp_path / "good.py"
+    exec(GOOD, vars(module))
+    path.write_text(GOOD)
+    for plugins in ([module], [module, module], module, str(path)):
+        assert Session(plugins=plugins).run(f"{THREE_TESTS}combine first").table.rule.iloc[-1] == "first"
+    with pytest.raises(DecideError, match="module or the name of a Python file"):
+        Session(plugins=[module.first])

@@ -2,7 +2,7 @@ from decidelang.core.errors import DecideError, located, unknown
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.words import listing
-from decidelang.files.writing import refuse_overwriting, write_bytes
+from decidelang.files.saving import refuse_overwriting, save_file
 from decidelang.render.pictures import choosing, picture_names, picture_of, picture_text
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
@@ -90,8 +90,8 @@ def _write(call: Invocation, result: Result, node: Node) -> None:
         from decidelang.render.pictures.paint.figure import painted
 
         painting = painted(picture, path.suffix.lower()[1:])
-        write_bytes(path, painting.data)
-    call.note(f"Wrote {path.name}.")
+        call.notes += save_file(path, painting.data, remade=True)
+    call.notes.insert(0, f"Wrote {path.name}.")
     if painting.undrawable:
         call.note(
             f"No font on this computer has {listing(painting.undrawable, most=6)}, so boxes stand in for those letters."

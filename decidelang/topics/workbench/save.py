@@ -1,7 +1,6 @@
 from decidelang.core.errors import DecideError, located
 from decidelang.core.words import counted
-from decidelang.files.text import read_bytes
-from decidelang.files.writing import back_up, refuse_overwriting, write_bytes
+from decidelang.files.saving import refuse_overwriting, save_file
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.topics.workbench.replay import replayable, script_of
@@ -30,7 +29,5 @@ def run(call: Invocation) -> None:
         script = script_of(statements, session, path.parent).encode(errors="replace")
         if session.dry_run:
             return
-        if path.is_file() and not script.startswith(read_bytes(path)):
-            call.note(f"The earlier {path.name} is kept as {back_up(path).name}.")
-        write_bytes(path, script)
+        call.notes += save_file(path, script, grows=True)
     call.notes.insert(0, f"Saved {counted(len(statements), 'statement')} to {path.name}.")

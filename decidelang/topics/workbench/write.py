@@ -1,12 +1,10 @@
-from pathlib import Path
-
 from decidelang.core.errors import DecideError, located
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Vector
 from decidelang.core.words import counted
-from decidelang.files.reading import read_table
-from decidelang.files.writing import back_up, refuse_overwriting, table_ending, write_table
+from decidelang.files.saving import refuse_overwriting, save_file
+from decidelang.files.writing import table_bytes, table_ending
 from decidelang.language.coding import labelled, try_yes_no
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
@@ -24,8 +22,7 @@ def run(call: Invocation) -> None:
     """Save a table, or else the last result, as a CSV, TSV, Excel or JSON file.
 
     The name's ending (.csv, .tsv, .xlsx or .json) picks the kind. Every column is written, at full precision. A file
-    that this session has read is never replaced. Any other of that name is, and if it held a table with other columns
-    a copy is kept, ending in .bak.
+    that this session has read is never replaced. Of any other of that name a copy is kept, ending in .bak.
     """
     *subject, target = call.names
     if len(subject) > 1:
@@ -36,25 +33,14 @@ def run(call: Invocation) -> None:
     path = call.path(target)
     table = _table(call, subject[0] if subject else None)
     with located(target.span):
-        table_ending(path)
+        ending = table_ending(path)
         refuse_overwriting(path, call.session.files_read)
         if call.session.dry_run:
             call.session.unwritten[path.absolute()] = table
         else:
-            if path.is_file() and _holds_other_data(path, table):
-                call.note(f"{path.name} held a different table, which is kept as {back_up(path).name}.")
-            write_table(Table({name: _as_meant(vector) for name, vector in table.columns.items()}), path)
-    call.note(f"Wrote {counted(len(table), 'row')} to {path.name}.")
-
-
-def _holds_other_data(path: Path, table: Table) -> bool:
-    """Whether a file is anything but an earlier run's version of this table."""
-    if table_ending(path) == ".json" or not path.stat().st_size:
-        return False
-    try:
-        return not set(read_table(path).table.columns) <= set(table.columns)
-    except DecideError:
-        return True
+            meant = Table({name: _as_meant(vector) for name, vector in table.columns.items()})
+            call.notes += save_file(path, table_bytes(meant, ending))
+    call.notes.insert(0, f"Wrote {counted(len(table), 'row')} to {path.name}.")
 
 
 def _is_table(call: Invocation, node: Node) -> bool:

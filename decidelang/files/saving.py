@@ -1,0 +1,105 @@
+"""The one way to a file on disk: nothing is written over without a copy, and a failure leaves things as they were."""
+
+import os
+import stat
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from itertools import count
+from pathlib import Path
+
+from decidelang.core.errors import DecideError
+from decidelang.files.seals import is_sealed, sealed
+
+
+def save_file(path: Path, data: bytes, *, remade: bool = False, grows: bool = False) -> list[str]:
+    """Write a file, and give what must be said of the one that was there. A link stays a link.
+
+    `remade` is for a picture or report, which the next run may replace unless somebody has edited it. A file that
+    `grows` needs no copy of an earlier version that it starts with.
+    """
+    try:
+        copy = _replace(path, sealed(data, path.suffix.lower()) if remade else data, grows)
+    except (FileNotFoundError, NotADirectoryError):
+        raise DecideError(
+            f'"{path}" cannot be written, because there is no folder "{path.parent}".',
+            "Create the folder, or choose another.",
+        ) from None
+    except IsADirectoryError:
+        raise DecideError(f'"{path}" is a folder, not a file.', "Name a file inside it.") from None
+    except PermissionError:
+        raise DecideError(
+            f'You do not have permission to write "{path}".',
+            "Close it in any program that has it open, or choose another name or folder.",
+        ) from None
+    except (OSError, ValueError) as error:
+        raise DecideError(f'"{path}" cannot be written: {_reason(error)}.', "Choose another name or folder.") from None
+    return [f"The earlier {path.name} is kept as {copy.name}."] if copy else []
+
+
+def refuse_overwriting(path: Path, files_read: Iterable[Path]) -> None:
+    """Refuse a path that leads to one of these files, by any spelling or link."""
+    for source in files_read:
+        with suppress(OSError):
+            if path.samefile(source):
+                also = "" if source.name == path.name else f' as "{source.name}"'
+                raise DecideError(
+                    f'"{path.name}" has been read{also} in this session, so it will not be written over.',
+                    "Choose another name.",
+                )
+
+
+def _replace(path: Path, data: bytes, grows: bool) -> Path | None:
+    target = Path(os.path.realpath(path))
+    try:
+        existing = target.stat()
+    except FileNotFoundError:
+        existing = None
+    if existing and not stat.S_ISREG(existing.st_mode):
+        target.write_bytes(data)
+        return None
+    if existing and not os.access(target, os.W_OK):
+        raise PermissionError
+    draft, copy = target.with_name(f".decidelang-{os.urandom(6).hex()}.tmp"), None
+    with ExitStack() as undo:
+        _create(draft, data, existing, undo)
+        try:
+            old = target.read_bytes() if existing else b""
+            if not (old in (b"", data) or (grows and data.startswith(old)) or is_sealed(old, path.suffix.lower())):
+                copy = _copy(path, old, existing, undo)
+        except OSError as error:
+            problem = f'"{path.name}" is left as it is, because a copy of it cannot be kept: {_reason(error)}.'
+            raise DecideError(problem, "Choose another name or folder.") from None
+        draft.replace(target)
+        undo.pop_all()
+    return copy
+
+
+def _copy(path: Path, old: bytes, like: os.stat_result | None, undo: ExitStack) -> Path:
+    """The first name ending in .bak that is free, or that is a copy of the same content already."""
+    names = (path.with_name(f"{path.name}.bak{number if number > 1 else ''}") for number in count(1))
+    copy = next(name for name in names if not name.is_symlink() and (not name.exists() or _holds(name, old)))
+    if not copy.exists():
+        _create(copy, old, like, undo)
+    return copy
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data
+
+
+def _create(path: Path, data: bytes, like: os.stat_result | None, undo: ExitStack) -> None:
+    """A new file, which those who could not read the old one cannot read either."""
+    mode = stat.S_IMODE(like.st_mode) if like else 0o666
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        undo.callback(path.unlink, missing_ok=True)
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    if like:
+        with suppress(OSError, AttributeError):
+            os.chown(path, -1, like.st_gid)
+        path.chmod(mode)
+
+
+def _reason(error: Exception) -> str:
+    return str(getattr(error, "strerror", None) or error).lower()
