@@ -59,6 +59,17 @@ def figures(present: Array, absent: Array, base_rate: Array, costs: Costs) -> Fi
     }
 
 
+def shares_of_everyone(at: Mapping[str, float], base_rate: float) -> Array:
+    """(2, 3): from a rule's figures, the share of all people in each group (target first) who get each of CALLS."""
+    sens, spec, *undecided = np.nan_to_num(
+        [at[n] for n in ("sens", "spec", "inconclusive_present", "inconclusive_absent")]
+    )
+    groups = zip((base_rate, 1 - base_rate), ((sens, 1 - sens), (1 - spec, spec)), undecided)
+    return np.array(
+        [[size * (1 - none) * yes, size * (1 - none) * no, size * none] for size, (yes, no), none in groups]
+    )
+
+
 def differences(rule: Mapping[str, Array], reference: Mapping[str, Array]) -> Figures:
     return {f"{name}_diff": settled(rule[name] - reference[name]) for name in COMPARED}
 

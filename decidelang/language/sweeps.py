@@ -84,6 +84,15 @@ class Grid:
             raise DecideError("This gives several numbers at each point of the sweep.", "It must give one.")
         return Vector.joined(values).floats()
 
+    def neighbours(self, axis: str, possible: Array) -> tuple[Array, Array]:
+        """Each possible point, and the next one up along an axis."""
+        place = list(self.points).index(axis)
+        lines = np.moveaxis(np.arange(len(self)).reshape(self.shape), place, -1).reshape(-1, self.shape[place])
+        lines = lines[:, np.argsort(self.points[axis][lines[0]], kind="stable")]
+        line_of, points = np.nonzero(possible[lines])[0], lines[possible[lines]]
+        same_line = line_of[1:] == line_of[:-1]
+        return points[:-1][same_line], points[1:][same_line]
+
     def label(self, index: int) -> str:
         return listing(f"{name} = {cell_text(float(f'{values[index]:.6g}'))}" for name, values in self.points.items())
 

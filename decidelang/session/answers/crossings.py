@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from decidelang.accuracy.winners import crossing, least
 from decidelang.core.errors import DecideError
-from decidelang.core.vector import TOLERANCE, Array
+from decidelang.core.vector import Array
 from decidelang.language.sweeps import Grid
 from decidelang.session.combination import Combination
 from decidelang.session.evidence.base import Evidence
@@ -21,11 +22,6 @@ _ZOOMS, _STEPS_A_ZOOM = 3, 16
 _MOST_PATTERNS_ZOOMED = 4096
 
 Change = dict[str, Any]
-
-
-def least(losses: Array) -> Array:
-    """(points, rules): those with the least loss."""
-    return losses <= losses.min(1, keepdims=True) + TOLERANCE
 
 
 def label(winners: Array | tuple[bool, ...], names: Sequence[str]) -> str:
@@ -83,29 +79,12 @@ def through_ties(changes: list[Change]) -> list[Change]:
 
 def changes_along(grid: Grid, axis: str, winners: Array, losses: Array, names: Sequence[str]) -> list[Change]:
     """One for each pair of neighbouring points with different winners."""
-    values, place = grid.points[axis], list(grid.points).index(axis)
-    lines = np.moveaxis(np.arange(len(grid)).reshape(grid.shape), place, -1).reshape(-1, grid.shape[place])
-    lines = lines[:, np.argsort(values[lines[0]], kind="stable")]
-    known, found = ~np.isnan(losses.sum(1)), []
-    for line in lines[(winners[lines] != winners[lines[:, :1]]).any((1, 2))]:
-        line = line[known[line]]
-        for step in np.flatnonzero((winners[line[1:]] != winners[line[:-1]]).any(1)):
-            left, right = line[step], line[step + 1]
-            held = {name: other[left] for name, other in grid.points.items() if name != axis}
-            sides = label(winners[left], names), label(winners[right], names)
-            step_figures = (*sides, values[left], values[right], _crossing(values, losses, winners, left, right))
-            found.append({"axis": axis, **held, **dict(zip(_OF_THE_STEP, step_figures))})
+    values, found = grid.points[axis], []
+    lefts, rights = grid.neighbours(axis, ~np.isnan(losses.sum(1)))
+    differ = (winners[lefts] != winners[rights]).any(1)
+    for left, right in zip(lefts[differ], rights[differ]):
+        held = {name: other[left] for name, other in grid.points.items() if name != axis}
+        sides, step = (label(winners[left], names), label(winners[right], names)), [left, right]
+        step_figures = (*sides, *values[step], crossing(values[step], losses[step], winners[step]))
+        found.append({"axis": axis, **held, **dict(zip(_OF_THE_STEP, step_figures))})
     return found
-
-
-def _crossing(values: Array, losses: Array, winners: Array, left: int, right: int) -> float:
-    """Where the two winners' losses meet, by a straight line between the points; NaN if they do not cross there."""
-    leaving, arriving = winners[left] & ~winners[right], winners[right] & ~winners[left]
-    if not (leaving.any() and arriving.any()):
-        return np.nan
-    gap_left, gap_right = (
-        losses[point, arriving.argmax()] - losses[point, leaving.argmax()] for point in (left, right)
-    )
-    if not gap_left > 0 > gap_right:
-        return np.nan
-    return float(values[left] + (values[right] - values[left]) * gap_left / (gap_left - gap_right))

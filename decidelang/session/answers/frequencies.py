@@ -2,6 +2,7 @@
 
 import math
 
+from decidelang.accuracy.score import shares_of_everyone
 from decidelang.core.words import crowd, people, percent
 from decidelang.session.evidence.base import Evidence, Row
 
@@ -21,12 +22,7 @@ def frequencies(evidence: Evidence, row: Row) -> list[str]:
         return []
     rate = float(evidence.base_rate[0])
     size = crowd(rate)
-    present, absent = (
-        size * rate * (1 - at["inconclusive_present"]),
-        size * (1 - rate) * (1 - at["inconclusive_absent"]),
-    )
-    sens, spec = (0.0 if math.isnan(at[name]) else at[name] for name in ("sens", "spec"))
-    tp, fn, fp, tn = present * sens, present * (1 - sens), absent * (1 - spec), absent * spec
+    (tp, fn, _), (fp, tn, _) = size * shares_of_everyone(at, rate)
     positive = f"{people(tp + fp)} test positive" + _of_those(tp, fp)
     negative = f"{people(fn + tn)} test negative" + _of_those(fn, tn)
     undecided = f"; {people(size * at['inconclusive'])} get no answer" if at["inconclusive"] else ""

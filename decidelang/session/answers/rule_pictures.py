@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from decidelang.accuracy.score import shares_of_everyone
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
@@ -115,13 +116,11 @@ def frequency_tree(result: Result) -> Picture:
     """What becomes of a round number of people under the table's last rule."""
     last = result.table.take(slice(-1, None))
     require_figures(last["loss"])
-    sens, spec, *undecided = (
-        float(np.nan_to_num(last[name][0])) for name in ("sens", "spec", "inconclusive_present", "inconclusive_absent")
-    )
+    at = {name: float(last[name][0]) for name in ("sens", "spec", "inconclusive_present", "inconclusive_absent")}
     rate = float(result.detail["base_rate"][0])
     size = crowd(rate)
-    present, absent = _split(size * rate, sens, undecided[0]), _split(size * (1 - rate), 1 - spec, undecided[1])
-    branches = 2 + any(undecided)
+    present, absent = size * shares_of_everyone(at, rate)
+    branches = 2 + bool(present[2] + absent[2])
     groups = [
         _group("have the target", present[:branches], ("true positives", "missed")),
         _group("do not have it", absent[:branches], ("false alarms", "true negatives")),
@@ -136,10 +135,6 @@ def frequency_tree(result: Result) -> Picture:
     return Picture(
         f"{size:,} people tested with {short(last['rule'][0])}", [Tree(Box(f"{size:,}\npeople", groups))], caption
     )
-
-
-def _split(count: float, positive: float, undecided: float) -> Array:
-    return count * np.array([(1 - undecided) * positive, (1 - undecided) * (1 - positive), undecided])
 
 
 def _group(words: str, counts: Array, outcomes: tuple[str, str]) -> Box:

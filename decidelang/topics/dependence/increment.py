@@ -9,6 +9,7 @@ from decidelang.core.result import Result, View
 from decidelang.core.words import figure, fixed, listing
 from decidelang.session.answers.scoreboard import some_points
 from decidelang.session.declared_tables import counted_table
+from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
 from decidelang.session.samples import row_expression
 from decidelang.session.state import DataTest, Test, ValidityTest
@@ -54,7 +55,7 @@ def run(call: Invocation) -> Result:
     shown, title = some_points(table, len(grid))
     views = [View(shown.select(name for name in shown.columns if name != "n"), title)]
     verdict = [_in_words(table.rows()[0], added, base, proviso, call.state.settings.level)] if len(grid) == 1 else []
-    return Result(table, views=views, verdict=verdict, notes=notes, axes=axes)
+    return unless_circular(Result(table, views=views, verdict=verdict, notes=notes, axes=axes), call.state, names)
 
 
 def _predictor(call: Invocation, name: str, node: Node) -> Test:

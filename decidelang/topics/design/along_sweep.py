@@ -10,7 +10,6 @@ from decidelang.accuracy.design.problem import Goal, Problem, Proof
 from decidelang.accuracy.design.tree import Tree, tests_in
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array, Vector
-from decidelang.language.sweeps import Grid
 from decidelang.session.evidence.base import Batch, Evidence, Row
 from decidelang.topics.design.as_rule import goal_at
 from decidelang.topics.design.chart import Flow, exits, flow_of
@@ -94,7 +93,7 @@ class DesignsFound:
         """A row for each pair of neighbouring points whose designs differ, as in `compare`."""
         grid, tables = self.grid, []
         for axis, values in grid.points.items():
-            left, right = neighbours(grid, axis, self.which >= 0)
+            left, right = grid.neighbours(axis, self.which >= 0)
             differ = self.which[left] != self.which[right]
             left, right = left[differ], right[differ]
             held = {name: other[left] for name, other in grid.points.items() if name != axis}
@@ -111,13 +110,3 @@ def _learned_cuts(evidence: Evidence) -> dict[int, dict[str, str]]:
     points = np.flatnonzero(evidence.possible).tolist()
     tests, conditions = (cutoffs[name].reshape(len(points), -1).tolist() for name in ("test", "positive_when"))
     return {point: dict(zip(*pair)) for point, *pair in zip(points, tests, conditions)}
-
-
-def neighbours(grid: Grid, axis: str, possible: Array) -> tuple[Array, Array]:
-    """Each possible point, and the next one up along an axis."""
-    place = list(grid.points).index(axis)
-    lines = np.moveaxis(np.arange(len(grid)).reshape(grid.shape), place, -1).reshape(-1, grid.shape[place])
-    lines = lines[:, np.argsort(grid.points[axis][lines[0]], kind="stable")]
-    line_of, points = np.nonzero(possible[lines])[0], lines[possible[lines]]
-    same_line = line_of[1:] == line_of[:-1]
-    return points[:-1][same_line], points[1:][same_line]

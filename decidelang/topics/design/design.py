@@ -10,6 +10,7 @@ from decidelang.session.combining import remember
 from decidelang.session.evidence.base import Evidence
 from decidelang.session.evidence.choice import evidence_for
 from decidelang.session.evidence.declared import Declared
+from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.topics.design.as_rule import TARGETS, design, goal_at
@@ -55,7 +56,8 @@ def run(call: Invocation) -> Result:
     _check(call, evidence, goal_at(combination, evidence.grid))
     state, recut = call.state, evidence.with_cuts_of(combination)
     taken = {*state.tests, *state.combinations, *call.session.rules}
-    return report(recut, recut.score(combination), taken, call.group, own_cuts=recut is not evidence)
+    result = report(recut, recut.score(combination), taken, call.group, own_cuts=recut is not evidence)
+    return unless_circular(result, state, tests)
 
 
 def _asked(call: Invocation) -> dict[str, Any]:

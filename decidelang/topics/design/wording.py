@@ -8,7 +8,7 @@ from decidelang.accuracy.design.problem import Goal
 from decidelang.accuracy.design.targets import highest
 from decidelang.core.vector import TOLERANCE
 from decidelang.core.words import counted, figure, listing, percent
-from decidelang.topics.design.along_sweep import DesignsFound, neighbours
+from decidelang.topics.design.along_sweep import DesignsFound
 
 LEARNED_THIS_WAY = "a design learned this way"
 _MOST_STRETCHES_TOLD = 6
@@ -147,7 +147,7 @@ def sweep_verdict(swept_designs: DesignsFound) -> list[str]:
 
 def _stretches(swept_designs: DesignsFound) -> list[str]:
     ((axis, values),) = swept_designs.grid.points.items()
-    left, right = neighbours(swept_designs.grid, axis, swept_designs.which >= 0)
+    left, right = swept_designs.grid.neighbours(axis, swept_designs.which >= 0)
     points = np.append(left[:1], right)
     runs = np.split(points, np.flatnonzero(np.diff(swept_designs.which[points])) + 1) if len(points) else []
     return [

@@ -6,6 +6,7 @@ from decidelang.session.answers.scoreboard import scoreboard
 from decidelang.session.combination import alone
 from decidelang.session.combining import declared_combination
 from decidelang.session.evidence.choice import evidence_for
+from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 
@@ -32,4 +33,5 @@ def run(call: Invocation) -> Result:
     result = scoreboard(evidence, [*(evidence.score(alone(test)) for test in combination.tests), rule_row])
     weighs_costs = call.state.costs is not None or combination.rule.name in _WEIGH_COSTS
     notes = [*result.notes, evidence.cost_note()] if weighs_costs else result.notes
-    return replace(result, verdict=frequencies(evidence, rule_row), notes=notes)
+    result = replace(result, verdict=frequencies(evidence, rule_row), notes=notes)
+    return unless_circular(result, call.state, combination.tests)

@@ -3,6 +3,7 @@ from dataclasses import replace
 from decidelang.core.result import Result
 from decidelang.session.answers.scoreboard import scoreboard
 from decidelang.session.evidence.choice import evidence_for
+from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
 from decidelang.session.rules_compared import rules_compared
 from decidelang.session.statement import statement
@@ -40,4 +41,7 @@ def run(call: Invocation) -> Result:
         result = replace(result, detail={**result.detail, "winners": standings.winner_names})
     if len(evidence.grid) == 1:
         sentence = verdict(evidence, rows)
-    return replace(result, extra=extra, verdict=[sentence], notes=[*result.notes, *cautions(evidence, rows), *too_long])
+    result = replace(
+        result, extra=extra, verdict=[sentence], notes=[*result.notes, *cautions(evidence, rows), *too_long]
+    )
+    return unless_circular(result, call.state, evidence.tests)

@@ -8,6 +8,7 @@ from decidelang.plugin.rule import Rule
 from decidelang.session.answers.scoreboard import some_points
 from decidelang.session.combination import Combination, alone
 from decidelang.session.evidence.choice import evidence_for
+from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.stats.arithmetic import ratio
@@ -51,7 +52,7 @@ def run(call: Invocation) -> Result:
     last = {name: float(values[0]) for name, values in steps[-1].items()}
     verdict = _in_words(labels[-1], float(before[0]), last, with_gaps) if points == 1 else []
     views = [View(*some_points(table, points))]
-    return Result(
+    result = Result(
         table,
         evidence.extra,
         views,
@@ -61,6 +62,7 @@ def run(call: Invocation) -> Result:
         methods=evidence.methods(),
         detail={"base_rate": evidence.base_rate},
     )
+    return unless_circular(result, call.state, given)
 
 
 def _showing(results: dict[str, bool]) -> Combination:

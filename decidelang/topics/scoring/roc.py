@@ -3,6 +3,7 @@ from dataclasses import replace
 from decidelang.core.errors import DecideError, located
 from decidelang.core.result import Result
 from decidelang.session.evidence.observed import Observed
+from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
 from decidelang.session.samples import first_point, row_expression, test_values
 from decidelang.session.state import DataTest
@@ -35,7 +36,7 @@ def run(call: Invocation) -> Result:
         raise DecideError("`roc` needs markers.", "Name numeric columns, as in `roc ddimer leukocytes`.")
     fixed = {name: test for name, test in from_data.items() if not test.learns_cut}
     state = replace(state, tests=fixed | markers, correlations={})
-    return areas(Observed(state, list(markers), state.axes_in_use))
+    return unless_circular(areas(Observed(state, list(markers), state.axes_in_use)), state, markers)
 
 
 def _is_numeric(call: Invocation, name: str, test: DataTest) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from decidelang.accuracy.increment import gain, r_squared, table_moments
 from decidelang.accuracy.score import COMPARED, Figures, differences
 from decidelang.accuracy.summaries import Summary
+from decidelang.accuracy.winners import least
 from decidelang.core.errors import DecideError, NotApplicable
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
@@ -16,7 +17,6 @@ from decidelang.core.vector import Array
 from decidelang.core.words import figure, listing, percent
 from decidelang.language.sweeps import MAX_CELLS
 from decidelang.plugin.extension import PluginFault
-from decidelang.session.answers.crossings import least
 from decidelang.session.answers.scoreboard import some_points
 from decidelang.session.answers.standings import Standings
 from decidelang.session.combination import Combination, alone, is_alone, tests_of
