@@ -2,83 +2,34 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.accuracy.call_table import ABSENT, FN, FP, OPEN_ABSENT, OPEN_PRESENT, PRESENT, TN, TP, CallTable
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.optimism import holding_chance, widened
+from decidelang.accuracy.resampler import Resampler
 from decidelang.accuracy.sample import Sample
-from decidelang.accuracy.score import Figures, differences, figures
+from decidelang.accuracy.score import Figures, differences, figures, settled
+from decidelang.accuracy.spread import Tally, pattern_tallies, spread_of
 from decidelang.accuracy.study import Calls
 from decidelang.core.vector import POSITIVE, TOLERANCE, Array
 from decidelang.stats.arithmetic import ratio, shares
-from decidelang.stats.intervals import (
-    UNDEFINED,
-    Interval,
-    mcnemar,
-    normal_quantile,
-    percentile_interval,
-    ratio_interval,
-    tail_p,
-    wilson,
-)
+from decidelang.stats.intervals import UNDEFINED, Interval, mcnemar, percentile_interval, tail_p, wilson
 
 Estimates = dict[str, float]
 
-TP, FN, OPEN_PRESENT, FP, TN, OPEN_ABSENT = range(6)
-_PRESENT, _ABSENT = [TP, FN, OPEN_PRESENT], [FP, TN, OPEN_ABSENT]
-_DECIDED = np.array([True, True, False])
 _WITHIN_A_GROUP = {
     "sens": ([TP], [TP, FN]),
     "spec": ([TN], [FP, TN]),
-    "inconclusive_present": ([OPEN_PRESENT], _PRESENT),
-    "inconclusive_absent": ([OPEN_ABSENT], _ABSENT),
+    "inconclusive_present": ([OPEN_PRESENT], PRESENT),
+    "inconclusive_absent": ([OPEN_ABSENT], ABSENT),
 }
 _ACROSS_GROUPS = {
     "accuracy": ([TP, TN], [TP, TN, FP, FN]),
-    "inconclusive": ([OPEN_PRESENT, OPEN_ABSENT], _PRESENT + _ABSENT),
+    "inconclusive": ([OPEN_PRESENT, OPEN_ABSENT], PRESENT + ABSENT),
 }
-
-
-class _Cells(NamedTuple):
-    """For each cell of a table of group by calls: its cases, their total weight, and their total squared weight."""
-
-    cases: Array
-    mass: Array
-    square: Array
-    heaviest: float
-
-    @staticmethod
-    def of(*rules: Calls) -> "_Cells":
-        first = rules[0]
-        slot = (first.sample.outcome != POSITIVE).astype(np.int8)[first.cell]
-        for rule in rules:
-            slot = slot * 3 + (1 - rule.call)
-        size, weight = 2 * 3 ** len(rules), first.sample.weight
-        cases = np.bincount(slot, first.cases, size).round(9)
-        if weight is None:
-            return _Cells(cases, cases, cases, 1.0)
-        mass, square = (np.bincount(slot, first.cases * weight[first.cell] ** power, size) for power in (1, 2))
-        return _Cells(cases, mass, square, float(weight.max()))
-
-    def share(self, part: list[int], whole: list[int]) -> tuple[float, float]:
-        """A share, and the number of unweighted cases that would estimate it as precisely."""
-        total = float(self.mass[whole].sum())
-        if total == 0:
-            return math.nan, 0.0
-        share = float(self.mass[part].sum()) / total
-        if share in (0, 1):
-            return share, total / self.heaviest
-        rest = [cell for cell in whole if cell not in part]
-        spread = self.square[part].sum() * (1 - share) ** 2 + self.square[rest].sum() * share**2
-        return share, float(share * (1 - share) * total**2 / spread)
-
-    def drawn(self, possible: Array, draws: int, seed: int) -> Array:
-        """Tables that these cases leave plausible: half a case is added to each possible cell (Jeffreys' prior)."""
-        unit = np.where(self.mass > 0, ratio(self.square, self.mass), self.heaviest)
-        shape = self.mass / unit + np.where(possible, 0.5, 0.0)
-        return np.random.default_rng(seed).gamma(shape, unit, size=(draws, len(shape)))
+_NEED_BOTH_GROUPS = ("ppv", "npv", "accuracy", "phi", "loss")
 
 
 @dataclass(frozen=True)
@@ -92,67 +43,94 @@ class Estimator:
     seed: int
 
     def of(self, calls: Calls, one_cut_off: bool = False) -> Estimates:
-        cells = _Cells.of(calls)
-        point = _first(self._figures(cells.mass[None]))
-        possible = np.tile(_DECIDED | cells.cases[[OPEN_PRESENT, OPEN_ABSENT]].any(), 2)
-        drawn = self._figures(cells.drawn(possible, self.resamples, self.seed))
-        intervals = {name: percentile_interval(drawn[name], point[name], self.level) for name in point}
-        intervals |= self._score_intervals(cells)
+        table = CallTable(calls)
+        point = _first(self._figures(table.tally.mass[None]))
+        intervals = self._percentiles(point, [self._figures(drawn) for drawn in self._plausible(table)])
+        intervals |= self._score_intervals(table.tally)
         for name, values in (("tests_used", calls.used), ("cost", calls.cost)):
             point[name], intervals[name] = self._mean(calls, values)
-        counts = dict(zip(("n", "tp", "fp", "fn", "tn"), (sum(calls.sample.cases), *cells.cases[[TP, FP, FN, TN]])))
-        own = {} if calls.on_own_cases is None else _first(self._figures(_Cells.of(calls.on_own_cases).mass[None]))
-        estimates = widened(with_intervals(point, intervals) | counts, own, self.level)
-        return holding_chance(estimates, own["youden"], self.level) if own and one_cut_off else estimates
+        counts = (sum(calls.sample.cases), *table.tally.cases[[TP, FP, FN, TN]])
+        own = calls.on_own_cases and _first(self._figures(CallTable(calls.on_own_cases).tally.mass[None]))
+        estimates = with_intervals(point, intervals) | dict(zip(("n", "tp", "fp", "fn", "tn"), counts))
+        if not own:
+            return estimates
+        estimates = widened(estimates, own, self.level)
+        if one_cut_off:
+            sizes = [table.tally.share([hit], [hit, miss], self.level)[1] for hit, miss in ((TP, FN), (TN, FP))]
+            return holding_chance(estimates, own["youden"], sizes, self.level)
+        return estimates
 
     def paired(self, calls: Calls, reference: Calls) -> Estimates:
-        """Differences from the reference on the same cases. `p_value` tests the difference in loss."""
-        cells = _Cells.of(calls.beside(reference), reference.beside(calls))
-        cube = cells.cases.reshape(2, 3, 3)
-        possible = np.tile((cube.any(0) | np.outer(_DECIDED, _DECIDED)).ravel(), 2)
-        point = _first(self._differences(cells.mass[None]))
-        drawn = self._differences(cells.drawn(possible, self.resamples, self.seed))
-        intervals = {name: percentile_interval(drawn[name], point[name], self.level) for name in point}
+        """Differences from the reference on the same cases.
 
-        loss = self._losses().reshape(2, 3)
+        `p_value` tests the difference in loss or, in a study of one group, that in the one figure it can give.
+        """
+        table, sample = CallTable(calls.beside(reference), reference.beside(calls)), calls.sample
+        point = _first(self._differences(table.tally.mass[None]))
+        drawn = [self._differences(tables) for tables in self._plausible(table)]
+
+        def p_value(name: str, exact: bool, gained: float, lost: float) -> float:
+            if math.isnan(point[name]):
+                return math.nan
+            found = [tail_p(each[name]) for each in drawn]
+            if exact and sample.weight is None:
+                found[0] = mcnemar(gained / sample.copies, lost / sample.copies)
+            return max(found)
+
+        cube, loss = table.tally.cases.reshape(2, 3, 3), self._losses().reshape(2, 3)
         change = loss[:, :, None] - loss[:, None, :]
         gained, lost = cube * (change < 0), cube * (change > 0)
         sizes = np.abs(change[(gained + lost) > 0])
-        unweighted = calls.sample.weight is None
-        like_for_like = self.base_rate is None and unweighted and (not len(sizes) or np.ptp(sizes) <= TOLERANCE)
-        tests = {"p_value": mcnemar(gained.sum(), lost.sum()) if like_for_like else tail_p(drawn["loss_diff"])}
-        exact = unweighted and not (cube[:, 2].any() or cube[:, :, 2].any())
+        like_for_like = self.base_rate is None and (not len(sizes) or np.ptp(sizes) <= TOLERANCE)
+        tests = {"p_value": p_value("loss_diff", like_for_like, gained.sum(), lost.sum())}
+        decided = not (cube[:, 2].any() or cube[:, :, 2].any())
         for group, name in enumerate(("sens", "spec")):
-            p = mcnemar(cube[group, 0, 1], cube[group, 1, 0]) if exact else tail_p(drawn[f"{name}_diff"])
-            tests[f"{name}_p_value"] = math.nan if math.isnan(point[f"{name}_diff"]) else p
-        estimates = with_intervals(point, intervals) | {"gained": gained.sum(), "lost": lost.sum()} | tests
-        own = _Cells.of(calls.on_own_cases or calls, reference.on_own_cases or reference)
-        return widened(estimates, _first(self._differences(own.mass[None])), self.level)
+            tests[f"{name}_p_value"] = p_value(f"{name}_diff", decided, cube[group, 0, 1], cube[group, 1, 0])
+            if not sample.cases[1 - group]:
+                tests["p_value"] = tests[f"{name}_p_value"]
+        estimates = with_intervals(point, self._percentiles(point, drawn))
+        estimates |= {"gained": gained.sum(), "lost": lost.sum()} | tests
+        if not (calls.on_own_cases or reference.on_own_cases):
+            return estimates
+        own = CallTable(calls.on_own_cases or calls, reference.on_own_cases or reference)
+        return widened(estimates, _first(self._differences(own.tally.mass[None])), self.level)
+
+    def draws(self, calls: Calls) -> Figures:
+        """The figures, `cost` and `total` in each of the sample's common resamples."""
+        drawn = self._figures(CallTable(calls).resampled(self.resamples, self.seed))
+        cost = self._cost_draws(calls)
+        return drawn | {"cost": cost, "total": drawn["loss"] + cost}
+
+    def paired_draws(self, calls: Calls, reference: Calls) -> Figures:
+        """The differences, `cost_diff` and `total_diff` in each of the sample's common resamples."""
+        table = CallTable(calls.beside(reference), reference.beside(calls))
+        drawn = self._differences(table.resampled(self.resamples, self.seed))
+        cost = settled(self._cost_draws(calls) - self._cost_draws(reference))
+        return drawn | {"cost_diff": cost, "total_diff": drawn["loss_diff"] + cost}
 
     def posteriors(self, sample: Sample, place: Array) -> tuple[Array, Array, Array]:
         """For each pattern, given each cell's `place` among them: its cases, and the interval of its posterior."""
-        size, weight = int(place.max()) + 1, np.ones(len(place)) if sample.weight is None else sample.weight
-        slot = place * 2 + (sample.outcome != POSITIVE)
-        sums = np.array(
-            [np.bincount(slot, sample.counts * weight**power, 2 * size).reshape(size, 2) for power in range(3)]
-        )
-        tables = np.zeros((size, 3, 6))
-        tables[:, :, [TP, FP]] = sums.swapaxes(0, 1)
-        tables[:, :, [FN, TN]] = sums.sum(1) - sums.swapaxes(0, 1)
-        heaviest = float(weight.max())
-        kinds, kind = np.unique(tables, axis=0, return_inverse=True)
-        intervals = np.array(
-            [self._predictive(_Cells(table[0], table[1], table[2], heaviest), TP, FP) for table in kinds]
-        )[kind.ravel()]
-        return sums[0].sum(1), intervals[:, 0], intervals[:, 1]
+        tallies, kind = pattern_tallies(sample, place, (TP, FP, FN, TN), 6)
+        intervals = np.array([self._predictive(tally, TP, FP) for tally in tallies])[kind]
+        return np.bincount(place, sample.counts), intervals[:, 0], intervals[:, 1]
 
-    def _predictive(self, cells: _Cells, right: int, wrong: int) -> Interval:
+    def _plausible(self, table: CallTable) -> list[Array]:
+        """Tables drawn as if the cases were independent and then, if they are not, by cluster."""
+        ways = [table.drawn] if table.tally.products is None else [table.drawn, table.resampled]
+        return [way(self.resamples, self.seed) for way in ways]
+
+    def _percentiles(self, point: Estimates, drawn: list[Figures]) -> dict[str, Interval]:
+        """Intervals that hold those of each way of drawing, so that clusters narrow none."""
+        ends = {name: [percentile_interval(each[name], point[name], self.level) for each in drawn] for name in point}
+        return {name: (min(low for low, _ in found), max(high for _, high in found)) for name, found in ends.items()}
+
+    def _predictive(self, tally: Tally, right: int, wrong: int) -> Interval:
         """The interval of the share of a call that is right: ppv for TP and FP, npv for TN and FN."""
         if self.base_rate is None:
-            return wilson(*cells.share([right], [right, wrong]), self.level)
-        groups = (_PRESENT, _ABSENT) if right == TP else (_ABSENT, _PRESENT)
+            return wilson(*tally.share([right], [right, wrong], self.level), self.level)
+        groups = (PRESENT, ABSENT) if right == TP else (ABSENT, PRESENT)
         odds = (self.base_rate / (1 - self.base_rate)) ** (1 if right == TP else -1)
-        ratios = ratio_interval(*cells.share([right], groups[0]), *cells.share([wrong], groups[1]), self.level)
+        ratios = tally.ratio_interval(([right], groups[0]), ([wrong], groups[1]), self.level)
         low, high = (1.0 if math.isinf(bound) else odds * bound / (1 + odds * bound) for bound in ratios)
         return low, high
 
@@ -162,43 +140,57 @@ class Estimator:
 
     def _figures(self, mass: Array) -> Figures:
         present, absent = mass[:, :3], mass[:, 3:]
-        rate = present.sum(1) / mass.sum(1) if self.base_rate is None else np.full(len(mass), self.base_rate)
-        return figures(shares(present), shares(absent), rate, self.costs)
+        one_group = not (present.any() and absent.any())
+        own_rate = self.base_rate is None or one_group
+        rate = ratio(present.sum(1), mass.sum(1)) if own_rate else np.full(len(mass), self.base_rate)
+        found = figures(shares(present), shares(absent), rate, self.costs)
+        return found | {name: np.full(len(mass), np.nan) for name in _NEED_BOTH_GROUPS if one_group}
 
     def _differences(self, mass: Array) -> Figures:
         cube = mass.reshape(-1, 2, 3, 3)
         return differences(self._figures(cube.sum(3).reshape(-1, 6)), self._figures(cube.sum(2).reshape(-1, 6)))
 
-    def _score_intervals(self, cells: _Cells) -> dict[str, Interval]:
-        def of_ratio(top: int, top_group: list[int], bottom: int, bottom_group: list[int]) -> Interval:
-            return ratio_interval(*cells.share([top], top_group), *cells.share([bottom], bottom_group), self.level)
-
-        shares_wanted = _WITHIN_A_GROUP | (_ACROSS_GROUPS if self.base_rate is None else {})
-        found = {name: wilson(*cells.share(*parts), self.level) for name, parts in shares_wanted.items()}
-        found["lr_pos"], found["lr_neg"] = of_ratio(TP, [TP, FN], FP, [FP, TN]), of_ratio(FN, [TP, FN], TN, [FP, TN])
-        found["ppv"], found["npv"] = self._predictive(cells, TP, FP), self._predictive(cells, TN, FN)
+    def _score_intervals(self, tally: Tally) -> dict[str, Interval]:
+        level, wanted = self.level, _WITHIN_A_GROUP | (_ACROSS_GROUPS if self.base_rate is None else {})
+        found = {name: wilson(*tally.share(*parts, level), level) for name, parts in wanted.items()}
+        found["lr_pos"] = tally.ratio_interval(([TP], [TP, FN]), ([FP], [FP, TN]), level)
+        found["lr_neg"] = tally.ratio_interval(([FN], [TP, FN]), ([TN], [FP, TN]), level)
+        found["ppv"], found["npv"] = self._predictive(tally, TP, FP), self._predictive(tally, TN, FN)
         if self.base_rate is None and len(prices := set(self._losses()[[FN, FP, OPEN_PRESENT]].tolist())) == 1:
             price = prices.pop()
-            low, high = wilson(*cells.share([FN, FP, OPEN_PRESENT, OPEN_ABSENT], _PRESENT + _ABSENT), self.level)
+            low, high = wilson(*tally.share([FN, FP, OPEN_PRESENT, OPEN_ABSENT], PRESENT + ABSENT, level), level)
             found["loss"] = price * low, price * high
         return found
 
     def _mean(self, calls: Calls, values: Array) -> tuple[float, Interval]:
-        """A mean over people, with a normal interval."""
+        """A mean over people, with a normal interval, or Student's over clusters."""
         least, most = float(values.min()), float(values.max())
         if least == most:
             return least, (least, most)
         sample = calls.sample
-        weight = np.ones(len(sample.counts)) if sample.weight is None else sample.weight
-        present = sample.outcome == POSITIVE
-        if self.base_rate is not None:
-            weight = weight * np.where(
-                present, self.base_rate / sample.base_rate, (1 - self.base_rate) / (1 - sample.base_rate)
-            )
-        weight = weight[calls.cell] / (weight @ sample.counts)
-        mean = float((calls.cases * weight) @ values)
-        half = normal_quantile(self.level) * math.sqrt((calls.cases * weight**2) @ (values - mean) ** 2)
+        share = np.full(len(sample.counts), 1 / sample.mass.sum())
+        if self.base_rate is not None and min(sample.cases):
+            rates = self.base_rate / sample.base_rate, (1 - self.base_rate) / (1 - sample.base_rate)
+            share *= np.where(sample.outcome == POSITIVE, *rates)
+        of_cell = _by_cell(calls, values)
+        mean = float((share * sample.mass) @ of_cell)
+        spread = spread_of(sample, share * (of_cell - mean))
+        within = (share * sample.mass) ** 2 / sample.counts @ _by_cell(calls, (values - of_cell[calls.cell]) ** 2)
+        half = spread._replace(error=math.sqrt(spread.error**2 + within * sample.copies)).reach(self.level)
         return mean, (max(least, mean - half), min(most, mean + half))
+
+    def _cost_draws(self, calls: Calls) -> Array:
+        cost, present = _by_cell(calls, calls.cost), calls.sample.outcome == POSITIVE
+        resampler = Resampler(calls.sample, self.resamples, self.seed)
+        paid, mass = np.split(resampler.totals([cost * present, cost * ~present, present, ~present]), 2, axis=1)
+        if self.base_rate is None or not min(calls.sample.cases):
+            return ratio(paid.sum(1), mass.sum(1))
+        return ratio(paid, mass) @ np.array([self.base_rate, 1 - self.base_rate])
+
+
+def _by_cell(calls: Calls, values: Array) -> Array:
+    """Each cell's mean of a value that its entries have."""
+    return np.bincount(calls.cell, calls.cases * values, len(calls.sample.counts)) / calls.sample.counts
 
 
 def _first(batch: Figures) -> Estimates:

@@ -1,5 +1,7 @@
 """Stratified, repeated cross-validation folds over a sample's cells."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -26,16 +28,22 @@ class Folds(NamedTuple):
 
 
 def make_folds(sample: Sample, folds: int, repeats: int, seed: int) -> Folds:
-    """Each group is dealt evenly over the folds, so every training set has some of both if each has two cases."""
+    """Each group is dealt evenly over the folds, so every training set has some of both if each has two cases.
+
+    A cluster is held out whole, and it is then clusters that each group needs two of.
+    """
     rng, cases, cells = np.random.default_rng(seed), int(sample.counts.sum()), len(sample.counts)
-    folds = min(folds, cases)
-    if min(cases, cells * folds) * repeats > MAX_HELD_OUT:
+    folds = min(folds, sample.clusters or cases)
+    if (cells if sample.clusters else min(cases, cells * folds)) * repeats > MAX_HELD_OUT:
         raise DecideError(
             f"{repeats:,} repeats of {cases:,} cases are past the limit of {MAX_HELD_OUT:,} held-out cases.",
             "Use fewer, as in `set repeats 1`: a large sample does not need them.",
         )
     groups = [np.flatnonzero(sample.outcome == outcome) for outcome in (POSITIVE, NEGATIVE)]
+    deal: Callable[..., tuple[Array, Array, Array]]
     deal = _shuffled if cases <= _CASES_A_CELL_TO_SHUFFLE * cells else _drawn
+    if sample.cluster is not None:
+        deal = partial(_whole_clusters, sample.cluster)
     parts = []
     for repeat in range(repeats):
         fold, cell, count = deal(groups, sample.counts, folds, rng)
@@ -62,3 +70,17 @@ def _drawn(groups: list[Array], counts: Array, folds: int, rng: np.random.Genera
         dealt += size
     fold_of, cell = np.nonzero(held)
     return fold_of, cell, held[fold_of, cell]
+
+
+def _whole_clusters(
+    cluster: Array, groups: list[Array], counts: Array, folds: int, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """Dealt from those with only the target to those with none of it, so that each group's clusters come in a run."""
+    size = int(cluster.max()) + 1
+    present, absent = (np.bincount(cluster[group], minlength=size) > 0 for group in groups)
+    kinds = (present & ~absent, present & absent, absent & ~present)
+    order = np.concatenate([rng.permutation(np.flatnonzero(kind)) for kind in kinds])
+    fold = np.zeros(size, dtype=np.int32)
+    fold[order] = np.arange(len(order)) % folds
+    cell = np.argsort(fold[cluster], kind="stable")
+    return fold[cluster[cell]], cell, counts[cell]

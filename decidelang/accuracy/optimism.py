@@ -6,7 +6,7 @@ its own cases. The gap between the two figures is added to that side as a furthe
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from decidelang.core.vector import TOLERANCE
 from decidelang.stats.intervals import normal_quantile, two_sided_p
@@ -46,13 +46,16 @@ def _moved_ratio(value: float, limit: float, own: float, z: float) -> float:
     return math.exp(_moved(math.log(value), math.log(limit), math.log(own), z, (-700, 700)))
 
 
-def holding_chance(estimates: Mapping[str, float], own_youden: float, level: float) -> dict[str, float]:
+def holding_chance(
+    estimates: Mapping[str, float], own_youden: float, sizes: Sequence[float], level: float
+) -> dict[str, float]:
     """For one marker's learned cut-off: intervals that reach chance, if noise could well have given as good a cut-off.
 
     A split that noise happens to favour is found again in every fold, so cross-validation alone vouches for it too
     often. The best Youden index over all cut-offs is the Kolmogorov-Smirnov statistic, whose null range is known.
+    `sizes` are the effective sizes of the two groups.
     """
-    present, absent = estimates["tp"] + estimates["fn"], estimates["fp"] + estimates["tn"]
+    present, absent = sizes
     if not (present and absent) or own_youden > math.sqrt(-math.log((1 - level) / 4) / 2 * (1 / present + 1 / absent)):
         return dict(estimates)
     lows = {f"{name}_low": min(estimates[f"{name}_low"], chance) for name, chance in _CHANCE.items()}

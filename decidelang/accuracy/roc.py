@@ -1,4 +1,4 @@
-"""Areas under ROC curves, with DeLong's variances."""
+"""Areas under ROC curves, with DeLong's variances, or Obuchowski's for clusters."""
 
 import math
 from dataclasses import dataclass
@@ -8,9 +8,11 @@ from itertools import product
 import numpy as np
 
 from decidelang.accuracy.sample import Sample
+from decidelang.accuracy.spread import Spread, degrees_of, design_effect
 from decidelang.core.vector import MISSING, POSITIVE, TOLERANCE, Array
-from decidelang.stats.arithmetic import shares
-from decidelang.stats.intervals import UNDEFINED, Interval, normal_quantile, two_sided_p
+from decidelang.stats.arithmetic import ranked, shares
+from decidelang.stats.intervals import UNDEFINED, Interval, normal_quantile
+from decidelang.stats.resampling import effective_count
 
 FEWEST_FOR_DELONG = 20
 _MOST_CURVE_POINTS = 2000
@@ -26,11 +28,14 @@ class Area:
     @staticmethod
     def of(sample: Sample, test: str, rising: bool) -> "Area":
         """`sample` has no gap in the test. Ties count a half."""
-        codes = sample.codes[test]
-        present, absent = _by_level(sample, test)
-        beats, beaten_by = absent.cumsum() - absent / 2, 1 - present.cumsum() + present / 2
-        placements = np.where(sample.outcome == POSITIVE, beats[codes], beaten_by[codes])
+        placements = _placements(sample, sample.codes[test], len(sample.markers[test].levels))
         return Area(sample, placements if rising else 1 - placements)
+
+    @staticmethod
+    def of_scores(sample: Sample, scores: Array) -> "Area":
+        """From a score for each cell, higher ones speaking for the target."""
+        levels, rank = ranked(scores)
+        return Area(sample, _placements(sample, rank, len(levels)))
 
     def __sub__(self, other: "Area") -> "Area":
         return Area(self.sample, self.placements - other.placements)
@@ -43,32 +48,46 @@ class Area:
         return float(round(area)) if abs(area - round(area)) < 1e-12 else area
 
     @cached_property
-    def standard_error(self) -> float:
+    def spread(self) -> Spread:
         sample, variance = self.sample, 0.0
-        if min(sample.cases) < 2:
-            return math.nan
-        squares = sample.mass**2 / sample.counts * (self.placements - self.estimate) ** 2
-        for group, cases in zip((sample.outcome == POSITIVE, sample.outcome != POSITIVE), sample.cases):
-            variance += (squares * group).sum() / (sample.mass * group).sum() ** 2 * cases / (cases - 1)
-        return math.sqrt(variance)
+        if min(sample.independent) < 2:
+            return Spread(math.nan)
+        deviations = [mass * (self.placements - self.estimate) / mass.sum() for mass in self._masses]
+        for deviation, cases in zip(deviations, np.array(sample.cases) / sample.copies):
+            variance += (deviation**2 / sample.counts).sum() * sample.copies * cases / (cases - 1)
+        if sample.cluster is not None and sample.clusters:
+            present, absent = (np.bincount(sample.cluster, deviation) for deviation in deviations)
+            sums = present @ present, absent @ absent, 2 * present @ absent
+            counts = *sample.independent, sample.clusters
+            variance = max(variance, sum(total * count / (count - 1) for total, count in zip(sums, counts)))
+        return Spread(math.sqrt(variance), degrees_of(sample))
 
     def interval(self, level: float) -> Interval:
         """DeLong's, stretched to the score interval where a group is too small, or too well separated, for it."""
         if math.isnan(self.estimate):
             return UNDEFINED
-        half = normal_quantile(level) * np.nan_to_num(self.standard_error)
+        half = float(np.nan_to_num(self.spread.reach(level)))
         low, high = max(0.0, self.estimate - half), min(1.0, self.estimate + half)
         if half > TOLERANCE and min(self._effective_cases) >= FEWEST_FOR_DELONG:
             return low, high
         return min(low, self._score_limit(0.0, level)), max(high, self._score_limit(1.0, level))
 
+    @property
+    def _masses(self) -> list[Array]:
+        present = self.sample.outcome == POSITIVE
+        return [self.sample.mass * present, self.sample.mass * ~present]
+
     @cached_property
     def _effective_cases(self) -> list[float]:
-        sample = self.sample
-        if sample.weight is None:
-            return list(sample.cases)
-        groups = sample.outcome == POSITIVE, sample.outcome != POSITIVE
-        return [sample.mass[group].sum() ** 2 / (sample.mass * sample.weight)[group].sum() for group in groups]
+        sample, sizes = self.sample, []
+        for mass in self._masses:
+            size = mass.sum() ** 2 / (mass**2 / sample.counts).sum()
+            if sample.cluster is not None:
+                clusters = effective_count(np.bincount(sample.cluster, mass))
+                varies = np.ptp(self.placements[mass > 0]) > TOLERANCE and clusters >= 2
+                size = max(clusters, size / design_effect(sample, self.placements, mass > 0) if varies else 0)
+            sizes.append(round(size, 6))
+        return sizes
 
     def _score_limit(self, far: float, level: float) -> float:
         """Newcombe's limit on the side of `far`, with Hanley and McNeil's variance."""
@@ -112,9 +131,9 @@ def paired(
     both, found = measured(sample, first[0], second[0]), []
     for one, other in product(first[1], second[1]):
         gap = Area.of(both, first[0], one) - Area.of(both, second[0], other)
-        estimate, error = gap.estimate, gap.standard_error
-        if error > TOLERANCE:
-            half, p = normal_quantile(level) * error, two_sided_p(estimate / error)
+        estimate = gap.estimate
+        if gap.spread.error > TOLERANCE:
+            half, p = gap.spread.reach(level), gap.spread.p_value(estimate)
         else:
             half, p = math.nan, 1.0 if estimate == 0 else math.nan
         found.append((estimate, estimate - half, estimate + half, p))
@@ -131,12 +150,18 @@ def paired(
 
 def curve(sample: Sample, test: str, rising: bool) -> tuple[Array, Array]:
     """Sensitivity and specificity at each cut-off, thinned evenly if there are very many."""
-    sens, alarms = (np.append(0, (group[::-1] if rising else group).cumsum()) for group in _by_level(sample, test))
+    by_level = _by_level(sample, sample.codes[test], len(sample.markers[test].levels))
+    sens, alarms = (np.append(0, (group[::-1] if rising else group).cumsum()) for group in by_level)
     kept = np.linspace(0, len(sens) - 1, min(len(sens), _MOST_CURVE_POINTS)).round().astype(int)
     return sens[kept].clip(0, 1), (1 - alarms[kept]).clip(0, 1)
 
 
-def _by_level(sample: Sample, test: str) -> tuple[Array, Array]:
-    levels, present = len(sample.markers[test].levels), sample.outcome == POSITIVE
-    both = shares(np.bincount(sample.codes[test] + levels * ~present, sample.mass, 2 * levels).reshape(2, levels))
-    return both[0], both[1]
+def _placements(sample: Sample, rank: Array, levels: int) -> Array:
+    present, absent = _by_level(sample, rank, levels)
+    beats, beaten_by = absent.cumsum() - absent / 2, 1 - present.cumsum() + present / 2
+    return np.where(sample.outcome == POSITIVE, beats[rank], beaten_by[rank])
+
+
+def _by_level(sample: Sample, rank: Array, levels: int) -> Array:
+    absent = sample.outcome != POSITIVE
+    return shares(np.bincount(rank + levels * absent, sample.mass, 2 * levels).reshape(2, levels))

@@ -1,8 +1,8 @@
-"""Division and shares that stay quiet when there is nothing to divide by."""
+"""Division that stays quiet when there is nothing to divide by, and equality that overlooks rounding error."""
 
 import numpy as np
 
-from decidelang.core.vector import Array
+from decidelang.core.vector import TOLERANCE, Array
 
 
 def ratio(top: Array | float, bottom: Array | float) -> Array:
@@ -15,3 +15,23 @@ def shares(mass: Array) -> Array:
     """`mass` scaled to sum to 1 along its last axis, or zeros where there is none."""
     total = mass.sum(-1, keepdims=True)
     return mass / np.where(total == 0, 1, total)
+
+
+def equal(left: Array, right: Array) -> Array:
+    """Within 1e-9, or within a millionth of their size for two tiny numbers, so that small units still compare."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        near = np.asarray((left == right) | (np.abs(left - right) <= TOLERANCE))
+        if not np.any((np.abs(right) < 1e-3) & (right != 0)):
+            return near
+        return near & ((left == right) | (left == 0) | (right == 0) | (np.abs(left - right) <= 1e-6 * np.abs(right)))
+
+
+def ranked(values: Array) -> tuple[Array, Array]:
+    """The distinct numbers in order, with `equal` ones as one and rounding error taken off; and each value's place."""
+    levels, rank = np.unique(values, return_inverse=True)
+    if (tied := equal(levels[:-1], levels[1:])).any():
+        starts = np.append(True, ~tied)
+        levels, rank = levels[starts], (np.cumsum(starts) - 1)[rank]
+    with np.errstate(invalid="ignore", over="ignore"):
+        plain = levels.round(9)
+        return np.where(np.abs(plain - levels) <= 1e-13 * np.abs(levels), plain, levels), rank

@@ -15,8 +15,21 @@ def normal_quantile(level: float) -> float:
     return NormalDist().inv_cdf((1 + level) / 2)
 
 
-def two_sided_p(z: float) -> float:
-    return math.erfc(abs(z) / math.sqrt(2))
+def t_quantile(level: float, df: float) -> float:
+    if math.isinf(df):
+        return normal_quantile(level)
+    from scipy.special import stdtrit
+
+    return float(stdtrit(df, (1 + level) / 2))
+
+
+def two_sided_p(statistic: float, df: float = math.inf) -> float:
+    """Of a normal deviate or, with degrees of freedom, of Student's t."""
+    if math.isinf(df):
+        return math.erfc(abs(statistic) / math.sqrt(2))
+    from scipy.special import stdtr
+
+    return float(2 * stdtr(df, -abs(statistic)))
 
 
 def wilson(share: float, cases: float, level: float) -> Interval:

@@ -1,0 +1,56 @@
+"""The table of group by calls, for one rule or a pair, and the tables that the cases leave plausible."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from decidelang.accuracy.resampler import Resampler
+from decidelang.accuracy.spread import Tally
+from decidelang.accuracy.study import Calls
+from decidelang.core.vector import POSITIVE, Array
+from decidelang.stats.arithmetic import ratio
+
+TP, FN, OPEN_PRESENT, FP, TN, OPEN_ABSENT = range(6)
+PRESENT, ABSENT = [TP, FN, OPEN_PRESENT], [FP, TN, OPEN_ABSENT]
+_DECIDED = np.array([True, True, False])
+
+
+class CallTable:
+    """The rules' calls are on the same entries. Slots run by group, then by each rule's call: +, - and none."""
+
+    def __init__(self, *rules: Calls) -> None:
+        self._calls, self._rules = rules[0], len(rules)
+        self._slot = (self._calls.sample.outcome != POSITIVE).astype(np.int8)[self._calls.cell]
+        for rule in rules:
+            self._slot = self._slot * 3 + (1 - rule.call)
+        self.tally = Tally.of(self._calls.sample, self._slot, 2 * 3 ** len(rules), self._calls.cell, self._calls.cases)
+
+    def drawn(self, draws: int, seed: int) -> Array:
+        """(draws, slots), as if the cases were independent, with half a case in each possible slot (Jeffreys)."""
+        half = self._half_case()
+        mass, square = self.tally.mass + half / 2, self.tally.square + half**2 / 2
+        unit = np.where(mass > 0, ratio(square, mass), 1.0)
+        return np.random.default_rng(seed).gamma(mass / unit, unit, size=(draws, len(mass)))
+
+    def resampled(self, draws: int, seed: int) -> Array:
+        """Likewise, but from the sample's common resamples, which keep clusters whole."""
+        tables = Resampler(self._calls.sample, draws, seed).totals(self._shares_of_each_slot())
+        half = self._half_case() * self.tally.design_effect()
+        return np.maximum(tables, 0) + np.random.default_rng([seed, 1]).standard_gamma(0.5, tables.shape) * half
+
+    def _shares_of_each_slot(self) -> Iterator[Array]:
+        calls, counts = self._calls, self._calls.sample.counts
+        for slot in range(len(self.tally.mass)):
+            entries = self._slot == slot
+            yield np.bincount(calls.cell[entries], calls.cases[entries], len(counts)) / counts
+
+    def _half_case(self) -> Array:
+        """The weight of the case that half is added of; 0 for a slot that cannot occur.
+
+        A slot's few cases may all be light by luck, so it weighs at least what is usual in the group.
+        """
+        mass, square = self.tally.mass.reshape(2, -1), self.tally.square.reshape(2, -1)
+        usual = ratio(square.sum(1), mass.sum(1))[:, None]
+        weight = np.where(mass > 0, np.maximum(ratio(square, mass), usual), self.tally.heaviest)
+        decided = _DECIDED if self._rules == 1 else np.outer(_DECIDED, _DECIDED).ravel()
+        return (weight * (decided | mass.any(0)) * mass.any(1, keepdims=True)).ravel()

@@ -1,0 +1,40 @@
+"""Resamples of a study's people. A draw weighs them the same whatever is asked of it, so draws can be compared."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from decidelang.accuracy.sample import Sample
+from decidelang.core.vector import Array
+from decidelang.stats.resampling import weights_of
+
+
+class Resampler:
+    """Draws are common to a sample, to those taken from it, and to those `aligned` with it."""
+
+    def __init__(self, sample: Sample, draws: int, seed: int) -> None:
+        source = sample.source
+        self._shifts, column, loading = weights_of(source.units, draws, seed)
+        if sample.cluster is not None or source.cell_of_unit is None:
+            unit = sample.origin if sample.cluster is None else sample.cluster
+            self._cell, cases = np.arange(len(unit)), sample.counts
+        else:
+            cell = sample.places(source.cell_of_unit)
+            unit = np.flatnonzero(cell >= 0)
+            self._cell, cases = cell[unit], source.units.sizes[unit]
+        self._mass = cases * (1.0 if sample.weight is None else sample.weight[self._cell])
+        self._column, self._moved = column[unit], self._mass * loading[unit]
+
+    def tables(self, slot: Array, slots: int) -> Array:
+        """(draws, slots): the mass in each slot, given the slot of each cell."""
+        slot, columns = slot[self._cell], self._shifts.shape[1]
+        moved = np.bincount(self._column.astype(np.int64) * slots + slot, self._moved, columns * slots)
+        return np.maximum(np.bincount(slot, self._mass, slots) + self._shifts @ moved.reshape(columns, slots), 0)
+
+    def totals(self, columns: Iterable[Array]) -> Array:
+        """(draws, columns): the sum over cases of each column, which has a value a cell, by the cases' weights."""
+        sums, moved = [], []
+        for values in columns:
+            sums.append(self._mass @ values[self._cell])
+            moved.append(np.bincount(self._column, self._moved * values[self._cell], self._shifts.shape[1]))
+        return np.array(sums) + self._shifts @ np.transpose(moved)
