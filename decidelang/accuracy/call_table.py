@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from decidelang.accuracy.learner import Calls
 from decidelang.accuracy.resampler import Resampler
 from decidelang.accuracy.spread import Tally
-from decidelang.accuracy.study import Calls
 from decidelang.core.vector import POSITIVE, Array
 from decidelang.stats.arithmetic import ratio
 

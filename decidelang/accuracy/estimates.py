@@ -7,12 +7,12 @@ import numpy as np
 
 from decidelang.accuracy.call_table import ABSENT, FN, FP, OPEN_ABSENT, OPEN_PRESENT, PRESENT, TN, TP, CallTable
 from decidelang.accuracy.costs import Costs
+from decidelang.accuracy.learner import Calls
 from decidelang.accuracy.optimism import holding_chance, widened
 from decidelang.accuracy.resampler import Resampler
 from decidelang.accuracy.sample import Sample
 from decidelang.accuracy.score import Figures, differences, figures, settled
 from decidelang.accuracy.spread import Tally, pattern_tallies, spread_of
-from decidelang.accuracy.study import Calls
 from decidelang.core.vector import POSITIVE, TOLERANCE, Array
 from decidelang.stats.arithmetic import ratio, shares
 from decidelang.stats.intervals import UNDEFINED, Interval, mcnemar, percentile_interval, tail_p, wilson
