@@ -59,7 +59,7 @@ class Area:
             present, absent = (np.bincount(sample.cluster, deviation) for deviation in deviations)
             sums = present @ present, absent @ absent, 2 * present @ absent
             counts = *sample.independent, sample.clusters
-            variance = max(variance, sum(total * count / (count - 1) for total, count in zip(sums, counts)))
+            variance = max(variance, sum(float(total) * count / (count - 1) for total, count in zip(sums, counts)))
         return Spread(math.sqrt(variance), degrees_of(sample))
 
     def interval(self, level: float) -> Interval:

@@ -86,7 +86,7 @@ class Tally:
             one, other = self._influence(*top) / first, self._influence(*bottom) / second
             apart = one @ self.products @ one + other @ self.products @ other
             together = (one - other) @ self.products @ (one - other)
-            gain = min(apart / together, 2.0) if min(apart, together) > 0 else 1.0
+            gain = min(float(apart / together), 2.0) if min(apart, together) > 0 else 1.0
             first_size = min(first_size * gain, self._without_clusters(*top))
             second_size = min(second_size * gain, self._without_clusters(*bottom))
         return ratio_interval(first, first_size, second, second_size, level)
