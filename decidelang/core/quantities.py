@@ -6,14 +6,15 @@ The columns that several topics share are declared here. A topic declares its ow
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-Style = Literal["number", "share", "points", "count", "ratio", "p", "exact"]
+Style = Literal["number", "share", "points", "area", "count", "ratio", "p", "exact"]
 
 
 class Quantity(NamedTuple):
     """`label` heads the column in a paper and names its axis in a picture.
 
-    A `share` is a percentage in a paper, and `points` a difference of two. An `exact` number, such as a cut-off, is
-    neither rounded nor padded. `of` names the counts that a share comes from: those it counts, then the rest.
+    A `share` is a percentage in a paper, and `points` a difference of two. An `area` lies from 0 to 1. An `exact`
+    number, such as a cut-off, is neither rounded nor padded. `of` names the counts that a share comes from: those it
+    counts, then the rest.
     """
 
     label: str
@@ -54,7 +55,7 @@ SHARED: Quantities = {
             "total": Quantity("Loss plus cost per person"),
             "inconclusive": Quantity("Inconclusive", "share"),
             "tests_used": Quantity("Tests per person"),
-            "auc": Quantity("Area under the ROC curve"),
+            "auc": Quantity("Area under the ROC curve", "area"),
         }
     ),
     "rule": Quantity("Test or rule"),

@@ -24,13 +24,14 @@ class View(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Result:
     """
-    `table` and `extra` hold every figure at full precision. People are shown `views` (the whole table when that is
-    None), then `blocks` (text whose layout matters, such as a flowchart), then `verdict`, then `printed_notes`.
-    `axes` names the leading columns that a sweep or `by` added. `pictures` gives, for this result, each picture by
-    name; `picture_name` chooses among them, and `detail` holds what only they and `details()` need. `quantities` says
-    what the columns are, beyond what the topic declares. `groups` has each group's own answer under `by`, and `drawn`
-    is the result that a `plot` shows. The session fills in the confidence `level`, `command`, `line`, `statement` and
-    `told`, the assumptions that the reader has already been shown.
+    - `table` and `extra` hold every figure at full precision. `axes` are the leading columns of a sweep or `by`.
+    - People are shown `views` (the whole table when that is None), then `blocks` (text whose layout matters, such as a
+      flowchart), then `verdict`, then `printed_notes`. One that `is_explanation` is shown as its notes and `methods`.
+    - `quantities` says what the columns are, beyond what the topic declares.
+    - `pictures` gives each picture by name, `picture_name` chooses one, and `detail` holds what only they need.
+    - `groups` has each group's own answer under `by`. `drawn` is the result that a `plot` shows.
+    - The session fills in the confidence `level`, `command`, `line`, `statement` and `told`, the assumptions that the
+      reader has already been shown.
     """
 
     table: Table
@@ -47,6 +48,7 @@ class Result:
     groups: "Mapping[str, Result]" = field(default_factory=dict)
     drawn: "Result | None" = None
     picture_name: str = ""
+    is_explanation: bool = False
     level: float = 0.95
     told: frozenset[Note] = frozenset()
     command: str = ""
@@ -65,9 +67,22 @@ class Result:
     def shown(self) -> Sequence[View]:
         return [View(self.table)] if self.views is None else self.views
 
+    def shown_on(self, medium: Literal["screen", "paper"]) -> list[View]:
+        return [view for view in self.shown if view.table.columns and view.only in ("", medium)]
+
+    @property
+    def is_value(self) -> bool:
+        """Whether this is a vector that an expression gave."""
+        return self.command == "print" and list(self.table.columns) == ["value"]
+
+    @property
+    def note_texts(self) -> list[str]:
+        methods = [f"{each.title}. {each.text}" for each in self.methods if self.is_explanation]
+        return [*self.blocks, *(note.text for note in self.notes), *methods]
+
     @property
     def sentences(self) -> list[str]:
-        return [*self.verdict, *self.blocks, *(note.text for note in self.notes)]
+        return [*self.verdict, *self.note_texts]
 
 
 class Remark(NamedTuple):

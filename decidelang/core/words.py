@@ -7,6 +7,15 @@ from typing import SupportsFloat
 
 RESERVED = frozenset({"if", "else", "TRUE", "FALSE", "NA", "Inf"})
 _PLAIN_NAME = re.compile(r"(?:[^\W\d]|\.(?!\d))[\w.]*")
+_UNPRINTABLE = re.compile(
+    "[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+_ROUNDING_ERROR = 1e-13
+
+
+def visible(text: str) -> str:
+    """Text with control characters spelt out, so that a name or a value cannot act on the terminal."""
+    return _UNPRINTABLE.sub(lambda match: " " if match.group() == "\t" else ascii(match.group())[1:-1], text)
 
 
 def listing(items: Iterable[object], last: str = "and", most: int = 12) -> str:
@@ -30,12 +39,18 @@ def as_code(name: str) -> str:
     return name if _PLAIN_NAME.fullmatch(name) and name not in RESERVED else f"`{name}`"
 
 
-def fixed(value: float, digits: int = 3) -> str:
+def _tidied(value: float, computed: bool = True) -> float:
+    """Without what arithmetic leaves in the last places. Only a `computed` figure can be such an error and no more."""
+    return 0.0 if computed and abs(value) < _ROUNDING_ERROR else float(f"{value:.13g}") if abs(value) < 1e12 else value
+
+
+def fixed(value: float, digits: int = 3, computed: bool = True) -> str:
     """A figure to `digits` decimals, or as many more as it takes not to show 0 or 1 for a figure that is neither."""
     if math.isnan(value):
         return "NA"
     if math.isinf(value):
         return "Inf" if value > 0 else "-Inf"
+    value = _tidied(value, computed) if digits < 13 else value
     size = abs(value)
     if size >= 1e15 or 0 < size < min(1e-5, 10.0**-digits):
         return f"{value:.1e}"
@@ -50,10 +65,31 @@ def figure(value: float, digits: int = 3) -> str:
     return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
 
 
+def significant(value: float, digits: int = 6) -> str:
+    """A number that is not a figure of ours, such as a cut-off: whole numbers in full, and never 1 unless it is."""
+    if not math.isfinite(value):
+        return fixed(value)
+    value = _tidied(value, computed=False) + 0.0 if digits < 13 else value
+    text = f"{value:.{digits}g}"
+    return repr(value).removesuffix(".0") if value.is_integer() or abs(float(text)) == 1 else text
+
+
+def p_figure(p: float, digits: int = 3) -> str:
+    """A p value in a table."""
+    least = 10.0 ** -max(digits, 3)
+    return f"<{least:.{max(digits, 3)}f}" if p < least else "NA" if math.isnan(p) else f"{p:.{max(digits, 3)}f}"
+
+
+def p_phrase(p: float) -> str:
+    """A p value in a sentence."""
+    return "p < 0.001" if p < 0.001 else f"p = {p_figure(p)}"
+
+
 def percent(share: float, digits: int = 1) -> str:
     """A share as a percentage that keeps two digits below 1%, and is never 0% or 100% unless it is exactly that."""
     if not math.isfinite(share):
         return fixed(share)
+    share = _tidied(share)
     if digits and 0 < abs(share) < 0.01:
         digits = min(12, max(digits, -1 - math.floor(math.log10(abs(share)))))
     while digits < 12 and abs(share) not in (0, 1) and round(abs(share) * 100, digits) in (0, 100):
@@ -69,4 +105,5 @@ def crowd(base_rate: float) -> int:
 
 def people(count: float) -> str:
     """A count of people, never 0 unless it is."""
+    count = _tidied(count)
     return "fewer than 1" if 0 < count < 0.5 else "none" if count == 0 else f"{count:,.0f}"

@@ -22,7 +22,6 @@ from decidelang.core.words import as_code
 from decidelang.files.frames import from_frame, to_frame
 from decidelang.files.text import read_text
 from decidelang.language.sweeps import Value
-from decidelang.render.html import result_html
 from decidelang.render.text import TextOutput
 from decidelang.session.interpreter import Interpreter
 
@@ -57,7 +56,7 @@ class Answer:
     @property
     def notes(self) -> list[str]:
         """What the statements since the last answer remarked, then any flowchart, then what was assumed."""
-        return [*self._remarks, *self._result.blocks, *(note.text for note in self._result.notes)]
+        return [*self._remarks, *self._result.note_texts]
 
     def __repr__(self) -> str:
         return "".join(as_text(item, self._digits) for item in self._items)
@@ -255,4 +254,6 @@ def as_text(item: Result | Remark, digits: int) -> str:
 
 
 def as_html(item: Result | Remark, digits: int) -> str:
-    return result_html(Result(Table(), notes=[item.text]) if isinstance(item, Remark) else item, digits)
+    from decidelang.render.html import cell_html
+
+    return cell_html(item, digits)

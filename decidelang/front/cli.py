@@ -119,7 +119,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
 
 def _check(arguments: argparse.Namespace) -> int:
-    from decidelang.render.cells import visible
+    from decidelang.core.words import visible
     from decidelang.session.checking import errors_in
     from decidelang.session.interpreter import Interpreter
 

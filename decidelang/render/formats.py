@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import IO, TYPE_CHECKING
 
 from decidelang.core.result import Remark, Result
-from decidelang.render.cells import visible
+from decidelang.core.words import visible
 
 if TYPE_CHECKING:
     from decidelang.render.text import TextOutput
@@ -36,9 +36,10 @@ class Format:
 
 class Markdown(Format):
     def show(self, item: Result | Remark, digits: int) -> None:
+        from decidelang.render.answer import answer
         from decidelang.render.markdown import markdown
 
-        self.stream.write(markdown(item, digits))
+        self.stream.write(markdown(answer(item, digits, every_note=True)))
 
 
 class Csv(Format):
@@ -50,7 +51,7 @@ class Csv(Format):
         from decidelang.files.writing import csv_text
 
         if isinstance(item, Result) and item.table.columns:
-            self.stream.write(self._separator + csv_text(item.table))
+            self.stream.write(self._separator + visible(csv_text(item.table)))
             self._separator = "\n"
         self.aside(item.sentences if isinstance(item, Result) else [item.text])
 

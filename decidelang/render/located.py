@@ -1,9 +1,8 @@
 """The line of a script that an error points to."""
 
-from rich.cells import cell_len
-
 from decidelang.core.errors import Span
-from decidelang.render.cells import visible
+from decidelang.core.words import visible
+from decidelang.render.cells import width_of
 
 _WIDEST = 100
 
@@ -23,4 +22,4 @@ def excerpt(span: Span) -> tuple[str, str]:
         cause, after = (cause, after) if len(cause) <= room else (cause[:room], "...")
         after = after if len(after) <= room else f"{after[:room]}..."
     before, cause, after = map(visible, (before, cause, after))
-    return (before + cause + after).rstrip(), " " * cell_len(before) + "^" * max(1, cell_len(cause))
+    return (before + cause + after).rstrip(), " " * width_of(before) + "^" * max(1, width_of(cause))

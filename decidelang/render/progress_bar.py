@@ -3,7 +3,7 @@
 import time
 from typing import IO, TYPE_CHECKING
 
-from decidelang.render.cells import visible
+from decidelang.core.words import visible
 
 if TYPE_CHECKING:
     from rich.progress import Progress

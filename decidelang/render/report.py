@@ -2,14 +2,16 @@
 
 import base64
 from collections.abc import Iterable, Mapping, Sequence
+from html import escape
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from decidelang.core.errors import DecideError
 from decidelang.core.result import Remark, Result
 from decidelang.core.version import __version__
-from decidelang.core.words import listing
-from decidelang.render.html import escaped, prose, result_html
+from decidelang.core.words import listing, visible
+from decidelang.render.answer import answer
+from decidelang.render.html import TEMPLATES, html
 from decidelang.render.methods import methods_of
 from decidelang.render.pictures import picture_names, picture_of
 from decidelang.render.pictures.paint.figure import painted
@@ -65,6 +67,14 @@ dd { margin: 0; }
   th, td { padding: .15rem .35rem; }
 }
 """
+
+
+def escaped(text: str) -> str:
+    return escape(visible(text))
+
+
+def prose(text: str) -> str:
+    return str(TEMPLATES.filters["prose"](text))
 
 
 class Listing(NamedTuple):
@@ -136,7 +146,7 @@ def _results(entries: Sequence[Entry]) -> list[str]:
             continue
         figure = _figure(item)
         if not item.drawn:
-            body = [result_html(item, settings["digits"]), figure]
+            body = [str(html(answer(item, settings["digits"], every_note=True))), figure]
         elif figure != last_figure:
             body = [figure]
         else:

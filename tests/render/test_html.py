@@ -4,11 +4,11 @@ import numpy as np
 
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
-from decidelang.render.html import result_html
+from decidelang.render.html import cell_html
 
 
 def parsed(result):
-    return ElementTree.fromstring(result_html(result, 3).replace("<br>", " "))
+    return ElementTree.fromstring(cell_html(result, 3).replace("<br>", " "))
 
 
 def test_users_text_stays_text_everywhere():

@@ -13,13 +13,13 @@ from prompt_toolkit.styles import Style
 
 from decidelang.core.errors import DecideError, Source
 from decidelang.core.version import __version__
+from decidelang.core.words import visible
 from decidelang.front.repl import toolbar
 from decidelang.front.repl.completion import completions
 from decidelang.front.repl.entry import as_script, is_complete, is_farewell
 from decidelang.front.repl.history import PrivateHistory
 from decidelang.front.repl.lexer import DecideLexer
 from decidelang.front.terminal import Terminal
-from decidelang.render.cells import visible
 from decidelang.session.interpreter import Interpreter
 
 _GREETING = f"decidelang {__version__}. Type `help` to begin, `example` for examples, `quit` to leave."

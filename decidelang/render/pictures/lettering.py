@@ -4,15 +4,14 @@ from collections.abc import Iterable
 
 from rich.cells import cell_len, chop_cells
 
-from decidelang.core.words import listing
-from decidelang.render.cells import visible
+from decidelang.core.words import listing, visible
 
 _LONGEST_NAME = 60
 
 
 def line(text: str) -> str:
     """Text on one line, with nothing in it that an SVG file may not hold."""
-    return visible(text).replace("\n", " ").replace("\ufffe", "?").replace("\uffff", "?")
+    return visible(text).replace("\n", " ")
 
 
 def short(name: object) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from decidelang.core.errors import DecideError
+from decidelang.core.quantities import SHARED, Quantities
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import TOLERANCE, Array
@@ -18,39 +19,15 @@ Choices = dict[str, Callable[[], Picture]]
 MOST_PANELS = 12
 MOST_ROWS = 40
 SHARE = (0.0, 1.0)
-_LABELS = {
-    "sens": "Sensitivity",
-    "spec": "Specificity",
-    "ppv": "Positive predictive value",
-    "npv": "Negative predictive value",
-    "accuracy": "Accuracy",
-    "lr_pos": "Positive likelihood ratio",
-    "lr_neg": "Negative likelihood ratio",
-    "youden": "Youden's index",
-    "phi": "Validity (phi)",
-    "loss": "Expected loss per person",
-    "inconclusive": "Share inconclusive",
-    "tests_used": "Tests per person",
-    "cost": "Cost of tests per person",
-    "posterior": "Probability of the target",
-    "naive": "Probability by chained Bayes",
-    "auc": "Area under the ROC curve",
-    "r2": "R2",
-    "delta_r2": "Gain in R2",
-    "base_rate": "Base rate",
-}
-_SHARES = ("sens", "spec", "ppv", "npv", "accuracy", "inconclusive", "posterior", "naive", "auc")
 
 
-def label_of(column: str) -> str:
-    if column.endswith("_diff") and column.removesuffix("_diff") in _LABELS:
-        words = _LABELS[column.removesuffix("_diff")]
-        return f"Difference in {words if column == 'youden_diff' else words.lower()}"
-    return _LABELS.get(column, short(column))
+def label_of(column: str, quantities: Quantities = SHARED) -> str:
+    return quantities[column].label if column in quantities else short(column)
 
 
-def axis_of(column: str) -> Axis:
-    return Axis(label_of(column), SHARE if column in _SHARES else None)
+def axis_of(column: str, quantities: Quantities = SHARED) -> Axis:
+    is_share = column in quantities and quantities[column].style in ("share", "area")
+    return Axis(label_of(column, quantities), SHARE if is_share else None)
 
 
 def interval_of(table: Table, column: str) -> Interval | None:
