@@ -25,7 +25,8 @@ def run(call: Invocation) -> Result:
     result = call.scope.result(call.names[0]) if call.names else call.state.last
     if result is None:
         raise DecideError("There is no result to explain.", "Ask a question first, such as `compare`.")
-    name = next((as_code(name) for name, value in call.state.variables.items() if value is result), "")
+    kept = {name: value.table for name, value in call.state.variables.items() if isinstance(value, Result)}
+    name = next((as_code(name) for name, table in kept.items() if table is result.table), "")
     notes = [*result.notes, *_what_else(result, name)]
     if not notes and not result.methods:
         notes = [method("nothing_assumed", "This table is as it was computed or loaded; nothing was assumed.")]
