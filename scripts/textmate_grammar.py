@@ -34,7 +34,7 @@ def statement(verb, registry):
     }
     own = [scoped(scope, any_of(some)) for scope, some in words.items() if some]
     return {
-        "begin": rf"(?:^|(?<=;)|(?<=<-))\s*({verb})(?![\w.])(?!\s*(?:<-|\$))",
+        "begin": rf"(?:^|(?<=;)|(?<=<-))\s*({verb})(?![\w.])(?!\s*(?:[$\[*/^:&|<>%]|[=!]=|[-+]\s)|[-+])",
         "beginCaptures": {"1": {"name": "keyword.control.decidelang"}},
         "end": "(?=;)|$",
         "patterns": [*own, {"include": "#expression"}],

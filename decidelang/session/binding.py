@@ -1,9 +1,13 @@
 """Sorts the values after a verb into names and options."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from decidelang.core.errors import DecideError, closest, unknown
+from decidelang.core.result import Result
+from decidelang.session import runs
+from decidelang.session.state import State
 from decidelang.session.statement import Statement, statement_for, unknown_verb
 from decidelang.session.topic import verbs
 from decidelang.syntax import nodes
@@ -17,8 +21,15 @@ class Bound(NamedTuple):
     names: list[Node]
     options: dict[str, list[Node]]
 
+    def with_runs(self, state: State) -> "Bound":
+        """Each `A to B` written out, unless a column or test is itself called `to`."""
+        if _is_column_or_test("to", state) and " to " not in self.statement.syntax:
+            return self
+        names = runs.among_names(self.names, state) if self.statement.rest in _NAMES_ONLY else self.names
+        return Bound(self.statement, names, {word: runs.among_names(v, state) for word, v in self.options.items()})
 
-def bind(command: nodes.Command) -> Bound:
+
+def bind(command: nodes.Command, state: State) -> Bound:
     if command.verb.name not in verbs():
         raise unknown_verb(command.verb)
     statement = statement_for(command.verb.name)
@@ -32,6 +43,7 @@ def bind(command: nodes.Command) -> Bound:
         meant = f"{command.items[-1].span.text} {command.definition.span.text}"
         raise DecideError("An option takes its value without `=`.", f"Write `{meant}`.", command.items[-1].span)
     items = list(_with_option_calls_split(statement, [*command.items, *command.trailing]))
+    items = _with_names_quoted(statement, items, state)
     needs_name = bool(statement.first) and not statement.optional
     count = int(needs_name and bool(command.items))
     while count < len(command.items) and not _is_option(statement, items[count]):
@@ -52,6 +64,38 @@ def _with_option_calls_split(statement: Statement, items: list[Node]) -> Iterato
             yield from (item.function, nodes.Group(item.span, item.arguments[0]))
         else:
             yield item
+
+
+def _with_names_quoted(statement: Statement, items: list[Node], state: State) -> list[Node]:
+    """A column, test or variable may be called like an option. The word is that name where no value follows it."""
+    items = list(items)
+    for place, node in enumerate(items):
+        if isinstance(node, nodes.Name) and _is_option(statement, node):
+            following = items[place + 1 : place + 3]
+            if statement.first == "value":
+                held = state.variables.get(node.name)
+                is_name = held is not None and (not following or (place == 0 and isinstance(held, Result)))
+            else:
+                is_name = _is_column_or_test(node.name, state) and not _has_value(statement, node, following, state)
+            if is_name:
+                items[place] = replace(node, quoted=True)
+    return items
+
+
+def _has_value(statement: Statement, option: nodes.Name, following: list[Node], state: State) -> bool:
+    if not following or _lacks_value(statement, following):
+        return False
+    value, meaning = following[0], statement.all_options[option.name]
+    if not isinstance(value, nodes.Name) or value.name in state.variables or f"`{value.name}`" in meaning:
+        return True
+    if "column" in meaning or "name" in meaning or option.name in statement.all_lists:
+        return _is_column_or_test(value.name, state) or not _is_option(statement, value)
+    return not (_is_column_or_test(value.name, state) or _is_option(statement, value))
+
+
+def _is_column_or_test(name: str, state: State) -> bool:
+    columns = state.data.fitting.table.columns if state.data else ()
+    return name in state.tests or name in columns or name in map(str.casefold, columns)
 
 
 def _check_names(statement: Statement, names: list[Node], command: nodes.Command) -> None:
@@ -95,7 +139,7 @@ def _options(statement: Statement, items: list[Node]) -> dict[str, list[Node]]:
             raise DecideError(
                 f"`{word.name}` needs a value after it.", f"It gives {statement.all_options[word.name]}.", word.span
             )
-        while word.name in statement.lists and end < len(items) and not _is_option(statement, items[end]):
+        while word.name in statement.all_lists and end < len(items) and not _is_option(statement, items[end]):
             end += 1
         options[word.name], position = items[position + 1 : end], end
     return options

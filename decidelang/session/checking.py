@@ -14,14 +14,16 @@ def errors_in(source: Source, session: Interpreter) -> list[DecideError]:
     Other errors after the first are not listed, because most would only follow from it.
     """
     errors: list[DecideError] = []
-    for node in parse(source, verbs()):
+    statements = parse(source, verbs())
+    assigned = {node.target.name for node in statements if isinstance(node, nodes.Assignment)}
+    for node in statements:
         body = node.value if isinstance(node, nodes.Assignment) else node
         try:
             with located(node.span):
                 if not errors:
                     session.execute(node)
-                elif isinstance(body, nodes.Command):
-                    bind(body)
+                elif isinstance(body, nodes.Command) and (body.items or body.verb.name not in assigned):
+                    bind(body, session.state)
         except DecideError as error:
             errors.append(error)
     return errors

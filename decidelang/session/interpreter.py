@@ -6,6 +6,7 @@ from decidelang.core.errors import DecideError, Source, closest, located
 from decidelang.core.result import Remark, Result
 from decidelang.core.table import Table
 from decidelang.language.sweeps import Swept, Value
+from decidelang.session import runs
 from decidelang.session.binding import bind
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import SUBSET_OPTIONS, unknown_verb
@@ -47,12 +48,15 @@ class Interpreter(Workspace):
             ) from None
 
     def _execute(self, node: Node) -> list[Result | Remark]:
-        body = node.value if isinstance(node, nodes.Assignment) else node
+        kept = isinstance(node, nodes.Assignment)
+        body = runs.in_calls(node.value if isinstance(node, nodes.Assignment) else node, self.state)
+        if isinstance(body, nodes.Command) and self._names_variable(body):
+            body = body.verb
         value: Value | None
         if isinstance(body, nodes.Command):
-            value, notes = self._command(body, kept=body is not node)
+            value, notes = self._command(body, kept)
         else:
-            value, notes = self._expression(body, alone=body is node), []
+            value, notes = self._expression(body, alone=not kept), []
         remarks: list[Result | Remark] = [Remark(getattr(note, "text", note)) for note in notes]
         if isinstance(node, nodes.Assignment):
             if value is None:
@@ -68,6 +72,12 @@ class Interpreter(Workspace):
         if value.table.columns:
             self.state = replace(self.state, last=value)
         return [*remarks, self._told(value)]
+
+    def _names_variable(self, command: nodes.Command) -> bool:
+        """A verb by itself is the variable of that name, unless that holds the verb's own result."""
+        verb = command.verb.name
+        held = self.state.variables.get(verb)
+        return held is not None and command.span == command.verb.span and getattr(held, "command", None) != verb
 
     def _told(self, result: Result) -> Result:
         """The result with what its reader already knows; its own assumptions then replace those on their subjects."""
@@ -85,7 +95,7 @@ class Interpreter(Workspace):
         return scope.value(node)
 
     def _command(self, command: nodes.Command, kept: bool) -> tuple[Result | None, list[str]]:
-        call = Invocation(self, command, bind(command), kept)
+        call = Invocation(self, command, bind(command, self.state).with_runs(self.state), kept)
         if call.statement.query and (call.options.keys() & SUBSET_OPTIONS.keys()) - call.statement.options.keys():
             result: Result | None = run_on_subsets(call)
         else:

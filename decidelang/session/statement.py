@@ -17,7 +17,7 @@ Subject = Literal[
 ]
 
 SUBSET_OPTIONS = {
-    "by": "answer separately for each value of a column",
+    "by": "answer separately for each value of one or more columns, or of an expression in brackets",
     "where": "use only the rows that meet a condition",
 }
 _KNOWN_ELSEWHERE = {"prevalence": "base_rate", "prior": "base_rate", "read": "load", "import": "load", "auc": "roc"}
@@ -56,6 +56,10 @@ class Statement:
     @property
     def all_options(self) -> Mapping[str, str]:
         return {**SUBSET_OPTIONS, **self.options} if self.query else self.options
+
+    @property
+    def all_lists(self) -> tuple[str, ...]:
+        return (*self.lists, "by") if self.query and "by" not in self.options else self.lists
 
     @property
     def usage(self) -> str:

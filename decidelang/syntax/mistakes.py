@@ -108,6 +108,8 @@ def unexpected(token: Token, statement: list[Token], expected: set[str], source:
     if in_command and previous is not None and previous.type in ("PLUS", "MINUS") and expected == {"NUMBER"}:
         remedy = f"{_BRACKET_IT} A result's sign touches its test: `A+`."
         return DecideError(f"`{previous}` cannot stand among a statement's values.", remedy, span_of(previous, source))
+    if token.type == "TO":
+        return DecideError("A run of columns cannot stand here.", "Give it to a function: `row_sum(Q1 to Q9)`.", span)
     if token.casefold() in _IN_WORDS:
         return DecideError(f"The language has no word `{token}`.", f"Write `{_IN_WORDS[token.casefold()]}`.", span)
     if token.type == "_COMMA":

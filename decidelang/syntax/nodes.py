@@ -64,6 +64,14 @@ class Keyword(Node):
 
 
 @dataclass(eq=False, repr=False)
+class Run(Node):
+    """`first to last`, with the span of the word `to`. The session writes it out before anything is evaluated."""
+
+    first: Name
+    last: Name
+
+
+@dataclass(eq=False, repr=False)
 class Call(Node):
     function: Name
     arguments: tuple[Node, ...]

@@ -110,6 +110,9 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def keyword(self, parts: list[Any]) -> Node:
         return nodes.Keyword(self._span(parts), parts[0].strip("`"), parts[1])
 
+    def run(self, parts: list[Token]) -> Node:
+        return nodes.Run(self._span(parts[1:2]), self.name(parts[:1]), self.name(parts[2:]))
+
     def call(self, parts: list[Any]) -> Node:
         arguments = tuple(part for part in parts[1:-1] if not isinstance(part, nodes.Keyword))
         keywords = tuple(part for part in parts[1:-1] if isinstance(part, nodes.Keyword))

@@ -1,5 +1,6 @@
 """Settles the tokens whose meaning depends on their neighbours."""
 
+import re
 import unicodedata
 from collections.abc import Container, Iterator
 
@@ -12,10 +13,21 @@ MAX_NESTING = 100
 
 _RESERVED = {"if": "IF", "else": "_ELSE", "TRUE": "CONSTANT", "FALSE": "CONSTANT", "NA": "CONSTANT", "Inf": "CONSTANT"}
 _VERBS_OF_AN_EXPRESSION = {"outcome", "criterion"}
+_VERBS_OF_A_SIGNED_VALUE = {*_VERBS_OF_AN_EXPRESSION, "base_rate"}
 _VERBS_OF_RESULTS = {"posterior", "bounds"}
 _OPERATORS = {"OR", "AND", "NOT", "COMPARE", "PLUS", "MINUS", "TIMES", "IN", "COLON", "POWER", "_DOLLAR"}
 _AWAITING_MORE = _OPERATORS | {"_COMMA", "_EQUALS", "_ARROW", "_ELSE"}
 _CLOSERS = {"(": ")", "[": "]"}
+_AFTER_A_VARIABLE = {"<-", "$", "[", "*", "/", "^", ":", "%in%", "&", "|", "<", ">", "==", "!="}
+
+
+def is_variable(verb: str, after: str) -> bool:
+    """Whether a verb's name, with this text right after it, is a variable: `lens[1]` is, and `criterion -x` is not."""
+    following = re.match(r"\s*(<-|%in%|!=|==|.?)", after)
+    assert following is not None
+    if following[1] in ("+", "-"):
+        return not (verb in _VERBS_OF_A_SIGNED_VALUE and re.match(r"\s+[-+]\S", after))
+    return following[1] in _AFTER_A_VARIABLE
 
 
 class Postlexer:
@@ -81,6 +93,8 @@ class Postlexer:
                     token = token.update("_CALL")
             elif token.type in ("RPAR", "RSQB"):
                 after_condition = self._close(brackets, token)
+            elif brackets and token == "to" and previous.type == self._peek().type == "NAME":
+                token = token.update("TO")
             elif at_top_of_command and among_values:
                 if token.type == "_COMMA":
                     continue
@@ -116,10 +130,11 @@ class Postlexer:
     def _is_verb(self, token: Token) -> bool:
         if token.type != "NAME" or token.startswith("`"):
             return False
-        following = self._peek().type
-        if token in self._verbs:
-            return following not in ("_ARROW", "_DOLLAR")
-        return following in ("NAME", "NUMBER", "STRING")
+        following = self._peek()
+        if token not in self._verbs:
+            return following.type in ("NAME", "NUMBER", "STRING")
+        after = self._source.text[token.end_pos : (following.end_pos or 0) + 1]
+        return following.type == "_END" or not is_variable(token, after)
 
     def _close(self, brackets: list[tuple[Token, bool]], token: Token) -> bool:
         """Match a closing bracket, and say whether it ends the condition of an `if`."""

@@ -106,7 +106,7 @@ class _Place:
         if given and given[-1] == items[-1]:
             return self._option_values(statement.all_options[given[-1].text])
         if given:
-            is_list = given[-1].text in statement.lists
+            is_list = given[-1].text in statement.all_lists
             return {**(self._option_values(statement.all_options[given[-1].text]) if is_list else {}), **unused}
         if statement.defines and (not statement.first or any(p.kind == "operator" or p.text == "in" for p in items)):
             return self._operands() if _awaits_operand(items) else unused
@@ -117,6 +117,8 @@ class _Place:
         named = {as_code(piece.name) for piece in items[statement.first != statement.rest :]}
         subjects = self._subjects(statement, statement.rest if items else statement.first)
         subjects |= self._undeclared(statement.verb, items)
+        if statement.rest == "column" and items and items[-1].text != "to":
+            subjects["to"] = "every column up to the next one named"
         names = {name: meaning for name, meaning in subjects.items() if name.rstrip("+-") not in named}
         return {**names, **unused} if items or statement.optional or not statement.first else names
 
@@ -153,8 +155,6 @@ class _Place:
                 return _extensions(self.registry.models)
             case "bounds" if not items:
                 return _names(self.state.combinations, "combination")
-            case "cues" | "judges" if items and items[-1].text != "to":
-                return {"to": "every column up to the next one named"}
             case "plot" if len(items) < 2:
                 kept = self.state.variables.get(items[0].name) if items else self.state.last
                 return dict.fromkeys(picture_names(kept) if isinstance(kept, Result) else (), "picture")

@@ -36,9 +36,21 @@ class DecideLexer(Lexer):
 
     def get_tokens_unprocessed(self, text: str) -> Iterator[tuple[int, Any, str]]:
         scanned = pieces(text)
-        roles = {start: role for draft in drafts(scanned) for start, role in _roles(draft)}
+        roles = {start: role for draft in _not_variables(drafts(scanned)) for start, role in _roles(draft)}
         for piece in scanned:
             yield piece.start, _BY_TEXT.get(piece.text) or roles.get(piece.start) or _BY_KIND[piece.kind], piece.text
+
+
+def _not_variables(statements: list[Draft]) -> Iterator[Draft]:
+    """All but those that only name a variable made above, which may have a verb's name."""
+    variables: set[str] = set()
+    for draft in statements:
+        if len(draft.body) != 1 or draft.body[0].text not in variables:
+            yield draft
+        if draft.assigned and draft.statement and draft.statement.verb == draft.assigned:
+            variables.discard(draft.assigned)
+        elif draft.assigned:
+            variables.add(draft.assigned)
 
 
 def _roles(draft: Draft) -> Iterator[tuple[int, Any]]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from decidelang.session.statement import Statement, statement_for
 from decidelang.session.topic import verbs
 from decidelang.syntax.parser import grammar
+from decidelang.syntax.postlex import is_variable
 
 
 class Piece(NamedTuple):
@@ -82,8 +83,11 @@ class Draft:
 
     @property
     def statement(self) -> Statement | None:
-        words = [piece.text for piece in self.body[:2]]
-        return statement_for(words[0]) if words and words[0] in verbs() and words[1:] != ["$"] else None
+        body = self.body[:3]
+        after = "".join(" " * (piece.start > before.end) + piece.text for before, piece in pairwise(body))
+        if not body or body[0].text not in verbs() or is_variable(body[0].text, after):
+            return None
+        return statement_for(body[0].text)
 
     @property
     def awaits_more(self) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from decidelang.core.errors import DecideError, located
 from decidelang.session.invocation import Invocation
 from decidelang.session.judging import Judging
-from decidelang.syntax.nodes import Name, Node
+from decidelang.syntax.nodes import Node
 from decidelang.topics.judges.layout import Layout
 
 
@@ -16,40 +16,12 @@ def column_of(call: Invocation, node: Node) -> str:
 
 
 def columns_of(call: Invocation, nodes: Sequence[Node]) -> tuple[str, ...]:
-    """Named columns, where `a to d` stands for those from a to d in the order of the file."""
-    places = {name: place for place, name in enumerate(call.state.dataset().fitting.table.columns)}
-    order = list(places)
     found: dict[str, None] = {}
-    ranging = False
-    for position, node in enumerate(nodes):
-        if isinstance(node, Name) and node.name == "to" and not node.quoted and found and not ranging:
-            if position == len(nodes) - 1:
-                raise DecideError("`to` needs a last column after it.", "Write it as `J1 to J29`.", node.span)
-            ranging = True
-            continue
-        names = [column_of(call, node)]
-        if ranging:
-            first, last = next(reversed(found)), names[0]
-            if places[last] < places[first]:
-                raise DecideError(
-                    f"`{last}` comes before `{first}` in the file.", "Name them the other way round.", node.span
-                )
-            names, ranging = order[places[first] + 1 : places[last] + 1], False
-            stem = _stem(first)
-            if stem != first and stem == _stem(last) and (strays := [name for name in names if _stem(name) != stem]):
-                problem = (
-                    f"`{strays[0]}` lies between `{first}` and `{last}` in the file, but is not one of that series."
-                )
-                raise DecideError(problem, "Write two ranges around it, or name it by itself if it belongs.", node.span)
-        for name in names:
-            if name in found:
-                raise DecideError(f"`{name}` is named twice.", "Name each one once.", node.span)
-            found[name] = None
+    for node in nodes:
+        if (name := column_of(call, node)) in found:
+            raise DecideError(f"`{name}` is named twice.", "Name each one once.", node.span)
+        found[name] = None
     return tuple(found)
-
-
-def _stem(name: str) -> str:
-    return name.rstrip("0123456789")
 
 
 def declare(call: Invocation, judging: Judging) -> Layout:

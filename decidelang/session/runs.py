@@ -1,0 +1,76 @@
+"""`A to B`: the columns from A to B in the order of the file, or the tests in the order declared."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from decidelang.core.errors import DecideError, Span, located, unknown
+from decidelang.core.table import Table
+from decidelang.core.words import as_code
+from decidelang.session.state import State
+from decidelang.syntax.nodes import Name, Node, Run
+
+
+def among_names(items: Sequence[Node], state: State) -> list[Node]:
+    """A statement's names, with each run written out."""
+    found: list[Node] = []
+    rest = iter(items)
+    for item in rest:
+        if isinstance(item, Name) and item.span.text == "to" and found and isinstance(first := found[-1], Name):
+            last = next(rest, None)
+            if not isinstance(last, Name):
+                raise DecideError("`to` needs a last column after it.", "Write it as `J1 to J29`.", item.span)
+            found[-1:] = _written_out(Run(item.span, first, last), state)
+        else:
+            found.append(item)
+    return found
+
+
+def in_calls(node: Node, state: State) -> Node:
+    """The node with each run among a function's arguments written out; the very same node if it has none."""
+    changed: dict[str, Any] = {}
+    for role, old in vars(node).items():
+        if isinstance(old, Node) and (new := in_calls(old, state)) is not old:
+            changed[role] = new
+        elif isinstance(old, tuple) and not isinstance(old, Span):
+            parts = (_written_out(part, state) if isinstance(part, Run) else [in_calls(part, state)] for part in old)
+            if (flat := tuple(one for part in parts for one in part)) != old:
+                changed[role] = flat
+    return replace(node, **changed) if changed else node
+
+
+def _written_out(run: Run, state: State) -> list[Node]:
+    """Each name between the ends gets a text of its own, so that a message can point to it."""
+    with located(run.first.span.through(run.last.span)):
+        between = _between(run.first.name, run.last.name, state)
+    source, start = run.span.source, run.span.start
+    spelt = source._replace(text=f"{source.text[:start]}{' '.join(map(as_code, between))}{source.text[run.span.end :]}")
+    names: list[Node] = [run.first]
+    for name in between:
+        end = start + len(as_code(name))
+        names.append(Name(Span(spelt, start, end), name, quoted=True))
+        start = end + 1
+    return [*names, run.last]
+
+
+def _between(first: str, last: str, state: State) -> list[str]:
+    table = state.data.fitting.table if state.data else Table()
+    if table.find(first) and table.find(last):
+        order, first, last = list(table.columns), table.name_of(first), table.name_of(last)
+    elif first in state.tests and last in state.tests:
+        order = list(state.tests)
+    elif state.data:
+        raise unknown("column", last if table.find(first) else first, table.columns)
+    else:
+        raise DecideError("`to` stands for a run of columns, but no data are loaded.", "Name each one.")
+    if order.index(last) <= order.index(first):
+        raise DecideError(f"`{last}` does not come after `{first}`.", "Name the earlier one first.")
+    between, stem = order[order.index(first) + 1 : order.index(last)], _stem(first)
+    if stem != first and stem == _stem(last) and (strays := [name for name in between if _stem(name) != stem]):
+        problem = f"`{strays[0]}` lies between `{first}` and `{last}` in the file, but is not one of that series."
+        raise DecideError(problem, "Write two ranges around it, or name it by itself if it belongs.")
+    return between
+
+
+def _stem(name: str) -> str:
+    return name.rstrip("0123456789")
