@@ -7,15 +7,15 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from decidelang.core.errors import DecideError
+from decidelang.core.scales import Place, Scale, date_words, number_text
+
 Array = NDArray[Any]
 Kind = Literal["number", "logical", "text"]
 Cell = float | bool | str | None
 
 POSITIVE, NEGATIVE, MISSING = 1, 0, -1
 TOLERANCE = 1e-9
-NO_RESULT_WORDS = frozenset({"", "na", "n/a", "indeterminate", "inconclusive", "equivocal", "invalid"})
-UNKNOWN_WORDS = NO_RESULT_WORDS | {"?", "unknown", "missing", "pending", "not done", "not tested", "not performed"}
-"""Also no result wherever text is compared or cut. They do not make a column yes/no, but are never its negative."""
 
 
 def folded(text: str) -> str:
@@ -31,8 +31,12 @@ class Vector:
     - logical: int8 codes POSITIVE, NEGATIVE and MISSING.
     - text: integer positions in `levels` (which are distinct), MISSING where missing.
 
-    `doubt` is a message and a remedy for a text column that looks as if it were meant to hold numbers. It is raised
-    when the column is used as anything but plain text, so a messy column that nobody uses stops nothing.
+    Grades, numbers past a limit and dates are text with a `scale`, whose words are the `levels`, in rising order. So
+    they print, group and are saved as their words, and nothing takes them for plain numbers by accident.
+
+    `doubt` is a message and a remedy for a column that could be read in two ways. It is raised when the column is used,
+    so a messy column that nobody uses stops nothing. Among numbers it is about `suspects`, which look like codes for
+    missing. `real` holds the words that the user has declared to be ordinary values.
     """
 
     kind: Kind
@@ -40,6 +44,9 @@ class Vector:
     levels: tuple[str, ...] = ()
     labels: Mapping[float, str] = field(default_factory=dict)
     doubt: tuple[str, str] | None = None
+    scale: Scale | None = None
+    suspects: tuple[float, ...] = ()
+    real: frozenset[str] = frozenset()
 
     @staticmethod
     def of(content: Any) -> "Vector":
@@ -62,15 +69,32 @@ class Vector:
         return Vector("number", np.array(cells, dtype=np.float64))
 
     @staticmethod
+    def dates(days: Array) -> "Vector":
+        """From days since 1970, with NaN for missing."""
+        known = (days >= -719_162) & (days < 2_932_897)
+        points, positions = np.unique(np.round(days[known] * 86_400) / 86_400, return_inverse=True)
+        codes = np.full(len(days), MISSING, dtype=np.int32)
+        codes[known] = positions
+        scale = Scale("date", tuple(date_words(points)), points, np.zeros(len(points), dtype=np.int8))
+        return Vector("text", codes, scale.words, scale=scale)
+
+    @staticmethod
     def joined(parts: "list[Vector]") -> "Vector":
-        """The parts end to end, as text if any is text, else as numbers if any is."""
-        kinds = {part.kind for part in parts if len(part) and not part.missing.all()} or {p.kind for p in parts[:1]}
+        """The parts end to end, as text if any is text, else as numbers if any is. What they share is kept."""
+        filled = [part for part in parts if not part.missing.all()] or parts[:1]
+        kinds = {part.kind for part in filled}
+        doubt = next((part.doubt for part in filled if part.doubt), None)
         if "text" in kinds:
-            return Vector.of([cell for part in parts for cell in part.as_text()])
+            text = Vector.of([cell for part in parts for cell in part.as_text()])
+            scale = _common_scale(filled, text.levels)
+            real = frozenset().union(*(part.real for part in filled))
+            return replace(text.on(scale) if scale and text.levels else text, doubt=doubt, real=real)
         numbers = np.concatenate([np.zeros(0), *(part.floats() for part in parts)])
         if kinds == {"logical"}:
             return Vector("logical", np.nan_to_num(numbers, nan=MISSING).astype(np.int8))
-        return Vector("number", numbers)
+        labels = filled[0].labels if filled and all(part.labels == filled[0].labels for part in filled) else {}
+        suspects = tuple(code for part in filled for code in part.suspects)
+        return Vector("number", numbers, labels=labels, doubt=doubt, suspects=suspects)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -81,6 +105,31 @@ class Vector:
 
     def take(self, rows: Array | slice) -> "Vector":
         return replace(self, values=self.values[rows])
+
+    def looked_up(self, rows: Array) -> "Vector":
+        """As `take`, with a gap where the row is MISSING."""
+        gap = np.array(np.nan if self.kind == "number" else MISSING, dtype=self.values.dtype)
+        return replace(self, values=np.append(self.values, gap)[rows])
+
+    def on(self, scale: Scale) -> "Vector":
+        """Text on a scale. A value that is not one of the scale's words becomes missing."""
+        position = {word: at for at, word in enumerate(scale.words)}
+        codes = np.array([*(position.get(level, MISSING) for level in self.levels), MISSING], dtype=np.int32)
+        return Vector("text", codes[self.values], scale.words, scale=scale)
+
+    def by_level(self, numbers: Array) -> Array:
+        """For text, each row's number, given one for each level; NaN where missing."""
+        return np.append(numbers, np.nan)[self.values]
+
+    def ranked(self) -> "Vector":
+        """Text on a scale as numbers that are fit only for ranking and cutting. `scale` stays, to word the cut."""
+        if self.scale is None or self.kind != "text":
+            return self
+        return Vector("number", self.by_level(self.scale.scores), scale=self.scale)
+
+    def refuse_doubt(self) -> None:
+        if self.doubt:
+            raise DecideError(*self.doubt)
 
     def floats(self) -> Array:
         """Numbers as they are, yes/no as 1 and 0, text as positions in `levels`; NaN where missing."""
@@ -101,10 +150,26 @@ class Vector:
         return [None if cell is None else cell_text(cell) for cell in self.cells()]
 
 
+def _common_scale(parts: list[Vector], words: tuple[str, ...]) -> Scale | None:
+    """A scale for all these words, if the parts that have one agree and the other words have a place on it."""
+    scales = [part.scale for part in parts if part.scale]
+    if len({scale.name for scale in scales}) != 1:
+        return None
+    places: dict[str, Place] = {}
+    for scale in scales:
+        if any(places.setdefault(word, place) != place for word, place in scale.places.items()):
+            return None
+    for word in words:
+        if (found := places.get(word) or scales[0].place(word)) is None:
+            return None
+        places[word] = found
+    return Scale.of(scales[0].name, places)
+
+
 def cell_text(cell: Cell) -> str:
     """A cell as it would be typed, at full precision."""
     if cell is None:
         return "NA"
     if isinstance(cell, bool):
         return "TRUE" if cell else "FALSE"
-    return cell if isinstance(cell, str) else repr(float(cell) + 0.0).removesuffix(".0").replace("inf", "Inf")
+    return cell if isinstance(cell, str) else number_text(cell)

@@ -12,6 +12,7 @@ import numpy as np
 from decidelang.core.errors import DecideError
 from decidelang.core.vector import Array, cell_text
 from decidelang.core.words import listing
+from decidelang.files.guarding import unguarded
 
 BLANK = 0
 PIECE = 2**15
@@ -23,8 +24,7 @@ def tidy(text: str) -> str:
     """A cell as its author saw it: no outer spaces, no invisible marks, no apostrophe that only guards a formula."""
     if not text.isascii():
         text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
-    text = text.strip()
-    return text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text
+    return unguarded(text.strip())
 
 
 def plain_cell(value: object) -> str | float:

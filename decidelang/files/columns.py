@@ -8,8 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from decidelang.core.spelling import case_matters
-from decidelang.core.vector import MISSING, NO_RESULT_WORDS, Array, Vector, cell_text
+from decidelang.core.vector import MISSING, Array, Vector, cell_text
 from decidelang.core.words import listing
+from decidelang.core.yes_no import NO_RESULT_WORDS
 from decidelang.files.cells import Cells, quoted
 from decidelang.files.numerals import Numeral, is_bound, numeral
 from decidelang.files.options import ReadOptions

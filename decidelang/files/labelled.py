@@ -8,8 +8,9 @@ import pyreadstat
 
 from decidelang.core.errors import DecideError
 from decidelang.core.table import Table
-from decidelang.core.vector import UNKNOWN_WORDS, Vector, cell_text, folded
+from decidelang.core.vector import Vector, cell_text
 from decidelang.core.words import listing
+from decidelang.core.yes_no import says_no_result
 from decidelang.files.cells import Cells, exact_decimals, plain_cell, tidy
 from decidelang.files.columns import ColumnReader
 from decidelang.files.options import Loaded, ReadOptions
@@ -40,7 +41,7 @@ def _column(name: str, values: list[Any], about: Any, column_reader: ColumnReade
     ranges, tags = about.missing_ranges.get(name, []), about.missing_user_values.get(name, [])
 
     labels = {value: tidy(label) for value, label in about.variable_value_labels.get(name, {}).items()}
-    no_results = {value for value, label in labels.items() if label and folded(label) in UNKNOWN_WORDS}
+    no_results = {value for value, label in labels.items() if label and says_no_result(label)}
 
     def is_missing(value: Any) -> bool:
         comparable = [one for one in ranges if type(one["lo"]) is type(value)]

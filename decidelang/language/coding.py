@@ -1,26 +1,16 @@
 """Reading a column as yes/no or as numbers, without guessing."""
 
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from decidelang.core.errors import DecideError
-from decidelang.core.vector import (
-    MISSING,
-    NEGATIVE,
-    NO_RESULT_WORDS,
-    POSITIVE,
-    UNKNOWN_WORDS,
-    Array,
-    Vector,
-    cell_text,
-    folded,
-)
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector, cell_text, folded
 from decidelang.core.words import listing, quoted
+from decidelang.core.yes_no import NOT_UNDERSTOOD, meanings, speaks_against
 
-_YES = ("1", "true", "yes", "y", "pos", "positive", "+")
-_NO = ("0", "false", "no", "n", "neg", "negative", "-")
-_WORDS = dict.fromkeys(_YES, POSITIVE) | dict.fromkeys(_NO, NEGATIVE) | dict.fromkeys(NO_RESULT_WORDS, MISSING)
 _READ: WeakKeyDictionary[Vector, Array | None] = WeakKeyDictionary()
 
 
@@ -29,23 +19,37 @@ def labelled(vector: Vector) -> Vector:
     if vector.kind != "number" or not vector.labels:
         return vector
     values, place = np.unique(vector.values, return_inverse=True)
-    return Vector.of([None if v != v else vector.labels.get(v, cell_text(v)) for v in values.tolist()]).take(place)
+    words = Vector.of([None if v != v else vector.labels.get(v, cell_text(v)) for v in values.tolist()])
+    return replace(words.take(place), real=vector.real)
 
 
 def occurring(vector: Vector) -> list[str]:
     """The distinct values of a column, as they would be typed."""
-    values = np.unique(vector.values[~vector.missing])
-    return [f'"{cell}"' if isinstance(cell, str) else cell_text(cell) for cell in _like(vector, values).cells()]
+    distinct = replace(vector, values=np.unique(vector.values[~vector.missing]))
+    return [f'"{cell}"' if isinstance(cell, str) else cell_text(cell) for cell in distinct.cells()]
 
 
-def _like(vector: Vector, values: Array) -> Vector:
-    return Vector(vector.kind, values, vector.levels)
+def typed_list(values: Sequence[str]) -> str:
+    return values[0] if len(values) == 1 else f"c({', '.join(values)})"
+
+
+def level_meanings(vector: Vector) -> list[int]:
+    """What each level of a text column says. One that was declared `real` is never no result."""
+    found = meanings(vector.levels)
+    if not vector.real:
+        return found
+    return [
+        NOT_UNDERSTOOD if meaning == MISSING and folded(level) in vector.real else meaning
+        for level, meaning in zip(vector.levels, found)
+    ]
 
 
 def without_no_results(vector: Vector) -> Vector:
     """Text with words such as "indeterminate" made missing."""
-    codes = [MISSING if folded(level) in UNKNOWN_WORDS else code for code, level in enumerate(vector.levels)]
-    return _like(vector, np.array([*codes, MISSING], dtype=np.int32)[vector.values])
+    if vector.scale:
+        return vector
+    codes = [MISSING if meaning == MISSING else code for code, meaning in enumerate(level_meanings(vector))]
+    return replace(vector, values=np.array([*codes, MISSING], dtype=np.int32)[vector.values])
 
 
 def try_yes_no(vector: Vector) -> Array | None:
@@ -58,14 +62,17 @@ def try_yes_no(vector: Vector) -> Array | None:
 def _as_yes_no(vector: Vector) -> Array | None:
     if vector.kind == "logical":
         return vector.values
+    if vector.scale and not (vector.scale.name == "ordered" and len(vector.levels) == 2):
+        return None
     if vector.kind == "text":
-        codes = np.array([*(_WORDS.get(folded(level), 2) for level in vector.levels), MISSING], dtype=np.int8)
+        codes = np.array([*level_meanings(vector), MISSING], dtype=np.int8)
         results = codes[vector.values]
-        return None if (codes == 2).any() and (results == 2).any() else results
-    if any(folded(label) in _WORDS for label in vector.labels.values()):
-        by_label = try_yes_no(labelled(vector))
-        if by_label is not None or any(_contradicts(*pair) for pair in vector.labels.items()):
+        return None if NOT_UNDERSTOOD in codes and NOT_UNDERSTOOD in results else results
+    if vector.labels:
+        if (by_label := try_yes_no(labelled(vector))) is not None:
             return by_label
+        if any(speaks_against(label, code) for code, label in vector.labels.items()):
+            return None
     positive, negative = vector.values == 1, vector.values == 0
     if np.count_nonzero(positive) + np.count_nonzero(negative) == len(vector):
         return positive.view(np.int8)
@@ -73,8 +80,27 @@ def _as_yes_no(vector: Vector) -> Array | None:
     return positive.view(np.int8) - missing.view(np.int8) if (positive | negative | missing).all() else None
 
 
-def _contradicts(value: float, label: str) -> bool:
-    return _WORDS.get(folded(label), value) != value
+def refuse_strays(column: Vector, name: str, named: Collection[str] = ()) -> None:
+    """In a column of yes and no, a value that is not understood, and is not among those `named`, is an error."""
+    if column.kind != "text" or column.scale:
+        return
+    said = dict(zip(column.levels, level_meanings(column)))
+    if not {POSITIVE, NEGATIVE} <= set(said.values()):
+        return
+    rows = dict(zip(column.levels, np.bincount(column.values + 1, minlength=len(said) + 1)[1:].tolist()))
+    others = [level for level, meaning in said.items() if meaning == NOT_UNDERSTOOD and rows[level]]
+    strays = [f'"{level}"' for level in others if level not in named and folded(level) not in column.real]
+    yes = [level for level, meaning in said.items() if meaning == POSITIVE]
+    # Among initials, country codes or numbers, Y, NO or 1 is no sign of a column of answers.
+    by_chance = max(map(len, yes)) < 3 and 2 * sum(rows[level] for level in others) > sum(rows.values())
+    if strays and not by_chance:
+        codes, positives = typed_list(strays[:12]), typed_list([f'"{level}"' for level in (*yes, *others[:12])])
+        raise DecideError(
+            f"{quoted(name)} holds yes and no, but also {listing(strays, most=8)}.",
+            f"If that means no result, add `missing {codes}` to `load`. If it is positive, write "
+            f"`{name} %in% {positives}`. "
+            f'If it is negative, add `real {codes}` to `load` and write `{name} == "{yes[0]}"`.',
+        )
 
 
 def yes_no(vector: Vector, name: str, remedy: str = "") -> Array:
@@ -82,21 +108,19 @@ def yes_no(vector: Vector, name: str, remedy: str = "") -> Array:
     results = try_yes_no(vector)
     if results is not None:
         return results
+    vector.refuse_doubt()
     shown = labelled(vector)
-    if vector.doubt:
-        raise DecideError(*vector.doubt)
-    words = {value: folded(value.strip('"')) for value in occurring(shown)}
-    values = [value for value, word in words.items() if word not in NO_RESULT_WORDS]
-    strays = [value for value in values if words[value] not in _WORDS]
-    if vector.kind == "number" and len(values) > 4:
-        comparison = f"{name} >= {cell_text(float(f'{np.nanmedian(vector.values):.3g}'))}"
+    refuse_strays(shown, name)
+    values = occurring(without_no_results(shown) if shown.kind == "text" else shown)
+    if vector.scale and vector.scale.name != "limited":
+        comparison = f"{name} >= {values[len(values) // 2] if values else 'NA'}"
+    elif vector.scale or (vector.kind == "number" and len(values) > 4):
+        comparison = f"{name} >= {cell_text(float(f'{np.nanmedian(vector.ranked().values):.3g}'))}"
     else:
-        likeliest = min(values, key=lambda value: (words[value] not in _YES, words[value] in UNKNOWN_WORDS))
-        comparison = f"{name} == {likeliest}"
+        words = [value.strip('"') for value in values[:20]]
+        likeliest = max(words, key=lambda word: speaks_against(word, NEGATIVE) - speaks_against(word, POSITIVE))
+        comparison = f"{name} == {values[words.index(likeliest)]}"
     remedy = (remedy or "Say which value counts as positive, for example `{}`.").replace("{}", comparison)
-    if {POSITIVE, NEGATIVE} <= {_WORDS.get(word) for word in words.values()} and 0 < len(strays) <= 4:
-        codes = strays[0] if len(strays) == 1 else f"c({', '.join(strays)})"
-        remedy = f"If {listing(strays, 'or')} means no result, add `missing {codes}` to `load`. Otherwise: {remedy}"
     raise DecideError(f"{quoted(name)} is not coded as yes and no: its values are {listing(values, most=8)}.", remedy)
 
 
@@ -105,20 +129,35 @@ def positive_values(vector: Vector, results: Array) -> str:
     if vector.kind == "number" and not vector.labels:
         return "1"
     if vector.kind == "text":
-        return listing((f'"{level}"' for level in vector.levels if folded(level) in _YES), "or") or '"yes"'
+        yes = (level for level, meaning in zip(vector.levels, level_meanings(vector)) if meaning == POSITIVE)
+        return listing((f'"{level}"' for level in yes), "or") or '"yes"'
     return listing(occurring(labelled(vector).take(results == POSITIVE)), "or") or "TRUE"
 
 
 def numbers(vector: Vector, name: str = "This") -> Array:
-    """The column as floats; yes/no words count as 1 and 0."""
+    """The column as floats; yes and no, as words or as value labels, count as 1 and 0."""
+    if (vector.kind == "text" or vector.labels) and (results := try_yes_no(labelled(vector))) is not None:
+        return Vector("logical", results).floats()
+    vector.refuse_doubt()
     if vector.kind != "text":
         return vector.floats()
-    results = try_yes_no(vector)
-    if results is not None:
-        return Vector("logical", results).floats()
-    if vector.doubt:
-        raise DecideError(*vector.doubt)
+    scale, code = vector.scale, "x" if " " in name or name == "This" else name.strip("`")
+    if scale is None:
+        raise DecideError(
+            f"{name} is text ({listing(occurring(vector), most=4)}), where numbers are needed.",
+            "Use a numeric column, or compare the text with `==` to get yes and no.",
+        )
+    if scale.name == "limited":
+        limits = vector.take(np.abs(vector.by_level(scale.sides)) > 0)
+        if not len(limits):
+            return vector.by_level(scale.points)
+        raise DecideError(
+            f"{name} has values past a limit ({listing(occurring(limits), most=4)}), which are not known exactly.",
+            f"Write `at_limit({code})` to count each as its limit.",
+        )
+    if scale.name == "date":
+        raise DecideError(f"{name} holds dates, where numbers are needed.", "Subtract one date from another for days.")
     raise DecideError(
-        f"{name} is text ({listing(occurring(vector), most=4)}), where numbers are needed.",
-        "Use a numeric column, or compare the text with `==` to get yes and no.",
+        f"{name} holds grades ({listing(occurring(vector), most=5)}), where numbers are needed.",
+        f'Compare it with one of them, as in `{code} >= "{scale.words[-1]}"`.',
     )

@@ -7,10 +7,22 @@ from functools import partial
 import numpy as np
 
 from decidelang.core.errors import DecideError, closest
+from decidelang.core.scales import Scale
 from decidelang.core.spelling import matching
-from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, UNKNOWN_WORDS, Array, Vector, folded
-from decidelang.core.words import listing
-from decidelang.language.coding import labelled, numbers, occurring, try_yes_no, without_no_results, yes_no
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array, Vector
+from decidelang.core.words import as_code, listing
+from decidelang.core.yes_no import says_no_result
+from decidelang.language.coding import (
+    labelled,
+    level_meanings,
+    numbers,
+    occurring,
+    refuse_strays,
+    try_yes_no,
+    without_no_results,
+    yes_no,
+)
+from decidelang.language.ordering import date_arithmetic, is_date, placed, whole_days
 from decidelang.language.sweeps import MAX_CELLS
 
 ARITHMETIC: dict[str, Callable[..., Array]] = {
@@ -53,6 +65,8 @@ def one_number(vector: Vector, what: str) -> float:
 
 def arithmetic(operator: str, left: Vector, right: Vector) -> Vector:
     common_length(left, right)
+    if is_date(left) or is_date(right):
+        return date_arithmetic(operator, left, right)
     with np.errstate(all="ignore"):
         return Vector("number", ARITHMETIC[operator](numbers(left), numbers(right)))
 
@@ -86,18 +100,61 @@ def compare_numbers(operator: str, left: Array, right: Array) -> Array:
 
 def compare(operator: str, left: Vector, right: Vector) -> Vector:
     common_length(left, right)
+    if scale := left.scale or right.scale:
+        return _compare_on(scale, operator, left, right)
+    _refuse_doubts(operator, left, right)
     left, right = _alike(left, right)
     if left.kind != "text":
         return logical(compare_numbers(operator, left.floats(), right.floats()), left.missing | right.missing)
     if operator not in ("==", "!="):
-        for doubt in filter(None, (left.doubt, right.doubt)):
-            raise DecideError(*doubt)
-        raise DecideError(f"Text has no order, so `{operator}` cannot compare it.", "Use `==`, `!=` or `%in%`.")
+        raise DecideError(
+            f"Text has no order, so `{operator}` cannot compare it.",
+            'Use `==`, `!=` or `%in%`, or give it an order, as in `ordered(x, c("low", "mid", "high"))`.',
+        )
     return logical((left.values == _in_levels_of(left, right)) == (operator == "=="), left.missing | right.missing)
+
+
+def _refuse_doubts(operator: str, left: Vector, right: Vector) -> None:
+    """A column in doubt has no order. One that may hold codes for missing can be asked only for those codes."""
+    for column, other in ((left, right), (right, left)):
+        asks_for_codes = other.kind == "number" and np.isin(other.values, column.suspects).all()
+        if operator not in ("==", "!=", "%in%") or (column.suspects and not asks_for_codes):
+            column.refuse_doubt()
+
+
+def _compare_on(scale: Scale, operator: str, left: Vector, right: Vector) -> Vector:
+    """A value past a limit is compared as all that it could be: no result, unless they all give one answer."""
+    (a, a_side), (b, b_side) = placed(left, scale), placed(right, scale)
+    if scale.name == "date":
+        a, b = whole_days(a, b)
+    level = equal(a, b)
+    if operator in ("==", "!=") and any(len(one) == 1 and side.any() for one, side in ((a, a_side), (b, b_side))):
+        # `x == "<5"` asks what was recorded.
+        return logical((level & (a_side == b_side)) == (operator == "=="), np.isnan(a) | np.isnan(b))
+    a_side, b_side = (np.where(np.isinf(point), 0, side) for point, side in ((a, a_side), (b, b_side)))
+    under, over = (a < b) & ~level, (a > b) & ~level
+    could_be = {
+        "<": under | (a_side < 0) | (b_side > 0),
+        ">": over | (a_side > 0) | (b_side < 0),
+    }
+    touching = level & (np.abs(a_side) < 2) & (np.abs(b_side) < 2)
+    could_be["="] = np.where(level, touching | (a_side * b_side > 0), could_be["<"] & could_be[">"])
+    holds = "<>" if operator == "!=" else operator
+    true = np.any([possible for sign, possible in could_be.items() if sign in holds], axis=0)
+    false = np.any([possible for sign, possible in could_be.items() if sign not in holds], axis=0)
+    return logical(true, (true & false) | np.isnan(a) | np.isnan(b))
 
 
 def member(left: Vector, right: Vector) -> Vector:
     """`%in%`. Unlike R's it is NA for a missing value, so that a gap never becomes a negative."""
+    if left.scale:
+        levels = replace(left, values=np.append(np.arange(len(left.levels)), MISSING))
+        codes = np.full(len(levels), NEGATIVE, dtype=np.int8)
+        for at in np.flatnonzero(~right.missing).tolist():
+            codes = connective("|", codes, compare("==", levels, right.take(slice(at, at + 1))).values)
+        codes[-1] = POSITIVE if right.missing.any() else MISSING
+        return Vector("logical", codes[left.values])
+    _refuse_doubts("%in%", left, right)
     left, right = _alike(left, right)
     if left.kind == "text":
         found = np.isin(left.values, _in_levels_of(left, right))
@@ -134,6 +191,8 @@ def as_spelt_in(column: Vector, name: str, wanted: Vector, elsewhere: Vector | N
     Yes/no words match by meaning, and words for no result become missing unless they are asked for. A value that
     never occurs is an error, unless it occurs `elsewhere` (the file that was fitted on) and this one has no new values.
     """
+    if column.scale:
+        return column, wanted
     column = labelled(column)
     if column.kind != "text":
         results = try_yes_no(wanted) if try_yes_no(column) is not None else None
@@ -142,9 +201,10 @@ def as_spelt_in(column: Vector, name: str, wanted: Vector, elsewhere: Vector | N
     key = matching([*column.levels, *fitted_on])
     spelling, earlier = {key(level): level for level in column.levels}, set(map(key, fitted_on))
     by_meaning = try_yes_no(column) is not None and (meant := try_yes_no(wanted)) is not None and MISSING not in meant
-    recoded = not by_meaning and bool(spelling.keys() - earlier - UNKNOWN_WORDS)
+    recoded = not by_meaning and not all(map(says_no_result, spelling.keys() - earlier))
     for value in wanted.levels:
         if key(value) not in spelling and (recoded or key(value) not in earlier):
+            column.refuse_doubt()
             match = closest(value, column.levels)
             remedy = f"Its values are {listing(occurring(column), most=20)}."
             raise DecideError(
@@ -153,14 +213,20 @@ def as_spelt_in(column: Vector, name: str, wanted: Vector, elsewhere: Vector | N
     if by_meaning:
         return Vector("logical", yes_no(column, name)), Vector("logical", yes_no(wanted, name))
     respelt = [None if v is None else v if v in column.levels else spelling.get(key(v), v) for v in wanted.as_text()]
-    if not any(folded(value) in UNKNOWN_WORDS for value in wanted.levels):
-        column = replace(without_no_results(column), doubt=column.doubt)
-    return column, Vector.of(respelt)
+    said = dict(zip(column.levels, level_meanings(column)))
+    asked = {said.get(value) for value in respelt if value is not None}
+    if answers := asked & {POSITIVE, NEGATIVE}:
+        refuse_strays(column, as_code(name), [value for value in respelt if value is not None])
+        if len(answers) == 1 and {POSITIVE, NEGATIVE} <= set(said.values()):
+            chosen = next(at for at, level in enumerate(column.levels) if level in respelt and said[level] in answers)
+            codes = [chosen if said[level] in answers else at for at, level in enumerate(column.levels)]
+            column = replace(column, values=np.array([*codes, MISSING])[column.values])
+    return column if MISSING in asked else without_no_results(column), Vector.of(respelt)
 
 
 def comparable_text(column: Vector, other: Vector | None = None) -> Vector:
     """A column as it is compared with another: case seldom counts, and words for no result are missing."""
-    if column.kind != "text":
+    if column.kind != "text" or column.scale:
         return column
     key = matching([*column.levels, *(other.levels if other is not None else ())])
     return Vector.of([*map(key, column.levels), None]).take(without_no_results(column).values)
@@ -179,7 +245,10 @@ def choose(condition: Vector, then: Vector, otherwise: Vector) -> Vector:
     codes, rows = np.broadcast_to(yes_no(condition, "The condition"), length), np.arange(length)
     pool = Vector.joined([then, otherwise, Vector("logical", np.array([MISSING], dtype=np.int8))])
     picks = [rows % max(len(then), 1), len(then) + rows % max(len(otherwise), 1)]
-    return pool.take(np.select([codes == POSITIVE, codes == NEGATIVE], picks, len(pool) - 1))
+    chosen = pool.take(np.select([codes == POSITIVE, codes == NEGATIVE], picks, len(pool) - 1))
+    if chosen.suspects and not np.isin(chosen.values, chosen.suspects).any():
+        return replace(chosen, doubt=None, suspects=())
+    return chosen
 
 
 def index(target: Vector, which: Vector) -> Vector:

@@ -1,0 +1,63 @@
+"""Values on a scale in expressions: where each lies, and the arithmetic of dates."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from decidelang.core.errors import DecideError
+from decidelang.core.scales import Place, Scale
+from decidelang.core.vector import Array, Vector
+from decidelang.core.words import listing
+from decidelang.language.coding import labelled, numbers, without_no_results
+
+
+def is_date(vector: Vector) -> bool:
+    return vector.scale is not None and vector.scale.name == "date"
+
+
+def placed(vector: Vector, scale: Scale) -> tuple[Array, Array]:
+    """Each value's point on a scale, NaN where missing, and the side of that point on which it lies."""
+    vector.refuse_doubt()
+    if scale.name == "ordered":
+        vector = labelled(vector)
+    if vector.kind != "text":
+        if scale.name in ("limited", "pluses", "titres") or vector.missing.all():
+            return vector.floats(), np.zeros(len(vector))
+        vector = Vector.of(vector.as_text())
+    own = vector.scale
+    if own is None or not (own is scale or own.name == scale.name != "ordered"):
+        vector = without_no_results(vector)
+        used = set(np.unique(vector.values).tolist())
+        places = [_place(word, scale) if at in used else Place(np.nan) for at, word in enumerate(vector.levels)]
+        own = replace(scale, points=np.array([p.point for p in places]), sides=np.array([p.side for p in places]))
+    return vector.by_level(own.points), vector.by_level(own.sides)
+
+
+def _place(word: str, scale: Scale) -> Place:
+    if place := scale.place(word):
+        return place
+    if scale.name == "date":
+        raise DecideError(f'"{word}" is not a date.', 'Write the year, month and day in quotes, as in "2024-04-01".')
+    if scale.name == "limited":
+        raise DecideError(f'"{word}" is not a number.', "Compare this column with a number.")
+    grades = listing((f'"{grade}"' for grade in scale.words), most=20)
+    raise DecideError(f'"{word}" is not one of the grades.', f"They are {grades}.")
+
+
+def whole_days(left: Array, right: Array) -> tuple[Array, Array]:
+    """A date with no time stands for the whole of its day."""
+    timed = all(np.any(side % 1 > 0) for side in (left, right))
+    return (left, right) if timed else (np.floor(left), np.floor(right))
+
+
+def date_arithmetic(operator: str, left: Vector, right: Vector) -> Vector:
+    """The days between two dates, or a date some days from another."""
+    date, other = (left, right) if is_date(left) else (right, left)
+    assert date.scale is not None
+    days = date.by_level(date.scale.points)
+    if operator == "-" and other.kind == "text":
+        between = days - placed(other, date.scale)[0]
+        return Vector("number", between if date is left else -between)
+    if other.kind != "text" and (operator == "+" or (operator == "-" and date is left)):
+        return Vector.dates(days + numbers(other) * (1 if operator == "+" else -1))
+    raise DecideError(f"`{operator}` cannot be used on dates in this way.", "Subtract two dates, or add days to one.")
