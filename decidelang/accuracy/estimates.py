@@ -52,6 +52,8 @@ class Estimator:
         counts = (sum(calls.sample.cases), *table.tally.cases[[TP, FP, FN, TN]])
         own = calls.on_own_cases and _first(self._figures(CallTable(calls.on_own_cases).tally.mass[None]))
         estimates = with_intervals(point, intervals) | dict(zip(("n", "tp", "fp", "fn", "tn"), counts))
+        if calls.sample.clusters is not None:
+            estimates["clusters"] = calls.sample.clusters
         if not own:
             return estimates
         estimates = widened(estimates, own, self.level)

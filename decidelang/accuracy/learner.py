@@ -87,11 +87,20 @@ class Calls(NamedTuple):
         return Calls(self.sample, self.scored, other.cell, other.cases, *self._made(other.cell))
 
 
+def check_both_groups(learner: Learner, sample: Sample) -> None:
+    if learner.learns_from(sample) and not min(sample.cases):
+        raise NotApplicable(
+            f"`{learner.name}` learns from the data, and all {sum(sample.cases):,} cases have the same outcome.",
+            "Use tests with fixed cut-offs, alone or with `any` or `all`.",
+        )
+
+
 def cross_validated(learner: Learner, training: Training) -> Calls:
     sample = training.sample
-    if min(sample.cases) < 2:
+    if (fewest := min(sample.independent)) < 2:
+        unit = "case" if sample.cluster is None else "cluster"
         raise NotApplicable(
-            f"`{learner.name}` learns from the data, and one group has only {counted(min(sample.cases), 'case')}.",
+            f"`{learner.name}` learns from the data, and one group has only {counted(fewest, unit)}.",
             "It takes two in each group to score it on a case it has not seen; use fixed tests with `any` or `all`.",
         )
     folds = training.folds()

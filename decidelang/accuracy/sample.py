@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.patterns import distinct_rows
+from decidelang.core.scales import Scale
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector, folded
 from decidelang.stats.arithmetic import ranked
 from decidelang.stats.resampling import Units
@@ -18,6 +19,7 @@ class Marker(NamedTuple):
 
     levels: Array
     numeric: bool
+    scale: Scale | None = None
 
 
 class Source(NamedTuple):
@@ -120,6 +122,12 @@ class Sample:
     def clusters(self) -> int | None:
         return None if self.cluster is None else int(np.count_nonzero(np.bincount(self.cluster)))
 
+    def clusters_in(self, group: Array) -> Array:
+        """How many clusters have cases in each group, given each cell's group."""
+        assert self.cluster is not None
+        first = distinct_rows([(group, int(group.max()) + 1), (self.cluster, int(self.cluster.max()) + 1)])[0]
+        return np.bincount(group[first])
+
     @cached_property
     def independent(self) -> tuple[int, int]:
         """How many clusters, or else cases, have the target, and how many have a case without it."""
@@ -192,4 +200,4 @@ def _ranked(vector: Vector) -> tuple[Marker, Array]:
         levels, rank = ranked(vector.values[known])
     codes = np.full(len(vector), MISSING, dtype=np.int32)
     codes[known] = rank
-    return Marker(levels, vector.kind == "number"), codes
+    return Marker(levels, vector.kind == "number", vector.scale), codes

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
+import numpy as np
+
+from decidelang.accuracy.sample import Sample
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 
 _CLEAR_Z = 3.0
@@ -46,29 +49,33 @@ def conditions(tests: Sequence[str], results: Array) -> Iterator[Condition]:
         yield f"{tests[first]} != {tests[second]}", known & differ, known & ~differ
 
 
-def uneven(splits: Iterable[Condition], done: Array, counts: Array) -> list[Selection]:
+def uneven(splits: Iterable[Condition], done: Array, counts: Array, cluster: Array | None = None) -> list[Selection]:
     """The conditions under which something was done markedly more often, the clearest first."""
-    contrasts = (contrast(split, done, counts) for split in splits)
+    contrasts = (contrast(split, done, counts, cluster) for split in splits)
     found = [one for one in contrasts if one and one.otherwise < _UNEVEN_RATIO * one.after]
     return sorted(found, key=lambda selection: -selection.z)
 
 
-def contrast(split: Condition, done: Array, counts: Array) -> Selection | None:
+def contrast(split: Condition, done: Array, counts: Array, cluster: Array | None = None) -> Selection | None:
     """How often something was done on each side of a condition; None if a side is empty or it never varies."""
     label, inside, outside = split
     sizes, overall = (counts[inside].sum(), counts[outside].sum()), share(done, inside | outside, counts)
     if not (min(sizes) > 0 and 0 < overall < 1):
         return None
     after, otherwise = share(done, inside, counts), share(done, outside, counts)
-    z = (after - otherwise) / math.sqrt(overall * (1 - overall) * (1 / sizes[0] + 1 / sizes[1]))
-    return Selection(label, inside, after, otherwise, z)
+    variance = overall * (1 - overall) * (1 / sizes[0] + 1 / sizes[1])
+    if cluster is not None:
+        sums = np.bincount(cluster, counts * (done - overall) * (inside / sizes[0] - outside / sizes[1]))
+        variance = max(variance, sums @ sums)
+    return Selection(label, inside, after, otherwise, (after - otherwise) / math.sqrt(variance))
 
 
-def run_more_after(test: int, tests: Sequence[str], results: Array, counts: Array) -> list[Selection]:
+def run_more_after(test: int, tests: Sequence[str], results: Array, sample: Sample) -> list[Selection]:
     """The other results after which a test was clearly run more often."""
     others = [place for place in range(len(tests)) if place != test]
     splits = conditions([tests[place] for place in others], results[:, others])
-    return [selection for selection in uneven(splits, results[:, test] != MISSING, counts) if selection.clear]
+    found = uneven(splits, results[:, test] != MISSING, sample.counts, sample.cluster)
+    return [selection for selection in found if selection.clear]
 
 
 def only_after(selections: Sequence[Selection]) -> list[Selection]:

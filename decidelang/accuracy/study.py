@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.learner import Calls, Learner, Predictor, cross_validated
+from decidelang.accuracy.learner import Calls, Learner, Predictor, check_both_groups, cross_validated
 from decidelang.accuracy.rule_learner import RuleLearner
 from decidelang.accuracy.sample import Sample
 from decidelang.accuracy.strategy import Strategy
@@ -39,6 +39,7 @@ class Study(Training):
     def score(self, learner: Learner | Strategy) -> tuple[Calls, Predictor]:
         """Calls on cases that the learner has not seen, and what it learns from every case."""
         learner = RuleLearner(learner) if isinstance(learner, Strategy) else learner
+        check_both_groups(learner, self.sample)
         predictor = learner.fit(self)
         calls = Calls.of(predictor, self.scored, "validation" if self.validation else "observed")
         if not self.validation and learner.learns_from(self.sample):

@@ -33,6 +33,8 @@ class Sheet:
     fitted_on: Table | None = None
     missing_codes: tuple[str, ...] = ()
     fitted_weights: str | None = None
+    cluster: str | None = None
+    """The column that `cluster` named; "" after `cluster none`; None if the data are left to show it."""
     _evaluated: dict[RowExpression, Vector | Swept] = field(default_factory=dict, init=False)
 
     def scope(self, variables: Mapping[str, Value]) -> Scope:

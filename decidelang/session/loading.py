@@ -21,6 +21,7 @@ ROW_OPTIONS = {
     **FILE_OPTIONS,
     "weights": "the column that says how many cases each row stands for",
     "sampling": "the column of inverse-probability weights",
+    "cluster": "the column that names the person, where a person has several rows; or `none`",
 }
 
 
@@ -31,7 +32,19 @@ def sheet_of(call: Invocation, missing: tuple[str, ...] = ()) -> Sheet:
         sheet = replace(sheet, weights=_column(call, sheet, "weights"), sampling=_column(call, sheet, "sampling"))
         with located(call.options.get("weights", call.names[0]).span):
             sheet.counts()
-    return sheet
+    return replace(sheet, cluster=_cluster(call, sheet)) if "cluster" in call.options else sheet
+
+
+def _cluster(call: Invocation, sheet: Sheet) -> str:
+    node = call.options["cluster"]
+    name = None if node.span.text == "none" else _column(call, sheet, "cluster")
+    if name is None:
+        return ""
+    known = sheet.table.columns[name].values[~sheet.table.columns[name].missing]
+    if not len(known) or (known == known[0]).all():
+        problem = f"`{name}` has {'one value' if len(known) else 'no values'}, so it cannot tell clusters apart."
+        raise DecideError(problem, "Name the column that says whose row each is.", node.span)
+    return name
 
 
 def _read(call: Invocation, missing: tuple[str, ...]) -> Sheet:

@@ -7,15 +7,19 @@ import numpy as np
 from decidelang.accuracy.patterns import all_patterns
 from decidelang.accuracy.sample import Sample
 from decidelang.core.errors import DecideError, located
+from decidelang.core.notes import Note, warning
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector
 from decidelang.core.words import as_code, counted, listing
 from decidelang.language import coding
 from decidelang.language.sweeps import Points, Swept
+from decidelang.session.clusters import clusters_of
 from decidelang.session.dataset import Sheet
 from decidelang.session.row_expression import RowExpression
 from decidelang.session.state import DataTest, State, StatedTable
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Literal, Node
+
+_MOST_BLANKS_BESIDE_ONE_GROUP = 0.1
 
 
 def outcome_expression(state: State) -> RowExpression:
@@ -33,8 +37,17 @@ def outcome_codes(expression: RowExpression, sheet: Sheet) -> Array:
 
 def check_outcome(expression: RowExpression, sheet: Sheet) -> None:
     codes = outcome_codes(expression, sheet)
+    present, absent, blank = (int(np.count_nonzero(codes == code)) for code in (POSITIVE, NEGATIVE, MISSING))
     with located(expression.node.span):
-        check_both_groups(int((codes == POSITIVE).sum()), int((codes == NEGATIVE).sum()), sheet)
+        _check_some_outcome(present + absent, sheet)
+        if not (present and absent) and blank >= _MOST_BLANKS_BESIDE_ONE_GROUP * len(codes):
+            text, known, left = expression.text, "yes" if present else "no", "no" if present else "yes"
+            raise DecideError(
+                f"`{text}` is {known} in {counted(present + absent, 'row')} of {sheet.name} and blank in {blank:,};"
+                f" it is never {left}.",
+                f"If a blank means {left}, write `outcome {'!' * bool(present)}is.na({text})`. If those were not"
+                f" checked, leave them out first: `load subset(data, !is.na({text}))`.",
+            )
 
 
 def test_values(name: str, test: DataTest, sheet: Sheet, point: Points) -> Vector:
@@ -47,8 +60,9 @@ def test_values(name: str, test: DataTest, sheet: Sheet, point: Points) -> Vecto
                 " best`."
             )
             return Vector("logical", coding.yes_no(vector, test.expression.text, remedy))
-        if vector.doubt:
-            raise DecideError(*vector.doubt)
+        vector.refuse_doubt()
+    if vector.scale:
+        return vector.ranked()
     results = coding.try_yes_no(vector) if vector.kind != "number" else None
     if results is not None:
         return Vector("number", Vector("logical", results).floats())
@@ -70,19 +84,15 @@ def sample_of(state: State, sheet: Sheet, point: Points) -> Sample:
     tests = {
         name: test_values(name, test, sheet, point) for name, test in state.tests.items() if isinstance(test, DataTest)
     }
-    sample = Sample.of(tests, outcome, sheet.counts(), sampling_weights(sheet, outcome))
-    check_both_groups(*sample.cases, sheet)
+    sample = Sample.of(tests, outcome, sheet.counts(), sampling_weights(sheet, outcome), clusters_of(state, sheet))
+    _check_some_outcome(sum(sample.cases), sheet)
     return sample
 
 
-def check_both_groups(present: float, absent: float, sheet: Sheet) -> None:
-    if not (present and absent):
+def _check_some_outcome(cases: int, sheet: Sheet) -> None:
+    if not cases:
         rows = f"{'the chosen rows of ' if sheet.keep is not None else ''}{sheet.name}"
-        raise DecideError(
-            f"In {rows}, {counted(present, 'case')} {'has' if present == 1 else 'have'} the target and {absent:,.0f} "
-            f"{'does' if absent == 1 else 'do'} not; accuracy needs both kinds.",
-            "Check what `outcome` takes as positive.",
-        )
+        raise DecideError(f"No case in {rows} has an outcome.", "Check the column with `summary(data)`.")
 
 
 def sample_of_counts(table: StatedTable) -> Sample:
@@ -128,6 +138,15 @@ def rows_used(state: State, sheet: Sheet, sample: Sample) -> str:
             else ""
         )
     )
+
+
+def one_group_notes(state: State, sample: Sample) -> list[Note]:
+    if min(sample.cases):
+        return []
+    who, figure = ("every row", "sens") if sample.cases[0] else ("no row", "spec")
+    condition = positive_when(outcome_expression(state), state.dataset().sheets[-1])
+    text = f"Only {figure} can be estimated, as {condition} in {who}; whatever needs both groups is NA."
+    return [warning("one_group", text, f"Only {figure} can be estimated.")]
 
 
 def row_expression(node: Node, state: State) -> RowExpression:

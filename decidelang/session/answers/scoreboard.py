@@ -15,7 +15,7 @@ from decidelang.session.combination import is_alone
 from decidelang.session.evidence.base import Evidence, Row
 
 _ACCURACY = ("sens", "spec", "ppv", "npv", "accuracy")
-_COUNTS = ("n", "tp", "fp", "fn", "tn")
+_COUNTS = ("n", "clusters", "tp", "fp", "fn", "tn")
 _MOST_ROWS_SHOWN = 40
 _MOST_TESTS_LISTED = 4
 _WHY_UNDEFINED = {

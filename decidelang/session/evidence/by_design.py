@@ -18,7 +18,7 @@ from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 from decidelang.core.words import percent
 from decidelang.session.evidence.verification import Verification
 
-_COUNTS = ("n", "tp", "fp", "fn", "tn", "gained", "lost")
+_COUNTS = ("n", "clusters", "tp", "fp", "fn", "tn", "gained", "lost")
 _MOSTLY = 0.5
 _USE_THE_SEQUENCE = (
     "Score the sequence that was really used, with `all`, `any` or a rule of your own, and compare against that."
@@ -38,7 +38,7 @@ class MissingByDesign:
         sample = self._study.scored if scored else self._study.sample
         if (test, scored) not in self._found and MISSING in sample.codes[test]:
             results = self._study.results(sample, self._tests)
-            self._found[test, scored] = run_more_after(self._tests.index(test), self._tests, results, sample.counts)
+            self._found[test, scored] = run_more_after(self._tests.index(test), self._tests, results, sample)
         return self._found.get((test, scored), [])
 
     def run_only_after(self, test: str, scored: bool = True) -> list[str]:
@@ -118,7 +118,7 @@ class MissingByDesign:
             self._study.base_rate is None
         )
         return {
-            name: np.where(name == "n" or (name.startswith("posterior") and sound), values, np.nan)
+            name: np.where(name in _COUNTS or (name.startswith("posterior") and sound), values, np.nan)
             for name, values in figures.items()
         }
 

@@ -1,6 +1,7 @@
 """Says how loaded rows became tests, so that nothing about them is assumed in silence."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -10,14 +11,15 @@ from decidelang.accuracy.study import Study
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector, cell_text
 from decidelang.core.words import as_code, counted, listing, percent
 from decidelang.language.sweeps import Swept
+from decidelang.session.clusters import cluster_notes
 from decidelang.session.dataset import Sheet
 from decidelang.session.row_expression import RowExpression
-from decidelang.session.samples import positive_when, rows_used
+from decidelang.session.samples import one_group_notes, positive_when, rows_used
 from decidelang.session.state import DataTest, State
 from decidelang.syntax.nodes import names_in
 
 
-def rows_notes(state: State, samples: Sequence[Sample]) -> list[str]:
+def rows_notes(state: State, samples: Sequence[Sample]) -> list[Any]:
     data = state.dataset()
     leads = ["Fitted on", "Scored on"] if data.validation else ["Used"]
     notes = [f"{lead} {rows_used(state, sheet, sample)}." for lead, sheet, sample in zip(leads, data.sheets, samples)]
@@ -27,7 +29,10 @@ def rows_notes(state: State, samples: Sequence[Sample]) -> list[str]:
         )
     if weighted := [f"`{sheet.sampling}` in {sheet.name}" for sheet in data.sheets if sheet.sampling]:
         notes.append(f"Cases are weighted by {listing(weighted)}; n, tp, fp, fn and tn are unweighted counts.")
-    return notes
+    said = [
+        note for sheet, sample in zip(data.sheets, samples) for note in cluster_notes(state, sheet, sample.verified)
+    ]
+    return [*notes, *said, *one_group_notes(state, samples[-1])]
 
 
 def _same_cases(first: Sample, second: Sample) -> bool:
@@ -61,7 +66,7 @@ def test_notes(tests: Mapping[str, DataTest], sheet: Sheet, studies: Sequence[St
 def _uneven_gaps(tests: list[str], lacking: Array, sample: Sample) -> list[str]:
     """If one group lacks results more often, having a result is itself evidence."""
     groups = sample.outcome == POSITIVE, sample.outcome == NEGATIVE
-    contrasts = (contrast((test, *groups), gaps, sample.counts) for test, gaps in zip(tests, lacking.T))
+    contrasts = (contrast((test, *groups), gaps, sample.counts, sample.cluster) for test, gaps in zip(tests, lacking.T))
     clear = [one for one in contrasts if one and abs(one.z) > 2.58 and abs(one.after - one.otherwise) > 0.05]
     return [
         f"{one.label} has no result in {percent(one.after, 0)} of cases with the target but"

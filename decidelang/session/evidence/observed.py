@@ -11,7 +11,7 @@ from decidelang.accuracy.estimates import Estimates, Estimator
 from decidelang.accuracy.folds import make_folds
 from decidelang.accuracy.learner import Calls
 from decidelang.accuracy.patterns import distinct_patterns
-from decidelang.accuracy.sample import Sample
+from decidelang.accuracy.sample import Sample, aligned
 from decidelang.accuracy.score import Figures
 from decidelang.accuracy.strategy import Fitted
 from decidelang.accuracy.study import Study
@@ -61,10 +61,15 @@ class Observed(Evidence):
         state, settings = self.state, self.state.settings
         studies: dict[int, tuple[Study, MissingByDesign]] = {}
         sheets = [None] if self._table else state.dataset().sheets
-        for point in np.flatnonzero(self.possible).tolist():
+        points = np.flatnonzero(self.possible).tolist()
+        distinct = [self.grid.point(point).points for point in (points if self._tests_vary else points[:1])]
+        along = [
+            aligned([sample_of(state, sheet, at) if sheet else self._counts for at in distinct]) for sheet in sheets
+        ]
+        for step, point in enumerate(points):
             at = self.grid.point(point)
             if self._tests_vary or not studies:
-                whole = [sample_of(state, sheet, at.points) if sheet else self._counts for sheet in sheets]
+                whole = [samples[step] for samples in along]
                 fitting, *validation = (sample.verified for sample in whole)
                 _check_same_kinds(fitting, validation)
                 folds = cache(partial(make_folds, fitting, settings.folds, settings.repeats, settings.seed))
@@ -137,6 +142,11 @@ class Observed(Evidence):
         cases, low, high = estimator.posteriors(study.scored, place)
         naive = figures.pop("naive")
         figures |= {"posterior_low": low, "posterior_high": high, "naive": naive, "n": cases}
+        if study.scored.cluster is not None:
+            figures["clusters"] = study.scored.clusters_in(place)
+        if not min(study.scored.cases):
+            unknown = ("posterior", "naive", "absent" if study.scored.cases[0] else "present")
+            figures |= {name: figures[name] * np.nan for name in figures if name.startswith(unknown)}
         return by_design.patterns_without_biased(figures, batch.joint.tests, batch.joint.patterns)
 
     def score(self, combination: Combination, reference: Combination | None = None) -> Row:

@@ -32,7 +32,10 @@ class Verification:
             return []
         tests = list(sample.codes)
         return selection.uneven(
-            selection.conditions(tests, self._study.results(sample, tests)), sample.outcome != MISSING, sample.counts
+            selection.conditions(tests, self._study.results(sample, tests)),
+            sample.outcome != MISSING,
+            sample.counts,
+            sample.cluster,
         )
 
     @cached_property
@@ -71,11 +74,12 @@ class Verification:
         results = test_values(name, test, sheet, self._point).values
         checked, counts = outcome_codes(outcome_expression(self._state), sheet) != MISSING, sheet.counts()
         counts = np.ones(len(checked)) if counts is None else counts
+        people = None if self.sample.cluster is None else self.sample.cluster[self.sample.cell_of_row]
         for column in (sheet.column(name) for name in sheet.table.columns if name != sheet.weights):
             for rows in (results == result for result in np.unique(results)):
-                if any(
-                    found.clear for found in selection.uneven(_splits(column.take(rows)), checked[rows], counts[rows])
-                ):
+                cluster = None if people is None else people[rows]
+                uneven = selection.uneven(_splits(column.take(rows)), checked[rows], counts[rows], cluster)
+                if any(found.clear for found in uneven):
                     return False
         return True
 

@@ -9,7 +9,8 @@ from decidelang.session.statement import statement
 
 
 @statement(
-    syntax='load "FILE" [sheet NAME] [decimal MARK] [missing CODES] [header ROW] [weights COLUMN] [sampling COLUMN]',
+    syntax='load "FILE" [sheet NAME] [decimal MARK] [missing CODES] [header ROW] [weights COLUMN] [sampling COLUMN]'
+    " [cluster COLUMN]",
     example='load "data/weiner.csv" weights n\nhead(data)',
     options=ROW_OPTIONS,
     first="file",
@@ -19,6 +20,9 @@ def run(call: Invocation) -> Result | None:
 
     The table is then called `data`, and its columns can be used by name. It replaces any earlier data, with the
     outcome and the tests that came from those.
+
+    Where a person has several rows, `cluster` names the person, and intervals, p values and folds go by person. A
+    column such as `patient_id` that repeats is taken for that unless you say `cluster none`.
 
     Titles, footnotes and empty rows are skipped, with a note. Where a file is ambiguous, the message says which option
     settles it: `sheet "Data"`, `decimal ","`, `missing c("ND", 999)`, or `header 3` (`header 0` if no row holds names).

@@ -11,7 +11,7 @@ from decidelang.session.statement import statement
 
 
 @statement(
-    syntax='validate "FILE" [sheet NAME] [weights COLUMN] [sampling COLUMN]',
+    syntax='validate "FILE" [sheet NAME] [weights COLUMN] [sampling COLUMN] [cluster COLUMN]',
     example=(
         'load "data/clinic.csv"\noutcome ill\ntest marker cut best\nvalidate "data/second_clinic.csv"\ncombine any'
         " marker"

@@ -56,6 +56,7 @@ COLUMNS = [
         f"{_DATA}test rapid scan\ntest marker cut best\nr <- compare ttb vote any",
         {
             "n": "The number of cases behind the row.",
+            "clusters": "The number of independent people behind those cases, where a person has several rows.",
             "tp": (
                 "True positives: cases with the target that were called positive. A cross-validated count is a mean "
                 "over the repeats, so it need not be whole."

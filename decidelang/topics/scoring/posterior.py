@@ -46,7 +46,11 @@ def run(call: Invocation) -> Result:
     columns = {"given": Vector.of(labels).take(np.tile(np.arange(len(labels)), points)), **figures}
     table, axes = evidence.grid.table(columns, np.repeat(np.arange(points), len(labels)))
     notes = evidence.assumptions()
-    if not evidence.biased and np.isnan(steps[-1]["posterior"][evidence.possible]).any():
+    if (
+        not evidence.biased
+        and not np.isnan(own["youden"]).all()
+        and np.isnan(steps[-1]["posterior"][evidence.possible]).any()
+    ):
         notes.insert(0, "Where results cannot occur together, or were never seen together, the posterior is NA.")
     before = np.full(points, np.nan) if evidence.biased else evidence.base_rate
     last = {name: float(values[0]) for name, values in steps[-1].items()}
