@@ -1,6 +1,7 @@
 """Tests declared from published figures, at each point of a sweep."""
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -14,6 +15,8 @@ from decidelang.core.vector import Array
 from decidelang.stats.arithmetic import shares
 
 Margin = tuple[tuple[str, ...], Array]
+Draw = Callable[[int, "np.random.Generator"], Array]
+"""Gives (2, draws, patterns): tables that the evidence leaves plausible, with the target and without."""
 
 _WEAKENING = (1, 0.99, 0.97, 0.94, 0.9, 0.8, 0.6, 0.3, 0)
 
@@ -22,13 +25,13 @@ _WEAKENING = (1, 0.99, 0.97, 0.94, 0.9, 0.8, 0.6, 0.3, 0)
 class Block:
     """A whole table for one or more tests: (points, patterns) in each group, in the order of `all_patterns`.
 
-    A point at which the declarations cannot hold is NaN. `counts` is (2, patterns) when it came from a study.
+    A point at which the declarations cannot hold is NaN. Without `draw` the table is taken as exact.
     """
 
     tests: tuple[str, ...]
     present: Array
     absent: Array
-    counts: Array | None = None
+    draw: Draw | None = None
 
     @property
     def groups(self) -> tuple[Array, Array]:
@@ -40,13 +43,18 @@ class Block:
         present, absent = (_spread(table, self.tests, kept).reshape(len(table), -1) for table in self.groups)
         return Block(kept, present, absent)
 
-    def resampled(self, draws: int, rng: "np.random.Generator") -> "Block":
-        """From a block at one point, tables drawn from what the counts leave uncertain (Jeffreys' prior)."""
-        if self.counts is None:
+    def resampled(self, draws: int, seed: int) -> "Block":
+        """From a block at one point. Its draws are the same whatever other blocks are drawn beside it."""
+        if self.draw is None:
             return replace(self, present=self.present.repeat(draws, 0), absent=self.absent.repeat(draws, 0))
-        cells = self.counts.shape[1]
-        present, absent = shares(rng.gamma(self.counts[:, None] + 1 / cells, size=(2, draws, cells)))
+        present, absent = self.draw(draws, np.random.default_rng([seed, zlib.crc32(" ".join(self.tests).encode())]))
         return replace(self, present=present, absent=absent)
+
+
+def draw_of_counts(counts: Array) -> Draw:
+    """From a study's (2, patterns) counts, under Jeffreys' prior for one test and as weak a one for several."""
+    cells = counts.shape[1]
+    return lambda draws, rng: shares(rng.gamma(counts[:, None] + 1 / cells, size=(2, draws, cells)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,9 +121,9 @@ class DeclaredTests:
         patterns = all_patterns(len(tests))
         return Joint(tuple(tests), patterns, present.reshape(points, -1), absent.reshape(points, -1), self.base_rate)
 
-    def resampled(self, draws: int, rng: "np.random.Generator") -> "DeclaredTests":
+    def resampled(self, draws: int, seed: int) -> "DeclaredTests":
         """From a set of declared tests at one point, a batch that varies as the studies behind it might have."""
-        blocks = tuple(block.resampled(draws, rng) for block in self.blocks)
+        blocks = tuple(block.resampled(draws, seed) for block in self.blocks)
         links = tuple(
             Link(link.tests, (_repeated(link.phi[0], draws), _repeated(link.phi[1], draws))) for link in self.links
         )

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from decidelang.accuracy.bayes import if_independent
 from decidelang.accuracy.patterns import distinct_patterns, sum_by
 from decidelang.core.errors import DecideError
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
@@ -114,11 +115,7 @@ class Joint:
 
     def if_independent(self) -> "Joint":
         """The table that tests with these margins would have if they were independent within each group."""
-        present, absent = np.ones_like(self.present), np.ones_like(self.absent)
-        for test, results in enumerate(self.patterns.T):
-            sens, spec = self.sens[..., test, None], self.spec[..., test, None]
-            present *= np.where(results == POSITIVE, sens, np.where(results == NEGATIVE, 1 - sens, 1))
-            absent *= np.where(results == POSITIVE, 1 - spec, np.where(results == NEGATIVE, spec, 1))
+        present, absent = (if_independent(positive, self.patterns) for positive in (self.sens, 1 - self.spec))
         return replace(self, present=present, absent=absent)
 
 

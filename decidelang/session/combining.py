@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from decidelang.core.errors import DecideError, located, unknown
+from decidelang.core.notes import warning
 from decidelang.core.words import listing
 from decidelang.language.sweeps import Swept
 from decidelang.session.combination import Combination, plain
-from decidelang.session.declared_tables import standing_part
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import FigureTest, TableTest
 from decidelang.stats.arithmetic import shares
@@ -90,9 +90,8 @@ def forget_tests(call: Invocation, gone: Sequence[str], why: str) -> None:
         correlations={pair: phi for pair, phi in state.correlations.items() if lost.isdisjoint(pair)},
     )
     if gone:
-        call.note(
-            f"{why}, so {listing(gone)} and what was built on {'it' if len(gone) == 1 else 'them'} no longer stand."
-        )
+        built = f"what was built on {'it' if len(gone) == 1 else 'them'}"
+        call.note(warning("tests_forgotten", f"{why}, so {listing(gone)} and {built} no longer stand."))
 
 
 def _copy_lone_test(call: Invocation) -> None:
@@ -104,13 +103,13 @@ def _copy_lone_test(call: Invocation) -> None:
     if not others or not all(len(word) == 1 and word.isupper() for word in (name, *others)):
         return
     if isinstance(test, TableTest):
-        table = standing_part(call.state, test.table)
+        table = test.table.standing(call.state.tests)
         sens, spec = shares(table.cells).diagonal().tolist()
         test = FigureTest(sens, spec, test.cost)
     if isinstance(test, FigureTest):
         call.update(tests={**call.state.tests, **dict.fromkeys(others, test)})
         are = "is taken to be a further test" if len(others) == 1 else "are taken to be further tests"
-        call.note(f"{listing(others)} {are} with the same figures as {name}.")
+        call.note(warning("copied_test", f"{listing(others)} {are} with the same figures as {name}."))
 
 
 def declared_combination(call: Invocation) -> Combination:

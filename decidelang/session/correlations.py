@@ -10,14 +10,15 @@ from decidelang.accuracy.declared_tests import DeclaredTests
 from decidelang.accuracy.dependence import Link, both_range, mixed, overall_phi, phi_of, phi_range, spread_of
 from decidelang.core.chunks import chunks
 from decidelang.core.errors import DecideError
+from decidelang.core.notes import Note, warning
 from decidelang.core.table import Table
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.core.words import as_code, figure, listing, percent
 from decidelang.language.sweeps import Grid, axes_of, check_size
-from decidelang.session.declared_tables import correlations_among, declared_tests, linked_sets
+from decidelang.session.declared_tables import correlations_among, declared_tests, linked_sets, table_mates
 from decidelang.session.evidence.dependence_notes import GROUPS
 from decidelang.session.invocation import Invocation
-from decidelang.session.state import Correlation, DataTest, State, TableTest, ValidityTest
+from decidelang.session.state import Correlation, DataTest, State, ValidityTest
 
 MAX_LINKED = 16
 MAX_LINKED_TABLE = 8
@@ -30,7 +31,7 @@ def recheck_correlations(call: Invocation, tests: Sequence[str]) -> None:
     measured = [name for name in tests if isinstance(state.tests[name], DataTest)]
     kept = {pair: stated for pair, stated in state.correlations.items() if pair.isdisjoint(measured)}
     if len(kept) < len(state.correlations):
-        call.note("The data replace the correlations that were declared for these tests.")
+        call.note(warning("correlations_replaced", "The data replace the correlations declared for these tests."))
         call.update(correlations=kept)
     touched = [pair for pair in correlations_among(call.state, state.tests) if not set(pair).isdisjoint(tests)]
     try:
@@ -88,8 +89,7 @@ def _check_size(state: State, linked: Sequence[str]) -> None:
         raise DecideError(
             f"{len(linked)} tests linked by correlations are past the limit of {MAX_LINKED}.", "Link fewer tests."
         )
-    tables = [id(test.table) for name in linked if isinstance(test := state.tests[name], TableTest)]
-    if any(tables.count(table) > MAX_LINKED_TABLE for table in tables):
+    if any(len(table_mates(state, name)) > MAX_LINKED_TABLE for name in linked):
         raise DecideError(
             f"A `joint` table that is correlated with other tests is limited to {MAX_LINKED_TABLE} tests.",
             "Put all the tests in one table, or use a smaller one.",
@@ -154,7 +154,7 @@ def _range(low: Array, high: Array) -> str:
     return f"from {figure(ends[0], 4)} to {figure(ends[1], 4)}"
 
 
-def idle_notes(state: State, tests: Sequence[str]) -> list[str]:
+def idle_notes(state: State, tests: Sequence[str]) -> list[Note]:
     """Where a test never varies within a group, a correlation there changes nothing."""
     notes = []
     for linked in linked_sets(state, tests):
@@ -163,7 +163,7 @@ def idle_notes(state: State, tests: Sequence[str]) -> list[str]:
             for test in (test for test in linked if test in tests):
                 still = spread_of(declared_set.positive(test), declared_set.positive(test))[:, 0] == 0
                 notes += [
-                    f"{test} always gives the same result {where}, so a correlation there has no effect."
+                    warning("idle_correlation", f"{test} never varies {where}, so a correlation there has no effect.")
                     for where, never_varies in zip(GROUPS, still)
                     if never_varies
                 ]

@@ -1,20 +1,24 @@
 """Everything that a session has declared. It is never changed in place, so a failed statement leaves no trace."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, runtime_checkable
 
+import numpy as np
+
+from decidelang.accuracy.declared_tests import Block, draw_of_counts
 from decidelang.core.errors import DecideError, Span, unknown
-from decidelang.core.notes import Note
+from decidelang.core.notes import Method, Note
 from decidelang.core.result import Result
 from decidelang.core.vector import Array
 from decidelang.language.expressions import Scope
 from decidelang.language.functions import FUNCTIONS
-from decidelang.language.sweeps import Figure, Value, axes_of
+from decidelang.language.sweeps import Figure, Grid, Value, axes_of
 from decidelang.plugin.rule import Rule
 from decidelang.session.combination import Combination
 from decidelang.session.dataset import Dataset
 from decidelang.session.row_expression import RowExpression
+from decidelang.stats.arithmetic import shares
 
 if TYPE_CHECKING:
     from decidelang.accuracy.worlds import Worlds
@@ -37,16 +41,56 @@ class StatedTable(NamedTuple):
     cells: Array
     counted: bool
 
+    def standing(self, tests: Mapping[str, "Test"]) -> "StatedTable":
+        """The table without those of its tests that have since been declared anew."""
+        kept = [getattr(tests.get(name), "table", None) is self for name in self.tests]
+        cube = self.cells.reshape(2, *[2] * len(kept)).sum(tuple(1 + n for n, stands in enumerate(kept) if not stands))
+        names = tuple(name for name, stands in zip(self.tests, kept) if stands)
+        return StatedTable(names, cube.reshape(2, -1), self.counted)
+
+
+class Stated(NamedTuple):
+    """A declared test's table, which may hold other tests too, and what must be said wherever it is used."""
+
+    block: Block
+    notes: tuple[Note, ...] = ()
+    methods: tuple[Method, ...] = ()
+
+
+@runtime_checkable
+class DeclaredTest(Protocol):
+    """A named tuple that gives its own table and draws. Any field that is swept puts its axes in use."""
+
+    @property
+    def cost(self) -> Figure: ...
+
+    def stated(self, name: str, tests: Mapping[str, "Test"], at: Grid) -> Stated:
+        """At these points. `tests` are all that now stand."""
+
+    def __iter__(self) -> Iterator[Any]: ...
+
+    def _replace(self, *, cost: Figure) -> Self: ...
+
 
 class FigureTest(NamedTuple):
     sens: Figure
     spec: Figure
     cost: Figure = 0.0
 
+    def stated(self, name: str, tests: Mapping[str, "Test"], at: Grid) -> Stated:
+        figures = np.stack([at.numbers(self.sens), at.numbers(self.spec)])
+        sens, spec = np.where(np.abs(figures - 0.5) <= 0.5 + 1e-12, figures.clip(0, 1), np.nan)
+        return Stated(Block((name,), np.column_stack([sens, 1 - sens]), np.column_stack([1 - spec, spec])))
+
 
 class TableTest(NamedTuple):
     table: StatedTable
     cost: Figure = 0.0
+
+    def stated(self, name: str, tests: Mapping[str, "Test"], at: Grid) -> Stated:
+        names, cells, counted = self.table.standing(tests)
+        present, absent = np.broadcast_to(shares(cells)[:, None], (2, len(at), cells.shape[1]))
+        return Stated(Block(names, present, absent, draw_of_counts(cells) if counted else None))
 
 
 class ValidityTest(NamedTuple):
@@ -68,7 +112,7 @@ class WorldTest(NamedTuple):
     cost: Figure = 0.0
 
 
-Test = FigureTest | TableTest | ValidityTest | DataTest | WorldTest
+Test = FigureTest | TableTest | DeclaredTest | ValidityTest | DataTest | WorldTest
 
 
 class Correlation(NamedTuple):
@@ -78,6 +122,15 @@ class Correlation(NamedTuple):
     absent: Figure | None = None
     overall: Figure | None = None
     at: Figure | None = None
+
+
+class MovedRate(NamedTuple):
+    """The population's base rate, and the likelihood ratio of being among the chosen rows, with its interval."""
+
+    stated: Figure
+    ratio: float
+    low: float
+    high: float
 
 
 class ErrorCosts(NamedTuple):
@@ -92,6 +145,8 @@ class State:
     variables: Mapping[str, Value] = field(default_factory=dict)
     axes: Mapping[str, Array] = field(default_factory=dict)
     base_rate: Figure | None = None
+    moved_rate: MovedRate | None = None
+    """Set while `base_rate` is that of the rows which `where` or `by` chose by a test's result."""
     costs: ErrorCosts | None = None
     tests: Mapping[str, Test] = field(default_factory=dict)
     correlations: Mapping[frozenset[str], Correlation] = field(default_factory=dict)
@@ -109,6 +164,10 @@ class State:
         if column is not None and not any(test.casefold() == name.casefold() for test in self.tests):
             raise DecideError(f"`{name}` is a column, but not yet a test.", f"Declare it first: `test {name}`.", span)
         raise unknown("test", name, self.tests, span, f"Declare it first, as in `test {name} sens .9 spec .8`.")
+
+    def cost_of(self, test: str) -> Figure:
+        """What a test costs so far, which it keeps when it is declared again."""
+        return self.tests[test].cost if test in self.tests else 0.0
 
     def scope(self, by_point: bool = False) -> Scope:
         table, weights = (self.data.fitting.table, self.data.fitting.weights) if self.data else (None, None)

@@ -2,23 +2,25 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.accuracy.bayes import chained
 from decidelang.accuracy.costs import MAX_COST, Costs
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import Figures
 from decidelang.accuracy.strategy import Decisions, Fitted
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Method
+from decidelang.core.notes import Method, Note, assumption, warning
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import figure
 from decidelang.language.sweeps import Figure, Grid, Swept
 from decidelang.session.combination import Combination
+from decidelang.session.outcome_name import outcome_name
 from decidelang.session.state import ErrorCosts, State
 
 
@@ -67,8 +69,16 @@ class Row:
 
 
 class Evidence(ABC):
+    """Tables, draws, scores and assumptions, wherever they come from."""
+
+    on_cases = False
+    """Whether the tables count cases, so that what is learned from them must be scored on others."""
+    validated = False
+    tests_follow_sweep = False
+
     def __init__(self, state: State, tests: Sequence[str], axes: frozenset[str]) -> None:
         self.state = state
+        self.settings, self.stated_costs, self.outcome = state.settings, state.costs, outcome_name(state)
         self.tests = tuple(tests)
         self.grid = Grid.crossing({name: values for name, values in state.axes.items() if name in axes})
 
@@ -88,8 +98,22 @@ class Evidence(ABC):
     def score(self, combination: Combination, reference: Combination | None = None) -> Row:
         """A combination's figures, and its differences from the reference if there is one."""
 
+    def drawn(self, combination: Combination, point: int) -> Figures:
+        """A combination's figures in each resample, which is the same for every combination; none if they are exact."""
+        return {}
+
+    def along(self, axis: str, values: Array, combinations: Sequence[Combination]) -> "Evidence":
+        """The evidence about some combinations at other values of one axis."""
+        axes = self.state.axes_in_use.union(*(combination.axes for combination in combinations))
+        return type(self)(replace(self.state, axes={**self.state.axes, axis: values}), self.tests, axes)
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        """What counts as positive, for the tests from data that are more than a yes/no column."""
+        return {}
+
     @abstractmethod
-    def assumptions(self) -> list[Any]:
+    def assumptions(self) -> list[Note]:
         """What the figures rest on."""
 
     @property
@@ -138,7 +162,7 @@ class Evidence(ABC):
     def meaning(self, batch: Batch) -> Figures:
         """How likely each pattern of a batch is in each group, and what it says about the target."""
         joint = batch.joint
-        naive = joint.if_independent().posterior
+        naive = chained(joint.base_rate, joint.sens, joint.spec, joint.patterns)
         return {"present": joint.present, "absent": joint.absent, "posterior": joint.posterior, "naive": naive}
 
     def costs(self, tests: Sequence[str], at: Grid) -> Costs:
@@ -160,25 +184,25 @@ class Evidence(ABC):
         """How the figures scored so far were found."""
         return []
 
-    def sweep_notes(self) -> list[str]:
-        impossible = np.flatnonzero(~self.possible)
-        unused = [name for name in self.state.axes if name not in self.grid.points and name in self.state.variables]
+    def sweep_notes(self) -> list[Note]:
+        impossible, variables = np.flatnonzero(~self.possible), self.state.variables
         notes = [
-            f"Nothing here uses the axis `{name}`." for name in unused if isinstance(self.state.variables[name], Swept)
+            warning("unused_axis", f"Nothing here uses the axis `{name}`.")
+            for name in self.state.axes
+            if name not in self.grid.points and isinstance(variables.get(name), Swept)
         ]
         if len(impossible):
-            notes.append(
-                f"The declarations are impossible at {len(impossible):,} of the {len(self.grid):,} points (the first is"
-                f" {self.grid.label(int(impossible[0]))}), so the rows there are NA."
-            )
+            where = f"{len(impossible):,} of the {len(self.grid):,} points, first at {self.grid.label(impossible[0])}"
+            notes.append(warning("impossible_points", f"The declarations are impossible at {where}; those are NA."))
         return notes
 
-    def cost_note(self) -> str:
-        stated = self.state.costs
+    def cost_note(self) -> Note:
+        stated = self.stated_costs
         if stated is None:
-            return "A miss and a false alarm count the same; `costs miss ... false_alarm ...` changes that."
+            return assumption("costs", "A miss and a false alarm count the same; `costs` changes that.")
         undecided = "" if stated.inconclusive is None else f", an inconclusive result {_amount(stated.inconclusive)}"
-        return f"A miss costs {_amount(stated.miss)}, a false alarm {_amount(stated.false_alarm)}{undecided}."
+        text = f"A miss costs {_amount(stated.miss)}, a false alarm {_amount(stated.false_alarm)}{undecided}."
+        return assumption("costs", text)
 
 
 def _amount(cost: Figure) -> str:

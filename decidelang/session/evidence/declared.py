@@ -1,26 +1,30 @@
-"""Evidence from published figures. Where a study's counts stand behind them, the figures get intervals."""
+"""Evidence from declared tests. Where a test says how uncertain its table is, the figures get intervals."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property
 
 import numpy as np
 
+from decidelang.accuracy.declared_draws import Chosen
 from decidelang.accuracy.declared_tests import DeclaredTests
+from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import Figures, differences, score
 from decidelang.accuracy.strategy import Decisions, Fitted
 from decidelang.core.chunks import chunks
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Method
+from decidelang.core.notes import Method, Note, assumption, method
 from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
 from decidelang.core.words import listing, percent
 from decidelang.language.sweeps import MAX_CELLS, Swept, check_size
-from decidelang.session.combination import Combination, is_alone
+from decidelang.session.combination import Combination, alone, is_alone
 from decidelang.session.declared_tables import (
     counted_table,
     declared_base_rate,
     declared_tests,
     linked_sets,
+    stated_with_links,
 )
 from decidelang.session.evidence.base import Batch, Evidence, Row, spread
 from decidelang.session.evidence.dependence_notes import dependence_notes, independent_sets
@@ -28,6 +32,12 @@ from decidelang.session.methods import DECLARED, INTERVALS
 from decidelang.session.state import State
 
 MAX_TESTS = 20
+LUCK = Method(
+    "Rules chosen from published figures",
+    "A rule that chooses among uncertain figures chooses partly the luckiest. It was therefore chosen again on tables"
+    " moved towards each draw, and scored on tables moved away from it, whose errors are uncorrelated with theirs"
+    " (data fission). Its figures were lowered by the mean loss, and its intervals allow for that correction.",
+)
 
 
 class Declared(Evidence):
@@ -36,9 +46,10 @@ class Declared(Evidence):
         self._base_rate = declared_base_rate(state)
         self._axes = axes
         self._most_linked = max(map(len, linked_sets(state, tests)), default=0)
-        self._counted = [test for test in tests if counted_table(state, [test])]
+        self._stated = stated_with_links(state, tests, self.grid.point(0))
+        self._uncertain = [test for test in tests if self._stated[test].block.draw]
         self._rows: dict[Combination, tuple[Figures, Fitted]] = {}
-        self._draws: dict[Combination, Figures] = {}
+        self._chosen: dict[Combination, dict[int, Chosen]] = {}
         self._redrawn: dict[int, DeclaredTests] = {}
 
     @cached_property
@@ -77,64 +88,81 @@ class Declared(Evidence):
 
     def score(self, combination: Combination, reference: Combination | None = None) -> Row:
         figures, fitted = self._scored(combination)
-        draws = self._draws.get(combination, {})
         if reference is not None:
             figures = figures | differences(figures, self._scored(reference)[0])
-            draws = draws and draws | differences(draws, self._draws[reference])
-        if draws:
-            figures = self._with_intervals(combination, figures, draws)
-        scored = "observed" if set(combination.tests) & set(self._counted) else "exact"
+        if self._uncertain:
+            figures = self._with_intervals(combination, reference, figures)
+        scored = "observed" if set(combination.tests) & set(self._uncertain) else "exact"
+        scored = "corrected" if combination in self._corrected else scored
         return Row(combination, combination.name, figures, scored, fitted if len(self.grid) == 1 else None)
+
+    def drawn(self, combination: Combination, point: int) -> Figures:
+        if not self._uncertain:
+            return {}
+        self._scored(combination)
+        return self._chosen[combination][point].draws(self._drawn_tables(combination.tests, point), self.settings.seed)
+
+    @property
+    def _corrected(self) -> list[Combination]:
+        return [made for made, at in self._chosen.items() if any(chosen.luck.any() for chosen in at.values())]
 
     def _scored(self, combination: Combination) -> tuple[Figures, Fitted]:
         if combination not in self._rows:
-            parts, draws = [], []
+            parts, chosen = [], {}
             for batch in self.batches(combination.tests):
                 decisions, fitted = batch.fit(combination)
                 parts.append((batch.points, score(batch.joint, decisions, batch.costs)))
-                draws += self._redraw(batch, decisions) if self._counted else []
-            self._rows[combination] = spread(parts, len(self.grid)), fitted
-            if draws:
-                self._draws[combination] = {name: np.stack([drawn[name] for drawn in draws]) for name in draws[0]}
+                chosen |= dict(self._at_each_point(combination, batch, decisions)) if self._uncertain else {}
+            parts += [(np.array([point]), each.figures) for point, each in chosen.items() if each.luck.any()]
+            self._rows[combination], self._chosen[combination] = (spread(parts, len(self.grid)), fitted), chosen
         return self._rows[combination]
 
-    def _redraw(self, batch: Batch, decisions: Decisions) -> list[Figures]:
-        """At each point, how the rule as fitted there would score if the true figures were a little different."""
-        settings, drawn = self.state.settings, []
-        cells = max(len(batch.joint.patterns), 50, 2**self._most_linked * self._most_linked**2)
-        if len(self.grid) * settings.resamples * cells > MAX_CELLS:
+    def _at_each_point(self, made: Combination, batch: Batch, decisions: Decisions) -> Iterator[tuple[int, Chosen]]:
+        for place, point in enumerate(batch.points.tolist()):
+            here, own = slice(place, place + 1), [min(place, len(decisions.calls) - 1)]
+            fixed = Decisions(decisions.calls[own], None if decisions.used is None else decisions.used[own])
+            strategy, drawn = made.strategy(batch.at[here]), self._drawn_tables(made.tests, point)
+            if set(made.tests).isdisjoint(self._uncertain):
+                strategy = replace(strategy, learns=False)
+            yield point, Chosen.of(strategy, batch.joint[here], fixed, batch.costs[here], drawn)
+
+    def _drawn_tables(self, tests: Sequence[str], point: int) -> Joint:
+        cells = max(2 ** len(tests), 50, 2**self._most_linked * self._most_linked**2)
+        if len(self.grid) * self.settings.resamples * cells > MAX_CELLS:
             raise DecideError(
                 f"Intervals for so many tests and sweep points are past the limit of {MAX_CELLS:,} cells.",
                 "Use fewer of either, lower `set resamples`, or declare the tests by `sens` and `spec`.",
             )
-        for place, point in enumerate(batch.points.tolist()):
-            if point not in self._redrawn:
-                declared_set = declared_tests(self.state, self.tests, self.grid.point(point), self._base_rate)
-                self._redrawn[point] = declared_set.resampled(settings.resamples, np.random.default_rng(settings.seed))
-            here = [min(place, len(decisions.calls) - 1)]
-            fixed = Decisions(decisions.calls[here], None if decisions.used is None else decisions.used[here])
-            costs = batch.costs[np.full(settings.resamples, place)]
-            drawn.append(score(self._redrawn[point].joint(batch.joint.tests), fixed, costs))
-        return drawn
+        if point not in self._redrawn:
+            declared_set = declared_tests(self.state, self.tests, self.grid.point(point), self._base_rate)
+            self._redrawn[point] = declared_set.resampled(self.settings.resamples, self.settings.seed)
+        return self._redrawn[point].joint(tests)
 
-    def _with_intervals(self, combination: Combination, figures: Figures, draws: Figures) -> Figures:
+    def _with_intervals(self, combination: Combination, reference: Combination | None, figures: Figures) -> Figures:
         from decidelang.accuracy.estimates import with_intervals
-        from decidelang.session.evidence.observed import Observed
         from decidelang.stats.intervals import percentile_interval, tail_p
 
-        parts = []
-        for place, point in enumerate(np.flatnonzero(self.possible)):
-            here = {name: float(values[point]) for name, values in figures.items()}
-            intervals = {
-                name: percentile_interval(draws[name][place], here[name], self.state.settings.level) for name in here
-            }
-            doubt = {"_p": tail_p(draws["loss_diff"][place])} if "loss_diff" in here else {}
-            parts.append((point, with_intervals(here, intervals) | doubt))
-        figures = spread(parts, len(self.grid))  # type: ignore[arg-type]
-        if is_alone(combination) and combination.tests[0] in self._counted:
-            own = Observed(self.state, combination.tests, self._axes).score(combination).figures
-            figures |= {name: np.where(self.possible, values, np.nan) for name, values in own.items()}
-        return figures
+        parts, counted = [], cache(self._by_its_counts)
+        for point, chosen in self._chosen[combination].items():
+            here, draws = {name: float(at[point]) for name, at in figures.items()}, self.drawn(combination, point)
+            if reference is not None:
+                draws |= differences(draws, self.drawn(reference, point))
+            intervals = {name: percentile_interval(draws[name], here[name], self.settings.level) for name in here}
+            found = with_intervals(here, intervals) | ({"_p": tail_p(draws["loss_diff"])} if reference else {})
+            own = counted(test) if (test := chosen.same_as_test) else {}
+            shared = [name for name in own if name in found and not name.startswith(("tests_used", "cost"))]
+            parts.append(
+                (point, found | {name: own[name][point] for name in (own if is_alone(combination) else shared)})
+            )
+        return spread(parts, len(self.grid))  # type: ignore[arg-type]
+
+    def _by_its_counts(self, test: str) -> Figures:
+        """A test's figures and score intervals, if it has counts of its own."""
+        from decidelang.session.evidence.observed import Observed
+
+        if not counted_table(self.state, [test]):
+            return {}
+        return Observed(self.state, [test], self._axes).score(alone(test)).figures
 
     @property
     def assumes_independence(self) -> bool:
@@ -147,18 +175,21 @@ class Declared(Evidence):
         return "If the tests are otherwise independent, " if linked and self.assumes_independence else super().proviso
 
     def methods(self) -> list[Method]:
-        return [DECLARED, *[INTERVALS] * bool(self._counted)]
+        own = dict.fromkeys(each for stated in self._stated.values() for each in stated.methods)
+        return [DECLARED, *own, *[INTERVALS] * bool(self._uncertain), *[LUCK] * bool(self._corrected)]
 
-    def assumptions(self, intervals: bool = True) -> list[str]:
-        notes = []
+    def assumptions(self, intervals: bool = True) -> list[Note]:
+        notes = list(dict.fromkeys(note for stated in self._stated.values() for note in stated.notes))
         if not isinstance(self._base_rate, Swept):
-            notes.append(f"The base rate is {percent(self._base_rate, 4)}.")
+            notes.append(assumption("base_rate", f"The base rate is {percent(self._base_rate, 4)}."))
         notes += dependence_notes(self.state, self.declarations[0][1], self.tests)
-        if self._counted and not intervals:
-            notes.append(f"The figures of {listing(self._counted)} are taken as exact, though they come from counts.")
-        elif self._counted:
-            notes.append(
-                f"The {percent(self.state.settings.level)} intervals allow for the size of the studies behind "
-                f"{listing(self._counted)}; every other figure is taken as exact."
-            )
+        exact = [test for test in self.tests if not (intervals and test in self._uncertain)]
+        if self._uncertain and exact:
+            notes.append(assumption("taken_as_exact", f"The figures of {listing(exact)} are taken as exact."))
+        if self._uncertain and intervals:
+            text = f"Intervals are {percent(self.settings.level)}, from the studies behind {listing(self._uncertain)}."
+            notes.append(method("intervals", text))
+        if corrected := [made.name for made in self._corrected]:
+            text = f"The luck of choosing among studies is taken out of {listing(corrected)}."
+            notes.append(assumption("luck", text))
         return notes + self.sweep_notes()

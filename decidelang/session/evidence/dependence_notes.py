@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
 from decidelang.accuracy.declared_tests import DeclaredTests
 from decidelang.accuracy.dependence import Link, connected
-from decidelang.core.notes import assumption
+from decidelang.core.notes import Note, assumption, method
 from decidelang.core.words import figure, listing, percent
 from decidelang.language.sweeps import Figure, Swept
 from decidelang.session.declared_tables import correlations_among
 from decidelang.session.state import Correlation, State
 
-GROUPS = ("among people with the target", "among people without the target")
+GROUPS = ("among people with the condition", "among people without the condition")
 _MOST_TOLD = 6
 
 
@@ -29,13 +28,13 @@ def independent_sets(declared_set: DeclaredTests, tests: Sequence[str], group: i
     return sorted(filter(None, sets), key=lambda members: tests.index(members[0]))
 
 
-def dependence_notes(state: State, declared_set: DeclaredTests, tests: Sequence[str]) -> list[Any]:
+def dependence_notes(state: State, declared_set: DeclaredTests, tests: Sequence[str]) -> list[Note]:
     if len(tests) < 2:
         return []
     return [*stated_notes(state, declared_set), *_filled_in(declared_set, tests), *_independence(declared_set, tests)]
 
 
-def stated_notes(state: State, declared_set: DeclaredTests, equal_phi: bool = True) -> list[str]:
+def stated_notes(state: State, declared_set: DeclaredTests, equal_phi: bool = True) -> list[Note]:
     """The correlations, with pairs that were given the same one told together."""
     stated = correlations_among(state, declared_set.tests)
     alike: dict[str, list[tuple[str, str]]] = {}
@@ -43,7 +42,7 @@ def stated_notes(state: State, declared_set: DeclaredTests, equal_phi: bool = Tr
         alike.setdefault(_described(stated[link.tests], link if equal_phi else None), []).append(link.tests)
     told = [f"{_pairs(pairs)}, {words}" for words, pairs in alike.items()]
     more = [f"and {len(told) - _MOST_TOLD} more, which `show` lists"] if len(told) > _MOST_TOLD else []
-    return [f"Correlated: {'; '.join(told[:_MOST_TOLD] + more)}."] if told else []
+    return [assumption("correlated", f"Correlated: {'; '.join(told[:_MOST_TOLD] + more)}.")] if told else []
 
 
 def _pairs(pairs: Sequence[tuple[str, str]]) -> str:
@@ -67,11 +66,11 @@ def _described(stated: Correlation, link: Link | None) -> str:
         return f"{overall}, assumed to come from the same phi in both groups{met and f' ({met})'}"
     if stated.present is not None and stated.present == stated.absent:
         return f"phi {_phi(stated.present)} within each group"
-    sides = zip((stated.present, stated.absent), ("with the target", "without the target"))
+    sides = zip((stated.present, stated.absent), ("with the condition", "without the condition"))
     return "phi " + " and ".join(f"{_phi(phi)} {side}" for phi, side in sides if phi is not None)
 
 
-def _filled_in(declared_set: DeclaredTests, tests: Sequence[str]) -> list[str]:
+def _filled_in(declared_set: DeclaredTests, tests: Sequence[str]) -> list[Note]:
     pairs: dict[tuple[str, str], None] = {}
     beyond_pairs = False
     for group in (0, 1):
@@ -83,19 +82,18 @@ def _filled_in(declared_set: DeclaredTests, tests: Sequence[str]) -> list[str]:
     parts += ["how three or more tests go together"] if beyond_pairs else []
     if not parts:
         return []
-    return [f"Maximum entropy filled in what is not stated: {', and '.join(parts)}. `bounds` does without that."]
+    text = f"Maximum entropy filled in {', and '.join(parts)}."
+    return [(assumption if pairs else method)("filled_in", text)]
 
 
-def _independence(declared_set: DeclaredTests, tests: Sequence[str]) -> list[Any]:
+def _independence(declared_set: DeclaredTests, tests: Sequence[str]) -> list[Note]:
     present, absent = (independent_sets(declared_set, tests, group) for group in (0, 1))
-    cases = (
-        [(present, f"{GROUPS[0]}, and among those without")] if present == absent else zip((present, absent), GROUPS)
-    )
+    cases = [(present, "within each group")] if present == absent else zip((present, absent), GROUPS)
     return [
         assumption(
             "independence",
             f"{listing(members[0] if len(members) == 1 else '(' + ', '.join(members) + ')' for members in sets)} are"
-            f" assumed to be independent {where}.",
+            f" assumed independent {where}.",
             "Tests with no stated link are assumed to be independent within each group.",
         )
         for sets, where in cases

@@ -1,18 +1,20 @@
 from itertools import combinations
 
 from decidelang.core.errors import DecideError
+from decidelang.core.notes import assumption, warning
 from decidelang.core.words import listing, percent
 from decidelang.language.sweeps import Figure, Swept
 from decidelang.session.base_rates import share
 from decidelang.session.correlations import MAX_LINKED, check_correlations, idle_notes
+from decidelang.session.declared_tables import table_mates
 from decidelang.session.invocation import Invocation
-from decidelang.session.state import Correlation, DataTest, TableTest, ValidityTest
+from decidelang.session.state import Correlation, DataTest, ValidityTest
 from decidelang.session.statement import statement
 from decidelang.syntax import nodes
 
 _KINDS = ({"within"}, {"present", "absent"}, {"overall", "at"})
 _THREE_KINDS = (
-    "Write `within .4` for phi within each group (people with the target, and people without), `present .5 absent .2`"
+    "Write `within .4` for phi within each group (people with the condition, and people without), `present .5 absent .2`"
     " for a different phi in each, or `overall .45 at .3` for phi over a whole sample whose base rate was .3, which is"
     " what manuals report."
 )
@@ -56,7 +58,8 @@ def run(call: Invocation) -> None:
     for side in ("present", "absent"):
         earlier = [call.state.correlations.get(pair, Correlation()) for pair in pairs]
         if stated.overall is getattr(stated, side) is None and any(getattr(old, side) is not None for old in earlier):
-            call.note(f"This replaces the earlier correlation, so `{side}` is now unstated; give both at once.")
+            text = f"This replaces the earlier correlation, so `{side}` is now unstated; give both at once."
+            call.note(warning("correlations_replaced", text))
     call.update(correlations=others | dict.fromkeys(pairs, stated))
     check_correlations(call.state, tests)
     call.notes += idle_notes(call.state, tests)
@@ -81,7 +84,7 @@ def _open_pairs(call: Invocation, tests: tuple[str, ...], pairs: list[frozenset[
         if isinstance(state.tests[name], DataTest):
             remedy = "Leave this out; `bounds` shows what would hold under any other dependence."
             raise DecideError(f"`{name}` comes from the data, which already hold its correlations.", remedy, node.span)
-    table = {name: id(test.table) if isinstance(test := state.tests[name], TableTest) else name for name in tests}
+    table = {name: table_mates(state, name) for name in tests}
     open_pairs = [pair for pair in pairs if len({table[name] for name in pair}) == 2]
     if not open_pairs:
         raise DecideError(
@@ -89,7 +92,7 @@ def _open_pairs(call: Invocation, tests: tuple[str, ...], pairs: list[frozenset[
             "Leave this out, or declare the tests by `sens` and `spec`.",
         )
     if len(open_pairs) < len(pairs):
-        call.note("Tests that share a `joint` table keep the correlation that it gives them.")
+        call.note(warning("joint_kept", "Tests that share a `joint` table keep the correlation that it gives them."))
     return open_pairs
 
 
@@ -113,6 +116,6 @@ def _sample_base_rate(call: Invocation, tests: tuple[str, ...]) -> Figure | None
             "Say what it was, as in `overall .45 at .3`.",
         )
     call.note(
-        f"This correlation is taken to come from a sample whose base rate was {percent(rate, 4)}; `at` changes that."
+        assumption("correlation_at", f"Its sample's base rate is taken as {percent(rate, 4)}; `at` changes that.")
     )
     return rate

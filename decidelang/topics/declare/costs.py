@@ -1,5 +1,6 @@
 from decidelang.accuracy.costs import MAX_COST
 from decidelang.core.errors import DecideError
+from decidelang.core.notes import warning
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import ErrorCosts
 from decidelang.session.statement import statement
@@ -30,5 +31,7 @@ def run(call: Invocation) -> None:
     if call.state.costs is not None:
         for word in ErrorCosts._fields:
             if word not in stated and getattr(call.state.costs, word) != getattr(ErrorCosts(), word):
-                call.note(f"This replaces the earlier `costs`, so `{word}` is back to its default.")
+                call.note(
+                    warning("costs_replaced", f"This replaces the earlier `costs`: `{word}` is back to its default.")
+                )
     call.update(costs=ErrorCosts(**stated))

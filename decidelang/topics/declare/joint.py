@@ -1,6 +1,7 @@
 import numpy as np
 
 from decidelang.core.errors import DecideError, located
+from decidelang.core.notes import warning
 from decidelang.core.vector import Array
 from decidelang.core.words import counted, figure
 from decidelang.language.coding import numbers
@@ -50,8 +51,9 @@ def run(call: Invocation) -> None:
     table = StatedTable(names, cells, counted=not proportions)
     unlinked = {pair: phi for pair, phi in call.state.correlations.items() if not pair <= set(names)}
     if len(unlinked) < len(call.state.correlations):
-        call.note("The table replaces the correlations that were declared among these tests.")
-    call.update(tests={**call.state.tests, **dict.fromkeys(names, TableTest(table))}, correlations=unlinked)
+        call.note(warning("correlations_replaced", "The table replaces the correlations declared among these tests."))
+    declared = {name: TableTest(table, call.state.cost_of(name)) for name in names}
+    call.update(tests={**call.state.tests, **declared}, correlations=unlinked)
     recheck_correlations(call, names)
 
 

@@ -2,6 +2,7 @@ import numpy as np
 
 from decidelang.accuracy.costs import MAX_COST
 from decidelang.core.errors import DecideError, located
+from decidelang.core.notes import warning
 from decidelang.core.words import as_code, listing
 from decidelang.session.combining import leave_worlds
 from decidelang.session.correlations import recheck_correlations
@@ -38,11 +39,11 @@ def run(call: Invocation) -> None:
     """Declare one or more tests: from published figures, from a study's counts, or from the loaded data.
 
     From data, a test is a yes/no column, a condition, or a column with `cut best`, which learns the cut-off with the
-    highest Youden index (or the least loss, once `costs` is declared). Declaring a name again replaces it;
-    `test A cost 5` alone changes only its cost.
+    highest Youden index (or the least loss, once `costs` is declared). Declaring a name again replaces it, but
+    keeps its cost; `test A cost 5` alone changes only that.
     """
     names, form = call.distinct_names(call.names, "the name of a test"), _form(call)
-    cost = call.figure(call.options["cost"], "cost", 0, MAX_COST) if "cost" in call.options else 0.0
+    cost = call.figure(call.options["cost"], "cost", 0, MAX_COST) if "cost" in call.options else None
     if call.definition is not None and len(names) > 1:
         raise DecideError("`=` defines one test at a time.", "Write a `test` statement for each.", call.names[1].span)
     if form or call.definition is not None or not ("cost" in call.options and call.state.tests.keys() >= set(names)):
@@ -56,7 +57,9 @@ def run(call: Invocation) -> None:
             declared = call.state.tests[name]
         else:
             declared = _declared(call, name, node, form)
-        call.update(tests={**call.state.tests, name: declared._replace(cost=cost)})
+        call.update(
+            tests={**call.state.tests, name: declared._replace(cost=call.state.cost_of(name) if cost is None else cost)}
+        )
     recheck_correlations(call, names)
     if isinstance(call.state.tests[names[0]], DataTest):
         _drop_published_combinations(call)
@@ -68,7 +71,8 @@ def _drop_published_combinations(call: Invocation) -> None:
     stale = [name for name in made if not all(isinstance(tests[test], DataTest) for test in made[name].tests)]
     if stale:
         call.update(combinations={name: made[name] for name in made if name not in stale})
-        call.note(f"From here on `compare` leaves out {listing(stale)}, built on published figures.")
+        text = f"From here on `compare` leaves out {listing(stale)}, built on published figures."
+        call.note(warning("combinations_forgotten", text))
 
 
 def _form(call: Invocation) -> tuple[str, ...]:
@@ -94,7 +98,8 @@ def _declared(call: Invocation, name: str, node: Node, form: tuple[str, ...]) ->
         )
         if not cells.sum(1).all():
             raise DecideError(
-                "The counts need people both with and without the target.", "`tp + fn` and `fp + tn` must be above 0."
+                "The counts need people both with and without the condition.",
+                "`tp + fn` and `fp + tn` must be above 0.",
             )
         return TableTest(StatedTable((name,), cells.astype(float), counted=True))
     if call.state.data is None:
