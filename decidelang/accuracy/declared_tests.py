@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -31,7 +31,7 @@ class Block:
     tests: tuple[str, ...]
     present: Array
     absent: Array
-    draw: Draw | None = None
+    draw: Draw | None = field(default=None, kw_only=True)
 
     @property
     def groups(self) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
 """What to call the outcome in a sentence."""
 
-from decidelang.core.spelling import YES
+from decidelang.core.vector import POSITIVE
+from decidelang.core.yes_no import meanings
 from decidelang.session.state import State
 from decidelang.syntax.nodes import Binary, Literal, Name
 
@@ -15,7 +16,7 @@ def outcome_name(state: State) -> str:
         return node.name
     if isinstance(node, Binary) and node.operator == "==" and isinstance(node.left, Name):
         value = node.right.value if isinstance(node.right, Literal) else None
-        if value == 1 or (isinstance(value, str) and value.casefold() in YES):
+        if value == 1 or (isinstance(value, str) and meanings([value]) == [POSITIVE]):
             return node.left.name
         if isinstance(value, str) and len(value) > 2:
             return value

@@ -125,21 +125,6 @@ def _other_side(expression: RowExpression, sheet: Sheet) -> str:
     return f", against {listing(others, most=6)}" if len(others) > 1 else ""
 
 
-def rows_used(state: State, sheet: Sheet, sample: Sample) -> str:
-    present, absent = sample.cases
-    left_out = int(sample.counts.sum()) - present - absent
-    unit = "row" if sheet.weights is None else "case"
-    return (
-        f"{counted(present + absent, unit)} of {sheet.name}: {present:,} with the target "
-        f"({positive_when(outcome_expression(state), sheet)}) and {absent:,} without"
-        + (
-            f"; {counted(left_out, unit)} with no outcome {'is' if left_out == 1 else 'are'} left out"
-            if left_out
-            else ""
-        )
-    )
-
-
 def one_group_notes(state: State, sample: Sample) -> list[Note]:
     if min(sample.cases):
         return []

@@ -69,6 +69,8 @@ class DeclaredTest(Protocol):
 
     def __iter__(self) -> Iterator[Any]: ...
 
+    def _asdict(self) -> dict[str, Any]: ...
+
     def _replace(self, *, cost: Figure) -> Self: ...
 
 
@@ -90,7 +92,7 @@ class TableTest(NamedTuple):
     def stated(self, name: str, tests: Mapping[str, "Test"], at: Grid) -> Stated:
         names, cells, counted = self.table.standing(tests)
         present, absent = np.broadcast_to(shares(cells)[:, None], (2, len(at), cells.shape[1]))
-        return Stated(Block(names, present, absent, draw_of_counts(cells) if counted else None))
+        return Stated(Block(names, present, absent, draw=draw_of_counts(cells) if counted else None))
 
 
 class ValidityTest(NamedTuple):

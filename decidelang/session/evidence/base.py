@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import Figures
 from decidelang.accuracy.strategy import Decisions, Fitted
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Method, Note, assumption, warning
+from decidelang.core.notes import Method, assumption, warning
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import figure
@@ -113,7 +113,7 @@ class Evidence(ABC):
         return {}
 
     @abstractmethod
-    def assumptions(self) -> list[Note]:
+    def assumptions(self) -> list[Any]:
         """What the figures rest on."""
 
     @property
@@ -184,7 +184,7 @@ class Evidence(ABC):
         """How the figures scored so far were found."""
         return []
 
-    def sweep_notes(self) -> list[Note]:
+    def sweep_notes(self) -> list[Any]:
         impossible, variables = np.flatnonzero(~self.possible), self.state.variables
         notes = [
             warning("unused_axis", f"Nothing here uses the axis `{name}`.")
@@ -196,7 +196,7 @@ class Evidence(ABC):
             notes.append(warning("impossible_points", f"The declarations are impossible at {where}; those are NA."))
         return notes
 
-    def cost_note(self) -> Note:
+    def cost_note(self) -> Any:
         stated = self.stated_costs
         if stated is None:
             return assumption("costs", "A miss and a false alarm count the same; `costs` changes that.")

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from decidelang.accuracy.bayes import updated
 from decidelang.accuracy.estimates import Estimates
 from decidelang.accuracy.learner import Calls
 from decidelang.accuracy.patterns import distinct_patterns, find_patterns
@@ -14,6 +15,7 @@ from decidelang.accuracy.selection import Selection, only_after, run_more_after
 from decidelang.accuracy.strategy import Strategy
 from decidelang.accuracy.study import Study
 from decidelang.core.errors import NotApplicable
+from decidelang.core.notes import Note, warning
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 from decidelang.core.words import percent
 from decidelang.session.evidence.verification import Verification
@@ -94,7 +96,7 @@ class MissingByDesign:
         if rate is not None:
             groups = (sample.outcome == POSITIVE, sample.outcome == NEGATIVE)
             present, absent = (sample.mass[cells & group].sum() / sample.mass[group].sum() for group in groups)
-            rate = float(rate * present / (rate * present + (1 - rate) * absent)) if present and absent else None
+            rate = float(updated(rate, present, absent)) if present and absent else None
         return calls.among(cells), rate
 
     def without_biased(self, estimates: Estimates, strategy: Strategy) -> Estimates:
@@ -122,18 +124,16 @@ class MissingByDesign:
             for name, values in figures.items()
         }
 
-    def notes(self, tests: Sequence[str]) -> list[str]:
+    def notes(self, tests: Sequence[str]) -> list[Note]:
         notes = []
         for test in tests:
             if labels := self.run_only_after(test):
-                notes.append(
-                    f"{test} was run only after {' '.join(labels)}, so its own figures describe those people alone, "
-                    "and no rule learns from it."
-                )
+                text = f"{test} was run only after {' '.join(labels)}, so its own figures describe those people alone."
+                notes.append(warning("run_only_after", text))
             elif found := self._mostly_after(test):
-                notes.append(
-                    f"{test} was run in {percent(found.after, 0)} of cases after {found.label} but in "
-                    f"{percent(found.otherwise, 0)} of the others, so its own figures, and rules that weigh it by them "
-                    "(`ttb`, `bayes`), describe a selected group."
+                text = (
+                    f"{test} was run in {percent(found.after, 0)} of cases after {found.label} but in"
+                    f" {percent(found.otherwise, 0)} of the others, so its sens and spec describe a selected group."
                 )
+                notes.append(warning("run_mostly_after", text))
         return notes + self.scored.notes()

@@ -13,7 +13,7 @@ from decidelang.accuracy.score import Figures, differences, score
 from decidelang.accuracy.strategy import Decisions, Fitted
 from decidelang.core.chunks import chunks
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Method, Note, assumption, method
+from decidelang.core.notes import Method, assumption, method
 from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
 from decidelang.core.words import listing, percent
@@ -108,7 +108,8 @@ class Declared(Evidence):
 
     def _scored(self, combination: Combination) -> tuple[Figures, Fitted]:
         if combination not in self._rows:
-            parts, chosen = [], {}
+            parts = []
+            chosen: dict[int, Chosen] = {}
             for batch in self.batches(combination.tests):
                 decisions, fitted = batch.fit(combination)
                 parts.append((batch.points, score(batch.joint, decisions, batch.costs)))
@@ -178,7 +179,7 @@ class Declared(Evidence):
         own = dict.fromkeys(each for stated in self._stated.values() for each in stated.methods)
         return [DECLARED, *own, *[INTERVALS] * bool(self._uncertain), *[LUCK] * bool(self._corrected)]
 
-    def assumptions(self, intervals: bool = True) -> list[Note]:
+    def assumptions(self, intervals: bool = True) -> list[Any]:
         notes = list(dict.fromkeys(note for stated in self._stated.values() for note in stated.notes))
         if not isinstance(self._base_rate, Swept):
             notes.append(assumption("base_rate", f"The base rate is {percent(self._base_rate, 4)}."))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def dependence_notes(state: State, declared_set: DeclaredTests, tests: Sequence[
     return [*stated_notes(state, declared_set), *_filled_in(declared_set, tests), *_independence(declared_set, tests)]
 
 
-def stated_notes(state: State, declared_set: DeclaredTests, equal_phi: bool = True) -> list[Note]:
+def stated_notes(state: State, declared_set: DeclaredTests, equal_phi: bool = True) -> list[Any]:
     """The correlations, with pairs that were given the same one told together."""
     stated = correlations_among(state, declared_set.tests)
     alike: dict[str, list[tuple[str, str]]] = {}

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache, cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from decidelang.accuracy.score import Figures
 from decidelang.accuracy.strategy import Fitted
 from decidelang.accuracy.study import Study
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Method
+from decidelang.core.notes import Method, assumption, method, warning
 from decidelang.core.progress import tracked
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
@@ -30,21 +31,25 @@ from decidelang.session.evidence.by_design import MissingByDesign
 from decidelang.session.evidence.verification import Verification
 from decidelang.session.methods import CROSS_VALIDATION, INTERVALS, VALIDATION
 from decidelang.session.samples import sample_of, sample_of_counts
-from decidelang.session.state import DataTest, State
+from decidelang.session.state import DataTest, Settings, State
+from decidelang.syntax.nodes import Name
 
 MAX_TESTS = 60
 MAX_POINTS = 2000
 
 
 class Observed(Evidence):
+    on_cases = True
+
     def __init__(self, state: State, tests: Sequence[str], axes: frozenset[str]) -> None:
         super().__init__(state, tests, axes)
         self._table = counted_table(state, tests)
         self._from_data = {
             name: test for name, test in state.tests.items() if isinstance(test, DataTest) and not self._table
         }
-        self._tests_vary = any(test.expression.axes for test in self._from_data.values())
-        rows = len(state.dataset().fitting.table) if self._tests_vary else 1
+        self.tests_follow_sweep = any(test.expression.axes for test in self._from_data.values())
+        self.validated = not self._table and state.dataset().validation is not None
+        rows = len(state.dataset().fitting.table) if self.tests_follow_sweep else 1
         if len(self.grid) > min(MAX_POINTS, MAX_CELLS // rows):
             limit = min(MAX_POINTS, MAX_CELLS // rows)
             raise DecideError(
@@ -62,13 +67,13 @@ class Observed(Evidence):
         studies: dict[int, tuple[Study, MissingByDesign]] = {}
         sheets = [None] if self._table else state.dataset().sheets
         points = np.flatnonzero(self.possible).tolist()
-        distinct = [self.grid.point(point).points for point in (points if self._tests_vary else points[:1])]
+        distinct = [self.grid.point(point).points for point in (points if self.tests_follow_sweep else points[:1])]
         along = [
             aligned([sample_of(state, sheet, at) if sheet else self._counts for at in distinct]) for sheet in sheets
         ]
         for step, point in enumerate(points):
             at = self.grid.point(point)
-            if self._tests_vary or not studies:
+            if self.tests_follow_sweep or not studies:
                 whole = [samples[step] for samples in along]
                 fitting, *validation = (sample.verified for sample in whole)
                 _check_same_kinds(fitting, validation)
@@ -160,6 +165,16 @@ class Observed(Evidence):
         figures = spread(parts, len(self.grid))  # type: ignore[arg-type]
         return Row(combination, name, figures, calls.scored, fitted if len(self.grid) == 1 else None)
 
+    def drawn(self, combination: Combination, point: int) -> Figures:
+        study, settings = self.studies[point][0], self.settings
+        estimator = Estimator(study.costs, study.base_rate, settings.level, settings.resamples, settings.seed)
+        return estimator.draws(self._called(combination, point)[0])
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        written = {name: test.expression for name, test in self._from_data.items()}
+        return {name: each.text for name, each in written.items() if not isinstance(each.node, Name)}
+
     def _called(self, combination: Combination, point: int) -> tuple[Calls, Fitted]:
         if (combination, point) not in self._calls:
             study, by_design = self.studies[point]
@@ -210,36 +225,35 @@ class Observed(Evidence):
         }
         return {"cutoffs": self.grid.table(columns, np.array([point for point, _, _ in rows]))[0]}
 
-    def cases_used(self) -> list[str]:
+    def cases_used(self) -> list[Any]:
         study, by_design = self._first
         if self._table is None:
             return [*by_design.notes(self.tests), *data_notes.rows_notes(self.state, by_design.samples)]
         present, absent = study.sample.cases
-        return [
-            f"From the counts of {counted(present + absent, 'case')}: {present:,} with the target and {absent:,}"
-            " without."
-        ]
+        text = f"From the counts of {counted(present + absent, 'case')}, {present:,} with {self.outcome}."
+        return [assumption("rows", text)]
 
     def methods(self) -> list[Method]:
         scorings = {"cross-validated": CROSS_VALIDATION, "validation": VALIDATION}
         return [INTERVALS, *(used for scored, used in scorings.items() if scored in self._scored)]
 
-    def assumptions(self) -> list[str]:
-        study, settings, notes = self._first[0], self.state.settings, self.cases_used()
+    def assumptions(self) -> list[Any]:
+        study, settings, notes = self._first[0], self.settings, self.cases_used()
         if self._table is None:
             tests = {name: self._from_data[name] for name in self.tests}
-            notes += data_notes.test_notes(tests, self.state.dataset().fitting, self._each_study)
+            notes += data_notes.test_notes(self.state, tests, self._each_study)
             for made in dict.fromkeys(combination for combination, _ in self._calls):
                 if (recut := self.with_cuts_of(made)) is not self:
                     cuts = data_notes.cuts_written({name: tests[name] for name in made.tests}, recut._each_study)
-                    notes.append(f"{made.name} has cut-offs of its own: {cuts}.")
-        notes.append(data_notes.base_rate_note(self.state, study))
+                    notes.append(warning("own_cutoffs", f"{made.name} has cut-offs of its own: {cuts}."))
+        notes += data_notes.base_rate_notes(self.state, study.scored)
         if "cross-validated" in self._scored:
             folds = f"{study.folds().total // settings.repeats}-fold cross-validation"
-            how = f"{folds}, {counted(settings.repeats, 'repeat')}, seed {settings.seed}"
-            notes.append(f"What was learned from the data is scored on cases it had not seen: {how}.")
+            notes.append(assumption("cross_validated", f"What was learned is scored on unseen cases ({folds})."))
+            notes.append(method("folds", f"Folds: {counted(settings.repeats, 'repeat')}, seed {settings.seed}."))
         if self._scored:
-            notes.append(f"Intervals are {percent(settings.level)}.")
+            kind = method if settings.level == Settings().level else assumption
+            notes.append(kind("intervals", f"Intervals are {percent(settings.level)}."))
         return notes + self.sweep_notes()
 
 

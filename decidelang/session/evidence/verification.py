@@ -9,6 +9,7 @@ from decidelang.accuracy import selection
 from decidelang.accuracy.patterns import sum_by
 from decidelang.accuracy.sample import Sample
 from decidelang.accuracy.study import Study
+from decidelang.core.notes import Note, warning
 from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.core.words import percent
 from decidelang.language.sweeps import Points
@@ -83,7 +84,7 @@ class Verification:
                     return False
         return True
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         found = self.bias or next((found for found in self._selections if found.suspect), None)
         if found is None:
             return []
@@ -91,14 +92,11 @@ class Verification:
             f"{percent(found.after, 0)} of cases after {found.label} but in {percent(found.otherwise, 0)} of the others"
         )
         effect = (
-            "The figures that this biases are NA;"
-            if self.bias
-            else "That could be chance. If it was by design, the figures are biased;"
+            "so the figures that this biases are NA" if self.bias else "which biases the figures unless it is chance"
         )
-        return [
-            f"The outcome was checked in {rates}. {effect} give each checked case one over its chance of being checked "
-            'in a column, and name it: `load "..." sampling COLUMN`.'
-        ]
+        remedy = 'Weight each checked case by one over its chance of being checked: `load "..." sampling COLUMN`.'
+        key = "selective_checking" if self.bias else "uneven_checking"
+        return [warning(key, f"The outcome was checked in {rates}, {effect}. {remedy}")]
 
 
 def _splits(column: Vector) -> Iterator[selection.Condition]:

@@ -14,7 +14,7 @@ from decidelang.syntax import nodes
 
 _KINDS = ({"within"}, {"present", "absent"}, {"overall", "at"})
 _THREE_KINDS = (
-    "Write `within .4` for phi within each group (people with the condition, and people without), `present .5 absent .2`"
+    "Write `within .4` for phi within each group (with the condition, and without), `present .5 absent .2`"
     " for a different phi in each, or `overall .45 at .3` for phi over a whole sample whose base rate was .3, which is"
     " what manuals report."
 )

@@ -2,7 +2,7 @@ import numpy as np
 
 from decidelang.accuracy.patterns import pattern_names
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import warning
+from decidelang.core.notes import method, warning
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Vector
@@ -27,7 +27,7 @@ MAX_ROWS = 2**21
 def run(call: Invocation) -> Result:
     """Every pattern of results: how likely it is in each group, what it means, and what each combination decides.
 
-    `posterior` is the probability of the target given the pattern, and `naive` what chained Bayes would say. In a
+    `posterior` is the probability of the outcome given the pattern, and `naive` what chained Bayes would say. In a
     pattern, `?` is a missing result.
     """
     tests = call.tests(call.names)
@@ -38,7 +38,7 @@ def run(call: Invocation) -> Result:
             f"This table would be past the limit of {MAX_ROWS:,} rows.", "Name fewer tests, or sweep fewer points."
         )
     if apart := [made for made in combinations if evidence.with_cuts_of(made) is not evidence]:
-        call.note(f"Left out for having cut-offs of its own: {listing(made.name for made in apart)}.")
+        call.note(warning("left_out", f"Left out for having cut-offs of its own: {listing(m.name for m in apart)}."))
     combinations = [made for made in combinations if made not in apart]
     parts, point_of_row = [], []
     for batch in evidence.scored_batches(tests):
@@ -58,12 +58,11 @@ def run(call: Invocation) -> Result:
         point_of_row.append(np.repeat(impossible, patterns))
     order = np.argsort(np.concatenate(point_of_row), kind="stable")
     table, axes = evidence.grid.table(Table.stacked(parts).take(order).columns, np.concatenate(point_of_row)[order])
-    order_told = f"Each pattern gives the results of {listing(tests, most=60)}, in that order."
+    order_told = f"Results are in the order {' '.join(tests)}."
     notes = [warning("pattern_order", order_told, order_told), *evidence.assumptions()]
     if (table["present"] + table["absent"] == 0).any():
-        notes.insert(1, "A pattern that cannot occur has no posterior, so it is NA.")
-    if "cutoffs" in evidence.extra and batch.train is None:
-        notes.insert(
-            1, "These are the cases that the cut-offs were learned on, so they flatter them; `posterior` does not."
-        )
+        notes.append(method("impossible_pattern", "A pattern that cannot occur has no posterior, so it is NA."))
+    if "cutoffs" in evidence.extra and not evidence.validated:
+        text = "The cut-offs were learned on these cases, which flatters them; `posterior` does not."
+        notes.append(warning("in_sample", text))
     return Result(table, evidence.extra, notes=notes, axes=axes, methods=evidence.methods())

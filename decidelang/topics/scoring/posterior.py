@@ -1,17 +1,19 @@
 import numpy as np
 
+from decidelang.accuracy.bayes import chained
 from decidelang.accuracy.strategy import Fitted
+from decidelang.core.notes import warning
 from decidelang.core.result import Result, View
 from decidelang.core.vector import Vector
-from decidelang.core.words import crowd, people, percent
+from decidelang.core.words import counted, crowd, people, percent
 from decidelang.plugin.rule import Rule
 from decidelang.session.answers.scoreboard import some_points
 from decidelang.session.combination import Combination, alone
+from decidelang.session.evidence.base import Evidence
 from decidelang.session.evidence.choice import evidence_for
 from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.stats.arithmetic import ratio
 
 
 @statement(
@@ -22,24 +24,23 @@ from decidelang.stats.arithmetic import ratio
     query=True,
 )
 def run(call: Invocation) -> Result:
-    """The probability of the target after each result in turn.
+    """The probability of the outcome after each result in turn.
 
     `posterior` is the true value. `naive` is chained Bayes, which treats the tests as independent, and so overstates
-    what correlated tests add.
+    what correlated tests add. From data, `n` is the number of cases that show the results.
     """
     given = call.results(call.names)
     evidence = evidence_for(call.state, tests=list(given))
-    with_gaps = False
-    steps, odds = [], evidence.base_rate / (1 - evidence.base_rate)
-    for count, (test, positive) in enumerate(given.items(), 1):
-        evidence.check_reached(test, dict(list(given.items())[: count - 1]))
-        own = evidence.score(alone(test)).figures
-        with_gaps |= bool((own["inconclusive"] > 0).any())
-        with np.errstate(invalid="ignore"):
-            odds = odds * own["lr_pos" if positive else "lr_neg"]
-        seen = evidence.score(_showing(dict(list(given.items())[:count]))).figures
+    singles, steps = [], []
+    for count, test in enumerate(given, 1):
+        so_far = dict(list(given.items())[:count])
+        evidence.check_reached(test, dict(list(so_far.items())[:-1]))
+        singles.append(evidence.score(alone(test)).figures)
+        sens, spec = (np.column_stack([own[name] for own in singles]) for name in ("sens", "spec"))
+        naive = chained(evidence.base_rate, sens, spec, np.array([[*so_far.values()]]))[:, 0]
+        seen = evidence.score(_showing(so_far)).figures
         true = {f"posterior{end}": seen[f"ppv{end}"] for end in ("", "_low", "_high") if f"ppv{end}" in seen}
-        steps.append({"naive": ratio(1, 1 + ratio(1, odds)), **true})
+        steps.append({"naive": naive, **true, **({"n": (seen["tp"] + seen["fp"]).round()} if "tp" in seen else {})})
     signed = [f"{test}{'+' if positive else '-'}" for test, positive in given.items()]
     labels, points = [" ".join(signed[:count]) for count in range(1, len(given) + 1)], len(evidence.grid)
     figures = {name: np.column_stack([step[name] for step in steps]).ravel() for name in steps[0]}
@@ -48,13 +49,16 @@ def run(call: Invocation) -> Result:
     notes = evidence.assumptions()
     if (
         not evidence.biased
-        and not np.isnan(own["youden"]).all()
+        and not np.isnan(singles[-1]["youden"]).all()
         and np.isnan(steps[-1]["posterior"][evidence.possible]).any()
     ):
-        notes.insert(0, "Where results cannot occur together, or were never seen together, the posterior is NA.")
+        never = "were never seen" if evidence.on_cases else "cannot occur"
+        notes.append(warning("no_posterior", f"The posterior is NA for results that {never} together."))
     before = np.full(points, np.nan) if evidence.biased else evidence.base_rate
     last = {name: float(values[0]) for name, values in steps[-1].items()}
-    verdict = _in_words(labels[-1], float(before[0]), last, with_gaps) if points == 1 else []
+    last |= {"with": float(seen["tp"][0])} if "tp" in seen else {}
+    with_gaps = any((own["inconclusive"] > 0).any() for own in singles)
+    verdict = _in_words(evidence, labels[-1], float(before[0]), last, with_gaps) if points == 1 else []
     views = [View(*some_points(table, points))]
     result = Result(
         table,
@@ -76,20 +80,23 @@ def _showing(results: dict[str, bool]) -> Combination:
     return Combination("posterior", rule, tuple(results))
 
 
-def _in_words(given: str, before: float, at: dict[str, float], with_gaps: bool) -> list[str]:
+def _in_words(evidence: Evidence, given: str, before: float, at: dict[str, float], with_gaps: bool) -> list[str]:
     after = at["posterior"]
     if np.isnan(after):
         return []
-    size = 100 if min(after, 1 - after) >= 0.1 or after in (0, 1) else crowd(after)
-    interval = (
-        f" (interval {percent(at['posterior_low'])} to {percent(at['posterior_high'])})"
-        if "posterior_low" in at
-        else ""
-    )
-    shortcut = "chained Bayes, from sens and spec alone," if with_gaps else "treating the tests as independent"
-    naive = f"; {shortcut} would say {percent(at['naive'])}" if abs(at["naive"] - after) > 5e-4 else ""
     change = "is" if np.isnan(before) else f"goes from {percent(before, 2)} to"
-    return [
-        f"Of {size:,} people with {given}, {people(size * after)} have it: the probability {change}"
-        f" {percent(after)}{interval}{naive}."
-    ]
+    sentence = f"After {given} the probability of {evidence.outcome} {change} {percent(after)}"
+    if "posterior_low" in at:
+        sentence += f" ({percent(evidence.settings.level)} interval {percent(at['posterior_low'])} to"
+        sentence += f" {percent(at['posterior_high'])})"
+    if "n" in at:
+        unseen = ", by cut-offs learned without them," if "cutoffs" in evidence.extra else ""
+        sentence += f": {at['with']:,.0f} of {counted(at['n'], 'case')} with these results{unseen} had it."
+    else:
+        size = 100 if min(after, 1 - after) >= 0.1 or after in (0, 1) else crowd(after)
+        sentence += f": of {size:,} such people, {people(size * after)} have it."
+    within = at.get("posterior_low", after - 5e-4) <= at["naive"] <= at.get("posterior_high", after + 5e-4)
+    if within or np.isnan(at["naive"]):
+        return [sentence]
+    shortcut = "Chained Bayes, from sens and spec alone," if with_gaps else "Treating the tests as independent"
+    return [f"{sentence} {shortcut} would say {percent(at['naive'])}."]
