@@ -43,7 +43,7 @@ def test_checking_after_either_of_two_tests_leaves_only_the_fully_checked_figure
     file = saved(**EVERY_PATTERN, n=[640, 160, 160, 4, 90, 810, 810, 729, 0, 0, 0, 6597])
     script = f"load {file} weights n; outcome y; test A B\n"
     assert [row["posterior"] for row in run(script + "patterns A").table.rows()] == [pytest.approx(800 / 1700), None]
-    assert "the probability is 87.7%" in run(script + "posterior A+ B+").verdict[0]
+    assert "of y is 87.7%" in run(script + "posterior A+ B+").verdict[0]
 
 
 def test_checking_mainly_when_tests_disagree_is_recognised(saved):

@@ -59,7 +59,7 @@ def test_overall_without_at_keeps_the_base_rate_declared_then():
     implied = script.run(THREE_TESTS + "correlate A B overall .3; base_rate .4; patterns")
     stated = run(THREE_TESTS + "base_rate .4; correlate A B overall .3 at .1; patterns")
     assert implied.table["present"] == pytest.approx(stated.table["present"])
-    assert "base rate was 10%" in script.remarks
+    assert "taken as 10%" in script.remarks
 
 
 def test_perfectly_correlated_tests_leave_exact_zeros():
@@ -80,7 +80,7 @@ def test_tests_are_linked_through_one_that_is_not_asked_about():
     # With maximum entropy A and C are independent given B, so their phi is the product of the two.
     result = run(THREE_TESTS + "correlate A B within .5; correlate B C within .6; patterns A C")
     assert phi(result.table["present"], results_of(2), 0, 1) == pytest.approx(0.3)
-    assert "Maximum entropy filled in what is not stated: the correlation of A with C" in said(result)
+    assert "Maximum entropy filled in the correlation of A with C" in said(result)
 
 
 def test_a_joint_table_keeps_its_cells_when_linked():

@@ -18,7 +18,7 @@ def test_zero_is_never_the_positive_level(saved, yes, no):
     file = saved(y=[no] * 6 + [yes] * 4, A=[no] * 3 + [yes] * 3 + [yes] * 3 + [no])
     result = run(f"load {file}; outcome y; test A; combine any")
     assert (rows(result)["A"]["sens"], rows(result)["A"]["spec"]) == (0.75, 0.5)
-    assert "Taken as positive" in said(result)
+    assert "Positive:" in said(result)
 
 
 @pytest.mark.parametrize("coding", [(1, 2), ("ill", "well"), (-1, 1)])
