@@ -6,12 +6,16 @@ Kind = Literal["warning", "assumption", "method", "hint", "recipe"]
 
 
 class Note(NamedTuple):
-    """`key` names the subject, whatever the wording. `caption` is what a picture must still say when seen alone."""
+    """`key` names the subject, whatever the wording. `caption` is what a picture must still say when seen alone.
+
+    A note that is `code` is lines to paste, and is never wrapped.
+    """
 
     key: str
     kind: Kind
     text: str
     caption: str = ""
+    code: bool = False
 
 
 class Method(NamedTuple):

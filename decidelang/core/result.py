@@ -27,6 +27,7 @@ class Result:
     - `table` and `extra` hold every figure at full precision. `axes` are the leading columns of a sweep or `by`.
     - People are shown `views` (the whole table when that is None), then `blocks` (text whose layout matters, such as a
       flowchart), then `verdict`, then `printed_notes`. One that `is_explanation` is shown as its notes and `methods`.
+    - `remarks` follow the tables of a statement that lists things and asks no question.
     - `quantities` says what the columns are, beyond what the topic declares.
     - `pictures` gives each picture by name, `picture_name` chooses one, and `detail` holds what only they need.
     - `groups` has each group's own answer under `by`. `drawn` is the result that a `plot` shows.
@@ -48,6 +49,7 @@ class Result:
     groups: "Mapping[str, Result]" = field(default_factory=dict)
     drawn: "Result | None" = None
     picture_name: str = ""
+    remarks: Sequence[str] = ()
     is_explanation: bool = False
     level: float = 0.95
     told: frozenset[Note] = frozenset()
@@ -78,7 +80,7 @@ class Result:
     @property
     def note_texts(self) -> list[str]:
         methods = [f"{each.title}. {each.text}" for each in self.methods if self.is_explanation]
-        return [*self.blocks, *(note.text for note in self.notes), *methods]
+        return [*self.blocks, *self.remarks, *(note.text for note in self.notes), *methods]
 
     @property
     def sentences(self) -> list[str]:

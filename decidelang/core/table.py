@@ -1,6 +1,7 @@
 """Named columns of one length: a loaded file, or the answer to a question."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -83,3 +84,22 @@ class Table:
 
     def rows(self) -> list[dict[str, Cell]]:
         return [dict(zip(self.columns, row)) for row in zip(*(vector.cells() for vector in self.columns.values()))]
+
+
+class Deferred(Mapping[str, Table]):
+    """Tables that are slow to make and seldom read: each is made when it is first asked for."""
+
+    def __init__(self, makers: Mapping[str, Callable[[], Table]]) -> None:
+        self._makers = {name: cache(make) for name, make in makers.items()}
+
+    def __getitem__(self, name: str) -> Table:
+        return self._makers[name]()
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._makers
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._makers)
+
+    def __len__(self) -> int:
+        return len(self._makers)

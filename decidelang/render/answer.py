@@ -1,11 +1,12 @@
 """What a statement gave, as the parts of a document for a screen."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.core.notes import Kind, Note
+from decidelang.core.notes import Kind, Note, method
 from decidelang.core.result import Remark, Result, View
 from decidelang.core.vector import Vector
 from decidelang.core.words import significant
@@ -40,17 +41,26 @@ def answer(item: Result | Remark, digits: int, room: Room | None = None, every_n
     parts = [part for view in item.shown_on("screen") for part in _table(view, item, digits, room)]
     parts += [Verbatim(block) for block in item.blocks]
     parts += [Paragraph(sentence, "finding") for sentence in item.verdict]
+    parts += [Paragraph(text) for text in item.remarks]
     notes = item.notes if every_note else item.printed_notes
-    return parts + [Notes([note.text for note in notes])] * bool(notes)
+    return parts + listed(notes)
+
+
+def listed(notes: Sequence[Note], aside: bool = True) -> list[Part]:
+    parts: list[Part] = []
+    for code, run in groupby(notes, lambda note: note.code):
+        texts = [note.text for note in run]
+        parts.append(Verbatim("\n".join(texts)) if code else Notes(texts, aside))
+    return parts
 
 
 def explanation(result: Result, notes: Sequence[Note]) -> list[Part]:
     """These notes under their kinds, with the result's methods."""
     parts: list[Part] = []
     for kind, heading in _HEADINGS.items():
-        said = [note.text for note in notes if note.kind == kind]
-        said += [f"{each.title}. {each.text}" for each in result.methods if kind == "method"]
-        parts += [Heading(heading, 3), Notes(said, aside=False)] if said else []
+        said = [note for note in notes if note.kind == kind]
+        said += [method(each.title, f"{each.title}. {each.text}") for each in result.methods if kind == "method"]
+        parts += [Heading(heading, 3), *listed(said, aside=False)] if said else []
     return parts
 
 

@@ -56,7 +56,7 @@ class TextOutput:
         for part in parts:
             match part:
                 case Heading(text):
-                    lines += [Line("")] * bool(lines) + self._wrapped(text, "bold")
+                    lines += [Line("")] * bool(lines and lines[-1].text) + self._wrapped(text, "bold")
                 case Paragraph(text, role, lead):
                     lines += self._wrapped(f"{lead} {text}" if lead else text, _ROLES[role])
                 case Notes(items, aside):

@@ -8,7 +8,7 @@ from typing import Literal
 from decidelang.core.errors import DecideError, closest
 from decidelang.core.result import Result
 from decidelang.language.functions import FUNCTIONS
-from decidelang.session.topic import owner, verbs
+from decidelang.session.topic import other_names, owner, verbs
 from decidelang.syntax.nodes import Name
 
 Handler = Callable[..., Result | None]
@@ -79,6 +79,6 @@ def unknown_verb(verb: Name) -> DecideError:
         return DecideError(
             f"`{verb.name}` is a function.", f"Put its argument in brackets: `{verb.name}(x)`.", verb.span
         )
-    match = _KNOWN_ELSEWHERE.get(verb.name.casefold()) or closest(verb.name, verbs())
+    match = (_KNOWN_ELSEWHERE | other_names()).get(verb.name.casefold()) or closest(verb.name, verbs())
     remedy = f"Did you mean `{match}`?" if match else "`help` lists the statements."
     return DecideError(f"There is no statement called `{verb.name}`.", remedy, verb.span)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from decidelang.core.errors import DecideError, located
 from decidelang.core.notes import Method, Note, warning
 from decidelang.core.progress import tracked
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import Deferred, Table
 from decidelang.core.vector import MISSING, POSITIVE, Array, Cell, Vector, cell_text
 from decidelang.core.words import counted
 from decidelang.language.coding import labelled, yes_no
@@ -118,12 +119,15 @@ def _stacked(by: str, answers: list[tuple[Cell, Result]]) -> Result:
         own = [f"{by} = {cell_text(v)}:{joiner}{text}" for v, r in answers for text in part(r) if text not in common]
         return own + common
 
+    def stacked_extra(name: str) -> Table:
+        return stack([(value, result.extra[name]) for value, result in answers if name in result.extra])
+
     extras = dict.fromkeys(name for _, result in answers for name in result.extra)
     views = [_keyed(result.shown) for _, result in answers]
     keys = dict.fromkeys(key for keyed in views for key in keyed)
     return Result(
         stack([(value, result.table) for value, result in answers]),
-        {name: stack([(v, r.extra[name]) for v, r in answers if name in r.extra]) for name in extras},
+        Deferred({name: partial(stacked_extra, name) for name in extras}),
         [View(stack(_filled_in(answers, [keyed.get(key) for keyed in views])), *key[0]) for key in keys],
         said(lambda result: result.blocks, "\n"),
         said(lambda result: result.verdict),
@@ -139,7 +143,7 @@ def _notes(by: str, answers: list[tuple[Cell, Result]]) -> list[Note]:
     """What holds in every group is said once."""
     common = [note for note in answers[0][1].notes if all(note in result.notes for _, result in answers)]
     own = [(value, note) for value, result in answers for note in result.notes if note not in common]
-    return [note._replace(text=f"{by} = {cell_text(value)}: {note.text}") for value, note in own] + common
+    return [n if n.code else n._replace(text=f"{by} = {cell_text(value)}: {n.text}") for value, n in own] + common
 
 
 def _filled_in(answers: list[tuple[Cell, Result]], views: list[Table | None]) -> list[tuple[Cell, Table]]:

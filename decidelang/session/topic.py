@@ -44,10 +44,8 @@ def verbs() -> tuple[str, ...]:
     return tuple(sorted(verb for topic in topics() for verb in topic.verbs))
 
 
-def verb_known_as(name: str) -> str | None:
-    return next(
-        (topic.other_names[name.casefold()] for topic in topics() if name.casefold() in topic.other_names), None
-    )
+def other_names() -> dict[str, str]:
+    return {name: verb for topic in topics() for name, verb in topic.other_names.items()}
 
 
 def owner(verb: str) -> Topic:

@@ -1,16 +1,18 @@
 """The design at every point of a sweep."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from decidelang.accuracy.design.find import Found, find
-from decidelang.accuracy.design.problem import Goal, Problem, Proof
+from decidelang.accuracy.design.problem import Goal, Plan, Problem, Proof
 from decidelang.accuracy.design.tree import Tree, tests_in
+from decidelang.accuracy.score import Figures
 from decidelang.core.table import Table
-from decidelang.core.vector import MISSING, Array, Vector
+from decidelang.core.vector import MISSING, TOLERANCE, Array, Vector
 from decidelang.session.evidence.base import Batch, Evidence, Row
+from decidelang.stats.arithmetic import ratio
 from decidelang.topics.design.as_rule import goal_at
 from decidelang.topics.design.chart import Flow, exits, flow_of
 
@@ -42,12 +44,13 @@ class DesignsFound:
         numbers: dict[tuple[Tree, tuple[tuple[str, str], ...]], int] = {}
         learned = _learned_cuts(evidence)
         for batch, _, (plan, proofs) in self.parts:
+            held = self._held(plan, batch)
             for tree in dict.fromkeys(plan.which.tolist()):
                 places = np.flatnonzero(plan.which == tree)
                 here, tests = learned.get(int(batch.points[0]), {}), batch.joint.tests
                 cuts = tuple((tests[n], here[tests[n]]) for n in sorted(tests_in(plan.trees[tree])) if tests[n] in here)
                 self.which[batch.points[places]] = numbers.setdefault((plan.trees[tree], cuts), len(numbers))
-                self.flows.append((batch.points[places], flow_of(plan.trees[tree], batch.joint[places])))
+                self.flows.append((batch.points[places], flow_of(plan.trees[tree], batch.joint[places], held[places])))
             for point, proof in zip(batch.points.tolist(), proofs):
                 self.proofs[point] = proof
         self.trees, self.cuts = [tree for tree, _ in numbers], [dict(cuts) for _, cuts in numbers]
@@ -60,6 +63,13 @@ class DesignsFound:
                 goal = goal_at(combination, batch.at)
                 yield Part(batch, goal, fitted.detail["found"] if fitted else find(batch.joint, batch.costs, goal))
 
+    def _held(self, plan: Plan, batch: Batch) -> Array:
+        """At each point, the share of the design's Youden index on its own cases that it keeps on unseen ones."""
+        if not self.on_data:
+            return np.ones(len(batch.points))
+        fitted = plan.figures(batch.joint.base_rate, batch.costs)["youden"]
+        return np.nan_to_num(ratio(self.row.figures["youden"][batch.points], fitted), nan=1).clip(0, 1)
+
     @property
     def on_data(self) -> bool:
         return self.parts[0].batch.joint.cases is not None
@@ -70,9 +80,17 @@ class DesignsFound:
         joint = self.parts[0].batch.joint
         return [test for test, column in zip(joint.tests, joint.patterns.T) if (column == MISSING).any()]
 
-    def whether(self, holds: Callable[[Proof], bool]) -> Vector:
-        truths = np.array([holds(proof) for proof in self.proofs], dtype=np.int8)
-        return Vector("logical", np.where(self.which < 0, np.int8(MISSING), truths))
+    def meets_targets(self) -> list[bool]:
+        """At each point. On data they must also hold on unseen cases."""
+        met = [not proof.shortfall for proof in self.proofs]
+        for part in self.parts if self.on_data else ():
+            for point in part.batch.points.tolist():
+                met[point] &= not missed_targets(part.goal, self.row.figures, point)
+        return met
+
+    def where(self, truths: Sequence[bool]) -> Vector:
+        """A column that is NA at the impossible points."""
+        return Vector("logical", np.where(self.which < 0, np.int8(MISSING), np.array(truths, dtype=np.int8)))
 
     def first_flow(self, design: int) -> tuple[int, Flow]:
         """The first point that has a design, and the flow whose first place is that point."""
@@ -101,6 +119,14 @@ class DesignsFound:
             axes = Vector.of([axis]).take(np.zeros(len(left), dtype=int))
             tables.append(Table({"axis": axes, **held, **sides, "after": values[left], "before": values[right]}))
         return Table.stacked(tables)
+
+
+def missed_targets(goal: Goal, figures: Figures, point: int) -> dict[str, float]:
+    """The figures that fall short of what was asked."""
+    at = {name: float(figures[name][point]) for name in (*dict(goal.targets), "inconclusive")}
+    missed = {name: at[name] for name, least in goal.targets if not at[name] >= least - TOLERANCE}
+    too_many = goal.inconclusive is not None and at["inconclusive"] > goal.inconclusive + TOLERANCE
+    return missed | ({"inconclusive": at["inconclusive"]} if too_many else {})
 
 
 def _learned_cuts(evidence: Evidence) -> dict[int, dict[str, str]]:

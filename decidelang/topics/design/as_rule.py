@@ -41,10 +41,8 @@ def _best_sequence(train: Joint, costs: Costs, **asked: Any) -> Fitted:
         written = expression(plan.trees[plan.which[0]], train.tests)
         return written if len(written) <= _LONGEST_DESCRIPTION else "follow the flowchart that `design` gave"
 
-    notes = ["Where no design meets the targets, the nearest stands in."] if proof.shortfall else []
+    notes = ["The design does not meet its targets: it is the nearest that there is."] if proof.shortfall else []
     notes += [] if proof.proven else ["The search for a design reached its limit, so a better one may exist."]
-    if costs.tests.any() and not asked.keys() & TARGETS:
-        notes.append("A design keeps loss plus cost low, so a rule that spends more on tests may have less loss.")
     return Fitted(decisions, describe, notes, {"found": found})
 
 

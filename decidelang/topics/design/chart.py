@@ -28,7 +28,11 @@ class Flow(NamedTuple):
     branches: dict[str, "Flow"]
 
 
-def flow_of(tree: Tree, joint: Joint) -> Flow:
+def flow_of(tree: Tree, joint: Joint, held: Array) -> Flow:
+    """On data a posterior keeps only the share `held` of its distance from the base rate.
+
+    That distance is proportional to Youden's index, so the calls then have the predictive values of unseen cases.
+    """
     amounts = [joint.with_target, joint.without_target]
     amounts += [] if joint.cases is None else [joint.pattern_cases.sum(1)]
     stacked = np.stack(amounts)
@@ -38,7 +42,10 @@ def flow_of(tree: Tree, joint: Joint) -> Flow:
         figures = {"share": (present + absent).round(15), "posterior": ratio(present, present + absent)}
         if len(rows) == len(joint.patterns):
             figures["share"] = np.ones(len(joint))
-        figures |= {"n": cases[0].round()} if cases else {}
+        if cases:
+            fitted = figures["posterior"]
+            expected = fitted + (1 - held) * (joint.base_rate - fitted)
+            figures |= {"posterior": expected, "n": cases[0].round(), "posterior_fitted": fitted}
         if not isinstance(node, Step):
             return Flow(NO_RESULT if node is None else ANSWERS[node], figures, {})
         results = joint.patterns[rows, node.test]
@@ -59,9 +66,9 @@ def exits(flow: Flow, path: str = "") -> Iterator[tuple[str, Flow]]:
 
 
 def as_data(flow: Flow, place: int, conditions: Mapping[str, str]) -> Node:
-    """The design at one point as nested dictionaries: this is `Result.detail["tree"]`.
+    """The design at one point as nested dictionaries.
 
-    Every node has `share` (of all people, those who reach it), `posterior` (of those, the share with the target) and,
+    Every node has `share` (of all people, those who reach it), `posterior` (of those, the share who have it) and,
     on data, `n` (the cases). An exit also has `decision`: "positive", "negative" or "inconclusive". A test also has
     `test` (its name), `cutoff` (what counts as positive, such as "marker >= 2.5", or "") and the nodes `positive` and
     `negative`; where some cases have no result for it, it has a third node, `missing`, with the decision "no result".

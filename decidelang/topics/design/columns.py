@@ -1,18 +1,28 @@
 """The columns that only `design` gives."""
 
+from decidelang.core.quantities import Quantity
 from decidelang.session.column_help import ColumnHelp
 
 _TESTS = "base_rate .1\ntest A sens .9 spec .7 cost 1\ntest B sens .8 spec .85 cost 5\n"
 _DESIGN = f"{_TESTS}costs miss 1000 false_alarm 200\nk <- design\n"
 _SWEPT = f"{_TESTS}sweep m in c(50, 1000)\ncosts miss m false_alarm 200\n"
 
+QUANTITIES = {
+    "path": Quantity("Results"),
+    "decision": Quantity("Call"),
+    "given": Quantity("People given it", "share"),
+    "worth": Quantity("Worth"),
+    "posterior_fitted": Quantity("Share of these cases", "share"),
+    "meets_targets": Quantity("Meets the targets"),
+    "proven": Quantity("Proven best"),
+}
 COLUMNS = [
     ColumnHelp(
         "design",
         f"{_TESTS}r <- design sens .9 spec .7",
         {
-            "meets_targets": "Whether the design reaches every target that was set. On data that is judged on the "
-            "cases that it was fitted to; the other columns say how it does on new ones.",
+            "meets_targets": "Whether the design reaches every target that was set. On data it must do so on "
+            "the cases that it was learned from and on unseen ones.",
             "proven": "Whether the search has shown that no better design exists.",
             "exits": "A table with a row for each way through the flowchart.",
             "frontier": "A table of the least loss that can be had at each cost of testing.",
@@ -24,6 +34,14 @@ COLUMNS = [
         "design, in its table exits",
         f"{_DESIGN}r <- k$exits",
         {"path": "The results that lead to this exit, in order.", "share": "The share of people who leave by it."},
+    ),
+    ColumnHelp(
+        "design on data, in its table exits",
+        'load "data/clinic.csv"\noutcome ill\ntest rapid scan\nk <- design\nr <- k$exits',
+        {
+            "posterior_fitted": "The share who have the condition among the cases that the design was learned from. "
+            "`posterior` is what to expect of new ones."
+        },
     ),
     ColumnHelp(
         "design, in its table worth",

@@ -44,8 +44,10 @@ def run(call: Invocation) -> Result:
     """Find the best sequence of tests: which to give first, which after each result, and when to stop.
 
     It has the least loss plus cost or, with targets, is the cheapest that meets them; where none does, it is the
-    nearest. You get its figures, a flowchart and a `rule` line to paste back, and it is kept for `compare`, `patterns`
-    and `bounds`. On data it is scored on cases it has not seen. The extra tables are `exits`, `frontier` (the least
+    nearest. You get its figures, a flowchart and a `rule` line to paste, and it is kept for `compare`, `patterns`
+    and `bounds`. On data it is scored on cases it has not seen, and `why` has that line.
+
+    The extra tables are `exits`, `frontier` (the least
     loss at each cost of testing), `worth` (what dropping each test would lose) and, under a sweep, `designs` and
     `changes`.
     """

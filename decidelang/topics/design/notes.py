@@ -4,6 +4,7 @@ import numpy as np
 
 from decidelang.accuracy.design.problem import Goal
 from decidelang.accuracy.design.tree import Step, tests_in
+from decidelang.core.notes import Note, assumption, hint, method, warning
 from decidelang.core.vector import NEGATIVE, POSITIVE
 from decidelang.core.words import counted, listing, percent
 from decidelang.topics.design.along_sweep import DesignsFound
@@ -13,62 +14,79 @@ from decidelang.topics.design.chart import NO_RESULT, exits
 _UNSETTLED = 0.1
 
 
-def design_notes(swept_designs: DesignsFound) -> list[str]:
-    part, tests = swept_designs.parts[0], swept_designs.row.combination.tests
-    given = {tests[test] for tree in swept_designs.trees for test in tests_in(tree)}
+def design_notes(designs: DesignsFound) -> list[Note]:
+    goal, tests = designs.parts[0].goal, designs.row.combination.tests
+    given = {tests[test] for tree in designs.trees for test in tests_in(tree)}
     said = []
-    if len(swept_designs.trees) == 1 and not isinstance(tree := swept_designs.trees[0], Step):
-        said.append(_no_test(swept_designs, part.goal, ANSWERS[tree]))
+    if len(designs.trees) == 1 and not isinstance(tree := designs.trees[0], Step):
+        said.append(warning("no_test", _no_test(designs, goal, ANSWERS[tree])))
     elif len(given) < len(tests):
-        said.append(f"Never given: {listing(test for test in tests if test not in given)}.")
-    if swept_designs.on_data:
-        said.append(
-            f"The design gives a person up to {counted(part.goal.deepest(len(tests), True), 'test')} (`depth`), and no"
-            f" exit rests on fewer than {counted(part.goal.min_cases, 'case')} (`min_cases`). The flowchart counts the"
-            " cases it was fitted to, which flatter it; the figures above it do not."
-        )
-    if thin := _thin(swept_designs):
-        said.append(
+        said.append(method("never_given", f"Never given: {listing(test for test in tests if test not in given)}."))
+    return said + (_from_data(designs, goal) + _gaps(designs, goal) if designs.on_data else [])
+
+
+def _from_data(designs: DesignsFound, goal: Goal) -> list[Note]:
+    depth = counted(goal.deepest(len(designs.row.combination.tests), True), "test")
+    said = [
+        method(
+            "design_limits",
+            f"The design gives a person up to {depth} (`depth`), and no exit rests on fewer than"
+            f" {counted(goal.min_cases, 'case')} (`min_cases`).",
+        ),
+        method(
+            "design_posteriors",
+            "`cases` are those that the design was learned from. Each `posterior` is drawn towards the base rate by as"
+            " much as the design does worse on unseen cases; `posterior_fitted` in `exits` is the plain share.",
+        ),
+    ]
+    if thin := _thin(designs):
+        text = (
             f"Too few cases are positive, or negative, for an exit to rest on {listing(thin, 'or')}. Lower `min_cases`"
             f" to let the design give {'it' if len(thin) == 1 else 'them'}."
         )
-    if (unsettled := np.nan_to_num(swept_designs.row.figures.get("_unsettled", 0)).max()) > _UNSETTLED:
-        said.append(
+        said.append(warning("too_few_for_exit", text))
+    if (unsettled := np.nan_to_num(designs.row.figures.get("_unsettled", 0)).max()) > _UNSETTLED:
+        text = (
             f"The design is unsettled: learned on most of the cases, it calls {percent(unsettled, 0)} of the rest"
             " otherwise than this flowchart does. Check it on new cases before relying on it."
         )
-    if swept_designs.row.scored == "cross-validated":
-        said.append(
-            "Pasted back as a `rule`, it is scored on the cases that chose it, so it will look better than it is."
-        )
-    if any(end.label == NO_RESULT for _, flow in swept_designs.flows for _, end in exits(flow)):
-        said.append("Someone with no result is inconclusive, unless either result would have led to the same call.")
-    if (gappy := swept_designs.gappy) and part.goal.gaps_are_errors:
-        said.append("The search counts a missing result as an error; `inconclusive 5%` would excuse up to that share.")
-    elif gappy and not part.goal.abstains:
-        said.append(
-            f"No inconclusive results are allowed, so {listing(gappy)} can be given only where no result is missing;"
-            " `inconclusive 5%` would allow some."
-        )
+        said.append(warning("unsettled", text))
     return said
 
 
-def _thin(swept_designs: DesignsFound) -> list[str]:
+def _gaps(designs: DesignsFound, goal: Goal) -> list[Note]:
+    said = []
+    if any(end.label == NO_RESULT for _, flow in designs.flows for _, end in exits(flow)):
+        text = "Someone with no result is inconclusive, unless either result would have led to the same call."
+        said.append(method("design_no_result", text))
+    if (gappy := designs.gappy) and goal.gaps_are_errors:
+        text = "The targets count a missing result as an error; `inconclusive 5%` would excuse up to that share."
+        said.append(assumption("design_gaps", text))
+    elif gappy and not goal.abstains:
+        text = (
+            f"No inconclusive results are allowed, so {listing(gappy)} can be given only where no result is missing;"
+            " `inconclusive 5%` would allow some."
+        )
+        said.append(hint("design_gaps", text))
+    return said
+
+
+def _thin(designs: DesignsFound) -> list[str]:
     """The tests that `min_cases` alone rules out."""
-    if not swept_designs.on_data:
+    if not designs.on_data:
         return []
-    joint, fewest = swept_designs.parts[0].batch.joint, swept_designs.parts[0].goal.min_cases
+    joint, fewest = designs.parts[0].batch.joint, designs.parts[0].goal.min_cases
     cases = joint.pattern_cases[0].sum(0)
     rarer = np.minimum(*(cases @ (joint.patterns == result) for result in (POSITIVE, NEGATIVE))).round()
-    learned = set(cutoffs["test"]) if (cutoffs := swept_designs.evidence.extra.get("cutoffs")) else set()
+    learned = set(cutoffs["test"]) if (cutoffs := designs.evidence.extra.get("cutoffs")) else set()
     return [test for test, count in zip(joint.tests, rarer) if 0 < count < fewest and test not in learned]
 
 
-def _no_test(swept_designs: DesignsFound, goal: Goal, answer: str) -> str:
+def _no_test(designs: DesignsFound, goal: Goal, answer: str) -> str:
     if goal.targets:
-        hint = " Set targets on both sides, as in `sens .9 spec .8`." * (not swept_designs.proofs[0].shortfall)
-        return f"It gives no test and calls everyone {answer}.{hint}"
-    why = "clearly lowers the loss" if swept_designs.on_data else "lowers the loss by more than it costs"
-    why = f"with enough cases {why}" if _thin(swept_designs) else why
-    hint = "" if swept_designs.evidence.state.costs else " If a miss is worse than a false alarm, say so with `costs`."
-    return f"No test {why}, so everyone is called {answer}.{hint}"
+        remedy = " Set targets on both sides, as in `sens .9 spec .8`." * (not designs.proofs[0].shortfall)
+        return f"It gives no test and calls everyone {answer}.{remedy}"
+    why = "clearly lowers the loss" if designs.on_data else "lowers the loss by more than it costs"
+    why = f"with enough cases {why}" if _thin(designs) else why
+    remedy = "" if designs.evidence.state.costs else " If a miss is worse than a false alarm, say so with `costs`."
+    return f"No test {why}, so everyone is called {answer}.{remedy}"

@@ -26,28 +26,27 @@ def of_design(result: Result) -> Choices:
     flowchart: Choices = {"flowchart": partial(_flowchart, result)}
     if sweeps.varying(result):
         along = partial(
-            sweeps.swept, result, "rule", ["loss", "cost" if _priced(result) else "tests_used"], (), "The design"
+            sweeps.swept,
+            result,
+            "rule",
+            ["loss", "cost" if result.detail["priced"] else "tests_used"],
+            (),
+            "The design",
         )
         return {**flowchart, **rules.of_combine(result), "sweep": along}
     tradeoffs: Choices = {"frontier": partial(_frontier, result), "worth": partial(_worth, result)}
     return {**flowchart, **tradeoffs, **rules.of_combine(result)}
 
 
-def _priced(result: Result) -> bool:
-    return bool((result.extra.get("frontier", result.table)["cost"] > 0).any())
-
-
 def _flowchart(result: Result) -> Picture:
     trees, panels = result.detail["trees"], []
-    caption = ["Each exit gives the share of all people who end there, and how many of those have the target."]
+    caption = ["Each exit gives the share of all people who end there, and how many of those have it."]
     for title, tree in trees.items():
         whole = _box(tree, depth=-1)
         if whole.leaves > _MOST_EXITS:
             whole = _box(tree, next(depth for depth in count() if _box(tree, depth + 1).leaves > _MOST_EXITS))
             caption.append("The deepest branches are folded; the table of exits has them all.")
         panels.append(Tree(whole, short(title) * bool(sweeps.varying(result))))
-    if "n" in result.detail["tree"]:
-        caption.append("Shares are of the cases that the design was fitted to, which flatter it.")
     if "designs" in result.extra and len(panels) < (forms := np.nanmax(result.extra["designs"]["number"])):
         caption.append(f"Only the first {len(panels)} of {forms:,.0f} designs are drawn.")
     return Picture("Which test to give, and when to stop", panels, caption)
@@ -66,28 +65,23 @@ def _box(node: Node, depth: int, branch: str = "") -> Box:
     return Box(f"{text}\n{share}", below, branch)
 
 
-def _scored_apart(result: Result, table: str) -> list[str]:
-    theirs, own = result.extra[table]["scored"][0], result.table["scored"][0]
-    return [] if theirs == own else [f"The alternatives are scored on the {theirs}, which flatter them."]
-
-
 def _frontier(result: Result) -> Picture:
-    table, spent = result.extra["frontier"], "cost" if _priced(result) else "tests_used"
+    table, spent = result.extra["frontier"], "cost" if result.detail["priced"] else "tests_used"
     require_figures(table["loss"])
     series = [
         Series("The best design for its cost", table[spent], table["loss"]),
         Series("This design", result.table[spent], result.table["loss"], labels=["This design"]),
     ]
     chart = Chart(Axis(label_of(spent)), Axis(label_of("loss")), series)
-    return Picture("What more testing buys", [chart], _scored_apart(result, "frontier"))
+    return Picture("What more testing buys", [chart])
 
 
 def _worth(result: Result) -> Picture:
     table, caption = first_rows(result.extra["worth"], "tests")
     require_figures(np.minimum(table["worth"], 0))
-    aim = "loss plus cost" if "meets_targets" not in table else "cost" if _priced(result) else "tests"
-    if "meets_targets" in table and not table["meets_targets"].all():
+    aim = "loss plus cost" if "meets_targets" not in table else "cost" if result.detail["priced"] else "tests"
+    if np.isinf(table["worth"]).any():
         caption.append("Inf marks a test without which the targets cannot be met.")
     axis = Axis(f"Rise in {aim} per person without the test")
     bars = Ranges(axis, [short(name) for name in table["test"]], [Mark("", table["worth"])], bars=True)
-    return Picture("What each test is worth", [bars], caption + _scored_apart(result, "worth"))
+    return Picture("What each test is worth", [bars], caption)

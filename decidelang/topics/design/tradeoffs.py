@@ -1,6 +1,7 @@
 """The frontier, and what each test is worth."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -15,110 +16,122 @@ from decidelang.core.progress import tracked
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.session.combination import Combination
-from decidelang.topics.design.along_sweep import DesignsFound, Part
+from decidelang.session.evidence.base import Evidence
+from decidelang.session.evidence.choice import evidence_for
+from decidelang.topics.design.along_sweep import DesignsFound, Part, missed_targets
 from decidelang.topics.design.as_rule import TARGETS, design_at_given_cuts, expression
 
-TRAINING = "training cases"
 _SHOWN = ("cost", "tests_used", "loss", "sens", "spec", "inconclusive")
 _MOST_STATES_SWEPT = 6000
 _MOST_STATES_SWEPT_WITH_TARGETS = 500
-_MOST_WORK_OUT_OF_SAMPLE = 1e9
+_MOST_WORK_WITH_REPEATS = 1e9
 _FEWEST_CORNERS, _MOST_CORNERS, _STATES_FOR_CORNERS = 8, 200, 2_000_000
 
 
 class Tradeoffs:
-    """On data each alternative is scored as the design itself is, unless that would take long.
+    """On data each alternative is scored on unseen cases, as the design is; where that is slow, with one repeat.
 
     The frontier keeps the design's cut-offs, in each fold those of that fold's design. Without a test, they are chosen
     anew.
     """
 
-    def __init__(self, swept_designs: DesignsFound) -> None:
-        self._survey, self._tests = swept_designs, swept_designs.row.combination.tests
-        goal, settings = swept_designs.parts[0].goal, swept_designs.evidence.state.settings
-        self._states = count_states(len(self._tests), goal.deepest(len(self._tests), swept_designs.on_data))
+    def __init__(self, designs: DesignsFound) -> None:
+        self._designs, self._tests = designs, designs.row.combination.tests
+        goal = designs.parts[0].goal
+        self._states = count_states(len(self._tests), goal.deepest(len(self._tests), designs.on_data))
         self._limit = _MOST_STATES_SWEPT_WITH_TARGETS if goal.constrained else _MOST_STATES_SWEPT
-        fits = settings.folds * settings.repeats if swept_designs.row.scored == "cross-validated" else 1
-        work = fits * max(self._states, 3000) * swept_designs.row.figures.get("n", [0])[0]
-        quick = len(swept_designs.grid) == 1 and (
-            fits == 1 or (work <= _MOST_WORK_OUT_OF_SAMPLE and not goal.constrained)
-        )
-        self._rescored = swept_designs.on_data and quick
-        self.scored = TRAINING if swept_designs.on_data and not quick else swept_designs.row.scored
+        self._refitted = designs.row.scored == "cross-validated"
         self._without = [self._asking(without=test) for test in range(len(self._tests))]
-
-    def _asking(self, dropped: tuple[str, ...] = (), **asked: Any) -> Combination:
-        combination = self._survey.row.combination
-        kept = {name: value for name, value in combination.keywords.items() if name not in dropped}
-        return replace(combination, keywords=kept | asked)
 
     @property
     def most_points(self) -> int:
         return max(1, self._limit // max(self._states, 27))
 
-    def tables(self) -> dict[str, Table]:
-        places = [(part, place) for part in self._survey.parts for place in range(len(part.batch.points))]
-        tables: dict[str, list[Table]] = {"frontier": [], "worth": []}
-        for part, place in tracked(places, "Weighing the alternatives"):
-            problem = part.problem(place)
-            found = {"frontier": self._frontier(problem), "worth": self._worth(part, place)}
-            for name, columns in found.items():
-                points = np.full(len(columns["loss"]), part.batch.points[place])
-                tables[name].append(self._survey.grid.table(columns, points)[0])
-        return {name: Table.stacked(parts) for name, parts in tables.items()}
+    def frontier(self) -> Table:
+        return self._at_each_point(self._frontier)
 
-    def _frontier(self, problem: Problem) -> dict[str, Any]:
+    def worth(self) -> Table:
+        return self._at_each_point(self._worth)
+
+    def _at_each_point(self, columns_at: Callable[[Part, int, Evidence | None], dict[str, Any]]) -> Table:
+        places = [(part, place) for part in self._designs.parts for place in range(len(part.batch.points))]
+        tables = []
+        for part, place in tracked(places, "Weighing the alternatives"):
+            point = int(part.batch.points[place])
+            columns = columns_at(part, place, self._cases_at(point)) | {"scored": self._designs.row.scored}
+            tables.append(self._designs.grid.table(columns, np.full(len(columns["loss"]), point))[0])
+        return Table.stacked(tables)
+
+    def _cases_at(self, point: int) -> Evidence | None:
+        """What scores the alternatives at one point of a sweep; nothing where the figures are declared."""
+        designs, state = self._designs, self._designs.evidence.state
+        if not designs.on_data:
+            return None
+        work = state.settings.folds * state.settings.repeats * max(self._states, 3000) * designs.row.figures["n"][point]
+        slow = self._refitted and (work > _MOST_WORK_WITH_REPEATS or designs.parts[0].goal.constrained)
+        if len(designs.grid) == 1 and not slow:
+            return designs.evidence
+        there = {name: values[[point]] for name, values in designs.grid.points.items()}
+        state = replace(state, axes={**state.axes, **there}, settings=state.settings._replace(repeats=1))
+        return evidence_for(state, [designs.row.combination]).with_cuts_of(designs.row.combination)
+
+    def _asking(self, dropped: tuple[str, ...] = (), **asked: Any) -> Combination:
+        combination = self._designs.row.combination
+        kept = {name: value for name, value in combination.keywords.items() if name not in dropped}
+        return replace(combination, keywords=kept | asked)
+
+    def _frontier(self, part: Part, place: int, cases: Evidence | None) -> dict[str, Any]:
         """Targets, and any cap on inconclusive results but 0, play no part in it."""
+        problem = part.problem(place)
         cap = 0.0 if problem.goal.inconclusive == 0 else None
         if problem.goal.constrained:
             problem = replace(problem, goal=problem.goal._replace(targets=(), inconclusive=cap))
-        if not problem.on_data and self._states <= MOST_STATES_FOR_EVERY_STEP:
+        if not cases and self._states <= MOST_STATES_FOR_EVERY_STEP:
             plan = every_step(problem)
             figures = _figures(plan, problem)
         else:
-            most = 0 if self._rescored else min(_MOST_CORNERS, _STATES_FOR_CORNERS // self._states)
+            most = 0 if cases else min(_MOST_CORNERS, _STATES_FOR_CORNERS // self._states)
             found = corners(problem, max(most, _FEWEST_CORNERS))
             plan = Plan.joined([corner.plan for corner in found])
             plain = self._asking(TARGETS if cap == 0 else (*TARGETS, "inconclusive"))
-            plain = plain if self.scored == "cross-validated" else replace(plain, rule=design_at_given_cuts)
+            plain = plain if self._refitted else replace(plain, rule=design_at_given_cuts)
             asked = (replace(plain, keywords={**plain.keywords, "thrift": one.thrift}) for one in found)
-            figures = _joined([self._scored(one.plan, problem, each) for one, each in zip(found, asked)])
+            figures = _joined(
+                [cases.score(each).figures if cases else _figures(one.plan, problem) for one, each in zip(found, asked)]
+            )
         rules = [expression(plan.trees[tree], self._tests) for tree in plan.which]
-        return {**{name: figures[name] for name in _SHOWN}, "scored": self.scored, "design": rules}
+        return {**{name: figures[name] for name in _SHOWN}, "scored": None, "design": rules}
 
-    def _worth(self, part: Part, place: int) -> dict[str, Any]:
+    def _worth(self, part: Part, place: int, cases: Evidence | None) -> dict[str, Any]:
         problem, (plan, proofs) = part.problem(place), part.found
         own = Plan(plan.trees, plan.which[[place]], plan.calls[:, [place]], plan.given[[place]])
-        refitted = self.scored == "cross-validated"
-        whole = self._survey.row.figures if self._rescored else _figures(own, problem)
-        rows, evidence = [], []
+        whole = cases.score(self._designs.row.combination).figures if cases else _figures(own, problem)
+        rows, their_proofs = [], []
         for test, share in enumerate(tracked(own.given[0].tolist(), "Dropping each test")):
-            recut = self._recut(problem, int(part.batch.points[place]), test) if share else problem
+            recut = self._recut(problem, cases, test) if share and cases else problem
             without, (proof,) = find_without(recut, test) if share else (own, [proofs[place]])
-            rows.append(self._scored(without, recut, self._without[test]) if share or refitted else whole)
-            evidence.append(proof)
+            if share or self._refitted:
+                rows.append(cases.score(self._without[test]).figures if cases else _figures(without, recut))
+            else:
+                rows.append(whole)
+            their_proofs.append(proof)
         figures = _joined(rows)
         worth = settled(_aim(figures, problem) - _aim(whole, problem))
-        columns = {"test": list(self._tests), "given": _tidied(own.given[0]), "worth": worth}
-        columns |= {name: figures[name] for name in _SHOWN}
+        columns = {"test": list(self._tests), "given": _tidied(own.given[0]), "worth": worth, **figures}
         if problem.goal.targets:
-            met = np.array([not proof.shortfall for proof in evidence])
+            met = np.array([not proof.shortfall for proof in their_proofs])
             columns["worth"] = np.where(met, worth, math.nan if proofs[place].shortfall else math.inf)
-            columns["meets_targets"] = met
+            columns["meets_targets"] = met & [not (cases and missed_targets(problem.goal, row, 0)) for row in rows]
         if problem.goal.constrained:
-            columns["proven"] = np.array([proof.proven for proof in evidence])
-        return columns | {"scored": self.scored}
+            columns["proven"] = np.array([proof.proven for proof in their_proofs])
+        return columns
 
-    def _recut(self, problem: Problem, point: int, without: int) -> Problem:
+    def _recut(self, problem: Problem, cases: Evidence, without: int) -> Problem:
         """The problem at the cut-offs that a design would choose if it lacked a test."""
-        evidence = self._survey.evidence.with_cuts_of(self._without[without])
-        if evidence is self._survey.evidence:
+        evidence = cases.with_cuts_of(self._without[without])
+        if evidence is cases:
             return problem
-        joint = next(batch.joint for batch in evidence.batches(self._tests) if batch.points[0] == point)
-        return Problem(joint, problem.costs, problem.goal)
-
-    def _scored(self, plan: Plan, problem: Problem, asked: Combination) -> Figures:
-        return self._survey.evidence.score(asked).figures if self._rescored else _figures(plan, problem)
+        return Problem(next(iter(evidence.batches(self._tests))).joint, problem.costs, problem.goal)
 
 
 def _figures(plan: Plan, problem: Problem) -> Figures:

@@ -20,7 +20,7 @@ def run(call: Invocation) -> Result:
     known = examples()
     if not call.names:
         table = Table({"example": list(known), "shows": [example.summary for example in known.values()]})
-        return Result(table, notes=[f"`example NAME` runs one. They and their data are in {bundled('scripts')}."])
+        return Result(table, remarks=[f"`example NAME` runs one. They and their data are in {bundled('scripts')}."])
     example = known[call.choice(call.names[0], "example", list(known))]
     _run_apart(example, call.session)
     afterword = f'Your own session is as it was. To go on from this example, type\n  source "{example.path}"'

@@ -13,4 +13,4 @@ def run(call: Invocation) -> Result:
     )
     several_origins = len({model.origin for model in models}) > 1
     view = View(table.select(["model", "meaning", *["origin"] * several_origins]))
-    return Result(table, views=[view], notes=["`help NAME` gives a model's arguments and an example."])
+    return Result(table, views=[view], remarks=["`help NAME` gives a model's arguments and an example."])

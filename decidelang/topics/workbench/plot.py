@@ -10,7 +10,7 @@ from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 
 _ENDINGS = (".svg", ".png", ".pdf")
-_MOST_SUGGESTED = 3
+_MOST_SUGGESTED = 5
 
 
 @statement(
@@ -38,8 +38,8 @@ def run(call: Invocation) -> Result | None:
         _write(call, result, words[0])
         return None
     others = [f"`{name}`" for name in names[1:]] if not result.picture_name else []
-    hint = [f"Other pictures to name after `plot`: {listing(others, most=_MOST_SUGGESTED + 2)}."] if others else []
-    return Result(Table(), blocks=[picture_text(result)], notes=hint, drawn=result)
+    more = [f"Other pictures to name after `plot`: {listing(others, most=_MOST_SUGGESTED)}."] if others else []
+    return Result(Table(), blocks=[picture_text(result)], remarks=more, drawn=result)
 
 
 def _unbracketed(word: Node) -> Node:

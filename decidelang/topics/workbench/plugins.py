@@ -1,3 +1,4 @@
+from decidelang.core.notes import warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.session.invocation import Invocation
@@ -25,4 +26,4 @@ def run(call: Invocation) -> Result:
     table = Table.from_rows(rows)
     adds = [", ".join(filter(None, (row["rules"], row["models"]))) for row in rows]
     view = View(table.select(["plugin", "origin", "status"]).with_columns({"adds": adds}))
-    return Result(table, views=[view], notes=registry.problems)
+    return Result(table, views=[view], notes=[warning("plugin_problem", text) for text in registry.problems])

@@ -13,4 +13,4 @@ def run(call: Invocation) -> Result:
     )
     several_origins = len({rule.origin for rule in rules}) > 1
     view = View(table.select(["rule", "meaning", *["origin"] * several_origins]))
-    return Result(table, views=[view], notes=["`help NAME` gives a rule's arguments and an example."])
+    return Result(table, views=[view], remarks=["`help NAME` gives a rule's arguments and an example."])

@@ -1,4 +1,5 @@
 from decidelang.core.errors import DecideError
+from decidelang.core.quantities import SHARED
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.words import counted, figure, listing, percent
@@ -22,8 +23,8 @@ def run(call: Invocation) -> Result:
     settings = ", ".join(f"{name} {value}" for name, value in state.settings._asdict().items())
     pairs = implied_correlations(state)
     extra = {"correlations": pairs} if len(pairs) else {}
-    views = [View(table), *(View(shown, "Phi with the target, without it, and overall") for shown in extra.values())]
-    return Result(table, extra, views, notes=[*declared, f"Settings: {settings}."])
+    views = [View(table), *(View(shown, "Phi with the condition, without it, and overall") for shown in extra.values())]
+    return Result(table, extra, views, remarks=[*declared, f"Settings: {settings}."], quantities=SHARED)
 
 
 def _implied(state: State, name: str, test: Test) -> dict[str, float | None]:

@@ -1,9 +1,18 @@
 """The columns of results about simulated worlds."""
 
+from decidelang.core.quantities import Quantity
 from decidelang.session.column_help import ColumnHelp
 
 _WORLDS = "simulate worlds draws 1000\n"
 
+QUANTITIES = {
+    "worlds": Quantity("Worlds", "count"),
+    "mean": Quantity("Mean"),
+    "sd": Quantity("Standard deviation"),
+    "diff_mean": Quantity("Mean difference"),
+    "diff_sd": Quantity("Standard deviation of the difference"),
+    **{name: Quantity(name.capitalize(), "share") for name in ("worse", "same", "better")},
+}
 COLUMNS = [
     ColumnHelp(
         "questions about simulated worlds",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -58,8 +58,8 @@ class Simulated(Evidence):
     def table_size(self, tests: Sequence[str]) -> float:
         return len(self.grid) * len(self.worlds) * 2.0 ** len(tests)
 
-    def assumptions(self) -> list[str]:
-        return world_notes(self.worlds) + self.sweep_notes()
+    def assumptions(self) -> list[Any]:
+        return [*world_notes(self.worlds), *self.sweep_notes()]
 
     def chunks(self, doing: str) -> Iterator[tuple[slice, Batch]]:
         """Some of the worlds at a time, at one point of any sweep."""

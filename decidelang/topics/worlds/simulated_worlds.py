@@ -7,6 +7,7 @@ import numpy as np
 from decidelang.accuracy.world_search import every_world, sampled_worlds
 from decidelang.accuracy.worlds import LARGEST_CELL, TEST_NAMES, Limits, Range, Worlds
 from decidelang.core.errors import DecideError, located
+from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, cell_text
@@ -29,40 +30,38 @@ def simulate_worlds(call: Invocation) -> Result:
     limits, draws = _limits(call), call.whole("draws", DEFAULT_DRAWS, 1, MAX_DRAWS)
     worlds = None if "draws" in call.options else every_world(limits)
     worlds = worlds or sampled_worlds(limits, draws, call.state.settings.seed)
-    notes = [f"{_how_many(worlds)}, with tests {listing(worlds.tests)} in order of validity.", _kept_when(limits)]
-    if worlds.seed is not None and "draws" not in call.options:
-        notes.append("This grid is too large to list, so it is sampled; `draws` sets how many.")
+    verdict = [f"{_how_many(worlds)}, with tests {listing(worlds.tests)} in order of validity."]
     _replace_declarations(call, worlds)
     counts = np.bincount(worlds.rate, minlength=len(limits.base_rates))
     mix = Table({"base_rate": np.array(limits.base_rates), "worlds": counts, "share": counts / len(worlds)})
-    return Result(mix, notes=notes, axes=("base_rate",))
+    return Result(mix, verdict=verdict, notes=[_kept_when(limits)], axes=("base_rate",))
 
 
 def _how_many(worlds: Worlds) -> str:
     count = counted(len(worlds), "simulated world")
     if worlds.seed is None:
         return f"{count}: all that the grid holds"
-    return f"{count}, drawn uniformly from the grid with replacement (seed {worlds.seed})"
+    return f"{count} drawn at random from the grid (seed {worlds.seed})"
 
 
-def world_notes(worlds: Worlds) -> list[str]:
-    return [
-        f"{_how_many(worlds)}. Each counts equally, so the shares describe this grid, not how often real tests win."
-    ]
+def world_notes(worlds: Worlds) -> list[Note]:
+    text = f"{_how_many(worlds)}. Each counts equally, so the shares describe this grid, not how often real tests win."
+    return [assumption("worlds", text, text), _kept_when(worlds.limits)]
 
 
-def _kept_when(limits: Limits) -> str:
+def _kept_when(limits: Limits) -> Note:
     ranges = listing(f"{word} {' to '.join(figure(end, 6) for end in getattr(limits, word))}" for word in _LOWEST)
-    return (
+    return method(
+        "world_limits",
         f"Each pattern's probability runs from 0 to {LARGEST_CELL} in steps of {figure(1 / limits.steps, 4)}. A world"
-        f" is kept with {ranges}, and no test at exactly chance."
+        f" is kept with {ranges}, and no test at exactly chance.",
     )
 
 
 def _replace_declarations(call: Invocation, worlds: Worlds) -> None:
     state = call.state
     if state.worlds is None and (state.tests or state.base_rate is not None):
-        call.note("The worlds replace the base rate, tests and combinations declared so far.")
+        call.note(warning("replaced", "The worlds replace the base rate, tests and combinations declared so far."))
     call.update(
         worlds=worlds,
         tests=dict.fromkeys(worlds.tests, WorldTest()),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from decidelang.accuracy.score import COMPARED, Figures, differences
 from decidelang.accuracy.summaries import Summary
 from decidelang.accuracy.winners import least
 from decidelang.core.errors import DecideError, NotApplicable
+from decidelang.core.notes import Note, assumption, warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
@@ -29,10 +31,12 @@ from decidelang.topics.worlds.evidence import Simulated, WorldRule
 Summaries = Mapping[str, Sequence[Mapping[str, Summary]]]
 
 _SHOWN = ("sens", "spec", "ppv", "npv", "accuracy")
-_AGAINST = ("diff_mean", "diff_sd", "worse", "same", "better")
-_INDEPENDENT = (
-    "`if independent` is how a rule would score with the same sensitivities and specificities but no dependence, as"
-    " chained Bayes assumes. It is set against {} as that really scores."
+_AGAINST = ("diff_mean", "worse", "same", "better")
+_INDEPENDENT = assumption(
+    "if_independent", "`if independent` is how a rule would score if the same tests did not err on the same people."
+)
+_WEIGHTED_SUM = assumption(
+    "weighted_sum", "R2 is for a weighted sum of the results; a vote may gain far less, or lose."
 )
 
 
@@ -56,7 +60,7 @@ def _summarised(
 ) -> Result:
     def excused(contender: WorldRule, error: DecideError) -> bool:
         if may_drop := contender.combination in unasked and isinstance(error, NotApplicable | PluginFault):
-            call.note(f"Left out: {error.message}")
+            call.note(warning("rule_left_out", f"Left out: {error.message}"))
         return may_drop
 
     combinations = [contender.combination for contender in contenders]
@@ -65,7 +69,7 @@ def _summarised(
     found = evidence.summaries(contenders, excused)
     summaries, reference = {contender.name: points for contender, points in found.items()}, contenders[0].name
     table, columns = _table(evidence, summaries)
-    notes = [_INDEPENDENT.format(reference)] if any(contender.if_independent for contender in found) else []
+    notes: list[Any] = [_INDEPENDENT] if any(contender.if_independent for contender in found) else []
     notes += [*_left_out(table), *evidence.assumptions(), evidence.cost_note()]
     rivals = [contender.name for contender in list(found)[1:] if not contender.if_independent]
     rivals = rivals if call.statement.verb == "compare" else rivals[-1:]
@@ -102,10 +106,9 @@ def _views(evidence: Simulated, table: Table, axes: tuple[str, ...], reference: 
     rows = {name: table.take(statistic == name) for name in shown}
     means = rows["loss"].select([*axes, "rule"]).with_columns({name: rows[name]["mean"] for name in shown})
     means, part = some_points(means, len(evidence.grid))
-    names = [*rivals, *(f"{rival} if independent" for rival in rivals)]
     told = shown if len(evidence.grid) == 1 and len(rivals) <= 2 else ["loss"]
     told = [name for name in told if name != "loss" or len(told) == 1 or evidence.state.costs or further]
-    against = table.take(np.isin(table["rule"], names) & np.isin(statistic, told))
+    against = table.take(np.isin(table["rule"], rivals) & np.isin(statistic, told))
     against = some_points(against.select([*axes, "rule", "statistic", *_AGAINST]), len(evidence.grid))[0]
     return [
         View(means, f"Means over the worlds{part and ', at '}{part}"),
@@ -113,12 +116,12 @@ def _views(evidence: Simulated, table: Table, axes: tuple[str, ...], reference: 
     ]
 
 
-def _left_out(table: Table) -> list[str]:
+def _left_out(table: Table) -> list[Note]:
     gaps = table.take((table["undefined"] + table["infinite"] > 0) & np.isin(table["statistic"], _SHOWN))
     which = listing(dict.fromkeys(f"{row['statistic']} of {row['rule']}" for row in gaps.rows()), most=6)
     if not which:
         return []
-    return [f"Worlds where a figure is undefined are left out of it, and counted in the column `undefined`: {which}."]
+    return [warning("undefined", f"Worlds where a figure is undefined are left out of it (see `undefined`): {which}.")]
 
 
 def _verdict(evidence: Simulated, summaries: Summaries, reference: str, rivals: list[str]) -> str:
@@ -150,7 +153,7 @@ def increment_in_worlds(call: Invocation, added: Sequence[str], base: Sequence[s
         table,
         views=[View(table.select(["statistic", "worlds", "mean", "sd"]))],
         verdict=[f"Adding {listing(added)} takes the mean R2 from {before} to {after}."],
-        notes=["R2 is for a weighted sum of the results; a vote may gain far less, or lose.", *evidence.assumptions()],
+        notes=[_WEIGHTED_SUM, *evidence.assumptions()],
         detail={"details": details},
     )
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from decidelang.accuracy.design import listing, solver
-from tests.support import Script, error_of, rows, run, said
+from tests.support import Script, error_of, noted, rows, run, said
 
 THREE = (
     "base_rate .1; test A sens .9 spec .7 cost 1; test B sens .8 spec .85 cost 5; test C sens .95 spec .98 cost 60\n"
@@ -38,7 +38,7 @@ def test_the_least_total():
     exits = rows(result.extra["exits"], "path")
     assert list(exits) == ["A+ B+", "A+ B- C+", "A+ B- C-", "A-"]
     assert (exits["A-"]["share"], exits["A-"]["posterior"]) == pytest.approx((0.01 + 0.63, 0.01 / 0.64))
-    assert result.detail["tree"]["positive"]["negative"]["test"] == "C"
+    assert result.detail["trees"]["design"]["positive"]["negative"]["test"] == "C"
 
 
 @pytest.mark.parametrize(
@@ -110,8 +110,8 @@ def test_a_kept_design_does_not_weigh_test_costs_against_errors_that_have_none()
 def test_heavily_weighted_cases_are_still_few(tmp_path):
     (tmp_path / "d.csv").write_text("ill,A,w\n" + "1,1,50\n" * 4 + "1,0,1\n" * 20 + "0,0,5\n" * 60)
     script = 'load "d.csv" sampling w; outcome ill; test A; design'
-    assert run(script, folder=tmp_path).blocks[-1] == "rule design_rule = negative"
-    assert run(script + " min_cases 4", folder=tmp_path).blocks[-1] == "rule design_rule = A"
+    assert noted(run(script, folder=tmp_path))["design_rule"] == "rule design_rule = negative"
+    assert noted(run(script + " min_cases 4", folder=tmp_path))["design_rule"] == "rule design_rule = A"
 
 
 def test_selective_checking_is_refused(tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from decidelang.accuracy.design import listing
-from tests.support import Script, rows, run, said
+from tests.support import Script, noted, rows, run, said
 
 
 def markers(seed, cases=400):
@@ -68,7 +68,8 @@ def test_under_a_sweep_other_cut_offs_make_another_design_and_all_can_be_pasted(
         "sweep s in c(.9, .96); design sens s spec .1"
     )
     assert list(swept.extra["designs"]["number"]) == [1, 2]
-    pasted = rows(session.run(f"{swept.blocks[1]}\n{swept.blocks[3]}\ncompare design_1 design_2"))
+    lines = [note.text for note in swept.notes if note.key == "design_rule"]
+    pasted = rows(session.run("\n".join([*lines, "compare design_1 design_2"])))
     assert 0.9 <= pasted["design_1"]["sens"] < 0.96 <= pasted["design_2"]["sens"]
 
 
@@ -134,13 +135,17 @@ def test_with_targets_a_missing_result_counts_as_an_error_unless_it_is_excused(s
 
 def test_too_many_inconclusive_on_unseen_cases_is_falling_short(saved):
     script = f"load {saved(**with_gaps(0, 0))}; outcome ill; test A; validate {saved(**with_gaps(25, 25))}\n"
-    assert "falls short (20% are inconclusive)" in said(run(script + "design sens .9 spec .9 inconclusive 1%"))
+    result = run(script + "design sens .9 spec .9 inconclusive 1%")
+    assert "(20% are inconclusive)" in said(result)
+    assert result.table.rows()[0]["meets_targets"] is False
 
 
 def test_under_a_sweep_targets_that_fail_on_unseen_cases_are_pointed_out(saved):
     worse = saved(ill=[1] * 10 + [0] * 10, A=[1] * 8 + [0] * 12)
     script = f"load {saved(**with_gaps(0, 0))}; outcome ill; test A; validate {worse}; sweep s in c(.7, .9)\n"
-    assert "not shown to meet the targets at 1 point" in said(run(script + "design sens s spec .9"))
+    result = run(script + "design sens s spec .9")
+    assert "not shown to meet the targets at 1 point" in said(result)
+    assert result.table.columns["meets_targets"].cells() == [True, False]  # sens is 8 of 10 there
 
 
 def rare(saved, positives):
@@ -150,9 +155,9 @@ def rare(saved, positives):
 
 def test_folds_that_choose_other_designs_are_pointed_out(saved):
     result = run(rare(saved, 10))
-    assert result.blocks[-1] == "rule design_rule = A"
+    assert noted(result)["design_rule"] == "rule design_rule = A"
     assert "calls 20% of the rest otherwise" in said(result)  # A and B differ in 43 of 210 cases
-    assert "unsettled" not in said(run(rare(saved, 30)))
+    assert "unsettled" not in noted(run(rare(saved, 30)))
 
 
 def test_a_test_that_min_cases_rules_out_is_named(saved):
@@ -170,5 +175,29 @@ def test_the_worth_of_a_test_that_only_the_folds_give_is_computed(saved):
 
 def test_each_group_gets_a_rule_of_its_own_name(saved):
     file = saved(**with_gaps(0, 0), site=["north", "south"] * 100)
-    blocks = run(f"set repeats 1; load {file}; outcome ill; test A; design by site").blocks
-    assert {block.splitlines()[-1] for block in blocks} >= {"rule design_north = A", "rule design_south = A"}
+    notes = run(f"set repeats 1; load {file}; outcome ill; test A; design by site").notes
+    assert [note.text for note in notes if note.code] == ["rule design_north = A", "rule design_south = A"]
+
+
+def test_a_flowchart_promises_nothing_that_fails_on_new_cases(saved):
+    useless = saved(ill=[1, 1, 0, 0] * 25, A=[1, 0] * 50)
+    exits = run(f"load {saved(**with_gaps(0, 0))}; outcome ill; test A; validate {useless}; design").extra["exits"]
+    assert exits["posterior_fitted"] == pytest.approx([0.95, 0.05])
+    assert exits["posterior"] == pytest.approx([0.5, 0.5])
+
+
+@pytest.mark.parametrize("asked", ["design sens .9 spec .9", "sweep m in 1:2; costs miss m false_alarm 1; design"])
+def test_the_alternatives_are_scored_on_new_cases_with_targets_and_along_a_sweep(saved, asked):
+    second = saved(ill=[1] * 10 + [0] * 10, A=[1] * 7 + [0] * 13)
+    frontier = run(f"load {saved(**with_gaps(0, 0))}; outcome ill; test A; validate {second}; {asked}").extra[
+        "frontier"
+    ]
+    assert frontier["sens"][frontier["design"] == "A"] == pytest.approx(0.7)
+    assert set(frontier["scored"]) == {"validation"}
+
+
+def test_each_point_of_a_sweep_has_the_worth_that_it_has_alone(saved):
+    script = f"set repeats 1 folds 4; load {saved(**markers(6))}; outcome ill; test x y cut best cost .001\n"
+    swept = run(script + "sweep m in c(1, 12); costs miss m false_alarm 1; design").extra["worth"]
+    alone = run(script + "costs miss 12 false_alarm 1; design").extra["worth"]
+    assert swept["worth"][swept["m"] == 12] == pytest.approx(alone["worth"])

@@ -10,7 +10,7 @@ from decidelang.plugin.extension import BUILT_IN, Extension
 from decidelang.plugin.registry import Registry
 from decidelang.session.state import State
 from decidelang.session.statement import statement_for
-from decidelang.session.topic import verbs
+from decidelang.session.topic import other_names, verbs
 from decidelang.topics.workbench.manual import glossary, ideas
 from decidelang.topics.workbench.manual.examples import runnable_anywhere
 
@@ -56,17 +56,17 @@ def described(meanings: Mapping[str, str]) -> str:
 def topic_names(state: State, registry: Registry) -> list[str]:
     options = [word for verb in verbs() for word in statement_for(verb).all_options]
     named = [*verbs(), *state.rules, *registry.rules, *registry.models, *FUNCTIONS, *glossary.column_names()]
-    return list(dict.fromkeys([*named, *ideas.IDEAS, *LISTS, *options, *ideas.OTHER_NAMES]))
+    return list(dict.fromkeys([*named, *ideas.IDEAS, *LISTS, *options, *ideas.OTHER_NAMES, *other_names()]))
 
 
 def entries_for(name: str, state: State, registry: Registry) -> list[Entry]:
     """Everything that goes by a name or, failing that, by the name in lower case or by our word for it."""
     plain = "_".join(name.lower().replace("-", " ").split())
     for spelling in (name, plain, plain.removesuffix("s")):
-        if spelling in ideas.OTHER_NAMES:
-            ours = ideas.OTHER_NAMES[spelling]
-            pointer = Entry(name, "another name", f"Here this goes by `{ours}`.")
-            return [*_entries(spelling, state, registry), pointer, *_entries(ours, state, registry)]
+        if ours := other_names().get(spelling) or ideas.OTHER_NAMES.get(spelling):
+            own = list(_entries(spelling, state, registry))
+            pointer = Entry(name, "another name", f"See also `{ours}`." if own else f"Here this goes by `{ours}`.")
+            return [*own, pointer, *_entries(ours, state, registry)]
         if found := list(_entries(spelling, state, registry)):
             return found
     return []
