@@ -29,7 +29,7 @@ import pyreadstat
 from decidelang.core.errors import DecideError
 from decidelang.core.table import Table
 from decidelang.core.vector import cell_text
-from decidelang.files import bulk, delimited
+from decidelang.files import delimited
 from decidelang.files.reading import read_table
 from decidelang.files.writing import table_bytes
 
@@ -134,7 +134,7 @@ def check_long(rng: random.Random, stem: Path) -> str:
         text = text[:at] + rng.choice(ODDITIES) + text[at:]
     path.write_bytes(text.encode())
     at_once = outcome(path)
-    with patch.multiple(delimited, BULK_FROM=500, EDGE=100, BLOCK=1500), patch.multiple(bulk, SAMPLE_LINES=20):
+    with patch.multiple(delimited, BLOCK=1500, FEWEST_LINES=20):
         assert outcome(path) == at_once, "reading in blocks gives another result"
     return "message" if isinstance(at_once, str) else "table"
 

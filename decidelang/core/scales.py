@@ -3,7 +3,7 @@
 import datetime
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -44,6 +44,16 @@ class Scale:
         words = sorted(places, key=places.__getitem__)
         points = np.array([places[word].point for word in words], dtype=float)
         return Scale(name, tuple(words), points, np.array([places[word].side for word in words], dtype=np.int8))
+
+    @staticmethod
+    def stated(words: Sequence[str]) -> "Scale":
+        """Grades in the order given. Where that is the order of pluses or titres, they keep their usual places."""
+        names: tuple[ScaleName, ...] = ("pluses", "titres")
+        for name in names:
+            places = [place for word in words if (place := place_by_rule(name, word))]
+            if 2 < len(places) == len(words) and places == sorted(set(places)):
+                return Scale.of(name, dict(zip(words, places)))
+        return Scale.of("ordered", {word: Place(at) for at, word in enumerate(dict.fromkeys(words), 1)})
 
     @property
     def graded(self) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 
-from decidelang.core.vector import folded
+from decidelang.core.vector import Vector, folded
 
 _GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1 ?)+")
 _NO_RESULT = frozenset({"na", "n/a", "nd", "nt", "nr", "nk"})
@@ -26,3 +26,10 @@ def case_matters(texts: Collection[str]) -> bool:
 def matching(texts: Collection[str]) -> Callable[[str], str]:
     """What these texts are matched by."""
     return str.strip if case_matters(texts) else folded
+
+
+def matching_in(*columns: Vector) -> Callable[[str], str]:
+    """What the values of these columns are matched by."""
+    if any(column.cased for column in columns):
+        return str.strip
+    return matching([level for column in columns for level in column.levels])

@@ -36,7 +36,8 @@ class Vector:
 
     `doubt` is a message and a remedy for a column that could be read in two ways. It is raised when the column is used,
     so a messy column that nobody uses stops nothing. Among numbers it is about `suspects`, which look like codes for
-    missing. `real` holds the words that the user has declared to be ordinary values.
+    missing. `real` holds the words that the user has declared to be ordinary values. `cased` says that letter
+    case tells the values apart.
     """
 
     kind: Kind
@@ -47,6 +48,7 @@ class Vector:
     scale: Scale | None = None
     suspects: tuple[float, ...] = ()
     real: frozenset[str] = frozenset()
+    cased: bool = False
 
     @staticmethod
     def of(content: Any) -> "Vector":
@@ -88,7 +90,8 @@ class Vector:
             text = Vector.of([cell for part in parts for cell in part.as_text()])
             scale = _common_scale(filled, text.levels)
             real = frozenset().union(*(part.real for part in filled))
-            return replace(text.on(scale) if scale and text.levels else text, doubt=doubt, real=real)
+            text = text.on(scale) if scale and text.levels else text
+            return replace(text, doubt=doubt, real=real, cased=any(part.cased for part in filled))
         numbers = np.concatenate([np.zeros(0), *(part.floats() for part in parts)])
         if kinds == {"logical"}:
             return Vector("logical", np.nan_to_num(numbers, nan=MISSING).astype(np.int8))

@@ -1,11 +1,14 @@
 """A sheet's cells before anything is known of what they mean. Each distinct text is held, and looked at, once."""
 
 import datetime
+import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import zip_longest
+from itertools import chain, count, repeat, zip_longest
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +20,18 @@ from decidelang.files.guarding import unguarded
 BLANK = 0
 PIECE = 2**15
 MOST_CELLS = 500_000_000
+FEW = 20
+_NOT_PLAIN = {
+    mark: re.compile(rf"\n(?!-?(?:0|[1-9][0-9]{{0,14}}+)(?:[{mark}][0-9]++)?+(?:e-[0-9][0-9])?+\n)([^\n]*)(?=\n)")
+    for mark in ".,"
+}
+_WITH_MARK = {
+    mark: [
+        re.compile(rf"[{mark}](?:[0-9]{{1,2}}|[0-9]{{4,}})\n|(?:\n-?0|[0-9]{{4}})[{mark}][0-9]+\n"),
+        re.compile(rf"[{mark}][0-9]+\n"),
+    ]
+    for mark in ".,"
+}
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\u00ad")) | dict.fromkeys(b"\xa0", " ")
 
 
@@ -64,19 +79,17 @@ def rows_named(numbers: Sequence[int] | Array) -> str:
 class Cells:
     """
     One column. A code from 0 up is a position in `texts`, which are tidy and start with the blank. A negative code
-    counts from the end of `numbers`, the cells that are already known to be numbers. `marks` holds the decimal marks
-    that those were written with.
+    counts from the end of `numbers`, the cells that are already known to be numbers.
     """
 
     codes: Array
     texts: list[str]
     numbers: Array = field(default_factory=lambda: np.zeros(0))
-    marks: frozenset[str] = frozenset()
 
     @staticmethod
     def of(cells: Iterable[str | float]) -> "Cells":
         builder = ColumnBuilder()
-        builder.add_codes(builder.codes(list(cells)))
+        builder.add(list(cells))
         return builder.finished()
 
     def take(self, rows: Array | slice) -> "Cells":
@@ -117,80 +130,116 @@ class Cells:
 
 
 class ColumnBuilder:
-    def __init__(self, blanks: int = 0) -> None:
-        self.marks: set[str] = set()
-        self._positions = {"": BLANK}
+    def __init__(self, blanks: int = 0, decimal: str | None = None) -> None:
+        self._decimal = decimal
+        self._positions: dict[str, int] = defaultdict(count(1).__next__, {"": BLANK})
         self._parts = [np.zeros(blanks, dtype=np.int8)]
         self._numbers = [np.zeros(0)]
         self._number_count = 0
 
-    def text_codes(self, texts: Iterable[str]) -> list[int]:
-        positions = self._positions
-        return [positions.setdefault(tidy(text), len(positions)) for text in texts]
+    def add(self, cells: Sequence[str | float]) -> None:
+        self._parts.append(self._codes(cells))
 
-    def number_codes(self, numbers: Array) -> Array:
+    def add_texts(self, texts: Sequence[str], order: Array | None = None) -> None:
+        """Add the texts, or those at the positions in `order`, where one may come many times."""
+        codes = self._of_measurements(texts) if len(set(texts[:400])) > 200 else None
+        codes = self._text_codes(texts) if codes is None else codes
+        self._parts.append(codes if order is None else codes.take(order))
+
+    def _text_codes(self, texts: Sequence[str]) -> Array:
+        codes = np.fromiter(map(self._positions.__getitem__, texts), np.int32, len(texts))
+        return codes.astype(np.min_scalar_type(-len(self._positions)), copy=False)
+
+    def _number_codes(self, numbers: Array) -> Array:
         self._numbers.append(numbers)
         self._number_count += len(numbers)
         return np.arange(len(numbers) - self._number_count - 1, -self._number_count - 1, -1, dtype=np.int32)
 
-    @property
-    def code_type(self) -> np.dtype:
-        return np.min_scalar_type(-max(len(self._positions), self._number_count))
-
-    def add_codes(self, codes: Array) -> None:
-        self._parts.append(codes)
-
-    def codes(self, cells: Sequence[str | float]) -> Array:
+    def _codes(self, cells: Sequence[str | float]) -> Array:
         distinct = dict.fromkeys(cells)
         texts = [cell for cell in distinct if isinstance(cell, str)]
         numbers = [cell for cell in distinct if not isinstance(cell, str)]
-        codes: dict[str | float, int] = dict(zip(texts, self.text_codes(texts)))
-        codes.update(zip(numbers, self.number_codes(np.array(numbers, dtype=float)).tolist()))
-        return np.fromiter(map(codes.__getitem__, cells), self.code_type, len(cells))
+        codes: dict[str | float, int] = dict(zip(texts, self._text_codes(texts).tolist()))
+        codes.update(zip(numbers, self._number_codes(np.array(numbers, dtype=float)).tolist()))
+        return np.fromiter(map(codes.__getitem__, cells), np.int32, len(cells))
+
+    def _of_measurements(self, texts: Sequence[str]) -> Array | None:
+        """Plain numbers are converted all at once, but for one that stays text to show their decimal mark."""
+        lines = "\n".join(["", *texts, ""])
+        mark = self._decimal or ("," if lines.count(",", 0, 4000) > lines.count(".", 0, 4000) else ".")
+        if len(set(_NOT_PLAIN[mark].findall(lines, 0, 4000))) > FEW or lines.count("\n") != len(texts) + 1:
+            return None
+        others = set(_NOT_PLAIN[mark].findall(lines))
+        if len(others) > FEW:
+            return None
+        if shown := next(filter(None, (pattern.search(lines) for pattern in _WITH_MARK[mark])), None):
+            others.add(lines[lines.rindex("\n", 0, shown.end() - 1) + 1 : shown.end() - 1])
+        blanked = dict.fromkeys((other.replace(mark, ".") for other in others), "nan")
+        pointed = texts if mark == "." else lines.replace(",", ".").split("\n")[1:-1]
+        numbers = np.fromiter(map(float, map(blanked.get, pointed, pointed)), float, len(texts))
+        codes, rows = self._number_codes(numbers), np.flatnonzero(np.isnan(numbers))
+        codes[rows] = self._text_codes([texts[row] for row in rows.tolist()])
+        return codes
 
     def finished(self) -> Cells:
-        numbers = np.concatenate(self._numbers)[::-1]
-        return Cells(np.concatenate(self._parts), list(self._positions), numbers, frozenset(self.marks))
+        texts, numbers = list(self._positions), np.concatenate(self._numbers)[::-1]
+        cells, whole = Cells(np.concatenate(self._parts), texts, numbers), "".join(texts)
+        tidied = list(map(str.strip if whole.isascii() and "'" not in whole else tidy, texts))
+        if tidied == texts:
+            return cells
+        positions = {text: at for at, text in enumerate(dict.fromkeys(tidied))}
+        lookup = np.array([*map(positions.__getitem__, tidied), *range(-len(numbers), 0)], dtype=cells.codes.dtype)
+        return Cells(cells.looked_up(lookup), list(positions), numbers)
 
 
 @dataclass(frozen=True, eq=False)
 class CellGrid:
-    """A whole sheet, titles and all. For a text file, `widths` counts each row's fields, blank or not."""
+    """A whole sheet, titles and all. For a text file, `widths` counts each row's fields, blank or not, and
+    `quotes_labels` says that the rows start with text in quotation marks, as R's row names do."""
 
     name: str
     columns: list[Cells]
     widths: Array | None = None
     separator: str = ""
+    quotes_labels: bool = False
 
     def row(self, index: int) -> list[str]:
         return [column.text(index) for column in self.columns]
 
 
 class GridBuilder:
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.columns: list[ColumnBuilder] = []
-        self.height = 0
-        self._widths = [np.zeros(0, dtype=np.int8)]
+    def __init__(self, name: str, decimal: str | None = None) -> None:
+        self.name, self.height, self._decimal = name, 0, decimal
+        self._columns: list[ColumnBuilder] = []
+        self._widths: list[Array] = [np.zeros(0, dtype=np.int8)]
 
-    def grow(self, widths: Array) -> None:
-        """Make room for rows of these widths. The caller then adds their cells to every column."""
-        width = max(len(self.columns), int(widths.max(initial=0)))
-        check_size(self.name, self.height + len(widths), width)
-        self.columns += [ColumnBuilder(self.height) for _ in range(width - len(self.columns))]
-        self.height += len(widths)
-        self._widths.append(widths.astype(np.min_scalar_type(-width - 2)))
+    def add(self, rows: Sequence[Sequence[str | float]]) -> None:
+        for column, cells in self._by_column(rows):
+            column.add(cells)
 
-    def add(self, rows: Sequence[Sequence[str | float]], order: Array | slice = slice(None)) -> None:
+    def add_texts(self, rows: Sequence[Sequence[str]], order: Array | None = None) -> None:
         """Add the rows, or those at the positions in `order`, where one may come many times."""
+        for column, texts in self._by_column(rows, order):
+            column.add_texts(texts, order)
+
+    def _by_column(
+        self, rows: Sequence[Sequence[Any]], order: Array | None = None
+    ) -> Iterator[tuple[ColumnBuilder, Sequence[Any]]]:
         widths = np.fromiter(map(len, rows), np.int32, len(rows))
-        self.grow(widths.astype(np.min_scalar_type(widths.max(initial=0)))[order])
-        for column, cells in zip_longest(self.columns, zip_longest(*rows, fillvalue="")):
-            column.add_codes(column.codes(cells or [""] * len(rows))[order])
+        width, height = max(len(self._columns), int(widths.max(initial=0))), len(rows if order is None else order)
+        check_size(self.name, self.height + height, width)
+        self._columns += [ColumnBuilder(self.height, self._decimal) for _ in range(width - len(self._columns))]
+        self.height += height
+        widths = widths.astype(np.min_scalar_type(-width - 2))
+        self._widths.append(widths if order is None else widths.take(order))
+        if rows and widths.min() == width:
+            cells = list(chain.from_iterable(rows))
+            return ((column, cells[at::width]) for at, column in enumerate(self._columns))
+        return zip(self._columns, chain(zip_longest(*rows, fillvalue=""), repeat([""] * len(rows))))
 
     def finished(self, separator: str = "") -> CellGrid:
         widths = np.concatenate(self._widths) if separator else None
-        return CellGrid(self.name, [column.finished() for column in self.columns], widths, separator)
+        return CellGrid(self.name, [column.finished() for column in self._columns], widths, separator)
 
 
 def check_size(name: str, height: int, width: int, most: int = MOST_CELLS) -> None:

@@ -3,8 +3,12 @@
 import csv
 import io
 import re
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import replace
+from itertools import count, islice
+
+import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.progress import tracked
@@ -12,19 +16,14 @@ from decidelang.files.cells import CellGrid, GridBuilder
 from decidelang.files.numerals import numeral
 
 SEPARATORS = ",\t;|"
-BULK_FROM = 500_000
-EDGE = 10_000
-BLOCK = 8_000_000
-BATCH_ROWS = 20_000
+BLOCK = 2**17
+FEWEST_LINES = 1000
+BATCH_ROWS = 5000
 _DECLARED = re.compile(r'"?sep=(\\t|[^\n"\w])"?[,;\t ]*(?:\n|$)', re.IGNORECASE)
 _MARKUP = re.compile(r'\s*(?:<(?:\?xml|!doctype|html|table)|\[\s*\{|\{\s*"|\{\\rtf|%PDF)', re.IGNORECASE)
 
 
-class _OpenQuote(DecideError):
-    pass
-
-
-def delimited_grid(text: str, name: str) -> CellGrid:
+def delimited_grid(text: str, name: str, decimal: str | None = None) -> CellGrid:
     if _MARKUP.match(text):
         raise DecideError(
             f"{name} holds a web page, JSON or another document, not rows and columns.",
@@ -38,11 +37,36 @@ def delimited_grid(text: str, name: str) -> CellGrid:
         separator = _separator(text[: text.find("\n", 50_000) + 1 or None].split("\n")[:200])
     if separator == " ":
         text = re.sub(r"(?m)^ +|(?<! ) +$", "", text)
-    builder = _in_blocks(text, separator, name) if len(text) > BULK_FROM else None
-    if builder is None:
-        builder = GridBuilder(name)
-        _add_rows(builder, _rows(text, separator, name))
-    return builder.finished(separator)
+    builder = GridBuilder(name, decimal)
+    if rest := text[_add_lines(builder, text, separator) :]:
+        rows = _rows(rest, separator, name, builder.height + 1)
+        while batch := list(islice(rows, BATCH_ROWS)):
+            builder.add_texts(batch)
+    return replace(builder.finished(separator), quotes_labels=text.startswith('"', text.find("\n") + 1))
+
+
+def _add_lines(builder: GridBuilder, text: str, separator: str) -> int:
+    """Add a block of lines at a time for as long as each line is one row, and say how much of the text that took.
+
+    A file of yes/no results has few distinct lines, and each needs splitting only once.
+    """
+    start, size = 0, max(BLOCK, FEWEST_LINES * len(text[:BLOCK]) // (text.count("\n", 0, BLOCK) + 1))
+    for at_least in tracked(range(size, len(text) + size, size), f"reading {builder.name}"):
+        end = text.find("\n", max(start, at_least)) + 1 or len(text)
+        if start == end:
+            break
+        lines, order = text[start : end - (text[end - 1] == "\n")].split("\n"), None
+        if 2 * len(set(lines[:1000])) < len(lines[:1000]):
+            positions: dict[str, int] = defaultdict(count().__next__)
+            order = np.fromiter(map(positions.__getitem__, lines), np.intp, len(lines))
+            lines = list(positions)
+        # A quotation mark that is left open takes in the line after it.
+        rows = list(csv.reader([*lines, ""], delimiter=separator, skipinitialspace=True))
+        if len(rows) <= len(lines):
+            break
+        builder.add_texts(rows[:-1], order)
+        start = end
+    return start
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -69,15 +93,15 @@ def _separator(lines: list[str]) -> str:
     return " " if len(spaced) > 1 and spaced[0] > 1 and set(spaced[1:]) in ({spaced[0]}, {spaced[0] + 1}) else ","
 
 
-def _rows(text: str, separator: str, name: str) -> Iterator[list[str]]:
+def _rows(text: str, separator: str, name: str, first: int) -> Iterator[list[str]]:
     lines = io.StringIO(text if text.endswith("\n") else text + "\n").readlines()
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     start = 0
-    for number, row in enumerate(reader, 1):
+    for number, row in enumerate(reader, first):
         end = reader.line_num
         spans_lines = end - start > 1 or (end == len(lines) and row and row[-1].endswith("\n"))
         if spans_lines and _swallows_rows(lines[start:end], separator, len(row)):
-            raise _OpenQuote(
+            raise DecideError(
                 f'Row {number} of {name} opens a quotation mark (") that is not closed in the same cell.',
                 "Close it or remove it, so that the rows below are not read as part of that cell.",
             )
@@ -92,42 +116,3 @@ def _swallows_rows(lines: list[str], separator: str, width: int) -> bool:
     except csv.Error:
         return True
     return width > 2 and all(line.count(separator) == width - 1 for line in lines)
-
-
-def _in_blocks(text: str, separator: str, name: str) -> GridBuilder | None:
-    """Read a long file a block at a time, the regular blocks by Arrow. None if a quotation mark spans two blocks."""
-    from decidelang.files.bulk import add_in_bulk
-
-    def split(block: str) -> list[list[str]]:
-        return list(_rows(block, separator, name))
-
-    builder = GridBuilder(name)
-    bounds = [0, *range(EDGE, len(text) - EDGE, BLOCK), len(text) - EDGE, len(text)]
-    start = 0
-    try:
-        for at_least in tracked(bounds[1:], f"reading {name}"):
-            if at_least <= start:
-                continue
-            block = text[start : _end_of_row(text, start, at_least)]
-            is_edge = start == 0 or start + len(block) == len(text)
-            if is_edge or not add_in_bulk(builder, block, separator, split):
-                _add_rows(builder, _rows(block, separator, name))
-            start += len(block)
-    except _OpenQuote:
-        return None
-    return builder
-
-
-def _end_of_row(text: str, start: int, at_least: int) -> int:
-    """The end of a line near `at_least` that is outside quotation marks, as far as counting them can tell."""
-    first = end = text.find("\n", at_least) + 1 or len(text)
-    quotes = text.count('"', start, end) if text.find('"', start, end) >= 0 else 0
-    while quotes % 2 and end < min(len(text), first + EDGE // 2):
-        start, end = end, text.find("\n", end) + 1 or len(text)
-        quotes += text.count('"', start, end)
-    return first if quotes % 2 else end
-
-
-def _add_rows(builder: GridBuilder, rows: Iterator[list[str]]) -> None:
-    while batch := list(islice(rows, BATCH_ROWS)):
-        builder.add(batch)

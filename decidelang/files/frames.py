@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from decidelang.core.errors import DecideError
+from decidelang.core.scales import Scale
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Vector
 from decidelang.files.cells import Cells, exact_decimals, plain_cell, tidy
@@ -36,18 +37,40 @@ def _column(series: pd.Series) -> Cells | Vector:
             return Vector("number", exact_decimals(numbers))
         if kind == "f" or not (np.abs(numbers) >= 2**53).any():
             return Vector("number", numbers)
+    if kind == "M" and isinstance(series.dtype, np.dtype | pd.DatetimeTZDtype):
+        moments = series.dt.tz_localize(None).to_numpy(dtype="datetime64[s]")
+        return Vector.dates((moments - np.datetime64(0, "s")) / np.timedelta64(1, "D"))
+    if kind == "m":
+        return Vector("number", series.dt.total_seconds().to_numpy(dtype=np.float64, na_value=np.nan) / 86_400)
+    if isinstance(series.dtype, pd.CategoricalDtype) and series.cat.ordered and series.cat.categories.dtype.kind == "O":
+        return _ordered(series)
     if series.dtype == object:
         return Cells.of("" if absent else plain_cell(value) for value, absent in zip(series, series.isna()))
     positions, distinct = series.factorize()
     return Cells.of([*map(plain_cell, distinct), ""]).take(positions)
 
 
+def _ordered(series: pd.Series) -> Vector:
+    words = [tidy(str(word)) for word in series.cat.categories]
+    text = Vector.of([*words, None]).take(series.cat.codes.to_numpy())
+    return text.on(Scale.stated(words))
+
+
 def to_frame(table: Table) -> pd.DataFrame:
-    """Numbers are floats with NaN for missing, yes/no values are nullable booleans, and text is strings."""
+    """Numbers are floats with NaN for missing, yes/no values are nullable booleans, and text is strings.
+
+    Dates are datetimes and grades ordered categories. A column with limits is text, such as "5" and "<5".
+    """
     columns: dict[str, object] = {}
     for name, vector in table.columns.items():
         if vector.kind == "logical":
             columns[name] = pd.arrays.BooleanArray(vector.values > 0, vector.missing)
-        else:
+        elif vector.scale is None:
             columns[name] = vector.array()
+        elif vector.scale.graded:
+            columns[name] = pd.Categorical.from_codes(vector.values, pd.Index(vector.levels), ordered=True)
+        elif vector.scale.name == "date":
+            columns[name] = np.array([*vector.levels, "NaT"], dtype="datetime64[s]")[vector.values]
+        else:
+            columns[name] = np.array([*vector.scale.saved(), None], dtype=object)[vector.values]
     return pd.DataFrame(columns, copy=True)

@@ -10,7 +10,6 @@ from decidelang.core.errors import DecideError
 from decidelang.core.table import Table
 from decidelang.core.vector import Vector, cell_text
 from decidelang.core.words import listing
-from decidelang.core.yes_no import says_no_result
 from decidelang.files.cells import Cells, exact_decimals, plain_cell, tidy
 from decidelang.files.columns import ColumnReader
 from decidelang.files.options import Loaded, ReadOptions
@@ -41,14 +40,13 @@ def _column(name: str, values: list[Any], about: Any, column_reader: ColumnReade
     ranges, tags = about.missing_ranges.get(name, []), about.missing_user_values.get(name, [])
 
     labels = {value: tidy(label) for value, label in about.variable_value_labels.get(name, {}).items()}
-    no_results = {value for value, label in labels.items() if label and says_no_result(label)}
 
     def is_missing(value: Any) -> bool:
         comparable = [one for one in ranges if type(one["lo"]) is type(value)]
-        return value in tags or value in no_results or any(one["lo"] <= value <= one["hi"] for one in comparable)
+        return value in tags or any(one["lo"] <= value <= one["hi"] for one in comparable)
 
     labels = {value: label for value, label in labels.items() if not is_missing(value)}
-    if (ranges or tags or no_results) and (absent := {value for value in set(values) if is_missing(value)}):
+    if (ranges or tags) and (absent := {value for value in set(values) if is_missing(value)}):
         codes = sorted(f".{value}" if value in tags else cell_text(plain_cell(value)) for value in absent)
         column_reader.remark(f"what the file marks as missing ({listing(codes, most=6)}) is read as no result.", name)
         values = [None if value in absent else value for value in values]

@@ -6,7 +6,6 @@ import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.vector import Array
-from decidelang.core.words import counted
 from decidelang.files.cells import BLANK, CellGrid, Cells, quoted, rows_named
 from decidelang.files.margins import Row, find_footer, find_header
 from decidelang.files.numerals import numeral
@@ -22,7 +21,7 @@ class Layout(NamedTuple):
 
     def without_subtotals(self, rows: Array) -> "Layout":
         keep = np.delete(np.arange(len(self.row_numbers)), rows)
-        note = f"Skipped for holding totals or means of other rows: {rows_named(self.row_numbers[rows])}."
+        note = f"Skipped for holding totals, means or counts of other rows: {rows_named(self.row_numbers[rows])}."
         columns = {name: cells.take(keep) for name, cells in self.columns.items()}
         return Layout(columns, self.row_numbers[keep], [*self.notes, note])
 
@@ -43,13 +42,11 @@ def find_table(grid: CellGrid, header: int | None) -> Layout:
         )
     numbers = _positions(keep, first=1)
     span = slice(numbers[0] - 1, numbers[-1])
-    if empty := int(span.stop - span.start - np.count_nonzero(is_filled[span])):
-        notes.append(f"{counted(empty, 'empty row')} inside the table {'was' if empty == 1 else 'were'} skipped.")
     rows = span if span.stop - span.start == len(numbers) else numbers - 1
     columns = [column.take(rows) for column in grid.columns]
     if grid.widths is not None and top >= 0:
         names = _aligned(grid, names, columns, int(grid.widths[top]), grid.widths[rows], numbers, notes)
-    return Layout(_named(grid.name, names, columns, top, notes), numbers, notes)
+    return Layout(_named(grid.name, names, columns, top), numbers, notes)
 
 
 def _positions(mask: Array, first: int = 0) -> Array:
@@ -69,6 +66,9 @@ def _data_rows(grid: CellGrid, is_filled: Array, filled: Array, top: int) -> tup
     if top >= 0 and len(repeats := _repeats(grid, top, keep)):
         notes.append(f"The column names are repeated in {rows_named(repeats + 1)}, which {_was(repeats)} skipped.")
         keep[repeats] = False
+    if top >= 0 and len(second := _more_names(grid, top, keep)):
+        notes.append(_skipped(grid, second, "describing the columns"))
+        keep[second] = False
     width = min(sum(map(bool, grid.row(top))) if top >= 0 else len(grid.columns), SAMPLE_COLUMNS)
     last = filled[-SAMPLE_ROWS:]
     if footer := [row.position for row in find_footer(_sample(grid, last[keep[last]]), width)]:
@@ -93,6 +93,8 @@ def _header_position(grid: CellGrid, filled: Array, header: int | None) -> int:
                 f"Its first row that is not empty is row {filled[0] + 1}.",
             )
         return header - 1
+    if (ids := _import_ids(grid, filled)) is not None:
+        return ids - 2
     row, looks_right = find_header(_sample(grid, filled[:SAMPLE_ROWS]))
     if not looks_right:
         number = row.position + 1
@@ -103,6 +105,26 @@ def _header_position(grid: CellGrid, filled: Array, header: int | None) -> int:
             f"If row {number} does hold the names, add `header {number}`.",
         )
     return row.position
+
+
+def _import_ids(grid: CellGrid, rows: Array) -> int | None:
+    """The third of Qualtrics' rows of names, if there is one."""
+    marked = (row for row in rows[:10].tolist() if any(cell.startswith('{"ImportId"') for cell in grid.row(row)[:20]))
+    return next((row for row in marked if row > 1), None)
+
+
+def _more_names(grid: CellGrid, top: int, keep: Array) -> Array:
+    """The rows under the names in which a survey's export gives each question in full: "Start Date" under StartDate."""
+    rows = top + 1 + np.flatnonzero(keep[top + 1 : top + 3])
+    if (ids := _import_ids(grid, rows)) is not None:
+        return rows[rows <= ids]
+    pairs = zip(grid.row(top), grid.row(int(rows[0]))) if len(rows) else ()
+    restated = [name for name, cell in pairs if len(name) > 3 and _letters(name) == _letters(cell) != ""]
+    return rows[:1] if len(restated) > 1 or "ResponseId" in restated else rows[:0]
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalpha, text.casefold())) if not any(map(str.isdigit, text)) else ""
 
 
 def _was(rows: Array) -> str:
@@ -148,12 +170,13 @@ def _aligned(
     if any(cells.any() for cells in beyond):
         first = columns[0].codes
         has_row_names = last == width - 1 and (widths == width + 1).all() and len(np.unique(first)) == len(first)
-        if has_row_names and grid.separator in " \t":
+        if has_row_names and (grid.separator != "," or grid.quotes_labels):
             return ["", *names[:-1]]
         at = int(np.any(beyond, axis=0).argmax())
         raise DecideError(
             f"Row {numbers[at]} of {grid.name} has {widths[at]} values, but the row of names has only {width}.",
-            f"Name every column, and put quotation marks around any value that contains {_called(grid.separator)}.",
+            f"Name every column, and put quotation marks around any value that contains {_called(grid.separator)}."
+            + " If the first values are R's row names, start the row of names with a comma." * bool(has_row_names),
         )
     if len(short := numbers[widths <= last]):
         notes.append(
@@ -166,10 +189,9 @@ def _called(separator: str) -> str:
     return {",": "a comma", ";": "a semicolon", "\t": "a tab", " ": "a space"}.get(separator, f'"{separator}"')
 
 
-def _named(source: str, names: list[str], columns: list[Cells], top: int, notes: list[str]) -> dict[str, Cells]:
+def _named(source: str, names: list[str], columns: list[Cells], top: int) -> dict[str, Cells]:
     """Columns by name. One with neither a name nor values is dropped; one with values alone is named as R would."""
     positions: dict[str, int] = {}
-    unnamed = []
     names = [" ".join(name.split()) for name in names]
     for at, (name, column) in enumerate(zip(names, columns)):
         if not name:
@@ -178,7 +200,6 @@ def _named(source: str, names: list[str], columns: list[Cells], top: int, notes:
             name = f"V{at + 1}"
             while name in names:
                 name += "_"
-            unnamed.append((at + 1, name))
         if name in positions:
             raise DecideError(
                 f"Row {top + 1} of {source} gives the name `{name}` to both column {positions[name] + 1} and "
@@ -187,8 +208,4 @@ def _named(source: str, names: list[str], columns: list[Cells], top: int, notes:
                 "number to `load`.",
             )
         positions[name] = at
-    if unnamed and top >= 0:
-        number, name = unnamed[0]
-        others = f", and likewise {counted(len(unnamed) - 1, 'other')}" if len(unnamed) > 1 else ""
-        notes.append(f"Column {number} has no name, so it is called `{name}`{others}.")
     return {name: columns[at] for name, at in positions.items()}

@@ -10,7 +10,7 @@ import numpy as np
 
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
-from decidelang.files.columns import NUMBER_GAPS
+from decidelang.files.column import NUMBER_GAPS
 from decidelang.files.numerals import is_bound, numeral
 
 MOST_TITLES = 60
@@ -39,6 +39,8 @@ class Row(NamedTuple):
 
 def shape(cell: str) -> str:
     """What a cell has in common with others of its column: all numbers are alike, and so are P01 and P17."""
+    if not cell.strip("+-"):
+        return "+"
     return NUMBER if numeral(cell) or is_bound(cell) else re.sub(r"\d+", "9", cell.casefold())
 
 

@@ -2,18 +2,20 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from decidelang.core.errors import DecideError
 from decidelang.core.table import Table
 from decidelang.files.cells import CellGrid
-from decidelang.files.columns import ColumnReader
+from decidelang.files.columns import ColumnReader, cells_of
 from decidelang.files.delimited import delimited_grid
 from decidelang.files.layout import Layout, find_table
 from decidelang.files.margins import unlabelled_summary
 from decidelang.files.options import Loaded, ReadOptions
-from decidelang.files.subtotals import subtotal_rows
+from decidelang.files.subtotals import summary_rows
 from decidelang.files.text import decoded, read_bytes
 
-__all__ = ["Loaded", "ReadOptions", "read_table"]
+__all__ = ["Loaded", "ReadOptions", "read_table", "retyped"]
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PROGRAMS = {".sav": "SPSS", ".zsav": "SPSS", ".dta": "Stata"}
@@ -27,6 +29,14 @@ def read_table(path: Path, options: ReadOptions | None = None) -> Loaded:
     options = options or ReadOptions()
     source = _opened(path, options)
     return source if isinstance(source, Loaded) else _from_grid(*source, options)
+
+
+def retyped(table: Table, name: str, options: ReadOptions) -> Loaded:
+    """A table whose columns are settled afresh, as those of a file would be."""
+    row_numbers = np.arange(1, len(table) + 1)
+    column_reader = ColumnReader(name, row_numbers, options)
+    vectors = column_reader.vectors({label: cells_of(vector) for label, vector in table.columns.items()})
+    return Loaded(Table(vectors), column_reader.notes, row_numbers)
 
 
 def _opened(path: Path, options: ReadOptions) -> Loaded | tuple[CellGrid, list[str]]:
@@ -49,7 +59,7 @@ def _opened(path: Path, options: ReadOptions) -> Loaded | tuple[CellGrid, list[s
         if options.header is not None:
             raise DecideError(f"{name} holds its column names apart from its rows.", "Leave out `header`.")
         return read_labelled(data, name, _PROGRAMS[ending], options)
-    return delimited_grid(decoded(data, path.name), name), []
+    return delimited_grid(decoded(data, path.name, options.encoding), name, options.decimal), []
 
 
 def _from_grid(grid: CellGrid, notes: list[str], options: ReadOptions) -> Loaded:
@@ -59,7 +69,7 @@ def _from_grid(grid: CellGrid, notes: list[str], options: ReadOptions) -> Loaded
 
     layout = find_table(grid, options.header)
     table, remarks = typed(layout)
-    if len(subtotals := subtotal_rows(table)):
+    if len(subtotals := summary_rows(table)):
         layout = layout.without_subtotals(subtotals)
         table, remarks = typed(layout)
     notes, numbers = [*layout.notes, *notes, *remarks], layout.row_numbers

@@ -32,14 +32,18 @@ def read_text(path: Path) -> str:
     return decoded(read_bytes(path), path.name)
 
 
-def decoded(data: bytes, name: str) -> str:
+def decoded(data: bytes, name: str, encoding: str | None = None) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1, preemptive_behaviour=False).best()
+    # Given no sample to judge by, the library takes the first of these in which the whole text is valid.
+    encodings = [encoding] if encoding else ["utf_8", "utf_16", "cp1252"]
+    match = from_bytes(data, steps=1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False).best()
     if match is None or "\0" in (text := str(match)):
+        expected = f'the encoding "{encoding}"' if encoding else "UTF-8, UTF-16 or Western European text"
         raise DecideError(
-            f'"{name}" is not a text file, or its encoding is not UTF-8, UTF-16 or Western European.',
-            "Save it again as UTF-8 text.",
+            f'"{name}" is not a text file, or is not saved as {expected}.',
+            'Save it again as UTF-8. For a table, you can instead name its encoding to `load`: `encoding "cp1251"` is '
+            'Cyrillic, `"cp1250"` Central European and `"cp932"` Japanese.',
         )
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+from dataclasses import replace
 from pathlib import Path
 
 from decidelang.core.errors import DecideError
@@ -24,10 +25,14 @@ def csv_text(table: Table, separator: str = ",") -> str:
     return out.getvalue()
 
 
+def _as_saved(vector: Vector) -> Vector:
+    return replace(vector, levels=vector.scale.saved()) if vector.scale else vector
+
+
 def _csv_cells(vector: Vector, separator: str) -> list[str]:
     if vector.kind != "text":
         return list(map(cell_text, vector.cells()))
-    levels = [*(_csv_cell(level, separator) for level in vector.levels), cell_text(None)]
+    levels = [*(_csv_cell(level, separator) for level in _as_saved(vector).levels), cell_text(None)]
     return [levels[position] for position in vector.values.tolist()]
 
 
@@ -66,7 +71,7 @@ def _workbook(table: Table) -> bytes:
         sheet.freeze_panes(1, 0)
         for column, (name, vector) in enumerate(table.columns.items()):
             sheet.set_column(column, column, min(50, 2 + max(8, len(name), *map(len, vector.levels))))
-            for row, cell in enumerate([name, *map(_json_cell, vector.cells())]):
+            for row, cell in enumerate([name, *map(_json_cell, _as_saved(vector).cells())]):
                 if isinstance(cell, str) and cell.startswith("<r>") and cell.endswith("</r>"):
                     # XlsxWriter would take this for its own markup and copy it into the file unescaped.
                     sheet.write_rich_string(row, column, cell[:1], cell[1:2], cell[2:])

@@ -8,7 +8,7 @@ import numpy as np
 
 from decidelang.core.errors import DecideError, closest
 from decidelang.core.scales import Scale
-from decidelang.core.spelling import matching
+from decidelang.core.spelling import matching, matching_in
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array, Vector
 from decidelang.core.words import as_code, listing
 from decidelang.core.yes_no import says_no_result
@@ -24,6 +24,7 @@ from decidelang.language.coding import (
 )
 from decidelang.language.ordering import date_arithmetic, is_date, placed, whole_days
 from decidelang.language.sweeps import MAX_CELLS
+from decidelang.stats.arithmetic import equal
 
 ARITHMETIC: dict[str, Callable[..., Array]] = {
     "+": np.add,
@@ -79,15 +80,6 @@ def connective(operator: str, left: Array, right: Array) -> Array:
 
 def negated(codes: Array) -> Array:
     return np.where(codes == MISSING, codes, 1 - codes)
-
-
-def equal(left: Array, right: Array) -> Array:
-    """Within 1e-9, or within a millionth of their size for two tiny numbers, so that small units still compare."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        near = np.asarray((left == right) | (np.abs(left - right) <= TOLERANCE))
-        if not np.any((np.abs(right) < 1e-3) & (right != 0)):
-            return near
-        return near & ((left == right) | (left == 0) | (right == 0) | (np.abs(left - right) <= 1e-6 * np.abs(right)))
 
 
 def compare_numbers(operator: str, left: Array, right: Array) -> Array:
@@ -198,13 +190,14 @@ def as_spelt_in(column: Vector, name: str, wanted: Vector, elsewhere: Vector | N
         results = try_yes_no(wanted) if try_yes_no(column) is not None else None
         return column, wanted if results is None else Vector("logical", results)
     fitted_on = labelled(elsewhere).levels if elsewhere else ()
-    key = matching([*column.levels, *fitted_on])
+    key = str.strip if column.cased else matching([*column.levels, *fitted_on])
     spelling, earlier = {key(level): level for level in column.levels}, set(map(key, fitted_on))
     by_meaning = try_yes_no(column) is not None and (meant := try_yes_no(wanted)) is not None and MISSING not in meant
     recoded = not by_meaning and not all(map(says_no_result, spelling.keys() - earlier))
     for value in wanted.levels:
         if key(value) not in spelling and (recoded or key(value) not in earlier):
             column.refuse_doubt()
+            _refuse_garbled(column, name, value)
             match = closest(value, column.levels)
             remedy = f"Its values are {listing(occurring(column), most=20)}."
             raise DecideError(
@@ -224,11 +217,22 @@ def as_spelt_in(column: Vector, name: str, wanted: Vector, elsewhere: Vector | N
     return column if MISSING in asked else without_no_results(column), Vector.of(respelt)
 
 
+def _refuse_garbled(column: Vector, name: str, value: str) -> None:
+    """Where the value is there after all, in a file that was taken to be Western European and is not."""
+    for encoding in (
+        () if value.isascii() else ("cp1251", "cp1250", "cp1253", "cp1254", "cp1257", "mac_roman", "koi8_r")
+    ):
+        for level in column.levels[:1000]:
+            if level.encode("cp1252", "replace").decode(encoding, "replace").casefold() == value.casefold():
+                problem = f'"{value}" never occurs in `{name}`, but "{level}" does: the file is in another encoding.'
+                raise DecideError(problem, f'Add `encoding "{encoding}"` to `load`.')
+
+
 def comparable_text(column: Vector, other: Vector | None = None) -> Vector:
     """A column as it is compared with another: case seldom counts, and words for no result are missing."""
     if column.kind != "text" or column.scale:
         return column
-    key = matching([*column.levels, *(other.levels if other is not None else ())])
+    key = matching_in(column, *([] if other is None else [other]))
     return Vector.of([*map(key, column.levels), None]).take(without_no_results(column).values)
 
 

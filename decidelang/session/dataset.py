@@ -9,6 +9,7 @@ import numpy as np
 from decidelang.core.errors import DecideError, located
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector, cell_text
+from decidelang.files.options import ReadOptions
 from decidelang.language.coding import numbers
 from decidelang.language.expressions import Scope
 from decidelang.language.functions import FUNCTIONS
@@ -31,7 +32,7 @@ class Sheet:
     sampling: str | None = None
     keep: Array | None = None
     fitted_on: Table | None = None
-    missing_codes: tuple[str, ...] = ()
+    missing_codes: ReadOptions | None = None
     fitted_weights: str | None = None
     cluster: str | None = None
     """The column that `cluster` named; "" after `cluster none`; None if the data are left to show it."""

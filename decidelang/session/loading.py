@@ -1,22 +1,30 @@
 """What `load`, `validate` and `join` share: getting a sheet from a file or from a kept table."""
 
+import codecs
 from dataclasses import replace
 
 import numpy as np
 
 from decidelang.core.errors import DecideError, located
 from decidelang.core.result import Result
-from decidelang.files.options import ReadOptions
-from decidelang.files.reading import read_table
+from decidelang.files.options import Listed, Loaded, ReadOptions
+from decidelang.files.reading import read_table, retyped
 from decidelang.session.dataset import Sheet
 from decidelang.session.invocation import Invocation
+from decidelang.syntax import nodes
 
 FILE_OPTIONS = {
     "sheet": "the name or number of the worksheet to read",
     "decimal": 'the decimal mark, "." or ",", where the file leaves it open',
     "missing": "further codes that mean no result",
+    "real": "values, such as 999, that look like codes for missing and are not",
+    "below": 'words that mean less than can be measured, such as "ND"',
+    "above": 'words that mean more than can be measured, such as "Undetermined"',
+    "dates": 'the order of day, month and year, "dmy", "mdy" or "ymd", where the file leaves it open',
     "header": "the number of the row that holds the column names",
+    "encoding": 'how the letters of a text file are stored, such as "cp1251", if not as UTF-8 or Western European text',
 }
+_ONLY_FOR_FILES = ("sheet", "header", "encoding")
 ROW_OPTIONS = {
     **FILE_OPTIONS,
     "weights": "the column that says how many cases each row stands for",
@@ -25,9 +33,9 @@ ROW_OPTIONS = {
 }
 
 
-def sheet_of(call: Invocation, missing: tuple[str, ...] = ()) -> Sheet:
-    """`missing` holds the codes for no result to use if the statement gives none."""
-    sheet = _read(call, missing)
+def sheet_of(call: Invocation, earlier: ReadOptions | None = None) -> Sheet:
+    """`earlier` holds the codes to use where the statement gives none."""
+    sheet = _read(call, earlier or ReadOptions())
     if "weights" in call.options or "sampling" in call.options:
         sheet = replace(sheet, weights=_column(call, sheet, "weights"), sampling=_column(call, sheet, "sampling"))
         with located(call.options.get("weights", call.names[0]).span):
@@ -47,39 +55,81 @@ def _cluster(call: Invocation, sheet: Sheet) -> str:
     return name
 
 
-def _read(call: Invocation, missing: tuple[str, ...]) -> Sheet:
+def _read(call: Invocation, earlier: ReadOptions) -> Sheet:
     node = call.names[0]
     tables = [*call.state.variables, *(["data"] if call.state.data else [])]
     kept = None if node.span.text not in tables and "(" not in node.span.text else call.scope.value(node)
     if isinstance(kept, Result):
-        if word := next((word for word in FILE_OPTIONS if word in call.options), None):
+        if word := next((word for word in _ONLY_FOR_FILES if word in call.options), None):
             raise DecideError(f"`{word}` applies to files, not to a kept table.", "Leave it out.", node.span)
         if not len(kept.table):
             raise DecideError("This table has no rows.", "Load one that has.", node.span)
         name = f"`{node.span.text}`" if node.span.text in call.state.variables else "the table"
-        return Sheet(name, kept.table, np.arange(1, len(kept.table) + 1))
+        with located(node.span):
+            options = _read_options(call, earlier)
+            if options == ReadOptions():
+                return Sheet(name, kept.table, np.arange(1, len(kept.table) + 1))
+            return _sheet(call, name, retyped(kept.table, name, options), options)
     path = call.path_to_read(node)
     if (table := call.session.unwritten.get(path.absolute())) is not None:
         return Sheet(path.name, table, np.arange(2, len(table) + 2))
     with located(node.span):
-        options = _read_options(call, missing)
-        loaded = read_table(path, options)
+        options = _read_options(call, earlier)
+        return _sheet(call, path.name, read_table(path, options), options)
+
+
+def _sheet(call: Invocation, name: str, loaded: Loaded, options: ReadOptions) -> Sheet:
+    for word in ("missing", "real", "below", "above"):
+        for value in getattr(options, word) if word in call.options else ():
+            if isinstance(value, tuple):
+                with located(call.options[word].span):
+                    loaded.table.name_of(value[0])
     call.notes += loaded.notes
-    return Sheet(path.name, loaded.table, loaded.row_numbers, missing_codes=options.missing)
+    return Sheet(name, loaded.table, loaded.row_numbers, missing_codes=options.codes)
 
 
-def _read_options(call: Invocation, missing: tuple[str, ...]) -> ReadOptions:
+def _read_options(call: Invocation, earlier: ReadOptions) -> ReadOptions:
     options = call.options
     sheet: str | int | None = None
     if "sheet" in options:
         numbered = options["sheet"].span.text.isdigit()
         sheet = call.whole("sheet", 1, 1, 10_000) if numbered else call.text(options["sheet"], "A sheet's name")
     return ReadOptions(
-        sheet,
-        call.text(options["decimal"], "The decimal mark") if "decimal" in options else None,
-        tuple(filter(None, call.scope.vector(options["missing"]).as_text())) if "missing" in options else missing,
-        call.whole("header", 0, 0, 1_000_000) if "header" in options else None,
+        sheet=sheet,
+        decimal=call.text(options["decimal"], "The decimal mark") if "decimal" in options else None,
+        header=call.whole("header", 0, 0, 1_000_000) if "header" in options else None,
+        encoding=_encoding(call) if "encoding" in options else None,
+        dates=call.text(options["dates"], "The order of a date").lower() if "dates" in options else earlier.dates,
+        missing=_listed(call, "missing", earlier.missing),
+        real=_listed(call, "real", earlier.real),
+        below=_listed(call, "below", earlier.below),
+        above=_listed(call, "above", earlier.above),
     )
+
+
+def _encoding(call: Invocation) -> str:
+    node = call.options["encoding"]
+    name = call.text(node, "An encoding")
+    try:
+        return codecs.lookup(name).name.removesuffix("-sig")
+    except (LookupError, ValueError):
+        remedy = '"cp1251" is Cyrillic, "cp1250" Central European, "cp1253" Greek and "cp932" Japanese.'
+        raise DecideError(f'There is no encoding called "{name}".', remedy, node.span) from None
+
+
+def _listed(call: Invocation, option: str, otherwise: Listed) -> Listed:
+    """In `c("ND", score = 99)`, a value with a name is for that column alone."""
+    node = call.options.get(option)
+    if node is None:
+        return otherwise
+
+    def texts(part: nodes.Node) -> list[str]:
+        return list(filter(None, call.scope.vector(part).as_text()))
+
+    if not (isinstance(node, nodes.Call) and node.function.name == "c"):
+        return tuple(texts(node))
+    everywhere = (text for argument in node.arguments for text in texts(argument))
+    return (*everywhere, *((keyword.name, text) for keyword in node.keywords for text in texts(keyword.value)))
 
 
 def _column(call: Invocation, sheet: Sheet, option: str) -> str | None:

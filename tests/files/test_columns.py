@@ -23,16 +23,16 @@ def column(read):
         (["Inf", "-inf", "1"], [math.inf, -math.inf, 1], ""),
         (["1", "", "NA", "n/a"], [1, None, None, None], ""),
         (["1", "Indeterminate", "0"], [1, None, 0], '"indeterminate" is read as no result'),
-        (["1", "#DIV/0!", ".", "NaN"], [1, None, None, None], '"#DIV/0!" is read as no result'),
-        (["1,5", "1,234"], [1.5, 1.234], "commas are read as decimal marks"),
-        (["0,125", "1,234"], [0.125, 1.234], "commas are read as decimal marks"),
-        (["1,234.5", "2,000"], [1234.5, 2000], "thousands separators"),
-        (["1.234,5", "2.000"], [1234.5, 2000], "thousands separators"),
-        (["1,234,567", "2,000", "1,23,456"], [1234567, 2000, 123456], "thousands separators"),
-        (["1\u202f234,5", "12 000", "1'000"], [1234.5, 12000, 1000], "thousands separators"),
+        (["1", "#DIV/0!", ".", "NaN"], [1, None, None, None], '"#DIV/0!", "." and "NaN" are read as no result'),
+        (["1,5", "1,234"], [1.5, 1.234], ""),
+        (["0,125", "1,234"], [0.125, 1.234], ""),
+        (["1,234.5", "2,000"], [1234.5, 2000], "thousands separator"),
+        (["1.234,5", "2.000"], [1234.5, 2000], "thousands separator"),
+        (["1,234,567", "2,000", "1,23,456"], [1234567, 2000, 123456], "thousands separator"),
+        (["1\u202f234,5", "12 000", "1'000"], [1234.5, 12000, 1000], ""),
         (["45%", "7.1 %", "0"], [0.45, 0.071, 0], "percentages are read as shares"),
         (["$1.50", "-$2", "3"], [1.5, -2, 3], ""),
-        (["001", "002", "010"], [1, 2, 10], "leading zeros"),
+        (["001", "002", "010"], [1, 2, 10], ""),
     ],
 )
 def test_numbers_as_people_write_them(column, texts, numbers, note):
@@ -44,12 +44,11 @@ def test_numbers_as_people_write_them(column, texts, numbers, note):
 @pytest.mark.parametrize(
     ("texts", "cause", "remedy"),
     [
-        (["5", "<0.01", "7"], "is a limit", "Replace each limit"),
         (["5", "ND", "7"], "a number is expected", '`missing "ND"`'),
         (["5", "-", "7"], "a number is expected", '`missing "-"`'),
-        (["5", "1_000", "7"], "a number is expected", "Correct it"),
-        (["5", "1.2.3", "7"], "a number is expected", "Correct it"),
-        (["5", "2024-03-01", "7"], "a number is expected", "Correct it"),
+        (["5", "1_000", "7"], "a number is expected", "correct the file"),
+        (["5", "1.2.3", "7"], "a number is expected", "correct the file"),
+        (["5", "2024-03-01", "7"], "a number is expected", "correct the file"),
         (["5", "1,234", "7"], "could mean 1.234 or 1234", '`decimal ","` to `load` for 1.234, or `decimal "."`'),
         (["5.5", "1,234", "7"], "could mean 1.234 or 1234", "decimal"),
         (["5,5", "1.234", "7"], "could mean 1.234 or 1234", '`decimal "."` to `load` for 1.234'),
@@ -64,11 +63,7 @@ def test_a_doubtful_column_is_text_and_says_where_and_why(column, texts, cause, 
     assert vector.doubt[0].startswith(f'Row 3 of "study.csv" has "{texts[1]}" in column `x`')
     assert cause in vector.doubt[0]
     assert remedy in vector.doubt[1]
-    assert vector.doubt[0] in notes
-
-
-def test_a_column_mostly_of_limits_is_doubtful_too(column):
-    assert "3 rows" in column("<1", "<1", "<1", "4")[0].doubt[0]
+    assert not notes
 
 
 def test_the_decimal_mark_can_be_stated(column):
@@ -87,7 +82,7 @@ def test_other_columns_can_settle_a_decimal_mark_but_never_a_thousands_separator
 def test_further_codes_for_no_result(column):
     vector, notes = column("1", "nd", "999.0", "999", "-", missing=("ND", "999", "-"))
     assert vector.cells() == [1, None, None, None, None]
-    assert '"999" is read as no result' in notes
+    assert "999 is read as no result" in notes
     assert column("yes", "ND", "999", "no", missing=("ND", "999"))[0].cells() == ["yes", None, None, "no"]
 
 
@@ -95,7 +90,7 @@ def test_text_is_tidied_and_keeps_its_real_values(column):
     vector, notes = column("Mild", " mild ", "None", "null", "NA", "N/A", "indeterminate", "2")
     assert vector.cells() == ["Mild", "Mild", "None", "null", None, None, "indeterminate", "2"]
     assert vector.doubt is None
-    assert notes == 'In `x`, letter case is ignored, so "mild" is "Mild".'
+    assert notes == 'In `x`, "mild" is read as "Mild".'
 
 
 @pytest.mark.parametrize("values", [["AA", "Aa", "aa"], ["AaBb", "AABB", "aabb"], ["A/A", "A/a", "a/a", "failed", "-"]])

@@ -1,10 +1,13 @@
+import csv
+import io
 import random
 import subprocess
 import sys
+from itertools import zip_longest
 
 import pytest
 
-from decidelang.files import bulk, delimited
+from decidelang.files import delimited
 
 CLEAN = {"name": ["Zoë", "Lee, Ann", "Bo"], "marker": [1.5, 0.25, 12], "ill": [1, 0, 1]}
 TEXT = 'name,marker,ill\nZoë,1.5,1\n"Lee, Ann",0.25,0\nBo,12,1\n'
@@ -82,40 +85,33 @@ def long_file(kind):
     return "Study\n\na,b,c\n" + "".join(rows(n) + "\n" for n in range(3000)) + "Source: the hospital\n"
 
 
-@pytest.fixture
-def small_blocks(monkeypatch):
-    def shrink():
-        for name, size in {"BULK_FROM": 1000, "EDGE": 200, "BLOCK": 5000}.items():
-            monkeypatch.setattr(delimited, name, size)
-        monkeypatch.setattr(bulk, "MANY_TEXTS", 20)
-
-    return shrink
-
-
 @pytest.mark.parametrize("kind", ["results", "markers", "commas", "doubts", "gaps", "breaks", "inches"])
-def test_a_long_file_is_read_as_a_short_one_is(read, cells, small_blocks, kind):
-    short = read(long_file(kind))
-    small_blocks()
-    long = read(long_file(kind))
-    assert cells(long.table) == cells(short.table)
-    assert long.notes == short.notes
-    assert long.row_numbers.tolist() == short.row_numbers.tolist()
+@pytest.mark.parametrize("block", [1000, 10**6])
+def test_a_long_file_holds_what_the_csv_module_finds_in_it(read, monkeypatch, kind, block):
+    monkeypatch.setattr(delimited, "BLOCK", block)
+    rows = list(csv.reader(io.StringIO(long_file(kind)), skipinitialspace=True))[3:-1]
+    loaded = read(long_file(kind))
+    assert loaded.row_numbers.tolist() == [number for number, row in enumerate(rows, 4) if row]
+    for column, texts in zip(loaded.table.columns.values(), zip_longest(*filter(None, rows), fillvalue="")):
+        typed = (lambda text: float(text.replace(",", "."))) if column.kind == "number" else str
+        assert column.cells() == [None if text in ("", "NA") else typed(text) for text in texts]
 
 
-def test_a_stray_quotation_mark_is_found_in_a_long_file(refusal, small_blocks):
-    small_blocks()
+def test_a_stray_quotation_mark_is_found_in_a_long_file(refusal, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK", 1000)
     assert "Row 1504 " in refusal(long_file("inches").replace('5"', '"5'))
 
 
+@pytest.mark.parametrize(("options", "last"), [({}, None), ({"decimal": "."}, 1.999), ({"decimal": ","}, 1999)])
+def test_a_long_column_of_three_decimals_is_as_doubtful_as_a_short_one(read, options, last):
+    column = read("a;x\n" + "".join(f"0;1.{n:03}\n" for n in range(1000)), **options).table.columns["x"]
+    assert column.cells()[-1] == last if last else "could mean" in column.doubt[0]
+
+
 def test_reading_a_file_does_not_import_pandas(tmp_path):
-    (tmp_path / "long.csv").write_text("a,b\n" + "".join(f"{n},{n / 7}\n" for n in range(40_000)))
+    (tmp_path / "long.csv").write_text("a,b,c\n" + "".join(f"{n},{n / 7},31/01/2024\n" for n in range(4000)))
     script = (
         "import pathlib, sys; from decidelang.files import reading, writing;"
-        "table = reading.read_table(pathlib.Path('long.csv')).table;"
-        "print(len(table), 'pyarrow' in sys.modules, 'pandas' in sys.modules)"
+        "print(len(reading.read_table(pathlib.Path('long.csv')).table), 'pandas' in sys.modules)"
     )
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).split() == [
-        b"40000",
-        b"True",
-        b"False",
-    ]
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).split() == [b"4000", b"False"]

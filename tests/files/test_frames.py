@@ -32,8 +32,8 @@ def test_each_pandas_type(series, kind, values):
 
 
 def test_a_word_among_numbers_is_doubtful_as_in_a_file():
-    doubt = from_frame(pd.DataFrame({"x": [1, "<2", 3]})).columns["x"].doubt
-    assert doubt[0].startswith('Row 2 of the data frame has "<2"')
+    doubt = from_frame(pd.DataFrame({"x": [1, "ND", 3]})).columns["x"].doubt
+    assert doubt[0].startswith('Row 2 of the data frame has "ND"')
 
 
 def test_a_named_index_is_a_column_and_names_become_text():

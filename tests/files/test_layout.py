@@ -130,7 +130,6 @@ def test_empty_rows_and_repeated_headers_are_skipped_with_notes(read, cells):
     assert loaded.row_numbers.tolist() == [2, 3, 7, 8]
     assert loaded.notes == [
         "The column names are repeated in row 6, which was skipped.",
-        "2 empty rows inside the table were skipped.",
     ]
 
 
@@ -197,14 +196,14 @@ def test_subtotals_inside_the_table_are_not_cases(read, cells, north, south):
     blocks = [["N,1,2", "N,2,4", "N,4,3"], ["S,1,1", "S,2,3", "S,3,4"], ["W,2,2", "W,1,5", "W,3,3"]]
     loaded = read("\n".join(["site,a,b", *blocks[0], *north, *blocks[1], *south, *blocks[2]]))
     assert cells(loaded.table) == cells(read("\n".join(["site,a,b", *blocks[0], *blocks[1], *blocks[2]])).table)
-    assert "Skipped for holding totals or means" in loaded.notes[0]
+    assert "Skipped for holding totals, means or counts" in loaded.notes[0]
 
 
 def test_a_subtotal_among_ids_is_skipped_whatever_it_holds_and_the_ids_stay_numbers(read):
     rows = [f"{case},{case % 2}" for case in range(1, 13)]
     loaded = read("\n".join(["id,ill", *rows[:6], "Subtotal,3 of 6", *rows[6:]]))
     assert loaded.table.columns["id"].cells() == list(range(1, 13))
-    assert loaded.notes == ["Skipped for holding totals or means of other rows: row 8."]
+    assert loaded.notes == ["Skipped for holding totals, means or counts of other rows: row 8."]
 
 
 @pytest.mark.parametrize(

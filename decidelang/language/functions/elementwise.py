@@ -72,6 +72,20 @@ def ifelse(test: Vector, yes: Vector, no: Vector) -> Vector:
     return choose(test, yes, no)
 
 
+@function("at_limit", "elements", "mean(at_limit(c(5, 8, 14)))")
+def at_limit(x: Vector) -> Array:
+    """Numbers, with each value past a limit counted as that limit: <5 as 5.
+
+    A word given to `below` or `above` counts as the lowest or highest number in the column.
+    """
+    if x.scale is None or x.scale.name != "limited":
+        return numbers(x)
+    x.refuse_doubt()
+    points, finite = x.scale.points, x.scale.points[np.isfinite(x.scale.points)]
+    ends = (finite.min(), finite.max()) if len(finite) else (np.nan, np.nan)
+    return x.by_level(np.clip(points, *ends))
+
+
 @function("is.na", "elements", "is.na(c(1, NA))")
 def is_na(x: Vector) -> Array:
     """TRUE where a value is missing, or is a word for no result such as "indeterminate"."""

@@ -1,6 +1,8 @@
 """Functions that summarise a vector. As in R, one missing value makes the answer NA unless `na.rm = TRUE`."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from decidelang.language.coding import numbers, yes_no
 from decidelang.language.function import Function, function
 from decidelang.language.operators import logical
 
+_BY_RANK = {"min": 0, "median": 0.5, "max": 1}
 _NA_RM = "It is NA if any value is missing, unless `na.rm = TRUE`."
 
 
@@ -23,16 +26,34 @@ def _values(vectors: list[Vector], na_rm: Vector | bool) -> Array:
     return values[~np.isnan(values)] if _is_true(na_rm) else values
 
 
+def _by_rank(x: Vector, share: float, na_rm: bool) -> Vector:
+    """The grade, date or value that has this share of the others below it. Between two grades, the lower."""
+    x.refuse_doubt()
+    assert x.scale is not None
+    rising = replace(x, values=np.sort(x.values[~x.missing]))
+    if not len(rising) or (len(rising) < len(x) and not na_rm):
+        return x.looked_up(np.array([MISSING]))
+    at = share * (len(rising) - 1)
+    pair = rising.take(np.array([math.floor(at), math.ceil(at)]))
+    if x.scale.name == "limited" and (pair.values[0] != pair.values[1] or not x.scale.sides[pair.values[0]]):
+        return Vector.of(numbers(pair).mean())
+    if x.scale.name == "date":
+        return Vector.dates(pair.by_level(x.scale.points).mean(keepdims=True))
+    return pair.take(slice(1))
+
+
 def _summary(name: str, compute: Callable[[Array], float], doc: str, fewest: int = 1, pools: bool = False) -> Function:
-    def summarise(vectors: list[Vector], na_rm: Vector | bool) -> float:
+    def summarise(vectors: list[Vector], na_rm: Vector | bool) -> float | Vector:
+        if name in _BY_RANK and any(vector.scale for vector in vectors) and (whole := Vector.joined(vectors)).scale:
+            return _by_rank(whole, _BY_RANK[name], _is_true(na_rm))
         values = _values(vectors, na_rm)
         with np.errstate(all="ignore"):
             return compute(values) if len(values) >= fewest else np.nan
 
-    def of_one(x: Vector, *, na_rm: Vector | bool = False) -> float:
+    def of_one(x: Vector, *, na_rm: Vector | bool = False) -> float | Vector:
         return summarise([x], na_rm)
 
-    def of_many(*x: Vector, na_rm: Vector | bool = False) -> float:
+    def of_many(*x: Vector, na_rm: Vector | bool = False) -> float | Vector:
         return summarise(list(x), na_rm)
 
     of_one.__doc__ = of_many.__doc__ = f"{doc}\n\n{_NA_RM}"

@@ -9,7 +9,7 @@ from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import POSITIVE, Vector, cell_text
 from decidelang.core.words import listing
-from decidelang.language.coding import occurring, yes_no
+from decidelang.language.coding import occurring, without_no_results, yes_no
 from decidelang.language.expressions import Scope
 from decidelang.language.function import function
 from decidelang.language.functions.vectors import whole_number
@@ -73,19 +73,28 @@ def summary(scope: Scope, x: Node) -> Result:
     columns = value.table.columns if isinstance(value, Result) else {x.span.text: scope.settled(value)}
     rows = []
     for name, column in columns.items():
-        known = column.take(~column.missing)
+        known = column.take(~(without_no_results(column) if column.kind == "text" else column).missing)
         row: dict[str, object] = {"column": name, "n": len(known), "missing": len(column) - len(known)}
-        if column.kind != "text" and len(known):
+        if column.suspects:
+            row["values"] = f"in doubt: {listing(map(cell_text, column.suspects), 'or')} may mean missing"
+        elif column.kind != "text" and len(known):
             with np.errstate(all="ignore"):
                 low, high = known.floats().min(), known.floats().max()
                 q1, middle, q3 = np.quantile(known.floats(), [0.25, 0.5, 0.75])
                 row |= {"min": low, "q1": q1, "median": middle, "mean": known.floats().mean(), "q3": q3, "max": high}
         elif len(known):
-            row["values"] = listing((value.strip('"') for value in occurring(known)), most=6)
+            row["values"] = _in_words(known)
         rows.append(row)
     of_data = any(name.name == "data" or scope.column_named(name) for name in nodes.names_in(x))
     notes = [f"Each row counts once here, whatever `{scope.weights}` says."] if scope.weights and of_data else []
     return Result(Table.from_rows(rows), notes=notes)
+
+
+def _in_words(text: Vector) -> str:
+    values = [value.strip('"') for value in occurring(text)]
+    if text.scale is None:
+        return "in doubt: " * bool(text.doubt) + listing(values, most=6)
+    return " < ".join(values) if text.scale.graded and len(values) < 9 else f"{values[0]} to {values[-1]}"
 
 
 @function("details", "syntax", "simulate worlds tests 2\ncombine vote\nr <- compare ttb\nhead(details(r), 2)")

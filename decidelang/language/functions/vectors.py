@@ -1,10 +1,15 @@
 """Functions that build and rearrange vectors."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from decidelang.core.errors import DecideError
+from decidelang.core.scales import Scale
+from decidelang.core.spelling import matching
 from decidelang.core.vector import POSITIVE, TOLERANCE, Array, Vector
-from decidelang.language.coding import yes_no
+from decidelang.core.words import listing
+from decidelang.language.coding import labelled, occurring, without_no_results, yes_no
 from decidelang.language.function import function
 from decidelang.language.operators import check_length, one_number, sequence
 
@@ -85,4 +90,28 @@ def unique(x: Vector) -> Vector:
 def sort(x: Vector) -> Vector:
     """The values in rising order, without the missing ones."""
     known = x.take(~x.missing)
-    return known.take(np.argsort(known.array(), kind="stable"))
+    return known.take(np.argsort(known.values if x.scale else known.array(), kind="stable"))
+
+
+@function("ordered", "vectors", 'ordered(c("mid", "high", "low"), c("low", "mid", "high")) >= "mid"')
+def ordered(x: Vector, levels: Vector) -> Vector:
+    """`x` as grades, which `levels` lists from lowest to highest. Grades can be compared, ranked and cut."""
+    words = [word for word in levels.as_text() if word is not None]
+    key = matching(words)
+    spelling = {key(word): word for word in words}
+    if len(spelling) < max(2, len(levels)):
+        raise DecideError("`ordered` needs two or more grades, each listed once.", 'Write `c("low", "mid", "high")`.')
+    text = labelled(x) if levels.kind == "text" else x
+    if text.kind != "text":
+        distinct, positions = np.unique(text.values, return_inverse=True)
+        text = Vector.of(replace(text, values=distinct).as_text()).take(positions)
+    if text.missing.all():
+        return Vector("text", np.full(len(x), -1)).on(Scale.stated(words))
+    graded = replace(text, levels=tuple(spelling.get(key(level), level) for level in text.levels))
+    graded = graded.on(Scale.stated(words))
+    if unlisted := occurring(without_no_results(text).take(graded.missing)):
+        raise DecideError(
+            f"{listing(unlisted, most=8)} {'is' if len(unlisted) == 1 else 'are'} not among the grades.",
+            "List every grade, and give `load` any that means no result after `missing`.",
+        )
+    return graded

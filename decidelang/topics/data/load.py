@@ -9,8 +9,8 @@ from decidelang.session.statement import statement
 
 
 @statement(
-    syntax='load "FILE" [sheet NAME] [decimal MARK] [missing CODES] [header ROW] [weights COLUMN] [sampling COLUMN]'
-    " [cluster COLUMN]",
+    syntax='load "FILE" [sheet NAME] [header ROW] [encoding NAME] [decimal MARK] [dates ORDER] [missing CODES]'
+    " [real VALUES] [below WORDS] [above WORDS] [weights COLUMN] [sampling COLUMN] [cluster COLUMN]",
     example='load "data/weiner.csv" weights n\nhead(data)',
     options=ROW_OPTIONS,
     first="file",
@@ -24,8 +24,9 @@ def run(call: Invocation) -> Result | None:
     Where a person has several rows, `cluster` names the person, and intervals, p values and folds go by person. A
     column such as `patient_id` that repeats is taken for that unless you say `cluster none`.
 
-    Titles, footnotes and empty rows are skipped, with a note. Where a file is ambiguous, the message says which option
-    settles it: `sheet "Data"`, `decimal ","`, `missing c("ND", 999)`, or `header 3` (`header 0` if no row holds names).
+    Titles, footnotes and totals are skipped, with a note. Yes and no, grades such as ++, limits such as <5 and dates
+    are recognised. Where a file could mean two things, the message gives the option that settles it. Codes apply to
+    every column, unless named: `missing c("ND", score = 99)`.
     """
     sheet = sheet_of(call)
     forget_tests(

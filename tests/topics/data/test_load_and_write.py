@@ -35,9 +35,9 @@ def test_load_passes_its_options_to_the_reader(run_here, tmp_path):
 
 @pytest.mark.parametrize("use", ["mean(x)", "test t = x > 1", "test t = x == 1", "test x cut best", "test x"])
 def test_a_doubtful_column_stops_only_a_script_that_uses_it(run_here, tmp_path, use):
-    (tmp_path / "odd.csv").write_text("x,ill\n1,1\n<0.01,0\n2,1\n")
+    (tmp_path / "odd.csv").write_text("x,ill\n1,1\nND,0\n2,1\n")
     run_here('load "odd.csv"; outcome ill')
-    with pytest.raises(DecideError, match=r'Row 3 of "odd\.csv" has "<0\.01" in column `x`'):
+    with pytest.raises(DecideError, match=r'Row 3 of "odd\.csv" has "ND" in column `x`'):
         run_here(f'load "odd.csv"; outcome ill; {use}')
 
 
@@ -48,8 +48,8 @@ def test_a_validation_file_has_the_same_codes_for_no_result(run_here, tmp_path):
 
 
 def test_file_options_are_not_ignored_for_a_kept_table(run_here):
-    with pytest.raises(DecideError, match="`missing` applies to files"):
-        run_here('t <- load "study.csv"; load t missing 2')
+    with pytest.raises(DecideError, match="`header` applies to files"):
+        run_here('t <- load "study.csv"; load t header 2')
 
 
 @pytest.mark.parametrize("script", ['r <- combine vote; 1 + 1; write r "out.{}"', 'combine vote; write "out.{}"'])

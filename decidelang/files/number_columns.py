@@ -1,0 +1,189 @@
+"""A column of numbers, some of which may be limits or codes for missing."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from decidelang.core.scales import SIDES, Place, Scale, signed
+from decidelang.core.vector import Array, Vector, cell_text
+from decidelang.core.words import as_code, listing
+from decidelang.files.column import Column, Doubt
+from decidelang.files.missing_codes import labelled_missing, suspected_codes
+from decidelang.files.numerals import Numeral, numeral
+from decidelang.files.options import listed_for
+
+EXACT_DIGITS = 15
+Numerals = dict[int, Numeral]
+
+
+def certain_marks(numerals: Iterable[Numeral]) -> set[str]:
+    return {one.mark for one in numerals if one.mark and one.otherwise is None}
+
+
+def as_numbers(column: Column, file_marks: set[str]) -> Vector | Doubt | None:
+    """The vector; or what stands in its way; or None, if these are not numbers."""
+    cells, limits = column.cells, _limits(column)
+    others = [code for code in column.words if code not in limits]
+    has_numbers = bool(column.numerals) or cells.has_numbers
+    if not has_numbers and (others or len(limits) == 1) and not (limits and not column.unexplained(others)):
+        return None
+    if strays := column.unexplained(others):
+        numeric = column.rows([*column.numerals, *limits]) + int(np.count_nonzero(cells.codes < 0))
+        measured = len(strays) <= 3 and len(column.numerals) + len(cells.numbers) > 3 * len(strays) + 1
+        return column.stray_doubt(strays, "a number", True) if measured or numeric >= column.rows(strays) else None
+    numerals = column.numerals | {code: found for code, (_, found) in limits.items() if math.isfinite(found.value)}
+    values = _values(column, numerals, file_marks)
+    if doubt := _mark_doubt(column, numerals, values) or _unit_doubt(column, numerals) or _identifier_doubt(column):
+        return doubt
+    column.remark_on_gaps(code for code in cells.used if code not in numerals and code not in limits)
+    if any(values[code] != one.value for code, one in numerals.items()):
+        column.remark("a mark before three digits is read as a thousands separator.")
+    if any(one.unit == "%" for one in numerals.values()):
+        column.remark("percentages are read as shares, so 45% is 0.45.")
+    plain = without_codes(column, Vector("number", column.numbers({code: values[code] for code in column.numerals})))
+    if not limits:
+        return plain
+    places = {code: Place(values.get(code, found.value), SIDES[sign]) for code, (sign, found) in limits.items()}
+    return _with_limits(column, plain, places)
+
+
+def _limits(column: Column) -> dict[int, tuple[str, Numeral]]:
+    """The sign and the number of each text such as <5 or 90+. A limit in words is infinitely far."""
+    options, limits = column.origin.options, {}
+    below, above = listed_for(column.name, options.below), listed_for(column.name, options.above)
+    for code, text in column.words.items():
+        sign, rest = signed(text)
+        if text.casefold() in below | above:
+            sign, rest = "<" if text.casefold() in below else ">", "limit"
+        elif not sign and text.endswith("+") and _is_top(column, text[:-1].strip()):
+            sign, rest = ">=", text[:-1].strip()
+        if sign and (found := numeral(rest)):
+            limits[code] = sign, found
+        elif sign and rest[:1].isalpha() and not rest.endswith(">"):
+            limits[code] = sign[0], Numeral(math.inf if sign[0] == ">" else -math.inf)
+    return limits
+
+
+def _is_top(column: Column, text: str) -> bool:
+    return (
+        text.isdecimal()
+        and len(column.words) < 20
+        and all(one.value <= float(text) for one in column.numerals.values())
+    )
+
+
+def _with_limits(column: Column, plain: Vector, limits: dict[int, Place]) -> Vector:
+    signs, words, places = {side: sign for sign, side in SIDES.items()}, {}, dict[str, Place]()
+    for code, place in limits.items():
+        text = column.cells.texts[code]
+        in_figures = math.isfinite(place.point) and not text.endswith("+")
+        words[code] = signs[place.side] + cell_text(place.point) if in_figures else text
+        words[code] = next((word for word in places if word.casefold() == words[code].casefold()), words[code])
+        places[words[code]] = place
+    distinct, positions = np.unique(plain.values, return_inverse=True)
+    measured = Vector.of(Vector.of(distinct).as_text()) if not plain.missing.all() else Vector("text", np.array([-1]))
+    scale = Scale.of("limited", places | dict(zip(measured.levels, map(Place, distinct.tolist()))))
+    codes = np.maximum(measured.on(scale).values[positions], column.as_words(words).on(scale).values)
+    return Vector("text", codes, scale.words, doubt=plain.doubt, scale=scale)
+
+
+def without_codes(column: Column, vector: Vector) -> Vector:
+    """Numbers without the codes that are known to mean missing, and with a doubt about any that look like one."""
+    values, labels, real = vector.values, vector.labels, _numbers_among(column.real)
+    codes = _numbers_among(column.missing)
+    if labels:
+        kept = {code: label for code, label in labels.items() if label.casefold() not in column.real}
+        codes += tuple(code for code in labelled_missing(kept, values) if code not in real)
+    for code in dict.fromkeys(codes):
+        if (coded := values == code).any():
+            label = f' ("{labels[code]}")' if code in labels else ""
+            column.remark(f"{cell_text(code)}{label} is read as no result.")
+            values = np.where(coded, np.nan, values)
+    labels = {code: label for code, label in labels.items() if code not in codes}
+    suspects = tuple(suspected_codes(values, real))
+    doubt = _code_doubt(column, values, suspects) if suspects else None
+    return replace(vector, values=values, labels=labels, doubt=doubt, suspects=suspects, real=column.real)
+
+
+def _numbers_among(texts: Iterable[str]) -> tuple[float, ...]:
+    return tuple(found.value for text in sorted(texts) if (found := numeral(text)))
+
+
+def _code_doubt(column: Column, values: Array, suspects: tuple[float, ...]) -> Doubt:
+    coded = np.isin(values, suspects)
+    others, codes = values[~coded], [cell_text(code) for code in suspects[::-1]]
+    span = f"{cell_text(np.nanmin(others))} to {cell_text(np.nanmax(others))}"
+    typed = codes[0] if len(codes) == 1 else f"c({', '.join(codes)})"
+    rows = f"{coded.sum():,} rows, from row" if coded.sum() > 1 else "row"
+    return (
+        f"`{column.name}` runs from {span}, but has {listing(codes, 'or')} in {rows} "
+        f"{column.origin.row_numbers[coded.argmax()]} of {column.origin.name}.",
+        f"If that is a code for missing, add `missing {typed}` to `load`; if it is a real value, add `real {typed}`.",
+    )
+
+
+def for_one_column(name: str, vector: Vector) -> Vector:
+    """With a remedy that spares the other columns, where the same number is a real value in one of them."""
+    assert vector.doubt is not None
+    codes = [cell_text(code) for code in vector.suspects[::-1]]
+    typed = codes[0] if len(codes) == 1 else f"c({', '.join(codes)})"
+    remedy = vector.doubt[1].replace(f"`missing {typed}`", f"`missing c({as_code(name)} = {typed})`")
+    return replace(vector, doubt=(vector.doubt[0], remedy))
+
+
+def _values(column: Column, numerals: Numerals, file_marks: set[str]) -> dict[int, float]:
+    """The value of each numeral, leaving out those such as 1,234 that nothing settles."""
+    own, stated, separator = certain_marks(numerals.values()), column.origin.options.decimal, column.origin.separator
+    grouping = set() if len(column.cells.numbers) else {one.mark for one in numerals.values() if one.grouped}
+    if stated:
+        marks = {stated}
+    elif separator == ",":
+        marks = own or (set() if file_marks == {","} else {"."})
+    else:
+        marks = own or file_marks or (set() if separator == ";" else {"."})
+    values = {}
+    for code, one in numerals.items():
+        if one.otherwise is None or marks == {one.mark}:
+            values[code] = one.value
+        elif len(marks) == 1 and (stated or marks <= grouping):
+            values[code] = one.otherwise
+    return values
+
+
+def _mark_doubt(column: Column, numerals: Numerals, values: dict[int, float]) -> Doubt | None:
+    if len(values) == len(numerals):
+        return None
+    code, place = column.first(numerals.keys() - values.keys())
+    one = numerals[code]
+    small, large, other = cell_text(one.value), cell_text(one.otherwise), "," if one.mark == "." else "."
+    return (
+        f"{place}, which could mean {small} or {large}.",
+        f'Add `decimal "{one.mark}"` to `load` for {small}, or `decimal "{other}"` for {large}.',
+    )
+
+
+def _unit_doubt(column: Column, numerals: Numerals) -> Doubt | None:
+    units = {one.unit for one in numerals.values() if one.value} | ({""} if column.cells.has_numbers else set())
+    if len(units) < 2 or ("%" not in units and len(units - {""}) < 2):
+        return None
+    unit = "%" if "%" in units else max(units)
+    _, place = column.first(code for code, one in numerals.items() if one.unit == unit)
+    return f"{place}, but other numbers there have no {unit} sign.", "Write the whole column in one unit."
+
+
+def _identifier_doubt(column: Column) -> Doubt | None:
+    """Identifiers that differ must stay different, which as numbers 01 and 1, or two long ones, would not."""
+    texts = column.cells.texts
+    remedy = "The column can serve as an identifier. To calculate with it, correct the value in the file."
+    whole = {code: one.value for code, one in column.numerals.items() if texts[code].isdigit()}
+    if long := [code for code, value in whole.items() if len(texts[code]) > EXACT_DIGITS and value > 2**53]:
+        return f"{column.first(long)[1]}, which has too many digits to be held as a number.", remedy
+    if not any(texts[code][0] == "0" and len(texts[code]) > 1 for code in whole):
+        return None
+    spellings = {value: cell_text(value) for value in column.cells.numbers.tolist()}
+    for code, value in whole.items():
+        if (other := spellings.setdefault(value, texts[code])) != texts[code]:
+            return f"{column.first([code])[1]}, which may or may not be the same as {other}.", remedy
+    return None

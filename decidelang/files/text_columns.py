@@ -1,0 +1,184 @@
+"""A column of words: plain text, grades or dates."""
+
+import re
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from decidelang.core.scales import Place, Scale, ScaleName, date_words, place_by_rule
+from decidelang.core.spelling import case_matters
+from decidelang.core.vector import MISSING, Vector, cell_text
+from decidelang.core.words import listing
+from decidelang.files.cells import quoted
+from decidelang.files.column import EXCEL_ERRORS, PLAIN_GAPS, Column, Doubt
+from decidelang.files.dates import ORDERS, Readings, is_settled, possible_orders, readings
+
+PROGRAM_GAPS = frozenset({".", "NaN", "nan", "<NA>"})
+MOST_GRADES = 60
+_NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_ID = re.compile(r"(?:.*[\W_])?[Ii][Dd]|.*[a-z]I[Dd]|(?i:(?:pat|patient|subj|subject|record|case|sample|person)id)")
+
+
+def _entries(column: Column) -> dict[int, str]:
+    """By code, all that the column holds, numbers included."""
+    cells = column.cells
+    entries = dict(zip(cells.used, map(cells.texts.__getitem__, cells.used)))
+    if len(cells.numbers):
+        held = np.unique(cells.codes[cells.codes < 0])[::-1]
+        entries.update(zip(held.tolist(), map(cell_text, cells.numbers[held].tolist())))
+    return entries
+
+
+def as_text(column: Column, doubt: Doubt | None = None) -> Vector:
+    entries = _entries(column)
+    gaps = (PLAIN_GAPS | EXCEL_ERRORS) - column.real | column.missing
+    absent = [code for code, text in entries.items() if text.casefold() in gaps or text in PROGRAM_GAPS]
+    column.remark_on_gaps(code for code in absent if code > 0)
+    for code in absent:
+        del entries[code]
+    texts = list(dict.fromkeys(entries.values()) if len(column.cells.numbers) else entries.values())
+    distinct = len(set(map(str.casefold, texts)))
+    cased = distinct < len(texts) and _keeps_case(column, texts, distinct)
+    spelling = _spellings(column, texts, cased, folds=distinct < len(texts))
+    if spelling or len(texts) < len(entries):
+        vector = column.as_words({code: spelling.get(text, text) for code, text in entries.items()})
+    else:
+        lookup = np.full(len(column.cells.texts) + len(column.cells.numbers), MISSING, dtype=np.int32)
+        lookup[list(entries)] = np.arange(len(texts))
+        vector = Vector("text", column.cells.looked_up(lookup), tuple(texts))
+    return replace(vector, doubt=doubt, real=column.real, cased=cased)
+
+
+def _keeps_case(column: Column, texts: list[str], distinct: int) -> bool:
+    """Whether letter case tells values apart, as it does among genotypes and may among ids."""
+    if case_matters(texts):
+        column.remark("the values are read as genotypes, so letter case counts.")
+        return True
+    all_but_unique = distinct >= 10 and 4 * distinct > 3 * np.count_nonzero(column.cells.codes)
+    if not (all_but_unique or _ID.fullmatch(column.name)):
+        return False
+    first: dict[str, str] = {}
+    twin = next(text for text in texts if first.setdefault(text.casefold(), text) != text)
+    pair = f"{quoted(first[twin.casefold()])} and {quoted(twin)}"
+    column.remark(f"{pair} differ only in letter case, and are kept apart. If they are one, correct the file.")
+    return True
+
+
+def _spellings(column: Column, texts: list[str], cased: bool, folds: bool) -> dict[str, str]:
+    """For each text that is only another spelling of a value, that value."""
+    whole = "\n".join([*texts, ""])
+    if not folds and whole.isascii() and "  " not in whole and ".\n" not in whole:
+        return {}
+    keys = texts if cased else list(map(str.casefold, texts))
+    plain = list(map(_without_slips, keys))
+    chosen = dict(zip(plain[::-1], texts[::-1]))
+    chosen |= {key: text for key, tidy, text in zip(keys[::-1], plain[::-1], texts[::-1]) if key == tidy}
+    spelling = {text: chosen[key] for text, key in zip(texts, plain) if chosen[key] != text}
+    if spelling:
+        odd, others = next(iter(spelling)), len(spelling) - 1
+        more = f", and likewise {others:,} more" if others else ""
+        column.remark(f"{quoted(odd)} is read as {quoted(spelling[odd])}{more}.")
+    return spelling
+
+
+def _without_slips(text: str) -> str:
+    """Text without what a typist adds by accident: a full stop after a word, doubled spaces, full-width letters."""
+    if not text.isascii():
+        text = text.translate(_NARROW)
+    if "  " in text:
+        text = " ".join(text.split())
+    return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
+
+
+def as_grades(column: Column) -> Vector | Doubt | None:
+    """Pluses or titres. A column of only + and - is yes and no."""
+    if not column.words or len(column.texts) + len(column.cells.numbers) > MOST_GRADES:
+        return None
+    entries = {code: text for code, text in _entries(column).items() if not column.is_gap(text)}
+    names: tuple[ScaleName, ...] = ("pluses", "titres")
+    for name in names:
+        places = {code: place for code, text in entries.items() if (place := place_by_rule(name, text))}
+        others = [code for code in entries if code not in places]
+        grades = {entries[code] for code, place in places.items() if place.point and code in column.words}
+        if not grades or all(place.point in (0, 1) and "1" not in entries[code] for code, place in places.items()):
+            continue
+        if min(others, default=0) < 0 or not _are_dilutions(name, list(places.values())):
+            continue
+        if strays := column.unexplained(others, loosely=True):
+            are_signs = all(set(entries[code]) <= set("+-?") for code in strays)
+            if len(grades) > 1 and not are_signs and column.rows(places) > column.rows(strays):
+                return column.stray_doubt(strays, "a grade")
+            continue
+        column.remark_on_gaps(code for code in column.cells.used if code not in places)
+        words = {place: entries[code] for code, place in reversed(places.items())}
+        scale = Scale.of(name, {word: place for place, word in words.items()})
+        column.remark(f"the grades, in rising order, are {listing(scale.words, most=8)}.")
+        return column.as_words({code: words[place] for code, place in places.items()}).on(scale)
+    return None
+
+
+def _are_dilutions(name: ScaleName, places: list[Place]) -> bool:
+    """1:40 beside 1:80 is a titre; beside 1:41 it is a time, or a risk."""
+    points = sorted({place.point for place in places} - {0})
+    return name != "titres" or all(high >= 1.2 * low for low, high in pairwise(points))
+
+
+def dates_in(column: Column) -> dict[int, Readings]:
+    """The readings of each text that can be a date."""
+    texts = list(column.words.values())
+    if not any(map(readings, texts[:: len(texts) // 20 + 1])):
+        return {}
+    return {code: found for code, text in column.words.items() if (found := readings(text))}
+
+
+def orders_of(column: Column, dates: dict[int, Readings]) -> list[str]:
+    """The orders that fit the dates to which the order makes a difference."""
+    unsettled = {column.cells.texts[code]: found for code, found in dates.items() if not is_settled(found)}
+    return possible_orders(unsettled) if unsettled else list(ORDERS)
+
+
+def as_dates(column: Column, dates: dict[int, Readings], file_orders: set[str]) -> Vector | Doubt | None:
+    """`file_orders` are those that the file's other columns are certain to have."""
+    strays = column.unexplained((code for code in column.texts if code not in dates), loosely=True)
+    if not dates or column.rows(dates) <= column.rows(strays) + np.count_nonzero(column.cells.codes < 0):
+        return None
+    if column.cells.has_numbers:
+        row = int((column.cells.codes < 0).argmax())
+        return f"{column.at(row, column.cells.text(row))}, where a date is expected.", "Correct it in the file."
+    if strays:
+        return column.stray_doubt(strays, "a date")
+    unsettled = [code for code, found in dates.items() if not is_settled(found)]
+    orders, stated = orders_of(column, dates), column.origin.options.dates
+    if stated:
+        orders = [stated] if all(stated in found for found in dates.values()) or len(orders) != 1 else orders
+    elif len(file_orders) == 1 and file_orders <= set(orders):
+        orders = list(file_orders)
+    if unsettled and len(orders) > 1:
+        code, place = column.first(c for c in unsettled if dates[c][orders[0]] != dates[c][orders[1]])
+        meant = [date_words([dates[code][order] // 1])[0] for order in orders]
+        choices = listing((f'`dates "{order}"` if it is {day}' for order, day in zip(orders, meant)), "or")
+        return f"{place}, and nothing shows which is the day and which the month.", f"To `load`, add {choices}."
+    order = orders[0] if orders else max(ORDERS, key=lambda one: sum(one in found for found in dates.values()))
+    if wrong := [code for code, found in dates.items() if order not in found]:
+        return f"{column.first(wrong)[1]}, which is no date with the {ORDERS[order]}.", "Write all the dates one way."
+    if doubt := _half_converted(column, dates, unsettled):
+        return doubt
+    column.remark_on_gaps(code for code in column.cells.used if code not in dates)
+    if unsettled and order != stated:
+        example = column.first(unsettled)[0]
+        column.remark(f"{quoted(column.cells.texts[example])} is read as {date_words([dates[example][order]])[0]}.")
+    return Vector.dates(column.numbers({code: found[order] for code, found in dates.items()}))
+
+
+def _half_converted(column: Column, dates: dict[int, Readings], unsettled: list[int]) -> Doubt | None:
+    """A spreadsheet set to the other order swaps day and month where it can, and leaves the other dates as text."""
+    converted = [code for code in dates if column.cells.texts[code][4:5] == "-" and is_settled(dates[code])]
+    if len(converted) < 3 or not unsettled or any({"dmy", "mdy"} <= dates[code].keys() for code in unsettled):
+        return None
+    if any(int(word[8:10]) > 12 for word in date_words([dates[code]["ymd"] for code in converted])):
+        return None
+    return (
+        f"{column.first(unsettled)[1]}, as text among dates whose day and month a spreadsheet seems to have swapped.",
+        "Load the file that the dates first came from, or correct them.",
+    )
