@@ -15,7 +15,7 @@ from decidelang.accuracy.learner import Predictions
 from decidelang.accuracy.patterns import distinct_patterns
 from decidelang.accuracy.sample import Sample
 from decidelang.accuracy.strategy import Decisions, Fitted, Strategy
-from decidelang.accuracy.training import Training
+from decidelang.accuracy.training import FoldTables, Training
 from decidelang.core.progress import tracked
 from decidelang.core.vector import TOLERANCE, Array
 
@@ -62,9 +62,13 @@ class RuleLearner:
 
     def held_out(self, training: Training, batch: FoldBatch) -> Predictions:
         tests = self.strategy.tests
-        joint, kind, place = training.fold_tables(tests, batch, self._best_aim(training, batch))
+        joint, kind, place = self.fold_tables(training, batch)
         decisions, _ = self.strategy.apply(joint, training.costs_of(tests, batch.size))
         return _picked(decisions, batch.fold, place[batch.fold, kind[batch.cell]], training.costs_of(tests))
+
+    def fold_tables(self, training: Training, batch: FoldBatch) -> FoldTables:
+        """Each fold's training table, by the cut-offs that the rule would have there."""
+        return training.fold_tables(self.strategy.tests, batch, self._best_aim(training, batch))
 
     def recut(self, training: AnyTraining) -> AnyTraining:
         """With the cut-offs that the rule chooses on every case; the very same object if they are the tests' own."""

@@ -29,6 +29,11 @@ class Selection(NamedTuple):
     z: float
 
     @property
+    def tests(self) -> list[str]:
+        """Those that its condition reads."""
+        return self.label.split(" != ") if " != " in self.label else [self.label[:-1]]
+
+    @property
     def suspect(self) -> bool:
         return self.z > _SUSPECT_Z
 

@@ -47,6 +47,8 @@ class Fitted:
     describe: Callable[[], str] | None = None
     notes: Sequence[str] = ()
     detail: Mapping[str, Any] = field(default_factory=dict)
+    from_complete_cases: bool = False
+    """Whether a rule that is given gaps learned only from the cases that have none."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 from decidelang.core.words import percent
 from decidelang.session.evidence.verification import Verification
 
-_COUNTS = ("n", "clusters", "tp", "fp", "fn", "tn", "gained", "lost")
+_COUNTS = ("n", "n_fitted", "clusters", "tp", "fp", "fn", "tn", "gained", "lost")
 _MOSTLY = 0.5
 _USE_THE_SEQUENCE = (
     "Score the sequence that was really used, with `all`, `any` or a rule of your own, and compare against that."
@@ -52,6 +52,16 @@ class MissingByDesign:
 
     def _mostly_after(self, test: str) -> Selection | None:
         return next((found for found in self._run_more_after(test) if found.otherwise < _MOSTLY * found.after), None)
+
+    def reasons_for_gaps(self, tests: Sequence[str]) -> tuple[list[str], Array]:
+        """The tests whose results prompted these to be run, and the cells in which one was never meant to be."""
+        sample, found = self._study.scored, {test: self._run_more_after(test) for test in tests}
+        prompting = [test for each in found.values() for selection in each for test in selection.tests]
+        untested = np.zeros(len(sample.counts), dtype=bool)
+        for test, selections in found.items():
+            for selection in only_after(selections):
+                untested |= ~selection.cells & (sample.codes[test] == MISSING)
+        return list(dict.fromkeys(test for test in prompting if test in self._tests)), untested
 
     def label(self, test: str) -> str:
         if labels := self.run_only_after(test):

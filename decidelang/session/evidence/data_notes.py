@@ -1,6 +1,8 @@
 """Says how loaded rows became tests, so that nothing about them is assumed in silence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
 
 from decidelang.accuracy.sample import Sample
 from decidelang.accuracy.selection import contrast
@@ -11,6 +13,7 @@ from decidelang.core.words import as_code, counted, listing, percent
 from decidelang.language.sweeps import Swept
 from decidelang.session.clusters import cluster_notes
 from decidelang.session.dataset import Sheet
+from decidelang.session.evidence.base import Row
 from decidelang.session.outcome_name import outcome_name
 from decidelang.session.row_expression import RowExpression
 from decidelang.session.samples import one_group_notes, outcome_expression, positive_when
@@ -99,6 +102,19 @@ def _values_used(expression: RowExpression, sheet: Sheet) -> str:
         f"{name} = {cell_text(v.cells()[0])}" for name, v in used.items() if isinstance(v, Vector) and len(v) == 1
     ]
     return f" ({listing(values)})" if values else ""
+
+
+def fitted_notes(rows: Iterable[Row], cases: int) -> list[Note]:
+    """Which rules learned from fewer cases than there are. A single test's gaps are told already."""
+    fewer: dict[int, list[str]] = {}
+    for row in rows:
+        fitted = np.nanmin(row.figures.get("n_fitted", cases))
+        if fitted < cases and len(row.combination.tests) > 1:
+            fewer.setdefault(int(fitted), []).append(row.name)
+    return [
+        warning("n_fitted", f"Because of gaps, {listing(names)} learned from {fitted:,} of the {cases:,} cases.")
+        for fitted, names in fewer.items()
+    ]
 
 
 def base_rate_notes(state: State, sample: Sample) -> list[Note]:

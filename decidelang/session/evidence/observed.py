@@ -2,32 +2,32 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from decidelang.accuracy.estimates import Estimates, Estimator
+from decidelang.accuracy.bayes import updated
+from decidelang.accuracy.estimates import Estimator
 from decidelang.accuracy.folds import make_folds
-from decidelang.accuracy.learner import Calls
 from decidelang.accuracy.patterns import distinct_patterns
 from decidelang.accuracy.sample import Sample, aligned
 from decidelang.accuracy.score import Figures
-from decidelang.accuracy.strategy import Fitted
 from decidelang.accuracy.study import Study
+from decidelang.accuracy.uncertain_rate import farther_shares
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method, assumption, method, warning
 from decidelang.core.progress import tracked
 from decidelang.core.table import Table
-from decidelang.core.vector import Array
+from decidelang.core.vector import MISSING, Array
 from decidelang.core.words import counted, percent
-from decidelang.language.sweeps import MAX_CELLS
+from decidelang.language.sweeps import MAX_CELLS, Grid
 from decidelang.session.combination import Combination, is_alone
 from decidelang.session.declared_tables import counted_table
 from decidelang.session.evidence import data_notes
 from decidelang.session.evidence.base import Batch, Evidence, Row, spread
 from decidelang.session.evidence.by_design import MissingByDesign
+from decidelang.session.evidence.scoring import Scoring
 from decidelang.session.evidence.verification import Verification
 from decidelang.session.methods import CROSS_VALIDATION, INTERVALS, VALIDATION
 from decidelang.session.samples import sample_of, sample_of_counts
@@ -36,6 +36,14 @@ from decidelang.syntax.nodes import Name
 
 MAX_TESTS = 60
 MAX_POINTS = 2000
+_MOST_CALLS_KEPT = 10_000_000
+WITHOUT_GAPS = Method(
+    "Missing results",
+    "The complete figures are those that a rule would have had if every test had given a result. The joint table of"
+    " each group was estimated by the EM algorithm, taking results to be missing at random given the outcome and the"
+    " other results; where too few cases had every result to fill it, it was a mixture of up to four classes. Intervals"
+    " and cross-validation use the estimate's influence function.",
+)
 
 
 class Observed(Evidence):
@@ -56,8 +64,10 @@ class Observed(Evidence):
                 f"{len(self.grid):,} sweep points are past the limit of {limit:,} on these data.",
                 "Use a coarser sweep.",
             )
-        self._calls: dict[tuple[Combination, int], tuple[Calls, Fitted]] = {}
-        self._scored: set[str] = set()
+        self._kept: dict[tuple[Combination, int], Scoring] = {}
+        self._calls_kept = 0
+        self._draws: dict[tuple[Combination, int], Figures] = {}
+        self._rows: dict[Combination, Row] = {}
         self._recut: dict[Combination, Observed] = {}
 
     @cached_property
@@ -134,17 +144,20 @@ class Observed(Evidence):
             self._recut[combination] = self
             if studies != self.studies:
                 recut = self._recut[combination] = copy(self)
-                recut.studies, recut._calls, recut._scored, recut._recut = studies, {}, set(), {}
+                recut.studies, recut._kept, recut._draws, recut._rows, recut._recut = studies, {}, {}, {}, {}
         return self._recut[combination]
 
     def check_reached(self, test: str, earlier: Mapping[str, bool]) -> None:
         self._first[1].check_reached(test, earlier)
 
     def meaning(self, batch: Batch) -> Figures:
-        (study, by_design), settings = self.studies[int(batch.points[0])], self.state.settings
+        study, by_design = self.studies[int(batch.points[0])]
         figures, place = super().meaning(batch), distinct_patterns(study.results(study.scored, batch.joint.tests))[1]
-        estimator = Estimator(study.costs, study.base_rate, settings.level, settings.resamples, settings.seed)
-        cases, low, high = estimator.posteriors(study.scored, place)
+        cases, low, high = self._estimator(study).posteriors(study.scored, place)
+        if rates := self._rates(batch.at):
+            by_rate = (updated(rate, figures["present"][0], figures["absent"][0]) for rate in rates)
+            ends = zip((low, high), by_rate)
+            low, high = (farther_shares(figures["posterior"][0], limit, other) for limit, other in ends)
         naive = figures.pop("naive")
         figures |= {"posterior_low": low, "posterior_high": high, "naive": naive, "n": cases}
         if study.scored.cluster is not None:
@@ -156,56 +169,61 @@ class Observed(Evidence):
 
     def score(self, combination: Combination, reference: Combination | None = None) -> Row:
         _check_size(combination.tests)
-        parts = [
-            (point, self._estimates(combination, reference, point)) for point in tracked(list(self.studies), "Sweeping")
-        ]
-        calls, fitted = self._called(combination, parts[0][0])
-        self._scored.add(calls.scored)
+        parts = []
+        for point, (_, by_design) in tracked(list(self.studies.items()), "Sweeping"):
+            scoring = self._scoring(combination, point)
+            if is_alone(combination) and reference is not None:
+                by_design.refuse_comparing(combination.tests[0])
+            estimates = scoring.estimates(is_alone(combination) and reference is None, self._with_gaps)
+            if reference is not None:
+                estimates |= scoring.against(scoring if reference is combination else self._scoring(reference, point))
+                if (combination, point) not in self._kept:
+                    self._draws[combination, point] = scoring.draws(self._with_gaps)
+            parts.append((point, by_design.without_biased(estimates, scoring.strategy)))
         name = self._first[1].label(combination.name) if is_alone(combination) else combination.name
         figures = spread(parts, len(self.grid))  # type: ignore[arg-type]
-        return Row(combination, name, figures, calls.scored, fitted if len(self.grid) == 1 else None)
+        fitted = scoring.predictor.fitted if len(self.grid) == 1 else None
+        self._rows[combination] = Row(combination, name, figures, scoring.calls.scored, fitted)
+        return self._rows[combination]
 
     def drawn(self, combination: Combination, point: int) -> Figures:
-        study, settings = self.studies[point][0], self.settings
-        estimator = Estimator(study.costs, study.base_rate, settings.level, settings.resamples, settings.seed)
-        return estimator.draws(self._called(combination, point)[0])
+        return self._draws.get((combination, point)) or self._scoring(combination, point).draws(self._with_gaps)
+
+    @cached_property
+    def _with_gaps(self) -> bool:
+        samples = {study.scored: study for study in self._each_study}
+        return any((study.results(sample, self.tests) == MISSING).any() for sample, study in samples.items())
+
+    @property
+    def _scored(self) -> set[str]:
+        return {row.scored for row in self._rows.values()}
 
     @property
     def conditions(self) -> dict[str, str]:
         written = {name: test.expression for name, test in self._from_data.items()}
         return {name: each.text for name, each in written.items() if not isinstance(each.node, Name)}
 
-    def _called(self, combination: Combination, point: int) -> tuple[Calls, Fitted]:
-        if (combination, point) not in self._calls:
-            study, by_design = self.studies[point]
-            strategy = combination.strategy(self.grid.point(point))
-            by_design.refuse_learning(strategy)
-            calls, predictor = study.score(strategy)
-            self._calls[combination, point] = calls, predictor.fitted
-        return self._calls[combination, point]
+    def _scoring(self, combination: Combination, point: int) -> Scoring:
+        """Kept while there is room: a long sweep over many cases makes more calls than memory holds."""
+        if (combination, point) in self._kept:
+            return self._kept[combination, point]
+        (study, by_design), at = self.studies[point], self.grid.point(point)
+        strategy = combination.strategy(at)
+        by_design.refuse_learning(strategy)
+        scoring = Scoring(study, by_design, self._estimator(study), self._rates(at), strategy, *study.score(strategy))
+        if len(self.grid) == 1 or self._calls_kept < _MOST_CALLS_KEPT:
+            self._kept[combination, point] = scoring
+            self._calls_kept += len(scoring.calls.call)
+        return scoring
 
-    def _estimates(self, combination: Combination, reference: Combination | None, point: int) -> Estimates:
-        (study, by_design), settings = self.studies[point], self.state.settings
-        estimator = Estimator(study.costs, study.base_rate, settings.level, settings.resamples, settings.seed)
-        calls = self._called(combination, point)[0]
-        if is_alone(combination) and reference is not None:
-            by_design.refuse_comparing(combination.tests[0])
-        elif is_alone(combination):
-            calls, rate = by_design.among_those_given(combination.tests[0], calls)
-            estimator = replace(estimator, base_rate=rate)
-        marker = study.sample.markers.get(combination.tests[0])
-        estimates = estimator.of(
-            calls, one_cut_off=len(combination.tests) == 1 and marker is not None and marker.numeric
-        )
-        if calls.on_own_cases is not None:
-            differs = calls.call != calls.on_own_cases.call[calls.cell]
-            estimates["_unsettled"] = float(calls.cases @ differs / calls.cases.sum())
-        if reference is not None:
-            paired = estimator.paired(calls, self._called(reference, point)[0])
-            estimates |= (
-                paired if reference is not combination else {name: _against_itself(name, paired) for name in paired}
-            )
-        return by_design.without_biased(estimates, combination.strategy(self.grid.point(point)))
+    def _estimator(self, study: Study) -> Estimator:
+        return Estimator(study.costs, study.base_rate, self.settings.level, self.settings.resamples, self.settings.seed)
+
+    def _rates(self, at: Grid) -> tuple[float, float] | None:
+        if (moved := self.state.moved_rate) is None:
+            return None
+        low, high = (float(updated(at.numbers(moved.stated), ratio, 1)[0]) for ratio in (moved.low, moved.high))
+        return low, high
 
     @property
     def extra(self) -> dict[str, Table]:
@@ -235,17 +253,19 @@ class Observed(Evidence):
 
     def methods(self) -> list[Method]:
         scorings = {"cross-validated": CROSS_VALIDATION, "validation": VALIDATION}
-        return [INTERVALS, *(used for scored, used in scorings.items() if scored in self._scored)]
+        used = [each for scored, each in scorings.items() if scored in self._scored]
+        return [INTERVALS, *used, *[WITHOUT_GAPS] * bool(self._rows and self._with_gaps)]
 
     def assumptions(self) -> list[Any]:
         study, settings, notes = self._first[0], self.settings, self.cases_used()
         if self._table is None:
             tests = {name: self._from_data[name] for name in self.tests}
             notes += data_notes.test_notes(self.state, tests, self._each_study)
-            for made in dict.fromkeys(combination for combination, _ in self._calls):
+            for made in self._rows:
                 if (recut := self.with_cuts_of(made)) is not self:
                     cuts = data_notes.cuts_written({name: tests[name] for name in made.tests}, recut._each_study)
                     notes.append(warning("own_cutoffs", f"{made.name} has cut-offs of its own: {cuts}."))
+        notes += data_notes.fitted_notes(self._rows.values(), sum(study.sample.cases))
         notes += data_notes.base_rate_notes(self.state, study.scored)
         if "cross-validated" in self._scored:
             folds = f"{study.folds().total // settings.repeats}-fold cross-validation"
@@ -255,12 +275,6 @@ class Observed(Evidence):
             kind = method if settings.level == Settings().level else assumption
             notes.append(kind("intervals", f"Intervals are {percent(settings.level)}."))
         return notes + self.sweep_notes()
-
-
-def _against_itself(name: str, paired: Estimates) -> float:
-    if name.endswith("p_value"):
-        return np.nan
-    return paired[name.removesuffix("_low").removesuffix("_high")]
 
 
 def _check_size(tests: Sequence[str]) -> None:
