@@ -105,14 +105,13 @@ def _values_used(expression: RowExpression, sheet: Sheet) -> str:
 
 
 def fitted_notes(rows: Iterable[Row], cases: int) -> list[Note]:
-    """Which rules learned from fewer cases than there are. A single test's gaps are told already."""
+    """Which rules could learn only from the cases that have every result."""
     fewer: dict[int, list[str]] = {}
     for row in rows:
-        fitted = np.nanmin(row.figures.get("n_fitted", cases))
-        if fitted < cases and len(row.combination.tests) > 1:
-            fewer.setdefault(int(fitted), []).append(row.name)
+        if np.any(row.figures.get("_unused", 0) > 0):
+            fewer.setdefault(int(np.nanmin(row.figures["n_fitted"])), []).append(row.name)
     return [
-        warning("n_fitted", f"Because of gaps, {listing(names)} learned from {fitted:,} of the {cases:,} cases.")
+        warning("n_fitted", f"{listing(names)} learned from the {fitted:,} of {cases:,} cases with every result.")
         for fitted, names in fewer.items()
     ]
 

@@ -46,7 +46,7 @@ class Scoring:
             differs = calls.call != calls.on_own_cases.call[calls.cell]
             found["_unsettled"] = float(calls.cases @ differs / calls.cases.sum())
         if RuleLearner(self.strategy).learns_from(self.study.sample):
-            found["n_fitted"] = self._cases_fitted
+            found |= self._cases_fitted()
         if with_gaps and self._has_gaps:
             whole = self._completed
             return found | as_complete(
@@ -84,9 +84,10 @@ class Scoring:
             return None
         return completed(self.study, self.predictor, self.calls, *self.by_design.reasons_for_gaps(self.strategy.tests))
 
-    @property
-    def _cases_fitted(self) -> int:
+    def _cases_fitted(self) -> Estimates:
+        """How many cases the rule learned from, and how many with some results it could not use."""
         sample = self.study.sample
         known = self.study.results(sample, self.strategy.tests) != MISSING
         needs_all = self.predictor.fitted.from_complete_cases or not self.strategy.handles_missing
-        return int(sample.counts @ (known.all(1) if needs_all and self.strategy.learns else known.any(1)))
+        used = known.all(1) if needs_all and self.strategy.learns else known.any(1)
+        return {"n_fitted": sample.counts @ used, "_unused": sample.counts @ (known.any(1) & ~used)}
