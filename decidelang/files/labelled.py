@@ -1,6 +1,8 @@
-"""SPSS and Stata files, with their value labels and their own codes for missing values."""
+"""SPSS, Stata and SAS files, with their value labels, dates and their own codes for missing values."""
 
 import io
+import struct
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,15 +15,25 @@ from decidelang.core.words import listing
 from decidelang.files.cells import Cells, exact_decimals, plain_cell, tidy
 from decidelang.files.columns import ColumnReader
 from decidelang.files.options import Loaded, ReadOptions
+from decidelang.files.stored_times import as_time
+
+_READERS = {".zsav": "sav", ".xpt": "xport"}
+_HEADER_BYTES, _WEIGHT_AT = 176, 76
 
 
-def read_labelled(data: bytes, name: str, program: str, options: ReadOptions) -> Loaded:
-    read = pyreadstat.read_sav if program == "SPSS" else pyreadstat.read_dta
+def read_labelled(data: bytes, name: str, ending: str, program: str, options: ReadOptions) -> Loaded:
+    read = getattr(pyreadstat, f"read_{_READERS.get(ending, ending[1:])}")
+    wanted: dict[str, object] = {} if ending in (".xpt", ".por") else {"user_missing": True}
+    wanted |= {"encoding": options.encoding} if options.encoding and ending != ".por" else {}
     try:
-        content, about = read(io.BytesIO(data), user_missing=True, output_format="dict")
-    except Exception:
+        content, about = read(io.BytesIO(data), output_format="dict", disable_datetime_conversion=True, **wanted)
+    except Exception as error:
+        if isinstance(error, UnicodeError) or "encoding" in str(error):
+            remedy = 'Name its encoding to `load`, such as `encoding "cp1252"` for Western European text.'
+            raise DecideError(f"The text in {name} is not in the encoding that was expected.", remedy) from None
         raise DecideError(
-            f"{name} is damaged, or was not saved by {program}.", f"Save it again from {program}, or export it as CSV."
+            f"{name} is damaged, has a password, or was not saved by {program}.",
+            f"Save it again from {program}, or export it as CSV.",
         ) from None
     height = min(map(len, content.values()), default=0)
     if not height:
@@ -29,32 +41,67 @@ def read_labelled(data: bytes, name: str, program: str, options: ReadOptions) ->
     row_numbers = np.arange(1, height + 1)
     column_reader = ColumnReader(name, row_numbers, options)
     columns = {
-        tidy(str(column)): _column(column, list(values)[:height], about, column_reader)
+        tidy(str(column)): _column(column, list(values)[:height], about, program, column_reader)
         for column, values in content.items()
     }
-    return Loaded(Table(column_reader.vectors(columns)), column_reader.notes, row_numbers)
+    numeric = [tidy(column) for column in content if about.readstat_variable_types[column] != "string"]
+    weight = _stored_weight(data, numeric) if data.startswith(b"$FL") else None
+    return Loaded(Table(column_reader.vectors(columns)), column_reader.notes, row_numbers, weight)
 
 
-def _column(name: str, values: list[Any], about: Any, column_reader: ColumnReader) -> Cells | Vector:
-    storage = about.readstat_variable_types.get(name)
+def with_labels(
+    name: str, values: list[Any], labels: Mapping[Any, str], absent: Mapping[Any, str], column_reader: ColumnReader
+) -> Cells | Vector:
+    """`absent` has the values that the file marks as missing, each as it is written."""
+    if absent:
+        codes = listing(sorted(absent.values()), most=6)
+        column_reader.remark(f"what the file marks as missing ({codes}) is read as no result.", name)
+        values = [None if value in absent else value for value in values]
+    labels = {value: tidy(label) for value, label in labels.items() if value not in absent}
+    if set(map(type, values)) <= {int, float, type(None)}:
+        named = {float(value): label for value, label in labels.items() if not isinstance(value, str)}
+        return Vector("number", np.array(values, dtype=np.float64), labels=named)
+    if labels:
+        column_reader.remark("the values are replaced by their labels.", name)
+    return Cells.of(plain_cell(labels.get(value, value)) for value in values)
+
+
+def _column(name: str, values: list[Any], about: Any, program: str, column_reader: ColumnReader) -> Cells | Vector:
     ranges, tags = about.missing_ranges.get(name, []), about.missing_user_values.get(name, [])
-
-    labels = {value: tidy(label) for value, label in about.variable_value_labels.get(name, {}).items()}
 
     def is_missing(value: Any) -> bool:
         comparable = [one for one in ranges if type(one["lo"]) is type(value)]
         return value in tags or any(one["lo"] <= value <= one["hi"] for one in comparable)
 
-    labels = {value: label for value, label in labels.items() if not is_missing(value)}
-    if (ranges or tags) and (absent := {value for value in set(values) if is_missing(value)}):
-        codes = sorted(f".{value}" if value in tags else cell_text(plain_cell(value)) for value in absent)
-        column_reader.remark(f"what the file marks as missing ({listing(codes, most=6)}) is read as no result.", name)
-        values = [None if value in absent else value for value in values]
-    if storage == "string" and labels:
-        column_reader.remark("the values are replaced by their labels.", name)
-        values = [labels.get(value, value) for value in values]
-    if not set(map(type, values)) <= {int, float, type(None)}:
-        return Cells.of(map(plain_cell, values))
-    numbers = np.array(values, dtype=np.float64)
-    named = {float(value): label for value, label in labels.items() if not isinstance(value, str)}
-    return Vector("number", exact_decimals(numbers) if storage == "float" else numbers, labels=named)
+    labels = {code: label for code, label in about.variable_value_labels.get(name, {}).items() if not is_missing(code)}
+    found = filter(is_missing, set(values)) if ranges or tags else ()
+    absent = {value: f".{value}" if value in tags else cell_text(plain_cell(value)) for value in found}
+    column = with_labels(name, values, labels, absent, column_reader)
+    if isinstance(column, Cells):
+        return column
+    if about.readstat_variable_types.get(name) == "float":
+        column = Vector("number", exact_decimals(column.values), labels=column.labels)
+    time = as_time(column.values, program, about.original_variable_types.get(name) or "")
+    if time is not None and time.kind == "number":
+        column_reader.remark("times are read as seconds.", name)
+    return column if time is None else time
+
+
+def _stored_weight(data: bytes, numeric: Sequence[str]) -> str | None:
+    """The column that SPSS was told to weight by, which the library does not pass on.
+
+    The header gives its place among the records that follow, one for each 8 bytes of a row. See "System File Format"
+    in the PSPP Developers Guide.
+    """
+    order = "<" if data[64] else ">"
+    (wanted,), at, seen = struct.unpack_from(f"{order}i", data, _WEIGHT_AT), _HEADER_BYTES, 0
+    for place in range(1, wanted + 1):
+        record, width, has_label, missing_codes = struct.unpack_from(f"{order}4i", data, at)
+        if record != 2:
+            break
+        if width == 0 and place == wanted:
+            return numeric[seen]
+        at, seen = at + 32, seen + (width == 0)
+        at += 4 + (struct.unpack_from(f"{order}i", data, at)[0] + 3) // 4 * 4 if has_label else 0
+        at += 8 * abs(missing_codes)
+    return None

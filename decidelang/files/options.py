@@ -54,8 +54,12 @@ def listed_for(column: str, values: Listed) -> frozenset[str]:
 
 
 class Loaded(NamedTuple):
-    """`row_numbers` gives each row's number as a spreadsheet program would show it."""
+    """`row_numbers` gives each row's number as a spreadsheet program would show it.
+
+    `weight` names the column that the file itself says to weight by.
+    """
 
     table: Table
     notes: list[str]
     row_numbers: Array
+    weight: str | None = None

@@ -6,6 +6,7 @@ import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.table import Table
+from decidelang.core.vector import Array
 from decidelang.files.cells import CellGrid
 from decidelang.files.columns import ColumnReader, cells_of
 from decidelang.files.delimited import delimited_grid
@@ -18,29 +19,31 @@ from decidelang.files.text import decoded, read_bytes
 __all__ = ["Loaded", "ReadOptions", "read_table", "retyped"]
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_PROGRAMS = {".sav": "SPSS", ".zsav": "SPSS", ".dta": "Stata"}
-_UNREADABLE = frozenset(
-    {".rds", ".rda", ".rdata", ".sas7bdat", ".xpt", ".por", ".parquet", ".json", ".numbers", ".pdf", ".docx"}
-    | {".zip", ".gz", ".dcs"}
-)
+_PROGRAMS = {
+    **dict.fromkeys((".sav", ".zsav", ".por"), "SPSS"),
+    **dict.fromkeys((".sas7bdat", ".xpt"), "SAS"),
+    **dict.fromkeys((".rds", ".rda", ".rdata"), "R"),
+    ".dta": "Stata",
+}
+_UNREADABLE = frozenset({".parquet", ".json", ".numbers", ".pdf", ".docx", ".zip", ".gz", ".dcs"})
 
 
 def read_table(path: Path, options: ReadOptions | None = None) -> Loaded:
     options = options or ReadOptions()
     source = _opened(path, options)
-    return source if isinstance(source, Loaded) else _from_grid(*source, options)
+    return source if isinstance(source, Loaded) else _from_grid(source, [], options)
 
 
-def retyped(table: Table, name: str, options: ReadOptions) -> Loaded:
-    """A table whose columns are settled afresh, as those of a file would be."""
-    row_numbers = np.arange(1, len(table) + 1)
+def retyped(table: Table, name: str, options: ReadOptions, rows: Array | None = None) -> Loaded:
+    """A table whose columns are settled afresh, as those of a file would be. `rows` are its rows' numbers there."""
+    row_numbers = np.arange(1, len(table) + 1) if rows is None else rows
     column_reader = ColumnReader(name, row_numbers, options)
     vectors = column_reader.vectors({label: cells_of(vector) for label, vector in table.columns.items()})
     return Loaded(Table(vectors), column_reader.notes, row_numbers)
 
 
-def _opened(path: Path, options: ReadOptions) -> Loaded | tuple[CellGrid, list[str]]:
-    """The finished table, or a grid and notes on it. The file's bytes are let go before a grid is typed."""
+def _opened(path: Path, options: ReadOptions) -> Loaded | CellGrid:
+    """The finished table, or a text file's grid. The file's bytes are let go before a grid is typed."""
     data, name, ending = read_bytes(path), f'"{path.name}"', path.suffix.lower()
     if ending in _UNREADABLE:
         raise DecideError(
@@ -48,18 +51,23 @@ def _opened(path: Path, options: ReadOptions) -> Loaded | tuple[CellGrid, list[s
             "Run a script with `source`." if ending == ".dcs" else "Save the table as CSV, TSV, xlsx, sav or dta.",
         )
     if data.startswith(_WORKBOOK_STARTS):
-        from decidelang.files.workbook import workbook_grid
+        from decidelang.files.workbook import doubting_formulas, workbook_grid
 
-        return workbook_grid(data, name, options.sheet)
+        return doubting_formulas(_from_grid(*workbook_grid(data, path, options.sheet), options), name)
+    program = _PROGRAMS.get(ending) if data else None
+    if program and options.header is not None:
+        raise DecideError(f"{name} holds its column names apart from its rows.", "Leave out `header`.")
+    if program == "R":
+        from decidelang.files.r_data import read_r
+
+        return read_r(data, name, options)
     if options.sheet is not None:
         raise DecideError(f"{name} is not a workbook, so it has no sheets.", "Leave out `sheet`.")
-    if data and ending in _PROGRAMS:
+    if program:
         from decidelang.files.labelled import read_labelled
 
-        if options.header is not None:
-            raise DecideError(f"{name} holds its column names apart from its rows.", "Leave out `header`.")
-        return read_labelled(data, name, _PROGRAMS[ending], options)
-    return delimited_grid(decoded(data, path.name, options.encoding), name, options.decimal), []
+        return read_labelled(data, name, ending, program, options)
+    return delimited_grid(decoded(data, path.name, options.encoding), name, options.decimal)
 
 
 def _from_grid(grid: CellGrid, notes: list[str], options: ReadOptions) -> Loaded:

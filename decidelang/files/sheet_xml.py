@@ -1,77 +1,135 @@
-"""What an xlsx sheet says of itself that the workbook reader does not pass on: errors, merges, hidden rows, size."""
+"""What a sheet's XML says that the workbook library does not pass on: size, formulas, hidden rows, merges in ods."""
 
 import io
-import re
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from string import ascii_uppercase, digits
 from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 from decidelang.core.errors import DecideError
-from decidelang.core.words import counted, listing
-from decidelang.files.cells import check_size, rows_named
+from decidelang.files.cells import check_size
 
 MOST_SHEET_CELLS = 30_000_000
 MOST_SHEET_BYTES = 1_000_000_000
+_ALWAYS_READ_BYTES = 1_000_000
+_TOO_MANY_ZEROS = 10
+_TABLE, _OFFICE = (f"{{urn:oasis:names:tc:opendocument:xmlns:{part}:1.0}}" for part in ("table", "office"))
 
-Rows = list[list[str | float]]
-
-
-class SheetXml:
-    """Empty for a workbook that is not xlsx. Making one refuses a sheet that is too large to hold."""
-
-    def __init__(self, data: bytes, sheet: str, name: str) -> None:
-        self._xml = _sheet_part(data, sheet, name) if data.startswith(b"PK") else b""
-        last_row = re.compile(rb' r="[A-Z]+(\d+)"').match(self._xml, max(self._last_value(), 0))
-        letters = set(re.findall(rb'<c r="([A-Z]{2,3})\d+"[^>]*(?<!/)>', self._xml))
-        width = max(map(_column_number, letters), default=1)
-        check_size(name, int(last_row[1]) if last_row else 0, width, MOST_SHEET_CELLS)
-
-    def _last_value(self) -> int:
-        return self._xml.rfind(b' r="', 0, max(self._xml.rfind(b"</c>"), 0))
-
-    def fill_merged(self, rows: Rows) -> list[str]:
-        """A cell merged down a column is seen in each of its rows, so each gets its value."""
-        filled = []
-        for letters, first, last in self._found(b"<mergeCell", rb'<mergeCell ref="([A-Z]+)(\d+):\1(\d+)"'):
-            column, (top, *below) = _column_number(letters) - 1, rows[int(first) - 1 : int(last)] or [[]]
-            if column < len(top) and top[column] != "":
-                filled.append(f"{letters.decode()}{int(first)}")
-                for row in below:
-                    row[column] = top[column]
-        return [f"Cells merged down a column ({listing(filled, most=6)}) count in each of their rows."] * bool(filled)
-
-    def notes(self) -> Iterator[str]:
-        if errors := self._cells(b't="e"', rb'<c r="(\w+)"[^>]* t="e"'):
-            yield f"Errors such as #N/A or #DIV/0! are read as no result ({errors})."
-        if unsaved := self._cells(b"</f>", rb'<c r="(\w+)"(?![^>]* t="str")[^>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>'):
-            yield (
-                f"Formulas with no saved value are read as no result ({unsaved}). "
-                "To use them, open the file in a spreadsheet program and save it."
-            )
-        if hidden := list(map(int, self._found(b" hidden=", rb'<row r="(\d+)"[^>]* hidden="(?:1|true)"'))):
-            yield f"Hidden or filtered rows are read like any others ({rows_named(hidden)})."
-
-    def _found(self, hint: bytes, pattern: bytes) -> list:
-        return re.findall(pattern, self._xml) if hint in self._xml else []
-
-    def _cells(self, hint: bytes, pattern: bytes) -> str:
-        cells = [cell.decode() for cell in self._found(hint, pattern)]
-        return f"{counted(len(cells), 'cell')}: {listing(cells, most=6)}" if cells else ""
+Place = tuple[int, int]
+"""A row and a column, each from 0."""
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+@dataclass
+class SheetFacts:
+    """`formulas` has each one's saved value, if any. Programs that cannot calculate mark their files as `stale`."""
+
+    formulas: dict[Place, str | None] = field(default_factory=dict)
+    stale: bool = False
+    hidden_rows: list[int] = field(default_factory=list)
+    merged: list[tuple[Place, Place]] | None = None
+
+    @property
+    def uncalculated(self) -> list[Place]:
+        """Formulas with no value, or with the 0 that stands in for one. Saving in LibreOffice keeps those zeros."""
+        by_column: dict[int, set[str | None]] = defaultdict(set)
+        for (_, column), value in self.formulas.items():
+            by_column[column].add(value)
+        only_zeros = {column for column, values in by_column.items() if values <= {"0", None}}
+        if not (self.stale or (len(self.formulas) >= _TOO_MANY_ZEROS and len(only_zeros) == len(by_column))):
+            only_zeros = set()
+        return [place for place, value in self.formulas.items() if value is None or place[1] in only_zeros]
 
 
-def _sheet_part(data: bytes, sheet: str, name: str) -> bytes:
+def sheet_facts(data: bytes, sheet: str, name: str) -> SheetFacts:
+    """Empty for xls and xlsb. A sheet that is too large to hold is refused."""
+    if not data.startswith(b"PK"):
+        return SheetFacts()
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(part.file_size for part in archive.infolist()) > MOST_SHEET_BYTES:
             raise DecideError(f"{name} unpacks to more than the limit of 1 GB.", "Save the sheet as a CSV file.")
+        if "content.xml" in archive.namelist():
+            return _of_ods(archive.read("content.xml"), sheet)
         try:
-            sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-            links = {value for one in sheets if one.get("name") == sheet for key, value in one.items() if "}" in key}
+            book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+            sheets = [one for one in book.iterfind(".//{*}sheet") if one.get("name") == sheet]
+            links = {value for one in sheets for key, value in one.items() if "}" in key}
             relations = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
             target = next((one.get("Target", "") for one in relations if one.get("Id") in links), "")
-            return archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+            xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
         except KeyError:
-            return b""
+            return SheetFacts()
+    facts = SheetFacts() if _is_large_and_plain(xml) else _of_xlsx(xml, name)
+    facts.stale = any(one.get("fullCalcOnLoad") in ("1", "true") for one in book.iterfind("{*}calcPr"))
+    return facts
+
+
+def _is_large_and_plain(xml: bytes) -> bool:
+    """Whether to spare a second reading to a sheet that states a size within the limit and has nothing to find."""
+    if len(xml) < _ALWAYS_READ_BYTES or any(sign in xml for sign in (b"f>", b' hidden="1"', b' hidden="true"')):
+        return False
+    starts = (element for _, element in ElementTree.iterparse(io.BytesIO(xml), ["start"]))
+    stated = next((one for one in starts if one.tag.endswith(("dimension", "sheetData"))), Element(""))
+    _, colon, corner = stated.get("ref", "").partition(":")
+    return (
+        bool(colon) and int(corner.lstrip(ascii_uppercase)) * (_column(corner.rstrip(digits)) + 1) <= MOST_SHEET_CELLS
+    )
+
+
+def _of_xlsx(xml: bytes, name: str) -> SheetFacts:
+    facts, row, width = SheetFacts(), -1, 0
+    for element in _finished(xml, "row"):
+        row, column, space = int(element.get("r", row + 2)) - 1, -1, element.tag.removesuffix("row")
+        if element.get("hidden") in ("1", "true"):
+            facts.hidden_rows.append(row + 1)
+        for cell in element:
+            column = _column(address.rstrip(digits)) if (address := cell.get("r")) else column + 1
+            if len(cell):
+                width = max(width, column + 1)
+                if cell[0].tag == f"{space}f":
+                    is_text = cell.get("t") in ("str", "inlineStr", "b")
+                    value = cell.findtext(f"{space}v") or None
+                    facts.formulas[row, column] = f'"{value}"' if is_text else value
+        if any(map(len, element)):
+            check_size(name, row + 1, width, MOST_SHEET_CELLS)
+    return facts
+
+
+def _of_ods(xml: bytes, sheet: str) -> SheetFacts:
+    facts, row = SheetFacts(), 0
+    merged: list[tuple[Place, Place]] = []
+    for element in _finished(xml, "table-row", "table"):
+        if element.tag == f"{_TABLE}table":
+            if element.get(f"{_TABLE}name") == sheet:
+                break
+            facts, row, merged = SheetFacts(), 0, []
+            continue
+        column, rows = 0, int(element.get(f"{_TABLE}number-rows-repeated", 1))
+        if element.get(f"{_TABLE}visibility") in ("collapse", "filter") and any(map(len, element)):
+            facts.hidden_rows += range(row + 1, row + 1 + min(rows, 2**20))
+        for cell in element:
+            if (down := int(cell.get(f"{_TABLE}number-rows-spanned", 1))) > 1:
+                merged.append(((row, column), (row + down - 1, column)))
+            if f"{_TABLE}formula" in cell.attrib:
+                facts.formulas[row, column] = cell.get(f"{_OFFICE}value", "text" if len(cell) else None)
+            column += int(cell.get(f"{_TABLE}number-columns-repeated", 1))
+        row += rows
+    facts.merged = merged
+    return facts
+
+
+def _finished(xml: bytes, *tags: str) -> Iterator[Element]:
+    """Each element with one of these tags, under any prefix. It is let go once it has been looked at."""
+    endings = tuple(f"}}{tag}" for tag in tags)
+    for _, element in ElementTree.iterparse(io.BytesIO(xml)):
+        if element.tag.endswith(endings):
+            yield element
+            element.clear()
+
+
+@cache
+def _column(letters: str) -> int:
+    return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(reversed(letters))) - 1

@@ -1,10 +1,24 @@
 """The bytes or the text of a file, or a plain account of why they cannot be had."""
 
+import os
 import stat
+import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
 from decidelang.core.errors import DecideError, closest
+
+
+def as_stored(path: Path) -> Path:
+    """The path as it is spelt on the disk. A Mac stores é as e and an accent, which is not how it is typed."""
+    if str(path).isascii() or os.path.lexists(path) or path.parent == path:
+        return path
+    folder, name = as_stored(path.parent), unicodedata.normalize("NFC", path.name)
+    with suppress(OSError, ValueError):
+        return next(
+            (one for one in folder.iterdir() if unicodedata.normalize("NFC", one.name) == name), folder / path.name
+        )
+    return folder / path.name
 
 
 def read_bytes(path: Path) -> bytes:

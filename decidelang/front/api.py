@@ -20,7 +20,7 @@ from decidelang.core.table import Table
 from decidelang.core.vector import Vector
 from decidelang.core.words import as_code
 from decidelang.files.frames import from_frame, to_frame
-from decidelang.files.text import read_text
+from decidelang.files.text import as_stored, read_text
 from decidelang.language.sweeps import Value
 from decidelang.render.text import TextOutput
 from decidelang.session.interpreter import Interpreter
@@ -190,7 +190,7 @@ class Session:
     def _source(self, statements: str | os.PathLike[str]) -> Source:
         if isinstance(statements, str):
             return Source(statements, self._name, self._folder)
-        path = self._folder / statements
+        path = as_stored(self._folder / statements)
         self._session.protect([path])
         return Source(read_text(path), str(path), path.parent)
 

@@ -7,14 +7,16 @@ import numpy as np
 
 from decidelang.core.errors import DecideError, located
 from decidelang.core.result import Result
+from decidelang.core.words import as_code, counted
 from decidelang.files.options import Listed, Loaded, ReadOptions
 from decidelang.files.reading import read_table, retyped
+from decidelang.language.grouping import is_id
 from decidelang.session.dataset import Sheet
 from decidelang.session.invocation import Invocation
 from decidelang.syntax import nodes
 
 FILE_OPTIONS = {
-    "sheet": "the name or number of the worksheet to read",
+    "sheet": "the name or number of the worksheet, or of the table in an R file, to read",
     "decimal": 'the decimal mark, "." or ",", where the file leaves it open',
     "missing": "further codes that mean no result",
     "real": "values, such as 999, that look like codes for missing and are not",
@@ -24,6 +26,7 @@ FILE_OPTIONS = {
     "header": "the number of the row that holds the column names",
     "encoding": 'how the letters of a text file are stored, such as "cp1251", if not as UTF-8 or Western European text',
 }
+_FEWEST_PEOPLE = 30
 _ONLY_FOR_FILES = ("sheet", "header", "encoding")
 ROW_OPTIONS = {
     **FILE_OPTIONS,
@@ -85,7 +88,27 @@ def _sheet(call: Invocation, name: str, loaded: Loaded, options: ReadOptions) ->
                 with located(call.options[word].span):
                     loaded.table.name_of(value[0])
     call.notes += loaded.notes
-    return Sheet(name, loaded.table, loaded.row_numbers, missing_codes=options.codes)
+    sheet = Sheet(name, loaded.table, loaded.row_numbers, missing_codes=options.codes)
+    unstated = "weights" in call.statement.options and not call.options.keys() & {"weights", "sampling"}
+    return _with_stored_weight(call, sheet, loaded.weight) if loaded.weight and unstated else sheet
+
+
+def _with_stored_weight(call: Invocation, sheet: Sheet, name: str) -> Sheet:
+    """As in SPSS, a row with no weight above 0 is left out. Whole weights are counts, unless a row is one person."""
+    weight = sheet.table.columns[name].floats()
+    if not (used := weight > 0).any():
+        raise DecideError(f"{sheet.name} is weighted by `{name}`, which is never above 0.", "Add `weights NA`.")
+    sheet = replace(sheet, table=sheet.table.take(used), row_numbers=sheet.row_numbers[used])
+    others = (column for other, column in sheet.table.columns.items() if other != name)
+    of_people = len(sheet.table) >= _FEWEST_PEOPLE and any(map(is_id, others))
+    if of_people or (weight[used] % 1).any():
+        sheet, meaning, instead = replace(sheet, sampling=name), "sampling weights", "weights"
+    else:
+        sheet, meaning, instead = replace(sheet, weights=name), "counts of cases", "sampling"
+    other_way = "" if (weight[used] % 1).any() else f"`{instead} {as_code(name)}` or "
+    left_out = "" if used.all() else f" Left out for having no weight: {counted((~used).sum(), 'row')}."
+    call.note(f"The file is weighted by `{name}`, taken as {meaning}; {other_way}`weights NA` changes that.{left_out}")
+    return sheet
 
 
 def _read_options(call: Invocation, earlier: ReadOptions) -> ReadOptions:

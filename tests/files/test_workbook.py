@@ -1,11 +1,15 @@
 import datetime
 import io
+import zipfile
+from xml.etree import ElementTree
 
 import pytest
 import xlsxwriter
 
 from decidelang.files.reading import ReadOptions, read_table
+from tests.support import ROOT, error_of
 
+SAMPLES = ROOT / "tests/files/samples"
 ROWS = [["id", "marker", "ill"], [1, 1.234, True], [2, 0.5, False], [3, 7, True]]
 
 
@@ -56,11 +60,6 @@ def test_error_cells_are_no_result_with_a_note(read):
     assert "1 cell: B3" in loaded.notes[0]
 
 
-def test_a_formula_without_a_saved_value_gets_a_note(read):
-    loaded = read(workbook(lambda sheet: sheet.write_formula("B3", "=1+1", None, "")), "study.xlsx")
-    assert "no saved value" in loaded.notes[0]
-
-
 def test_a_cell_merged_down_a_column_counts_in_each_row(read):
     data = workbook(lambda sheet: sheet.merge_range("B2:B3", 5, None), Data=[["id", "site"], [1], [2], [3, 6]])
     loaded = read(data, "study.xlsx")
@@ -94,3 +93,49 @@ def test_blank_cells_and_inline_strings(real_file, cells):
     blanks = read_table(real_file("formats/blanks.xlsx"), ReadOptions(sheet="different_rows"))
     assert cells(blanks.table) == {"x": [None, 1], "y": ["a", None]}
     assert read_table(real_file("formats/inlineStr.xlsx")).table["ID"].tolist() == ["RQ11610"]
+
+
+@pytest.mark.parametrize("name", ["merged.xls", "merged.ods"])
+def test_merged_cells_in_other_workbooks(cells, name):
+    # Below a merged title, A5:A7, A8:A9 and C5:C6 are merged.
+    table = cells(read_table(SAMPLES / name).table)
+    assert (table["site"], table["marker"]) == (["north"] * 3 + ["south"] * 2, [5, 5, 7, 7, 9])
+
+
+def test_xml_with_a_prefix_is_read_alike(read):
+    def edit(sheet):
+        sheet.merge_range("B2:B3", 5, None)
+        sheet.set_row(3, options={"hidden": True})
+
+    prefixed = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(workbook(edit))) as old, zipfile.ZipFile(prefixed, "w") as new:
+        for part in old.namelist():
+            xml = old.read(part)
+            new.writestr(part, ElementTree.tostring(ElementTree.fromstring(xml)) if "sheet1" in part else xml)
+    loaded = read(prefixed.getvalue(), "study.xlsx")
+    assert (loaded.table["marker"].tolist(), len(loaded.notes)) == ([5, 5, 7], 2)
+
+
+@pytest.mark.parametrize("name", ["locked.xlsx", "locked.xls", "locked.ods"])
+def test_a_password_is_named(refusal, name):
+    assert "password" in refusal((SAMPLES / name).read_bytes(), name)
+
+
+@pytest.mark.parametrize("path", [ROOT / "tests/faults/uncalculated.xlsx", SAMPLES / "uncalculated_resaved.xlsx"])
+@pytest.mark.parametrize(
+    "use", ["test high = total >= 14", "roc total", "test total", "test t = total == 0", "mean(total)"]
+)
+def test_formulas_never_calculated_stop_only_what_uses_them(path, use):
+    assert "recalculate" in error_of(f'load "{path}"; outcome disease; roc part_a; {use}').remedy
+
+
+def test_a_formula_with_no_value_is_in_doubt_but_a_calculated_zero_is_not(read):
+    def marker(value):
+        def edit(sheet):
+            sheet.write_formula("B2", "=1+1", None, 2)
+            sheet.write_formula("B3", "=1-1", None, value)
+
+        return read(workbook(edit), "study.xlsx").table.columns["marker"]
+
+    assert "row 3" in marker("").doubt[0]
+    assert (marker(0).cells(), marker(0).doubt) == ([2, 0, 7], None)

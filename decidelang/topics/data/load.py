@@ -16,7 +16,7 @@ from decidelang.session.statement import statement
     first="file",
 )
 def run(call: Invocation) -> Result | None:
-    """Read a table of cases from a CSV, TSV, Excel, SPSS or Stata file, or from a table that you have kept.
+    """Read a table of cases from a CSV, TSV, Excel, SPSS, Stata, SAS or R file, or from a table that you have kept.
 
     The table is then called `data`, and its columns can be used by name. It replaces any earlier data, with the
     outcome and the tests that came from those.
