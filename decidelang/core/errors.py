@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from decidelang.core.words import as_code, listing
+from decidelang.core.words import as_code, listing, visible
 
 _MOST_LISTED = 20
 
@@ -53,11 +53,17 @@ class DecideError(Exception):
         return f"{self.span.source.name}:{self.span.line}:{self.span.column}" if self.span else ""
 
     def __str__(self) -> str:
-        return " ".join(part for part in (self.place and f"{self.place}:", self.message, self.remedy) if part)
+        return visible(" ".join(filter(None, (self.place and f"{self.place}:", self.message, self.remedy))))
 
 
 class IncompleteInput(DecideError):
     """The text stops inside a statement, so more lines could still make it whole."""
+
+
+class UnknownName(DecideError):
+    """No column, test or other thing of the kind wanted is called `name`."""
+
+    name = ""
 
 
 class NotApplicable(DecideError):
@@ -93,4 +99,6 @@ def unknown(kind: str, name: str, known: Iterable[str], span: Span | None = None
         remedy.append(f"The choices are {listing(choices, most=_MOST_LISTED)}.")
     if otherwise and not match:
         remedy.append(otherwise)
-    return DecideError(f"There is no {kind} called `{name}`.", " ".join(remedy), span)
+    error = UnknownName(f"There is no {kind} called `{name}`.", " ".join(remedy), span)
+    error.name = name
+    return error

@@ -14,6 +14,8 @@ from decidelang.files.writing import csv_text, json_rows, table_bytes
 AWKWARD = {
     "=name": ["=1+1", "@x", "-2+3", 'Zoë, "Z"\nsecond line', "<r><f>1</f></r>", "{=1}"],
     "pattern": ["+-+", "---", "?+-", "-", "+", None],
+    "inner": ["a;=1+1", "b,@c", "d\t+1", "e\n=2", 'f; "-3"', "g|=4"],
+    "own": ["'=1", "a;'=1", "a,''-b", "'plain", "it's", "\x1b[2J_x0041_"],
     "value": [-0.1, 1 / 3, None, math.inf, 1e-300, 1.234],
 }
 
@@ -39,6 +41,11 @@ def test_no_cell_is_a_formula_whichever_separator_a_spreadsheet_splits_on(writte
     text = csv_text(Table({name: column for name, column in AWKWARD.items() if name != "value"}), written)
     seen = [cell.strip() for row in csv.reader(io.StringIO(text), delimiter=split) for cell in row]
     assert not [cell for cell in seen if cell.startswith(tuple("=+-@"))]
+
+
+def test_a_table_written_by_the_first_release_loads_whole(read, cells):
+    table = read("'@a,b\n'=1+1,a;=1\n+-+,-\n---,'-x\n++-,y\n").table
+    assert cells(table) == {"@a": ["=1+1", "+-+", "---", "++-"], "b": ["a;=1", "-", "-x", "y"]}
 
 
 def test_a_workbook_holds_no_formula_and_is_always_the_same(tmp_path):

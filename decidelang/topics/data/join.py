@@ -10,24 +10,27 @@ from decidelang.session.dataset import Sheet
 from decidelang.session.invocation import Invocation
 from decidelang.session.loading import FILE_OPTIONS, sheet_of
 from decidelang.session.statement import statement
-from decidelang.topics.data.join_keys import comparable, keys, looked_up
+from decidelang.syntax.nodes import Node
+from decidelang.topics.data.join_keys import comparable, keys
 
 
 @statement(
-    syntax='join "FILE" by COLUMNS [sheet NAME] [decimal MARK] [missing CODES] [header ROW]',
+    syntax='join "FILE" by COLUMNS [to COLUMNS] [sheet NAME] [decimal MARK] [missing CODES] [header ROW]',
     example='load "data/ratings.csv"\njoin "data/applicants.csv" by applicant\nhead(data)',
     options={
         "by": "the column, or columns, that both tables have and that say which rows belong together",
+        "to": "the second table's names for those columns, where they differ",
         **FILE_OPTIONS,
     },
-    lists=("by",),
+    lists=("by", "to"),
     first="file",
 )
 def run(call: Invocation) -> Result | None:
     """Add the columns of a second table, such as a row a case, to the loaded rows that have the same key.
 
     The loaded rows are never dropped or multiplied. One with no match gets missing values, and is counted; a key that
-    the second table gives twice, with different values, is an error.
+    the second table gives twice, with different values, is an error. `by id to patient` matches `id` here to `patient`
+    there.
     """
     data = call.state.dataset()
     if data.validation:
@@ -71,13 +74,27 @@ def _key_columns(call: Invocation, left: Sheet, right: Sheet) -> tuple[list[str]
         shared = [as_code(name) for name in left.table.columns if right.table.find(name)]
         remedy = f"Both tables have {listing(shared)}: add `by {shared[0]}`." if shared else call.statement.usage
         raise DecideError("`join` needs `by` and the column that says which rows belong together.", remedy)
-    names = call.distinct_names(call.lists["by"], "the name of a column")
-    for name, node in zip(names, call.lists["by"]):
-        for sheet in (left, right):
-            if sheet.table.find(name) is None:
-                rename = "If it has two names, give the loaded data the other too, as in `derive id = case`."
-                raise unknown(f"column of {sheet.name}", name, sheet.table.columns, node.span, rename)
-    return [*map(left.table.name_of, names)], [*map(right.table.name_of, names)]
+    here, there = call.lists["by"], call.lists.get("to", call.lists["by"])
+    if len(here) != len(there):
+        remedy = "Name each key on both sides, in the same order: `by site id to site patient`."
+        raise DecideError("`by` and `to` must name as many columns.", remedy, there[0].span)
+    if not _has(call, left, here) and _has(call, left, there) and _has(call, right, here):
+        here, there = there, here
+    return _found(call, left, here), _found(call, right, there)
+
+
+def _has(call: Invocation, sheet: Sheet, items: list[Node]) -> bool:
+    return all(map(sheet.table.find, call.distinct_names(items, "the name of a column")))
+
+
+def _found(call: Invocation, sheet: Sheet, items: list[Node]) -> list[str]:
+    names = call.distinct_names(items, "the name of a column")
+    for name, node in zip(names, items):
+        if sheet.table.find(name) is None:
+            error = unknown(f"column of {sheet.name}", name, sheet.table.columns, node.span)
+            error.remedy += " If the key has two names, give both, as in `by id to patient`." * ("to" not in call.lists)
+            raise error
+    return [*map(sheet.table.name_of, names)]
 
 
 def _examples(sheet: Sheet, names: list[str], rows: Array) -> str:
@@ -115,7 +132,7 @@ def _added(call: Invocation, left: Sheet, right: Sheet, names: list[str], rows: 
     for name, column in right.table.columns.items():
         if name in names:
             continue
-        values, label, copy = looked_up(column, rows), name, 1
+        values, label, copy = column.looked_up(rows), name, 1
         if (twin := left.table.find(name)) is not None:
             if not (_differs(left.column(twin), values) & (rows != MISSING)).any():
                 continue

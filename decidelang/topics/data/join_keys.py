@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from decidelang.core.spelling import matching
+from decidelang.core.spelling import matching_in
 from decidelang.core.vector import MISSING, Array, Vector
 
 
@@ -27,8 +27,10 @@ def comparable(left: Vector, right: Vector) -> tuple[Array, Array]:
     """Two columns as numbers that are equal where the values match. Against numbers, text is the number it spells."""
     if left.kind != "text" or right.kind != "text":
         return _spelt_numbers(left), _spelt_numbers(right)
+    if left.scale and right.scale and left.scale.name == right.scale.name == "date":
+        return left.by_level(left.scale.points), right.by_level(right.scale.points)
     numbers: dict[str, int] = {}
-    key = matching([*left.levels, *right.levels])
+    key = matching_in(left, right)
 
     def coded(column: Vector) -> Array:
         found = [numbers.setdefault(key(text), len(numbers)) for text in column.levels]
@@ -45,10 +47,3 @@ def _spelt_numbers(column: Vector) -> Array:
         with suppress(ValueError):
             numbers[place] = float(text)
     return numbers[column.values]
-
-
-def looked_up(column: Vector, rows: Array) -> Vector:
-    """The column at these rows, with a gap where the row is MISSING."""
-    gap = np.nan if column.kind == "number" else MISSING
-    values = np.append(column.values, np.array(gap, dtype=column.values.dtype))
-    return Vector(column.kind, values[rows], column.levels, column.labels, column.doubt)

@@ -51,3 +51,16 @@ def test_a_column_in_both_is_never_overwritten(join):
     columns, remarks = join("id,age,y 1,30,5 2,40,6", "id,age,y 1,30,7 2,40,8")
     assert columns == {"id": [1, 2], "age": [30, 40], "y": [5, 6], "y.2": [7, 8]}
     assert "`y.2`" in remarks
+
+
+@pytest.mark.parametrize("by", ["id to patient", "patient to id", "site id to site patient"])
+def test_keys_may_have_different_names(join, by):
+    columns, _ = join("site,id a,1 a,2 a,3", "patient,site,x 2,a,20 1,a,10", by)
+    assert columns == {"site": ["a"] * 3, "id": [1, 2, 3], "x": [10, 20, None]}
+
+
+def test_a_key_with_another_name_is_told_of_to(join):
+    with pytest.raises(DecideError, match="by id to patient"):
+        join("id,y 1,5 2,6", "patient,x 1,10 2,20")
+    with pytest.raises(DecideError, match="as many columns"):
+        join("id,y 1,5 2,6", "patient,x 1,10 2,20", "id y to patient")
