@@ -6,7 +6,7 @@ import numpy as np
 
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.linear import least_loss_cut, least_squares, logistic_weights, probability, separated
+from decidelang.accuracy.linear import least_loss_cut, logistic_weights, regression_weights, separated
 from decidelang.accuracy.patterns import find_patterns
 from decidelang.accuracy.strategy import INCONCLUSIVE, Decisions, Fitted
 from decidelang.builtin.counting import agreed
@@ -14,6 +14,7 @@ from decidelang.core.errors import DecideError, NotApplicable
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array
 from decidelang.core.words import as_code, figure
 from decidelang.plugin.rule import rule
+from decidelang.stats.logistic import probability
 
 _CERTAIN_LOG_ODDS = 1e4
 
@@ -111,7 +112,7 @@ def tally(train: Joint, costs: Costs) -> Fitted:
 def regression(train: Joint, costs: Costs) -> Fitted:
     """Positive when the least-squares score reaches the cut with the least expected loss."""
     table = _complete(train, "regression")
-    weights = least_squares(table)
+    weights = regression_weights(table)
     below, above = least_loss_cut(weights[..., :1] + weights[..., 1:] @ table.patterns.T, table, costs)
     cut = np.where(np.isposinf(above), 0, below) / 2 + above / 2
 

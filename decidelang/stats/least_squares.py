@@ -3,6 +3,7 @@
 import numpy as np
 
 from decidelang.core.vector import Array
+from decidelang.stats.terms import Terms, covariances
 
 _CONSTANT = 1e-24
 _ALIASED = 1e-10
@@ -52,16 +53,53 @@ def unfitted(leverage: Array) -> Array:
     return np.where(leverage < 1 - 1e-6, 1 - leverage, 0)
 
 
-class Design:
-    """An orthonormal basis for some terms. A term that earlier ones determine is dropped, as R's `lm` drops it."""
+class Basis:
+    """An orthonormal basis for some terms, from their covariances or their sums of centred products.
 
-    def __init__(self, terms: Array) -> None:
-        deviations, self.mean, self.squares = centred(terms)
-        scale = quotient(1.0, np.sqrt(self.squares), 0.0)
-        self.correlations = (transposed(deviations) @ deviations) * scale[..., None, :] * scale[..., None]
+    A term that earlier ones determine is not `kept`, as R's `lm` drops it.
+    """
+
+    def __init__(self, covariance: Array) -> None:
+        scale = quotient(1.0, np.sqrt(np.maximum(np.einsum("...ii->...i", covariance), 0)), 0.0)
+        self.correlations = covariance * scale[..., None, :] * scale[..., None]
         directions = _orthonormal_directions(self.correlations)
         self.kept = np.einsum("...ii->...i", directions) != 0
         self.to_basis = transposed(directions) * scale[..., None]
+
+    def coordinates(self, with_target: Array) -> Array:
+        """From the terms' covariances with a target. Each one's square is the variance that its term adds."""
+        return np.einsum("...i,...ij->...j", with_target, self.to_basis)
+
+    def weights(self, with_target: Array) -> Array:
+        return np.einsum("...ij,...j->...i", self.to_basis, self.coordinates(with_target))
+
+    @property
+    def inverse(self) -> Array:
+        """Of the covariances of the terms that are kept, with zeros for the rest."""
+        return self.to_basis @ transposed(self.to_basis)
+
+
+def least_squares(columns: Array, target: Array, weight: Array) -> tuple[Array, Array]:
+    """The intercept and weights when each case counts `weight` times, and which of them are kept.
+
+    `columns` is (cases, terms). It, `target` and `weight` may have one batch axis in front.
+    """
+    (terms, back), batch, weight = Terms.standardised(columns), weight.shape[:-1], np.atleast_2d(weight)
+    weight = quotient(weight, weight.sum(1, keepdims=True), 0.0)
+    (mean, covariance), level = covariances(terms.products(weight)), (weight * target).sum(1, keepdims=True)
+    basis = Basis(covariance)
+    slopes = basis.weights(terms.sums(weight * (target - level))[:, 1:])
+    weights = np.concatenate([level - (slopes * mean).sum(1, keepdims=True), slopes], axis=1)
+    kept = np.insert(basis.kept, 0, True, axis=1)
+    return (back @ weights[..., None]).reshape(*batch, -1), kept.reshape(*batch, -1)
+
+
+class Design(Basis):
+    """A basis with its value in each case, for regressions in which every case counts once."""
+
+    def __init__(self, terms: Array) -> None:
+        deviations, self.mean, self.squares = centred(terms)
+        super().__init__(transposed(deviations) @ deviations)
         self.basis = deviations @ self.to_basis
 
     @property

@@ -1,0 +1,159 @@
+"""Many logistic regressions at once, by Newton's method. `yes` and `no` hold each case's weight in the two groups."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from decidelang.core.vector import Array
+from decidelang.stats.least_squares import Basis
+from decidelang.stats.terms import Terms, covariances
+
+_MOST_STEPS = 200
+_MOST_HALVINGS = 40
+_SETTLED_LOG_ODDS = 1e-6
+_ALWAYS_DOWNHILL = 1.0
+_STILL_RUNNING = 0.1
+
+
+def probability(log_odds: Array) -> Array:
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-log_odds))
+
+
+def logit(share: Array | float) -> Array:
+    with np.errstate(divide="ignore"):
+        return np.log(share) - np.log1p(-np.asarray(share))
+
+
+def deviance(log_odds: Array, yes: Array, no: Array) -> Array:
+    return 2 * ((yes + no) * np.logaddexp(0, -np.abs(log_odds)) + np.where(log_odds > 0, no, -yes) * log_odds).sum(-1)
+
+
+class Logistic(NamedTuple):
+    """`weights` has the intercept first, and 0 for a term that is not `kept` because earlier ones determine it.
+
+    The cases are `separated` where some weighted sum of the terms tells the groups apart, so that no maximum exists.
+    """
+
+    weights: Array
+    kept: Array
+    separated: Array
+
+
+def logistic(columns: Array, yes: Array, no: Array, offset: Array | float = 0.0, firth: bool = True) -> Logistic:
+    """Maximum likelihood; where the cases separate, Firth's fit or, without `firth`, one far along the way to infinity.
+
+    `columns` is (cases, terms), with no intercept. It, `yes` and `no` may have one batch axis in front.
+    """
+    (terms, back), batch = Terms.standardised(columns), yes.shape[:-1]
+    yes, no = np.atleast_2d(yes, no)
+    start, separated = np.zeros((len(yes), terms.width)), np.zeros(len(yes), dtype=bool)
+    start[:, 0] = logit((yes.sum(1) + 0.5) / ((yes + no).sum(1) + 1)) - np.mean(offset)
+    kept = np.insert(Basis(covariances(terms.products(yes + no))[1]).kept, 0, True, axis=1)
+    problem = _Problem(terms, yes, no, kept, offset)
+    weights = start.copy()
+    if len(yes) > 2 and columns.ndim == 2:
+        pooled = _Problem(terms, yes.mean(0)[None], no.mean(0)[None], kept.any(0)[None], offset)
+        near, runs_off = pooled.solved(start[:1])
+        separated[:] = runs_off & firth
+        weights[kept.sum(1) == pooled.kept.sum()] = start[0] if runs_off[0] else near
+    if not separated.all():
+        weights, separated = problem.solved(weights)
+    if firth and separated.any():
+        fits = np.flatnonzero(separated)
+        weights[fits] = problem.of_fits(fits)._replace(firth=True).solved(start[fits])[0]
+    weights = (back @ weights[..., None])[..., 0]
+    return Logistic(weights.reshape(*batch, -1), kept.reshape(*batch, -1), separated.reshape(batch))
+
+
+def ridged(columns: Array, yes: Array, no: Array, ridge: float) -> Array:
+    """(batch, 1 + terms): weights held finite, and shared among terms that copy each other, by a ridge."""
+    terms = Terms.with_intercept(columns)
+    start, odds = (
+        np.zeros((len(yes), terms.width)),
+        np.log(np.maximum(yes.sum(1), ridge) / np.maximum(no.sum(1), ridge))[:, None],
+    )
+    weights = _Problem(terms, yes, no, np.ones(start.shape, dtype=bool), odds, ridge).solved(start)[0]
+    weights[:, :1] += odds
+    return weights
+
+
+class _Problem(NamedTuple):
+    terms: Terms
+    yes: Array
+    no: Array
+    kept: Array
+    offset: Array | float
+    ridge: float = 0.0
+    firth: bool = False
+
+    def of_fits(self, fits: Array) -> "_Problem":
+        if len(fits) == len(self.yes):
+            return self
+        offset = np.asarray(self.offset)[fits] if np.ndim(self.offset) == 2 else self.offset
+        yes, no, kept = self.yes[fits], self.no[fits], self.kept[fits]
+        return self._replace(terms=self.terms.of_fits(fits), yes=yes, no=no, kept=kept, offset=offset)
+
+    def solved(self, start: Array) -> tuple[Array, Array]:
+        """The weights, and whether they were still running off when the fit had stopped improving."""
+        weights, running, fits = start * self.kept, np.zeros(len(start), dtype=bool), np.arange(len(start))
+        total = (self.yes + self.no).sum(1)
+        flat = np.full(len(start), 1e-16) if self.ridge or self.firth else np.maximum(1e-9, 1e-12 * total)
+        left, log_odds = self, self.terms.scores(weights) + self.offset
+        for _ in range(_MOST_STEPS):
+            step, gain = left._step(weights[fits], log_odds)
+            change = left.terms.scores(step)
+            reach = np.maximum(change.max(1), -change.min(1))
+            if len(far := np.flatnonzero((reach > _ALWAYS_DOWNHILL) | self.firth)):
+                share = left.of_fits(far)._downhill(weights[fits[far]], step[far], log_odds[far], change[far])
+                step[far], change[far] = step[far] * share, change[far] * share
+            weights[fits] += step
+            log_odds += change
+            going = (reach > _SETTLED_LOG_ODDS) & (gain > flat[fits])
+            if len(moved := np.flatnonzero(~going & (reach > _STILL_RUNNING))):
+                seen = left.yes[moved] + left.no[moved] > 0
+                running[fits[moved]] = np.abs(change[moved] * seen).max(1) > _STILL_RUNNING
+            if not going.any():
+                break
+            if not going.all():
+                fits, log_odds, left = fits[going], log_odds[going], left.of_fits(np.flatnonzero(going))
+        return weights, running
+
+    def _information(self, variances: Array) -> Array:
+        information = self.terms.products(variances) * self._both_kept
+        diagonal = np.einsum("...ii->...i", information)
+        diagonal += ~self.kept + self.ridge + 1e-15 * diagonal + 1e-100
+        return information
+
+    def _step(self, weights: Array, log_odds: Array) -> tuple[Array, Array]:
+        """Newton's step, and about how much it takes off the deviance."""
+        p, q = probability(log_odds), probability(-log_odds)
+        residuals, spread = self.yes * q - self.no * p, np.multiply(p, q, out=q)
+        variances = (self.yes + self.no) * spread
+        if self.firth:
+            leverage = variances * self.terms.quadratic(np.linalg.inv(self._information(variances)) * self._both_kept)
+            residuals, variances = residuals + leverage * (0.5 - p), variances + leverage * spread
+        gradient = (self.terms.sums(residuals) - self.ridge * weights) * self.kept
+        step = np.linalg.solve(self._information(variances), gradient[..., None])[..., 0]
+        return step, (step * gradient).sum(1)
+
+    @property
+    def _both_kept(self) -> Array:
+        return self.kept[:, None] & self.kept[..., None]
+
+    def _misfit(self, weights: Array, log_odds: Array) -> Array:
+        misfit = deviance(log_odds, self.yes, self.no) + self.ridge * (weights**2).sum(1)
+        if self.firth:
+            variances = (self.yes + self.no) * probability(log_odds) * probability(-log_odds)
+            misfit -= np.linalg.slogdet(self._information(variances))[1]
+        return misfit
+
+    def _downhill(self, weights: Array, step: Array, log_odds: Array, change: Array) -> Array:
+        """(fits, 1): how much of each step can be taken without making the fit worse."""
+        before, share = self._misfit(weights, log_odds), np.ones((len(step), 1))
+        for _ in range(_MOST_HALVINGS):
+            worse = self._misfit(weights + share * step, log_odds + share * change) > before + 1e-12 * (1 + abs(before))
+            if not worse.any():
+                break
+            share[worse] /= 2
+        return share
