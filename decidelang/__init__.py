@@ -10,6 +10,7 @@ from decidelang.core.version import __version__
 
 if TYPE_CHECKING:
     from decidelang.accuracy.costs import Costs
+    from decidelang.accuracy.formulas.examples import Examples, Score
     from decidelang.accuracy.joint import Joint
     from decidelang.accuracy.strategy import INCONCLUSIVE, Decisions, Fitted
     from decidelang.core.errors import DecideError, NotApplicable
@@ -17,11 +18,13 @@ if TYPE_CHECKING:
     from decidelang.front.api import Answer, Answers, Session, run
     from decidelang.judges.cases import Cases, Form
     from decidelang.plugin.hooks import hookimpl
+    from decidelang.plugin.method import method
     from decidelang.plugin.model import model
     from decidelang.plugin.rule import rule
 
 _HOMES = {
     "accuracy.costs": ["Costs"],
+    "accuracy.formulas.examples": ["Examples", "Score"],
     "accuracy.joint": ["Joint"],
     "accuracy.strategy": ["INCONCLUSIVE", "Decisions", "Fitted"],
     "front.api": ["Answer", "Answers", "Session", "run"],
@@ -29,6 +32,7 @@ _HOMES = {
     "judges.cases": ["Cases", "Form"],
     "front.notebook": ["load_ipython_extension"],
     "plugin.hooks": ["hookimpl"],
+    "plugin.method": ["method"],
     "plugin.model": ["model"],
     "plugin.rule": ["rule"],
     "core.vector": ["MISSING", "NEGATIVE", "POSITIVE"],
@@ -45,13 +49,16 @@ __all__ = [
     "Costs",
     "DecideError",
     "Decisions",
+    "Examples",
     "Fitted",
     "Form",
     "Joint",
     "NotApplicable",
+    "Score",
     "Session",
     "__version__",
     "hookimpl",
+    "method",
     "model",
     "rule",
     "run",

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.sample import Marker, Sample
+from decidelang.core.scales import Scale
 from decidelang.core.spelling import matching
 from decidelang.core.vector import MISSING, TOLERANCE, Array, cell_text
 from decidelang.stats.arithmetic import shares
@@ -19,6 +20,7 @@ class Cutoff(NamedTuple):
     value: float = math.nan
     positives: tuple[str, ...] = ()
     known: tuple[str, ...] = ()
+    scale: Scale | None = None
 
     def results(self, marker: Marker, codes: Array) -> Array:
         """Each cell's result. A text value that was never seen in fitting has none."""
@@ -32,6 +34,8 @@ class Cutoff(NamedTuple):
         return np.append(by_level, MISSING).astype(np.int8)[codes]
 
     def written(self, column: str) -> str:
+        if self.scale:
+            return f"{column} {self.scale.condition(self.direction, self.value)}"
         if self.direction != "%in%":
             return f"{column} {self.direction} {cell_text(self.value)}"
         quoted = [f'"{level}"' for level in self.positives]
@@ -79,7 +83,10 @@ class NumberCuts(NamedTuple):
         if below < 0 or above == len(levels):
             everyone = rising == (below < 0)
             return Cutoff(">=", -math.inf if everyone else math.inf)
-        return Cutoff(">=" if rising else "<=", _roundest(float(levels[below]), float(levels[above]), rising))
+        low, high, scale = float(levels[below]), float(levels[above]), self.marker.scale
+        on_a_word = scale is not None and scale.name != "limited"
+        value = (high if rising else low) if on_a_word else _roundest(low, high, rising)
+        return Cutoff(">=" if rising else "<=", value, scale=scale)
 
 
 class TextCuts(NamedTuple):

@@ -11,9 +11,9 @@ from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import Figures
 from decidelang.core.vector import TOLERANCE, Array, Vector
 from decidelang.stats.arithmetic import ratio
+from decidelang.stats.least_squares import Basis
 
 _COHEN = {"negligible": 0.0, "small": 0.02, "medium": 0.15, "large": 0.35}
-_REDUNDANT = 1e-10
 _MOST_STEPS = 200
 
 
@@ -31,21 +31,11 @@ def table_moments(joint: Joint, tests: Sequence[str]) -> Array:
     return np.moveaxis(products, -1, 0)
 
 
-def r_squared(matrix: Array, base: int) -> tuple[tuple[Array, Array], Array]:
-    """R2 from the first `base` predictors and from all, and (predictors, batch): which are not redundant.
-
-    Each predictor in turn is partialled out of the rest, unless those before it already determine it.
-    """
-    left, size = np.moveaxis(matrix, 0, -1).copy(), matrix.shape[-1] - 1
-    variances, counts = np.diagonal(matrix, axis1=1, axis2=2).T, np.zeros((size, len(matrix)), dtype=bool)
-    unexplained = [variances[-1]]
-    for place in range(size):
-        counts[place] = left[place, place] > _REDUNDANT * variances[place]
-        later = left[place, place + 1 :]
-        left[place + 1 :, place + 1 :] -= later[:, None] * np.where(counts[place], ratio(later, left[place, place]), 0)
-        unexplained.append(left[-1, -1].copy())
-    before, after = (1 - ratio(unexplained[count], variances[-1]) for count in (base, size))
-    return (_tidied(before), _tidied(after)), counts
+def r_squared(matrix: Array, base: int) -> tuple[Array, Array]:
+    """R2 from the first `base` predictors, and from all."""
+    added = Basis(matrix[:, :-1, :-1]).coordinates(matrix[:, -1, :-1]) ** 2
+    before, after = (_tidied(ratio(part.sum(1), matrix[:, -1, -1])) for part in (added[:, :base], added))
+    return before, after
 
 
 def _tidied(r2: Array) -> Array:

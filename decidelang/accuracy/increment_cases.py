@@ -1,110 +1,162 @@
-"""Incremental validity from cases, with its F test."""
+"""Incremental validity from cases: R2 with its F test, and the likelihood-ratio test."""
 
 import math
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.increment import r_squared
-from decidelang.core.chunks import chunks
+from decidelang.accuracy.formulas.examples import Examples
+from decidelang.accuracy.sample import Sample
+from decidelang.accuracy.spread import covariance_of, degrees_of
 from decidelang.core.vector import Array
+from decidelang.stats.least_squares import Basis, least_squares
+from decidelang.stats.logistic import deviance, logistic, probability
+from decidelang.stats.terms import Terms, covariances
 
-
-class Predictor(NamedTuple):
-    """Numbers, or codes from 0 for that many `categories`."""
-
-    values: Array
-    categories: int = 0
-
-    @property
-    def width(self) -> int:
-        return self.categories - 1 if self.categories else 1
+_FEWEST_EXPECTED = 7
+_INFORMATION_A_WEIGHT = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Regression:
-    """Complete rows. Each stands for `counts` cases, each of which has the `sampling` weight."""
+class Nested:
+    """Two regressions on the same cells: one on the first `base` terms, and one on them all."""
 
-    base: Sequence[Predictor]
-    added: Sequence[Predictor]
-    has_target: Array
-    counts: Array
-    sampling: Array | None = None
-
-    @property
-    def base_width(self) -> int:
-        return sum(predictor.width for predictor in self.base)
+    sample: Sample
+    examples: Examples
+    base: int
 
     @cached_property
-    def _mass(self) -> Array:
-        return self.counts * (1.0 if self.sampling is None else self.sampling / self.sampling.max())
-
-    @property
-    def base_rate(self) -> float:
-        return float(self._mass[self.has_target].sum() / self._mass.sum())
-
-    def _designs(self) -> Iterator[tuple[slice, Array]]:
-        """Some rows at a time: a column of ones, the predictors and the outcome."""
-        predictors = [p if p.categories else Predictor(_scaled(p.values)) for p in (*self.base, *self.added)]
-        for rows in chunks(len(self.counts), sum(predictor.width for predictor in predictors) + 2):
-            columns = [
-                values[rows, None] == np.arange(1, categories) if categories else values[rows]
-                for values, categories in predictors
-            ]
-            yield rows, np.column_stack([np.ones(rows.stop - rows.start), *columns, self.has_target[rows]])
+    def _terms(self) -> Terms:
+        """The intercept, the predictors' terms and, last, the aim."""
+        return Terms.standardised(np.column_stack([self.examples.values, self.examples.aim]))[0]
 
     @cached_property
-    def _products(self) -> Array:
-        """The mean products of the design's columns, with the target and without."""
-        weights = [self._mass * group / (self._mass @ group) for group in (self.has_target, ~self.has_target)]
-        return np.sum([[(x.T * weight[rows]) @ x for weight in weights] for rows, x in self._designs()], axis=0)
+    def _by_group(self) -> Array:
+        weights = self.examples.weight * np.stack([self.examples.aim, 1 - self.examples.aim])
+        return self._terms.products(weights / weights.sum(1, keepdims=True))
 
-    def moments(self, base_rate: Array) -> Array:
-        """Covariances in a population with each of these base rates."""
+    def moments(self, base_rate: Array | None = None) -> Array:
+        """Covariances of the terms and the aim, in the sample or in a population with each of these base rates."""
+        if base_rate is None:
+            return covariances(self._terms.products(self.examples.weight[None]))[1]
         rate = base_rate[:, None, None]
-        products = rate * self._products[0] + (1 - rate) * self._products[1]
-        return products[:, 1:, 1:] - products[:, 1:, :1] * products[:, :1, 1:]
+        return covariances(rate * self._by_group[0] + (1 - rate) * self._by_group[1])[1]
 
     @cached_property
     def informative(self) -> Array:
-        """Which of the predictors' columns those before them do not determine."""
-        return r_squared(self.moments(np.array([self.base_rate])), self.base_width)[1][:, 0]
+        """Which terms those before them do not determine."""
+        return Basis(self.moments()[0, :-1, :-1]).kept
+
+    @property
+    def _independent(self) -> bool:
+        return self.sample.weight is None and self.sample.cluster is None
+
+    @property
+    def _degrees(self) -> tuple[int, float]:
+        return int(self.informative[self.base :].sum()), float(self.sample.counts.sum() - self.informative.sum() - 1)
+
+    def _residuals(self, terms: int) -> Array:
+        values, aim = self._terms.columns[:, 1 : 1 + terms], self._terms.columns[:, -1]
+        weights = least_squares(values, aim, self.examples.weight)[0]
+        residuals = aim - weights[0] - values @ weights[1:]
+        return residuals * (np.abs(residuals).max() > 1e-9)
+
+    def _added(self, weight: Array) -> Array:
+        """(cells, directions): what the added terms hold beyond the base, orthonormal under these weights."""
+        mean, covariance = covariances(self._terms.products(weight[None])[0, :-1, :-1])
+        basis = Basis(covariance * weight.sum())
+        return (self._terms.columns[:, 1:-1] - mean) @ basis.to_basis[:, self.base :][:, basis.kept[self.base :]]
+
+    def _sandwich(self, scores: Array, weight: Array) -> Array:
+        return covariance_of(self.sample, scores * (weight / self.sample.mass)[:, None])
+
+    def _between(self, added: Array, weight: Array, before: Array, after: Array) -> Array:
+        """The sandwich's filling. The full model's residuals make it too thin, and the base model's too thick."""
+        return (self._sandwich(added * before[:, None], weight) + self._sandwich(added * after[:, None], weight)) / 2
 
     def f_test(self) -> dict[str, float]:
-        """Whether the added predictors add anything, in the sample as it was drawn."""
+        """Of the gain in R2, in the sample as it was drawn. With weights or clusters it is Wald's, by the sandwich."""
         from scipy.special import fdtrc
 
-        ((before,), (after,)), _ = r_squared(self.moments(np.array([self.base_rate])), self.base_width)
-        cases = float(self.counts.sum())
-        df1, df2 = int(self.informative[self.base_width :].sum()), cases - self.informative.sum() - 1
-        if df1 == 0 or df2 < 1 or before == 1:
+        (df1, df2), weight, cases = self._degrees, self.examples.weight, float(self.sample.counts.sum())
+        before, after = self._residuals(self.base), self._residuals(len(self.informative))
+        if df1 == 0 or df2 < 1 or not before.any():
             f = math.nan
-        elif after == 1:
+        elif not after.any():
             f = math.inf
         else:
-            f = (after - before) / df1 / ((1 - after) / df2) if self.sampling is None else self._wald(df1)
-        return {"n": cases, "f": f, "df1": df1, "df2": df2, "p_value": float(fdtrc(df1, df2, f))}
+            added = self._added(weight)
+            gain = (weight * before) @ added
+            if self._independent:
+                covariance = np.eye(df1) * (weight @ after**2) / df2
+            else:
+                covariance = self._sandwich(added * after[:, None], weight)
+                covariance *= cases / (cases - 1) if self.sample.cluster is None else 1
+            f, df2 = (
+                float(gain @ Basis(covariance).inverse @ gain) / df1,
+                min(df2, (self.sample.clusters or math.inf) - 1),
+            )
+        return {"f": f, "df1": df1, "df2": df2, "p_value": float(fdtrc(df1, df2, f))}
 
-    def _wald(self, added: int) -> float:
-        """Wald's F with the sandwich covariance, which allows for sampling weights."""
-        used = np.flatnonzero([True, *self.informative])
-        products = (self.base_rate * self._products[0] + (1 - self.base_rate) * self._products[1]) * self._mass.sum()
-        bread = np.linalg.inv(products[np.ix_(used, used)])
-        weights, meat, cases = bread @ products[used, -1], np.zeros_like(bread), self.counts.sum()
-        for rows, x in self._designs():
-            scores = x[:, used] * ((x[:, -1] - x[:, used] @ weights) * self._mass[rows] / self.counts[rows])[:, None]
-            meat += (scores.T * self.counts[rows]) @ scores
-        covariance = (bread @ meat @ bread)[-added:, -added:] * cases / (cases - 1)
-        return float(weights[-added:] @ np.linalg.pinv(covariance, hermitian=True) @ weights[-added:]) / added
+    def likelihood_ratio(self) -> dict[str, float]:
+        """Whether the added terms tell anything more. There is no test if the base leaves them nothing to vary in."""
+        df, left = self._degrees
+        if df == 0 or left < 1:
+            return {"chi2": 0.0 if left >= 1 else math.nan, "lr_p_value": math.nan}
+        return self._of_yes_no(df) if self.examples.yes_no else self._of_numbers(df, left)
+
+    def _of_yes_no(self, df: int) -> dict[str, float]:
+        """Where few events are expected the test errs by itself, on the other side from the score test: both must pass.
+
+        Odds ratios do not depend on how each group was sampled, so only the weights within a group count.
+        """
+        aim, values, counts = self.examples.aim, self._terms.columns[:, 1:-1], self.sample.counts / self.sample.copies
+        group = aim.astype(int)
+        weight = self.sample.mass * (np.bincount(group, counts) / np.bincount(group, self.sample.mass))[group]
+        yes, no = weight * aim, weight * (1 - aim)
+        fits = (logistic(part, yes, no, firth=False).weights for part in (values[:, : self.base], values))
+        before, after = (fit[0] + values[:, : len(fit) - 1] @ fit[1:] for fit in fits)
+        chi2 = max(0.0, round(float(deviance(before, yes, no) - deviance(after, yes, no)), 9))
+        information = weight * probability(before) * probability(-before)
+        added, terms = self._added(information), int(self.informative.sum()) + 1
+        sparse = (
+            information @ (added**2).sum(1) ** 2 > df / _FEWEST_EXPECTED
+            or information.sum() < _INFORMATION_A_WEIGHT * terms
+        )
+        statistic = chi2
+        if sparse or not self._independent:
+            score = (weight * (aim - probability(before))) @ added
+            statistic = min(chi2, float(score @ score) * max(0.0, 1 - self.base / counts.sum()))
+        if self._independent:
+            return {"chi2": chi2, "lr_p_value": _tail(statistic, np.eye(df), math.inf)}
+        by_model = (added.T * information * weight / counts) @ added
+        by_sandwich = self._between(added, weight, aim - probability(before), aim - probability(after))
+        effects = max(by_model, by_sandwich, key=np.trace)
+        return {"chi2": chi2, "lr_p_value": _tail(statistic, effects, degrees_of(self.sample))}
+
+    def _of_numbers(self, df: int, left: float) -> dict[str, float]:
+        """The F test, unless the errors are larger where the added terms vary most."""
+        weight, counts = self.examples.weight, self.sample.counts / self.sample.copies
+        before, after = self._residuals(self.base), self._residuals(len(self.informative))
+        if not after.any():
+            return {"chi2": math.inf, "lr_p_value": 0.0} if before.any() else {"chi2": 0.0, "lr_p_value": math.nan}
+        left = max(1.0, counts.sum() - (self.sample.counts.sum() - left))
+        unexplained, added = float(weight @ after**2), self._added(weight)
+        gain = float((((weight * before) @ added) ** 2).sum())
+        by_model = (added.T * weight**2 / counts) @ added
+        by_sandwich = self._between(added, weight, before, after) * counts.sum() / unexplained
+        effects, left_df = max(by_model, by_sandwich, key=np.trace), min(left, 2 * degrees_of(self.sample))
+        chi2 = float(counts.sum() * math.log1p(gain / unexplained))
+        return {"chi2": chi2, "lr_p_value": _tail(gain / unexplained * left, effects, left_df)}
 
 
-def _scaled(values: Array) -> Array:
-    """Centred and of modest size, so that sums of products lose no digits; a constant becomes exactly 0."""
-    if values.min() == values.max():
-        return np.zeros(len(values))
-    values = values / np.abs(values).max()
-    values = values - values.mean()
-    return values / np.abs(values).max()
+def _tail(statistic: float, effects: Array, left: float) -> float:
+    """Rao and Scott's p value for a chi-square whose parts have the eigenvalues of `effects` as their variances."""
+    from scipy.special import chdtrc, fdtrc
+
+    total = float(np.trace(effects))
+    if not total > 0:
+        return 1.0
+    df = total**2 / float((effects**2).sum())
+    return float(chdtrc(df, statistic / total * df) if math.isinf(left) else fdtrc(df, left, statistic / total))

@@ -65,6 +65,8 @@ class Calls(NamedTuple):
     probability: Array | None = None
     on_own_cases: "Calls | None" = None
     """Beside cross-validated calls, those of the predictor that was fitted on every case."""
+    fold: Array | None = None
+    repeats: int = 1
 
     @staticmethod
     def of(predictor: Predictor, sample: Sample, scored: str = "observed") -> "Calls":
@@ -78,7 +80,8 @@ class Calls(NamedTuple):
     def among(self, cells: Array) -> "Calls":
         entries = cells[self.cell]
         cell, own = (np.cumsum(cells) - 1)[self.cell[entries]], self.on_own_cases and self.on_own_cases.among(cells)
-        return Calls(self.sample.take(cells), self.scored, cell, self.cases[entries], *self._made(entries), own)
+        made, fold = self._made(entries), None if self.fold is None else self.fold[entries]
+        return Calls(self.sample.take(cells), self.scored, cell, self.cases[entries], *made, own, fold, self.repeats)
 
     def beside(self, other: "Calls") -> "Calls":
         """These calls on the entries of `other`, where that has more of them."""
@@ -107,4 +110,5 @@ def cross_validated(learner: Learner, training: Training) -> Calls:
     batches = tracked(FoldBatch.all_of(sample, folds), f"Cross-validating {learner.name}")
     parts = zip(*(learner.held_out(training, batch) for batch in batches))
     made = Predictions._make(None if part[0] is None else np.concatenate(part) for part in parts)
-    return Calls(sample, "cross-validated", folds.cell, folds.cases / folds.repeats, *made)
+    cases = folds.cases / folds.repeats
+    return Calls(sample, "cross-validated", folds.cell, cases, *made, None, folds.fold, folds.repeats)

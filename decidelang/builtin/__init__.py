@@ -1,4 +1,4 @@
-"""The built-in rules and models, offered through the same hooks as a stranger's."""
+"""The built-in rules, models and methods, offered through the same hooks as a stranger's."""
 
 from collections.abc import Iterable
 
@@ -19,3 +19,11 @@ def decidelang_models() -> Iterable[object]:
     from decidelang.builtin.models import communal, interactions, linear, quadratic, scatter
 
     return [linear, communal, scatter, quadratic, interactions]
+
+
+@hookimpl
+def decidelang_methods() -> Iterable[object]:
+    from decidelang.builtin.methods import best, equal, logistic, regression
+    from decidelang.builtin.points import points
+
+    return [logistic, regression, equal, points, best]

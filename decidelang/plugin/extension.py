@@ -1,4 +1,4 @@
-"""What rules and models have in common: a function whose signature gives its arguments and whose docstring its help."""
+"""What plugins offer: a function whose signature gives its arguments and whose docstring its help."""
 
 import inspect
 import sys
@@ -69,7 +69,7 @@ class Extension:
 
 
 class PluginFault(DecideError):
-    """A rule or model broke its side of the contract."""
+    """A rule, model or method broke its side of the contract."""
 
 
 def bind(

@@ -1,4 +1,4 @@
-"""The two hooks. Built-in rules and models come in through them like anyone's."""
+"""The three hooks. Built-in rules, models and methods come in through them like anyone's."""
 
 from collections.abc import Iterable
 
@@ -19,4 +19,10 @@ def decidelang_rules() -> Iterable[object]:
 @hookspec
 def decidelang_models() -> Iterable[object]:
     """Return the plugin's models of judgment: functions decorated with `decidelang.model`."""
+    return ()
+
+
+@hookspec
+def decidelang_methods() -> Iterable[object]:
+    """Return the plugin's methods for `formula`: functions decorated with `decidelang.method`."""
     return ()

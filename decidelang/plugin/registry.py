@@ -1,4 +1,4 @@
-"""Finds plugins and keeps their rules and models. One that fails is reported by name, and the rest keep working."""
+"""Finds plugins and keeps what they offer. One that fails is reported by name, and the rest keep working."""
 
 import sys
 from collections.abc import Callable, Iterable
@@ -15,10 +15,11 @@ import pluggy
 from decidelang.core.words import as_code, listing
 from decidelang.plugin import hooks
 from decidelang.plugin.extension import BUILT_IN
+from decidelang.plugin.method import FormulaMethod
 from decidelang.plugin.model import Model
 from decidelang.plugin.rule import Rule
 
-_HOOKS = ("decidelang_rules", "decidelang_models")
+_HOOKS = ("decidelang_rules", "decidelang_models", "decidelang_methods")
 
 
 @dataclass
@@ -27,7 +28,7 @@ class Plugin:
     origin: str
     problems: list[str] = field(default_factory=list)
     offers: dict[str, list[str]] = field(default_factory=dict)
-    """The names of its rules and of its models, once those have been collected."""
+    """The names of its rules, models and methods, once those have been collected."""
 
 
 class Registry:
@@ -56,9 +57,13 @@ class Registry:
     def models(self) -> dict[str, Model]:
         return self._collect("decidelang_models", Model)
 
+    @cached_property
+    def methods(self) -> dict[str, FormulaMethod]:
+        return self._collect("decidelang_methods", FormulaMethod)
+
     def collect_all(self) -> None:
-        """Call both hooks now, so that `problems` and each plugin's `offers` are whole."""
-        _ = self.rules, self.models
+        """Call every hook now, so that `problems` and each plugin's `offers` are whole."""
+        _ = self.rules, self.models, self.methods
 
     @property
     def problems(self) -> list[str]:

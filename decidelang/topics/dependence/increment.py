@@ -1,21 +1,20 @@
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from decidelang.accuracy.increment import cohen_label
-from decidelang.core.errors import DecideError, located
+from decidelang.core.errors import DecideError
 from decidelang.core.result import Result, View
-from decidelang.core.words import figure, fixed, listing
+from decidelang.core.words import listing
 from decidelang.session.answers.scoreboard import some_points
 from decidelang.session.declared_tables import counted_table
 from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
-from decidelang.session.samples import row_expression
+from decidelang.session.measured import predictor
 from decidelang.session.state import DataTest, Test, ValidityTest
 from decidelang.session.statement import statement
-from decidelang.syntax.nodes import Node
 from decidelang.topics.dependence.increment_declared import Increment, from_correlations, from_figures
+from decidelang.topics.dependence.increment_verdict import of_cases, of_figures
 
 _GAIN = ("r2_base", "r2_full", "delta_r2", "f2")
 
@@ -30,17 +29,18 @@ _GAIN = ("r2_base", "r2_full", "delta_r2", "f2")
     query=True,
 )
 def run(call: Invocation) -> Result:
-    """Incremental validity: how much more of the outcome's variance is explained once some tests are added.
+    """Incremental validity: what some tests add to those already in use.
 
-    It gives R2 before and after, their difference, and Cohen's f2 with its label. It works from tests' figures, from
-    validities and overall correlations alone, and from data, where any numeric or text column may be named and there
-    is an F test. A gain in R2 belongs to a weighted sum of the results; `compare` shows what a vote would gain.
+    From tests' figures, or from validities and overall correlations alone, it gives R2 before and after. On data, where
+    any column may be named, a likelihood-ratio test says whether they add anything, and the AUC on unseen cases how
+    much; for a `criterion` that is a number, the correlation. The gain belongs to a weighted sum of the results:
+    `compare` shows what a vote would gain.
     """
     if "over" not in call.options:
         raise DecideError("`increment` needs `over`, and the tests that are already in use.", call.statement.usage)
     items = [*call.lists["over"], *call.names]
     names = call.distinct_names(items, "the name of a test")
-    tests = {name: _predictor(call, name, node) for name, node in zip(names, items)}
+    tests = {name: predictor(call.state, name, node) for name, node in zip(names, items)}
     base, added = names[: -len(call.names)], names[-len(call.names) :]
     from_data = [name for name, test in tests.items() if isinstance(test, DataTest)]
     if 0 < len(from_data) < len(names):
@@ -49,23 +49,20 @@ def run(call: Invocation) -> Result:
             f" ({listing(name for name in names if name not in from_data)}).",
             "Name predictors of one kind.",
         )
-    grid, figures, notes, proviso = _increment(call, tests, added, base)
+    grid, figures, notes, proviso, looks = _increment(call, tests, added, base)
     columns = {name: figures[name] for name in _GAIN} | {"label": cohen_label(figures["f2"])} | figures
-    table, axes = grid.table(columns, np.arange(len(grid)))
+    table, axes = grid.table({n: v for n, v in columns.items() if not n.startswith("_")}, np.arange(len(grid)))
     shown, title = some_points(table, len(grid))
-    views = [View(shown.select(name for name in shown.columns if name != "n"), title)]
-    verdict = [_in_words(table.rows()[0], added, base, proviso, call.state.settings.level)] if len(grid) == 1 else []
+    if "lr_p_value" in figures:
+        measure = "auc" if "auc_diff" in figures else "r"
+        own = (f"{measure}_{part}" for part in ("base", "full", "diff", "diff_low", "diff_high"))
+        shown = shown.select([*axes, *own, "lr_p_value"])
+        verdict = of_cases(figures, grid, listing(added), listing(base), call.state.settings.level, looks)
+    else:
+        shown = shown.select([*axes, *_GAIN])
+        verdict = of_figures(table.rows()[0], listing(added), listing(base), proviso) if len(grid) == 1 else []
+    views = [View(shown, title, f"What {listing(added)} add{'s' * (len(added) == 1)} to {listing(base)}")]
     return unless_circular(Result(table, views=views, verdict=verdict, notes=notes, axes=axes), call.state, names)
-
-
-def _predictor(call: Invocation, name: str, node: Node) -> Test:
-    """A declared test or, failing that, a column as it was measured."""
-    state = call.state
-    if name in state.tests or state.data is None:
-        return state.test(name, node.span)
-    with located(node.span):
-        state.data.fitting.table.name_of(name)
-        return DataTest(row_expression(node, state), learns_cut=True)
 
 
 def _increment(call: Invocation, tests: dict[str, Test], added: Sequence[str], base: Sequence[str]) -> Increment:
@@ -73,7 +70,7 @@ def _increment(call: Invocation, tests: dict[str, Test], added: Sequence[str], b
     if from_data := {name: test for name, test in tests.items() if isinstance(test, DataTest)}:
         from decidelang.topics.dependence.increment_on_data import from_rows
 
-        return from_rows(state, from_data, len(base))
+        return from_rows(state, from_data, added, base, call.looks)
     if state.data is not None and state.data.fitting.keep is not None:
         problem = f"`by` and `where` pick rows, but {listing(tests)} did not come from the data."
         raise DecideError(problem, "Leave them out.")
@@ -82,18 +79,5 @@ def _increment(call: Invocation, tests: dict[str, Test], added: Sequence[str], b
     if table := counted_table(state, list(tests)):
         from decidelang.topics.dependence.increment_on_data import from_counts
 
-        return from_counts(state, table, added, base)
+        return from_counts(state, table, added, base, call.looks)
     return from_figures(state, added, base)
-
-
-def _in_words(row: dict, added: Sequence[str], base: Sequence[str], proviso: str, level: float) -> str:
-    lead = f"{proviso}adding" if proviso else "Adding"
-    change = f"{lead} {listing(added)} to {listing(base)}"
-    if not row["delta_r2"]:
-        return f"{change} explains nothing more: R2 stays at {figure(row['r2_base'] or 0)}."
-    sentence = f"{change} raises R2 from {figure(row['r2_base'])} to {figure(row['r2_full'])}, a {row['label']} gain"
-    if row.get("p_value") is None or math.isnan(row["p_value"]):
-        return f"{sentence}."
-    p = "p < 0.001" if row["p_value"] < 0.001 else f"p = {fixed(row['p_value'])}"
-    chance = "more than chance would give" if row["p_value"] < 1 - level else "but one that chance could explain"
-    return f"{sentence}, {chance} (F({row['df1']:.0f}, {row['df2']:.0f}) = {figure(row['f'], 2)}, {p})."

@@ -11,6 +11,7 @@ from decidelang.accuracy.increment import completed, gain, r_squared, table_mome
 from decidelang.accuracy.score import Figures
 from decidelang.core.chunks import chunks
 from decidelang.core.errors import DecideError
+from decidelang.core.notes import Note, assumption, warning
 from decidelang.core.vector import Array
 from decidelang.core.words import listing
 from decidelang.language.sweeps import Grid, check_size
@@ -24,19 +25,20 @@ MAX_BY_VALIDITY = 40
 
 
 class Increment(NamedTuple):
-    """`figures` has a value for each point of the grid."""
+    """`figures` has a value for each point of the grid. `looks` counts the tests that share one error rate."""
 
     grid: Grid
     figures: Figures
-    notes: list[str]
+    notes: list[Note]
     proviso: str = ""
+    looks: int = 1
 
 
 def from_figures(state: State, added: Sequence[str], base: Sequence[str]) -> Increment:
     tests = [*base, *added]
     evidence = Declared(state, tests, state.axes_in_use)
     parts = [
-        (batch.points, gain(*r_squared(table_moments(batch.joint, tests), len(base))[0]))
+        (batch.points, gain(*r_squared(table_moments(batch.joint, tests), len(base))))
         for batch in evidence.batches(tests)
     ]
     notes = evidence.assumptions(intervals=False)
@@ -55,7 +57,7 @@ def from_correlations(state: State, added: Sequence[str], base: Sequence[str]) -
     matrix, stated, notes = _stated_matrix(state, tests, grid)
     wanted = [*range(len(named)), len(tests)]
     parts = [completed(matrix[part], stated) for part in chunks(len(grid), int(stated.sum()) ** 2)]
-    figures = gain(*r_squared(np.concatenate(parts)[:, wanted][:, :, wanted], len(base))[0])
+    figures = gain(*r_squared(np.concatenate(parts)[:, wanted][:, :, wanted], len(base)))
     impossible = np.flatnonzero(np.isnan(figures["r2_full"]))
     if len(impossible) == len(grid):
         raise DecideError(
@@ -66,26 +68,21 @@ def from_correlations(state: State, added: Sequence[str], base: Sequence[str]) -
             " very valid tests must agree.",
         )
     if len(impossible):
-        notes.append(
-            f"The correlation matrix is not positive definite at {len(impossible):,} of the {len(grid):,} points (the"
-            f" first is {grid.label(int(impossible[0]))}), so the rows there are NA."
-        )
+        where = f"{len(impossible):,} of the {len(grid):,} points, first at {grid.label(int(impossible[0]))}"
+        notes.append(warning("impossible_points", f"These figures cannot hold together at {where}; those are NA."))
     unstated = [f"{named[a]} with {named[b]}" for a, b in combinations(range(len(named)), 2) if not stated[a, b]]
     if unstated:
-        notes.insert(
-            0,
-            f"No correlation is stated for {listing(unstated, 'or', most=6)}. Maximum entropy fills that in: the tests"
-            " agree only as far as the outcome and the stated correlations explain. Real tests usually agree more, and"
-            " so add less; `correlate A B overall .3` states it.",
-        )
+        lacking = f"No correlation is stated for {listing(unstated, 'or', most=6)}"
+        text = f"{lacking}. Real tests usually agree, and so add less: state it with `correlate A B overall .3`."
+        notes.insert(0, warning("unstated_correlation", text, f"{lacking}."))
     return Increment(grid, figures, notes, "If the tests are otherwise unrelated, " if unstated else "")
 
 
-def _stated_matrix(state: State, tests: list[str], grid: Grid) -> tuple[Array, Array, list[str]]:
+def _stated_matrix(state: State, tests: list[str], grid: Grid) -> tuple[Array, Array, list[Note]]:
     """The correlations of the tests and the outcome, which of them are known, and what that rests on."""
     size = len(tests) + 1
     matrix, stated = np.tile(np.eye(size), (len(grid), 1, 1)), np.eye(size, dtype=bool)
-    notes = ["This uses the validities and overall correlations as if they came from one sample."]
+    notes = [assumption("one_sample", "The validities and correlations are taken to come from one sample.")]
 
     def put(row: int, column: int, values: Array) -> None:
         matrix[:, row, column] = matrix[:, column, row] = values

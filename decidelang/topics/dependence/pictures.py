@@ -15,6 +15,10 @@ from decidelang.render.pictures.shapes import Axis, Mark, Picture, Ranges
 from decidelang.session.answers.increment_picture import STAGES, explained
 
 _ENDS = {"high": "highest possible", "assumed": "as assumed elsewhere", "low": "lowest possible"}
+_ON_UNSEEN_CASES = {
+    "auc": ("Area under the ROC curve, on unseen cases", 0.5),
+    "r": ("Correlation, on unseen cases", 0.0),
+}
 EXPLAINED = "Share of the outcome's variance explained (R2)"
 
 
@@ -49,7 +53,27 @@ def _along(result: Result, table: Table, curves: Mapping[str, str], column: str)
 
 
 def of_increment(result: Result) -> Choices:
+    table = result.table
+    measure = next((name for name in _ON_UNSEEN_CASES if f"{name}_diff" in table), None)
+    stages = dict(zip((f"{measure}_base", f"{measure}_full"), STAGES.values()))
     if sweeps.varying(result):
-        gain = partial(_along, result, result.table, {"delta_r2": ""}, "delta_r2")
-        return {"sweep": partial(_along, result, result.table, STAGES, "r2"), "delta_r2": gain}
-    return {"r2": lambda: explained(result, np.array([result.table[name][0] for name in STAGES]), EXPLAINED)}
+        r2, gain = (
+            partial(_along, result, table, STAGES, "r2"),
+            partial(_along, result, table, {"delta_r2": ""}, "delta_r2"),
+        )
+        if measure and np.ptp(table[f"{measure}_full"]) + np.ptp(table[f"{measure}_base"]) > 0:
+            return {"sweep": partial(_along, result, table, stages, measure), "r2": r2, "delta_r2": gain}
+        return {"sweep": r2, "delta_r2": gain}
+    fitted = {"r2": lambda: explained(result, np.array([table[name][0] for name in STAGES]), EXPLAINED)}
+    return {measure: partial(_before_and_after, result, measure), **fitted} if measure else fitted
+
+
+def _before_and_after(result: Result, measure: str) -> Picture:
+    values, low, high = (
+        np.array([result.table[f"{measure}_{stage}{end}"][0] for stage in ("base", "full")])
+        for end in ("", "_low", "_high")
+    )
+    require_figures(values)
+    label, chance = _ON_UNSEEN_CASES[measure]
+    ranges = Ranges(Axis(label), list(STAGES.values()), [Mark("", values, (low, high))], reference=chance)
+    return Picture("Incremental validity", [ranges], [line(sentence) for sentence in result.verdict])

@@ -159,7 +159,7 @@ def increment_in_worlds(call: Invocation, added: Sequence[str], base: Sequence[s
 
 
 def _increment(batch: Batch, added: Sequence[str], base: Sequence[str]) -> Figures:
-    return gain(*r_squared(table_moments(batch.joint, [*base, *added]), len(base))[0])
+    return gain(*r_squared(table_moments(batch.joint, [*base, *added]), len(base)))
 
 
 def _rule_columns(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.support import THREE_TESTS, error_of, rows, run, said
+from tests.support import THREE_TESTS, error_of, noted, rows, run
 
 # McGrath, Table 1: rYA rYB rYC rAB rAC rBC, then R2 AB, R2 ABC, delta R2 B, delta R2 BC, f2 B, f2 BC.
 TABLE_1 = [
@@ -45,7 +45,7 @@ def test_an_unstated_correlation_is_independence_given_the_outcome():
     by_figures = row(THREE_TESTS + "increment B C over A")
     alone = run(BY_VALIDITY.format(*[validity] * 3) + "increment B C over A")
     assert alone.table.rows() == [pytest.approx(by_figures)]
-    assert "No correlation is stated" in said(alone)
+    assert "unstated_correlation" in noted(alone)
     assert row(f"{THREE_TESTS}test C validity {validity}; increment B C over A") == pytest.approx(by_figures)
 
 
@@ -68,7 +68,7 @@ def test_a_matrix_that_is_not_positive_definite(stated):
 def test_impossible_points_of_a_sweep_are_na():
     result = run("sweep r in c(-.9, 0); test A B validity .5; correlate A B overall r; increment B over A")
     assert result.table.columns["r2_full"].cells() == [None, pytest.approx(0.5)]
-    assert "not positive definite at 1 of the 2 points" in said(result)
+    assert "impossible_points" in noted(result)
 
 
 def test_heart_disease(real_file):
@@ -142,7 +142,8 @@ def test_by_where_and_a_swept_definition(cases):
 def test_a_redundant_predictor_takes_no_degree_of_freedom(cases):
     script = 'load "cases.csv"; outcome y; derive twice = 2 * x; increment kind {} over x'
     with_copy, without = (row(script.format(more), folder=cases[0]) for more in ("twice", ""))
-    assert with_copy == pytest.approx(without)
+    same = ("r2_full", "f", "df1", "df2", "p_value", "chi2", "lr_p_value")
+    assert [with_copy[name] for name in same] == pytest.approx([without[name] for name in same])
 
 
 def test_counts_behave_as_loaded_data():

@@ -1,0 +1,1 @@
+"""Scores learned from predictors as they were measured."""

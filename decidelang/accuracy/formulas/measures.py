@@ -1,0 +1,108 @@
+"""How predictors as measured become columns of numbers, in the sample that is learned from and in any other."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from decidelang.accuracy.formulas.examples import Term
+from decidelang.accuracy.sample import Marker, Sample
+from decidelang.core.errors import DecideError
+from decidelang.core.scales import date_words, number_text
+from decidelang.core.spelling import matching
+from decidelang.core.vector import MISSING, Array
+from decidelang.core.words import as_code
+
+MAX_TERMS = 200
+MAX_VALUES = 100_000_000
+FEWER_TERMS = "Use fewer predictors, or group the values of a text column with `derive`."
+_YES_NO = ((0.0, "no"), (1.0, "yes"))
+
+
+class Measure(NamedTuple):
+    """Text has a 0/1 term for each of its `categories` but the first. A titre counts doublings from `lowest_titre`."""
+
+    name: str
+    terms: tuple[Term, ...]
+    categories: tuple[str, ...] = ()
+    lowest_titre: float = 0.0
+
+    @staticmethod
+    def of(sample: Sample, name: str, code: str) -> "Measure":
+        marker = sample.markers.get(name)
+        if marker is None:
+            return Measure(name, (Term(name, name, f"ifelse({code}, 1, 0)", _YES_NO),))
+        if marker.numeric:
+            return _on_scale(name, code, marker) if marker.scale else Measure(name, (Term(name, name, code),))
+        seen = tuple(marker.levels[np.bincount(sample.codes[name] + 1, minlength=len(marker.levels) + 1)[1:] > 0])
+        terms = (
+            Term(f"{name}: {level}", name, f"({code} == {_quoted(level)})", ((0.0, seen[0]), (1.0, level)))
+            for level in seen[1:] or seen
+        )
+        return Measure(name, tuple(terms), seen)
+
+    def values(self, sample: Sample) -> Array:
+        """(cells, terms), NaN for a gap or for a category that was never seen."""
+        codes, marker = sample.codes[self.name], sample.markers.get(self.name)
+        levels = np.array([0.0, 1.0]) if marker is None else marker.levels
+        if (codes == MISSING).all():
+            return np.full((len(codes), len(self.terms)), np.nan)
+        if (marker is None or marker.numeric) == bool(self.categories):
+            raise DecideError(
+                f"`{self.name}` holds numbers in one file and text in the other.", "Code it alike in both."
+            )
+        if not self.categories:
+            return np.append(self._scored(levels), np.nan)[codes, None]
+        key = matching([*self.categories, *levels])
+        known = {key(level): place for place, level in enumerate(self.categories)}
+        place = np.array([*(known.get(key(level), MISSING) for level in levels), MISSING])[codes, None]
+        return np.where(place == MISSING, np.nan, place == np.arange(len(self.categories))[-len(self.terms) :])
+
+    def _scored(self, levels: Array) -> Array:
+        return np.log2(np.maximum(levels / self.lowest_titre, 0.5)).round(3) + 1 if self.lowest_titre else levels
+
+
+def _on_scale(name: str, code: str, marker: Marker) -> Measure:
+    scale = marker.scale
+    assert scale is not None
+    if not scale.graded:
+        days = tuple(zip(marker.levels.tolist(), date_words(marker.levels)))
+        return Measure(name, (Term(name, name, f'({code} - "1970-01-01")', days, code),))
+    titres = scale.scores[scale.scores > 0] if scale.name == "titres" else ()
+    measure = Measure(name, (), lowest_titre=float(min(titres, default=0)))
+    words = tuple(sorted(dict(zip(measure._scored(scale.scores).tolist()[::-1], scale.words[::-1])).items()))
+    steps = [
+        f"{'' if at - below == 1 else number_text(round(at - below, 9)) + ' * '}({code} >= {_quoted(word)})"
+        for (below, _), (at, word) in pairwise(words)
+    ]
+    total = " + ".join([number_text(words[0][0])] * bool(words[0][0] or not steps) + steps)
+    return measure._replace(terms=(Term(name, name, f"({total})", words, code),))
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+@dataclass(frozen=True)
+class Measures:
+    each: tuple[Measure, ...]
+
+    @staticmethod
+    def of(sample: Sample, names: Sequence[str], code: Mapping[str, str] | None = None) -> "Measures":
+        """`code` is how a script writes a predictor, where that is not its name."""
+        measures = Measures(tuple(Measure.of(sample, name, (code or {}).get(name, as_code(name))) for name in names))
+        if (terms := len(measures.terms)) > MAX_TERMS:
+            raise DecideError(f"These predictors need {terms:,} weights, past the limit of {MAX_TERMS}.", FEWER_TERMS)
+        if terms * len(sample.counts) > MAX_VALUES:
+            problem = f"{terms} weights times {len(sample.counts):,} cases is past the limit of {MAX_VALUES:,}."
+            raise DecideError(problem, FEWER_TERMS)
+        return measures
+
+    @property
+    def terms(self) -> tuple[Term, ...]:
+        return tuple(term for measure in self.each for term in measure.terms)
+
+    def values(self, sample: Sample) -> Array:
+        return np.hstack([measure.values(sample) for measure in self.each])

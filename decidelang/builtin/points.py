@@ -1,0 +1,110 @@
+"""A score of small whole numbers, to add up at a bedside."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from decidelang.accuracy.formulas.examples import Band, Derived, Examples, Score, Term, weighted_sum
+from decidelang.builtin.methods import CLINIC, needs_spare_cases
+from decidelang.core.errors import DecideError
+from decidelang.core.vector import Array
+from decidelang.plugin.method import method
+from decidelang.stats.least_squares import least_squares
+from decidelang.stats.logistic import logistic
+
+_MOST_POINTS, _MOST_BANDS = 100, 10
+
+
+@method(counts=True, example=CLINIC + "formula points marker score sex")
+def points(train: Examples, most: int = 5, bands: int = 4) -> Score:
+    """Small whole-number points for bands of each predictor, to add up, with the risk at each total.
+
+    A number is cut at round values into `bands` of about equal size. Each band stands for its mean in a regression,
+    so points rise or fall steadily. The strongest predictor gets from 0 to `most` points, and the rest in proportion.
+    """
+    for name, value, least, limit in (("most", most, 1, _MOST_POINTS), ("bands", bands, 2, _MOST_BANDS)):
+        if type(value) is not int or not least <= value <= limit:
+            problem = f"`{name}` must be a whole number from {least} to {limit}."
+            raise DecideError(problem, "Write it as `points(most = 5, bands = 4)`.")
+    needs_spare_cases(train, "points")
+    edges = [_edges(column, train.weight, bands) for column in train.values.T]
+    band = [np.searchsorted(own, column, side="right") for own, column in zip(edges, train.values.T)]
+    means = [np.bincount(at, train.weight * x) / np.bincount(at, train.weight) for at, x in zip(band, train.values.T)]
+    banded = np.column_stack([mean[at] for mean, at in zip(means, band)])
+    if train.yes_no:
+        slopes = logistic(banded, train.weight * train.aim, train.weight * (1 - train.aim)).weights[1:]
+    else:
+        slopes = least_squares(banded, train.aim, train.weight)[0][1:]
+    effects = {
+        source: np.concatenate([[0.0], *(slopes[term] * (means[term][1:] - means[term][0]) for term in own)])
+        for source, own in train.predictors.items()
+    }
+    unit = max(np.ptp(effect) for effect in effects.values()) / most
+    worth = {
+        source: np.round((effect - effect.min()) / unit + 1e-9) if unit > 1e-12 * train.aim.std() else 0 * effect
+        for source, effect in effects.items()
+    }
+    return _score(train, edges, worth)
+
+
+def _score(train: Examples, edges: list[Array], worth: dict[str, Array]) -> Score:
+    """`worth` has the points of each predictor's lowest band or first category, and then those from each edge."""
+    steps: list[tuple[int, float, float]] = []
+    table: list[Band] = []
+    for source, own in train.predictors.items():
+        given, cuts = worth[source], [(term, float(edge)) for term in own for edge in edges[term]]
+        rises = np.diff(given) if len(own) == 1 else given[1:] - given[0]
+        steps += [(term, edge, rise) for (term, edge), rise in zip(cuts, rises) if rise]
+        if len(own) > 1 and rises.any():
+            words = [train.terms[own[0]].word(0), *(train.terms[term].word(1) for term, _ in cuts)]
+            table += [Band(source, word, int(each)) for word, each in zip(words, given)]
+        elif rises.any():
+            words = _bands_in_words(train.terms[own[0]], edges[own[0]][rises != 0].tolist())
+            table += [Band(source, word, int(each)) for word, each in zip(words, given[np.append(True, rises != 0)])]
+    read, from_edge = [term for term, _, _ in steps], np.array([edge for _, edge, _ in steps])
+    derived = Derived(
+        tuple(_step(train.terms[term], edge) for term, edge, _ in steps), lambda x: x[:, read] >= from_edge
+    )
+    weights = np.array([sum(given[0] for given in worth.values()), *(rise for _, _, rise in steps)])
+    used = np.array([worth[term.source].any() for term in train.terms])
+    return Score(lambda x: weighted_sum(weights)(derived.of(x)), "any", used, weights, derived, bands=table)
+
+
+def _step(term: Term, edge: float) -> Term:
+    two_words = bool(term.words) and not term.operand
+    return Term(term.name if two_words else f"{term.name} >= {term.word(edge)}", term.source, term.at_least(edge))
+
+
+def _bands_in_words(term: Term, edges: list[float]) -> list[str]:
+    if term.words and not term.operand:
+        return [word for _, word in term.words]
+    words = [term.word(edge) for edge in edges]
+    between = [f"{low} to under {high}" for low, high in pairwise(words)]
+    return [f"under {words[0]}", *between, f"{words[-1]} or more"]
+
+
+def _edges(values: Array, weight: Array, bands: int) -> Array:
+    """Where each band but the lowest starts. Every band has some of the cases."""
+    distinct, place = np.unique(values, return_inverse=True)
+    if len(distinct) <= bands + 1:
+        windows = list(pairwise(distinct))
+    else:
+        through = np.bincount(place, weight).cumsum() / weight.sum()
+        wanted = np.arange(1, bands)[:, None] / bands + np.array([-0.2, 0.2]) / bands
+        low, high = np.searchsorted(through, wanted - 1e-9).T
+        low = low.clip(max=len(distinct) - 2)
+        windows = list(zip(distinct[low], distinct[np.maximum(high, low + 1)]))
+    edges = np.array([_roundest(float(low), float(high)) for low, high in windows])
+    return edges[np.unique(np.searchsorted(distinct, edges), return_index=True)[1]]
+
+
+def _roundest(low: float, high: float) -> float:
+    """The roundest number above `low` and no higher than `high`; a whole one if both are."""
+    for digits in range(-math.floor(math.log10(max(abs(low), abs(high)))) - 1, 320):
+        for step in (10.0**-digits, 10.0**-digits / 2):
+            middle = round((low / 2 + high / 2) / step)
+            for multiple in (middle, middle + 1, middle - 1):
+                if low < (candidate := round(multiple * step, digits + 1)) <= high:
+                    return candidate + 0.0
+    return high

@@ -1,0 +1,92 @@
+"""What must be refused, or said, about predictors that are taken as they were measured."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from decidelang.accuracy.formulas.measures import Measure
+from decidelang.accuracy.sample import Sample
+from decidelang.accuracy.selection import conditions, only_after, run_more_after, uneven
+from decidelang.core.errors import DecideError
+from decidelang.core.notes import Note, assumption, method, warning
+from decidelang.core.vector import MISSING, Vector
+from decidelang.core.words import counted, listing, percent
+from decidelang.language.sweeps import Points
+from decidelang.session.dataset import Sheet
+from decidelang.session.measured import aim_of, aim_values, measured_sample
+from decidelang.session.samples import first_point, test_values
+from decidelang.session.state import DataTest, State
+
+
+def check_predictors(samples: Sequence[Sample], names: Sequence[str]) -> list[Note]:
+    """How each is taken. A second sample holds the cases that are scored."""
+    fitting, notes, kinds = samples[0], [], {}
+    for name in names:
+        measure, marker = Measure.of(fitting, name, name), fitting.markers.get(name)
+        if len(measure.categories) == fitting.counts @ (fitting.codes[name] != MISSING) > 2:
+            raise DecideError(
+                f"`{name}` is different text in every row.", "An identifier predicts nothing; leave it out."
+            )
+        if measure.categories:
+            kinds[name] = f"in {counted(len(measure.categories), 'category', 'categories')}"
+        elif marker is None or np.isin(marker.levels, (0, 1)).all():
+            kinds[name] = "yes or no"
+        else:
+            steps = {"titres": "in doublings", "date": "in days"}
+            kinds[name] = steps.get(marker.scale.name, "by its grade") if marker.scale else "a number"
+        for other in samples[1:] if measure.categories else ():
+            unseen = np.isnan(measure.values(other)[:, 0]) & (other.codes[name] != MISSING)
+            if unseen.any():
+                values = listing(
+                    (f'"{level}"' for level in other.markers[name].levels[np.unique(other.codes[name][unseen])]), most=4
+                )
+                cases = counted(other.counts @ unseen, "case")
+                notes.append(
+                    warning(
+                        "unseen_category", f"No answer for {cases} whose {name} was never seen in fitting: {values}."
+                    )
+                )
+    plain = set(kinds.values()) <= {"a number", "yes or no"}
+    taken = f"Taken as measured: {'; '.join(f'{name} {kind}' for name, kind in kinds.items())}."
+    others = (
+        f"Taken as measured: {'; '.join(f'{n} {k}' for n, k in kinds.items() if k not in ('a number', 'yes or no'))}."
+    )
+    return [*notes, method("measured", taken) if plain else assumption("measured", others)]
+
+
+def refuse_selection(state: State, sheet: Sheet, columns: Mapping[str, Vector], point: Points) -> None:
+    """Complete rows stand for everyone only if the gaps were not made by design."""
+    if not (np.isnan(aim_values(state, sheet)).any() or any(column.missing.any() for column in columns.values())):
+        return
+    results = {
+        name: test_values(name, test, sheet, {**first_point(test.expression, state), **point}).values
+        for name, test in state.tests.items()
+        if isinstance(test, DataTest) and not test.learns_cut
+    }
+    for name, column in columns.items():
+        numbers = column.floats()
+        known = numbers[~column.missing]
+        high = numbers > min(np.median(known), np.nextafter(known.max(), -np.inf)) if len(known) else False
+        results[name] = np.where(column.missing, MISSING, high if column.kind != "text" else False)
+    sample = measured_sample(
+        state, sheet, {name: Vector("logical", codes.astype(np.int8)) for name, codes in results.items()}
+    )
+    names, table, checked = (
+        list(results),
+        np.column_stack([sample.codes[name] for name in results]),
+        sample.outcome != MISSING,
+    )
+    splits = uneven(conditions(names, table), checked, sample.counts, sample.cluster)
+    found = next((found for found in splits if found.clear), None)
+    if found and sheet.sampling is None:
+        raise DecideError(
+            f"`{aim_of(state).text}` was checked in {percent(found.after, 0)} of cases after {found.label} but in"
+            f" {percent(found.otherwise, 0)} of the others, which would bias the figures.",
+            'Give each checked case one over its chance of being checked in a column: `load "..." sampling COLUMN`.',
+        )
+    for name in columns:
+        if only := only_after(run_more_after(names.index(name), names, table[checked], sample.verified)):
+            raise DecideError(
+                f"`{name}` was run only after {only[0].label}, so what it adds in everyone else is unknown.",
+                "Ask about those people alone, with `where`.",
+            )
