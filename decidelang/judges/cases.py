@@ -1,6 +1,6 @@
 """What a model of judgment is given, and what it gives back."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -61,11 +61,14 @@ class Form(NamedTuple):
 
     `rescale` is for a model of transformed ratings. It takes training ratings, a row a case and a column a judge, and
     gives them transformed, with the function that brings predictions (laid out likewise) back to the rating's scale.
+
+    `code` takes each cue column as a script writes it and gives each term likewise, so that a formula can be printed.
     """
 
     features: Callable[[Cases], Array]
     names: Iterable[str] = ()
     rescale: Rescaling | None = None
+    code: Callable[[Sequence[str]], Sequence[str]] | None = None
 
 
 class Specification(NamedTuple):

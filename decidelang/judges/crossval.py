@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -12,59 +11,38 @@ from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
 from decidelang.judges.cases import Cases, Form, Rescaling, Specification
 from decidelang.judges.panel import BLOCK_SIZE, JudgesAlike, Panel
-from decidelang.stats.least_squares import Design, centred, correlation, defined_mean, products, quotient, unfitted
+from decidelang.judges.splitting import LEAVE_ONE_OUT, Splitting, left_out_fits, standard_scores
+from decidelang.judges.validity import correlation_influence
+from decidelang.stats.least_squares import Design, centred, correlation, defined_mean, quotient, unfitted
 
-LEAVE_ONE_OUT = "leave-one-out"
-CASES_A_PARAMETER = 5
 MAX_TERMS = 500
 MAX_TERM_CELLS = 50_000_000
 MAX_REFITTED_CELLS = 1_000_000_000
-_FEWEST_SCORED = 3
-_NO_FIT = 1e-12
-
-
-class Splitting(NamedTuple):
-    """`method` is "random", "odd-even" or "leave-one-out". A judge's splits depend only on how many cases there are."""
-
-    method: str
-    repeats: int = 1
-    seed: int = 1
-
-    def orders(self, cases: int) -> Array:
-        """A row for each repeat; its first half is set against the rest."""
-        if self.method == "odd-even":
-            return np.r_[0:cases:2, 1:cases:2][None]
-        return np.random.default_rng([self.seed, cases]).permuted(np.tile(np.arange(cases), (self.repeats, 1)), axis=1)
-
-    def fewest_cases(self, parameters: int) -> int:
-        if self.method == LEAVE_ONE_OUT:
-            return max(parameters + 1, _FEWEST_SCORED)
-        return 2 * max(parameters, _FEWEST_SCORED)
-
-
-def automatic_method(panel: Panel, parameters: int) -> str:
-    """Halves, unless they would leave the median judge too few training cases for the largest model."""
-    return LEAVE_ONE_OUT if median_size(panel) // 2 < CASES_A_PARAMETER * parameters else "random"
-
-
-def median_size(panel: Panel) -> int:
-    return median_low(panel.sizes[panel.sizes > 0].tolist())
 
 
 class Scores(NamedTuple):
-    """A figure for each judge, NaN where there is none.
+    """A figure for each judge, NaN where there is none, and the `influence` of each rating on its judge's figure.
 
-    Under leave-one-out, `cv_r` is biased downwards, and most for the smallest model. `fair_r` is free of that: it
-    takes each prediction as a standard score among its own fit's values. With halves the two are the same.
+    Under leave-one-out, `cv_r` is biased downwards, and most for the smallest model. `fair_r` is free of that, and
+    models are compared by it. With halves the two are the same.
     """
 
     r: Array
     cv_r: Array
     fair_r: Array
+    influence: Array
+    parameters: int
 
     @staticmethod
-    def missing(judges: int) -> "Scores":
-        return Scores(*np.full((3, judges), np.nan))
+    def missing(panel: Panel, parameters: int = 0) -> "Scores":
+        r, cv_r, fair_r = np.full((3, panel.judges), np.nan)
+        return Scores(r, cv_r, fair_r, np.zeros(len(panel.rating)), parameters)
+
+    @staticmethod
+    def of_nothing(panel: Panel) -> "Scores":
+        """Those of a model with no terms, over which a model's gain is its own score."""
+        none = np.zeros(panel.judges)
+        return Scores(none, none, none, np.zeros(len(panel.rating)), 1)
 
 
 class _Rated(NamedTuple):
@@ -87,10 +65,13 @@ class _Rated(NamedTuple):
 
 
 class Candidate:
-    """A model set up on a panel's cases. `terms` is its features for all of them."""
+    """A model set up on a panel's cases. `terms` is its features for all of them.
 
-    def __init__(self, specification: Specification, cases: Cases) -> None:
-        self.specification, self.cases = specification, cases
+    A communal model takes the other judges' mean residual or, for each of the panel's cells, the `reference` given.
+    """
+
+    def __init__(self, specification: Specification, cases: Cases, reference: Array | None = None) -> None:
+        self.specification, self.cases, self.reference = specification, cases, reference
         self.form = specification.form(cases if specification.learns else replace(cases, composite=None))
         width = self.form.features(cases.take(slice(2))).shape[-1]
         if width > MAX_TERMS or width * len(cases) > MAX_TERM_CELLS:
@@ -108,15 +89,17 @@ class Candidate:
         return self.specification.learns or self.form.rescale is not None
 
     def scores(self, panel: Panel, splitting: Splitting) -> Scores:
-        scores = Scores.missing(panel.judges)
+        scores = Scores.missing(panel, self.parameters)
         blocks = [block for block in panel.blocks if block.cases.shape[1] >= splitting.fewest_cases(self.parameters)]
         if splitting.method == LEAVE_ONE_OUT and self._refits:
             self._check_refits(blocks)
+        others = panel.others_residual if self.specification.communal and self.reference is None else self.reference
         for block in tracked(blocks, f"Fitting {self.specification.name}"):
-            others = panel.others_residual[block.cells] if self.specification.communal else None
-            rated = _Rated(block.cases, panel.rating[block.cells], others)
-            every = rated.folds(np.arange(block.cases.shape[1])[None])
-            scores.r[block.judges] = correlation(self._predict(every, every), rated.ratings)
+            rated = _Rated(block.cases, panel.rating[block.cells], None if others is None else others[block.cells])
+            fitted, free = self._predict(rated, rated), unfitted(Design(self.terms[block.cases]).leverage)
+            scores.r[block.judges] = correlation(fitted, rated.ratings)
+            held_out = rated.ratings - (rated.ratings - fitted) * quotient(1.0, free, 1.0)
+            scores.influence[block.cells] = correlation_influence(held_out, rated.ratings)
             if splitting.method == LEAVE_ONE_OUT:
                 predictions, standard = self._left_out(rated)
                 scores.cv_r[block.judges] = correlation(predictions, rated.ratings)
@@ -148,31 +131,18 @@ class Candidate:
     def _left_out(self, rated: _Rated) -> tuple[Array, Array]:
         """Each case's prediction from the rest, as it is and as a standard score among that fit's own values."""
         groups, cases, judges = rated.ratings.shape
-        found = np.full((3, groups, cases, judges), np.nan) if self._refits else self._from_leverage(rated)
+        found = (
+            np.full((3, groups, cases, judges), np.nan)
+            if self._refits
+            else left_out_fits(Design(self.terms[rated.cases]), rated.ratings, rated.others)
+        )
         rest = np.arange(cases - 1)
         for out in self._chunks(rated, np.flatnonzero(np.isnan(found[0]).any((0, 2)))):
             train = rest + (rest >= out[:, None])
             values = self._predict(rated.folds(train), rated.folds(np.column_stack([out, train])))
             _, mean, squares = centred(values[:, 1:])
             found[:, :, out] = np.reshape([values[:, 0], mean[:, 0], squares], (3, groups, -1, judges))
-        predictions, mean, squares = found
-        varies = squares > _NO_FIT * centred(rated.ratings)[2][:, None]
-        return predictions, quotient(predictions - mean, np.sqrt(np.where(varies, squares, 0)), 0.0)
-
-    def _from_leverage(self, rated: _Rated) -> Array:
-        """Without each case in turn: its prediction (NaN if that needs a refit), and the fitted values' mean and sum
-        of squares."""
-        design, cases = Design(self.terms[rated.cases]), rated.cases.shape[1]
-        residuals, leverage = design.residuals(rated.ratings), design.leverage
-        if rated.others is not None:
-            left, inverse = design.residuals(rated.others), design.own_term(rated.others)[-1]
-            residuals = residuals - left * products(left, residuals)[..., None, :] * inverse
-            leverage = leverage + left**2 * inverse
-        errors = quotient(residuals, unfitted(leverage))
-        deviations, mean, squares = centred(rated.ratings)
-        explained = (squares - products(residuals, residuals))[:, None]
-        lost = deviations**2 * cases / (cases - 1) - residuals * errors
-        return np.stack([rated.ratings - errors, mean - deviations / (cases - 1), explained - lost])
+        return found[0], standard_scores(found, rated.ratings)
 
     def _chunks(self, rated: _Rated, folds: Array) -> Iterator[Array]:
         most = max(BLOCK_SIZE // (rated.ratings.size + rated.cases.size * self.terms.shape[1]), 1)

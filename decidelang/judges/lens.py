@@ -4,56 +4,98 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.core.vector import Array
+from decidelang.core.vector import TOLERANCE, Array
 from decidelang.judges.panel import Panel
-from decidelang.stats.least_squares import centred, defined_mean, quotient, unfitted
+from decidelang.judges.splitting import left_out_fits, standard_scores
+from decidelang.stats.least_squares import Design, centred, correlation, defined_mean, quotient, unfitted
+from decidelang.stats.paired import Estimate, t_quantiles
 
 FIGURES = ("achievement", "g", "rs", "re", "c", "linear_accuracy", "residual_accuracy")
+ACCURACIES = ("achievement", "linear_accuracy", "residual_accuracy")
 _NOTHING_LEFT = 1e-12
 
 
 class Lens(NamedTuple):
-    """`figures` has a value for each judge. `shifts` has, for each case, how leaving it out moves the judges' mean."""
+    """`figures` has a value for each judge, and `errors` its standard error on `df` degrees of freedom.
+
+    `shifts` has, for each case or group of cases, how leaving it out moves the judges' mean.
+    """
 
     figures: dict[str, Array]
+    errors: dict[str, Array]
+    df: Array
     shifts: dict[str, Array]
 
     def mean(self, figure: str) -> float:
         return float(defined_mean(self.figures[figure]))
 
+    def estimate(self, figure: str) -> Estimate:
+        return jackknifed(self.mean(figure), self.shifts[figure])
+
+    def intervals(self, figure: str, level: float) -> Array:
+        """Each judge's two limits, worked out on Fisher's scale."""
+        r = np.clip(self.figures[figure], -1 + _NOTHING_LEFT, 1 - _NOTHING_LEFT)
+        margin = t_quantiles(level, self.df) * self.errors[figure] / (1 - r**2)
+        return np.tanh(np.arctanh(r) + np.array([-margin, margin]))
+
 
 def lens(panel: Panel, criterion: Array) -> Lens:
     """Each judge on that judge's own cases. Dropping a case changes sums of squares by a known amount, so nothing is
     refitted for the jackknife."""
-    figures = {name: np.full(panel.judges, np.nan) for name in FIGURES}
-    shifts = {name: np.zeros(len(panel.cases)) for name in ("achievement", "linear_accuracy", "residual_accuracy")}
+    figures = {name: np.full(panel.judges, np.nan) for name in (*FIGURES, "cv_re")}
+    errors = {name: np.full(panel.judges, np.nan) for name in ACCURACIES}
+    shifts = {name: np.zeros(len(panel.cases)) for name in (*ACCURACIES, "cv_re")}
     for block in panel.blocks:
         design, cases = panel.design(block), block.cases.shape[1]
         if cases < 3:
             continue
-        ratings, truth = panel.rating[block.cells], criterion[block.cases][..., None]
-        total = _products(centred(ratings)[0], centred(truth)[0])
-        residual = _products(design.residuals(ratings), design.residuals(truth))
+        truth = criterion[block.cases][..., None]
+        total, residual = case_products(design, panel.rating[block.cells], truth)
         total_sums, residual_sums = total.sum(-2, keepdims=True), residual.sum(-2, keepdims=True)
         total_sums *= panel.describable[block.judges][:, None]
-        whole = _figures(total_sums, residual_sums, total_sums)
-        without = _figures(
+        whole = lens_figures(total_sums, residual_sums, total_sums)
+        without = lens_figures(
             total_sums - total * cases / (cases - 1),
             residual_sums - residual * quotient(1.0, unfitted(design.leverage), 0.0),
             total_sums,
         )
+        moves = {name: np.nan_to_num(without[name] - whole[name]) for name in (*ACCURACIES, "re")}
+        held_out = np.nan_to_num(correlation(standard_scores(left_out_fits(design, truth), truth), truth))
+        whole["cv_re"] = held_out[:, None] + 0 * whole["re"]
+        # The square of cv_re is that of re less a constant, so it moves further by their ratio.
+        moves["cv_re"] = moves["re"] * quotient(whole["re"], np.maximum(whole["cv_re"], whole["re"] / 2), 0.0)
         for name in figures:
             figures[name][block.judges] = whole[name][:, 0]
+        for name in errors:
+            errors[name][block.judges] = np.sqrt((cases - 1) * moves[name].var(1))
         for name in shifts:
-            np.add.at(shifts[name], block.cases, np.nansum(without[name] - whole[name], -1))
-    return Lens(figures, {name: quotient(s, int(np.isfinite(figures[name]).sum())) for name, s in shifts.items()})
+            np.add.at(shifts[name], block.cases, moves[name].sum(-1))
+    shifts = {name: quotient(moved, int(np.isfinite(figures[name]).sum())) for name, moved in shifts.items()}
+    return Lens(figures, errors, panel.sizes - 1, shifts)
+
+
+def difference(first: Lens, figure: str, second: Lens, other: str) -> Estimate:
+    """One mean figure less another, for these judges on new cases."""
+    return jackknifed(first.mean(figure) - second.mean(other), first.shifts[figure] - second.shifts[other])
+
+
+def jackknifed(value: float, shifts: Array) -> Estimate:
+    """A figure with its standard error, from how it moves as each case is left out."""
+    error = float(np.sqrt((len(shifts) - 1) * shifts.var()))
+    return Estimate(0.0 if abs(value) < TOLERANCE else value, error if error > TOLERANCE else np.nan, len(shifts) - 1)
+
+
+def case_products(design: Design, ratings: Array, truth: Array) -> tuple[Array, Array]:
+    """Each case's part in the sums of squares and products: in all, and of the residuals."""
+    total = _products(centred(ratings)[0], centred(truth)[0])
+    return total, _products(design.residuals(ratings), design.residuals(truth))
 
 
 def _products(rating: Array, truth: Array) -> Array:
     return np.stack(np.broadcast_arrays(rating * rating, truth * truth, rating * truth))
 
 
-def _figures(total: Array, residual: Array, scale: Array) -> dict[str, Array]:
+def lens_figures(total: Array, residual: Array, scale: Array) -> dict[str, Array]:
     """From sums of squares and products, each stacked as rating, criterion, and the two together."""
 
     def lengths(sums: Array) -> Array:
@@ -74,8 +116,3 @@ def _figures(total: Array, residual: Array, scale: Array) -> dict[str, Array]:
     defined = (rating * truth > 0) & (scale[0] * scale[1] > 0)
     exact = (np.where(np.abs(value) > 1 - _NOTHING_LEFT, np.sign(value), value) for value in figures)
     return {name: np.where(defined, value, np.nan) for name, value in zip(FIGURES, exact)}
-
-
-def jackknife_error(shifts: Array) -> float:
-    """The standard error of a figure, from how it moves as each case is left out."""
-    return float(np.sqrt((len(shifts) - 1) * shifts.var()))

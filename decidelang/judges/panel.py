@@ -64,6 +64,12 @@ class Panel:
         case = (np.cumsum(wanted) - 1)[self.case[cells]]
         return Panel(self.judges, self.cases.take(wanted, with_composite=True), self.judge[cells], case, *kept)
 
+    def transformed(self, factor: Array, offset: Array) -> "Panel":
+        """Each judge's ratings times that judge's `factor`, plus `offset`, and the composite of those."""
+        rating = self.rating * factor[self.judge] + offset[self.judge]
+        cases = replace(self.cases, composite=self.per_case(rating) / np.bincount(self.case))
+        return replace(self, cases=cases, rating=rating, within=self.within * factor[self.judge] ** 2)
+
     @cached_property
     def composite(self) -> "Panel":
         """The mean rating of each case, as a panel of one judge."""
@@ -78,6 +84,10 @@ class Panel:
     def sizes(self) -> Array:
         """How many cases each judge rated."""
         return np.bincount(self.judge, minlength=self.judges)
+
+    @cached_property
+    def means(self) -> Array:
+        return quotient(self.per_judge(self.rating), self.sizes)
 
     @property
     def complete(self) -> bool:
@@ -170,6 +180,14 @@ class Panel:
         residual = self.linear.residual
         others = self.per_case(self.informative)[self.case] - self.informative
         return self._without_rounding(quotient(self.per_case(residual)[self.case] - residual, others, 0.0))
+
+    def reference_residual(self, judge: Array, case: Array) -> Array:
+        """This panel's mean residual on each `case`, less that of `judge`; either is -1 for one that it lacks."""
+        keys, wanted = self.judge * len(self.cases) + self.case, judge * len(self.cases) + case
+        cell = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
+        total, raters = self.per_case(self.linear.residual)[case], self.per_case(self.informative)[case]
+        means = np.where(keys[cell] == wanted, self.others_residual[cell], quotient(total, raters, 0.0))
+        return self._without_rounding(means * (case >= 0))
 
     def _without_rounding(self, means: Array) -> Array:
         """Residuals that cancel leave rounding error, which a regression would take for a cue."""

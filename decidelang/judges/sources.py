@@ -1,82 +1,107 @@
-"""A regression of one value a case on suspected sources, with its tests."""
+"""A regression of one value a case on suspected sources, given the cues, with its tests."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from decidelang.core.vector import Array
-from decidelang.stats.least_squares import Design, centred, quotient, unfitted
-from decidelang.stats.paired import SMALLEST_P
+from decidelang.judges.crossval import Candidate
+from decidelang.stats.least_squares import Design, quotient, unfitted
+from decidelang.stats.paired import SMALLEST_P, t_quantile
+
+_PROBES = 8
 
 
 class Explanation(NamedTuple):
-    """Each array has a value a source, NaN for one that is constant or that earlier ones determine."""
+    """Each array has a value a source, NaN for one that is constant or that the cues and earlier sources determine.
+
+    The cautious figures let some cases be noisier than others: `widening` is how many times the usual standard error
+    each source then has, if that is more, and `cautious_p` is for them all.
+    """
 
     beta: Array
     partial_r: Array
     p_value: Array
+    widening: Array
     r2: float
     adjusted_r2: float
     f: float
     df1: int
     df2: int
     overall_p: float
+    cautious_p: float
+
+    def intervals(self, level: float) -> Array:
+        """Limits of `partial_r` on Fisher's scale, which leave out zero just where the cautious t test does."""
+        margin = np.arcsinh(t_quantile(level, self.df2) * self.widening / np.sqrt(self.df2))
+        return np.tanh(np.arctanh(np.clip(self.partial_r, -1 + 1e-12, 1 - 1e-12)) + np.array([-margin, margin]))
 
 
-def beyond_the_cues(target: Array, sources: Array, cues: Array) -> tuple[float, float]:
-    """R2 and its p value when the part that is linear in the cues is first taken out of the target and the sources.
-
-    The p value is the larger of the usual one and one that allows some cases to be noisier than others.
-    """
+def explanation(target: Array, sources: Array, cues: Array, uneven: bool = False) -> Explanation:
+    """If the cases are known to be `uneven` in their noise, every p value is the cautious one."""
     from scipy.special import fdtrc
 
     linear = Design(cues)
     column, design = linear.residuals(target[:, None]), Design(linear.residuals(sources))
+    residuals = design.residuals(column)
+    total, left = float((column**2).sum()), float((residuals**2).sum())
     df1 = int(design.parameters) - 1
     df2 = len(target) - int(linear.parameters) - df1
-    if not df1 or df2 < 1 or not column.any():
-        return np.nan, np.nan
-    residuals = design.residuals(column)
-    left = min(float((residuals**2).sum() / (column**2).sum()), 1.0)
-    noise = _noise(residuals, design.leverage + linear.leverage - 1 / len(target), df2)
-    f = min(float(quotient((1 - left) * df2, left * df1, np.inf)), _robust_f(design, column, noise))
-    return 1 - left, max(float(fdtrc(df1, df2, f)), SMALLEST_P)
-
-
-def _noise(residuals: Array, leverage: Array, df: int) -> Array:
-    """Each case's own variance (HC3), or the pooled one for a case that the fit passes through."""
-    return quotient(residuals**2, unfitted(leverage) ** 2, float((residuals**2).sum()) / df)
+    slopes = np.where(design.kept, design.slopes(column)[:, 0], np.nan)
+    variances = (design.to_basis**2).sum(1)
+    added = quotient(slopes**2, variances)
+    noise = quotient(residuals**2, unfitted(design.leverage + linear.leverage - 1 / len(target)) ** 2, left / df2)
+    robust = (design.to_basis @ design.basis.T) ** 2 @ noise[:, 0]
+    widening = np.sqrt(np.maximum(quotient(robust, variances * left / df2, 1.0), 1))
+    each_f = quotient(added, left / df2, np.inf) / (widening**2 if uneven else 1) + 0 * slopes
+    f = float(quotient(max(total - left, 0) / df1, left / df2, np.inf))
+    cautious_f = min(f, _robust_f(design, column, noise))
+    f = cautious_f if uneven else f
+    return Explanation(
+        slopes * np.sqrt(design.squares / total),
+        np.sign(slopes) * np.sqrt(quotient(added, added + left)),
+        np.maximum(fdtrc(1, df2, each_f), SMALLEST_P),
+        widening,
+        max(1 - left / total, 0.0),
+        1 - left / df2 / (total / (df1 + df2)),
+        f,
+        df1,
+        df2,
+        *(max(float(fdtrc(df1, df2, each)), SMALLEST_P) for each in (f, cautious_f)),
+    )
 
 
 def _robust_f(design: Design, column: Array, noise: Array) -> float:
+    """From each case's own variance (HC3)."""
     basis = design.basis[:, design.kept]
     variances, directions = np.linalg.eigh(basis.T @ (noise * basis))
     return float(quotient((directions.T @ basis.T @ column)[:, 0] ** 2, variances, np.inf).mean())
 
 
-def explanation(target: Array, sources: Array, uneven: bool = False) -> Explanation:
-    """If the cases are `uneven` in their noise, each test is the more cautious of the usual one and a robust one."""
-    from scipy.special import fdtrc
+def learns_from_residuals(model: Candidate) -> bool:
+    """Whether the model's terms change when the ratings keep their linear part and get other residuals.
 
-    design, column = Design(sources), target[:, None]
-    total, left = float(centred(column)[2][0]), float((design.residuals(column) ** 2).sum())
-    df1, df2 = int(design.parameters) - 1, len(target) - int(design.parameters)
-    slopes = np.where(design.kept, design.slopes(column)[:, 0], np.nan)
-    added = quotient(slopes**2, (design.to_basis**2).sum(1))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        each_f, f = added / (left / df2), np.float64(max(total - left, 0)) / df1 / (left / df2)
-    if uneven:
-        noise = _noise(design.residuals(column), design.leverage, df2)
-        each_f = np.minimum(each_f, quotient(slopes**2, (design.to_basis @ design.basis.T) ** 2 @ noise[:, 0], np.inf))
-        f = np.minimum(f, _robust_f(design, column, noise))
-    return Explanation(
-        slopes * np.sqrt(design.squares / total),
-        np.sign(slopes) * np.sqrt(quotient(added, added + left)),
-        np.maximum(fdtrc(1, df2, each_f), SMALLEST_P),
-        max(1 - left / total, 0.0),
-        1 - left / df2 / (total / (len(target) - 1)),
-        float(f),
-        df1,
-        df2,
-        max(float(fdtrc(df1, df2, f)), SMALLEST_P),
-    )
+    Terms that do would be sure to explain the residuals that they were made from.
+    """
+    cases = model.cases
+    if not model.specification.learns or cases.composite is None:
+        return False
+    linear, unseen = Design(cases.cues), replace(cases, composite=None)
+    fitted = cases.composite - linear.residuals(cases.composite[:, None])[:, 0]
+    others = linear.residuals(np.random.default_rng(0).normal(0, 2 * cases.composite.std(), (len(cases), _PROBES)))
+    for residual in others.T:
+        terms = model.specification.form(replace(cases, composite=fitted + residual)).features(unseen)
+        if terms.shape != model.terms.shape or (np.abs(terms - model.terms) > 1e-7 * np.abs(terms).max(0)).any():
+            return True
+    return False
+
+
+def learned_apart(model: Candidate, seed: int) -> tuple[Candidate, Array]:
+    """The model as it is learned from a random half of the cases, and its terms in the other half; NaN in the first.
+
+    Swapping the halves and pooling them would use each residual twice, and find twice too many sources.
+    """
+    learning = np.random.default_rng([seed, len(model.cases)]).permutation(len(model.cases)) % 2 == 0
+    learned = Candidate(model.specification, model.cases.take(learning, with_composite=True))
+    return learned, np.where(learning[:, None], np.nan, learned.form.features(model.cases.take(slice(None))))

@@ -26,16 +26,18 @@ class Components(NamedTuple):
     error: float
 
 
-def components(panel: Panel) -> Components:
-    """Every judge must have more cases than parameters. A few stray repeats give no estimate of error."""
+def components(panel: Panel, moved: Array | None = None) -> Components:
+    """Every judge must have more cases than parameters. A few stray repeats give no estimate of error.
+
+    Judges who were `moved` to the others' scale have no level of their own.
+    """
     residuals, leverage, spare = panel.linear
     repeats = int((panel.replicates - 1).sum())
     error = float(panel.within.sum() / repeats) if repeats >= min(FEWEST_REPEATS, len(residuals) / 2) else np.nan
     noise = np.nan_to_num(error) / panel.replicates
     residual = (residuals @ residuals - noise @ (1 - leverage)) / spare.sum()
 
-    means = panel.per_judge(panel.rating) / panel.sizes
-    deviations = panel.rating - means[panel.judge]
+    deviations = panel.rating - panel.means[panel.judge]
     stable = deviations @ deviations - noise @ (1 - 1 / panel.sizes[panel.judge])
     linear = stable / (len(deviations) - panel.judges) - residual
 
@@ -43,7 +45,8 @@ def components(panel: Panel) -> Components:
 
     common = float(np.clip(np.nan_to_num(communal), 0, max(residual, 0)))
     luck = (residual + panel.per_judge(noise) / panel.sizes) / panel.sizes - common / len(panel.cases)
-    level = _on_equal_cases(panel, means, deviations).var(ddof=1) - luck.mean() if panel.judges > 1 else np.nan
+    own = np.ones(panel.judges, bool) if moved is None else ~moved
+    level = _on_equal_cases(panel, deviations)[own].var(ddof=1) - luck[own].mean() if own.sum() > 1 else np.nan
     return Components(float(level), float(linear), communal, float(residual), error)
 
 
@@ -88,11 +91,11 @@ def sharing_p(panel: Panel) -> float:
     return float(chdtrc(degrees, degrees * (panel.per_case(residuals) ** 2).sum() / total))
 
 
-def _on_equal_cases(panel: Panel, means: Array, deviations: Array) -> Array:
+def _on_equal_cases(panel: Panel, deviations: Array) -> Array:
     """Judges' mean ratings, less what the pooled linear policy makes of their having seen different cases."""
     if panel.complete:
-        return means
+        return panel.means
     cues = panel.cases.cues - panel.cases.cues.mean(0)
     seen = np.column_stack([panel.per_judge(cue[panel.case]) for cue in cues.T]) / panel.sizes[:, None]
     slopes = Design(cues[panel.case] - seen[panel.judge]).slopes(deviations[:, None])
-    return means - seen @ slopes[:, 0]
+    return panel.means - seen @ slopes[:, 0]

@@ -1,7 +1,7 @@
 """One use of a statement: its names and options, and its way to the session."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,8 @@ class Invocation:
         """Under `by`, the value of the group that is being answered."""
         self.looks = 1
         """How many groups `by` asks this question of. Their verdicts share one error rate."""
+        self.between_groups: Callable[[Invocation, Result], Result] | None = None
+        """Set by a question that tests whether groups differ. It adds that to the answer for two or more `groups`."""
 
     @property
     def state(self) -> State:

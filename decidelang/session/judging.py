@@ -7,7 +7,10 @@ from decidelang.session.row_expression import RowExpression
 
 
 class Judging(NamedTuple):
-    """A long file has one column of `ratings` and a `judge` column; a wide one has a column of ratings a judge."""
+    """A long file has one column of `ratings` and a `judge` column; a wide one has a column of ratings a judge.
+
+    `typed` is the statement that said so. Unless told not to `align` them, judges are put on one scale.
+    """
 
     ratings: tuple[str, ...] = ()
     judge: str | None = None
@@ -15,6 +18,8 @@ class Judging(NamedTuple):
     cues: tuple[str, ...] = ()
     criterion: RowExpression | None = None
     simulated: bool = False
+    align: bool = True
+    typed: str = "judges rating by judge of case"
 
     def described(self) -> list[str]:
         said = []

@@ -1,6 +1,8 @@
-"""The paired t test over judges."""
+"""Student's t: the paired test over judges, and estimates that vary with both the cases and the judges."""
 
 import math
+from functools import cache, lru_cache
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,34 @@ class PairedTest(NamedTuple):
     p_value: float
 
 
+class Estimate(NamedTuple):
+    """A figure with its standard error. Without an error to speak of, it has no interval and no p value."""
+
+    value: float
+    error: float
+    df: float
+
+    @property
+    def testable(self) -> bool:
+        return bool(self.error > TOLERANCE * min(abs(self.value), 1) and self.df >= 1 and math.isfinite(self.value))
+
+    @property
+    def p_value(self) -> float:
+        return two_sided_t(self.value / self.error, self.df) if self.testable else math.nan
+
+    def interval(self, level: float) -> tuple[float, float]:
+        margin = self.error * t_quantile(level, self.df) if self.testable else math.nan
+        return self.value - margin, self.value + margin
+
+    def direction(self, level: float) -> int:
+        """1 or -1 if the interval lies on that side of zero, else 0."""
+        low, high = self.interval(level)
+        return int(low > 0) - int(high < 0)
+
+    def columns(self, name: str, level: float) -> dict[str, float]:
+        return dict(zip((name, f"{name}_low", f"{name}_high"), (self.value, *self.interval(level))))
+
+
 def paired_test(differences: Array) -> PairedTest:
     """NaN where there is one difference, or they are all alike."""
     df = len(differences) - 1
@@ -25,7 +55,23 @@ def paired_test(differences: Array) -> PairedTest:
     return PairedTest(t, df, two_sided_t(t, df))
 
 
-def two_sided_t(t: float, df: int) -> float:
+def mean_over_judges(figures: Array, own: Array, by_case: float, case_df: float) -> Estimate:
+    """The mean of the judges' figures, for new cases and new judges.
+
+    `by_case` is the variance of that mean over new cases, and `own` that of each figure. The judges' spread adds only
+    what their own noise does not account for. The degrees of freedom are Satterthwaite's.
+    """
+    judges, mean = len(figures), float(figures.mean()) if len(figures) else math.nan
+    if judges < 2:
+        return Estimate(mean, math.sqrt(by_case), case_df)
+    spread = float(figures.var(ddof=1)) / judges
+    noise = max(float(own.mean()) - by_case, 0) / (judges - 1)
+    by_judge = max(spread - noise, 0)
+    total, doubt = by_case + by_judge, by_case**2 / case_df + spread * by_judge / (judges - 1)
+    return Estimate(mean, math.sqrt(total), max(total**2 / doubt, 1) if doubt else case_df)
+
+
+def two_sided_t(t: float, df: float) -> float:
     """Student's tail area as an integral over the angle atan(t / sqrt(df)).
 
     Importing scipy for this one number would take longer than fitting thousands of judges.
@@ -33,8 +79,35 @@ def two_sided_t(t: float, df: int) -> float:
     edge = math.atan2(math.sqrt(df), abs(t))
     # The integrand, sin(angle) ** (df - 1), is below e^-40 of its peak before `start`.
     start = math.asin(math.sin(edge) * math.exp(-40 / (df - 1))) if df > 1 else 0.0
-    nodes, weights = np.polynomial.legendre.leggauss(48)
+    nodes, weights = _quadrature()
     angles = start + (edge - start) * (nodes + 1) / 2
-    scale = math.exp(math.lgamma((df + 1) / 2) - math.lgamma(df / 2)) / math.sqrt(math.pi)
-    area = scale * (edge - start) * float(weights @ np.sin(angles) ** (df - 1))
+    area = _density_scale(df) * (edge - start) * float(weights @ np.sin(angles) ** (df - 1))
     return min(max(area, SMALLEST_P), 1.0)
+
+
+@lru_cache(4096)
+def t_quantile(level: float, df: float) -> float:
+    """The t that holds `level` between itself and its negative, by Newton's method from the normal one."""
+    t = NormalDist().inv_cdf((1 + level) / 2)
+    for _ in range(100):
+        density = _density_scale(df) / math.sqrt(df) * (1 + t * t / df) ** (-(df + 1) / 2)
+        step = (two_sided_t(t, df) - (1 - level)) / (2 * density)
+        t += step
+        if abs(step) < 1e-9 * t:
+            break
+    return t
+
+
+def t_quantiles(level: float, df: Array) -> Array:
+    """NaN where there are no degrees of freedom."""
+    distinct, places = np.unique(df, return_inverse=True)
+    return np.array([t_quantile(level, each) if each >= 1 else np.nan for each in distinct.tolist()])[places]
+
+
+def _density_scale(df: float) -> float:
+    return math.exp(math.lgamma((df + 1) / 2) - math.lgamma(df / 2)) / math.sqrt(math.pi)
+
+
+@cache
+def _quadrature() -> tuple[Array, Array]:
+    return np.polynomial.legendre.leggauss(48)

@@ -7,11 +7,12 @@ from scipy import stats
 from decidelang import model
 from decidelang.builtin import models
 from decidelang.judges import crossval, panel
-from decidelang.judges.crossval import Candidate, Splitting
-from decidelang.stats.paired import two_sided_t
+from decidelang.judges.crossval import Candidate
+from decidelang.judges.splitting import Splitting
+from decidelang.stats.paired import t_quantile, two_sided_t
 from tests.judges import loops
 from tests.judges.loops import ask, figures, panel_of, random_panel
-from tests.support import rows, run, said
+from tests.support import noted, rows, run
 
 EVERY_MODEL = "fit linear communal scatter scatter(x = c(a, b), y = c(b, c)) quadratic interactions"
 NAMES = ["linear", "communal", "scatter", "scatter(x, y)", "quadratic", "interactions"]
@@ -74,7 +75,9 @@ def test_gain_is_a_paired_t_test(tmp_path):
     result = ask(tmp_path, random_panel(4, judges=9), 'set split "random"; fit linear communal')
     linear, communal = (np.array(list(figures(result, model=name).values())[:-2]) for name in NAMES[:2])
     peer = stats.ttest_rel(communal, linear)
-    assert rows(result.extra["gain"], "model")["communal"] == pytest.approx(
+    row = rows(result.extra["gain"], "model")["communal"]
+    assert row["gain_high"] >= peer.confidence_interval().high - 0.01
+    assert {name: row[name] for name in row.keys() - {"gain_low", "gain_high", "p_adjusted"}} == pytest.approx(
         {
             "model": "communal",
             "mean_cv_r": communal.mean(),
@@ -85,21 +88,19 @@ def test_gain_is_a_paired_t_test(tmp_path):
             "df": 8,
             "p_value": peer.pvalue,
             "judges": 9,
-            "fair_gain": (communal - linear).mean(),
-            "fair_p_value": peer.pvalue,
         }
     )
 
 
-def test_the_fair_gain_of_leave_one_out_agrees_with_a_loop(tmp_path):
+def test_the_gain_of_leave_one_out_agrees_with_a_loop(tmp_path):
     frame = random_panel(9, judges=4, cases=25, kept=0.9)
     gain = rows(ask(tmp_path, frame, EVERY_MODEL).extra["gain"], "model")
     fair = {
         name: np.array([loops.fairly_left_out(name, own) for own in loops.judges_of(frame).values()]) for name in NAMES
     }
     for name in NAMES[1:]:
-        assert gain[name]["fair_gain"] == pytest.approx(np.mean(fair[name] - fair["linear"]))
-        assert gain[name]["fair_p_value"] == pytest.approx(stats.ttest_rel(fair[name], fair["linear"]).pvalue)
+        assert gain[name]["gain"] == pytest.approx(np.mean(fair[name] - fair["linear"]))
+        assert gain[name]["p_value"] == pytest.approx(stats.ttest_rel(fair[name], fair["linear"]).pvalue)
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
@@ -108,19 +109,24 @@ def test_under_leave_one_out_useless_terms_are_not_called_better(seed):
         f"set seed {seed}; simulate judges judges 200 cases 40 cues 4 linear .03 communal 0 idiosyncratic 0"
         " residual_validity 0; fit linear quadratic interactions"
     )
-    assert (result.extra["gain"]["gain"][1:] > 0.01).all()
-    assert all("does no better" in sentence for sentence in result.verdict[1:])
+    gain = result.extra["gain"]
+    assert (gain["mean_cv_r"][1:] > gain["mean_cv_r"][0] + 0.01).all()
+    assert (gain["gain"][1:] < 0).all()
+    assert not any("does better" in sentence for sentence in result.verdict)
 
 
 @pytest.mark.parametrize("df", [1, 2, 3, 28, 2492, 10**6])
 def test_the_t_tail_matches_scipy(df):
     for t in (0, 0.01, -1, 2.5, 9, 30):
         assert two_sided_t(t, df) == pytest.approx(2 * stats.t.sf(abs(t), df), rel=1e-7, abs=0)
+    for level in (0.5, 0.95, 0.99999):
+        for each in (df, df + 0.3):
+            assert t_quantile(level, each) == pytest.approx(stats.t.ppf((1 + level) / 2, each), rel=1e-3)
 
 
-@pytest.mark.parametrize(("cases", "method"), [(49, "leave-one-out"), (50, "random splits")])
-def test_auto_needs_five_training_cases_a_parameter(tmp_path, cases, method):
-    assert method in said(ask(tmp_path, random_panel(5, cases=cases), "fit linear communal"))
+@pytest.mark.parametrize(("cases", "method"), [(39, "leave_one_out"), (40, "halves")])
+def test_auto_needs_five_training_cases_a_parameter_of_the_linear_model(tmp_path, cases, method):
+    assert method in noted(ask(tmp_path, random_panel(5, cases=cases), "fit linear communal"))
 
 
 @pytest.mark.parametrize("chosen", [models.linear, models.communal, models.scatter], ids=lambda chosen: chosen.name)

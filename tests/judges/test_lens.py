@@ -3,10 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from decidelang.judges.lens import jackknife_error, lens
+from decidelang.core.errors import DecideError
+from decidelang.judges.lens import difference, lens
 from tests.judges import loops
 from tests.judges.loops import ask, panel_of, random_panel
-from tests.support import rows, run, said
+from tests.support import noted, rows, run, said
 
 
 def test_multicue_matches_r(real_file):
@@ -30,8 +31,8 @@ def test_figures_agree_with_a_loop_even_where_the_criterion_has_gaps(tmp_path, k
     wins = sum(row["linear_accuracy"] > row["achievement"] for row in expected.values())
     for judge, row in {**expected, "composite": loops.lens_of(loops.composite_of(known))}.items():
         assert {name: rows(result, "judge")[judge][name] for name in row} == pytest.approx(row)
-    assert f"beats the judge for {wins} of 5 judges" in said(result)
-    assert "no criterion: 5 cases" in said(result)
+    assert result.extra["comparisons"]["higher"][0] == wins
+    assert "5 cases" in noted(result)["no_criterion"]
 
 
 @given(st.integers(0, 10**6), st.integers(1, 4), st.floats(0.6, 1))
@@ -48,17 +49,15 @@ def test_the_lens_equation_holds(seed, cues, share):
 def test_the_jackknife_equals_refitting_without_each_case(tmp_path):
     frame = random_panel(2, judges=3, cases=20, kept=0.85)
 
-    def difference(frame):
+    def gap(frame):
         judges = [loops.lens_of(own)["residual_accuracy"] for own in loops.judges_of(frame).values()]
         return loops.lens_of(loops.composite_of(frame))["residual_accuracy"] - np.mean(judges)
 
-    without = np.array([difference(frame[frame.case != case]) for case in frame.case.unique()])
+    without = np.array([gap(frame[frame.case != case]) for case in frame.case.unique()])
     error = np.sqrt(19 / 20 * ((without - without.mean()) ** 2).sum())
     row = rows(ask(tmp_path, frame, "lens").extra["comparisons"], "comparison")["residual: composite - judges"]
     # qt(.975, 19) in R.
-    assert (row["difference"], row["difference_high"]) == pytest.approx(
-        (difference(frame), difference(frame) + 2.093024 * error)
-    )
+    assert (row["difference"], row["difference_high"]) == pytest.approx((gap(frame), gap(frame) + 2.093024 * error))
 
 
 def test_a_shared_part_that_is_useless_is_seldom_called_accurate():
@@ -68,8 +67,7 @@ def test_a_shared_part_that_is_useless_is_seldom_called_accurate():
         judged = panel_of(cues, cues.sum(1, keepdims=True) + rng.normal(size=(80, 1)) + rng.normal(size=(80, 12)))
         truth = cues.sum(1) + rng.normal(size=80)
         each, together, name = lens(judged, truth), lens(judged.composite, truth), "residual_accuracy"
-        error = jackknife_error(together.shifts[name] - each.shifts[name])
-        rejected += abs(together.mean(name) - each.mean(name)) > 1.99 * error
+        rejected += difference(together, name, each, name).p_value < 0.05
     assert 2 <= rejected <= 20
 
 
@@ -88,3 +86,45 @@ def test_a_criterion_that_the_cues_fix_has_no_residual(tmp_path):
     result = ask(tmp_path, random_panel(5), "criterion a + 2 * b; lens")
     average = rows(result, "judge")["average"]
     assert (average["re"], average["c"], average["residual_accuracy"]) == (pytest.approx(1), None, 0)
+
+
+def test_a_judges_interval_is_the_jackknifes_on_fishers_scale(tmp_path):
+    frame = random_panel(6, judges=2, cases=20)
+    own = loops.judges_of(frame)["1"]
+    r = loops.lens_of(own)["residual_accuracy"]
+    without = np.array([loops.lens_of(own[own.case != case])["residual_accuracy"] for case in own.case])
+    # qt(.975, 19) in R.
+    expected = np.tanh(np.arctanh(r) + 2.093024 * np.sqrt(19 * without.var()) / (1 - r**2))
+    assert ask(tmp_path, frame, "lens").table["residual_accuracy_high"][0] == pytest.approx(expected)
+
+
+def test_cv_re_is_the_criterions_model_on_cases_left_out(tmp_path):
+    frame = random_panel(7, kept=0.8)
+    result = ask(tmp_path, frame, "lens")
+    expected = [
+        loops.fairly_left_out("linear", own.assign(rating=own.truth)) for own in loops.judges_of(frame).values()
+    ]
+    assert result.table["cv_re"][:5] == pytest.approx(expected)
+    row = rows(result.extra["comparisons"], "comparison")["criterion's model - judge"]
+    assert row["first"] == pytest.approx(np.mean(expected))
+
+
+def test_cues_that_predict_nothing_have_a_cv_re_of_nothing():
+    rng = np.random.default_rng(8)
+    found = [
+        lens(panel_of(rng.normal(size=(30, 6)), rng.normal(size=(30, 1))), rng.normal(size=30)) for _ in range(200)
+    ]
+    assert np.mean([each.mean("re") for each in found]) > 0.4
+    assert abs(np.mean([each.mean("cv_re") for each in found])) < 0.05
+
+
+@pytest.mark.parametrize("question", ["lens", "policy"])
+def test_form_is_the_models_terms_as_cues(tmp_path, question):
+    frame = random_panel(9)
+    squares = "".join(f"derive {cue}2 = ({cue} - mean({cue}))^2; " for cue in "abc")
+    formed = ask(tmp_path, frame, f"{question} form quadratic").table
+    by_hand = ask(tmp_path, frame, f"{squares}cues a b c a2 b2 c2; {question}").table
+    for name in list(formed.columns)[2:]:
+        assert formed[name] == pytest.approx(by_hand[name])
+    with pytest.raises(DecideError, match="needs other judges"):
+        ask(tmp_path, frame, f"{question} form communal")

@@ -27,6 +27,23 @@ def test_weights_and_importance_agree_with_their_definitions(tmp_path, kept):
     assert table["weight"][-6:-3] == pytest.approx(table["weight"][:-6].reshape(-1, 3).mean(0))
 
 
+@pytest.mark.parametrize("kept", [1, 0.7])
+def test_raw_weights_and_their_tests_are_those_of_least_squares(tmp_path, kept):
+    frame = random_panel(9, kept=kept)
+    table = ask(tmp_path, frame, "policy").table
+    for judge, own in {**loops.judges_of(frame), "composite": loops.composite_of(frame)}.items():
+        design, mine, df = (
+            np.column_stack([own[CUES], np.ones(len(own))]),
+            table.take(table["judge"] == judge),
+            len(own) - 4,
+        )
+        weights, squares = np.linalg.lstsq(design, own.rating)[:2]
+        se = np.sqrt(np.diag(np.linalg.inv(design.T @ design)) * squares / df)[:3]
+        assert [*mine["raw_weight"], *mine["se"]] == pytest.approx([*weights[:3], *se])
+        assert mine["p_value"] == pytest.approx(2 * stats.t.sf(np.abs(weights[:3]) / se, df))
+        assert mine["raw_weight_high"] == pytest.approx(weights[:3] + stats.t.ppf(0.975, df) * se)
+
+
 def test_a_copy_of_a_cue_has_no_weight_but_shares_its_importance(tmp_path):
     table = ask(tmp_path, random_panel(2), "derive twin = 2 * a; cues a b twin; policy").table
     assert np.isnan(table["weight"][2::3]).all()
@@ -67,9 +84,8 @@ def test_cases_with_one_judge_are_allowed_their_greater_noise(tmp_path):
     frame["rating"] += np.random.default_rng(8).normal(0, 10, len(frame))
     result, cases = ask(tmp_path, frame, "derive early = case <= 10; explain early"), loops.composite_of(frame)
     early, residual = 1.0 * (cases.case <= 10), cases.residual.to_numpy()
-    assert result.table["p_value"] == pytest.approx(2 * stats.t.sf(abs(robust_t(early, residual)), 58))
     beyond = 2 * stats.t.sf(abs(robust_t(np.column_stack([cases[CUES], early]), residual)), 55)
-    assert result.extra["overall"]["p_beyond_cues"] == pytest.approx(beyond)
+    assert [*result.table["p_value"], *result.extra["overall"]["p_beyond_cues"]] == pytest.approx([beyond] * 2)
 
 
 @pytest.mark.parametrize("kept", [1, 0.7])
@@ -79,17 +95,19 @@ def test_explain_is_a_regression_with_a_row_a_case(tmp_path, kept):
     cases = loops.composite_of(frame)
     residual = cases.residual.to_numpy()
     sources = np.column_stack([cases.truth, loops.terms_of("scatter", cases, slice(None))[:, -1]])
+    raw, sources = sources, sources - loops.predicted(cases[CUES], sources)
+    given, residual = residual, residual - loops.predicted(cases[CUES], residual)
     assert result.table["beta"] == pytest.approx(np.linalg.lstsq(standard(sources), standard(residual))[0])
     assert result.table["r2"][0] == pytest.approx(loops.cor(loops.predicted(sources, residual), residual) ** 2)
     truth, scatter = sources.T
     partial = loops.cor(truth - loops.predicted(scatter, truth), residual - loops.predicted(scatter, residual))
-    df = len(cases) - 3
+    df = len(cases) - 6
     assert rows(result, "source")["truth"]["partial_r"] == pytest.approx(partial)
     p_value = 2 * stats.t.sf(abs(partial) * np.sqrt(df / (1 - partial**2)), df)
     if kept < 1:
-        p_value = max(p_value, 2 * stats.t.sf(abs(robust_t(sources[:, ::-1], residual)), df))
+        p_value = max(p_value, 2 * stats.t.sf(abs(robust_t(np.hstack([cases[CUES], raw[:, ::-1]]), residual)), df))
     assert rows(result, "source")["truth"]["p_value"] == pytest.approx(p_value)
-    assert result.extra["cases"]["residual"] == pytest.approx(residual)
+    assert result.extra["cases"]["residual"] == pytest.approx(given)
 
 
 def test_a_model_stands_for_the_terms_that_it_adds(tmp_path):
@@ -97,12 +115,11 @@ def test_a_model_stands_for_the_terms_that_it_adds(tmp_path):
     assert list(result.table["source"]) == ["a^2", "b^2", "c^2", "a:b", "a:c", "b:c", "scatter(a, b)"]
 
 
-def test_a_source_is_also_judged_without_its_linear_part(tmp_path):
+def test_a_source_is_judged_without_its_linear_part(tmp_path):
     frame = random_panel(5)
     overall = ask(tmp_path, frame, "derive masked = truth + 50 * a; explain masked").extra["overall"].rows()[0]
     cases = loops.composite_of(frame)
     partial = loops.cor(cases.residual, cases.truth - loops.predicted(cases[CUES], cases.truth.to_numpy()))
-    assert overall["r2"] < 0.01
-    assert overall["r2_beyond_cues"] == pytest.approx(partial**2)
+    assert [overall["r2"], overall["r2_beyond_cues"]] == pytest.approx([partial**2] * 2)
     f = min(35 * partial**2 / (1 - partial**2), robust_t(cases[[*CUES, "truth"]], cases.residual.to_numpy()) ** 2)
     assert overall["p_beyond_cues"] == pytest.approx(stats.f.sf(f, 1, 35))

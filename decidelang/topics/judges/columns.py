@@ -1,8 +1,48 @@
 """The columns of results about judges."""
 
+from decidelang.core.quantities import Quantity
 from decidelang.session.column_help import ColumnHelp
 
 _PANEL = "simulate judges judges 8 cases 200 cues 4\n"
+
+_LENS = {
+    "achievement": "Achievement",
+    "linear_accuracy": "Linear accuracy",
+    "residual_accuracy": "Residual accuracy",
+    "linear": "Linear accuracy",
+    "residual": "Residual accuracy",
+}
+_LABELS = {
+    **_LENS,
+    **{name + end: f"{label}, corrected for range" for name, label in _LENS.items() for end in ("_corrected", "*")},
+    "judge": "Judge",
+    "model": "Model",
+    "cue": "Cue",
+    "source": "Source",
+    "component": "Source",
+    "variance": "Variance",
+    "cv_r": "Cross-validated R",
+    "mean_cv_r": "Mean cross-validated R",
+    "gain": "Gain in R",
+    "weight": "Standardised weight",
+    "raw_weight": "Weight",
+    "sd": "SD over judges",
+    "g": "Matching (G)",
+    "rs": "Consistency (Rs)",
+    "re": "Predictability (Re)",
+    "cv_re": "Cross-validated Re",
+    "c": "Residual matching (C)",
+    "beta": "Standardised weight",
+    "partial_r": "Partial r",
+}
+QUANTITIES = {
+    **{name: Quantity(label) for name, label in _LABELS.items()},
+    "importance": Quantity("Importance", "share"),
+    "improved": Quantity("Judges improved", "count"),
+    "judges": Quantity("Judges", "count"),
+    "p_value_corrected": Quantity("P value, corrected for range", "p"),
+    "p_beyond_cues": Quantity("Robust P value", "p"),
+}
 
 COLUMNS = [
     ColumnHelp(
@@ -15,8 +55,9 @@ COLUMNS = [
             "fitted to. It always favours the larger model, so compare models by `cv_r`.",
             "cv_r": "Cross-validated R: the correlation of the model's predictions with ratings that it was not "
             "fitted to. `set split` says how cases are held out.",
-            "gain": "A table that sets each model against the first. Its own column `gain` is the mean, over judges, "
-            "of the model's `cv_r` minus that of the first.",
+            "gain": "How far the model's cross-validated R is above the first model's, without the bias of "
+            "leave-one-out. A judge's interval is for new cases, and the average's for new judges too. The table "
+            "`gain` has the averages.",
         },
     ),
     ColumnHelp(
@@ -26,13 +67,24 @@ COLUMNS = [
             "mean_cv_r": "The mean of `cv_r` over the judges.",
             "sd_cv_r": "The standard deviation of `cv_r` over the judges.",
             "improved": "The number of judges whose `cv_r` is higher than under the first model.",
-            "t": "The paired t statistic of the gain. It is taken over judges, so it speaks of other judges of these "
-            "cases, not of new cases.",
+            "t": "The paired t statistic of the gain. It and `p_value` are taken over judges, so they speak of other "
+            "judges of these cases. The verdict rests on `p_adjusted`, which allows for new cases too.",
             "df": "The degrees of freedom of `t`: one fewer than the judges.",
             "judges": "The number of judges behind the row.",
-            "fair_gain": "`gain` without the bias of leave-one-out, which favours a model with more terms. With halves "
-            "it equals `gain`.",
-            "fair_p_value": "The p value of `fair_gain`, by a paired t over judges. The verdict rests on it.",
+        },
+    ),
+    ColumnHelp(
+        "fit with by",
+        f"{_PANEL}derive senior = judge > 4\nr <- fit linear scatter by senior",
+        {"groups": "A table that sets each group against the first, allowing for new judges and new cases."},
+    ),
+    ColumnHelp(
+        "fit with by, in its table groups",
+        f"{_PANEL}derive senior = judge > 4\nk <- fit linear scatter by senior\nr <- k$groups",
+        {
+            "group": "The group that the row describes.",
+            "against": "The group that this one is set against.",
+            "figure": "What the groups are compared on: the first model's `cv_r`, or another model's `gain`.",
         },
     ),
     ColumnHelp(
@@ -42,6 +94,8 @@ COLUMNS = [
             "cue": "The cue that the row describes.",
             "weight": "The cue's standardised regression weight: how many standard deviations the rating moves for "
             "one of the cue, with the other cues held fixed.",
+            "raw_weight": "How far the rating moves for one unit of the cue, with the other cues held fixed.",
+            "se": "The standard error of `raw_weight`. The average's allows for new judges as well as new cases.",
             "importance": "The cue's share of what all the cues explain (Johnson's relative weight).",
             "r2": "R squared: the share of the variance that the regression accounts for, in the cases fitted.",
         },
@@ -55,6 +109,7 @@ COLUMNS = [
             "g": "Matching: the correlation between the linear model of the judge and that of the criterion.",
             "rs": "Consistency: the multiple correlation of the judge's ratings with the cues.",
             "re": "Predictability: the multiple correlation of the criterion with the cues.",
+            "cv_re": "`re` by leave-one-out: how well the cues predict the criterion of cases that were not fitted.",
             "c": "The correlation between what the cues leave of the judge's ratings and of the criterion.",
             "linear_accuracy": "The correlation of the criterion with the linear model of the judge, g * re. The "
             "terminal heads it `linear`.",
@@ -62,6 +117,22 @@ COLUMNS = [
             "model, c * sqrt(1 - re^2). The terminal heads it `residual`.",
             "comparisons": "A table that sets the model of the judge against the judge, and the composite against "
             "the judges.",
+        },
+    ),
+    ColumnHelp(
+        "lens, where the range is restricted",
+        f"{_PANEL}criterion ifelse(X1 + X2 > 0, criterion, NA)\nr <- lens",
+        {
+            f"{name}_corrected": f"`{name}` as it would be in all the cases, had their criterion been known (Lawley)."
+            for name in ("achievement", "g", "rs", "re", "c", "linear_accuracy", "residual_accuracy")
+        },
+    ),
+    ColumnHelp(
+        "lens, where the range is restricted, in its table comparisons",
+        f"{_PANEL}criterion ifelse(X1 + X2 > 0, criterion, NA)\nk <- lens\nr <- k$comparisons",
+        {
+            f"{name}_corrected": f"`{name}` from the figures that are corrected for range. The verdict rests on them."
+            for name in ("first", "second", "difference", "p_value")
         },
     ),
     ColumnHelp(
@@ -82,8 +153,9 @@ COLUMNS = [
         f"{_PANEL}r <- explain scatter",
         {
             "source": "The column, or term of a model, that the row describes.",
-            "beta": "The source's standardised weight in the regression of the communal residual.",
-            "partial_r": "The source's correlation with the communal residual, with the other sources held fixed.",
+            "beta": "The source's standardised weight in the regression of the communal residual, given the cues.",
+            "partial_r": "The source's correlation with the communal residual, with the cues and the other "
+            "sources held fixed.",
             "overall": "A table of R squared for all the sources together, and its F test.",
             "cases": "A table of each case's communal residual and sources.",
         },
@@ -93,8 +165,8 @@ COLUMNS = [
         f"{_PANEL}k <- explain scatter\nr <- k$overall",
         {
             "adjusted_r2": "R squared, less what that many sources would explain by chance.",
-            "r2_beyond_cues": "R squared once whatever is linear in the cues is taken out of the sources too.",
-            "p_beyond_cues": "The p value of `r2_beyond_cues`, on which the verdict rests.",
+            "r2_beyond_cues": "The same as `r2`: R squared with whatever is linear in the cues taken out.",
+            "p_beyond_cues": "The p value that lets some cases be noisier than others. The verdict rests on it.",
         },
     ),
     ColumnHelp(

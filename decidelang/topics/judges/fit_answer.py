@@ -6,123 +6,162 @@ from typing import Any
 import numpy as np
 
 from decidelang.core.errors import DecideError
+from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
-from decidelang.core.vector import TOLERANCE, Array, Vector
-from decidelang.core.words import counted, fixed, listing, percent
-from decidelang.judges.crossval import (
-    CASES_A_PARAMETER,
-    LEAVE_ONE_OUT,
-    Candidate,
-    Scores,
-    Splitting,
-    automatic_method,
-    median_size,
-)
+from decidelang.core.vector import Array, Vector
+from decidelang.core.words import counted, listing, percent
+from decidelang.judges.crossval import Candidate, Scores
+from decidelang.judges.gain import JudgeMean, gain
+from decidelang.judges.panel import Panel
+from decidelang.judges.splitting import LEAVE_ONE_OUT, Splitting, alternating, automatic_method
+from decidelang.session.invocation import Invocation
 from decidelang.session.state import Settings
-from decidelang.stats.paired import paired_test
+from decidelang.stats.least_squares import defined_mean
+from decidelang.stats.paired import Estimate, paired_test, t_quantiles
+from decidelang.topics.judges.looks import Looks
 from decidelang.topics.judges.named_panel import MAY_BE_A_CUE, NamedPanel, shortened
 
 _SMALL_GAIN = 0.005
 
 
-def fits(study: NamedPanel, candidates: Sequence[Candidate], settings: Settings) -> Result:
-    panel, largest = study.panel, max(candidates, key=lambda candidate: candidate.parameters)
-    method = automatic_method(panel, largest.parameters) if settings.split == "auto" else settings.split
-    splitting = Splitting(method, settings.repeats, settings.seed)
-    enough = panel.sizes >= splitting.fewest_cases(largest.parameters)
-    if not enough.any():
-        raise _too_few_cases(study, largest, splitting)
-    communal = any(candidate.specification.communal for candidate in candidates)
-    notes = [_split_note(study, splitting, largest, settings), *(_communal_notes(study) if communal else ())]
-
-    scores = {c.specification.name: c.scores(panel, splitting) for c in candidates}
-    among = np.all([~np.isnan(score.cv_r) for score in scores.values()], axis=0)
-    if not among.any():
+def fits(call: Invocation, study: NamedPanel, candidates: Sequence[Candidate]) -> Result:
+    settings, panel, first = call.state.settings, study.panel, candidates[0]
+    splittings = {candidate: _splitting(study, candidate, settings) for candidate in candidates}
+    notes = [*_split_notes(study, splittings), *_communal_notes(study, candidates)]
+    scores, gains = _scored(panel, splittings)
+    composite, composite_gains = _scored(
+        panel.composite, {c: s for c, s in splittings.items() if not (c.specification.communal or study.divided)}
+    )
+    if any(np.isnan(score.cv_r).all() for score in scores.values()):
         raise DecideError(
             "No judge has a cross-validated R: the ratings, or the predictions of them, do not vary.",
             "Check the columns named in `judges` and `cues` with `summary(data)`.",
         )
     tables = {}
-    for candidate, (name, score) in zip(candidates, scores.items()):
-        composite = Scores.missing(1)
-        if not candidate.specification.communal:
-            composite = candidate.scores(panel.composite, splitting)
-        tables[name] = study.table(
-            {"n": panel.sizes, **score._asdict()}, {"n": panel.composite.sizes, **composite._asdict()}, among
+    for candidate, score in scores.items():
+        pooled = composite.get(candidate, Scores.missing(panel.composite))
+        table = study.table(_figures(panel, score), _figures(panel.composite, pooled), ~np.isnan(score.cv_r))
+        pooled_gain = composite_gains.get(candidate) if first in composite else None
+        tables[candidate.specification.name] = table.with_columns(
+            _gain_columns(panel, gains[candidate], pooled_gain, settings.level)
         )
-    gains = _gains(scores, among)
-    for marked, why in ((~enough, "too few cases"), (enough & ~among, "ratings or predictions that do not vary")):
-        if marked.any():
-            notes.append(f"NA, and left out of every model's average, for {why}: {study.named(marked)}.")
-    several = len(gains) > 1
-    if several and among.sum() > 1:
-        notes.append("The p values are over judges, so they speak of other judges of these cases, not of new cases.")
-    tested = ["improved", "t", "df", "p_value"]
-    if several and method == LEAVE_ONE_OUT:
-        tested = ["fair_gain", "fair_p_value"]
-        notes.append(
-            "Leave-one-out understates R, and most for the model with fewest terms. fair_gain is free of that, and the"
-            " verdict rests on it."
-        )
+    notes += _unscored_notes(study, scores, splittings)
+    looks = Looks.of(call, len(candidates) - 1 if call.looks == 1 else 2 * len(candidates) - 1)
+    rows = [_gain_row(c, scores[c], gains[c], looks) for c in candidates]
     side_by_side = Table({"judge": study.row_names, **{name: table["cv_r"] for name, table in tables.items()}})
-    gain = Table.from_rows(gains)
-    compact = gain.take(slice(1, None)).select(["model", "gain", *tested])
-    views = [View(shortened(side_by_side, among), "Cross-validated R")]
-    views += [View(compact, f"Against {gains[0]['model']}")] * several
-    return Result(_stacked(study, tables), {"gain": gain}, views, verdict=_verdict(gains, settings), notes=notes)
+    compared = Table.from_rows(rows)
+    views = [
+        View(
+            shortened(side_by_side, ~np.isnan(scores[first].cv_r)),
+            "Cross-validated R",
+            "Cross-validated R of each model",
+        ),
+        View(
+            compared.select(["model", "mean_cv_r", "gain", "gain_low", "gain_high", "improved", "judges"]),
+            caption=f"Each model against {first.specification.name}",
+            only="paper",
+        ),
+    ]
+    means = {(first.specification.name, "cv_r"): gain(panel, Scores.of_nothing(panel), scores[first])}
+    means |= {(candidate.specification.name, "gain"): gains[candidate] for candidate in candidates[1:]}
+    return Result(
+        _stacked(study, tables),
+        {"gain": compared},
+        views[: len(candidates)],
+        verdict=_verdict(rows, [found.mean for found in gains.values()], looks),
+        notes=notes + looks.notes * (len(candidates) > 1),
+        detail={
+            "means": {key: mean.placed(study.ratings.present, study.ratings.used) for key, mean in means.items()},
+            "among_themselves": [
+                c.specification.name for c in candidates if c.specification.communal and c.reference is None
+            ],
+        },
+    )
+
+
+def _splitting(study: NamedPanel, candidate: Candidate, settings: Settings) -> Splitting:
+    panel = study.panel
+    method = automatic_method(panel, candidate.parameters) if settings.split == "auto" else settings.split
+    splitting = Splitting(method, settings.repeats, settings.seed)
+    if panel.sizes.max() < splitting.fewest_cases(candidate.parameters):
+        raise _too_few_cases(study, candidate, splitting)
+    if method == "odd-even" and (marked := alternating(panel)).any():
+        cues = dict.fromkeys(f"`{panel.cases.sources[column]}`" for column in np.flatnonzero(marked))
+        raise DecideError(
+            f"{listing(cues)} {'alternates' if len(cues) == 1 else 'alternate'} with the order of the cases, so the odd"
+            " cases are unlike the even ones.",
+            'Split them at random: `set split "random"`.',
+        )
+    return splitting
+
+
+def _scored(
+    panel: Panel, splittings: Mapping[Candidate, Splitting]
+) -> tuple[dict[Candidate, Scores], dict[Candidate, JudgeMean]]:
+    """Each model's scores, and its gain over the first. Where their methods differ, the gain is by leave-one-out."""
+    scores = {candidate: candidate.scores(panel, splitting) for candidate, splitting in splittings.items()}
+    gains = {}
+    for candidate in scores:
+        pair = next(iter(scores)), candidate
+        alike = splittings[pair[0]] == splittings[candidate]
+        both = (
+            scores[c] if alike or splittings[c].method == LEAVE_ONE_OUT else c.scores(panel, Splitting(LEAVE_ONE_OUT))
+            for c in pair
+        )
+        gains[candidate] = gain(panel, *both)
+    return scores, gains
+
+
+def _figures(panel: Panel, scores: Scores) -> dict[str, Array]:
+    return {"n": panel.sizes, "r": scores.r, "cv_r": scores.cv_r}
+
+
+def _gain_columns(panel: Panel, judges: JudgeMean, composite: JudgeMean | None, level: float) -> dict[str, Array]:
+    margins = judges.errors * t_quantiles(level, panel.sizes - 1)
+    pooled = composite.mean.columns("gain", level).values() if composite else [np.nan] * 3
+    each = judges.each, judges.each - margins, judges.each + margins
+    average = judges.mean.columns("gain", level)
+    return {name: np.r_[own, average[name], last] for name, own, last in zip(average, each, pooled)}
 
 
 def _stacked(study: NamedPanel, tables: Mapping[str, Table]) -> Table:
-    rows = np.arange(len(study.row_names))
+    rows, names = np.arange(len(study.row_names)), list(next(iter(tables.values())).columns)[1:]
     model = Vector("text", np.repeat(np.arange(len(tables)), len(rows)), tuple(tables))
-    figures = {name: np.concatenate([table[name] for table in tables.values()]) for name in ("n", "r", "cv_r")}
+    figures = {name: np.concatenate([table[name] for table in tables.values()]) for name in names}
     return Table({"judge": study.row_names.take(np.tile(rows, len(tables))), "model": model, **figures})
 
 
-def _gains(scores: Mapping[str, Scores], among: Array) -> list[dict[str, Any]]:
-    first, rows = next(iter(scores.values())), []
-    for name, score in scores.items():
-        values, gains, fair = score.cv_r[among], (score.cv_r - first.cv_r)[among], (score.fair_r - first.fair_r)[among]
-        rows.append(
-            {
-                "model": name,
-                "mean_cv_r": values.mean(),
-                "sd_cv_r": values.std(ddof=1) if len(values) > 1 else np.nan,
-                "gain": _mean_gain(gains),
-                "improved": (gains > TOLERANCE).sum(),
-                **paired_test(gains)._asdict(),
-                "judges": len(values),
-                "fair_gain": _mean_gain(fair),
-                "fair_p_value": paired_test(fair).p_value,
-            }
-        )
-    return rows
+def _gain_row(candidate: Candidate, scores: Scores, found: JudgeMean, looks: Looks) -> dict[str, Any]:
+    values = scores.cv_r[~np.isnan(scores.cv_r)]
+    return {
+        "model": candidate.specification.name,
+        "mean_cv_r": float(defined_mean(values)),
+        "sd_cv_r": values.std(ddof=1) if len(values) > 1 else np.nan,
+        **found.mean.columns("gain", looks.single_level),
+        "improved": (found.known > 0).sum(),
+        **paired_test(found.known)._asdict(),
+        "judges": len(found.known),
+        "p_adjusted": looks.adjusted(found.mean.p_value),
+    }
 
 
-def _mean_gain(gains: Array) -> float:
-    return float(gains.mean()) if np.abs(gains).max() > TOLERANCE else 0.0
-
-
-def _verdict(gains: list[dict[str, Any]], settings: Settings) -> list[str]:
-    first, *others = gains
+def _verdict(rows: list[dict[str, Any]], means: list[Estimate], looks: Looks) -> list[str]:
+    first = rows[0]
     r, alone = first["mean_cv_r"], first["judges"] == 1
     reach = f", about {percent(r * r, 0)} of their variance" if r > 0.1 else ", which is to say hardly or not at all"
     said = [
         f"The {first['model']} model predicts {'the' if alone else 'the average'} judge's held-out ratings with R ="
-        f" {fixed(r, settings.digits)}{reach}."
+        f" {looks.figure(r)}{reach}."
     ]
-    for row in others:
-        clear, both = row["fair_p_value"] < 1 - settings.level, (row["gain"], row["fair_gain"])
-        if min(both) <= 0 or row["mean_cv_r"] <= 0:
-            claim = "does worse" if clear and max(both) < -_SMALL_GAIN else "does no better"
-            claim += " once the bias of leave-one-out is allowed for" * (row["gain"] > 0 >= row["fair_gain"])
-        elif not clear:
-            claim = "is higher" if alone else "is not clearly better"
+    for row, mean in zip(rows[1:], means[1:]):
+        side, small = looks.direction(mean), abs(mean.value) < _SMALL_GAIN
+        if mean.value > 0:
+            claim = f"does {'only slightly ' * small}better" if side else "is not clearly better"
         else:
-            claim = "does better" if min(both) >= _SMALL_GAIN else "does only slightly better"
-        count = "" if alone else f", higher for {row['improved']:,} of {row['judges']:,} judges"
-        said.append(f"The {row['model']} model {claim}: R = {fixed(row['mean_cv_r'], settings.digits)}{count}.")
+            claim = "does worse" if side and not small else "does no better"
+        count = "" if row["judges"] < 2 else f", with {row['improved']:,} of {row['judges']:,} judges improved"
+        said.append(f"The {row['model']} model {claim}: a gain in R of {looks.quoted(mean)}{count}.")
     return said
 
 
@@ -138,22 +177,39 @@ def _too_few_cases(study: NamedPanel, largest: Candidate, splitting: Splitting) 
     )
 
 
-def _split_note(study: NamedPanel, splitting: Splitting, largest: Candidate, settings: Settings) -> str:
-    if splitting.method == "random":
-        return f"cv_r is the mean over {counted(splitting.repeats, 'random split')} of each judge's cases into halves."
-    if splitting.method == "odd-even":
-        order = f"`{study.layout.judging.case}`" if study.layout.judging.case else "the rows"
-        return f"cv_r sets each judge's odd cases against the even ones, in order of {order}."
-    why = (
-        f", because half of {counted(median_size(study.panel), 'case')} is under {CASES_A_PARAMETER} for each of the"
-        f" {largest.parameters} parameters of {largest.specification.name}"
-    )
-    return f"cv_r is by leave-one-out{why * (settings.split == 'auto')}."
+def _split_notes(study: NamedPanel, splittings: Mapping[Candidate, Splitting]) -> list[Note]:
+    apart = [c.specification.name for c, splitting in splittings.items() if splitting.method == LEAVE_ONE_OUT]
+    if len(apart) == len(splittings):
+        text = "cv_r is by leave-one-out, which understates it, most for a small model; gains are free of that."
+        return [assumption("leave_one_out", text)]
+    halves = next(splitting for splitting in splittings.values() if splitting.method != LEAVE_ONE_OUT)
+    order = f"`{study.layout.judging.case}`" if study.layout.judging.case else "the rows"
+    how = f"sets each judge's odd cases against the even ones, in order of {order}"
+    if halves.method == "random":
+        how = f"is the mean over {counted(halves.repeats, 'random split')} of each judge's cases into halves"
+    too_large = f"Too large for halves, and so scored by leave-one-out: {listing(apart)}. Compare models by their gain."
+    return [method("halves", f"cv_r {how}."), *[warning("two_methods", too_large)] * bool(apart)]
 
 
-def _communal_notes(study: NamedPanel) -> list[str]:
-    panel = study.panel
-    raters = panel.per_case(panel.informative)
+def _unscored_notes(
+    study: NamedPanel, scores: Mapping[Candidate, Scores], splittings: Mapping[Candidate, Splitting]
+) -> list[Note]:
+    few = study.panel.sizes < max(s.fewest_cases(c.parameters) for c, s in splittings.items())
+    flat = np.any([np.isnan(score.cv_r) for score in scores.values()], axis=0) & ~few
+    reasons = (("few_cases", few, "too few cases"), ("constant_judge", flat, "ratings that do not vary"))
+    return [
+        assumption(key, f"NA, and left out of the average, for {why}: {study.named(marked)}.")
+        for key, marked, why in reasons
+        if marked.any()
+    ]
+
+
+def _communal_notes(study: NamedPanel, candidates: Sequence[Candidate]) -> list[Note]:
+    communal, panel = [candidate for candidate in candidates if candidate.specification.communal], study.panel
+    notes = [MAY_BE_A_CUE] * bool(communal)
+    if all(candidate.reference is not None for candidate in communal):
+        return notes
+    study.needs_one_direction()
     if not panel.overlaps:
         reason = (
             "there is only one judge" if panel.judges == 1 else "no two judges with enough cases rated the same one"
@@ -162,11 +218,7 @@ def _communal_notes(study: NamedPanel) -> list[str]:
             f"A communal model needs other judges' ratings of the same cases, but {reason}.",
             "Fit a model of the cues instead, such as `scatter` or `quadratic`.",
         )
-    notes = [
-        f"{MAY_BE_A_CUE} A communal model needs other judges' ratings of a case, so it cannot predict new cases, and"
-        " the composite has none."
-    ]
-    if (lone := np.flatnonzero(raters < 2)).size:
-        ids = listing(study.case_ids.take(lone).as_text(), most=5)
-        notes.append(f"With no other judge to go by, the communal term is 0 for {counted(len(lone), 'case')} ({ids}).")
+    if (lone := np.flatnonzero(panel.per_case(panel.informative) < 2)).size:
+        cases = f"{counted(len(lone), 'case')} ({listing(study.case_ids.take(lone).as_text(), most=5)})"
+        notes.append(assumption("lone_cases", f"With no other judge to go by, the communal term is 0 for {cases}."))
     return notes

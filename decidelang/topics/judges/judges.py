@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 
 from decidelang.core.errors import DecideError
@@ -8,6 +10,8 @@ from decidelang.session.statement import statement
 from decidelang.topics.judges.declaring import column_of, columns_of, declare
 from decidelang.topics.judges.ids import Ids
 
+_ALIGN = re.compile(r" align \S+")
+
 
 @statement(
     syntax="judges RATING by JUDGE of CASE\njudges FIRST to LAST [of CASE]",
@@ -15,15 +19,20 @@ from decidelang.topics.judges.ids import Ids
         'load "data/ratings.csv"\njoin "data/applicants.csv" by applicant\njudges rating by rater of applicant\n'
         "cues grades essay interview\nfit linear"
     ),
-    options={"by": "the column that says which judge gave a rating", "of": "the column that says which case was rated"},
+    options={
+        "by": "the column that says which judge gave a rating",
+        "of": "the column that says which case was rated",
+        "align": "`no` to keep as they are the ratings of a judge who runs backwards or on another range",
+    },
     first="column",
     rest="column",
 )
 def run(call: Invocation) -> None:
     """Say where the ratings are: in one column, with a row a rating, or in a column a judge, with a row a case.
 
-    Ratings are numbers or yes/no. Rows with the same judge and case are replicates, and judges need not all have rated
-    the same cases. Columns can be listed, or given as a range such as `J1 to J29`.
+    Ratings are numbers, yes/no or grades; for agreement alone they may be words. Rows with the same judge and case are
+    replicates, and judges need not all have rated the same cases. Columns can be listed, or given as a range such as
+    `J1 to J29`. A judge who used the scale backwards, or another range, is named and put on the others' scale.
     """
     ratings = columns_of(call, call.names)
     judge, case = (column_of(call, call.options[word]) if word in call.options else None for word in ("by", "of"))
@@ -36,9 +45,14 @@ def run(call: Invocation) -> None:
         raise DecideError(f"With `by` the ratings are in one column, not {len(ratings):,}.", remedy)
     if (judge and judge == case) or judge in ratings or case in ratings:
         raise DecideError("The ratings, the judge and the case must be different columns.", call.statement.usage)
-    layout = declare(call, call.state.dataset().judging._replace(ratings=ratings, judge=judge, case=case))
-    who, what, rating = layout.ratings
-    given = ~np.isnan(rating) & (who != MISSING) & (what != MISSING)
+    align = (
+        "align" not in call.options or call.choice(call.options["align"], "value of `align`", ("yes", "no")) == "yes"
+    )
+    typed = _ALIGN.sub("", " ".join(call.span.text.split()))
+    judging = call.state.dataset().judging._replace(ratings=ratings, judge=judge, case=case, align=align, typed=typed)
+    layout = declare(call, judging)
+    who, what = layout.entries
+    given = ~layout.answers.missing & (who != MISSING) & (what != MISSING)
     if not given.any():
         raise DecideError("There are no ratings in these columns.", "Check them with `summary(data)`.")
     if judge and layout.judges.values.kind == "number":

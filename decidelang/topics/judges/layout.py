@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from decidelang.core.errors import DecideError, located
-from decidelang.core.spelling import matching
+from decidelang.core.spelling import matching_in
 from decidelang.core.vector import MISSING, TOLERANCE, Array, Vector, cell_text
 from decidelang.core.words import as_code, listing
-from decidelang.language.coding import labelled, numbers, occurring, try_yes_no, yes_no
+from decidelang.language.coding import numbers, occurring, try_yes_no, without_no_results, yes_no
 from decidelang.session.dataset import Sheet
 from decidelang.session.judging import Judging
 from decidelang.session.row_expression import RowExpression
@@ -36,24 +36,50 @@ class Layout:
         )
 
     @cached_property
-    def ratings(self) -> tuple[Array, Array, Array]:
-        """The judge, case and rating of each entry in the kept rows, with any gaps."""
+    def entries(self) -> tuple[Array, Array]:
+        """The judge and the case of each entry in the kept rows, with any gaps."""
         keep = slice(None) if self.sheet.keep is None else self.sheet.keep
-        columns = [self._rating(name)[keep] for name in self.judging.ratings]
+        cases, columns = self.cases.codes[keep], len(self.judging.ratings)
         if self.judging.judge is not None:
-            return self.judges.codes[keep], self.cases.codes[keep], columns[0]
-        judge = np.repeat(np.arange(len(columns)), len(columns[0]))
-        return judge, np.tile(self.cases.codes[keep], len(columns)), np.concatenate(columns)
+            return self.judges.codes[keep], cases
+        return np.repeat(np.arange(columns), len(cases)), np.tile(cases, columns)
 
-    def _rating(self, name: str) -> Array:
-        column = self.sheet.table.column(name)
-        if column.kind == "text" and not column.doubt and try_yes_no(column) is None:
-            values = occurring(column)
-            raise DecideError(
-                f"`{name}` is text ({listing(values, most=4)}), but ratings must be numbers or yes/no.",
-                f"Score it first, as in `derive score = ifelse({as_code(name)} == {values[0]}, 1, 0)`.",
-            )
-        return self._finite(name, _as_numbers(column, name))
+    @cached_property
+    def answers(self) -> Vector:
+        """The rating of each entry: numbers, yes/no, grades or words."""
+        columns = {name: self.sheet.table.column(name) for name in self.judging.ratings}
+        worded = [name for name, column in columns.items() if _in_words(column)]
+        if worded:
+            if plain := [name for name, c in columns.items() if c.kind == "number" and not c.missing.all()]:
+                words = listing(occurring(columns[worded[0]]), most=4)
+                raise DecideError(
+                    f"`{worded[0]}` is text ({words}), but `{plain[0]}` holds numbers.",
+                    "Name only the columns of ratings, or put them all on one scale.",
+                )
+            parts = [without_no_results(column) if column.kind == "text" else column for column in columns.values()]
+        else:
+            parts = [Vector.of(self._finite(name, numbers(column, f"`{name}`"))) for name, column in columns.items()]
+            if not any(column.kind == "number" and not column.labels for column in columns.values()):
+                parts = [part if (said := try_yes_no(part)) is None else Vector("logical", said) for part in parts]
+        kept = [self.sheet.kept(part) for part in parts]
+        return kept[0] if len(kept) == 1 else Vector.joined(kept)
+
+    @property
+    def graded(self) -> bool:
+        return bool(self.answers.scale and self.answers.scale.graded)
+
+    @cached_property
+    def numbers(self) -> Array:
+        """The rating of each entry as a number."""
+        if self.answers.kind != "text":
+            return self.answers.floats()
+        if self.graded:
+            return self.answers.floats() + 1
+        name, values = as_code(self.judging.ratings[0]), occurring(self.answers)
+        raise DecideError(
+            f"The ratings are words ({listing(values, most=4)}), but this needs numbers, yes/no or grades.",
+            f"Put them in order, lowest first: `derive {name} = ordered({name}, c({', '.join(values[:10])}))`.",
+        )
 
     def _finite(self, name: str, values: Array) -> Array:
         if (wrong := np.abs(values) > 1e50).any():
@@ -91,11 +117,17 @@ class Layout:
         column = self.sheet.table.column(name)
         if column.missing.all():
             raise DecideError(f"`{name}` has no values.", "Leave it out.")
-        if column.kind != "text" or column.doubt or _only_yes_or_no(column):
-            return {name: self.by_case(name, _as_numbers(column, name), column)}
+        if (
+            column.kind != "text"
+            or column.doubt
+            or _only_yes_or_no(column)
+            or (column.scale and not column.scale.graded)
+        ):
+            return {name: self.by_case(name, numbers(column, f"`{name}`"), column)}
         spelt: dict[str, str] = {}
-        key = matching(column.levels)
-        for level in sorted((column.levels[c] for c in np.unique(column.values) if c != MISSING), key=natural_order):
+        key = matching_in(column)
+        levels = [column.levels[code] for code in np.unique(column.values) if code != MISSING]
+        for level in levels if column.scale else sorted(levels, key=natural_order):
             spelt.setdefault(key(level), level.strip())
         if len(spelt) > MAX_LEVELS:
             problem = f"`{name}` is text with {len(spelt):,} values, more than the limit of {MAX_LEVELS}."
@@ -115,6 +147,11 @@ class Layout:
             return self.by_case(expression.text, _criterion_values(column, expression.text), column)
 
 
+def _in_words(column: Vector) -> bool:
+    plain_or_graded = column.scale is None or column.scale.graded
+    return column.kind == "text" and plain_or_graded and not column.doubt and try_yes_no(column) is None
+
+
 def _only_yes_or_no(column: Vector) -> bool:
     """A word such as "equivocal" is no result for a test, but as a cue it is something that the judges saw."""
     results = try_yes_no(column)
@@ -124,10 +161,4 @@ def _only_yes_or_no(column: Vector) -> bool:
 def _criterion_values(column: Vector, name: str) -> Array:
     if column.kind == "text":
         return Vector("logical", yes_no(column, name, "Say which value counts as high: `criterion {}`.")).floats()
-    return _as_numbers(column, name)
-
-
-def _as_numbers(column: Vector, name: str) -> Array:
-    """Value labels that say yes and no outrank the numbers behind them."""
-    answers = try_yes_no(labelled(column)) if column.labels else None
-    return numbers(column, f"`{name}`") if answers is None else Vector("logical", answers).floats()
+    return numbers(column, f"`{name}`")

@@ -1,153 +1,214 @@
 """The answer to `lens`."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from decidelang.core.errors import DecideError
+from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import TOLERANCE, Array
-from decidelang.core.words import counted, fixed
-from decidelang.judges.lens import FIGURES, Lens, jackknife_error, lens
+from decidelang.core.words import counted
+from decidelang.judges.lens import ACCURACIES, FIGURES, Lens, difference, lens
 from decidelang.judges.panel import Panel
+from decidelang.judges.restriction import corrected_lens, selection
 from decidelang.judges.variance import sharing_p
-from decidelang.session.state import Settings
-from decidelang.stats.paired import SMALLEST_P, paired_test
-from decidelang.topics.judges.named_panel import NONLINEAR_OR_A_CUE, NamedPanel, shortened
+from decidelang.session.invocation import Invocation
+from decidelang.stats.paired import Estimate, paired_test
+from decidelang.topics.judges.looks import Looks
+from decidelang.topics.judges.methods import RANGE
+from decidelang.topics.judges.named_panel import MAY_BE_A_CUE, NamedPanel, shortened
 
-_SHORT = {"linear_accuracy": "linear", "residual_accuracy": "residual"}
+_ACHIEVEMENT, _LINEAR, _RESIDUAL = ACCURACIES
+_SHORT = {_LINEAR: "linear", _RESIDUAL: "residual"}
+_SHOWN = (_ACHIEVEMENT, "g", "rs", "re", "cv_re", "c", _LINEAR, _RESIDUAL)
+_UNSIGNED = ("rs", "re", "cv_re")
+_MODEL, _SHARED, _FORMULA = "model - judge", "communal residual - 0", "criterion's model - judge"
+_CORRECTED = "_corrected"
 
 
-def accuracy(study: NamedPanel, criterion: Array, settings: Settings) -> Result:
-    known = ~np.isnan(criterion)
-    if len(np.unique(criterion[known])) < 2:
-        problem = "is the same in every case" if known.any() else "is missing in every case"
-        raise DecideError(f"The criterion {problem}.", "Accuracy needs a criterion that varies; check `criterion`.")
-    notes = [] if known.all() else [f"Left out for having no criterion: {counted((~known).sum(), 'case')}."]
+class _Lenses(NamedTuple):
+    """Of each judge, of the composite, and of the judges' mean residual."""
+
+    judges: Lens
+    composite: Lens
+    shared: Lens
+
+    @staticmethod
+    def of(panel: Panel, view: Callable[[Panel], Lens]) -> "_Lenses":
+        return _Lenses(
+            view(panel), view(panel.composite), view(panel.as_one_judge(np.nan_to_num(panel.communal_residual)))
+        )
+
+    @property
+    def pairs(self) -> dict[str, tuple[Lens, str, Lens, str]]:
+        judges, composite, _ = self
+        return {
+            _MODEL: (judges, _LINEAR, judges, _ACHIEVEMENT),
+            "linear: composite - judges": (composite, _LINEAR, judges, _LINEAR),
+            "residual: composite - judges": (composite, _RESIDUAL, judges, _RESIDUAL),
+            **({_FORMULA: (judges, "cv_re", judges, _ACHIEVEMENT)} if "cv_re" in judges.figures else {}),
+        }
+
+    @property
+    def differences(self) -> dict[str, Estimate]:
+        found = list({name: difference(*pair) for name, pair in self.pairs.items()}.items())
+        return dict([*found[:3], (_SHARED, self.shared.estimate(_RESIDUAL)), *found[3:]])
+
+
+def accuracy(call: Invocation, study: NamedPanel, criterion: Array) -> Result:
+    known, composite, level = ~np.isnan(criterion), study.panel.composite.rating, call.state.settings.level
     panel = study.panel.only(known[study.panel.case])
-    judges, composite = lens(panel, criterion[known]), lens(panel.composite, criterion[known])
-    among = ~np.isnan(judges.figures["achievement"])
+    raw = _Lenses.of(panel, lambda judged: lens(judged, criterion[known]))
+    among = _with_figures(study, panel, raw.judges)
+    corrected = None
+    if side := selection(composite, known):
+        corrected = _Lenses.of(study.panel, lambda judged: corrected_lens(judged, criterion, composite))
+        if math.isnan(corrected.judges.mean(_ACHIEVEMENT)):
+            raise DecideError(
+                f"{_selected(known, side)}, and those are too few to correct for that.",
+                "Declare fewer cues, or find the criterion of more cases.",
+            )
+    looks = Looks.of(call, 2 if corrected else 3)
+    columns = _columns(study, raw, level) | {"n": np.r_[panel.sizes, panel.sizes[among].mean(), len(panel.cases)]}
+    shown = {_SHORT.get(name, name): columns[name] for name in _SHOWN}
+    compared = _compared(raw, level)
+    if corrected:
+        columns |= _columns(study, corrected, level, _CORRECTED)
+        shown = {
+            _SHORT.get(name, name) + end: columns[name + suffix]
+            for name in ACCURACIES
+            for suffix, end in (("", ""), (_CORRECTED, "*"))
+        }
+        for name, row in _compared(corrected, level, _CORRECTED).items():
+            compared[name] |= row
+    for name, found in (corrected or raw).differences.items():
+        compared[name]["p_adjusted"] = looks.adjusted(found.p_value) if name in (_MODEL, _SHARED, _FORMULA) else np.nan
+    verdict, verdict_notes = _verdict(corrected or raw, study.panel if corrected else panel, looks, bool(corrected))
+    title = "The lens model, with linear and residual accuracy" + " (* corrected for range)" * bool(corrected)
+    return Result(
+        Table({"judge": study.row_names, **columns}),
+        {"comparisons": Table.from_rows([{"comparison": name, **row} for name, row in compared.items()])},
+        [View(shortened(Table({"judge": study.row_names, **shown}), among), title, title)],
+        verdict=verdict,
+        notes=[*_notes(study, raw.judges, known, side), *verdict_notes, *looks.notes],
+        methods=[RANGE] * bool(corrected),
+    )
+
+
+def _with_figures(study: NamedPanel, panel: Panel, judges: Lens) -> Array:
+    among = ~np.isnan(judges.figures[_ACHIEVEMENT])
     if not among.any():
-        NamedPanel(panel, study.judges, study.layout, study.used[known]).needs_spare_cases()
+        study.needs_spare_cases(panel)
         raise DecideError(
             "No judge has an accuracy: in each judge's cases the ratings or the criterion do not vary.",
             "Check the columns named in `judges` and `criterion` with `summary(data)`.",
         )
-    if np.isnan(judges.mean("linear_accuracy")):
+    if np.isnan(judges.mean(_LINEAR)):
         raise DecideError("No judge's ratings vary with the cues.", "Check the columns named in `judges` and `cues`.")
-    if not among.all():
-        notes.append(
-            "NA, and left out of the average, for too few cases or for ratings or a criterion that do not vary:"
-            f" {study.named(~among)}."
-        )
-    table = study.table({**judges.figures, "n": panel.sizes}, {**composite.figures, "n": panel.composite.sizes}, among)
-    if any(np.isnan(judges.figures[name][among]).any() for name in FIGURES):
-        notes.append("A correlation is NA where the cues explain all, or none, of the ratings or of the criterion.")
-    shared = lens(panel.as_one_judge(np.nan_to_num(panel.communal_residual)), criterion[known])
-    comparisons = _comparisons(judges, composite, shared, settings.level)
-    compared = Table.from_rows([{"comparison": name, **row} for name, row in comparisons.items()])
-    compact = Table({_SHORT.get(name, name): table.columns[name] for name in ("judge", *FIGURES)})
-    shown = ["comparison", "difference", "difference_low", "difference_high", "p_value", "higher"]
-    notes.append(
-        "Intervals and p values resample the cases (jackknife); `higher` counts judges. All figures describe the cases"
-        " that the models were fitted to."
-    )
-    views = [View(shortened(compact, among), "The lens model, with linear and residual accuracy")]
-    return Result(
-        table,
-        {"comparisons": compared},
-        [*views, View(compared.select(shown))],
-        verdict=_backwards(judges, settings) or _verdict(comparisons, panel, math.isnan(shared.mean("c")), settings),
-        notes=notes,
-    )
+    return among
 
 
-def _comparisons(judges: Lens, composite: Lens, shared: Lens, level: float) -> dict[str, dict[str, Any]]:
-    def against(first: Lens, figure: str, second: Lens, other: str) -> dict[str, Any]:
-        differences = first.figures[figure] - second.figures[other]
-        differences = differences[~np.isnan(differences)]
-        return {
-            **_inference(first.mean(figure), second.mean(other), first.shifts[figure] - second.shifts[other], level),
-            "higher": (differences > TOLERANCE).sum(),
-            "judges": len(differences),
-            "descriptive_t": paired_test(differences).t,
-        }
-
-    linear, residual = "linear_accuracy", "residual_accuracy"
-    return {
-        "model - judge": against(judges, linear, judges, "achievement"),
-        "linear: composite - judges": against(composite, linear, judges, linear),
-        "residual: composite - judges": against(composite, residual, judges, residual),
-        "communal residual - 0": _inference(shared.mean(residual), 0.0, shared.shifts[residual], level),
-    }
-
-
-def _inference(first: float, second: float, shifts: Array, level: float) -> dict[str, Any]:
-    from scipy.special import stdtr, stdtrit
-
-    difference, error, df = first - second, jackknife_error(shifts), len(shifts) - 1
-    difference = 0.0 if abs(difference) < TOLERANCE else difference
-    error = error if error > TOLERANCE else np.nan
-    margin = error * stdtrit(df, (1 + level) / 2)
-    return {
-        "first": first,
-        "second": second,
-        "difference": difference,
-        "difference_low": difference - margin,
-        "difference_high": difference + margin,
-        "p_value": np.maximum(2 * stdtr(df, -abs(difference / error)), SMALLEST_P),
-    }
-
-
-def _backwards(judges: Lens, settings: Settings) -> list[str]:
-    """With a criterion that runs the other way, every comparison would come out upside down."""
-    mean = judges.mean("achievement")
-    tests = (
-        _inference(judges.mean(f), 0, judges.shifts[f], settings.level) for f in ("achievement", "linear_accuracy")
-    )
-    if mean < 0 and any(test["difference_high"] < 0 for test in tests):
-        return [
-            f"Ratings fall as the criterion rises (r = {fixed(mean, settings.digits)}), so the judges are worse than"
-            " chance or the two are coded in opposite directions.",
-            "If it is the coding, turn the criterion round, as in `criterion -score` or `criterion !ill`.",
+def _columns(study: NamedPanel, lenses: _Lenses, level: float, suffix: str = "") -> dict[str, Array]:
+    """A judge who was turned round for the panel's figures is shown as that judge rated."""
+    (judges, composite, _), signs, columns = lenses, np.sign(study.alignment.factor), {}
+    for name, values in judges.figures.items():
+        columns[name + suffix] = np.r_[
+            values * (1 if name in _UNSIGNED else signs), judges.mean(name), composite.figures[name]
         ]
-    return []
+        if name in ACCURACIES:
+            own, average = np.sort(judges.intervals(name, level) * signs, 0), judges.estimate(name).interval(level)
+            ends = np.column_stack([own, np.clip(average, -1, 1), composite.intervals(name, level)])
+            columns |= {f"{name}{suffix}_low": ends[0], f"{name}{suffix}_high": ends[1]}
+    return columns
 
 
-def _verdict(comparisons: dict[str, dict[str, Any]], panel: Panel, nothing_left: bool, settings: Settings) -> list[str]:
-    def shown(value: float) -> str:
-        return fixed(value, settings.digits)
+def _compared(lenses: _Lenses, level: float, suffix: str = "") -> dict[str, dict[str, Any]]:
+    rows: dict[str, dict[str, Any]] = {}
+    for name, found in lenses.differences.items():
+        sides = (found.value, 0.0)
+        if pair := lenses.pairs.get(name):
+            sides = pair[0].mean(pair[1]), pair[2].mean(pair[3])
+        rows[name] = {f"first{suffix}": sides[0], f"second{suffix}": sides[1]}
+        rows[name] |= found.columns(f"difference{suffix}", level) | {f"p_value{suffix}": found.p_value}
+        if pair and not suffix:
+            each = pair[0].figures[pair[1]] - pair[2].figures[pair[3]]
+            each = each[~np.isnan(each)]
+            rows[name] |= {
+                "higher": (each > TOLERANCE).sum(),
+                "judges": len(each),
+                "descriptive_t": paired_test(each).t,
+            }
+    return rows
 
-    model, linear, residual, shared = comparisons.values()
-    alone = model["judges"] == 1
-    beats = f"beats the judge for {model['higher']:,} of {model['judges']:,} judges"
-    if alone:
-        beats = "beats the judge" if model["higher"] else "does not beat the judge"
-    said = [
-        f"The model of the judge {beats}: it"
-        f" correlates {shown(model['first'])} with the criterion, against {shown(model['second'])}"
-        f"{'' if alone else ', on average'}."
-    ]
-    if not alone and linear["judges"] and residual["judges"]:
-        said.append(
-            f"The composite beats {linear['higher']:,} of {linear['judges']:,} judges in linear accuracy"
-            f" ({shown(linear['first'])} against {shown(linear['second'])}), and {residual['higher']:,} of"
-            f" {residual['judges']:,} in residual accuracy ({shown(residual['first'])} against"
-            f" {shown(residual['second'])})."
+
+def _selected(known: Array, side: int) -> str:
+    cases = f"{known.sum():,} of {counted(len(known), 'case')}"
+    return f"The criterion is known for {cases}, mainly those rated {'high' if side > 0 else 'low'}"
+
+
+def _notes(study: NamedPanel, judges: Lens, known: Array, side: int) -> list[Note]:
+    among, notes = ~np.isnan(judges.figures[_ACHIEVEMENT]), []
+    if side:
+        text = f"{_selected(known, side)}, which restricts the range. Lawley's correction takes it that they were"
+        text += " chosen on the ratings and the cues, and that the criterion is linear in those."
+        notes.append(warning("restricted_range", text, "Corrected for restriction of range."))
+    elif not known.all():
+        notes.append(
+            assumption("no_criterion", f"Left out for having no criterion: {counted((~known).sum(), 'case')}.")
         )
-    subject, caution = "What a judge adds to the cues", ""
-    if panel.overlaps and sharing_p(panel) < 1 - settings.level:
-        subject, caution = "What the judges share beyond their linear models", f" It {NONLINEAR_OR_A_CUE}."
-    elif panel.overlaps:
-        subject = "The judges' mean departure from their linear models"
-        caution = " There is no clear sign that they share it: see each judge's residual accuracy."
-    if nothing_left:
-        said.append("The cues leave nothing of the criterion, or of the ratings, so no residual can be accurate.")
-    elif shared["p_value"] < 1 - settings.level:
-        claim = "predicts the criterion" if shared["first"] > 0 else "points away from the criterion"
-        said.append(f"{subject} {claim} (r = {shown(shared['first'])}).{caution}")
-    else:
-        said.append(f"{subject} does not clearly predict the criterion (r = {shown(shared['first'])}).")
-    return said
+    if not among.all():
+        text = "NA, and left out of the average, for too few cases or for ratings or a criterion that do not vary"
+        notes.append(assumption("no_accuracy", f"{text}: {study.named(~among)}."))
+    if any(np.isnan(judges.figures[name][among]).any() for name in FIGURES):
+        text = "A correlation is NA where the cues explain all, or none, of the ratings or of the criterion."
+        notes.append(method("no_correlation", text))
+    return notes
+
+
+def backwards_verdict(accuracy: str) -> list[str]:
+    """With a criterion that runs the other way, every comparison would come out upside down."""
+    return [
+        f"Ratings fall as the criterion rises: {accuracy}. The"
+        " judges are worse than chance or the two are coded in opposite directions.",
+        "If it is the coding, turn the criterion round, as in `criterion -score` or `criterion !ill`.",
+    ]
+
+
+def _verdict(lenses: _Lenses, panel: Panel, looks: Looks, corrected: bool) -> tuple[list[str], list[Note]]:
+    judges, differences = lenses.judges, lenses.differences
+    achievement = judges.estimate(_ACHIEVEMENT)
+    if looks.direction(achievement) < 0:
+        return backwards_verdict(f"r = {looks.quoted(achievement)}"), []
+    alone = np.isfinite(judges.figures[_ACHIEVEMENT]).sum() == 1
+    judge = "the judge" if alone else "the average judge"
+
+    def against(subject: str, name: str, figure: str) -> str:
+        found = differences[name]
+        claims = {1: "does better", -1: "does worse", 0: "does not clearly differ"}
+        claim, own = claims[looks.direction(found)], looks.figure(judges.mean(figure))
+        return f"{subject} {claim}: {own}, a difference of {looks.quoted(found)}."
+
+    start = f"Corrected for range, {judge}" if corrected else judge.capitalize()
+    said = [f"{start} correlates {looks.quoted(achievement)} with the criterion."]
+    if achievement.value > 0:
+        said.append(against("The model of the judge", _MODEL, _LINEAR))
+    if _FORMULA in differences:
+        said.append(against("A model of the criterion, cross-validated,", _FORMULA, "cv_re"))
+    if math.isnan(lenses.shared.mean("c")):
+        return [*said, "The cues leave nothing of the criterion, or of the ratings, for a residual to predict."], []
+    shared, side = panel.overlaps and looks.clear(sharing_p(panel)), looks.direction(differences[_SHARED])
+    subject = (
+        "What the judges share beyond their models"
+        if shared
+        else f"What {'the' if alone else 'a'} judge adds to the cues"
+    )
+    claim = {1: "predicts", -1: "points away from", 0: "does not clearly predict"}[side]
+    said.append(f"{subject} {claim} the criterion: r = {looks.quoted(differences[_SHARED])}.")
+    if side and panel.overlaps and not shared:
+        text = "There is no clear sign that the judges share it: see each judge's residual accuracy."
+        return said, [warning("not_shared", text)]
+    return said, [MAY_BE_A_CUE] * bool(side and shared)

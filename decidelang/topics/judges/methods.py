@@ -2,37 +2,64 @@
 
 from decidelang.core.notes import Method
 
+_GANZACH = (
+    "Ganzach Y. Nonlinear models of clinical judgment: communal nonlinearity and nonlinear accuracy. Psychol Sci."
+    " 2001;12:403-407."
+)
+
+RANGE = Method(
+    "Restriction of range",
+    "The criterion was known mainly for cases at one end of the ratings. Correlations were corrected by Lawley's"
+    " formula, with the cues, the mean rating and the judge's own rating as the variables of selection. Their intervals"
+    " come from a jackknife over 20 groups of cases.",
+    ("Lawley DN. A note on Karl Pearson's selection formulae. Proc R Soc Edinb A. 1943;62:28-30.",),
+)
+
 METHODS = {
     "fit": [
         Method(
             "Models of judges",
             "Each model was fitted to each judge by least squares. The cross-validated R correlates its predictions"
-            " with ratings that were held out, and all models share the same splits. The communal model, after"
-            " Ganzach, adds the other judges' mean residual as a cue. The composite is the mean rating of each case."
-            " Under leave-one-out, models were compared on predictions standardised within their own fits, to remove"
-            " its bias.",
+            " with ratings that were held out. The communal model adds the other judges' mean residual as a cue. The"
+            " composite is the mean rating of each case. Under leave-one-out, gains are between predictions"
+            " standardised within their own fits, which removes its bias. The interval of a mean gain allows for new"
+            " cases, by the delta method, and for new judges.",
+            (_GANZACH,),
         )
     ],
     "policy": [
         Method(
             "Policies",
-            "Weights are the standardised coefficients of each judge's ratings regressed on the cues. Importance is"
-            " Johnson's relative weight, as a share of the variance that the cues explain.",
+            "Each judge's ratings were regressed on the cues by least squares. The interval of a mean weight allows"
+            " for new cases and new judges. Importance is Johnson's relative weight, as a share of the variance that"
+            " the cues explain.",
+            (
+                "Johnson JW. A heuristic method for estimating the relative weight of predictor variables in multiple"
+                " regression. Multivariate Behav Res. 2000;35:1-19.",
+            ),
         )
     ],
     "lens": [
         Method(
             "Lens model",
             "Achievement, the correlation of ratings with the criterion, is split by the lens model equation into a"
-            " part that is linear in the cues and a residual part. Intervals and p values come from a jackknife over"
-            " cases.",
+            " part that is linear in the cues and a residual part. The criterion's own model was scored by"
+            " leave-one-out. Intervals and p values come from a jackknife over cases, and so speak of these judges.",
+            (
+                "Tucker LR. A suggested alternative formulation in the developments by Hursch, Hammond, and Hursch,"
+                " and by Hammond, Hursch, and Todd. Psychol Rev. 1964;71:528-530.",
+                _GANZACH,
+            ),
         )
     ],
     "explain": [
         Method(
             "Sources of the communal residual",
             "The communal residual of a case is the judges' mean departure from their own linear models. It was"
-            " regressed on the suspected sources by least squares, with one row a case.",
+            " regressed on the cues and the suspected sources by least squares, with one row a case. Intervals and the"
+            " overall test use the larger of the usual standard errors and robust (HC3) ones. The share explained is"
+            " the adjusted R².",
+            (_GANZACH,),
         )
     ],
     "variance": [

@@ -4,20 +4,30 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from decidelang.core.errors import DecideError, located, unknown
+from decidelang.core.notes import assumption
 from decidelang.core.table import Table
+from decidelang.core.vector import POSITIVE, Array
 from decidelang.judges.cases import Cases
 from decidelang.judges.crossval import Candidate
+from decidelang.language.coding import yes_no
 from decidelang.session.combination import plain
 from decidelang.session.invocation import Invocation
+from decidelang.session.samples import row_expression
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
+from decidelang.topics.judges.layout import Layout
+from decidelang.topics.judges.named_panel import NamedPanel, panel_in
+from decidelang.topics.judges.named_ratings import places_among
 
+FORM = {"form": "a model, such as scatter or quadratic, whose terms take the place of the cues"}
 _EINHORN = ("conjunctive", "disjunctive", "logarithmic", "exponential")
 
 
-def candidate_of(call: Invocation, node: Node, cases: Cases, taken: Sequence[str] = ()) -> Candidate:
-    """The model that `node` names or calls, set up on the cases, under a name that is not `taken`."""
+def candidate_of(call: Invocation, node: Node, study: NamedPanel, taken: Sequence[str] = ()) -> Candidate:
+    """The model that `node` names or calls, set up on the panel's cases, under a name that is not `taken`."""
     called = node if isinstance(node, nodes.Call) else None
     name = called.function.name if called else call.name(node, "a model")
     models, columns = call.session.registry.models, call.state.dataset().fitting.table
@@ -40,8 +50,66 @@ def candidate_of(call: Invocation, node: Node, cases: Cases, taken: Sequence[str
 
     with located(node.span):
         arguments = [argument(value) for value in called.arguments] if called else []
-        keywords = {keyword.name: argument(keyword.value) for keyword in called.keywords} if called else {}
-        return Candidate(models[name].specification(labels[0], arguments, keywords), cases)
+        given = {keyword.name: keyword.value for keyword in called.keywords} if called else {}
+        condition = given.pop("reference", None) if models[name].communal else None
+        keywords = {keyword: argument(value) for keyword, value in given.items()}
+        reference = None if condition is None else _reference_residual(call, study, condition)
+        return Candidate(models[name].specification(labels[0], arguments, keywords), study.panel.cases, reference)
+
+
+def _reference_residual(call: Invocation, study: NamedPanel, condition: Node) -> Array:
+    """For each rating, the mean residual on that case of the other judges who meet the condition, in the whole file."""
+    sheet, judging = study.layout.sheet.all_kept(), study.layout.judging
+    with located(condition.span):
+        if judging.judge is None:
+            names = [
+                call.name(n, "a judge's column")
+                for n in (condition.arguments if isinstance(condition, nodes.Call) else [condition])
+            ]
+            judging = judging._replace(ratings=tuple(dict.fromkeys(map(sheet.table.name_of, names))))
+        else:
+            expression = row_expression(condition, call.state)
+            sheet = replace(sheet, keep=yes_no(sheet.all_rows(expression), expression.text) == POSITIVE)
+            if sheet.keep is None or not sheet.keep.any():
+                raise DecideError("No judge meets this condition.", "Check it against `summary(data)`.")
+        source, notes = panel_in(Layout(sheet, judging))
+        source.needs_spare_cases()
+        source.needs_one_direction()
+    places = {name: place for place, name in enumerate(source.judges)}
+    judge = np.array([places.get(name, -1) for name in study.judges])[study.panel.judge]
+    case = places_among(source.ratings.used, study.ratings.used)[study.panel.case]
+    residual = source.panel.reference_residual(judge, case)
+    if not residual.any():
+        problem = "No other judge in the reference group has a residual on these cases."
+        raise DecideError(problem, "Name a group that rated the same cases.", condition.span)
+    call.notes += [note for note in notes if note.kind == "warning"]
+    whose = source.named(source.panel.sizes > 0)
+    call.note(assumption("reference", f"The reference group is {whose}, whatever `by` or `where` keeps."))
+    return residual
+
+
+def in_form(call: Invocation, study: NamedPanel) -> NamedPanel:
+    """The panel with the terms of the model after `form`, if there is one, in place of the cues."""
+    if "form" not in call.options:
+        return study
+    model, cases = form_of(call, study), study.panel.cases
+    cues = dict(zip(cases.names, cases.sources))
+    terms = Cases(model.terms, tuple(model.names), tuple(cues.get(name, name) for name in model.names), cases.composite)
+    call.note(assumption("form", f'"Linear" here is in the terms of {model.specification.name}.'))
+    return replace(study, panel=replace(study.panel, cases=terms))
+
+
+def form_of(call: Invocation, study: NamedPanel) -> Candidate:
+    node = call.options["form"]
+    model = candidate_of(call, node, study)
+    if model.specification.communal or model.form.rescale:
+        why = "needs other judges' ratings" if model.specification.communal else "transforms the ratings"
+        raise DecideError(
+            f"`form` takes a model that only computes terms from the cues, but `{model.specification.name}` {why}.",
+            "Name one such as `scatter` or `quadratic`.",
+            node.span,
+        )
+    return model
 
 
 def _label(node: Node, short: bool) -> str:
@@ -49,5 +117,8 @@ def _label(node: Node, short: bool) -> str:
     if not isinstance(node, nodes.Call):
         return getattr(node, "name", "")
     parts = [part.span.text for part in node.arguments]
-    parts += [k.name if short and isinstance(k.value, nodes.Call) else k.span.text for k in node.keywords]
+    parts += [
+        k.name if short and (isinstance(k.value, nodes.Call) or k.name == "reference") else k.span.text
+        for k in node.keywords
+    ]
     return f"{node.function.name}({' '.join(', '.join(parts).split())})" if parts else node.function.name

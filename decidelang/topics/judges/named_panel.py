@@ -1,42 +1,56 @@
 """The panel that the declarations and the kept rows make, with the names and notes that every answer needs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import assumption
+from decidelang.core.notes import Note, assumption, warning
 from decidelang.core.table import Table
-from decidelang.core.vector import MISSING, Array, Vector, cell_text, folded
-from decidelang.core.words import counted, listing
+from decidelang.core.vector import MISSING, Array, Vector, cell_text
+from decidelang.core.words import as_code, counted, listing
 from decidelang.judges.cases import Cases
-from decidelang.judges.crossval import MAX_TERMS, median_size
-from decidelang.judges.misfits import TIMES_AS_WIDE, contrary, far_wider
+from decidelang.judges.crossval import MAX_TERMS
 from decidelang.judges.panel import Panel
+from decidelang.judges.scales import Alignment, aligned
+from decidelang.judges.splitting import median_size
 from decidelang.session.invocation import Invocation
 from decidelang.stats.least_squares import Design, defined_mean
 from decidelang.topics.judges.layout import Layout
+from decidelang.topics.judges.named_ratings import AVERAGE, COMPOSITE, NamedRatings, declared_layout, named_ratings
 
-AVERAGE, COMPOSITE = "average", "composite"
-MOST_JUDGES_SHOWN = 30
+MOST_JUDGES_SHOWN = 15
 MAX_CUES = MAX_TERMS - 50
-NONLINEAR_OR_A_CUE = "may be a nonlinear use of these cues, or a cue that they saw and the model lacks"
-MAY_BE_A_CUE = f"What the judges share {NONLINEAR_OR_A_CUE}."
+_MOST_IN_A_REMEDY = 12
+MAY_BE_A_CUE = assumption(
+    "may_be_a_cue", "What the judges share may be a nonlinear use of these cues, or a cue that they saw and you lack."
+)
 
 
 @dataclass(frozen=True, eq=False)
 class NamedPanel:
-    """`used` has the place of each of the panel's cases among the layout's."""
+    """`panel` has every judge on one scale, and `alignment` says what was done to put them there."""
 
     panel: Panel
-    judges: list[str]
-    layout: Layout
-    used: Array
+    ratings: NamedRatings
+    alignment: Alignment
+
+    @property
+    def judges(self) -> list[str]:
+        return self.ratings.judges
+
+    @property
+    def layout(self) -> Layout:
+        return self.ratings.layout
 
     @property
     def case_ids(self) -> Vector:
-        return self.layout.cases.values.take(self.used)
+        return self.layout.cases.values.take(self.ratings.used)
+
+    @property
+    def divided(self) -> bool:
+        return bool(self.alignment.opposed.any())
 
     def table(self, by_judge: Mapping[str, Array], composite: Mapping[str, Array], among: Array) -> Table:
         """A row a judge, then the average of those marked `among`, then the composite."""
@@ -50,13 +64,29 @@ class NamedPanel:
     def named(self, marked: Array) -> str:
         return f"{counted(marked.sum(), 'judge')} ({listing((self.judges[j] for j in np.flatnonzero(marked)), most=5)})"
 
-    def needs_spare_cases(self) -> None:
-        if not self.panel.linear.spare.any():
+    def criterion(self) -> Array:
+        """Its value in each of the panel's cases, NaN where it is not known."""
+        if self.layout.judging.criterion is None:
+            raise DecideError("No criterion is declared.", "Say what the judges tried to predict: `criterion COLUMN`.")
+        values = self.layout.criterion(self.layout.judging.criterion)[self.ratings.used]
+        known = values[~np.isnan(values)]
+        if not len(known) or known.min() == known.max():
+            problem = "is the same in every case" if len(known) else "is missing in every case"
+            raise DecideError(f"The criterion {problem}.", "Accuracy needs a criterion that varies; check `criterion`.")
+        return values
+
+    def needs_spare_cases(self, panel: Panel | None = None) -> None:
+        panel = panel or self.panel
+        if not panel.linear.spare.any():
             raise DecideError(
-                f"No judge has enough cases: the most is {self.panel.sizes.max():,}, and"
-                f" {counted(len(self.panel.cases.names), 'cue')} would fit so few exactly.",
+                f"No judge has enough cases: the most is {panel.sizes.max():,}, and"
+                f" {counted(len(panel.cases.names), 'cue')} would fit so few exactly.",
                 "Declare fewer cues, or collect more cases.",
             )
+
+    def needs_one_direction(self) -> None:
+        if self.divided:
+            raise DecideError(f"{_opposed(self)}, so the judges cannot be pooled.", _either_way(self))
 
 
 def shortened(table: Table, among: Array) -> Table:
@@ -75,116 +105,113 @@ def _quartiles(values: Array) -> Array:
     return np.interp(np.linspace(0, len(ordered) - 1, 5), np.arange(len(ordered)), ordered)
 
 
-def named_panel(call: Invocation) -> NamedPanel:
-    if call.state.data is None:
-        raise DecideError(
-            "No ratings are loaded.", 'Load a file, as in `load "ratings.csv"`, or try `simulate judges`.'
-        )
-    sheet, judging = call.state.data.fitting, call.state.data.judging
-    if not judging.ratings:
-        remedy = (
-            "Write `judges rating by rater of case` for a row a rating, or `judges J1 to J29` for a column a judge."
-        )
-        raise DecideError("No judges are declared.", remedy)
-    if not judging.cues:
+def named_panel(call: Invocation, needs_cues: bool = True) -> NamedPanel:
+    layout = declared_layout(call)
+    if needs_cues and not layout.judging.cues:
         raise DecideError("No cues are declared.", "Name the columns that the judges saw, as in `cues age score`.")
-    layout = Layout(sheet, judging)
-    cases = _cases(layout)
-    judge, case, rating = layout.ratings
-    present = np.flatnonzero(np.bincount(judge[judge != MISSING], minlength=1))
-    usable, gaps = _usable(layout, cases)
-    if not usable.any():
-        raise DecideError("No rating is left to model.", " ".join(gaps))
-    used = np.flatnonzero(np.bincount(case[usable]))
-    places = _place(judge[usable], present), _place(case[usable], used)
-    panel = Panel.of(len(present), cases.take(used), *places, rating[usable])
-    names, renamed = _judge_names(layout.judges.values.take(present))
-    call.notes += [assumption("simulated", "These data are simulated.", "The data are simulated.")] * judging.simulated
-    call.notes += [_shape(panel), *gaps, *renamed, *_redundant(panel.cases)]
-    if call.state.data.validation:
-        call.note(f"Judges are modelled on {sheet.name} alone; `validate` applies to tests.")
-    study = NamedPanel(panel, names, layout, used)
-    call.notes += _misfits(study)
+    study, notes = panel_in(layout)
+    call.notes += notes
+    if call.state.dataset().validation:
+        text = f"Judges are modelled on {layout.sheet.name} alone; `validate` applies to tests."
+        call.note(warning("not_validated", text))
     return study
 
 
-def _misfits(study: NamedPanel) -> list[str]:
-    notes = []
-    if (wide := far_wider(study.panel)).any():
-        notes.append(
-            f"The ratings of {study.named(wide)} spread more than {TIMES_AS_WIDE} times as widely as the median"
-            " judge's, and weigh that much more in the composite and in what judges share. Look for another scale, or"
-            " for a code such as 99 that means no rating."
-        )
-    if (against := contrary(study.panel)).any():
-        notes.append(
-            f"The ratings of {study.named(against)} run against the others', and cancel some of what judges share."
-            " Check whether the scale was read the other way round."
-        )
+def panel_in(layout: Layout) -> tuple[NamedPanel, list[Note]]:
+    cases = cases_of(layout)
+    wanted, gaps = _with_every_cue(layout, cases)
+    ratings = named_ratings(layout, wanted)
+    if not ratings.entries.any():
+        raise DecideError("No rating is left to model.", " ".join(note.text for note in gaps))
+    panel = Panel.of(len(ratings.judges), cases.take(ratings.used), ratings.judge, ratings.case, ratings.numbers)
+    alignment = aligned(panel) if layout.judging.align else Alignment.none(panel)
+    study = NamedPanel(alignment.panel, ratings, alignment)
+    notes = [_shape(panel), *ratings.notes, *gaps, *_redundant(panel.cases), *_scale_notes(study)]
+    return study, notes
+
+
+def _scale_notes(study: NamedPanel) -> list[Note]:
+    notes, (_, factor, rescaled, _) = [], study.alignment
+    keep = f"To use them as they are: `{study.layout.judging.typed} align no`."
+    if study.layout.graded:
+        notes.append(assumption("graded_ratings", "The grades of the rating are taken as equal steps."))
+    if (factor < 0).any():
+        text = f"The ratings of {study.named(factor < 0)} run against the others', and are turned round"
+        text += " in the composite and all other figures of the panel"
+        notes.append(warning("backwards", f"{text}. {keep}", f"{text}."))
+    if rescaled.any():
+        text = f"The ratings of {study.named(rescaled)} are on another range, and are put on the others' scale"
+        notes.append(warning("other_range", f"{text}. {keep}", f"{text}."))
+    if study.divided:
+        notes.append(warning("opposed", f"{_opposed(study)}, so there is no composite. {_either_way(study)}"))
     return notes
 
 
-def _place(codes: Array, among: Array) -> Array:
-    places = np.zeros(among[-1] + 1, dtype=int)
-    places[among] = np.arange(len(among))
-    return places[codes]
+def _opposed(study: NamedPanel) -> str:
+    return f"The ratings of {study.named(study.alignment.opposed)} run against those of about as many others"
 
 
-def _cases(layout: Layout) -> Cases:
+def _either_way(study: NamedPanel) -> str:
+    judging, opposed = study.layout.judging, study.alignment.opposed
+    real = f"If they truly disagree: `{judging.typed} align no`."
+    if opposed.sum() > _MOST_IN_A_REMEDY or study.layout.answers.kind != "number":
+        return f"If one side read the scale backwards, turn its ratings round in the file. {real}"
+    ids = study.layout.judges.values.take(study.ratings.present[opposed]).cells()
+    ends = f"{study.ratings.numbers.min() + study.ratings.numbers.max():.12g}"
+    if judging.judge is None:
+        turn = "; ".join(f"derive {as_code(str(name))} = {ends} - {as_code(str(name))}" for name in ids)
+    else:
+        rating, typed = as_code(judging.ratings[0]), (f'"{i}"' if isinstance(i, str) else cell_text(i) for i in ids)
+        among = f"{as_code(judging.judge)} %in% c({', '.join(typed)})"
+        turn = f"derive {rating} = ifelse({among}, {ends} - {rating}, {rating})"
+    return f"If they read the scale backwards: `{turn}`. {real}"
+
+
+def cases_of(layout: Layout) -> Cases:
+    """The cues of every case in the file, with any gaps."""
     columns = [(cue, name, values) for cue in layout.judging.cues for name, values in layout.columns(cue).items()]
     if len(columns) > MAX_CUES:
         raise DecideError(f"The cues make {len(columns):,} terms; the limit is {MAX_CUES}.", "Declare fewer cues.")
+    if not columns:
+        return Cases(np.zeros((len(layout.cases.values), 0)), (), ())
     sources, names, values = zip(*columns)
     return Cases(np.column_stack(values), names, sources)
 
 
-def _usable(layout: Layout, cases: Cases) -> tuple[Array, list[str]]:
-    judge, case, rating = layout.ratings
-    rated, identified, gaps = ~np.isnan(rating), (judge != MISSING) & (case != MISSING), []
-    if not rated.all():
-        gaps.append(f"Left out for being missing: {counted((~rated).sum(), 'rating')}.")
-    if (rated & ~identified).any():
-        gaps.append(f"Left out for having no judge or no case: {counted((rated & ~identified).sum(), 'rating')}.")
-    seen = np.bincount(case[rated & identified], minlength=len(cases)) > 0
-    lacking = np.isnan(cases.cues) & seen[:, None]
-    if lacking.any():
-        cues = listing(dict.fromkeys(cases.sources[column] for column in np.flatnonzero(lacking.any(0))), "or", most=6)
-        gaps.append(f"Left out for having no {cues}: {counted(lacking.any(1).sum(), 'case')}.")
-    return rated & identified & ~np.append(lacking.any(1), True)[case], gaps
+def _with_every_cue(layout: Layout, cases: Cases) -> tuple[Array | None, list[Note]]:
+    lacking = np.isnan(cases.cues)
+    if not lacking.any():
+        return None, []
+    case = layout.entries[1]
+    lacking &= np.bincount(case[~layout.answers.missing & (case != MISSING)], minlength=len(cases))[:, None] > 0
+    cues = listing(dict.fromkeys(cases.sources[column] for column in np.flatnonzero(lacking.any(0))), "or", most=6)
+    note = assumption("no_cue", f"Left out for having no {cues}: {counted(lacking.any(1).sum(), 'case')}.")
+    return lacking.sum(1) == 0, [note] * bool(cues)
 
 
-def _judge_names(ids: Vector) -> tuple[list[str], list[str]]:
-    names, notes = [cell_text(cell) for cell in ids.cells()], []
-    for place, name in enumerate(names):
-        if folded(name) in (AVERAGE, COMPOSITE):
-            label = f"{name} (judge)"
-            while label in names:
-                label += "'"
-            names[place] = label
-            notes.append(f'The judge called "{name}" is shown as "{label}", to keep it apart from the summary row.')
-    return names, notes
-
-
-def _shape(panel: Panel) -> str:
-    cues = counted(len(set(panel.cases.sources)), "cue")
-    said = f"{counted(panel.judges, 'judge')}, {counted(len(panel.cases), 'case')} and {cues}"
+def _shape(panel: Panel) -> Note:
+    cues = [counted(len(set(panel.cases.sources)), "cue")] * bool(panel.cases.sources)
+    said = listing([counted(panel.judges, "judge"), counted(len(panel.cases), "case"), *cues])
     if not panel.complete:
-        said += f"; not every judge rated every case (the median judge rated {median_size(panel):,})"
+        said += f"; the median judge rated {median_size(panel):,}"
     if (most := panel.replicates.max()) > 1:
         said += f"; up to {most:,} ratings of a case by one judge are taken as replicates"
         if panel.replicates.min() == 1:
             said += f" ({counted((panel.replicates - 1).sum(), 'repeat')} in all)"
-    return f"{said}."
+    return assumption("panel", f"{said}.")
 
 
-def _redundant(cases: Cases) -> Sequence[str]:
+def _redundant(cases: Cases) -> list[Note]:
     design = Design(cases.cues)
     if design.parameters >= len(cases):
         return []
     constant = design.squares == 0
-    reasons = {"the same in every case": constant, "fixed by the cues before it": ~design.kept & ~constant}
+    reasons = {
+        "constant_cue": ("the same in every case", constant),
+        "redundant_cue": ("fixed by the cues before it", ~design.kept & ~constant),
+    }
     return [
-        f"Left out of the linear model for being {reason}: {listing(cases.names[c] for c in np.flatnonzero(marked))}."
-        for reason, marked in reasons.items()
+        assumption(key, f"Left out for being {reason}: {listing(cases.names[c] for c in np.flatnonzero(marked))}.")
+        for key, (reason, marked) in reasons.items()
         if marked.any()
     ]

@@ -5,10 +5,19 @@ from functools import partial
 import numpy as np
 
 from decidelang.core.result import Result
+from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import counted
 from decidelang.render.pictures.lettering import short
-from decidelang.render.pictures.parts import MOST_ROWS, SHARE, Choices, first_rows, intervals_note, require_figures
+from decidelang.render.pictures.parts import (
+    MOST_ROWS,
+    SHARE,
+    Choices,
+    first_rows,
+    interval_of,
+    intervals_note,
+    require_figures,
+)
 from decidelang.render.pictures.shapes import Axis, Chart, Mark, Picture, Ranges, Series
 
 _ACCURACIES = {
@@ -41,7 +50,7 @@ def of_policy(result: Result) -> Choices:
 
 
 def of_lens(result: Result) -> Choices:
-    figures = np.array([result.table[name] for name in _ACCURACIES])
+    figures = np.array([result.table[_best(result.table, name)] for name in _ACCURACIES])
     axis = Axis("Correlation with the criterion")
     return {
         "accuracy": partial(_spread, "Where the judges' accuracy lies", axis, tuple(_ACCURACIES.values()), figures, 0),
@@ -58,6 +67,11 @@ def of_variance(result: Result) -> Choices:
     table = result.table
     bars = Ranges(Axis("Share of the variance", SHARE), table["component"].tolist(), [Mark("", table["share"])], True)
     return {"shares": lambda: Picture("The variance of a single rating", [bars])}
+
+
+def _best(table: Table, name: str) -> str:
+    """The column corrected for range, if there is one."""
+    return f"{name}_corrected" if f"{name}_corrected" in table else name
 
 
 def _spread(title: str, axis: Axis, rows: tuple[str, ...], figures: Array, reference: float | None = None) -> Picture:
@@ -106,8 +120,9 @@ def _model_against_judge(figures: Array) -> Picture:
 
 def _comparisons(result: Result) -> Picture:
     table = result.extra["comparisons"]
-    require_figures(table["difference"])
-    mark = Mark("", table["difference"], (table["difference_low"], table["difference_high"]))
+    name = _best(table, "difference")
+    require_figures(table[name])
+    mark = Mark("", table[name], interval_of(table, name))
     panel = Ranges(
         Axis("Difference in correlation with the criterion"), table["comparison"].tolist(), [mark], reference=0
     )
@@ -117,9 +132,10 @@ def _comparisons(result: Result) -> Picture:
 def _sources(result: Result) -> Picture:
     table, caption = first_rows(result.table, "sources")
     require_figures(table["partial_r"])
+    mark = Mark("", table["partial_r"], interval_of(table, "partial_r"))
     axis = Axis("Partial correlation with the communal residual", (-1, 1))
-    panel = Ranges(axis, [short(name) for name in table["source"]], [Mark("", table["partial_r"])], True, reference=0)
-    return Picture("Sources of what the judges share", [panel], caption)
+    panel = Ranges(axis, [short(name) for name in table["source"]], [mark], reference=0)
+    return Picture("Sources of what the judges share", [panel], [*caption, intervals_note(result, "Lines")])
 
 
 def _cases(result: Result) -> Picture:

@@ -1,26 +1,33 @@
 import numpy as np
 
 from decidelang.core.errors import DecideError
+from decidelang.core.notes import assumption, method
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
-from decidelang.core.vector import Vector
+from decidelang.core.vector import Array, Vector
 from decidelang.core.words import listing, percent
-from decidelang.judges.policy import policies
+from decidelang.judges.policy import Policies, policies, weights_table
 from decidelang.language.sweeps import free_name
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.stats.least_squares import defined_mean, quotient
-from decidelang.topics.judges.named_panel import AVERAGE, COMPOSITE, MOST_JUDGES_SHOWN, named_panel
+from decidelang.topics.judges.named_models import FORM, in_form
+from decidelang.topics.judges.named_panel import NamedPanel, named_panel
+
+_MOST_WEIGHTS_SHOWN = 15, 7
 
 
-@statement(syntax="policy", example="simulate judges judges 8 cases 200 cues 4\npolicy", query=True)
+@statement(
+    syntax="policy [form MODEL]", example="simulate judges judges 8 cases 200 cues 4\npolicy", options=FORM, query=True
+)
 def run(call: Invocation) -> Result:
-    """Each judge's linear policy: the standardised weight of every cue, and its share of what the cues explain.
+    """Each judge's linear policy: the weight of every cue, and its share of what the cues explain.
 
+    `weight` is standardised, and `raw_weight` is in the units of the rating and the cue, with its `se` and `p_value`.
     `importance` is Johnson's relative weight. It is never negative, adds up to 1 for each judge, and divides the credit
     between cues that are correlated.
     """
-    study = named_panel(call)
+    study = in_form(call, named_panel(call))
     study.needs_spare_cases()
     judges, composite, cues = policies(study.panel), policies(study.panel.composite), study.panel.cases.names
     among = judges.r2 > 1e-12
@@ -29,44 +36,70 @@ def run(call: Invocation) -> Result:
             "No judge has a policy: the ratings do not vary with the cues.",
             "Check the columns named in `judges` and `cues` with `summary(data)`.",
         )
-    weight, importance, r2 = (np.concatenate([v, defined_mean(v[among])[None], c]) for v, c in zip(judges, composite))
+    figures = weights_table(judges, composite, among, study.alignment.factor, call.state.settings.level)
+    importance, r2 = (
+        np.concatenate([own, defined_mean(own[among])[None], pooled])
+        for own, pooled in ((judges.importance, composite.importance), (judges.r2, composite.r2))
+    )
     importance[-2] *= np.isfinite(judges.importance[among]).mean(0)
-    row, cue = np.indices(weight.shape).reshape(2, -1)
-    table = Table(
-        {
-            "judge": study.row_names.take(row),
-            "cue": Vector.of(list(cues)).take(cue),
-            "weight": weight,
-            "importance": importance,
-            "r2": r2[row],
-        }
-    )
-    own = judges.weight[among]
-    spread = np.sqrt(quotient(np.nansum((own - weight[-2]) ** 2, 0), np.isfinite(own).sum(0) - 1))
-    summary = {
-        "cue": list(cues),
-        AVERAGE: weight[-2],
-        "sd": spread,
-        COMPOSITE: weight[-1],
-        "importance": importance[-2],
-    }
-    views = [View(Table(summary), "Weights over the judges, and each cue's average importance")]
-    if len(among) <= MOST_JUDGES_SHOWN:
-        by_judge = {free_name(name, ["judge"]): column for name, column in zip(cues, judges.weight.T)}
-        views.insert(0, View(Table({"judge": study.judges, **by_judge}), "Standardised weights"))
+    row, cue = np.indices(importance.shape).reshape(2, -1)
+    figures = {"weight": figures["weight"], "importance": importance, "r2": r2[row].reshape(importance.shape)} | figures
+    if study.divided:
+        for values in figures.values():
+            values[-1] = np.nan
     if not among.all():
-        call.note(f"Left out of the average for too few cases or ratings that do not vary: {study.named(~among)}.")
-    if np.isnan(own).any():
-        call.note("A weight is NA where, in a judge's cases, the cue is constant or fixed by the cues before it.")
-    shares = dict.fromkeys(study.panel.cases.sources, 0.0)
-    for source, share in zip(study.panel.cases.sources, np.nan_to_num(importance[-2]).round(12)):
-        shares[source] += share
-    if text_cues := [study.panel.cases.sources[own.start] for own in study.panel.cases.text_cues]:
-        totals = listing((f"{name} {percent(shares[name], 0)}" for name in text_cues), most=8)
-        call.note(f"The importance of a text cue is the sum over its terms: {totals}.")
-    top = max(shares, key=shares.__getitem__)
-    verdict = (
-        f"The cues account for {percent(r2[-2], 0)} of the variance of the average judge's ratings, in the cases"
-        f" fitted. The largest share of that is for {top}: {percent(round(shares[top], 9), 0)}."
+        text = f"Left out of the average for too few cases or ratings that do not vary: {study.named(~among)}."
+        call.note(assumption("no_policy", text))
+    if np.isnan(judges.weight[among]).any():
+        text = "A weight is NA where, in a judge's cases, the cue is constant or fixed by the cues before it."
+        call.note(method("no_weight", text))
+    table = Table({"judge": study.row_names.take(row), "cue": Vector.of(list(cues)).take(cue), **figures})
+    return Result(
+        table,
+        views=_views(study, judges, among, figures),
+        verdict=[_verdict(call, study, judges, importance[-2], among)],
     )
-    return Result(table, views=views, verdict=[verdict])
+
+
+def _views(study: NamedPanel, judges: Policies, among: Array, figures: dict[str, Array]) -> list[View]:
+    cues, own = study.panel.cases.names, judges.weight[among]
+    average = {name: values[-2] for name, values in figures.items()}
+    average["sd"] = np.sqrt(quotient(np.nansum((own - average["weight"]) ** 2, 0), np.isfinite(own).sum(0) - 1))
+    shown = [
+        "cue",
+        "weight",
+        "weight_low",
+        "weight_high",
+        *["sd"] * (len(own) > 1),
+        "raw_weight",
+        "p_value",
+        "importance",
+    ]
+    title = "The average judge's policy" if len(own) > 1 else "The judge's policy"
+    views = [View(Table({"cue": list(cues), **average}).select(shown), title, title)]
+    if len(own) > 1 and len(among) <= _MOST_WEIGHTS_SHOWN[0] and len(cues) <= _MOST_WEIGHTS_SHOWN[1]:
+        by_judge = {free_name(name, ["judge"]): column for name, column in zip(cues, figures["weight"][:-2].T)}
+        views.insert(
+            0,
+            View(
+                Table({"judge": study.judges, **by_judge}), "Standardised weights", "Each judge's standardised weights"
+            ),
+        )
+    return views
+
+
+def _verdict(call: Invocation, study: NamedPanel, judges: Policies, importance: Array, among: Array) -> str:
+    cases = study.panel.cases
+    shares = dict.fromkeys(cases.sources, 0.0)
+    for source, share in zip(cases.sources, np.nan_to_num(importance).round(12)):
+        shares[source] += share
+    if text_cues := [cases.sources[own.start] for own in cases.text_cues]:
+        totals = listing((f"{name} {percent(shares[name], 0)}" for name in text_cues), most=8)
+        call.note(method("text_cue", f"The importance of a text cue is the sum over its terms: {totals}."))
+    top = max(shares, key=shares.__getitem__)
+    adjusted = 1 - ((1 - judges.r2) * quotient(study.panel.sizes - 1, judges.df))[among].mean()
+    share, whose = percent(max(round(adjusted, 9), 0), 0), "the average judge's" if among.sum() > 1 else "the judge's"
+    return (
+        f"The cues account for {share} of the variance of {whose} ratings (adjusted R²). The largest share of that is"
+        f" for {top}: {percent(round(shares[top], 9), 0)}."
+    )

@@ -6,7 +6,7 @@ import pytest
 
 from decidelang.core.errors import DecideError
 from tests.judges.loops import ask, figures, random_panel
-from tests.support import said
+from tests.support import noted, said
 
 
 @pytest.mark.parametrize(("question", "column"), [("policy", "weight"), ("lens", "residual_accuracy")])
@@ -27,24 +27,16 @@ def test_what_one_judge_knows_is_not_called_shared(tmp_path):
     frame = random_panel(3, cases=200)
     frame["rating"] = frame.a + 3 * frame.truth * (frame.judge == 1) + np.random.default_rng(0).normal(size=len(frame))
     for question in ("lens", "explain truth"):
-        answer = said(ask(tmp_path, frame, question))
-        assert "no clear sign" in answer
-        assert "What the judges share" not in answer
+        answer = ask(tmp_path, frame, question)
+        assert "not_shared" in noted(answer)
+        assert "What the judges share" not in said(answer)
     assert "What the judges share beyond" in said(ask(tmp_path, random_panel(3, cases=200), "lens"))
 
 
 def test_a_criterion_that_runs_the_other_way_is_pointed_out(tmp_path):
     frame = random_panel(4, cases=200)
     assert "Ratings fall as the criterion rises" in said(ask(tmp_path, frame, "criterion -truth; lens"))
-    assert "beats the judge" not in said(ask(tmp_path, frame, "criterion -truth; lens"))
-
-
-@pytest.mark.parametrize(("factor", "note"), [(20, "1 judge (2) spread more"), (-1, "1 judge (2) run against")])
-def test_a_judge_on_another_scale_is_named(tmp_path, factor, note):
-    frame = random_panel(5, cases=100)
-    assert "The ratings of" not in said(ask(tmp_path, frame, "variance"))
-    frame.loc[frame.judge == 2, "rating"] *= factor
-    assert note in said(ask(tmp_path, frame, "variance"))
+    assert "model of the judge" not in said(ask(tmp_path, frame, "criterion -truth; lens"))
 
 
 def test_a_constant_rater_is_left_out_of_the_variance(tmp_path):

@@ -13,8 +13,8 @@ QUESTIONS = ["fit linear communal scatter", "policy", "lens", "variance", "expla
 FIT = 'set split "odd-even"; fit linear communal'
 
 
-def same_figures(first, second):
-    numeric = [name for name, column in first.table.columns.items() if column.kind == "number"]
+def same_figures(first, second, but=()):
+    numeric = [name for name, column in first.table.columns.items() if column.kind == "number" and name not in but]
     return all(first.table[name] == pytest.approx(second.table[name], nan_ok=True) for name in numeric)
 
 
@@ -73,7 +73,7 @@ def test_a_cue_given_once_serves_its_case_and_a_case_without_one_is_left_out(tmp
     assert "no a: 1 case" in said(result)
 
 
-def test_constant_raters_and_judges_of_few_cases_are_left_out_of_every_average(tmp_path):
+def test_constant_raters_and_judges_of_few_cases_are_left_out_of_that_models_average(tmp_path):
     frame = random_panel(8)
     frame.loc[frame.judge == 1, "rating"] = 0.1
     frame = frame[(frame.judge != 2) | (frame.case < 10)]
@@ -82,7 +82,7 @@ def test_constant_raters_and_judges_of_few_cases_are_left_out_of_every_average(t
     assert linear["1"] is None
     assert linear["2"] is not None
     assert figures(result, model="communal")["2"] is None
-    assert linear["average"] == pytest.approx(np.mean([linear[judge] for judge in "345"]))
+    assert linear["average"] == pytest.approx(np.mean([linear[judge] for judge in "2345"]))
     assert "too few cases: 1 judge (2)" in said(result)
     assert "do not vary: 1 judge (1)" in said(result)
 
@@ -115,7 +115,9 @@ def test_collinear_and_constant_cues_change_nothing(tmp_path, question):
 def test_units_change_no_correlation_or_share(tmp_path, question):
     frame = random_panel(12)
     moved = ask(tmp_path, frame.assign(a=frame.a * 1e-7, b=frame.b + 1e7, rating=frame.rating + 1e6), question)
-    assert same_figures(moved, ask(tmp_path, frame, question))
+    assert same_figures(
+        moved, ask(tmp_path, frame, question), ("raw_weight", "raw_weight_low", "raw_weight_high", "se")
+    )
 
 
 @pytest.mark.parametrize("question", QUESTIONS)

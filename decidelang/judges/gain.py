@@ -1,0 +1,87 @@
+"""How much better one model predicts the judges than another, and whether groups of judges differ in that."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from decidelang.core.vector import TOLERANCE, Array
+from decidelang.judges.crossval import Scores
+from decidelang.judges.panel import Panel
+from decidelang.stats.least_squares import quotient
+from decidelang.stats.paired import Estimate, mean_over_judges
+
+
+@dataclass(frozen=True, eq=False)
+class JudgeMean:
+    """`each` judge's figure, NaN for one who has none, with its standard error in `errors`.
+
+    `by_case` is how far each case moves the judges' mean, and `by_chance` the variance that this leaves out.
+    """
+
+    each: Array
+    errors: Array
+    by_case: Array
+    by_chance: float
+
+    @property
+    def known(self) -> Array:
+        return self.each[~np.isnan(self.each)]
+
+    @property
+    def case_variance(self) -> float:
+        return float(self.by_case @ self.by_case) + self.by_chance
+
+    @property
+    def case_df(self) -> int:
+        return max(int(np.count_nonzero(self.by_case)) - 1, 1)
+
+    @cached_property
+    def mean(self) -> Estimate:
+        """For new cases and new judges."""
+        own = np.nan_to_num(self.errors[~np.isnan(self.each)]) ** 2
+        return mean_over_judges(self.known, own, self.case_variance, self.case_df)
+
+    @property
+    def by_judge(self) -> Array:
+        """How far each judge moves the mean, scaled to the variance that new judges add to it."""
+        deviations = np.nan_to_num(self.each - self.mean.value)
+        added = max(self.mean.error**2 - self.case_variance, 0)
+        return deviations * np.sqrt(quotient(added, deviations @ deviations, 0.0))
+
+    def placed(self, judges: Array, cases: Array) -> "JudgeMean":
+        """With the judges and cases in these places of a larger panel."""
+        (each, errors), by_case = np.full((2, judges[-1] + 1), np.nan), np.zeros(cases[-1] + 1)
+        each[judges], errors[judges], by_case[cases] = self.each, self.errors, self.by_case
+        return replace(self, each=each, errors=errors, by_case=by_case)
+
+
+def gain(panel: Panel, first: Scores, second: Scores) -> JudgeMean:
+    """The delta method alone finds no error in the gain from terms that do nothing. What such terms add by chance
+    varies as a chi-square does, and is known from how much more the larger model flatters itself."""
+    each = np.where(np.isnan(first.cv_r + second.cv_r), np.nan, second.fair_r - first.fair_r)
+    each[np.abs(each) <= TOLERANCE] = 0
+    among = ~np.isnan(each)
+    if first is second or not each[among].any():
+        return JudgeMean(each, np.full(len(each), np.nan), np.zeros(len(panel.cases)), 0.0)
+    influence = (second.influence - first.influence) * among[panel.judge]
+    flattery = np.nan_to_num(second.r - first.r - each) / np.sqrt(max(abs(second.parameters - first.parameters), 1))
+    own, by_case = panel.per_judge(influence**2), panel.per_case(influence) / among.sum()
+    in_common = float(quotient(by_case @ by_case, own[among].mean(), 0.0))
+    errors = np.where(among, np.sqrt(own + flattery**2), np.nan)
+    return JudgeMean(each, errors, by_case, float(flattery[among].mean() * in_common) ** 2)
+
+
+def group_difference(first: JudgeMean, second: JudgeMean) -> Estimate:
+    """One group's mean less another's. Both are `placed` in one panel, so what they have in common cancels."""
+    by_case = _squared_distance(first.by_case, second.by_case) + first.by_chance + second.by_chance
+    by_judge = _squared_distance(first.by_judge, second.by_judge)
+    doubt = by_case**2 / min(first.case_df, second.case_df)
+    doubt += sum(by_judge * (g.by_judge @ g.by_judge) / max(len(g.known) - 1, 1) for g in (first, second))
+    df = max(float(quotient((by_case + by_judge) ** 2, doubt, 1.0)), 1.0)
+    return Estimate(first.mean.value - second.mean.value, float(np.sqrt(by_case + by_judge)), df)
+
+
+def _squared_distance(first: Array, second: Array) -> float:
+    shared = min(len(first), len(second))
+    return max(float(first @ first + second @ second - 2 * first[:shared] @ second[:shared]), 0.0)

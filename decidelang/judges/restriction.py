@@ -1,0 +1,77 @@
+"""Lawley's correction, where the criterion is known only for cases that were chosen by their ratings.
+
+The criterion's regression on what the choice rested on is the same in the chosen cases as in all of them, so it can be
+fitted in those and carried to the rest.
+"""
+
+import numpy as np
+
+from decidelang.core.vector import Array
+from decidelang.judges.lens import ACCURACIES, FIGURES, Lens, case_products, lens_figures
+from decidelang.judges.panel import Panel
+from decidelang.stats.least_squares import Design, centred, correlation, defined_mean, products, transposed
+from decidelang.stats.paired import two_sided_t
+
+GROUPS = 20
+_BY_CHANCE = 0.01
+_FEWEST_SPARE = 3
+
+
+def selection(composite: Array, known: Array) -> int:
+    """1 if the criterion is known mainly for the cases rated high, -1 if for those rated low, else 0."""
+    r = float(np.nan_to_num(correlation(composite[:, None], known[:, None] * 1.0)[0]))
+    df = len(known) - 2
+    return int(np.sign(r)) if df > 0 and two_sided_t(r * np.sqrt(df / max(1 - r * r, 1e-12)), df) < _BY_CHANCE else 0
+
+
+def jackknife_groups(known: Array) -> Array:
+    """A group for each case, with the known ones spread evenly."""
+    shuffled = np.random.default_rng(0).permutation(len(known))
+    groups = np.empty(len(known), dtype=int)
+    groups[shuffled[np.argsort(known[shuffled], kind="stable")]] = np.arange(len(known)) % GROUPS
+    return groups
+
+
+def corrected_lens(panel: Panel, criterion: Array, composite: Array) -> Lens:
+    """The lens model on all the cases, of which `criterion` is NaN in some. The jackknife refits, group by group."""
+    figures, groups = _corrected(panel, criterion, composite), jackknife_groups(~np.isnan(criterion))
+    without = [
+        _corrected(panel.only(kept[panel.case]), criterion[kept], composite[kept])
+        for kept in (groups != group for group in np.unique(groups))
+    ]
+    moves = {name: np.array([each[name] for each in without]) - figures[name] for name in ACCURACIES}
+    errors = {name: np.sqrt((len(without) - 1) * np.nan_to_num(moved).var(0)) for name, moved in moves.items()}
+    shifts = {name: defined_mean(moved, 1) for name, moved in moves.items()}
+    return Lens(figures, errors, np.full(panel.judges, len(without) - 1), shifts)
+
+
+def _corrected(panel: Panel, criterion: Array, composite: Array) -> dict[str, Array]:
+    expected, unexplained = _carried(panel, criterion, np.column_stack([panel.cases.cues, composite]))
+    figures = {name: np.full(panel.judges, np.nan) for name in FIGURES}
+    for block in panel.blocks:
+        sums = np.stack(case_products(panel.design(block), panel.rating[block.cells], expected[block.cells]))
+        sums = sums.sum(-2, keepdims=True)
+        sums[:, 1] += unexplained[block.judges][:, None] * (block.cases.shape[1] - 1)
+        for name, values in lens_figures(sums[0], sums[1], sums[0]).items():
+            figures[name][block.judges] = values[:, 0]
+    return figures
+
+
+def _carried(panel: Panel, criterion: Array, terms: Array) -> tuple[Array, Array]:
+    """The criterion that each cell's terms and rating lead one to expect, and each judge's variance around that."""
+    known = ~np.isnan(criterion)
+    chosen, truth, chosen_terms = panel.only(known[panel.case]), criterion[known], terms[known]
+    slopes, own_slope = np.zeros((panel.judges, terms.shape[1])), np.zeros(panel.judges)
+    unexplained = np.full(panel.judges, np.nan)
+    for block in chosen.blocks:
+        design, cases = Design(chosen_terms[block.cases]), block.cases.shape[1]
+        ratings, target = chosen.rating[block.cells], centred(truth[block.cases][..., None])[0]
+        own = products(design.residuals(ratings), target)[:, None] * design.own_term(ratings)[-1]
+        rest = target - own * ratings
+        slopes[block.judges], own_slope[block.judges] = transposed(design.slopes(rest)), own[:, 0]
+        enough = (cases > design.parameters + _FEWEST_SPARE)[:, None]
+        unexplained[block.judges] = np.where(enough, (design.residuals(rest) ** 2).sum(1) / max(cases - 1, 1), np.nan)
+    expected = own_slope[panel.judge] * panel.rating
+    for slope, term in zip(slopes.T, terms.T):
+        expected += slope[panel.judge] * term[panel.case]
+    return expected, unexplained

@@ -1,0 +1,113 @@
+"""Judges who use the scale backwards or use another range, and the panel with them put on the others' scale."""
+
+from statistics import NormalDist, median_low
+from typing import NamedTuple
+
+import numpy as np
+
+from decidelang.core.vector import Array
+from decidelang.judges.panel import Panel
+from decidelang.stats.least_squares import quotient
+
+_FALSE_ALARMS = 0.01
+_MOST_BACKWARDS = 0.4
+_LEAST_WEIGHT = 0.01
+_FEWEST_CASES = 5
+_PLAINLY, _WIDER, _NARROWER, _SHIFTED = 4, 1.75, 2, 5
+_MOST_PASSES = 200
+
+
+class Alignment(NamedTuple):
+    """`factor` is what each judge's ratings were multiplied by: negative for one who was turned round.
+
+    `opposed` marks one side of a panel that is split too evenly to say who is backwards; they are left as they are.
+    """
+
+    panel: Panel
+    factor: Array
+    rescaled: Array
+    opposed: Array
+
+    @staticmethod
+    def none(panel: Panel) -> "Alignment":
+        return Alignment(panel, np.ones(panel.judges), *np.zeros((2, panel.judges), bool))
+
+    @property
+    def changed(self) -> Array:
+        return self.rescaled | (self.factor < 0)
+
+
+def aligned(panel: Panel) -> Alignment:
+    """Odd judges who weigh too little to move the panel's figures are left alone, as a large panel always has some."""
+    agreement = _agreement(panel)
+    backwards = _clearly_negative(agreement, panel)
+    backwards &= panel.sizes[backwards].sum() >= _LEAST_WEIGHT * panel.sizes.sum()
+    divided = backwards.sum() > _MOST_BACKWARDS * (backwards | (agreement > 0)).sum()
+    backwards, opposed = backwards & ~divided, backwards & divided
+    rescaled, mean, spread = _other_ranges(panel, np.where(backwards | opposed, -agreement, agreement), backwards)
+    factor = np.where(backwards, -1.0, 1.0) * np.where(rescaled, quotient(spread, panel.spreads), 1.0)
+    if (backwards | rescaled).any():
+        panel = panel.transformed(factor, np.where(backwards | rescaled, mean - factor * panel.means, 0.0))
+    return Alignment(panel, factor, rescaled, opposed)
+
+
+def _agreement(panel: Panel) -> Array:
+    """Each judge's correlation with the rest, once those of the rest who clearly run the other way are turned round."""
+    own = (panel.rating - panel.means[panel.judge]) * quotient(1.0, panel.spreads, 0.0)[panel.judge]
+    signs = np.ones(panel.judges)
+    for _ in range(_MOST_PASSES):
+        turned = own * signs[panel.judge]
+        others = panel.per_case(turned)[panel.case] - turned
+        r = quotient(panel.per_judge(turned * others), np.sqrt(panel.sizes * panel.per_judge(others**2)), 0.0)
+        against = np.flatnonzero(_clearly_negative(r, panel))
+        if len(against) * 10 < panel.judges:
+            break
+        signs[against[np.argsort(r[against])[: max(len(against) // 8, 1)]]] *= -1
+    return r * signs * (-1 if np.sign(r * signs).sum() < 0 else 1)
+
+
+def _clearly_negative(r: Array, panel: Panel) -> Array:
+    z = np.arctanh(np.clip(r, -0.99, 0.99)) * np.sqrt(np.maximum(panel.sizes - 3, 0))
+    return z < NormalDist().inv_cdf(_FALSE_ALARMS / panel.judges)
+
+
+def _other_ranges(panel: Panel, agreement: Array, backwards: Array) -> tuple[Array, Array, Array]:
+    """The judges on another range, and the mean and spread that the ordinary judges give to each judge's cases.
+
+    A noisy judge is wide too, and a lazy one narrow, but neither follows the cases as closely as the rest do.
+    """
+    counts = (panel.spreads > 0) & (panel.sizes >= _FEWEST_CASES)
+    if counts.sum() < 2:
+        return np.zeros(panel.judges, bool), panel.means, panel.spreads
+    usual = median_low(panel.spreads[counts].tolist())
+    apart = np.abs(np.log(np.where(counts, panel.spreads / usual, 1)))
+    away = np.abs(panel.means - np.median(panel.means[counts]))
+    far = away > max(_SHIFTED * usual, 6 * np.median(away[counts]))
+    suspect = counts & (far | (apart > np.maximum(np.log(_WIDER), 3 / np.sqrt(2 * np.maximum(panel.sizes, 1)))))
+    ordinary = counts & ~suspect & ~backwards
+    if not ordinary.any() or not (suspect | backwards).any():
+        return np.zeros(panel.judges, bool), panel.means, panel.spreads
+    mean, spread, outside = _as_others_rate(panel, ordinary)
+    ratio, shift = quotient(panel.spreads, spread, 1.0), quotient(np.abs(panel.means - mean), spread, 0.0)
+    follows = quotient(agreement, np.median(agreement[ordinary]), 0.0)
+    wide = (ratio > _PLAINLY) | ((ratio > _WIDER) & (ratio * follows > _WIDER) & (follows > 0.7) & (outside > 0.1))
+    narrow = (ratio < 1 / _PLAINLY) | ((ratio < 1 / _NARROWER) & (shift > 0.75))
+    narrow &= (follows > 0.5) & (apart > min(6 * median_low(apart[counts].tolist()), np.log(_PLAINLY)))
+    odd = suspect & (wide | narrow | (far & (shift > _SHIFTED)))
+    weight = panel.sizes * np.where(narrow & ~far, 1, np.maximum(ratio, shift) ** 2)
+    return odd & (weight[odd].sum() >= _LEAST_WEIGHT * panel.sizes.sum()), mean, spread
+
+
+def _as_others_rate(panel: Panel, ordinary: Array) -> tuple[Array, Array, Array]:
+    """For each judge's cases, the ordinary judges' mean and spread; and the share of own ratings beyond theirs."""
+    cells = ordinary[panel.judge]
+    raters = panel.per_case(cells)
+
+    def on_own_cases(values: Array) -> Array:
+        by_case = quotient(panel.per_case(values * cells), raters, values[cells].mean())
+        return quotient(panel.per_judge(by_case[panel.case]), panel.sizes)
+
+    deviations = panel.rating - panel.means[panel.judge]
+    spread = np.sqrt(np.maximum(on_own_cases(deviations**2) - on_own_cases(deviations) ** 2, 0))
+    beyond = (panel.rating < panel.rating[cells].min()) | (panel.rating > panel.rating[cells].max())
+    return on_own_cases(panel.rating), spread, quotient(panel.per_judge(beyond), panel.sizes)

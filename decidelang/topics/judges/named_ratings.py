@@ -1,0 +1,92 @@
+"""Who rated what, as the declarations and the kept rows have it. It needs no cues, and ratings may be words."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from decidelang.core.errors import DecideError
+from decidelang.core.notes import Note, assumption, method
+from decidelang.core.vector import MISSING, Array, Vector, cell_text, folded
+from decidelang.core.words import counted
+from decidelang.session.invocation import Invocation
+from decidelang.topics.judges.layout import Layout
+
+AVERAGE, COMPOSITE = "average", "composite"
+
+
+class NamedRatings(NamedTuple):
+    """`judge`, `case` and `values` have an entry for each rating given; judges and cases are numbered from 0.
+
+    `present` and `used` have the places of those judges and cases among the layout's, and `entries` marks the ratings.
+    """
+
+    judges: list[str]
+    judge: Array
+    case: Array
+    layout: Layout
+    present: Array
+    used: Array
+    entries: Array
+    notes: list[Note]
+
+    @property
+    def values(self) -> Vector:
+        """As the file has them: numbers, yes/no, grades or words."""
+        return self.layout.answers.take(self.entries)
+
+    @property
+    def numbers(self) -> Array:
+        """Yes is 1 and no is 0, and grades are equal steps. Other words are an error."""
+        return self.layout.numbers[self.entries]
+
+
+def declared_layout(call: Invocation) -> Layout:
+    if call.state.data is None:
+        raise DecideError(
+            "No ratings are loaded.", 'Load a file, as in `load "ratings.csv"`, or try `simulate judges`.'
+        )
+    if not call.state.data.judging.ratings:
+        remedy = (
+            "Write `judges rating by rater of case` for a row a rating, or `judges J1 to J29` for a column a judge."
+        )
+        raise DecideError("No judges are declared.", remedy)
+    return Layout(call.state.data.fitting, call.state.data.judging)
+
+
+def named_ratings(layout: Layout, wanted: Array | None = None) -> NamedRatings:
+    """The ratings of every case, or of those marked as `wanted`."""
+    judge, case = layout.entries
+    rated, identified = ~layout.answers.missing, (judge != MISSING) & (case != MISSING)
+    notes = [assumption("simulated", "These data are simulated.", "The data are simulated.")] * layout.judging.simulated
+    if not rated.all():
+        notes.append(method("no_rating", f"Left out for being missing: {counted((~rated).sum(), 'rating')}."))
+    if lost := (rated & ~identified).sum():
+        notes.append(assumption("no_id", f"Left out for having no judge or no case: {counted(lost, 'rating')}."))
+    entries = rated & identified
+    if not entries.any():
+        raise DecideError("No rating is left to use.", " ".join(note.text for note in notes))
+    if wanted is not None:
+        entries &= wanted[case]
+    present, used = np.flatnonzero(np.bincount(judge[judge != MISSING])), np.flatnonzero(np.bincount(case[entries]))
+    names, renamed = _judge_names(layout.judges.values.take(present))
+    places = places_among(present, judge[entries]), places_among(used, case[entries])
+    return NamedRatings(names, *places, layout, present, used, entries, notes + renamed)
+
+
+def places_among(among: Array, codes: Array) -> Array:
+    """The place of each code in `among`, or -1."""
+    places = np.full(max(among.max(initial=0), codes.max(initial=0)) + 1, -1)
+    places[among] = np.arange(len(among))
+    return places[codes]
+
+
+def _judge_names(ids: Vector) -> tuple[list[str], list[Note]]:
+    names, notes = [cell_text(cell) for cell in ids.cells()], []
+    for place, name in enumerate(names):
+        if folded(name) in (AVERAGE, COMPOSITE):
+            label = f"{name} (judge)"
+            while label in names:
+                label += "'"
+            names[place] = label
+            notes.append(method("renamed_judge", f'The judge called "{name}" is shown as "{label}".'))
+    return names, notes
