@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
 from decidelang.core.errors import DecideError, NotApplicable, Span, located
+from decidelang.core.notes import Note, method, warning
 from decidelang.core.words import listing
 from decidelang.plugin.extension import PluginFault
 from decidelang.session.combination import Combination, alone, is_alone, tests_of
@@ -32,19 +33,27 @@ class RulesCompared(NamedTuple):
             except (NotApplicable, PluginFault) as error:
                 if contender not in self.unasked:
                     raise
-                call.note(f"Left out: {error.message}")
+                call.note(left_out(error))
         return rows
+
+
+def left_out(error: DecideError) -> Note:
+    """A rule that does not suit the tests is no news; a faulty plugin is."""
+    return (warning if isinstance(error, PluginFault) else method)("rule_left_out", f"Left out: {error.message}")
 
 
 def rules_compared(call: Invocation) -> RulesCompared:
     made = dict(call.state.combinations)
-    tests = tests_of(list(made.values())) or call.tests(())
+    chosen = [found for node in call.names if (found := _made(node, made))] if len(call.names) > 1 else []
+    tests = tests_of(chosen or list(made.values())) or call.tests(())
     named = {_named(call, node, tests, made): node.span for node in call.names}
     reference = next(iter(named)) if named else _rule_on(call, "ttb", tests, made)
     unasked = [] if named else [_rule_on(call, name, tests, made) for name in _rules_that_apply(call, tests)]
     unasked = [contender for contender in unasked if contender is not reference and contender not in made.values()]
+    of_named = [set(rule.tests) for rule in named if not is_alone(rule)]
+    earlier = [each for each in made.values() if len(named) < 2 or set(each.tests) in of_named]
     contenders: dict[str, Combination] = {}
-    for contender in (reference, *made.values(), *named, *unasked):
+    for contender in (reference, *earlier, *named, *unasked):
         contenders.setdefault(contender.name, contender)
     if len(contenders) < 2:
         remedy = (
@@ -59,22 +68,25 @@ def rules_compared(call: Invocation) -> RulesCompared:
 def _note_tests_left_out(call: Invocation, contenders: list[Combination], tests: tuple[str, ...]) -> None:
     rules = [contender for contender in contenders if not is_alone(contender)]
     if partial := [f"{rule.name} uses {listing(rule.tests)}" for rule in rules if set(rule.tests) != set(tests)]:
-        call.note(f"{'; '.join(partial)}.")
+        call.note(warning("tests_of_rules", f"{'; '.join(partial)}."))
     if rules and (unused := [test for test in call.state.tests if test not in tests_of(contenders)]):
-        call.note(
-            f"Not included, because no combination made so far uses {'it' if len(unused) == 1 else 'them'}:"
-            f" {listing(unused)}."
-        )
+        them = "it" if len(unused) == 1 else "them"
+        call.note(warning("tests_left_out", f"Not included, as no rule here uses {them}: {listing(unused)}."))
+
+
+def _made(node: Node, made: dict[str, Combination]) -> Combination | None:
+    """The combination of this name. `ttb` stands for the best of whichever tests are being compared."""
+    written = "".join(node.span.text.strip("`\"'").split())
+    found = next((combination for name, combination in made.items() if "".join(name.split()) == written), None)
+    return None if found and node.span.text == found.rule.name == "ttb" else found
 
 
 def _named(call: Invocation, node: Node, tests: tuple[str, ...], made: dict[str, Combination]) -> Combination:
     """A combination, a rule or a single test, in that order of preference."""
-    if node.span.text == "ttb" and "ttb" in made and made["ttb"].rule.name == "ttb":
+    if found := _made(node, made):
+        return found
+    if node.span.text == "ttb" and "ttb" in made:
         return _rule_on(call, "ttb", tests, made)
-    written = "".join(node.span.text.strip("`\"'").split())
-    for name, combination in made.items():
-        if "".join(name.split()) == written:
-            return combination
     if isinstance(node, nodes.Name) and node.name in call.state.tests and node.name not in call.session.rules:
         return alone(node.name)
     return combination_of(call, node, tests, [*made, *call.state.tests])

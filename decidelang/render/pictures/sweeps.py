@@ -140,7 +140,7 @@ def _along(axis: str, log: bool = False) -> Axis:
 
 
 def _crossings(result: Result, axis: str, held: dict[str, float], column: str, caption: list[str]) -> list[Guide]:
-    if "winners" not in result.detail or column not in ("loss", "loss_diff"):
+    if "winners" not in result.detail or column.removesuffix("_diff") != result.detail["stake"]:
         return []
     places = {
         row["crossing"]

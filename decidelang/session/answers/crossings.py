@@ -1,7 +1,6 @@
 """Where along a sweep the winner changes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,9 @@ from decidelang.accuracy.winners import crossing, least
 from decidelang.core.errors import DecideError
 from decidelang.core.vector import Array
 from decidelang.language.sweeps import Grid
+from decidelang.session.answers.yardstick import Yardstick
 from decidelang.session.combination import Combination
 from decidelang.session.evidence.base import Evidence
-from decidelang.session.evidence.choice import evidence_for
 
 NO_WINNER = "no clear winner"
 TIED = " & "
@@ -28,7 +27,9 @@ def label(winners: Array | tuple[bool, ...], names: Sequence[str]) -> str:
     return TIED.join(name for name, wins in zip(names, winners) if wins) or NO_WINNER
 
 
-def pinned(evidence: Evidence, combinations: Sequence[Combination], changes: list[Change]) -> list[Change] | None:
+def pinned(
+    evidence: Evidence, combinations: Sequence[Combination], changes: list[Change], yardstick: Yardstick
+) -> list[Change] | None:
     """On exact figures along one axis, the changes found by closer and closer looks between the points: the losses are
     curves, and a third rule may win in between. None where that is slow or, as for a whole number, impossible."""
     grid = evidence.grid
@@ -40,8 +41,8 @@ def pinned(evidence: Evidence, combinations: Sequence[Combination], changes: lis
 
     def closer(change: Change) -> list[Change]:
         between = np.linspace(change["after"], change["before"], _STEPS_A_ZOOM + 1)
-        near = evidence_for(replace(evidence.state, axes={**evidence.state.axes, axis: between}), combinations)
-        losses = np.column_stack([near.score(made).figures["loss"] for made in combinations])
+        near = evidence.along(axis, between, combinations)
+        losses = np.column_stack([yardstick.read(near.score(made).figures)["stake"] for made in combinations])
         return changes_along(near.grid, axis, least(losses), losses, [made.name for made in combinations])
 
     for _ in range(_ZOOMS):

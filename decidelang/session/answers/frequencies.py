@@ -15,9 +15,12 @@ def _of_those(have: float, lack: float) -> str:
     return f" and {people(have)} of those {'has' if 0 < have < 1.5 else 'have'} it"
 
 
-def frequencies(evidence: Evidence, row: Row) -> list[str]:
-    """The sentence for one point; none for a sweep, or where the figures are unknown."""
-    at = {name: float(values[0]) for name, values in row.figures.items()}
+def frequencies(evidence: Evidence, row: Row, name: str = "") -> list[str]:
+    """The sentence for one point; none for a sweep, or where the figures are unknown.
+
+    A cross-validated figure belongs to the way of learning, and not to the cut-offs or weights that are printed.
+    """
+    at = {column: float(values[0]) for column, values in row.figures.items()}
     if len(evidence.grid) > 1 or math.isnan(at["loss"]):
         return []
     rate = float(evidence.base_rate[0])
@@ -26,4 +29,5 @@ def frequencies(evidence: Evidence, row: Row) -> list[str]:
     positive = f"{people(tp + fp)} test positive" + _of_those(tp, fp)
     negative = f"{people(fn + tn)} test negative" + _of_those(fn, tn)
     undecided = f"; {people(size * at['inconclusive'])} get no answer" if at["inconclusive"] else ""
-    return [f"With {row.name}, of {size:,} people, {positive}; {negative}{undecided}."]
+    who = f"{row.name} learned this way" if row.scored == "cross-validated" and not name else name or row.name
+    return [f"With {who}, of {size:,} people, {positive}; {negative}{undecided}."]

@@ -27,7 +27,7 @@ from decidelang.render.pictures.parts import (
 from decidelang.render.pictures.shapes import Axis, Box, Chart, Picture, Series, Tone, Tree
 
 _FIGURES = ("sens", "spec", "ppv", "npv", "accuracy", "lr_pos", "lr_neg", "youden", "phi", "loss")
-_FURTHER = ("inconclusive", "tests_used", "cost")
+_FURTHER = ("inconclusive", "tests_used", "cost", "total", "sens_complete", "spec_complete")
 _DIFFERENCES = ("sens_diff", "spec_diff", "ppv_diff", "npv_diff", "accuracy_diff", "loss_diff")
 _MOST_NAMED = 20
 FALSE_ALARMS = "1 - specificity (false alarm rate)"
@@ -45,22 +45,23 @@ def of_combine(result: Result) -> Choices:
 
 
 def of_compare(result: Result) -> Choices:
-    axes = sweeps.varying(result)
+    axes, stake = sweeps.varying(result), result.detail["stake"]
     if not axes:
         return {"roc": partial(roc_space, result), "differences": partial(_differences, result), **_each_figure(result)}
-    main = partial(sweeps.winners, result) if len(axes) > 1 else partial(sweeps.swept, result, "rule", ["loss"])
+    main = partial(sweeps.winners, result) if len(axes) > 1 else partial(sweeps.swept, result, "rule", [stake])
     reference, *others = result.table.columns["rule"].levels
     differences = {
         name: partial(sweeps.swept, result, "rule", [name], others, f"{label_of(name)} from {short(reference)}")
-        for name in _DIFFERENCES
+        for name in (*_DIFFERENCES, f"{stake}_diff")
     }
     return {"sweep": main, **_each_figure(result), **differences}
 
 
 def _each_figure(result: Result) -> Choices:
+    names = [name for name in (*_FIGURES, *_FURTHER) if name in result.table]
     if sweeps.varying(result):
-        return {name: partial(sweeps.swept, result, "rule", [name]) for name in (*_FIGURES, *_FURTHER)}
-    return {name: partial(dot_picture, result, "rule", name) for name in (*_FIGURES, *_FURTHER)}
+        return {name: partial(sweeps.swept, result, "rule", [name]) for name in names}
+    return {name: partial(dot_picture, result, "rule", name) for name in names}
 
 
 def roc_space(result: Result) -> Picture:
@@ -103,10 +104,14 @@ def _reach(table: Table) -> float:
 
 def _differences(result: Result) -> Picture:
     table, caption = first_rows(result.table.take(slice(1, None)), "rules")
-    require_figures(table["loss_diff"])
-    if interval_of(table, "loss_diff"):
+    stake = result.detail["stake"]
+    complete = "_complete" * stake.endswith("_complete")
+    names = [f"{name}_diff" for name in (f"sens{complete}", f"spec{complete}", stake)]
+    require_figures(table[names[-1]])
+    if interval_of(table, names[-1]):
+        table = table.with_columns({f"{names[-1]}_{end}": table[f"adjusted_diff_{end}"] for end in ("low", "high")})
         caption.append(intervals_note(result, "Lines"))
-    panels = [dots(table, "rule", name, reference=0) for name in ("sens_diff", "spec_diff", "loss_diff")]
+    panels = [dots(table, "rule", name, reference=0) for name in names]
     caption += undecided_note(result.table)
     caption.insert(0, "Better is higher for sensitivity and specificity, and lower for loss.")
     return Picture(f"Differences from {short(result.table['rule'][0])}", panels, caption)
@@ -122,11 +127,11 @@ def frequency_tree(result: Result) -> Picture:
     present, absent = size * shares_of_everyone(at, rate)
     branches = 2 + bool(present[2] + absent[2])
     groups = [
-        _group("have the target", present[:branches], ("true positives", "missed")),
+        _group("have the condition", present[:branches], ("true positives", "missed")),
         _group("do not have it", absent[:branches], ("false alarms", "true negatives")),
     ]
     caption = [
-        f"Of those who test {call}, {percent(share)} have the target."
+        f"Of those who test {call}, {percent(share)} have the condition."
         for call, share in (("positive", last["ppv"][0]), ("negative", 1 - last["npv"][0]))
         if np.isfinite(share)
     ]

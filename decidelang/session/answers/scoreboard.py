@@ -1,27 +1,31 @@
 """The table that `combine`, `compare` and `design` share, with the notes that go with it."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
 from decidelang.accuracy.patterns import all_patterns, pattern_names
 from decidelang.accuracy.score import STATISTICS
+from decidelang.core.notes import Note, method, recipe, warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import POSITIVE, Array, Vector
 from decidelang.core.words import listing
 from decidelang.language.sweeps import Grid
+from decidelang.session.answers.yardstick import Yardstick
 from decidelang.session.combination import is_alone
 from decidelang.session.evidence.base import Evidence, Row
 
 _ACCURACY = ("sens", "spec", "ppv", "npv", "accuracy")
 _COUNTS = ("n", "clusters", "tp", "fp", "fn", "tn")
-_MOST_ROWS_SHOWN = 40
+FEW_RULES = 4
+_MOST_ROWS_SHOWN = 28
 _MOST_TESTS_LISTED = 4
 _WHY_UNDEFINED = {
     "accuracy": "decides nobody",
-    "sens": "decides nobody who has the target",
-    "spec": "decides nobody without the target",
+    "sens": "decides nobody who has the condition",
+    "spec": "decides nobody without the condition",
     "ppv": "calls nobody positive",
     "npv": "calls nobody negative",
 }
@@ -30,12 +34,14 @@ _WHY_UNDEFINED = {
 def scoreboard(evidence: Evidence, rows: Sequence[Row]) -> Result:
     """A row for each combination at each point, with views and notes but no verdict."""
     table, axes = _table(evidence.grid, rows)
-    recipes = {row.name: recipe for row in rows if (recipe := _recipe(evidence, row))}
+    recipes = {row.name: how for row in rows if (how := _recipe(evidence, row))}
     extra = evidence.extra | ({"fitted": Table({"rule": [*recipes], "how": [*recipes.values()]})} if recipes else {})
     on_cases = "For the next case, " if "n" in rows[-1].figures else ""
-    notes = [f"{on_cases}{name}: {recipe}." for name, recipe in recipes.items()]
-    notes += [note for row in rows if row.fitted for note in row.fitted.notes]
-    notes += [*_worse_than_chance(rows), *_undefined(evidence, rows), *evidence.assumptions()]
+    notes = [recipe(f"recipe:{name}", f"{on_cases}{name}: {how}.") for name, how in recipes.items()]
+    aside = warning if sum(not is_alone(row.combination) for row in rows) <= FEW_RULES else method
+    notes += [aside("fitting", note) for row in rows if row.fitted for note in row.fitted.notes]
+    notes += [aside("undefined", text) for text in _undefined(evidence, rows)]
+    notes += [*_worse_than_chance(rows), *evidence.assumptions()]
     detail = {"base_rate": evidence.base_rate, "tests": [row.name for row in rows if is_alone(row.combination)]}
     return Result(
         table,
@@ -89,28 +95,29 @@ def _views(evidence: Evidence, rows: Sequence[Row], table: Table, axes: tuple[st
     def anywhere(name: str) -> bool:
         return bool((table[name] > 0).any())
 
-    compared = "loss_diff" in table
+    compared, stick = "loss_diff" in table, Yardstick.of(evidence)
     stops_early = any((row.figures["tests_used"] < len(row.combination.tests) - 1e-9).any() for row in rows)
     wanted = {
         "inconclusive": anywhere("inconclusive"),
-        "loss": compared or evidence.state.costs is not None,
+        "loss": compared or stick.errors_priced,
         "tests_used": stops_early and not compared and not (anywhere("cost") and anywhere("inconclusive")),
         "cost": anywhere("cost"),
+        "total": stick.counts_tests and "total" in table,
     }
     further = [name for name, shown in wanted.items() if shown]
     table, title = some_points(table, len(evidence.grid))
-    lead = [*axes, "rule"]
+    lead, caption = [*axes, "rule"], "Accuracy of each test or rule"
     if "sens_low" not in table:
-        return [View(table.select([*lead, *_ACCURACY, *further, *["loss_diff"] * (len(further) < 2)]), title)]
-    views = [View(table.select([*lead, *with_intervals(_ACCURACY), *further[: wanted["inconclusive"]]]), title)]
-    rest = [*_COUNTS, *further[wanted["inconclusive"] :], *(["scored"] if "n" in table else [])]
-    if len(table.select(rest).columns) > (compared and "n" not in table):
-        views.append(View(table.select([*lead, *rest])))
-    if compared:
-        others = table.take(np.arange(len(table)) % len(rows) > 0)
-        adjusted = ["p_adjusted"] if len(rows) > 2 else []
-        columns = [*lead, *with_intervals(["sens_diff", "spec_diff", "loss_diff"]), "p_value", *adjusted]
-        views.append(View(others.select(columns), f"Against {rows[0].name}"))
+        return [View(table.select([*lead, *_ACCURACY, *further]), title, caption)]
+    counted = [*_COUNTS, "scored"] if "n" in table else []
+    unanswered, further = further[: wanted["inconclusive"]], further[wanted["inconclusive"] :]
+    views = [View(table.select([*lead, *with_intervals(_ACCURACY), *unanswered]), title, caption)]
+    if "sens_complete" in table:
+        complete = table.select([*lead, *with_intervals(["sens_complete", "spec_complete"])])
+        views.append(View(complete, caption="Accuracy had every test given a result"))
+    if counted or further:
+        only: Literal["", "paper"] = "paper" if compared and len(further) < 2 else ""
+        views.append(View(table.select([*lead, *counted[:-1], *further, *counted[-1:]]), "", "Counts and costs", only))
     return views
 
 
@@ -132,15 +139,15 @@ def _recipe(evidence: Evidence, row: Row) -> str:
     return f"positive when {' '.join(combination.tests)} read {listing(pattern_names(positives), 'or', most=16)}"
 
 
-def _worse_than_chance(rows: Sequence[Row]) -> list[str]:
+def _worse_than_chance(rows: Sequence[Row]) -> list[Note]:
     """A test that is clearly positive more often without the target than with it is usually coded backwards."""
     backwards = [
         row.name
         for row in rows
         if is_alone(row.combination) and (row.figures.get("youden_high", row.figures["youden"]) < 0).all()
     ]
-    warning = f"Worse than chance: {listing(backwards)}. Check what counts as positive, for the test and the outcome."
-    return [warning] if backwards else []
+    text = f"Worse than chance: {listing(backwards)}. Check what counts as positive, for the test and the outcome."
+    return [warning("worse_than_chance", text)] if backwards else []
 
 
 def _undefined(evidence: Evidence, rows: Sequence[Row]) -> list[str]:

@@ -18,17 +18,22 @@ from decidelang.session.answers.crossings import (
     through_ties,
 )
 
+UNKNOWABLE = "No rule can be called better: who was tested or checked biases the comparison."
 _MOST_CHANGES_TOLD = 4
 
 
 class Standings(NamedTuple):
-    """`losses` and `winners` are (points, rules). If `tested`, a rule has only been shown to beat the first."""
+    """`losses` and `winners` are (points, rules). If `tested`, a rule has only been shown to beat the first.
+
+    Unless `crowned`, the least loss is only the fewest errors, which may not be worth the price of the tests.
+    """
 
     grid: Grid
     names: Sequence[str]
     losses: Array
     winners: Array
     tested: bool = False
+    crowned: bool = True
 
     @property
     def changes(self) -> list[Change]:
@@ -50,12 +55,15 @@ class Standings(NamedTuple):
         table = Table.from_rows(changes) if changes else Table({name: np.zeros(0) for name in columns})
         winners = self.winners[~np.isnan(self.losses).any(1)]
         if not len(winners):
-            return "No rule can be called better: the way outcomes were checked biases the comparison.", table
+            return UNKNOWABLE, table
+        if not winners.any():
+            return f"{lead}{'there' if lead else 'There'} is {NO_WINNER} at any point.", table
         if not changes and (winners == winners[0]).all():
             return f"{lead}{self._wins(label(winners[0], self.names))} at every point.", table
         if len(self.grid.points) == 1 and 0 < len(changes) <= _MOST_CHANGES_TOLD:
             steps = [f"{self._wins(change['to'])} from {_where(change, exactly is not None)}" for change in changes]
             first = f"{self._wins(changes[0]['from'])} at the lowest {changes[0]['axis']}"
+            first = first if lead or changes[0]["from"] != NO_WINNER else first[0].upper() + first[1:]
             return f"{lead}{first}; {'; '.join(steps)}.", table
         kinds, counts = np.unique(winners, axis=0, return_counts=True)
         ranked = sorted(zip(counts, map(tuple, kinds)), reverse=True)
@@ -65,10 +73,14 @@ class Standings(NamedTuple):
     def _wins(self, winner: str) -> str:
         if winner == NO_WINNER:
             return f"there is {winner}"
-        over = f" over {self.names[0]}" if self.tested and winner != self.names[0] else ""
-        if TIED in winner:
-            return f"{listing(winner.split(TIED), most=4)} {f'win{over}' if over else 'tie'}"
-        return f"{winner} wins{over}"
+        several, who = TIED in winner, listing(winner.split(TIED), most=4)
+        beaten = self.names[0] if self.tested and winner != self.names[0] else ""
+        if several and not beaten:
+            return f"{who} tie"
+        if self.crowned:
+            return f"{who} win{'s' * (not several)}{beaten and f' over {beaten}'}"
+        calls = f"fewer wrong calls than {beaten}" if beaten else "the fewest wrong calls"
+        return f"{who} make{'s' * (not several)} {calls}"
 
 
 def _where(change: Change, exact: bool) -> str:

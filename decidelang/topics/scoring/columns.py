@@ -44,10 +44,18 @@ COLUMNS = [
                 "The mean number of tests that a person is given, when testing stops once the answer is fixed."
             ),
             "cost": "The mean cost a person of the tests given.",
+            "sens_complete": (
+                "Where results are missing: the rule's sensitivity had every test given a result, estimated on the "
+                "assumption that they are missing at random. It is NA where the study's design hides it."
+            ),
+            "spec_complete": "The rule's specificity had every test given a result; see `sens_complete`.",
+            "loss_complete": "The rule's `loss` had every test given a result; see `sens_complete`.",
+            "cost_complete": "The rule's `cost` had every test given a result.",
             "scored": (
                 "Where the figures come from. `exact`: computed from declared figures. `observed`: counted in "
                 "the data, with nothing learned from them. `cross-validated`: each case was called by a rule fitted on "
-                "other cases. `validation`: fitted on the loaded file and scored on the one given to `validate`."
+                "other cases. `validation`: fitted on the loaded file and scored on the one given to `validate`. "
+                "`corrected`: chosen from published counts, with the luck of that choice taken out."
             ),
         },
     ),
@@ -57,6 +65,7 @@ COLUMNS = [
         {
             "n": "The number of cases behind the row.",
             "clusters": "The number of independent people behind those cases, where a person has several rows.",
+            "n_fitted": "The number of cases that the rule learned from.",
             "tp": (
                 "True positives: cases with the target that were called positive. A cross-validated count is a mean "
                 "over the repeats, so it need not be whole."
@@ -73,10 +82,39 @@ COLUMNS = [
             ),
             "sens_p_value": "The p value of the difference in sensitivity from the reference, on the same cases.",
             "spec_p_value": "The p value of the difference in specificity from the reference, on the same cases.",
-            "p_adjusted": "`p_value`, raised by Holm's method to allow for the number of comparisons.",
+            "p_adjusted": (
+                "The p value that the verdict rests on. It allows for every comparison that the answer makes: each "
+                "rule, group and sweep point."
+            ),
             "disagree": "A table of the patterns on which a rule and the reference differ, and how likely each is.",
             "fitted": "A table that says how to apply each fitted rule by hand.",
             "cutoffs": "A table of the cut-off and direction that each test with `cut best` learned from all the rows.",
+        },
+    ),
+    ColumnHelp(
+        "compare",
+        f"{_DATA}test rapid cost 5\ntest scan cost 40\ncosts miss 500 false_alarm 100\nr <- compare rapid scan",
+        {
+            "total": "`loss` plus `cost`. The verdict rests on it when errors and tests both have costs.",
+            "total_complete": "`loss_complete` plus `cost_complete`.",
+            "adjusted_diff": (
+                "The difference from the reference that the verdict rests on: that of `loss` or `total`, or where "
+                "results are missing of their `_complete` forms. Its interval allows for every comparison made."
+            ),
+            "break_even": (
+                "The cost of a miss, in false alarms, at which the rule ties with the reference. Above it the more "
+                "sensitive of the two is better. It is NA where one is better at any cost."
+            ),
+        },
+    ),
+    ColumnHelp(
+        "compare, where tests have costs and errors do not",
+        f"{_FIGURES}test D sens .9 spec .9 cost 40\nr <- compare A D",
+        {
+            "cost_per_error_avoided": (
+                "Of the rule and the reference, what the one with fewer errors spends on tests for each error that it "
+                "avoids. It is NA unless that one is the dearer."
+            )
         },
     ),
     ColumnHelp(
@@ -100,7 +138,7 @@ COLUMNS = [
     ColumnHelp(
         "compare, under a sweep",
         f"{_SWEEP}r <- compare ttb vote",
-        {"changes": "A table with a row for each place along an axis where the rule with the least loss changes."},
+        {"changes": "A table with a row for each place along an axis where the winner changes."},
     ),
     ColumnHelp(
         "compare, in its table changes",

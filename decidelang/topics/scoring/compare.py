@@ -3,13 +3,15 @@ from dataclasses import replace
 from decidelang.core.result import Result
 from decidelang.session.answers.scoreboard import scoreboard
 from decidelang.session.evidence.choice import evidence_for
-from decidelang.session.incorporation import unless_circular
+from decidelang.session.incorporation import incorporated, unless_circular
 from decidelang.session.invocation import Invocation
 from decidelang.session.rules_compared import rules_compared
 from decidelang.session.statement import statement
+from decidelang.topics.scoring.compare_views import views
+from decidelang.topics.scoring.comparison import Comparison
 from decidelang.topics.scoring.disagreements import disagreements
 from decidelang.topics.scoring.sweep_verdict import standings_of, sweep_verdict
-from decidelang.topics.scoring.verdict import adjust_for_many, cautions, verdict
+from decidelang.topics.scoring.verdict import Verdict, cautions
 
 
 @statement(
@@ -21,27 +23,27 @@ from decidelang.topics.scoring.verdict import adjust_for_many, cautions, verdict
     query=True,
 )
 def run(call: Invocation) -> Result:
-    """Set every combination made so far, and any further rules named, against the first one named.
+    """Set the rules, combinations or single tests named against the first one named.
 
-    That may be a rule, a combination or a single test. Alone, `compare` sets every rule that applies against `ttb`.
-    The verdict rests on `loss`; on data it calls a difference only when its interval supports it, allowing for the
-    number of rules compared. The extra table `disagree` lists the patterns on which the rules differ, and under a
-    sweep `changes` lists where the winner changes.
+    With one name, every combination made so far is set against it; with more, those made of the same tests as a named
+    rule. Alone, `compare` sets every rule that applies against `ttb`. The verdict rests on `loss` or, when tests and
+    errors both have costs, on `total`. On data it calls a difference only when its interval supports it, allowing for
+    every rule, group and sweep point. The extra table `disagree` lists the patterns on which the rules differ, and
+    under a sweep `changes` lists where the winner changes.
     """
     compared = rules_compared(call)
     evidence = evidence_for(call.state, compared.contenders)
     rows = compared.scored(call, lambda contender: evidence.score(contender, compared.contenders[0]))
-    adjust_for_many(rows)
-    result = scoreboard(evidence, rows)
+    comparison, board = Comparison(evidence, rows, call.looks), scoreboard(evidence, rows)
     disagree, too_long = disagreements(evidence, [row.combination for row in rows])
-    extra = {**result.extra, "disagree": disagree}
+    extra, detail = {**board.extra, "disagree": disagree}, {**board.detail, "stake": comparison.yardstick.name}
     if evidence.grid.points:
-        standings = standings_of(evidence, rows)
-        sentence, extra["changes"] = sweep_verdict(evidence, rows, standings)
-        result = replace(result, detail={**result.detail, "winners": standings.winner_names})
-    if len(evidence.grid) == 1:
-        sentence = verdict(evidence, rows)
-    result = replace(
-        result, extra=extra, verdict=[sentence], notes=[*result.notes, *cautions(evidence, rows), *too_long]
-    )
+        standings = standings_of(comparison)
+        if incorporated(call.state, evidence.tests):
+            standings = standings._replace(winners=standings.winners & False)
+        sentence, extra["changes"] = sweep_verdict(comparison, standings)
+        detail["winners"] = standings.winner_names
+    verdict = Verdict(comparison).sentences() if len(evidence.grid) == 1 else [sentence]
+    notes = [*board.notes, *cautions(comparison), *too_long]
+    result = replace(board, extra=extra, views=views(comparison, board), verdict=verdict, notes=notes, detail=detail)
     return unless_circular(result, call.state, evidence.tests)

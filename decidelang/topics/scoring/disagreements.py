@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from decidelang.accuracy.patterns import pattern_names
+from decidelang.core.notes import Note, method
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector
 from decidelang.session.combination import Combination, tests_of
@@ -18,15 +19,18 @@ def decision_words(calls: Array) -> Vector:
     return Vector("text", 1 - np.ravel(calls), ("positive", "negative", "inconclusive"))
 
 
-def disagreements(evidence: Evidence, combinations: Sequence[Combination]) -> tuple[Table, list[str]]:
+def disagreements(evidence: Evidence, combinations: Sequence[Combination]) -> tuple[Table, list[Note]]:
     """The first combination is the reference. Where the list would be too long to use, a note says so instead."""
     reference, *others = combinations
     tests = tuple(test for test in evidence.tests if test in tests_of(combinations))
-    too_long = ["The table `disagree` is left empty: there are too many patterns to list."]
+    too_long = [method("disagree", "The table `disagree` is left empty: there are too many patterns to list.")]
     if evidence.table_size(tests) * len(others) > _MOST_CELLS:
         return Table(), too_long
     apart = [made for made in combinations if evidence.with_cuts_of(made) is not evidence]
-    notes = [f"The table `disagree` leaves out {made.name}, which has cut-offs of its own." for made in apart]
+    notes = [
+        method("disagree", f"The table `disagree` leaves out {made.name}, which has cut-offs of its own.")
+        for made in apart
+    ]
     others = [other for other in others if other not in apart]
     if reference in apart or not others:
         return Table(), notes

@@ -16,9 +16,16 @@ METHODS = {
         ACCURACY,
         Method(
             "Comparison",
-            "Rules are compared with the first on expected loss. On cases, differences are paired: p values are from"
-            " McNemar's exact test where all errors weigh the same, and otherwise from the drawn tables. Holm's method"
-            " allows for the number of rules compared.",
+            "Rules were compared with the first on expected loss, plus the cost of testing where errors and tests both"
+            " had costs. On cases, differences are paired: p values are from McNemar's exact test where all errors"
+            " weigh the same, and otherwise from resamples. Intervals and p values that a conclusion rests on allow"
+            " for every rule and sweep point by the largest standardised difference in common resamples (max-t), and"
+            " for groups by Sidak's method.",
+            (
+                "McNemar Q (1947). Note on the sampling error of the difference between correlated proportions or"
+                " percentages. Psychometrika 12, 153-157.",
+                "Westfall PH, Young SS (1993). Resampling-Based Multiple Testing. New York: Wiley.",
+            ),
         ),
     ],
     "posterior": [_POSTERIOR],

@@ -1,31 +1,60 @@
 """Who wins where along a sweep, in words."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
+from decidelang.accuracy.winners import least
 from decidelang.core.table import Table
-from decidelang.session.answers.crossings import (
-    least,
-    pinned,
-)
+from decidelang.core.words import counted, figure
+from decidelang.session.answers.crossings import pinned
 from decidelang.session.answers.standings import Standings
-from decidelang.session.evidence.base import Evidence, Row
-from decidelang.topics.scoring.verdict import clearly_differs, proviso
+from decidelang.topics.scoring.comparison import Comparison
+from decidelang.topics.scoring.verdict import no_answers, proviso
 
 
-def sweep_verdict(evidence: Evidence, rows: Sequence[Row], standings: Standings) -> tuple[str, Table]:
-    exactly = None if standings.tested else pinned(evidence, [row.combination for row in rows], standings.changes)
-    return standings.in_words(proviso(evidence, rows), exactly)
+def sweep_verdict(comparison: Comparison, standings: Standings) -> tuple[str, Table]:
+    exactly = None
+    if not standings.tested:
+        combinations = [comparison.rows[place].combination for place in comparison.distinct]
+        exactly = pinned(comparison.evidence, combinations, standings.changes, comparison.yardstick)
+    sentence, changes = standings.in_words(proviso(comparison), exactly)
+    return " ".join([sentence, *_prices(comparison), *_trade_offs(comparison), *no_answers(comparison)]), changes
 
 
-def standings_of(evidence: Evidence, rows: Sequence[Row]) -> Standings:
-    """With uncertain figures there is a winner only where the intervals support one."""
-    names, losses = [row.name for row in rows], np.column_stack([row.figures["loss"] for row in rows])
-    if "loss_diff_low" not in rows[0].figures:
-        return Standings(evidence.grid, names, losses, least(losses))
-    clear = np.column_stack([clearly_differs(row, evidence.state.settings.level) for row in rows])
-    contenders = clear & (losses < losses[:, :1])
-    contenders[:, 0] = clear[:, 1:].all(1)
-    winners = contenders & least(np.where(contenders, losses, np.inf))
-    return Standings(evidence.grid, names, losses, winners, tested=True)
+def standings_of(comparison: Comparison) -> Standings:
+    """With uncertain figures there is a winner only where the adjusted intervals support one."""
+    stakes = comparison.values("stake")
+    places = [place for place in comparison.distinct if not (place and np.isnan(stakes[:, place]).all())]
+    stakes, names = stakes[:, places], [comparison.rows[place].name for place in places]
+    winners = least(stakes)
+    if comparison.tested:
+        clear = comparison.clear("stake")[:, places]
+        contenders = clear & (stakes < stakes[:, :1])
+        contenders[:, 0] = clear[:, 1:].all(1) & (len(places) > 1)
+        winners = contenders & least(np.where(contenders, stakes, np.inf))
+    grid, crowned = comparison.evidence.grid, comparison.yardstick.names_winners
+    return Standings(grid, names, stakes, winners, comparison.tested, crowned)
+
+
+def _prices(comparison: Comparison) -> list[str]:
+    if comparison.yardstick.names_winners:
+        return []
+    prices = np.column_stack([row.figures["cost_per_error_avoided"] for row in comparison.rows])
+    prices = prices[comparison.clear("stake") & ~np.isnan(prices)]
+    if not len(prices):
+        return []
+    span = " to ".join(dict.fromkeys(figure(price, 1) for price in (prices.min(), prices.max())))
+    return [f"Each error avoided costs {span} in tests; `costs` says whether that is worth it."]
+
+
+def _trade_offs(comparison: Comparison) -> list[str]:
+    """Where nothing wins, a trade-off is still a finding."""
+    hidden = comparison.trades & ~comparison.clear("stake")
+    if not (comparison.tested and hidden.any()):
+        return []
+    rival = int(hidden.sum(0).argmax())
+    rises = comparison.differences["sens"].value[:, rival] > 0
+    usually = rises[hidden[:, rival]].mean() >= 0.5
+    points = int((comparison.trades[:, rival] & (rises == usually)).sum())
+    sensitive, specific = (comparison.rows[place].name for place in ((rival, 0) if usually else (0, rival)))
+    where = "every point" if points == len(rises) else counted(points, "point")
+    return [f"At {where}, {sensitive} is more sensitive and {specific} more specific; `break_even` has where they tie."]

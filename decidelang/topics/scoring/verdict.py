@@ -1,182 +1,206 @@
-"""Which rule wins, in one sentence that claims no more than the figures do."""
+"""Which rule wins, in words that claim no more than the figures do."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
-from decidelang.core.vector import TOLERANCE, Array
-from decidelang.core.words import figure, listing, percent
-from decidelang.session.answers.frequencies import crowd
-from decidelang.session.evidence.base import Evidence, Row
-from decidelang.session.state import DataTest
+from decidelang.core.notes import Note, hint, warning
+from decidelang.core.vector import TOLERANCE
+from decidelang.core.words import figure, listing, percent, significant
+from decidelang.session.answers.standings import UNKNOWABLE
+from decidelang.topics.scoring.amounts import Amounts
+from decidelang.topics.scoring.comparison import Comparison
+
+_MORE = {"sens": "sensitive", "spec": "specific"}
+_FIGURES = {"sens": "sensitivity", "spec": "specificity"}
+_MOST_NAMED = 5
 
 
-def adjust_for_many(rows: Sequence[Row]) -> None:
-    """Give the rows after the reference Holm-adjusted p values, where the evidence is uncertain."""
-    name = next((name for name in ("p_value", "_p") if name in rows[-1].figures), None)
-    if name is None:
-        return
-    from decidelang.stats.multiplicity import holm
-
-    raw = np.column_stack([row.figures[name] for row in rows])
-    raw[:, 0] = np.nan
-    for row, adjusted in zip(rows, np.array([holm(point) for point in raw]).T):
-        row.figures["p_adjusted" if name == "p_value" else "_p_adjusted"] = adjusted
+def proviso(comparison: Comparison) -> str:
+    """How a verdict begins. Tests that are only set side by side need no assumption about their dependence."""
+    if comparison.yardstick.fills_gaps:
+        return "Had every test given a result, "
+    return comparison.evidence.proviso if any(len(row.combination.tests) > 1 for row in comparison.rows) else ""
 
 
-def clearly_differs(row: Row, level: float) -> Array:
-    """The points at which a row's loss differs from the reference's by more than chance would explain."""
-    figures = row.figures
-    if "loss_diff_low" not in figures:
-        return np.abs(figures["loss_diff"]) > 0
-    adjusted = figures["p_adjusted" if "p_adjusted" in figures else "_p_adjusted"]
-    return (adjusted < 1 - level) & ((figures["loss_diff_low"] > 0) | (figures["loss_diff_high"] < 0))
+def no_answers(comparison: Comparison) -> list[str]:
+    """Beside a verdict that sets the gaps aside, how large they are."""
+    rows, up_to = [comparison.rows[n] for n in comparison.distinct], "up to " * (len(comparison.evidence.grid) > 1)
+    shares = {row.name: np.nanmax(row.figures["inconclusive"], initial=0) for row in rows}
+    named = [f"{name} in {up_to}{percent(share)}" for name, share in shares.items() if share]
+    if not (named and comparison.yardstick.fills_gaps):
+        return []
+    return [f"No answer: {listing(named, most=_MOST_NAMED)} of people; `costs ... inconclusive` would count that."]
 
 
-def verdict(evidence: Evidence, rows: Sequence[Row]) -> str:
-    """For one point. The first row is the reference."""
-    reference, others = rows[0], sorted(rows[1:], key=lambda row: round(_at(row, "loss"), 9))
-    if math.isnan(_at(others[0], "loss_diff")):
-        return "No rule can be called better: the way outcomes were checked biases the comparison."
-    clear = [row for row in others if clearly_differs(row, evidence.state.settings.level)[0]]
-    better = [row for row in clear if _at(row, "loss_diff") < 0]
-    level = [row for row in others if row not in clear]
-    lead = proviso(evidence, rows)
-    if better:
-        best = [row for row in better if _at(row, "loss") <= _at(better[0], "loss") + TOLERANCE]
-        wins = f"{listing(row.name for row in best)} {'wins' if len(best) == 1 else 'win'} over {reference.name}"
-        who = "" if _same_trade(best) else f" ({best[0].name})"
-        return _won(evidence, lead, wins, best[0], reference, who)
-    if not level:
-        beaten = others[0].name if len(others) == 1 else f"every other rule, the closest being {others[0].name}"
-        return _won(evidence, lead, f"{reference.name} wins over {beaten}", reference, others[0])
-    worse = f"; {listing(row.name for row in clear)} {'does' if len(clear) == 1 else 'do'} worse" if clear else ""
-    if "loss_diff_low" not in reference.figures:
-        names = listing([*(row.name for row in level), reference.name])
-        trade = _trade(level[0], reference, f" ({level[0].name})")
-        return f"{lead}{names} tie: {_amount(evidence, _at(reference, 'loss'))} {_unit(evidence, rows)}{trade}{worse}."
-    if len(others) == 1:
-        unclear = f"there is no clear difference between {level[0].name} and {reference.name}"
-    else:
-        unclear = (
-            f"no rule is clearly better than {reference.name}, allowing for {len(others)} comparisons; {level[0].name}"
-            " comes closest"
-        )
-    sentence = f"{lead}{unclear}: {_losses(evidence, level[0], reference)}{worse}."
-    return sentence[0].upper() + sentence[1:]
+class Verdict:
+    """At one point. Rules are given by their places, the reference being 0."""
 
+    def __init__(self, comparison: Comparison) -> None:
+        self.comparison, self.amounts = comparison, Amounts(comparison)
+        self.names = [row.name for row in comparison.rows]
+        self.change, self.lead = comparison.differences["stake"].value[0], proviso(comparison)
+        known = [place for place in comparison.distinct[1:] if not math.isnan(self.change[place])]
+        self.rivals = sorted(known, key=lambda n: (round(self.change[n], 9), round(self.amounts.of(n, "cost"), 9)))
+        self.clear = [place for place in self.rivals if comparison.clear("stake")[0, place]]
 
-def proviso(evidence: Evidence, rows: Sequence[Row]) -> str:
-    """Tests that are only set side by side, and not combined, need no assumption about their dependence."""
-    return evidence.proviso if any(len(row.combination.tests) > 1 for row in rows) else ""
+    def sentences(self) -> list[str]:
+        if len(self.comparison.distinct) == 1:
+            return [f"{listing(self.names[:2])} make the same calls."]
+        found = self._on_stakes() if self.rivals else self._on_one_figure()
+        unknown = [self.names[n] for n in self.comparison.distinct[1:] if self.rivals and n not in self.rivals]
+        left_out = [f"These data cannot show how {listing(unknown)} would do."] if unknown else []
+        return [" ".join([*found, *left_out, *no_answers(self.comparison)])]
 
+    def _on_stakes(self) -> list[str]:
+        better = [place for place in self.clear if self.change[place] < 0]
+        level = [place for place in self.rivals if place not in self.clear]
+        if better:
+            best = [place for place in better if self.change[place] <= self.change[better[0]] + TOLERANCE]
+            best = [
+                place for place in best if self.comparison.yardstick.names_winners or not self._dearer(place, best[0])
+            ]
+            ahead = [place for place in level if self.change[place] < self.change[best[0]] - TOLERANCE]
+            unsure = [f"{self._named(ahead[:1])} scores better still, but its lead is less certain."] if ahead else []
+            return [self._won(best, 0), *self._trade_off(best[0]), *unsure]
+        if not level:
+            cheaper = [place for place in self.rivals if self._unweighed(0, place)]
+            closest = (cheaper or self.rivals)[0]
+            return [self._won([0], closest), *self._trade_off(closest)]
+        closest = next((place for place in level if self.comparison.trades[0, place]), level[0])
+        trade_off = self._trade_off(closest)
+        if not self.comparison.tested:
+            return [self._tied(level), *trade_off]
+        if trade_off and len(self.rivals) == 1:
+            prices = "these costs" if self.comparison.yardstick.errors_priced else "equal costs"
+            overall = f"At {prices} neither is clearly better: {self.amounts.against(closest, 0)}."
+            return [self.lead + trade_off[0], *trade_off[1:], overall]
+        return [self._unclear(level[0]), *(trade_off or self._one_figure_differs(level))]
 
-def _won(evidence: Evidence, lead: str, wins: str, winner: Row, loser: Row, who: str = "") -> str:
-    """A win that comes only from a low default price for giving no answer says so first."""
-    costs, stated = evidence.costs(evidence.tests, evidence.grid), evidence.state.costs
-    price, dearest = float(costs.inconclusive[0]), float(max(costs.miss[0], costs.false_alarm[0]))
-    at_risk = (_at(winner, "inconclusive") - _at(loser, "inconclusive")) * (dearest - price)
-    if stated is not None and stated.inconclusive is None and at_risk >= _at(loser, "loss") - _at(winner, "loss"):
+    def _dearer(self, first: int, second: int) -> bool:
+        return self.amounts.of(first, "cost") > self.amounts.of(second, "cost") + TOLERANCE
+
+    def _unweighed(self, better: int, worse: int) -> bool:
+        """Whether the better rule is the dearer, with nothing to say if it is worth it."""
+        return not self.comparison.yardstick.names_winners and self._dearer(better, worse)
+
+    def _won(self, winners: list[int], loser: int) -> str:
+        winner, who, one = winners[0], self._named(winners), len(winners) == 1
+        against = self.amounts.against(winner, loser)
+        if self._unweighed(winner, loser):
+            dearer = self.amounts.of(winner, "cost") - self.amounts.of(loser, "cost")
+            price = dearer / (self.amounts.of(loser) - self.amounts.of(winner))
+            return (
+                f"{self.lead}{who} {'makes' if one else 'make'} fewer wrong calls than {self.names[loser]}: {against}."
+                f" But the tests cost {figure(dearer)} more a person, or {_rounded(price, 4)} for each error avoided;"
+                " `costs` says whether that is worth it."
+            )
+        beaten = self.names[loser]
+        if loser and len(self.rivals) > 1:
+            beaten = f"every other rule, the closest being {beaten}"
+        more_open = self._unanswered(winner) - self._unanswered(loser)
+        leaving = f", leaving {percent(self._unanswered(winner))} without an answer" * (more_open > TOLERANCE)
+        lead = self._lead_if_abstaining(more_open, self.amounts.of(loser) - self.amounts.of(winner))
+        return f"{lead}{who} {'wins' if one else 'win'} over {beaten}: {against}{leaving}."
+
+    def _unanswered(self, place: int) -> float:
+        filled = self.comparison.yardstick.fills_gaps
+        return 0.0 if filled else float(self.comparison.rows[place].figures["inconclusive"][0])
+
+    def _lead_if_abstaining(self, more_open: float, margin: float) -> str:
+        """A win that comes only from the default price for giving no answer says so first."""
+        evidence = self.comparison.evidence
+        costs, stated = evidence.costs(evidence.tests, evidence.grid), evidence.stated_costs
+        price, dearest = float(costs.inconclusive[0]), float(max(costs.miss[0], costs.false_alarm[0]))
+        if stated is None or stated.inconclusive is not None or more_open * (dearest - price) < margin:
+            return self.lead
         cheap = f"giving no answer costs just {figure(price)} (`costs ... inconclusive` changes that), "
-        lead = f"{lead.removesuffix(', ')} and {cheap}" if lead else f"Only if {cheap}"
-    return f"{lead}{wins}: {_losses(evidence, winner, loser)}{_trade(winner, loser, who)}."
+        return f"{self.lead.removesuffix(', ')} and {cheap}" if self.lead else f"Only if {cheap}"
+
+    def _tied(self, level: list[int]) -> str:
+        amounts, tied = self.amounts, [*level, 0]
+        stake = f"{amounts.written(amounts.of(0))} {amounts.unit(*tied)}"
+        cheapest = [place for place in tied if not any(self._unweighed(place, other) for other in tied)]
+        cheaper = f"; the tests cost least with {self._named(cheapest)}" if len(cheapest) < len(tied) else ""
+        return f"{self.lead}{self._named(tied)} tie: {stake}{cheaper}{self._worse()}."
+
+    def _unclear(self, closest: int) -> str:
+        reference, rival = self.names[0], self.names[closest]
+        if len(self.rivals) == 1:
+            words = f"there is no clear difference between {rival} and {reference}"
+        else:
+            words = f"no rule is clearly better than {reference}; {rival} comes closest"
+        return f"{self._opening(words)}: {self.amounts.against(closest, 0)}{self._worse()}."
+
+    def _opening(self, words: str) -> str:
+        return self.lead + words if self.lead else words[0].upper() + words[1:]
+
+    def _worse(self) -> str:
+        worse = [place for place in self.clear if not self._unweighed(0, place)]
+        return f"; {self._named(worse)} {'does' if len(worse) == 1 else 'do'} worse" if worse else ""
+
+    def _named(self, places: list[int]) -> str:
+        return listing((self.names[place] for place in places), most=_MOST_NAMED)
+
+    def _ahead_first(self, name: str, rival: int) -> tuple[int, int]:
+        return (rival, 0) if self.comparison.differences[name].value[0, rival] > 0 else (0, rival)
+
+    def _trade_off(self, rival: int) -> list[str]:
+        if not self.comparison.trades[0, rival]:
+            return []
+        sensitive, specific = self._ahead_first("sens", rival)
+        found = [
+            f"{self.names[sensitive]} is more sensitive ({self.amounts.shares('sens', sensitive, specific)}) and"
+            f" {self.names[specific]} more specific ({self.amounts.shares('spec', specific, sensitive)})."
+        ]
+        figures = self.comparison.rows[rival].figures
+        if not math.isnan(figures["break_even"][0]):
+            tie, *ends = (
+                _rounded(figures[n][0]) for n in ("break_even", "break_even_low", "break_even_high") if n in figures
+            )
+            interval = f" ({self.amounts.interval} {ends[0]} to {ends[1]})" if ends else ""
+            found.append(f"They break even where a miss costs {tie} false alarm{'s' * (tie != '1')}{interval}.")
+        return found
+
+    def _one_figure_differs(self, level: list[int]) -> list[str]:
+        """A clear lead in one group can be lost in the noise of the other."""
+        leads = ((name, n) for n in level for name in _MORE if self.comparison.clear_by_itself(name)[0, n])
+        return [f"But {self._more(*lead)}." for lead in list(leads)[:1]]
+
+    def _more(self, name: str, rival: int) -> str:
+        ahead, behind = self._ahead_first(name, rival)
+        shares = self.amounts.shares_with_interval(name, ahead, behind)
+        return f"{self.names[ahead]} is more {_MORE[name]} than {self.names[behind]}: {shares}"
+
+    def _on_one_figure(self) -> list[str]:
+        """A study of one group has no loss, but has sens or spec."""
+        for name, words in _FIGURES.items():
+            found = self.comparison.differences[name]
+            if known := [place for place in self.comparison.distinct[1:] if not math.isnan(found.p[0, place])]:
+                clear = [place for place in known if self.comparison.clear(name)[0, place]]
+                best = max(clear or known, key=lambda place: found.value[0, place])
+                if clear:
+                    return [f"{self.lead}{self._more(name, best)}."]
+                unclear = f"there is no clear difference in {words} between {self.names[best]} and {self.names[0]}"
+                return [f"{self._opening(unclear)}: {self.amounts.shares_with_interval(name, best, 0)}."]
+        return [UNKNOWABLE]
 
 
-def _at(row: Row, name: str) -> float:
-    return float(row.figures[name][0])
+def _rounded(value: float, digits: int = 3) -> str:
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= value < math.inf else significant(value, digits)
 
 
-def _same_trade(rows: Sequence[Row]) -> bool:
-    return all(abs(_at(row, name) - _at(rows[0], name)) <= TOLERANCE for row in rows for name in ("sens", "spec"))
-
-
-def _scale(evidence: Evidence) -> int:
-    return crowd(float(evidence.base_rate[0])) if evidence.state.costs is None else 1
-
-
-def _amount(evidence: Evidence, loss: float, finer: int = 0) -> str:
-    scale = _scale(evidence)
-    loss = round(loss, 12)
-    if scale == 1:
-        return figure(loss, evidence.state.settings.digits + finer)
-    return (
-        f"{round(loss, round(math.log10(scale))) * scale:,.0f}"
-        if not finer and (abs(loss) * scale >= 1.5 or loss == 0)
-        else figure(loss * scale, finer + 1)
-    )
-
-
-def _unit(evidence: Evidence, rows: Sequence[Row]) -> str:
-    if evidence.state.costs is not None:
-        return "in expected loss a person"
-    undecided = any(_at(row, "inconclusive") for row in rows)
-    return f"{'wrong or inconclusive' if undecided else 'wrong'} calls in {_scale(evidence):,} people"
-
-
-def _losses(evidence: Evidence, first: Row, second: Row) -> str:
-    losses = _at(first, "loss"), _at(second, "loss")
-    distinct = abs(losses[0] - losses[1]) > TOLERANCE
-    finer = next((n for n in range(10) if len({_amount(evidence, loss, n) for loss in losses}) > distinct), 0)
-    text = (
-        f"{_amount(evidence, losses[0], finer)} against {_amount(evidence, losses[1], finer)}"
-        f" {_unit(evidence, [first, second])}"
-    )
-    if "loss_diff_low" not in first.figures:
-        return text
-    low, high = (_at(first, f"loss_diff_{end}") for end in ("low", "high"))
-    if low == high == 0:
-        low, high = -_at(second, "loss_diff_high"), -_at(second, "loss_diff_low")
-    interval = f"{percent(evidence.state.settings.level)} interval for the difference"
-    return f"{text} ({interval} {_amount(evidence, low)} to {_amount(evidence, high)})"
-
-
-def _told_apart(first: float, second: float) -> str:
-    digits = next((digits for digits in range(1, 8) if percent(first, digits) != percent(second, digits)), 8)
-    return f"{percent(first, digits)} against {percent(second, digits)}"
-
-
-def _trade(winner: Row, loser: Row, who: str = "") -> str:
-    """What the winner gives up, in accuracy or in the cost of testing."""
-    changes = {name: _at(winner, name) - _at(loser, name) for name in ("sens", "spec")}
-    words = {"sens": "sensitivity", "spec": "specificity"}
-    parts = []
-    if min(changes.values()) < -TOLERANCE < TOLERANCE < max(changes.values()):
-        down, up = (
-            f"{words[n]} ({_told_apart(_at(winner, n), _at(loser, n))})"
-            for n in sorted(changes, key=changes.__getitem__)
-        )
-        parts.append(f"trading {down} for {up}")
-    if _at(winner, "inconclusive") > _at(loser, "inconclusive") + TOLERANCE:
-        parts.append(f"leaving {percent(_at(winner, 'inconclusive'))} without an answer")
-    dearer = _at(winner, "cost") - _at(loser, "cost")
-    if dearer > TOLERANCE:
-        parts.append(f"with tests that cost {figure(dearer)} more a person")
-    return f", {', '.join(parts)}{who}" if parts else ""
-
-
-def cautions(evidence: Evidence, rows: Sequence[Row]) -> list[str]:
+def cautions(comparison: Comparison) -> list[Note]:
     """What a reader of the verdict should also know."""
-    notes = []
-    if proviso(evidence, rows):
-        notes.append(
-            "Real tests are often correlated: `bounds` shows what holds whatever the dependence, and `correlate`"
-            " states it."
-        )
-    if len(evidence.grid) == 1 and not any(row.combination.rule.name == "modal" for row in rows):
+    evidence, notes = comparison.evidence, []
+    if evidence.proviso and proviso(comparison) == evidence.proviso:
+        advice = "`bounds` shows what holds whatever the dependence, and `correlate` states it"
+        notes.append(hint("dependence_unknown", f"Real tests are often correlated: {advice}."))
+    if len(evidence.grid) == 1 and not any(row.combination.rule.name == "modal" for row in comparison.rows):
         costs, rate = evidence.costs(evidence.tests, evidence.grid), float(evidence.base_rate[0])
         blind = {"negative": rate * float(costs.miss[0]), "positive": (1 - rate) * float(costs.false_alarm[0])}
-        call = min(blind, key=blind.__getitem__)
-        if blind[call] < min(_at(row, "loss") for row in rows) - TOLERANCE:
-            notes.append(
-                f"Calling everyone {call}, with no test, would beat them all: {_amount(evidence, blind[call])}"
-                f" {_unit(evidence, [])}."
-            )
-    if len(evidence.grid) > 1 and any(
-        isinstance(t, DataTest) and t.expression.axes for t in map(evidence.state.tests.get, evidence.tests)
-    ):
-        notes.append(
-            f"Each of the {len(evidence.grid):,} points is tested by itself, so a few wins can be chance, and the best"
-            " point is flattered. `cut best` scores the choice of a cut-off on unseen cases."
-        )
+        call, amounts = min(blind, key=blind.__getitem__), Amounts(comparison)
+        if (blind[call] < comparison.values("stake") - TOLERANCE).all():
+            stake = f"{amounts.written(blind[call])} {amounts.unit()}"
+            notes.append(warning("beaten_by_no_test", f"Calling everyone {call} beats them all: {stake}."))
     return [*notes, evidence.cost_note()]
