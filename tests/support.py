@@ -44,6 +44,11 @@ def rows(result, key="rule"):
     return {row[key]: row for row in getattr(result, "table", result).rows()}
 
 
+def unadjusted(result):
+    """A result's rows, without the columns that depend on how many comparisons were made."""
+    return result.table.select(name for name in result.table.columns if "adjusted" not in name).rows()
+
+
 def values(text, **options):
     return run(text, **options).table.columns["value"].cells()
 

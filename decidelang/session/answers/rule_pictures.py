@@ -127,11 +127,11 @@ def frequency_tree(result: Result) -> Picture:
     present, absent = size * shares_of_everyone(at, rate)
     branches = 2 + bool(present[2] + absent[2])
     groups = [
-        _group("have the condition", present[:branches], ("true positives", "missed")),
+        _group(f"have {result.detail['outcome']}", present[:branches], ("true positives", "missed")),
         _group("do not have it", absent[:branches], ("false alarms", "true negatives")),
     ]
     caption = [
-        f"Of those who test {call}, {percent(share)} have the condition."
+        f"Of those who test {call}, {percent(share)} have {result.detail['outcome']}."
         for call, share in (("positive", last["ppv"][0]), ("negative", 1 - last["npv"][0]))
         if np.isfinite(share)
     ]

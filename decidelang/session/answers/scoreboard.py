@@ -24,8 +24,8 @@ _MOST_ROWS_SHOWN = 28
 _MOST_TESTS_LISTED = 4
 _WHY_UNDEFINED = {
     "accuracy": "decides nobody",
-    "sens": "decides nobody who has the condition",
-    "spec": "decides nobody without the condition",
+    "sens": "decides nobody who has {}",
+    "spec": "decides nobody without {}",
     "ppv": "calls nobody positive",
     "npv": "calls nobody negative",
 }
@@ -42,7 +42,11 @@ def scoreboard(evidence: Evidence, rows: Sequence[Row]) -> Result:
     notes += [aside("fitting", note) for row in rows if row.fitted for note in row.fitted.notes]
     notes += [aside("undefined", text) for text in _undefined(evidence, rows)]
     notes += [*_worse_than_chance(rows), *evidence.assumptions()]
-    detail = {"base_rate": evidence.base_rate, "tests": [row.name for row in rows if is_alone(row.combination)]}
+    detail = {
+        "base_rate": evidence.base_rate,
+        "outcome": evidence.outcome,
+        "tests": [row.name for row in rows if is_alone(row.combination)],
+    }
     return Result(
         table,
         extra,
@@ -162,6 +166,6 @@ def _undefined(evidence: Evidence, rows: Sequence[Row]) -> list[str]:
     where = " at some points" if len(evidence.grid) > 1 else ""
     return [
         f"{name} is NA{where} for {listing(names)}, {'which' if len(names) == 1 else 'each of which'}"
-        f" {_WHY_UNDEFINED[name]}."
+        f" {_WHY_UNDEFINED[name].format(evidence.outcome)}."
         for name, names in who.items()
     ]

@@ -43,7 +43,7 @@ class Standings(NamedTuple):
     @property
     def winner_names(self) -> Vector:
         """Who wins at each point; missing where the losses are unknown."""
-        packed = np.packbits(self.winners, axis=1)
+        packed = np.ascontiguousarray(np.packbits(self.winners, axis=1))
         _, firsts, kinds = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
         labels = Vector.of([label(self.winners[first], self.names) for first in firsts])
         return Vector("text", np.where(np.isnan(self.losses).any(1), MISSING, labels.values[kinds]), labels.levels)

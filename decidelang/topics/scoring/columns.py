@@ -44,13 +44,6 @@ COLUMNS = [
                 "The mean number of tests that a person is given, when testing stops once the answer is fixed."
             ),
             "cost": "The mean cost a person of the tests given.",
-            "sens_complete": (
-                "Where results are missing: the rule's sensitivity had every test given a result, estimated on the "
-                "assumption that they are missing at random. It is NA where the study's design hides it."
-            ),
-            "spec_complete": "The rule's specificity had every test given a result; see `sens_complete`.",
-            "loss_complete": "The rule's `loss` had every test given a result; see `sens_complete`.",
-            "cost_complete": "The rule's `cost` had every test given a result.",
             "scored": (
                 "Where the figures come from. `exact`: computed from declared figures. `observed`: counted in "
                 "the data, with nothing learned from them. `cross-validated`: each case was called by a rule fitted on "
@@ -64,7 +57,6 @@ COLUMNS = [
         f"{_DATA}test rapid scan\ntest marker cut best\nr <- compare ttb vote any",
         {
             "n": "The number of cases behind the row.",
-            "clusters": "The number of independent people behind those cases, where a person has several rows.",
             "n_fitted": "The number of cases that the rule learned from.",
             "tp": (
                 "True positives: cases with the target that were called positive. A cross-validated count is a mean "
@@ -92,11 +84,31 @@ COLUMNS = [
         },
     ),
     ColumnHelp(
+        "combine and compare, where results are missing",
+        f"{_DATA}test rapid scan\ncosts miss 5 false_alarm 1\nr <- compare rapid scan",
+        {
+            "sens_complete": (
+                "Where results are missing: the rule's sensitivity had every test given a result, estimated on the "
+                "assumption that they are missing at random. It is NA where the study's design hides it."
+            ),
+            "spec_complete": "The rule's specificity had every test given a result; see `sens_complete`.",
+            "loss_complete": "The rule's `loss` had every test given a result; see `sens_complete`.",
+            "cost_complete": "The rule's `cost` had every test given a result.",
+            "total_complete": "`loss_complete` plus `cost_complete`.",
+        },
+    ),
+    ColumnHelp(
+        "combine and compare, with clusters",
+        'load "data/ratings.csv" cluster applicant\noutcome rating > 5\ntest high = grades > 3\nr <- combine any',
+        {
+            "clusters": "The number of independent people behind those cases, where a person has several rows.",
+        },
+    ),
+    ColumnHelp(
         "compare",
         f"{_DATA}test rapid cost 5\ntest scan cost 40\ncosts miss 500 false_alarm 100\nr <- compare rapid scan",
         {
             "total": "`loss` plus `cost`. The verdict rests on it when errors and tests both have costs.",
-            "total_complete": "`loss_complete` plus `cost_complete`.",
             "adjusted_diff": (
                 "The difference from the reference that the verdict rests on: that of `loss` or `total`, or where "
                 "results are missing of their `_complete` forms. Its interval allows for every comparison made."

@@ -26,7 +26,7 @@ def views(comparison: Comparison, board: Result) -> list[View]:
         return [*board.shown, _against(comparison, table, board.axes)]
     paper = [*board.shown, _against(comparison, table, board.axes)] if comparison.tested else []
     shown, title = some_points(table, points)
-    if points == 1 and count > FEW_RULES:
+    if points * comparison.groups == 1 and count > FEW_RULES:
         shown = shown.take(np.argsort(comparison.values("stake")[0].round(9), kind="stable"))
         title = f"Best first, against {comparison.rows[0].name}"
     columns = _that_fit(comparison, shown, board.axes)
@@ -73,6 +73,8 @@ def _that_fit(comparison: Comparison, table: Table, axes: Sequence[str]) -> list
         [["npv"]],
         [["accuracy"]],
     ]
+    if comparison.groups > 1:
+        chosen, wishes = chosen | set(change), []
     for choices in wishes[: 1 if stick.fills_gaps else None]:
         if fitting := next((names for names in choices if width(names) <= room), None):
             room, chosen = room - width(fitting), chosen | set(fitting)

@@ -39,7 +39,7 @@ def test_the_verdict_rests_on_loss_and_names_the_trade():
     assert "all wins" in run(script + "compare ttb").verdict[0]
     verdict = run(script + "costs miss 100 false_alarm 1; compare ttb").verdict[0]
     assert "any wins" in verdict
-    assert "trading specificity (34.3% against 70%) for sensitivity (97.3% against 70%)" in verdict
+    assert "any is more sensitive (97.3% against 70%) and ttb more specific (70% against 34.3%)" in verdict
 
 
 def test_equal_rules_tie():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.support import error_of, rows, run, said
+from tests.support import error_of, rows, run, said, unadjusted
 
 
 def noisy(rng, truth, right):
@@ -245,9 +245,9 @@ def test_a_small_difference_is_not_called():
 
 
 def test_the_verdict_allows_for_many_comparisons():
-    script = "joint A B present c(40, 9, 2, 10) absent c(5, 3, 7, 45); rule r1 = B; rule r2 = B; rule r3 = B\n"
+    script = "joint A B present c(40, 9, 2, 10) absent c(5, 3, 7, 45); rule copy = B\n"
     assert run(script + "compare B A").verdict[0].startswith("A wins")  # 16 against 5: p = .027
-    assert "allowing for 4 comparisons" in run(script + "compare B A r1 r2 r3").verdict[0]
+    assert "allowing for 3 comparisons" in run(script + "compare B A copy any all").verdict[0]
 
 
 def test_separately_published_tests_get_intervals_but_no_p_value():
@@ -261,11 +261,9 @@ def test_separately_published_tests_get_intervals_but_no_p_value():
 
 def test_by_equals_where_for_each_group():
     script = 'load "data/clinic.csv"; outcome ill; test rapid scan; test marker cut best; compare ttb vote '
-    grouped = run(script + "by sex").table.rows()
+    grouped = unadjusted(run(script + "by sex"))
     assert grouped == [
-        {"sex": sex, **row}
-        for sex in ("female", "male")
-        for row in run(script + f'where (sex == "{sex}")').table.rows()
+        {"sex": sex, **row} for sex in ("female", "male") for row in unadjusted(run(script + f'where (sex == "{sex}")'))
     ]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import THREE_TESTS, error_of, run, said
+from tests.support import THREE_TESTS, error_of, run, said, unadjusted
 
 CLINIC = 'load "data/clinic.csv"; outcome ill; test rapid scan; test marker cut best\n'
 
@@ -19,8 +19,8 @@ CLINIC = 'load "data/clinic.csv"; outcome ill; test rapid scan; test marker cut 
     ],
 )
 def test_a_sweep_equals_its_points_run_singly(script, points):
-    swept = run(f"sweep s in c{points}\n{script}").table.rows()
-    singly = [{"s": s, **row} for s in points for row in run(f"s <- {s}\n{script}").table.rows()]
+    swept = unadjusted(run(f"sweep s in c{points}\n{script}"))
+    singly = [{"s": s, **row} for s in points for row in unadjusted(run(f"s <- {s}\n{script}"))]
     assert swept == [pytest.approx(row, abs=1e-12) for row in singly]
 
 
