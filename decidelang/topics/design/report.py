@@ -72,13 +72,13 @@ def report(evidence: Evidence, row: Row, taken: set[str], group: str, own_cuts: 
         notes.append(method("no_tradeoffs", text))
     if evidence.grid.points:
         extra |= {"designs": partial(_along_sweep, designs, status), "changes": designs.changes}
-    told = replace(row, name=wording.subject(designs)) if row.scored == "cross-validated" else row
+    told = frequencies(evidence, row, wording.subject(designs) if row.scored == "cross-validated" else "")
     return replace(
         result,
         table=result.table.with_columns(status),
         extra=Deferred(extra),
         blocks=blocks,
-        verdict=wording.sweep_verdict(designs) if swept else [*wording.verdict(designs), *frequencies(evidence, told)],
+        verdict=wording.sweep_verdict(designs) if swept else [*wording.verdict(designs), *told],
         notes=[*notes, *result.notes, *([] if goal.targets else [evidence.cost_note()])],
         detail={**result.detail, "trees": trees, "priced": bool(designs.parts[0].batch.costs.tests.any())},
     )

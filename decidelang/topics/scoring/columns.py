@@ -99,7 +99,7 @@ COLUMNS = [
     ),
     ColumnHelp(
         "combine and compare, with clusters",
-        'load "data/ratings.csv" cluster applicant\noutcome rating > 5\ntest high = grades > 3\nr <- combine any',
+        'load "data/ratings.csv" cluster applicant\noutcome applicant > 50\ntest high = rating > 50\nr <- combine any',
         {
             "clusters": "The number of independent people behind those cases, where a person has several rows.",
         },
