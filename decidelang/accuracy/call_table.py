@@ -13,6 +13,7 @@ from decidelang.stats.arithmetic import ratio
 TP, FN, OPEN_PRESENT, FP, TN, OPEN_ABSENT = range(6)
 PRESENT, ABSENT = [TP, FN, OPEN_PRESENT], [FP, TN, OPEN_ABSENT]
 _DECIDED = np.array([True, True, False])
+_AS_POSITIVE = np.array([1, -1, 0])
 
 
 class CallTable:
@@ -35,8 +36,23 @@ class CallTable:
     def resampled(self, draws: int, seed: int) -> Array:
         """Likewise, but from the sample's common resamples, which keep clusters whole."""
         tables = Resampler(self._calls.sample, draws, seed).totals(self._shares_of_each_slot())
-        half = self._half_case() * self.tally.design_effect()
+        half = self._half_case() * self._clumping()
         return np.maximum(tables, 0) + np.random.default_rng([seed, 1]).standard_gamma(0.5, tables.shape) * half
+
+    def _clumping(self) -> Array | float:
+        """How many cases come together, so that the half case is half of what one cluster brings.
+
+        Where two rules differ, that is what their differences show; an empty slot goes by the whole table.
+        """
+        tally = self.tally
+        if tally.products is None:
+            return 1.0
+        if self._rules == 1:
+            return np.where(tally.mass > 0, 1.0, tally.design_effect())
+        signs = np.kron(np.eye(2), np.sign(np.subtract.outer(_AS_POSITIVE, _AS_POSITIVE)).ravel())
+        alone = signs**2 @ tally.square
+        together = np.where(alone > 0, ratio(np.diag(signs @ tally.products @ signs.T), alone), tally.design_effect())
+        return np.repeat(np.maximum(together, 1.0), 9)
 
     def _shares_of_each_slot(self) -> Iterator[Array]:
         calls, counts = self._calls, self._calls.sample.counts

@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 
 from decidelang.accuracy.sample import Sample
-from decidelang.accuracy.spread import Spread, degrees_of, design_effect
+from decidelang.accuracy.spread import Spread, design_effect
 from decidelang.core.vector import MISSING, POSITIVE, TOLERANCE, Array
 from decidelang.stats.arithmetic import ranked, shares
 from decidelang.stats.intervals import UNDEFINED, Interval, normal_quantile
@@ -49,28 +49,58 @@ class Area:
 
     @cached_property
     def spread(self) -> Spread:
-        sample, variance = self.sample, 0.0
+        """By cluster, its degrees of freedom are Satterthwaite's over the two groups."""
+        sample = self.sample
         if min(sample.independent) < 2:
             return Spread(math.nan)
         deviations = [mass * (self.placements - self.estimate) / mass.sum() for mass in self._masses]
-        for deviation, cases in zip(deviations, np.array(sample.cases) / sample.copies):
-            variance += (deviation**2 / sample.counts).sum() * sample.copies * cases / (cases - 1)
-        if sample.cluster is not None and sample.clusters:
-            present, absent = (np.bincount(sample.cluster, deviation) for deviation in deviations)
-            sums = present @ present, absent @ absent, 2 * present @ absent
-            counts = *sample.independent, sample.clusters
-            variance = max(variance, sum(float(total) * count / (count - 1) for total, count in zip(sums, counts)))
-        return Spread(math.sqrt(variance), degrees_of(sample))
+        if sample.cluster is None or sample.clusters is None:
+            return Spread(self._error_of_cases)
+        present, absent = (np.bincount(sample.cluster, deviation) for deviation in deviations)
+        counts = np.array([*sample.independent, sample.clusters])
+        parts = np.array([present @ present, absent @ absent, 2 * present @ absent]) * counts / (counts - 1)
+        degrees = [max(1.0, effective_count(np.bincount(sample.cluster, mass)) - 1) for mass in self._masses]
+        df = parts[:2].sum() ** 2 / (parts[:2] ** 2 / degrees).sum() if parts[:2].any() else min(degrees)
+        return Spread(math.sqrt(max(0, parts.sum())), float(min(df, sample.clusters - 1)))
+
+    @cached_property
+    def _error_of_cases(self) -> float:
+        """DeLong's, as if there were no clusters."""
+        sample, variance = self.sample, 0.0
+        if min(sample.independent) < 2:
+            return math.nan
+        for mass, cases in zip(self._masses, np.array(sample.cases) / sample.copies):
+            squares = (mass * (self.placements - self.estimate) / mass.sum()) ** 2 / sample.counts
+            variance += squares.sum() * sample.copies * cases / (cases - 1)
+        return math.sqrt(variance)
+
+    def reach(self, level: float) -> float:
+        """Half the width of the symmetric interval, which clusters never make smaller."""
+        return max(self.spread.reach(level), Spread(self._error_of_cases).reach(level))
+
+    @property
+    def p_value(self) -> float:
+        """Of a difference between areas, against 0."""
+        spreads = [spread for spread in (self.spread, Spread(self._error_of_cases)) if spread.error > TOLERANCE]
+        same = 1.0 if self.estimate == 0 else math.nan
+        return max((spread.p_value(self.estimate) for spread in spreads), default=same)
 
     def interval(self, level: float) -> Interval:
-        """DeLong's, stretched to the score interval where a group is too small, or too well separated, for it."""
-        if math.isnan(self.estimate):
+        """DeLong's, stretched to the score interval where a group is too small, or too well separated, for it.
+
+        Weights and clusters skew the estimate more than that allows for, so it then also holds the interval on logits.
+        """
+        area, sample = self.estimate, self.sample
+        if math.isnan(area):
             return UNDEFINED
-        half = float(np.nan_to_num(self.spread.reach(level)))
-        low, high = max(0.0, self.estimate - half), min(1.0, self.estimate + half)
-        if half > TOLERANCE and min(self._effective_cases) >= FEWEST_FOR_DELONG:
-            return low, high
-        return min(low, self._score_limit(0.0, level)), max(high, self._score_limit(1.0, level))
+        half = float(np.nan_to_num(Spread(self._error_of_cases).reach(level)))
+        ends = [max(0.0, area - half), min(1.0, area + half)]
+        if half > TOLERANCE and 0 < area < 1 and (sample.cluster is not None or sample.weight is not None):
+            stretch = math.exp(min(50.0, self.reach(level) / (area * (1 - area))))
+            ends += [area * factor / (area * factor + 1 - area) for factor in (1 / stretch, stretch)]
+        if half <= TOLERANCE or min(self._effective_cases) < FEWEST_FOR_DELONG:
+            ends += [self._score_limit(0.0, level), self._score_limit(1.0, level)]
+        return min(ends), max(ends)
 
     @property
     def _masses(self) -> list[Array]:
@@ -131,12 +161,8 @@ def paired(
     both, found = measured(sample, first[0], second[0]), []
     for one, other in product(first[1], second[1]):
         gap = Area.of(both, first[0], one) - Area.of(both, second[0], other)
-        estimate = gap.estimate
-        if gap.spread.error > TOLERANCE:
-            half, p = gap.spread.reach(level), gap.spread.p_value(estimate)
-        else:
-            half, p = math.nan, 1.0 if estimate == 0 else math.nan
-        found.append((estimate, estimate - half, estimate + half, p))
+        half = gap.reach(level) if gap.reach(level) > TOLERANCE else math.nan
+        found.append((gap.estimate, gap.estimate - half, gap.estimate + half, gap.p_value))
     estimates, lows, highs, p_values = np.array(found).clip(-1, 1).T
     p = 1.0 if estimates.min() < 0 < estimates.max() else p_values.max()
     return {

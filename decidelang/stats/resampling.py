@@ -57,10 +57,11 @@ def weights_of(units: Units, draws: int, seed: int) -> Weights:
 def _cluster_shapes(groups: Array, draws: int, rng: np.random.Generator) -> Array:
     """With K clusters, a mean under gamma weights of shape a has a variance of s^2 (K - 1) / K / (K a + 1).
 
-    Setting K a + 1 to a chi-square on K - 1 degrees of freedom gives it the spread of Student's t, which few clusters
-    need. A cluster goes by the group with fewer clusters, if it has any cases in that.
+    Making K a + 1 a chi-square with mean K - 1 gives it the tails of Student's t, which few clusters need. K is that
+    of the group with fewer clusters, for a cluster with cases in it; the degrees of freedom are at most twice that.
     """
     counts = np.maximum([effective_count(group) for group in groups], 2.0)
-    shapes = np.maximum(rng.chisquare(counts - 1, (draws, 2)) - 1, _LEAST_CONCENTRATION) / counts
     fewer = int(np.argmin(np.where(groups.any(1), counts, np.inf)))
+    df = max(1.0, min(effective_count(groups.sum(0)) - 1, 2 * counts[fewer]))
+    shapes = np.maximum((counts - 1) * rng.chisquare(df, (draws, 1)) / df - 1, _LEAST_CONCENTRATION) / counts
     return shapes[:, np.where(groups[fewer] > 0, fewer, 1 - fewer)]

@@ -36,7 +36,7 @@ def run(call: Invocation) -> Result:
         raise DecideError("`roc` needs markers.", "Name numeric columns, as in `roc ddimer leukocytes`.")
     fixed = {name: test for name, test in from_data.items() if not test.learns_cut}
     state = replace(state, tests=fixed | markers, correlations={})
-    return unless_circular(areas(Observed(state, list(markers), state.axes_in_use)), state, markers)
+    return unless_circular(areas(Observed(state, list(markers), state.axes_in_use), call.looks), state, markers)
 
 
 def _is_numeric(call: Invocation, name: str, test: DataTest) -> bool:
