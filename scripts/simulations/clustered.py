@@ -1,6 +1,6 @@
 """How often the 95% intervals hold the truth where people have several rows, or rows have sampling weights.
 
-    python -m scripts.simulations.clustered [STUDIES]
+python -m scripts.simulations.clustered [STUDIES]
 """
 
 import sys
@@ -24,7 +24,7 @@ Rows = dict[str, Array]
 
 
 def people(rng: np.random.Generator, count: int, varies: bool = False, apart: tuple[float, ...] = (1.2, 1.5)) -> Rows:
-    """Two to eight rows each, and two readings that owe half their variance to the person.
+    """Two to eight rows each, and readings that owe half their variance to the person.
 
     The outcome is the person's or, if it `varies`, the row's, with a chance that is the person's.
     """
@@ -32,7 +32,7 @@ def people(rng: np.random.Generator, count: int, varies: bool = False, apart: tu
     chance = rng.beta(0.9, 1.1, count) if varies else rng.random(count) < 0.45
     rows = {"patient": person, "ill": rng.random(len(person)) < chance[person]}
     shared = rng.normal(size=count)
-    for name, distance in zip("ab", apart):
+    for name, distance in zip("abcd", apart):
         noise = (0.5 * shared + 0.5 * rng.normal(size=count))[person] + 0.707 * rng.normal(size=len(person))
         rows[name] = (distance * (rows["ill"] - 0.5) + noise).round(2)
     return rows

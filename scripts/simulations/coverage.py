@@ -3,24 +3,25 @@
 Each study is drawn from a large simulated population. The truth for a rule that learns is how the rule fitted on that
 study, the one a user would take away, does in the population.
 
-    python scripts/coverage.py [STUDIES]
+    python -m scripts.simulations.coverage [STUDIES]
 """
 
 import sys
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import decidelang
+from scripts.simulations.clustered import people
+from scripts.simulations.manual import publish
 
+STUDIES = 500
 CASES = 200
 FIGURES = ["sens", "spec", "ppv", "npv", "accuracy", "lr_pos", "youden", "loss_diff"]
-SETTINGS = {
-    "clear best test": ((1.9, 1.3, 1.0), ""),
-    "equal tests": ((1.3, 1.3, 1.3), ""),
-    "stated base rate, unequal costs": ((1.7, 1.4, 1.2), "base_rate .1; costs miss 6 false_alarm 1"),
-}
+RULES = {"A": "one test", "vote": "`vote`", "cut": "`cut best`", "logistic": "`logistic`", "ttb": "`ttb`"}
 QUESTION = """
 outcome ill; test A B C; test marker cut best
 v <- combine vote A B C
@@ -29,6 +30,7 @@ l <- combine logistic A B C marker
 t <- combine ttb A B C
 compare A
 """
+Design = tuple[pd.DataFrame, Callable[[], pd.DataFrame]]
 
 
 def population(separations: tuple[float, ...], rng: np.random.Generator, size: int = 2_000_000) -> pd.DataFrame:
@@ -40,22 +42,47 @@ def population(separations: tuple[float, ...], rng: np.random.Generator, size: i
     return people.value_counts().rename("n").reset_index()
 
 
-def coverage(setting: str, studies: int) -> pd.DataFrame:
-    separations, declarations = SETTINGS[setting]
-    rng = np.random.default_rng(1)
+def independent(separations: tuple[float, ...], rng: np.random.Generator) -> Design:
     everyone = population(separations, rng)
-    held = defaultdict(list)
+    return everyone, lambda: everyone.sample(CASES, replace=True, weights="n", random_state=rng).drop(columns="n")
+
+
+def clustered(separations: tuple[float, ...], rng: np.random.Generator) -> Design:
+    def study(count: int) -> pd.DataFrame:
+        rows = pd.DataFrame(people(rng, count, apart=(*separations, 1.3)))
+        tests = {name.upper(): rows[name] > 0 for name in "abc"}
+        return rows[["patient", "ill"]].assign(**tests, marker=(rows["d"] * 50).round() / 50)
+
+    return study(400_000).drop(columns="patient").value_counts().rename("n").reset_index(), partial(study, 50)
+
+
+SETTINGS = [
+    (independent, (1.9, 1.3, 1.0), ""),
+    (independent, (1.3, 1.3, 1.3), ""),
+    (independent, (1.7, 1.4, 1.2), "base_rate .1; costs miss 6 false_alarm 1"),
+    (clustered, (1.7, 1.4, 1.2), ""),
+]
+
+
+def coverage(design: Design, declarations: str, studies: int) -> pd.DataFrame:
+    """Percentages, with a row a rule and a column a figure."""
+    (everyone, simulate), held = design, defaultdict(list)
     for seed in range(studies):
-        study = everyone.sample(CASES, replace=True, weights="n", random_state=rng).drop(columns="n")
-        session = decidelang.Session()
-        found = session.run(f"set seed {seed}; {declarations}; {QUESTION}", data=study).table.set_index("rule")
-        truth = session.run("validate everyone weights n; compare A", everyone=everyone).table.set_index("rule")
-        for rule in found.index:
+        session = decidelang.Session(installed_plugins=False)
+        found = session.run(f"set seed {seed}; {declarations}; {QUESTION}", data=simulate()).table.set_index("rule")
+        asked = "set resamples 200; validate everyone weights n; compare A"
+        truth = session.run(asked, everyone=everyone).table.set_index("rule")
+        for rule in RULES:
             for name in FIGURES[: -1 if rule == "A" else None]:
                 low, high, true = found.at[rule, f"{name}_low"], found.at[rule, f"{name}_high"], truth.at[rule, name]
                 if not np.isnan(low + true):
-                    held[f"{rule} ({found.at[rule, 'scored']})", name].append(low <= true <= high)
+                    held[rule, name].append(low <= true <= high)
     return pd.Series({key: 100 * np.mean(hits) for key, hits in held.items()}).unstack()[FIGURES]
+
+
+def span(percentages: pd.DataFrame | pd.Series) -> str:
+    values = np.ravel(percentages)
+    return "" if np.isnan(values).all() else " to ".join(dict.fromkeys(f"{v:.1f}" for v in (min(values), max(values))))
 
 
 def noise(studies: int) -> dict[str, float]:
@@ -76,8 +103,12 @@ def noise(studies: int) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    count = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
-    for label in SETTINGS:
-        print(f"Coverage (%) in {count} simulated studies: {label}\n{coverage(label, count).round(1).to_string()}\n")
-    for measure, mean in noise(count // 5).items():
-        print(f"Noise, mean {measure}: {mean:.3f}")
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else STUDIES
+    found = [coverage(design(apart, np.random.default_rng(1)), stated, count) for design, apart, stated in SETTINGS]
+    kinds = pd.concat(found[:-1]), found[-1]
+    parts = FIGURES[:-1], FIGURES[-1:]
+    table = [[name, *(span(kind.loc[rule, part]) for kind in kinds for part in parts)] for rule, name in RULES.items()]
+    header = ["rule", "its figures", "`loss_diff`", "its figures, in clusters", "`loss_diff`, in clusters"]
+    publish(header, table, count == STUDIES)
+    means = [[measure, f"{mean:.3f}"] for measure, mean in noise(count // 5).items()]
+    publish(["in noise", "mean"], means, count == STUDIES)

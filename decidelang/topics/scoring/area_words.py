@@ -23,15 +23,16 @@ class Marker(NamedTuple):
     ways: list[bool]
 
 
-def verdict_on(evidence: Observed, markers: list[Marker], groups: int) -> list[str]:
+def verdict_on(evidence: Observed, markers: list[Marker], tested: Rows, groups: int) -> list[str]:
     """Whatever it claims, it claims from the interval that it quotes, which holds over every pair and group."""
     sample, level = next(iter(evidence.studies.values()))[0].scored, evidence.state.settings.level
     pairs = math.comb(len(markers), 2)
     looks = [f"{count} {what}" for count, what in ((pairs, "comparisons"), (groups, "groups")) if count > 1]
     allowing = f", allowing for {listing(looks)}" if looks else ""
+    clear = {frozenset((pair["test"], pair["against"])) for pair in tested if pair["p_adjusted"] < 1 - level}
     words, level = f"{percent(level)} interval", level_over_looks(level, max(1, pairs) * groups)
     if pairs:
-        return _compared(sample, markers, level, words, allowing)
+        return _compared(sample, markers, clear, level, words, allowing)
     (test, ways), outcome = markers[0], outcome_expression(evidence.state).operand
     area = roc.Area.of(roc.measured(sample, test), test, ways[0])
     low, high = area.interval(level)
@@ -42,7 +43,9 @@ def verdict_on(evidence: Observed, markers: list[Marker], groups: int) -> list[s
     ]
 
 
-def _compared(sample: Sample, markers: list[Marker], level: float, words: str, allowing: str) -> list[str]:
+def _compared(
+    sample: Sample, markers: list[Marker], clear: set[frozenset[str]], level: float, words: str, allowing: str
+) -> list[str]:
     """Each pair is turned so that the marker with the greater area comes first."""
     gaps = {}
     for pair in combinations(markers, 2):
@@ -51,17 +54,16 @@ def _compared(sample: Sample, markers: list[Marker], level: float, words: str, a
         if not math.isnan(gap[1]):
             ahead, behind = pair if gap[0] >= 0 else pair[::-1]
             gaps[ahead.test, behind.test] = gap if gap[0] >= 0 else (-gap[0], -gap[2], -gap[1])
-    clear = [pair for pair, (_, low, _) in gaps.items() if low > 0]
     if not gaps:
         return ["The data cannot tell the markers' areas apart."]
-    winners = [ahead for ahead, _ in clear]
-    leader = max(winners, key=winners.count, default=None)
-    beaten = [behind for ahead, behind in clear if ahead == leader]
+    wins, sure = [pair for pair in gaps if frozenset(pair) in clear], [pair for pair in gaps if gaps[pair][1] > 0]
+    leader = max((ahead for ahead, _ in sure), key=[ahead for ahead, _ in wins].count, default=None)
+    beaten = [behind for ahead, behind in dict.fromkeys(wins + sure) if ahead == leader]
     if leader is None:
         quoted = max(gaps, key=lambda pair: gaps[pair][0])
         claim = f"No marker is clearly better than another: {quoted[0]}'s area is above {quoted[1]}'s by"
     else:
-        quoted = min(((leader, behind) for behind in beaten), key=lambda pair: gaps[pair][0])
+        quoted = min((pair for pair in sure if pair[0] == leader), key=lambda pair: gaps[pair][0])
         nearest = f"above {quoted[1]}'s" if len(beaten) > 1 else "greater"
         claim = f"{leader} separates the groups better than {listing(beaten)}: its area is {nearest} by"
     gap, low, high = map(fixed, gaps[quoted])

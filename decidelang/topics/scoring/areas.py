@@ -56,7 +56,7 @@ def areas(evidence: Observed, groups: int) -> Result:
         table,
         {"differences": _table(evidence, pairs)[0]} if len(tests) > 1 else {},
         _views(evidence, table, axes),
-        verdict=verdict_on(evidence, markers[first], groups) if known else [],
+        verdict=verdict_on(evidence, markers[first], pairs[first], groups) if known else [],
         notes=[*(notes_on(rows[first]) if known else ()), *evidence.cases_used(), *evidence.sweep_notes()],
         axes=axes,
         detail={"curves": curves},
