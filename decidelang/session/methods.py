@@ -22,6 +22,18 @@ INTERVALS = Method(
     " have percentile intervals from tables drawn around the observed counts, under Jeffreys' prior. A missing"
     " result is never taken as negative.",
 )
+CLUSTERS = Method(
+    "Clusters",
+    "Estimates are by row, and rows of one cluster were not taken as independent. Proportions have Wilson intervals at"
+    " the effective size that the ratio estimator's variance implies, corrected for the number of clusters. Areas have"
+    " Obuchowski's variance. Other figures, differences and p values come from reweighting whole clusters, and"
+    " cross-validation held whole clusters out. No interval was allowed to be narrower than without clusters.",
+    (
+        "Korn EL, Graubard BI (1998). Confidence intervals for proportions with small expected number of positive"
+        " counts estimated from survey data. Survey Methodology 24, 193-201.",
+        "Obuchowski NA (1997). Nonparametric analysis of clustered ROC curve data. Biometrics 53, 567-578.",
+    ),
+)
 CROSS_VALIDATION = Method(
     "Cross-validation",
     "Whatever a rule learns from the data, such as a cut-off, a weight or the best test, was learned anew in each"

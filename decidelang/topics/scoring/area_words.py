@@ -10,7 +10,6 @@ from decidelang.accuracy.sample import Sample
 from decidelang.core.notes import Note, hint, warning
 from decidelang.core.words import fixed, listing, percent
 from decidelang.session.evidence.observed import Observed
-from decidelang.session.samples import outcome_expression
 from decidelang.stats.multiplicity import level_over_looks
 
 Rows = Sequence[Mapping[str, Any]]
@@ -25,7 +24,7 @@ class Marker(NamedTuple):
 
 def verdict_on(evidence: Observed, markers: list[Marker], tested: Rows, groups: int) -> list[str]:
     """Whatever it claims, it claims from the interval that it quotes, which holds over every pair and group."""
-    sample, level = next(iter(evidence.studies.values()))[0].scored, evidence.state.settings.level
+    sample, level = next(iter(evidence.studies.values()))[0].scored, evidence.settings.level
     pairs = math.comb(len(markers), 2)
     looks = [f"{count} {what}" for count, what in ((pairs, "comparisons"), (groups, "groups")) if count > 1]
     allowing = f", allowing for {listing(looks)}" if looks else ""
@@ -33,7 +32,7 @@ def verdict_on(evidence: Observed, markers: list[Marker], tested: Rows, groups: 
     words, level = f"{percent(level)} interval", level_over_looks(level, max(1, pairs) * groups)
     if pairs:
         return _compared(sample, markers, clear, level, words, allowing)
-    (test, ways), outcome = markers[0], outcome_expression(evidence.state).operand
+    (test, ways), outcome = markers[0], evidence.outcome
     area = roc.Area.of(roc.measured(sample, test), test, ways[0])
     low, high = area.interval(level)
     ending = ": not clearly better than chance" if low <= 0.5 <= high else ": worse than chance" * (high < 0.5)

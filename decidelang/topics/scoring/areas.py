@@ -14,7 +14,7 @@ from decidelang.core.table import Table
 from decidelang.core.vector import Vector, cell_text
 from decidelang.session.answers.scoreboard import some_points, with_intervals
 from decidelang.session.evidence.observed import Observed
-from decidelang.session.state import DataTest
+from decidelang.session.methods import CLUSTERS
 from decidelang.stats.multiplicity import holm, p_over_looks
 from decidelang.topics.scoring.area_words import Marker, notes_on, verdict_on
 
@@ -22,13 +22,12 @@ Rows = list[dict[str, Any]]
 _UNBIASED = ("test", "against", "n", "clusters", "n_paired", "inconclusive", "scored")
 
 
-def areas(evidence: Observed, groups: int) -> Result:
-    """`groups` is how many times `by` asks the question."""
-    level, tests = evidence.state.settings.level, evidence.tests
+def areas(evidence: Observed, groups: int, points: int) -> Result:
+    """The question is asked in so many `groups`, and the markers differ at so many `points` of a sweep."""
+    level, tests = evidence.settings.level, evidence.tests
     rows: dict[int, Rows] = {}
     pairs: dict[int, Rows] = {}
     markers: dict[int, list[Marker]] = {}
-    looks = groups * _distinct_points(evidence)
     for point, (study, by_design) in evidence.studies.items():
         validated = study.validation is not None
         markers[point] = [Marker(test, roc.directions(study.sample, test, level, validated)) for test in tests]
@@ -37,7 +36,8 @@ def areas(evidence: Observed, groups: int) -> Result:
             {"test": second.test, "against": first.test, **roc.paired(study.scored, second, first, level)}
             for first, second in combinations(markers[point], 2)
         ]
-        for pair, adjusted in zip(pairs[point], p_over_looks(holm([pair["p_value"] for pair in pairs[point]]), looks)):
+        over_pairs = holm([pair["p_value"] for pair in pairs[point]])
+        for pair, adjusted in zip(pairs[point], p_over_looks(over_pairs, groups * points)):
             pair["p_adjusted"] = adjusted
         for row, pair in zip(rows[point][1:], pairs[point]):
             row |= {name: value for name, value in pair.items() if name not in ("test", "against")}
@@ -59,15 +59,9 @@ def areas(evidence: Observed, groups: int) -> Result:
         verdict=verdict_on(evidence, markers[first], pairs[first], groups) if known else [],
         notes=[*(notes_on(rows[first]) if known else ()), *evidence.cases_used(), *evidence.sweep_notes()],
         axes=axes,
+        methods=[CLUSTERS] if scored.clusters else [],
         detail={"curves": curves},
     )
-
-
-def _distinct_points(evidence: Observed) -> int:
-    """Areas change along a sweep only if a marker follows it."""
-    tests = [evidence.state.tests[name] for name in evidence.tests]
-    axes = {axis for test in tests if isinstance(test, DataTest) for axis in test.expression.axes}
-    return math.prod(len(evidence.state.axes[axis]) for axis in axes)
 
 
 def _own(study: Study, marker: Marker, level: float) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+import math
 from dataclasses import replace
 
 from decidelang.core.errors import DecideError, located
@@ -36,7 +37,10 @@ def run(call: Invocation) -> Result:
         raise DecideError("`roc` needs markers.", "Name numeric columns, as in `roc ddimer leukocytes`.")
     fixed = {name: test for name, test in from_data.items() if not test.learns_cut}
     state = replace(state, tests=fixed | markers, correlations={})
-    return unless_circular(areas(Observed(state, list(markers), state.axes_in_use), call.looks), state, markers)
+    axes = {axis for marker in markers.values() for axis in marker.expression.axes}
+    points = math.prod(len(state.axes[axis]) for axis in axes)
+    result = areas(Observed(state, list(markers), state.axes_in_use), call.looks, points)
+    return unless_circular(result, state, markers)
 
 
 def _is_numeric(call: Invocation, name: str, test: DataTest) -> bool:
