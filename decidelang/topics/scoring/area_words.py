@@ -65,11 +65,11 @@ def _compared(
         quoted = min((pair for pair in sure if pair[0] == leader), key=lambda pair: gaps[pair][0])
         nearest = f"above {quoted[1]}'s" if len(beaten) > 1 else "greater"
         claim = f"{leader} separates the groups better than {listing(beaten)}: its area is {nearest} by"
-    gap, low, high = map(fixed, gaps[quoted])
+    size, low, high = map(fixed, gaps[quoted])
     among = " among the cases that have both" if roc.measured(sample, *quoted) is not sample else ""
     level_with = [one.test for one in markers if leader and one.test not in (leader, *beaten)]
     rest = [f"It is not clearly better than {listing(level_with, 'or')}."] if level_with else []
-    return [" ".join([f"{claim} {gap}{among} ({words} {low} to {high}{allowing}).", *rest])]
+    return [" ".join([f"{claim} {size}{among} ({words} {low} to {high}{allowing}).", *rest])]
 
 
 def notes_on(rows: Rows) -> list[Note]:
