@@ -42,6 +42,10 @@ class Yardstick(NamedTuple):
         """The column that the verdict rests on."""
         return self.column("total" if self.counts_tests else "loss")
 
+    @property
+    def words(self) -> str:
+        return "loss plus cost of tests" if self.counts_tests else "loss"
+
     def column(self, figure: str) -> str:
         return f"{figure}_complete" if self.fills_gaps else figure
 

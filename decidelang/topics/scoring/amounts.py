@@ -34,7 +34,7 @@ class Amounts(NamedTuple):
         stick, rows = self.comparison.yardstick, [self.comparison.rows[place] for place in places]
         learned = ", by cross-validation" * any(row.scored == "cross-validated" for row in rows)
         if stick.errors_priced:
-            return f"in expected loss{' plus cost of tests' * stick.counts_tests} a person{learned}"
+            return f"in expected {stick.words} a person{learned}"
         undecided = not stick.fills_gaps and any(row.figures["inconclusive"][0] for row in rows)
         return f"{'wrong or inconclusive' if undecided else 'wrong'} calls in {self._scale:,} people{learned}"
 

@@ -27,10 +27,16 @@ def no_answers(comparison: Comparison) -> list[str]:
     """Beside a verdict that sets the gaps aside, how large they are."""
     rows, up_to = [comparison.rows[n] for n in comparison.distinct], "up to " * (len(comparison.evidence.grid) > 1)
     shares = {row.name: np.nanmax(row.figures["inconclusive"], initial=0) for row in rows}
-    named = [f"{name} in {up_to}{percent(share)}" for name, share in shares.items() if share]
-    if not (named and comparison.yardstick.fills_gaps):
+    shares = {name: share for name, share in shares.items() if share}
+    if not (shares and comparison.yardstick.fills_gaps):
         return []
-    return [f"No answer: {listing(named, most=_MOST_NAMED)} of people; `costs ... inconclusive` would count that."]
+    if len(shares) > _MOST_NAMED:
+        who = f"rules leave up to {percent(max(shares.values()))} unanswered (see `inconclusive`)"
+    else:
+        (first, share), *others = shares.items()
+        rest = (f"{name} {up_to}{percent(share)}" for name, share in others)
+        who = listing([f"{first} leaves {up_to}{percent(share)} unanswered", *rest])
+    return [f"As it is, {who}; `costs ... inconclusive` would count that."]
 
 
 class Verdict:
@@ -67,7 +73,8 @@ class Verdict:
             cheaper = [place for place in self.rivals if self._unweighed(0, place)]
             closest = (cheaper or self.rivals)[0]
             return [self._won([0], closest), *self._trade_off(closest)]
-        closest = next((place for place in level if self.comparison.trades[0, place]), level[0])
+        testing = [place for place in level if self.comparison.rows[place].figures["tests_used"][0]]
+        closest = next((place for place in testing if self.comparison.trades[0, place]), level[0])
         trade_off = self._trade_off(closest)
         if not self.comparison.tested:
             return [self._tied(level), *trade_off]

@@ -13,13 +13,14 @@ from decidelang.core.errors import DecideError
 from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
 from decidelang.language.sweeps import MAX_CELLS, Swept
+from decidelang.session.answers.yardstick import Yardstick
 from decidelang.session.combination import Combination, is_alone, plain
 from decidelang.session.evidence.base import Batch, Evidence, Row
 from decidelang.session.state import State
 from decidelang.topics.worlds.simulated_worlds import world_notes
 
-LOWER_IS_BETTER = ("lr_neg", "loss", "inconclusive", "tests_used", "cost")
-SUMMARISED = ("sens", "spec", "ppv", "npv", "accuracy", "lr_pos", "lr_neg", "youden", "phi", *LOWER_IS_BETTER[1:])
+LOWER_IS_BETTER = ("lr_neg", "loss", "inconclusive", "tests_used", "cost", "total")
+SUMMARISED = ("sens", "spec", "ppv", "npv", "accuracy", "lr_pos", "lr_neg", "youden", "phi", *LOWER_IS_BETTER[1:-1])
 _WORLDS_A_CHUNK = 1 << 14
 
 
@@ -49,6 +50,8 @@ class Simulated(Evidence):
                 f"{len(self.grid):,} sweep points in {len(self.worlds):,} worlds are past the limit of {MAX_CELLS:,}.",
                 "Use a coarser sweep, or fewer worlds with `draws`.",
             )
+        self.yardstick = Yardstick.of(self)
+        self._summarised = (*SUMMARISED, *["total"] * self.yardstick.counts_tests)
         self._if_independent: dict[Combination, tuple[int, Figures]] = {}
 
     @property
@@ -92,7 +95,7 @@ class Simulated(Evidence):
             each_kind = self._batch(point, self.worlds.joint(examples).if_independent())
             self._if_independent[contender.combination] = point, self._scored(contender.combination, each_kind)
         figures = self._if_independent[contender.combination][1]
-        return {name: figures[name].take(kind[which]) for name in SUMMARISED}
+        return {name: figures[name].take(kind[which]) for name in self._summarised}
 
     def _scored(self, combination: Combination, batch: Batch) -> Figures:
         def settled(value: object) -> object:
@@ -101,7 +104,8 @@ class Simulated(Evidence):
         keywords = {name: settled(value) for name, value in combination.keywords.items()}
         combination = replace(combination, arguments=tuple(map(settled, combination.arguments)), keywords=keywords)
         batch = self._on(combination.tests, batch)
-        return score(batch.joint, batch.fit(combination)[0], batch.costs)
+        figures = score(batch.joint, batch.fit(combination)[0], batch.costs)
+        return figures | {"total": figures["loss"] + figures["cost"]} if self.yardstick.counts_tests else figures
 
     def summaries(
         self, contenders: Sequence[WorldRule], excused: Callable[[WorldRule, DecideError], bool] = lambda *_: False
@@ -109,7 +113,7 @@ class Simulated(Evidence):
         """Each contender's statistics at each point, set against the first's. One that fails may be `excused`."""
         found = {
             contender: [
-                {name: Summary(name not in LOWER_IS_BETTER) for name in SUMMARISED} for _ in range(len(self.grid))
+                {name: Summary(name not in LOWER_IS_BETTER) for name in self._summarised} for _ in range(len(self.grid))
             ]
             for contender in contenders
         }

@@ -27,10 +27,11 @@ def of_worlds(result: Result) -> Choices:
     if result.command == "increment":
         means = result.table["mean"][:2]
         return {"r2": partial(explained, result, means, "Mean R2 over the simulated worlds")}
+    stake = result.detail["stake"]
     if sweeps.varying(result):
-        each = {name: partial(_along, result, name) for name in _FIGURES}
-        return {"sweep": each["loss"], **each}
-    spreads = {name: partial(_spread, result, name) for name in _FIGURES}
+        each = {name: partial(_along, result, name) for name in (*_FIGURES, stake)}
+        return {"sweep": each[stake], **each}
+    spreads = {name: partial(_spread, result, name) for name in (*_FIGURES, stake)}
     return {"shares": partial(_shares, result), "validity": partial(_by_validity, result), **spreads}
 
 
@@ -49,16 +50,20 @@ def _caption(result: Result) -> list[str]:
 
 def _shares(result: Result) -> Picture:
     table, rivals, caption = result.table, _rivals(result), _caption(result)
+    stake = result.detail["stake"]
 
     def bars(part: Table, rows: list[str], title: str) -> Shares:
         return Shares("Share of worlds", rows, _OUTCOMES, np.column_stack([part[name] for name in _OUTCOMES]), title)
 
     if len(rivals) <= _MOST_RIVALS:
-        parts = {name: table.take((table["rule"] == name) & np.isin(table["statistic"], _FIGURES)) for name in rivals}
+        parts = {
+            name: table.take((table["rule"] == name) & np.isin(table["statistic"], [*_FIGURES, stake]))
+            for name in rivals
+        }
         panels = [bars(part, [*map(label_of, part["statistic"])], short(name)) for name, part in parts.items()]
     else:
-        losses, more = first_rows(table.take((table["statistic"] == "loss") & np.isin(table["rule"], rivals)), "rules")
-        panels, caption = [bars(losses, [*map(short, losses["rule"])], label_of("loss"))], caption + more
+        losses, more = first_rows(table.take((table["statistic"] == stake) & np.isin(table["rule"], rivals)), "rules")
+        panels, caption = [bars(losses, [*map(short, losses["rule"])], label_of(stake))], caption + more
     return Picture(
         f"How often each rule does worse or better than {short(result.detail['reference'])}", panels, caption
     )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from decidelang.accuracy.increment import gain, r_squared, table_moments
-from decidelang.accuracy.score import COMPARED, Figures, differences
+from decidelang.accuracy.score import COMPARED, Figures, differences, settled
 from decidelang.accuracy.summaries import Summary
 from decidelang.accuracy.winners import least
 from decidelang.core.errors import DecideError, NotApplicable
@@ -24,7 +24,7 @@ from decidelang.session.answers.standings import Standings
 from decidelang.session.combination import Combination, alone, is_alone, tests_of
 from decidelang.session.evidence.base import Batch
 from decidelang.session.invocation import Invocation
-from decidelang.session.rules_compared import RulesCompared
+from decidelang.session.rules_compared import RulesCompared, left_out
 from decidelang.session.state import WorldTest
 from decidelang.topics.worlds.evidence import Simulated, WorldRule
 
@@ -60,7 +60,7 @@ def _summarised(
 ) -> Result:
     def excused(contender: WorldRule, error: DecideError) -> bool:
         if may_drop := contender.combination in unasked and isinstance(error, NotApplicable | PluginFault):
-            call.note(warning("rule_left_out", f"Left out: {error.message}"))
+            call.note(left_out(error))
         return may_drop
 
     combinations = [contender.combination for contender in contenders]
@@ -76,14 +76,14 @@ def _summarised(
     verdict = [_verdict(evidence, summaries, reference, rivals)] if len(evidence.grid) == 1 else []
     extra = {}
     if len(evidence.grid) > 1 and call.statement.verb == "compare":
-        names = [reference, *rivals]
-        losses = np.array([[point["loss"].values.mean for point in summaries[name]] for name in names]).T
-        standings = Standings(evidence.grid, names, losses, least(losses))
-        sentence, extra["changes"] = standings.in_words("By mean loss over the worlds, ")
+        names, stick = [reference, *rivals], evidence.yardstick
+        losses = np.array([[point[stick.name].values.mean for point in summaries[name]] for name in names]).T
+        standings = Standings(evidence.grid, names, losses, least(losses), crowned=stick.names_winners)
+        sentence, extra["changes"] = standings.in_words(f"By mean {stick.words} over the worlds, ")
         verdict = [sentence]
     abstaining = {e for e, points in found.items() if any(point["inconclusive"].values.mean > 0 for point in points)}
     details = partial(_details, evidence, partial(_rule_columns, evidence, list(found), abstaining, sorted(tests)))
-    detail = {"details": cache(details), "reference": reference}
+    detail = {"details": cache(details), "reference": reference, "stake": evidence.yardstick.name}
     views = _views(evidence, table, columns, reference, rivals)
     return Result(table, extra, views, verdict=verdict, notes=notes, axes=columns, detail=detail)
 
@@ -102,12 +102,13 @@ def _table(evidence: Simulated, summaries: Summaries) -> tuple[Table, tuple[str,
 def _views(evidence: Simulated, table: Table, axes: tuple[str, ...], reference: str, rivals: list[str]) -> list[View]:
     statistic = table["statistic"]
     further = [name for name in ("inconclusive", "cost") if (table["mean"][statistic == name] > 0).any()]
-    shown = [*_SHOWN, *further, "loss"]
+    stake = evidence.yardstick.name
+    shown = list(dict.fromkeys([*_SHOWN, *further, "loss", stake]))
     rows = {name: table.take(statistic == name) for name in shown}
     means = rows["loss"].select([*axes, "rule"]).with_columns({name: rows[name]["mean"] for name in shown})
     means, part = some_points(means, len(evidence.grid))
-    told = shown if len(evidence.grid) == 1 and len(rivals) <= 2 else ["loss"]
-    told = [name for name in told if name != "loss" or len(told) == 1 or evidence.state.costs or further]
+    told = shown if len(evidence.grid) == 1 and len(rivals) <= 2 else [stake]
+    told = [name for name in told if name != "loss" or len(told) == 1 or evidence.stated_costs or further]
     against = table.take(np.isin(table["rule"], rivals) & np.isin(statistic, told))
     against = some_points(against.select([*axes, "rule", "statistic", *_AGAINST]), len(evidence.grid))[0]
     return [
@@ -125,16 +126,21 @@ def _left_out(table: Table) -> list[Note]:
 
 
 def _verdict(evidence: Simulated, summaries: Summaries, reference: str, rivals: list[str]) -> str:
-    losses = {name: summaries[name][0]["loss"].row() for name in [reference, *rivals]}
+    stick = evidence.yardstick
+    losses = {name: summaries[name][0][stick.name].row() for name in [reference, *rivals]}
     best = min(rivals, key=lambda name: round(losses[name]["mean"], 9))
-    row, digits = losses[best], evidence.state.settings.digits
-    lead = f"Of {len(rivals)} rules, {best} has the least mean loss. It" if len(rivals) > 1 else best
+    row, digits = losses[best], evidence.settings.digits
+    lead = f"Of {len(rivals)} rules, {best} has the least mean {stick.words}. It" if len(rivals) > 1 else best
     if row["same"] == 1:
         return f"{lead} ties with {reference} in every world."
+    loss, cost = (summaries[best][0][name].row()["diff_mean"] for name in ("loss", "cost"))
+    unweighed = not stick.names_winners and loss * cost < 0
+    price = f" Each error avoided costs {figure(-cost / loss, 1)} in tests, on average." if unweighed else ""
+    better, worse = ("beats", "loses") if stick.names_winners else ("errs less than", "errs more")
     return (
-        f"{lead} beats {reference} in {percent(row['better'])} of the worlds, ties in {percent(row['same'])} and loses"
-        f" in {percent(row['worse'])}; its mean loss is {figure(row['mean'], digits)} against"
-        f" {figure(losses[reference]['mean'], digits)}."
+        f"{lead} {better} {reference} in {percent(row['better'])} of the worlds, ties in {percent(row['same'])} and"
+        f" {worse} in {percent(row['worse'])}; its mean {stick.words} is {figure(row['mean'], digits)} against"
+        f" {figure(losses[reference]['mean'], digits)}.{price}"
     )
 
 
@@ -174,6 +180,9 @@ def _rule_columns(
     for contender in contenders:
         figures = evidence.figures(contender, which, batch)
         own = {name: figures[name] for name in COMPARED} | (differences(figures, reference) if reference else {})
+        if "total" in figures:
+            own["total"] = figures["total"]
+            own |= {"total_diff": settled(figures["total"] - reference["total"])} if reference else {}
         own |= {"inconclusive": figures["inconclusive"]} if contender in abstaining else {}
         reference = reference or figures
         prefix = contender.combination.name + ("_if_independent" if contender.if_independent else "")

@@ -174,7 +174,7 @@ def coin(saved):
 def test_a_coin_that_seldom_answers_never_wins(coin):
     result = run(f"{coin}sweep m in c(40, 50, 100); costs miss m false_alarm 1; compare A B")
     assert "A wins at every point" in verdict_of(result)
-    assert re.search(r"B in up to (89|90|91)", verdict_of(result))
+    assert re.search(r"B leaves up to (89|90|91)", verdict_of(result))
 
 
 def test_a_good_test_is_not_beaten_for_its_gaps(saved):
