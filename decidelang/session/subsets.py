@@ -13,14 +13,17 @@ from decidelang.core.progress import tracked
 from decidelang.core.result import Result, View
 from decidelang.core.table import Deferred, Table
 from decidelang.core.vector import MISSING, POSITIVE, Array, Cell, Vector, cell_text
-from decidelang.core.words import counted
+from decidelang.core.words import counted, listing, quoted
 from decidelang.language.coding import labelled, yes_no
-from decidelang.language.operators import comparable_text, compare
+from decidelang.language.grouping import crossed, ranks
+from decidelang.language.operators import comparable_text
 from decidelang.language.sweeps import free_name
 from decidelang.session.dataset import Dataset, Sheet
 from decidelang.session.invocation import Invocation
 from decidelang.session.samples import row_expression
+from decidelang.syntax import nodes
 
+Group = dict[str, Cell]
 MAX_GROUPS = 100
 GROUPS = Method("Groups", "Each group was analysed by itself. No test of a difference between groups was made.")
 
@@ -68,55 +71,97 @@ def _where(call: Invocation, data: Dataset) -> Dataset:
 
 
 def _by(call: Invocation, data: Dataset) -> Result:
-    node = call.options["by"]
-    with located(node.span):
-        name = data.fitting.table.name_of(call.name(node, "the name of a column"))
-        column = Vector.joined([labelled(sheet.column(name)) for sheet in data.sheets])
-    comparable = comparable_text(column)
-    known = np.flatnonzero(~comparable.missing)
-    firsts = known[np.unique(comparable.values[known], return_index=True)[1]]
+    columns = _by_columns(call, data)
+    groups, firsts = crossed([_sorted_codes(column) for column in columns.values()])
+    named = listing(map(quoted, columns))
     if not 0 < len(firsts) <= MAX_GROUPS:
-        problem = (
-            f"`{name}` has {counted(len(firsts), 'value')}; `by` takes from 1 to the limit of {MAX_GROUPS} groups."
+        have = (
+            f"have {counted(len(firsts), 'combination')}"
+            if len(columns) > 1
+            else f"has {counted(len(firsts), 'value')}"
         )
-        raise DecideError(problem, f"Make groups first, as in `derive high = {name} > 50`.", node.span)
-    if len(known) < len(column):
-        call.note(f"Left out for having no `{name}`: {counted(len(column) - len(known), 'row')}.")
+        raise DecideError(
+            f"{named} {have}; `by` takes from 1 to the limit of {MAX_GROUPS} groups.",
+            "Make fewer with a condition, as in `by (age > 50)`.",
+            call.options["by"].span,
+        )
+    if ungrouped := np.count_nonzero(groups == MISSING):
+        lacking = listing(map(quoted, columns), "or")
+        call.note(warning("no_group", f"Left out for having no {lacking}: {counted(ungrouped, 'row')}."))
+    of_rows = _of_all_rows(data, groups)
     answers, failures = [], []
     call.looks = len(firsts)
-    for value in tracked(sorted(column.take(firsts).cells()), f"Answering by {name}"):  # type: ignore[type-var]
-        told, call.group = len(call.notes), cell_text(value)
+    for number, values in enumerate(tracked(Table(columns).take(firsts).rows(), f"Answering by {listing(columns)}")):
+        told, call.group = len(call.notes), ", ".join(map(cell_text, values.values()))
         try:
-            result = _run(call, _group(data, name, value))
+            result = _run(
+                call, data.with_sheets([replace(s, keep=of == number) for s, of in zip(data.sheets, of_rows)])
+            )
         except DecideError as error:
             failures.append(error)
-            call.notes[told:] = [f"No answer for {name} = {cell_text(value)}. {error.message}"]
+            call.notes[told:] = [warning("no_answer", f"No answer for {_label(values)}. {error.message}")]
         else:
-            answers.append((value, replace(result, notes=list(dict.fromkeys([*call.notes[told:], *result.notes])))))
+            answers.append((values, replace(result, notes=list(dict.fromkeys([*call.notes[told:], *result.notes])))))
             del call.notes[told:]
     if not answers:
         raise failures[0]
-    return _stacked(name, answers)
+    return _stacked(answers)
 
 
-def _group(data: Dataset, name: str, value: Cell) -> Dataset:
-    def rows(sheet: Sheet) -> Array:
-        column, wanted = labelled(sheet.table.column(name)), Vector.of(value)
-        return compare("==", comparable_text(column, wanted), comparable_text(wanted, column)).values == POSITIVE
+def _by_columns(call: Invocation, data: Dataset) -> dict[str, Vector]:
+    """What each item after `by` is in the kept rows of every sheet, end to end."""
+    columns: dict[str, Vector] = {}
+    for item in call.lists["by"]:
+        for node in item.arguments if isinstance(item, nodes.Call) and item.function.name == "c" else [item]:
+            with located(node.span):
+                if isinstance(node, nodes.Group | nodes.Call):
+                    expression = row_expression(node.inner if isinstance(node, nodes.Group) else node, call.state)
+                    name, parts = expression.text, [sheet.values(expression) for sheet in data.sheets]
+                else:
+                    name = data.fitting.table.name_of(call.name(node, "the name of a column"))
+                    parts = [sheet.column(name) for sheet in data.sheets]
+                for part in parts:
+                    if part.suspects:
+                        part.refuse_doubt()
+                if name in columns:
+                    raise DecideError(f"`{name}` is named twice.", "Name each one once.")
+            columns[name] = labelled(parts[0]) if len(parts) == 1 else Vector.joined([*map(labelled, parts)])
+    return columns
 
-    return _keeping(data, rows)
+
+def _sorted_codes(column: Vector) -> Array:
+    """Spellings that match are one group, and words for no result are in none."""
+    groups, firsts = crossed([ranks(comparable_text(column))])
+    return np.append(ranks(column.take(firsts)), MISSING)[groups]
 
 
-def _stacked(by: str, answers: list[tuple[Cell, Result]]) -> Result:
+def _of_all_rows(data: Dataset, groups: Array) -> list[Array]:
+    """The group of every row in each sheet, given those of the kept rows."""
+    kept = np.concatenate([np.ones(len(s.table), dtype=bool) if s.keep is None else s.keep for s in data.sheets])
+    every = np.full(len(kept), MISSING, dtype=np.int16)
+    every[kept] = groups
+    return np.split(every, [len(data.fitting.table)])
+
+
+def _label(values: Group) -> str:
+    """As in `sex = f, (age > 50) = TRUE`."""
+    return ", ".join(
+        f"{f'({name})' if set(name) & set('<=>&|') else name} = {cell_text(value)}" for name, value in values.items()
+    )
+
+
+def _stacked(answers: list[tuple[Group, Result]]) -> Result:
     first = answers[0][1]
-    column = free_name(by, first.table.columns)
 
-    def stack(tables: list[tuple[Cell, Table]]) -> Table:
-        return Table.stacked([Table({free_name(by, t.columns): [v] * len(t), **t.columns}) for v, t in tables])
+    def leading(values: Group, table: Table) -> dict[str, list[Cell]]:
+        return {free_name(name, table.columns): [value] * len(table) for name, value in values.items()}
+
+    def stack(tables: list[tuple[Group, Table]]) -> Table:
+        return Table.stacked([Table({**leading(values, table), **table.columns}) for values, table in tables])
 
     def said(part: Callable[[Result], Sequence[str]], joiner: str = " ") -> list[str]:
         common = [text for text in part(first) if all(text in part(result) for _, result in answers)]
-        own = [f"{by} = {cell_text(v)}:{joiner}{text}" for v, r in answers for text in part(r) if text not in common]
+        own = [f"{_label(v)}:{joiner}{text}" for v, r in answers for text in part(r) if text not in common]
         return own + common
 
     def stacked_extra(name: str) -> Table:
@@ -131,22 +176,22 @@ def _stacked(by: str, answers: list[tuple[Cell, Result]]) -> Result:
         [View(stack(_filled_in(answers, [keyed.get(key) for keyed in views])), *key[0]) for key in keys],
         said(lambda result: result.blocks, "\n"),
         said(lambda result: result.verdict),
-        _notes(by, answers),
-        (column, *first.axes),
-        groups={f"{by} = {cell_text(value)}": result for value, result in answers},
+        _notes(answers),
+        (*leading(answers[0][0], first.table), *first.axes),
+        groups={_label(value): result for value, result in answers},
         quantities={name: each for _, result in answers for name, each in result.quantities.items()},
         methods=list(dict.fromkeys([*(each for _, result in answers for each in result.methods), GROUPS])),
     )
 
 
-def _notes(by: str, answers: list[tuple[Cell, Result]]) -> list[Note]:
+def _notes(answers: list[tuple[Group, Result]]) -> list[Note]:
     """What holds in every group is said once."""
     common = [note for note in answers[0][1].notes if all(note in result.notes for _, result in answers)]
     own = [(value, note) for value, result in answers for note in result.notes if note not in common]
-    return [n if n.code else n._replace(text=f"{by} = {cell_text(value)}: {n.text}") for value, n in own] + common
+    return [n if n.code else n._replace(text=f"{_label(value)}: {n.text}") for value, n in own] + common
 
 
-def _filled_in(answers: list[tuple[Cell, Result]], views: list[Table | None]) -> list[tuple[Cell, Table]]:
+def _filled_in(answers: list[tuple[Group, Result]], views: list[Table | None]) -> list[tuple[Group, Table]]:
     """A column that one group's view has is not missing in the others: it just did not seem worth showing there."""
     names = list(dict.fromkeys(name for view in views if view is not None for name in view.columns))
     filled = []
