@@ -45,7 +45,7 @@ def cluster_columns(state: State, sheet: Sheet) -> tuple[str, ...]:
         return (name,)
     if table not in _found:
         _found[table] = _shown_by(table)
-    return _found[table]
+    return _found[table] or ((sheet.source_row,) if sheet.source_row else ())
 
 
 def clusters_of(state: State, sheet: Sheet) -> Vector | None:

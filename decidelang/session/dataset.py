@@ -1,6 +1,6 @@
 """Loaded data, and expressions over its rows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -36,6 +36,8 @@ class Sheet:
     fitted_weights: str | None = None
     cluster: str | None = None
     """The column that `cluster` named; "" after `cluster none`; None if the data are left to show it."""
+    source_row: str | None = None
+    """After `pivot_longer`, the column that says which row of the file each row came from."""
     _evaluated: dict[RowExpression, Vector | Swept] = field(default_factory=dict, init=False)
 
     def scope(self, variables: Mapping[str, Value]) -> Scope:
@@ -112,12 +114,19 @@ class Derivation(NamedTuple):
         return replace(sheet, fitted_on=self.before).with_column(self.name, self.expression)
 
 
+class Reshaping(NamedTuple):
+    """A change in what a row is, with the fitting table as it stood before."""
+
+    before: Table
+    applied_to_validation: Callable[[Sheet], Sheet]
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     fitting: Sheet
     validation: Sheet | None = None
     outcome: RowExpression | None = None
-    derived: tuple[Derivation, ...] = ()
+    derived: tuple[Derivation | Reshaping, ...] = ()
     judging: Judging = field(default_factory=Judging)
 
     @property

@@ -7,7 +7,7 @@ from decidelang.core.notes import warning
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.words import listing
-from decidelang.session.dataset import Dataset
+from decidelang.session.dataset import Dataset, Derivation
 from decidelang.session.row_expression import RowExpression
 from decidelang.session.state import DataTest, State
 from decidelang.syntax.nodes import Member, Name, Node
@@ -47,7 +47,7 @@ def incorporated(state: State, names: Iterable[str]) -> list[str]:
 def _derived_from(data: Dataset) -> Sources:
     """For each derived column, the columns of the file that it comes from."""
     derived: dict[str, frozenset[str]] = {}
-    for step in data.derived:
+    for step in (step for step in data.derived if isinstance(step, Derivation)):
         column = step.before.find(step.name) or step.name
         derived[column] = _sources(step.expression, step.before, derived)
     return derived

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from decidelang.core.errors import DecideError, Source, closest, located
+from decidelang.core.errors import DecideError, Source, UnknownName, closest, located
 from decidelang.core.result import Remark, Result
 from decidelang.core.table import Table
 from decidelang.language.sweeps import Swept, Value
-from decidelang.session import runs
+from decidelang.session import runs, shapes
 from decidelang.session.binding import bind
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import SUBSET_OPTIONS, unknown_verb
@@ -40,6 +40,10 @@ class Interpreter(Workspace):
     def _guarded(self, node: Node) -> list[Result | Remark]:
         try:
             return self._execute(node)
+        except UnknownName as error:
+            verb = node.verb.name if isinstance(node, nodes.Command) else ""
+            error.remedy = shapes.advice_on(error, verb, self.state) or error.remedy
+            raise
         except RecursionError:
             raise DecideError("This statement is too long or too deeply nested.", "Split it up with `<-`.") from None
         except MemoryError:
@@ -96,6 +100,8 @@ class Interpreter(Workspace):
 
     def _command(self, command: nodes.Command, kept: bool) -> tuple[Result | None, list[str]]:
         call = Invocation(self, command, bind(command, self.state).with_runs(self.state), kept)
+        if call.statement.query:
+            shapes.refuse_scattered(self.state, [node.name for node in call.names if isinstance(node, nodes.Name)])
         if call.statement.query and (call.options.keys() & SUBSET_OPTIONS.keys()) - call.statement.options.keys():
             result: Result | None = run_on_subsets(call)
         else:

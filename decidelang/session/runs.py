@@ -41,6 +41,8 @@ def in_calls(node: Node, state: State) -> Node:
 
 def _written_out(run: Run, state: State) -> list[Node]:
     """Each name between the ends gets a text of its own, so that a message can point to it."""
+    if run.first.name == run.last.name:
+        return [run.first]
     with located(run.first.span.through(run.last.span)):
         between = _between(run.first.name, run.last.name, state)
     source, start = run.span.source, run.span.start

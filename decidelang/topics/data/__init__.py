@@ -2,4 +2,9 @@
 
 from decidelang.session.topic import Topic
 
-TOPIC = Topic(__name__, "Use data", 20, ("load", "derive", "join", "validate", "outcome"))
+TOPIC = Topic(
+    __name__,
+    "Use data",
+    20,
+    ("load", "derive", "join", "pivot_longer", "pivot_wider", "collapse", "validate", "outcome"),
+)

@@ -4,6 +4,7 @@ from decidelang.session.combining import forget_tests
 from decidelang.session.dataset import Dataset
 from decidelang.session.invocation import Invocation
 from decidelang.session.loading import ROW_OPTIONS, sheet_of
+from decidelang.session.shapes import remarks_on_shape
 from decidelang.session.state import DataTest
 from decidelang.session.statement import statement
 
@@ -36,4 +37,5 @@ def run(call: Invocation) -> Result | None:
     call.notes.insert(
         0, f"Loaded {counted(len(sheet.table), 'row')} of {sheet.name}: {listing(sheet.table.columns, most=20)}."
     )
+    call.notes += remarks_on_shape(call.state)
     return Result(sheet.table) if call.kept else None

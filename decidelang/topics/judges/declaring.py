@@ -6,6 +6,7 @@ from dataclasses import replace
 from decidelang.core.errors import DecideError, located
 from decidelang.session.invocation import Invocation
 from decidelang.session.judging import Judging
+from decidelang.session.shapes import refuse_judges_in_rows
 from decidelang.syntax.nodes import Node
 from decidelang.topics.judges.layout import Layout
 
@@ -34,6 +35,8 @@ def declare(call: Invocation, judging: Judging) -> Layout:
             raise DecideError(f"`{name}` cannot be both {role} and a judge's ratings.", "Leave it out of one.")
     if criterion_column in judging.cues:
         raise DecideError(f"`{criterion_column}` cannot be both a cue and the criterion.", "Leave it out of `cues`.")
+    if not judging.case:
+        refuse_judges_in_rows(data.fitting.table, judging.ratings)
     layout = Layout(data.fitting, judging)
     for cue in judging.cues if (judging.case, judging.cues) != (before.case, before.cues) else ():
         layout.columns(cue)

@@ -111,4 +111,5 @@ def test_genotypes_stay_apart_in_tests_groups_comparisons_and_joins(saved):
     assert run(script + "derive same = gene == other; sum(data$same)").table["value"][0] == 4
     joined = run(script + f"join {saved(gene=['aa', 'Aa', 'AA'], dose=[0, 1, 2])} by gene; data$dose")
     assert list(joined.table["value"][:6]) == [2, 1, 2, 0, 0, 1]
-    assert run(script + "combine any by gene").table.select(["gene", "n"]).rows()[0] == {"gene": "Aa", "n": 4}
+    groups = run(script + "combine any by gene").table
+    assert dict(zip(groups["gene"], groups["n"])) == {"AA": 4, "Aa": 4, "aa": 4}

@@ -1,0 +1,130 @@
+"""Recognising a file whose rows are not cases, so that a message can name the statement that reshapes it."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+import numpy as np
+
+from decidelang.core.errors import DecideError, UnknownName
+from decidelang.core.table import Table
+from decidelang.core.vector import MISSING, Array, folded
+from decidelang.core.words import as_code
+from decidelang.language.grouping import crossed, ranks
+from decidelang.session.clusters import cluster_columns
+from decidelang.session.samples import first_point, outcome_codes
+from decidelang.session.state import DataTest, State
+
+NAMES_OCCASIONS = re.compile(
+    r"redcap \w.*|((study|visit|event|sample) )?(event|visit|occasion|time ?point|wave|phase|period|session|form"
+    r"|instrument|instance|day|week|month|row|date)( (name|label|type|id|no|nr|num|number))?"
+)
+_NAMES_TESTS = re.compile(r"(lab ?|lb)?(test|assay|analyte|analysis|param(eter)?|investigation) ?(name|code|cd)?")
+_NAMES_RESULTS = re.compile(r".*(result|value|rating|score|response|answer|orres|stresc).*")
+_JUDGE = "judge|rater|reader|expert|observer|assessor|reviewer|coder"
+_NAMES_JUDGES = re.compile(rf"({_JUDGE}|respondent) ?(id|no|name)?|response ?id")
+_STEMS_OF_JUDGES = re.compile(rf"j|r|{_JUDGE}")
+_ROWS_LOOKED_AT = 5000
+_SHORTEST_SERIES = 5
+
+
+def words_of(name: str) -> str:
+    return re.sub(r"[\W_]+", " ", name.casefold()).strip()
+
+
+def remarks_on_shape(state: State) -> Iterator[str]:
+    """For a file just loaded that says by its column names that it has a row a test, or an event."""
+    table = state.dataset().fitting.table
+    for name, column in table.columns.items():
+        if column.kind == "text" and _NAMES_TESTS.fullmatch(words_of(name)) and (pivot := _widening(state, name)):
+            yield f"A row is one `{name}`, not one person. For a column each: `{pivot}`."
+            return
+    if table.find("redcap_event_name") or table.find("redcap_repeat_instance"):
+        key = as_code(next(iter(table.columns)))
+        yield f"A row is one event, not one person. For a row each: `collapse by {key}`."
+
+
+def advice_on(error: UnknownName, verb: str, state: State) -> str:
+    """A remedy for a name that is no column because the table has the other shape; or nothing."""
+    if state.data is None or (table := state.data.fitting.table).find(error.name):
+        return ""
+    for name, column in table.columns.items():
+        if folded(error.name) in map(folded, column.levels[:_ROWS_LOOKED_AT]) and (pivot := _widening(state, name)):
+            return f"It is a value of `{name}`. Give each its own column first: `{pivot}`."
+    series = max((list(run) for stem, run in groupby(table.columns, _stem) if stem is not None), key=len, default=[])
+    if verb in ("judges", "join") and len(series) >= _SHORTEST_SERIES:
+        return f"{error.remedy} If a row is a judge and a column a case, stack them first: `{_lengthening(series)}`."
+    return ""
+
+
+def refuse_judges_in_rows(table: Table, ratings: Sequence[str]) -> None:
+    """Columns are taken for judges only if no column says that the rows are."""
+    if len(ratings) < 2 or _STEMS_OF_JUDGES.fullmatch(words_of(_stem(ratings[0]) or "")):
+        return
+    for name, column in table.columns.items():
+        if name not in ratings and _NAMES_JUDGES.fullmatch(words_of(name)) and ranks(column).max() == len(table) - 1:
+            judge = as_code(name)
+            raise DecideError(
+                f"Each row has a `{name}` of its own, so the rows seem to be the judges and these columns the cases.",
+                f"Write `{_lengthening(ratings)}`, then `judges rating by {judge} of case`. If each row is a case "
+                f"after all, add `of {judge}`.",
+            )
+
+
+def refuse_scattered(state: State, named: Iterable[str]) -> None:
+    """A test that is never on the same row as the outcome, though the same people have both."""
+    data = state.data
+    if data is None or data.outcome is None:
+        return
+    sheet, named = data.fitting, list(named)
+    tests = {name: test.expression for name, test in state.tests.items() if isinstance(test, DataTest)}
+    used = [name for name in named if name in tests or name in sheet.table] or list(tests)
+    if not used or (known := outcome_codes(data.outcome, sheet) != MISSING).all():
+        return
+    for name in used:
+        values = sheet.all_rows(tests[name], first_point(tests[name], state)) if name in tests else sheet.column(name)
+        if (tested := ~values.missing).any() and not (tested & known).any():
+            for keys in _possible_keys(state):
+                people = crossed([ranks(sheet.column(key)) for key in keys])[0]
+                if _most_are_in_both(people[tested], people[known]):
+                    raise DecideError(
+                        f"`{name}` and the outcome are on different rows of each `{keys[0]}`, never on the same one.",
+                        f"Make one row of each first: `collapse by {' '.join(map(as_code, keys))}`.",
+                    )
+
+
+def _most_are_in_both(first: Array, second: Array) -> bool:
+    first, second = (np.unique(people[people != MISSING]) for people in (first, second))
+    return len(np.intersect1d(first, second)) > max(1, min(len(first), len(second)) / 2)
+
+
+def _possible_keys(state: State) -> list[tuple[str, ...]]:
+    sheet = state.dataset().fitting
+    person = cluster_columns(state, sheet)
+    return [person] if person else [(name,) for name in list(sheet.table.columns)[:3]]
+
+
+def _widening(state: State, names: str) -> str:
+    """The `pivot_wider` for a table in which each person has about one row for each value of `names`."""
+    table = state.dataset().fitting.table.take(slice(_ROWS_LOOKED_AT))
+    kinds = ranks(table.columns[names])
+    for keys in _possible_keys(state):
+        people, firsts = crossed([ranks(table.columns[key]) for key in keys])
+        pairs = len(crossed([people, kinds])[1])
+        if names not in keys and pairs >= max(1.3 * len(firsts), len(table) / 3) and len(firsts) > kinds.max() / 10:
+            others = [name for name in table.columns if name != names and name not in keys]
+            varying = [name for name in others if len(crossed([people, ranks(table.columns[name])])[1]) > len(firsts)]
+            if value := next(
+                (n for n in varying if _NAMES_RESULTS.fullmatch(words_of(n))), next(reversed(varying), "")
+            ):
+                return f"pivot_wider {as_code(value)} names {as_code(names)} by {' '.join(map(as_code, keys))}"
+    return ""
+
+
+def _lengthening(columns: Sequence[str]) -> str:
+    return f"pivot_longer {as_code(columns[0])} to {as_code(columns[-1])} names case values rating"
+
+
+def _stem(name: str) -> str | None:
+    """What comes before the number that ends a name such as Q12."""
+    return name.rstrip("0123456789") if name[-1:].isdigit() else None

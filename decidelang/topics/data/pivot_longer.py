@@ -1,0 +1,83 @@
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from decidelang.core.errors import DecideError
+from decidelang.core.result import Result
+from decidelang.core.table import Table
+from decidelang.core.vector import Vector
+from decidelang.core.words import as_code
+from decidelang.language.coding import labelled, try_yes_no
+from decidelang.language.grouping import is_id
+from decidelang.language.sweeps import free_name
+from decidelang.session.dataset import Sheet
+from decidelang.session.invocation import Invocation
+from decidelang.session.statement import statement
+from decidelang.topics.data.reshaping import Reshaped, check_size, columns_named, refuse_weights, reshape
+
+
+@statement(
+    syntax="pivot_longer FIRST to LAST [names NAME] [values NAME]",
+    example='load "data/clinic.csv"\npivot_longer rapid scan names assay values result\nhead(data)',
+    options={
+        "names": "a name for what will hold the old columns' names; name unless stated",
+        "values": "a name for what will hold their values; value unless stated",
+    },
+    first="column",
+    rest="column",
+)
+def run(call: Invocation) -> Result | None:
+    """Stack some columns into one, as a survey export with a row a judge and a column a case needs.
+
+    Each row becomes a row for each of those columns, and its other columns are repeated. The rows that came from one
+    row count as one cluster. If no column tells the old rows apart, their numbers are added as `row`.
+    """
+    stacked, sheet = columns_named(call, call.names), call.state.dataset().fitting
+    refuse_weights(sheet, stacked)
+    names, values = (
+        call.name(call.options[word]) if word in call.options else word[:-1] for word in ("names", "values")
+    )
+    taken = [name.casefold() for name in sheet.table.columns if name not in stacked]
+    for option, name in (("names", names), ("values", values)):
+        if name.casefold() in taken:
+            remedy = f"Choose another name, as in `{option} {as_code(f'{name}2')}`."
+            raise DecideError(f"There would be two columns called `{name}`.", remedy)
+        taken.append(name.casefold())
+    change = partial(_lengthened, stacked=stacked, names=names, values=values)
+    return reshape(call, change, f"old row and {names}", stacked)
+
+
+def _lengthened(sheet: Sheet, stacked: list[str], names: str, values: str) -> Reshaped:
+    counts, remarks = sheet.counts(), []
+    check_size(
+        (len(sheet.table) if counts is None else counts.sum()) * len(stacked),
+        len(sheet.table.columns) - len(stacked) + 2,
+    )
+    table, row_numbers = sheet.table, sheet.row_numbers
+    if counts is not None and sheet.weights:
+        cases = np.repeat(np.arange(len(counts)), counts.astype(int))
+        table, row_numbers = table.take(cases).with_columns({sheet.weights: 1.0}), row_numbers[cases]
+        remarks.append(f"Each case that `{sheet.weights}` counted now has rows of its own.")
+    parts = [table.column(name) for name in stacked]
+    gone = set(map(table.name_of, stacked))
+    others = {name: column for name, column in table.columns.items() if name not in gone}
+    source_row = sheet.source_row or next((name for name, column in others.items() if is_id(column)), None)
+    if source_row not in others:
+        source_row = free_name("row", [*others, names, values])
+        others = {source_row: Vector.of(np.arange(1, len(table) + 1)), **others}
+    row, part = np.divmod(np.arange(len(table) * len(parts)), len(parts))
+    new = {names: Vector.of(stacked).take(part), values: _end_to_end(stacked, parts).take(part * len(table) + row)}
+    longer = Table(others).take(row).with_columns(new)
+    return Reshaped(replace(sheet, table=longer, row_numbers=row_numbers[row], source_row=source_row), remarks)
+
+
+def _end_to_end(stacked: list[str], parts: list[Vector]) -> Vector:
+    """Yes and no keep their meaning, however each column codes them."""
+    filled = {name: part for name, part in zip(stacked, parts) if not part.missing.all()}
+    if len({(part.kind, tuple(part.labels.items())) for part in filled.values()}) < 2:
+        return Vector.joined(parts)
+    results = [try_yes_no(part) for part in parts]
+    if all(each is not None for each in results):
+        return Vector("logical", np.concatenate(results))  # type: ignore[arg-type]
+    return Vector.joined([part if each is None else labelled(part) for part, each in zip(parts, results)])

@@ -1,0 +1,72 @@
+"""What the statements that change what a row is have in common."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from decidelang.core.errors import DecideError, located
+from decidelang.core.result import Result
+from decidelang.core.words import counted, listing
+from decidelang.language.sweeps import MAX_CELLS
+from decidelang.session.combining import forget_tests
+from decidelang.session.dataset import Reshaping, Sheet
+from decidelang.session.invocation import Invocation
+from decidelang.session.judging import Judging
+from decidelang.session.row_expression import RowExpression
+from decidelang.session.state import DataTest
+from decidelang.syntax.nodes import Node, names_in
+
+
+class Reshaped(NamedTuple):
+    sheet: Sheet
+    remarks: list[str]
+
+
+def columns_named(call: Invocation, items: Sequence[Node]) -> list[str]:
+    table, found = call.state.dataset().fitting.table, list[str]()
+    for node in items:
+        with located(node.span):
+            if (name := table.name_of(call.name(node, "the name of a column"))) in found:
+                raise DecideError(f"`{name}` is named twice.", "Name each one once.")
+        found.append(name)
+    return found
+
+
+def refuse_weights(sheet: Sheet, names: Sequence[str]) -> None:
+    if name := next((name for name in names if name in (sheet.weights, sheet.sampling, sheet.cluster)), None):
+        raise DecideError(
+            f"`{name}` was named to `load` as weights or clusters, so it must stay as it is.", "Leave it out."
+        )
+
+
+def check_size(rows: float, columns: int) -> None:
+    if rows * columns > MAX_CELLS:
+        problem = f"This would make {rows:,.0f} rows of {columns:,} columns, past the limit of {MAX_CELLS:,} cells."
+        raise DecideError(problem, "Keep fewer columns first, with `load subset(data, select = c(...))`.")
+
+
+def reshape(call: Invocation, change: Callable[[Sheet], Reshaped], row_is: str, needs: Sequence[str]) -> Result | None:
+    """Change the loaded table, and any later validation file that has the columns that the change `needs`."""
+    data, verb = call.state.dataset(), call.statement.verb
+    if data.validation:
+        remedy = "Load the data again, and reshape before you validate; the second file is then reshaped too."
+        raise DecideError(f"`{verb}` cannot follow `validate`.", remedy)
+    before, (sheet, remarks) = data.fitting.table, change(data.fitting)
+
+    def stands(expression: RowExpression | None) -> bool:
+        used = [before.find(name.name) for name in names_in(expression.node)] if expression else []
+        return all(name is None or name in sheet.table for name in used)
+
+    call.note(
+        f"Now {counted(len(sheet.table), 'row')}, one for each {row_is}: {listing(sheet.table.columns, most=20)}."
+    )
+    call.notes += remarks
+    tests = call.state.tests.items()
+    gone = [name for name, test in tests if isinstance(test, DataTest) and not stands(test.expression)]
+    forget_tests(call, gone, "The columns have changed")
+    if lapsed := ["`outcome`"] * (not stands(data.outcome)) + ["`judges`"] * (data.judging != Judging()):
+        call.note(f"Declare {listing(lapsed)} again, for the new columns.")
+    step = Reshaping(before, lambda other: change(other).sheet if all(map(other.table.find, needs)) else other)
+    outcome = data.outcome if stands(data.outcome) else None
+    call.update(data=replace(data, fitting=sheet, outcome=outcome, derived=(*data.derived, step), judging=Judging()))
+    return Result(sheet.table) if call.kept else None
