@@ -21,6 +21,7 @@ class Joint:
     and `absent` have one value a pattern on their last axis, and sum to 1. Any axis before that is a batch of tables,
     which `base_rate` shares. From data, `cases` has on its last axis the number of cases with and without the target.
     Under sampling weights, `counts` has those two numbers for each pattern, since the shares no longer give them.
+    Where cases come in clusters, `design_effect` of them say as much as one independent case.
     """
 
     tests: tuple[str, ...]
@@ -30,6 +31,7 @@ class Joint:
     base_rate: Array
     cases: Array | None = None
     counts: Array | None = None
+    design_effect: float = 1.0
 
     def __len__(self) -> int:
         return len(self.base_rate)
@@ -37,7 +39,16 @@ class Joint:
     def __getitem__(self, points: int | slice | Array) -> "Joint":
         cases, counts = (None if part is None else part[points] for part in (self.cases, self.counts))
         base_rate = np.asarray(self.base_rate[points])
-        return Joint(self.tests, self.patterns, self.present[points], self.absent[points], base_rate, cases, counts)
+        return Joint(
+            self.tests,
+            self.patterns,
+            self.present[points],
+            self.absent[points],
+            base_rate,
+            cases,
+            counts,
+            self.design_effect,
+        )
 
     @property
     def pattern_cases(self) -> Array:
@@ -98,7 +109,9 @@ class Joint:
         patterns, went = distinct_patterns(self.patterns[:, [self.tests.index(test) for test in tests]])
         present, absent = (sum_by(went, group, len(patterns)) for group in (self.present, self.absent))
         counts = None if self.counts is None else sum_by(went, self.counts, len(patterns))
-        return Joint(tuple(tests), patterns, present, absent, self.base_rate, self.cases, counts), went
+        return Joint(
+            tuple(tests), patterns, present, absent, self.base_rate, self.cases, counts, self.design_effect
+        ), went
 
     def complete(self) -> "Joint":
         """The table of the cases with no missing result, at the base rate that holds among them."""
@@ -111,7 +124,9 @@ class Joint:
         with_target, without = self.base_rate * kept[..., 0], (1 - self.base_rate) * kept[..., 1]
         rate = np.where(kept.all(-1), ratio(with_target, with_target + without), self.base_rate)
         counts = None if self.counts is None else self.counts[..., whole]
-        return Joint(self.tests, self.patterns[whole], shares(present), shares(absent), rate, cases, counts)
+        return Joint(
+            self.tests, self.patterns[whole], shares(present), shares(absent), rate, cases, counts, self.design_effect
+        )
 
     def if_independent(self) -> "Joint":
         """The table that tests with these margins would have if they were independent within each group."""

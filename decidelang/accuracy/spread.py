@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from decidelang.stats.intervals import Interval, normal_quantile, ratio_interval
 from decidelang.stats.resampling import effective_count
 
 Slots = list[int]
+_typical: WeakKeyDictionary[Sample, float] = WeakKeyDictionary()
 
 
 class Spread(NamedTuple):
@@ -183,6 +185,20 @@ def design_effect(sample: Sample, values: Array, among: Array | None = None) -> 
     influence = (values - np.average(values, weights=mass)) * (mass > 0)
     alone = _variance_of_cases(sample, influence) / sample.copies
     return spread_of(sample, influence).error ** 2 / alone if alone else 1.0
+
+
+def typical_design_effect(sample: Sample) -> float:
+    """The mean over the tests' tables by outcome, with a marker halved at its middle value."""
+    if sample.cluster is None or not sample.codes:
+        return 1.0
+    if sample not in _typical:
+        effects, cells = [], np.arange(len(sample.counts))
+        for name, codes in sample.codes.items():
+            middle = len(sample.markers[name].levels) // 2 if name in sample.markers else POSITIVE
+            slot = (sample.outcome == POSITIVE) * 2 + (codes >= middle)
+            effects.append(Tally.of(sample, slot, 4, cells, sample.counts).design_effect())
+        _typical[sample] = float(np.mean(effects)) * sample.copies
+    return _typical[sample]
 
 
 def _variance_of_cases(sample: Sample, influence: Array) -> float:

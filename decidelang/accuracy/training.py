@@ -16,6 +16,7 @@ from decidelang.accuracy.folds import Folds
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import distinct_patterns, distinct_rows, sum_by
 from decidelang.accuracy.sample import Sample
+from decidelang.accuracy.spread import typical_design_effect
 from decidelang.core.vector import POSITIVE, Array
 from decidelang.stats.arithmetic import shares
 
@@ -101,7 +102,8 @@ class Training:
         each = None if self.sample.weight is None else by_group(counts)
         present, absent = weighed[:, 0], weighed[:, 1]
         cases = (weighed if each is None else each).sum(-1)
-        return Joint(tuple(tests), patterns, shares(present), shares(absent), self._rate(present, absent), cases, each)
+        rate, effect = self._rate(present, absent), typical_design_effect(self.sample)
+        return Joint(tuple(tests), patterns, shares(present), shares(absent), rate, cases, each, effect)
 
     def _rate(self, present: Array, absent: Array) -> Array:
         if self.base_rate is not None:

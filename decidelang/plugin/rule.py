@@ -91,7 +91,7 @@ def _read_only(table: Joint, kind: type) -> Joint:
     patterns, present, absent, base_rate = map(
         _locked, (table.patterns.astype(kind, copy=False), table.present, table.absent, table.base_rate)
     )
-    return Joint(table.tests, patterns, present, absent, base_rate, table.cases, table.counts)
+    return Joint(table.tests, patterns, present, absent, base_rate, table.cases, table.counts, table.design_effect)
 
 
 @overload

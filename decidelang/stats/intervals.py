@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from decidelang.core.vector import Array
+from decidelang.stats import paired
 
 Interval = tuple[float, float]
 UNDEFINED: Interval = (math.nan, math.nan)
@@ -16,20 +17,12 @@ def normal_quantile(level: float) -> float:
 
 
 def t_quantile(level: float, df: float) -> float:
-    if math.isinf(df):
-        return normal_quantile(level)
-    from scipy.special import stdtrit
-
-    return float(stdtrit(df, (1 + level) / 2))
+    return normal_quantile(level) if math.isinf(df) else paired.t_quantile(level, df)
 
 
 def two_sided_p(statistic: float, df: float = math.inf) -> float:
     """Of a normal deviate or, with degrees of freedom, of Student's t."""
-    if math.isinf(df):
-        return math.erfc(abs(statistic) / math.sqrt(2))
-    from scipy.special import stdtr
-
-    return float(2 * stdtr(df, -abs(statistic)))
+    return math.erfc(abs(statistic) / math.sqrt(2)) if math.isinf(df) else paired.two_sided_t(statistic, df)
 
 
 def wilson(share: float, cases: float, level: float) -> Interval:

@@ -59,7 +59,15 @@ class _Request:
 
     @staticmethod
     def of(joint: Joint, costs: Costs, goal: Goal, in_bulk: bool) -> "_Request":
-        table = (joint.patterns, joint.present, joint.absent, joint.base_rate, joint.cases, joint.counts)
+        table = (
+            joint.patterns,
+            joint.present,
+            joint.absent,
+            joint.base_rate,
+            joint.cases,
+            joint.counts,
+            joint.design_effect,
+        )
         parts = (*table, costs.miss, costs.false_alarm, costs.inconclusive, costs.tests)
         key = tuple(None if part is None else np.asarray(part).tobytes() for part in parts)
         return _Request((goal, key), Problem(joint, costs, goal), in_bulk)

@@ -207,6 +207,7 @@ class Problem:
             (present * self.costs.miss) ** 2 / np.maximum(cases_present, 1)
             + (absent * self.costs.false_alarm) ** 2 / np.maximum(cases_absent, 1)
         )
+        error *= np.sqrt(self.joint.design_effect)
         return STANDARD_ERRORS * np.minimum(error[level.positive], error[level.negative])
 
     @cached_property

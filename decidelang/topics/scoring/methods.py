@@ -36,7 +36,7 @@ METHODS = {
             "The area under the empirical ROC curve is the chance that a case with the target is ranked ahead of one"
             " without it, ties counting half. Its interval and the paired differences use DeLong's variance (in small"
             " groups an area's interval is stretched to a score interval), and Holm's method allows for several"
-            " comparisons.",
+            " pairs of markers, and Bonferroni's for groups and sweep points.",
         )
     ],
 }

@@ -73,8 +73,8 @@ def test_copies_within_a_cluster_narrow_nothing(saved, most, question):
     thrice = run(f"load {saved(**pd.concat([data] * 3))} cluster who; outcome ill; {question}").table
     for name in once.columns:
         if name.endswith(("_low", "_high", "p_value")):
-            outward = (thrice[name] - once[name]) * (-1 if name.endswith("_low") else 1)
-            assert not (outward < -1e-9).any(), name
+            sign = -1 if name.endswith("_low") else 1
+            assert not (sign * thrice[name] < sign * once[name] - 1e-9).any(), name
 
 
 def test_order_of_rows_and_counts_change_nothing(saved):
@@ -179,3 +179,22 @@ def test_mitosis(real_file):
     first, second = (Area.of(sample, name, rising=True) for name in scores)
     found = [figure for area in (second, first - second) for figure in (area.estimate, area.spread.error)]
     assert found == pytest.approx([0.792709, 0.047158, 0.142643, 0.047744], abs=1e-6)
+
+
+def test_copies_do_not_tempt_a_design_to_use_noise(saved):
+    data = study(120, most=1, seed=4)
+    data = data.assign(**dict(zip("CDE", np.random.default_rng(0).random((3, 120)) < 0.5)))
+    ask = "outcome ill; test A C D E; design min_cases 1"
+    once, copied = (run(f"load {saved(**pd.concat([data] * n))} cluster who; {ask}") for n in (1, 20))
+    careless = run(f"load {saved(**pd.concat([data] * 20))}; {ask}")
+    assert copied.table["tests_used"] == pytest.approx(once.table["tests_used"])
+    assert careless.table["tests_used"] > once.table["tests_used"] + 0.3
+
+
+def test_uneven_weights_do_not_make_a_winner_of_one_heavy_case(saved):
+    # Five disagreements that are as likely either way: 4 of the 32 ways give as large a difference.
+    a, b, weight = np.ones(200), np.ones(200), np.random.default_rng(1).lognormal(size=200)
+    a[:4], b[4], weight[:5] = 0, 0, [9, 4, 3, 3, 0.1]
+    ill = np.arange(200) < 100
+    file = saved(ill=ill, A=a == ill, B=b == ill, w=weight)
+    assert rows(run(f"load {file} sampling w; {ASK}"))["B"]["p_value"] > 0.05

@@ -27,7 +27,10 @@ def test_tiny_numbers_are_not_tied(saved):
 @pytest.fixture
 def markers(saved):
     rng, ill = np.random.default_rng(8), np.arange(600) % 3 == 0
-    columns = {name: apart * ill + rng.normal(size=600) for name, apart in zip("abc", (1.0, 1.45, 1.1))}
+    columns = {
+        name: apart * ill + rng.normal(size=600)
+        for name, apart in zip("abc", (1.0, np.tile([2.5, 1.5, 1.0, 1.0], 150), 1.1))
+    }
     return f"load {saved(ill=ill, site=np.arange(600) % 4, **columns)}; outcome ill;"
 
 

@@ -269,7 +269,7 @@ def test_by_equals_where_for_each_group():
 
 def test_a_group_that_cannot_be_scored_is_reported_and_the_rest_stand(saved):
     result = run(
-        f"load {saved(y=[1, 0, 0, 0], A=[1, 0, 1, 0], site=list('aabb'))}; outcome y; test A; combine any by site"
+        f"load {saved(y=[1, 0, None, None], A=[1, 0, 1, 0], site=list('aabb'))}; outcome y; test A; combine any by site"
     )
     assert set(result.table["site"]) == {"a"}
     assert "No answer for site = b" in said(result)
