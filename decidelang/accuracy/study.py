@@ -1,14 +1,22 @@
 """Learners on data. Whatever is learned (cut-offs, the best test, weights) is scored on cases that it has not seen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from decidelang.accuracy.costs import Costs
+from decidelang.accuracy.fold_batch import FoldBatch
+from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.learner import Calls, Learner, Predictor, check_both_groups, cross_validated
+from decidelang.accuracy.patterns import distinct_patterns
 from decidelang.accuracy.rule_learner import RuleLearner
 from decidelang.accuracy.sample import Sample
+from decidelang.accuracy.score import COMPARED, Figures, figures, settled
 from decidelang.accuracy.strategy import Strategy
 from decidelang.accuracy.training import Training
-from decidelang.core.vector import NEGATIVE, POSITIVE, TOLERANCE
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE
+from decidelang.stats.arithmetic import shares
 
 
 @dataclass(eq=False)
@@ -35,6 +43,32 @@ class Study(Training):
         positive, negative = (table.patterns[:, 0] == result for result in (POSITIVE, NEGATIVE))
         lead = table.with_target * costs.miss - table.without_target * costs.false_alarm
         return bool(lead @ positive < -TOLERANCE or lead @ negative > TOLERANCE)
+
+    def held_out_table(self, tests: Sequence[str]) -> Joint:
+        """The joint table of the scored cases, each read at cut-offs that were learned without it."""
+        if self.validation or self.sample.markers.keys().isdisjoint(tests) or min(self.sample.independent) < 2:
+            return self.table(tests, self.scored)
+        folds, results = self.folds(), []
+        for batch in FoldBatch.all_of(self.sample, folds):
+            joint, kind, place = self.fold_tables(tests, batch)
+            results.append(joint.patterns[place[batch.fold, kind[batch.cell]]])
+        patterns, place = distinct_patterns(np.concatenate(results))
+        counts, sample = folds.cases[None] / folds.repeats, self.sample
+        mass = counts if sample.weight is None else counts * sample.weight[folds.cell]
+        return self._joint(tests, patterns, place, sample.outcome[folds.cell], counts, mass)
+
+    def luck(self, strategy: Strategy) -> Figures:
+        """How much higher each figure is on the cases learned from than on others, among those with every result."""
+        calls = self.score(strategy)[0].among((self.results(self.scored, strategy.tests) != MISSING).all(1))
+
+        def of(made: Calls) -> Figures:
+            slot = 3 * (made.sample.outcome[made.cell] != POSITIVE) + 1 - made.call
+            mass = np.bincount(slot, made.cases * (made.sample.mass / made.sample.counts)[made.cell], 6)
+            rate = self.scored.base_rate if self.base_rate is None else self.base_rate
+            return figures(shares(mass[None, :3]), shares(mass[None, 3:]), np.array([rate]), self.costs)
+
+        unseen, own = of(calls), of(calls.on_own_cases or calls)
+        return {name: settled(np.nan_to_num(own[name] - unseen[name])) for name in (*COMPARED, "inconclusive")}
 
     def score(self, learner: Learner | Strategy) -> tuple[Calls, Predictor]:
         """Calls on cases that the learner has not seen, and what it learns from every case."""

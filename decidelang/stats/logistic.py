@@ -13,6 +13,7 @@ _MOST_HALVINGS = 40
 _SETTLED_LOG_ODDS = 1e-6
 _ALWAYS_DOWNHILL = 1.0
 _STILL_RUNNING = 0.1
+_OUTLYING_LOG_ODDS = 60
 
 
 def probability(log_odds: Array) -> Array:
@@ -111,7 +112,7 @@ class _Problem(NamedTuple):
             log_odds += change
             going = (reach > _SETTLED_LOG_ODDS) & (gain > flat[fits])
             if len(moved := np.flatnonzero(~going & (reach > _STILL_RUNNING))):
-                seen = left.yes[moved] + left.no[moved] > 0
+                seen = (left.yes[moved] + left.no[moved] > 0) & (np.abs(log_odds[moved]) < _OUTLYING_LOG_ODDS)
                 running[fits[moved]] = np.abs(change[moved] * seen).max(1) > _STILL_RUNNING
             if not going.any():
                 break

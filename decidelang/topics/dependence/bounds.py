@@ -1,4 +1,5 @@
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -6,14 +7,15 @@ from decidelang.accuracy.bounds import posterior_range, rule_ranges
 from decidelang.accuracy.dependence import cell_of
 from decidelang.accuracy.score import Figures, settled
 from decidelang.core.errors import DecideError, unknown
+from decidelang.core.notes import Note, method, warning
 from decidelang.core.result import Result, View
 from decidelang.core.vector import NEGATIVE, POSITIVE, TOLERANCE, Array, Vector
 from decidelang.core.words import figure, percent
 from decidelang.session.answers.scoreboard import some_points
 from decidelang.session.combination import Combination
 from decidelang.session.evidence.choice import evidence_for
-from decidelang.session.evidence.observed import Observed
 from decidelang.session.invocation import Invocation
+from decidelang.session.outcome_name import outcome_name
 from decidelang.session.statement import statement
 from decidelang.syntax import nodes
 from decidelang.topics.dependence.possible_tables import Part, PossibleTables
@@ -32,30 +34,21 @@ def run(call: Invocation) -> Result:
 
     Alone it is about the last combination, with its decisions held fixed, and its lead in accuracy over `ttb`. With
     results it is about their posterior. The range covers every joint table that fits what was declared, and each end
-    is reached by one of them. On data it keeps each test's observed sensitivity and specificity.
+    is reached by one of them. On data it keeps each test's sensitivity and specificity, and takes out what
+    cross-validation shows to be luck.
     """
-    combination = _combination(call)
+    state, combination = call.state, _combination(call)
     if combination is None:
         given = call.results(call.names)
-        tables = PossibleTables(evidence_for(call.state, tests=list(given)), list(given))
-        return _result(
-            tables, lambda part: _of_pattern(part, given), lambda ranges: _pattern_in_words(given, ranges), []
-        )
-    notes = [
-        f"The decisions of {combination.name} are held fixed; accuracy_diff is its lead over ttb, the most valid test."
-    ]
+        tables = PossibleTables(state, evidence_for(state, tests=list(given)), list(given), held_out=True)
+        return _result(tables, partial(_of_pattern, given), partial(_pattern_in_words, given, outcome_name(state)), [])
     best = Combination("ttb", call.session.registry.rules["ttb"], combination.tests)
-    tables = PossibleTables(evidence_for(call.state, [combination]).with_cuts_of(combination), combination.tests)
-    evidence = tables.evidence
-    on_own_cases = isinstance(evidence, Observed) and not (call.state.data and call.state.data.validation)
-    if on_own_cases and (combination.strategy(evidence.grid).learns or "cutoffs" in evidence.extra):
-        notes.append("What was learned is scored here on the same cases, which flatters it; `combine` does not.")
-    return _result(
-        tables,
-        lambda part: _of_rule(part, combination, best),
-        lambda ranges: _rule_in_words(combination.name, ranges),
-        notes,
-    )
+    tables = PossibleTables(state, evidence_for(state, [combination]).with_cuts_of(combination), combination.tests)
+    fixed = f"The decisions of {combination.name} are held fixed; accuracy_diff is its lead over ttb, the best test."
+    notes = [method("held_fixed", fixed)]
+    if tables.evidence.on_cases and not tables.evidence.validated:
+        notes.append(method("luck", "Each range is moved by as much as its figure changes under cross-validation."))
+    return _result(tables, partial(_of_rule, combination, best), partial(_rule_in_words, combination.name), notes)
 
 
 def _combination(call: Invocation) -> Combination | None:
@@ -75,19 +68,22 @@ def _combination(call: Invocation) -> Combination | None:
     raise unknown("combination", written, made, node.span, remedy)
 
 
-def _of_pattern(part: Part, given: dict[str, bool]) -> Figures:
+def _of_pattern(given: dict[str, bool], part: Part) -> Figures:
     place = int("".join("0" if positive else "1" for positive in given.values()), 2)
     marked = cell_of(list(given), part.fitting.declared_set.tests) == place
     return {"posterior": posterior_range(part.fitting, np.tile(marked, (len(part.batch.points), 1)))}
 
 
-def _of_rule(part: Part, combination: Combination, best: Combination) -> Figures:
+def _of_rule(combination: Combination, best: Combination, part: Part) -> Figures:
     """One test's accuracy is the same in every table, so the lead's range is the rule's own, shifted."""
     calls, table, rate = part.calls(combination), part.fitting.assumed, part.fitting.declared_set.base_rate
     ranges, theirs = rule_ranges(part.fitting, calls), part.calls(best)
-    right = rate * (table[:, 0] * (theirs == POSITIVE)).sum(1) + (1 - rate) * (table[:, 1] * (theirs == NEGATIVE)).sum(
-        1
-    )
+    hits, rejections = ((table[:, group] * (theirs == call)).sum(1) for group, call in enumerate((POSITIVE, NEGATIVE)))
+    right = rate * hits + (1 - rate) * rejections
+    if part.study is not None:
+        own, of_best = (part.study.luck(each.strategy(part.batch.at)) for each in (combination, best))
+        ranges = {name: (ends - own[name]).clip(0, 1) for name, ends in ranges.items()}
+        right = right - of_best["accuracy"]
     ranges["accuracy_diff"] = settled(ranges["accuracy"] - right)
     if (undecided := (calls != POSITIVE) & (calls != NEGATIVE)).any():
         mix = np.column_stack([rate, 1 - rate])[:, :, None]
@@ -99,7 +95,7 @@ def _result(
     tables: PossibleTables,
     ranges_of: Callable[[Part], Figures],
     in_words: Callable[[Figures], str],
-    notes: Sequence[str],
+    notes: Sequence[Note],
 ) -> Result:
     evidence, points = tables.evidence, len(tables.evidence.grid)
     ranges: Figures = {}
@@ -114,17 +110,20 @@ def _result(
     table, axes = evidence.grid.table(columns, np.repeat(np.arange(points), len(ranges)))
     notes = list(notes)
     if "inconclusive" in ranges:
-        notes.append("Accuracy figures are among decided cases, while ttb decides everyone.")
+        notes.append(warning("among_decided", "These figures are among decided cases, while ttb decides everyone."))
     if np.isnan(assumed.reshape(points, -1)[evidence.possible]).any():
-        notes.append("A figure about people who cannot occur is NA; its range covers the tables in which they do.")
+        notes.append(
+            warning("cannot_occur", "A figure about people who cannot occur is NA; its range is where they can.")
+        )
     sentence = in_words({name: values[:, evidence.possible] for name, values in ranges.items()})
     everywhere = ", at any point of the sweep" if points > 1 else ""
     if tables.whole_table_is_stated:
         why = "the `joint` table fixes every figure" if len(tables.tests) > 1 else "there is only one test"
         verdict = f"No dependence is left open: {why}."
     else:
-        stated = any(not pair.isdisjoint(tables.tests) for pair in evidence.state.correlations)
+        stated = any(not pair.isdisjoint(tables.tests) for pair in tables.state.correlations)
         verdict = f"Whatever the {'rest of the ' if stated else ''}dependence{everywhere}, {sentence}."
+        verdict = f"If the tests are as good as they seem here, w{verdict[1:]}" if evidence.on_cases else verdict
     views = [View(*some_points(table, points))]
     return Result(table, evidence.extra, views, verdict=[verdict], notes=[*notes, *tables.notes()], axes=axes)
 
@@ -139,13 +138,13 @@ def _ends(values: Array) -> tuple[float, float]:
     return float(np.fmin.reduce(values[0])), float(np.fmax.reduce(values[2]))
 
 
-def _pattern_in_words(given: dict[str, bool], ranges: Figures) -> str:
+def _pattern_in_words(given: dict[str, bool], outcome: str, ranges: Figures) -> str:
     low, high = _ends(ranges["posterior"])
     results = " ".join(f"{test}{'+' if positive else '-'}" for test, positive in given.items())
     if np.isnan(low):
         return f"the results {results} cannot occur together"
     size = percent(low) if high - low <= TOLERANCE else f"between {percent(low)} and {percent(high)}"
-    return f"the probability of the target after {results} is {size}"
+    return f"the probability of {outcome} after {results} is {size}"
 
 
 def _rule_in_words(name: str, ranges: Figures) -> str:

@@ -12,10 +12,12 @@ from decidelang.accuracy.declared_tests import Block, DeclaredTests
 from decidelang.accuracy.dependence import cell_of
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import all_patterns, sum_by
+from decidelang.accuracy.study import Study
 from decidelang.core.errors import DecideError
+from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.progress import tracked
 from decidelang.core.vector import MISSING, Array
-from decidelang.core.words import listing, percent
+from decidelang.core.words import percent
 from decidelang.language.sweeps import Swept, check_size
 from decidelang.session.combination import Combination
 from decidelang.session.declared_tables import counted_table, declared_base_rate, declared_tests, linked_sets
@@ -23,10 +25,12 @@ from decidelang.session.evidence.base import Batch, Evidence
 from decidelang.session.evidence.declared import MAX_TESTS, Declared
 from decidelang.session.evidence.dependence_notes import stated_notes
 from decidelang.session.evidence.observed import Observed
+from decidelang.session.state import State
 
 MAX_WITH_CORRELATIONS = 12
 _MOST_ENTRIES = 30_000_000
 _CELLS_A_PROGRAMME = 2048
+_NO_SAMPLING_ERROR = warning("no_sampling_error", "The range leaves out sampling error.")
 
 
 class Part(NamedTuple):
@@ -34,6 +38,7 @@ class Part(NamedTuple):
 
     batch: Batch
     fitting: FittingTables
+    study: Study | None = None
 
     def calls(self, combination: Combination) -> Array:
         """(points, patterns): the combination's decision on each of the tables' patterns."""
@@ -47,12 +52,16 @@ class Part(NamedTuple):
 
 @dataclass(eq=False)
 class PossibleTables:
+    """With `held_out`, a test whose cut-off is learned has the figures that it gets on unseen cases."""
+
+    state: State
     evidence: Evidence
     tests: Sequence[str]
+    held_out: bool = False
 
     @cached_property
     def _involved(self) -> list[str]:
-        linked = linked_sets(self.evidence.state, self.tests) if isinstance(self.evidence, Declared) else []
+        linked = linked_sets(self.state, self.tests) if isinstance(self.evidence, Declared) else []
         tests = list(dict.fromkeys([*self.tests, *(test for members in linked for test in members)]))
         limit = MAX_WITH_CORRELATIONS if linked else MAX_TESTS
         if len(tests) > limit:
@@ -69,9 +78,13 @@ class PossibleTables:
         if not isinstance(self.evidence, Declared):
             self._refuse_selection()
             batches = list(self.evidence.scored_batches(self.tests))
-            yield from (Part(batch, self._observed(batch.joint)) for batch in tracked(batches, "Finding the bounds"))
+            for batch in tracked(batches, "Finding the bounds"):
+                assert isinstance(self.evidence, Observed)
+                study = self.evidence.studies[int(batch.points[0])][0]
+                joint = study.held_out_table(self.tests) if self.held_out else batch.joint
+                yield Part(batch, self._observed(joint), study)
             return
-        state, size = self.evidence.state, 1 if patterns > MOST_PATTERNS_AT_ONCE else _CELLS_A_PROGRAMME // patterns
+        state, size = self.state, 1 if patterns > MOST_PATTERNS_AT_ONCE else _CELLS_A_PROGRAMME // patterns
         for whole in self.evidence.batches(self.tests):
             for start in tracked(range(0, len(whole.points), size), "Finding the bounds"):
                 some = slice(start, start + size)
@@ -92,7 +105,7 @@ class PossibleTables:
 
     @property
     def whole_table_is_stated(self) -> bool:
-        first, *others = (getattr(self.evidence.state.tests[name], "table", None) for name in self.tests)
+        first, *others = (getattr(self.state.tests[name], "table", None) for name in self.tests)
         return all(first is not None and table is first for table in others)
 
     def _observed(self, joint: Joint) -> FittingTables:
@@ -126,37 +139,29 @@ class PossibleTables:
                     "`bounds` starts from those; `combine` scores the sequence that was really used.",
                 )
 
-    def notes(self) -> list[str]:
-        evidence, state = self.evidence, self.evidence.state
+    def notes(self) -> list[Note]:
+        evidence, state = self.evidence, self.state
         if not isinstance(evidence, Declared):
             return [*self._observed_notes(), *evidence.assumptions()]
-        declared_set = evidence.declarations[0][1]
-        notes = [] if isinstance(state.base_rate, Swept) else [f"The base rate is {percent(evidence.base_rate[0], 4)}."]
+        declared_set, rate = evidence.declarations[0][1], percent(evidence.base_rate[0], 4)
+        notes = [] if isinstance(state.base_rate, Swept) else [assumption("base_rate", f"The base rate is {rate}.")]
         notes += stated_notes(state, declared_set, equal_phi=False)
         if any(link.at is not None for link in declared_set.links):
-            notes.append("The range lets phi differ between the two groups; `assumed` takes it to be the same in both.")
+            notes.append(method("unequal_phi", "The range lets phi differ between the groups; `assumed` does not."))
         if len(declared_set.blocks) > 1:
             filled = "is the table of maximum entropy" if declared_set.links else "takes the tests to be independent"
             tables = " apart from their `joint` tables" if any(len(b.tests) > 1 for b in declared_set.blocks) else ""
-            notes.append(f"`assumed` {filled}{'' if declared_set.links else tables}.")
-        if by_counts := [test for test in self.tests if counted_table(state, [test])]:
-            notes.append(
-                f"The figures of {listing(by_counts)} are taken as exact: sampling error would widen the range."
-            )
+            notes.append(assumption("assumed", f"`assumed` {filled}{'' if declared_set.links else tables}."))
+        if any(counted_table(state, [test]) for test in self.tests):
+            notes.append(_NO_SAMPLING_ERROR)
         return notes + evidence.sweep_notes()
 
-    def _observed_notes(self) -> list[str]:
-        exact = "It is not a confidence interval: the sample's figures are taken as exact."
-        joint = next(self.evidence.scored_batches(self.tests)).joint
-        gaps = []
+    def _observed_notes(self) -> list[Note]:
+        notes, joint = [_NO_SAMPLING_ERROR], next(self.evidence.scored_batches(self.tests)).joint
+        if not self.whole_table_is_stated:
+            kept = "`assumed` is what the data show; the range keeps each test's sens and spec and frees the rest."
+            notes.append(assumption("assumed", kept))
         if (joint.patterns == MISSING).any():
             complete = joint.complete().pattern_cases.sum()
-            gaps.append(f"Sensitivities and specificities are those of the {complete:,.0f} cases with every result.")
-        if self.whole_table_is_stated:
-            return [exact, *gaps]
-        return [
-            "The data show how the tests really go together, and `assumed` is that. The range keeps each test's"
-            " observed sensitivity and specificity and allows any other dependence, as another population might have."
-            f" {exact}",
-            *gaps,
-        ]
+            notes.append(assumption("complete_cases", f"This rests on the {complete:,.0f} cases with every result."))
+        return notes

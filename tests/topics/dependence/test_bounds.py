@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
-from tests.support import THREE_TESTS, rows, run, said
+from tests.support import THREE_TESTS, noted, rows, run, said
 
 RESULTS = np.array(list(product([1.0, 0.0], repeat=3)))
 RULES = {
@@ -126,7 +126,7 @@ def test_on_data_the_margins_stay_and_the_dependence_is_free():
     script = 'load "data/weiner.csv" weights n; outcome disease; test exercise pain; combine all; bounds'
     # Frechet, with 502 and 554 of the 608 positive.
     assert ranges(script)["sens"] == pytest.approx(((502 + 554 - 608) / 608, 473 / 608, 502 / 608))
-    assert "not a confidence interval" in said(run(script))
+    assert "no_sampling_error" in noted(run(script))
 
 
 def test_a_design_is_bounded_like_the_rule_that_it_is():
@@ -135,6 +135,27 @@ def test_a_design_is_bounded_like_the_rule_that_it_is():
     assert ranges(script + "design; bounds") == ranges(script + "combine all; bounds")
 
 
-def test_on_data_a_learned_rule_is_said_to_be_flattered():
-    script = 'load "data/clinic.csv"; outcome ill; test rapid scan; combine {}; bounds'
-    assert ["flatters" in said(run(script.format(rule))) for rule in ("optimal", "all")] == [True, False]
+def _noise(saved, seed):
+    rng = np.random.default_rng(seed)
+    return f"load {saved(ill=np.arange(60) % 2, **dict(zip('abcde', rng.normal(size=(5, 60)))))}; outcome ill; "
+
+
+@pytest.mark.parametrize("rule", ["ttb", "optimal"])
+def test_on_data_what_was_learned_from_noise_is_not_flattered(saved, rule):
+    # Any rule on noise is right in half of all cases. On its own cases ttb is right in about 65%, and optimal in 80%.
+    script = f"set repeats 2; test a b c d e cut best; combine {rule}; bounds"
+    found = [rows(run(_noise(saved, seed) + script), "statistic")["accuracy"] for seed in range(15)]
+    assert np.mean([row["assumed"] for row in found]) == pytest.approx(0.5, abs=0.05)
+    assert all(row["low"] <= row["assumed"] <= row["high"] for row in found)
+
+
+def test_on_data_assumed_is_what_combine_gives():
+    script = 'load "data/clinic.csv"; outcome ill; test marker score cut best; combine optimal'
+    combined, bounded = rows(run(script))["optimal"], rows(run(script + "; bounds"), "statistic")
+    for name in ("sens", "spec", "ppv", "npv", "accuracy"):
+        assert bounded[name]["assumed"] == pytest.approx(combined[name])
+
+
+def test_a_posterior_at_learned_cut_offs_is_not_flattered(saved):
+    found = [run(_noise(saved, seed) + "test a b cut best; bounds a+ b+").table["assumed"][0] for seed in range(25)]
+    assert np.nanmean(found) == pytest.approx(0.5, abs=0.08)

@@ -165,3 +165,72 @@ def test_counts_behave_as_loaded_data():
 def test_gaps_by_design_are_refused(tmp_path, lines, cause):
     (tmp_path / "field.csv").write_text("\n".join(["y,a,b,n", *lines.split()]))
     assert cause in error_of('load "field.csv" weights n; outcome y; increment b over a', folder=tmp_path).message
+
+
+def test_the_likelihood_ratio_test(real_file):
+    # R 4.2: anova(glm(diabetes ~ bmi + age, binomial), glm(diabetes ~ bmi + age + glu, binomial), test = "LRT").
+    found = row(f'load "{real_file("data/model_pima_train.csv")}"; outcome diabetes; increment glu over bmi age')
+    assert (found["chi2"], found["lr_p_value"]) == pytest.approx((27.5322, 1.545e-7), rel=4e-4)
+
+
+def test_the_areas_come_from_a_validation_file(real_file):
+    # R 4.2: pROC::auc of glm's predictions on the second file.
+    first, second = (real_file(f"data/model_pima_{name}.csv") for name in ("train", "test"))
+    found = row(f'load "{first}"; outcome diabetes; validate "{second}"; increment glu npreg bp skin ped over bmi age')
+    assert (found["auc_full"], found["auc_full_low"]) == pytest.approx((0.865882, 0.826355), abs=1e-6)
+
+
+def _by_strata(present, absent):
+    """G squared of B against the outcome, summed over A+ and A-."""
+    tables = np.array([present, absent]).reshape(2, 2, 2).swapaxes(0, 1)
+    return sum(stats.chi2_contingency(t + 1e-9, correction=False, lambda_="log-likelihood")[0] for t in tables)
+
+
+def test_a_test_that_echoes_the_first_adds_nothing():
+    # B mostly copies A. Even with a separate effect in A+ and in A-, G squared is short of the 3.84 that one needs.
+    present, absent = (40, 6, 0, 5), (35, 13, 9, 892)
+    assert _by_strata(present, absent) < 3.84
+    result = run(f"joint A B present c{present} absent c{absent}; increment B over A")
+    assert result.table["p_value"][0] < 0.01
+    assert result.table["lr_p_value"][0] > 0.05
+    assert "no clear sign" in result.verdict[0]
+
+
+def test_a_rare_test_with_no_event_adds_nothing():
+    # None of 45 is ill where 2.25 are expected: Fisher's p is .17, though the plain likelihood ratio gives .03.
+    result = run("joint A B present c(0, 25, 0, 25) absent c(22, 453, 23, 452); increment B over A")
+    assert stats.fisher_exact([[0, 50], [45, 905]])[1] > 0.1 > stats.chi2.sf(result.table["chi2"][0], 1) * 2
+    assert result.table["lr_p_value"][0] > 0.1
+
+
+def test_a_test_that_separates_is_found():
+    found = row("joint A B present c(15, 0, 10, 0) absent c(0, 10, 0, 15); increment B over A")
+    assert (found["lr_p_value"], found["auc_full"]) == (pytest.approx(0, abs=1e-9), 1)
+
+
+def test_copies_within_a_cluster_and_weights_by_group_tell_nothing_new(saved):
+    rng = np.random.default_rng(3)
+    ill = np.arange(300) % 2
+    columns = {"ill": ill, "a": rng.normal(ill), "b": rng.normal(0.3 * ill), "patient": np.arange(300)}
+    question = "; outcome ill; increment b over a"
+    once = row(f"load {saved(**columns)}{question}")
+    fivefold = row(f"load {saved(**{name: np.repeat(values, 5) for name, values in columns.items()})}{question}")
+    weighted = row(f"load {saved(**columns, w=np.where(ill, 1, 20))} sampling w{question}")
+    assert fivefold["clusters"] == 300
+    for found in (fivefold, weighted):
+        assert found["chi2"] == pytest.approx(once["chi2"])
+        assert once["lr_p_value"] <= found["lr_p_value"] < 2 * once["lr_p_value"]
+
+
+def test_a_numeric_criterion(saved):
+    rng = np.random.default_rng(2)
+    a, b = rng.normal(size=(2, 400))
+    y = a + 0.5 * b + rng.normal(size=400)
+    design = np.column_stack([np.ones(400), a, b])
+    before, after = (least_squares(design[:, :columns], y, np.ones(400))[0] for columns in (2, 3))
+    found = row(f"load {saved(a=a, b=b, y=y)}; criterion y; increment b over a")
+    assert (found["r2_base"], found["r2_full"]) == pytest.approx((before, after))
+    assert found["f"] == pytest.approx((after - before) / (1 - after) * 397)
+    assert found["r_base"] == pytest.approx(before**0.5)
+    assert found["r_full"] < after**0.5 < found["r_full"] + 0.01
+    assert found["lr_p_value"] < 1e-9
