@@ -20,7 +20,7 @@ from decidelang.core.vector import MISSING, Array
 from decidelang.core.words import percent
 from decidelang.language.sweeps import Swept, check_size
 from decidelang.session.combination import Combination
-from decidelang.session.declared_tables import counted_table, declared_base_rate, declared_tests, linked_sets
+from decidelang.session.declared_tables import declared_base_rate, declared_tests, linked_sets, table_mates
 from decidelang.session.evidence.base import Batch, Evidence
 from decidelang.session.evidence.declared import MAX_TESTS, Declared
 from decidelang.session.evidence.dependence_notes import stated_notes
@@ -105,8 +105,7 @@ class PossibleTables:
 
     @property
     def whole_table_is_stated(self) -> bool:
-        first, *others = (getattr(self.state.tests[name], "table", None) for name in self.tests)
-        return all(first is not None and table is first for table in others)
+        return set(self.tests) <= {self.tests[0], *table_mates(self.state, self.tests[0])}
 
     def _observed(self, joint: Joint) -> FittingTables:
         joint = replace(joint.complete(), base_rate=joint.base_rate)
@@ -152,7 +151,7 @@ class PossibleTables:
             filled = "is the table of maximum entropy" if declared_set.links else "takes the tests to be independent"
             tables = " apart from their `joint` tables" if any(len(b.tests) > 1 for b in declared_set.blocks) else ""
             notes.append(assumption("assumed", f"`assumed` {filled}{'' if declared_set.links else tables}."))
-        if any(counted_table(state, [test]) for test in self.tests):
+        if any(block.draw for block in declared_set.blocks):
             notes.append(_NO_SAMPLING_ERROR)
         return notes + evidence.sweep_notes()
 
