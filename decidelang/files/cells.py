@@ -25,12 +25,9 @@ _NOT_PLAIN = {
     mark: re.compile(rf"\n(?!-?(?:0|[1-9][0-9]{{0,14}}+)(?:[{mark}][0-9]++)?+(?:e-[0-9][0-9])?+\n)([^\n]*)(?=\n)")
     for mark in ".,"
 }
-_WITH_MARK = {
-    mark: [
-        re.compile(rf"[{mark}](?:[0-9]{{1,2}}|[0-9]{{4,}})\n|(?:\n-?0|[0-9]{{4}})[{mark}][0-9]+\n"),
-        re.compile(rf"[{mark}][0-9]+\n"),
-    ]
-    for mark in ".,"
+_ANY_MARK = {mark: re.compile(rf"[{mark}][0-9]+\n") for mark in ".,"}
+_CERTAIN_MARK = {
+    mark: re.compile(rf"[{mark}](?:(?![0-9]{{3}}\n)|(?<=[-\n]0.)|(?<=[0-9]{{4}}.))[0-9]+\n") for mark in ".,"
 }
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\u00ad")) | dict.fromkeys(b"\xa0", " ")
 
@@ -169,14 +166,13 @@ class ColumnBuilder:
         mark = self._decimal or ("," if lines.count(",", 0, 4000) > lines.count(".", 0, 4000) else ".")
         if len(set(_NOT_PLAIN[mark].findall(lines, 0, 4000))) > FEW or lines.count("\n") != len(texts) + 1:
             return None
-        others = set(_NOT_PLAIN[mark].findall(lines))
-        if len(others) > FEW:
+        if len(odd := set(_NOT_PLAIN[mark].findall(lines))) > FEW:
             return None
-        if shown := next(filter(None, (pattern.search(lines) for pattern in _WITH_MARK[mark])), None):
-            others.add(lines[lines.rindex("\n", 0, shown.end() - 1) + 1 : shown.end() - 1])
-        blanked = dict.fromkeys((other.replace(mark, ".") for other in others), "nan")
+        blanked = dict.fromkeys((other.replace(mark, ".") for other in odd), "nan")
         pointed = texts if mark == "." else lines.replace(",", ".").split("\n")[1:-1]
-        numbers = np.fromiter(map(float, map(blanked.get, pointed, pointed)), float, len(texts))
+        numbers = np.fromiter(map(float, map(blanked.get, pointed, pointed) if odd else pointed), float, len(texts))
+        if mark in lines and (shown := _CERTAIN_MARK[mark].search(lines) or _ANY_MARK[mark].search(lines)):
+            numbers[lines.count("\n", 1, shown.end() - 1)] = np.nan
         codes, rows = self._number_codes(numbers), np.flatnonzero(np.isnan(numbers))
         codes[rows] = self._text_codes([texts[row] for row in rows.tolist()])
         return codes
@@ -214,28 +210,30 @@ class GridBuilder:
         self._widths: list[Array] = [np.zeros(0, dtype=np.int8)]
 
     def add(self, rows: Sequence[Sequence[str | float]]) -> None:
-        for column, cells in self._by_column(rows):
+        for column, cells in self._grown(np.fromiter(map(len, rows), np.int32), zip_longest(*rows, fillvalue="")):
             column.add(cells)
 
     def add_texts(self, rows: Sequence[Sequence[str]], order: Array | None = None) -> None:
         """Add the rows, or those at the positions in `order`, where one may come many times."""
-        for column, texts in self._by_column(rows, order):
+        widths = np.fromiter(map(len, rows), np.int32)
+        for column, texts in self._grown(widths, zip_longest(*rows, fillvalue=""), order):
             column.add_texts(texts, order)
 
-    def _by_column(
-        self, rows: Sequence[Sequence[Any]], order: Array | None = None
+    def add_columns(self, columns: list[list[str]], order: Array | None) -> None:
+        for column, texts in self._grown(np.full(len(columns[0]), len(columns)), columns, order):
+            column.add_texts(texts, order)
+
+    def _grown(
+        self, widths: Array, columns: Iterable[Sequence[Any]], order: Array | None = None
     ) -> Iterator[tuple[ColumnBuilder, Sequence[Any]]]:
-        widths = np.fromiter(map(len, rows), np.int32, len(rows))
-        width, height = max(len(self._columns), int(widths.max(initial=0))), len(rows if order is None else order)
+        """Make room for rows of these widths, and pair each column with its new cells."""
+        width, height = max(len(self._columns), int(widths.max(initial=0))), len(widths if order is None else order)
         check_size(self.name, self.height + height, width)
         self._columns += [ColumnBuilder(self.height, self._decimal) for _ in range(width - len(self._columns))]
         self.height += height
         widths = widths.astype(np.min_scalar_type(-width - 2))
         self._widths.append(widths if order is None else widths.take(order))
-        if rows and widths.min() == width:
-            cells = list(chain.from_iterable(rows))
-            return ((column, cells[at::width]) for at, column in enumerate(self._columns))
-        return zip(self._columns, chain(zip_longest(*rows, fillvalue=""), repeat([""] * len(rows))))
+        return zip(self._columns, chain(columns, repeat([""] * len(widths))))
 
     def finished(self, separator: str = "") -> CellGrid:
         widths = np.concatenate(self._widths) if separator else None

@@ -3,20 +3,18 @@
 import csv
 import io
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import count, islice
-
-import numpy as np
+from itertools import islice
 
 from decidelang.core.errors import DecideError
 from decidelang.core.progress import tracked
 from decidelang.files.cells import CellGrid, GridBuilder
+from decidelang.files.lines import distinct_lines
 from decidelang.files.numerals import numeral
 
 SEPARATORS = ",\t;|"
-BLOCK = 2**17
+BLOCK = 2**18
 FEWEST_LINES = 1000
 BATCH_ROWS = 5000
 _DECLARED = re.compile(r'"?sep=(\\t|[^\n"\w])"?[,;\t ]*(?:\n|$)', re.IGNORECASE)
@@ -46,27 +44,34 @@ def delimited_grid(text: str, name: str, decimal: str | None = None) -> CellGrid
 
 
 def _add_lines(builder: GridBuilder, text: str, separator: str) -> int:
-    """Add a block of lines at a time for as long as each line is one row, and say how much of the text that took.
-
-    A file of yes/no results has few distinct lines, and each needs splitting only once.
-    """
+    """Add a block of lines at a time for as long as each line is one row, and say how much of the text that took."""
     start, size = 0, max(BLOCK, FEWEST_LINES * len(text[:BLOCK]) // (text.count("\n", 0, BLOCK) + 1))
     for at_least in tracked(range(size, len(text) + size, size), f"reading {builder.name}"):
         end = text.find("\n", max(start, at_least)) + 1 or len(text)
         if start == end:
             break
-        lines, order = text[start : end - (text[end - 1] == "\n")].split("\n"), None
-        if 2 * len(set(lines[:1000])) < len(lines[:1000]):
-            positions: dict[str, int] = defaultdict(count().__next__)
-            order = np.fromiter(map(positions.__getitem__, lines), np.intp, len(lines))
-            lines = list(positions)
-        # A quotation mark that is left open takes in the line after it.
-        rows = list(csv.reader([*lines, ""], delimiter=separator, skipinitialspace=True))
-        if len(rows) <= len(lines):
-            break
-        builder.add_texts(rows[:-1], order)
+        block, order = distinct_lines(text[start:end].removesuffix("\n") + "\n")
+        if columns := _plain_columns(block, separator):
+            builder.add_columns(columns, order)
+        else:
+            # A quotation mark that is left open takes in the line after it.
+            lines = block.split("\n")
+            rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+            if len(rows) < len(lines):
+                break
+            builder.add_texts(rows[:-1], order)
         start = end
     return start
+
+
+def _plain_columns(block: str, separator: str) -> list[list[str]]:
+    """The columns of lines that are all of one width and have no quotation marks, and so need no parsing."""
+    width, height = block.count(separator, 0, block.index("\n")) + 1, block.count("\n")
+    if '"' in block or separator == " " or width == 1:
+        return []
+    cells = block.replace("\n", f"{separator}\n{separator}").split(separator)[:-1]
+    is_regular = len(cells) == (width + 1) * height and cells[width :: width + 1].count("\n") == height
+    return [cells[at :: width + 1] for at in range(width)] if is_regular else []
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -33,9 +33,14 @@ def _is_apart(code: float, others: list[float]) -> bool:
     return len(others) > 1 and (code < min(0, *others) or code > max(others) + 1 or (code > 6 and code > max(others)))
 
 
+def could_be_code(values: Array) -> bool:
+    """Whether the least or the greatest of these has the form of a code."""
+    return bool(len(values) and {np.fmin.reduce(values), np.fmax.reduce(values)} & _CODES)
+
+
 def suspected_codes(values: Array, real: tuple[float, ...] = ()) -> list[float]:
     """The values at either end that have the form of a code and lie far outside all the others."""
-    if not len(values) or not {np.fmin.reduce(values), np.fmax.reduce(values)} & _CODES:
+    if not could_be_code(values):
         return []
     distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     is_code = np.isin(distinct, [code for code in _CODES if code not in real])

@@ -10,7 +10,7 @@ from decidelang.core.scales import SIDES, Place, Scale, signed
 from decidelang.core.vector import Array, Vector, cell_text
 from decidelang.core.words import as_code, listing
 from decidelang.files.column import Column, Doubt
-from decidelang.files.missing_codes import labelled_missing, suspected_codes
+from decidelang.files.missing_codes import could_be_code, labelled_missing, suspected_codes
 from decidelang.files.numerals import Numeral, numeral
 from decidelang.files.options import listed_for
 
@@ -42,7 +42,9 @@ def as_numbers(column: Column, file_marks: set[str]) -> Vector | Doubt | None:
         column.remark("a mark before three digits is read as a thousands separator.")
     if any(one.unit == "%" for one in numerals.values()):
         column.remark("percentages are read as shares, so 45% is 0.45.")
-    plain = without_codes(column, Vector("number", column.numbers({code: values[code] for code in column.numerals})))
+    plain = Vector("number", column.numbers({code: values[code] for code in column.numerals}))
+    if column.missing or len(cells.numbers) or limits or could_be_code(np.array(list(values.values()))):
+        plain = without_codes(column, plain)
     if not limits:
         return plain
     places = {code: Place(values.get(code, found.value), SIDES[sign]) for code, (sign, found) in limits.items()}

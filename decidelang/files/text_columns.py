@@ -20,32 +20,32 @@ _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _ID = re.compile(r"(?:.*[\W_])?[Ii][Dd]|.*[a-z]I[Dd]|(?i:(?:pat|patient|subj|subject|record|case|sample|person)id)")
 
 
-def _entries(column: Column) -> dict[int, str]:
-    """By code, all that the column holds, numbers included."""
+def _entries(column: Column) -> tuple[list[int], list[str]]:
+    """The codes of all that the column holds, numbers included, and their texts."""
     cells = column.cells
-    entries = dict(zip(cells.used, map(cells.texts.__getitem__, cells.used)))
-    if len(cells.numbers):
-        held = np.unique(cells.codes[cells.codes < 0])[::-1]
-        entries.update(zip(held.tolist(), map(cell_text, cells.numbers[held].tolist())))
-    return entries
+    held = np.unique(cells.codes[cells.codes < 0])[::-1] if len(cells.numbers) else np.zeros(0, dtype=int)
+    texts = [*map(cells.texts.__getitem__, cells.used), *map(cell_text, cells.numbers[held].tolist())]
+    return cells.used + held.tolist(), texts
 
 
 def as_text(column: Column, doubt: Doubt | None = None) -> Vector:
-    entries = _entries(column)
+    codes, texts = _entries(column)
+    keys = set(map(str.casefold, texts))
     gaps = (PLAIN_GAPS | EXCEL_ERRORS) - column.real | column.missing
-    absent = [code for code, text in entries.items() if text.casefold() in gaps or text in PROGRAM_GAPS]
-    column.remark_on_gaps(code for code in absent if code > 0)
-    for code in absent:
-        del entries[code]
-    texts = list(dict.fromkeys(entries.values()) if len(column.cells.numbers) else entries.values())
-    distinct = len(set(map(str.casefold, texts)))
-    cased = distinct < len(texts) and _keeps_case(column, texts, distinct)
-    spelling = _spellings(column, texts, cased, folds=distinct < len(texts))
-    if spelling or len(texts) < len(entries):
-        vector = column.as_words({code: spelling.get(text, text) for code, text in entries.items()})
+    if keys & (gaps | set(map(str.casefold, PROGRAM_GAPS))):
+        absent = {code: text for code, text in zip(codes, texts) if text.casefold() in gaps or text in PROGRAM_GAPS}
+        column.remark_on_gaps(code for code in absent if code > 0)
+        texts = [text for code, text in zip(codes, texts) if code not in absent]
+        codes, keys = [code for code in codes if code not in absent], set(map(str.casefold, texts))
+    repeats = len(keys) < len(texts)
+    distinct = list(dict.fromkeys(texts)) if repeats else texts
+    cased = len(keys) < len(distinct) and _keeps_case(column, distinct, len(keys))
+    spelling = _spellings(column, distinct, cased, repeats)
+    if spelling or repeats:
+        vector = column.as_words({code: spelling.get(text, text) for code, text in zip(codes, texts)})
     else:
         lookup = np.full(len(column.cells.texts) + len(column.cells.numbers), MISSING, dtype=np.int32)
-        lookup[list(entries)] = np.arange(len(texts))
+        lookup[codes] = np.arange(len(texts))
         vector = Vector("text", column.cells.looked_up(lookup), tuple(texts))
     return replace(vector, doubt=doubt, real=column.real, cased=cased)
 
@@ -65,10 +65,10 @@ def _keeps_case(column: Column, texts: list[str], distinct: int) -> bool:
     return True
 
 
-def _spellings(column: Column, texts: list[str], cased: bool, folds: bool) -> dict[str, str]:
+def _spellings(column: Column, texts: list[str], cased: bool, repeats: bool) -> dict[str, str]:
     """For each text that is only another spelling of a value, that value."""
     whole = "\n".join([*texts, ""])
-    if not folds and whole.isascii() and "  " not in whole and ".\n" not in whole:
+    if not repeats and whole.isascii() and "  " not in whole and ".\n" not in whole:
         return {}
     keys = texts if cased else list(map(str.casefold, texts))
     plain = list(map(_without_slips, keys))
@@ -95,7 +95,7 @@ def as_grades(column: Column) -> Vector | Doubt | None:
     """Pluses or titres. A column of only + and - is yes and no."""
     if not column.words or len(column.texts) + len(column.cells.numbers) > MOST_GRADES:
         return None
-    entries = {code: text for code, text in _entries(column).items() if not column.is_gap(text)}
+    entries = {code: text for code, text in zip(*_entries(column)) if not column.is_gap(text)}
     names: tuple[ScaleName, ...] = ("pluses", "titres")
     for name in names:
         places = {code: place for code, text in entries.items() if (place := place_by_rule(name, text))}
