@@ -6,6 +6,8 @@ The columns that several topics share are declared here. A topic declares its ow
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
+from decidelang.core.words import uncapitalised
+
 Style = Literal["number", "share", "points", "area", "count", "ratio", "p", "exact"]
 
 
@@ -14,12 +16,13 @@ class Quantity(NamedTuple):
 
     A `share` is a percentage in a paper, and `points` a difference of two. An `area` lies from 0 to 1. An `exact`
     number, such as a cut-off, is neither rounded nor padded. `of` names the counts that a share comes from: those it
-    counts, then the rest.
+    counts, then the rest. `interval` is what a paper calls its `_low` and `_high`.
     """
 
     label: str
     style: Style = "number"
     of: tuple[str, ...] = ()
+    interval: str = "CI"
 
 
 Quantities = Mapping[str, Quantity]
@@ -29,9 +32,7 @@ def with_differences(quantities: Quantities) -> dict[str, Quantity]:
     """The quantities, and `x_diff` for each `x`."""
 
     def difference(of: Quantity) -> Quantity:
-        keeps_capital = of.label[1:2].isupper() or of.label.partition(" ")[0].endswith("'s")
-        label = of.label if keeps_capital else of.label[:1].lower() + of.label[1:]
-        return Quantity(f"Difference in {label}", "points" if of.style == "share" else "number")
+        return Quantity(f"Difference in {uncapitalised(of.label)}", "points" if of.style == "share" else "number")
 
     return {**quantities, **{f"{name}_diff": difference(quantity) for name, quantity in quantities.items()}}
 

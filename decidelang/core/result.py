@@ -21,6 +21,17 @@ class View(NamedTuple):
     only: Literal["", "screen", "paper"] = ""
 
 
+class Drawing(NamedTuple):
+    """Which of a result's pictures to draw, and what `plot` asked of it. `width` is in centimetres."""
+
+    name: str = ""
+    title: str = ""
+    width: float | None = None
+
+
+AS_IT_COMES = Drawing()
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """
@@ -29,7 +40,7 @@ class Result:
       flowchart), then `verdict`, then `printed_notes`. One that `is_explanation` is shown as its notes and `methods`.
     - `remarks` follow the tables of a statement that lists things and asks no question.
     - `quantities` says what the columns are, beyond what the topic declares.
-    - `pictures` gives each picture by name, `picture_name` chooses one, and `detail` holds what only they need.
+    - `pictures` gives each picture by name, `drawing` chooses one, and `detail` holds what only they need.
     - `groups` has each group's own answer under `by`. `drawn` is the result that a `plot` shows.
     - The session fills in the confidence `level`, `command`, `line`, `statement` and `told`, the assumptions that the
       reader has already been shown.
@@ -48,7 +59,7 @@ class Result:
     quantities: Quantities = field(default_factory=dict)
     groups: "Mapping[str, Result]" = field(default_factory=dict)
     drawn: "Result | None" = None
-    picture_name: str = ""
+    drawing: Drawing = AS_IT_COMES
     remarks: Sequence[str] = ()
     is_explanation: bool = False
     level: float = 0.95

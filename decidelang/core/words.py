@@ -29,6 +29,12 @@ def counted(count: SupportsFloat, noun: str, plural: str = "") -> str:
     return f"1 {noun}" if count == 1 else f"{float(count):,.0f} {plural or noun + 's'}"
 
 
+def uncapitalised(label: str) -> str:
+    """A label for the middle of a sentence. An abbreviation, a symbol or somebody's name keeps its capital."""
+    first = label.partition(" ")[0]
+    return label[0].lower() + label[1:] if first[1:2].islower() and "'" not in first else label
+
+
 def quoted(code: str) -> str:
     """Code in a message: in backticks, unless it has its own."""
     return code if "`" in code else f"`{code}`"

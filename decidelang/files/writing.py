@@ -82,12 +82,12 @@ def _workbook(table: Table) -> bytes:
     return out.getvalue()
 
 
-def table_ending(path: Path) -> str:
+def table_ending(path: Path, also: tuple[str, ...] = ()) -> str:
     ending = path.suffix.lower()
-    if ending not in TABLE_ENDINGS:
+    if ending not in (*TABLE_ENDINGS, *also):
         raise DecideError(
             f'The name "{path.name}" does not say which kind of table to write.',
-            f"End it with {listing(TABLE_ENDINGS, 'or')}.",
+            f"End it with {listing([*TABLE_ENDINGS, *also], 'or')}.",
         )
     return ending
 

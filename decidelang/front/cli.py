@@ -31,7 +31,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--format", choices=["text", "json", "csv", "markdown"], default="text", help="how results are printed"
     )
-    parser.add_argument("--report", type=Path, metavar="FILE.html", help="also write a report, with pictures")
+    parser.add_argument("--report", type=Path, metavar="FILE", help="also write a report: .html, .docx or .md")
     parser.add_argument(
         "--plugin", action="append", default=[], type=Path, metavar="FILE.py", help="load a plugin file"
     )
@@ -53,8 +53,8 @@ def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         parser.error("-i cannot be used with check or with --format json")
     if arguments.report and arguments.check:
         parser.error("check writes no files, so it cannot be used with --report")
-    if arguments.report and arguments.report.suffix.lower() not in (".html", ".htm"):
-        parser.error("a report's name must end in .html: decidelang study.dcs --report study.html")
+    if arguments.report and arguments.report.suffix.lower() not in (".html", ".htm", ".docx", ".md"):
+        parser.error("a report's name must end in .html, .docx or .md: decidelang study.dcs --report study.html")
     for path in arguments.plugin:
         if not os.path.isfile(path):
             parser.error(f"there is no plugin file {path}")
@@ -114,7 +114,7 @@ def _run(arguments: argparse.Namespace) -> int:
         succeeded = True
     terminal.format.finish()
     if arguments.report:
-        succeeded = reporter.finish(sources if ran_whole else [], succeeded)
+        succeeded = reporter.finish(sources if ran_whole or not prompts else [], succeeded)
     return 0 if succeeded else 1
 
 

@@ -1,42 +1,69 @@
-"""`--report`: keeps what a terminal shows, and writes it as one page when the run has succeeded."""
+"""`--report`: keeps what a terminal shows, and writes it as a document at the end of the run."""
 
 import os
+import re
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
 from decidelang.core.errors import DecideError, Source
+from decidelang.core.result import Remark, Result
 from decidelang.files.saving import refuse_overwriting, save_file
+from decidelang.files.seals import is_sealed
 from decidelang.front.terminal import Terminal
-from decidelang.render.report import Entry, Listing, report_html
+from decidelang.render.document import Part
+from decidelang.render.report import Entry, Listing, Run, report
+from decidelang.syntax.nodes import Node
+
+_SECTION = re.compile(r"^[ \t]*##[ \t]+(\S.*?)(?:[ \t]+[-#=]+)?[ \t\r]*$", re.MULTILINE)
 
 
 class Reporter:
     def __init__(self, terminal: Terminal, path: Path, files_given: Sequence[Path]) -> None:
         """A path that cannot be written is refused here, before any work is done."""
         self._terminal, self._path = terminal, path.expanduser()
+        self._partial = self._path.with_suffix(f".partial{self._path.suffix}")
+        self._shown: list[tuple[Entry, int]] = []
         refuse_overwriting(self._path, files_given)
         _refuse_unwritable(self._path)
-        terminal.shown = []
+        terminal.listener = self._keep
+
+    def _keep(self, item: Result | Remark) -> None:
+        """With the place in the history of the statement that gave it, which a running `source` has yet to take."""
+        session = self._terminal.session
+        self._shown.append(
+            (Entry(item, session.state.settings._asdict()), len(session.history) - (not session.sourcing))
+        )
 
     def finish(self, scripts: Sequence[Source], succeeded: bool) -> bool:
-        """Write the report if the run succeeded, and say whether all went well. `scripts` ran to their end."""
-        terminal, state = self._terminal, self._terminal.session.state
-        if not succeeded:
-            kept = "; the earlier one is unchanged" if self._path.exists() else ""
+        """Write the report or, after a failure, what was finished. Say whether all went well."""
+        terminal, kept = self._terminal, "; the earlier one is unchanged" * self._path.exists()
+        if not succeeded and not any(isinstance(entry.item, Result) for entry, _ in self._shown):
             terminal.format.aside([f"No report was written{kept}."])
             return False
-        entries = [Entry(item, settings._asdict()) for item, settings in terminal.shown or ()]
         try:
-            refuse_overwriting(self._path, terminal.session.files_read)
-            page = report_html(self._listings(scripts), entries, state.settings._asdict(), terminal.session.files_read)
-            copied = save_file(self._path, page.encode(), remade=True)
+            copied = self._write(self._path if succeeded else self._partial, report(self._run(scripts, succeeded)))
         except DecideError as error:
             terminal.report(error)
             return False
-        terminal.format.aside([f"Wrote the report to {self._path}.", *copied])
-        return True
+        if succeeded:
+            self._drop_partial()
+            terminal.format.aside([f"Wrote the report to {self._path}.", *copied])
+        else:
+            terminal.format.aside([f"No report was written{kept}. What was finished is in {self._partial}.", *copied])
+        return succeeded
+
+    def _run(self, scripts: Sequence[Source], succeeded: bool) -> Run:
+        session, error = self._terminal.session, self._terminal.last_error
+        sections = _sections(session.history)
+        entries = [entry._replace(section=sections[place]) for entry, place in self._shown]
+        failure = ""
+        if error and not succeeded:
+            failure = f"Line {error.span.line}: {error.message}" if error.span else error.message
+        names = [path.name for path in session.files_read]
+        return Run(self._listings(scripts), entries, session.state.settings._asdict(), names, failure)
 
     def _listings(self, scripts: Sequence[Source]) -> list[Listing]:
         """Whole scripts, comments and all; of anything else, such as what was typed, the statements that succeeded."""
@@ -45,6 +72,44 @@ class Reporter:
             text = source.text if source else "\n".join(node.span.text for node in nodes)
             listings.append(Listing("" if not source or source.name.startswith("<") else Path(source.name).name, text))
         return listings + [Listing(Path(source.name).name, source.text) for source in session.sourced]
+
+    def _write(self, path: Path, parts: Sequence[Part]) -> list[str]:
+        files = _files(path, parts)
+        for each in files:
+            refuse_overwriting(each, self._terminal.session.files_read)
+        return [said for each, data in files.items() for said in save_file(each, data, remade=True)]
+
+    def _drop_partial(self) -> None:
+        """What an earlier failure left is out of date now, unless somebody has worked on it."""
+        with suppress(OSError):
+            if self._partial.is_file() and is_sealed(self._partial.read_bytes(), self._partial.suffix.lower()):
+                self._partial.unlink()
+
+
+def _files(path: Path, parts: Sequence[Part]) -> dict[Path, bytes]:
+    match path.suffix.lower():
+        case ".docx":
+            from decidelang.render.word import word
+
+            return {path: word(parts)}
+        case ".md":
+            from decidelang.render.markdown import markdown, markdown_figures
+
+            figures = {path.with_name(name): data for name, data in markdown_figures(parts, path.stem).items()}
+            return {**figures, path: markdown(parts, path.stem).encode()}
+    from decidelang.render.html import page
+
+    return {path: page(parts).encode()}
+
+
+def _sections(history: Sequence[Node]) -> list[str]:
+    """The latest `## Title` before each statement, and before one more that may have failed."""
+    sections, before = [""], None
+    for span in (node.span for node in history):
+        start = before.end if before and before.source is span.source else 0
+        sections.append([sections[-1], *_SECTION.findall(span.source.text, start, span.start)][-1])
+        before = span
+    return [*sections[1:], sections[-1]]
 
 
 def _refuse_unwritable(path: Path) -> None:

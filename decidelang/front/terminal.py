@@ -1,7 +1,7 @@
 """A session that prints to the standard streams."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from decidelang.core import progress
@@ -10,7 +10,6 @@ from decidelang.core.result import Remark, Result
 from decidelang.render.formats import FORMATS
 from decidelang.render.progress_bar import ProgressBar
 from decidelang.session.interpreter import Interpreter
-from decidelang.session.state import Settings
 
 
 class Terminal:
@@ -21,8 +20,9 @@ class Terminal:
         self.format = FORMATS[output_format](sys.stdout, sys.stderr)
         self._bar = ProgressBar(sys.stderr)
         self._problems_told = 0
-        self.shown: list[tuple[Result | Remark, Settings]] | None = None
-        """Set this to a list to keep what is shown, for a report."""
+        self.last_error: DecideError | None = None
+        self.listener: Callable[[Result | Remark], None] = lambda item: None
+        """Is given all that is shown, for a report."""
 
     def run(self, source: Source) -> bool:
         """Run a script up to its first error, which is reported; say whether all of it ran."""
@@ -43,6 +43,7 @@ class Terminal:
     def report(self, error: DecideError) -> None:
         from decidelang.render.text import TextOutput
 
+        self.last_error = error
         self._bar.clear()
         sys.stdout.flush()
         TextOutput(sys.stderr).error(error)
@@ -55,5 +56,4 @@ class Terminal:
     def _show(self, item: Result | Remark) -> None:
         self._bar.clear()
         self.format.show(item, self.session.state.settings.digits)
-        if self.shown is not None:
-            self.shown.append((item, self.session.state.settings))
+        self.listener(item)

@@ -16,7 +16,8 @@ _LEADING_ZERO = re.compile(r"(?<![\d.])0(?=\.)")
 class Column(NamedTuple):
     """`intervals` has a text for each cell when the table had `_low` and `_high` columns for this one.
 
-    A `label` column says which row this is, and is repeated where a wide table is split.
+    A `label` column says which row this is, and is repeated where a wide table is split. `under` has a second
+    line for each cell.
     """
 
     name: str
@@ -24,6 +25,7 @@ class Column(NamedTuple):
     numeric: bool
     intervals: list[str] | None = None
     label: bool = False
+    under: list[str] | None = None
 
     def on_one_line(self) -> "Column":
         if self.intervals is None:

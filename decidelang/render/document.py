@@ -1,9 +1,12 @@
 """A document as plain data. The terminal, Markdown, HTML and Word each draw these parts, and know nothing else."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from decidelang.render.cells import Column
+
+if TYPE_CHECKING:
+    from decidelang.render.pictures.shapes import Picture
 
 
 class Heading(NamedTuple):
@@ -35,15 +38,29 @@ class Verbatim(NamedTuple):
 
 
 class Tabulation(NamedTuple):
-    """`gap` is the row before which others are left out."""
+    """`gap` is the row before which others are left out. `lead` numbers the table."""
 
     columns: Sequence[Column]
     title: str = ""
     gap: int | None = None
+    lead: str = ""
 
     @property
     def rows(self) -> int:
         return len(self.columns[0].cells)
 
 
-Part = Heading | Paragraph | Notes | Verbatim | Tabulation
+class Figure(NamedTuple):
+    picture: "Picture"
+    number: int
+
+    @property
+    def lead(self) -> str:
+        return f"Figure {self.number}."
+
+    @property
+    def caption(self) -> str:
+        return f"{self.picture.title.removesuffix('.')}. {self.picture.legend}".strip()
+
+
+Part = Heading | Paragraph | Notes | Verbatim | Tabulation | Figure

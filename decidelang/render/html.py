@@ -1,5 +1,6 @@
 """Documents as HTML. Users' text is always escaped."""
 
+import base64
 import re
 from collections.abc import Sequence
 
@@ -9,7 +10,9 @@ from markupsafe import Markup, escape
 from decidelang.core.result import Remark, Result
 from decidelang.core.words import visible
 from decidelang.render.answer import Room, answer, explanation
-from decidelang.render.document import Part
+from decidelang.render.document import Heading, Part
+from decidelang.render.paper_tables import folds
+from decidelang.render.pictures.shapes import Picture
 
 _ROOM = Room(rows=200, at_each_end=25, columns=60)
 
@@ -18,16 +21,28 @@ def _prose(text: str) -> Markup:
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(visible(text)))))
 
 
+def _svg(picture: Picture) -> str:
+    from decidelang.render.pictures.paint.figure import painted
+
+    return base64.b64encode(painted(picture, "svg", bare=True).data).decode()
+
+
 TEMPLATES = Environment(
     loader=PackageLoader("decidelang.render"), autoescape=True, trim_blocks=True, undefined=StrictUndefined
 )
-TEMPLATES.filters.update(prose=_prose, visible=visible)
+TEMPLATES.filters.update(prose=_prose, visible=visible, svg=_svg, folds=folds)
 
 
 def html(parts: Sequence[Part]) -> Markup:
     """Each kind of part is drawn by the macro of its name."""
     macros = TEMPLATES.get_template("parts.html").module
     return Markup().join(getattr(macros, type(part).__name__)(part) for part in parts)
+
+
+def page(parts: Sequence[Part]) -> str:
+    """One file that needs no other, runs no script and asks nothing of the network."""
+    title = next(part.text for part in parts if isinstance(part, Heading))
+    return TEMPLATES.get_template("page.html").render(title=title, body=html(parts))
 
 
 def cell_html(item: Result | Remark, digits: int) -> str:

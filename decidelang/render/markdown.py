@@ -2,20 +2,34 @@
 
 import re
 from collections.abc import Sequence
+from urllib.parse import quote
 
 from decidelang.core.words import visible
-from decidelang.render.document import Heading, Notes, Paragraph, Part, Tabulation, Verbatim
+from decidelang.render.cells import Column
+from decidelang.render.document import Figure, Heading, Notes, Paragraph, Part, Tabulation, Verbatim
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#!@]|(?<![^\W_])_|_(?![^\W_])")
 _OPENS_A_LIST = re.compile(r"^(\d*)(?<=\d)([.)])(?= )|^()([-+=])(?=[ =-]|$)")
 _CODE = re.compile("`([^`]+)`")
 
 
-def markdown(parts: Sequence[Part]) -> str:
-    return "".join(f"{_drawn(part)}\n\n" for part in parts)
+def markdown(parts: Sequence[Part], stem: str = "") -> str:
+    """Its figures are files beside it, whose names start with `stem`."""
+    return "".join(f"{_drawn(part, stem)}\n\n" for part in parts)
 
 
-def _drawn(part: Part) -> str:
+def markdown_figures(parts: Sequence[Part], stem: str) -> dict[str, bytes]:
+    from decidelang.render.pictures.paint.figure import painted
+
+    figures = [part for part in parts if isinstance(part, Figure)]
+    return {_file_name(figure, stem): painted(figure.picture, "png", bare=True).data for figure in figures}
+
+
+def _file_name(figure: Figure, stem: str) -> str:
+    return f"{stem}-figure-{figure.number}.png"
+
+
+def _drawn(part: Part, stem: str) -> str:
     match part:
         case Heading(text, level):
             return f"{'#' * level} {_prose(text)}"
@@ -28,6 +42,9 @@ def _drawn(part: Part) -> str:
             return f"{fence}text\n{visible(text)}\n{fence}"
         case Tabulation():
             return _table(part)
+        case Figure(picture):
+            image = f"![{_escaped(picture.title)}]({quote(_file_name(part, stem), errors='surrogateescape')})"
+            return f"{image}\n\n**{part.lead}** {_prose(part.caption)}"
 
 
 def _escaped(text: str) -> str:
@@ -43,7 +60,11 @@ def _prose(text: str) -> str:
 def _table(table: Tabulation) -> str:
     columns = [column.on_one_line() for column in table.columns]
     rows = [[_escaped(column.name) for column in columns], ["---:" if column.numeric else ":---" for column in columns]]
-    for n, cells in enumerate(zip(*(column.cells for column in columns))):
+    for n, cells in enumerate(zip(*map(_cells, columns))):
         rows += [["..."] * len(columns)] * (n == table.gap) + [[*map(_escaped, cells)]]
-    title = f"*{_prose(table.title)}*\n\n" if table.title else ""
-    return title + "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    title = f"**{table.lead}** {_prose(table.title)}" if table.lead else table.title and f"*{_prose(table.title)}*"
+    return f"{title.strip()}\n\n" * bool(title) + "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _cells(column: Column) -> list[str]:
+    return ["; ".join(filter(None, pair)) for pair in zip(column.cells, column.under)] if column.under else column.cells

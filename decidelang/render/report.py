@@ -1,80 +1,31 @@
-"""A run as one HTML page that needs no other file, runs no script and asks nothing of the network."""
+"""A run as a document: findings, numbered tables and figures, methods with their sources, and the script."""
 
-import base64
 from collections.abc import Iterable, Mapping, Sequence
-from html import escape
-from pathlib import Path
+from itertools import count
 from typing import Any, NamedTuple
 
 from decidelang.core.errors import DecideError
-from decidelang.core.result import Remark, Result
+from decidelang.core.notes import Method, Note
+from decidelang.core.result import Remark, Result, View
 from decidelang.core.version import __version__
-from decidelang.core.words import listing, visible
-from decidelang.render.answer import answer
-from decidelang.render.html import TEMPLATES, html
-from decidelang.render.methods import methods_of
+from decidelang.core.words import listing, quoted
+from decidelang.render.answer import answer, listed
+from decidelang.render.cells import estimates_in
+from decidelang.render.document import Figure, Heading, Notes, Paragraph, Part, Verbatim
+from decidelang.render.paper_tables import MOST_COLUMNS, PaperTable, joined_views, paper_table, paper_tables
 from decidelang.render.pictures import picture_names, picture_of
-from decidelang.render.pictures.paint.figure import painted
 
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _SETTINGS = {
-    "seed": "Random seed",
-    "level": "Confidence level",
-    "folds": "Folds",
-    "repeats": "Repeats",
-    "resamples": "Resamples",
-    "split": "Split of a judge's cases",
+    "seed": "random seed",
+    "level": "confidence level",
+    "folds": "folds",
+    "repeats": "repeats",
+    "resamples": "resamples",
+    "split": "split of a judge's cases",
 }
-_STYLE = """
-html { color: #1a1a1a; background: #fff; font: 15px/1.5 system-ui, "Segoe UI", Helvetica, Arial, sans-serif; }
-body { max-width: 54rem; margin: 2.5rem auto; padding: 0 1.2rem; overflow-wrap: break-word; }
-h1 { font-size: 1.8rem; line-height: 1.2; margin: 0; }
-h2 { font-size: 1.25rem; margin: 2.4rem 0 .8rem; padding-bottom: .2rem; border-bottom: 2px solid #1a1a1a; }
-h3 { font-size: 1rem; margin: 2rem 0 .7rem; }
-h2 + section > h3, h2 + h3 { margin-top: 1rem; }
-a { color: #0072b2; }
-code, pre { font-family: ui-monospace, Menlo, Consolas, "DejaVu Sans Mono", monospace; font-size: .88em; }
-h3 code { font-size: .95em; white-space: pre-wrap; }
-pre { background: #f5f5f5; padding: .7rem .9rem; line-height: 1.4; white-space: pre-wrap; }
-.table { overflow-x: auto; margin: .8rem 0; }
-table { border-collapse: collapse; font-size: .9rem; border-block: 1.5px solid #1a1a1a; }
-caption { text-align: left; font-style: italic; padding-bottom: .25rem; }
-th, td { padding: .22rem .6rem; vertical-align: top; line-height: 1.3; }
-thead th { border-bottom: 1px solid #1a1a1a; }
-tbody tr + tr { border-top: 1px solid #e6e6e6; }
-td.number { white-space: nowrap; font-variant-numeric: tabular-nums; }
-small, .notes, .remark, .hidden-rows, .made { color: #595959; }
-.notes, .remark, .hidden-rows { font-size: .9rem; }
-.notes { padding-left: 1.2rem; }
-.verdict { border-left: 3px solid #0072b2; padding-left: .8rem; margin: .7rem 0; }
-.verdict strong { font-weight: 600; }
-.findings li { margin-bottom: .5rem; }
-figure { margin: 1.2rem 0; }
-img { max-width: 100%; }
-dl { display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: .15rem 1.5rem; }
-dt { color: #595959; }
-dd { margin: 0; }
-@page { margin: 18mm; }
-@media print {
-  html { font-size: 10pt; }
-  body { max-width: none; margin: 0; padding: 0; }
-  a { color: inherit; text-decoration: none; }
-  h2, h3, caption { break-after: avoid; }
-  figure, .table, tr, pre, dl, .verdict { break-inside: avoid; }
-  img { zoom: .85; max-height: 235mm; }
-  .table { overflow: visible; }
-  table { font-size: 8pt; }
-  th, td { padding: .15rem .35rem; }
-}
-"""
-
-
-def escaped(text: str) -> str:
-    return escape(visible(text))
-
-
-def prose(text: str) -> str:
-    return str(TEMPLATES.filters["prose"](text))
+_LONGEST_TITLE = 150
+_MOST_ROWS_ALONE = 1000
+_UNDER_A_TABLE = ("warning", "assumption")
 
 
 class Listing(NamedTuple):
@@ -85,98 +36,163 @@ class Listing(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """Something that was shown, and the settings at the time."""
+    """Something that was shown, with the settings at the time and the title of its section."""
 
     item: Result | Remark
     settings: Mapping[str, Any]
+    section: str = ""
 
 
-def report_html(
-    scripts: Sequence[Listing], entries: Sequence[Entry], settings: Mapping[str, Any], files_read: Iterable[Path]
-) -> str:
-    """`settings` are those at the end of the run. The same run always gives the same page."""
-    title = escaped(scripts[0].name if scripts and scripts[0].name else "decidelang report")
-    results = [item for item, _ in entries if isinstance(item, Result)]
-    methods = [f"<p><strong>{escaped(topic)}.</strong> {escaped(text)}</p>" for topic, text, _ in methods_of(results)]
-    parts = {
-        "Findings": _findings(entries),
-        "Script": [_listing(script, len(scripts) > 1) for script in scripts],
-        "Results": _results(entries),
-        "Methods": methods,
-        "To repeat this run": [
-            _particulars([e.settings for e in entries if isinstance(e.item, Result)] or [settings], files_read)
-        ],
-    }
-    return "\n".join(
-        [
-            '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">',
-            f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
-            '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            f'<link rel="icon" href="data:,">\n<title>{title}</title>\n<style>{_STYLE}</style>\n</head>\n<body>',
-            f'<h1>{title}</h1>\n<p class="made">Made by decidelang {__version__}</p>',
-            *(line for heading, lines in parts.items() if lines for line in (f"<h2>{heading}</h2>", *lines)),
-            "</body>\n</html>\n",
-        ]
-    )
+class Run(NamedTuple):
+    """`settings` are those at the end. `failure` is the error that cut it short."""
+
+    scripts: Sequence[Listing]
+    entries: Sequence[Entry]
+    settings: Mapping[str, Any]
+    files_read: Iterable[str]
+    failure: str = ""
 
 
-def _findings(entries: Sequence[Entry]) -> list[str]:
-    """Every verdict, with a link to its table and what it assumes."""
-    items = [
-        f'<li><a href="#result-{number}"><code>{escaped(item.statement)}</code></a>'
-        + "".join(f"<br>{prose(sentence)}" for sentence in item.verdict)
-        + "</li>"
-        for number, (item, _) in enumerate(entries, 1)
-        if isinstance(item, Result) and item.verdict
-    ]
-    lead = '<p class="remark">Each rests on the assumptions listed under its table.</p>'
-    return [lead, '<ul class="findings">', *items, "</ul>"] if len(items) > 1 else []
+def report(run: Run) -> list[Part]:
+    """The same run always gives the same document."""
+    entries = [e for e in run.entries if isinstance(e.item, Remark) or not e.item.is_explanation]
+    body = _Body([entry.item for entry in entries if isinstance(entry.item, Result)])
+    for item, settings, section in entries:
+        if isinstance(item, Result):
+            body.add(item, settings["digits"], section or "Results")
+    parts: list[Part] = [Heading(_title(run.scripts), 1), Paragraph(f"Made by decidelang {__version__}", "aside")]
+    if run.failure:
+        parts.append(Paragraph(f"The script stopped at an error. {run.failure}", lead="This report is incomplete."))
+    parts += _section("Findings", [Notes(body.findings, aside=False)] * bool(body.findings))
+    parts += body.parts
+    parts += _methods(body, [entry.item.text for entry in entries if isinstance(entry.item, Remark)])
+    return parts + _appendix(run, body)
 
 
-def _listing(script: Listing, named: bool) -> str:
-    heading = f"<h3>{escaped(script.name)}</h3>\n" if named and script.name else ""
-    return f"{heading}<pre>{escaped(chr(10).join(script.text.rstrip().splitlines()))}</pre>"
+def one_table(result: Result, digits: int) -> list[Part]:
+    """A result's main table, whole, with its footnotes."""
+    view = next(iter(joined_views(result)), View(result.table))
+    if len(view.table) > _MOST_ROWS_ALONE or len(estimates_in(view.table)) > MOST_COLUMNS:
+        raise DecideError(
+            f"This table is past the limit of {_MOST_ROWS_ALONE:,} rows and {MOST_COLUMNS} columns for a Word file.",
+            "Write it as .xlsx or .csv, or pick some of it with `subset`.",
+        )
+    return table_parts(paper_table(view, result, digits, _MOST_ROWS_ALONE)) + footnotes(result)
 
 
-def _results(entries: Sequence[Entry]) -> list[str]:
-    lines, last_figure = [], ""
-    for number, (item, settings) in enumerate(entries, 1):
-        if isinstance(item, Remark):
-            lines.append(f'<p class="remark">{prose(item.text)}</p>')
-            continue
-        figure = _figure(item)
-        if not item.drawn:
-            body = [str(html(answer(item, settings["digits"], every_note=True))), figure]
-        elif figure != last_figure:
-            body = [figure]
+def methods_of(results: Sequence[Result]) -> list[Method]:
+    """Each paragraph that the results rest on, once."""
+    return list(dict.fromkeys(each for result in results for each in (result.drawn or result).methods))
+
+
+def table_parts(table: PaperTable, number: str = "") -> list[Part]:
+    first, *rest = table.pieces
+    more = [piece._replace(lead=f"{number or 'Table'}, continued.") for piece in rest]
+    return [first._replace(title=table.caption, lead=number and f"{number}."), *more]
+
+
+def footnotes(result: Result, hidden: Sequence[str] = ()) -> list[Part]:
+    notes = [note for kind in _UNDER_A_TABLE for note in result.notes if note.kind == kind]
+    return listed([*(Note("hidden", "warning", text) for text in hidden), *notes])
+
+
+class _Body:
+    """The results in their sections. `elsewhere` has each note that is kept for later, and what it speaks of."""
+
+    def __init__(self, results: Sequence[Result]) -> None:
+        self.results, self._section = results, ""
+        self.parts: list[Part] = []
+        self.findings: list[str] = []
+        self.elsewhere: dict[Note, list[str]] = {}
+        self._tables, self._figures = count(1), count(1)
+        self._plotted = {_picture_key(result.drawn) for result in results if result.drawn}
+        self._verdicts = sum(bool(result.verdict) for result in results)
+
+    def add(self, result: Result, digits: int, section: str) -> None:
+        if section != self._section:
+            self.parts.append(Heading(section, 2))
+            self._section = section
+        if result.is_value:
+            is_text = result.table.columns["value"].kind == "text"
+            self.parts += [Paragraph(quoted(result.statement))] * (not is_text) + answer(result, digits)
+        elif result.drawn:
+            self._figure(result.drawn, self._notes(result.drawn, []))
         else:
-            continue
-        last_figure = figure or last_figure
-        lines += [
-            f'<section id="result-{number}">',
-            f"<h3><code>{escaped(item.statement)}</code></h3>",
-            *body,
-            "</section>",
-        ]
-    return lines
+            self._answer(result, digits)
+
+    def _answer(self, result: Result, digits: int) -> None:
+        tables = {f"Table {next(self._tables)}": table for table in paper_tables(result, digits)}
+        if result.verdict:
+            self.findings.append(_citing(" ".join(result.verdict), list(tables)[:1]))
+            self.parts += [Paragraph(" ".join(result.verdict), "finding")] * (self._verdicts > 1)
+        self.parts += [part for name, table in tables.items() for part in table_parts(table, name)]
+        self.parts += footnotes(result, [text for table in tables.values() for text in table.hidden])
+        self.parts += [*map(Verbatim, result.blocks), *map(Paragraph, result.remarks)]
+        self._notes(result, list(tables)[:1])
+        if picture_names(result) and _picture_key(result) not in self._plotted:
+            self._figure(result)
+
+    def _notes(self, result: Result, places: list[str]) -> list[Part]:
+        """Keeps the notes that go later, and gives those of a result that has no table here to stand under."""
+        for note in result.notes:
+            if note.kind not in _UNDER_A_TABLE:
+                self.elsewhere.setdefault(note, []).extend(places)
+        return [] if any(other.table is result.table for other in self.results) else footnotes(result)
+
+    def _figure(self, result: Result, notes: Sequence[Part] = ()) -> None:
+        try:
+            picture = picture_of(result)
+        except DecideError as error:
+            self.parts.append(Paragraph(error.message, "aside"))
+        else:
+            self.parts += [Figure(picture, next(self._figures)), *notes]
+
+    def kept(self, kind: str) -> list[Part]:
+        notes = [n if n.code else n._replace(text=_citing(n.text, at)) for n, at in self.elsewhere.items()]
+        return listed([note for note in notes if note.kind == kind], aside=False)
 
 
-def _figure(result: Result) -> str:
-    """As an image, not inline, so that one picture's styles and ids cannot reach another or the page."""
-    if not picture_names(result.drawn or result):
-        return ""
-    try:
-        picture = picture_of(result)
-    except DecideError as error:
-        return f'<p class="remark">{escaped(error.message)}</p>'
-    data = base64.b64encode(painted(picture, "svg").data).decode()
-    words = escaped(" ".join([f"{picture.title}.", *picture.caption]))
-    return f'<figure><img alt="{words}" src="data:image/svg+xml;base64,{data}"></figure>'
+def _citing(sentence: str, tables: Sequence[str]) -> str:
+    return f"{sentence.removesuffix('.')} ({listing(tables)})." if tables else sentence
 
 
-def _particulars(settings: Sequence[Mapping[str, Any]], files_read: Iterable[Path]) -> str:
-    facts = {"Version": f"decidelang {__version__}"}
-    facts |= {label: ", then ".join(dict.fromkeys(str(s[name]) for s in settings)) for name, label in _SETTINGS.items()}
-    if names := sorted({path.name for path in files_read} - {"-"}):
-        facts["Files read"] = listing(names, most=100)
-    return "\n".join(["<dl>", *(f"<dt>{label}</dt><dd>{escaped(fact)}</dd>" for label, fact in facts.items()), "</dl>"])
+def _picture_key(result: Result) -> tuple[int, str]:
+    return id(result.table), result.drawing.name or picture_names(result)[0]
+
+
+def _section(title: str, parts: Sequence[Part], level: int = 2) -> list[Part]:
+    return [Heading(title, level), *parts] if parts else []
+
+
+def _title(scripts: Sequence[Listing]) -> str:
+    """The comment that opens the script, or else its name."""
+    name, text = scripts[0] if scripts else ("", "")
+    opening = text.lstrip().partition("\n")[0]
+    is_title = opening.startswith("# ") and len(opening) <= _LONGEST_TITLE
+    return (is_title and opening.strip("# \r").removesuffix(".")) or name or "decidelang report"
+
+
+def _methods(body: _Body, remarks: Sequence[str]) -> list[Part]:
+    methods = methods_of(body.results)
+    numbers = {source: n for n, source in enumerate(dict.fromkeys(s for each in methods for s in each.sources), 1)}
+    paragraphs: list[Part] = []
+    for title, text, sources in methods:
+        cited = ", ".join(map(str, sorted(numbers[source] for source in sources)))
+        paragraphs.append(Paragraph(f"{text.removesuffix('.')} [{cited}]." if cited else text, lead=f"{title}."))
+    particulars = _section("In this study", body.kept("method"), 3)
+    particulars += _section("How to apply what was fitted", body.kept("recipe"), 3)
+    data = _section("Data and files", [Notes(list(dict.fromkeys(remarks)), aside=False)] * bool(remarks), 3)
+    references = [Paragraph(source, lead=f"{number}.") for source, number in numbers.items()]
+    return _section("Methods", [*paragraphs, *particulars, *data]) + _section("References", references)
+
+
+def _appendix(run: Run, body: _Body) -> list[Part]:
+    parts: list[Part] = []
+    for name, text in run.scripts:
+        parts += [Heading(name, 3)] * bool(name) + [Verbatim("\n".join(text.rstrip().splitlines()))]
+    used = [entry.settings for entry in run.entries if isinstance(entry.item, Result)] or [run.settings]
+    values = {label: ", then ".join(dict.fromkeys(str(s[name]) for s in used)) for name, label in _SETTINGS.items()}
+    parts.append(Paragraph("; ".join(f"{label} {value}" for label, value in values.items()) + ".", lead="Settings:"))
+    if names := sorted(set(run.files_read) - {"-"}):
+        parts.append(Paragraph(f"{listing(names, most=100)}.", lead="Files read:"))
+    return _section("Appendix: the script", parts + _section("What could be asked next", body.kept("hint"), 3))

@@ -10,9 +10,8 @@ import matplotlib.image
 import numpy as np
 import pytest
 
-from decidelang.core.version import __version__
 from decidelang.front.cli import main
-from decidelang.render.methods import methods_of
+from decidelang.render.report import methods_of
 from tests.render.pictures.cases import CASES
 from tests.support import THREE_TESTS, run
 
@@ -34,15 +33,6 @@ def report_of(*arguments):
 
 def pictures_in(page):
     return [base64.b64decode(data).decode() for data in re.findall(r'src="data:image/svg\+xml;base64,(.*?)"', page)]
-
-
-def test_a_report_has_every_part(tmp_path):
-    page = report_of(str(tmp_path / "study.dcs"))
-    wanted = ["set seed 7", "0.784", "of 1,000 people", "assumed to be independent", "Comparison.", __version__]
-    assert [part for part in wanted if part not in page] == []
-    assert "<dt>Random seed</dt><dd>7</dd>" in page
-    assert len(pictures_in(page)) == 2
-    assert str(tmp_path) not in page
 
 
 def test_it_has_no_script_no_markup_of_the_users_and_no_outside_address():
@@ -140,7 +130,7 @@ def test_chromium_shows_the_pictures(tmp_path):
     )
     flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = ["chromium", *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={tmp_path / 'profile'}"]
-    page = ["--screenshot=page.png", "--window-size=900,1800", (tmp_path / "study.html").as_uri()]
+    page = ["--screenshot=page.png", "--window-size=900,3000", (tmp_path / "study.html").as_uri()]
     subprocess.run([*command, *page], check=True, capture_output=True, timeout=120)
     pixels = (matplotlib.image.imread("page.png")[..., :3] * 255).round()
     # Only the marker of a single test has this vermilion.

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from decidelang.core.result import Result
+from decidelang.core.result import Drawing, Result
 from decidelang.render.pictures.catalogue import picture_names, picture_of
 
 __all__ = ["choosing", "picture_names", "picture_of", "picture_svg", "picture_text"]
@@ -10,7 +10,7 @@ __all__ = ["choosing", "picture_names", "picture_of", "picture_svg", "picture_te
 
 def choosing(result: Result, name: str) -> Result:
     """The result, set to be drawn as another of its `picture_names` than the first."""
-    return replace(result, picture_name=name)
+    return replace(result, drawing=Drawing(name))
 
 
 def picture_svg(result: Result) -> str:
@@ -23,4 +23,4 @@ def picture_svg(result: Result) -> str:
 def picture_text(result: Result) -> str:
     from decidelang.render.pictures.paint.text import as_text
 
-    return as_text(picture_of(result))
+    return as_text(picture_of(result)).replace("²", "2")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from decidelang.core.errors import DecideError
 from decidelang.core.result import Result
 from decidelang.core.words import listing
-from decidelang.render.pictures.lettering import short
+from decidelang.render.pictures.lettering import line, short
 from decidelang.render.pictures.parts import MOST_PANELS, Choices, assumed
 from decidelang.render.pictures.shapes import Picture
 
@@ -24,12 +24,13 @@ def picture_of(result: Result) -> Picture:
             "`plot` draws the answer to a question, such as `compare`. To draw an earlier one, keep it with `r <- ...`"
             " and write `plot r`.",
         )
-    name = result.picture_name or names[0]
+    name = result.drawing.name or names[0]
     picture = _side_by_side(_parts(result), name) if result.groups else _choices(result)[name]()
     caption = [*picture.caption, *assumed(result)]
     if len(picture.panels) > MOST_PANELS:
         caption.insert(0, f"Only the first {MOST_PANELS} of {len(picture.panels):,} panels are drawn.")
-    return Picture(picture.title, picture.panels[:MOST_PANELS], list(dict.fromkeys(caption)))
+    title = line(result.drawing.title) or picture.title
+    return Picture(title, picture.panels[:MOST_PANELS], list(dict.fromkeys(caption)), result.drawing.width)
 
 
 def _parts(result: Result) -> dict[str, Result]:

@@ -121,6 +121,15 @@ Panel = Chart | Ranges | Shares | HeatMap | Tree
 
 
 class Picture(NamedTuple):
+    """`width` is in centimetres; without it the picture takes what suits it."""
+
     title: str
     panels: Sequence[Panel]
     caption: Sequence[str] = ()
+    width: float | None = None
+
+    @property
+    def legend(self) -> str:
+        """The caption of a figure, which unlike a picture in text has its intervals."""
+        intervals = dict.fromkeys(panel.about_intervals for panel in self.panels if isinstance(panel, Chart))
+        return " ".join(filter(None, [*intervals, *self.caption]))

@@ -103,8 +103,13 @@ def _curves(result: Result) -> Picture:
             xs, ys = 1 - curve["spec"], curve["sens"]
             moves = np.diff(np.column_stack([xs, ys]) * _CURVE_STEPS // 1, axis=0).any(1)
             kept = np.r_[True, moves[:-1] | moves[1:], True]
-            series.append(Series(f"{short(row['test'])} (AUC {fixed(row['auc'])})", xs[kept], ys[kept], joined=True))
-    caption = not_drawn(result.table["test"][np.isnan(result.table["auc"])])
+            low, high = row.get("auc_low"), row.get("auc_high")
+            interval = f" ({fixed(low)} to {fixed(high)})" if isinstance(low, float) and isinstance(high, float) else ""
+            series.append(
+                Series(f"{short(row['test'])}: AUC {fixed(row['auc'])}{interval}", xs[kept], ys[kept], joined=True)
+            )
+    caption = [f"AUC is the area under the curve, with its {percent(result.level)} confidence interval."]
+    caption += not_drawn(result.table["test"][np.isnan(result.table["auc"])])
     if len(result.table) > _MOST_CURVES:
         caption.append(f"Only the first {_MOST_CURVES} markers are drawn; `plot auc` shows more.")
     chart = Chart(Axis(FALSE_ALARMS, SHARE), Axis(HITS, SHARE), series, diagonal="chance")

@@ -1,21 +1,25 @@
+from dataclasses import replace
+
 from decidelang.core.errors import DecideError, located, unknown
-from decidelang.core.result import Result
+from decidelang.core.result import Drawing, Result
 from decidelang.core.table import Table
-from decidelang.core.words import listing
+from decidelang.core.words import figure, listing
 from decidelang.files.saving import refuse_overwriting, save_file
-from decidelang.render.pictures import choosing, picture_names, picture_of, picture_text
+from decidelang.render.pictures import picture_names, picture_of, picture_text
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 
-_ENDINGS = (".svg", ".png", ".pdf")
+_ENDINGS = (".svg", ".png", ".pdf", ".tif", ".tiff")
+_WIDEST, _LONGEST_TITLE = 60, 300
 _MOST_SUGGESTED = 5
 
 
 @statement(
-    syntax='plot [RESULT] [PICTURE] ["FILE"]',
+    syntax='plot [RESULT] [PICTURE] ["FILE"] [title "TEXT"] [width CM]',
     example="base_rate .1\ntest A B C sens .7 spec .7\ncombine vote\nplot\nplot tree",
+    options={"title": "a title in place of the picture's own", "width": "the figure's width in centimetres"},
     first="value",
     rest="file",
     optional=True,
@@ -23,23 +27,41 @@ _MOST_SUGGESTED = 5
 def run(call: Invocation) -> Result | None:
     """Draw a result, or else the last one: as text in a terminal, as a figure in a notebook or a report.
 
-    With a file name that ends in .svg, .png or .pdf it writes a figure to that file. Most results have more than one
-    picture: after `combine`, `plot tree` draws natural frequencies, and `plot ppv` that figure for each rule. A plot
-    says which others there are.
+    With a file name that ends in .svg, .png, .pdf or .tiff it writes a figure to that file. Most results have more
+    than one picture: after `combine`, `plot tree` draws natural frequencies, and `plot ppv` that figure for each rule.
+    A plot says which others there are.
     """
     words = [_unbracketed(word) for word in call.names]
     result = _result(call, words)
     names = picture_names(result)
-    if names and words and isinstance(words[0], nodes.Name) and not _names_file(call, words[0], names):
-        result = choosing(result, _picture_name(call, words.pop(0), names))
+    named = names and words and isinstance(words[0], nodes.Name) and not _names_file(call, words[0], names)
+    name = _picture_name(call, words.pop(0), names) if named else ""
+    title = call.text(call.options["title"], "A title") if "title" in call.options else ""
+    if len(title) > _LONGEST_TITLE:
+        problem = f"This title is past the limit of {_LONGEST_TITLE} letters."
+        raise DecideError(problem, "Shorten it.", call.options["title"].span)
+    result = replace(result, drawing=Drawing(name, title))
+    if "width" in call.options:
+        result = replace(result, drawing=result.drawing._replace(width=_width(call, result)))
     if len(words) > 1:
         raise DecideError(f"`plot` does not expect `{words[1].span.text}` here.", call.statement.usage, words[1].span)
     if words:
         _write(call, result, words[0])
         return None
-    others = [f"`{name}`" for name in names[1:]] if not result.picture_name else []
+    others = [] if name else [f"`{other}`" for other in names[1:]]
     more = [f"Other pictures to name after `plot`: {listing(others, most=_MOST_SUGGESTED)}."] if others else []
     return Result(Table(), blocks=[picture_text(result)], remarks=more, drawn=result)
+
+
+def _width(call: Invocation, result: Result) -> float:
+    from decidelang.render.pictures.paint.figure import narrowest
+
+    node, least = call.options["width"], narrowest(picture_of(result))
+    width, most = call.number(node, "`width`"), max(least, _WIDEST)
+    if not least <= width <= most:
+        remedy = f"Give from {figure(least)} to {figure(most)} centimetres; any less and its lettering would not fit."
+        raise DecideError(f"This picture cannot be {node.span.text} centimetres wide.", remedy, node.span)
+    return width
 
 
 def _unbracketed(word: Node) -> Node:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from decidelang.core.errors import DecideError, located
 from decidelang.core.result import Result
 from decidelang.core.table import Table
@@ -19,10 +21,11 @@ from decidelang.syntax.nodes import Node
     rest="file",
 )
 def run(call: Invocation) -> None:
-    """Save a table, or else the last result, as a CSV, TSV, Excel or JSON file.
+    """Save a table, or else the last result, as a CSV, TSV, Excel, JSON or Word file.
 
-    The name's ending (.csv, .tsv, .xlsx or .json) picks the kind. Every column is written, at full precision. A file
-    that this session has read is never replaced. Of any other of that name a copy is kept, ending in .bak.
+    The name's ending picks the kind. With .csv, .tsv, .xlsx or .json every column is written, at full precision; .docx
+    gives the table as a journal prints it. A file that this session has read is never replaced. Of any other of that
+    name a copy is kept, ending in .bak.
     """
     *subject, target = call.names
     if len(subject) > 1:
@@ -31,10 +34,13 @@ def run(call: Invocation) -> None:
         remedy = f'Put the file name last, as in `write {target.span.text} "table.csv"`.'
         raise DecideError("`write` needs a file name after the table.", remedy, target.span)
     path = call.path(target)
-    table = _table(call, subject[0] if subject else None)
+    result = _result(call, subject[0] if subject else None)
+    table = result.table
     with located(target.span):
-        ending = table_ending(path)
+        ending = table_ending(path, also=(".docx",))
         refuse_overwriting(path, call.session.files_read)
+        if ending == ".docx":
+            return _write_for_a_paper(call, result, path)
         if call.session.dry_run:
             call.session.unwritten[path.absolute()] = table
         else:
@@ -49,16 +55,24 @@ def _is_table(call: Invocation, node: Node) -> bool:
     )
 
 
-def _table(call: Invocation, node: Node | None) -> Table:
+def _result(call: Invocation, node: Node | None) -> Result:
+    result = call.state.last
     if node is not None:
         value = call.scope.value(node)
-        table = value.table if isinstance(value, Result) else Table({"value": call.scope.settled(value)})
-    else:
-        table = call.state.last.table if call.state.last else Table()
-    if not table.columns:
+        result = value if isinstance(value, Result) else Result(Table({"value": call.scope.settled(value)}))
+    if result is None or not result.table.columns:
         remedy = 'Ask a question first, such as `compare`, or name a table: `write data "cases.csv"`.'
         raise DecideError("There is no result to write.", remedy)
-    return table
+    return result
+
+
+def _write_for_a_paper(call: Invocation, result: Result, path: Path) -> None:
+    from decidelang.render.report import one_table
+    from decidelang.render.word import word
+
+    parts = one_table(result, call.state.settings.digits)
+    copied = [] if call.session.dry_run else save_file(path, word(parts), remade=True)
+    call.notes += [f"Wrote the table to {path.name}.", *copied]
 
 
 def _as_meant(vector: Vector) -> Vector:

@@ -3,11 +3,12 @@ import subprocess
 import sys
 
 import pytest
+from PIL import Image
 
 from decidelang.core.errors import DecideError
 from decidelang.front.cli import main
 from decidelang.render.pictures import picture_svg
-from tests.support import THREE_TESTS, Script, run
+from tests.support import THREE_TESTS, Script, error_of, run
 
 VOTE = THREE_TESTS + "combine vote\n"
 
@@ -15,7 +16,7 @@ VOTE = THREE_TESTS + "combine vote\n"
 def test_plot_draws_the_last_result_and_leaves_it_last():
     script = Script()
     plotted = script.run(VOTE + "plot; plot")
-    assert plotted.drawn is script.session.state.last
+    assert plotted.drawn.table is script.session.state.last.table
     assert not plotted.table.columns and "A, B, C" in plotted.blocks[0]
 
 
@@ -58,3 +59,21 @@ def test_a_bare_plot_needs_neither_matplotlib_nor_unicode():
     command = [sys.executable, "-c", program, "-e", VOTE + "plot"]
     done = subprocess.run(command, capture_output=True, check=True, env={**os.environ, "PYTHONIOENCODING": "ascii"})
     assert b"false alarm rate" in done.stdout and b"\\" not in done.stdout
+
+
+@pytest.mark.parametrize("name", ["figure.tiff", "figure.TIF", "figure.png"])
+def test_a_width_is_in_centimetres(name, tmp_path):
+    run(VOTE + f'plot "{name}" width 8.5', folder=tmp_path)
+    with Image.open(tmp_path / name) as image:
+        assert image.width / image.info["dpi"][0] * 2.54 == pytest.approx(8.5, abs=0.02)
+        assert image.format == ("PNG" if name.endswith("png") else "TIFF")
+
+
+def test_a_title_is_the_users_text(tmp_path):
+    run(VOTE + 'plot "figure.svg" title "Costs in $ & <b>$"', folder=tmp_path)
+    assert "Costs in $ &amp; &lt;b&gt;$" in (tmp_path / "figure.svg").read_text()
+
+
+@pytest.mark.parametrize("asked", ["width 2", "width 1000", "width NA", "tree width 7"])
+def test_a_width_that_cannot_hold_the_picture_is_refused(asked):
+    assert "wid" in error_of(VOTE + f"plot {asked}").message

@@ -1,4 +1,4 @@
-"""A picture as an SVG, PNG or PDF file. The same picture always gives the same bytes."""
+"""A picture as an SVG, PNG, TIFF or PDF file. The same picture always gives the same bytes."""
 
 import io
 import math
@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from PIL import Image
 
 from decidelang.render.pictures.lettering import folded_to, widest, wrapped
 from decidelang.render.pictures.paint import panels, trees
@@ -24,6 +25,8 @@ _UNDATED: dict[str, dict[str, str | None]] = {
     "png": {"Software": None},
     "pdf": {"CreationDate": None, "Creator": None, "Producer": None},
 }
+_CM = 2.54
+_NARROWEST_CHART, _NARROWEST_ROWS = 2.7, 3.1
 _MARGIN = 0.1
 
 
@@ -34,14 +37,38 @@ class Painting(NamedTuple):
     undrawable: str
 
 
-def painted(picture: Picture, file_format: str) -> Painting:
+def painted(picture: Picture, file_format: str, bare: bool = False, page: float = math.inf) -> Painting:
+    """A `bare` picture leaves its title and caption to a document, which has `page` centimetres for it."""
+    if file_format in ("tif", "tiff"):
+        png = painted(picture, "png", bare, page)
+        return png._replace(data=_as_tiff(png.data))
+    if (picture.width or _arrangement(picture.panels)[1] * _CM) > page:
+        picture = picture._replace(width=max(page, narrowest(picture)))
     defaults = {name: value for name, value in matplotlib.rcParamsDefault.items() if name != "backend"}
     families, undrawable = fonts_for(_words(picture))
     out = io.BytesIO()
     with matplotlib.rc_context(defaults | SETTINGS | {"font.family": families}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        figure_of(picture).savefig(out, format=file_format, metadata=_UNDATED[file_format])
+        figure_of(picture, bare).savefig(out, format=file_format, metadata=_UNDATED[file_format])
     return Painting(out.getvalue(), "" if file_format == "svg" else undrawable)
+
+
+def _as_tiff(png: bytes) -> bytes:
+    """Compressed without loss and with no transparency, as journals ask."""
+    out, dots = io.BytesIO(), SETTINGS["savefig.dpi"]
+    Image.open(io.BytesIO(png)).convert("RGB").save(out, "TIFF", compression="tiff_lzw", dpi=(dots, dots))
+    return out.getvalue()
+
+
+def narrowest(picture: Picture) -> float:
+    """The centimetres that the picture needs, as its lettering keeps its size."""
+
+    def needed(panel: Panel) -> float:
+        if isinstance(panel, Tree):
+            return trees.size(panel.root)[0] + 0.2
+        return _NARROWEST_ROWS if isinstance(panel, Ranges | Shares) else _NARROWEST_CHART
+
+    return math.ceil(10 * _CM * max(map(needed, picture.panels))) / 10
 
 
 def _words(part: object) -> str:
@@ -52,8 +79,8 @@ def _words(part: object) -> str:
     return "".join(map(_words, part)) if isinstance(part, list | tuple) else ""
 
 
-def figure_of(picture: Picture) -> Figure:
-    columns, width, height = _arrangement(picture.panels)
+def figure_of(picture: Picture, bare: bool = False) -> Figure:
+    columns, width, height = _arrangement(picture.panels, picture.width and picture.width / _CM)
     layout = ConstrainedLayoutEngine(w_pad=_MARGIN, h_pad=0.07)
     figure = Figure(dpi=100, layout=layout)
     FigureCanvasAgg(figure)
@@ -61,10 +88,8 @@ def figure_of(picture: Picture) -> Figure:
     grid = figure.add_gridspec(math.ceil(len(picture.panels) / columns), columns, **heights)
     drawn = [(figure.add_subplot(grid[divmod(n, columns)]), panel) for n, panel in enumerate(picture.panels)]
     key = _paint_panels(drawn, width / columns)
-    title = wrapped(picture.title, int(width / (1.4 * LETTER_WIDTH)))
-    intervals = dict.fromkeys(panel.about_intervals for panel in picture.panels if isinstance(panel, Chart))
-    words = " ".join(filter(None, [*intervals, *picture.caption]))
-    caption = wrapped(words, int(width / (0.82 * LETTER_WIDTH))) if words else []
+    title = [] if bare else wrapped(picture.title, int((width - 0.2) / (1.35 * LETTER_WIDTH)))
+    caption = wrapped(picture.legend, int((width - 0.2) / (0.8 * LETTER_WIDTH))) if picture.legend and not bare else []
     names = [folded_to(name, int((width - 1) / LETTER_WIDTH)) for name in key]
     across = max(1, min(len(names), int((width - 0.2) / (widest(names) * LETTER_WIDTH + 0.65))))
     if sum(widest([name]) * LETTER_WIDTH + 0.65 for name in names) < width:
@@ -144,13 +169,19 @@ def _size(panel: Panel) -> tuple[float, float]:
     return (5.0, 4.85 + title) if isinstance(panel, Chart) and panel.diagonal else (6.0, 3.8 + title)
 
 
-def _arrangement(every: Sequence[Panel]) -> tuple[int, float, float]:
+def _arrangement(every: Sequence[Panel], width: float | None = None) -> tuple[int, float, float]:
     """How many columns of panels, and the inches that they take."""
     sizes = [_size(panel) for panel in every]
     if len(every) == 1 or not all(isinstance(panel, Chart | HeatMap) for panel in every):
-        return 1, max(width for width, _ in sizes), sum(height for _, height in sizes)
+        natural, height = max(each for each, _ in sizes), sum(each for _, each in sizes)
+        if width and isinstance(every[0], Chart | HeatMap):
+            height = max(height * width / natural, 2.5)
+        return 1, width or natural, height
     columns = 2 if len(every) in (2, 4) else 3
     each = 3.75 if columns == 2 else 3.3
+    if width:
+        columns = max(1, min(columns, int(width / _NARROWEST_CHART)))
+        each = width / columns
     square = isinstance(every[0], Chart) and bool(every[0].diagonal)
     return (
         columns,
