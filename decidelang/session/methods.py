@@ -5,7 +5,7 @@ from decidelang.core.notes import Method
 ACCURACY = Method(
     "Accuracy",
     "Each rule was applied to every pattern of test results, and scored on how often that pattern occurs with and"
-    " without the target. Predictive values follow from Bayes' theorem at the base rate. Accuracy figures are among"
+    " without the condition. Predictive values follow from Bayes' theorem at the base rate. Accuracy figures are among"
     " decided cases. Loss is the expected cost a person of misses, false alarms and inconclusive results, without"
     " the cost of the tests.",
 )
@@ -21,6 +21,11 @@ INTERVALS = Method(
     " intervals of predictive values follow from those of the likelihood ratios. Differences and most other figures"
     " have percentile intervals from tables drawn around the observed counts, under Jeffreys' prior. A missing"
     " result is never taken as negative.",
+    (
+        "Wilson EB (1927). Probable inference, the law of succession, and statistical inference. Journal of the"
+        " American Statistical Association 22, 209-212.",
+        "Koopman PAR (1984). Confidence intervals for the ratio of two binomial proportions. Biometrics 40, 513-517.",
+    ),
 )
 CLUSTERS = Method(
     "Clusters",
@@ -39,6 +44,10 @@ CROSS_VALIDATION = Method(
     "Whatever a rule learns from the data, such as a cut-off, a weight or the best test, was learned anew in each"
     " fold and scored on the cases held out. Intervals are widened towards the figure on the training cases, to"
     " allow for how unstable the learning is.",
+    (
+        "Stone M (1974). Cross-validatory choice and assessment of statistical predictions. Journal of the Royal"
+        " Statistical Society B 36, 111-147.",
+    ),
 )
 VALIDATION = Method(
     "Validation",

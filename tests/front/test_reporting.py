@@ -112,7 +112,7 @@ def test_wrong_command_lines(arguments):
     ("case", "topics"),
     [
         ("one axis", ["Accuracy", "Declared figures", "Comparison", "Sweeps"]),
-        ("groups", ["Accuracy", "Intervals", "Cross-validation", "Groups"]),
+        ("groups", ["Accuracy", "Intervals", "Cross-validation", "Missing results", "Groups"]),
         ("worlds", ["Accuracy", "Simulated worlds"]),
         ("lens", ["Lens model"]),
     ],
