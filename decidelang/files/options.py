@@ -1,6 +1,6 @@
 """What a user can say about a file, and what reading it gives."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from decidelang.core.errors import DecideError
@@ -41,11 +41,6 @@ class ReadOptions:
             raise DecideError(
                 "`header` cannot be negative.", "Give the number of the row with the column names, or 0 if none has."
             )
-
-    @property
-    def codes(self) -> "ReadOptions":
-        """What holds for a second file of the same study, however that was saved."""
-        return replace(self, sheet=None, decimal=None, header=None, encoding=None)
 
 
 def listed_for(column: str, values: Listed) -> frozenset[str]:

@@ -11,7 +11,7 @@ from decidelang.language.operators import compare
 def ranks(column: Vector) -> Array:
     """Each row's place among the column's values in order, from 0; MISSING where it has none."""
     known, codes = ~column.missing, np.full(len(column), MISSING)
-    values, places = np.unique(column.values[known], return_inverse=True)
+    values, places = _distinct(column.values[known])
     if column.kind == "number" and len(values) > 1 and (values % 1 != 0).any():
         tied = compare("==", Vector.of(values[1:]), Vector.of(values[:-1])).values == POSITIVE
         places = np.r_[0, np.cumsum(~tied)][places]
@@ -24,12 +24,22 @@ def ranks(column: Vector) -> Array:
 def crossed(codes: Sequence[Array]) -> tuple[Array, Array]:
     """Each row's group, MISSING where any of its codes is; and the first row of each group. Groups are in order."""
     rows = np.flatnonzero(np.all([one != MISSING for one in codes], axis=0))
-    groups, firsts = np.zeros(len(rows), dtype=np.int64), rows[:1]
+    groups = np.zeros(len(rows), dtype=np.int64)
     for one in codes:
-        _, firsts, groups = np.unique(groups * len(one) + one[rows], return_index=True, return_inverse=True)
+        _, groups = _distinct(groups * (int(one.max(initial=0)) + 1) + one[rows])
+    firsts = np.full(groups.max(initial=-1) + 1, len(codes[0]))
+    np.minimum.at(firsts, groups, rows)
     every = np.full(len(codes[0]), MISSING)
     every[rows] = groups
-    return every, rows[firsts]
+    return every, firsts
+
+
+def _distinct(values: Array) -> tuple[Array, Array]:
+    """The distinct values in order, and each value's place among them. Small whole numbers need no sorting."""
+    if not len(values) or not 0 <= values.min() <= values.max() <= len(values) or (values != values.astype(int)).any():
+        return np.unique(values, return_inverse=True)
+    occurs = np.bincount(whole := values.astype(int)) > 0
+    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[whole]
 
 
 def is_id(column: Vector) -> bool:

@@ -14,6 +14,7 @@ from decidelang.core.quantities import SHARED
 from decidelang.core.result import Result
 from decidelang.core.vector import cell_text
 from decidelang.core.words import figure
+from decidelang.files.text import as_stored
 from decidelang.language.expressions import Scope
 from decidelang.language.operators import one_number
 from decidelang.language.sweeps import Figure, Swept
@@ -153,7 +154,7 @@ class Invocation:
         name = self.text(node, "A file name")
         if not name.strip() or "\0" in name:
             raise DecideError("This is not a file name.", self.statement.usage, node.span)
-        path = self.span.source.folder / os.path.expanduser(name)
+        path = as_stored(self.span.source.folder / os.path.expanduser(name))
         self.session.files_named[node] = name, path.absolute()
         return path
 

@@ -88,7 +88,7 @@ def _sheet(call: Invocation, name: str, loaded: Loaded, options: ReadOptions) ->
                 with located(call.options[word].span):
                     loaded.table.name_of(value[0])
     call.notes += loaded.notes
-    sheet = Sheet(name, loaded.table, loaded.row_numbers, missing_codes=options.codes)
+    sheet = Sheet(name, loaded.table, loaded.row_numbers, missing_codes=options)
     unstated = "weights" in call.statement.options and not call.options.keys() & {"weights", "sampling"}
     return _with_stored_weight(call, sheet, loaded.weight) if loaded.weight and unstated else sheet
 

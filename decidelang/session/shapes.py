@@ -10,6 +10,7 @@ from decidelang.core.errors import DecideError, UnknownName
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array, folded
 from decidelang.core.words import as_code
+from decidelang.language.coding import try_yes_no
 from decidelang.language.grouping import crossed, ranks
 from decidelang.session.clusters import cluster_columns
 from decidelang.session.samples import first_point, outcome_codes
@@ -35,13 +36,24 @@ def words_of(name: str) -> str:
 def remarks_on_shape(state: State) -> Iterator[str]:
     """For a file just loaded that says by its column names that it has a row a test, or an event."""
     table = state.dataset().fitting.table
-    for name, column in table.columns.items():
-        if column.kind == "text" and _NAMES_TESTS.fullmatch(words_of(name)) and (pivot := _widening(state, name)):
-            yield f"A row is one `{name}`, not one person. For a column each: `{pivot}`."
-            return
-    if table.find("redcap_event_name") or table.find("redcap_repeat_instance"):
+    if pivot := by_test(state):
+        yield f"A row is one test, not one person. For a column a test: `{pivot}`."
+    elif table.find("redcap_event_name") or table.find("redcap_repeat_instance"):
         key = as_code(next(iter(table.columns)))
-        yield f"A row is one event, not one person. For a row each: `collapse by {key}`."
+        yield f"A row is one event, not one person. For a row a person: `collapse by {key}`."
+
+
+def by_test(state: State) -> str:
+    """The `pivot_wider` for a table with a column that names tests; or nothing."""
+    columns = state.dataset().fitting.table.columns.items()
+    named = (name for name, column in columns if column.kind == "text" and _NAMES_TESTS.fullmatch(words_of(name)))
+    return next(filter(None, (_widening(state, name) for name in named if _names_several(state, name))), "")
+
+
+def _names_several(state: State, name: str) -> bool:
+    """A column called `test` more often holds one test's results."""
+    column = state.dataset().fitting.table.columns[name]
+    return not column.scale and not column.doubt and try_yes_no(column) is None
 
 
 def advice_on(error: UnknownName, verb: str, state: State) -> str:

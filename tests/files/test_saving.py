@@ -1,6 +1,7 @@
 import errno
 import io
 import os
+import unicodedata
 import zipfile
 
 import pytest
@@ -94,3 +95,13 @@ def test_an_unwritable_path_says_why(tmp_path, name, words):
     (tmp_path / "folder.csv").mkdir()
     with pytest.raises(DecideError, match=words):
         save_file(tmp_path / name, b"x")
+
+
+def test_a_name_stored_in_another_unicode_form_is_the_same_file(tmp_path):
+    stored = tmp_path / unicodedata.normalize("NFD", "études") / unicodedata.normalize("NFD", "Zoë.csv")
+    stored.parent.mkdir()
+    stored.write_text("x\n1\n2\n")
+    script = Script(tmp_path)
+    assert len(script.run('load "études/Zoë.csv"; data').table) == 2
+    with pytest.raises(DecideError, match="will not be written over"):
+        script.run('write "études/Zoë.csv"')

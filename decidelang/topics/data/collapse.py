@@ -10,7 +10,7 @@ from decidelang.language.coding import try_yes_no
 from decidelang.language.grouping import crossed, ranks
 from decidelang.session.dataset import Sheet
 from decidelang.session.invocation import Invocation
-from decidelang.session.shapes import NAMES_OCCASIONS, words_of
+from decidelang.session.shapes import NAMES_OCCASIONS, by_test, words_of
 from decidelang.session.statement import statement
 from decidelang.topics.data.merging import CHOOSE_A_WAY, WITH, Groups, check_keys, way_of
 from decidelang.topics.data.reshaping import Reshaped, columns_named, reshape
@@ -32,15 +32,17 @@ def run(call: Invocation) -> Result | None:
         raise DecideError("`collapse` needs `by` and the column that says whose row each is.", call.statement.usage)
     keys = columns_named(call, call.lists["by"])
     check_keys(call, keys)
-    return reshape(call, partial(_collapsed, keys=keys, way=way_of(call)), listing(keys), keys)
+    pivot = by_test(call.state)
+    remedy = f"If each row is one test, write `{pivot}` instead." if pivot else CHOOSE_A_WAY
+    return reshape(call, partial(_collapsed, keys=keys, way=way_of(call), remedy=remedy), listing(keys), keys)
 
 
-def _collapsed(sheet: Sheet, keys: list[str], way: str | None) -> Reshaped:
+def _collapsed(sheet: Sheet, keys: list[str], way: str | None, remedy: str) -> Reshaped:
     groups, columns, dropped = Groups.by(sheet, keys), {}, []
     for name, column in sheet.table.columns.items():
         rows = None if way else groups.clash(column)
         if rows and not _names_rows(name, column, groups):
-            raise groups.refusal(name, column, rows, CHOOSE_A_WAY)
+            raise groups.refusal(name, column, rows, remedy)
         if rows or (merged := groups.merged(column, way or "first")) is None:
             dropped.append(name)
         else:

@@ -1,3 +1,5 @@
+import re
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,14 +10,16 @@ from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array, Vector, cell_text
 from decidelang.core.words import counted, listing
 from decidelang.files.reading import ReadOptions, retyped
-from decidelang.language.coding import labelled
+from decidelang.language.coding import labelled, occurring, try_yes_no
 from decidelang.session.dataset import Sheet
 from decidelang.session.invocation import Invocation
+from decidelang.session.shapes import words_of
 from decidelang.session.statement import statement
 from decidelang.topics.data.merging import CHOOSE_A_WAY, WITH, Groups, check_keys, way_of
 from decidelang.topics.data.reshaping import Reshaped, check_size, columns_named, refuse_weights, reshape
 
 MAX_COLUMNS = 10_000
+_NAMES_UNITS = re.compile(r"((result|reference) ?)?units?( of measure)?|uom|lb(or|st)resu")
 
 
 @statement(
@@ -55,7 +59,8 @@ def _widened(sheet: Sheet, values: list[str], names: str, keys: list[str], way: 
             problem, "Give `names` the column that names the test, and `by` the one that names the person."
         )
     check_size(len(groups.firsts), len(kinds.firsts) * len(values))
-    spread = set(map(sheet.table.name_of, [*values, names]))
+    units = _units(sheet, kinds)
+    spread = set(map(sheet.table.name_of, filter(None, [*values, names, units])))
     others = {name: column for name, column in sheet.table.columns.items() if name not in spread}
     columns = {name: merged for name, one in others.items() if not groups.clash(one) and (merged := groups.merged(one))}
     kept, dropped = Table(columns), [name for name in others if name not in columns]
@@ -68,7 +73,10 @@ def _widened(sheet: Sheet, values: list[str], names: str, keys: list[str], way: 
             name = f"{value}_{label}" if len(values) > 1 or kept.find(label) else label
             if name in columns:
                 raise DecideError(f"Two columns would be called `{name}`.", "Rename one of them in the file.")
-            columns[name] = _one_column(name, _typed(sheet, value, name, rows, remarks), groups.within(rows), way)
+            part = _typed(sheet, value, name, rows, remarks)
+            if units and units != value:
+                part = _in_one_unit(name, part, sheet.column(units).take(rows))
+            columns[name] = _one_column(name, part, groups.within(rows), way)
     remarks += [f"Dropped for having several values for one {listing(keys)}: {listing(dropped)}."] * bool(dropped)
     return Reshaped(groups.sheet_of(columns), remarks)
 
@@ -81,6 +89,26 @@ def _typed(sheet: Sheet, value: str, name: str, rows: Array, remarks: list[str])
     loaded = retyped(Table({name: part}), sheet.name, sheet.missing_codes or ReadOptions(), sheet.row_numbers[rows])
     remarks += loaded.notes
     return loaded.table.columns[name]
+
+
+def _units(sheet: Sheet, kinds: Groups) -> str | None:
+    """The column of units of measurement. A ward may be called a unit too, but does not go with the test."""
+    for name, column in sheet.table.columns.items():
+        if column.kind == "text" and _NAMES_UNITS.fullmatch(words_of(name)):
+            measures = any(set(level) & set("/%") for level in column.levels)
+            if measures or not kinds.clash(column):
+                return name
+    return None
+
+
+def _in_one_unit(name: str, part: Vector, units: Vector) -> Vector:
+    found = occurring(units.take(~part.missing))
+    if len(found) < 2 or try_yes_no(part) is not None:
+        return part
+    problem = f"`{name}` is in several units: {listing(found, most=4)}."
+    return replace(
+        part, doubt=(problem, "Give its rows one unit, in the file or with `derive` before `pivot_wider`."), suspects=()
+    )
 
 
 def _one_column(name: str, part: Vector, groups: Groups, way: str | None) -> Vector:

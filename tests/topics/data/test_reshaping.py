@@ -176,3 +176,18 @@ def test_stacked_columns_keep_their_own_codes_for_yes(tmp_path):
 )
 def test_mistakes_are_named(study, text, words):
     assert words in refusal(study(LAB), text).message
+
+
+def test_a_test_in_two_units_is_not_taken_for_one(study):
+    script = study("id,assay,result,unit 1,crp,30,mg/L 1,hb,12,g/dL 2,crp,3,mg/dL 2,hb,14,g/dL")
+    assert list(data(script, "pivot_wider result names assay by id; mean(hb)")) == ["id", "crp", "hb"]
+    assert "several units" in refusal(script, "test crp = crp > 10").message
+
+
+def test_the_decimal_mark_given_to_load_holds_for_the_new_columns(study):
+    script = study("id;assay;result 1;crp;1,234 1;pcr;pos 2;crp;2,500 2;pcr;neg", 'decimal ","')
+    assert data(script, "pivot_wider result names assay by id")["crp"] == [1.234, 2.5]
+
+
+def test_a_column_of_results_called_test_is_not_taken_for_names(study):
+    assert "pivot_wider" not in study("id,test,ill 1,pos,1 1,neg,0 2,neg,0 2,pos,1").remarks
