@@ -84,9 +84,6 @@ class Scale:
             astray = limits & (outward < (np.median(sign * measured) if len(measured) > 2 else -np.inf))
             scores[astray], limits = np.nan, limits & ~astray
             edge = outward[limits].min(initial=np.inf)
-            if np.isinf(edge):
-                edge = outward[np.isfinite(outward)].max(initial=-np.inf)
-                edge = edge if np.isfinite(edge) else 0.0
             inclusive = (limits & (outward == edge) & (np.abs(self.sides) == 1)).any()
             past = limits | ((self.sides == 0) & (outward >= edge if inclusive else outward > edge))
             scores[past] = sign * (edge if inclusive else edge + 1e-5 * (abs(edge) or 1))

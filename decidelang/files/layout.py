@@ -9,6 +9,7 @@ from decidelang.core.vector import Array
 from decidelang.files.cells import BLANK, CellGrid, Cells, quoted, rows_named
 from decidelang.files.margins import Row, find_footer, find_header
 from decidelang.files.numerals import numeral
+from decidelang.files.subtotals import names_a_result
 
 SAMPLE_ROWS = 120
 SAMPLE_COLUMNS = 200
@@ -71,7 +72,9 @@ def _data_rows(grid: CellGrid, is_filled: Array, filled: Array, top: int) -> tup
         keep[second] = False
     width = min(sum(map(bool, grid.row(top))) if top >= 0 else len(grid.columns), SAMPLE_COLUMNS)
     last = filled[-SAMPLE_ROWS:]
-    if footer := [row.position for row in find_footer(_sample(grid, last[keep[last]]), width)]:
+    below = find_footer(_sample(grid, last[keep[last]]), width)
+    own = [row.position for row in below if top >= 0 and names_a_result(grid.row(top)[min(row.cells)], row.first)]
+    if footer := [row.position for row in below if row.position > max(own, default=-1)]:
         notes.append(_skipped(grid, np.array(footer), "below the table"))
         keep[footer] = False
     return keep, notes

@@ -20,6 +20,7 @@ _LABEL = re.compile(
     rf"(?:[^\n]* )?(?:(?P<total>{TOTALS})\b[^\n]*|(?:(?P<count>{COUNTS})|{SPREADS})(?: ?\([^\n]*\)| valid)? ?[:=]?)",
     re.IGNORECASE,
 )
+_NAMES_OF_THINGS = ("rule", "test", "marker", "column", "cue", "term", "model", "source", "measure")
 _DIGIT = re.compile("[0-9]")
 
 
@@ -28,6 +29,7 @@ def summary_rows(table: Table) -> Array:
     found = np.zeros(0, dtype=int)
     for at, (name, column) in enumerate(table.columns.items()):
         labels = _labels(column) if column.kind == "text" and not column.scale else {}
+        labels = {code: label for code, label in labels.items() if not names_a_result(name, label.string)}
         if not labels:
             continue
         holds_ids = _holds_ids(column.take(~np.isin(column.values, list(labels))))
@@ -59,6 +61,11 @@ def summary_rows(table: Table) -> Array:
         if chosen:
             return np.array(sorted(chosen))
     return found
+
+
+def names_a_result(column: str, label: str) -> bool:
+    """Whether this is a row of one of decidelang's own tables, which load whole."""
+    return (column, label) == ("judge", "average") or (column in _NAMES_OF_THINGS and label.islower())
 
 
 def _labels(column: Vector) -> dict[int, re.Match[str]]:
@@ -101,7 +108,7 @@ def _evidence(figures: Array, is_summary: Array, row: int, label: re.Match[str])
         cases = figures[block][~is_summary[block]][:, given]
         if len(cases) > 2 and _sums_up(cases, own, bool(label["count"])):
             unlike = (cases != own).all(0)
-            weight = 2 if label["count"] and len(cases) > 9 else 1
+            weight = 2 if len(cases) > 9 else 1
             rounded = label["total"] and len(cases) > 9 and (np.ptp(np.nan_to_num(cases, posinf=0), axis=0) > 5)
             return int((unlike * weight + (~unlike & rounded if label["total"] else 0)).sum())
     return -1

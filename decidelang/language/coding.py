@@ -114,14 +114,21 @@ def yes_no(vector: Vector, name: str, remedy: str = "") -> Array:
     values = occurring(without_no_results(shown) if shown.kind == "text" else shown)
     if vector.scale and vector.scale.name != "limited":
         comparison = f"{name} >= {values[len(values) // 2] if values else 'NA'}"
+    elif len(values) == 1 and vector.missing.any():
+        comparison = f"!is.na({name})"
     elif vector.scale or (vector.kind == "number" and len(values) > 4):
-        comparison = f"{name} >= {cell_text(float(f'{np.nanmedian(vector.ranked().values):.3g}'))}"
+        comparison = f"{name} >= {cell_text(float(f'{np.nanmedian(_measured(vector)):.3g}'))}"
     else:
         words = [value.strip('"') for value in values[:20]]
         likeliest = max(words, key=lambda word: speaks_against(word, NEGATIVE) - speaks_against(word, POSITIVE))
         comparison = f"{name} == {values[words.index(likeliest)]}"
     remedy = (remedy or "Say which value counts as positive, for example `{}`.").replace("{}", comparison)
     raise DecideError(f"{quoted(name)} is not coded as yes and no: its values are {listing(values, most=8)}.", remedy)
+
+
+def _measured(vector: Vector) -> Array:
+    scores = vector.ranked().values
+    return scores[np.isfinite(scores)] if np.isfinite(scores).any() else np.zeros(1)
 
 
 def positive_values(vector: Vector, results: Array) -> str:

@@ -59,6 +59,7 @@ def test_values(name: str, test: DataTest, sheet: Sheet, point: Points) -> Vecto
                 f"Say what is positive, as in `test {written} = {{}}`, or let the data choose: `test {written} cut"
                 " best`."
             )
+            _refuse_ticks(written, test.expression, sheet)
             return Vector("logical", coding.yes_no(vector, test.expression.text, remedy))
         vector.refuse_doubt()
     if vector.scale:
@@ -67,6 +68,23 @@ def test_values(name: str, test: DataTest, sheet: Sheet, point: Points) -> Vecto
     if results is not None:
         return Vector("number", Vector("logical", results).floats())
     return coding.without_no_results(vector) if vector.kind == "text" else vector
+
+
+def _refuse_ticks(name: str, expression: RowExpression, sheet: Sheet) -> None:
+    """A column that is only ever ticked or left blank would have no negatives, and so a perfect sensitivity."""
+    if not isinstance(expression.node, nodes.Name) or expression.axes:
+        return
+    text, column = expression.text, sheet.all_rows(expression)
+    codes = coding.try_yes_no(column)
+    if codes is None or NEGATIVE in codes[:1000] or NEGATIVE in codes or POSITIVE not in codes:
+        return
+    if (blank := int(column.missing.sum())) >= _MOST_BLANKS_BESIDE_ONE_GROUP * len(codes):
+        yes = coding.occurring(coding.labelled(column).take(codes == POSITIVE))[0]
+        raise DecideError(
+            f"`{text}` is blank in {counted(blank, 'row')} of {sheet.name}, and is never negative.",
+            f"If a blank means negative, write `test {name} = !is.na({text})`. If it means no result, write"
+            f" `test {name} = {text} == {yes}`.",
+        )
 
 
 def sampling_weights(sheet: Sheet, outcome: Array) -> Array | None:

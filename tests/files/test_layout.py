@@ -230,3 +230,51 @@ def test_cases_that_resemble_totals_or_names_are_kept(read, text):
 )
 def test_a_file_without_data_says_so(refusal, text, cause):
     assert cause in refusal(text)
+
+
+PATIENTS = [f"{n % 2},{3 * n},{'yes' if n % 3 else 'no'}" for n in range(1, 21)]
+
+
+@pytest.mark.parametrize(
+    "ids", [[f"P{n}" for n in range(20)], list(range(101, 121)), [f"A{c}" for c in "abcdefghijklmnopqrst"]]
+)
+@pytest.mark.parametrize("at", [0, 10, 20])
+@pytest.mark.parametrize(
+    "summary", ["N,20,20,20", "n =,20,20,", "Count,20,20,20", "Mean,0.5,31.5,", "Average,1,32,", "Total,10,630,"]
+)
+def test_a_labelled_row_of_counts_or_means_is_never_a_patient(read, ids, at, summary):
+    lines = [f"{one},{rest}" for one, rest in zip(ids, PATIENTS)]
+    table = read("\n".join(["id,ill,score,xray", *lines[:at], summary, *lines[at:]])).table
+    assert table.columns["id"].cells() == ids
+
+
+def test_the_spread_under_a_mean_goes_with_it(read):
+    lines = [f"P{n},{rest}" for n, rest in enumerate(PATIENTS)]
+    text = "\n".join(["id,ill,score,xray", *lines[:9], "Mean,0.6,15,", "SD,0.5,8.2,", "Max,1,27,", *lines[9:]])
+    assert len(read(text).table) == 20
+
+
+@pytest.mark.parametrize("ids", [[f"P{n}" for n in range(20)], list("ABCDEFGHIJKLMOPQRSTU")])
+@pytest.mark.parametrize("last", ["N,1,20,yes", "N,0,7,", "Max,1,60,no"])
+def test_a_patient_called_n_is_kept(read, ids, last):
+    lines = [f"{one},{rest}" for one, rest in zip(ids, PATIENTS)]
+    assert len(read("\n".join(["id,ill,score,xray", *lines, last])).table) == 21
+
+
+@pytest.mark.parametrize(
+    "ids", ["", '"{""ImportId"":""startDate""}","{""ImportId"":""_recordId""}","{""ImportId"":""QID1""}"\n']
+)
+def test_the_questions_under_a_survey_s_names_are_skipped(read, cells, ids):
+    text = f"StartDate,ResponseId,Q1\nStart Date,Response ID,How old?\n{ids}2024-03-01,R_1,40\n2024-03-02,R_2,51\n"
+    assert cells(read(text).table)["Q1"] == [40, 51]
+
+
+def test_a_last_pattern_of_minus_signs_is_not_a_rule_line(read):
+    assert read("pattern\n+++\n+-+\n-+-\n---\n").table["pattern"].tolist() == ["+++", "+-+", "-+-", "---"]
+    assert len(read(HEAD + BODY + "----------\n").table) == 4
+
+
+@pytest.mark.parametrize("last", ["average,0.5,0.25\n", "average,0.5,0.25\ncomposite,0.7,0.3\n"])
+def test_a_table_of_judges_keeps_its_average(read, last):
+    table = read(f"judge,r,cv_r\nJ1,0.4,0.2\nJ2,0.6,0.35\nJ3,0.55,0.3\nJ4,0.45,0.15\n{last}").table
+    assert table["judge"][4] == "average"

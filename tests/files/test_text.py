@@ -1,9 +1,11 @@
 import os
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from decidelang.core.errors import DecideError
-from decidelang.files.text import read_text
+from decidelang.files.text import decoded, read_text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -41,3 +43,13 @@ def test_a_private_file_says_so(tmp_path):
         pytest.skip("this user can read every file")
     with pytest.raises(DecideError, match="permission"):
         read_text(tmp_path / "a.dcs")
+
+
+@given(st.text(st.characters(exclude_characters="\0\r\ufeff", codec="utf-8")), st.sampled_from(["utf-8", "utf-8-sig"]))
+def test_valid_utf8_is_never_misread(text, encoding):
+    assert decoded(text.encode(encoding), "a.csv") == text
+
+
+@pytest.mark.parametrize(("word", "encoding"), [("Иванов", "cp1251"), ("Łódź", "cp1250"), ("陽性", "cp932")])
+def test_an_encoding_can_be_stated(read, word, encoding):
+    assert read(f"x,y\n{word},1\n".encode(encoding), encoding=encoding).table["x"][0] == word
