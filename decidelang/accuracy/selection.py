@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.sample import Sample
+from decidelang.accuracy.spread import Tally
+from decidelang.stats.arithmetic import ratio, shares
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 
 _CLEAR_Z = 3.0
@@ -86,6 +88,14 @@ def run_more_after(test: int, tests: Sequence[str], results: Array, sample: Samp
 def only_after(selections: Sequence[Selection]) -> list[Selection]:
     """Those without which it was hardly ever done."""
     return [selection for selection in selections if selection.otherwise <= _STRAY_SHARE * selection.after]
+
+
+def likelihood_ratio(sample: Sample, chosen: Array, level: float) -> tuple[float, float, float]:
+    """How many times more often those with the target are in the `chosen` cells, and the interval of that."""
+    slot = 2 * (sample.outcome != POSITIVE) + ~chosen
+    tally = Tally.of(sample, slot, 4, np.arange(len(slot)), sample.counts)
+    present, absent = shares(tally.mass.reshape(2, 2))[:, 0]
+    return float(ratio(present, absent)), *tally.ratio_interval(([0], [0, 1]), ([2], [2, 3]), level)
 
 
 def share(done: Array, cells: Array, counts: Array) -> float:

@@ -1,6 +1,12 @@
 from decidelang.core.errors import DecideError
 from decidelang.session.invocation import Invocation
-from decidelang.session.samples import row_expression
+from decidelang.session.samples import first_point, row_expression
+from decidelang.core.notes import warning
+from decidelang.core.words import listing
+from decidelang.session.dataset import Sheet
+from decidelang.session.incorporation import names_read
+from decidelang.session.row_expression import RowExpression
+from decidelang.session.state import DataTest, State
 from decidelang.session.statement import statement
 
 
@@ -13,9 +19,30 @@ from decidelang.session.statement import statement
 def run(call: Invocation) -> None:
     """Add a column that is computed from the others, or replace one. The file itself is never changed.
 
-    A validation file gets the same column, with any summary such as `median(x)` taken from the first file.
+    A validation file gets the same column, with any summary such as `median(x)` taken from the first file. Tests
+    and an outcome that read the column change with it, and are named.
     """
     name = call.name(call.names[0])
     if call.definition is None:
         raise DecideError(f"`{name}` needs a definition.", f"Write it as `derive {name} = chol / age`.")
-    call.update(data=call.state.dataset().with_column(name, row_expression(call.definition, call.state)))
+    before = call.state.dataset()
+    after = before.with_column(name, row_expression(call.definition, call.state))
+    readers = {f"`{test}`": each.expression for test, each in call.state.tests.items() if isinstance(each, DataTest)}
+    readers |= {"the outcome": before.outcome} if before.outcome else {}
+    changed = [who for who, reads in readers.items() if _differs(call.state, reads, before.fitting, after.fitting)]
+    call.update(data=after)
+    if changed:
+        text = f"This changes {listing(changed)}, which {'reads' if len(changed) == 1 else 'read'} `{name}`."
+        call.note(warning("derive_changes", text))
+
+
+def _differs(state: State, expression: RowExpression, before: Sheet, after: Sheet) -> bool:
+    read = [(before.table.find(name), after.table.find(name)) for name in names_read(expression.node)]
+    pairs = [(old and before.table.columns[old], after.table.columns[new]) for old, new in read if new]
+    if all(old is new for old, new in pairs):
+        return False
+    try:
+        old, new = (sheet.all_rows(expression, first_point(expression, state)) for sheet in (before, after))
+    except DecideError:
+        return True
+    return bool(expression.axes) or old.cells() != new.cells()

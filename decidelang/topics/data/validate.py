@@ -1,6 +1,8 @@
 from dataclasses import replace
 
 from decidelang.core.errors import DecideError
+from decidelang.core.notes import method, warning
+from decidelang.topics.data.shared_cases import shared_cases
 from decidelang.core.words import as_code, counted
 from decidelang.session.dataset import Sheet
 from decidelang.session.invocation import Invocation
@@ -23,12 +25,14 @@ def run(call: Invocation) -> None:
     """From here on, fit on the loaded data and score on this second file.
 
     It needs the same columns. Derived columns, the outcome and the tests carry over; so do `weights` and `sampling`,
-    where it has those columns, and the `missing` codes given to `load`.
+    where it has those columns, and the `missing` codes given to `load`. Cases that are in both files, by
+    their id or by rows too detailed to match by chance, are left out.
     """
     data = call.state.dataset()
     sheet = sheet_of(call, data.fitting.missing_codes)
     sheet = replace(sheet, weights=_inherited(call, "weights", sheet), sampling=_inherited(call, "sampling", sheet))
     sheet = replace(sheet, fitted_weights=data.fitting.weights)
+    sheet = _new_cases(call, sheet)
     try:
         sheet.counts()
         for derivation in data.derived:
@@ -42,10 +46,24 @@ def run(call: Invocation) -> None:
     except DecideError as error:
         raise DecideError(f"In {sheet.name}: {error.message}", error.remedy, call.names[0].span) from None
     call.update(data=replace(data, validation=sheet))
-    call.note(
-        f"From here on, rules are fitted on {data.fitting.name} and scored on the {counted(len(sheet.table), 'row')} of"
-        f" {sheet.name}."
-    )
+    scored = f"scored on {counted(len(sheet.table), 'row')} of {sheet.name}"
+    call.note(method("validation", f"From here on, rules are fitted on {data.fitting.name} and {scored}."))
+
+
+def _new_cases(call: Invocation, sheet: Sheet) -> Sheet:
+    shared, first = shared_cases(call.state, sheet), call.state.dataset().fitting.name
+    if shared.all():
+        raise DecideError(
+            f"Every case in {sheet.name} is in {first} too, so there are no new ones to score on.",
+            "Leave `validate` out: what is learned is then scored by cross-validation.",
+            call.names[0].span,
+        )
+    if not shared.any():
+        return sheet
+    text = f"Left out of {sheet.name}: {counted(shared.sum(), 'row')} of cases that are in {first} too."
+    call.note(warning("shared_cases", text))
+    new = replace(sheet, table=sheet.table.take(~shared), row_numbers=sheet.row_numbers[~shared])
+    return replace(new, shared_rows=int(shared.sum()))
 
 
 def _inherited(call: Invocation, option: str, sheet: Sheet) -> str | None:
@@ -63,5 +81,5 @@ def _inherited(call: Invocation, option: str, sheet: Sheet) -> str | None:
         raise DecideError(
             problem, f"Add `{option} {as_code(new[0])}` if that is it, or `{option} NA` if each row counts once."
         )
-    call.note(f"{sheet.name} has no column `{earlier}`, so each of its rows counts once.")
+    call.note(warning("unweighted", f"{sheet.name} has no column `{earlier}`, so each of its rows counts once."))
     return None
