@@ -29,6 +29,7 @@ from decidelang.stats.intervals import normal_quantile, percentile_interval, wil
 FIGURES = ("sens", "spec", "loss", "cost")
 _GROUPS = (POSITIVE, NEGATIVE)
 _EXPECTED_IF_BY_CHANCE = 5
+_MOST_DOUBT = 1.15
 
 
 def as_complete(found: Mapping[str, Array] | Estimates) -> dict:
@@ -42,13 +43,15 @@ class Completed:
     """`worth` is (cells, 3): what a case tells of the shares of positive and negative calls, and of the cost.
 
     `in_sample` is the same for the rule fitted on every case, where `worth` is cross-validated. `seen` is how many
-    cases in each group surely bear on the rule.
+    cases in each group surely bear on the rule, and `doubt` how many times too small its errors look, for the model
+    having been fitted to these very cases.
     """
 
     sample: Sample
     worth: Array
     in_sample: Array | None
     seen: Array
+    doubt: Array
 
     def estimates(self, estimator: Estimator) -> Estimates:
         point, drawn = self._point(self.worth, estimator), self._resampled(estimator)
@@ -88,6 +91,7 @@ class Completed:
         columns = (member * values for member in self._members for values in (*self.worth.T, 1.0))
         totals = Resampler(self.sample, estimator.resamples, estimator.seed).totals(columns).reshape(-1, 2, 4)
         means, sizes = ratio(totals[..., :3], totals[..., 3:]), np.array(self._sizes(estimator.level))[:, None]
+        means += (self.doubt[:, None] - 1) * (means - means.mean(0))
         more = self._own_random(estimator.seed).exponential(size=(len(means), 2, 2))
         means[..., :2] = (sizes * means[..., :2].clip(0, 1) + more) / (sizes + more.sum(-1, keepdims=True))
         return _figures(means, totals[..., 3], estimator)
@@ -95,12 +99,12 @@ class Completed:
     def _sizes(self, level: float) -> list[float]:
         """In each group, the number of cases with every result that would tell as much."""
         sizes, decided = [], self.worth[:, :2].sum(1)
-        for member, seen, cases in zip(self._members, self.seen, self.sample.cases):
+        for member, seen, doubt, cases in zip(self._members, self.seen, self.doubt, self.sample.cases):
             mass = self.sample.mass * member
             share = float(ratio(mass @ self.worth[:, 0], mass @ decided))
             if min(share, 1 - share) * seen >= 0.5:
                 influence = member * (self.worth[:, 0] - share * decided) / (mass @ decided)
-                error = spread_of(self.sample, influence).reach(level) / normal_quantile(level)
+                error = doubt * spread_of(self.sample, influence).reach(level) / normal_quantile(level)
                 seen = min(cases, share * (1 - share) / error**2) if error else seen
             sizes.append(float(seen))
         return sizes
@@ -133,7 +137,7 @@ def completed(
     if not all(fills_table(results[cells], sample.counts[cells]) for cells in groups if len(cells)):
         columns = columns[: len({*own, *prompting})]
     results, prices = results[:, columns], predictor.costs.tests[0]
-    worth, seen, models = np.zeros((len(results), 3)), np.zeros(2), []
+    worth, seen, doubt, models = np.zeros((len(results), 3)), np.zeros(2), np.ones(2), []
     for place, cells in enumerate(groups):
         if not len(cells):
             continue
@@ -148,10 +152,14 @@ def completed(
         worth[cells] = filling.worth(values)[where]
         surely = min((counts @ known).min(), counts @ ~in_doubt) if in_doubt.any() else counts.sum()
         seen[place] = max(1, surely * sample.independent[place] / counts.sum())
+        if in_doubt.any():
+            doubt[place] = min(
+                _MOST_DOUBT, 1 + (len(columns) - 1) / max(1, counts @ (results[cells] != MISSING).all(1))
+            )
         models.append((_GROUPS[place], model))
     if calls.on_own_cases is None:
-        return Completed(sample, worth, None, seen)
-    return Completed(sample, _held_out(study, predictor, results, models), worth, seen)
+        return Completed(sample, worth, None, seen, doubt)
+    return Completed(sample, _held_out(study, predictor, results, models), worth, seen, doubt)
 
 
 def _model(study: Study, group: int, columns: tuple[int, ...], results: Array, cases: Array) -> GapModel:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from decidelang.accuracy.bayes import chained
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.linear import least_loss_cut, logistic_weights, regression_weights, separated
@@ -11,12 +12,10 @@ from decidelang.accuracy.patterns import find_patterns
 from decidelang.accuracy.strategy import INCONCLUSIVE, Decisions, Fitted
 from decidelang.builtin.counting import agreed
 from decidelang.core.errors import DecideError, NotApplicable
-from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array
+from decidelang.core.vector import MISSING, POSITIVE, TOLERANCE, Array
 from decidelang.core.words import as_code, figure
 from decidelang.plugin.rule import rule
 from decidelang.stats.logistic import probability
-
-_CERTAIN_LOG_ODDS = 1e4
 
 
 def _threshold(costs: Costs, stated: float | None) -> Array:
@@ -74,18 +73,17 @@ def bayes(train: Joint, costs: Costs, threshold: float | None = None) -> Fitted:
         margin = 0.5 / (train.pattern_cases @ (train.patterns != MISSING) + 1)
         sens = np.where((sens == 0) | (sens == 1), np.abs(sens - margin[..., 0, :]), sens)
         spec = np.where((spec == 0) | (spec == 1), np.abs(spec - margin[..., 1, :]), spec)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        log_ratios = np.log([sens / (1 - spec), (1 - sens) / spec])
-    if_positive, if_negative = np.nan_to_num(log_ratios, posinf=_CERTAIN_LOG_ODDS, neginf=-_CERTAIN_LOG_ODDS)
+    useless = np.isnan(sens + spec)
+    sens, spec = np.where(useless, 0.5, sens), np.where(useless, 0.5, spec)
     odds = train.base_rate / (1 - train.base_rate)
 
     def decide(patterns: Array) -> Array:
-        evidence = if_positive @ (patterns == POSITIVE).T + if_negative @ (patterns == NEGATIVE).T
-        calls = probability(np.log(odds)[..., None] + evidence) > limit + TOLERANCE
+        calls = chained(train.base_rate, sens, spec, patterns) > limit + TOLERANCE
         return np.where((patterns == MISSING).all(1), np.int8(INCONCLUSIVE), calls)
 
     def describe() -> str:
-        ratios = zip(train.tests, *np.exp(np.nan_to_num(log_ratios, posinf=np.inf, neginf=-np.inf)))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            ratios = zip(train.tests, *np.nan_to_num([sens / (1 - spec), (1 - sens) / spec], nan=1, posinf=np.inf))
         steps = ", ".join(f"{as_code(t)}+ {figure(up)}, {as_code(t)}- {figure(down)}" for t, up, down in ratios)
         return (
             f"multiply the odds {figure(float(odds), 4)} by each result's likelihood ratio ({steps}); "
@@ -105,7 +103,11 @@ def tally(train: Joint, costs: Costs) -> Fitted:
     def describe() -> str:
         return f"positive when at least {cut:.0f} of the {tests} tests are" if 0 < cut <= tests else _whatever(not cut)
 
-    return Fitted(_by_score(np.minimum(np.arange(tests + 1.0), 1), lambda count: count >= cut[..., None]), describe)
+    return Fitted(
+        _by_score(np.minimum(np.arange(tests + 1.0), 1), lambda count: count >= cut[..., None]),
+        describe,
+        from_complete_cases=True,
+    )
 
 
 @rule(batched=True, handles_missing=True, example="combine regression A B C")
@@ -121,7 +123,7 @@ def regression(train: Joint, costs: Costs) -> Fitted:
             return _whatever(bool(cut < 0))
         return f"positive when {_formula(weights, train.tests)} >= {figure(float(cut), 4)} (a positive test counts 1)"
 
-    return Fitted(_by_score(weights, lambda score: score >= cut[..., None]), describe)
+    return Fitted(_by_score(weights, lambda score: score >= cut[..., None]), describe, from_complete_cases=True)
 
 
 @rule(batched=True, handles_missing=True, example="combine logistic A B C")
@@ -145,7 +147,12 @@ def logistic(train: Joint, costs: Costs, threshold: float | None = None) -> Fitt
             f"positive when 1 / (1 + exp(-score)) is above {figure(limit.item(), 4)}"
         )
 
-    return Fitted(_by_score(weights, lambda score: probability(score) > limit + TOLERANCE), describe, notes)
+    return Fitted(
+        _by_score(weights, lambda score: probability(score) > limit + TOLERANCE),
+        describe,
+        notes,
+        from_complete_cases=True,
+    )
 
 
 @rule(batched=True, example="combine optimal A B C")
