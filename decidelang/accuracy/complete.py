@@ -29,7 +29,7 @@ from decidelang.stats.intervals import normal_quantile, percentile_interval, wil
 FIGURES = ("sens", "spec", "loss", "cost")
 _GROUPS = (POSITIVE, NEGATIVE)
 _EXPECTED_IF_BY_CHANCE = 5
-_MOST_DOUBT = 1.15
+_MOST_DOUBT = 1.2
 
 
 def as_complete(found: Mapping[str, Array] | Estimates) -> dict:

@@ -1,7 +1,7 @@
 """Scoring a rule on declared tests whose figures are uncertain, with the luck of its choices taken out.
 
 A rule that picks the best of some studies picks partly the luckiest. So each draw's departure from the stated table is
-split in two (data fission; Leiner, Duan, Wasserman and Ramdas): the rule is chosen again on the table moved a little
+split in two (data fission; Leiner, Duan, Wasserman and Ramdas): the rule is chosen again on the table moved part way
 towards the draw, and scored on the table moved far the other way. The errors of those two are uncorrelated, as those
 of a training and a test sample are.
 """
@@ -18,7 +18,7 @@ from decidelang.accuracy.strategy import Decisions, Strategy
 from decidelang.core.vector import Array
 from decidelang.stats.arithmetic import shares
 
-_TOWARDS_THE_DRAW = 0.4
+_TOWARDS_THE_DRAW = 0.6
 _REFITS_ONE_BY_ONE = 200
 _LEAST_LUCK = 5e-4
 
@@ -48,7 +48,7 @@ class Chosen(NamedTuple):
 
     def draws(self, drawn: Joint, seed: int) -> Figures:
         """The luck is itself uncertain, by about its own size."""
-        return self._on(drawn, np.random.default_rng(seed).normal(1, 1, len(drawn)))
+        return self._on(drawn, np.random.default_rng(seed).normal(1, 1, len(drawn)).clip(0))
 
     def _on(self, tables: Joint, part: Array) -> Figures:
         costs = self.costs[np.zeros(len(tables), dtype=int)]

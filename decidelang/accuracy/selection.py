@@ -9,8 +9,8 @@ import numpy as np
 
 from decidelang.accuracy.sample import Sample
 from decidelang.accuracy.spread import Tally
-from decidelang.stats.arithmetic import ratio, shares
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
+from decidelang.stats.arithmetic import ratio, shares
 
 _CLEAR_Z = 3.0
 _SUSPECT_Z = 2.0
@@ -75,6 +75,13 @@ def contrast(split: Condition, done: Array, counts: Array, cluster: Array | None
         sums = np.bincount(cluster, counts * (done - overall) * (inside / sizes[0] - outside / sizes[1]))
         variance = max(variance, sums @ sums)
     return Selection(label, inside, after, otherwise, (after - otherwise) / math.sqrt(variance))
+
+
+def checked_more_after(tests: Sequence[str], results: Array, sample: Sample) -> list[Selection]:
+    """The results after which the outcome was checked more often. Sampling weights are taken to undo that."""
+    if sample.weight is not None or MISSING not in sample.outcome:
+        return []
+    return uneven(conditions(tests, results), sample.outcome != MISSING, sample.counts, sample.cluster)
 
 
 def run_more_after(test: int, tests: Sequence[str], results: Array, sample: Sample) -> list[Selection]:

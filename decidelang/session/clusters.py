@@ -69,11 +69,15 @@ def cluster_notes(state: State, sheet: Sheet, sample: Sample) -> list[Note]:
     return [assumption("clusters", text, f"Intervals allow for clusters by {columns.replace('`', '')}.")]
 
 
+def names_people(column: str) -> bool:
+    return bool(_NAMES_PEOPLE.fullmatch(_letters(column)))
+
+
 def _shown_by(table: Table) -> tuple[str, ...]:
     """Of several columns that name people and repeat, the one that makes the fewest clusters."""
     found = []
     for name, column in table.columns.items():
-        if not _NAMES_PEOPLE.fullmatch(_letters(name)) or (np.diff(column.values) > 0).all():
+        if not names_people(name) or (np.diff(column.values) > 0).all():
             continue
         ids, columns = _numbered(column), [name]
         if _repeated(ids) >= FEWEST_REPEATED and (place := _restarts_at(table, name, ids)):

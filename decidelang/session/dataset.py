@@ -38,6 +38,8 @@ class Sheet:
     """The column that `cluster` named; "" after `cluster none`; None if the data are left to show it."""
     source_row: str | None = None
     """After `pivot_longer`, the column that says which row of the file each row came from."""
+    shared_rows: int = 0
+    """How many rows a validation file has lost for being cases of the fitting file too."""
     _evaluated: dict[RowExpression, Vector | Swept] = field(default_factory=dict, init=False)
 
     def scope(self, variables: Mapping[str, Value]) -> Scope:

@@ -44,6 +44,11 @@ def incorporated(state: State, names: Iterable[str]) -> list[str]:
     return [name for name in dict.fromkeys(names) if sources(name) & of_outcome]
 
 
+def columns_behind(data: Dataset, expression: RowExpression) -> frozenset[str]:
+    """The columns of the file that an expression is computed from."""
+    return _sources(expression, data.fitting.table, _derived_from(data))
+
+
 def _derived_from(data: Dataset) -> Sources:
     """For each derived column, the columns of the file that it comes from."""
     derived: dict[str, frozenset[str]] = {}
@@ -54,19 +59,19 @@ def _derived_from(data: Dataset) -> Sources:
 
 
 def _sources(expression: RowExpression, table: Table, derived: Sources) -> frozenset[str]:
-    used = _names(expression.node)
+    used = names_read(expression.node)
     columns = (table.find(name) for name in used if name in table or name not in expression.variables)
     return frozenset().union(*(derived.get(column, {column}) for column in columns if column is not None))
 
 
-def _names(node: Node) -> Iterator[str]:
+def names_read(node: Node) -> Iterator[str]:
     """The names that an expression looks up, with `data$x` read as `x`."""
     if isinstance(node, Name):
         yield node.name
     elif isinstance(node, Member):
-        yield from _names(node.column if node.target.span.text == "data" else node.target)
+        yield from names_read(node.column if node.target.span.text == "data" else node.target)
     else:
         for role, value in vars(node).items():
             for part in value if isinstance(value, tuple) else [value]:
                 if isinstance(part, Node) and role != "function":
-                    yield from _names(part)
+                    yield from names_read(part)

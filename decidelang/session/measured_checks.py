@@ -6,7 +6,7 @@ import numpy as np
 
 from decidelang.accuracy.formulas.measures import Measure
 from decidelang.accuracy.sample import Sample
-from decidelang.accuracy.selection import conditions, only_after, run_more_after, uneven
+from decidelang.accuracy.selection import checked_more_after, only_after, run_more_after
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.vector import MISSING, Vector
@@ -76,9 +76,7 @@ def refuse_selection(state: State, sheet: Sheet, columns: Mapping[str, Vector], 
         np.column_stack([sample.codes[name] for name in results]),
         sample.outcome != MISSING,
     )
-    splits = uneven(conditions(names, table), checked, sample.counts, sample.cluster)
-    found = next((found for found in splits if found.clear), None)
-    if found and sheet.sampling is None:
+    if found := next((found for found in checked_more_after(names, table, sample) if found.clear), None):
         raise DecideError(
             f"`{aim_of(state).text}` was checked in {percent(found.after, 0)} of cases after {found.label} but in"
             f" {percent(found.otherwise, 0)} of the others, which would bias the figures.",

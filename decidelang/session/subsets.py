@@ -21,6 +21,7 @@ from decidelang.language.sweeps import free_name
 from decidelang.session.dataset import Dataset, Sheet
 from decidelang.session.invocation import Invocation
 from decidelang.session.samples import row_expression
+from decidelang.session.subset_rates import rate_of_chosen_rows
 from decidelang.syntax import nodes
 
 Group = dict[str, Cell]
@@ -39,7 +40,8 @@ def run_on_subsets(call: Invocation) -> Result:
 
 def _run(call: Invocation, data: Dataset) -> Result:
     call.update(data=data)
-    result = call.answer()
+    with rate_of_chosen_rows(call):
+        result = call.answer()
     assert result is not None
     return result
 

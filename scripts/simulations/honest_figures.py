@@ -5,7 +5,6 @@ Usage: python scripts/simulations/honest_figures.py [STUDIES] [WORD IN THE SETTI
 
 import sys
 from collections.abc import Callable
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -67,17 +66,57 @@ def both(value: float, end: str = "_complete") -> dict[str, float]:
 THREE, ELEVEN = "test A B C; combine", "test A to K; combine vote"
 VOTE_OF_11 = 0.3 * 0.6 + 0.7 * float(binom.sf(5, 11, 0.6))
 SETTINGS = [
-    Setting("`vote` of 3, 30% gaps, 300 people", lambda r: blanked(r, tests(r, 300, [0.7] * 3), 0.3), f"{THREE} vote", both(0.784)),
+    Setting(
+        "`vote` of 3, 30% gaps, 300 people",
+        lambda r: blanked(r, tests(r, 300, [0.7] * 3), 0.3),
+        f"{THREE} vote",
+        both(0.784),
+    ),
     Setting("the same, 60 people", lambda r: blanked(r, tests(r, 60, [0.7] * 3), 0.3), f"{THREE} vote", both(0.784)),
     Setting("the same, 100 people with 3 rows each", three_rows_each, f"{THREE} vote", both(0.784)),
-    Setting("`vote` of 11 correlated tests, 20% gaps", lambda r: blanked(r, tests(r, 300, [0.6] * 11, 0.3), 0.2), ELEVEN, both(VOTE_OF_11)),
+    Setting(
+        "`vote` of 11 correlated tests, 20% gaps",
+        lambda r: blanked(r, tests(r, 300, [0.6] * 11, 0.3), 0.2),
+        ELEVEN,
+        both(VOTE_OF_11),
+    ),
     Setting("B run mostly after A+", prompted, "test A B; combine any B", both(0.7)),
-    Setting("`optimal` on 4 coins, 30% gaps", lambda r: blanked(r, tests(r, 300, [0.5] * 4), 0.3), "base_rate .5; test A B C D; combine optimal", {"loss_complete": 0.5}),
-    Setting("`cut best` on noise, 70% gaps", noise_marker, "base_rate .5; test A cut best; combine any", {"loss_complete": 0.5}),
-    Setting("`ttb` of 5 equal tests, counts of 40 and 40", counts([0.75] * 5, 40), "base_rate .5; combine ttb", {"accuracy": 0.75}),
-    Setting("`ttb` of 3 equal tests, counts of 15 and 15", counts([0.8] * 3, 15), "base_rate .5; combine ttb", {"accuracy": 0.8}),
-    Setting("`optimal` on 3 coins, counts of 40 and 40", counts([0.5] * 3, 40), "base_rate .5; combine optimal", {"accuracy": 0.5}),
-    Setting("B where A is positive, base rate 2%", lambda r: tests(r, 1000, [0.9, 0.9]), "base_rate .02; test A B; combine any B where (A == 1)", {"ppv": 0.0162 / 0.026}),
+    Setting(
+        "`optimal` on 4 coins, 30% gaps",
+        lambda r: blanked(r, tests(r, 300, [0.5] * 4), 0.3),
+        "base_rate .5; test A B C D; combine optimal",
+        {"loss_complete": 0.5},
+    ),
+    Setting(
+        "`cut best` on noise, 70% gaps",
+        noise_marker,
+        "base_rate .5; test A cut best; combine any",
+        {"loss_complete": 0.5},
+    ),
+    Setting(
+        "`ttb` of 5 equal tests, counts of 40 and 40",
+        counts([0.75] * 5, 40),
+        "base_rate .5; combine ttb",
+        {"accuracy": 0.75},
+    ),
+    Setting(
+        "`ttb` of 3 equal tests, counts of 15 and 15",
+        counts([0.8] * 3, 15),
+        "base_rate .5; combine ttb",
+        {"accuracy": 0.8},
+    ),
+    Setting(
+        "`optimal` on 3 coins, counts of 40 and 40",
+        counts([0.5] * 3, 40),
+        "base_rate .5; combine optimal",
+        {"accuracy": 0.5},
+    ),
+    Setting(
+        "B where A is positive, base rate 2%",
+        lambda r: tests(r, 1000, [0.9, 0.9]),
+        "base_rate .02; test A B; combine any B where (A == 1)",
+        {"ppv": 0.0162 / 0.026},
+    ),
 ]
 
 

@@ -33,6 +33,10 @@ def rows_notes(state: State, samples: Sequence[Sample]) -> list[Note]:
             notes.append(
                 assumption("no_outcome", f"Left out of {sheet.name}: {counted(left_out, unit)} with no outcome.")
             )
+        if sheet.shared_rows:
+            shared = counted(sheet.shared_rows, "row")
+            text = f"Left out of {sheet.name}: {shared} of cases that are in {data.fitting.name} too."
+            notes.append(assumption("shared_cases", text))
     if weighted := dict.fromkeys(f"`{sheet.sampling}`" for sheet in data.sheets if sheet.sampling):
         notes.append(assumption("sampling", f"Cases are weighted by {listing(weighted)}; counts are unweighted."))
     return notes + one_group_notes(state, samples[-1])

@@ -29,15 +29,10 @@ class Verification:
         self._study, self._state, self._sheet, self._point = study, state, sheet, point
 
     def _uneven(self, sample: Sample) -> list[selection.Selection]:
-        if sample.weight is not None or MISSING not in sample.outcome:
-            return []
         tests = list(sample.codes)
-        return selection.uneven(
-            selection.conditions(tests, self._study.results(sample, tests)),
-            sample.outcome != MISSING,
-            sample.counts,
-            sample.cluster,
-        )
+        if MISSING not in sample.outcome:
+            return []
+        return selection.checked_more_after(tests, self._study.results(sample, tests), sample)
 
     @cached_property
     def _selections(self) -> list[selection.Selection]:

@@ -19,9 +19,9 @@ def shared_cases(state: State, sheet: Sheet) -> Array:
     data = state.dataset()
     first, second = data.derived[0].before if data.derived else data.fitting.table, sheet.table
     columns = {
-        name: Vector.joined([column, second.columns[theirs]])
+        name: Vector.joined([column, second.columns[twin]])
         for name, column in first.columns.items()
-        if (theirs := second.find(name))
+        if (twin := second.find(name))
     }
     codes, size = {name: ranks(comparable_text(column)) for name, column in columns.items()}, len(first)
     ids = _id_columns(state, first, list(columns))

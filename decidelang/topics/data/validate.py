@@ -2,7 +2,6 @@ from dataclasses import replace
 
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import method, warning
-from decidelang.topics.data.shared_cases import shared_cases
 from decidelang.core.words import as_code, counted
 from decidelang.session.dataset import Sheet
 from decidelang.session.invocation import Invocation
@@ -10,6 +9,7 @@ from decidelang.session.loading import ROW_OPTIONS, sheet_of
 from decidelang.session.samples import check_outcome, first_point, test_values
 from decidelang.session.state import DataTest
 from decidelang.session.statement import statement
+from decidelang.topics.data.shared_cases import shared_cases
 
 
 @statement(
@@ -60,10 +60,8 @@ def _new_cases(call: Invocation, sheet: Sheet) -> Sheet:
         )
     if not shared.any():
         return sheet
-    text = f"Left out of {sheet.name}: {counted(shared.sum(), 'row')} of cases that are in {first} too."
-    call.note(warning("shared_cases", text))
-    new = replace(sheet, table=sheet.table.take(~shared), row_numbers=sheet.row_numbers[~shared])
-    return replace(new, shared_rows=int(shared.sum()))
+    new = sheet.table.take(~shared)
+    return replace(sheet, table=new, row_numbers=sheet.row_numbers[~shared], shared_rows=int(shared.sum()))
 
 
 def _inherited(call: Invocation, option: str, sheet: Sheet) -> str | None:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 from scipy.special import softmax
-from scipy.stats import binom, binomtest
+from scipy.stats import binomtest
 
 from tests.support import ROOT, noted, rows, run
 
@@ -55,14 +55,19 @@ def test_gaps_that_follow_another_result_are_undone(saved):
 
 
 def test_many_tests(saved):
+    """Against the same people's results before any was blanked."""
+    ill, *results = study(4000, [0.6] * 15).values()
     vote = rows(run(f"load {saved(**study(4000, [0.6] * 15, 0.2))}; outcome ill; test A to O; combine vote"))["vote"]
-    assert vote["sens_complete_low"] < binom.sf(7, 15, 0.6) < vote["sens_complete_high"] < 0.83
+    assert vote["sens_complete"] == pytest.approx((sum(results) > 7)[ill == 1].mean(), abs=0.015)
+    assert vote["sens"] > 0.85
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_coin_that_is_mostly_missing_never_wins(saved, seed):
     data = saved(**study(1000, [0.8, 0.5], [0, 0.9], seed))
-    result = run(f"load {data}; outcome ill; test A B; sweep m in c(40, 50, 100); costs miss m false_alarm 1; compare A B")
+    result = run(
+        f"load {data}; outcome ill; test A B; sweep m in c(40, 50, 100); costs miss m false_alarm 1; compare A B"
+    )
     loss = result.table["loss_complete"].reshape(3, 2)
     assert (loss[:, 0] < loss[:, 1]).all()
     assert "B wins" not in " ".join(result.verdict)
@@ -100,7 +105,9 @@ def test_tests_never_given_together_cannot_be_combined(saved):
 
 
 def test_complete_data_get_no_such_columns(saved):
-    assert "sens_complete" not in run(f"load {saved(**study(50, [0.8, 0.8]))}; outcome ill; test A B; combine any").table
+    assert (
+        "sens_complete" not in run(f"load {saved(**study(50, [0.8, 0.8]))}; outcome ill; test A B; combine any").table
+    )
 
 
 def test_complete_cases():
