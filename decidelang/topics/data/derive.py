@@ -1,11 +1,11 @@
 from decidelang.core.errors import DecideError
-from decidelang.session.invocation import Invocation
-from decidelang.session.samples import first_point, row_expression
 from decidelang.core.notes import warning
 from decidelang.core.words import listing
 from decidelang.session.dataset import Sheet
 from decidelang.session.incorporation import names_read
+from decidelang.session.invocation import Invocation
 from decidelang.session.row_expression import RowExpression
+from decidelang.session.samples import first_point, row_expression
 from decidelang.session.state import DataTest, State
 from decidelang.session.statement import statement
 
