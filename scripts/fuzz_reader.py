@@ -1,10 +1,11 @@
 """
 Fuzz the file reader: python scripts/fuzz_reader.py [--seed 1] [--cases 5000] [--keep FOLDER]
 
-Each case is one of three checks on a simulated table.
+Each case is one of four checks on a simulated table.
 
 - dressed: saved with titles, notes, spaces and so on, it must give the clean table or a message, never another table.
 - damaged: with bytes changed at random, a text, xlsx, SPSS or Stata file must give a table or a message.
+- kinds: limits, grades, titres and dates made from one measurement must keep its order, and a code must be seen.
 - long: read in blocks, as long files are, a file with odd characters must give what it gives when read at once.
 
 Case N of a seed is always the same. A case that fails, or that kills the process, is left in the folder.
@@ -12,6 +13,7 @@ Case N of a seed is always the same. A case that fails, or that kills the proces
 
 import argparse
 import csv
+import datetime
 import io
 import random
 import sys
@@ -23,6 +25,7 @@ from collections import Counter
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
 import pandas as pd
 import pyreadstat
 
@@ -38,6 +41,7 @@ SLOW_SECONDS = 5
 NAMES = ["id", "age", "xray", "PHQ-9", "D-dimer (µg/l)", "ill", "J1", "J2", "site", "weight, kg", "n", "total", "y"]
 TITLES = [["Chest study"], ["Chest study, second wave"], ["Table 1: results"], ["# exported 2024-01-31"], []]
 FOOTERS = [["Source: the hospital"], ["* taken at admission"], ["Exported on the last day of the study"], []]
+DATE_FORMS = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y", "%Y-%m-%d 00:00:00"]
 ODDITIES = ['"', '""', ",", ";", "\t", "\n", "\n\n", " ", "\r", "%", "-", "1,234", "1e999", "NA", "é", "\x1f", "\ufeff"]
 
 
@@ -51,6 +55,11 @@ def simulated(rng: random.Random, height: int) -> Columns:
         lambda row: rng.choice(["+", "-"]),
         lambda row: f"P{row:03}",
         lambda row: rng.choice(["mild", "None", "very severe", "Zoë's; own", 'so-called "other", rare']),
+        lambda row: rng.choice(["Detected", "Not detected"]),
+        lambda row: rng.choice(["neg", "trace", "+", "++", "+++"]),
+        lambda row: f"1:{40 * 2 ** rng.randint(0, 5)}",
+        lambda row: rng.choice(["<5", ">1000", str(rng.randint(5, 1000))]),
+        lambda row: datetime.date(2024, 1, 1) + datetime.timedelta(rng.randrange(400)),
         lambda row: "".join(rng.choices("bcdfghklmrst", k=8)).title(),
     ]
     columns = {}
@@ -65,7 +74,11 @@ def dressed(rng: random.Random, columns: Columns) -> str:
     separator, pad, gap = rng.choice(",,;\t|"), rng.choice(["", "", " "]), rng.choice(["", "NA", "n/a"])
     mark = rng.choice(".," if separator != "|" else ".")
 
-    def typed(cell: float | str | None) -> str:
+    date_form = rng.choice(DATE_FORMS)
+
+    def typed(cell: float | str | datetime.date | None) -> str:
+        if isinstance(cell, datetime.date):
+            return cell.strftime(date_form)
         return gap if cell is None else cell if isinstance(cell, str) else cell_text(cell).replace(".", mark)
 
     rows = [list(columns), *([pad + typed(cell) + pad for cell in row] for row in zip(*columns.values()))]
@@ -79,6 +92,17 @@ def dressed(rng: random.Random, columns: Columns) -> str:
     quoting = rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
     csv.writer(out, delimiter=separator, quoting=quoting, lineterminator=rng.choice(["\n", "\r\n"])).writerows(rows)
     return (f"sep={separator}\n" if rng.random() < 0.1 else "") + out.getvalue()
+
+
+def as_read(columns: Columns) -> Columns:
+    """Dates as ISO text, and a column of limits that happens to have none as numbers."""
+
+    def read(cells: list) -> list:
+        texts = [str(cell) if isinstance(cell, datetime.date) else cell for cell in cells]
+        are_digits = all(cell is None or (isinstance(cell, str) and cell.isdigit()) for cell in texts)
+        return [cell and float(cell) for cell in texts] if are_digits else texts
+
+    return {name: read(cells) for name, cells in columns.items()}
 
 
 def outcome(path: Path) -> Columns | str:
@@ -95,8 +119,33 @@ def check_dressed(rng: random.Random, stem: Path) -> str:
     columns, path = simulated(rng, rng.choice([8, 30, 200])), stem.with_suffix(".csv")
     path.write_bytes(dressed(rng, columns).encode(rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp1252"])))
     found = outcome(path)
-    assert isinstance(found, str) or found == columns, "the table is not the one that was saved"
+    assert isinstance(found, str) or found == as_read(columns), "the table is not the one that was saved"
     return "message" if isinstance(found, str) else "table"
+
+
+def check_kinds(rng: random.Random, stem: Path) -> str:
+    height, path = rng.choice([25, 200, 1500]), stem.with_suffix(".csv")
+    truth = [round(rng.uniform(1, 30), rng.choice([0, 2])) for _ in range(height)]
+    low, high, code = rng.randint(2, 9), rng.randint(20, 29), rng.choice([999.0, -99.0, 9999.0])
+    columns = {
+        "id": [f"P{row}" for row in range(height)],
+        "limit": [f"<{low}" if x < low else f">{high}" if x > high else x for x in truth],
+        "grade": [["neg", "trace", "+", "++"][int(x // 8)] for x in truth],
+        "titre": [f"1:{20 * 2 ** int(x // 6)}" for x in truth],
+        "day": [datetime.date(2024, 1, 1) + datetime.timedelta(int(x)) for x in truth],
+        "coded": [code, *truth[1:]],
+    }
+    path.write_text(dressed(rng, columns), encoding="utf-8")
+    try:
+        found = read_table(path).table.columns
+    except DecideError:
+        return "message"
+    assert found["coded"].suspects == (code,), "a code for missing was not seen"
+    for name in ("limit", "grade", "titre", "day"):
+        assert found[name].scale, f"`{name}` has no order"
+        ranks = found[name].ranked().values[np.argsort(truth)]
+        assert (np.diff(ranks) >= 0).all() and ranks[0] < ranks[-1], f"`{name}` is in another order"
+    return "table"
 
 
 def mutated(rng: random.Random, data: bytes) -> bytes:
@@ -115,13 +164,13 @@ def check_damaged(rng: random.Random, stem: Path) -> str:
     if path.suffix == ".csv":
         path.write_bytes(mutated(rng, dressed(rng, columns).encode()))
     elif path.suffix == ".xlsx":
-        path.write_bytes(table_bytes(Table(columns), path.suffix))
+        path.write_bytes(table_bytes(Table(as_read(columns)), path.suffix))
         with zipfile.ZipFile(io.BytesIO(path.read_bytes())) as whole, zipfile.ZipFile(path, "w") as broken:
             victim = rng.choice(["sheet1.xml", "sheet1.xml", "sharedStrings.xml", "workbook.xml", "workbook.xml.rels"])
             for part in whole.namelist():
                 broken.writestr(part, mutated(rng, whole.read(part)) if part.endswith(victim) else whole.read(part))
     else:
-        frame = pd.DataFrame({f"v{place}": cells for place, cells in enumerate(columns.values())})
+        frame = pd.DataFrame({f"v{place}": cells for place, cells in enumerate(as_read(columns).values())})
         (pyreadstat.write_sav if path.suffix == ".sav" else pyreadstat.write_dta)(frame, path)
         path.write_bytes(mutated(rng, path.read_bytes()))
     return "message" if isinstance(outcome(path), str) else "table"
@@ -150,7 +199,7 @@ def main() -> int:
     print(f"Failing files are kept in {folder}", flush=True)
     tally: Counter[tuple[str, str]] = Counter()
     for case in range(arguments.cases):
-        check = (check_dressed, check_damaged, check_long, check_dressed, check_damaged)[case % 5]
+        check = (check_dressed, check_damaged, check_long, check_dressed, check_kinds)[case % 5]
         stem, start = folder / f"seed{arguments.seed}_case{case}", time.process_time()
         try:
             result = check(random.Random(stem.name), stem)

@@ -144,6 +144,9 @@ class Jobs:
         reading = [sys.executable, "-c", f"import pandas; pandas.read_csv({str(self._simulated('tests', 10**7))!r})"]
         return Job(self._compare(10**7), "pandas.read_csv alone", reading, 2, 2000)
 
+    def decimal_columns(self) -> Job:
+        return self._beside_example(f'load "{self._simulated("decimals", 20_000)}"', 2)
+
     def vote_of_20(self) -> Job:
         names = " ".join(f"T{n}" for n in range(20))
         return self._beside_example(

@@ -1,6 +1,6 @@
 """Writes a simulated study. It runs as a process of its own, so that its memory is not counted against a benchmark.
 
-python simulated.py markers|tests|judges SIZE... FILE
+python simulated.py markers|tests|decimals|judges SIZE... FILE
 """
 
 import sys
@@ -22,6 +22,10 @@ def tests(rows: int) -> pd.DataFrame:
     return pd.DataFrame({"ill": ill, **results}).astype(np.int8)
 
 
+def decimals(rows: int) -> pd.DataFrame:
+    return pd.DataFrame(rng.normal(50, 10, (rows, 10)).round(3), columns=list("abcdefghij"))
+
+
 def judges(count: int, cases: int) -> pd.DataFrame:
     cues = rng.normal(size=(cases, 5)).round(2)
     judge, case = (index.ravel() for index in np.indices((count, cases)))
@@ -31,4 +35,6 @@ def judges(count: int, cases: int) -> pd.DataFrame:
 
 if __name__ == "__main__":
     kind, *sizes, path = sys.argv[1:]
-    {"markers": markers, "tests": tests, "judges": judges}[kind](*map(int, sizes)).to_csv(path, index=False)
+    {"markers": markers, "tests": tests, "decimals": decimals, "judges": judges}[kind](*map(int, sizes)).to_csv(
+        path, index=False
+    )
