@@ -9,6 +9,7 @@ from pathlib import Path
 
 from decidelang.core.errors import DecideError, Source
 from decidelang.core.version import __version__
+from decidelang.files.text import as_stored, decoded, read_text
 
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
@@ -44,7 +45,9 @@ def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = _parser()
     arguments = parser.parse_intermixed_args(argv)
     arguments.check = arguments.scripts[:1] == ["check"]
-    arguments.scripts = arguments.scripts[arguments.check :]
+    arguments.scripts = [
+        name if name.isascii() else str(as_stored(Path(name))) for name in arguments.scripts[arguments.check :]
+    ]
     if arguments.check and not (arguments.scripts or arguments.statements):
         parser.error("check needs a script: decidelang check study.dcs")
     if not arguments.check and len(arguments.scripts) > 1:
@@ -80,8 +83,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _script(name: str) -> Source:
-    from decidelang.files.text import decoded, read_text
-
     if name == "-":
         return Source(decoded(sys.stdin.buffer.read(), "The input"), "<stdin>")
     return Source(read_text(Path(name)), name, Path(name).parent)

@@ -12,7 +12,7 @@ def ranks(column: Vector) -> Array:
     """Each row's place among the column's values in order, from 0; MISSING where it has none."""
     known, codes = ~column.missing, np.full(len(column), MISSING)
     values, places = _distinct(column.values[known])
-    if column.kind == "number" and len(values) > 1 and (values % 1 != 0).any():
+    if column.kind == "number" and len(values) > 1 and (values != values.round()).any():
         tied = compare("==", Vector.of(values[1:]), Vector.of(values[:-1])).values == POSITIVE
         places = np.r_[0, np.cumsum(~tied)][places]
     elif column.kind == "text" and not column.scale:

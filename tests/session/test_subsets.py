@@ -59,3 +59,7 @@ def test_table_agrees_with_pandas_and_counts_gaps_and_empty_cells(study):
 def test_table_counts_cases_where_rows_have_weights():
     # The file's counts: 22 + 46 + 44 + 151 without disease, and 473 + 29 + 81 + 25 with it.
     assert sorted(run('load "data/weiner.csv" weights n; table(data$disease)').table["n"]) == [263, 608]
+
+
+def test_infinities_are_values_like_any_other():
+    assert run("table(c(Inf, 1.5, -Inf, Inf))").table["n"].tolist() == [1, 1, 2]
