@@ -90,7 +90,7 @@ def _other_ranges(panel: Panel, agreement: Array, backwards: Array) -> tuple[Arr
     mean, spread, outside = _as_others_rate(panel, ordinary)
     ratio, shift = quotient(panel.spreads, spread, 1.0), quotient(np.abs(panel.means - mean), spread, 0.0)
     follows = quotient(agreement, np.median(agreement[ordinary]), 0.0)
-    wide = (ratio > _PLAINLY) | ((ratio > _WIDER) & (ratio * follows > _WIDER) & (follows > 0.7) & (outside > 0.1))
+    wide = (ratio > _PLAINLY) | ((ratio > _WIDER) & (follows * np.sqrt(ratio) > 1) & (outside > 0.03))
     narrow = (ratio < 1 / _PLAINLY) | ((ratio < 1 / _NARROWER) & (shift > 0.75))
     narrow &= (follows > 0.5) & (apart > min(6 * median_low(apart[counts].tolist()), np.log(_PLAINLY)))
     odd = suspect & (wide | narrow | (far & (shift > _SHIFTED)))

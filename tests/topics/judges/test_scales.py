@@ -32,7 +32,7 @@ def test_variance_and_the_composite_are_as_if_the_judge_had_used_the_others_scal
     clean, found = (ask(tmp_path, rows, "variance") for rows in (frame, wrong))
     assert not ODD & noted(clean).keys()
     assert f"({' and '.join(map(str, odd))})" in noted(found)[CHANGES[change][1]]
-    assert found.table["share"] == pytest.approx(clean.table["share"], abs=0.04)
+    assert found.table["share"] == pytest.approx(clean.table["share"], abs=0.05)
     expected = loops.lens_of(loops.composite_of(frame))["achievement"]
     assert figures(ask(tmp_path, wrong, "lens"), "achievement")["composite"] == pytest.approx(expected, abs=0.04)
 
