@@ -10,6 +10,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
 from decidelang.judges.cases import Cases, Form, Rescaling, Specification
+from decidelang.judges.halves import held_out_correlations
 from decidelang.judges.panel import BLOCK_SIZE, JudgesAlike, Panel
 from decidelang.judges.splitting import LEAVE_ONE_OUT, Splitting, left_out_fits, standard_scores
 from decidelang.judges.validity import correlation_influence
@@ -120,13 +121,18 @@ class Candidate:
 
     def _by_halves(self, rated: _Rated, splitting: Splitting) -> Array:
         groups, cases, judges = rated.ratings.shape
-        by_repeat = []
-        for orders in self._chunks(rated, splitting.orders(cases)):
-            first, second = map(rated.folds, np.split(orders, [(cases + 1) // 2], axis=1))
-            forward = correlation(self._predict(first, second), second.ratings)
-            backward = correlation(self._predict(second, first), first.ratings)
-            by_repeat.append(((forward + backward) / 2).reshape(groups, -1, judges))
+        by_repeat, width = [], None if self._refits else (cases + judges) * self.terms.shape[1] * groups
+        for orders in self._chunks(rated, splitting.orders(cases), width):
+            first, second = np.split(orders, [(cases + 1) // 2], axis=1)
+            both = self._held_out(rated, first, second) + self._held_out(rated, second, first)
+            by_repeat.append(both.reshape(groups, -1, judges) / 2)
         return defined_mean(np.concatenate(by_repeat, axis=1), axis=1)
+
+    def _held_out(self, rated: _Rated, train: Array, test: Array) -> Array:
+        if not self._refits:
+            return held_out_correlations(self.terms[rated.cases], rated.ratings, rated.others, train)
+        unseen = rated.folds(test)
+        return correlation(self._predict(rated.folds(train), unseen), unseen.ratings)
 
     def _left_out(self, rated: _Rated) -> tuple[Array, Array]:
         """Each case's prediction from the rest, as it is and as a standard score among that fit's own values."""
@@ -144,8 +150,8 @@ class Candidate:
             found[:, :, out] = np.reshape([values[:, 0], mean[:, 0], squares], (3, groups, -1, judges))
         return found[0], standard_scores(found, rated.ratings)
 
-    def _chunks(self, rated: _Rated, folds: Array) -> Iterator[Array]:
-        most = max(BLOCK_SIZE // (rated.ratings.size + rated.cases.size * self.terms.shape[1]), 1)
+    def _chunks(self, rated: _Rated, folds: Array, width: int | None = None) -> Iterator[Array]:
+        most = max(BLOCK_SIZE // (width or rated.ratings.size + rated.cases.size * self.terms.shape[1]), 1)
         return (folds[first : first + most] for first in range(0, len(folds), most))
 
     def _predict(self, train: _Rated, test: _Rated) -> Array:

@@ -13,7 +13,7 @@ _FALSE_ALARMS = 0.01
 _MOST_BACKWARDS = 0.4
 _LEAST_WEIGHT = 0.01
 _FEWEST_CASES = 5
-_PLAINLY, _WIDER, _NARROWER, _SHIFTED = 4, 1.75, 2, 5
+_SUSPECT, _PLAINLY, _WIDER, _NARROWER, _SHIFTED = 1.5, 4, 1.75, 2, 5
 _MOST_PASSES = 200
 
 
@@ -83,7 +83,7 @@ def _other_ranges(panel: Panel, agreement: Array, backwards: Array) -> tuple[Arr
     apart = np.abs(np.log(np.where(counts, panel.spreads / usual, 1)))
     away = np.abs(panel.means - np.median(panel.means[counts]))
     far = away > max(_SHIFTED * usual, 6 * np.median(away[counts]))
-    suspect = counts & (far | (apart > np.maximum(np.log(_WIDER), 3 / np.sqrt(2 * np.maximum(panel.sizes, 1)))))
+    suspect = counts & (far | (apart > np.maximum(np.log(_SUSPECT), 3 / np.sqrt(2 * np.maximum(panel.sizes, 1)))))
     ordinary = counts & ~suspect & ~backwards
     if not ordinary.any() or not (suspect | backwards).any():
         return np.zeros(panel.judges, bool), panel.means, panel.spreads

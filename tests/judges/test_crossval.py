@@ -129,8 +129,8 @@ def test_auto_needs_five_training_cases_a_parameter_of_the_linear_model(tmp_path
     assert method in noted(ask(tmp_path, random_panel(5, cases=cases), "fit linear communal"))
 
 
-@pytest.mark.parametrize("chosen", [models.linear, models.communal, models.scatter], ids=lambda chosen: chosen.name)
-def test_held_out_ratings_do_not_reach_the_judges_fit(chosen, monkeypatch):
+def test_held_out_ratings_do_not_reach_the_judges_fit(monkeypatch):
+    chosen = models.scatter
     rng = np.random.default_rng(6)
     cues, ratings, kept = rng.normal(size=(40, 3)), rng.normal(size=(40, 4)), rng.random((40, 4)) < 0.8
     kept[:, 0] = True
