@@ -107,7 +107,10 @@ def _by(call: Invocation, data: Dataset) -> Result:
             del call.notes[told:]
     if not answers:
         raise failures[0]
-    return _stacked(answers)
+    result = _stacked(answers)
+    if call.between_groups and len(answers) > 1:
+        return call.between_groups(call, replace(result, methods=[each for each in result.methods if each != GROUPS]))
+    return result
 
 
 def _by_columns(call: Invocation, data: Dataset) -> dict[str, Vector]:

@@ -56,19 +56,24 @@ def paired_test(differences: Array) -> PairedTest:
 
 
 def mean_over_judges(figures: Array, own: Array, by_case: float, case_df: float) -> Estimate:
-    """The mean of the judges' figures, for new cases and new judges.
-
-    `by_case` is the variance of that mean over new cases, and `own` that of each figure. The judges' spread adds only
-    what their own noise does not account for. The degrees of freedom are Satterthwaite's.
-    """
-    judges, mean = len(figures), float(figures.mean()) if len(figures) else math.nan
+    """The mean of the judges' figures. `by_case` is its variance over new cases, and `own` that of each figure."""
+    judges = len(figures)
     if judges < 2:
-        return Estimate(mean, math.sqrt(by_case), case_df)
-    spread = float(figures.var(ddof=1)) / judges
-    noise = max(float(own.mean()) - by_case, 0) / (judges - 1)
+        return Estimate(float(figures[0]) if judges else math.nan, math.sqrt(by_case), case_df)
+    spread, noise = float(figures.var(ddof=1)) / judges, max(float(own.mean()) - by_case, 0) / (judges - 1)
+    return over_cases_and_judges(float(figures.mean()), by_case, case_df, spread, noise, judges - 1)
+
+
+def over_cases_and_judges(
+    value: float, by_case: float, case_df: float, spread: float, noise: float, judge_df: int
+) -> Estimate:
+    """A figure for new cases and new judges, with Satterthwaite's degrees of freedom.
+
+    `spread` is its variance as the judges' differences show it. Of that, `noise` is already counted in `by_case`.
+    """
     by_judge = max(spread - noise, 0)
-    total, doubt = by_case + by_judge, by_case**2 / case_df + spread * by_judge / (judges - 1)
-    return Estimate(mean, math.sqrt(total), max(total**2 / doubt, 1) if doubt else case_df)
+    total, doubt = by_case + by_judge, by_case**2 / case_df + spread * by_judge / max(judge_df, 1)
+    return Estimate(value, math.sqrt(total), max(total**2 / doubt, 1) if doubt else case_df)
 
 
 def two_sided_t(t: float, df: float) -> float:
