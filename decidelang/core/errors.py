@@ -81,10 +81,19 @@ def located(span: Span | None) -> Iterator[None]:
 
 
 def closest(name: str, known: Iterable[str]) -> str | None:
+    """A name that differs by a slip of the fingers, or by an ending. Mere likeness of letters is no help to anyone."""
     from difflib import get_close_matches
 
     by_folded = {candidate.casefold(): candidate for candidate in known}
-    matches = get_close_matches(name.casefold()[:100], by_folded, n=1, cutoff=0.6)
+    typed = name.casefold()[:100]
+    longer = [
+        word
+        for word in by_folded
+        if len(typed) > 2 and (word.startswith(typed) or (len(word) > 3 and typed.startswith(word)))
+    ]
+    matches = get_close_matches(typed, by_folded, 1, 0.75 if len(typed) > 3 else 0.66) or get_close_matches(
+        typed, longer, 1, 0.5
+    )
     return by_folded[matches[0]] if matches else None
 
 

@@ -1,6 +1,5 @@
 """decidelang from Python: statements go in as text, and tables go in and out as pandas data frames."""
 
-import io
 import os
 import unicodedata
 import warnings
@@ -21,8 +20,8 @@ from decidelang.core.vector import Vector
 from decidelang.core.words import as_code
 from decidelang.files.frames import from_frame, to_frame
 from decidelang.files.text import as_stored, read_text
+from decidelang.front.display import as_html, as_text
 from decidelang.language.sweeps import Value
-from decidelang.render.text import TextOutput
 from decidelang.session.interpreter import Interpreter
 
 StrPath = str | os.PathLike[str]
@@ -245,15 +244,3 @@ def _converted(name: str, value: Given) -> Value:
         f"`{name}` is a {type(value).__name__} that cannot become a variable.",
         "Give a pandas data frame, a flat list of values, or one value.",
     )
-
-
-def as_text(item: Result | Remark, digits: int) -> str:
-    out = io.StringIO()
-    TextOutput(out).show(item, digits)
-    return out.getvalue()
-
-
-def as_html(item: Result | Remark, digits: int) -> str:
-    from decidelang.render.html import cell_html
-
-    return cell_html(item, digits)

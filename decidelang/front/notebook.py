@@ -1,7 +1,6 @@
 """`%load_ext decidelang`, and then `%%decide` cells and `%decide` lines that share one session."""
 
 import argparse
-import io
 from typing import Any, NoReturn
 
 from IPython.core.error import UsageError
@@ -10,32 +9,23 @@ from IPython.display import display
 
 from decidelang.core.errors import DecideError
 from decidelang.core.result import Remark, Result
-from decidelang.front.api import Session, as_html, as_text
-from decidelang.render.text import TextOutput
+from decidelang.front.api import Session
+from decidelang.front.display import display_data, error_lines
 
 
 class CellError(DecideError):
     """Stops the notebook as any error does, but shows the script's line in place of a Python traceback."""
 
     def _render_traceback_(self) -> list[str]:
-        out = io.StringIO()
-        TextOutput(out).error(self)
-        return out.getvalue().splitlines()
+        return error_lines(self)
 
 
 class _DisplayingSession(Session):
     _name = "<cell>"
 
     def _show(self, item: Result | Remark) -> None:
-        digits = self._session.state.settings.digits
-        bundle = {"text/plain": as_text(item, digits)}
-        if isinstance(item, Result) and item.drawn:
-            from decidelang.render.pictures import picture_svg
-
-            bundle["image/svg+xml"] = picture_svg(item.drawn)
-        else:
-            bundle["text/html"] = as_html(item, digits)
-        display(bundle, raw=True)
+        shown = display_data(item, self._session.state.settings.digits)
+        display(shown["data"], metadata=shown["metadata"], raw=True)
 
 
 class _Options(argparse.ArgumentParser):

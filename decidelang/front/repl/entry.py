@@ -1,4 +1,4 @@
-"""What the prompt makes of the text typed so far."""
+"""What the prompt and the kernel make of the text typed so far."""
 
 import re
 
@@ -6,6 +6,7 @@ from decidelang.core.errors import DecideError, IncompleteInput, Source
 from decidelang.session.topic import verbs
 from decidelang.syntax.parser import parse
 
+CANCELLED = "Cancelled. Everything declared before this statement still stands."
 FAREWELLS = ("quit", "exit")
 _FAREWELL = re.compile(r"\s*((quit|exit)(\(\))?|q\(\))\s*;?\s*")
 
@@ -20,6 +21,12 @@ def is_complete(text: str) -> bool:
     except DecideError as error:
         return not isinstance(error, IncompleteInput)
     return True
+
+
+def own_fault(error: Exception) -> DecideError:
+    problem = f"decidelang met a fault of its own ({type(error).__name__}: {error})."
+    remedy = 'Your session is as it was, and `save "study.dcs"` keeps it. Please report what you typed.'
+    return DecideError(problem, remedy)
 
 
 def is_farewell(text: str) -> bool:

@@ -11,12 +11,12 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.lexers import PygmentsLexer
 from prompt_toolkit.styles import Style
 
-from decidelang.core.errors import DecideError, Source
+from decidelang.core.errors import Source
 from decidelang.core.version import __version__
 from decidelang.core.words import visible
 from decidelang.front.repl import toolbar
 from decidelang.front.repl.completion import completions
-from decidelang.front.repl.entry import as_script, is_complete, is_farewell
+from decidelang.front.repl.entry import CANCELLED, as_script, is_complete, is_farewell, own_fault
 from decidelang.front.repl.history import PrivateHistory
 from decidelang.front.repl.lexer import DecideLexer
 from decidelang.front.terminal import Terminal
@@ -57,11 +57,9 @@ def run_entry(terminal: Terminal, text: str) -> None:
     try:
         terminal.run(Source(as_script(text), "<prompt>"))
     except KeyboardInterrupt:
-        terminal.format.aside(["", "Cancelled. Everything declared before this statement still stands."])
+        terminal.format.aside(["", CANCELLED])
     except Exception as error:
-        problem = f"decidelang met a fault of its own ({type(error).__name__}: {error})."
-        remedy = 'Your session is as it was, and `save "study.dcs"` keeps it. Please report what you typed.'
-        terminal.report(DecideError(problem, remedy))
+        terminal.report(own_fault(error))
 
 
 class _Completer(Completer):

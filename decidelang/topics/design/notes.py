@@ -88,5 +88,5 @@ def _no_test(designs: DesignsFound, goal: Goal, answer: str) -> str:
         return f"It gives no test and calls everyone {answer}.{remedy}"
     why = "clearly lowers the loss" if designs.on_data else "lowers the loss by more than it costs"
     why = f"with enough cases {why}" if _thin(designs) else why
-    remedy = "" if designs.evidence.state.costs else " If a miss is worse than a false alarm, say so with `costs`."
+    remedy = "" if designs.evidence.stated_costs else " If a miss is worse than a false alarm, say so with `costs`."
     return f"No test {why}, so everyone is called {answer}.{remedy}"

@@ -15,8 +15,7 @@ from decidelang.core.words import as_code, counted
 from decidelang.session.answers.frequencies import frequencies
 from decidelang.session.answers.scoreboard import scoreboard
 from decidelang.session.evidence.base import Evidence, Row
-from decidelang.session.state import DataTest
-from decidelang.syntax import nodes
+from decidelang.session.invocation import Invocation
 from decidelang.topics.design import wording
 from decidelang.topics.design.along_sweep import DesignsFound
 from decidelang.topics.design.as_rule import expression
@@ -28,20 +27,20 @@ MOST_DRAWN = 6
 _FOR_NEW_CASES = "Paste {} into a script about new cases. These cases chose it, so they cannot score it."
 
 
-def report(evidence: Evidence, row: Row, taken: set[str], group: str, own_cuts: bool) -> Result:
-    """`taken` are the names that a pasted rule may not have. With `own_cuts`, its tests must be pasted too;
-    where there are several designs, each gets tests of its own.
+def report(call: Invocation, evidence: Evidence, row: Row, own_cuts: bool) -> Result:
+    """With `own_cuts`, a pasted rule needs its tests pasted too; of several designs, each gets tests of its own.
 
     `detail["trees"]` has each design that is drawn, by its title, as `chart.as_data` describes it.
     """
     result, designs = scoreboard(evidence, [replace(row, fitted=None)]), DesignsFound(evidence, row)
     swept, goal, tests = len(evidence.grid) > 1, designs.parts[0].goal, row.combination.tests
+    taken = {*call.state.tests, *call.state.combinations, *call.session.rules}
     trees, blocks, notes = {}, [], design_notes(designs)
     for number, tree in enumerate(designs.trees[:MOST_DRAWN], 1):
         point, flow = designs.first_flow(number - 1)
         title = f"{row.name} {number}, at {evidence.grid.label(point)}" if swept else row.name
-        cuts, tag = designs.cuts[number - 1], "_".join(filter(None, [group, str(number) * swept]))
-        trees[title] = as_data(flow, 0, _conditions(evidence) | cuts)
+        cuts, tag = designs.cuts[number - 1], "_".join(filter(None, [call.group, str(number) * swept]))
+        trees[title] = as_data(flow, 0, evidence.conditions | cuts)
         pasted = {test: _free_name(f"{test}_{tag}", taken) if tag else test for test in cuts if own_cuts or tag}
         lines = [_declaration(evidence, point, test, name, cuts[test]) for test, name in pasted.items()]
         name = _free_name(f"{row.name.partition('(')[0]}_{tag or 'rule'}", taken)
@@ -62,7 +61,7 @@ def report(evidence: Evidence, row: Row, taken: set[str], group: str, own_cuts: 
     status |= {"proven": designs.where([proof.proven for proof in designs.proofs])} if goal.constrained else {}
     extra: dict[str, Callable[[], Table]] = {name: partial(result.extra.__getitem__, name) for name in result.extra}
     extra["exits"] = designs.exits
-    tradeoffs = Tradeoffs(designs)
+    tradeoffs = Tradeoffs(designs, call.state)
     if len(evidence.grid) <= tradeoffs.most_points:
         extra |= {"frontier": tradeoffs.frontier, "worth": tradeoffs.worth}
     else:
@@ -97,15 +96,6 @@ def _along_sweep(designs: DesignsFound, status: dict[str, Vector]) -> Table:
 
 def _free_name(wanted: str, taken: set[str]) -> str:
     return next(name for number in count(1) if (name := wanted + f"_{number}" * (number > 1)) not in taken)
-
-
-def _conditions(evidence: Evidence) -> dict[str, str]:
-    """What counts as positive, for the tests from data that are more than a yes/no column."""
-    return {
-        name: test.expression.text
-        for name, test in evidence.state.tests.items()
-        if isinstance(test, DataTest) and not isinstance(test.expression.node, nodes.Name)
-    }
 
 
 def _declaration(evidence: Evidence, point: int, test: str, name: str, condition: str) -> str:

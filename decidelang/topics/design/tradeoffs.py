@@ -18,6 +18,7 @@ from decidelang.core.vector import Array
 from decidelang.session.combination import Combination
 from decidelang.session.evidence.base import Evidence
 from decidelang.session.evidence.choice import evidence_for
+from decidelang.session.state import State
 from decidelang.topics.design.along_sweep import DesignsFound, Part, missed_targets
 from decidelang.topics.design.as_rule import TARGETS, design_at_given_cuts, expression
 
@@ -35,7 +36,8 @@ class Tradeoffs:
     anew.
     """
 
-    def __init__(self, designs: DesignsFound) -> None:
+    def __init__(self, designs: DesignsFound, state: State) -> None:
+        self._state = state
         self._designs, self._tests = designs, designs.row.combination.tests
         goal = designs.parts[0].goal
         self._states = count_states(len(self._tests), goal.deepest(len(self._tests), designs.on_data))
@@ -64,7 +66,7 @@ class Tradeoffs:
 
     def _cases_at(self, point: int) -> Evidence | None:
         """What scores the alternatives at one point of a sweep; nothing where the figures are declared."""
-        designs, state = self._designs, self._designs.evidence.state
+        designs, state = self._designs, self._state
         if not designs.on_data:
             return None
         work = state.settings.folds * state.settings.repeats * max(self._states, 3000) * designs.row.figures["n"][point]
