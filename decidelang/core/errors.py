@@ -86,14 +86,9 @@ def closest(name: str, known: Iterable[str]) -> str | None:
 
     by_folded = {candidate.casefold(): candidate for candidate in known}
     typed = name.casefold()[:100]
-    longer = [
-        word
-        for word in by_folded
-        if len(typed) > 2 and (word.startswith(typed) or (len(word) > 3 and typed.startswith(word)))
-    ]
-    matches = get_close_matches(typed, by_folded, 1, 0.75 if len(typed) > 3 else 0.66) or get_close_matches(
-        typed, longer, 1, 0.5
-    )
+    same_start = [word for word in by_folded if word[:1] == typed[:1] and len(typed) == len(word) == 3]
+    same_stem = [word for word in by_folded if word.startswith(typed) or typed.startswith(word)]
+    matches = get_close_matches(typed, by_folded, 1, 0.75) or get_close_matches(typed, same_start + same_stem, 1, 0.6)
     return by_folded[matches[0]] if matches else None
 
 

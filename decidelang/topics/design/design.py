@@ -56,10 +56,9 @@ def run(call: Invocation) -> Result:
     combination = remember(call, Combination("design", design, tests, keywords=asked, weighs_test_costs=weighs_costs))
     evidence = evidence_for(call.state, [combination])
     _check(call, evidence, goal_at(combination, evidence.grid))
-    state, recut = call.state, evidence.with_cuts_of(combination)
-    taken = {*state.tests, *state.combinations, *call.session.rules}
-    result = report(recut, recut.score(combination), taken, call.group, own_cuts=recut is not evidence)
-    return unless_circular(result, state, tests)
+    recut = evidence.with_cuts_of(combination)
+    result = report(call, recut, recut.score(combination), own_cuts=recut is not evidence)
+    return unless_circular(result, call.state, tests)
 
 
 def _asked(call: Invocation) -> dict[str, Any]:
