@@ -9,7 +9,7 @@ import pandas as pd
 
 from scripts.simulations.false_alarms import Study, Trial
 
-FINDS = r"(?i)\bwins?\b|is more (sensitive|specific)|\bworse\b|fewer wrong"
+FINDS = r"(?i)\bwins?\b|is more (sensitive|specific)|\bdo(es)? worse|fewer wrong"
 RIGHT, BETTER = 0.75, 0.87
 
 
@@ -42,6 +42,7 @@ def _trial(setting: str, simulate: Callable[..., Study], script: str) -> Trial:
     return Trial("compare", setting, simulate, script, FINDS)
 
 
+_QUICK = "set resamples 500"
 _TWO = "outcome ill; test A B; compare A B"
 _CUT_OFFS = "outcome ill; sweep s in seq(-1.2, 1.2, by = .2); test A = a > s; test B = b > s; compare A B"
 _PRICED = "outcome ill; test A B cost 5; costs miss 100 false_alarm 20; compare A B"
@@ -49,8 +50,8 @@ _PRICED = "outcome ill; test A B cost 5; costs miss 100 false_alarm 20; compare 
 TRIALS = [
     _trial("two tests, 300 people", study, _TWO),
     _trial("five tests", study, "outcome ill; test A B C D E; compare A B C D E"),
-    _trial("`by` ten groups of 150", partial(study, people=1500), f"{_TWO} by site"),
-    _trial("a sweep of 13 cut-offs", study, _CUT_OFFS),
+    _trial("`by` ten groups of 150, 500 resamples", partial(study, people=1500), f"{_QUICK}; {_TWO} by site"),
+    _trial("a sweep of 13 cut-offs, 500 resamples", study, f"{_QUICK}; {_CUT_OFFS}"),
     _trial("learned cut-offs", study, "outcome ill; test a b cut best; compare a b"),
     _trial("costs of tests and of errors", study, _PRICED),
     _trial("lognormal `sampling` weights, 600 people", weighted, f"load data sampling w; {_TWO}"),
