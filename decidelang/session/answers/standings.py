@@ -18,7 +18,7 @@ from decidelang.session.answers.crossings import (
     through_ties,
 )
 
-UNKNOWABLE = "No rule can be called better: who was tested or checked biases the comparison."
+UNKNOWABLE = "No rule can be called better: these data cannot give their loss."
 _MOST_CHANGES_TOLD = 4
 
 
@@ -79,7 +79,7 @@ class Standings(NamedTuple):
             return f"{who} tie"
         if self.crowned:
             return f"{who} win{'s' * (not several)}{beaten and f' over {beaten}'}"
-        calls = f"fewer wrong calls than {beaten}" if beaten else "the fewest wrong calls"
+        calls = f"fewer errors than {beaten}" if beaten else "the fewest errors"
         return f"{who} make{'s' * (not several)} {calls}"
 
 

@@ -98,7 +98,7 @@ class Verdict:
             dearer = self.amounts.of(winner, "cost") - self.amounts.of(loser, "cost")
             price = dearer / (self.amounts.of(loser) - self.amounts.of(winner))
             return (
-                f"{self.lead}{who} {'makes' if one else 'make'} fewer wrong calls than {self.names[loser]}: {against}."
+                f"{self.lead}{who} {'makes' if one else 'make'} fewer errors than {self.names[loser]}: {against}."
                 f" But the tests cost {figure(dearer)} more a person, or {_rounded(price, 4)} for each error avoided;"
                 " `costs` says whether that is worth it."
             )

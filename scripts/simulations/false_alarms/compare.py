@@ -9,7 +9,7 @@ import pandas as pd
 
 from scripts.simulations.false_alarms import Study, Trial
 
-FINDS = r"(?i)\bwins?\b|is more (sensitive|specific)|\bdo(es)? worse|fewer wrong"
+FINDS = r"(?i)\bwins?\b|is more (sensitive|specific)|\bdo(es)? worse|fewer errors"
 RIGHT, BETTER = 0.75, 0.87
 
 
