@@ -122,10 +122,11 @@ def test_a_repeated_assay_needs_with(study):
 
 
 def test_a_validation_file_is_reshaped_too_unless_it_has_the_shape_already(study, tmp_path):
-    (tmp_path / "long.csv").write_text(LAB.replace("Not detected", "Detected"))
+    (tmp_path / "long.csv").write_text(
+        "patient,assay,result,ill\n7,crp,9,yes\n7,pcr,pos,\n8,pcr,pos,no\n9,pcr,pos,yes\n"
+    )
     (tmp_path / "wide.csv").write_text("ill,pcr\nyes,neg\nno,neg\n")
     for name, expected in (("long", [2, 0, 1, 0]), ("wide", [0, 1, 0, 1])):
-        (tmp_path / "long.csv").write_text(re.sub(r"(?m)^(\d)", r"1\1", (tmp_path / "long.csv").read_text()))
         script = study(LAB)
         result = script.run(f'{WIDER}; outcome ill; test pcr; validate "{name}.csv"; combine any')
         assert counts(result, "pcr") == expected
