@@ -52,13 +52,13 @@ def make_folds(sample: Sample, folds: int, repeats: int, seed: int) -> Folds:
     return Folds(fold, cell, count, folds * repeats, repeats)
 
 
-def _shuffled(groups: list[Array], counts: Array, folds: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+def _shuffled(groups: list[Array], counts: Array, folds: int, rng: "np.random.Generator") -> tuple[Array, Array, Array]:
     order = np.concatenate([rng.permutation(np.repeat(group, counts[group])) for group in groups])
     hands = [order[fold::folds] for fold in range(folds)]
     return np.repeat(np.arange(folds), [len(hand) for hand in hands]), np.concatenate(hands), np.ones(len(order))
 
 
-def _drawn(groups: list[Array], counts: Array, folds: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+def _drawn(groups: list[Array], counts: Array, folds: int, rng: "np.random.Generator") -> tuple[Array, Array, Array]:
     held, dealt = np.zeros((folds, len(counts)), dtype=np.int64), 0
     for group in groups:
         left = counts[group]
@@ -73,7 +73,7 @@ def _drawn(groups: list[Array], counts: Array, folds: int, rng: np.random.Genera
 
 
 def _whole_clusters(
-    cluster: Array, groups: list[Array], counts: Array, folds: int, rng: np.random.Generator
+    cluster: Array, groups: list[Array], counts: Array, folds: int, rng: "np.random.Generator"
 ) -> tuple[Array, Array, Array]:
     """Dealt from those with only the target to those with none of it, so that each group's clusters come in a run."""
     size = int(cluster.max()) + 1

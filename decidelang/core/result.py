@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from decidelang.core.notes import Method, Note, warning
+from decidelang.core.notes import Method, Note
 from decidelang.core.quantities import Quantities
 from decidelang.core.table import Table
 
@@ -51,7 +51,7 @@ class Result:
     views: Sequence[View] | None = None
     blocks: Sequence[str] = ()
     verdict: Sequence[str] = ()
-    notes: Sequence[Any] = ()
+    notes: Sequence[Note] = ()
     axes: tuple[str, ...] = ()
     detail: Mapping[str, Any] = field(default_factory=dict)
     pictures: "Callable[[Result], Mapping[str, Callable[[], Any]]] | None" = None
@@ -67,9 +67,6 @@ class Result:
     command: str = ""
     line: int = 0
     statement: str = ""
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "notes", [warning("untyped", n) if isinstance(n, str) else n for n in self.notes])
 
     @property
     def printed_notes(self) -> list[Note]:

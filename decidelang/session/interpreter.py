@@ -58,10 +58,10 @@ class Interpreter(Workspace):
             body = body.verb
         value: Value | None
         if isinstance(body, nodes.Command):
-            value, notes = self._command(body, kept)
+            value, said = self._command(body, kept)
         else:
-            value, notes = self._expression(body, alone=not kept), []
-        remarks: list[Result | Remark] = [Remark(getattr(note, "text", note)) for note in notes]
+            value, said = self._expression(body, alone=not kept), []
+        remarks: list[Result | Remark] = [Remark(text) for text in said]
         if isinstance(node, nodes.Assignment):
             if value is None:
                 raise DecideError("This statement gives no table to keep.", f"Leave out `{node.target.name} <-`.")
@@ -107,14 +107,15 @@ class Interpreter(Workspace):
         else:
             result = call.answer()
         if result is None or not call.statement.query:
-            return result and replace(result, command=result.command or command.verb.name), call.notes
+            said = [*call.remarks, *(note.text for note in call.notes)]
+            return result and replace(result, command=result.command or command.verb.name), said
         notes = list(dict.fromkeys([*call.notes, *result.notes]))
         result = replace(result, level=self.state.settings.level)
         result = replace(
             result, notes=notes, command=command.verb.name, line=command.span.line, statement=command.span.text
         )
         self.state = replace(self.state, last=result)
-        return result, []
+        return result, list(dict.fromkeys(call.remarks))
 
     def _assign(self, name: str, value: Value) -> list[Result | Remark]:
         if isinstance(value, Swept) and name in value.axes:

@@ -38,7 +38,8 @@ class Invocation:
         self.options = {word: values[0] for word, values in bound.options.items()}
         self.kept = kept
         """Whether the result is being assigned to a variable, not shown."""
-        self.notes: list[Any] = []
+        self.notes: list[Note] = []
+        self.remarks: list[str] = []
         self.group = ""
         """Under `by`, the value of the group that is being answered."""
         self.looks = 1
@@ -83,7 +84,11 @@ class Invocation:
 
     def note(self, note: Note | str) -> None:
         """Say something with this statement's result or, if it has none, by itself."""
-        self.notes.append(note)
+        self.remark(note) if isinstance(note, str) else self.notes.append(note)
+
+    def remark(self, text: str) -> None:
+        """Say what the statement did, such as how a file was read."""
+        self.remarks.append(text)
 
     def name(self, node: Node, what: str = "a name") -> str:
         if isinstance(node, nodes.Name):

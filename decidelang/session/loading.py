@@ -87,7 +87,7 @@ def _sheet(call: Invocation, name: str, loaded: Loaded, options: ReadOptions) ->
             if isinstance(value, tuple):
                 with located(call.options[word].span):
                     loaded.table.name_of(value[0])
-    call.notes += loaded.notes
+    call.remarks += loaded.notes
     sheet = Sheet(name, loaded.table, loaded.row_numbers, missing_codes=options)
     unstated = "weights" in call.statement.options and not call.options.keys() & {"weights", "sampling"}
     return _with_stored_weight(call, sheet, loaded.weight) if loaded.weight and unstated else sheet
@@ -107,7 +107,9 @@ def _with_stored_weight(call: Invocation, sheet: Sheet, name: str) -> Sheet:
         sheet, meaning, instead = replace(sheet, weights=name), "counts of cases", "sampling"
     other_way = "" if (weight[used] % 1).any() else f"`{instead} {as_code(name)}` or "
     left_out = "" if used.all() else f" Left out for having no weight: {counted((~used).sum(), 'row')}."
-    call.note(f"The file is weighted by `{name}`, taken as {meaning}; {other_way}`weights NA` changes that.{left_out}")
+    call.remark(
+        f"The file is weighted by `{name}`, taken as {meaning}; {other_way}`weights NA` changes that.{left_out}"
+    )
     return sheet
 
 

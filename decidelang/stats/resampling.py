@@ -54,7 +54,7 @@ def weights_of(units: Units, draws: int, seed: int) -> Weights:
     return Weights(rng.standard_exponential((draws, _MOST_COLUMNS)) - 1, column, loading)
 
 
-def _cluster_shapes(groups: Array, draws: int, rng: np.random.Generator) -> Array:
+def _cluster_shapes(groups: Array, draws: int, rng: "np.random.Generator") -> Array:
     """With K clusters, a mean under gamma weights of shape a has a variance of s^2 (K - 1) / K / (K a + 1).
 
     Making K a + 1 a chi-square with mean K - 1 gives it the tails of Student's t, which few clusters need. K is that

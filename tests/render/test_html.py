@@ -2,6 +2,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from decidelang.core.notes import warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.render.html import cell_html
@@ -14,7 +15,9 @@ def parsed(result):
 def test_users_text_stays_text_everywhere():
     odd = '<img src="x">&amp;'
     table = Table({odd: [odd]})
-    page = parsed(Result(table, views=[View(table, odd)], blocks=[odd], verdict=[odd], notes=[f"`{odd}`"]))
+    page = parsed(
+        Result(table, views=[View(table, odd)], blocks=[odd], verdict=[odd], notes=[warning("odd", f"`{odd}`")])
+    )
     assert [text for text in page.itertext() if text.strip()] == [odd] * 6
 
 

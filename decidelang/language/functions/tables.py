@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from decidelang.core.errors import DecideError, located
+from decidelang.core.notes import warning
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import POSITIVE, Vector, cell_text
@@ -86,8 +87,8 @@ def summary(scope: Scope, x: Node) -> Result:
             row["values"] = _in_words(known)
         rows.append(row)
     of_data = any(name.name == "data" or scope.column_named(name) for name in nodes.names_in(x))
-    notes = [f"Each row counts once here, whatever `{scope.weights}` says."] if scope.weights and of_data else []
-    return Result(Table.from_rows(rows), notes=notes)
+    unweighted = warning("unweighted", f"Each row counts once here, whatever `{scope.weights}` says.")
+    return Result(Table.from_rows(rows), notes=[unweighted] if scope.weights and of_data else [])
 
 
 def _in_words(text: Vector) -> str:

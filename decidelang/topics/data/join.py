@@ -51,16 +51,16 @@ def run(call: Invocation) -> Result | None:
     used = np.isin(right_keys, left_keys) & (right_keys != MISSING)
     _check_repeats(call, left, right, right_names, np.where(used, row_of_key[right_keys], np.arange(len(used))))
     added = _added(call, left, right, right_names, rows)
-    call.notes.insert(
+    call.remarks.insert(
         0, f"Joined {right.name} by {listing(left_names)}, adding {listing(added, most=20) or 'nothing'}."
     )
     if (unmatched := np.flatnonzero(rows == MISSING)).size:
-        call.note(
+        call.remark(
             f"No match, so the added columns are missing there: {counted(len(unmatched), 'row')} of {left.name}"
             f" ({_examples(left, left_names, unmatched)})."
         )
     if (unused := np.flatnonzero(~used)).size:
-        call.note(
+        call.remark(
             f"No match, so not used: {counted(len(unused), 'row')} of {right.name}"
             f" ({_examples(right, right_names, unused)})."
         )
@@ -124,7 +124,7 @@ def _check_repeats(call: Invocation, left: Sheet, right: Sheet, names: list[str]
                 f"Keep one row for each key, or name more columns after `by`. If {right.name} is the longer table,"
                 f" load it and join {left.name}.",
             )
-    call.note(f"Used once, being exact repeats: {counted(len(repeats), 'row')} of {right.name}.")
+    call.remark(f"Used once, being exact repeats: {counted(len(repeats), 'row')} of {right.name}.")
 
 
 def _added(call: Invocation, left: Sheet, right: Sheet, names: list[str], rows: Array) -> dict[str, Vector]:
@@ -139,6 +139,6 @@ def _added(call: Invocation, left: Sheet, right: Sheet, names: list[str], rows: 
             while left.table.find(label) or label in right.table or label in added:
                 copy += 1
                 label = f"{name}.{copy}"
-            call.note(f"Both tables have `{name}`, with different values; that of {right.name} is called `{label}`.")
+            call.remark(f"Both tables have `{name}`, with different values; that of {right.name} is called `{label}`.")
         added[label] = values
     return added

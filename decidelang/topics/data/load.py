@@ -34,8 +34,8 @@ def run(call: Invocation) -> Result | None:
         call, [name for name, test in call.state.tests.items() if isinstance(test, DataTest)], "These are new data"
     )
     call.update(data=Dataset(sheet))
-    call.notes.insert(
+    call.remarks.insert(
         0, f"Loaded {counted(len(sheet.table), 'row')} of {sheet.name}: {listing(sheet.table.columns, most=20)}."
     )
-    call.notes += remarks_on_shape(call.state)
+    call.remarks += remarks_on_shape(call.state)
     return Result(sheet.table) if call.kept else None

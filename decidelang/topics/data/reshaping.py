@@ -57,15 +57,15 @@ def reshape(call: Invocation, change: Callable[[Sheet], Reshaped], row_is: str, 
         used = [before.find(name.name) for name in names_in(expression.node)] if expression else []
         return all(name is None or name in sheet.table for name in used)
 
-    call.note(
+    call.remark(
         f"Now {counted(len(sheet.table), 'row')}, one for each {row_is}: {listing(sheet.table.columns, most=20)}."
     )
-    call.notes += remarks
+    call.remarks += remarks
     tests = call.state.tests.items()
     gone = [name for name, test in tests if isinstance(test, DataTest) and not stands(test.expression)]
     forget_tests(call, gone, "The columns have changed")
     if lapsed := ["`outcome`"] * (not stands(data.outcome)) + ["`judges`"] * (data.judging != Judging()):
-        call.note(f"Declare {listing(lapsed)} again, for the new columns.")
+        call.remark(f"Declare {listing(lapsed)} again, for the new columns.")
     step = Reshaping(before, lambda other: change(other).sheet if all(map(other.table.find, needs)) else other)
     outcome = data.outcome if stands(data.outcome) else None
     call.update(data=replace(data, fitting=sheet, outcome=outcome, derived=(*data.derived, step), judging=Judging()))

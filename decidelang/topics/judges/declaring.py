@@ -42,6 +42,6 @@ def declare(call: Invocation, judging: Judging) -> Layout:
         layout.columns(cue)
     if criterion is not None:
         layout.criterion(criterion)
-    call.notes += layout.notes
+    call.remarks += layout.notes
     call.update(data=replace(data, judging=judging))
     return layout

@@ -59,7 +59,7 @@ def run(call: Invocation) -> None:
         _check_merged(layout.judges, who[given], what[given])
     judges, cases = (int(np.count_nonzero(np.bincount(codes[given]))) for codes in (who, what))
     how = "" if case else ", taking each row as a case"
-    call.notes.insert(
+    call.remarks.insert(
         0, f"{counted(judges, 'judge')} gave {counted(given.sum(), 'rating')} of {counted(cases, 'case')}{how}."
     )
 

@@ -112,10 +112,10 @@ def _write(call: Invocation, result: Result, node: Node) -> None:
         from decidelang.render.pictures.paint.figure import painted
 
         painting = painted(picture, path.suffix.lower()[1:])
-        call.notes += save_file(path, painting.data, remade=True)
-    call.notes.insert(0, f"Wrote {path.name}.")
+        call.remarks += save_file(path, painting.data, remade=True)
+    call.remarks.insert(0, f"Wrote {path.name}.")
     if painting.undrawable:
-        call.note(
+        call.remark(
             f"No font on this computer has {listing(painting.undrawable, most=6)}, so boxes stand in for those letters."
             " An .svg file keeps them as text."
         )

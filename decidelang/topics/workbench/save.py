@@ -29,5 +29,5 @@ def run(call: Invocation) -> None:
         script = script_of(statements, session, path.parent).encode(errors="replace")
         if session.dry_run:
             return
-        call.notes += save_file(path, script, grows=True)
-    call.notes.insert(0, f"Saved {counted(len(statements), 'statement')} to {path.name}.")
+        call.remarks += save_file(path, script, grows=True)
+    call.remarks.insert(0, f"Saved {counted(len(statements), 'statement')} to {path.name}.")

@@ -45,8 +45,8 @@ def run(call: Invocation) -> None:
             call.session.unwritten[path.absolute()] = table
         else:
             meant = Table({name: _as_meant(vector) for name, vector in table.columns.items()})
-            call.notes += save_file(path, table_bytes(meant, ending))
-    call.notes.insert(0, f"Wrote {counted(len(table), 'row')} to {path.name}.")
+            call.remarks += save_file(path, table_bytes(meant, ending))
+    call.remarks.insert(0, f"Wrote {counted(len(table), 'row')} to {path.name}.")
 
 
 def _is_table(call: Invocation, node: Node) -> bool:
@@ -72,7 +72,7 @@ def _write_for_a_paper(call: Invocation, result: Result, path: Path) -> None:
 
     parts = one_table(result, call.state.settings.digits)
     copied = [] if call.session.dry_run else save_file(path, word(parts), remade=True)
-    call.notes += [f"Wrote the table to {path.name}.", *copied]
+    call.remarks += [f"Wrote the table to {path.name}.", *copied]
 
 
 def _as_meant(vector: Vector) -> Vector:

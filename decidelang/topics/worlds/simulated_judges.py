@@ -45,7 +45,7 @@ def simulate_judges(call: Invocation) -> Result | None:
     sets = listing(f"{cues[columns[0]]} to {cues[columns[-1]]}" for columns in recipe.scatter_sets)
     times = f", {recipe.replicates:,} times each" if recipe.replicates > 1 else ""
     planted = f" The communal part includes the scatter of {sets}." if recipe.communal else ""
-    call.note(
+    call.remark(
         f"Simulated, not real: {counted(recipe.judges, 'judge')} of {recipe.cases:,} cases{times}, with cues X1 to"
         f" {cues[-1]} and a criterion. A rating is {percent(recipe.linear)} linear, {percent(recipe.communal)}"
         f" communal, {percent(recipe.idiosyncratic)} idiosyncratic and {percent(round(recipe.error, 9))}"

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
 
 import numpy as np
 
@@ -69,7 +68,7 @@ def _summarised(
     found = evidence.summaries(contenders, excused)
     summaries, reference = {contender.name: points for contender, points in found.items()}, contenders[0].name
     table, columns = _table(evidence, summaries)
-    notes: list[Any] = [_INDEPENDENT] if any(contender.if_independent for contender in found) else []
+    notes = [_INDEPENDENT] if any(contender.if_independent for contender in found) else []
     notes += [*_left_out(table), *evidence.assumptions(), evidence.cost_note()]
     rivals = [contender.name for contender in list(found)[1:] if not contender.if_independent]
     rivals = rivals if call.statement.verb == "compare" else rivals[-1:]
