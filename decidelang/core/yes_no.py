@@ -82,7 +82,9 @@ def _in_context(plain: str) -> tuple[str, int]:
 def meanings(texts: Sequence[str]) -> list[int]:
     """POSITIVE, NEGATIVE, MISSING or NOT_UNDERSTOOD for each of a column's distinct values."""
     if len(texts) > MOST_ANSWERS:
-        return [MISSING if _UNKNOWN.fullmatch(folded(text)) else NOT_UNDERSTOOD for text in texts]
+        wordy = re.findall(r"\n([^\n0-9]{0,40}+)(?=\n)", "\n".join(["", *texts, ""]))
+        gaps = dict.fromkeys((text for text in wordy if _UNKNOWN.fullmatch(folded(text))), MISSING)
+        return [gaps.get(text, NOT_UNDERSTOOD) for text in texts] if gaps else [NOT_UNDERSTOOD] * len(texts)
     found = [MISSING if says_no_result(text) else _answer(_plain(text)) for text in texts]
     if POSITIVE not in found and NEGATIVE not in found:
         phrases = {at: _in_context(_plain(text)) for at, text in enumerate(texts) if found[at] == NOT_UNDERSTOOD}

@@ -99,6 +99,8 @@ class Column:
         if len(typed) < 100 and typed.isprintable() and typed.count('"') == 2 * len(spelt):
             past = f"`above {typed}` if it is too high to measure, `below {typed}` if too low, or " if limits else ""
             remedy = f"To `load`, add {past}`missing {typed}` if there is no result. If it is a slip, correct the file."
+        if rows == 1 and self.cells.codes[0] in codes:
+            remedy = f"If that row gives units, delete it. Otherwise: {remedy}"
         others = f" ({rows:,} such rows)" if rows > 1 else ""
         return f"{self.first(codes)[1]}, where {expected} is expected{others}.", remedy
 

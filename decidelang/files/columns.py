@@ -15,7 +15,7 @@ from decidelang.files.dates import Readings, readings
 from decidelang.files.number_columns import as_numbers, certain_marks, for_one_column, without_codes
 from decidelang.files.numerals import numeral
 from decidelang.files.options import ReadOptions
-from decidelang.files.text_columns import as_dates, as_grades, as_text, dates_in, orders_of
+from decidelang.files.text_columns import as_dates, as_grades, as_text, as_timestamps, dates_in, orders_of
 
 SAMPLE_ROWS = 2000
 _NO_CELLS = Cells(np.zeros(0, dtype=np.int8), [""])
@@ -31,6 +31,7 @@ class ColumnReader:
         """A vector for each column. One that is a vector already is only searched for codes for missing."""
         raw = [Column(name, cells, self._origin) for name, cells in columns.items() if isinstance(cells, Cells)]
         vectors = {column.name: as_text(column) for column in raw if _plainly_text(column)}
+        vectors |= {column.name: found for column in raw if (found := as_timestamps(column)) is not None}
         raw = [column for column in raw if column.name not in vectors]
         numeric = [one for one in raw if len(one.words) <= len(one.numerals) + len(one.cells.numbers)]
         marks = certain_marks(found for column in numeric for found in column.numerals.values())

@@ -97,6 +97,7 @@ def without_codes(column: Column, vector: Vector) -> Vector:
     codes = _numbers_among(column.missing)
     if labels:
         kept = {code: label for code, label in labels.items() if label.casefold() not in column.real}
+        codes += tuple(code for code, label in labels.items() if label.casefold() in column.missing)
         codes += tuple(code for code in labelled_missing(kept, values) if code not in real)
     for code in dict.fromkeys(codes):
         if (coded := values == code).any():

@@ -7,6 +7,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, folded
 from decidelang.files.dates import ORDERS
+from decidelang.files.numerals import numeral
 
 Listed = tuple[str | tuple[str, str], ...]
 """Values for every column, or pairs of a column's name and a value for that column alone."""
@@ -37,6 +38,10 @@ class ReadOptions:
             raise DecideError(
                 f'"{self.dates}" is not an order of day, month and year.', 'Write `dates "dmy"`, `"mdy"` or `"ymd"`.'
             )
+        for word in (*self.below, *self.above):
+            if numeral(code := word if isinstance(word, str) else word[1]):
+                remedy = f"For a number that is a code, write `derive x = ifelse(x == {code}, Inf, x)`, or `-Inf`."
+                raise DecideError("`below` and `above` take words, not numbers.", remedy)
         if self.header is not None and self.header < 0:
             raise DecideError(
                 "`header` cannot be negative.", "Give the number of the row with the column names, or 0 if none has."

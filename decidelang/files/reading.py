@@ -14,7 +14,7 @@ from decidelang.files.layout import Layout, find_table
 from decidelang.files.margins import unlabelled_summary
 from decidelang.files.options import Loaded, ReadOptions
 from decidelang.files.subtotals import summary_rows
-from decidelang.files.text import decoded, read_bytes
+from decidelang.files.text import decoded, garbling_notes, read_bytes
 
 __all__ = ["Loaded", "ReadOptions", "read_table", "retyped"]
 
@@ -31,7 +31,7 @@ _UNREADABLE = frozenset({".parquet", ".json", ".numbers", ".pdf", ".docx", ".zip
 def read_table(path: Path, options: ReadOptions | None = None) -> Loaded:
     options = options or ReadOptions()
     source = _opened(path, options)
-    return source if isinstance(source, Loaded) else _from_grid(source, [], options)
+    return source if isinstance(source, Loaded) else _from_grid(*source, options)
 
 
 def retyped(table: Table, name: str, options: ReadOptions, rows: Array | None = None) -> Loaded:
@@ -42,8 +42,8 @@ def retyped(table: Table, name: str, options: ReadOptions, rows: Array | None = 
     return Loaded(Table(vectors), column_reader.notes, row_numbers)
 
 
-def _opened(path: Path, options: ReadOptions) -> Loaded | CellGrid:
-    """The finished table, or a text file's grid. The file's bytes are let go before a grid is typed."""
+def _opened(path: Path, options: ReadOptions) -> Loaded | tuple[CellGrid, list[str]]:
+    """The finished table, or a text file's grid and notes. The file's bytes are let go before a grid is typed."""
     data, name, ending = read_bytes(path), f'"{path.name}"', path.suffix.lower()
     if ending in _UNREADABLE:
         raise DecideError(
@@ -67,7 +67,8 @@ def _opened(path: Path, options: ReadOptions) -> Loaded | CellGrid:
         from decidelang.files.labelled import read_labelled
 
         return read_labelled(data, name, ending, program, options)
-    return delimited_grid(decoded(data, path.name, options.encoding), name, options.decimal)
+    text = decoded(data, path.name, options.encoding)
+    return delimited_grid(text, name, options.decimal), [] if options.encoding else garbling_notes(text)
 
 
 def _from_grid(grid: CellGrid, notes: list[str], options: ReadOptions) -> Loaded:

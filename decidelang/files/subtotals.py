@@ -1,7 +1,8 @@
 """Rows of a table that only sum up other rows: totals, means and counts."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 import numpy as np
 
@@ -23,44 +24,49 @@ _LABEL = re.compile(
 _NAMES_OF_THINGS = ("rule", "test", "marker", "column", "cue", "term", "model", "source", "measure")
 _DIGIT = re.compile("[0-9]")
 
+Labels = dict[int, re.Match[str]]
+
 
 def summary_rows(table: Table) -> Array:
     """A row is one if its label says so and its figures bear that out, or if it says "Mean" among ids such as P17."""
-    found = np.zeros(0, dtype=int)
     for at, (name, column) in enumerate(table.columns.items()):
-        labels = _labels(column) if column.kind == "text" and not column.scale else {}
-        labels = {code: label for code, label in labels.items() if not names_a_result(name, label.string)}
-        if not labels:
-            continue
-        holds_ids = _holds_ids(column.take(~np.isin(column.values, list(labels))))
-        # Among other words, N or Max is a value like them if it recurs.
-        labels = {c: one for c, one in labels.items() if holds_ids or one["total"] or (column.values == c).sum() == 1}
-        rows = np.flatnonzero(np.isin(column.values, list(labels)))
+        labels = _labels(name, column)
+        rows = np.flatnonzero(np.isin(column.values, list(labels))).tolist() if labels else []
         if not 0 < len(rows) <= min(MOST_SUBTOTALS, len(table) // 3):
             continue
+        said, is_summary = {row: labels[column.values[row]] for row in rows}, np.isin(np.arange(len(table)), rows)
         others = [other for label, other in table.columns.items() if label != name]
-        is_summary = np.isin(np.arange(len(table)), rows)
-        leads = all(other.take(rows).missing.all() or _counts_rows(other) for other in others[:at])
         figures = np.column_stack([np.zeros((len(table), 0)), *(_figures(other, is_summary) for other in others)])
-        said = {row: labels[column.values[row]] for row in rows.tolist()}
-        evidence = {row: _evidence(figures, is_summary, row, label) for row, label in said.items()}
-        chosen = set()
-        for code in labels:
-            alike = [row for row in said if column.values[row] == code]
-            if all(evidence[row] >= 0 for row in alike) and sum(max(e, 0) for e in evidence.values()) > 1:
-                chosen.update(alike)
-        if leads and holds_ids:
-            plain = {row for row in said if not np.isinf(figures[row]).any()}
-            sure = {row for row in plain if said[row]["total"] or len(said[row].string) > 3}
-            chosen |= sure | {
-                row for row in said if column.doubt and said[row].string.lower().rstrip(":").endswith("total")
-            }
-            for row in (*sorted(plain), *sorted(plain, reverse=True)):
-                if row - 1 in chosen or row + 1 in chosen:
-                    chosen.add(row)
+        chosen = _borne_out(said, figures, is_summary)
+        leads = all(other.take(is_summary).missing.all() or _counts_rows(other) for other in others[:at])
+        if leads and _holds_ids(column, labels):
+            chosen = _out_of_place(said, figures, chosen, among_numbers=bool(column.doubt))
         if chosen:
             return np.array(sorted(chosen))
-    return found
+    return np.zeros(0, dtype=int)
+
+
+def _borne_out(said: Labels, figures: Array, is_summary: Array) -> set[int]:
+    """The rows of each label that always holds figures of other rows, unless that could be a coincidence."""
+    chosen, total = set[int](), 0
+    for word in {label.string for label in said.values()}:
+        rows = [row for row, label in said.items() if label.string == word]
+        evidence = list(takewhile(lambda found: found >= 0, (_evidence(figures, is_summary, r, said[r]) for r in rows)))
+        if len(evidence) == len(rows):
+            chosen, total = chosen | set(rows), total + sum(evidence)
+    return chosen if total > 1 else set()
+
+
+def _out_of_place(said: Labels, figures: Array, chosen: set[int], among_numbers: bool) -> set[int]:
+    """Among ids, a label is enough. A short one, such as N or Max, must stand beside another summary."""
+    wordless = [row for row in said if not np.isinf(figures[row]).any()]
+    chosen = chosen | {row for row in wordless if said[row]["total"] or len(said[row].string) > 3}
+    if among_numbers:
+        chosen |= {row for row, label in said.items() if label.string.lower().rstrip(":").endswith("total")}
+    for row in wordless + wordless[::-1]:
+        if row - 1 in chosen or row + 1 in chosen:
+            chosen.add(row)
+    return chosen
 
 
 def names_a_result(column: str, label: str) -> bool:
@@ -68,12 +74,20 @@ def names_a_result(column: str, label: str) -> bool:
     return (column, label) == ("judge", "average") or (column in _NAMES_OF_THINGS and label.islower())
 
 
-def _labels(column: Vector) -> dict[int, re.Match[str]]:
-    """Among very many values, only those of a few words and no digits are looked at."""
-    many = len(column.levels) > 1000
-    texts = re.findall(r"\n([^\n0-9]{1,24})(?=\n)", "\n".join(["", *column.levels, ""])) if many else column.levels
-    labels = {text: label for text in texts if len(text) < 60 and (label := _LABEL.fullmatch(text))}
-    return {code: labels[text] for code, text in enumerate(column.levels) if text in labels} if labels else {}
+def _labels(name: str, column: Vector) -> Labels:
+    """The labels among a column's levels. Among other words, N or Max is a value like them if it recurs."""
+    if column.kind != "text" or column.scale:
+        return {}
+    texts: Sequence[str] = column.levels
+    if len(texts) > 1000:
+        texts = re.findall(r"\n([^\n0-9]{1,24})(?=\n)", "\n".join(["", *texts, ""]))
+    found = {text: _LABEL.fullmatch(text) for text in texts if len(text) < 60 and not names_a_result(name, text)}
+    if not any(found.values()):
+        return {}
+    labels = {code: label for code, text in enumerate(column.levels) if (label := found.get(text))}
+    if _holds_ids(column, labels):
+        return labels
+    return {code: label for code, label in labels.items() if label["total"] or (column.values == code).sum() == 1}
 
 
 def _counts_rows(column: Vector) -> bool:
@@ -81,8 +95,8 @@ def _counts_rows(column: Vector) -> bool:
     return column.kind == "number" and column.values[0] in (0, 1) and bool((np.diff(column.values) == 1).all())
 
 
-def _holds_ids(column: Vector) -> bool:
-    sample = [cell for cell in column.take(slice(1000)).as_text() if cell]
+def _holds_ids(column: Vector, labels: Labels) -> bool:
+    sample = [column.levels[code] for code in column.values[:1000].tolist() if code >= 0 and code not in labels]
     return len(set(sample)) > 2 and sum(bool(_DIGIT.search(cell)) for cell in sample) >= 0.9 * len(sample)
 
 
@@ -108,9 +122,10 @@ def _evidence(figures: Array, is_summary: Array, row: int, label: re.Match[str])
         cases = figures[block][~is_summary[block]][:, given]
         if len(cases) > 2 and _sums_up(cases, own, bool(label["count"])):
             unlike = (cases != own).all(0)
-            weight = 2 if len(cases) > 9 else 1
-            rounded = label["total"] and len(cases) > 9 and (np.ptp(np.nan_to_num(cases, posinf=0), axis=0) > 5)
-            return int((unlike * weight + (~unlike & rounded if label["total"] else 0)).sum())
+            if len(cases) < 10:
+                return int(unlike.sum())
+            widely_spread = np.ptp(np.nan_to_num(cases, posinf=0), axis=0) > 5
+            return int(np.where(unlike, 2, widely_spread).sum())
     return -1
 
 

@@ -1,6 +1,7 @@
 """The bytes or the text of a file, or a plain account of why they cannot be had."""
 
 import os
+import re
 import stat
 import unicodedata
 from contextlib import suppress
@@ -62,6 +63,15 @@ def decoded(data: bytes, name: str, encoding: str | None = None) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text.lstrip("\ufeff")
+
+
+def garbling_notes(text: str) -> list[str]:
+    """No Western European word is all accented letters, but that is how another alphabet comes out."""
+    word = re.search(r"\b[À-ÖØ-öø-ÿ]{2,40}\b", text[:100_000])
+    if word is None:
+        return []
+    cyrillic = word[0].encode("cp1252").decode("cp1251")
+    return [f'If "{word[0]}" should read "{cyrillic}", add `encoding "cp1251"` to `load`; Greek is "cp1253".']
 
 
 def _where_to_look(path: Path) -> str:

@@ -17,6 +17,7 @@ from decidelang.files.dates import ORDERS, Readings, is_settled, possible_orders
 PROGRAM_GAPS = frozenset({".", "NaN", "nan", "<NA>"})
 MOST_GRADES = 60
 _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+_ISO_LINES = re.compile(r"(?:(?:19|20)[0-9]{2}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.]{5,15}Z?)?\n)++")
 _ID = re.compile(r"(?:.*[\W_])?[Ii][Dd]|.*[a-z]I[Dd]|(?i:(?:pat|patient|subj|subject|record|case|sample|person)id)")
 
 
@@ -122,6 +123,21 @@ def _are_dilutions(name: ScaleName, places: list[Place]) -> bool:
     """1:40 beside 1:80 is a titre; beside 1:41 it is a time, or a risk."""
     points = sorted({place.point for place in places} - {0})
     return name != "titres" or all(high >= 1.2 * low for low, high in pairwise(points))
+
+
+def as_timestamps(column: Column) -> Vector | None:
+    """A long column of ISO dates, all converted at once."""
+    cells = column.cells
+    if len(cells.used) < 2000 or cells.has_numbers or not _ISO_LINES.fullmatch(cells.texts[cells.used[1000]] + "\n"):
+        return None
+    if not _ISO_LINES.fullmatch("\n".join([*column.texts.values(), ""])):
+        return None
+    try:
+        moments = np.array([text.removesuffix("Z") for text in column.texts.values()], dtype="datetime64[s]")
+    except ValueError:
+        return None
+    column.remark_on_gaps(set(cells.used) - column.texts.keys())
+    return Vector.dates(column.numbers(dict(zip(column.texts, (moments.astype(float) / 86_400).tolist()))))
 
 
 def dates_in(column: Column) -> dict[int, Readings]:

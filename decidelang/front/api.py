@@ -239,7 +239,8 @@ def _converted(name: str, value: Given) -> Value:
     if isinstance(cells, np.ndarray | pd.Series | pd.Index | Sequence) and np.ndim(np.array(cells, dtype=object)) == 1:
         series = pd.Series(cells)
         if series.dtype != object or all(map(pd.api.types.is_scalar, series)):
-            return from_frame(pd.DataFrame({"value": series.array})).columns["value"]
+            vector = from_frame(pd.DataFrame({"value": series.array})).columns["value"]
+            return replace(vector, doubt=None, suspects=()) if vector.suspects else vector
     raise DecideError(
         f"`{name}` is a {type(value).__name__} that cannot become a variable.",
         "Give a pandas data frame, a flat list of values, or one value.",

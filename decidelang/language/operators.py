@@ -22,7 +22,7 @@ from decidelang.language.coding import (
     without_no_results,
     yes_no,
 )
-from decidelang.language.ordering import date_arithmetic, is_date, placed, whole_days
+from decidelang.language.ordering import as_pluses, as_written, date_arithmetic, is_date, placed, whole_days
 from decidelang.language.sweeps import MAX_CELLS
 from decidelang.stats.arithmetic import equal
 
@@ -66,10 +66,25 @@ def one_number(vector: Vector, what: str) -> float:
 
 def arithmetic(operator: str, left: Vector, right: Vector) -> Vector:
     common_length(left, right)
+    left, right = as_written(left), as_written(right)
     if is_date(left) or is_date(right):
         return date_arithmetic(operator, left, right)
+    for column, other in ((left, right), (right, left)) if operator in "+-" else ():
+        if column.labels and len(other) == 1 and other.values[0]:
+            _refuse_recoding(column)
     with np.errstate(all="ignore"):
         return Vector("number", ARITHMETIC[operator](numbers(left), numbers(right)))
+
+
+def _refuse_recoding(column: Vector) -> None:
+    """`1 - x` may be meant to turn round codes that their labels have turned round already."""
+    meant = numbers(column)
+    if not np.array_equal(meant, column.values, equal_nan=True):
+        yes = (occurring(labelled(column).take(meant == POSITIVE)) or ['"yes"'])[0]
+        raise DecideError(
+            "This column's labels say yes and no, and its codes are not 1 for yes and 0 for no.",
+            f"It needs no recoding: use it as it is, or write `x == {yes}`.",
+        )
 
 
 def connective(operator: str, left: Array, right: Array) -> Array:
@@ -92,7 +107,9 @@ def compare_numbers(operator: str, left: Array, right: Array) -> Array:
 
 def compare(operator: str, left: Vector, right: Vector) -> Vector:
     common_length(left, right)
-    if scale := left.scale or right.scale:
+    if left.kind != right.kind and not (left.scale or right.scale):
+        left, right = as_written(left), as_written(right)
+    if scale := left.scale or right.scale or (operator[0] in "<>" and as_pluses(left, right)):
         return _compare_on(scale, operator, left, right)
     _refuse_doubts(operator, left, right)
     left, right = _alike(left, right)

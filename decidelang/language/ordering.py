@@ -5,14 +5,31 @@ from dataclasses import replace
 import numpy as np
 
 from decidelang.core.errors import DecideError
-from decidelang.core.scales import Place, Scale
+from decidelang.core.scales import Place, Scale, place_by_rule
 from decidelang.core.vector import Array, Vector
 from decidelang.core.words import listing
+from decidelang.core.yes_no import says_no_result
 from decidelang.language.coding import labelled, numbers, without_no_results
 
 
 def is_date(vector: Vector) -> bool:
     return vector.scale is not None and vector.scale.name == "date"
+
+
+def as_written(vector: Vector) -> Vector:
+    """One text such as "2024-04-01" as that date; anything else as it is."""
+    if vector.scale or len(vector) != 1 or len(vector.levels) != 1 or vector.missing[0]:
+        return vector
+    place = place_by_rule("date", vector.levels[0])
+    return vector if place is None else Vector.dates(np.array([place.point]))
+
+
+def as_pluses(left: Vector, right: Vector) -> Scale | None:
+    """The scale of text that could all be grades, as in a file where nobody has more than one plus."""
+    words = [level for level in (*left.levels[:50], *right.levels[:50]) if not says_no_result(level)]
+    places = {word: place for word in words if (place := place_by_rule("pluses", word))}
+    both_text = left.kind == right.kind == "text"
+    return Scale.of("pluses", places) if both_text and places.keys() == set(words) else None
 
 
 def placed(vector: Vector, scale: Scale) -> tuple[Array, Array]:
@@ -23,6 +40,11 @@ def placed(vector: Vector, scale: Scale) -> tuple[Array, Array]:
     if vector.kind != "text":
         if scale.name in ("limited", "pluses", "titres") or vector.missing.all():
             return vector.floats(), np.zeros(len(vector))
+        if scale.name == "date":
+            raise DecideError(
+                "A number is not a date.",
+                'Write a date in quotes: "2024-04-01". To a spreadsheet\'s day numbers, add "1899-12-30".',
+            )
         vector = Vector.of(vector.as_text())
     own = vector.scale
     if own is None or not (own is scale or own.name == scale.name != "ordered"):

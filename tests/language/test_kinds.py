@@ -218,6 +218,7 @@ def test_ranks_tie_past_the_innermost_limit(load):
         ("neg|trace|+|+++|not done", 'x >= "++"', [F, F, F, T, NA]),
         ("0|1+|2+|3+", "x >= 2", [F, F, T, T]),
         ("0|1+|2+|3+", 'x > "+"', [F, F, T, T]),
+        ("neg|+|neg", 'x >= "trace"', [F, T, F]),
         ("0|1+|0", 'x == "1+"', [F, T, F]),
         ("-|+/-|+|++", 'x %in% c("-", "trace")', [T, T, F, F]),
         ("Negative|<1:40|1:80|1/160|>1:1280", 'x >= "1:160"', [F, F, F, T, T]),
@@ -352,3 +353,32 @@ def test_ids_that_differ_only_in_case_stay_apart(saved):
 def test_a_test_of_ones_and_blanks_is_not_taken_as_never_negative(saved):
     script = f"load {saved(y=[1, 1, 0, 0], x=[1, None, 1, None])}; outcome y\n"
     assert "`test x = !is.na(x)`" in error_of(script + "test x").remedy
+
+
+def test_a_spreadsheet_s_day_numbers_can_be_made_dates(load):
+    assert "1899-12-30" in error_of(load([45383, 45384]) + 'x > "2024-04-01"').remedy
+    assert values(load([45383, 45384]) + 'x + "1899-12-30"') == ["2024-04-01", "2024-04-02"]  # Excel's DATE(2024, 4, 1)
+
+
+def test_a_long_column_of_times(load):
+    times = pd.date_range("2024-01-01", periods=2400, freq="h").strftime("%Y-%m-%dT%H:%M:%S.000Z")
+    assert values(load([*times, "NA"]) + 'sum(x < "2024-01-11", na.rm = TRUE)') == [240]
+
+
+def test_labels_that_have_turned_codes_round_are_not_turned_back(labelled):
+    script = labelled([0, 1, 1], {0: "Yes", 1: "No"})
+    assert values(script + "x + x") == [2, 0, 0]
+    assert 'x == "Yes"' in error_of(script + "1 - x").remedy
+
+
+def test_a_label_can_be_named_as_missing(labelled):
+    script = labelled([1, 2, 3], {1: "Positive", 2: "Negative", 3: "Weak"})
+    assert '`missing "Weak"`' in error_of(script + "!x").remedy
+    assert values(script.strip() + ' missing "Weak"; !x') == [F, T, NA]
+
+
+def test_garbled_letters_are_pointed_out(tmp_path):
+    (tmp_path / "x.csv").write_bytes("x,y\nда,1\nнет,0\n".encode("cp1251"))
+    script = Script(tmp_path)
+    script.run('load "x.csv"')
+    assert '`encoding "cp1251"`' in script.remarks
