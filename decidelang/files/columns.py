@@ -31,7 +31,7 @@ class ColumnReader:
         """A vector for each column. One that is a vector already is only searched for codes for missing."""
         raw = [Column(name, cells, self._origin) for name, cells in columns.items() if isinstance(cells, Cells)]
         vectors = {column.name: as_text(column) for column in raw if _plainly_text(column)}
-        vectors |= {column.name: found for column in raw if (found := as_timestamps(column)) is not None}
+        vectors |= {column.name: times for column in raw if (times := as_timestamps(column)) is not None}
         raw = [column for column in raw if column.name not in vectors]
         numeric = [one for one in raw if len(one.words) <= len(one.numerals) + len(one.cells.numbers)]
         marks = certain_marks(found for column in numeric for found in column.numerals.values())
