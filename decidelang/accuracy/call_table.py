@@ -1,7 +1,5 @@
 """The table of group by calls, for one rule or a pair, and the tables that the cases leave plausible."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from decidelang.accuracy.learner import Calls
@@ -35,9 +33,12 @@ class CallTable:
 
     def resampled(self, draws: int, seed: int) -> Array:
         """Likewise, but from the sample's common resamples, which keep clusters whole."""
-        tables = Resampler(self._calls.sample, draws, seed).totals(self._shares_of_each_slot())
+        used = np.flatnonzero(self.tally.mass)
+        totals = Resampler(self._calls.sample, draws, seed).totals(map(self._share_in, used))
+        tables = np.zeros((len(totals), len(self.tally.mass)))
+        tables[:, used] = np.maximum(totals, 0)
         half = self._half_case() * self._clumping()
-        return np.maximum(tables, 0) + np.random.default_rng([seed, 1]).standard_gamma(0.5, tables.shape) * half
+        return tables + np.random.default_rng([seed, 1]).standard_gamma(0.5, tables.shape) * half
 
     def _clumping(self) -> Array | float:
         """How many cases come together, so that the half case is half of what one cluster brings.
@@ -54,11 +55,10 @@ class CallTable:
         together = np.where(alone > 0, ratio(np.diag(signs @ tally.products @ signs.T), alone), tally.design_effect())
         return np.repeat(np.maximum(together, 1.0), 9)
 
-    def _shares_of_each_slot(self) -> Iterator[Array]:
-        calls, counts = self._calls, self._calls.sample.counts
-        for slot in range(len(self.tally.mass)):
-            entries = self._slot == slot
-            yield np.bincount(calls.cell[entries], calls.cases[entries], len(counts)) / counts
+    def _share_in(self, slot: int) -> Array:
+        """Of each cell's cases."""
+        calls, entries = self._calls, self._slot == slot
+        return np.bincount(calls.cell[entries], calls.cases[entries], len(calls.sample.counts)) / calls.sample.counts
 
     def _half_case(self) -> Array:
         """The weight of the case that half is added of; 0 for a slot that cannot occur.

@@ -17,7 +17,8 @@ class Resampler:
         self._shifts, column, loading = weights_of(source.units, draws, seed)
         if sample.cluster is not None or source.cell_of_unit is None:
             unit = sample.origin if sample.cluster is None else sample.cluster
-            self._cell, cases = np.arange(len(unit)), sample.counts
+            self._cell: Array | slice = slice(None)
+            cases = sample.counts
         else:
             cell = sample.places(source.cell_of_unit)
             unit = np.flatnonzero(cell >= 0)
