@@ -33,7 +33,7 @@ class CallTable:
 
     def resampled(self, draws: int, seed: int) -> Array:
         """Likewise, but from the sample's common resamples, which keep clusters whole."""
-        used = np.flatnonzero(self.tally.mass)
+        used = np.flatnonzero(self.tally.mass).tolist()
         totals = Resampler(self._calls.sample, draws, seed).totals(map(self._share_in, used))
         tables = np.zeros((len(totals), len(self.tally.mass)))
         tables[:, used] = np.maximum(totals, 0)

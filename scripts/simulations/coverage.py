@@ -18,7 +18,7 @@ import decidelang
 from scripts.simulations.clustered import people
 from scripts.simulations.manual import publish
 
-STUDIES = 500
+STUDIES = 1000
 CASES = 200
 FIGURES = ["sens", "spec", "ppv", "npv", "accuracy", "lr_pos", "youden", "loss_diff"]
 RULES = {"A": "one test", "vote": "`vote`", "cut": "`cut best`", "logistic": "`logistic`", "ttb": "`ttb`"}
@@ -105,10 +105,12 @@ def noise(studies: int) -> dict[str, float]:
 if __name__ == "__main__":
     count = int(sys.argv[1]) if len(sys.argv) > 1 else STUDIES
     found = [coverage(design(apart, np.random.default_rng(1)), stated, count) for design, apart, stated in SETTINGS]
-    kinds = pd.concat(found[:-1]), found[-1]
-    parts = FIGURES[:-1], FIGURES[-1:]
-    table = [[name, *(span(kind.loc[rule, part]) for kind in kinds for part in parts)] for rule, name in RULES.items()]
-    header = ["rule", "its figures", "`loss_diff`", "its figures, in clusters", "`loss_diff`, in clusters"]
-    publish(header, table, count == STUDIES)
+    kinds = {"": pd.concat(found[:-1]), ", in 50 people with two to eight rows each": found[-1]}
+    table = [
+        [name + where, span(kind.loc[rule, FIGURES[:-1]]), span(kind.loc[rule, FIGURES[-1:]])]
+        for where, kind in kinds.items()
+        for rule, name in RULES.items()
+    ]
+    publish(["rule", "its figures", "`loss_diff` from test A"], table, count == STUDIES)
     means = [[measure, f"{mean:.3f}"] for measure, mean in noise(count // 5).items()]
     publish(["in noise", "mean"], means, count == STUDIES)
