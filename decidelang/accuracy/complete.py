@@ -29,6 +29,7 @@ from decidelang.stats.intervals import normal_quantile, percentile_interval, wil
 FIGURES = ("sens", "spec", "loss", "cost")
 _GROUPS = (POSITIVE, NEGATIVE)
 _EXPECTED_IF_BY_CHANCE = 5
+_TRACE_OF_A_CASE = 0.02
 _MOST_DOUBT = 1.2
 
 
@@ -83,6 +84,8 @@ class Completed:
     def _point(self, worth: Array, estimator: Estimator) -> Estimates:
         mass = self._members * self.sample.mass
         means = ratio(mass @ worth, mass.sum(1, keepdims=True))
+        none = np.abs(means[:, :2]) * np.array(self.sample.cases)[:, None] < _TRACE_OF_A_CASE
+        means[:, :2] = np.where(none, 0, np.where(none[:, ::-1] & (means[:, :2] > 0.999), 1, means[:, :2]))
         found = _figures(means[None], mass.sum(1)[None], estimator)
         return {name: float(values[0]) for name, values in found.items()}
 

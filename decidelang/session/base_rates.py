@@ -12,7 +12,7 @@ def share(call: Invocation, node: Node, what: str = "base_rate") -> Figure:
         everyone = "nobody" if rate == 0 else "everybody"
         remedy = "Give a share between 0 and 1; one in a hundred is `1%` or `.01`."
         raise DecideError(
-            f"A base rate of {rate:g} means that {everyone} has the target, so no test can add anything.",
+            f"A base rate of {rate:g} means that {everyone} has the condition, so no test can help.",
             remedy,
             node.span,
         )

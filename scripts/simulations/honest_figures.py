@@ -138,7 +138,7 @@ def measured(setting: Setting, studies: int) -> str:
 
 
 if __name__ == "__main__":
-    studies, word = int(sys.argv[1]) if sys.argv[1:] else 400, "".join(sys.argv[2:])
+    studies, word = int(sys.argv[1]) if sys.argv[1:] else 200, "".join(sys.argv[2:])
     print("| setting | figure | true | mean | covered |\n|---|---|---|---|---|")
     for setting in SETTINGS:
         if word in setting.name:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import Figures
 from decidelang.accuracy.strategy import Decisions, Fitted
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Method, assumption, warning
+from decidelang.core.notes import Method, Note, assumption, warning
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import figure
@@ -107,13 +107,18 @@ class Evidence(ABC):
         axes = self.state.axes_in_use.union(*(combination.axes for combination in combinations))
         return type(self)(replace(self.state, axes={**self.state.axes, axis: values}), self.tests, axes)
 
+    def at_point(self, point: int, repeats: int) -> "Evidence":
+        """The evidence at one point of the sweep, with another number of repeats of any cross-validation."""
+        axes, settings = {**self.state.axes, **self.grid.point(point).points}, self.settings._replace(repeats=repeats)
+        return type(self)(replace(self.state, axes=axes, settings=settings), self.tests, frozenset(self.grid.points))
+
     @property
     def conditions(self) -> dict[str, str]:
         """What counts as positive, for the tests from data that are more than a yes/no column."""
         return {}
 
     @abstractmethod
-    def assumptions(self) -> list[Any]:
+    def assumptions(self) -> list[Note]:
         """What the figures rest on."""
 
     @property
@@ -184,7 +189,7 @@ class Evidence(ABC):
         """How the figures scored so far were found."""
         return []
 
-    def sweep_notes(self) -> list[Any]:
+    def sweep_notes(self) -> list[Note]:
         impossible, variables = np.flatnonzero(~self.possible), self.state.variables
         notes = [
             warning("unused_axis", f"Nothing here uses the axis `{name}`.")
@@ -196,7 +201,7 @@ class Evidence(ABC):
             notes.append(warning("impossible_points", f"The declarations are impossible at {where}; those are NA."))
         return notes
 
-    def cost_note(self) -> Any:
+    def cost_note(self) -> Note:
         stated = self.stated_costs
         if stated is None:
             return assumption("costs", "A miss and a false alarm count the same; `costs` changes that.")

@@ -20,7 +20,7 @@ from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 from decidelang.core.words import percent
 from decidelang.session.evidence.verification import Verification
 
-_COUNTS = ("n", "n_fitted", "_unused", "clusters", "tp", "fp", "fn", "tn", "gained", "lost")
+_COUNTS = ("n", "n_fitted", "_fitted_present", "_unused", "clusters", "tp", "fp", "fn", "tn", "gained", "lost")
 _MOSTLY = 0.5
 _USE_THE_SEQUENCE = (
     "Score the sequence that was really used, with `all`, `any` or a rule of your own, and compare against that."

@@ -23,7 +23,7 @@ from decidelang.syntax.nodes import names_in
 
 def rows_notes(state: State, samples: Sequence[Sample]) -> list[Note]:
     data, notes = state.dataset(), []
-    leads = {"fitting_rows": "The rules come from", "rows": "Scored on"} if data.validation else {"rows": "Used"}
+    leads = {"fitting_rows": "To learn from:", "rows": "Scored on"} if data.validation else {"rows": "Used"}
     for (key, lead), sheet, sample in zip(leads.items(), data.sheets, samples):
         unit, used = "row" if sheet.weights is None else "case", sum(sample.cases)
         outcome = positive_when(outcome_expression(state), sheet)
@@ -108,15 +108,19 @@ def _values_used(expression: RowExpression, sheet: Sheet) -> str:
     return f" ({listing(values)})" if values else ""
 
 
-def fitted_notes(rows: Iterable[Row], cases: int) -> list[Note]:
+def fitted_notes(rows: Iterable[Row], outcome: str) -> list[Note]:
     """Which rules could learn only from the cases that have every result."""
-    fewer: dict[int, list[str]] = {}
+    fewer: dict[tuple[int, int], list[str]] = {}
     for row in rows:
         if np.any(row.figures.get("_unused", 0) > 0):
-            fewer.setdefault(int(np.nanmin(row.figures["n_fitted"])), []).append(row.name)
+            fitted, present = (int(np.nanmin(row.figures[name])) for name in ("n_fitted", "_fitted_present"))
+            fewer.setdefault((fitted, present), []).append(row.name)
     return [
-        warning("n_fitted", f"{listing(names)} learned from the {fitted:,} of {cases:,} cases with every result.")
-        for fitted, names in fewer.items()
+        warning(
+            "n_fitted",
+            f"{listing(names)} learned from the {fitted:,} cases with every result, {present:,} with {outcome}.",
+        )
+        for (fitted, present), names in fewer.items()
     ]
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from decidelang.accuracy.score import Figures, differences, score
 from decidelang.accuracy.strategy import Decisions, Fitted
 from decidelang.core.chunks import chunks
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Method, assumption, method
+from decidelang.core.notes import Method, Note, assumption, method
 from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
 from decidelang.core.words import listing, percent
@@ -180,7 +179,7 @@ class Declared(Evidence):
         own = dict.fromkeys(each for stated in self._stated.values() for each in stated.methods)
         return [DECLARED, *own, *[INTERVALS] * bool(self._uncertain), *[LUCK] * bool(self._corrected)]
 
-    def assumptions(self, intervals: bool = True) -> list[Any]:
+    def assumptions(self, intervals: bool = True) -> list[Note]:
         notes = list(dict.fromkeys(note for stated in self._stated.values() for note in stated.notes))
         if not isinstance(self._base_rate, Swept):
             notes.append(assumption("base_rate", f"The base rate is {percent(self._base_rate, 4)}."))

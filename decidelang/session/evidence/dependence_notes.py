@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
@@ -35,7 +34,7 @@ def dependence_notes(state: State, declared_set: DeclaredTests, tests: Sequence[
     return [*stated_notes(state, declared_set), *_filled_in(declared_set, tests), *_independence(declared_set, tests)]
 
 
-def stated_notes(state: State, declared_set: DeclaredTests, equal_phi: bool = True) -> list[Any]:
+def stated_notes(state: State, declared_set: DeclaredTests, equal_phi: bool = True) -> list[Note]:
     """The correlations, with pairs that were given the same one told together."""
     stated = correlations_among(state, declared_set.tests)
     alike: dict[str, list[tuple[str, str]]] = {}

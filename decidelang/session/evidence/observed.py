@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from functools import cache, cached_property, partial
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from decidelang.accuracy.score import Figures
 from decidelang.accuracy.study import Study
 from decidelang.accuracy.uncertain_rate import farther_shares
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Method, assumption, method, warning
+from decidelang.core.notes import Method, Note, assumption, method, warning
 from decidelang.core.progress import tracked
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array
@@ -243,7 +242,7 @@ class Observed(Evidence):
         }
         return {"cutoffs": self.grid.table(columns, np.array([point for point, _, _ in rows]))[0]}
 
-    def cases_used(self) -> list[Any]:
+    def cases_used(self) -> list[Note]:
         study, by_design = self._first
         if self._table is None:
             return [*by_design.notes(self.tests), *data_notes.rows_notes(self.state, by_design.samples)]
@@ -256,7 +255,7 @@ class Observed(Evidence):
         used = [each for scored, each in scorings.items() if scored in self._scored]
         return [INTERVALS, *used, *[WITHOUT_GAPS] * bool(self._rows and self._with_gaps)]
 
-    def assumptions(self) -> list[Any]:
+    def assumptions(self) -> list[Note]:
         study, settings, notes = self._first[0], self.settings, self.cases_used()
         if self._table is None:
             tests = {name: self._from_data[name] for name in self.tests}
@@ -265,7 +264,7 @@ class Observed(Evidence):
                 if (recut := self.with_cuts_of(made)) is not self:
                     cuts = data_notes.cuts_written({name: tests[name] for name in made.tests}, recut._each_study)
                     notes.append(warning("own_cutoffs", f"{made.name} has cut-offs of its own: {cuts}."))
-        notes += data_notes.fitted_notes(self._rows.values(), sum(study.sample.cases))
+        notes += data_notes.fitted_notes(self._rows.values(), self.outcome)
         notes += data_notes.base_rate_notes(self.state, study.scored)
         if "cross-validated" in self._scored:
             folds = f"{study.folds().total // settings.repeats}-fold cross-validation"

@@ -14,7 +14,7 @@ from decidelang.accuracy.score import Figures
 from decidelang.accuracy.strategy import Strategy
 from decidelang.accuracy.study import Study
 from decidelang.accuracy.uncertain_rate import allowing_for_rate
-from decidelang.core.vector import MISSING
+from decidelang.core.vector import MISSING, POSITIVE
 from decidelang.session.evidence.by_design import MissingByDesign
 
 _UNKNOWABLE = with_intervals(dict.fromkeys(FIGURES, math.nan), {})
@@ -90,4 +90,9 @@ class Scoring:
         known = self.study.results(sample, self.strategy.tests) != MISSING
         needs_all = self.predictor.fitted.from_complete_cases or not self.strategy.handles_missing
         used = known.all(1) if needs_all and self.strategy.learns else known.any(1)
-        return {"n_fitted": sample.counts @ used, "_unused": sample.counts @ (known.any(1) & ~used)}
+        cells = {
+            "n_fitted": used,
+            "_fitted_present": used & (sample.outcome == POSITIVE),
+            "_unused": known.any(1) & ~used,
+        }
+        return {name: sample.counts @ marked for name, marked in cells.items()}

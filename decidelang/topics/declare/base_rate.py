@@ -14,10 +14,11 @@ from decidelang.syntax import nodes
     syntax="base_rate SHARE", example="base_rate c(2%, 10%, 30%)\ntest A sens .9 spec .8\nposterior A+", first="value"
 )
 def run(call: Invocation) -> None:
-    """The share of the people tested who have the target: the prevalence, or pre-test probability.
+    """The share of the people tested who have the condition: the prevalence, or pre-test probability.
 
     Several values make an axis, so that every answer is given at each. On data it overrides the sample's own share,
-    as a case-control study needs; `base_rate NA` goes back to that.
+    as a case-control study needs; `base_rate NA` goes back to that. It is the population's: a `where` or `by` on a
+    test's result moves it by Bayes' theorem.
     """
     leave_worlds(call)
     node = call.names[0]

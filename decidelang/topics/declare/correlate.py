@@ -27,8 +27,8 @@ _THREE_KINDS = (
     example="base_rate .1\ntest A B C sens .7 spec .7\ncorrelate A B C within .4\ncombine vote\ncompare ttb",
     options={
         "within": "each pair's phi within each group, the same in both",
-        "present": "each pair's phi among people with the target",
-        "absent": "each pair's phi among people without the target",
+        "present": "each pair's phi among people with the condition",
+        "absent": "each pair's phi among people without the condition",
         "overall": "each pair's phi over a whole sample",
         "at": "the base rate of the sample that `overall` came from",
     },
@@ -36,7 +36,7 @@ _THREE_KINDS = (
     rest="test",
 )
 def run(call: Invocation) -> None:
-    """Say how closely tests agree beyond what the target explains. The figure applies to each pair of those named.
+    """Say how closely tests agree beyond what the condition explains. The figure applies to each pair of those named.
 
     Manuals report `overall`, which is above 0 even for independent tests. It is met by the one phi, equal in both
     groups, that gives it at the base rate `at` (by default the declared one). What is left unstated is filled in by

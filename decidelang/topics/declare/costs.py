@@ -10,7 +10,7 @@ from decidelang.session.statement import statement
     syntax="costs miss COST false_alarm COST [inconclusive COST]",
     example="base_rate .1\ntest A B C sens .7 spec .7\ncosts miss 5 false_alarm 1\ncombine bayes",
     options={
-        "miss": "the cost of calling someone negative who has the target",
+        "miss": "the cost of calling someone negative who has the condition",
         "false_alarm": "the cost of calling someone positive who does not have it",
         "inconclusive": "the cost of giving no answer",
     },

@@ -21,7 +21,7 @@ _ROUNDING = 1e-6
     syntax="joint TESTS present c(...) absent c(...)",
     example="joint exercise pain present c(473, 29, 81, 25) absent c(22, 46, 44, 151)\ncombine all",
     options={
-        "present": "each pattern's count or share among people with the target",
+        "present": "each pattern's count or share among people with the condition",
         "absent": "each pattern's count or share among people without it",
     },
     first="new",

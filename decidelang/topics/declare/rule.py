@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 from decidelang.core.errors import DecideError
+from decidelang.core.notes import warning
 from decidelang.core.words import listing
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
@@ -29,10 +30,9 @@ def run(call: Invocation) -> None:
         raise DecideError(f"`{name}` is already the name of {holder}.", "Choose another name.", node.span)
     rule, repeated = own_rule(name, call.definition, state)
     if repeated:
-        call.note(
-            f"`{name}` can read {listing(repeated)} twice, and gets the same result both times. A test that is really "
-            "repeated is a test of its own: declare it, and `correlate` it with the first."
-        )
+        text = f"`{name}` can read {listing(repeated)} twice, and gets the same result both times."
+        remedy = "A real repeat is a test of its own: declare it, and `correlate` it with the first."
+        call.note(warning("read_twice", f"{text} {remedy}"))
     combinations = {
         label: replace(made, rule=rule, tests=rule.tests or made.tests) if made.rule is state.rules.get(name) else made
         for label, made in state.combinations.items()

@@ -1,6 +1,7 @@
 import numpy as np
 
 from decidelang.core.errors import DecideError, located
+from decidelang.core.notes import warning
 from decidelang.language.coding import numbers
 from decidelang.language.sweeps import Swept
 from decidelang.session.invocation import Invocation
@@ -32,5 +33,6 @@ def run(call: Invocation) -> None:
         if not len(values) or not np.isfinite(values).all():
             raise DecideError("An axis needs at least one value, and none missing or infinite.", "Check the values.")
     if name == "base_rate" and not isinstance(call.state.base_rate, Swept):
-        call.note("This makes an axis and declares nothing. To vary the base rate, write `base_rate c(...)`.")
+        text = "This makes an axis and declares nothing. To vary the base rate, write `base_rate c(...)`."
+        call.note(warning("axis_only", text))
     call.update(axes={**call.state.axes, name: values}, variables={**call.state.variables, name: Swept.along(name)})

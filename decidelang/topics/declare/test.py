@@ -21,8 +21,8 @@ _FORMS = (("sens", "spec"), ("tp", "fp", "fn", "tn"), ("validity",), ("cut",))
     ),
     example="base_rate 10%\ntest A sens .9 spec .8 cost 12\ntest D tp 670 fp 202 fn 74 tn 640\ncombine all A D",
     options={
-        "sens": "the share of people with the target who test positive",
-        "spec": "the share of people without the target who test negative",
+        "sens": "the share of people with the condition who test positive",
+        "spec": "the share of people without the condition who test negative",
         "cost": "what giving the test costs",
         "tp": "a study's count of true positives",
         "fp": "a study's count of false positives",

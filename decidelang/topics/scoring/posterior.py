@@ -84,14 +84,15 @@ def _in_words(evidence: Evidence, given: str, before: float, at: dict[str, float
     after = at["posterior"]
     if np.isnan(after):
         return []
-    change = "is" if np.isnan(before) else f"goes from {percent(before, 2)} to"
+    change = "is" if np.isnan(before) else f"goes from {percent(before)} to"
     sentence = f"After {given} the probability of {evidence.outcome} {change} {percent(after)}"
     if "posterior_low" in at:
         sentence += f" ({percent(evidence.settings.level)} interval {percent(at['posterior_low'])} to"
         sentence += f" {percent(at['posterior_high'])})"
     if "n" in at:
         unseen = ", by cut-offs learned without them," if "cutoffs" in evidence.extra else ""
-        sentence += f": {at['with']:,.0f} of {counted(at['n'], 'case')} with these results{unseen} had it."
+        sentence += ": " if np.isclose(at["with"], after * at["n"], atol=0.5) else "; in the sample, "
+        sentence += f"{at['with']:,.0f} of {counted(at['n'], 'case')} with these results{unseen} had it."
     else:
         size = 100 if min(after, 1 - after) >= 0.1 or after in (0, 1) else crowd(after)
         sentence += f": of {size:,} such people, {people(size * after)} have it."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import Figures, score
 from decidelang.accuracy.summaries import Summary
 from decidelang.core.errors import DecideError
+from decidelang.core.notes import Note
 from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
 from decidelang.language.sweeps import MAX_CELLS, Swept
@@ -61,7 +62,7 @@ class Simulated(Evidence):
     def table_size(self, tests: Sequence[str]) -> float:
         return len(self.grid) * len(self.worlds) * 2.0 ** len(tests)
 
-    def assumptions(self) -> list[Any]:
+    def assumptions(self) -> list[Note]:
         return [*world_notes(self.worlds), *self.sweep_notes()]
 
     def chunks(self, doing: str) -> Iterator[tuple[slice, Batch]]:

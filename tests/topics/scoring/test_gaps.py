@@ -114,7 +114,7 @@ def test_complete_cases():
     """C is missing in 100 of the 300 rows."""
     result = run('source "complete_cases.dcs"', folder=ROOT / "tests" / "faults")
     assert rows(result)["logistic"]["n_fitted"] == 200
-    assert "200" in noted(result)["n_fitted"]
+    assert "200 cases with every result, 81 with" in noted(result)["n_fitted"]
 
 
 @pytest.mark.parametrize(("rule", "needs"), [("optimal", np.all), ("tally", np.all), ("bayes", np.any)])

@@ -156,7 +156,7 @@ def test_a_mostly_missing_test_does_not_look_best(saved):
     combined = run(script + "combine ttb")
     assert (rows(combined)["rare"]["inconclusive"], rows(combined)["rare"]["loss"]) == pytest.approx((0.9, 0.9))
     assert "follow usual" in said(combined)
-    assert run(script + "compare rare usual").verdict[0].startswith("usual wins")
+    assert run(script + "costs inconclusive 1; compare rare usual").verdict[0].startswith("usual wins")
 
 
 @pytest.mark.parametrize("definition", ["A", 'A = A == "pos"', 'A = A != "neg"', 'A = A %in% c("pos")', "A cut best"])
