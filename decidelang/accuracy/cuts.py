@@ -10,7 +10,7 @@ from decidelang.accuracy.sample import Marker, Sample
 from decidelang.core.scales import Scale
 from decidelang.core.spelling import matching
 from decidelang.core.vector import MISSING, TOLERANCE, Array, cell_text
-from decidelang.stats.arithmetic import shares
+from decidelang.stats.arithmetic import equal, shares
 
 
 class Cutoff(NamedTuple):
@@ -31,6 +31,9 @@ class Cutoff(NamedTuple):
             by_level: Array = np.array([known.get(key(level), MISSING) for level in levels])
         else:
             by_level = levels >= self.value if self.direction == ">=" else levels <= self.value
+            if marker.scale:
+                across = marker.scale.undecided(self.direction, self.value)
+                by_level = np.where(equal(levels[:, None], np.unique(across)).any(1), MISSING, by_level)
         return np.append(by_level, MISSING).astype(np.int8)[codes]
 
     def written(self, column: str) -> str:

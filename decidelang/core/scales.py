@@ -89,6 +89,12 @@ class Scale:
             scores[past] = sign * (edge if inclusive else edge + 1e-5 * (abs(edge) or 1))
         return scores
 
+    def undecided(self, direction: str, cut: float) -> NDArray[Any]:
+        """The scores of the limits that reach across a cut, as one that was learned on another file can."""
+        across = (self.sides * np.sign(cut - self.scores) > 0) if math.isfinite(cut) else False
+        at_the_cut = (self.scores == cut) & (self.sides * (1 if direction == "<=" else -1) > 0)
+        return self.scores[(across | at_the_cut) & np.isfinite(self.scores)]
+
     def condition(self, direction: str, cut: float) -> str:
         """`scores >= cut`, or `<=`, as it is typed after the column's name: `>= "++"`, `> 1000`."""
         sign = 1 if direction == ">=" else -1

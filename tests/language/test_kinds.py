@@ -382,3 +382,10 @@ def test_garbled_letters_are_pointed_out(tmp_path):
     script = Script(tmp_path)
     script.run('load "x.csv"')
     assert '`encoding "cp1251"`' in script.remarks
+
+
+def test_a_learned_cut_gives_no_result_where_another_file_s_limit_reaches_across_it(saved):
+    first = saved(y=[0, 0, 1, 1] * 3, x=["<5", 8, 16, 30] * 3)
+    second = saved(y=[0, 0, 1, 1, 1], x=["<20", "<20", 25, 40, ">50"])
+    row = run(f"load {first}; outcome y; test x cut best; validate {second}; combine any").table.rows()[0]
+    assert (row["tp"], row["fp"], row["inconclusive"]) == (3, 0, pytest.approx(0.4))
