@@ -77,7 +77,7 @@ class Evidence(ABC):
     tests_follow_sweep = False
 
     def __init__(self, state: State, tests: Sequence[str], axes: frozenset[str]) -> None:
-        self.state = state
+        self._state = state
         self.settings, self.stated_costs, self.outcome = state.settings, state.costs, outcome_name(state)
         self.tests = tuple(tests)
         self.grid = Grid.crossing({name: values for name, values in state.axes.items() if name in axes})
@@ -104,13 +104,13 @@ class Evidence(ABC):
 
     def along(self, axis: str, values: Array, combinations: Sequence[Combination]) -> "Evidence":
         """The evidence about some combinations at other values of one axis."""
-        axes = self.state.axes_in_use.union(*(combination.axes for combination in combinations))
-        return type(self)(replace(self.state, axes={**self.state.axes, axis: values}), self.tests, axes)
+        axes = self._state.axes_in_use.union(*(combination.axes for combination in combinations))
+        return type(self)(replace(self._state, axes={**self._state.axes, axis: values}), self.tests, axes)
 
     def at_point(self, point: int, repeats: int) -> "Evidence":
         """The evidence at one point of the sweep, with another number of repeats of any cross-validation."""
-        axes, settings = {**self.state.axes, **self.grid.point(point).points}, self.settings._replace(repeats=repeats)
-        return type(self)(replace(self.state, axes=axes, settings=settings), self.tests, frozenset(self.grid.points))
+        axes, settings = {**self._state.axes, **self.grid.point(point).points}, self.settings._replace(repeats=repeats)
+        return type(self)(replace(self._state, axes=axes, settings=settings), self.tests, frozenset(self.grid.points))
 
     @property
     def conditions(self) -> dict[str, str]:
@@ -171,18 +171,18 @@ class Evidence(ABC):
         return {"present": joint.present, "absent": joint.absent, "posterior": joint.posterior, "naive": naive}
 
     def costs(self, tests: Sequence[str], at: Grid) -> Costs:
-        stated = self.state.costs or ErrorCosts()
+        stated = self._state.costs or ErrorCosts()
         miss, false_alarm = at.numbers(stated.miss), at.numbers(stated.false_alarm)
         inconclusive = np.minimum(miss, false_alarm) if stated.inconclusive is None else at.numbers(stated.inconclusive)
         return Costs(
-            miss, false_alarm, inconclusive, np.column_stack([at.numbers(self.state.tests[t].cost) for t in tests])
+            miss, false_alarm, inconclusive, np.column_stack([at.numbers(self._state.tests[t].cost) for t in tests])
         )
 
     def _sensible(self, at: Grid) -> Array:
         """The points at which the stated base rate and costs lie within their ranges."""
         costs = self.costs(self.tests, at)
         prices = np.column_stack([costs.miss, costs.false_alarm, costs.inconclusive, costs.tests])
-        rate = at.numbers(0.5 if self.state.base_rate is None else self.state.base_rate)
+        rate = at.numbers(0.5 if self._state.base_rate is None else self._state.base_rate)
         return ((prices >= 0) & (prices <= MAX_COST)).all(1) & (prices[:, :2] > 0).all(1) & (rate > 0) & (rate < 1)
 
     def methods(self) -> list[Method]:
@@ -190,10 +190,10 @@ class Evidence(ABC):
         return []
 
     def sweep_notes(self) -> list[Note]:
-        impossible, variables = np.flatnonzero(~self.possible), self.state.variables
+        impossible, variables = np.flatnonzero(~self.possible), self._state.variables
         notes = [
             warning("unused_axis", f"Nothing here uses the axis `{name}`.")
-            for name in self.state.axes
+            for name in self._state.axes
             if name not in self.grid.points and isinstance(variables.get(name), Swept)
         ]
         if len(impossible):

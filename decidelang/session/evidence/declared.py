@@ -57,7 +57,7 @@ class Declared(Evidence):
         """The declarations as numbers, a part of the grid at a time."""
         check_size(len(self.grid), 2**self._most_linked)
         parts = chunks(len(self.grid), 2 ** min(max(len(self.tests), self._most_linked), MAX_TESTS))
-        return [(part, declared_tests(self.state, self.tests, self.grid[part], self._base_rate)) for part in parts]
+        return [(part, declared_tests(self._state, self.tests, self.grid[part], self._base_rate)) for part in parts]
 
     def _consistent(self) -> Array:
         return np.concatenate([declared_set.possible for _, declared_set in self.declarations])
@@ -135,7 +135,7 @@ class Declared(Evidence):
                 "Use fewer of either, lower `set resamples`, or declare the tests by `sens` and `spec`.",
             )
         if point not in self._redrawn:
-            declared_set = declared_tests(self.state, self.tests, self.grid.point(point), self._base_rate)
+            declared_set = declared_tests(self._state, self.tests, self.grid.point(point), self._base_rate)
             self._redrawn[point] = declared_set.resampled(self.settings.resamples, self.settings.seed)
         return self._redrawn[point].joint(tests)
 
@@ -161,9 +161,9 @@ class Declared(Evidence):
         """A test's figures and score intervals, if it has counts of its own."""
         from decidelang.session.evidence.observed import Observed
 
-        if not counted_table(self.state, [test]):
+        if not counted_table(self._state, [test]):
             return {}
-        return Observed(self.state, [test], self._axes).score(alone(test)).figures
+        return Observed(self._state, [test], self._axes).score(alone(test)).figures
 
     @property
     def assumes_independence(self) -> bool:
@@ -183,7 +183,7 @@ class Declared(Evidence):
         notes = list(dict.fromkeys(note for stated in self._stated.values() for note in stated.notes))
         if not isinstance(self._base_rate, Swept):
             notes.append(assumption("base_rate", f"The base rate is {percent(self._base_rate, 4)}."))
-        notes += dependence_notes(self.state, self.declarations[0][1], self.tests)
+        notes += dependence_notes(self._state, self.declarations[0][1], self.tests)
         exact = [test for test in self.tests if not (intervals and test in self._uncertain)]
         if self._uncertain and exact:
             notes.append(assumption("taken_as_exact", f"The figures of {listing(exact)} are taken as exact."))

@@ -28,7 +28,7 @@ from decidelang.session.evidence.base import Batch, Evidence, Row, spread
 from decidelang.session.evidence.by_design import MissingByDesign
 from decidelang.session.evidence.scoring import Scoring
 from decidelang.session.evidence.verification import Verification
-from decidelang.session.methods import CROSS_VALIDATION, INTERVALS, VALIDATION
+from decidelang.session.methods import CLUSTERS, CROSS_VALIDATION, INTERVALS, VALIDATION
 from decidelang.session.samples import sample_of, sample_of_counts
 from decidelang.session.state import DataTest, Settings, State
 from decidelang.syntax.nodes import Name
@@ -72,7 +72,7 @@ class Observed(Evidence):
     @cached_property
     def studies(self) -> dict[int, tuple[Study, MissingByDesign]]:
         """At each possible point, the study of the cases with an outcome, and what is missing from it by design."""
-        state, settings = self.state, self.state.settings
+        state, settings = self._state, self._state.settings
         studies: dict[int, tuple[Study, MissingByDesign]] = {}
         sheets = [None] if self._table else state.dataset().sheets
         points = np.flatnonzero(self.possible).tolist()
@@ -111,7 +111,7 @@ class Observed(Evidence):
     @property
     def base_rate(self) -> Array:
         own = self._first[0].scored.base_rate
-        return self.grid.numbers(own if self.state.base_rate is None else self.state.base_rate)
+        return self.grid.numbers(own if self._state.base_rate is None else self._state.base_rate)
 
     def table_size(self, tests: Sequence[str]) -> float:
         cells = min(3.0 ** len(tests), len(self._first[0].sample.counts))
@@ -219,7 +219,7 @@ class Observed(Evidence):
         return Estimator(study.costs, study.base_rate, self.settings.level, self.settings.resamples, self.settings.seed)
 
     def _rates(self, at: Grid) -> tuple[float, float] | None:
-        if (moved := self.state.moved_rate) is None:
+        if (moved := self._state.moved_rate) is None:
             return None
         low, high = (float(updated(at.numbers(moved.stated), ratio, 1)[0]) for ratio in (moved.low, moved.high))
         return low, high
@@ -245,7 +245,7 @@ class Observed(Evidence):
     def cases_used(self) -> list[Note]:
         study, by_design = self._first
         if self._table is None:
-            return [*by_design.notes(self.tests), *data_notes.rows_notes(self.state, by_design.samples)]
+            return [*by_design.notes(self.tests), *data_notes.rows_notes(self._state, by_design.samples)]
         present, absent = study.sample.cases
         text = f"From the counts of {counted(present + absent, 'case')}, {present:,} with {self.outcome}."
         return [assumption("rows", text)]
@@ -253,19 +253,20 @@ class Observed(Evidence):
     def methods(self) -> list[Method]:
         scorings = {"cross-validated": CROSS_VALIDATION, "validation": VALIDATION}
         used = [each for scored, each in scorings.items() if scored in self._scored]
+        used += [CLUSTERS] * bool(self._first[0].scored.clusters)
         return [INTERVALS, *used, *[WITHOUT_GAPS] * bool(self._rows and self._with_gaps)]
 
     def assumptions(self) -> list[Note]:
         study, settings, notes = self._first[0], self.settings, self.cases_used()
         if self._table is None:
             tests = {name: self._from_data[name] for name in self.tests}
-            notes += data_notes.test_notes(self.state, tests, self._each_study)
+            notes += data_notes.test_notes(self._state, tests, self._each_study)
             for made in self._rows:
                 if (recut := self.with_cuts_of(made)) is not self:
                     cuts = data_notes.cuts_written({name: tests[name] for name in made.tests}, recut._each_study)
                     notes.append(warning("own_cutoffs", f"{made.name} has cut-offs of its own: {cuts}."))
         notes += data_notes.fitted_notes(self._rows.values(), self.outcome)
-        notes += data_notes.base_rate_notes(self.state, study.scored)
+        notes += data_notes.base_rate_notes(self._state, study.scored)
         if "cross-validated" in self._scored:
             folds = f"{study.folds().total // settings.repeats}-fold cross-validation"
             notes.append(assumption("cross_validated", f"What was learned is scored on unseen cases ({folds})."))

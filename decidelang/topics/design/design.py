@@ -9,7 +9,6 @@ from decidelang.session.combination import Combination
 from decidelang.session.combining import remember
 from decidelang.session.evidence.base import Evidence
 from decidelang.session.evidence.choice import evidence_for
-from decidelang.session.evidence.declared import Declared
 from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
@@ -70,7 +69,7 @@ def _asked(call: Invocation) -> dict[str, Any]:
 
 def _check(call: Invocation, evidence: Evidence, goal: Goal) -> None:
     state, tests, points = call.state, evidence.tests, len(evidence.grid)
-    on_data = not isinstance(evidence, Declared)
+    on_data = evidence.on_cases
     if "min_cases" in call.options and not on_data:
         raise DecideError(
             "`min_cases` counts cases, and these tests are declared from figures.",
