@@ -11,7 +11,7 @@ from decidelang.session.binding import bind
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import SUBSET_OPTIONS, unknown_verb
 from decidelang.session.subsets import run_on_subsets
-from decidelang.session.topic import verbs
+from decidelang.session.topic import other_names, verbs
 from decidelang.session.workspace import Workspace
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
@@ -93,7 +93,7 @@ class Interpreter(Workspace):
     def _expression(self, node: Node, alone: bool) -> Value:
         scope = self.state.scope()
         if alone and isinstance(node, nodes.Name) and node.name not in (*scope.variables, "data"):
-            likeliest = closest(node.name, [*scope.variables, *verbs()])
+            likeliest = other_names().get(node.name) or closest(node.name, [*scope.variables, *verbs()])
             if likeliest and likeliest not in scope.variables and scope.column_named(node) is None:
                 raise unknown_verb(node)
         return scope.value(node)

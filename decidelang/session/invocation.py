@@ -82,9 +82,9 @@ class Invocation:
     def update(self, **changes: Any) -> None:
         self.session.state = replace(self.state, **changes)
 
-    def note(self, note: Note | str) -> None:
+    def note(self, note: Note) -> None:
         """Say something with this statement's result or, if it has none, by itself."""
-        self.remark(note) if isinstance(note, str) else self.notes.append(note)
+        self.notes.append(note)
 
     def remark(self, text: str) -> None:
         """Say what the statement did, such as how a file was read."""

@@ -2,4 +2,6 @@
 
 from decidelang.session.topic import Topic
 
-TOPIC = Topic(__name__, "Combine", 41, ("design",))
+TOPIC = Topic(
+    __name__, "Combine", 41, ("design",), other_names=dict.fromkeys(["flowchart", "sequence", "triage"], "design")
+)

@@ -8,12 +8,12 @@ from itertools import count
 import numpy as np
 
 from decidelang.core.notes import Note, method, recipe, warning
-from decidelang.core.result import Result
+from decidelang.core.result import Result, View
 from decidelang.core.table import Deferred, Table
 from decidelang.core.vector import Vector, cell_text
 from decidelang.core.words import as_code, counted
 from decidelang.session.answers.frequencies import frequencies
-from decidelang.session.answers.scoreboard import scoreboard
+from decidelang.session.answers.scoreboard import scoreboard, some_points, with_intervals
 from decidelang.session.evidence.base import Evidence, Row
 from decidelang.session.invocation import Invocation
 from decidelang.topics.design import wording
@@ -76,11 +76,33 @@ def report(call: Invocation, evidence: Evidence, row: Row, own_cuts: bool) -> Re
         result,
         table=result.table.with_columns(status),
         extra=Deferred(extra),
+        views=_views(result, designs),
         blocks=blocks,
         verdict=wording.sweep_verdict(designs) if swept else [*wording.verdict(designs), *told],
         notes=[*notes, *result.notes, *([] if goal.targets else [evidence.cost_note()])],
         detail={**result.detail, "trees": trees, "priced": bool(designs.parts[0].batch.costs.tests.any())},
     )
+
+
+def _views(scored: Result, designs: DesignsFound) -> list[View]:
+    """A screen gets one row a point, as the flowchart and the verdict say the rest."""
+    table, title = some_points(scored.table, len(designs.grid))
+    swept = len(designs.grid) > 1
+    spent = ["loss", "cost" if (table["cost"] > 0).any() else "tests_used"] * (swept or not designs.on_data)
+    figures = with_intervals(["sens", "spec", "ppv", "npv"])
+    shown = table.select(
+        [
+            *scored.axes,
+            *["rule"] * (not swept),
+            *figures,
+            *["inconclusive"] * bool((table["inconclusive"] > 0).any()),
+            *spent,
+        ]
+    )
+    complete = [view for view in scored.shown_on("screen") if "sens_complete" in view.table]
+    on_screen = [View(shown, title), *complete]
+    on_paper = [view._replace(only="paper") for view in scored.shown_on("paper")]
+    return [*(view._replace(only="screen") for view in on_screen), *on_paper]
 
 
 def _along_sweep(designs: DesignsFound, status: dict[str, Vector]) -> Table:

@@ -8,10 +8,10 @@ from decidelang.language.functions import FUNCTIONS
 from decidelang.plugin import hooks
 from decidelang.session.state import State
 from decidelang.session.statement import statement_for
-from decidelang.session.topic import verbs
+from decidelang.session.topic import other_names, verbs
 from decidelang.topics.workbench.manual import examples, glossary
 from decidelang.topics.workbench.manual.entries import entries_for, topic_names
-from tests.support import THREE_TESTS, Script, rows, run, said
+from tests.support import THREE_TESTS, Script, error_of, rows, run, said
 
 REGISTRY = Script().session.registry
 ENTRIES = [entry for name in topic_names(State(), REGISTRY) for entry in entries_for(name, State(), REGISTRY)]
@@ -103,6 +103,17 @@ def test_the_glossary_matches_real_results(family):
 )
 def test_names_as_people_type_them(asked, shown):
     assert any(block.startswith(f"{shown} (") for block in run(f"help {asked}").blocks)
+
+
+@pytest.mark.parametrize(("name", "verb"), other_names().items())
+def test_a_topics_other_names_lead_to_its_statements(name, verb):
+    assert any(block.startswith(f"{verb} (statement)") for block in run(f"help `{name}`").blocks)
+
+
+def test_a_name_is_suggested_only_when_it_is_close():
+    assert "`help compare`" in error_of("help comapre").remedy
+    assert "`design`" in error_of("triage").remedy
+    assert not any("Did you mean" in error_of(f"help {name}").remedy for name in ("anova", "survival", "gee"))
 
 
 def test_help_on_a_rule_of_ones_own_and_it_leaves_the_last_result():
