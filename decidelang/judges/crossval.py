@@ -89,6 +89,11 @@ class Candidate:
     def _refits(self) -> bool:
         return self.specification.learns or self.form.rescale is not None
 
+    def holds(self, other: "Candidate") -> bool:
+        """Whether this model is the other with further terms."""
+        plain = not (other.specification.communal or other.form.rescale or self.form.rescale)
+        return plain and self.parameters > other.parameters and not Design(self.terms).residuals(other.terms).any()
+
     def scores(self, panel: Panel, splitting: Splitting) -> Scores:
         scores = Scores.missing(panel, self.parameters)
         blocks = [block for block in panel.blocks if block.cases.shape[1] >= splitting.fewest_cases(self.parameters)]

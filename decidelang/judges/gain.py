@@ -16,13 +16,15 @@ from decidelang.stats.paired import Estimate, mean_over_judges
 class JudgeMean:
     """`each` judge's figure, NaN for one who has none, with its standard error in `errors`.
 
-    `by_case` is how far each case moves the judges' mean, and `by_chance` the variance that this leaves out.
+    `by_case` is how far each case moves the judges' mean, and `by_chance` the variance that this leaves out. `growth` is
+    that of an `Estimate`.
     """
 
     each: Array
     errors: Array
     by_case: Array
     by_chance: float
+    growth: float = 0.0
 
     @property
     def known(self) -> Array:
@@ -40,7 +42,7 @@ class JudgeMean:
     def mean(self) -> Estimate:
         """For new cases and new judges."""
         own = np.nan_to_num(self.errors[~np.isnan(self.each)]) ** 2
-        return mean_over_judges(self.known, own, self.case_variance, self.case_df)
+        return mean_over_judges(self.known, own, self.case_variance, self.case_df)._replace(growth=self.growth)
 
     @property
     def by_judge(self) -> Array:
@@ -56,9 +58,12 @@ class JudgeMean:
         return replace(self, each=each, errors=errors, by_case=by_case)
 
 
-def gain(panel: Panel, first: Scores, second: Scores) -> JudgeMean:
+def gain(panel: Panel, first: Scores, second: Scores, nested: bool = False) -> JudgeMean:
     """The delta method alone finds no error in the gain from terms that do nothing. What such terms add by chance
-    varies as a chi-square does, and is known from how much more the larger model flatters itself."""
+    varies as a chi-square does, and is known from how much more the larger model flatters itself.
+
+    If the first model is `nested` in the second, the rest of the variance is in proportion to the gain in the fit.
+    """
     each = np.where(np.isnan(first.cv_r + second.cv_r), np.nan, second.fair_r - first.fair_r)
     each[np.abs(each) <= TOLERANCE] = 0
     among = ~np.isnan(each)
@@ -69,7 +74,9 @@ def gain(panel: Panel, first: Scores, second: Scores) -> JudgeMean:
     own, by_case = panel.per_judge(influence**2), panel.per_case(influence) / among.sum()
     in_common = float(quotient(by_case @ by_case, own[among].mean(), 0.0))
     errors = np.where(among, np.sqrt(own + flattery**2), np.nan)
-    return JudgeMean(each, errors, by_case, float(flattery[among].mean() * in_common) ** 2)
+    fitted = np.maximum(second.r - first.r, each)[among].mean()
+    growth = float(quotient(by_case @ by_case, fitted, 0.0)) * nested
+    return JudgeMean(each, errors, by_case, float(flattery[among].mean() * in_common) ** 2, growth)
 
 
 def group_difference(first: JudgeMean, second: JudgeMean) -> Estimate:

@@ -58,7 +58,7 @@ def weights_table(judges: Policies, composite: Policies, among: Array, factor: A
             np.stack(np.broadcast_arrays(p.raw_weight * unit, p.se * unit, p.df[:, None]))
             for p, unit in ((p, p.unit if standardised else 1.0) for p in (judges, composite))
         )
-        mean = np.array([_mean_weight(own[:, among, cue], pooled[:, 0, cue]) for cue in range(own.shape[-1])])
+        mean = np.array([_mean_weight(own[:, among, cue], pooled[:, 0, cue])[:3] for cue in range(own.shape[-1])])
         back = np.sign(factor) if standardised else 1 / factor
         own[:2] *= np.stack([back, np.abs(back)])[..., None]
         return np.concatenate([own, mean.T[:, None], pooled], axis=1)

@@ -106,7 +106,7 @@ def formula_rivals(formula: Formula, panel: Panel, criterion: Criterion, folds: 
     scores, design = folds.standardised(formula.fit(folds.train * 1.0))[0], Design(formula.columns)
     rest = design.residuals(panel.composite.rating[:, None])[:, 0]
     columns = np.stack(np.broadcast_arrays(scores, rest, panel.composite.rating - rest), axis=-1)
-    weights = regression_weights(columns, criterion, folds.train * 1.0)
+    weights = _regression_weights(columns, criterion, folds.train * 1.0)
     together, factor = folds.standardised((columns @ weights[..., None])[..., 0])
     of_rest, of_linear = weights[-1, 1:] * factor[-1]
 
@@ -119,7 +119,11 @@ def formula_rivals(formula: Formula, panel: Panel, criterion: Criterion, folds: 
     )
 
 
-def regression_weights(columns: Array, criterion: Criterion, weights: Array) -> Array:
+def regression_on(columns: Array, criterion: Criterion) -> Formula:
+    return Formula(columns, lambda weights: _regression_weights(columns, criterion, weights) @ columns.T)
+
+
+def _regression_weights(columns: Array, criterion: Criterion, weights: Array) -> Array:
     """(fits, terms): by logistic regression for a yes/no criterion, and otherwise by least squares."""
     aim = np.nan_to_num(criterion.values)
     if criterion.yes_no:

@@ -17,8 +17,8 @@ from decidelang.stats.least_squares import defined_mean, quotient
 from decidelang.stats.paired import Estimate, over_cases_and_judges
 
 _GROUPS = 20
-_LUCK_OF_PICKING = 0.4
-_SPREAD_OF_THE_BEST = 0.25
+_LUCK_OF_PICKING = 0.8
+_SPREAD_OF_THE_BEST = 0.3
 
 
 class Figures(NamedTuple):
@@ -92,9 +92,15 @@ class Standing:
             return self.judges, Estimate(0.0, np.nan, np.nan)
         noise = max(self.each.variances[self.among].mean() - mean[1:] @ mean[1:], 0) * count / (count - 1)
         unlike = max(values.var(ddof=1) - noise, 0)
-        added = _LUCK_OF_PICKING * np.log(count) * noise * float(quotient(noise, noise + unlike, 0.0))
-        added += _SPREAD_OF_THE_BEST * unlike
-        return _estimate(overall[None], added + unlike / count), _estimate((overall - mean)[None], added)
+        luck = _LUCK_OF_PICKING * np.sqrt(np.log(count)) * noise * float(np.sqrt(quotient(noise, noise + unlike, 0.0)))
+
+        def estimate(figure: Array, share: float) -> Estimate:
+            own = _estimate(figure[None], luck)
+            return over_cases_and_judges(
+                own.value, own.error**2, own.df, share * (noise + unlike), share * noise, count - 1
+            )
+
+        return estimate(overall, _SPREAD_OF_THE_BEST + 1 / count), estimate(overall - mean, _SPREAD_OF_THE_BEST)
 
     def _overall(self, scores: Array, otherwise: float = 0.0) -> Array:
         found = self.measure(Scored.by_one(scores))

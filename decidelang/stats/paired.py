@@ -19,11 +19,16 @@ class PairedTest(NamedTuple):
 
 
 class Estimate(NamedTuple):
-    """A figure with its standard error. Without an error to speak of, it has no interval and no p value."""
+    """A figure with its standard error. Without an error to speak of, it has no interval and no p value.
+
+    Where its variance would be greater if the true figure were, by `growth` for each unit, the interval and the test
+    take the variance at the value tried, as Wilson's do.
+    """
 
     value: float
     error: float
     df: float
+    growth: float = 0.0
 
     @property
     def testable(self) -> bool:
@@ -31,11 +36,14 @@ class Estimate(NamedTuple):
 
     @property
     def p_value(self) -> float:
-        return two_sided_t(self.value / self.error, self.df) if self.testable else math.nan
+        at_zero = math.sqrt(max(self.error**2 - self.growth * self.value, SMALLEST_P))
+        return two_sided_t(self.value / at_zero, self.df) if self.testable else math.nan
 
     def interval(self, level: float) -> tuple[float, float]:
-        margin = self.error * t_quantile(level, self.df) if self.testable else math.nan
-        return self.value - margin, self.value + margin
+        t = t_quantile(level, self.df) if self.testable else math.nan
+        shift = t * t * self.growth / 2
+        margin = math.hypot(t * self.error, shift)
+        return self.value + shift - margin, self.value + shift + margin
 
     def direction(self, level: float) -> int:
         """1 or -1 if the interval lies on that side of zero, else 0."""
@@ -67,13 +75,13 @@ def mean_over_judges(figures: Array, own: Array, by_case: float, case_df: float)
 def over_cases_and_judges(
     value: float, by_case: float, case_df: float, spread: float, noise: float, judge_df: int
 ) -> Estimate:
-    """A figure for new cases and new judges, with Satterthwaite's degrees of freedom.
+    """A figure for new cases and new judges, whose t is about the mean of theirs by variance (Cochran and Cox).
 
     `spread` is its variance as the judges' differences show it. Of that, `noise` is already counted in `by_case`.
     """
     by_judge = max(spread - noise, 0)
-    total, doubt = by_case + by_judge, by_case**2 / case_df + spread * by_judge / max(judge_df, 1)
-    return Estimate(value, math.sqrt(total), max(total**2 / doubt, 1) if doubt else case_df)
+    total, doubt = by_case + by_judge, by_case / case_df + math.sqrt(spread * by_judge) / max(judge_df, 1)
+    return Estimate(value, math.sqrt(total), max(total / doubt, min(case_df, max(judge_df, 1))) if doubt else case_df)
 
 
 def two_sided_t(t: float, df: float) -> float:

@@ -1,5 +1,18 @@
 """What judges do, and how well."""
 
+from decidelang.session.invocation import Invocation
 from decidelang.session.topic import Topic
 
-TOPIC = Topic(__name__, "Judges", 80, ("judges", "cues", "criterion", "fit", "policy", "lens", "explain", "variance"))
+
+def _names_the_judges(call: Invocation) -> bool:
+    first = getattr(call.names[0], "name", "") if call.names else ""
+    return first == "judges" and first not in (*call.state.tests, *call.state.combinations, *call.state.rules)
+
+
+TOPIC = Topic(
+    __name__,
+    "Judges",
+    80,
+    ("judges", "cues", "criterion", "fit", "policy", "lens", "explain", "variance"),
+    {"compare": _names_the_judges},
+)

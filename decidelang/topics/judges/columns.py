@@ -15,6 +15,9 @@ _LENS = {
 _LABELS = {
     **_LENS,
     **{name + end: f"{label}, corrected for range" for name, label in _LENS.items() for end in ("_corrected", "*")},
+    "validity": "Validity",
+    "validity_diff": "Difference from the judges",
+    "uncorrected": "Validity, uncorrected",
     "judge": "Judge",
     "model": "Model",
     "cue": "Cue",
@@ -146,6 +149,26 @@ COLUMNS = [
             "higher": "The number of judges for whom the first accuracy is the higher.",
             "descriptive_t": "The paired t over judges. It ignores that they share their cases, and so finds "
             "differences that are not there: go by `p_value`.",
+        },
+    ),
+    ColumnHelp(
+        "compare judges",
+        f"{_PANEL}r <- compare judges",
+        {
+            "validity": "How well the row's scores follow the criterion in cases that it did not learn from: the AUC "
+            "if that is yes or no, and otherwise r. For `judges` it is the mean of their own figures.",
+            "validity_diff": "The row's validity less a judge's, on the cases that the judge saw, averaged over the "
+            "judges. Its interval allows for new cases and new judges.",
+            "added": "A table of how much the formula gains from having the composite too.",
+            "each": "A table of each judge's own validity.",
+        },
+    ),
+    ColumnHelp(
+        "compare judges, where the range is restricted",
+        f"{_PANEL}criterion ifelse(X1 + X2 > 0, criterion, NA)\nr <- compare judges",
+        {
+            "validity_corrected": "The correlation with the criterion as it would be in all the cases (Lawley).",
+            "validity_diff_corrected": "`validity_diff` from the corrected correlations. The verdict rests on it.",
         },
     ),
     ColumnHelp(

@@ -109,7 +109,7 @@ def _scored(
             scores[c] if alike or splittings[c].method == LEAVE_ONE_OUT else c.scores(panel, Splitting(LEAVE_ONE_OUT))
             for c in pair
         )
-        gains[candidate] = gain(panel, *both)
+        gains[candidate] = gain(panel, next(both), next(both), candidate.holds(pair[0]))
     return scores, gains
 
 

@@ -1,6 +1,7 @@
 from decidelang.core.result import Result
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
+from decidelang.topics.judges.criterion_notes import unless_made_of_ratings
 from decidelang.topics.judges.lens_answer import accuracy
 from decidelang.topics.judges.named_models import FORM, in_form
 from decidelang.topics.judges.named_panel import named_panel
@@ -19,4 +20,4 @@ def run(call: Invocation) -> Result:
     """
     study = in_form(call, named_panel(call))
     study.needs_one_direction()
-    return accuracy(call, study, study.criterion())
+    return unless_made_of_ratings(call, accuracy(call, study, study.criterion()))

@@ -11,13 +11,13 @@ from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import TOLERANCE, Array
-from decidelang.core.words import counted
 from decidelang.judges.lens import ACCURACIES, FIGURES, Lens, difference, lens
 from decidelang.judges.panel import Panel
 from decidelang.judges.restriction import corrected_lens, selection
 from decidelang.judges.variance import sharing_p
 from decidelang.session.invocation import Invocation
 from decidelang.stats.paired import Estimate, paired_test
+from decidelang.topics.judges.criterion_notes import CORRECTED, backwards_verdict, criterion_notes, too_few_to_correct
 from decidelang.topics.judges.looks import Looks
 from decidelang.topics.judges.methods import RANGE
 from decidelang.topics.judges.named_panel import MAY_BE_A_CUE, NamedPanel, shortened
@@ -27,7 +27,6 @@ _SHORT = {_LINEAR: "linear", _RESIDUAL: "residual"}
 _SHOWN = (_ACHIEVEMENT, "g", "rs", "re", "cv_re", "c", _LINEAR, _RESIDUAL)
 _UNSIGNED = ("rs", "re", "cv_re")
 _MODEL, _SHARED, _FORMULA = "model - judge", "communal residual - 0", "criterion's model - judge"
-_CORRECTED = "_corrected"
 
 
 class _Lenses(NamedTuple):
@@ -68,22 +67,19 @@ def accuracy(call: Invocation, study: NamedPanel, criterion: Array) -> Result:
     if side := selection(composite, known):
         corrected = _Lenses.of(study.panel, lambda judged: corrected_lens(judged, criterion, composite))
         if math.isnan(corrected.judges.mean(_ACHIEVEMENT)):
-            raise DecideError(
-                f"{_selected(known, side)}, and those are too few to correct for that.",
-                "Declare fewer cues, or find the criterion of more cases.",
-            )
+            raise too_few_to_correct(known, side)
     looks = Looks.of(call, 2 if corrected else 3)
     columns = _columns(study, raw, level) | {"n": np.r_[panel.sizes, panel.sizes[among].mean(), len(panel.cases)]}
     shown = {_SHORT.get(name, name): columns[name] for name in _SHOWN}
     compared = _compared(raw, level)
     if corrected:
-        columns |= _columns(study, corrected, level, _CORRECTED)
+        columns |= _columns(study, corrected, level, CORRECTED)
         shown = {
             _SHORT.get(name, name) + end: columns[name + suffix]
             for name in ACCURACIES
-            for suffix, end in (("", ""), (_CORRECTED, "*"))
+            for suffix, end in (("", ""), (CORRECTED, "*"))
         }
-        for name, row in _compared(corrected, level, _CORRECTED).items():
+        for name, row in _compared(corrected, level, CORRECTED).items():
             compared[name] |= row
     for name, found in (corrected or raw).differences.items():
         compared[name]["p_adjusted"] = looks.adjusted(found.p_value) if name in (_MODEL, _SHARED, _FORMULA) else np.nan
@@ -145,21 +141,8 @@ def _compared(lenses: _Lenses, level: float, suffix: str = "") -> dict[str, dict
     return rows
 
 
-def _selected(known: Array, side: int) -> str:
-    cases = f"{known.sum():,} of {counted(len(known), 'case')}"
-    return f"The criterion is known for {cases}, mainly those rated {'high' if side > 0 else 'low'}"
-
-
 def _notes(study: NamedPanel, judges: Lens, known: Array, side: int) -> list[Note]:
-    among, notes = ~np.isnan(judges.figures[_ACHIEVEMENT]), []
-    if side:
-        text = f"{_selected(known, side)}, which restricts the range. Lawley's correction takes it that they were"
-        text += " chosen on the ratings and the cues, and that the criterion is linear in those."
-        notes.append(warning("restricted_range", text, "Corrected for restriction of range."))
-    elif not known.all():
-        notes.append(
-            assumption("no_criterion", f"Left out for having no criterion: {counted((~known).sum(), 'case')}.")
-        )
+    among, notes = ~np.isnan(judges.figures[_ACHIEVEMENT]), criterion_notes(known, side)
     if not among.all():
         text = "NA, and left out of the average, for too few cases or for ratings or a criterion that do not vary"
         notes.append(assumption("no_accuracy", f"{text}: {study.named(~among)}."))
@@ -167,15 +150,6 @@ def _notes(study: NamedPanel, judges: Lens, known: Array, side: int) -> list[Not
         text = "A correlation is NA where the cues explain all, or none, of the ratings or of the criterion."
         notes.append(method("no_correlation", text))
     return notes
-
-
-def backwards_verdict(accuracy: str) -> list[str]:
-    """With a criterion that runs the other way, every comparison would come out upside down."""
-    return [
-        f"Ratings fall as the criterion rises: {accuracy}. The"
-        " judges are worse than chance or the two are coded in opposite directions.",
-        "If it is the coding, turn the criterion round, as in `criterion -score` or `criterion !ill`.",
-    ]
 
 
 def _verdict(lenses: _Lenses, panel: Panel, looks: Looks, corrected: bool) -> tuple[list[str], list[Note]]:

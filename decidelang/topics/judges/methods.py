@@ -15,7 +15,27 @@ RANGE = Method(
     ("Lawley DN. A note on Karl Pearson's selection formulae. Proc R Soc Edinb A. 1943;62:28-30.",),
 )
 
+RANGE_OF_RIVALS = RANGE._replace(
+    text=RANGE.text.replace(
+        "the cues, the mean rating and the judge's own rating", "the mean rating and the score itself"
+    )
+)
+
 METHODS = {
+    "compare": [
+        Method(
+            "Judges against a formula",
+            "Validity is the area under the ROC curve for a yes/no criterion, and otherwise the correlation with it."
+            " Formulas were fitted, and the best judge picked, anew in each fold of a repeated cross-validation and"
+            " scored on the cases held out. The model of the composite is the linear model of the mean rating, by"
+            " leave-one-out. Each difference is a mean over judges, on the cases that each one saw. Intervals allow"
+            " for new cases, by the delta method, and for new judges, by a jackknife over judges.",
+            (
+                "Meehl PE. Clinical versus statistical prediction. Minneapolis: University of Minnesota Press; 1954.",
+                "Goldberg LR. Man versus model of man. Psychol Bull. 1970;73:422-432.",
+            ),
+        )
+    ],
     "fit": [
         Method(
             "Models of judges",

@@ -1,4 +1,4 @@
-"""Pictures for `fit`, `policy`, `lens`, `explain` and `variance`."""
+"""Pictures for `fit`, `policy`, `lens`, `compare judges`, `explain` and `variance`."""
 
 from functools import partial
 
@@ -57,6 +57,10 @@ def of_lens(result: Result) -> Choices:
         "judges": partial(_model_against_judge, figures),
         "comparisons": partial(_comparisons, result),
     }
+
+
+def of_compare(result: Result) -> Choices:
+    return {"validity": partial(_validities, result), "differences": partial(_differences, result)}
 
 
 def of_explain(result: Result) -> Choices:
@@ -127,6 +131,27 @@ def _comparisons(result: Result) -> Picture:
         Axis("Difference in correlation with the criterion"), table["comparison"].tolist(), [mark], reference=0
     )
     return Picture("Differences in accuracy", [panel], [intervals_note(result, "Lines")])
+
+
+def _validities(result: Result) -> Picture:
+    table, name, each = result.table, _best(result.table, "validity"), result.detail["each"]
+    require_figures(table[name])
+    label = "Area under the ROC curve" if result.detail["figure"] == "AUC" else "Correlation with the criterion"
+    values, low, high = (
+        np.r_[np.nan if end else np.nanmedian(each), table[name + end]] for end in ("", "_low", "_high")
+    )
+    rows, clouds = ["each judge", *map(short, table["rule"])], [each[~np.isnan(each)], *[each[:0]] * len(table)]
+    panel = Ranges(Axis(label), rows, [Mark("", values, (low, high))], clouds=clouds)
+    caption = ["The first row has a point for each judge, and their median.", intervals_note(result, "Lines")]
+    return Picture("The judges against a formula", [panel], caption)
+
+
+def _differences(result: Result) -> Picture:
+    table, name = result.table.take(slice(1, None)), _best(result.table, "validity_diff")
+    require_figures(table[name])
+    axis, mark = Axis(f"Difference in {result.detail['figure']}"), Mark("", table[name], interval_of(table, name))
+    panel = Ranges(axis, [short(rule) for rule in table["rule"]], [mark], reference=0)
+    return Picture("Validity less the average judge's", [panel], [intervals_note(result, "Lines")])
 
 
 def _sources(result: Result) -> Picture:

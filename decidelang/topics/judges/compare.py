@@ -1,0 +1,179 @@
+"""`compare judges`: would a formula do better?"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from decidelang.core.errors import DecideError
+from decidelang.core.notes import Note, assumption, method, warning
+from decidelang.core.result import Result, View
+from decidelang.core.table import Table
+from decidelang.core.vector import Array
+from decidelang.core.words import counted
+from decidelang.judges import rivals
+from decidelang.judges.panel import Panel
+from decidelang.judges.restriction import corrected_correlations, selection
+from decidelang.judges.rivals import Folds, Rival
+from decidelang.judges.standing import Standing
+from decidelang.judges.validity import FEWEST_CASES, Criterion, Measure
+from decidelang.session.invocation import Invocation
+from decidelang.stats.paired import Estimate
+from decidelang.topics.judges.criterion_notes import (
+    CORRECTED,
+    backwards_verdict,
+    criterion_notes,
+    too_few_to_correct,
+    unless_made_of_ratings,
+)
+from decidelang.topics.judges.looks import Looks
+from decidelang.topics.judges.methods import RANGE_OF_RIVALS
+from decidelang.topics.judges.named_formulas import named_formulas
+from decidelang.topics.judges.named_panel import NamedPanel, named_panel
+
+JUDGES, BEST, MODEL, TOGETHER = "judges", "best judge", "model of composite", "formula + composite"
+_FEWEST_OF_EACH = 3
+
+
+class _Answer(NamedTuple):
+    """Each row's validity and its difference from the judges', and what the composite has `added` to the `formula`."""
+
+    rows: dict[str, tuple[Estimate, Estimate]]
+    formula: str
+    added: Estimate
+    each: Array
+    figure: str
+    chance: float
+
+
+def run(call: Invocation) -> Result:
+    study = named_panel(call, needs_cues=len(call.names) == 1)
+    study.needs_one_direction()
+    criterion, settings = Criterion.of(study.criterion()), call.state.settings
+    _check(criterion)
+    side = selection(study.panel.composite.rating, criterion.known)
+    formulas = named_formulas(call, study, criterion)
+    panel, folds = study.panel, Folds.of(criterion, settings.folds, settings.repeats, settings.seed)
+    standing = Standing(panel, criterion)
+    if not standing.among.any():
+        raise DecideError(
+            f"No judge has a validity: that takes {FEWEST_CASES} cases in which the ratings and the criterion vary.",
+            "Check the columns named in `judges` and `criterion` with `summary(data)`.",
+        )
+    others = {BEST: rivals.best_judge(panel, criterion, folds, standing.among), "composite": rivals.composite(panel)}
+    others |= {MODEL: rivals.model_of_composite(panel)} if panel.cases.names else {}
+    pairs = {name: rivals.formula_rivals(formula, panel, criterion, folds) for name, formula in formulas.items()}
+    answers = {"": _answer(standing, others, pairs, "AUC" if criterion.yes_no else "r", criterion.chance)}
+    if side:
+        corrected: Measure = partial(corrected_correlations, criterion.values, panel.composite.rating)
+        if not (standing := Standing(panel, corrected)).among.any():
+            raise too_few_to_correct(criterion.known, side)
+        answers[CORRECTED] = _answer(standing, others, pairs, "r", 0.0, answers[""].formula)
+    looks, (suffix, final) = Looks.of(call, 2 * len(formulas)), list(answers.items())[-1]
+    table, added = _tables(answers, settings.level)
+    table = table.with_columns({"n": criterion.known.sum()})
+    each = {f"validity{end}": _as_rated(study, answer) for end, answer in answers.items()}
+    caption = f"Validity ({final.figure}{', corrected for range' * bool(side)}) on cases not learned from"
+    shown = [f"{name}{suffix}{end}" for name in ("validity", "validity_diff") for end in ("", "_low", "_high")]
+    screen = _tables({suffix: final}, settings.level, looks.level)[0].select(shown)
+    screen = Table({"rule": list(final.rows), **{name.replace(suffix, ""): screen[name] for name in shown}})
+    raw = {"uncorrected": table["validity"]} if side else {}
+    result = Result(
+        table,
+        {
+            "added": added,
+            "each": Table({"judge": study.judges, **each, "n": panel.per_judge(criterion.known[panel.case])}),
+        },
+        [View(screen.with_columns(raw), caption, caption)],
+        verdict=_verdict(final, looks, bool(side), panel.complete),
+        notes=[*criterion_notes(criterion.known, side), *_notes(study, panel, final, len(formulas)), *looks.notes],
+        detail={"figure": final.figure, "each": final.each},
+        methods=[RANGE_OF_RIVALS] * bool(side),
+    )
+    return unless_made_of_ratings(call, result)
+
+
+def _check(criterion: Criterion) -> None:
+    known = criterion.values[criterion.known]
+    if criterion.yes_no and (fewest := min(known.sum(), (1 - known).sum())) < _FEWEST_OF_EACH:
+        raise DecideError(
+            f"The rarer value of the criterion has only {counted(fewest, 'case')}.",
+            f"It takes {_FEWEST_OF_EACH} of each kind to learn a formula and score it on other cases.",
+        )
+
+
+def _answer(
+    standing: Standing,
+    others: dict[str, Rival],
+    formulas: dict[str, tuple[Rival, Rival]],
+    figure: str,
+    chance: float,
+    formula: str = "",
+) -> _Answer:
+    """The composite is added to the `formula` named, or else to the best."""
+    alone = {name: standing.figures(pair[0]) for name, pair in formulas.items()}
+    formula = formula or max(alone, key=lambda name: alone[name].validity.value)
+    figures = {name: standing.figures(rival) for name, rival in others.items() if name != BEST}
+    figures |= alone | {TOGETHER: standing.figures(formulas[formula][1])}
+    rows = {JUDGES: (standing.judges, Estimate(0.0, np.nan, np.nan)), BEST: standing.best(others[BEST])}
+    rows |= {name: (found.validity, found.difference) for name, found in figures.items()}
+    return _Answer(rows, formula, figures[TOGETHER].beyond(alone[formula]), standing.each.values, figure, chance)
+
+
+def _tables(answers: dict[str, _Answer], level: float, level_of_differences: float = 0) -> tuple[Table, Table]:
+    rows: dict[str, dict[str, float]] = {}
+    added: dict[str, float] = {}
+    for suffix, answer in answers.items():
+        for name, (validity, difference) in answer.rows.items():
+            own = validity.columns(f"validity{suffix}", level)
+            rows.setdefault(name, {}).update(
+                {column: float(np.clip(value, 2 * answer.chance - 1, 1)) for column, value in own.items()}
+                | difference.columns(f"validity_diff{suffix}", level_of_differences or level)
+                | {f"p_value{suffix}": difference.p_value}
+            )
+        added |= answer.added.columns(f"validity_diff{suffix}", level) | {f"p_value{suffix}": answer.added.p_value}
+    table = Table.from_rows([{"rule": name, **row} for name, row in rows.items()])
+    return table, Table.from_rows([{"rule": answer.formula, **added}])
+
+
+def _as_rated(study: NamedPanel, answer: _Answer) -> Array:
+    return answer.chance + (answer.each - answer.chance) * np.sign(study.alignment.factor)
+
+
+def _verdict(answer: _Answer, looks: Looks, corrected: bool, complete: bool) -> list[str]:
+    judges, (formula, ahead) = answer.rows[JUDGES][0], answer.rows[answer.formula]
+    if looks.direction(judges._replace(value=judges.value - answer.chance)) < 0:
+        return backwards_verdict(f"{answer.figure} = {looks.quoted(judges)}")
+    alone = np.isfinite(answer.each).sum() == 1
+    judge, name = "the judge" if alone else "the average judge", answer.formula
+    name = "the formula" if name == "formula" else f"the formula {name}"
+    side = looks.direction(ahead)
+    first, second = (judge, name) if side < 0 else (name, judge)
+    claim = f"{first} does better than {second}" if side else f"there is no clear difference between {name} and {judge}"
+    claim = f"Corrected for range, {claim}" if corrected else claim[0].upper() + claim[1:]
+    figures = " against ".join(looks.figure(each.value) for each in (formula, judges)[:: side or 1])
+    cases = "" if complete else " on the cases that each judge saw"
+    subject, rating = ("The judge", "that judge's rating") if alone else ("The judges", "their mean rating")
+    adds = (
+        f"add{'s' * bool(alone)} to"
+        if looks.direction(answer.added) > 0
+        else f"do{'es' * bool(alone)} not clearly add to"
+    )
+    return [
+        f"{claim}: {answer.figure} {figures}, a difference of {looks.quoted(ahead, side or 1)}{cases}.",
+        f"{subject} {adds} the formula: with {rating} it gains {looks.quoted(answer.added)}.",
+    ]
+
+
+def _notes(study: NamedPanel, panel: Panel, answer: _Answer, formulas: int) -> list[Note]:
+    notes = []
+    if (lacking := np.isnan(answer.each)).any():
+        text = "Counted in the composite alone, for too few cases or for ratings or a criterion that do not vary"
+        notes.append(assumption("no_validity", f"{text}: {study.named(lacking)}."))
+    if panel.judges > 1 and len(panel.rating) == len(panel.cases):
+        notes.append(warning("no_overlap", "No case has two judges, so the composite is one judge's rating."))
+    if (~lacking).sum() == 1:
+        notes.append(warning("one_judge", "With one judge, the intervals say nothing of other judges."))
+    if formulas > 1:
+        notes.append(method("best_formula", f"`{TOGETHER}` is with {answer.formula}, the best of the formulas."))
+    return notes

@@ -1,0 +1,127 @@
+"""`compare judges`."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from decidelang.core.errors import DecideError
+from decidelang.judges import rivals
+from decidelang.judges.validity import Criterion, Scored
+from tests.judges import loops
+from tests.judges.loops import CUES, ask, panel_of, random_panel
+from tests.support import noted, rows
+
+ROWS = ["judges", "best judge", "composite", "model of composite", "formula", "formula + composite"]
+
+
+def area(scores, truth):
+    scores, truth = np.asarray(scores), np.asarray(truth, bool)
+    return stats.mannwhitneyu(scores[truth], scores[~truth]).statistic / truth.sum() / (~truth).sum()
+
+
+@pytest.mark.parametrize("kept", [1, 0.6])
+@pytest.mark.parametrize("validity", [loops.cor, area])
+def test_the_judges_and_the_composite_agree_with_a_loop(tmp_path, kept, validity):
+    frame = random_panel(1, cases=60, kept=kept)
+    frame = frame.assign(rating=frame.rating.round(), truth=frame.truth > 0 if validity is area else frame.truth)
+    result, judges = ask(tmp_path, frame, "compare judges"), loops.judges_of(frame).values()
+    found, each, cases = rows(result), [validity(own.rating, own.truth) for own in judges], loops.composite_of(frame)
+    assert list(found) == ROWS
+    assert result.extra["each"]["validity"] == pytest.approx(each)
+    assert found["judges"]["validity"] == pytest.approx(np.mean(each))
+    assert found["composite"]["validity"] == pytest.approx(validity(cases.rating.round(9), cases.truth))
+    on_own_cases = np.mean([validity(own.composite, own.truth) for own in judges])
+    assert found["composite"]["validity_diff"] == pytest.approx(on_own_cases - np.mean(each))
+    assert len(result.verdict) == 2
+
+
+def test_with_a_fold_a_case_the_formulas_are_those_of_leave_one_out(tmp_path):
+    frame = random_panel(2, cases=30)
+    found, cases = rows(ask(tmp_path, frame, "set folds 30 repeats 1; compare judges")), loops.composite_of(frame)
+
+    def left_out(columns, aim):
+        fits = [(loops.predicted(cases[columns], cases[aim].to_numpy(), rest), rest) for rest in ~np.eye(30, dtype=bool)]
+        return loops.cor([(fit[~rest][0] - fit[rest].mean()) / fit[rest].std() for fit, rest in fits], cases.truth)
+
+    assert found["formula"]["validity"] == pytest.approx(left_out(CUES, "truth"))
+    assert found["model of composite"]["validity"] == pytest.approx(left_out(CUES, "rating"))
+    assert found["formula + composite"]["validity"] == pytest.approx(left_out([*CUES, "rating"], "truth"), abs=0.01)
+
+
+@pytest.mark.parametrize("validity", [loops.cor, area])
+def test_validity_in_a_fold_is_that_of_its_cases_alone(validity):
+    rng = np.random.default_rng(3)
+    truth, train = rng.normal(size=40), rng.random((3, 40)) < 0.8
+    truth, (judge, case) = (truth > 0) * 1.0 if validity is area else truth, np.nonzero(rng.random((4, 40)) < 0.7)
+    scores = rng.integers(0, 5, len(case)) * 1.0
+    masks = [[(judge == j) & fold[case] for j in range(4)] for fold in train]
+    expected = [[validity(scores[own], truth[case[own]]) for own in fold] for fold in masks]
+    assert Criterion.of(truth).in_training(Scored(4, judge, case, scores), train) == pytest.approx(np.array(expected))
+
+
+@pytest.mark.parametrize("yes_no", [False, True])
+def test_in_noise_no_rival_scores_above_chance_or_below_it(yes_no):
+    rng, found = np.random.default_rng(4), []
+    for seed in range(60):
+        panel, truth = panel_of(rng.normal(size=(80, 3)), rng.normal(size=(80, 12))), rng.normal(size=80)
+        criterion = Criterion.of((truth > 0) * 1.0 if yes_no else truth)
+        folds = rivals.Folds.of(criterion, 10, 1, seed)
+        formulas = rivals.formula_rivals(rivals.regression_on(panel.cases.cues, criterion), panel, criterion, folds)
+        every = rivals.best_judge(panel, criterion, folds, np.ones(12, bool)), *formulas
+        found.append([criterion(Scored.by_one(rival.scores[0])).values[0] for rival in every])
+    assert np.mean(found, axis=0) == pytest.approx([criterion.chance] * 3, abs=0.06 - 0.025 * yes_no)
+
+
+def test_the_verdict_names_the_better_side_and_what_the_judges_add(tmp_path):
+    frame, noise = random_panel(5, cases=200), np.random.default_rng(5).normal(size=1000)
+    poor = ask(tmp_path, frame.assign(rating=frame.a + 3 * noise), "compare judges").verdict
+    assert poor[0].startswith("The formula does better") and "do not clearly add" in poor[1]
+    good = ask(tmp_path, frame.assign(rating=frame.truth + noise / 3), "compare judges").verdict
+    assert good[0].startswith("The average judge does better") and "judges add to" in good[1]
+    assert "Ratings fall" in ask(tmp_path, frame.assign(rating=noise - frame.truth), "compare judges").verdict[0]
+
+
+def test_choosing_cases_by_their_ratings_does_not_hand_the_formula_a_win(tmp_path):
+    frame = random_panel(6, judges=3, cases=1500)
+    whole, rated = rows(ask(tmp_path, frame, "compare judges")), frame.groupby("case").rating.transform("mean")
+    result = ask(tmp_path, frame.assign(truth=frame.truth.where(rated > rated.median())), "compare judges")
+    assert rows(result)["composite"]["validity"] < whole["composite"]["validity"] - 0.08
+    for rule in ("judges", "composite", "formula"):
+        assert rows(result)[rule]["validity_corrected"] == pytest.approx(whole[rule]["validity"], abs=0.07)
+    assert result.verdict[0].startswith("Corrected for range")
+
+
+def test_one_judge_a_constant_judge_and_no_overlap_get_answers(tmp_path):
+    frame = random_panel(7, cases=100)
+    alone = ask(tmp_path, frame, "compare judges where (judge == 1)")
+    assert "one_judge" in noted(alone) and list(alone.table["validity_diff"][:3]) == [0, 0, 0]
+    constant = ask(tmp_path, pd.concat([frame, frame[frame.judge == 1].assign(judge=9, rating=4)]), "compare judges")
+    assert "(9)" in noted(constant)["no_validity"]
+    assert constant.table["validity"] == pytest.approx(ask(tmp_path, frame, "compare judges").table["validity"])
+    apart = ask(tmp_path, frame[frame.judge == frame.case % 5 + 1], "compare judges")
+    assert "no_overlap" in noted(apart) and rows(apart)["composite"]["validity_diff"] == 0
+
+
+@pytest.mark.parametrize("question", ["compare judges", "fit linear", "policy", "lens", "variance"])
+@pytest.mark.parametrize("rating", [1, "yes", "mild"])
+def test_a_single_category_gets_a_message(tmp_path, question, rating):
+    with pytest.raises(DecideError, match=r"vary|are words"):
+        ask(tmp_path, random_panel(8).assign(rating=rating, truth=lambda frame: frame.truth > 0), question)
+
+
+@pytest.mark.parametrize("question", ["compare judges", "lens"])
+def test_a_criterion_made_of_the_ratings_gets_no_verdict(tmp_path, question):
+    wide = random_panel(9).pivot(index=["case", *CUES], columns="judge", values="rating").add_prefix("J").reset_index()
+    result = ask(tmp_path, wide, question, "judges J1 to J5; cues a b c; derive all = J1 + J2 + J3 > 0; criterion all\n")
+    assert "incorporation" in noted(result) and not result.verdict
+
+
+def test_ratings_in_words_are_declared_and_once_ordered_are_steps(tmp_path):
+    frame = random_panel(10)
+    steps = np.digitize(frame.rating, [-1, 1])
+    worded = frame.assign(rating=np.array(["mild", "fair", "grave"])[steps])
+    with pytest.raises(DecideError, match="are words"):
+        ask(tmp_path, worded, "compare judges")
+    ordered = ask(tmp_path, worded, 'derive rating = ordered(rating, c("mild", "fair", "grave")); compare judges')
+    assert ordered.table["validity"] == pytest.approx(ask(tmp_path, frame.assign(rating=steps), "compare judges").table["validity"])
