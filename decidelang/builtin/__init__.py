@@ -16,9 +16,9 @@ def decidelang_rules() -> Iterable[object]:
 
 @hookimpl
 def decidelang_models() -> Iterable[object]:
-    from decidelang.builtin.models import communal, interactions, linear, quadratic, scatter
+    from decidelang.builtin.models import communal, interactions, linear, quadratic, scatter, spline
 
-    return [linear, communal, scatter, quadratic, interactions]
+    return [linear, communal, scatter, quadratic, interactions, spline]
 
 
 @hookimpl

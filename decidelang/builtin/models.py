@@ -1,5 +1,6 @@
 """The built-in models of judgment."""
 
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
@@ -12,12 +13,13 @@ from decidelang.plugin.model import model
 
 _PANEL = "simulate judges judges 8 cases 200 cues 4\n"
 MAX_PRODUCTS = 450
+_OUTER_QUANTILE = {3: 0.1, 4: 0.05, 5: 0.05, 6: 0.05, 7: 0.025}
 
 
 @model(learns=False, example=_PANEL + "fit linear")
 def linear(train: Cases) -> Form:
     """A weighted sum of the cues."""
-    return Form(lambda cases: cases.cues, train.names)
+    return Form(lambda cases: cases.cues, train.names, code=list)
 
 
 @model(learns=False, communal=True, example=_PANEL + "fit linear communal")
@@ -83,6 +85,7 @@ def quadratic(train: Cases) -> Form:
     return Form(
         lambda cases: np.hstack([cases.cues, (cases.cues - mean)[:, curved] ** 2]),
         [*train.names, *(f"{train.names[column]}^2" for column in curved)],
+        code=lambda cues: [*cues, *(f"{_less(cues[column], mean[column])}^2" for column in curved)],
     )
 
 
@@ -101,4 +104,57 @@ def interactions(train: Cases) -> Form:
         centred = cases.cues - mean
         return np.hstack([cases.cues, centred[:, first] * centred[:, second]])
 
-    return Form(features, [*train.names, *(f"{train.names[a]}:{train.names[b]}" for a, b in pairs)])
+    def code(cues: Sequence[str]) -> list[str]:
+        return [*cues, *(f"{_less(cues[a], mean[a])} * {_less(cues[b], mean[b])}" for a, b in pairs)]
+
+    return Form(features, [*train.names, *(f"{train.names[a]}:{train.names[b]}" for a, b in pairs)], code=code)
+
+
+@model(learns=False, example=_PANEL + "fit linear spline")
+def spline(train: Cases, *cues: Any, knots: int = 4) -> Form:
+    """The cues, and a smooth curve in each: a restricted cubic spline, which is straight beyond its outer knots.
+
+    `spline(age)` bends only the cues named. There are from 3 to 7 `knots`, at Harrell's quantiles. A cue with few
+    values gets fewer knots, and with under three stays straight.
+    """
+    if type(knots) is not int or knots not in _OUTER_QUANTILE:
+        raise DecideError("`knots` must be a whole number from 3 to 7.", "Write it as `spline(knots = 3)`.")
+    named = [cue for given in cues for cue in (given if isinstance(given, list) else [given])]
+    placed = {column: _knots(train.cues[:, column], knots) for column in train.columns(named) or train.ordered}
+    bends = [(column, at[number], at, number) for column, at in placed.items() for number in range(len(at) - 2)]
+
+    def parts(knot: float, at: Array) -> list[tuple[float, float]]:
+        """Each cube's weight and where it starts."""
+        past = (at[-1] - knot) / (at[-1] - at[-2])
+        return [(1.0, knot), (-past, at[-2]), (past - 1, at[-1])]
+
+    def features(cases: Cases) -> Array:
+        curves = (
+            sum(weight * np.maximum(cases.cues[:, column] - start, 0) ** 3 for weight, start in parts(knot, at))
+            / np.ptp(at) ** 2
+            for column, knot, at, _ in bends
+        )
+        return np.column_stack([cases.cues, *curves])
+
+    def code(written: Sequence[str]) -> list[str]:
+        def curve(cue: str, knot: float, at: Array) -> str:
+            (_, first), (down, second), (up, third) = (
+                (abs(weight), f"pmax({_less(cue, start)[1:-1]}, 0)^3") for weight, start in parts(knot, at)
+            )
+            return f"({first} - {down:.12g} * {second} + {up:.12g} * {third}) / {np.ptp(at) ** 2:.12g}"
+
+        return [*written, *(curve(written[column], knot, at) for column, knot, at, _ in bends)]
+
+    names = [train.names[column] + "'" * (number + 1) for column, _, _, number in bends]
+    return Form(features, [*train.names, *names], code=code)
+
+
+def _knots(values: Array, knots: int) -> Array:
+    if (knots := min(knots, len(np.unique(values)))) < 3:
+        return np.zeros(0)
+    outer = _OUTER_QUANTILE[knots]
+    return np.unique(np.quantile(values, np.linspace(outer, 1 - outer, knots)))
+
+
+def _less(cue: str, value: float) -> str:
+    return f"({cue} {'+' if value < 0 else '-'} {abs(value):.12g})"

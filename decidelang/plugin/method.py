@@ -84,7 +84,7 @@ def with_form(procedure: Procedure, model: Specification) -> Procedure:
 
         values, own = features(train.values), {term.name: term for term in train.terms}
         called = list(form.names) or [f"{model.name} {number + 1}" for number in range(values.shape[1])]
-        code = [""] * len(called)
+        code = form.code([term.code for term in train.terms]) if form.code else [""] * len(called)
         terms = tuple(own.get(name, Term(name, name))._replace(code=text) for name, text in zip(called, code))
         score = procedure.fit(replace(train, values=values, terms=terms))
         inner = score.derived or Derived(terms, lambda values: values)

@@ -32,7 +32,8 @@ class Model(Extension):
                 names = tuple(map(str, made.names))
             if not callable(made.features):
                 raise self.fault("must return a function from cases to features")
-            return Form(self._features(made.features, names), names, made.rescale and self._rescaling(made.rescale))
+            rescale, code = made.rescale and self._rescaling(made.rescale), made.code and self.blamed()(made.code)
+            return Form(self._features(made.features, names), names, rescale, code)
 
         return Specification(name, form, self.learns, self.batched, self.communal)
 

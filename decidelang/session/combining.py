@@ -9,6 +9,7 @@ from decidelang.core.notes import warning
 from decidelang.core.words import listing
 from decidelang.language.sweeps import Swept
 from decidelang.session.combination import Combination, plain
+from decidelang.session.formula import rules_among
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import FigureTest, TableTest
 from decidelang.stats.arithmetic import shares
@@ -81,12 +82,14 @@ def leave_worlds(call: Invocation) -> None:
 
 
 def forget_tests(call: Invocation, gone: Sequence[str], why: str) -> None:
-    """Drop some tests, with every rule, combination and correlation that uses one."""
+    """Drop some tests, with every rule, combination and correlation that uses one, and every formula."""
     state, lost = call.state, set(gone)
     call.update(
         tests={name: test for name, test in state.tests.items() if name not in lost},
         rules={name: own for name, own in state.rules.items() if lost.isdisjoint(own.tests or ())},
-        combinations={name: made for name, made in state.combinations.items() if lost.isdisjoint(made.tests)},
+        combinations={
+            made.name: made for made in rules_among(state.combinations.values()) if lost.isdisjoint(made.tests)
+        },
         correlations={pair: phi for pair, phi in state.correlations.items() if lost.isdisjoint(pair)},
     )
     if gone:

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from decidelang.accuracy.formulas.measures import Measure
-from decidelang.accuracy.sample import Sample
+from decidelang.accuracy.formulas.measures import AS_MEASURED, Measure
+from decidelang.accuracy.sample import Marker, Sample
 from decidelang.accuracy.selection import checked_more_after, only_after, run_more_after
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, method, warning
@@ -17,41 +17,39 @@ from decidelang.session.measured import aim_of, aim_values, measured_sample
 from decidelang.session.samples import first_point, test_values
 from decidelang.session.state import DataTest, State
 
+_PLAIN = ("a number", "yes or no")
 
-def check_predictors(samples: Sequence[Sample], names: Sequence[str]) -> list[Note]:
+
+def check_predictors(samples: Sequence[Sample], keys: Sequence[str]) -> list[Note]:
     """How each is taken. A second sample holds the cases that are scored."""
     fitting, notes, kinds = samples[0], [], {}
-    for name in names:
-        measure, marker = Measure.of(fitting, name, name), fitting.markers.get(name)
-        if len(measure.categories) == fitting.counts @ (fitting.codes[name] != MISSING) > 2:
-            raise DecideError(
-                f"`{name}` is different text in every row.", "An identifier predicts nothing; leave it out."
-            )
-        if measure.categories:
-            kinds[name] = f"in {counted(len(measure.categories), 'category', 'categories')}"
-        elif marker is None or np.isin(marker.levels, (0, 1)).all():
-            kinds[name] = "yes or no"
-        else:
-            steps = {"titres": "in doublings", "date": "in days"}
-            kinds[name] = steps.get(marker.scale.name, "by its grade") if marker.scale else "a number"
-        for other in samples[1:] if measure.categories else ():
-            unseen = np.isnan(measure.values(other)[:, 0]) & (other.codes[name] != MISSING)
-            if unseen.any():
-                values = listing(
-                    (f'"{level}"' for level in other.markers[name].levels[np.unique(other.codes[name][unseen])]), most=4
-                )
-                cases = counted(other.counts @ unseen, "case")
-                notes.append(
-                    warning(
-                        "unseen_category", f"No answer for {cases} whose {name} was never seen in fitting: {values}."
-                    )
-                )
-    plain = set(kinds.values()) <= {"a number", "yes or no"}
-    taken = f"Taken as measured: {'; '.join(f'{name} {kind}' for name, kind in kinds.items())}."
-    others = (
-        f"Taken as measured: {'; '.join(f'{n} {k}' for n, k in kinds.items() if k not in ('a number', 'yes or no'))}."
-    )
-    return [*notes, method("measured", taken) if plain else assumption("measured", others)]
+    for key in keys:
+        measure, name = Measure.of(fitting, key, key), key.removesuffix(AS_MEASURED)
+        if len(measure.categories) == fitting.counts @ (fitting.codes[key] != MISSING) > 2:
+            problem = f"`{name}` is different text in every row."
+            raise DecideError(problem, "An identifier predicts nothing; leave it out.")
+        kinds[name] = _kind(measure, fitting.markers.get(key))
+        notes += [note for other in samples[1:] for note in unseen_categories(measure, other)]
+    unusual = {name: kind for name, kind in kinds.items() if kind not in _PLAIN}
+    text = f"Taken as measured: {'; '.join(f'{name} {kind}' for name, kind in (unusual or kinds).items())}."
+    return [*notes, (assumption if unusual else method)("measured", text)]
+
+
+def _kind(measure: Measure, marker: Marker | None) -> str:
+    if measure.categories:
+        return f"in {counted(len(measure.categories), 'category', 'categories')}"
+    if marker is not None and marker.scale:
+        return {"titres": "in doublings", "date": "in days"}.get(marker.scale.name, "by its grade")
+    return "yes or no" if marker is None or np.isin(marker.levels, (0, 1)).all() else "a number"
+
+
+def unseen_categories(measure: Measure, cases: Sample) -> list[Note]:
+    codes = cases.codes[measure.name]
+    if not (unseen := np.isnan(measure.values(cases)[:, 0]) & (codes != MISSING)).any():
+        return []
+    values = listing((f'"{level}"' for level in cases.markers[measure.name].levels[np.unique(codes[unseen])]), most=4)
+    who = f"{counted(cases.counts @ unseen, 'case')} whose {measure.name.removesuffix(AS_MEASURED)}"
+    return [warning("unseen_category", f"No answer for {who} was never seen in fitting: {values}.")]
 
 
 def refuse_selection(state: State, sheet: Sheet, columns: Mapping[str, Vector], point: Points) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from decidelang.core.words import as_code
 from decidelang.language.sweeps import Value
 from decidelang.syntax.nodes import Call, Name, Node
 
@@ -17,7 +18,7 @@ class RowExpression:
 
     @property
     def text(self) -> str:
-        return " ".join(self.node.span.text.split())
+        return as_code(self.node.name) if isinstance(self.node, Name) else " ".join(self.node.span.text.split())
 
     @property
     def operand(self) -> str:

@@ -9,6 +9,7 @@ from decidelang.core.words import listing
 from decidelang.plugin.extension import PluginFault
 from decidelang.session.combination import Combination, alone, is_alone, tests_of
 from decidelang.session.combining import beside, combination_of
+from decidelang.session.formula import formulas_among, rules_among
 from decidelang.session.invocation import Invocation
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
@@ -45,10 +46,15 @@ def left_out(error: DecideError) -> Note:
 def rules_compared(call: Invocation) -> RulesCompared:
     made = dict(call.state.combinations)
     chosen = [found for node in call.names if (found := _made(node, made))] if len(call.names) > 1 else []
-    tests = tests_of(chosen or list(made.values())) or call.tests(())
+    formulas = formulas_among(made.values())
+    tests = tests_of(rules_among(chosen) or rules_among(made.values()))
+    only_formulas = bool(formulas) and all(_made(node, made) for node in call.names)
+    tests = tests or (tuple(call.state.tests) if only_formulas else call.tests(()))
     named = {_named(call, node, tests, made): node.span for node in call.names}
-    reference = next(iter(named)) if named else _rule_on(call, "ttb", tests, made)
-    unasked = [] if named else [_rule_on(call, name, tests, made) for name in _rules_that_apply(call, tests)]
+    reference = next(iter(named)) if named else _rule_on(call, "ttb", tests, made) if tests else formulas[0]
+    unasked = (
+        [] if named or not tests else [_rule_on(call, name, tests, made) for name in _rules_that_apply(call, tests)]
+    )
     unasked = [contender for contender in unasked if contender is not reference and contender not in made.values()]
     of_named = [set(rule.tests) for rule in named if not is_alone(rule)]
     earlier = [each for each in made.values() if len(named) < 2 or set(each.tests) in of_named]
@@ -66,7 +72,11 @@ def rules_compared(call: Invocation) -> RulesCompared:
 
 
 def _note_tests_left_out(call: Invocation, contenders: list[Combination], tests: tuple[str, ...]) -> None:
-    rules = [contender for contender in contenders if not is_alone(contender)]
+    rules = [contender for contender in rules_among(contenders) if not is_alone(contender)]
+    formulas = formulas_among(contenders)
+    if any(set(formula.tests) != set(tests_of([*rules, *formulas])) for formula in formulas):
+        uses = "; ".join(f"{formula.name} uses {listing(formula.tests, most=8)}" for formula in formulas)
+        call.note(warning("predictors_of_formulas", f"{uses}."))
     if partial := [f"{rule.name} uses {listing(rule.tests)}" for rule in rules if set(rule.tests) != set(tests)]:
         call.note(warning("tests_of_rules", f"{'; '.join(partial)}."))
     if rules and (unused := [test for test in call.state.tests if test not in tests_of(contenders)]):

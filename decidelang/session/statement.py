@@ -13,7 +13,7 @@ from decidelang.syntax.nodes import Name
 
 Handler = Callable[..., Result | None]
 Subject = Literal[
-    "", "new", "value", "test", "result", "rule", "combination", "model", "column", "file", "topic", "word"
+    "", "new", "value", "test", "result", "rule", "combination", "model", "method", "column", "file", "topic", "word"
 ]
 
 SUBSET_OPTIONS = {

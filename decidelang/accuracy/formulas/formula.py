@@ -17,7 +17,7 @@ from decidelang.accuracy.strategy import INCONCLUSIVE, Fitted
 from decidelang.accuracy.training import Training
 from decidelang.core.errors import NotApplicable
 from decidelang.core.vector import MISSING, POSITIVE, TOLERANCE, Array
-from decidelang.core.words import counted
+from decidelang.core.words import counted, figure
 from decidelang.stats.arithmetic import ratio
 from decidelang.stats.logistic import logit, probability
 
@@ -50,11 +50,9 @@ class FormulaPredictor:
 
     @property
     def fitted(self) -> Fitted:
-        """As a rule, for predictors that are all yes or no."""
-        return Fitted(self._decide)
-
-    def _decide(self, patterns: Array) -> Array:
-        return self.of_values(np.where(patterns == MISSING, np.nan, patterns)).call
+        """What it decides are rows of the terms' values."""
+        words = f"positive when its probability is above {figure(self.threshold, 4)}"
+        return Fitted(lambda values: self.of_values(values).call, lambda: words, from_complete_cases=True)
 
     def predict(self, cases: Sample) -> Predictions:
         """A case that lacks a predictor gets no answer. For a numeric aim, `probability` is the expected number."""

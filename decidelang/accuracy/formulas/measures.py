@@ -15,6 +15,8 @@ from decidelang.core.spelling import matching
 from decidelang.core.vector import MISSING, Array
 from decidelang.core.words import as_code
 
+AS_MEASURED = " as measured"
+"""Ends the name under which a sample holds a predictor, where a test has the plain one."""
 MAX_TERMS = 200
 MAX_VALUES = 100_000_000
 FEWER_TERMS = "Use fewer predictors, or group the values of a text column with `derive`."
@@ -31,14 +33,14 @@ class Measure(NamedTuple):
 
     @staticmethod
     def of(sample: Sample, name: str, code: str) -> "Measure":
-        marker = sample.markers.get(name)
+        marker, label = sample.markers.get(name), name.removesuffix(AS_MEASURED)
         if marker is None:
-            return Measure(name, (Term(name, name, f"ifelse({code}, 1, 0)", _YES_NO),))
+            return Measure(name, (Term(label, label, f"ifelse({code}, 1, 0)", _YES_NO),))
         if marker.numeric:
-            return _on_scale(name, code, marker) if marker.scale else Measure(name, (Term(name, name, code),))
+            return _on_scale(name, code, marker) if marker.scale else Measure(name, (Term(label, label, code),))
         seen = tuple(marker.levels[np.bincount(sample.codes[name] + 1, minlength=len(marker.levels) + 1)[1:] > 0])
         terms = (
-            Term(f"{name}: {level}", name, f"({code} == {_quoted(level)})", ((0.0, seen[0]), (1.0, level)))
+            Term(f"{label}: {level}", label, f"({code} == {_quoted(level)})", ((0.0, seen[0]), (1.0, level)))
             for level in seen[1:] or seen
         )
         return Measure(name, tuple(terms), seen)
@@ -65,11 +67,11 @@ class Measure(NamedTuple):
 
 
 def _on_scale(name: str, code: str, marker: Marker) -> Measure:
-    scale = marker.scale
+    scale, label = marker.scale, name.removesuffix(AS_MEASURED)
     assert scale is not None
     if not scale.graded:
         days = tuple(zip(marker.levels.tolist(), date_words(marker.levels)))
-        return Measure(name, (Term(name, name, f'({code} - "1970-01-01")', days, code),))
+        return Measure(name, (Term(label, label, f'({code} - "1970-01-01")', days, code),))
     titres = scale.scores[scale.scores > 0] if scale.name == "titres" else ()
     measure = Measure(name, (), lowest_titre=float(min(titres, default=0)))
     words = tuple(sorted(dict(zip(measure._scored(scale.scores).tolist()[::-1], scale.words[::-1])).items()))
@@ -78,7 +80,7 @@ def _on_scale(name: str, code: str, marker: Marker) -> Measure:
         for (below, _), (at, word) in pairwise(words)
     ]
     total = " + ".join([number_text(words[0][0])] * bool(words[0][0] or not steps) + steps)
-    return measure._replace(terms=(Term(name, name, f"({total})", words, code),))
+    return measure._replace(terms=(Term(label, label, f"({total})", words, code),))
 
 
 def _quoted(text: str) -> str:

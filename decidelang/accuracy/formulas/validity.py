@@ -16,9 +16,11 @@ from decidelang.accuracy.roc import FEWEST_FOR_DELONG, Area
 from decidelang.accuracy.sample import Sample
 from decidelang.accuracy.spread import Spread, spread_of
 from decidelang.core.vector import POSITIVE, TOLERANCE, Array
-from decidelang.stats.arithmetic import ratio
+from decidelang.stats.arithmetic import ratio, shares
 from decidelang.stats.intervals import UNDEFINED, Interval
 from decidelang.stats.logistic import logit, probability
+
+_MOST_CURVE_POINTS = 2000
 
 
 class Validity(NamedTuple):
@@ -88,6 +90,17 @@ def answered(*each: Calls) -> list[Calls]:
         assert calls.score is not None
         cells[calls.cell[np.isnan(calls.score)]] = False
     return [calls if cells.all() else calls.among(cells) for calls in each]
+
+
+def curve(calls: Calls) -> tuple[Array, Array]:
+    """Sensitivity and specificity at each cut-off of the scores, pooled over any folds and thinned evenly."""
+    assert calls.score is not None
+    levels, rank = np.unique(-calls.score, return_inverse=True)
+    absent = calls.sample.outcome[calls.cell] != POSITIVE
+    both = shares(np.bincount(rank + len(levels) * absent, mass_of(calls), 2 * len(levels)).reshape(2, len(levels)))
+    kept = np.linspace(0, len(levels), min(len(levels) + 1, _MOST_CURVE_POINTS)).round().astype(int)
+    sens, alarms = np.insert(both.cumsum(1), 0, 0, axis=1)[:, kept].clip(0, 1)
+    return sens, 1 - alarms
 
 
 def mass_of(calls: Calls) -> Array:

@@ -19,6 +19,7 @@ from decidelang.language.functions import FUNCTIONS
 from decidelang.plugin.extension import Extension
 from decidelang.plugin.registry import Registry
 from decidelang.render.pictures import picture_names
+from decidelang.session.formula import formulas_among
 from decidelang.session.state import State
 from decidelang.session.statement import Statement, statement_for
 from decidelang.session.topic import verbs
@@ -136,6 +137,8 @@ class _Place:
                 return {**_names(self.state.combinations, "combination"), **self._rules(), **self._tests()}
             case "model":
                 return _extensions(self.registry.models)
+            case "method":
+                return _extensions(self.registry.methods)
             case "column":
                 return self._columns()
             case "file":
@@ -151,6 +154,10 @@ class _Place:
         match verb:
             case "test" | "increment":
                 return self._columns()
+            case "formula" if items:
+                return self._tests()
+            case "roc":
+                return _names([made.name for made in formulas_among(self.state.combinations.values())], "formula")
             case "explain":
                 return _extensions(self.registry.models)
             case "bounds" if not items:
@@ -162,6 +169,8 @@ class _Place:
 
     def _option_values(self, meaning: str) -> Choices:
         """An option's description says what it takes: a column, tests, or words that it quotes."""
+        if meaning.startswith("a model"):
+            return _extensions(self.registry.models)
         if "column" in meaning and "number" not in meaning:
             return self._columns()
         if re.search(r"\btests\b", meaning) and not re.search(r"\d|how many|most|number", meaning):
@@ -178,6 +187,8 @@ class _Place:
         if statement and len(self.draft.open) == 1 and not statement.defines:
             of_judges = statement.first in ("model", "column")
             offered = {**FUNCTIONS, **(self.registry.models if of_judges else self.registry.rules)}
+            if statement.first == "method":
+                offered = {**FUNCTIONS, **self.registry.models, **self.registry.methods}
         if name not in offered:
             return {}
         syntax, used = offered[name].syntax, {piece.text for piece in before[opening:]}

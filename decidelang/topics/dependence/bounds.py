@@ -14,6 +14,7 @@ from decidelang.core.words import figure, percent
 from decidelang.session.answers.scoreboard import some_points
 from decidelang.session.combination import Combination
 from decidelang.session.evidence.choice import evidence_for
+from decidelang.session.formula import rules_among
 from decidelang.session.invocation import Invocation
 from decidelang.session.outcome_name import outcome_name
 from decidelang.session.statement import statement
@@ -53,7 +54,8 @@ def run(call: Invocation) -> Result:
 
 def _combination(call: Invocation) -> Combination | None:
     """The combination that is named, or else the last; None if results are given."""
-    made, remedy = call.state.combinations, "Make one first, as in `combine vote`, or give results: `bounds A+ B+`."
+    made = {each.name: each for each in rules_among(call.state.combinations.values())}
+    remedy = "Make one first, as in `combine vote`, or give results: `bounds A+ B+`."
     if not call.names:
         if not made:
             raise DecideError("There is no combination to find bounds for.", remedy)

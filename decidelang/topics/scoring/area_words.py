@@ -3,52 +3,41 @@
 import math
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
-from decidelang.accuracy import roc
-from decidelang.accuracy.sample import Sample
 from decidelang.core.notes import Note, hint, warning
 from decidelang.core.words import fixed, listing, percent
 from decidelang.session.evidence.observed import Observed
 from decidelang.stats.multiplicity import level_over_looks
+from decidelang.topics.scoring.rankings import Ranking
 
 Rows = Sequence[Mapping[str, Any]]
 
 
-class Marker(NamedTuple):
-    """`ways` are its `roc.directions`."""
-
-    test: str
-    ways: list[bool]
-
-
-def verdict_on(evidence: Observed, markers: list[Marker], tested: Rows, groups: int) -> list[str]:
+def verdict_on(evidence: Observed, markers: list[Ranking], tested: Rows, groups: int) -> list[str]:
     """Whatever it claims, it claims from the interval that it quotes, which holds over every pair and group."""
-    sample, level = next(iter(evidence.studies.values()))[0].scored, evidence.settings.level
-    pairs = math.comb(len(markers), 2)
+    level, pairs = evidence.settings.level, math.comb(len(markers), 2)
     looks = [f"{count} {what}" for count, what in ((pairs, "comparisons"), (groups, "groups")) if count > 1]
     allowing = f", allowing for {listing(looks)}" if looks else ""
     clear = {frozenset((pair["test"], pair["against"])) for pair in tested if pair["p_adjusted"] < 1 - level}
     words, level = f"{percent(level)} interval", level_over_looks(level, max(1, pairs) * groups)
     if pairs:
-        return _compared(sample, markers, clear, level, words, allowing)
-    (test, ways), outcome = markers[0], evidence.outcome
-    area = roc.Area.of(roc.measured(sample, test), test, ways[0])
-    low, high = area.interval(level)
+        return _compared(markers, clear, level, words, allowing)
+    test, outcome, (area, (low, high)) = markers[0].test, evidence.outcome, markers[0].area(level)
     ending = ": not clearly better than chance" if low <= 0.5 <= high else ": worse than chance" * (high < 0.5)
     return [
-        f"{test} ranks a person with {outcome} ahead of one without {percent(area.estimate)} of the time"
+        f"{test} ranks a person with {outcome} ahead of one without {percent(area)} of the time"
         f" ({words} {percent(low)} to {percent(high)}{allowing}){ending}."
     ]
 
 
-def _compared(
-    sample: Sample, markers: list[Marker], clear: set[frozenset[str]], level: float, words: str, allowing: str
-) -> list[str]:
+def _compared(markers: list[Ranking], clear: set[frozenset[str]], level: float, words: str, allowing: str) -> list[str]:
     """Each pair is turned so that the marker with the greater area comes first."""
-    gaps = {}
+    gaps, fewer = {}, set()
     for pair in combinations(markers, 2):
-        found = roc.paired(sample, *pair, level)
+        found = pair[0].against(pair[1], level)
+        if found["n_paired"] < sum(pair[0].sample.cases):
+            fewer.add(frozenset(one.test for one in pair))
         gap = found["auc_diff"], found["auc_diff_low"], found["auc_diff_high"]
         if not math.isnan(gap[1]):
             ahead, behind = pair if gap[0] >= 0 else pair[::-1]
@@ -66,7 +55,7 @@ def _compared(
         nearest = f"above {quoted[1]}'s" if len(beaten) > 1 else "greater"
         claim = f"{leader} separates the groups better than {listing(beaten)}: its area is {nearest} by"
     size, low, high = map(fixed, gaps[quoted])
-    among = " among the cases that have both" if roc.measured(sample, *quoted) is not sample else ""
+    among = " among the cases that have both" if frozenset(quoted) in fewer else ""
     level_with = [one.test for one in markers if leader and one.test not in (leader, *beaten)]
     rest = [f"It is not clearly better than {listing(level_with, 'or')}."] if level_with else []
     return [" ".join([f"{claim} {size}{among} ({words} {low} to {high}{allowing}).", *rest])]

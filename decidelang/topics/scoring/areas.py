@@ -1,12 +1,14 @@
 """The tables for `roc`."""
 
 import math
+from collections.abc import Mapping
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from decidelang.accuracy import roc
+from decidelang.accuracy.formulas.measures import AS_MEASURED
 from decidelang.accuracy.study import Study
 from decidelang.core.result import Result, View
 from decidelang.core.scales import Scale
@@ -14,26 +16,34 @@ from decidelang.core.table import Table
 from decidelang.core.vector import Vector, cell_text
 from decidelang.session.answers.scoreboard import some_points, with_intervals
 from decidelang.session.evidence.observed import Observed
+from decidelang.session.formula import KeptFormula
+from decidelang.session.formula_notes import FORMULAS
 from decidelang.session.methods import CLUSTERS
 from decidelang.stats.multiplicity import holm, p_over_looks
-from decidelang.topics.scoring.area_words import Marker, notes_on, verdict_on
+from decidelang.topics.scoring.area_words import notes_on, verdict_on
+from decidelang.topics.scoring.rankings import Ranking
 
 Rows = list[dict[str, Any]]
 _UNBIASED = ("test", "against", "n", "clusters", "n_paired", "inconclusive", "scored")
 
 
-def areas(evidence: Observed, groups: int, points: int) -> Result:
-    """The question is asked in so many `groups`, and the markers differ at so many `points` of a sweep."""
-    level, tests = evidence.settings.level, evidence.tests
+def areas(evidence: Observed, sources: Mapping[str, str | KeptFormula], groups: int, points: int) -> Result:
+    """`sources` has each marker's column in the sample, or its formula.
+
+    The question is asked in so many `groups`, and the markers differ at so many `points` of a sweep.
+    """
+    level = evidence.settings.level
     rows: dict[int, Rows] = {}
     pairs: dict[int, Rows] = {}
-    markers: dict[int, list[Marker]] = {}
+    markers: dict[int, list[Ranking]] = {}
     for point, (study, by_design) in evidence.studies.items():
-        validated = study.validation is not None
-        markers[point] = [Marker(test, roc.directions(study.sample, test, level, validated)) for test in tests]
-        rows[point] = [{"test": by_design.label(one.test), **_own(study, one, level)} for one in markers[point]]
+        markers[point] = [_ranking(evidence, point, name, source) for name, source in sources.items()]
+        labels = [
+            by_design.label(one.column).replace(AS_MEASURED, "") if one.column else one.test for one in markers[point]
+        ]
+        rows[point] = [{"test": label, **_own(study, one, level)} for label, one in zip(labels, markers[point])]
         pairs[point] = [
-            {"test": second.test, "against": first.test, **roc.paired(study.scored, second, first, level)}
+            {"test": second.test, "against": first.test, **second.against(first, level)}
             for first, second in combinations(markers[point], 2)
         ]
         over_pairs = holm([pair["p_value"] for pair in pairs[point]])
@@ -47,35 +57,39 @@ def areas(evidence: Observed, groups: int, points: int) -> Result:
     table, axes = _table(evidence, rows)
     first = next(iter(rows))
     scored = evidence.studies[first][0].scored
-    curves = {
-        one.test: Table(dict(zip(("sens", "spec"), roc.curve(roc.measured(scored, one.test), one.test, one.ways[0]))))
-        for one in markers[first]
-    }
+    curves = {one.test: Table(dict(zip(("sens", "spec"), one.curve()))) for one in markers[first]}
     known = len(evidence.grid) == 1 and not all(math.isnan(row["auc"]) for row in rows[first])
     return Result(
         table,
-        {"differences": _table(evidence, pairs)[0]} if len(tests) > 1 else {},
-        _views(evidence, table, axes),
+        {"differences": _table(evidence, pairs)[0]} if len(sources) > 1 else {},
+        _views(evidence, markers[first], table, axes),
         verdict=verdict_on(evidence, markers[first], pairs[first], groups) if known else [],
         notes=[*(notes_on(rows[first]) if known else ()), *evidence.cases_used(), *evidence.sweep_notes()],
         axes=axes,
-        methods=[CLUSTERS] if scored.clusters else [],
+        methods=[*[CLUSTERS] * bool(scored.clusters), *[FORMULAS] * any(one.calls for one in markers[first])],
         detail={"curves": curves},
     )
 
 
-def _own(study: Study, marker: Marker, level: float) -> dict[str, Any]:
-    scored, rising = study.scored, marker.ways[0]
-    area = roc.Area.of(roc.measured(scored, marker.test), marker.test, rising)
-    cutoff = study.cutoff(marker.test, rising) if min(study.sample.cases) else None
+def _ranking(evidence: Observed, point: int, name: str, source: str | KeptFormula) -> Ranking:
+    study = evidence.studies[point][0]
+    if isinstance(source, KeptFormula):
+        return Ranking(name, study.scored, calls=evidence.scoring(source, point).calls)
+    ways = roc.directions(study.sample, source, evidence.settings.level, study.validation is not None)
+    return Ranking(name, study.scored, source, tuple(ways))
+
+
+def _own(study: Study, marker: Ranking, level: float) -> dict[str, Any]:
+    scored, measured, (area, ends) = study.scored, marker.measured, marker.area(level)
+    cutoff = study.cutoff(marker.column, marker.ways[0]) if marker.column and min(study.sample.cases) else None
     return {
-        **dict(zip(("auc", "auc_low", "auc_high"), (area.estimate, *area.interval(level)))),
+        **dict(zip(("auc", "auc_low", "auc_high"), (area, *ends))),
         "direction": cutoff and cutoff.direction,
         "cutoff": cutoff.value if cutoff else math.nan,
-        "n": sum(area.sample.cases),
-        **({} if scored.clusters is None else {"clusters": area.sample.clusters}),
-        "inconclusive": 1 - sum(area.sample.cases) / sum(scored.cases),
-        "scored": "validation" if study.validation else "observed",
+        "n": sum(measured.cases),
+        **({} if scored.clusters is None else {"clusters": measured.clusters}),
+        "inconclusive": 1 - sum(measured.cases) / sum(scored.cases),
+        "scored": marker.calls.scored if marker.calls else "validation" if study.validation else "observed",
     }
 
 
@@ -84,19 +98,20 @@ def _table(evidence: Observed, rows: dict[int, Rows]) -> tuple[Table, tuple[str,
     return evidence.grid.table(Table.from_rows([row for some in rows.values() for row in some]).columns, points)
 
 
-def _views(evidence: Observed, table: Table, axes: tuple[str, ...]) -> list[View]:
+def _views(evidence: Observed, markers: list[Ranking], table: Table, axes: tuple[str, ...]) -> list[View]:
     table, title = some_points(table, len(evidence.studies))
-    first, markers = next(iter(evidence.studies.values()))[0].sample.markers, evidence.tests
-    scales = [first[test].scale for test in markers] * (len(table) // len(markers))
+    first, name = next(iter(evidence.studies.values()))[0].sample.markers, markers[0].test
+    scales = [first[one.column].scale if one.column else None for one in markers] * (len(table) // len(markers))
     cuts = [_cut(row, scale) for row, scale in zip(table.rows(), scales)]
-    own = [*axes, "test", *with_intervals(["auc"]), "best cut-off", "n", "clusters"]
+    own = [*axes, "test", *with_intervals(["auc"]), *["best cut-off"] * any(cuts), "n", "clusters"]
+    own += ["scored"] * any(one.calls for one in markers)
     views = [View(table.with_columns({"best cut-off": Vector.of(cuts)}).select(own), title, "Area under each curve")]
     if "auc_diff" in table:
         others = table.take(~np.isnan(table["n_paired"]))
         adjusted = ["p_adjusted"] * bool((others["p_adjusted"] > others["p_value"]).any())
         fewer = ["n_paired"] * bool(table["inconclusive"].any())
         columns = [*axes, "test", *with_intervals(["auc_diff"]), "p_value", *adjusted, *fewer]
-        views.append(View(others.select(columns), f"Against {markers[0]}", f"Differences in area from {markers[0]}"))
+        views.append(View(others.select(columns), f"Against {name}", f"Differences in area from {name}"))
     return views
 
 

@@ -14,6 +14,19 @@ _WIDTH, _GAP = 80, 2
 
 
 def views(comparison: Comparison, board: Result) -> list[View]:
+    return [*_of_calls(comparison, board), *_of_formulas(comparison, board)]
+
+
+def _of_formulas(comparison: Comparison, board: Result) -> list[View]:
+    if "auc" not in board.table or len(comparison.evidence.grid) > 1:
+        return []
+    table = board.table.take(~np.isnan(board.table["auc"]))
+    change = with_intervals(["auc_diff"]) * (len(table) > 1)
+    shown = table.select(["rule", *with_intervals(["auc"]), *change, "brier"])
+    return [View(shown, "Over all thresholds", "Discrimination of each formula")] if len(table) else []
+
+
+def _of_calls(comparison: Comparison, board: Result) -> list[View]:
     """A few rules get their intervals. More get a line each, ranked; a paper has room for everything."""
     table, stick, count = board.table, comparison.yardstick, len(comparison.rows)
     points, change = len(comparison.evidence.grid), f"{stick.name}_diff"

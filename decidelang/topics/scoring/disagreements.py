@@ -10,6 +10,7 @@ from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector
 from decidelang.session.combination import Combination, tests_of
 from decidelang.session.evidence.base import Evidence
+from decidelang.session.formula import formulas_among, rules_among
 
 MAX_ROWS = 100_000
 _MOST_CELLS = 1_000_000
@@ -22,6 +23,11 @@ def decision_words(calls: Array) -> Vector:
 def disagreements(evidence: Evidence, combinations: Sequence[Combination]) -> tuple[Table, list[Note]]:
     """The first combination is the reference. Where the list would be too long to use, a note says so instead."""
     reference, *others = combinations
+    if formulas_among(combinations):
+        left_out = [method("disagree", "The table `disagree` leaves out formulas, which decide by no pattern.")]
+        rules = rules_among(combinations)
+        table, notes = disagreements(evidence, rules) if reference in rules and len(rules) > 1 else (Table(), [])
+        return table, [*left_out, *notes]
     tests = tuple(test for test in evidence.tests if test in tests_of(combinations))
     too_long = [method("disagree", "The table `disagree` is left empty: there are too many patterns to list.")]
     if evidence.table_size(tests) * len(others) > _MOST_CELLS:

@@ -9,6 +9,7 @@ from decidelang.core.vector import Vector
 from decidelang.core.words import listing
 from decidelang.language.sweeps import free_name
 from decidelang.session.evidence.choice import evidence_for
+from decidelang.session.formula import rules_among
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.topics.scoring.disagreements import decision_words
@@ -31,7 +32,7 @@ def run(call: Invocation) -> Result:
     pattern, `?` is a missing result.
     """
     tests = call.tests(call.names)
-    combinations = [made for made in call.state.combinations.values() if set(made.tests) <= set(tests)]
+    combinations = [made for made in rules_among(call.state.combinations.values()) if set(made.tests) <= set(tests)]
     evidence = evidence_for(call.state, combinations, tests)
     if MAX_ROWS < evidence.table_size(tests) < np.inf:
         raise DecideError(

@@ -4,8 +4,10 @@ from dataclasses import replace
 from decidelang.core.errors import DecideError, located
 from decidelang.core.result import Result
 from decidelang.session.evidence.observed import Observed
+from decidelang.session.formula import KeptFormula, formulas_among
 from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
+from decidelang.session.measured import with_aim
 from decidelang.session.samples import first_point, row_expression, test_values
 from decidelang.session.state import DataTest
 from decidelang.session.statement import statement
@@ -24,23 +26,46 @@ from decidelang.topics.scoring.areas import areas
 def run(call: Invocation) -> Result:
     """The area under each marker's ROC curve, its direction and best cut-off, and paired differences from the first.
 
-    A marker is a numeric column, or a test declared with `cut best`; with none named, all such tests are used. Higher
-    values count as positive unless the data clearly show the opposite. The extra table `differences` has every pair.
+    A marker is a numeric column, a test declared with `cut best` or a formula; with none named, all such tests are
+    used. Higher values count as positive unless the data clearly show the opposite. The extra table `differences` has
+    every pair.
     """
     state = call.state
     state.dataset()
     names = call.distinct_names(call.names, "the name of a column")
-    markers = {name: _marker(call, name, node) for name, node in zip(names, call.names)}
+    kept = {formula.name: formula for formula in formulas_among(state.combinations.values())}
+    markers = {name: _marker(call, name, node) for name, node in zip(names, call.names) if name not in kept}
+    if formulas := [kept[name] for name in names if name in kept]:
+        return _with_formulas(call, names, formulas, markers)
     from_data = {name: test for name, test in state.tests.items() if isinstance(test, DataTest)}
     markers = markers or {name: test for name, test in from_data.items() if _is_numeric(call, name, test)}
+    if not markers and kept:
+        return _with_formulas(call, list(kept), list(kept.values()), {})
     if not markers:
         raise DecideError("`roc` needs markers.", "Name numeric columns, as in `roc ddimer leukocytes`.")
     fixed = {name: test for name, test in from_data.items() if not test.learns_cut}
     state = replace(state, tests=fixed | markers, correlations={})
     axes = {axis for marker in markers.values() for axis in marker.expression.axes}
     points = math.prod(len(state.axes[axis]) for axis in axes)
-    result = areas(Observed(state, list(markers), state.axes_in_use), call.looks, points)
+    result = areas(
+        Observed(state, list(markers), state.axes_in_use), {name: name for name in markers}, call.looks, points
+    )
     return unless_circular(result, state, markers)
+
+
+def _with_formulas(
+    call: Invocation, names: list[str], formulas: list[KeptFormula], markers: dict[str, DataTest]
+) -> Result:
+    from decidelang.session.evidence.with_formulas import WithFormulas
+
+    evidence = WithFormulas(call.state, formulas, markers=markers)
+    sources = {**evidence.predictors.marker_keys, **{formula.name: formula for formula in formulas}}
+    varies = evidence.tests_follow_sweep or any(formula.axes for formula in formulas)
+    result = areas(evidence, {name: sources[name] for name in names}, call.looks, len(evidence.grid) if varies else 1)
+    result = replace(
+        result, notes=[*result.notes, *(note for note in evidence.predictor_notes if note.key != "no_value")]
+    )
+    return unless_circular(result, with_aim(call.state), [*evidence.tests, *markers])
 
 
 def _is_numeric(call: Invocation, name: str, test: DataTest) -> bool:

@@ -20,6 +20,7 @@ COLUMNS = [
             "status": "Whether it is working, partly working or failed; the notes say what is wrong.",
             "rules": "The rules that the plugin adds.",
             "models": "The models that the plugin adds.",
+            "methods": "The methods for `formula` that the plugin adds.",
         },
     ),
     ColumnHelp("example", "r <- example", {"example": "The example's name.", "shows": "What the example is about."}),

@@ -7,7 +7,7 @@ from decidelang.session.statement import statement
 
 @statement(syntax="plugins", example="plugins")
 def run(call: Invocation) -> Result:
-    """List the plugins, where each comes from, the rules and models that it adds, and anything wrong with it.
+    """List the plugins, where each comes from, what it adds, and anything wrong with it.
 
     A plugin is a Python package installed with pip, or a file given on the command line with `--plugin FILE.py`.
     """
@@ -19,11 +19,12 @@ def run(call: Invocation) -> Result:
             "origin": plugin.origin,
             "rules": ", ".join(plugin.offers.get("rule", ())),
             "models": ", ".join(plugin.offers.get("model", ())),
+            "methods": ", ".join(plugin.offers.get("method", ())),
             "status": "working" if not plugin.problems else "partly working" if plugin.offers else "failed",
         }
         for plugin in registry.plugins
     ]
     table = Table.from_rows(rows)
-    adds = [", ".join(filter(None, (row["rules"], row["models"]))) for row in rows]
+    adds = [", ".join(filter(None, (row["rules"], row["models"], row["methods"]))) for row in rows]
     view = View(table.select(["plugin", "origin", "status"]).with_columns({"adds": adds}))
     return Result(table, views=[view], notes=[warning("plugin_problem", text) for text in registry.problems])

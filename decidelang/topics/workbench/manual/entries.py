@@ -1,4 +1,4 @@
-"""The entries of `help`, gathered from the declarations of statements, functions, rules and models."""
+"""The entries of `help`, gathered from the declarations of statements, functions, rules, models and methods."""
 
 import textwrap
 from collections.abc import Iterator, Mapping
@@ -17,6 +17,7 @@ from decidelang.topics.workbench.manual.examples import runnable_anywhere
 WIDTH = 79
 LISTS = {"statements": list(verbs()), "functions": sorted(FUNCTIONS), "columns": glossary.column_names()}
 _THREE_TESTS = "base_rate .1\ntest A sens .9 spec .8\ntest B C sens .7 spec .7"
+_CLINIC = 'load "data/clinic.csv"\noutcome ill'
 _PANEL = "simulate judges judges 8 cases 120 cues 3"
 
 
@@ -55,7 +56,8 @@ def described(meanings: Mapping[str, str]) -> str:
 
 def topic_names(state: State, registry: Registry) -> list[str]:
     options = [word for verb in verbs() for word in statement_for(verb).all_options]
-    named = [*verbs(), *state.rules, *registry.rules, *registry.models, *FUNCTIONS, *glossary.column_names()]
+    named = [*verbs(), *state.rules, *registry.rules, *registry.models, *registry.methods, *FUNCTIONS]
+    named += glossary.column_names()
     return list(dict.fromkeys([*named, *ideas.IDEAS, *LISTS, *options, *ideas.OTHER_NAMES, *other_names()]))
 
 
@@ -82,6 +84,8 @@ def _entries(name: str, state: State, registry: Registry) -> Iterator[Entry]:
         yield _extension(rule, "combine {} [TESTS]", _THREE_TESTS, "combine")
     if model := registry.models.get(name):
         yield _extension(model, "fit {}", _PANEL, "fit linear")
+    if method := registry.methods.get(name):
+        yield _extension(method, "formula {} [PREDICTORS]", _CLINIC, "formula", " marker score")
     if function := FUNCTIONS.get(name):
         yield Entry(name, "function", function.doc, function.syntax, example=function.example)
     if name in ideas.IDEAS:
@@ -96,9 +100,9 @@ def _entries(name: str, state: State, registry: Registry) -> Iterator[Entry]:
     yield from _options(name)
 
 
-def _extension(extension: Extension, form: str, setting: str, verb: str) -> Entry:
+def _extension(extension: Extension, form: str, setting: str, verb: str, rest: str = "") -> Entry:
     """An example of one line is a use of the extension, which is given something to work on."""
-    example = extension.example or ("" if extension.needs_arguments else f"{verb} {as_code(extension.name)}")
+    example = extension.example or ("" if extension.needs_arguments else f"{verb} {as_code(extension.name)}{rest}")
     if example.startswith(verb.split()[0]):
         example = f"{setting}\n{example}"
     kind = extension.kind if extension.origin == BUILT_IN else f"{extension.kind}, from {extension.origin}"

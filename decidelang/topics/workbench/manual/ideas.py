@@ -58,6 +58,10 @@ IDEAS = {
         """The hook by which a plugin offers models of judgment: a function of this name, marked
         `@decidelang.hookimpl`, that returns a list of functions marked `@decidelang.model`."""
     ),
+    "decidelang_methods": Idea(
+        """The hook by which a plugin offers methods for `formula`: a function of this name, marked
+        `@decidelang.hookimpl`, that returns a list of functions marked `@decidelang.method`."""
+    ),
 }
 
 _ALSO_CALLED = {

@@ -1,0 +1,190 @@
+"""A fitted formula as people take it away: its weights, the lines that compute it, or a table of points."""
+
+import textwrap
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from decidelang.accuracy.formulas.formula import FormulaPredictor
+from decidelang.accuracy.formulas.weights import Weights
+from decidelang.accuracy.spread import Spread
+from decidelang.core.notes import Note, method, warning
+from decidelang.core.result import View
+from decidelang.core.table import Table
+from decidelang.core.vector import Array
+from decidelang.core.words import figure, listing, percent
+from decidelang.session.answers.scoreboard import with_intervals
+from decidelang.stats.intervals import t_quantile
+from decidelang.stats.logistic import probability
+
+_WIDTH, _MOST_LINES, _MOST_TERMS_SHOWN = 78, 8, 14
+_CLOSE_ENOUGH = 1e-5
+
+
+class Printed:
+    def __init__(self, name: str, predictor: FormulaPredictor, level: float) -> None:
+        self._name, self._predictor, self._level = name, predictor, level
+        self._equation, self._score = predictor.equation, predictor.equation.score
+        self._weights = Weights.of(predictor)
+
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        tables = {} if self._weights is None else {"weights": self._weights_table(self._weights)}
+        if self._score.bands:
+            tables["points"] = Table.from_rows([band._asdict() for band in self._score.bands])
+            tables["totals"] = Table({"total_points": self._totals, self._expected: self._at(self._totals)})
+        return tables | ({"derive": Table({"line": self._code})} if self._code else {})
+
+    @property
+    def views(self) -> list[View]:
+        if self._score.bands:
+            captions = {"points": "Points for each predictor", "totals": "What each total means"}
+            return [View(self.tables[name], caption=caption, only="paper") for name, caption in captions.items()]
+        if not self._score.estimated or self._weights is None:
+            return []
+        table, odds = self.tables["weights"], self._score.scale == "log_odds"
+        columns = ["weight", "se", *with_intervals(["odds_ratio"])] if odds else [*with_intervals(["weight"]), "se"]
+        shown = table.select(["term", *columns, "p_value"])
+        return [View(shown, caption="Weights of the formula", only="" if len(table) <= _MOST_TERMS_SHOWN else "paper")]
+
+    @property
+    def blocks(self) -> list[str]:
+        if self._score.bands:
+            return [self._points_block]
+        return ["\n".join(self._code)] if self._code and self._fits else []
+
+    @property
+    def notes(self) -> list[Note]:
+        notes, weights = [], self._weights
+        if self._score.separated:
+            text = "The predictors separate the two groups, so no ordinary weights exist; these are Firth's."
+            notes.append(warning("firth", text))
+        terms, values = self._predictor.material.examples.terms, self._predictor.material.examples.values
+        idle = [term.name for term, spread in zip(terms, np.ptp(values, axis=0)) if not spread]
+        idle += [term.name for term, kept in zip(weights.terms, weights.kept[1:]) if not kept] if weights else []
+        if idle:
+            names = listing(dict.fromkeys(idle), most=6)
+            notes.append(
+                warning("redundant", f"Given no weight, as constant or fixed by the other predictors: {names}.")
+            )
+        if self._code and (self._score.bands or not self._fits):
+            notes.append(Note(f"derive:{self._name}", "recipe", "\n".join(self._code), code=True))
+        if self._code and not self._score.bands and not self._fits:
+            notes.append(
+                warning("long_formula", "The formula is too long to print here: `why` gives its `derive` line.")
+            )
+        if weights and not self._code:
+            notes.append(
+                method("no_derive", "The model does not say how its terms are written, so there is no `derive`.")
+            )
+        return notes
+
+    @property
+    def _expected(self) -> str:
+        return "probability" if self._equation.yes_no else "expected"
+
+    @property
+    def _fits(self) -> bool:
+        return sum(line.count("\n") + 1 for line in self._code) <= _MOST_LINES
+
+    def _weights_table(self, found: Weights) -> Table:
+        weight = np.where(found.kept, found.weights, np.nan)
+        weight = np.where(np.abs(weight) * np.append(1, np.abs(found.values).max(0)) < 1e-12 * self._size, 0.0, weight)
+        reach = t_quantile(self._level, found.df) * found.errors
+        ends = {"": weight, "_low": weight - reach, "_high": weight + reach}
+        odds = np.where((np.arange(len(weight)) > 0) & (self._score.scale == "log_odds"), 0, np.nan)
+        with np.errstate(over="ignore"):
+            ratios = {f"odds_ratio{end}": np.exp(values + odds) for end, values in ends.items()}
+        return Table(
+            {
+                "term": ["(intercept)", *(term.name for term in found.terms)],
+                **{f"weight{end}": values for end, values in ends.items()},
+                "se": found.errors,
+                **ratios,
+                "p_value": np.array(
+                    [Spread(error, found.df).p_value(each) for each, error in zip(weight, found.errors)]
+                ),
+            }
+        )
+
+    @cached_property
+    def _size(self) -> float:
+        """About how much the score varies."""
+        assert self._weights is not None
+        return float(np.std(self._weights.values @ self._weights.weights[1:])) or 1.0
+
+    @cached_property
+    def _code(self) -> list[str]:
+        """A line for the score, and one for the probability or the expected number."""
+        found, (intercept, slope), yes_no = self._weights, self._equation.line, self._equation.yes_no
+        if found is None or not all(term.code for term, weight in zip(found.terms, found.weights[1:]) if weight):
+            return []
+        name = (
+            "".join(c if c.isalnum() else "_" for c in self._name.partition("(")[0]).lstrip("0123456789_") or "formula"
+        )
+        score = f"{name}_score"
+        lines = [_derive(score, _sum(found.weights, [term.code for term in found.terms], found.values, self._size))]
+        scores = (found.weights[0] + found.values @ found.weights[1:])[:, None]
+        if self._score.scale == "any":
+            line = np.array([intercept + self._predictor.shift, slope])
+            linear = " ".join(_sum(line, [score], scores, 1.0 if yes_no else abs(slope) * self._size or 1.0))
+            lines.append(
+                f"derive {name}_risk = 1 / (1 + exp(-({linear})))" if yes_no else f"derive {name}_expected = {linear}"
+            )
+        elif self._score.scale == "log_odds":
+            lines.append(f"derive {name}_risk = 1 / (1 + exp(-{score}))")
+        return lines
+
+    @cached_property
+    def _totals(self) -> Array:
+        totals = {0}
+        for predictor in dict.fromkeys(band.predictor for band in self._score.bands):
+            totals = {total + b.points for total in totals for b in self._score.bands if b.predictor == predictor}
+        return np.array(sorted(totals), dtype=float)
+
+    def _at(self, totals: Array) -> Array:
+        linear = self._equation.linear(totals) + self._predictor.shift
+        return probability(linear) if self._equation.yes_no else linear
+
+    @property
+    def _points_block(self) -> str:
+        bands = self._score.bands
+        rows = {
+            predictor: [f"{band.band}: {band.points}" for band in bands if band.predictor == predictor]
+            for predictor in dict.fromkeys(band.predictor for band in bands)
+        }
+        yes_no, width = self._equation.yes_no, max(map(len, rows)) + 2
+        lines = ["Points", *(_filled(name.ljust(width), " " * width, parts, ";") for name, parts in rows.items())]
+        shown = [percent(value, 0) if yes_no else figure(value, 2) for value in self._at(self._totals)]
+        totals = [f"{total:.0f}: {value}" for total, value in zip(self._totals, shown)]
+        return "\n".join(
+            [*lines, "", f"{'Risk' if yes_no else 'Expected'} at each total", _filled("", "", totals, ";")]
+        )
+
+
+def _filled(first: str, rest: str, parts: Iterable[str], between: str = "") -> str:
+    """Parts in lines that break only between them."""
+    text = f"{between} ".join(part.replace(" ", "\0") for part in parts)
+    wrapper = textwrap.TextWrapper(_WIDTH, first, rest, break_long_words=False, break_on_hyphens=False)
+    return wrapper.fill(text).replace("\0", " ")
+
+
+def _derive(name: str, parts: list[str]) -> str:
+    return _filled(f"derive {name} = ", "  ", parts)
+
+
+def _sum(weights: Array, code: list[str], values: Array, size: float) -> list[str]:
+    """A weighted sum in the fewest digits that reproduce it. Each part but the last ends in the next one's sign."""
+    for digits in range(3, 18):
+        short = np.array([float(f"{weight:.{digits}g}") for weight in weights])
+        if np.abs((short - weights)[0] + values @ (short - weights)[1:]).max() <= _CLOSE_ENOUGH * size:
+            break
+    spans = np.append(1, np.abs(values).max(0))
+    kept = [
+        (weight, text) for weight, text, span in zip(short, ["", *code], spans) if abs(weight) * span > 1e-12 * size
+    ]
+    signs = ["-" if weight < 0 else "+" for weight, _ in kept]
+    parts = [text if text and abs(w) == 1 else f"{abs(w):.{max(digits, 6)}g}{text and ' * '}{text}" for w, text in kept]
+    joined = [f"{part} {sign}" for part, sign in zip(parts, signs[1:])] + parts[-1:]
+    return [signs[0].strip("+") + joined[0], *joined[1:]] if joined else ["0"]

@@ -1,0 +1,51 @@
+"""How well a formula does, and whether it had cases enough."""
+
+import math
+from typing import Any
+
+from decidelang.accuracy.formulas.formula import FormulaPredictor
+from decidelang.accuracy.formulas.validity import Validity
+from decidelang.accuracy.learner import Calls
+from decidelang.core.words import counted, fixed, percent
+
+SOUND_SLOPE = 0.9
+_LEAST_SLOPE_TO_PLAN_BY = 0.5
+
+
+def verdict_on(
+    row: dict[str, Any], calls: Calls, predictor: FormulaPredictor, aim: str, level: float, groups: int
+) -> list[str]:
+    """`level` allows for the number of `groups`."""
+    if row.get("auc", row.get("r")) is None:
+        return []
+    validity = Validity.of(calls)
+    low, high = validity.interval(level)
+    allowing = f", allowing for {groups} groups" if groups > 1 else ""
+    if validity.name == "auc":
+        chance, size = 0.5, f"{percent(validity.estimate)} of the time ({percent(low)} to {percent(high)}{allowing})"
+        does = f"ranks a person with {aim} ahead of one without {size}"
+    else:
+        chance, does = (
+            0.0,
+            f"correlates {fixed(validity.estimate)} with {aim} ({fixed(low)} to {fixed(high)}{allowing})",
+        )
+    sentence = f"On unseen cases, {row['rule']} {does}"
+    if not low > chance:
+        return [f"{sentence}: not clearly better than chance.", *_on_slope(row, predictor)]
+    return [f"{sentence}.", *_on_slope(row, predictor)]
+
+
+def _on_slope(row: dict[str, Any], predictor: FormulaPredictor) -> list[str]:
+    """The shortfall of a cross-validated slope from 1, as odds, shrinks in proportion to the number of cases."""
+    slope, cases = row["calibration_slope"], sum(predictor.material.sample.cases)
+    if slope is None or slope >= SOUND_SLOPE or (row["scored"] == "validation" and row["calibration_slope_high"] >= 1):
+        return []
+    extreme = f"its predictions are too extreme (calibration slope {fixed(slope, 2)}, where 1 is right)"
+    few = f"{cases:,} cases are too few for {counted(len(predictor.measures.each), 'predictor')}"
+    if row["scored"] == "validation":
+        return [f"In the second file {extreme}: {few}, or the two files differ."]
+    if slope < _LEAST_SLOPE_TO_PLAN_BY:
+        return [f"{few} so weak: {extreme}."]
+    needed = cases * (1 / slope - 1) / (1 / SOUND_SLOPE - 1)
+    unit = 10 ** max(1, math.floor(math.log10(needed)) - 1)
+    return [f"{few}: {extreme}. About {math.ceil(needed / unit) * unit:,} would bring it to {SOUND_SLOPE}."]

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+import decidelang
+from decidelang.accuracy.formulas.equation import in_folds
+from decidelang.builtin.methods import regression
+from tests.support import ROOT
+
+CLINIC = f'load "{ROOT}/scripts/data/clinic.csv"; outcome ill; set repeats 1; '
+
+
+def session_with(function):
+    class Plugin:
+        @decidelang.hookimpl
+        def decidelang_methods(self):
+            return [decidelang.method(name="mine")(function)]
+
+    return decidelang.Session(plugins=[Plugin()], installed_plugins=False)
+
+
+def test_a_plugins_method_is_scored_like_a_built_in_one():
+    def least_squares(train):
+        design = np.column_stack([np.ones(len(train.aim)), train.values])
+        weights = np.linalg.lstsq(design, train.aim)[0]
+        train.values[:] = 0
+        return lambda values: values @ weights[1:]
+
+    session = session_with(least_squares)
+    mine, ours = (session.run(f"{CLINIC}formula {name} marker score sex").table for name in ("mine", "regression"))
+    for column in ("auc", "brier", "calibration_slope", "sens"):
+        assert mine[column][0] == pytest.approx(ours[column][0])
+
+
+def test_a_method_that_remembers_its_cases_gains_nothing():
+    def remembering(train):
+        known = {row.tobytes(): aim for row, aim in zip(train.values, train.aim)}
+        return decidelang.Score(lambda values: np.array([known.get(row.tobytes(), 0.5) for row in values]), "expected")
+
+    rng = np.random.default_rng(1)
+    session = session_with(remembering)
+    session.set(data={"ill": np.arange(100) % 2, "x": rng.normal(size=100)})
+    assert session.run("outcome ill; formula mine x").table["auc"][0] == 0.5
+
+
+@pytest.mark.parametrize(
+    ("made", "cause"),
+    [
+        (lambda values: values[:, 0] * np.nan, "NaN"),
+        (lambda values: values, "wrong shape"),
+        (decidelang.Score(lambda values: 100 * np.ones(len(values)), "expected"), "not from 0 to 1"),
+        (decidelang.Score(lambda values: values[:, 0], weights=np.ones(7)), "weights of the wrong shape"),
+        (lambda values: 1 / 0, "ZeroDivisionError"),
+        (None, "must return a function"),
+    ],
+)
+def test_a_faulty_method_is_named(made, cause):
+    with pytest.raises(decidelang.DecideError, match=f"method `mine`.*{cause}"):
+        session_with(lambda train: made).run(f"{CLINIC}formula mine marker score")
+
+
+def test_a_method_can_be_fitted_on_a_plain_matrix_in_any_folds():
+    rng = np.random.default_rng(2)
+    values, aim, training = rng.normal(size=(30, 2)), rng.normal(size=30), rng.random((3, 30)) < 0.7
+    found = in_folds(regression.procedure(), decidelang.Examples.of(values, aim), training * 1.0)
+    design = np.column_stack([np.ones(30), values])
+    expected = [design @ np.linalg.lstsq(design[rows], aim[rows])[0] for rows in training]
+    assert found.linear == pytest.approx(np.array(expected))
