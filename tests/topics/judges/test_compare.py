@@ -41,7 +41,9 @@ def test_with_a_fold_a_case_the_formulas_are_those_of_leave_one_out(tmp_path):
     found, cases = rows(ask(tmp_path, frame, "set folds 30 repeats 1; compare judges")), loops.composite_of(frame)
 
     def left_out(columns, aim):
-        fits = [(loops.predicted(cases[columns], cases[aim].to_numpy(), rest), rest) for rest in ~np.eye(30, dtype=bool)]
+        fits = [
+            (loops.predicted(cases[columns], cases[aim].to_numpy(), rest), rest) for rest in ~np.eye(30, dtype=bool)
+        ]
         return loops.cor([(fit[~rest][0] - fit[rest].mean()) / fit[rest].std() for fit, rest in fits], cases.truth)
 
     assert found["formula"]["validity"] == pytest.approx(left_out(CUES, "truth"))
@@ -113,7 +115,9 @@ def test_a_single_category_gets_a_message(tmp_path, question, rating):
 @pytest.mark.parametrize("question", ["compare judges", "lens"])
 def test_a_criterion_made_of_the_ratings_gets_no_verdict(tmp_path, question):
     wide = random_panel(9).pivot(index=["case", *CUES], columns="judge", values="rating").add_prefix("J").reset_index()
-    result = ask(tmp_path, wide, question, "judges J1 to J5; cues a b c; derive all = J1 + J2 + J3 > 0; criterion all\n")
+    result = ask(
+        tmp_path, wide, question, "judges J1 to J5; cues a b c; derive all = J1 + J2 + J3 > 0; criterion all\n"
+    )
     assert "incorporation" in noted(result) and not result.verdict
 
 
@@ -124,4 +128,6 @@ def test_ratings_in_words_are_declared_and_once_ordered_are_steps(tmp_path):
     with pytest.raises(DecideError, match="are words"):
         ask(tmp_path, worded, "compare judges")
     ordered = ask(tmp_path, worded, 'derive rating = ordered(rating, c("mild", "fair", "grave")); compare judges')
-    assert ordered.table["validity"] == pytest.approx(ask(tmp_path, frame.assign(rating=steps), "compare judges").table["validity"])
+    assert ordered.table["validity"] == pytest.approx(
+        ask(tmp_path, frame.assign(rating=steps), "compare judges").table["validity"]
+    )
