@@ -16,8 +16,8 @@ from decidelang.stats.paired import Estimate, mean_over_judges
 class JudgeMean:
     """`each` judge's figure, NaN for one who has none, with its standard error in `errors`.
 
-    `by_case` is how far each case moves the judges' mean, and `by_chance` the variance that this leaves out. `growth` is
-    that of an `Estimate`.
+    `by_case` is how far each case moves the judges' mean, and `by_chance` the variance that this leaves out. `growth`
+    is that of an `Estimate`.
     """
 
     each: Array

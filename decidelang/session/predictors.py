@@ -63,7 +63,7 @@ class Predictors:
         tests = {
             name: own[name] if name in own else test_values(name, test, sheet, point)
             for name, test in self.state.tests.items()
-            if name in own or (yes_no and isinstance(test, DataTest))
+            if isinstance(test, DataTest) and (yes_no or name in own)
         }
         return measured.measured_sample(self.state, sheet, tests)
 

@@ -18,7 +18,8 @@ def completed(calls: Calls, measures: Measures) -> Completed | None:
     None if a group has no complete case.
     """
     sample, values = calls.sample, measures.values(calls.sample)
-    complete, whole = ~np.isnan(values).any(1), values[:, ~np.isnan(values).any(0)]
+    complete: Array = ~np.isnan(values.sum(1))
+    whole = values[:, ~np.isnan(values).any(0)]
     groups, chance = [sample.outcome == group for group in (POSITIVE, NEGATIVE)], np.ones(len(complete))
     if not all(complete[group].any() for group in groups):
         return None
@@ -39,7 +40,7 @@ def completed(calls: Calls, measures: Measures) -> Completed | None:
             told[group] = mean + stands_for[:, None] * (told[group] - mean)
         return told
 
-    seen = np.array(sample.take(complete).independent, dtype=float)
+    seen = np.array([*sample.take(complete).independent], dtype=float)
     return Completed(
         sample, worth(calls), None if calls.on_own_cases is None else worth(calls.on_own_cases), seen, np.ones(2)
     )

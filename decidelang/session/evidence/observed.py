@@ -20,8 +20,9 @@ from decidelang.core.progress import tracked
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array
 from decidelang.core.words import counted, percent
-from decidelang.language.sweeps import MAX_CELLS, Grid
+from decidelang.language.sweeps import MAX_CELLS, Grid, Points
 from decidelang.session.combination import Combination, is_alone
+from decidelang.session.dataset import Sheet
 from decidelang.session.declared_tables import counted_table
 from decidelang.session.evidence import data_notes
 from decidelang.session.evidence.base import Batch, Evidence, Row, spread
@@ -77,9 +78,7 @@ class Observed(Evidence):
         sheets = [None] if self._table else state.dataset().sheets
         points = np.flatnonzero(self.possible).tolist()
         distinct = [self.grid.point(point).points for point in (points if self.tests_follow_sweep else points[:1])]
-        along = [
-            aligned([sample_of(state, sheet, at) if sheet else self._counts for at in distinct]) for sheet in sheets
-        ]
+        along = [aligned([self._sample(sheet, at) if sheet else self._counts for at in distinct]) for sheet in sheets]
         for step, point in enumerate(points):
             at = self.grid.point(point)
             if self.tests_follow_sweep or not studies:
@@ -94,6 +93,9 @@ class Observed(Evidence):
             checked = [Verification(study, sample, state, sheet, at.points) for sample, sheet in zip(whole, sheets)]
             studies[point] = study, MissingByDesign(study, checked)
         return studies
+
+    def _sample(self, sheet: Sheet, point: Points) -> Sample:
+        return sample_of(self._state, sheet, point)
 
     @property
     def _counts(self) -> Sample:
@@ -170,12 +172,12 @@ class Observed(Evidence):
         _check_size(combination.tests)
         parts = []
         for point, (_, by_design) in tracked(list(self.studies.items()), "Sweeping"):
-            scoring = self._scoring(combination, point)
+            scoring = self.scoring(combination, point)
             if is_alone(combination) and reference is not None:
                 by_design.refuse_comparing(combination.tests[0])
             estimates = scoring.estimates(is_alone(combination) and reference is None, self._with_gaps)
             if reference is not None:
-                estimates |= scoring.against(scoring if reference is combination else self._scoring(reference, point))
+                estimates |= scoring.against(scoring if reference is combination else self.scoring(reference, point))
                 if (combination, point) not in self._kept:
                     self._draws[combination, point] = scoring.draws(self._with_gaps)
             parts.append((point, by_design.without_biased(estimates, scoring.strategy)))
@@ -186,7 +188,7 @@ class Observed(Evidence):
         return self._rows[combination]
 
     def drawn(self, combination: Combination, point: int) -> Figures:
-        return self._draws.get((combination, point)) or self._scoring(combination, point).draws(self._with_gaps)
+        return self._draws.get((combination, point)) or self.scoring(combination, point).draws(self._with_gaps)
 
     @cached_property
     def _with_gaps(self) -> bool:
@@ -202,18 +204,21 @@ class Observed(Evidence):
         written = {name: test.expression for name, test in self._from_data.items()}
         return {name: each.text for name, each in written.items() if not isinstance(each.node, Name)}
 
-    def _scoring(self, combination: Combination, point: int) -> Scoring:
+    def scoring(self, combination: Combination, point: int) -> Scoring:
         """Kept while there is room: a long sweep over many cases makes more calls than memory holds."""
         if (combination, point) in self._kept:
             return self._kept[combination, point]
-        (study, by_design), at = self.studies[point], self.grid.point(point)
-        strategy = combination.strategy(at)
-        by_design.refuse_learning(strategy)
-        scoring = Scoring(study, by_design, self._estimator(study), self._rates(at), strategy, *study.score(strategy))
+        scoring = self._new_scoring(combination, point)
         if len(self.grid) == 1 or self._calls_kept < _MOST_CALLS_KEPT:
             self._kept[combination, point] = scoring
             self._calls_kept += len(scoring.calls.call)
         return scoring
+
+    def _new_scoring(self, combination: Combination, point: int) -> Scoring:
+        (study, by_design), at = self.studies[point], self.grid.point(point)
+        strategy = combination.strategy(at)
+        by_design.refuse_learning(strategy)
+        return Scoring(study, by_design, self._estimator(study), self._rates(at), strategy, *study.score(strategy))
 
     def _estimator(self, study: Study) -> Estimator:
         return Estimator(study.costs, study.base_rate, self.settings.level, self.settings.resamples, self.settings.seed)

@@ -1,6 +1,7 @@
 """`compare`, where the aim is a number and only formulas can predict it."""
 
 from dataclasses import replace
+from typing import Any
 
 from decidelang.core.errors import DecideError, unknown
 from decidelang.core.result import Result
@@ -30,7 +31,8 @@ def run(call: Invocation) -> Result:
 
 
 def _verdict(result: Result, aim: str, level: float, groups: int) -> list[str]:
-    first, *others = result.table.rows()
+    rows: list[dict[str, Any]] = result.table.rows()
+    first, *others = rows
     allowing = ", allowing for every comparison" if len(others) * groups > 1 else ""
     clear = [row for row in others if row["p_adjusted"] is not None and row["p_adjusted"] < 1 - level]
     sentences = [

@@ -59,7 +59,8 @@ def _with_formulas(
     from decidelang.session.evidence.with_formulas import WithFormulas
 
     evidence = WithFormulas(call.state, formulas, markers=markers)
-    sources = {**evidence.predictors.marker_keys, **{formula.name: formula for formula in formulas}}
+    sources: dict[str, str | KeptFormula] = {formula.name: formula for formula in formulas}
+    sources |= evidence.predictors.marker_keys
     varies = evidence.tests_follow_sweep or any(formula.axes for formula in formulas)
     result = areas(evidence, {name: sources[name] for name in names}, call.looks, len(evidence.grid) if varies else 1)
     result = replace(
