@@ -177,7 +177,8 @@ class Declared(Evidence):
 
     def methods(self) -> list[Method]:
         own = dict.fromkeys(each for stated in self._stated.values() for each in stated.methods)
-        return [DECLARED, *own, *[INTERVALS] * bool(self._uncertain), *[LUCK] * bool(self._corrected)]
+        by_counts = any(not self._stated[test].methods for test in self._uncertain)
+        return [DECLARED, *own, *[INTERVALS] * by_counts, *[LUCK] * bool(self._corrected)]
 
     def assumptions(self, intervals: bool = True) -> list[Note]:
         notes = list(dict.fromkeys(note for stated in self._stated.values() for note in stated.notes))

@@ -7,16 +7,19 @@ from decidelang.core.words import as_code, listing
 from decidelang.session.combining import leave_worlds
 from decidelang.session.correlations import recheck_correlations
 from decidelang.session.invocation import Invocation
-from decidelang.session.state import DataTest, FigureTest, StatedTable, TableTest, Test, ValidityTest
+from decidelang.session.state import DataTest, StatedTable, TableTest, Test, ValidityTest
 from decidelang.session.statement import statement
 from decidelang.syntax.nodes import Node
+from decidelang.topics.declare import published
 
-_FORMS = (("sens", "spec"), ("tp", "fp", "fn", "tn"), ("validity",), ("cut",))
+_FORMS = (("sens", "spec"), ("lr_pos", "lr_neg"), ("tp", "fp", "fn", "tn"), ("validity",), ("cut",))
 
 
 @statement(
     syntax=(
-        "test NAMES sens SHARE spec SHARE [cost COST]\ntest NAME tp N fp N fn N tn N\ntest NAME validity R\n"
+        "test NAMES sens SHARE spec SHARE [cases N controls N] [cost COST]\n"
+        "test NAME sens SHARE sens_ci c(LOW, HIGH) spec SHARE spec_ci c(LOW, HIGH)\n"
+        "test NAME lr_pos RATIO lr_neg RATIO\ntest NAME tp N fp N fn N tn N\ntest NAME validity R\n"
         "test COLUMNS [cut best]\ntest NAME = EXPRESSION [cut best]"
     ),
     example="base_rate 10%\ntest A sens .9 spec .8 cost 12\ntest D tp 670 fp 202 fn 74 tn 640\ncombine all A D",
@@ -24,6 +27,7 @@ _FORMS = (("sens", "spec"), ("tp", "fp", "fn", "tn"), ("validity",), ("cut",))
         "sens": "the share of people with the condition who test positive",
         "spec": "the share of people without the condition who test negative",
         "cost": "what giving the test costs",
+        **published.OPTIONS,
         "tp": "a study's count of true positives",
         "fp": "a study's count of false positives",
         "fn": "a study's count of false negatives",
@@ -38,11 +42,15 @@ _FORMS = (("sens", "spec"), ("tp", "fp", "fn", "tn"), ("validity",), ("cut",))
 def run(call: Invocation) -> None:
     """Declare one or more tests: from published figures, from a study's counts, or from the loaded data.
 
+    Published figures are taken as exact unless they come with the study's size or with their intervals. Then every
+    answer that uses them has an interval.
+
     From data, a test is a yes/no column, a condition, or a column with `cut best`, which learns the cut-off with the
     highest Youden index (or the least loss, once `costs` is declared). Declaring a name again replaces it, but
     keeps its cost; `test A cost 5` alone changes only that.
     """
     names, form = call.distinct_names(call.names, "the name of a test"), _form(call)
+    published.refuse_stray_uncertainty(call, form)
     cost = call.figure(call.options["cost"], "cost", 0, MAX_COST) if "cost" in call.options else None
     if call.definition is not None and len(names) > 1:
         raise DecideError("`=` defines one test at a time.", "Write a `test` statement for each.", call.names[1].span)
@@ -88,8 +96,8 @@ def _form(call: Invocation) -> tuple[str, ...]:
 
 def _declared(call: Invocation, name: str, node: Node, form: tuple[str, ...]) -> Test:
     options = call.options
-    if "sens" in form:
-        return FigureTest(call.figure(options["sens"], "sens", 0, 1), call.figure(options["spec"], "spec", 0, 1))
+    if "sens" in form or "lr_pos" in form:
+        return published.published_test(call)
     if "validity" in form:
         return ValidityTest(call.figure(options["validity"], "validity", -1, 1))
     if "tp" in form:
