@@ -9,6 +9,7 @@ from decidelang.session.combination import Combination, tests_of
 from decidelang.session.declared_tables import counted_table
 from decidelang.session.evidence.base import Evidence
 from decidelang.session.evidence.declared import Declared
+from decidelang.session.formula import formulas_among, rules_among
 from decidelang.session.state import DataTest, State, ValidityTest
 
 
@@ -19,7 +20,8 @@ def evidence_for(state: State, combinations: Sequence[Combination] = (), tests: 
             "This question is about one set of tests, and simulated worlds stand in their place.",
             "Across worlds use `combine`, `compare` or `increment`; for this, declare a base rate and tests again.",
         )
-    tests = tuple(dict.fromkeys([*tests, *tests_of(combinations)]))
+    formulas, rules = formulas_among(combinations), rules_among(combinations)
+    tests = tuple(dict.fromkeys([*tests, *tests_of(rules)]))
     axes = state.axes_in_use.union(*(combination.axes for combination in combinations))
     for test in tests:
         if isinstance(state.tests[test], ValidityTest):
@@ -29,7 +31,8 @@ def evidence_for(state: State, combinations: Sequence[Combination] = (), tests: 
         problem = "`base_rate <- ...` made a variable, and no base rate is declared."
         raise DecideError(problem, "Write it without the arrow, as in `base_rate .02`.")
     from_data = [test for test in tests if isinstance(state.tests[test], DataTest)]
-    if from_data and len(from_data) < len(tests):
+    from_data += [name for name in tests_of(formulas) if name not in tests]
+    if from_data and not set(tests) <= set(from_data):
         raise DecideError(
             f"Tests from the data ({listing(from_data)}) cannot be combined with tests from published figures "
             f"({listing(test for test in tests if test not in from_data)}).",
@@ -40,9 +43,13 @@ def evidence_for(state: State, combinations: Sequence[Combination] = (), tests: 
         raise DecideError(
             f"`by` and `where` pick rows, but {listing(tests)} did not come from the data.", "Leave them out."
         )
-    for combination in combinations:
+    for combination in rules:
         if combination.weighs_test_costs and state.costs is None:
             _check_free(state, combination)
+    if formulas:
+        from decidelang.session.evidence.with_formulas import WithFormulas
+
+        return WithFormulas(state, combinations, tests)
     if from_data or counted_table(state, tests):
         from decidelang.session.evidence.observed import Observed
 
