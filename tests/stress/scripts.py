@@ -154,6 +154,7 @@ def from_grammar(rng):
             "SIGN": ["\b+", "\b-"],
             "_CALL": ["\b("],
             "IF": ["if"],
+            "TO": ["to"],
             "_ELSE": ["else"],
         },
         **{"COMPARE": ["==", "!=", "<", ">="], "OR": ["|"], "AND": ["&"], "TIMES": ["*", "/"]},

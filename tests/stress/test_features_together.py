@@ -67,7 +67,7 @@ def test_a_sweep_on_data_claims_only_a_win_over_the_reference(saved):
     script = f"load {saved(y=y, A=np.arange(200) // 2 % 2, x=y)}; outcome y; test A\n"
     answer = said(run(script + "sweep k in c(.2, .4); test B = x > k; compare A B"))
     assert "B wins over A at every point" in answer
-    assert "tested by itself" in answer
+    assert "wins" not in said(run(script + "sweep k in c(2, 4); test B = x > k; compare A B"))
 
 
 def test_a_test_is_described_by_the_values_it_was_declared_with(saved):

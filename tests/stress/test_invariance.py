@@ -56,7 +56,8 @@ def test_declared_shares_and_the_same_table_as_counts_agree(seed, tmp_path):
     patterns = {name: [1 - (n >> (2 - place)) % 2 for n in range(8)] * 2 for place, name in enumerate("ABC")}
     frame = pd.DataFrame({"y": [1] * 8 + [0] * 8, **patterns, "n": [*present, *absent]})
     frame.to_csv(tmp_path / "counts.csv", index=False)
-    script = 'load "counts.csv" weights n; outcome y; test A B C; validate "counts.csv"; costs miss 2; compare'
+    frame.assign(n=2 * frame.n)[::-1].to_csv(tmp_path / "twice.csv", index=False)
+    script = 'load "counts.csv" weights n; outcome y; test A B C; validate "twice.csv"; costs miss 2; compare'
     counted = run(script, folder=tmp_path).table
     names = [name for name in declared.columns if name != "scored"]
     assert counted.select(names).rows() == [pytest.approx(row) for row in declared.select(names).rows()]

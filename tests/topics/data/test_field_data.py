@@ -67,7 +67,7 @@ def test_a_small_subgroup_inherits_what_the_whole_file_shows(saved):
     assert rows(run(f'load {file} weights n; outcome y; test A; combine any where (site == "a")'))["A"]["sens"] is None
 
 
-def test_a_win_that_rests_on_cheap_abstention_says_so_first(saved):
+def test_a_coin_that_seldom_answers_does_not_win(saved):
     file = saved(
         good=[1, 0, 1, 0] * 3,
         coin=[None] * 4 + [1] * 4 + [0] * 4,
@@ -75,8 +75,8 @@ def test_a_win_that_rests_on_cheap_abstention_says_so_first(saved):
         n=[240, 60, 70, 630] + [4, 1, 1, 14] * 2,
     )
     verdict = run(f"load {file} weights n; outcome y; test good coin; costs miss 50; compare good coin").verdict[0]
-    assert verdict.startswith("Only if giving no answer costs just 1")
-    assert "96.2% without an answer" in verdict
+    assert verdict.startswith("Had every test given a result, good wins over coin")
+    assert "96.2% unanswered" in verdict
 
 
 def test_words_for_unknown_are_never_the_other_side(saved):

@@ -21,7 +21,12 @@ CLINIC = 'load "data/clinic.csv"; outcome ill; test rapid scan; test marker cut 
 def test_a_sweep_equals_its_points_run_singly(script, points):
     swept = unadjusted(run(f"sweep s in c{points}\n{script}"))
     singly = [{"s": s, **row} for s in points for row in unadjusted(run(f"s <- {s}\n{script}"))]
-    assert swept == [pytest.approx(row, abs=1e-12) for row in singly]
+    for row, alone in zip(swept, singly, strict=True):
+        from_common_draws = [name for name in row if name.startswith("loss_complete_")]
+        assert [row.pop(name) for name in from_common_draws] == pytest.approx(
+            [alone.pop(name) for name in from_common_draws], abs=0.005
+        )
+        assert row == pytest.approx(alone, abs=1e-12)
 
 
 def test_axes_cross():

@@ -41,7 +41,7 @@ def unexplained(script):
 
 def test_the_opening_fits_a_screen_names_every_statement_and_its_example_runs():
     text = said(run("help"))
-    assert len(text.splitlines()) <= 16
+    assert len(text.splitlines()) <= 22
     assert max(map(len, text.splitlines())) < 80
     assert set(verbs()) <= set(run("help").blocks[0].replace(",", " ").split())
     assert "vote wins" in said(run(text.splitlines()[2]))

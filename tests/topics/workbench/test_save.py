@@ -11,7 +11,8 @@ from tests.support import ROOT, THREE_TESTS, Script
 def work(tmp_path):
     folder = tmp_path / "work"
     (folder / "parts").mkdir(parents=True)
-    shutil.copy(ROOT / "scripts" / "data" / "clinic.csv", folder)
+    for name in ("clinic.csv", "second_clinic.csv"):
+        shutil.copy(ROOT / "scripts" / "data" / name, folder)
     return folder
 
 
@@ -43,7 +44,7 @@ def test_only_what_succeeded_is_saved_with_its_comments(work):
 def test_it_replays_to_the_same_results_from_any_folder(work, target):
     (work.parent / "far" / "away").mkdir(parents=True)
     (work / "link").symlink_to(work.parent / "far" / "away")
-    (work / "parts" / "tests.dcs").write_text('test rapid scan; validate "../clinic.csv"')
+    (work / "parts" / "tests.dcs").write_text('test rapid scan; validate "../second_clinic.csv"')
     script = Script(work)
     script.run(f"""
         name <- "clinic.csv"; d <- load name; load "clinic.csv"; outcome ill; set seed 7
@@ -59,8 +60,8 @@ def test_it_replays_to_the_same_results_from_any_folder(work, target):
 def test_statements_from_a_script_in_another_folder(work):
     script = Script(work)
     script.session.run(Source('load "../clinic.csv"', "first.dcs", work / "parts"))
-    script.run(f'validate "{work}/clinic.csv"; save "parts/study.dcs"; save "study.dcs"')
-    assert statements(work / "study.dcs") == ['load "clinic.csv"', f'validate "{work}/clinic.csv"']
+    script.run(f'validate "{work}/second_clinic.csv"; save "parts/study.dcs"; save "study.dcs"')
+    assert statements(work / "study.dcs") == ['load "clinic.csv"', f'validate "{work}/second_clinic.csv"']
 
 
 @pytest.mark.parametrize("name", ["clinic.csv", "alias.dcs", "parts/read.dcs"])
