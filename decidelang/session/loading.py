@@ -36,9 +36,9 @@ ROW_OPTIONS = {
 }
 
 
-def sheet_of(call: Invocation, earlier: ReadOptions | None = None) -> Sheet:
-    """`earlier` holds the codes to use where the statement gives none."""
-    sheet = _read(call, earlier or ReadOptions())
+def sheet_of(call: Invocation, earlier: ReadOptions | None = None, node: nodes.Node | None = None) -> Sheet:
+    """Of `node`, or else the first name. `earlier` holds the codes to use where the statement gives none."""
+    sheet = _read(call, earlier or ReadOptions(), node or call.names[0])
     if "weights" in call.options or "sampling" in call.options:
         sheet = replace(sheet, weights=_column(call, sheet, "weights"), sampling=_column(call, sheet, "sampling"))
         with located(call.options.get("weights", call.names[0]).span):
@@ -58,8 +58,7 @@ def _cluster(call: Invocation, sheet: Sheet) -> str:
     return name
 
 
-def _read(call: Invocation, earlier: ReadOptions) -> Sheet:
-    node = call.names[0]
+def _read(call: Invocation, earlier: ReadOptions, node: nodes.Node) -> Sheet:
     tables = [*call.state.variables, *(["data"] if call.state.data else [])]
     kept = None if node.span.text not in tables and "(" not in node.span.text else call.scope.value(node)
     if isinstance(kept, Result):

@@ -45,10 +45,10 @@ def left_out(error: DecideError) -> Note:
 
 def rules_compared(call: Invocation) -> RulesCompared:
     made = dict(call.state.combinations)
-    chosen = [found for node in call.names if (found := _made(node, made))] if len(call.names) > 1 else []
+    chosen = [found for node in call.names if (found := made_under(node, made))] if len(call.names) > 1 else []
     formulas = formulas_among(made.values())
     tests = tests_of(rules_among(chosen) or rules_among(made.values()))
-    only_formulas = bool(formulas) and all(_made(node, made) for node in call.names)
+    only_formulas = bool(formulas) and all(made_under(node, made) for node in call.names)
     tests = tests or (tuple(call.state.tests) if only_formulas else call.tests(()))
     named = {_named(call, node, tests, made): node.span for node in call.names}
     reference = next(iter(named)) if named else _rule_on(call, "ttb", tests, made) if tests else formulas[0]
@@ -84,7 +84,7 @@ def _note_tests_left_out(call: Invocation, contenders: list[Combination], tests:
         call.note(warning("tests_left_out", f"Not included, as no rule here uses {them}: {listing(unused)}."))
 
 
-def _made(node: Node, made: dict[str, Combination]) -> Combination | None:
+def made_under(node: Node, made: dict[str, Combination]) -> Combination | None:
     """The combination of this name. `ttb` stands for the best of whichever tests are being compared."""
     written = "".join(node.span.text.strip("`\"'").split())
     found = next((combination for name, combination in made.items() if "".join(name.split()) == written), None)
@@ -93,7 +93,7 @@ def _made(node: Node, made: dict[str, Combination]) -> Combination | None:
 
 def _named(call: Invocation, node: Node, tests: tuple[str, ...], made: dict[str, Combination]) -> Combination:
     """A combination, a rule or a single test, in that order of preference."""
-    if found := _made(node, made):
+    if found := made_under(node, made):
         return found
     if node.span.text == "ttb" and "ttb" in made:
         return _rule_on(call, "ttb", tests, made)

@@ -23,6 +23,8 @@ class Weights(NamedTuple):
     kept: Array
     errors: Array
     df: float
+    covariance: Array
+    """Of the weights that are kept; empty unless they have standard errors."""
 
     @staticmethod
     def of(predictor: FormulaPredictor) -> "Weights | None":
@@ -34,14 +36,20 @@ class Weights(NamedTuple):
         if score.derived is not None:
             terms, values = score.derived.terms, score.derived.of(values).astype(float)
         weights, kept = score.weights.copy(), np.ones(len(terms) + 1, dtype=bool) if score.kept is None else score.kept
-        errors, df = np.full(len(weights), np.nan), math.inf
+        errors, df, covariance = np.full(len(weights), np.nan), math.inf, np.zeros((0, 0))
         if score.estimated:
-            errors[kept], df = _errors(predictor, values[:, kept[1:]], weights[0] + values @ weights[1:])
+            covariance, df = _covariance(predictor, values[:, kept[1:]], weights[0] + values @ weights[1:])
+            errors[kept] = np.sqrt(np.diagonal(covariance))
         weights[0] += predictor.shift * (score.scale == "log_odds")
-        return Weights(terms, values, weights, kept, errors, df)
+        return Weights(terms, values, weights, kept, errors, df, covariance)
+
+    def errors_of_sums(self, values: Array) -> Array:
+        """The standard error of the weighted sum of each row of the terms' values."""
+        rows = np.insert(values, 0, 1, axis=1)[:, self.kept]
+        return np.sqrt(((rows @ self.covariance) * rows).sum(1).clip(0))
 
 
-def _errors(predictor: FormulaPredictor, values: Array, fitted: Array) -> tuple[Array, float]:
+def _covariance(predictor: FormulaPredictor, values: Array, fitted: Array) -> tuple[Array, float]:
     """The model's own. The sandwich's, if they are larger, for weights, clusters, or least squares on yes or no."""
     sample, examples = predictor.material.sample, predictor.material.examples
     (terms, back), weight, df = Terms.standardised(values), examples.weight, math.inf
@@ -63,9 +71,10 @@ def _errors(predictor: FormulaPredictor, values: Array, fitted: Array) -> tuple[
     centring = np.eye(terms.width)
     centring[0, 1:] = -mean
     bread = back @ centring @ inverse
-    variances = np.einsum("ij,ij->i", bread, back @ centring) * dispersion
+    found = bread @ (back @ centring).T * dispersion
     if sample.weight is not None or sample.cluster is not None or (examples.yes_no and not by_likelihood):
         scores = terms.columns @ centring * (residual * weight / sample.mass)[:, None]
-        variances = np.maximum(variances, np.einsum("ij,jk,ik->i", bread, covariance_of(sample, scores), bread))
+        sandwich = bread @ covariance_of(sample, scores) @ bread.T
+        found = sandwich + np.diag(np.diagonal(found - sandwich).clip(0))
         df = min(df, degrees_of(sample) if sample.clusters is None else max(1, sample.clusters - 1))
-    return np.sqrt(variances), df
+    return found, df
