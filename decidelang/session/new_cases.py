@@ -35,7 +35,7 @@ class NewCases:
             name = call.names[0].span.text
             raise DecideError("`predict` needs the cases to predict for.", f'Write `predict {name} on "new.csv"`.')
         data, self._call, self._node = call.state.data, call, call.options["on"]
-        self.given = sheet_of(call, data and data.fitting.missing_codes, self._node)
+        self.given = sheet_of(call, data.fitting.missing_codes if data else None, self._node)
         self.read: dict[str, Vector] = {}
         self.notes: list[Note] = []
         self._lineage = Lineage.of(data) if data else Lineage(Table())

@@ -173,7 +173,8 @@ class FinishedRule:
         intervals = self._intervals if self.sample and min(self.sample.cases) else None
         risks = pattern_risks(self.predictor.table, np.where(counts, patterns, np.int8(MISSING)), intervals)
         if self.evidence.biased or (self.sample and not intervals):
-            risks = PatternRisks(*np.full((3, len(patterns)), np.nan), risks.cases, risks.modelled & False)
+            unknowable = np.full(len(patterns), np.nan)
+            risks = PatternRisks(unknowable, unknowable, unknowable, risks.cases, risks.modelled & False)
         return calls[0], risks
 
     def next_test(self, pattern: Array) -> str | None:

@@ -59,11 +59,13 @@ def run(call: Invocation) -> Result:
         raise DecideError(f"None of these rows is in {new.given.name}.", "Leave out `where` or `by`.")
     call.between_groups = lambda _, result: _with_strays(result, len(rows))
     columns, notes = _by_formula(tool, new, rows) if isinstance(tool, FinishedFormula) else _by_rule(tool, new, rows)
-    given = {free_name(name, columns): values for name, values in new.given.table.take(rows).columns.items()}
-    table = Table({**given, **columns})
+    groups = {new.given.table.find(node.span.text) for node in call.lists.get("by", ())}
+    given = new.given.table.take(rows).columns.items()
+    table = Table({**{free_name(name, columns): values for name, values in given if name not in groups}, **columns})
+    read = [free_name(name, columns) for name in new.read if name not in groups]
     return Result(
         table,
-        views=[_view(table, [free_name(name, columns) for name in new.read], list(columns))],
+        views=[_view(table, read, list(columns), max(2, _ROWS_SHOWN // call.looks))],
         verdict=_verdict(made.name, columns, tool.evidence.outcome),
         notes=[*notes, *new.notes, *new.outside(rows), *tool.assumptions()],
         detail={"outcome": tool.evidence.outcome, "name": made.name},
@@ -121,15 +123,15 @@ def _gaps(columns: dict[str, Vector], rows: Array) -> list[Note]:
     return [warning("no_value", f"No value for {listing(lacking, most=5)}.")] if lacking else []
 
 
-def _view(table: Table, read: list[str], answers: list[str]) -> View:
+def _view(table: Table, read: list[str], answers: list[str], rows: int) -> View:
     """The first column, which often says whose row it is, and as many of those that were read as there is room for."""
-    first, room = table.take(slice(_ROWS_SHOWN)), _LETTERS_FOR_COLUMNS
-    shown = []
+    first, room = table.take(slice(rows)), _LETTERS_FOR_COLUMNS
+    shown: list[str] = []
     for name in dict.fromkeys([next(iter(table.columns)), *read]):
         room -= 2 + max(len(name), *(len(text or "NA") for text in first.columns[name].as_text()))
         shown += [name] * (room >= 0 or not shown)
     answers = [name for name in answers if name == answers[0] or not table.columns[name].missing.all()]
-    title = f"The first {_ROWS_SHOWN} of {len(table):,} rows (the table has them all)" * (len(table) > _ROWS_SHOWN)
+    title = f"The first {rows} rows (the table has them all)" * (len(table) > rows)
     return View(first.select([*shown, *answers]), title, "Predictions for new cases")
 
 
