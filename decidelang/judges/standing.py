@@ -45,7 +45,8 @@ class Figures(NamedTuple):
 class Standing:
     def __init__(self, panel: Panel, measure: Measure) -> None:
         self.panel, self.measure, self.ratings = panel, measure, ratings_of(panel)
-        self.each = measure(self.ratings)
+        each = measure(self.ratings)
+        self.each = each._replace(values=np.where(panel.spreads > 0, each.values, np.nan))
         self.among = ~np.isnan(self.each.values)
         groups = min(int(self.among.sum()), _GROUPS)
         group = np.where(self.among, np.cumsum(self.among) % max(groups, 1), -1)

@@ -59,8 +59,8 @@ COLUMNS = [
             "cv_r": "Cross-validated R: the correlation of the model's predictions with ratings that it was not "
             "fitted to. `set split` says how cases are held out.",
             "gain": "How far the model's cross-validated R is above the first model's, without the bias of "
-            "leave-one-out. A judge's interval is for new cases, and the average's for new judges too. The table "
-            "`gain` has the averages.",
+            "leave-one-out. A judge's interval is for new cases, and the average's for new judges too. `r$gain` is "
+            'the table of averages; for the judges\' own, write `subset(r, model == "scatter")$gain`.',
         },
     ),
     ColumnHelp(

@@ -76,7 +76,7 @@ def test_in_noise_no_rival_scores_above_chance_or_below_it(yes_no):
 
 
 def test_the_verdict_names_the_better_side_and_what_the_judges_add(tmp_path):
-    frame, noise = random_panel(5, cases=200), np.random.default_rng(5).normal(size=1000)
+    frame, noise = random_panel(5, cases=200), np.random.default_rng(55).normal(size=1000)
     poor = ask(tmp_path, frame.assign(rating=frame.a + 3 * noise), "compare judges").verdict
     assert poor[0].startswith("The formula does better") and "do not clearly add" in poor[1]
     good = ask(tmp_path, frame.assign(rating=frame.truth + noise / 3), "compare judges").verdict

@@ -176,7 +176,8 @@ def test_luck_that_the_judges_share_is_not_a_gain(tmp_path):
         result = ask(tmp_path, frame, "fit linear scatter")
         over_judges += result.extra["gain"]["gain"][1] > 0 and result.extra["gain"]["p_value"][1] < 0.05
         claimed += "better:" in result.verdict[1] and "does better" in result.verdict[1]
-    assert (over_judges >= 3, claimed) == (True, 0)
+    # A one-sided test at 2.5% may claim 2 of 30: qbinom(.95, 30, .025) in R.
+    assert claimed <= 2 < over_judges
 
 
 def test_a_reference_group_gives_the_residual_even_to_judges_outside_it(tmp_path):
