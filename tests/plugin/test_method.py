@@ -1,21 +1,27 @@
+from types import ModuleType
+
 import numpy as np
+import pandas as pd
 import pytest
 
 import decidelang
 from decidelang.accuracy.formulas.equation import in_folds
+from decidelang.builtin import decidelang_methods
 from decidelang.builtin.methods import regression
+from decidelang.testing import check_method
 from tests.support import ROOT
 
 CLINIC = f'load "{ROOT}/scripts/data/clinic.csv"; outcome ill; set repeats 1; '
 
 
 def session_with(function):
-    class Plugin:
-        @decidelang.hookimpl
-        def decidelang_methods(self):
-            return [decidelang.method(name="mine")(function)]
+    @decidelang.hookimpl
+    def decidelang_methods():
+        return [decidelang.method(name="mine")(function)]
 
-    return decidelang.Session(plugins=[Plugin()], installed_plugins=False)
+    plugin = ModuleType("mine")
+    plugin.decidelang_methods = decidelang_methods
+    return decidelang.Session(plugins=[plugin], installed_plugins=False)
 
 
 def test_a_plugins_method_is_scored_like_a_built_in_one():
@@ -37,9 +43,8 @@ def test_a_method_that_remembers_its_cases_gains_nothing():
         return decidelang.Score(lambda values: np.array([known.get(row.tobytes(), 0.5) for row in values]), "expected")
 
     rng = np.random.default_rng(1)
-    session = session_with(remembering)
-    session.set(data={"ill": np.arange(100) % 2, "x": rng.normal(size=100)})
-    assert session.run("outcome ill; formula mine x").table["auc"][0] == 0.5
+    data = pd.DataFrame({"ill": np.arange(100) % 2, "x": rng.normal(size=100)})
+    assert session_with(remembering).run("outcome ill; formula mine x", data=data).table["auc"][0] == 0.5
 
 
 @pytest.mark.parametrize(
@@ -65,3 +70,35 @@ def test_a_method_can_be_fitted_on_a_plain_matrix_in_any_folds():
     design = np.column_stack([np.ones(30), values])
     expected = [design @ np.linalg.lstsq(design[rows], aim[rows])[0] for rows in training]
     assert found.linear == pytest.approx(np.array(expected))
+
+
+@pytest.mark.parametrize("method", decidelang_methods(), ids=lambda method: method.name)
+def test_the_built_in_methods_keep_the_contract(method):
+    assert check_method(method) is None
+
+
+def slopes(train, weight=None):
+    return ((train.weight if weight is None else weight) * (train.aim - train.aim.mean())) @ train.values
+
+
+def summed(weights):
+    return lambda values: values @ weights
+
+
+@pytest.mark.parametrize(
+    ("function", "declared", "cause"),
+    [
+        (lambda train: summed(np.random.default_rng().random(5)), {}, "second time"),
+        (lambda train: lambda values: values[:, 0] - values[:, 0].mean(), {}, "other cases"),
+        (lambda train: lambda values: np.where(train.values.std(0).all(), values[:, 0], np.nan), {}, "NaN"),
+        (lambda train: decidelang.Score(summed(np.ones(5)), weights=np.ones(6)), {}, "do not add up"),
+        (lambda train: decidelang.Score(summed(np.ones(5)), used=np.arange(5) > 0), {}, "not used"),
+        (lambda train: summed(slopes(train, 1)), {}, "ignores `train.weight`"),
+        (lambda train: summed(slopes(train)), {"counts": True}, "counts=True"),
+        (lambda train: summed(np.atleast_2d(train.weight)[0] @ train.values), {"batched": True}, "for a batch"),
+    ],
+)
+def test_the_check_finds_a_broken_contract(function, declared, cause):
+    function.__doc__ = "Broken."
+    with pytest.raises(AssertionError, match=cause):
+        check_method(decidelang.method(name="mine", **declared)(function))

@@ -62,6 +62,7 @@ def test_it_is_listed_with_its_origin(ask):
         "origin": "decidelang-tutorial 1.0",
         "rules": "weighted_vote",
         "models": "peak",
+        "methods": "ridge",
         "status": "working",
     }
 
@@ -118,6 +119,13 @@ def test_the_model_in_fit(ask, tmp_path):
     # J1 rates by the highest of three cues that share one scale, which is exactly the model.
     assert r["peak"] == pytest.approx(1)
     assert r["linear"] < 0.9
+
+
+def test_the_method_in_formula(ask):
+    assert list(rows(ask(block("try the method")))) == ["logistic", "ridge(penalty = 50)"]
+    # With no penalty, ridge regression is least squares.
+    ridge, plain = (ask(f"formula {name} marker score").extra["weights"] for name in ("ridge(0)", "regression"))
+    assert ridge["weight"][1:] == pytest.approx(plain["weight"][1:])
 
 
 def test_help_examples_and_completion(ask):
