@@ -31,7 +31,8 @@ def points(train: Examples, most: int = 5, bands: int = 4) -> Score:
     edges = [_edges(column, train.weight, bands) for column in train.values.T]
     band = [np.searchsorted(own, column, side="right") for own, column in zip(edges, train.values.T)]
     means = [np.bincount(at, train.weight * x) / np.bincount(at, train.weight) for at, x in zip(band, train.values.T)]
-    banded = np.column_stack([mean[at] for mean, at in zip(means, band)])
+    informative = least_squares(train.values, train.aim, train.weight)[1][1:]
+    banded = np.column_stack([mean[at] for mean, at in zip(means, band)]) * informative
     if train.yes_no:
         slopes = logistic(banded, train.weight * train.aim, train.weight * (1 - train.aim)).weights[1:]
     else:
@@ -60,7 +61,7 @@ def _score(train: Examples, edges: list[Array], worth: dict[str, Array]) -> Scor
             words = [train.terms[own[0]].word(0), *(train.terms[term].word(1) for term, _ in cuts)]
             table += [Band(source, word, int(each)) for word, each in zip(words, given)]
         elif rises.any():
-            words = _bands_in_words(train.terms[own[0]], edges[own[0]][rises != 0].tolist())
+            words = _bands_in_words(train.terms[own[0]], train.values[:, own[0]], edges[own[0]][rises != 0].tolist())
             table += [Band(source, word, int(each)) for word, each in zip(words, given[np.append(True, rises != 0)])]
     read, from_edge = [term for term, _, _ in steps], np.array([edge for _, edge, _ in steps])
     derived = Derived(
@@ -76,9 +77,11 @@ def _step(term: Term, edge: float) -> Term:
     return Term(term.name if two_words else f"{term.name} >= {term.word(edge)}", term.source, term.at_least(edge))
 
 
-def _bands_in_words(term: Term, edges: list[float]) -> list[str]:
+def _bands_in_words(term: Term, values: Array, edges: list[float]) -> list[str]:
     if term.words and not term.operand:
         return [word for _, word in term.words]
+    if not term.words and np.isin(values, (0, 1)).all():
+        return ["0", "1"]
     words = [term.word(edge) for edge in edges]
     between = [f"{low} to under {high}" for low, high in pairwise(words)]
     return [f"under {words[0]}", *between, f"{words[-1]} or more"]

@@ -9,7 +9,7 @@ from decidelang.core.notes import warning
 from decidelang.core.words import listing
 from decidelang.language.sweeps import Swept
 from decidelang.session.combination import Combination, plain
-from decidelang.session.formula import rules_among
+from decidelang.session.formula import KeptFormula, rules_among
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import FigureTest, TableTest
 from decidelang.stats.arithmetic import shares
@@ -52,9 +52,9 @@ def combination_of(call: Invocation, node: Node, tests: Sequence[str], others: S
 
 
 def beside(combination: Combination, existing: Mapping[str, Combination]) -> Combination:
-    """The combination under a name that does not displace the same rule on other tests."""
+    """The combination under a name that does not displace the same rule on other tests, or a formula."""
     holder = existing.get(combination.name)
-    if holder is None or set(holder.tests) == set(combination.tests):
+    if holder is None or (set(holder.tests) == set(combination.tests) and not isinstance(holder, KeptFormula)):
         return combination
     return replace(combination, name=f"{combination.name}({','.join(combination.tests)})")
 

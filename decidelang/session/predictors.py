@@ -10,6 +10,7 @@ from decidelang.core.errors import DecideError, Span, located
 from decidelang.core.notes import Note, assumption
 from decidelang.core.vector import Vector
 from decidelang.core.words import listing
+from decidelang.language import coding
 from decidelang.language.sweeps import Grid, Points
 from decidelang.session import measured
 from decidelang.session.dataset import Sheet
@@ -87,7 +88,10 @@ def _predictor(state: State, name: str, span: Span) -> DataTest:
         )
     with located(span):
         table.name_of(name)
-        return DataTest(row_expression(Name(span=span, name=name), state), True, state.cost_of(name))
+        expression = row_expression(Name(span=span, name=name), state)
+        column = state.dataset().fitting.all_rows(expression)
+    in_words = column.kind != "number" and not column.scale and coding.try_yes_no(column) is not None
+    return DataTest(expression, not in_words, state.cost_of(name))
 
 
 def _values(name: str, test: DataTest, sheet: Sheet, point: Points) -> Vector:

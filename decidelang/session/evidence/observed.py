@@ -51,7 +51,7 @@ class Observed(Evidence):
 
     def __init__(self, state: State, tests: Sequence[str], axes: frozenset[str]) -> None:
         super().__init__(state, tests, axes)
-        self._table = counted_table(state, tests)
+        self._table, self._cut_tests = counted_table(state, tests), self.tests
         self._from_data = {
             name: test for name, test in state.tests.items() if isinstance(test, DataTest) and not self._table
         }
@@ -234,7 +234,7 @@ class Observed(Evidence):
         rows = [
             (point, test, study.cutoffs[test])
             for point, (study, _) in self.studies.items()
-            for test in self.tests
+            for test in self._cut_tests
             if test in study.sample.markers
         ]
         if not rows:
@@ -264,8 +264,8 @@ class Observed(Evidence):
     def assumptions(self) -> list[Note]:
         study, settings, notes = self._first[0], self.settings, self.cases_used()
         if self._table is None:
-            tests = {name: self._from_data[name] for name in self.tests}
-            notes += data_notes.test_notes(self._state, tests, self._each_study)
+            tests = {name: self._from_data[name] for name in self._cut_tests}
+            notes += data_notes.test_notes(self._state, tests, self._each_study) if tests else []
             for made in self._rows:
                 if (recut := self.with_cuts_of(made)) is not self:
                     cuts = data_notes.cuts_written({name: tests[name] for name in made.tests}, recut._each_study)

@@ -70,6 +70,7 @@ class WithFormulas(Observed):
         state, cut = self.predictors.state, tuple(dict.fromkeys([*tests, *tests_of(rules_among(combinations))]))
         axes = state.axes_in_use.union(*(combination.axes for combination in combinations))
         super().__init__(state, tuple(dict.fromkeys([*cut, *tests_of(formulas)])), axes)
+        self._cut_tests = cut
 
     def learned(self, formula: KeptFormula, point: int) -> tuple[Calls, FormulaPredictor]:
         """Its calls, scores and probabilities on unseen cases, and the formula as learned from every case."""

@@ -6,6 +6,7 @@ from decidelang.core.notes import warning
 from decidelang.core.words import as_code, listing
 from decidelang.session.combining import leave_worlds
 from decidelang.session.correlations import recheck_correlations
+from decidelang.session.formula import rules_among
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import DataTest, StatedTable, TableTest, Test, ValidityTest
 from decidelang.session.statement import statement
@@ -76,7 +77,8 @@ def run(call: Invocation) -> None:
 def _drop_published_combinations(call: Invocation) -> None:
     """Otherwise `compare` would go on answering about published tests after the user has turned to data."""
     made, tests = call.state.combinations, call.state.tests
-    stale = [name for name in made if not all(isinstance(tests[test], DataTest) for test in made[name].tests)]
+    rules = rules_among(made.values())
+    stale = [rule.name for rule in rules if not all(isinstance(tests[test], DataTest) for test in rule.tests)]
     if stale:
         call.update(combinations={name: made[name] for name in made if name not in stale})
         text = f"From here on `compare` leaves out {listing(stale)}, built on published figures."

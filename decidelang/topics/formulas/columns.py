@@ -18,6 +18,8 @@ COLUMNS = [
             "they are too low, and below 0 too high.",
             "calibration_slope": "What the predictions (for yes or no, their log odds) must be multiplied by to be "
             "right. Below 1 they are too extreme, as when there are too few cases for so many predictors.",
+            "weights": "A table of a formula's terms, the intercept first, with the weight of each.",
+            "derive": "A table of the statements that compute a formula's score and risk in any loaded file.",
         },
     ),
     ColumnHelp(
@@ -38,6 +40,7 @@ COLUMNS = [
             "odds_ratio": "What one more unit of the term multiplies the odds by, with the other terms held fixed.",
         },
     ),
+    ColumnHelp("formula points", _POINTS, {"totals": "A table of what each total of points means."}),
     ColumnHelp(
         "formula's `points`",
         f"{_POINTS}\nr <- r$points",

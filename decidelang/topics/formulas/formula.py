@@ -38,7 +38,8 @@ def run(call: Invocation) -> Result:
     The methods are `logistic`, `regression`, `equal`, `points` and `best`, and any that plugins add. Predictors are
     columns or tests; with none named they are a panel's cues. The aim is the `outcome` or, if there is none, the
     `criterion`, which may be a number. The formula is kept, under the method's name unless `as` gives another, for
-    `compare` and `roc`. The extra table `weights` has its terms.
+    `compare` and `roc`. The extra table `weights` has its terms. There may be up to 200, a text predictor having one
+    for each of its values but the first.
     """
     formula, state = declared_formula(call), call.state
     evidence: OfNumbers | WithFormulas

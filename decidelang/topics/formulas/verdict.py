@@ -10,6 +10,7 @@ from decidelang.core.words import counted, fixed, percent
 
 SOUND_SLOPE = 0.9
 _LEAST_SLOPE_TO_PLAN_BY = 0.5
+_AMPLE_CASES_A_TERM = 20
 
 
 def verdict_on(
@@ -31,7 +32,9 @@ def verdict_on(
         )
     sentence = f"On unseen cases, {row['rule']} {does}"
     if not low > chance:
-        return [f"{sentence}: not clearly better than chance.", *_on_slope(row, predictor)]
+        material = predictor.material
+        ample = min(material.sample.independent) >= _AMPLE_CASES_A_TERM * len(material.measures.terms)
+        return [f"{sentence}: not clearly better than chance.", *([] if ample else _on_slope(row, predictor))]
     return [f"{sentence}.", *_on_slope(row, predictor)]
 
 
@@ -40,7 +43,8 @@ def _on_slope(row: dict[str, Any], predictor: FormulaPredictor) -> list[str]:
     slope, cases = row["calibration_slope"], sum(predictor.material.sample.cases)
     if slope is None or slope >= SOUND_SLOPE or (row["scored"] == "validation" and row["calibration_slope_high"] >= 1):
         return []
-    extreme = f"its predictions are too extreme (calibration slope {fixed(slope, 2)}, where 1 is right)"
+    are = "are" if row["calibration_slope_high"] < 1 else "are likely to be"
+    extreme = f"its predictions {are} too extreme (calibration slope {fixed(slope, 2)}, where 1 is right)"
     few = f"{cases:,} cases are too few for {counted(len(predictor.measures.each), 'predictor')}"
     if row["scored"] == "validation":
         return [f"In the second file {extreme}: {few}, or the two files differ."]

@@ -17,7 +17,7 @@ from decidelang.stats.intervals import percentile_interval
 from decidelang.stats.multiplicity import Estimate, Looks, adjusted
 
 _TESTED = {"stake": "p_value", "sens": "sens_p_value", "spec": "spec_p_value"}
-_SHARE_OF_ERROR_RATE_FOR_ONE_FIGURE = 0.1
+SHARE_OF_ERROR_RATE_FOR_ONE_FIGURE = 0.1
 
 
 class Differences(NamedTuple):
@@ -63,7 +63,7 @@ class Comparison:
 
     def clear_by_itself(self, name: str) -> Array:
         """For sens or spec without the other: a second chance to find something, so held to a stricter standard."""
-        return self.clear(name, _SHARE_OF_ERROR_RATE_FOR_ONE_FIGURE)
+        return self.clear(name, SHARE_OF_ERROR_RATE_FOR_ONE_FIGURE)
 
     @property
     def trades(self) -> Array:

@@ -8,8 +8,9 @@ from decidelang.core.notes import Note, hint, warning
 from decidelang.core.vector import TOLERANCE
 from decidelang.core.words import figure, listing, percent, significant
 from decidelang.session.answers.standings import UNKNOWABLE
+from decidelang.stats.multiplicity import Estimate
 from decidelang.topics.scoring.amounts import Amounts
-from decidelang.topics.scoring.comparison import Comparison
+from decidelang.topics.scoring.comparison import SHARE_OF_ERROR_RATE_FOR_ONE_FIGURE, Comparison
 
 _MORE = {"sens": "sensitive", "spec": "specific"}
 _FIGURES = {"sens": "sensitivity", "spec": "specificity"}
@@ -56,7 +57,29 @@ class Verdict:
         found = self._on_stakes() if self.rivals else self._on_one_figure()
         unknown = [self.names[n] for n in self.comparison.distinct[1:] if self.rivals and n not in self.rivals]
         left_out = [f"These data cannot show how {listing(unknown)} would do."] if unknown else []
-        return [" ".join([*found, *left_out, *no_answers(self.comparison)])]
+        return [" ".join([*found, *left_out, *no_answers(self.comparison)]), *self._on_areas()]
+
+    def _on_areas(self) -> list[str]:
+        """Formulas that make much the same calls at one threshold may still rank the cases differently."""
+        rows, ends = self.comparison.rows, ("auc_diff", "auc_diff_low", "auc_diff_high")
+        gaps = {
+            place: Estimate(*(float(rows[place].figures[end][0]) for end in ends))
+            for place in self.comparison.distinct[1:]
+            if ends[0] in rows[place].figures
+        }
+        level, looks = self.comparison.level, len(gaps) * self.comparison.groups
+        bar = (1 - level) * SHARE_OF_ERROR_RATE_FOR_ONE_FIGURE
+        clear = [place for place, gap in gaps.items() if gap.p_value(level) * looks < bar]
+        sides = {
+            "better": [place for place in clear if gaps[place].value > 0],
+            "worse": [place for place in clear if gaps[place].value < 0],
+        }
+        return [
+            f"Over all thresholds, {self._named(places)} rank{'s' * (len(places) == 1)} cases {side} than"
+            f" {self.names[0]}."
+            for side, places in sides.items()
+            if places
+        ]
 
     def _on_stakes(self) -> list[str]:
         better = [place for place in self.clear if self.change[place] < 0]

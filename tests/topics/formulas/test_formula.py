@@ -195,6 +195,23 @@ def test_compare_scores_formulas_and_rules_on_the_same_cases():
     assert "logistic" not in script.run("patterns").table
 
 
+def test_a_formula_and_the_rule_of_its_name_stand_side_by_side():
+    found = rows(run(f"{CLINIC}formula logistic marker score; test marker score cut best; combine logistic; compare"))
+    assert found["logistic"]["auc"] > 0.5
+    assert found["logistic(marker,score)"]["auc"] is None
+
+
+def test_no_cut_off_is_given_for_a_formulas_predictors():
+    result = run(f"{CLINIC}formula equal marker score")
+    assert "cutoffs" not in {*noted(result), *result.extra}
+
+
+def test_compare_says_when_one_formula_ranks_worse(pima):
+    # R 4.2: pROC::roc.test of these two on the second file gives p = 3.2e-9.
+    result = run(f"{pima}formula logistic {PIMA}; formula best bp skin; compare logistic best")
+    assert "best ranks cases worse" in result.verdict[-1]
+
+
 def test_a_column_is_taken_as_measured_beside_a_test_that_cuts_it():
     measured = run(f"{CLINIC}formula logistic marker").extra["weights"]
     beside = run(f"{CLINIC}test marker = marker > 5; formula logistic marker")
@@ -265,7 +282,7 @@ def test_a_constant_or_a_copy_is_handled(saved, columns, method):
     load = f"load {saved(**columns, same=np.ones(240), twice=2 * columns['a'])}; outcome ill; set repeats 1; "
     result = run(f"{load}formula {method} a same twice")
     assert "same" in noted(result)["redundant"]
-    assert only(result)["auc"] == pytest.approx(area(columns["a"], columns["ill"] == 1), abs=0.04)
+    assert only(result)["auc"] == pytest.approx(only(run(f"{load}formula {method} a"))["auc"], abs=0.02)
 
 
 def test_a_category_that_was_never_seen_gets_no_answer(saved, columns):
