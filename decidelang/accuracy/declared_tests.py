@@ -25,13 +25,15 @@ _WEAKENING = (1, 0.99, 0.97, 0.94, 0.9, 0.8, 0.6, 0.3, 0)
 class Block:
     """A whole table for one or more tests: (points, patterns) in each group, in the order of `all_patterns`.
 
-    A point at which the declarations cannot hold is NaN. Without `draw` the table is taken as exact.
+    A point at which the declarations cannot hold is NaN. Without `draw` the table is taken as exact. Where it is
+    an average over settings that differ, `draw_elsewhere` gives the tables of new ones.
     """
 
     tests: tuple[str, ...]
     present: Array
     absent: Array
     draw: Draw | None = field(default=None, kw_only=True)
+    draw_elsewhere: Draw | None = field(default=None, kw_only=True)
 
     @property
     def groups(self) -> tuple[Array, Array]:
@@ -43,11 +45,12 @@ class Block:
         present, absent = (_spread(table, self.tests, kept).reshape(len(table), -1) for table in self.groups)
         return Block(kept, present, absent)
 
-    def resampled(self, draws: int, seed: int) -> "Block":
+    def resampled(self, draws: int, seed: int, elsewhere: bool = False) -> "Block":
         """From a block at one point. Its draws are the same whatever other blocks are drawn beside it."""
-        if self.draw is None:
+        draw = (self.draw_elsewhere if elsewhere else None) or self.draw
+        if draw is None:
             return replace(self, present=self.present.repeat(draws, 0), absent=self.absent.repeat(draws, 0))
-        present, absent = self.draw(draws, np.random.default_rng([seed, zlib.crc32(" ".join(self.tests).encode())]))
+        present, absent = draw(draws, np.random.default_rng([seed, zlib.crc32(" ".join(self.tests).encode())]))
         return replace(self, present=present, absent=absent)
 
 
@@ -121,9 +124,9 @@ class DeclaredTests:
         patterns = all_patterns(len(tests))
         return Joint(tuple(tests), patterns, present.reshape(points, -1), absent.reshape(points, -1), self.base_rate)
 
-    def resampled(self, draws: int, seed: int) -> "DeclaredTests":
+    def resampled(self, draws: int, seed: int, elsewhere: bool = False) -> "DeclaredTests":
         """From a set of declared tests at one point, a batch that varies as the studies behind it might have."""
-        blocks = tuple(block.resampled(draws, seed) for block in self.blocks)
+        blocks = tuple(block.resampled(draws, seed, elsewhere) for block in self.blocks)
         links = tuple(
             Link(link.tests, (_repeated(link.phi[0], draws), _repeated(link.phi[1], draws))) for link in self.links
         )

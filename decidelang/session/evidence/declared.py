@@ -32,6 +32,7 @@ from decidelang.session.methods import DECLARED, INTERVALS
 from decidelang.session.state import State
 
 MAX_TESTS = 20
+_PREDICTED = ("sens", "spec", "ppv", "npv")
 LUCK = Method(
     "Rules chosen from published figures",
     "A rule that chooses among uncertain figures chooses partly the luckiest. It was therefore chosen again on tables"
@@ -48,9 +49,10 @@ class Declared(Evidence):
         self._most_linked = max(map(len, linked_sets(state, tests)), default=0)
         self._stated = stated_with_links(state, tests, self.grid.point(0))
         self._uncertain = [test for test in tests if self._stated[test].block.draw]
+        self.settings_differ = any(self._stated[test].block.draw_elsewhere for test in tests)
         self._rows: dict[Combination, tuple[Figures, Fitted]] = {}
         self._chosen: dict[Combination, dict[int, Chosen]] = {}
-        self._redrawn: dict[int, DeclaredTests] = {}
+        self._redrawn: dict[tuple[int, bool], DeclaredTests] = {}
 
     @cached_property
     def declarations(self) -> list[tuple[slice, DeclaredTests]]:
@@ -99,8 +101,12 @@ class Declared(Evidence):
     def drawn(self, combination: Combination, point: int) -> Figures:
         if not self._uncertain:
             return {}
+        return self.chosen(combination)[point].draws(self.drawn_tables(combination.tests, point), self.settings.seed)
+
+    def chosen(self, combination: Combination) -> dict[int, Chosen]:
+        """A combination's decisions at each possible point; none if every figure is exact."""
         self._scored(combination)
-        return self._chosen[combination][point].draws(self._drawn_tables(combination.tests, point), self.settings.seed)
+        return self._chosen[combination]
 
     @property
     def _corrected(self) -> list[Combination]:
@@ -122,22 +128,25 @@ class Declared(Evidence):
         for place, point in enumerate(batch.points.tolist()):
             here, own = slice(place, place + 1), [min(place, len(decisions.calls) - 1)]
             fixed = Decisions(decisions.calls[own], None if decisions.used is None else decisions.used[own])
-            strategy, drawn = made.strategy(batch.at[here]), self._drawn_tables(made.tests, point)
+            strategy, drawn = made.strategy(batch.at[here]), self.drawn_tables(made.tests, point)
             if set(made.tests).isdisjoint(self._uncertain):
                 strategy = replace(strategy, learns=False)
             yield point, Chosen.of(strategy, batch.joint[here], fixed, batch.costs[here], drawn)
 
-    def _drawn_tables(self, tests: Sequence[str], point: int) -> Joint:
+    def drawn_tables(self, tests: Sequence[str], point: int, elsewhere: bool = False) -> Joint:
+        """Tables that the evidence leaves plausible: on average or, `elsewhere`, in a new setting."""
         cells = max(2 ** len(tests), 50, 2**self._most_linked * self._most_linked**2)
         if len(self.grid) * self.settings.resamples * cells > MAX_CELLS:
             raise DecideError(
                 f"Intervals for so many tests and sweep points are past the limit of {MAX_CELLS:,} cells.",
                 "Use fewer of either, lower `set resamples`, or declare the tests by `sens` and `spec`.",
             )
-        if point not in self._redrawn:
+        if (point, elsewhere) not in self._redrawn:
             declared_set = declared_tests(self._state, self.tests, self.grid.point(point), self._base_rate)
-            self._redrawn[point] = declared_set.resampled(self.settings.resamples, self.settings.seed)
-        return self._redrawn[point].joint(tests)
+            self._redrawn[point, elsewhere] = declared_set.resampled(
+                self.settings.resamples, self.settings.seed, elsewhere
+            )
+        return self._redrawn[point, elsewhere].joint(tests)
 
     def _with_intervals(self, combination: Combination, reference: Combination | None, figures: Figures) -> Figures:
         from decidelang.accuracy.estimates import with_intervals
@@ -150,6 +159,10 @@ class Declared(Evidence):
                 draws |= differences(draws, self.drawn(reference, point))
             intervals = {name: percentile_interval(draws[name], here[name], self.settings.level) for name in here}
             found = with_intervals(here, intervals) | ({"_p": tail_p(draws["loss_diff"])} if reference else {})
+            if self.settings_differ:
+                new = chosen.draws(self.drawn_tables(combination.tests, point, elsewhere=True), self.settings.seed)
+                ranges = {f"{n}_next": percentile_interval(new[n], here[n], self.settings.level) for n in _PREDICTED}
+                found |= with_intervals({f"{name}_next": here[name] for name in _PREDICTED}, ranges)
             own = counted(test) if (test := chosen.same_as_test) else {}
             shared = [name for name in own if name in found and not name.startswith(("tests_used", "cost"))]
             parts.append(

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 from decidelang.core.result import Result
 from decidelang.session.answers.scoreboard import scoreboard
+from decidelang.session.answers.sureness import with_best_rule
 from decidelang.session.evidence.choice import evidence_for
 from decidelang.session.incorporation import incorporated, unless_circular
 from decidelang.session.invocation import Invocation
@@ -46,4 +47,4 @@ def run(call: Invocation) -> Result:
     verdict = Verdict(comparison).sentences() if len(evidence.grid) == 1 else [sentence]
     notes = [*board.notes, *cautions(comparison), *too_long]
     result = replace(board, extra=extra, views=views(comparison, board), verdict=verdict, notes=notes, detail=detail)
-    return unless_circular(result, call.state, evidence.tests)
+    return unless_circular(with_best_rule(result, evidence, rows), call.state, evidence.tests)

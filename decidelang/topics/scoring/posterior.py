@@ -7,7 +7,8 @@ from decidelang.core.result import Result, View
 from decidelang.core.vector import Vector
 from decidelang.core.words import counted, crowd, people, percent
 from decidelang.plugin.rule import Rule
-from decidelang.session.answers.scoreboard import some_points
+from decidelang.session.answers.frequencies import rough_range
+from decidelang.session.answers.scoreboard import some_points, with_intervals
 from decidelang.session.combination import Combination, alone
 from decidelang.session.evidence.base import Evidence
 from decidelang.session.evidence.choice import evidence_for
@@ -39,7 +40,7 @@ def run(call: Invocation) -> Result:
         sens, spec = (np.column_stack([own[name] for own in singles]) for name in ("sens", "spec"))
         naive = chained(evidence.base_rate, sens, spec, np.array([[*so_far.values()]]))[:, 0]
         seen = evidence.score(_showing(so_far)).figures
-        true = {f"posterior{end}": seen[f"ppv{end}"] for end in ("", "_low", "_high") if f"ppv{end}" in seen}
+        true = {f"posterior{end}": seen[f"ppv{end}"] for end in with_intervals(["", "_next"]) if f"ppv{end}" in seen}
         steps.append({"naive": naive, **true, **({"n": (seen["tp"] + seen["fp"]).round()} if "tp" in seen else {})})
     signed = [f"{test}{'+' if positive else '-'}" for test, positive in given.items()]
     labels, points = [" ".join(signed[:count]) for count in range(1, len(given) + 1)], len(evidence.grid)
@@ -96,6 +97,9 @@ def _in_words(evidence: Evidence, given: str, before: float, at: dict[str, float
     else:
         size = 100 if min(after, 1 - after) >= 0.1 or after in (0, 1) else crowd(after)
         sentence += f": of {size:,} such people, {people(size * after)} have it."
+    if "posterior_next" in at:
+        elsewhere = rough_range(at["posterior_next_low"], at["posterior_next_high"])
+        sentence += f" That is on average; in a new setting, expect {elsewhere}."
     within = at.get("posterior_low", after - 5e-4) <= at["naive"] <= at.get("posterior_high", after + 5e-4)
     if within or np.isnan(at["naive"]):
         return [sentence]

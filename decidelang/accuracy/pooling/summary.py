@@ -1,0 +1,162 @@
+"""One review's pooled figures: their intervals, their draws, and what they predict of a new study."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from decidelang.accuracy.pooling.fitting import Fits, Reviews
+from decidelang.accuracy.pooling.likelihood import rough_logits
+from decidelang.accuracy.published import NEARLY_NEVER, Share, even_deviates
+from decidelang.core.vector import Array
+from decidelang.stats.arithmetic import ratio
+from decidelang.stats.intervals import UNDEFINED, Interval, normal_quantile, percentile_interval, t_quantile, wilson
+from decidelang.stats.logistic import probability
+from decidelang.stats.paired import Estimate
+
+SIDES = ("sens", "spec")
+_DRAWS_FOR_RATIOS = 4000
+_LEAST_BETWEEN_IN_ERRORS = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled:
+    """`review` and `fitted` hold one review. Side 0 is sens and side 1 spec; one that is not modelled is added up."""
+
+    review: Reviews
+    fitted: Fits
+    level: float
+
+    @cached_property
+    def modelled(self) -> Array:
+        return self.review.modelled[0]
+
+    @cached_property
+    def studies(self) -> list[int]:
+        return list(self.review.studies[0].tolist())
+
+    @cached_property
+    def estimates(self) -> Array:
+        return np.where(self.modelled, probability(self.fitted.mean[0]), self.review.right[0].sum(0) / self._people)
+
+    @cached_property
+    def _people(self) -> Array:
+        return self.review.total[0].sum(0)
+
+    @cached_property
+    def _variances(self) -> Array:
+        return np.diag(self.fitted.covariance[0])
+
+    def logit(self, side: int, elsewhere: bool = False) -> Estimate:
+        """The mean, with Hartung and Knapp's t interval, which is never let be narrower than Wald's; or a new study."""
+        mean, studies = float(self.fitted.mean[0, side]), self.studies[side]
+        if not self.modelled[side]:
+            logits, variances = rough_logits(self.review.right[0].sum(0), self._people)
+            return Estimate(float(logits[side]), math.sqrt(variances[side]), studies - 1)
+        least = normal_quantile(self.level) / t_quantile(self.level, studies - 1)
+        error = math.sqrt(self._variances[side] * max(self.fitted.scatter[0, side], least**2))
+        if not elsewhere:
+            return Estimate(mean, error, studies - 1)
+        # A variance between studies that is little above its own standard error may be small by luck.
+        its_error = self._variances[side] * studies * math.sqrt(2 / (studies - 1))
+        between = max(self.fitted.sd[0, side] ** 2, _LEAST_BETWEEN_IN_ERRORS * its_error)
+        spread = math.sqrt(self._variances[side] + between)
+        return Estimate(mean, max(spread, error), max(studies - 2, 1))
+
+    def interval(self, side: int, elsewhere: bool = False) -> Interval:
+        if self.modelled[side]:
+            low, high = probability(np.array(self.logit(side, elsewhere).interval(self.level))).tolist()
+            return low, high
+        return UNDEFINED if elsewhere else wilson(float(self.estimates[side]), self._people[side], self.level)
+
+    def correlation(self, elsewhere: bool) -> float:
+        """Between the errors of the two logits."""
+        if not self.modelled.all():
+            return 0.0
+        sd, between = self.fitted.sd[0] * elsewhere, self.fitted.correlation[0]
+        both = self.fitted.covariance[0] + np.outer(sd, sd) * [[1, between], [between, 1]]
+        return float(np.clip(both[0, 1] / math.sqrt(both[0, 0] * both[1, 1]), -1, 1))
+
+    def draws(self, draws: int, rng: "np.random.Generator", elsewhere: bool = False) -> Array:
+        """(2, draws) of sens and spec, each with the distribution that its interval comes from."""
+        deviates, tie = even_deviates(draws, rng), self.correlation(elsewhere)
+        deviates[1] = tie * deviates[0] + math.sqrt(1 - tie**2) * deviates[1]
+        found, scores = np.empty((2, draws)), np.sort(deviates[0])
+        for side, own in enumerate(deviates):
+            if self.modelled[side]:
+                mean, error, df, _ = self.logit(side, elsewhere)
+                values = probability(mean + error * _t_scores(draws, df)).clip(NEARLY_NEVER, 1 - NEARLY_NEVER)
+            else:
+                values = Share(float(self.estimates[side]), self._people[side], self._people[side]).at(scores)
+            found[side, np.argsort(own)] = values
+        return found
+
+    def ratios(self) -> dict[str, tuple[float, float, float]]:
+        """Likelihood ratios and the diagnostic odds ratio at the pooled point, with intervals from fixed draws."""
+        sens, spec = np.column_stack([self.estimates, self.draws(_DRAWS_FOR_RATIOS, np.random.default_rng(0))])
+        found = {"lr_pos": ratio(sens, 1 - spec), "lr_neg": ratio(1 - sens, spec)}
+        found["dor"] = ratio(found["lr_pos"], found["lr_neg"])
+        return {name: (at[0], *percentile_interval(at[1:], at[0], self.level)) for name, at in found.items()}
+
+    def region(self, elsewhere: bool) -> Array:
+        """(2, points) around the ellipse of logits that holds both at once: Hotelling's, from the F distribution."""
+        logits, turn = [self.logit(side, elsewhere) for side in (0, 1)], np.linspace(0, 2 * np.pi, 241)
+        df = min(logit.df for logit in logits)
+        radius = math.sqrt(df * ((1 - self.level) ** (-2 / df) - 1))
+        circle = np.cos([turn, turn + math.acos(self.correlation(elsewhere))])
+        return probability(np.array([logit.value + radius * logit.error * own for logit, own in zip(logits, circle)]))
+
+    @property
+    def loglik(self) -> float:
+        right, total = (counts.ravel().tolist() for counts in self.review)
+        ways = sum(math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1) for k, n in zip(right, total))
+        for side in np.flatnonzero(~self.modelled):
+            shares = np.array([self.estimates[side], 1 - self.estimates[side]])
+            ways += self._people[side] * (shares @ np.log(shares.clip(1e-300)) + math.log(2))
+        return ways + float(self.fitted.height[0])
+
+
+def _t_scores(draws: int, df: float) -> Array:
+    """Evenly spaced quantiles of Student's t, through the angle whose tangent it is."""
+    edges = np.linspace(-np.pi / 2, np.pi / 2, 8001)
+    below = np.append(0, np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (df - 1)))
+    return np.asarray(
+        math.sqrt(df) * np.tan(np.interp(np.arange(1, draws + 1) / (draws + 1), below / below[-1], edges))
+    )
+
+
+class Contrast(NamedTuple):
+    """One side's logit in the `second` review less that in the `first`."""
+
+    side: int
+    first: int
+    second: int
+    difference: Estimate
+
+
+def contrasts(reviews: list[Pooled]) -> list[Contrast]:
+    """Welch's test for each pair of reviews that have two studies or more.
+
+    A few studies may agree by luck, so no review is taken to vary less than they all do on average.
+    """
+    found = []
+    for side in (0, 1):
+        logits = {place: each.logit(side) for place, each in enumerate(reviews) if each.studies[side] > 1}
+        df = sum(logit.df for logit in logits.values())
+        usual = sum(reviews[place].fitted.sd[0, side] ** 2 * (logit.df + 1) for place, logit in logits.items())
+        variances = {place: max(logit.error**2, usual / df / (logit.df + 1)) for place, logit in logits.items()}
+        for first, second in combinations(logits, 2):
+            variance = variances[first] + variances[second]
+            doubt = sum(variances[place] ** 2 / logits[place].df for place in (first, second))
+            differ = reviews[first].estimates[side] != reviews[second].estimates[side]
+            change = float(differ) * (logits[second].value - logits[first].value)
+            found.append(Contrast(side, first, second, Estimate(change, math.sqrt(variance), variance**2 / doubt)))
+    return found
+
+
+def each_pooled(reviews: Reviews, fits: Fits, level: float) -> list[Pooled]:
+    rows = [slice(place, place + 1) for place in range(len(reviews.right))]
+    return [Pooled(Reviews(*(a[row] for a in reviews)), Fits(*(a[row] for a in fits)), level) for row in rows]

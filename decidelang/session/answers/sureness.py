@@ -1,0 +1,112 @@
+"""Where declared figures are uncertain: in what share of their draws a choice is the best one."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from decidelang.accuracy.joint import Joint
+from decidelang.accuracy.score import Figures, score
+from decidelang.core.notes import Method
+from decidelang.core.quantities import Quantity
+from decidelang.core.result import Result
+from decidelang.core.vector import TOLERANCE, Array
+from decidelang.session.answers.yardstick import Yardstick
+from decidelang.session.combination import Combination
+from decidelang.session.evidence.base import Evidence, Row
+from decidelang.session.evidence.declared import Declared
+
+_MOST_SEARCHES, _MOST_WITH_TARGETS = 1000, 200
+_TARGETS = ("sens", "spec", "ppv", "npv")
+_METHOD = Method(
+    "How sure the choice is",
+    "Each rule's decisions were held fixed and scored in every draw of the uncertain figures. Its share is that of the"
+    " draws in which no other rule did better; a design's rival is the best design for that draw. For a new setting,"
+    " each pooled test was drawn from its prediction, independently of the others.",
+)
+_QUANTITIES = {
+    "share_best": Quantity("Best in this share of draws", "share"),
+    "share_best_next": Quantity("Best in this share of new settings", "share"),
+    "share_on_target": Quantity("On target in this share of draws", "share"),
+    "share_on_target_next": Quantity("On target in this share of new settings", "share"),
+}
+Shares = Callable[[Declared, int, bool], Mapping[str, Array | float]]
+"""At a point, on average or in a new setting: each kind of share, for each row."""
+
+
+def with_best_rule(result: Result, evidence: Evidence, rows: Sequence[Row]) -> Result:
+    stick = Yardstick.of(evidence)
+
+    def shares(source: Declared, point: int, elsewhere: bool) -> Figures:
+        drawn = ((row.combination, source.drawn_tables(row.combination.tests, point, elsewhere)) for row in rows)
+        stakes = np.array([stick.read(_scored(source, made, point, tables))["stake"] for made, tables in drawn])
+        return {"share_best": (stakes <= stakes.min(0) + TOLERANCE).mean(1)}
+
+    columns = _columns(evidence, rows, shares)
+    if not columns or len(evidence.grid) > 1:
+        return _added(result, columns, "")
+    stakes = np.round([stick.read(row.figures)["stake"][0] for row in rows], 9)
+    best = int(np.lexsort([-columns["share_best"], stakes])[0])
+    does = "does best" if stick.names_winners else "makes the fewest errors"
+    return _added(result, columns, f"Of these, {rows[best].name} {does} {_how_often(columns, 'share_best', best)}.")
+
+
+def with_best_design(result: Result, evidence: Evidence, row: Row) -> Result:
+    made = row.combination
+    targets = {name: made.keywords[name] for name in _TARGETS if name in made.keywords}
+
+    def shares(source: Declared, point: int, elsewhere: bool) -> dict[str, float]:
+        at, tables = source.grid.point(point), source.drawn_tables(made.tests, point, elsewhere)
+        some = tables[: _MOST_WITH_TARGETS if targets else _MOST_SEARCHES]
+        own, costs = _scored(source, made, point, tables), source.costs(made.tests, at)[np.zeros(len(some), dtype=int)]
+        rival = score(some, made.strategy(at).apply(some, costs)[0], costs)
+        same = [np.isclose(own[name][: len(some)], rival[name], 1e-9, TOLERANCE) for name in ("loss", "cost")]
+        met = [own[name] >= at.numbers(target) - TOLERANCE for name, target in targets.items()]
+        return {"share_best": np.all(same, 0).mean()} | ({"share_on_target": np.all(met, 0).mean()} if met else {})
+
+    columns = _columns(evidence, [row], shares)
+    if not columns or len(evidence.grid) > 1:
+        return _added(result, columns, "")
+    said = f"This design is the best one {_how_often(columns, 'share_best', 0)}."
+    said += f" It meets its targets {_how_often(columns, 'share_on_target', 0)}." if targets else ""
+    return _added(result, columns, said)
+
+
+def _scored(evidence: Declared, made: Combination, point: int, tables: Joint) -> Figures:
+    chosen = evidence.chosen(made)[point]
+    return score(tables, chosen.decisions, chosen.costs[np.zeros(len(tables), dtype=int)])
+
+
+def _columns(evidence: Evidence, rows: Sequence[Row], shares: Shares) -> Figures:
+    """A value for each row at each point; no columns where the figures are exact or come from cases."""
+    if not isinstance(evidence, Declared):
+        return {}
+    columns: Figures = {}
+    for point in evidence.chosen(rows[0].combination):
+        for elsewhere in (False, True) if evidence.settings_differ else (False,):
+            for name, values in shares(evidence, point, elsewhere).items():
+                blank = np.full((len(evidence.grid), len(rows)), np.nan)
+                columns.setdefault(name + "_next" * elsewhere, blank)[point] = values
+    return {name: values.ravel() for name, values in columns.items()}
+
+
+def _how_often(columns: Figures, name: str, row: int) -> str:
+    def rounded(share: float) -> str:
+        return "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"{share:.0%}"
+
+    said = f"in {rounded(columns[name][row])} of the draws"
+    if f"{name}_next" not in columns:
+        return f"{said} from the uncertain figures"
+    return f"{said} of the tests' averages, and in {rounded(columns[f'{name}_next'][row])} of new settings"
+
+
+def _added(result: Result, columns: Figures, sentence: str) -> Result:
+    if not columns:
+        return result
+    return replace(
+        result,
+        table=result.table.with_columns(columns),
+        verdict=[*result.verdict, *filter(None, [sentence])],
+        methods=[*result.methods, _METHOD],
+        quantities={**result.quantities, **_QUANTITIES},
+    )

@@ -1,0 +1,70 @@
+"""The columns of `pool` and `latent`."""
+
+from decidelang.core.quantities import Quantity
+from decidelang.session.column_help import ColumnHelp
+
+_POOL = 'load "data/ultrasound_studies.csv"\nr <- pool'
+
+COLUMNS = [
+    ColumnHelp(
+        "pool",
+        _POOL,
+        {
+            "studies": "How many studies were pooled.",
+            "each_study": "An extra table with each study's counts, and its own figures with Wilson intervals.",
+            "sens_sd": "The standard deviation between studies of the logit of sensitivity; 0 if they all agree.",
+            "spec_sd": "The standard deviation between studies of the logit of specificity; 0 if they all agree.",
+            "correlation": "Between the two logits, over studies. It is negative where studies differ in cut-off.",
+            "sens_next": "The sensitivity to expect in a new setting. Its interval predicts that setting's own figure.",
+            "spec_next": "The specificity to expect in a new setting. Its interval predicts that setting's own figure.",
+            "dor": "The diagnostic odds ratio, `lr_pos` over `lr_neg`, at the pooled sensitivity and specificity.",
+            "cases": "How many people with the condition the studies hold between them.",
+            "controls": "How many people without the condition the studies hold between them.",
+            "loglik": "The log-likelihood of the model.",
+            "model": "`bivariate`, or the simpler model that the studies allowed.",
+        },
+    ),
+    ColumnHelp(
+        "a question about pooled tests",
+        f"{_POOL} as scan\nbase_rate 20%\nr <- compare",
+        {
+            "ppv_next": "The `ppv` to expect in a new setting with this base rate. Its interval is a prediction.",
+            "npv_next": "The `npv` to expect in a new setting with this base rate. Its interval is a prediction.",
+            "share_best": "The share of draws from the uncertain figures in which no other rule or design does better.",
+            "share_best_next": "As `share_best`, in new settings, whose figures vary as the pooled studies' do.",
+        },
+    ),
+    ColumnHelp(
+        "`posterior` of pooled tests",
+        f"{_POOL} as scan\nbase_rate 20%\nr <- posterior scan+",
+        {"posterior_next": "The `posterior` in a new setting with this base rate. Its interval is a prediction."},
+    ),
+    ColumnHelp("pool's `each_study`", f"{_POOL}\nr <- r$each_study", {"study": "The study's name, or else its row."}),
+    ColumnHelp(
+        "pool's `groups`",
+        f"{_POOL} by setting\nr <- r$groups",
+        {
+            "figure": "Whether the row is about `sens` or `spec`.",
+            "group": "The group of studies that is compared.",
+            "against": "The group that it is compared with.",
+            "odds_ratio": "The odds of a right result in `group`, over those in `against`.",
+        },
+    ),
+]
+
+QUANTITIES = {
+    "studies": Quantity("Studies", "count"),
+    "study": Quantity("Study"),
+    "sens_sd": Quantity("SD of logit sensitivity"),
+    "spec_sd": Quantity("SD of logit specificity"),
+    "correlation": Quantity("Correlation"),
+    "sens_next": Quantity("Sensitivity in a new setting", "share", interval="PI"),
+    "spec_next": Quantity("Specificity in a new setting", "share", interval="PI"),
+    "cases": Quantity("With the condition", "count"),
+    "controls": Quantity("Without it", "count"),
+    "loglik": Quantity("Log-likelihood"),
+    "model": Quantity("Model"),
+    "figure": Quantity("Figure"),
+    "group": Quantity("Group"),
+    "against": Quantity("Against"),
+}

@@ -1,0 +1,46 @@
+"""Pictures for `pool` and `latent`."""
+
+from functools import partial
+
+import numpy as np
+
+from decidelang.core.result import Result
+from decidelang.core.words import percent
+from decidelang.render.pictures.lettering import short
+from decidelang.render.pictures.parts import SHARE, Choices, axis_of, first_rows, intervals_note
+from decidelang.render.pictures.shapes import Axis, Chart, Mark, Picture, Ranges, Series
+from decidelang.session.answers.rule_pictures import FALSE_ALARMS, HITS
+
+
+def of_pool(result: Result) -> Choices:
+    return {"forest": partial(_forest, result), "roc": partial(_summary_roc, result)}
+
+
+def _forest(result: Result) -> Picture:
+    studies, caption = first_rows(result.extra["each_study"], "studies")
+    summaries = {"Pooled": ""} | ({"A new study": "_next"} if result.detail["pooled"].modelled.any() else {})
+    panels = []
+    for side in ("sens", "spec"):
+        values, low, high = (
+            np.concatenate([studies[side + end], *(result.table[side + kind + end] for kind in summaries.values())])
+            for end in ("", "_low", "_high")
+        )
+        rows = [*map(short, studies["study"]), *summaries]
+        panels.append(Ranges(axis_of(side), rows, [Mark("", values, (low, high))], reference=result.table[side][0]))
+    caption.append(intervals_note(result, "Lines"))
+    caption += ["That of a new study is a prediction interval."] * (len(summaries) > 1)
+    return Picture("Accuracy in each study", panels, caption)
+
+
+def _summary_roc(result: Result) -> Picture:
+    studies, pooled, level = result.extra["each_study"], result.detail["pooled"], percent(result.level)
+    series = [Series("studies", 1 - studies["spec"], studies["sens"])]
+    caption = []
+    if pooled.modelled.all():
+        for name, elsewhere in ((f"{level} confidence region", False), (f"{level} prediction region", True)):
+            sens, spec = pooled.region(elsewhere)
+            series.append(Series(name, 1 - spec, sens, joined=True))
+        caption.append("The confidence region is for the pooled point, and the prediction region for a new study.")
+    series.append(Series("pooled", 1 - result.table["spec"], result.table["sens"]))
+    chart = Chart(Axis(FALSE_ALARMS, SHARE), Axis(HITS, SHARE), series, diagonal="chance")
+    return Picture("Summary ROC", [chart], caption)
