@@ -2,4 +2,10 @@
 
 from decidelang.session.topic import Topic
 
-TOPIC = Topic(__name__, "Formulas", 46, ("predict",))
+TOPIC = Topic(
+    __name__,
+    "Formulas",
+    46,
+    ("calibrate", "decision_curve", "predict"),
+    other_names={"calibration": "calibrate", "dca": "decision_curve"},
+)

@@ -1,0 +1,85 @@
+"""Pictures for `predict`, `calibrate` and `decision_curve`."""
+
+from functools import partial
+
+import numpy as np
+
+from decidelang.core.result import Result
+from decidelang.core.table import Table
+from decidelang.render.pictures import sweeps
+from decidelang.render.pictures.lettering import line, short
+from decidelang.render.pictures.parts import MOST_PANELS, SHARE, Choices, interval_of, intervals_note, require_figures
+from decidelang.render.pictures.shapes import Axis, Chart, Picture, Series
+from decidelang.topics.bedside.benefits import EVERYONE, NO_ONE
+
+_MOST_BANDS, _MOST_STEPS = 2, 400
+
+
+def of_predict(result: Result) -> Choices:
+    return {"cases": partial(_cases, result)}
+
+
+def of_calibrate(result: Result) -> Choices:
+    if result.axes:
+        return {name: partial(sweeps.swept, result, "rule", [name]) for name in ("brier", "observed_expected")}
+    return {"curve": partial(_calibration, result)}
+
+
+def of_decision_curve(result: Result) -> Choices:
+    return {"curve": partial(_decision_curves, result)}
+
+
+def _cases(result: Result) -> Picture:
+    outcome, yes_no = short(result.detail["outcome"]), "call" in result.table and "probability" in result.table
+    values = result.table["probability" if yes_no else "expected"]
+    require_figures(values)
+    known = np.sort(values[~np.isnan(values)])
+    kept = np.unique(np.linspace(0, len(known) - 1, _MOST_STEPS).round().astype(int))
+    axis = Axis(f"Probability of {outcome}", SHARE) if yes_no else Axis(f"Expected {outcome}")
+    chart = Chart(Axis("New cases, from the lowest to the highest"), axis, [Series("", kept + 1.0, known[kept])])
+    return Picture(f"Predictions of {short(result.detail['name'])}", [chart], [*map(line, result.verdict)])
+
+
+def _calibration(result: Result) -> Picture:
+    curves, outcome, charts = result.extra["curve"], short(result.detail["outcome"]), []
+    for name, (predicted, observed) in result.detail["tenths"].items():
+        curve = curves.take(curves["rule"] == name)
+        series = [Series("tenths of the cases", predicted, observed)]
+        if len(curve):
+            band = curve["observed_low"], curve["observed_high"]
+            series.insert(0, Series("smooth curve", curve["predicted"], curve["observed"], True, y_interval=band))
+        limits = 0.0, min(1.0, 1.1 * max(max(one.x.max(), one.y.max()) for one in series))
+        axes = Axis(f"Predicted risk of {outcome}", limits), Axis("Observed risk", limits)
+        about = intervals_note(result, "Bands")
+        charts.append(Chart(*axes, series, diagonal="exact", about_intervals=about, title=short(name)))
+    return Picture("Calibration", charts, [*map(line, result.verdict)])
+
+
+def _decision_curves(result: Result) -> Picture:
+    table = result.table
+    require_figures(table["net_benefit"])
+    each = len(np.unique(table["threshold"])) * len(table.columns["rule"].levels)
+    starts = np.linspace(0, len(table) // each - 1, min(len(table) // each, MOST_PANELS)).round().astype(int) * each
+    charts = [_decision_chart(result, table.take(slice(start, start + each))) for start in starts]
+    return Picture("Decision curve", charts, [*map(line, result.verdict)])
+
+
+def _decision_chart(result: Result, table: Table) -> Chart:
+    """Unless thresholds were given, it stops soon after the last at which anything is of use."""
+    names, highest = list(dict.fromkeys(table["rule"])), max(float(np.nanmax(table["net_benefit"])), 1e-9)
+    if result.detail["whole_range"]:
+        of_use = table["threshold"][table["net_benefit"] > highest / 10]
+        table = table.take(table["threshold"] <= max(0.02, 1.15 * of_use.max(initial=0)))
+    series = []
+    for name in names:
+        own, banded = table.take(table["rule"] == name), name not in (EVERYONE, NO_ONE) and len(names) <= _MOST_BANDS + 2
+        band = interval_of(own, "net_benefit") if banded else None
+        series.append(Series(short(name), own["threshold"], own["net_benefit"], True, y_interval=band))
+    highest = max([highest, *(np.nanmax(one.y_interval[1]) for one in series if one.y_interval)])
+    return Chart(
+        Axis("Risk at which one would act"),
+        Axis("Net benefit", (-highest / 5, highest)),
+        series,
+        about_intervals=intervals_note(result, "Bands") * any(one.y_interval for one in series),
+        title=", ".join(f"{axis} = {table[axis][0]:g}" for axis in result.axes),
+    )
