@@ -22,7 +22,7 @@ _PRESENT, _ABSENT = [0, 1, 2], [3, 4, 5]
 
 def odds(threshold: Array | float) -> Array:
     """NaN at 1, where no benefit can make up for one false positive."""
-    return ratio(threshold, np.subtract(1, threshold))
+    return threshold / np.where(np.equal(threshold, 1), np.nan, np.subtract(1, threshold))
 
 
 class Gain(NamedTuple):
@@ -51,7 +51,9 @@ class Gain(NamedTuple):
                 ends[row] = sorted(worth * (end - share) for end in wilson(share, size, level))
                 influence[row, among] = worth * (np.equal(among, slot) - share)
         gain = 0.0 if abs(gain) < 1e-14 else gain
-        below, above = np.sqrt(np.max([(ends * (each @ ends)).sum(0) for each in self._correlations(influence)], 0).clip(0))
+        below, above = np.sqrt(
+            np.max([(ends * (each @ ends)).sum(0) for each in self._correlations(influence)], 0).clip(0)
+        )
         return {"gain": gain, "gain_low": gain - below, "gain_high": gain + above}
 
     def _correlations(self, influence: Array) -> list[Array]:

@@ -62,7 +62,8 @@ def smooth_curve(calls: Calls, base_rate: float | None, level: float) -> Curve:
     cases, rarer = sample.counts.sum() / sample.copies, min(sample.cases) / sample.copies
     weight = mass * cases / mass.sum()
     width = 2 * math.sqrt(np.cov(x, aweights=weight, ddof=0)) * rarer**-0.2
-    at = np.linspace(*x[np.searchsorted(mass.cumsum() / mass.sum(), [0.01, 0.99])], _CURVE_POINTS)
+    first, last = x[np.searchsorted(mass.cumsum() / mass.sum(), [0.01, 0.99])]
+    at = np.linspace(first, last, _CURVE_POINTS)
     near = np.exp(-(((x - at[:, None]) / width) ** 2) / 2) + 1e-6
     line = logistic(x[:, None], near * weight * share, near * weight * (1 - share)).weights
     fitted = probability(line[:, :1] + line[:, 1:] * x)

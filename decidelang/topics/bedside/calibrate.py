@@ -1,4 +1,5 @@
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,7 @@ from decidelang.stats.multiplicity import level_over_looks
 from decidelang.topics.bedside.judged import Judged
 
 _SHOWN = with_intervals(["observed_expected", "calibration_slope"])
-_CROSS_VALIDATED = "A formula is always right on average in its own file; `validate` tries it in another."
+_CROSS_VALIDATED = "A formula is bound to be right on average in its own file; see `validate`."
 
 
 @statement(
@@ -50,16 +51,18 @@ def run(call: Invocation) -> Result:
         for name, calls in judged.calls(point).items():
             assert calls.probability is not None
             inside = calls._replace(probability=moved_in(calls.probability))
-            found = judged.at_rate(point, lambda rate, both=(calls, inside): _figures(*both, rate, level))  # type: ignore[misc]
+            found = judged.at_stated_rate(point, partial(_figures, calls, inside, level=level))
             counts = {"n": sum(calls.sample.cases), **({"clusters": k} if (k := calls.sample.clusters) else {})}
             rows.append((point, {"rule": name, **found, **counts, "scored": calls.scored}))
             curve = smooth_curve(inside, study.base_rate, level)
-            curves.append(evidence.grid.table({"rule": name, **curve._asdict()}, np.full(len(curve.predicted), point))[0])
+            curves.append(
+                evidence.grid.table({"rule": name, **curve._asdict()}, np.full(len(curve.predicted), point))[0]
+            )
             if len(evidence.grid) == 1:
                 dots[name] = tenths(calls, study.base_rate)
                 looks = 2 * len(judged.sources) * call.looks
                 verdict.append(_verdict(name, found, _stretch(calls, level, looks)))
-            notes += _on_certainties(name, calls, inside)
+            notes += _on_certainties(name, calls, inside) * (len(rows) <= len(judged.sources))
             notes += [assumption("own_file", _CROSS_VALIDATED)] * (calls.scored == "cross-validated")
     columns = Table.from_rows([row for _, row in rows]).columns
     table, axes = evidence.grid.table(columns, np.array([point for point, _ in rows]))
@@ -69,9 +72,12 @@ def run(call: Invocation) -> Result:
         View(shown.select([*axes, "rule", "brier", *_SHOWN]), title, only="screen"),
         View(shown.select([*axes, "rule", "n", *paper]), title, "Calibration", "paper"),
     ]
-    notes = [*{note.key + note.text[:20]: note for note in notes}.values(), *judged.notes()]
+    notes += [assumption("looks", "The finding's intervals allow for every figure judged.")] * bool(verdict)
+    notes = [*notes, *judged.notes()]
     detail = {"tenths": dots, "outcome": evidence.outcome}
-    result = Result(table, {"curve": Table.stacked(curves)}, views, (), verdict, notes, axes, detail, methods=judged.methods())
+    result = Result(
+        table, {"curve": Table.stacked(curves)}, views, (), verdict, notes, axes, detail, methods=judged.methods()
+    )
     return unless_circular(result, with_aim(call.state), judged.columns)
 
 

@@ -11,13 +11,11 @@ from decidelang.core.vector import Array, cell_text
 from decidelang.core.words import figure, listing, percent
 from decidelang.language.coding import numbers
 from decidelang.session.answers.scoreboard import some_points, with_intervals
-from decidelang.session.combination import Combination
-from decidelang.session.evidence.observed import Observed
 from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.stats.multiplicity import level_over_looks
-from decidelang.topics.bedside.benefits import EVERYONE, NO_ONE, FromFigures, OnCases
+from decidelang.topics.bedside.benefits import EVERYONE, NO_ONE, FromFigures, OnCases, at_each_point
 from decidelang.topics.bedside.judged import Judged
 
 MAX_THRESHOLDS, MAX_ROWS = 1000, 50_000
@@ -49,17 +47,11 @@ def run(call: Invocation) -> Result:
     points = np.flatnonzero(evidence.possible)
     if (rows := len(points) * len(thresholds) * len(names)) > MAX_ROWS:
         raise DecideError(f"{rows:,} rows are past the limit of {MAX_ROWS:,}.", "Give fewer `thresholds`.")
-    if isinstance(evidence, Observed):
-        each = (OnCases(judged, point) for point in points.tolist())
-    else:
-        rules = {name: made for name, made in judged.sources.items() if isinstance(made, Combination)}
-        scores = {name: evidence.score(made).figures for name, made in rules.items()}
-        each = (FromFigures(judged, point, scores) for point in points.tolist())  # type: ignore[misc]
     parts = []
-    for benefits in each:
+    for benefits in at_each_point(judged):
         parts.append(_table(benefits, names, thresholds, level))
     table = Table.stacked(parts)
-    if not isinstance(evidence, Observed) and not np.nanmax(table["net_benefit_high"] - table["net_benefit_low"], initial=0):
+    if benefits.exact:
         table = table.select(name for name in table.columns if not name.endswith(("_low", "_high")))
     table, axes = evidence.grid.table(table.columns, np.repeat(points, len(parts[0])))
     shown = _shown(thresholds, float(np.median(evidence.base_rate)))
@@ -91,7 +83,9 @@ def _thresholds(call: Invocation) -> Array:
     with located(call.options["thresholds"].span):
         given = numbers(call.scope.vector(call.options["thresholds"]), "`thresholds`")
         if not 0 < len(given) <= MAX_THRESHOLDS:
-            raise DecideError(f"There are {len(given):,} thresholds.", f"Give from 1 to the limit of {MAX_THRESHOLDS:,}.")
+            raise DecideError(
+                f"There are {len(given):,} thresholds.", f"Give from 1 to the limit of {MAX_THRESHOLDS:,}."
+            )
         if len(wrong := given[~((given >= 0) & (given <= 1 + 1e-12))]):
             example = f"`{cell_text(wrong[0])}%` or `{figure(wrong[0] / 100, 6)}`" if 1 < wrong[0] <= 100 else "`.1`"
             raise DecideError("A threshold is a risk from 0 to 1.", f"Write it as {example}.")
@@ -119,10 +113,10 @@ def _shown(thresholds: Array, base_rate: float) -> Array:
 
 def _view(table: Table, axes: tuple[str, ...], names: list[str], shown: Array, points: int) -> View:
     """A row a threshold, and a column a policy."""
-    table, columns = table.take(np.isin(table["threshold"], shown)), {}
+    table = table.take(np.isin(table["threshold"], shown))
+    columns = dict(table.take(table["rule"] == EVERYONE).select([*axes, "threshold"]).columns)
     for name in names:
         own = table.take(table["rule"] == name)
-        columns |= own.select([*axes, "threshold"]).columns
         ends = [end for end in ("", "_low", "_high") if f"net_benefit{end}" in own][: 1 if name == EVERYONE else 3]
         columns |= {name + end: own.columns[f"net_benefit{end}"] for end in ends}
     wide, title = some_points(Table(columns), points)

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from decidelang.accuracy.estimates import Estimates
+from decidelang.accuracy.bayes import updated
+from decidelang.accuracy.estimates import Estimates, Estimator
 from decidelang.accuracy.formulas.measures import AS_MEASURED
 from decidelang.accuracy.learner import Calls
 from decidelang.accuracy.sample import Sample
@@ -44,6 +45,7 @@ class Judged:
         risks = {name: each for name, each in named.items() if isinstance(each, DataTest)}
         self.evidence: Evidence
         if formulas_among(made):
+            evidence_for(state, made)  # Refuses tests from published figures.
             self.evidence = evidence = WithFormulas(state, made, markers=risks)
             keys = evidence.predictors.marker_keys
         else:
@@ -86,11 +88,14 @@ class Judged:
         self._scored |= {calls.scored for calls in found.values()}
         return found if whole.all() else {name: calls.among(whole) for name, calls in found.items()}
 
-    def at_rate(self, point: int, figures: Callable[[float | None], Estimates]) -> Estimates:
-        """Figures at any stated base rate, with intervals that allow for its having been moved by the data."""
-        estimator = self.observed.estimator(self.observed.studies[point][0])
-        rates = self.observed.rates(self.evidence.grid.point(point))
-        return allowing_for_rate(figures(estimator.base_rate), estimator, rates, lambda at: figures(at.base_rate))
+    def at_stated_rate(self, point: int, figures: Callable[[float | None], Estimates]) -> Estimates:
+        """Figures that depend on any stated base rate, with intervals that allow for the data's having moved it."""
+        study, moved, settings = self.observed.studies[point][0], self._state.moved_rate, self._state.settings
+        if moved is None or study.base_rate is None:
+            return figures(study.base_rate)
+        low, high = updated(study.base_rate, np.array([moved.low, moved.high]), moved.ratio).tolist()
+        estimator = Estimator(study.costs, study.base_rate, settings.level, settings.resamples, settings.seed)
+        return allowing_for_rate(figures(study.base_rate), estimator, (low, high), lambda at: figures(at.base_rate))
 
     def notes(self) -> list[Note]:
         evidence = self.evidence
@@ -137,12 +142,15 @@ def _of_column(sample: Sample, key: str, scored: str) -> Calls:
 
 
 def _named(call: Invocation, with_rules: bool) -> dict[str, Combination | DataTest]:
-    state, named = call.state, {}
+    state = call.state
+    named: dict[str, Combination | DataTest] = {}
     for node in call.names:
         made = kept_as(state, node)
         source = made if made and (with_rules or not is_alone(made)) else _risks(state, node)
         if isinstance(source, Combination) and not (with_rules or isinstance(source, KeptFormula)):
-            remedy = f"`patterns` has the risk after each pattern of results; `decision_curve {node.span.text}` its worth."
+            remedy = (
+                f"`patterns` has the risk after each pattern of results; `decision_curve {node.span.text}` its worth."
+            )
             raise DecideError(f"`{source.name}` makes calls, not risks.", remedy, node.span)
         name = source.name if isinstance(source, Combination) else source.expression.text.strip("`")
         if name in named or name in ("everyone", "no one", "threshold"):
@@ -170,7 +178,9 @@ def _risks(state: State, node: Node) -> DataTest:
             risks = numbers(sheet.all_rows(expression, first_point(expression, state)), quoted(text))
             low, high = np.fmin.reduce(risks), np.fmax.reduce(risks)
             if low < 0 or high > 1:
-                percentages = f"If these are percentages, write `({expression.operand} / 100)`. " * (0 <= low <= high <= 100)
+                percentages = f"If these are percentages, write `({expression.operand} / 100)`. " * (
+                    0 <= low <= high <= 100
+                )
                 raise DecideError(
                     f"{quoted(text)} runs from {significant(low)} to {significant(high)} in {sheet.name}, and a risk"
                     " is from 0 to 1.",

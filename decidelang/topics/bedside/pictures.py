@@ -72,9 +72,15 @@ def _decision_chart(result: Result, table: Table) -> Chart:
         table = table.take(table["threshold"] <= max(0.02, 1.15 * of_use.max(initial=0)))
     series = []
     for name in names:
-        own, banded = table.take(table["rule"] == name), name not in (EVERYONE, NO_ONE) and len(names) <= _MOST_BANDS + 2
+        own, banded = (
+            table.take(table["rule"] == name),
+            name not in (EVERYONE, NO_ONE) and len(names) <= _MOST_BANDS + 2,
+        )
         band = interval_of(own, "net_benefit") if banded else None
-        series.append(Series(short(name), own["threshold"], own["net_benefit"], True, y_interval=band))
+        sunk = np.append(False, np.maximum(own["net_benefit"][1:], own["net_benefit"][:-1]) < -highest / 5)
+        sunk &= np.append(sunk[1:], True)
+        benefit = np.where(sunk, np.nan, own["net_benefit"])
+        series.append(Series(short(name), own["threshold"], benefit, True, y_interval=band))
     highest = max([highest, *(np.nanmax(one.y_interval[1]) for one in series if one.y_interval)])
     return Chart(
         Axis("Risk at which one would act"),
