@@ -14,6 +14,12 @@ def markers(seed, cases=400):
     return {"ill": ill, **{name: rng.normal(1.2 * ill).round(1) for name in "xyz"}}
 
 
+def others_like(cases, sign=1):
+    """Other people, whose markers lie on the same side of every cut-off that these could be given."""
+    rng = np.random.default_rng(0)
+    return {name: own if name == "ill" else own + sign * rng.uniform(0, 0.01, len(own)) for name, own in cases.items()}
+
+
 def with_gaps(present, absent):
     """A test that is right in 95 of 100 cases a group, and has no result in some further ones."""
     results = ["1"] * 95 + ["0"] * 5 + [""] * present + ["0"] * 95 + ["1"] * 5 + [""] * absent
@@ -53,10 +59,9 @@ def test_whatever_one_cut_off_can_reach_is_reached(saved, seed, sign, demanding)
     reach = np.array([[(x >= cut)[ill].mean(), (x < cut)[~ill].mean()] for cut in np.unique(x)])
     targets = np.full(2, 0.95)
     targets[1 - demanding] = reach[reach[:, demanding] >= 0.95, 1 - demanding].max()
-    file = saved(ill=ill, x=sign * x)
-    row = run(
-        f"load {file}; outcome ill; test x cut best; validate {file}; design sens {targets[0]} spec {targets[1]}"
-    ).table.rows()[0]
+    cases = {"ill": ill, "x": sign * x}
+    script = f"load {saved(**cases)}; outcome ill; test x cut best; validate {saved(**others_like(cases, sign))}"
+    row = run(f"{script}; design sens {targets[0]} spec {targets[1]}").table.rows()[0]
     assert row["meets_targets"] is True
     assert (np.array([row["sens"], row["spec"]]) >= targets - 1e-9).all()
 
@@ -87,8 +92,8 @@ def test_worth_is_what_the_design_without_that_test_loses(saved, asked):
 
 
 def test_offering_dear_tests_does_not_make_the_cheapest_design_dearer(saved):
-    file = saved(**markers(7))
-    script = f"load {file}; outcome ill; test x cut best cost 1; test y z cut best cost 100; validate {file}\n"
+    file, second = saved(**markers(7)), saved(**others_like(markers(7)))
+    script = f"load {file}; outcome ill; test x cut best cost 1; test y z cut best cost 100; validate {second}\n"
     assert run(script + "design x sens .9 spec .35").table.rows()[0]["meets_targets"] is True
     assert run(script + "design sens .9 spec .35").table["cost"][0] == 1
 
@@ -102,7 +107,7 @@ def test_the_cut_off_of_an_expression_can_be_pasted(saved):
 
 
 def test_a_learned_set_of_values_matches_a_second_file_in_any_letter_case(saved):
-    first, second = (saved(ill=[0, 1] * 10, kind=words * 10) for words in (["ok", "rd"], ["Ok", "RD"]))
+    first, second = saved(ill=[0, 1] * 10, kind=["ok", "rd"] * 10), saved(ill=[1, 0] * 8, kind=["RD", "Ok"] * 8)
     result = run(f"load {first}; outcome ill; test kind cut best; validate {second}; combine any")
     assert (result.table["accuracy"][0], result.table["inconclusive"][0]) == (1, 0)
 
@@ -122,8 +127,9 @@ def test_with_targets_a_missing_result_counts_as_an_error_unless_it_is_excused(s
         monkeypatch.setattr(listing, "MOST_DESIGNS", 0)
 
     def meets(present, absent, asked=""):
-        file = saved(**with_gaps(present + listed, absent))
-        script = f"load {file}; outcome ill; test A; validate {file}; design sens .9 spec .9 {asked}"
+        cases = with_gaps(present + listed, absent)
+        file, twice_as_many = saved(**cases), saved(**{name: own[::-1] * 2 for name, own in cases.items()})
+        script = f"load {file}; outcome ill; test A; validate {twice_as_many}; design sens .9 spec .9 {asked}"
         return run(script).table.rows()[0]["meets_targets"]
 
     assert meets(4, 5)  # 95 of 105
