@@ -12,6 +12,7 @@ from decidelang.accuracy.cuts import results_by
 from decidelang.accuracy.estimates import Estimates, Estimator, with_intervals
 from decidelang.accuracy.fold_batch import FoldBatch
 from decidelang.accuracy.gap_model import GapModel, fills_table
+from decidelang.accuracy.grades import sizes_of
 from decidelang.accuracy.learner import Calls
 from decidelang.accuracy.optimism import widened
 from decidelang.accuracy.patterns import distinct_patterns
@@ -134,10 +135,11 @@ def completed(
     rule's tests is never given.
     """
     sample, own = study.scored, predictor.strategy.tests
-    results = results_by({**study.cutoffs, **predictor.cutoffs}, sample, list(sample.codes))
+    results = results_by({**study.cutoffs, **predictor.readings}, sample, list(sample.codes))
+    sizes = sizes_of(list(sample.codes), predictor.table.grades)
     columns = [list(sample.codes).index(test) for test in dict.fromkeys([*own, *prompting, *sample.codes])]
     groups = [np.flatnonzero(sample.outcome == group) for group in _GROUPS]
-    if not all(fills_table(results[cells], sample.counts[cells]) for cells in groups if len(cells)):
+    if not all(fills_table(results[cells], sample.counts[cells], sizes) for cells in groups if len(cells)):
         columns = columns[: len({*own, *prompting})]
     results, prices = results[:, columns], predictor.costs.tests[0]
     worth, seen, doubt, models = np.zeros((len(results), 3)), np.zeros(2), np.ones(2), []
@@ -145,7 +147,8 @@ def completed(
         if not len(cells):
             continue
         known, counts = results[cells, : len(own)] != MISSING, sample.counts[cells]
-        model = _model(study, place, tuple(columns), results[cells], shares(sample.mass[cells]) * counts.sum())
+        cases = shares(sample.mass[cells]) * counts.sum()
+        model = _model(study, place, {column: sizes[column] for column in columns}, results[cells], cases)
         filling, where = model.filling(results[cells])
         values = _values(predictor.decide(filling.complete[:, : len(own)]), prices)
         expected = (filling.weights @ values[:, :2])[where]
@@ -165,14 +168,14 @@ def completed(
     return Completed(sample, _held_out(study, predictor, results, models), worth, seen, doubt)
 
 
-def _model(study: Study, group: int, columns: tuple[int, ...], results: Array, cases: Array) -> GapModel:
+def _model(study: Study, group: int, sizes: Mapping[int, int], results: Array, cases: Array) -> GapModel:
     """The last model of some tests is kept, and serves other rules and points for as long as the cases are the same."""
     patterns, place = distinct_patterns(results)
     cases = np.bincount(place, cases)
-    fitted_to, model = study.kept.get(("gaps", group, columns), (None, None))
+    fitted_to, model = study.kept.get(key := ("gaps", group, *sizes.items()), (None, None))
     if fitted_to != (asked := (patterns.tobytes(), cases.tobytes())):
-        model = GapModel(patterns, cases)
-        study.kept["gaps", group, columns] = asked, model
+        model = GapModel(patterns, cases, list(sizes.values()))
+        study.kept[key] = asked, model
     return model
 
 

@@ -11,12 +11,16 @@ MAX_COST = 1e12
 
 @dataclass(frozen=True, eq=False)
 class Costs:
-    """Each field has the batch shape of the table it goes with; `tests` has one more axis, a value a test."""
+    """Each field has the batch shape of the table it goes with; `tests` has one more axis, a value a test.
+
+    Unless the errors' costs are `stated`, they are only the default.
+    """
 
     miss: Array
     false_alarm: Array
     inconclusive: Array
     tests: Array
+    stated: bool = False
 
     @staticmethod
     def equal(points: int, tests: int) -> "Costs":
@@ -24,9 +28,10 @@ class Costs:
         return Costs(one, one, one, np.zeros((points, tests)))
 
     def __getitem__(self, points: int | slice | Array) -> "Costs":
-        return Costs(
-            *(np.asarray(part[points]) for part in (self.miss, self.false_alarm, self.inconclusive, self.tests))
+        miss, false_alarm, inconclusive, tests = (
+            np.asarray(part[points]) for part in (self.miss, self.false_alarm, self.inconclusive, self.tests)
         )
+        return Costs(miss, false_alarm, inconclusive, tests, self.stated)
 
     def of_tests(self, columns: list[int]) -> "Costs":
         return replace(self, tests=self.tests[..., columns])

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.accuracy.grades import Grades
 from decidelang.accuracy.sample import Marker, Sample
 from decidelang.core.scales import Scale
 from decidelang.core.spelling import matching
@@ -14,13 +15,17 @@ from decidelang.stats.arithmetic import equal, shares
 
 
 class Cutoff(NamedTuple):
-    """A cut-off as it is printed and used: `direction` is ">=" or "<=", or "%in%" with `positives` out of `known`."""
+    """A cut-off as it is printed and used: `direction` is ">=" or "<=", or "%in%" with `positives` out of `known`.
+
+    Between bands it is ">=" or "<" an edge, and `typed` has it in the user's words.
+    """
 
     direction: str
     value: float = math.nan
     positives: tuple[str, ...] = ()
     known: tuple[str, ...] = ()
     scale: Scale | None = None
+    typed: str = ""
 
     def results(self, marker: Marker, codes: Array) -> Array:
         """Each cell's result. A text value that was never seen in fitting has none."""
@@ -29,6 +34,8 @@ class Cutoff(NamedTuple):
             key = matching([*self.known, *levels])
             known = {key(level): level in self.positives for level in self.known}
             by_level: Array = np.array([known.get(key(level), MISSING) for level in levels])
+        elif self.direction == "<":
+            by_level = levels < self.value
         else:
             by_level = levels >= self.value if self.direction == ">=" else levels <= self.value
             if marker.scale:
@@ -37,6 +44,8 @@ class Cutoff(NamedTuple):
         return np.append(by_level, MISSING).astype(np.int8)[codes]
 
     def written(self, column: str) -> str:
+        if self.typed:
+            return f"{column} {self.typed}"
         if self.scale:
             return f"{column} {self.scale.condition(self.direction, self.value)}"
         if self.direction != "%in%":
@@ -45,8 +54,8 @@ class Cutoff(NamedTuple):
         return f"{column} == {quoted[0]}" if len(quoted) == 1 else f"{column} %in% c({', '.join(quoted)})"
 
 
-def results_by(cutoffs: Mapping[str, Cutoff], sample: Sample, tests: Sequence[str]) -> Array:
-    """(cells, tests): the results in a sample, with each marker at its cut-off."""
+def results_by(cutoffs: Mapping[str, Cutoff | Grades], sample: Sample, tests: Sequence[str]) -> Array:
+    """(cells, tests): the results in a sample, with each marker at its cut-off or by its grades."""
     codes, markers = sample.codes, sample.markers
     return np.column_stack([cutoffs[t].results(markers[t], codes[t]) if t in markers else codes[t] for t in tests])
 
@@ -87,7 +96,11 @@ class NumberCuts(NamedTuple):
             everyone = rising == (below < 0)
             return Cutoff(">=", -math.inf if everyone else math.inf)
         low, high, scale = float(levels[below]), float(levels[above]), self.marker.scale
-        on_a_word = scale is not None and scale.name != "limited"
+        if (grades := self.marker.grades) and grades.edges:
+            edge = grades.points.index(high) if rising else grades.points.index(low) + 1
+            typed = grades.at_least(edge) if rising else grades.at_most(edge - 1)
+            return Cutoff(">=" if rising else "<", grades.points[edge], typed=typed)
+        on_a_word = grades is not None or (scale is not None and scale.name != "limited")
         value = (high if rising else low) if on_a_word else _roundest(low, high, rising)
         return Cutoff(">=" if rising else "<=", value, scale=scale)
 

@@ -1,7 +1,7 @@
 """Tests declared from published figures, at each point of a sweep."""
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from decidelang.accuracy.dependence import Link, cell_of, connected, pair_table, phi_range
 from decidelang.accuracy.entropy import most_even
+from decidelang.accuracy.grades import Grades, sizes_of
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import all_patterns
 from decidelang.core.vector import Array
@@ -33,6 +34,7 @@ class Block:
     present: Array
     absent: Array
     draw: Draw | None = field(default=None, kw_only=True)
+    grades: Mapping[str, Grades] = field(default_factory=dict, kw_only=True)
     draw_elsewhere: Draw | None = field(default=None, kw_only=True)
 
     @property
@@ -42,8 +44,13 @@ class Block:
     def margin(self, tests: Sequence[str]) -> "Block":
         """The table of those of its tests that are among `tests`."""
         kept = tuple(test for test in self.tests if test in tests)
-        present, absent = (_spread(table, self.tests, kept).reshape(len(table), -1) for table in self.groups)
-        return Block(kept, present, absent)
+        present, absent = (table.reshape(len(table), -1) for table in self.spread(kept))
+        return Block(kept, present, absent, grades={test: own for test, own in self.grades.items() if test in kept})
+
+    def spread(self, wanted: Sequence[str]) -> list[Array]:
+        """Each group's table with an axis for each wanted test, of length 1 where the block lacks it."""
+        sizes = dict(zip(self.tests, sizes_of(self.tests, self.grades)))
+        return [_spread(table, sizes, wanted) for table in self.groups]
 
     def resampled(self, draws: int, seed: int, elsewhere: bool = False) -> "Block":
         """From a block at one point. Its draws are the same whatever other blocks are drawn beside it."""
@@ -119,10 +126,11 @@ class DeclaredTests:
         present = absent = np.ones((points,) + (1,) * len(tests))
         for block in self.independent_blocks:
             if set(block.tests) & set(tests):
-                present = present * _spread(block.present, block.tests, tests)
-                absent = absent * _spread(block.absent, block.tests, tests)
-        patterns = all_patterns(len(tests))
-        return Joint(tuple(tests), patterns, present.reshape(points, -1), absent.reshape(points, -1), self.base_rate)
+                own = block.spread(tests)
+                present, absent = present * own[0], absent * own[1]
+        grades = {test: own for block in self.blocks for test, own in block.grades.items() if test in tests}
+        table = all_patterns(sizes_of(tests, grades)), present.reshape(points, -1), absent.reshape(points, -1)
+        return Joint(tuple(tests), *table, self.base_rate, grades=grades)
 
     def resampled(self, draws: int, seed: int, elsewhere: bool = False) -> "DeclaredTests":
         """From a set of declared tests at one point, a batch that varies as the studies behind it might have."""
@@ -163,10 +171,9 @@ def _solved(blocks: tuple[tuple[str, ...], ...], pairs: tuple[tuple[str, ...], .
     return most_even(start, np.hstack(features).astype(float), np.hstack(targets)) if pairs else start
 
 
-def _spread(table: Array, has: Sequence[str], wanted: Sequence[str]) -> Array:
-    """A block's table with an axis for each wanted test, of length 1 where the block lacks it."""
+def _spread(table: Array, has: Mapping[str, int], wanted: Sequence[str]) -> Array:
     kept = [test for test in has if test in wanted]
-    cube = table.reshape(len(table), *[2] * len(has))
+    cube = table.reshape(len(table), *has.values())
     cube = cube.sum(tuple(1 + place for place, test in enumerate(has) if test not in wanted))
     cube = cube.transpose(0, *(1 + kept.index(test) for test in wanted if test in kept))
-    return cube.reshape(len(table), *(2 if test in kept else 1 for test in wanted))
+    return cube.reshape(len(table), *(has.get(test, 1) for test in wanted))

@@ -4,15 +4,17 @@ The whole table is fitted where there are cases enough to fill it. Otherwise it 
 of which the tests are independent: that still lets them go together, and its size grows only in step with their number.
 """
 
+import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from decidelang.accuracy.patterns import all_patterns, distinct_patterns
-from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
+from decidelang.core.vector import MISSING, NEGATIVE, Array
 from decidelang.stats.arithmetic import shares
 
-_MOST_LISTED = 8
+_MOST_LISTED = 2**8
 _COMPLETE_CASES_A_CELL = 2
 _TRACE_A_CELL = 1e-3
 _CASES_A_CLASS = (100, 1000)
@@ -22,16 +24,17 @@ _STEPS_OF_CLASSES, _PATTERNS_FITTED = 100, 5000
 _FILLINGS = (10_000, 200_000)
 
 
-def fills_table(patterns: Array, cases: Array) -> bool:
+def fills_table(patterns: Array, cases: Array, sizes: Sequence[int]) -> bool:
     """Whether enough cases have every result to fit the whole table."""
-    tests, complete = patterns.shape[1], cases @ (patterns != MISSING).all(1)
-    return tests == 1 or (tests <= _MOST_LISTED and complete >= _COMPLETE_CASES_A_CELL * 2**tests)
+    cells, complete = math.prod(sizes), cases @ (patterns != MISSING).all(1)
+    return len(sizes) == 1 or (cells <= _MOST_LISTED and complete >= _COMPLETE_CASES_A_CELL * cells)
 
 
 def _fitting(patterns: Array, complete: Array) -> Array:
     """(patterns, complete): whether each pattern could be each complete one."""
-    signs = [(each == POSITIVE).astype(float) - (each == NEGATIVE) for each in (patterns, complete)]
-    return signs[0] @ signs[1].T == np.abs(signs[0]).sum(1, keepdims=True)
+    results = range(int(complete.max()) + 1)
+    shown = [np.hstack([each == result for result in results]).astype(float) for each in (patterns, complete)]
+    return shown[0] @ shown[1].T == shown[0].sum(1, keepdims=True)
 
 
 class _Table(NamedTuple):
@@ -39,8 +42,8 @@ class _Table(NamedTuple):
     chances: Array
 
     @staticmethod
-    def fit(patterns: Array, cases: Array) -> "_Table":
-        complete = all_patterns(patterns.shape[1])
+    def fit(patterns: Array, cases: Array, sizes: Sequence[int]) -> "_Table":
+        complete = all_patterns(sizes)
         fits, chances = _fitting(patterns, complete).astype(float), shares(np.ones(len(complete)))
         for _ in range(_STEPS):
             before, chances = chances, shares(chances * ((cases / (fits @ chances)) @ fits) + _TRACE_A_CELL)
@@ -60,26 +63,37 @@ class _Table(NamedTuple):
 
 
 class _Classes(NamedTuple):
+    """`positive` is (classes, results): the chance of each result above the lowest: that `result` of that `test`."""
+
     sizes: Array
     positive: Array
+    test: Array
+    result: Array
 
     @staticmethod
-    def fit(patterns: Array, cases: Array) -> "_Classes":
+    def fit(patterns: Array, cases: Array, sizes: Sequence[int]) -> "_Classes":
         classes = 2 + int(np.searchsorted(_CASES_A_CLASS, cases.sum()))
         if len(patterns) > _PATTERNS_FITTED:
             cases = np.random.default_rng(0).multinomial(_PATTERNS_FITTED, shares(cases))
             patterns, cases = patterns[cases > 0], cases[cases > 0]
-        yes, known = (patterns == POSITIVE).astype(float), (patterns != MISSING).astype(float)
-        margins = (cases @ yes + 0.5) / (cases @ known + 1)
-        model = _Classes(shares(np.ones(classes)), margins ** np.geomspace(0.5, 2, classes)[:, None])
+        test = np.repeat(np.arange(len(sizes)), np.subtract(sizes, 1))
+        result, size = np.concatenate([np.arange(1, own) for own in sizes]), np.take(sizes, test)
+        yes, known = (patterns[:, test] == result).astype(float), (patterns[:, test] != MISSING).astype(float)
+        margins = (cases @ yes + 1 / size) / (cases @ known + 1)
+        at_least = margins @ ((test[:, None] == test) & (result[:, None] >= result))
+        tilt = np.geomspace(0.5, 2, classes)[:, None]
+        start = at_least**tilt - (at_least - margins).clip(0) ** tilt
+        model = _Classes(shares(np.ones(classes)), start, test, result)
         for _ in range(_STEPS_OF_CLASSES):
             members = shares(model.by_class(patterns)).T * cases
             positive = (members @ yes + _SMOOTHING * margins) / (members @ known + _SMOOTHING)
-            model = _Classes(shares(members.sum(1) + _SMOOTHING), positive)
+            model = _Classes(shares(members.sum(1) + _SMOOTHING), positive, test, result)
         return model
 
     def by_class(self, patterns: Array) -> Array:
-        logs = (patterns == POSITIVE) @ np.log(self.positive).T + (patterns == NEGATIVE) @ np.log1p(-self.positive).T
+        above_lowest = np.add.reduceat(self.positive, np.flatnonzero(self.result == 1), axis=1)
+        logs = (patterns[:, self.test] == self.result) @ np.log(self.positive).T
+        logs += (patterns == NEGATIVE) @ np.log1p(-above_lowest).T
         return self.sizes * np.exp(np.maximum(logs, -700))
 
     def of_complete(self, complete: Array) -> Array:
@@ -87,7 +101,8 @@ class _Classes(NamedTuple):
 
     def scores(self, patterns: Array) -> Array:
         members = shares(self.by_class(patterns))
-        off = (patterns != MISSING)[:, None] * (patterns[:, None] - self.positive)
+        results = patterns[:, None, self.test]
+        off = (results != MISSING) * ((results == self.result) - self.positive)
         return np.hstack([members - self.sizes, (members[..., None] * off).reshape(len(patterns), -1)])
 
     def prior_information(self) -> Array:
@@ -96,8 +111,11 @@ class _Classes(NamedTuple):
     def filled(self, patterns: Array, owner: Array) -> Array:
         """A completion, at random, of the pattern of each `owner`."""
         rng, members = np.random.default_rng(0), shares(self.by_class(patterns)).cumsum(1)
-        positive = self.positive[(rng.random((len(owner), 1)) > members[owner, :-1]).sum(1)]
-        return np.where(patterns[owner] == MISSING, rng.random(positive.shape) < positive, patterns[owner])
+        at_least = self.positive @ ((self.test[:, None] == self.test) & (self.result[:, None] >= self.result))
+        at_least = at_least[(rng.random((len(owner), 1)) > members[owner, :-1]).sum(1)]
+        reached = rng.random((len(owner), patterns.shape[1]))[:, self.test] < at_least
+        drawn = np.add.reduceat(reached, np.flatnonzero(self.result == 1), axis=1, dtype=np.int8)
+        return np.where(patterns[owner] == MISSING, drawn, patterns[owner])
 
 
 class Filling(NamedTuple):
@@ -125,9 +143,10 @@ class Filling(NamedTuple):
 class GapModel:
     """From one group's distinct patterns, and the number of cases that show each."""
 
-    def __init__(self, patterns: Array, cases: Array) -> None:
-        self._patterns, self._cases = patterns, cases
-        self._model: _Table | _Classes = (_Table if fills_table(patterns, cases) else _Classes).fit(patterns, cases)
+    def __init__(self, patterns: Array, cases: Array, sizes: Sequence[int]) -> None:
+        self._patterns, self._cases, self._sizes = patterns, cases, sizes
+        kind = _Table if fills_table(patterns, cases, sizes) else _Classes
+        self._model: _Table | _Classes = kind.fit(patterns, cases, sizes)
 
     def filling(self, wanted: Array) -> tuple[Filling, Array]:
         """For these patterns and the fitted ones; and where each wanted one is among them."""
@@ -142,9 +161,9 @@ class GapModel:
 
     def _completions(self, patterns: Array, cases: Array) -> tuple[Array, Any, Array | float]:
         """All of them or, of many tests, a sample; then also the factor that makes a covariance over it unbiased."""
-        model, tests = self._model, patterns.shape[1]
-        if isinstance(model, _Table) or tests <= _MOST_LISTED:
-            complete = all_patterns(tests)
+        model = self._model
+        if isinstance(model, _Table) or math.prod(self._sizes) <= _MOST_LISTED:
+            complete = all_patterns(self._sizes)
             return complete, shares(_fitting(patterns, complete) * model.of_complete(complete)), 1.0
         from scipy.sparse import csr_array
 

@@ -1,14 +1,15 @@
 """The joint table, which declared figures, data, sweeps, folds and simulated worlds all become."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from decidelang.accuracy.bayes import if_independent
-from decidelang.accuracy.patterns import distinct_patterns, sum_by
-from decidelang.core.errors import DecideError
+from decidelang.accuracy.bayes import chained, if_independent, updated
+from decidelang.accuracy.grades import Grades, sizes_of
+from decidelang.accuracy.patterns import distinct_patterns, pattern_names, sum_by
+from decidelang.core.errors import DecideError, NotApplicable
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 from decidelang.stats.arithmetic import ratio, shares
 
@@ -22,6 +23,7 @@ class Joint:
     which `base_rate` shares. From data, `cases` has on its last axis the number of cases with and without the target.
     Under sampling weights, `counts` has those two numbers for each pattern, since the shares no longer give them.
     Where cases come in clusters, `design_effect` of them say as much as one independent case.
+    The column of a test that has `grades` holds their places instead, from 0 up, or MISSING.
     """
 
     tests: tuple[str, ...]
@@ -32,6 +34,7 @@ class Joint:
     cases: Array | None = None
     counts: Array | None = None
     design_effect: float = 1.0
+    grades: Mapping[str, Grades] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.base_rate)
@@ -48,7 +51,20 @@ class Joint:
             cases,
             counts,
             self.design_effect,
+            self.grades,
         )
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return sizes_of(self.tests, self.grades)
+
+    @property
+    def names(self) -> list[str]:
+        """`+-?` for each pattern or, with grades, `high, -, ?`."""
+        if not self.grades:
+            return pattern_names(self.patterns)
+        words = [(*(self.grades[test].words if test in self.grades else "-+"), "?") for test in self.tests]
+        return [", ".join(own[result] for own, result in zip(words, row)) for row in self.patterns.tolist()]
 
     @property
     def pattern_cases(self) -> Array:
@@ -70,8 +86,34 @@ class Joint:
         """The probability of the target given each pattern; NaN for a pattern that cannot occur."""
         return ratio(self.with_target, self.with_target + self.without_target)
 
+    def shows(self, test: str) -> Array:
+        """(patterns, results): whether each pattern has each of a test's results, from the lowest."""
+        column = self.tests.index(test)
+        return self.patterns[:, column, None] == np.arange(self.sizes[column])
+
+    def by_result(self, test: str) -> Array:
+        """(2, ..., results): the share of each group that has each of a test's results. Gaps are the rest."""
+        return np.stack([self.present, self.absent]) @ self.shows(test).astype(float)
+
+    @property
+    def naive(self) -> Array:
+        """The posterior by chained Bayes."""
+        if not self.grades:
+            return chained(self.base_rate, self.sens, self.spec, self.patterns)
+        chances = [ratio(each, each.sum(-1, keepdims=True)) for each in map(self.by_result, self.tests)]
+        return self.chained(chances, self.patterns)
+
+    def chained(self, chances: Sequence[Array], patterns: Array) -> Array:
+        """Chained Bayes from each test's chances, which are laid out as `by_result`. A gap is skipped."""
+        both = np.ones((2, *self.base_rate.shape, len(patterns)))
+        for chance, results in zip(chances, patterns.T):
+            both *= np.where(results == MISSING, 1, chance[..., results])
+        return updated(self.base_rate[..., None], *both)
+
     @cached_property
     def _margins(self) -> tuple[Array, Array, Array, Array]:
+        for test in self.grades:
+            raise NotApplicable(f"`{test}` has grades, and this needs yes or no.", "Declare it at one cut-off.")
         groups = np.stack([self.present, self.absent])
         (hits, alarms), (misses, rejections) = (
             groups @ (self.patterns == result).astype(float) for result in (POSITIVE, NEGATIVE)
@@ -109,9 +151,9 @@ class Joint:
         patterns, went = distinct_patterns(self.patterns[:, [self.tests.index(test) for test in tests]])
         present, absent = (sum_by(went, group, len(patterns)) for group in (self.present, self.absent))
         counts = None if self.counts is None else sum_by(went, self.counts, len(patterns))
-        return Joint(
-            tuple(tests), patterns, present, absent, self.base_rate, self.cases, counts, self.design_effect
-        ), went
+        grades = {test: self.grades[test] for test in tests if test in self.grades}
+        parts = tuple(tests), patterns, present, absent, self.base_rate, self.cases, counts, self.design_effect, grades
+        return Joint(*parts), went
 
     def complete(self) -> "Joint":
         """The table of the cases with no missing result, at the base rate that holds among them."""
@@ -124,9 +166,8 @@ class Joint:
         with_target, without = self.base_rate * kept[..., 0], (1 - self.base_rate) * kept[..., 1]
         rate = np.where(kept.all(-1), ratio(with_target, with_target + without), self.base_rate)
         counts = None if self.counts is None else self.counts[..., whole]
-        return Joint(
-            self.tests, self.patterns[whole], shares(present), shares(absent), rate, cases, counts, self.design_effect
-        )
+        table = self.patterns[whole], shares(present), shares(absent), rate
+        return Joint(self.tests, *table, cases, counts, self.design_effect, self.grades)
 
     def if_independent(self) -> "Joint":
         """The table that tests with these margins would have if they were independent within each group."""

@@ -1,5 +1,7 @@
 """Linear scores over test results: least squares, logistic regression, and where to cut them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
@@ -12,6 +14,12 @@ _RIDGE = 1e-10
 _SEPARATED_LOG_ODDS = 12.0
 
 
+def steps(patterns: Array, sizes: Sequence[int]) -> Array:
+    """A column for each result of each test but its lowest: whether the result is that or higher. A gap is neither."""
+    tests = np.repeat(np.arange(len(sizes)), np.subtract(sizes, 1))
+    return (patterns[:, tests] >= np.concatenate([np.arange(1, size) for size in sizes])).view(np.int8)
+
+
 def regression_weights(table: Joint) -> Array:
     """The intercept and weights that predict the outcome. A test that earlier ones determine gets none."""
     everyone = table.with_target + table.without_target
@@ -19,15 +27,16 @@ def regression_weights(table: Joint) -> Array:
 
 
 def logistic_weights(table: Joint) -> Array:
-    """The intercept and weights on the log-odds scale, with a ridge that keeps them finite."""
+    """The intercept and a weight for each of the `steps`, in log odds, with a ridge that keeps them finite."""
     rate = table.base_rate.reshape(-1, 1)
     yes, no = (mass.reshape(len(rate), -1) / (rate * (1 - rate)) for mass in (table.with_target, table.without_target))
-    return ridged(table.patterns, yes, no, _RIDGE).reshape(*table.base_rate.shape, -1)
+    return ridged(steps(table.patterns, table.sizes), yes, no, _RIDGE).reshape(*table.base_rate.shape, -1)
 
 
 def separated(table: Joint, weights: Array) -> bool:
     """Whether some pattern occurs in one group only and the model has run off to certainty about it."""
-    log_odds = weights[..., :1] + weights[..., 1:] @ table.patterns.T - logit(table.base_rate)[..., None]
+    log_odds = weights[..., :1] + weights[..., 1:] @ steps(table.patterns, table.sizes).T
+    log_odds -= logit(table.base_rate)[..., None]
     return bool((((table.present == 0) != (table.absent == 0)) & (np.abs(log_odds) > _SEPARATED_LOG_ODDS)).any())
 
 

@@ -1,6 +1,7 @@
 """Listing, matching and naming patterns of test results."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -9,11 +10,14 @@ from decidelang.core.vector import MISSING, Array
 _DENSE_KEYS = 1 << 22
 
 
-def all_patterns(tests: int) -> Array:
-    """Every complete pattern, from all positive to all negative: ++ +- -+ --."""
-    patterns = np.empty((2**tests, tests), dtype=np.int8, order="F")
-    for test in range(tests):
-        patterns[:, test] = np.tile(np.repeat(np.array([1, 0], dtype=np.int8), 2 ** (tests - test - 1)), 2**test)
+def all_patterns(tests: int | Sequence[int]) -> Array:
+    """Every complete pattern of so many yes/no tests, or of tests with so many results each, from the highest to the
+    lowest: ++ +- -+ --."""
+    sizes = tests if isinstance(tests, Sequence) else [2] * tests
+    patterns = np.empty((math.prod(sizes), len(sizes)), dtype=np.int8, order="F")
+    for test, size in enumerate(sizes):
+        results = np.arange(size, dtype=np.int8)[::-1]
+        patterns[:, test] = np.tile(np.repeat(results, math.prod(sizes[test + 1 :])), math.prod(sizes[:test]))
     return patterns
 
 
@@ -46,7 +50,8 @@ def _grouped(keys: Array, size: int) -> tuple[Array, Array]:
 
 def distinct_patterns(results: Array) -> tuple[Array, Array]:
     """The distinct rows of `results`, in the order of `all_patterns` with missing last, and each row's place there."""
-    first, place = distinct_rows((1 - column, 3) for column in results.T)
+    top = int(results.max(initial=1))
+    first, place = distinct_rows((top - column, top + 2) for column in results.T)
     return results[first], place
 
 

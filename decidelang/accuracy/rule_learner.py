@@ -10,6 +10,7 @@ from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.cut_aim import CutAim
 from decidelang.accuracy.cuts import Cutoff, results_by
 from decidelang.accuracy.fold_batch import FoldBatch
+from decidelang.accuracy.grades import Grades
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.learner import Predictions
 from decidelang.accuracy.patterns import distinct_patterns
@@ -34,14 +35,19 @@ class RulePredictor:
 
     @staticmethod
     def of(strategy: Strategy, table: Joint, costs: Costs, cutoffs: Mapping[str, Cutoff]) -> "RulePredictor":
-        own = {test: cutoffs[test] for test in strategy.tests if test in cutoffs}
+        own = {test: cutoffs[test] for test in strategy.tests if test in cutoffs and test not in table.grades}
         return RulePredictor(strategy, table, costs, own, strategy.fitted_on(table, costs))
 
     def decide(self, patterns: Array) -> Decisions:
-        return self.strategy.decided(self.fitted, patterns)
+        return self.strategy.decided(self.fitted, patterns, self.table.sizes)
+
+    @property
+    def readings(self) -> dict[str, Cutoff | Grades]:
+        """How each marker gives its results, as `results_by` takes them."""
+        return {**self.cutoffs, **self.table.grades}
 
     def predict(self, cases: Sample) -> Predictions:
-        patterns, place = distinct_patterns(results_by(self.cutoffs, cases, self.strategy.tests))
+        patterns, place = distinct_patterns(results_by(self.readings, cases, self.strategy.tests))
         return _picked(self.decide(patterns), np.zeros_like(place), place, self.costs)
 
 
@@ -54,11 +60,17 @@ class RuleLearner:
         return self.strategy.name
 
     def learns_from(self, sample: Sample) -> bool:
-        return self.strategy.learns or any(test in sample.markers for test in self.strategy.tests)
+        return self.strategy.learns or bool(self._cut_in(sample))
+
+    def _cut_in(self, sample: Sample) -> list[str]:
+        """The tests whose cut-offs are learned."""
+        graded = sample.grades(self.strategy.graded)
+        return [test for test in self.strategy.tests if test in sample.markers and test not in graded]
 
     def fit(self, training: Training) -> RulePredictor:
         recut, tests = self.recut(training), self.strategy.tests
-        return RulePredictor.of(self.strategy, recut.table(tests), recut.costs_of(tests), recut.cutoffs)
+        table = recut.table(tests, graded=self.strategy.graded)
+        return RulePredictor.of(self.strategy, table, recut.costs_of(tests), recut.cutoffs)
 
     def held_out(self, training: Training, batch: FoldBatch) -> Predictions:
         tests = self.strategy.tests
@@ -68,7 +80,7 @@ class RuleLearner:
 
     def fold_tables(self, training: Training, batch: FoldBatch) -> FoldTables:
         """Each fold's training table, by the cut-offs that the rule would have there."""
-        return training.fold_tables(self.strategy.tests, batch, self._best_aim(training, batch))
+        return training.fold_tables(self.strategy.tests, batch, self._best_aim(training, batch), self.strategy.graded)
 
     def recut(self, training: AnyTraining) -> AnyTraining:
         """With the cut-offs that the rule chooses on every case; the very same object if they are the tests' own."""
@@ -76,13 +88,13 @@ class RuleLearner:
         if best is None:
             return training
         chosen = replace(training, aim=CutAim(*(float(np.ravel(part)[0]) for part in best)))
-        same = all(chosen.cutoffs.get(test) == training.cutoffs.get(test) for test in self.strategy.tests)
+        same = all(chosen.cutoffs[test] == training.cutoffs[test] for test in self._cut_in(training.sample))
         return training if same else chosen
 
     def _best_aim(self, training: Training, batch: FoldBatch) -> CutAim | None:
         """For each fold; None if the rule has no say in the cut-offs."""
         search, tests = self.strategy.cut_search, self.strategy.tests
-        if not search or training.sample.markers.keys().isdisjoint(tests):
+        if not search or not self._cut_in(training.sample):
             return None
         if not (tried := search.aims(training.cut_by_loss)):
             return None
@@ -92,7 +104,7 @@ class RuleLearner:
         for number, aim in enumerate(tracked(tried, "Trying cut-offs")):
             if not len(rows := np.flatnonzero(least > 0)):
                 break
-            table = training.fold_tables(tests, batch, aim).joint[rows]
+            table = training.fold_tables(tests, batch, aim, self.strategy.graded).joint[rows]
             faults = search.faults(table, training.costs_of(tests, len(rows)))
             better = faults < least[rows] * (1 - TOLERANCE)
             least[rows[better]], best[rows[better]] = faults[better], number

@@ -1,12 +1,13 @@
 """A study's cases, with identical ones merged, so that later work depends on neither their number nor their order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.accuracy.grades import Grades
 from decidelang.accuracy.patterns import distinct_rows
 from decidelang.core.scales import Scale
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector, folded
@@ -15,11 +16,12 @@ from decidelang.stats.resampling import Units
 
 
 class Marker(NamedTuple):
-    """A test whose cut-off is still to be learned: its distinct values, in order."""
+    """A test whose cut-off is still to be learned: its distinct values, in order. Some rules read its `grades`."""
 
     levels: Array
     numeric: bool
     scale: Scale | None = None
+    grades: Grades | None = None
 
 
 class Source(NamedTuple):
@@ -81,6 +83,14 @@ class Sample:
         codes = {name: values[first] for name, values in codes.items()}
         sample = Sample(codes, markers, outcome, totals, weight, people, np.arange(len(first)), source)
         return sample if totals.all() else sample.take(totals > 0)
+
+    def with_grades(self, grades: Mapping[str, Grades]) -> "Sample":
+        graded = {test: self.markers[test]._replace(grades=each) for test, each in grades.items()}
+        return replace(self, markers={**self.markers, **graded})
+
+    def grades(self, tests: Iterable[str]) -> dict[str, Grades]:
+        """Of those among the tests that have any."""
+        return {test: grades for test in tests if (marker := self.markers.get(test)) and (grades := marker.grades)}
 
     def take(self, cells: Array) -> "Sample":
         return replace(

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,7 +55,10 @@ class Fitted:
 
 @dataclass(frozen=True)
 class Strategy:
-    """A rule with its arguments and tests settled. What `fit` returns decides patterns as `Decisions`."""
+    """A rule with its arguments and tests settled. What `fit` returns decides patterns as `Decisions`.
+
+    It reads the grades of the `graded` tests, where they have any. The others must come to it as yes or no.
+    """
 
     name: str
     tests: tuple[str, ...]
@@ -62,14 +67,15 @@ class Strategy:
     batched: bool = False
     handles_missing: bool = False
     cut_search: CutSearch | None = None
+    graded: frozenset[str] = frozenset()
 
     def fitted_on(self, train: Joint, costs: Costs) -> Fitted:
         """Fit on a batch of one table."""
         return self.fit((train if self.handles_missing else train.complete())[0], costs[0])
 
-    def decided(self, fitted: Fitted, patterns: Array) -> Decisions:
+    def decided(self, fitted: Fitted, patterns: Array, sizes: Sequence[int]) -> Decisions:
         """What one fit makes of some patterns, with a batch axis of 1."""
-        completed = None if self.handles_missing else _Completions.of(patterns, self.name)
+        completed = None if self.handles_missing else _Completions.of(patterns, sizes, self.name)
         decisions = _with_batch_axis(fitted.decide(patterns if completed is None else completed.patterns), 1)
         return decisions if completed is None else completed.agreed(decisions)
 
@@ -79,7 +85,7 @@ class Strategy:
         The decisions have one batch axis, of the batch's length or 1. The fit returned is the last one made.
         """
         patterns = train.patterns if patterns is None else patterns
-        completed = None if self.handles_missing else _Completions.of(patterns, self.name)
+        completed = None if self.handles_missing else _Completions.of(patterns, train.sizes, self.name)
         if not self.handles_missing:
             train = train.complete()
         asked = patterns if completed is None else completed.patterns
@@ -109,19 +115,21 @@ class _Completions(NamedTuple):
     starts: Array
 
     @staticmethod
-    def of(patterns: Array, rule: str) -> "_Completions | None":
+    def of(patterns: Array, sizes: Sequence[int], rule: str) -> "_Completions | None":
         gaps = patterns == MISSING
         if not gaps.any():
             return None
-        ways = 2.0 ** gaps.sum(1)
+        ways = np.where(gaps, sizes, 1.0).prod(1)
         if ways.sum() > MAX_COMPLETIONS:
             raise NotApplicable(
                 f"`{rule}` would have to try more than {MAX_COMPLETIONS:,} ways of filling in the missing results.",
                 "Use fewer tests, or leave out those that are mostly missing.",
             )
         filled = np.repeat(patterns, ways.astype(int), axis=0)
-        fillings = {count: all_patterns(count).ravel() for count in set(gaps.sum(1).tolist())}
-        filled[filled == MISSING] = np.concatenate([fillings[count] for count in gaps.sum(1).tolist()])
+        kinds, kind = distinct_patterns(gaps.view(np.int8))
+        filling = cache(lambda lacking: all_patterns(lacking).ravel())
+        fillings = [filling(tuple(compress(sizes, row))) for row in kinds.tolist()]
+        filled[filled == MISSING] = np.concatenate([fillings[own] for own in kind.tolist()])
         return _Completions(*distinct_patterns(filled), (np.cumsum(ways) - ways).astype(int))
 
     def agreed(self, decisions: Decisions) -> Decisions:

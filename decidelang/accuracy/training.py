@@ -1,7 +1,7 @@
 """The cases that something is learned from, and the cut-offs and joint tables that they give, in any batch of folds."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ from decidelang.accuracy.cut_candidates import Levels
 from decidelang.accuracy.cuts import Cutoff, NumberCuts, TextCuts, results_by
 from decidelang.accuracy.fold_batch import FoldBatch
 from decidelang.accuracy.folds import Folds
+from decidelang.accuracy.grades import Grades, sizes_of
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import distinct_patterns, distinct_rows, sum_by
 from decidelang.accuracy.sample import Sample
@@ -61,35 +62,46 @@ class Training:
     def cutoff(self, test: str, rising: bool | None = None) -> Cutoff:
         return self._cuts(test, FoldBatch.whole(self.sample), None, rising).cutoff()
 
-    def results(self, sample: Sample, tests: Sequence[str]) -> Array:
-        """(cells, tests): the results in any sample of the same tests, by the cut-offs learned here."""
-        return results_by(self.cutoffs, sample, tests)
+    def results(self, sample: Sample, tests: Sequence[str], graded: Collection[str] = ()) -> Array:
+        """(cells, tests): the results in any sample of the same tests, by the cut-offs learned here.
+
+        Here and below, those of the `graded` tests that have grades keep them.
+        """
+        return results_by({**self.cutoffs, **self.sample.grades(graded)}, sample, tests)
 
     def costs_of(self, tests: Sequence[str], points: int = 1) -> Costs:
         return self.costs.of_tests([list(self.sample.codes).index(test) for test in tests])[np.zeros(points, dtype=int)]
 
-    def table(self, tests: Sequence[str], sample: Sample | None = None) -> Joint:
+    def table(self, tests: Sequence[str], sample: Sample | None = None, graded: Collection[str] = ()) -> Joint:
         """The joint table of every case here or in another sample, as a batch of one."""
         sample = sample or self.sample
-        patterns, place = distinct_patterns(self.results(sample, tests))
-        return self._joint(tests, patterns, place, sample.outcome, sample.counts[None], sample.mass[None])
+        patterns, place = distinct_patterns(self.results(sample, tests, graded))
+        joint = self._joint(tests, patterns, place, sample.outcome, sample.counts[None], sample.mass[None])
+        return replace(joint, grades=self._grades(tests, graded))
 
-    def fold_tables(self, tests: Sequence[str], batch: FoldBatch, aim: CutAim | None = None) -> FoldTables:
+    def fold_tables(
+        self, tests: Sequence[str], batch: FoldBatch, aim: CutAim | None = None, graded: Collection[str] = ()
+    ) -> FoldTables:
         """With cut-offs learned afresh in each fold, for `aim` or else as the tests have them."""
-        sample = self.sample
-        cuts = {test: self._cuts(test, batch, aim) for test in tests if test in sample.markers}
+        sample, grades = self.sample, self._grades(tests, graded)
+        cuts = {test: self._cuts(test, batch, aim) for test in tests if test in sample.markers and test not in grades}
+        fixed = {test: each.results(sample.markers[test], sample.codes[test]) for test, each in grades.items()}
+        codes = {**sample.codes, **fixed}
         columns = (
-            cuts[test].bands(sample.codes[test]) if test in cuts else (sample.codes[test] + 1, 3) for test in tests
+            cuts[test].bands(codes[test]) if test in cuts else (codes[test] + 1, size + 1)
+            for test, size in zip(tests, sizes_of(tests, grades))
         )
         first, kind = distinct_rows([(sample.outcome + 1, 3), *columns])
         results = np.empty((len(tests), batch.size if cuts else 1, len(first)), dtype=np.int8)
         for row, test in enumerate(tests):
-            codes = sample.codes[test][first]
-            results[row] = cuts[test].results(codes) if test in cuts else codes
+            results[row] = cuts[test].results(codes[test][first]) if test in cuts else codes[test][first]
         patterns, place = distinct_patterns(results.reshape(len(tests), -1).T)
         place = np.broadcast_to(place.reshape(-1, len(first)), (batch.size, len(first)))
         joint = self._joint(tests, patterns, place, sample.outcome[first], *batch.training(kind, len(first)))
-        return FoldTables(joint, kind, place)
+        return FoldTables(replace(joint, grades=grades), kind, place)
+
+    def _grades(self, tests: Sequence[str], graded: Collection[str]) -> dict[str, Grades]:
+        return self.sample.grades(test for test in tests if test in graded)
 
     def _joint(
         self, tests: Sequence[str], patterns: Array, place: Array, outcome: Array, counts: Array, mass: Array

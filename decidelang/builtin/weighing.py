@@ -1,20 +1,21 @@
 """Rules that weigh the evidence against the costs of errors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from decidelang.accuracy.bayes import chained
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.linear import least_loss_cut, logistic_weights, regression_weights, separated
+from decidelang.accuracy.linear import least_loss_cut, logistic_weights, regression_weights, separated, steps
 from decidelang.accuracy.patterns import find_patterns
 from decidelang.accuracy.strategy import INCONCLUSIVE, Decisions, Fitted
 from decidelang.builtin.counting import agreed
 from decidelang.core.errors import DecideError, NotApplicable
-from decidelang.core.vector import MISSING, POSITIVE, TOLERANCE, Array
+from decidelang.core.vector import MISSING, TOLERANCE, Array
 from decidelang.core.words import as_code, figure
 from decidelang.plugin.rule import rule
+from decidelang.stats.arithmetic import ratio
 from decidelang.stats.logistic import probability
 
 
@@ -38,21 +39,27 @@ def _complete(train: Joint, name: str) -> Joint:
     return table
 
 
-def _by_score(weights: Array, passes: Callable[[Array], Array]) -> Callable[[Array], Array]:
-    """Decide by an intercept and a weight a test, where the missing results could not change the call."""
+def _by_score(weights: Array, sizes: Sequence[int], passes: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    """Decide by an intercept and a weight for each of the `steps`, where missing results could not change the call."""
 
     def decide(patterns: Array) -> Array:
         slopes, gaps = weights[..., 1:], (patterns == MISSING).T
-        known = weights[..., :1] + slopes @ (patterns == POSITIVE).T
+        known = weights[..., :1] + slopes @ steps(patterns, sizes).T
         if not gaps.any():
             return passes(known)
-        return agreed(passes(known + np.minimum(slopes, 0) @ gaps), passes(known + np.maximum(slopes, 0) @ gaps))
+        by_test = [own.cumsum(-1) for own in np.split(slopes, np.subtract(sizes, 1).cumsum()[:-1], axis=-1)]
+        least, most = (np.stack([end(own, axis=-1, initial=0) for own in by_test], -1) for end in (np.min, np.max))
+        return agreed(passes(known + least @ gaps), passes(known + most @ gaps))
 
     return decide
 
 
-def _formula(weights: Array, tests: tuple[str, ...]) -> str:
-    terms = [f"{'-' if w < 0 else '+'} {figure(abs(w), 4)} * {as_code(t)}" for w, t in zip(weights[1:].round(9), tests)]
+def _formula(weights: Array, table: Joint) -> str:
+    names = []
+    for test in table.tests:
+        name, grades = as_code(test), table.grades.get(test)
+        names += [f"({name} {grades.at_least(grade)})" for grade in range(1, len(grades))] if grades else [name]
+    terms = [f"{'-' if w < 0 else '+'} {figure(abs(w), 4)} * {name}" for w, name in zip(weights[1:].round(9), names)]
     return " ".join([figure(round(weights[0], 9), 4), *terms])
 
 
@@ -60,14 +67,16 @@ def _whatever(positive: bool) -> str:
     return f"{'positive' if positive else 'negative'} whatever the results"
 
 
-@rule(batched=True, handles_missing=True, example="combine bayes(threshold = .2) A B C")
+@rule(batched=True, handles_missing=True, graded=True, example="combine bayes(threshold = .2) A B C")
 def bayes(train: Joint, costs: Costs, threshold: float | None = None) -> Fitted:
     """Positive when chained Bayes, which treats the tests as independent, passes the threshold.
 
     The threshold is false_alarm / (false_alarm + miss) unless given. A missing result is skipped. On data, a rate of
-    0 or 1 is moved in by half a case, so that no single test can overrule all the others.
+    0 or 1 is moved in by half a case, so that no single test can overrule all the others. Each grade has its own ratio.
     """
     limit = _threshold(costs, threshold)
+    if train.grades:
+        return _bayes_by_grade(train, limit)
     sens, spec = train.sens, train.spec
     if train.cases is not None:
         margin = 0.5 / (train.pattern_cases @ (train.patterns != MISSING) + 1)
@@ -75,7 +84,6 @@ def bayes(train: Joint, costs: Costs, threshold: float | None = None) -> Fitted:
         spec = np.where((spec == 0) | (spec == 1), np.abs(spec - margin[..., 1, :]), spec)
     useless = np.isnan(sens + spec)
     sens, spec = np.where(useless, 0.5, sens), np.where(useless, 0.5, spec)
-    odds = train.base_rate / (1 - train.base_rate)
 
     def decide(patterns: Array) -> Array:
         calls = chained(train.base_rate, sens, spec, patterns) > limit + TOLERANCE
@@ -84,13 +92,47 @@ def bayes(train: Joint, costs: Costs, threshold: float | None = None) -> Fitted:
     def describe() -> str:
         with np.errstate(divide="ignore", invalid="ignore"):
             ratios = zip(train.tests, *np.nan_to_num([sens / (1 - spec), (1 - sens) / spec], nan=1, posinf=np.inf))
-        steps = ", ".join(f"{as_code(t)}+ {figure(up)}, {as_code(t)}- {figure(down)}" for t, up, down in ratios)
-        return (
-            f"multiply the odds {figure(float(odds), 4)} by each result's likelihood ratio ({steps}); "
-            f"positive when odds / (1 + odds) is above {figure(limit.item(), 4)}"
-        )
+        each = [f"{as_code(t)}+ {figure(up)}, {as_code(t)}- {figure(down)}" for t, up, down in ratios]
+        return _multiplying(train, each, limit)
 
     return Fitted(decide, describe)
+
+
+def _bayes_by_grade(train: Joint, limit: Array) -> Fitted:
+    chances = [_chances(train, test) for test in train.tests]
+
+    def decide(patterns: Array) -> Array:
+        calls = train.chained(chances, patterns) > limit + TOLERANCE
+        return np.where((patterns == MISSING).all(1), np.int8(INCONCLUSIVE), calls)
+
+    def describe() -> str:
+        each = []
+        for test, (present, absent) in zip(train.tests, chances):
+            grades, ratios = train.grades.get(test), np.where(absent > 0, ratio(present, absent), np.inf)
+            results = [f" {grades.span(grade, grade)}" for grade in range(len(grades))] if grades else "-+"
+            each += [f"{as_code(test)}{result}: {figure(value)}" for result, value in zip(results, ratios)]
+        return _multiplying(train, each, limit)
+
+    return Fitted(decide, describe)
+
+
+def _chances(train: Joint, test: str) -> Array:
+    """Each result's chance in each group. A result that nobody had tells nothing."""
+    seen = train.by_result(test)
+    chances = ratio(seen, seen.sum(-1, keepdims=True))
+    if train.cases is not None:
+        cases = np.moveaxis(train.pattern_cases @ train.shows(test).any(1), -1, 0)[..., None]
+        halves = ((chances == 0) & seen.any(0)) * 0.5 / (cases + 1)
+        chances = chances * (1 - halves.sum(-1, keepdims=True)) + halves
+    return np.where(seen.any(0) & ~np.isnan(chances).any(0), chances, 1.0)
+
+
+def _multiplying(train: Joint, ratios: list[str], limit: Array) -> str:
+    odds = float(train.base_rate / (1 - train.base_rate))
+    return (
+        f"multiply the odds {figure(odds, 4)} by each result's likelihood ratio ({', '.join(ratios)}); "
+        f"positive when odds / (1 + odds) is above {figure(limit.item(), 4)}"
+    )
 
 
 @rule(batched=True, handles_missing=True, example="combine tally A B C")
@@ -104,7 +146,7 @@ def tally(train: Joint, costs: Costs) -> Fitted:
         return f"positive when at least {cut:.0f} of the {tests} tests are" if 0 < cut <= tests else _whatever(not cut)
 
     return Fitted(
-        _by_score(np.minimum(np.arange(tests + 1.0), 1), lambda count: count >= cut[..., None]),
+        _by_score(np.minimum(np.arange(tests + 1.0), 1), table.sizes, lambda count: count >= cut[..., None]),
         describe,
         from_complete_cases=True,
     )
@@ -121,16 +163,18 @@ def regression(train: Joint, costs: Costs) -> Fitted:
     def describe() -> str:
         if not np.isfinite(cut):
             return _whatever(bool(cut < 0))
-        return f"positive when {_formula(weights, train.tests)} >= {figure(float(cut), 4)} (a positive test counts 1)"
+        return f"positive when {_formula(weights, train)} >= {figure(float(cut), 4)} (a positive test counts 1)"
 
-    return Fitted(_by_score(weights, lambda score: score >= cut[..., None]), describe, from_complete_cases=True)
+    decide = _by_score(weights, table.sizes, lambda score: score >= cut[..., None])
+    return Fitted(decide, describe, from_complete_cases=True)
 
 
-@rule(batched=True, handles_missing=True, example="combine logistic A B C")
+@rule(batched=True, handles_missing=True, graded=True, example="combine logistic A B C")
 def logistic(train: Joint, costs: Costs, threshold: float | None = None) -> Fitted:
     """Positive when the logistic model's probability passes the threshold.
 
     The threshold is false_alarm / (false_alarm + miss) unless given. A tiny fixed ridge keeps the weights finite.
+    Each grade has its own weight.
     """
     limit, table = _threshold(costs, threshold), _complete(train, "logistic")
     weights = logistic_weights(table)
@@ -143,19 +187,19 @@ def logistic(train: Joint, costs: Costs, threshold: float | None = None) -> Fitt
 
     def describe() -> str:
         return (
-            f"score = {_formula(weights, train.tests)} (a positive test counts 1); "
+            f"score = {_formula(weights, train)} (a positive test counts 1); "
             f"positive when 1 / (1 + exp(-score)) is above {figure(limit.item(), 4)}"
         )
 
     return Fitted(
-        _by_score(weights, lambda score: probability(score) > limit + TOLERANCE),
+        _by_score(weights, table.sizes, lambda score: probability(score) > limit + TOLERANCE),
         describe,
         notes,
         from_complete_cases=True,
     )
 
 
-@rule(batched=True, example="combine optimal A B C")
+@rule(batched=True, graded=True, example="combine optimal A B C")
 def optimal(train: Joint, costs: Costs, threshold: float | None = None) -> Fitted:
     """Positive when the pattern's own posterior passes the threshold: with exact figures, no yes/no rule does better.
 
@@ -169,7 +213,8 @@ def optimal(train: Joint, costs: Costs, threshold: float | None = None) -> Fitte
         unseen = np.isnan(posterior)
         if unseen.any():
             weights = logistic_weights(train)
-            posterior = np.where(unseen, probability(weights[..., :1] + weights[..., 1:] @ patterns.T), posterior)
+            scores = weights[..., :1] + weights[..., 1:] @ steps(patterns, train.sizes).T
+            posterior = np.where(unseen, probability(scores), posterior)
         return posterior > limit + TOLERANCE
 
     return Fitted(decide)

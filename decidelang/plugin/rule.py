@@ -27,6 +27,8 @@ class Rule(Extension):
     max_tests: int | None = None
     tests: tuple[str, ...] | None = None
     """The tests of a rule that is written for particular ones."""
+    graded: bool | tuple[str, ...] = False
+    """Whether it reads grades, or of which tests. It gets the others at their best cuts."""
 
     def strategy(
         self, name: str, tests: Sequence[str], arguments: Sequence[Any] = (), keywords: Mapping[str, Any] | None = None
@@ -54,7 +56,8 @@ class Rule(Extension):
 
             return replace(fitted, decide=decide, describe=fitted.describe and self.blamed()(fitted.describe))
 
-        return Strategy(name, tuple(tests), fit, learns, self.batched, self.handles_missing)
+        graded = frozenset(tests if self.graded is True else self.graded or ())
+        return Strategy(name, tuple(tests), fit, learns, self.batched, self.handles_missing, graded=graded)
 
     def _check_size(self, tests: int) -> None:
         if self.min_tests == self.max_tests != tests:
@@ -91,7 +94,7 @@ def _read_only(table: Joint, kind: type) -> Joint:
     patterns, present, absent, base_rate = map(
         _locked, (table.patterns.astype(kind, copy=False), table.present, table.absent, table.base_rate)
     )
-    return Joint(table.tests, patterns, present, absent, base_rate, table.cases, table.counts, table.design_effect)
+    return replace(table, patterns=patterns, present=present, absent=absent, base_rate=base_rate)
 
 
 @overload
@@ -102,8 +105,8 @@ def rule(function: Callable[..., Any] | None = None, /, **declared: Any) -> Any:
     """Make a rule of `function(train, costs, *its_own_arguments)`, which returns a function from patterns to decisions.
 
     Declare `learns=False` if the decisions never depend on `train` or `costs`, `batched=True` if it copes with a batch
-    axis in front of their arrays, `handles_missing=True` if it wants patterns with gaps, and `name`, `example`,
-    `min_tests` or `max_tests` as needed.
+    axis in front of their arrays, `handles_missing=True` if it wants patterns with gaps, `graded=True` if it
+    wants the grades of graded tests (`train.grades`), and `name`, `example`, `min_tests` or `max_tests` as needed.
     """
 
     def make(function: Callable[..., Any]) -> Rule:

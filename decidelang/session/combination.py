@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.strategy import Fitted, Strategy
-from decidelang.core.vector import Vector
+from decidelang.accuracy.strategy import INCONCLUSIVE, Fitted, Strategy
+from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.language.sweeps import Grid, Swept, axes_of
 from decidelang.plugin.rule import Rule, rule
 
@@ -45,6 +47,21 @@ def _single_test(train: Joint, costs: Costs) -> Fitted:
 def alone(test: str) -> Combination:
     """A test by itself."""
     return Combination(test, _single_test, (test,))
+
+
+def showing(results: Mapping[str, bool | int]) -> Combination:
+    """The rule that is positive on exactly these results, whose predictive value is therefore their posterior.
+
+    A number is the place of a grade. For one test, the rule's `lr_pos` is that result's likelihood ratio.
+    """
+
+    def decide(patterns: Array) -> Array:
+        shown = (patterns == np.array(list(results.values()), dtype=np.int8)).all(1)
+        return np.where(patterns[:, 0] == MISSING, INCONCLUSIVE, shown) if graded and len(results) == 1 else shown
+
+    graded = tuple(test for test, result in results.items() if not isinstance(result, bool))
+    declared: dict[str, Any] = {"learns": False, "batched": True, "handles_missing": True, "graded": graded}
+    return Combination("posterior", Rule(lambda train, costs: decide, "posterior", **declared), tuple(results))
 
 
 def is_alone(combination: Combination) -> bool:

@@ -19,6 +19,7 @@ from decidelang.language.expressions import Scope
 from decidelang.language.operators import one_number
 from decidelang.language.sweeps import Figure, Swept
 from decidelang.session.binding import Bound
+from decidelang.session.grading import grade_named, grades_of, refuse_grades
 from decidelang.session.methods import SWEEPS
 from decidelang.session.state import State
 from decidelang.session.topic import owner, topics
@@ -120,21 +121,37 @@ class Invocation:
             raise DecideError("No tests are declared.", f"Declare them first, as in `{example}`.")
         return tuple(names or self.state.tests)
 
-    def results(self, items: Sequence[Node]) -> dict[str, bool]:
-        """Tests with the sign of their result, `A+ B-`: whether each was positive."""
-        given: dict[str, bool] = {}
+    def results(self, items: Sequence[Node], grades: bool = False) -> dict[str, Any]:
+        """Tests with their results, `A+ B-`: whether each was positive or, with `grades`, which grade it had."""
+        given: dict[str, bool | int] = {}
         for node in items:
-            if not isinstance(node, nodes.SignedName):
+            if not isinstance(node, nodes.SignedName | nodes.GradedName):
                 name = self.name(node, "a test's result")
-                raise DecideError(
-                    f"`{name}` needs its result.", f"Write `{name}+` or `{name}-`, with no space.", node.span
-                )
+                own = grades_of(self.state, name) if grades else None
+                ways = f'`{name} = "{own.words[-1]}"`' if own else f"`{name}+` or `{name}-`, with no space"
+                raise DecideError(f"`{name}` needs its result.", f"Write {ways}.", node.span)
             self.state.test(node.name, node.span)
             if node.name in given:
                 remedy = "A repeat is a test of its own: declare it, and `correlate` it with the first."
                 raise DecideError(f"`{node.name}` is given twice.", remedy, node.span)
-            given[node.name] = node.positive
+            if not grades:
+                refuse_grades(self.state, [node.name], self.statement.verb)
+            given[node.name] = node.positive if isinstance(node, nodes.SignedName) else self._grade(node)
         return given
+
+    def _grade(self, node: nodes.GradedName) -> int:
+        name, value = node.name, node.grade
+        if not (grades := grades_of(self.state, name)):
+            remedy = f"Write `{name}+` or `{name}-`. To keep a column's grades, declare `test {name} cut each`."
+            raise DecideError(f"`{name}` is a yes/no test.", remedy, node.span)
+        is_word = isinstance(value, nodes.SignedName) or (
+            isinstance(value, nodes.Name) and value.name not in self.state.variables
+        )
+        cells = [value.span.text] if is_word else self.scope.vector(value).cells()
+        if len(cells) != 1:
+            raise DecideError("A result is one grade.", "`patterns` lists them all.", value.span)
+        with located(value.span):
+            return grade_named(name, grades, cells[0])
 
     def text(self, node: Node, what: str) -> str:
         """A string, or a variable that holds one."""

@@ -15,6 +15,7 @@ from decidelang.language.sweeps import Grid, Points
 from decidelang.session import measured
 from decidelang.session.dataset import Sheet
 from decidelang.session.formula import KeptFormula
+from decidelang.session.grading import grades_among, in_bands
 from decidelang.session.measured_checks import check_predictors
 from decidelang.session.samples import row_expression, test_values
 from decidelang.session.state import DataTest, State
@@ -66,7 +67,9 @@ class Predictors:
             for name, test in self.state.tests.items()
             if isinstance(test, DataTest) and (yes_no or name in own)
         }
-        return measured.measured_sample(self.state, sheet, tests)
+        by_rules = [name for name in tests if name not in own and name not in self.marker_keys.values()]
+        tests |= in_bands(self.state, by_rules, sheet, point)
+        return measured.measured_sample(self.state, sheet, tests).with_grades(grades_among(self.state, by_rules))
 
     def notes(self, samples: Sequence[Sample]) -> list[Note]:
         """A second sample holds the cases that are scored."""

@@ -14,6 +14,7 @@ from decidelang.language import coding
 from decidelang.language.sweeps import Points, Swept
 from decidelang.session.clusters import clusters_of
 from decidelang.session.dataset import Sheet
+from decidelang.session.grading import grades_among, in_bands
 from decidelang.session.row_expression import RowExpression
 from decidelang.session.state import DataTest, State, StatedTable
 from decidelang.syntax import nodes
@@ -102,9 +103,10 @@ def sample_of(state: State, sheet: Sheet, point: Points) -> Sample:
     tests = {
         name: test_values(name, test, sheet, point) for name, test in state.tests.items() if isinstance(test, DataTest)
     }
+    tests |= in_bands(state, tests, sheet, point)
     sample = Sample.of(tests, outcome, sheet.counts(), sampling_weights(sheet, outcome), clusters_of(state, sheet))
     _check_some_outcome(sum(sample.cases), sheet)
-    return sample
+    return sample.with_grades(grades_among(state, tests))
 
 
 def _check_some_outcome(cases: int, sheet: Sheet) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, runtime_check
 import numpy as np
 
 from decidelang.accuracy.declared_tests import Block, draw_of_counts
+from decidelang.accuracy.grades import Grades
 from decidelang.core.errors import DecideError, Span, unknown
 from decidelang.core.notes import Method, Note
 from decidelang.core.result import Result
@@ -103,9 +104,13 @@ class ValidityTest(NamedTuple):
 
 
 class DataTest(NamedTuple):
+    """One that keeps `each_grade`, or has `bands`, learns a cut-off only for the rules that want yes or no."""
+
     expression: RowExpression
     learns_cut: bool
     cost: Figure = 0.0
+    each_grade: bool = False
+    bands: Grades | None = None
 
 
 class WorldTest(NamedTuple):

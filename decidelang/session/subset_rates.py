@@ -24,7 +24,7 @@ from decidelang.session.invocation import Invocation
 from decidelang.session.row_expression import RowExpression
 from decidelang.session.samples import outcome_codes, outcome_expression, sampling_weights
 from decidelang.session.state import DataTest, MovedRate, State
-from decidelang.syntax.nodes import Binary, Call, Group, Name, Node, SignedName, Unary
+from decidelang.syntax.nodes import Binary, Call, GradedName, Group, Name, Node, SignedName, Unary
 
 
 @contextmanager
@@ -66,7 +66,7 @@ def _moved(call: Invocation, stated: Figure) -> MovedRate | None:
 def _population(call: Invocation, sheet: Sheet) -> Array:
     """The rows that would have been kept but for the conditions on tests' results."""
     state, rows = call.state, np.ones(len(sheet.table), dtype=bool)
-    named = [Name(node.span, node.name) for node in call.names if isinstance(node, Name | SignedName)]
+    named = [Name(node.span, node.name) for node in call.names if isinstance(node, Name | SignedName | GradedName)]
     tests = [test.expression for test in state.tests.values() if isinstance(test, DataTest)]
     tests += [RowExpression(node, {}) for node in named if node.name not in state.tests]
     results = frozenset().union(*(columns_behind(state.dataset(), test) for test in tests))

@@ -33,6 +33,14 @@ class SignedName(Node):
 
 
 @dataclass(eq=False, repr=False)
+class GradedName(Node):
+    """A graded test's result, `wells = "high"`."""
+
+    name: str
+    grade: Node
+
+
+@dataclass(eq=False, repr=False)
 class Group(Node):
     inner: Node
 

@@ -88,6 +88,9 @@ class _Builder(Transformer_NonRecursive[Token, Any]):
     def signed_name(self, parts: list[Token]) -> Node:
         return nodes.SignedName(self._span(parts), parts[0].strip("`"), parts[1] == "+")
 
+    def graded_name(self, parts: list[Any]) -> Node:
+        return nodes.GradedName(self._span(parts), parts[0].strip("`"), parts[1])
+
     def group(self, parts: list[Any]) -> Node:
         return nodes.Group(self._span(parts), parts[1])
 

@@ -16,7 +16,7 @@ _VERBS_OF_AN_EXPRESSION = {"outcome", "criterion"}
 _VERBS_OF_A_SIGNED_VALUE = {*_VERBS_OF_AN_EXPRESSION, "base_rate"}
 _VERBS_OF_RESULTS = {"posterior", "bounds"}
 _OPERATORS = {"OR", "AND", "NOT", "COMPARE", "PLUS", "MINUS", "TIMES", "IN", "COLON", "POWER", "_DOLLAR"}
-_AWAITING_MORE = _OPERATORS | {"_COMMA", "_EQUALS", "_ARROW", "_ELSE"}
+_AWAITING_MORE = _OPERATORS | {"_COMMA", "_EQUALS", "_IS", "_ARROW", "_ELSE"}
 _CLOSERS = {"(": ")", "[": "]"}
 _AFTER_A_VARIABLE = {"<-", "$", "[", "*", "/", "^", ":", "%in%", "&", "|", "<", ">", "==", "!="}
 
@@ -104,6 +104,8 @@ class Postlexer:
                     and (touching(previous, token) or verb in _VERBS_OF_RESULTS)
                 ):
                     token = token.update("SIGN")
+                elif token in ("=", "==") and previous.type == "NAME" and verb in _VERBS_OF_RESULTS:
+                    token = token.update("_IS")
                 elif token.type == "_EQUALS" or (verb == "sweep" and token == "in" and previous.type == "NAME"):
                     token, among_values = token.update("_EQUALS"), False
                 elif token.type in ("COMPARE", "IN") and verb == "test" and made[-2].type == "VERB":

@@ -10,9 +10,11 @@ from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.design import listing, solver
 from decidelang.accuracy.design.find import find
 from decidelang.accuracy.design.frontier import corners, every_step
-from decidelang.accuracy.design.lattice import from_rows, totals
-from decidelang.accuracy.design.problem import Goal, Problem
+from decidelang.accuracy.design.goal import Goal
+from decidelang.accuracy.design.problem import Problem
+from decidelang.accuracy.design.runs import runs_of
 from decidelang.accuracy.design.targets import cheapest, highest
+from decidelang.accuracy.design.totals import from_rows, totals
 from decidelang.accuracy.design.tree import decide
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import all_patterns
@@ -129,7 +131,9 @@ def test_the_frontier_has_the_least_loss_at_every_cost(seed):
 def test_both_ways_of_adding_up_states_agree_with_missing_results():
     rng = np.random.default_rng(0)
     patterns, amounts = rng.integers(-1, 2, (200, 4), dtype=np.int8), rng.random((2, 1, 200))
-    for from_cube, by_rows in zip(totals(patterns, amounts, 3), from_rows(patterns, amounts[:, 0], 3), strict=True):
+    tests = [runs_of(2, True)] * 4
+    both = totals(patterns, amounts, tests, 3), from_rows(patterns, amounts[:, 0], tests, 3)
+    for from_cube, by_rows in zip(*both, strict=True):
         assert from_cube[..., 0] == pytest.approx(by_rows)
 
 

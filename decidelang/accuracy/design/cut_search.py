@@ -8,7 +8,7 @@ import numpy as np
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.cut_aim import LEAST_LOSS, YOUDEN, CutAim
 from decidelang.accuracy.design.find import find
-from decidelang.accuracy.design.problem import Goal
+from decidelang.accuracy.design.goal import Goal
 from decidelang.accuracy.joint import Joint
 from decidelang.core.vector import TOLERANCE, Array
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.design.lattice import count_states
-from decidelang.accuracy.design.problem import Goal, Plan, Problem, Proof
+from decidelang.accuracy.design.goal import Goal
+from decidelang.accuracy.design.lattice import count_moves
+from decidelang.accuracy.design.problem import Plan, Problem, Proof
 from decidelang.accuracy.design.search import least_total
 from decidelang.accuracy.design.targets import cheapest, least_with_cap
 from decidelang.accuracy.joint import Joint
@@ -28,15 +29,14 @@ class Found(NamedTuple):
 
 
 def find(joint: Joint, costs: Costs, goal: Goal) -> Found:
-    tests, on_data = len(joint.tests), joint.cases is not None
-    goal.check_size(tests, on_data)
+    goal.check_size(joint.sizes, joint.cases is not None)
     if goal.constrained:
         points = tracked(range(len(joint)), "Designing")
         return Found.joined(
             [_constrained(_Request.of(joint[p : p + 1], costs[p : p + 1], goal, len(joint) > 10)) for p in points]
         )
-    moves = count_states(tests, goal.deepest(tests, on_data)) * tests
-    parts = tracked(chunks(len(joint), moves), "Designing")
+    whole = Problem(joint, costs, goal._replace(without=None))
+    parts = tracked(chunks(len(joint), count_moves(whole.runs, whole.depth)), "Designing")
     plans = [least_total(Problem(joint[part], costs[part], goal), goal.thrift)[0] for part in parts]
     return Found(Plan.joined(plans), [Proof()] * len(joint))
 
@@ -70,7 +70,7 @@ class _Request:
         )
         parts = (*table, costs.miss, costs.false_alarm, costs.inconclusive, costs.tests)
         key = tuple(None if part is None else np.asarray(part).tobytes() for part in parts)
-        return _Request((goal, key), Problem(joint, costs, goal), in_bulk)
+        return _Request((goal, joint.sizes, key), Problem(joint, costs, goal), in_bulk)
 
 
 @lru_cache(maxsize=512)

@@ -68,17 +68,18 @@ def every_step(problem: Problem) -> Plan:
         for group, amount in enumerate(problem.amounts[depth][:, state, 0]):
             rows[range(len(calls)), group * EXITS + np.array(calls)] = amount
         trees: list[Tree] = [CALLS[call] for call in calls]
-        for level in problem.levels[depth : depth + 1]:
-            for option, test in enumerate(problem.columns[level.tests[:, state >> depth]].tolist()):
-                below = [int(level.positive[option, state]), int(level.negative[option, state])]
-                if problem.viable[depth + 1][below].all():
-                    (positive, if_positive), (negative, if_negative) = (unbeaten(depth + 1, one) for one in below)
-                    sums = (np.add.outer(positive @ by, negative @ by).ravel() for by in (spending, losing))
-                    first, second = np.divmod(_unbeaten(*sums), len(negative))
-                    paired = positive[first] + negative[second]
-                    paired[:, 2 * EXITS + test] = problem.people[depth][state, 0]
-                    rows = np.concatenate([rows, paired])
-                    trees += [Step(test, if_positive[one], if_negative[other]) for one, other in zip(first, second)]
+        for option in problem.options(depth, state):
+            joined: Array = np.zeros((1, len(losing)))
+            branches: list[tuple[Tree, ...]] = [()]
+            for below in option.below:
+                more, their_trees = unbeaten(depth + 1, below)
+                sums = (np.add.outer(joined @ by, more @ by).ravel() for by in (spending, losing))
+                first, second = np.divmod(_unbeaten(*sums), len(more))
+                joined = joined[first] + more[second]
+                branches = [(*branches[one], their_trees[other]) for one, other in zip(first, second)]
+            joined[:, 2 * EXITS + option.test] = problem.people[depth][state, 0]
+            rows = np.concatenate([rows, joined])
+            trees += [Step.of(option.test, option.cuts, own) for own in branches]
         kept = _unbeaten(rows @ spending, rows @ losing)
         return rows[kept], [trees[row] for row in kept]
 

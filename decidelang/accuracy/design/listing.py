@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.design.problem import EXITS, Plan, Problem
+from decidelang.accuracy.design.problem import EXITS, Option, Plan, Problem
 from decidelang.accuracy.design.program import (
     COST,
     FN,
@@ -35,7 +35,7 @@ class _TooMany(Exception):
 
 
 class _Designs(NamedTuple):
-    """A column a design. `sums` has the rows TP ... TESTS; `moves` its first move, and its design after each result."""
+    """A column a design. `sums` has the rows TP ... TESTS; `moves` its first move, and its design in each branch."""
 
     sums: Array
     moves: Array
@@ -48,6 +48,7 @@ class Listing:
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
         self._gaps = [problem.gaps(depth)[..., 0] for depth in range(problem.depth)]
+        self._branches = max((len(level.onward) for level in problem.levels), default=2)
         self._from = cache(self._designs)
         self._sums = self._from(0, 0).sums
 
@@ -81,39 +82,43 @@ class Listing:
         for depth, state, design in waiting:
             moves[depth, state], *onward = self._from(depth, state).moves[:, design].tolist()
             if moves[depth, state] >= EXITS:
-                below = self._below(depth, state, moves[depth, state] - EXITS)
-                waiting += [(depth + 1, *pair) for pair in zip(below, onward)]
-        return self._problem.follow(lambda depth, states, _: np.array([moves[depth, one] for one in states.tolist()]))
-
-    def _below(self, depth: int, state: int, option: int) -> list[int]:
-        level = self._problem.levels[depth]
-        return [int(level.positive[option, state]), int(level.negative[option, state])]
+                below = self._problem.levels[depth].onward[:, moves[depth, state] - EXITS, state].tolist()
+                waiting += [(depth + 1, one, own) for one, own in zip(below, onward) if own >= 0]
+        return self._problem.follow(
+            lambda depth, states, _: np.array([moves.get((depth, one), 0) for one in states.tolist()])
+        )
 
     def _designs(self, depth: int, state: int) -> _Designs:
         problem, calls = self._problem, [1, 0, 2] if self._problem.goal.abstains else [1, 0]
-        parts = [_Designs(np.zeros((TESTS + 1, len(calls))), np.array([calls] * 3))]
+        parts = [_Designs(np.zeros((TESTS + 1, len(calls))), np.array([calls] * (1 + self._branches)))]
         for group, amount in zip((TP, FP), problem.amounts[depth][:2, state, 0]):
             parts[0].sums[np.add(group, calls), range(len(calls))] = amount
-        people, count = problem.people[depth][state, 0], 0
-        for option, test in enumerate(problem.levels[depth].tests[:, state >> depth] if depth < problem.depth else ()):
-            below = self._below(depth, state, option)
-            if not problem.viable[depth + 1][below].all():
-                continue
-            positive, negative = (self._from(depth + 1, one).sums for one in below)
-            count += positive.shape[1] * negative.shape[1]
-            if count > (MOST_IN_A_STATE if depth else MOST_DESIGNS):
-                raise _TooMany
-            own = np.zeros((TESTS + 1, 1))
-            own[rows_of_gaps(problem), 0] = self._gaps[depth][:, option, state]
-            own[[COST, TESTS], 0] = people * problem.costs.tests[0, problem.columns[test]], people
-            sums = ((positive + own)[:, :, None] + negative[:, None]).reshape(len(own), -1)
-            pairs = np.divmod(np.arange(sums.shape[1]), negative.shape[1])
-            parts.append(_Designs(sums, np.array([np.full(sums.shape[1], EXITS + option), *pairs], dtype=np.int16)))
+        room = MOST_IN_A_STATE if depth else MOST_DESIGNS
+        for option in problem.options(depth, state):
+            parts.append(self._giving(depth, state, option, room))
+            room -= parts[-1].sums.shape[1]
         designs = _Designs(*(np.concatenate(part, axis=1) for part in zip(*parts)))
         undecided = designs.sums[OPEN_PRESENT] + designs.sums[OPEN_ABSENT]
         if undecided.any():
             designs = designs.take(undecided <= (problem.goal.inconclusive or 0) + TOLERANCE)
         return designs.take(_unbeaten(designs.sums)) if depth else designs
+
+    def _giving(self, depth: int, state: int, option: Option, room: int) -> _Designs:
+        problem, people = self._problem, self._problem.people[depth][state, 0]
+        designs = _Designs(np.zeros((TESTS + 1, 1)), np.full((1 + self._branches, 1), -1, dtype=np.int16))
+        designs.sums[rows_of_gaps(problem), 0] = self._gaps[depth][:, option.number, state]
+        designs.sums[[COST, TESTS], 0] = people * problem.costs.tests[0, option.test], people
+        designs.moves[0] = EXITS + option.number
+        for branch, below in enumerate(option.below):
+            if branch > 1:
+                designs = designs.take(_unbeaten(designs.sums))
+            more = self._from(depth + 1, below).sums
+            if designs.sums.shape[1] * more.shape[1] > room:
+                raise _TooMany
+            moves = designs.moves.repeat(more.shape[1], axis=1)
+            moves[1 + branch] = np.tile(np.arange(more.shape[1]), designs.sums.shape[1])
+            designs = _Designs((designs.sums[:, :, None] + more[:, None]).reshape(len(more), -1), moves)
+        return designs
 
 
 def _unbeaten(sums: Array) -> Array:

@@ -1,77 +1,39 @@
-"""What a design is asked to do, and what each move costs in each state of knowledge."""
+"""What each move costs in each state of knowledge."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.design.lattice import Level, count_states, lattice, totals
+from decidelang.accuracy.design.goal import Goal
+from decidelang.accuracy.design.lattice import Level, has_grades, lattice
+from decidelang.accuracy.design.runs import Runs, runs_of
+from decidelang.accuracy.design.totals import totals
 from decidelang.accuracy.design.tree import Step, Tree
 from decidelang.accuracy.joint import Joint
+from decidelang.accuracy.patterns import distinct_rows
 from decidelang.accuracy.score import CALLS, Figures, figures
-from decidelang.core.errors import NotApplicable
 from decidelang.core.vector import MISSING, Array
 from decidelang.stats.arithmetic import shares
 
-MAX_TESTS = 12
-MAX_STATES = 3**MAX_TESTS
-MAX_TESTS_WITH_TARGETS = 6
-DEPTH_ON_DATA = 3
-MIN_CASES = 10
 STANDARD_ERRORS = 0.5
-"""On data, what a test must gain to be given, in standard errors of the loss in its smaller branch."""
+"""On data, what a test must gain to be given, in standard errors of the loss in each branch but its largest."""
 
 EXITS = len(CALLS)
 """A move is a place in CALLS, or this plus one of a level's options."""
 
 
-class Goal(NamedTuple):
-    """`targets` pairs sens, spec, ppv or npv with its least value; `inconclusive` caps the share with no answer.
+class Option(NamedTuple):
+    """Giving the table's `test`, with these `cuts`, leads to the states `below`."""
 
-    `without` leaves one test out. `thrift` puts its own weight on the cost of testing, to trace the frontier.
-    """
-
-    targets: tuple[tuple[str, float], ...] = ()
-    inconclusive: float | None = None
-    depth: int | None = None
-    min_cases: int = MIN_CASES
-    without: int | None = None
-    thrift: float | None = None
-
-    @property
-    def constrained(self) -> bool:
-        return bool(self.targets or self.inconclusive)
-
-    @property
-    def abstains(self) -> bool:
-        return not self.targets if self.inconclusive is None else self.inconclusive > 0
-
-    @property
-    def gaps_are_errors(self) -> bool:
-        """With targets and no word on inconclusive results, the targets must hold even if each missing one is wrong."""
-        return bool(self.targets) and self.inconclusive is None
-
-    def deepest(self, tests: int, on_data: bool) -> int:
-        return min(tests, self.depth or (DEPTH_ON_DATA if on_data else tests))
-
-    def check_size(self, tests: int, on_data: bool) -> None:
-        if self.constrained and tests > MAX_TESTS_WITH_TARGETS:
-            asked = "targets" if self.targets else "a cap on inconclusive results"
-            raise NotApplicable(
-                f"{tests} tests are past the limit of {MAX_TESTS_WITH_TARGETS} for a design with {asked}.",
-                "Name fewer tests, or say what errors cost instead: `costs miss ... false_alarm ...`.",
-            )
-        depth = self.deepest(tests, on_data)
-        if count_states(tests, depth) > MAX_STATES:
-            fits = max(cap for cap in range(depth) if count_states(tests, cap) <= MAX_STATES)
-            raise NotApplicable(
-                f"{tests} tests are past the limit of {MAX_TESTS} for a design that may give a person {depth} of them.",
-                f"Name fewer tests, or cap the tests that a person gets with `depth {fits}` or less.",
-            )
+    number: int
+    test: int
+    cuts: int
+    below: list[int]
 
 
 class Plan(NamedTuple):
@@ -139,8 +101,27 @@ class Problem:
         return self.goal.deepest(len(self.columns), self.on_data)
 
     @cached_property
+    def runs(self) -> tuple[Runs, ...]:
+        return tuple(runs_of(self.joint.sizes[test], self.on_data) for test in self.columns)
+
+    @cached_property
+    def graded(self) -> bool:
+        return has_grades(self.runs)
+
+    @cached_property
     def levels(self) -> tuple[Level, ...]:
-        return lattice(len(self.columns), self.depth)
+        return lattice(self.runs, self.depth)
+
+    def options(self, depth: int, state: int) -> Iterator[Option]:
+        """At the first point, the tests that may be given in a state."""
+        for level in self.levels[depth : depth + 1]:
+            tests, cuts = (part[:, state >> level.shift] for part in (level.tests, level.cuts))
+            below = level.onward[:, :, state]
+            for number in np.flatnonzero((cuts > 0) & self.viable[depth + 1][below, 0].all(0)).tolist():
+                own = int(cuts[number])
+                yield Option(
+                    number, int(self.columns[tests[number]]), own, below[: own.bit_count() + 1, number].tolist()
+                )
 
     @cached_property
     def has_gaps(self) -> bool:
@@ -149,13 +130,13 @@ class Problem:
     @cached_property
     def amounts(self) -> list[Array]:
         """For each level, the share of all people in each state with the target and without; on data, the cases too."""
-        if self.whole is not None and self.depth < self.whole.depth:
+        if self.whole is not None and self.depth < self.whole.depth and not self.whole.graded:
             return [*map(self._without_the_test, self.whole.amounts[: self.depth + 1], range(self.depth + 1))]
         joint = self.joint
         kinds = [joint.with_target, joint.without_target]
         if self.on_data:
             kinds += [*joint.pattern_cases.swapaxes(0, 1)]
-        return totals(joint.patterns[:, self.columns], np.stack(kinds), self.depth)
+        return totals(joint.patterns[:, self.columns], np.stack(kinds), self.runs, self.depth)
 
     def _without_the_test(self, amounts: Array, given: int) -> Array:
         assert self.whole is not None
@@ -174,6 +155,8 @@ class Problem:
             amount[2] + amount[3] > self.goal.min_cases - 0.5 if self.on_data else people > 0
             for amount, people in zip(self.amounts, self.people)
         ]
+        for level in enough if self.graded else ():
+            level[-1] = True
         return [np.ones_like(enough[0]), *enough[1:]]
 
     def exit_losses(self, present: Array, absent: Array, points: Array | slice = slice(None)) -> list[Array]:
@@ -197,7 +180,7 @@ class Problem:
     def gaps(self, given: int) -> Array:
         """(2, options, states, points): the people with the target and without for whom a test has no result."""
         level, here, below = self.levels[given], self.amounts[given][:2], self.amounts[given + 1][:2]
-        lost = here[:, None] - below[:, level.positive] - below[:, level.negative]
+        lost = reduce(np.subtract, (below[:, branch] for branch in level.onward), here[:, None])
         return np.where(lost > 1e-13 * here[:, None], lost, 0.0)
 
     def hurdles(self, given: int) -> Array:
@@ -208,7 +191,12 @@ class Problem:
             + (absent * self.costs.false_alarm) ** 2 / np.maximum(cases_absent, 1)
         )
         error *= np.sqrt(self.joint.design_effect)
-        return STANDARD_ERRORS * np.minimum(error[level.positive], error[level.negative])
+        largest, others = error[level.onward[0]], 0.0
+        for branch in level.onward[1:]:
+            own = error[branch]
+            others = others + np.minimum(largest, own)
+            np.maximum(largest, own, out=largest)
+        return STANDARD_ERRORS * np.asarray(others)
 
     @cached_property
     def friction(self) -> list[Array] | None:
@@ -232,27 +220,29 @@ class Problem:
             for group in range(2):
                 np.add.at(calls[group], (points[ends], moves[ends]), here[group, ends])
             if ends.all():
-                route.append((moves, moves[:0]))
+                route.append((moves, moves[:0], moves[:0]))
                 break
             level, options, states, points = self.levels[depth], moves[~ends] - EXITS, states[~ends], points[~ends]
-            tests = self.columns[level.tests[options, states >> depth]]
+            tests = self.columns[level.tests[options, states >> level.shift]]
             np.add.at(given, (points, tests), here[:, ~ends].sum(0))
-            route.append((moves, tests))
-            states = np.concatenate([level.positive[options, states], level.negative[options, states]])
-            points = np.tile(points, 2)
+            route.append((moves, tests, level.cuts[options, states >> level.shift]))
+            states, points = level.onward[:, options, states].ravel(), np.tile(points, len(level.onward))
         if self.has_gaps:
             calls[..., 2] = (self.amounts[0][:2, 0] - calls[..., :2].sum(-1)).round(13).clip(0)
         return Plan(*_grown(route), calls, given)
 
 
-def _grown(route: list[tuple[Array, Array]]) -> tuple[list[Tree], Array]:
+def _grown(route: list[tuple[Array, Array, Array]]) -> tuple[list[Tree], Array]:
     """The distinct trees, built from the last level up, and which of them each point has."""
     trees: list[Tree] = []
     which = np.zeros(0, dtype=int)
-    for moves, tests in reversed(route):
-        size = max(1, len(trees))
-        keys, which_step = np.unique((tests * size + which[: len(tests)]) * size + which[len(tests) :], True, True)[::2]
-        steps = [Step(key // size**2, trees[key // size % size], trees[key % size]) for key in keys.tolist()]
+    for moves, tests, cuts in reversed(route):
+        below, steps, which_step = which.reshape(-1, max(1, len(tests))), [], tests
+        if len(tests):
+            keys = [(part, int(part.max()) + 1) for part in (tests, cuts, *below)]
+            first, which_step = distinct_rows(keys)
+            parts = zip(tests[first].tolist(), cuts[first].tolist(), below.T[first].tolist())
+            steps = [Step.of(test, own, [trees[tree] for tree in branches]) for test, own, branches in parts]
         trees, which = [*CALLS, *steps], moves.copy()
         which[moves >= EXITS] = EXITS + which_step
     return trees, which

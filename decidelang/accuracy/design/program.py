@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.design.lattice import totals
 from decidelang.accuracy.design.problem import EXITS, Plan, Problem
+from decidelang.accuracy.design.totals import totals
 from decidelang.accuracy.design.tree import decide
 from decidelang.accuracy.patterns import find_patterns
 from decidelang.accuracy.score import CALLS
@@ -21,7 +21,7 @@ def rows_of_gaps(problem: Problem) -> list[int]:
 
 
 class _Moves(NamedTuple):
-    """`adds` is what each move adds to TP ... HURDLE; `onward` the two states that it leads to, or -1."""
+    """`adds` is what each move adds to TP ... HURDLE; `onward` the states that it leads to, or -1."""
 
     state: Array
     onward: Array
@@ -47,9 +47,9 @@ class Program:
         order_matters = problem.on_data or problem.depth < len(problem.columns)
         self.in_order = self.allowed if order_matters else self.allowed & first
         self._state, self._onward = state, onward
-        moves, steps = np.arange(len(state)), np.flatnonzero(onward[0] >= 0)
-        signs = np.repeat([1.0, -1.0], [len(moves), 2 * len(steps)])
-        entries = np.concatenate([state, *onward[:, steps]]), np.concatenate([moves, steps, steps])
+        moves, steps = np.arange(len(state)), np.nonzero(onward >= 0)
+        signs = np.repeat([1.0, -1.0], [len(moves), len(steps[1])])
+        entries = np.concatenate([state, onward[steps]]), np.concatenate([moves, steps[1]])
         self.flow = sparse.csc_array((signs, entries), shape=(self._starts[-1], len(moves)))
         costs = problem.costs[0]
         self.loss = (
@@ -59,25 +59,26 @@ class Program:
     def _moves(self, depth: int) -> _Moves:
         problem, size = self.problem, self._sizes[depth]
         count = EXITS + (len(problem.levels[depth].tests) if depth < problem.depth else 0)
-        adds, onward = np.zeros((9, count, size)), np.full((2, count, size), -1)
+        branches = max((len(level.onward) for level in problem.levels), default=2)
+        adds, onward = np.zeros((9, count, size)), np.full((branches, count, size), -1)
         allowed, first = np.tile(problem.viable[depth][:, 0], (count, 1)), np.ones((count, size), dtype=bool)
         allowed[2] &= problem.goal.abstains
         for call in range(EXITS):
             adds[[TP + call, FP + call], call] = problem.amounts[depth][:2, :, 0]
         if count > EXITS:
             level, people = problem.levels[depth], problem.people[depth][:, 0]
-            below = np.stack([level.positive, level.negative])
-            onward[:, EXITS:] = self._starts[depth + 1] + below
-            allowed[EXITS:] &= problem.viable[depth + 1][below, 0].all(0)
-            lacking = (1 << level.tests).sum(0)
-            allowed[EXITS:] &= (self._earlier_twins[level.tests] & lacking == 0).repeat(2**depth, axis=1)
+            tests, cuts = (part.repeat(1 << level.shift, axis=1) for part in (level.tests, level.cuts))
+            real = np.arange(branches)[:, None, None] <= np.bitwise_count(cuts)
+            onward[:, EXITS:] = np.where(real, self._starts[depth + 1] + level.onward, -1)
+            allowed[EXITS:] &= problem.viable[depth + 1][level.onward, 0].all(0) & (cuts > 0)
+            allowed[EXITS:] &= self._earlier_twins[tests] & np.bitwise_or.reduce(1 << tests) == 0
             first[EXITS:] = allowed[EXITS:].cumsum(0) == 1
-            adds[COST, EXITS:] = problem.costs.tests[0, problem.columns[level.tests]].repeat(2**depth, axis=1) * people
+            adds[COST, EXITS:] = problem.costs.tests[0, problem.columns[tests]] * people
             adds[TESTS, EXITS:] = people
             adds[HURDLE, EXITS:] = problem.hurdles(depth)[..., 0] if problem.on_data else 0
             adds[rows_of_gaps(problem), EXITS:] = problem.gaps(depth)[..., 0]
         state = np.tile(self._starts[depth] + np.arange(size), count)
-        return _Moves(state, onward.reshape(2, -1), adds.reshape(9, -1), allowed.ravel(), first.ravel())
+        return _Moves(state, onward.reshape(branches, -1), adds.reshape(9, -1), allowed.ravel(), first.ravel())
 
     def least_with_each(self, weights: Array, allowed: Array) -> Array:
         """For each move, the least sum of `weights` over the designs of allowed moves that make it."""
@@ -99,7 +100,7 @@ class Program:
         joint, plan = self.problem.joint, self.plan(chosen)
         calls = decide(plan.trees[plan.which[0]], joint.patterns).calls
         otherwise = np.stack([(joint.present + joint.absent) * (calls != call) for call in CALLS])
-        clashes = totals(joint.patterns[:, self.problem.columns], otherwise, self.problem.depth)
+        clashes = totals(joint.patterns[:, self.problem.columns], otherwise, self.problem.runs, self.problem.depth)
         for start, clash in zip([0, *self._ends], clashes):
             self.allowed[start : start + clash.size] &= clash.ravel() == 0
 
@@ -117,5 +118,6 @@ def _earlier_twins(problem: Problem) -> Array:
         pair, swapped = columns[[first, second]], joint.patterns.copy()
         swapped[:, pair] = swapped[:, pair[::-1]]
         alike = np.allclose(table[:, find_patterns(swapped, joint.patterns)], table, rtol=1e-10, atol=0)
+        alike &= problem.runs[first] == problem.runs[second]
         twins[second] |= int(alike and prices[pair[0]] == prices[pair[1]]) << first
     return twins

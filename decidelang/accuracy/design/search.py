@@ -1,5 +1,7 @@
 """The design with the least loss plus cost, by dynamic programming from the last test back to the first."""
 
+from functools import reduce
+
 import numpy as np
 
 from decidelang.accuracy.design.problem import Plan, Problem
@@ -30,8 +32,8 @@ def least_total(problem: Problem, thrift: float | None = None) -> tuple[Plan, Ar
         if depth == problem.depth:
             return moves
         level, below, least = problem.levels[depth], totals[depth + 1], totals[depth][states, points]
-        onward = below[level.positive[:, states], points] + below[level.negative[:, states], points]
-        onward += prices[level.tests[:, states >> depth], points] * (present + absent)
+        onward = reduce(np.add, (below[branch[:, states], points] for branch in level.onward))
+        onward += prices[level.tests[:, states >> level.shift], points] * (present + absent)
         if friction is not None:
             onward += friction[depth][:, states, points]
         first_best = np.argmax(onward <= least * (1 + _ROUNDING), axis=0)
@@ -49,8 +51,9 @@ def _least_totals(problem: Problem, prices: Array) -> list[Array]:
         onward, part = np.empty_like(least), np.empty_like(least)
         may_pay = (prices.min(0) * problem.people[depth] < least).any()
         for option, tests in enumerate(level.tests) if may_pay else ():
-            below.take(level.positive[option], axis=0, out=onward, mode="clip")
-            onward += below.take(level.negative[option], axis=0, out=part, mode="clip")
+            below.take(level.onward[0, option], axis=0, out=onward, mode="clip")
+            for branch in level.onward[1:, option]:
+                onward += below.take(branch, axis=0, out=part, mode="clip")
             np.multiply(prices[tests][:, None], people, out=part.reshape(people.shape))
             onward += part
             if problem.friction is not None:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.accuracy.design.goal import DEPTH_ON_DATA, MAX_TESTS_WITH_TARGETS
 from decidelang.accuracy.design.listing import Listing
-from decidelang.accuracy.design.problem import DEPTH_ON_DATA, MAX_TESTS_WITH_TARGETS, Plan, Problem, Proof
+from decidelang.accuracy.design.problem import Plan, Problem, Proof
 from decidelang.accuracy.design.program import (
     COST,
     HURDLE,

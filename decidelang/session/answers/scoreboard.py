@@ -134,7 +134,7 @@ def _recipe(evidence: Evidence, row: Row) -> str:
         return row.fitted.describe()
     if not combination.strategy(evidence.grid).learns:
         return ""
-    if len(combination.tests) > _MOST_TESTS_LISTED:
+    if len(combination.tests) > _MOST_TESTS_LISTED or not evidence.grades.keys().isdisjoint(combination.tests):
         return "`patterns` lists its decision on each pattern of results"
     patterns = all_patterns(len(combination.tests))
     positives: Array = patterns[np.ravel(row.fitted.decide(patterns).calls) == POSITIVE]

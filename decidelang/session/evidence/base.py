@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.bayes import chained
 from decidelang.accuracy.costs import MAX_COST, Costs
+from decidelang.accuracy.grades import Grades
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import Figures
-from decidelang.accuracy.strategy import Decisions, Fitted
+from decidelang.accuracy.strategy import Decisions, Fitted, Strategy
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method, Note, assumption, warning
 from decidelang.core.table import Table
@@ -20,6 +20,7 @@ from decidelang.core.vector import Array
 from decidelang.core.words import figure
 from decidelang.language.sweeps import Figure, Grid, Swept
 from decidelang.session.combination import Combination
+from decidelang.session.grading import grades_among
 from decidelang.session.outcome_name import outcome_name
 from decidelang.session.state import ErrorCosts, State
 
@@ -36,19 +37,28 @@ class Batch(NamedTuple):
     costs: Costs
     train: Joint | None = None
 
+    def strategy(self, combination: Combination, points: slice = slice(None)) -> Strategy:
+        """As at the first of some points. A rule that wants yes or no reads each graded test at its best cut."""
+        strategy = combination.strategy(self.at[points])
+        if not self.joint.grades:
+            return strategy
+        from decidelang.accuracy.best_cuts import at_best_cuts
+
+        return at_best_cuts(strategy, self.joint)
+
     def fit(self, combination: Combination) -> tuple[Decisions, Fitted]:
         """A combination's decisions on this table's patterns, with a batch axis of this batch's length or 1."""
         train, went = self.joint.margin(combination.tests)
         costs = self.costs.of_tests([self.joint.tests.index(test) for test in combination.tests])
         if self.train is not None:
             fitting = self.train.margin(combination.tests)[0]
-            decisions, fitted = combination.strategy(self.at).apply(fitting, costs, train.patterns)
+            decisions, fitted = self.strategy(combination).apply(fitting, costs, train.patterns)
         elif combination.axes:
             points = [slice(point, point + 1) for point in range(len(train))]
-            fits = [combination.strategy(self.at[point]).apply(train[point], costs[point]) for point in points]
+            fits = [self.strategy(combination, point).apply(train[point], costs[point]) for point in points]
             decisions, fitted = Decisions.stacked([made for made, _ in fits], len(train.tests)), fits[-1][1]
         else:
-            decisions, fitted = combination.strategy(self.at).apply(train, costs)
+            decisions, fitted = self.strategy(combination).apply(train, costs)
         if train is not self.joint:
             decisions = Decisions(decisions.calls[:, went], None if decisions.used is None else decisions.used[:, went])
         return decisions, fitted
@@ -80,11 +90,21 @@ class Evidence(ABC):
         self._state = state
         self.settings, self.stated_costs, self.outcome = state.settings, state.costs, outcome_name(state)
         self.tests = tuple(tests)
+        self._as_yes_no: set[str] = set()
         self.grid = Grid.crossing({name: values for name, values in state.axes.items() if name in axes})
+
+    @cached_property
+    def grades(self) -> dict[str, Grades]:
+        return grades_among(self._state, self.tests)
+
+    def used_by(self, combination: Combination) -> None:
+        """A graded test's best cut is told only once a rule has taken it as yes or no."""
+        graded = combination.rule.graded if self.grades else True
+        self._as_yes_no.update(() if graded is True else set(combination.tests) - set(graded or ()))
 
     @abstractmethod
     def batches(self, tests: Sequence[str]) -> Iterator[Batch]:
-        """The joint table of some of the tests at every possible point. From data it is the table of all the cases."""
+        """The joint table of some tests, with any grades, at every possible point. From data, of all cases."""
 
     def scored_batches(self, tests: Sequence[str]) -> Iterator[Batch]:
         """As `batches`, but of the validation file if there is one."""
@@ -160,23 +180,21 @@ class Evidence(ABC):
         """The evidence with the cut-offs that a design chooses; this very one if they are the tests' own."""
         return self
 
-    def check_reached(self, test: str, earlier: Mapping[str, bool]) -> None:
+    def check_reached(self, test: str, earlier: Mapping[str, bool | int]) -> None:
         """Refuse to read a test after these earlier results if who was given it depended on others."""
         return
 
     def meaning(self, batch: Batch) -> Figures:
         """How likely each pattern of a batch is in each group, and what it says about the target."""
         joint = batch.joint
-        naive = chained(joint.base_rate, joint.sens, joint.spec, joint.patterns)
-        return {"present": joint.present, "absent": joint.absent, "posterior": joint.posterior, "naive": naive}
+        return {"present": joint.present, "absent": joint.absent, "posterior": joint.posterior, "naive": joint.naive}
 
     def costs(self, tests: Sequence[str], at: Grid) -> Costs:
         stated = self._state.costs or ErrorCosts()
         miss, false_alarm = at.numbers(stated.miss), at.numbers(stated.false_alarm)
         inconclusive = np.minimum(miss, false_alarm) if stated.inconclusive is None else at.numbers(stated.inconclusive)
-        return Costs(
-            miss, false_alarm, inconclusive, np.column_stack([at.numbers(self._state.tests[t].cost) for t in tests])
-        )
+        prices = np.column_stack([at.numbers(self._state.tests[test].cost) for test in tests])
+        return Costs(miss, false_alarm, inconclusive, prices, self.stated_costs is not None)
 
     def _sensible(self, at: Grid) -> Array:
         """The points at which the stated base rate and costs lie within their ranges."""

@@ -125,7 +125,7 @@ class MissingByDesign:
     def patterns_without_biased(self, figures: Figures, tests: Sequence[str], patterns: Array) -> Figures:
         if self.scored.bias is None:
             return figures
-        everyones, place = distinct_patterns(self._study.results(self.scored.sample, tests))
+        everyones, place = distinct_patterns(self._study.results(self.scored.sample, tests, tests))
         sound = self.scored.sound(place, len(everyones))[find_patterns(patterns, everyones)] & (
             self._study.base_rate is None
         )

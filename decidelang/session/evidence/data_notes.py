@@ -42,16 +42,20 @@ def rows_notes(state: State, samples: Sequence[Sample]) -> list[Note]:
     return notes + one_group_notes(state, samples[-1])
 
 
-def test_notes(state: State, tests: Mapping[str, DataTest], studies: Sequence[Study]) -> list[Note]:
+def test_notes(
+    state: State, tests: Mapping[str, DataTest], studies: Sequence[Study], yes_no: Sequence[str]
+) -> list[Note]:
+    """`yes_no` are the tests that were read so."""
     study, sheet, notes = studies[0], state.dataset().fitting, []
     if fixed := [_positive_when(name, test, sheet) for name, test in tests.items() if not test.learns_cut]:
         notes.append(assumption("positive", f"Positive: {'; '.join(fixed)}."))
-    if cuts := cuts_written(tests, studies):
+    learned = {name: test for name, test in tests.items() if test.learns_cut and name in yes_no}
+    if cuts := cuts_written(learned, studies):
         goal = "the least loss" if study.cut_by_loss else "the highest Youden index"
         goal = "the best design" if any(each.aim for each in studies) else goal
         notes.append(assumption("cutoffs", f"Cut for {goal}: {cuts}."))
         by_loss = [each for each in studies if each.cut_by_loss and not each.aim]
-        if idle := [n for n, t in tests.items() if t.learns_cut and any(s.beaten_by_no_test(n) for s in by_loss)]:
+        if idle := [name for name in learned if any(each.beaten_by_no_test(name) for each in by_loss)]:
             where = "these costs" if len(studies) == 1 else "some points"
             text = f"Alone, no cut-off of {listing(idle, 'or')} beats calling everyone the same at {where}."
             notes.append(warning("idle_cutoff", text))

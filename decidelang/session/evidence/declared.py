@@ -1,5 +1,6 @@
 """Evidence from declared tests. Where a test says how uncertain its table is, the figures get intervals."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
@@ -8,6 +9,7 @@ import numpy as np
 
 from decidelang.accuracy.declared_draws import Chosen
 from decidelang.accuracy.declared_tests import DeclaredTests
+from decidelang.accuracy.grades import sizes_of
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import Figures, differences, score
 from decidelang.accuracy.strategy import Decisions, Fitted
@@ -58,7 +60,7 @@ class Declared(Evidence):
     def declarations(self) -> list[tuple[slice, DeclaredTests]]:
         """The declarations as numbers, a part of the grid at a time."""
         check_size(len(self.grid), 2**self._most_linked)
-        parts = chunks(len(self.grid), 2 ** min(max(len(self.tests), self._most_linked), MAX_TESTS))
+        parts = chunks(len(self.grid), min(max(self._patterns(self.tests), 2**self._most_linked), 2**MAX_TESTS))
         return [(part, declared_tests(self._state, self.tests, self.grid[part], self._base_rate)) for part in parts]
 
     def _consistent(self) -> Array:
@@ -73,10 +75,16 @@ class Declared(Evidence):
             raise DecideError(
                 f"{len(tests)} declared tests at once are past the limit of {MAX_TESTS}.", "Name fewer tests."
             )
-        check_size(len(self.grid), 2 ** len(tests))
+        if self._patterns(tests) > 2**MAX_TESTS:
+            problem = f"These tests' grades make {self._patterns(tests):,} patterns; the limit is {2**MAX_TESTS:,}."
+            raise DecideError(problem, "Name fewer tests, or merge some levels.")
+        check_size(len(self.grid), self._patterns(tests))
+
+    def _patterns(self, tests: Sequence[str]) -> int:
+        return math.prod(sizes_of(tests, self.grades))
 
     def table_size(self, tests: Sequence[str]) -> float:
-        return len(self.grid) * 2.0 ** len(tests) if len(tests) <= MAX_TESTS else np.inf
+        return len(self.grid) * self._patterns(tests) if self._patterns(tests) <= 2**MAX_TESTS else np.inf
 
     def batches(self, tests: Sequence[str]) -> Iterator[Batch]:
         self.check_size(tests)
@@ -114,6 +122,7 @@ class Declared(Evidence):
 
     def _scored(self, combination: Combination) -> tuple[Figures, Fitted]:
         if combination not in self._rows:
+            self.used_by(combination)
             parts = []
             chosen: dict[int, Chosen] = {}
             for batch in self.batches(combination.tests):
@@ -128,14 +137,14 @@ class Declared(Evidence):
         for place, point in enumerate(batch.points.tolist()):
             here, own = slice(place, place + 1), [min(place, len(decisions.calls) - 1)]
             fixed = Decisions(decisions.calls[own], None if decisions.used is None else decisions.used[own])
-            strategy, drawn = made.strategy(batch.at[here]), self.drawn_tables(made.tests, point)
+            strategy, drawn = batch.strategy(made, here), self.drawn_tables(made.tests, point)
             if set(made.tests).isdisjoint(self._uncertain):
                 strategy = replace(strategy, learns=False)
             yield point, Chosen.of(strategy, batch.joint[here], fixed, batch.costs[here], drawn)
 
     def drawn_tables(self, tests: Sequence[str], point: int, elsewhere: bool = False) -> Joint:
         """Tables that the evidence leaves plausible: on average or, `elsewhere`, in a new setting."""
-        cells = max(2 ** len(tests), 50, 2**self._most_linked * self._most_linked**2)
+        cells = max(self._patterns(tests), 50, 2**self._most_linked * self._most_linked**2)
         if len(self.grid) * self.settings.resamples * cells > MAX_CELLS:
             raise DecideError(
                 f"Intervals for so many tests and sweep points are past the limit of {MAX_CELLS:,} cells.",
@@ -193,11 +202,23 @@ class Declared(Evidence):
         by_counts = any(not self._stated[test].methods for test in self._uncertain)
         return [DECLARED, *own, *[INTERVALS] * by_counts, *[LUCK] * bool(self._corrected)]
 
+    def _cut_notes(self) -> list[Note]:
+        if not (tests := [test for test in self.grades if test in self._as_yes_no]):
+            return []
+        from decidelang.accuracy.best_cuts import written_cuts
+
+        cuts = []
+        for test in tests:
+            own = {cut for batch in self.batches([test]) for cut in written_cuts(batch.joint, batch.costs, test)}
+            cuts.append(min(own) if len(own) == 1 else f"{test} varies along the sweep")
+        goal = "the least loss" if self.stated_costs else "the highest Youden index"
+        return [assumption("cutoffs", f"Cut for {goal}: {'; '.join(cuts)}.")]
+
     def assumptions(self, intervals: bool = True) -> list[Note]:
         notes = list(dict.fromkeys(note for stated in self._stated.values() for note in stated.notes))
         if not isinstance(self._base_rate, Swept):
             notes.append(assumption("base_rate", f"The base rate is {percent(self._base_rate, 4)}."))
-        notes += dependence_notes(self._state, self.declarations[0][1], self.tests)
+        notes += [*self._cut_notes(), *dependence_notes(self._state, self.declarations[0][1], self.tests)]
         exact = [test for test in self.tests if not (intervals and test in self._uncertain)]
         if self._uncertain and exact:
             notes.append(assumption("taken_as_exact", f"The figures of {listing(exact)} are taken as exact."))

@@ -1,5 +1,6 @@
 """Evidence from cases: a loaded file, or a stated table of counts."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from functools import cache, cached_property, partial
@@ -9,8 +10,9 @@ import numpy as np
 from decidelang.accuracy.bayes import updated
 from decidelang.accuracy.estimates import Estimator
 from decidelang.accuracy.folds import make_folds
+from decidelang.accuracy.grades import sizes_of
 from decidelang.accuracy.patterns import distinct_patterns
-from decidelang.accuracy.sample import Sample, aligned
+from decidelang.accuracy.sample import Marker, Sample, aligned
 from decidelang.accuracy.score import Figures
 from decidelang.accuracy.study import Study
 from decidelang.accuracy.uncertain_rate import farther_shares
@@ -116,19 +118,20 @@ class Observed(Evidence):
         return self.grid.numbers(own if self._state.base_rate is None else self._state.base_rate)
 
     def table_size(self, tests: Sequence[str]) -> float:
-        cells = min(3.0 ** len(tests), len(self._first[0].sample.counts))
+        cells = min(math.prod(size + 1.0 for size in sizes_of(tests, self.grades)), len(self._first[0].sample.counts))
         return len(self.grid) * cells if len(tests) <= MAX_TESTS else np.inf
 
     def batches(self, tests: Sequence[str]) -> Iterator[Batch]:
         _check_size(tests)
         for point, (study, _) in self.studies.items():
-            yield Batch(np.array([point]), self.grid.point(point), study.table(tests), study.costs_of(tests))
+            table = study.table(tests, graded=tests)
+            yield Batch(np.array([point]), self.grid.point(point), table, study.costs_of(tests))
 
     def scored_batches(self, tests: Sequence[str]) -> Iterator[Batch]:
         for batch, study in zip(self.batches(tests), self._each_study):
-            yield (
-                batch._replace(joint=study.table(tests, study.scored), train=batch.joint) if study.validation else batch
-            )
+            if study.validation:
+                batch = batch._replace(joint=study.table(tests, study.scored, tests), train=batch.joint)
+            yield batch
 
     @property
     def biased(self) -> bool:
@@ -148,12 +151,18 @@ class Observed(Evidence):
                 recut.studies, recut._kept, recut._draws, recut._rows, recut._recut = studies, {}, {}, {}, {}
         return self._recut[combination]
 
-    def check_reached(self, test: str, earlier: Mapping[str, bool]) -> None:
-        self._first[1].check_reached(test, earlier)
+    def check_reached(self, test: str, earlier: Mapping[str, bool | int]) -> None:
+        study, by_design = self._first
+
+        def sign(name: str, grade: int) -> bool:
+            return bool(study.cutoffs[name].results(Marker(np.array(self.grades[name].points), True), np.array(grade)))
+
+        by_design.check_reached(test, {n: r if isinstance(r, bool) else sign(n, r) for n, r in earlier.items()})
 
     def meaning(self, batch: Batch) -> Figures:
         study, by_design = self.studies[int(batch.points[0])]
-        figures, place = super().meaning(batch), distinct_patterns(study.results(study.scored, batch.joint.tests))[1]
+        figures, tests = super().meaning(batch), batch.joint.tests
+        place = distinct_patterns(study.results(study.scored, tests, tests))[1]
         cases, low, high = self._estimator(study).posteriors(study.scored, place)
         if rates := self._rates(batch.at):
             by_rate = (updated(rate, figures["present"][0], figures["absent"][0]) for rate in rates)
@@ -166,10 +175,11 @@ class Observed(Evidence):
         if not min(study.scored.cases):
             unknown = ("posterior", "naive", "absent" if study.scored.cases[0] else "present")
             figures |= {name: figures[name] * np.nan for name in figures if name.startswith(unknown)}
-        return by_design.patterns_without_biased(figures, batch.joint.tests, batch.joint.patterns)
+        return by_design.patterns_without_biased(figures, tests, batch.joint.patterns)
 
     def score(self, combination: Combination, reference: Combination | None = None) -> Row:
         _check_size(combination.tests)
+        self.used_by(combination)
         parts = []
         for point, (_, by_design) in tracked(list(self.studies.items()), "Sweeping"):
             scoring = self.scoring(combination, point)
@@ -230,11 +240,16 @@ class Observed(Evidence):
         return low, high
 
     @property
+    def _cut_or_fixed(self) -> list[str]:
+        """The tests, but for those that have been read only by their grades."""
+        return [test for test in self._cut_tests if test not in self.grades or test in self._as_yes_no]
+
+    @property
     def extra(self) -> dict[str, Table]:
         rows = [
             (point, test, study.cutoffs[test])
             for point, (study, _) in self.studies.items()
-            for test in self._cut_tests
+            for test in self._cut_or_fixed
             if test in study.sample.markers
         ]
         if not rows:
@@ -265,10 +280,12 @@ class Observed(Evidence):
         study, settings, notes = self._first[0], self.settings, self.cases_used()
         if self._table is None:
             tests = {name: self._from_data[name] for name in self._cut_tests}
-            notes += data_notes.test_notes(self._state, tests, self._each_study) if tests else []
+            notes += data_notes.test_notes(self._state, tests, self._each_study, self._cut_or_fixed) if tests else []
             for made in self._rows:
                 if (recut := self.with_cuts_of(made)) is not self:
-                    cuts = data_notes.cuts_written({name: tests[name] for name in made.tests}, recut._each_study)
+                    cuts = data_notes.cuts_written(
+                        {n: tests[n] for n in made.tests if n not in self.grades}, recut._each_study
+                    )
                     notes.append(warning("own_cutoffs", f"{made.name} has cut-offs of its own: {cuts}."))
         notes += data_notes.fitted_notes(self._rows.values(), self.outcome)
         notes += data_notes.base_rate_notes(self._state, study.scored)

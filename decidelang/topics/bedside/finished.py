@@ -1,5 +1,6 @@
 """A formula or rule as learned from every loaded case, ready for new ones."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -17,7 +18,7 @@ from decidelang.accuracy.rule_learner import RuleLearner, RulePredictor
 from decidelang.accuracy.sample import Sample
 from decidelang.core.errors import DecideError, unknown
 from decidelang.core.notes import Note, assumption
-from decidelang.core.vector import MISSING, POSITIVE, Array, Vector
+from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.core.words import counted, listing
 from decidelang.language.sweeps import Grid
 from decidelang.session import measured
@@ -137,7 +138,7 @@ class FinishedRule:
             self.predictor, self.sample = RuleLearner(strategy).fit(study), study.sample
         else:
             batch = next(evidence.batches(made.tests))
-            self.predictor = RulePredictor.of(strategy, batch.joint, batch.costs, {})
+            self.predictor = RulePredictor.of(batch.strategy(made), batch.joint, batch.costs, {})
 
     def assumptions(self) -> list[Note]:
         evidence = self.evidence.with_cuts_of(self.made)
@@ -154,7 +155,8 @@ class FinishedRule:
     def read(self) -> list[str]:
         """The tests that it may look at when none is missing."""
         tests, patterns = self.made.tests, self.predictor.table.patterns
-        patterns = all_patterns(len(tests)) if 2 ** len(tests) <= MOST_PATTERNS else patterns
+        sizes = self.predictor.table.sizes
+        patterns = all_patterns(sizes) if math.prod(sizes) <= MOST_PATTERNS else patterns
         used = self.predictor.decide(np.maximum(patterns, 0)).used
         return [test for column, test in enumerate(tests) if used is None or used[0, :, column].any()]
 
@@ -163,7 +165,7 @@ class FinishedRule:
         results = np.full((rows, len(self.made.tests)), MISSING, dtype=np.int8)
         if columns:
             cases, places = as_sample(columns, rows), [self.made.tests.index(test) for test in columns]
-            results[:, places] = results_by(self.predictor.cutoffs, cases, list(columns))[cases.cell_of_row]
+            results[:, places] = results_by(self.predictor.readings, cases, list(columns))[cases.cell_of_row]
         return results
 
     def answers(self, patterns: Array) -> tuple[Array, PatternRisks]:
@@ -181,14 +183,14 @@ class FinishedRule:
         """The first test on a design's way that has no result."""
         node = self.tree
         while isinstance(node, Step) and pattern[node.test] != MISSING:
-            node = node.positive if pattern[node.test] == POSITIVE else node.negative
+            node = node.positive if pattern[node.test] >= node.cut else node.negative
         return self.made.tests[node.test] if isinstance(node, Step) else None
 
     def _intervals(self, tests: tuple[str, ...], wanted: Array) -> Array:
         assert self.sample is not None and isinstance(self.evidence, Observed)
         settings, study = self.state.settings, self.evidence.studies[0][0]
         estimator = Estimator(study.costs, study.base_rate, settings.level, settings.resamples, settings.seed)
-        patterns, place = distinct_patterns(results_by(self.predictor.cutoffs, self.sample, tests))
+        patterns, place = distinct_patterns(results_by(self.predictor.readings, self.sample, tests))
         _, low, high = estimator.posteriors(self.sample, place)
         return np.array([np.append(low, 0), np.append(high, 1)])[:, find_patterns(wanted, patterns)]
 

@@ -3,7 +3,7 @@ from typing import Any
 
 import numpy as np
 
-from decidelang.accuracy.design.problem import MIN_CASES
+from decidelang.accuracy.design.goal import MIN_CASES
 from decidelang.accuracy.formulas.measures import AS_MEASURED
 from decidelang.accuracy.patterns import distinct_patterns
 from decidelang.accuracy.strategy import INCONCLUSIVE

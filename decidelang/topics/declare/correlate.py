@@ -7,6 +7,7 @@ from decidelang.language.sweeps import Figure, Swept
 from decidelang.session.base_rates import share
 from decidelang.session.correlations import MAX_LINKED, check_correlations, idle_notes
 from decidelang.session.declared_tables import table_mates
+from decidelang.session.grading import refuse_grades
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import Correlation, DataTest, ValidityTest
 from decidelang.session.statement import statement
@@ -84,6 +85,7 @@ def _open_pairs(call: Invocation, tests: tuple[str, ...], pairs: list[frozenset[
         if isinstance(state.tests[name], DataTest):
             remedy = "Leave this out; `bounds` shows what would hold under any other dependence."
             raise DecideError(f"`{name}` comes from the data, which already hold its correlations.", remedy, node.span)
+    refuse_grades(state, tests, "correlate")
     table = {name: table_mates(state, name) for name in tests}
     open_pairs = [pair for pair in pairs if len({table[name] for name in pair}) == 2]
     if not open_pairs:

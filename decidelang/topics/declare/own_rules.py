@@ -1,12 +1,13 @@
 """Turns an expression over tests into a rule that reads them left to right and stops when the answer is fixed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
+from decidelang.accuracy.grades import Grades, sizes_of
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import all_patterns
 from decidelang.accuracy.strategy import INCONCLUSIVE, Decisions, Fitted
@@ -14,6 +15,7 @@ from decidelang.core.errors import DecideError, located, unknown
 from decidelang.core.vector import NEGATIVE, POSITIVE, Array, Vector
 from decidelang.language import operators
 from decidelang.plugin.rule import Rule
+from decidelang.session.grading import grades_among, grades_of, grades_where
 from decidelang.session.state import State
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
@@ -29,6 +31,7 @@ class _Reading:
 
     patterns: Array
     reads: Array
+    grades: Mapping[str, Grades]
 
 
 class _Part(NamedTuple):
@@ -51,15 +54,19 @@ def own_rule(name: str, definition: Node, state: State) -> tuple[Rule, list[str]
             "This rule reads no test.", "Build it from declared tests, as in `A & (B | C)`.", definition.span
         )
 
-    def read(patterns: Array) -> tuple[Array, Array]:
-        reading = _Reading(patterns, np.zeros(patterns.shape, dtype=np.int16))
+    if both := [test for test in tests if test in compiler.graded and test in compiler.yes_no]:
+        problem = f"This rule reads `{both[0]}` both by its grades and as yes or no."
+        raise DecideError(problem, "Compare it with a grade wherever it is read.", definition.span)
+
+    def read(patterns: Array, grades: Mapping[str, Grades]) -> tuple[Array, Array]:
+        reading = _Reading(patterns, np.zeros(patterns.shape, dtype=np.int16), grades)
         return whole.value(reading, np.arange(len(patterns))), reading.reads
 
-    def decide(patterns: Array) -> Decisions:
-        calls, reads = read(patterns)
-        return Decisions(calls, reads > 0)
+    def fit(train: Joint | _Reading, costs: Costs | None) -> Fitted:
+        def decide(patterns: Array) -> Decisions:
+            calls, reads = read(patterns, train.grades)
+            return Decisions(calls, reads > 0)
 
-    def fit(train: Joint, costs: Costs) -> Fitted:
         return Fitted(decide)
 
     fit.__doc__ = " ".join(definition.span.text.split())
@@ -67,8 +74,12 @@ def own_rule(name: str, definition: Node, state: State) -> tuple[Rule, list[str]
         probes = all_patterns(len(tests))
     else:
         probes = np.random.default_rng(0).integers(0, 2, (2**_MOST_TESTS_ENUMERATED, len(tests)), dtype=np.int8)
-    repeated = [test for test, reads in zip(tests, read(probes)[1].T) if reads.max() > 1]
-    return Rule(fit, name, f"combine {name}", OWN, learns=False, batched=True, tests=tests or None), repeated
+    grades = grades_among(state, compiler.graded)
+    reads = read(probes * (np.array(sizes_of(tests, grades), dtype=np.int8) - 1), grades)[1]
+    repeated = [test for test, times in zip(tests, reads.T) if times.max() > 1 and test not in grades]
+    graded = tuple(compiler.graded)
+    own = Rule(fit, name, f"combine {name}", OWN, learns=False, batched=True, tests=tests or None, graded=graded)
+    return own, repeated
 
 
 def _constant(value: float, numeric: bool = False) -> _Part:
@@ -79,6 +90,8 @@ class _Compiler:
     def __init__(self, state: State) -> None:
         self._state = state
         self.tests: dict[str, int] = {}
+        self.graded: set[str] = set()
+        self.yes_no: set[str] = set()
 
     def decision(self, node: Node) -> _Part:
         part = self._part(node)
@@ -105,6 +118,10 @@ class _Compiler:
                 return self._on_numbers(node.operator, _constant(0, numeric=True), self._part(node.operand))
             case nodes.Binary(operator="&" | "|"):
                 return self._connective(node)
+            case nodes.Binary(left=nodes.Name(name=name)) if node.operator in operators.COMPARISONS and grades_of(
+                self._state, name
+            ):
+                return self._by_grade(name, node)
             case nodes.Binary() if node.operator in (*operators.ARITHMETIC, *operators.COMPARISONS):
                 return self._on_numbers(node.operator, self._part(node.left), self._part(node.right))
             case nodes.Conditional():
@@ -117,6 +134,7 @@ class _Compiler:
         if name in _ANSWERS and not (node.quoted and name in state.tests):
             return _constant(_ANSWERS[name])
         if name in state.tests:
+            self.yes_no.add(name)
             return self._test(self.tests.setdefault(name, len(self.tests)))
         if name in state.rules:
             return self._other_rule(state.rules[name])
@@ -134,12 +152,31 @@ class _Compiler:
 
         return _Part(read)
 
+    def _by_grade(self, name: str, node: nodes.Binary) -> _Part:
+        """The grades are looked up when the rule is used, as the test may have been declared again."""
+        cells = self._state.scope().vector(node.right).cells()
+        if len(cells) != 1:
+            raise DecideError(f"`{name}` is compared with one grade at a time.", "Join them with `|`.", node.span)
+        self.graded.add(name)
+        grade = self._test(self.tests.setdefault(name, len(self.tests)))
+
+        def value(reading: _Reading, rows: Array) -> Array:
+            with located(node.span):
+                if name not in reading.grades:
+                    raise DecideError(f"`{name}` no longer has grades.", "Declare the test or the rule again.")
+                holds = grades_where(name, reading.grades[name], node.operator, cells[0])
+            return holds.astype(np.int8)[grade.value(reading, rows)]
+
+        return _Part(value)
+
     def _other_rule(self, other: Rule) -> _Part:
         columns = np.array([self.tests.setdefault(test, len(self.tests)) for test in other.tests or ()], dtype=int)
-        decide = other.function(None, None).decide
+        graded = set(other.graded) if isinstance(other.graded, tuple) else set()
+        self.graded |= graded
+        self.yes_no |= set(other.tests or ()) - graded
 
         def read(reading: _Reading, rows: Array) -> Array:
-            calls, used = decide(reading.patterns[np.ix_(rows, columns)])
+            calls, used = other.function(reading, None).decide(reading.patterns[np.ix_(rows, columns)])
             reading.reads[np.ix_(rows, columns)] += used
             return calls
 

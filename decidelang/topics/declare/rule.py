@@ -19,7 +19,7 @@ def run(call: Invocation) -> None:
     """A rule of your own: an expression over tests, read left to right, that stops as soon as the answer is fixed.
 
     It may use `!`, `&`, `|`, `if ... else`, sums such as `A + B + C >= 2`, other rules of your own, and the answers
-    positive, negative and inconclusive.
+    positive, negative and inconclusive. A graded test is compared with its grades, as in `wells >= "mid"`.
     """
     node, state = call.names[0], call.state
     name = call.name(node)

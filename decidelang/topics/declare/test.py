@@ -7,13 +7,14 @@ from decidelang.core.words import as_code, listing
 from decidelang.session.combining import leave_worlds
 from decidelang.session.correlations import recheck_correlations
 from decidelang.session.formula import rules_among
+from decidelang.session.grading import grades_among
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import DataTest, StatedTable, TableTest, Test, ValidityTest
 from decidelang.session.statement import statement
 from decidelang.syntax.nodes import Node
-from decidelang.topics.declare import published
+from decidelang.topics.declare import graded, published
 
-_FORMS = (("sens", "spec"), ("lr_pos", "lr_neg"), ("tp", "fp", "fn", "tn"), ("validity",), ("cut",))
+_FORMS = (("sens", "spec"), ("lr_pos", "lr_neg"), ("tp", "fp", "fn", "tn"), graded.FORM, ("validity",), ("cut",))
 
 
 @statement(
@@ -21,7 +22,8 @@ _FORMS = (("sens", "spec"), ("lr_pos", "lr_neg"), ("tp", "fp", "fn", "tn"), ("va
         "test NAMES sens SHARE spec SHARE [cases N controls N] [cost COST]\n"
         "test NAME sens SHARE sens_ci c(LOW, HIGH) spec SHARE spec_ci c(LOW, HIGH)\n"
         "test NAME lr_pos RATIO lr_neg RATIO\ntest NAME tp N fp N fn N tn N\ntest NAME validity R\n"
-        "test COLUMNS [cut best]\ntest NAME = EXPRESSION [cut best]"
+        "test NAME levels c(...) present c(...) absent c(...)\n"
+        "test COLUMNS [cut best|each|c(...)]\ntest NAME = EXPRESSION [cut best|each|c(...)]"
     ),
     example="base_rate 10%\ntest A sens .9 spec .8 cost 12\ntest D tp 670 fp 202 fn 74 tn 640\ncombine all A D",
     options={
@@ -33,8 +35,9 @@ _FORMS = (("sens", "spec"), ("lr_pos", "lr_neg"), ("tp", "fp", "fn", "tn"), ("va
         "fp": "a study's count of false positives",
         "fn": "a study's count of false negatives",
         "tn": "a study's count of true negatives",
+        **graded.OPTIONS,
         "validity": "the test's correlation with the outcome, for `increment`",
-        "cut": "`best`, to learn the direction and cut-off from the data",
+        "cut": "`best`, to learn the direction and cut-off from the data; `each`, to keep every grade; or bands' edges",
     },
     first="new",
     rest="new",
@@ -49,6 +52,9 @@ def run(call: Invocation) -> None:
     From data, a test is a yes/no column, a condition, or a column with `cut best`, which learns the cut-off with the
     highest Youden index (or the least loss, once `costs` is declared). Declaring a name again replaces it, but
     keeps its cost; `test A cost 5` alone changes only that.
+
+    `cut each`, `cut c(500, 1000)` and `levels` make a graded test; a value on an edge is in the band above.
+    `posterior`, `patterns`, `design`, `bayes`, `logistic` and `optimal` use the grades; other rules get the best cut.
     """
     names, form = call.distinct_names(call.names, "the name of a test"), _form(call)
     published.refuse_stray_uncertainty(call, form)
@@ -69,6 +75,11 @@ def run(call: Invocation) -> None:
         call.update(
             tests={**call.state.tests, name: declared._replace(cost=call.state.cost_of(name) if cost is None else cost)}
         )
+    correlated = {test for pair in call.state.correlations for test in pair}
+    for name in grades_among(call.state, names):
+        if name in correlated and not isinstance(call.state.tests[name], DataTest):
+            remedy = f"Withdraw its correlations first: `correlate {' '.join(sorted(correlated))} within NA`."
+            raise DecideError(f"`{name}` is correlated with another test, which a graded test cannot be.", remedy)
     recheck_correlations(call, names)
     if isinstance(call.state.tests[names[0]], DataTest):
         _drop_published_combinations(call)
@@ -100,6 +111,8 @@ def _declared(call: Invocation, name: str, node: Node, form: tuple[str, ...]) ->
     options = call.options
     if "sens" in form or "lr_pos" in form:
         return published.published_test(call)
+    if "levels" in form:
+        return graded.published_test(call)
     if "validity" in form:
         return ValidityTest(call.figure(options["validity"], "validity", -1, 1))
     if "tp" in form:
@@ -121,14 +134,6 @@ def _declared(call: Invocation, name: str, node: Node, form: tuple[str, ...]) ->
 def _from_data(call: Invocation, name: str, node: Node) -> DataTest:
     from decidelang.session.samples import first_point, row_expression, test_values
 
-    if "cut" in call.options:
-        cut = call.options["cut"]
-        if cut.span.text.strip("\"'") != "best":
-            remedy = (
-                f"Write `cut best`, or state the cut-off with its direction: `test {as_code(name)} = {node.span.text}"
-                f" >= {cut.span.text}`."
-            )
-            raise DecideError("`cut` only learns a cut-off.", remedy, cut.span)
     test = DataTest(row_expression(node, call.state), "cut" in call.options)
     for sheet in call.state.dataset().sheets:
         with located(node.span):
@@ -136,4 +141,4 @@ def _from_data(call: Invocation, name: str, node: Node) -> DataTest:
                 raise DecideError(
                     f"`{name}` has no result in any row of {sheet.name}.", "Check the column with `summary(data)`."
                 )
-    return test
+    return graded.with_cut(call, name, test) if test.learns_cut else test

@@ -15,6 +15,7 @@ from decidelang.session.answers.scoreboard import some_points
 from decidelang.session.combination import Combination
 from decidelang.session.evidence.choice import evidence_for
 from decidelang.session.formula import rules_among
+from decidelang.session.grading import refuse_grades
 from decidelang.session.invocation import Invocation
 from decidelang.session.outcome_name import outcome_name
 from decidelang.session.statement import statement
@@ -43,6 +44,7 @@ def run(call: Invocation) -> Result:
         given = call.results(call.names)
         tables = PossibleTables(state, evidence_for(state, tests=list(given)), list(given), held_out=True)
         return _result(tables, partial(_of_pattern, given), partial(_pattern_in_words, given, outcome_name(state)), [])
+    refuse_grades(state, combination.tests, "bounds")
     best = Combination("ttb", call.session.registry.rules["ttb"], combination.tests)
     tables = PossibleTables(state, evidence_for(state, [combination]).with_cuts_of(combination), combination.tests)
     fixed = f"The decisions of {combination.name} are held fixed; accuracy_diff is its lead over ttb, the best test."

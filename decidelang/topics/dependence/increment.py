@@ -8,6 +8,7 @@ from decidelang.core.result import Result, View
 from decidelang.core.words import listing
 from decidelang.session.answers.scoreboard import some_points
 from decidelang.session.declared_tables import counted_table
+from decidelang.session.grading import refuse_grades
 from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
 from decidelang.session.measured import predictor
@@ -74,6 +75,7 @@ def _increment(call: Invocation, tests: dict[str, Test], added: Sequence[str], b
     if state.data is not None and state.data.fitting.keep is not None:
         problem = f"`by` and `where` pick rows, but {listing(tests)} did not come from the data."
         raise DecideError(problem, "Leave them out.")
+    refuse_grades(state, tests, "increment")
     if any(isinstance(test, ValidityTest) for test in tests.values()):
         return from_correlations(state, added, base)
     if table := counted_table(state, list(tests)):

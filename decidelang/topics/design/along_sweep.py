@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.design.find import Found, find
-from decidelang.accuracy.design.problem import Goal, Plan, Problem, Proof
+from decidelang.accuracy.design.goal import Goal
+from decidelang.accuracy.design.problem import Plan, Problem, Proof
 from decidelang.accuracy.design.tree import Tree, tests_in
 from decidelang.accuracy.score import Figures
 from decidelang.core.table import Table
@@ -38,6 +39,7 @@ class DesignsFound:
     def __init__(self, evidence: Evidence, row: Row) -> None:
         self.evidence, self.row, self.grid = evidence, row, evidence.grid
         self.parts = list(self._parts())
+        self.grades = self.parts[0].batch.joint.grades
         self.which = np.full(len(self.grid), -1)
         self.proofs = [Proof()] * len(self.grid)
         self.flows: list[tuple[Array, Flow]] = []

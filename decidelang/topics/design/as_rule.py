@@ -9,8 +9,9 @@ import numpy as np
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.design.cut_search import DesignCuts
 from decidelang.accuracy.design.find import find
-from decidelang.accuracy.design.problem import Goal
+from decidelang.accuracy.design.goal import Goal
 from decidelang.accuracy.design.tree import Step, Tree, decide
+from decidelang.accuracy.grades import Grades
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.strategy import INCONCLUSIVE, Decisions, Fitted, Strategy
 from decidelang.core.errors import DecideError
@@ -38,7 +39,7 @@ def _best_sequence(train: Joint, costs: Costs, **asked: Any) -> Fitted:
         return Decisions(calls[which], used[which])
 
     def describe() -> str:
-        written = expression(plan.trees[plan.which[0]], train.tests)
+        written = expression(plan.trees[plan.which[0]], train.tests, train.grades)
         return written if len(written) <= _LONGEST_DESCRIPTION else "follow the flowchart that `design` gave"
 
     notes = ["The design does not meet its targets: it is the nearest that there is."] if proof.shortfall else []
@@ -55,7 +56,7 @@ class _ChoosingCuts(Rule):
 
 
 design, design_at_given_cuts = (
-    kind(_best_sequence, name="design", example="design", batched=True, handles_missing=True)
+    kind(_best_sequence, name="design", example="design", batched=True, handles_missing=True, graded=True)
     for kind in (_ChoosingCuts, Rule)
 )
 
@@ -74,20 +75,23 @@ def _goal(asked: Mapping[str, Any]) -> Goal:
     return Goal(targets, **{name: value for name, value in asked.items() if name not in TARGETS})
 
 
-def expression(tree: Tree, tests: Sequence[str]) -> str:
+def expression(tree: Tree, tests: Sequence[str], grades: Mapping[str, Grades]) -> str:
     """The tree as a `rule` statement reads it: the same calls, from the same tests in the same order."""
     names = [f"`{test}`" if test in ANSWERS.values() else as_code(test) for test in tests]
 
     def written(node: Tree) -> str:
         if not isinstance(node, Step):
             return ANSWERS[node]
-        name, (_, positive, negative) = names[node.test], node
+        name, positive, negative = names[node.test], node.positive, node.negative
+        opposite = f"!{name}"
+        if own := grades.get(tests[node.test]):
+            name, opposite = f"{name} {own.at_least(node.cut)}", f"{name} {own.at_most(node.cut - 1)}"
         if (positive, negative) == (POSITIVE, NEGATIVE):
             return name
         if not isinstance(positive, Step):
             return f"if ({name}) {written(positive)} else {written(negative)}"
         if not isinstance(negative, Step):
-            return f"if (!{name}) {written(negative)} else {written(positive)}"
+            return f"if ({opposite}) {written(negative)} else {written(positive)}"
         inner = written(positive)
         return f"if ({name}) {f'({inner})' if inner.startswith('if (') else inner} else {written(negative)}"
 

@@ -8,20 +8,23 @@ import numpy as np
 
 from decidelang.accuracy.design.tree import Step, Tree
 from decidelang.accuracy.joint import Joint
-from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
+from decidelang.core.vector import MISSING, Array
 from decidelang.core.words import counted, percent
 from decidelang.stats.arithmetic import ratio
 from decidelang.topics.design.as_rule import ANSWERS
 
 NO_RESULT = "no result"
 MOST_LINES = 80
-_BRANCHES = {"positive": (POSITIVE, "+"), "negative": (NEGATIVE, "-"), "missing": (MISSING, "?")}
+_KEYS = {"+": "positive", "-": "negative", "?": "missing"}
 
 Node = dict[str, Any]
 
 
 class Flow(NamedTuple):
-    """Who reaches a test or an exit. `figures` has `share`, `posterior` and, on data, `n`, a value a point."""
+    """Who reaches a test or an exit. `figures` has `share`, `posterior` and, on data, `n`, a value a point.
+
+    `branches` are under what is written after the test's name: `+`, `-`, `?` or, for grades, such as ` 2 to 4`.
+    """
 
     label: str
     figures: dict[str, Array]
@@ -48,10 +51,12 @@ def flow_of(tree: Tree, joint: Joint, held: Array) -> Flow:
             figures |= {"posterior": expected, "n": cases[0].round(), "posterior_fitted": fitted}
         if not isinstance(node, Step):
             return Flow(NO_RESULT if node is None else ANSWERS[node], figures, {})
-        results = joint.patterns[rows, node.test]
-        onward = {"positive": node.positive, "negative": node.negative, "missing": None}
-        parts = {name: rows[results == result] for name, (result, _) in _BRANCHES.items()}
-        branches = {name: visit(onward[name], part) for name, part in parts.items() if len(part)}
+        results, grades = joint.patterns[rows, node.test], joint.grades.get(joint.tests[node.test])
+        branches = {}
+        for lowest, highest, onward in [*node.branches(joint.sizes[node.test]), (MISSING, MISSING, None)]:
+            if len(part := rows[(lowest <= results) & (results <= highest)]):
+                sign = f" {grades.span(lowest, highest)}" if grades and lowest != MISSING else "-+?"[lowest]
+                branches[sign] = visit(onward, part)
         return Flow(joint.tests[node.test], figures, branches)
 
     return visit(tree, np.arange(len(joint.patterns)))
@@ -61,8 +66,9 @@ def exits(flow: Flow, path: str = "") -> Iterator[tuple[str, Flow]]:
     """Each exit with the results that lead to it, such as `A+ B-`."""
     if not flow.branches:
         yield path.strip() or "no test", flow
-    for name, branch in flow.branches.items():
-        yield from exits(branch, f"{path} {flow.label}{_BRANCHES[name][1]}")
+    for sign, branch in flow.branches.items():
+        comma = "," * (sign not in _KEYS and bool(branch.branches))
+        yield from exits(branch, f"{path} {flow.label}{sign}{comma}")
 
 
 def as_data(flow: Flow, place: int, conditions: Mapping[str, str]) -> Node:
@@ -72,12 +78,22 @@ def as_data(flow: Flow, place: int, conditions: Mapping[str, str]) -> Node:
     on data, `n` (the cases). An exit also has `decision`: "positive", "negative" or "inconclusive". A test also has
     `test` (its name), `cutoff` (what counts as positive, such as "marker >= 2.5", or "") and the nodes `positive` and
     `negative`; where some cases have no result for it, it has a third node, `missing`, with the decision "no result".
+    In place of the first two, a graded test has `grades`, with a node for each run of them, such as "2 to 4".
     """
     figures = {name: float(values[place]) for name, values in flow.figures.items()}
     if not flow.branches:
         return {"decision": flow.label, **figures}
-    branches = {name: as_data(branch, place, conditions) for name, branch in flow.branches.items()}
+    below = {sign: as_data(branch, place, conditions) for sign, branch in flow.branches.items()}
+    branches = {_KEYS[sign]: node for sign, node in below.items() if sign in _KEYS}
+    if grades := {sign.strip(): node for sign, node in below.items() if sign not in _KEYS}:
+        return {"test": flow.label, "cutoff": "", **figures, "grades": grades, **branches}
     return {"test": flow.label, "cutoff": conditions.get(flow.label, ""), **figures, **branches}
+
+
+def branches_of(node: Node) -> dict[str, Node]:
+    """Under what is written after the test's name."""
+    grades = {f" {span}": below for span, below in node.get("grades", {}).items()}
+    return grades | {sign: node[key] for sign, key in _KEYS.items() if key in node}
 
 
 def flowchart(tree: Node, title: str) -> str:
@@ -115,9 +131,7 @@ def _lines(node: Node, lead: str = "", indent: str = "", level: int = 0) -> Iter
         yield level, lead + (NO_RESULT if node["decision"] == NO_RESULT else node["decision"].upper()), node
         return
     yield level, f"{lead}give {node['test']}", node
-    branches = [name for name in _BRANCHES if name in node]
-    for name in branches:
-        joint, onward = ("`- ", "   ") if name == branches[-1] else ("|- ", "|  ")
-        yield from _lines(
-            node[name], f"{indent}{joint}{node['test']}{_BRANCHES[name][1]}: ", indent + onward, level + 1
-        )
+    branches = branches_of(node)
+    for sign, below in branches.items():
+        joint, onward = ("`- ", "   ") if sign == [*branches][-1] else ("|- ", "|  ")
+        yield from _lines(below, f"{indent}{joint}{node['test']}{sign}: ", indent + onward, level + 1)

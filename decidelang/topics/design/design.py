@@ -1,10 +1,11 @@
 from typing import Any
 
-from decidelang.accuracy.design.lattice import count_states
-from decidelang.accuracy.design.problem import DEPTH_ON_DATA, MIN_CASES, Goal
+from decidelang.accuracy.design.goal import DEPTH_ON_DATA, MIN_CASES, Goal
+from decidelang.accuracy.grades import sizes_of
 from decidelang.core.errors import DecideError
 from decidelang.core.result import Result
 from decidelang.language.sweeps import MAX_CELLS
+from decidelang.session.answers.sureness import with_best_design
 from decidelang.session.combination import Combination
 from decidelang.session.combining import remember
 from decidelang.session.evidence.base import Evidence
@@ -44,7 +45,8 @@ def run(call: Invocation) -> Result:
 
     It has the least loss plus cost or, with targets, is the cheapest that meets them; where none does, it is the
     nearest. You get its figures, a flowchart and a `rule` line to paste, and it is kept for `compare`, `patterns`
-    and `bounds`. On data it is scored on cases it has not seen, and `why` has that line.
+    and `bounds`. On data it is scored on cases it has not seen, and `why` has that line. A graded test is paid for
+    once, and may rule out on one grade, rule in on another and lead to more testing between.
 
     The extra tables are `exits`, `frontier` (the least
     loss at each cost of testing), `worth` (what dropping each test would lose) and, under a sweep, `designs` and
@@ -56,8 +58,9 @@ def run(call: Invocation) -> Result:
     evidence = evidence_for(call.state, [combination])
     _check(call, evidence, goal_at(combination, evidence.grid))
     recut = evidence.with_cuts_of(combination)
-    result = report(call, recut, recut.score(combination), own_cuts=recut is not evidence)
-    return unless_circular(result, call.state, tests)
+    row = recut.score(combination)
+    result = report(call, recut, row, own_cuts=recut is not evidence)
+    return unless_circular(with_best_design(result, recut, row), call.state, tests)
 
 
 def _asked(call: Invocation) -> dict[str, Any]:
@@ -76,12 +79,12 @@ def _check(call: Invocation, evidence: Evidence, goal: Goal) -> None:
             "Leave it out.",
             call.options["min_cases"].span,
         )
-    goal.check_size(len(tests), on_data)
+    sizes = sizes_of(tests, evidence.grades)
+    goal.check_size(sizes, on_data)
     folds = (
         state.settings.folds * state.settings.repeats if on_data and not (state.data and state.data.validation) else 1
     )
-    states = count_states(len(tests), goal.deepest(len(tests), on_data))
-    most = MAX_SEARCHES_WITH_TARGETS if goal.constrained else MAX_CELLS // states
+    most = MAX_SEARCHES_WITH_TARGETS if goal.constrained else MAX_CELLS // goal.states(sizes, on_data)
     if points * folds > most:
         raise DecideError(
             f"This takes {points * folds:,} searches, one for each {'fold at each ' * (folds > 1)}point, and the limit"

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from decidelang.accuracy.design.problem import Goal
+from decidelang.accuracy.design.goal import Goal
 from decidelang.accuracy.design.tree import Step, tests_in
 from decidelang.core.notes import Note, assumption, hint, method, warning
-from decidelang.core.vector import NEGATIVE, POSITIVE
 from decidelang.core.words import counted, listing, percent
 from decidelang.topics.design.along_sweep import DesignsFound
 from decidelang.topics.design.as_rule import ANSWERS
@@ -77,7 +76,8 @@ def _thin(designs: DesignsFound) -> list[str]:
         return []
     joint, fewest = designs.parts[0].batch.joint, designs.parts[0].goal.min_cases
     cases = joint.pattern_cases[0].sum(0)
-    rarer = np.minimum(*(cases @ (joint.patterns == result) for result in (POSITIVE, NEGATIVE))).round()
+    under = [(cases @ joint.shows(test)).cumsum() for test in joint.tests]
+    rarer = [np.minimum(each, each[-1] - each).max().round() for each in under]
     learned = set(cutoffs["test"]) if (cutoffs := designs.evidence.extra.get("cutoffs")) else set()
     return [test for test, count in zip(joint.tests, rarer) if 0 < count < fewest and test not in learned]
 

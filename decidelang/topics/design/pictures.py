@@ -1,9 +1,7 @@
 """Pictures for `design`."""
 
-from collections.abc import Mapping
 from functools import partial
 from itertools import count
-from typing import Any
 
 import numpy as np
 
@@ -14,10 +12,8 @@ from decidelang.render.pictures.lettering import short
 from decidelang.render.pictures.parts import Choices, first_rows, label_of, require_figures
 from decidelang.render.pictures.shapes import Axis, Box, Chart, Mark, Picture, Ranges, Series, Tone, Tree
 from decidelang.session.answers import rule_pictures as rules
+from decidelang.topics.design.chart import Node, branches_of
 
-Node = Mapping[str, Any]
-
-_BRANCHES = {"positive": "+", "negative": "-", "missing": "?"}
 _TONES: dict[str, Tone] = {"positive": "positive", "negative": "negative"}
 _MOST_EXITS = 16
 
@@ -61,7 +57,7 @@ def _box(node: Node, depth: int, branch: str = "") -> Box:
     text = f"Give {short(node['test'])}" + (f"\n+ if {short(node['cutoff'])}" if node["cutoff"] else "")
     if depth == 0:
         return Box(f"{text}\n{share}\n... {counted(_box(node, -1).leaves, 'exit')}", (), branch)
-    below = [_box(node[name], depth - 1, sign) for name, sign in _BRANCHES.items() if name in node]
+    below = [_box(each, depth - 1, short(sign.strip().removeprefix("= "))) for sign, each in branches_of(node).items()]
     return Box(f"{text}\n{share}", below, branch)
 
 

@@ -44,7 +44,9 @@ def report(call: Invocation, evidence: Evidence, row: Row, own_cuts: bool) -> Re
         pasted = {test: _free_name(f"{test}_{tag}", taken) if tag else test for test in cuts if own_cuts or tag}
         lines = [_declaration(evidence, point, test, name, cuts[test]) for test, name in pasted.items()]
         name = _free_name(f"{row.name.partition('(')[0]}_{tag or 'rule'}", taken)
-        lines.append(f"rule {as_code(name)} = {expression(tree, [pasted.get(test, test) for test in tests])}")
+        lines.append(
+            f"rule {as_code(name)} = {expression(tree, [pasted.get(test, test) for test in tests], designs.grades)}"
+        )
         blocks.append(flowchart(trees[title], title))
         if row.scored == "cross-validated":
             notes += [
@@ -109,7 +111,7 @@ def _along_sweep(designs: DesignsFound, status: dict[str, Vector]) -> Table:
     def by_design(texts: list[str]) -> Vector:
         return Vector.of([*texts, None]).take(designs.which)
 
-    written = by_design([expression(tree, designs.row.combination.tests) for tree in designs.trees])
+    written = by_design([expression(tree, designs.row.combination.tests, designs.grades) for tree in designs.trees])
     columns = {"number": np.where(designs.which < 0, np.nan, designs.which + 1), **status, "design": written}
     if any(designs.cuts):
         columns["positive_when"] = by_design(["; ".join(cuts.values()) for cuts in designs.cuts])

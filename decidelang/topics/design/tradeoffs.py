@@ -9,7 +9,6 @@ import numpy as np
 
 from decidelang.accuracy.design.find import find_without
 from decidelang.accuracy.design.frontier import MOST_STATES_FOR_EVERY_STEP, corners, every_step
-from decidelang.accuracy.design.lattice import count_states
 from decidelang.accuracy.design.problem import Plan, Problem
 from decidelang.accuracy.score import Figures, settled
 from decidelang.core.progress import tracked
@@ -40,7 +39,7 @@ class Tradeoffs:
         self._state = state
         self._designs, self._tests = designs, designs.row.combination.tests
         goal = designs.parts[0].goal
-        self._states = count_states(len(self._tests), goal.deepest(len(self._tests), designs.on_data))
+        self._states = goal.states(designs.parts[0].batch.joint.sizes, designs.on_data)
         self._limit = _MOST_STATES_SWEPT_WITH_TARGETS if goal.constrained else _MOST_STATES_SWEPT
         self._refitted = designs.row.scored == "cross-validated"
         self._without = [self._asking(without=test) for test in range(len(self._tests))]
@@ -101,7 +100,7 @@ class Tradeoffs:
             figures = _joined(
                 [cases.score(each).figures if cases else _figures(one.plan, problem) for one, each in zip(found, asked)]
             )
-        rules = [expression(plan.trees[tree], self._tests) for tree in plan.which]
+        rules = [expression(plan.trees[tree], self._tests, self._designs.grades) for tree in plan.which]
         return {**{name: figures[name] for name in _SHOWN}, "scored": None, "design": rules}
 
     def _worth(self, part: Part, place: int, cases: Evidence | None) -> dict[str, Any]:

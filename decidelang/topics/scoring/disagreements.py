@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from decidelang.accuracy.patterns import pattern_names
 from decidelang.core.notes import Note, method
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector
@@ -43,7 +42,7 @@ def disagreements(evidence: Evidence, combinations: Sequence[Combination]) -> tu
     parts, size = [], 0
     for batch in evidence.scored_batches(tests):
         theirs, joint = batch.calls(reference), batch.joint
-        names = Vector("text", np.arange(len(joint.patterns)), tuple(pattern_names(joint.patterns)))
+        names = Vector("text", np.arange(len(joint.patterns)), tuple(joint.names))
         calls = np.stack([batch.calls(other) for other in others], axis=1)
         point, rule, pattern = np.nonzero((calls != theirs[:, None]) & (joint.present + joint.absent > 0)[:, None])
         if (size := size + len(point)) > MAX_ROWS:

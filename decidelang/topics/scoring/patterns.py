@@ -1,6 +1,5 @@
 import numpy as np
 
-from decidelang.accuracy.patterns import pattern_names
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import method, warning
 from decidelang.core.result import Result
@@ -29,7 +28,7 @@ def run(call: Invocation) -> Result:
     """Every pattern of results: how likely it is in each group, what it means, and what each combination decides.
 
     `posterior` is the probability of the outcome given the pattern, and `naive` what chained Bayes would say. In a
-    pattern, `?` is a missing result.
+    pattern, `?` is a missing result, and a graded test shows its grade.
     """
     tests = call.tests(call.names)
     combinations = [made for made in rules_among(call.state.combinations.values()) if set(made.tests) <= set(tests)]
@@ -41,12 +40,14 @@ def run(call: Invocation) -> Result:
     if apart := [made for made in combinations if evidence.with_cuts_of(made) is not evidence]:
         call.note(warning("left_out", f"Left out for having cut-offs of its own: {listing(m.name for m in apart)}."))
     combinations = [made for made in combinations if made not in apart]
+    for made in combinations:
+        evidence.used_by(made)
     parts, point_of_row = [], []
     for batch in evidence.scored_batches(tests):
         joint = batch.joint
         points, patterns = joint.present.shape
         columns: dict[str, object] = {
-            "pattern": Vector("text", np.tile(np.arange(patterns), points), tuple(pattern_names(joint.patterns))),
+            "pattern": Vector("text", np.tile(np.arange(patterns), points), tuple(joint.names)),
             **{name: values.ravel() for name, values in evidence.meaning(batch).items()},
         }
         for made in combinations:

@@ -48,7 +48,7 @@ def _steps(result: Result) -> Picture:
     table, rate = result.table, float(result.detail["base_rate"][0])
     require_figures(table["posterior"])
     given = table["given"].tolist()
-    steps = ["Base rate", *(short(now[len(before) :].strip()) for before, now in zip(["", *given], given))]
+    steps = ["Base rate", *(short(now[len(before) :].strip(", ")) for before, now in zip(["", *given], given))]
     xs, true, naive = np.arange(len(steps)), np.r_[rate, table["posterior"]], np.r_[rate, table["naive"]]
     labelled = xs[-1:] if len(steps) > _MOST_STEPS_LABELLED else xs
     ends = interval_of(table, "posterior")

@@ -1,15 +1,13 @@
 import numpy as np
 
 from decidelang.accuracy.bayes import chained
-from decidelang.accuracy.strategy import Fitted
 from decidelang.core.notes import warning
 from decidelang.core.result import Result, View
 from decidelang.core.vector import Vector
 from decidelang.core.words import counted, crowd, people, percent
-from decidelang.plugin.rule import Rule
 from decidelang.session.answers.frequencies import rough_range
 from decidelang.session.answers.scoreboard import some_points, with_intervals
-from decidelang.session.combination import Combination, alone
+from decidelang.session.combination import alone, showing
 from decidelang.session.evidence.base import Evidence
 from decidelang.session.evidence.choice import evidence_for
 from decidelang.session.incorporation import unless_circular
@@ -18,7 +16,7 @@ from decidelang.session.statement import statement
 
 
 @statement(
-    syntax="posterior TEST+ TEST- ...",
+    syntax="posterior TEST+ TEST- TEST = GRADE ...",
     example="base_rate .1\ntest A B C sens .7 spec .7\nposterior A+ B- C+",
     first="result",
     rest="result",
@@ -28,22 +26,28 @@ def run(call: Invocation) -> Result:
     """The probability of the outcome after each result in turn.
 
     `posterior` is the true value. `naive` is chained Bayes, which treats the tests as independent, and so overstates
-    what correlated tests add. From data, `n` is the number of cases that show the results.
+    what correlated tests add. From data, `n` is the number of cases that show the results. Give a graded
+    test's result as `wells = "high"`; `wells+` reads it at its best cut.
     """
-    given = call.results(call.names)
+    given = call.results(call.names, grades=True)
     evidence = evidence_for(call.state, tests=list(given))
+    signs = {test: result for test, result in given.items() if isinstance(result, bool)}
     singles, steps = [], []
     for count, test in enumerate(given, 1):
         so_far = dict(list(given.items())[:count])
         evidence.check_reached(test, dict(list(so_far.items())[:-1]))
-        singles.append(evidence.score(alone(test)).figures)
+        singles.append(evidence.score(alone(test) if test in signs else showing({test: given[test]})).figures)
         sens, spec = (np.column_stack([own[name] for own in singles]) for name in ("sens", "spec"))
-        naive = chained(evidence.base_rate, sens, spec, np.array([[*so_far.values()]]))[:, 0]
-        seen = evidence.score(_showing(so_far)).figures
+        naive = chained(evidence.base_rate, sens, spec, np.array([[signs.get(name, True) for name in so_far]]))[:, 0]
+        seen = evidence.score(showing(so_far)).figures
         true = {f"posterior{end}": seen[f"ppv{end}"] for end in with_intervals(["", "_next"]) if f"ppv{end}" in seen}
         steps.append({"naive": naive, **true, **({"n": (seen["tp"] + seen["fp"]).round()} if "tp" in seen else {})})
-    signed = [f"{test}{'+' if positive else '-'}" for test, positive in given.items()]
-    labels, points = [" ".join(signed[:count]) for count in range(1, len(given) + 1)], len(evidence.grid)
+    signed = [
+        test + ("-+"[result] if test in signs else f" {evidence.grades[test].span(result, result)}")
+        for test, result in given.items()
+    ]
+    between = " " if len(signs) == len(given) else ", "
+    labels, points = [between.join(signed[:count]) for count in range(1, len(given) + 1)], len(evidence.grid)
     figures = {name: np.column_stack([step[name] for step in steps]).ravel() for name in steps[0]}
     columns = {"given": Vector.of(labels).take(np.tile(np.arange(len(labels)), points)), **figures}
     table, axes = evidence.grid.table(columns, np.repeat(np.arange(points), len(labels)))
@@ -72,13 +76,6 @@ def run(call: Invocation) -> Result:
         detail={"base_rate": evidence.base_rate},
     )
     return unless_circular(result, call.state, given)
-
-
-def _showing(results: dict[str, bool]) -> Combination:
-    """The rule that is positive on exactly these results, whose predictive value is therefore their posterior."""
-    fitted = Fitted(lambda patterns: (patterns == np.array(list(results.values()), dtype=np.int8)).all(1))
-    rule = Rule(lambda train, costs: fitted, "posterior", learns=False, batched=True, handles_missing=True)
-    return Combination("posterior", rule, tuple(results))
 
 
 def _in_words(evidence: Evidence, given: str, before: float, at: dict[str, float], with_gaps: bool) -> list[str]:

@@ -38,7 +38,9 @@ def run(call: Invocation) -> Result:
     if formulas := [kept[name] for name in names if name in kept]:
         return _with_formulas(call, names, formulas, markers)
     from_data = {name: test for name, test in state.tests.items() if isinstance(test, DataTest)}
-    markers = markers or {name: test for name, test in from_data.items() if _is_numeric(call, name, test)}
+    markers = markers or {
+        n: DataTest(test.expression, True) for n, test in from_data.items() if _is_numeric(call, n, test)
+    }
     if not markers and kept:
         return _with_formulas(call, list(kept), list(kept.values()), {})
     if not markers:

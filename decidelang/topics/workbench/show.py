@@ -7,6 +7,7 @@ from decidelang.language.sweeps import Figure, Swept
 from decidelang.session.combination import alone
 from decidelang.session.correlations import implied_correlations
 from decidelang.session.evidence.choice import evidence_for
+from decidelang.session.grading import grades_of
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import DataTest, FigureTest, State, Test, ValidityTest
 from decidelang.session.statement import statement
@@ -71,7 +72,10 @@ def _declarations(state: State) -> list[str]:
         said += [f"Outcome: {state.data.outcome.text}."] if state.data.outcome else []
         said += state.data.judging.described()
     for name, test in state.tests.items():
-        if isinstance(test, DataTest) and (test.learns_cut or test.expression.text != name):
+        if grades := grades_of(state, name):
+            source = f"{test.expression.text}, " if isinstance(test, DataTest) and test.expression.text != name else ""
+            said.append(f"Test {name}: {source}graded {', '.join(grades.words)}.")
+        elif isinstance(test, DataTest) and (test.learns_cut or test.expression.text != name):
             said.append(f"Test {name}: {test.expression.text}{', cut-off to be learned' if test.learns_cut else ''}.")
         elif isinstance(test, FigureTest | ValidityTest) and any(isinstance(value, Swept) for value in test):
             said.append(f"Test {name}: {_stated(test._asdict())}.")

@@ -1,0 +1,79 @@
+"""Graded tests for a rule that wants yes or no: each is read at the best cut of the table that the rule learns from."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from decidelang.accuracy.costs import Costs
+from decidelang.accuracy.cut_aim import LEAST_LOSS, YOUDEN
+from decidelang.accuracy.cuts import NumberCuts, learn_cuts
+from decidelang.accuracy.joint import Joint
+from decidelang.accuracy.patterns import all_patterns, distinct_patterns, sum_by
+from decidelang.accuracy.sample import Marker
+from decidelang.accuracy.strategy import Decisions, Fitted, Strategy
+from decidelang.core.vector import Array
+from decidelang.core.words import as_code
+
+
+def best_cut(table: Joint, costs: Costs, test: str) -> NumberCuts:
+    """For each table of a batch, as `cut best` would learn it."""
+    grades, aim = table.grades[test], LEAST_LOSS if costs.stated else YOUDEN
+    stake = aim.stake(table.base_rate * costs.miss, (1 - table.base_rate) * costs.false_alarm)
+    present, absent = table.by_result(test)
+    cuts = learn_cuts(Marker(np.array(grades.points), True, grades.scale, grades), present, absent, stake)
+    assert isinstance(cuts, NumberCuts)
+    return cuts
+
+
+def written_cuts(table: Joint, costs: Costs, test: str) -> set[str]:
+    """Each that is best for some table of the batch, as it would be typed."""
+    cuts = best_cut(table, costs, test)
+    distinct = np.unique(np.array([cuts.below, cuts.above, cuts.rising]), axis=1)
+    return {NumberCuts(cuts.marker, *one[:, None]).cutoff().written(as_code(test)) for one in distinct.T}
+
+
+def at_best_cuts(strategy: Strategy, table: Joint) -> Strategy:
+    """The strategy as one that takes tables like this one; itself, if it reads every grade that they have."""
+    uncut = [test for test in strategy.tests if test in table.grades and test not in strategy.graded]
+    if not uncut:
+        return strategy
+
+    def fit(train: Joint, costs: Costs) -> Fitted:
+        single = train.base_rate.ndim == 0
+        batch: Any = np.newaxis if single else slice(None)
+        train, costs = train[batch], costs[batch]
+        cuts = {test: best_cut(train, costs, test) for test in uncut}
+        yes_no = _merged(train, cuts)
+
+        def decide(patterns: Array) -> Decisions:
+            asked, place = distinct_patterns(_read(patterns, train, cuts))
+            calls, used = strategy.apply(yes_no, costs, asked)[0]
+            place = place.reshape(len(train), -1)
+            point = np.arange(len(calls))[:, None]
+            picked = Decisions(calls[point, place], None if used is None else used[point, place])
+            return Decisions(picked.calls[0], None if picked.used is None else picked.used[0]) if single else picked
+
+        return replace(strategy.fitted_on(yes_no, costs), decide=decide) if single else Fitted(decide)
+
+    return replace(strategy, fit=fit, learns=True, handles_missing=True, graded=frozenset(strategy.tests))
+
+
+def _read(patterns: Array, train: Joint, cuts: dict[str, NumberCuts]) -> Array:
+    """(tables * patterns, tests): the results under each table's cuts."""
+    results = np.repeat(patterns[None], len(train), axis=0).astype(np.int8)
+    for test, cut in cuts.items():
+        column = train.tests.index(test)
+        results[..., column] = cut.results(patterns[:, column])
+    return results.reshape(-1, len(train.tests))
+
+
+def _merged(train: Joint, cuts: dict[str, NumberCuts]) -> Joint:
+    grades = {test: each for test, each in train.grades.items() if test not in cuts}
+    results = _read(train.patterns, train, cuts)
+    every = all_patterns(replace(train, grades=grades).sizes) if train.cases is None else results[:0]
+    patterns, place = distinct_patterns(np.concatenate([every, results]))
+    place = place[len(every) :].reshape(len(train), -1)
+    present, absent = (sum_by(place, group, len(patterns)) for group in (train.present, train.absent))
+    counts = None if train.counts is None else sum_by(place[:, None], train.counts, len(patterns))
+    return replace(train, patterns=patterns, present=present, absent=absent, counts=counts, grades=grades)
