@@ -12,6 +12,8 @@ from decidelang.stats.logistic import logit, ridged
 
 _RIDGE = 1e-10
 _SEPARATED_LOG_ODDS = 12.0
+# `optimal` falls back on `logistic`, so a bare `compare` asks for each fit twice running.
+_last_solved: list[tuple[tuple[Array, ...], Array]] = []
 
 
 def steps(patterns: Array, sizes: Sequence[int]) -> Array:
@@ -30,7 +32,12 @@ def logistic_weights(table: Joint) -> Array:
     """The intercept and a weight for each of the `steps`, in log odds, with a ridge that keeps them finite."""
     rate = table.base_rate.reshape(-1, 1)
     yes, no = (mass.reshape(len(rate), -1) / (rate * (1 - rate)) for mass in (table.with_target, table.without_target))
-    return ridged(steps(table.patterns, table.sizes), yes, no, _RIDGE).reshape(*table.base_rate.shape, -1)
+    problem = steps(table.patterns, table.sizes), yes, no
+    weights = next((found for earlier, found in _last_solved if all(map(np.array_equal, problem, earlier))), None)
+    if weights is None:
+        weights = ridged(*problem, _RIDGE)
+        _last_solved[:] = [(problem, weights)]
+    return weights.reshape(*table.base_rate.shape, -1).copy()
 
 
 def separated(table: Joint, weights: Array) -> bool:

@@ -27,7 +27,8 @@ def logit(share: Array | float) -> Array:
 
 
 def deviance(log_odds: Array, yes: Array, no: Array) -> Array:
-    return 2 * ((yes + no) * np.logaddexp(0, -np.abs(log_odds)) + np.where(log_odds > 0, no, -yes) * log_odds).sum(-1)
+    misfits = (yes + no) * np.log1p(np.exp(-np.abs(log_odds))) + np.where(log_odds > 0, no, -yes) * log_odds
+    return 2 * np.einsum("...i->...", misfits)
 
 
 class Logistic(NamedTuple):
@@ -79,6 +80,11 @@ def ridged(columns: Array, yes: Array, no: Array, ridge: float) -> Array:
     return weights
 
 
+def _largest(values: Array) -> Array:
+    """Of each row, in size. numpy is slow along many short rows."""
+    return np.abs(values, order="F" if len(values) > values.shape[1] else "C").max(1)
+
+
 class _Problem(NamedTuple):
     terms: Terms
     yes: Array
@@ -104,7 +110,7 @@ class _Problem(NamedTuple):
         for _ in range(_MOST_STEPS):
             step, gain = left._step(weights[fits], log_odds)
             change = left.terms.scores(step)
-            reach = np.maximum(change.max(1), -change.min(1))
+            reach = _largest(change)
             if len(far := np.flatnonzero((reach > _ALWAYS_DOWNHILL) | self.firth)):
                 share = left.of_fits(far)._downhill(weights[fits[far]], step[far], log_odds[far], change[far])
                 step[far], change[far] = step[far] * share, change[far] * share
@@ -121,7 +127,9 @@ class _Problem(NamedTuple):
         return weights, running
 
     def _information(self, variances: Array) -> Array:
-        information = self.terms.products(variances) * self._both_kept
+        information = self.terms.products(variances)
+        if not self.kept.all():
+            information *= self._both_kept
         diagonal = np.einsum("...ii->...i", information)
         diagonal += ~self.kept + self.ridge + 1e-15 * diagonal + 1e-100
         return information
@@ -136,7 +144,7 @@ class _Problem(NamedTuple):
             residuals, variances = residuals + leverage * (0.5 - p), variances + leverage * spread
         gradient = (self.terms.sums(residuals) - self.ridge * weights) * self.kept
         step = np.linalg.solve(self._information(variances), gradient[..., None])[..., 0]
-        return step, (step * gradient).sum(1)
+        return step, np.einsum("ij,ij->i", step, gradient)
 
     @property
     def _both_kept(self) -> Array:
