@@ -12,8 +12,8 @@ FORMULAS = Method(
     "Formulas",
     "Everything that a formula learns (weights, directions, standard scores, bands, knots, and the regression that"
     " turns a score into a probability) was learned without the cases that it was scored on. Under cross-validation"
-    " the area under the ROC curve sets each case only against those of its own fold, and its variance was raised by"
-    " the share of the apparent validity that was lost out of sample. The calibration intercept holds the slope at 1."
+    " the area under the ROC curve sets each case only against those of its own fold, and its variance was raised, at"
+    " most twofold, for the instability of what was learned. The calibration intercept holds the slope at 1."
     " A formula learns from, and answers for, the cases that have every predictor; for its complete figures they were"
     " weighted by their chance of being complete, given the outcome and the predictors that have no gaps.",
     ("Steyerberg EW (2019). Clinical Prediction Models, 2nd edition. Springer.",),

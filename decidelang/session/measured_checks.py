@@ -1,13 +1,14 @@
 """What must be refused, or said, about predictors that are taken as they were measured."""
 
 from collections.abc import Mapping, Sequence
+from typing import NoReturn
 
 import numpy as np
 
 from decidelang.accuracy.formulas.measures import AS_MEASURED, Measure
 from decidelang.accuracy.sample import Marker, Sample
-from decidelang.accuracy.selection import checked_more_after, only_after, run_more_after
-from decidelang.core.errors import DecideError
+from decidelang.accuracy.selection import Selection, checked_more_after, only_after, run_more_after
+from decidelang.core.errors import DecideError, NotApplicable
 from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.vector import MISSING, Vector
 from decidelang.core.words import counted, listing, percent
@@ -52,6 +53,14 @@ def unseen_categories(measure: Measure, cases: Sample) -> list[Note]:
     return [warning("unseen_category", f"No answer for {who} was never seen in fitting: {values}.")]
 
 
+def refuse_biased(aim: str, found: Selection) -> NoReturn:
+    raise NotApplicable(
+        f"`{aim}` was checked in {percent(found.after, 0)} of cases after {found.label} but in"
+        f" {percent(found.otherwise, 0)} of the others, which would bias the figures.",
+        'Give each checked case one over its chance of being checked in a column: `load "..." sampling COLUMN`.',
+    )
+
+
 def refuse_selection(state: State, sheet: Sheet, columns: Mapping[str, Vector], point: Points) -> None:
     """Complete rows stand for everyone only if the gaps were not made by design."""
     if not (np.isnan(aim_values(state, sheet)).any() or any(column.missing.any() for column in columns.values())):
@@ -75,11 +84,7 @@ def refuse_selection(state: State, sheet: Sheet, columns: Mapping[str, Vector], 
         sample.outcome != MISSING,
     )
     if found := next((found for found in checked_more_after(names, table, sample) if found.clear), None):
-        raise DecideError(
-            f"`{aim_of(state).text}` was checked in {percent(found.after, 0)} of cases after {found.label} but in"
-            f" {percent(found.otherwise, 0)} of the others, which would bias the figures.",
-            'Give each checked case one over its chance of being checked in a column: `load "..." sampling COLUMN`.',
-        )
+        refuse_biased(aim_of(state).text, found)
     for name in columns:
         if only := only_after(run_more_after(names.index(name), names, table[checked], sample.verified)):
             raise DecideError(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from decidelang.accuracy.formulas.formula import Formula
 from decidelang.accuracy.formulas.measures import AS_MEASURED
 from decidelang.accuracy.sample import Sample
-from decidelang.core.errors import DecideError, Span, located
+from decidelang.core.errors import DecideError, NotApplicable, Span, located
 from decidelang.core.notes import Note, assumption
 from decidelang.core.vector import Vector
 from decidelang.core.words import listing
@@ -106,4 +106,9 @@ def _values(name: str, test: DataTest, sheet: Sheet, point: Points) -> Vector:
         and not sheet.table.find(node.name)
     ):
         raise DecideError(f"{sheet.name} has no column `{node.name}`.", "It needs every predictor of the formula.")
-    return measured.measured_values(name, test, sheet, point)
+    values = measured.measured_values(name, test, sheet, point)
+    if not sheet.fitted_on and values.missing.all():
+        raise NotApplicable(
+            f"`{name}` has no values in these rows, so nothing can be learned from it.", "Leave it out."
+        )
+    return values

@@ -66,6 +66,7 @@ def rules_compared(call: Invocation) -> RulesCompared:
             f"Make a combination first (`combine vote`), name a rule too (`compare {reference.name} vote`), or write"
             " `compare` alone."
         )
+        remedy = remedy if tests else "Make another `formula` first, or declare tests and `combine` them."
         raise DecideError(f"There is nothing to set against `{reference.name}`.", remedy)
     _note_tests_left_out(call, list(contenders.values()), tests)
     return RulesCompared(list(contenders.values()), tests, [e for e in unasked if e in contenders.values()], named)

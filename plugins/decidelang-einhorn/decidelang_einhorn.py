@@ -1,7 +1,8 @@
 """Einhorn's conjunctive and disjunctive models of judgment, and Goldberg's logarithmic and exponential ones.
 
 Logarithms need positive values, so each cue and each judge's ratings are first laid linearly on a scale from 1 (the
-lowest) to `span` (the highest). The units of a cue or a rating therefore change no figure.
+lowest) to `span` (the highest). The units of a cue or a rating therefore change no figure. A new case beyond
+the range that was learned from counts as at its end.
 """
 
 from collections.abc import Callable
@@ -31,7 +32,7 @@ def _form(train: Cases, span: float, term: str, of_cue: Transform | None, log_ra
         return np.log(1 + (ratings - lowest) / unit), lambda logs: lowest + np.expm1(logs) * unit
 
     return Form(
-        lambda cases: of_cue(1 + (cases.cues - low) / step) if of_cue else cases.cues,
+        lambda cases: of_cue((1 + (cases.cues - low) / step).clip(1, span)) if of_cue else cases.cues,
         [term.format(name) for name in train.names],
         rescale if log_rating else None,
     )

@@ -1,8 +1,7 @@
 """How well scores rank cases that they were not learned from: the area under the ROC curve, or a correlation.
 
 Cross-validation varies more from study to study than its cases alone suggest, because each case is also learned from:
-up to twice as much where nothing is there to learn. The share of the apparent validity that is lost out of sample says
-how much of that second variance to add.
+up to twice as much where nothing is there to learn. `instability` says how much of that second variance to add.
 """
 
 import math
@@ -21,15 +20,34 @@ from decidelang.stats.intervals import UNDEFINED, Interval
 from decidelang.stats.logistic import logit, probability
 
 _MOST_CURVE_POINTS = 2000
+_SQUARED_Z_OF_LUCK = 10
+_MOST_ADDED_TO_A_DIFFERENCE = 2
+
+
+def instability(apparent: float, held_out: float, apparent_error: float, error: float) -> float:
+    """From 0 to 1, given how far above chance a figure is on the cases learned from and on others.
+
+    It is the greatest of three signs: the share that is lost out of sample; how easily luck could give the apparent
+    figure, since a lucky predictor wins in every fold and loses nothing; and how far apart the two figures are, either
+    way, since the final formula may have made a choice that most folds did not. The constants are from simulation.
+    """
+    if not apparent > 0:
+        return 1.0
+    lost = apparent - held_out
+    signs = lost / apparent, _SQUARED_Z_OF_LUCK * (apparent_error / apparent) ** 2, ratio(lost, error) ** 2 / 2
+    return float(np.nan_to_num(np.array(signs, dtype=float)).max().clip(0, 1))
 
 
 class Validity(NamedTuple):
-    """`influence` has a value a cell: an area's placements, or a correlation's influence. `unstable` is from 0 to 1."""
+    """`influence` has a value a cell: an area's placements, or a correlation's influence.
+
+    `of_learning` is the variance that cross-validation adds to that of the cases.
+    """
 
     sample: Sample
     estimate: float
     influence: Array
-    unstable: float = 0.0
+    of_learning: float = 0.0
 
     @staticmethod
     def of(calls: Calls) -> "Validity":
@@ -37,9 +55,10 @@ class Validity(NamedTuple):
         found = _correlation(calls) if AIM in calls.sample.codes else _area(calls)
         if calls.on_own_cases is None:
             return found
-        own, chance = Validity.of(calls.on_own_cases).estimate, 0.0 if found.name == "r" else 0.5
-        lost = (own - found.estimate) / (own - chance) if own > chance else 1.0
-        return found._replace(unstable=float(np.clip(np.nan_to_num(lost), 0, 1)))
+        own, chance = Validity.of(calls.on_own_cases), 0.0 if found.name == "r" else 0.5
+        errors = own.spread.error, found.spread.error
+        share = instability(own.estimate - chance, found.estimate - chance, *errors)
+        return found._replace(of_learning=share * float(np.nan_to_num(errors).max()) ** 2)
 
     @property
     def name(self) -> str:
@@ -58,11 +77,12 @@ class Validity(NamedTuple):
     def interval(self, level: float) -> Interval:
         if math.isnan(self.estimate):
             return UNDEFINED
-        reach = self.spread.reach(level) * math.sqrt(1 + self.unstable)
+        spread = self.spread
+        reach = spread._replace(error=math.sqrt(spread.error**2 + self.of_learning)).reach(level)
         if self.name == "r":
             return _around((1 + self.estimate) / 2, reach / 2, -1)
         low, high = Area(self.sample, self.influence).interval(level)
-        if not self.unstable or not 0 < self.estimate < 1:
+        if not self.of_learning or not 0 < self.estimate < 1:
             return low, high
         wide = _around(self.estimate, reach, 0)
         ample = reach > TOLERANCE and min(self.sample.independent) >= FEWEST_FOR_DELONG
@@ -72,8 +92,8 @@ class Validity(NamedTuple):
         """This less another on the same cases, with its interval and `p_value`."""
         gap = Validity(self.sample, self.estimate - other.estimate, self.influence - other.influence)
         spread, name = gap.spread, f"{self.name}_diff"
-        further = sum(each.unstable * each.spread.error**2 for each in (self, other))
-        spread = spread._replace(error=math.sqrt(spread.error**2 + min(spread.error**2, further)))
+        further = min(self.of_learning + other.of_learning, _MOST_ADDED_TO_A_DIFFERENCE * spread.error**2)
+        spread = spread._replace(error=math.sqrt(spread.error**2 + further))
         if not spread.error > TOLERANCE:
             same = abs(gap.estimate) <= TOLERANCE
             ends = 0.0 if same else math.nan

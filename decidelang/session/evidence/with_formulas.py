@@ -24,6 +24,7 @@ from decidelang.session.evidence.observed import Observed
 from decidelang.session.evidence.scoring import Scoring
 from decidelang.session.formula import KeptFormula, formulas_among, rules_among
 from decidelang.session.formula_notes import FORMULAS, gap_notes
+from decidelang.session.measured_checks import refuse_biased
 from decidelang.session.predictors import Predictors
 from decidelang.session.state import DataTest, State
 
@@ -89,6 +90,8 @@ class WithFormulas(Observed):
         learner = self.predictors.learner(combination, at)
         strategy = replace(combination.strategy(at), tests=learner.predictors)
         by_design.refuse_learning(strategy)
+        if bias := by_design.fitting.bias:
+            refuse_biased(self.outcome, bias)
         return FormulaScoring(
             study, by_design, self._estimator(study), self._rates(at), strategy, *study.score(learner)
         )

@@ -10,8 +10,8 @@ METHODS = {
             " is least squares; `equal` sums standard scores, each turned to point the right way; `points` rounds the"
             " weights of a regression on bands of each predictor; `best` takes the predictor that correlates most with"
             " the aim. Weights have Wald intervals, with sandwich standard errors where those are larger for sampling"
-            " weights, clusters, or least squares on a yes/no aim. A calibration slope below .9 was taken to show too"
-            " few cases.",
+            " weights, clusters, or least squares on a yes/no aim. The cases were called too few where the calibration"
+            " slope to be expected in new cases was below .9.",
             (
                 "Firth D (1993). Bias reduction of maximum likelihood estimates. Biometrika 80, 27-38.",
                 "Dawes RM (1979). The robust beauty of improper linear models in decision making. American Psychologist"

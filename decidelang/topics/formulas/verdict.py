@@ -39,17 +39,29 @@ def verdict_on(
 
 
 def _on_slope(row: dict[str, Any], predictor: FormulaPredictor) -> list[str]:
-    """The shortfall of a cross-validated slope from 1, as odds, shrinks in proportion to the number of cases."""
     slope, cases = row["calibration_slope"], sum(predictor.material.sample.cases)
-    if slope is None or slope >= SOUND_SLOPE or (row["scored"] == "validation" and row["calibration_slope_high"] >= 1):
+    if slope is None or slope >= SOUND_SLOPE:
         return []
-    are = "are" if row["calibration_slope_high"] < 1 else "are likely to be"
+    clear = row["calibration_slope_high"] < 1
+    are = "are" if clear else "are likely to be"
     extreme = f"its predictions {are} too extreme (calibration slope {fixed(slope, 2)}, where 1 is right)"
     few = f"{cases:,} cases are too few for {counted(len(predictor.measures.each), 'predictor')}"
     if row["scored"] == "validation":
-        return [f"In the second file {extreme}: {few}, or the two files differ."]
+        return [f"In the second file {extreme}: {few}, or the two files differ."] * clear
+    if (needed := cases * _times_the_cases(slope, predictor)) <= cases:
+        return []
     if slope < _LEAST_SLOPE_TO_PLAN_BY:
         return [f"{few} so weak: {extreme}."]
-    needed = cases * (1 / slope - 1) / (1 / SOUND_SLOPE - 1)
     unit = 10 ** max(1, math.floor(math.log10(needed)) - 1)
-    return [f"{few}: {extreme}. About {math.ceil(needed / unit) * unit:,} would bring it to {SOUND_SLOPE}."]
+    return [f"{few}: {extreme}. It would take about {math.ceil(needed / unit) * unit:,}."]
+
+
+def _times_the_cases(slope: float, predictor: FormulaPredictor) -> float:
+    """How many times as many cases would bring the slope in new cases to SOUND_SLOPE.
+
+    Its shortfall from 1, as odds, shrinks in proportion to the cases. Cross-validation overstates that shortfall as if
+    there were two more terms.
+    """
+    derived = predictor.equation.score.derived
+    terms = max(len(predictor.measures.terms), len(derived.terms) if derived else 0)
+    return (1 / max(slope, 1e-9) - 1) * (terms - 1) / (terms + 1) / (1 / SOUND_SLOPE - 1)

@@ -13,7 +13,8 @@ from decidelang.topics.judges.declaring import declare
 def run(call: Invocation) -> None:
     """Say what the judges were trying to predict: a column of numbers or of yes/no, or an expression of the columns.
 
-    It has one value for each case, and should be high where ratings are meant to be. Only `lens` uses it.
+    It has one value for each case, and should be high where ratings are meant to be. With no
+    `outcome`, it is also what `formula` and `increment` predict.
     """
     if call.definition is None:
         raise DecideError("`criterion` needs a column.", call.statement.usage)

@@ -21,7 +21,7 @@ class Layout:
     """Ids and the values of cases are read from every row of the sheet, whatever `by` or `where` has kept."""
 
     def __init__(self, sheet: Sheet, judging: Judging) -> None:
-        if sheet.weights or sheet.sampling:
+        if judging.ratings and (sheet.weights or sheet.sampling):
             raise DecideError(
                 "Ratings cannot be weighted.", "Load the file without `weights` or `sampling`, with a row a rating."
             )

@@ -78,3 +78,11 @@ def test_a_constant_rater_gets_no_figure():
 def test_a_span_of_one_is_refused():
     with pytest.raises(DecideError, match="above 1"):
         cv_r([noisy(6)], "conjunctive(span = 1)")
+
+
+@pytest.mark.parametrize("model", ["conjunctive", "disjunctive"])
+def test_a_formula_with_this_form_scores_cases_beyond_the_range_it_learned_from(model):
+    x = np.append(np.linspace(1, 10, 58), [-30, 40])
+    session = Session(plugins=[PLUGIN], installed_plugins=False)
+    answer = session.run(f"outcome x > 5; formula equal x form {model}", data=pd.DataFrame({"x": x}))
+    assert answer.table["auc"][0] == 1

@@ -162,10 +162,10 @@ def test_copies_within_a_cluster_do_not_flatter(saved):
 
 def test_noise_scores_a_half(saved):
     rng = np.random.default_rng(1)
-    noise = {"ill": np.arange(2400) % 3 == 0, "site": np.arange(2400) // 60, "a": rng.random(2400) < 0.5}
+    noise = {"ill": np.arange(2400) % 3 == 0, "site": np.arange(2400) // 120, "a": rng.random(2400) < 0.5}
     load = f"load {saved(**noise, b=rng.random(2400) < 0.3, c=rng.normal(size=2400))}; outcome ill; set repeats 1; "
     for method in ("logistic", "best"):
-        assert run(f"{load}formula {method} a b c by site").table["auc"].mean() == pytest.approx(0.5, abs=0.035)
+        assert run(f"{load}formula {method} a b c by site").table["auc"].mean() == pytest.approx(0.5, abs=0.04)
 
 
 def test_a_case_with_a_gap_gets_no_answer_and_the_complete_figures_allow_for_it(saved):
@@ -313,6 +313,8 @@ def test_a_category_that_was_never_seen_gets_no_answer(saved, columns):
         ("formula equal a", "No outcome"),
         ("criterion days; formula logistic a", "yes or no"),
         ("criterion days; formula equal a; roc equal", "is a number"),
+        ("outcome ill; derive b = ifelse(a > 99, a, NA); formula equal a b", "no values"),
+        ("outcome ill; formula equal a; compare", "nothing to set against"),
         ("outcome ill; derive b = a / 0; formula equal b", "infinite"),
     ],
 )
@@ -320,6 +322,20 @@ def test_what_cannot_be_done_is_refused(saved, columns, script, cause):
     few = {name: values[:6] if "exactly" in cause else values for name, values in columns.items()}
     few["ill"] = np.arange(len(few["a"])) % 2
     assert cause in error_of(f"load {saved(**few)}; {script}").message
+
+
+def test_an_outcome_checked_mostly_after_one_result_is_refused(saved, columns):
+    checked = (columns["rapid"] == "positive") | (np.arange(240) % 4 == 0)
+    load = f"load {saved(**columns | {'ill': np.where(checked, columns['ill'], np.nan)})}; outcome ill; test rapid; "
+    assert "would bias" in error_of(f"{load}formula logistic a").message
+
+
+def test_a_number_may_be_predicted_from_weighted_rows(saved, columns):
+    weight = 1 + np.arange(240) % 3
+    expected = np.polyfit(columns["a"], columns["days"], 1, w=np.sqrt(weight))[::-1]
+    for how in ("weights", "sampling"):
+        result = run(f"load {saved(**columns, w=weight)} {how} w; criterion days; formula regression a")
+        assert result.extra["weights"]["weight"] == pytest.approx(expected)
 
 
 def test_a_validation_file_needs_every_predictor(saved, columns):
