@@ -88,9 +88,9 @@ class Jobs:
     def _cut(self, rows: int) -> str:
         return f'load "{self._simulated("markers", rows)}"; outcome ill; test x1 cut best; combine any'
 
-    def _fit(self, judges: int, cases: int) -> str:
+    def _fit(self, judges: int, cases: int, question: str = "fit linear communal") -> str:
         path = self._simulated("judges", judges, cases)
-        return f'load "{path}"; judges rating by judge of case; cues a b c d e; fit linear communal'
+        return f'load "{path}"; judges rating by judge of case; cues a b c d e; {question}'
 
     def _sweep(self, points: int) -> str:
         declared = f"base_rate .1; sweep s in seq(.5, .99, length.out = {points}); test A sens s spec s"
@@ -140,6 +140,11 @@ class Jobs:
         peer = _r("stats", "lm.R", self._data)
         return Job(script, "a loop over lm", peer, 1 / 15, 500, _column("cv_r", judge="average"))
 
+    def agree_2513(self) -> Job:
+        script = f'load "{self._real("faces_ratings.csv")}"; judges judgment by judge of case; agree'
+        peer = _r("lme4", "lmer.R", self._data)
+        return Job(script, "lme4::lmer", peer, 1 / 10, 500, _column("estimate", measure="icc2"), 1e-4)
+
     def ten_million_rows(self) -> Job:
         reading = [sys.executable, "-c", f"import pandas; pandas.read_csv({str(self._simulated('tests', 10**7))!r})"]
         return Job(self._compare(10**7), "pandas.read_csv alone", reading, 2, 2000)
@@ -179,6 +184,12 @@ class Jobs:
 
     def tenfold_cases(self) -> Job:
         return self._tenfold(lambda cases: self._fit(30, cases), 3000)
+
+    def tenfold_agree(self) -> Job:
+        return self._tenfold(lambda judges: self._fit(judges, 100, "agree where (rating != 0)"), 1000)
+
+    def tenfold_compare_judges(self) -> Job:
+        return self._tenfold(lambda cases: self._fit(30, cases, "criterion a + b * c; compare judges"), 1000)
 
     def tenfold_sweep_points(self) -> Job:
         return self._tenfold(self._sweep, 100_000)

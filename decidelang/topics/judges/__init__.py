@@ -13,6 +13,7 @@ TOPIC = Topic(
     __name__,
     "Judges",
     80,
-    ("judges", "cues", "criterion", "fit", "policy", "lens", "explain", "variance"),
+    ("judges", "cues", "criterion", "agree", "fit", "policy", "lens", "explain", "variance"),
     {"compare": _names_the_judges},
+    dict.fromkeys(["kappa", "icc", "reliability", "agreement", "krippendorff", "concordance"], "agree"),
 )

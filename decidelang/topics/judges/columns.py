@@ -18,6 +18,10 @@ _LABELS = {
     "validity": "Validity",
     "validity_diff": "Difference from the judges",
     "uncorrected": "Validity, uncorrected",
+    "measure": "Measure",
+    "estimate": "Estimate",
+    "meaning": "What it measures",
+    "reliability": "Reliability of the mean rating",
     "judge": "Judge",
     "model": "Model",
     "cue": "Cue",
@@ -48,6 +52,30 @@ QUANTITIES = {
 }
 
 COLUMNS = [
+    ColumnHelp(
+        "agree",
+        f"{_PANEL}r <- agree",
+        {
+            "measure": "The measure of agreement that the row gives; `help agree` lists them.",
+            "estimate": "The row's figure.",
+            "noise": "A table that splits the disagreement over numbers into its sources, in the rating's units.",
+            "needed": "A table of how reliable the mean rating of 1, 2, 3 and more judges would be.",
+        },
+    ),
+    ColumnHelp(
+        "agree, in its table noise",
+        f"{_PANEL}k <- agree\nr <- k$noise",
+        {
+            "component": "A source of noise: `level` (some judges rate everything higher), `pattern` (they differ over "
+            "which cases are high) or, with replicates, `occasion` (a judge does not repeat a rating).",
+            "sd": "The standard deviation that the source adds to a rating, in the rating's units.",
+        },
+    ),
+    ColumnHelp(
+        "agree, in its table needed",
+        f"{_PANEL}k <- agree\nr <- k$needed",
+        {"reliability": "`icc2` for the mean rating of so many judges, by the Spearman-Brown formula."},
+    ),
     ColumnHelp(
         "fit",
         f"{_PANEL}r <- fit linear scatter",

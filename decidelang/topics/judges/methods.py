@@ -21,6 +21,40 @@ RANGE_OF_RIVALS = RANGE._replace(
     )
 )
 
+_KRIPPENDORFF = "Krippendorff K. Content analysis: an introduction to its methodology. Beverly Hills: Sage; 1980."
+
+KAPPAS = Method(
+    "Agreement",
+    "Kappa is Cohen's for two raters, on the cases that both rated, and Fleiss's for more. For grades it is also given"
+    " with quadratic weights over the whole scale, and Krippendorff's alpha is ordinal. Fleiss's kappa and Gwet's AC1"
+    " take the shares of the categories from every rating. Intervals are for these raters on new cases, by the delta"
+    " method on the arcsine scale, with half a case of disagreement added for the lower limit and half a case of"
+    " agreement for the upper.",
+    (
+        "Cohen J. A coefficient of agreement for nominal scales. Educ Psychol Meas. 1960;20:37-46.",
+        "Fleiss JL. Measuring nominal scale agreement among many raters. Psychol Bull. 1971;76:378-382.",
+        "Gwet KL. Computing inter-rater reliability and its variance in the presence of high agreement. Br J Math Stat"
+        " Psychol. 2008;61:29-48.",
+        _KRIPPENDORFF,
+    ),
+)
+
+INTRACLASS = Method(
+    "Agreement",
+    "Intraclass correlations are Shrout and Fleiss's, from the analysis of variance or, with gaps, from variance"
+    " components by restricted maximum likelihood. The k of a mean rating is the harmonic mean of the judges a case."
+    " Intervals are by the modified large-sample method, which for ICC(1) and ICC(3) is the F interval; that of ICC(2)"
+    " allows for new judges as well as new cases, and serves for Krippendorff's alpha too. They take the ratings to be"
+    " normal.",
+    (
+        "Shrout PE, Fleiss JL. Intraclass correlations: uses in assessing rater reliability. Psychol Bull."
+        " 1979;86:420-428.",
+        "Cappelleri JC, Ting N. A modified large-sample approach to approximate interval estimation for a particular"
+        " intraclass correlation coefficient. Stat Med. 2003;22:1861-1877.",
+        _KRIPPENDORFF,
+    ),
+)
+
 METHODS = {
     "compare": [
         Method(

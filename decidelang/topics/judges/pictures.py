@@ -1,4 +1,4 @@
-"""Pictures for `fit`, `policy`, `lens`, `compare judges`, `explain` and `variance`."""
+"""Pictures for `agree`, `fit`, `policy`, `lens`, `compare judges`, `explain` and `variance`."""
 
 from functools import partial
 
@@ -27,6 +27,19 @@ _ACCURACIES = {
 }
 _CV_R = "Cross-validated R"
 _MOST_SOURCES = 6
+
+
+def of_agree(result: Result) -> Choices:
+    if result.axes:
+        return {"measures": partial(_along_sweep, result)}
+    choices: Choices = {
+        "measures": partial(_with_intervals, result, result.table, "measure", "estimate", "Agreement", "1 is perfect")
+    }
+    if "noise" in result.extra:
+        title, label = "Sources of noise", "Standard deviation, in the rating's units"
+        choices["noise"] = partial(_with_intervals, result, result.extra["noise"], "component", "sd", title, label)
+        choices["needed"] = partial(_needed, result.extra["needed"])
+    return choices
 
 
 def of_fit(result: Result) -> Choices:
@@ -71,6 +84,27 @@ def of_variance(result: Result) -> Choices:
     table = result.table
     bars = Ranges(Axis("Share of the variance", SHARE), table["component"].tolist(), [Mark("", table["share"])], True)
     return {"shares": lambda: Picture("The variance of a single rating", [bars])}
+
+
+def _with_intervals(result: Result, table: Table, key: str, column: str, title: str, label: str) -> Picture:
+    require_figures(table[column])
+    panel = Ranges(Axis(label), table[key].tolist(), [Mark("", table[column], interval_of(table, column))], reference=0)
+    return Picture(title, [panel], [intervals_note(result, "Lines")])
+
+
+def _needed(table: Table) -> Picture:
+    require_figures(table["reliability"])
+    line = Series("", table["judges"], table["reliability"], True, y_interval=interval_of(table, "reliability"))
+    chart = Chart(Axis("Judges"), Axis("Reliability of their mean rating", SHARE), [line])
+    return Picture("How many judges are needed", [chart])
+
+
+def _along_sweep(result: Result) -> Picture:
+    table, axis = result.table, result.axes[-1]
+    require_figures(table["estimate"])
+    parts = {name: table.take(table["measure"] == name) for name in table.columns["measure"].levels}
+    series = [Series(name, part[axis], part["estimate"], len(result.axes) == 1) for name, part in parts.items()]
+    return Picture("Agreement", [Chart(Axis(short(axis)), Axis("Estimate"), series)])
 
 
 def _best(table: Table, name: str) -> str:

@@ -1,0 +1,112 @@
+"""Agreement in numbers: intraclass correlations, and the sources of noise.
+
+A variance is held as its weights on the mean squares. A panel with gaps gets the mean squares that its REML variances
+would give, so that one method of intervals serves both.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from decidelang.core.vector import TOLERANCE, Array
+from decidelang.judges.kappas import Figure
+from decidelang.judges.panel import Panel
+from decidelang.judges.reml import Crossed, one_way
+from decidelang.stats.least_squares import quotient
+from decidelang.stats.mean_squares import MeanSquares
+
+UNKNOWN = Figure(np.nan, np.nan, np.nan)
+
+
+class Variances(NamedTuple):
+    squares: MeanSquares
+    cases: Array
+    noise: dict[str, Array]
+
+    def reliability(self, level: float, overlooked: str = "") -> Figure:
+        """Of one rating, with one source of noise perhaps overlooked."""
+        whole = self.cases + sum(weights for source, weights in self.noise.items() if source != overlooked)
+        if not whole @ self.squares.values > TOLERANCE * self.squares.values.max():
+            return UNKNOWN
+        single = float(self.cases @ self.squares.values / (whole @ self.squares.values))
+        return Figure(single, *self.squares.ratio_limits(self.cases, whole, level))
+
+    def deviation(self, weights: Array, level: float) -> Figure:
+        """The standard deviation of one source."""
+        return Figure(*np.sqrt(np.maximum([weights @ self.squares.values, *self.squares.limits(weights, level)], 0)))
+
+
+def of_mean(single: Figure, judges: float) -> Figure:
+    """Spearman and Brown's formula. It falls without end below 0, so a limit stops at -1 or at the estimate."""
+    value, low, high = quotient(judges * np.array(single), 1 + (judges - 1) * np.array(single)).tolist()
+    return UNKNOWN if np.isnan(value) else Figure(value, min(float(np.fmax(low, -1)), value), high)
+
+
+def judges_a_case(panel: Panel) -> float:
+    """The harmonic mean, which is what the noise in the cases' mean ratings goes by."""
+    return float(1 / (1 / np.bincount(panel.case)).mean())
+
+
+def interval_alpha(panel: Panel) -> float:
+    """Krippendorff's, where a judge's repeats of a case share that judge's part in it."""
+    sizes = np.bincount(panel.case)
+    within = panel.per_case((panel.rating - panel.composite.rating[panel.case]) ** 2)
+    paired = sizes[panel.case] > 1
+    own = (panel.within / panel.replicates)[paired].mean()
+    seen = within @ quotient(sizes, sizes - 1, 0.0) / paired.sum()
+    return 1 - float(quotient(seen + own, panel.rating[paired].var(ddof=1) + own))
+
+
+def between_and_within(panel: Panel, cluster: Array | None = None) -> Variances:
+    """With no account of who the judge is."""
+    sizes, cells, repeats = np.bincount(panel.case), len(panel.rating), float((panel.replicates - 1).sum())
+    df = np.array([len(sizes) - 1, cells - len(sizes), max(repeats, 1)])
+    means, size = panel.composite.rating, (cells - sizes @ sizes / cells) / df[0]
+    between, within = sizes * (means - panel.rating.mean()) ** 2, (panel.rating - means[panel.case]) ** 2
+    parts = between, panel.per_case(within), panel.per_case(panel.within)
+    values = np.array([part.sum() for part in parts]) / df
+    if np.ptp(sizes) and values[1]:
+        values[:2] = np.array([[size, 1], [0, 1]]) @ one_way(panel)
+    noise = {"level + pattern": np.array([0, 1, -(1 / panel.replicates).mean()])}
+    noise |= {"occasion": np.array([0, 0, 1.0])} if repeats else {}
+    return Variances(MeanSquares(values, _allowing_for(cluster, df, parts)), np.array([1, -1, 0]) / size, noise)
+
+
+def crossed(panel: Panel, cluster: Array | None = None) -> Variances | None:
+    """None where too few judges have two cases in common to tell a judge's level from the rest."""
+    cells, cases, judges = len(panel.rating), len(panel.cases), panel.judges
+    balanced = panel.complete and not np.ptp(panel.replicates)
+    design = None if balanced else Crossed(panel)
+    islands, repeats = design.islands if design else 1, float((panel.replicates - 1).sum())
+    df = np.array([cases - islands, judges - islands, cells - cases - judges + islands, repeats], dtype=float)
+    if df[:3].min() < 1:
+        return None
+    share = float((1 / panel.replicates).mean())
+    expected = np.array([[(cells - judges) / df[0], 0, 1, share], [0, (cells - cases) / df[1], 1, share]])
+    expected = np.vstack([expected, [0, 0, 1, share], [0, 0, 0, 1]])
+    levelled = panel.rating - panel.means[panel.judge]
+    means = panel.per_case(levelled) / np.bincount(panel.case)
+    parts = np.bincount(panel.case) * means**2, panel.per_case((levelled - means[panel.case]) ** 2)
+    fewer = _allowing_for(cluster, df[[0, 2, 3]], (*parts, panel.per_case(panel.within)))
+    if design:
+        variances = design.variances()
+        expected[1, 1] *= fewer[1] / df[2]
+        values = expected @ (variances if repeats else variances[[0, 1, 3, 2]])
+    else:
+        sums = parts[0].sum(), cases * judges * panel.means.var(), parts[1].sum(), panel.within.sum()
+        values = np.array(sums) / np.maximum(df, 1)
+    df[[0, 2, 3]] = fewer
+    of_cases, level, pattern, occasion = np.linalg.inv(expected)
+    noise = {"level": level, "pattern": pattern} | ({"occasion": occasion} if repeats else {})
+    return Variances(MeanSquares(values, df), of_cases, noise)
+
+
+def _allowing_for(cluster: Array | None, df: Array, parts: tuple[Array, ...]) -> Array:
+    """Degrees of freedom, fewer by as much as a cluster's cases are alike in their parts of each sum of squares."""
+    if cluster is None:
+        return df
+    cases, clusters = len(cluster), max(np.count_nonzero(np.bincount(cluster)), 2)
+    deviations = np.array([part - part.mean() for part in parts])
+    together = np.array([(np.bincount(cluster, each) ** 2).sum() for each in deviations]) * clusters / (clusters - 1)
+    effects = np.clip(quotient(together, (deviations**2).sum(1), 1.0), 1, cases / clusters)
+    return np.maximum(df * (cases / effects - 1) / (cases - 1), 1)

@@ -1,0 +1,204 @@
+"""Agreement in categories or grades: each measure is one less the disagreement seen over what it is set against.
+
+A figure is an array: its value, then each case's influence on it.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from decidelang.core.vector import TOLERANCE, Array
+from decidelang.stats.least_squares import quotient
+from decidelang.stats.paired import t_quantile
+from decidelang.stats.resampling import effective_count
+
+SHARES = ("agreement", "positive_agreement", "negative_agreement")
+_IMAGINED = 0.5
+
+
+class Figure(NamedTuple):
+    estimate: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Codes:
+    """An entry for each rating, in order of case. `code` is its place among the categories, and `cell` is shared by one
+    judge's repeats of one case. `steps` has each category's place on the scale.
+
+    Each case stands for `counts` cases like it, each of some `mass`, and may lie in a `cluster`.
+    """
+
+    case: Array
+    judge: Array
+    cell: Array
+    code: Array
+    steps: Array
+    counts: Array
+    mass: Array
+    cluster: Array | None = None
+
+    @staticmethod
+    def of(case: Array, judge: Array, code: Array, steps: Array, counts: Array | None = None) -> "Codes":
+        cell = case.astype(np.int64) * (judge.max() + 1) + judge
+        order, ones = np.argsort(cell, kind="stable"), np.ones(case.max() + 1)
+        cell = np.cumsum(np.diff(cell[order], prepend=-1) > 0) - 1
+        return Codes(case[order], judge[order], cell, code[order], steps, ones if counts is None else counts, ones)
+
+    @cached_property
+    def share(self) -> Array:
+        return 1 / np.bincount(self.cell)[self.cell]
+
+    @cached_property
+    def raters(self) -> Array:
+        return self.per_case(self.share).round()
+
+    @cached_property
+    def paired(self) -> Array:
+        return self.raters > 1
+
+    @cached_property
+    def weight(self) -> Array:
+        return self.counts * self.mass
+
+    def per_case(self, values: Array) -> Array:
+        return np.bincount(self.case, values, len(self.counts))
+
+    def disagreement(self, places: Array | None) -> Array:
+        """In each case, the mean over pairs of judges: of whether they differ, or of the squared distance."""
+        pairs = self.raters * (self.raters - 1)
+        if places is None:
+            return quotient(pairs - self._matches(self.case) + self._matches(self.cell), pairs, 0.0)
+        value = places[self.code] - quotient(self.per_case(places[self.code] * self.share), self.raters)[self.case]
+        of_cells = self.per_case(value * self.share * np.bincount(self.cell, value * self.share)[self.cell])
+        return quotient(2 * ((self.raters - 1) * self.per_case(value**2 * self.share) + of_cells), pairs, 0.0)
+
+    def _matches(self, group: Array) -> Array:
+        alike = np.unique(group.astype(np.int64) * len(self.steps) + self.code, return_inverse=True)[1]
+        return self.per_case(self.share * np.bincount(alike, self.share)[alike])
+
+    def mean(self, totals: Array, sizes: Array) -> Array:
+        whole = self.weight @ sizes
+        value = quotient(self.weight @ totals, whole)
+        return np.r_[value, quotient(totals - value * sizes, whole)]
+
+    def spread(self, parts: Array) -> Array:
+        """The share of each category, where each rating counts for its part."""
+        totals = np.bincount(self.code, parts * self.weight[self.case], len(self.steps))
+        return quotient(totals, totals.sum())
+
+    def by_chance(self, first: Array, second: Array, places: Array | None) -> Array:
+        """The disagreement of two ratings of unrelated cases, drawn by these parts."""
+
+        def seen_from(parts: Array, other: Array) -> Array:
+            shares = self.spread(other)
+            if places is None:
+                distance = 1 - shares
+            else:
+                squares = (places - shares @ places) ** 2
+                distance = squares + shares @ squares
+            return self.mean(self.per_case(parts * distance[self.code]), self.per_case(parts))
+
+        one = seen_from(first, second)
+        return np.r_[one[0], one[1:] + (one if first is second else seen_from(second, first))[1:]]
+
+    def with_pairs(self, first: Array, second: Array, count: float, mass: float) -> "Codes":
+        """With so many further cases in all, spread evenly over these pairs of codes."""
+        new = np.arange(2 * len(first))
+        return replace(
+            self,
+            case=np.r_[self.case, len(self.counts) + new // 2],
+            judge=np.r_[self.judge, new % 2],
+            cell=np.r_[self.cell, self.cell[-1] + 1 + new],
+            code=np.r_[self.code, np.column_stack([first, second]).ravel()],
+            counts=np.r_[self.counts, np.full(len(first), count / len(first))],
+            mass=np.r_[self.mass, np.full(len(first), mass)],
+        )
+
+
+def _alpha(codes: Codes, places: Array | None) -> Array:
+    """Krippendorff's."""
+    parts, sizes = codes.share * codes.paired[codes.case], codes.raters * codes.paired
+    seen = codes.mean(codes.disagreement(places) * sizes, sizes)
+    return _beyond(seen * (1 - 1 / (codes.counts @ sizes)), codes.by_chance(parts, parts, places))
+
+
+def measures(codes: Codes, graded: bool, yes_no: bool) -> dict[str, Array]:
+    """Cohen's kappa for two judges, on the cases that both rated; Fleiss's and Gwet's use every rating."""
+    two, paired, evenly = codes.judge.max() == 1, codes.paired * 1.0, codes.share / codes.raters[codes.case]
+    in_pairs = evenly * paired[codes.case]
+    sides = [in_pairs * (codes.judge == each) for each in (0, 1)] if two else [evenly, evenly]
+    seen = codes.mean(codes.disagreement(None), paired)
+    found = {
+        "agreement": np.r_[1 - seen[0], -seen[1:]],
+        "kappa" if two else "fleiss": _beyond(seen, codes.by_chance(sides[0], sides[1], None)),
+    }
+    if graded:
+        far = codes.mean(codes.disagreement(codes.steps), paired)
+        found["weighted_kappa"] = _beyond(far, codes.by_chance(sides[0], sides[1], codes.steps))
+    luck = quotient(codes.by_chance(evenly, evenly, None), len(codes.steps) - 1)
+    found["ac1"] = _beyond(seen, np.r_[1 - luck[0], -luck[1:]])
+    shares = codes.spread(codes.share * paired[codes.case])
+    found["alpha"] = _alpha(codes, shares.cumsum() - shares / 2 if graded else None)
+    for name, code in zip(SHARES[1:], (1, 0)) if yes_no and two else ():
+        found[name] = _beyond(seen, 2 * codes.mean(codes.per_case(in_pairs * (codes.code == code)), paired))
+    return found
+
+
+def _beyond(seen: Array, chance: Array) -> Array:
+    if not chance[0] > TOLERANCE:
+        return np.full(len(seen), np.nan)
+    return np.r_[1 - seen[0] / chance[0], (seen[0] / chance[0] * chance[1:] - seen[1:]) / chance[0]]
+
+
+class Kappas:
+    """Intervals by the delta method on the arcsine scale. Each limit is found after adding half an imagined case on its
+    side, so that a small study with no disagreement, or with no agreement of a rare kind, still has its doubt."""
+
+    def __init__(self, codes: Codes, graded: bool, yes_no: bool) -> None:
+        self.codes, self.found = codes, measures(codes, graded, yes_no)
+        paired, every = codes.paired, np.arange(len(codes.steps))
+        self._units = float(codes.weight @ paired) ** 2 / float((codes.weight * codes.mass) @ paired)
+        mass = float(codes.weight @ paired) / self._units
+        if codes.cluster is not None:
+            clusters = effective_count(np.bincount(codes.cluster, codes.weight * paired))
+            effects = [self._design_effect(figure, self._units / clusters) for figure in self.found.values()]
+            self._units, mass = min(self._units, clusters), mass * max(effects)
+        count = _IMAGINED * 2 / np.average(codes.raters[paired], weights=codes.weight[paired])
+        apart = np.r_[every[1:], every[:-1]], np.r_[every[:-1], every[1:]]
+        self._sides = [
+            (side := codes.with_pairs(*pairs, count, mass), measures(side, graded, yes_no))
+            for pairs in (apart if len(every) > 1 else (every, every), (every, every))
+        ]
+
+    def error(self, measure: str) -> float:
+        return self._error(self.codes, self.found[measure])
+
+    def figure(self, measure: str, level: float) -> Figure:
+        value = float(self.found[measure][0])
+        if np.isnan(value) or self._units < 2 - TOLERANCE or len(self.codes.steps) < 2:
+            return Figure(value, np.nan, np.nan)
+        t, middle = t_quantile(level, max(self._units - 1, 1)), 0.5 * (measure in SHARES)
+        ends = []
+        for sign, (codes, found) in zip((-1, 1), self._sides):
+            angle = np.arcsin(np.clip((found[measure][0] - middle) / (1 - middle), -1, 1))
+            angle += sign * t * self._error(codes, found[measure]) / (1 - middle) / np.cos(angle)
+            ends.append(middle + (1 - middle) * float(np.sin(np.clip(angle, -np.pi / 2, np.pi / 2))))
+        return Figure(value, min(ends[0], value), max(ends[1], value))
+
+    def _error(self, codes: Codes, figure: Array) -> float:
+        alone = float(codes.counts @ (codes.mass * figure[1:]) ** 2)
+        variance = alone * self._design_effect(figure[: len(self.codes.counts) + 1], 1.0)
+        return float(np.sqrt(variance * quotient(self._units, self._units - 1)))
+
+    def _design_effect(self, figure: Array, otherwise: float) -> float:
+        codes = self.codes
+        if codes.cluster is None:
+            return 1.0
+        influence = np.nan_to_num(figure[1:] - np.average(figure[1:], weights=codes.weight))
+        alone = codes.counts @ (codes.mass * influence) ** 2
+        together = (np.bincount(codes.cluster, codes.weight * influence) ** 2).sum()
+        return max(together / alone, 1.0) if alone > TOLERANCE**2 else otherwise

@@ -1,0 +1,83 @@
+from dataclasses import replace
+
+import numpy as np
+
+from decidelang.core.errors import DecideError
+from decidelang.core.progress import tracked
+from decidelang.core.result import Result, View
+from decidelang.core.table import Table
+from decidelang.core.vector import Vector
+from decidelang.core.words import listing
+from decidelang.language.coding import occurring, try_yes_no
+from decidelang.language.sweeps import Grid
+from decidelang.session.invocation import Invocation
+from decidelang.session.statement import statement
+from decidelang.topics.judges.agree_in_codes import in_codes
+from decidelang.topics.judges.agree_in_numbers import in_numbers
+from decidelang.topics.judges.looks import Looks
+from decidelang.topics.judges.rated import Rated, of_columns, of_panel, tests_asked
+
+MAX_POINTS = 1000
+_SCALES = ("categories", "grades", "numbers")
+
+
+@statement(
+    syntax="agree [NAMES] [scale SCALE]",
+    example='load "data/readers.csv"\njudges call by reader of scan\nagree',
+    options={"scale": '"categories" or "grades" where numbers are codes; "numbers" to take them as quantities'},
+    first="column",
+    rest="column",
+    optional=True,
+    query=True,
+)
+def run(call: Invocation) -> Result:
+    """How far tests, columns or judges agree. With no names it asks of the panel or, if there is none, of every test.
+
+    Yes/no and categories get `agreement`, `kappa` (two raters) or `fleiss`, `ac1` and `alpha`, and two yes/no tests
+    also `positive_agreement` and `negative_agreement`. Grades add `weighted_kappa`. Numbers get `icc1`, `icc2` and
+    `icc3` for one judge, `icc1k` to `icc3k` for the mean rating, and `alpha`; the extra table `noise` splits the
+    disagreement by source, and `needed` gives the reliability of more judges. Gaps drop no case. The limits are 200
+    categories and, for numbers with gaps, 1,500 judges or cases, whichever are fewer.
+    """
+    stated = call.choice(call.options["scale"], "scale", _SCALES) if "scale" in call.options else ""
+    tests = tests_asked(call)
+    axes = frozenset().union(*(test.expression.axes for test in (tests or {}).values()))
+    grid = Grid.crossing({name: values for name, values in call.state.axes.items() if name in axes})
+    if len(grid) > MAX_POINTS:
+        raise DecideError(f"{len(grid):,} sweep points are past the limit of {MAX_POINTS:,}.", "Use a coarser sweep.")
+    answers = []
+    for point in tracked(range(len(grid)), "Measuring agreement"):
+        rated = of_panel(call) if tests is None else of_columns(call, tests, grid.point(point).points)
+        answers.append(_answer(rated, stated, Looks.of(call)))
+    return _swept(grid, answers) if axes else answers[0]
+
+
+def _answer(rated: Rated, stated: str, looks: Looks) -> Result:
+    values = rated.values
+    if values.kind == "number" and not stated and (said := try_yes_no(values)) is not None:
+        rated = replace(rated, values=(values := Vector("logical", said)))
+    if values.kind == "text" and (stated == "numbers" or (stated == "grades" and not values.scale)):
+        words = occurring(values)
+        raise DecideError(
+            f"The ratings are words ({listing(words, most=4)}), not {stated}.",
+            f"Leave `scale` out. To order words, lowest first: `derive x = ordered(x, c({', '.join(words[:10])}))`.",
+        )
+    quantities = values.kind == "number" and not (values.labels and np.isin(values.values, list(values.labels)).all())
+    scale = stated or ("numbers" if quantities else "grades" if values.scale else "categories")
+    return in_numbers(rated, looks, bool(stated)) if scale == "numbers" else in_codes(rated, looks, scale == "grades")
+
+
+def _swept(grid: Grid, answers: list[Result]) -> Result:
+    def stacked(tables: list[Table]) -> tuple[Table, tuple[str, ...]]:
+        return grid.table(Table.stacked(tables).columns, np.repeat(np.arange(len(grid)), [*map(len, tables)]))
+
+    table, axes = stacked([answer.table for answer in answers])
+    main = table.take(table["measure"] == answers[0].detail["measure"])
+    shown = main.take(np.unique(np.linspace(0, len(main) - 1, 21).round().astype(int)))
+    return Result(
+        table,
+        views=[View(shown.select([*axes, "measure", "estimate", "estimate_low", "estimate_high"]))],
+        notes=[note for note in answers[0].notes if all(note in answer.notes for answer in answers)],
+        axes=axes,
+        methods=answers[0].methods,
+    )
