@@ -33,7 +33,8 @@ class Variances(NamedTuple):
 
     def deviation(self, weights: Array, level: float) -> Figure:
         """The standard deviation of one source."""
-        return Figure(*np.sqrt(np.maximum([weights @ self.squares.values, *self.squares.limits(weights, level)], 0)))
+        variances = float(weights @ self.squares.values), *self.squares.limits(weights, level)
+        return Figure(*(max(variance, 0) ** 0.5 for variance in variances))
 
 
 def of_mean(single: Figure, judges: float) -> Figure:
@@ -105,7 +106,7 @@ def _allowing_for(cluster: Array | None, df: Array, parts: tuple[Array, ...]) ->
     """Degrees of freedom, fewer by as much as a cluster's cases are alike in their parts of each sum of squares."""
     if cluster is None:
         return df
-    cases, clusters = len(cluster), max(np.count_nonzero(np.bincount(cluster)), 2)
+    cases, clusters = len(cluster), max(int(np.count_nonzero(np.bincount(cluster))), 2)
     deviations = np.array([part - part.mean() for part in parts])
     together = np.array([(np.bincount(cluster, each) ** 2).sum() for each in deviations]) * clusters / (clusters - 1)
     effects = np.clip(quotient(together, (deviations**2).sum(1), 1.0), 1, cases / clusters)

@@ -170,7 +170,7 @@ class Kappas:
         count = _IMAGINED * 2 / np.average(codes.raters[paired], weights=codes.weight[paired])
         apart = np.r_[every[1:], every[:-1]], np.r_[every[:-1], every[1:]]
         self._sides = [
-            (side := codes.with_pairs(*pairs, count, mass), measures(side, graded, yes_no))
+            (side := codes.with_pairs(pairs[0], pairs[1], count, mass), measures(side, graded, yes_no))
             for pairs in (apart if len(every) > 1 else (every, every), (every, every))
         ]
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from decidelang.core.vector import Array
 from decidelang.judges.panel import Panel
-from decidelang.stats.least_squares import centred, quotient, transposed
-from decidelang.stats.paired import SMALLEST_P, Estimate, mean_over_judges
+from decidelang.stats.least_squares import Design, centred, quotient, transposed
+from decidelang.stats.paired import SMALLEST_P, Estimate, mean_over_judges, t_quantile
 
 
 class Policies(NamedTuple):
@@ -70,6 +70,21 @@ def weights_table(judges: Policies, composite: Policies, among: Array, factor: A
         margin = se * stdtrit(distinct, (1 + level) / 2)[places].reshape(df.shape)
         table |= {name: value, f"{name}_low": value - margin, f"{name}_high": value + margin}
     return table | {"se": se, "p_value": np.maximum(2 * stdtr(df, -quotient(np.abs(value), se)), SMALLEST_P)}
+
+
+def applied(cues: Array, ratings: Array, new: Array, level: float) -> Array:
+    """The rating that a linear policy gives each `new` case, and its two limits.
+
+    A case has none if it lacks a cue, or has a value or a mix of values that the cases rated say nothing of.
+    """
+    design, target = Design(cues), ratings[:, None]
+    deviations = new - design.mean
+    coordinates, df = deviations @ design.to_basis, len(cues) - int(design.parameters)
+    astray = np.abs(coordinates @ (design.basis.T @ (cues - design.mean)) - deviations)
+    known = (astray <= 1e-6 * (np.abs(deviations) + np.abs(cues).max(0))).all(1)
+    expected = np.where(known, ratings.mean() + (deviations @ design.slopes(target))[:, 0], np.nan)
+    variance = (design.residuals(target) ** 2).sum() / df * (1 / len(cues) + (coordinates**2).sum(1))
+    return expected + np.array([[0], [-1], [1]]) * t_quantile(level, df) * np.sqrt(variance)
 
 
 def _mean_weight(judges: Array, composite: Array) -> Estimate:

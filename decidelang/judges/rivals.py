@@ -27,10 +27,14 @@ class Rival(NamedTuple):
 
 
 class Formula(NamedTuple):
-    """`fit` takes a row of 0/1 weights for each fit and gives, likewise, every case's score from its `columns`."""
+    """`fit` takes a row of 0/1 weights for each fit and gives, likewise, every case's score from its `columns`.
+
+    One that is no weighted sum can also be fitted `with_further` values as one more column.
+    """
 
     columns: Array
     fit: Callable[[Array], Array]
+    with_further: Callable[[Array, Array], Array] | None = None
 
 
 class Folds(NamedTuple):
@@ -101,8 +105,14 @@ def formula_rivals(formula: Formula, panel: Panel, criterion: Criterion, folds: 
     """The formula, and the formula with the composite.
 
     The composite comes in two parts, one linear in the formula's columns and the rest. For least squares that is the
-    same as adding it to the columns, and it serves any other method too.
+    same as adding it to the columns, and it serves any other weighted sum too. A forest fits its own cases so well that
+    it would leave the composite nothing, so it is given that as a column.
     """
+    if formula.with_further:
+        plain = formula_rivals(regression_on(formula.columns, criterion), panel, criterion, folds)
+        fits = formula.fit(folds.train * 1.0), formula.with_further(folds.train * 1.0, panel.composite.rating)
+        alone, both = (folds.held_out(folds.standardised(fit)[0]) for fit in fits)
+        return Rival(alone), Rival(both, follows=plain[1].follows)
     scores, design = folds.standardised(formula.fit(folds.train * 1.0))[0], Design(formula.columns)
     rest = design.residuals(panel.composite.rating[:, None])[:, 0]
     columns = np.stack(np.broadcast_arrays(scores, rest, panel.composite.rating - rest), axis=-1)
@@ -114,9 +124,8 @@ def formula_rivals(formula: Formula, panel: Panel, criterion: Criterion, folds: 
         return of_rest * change + (of_linear - of_rest) * design.basis @ (design.basis.T @ change)
 
     terms = max(int(design.parameters) - 1, 1)
-    return Rival(folds.held_out(scores), scores[-1], terms), Rival(
-        folds.held_out(together), together[-1], terms + 1, follows
-    )
+    with_composite = Rival(folds.held_out(together), together[-1], terms + 1, follows)
+    return Rival(folds.held_out(scores), scores[-1], terms), with_composite
 
 
 def regression_on(columns: Array, criterion: Criterion) -> Formula:

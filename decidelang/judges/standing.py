@@ -39,7 +39,8 @@ class Figures(NamedTuple):
         return _estimate(self.ahead, self.flattery**2 / self.terms)
 
     def beyond(self, other: "Figures") -> Estimate:
-        return _estimate(self.overall - other.overall, (self.flattery - other.flattery) ** 2)
+        terms = max(abs(self.terms - other.terms), 1)
+        return _estimate(self.overall - other.overall, (self.flattery - other.flattery) ** 2 / terms)
 
 
 class Standing:

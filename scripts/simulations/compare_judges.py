@@ -2,8 +2,8 @@
 
     python -m scripts.simulations.compare_judges [STUDIES]
 
-It prints the tables of docs/judges.md. The truth is worked out apart: in other panels of the same kind, each rule is
-learned from one study and scored on many new cases.
+At the full size it writes the tables of docs/judges.md. The truth is worked out apart: in other panels of the same
+kind, each rule is learned from one study and scored on many new cases.
 """
 
 import sys
@@ -20,9 +20,10 @@ from decidelang.judges.standing import Standing
 from decidelang.judges.validity import Criterion
 from decidelang.stats.logistic import logistic
 from decidelang.stats.paired import Estimate
+from scripts.simulations.manual import publish
 from scripts.simulations.panels import sparse
 
-CASES, NEW_CASES, TRUE_PANELS, REPEATS = 150, 1500, 300, 3
+STUDIES, CASES, NEW_CASES, TRUE_PANELS, REPEATS = 600, 150, 1500, 300, 3
 ROWS = ("best judge", "composite", "model of composite", "formula", "formula + composite")
 RATERS = {5: 2, 50: 7}
 
@@ -34,9 +35,9 @@ class Setting(NamedTuple):
     equal: bool = False
 
     @property
-    def label(self) -> str:
+    def label(self) -> tuple[str, str]:
         design = "complete" if self.complete else f"{RATERS[self.judges]} a case"
-        return f"| {self.judges}, {design} | {'AUC' if self.yes_no else 'r'} |"
+        return f"{self.judges}, {design}", "AUC" if self.yes_no else "r"
 
     def new_judges(self, rng: np.random.Generator) -> np.ndarray:
         """Weights of three cues, of a valid cue that the file lacks, of a shared bias and of the judge's own noise."""
@@ -103,16 +104,16 @@ def studied(setting: Setting, studies: int) -> tuple[np.ndarray, np.ndarray, np.
 
 
 def main(studies: int) -> None:
-    designs = list(product((5, 50), (True, False), (False, True)))
-    print(f"| judges | figure | {' | '.join(ROWS)} |\n{'|---' * 7}|")
+    designs, covered, gains = list(product((5, 50), (True, False), (False, True))), [], []
     for setting in (Setting(*design) for design in designs):
         _, below, above = studied(setting, studies)
-        print(setting.label, *(f"{share:.1%} |" for share in 1 - below - above), flush=True)
-    print(f"\n| judges | figure | mean gain of the best | called better |\n{'|---' * 4}|")
+        covered.append([*setting.label, *(f"{share:.1%}" for share in 1 - below - above)])
+    publish(("judges", "figure", *ROWS), covered, studies == STUDIES, "judges")
     for setting in (Setting(*design, equal=True) for design in designs):
         gain, _, above = studied(setting, studies)
-        print(setting.label, f"{gain[0]:+.3f} | {above[0]:.1%} |", flush=True)
+        gains.append([*setting.label, f"{gain[0]:+.3f}", f"{above[0]:.1%}"])
+    publish(("judges", "figure", "mean gain of the best", "called better"), gains, studies == STUDIES, "judges")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 1000)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else STUDIES)

@@ -45,7 +45,7 @@ def in_numbers(rated: Rated, looks: Looks, stated: bool) -> Result:
     meanings = {f"icc{number}": f"one {noun}: {kind}" for number, kind in kinds.items()}
     meanings |= {f"icc{number}k": f"mean of {figure(judges, 1)}: {kind}" for number, kind in kinds.items()}
     table, view = tables(figures, meanings | {"alpha": f"one {noun} (Krippendorff)"}, rated)
-    noise, counts = _noise(best, level), np.arange(1, _MOST_NEEDED + 1)
+    noise, counts = _noise(best, level), [*range(1, _MOST_NEEDED + 1)]
     title = "Noise, in the rating's units"
     return Result(
         table,

@@ -22,6 +22,7 @@ _LABELS = {
     "estimate": "Estimate",
     "meaning": "What it measures",
     "reliability": "Reliability of the mean rating",
+    "expected": "Expected rating",
     "judge": "Judge",
     "model": "Model",
     "cue": "Cue",
@@ -188,6 +189,7 @@ COLUMNS = [
             "validity_diff": "The row's validity less a judge's, on the cases that the judge saw, averaged over the "
             "judges. Its interval allows for new cases and new judges.",
             "added": "A table of how much the formula gains from having the composite too.",
+            "pooled": "A table of how far the formula is ahead of the composite, the judges' mean rating.",
             "each": "A table of each judge's own validity.",
         },
     ),

@@ -10,7 +10,7 @@ from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
-from decidelang.core.words import counted
+from decidelang.core.words import counted, percent
 from decidelang.judges import rivals
 from decidelang.judges.panel import Panel
 from decidelang.judges.restriction import corrected_correlations, selection
@@ -36,23 +36,26 @@ _FEWEST_OF_EACH = 3
 
 
 class _Answer(NamedTuple):
-    """Each row's validity and its difference from the judges', and what the composite has `added` to the `formula`."""
+    """Each row's validity and its difference from the judges'; what the composite has `added` to the `formula`, and how
+    far that formula is ahead of the `pooled` ratings."""
 
     rows: dict[str, tuple[Estimate, Estimate]]
     formula: str
     added: Estimate
+    pooled: Estimate
     each: Array
     figure: str
     chance: float
 
 
 def run(call: Invocation) -> Result:
-    study = named_panel(call, needs_cues=len(call.names) == 1)
+    named = named_formulas(call)
+    study = named_panel(call, not all(each.columns for each in named), [each.columns for each in named if each.columns])
     study.needs_one_direction()
     criterion, settings = Criterion.of(study.criterion()), call.state.settings
     _check(criterion)
     side = selection(study.panel.composite.rating, criterion.known)
-    formulas = named_formulas(call, study, criterion)
+    formulas = {each.name: each.as_rival(call, study, criterion) for each in named}
     panel, folds = study.panel, Folds.of(criterion, settings.folds, settings.repeats, settings.seed)
     standing = Standing(panel, criterion)
     if not standing.among.any():
@@ -70,23 +73,28 @@ def run(call: Invocation) -> Result:
             raise too_few_to_correct(criterion.known, side)
         answers[CORRECTED] = _answer(standing, others, pairs, "r", 0.0, answers[""].formula)
     looks, (suffix, final) = Looks.of(call, 2 * len(formulas)), list(answers.items())[-1]
-    table, added = _tables(answers, settings.level)
-    table = table.with_columns({"n": criterion.known.sum()})
+    table = _table(answers, settings.level).with_columns({"n": criterion.known.sum()})
     each = {f"validity{end}": _as_rated(study, answer) for end, answer in answers.items()}
     caption = f"Validity ({final.figure}{', corrected for range' * bool(side)}) on cases not learned from"
+    caption += f"; differences at {percent(looks.level)}"
     shown = [f"{name}{suffix}{end}" for name in ("validity", "validity_diff") for end in ("", "_low", "_high")]
-    screen = _tables({suffix: final}, settings.level, looks.level)[0].select(shown)
+    screen = _table({suffix: final}, settings.level, looks.level).select(shown)
     screen = Table({"rule": list(final.rows), **{name.replace(suffix, ""): screen[name] for name in shown}})
     raw = {"uncorrected": table["validity"]} if side else {}
+    shared_error = method(
+        "looks",
+        f"The differences shown allow for the verdict's {looks.claims:,} comparisons (Bonferroni); a kept table has"
+        f" each at {percent(settings.level)}.",
+    )
     result = Result(
         table,
         {
-            "added": added,
+            **{name: _one_difference(answers, name, settings.level) for name in ("added", "pooled")},
             "each": Table({"judge": study.judges, **each, "n": panel.per_judge(criterion.known[panel.case])}),
         },
         [View(screen.with_columns(raw), caption, caption)],
         verdict=_verdict(final, looks, bool(side), panel.complete),
-        notes=[*criterion_notes(criterion.known, side), *_notes(study, panel, final, len(formulas)), *looks.notes],
+        notes=[*criterion_notes(criterion.known, side), *_notes(study, panel, final, len(formulas)), shared_error],
         detail={"figure": final.figure, "each": final.each},
         methods=[RANGE_OF_RIVALS] * bool(side),
     )
@@ -117,12 +125,12 @@ def _answer(
     figures |= alone | {TOGETHER: standing.figures(formulas[formula][1])}
     rows = {JUDGES: (standing.judges, Estimate(0.0, np.nan, np.nan)), BEST: standing.best(others[BEST])}
     rows |= {name: (found.validity, found.difference) for name, found in figures.items()}
-    return _Answer(rows, formula, figures[TOGETHER].beyond(alone[formula]), standing.each.values, figure, chance)
+    added, pooled = figures[TOGETHER].beyond(alone[formula]), alone[formula].beyond(figures["composite"])
+    return _Answer(rows, formula, added, pooled, standing.each.values, figure, chance)
 
 
-def _tables(answers: dict[str, _Answer], level: float, level_of_differences: float = 0) -> tuple[Table, Table]:
+def _table(answers: dict[str, _Answer], level: float, level_of_differences: float = 0) -> Table:
     rows: dict[str, dict[str, float]] = {}
-    added: dict[str, float] = {}
     for suffix, answer in answers.items():
         for name, (validity, difference) in answer.rows.items():
             own = validity.columns(f"validity{suffix}", level)
@@ -131,9 +139,15 @@ def _tables(answers: dict[str, _Answer], level: float, level_of_differences: flo
                 | difference.columns(f"validity_diff{suffix}", level_of_differences or level)
                 | {f"p_value{suffix}": difference.p_value}
             )
-        added |= answer.added.columns(f"validity_diff{suffix}", level) | {f"p_value{suffix}": answer.added.p_value}
-    table = Table.from_rows([{"rule": name, **row} for name, row in rows.items()])
-    return table, Table.from_rows([{"rule": answer.formula, **added}])
+    return Table.from_rows([{"rule": name, **row} for name, row in rows.items()])
+
+
+def _one_difference(answers: dict[str, _Answer], name: str, level: float) -> Table:
+    row: dict[str, str | float] = {"rule": answers[""].formula}
+    for suffix, answer in answers.items():
+        found: Estimate = getattr(answer, name)
+        row |= found.columns(f"validity_diff{suffix}", level) | {f"p_value{suffix}": found.p_value}
+    return Table.from_rows([row])
 
 
 def _as_rated(study: NamedPanel, answer: _Answer) -> Array:

@@ -93,6 +93,16 @@ METHODS = {
             ),
         )
     ],
+    "predict": [
+        Method(
+            "A policy applied",
+            "The ratings were regressed on the cues by least squares, and the equation applied to the new cases."
+            " Intervals are for the rating expected of such cases, not for any one rating. How closely the equation"
+            " follows the ratings is by leave-one-out. What it misses is the communal part of the variance: the"
+            " departure from their linear models that the judges share.",
+            (_GANZACH,),
+        )
+    ],
     "lens": [
         Method(
             "Lens model",

@@ -1,6 +1,6 @@
 """The panel that the declarations and the kept rows make, with the names and notes that every answer needs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -105,11 +105,12 @@ def _quartiles(values: Array) -> Array:
     return np.interp(np.linspace(0, len(ordered) - 1, 5), np.arange(len(ordered)), ordered)
 
 
-def named_panel(call: Invocation, needs_cues: bool = True) -> NamedPanel:
+def named_panel(call: Invocation, needs_cues: bool = True, further: Sequence[Cases] = ()) -> NamedPanel:
+    """Of the cases that have every cue, and every column of `further` too."""
     layout = declared_layout(call)
     if needs_cues and not layout.judging.cues:
         raise DecideError("No cues are declared.", "Name the columns that the judges saw, as in `cues age score`.")
-    study, notes = panel_in(layout)
+    study, notes = panel_in(layout, further)
     call.notes += notes
     if call.state.dataset().validation:
         text = f"Judges are modelled on {layout.sheet.name} alone; `validate` applies to tests."
@@ -117,9 +118,9 @@ def named_panel(call: Invocation, needs_cues: bool = True) -> NamedPanel:
     return study
 
 
-def panel_in(layout: Layout) -> tuple[NamedPanel, list[Note]]:
+def panel_in(layout: Layout, further: Sequence[Cases] = ()) -> tuple[NamedPanel, list[Note]]:
     cases = cases_of(layout)
-    wanted, gaps = _with_every_cue(layout, cases)
+    wanted, gaps = _with_every_cue(layout, [cases, *further])
     ratings = named_ratings(layout, wanted)
     if not ratings.entries.any():
         raise DecideError("No rating is left to model.", " ".join(note.text for note in gaps))
@@ -178,13 +179,13 @@ def cases_of(layout: Layout) -> Cases:
     return Cases(np.column_stack(values), names, sources)
 
 
-def _with_every_cue(layout: Layout, cases: Cases) -> tuple[Array | None, list[Note]]:
-    lacking = np.isnan(cases.cues)
+def _with_every_cue(layout: Layout, parts: Sequence[Cases]) -> tuple[Array | None, list[Note]]:
+    lacking, sources = np.isnan(np.hstack([part.cues for part in parts])), sum((part.sources for part in parts), ())
     if not lacking.any():
         return None, []
     case = layout.entries[1]
-    lacking &= np.bincount(case[~layout.answers.missing & (case != MISSING)], minlength=len(cases))[:, None] > 0
-    cues = listing(dict.fromkeys(cases.sources[column] for column in np.flatnonzero(lacking.any(0))), "or", most=6)
+    lacking &= np.bincount(case[~layout.answers.missing & (case != MISSING)], minlength=len(lacking))[:, None] > 0
+    cues = listing(dict.fromkeys(sources[column] for column in np.flatnonzero(lacking.any(0))), "or", most=6)
     note = assumption("no_cue", f"Left out for having no {cues}: {counted(lacking.any(1).sum(), 'case')}.")
     return lacking.sum(1) == 0, [note] * bool(cues)
 

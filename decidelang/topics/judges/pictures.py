@@ -1,5 +1,6 @@
-"""Pictures for `agree`, `fit`, `policy`, `lens`, `compare judges`, `explain` and `variance`."""
+"""Pictures of the answers about judges."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -33,7 +34,9 @@ def of_agree(result: Result) -> Choices:
     if result.axes:
         return {"measures": partial(_along_sweep, result)}
     choices: Choices = {
-        "measures": partial(_with_intervals, result, result.table, "measure", "estimate", "Agreement", "1 is perfect")
+        "measures": partial(
+            _with_intervals, result, result.table, "measure", "estimate", "Agreement", "Agreement (1 is perfect)"
+        )
     }
     if "noise" in result.extra:
         title, label = "Sources of noise", "Standard deviation, in the rating's units"
@@ -76,6 +79,15 @@ def of_compare(result: Result) -> Choices:
     return {"validity": partial(_validities, result), "differences": partial(_differences, result)}
 
 
+def of_predict(result: Result) -> Choices:
+    table, caption = first_rows(result.detail["shown"], "new cases")
+    key, title = next(iter(table.columns)), result.detail["title"]
+    table = table.with_columns({key: [short(text or "NA") for text in table.columns[key].as_text()]})
+    return {
+        "ratings": partial(_with_intervals, result, table, key, "expected", title, "Expected rating", None, caption)
+    }
+
+
 def of_explain(result: Result) -> Choices:
     return {"sources": partial(_sources, result), "cases": partial(_cases, result)}
 
@@ -86,10 +98,20 @@ def of_variance(result: Result) -> Choices:
     return {"shares": lambda: Picture("The variance of a single rating", [bars])}
 
 
-def _with_intervals(result: Result, table: Table, key: str, column: str, title: str, label: str) -> Picture:
+def _with_intervals(
+    result: Result,
+    table: Table,
+    key: str,
+    column: str,
+    title: str,
+    label: str,
+    reference: float | None = 0,
+    caption: Sequence[str] = (),
+) -> Picture:
     require_figures(table[column])
-    panel = Ranges(Axis(label), table[key].tolist(), [Mark("", table[column], interval_of(table, column))], reference=0)
-    return Picture(title, [panel], [intervals_note(result, "Lines")])
+    mark = Mark("", table[column], interval_of(table, column))
+    panel = Ranges(Axis(label), table[key].tolist(), [mark], reference=reference)
+    return Picture(title, [panel], [*caption, intervals_note(result, "Lines")])
 
 
 def _needed(table: Table) -> Picture:

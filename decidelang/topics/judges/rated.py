@@ -96,8 +96,8 @@ def of_panel(call: Invocation) -> Rated:
     if sheet.cluster and cluster_columns(call.state, sheet) != (layout.judging.case,):
         column = sheet.table.column(sheet.cluster)
         cluster = layout.by_case(sheet.cluster, _numbered(column), column)[ratings.used]
-    elif not layout.judging.case and (column := clusters_of(call.state, sheet.all_kept())) is not None:
-        cluster = _numbered(column)[ratings.used]
+    elif not layout.judging.case and (people := clusters_of(call.state, sheet.all_kept())) is not None:
+        cluster = _numbered(people)[ratings.used]
     ones = np.ones(len(ratings.used))
     rated = Rated(
         ratings.judges,

@@ -10,7 +10,7 @@ from decidelang.judges.variance import FEWEST_REPEATS, Components, components, s
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.topics.judges.looks import Looks
-from decidelang.topics.judges.named_panel import MAY_BE_A_CUE, named_panel
+from decidelang.topics.judges.named_panel import MAY_BE_A_CUE, NamedPanel, named_panel
 
 
 @statement(syntax="variance", example="simulate judges cases 200 replicates 2\nvariance", query=True)
@@ -21,7 +21,10 @@ def run(call: Invocation) -> Result:
     that which they share; `idiosyncratic` a stable departure of one judge alone; `error` the rest. Only replicates can
     tell the last two apart.
     """
-    study = named_panel(call)
+    return divided(call, named_panel(call))
+
+
+def divided(call: Invocation, study: NamedPanel) -> Result:
     study.needs_spare_cases()
     study.needs_one_direction()
     panel = study.panel
@@ -57,11 +60,12 @@ def run(call: Invocation) -> Result:
                 "copies", "Every replicate equals the first rating, so error is 0. If the rows are copies, delete them."
             )
         )
-    table = Table({"component": list(estimates), "variance": variances, "share": shares})
+    table, sharing = Table({"component": list(estimates), "variance": variances, "share": shares}), sharing_p(panel)
     return Result(
         table,
         views=[View(table, caption="Sources of the variance of a single rating")],
-        verdict=[_verdict(call, found, dict(zip(estimates, shares)), sharing_p(panel))],
+        verdict=[_verdict(call, found, dict(zip(estimates, shares)), sharing)],
+        detail={"sharing": sharing},
     )
 
 

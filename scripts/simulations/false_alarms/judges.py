@@ -1,4 +1,4 @@
-"""`fit`, `lens`, `explain` and `variance`."""
+"""`agree`, `compare judges`, `fit`, `lens`, `explain` and `variance`."""
 
 from functools import partial
 
@@ -12,6 +12,11 @@ BETTER = r"does (only slightly )?better"
 ACCURATE = r"predicts the criterion|points away"
 FOUND = r"That is more than chance"
 SHARED = r"is shared by the judges"
+# A judge correlates .8 with the hidden cue, and a formula learned from 150 cases about .765 with its own part.
+LEVEL_WITH_THE_FORMULA = 0.765 / 0.8
+AHEAD = r"does better than"
+ADDS = r"judges add to"
+AGREE = r"Agreement is (?!not clearly)"
 
 
 def panel(
@@ -43,11 +48,51 @@ def panel(
     return table.assign(role=table.judge % 2)
 
 
+def rivals(rng: np.random.Generator, real: bool, adding: bool, raters: int = 8, cases: int = 150) -> pd.DataFrame:
+    """Where they are `adding`, the judges see a cue that the file lacks, which is valid if the effect is real.
+
+    Otherwise they see only that, and the criterion is as much in it as in the cues, or in the cues alone.
+    """
+    cues, ratings = linear_judges(rng, cases, 8)
+    hidden, noise = rng.normal(size=(2, cases))
+    if adding:
+        truth, ratings = cues @ [0.6, 0.4, 0.3] + 0.8 * real * hidden + noise, ratings + hidden[:, None]
+    else:
+        truth = cues @ [0.6, 0.4, 0.3] + (0.5 if real else LEVEL_WITH_THE_FORMULA) * hidden + noise
+        ratings = hidden[:, None] + 0.75 * rng.normal(size=(cases, 8))
+    return long_table(ratings, cues, sparse(rng, cases, 8, raters), truth=truth, site=np.arange(cases) % 3)
+
+
+def unrelated(rng: np.random.Generator, real: bool, cut: float | None, raters: int = 4) -> pd.DataFrame:
+    """Four judges of 90 cases, who give numbers, or yes above a `cut`."""
+    ratings = rng.normal(size=(90, 4)) + rng.normal(0, 0.3, 4) + real * rng.normal(size=(90, 1))
+    ratings = ratings if cut is None else ratings > cut
+    return long_table(ratings, rng.normal(size=(90, 3)), sparse(rng, 90, 4, raters), site=np.arange(90) % 3)
+
+
 def _trial(statement: str, setting: str, script: str, claim: str, effect: str, **shape: int) -> Trial:
     return Trial(statement, setting, partial(panel, effect=effect, **shape), DECLARED + script, claim)
 
 
+_COMPARE = f"{DECLARED}criterion truth; set repeats 2; compare judges"
+
 TRIALS = [
+    Trial("agree", "unrelated judges who seldom say yes", partial(unrelated, cut=1.2), f"{DECLARED}agree", AGREE),
+    Trial(
+        "agree",
+        "unrelated numbers from 3 of 4 judges a case, `by` three groups",
+        partial(unrelated, cut=None, raters=3),
+        f"{DECLARED}agree by site",
+        AGREE,
+    ),
+    Trial("compare judges", "judges as good as the formula", partial(rivals, adding=False), _COMPARE, AHEAD),
+    Trial(
+        "compare judges",
+        "judges who add nothing; 3 of 8 a case, `by` three groups",
+        partial(rivals, adding=True, raters=3, cases=300),
+        f"{_COMPARE} by site",
+        ADDS,
+    ),
     _trial(
         "fit",
         "three useless models; 20 judges share their luck",

@@ -10,7 +10,7 @@ from decidelang.judges import rivals
 from decidelang.judges.validity import Criterion, Scored
 from tests.judges import loops
 from tests.judges.loops import CUES, ask, panel_of, random_panel
-from tests.support import noted, rows
+from tests.support import Script, noted, rows
 
 ROWS = ["judges", "best judge", "composite", "model of composite", "formula", "formula + composite"]
 
@@ -131,3 +131,47 @@ def test_ratings_in_words_are_declared_and_once_ordered_are_steps(tmp_path):
     assert ordered.table["validity"] == pytest.approx(
         ask(tmp_path, frame.assign(rating=steps), "compare judges").table["validity"]
     )
+
+
+def test_a_formula_that_was_made_is_scored_on_its_own_predictors(tmp_path):
+    frame = random_panel(11, cases=80)
+    frame["kind"], frame["d"] = np.array([*"pqr"])[frame.case % 3], frame.b.where(frame.case > 4)
+    made = rows(ask(tmp_path, frame, "formula regression d kind as own; compare judges own equal"))
+    as_cues = rows(ask(tmp_path, frame, "cues d kind; compare judges"))
+    assert made["own"]["n"] == 76
+    assert made["own"]["validity"] == pytest.approx(as_cues["formula"]["validity"])
+    assert made["judges"]["validity"] == pytest.approx(as_cues["judges"]["validity"])
+
+
+NEAREST = """
+import numpy as np
+from decidelang import hookimpl, method
+
+@method
+def nearest(train):
+    unit = train.values.std(0)
+    return lambda values: train.aim[(((values[:, None] - train.values) / unit) ** 2).sum(-1).argmin(1)]
+
+@hookimpl
+def decidelang_methods():
+    return [nearest]
+"""
+
+
+def test_a_method_that_fits_its_own_cases_exactly_still_gains_from_good_judges(tmp_path):
+    (plugin := tmp_path / "near.py").write_text(NEAREST)
+    frame = random_panel(12, cases=150)
+    frame["rating"] = frame.truth + np.random.default_rng(0).normal(size=len(frame))
+    result = ask(tmp_path, frame, "set repeats 1; compare judges nearest", plugins=[plugin])
+    assert result.extra["added"]["validity_diff_low"][0] > 0
+
+
+def test_on_the_faces_a_formula_tells_sex_better_than_the_raters_liking_does(real_file):
+    script = Script(real_file("data"))
+    cues = "eye_open nose_width lip_height jaw_width face_length"
+    script.run('load "faces_ratings.csv"; join "faces_cases.csv" by case; judges judgment by judge of case')
+    result = script.run(f"cues {cues}; criterion female; set repeats 2; compare judges")
+    # pROC's roc.test of glm's leave-one-out predictions against the mean rating: .8956 and .7591, p = .0074.
+    assert result.table["validity"][[4, 2]] == pytest.approx([0.8956, 0.7591], abs=0.015)
+    assert result.extra["pooled"]["p_value"][0] == pytest.approx(0.0074, abs=0.005)
+    assert result.verdict[0].startswith("The formula does better")

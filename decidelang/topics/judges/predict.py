@@ -1,0 +1,115 @@
+"""`predict composite on ...`, or a judge's name: a linear policy applied to new cases."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from decidelang.core.errors import DecideError
+from decidelang.core.notes import warning
+from decidelang.core.result import Result, View
+from decidelang.core.table import Table
+from decidelang.core.vector import Array
+from decidelang.core.words import counted, percent
+from decidelang.judges.policy import applied
+from decidelang.judges.splitting import left_out_fits, standard_scores
+from decidelang.language.sweeps import free_name
+from decidelang.session.invocation import Invocation
+from decidelang.session.judging import Judging
+from decidelang.session.new_cases import NewCases
+from decidelang.session.row_expression import RowExpression
+from decidelang.stats.least_squares import Design, correlation
+from decidelang.syntax.nodes import Name
+from decidelang.topics.judges.layout import Layout
+from decidelang.topics.judges.looks import Looks
+from decidelang.topics.judges.named_panel import NamedPanel, cases_of, named_panel
+from decidelang.topics.judges.named_ratings import COMPOSITE, declared_layout
+from decidelang.topics.judges.variance import divided
+
+_ROWS_SHOWN = 10
+
+
+def whose_policy(call: Invocation) -> str | None:
+    """The judge who is named, or the composite, unless a formula, combination or test has the name."""
+    node = call.names[0]
+    name = node.name if isinstance(node, Name) else node.span.text.strip('"')
+    if name in call.state.combinations or name in call.state.tests:
+        return None
+    return name if name == COMPOSITE or name in declared_layout(call).judges.values.as_text() else None
+
+
+def run(call: Invocation) -> Result:
+    study, who, new = named_panel(call), whose_policy(call), NewCases(call)
+    assert who is not None
+    known, unseen = _cues(call, study, new)
+    case, ratings = _ratings(study, who)
+    design, rows = Design(known[case]) if len(case) else None, _chosen(new)
+    if design is None or len(case) < design.parameters + 2 or not np.ptp(ratings):
+        raise DecideError(
+            f"There is no policy to apply: {who} has {counted(len(case), 'case')}, too few for these cues or all rated"
+            " alike.",
+            "Try `predict composite`, or declare fewer cues.",
+        )
+    if not rows.any():
+        raise DecideError(f"None of these rows is in {new.given.name}.", "Leave out `where` or `by`.")
+    found = applied(known[case], ratings, unseen[rows], call.state.settings.level)
+    answers = dict(zip(("expected", "expected_low", "expected_high"), found))
+    groups = {new.given.table.find(node.span.text) for node in call.lists.get("by", ())}
+    given = new.given.table.take(rows).columns.items()
+    table = Table({**{free_name(name, answers): values for name, values in given if name not in groups}, **answers})
+    notes = [*new.notes, *new.outside(rows)]
+    if lacking := np.isnan(found[0]).sum():
+        text = f"No rating for {counted(lacking, 'row')}, where a cue is missing or has a value that was never rated."
+        notes.insert(0, warning("no_value", text))
+    parts, most = divided(call, study), max(2, _ROWS_SHOWN // call.looks)
+    shown, whose = table.select([next(iter(table.columns)), *answers]), "the composite" if who == COMPOSITE else who
+    held_out = standard_scores(left_out_fits(design, ratings[:, None]), ratings[:, None])
+    r = Looks.of(call).figure(float(correlation(held_out, ratings[:, None])[0]))
+    title = f"The first {most} rows (the table has them all)" * (len(table) > most)
+    return Result(
+        table,
+        {"variance": parts.table},
+        [View(shown.take(slice(most)), title, "Ratings expected of new cases")],
+        verdict=[f"The policy of {whose} follows held-out ratings with R = {r}. {_missed(parts, Looks.of(call))}"],
+        notes=notes,
+        detail={"shown": shown, "title": f"The policy of {whose}, applied"},
+    )
+
+
+def _cues(call: Invocation, study: NamedPanel, new: NewCases) -> tuple[Array, Array]:
+    """Of the panel's cases and of the new rows, coded alike."""
+    loaded, columns = study.layout.sheet, {}
+    for cue in study.layout.judging.cues:
+        expression = RowExpression(Name(span=call.span, name=cue), {})
+        columns[cue] = (both := new.under_loaded(expression)).all_rows(expression)
+    terms = cases_of(Layout(replace(both, table=Table(columns)), Judging(cues=tuple(columns)))).cues
+    by_case = np.full((len(study.layout.cases.values) + 1, terms.shape[1]), np.nan)
+    np.fmax.at(by_case, study.layout.cases.codes, terms[: len(loaded.table)])
+    return by_case[study.ratings.used], terms[len(loaded.table) :]
+
+
+def _ratings(study: NamedPanel, who: str) -> tuple[Array, Array]:
+    """The cases rated and their mean ratings: a judge's are on the scale that the judge used."""
+    if who == COMPOSITE:
+        study.needs_one_direction()
+        return study.panel.composite.case, study.panel.composite.rating
+    own = study.ratings.judge == (study.judges.index(who) if who in study.judges else -1)
+    case, place = np.unique(study.ratings.case[own], return_inverse=True)
+    return case, np.bincount(place, study.ratings.numbers[own]) / np.bincount(place)
+
+
+def _chosen(new: NewCases) -> Array:
+    """Where `by` and `where` choose judges, by a column that new cases do not have, every new row is wanted."""
+    try:
+        return new.chosen()
+    except DecideError:
+        return np.ones(len(new.given.table), dtype=bool)
+
+
+def _missed(parts: Result, looks: Looks) -> str:
+    share = parts.table["share"][parts.table["component"] == "communal"][0]
+    if np.isnan(share):
+        return "Without two judges of a case, what it misses cannot be told from noise."
+    amount = f"{percent(share, 0)} of the variance of a rating"
+    if share and looks.clear(parts.detail["sharing"]):
+        return f"It misses what the judges share beyond a weighted sum: {amount} (the communal share)."
+    return f"There is no clear sign that it misses anything that the judges share (the communal share is {amount})."
