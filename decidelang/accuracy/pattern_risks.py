@@ -29,8 +29,11 @@ class PatternRisks(NamedTuple):
     modelled: Array
 
 
-def pattern_risks(joint: Joint, patterns: Array, intervals: Intervals | None = None) -> PatternRisks:
-    """From a batch of one table. With no result at all there is no probability."""
+def pattern_risks(joint: Joint, patterns: Array, intervals: Intervals | None, held: float) -> PatternRisks:
+    """From a batch of one table. Each keeps the share `held` of its distance from the base rate.
+
+    With no result at all there is no probability.
+    """
     found = np.full((4, len(patterns)), np.nan)
     kinds, kind = distinct_patterns((patterns != MISSING).astype(np.int8))
     if len(kinds) > MAX_KINDS_OF_GAP:
@@ -41,6 +44,7 @@ def pattern_risks(joint: Joint, patterns: Array, intervals: Intervals | None = N
             wanted, table = patterns[kind == number][:, known], joint.margin(tests)[0][0]
             ends = intervals(tests, wanted) if intervals else np.full((2, len(wanted)), np.nan)
             risk, cases = _of_complete(table, wanted)
+            risk += (1 - held) * (table.base_rate - risk)
             found[:, kind == number] = risk, np.minimum(ends[0], risk), np.maximum(ends[1], risk), cases
     return PatternRisks(found[0], found[1], found[2], found[3], (found[3] < MIN_CASES) & ~np.isnan(found[0]))
 

@@ -10,19 +10,22 @@ import numpy as np
 from decidelang.accuracy.cuts import results_by
 from decidelang.accuracy.design.tree import Step, Tree
 from decidelang.accuracy.estimates import Estimator
+from decidelang.accuracy.formulas.measures import AS_MEASURED
 from decidelang.accuracy.formulas.weights import Weights
 from decidelang.accuracy.learner import check_both_groups
 from decidelang.accuracy.pattern_risks import PatternRisks, pattern_risks
 from decidelang.accuracy.patterns import all_patterns, distinct_patterns, find_patterns
 from decidelang.accuracy.rule_learner import RuleLearner, RulePredictor
 from decidelang.accuracy.sample import Sample
+from decidelang.accuracy.score import score
 from decidelang.core.errors import DecideError, unknown
 from decidelang.core.notes import Note, assumption
 from decidelang.core.vector import MISSING, Array, Vector
-from decidelang.core.words import counted, listing
+from decidelang.core.words import as_code, counted, listing
 from decidelang.language.sweeps import Grid
 from decidelang.session import measured
 from decidelang.session.combination import Combination, alone
+from decidelang.session.dataset import Sheet
 from decidelang.session.evidence.choice import evidence_for
 from decidelang.session.evidence.data_notes import base_rate_notes
 from decidelang.session.evidence.observed import Observed
@@ -32,7 +35,9 @@ from decidelang.session.evidence.with_formulas import WithFormulas
 from decidelang.session.formula import KeptFormula
 from decidelang.session.invocation import Invocation
 from decidelang.session.rules_compared import made_under
+from decidelang.session.samples import test_values
 from decidelang.session.state import DataTest, State
+from decidelang.stats.arithmetic import ratio
 from decidelang.stats.intervals import t_quantile
 from decidelang.stats.logistic import probability
 from decidelang.syntax.nodes import Name, Node
@@ -55,10 +60,6 @@ def named(call: Invocation, node: Node) -> Combination:
     raise unknown("formula, combination or design", node.span.text, call.state.combinations, node.span, remedy)
 
 
-def without_validation(state: State) -> State:
-    return replace(state, data=replace(state.data, validation=None)) if state.data else state
-
-
 def _refuse_sweep(grid: Grid, name: str) -> None:
     if len(grid) > 1:
         raise DecideError(
@@ -75,15 +76,22 @@ def refuse_biased(checking: Verification) -> None:
         )
 
 
+def _learned_from(state: State, made: Combination, sample: Sample) -> list[Note]:
+    cases = f"{counted(sum(sample.cases), 'case')} of {state.dataset().fitting.name}"
+    return [assumption("learned_from", f"{made.name} rests on {cases}.")]
+
+
 class FinishedFormula:
-    """`tests` has its predictors, by their names in a sample."""
+    """`tests` has its predictors, by their names in a sample. Its terms' code calls each "NAME as measured"."""
 
     def __init__(self, state: State, formula: KeptFormula) -> None:
         self.made, self.yes_no = formula, not measured.aim_is_number(state)
         self.evidence = WithFormulas(state, [formula]) if self.yes_no else OfNumbers(state, [formula])
         evidence, predictors = self.evidence, self.evidence.predictors
         _refuse_sweep(evidence.grid, formula.name)
-        learner = replace(predictors.learner(formula, evidence.grid), code={})
+        learner = predictors.learner(formula, evidence.grid)
+        code = {key: as_code(key.removesuffix(AS_MEASURED) + AS_MEASURED) for key in learner.predictors}
+        learner = replace(learner, code=code)
         if isinstance(evidence, WithFormulas):
             study, by_design = evidence.studies[0]
             by_design.refuse_learning(replace(formula.strategy(evidence.grid), tests=learner.predictors))
@@ -91,15 +99,13 @@ class FinishedFormula:
         else:
             study = evidence.study(0)
         self._measured = predictors.notes([study.sample])
-        self.predictor, self.state, self._sample = learner.fit(study), predictors.state, study.sample
+        self.predictor, self.state, self.sample = learner.fit(study), predictors.state, study.sample
         tests = {key: self.state.tests[key] for key in learner.predictors}
         self.tests = {key: test for key, test in tests.items() if isinstance(test, DataTest)}
 
     def assumptions(self) -> list[Note]:
-        sample = self.predictor.material.sample
-        cases = f"{counted(sum(sample.cases), 'case')} of {self.state.dataset().fitting.name}"
-        notes = [assumption("learned_from", f"{self.made.name} was learned from {cases}."), *self._measured]
-        return notes + base_rate_notes(self.state, self._sample) * self.yes_no
+        notes = [*_learned_from(self.state, self.made, self.predictor.material.sample), *self._measured]
+        return notes + base_rate_notes(self.state, self.sample) * self.yes_no
 
     @property
     def read(self) -> list[str]:
@@ -117,9 +123,9 @@ class FinishedFormula:
     def interval(self, values: Array, scores: Array) -> tuple[Array, Array]:
         """Wald's, where the weights were estimated on the scale of the aim; otherwise NaN."""
         equation, reach = self.predictor.equation, np.full(len(scores), np.nan)
-        score, known = equation.score, ~np.isnan(scores)
-        if score.estimated and score.scale != "any" and known.any() and (weights := Weights.of(self.predictor)):
-            terms = score.derived.of(values[known]) if score.derived else values[known]
+        learned, known = equation.score, ~np.isnan(scores)
+        if learned.estimated and learned.scale != "any" and known.any() and (weights := Weights.of(self.predictor)):
+            terms = learned.derived.of(values[known]) if learned.derived else values[known]
             reach[known] = t_quantile(self.state.settings.level, weights.df) * weights.errors_of_sums(terms * 1.0)
         low, high = (equation.linear(scores) + self.predictor.shift + sign * reach for sign in (-1, 1))
         return (probability(low), probability(high)) if self.yes_no else (low, high)
@@ -128,6 +134,7 @@ class FinishedFormula:
 class FinishedRule:
     def __init__(self, state: State, made: Combination) -> None:
         self.made, self.state = made, state
+        self.from_data = any(isinstance(state.tests[name], DataTest) for name in made.tests)
         self.evidence = evidence = evidence_for(state, [made])
         _refuse_sweep(evidence.grid, made.name)
         strategy, self.sample = made.strategy(evidence.grid), None
@@ -141,9 +148,33 @@ class FinishedRule:
             self.predictor = RulePredictor.of(batch.strategy(made), batch.joint, batch.costs, {})
 
     def assumptions(self) -> list[Note]:
-        evidence = self.evidence.with_cuts_of(self.made)
+        if self.sample is None or not self.from_data:
+            return self.evidence.assumptions()
         text = "The cut-offs were learned on the cases that the probabilities come from, which flatters them."
-        return [*[assumption("in_sample", text)] * bool(self.predictor.cutoffs), *evidence.assumptions()]
+        notes = [assumption("in_sample", text)] * (bool(self.predictor.cutoffs) and self.tree is None)
+        notes += [assumption("conditions", text) for text in self.conditions]
+        if isinstance(self.evidence, Observed) and self.evidence.biased:
+            notes += self.evidence.studies[0][1].fitting.notes()
+        return notes + _learned_from(self.state, self.made, self.sample) + base_rate_notes(self.state, self.sample)
+
+    @property
+    def conditions(self) -> list[str]:
+        """A sentence on what counts as positive, if any test is more than a yes/no column."""
+        tests = {name: test for name in self.read if isinstance(test := self.state.tests[name], DataTest)}
+        cutoffs, written = self.predictor.cutoffs, self.evidence.conditions
+        each = [cutoffs[name].written(test.expression.operand) for name, test in tests.items() if name in cutoffs]
+        each += [written[name] for name, test in tests.items() if name in written and not test.learns_cut]
+        return [f"Counted as positive: {'; '.join(each)}."] if each else []
+
+    @cached_property
+    def _held(self) -> float:
+        """As in its flowchart, the share of a design's Youden index that it keeps on unseen cases."""
+        table, costs = self.predictor.table, self.predictor.costs
+        if self.tree is None or table.cases is None:
+            return 1.0
+        unseen = self.evidence.with_cuts_of(self.made).score(self.made).figures["youden"]
+        own = score(table, self.predictor.decide(table.patterns), costs)["youden"]
+        return float(np.nan_to_num(ratio(unseen, own), nan=1).clip(0, 1)[0])
 
     @cached_property
     def tree(self) -> Tree | None:
@@ -160,6 +191,12 @@ class FinishedRule:
         used = self.predictor.decide(np.maximum(patterns, 0)).used
         return [test for column, test in enumerate(tests) if used is None or used[0, :, column].any()]
 
+    def values(self, name: str, sheet: Sheet) -> Vector:
+        """Of a test from the data, as a sample takes them."""
+        test = self.state.tests[name]
+        assert isinstance(test, DataTest)
+        return test_values(name, test, sheet, {})
+
     def results(self, columns: Mapping[str, Vector], rows: int) -> Array:
         """(rows, tests), from the values of those tests that have any."""
         results = np.full((rows, len(self.made.tests)), MISSING, dtype=np.int8)
@@ -173,7 +210,7 @@ class FinishedRule:
         calls, used = self.predictor.decide(patterns)
         counts = np.isin(self.made.tests, self.read) * (self.tree is None) | (True if used is None else used[0])
         intervals = self._intervals if self.sample and min(self.sample.cases) else None
-        risks = pattern_risks(self.predictor.table, np.where(counts, patterns, np.int8(MISSING)), intervals)
+        risks = pattern_risks(self.predictor.table, np.where(counts, patterns, np.int8(MISSING)), intervals, self._held)
         if self.evidence.biased or (self.sample and not intervals):
             unknowable = np.full(len(patterns), np.nan)
             risks = PatternRisks(unknowable, unknowable, unknowable, risks.cases, risks.modelled & False)
@@ -200,5 +237,4 @@ def as_sample(columns: Mapping[str, Vector], rows: int) -> Sample:
 
 
 def finished(state: State, made: Combination) -> FinishedFormula | FinishedRule:
-    state = without_validation(state)
     return FinishedFormula(state, made) if isinstance(made, KeptFormula) else FinishedRule(state, made)

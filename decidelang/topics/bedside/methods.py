@@ -10,7 +10,7 @@ METHODS = {
             " has a Wald interval where it comes from logistic regression; a stated base rate shifts its log odds. For"
             " a rule it is the probability of the outcome given the results that the rule reads, which for a design are"
             " those on the way to its exit. Where fewer than 10 cases had those results, it comes from a logistic"
-            " regression on them.",
+            " regression on them. A design's are drawn towards the base rate as in its flowchart.",
         )
     ],
     "calibrate": [

@@ -21,7 +21,6 @@ from decidelang.session.loading import FILE_OPTIONS
 from decidelang.session.measured import measured_values
 from decidelang.session.measured_checks import unseen_categories
 from decidelang.session.new_cases import NewCases
-from decidelang.session.samples import test_values
 from decidelang.session.state import DataTest
 from decidelang.session.statement import statement
 from decidelang.topics.bedside.finished import FinishedFormula, FinishedRule, as_sample, finished, named
@@ -99,7 +98,7 @@ def _by_rule(tool: FinishedRule, new: NewCases, rows: Array) -> Answers:
     for name in tool.made.tests:
         test = tool.state.tests[name]
         if isinstance(test, DataTest) and (name in tool.read or new.has(test.expression)):
-            columns[name] = new.own(test_values(name, test, new.under_loaded(test.expression), {}))
+            columns[name] = new.own(tool.values(name, new.under_loaded(test.expression)))
         elif name in tool.read or (not isinstance(test, DataTest) and new.given.table.find(name)):
             remedy = "Code it as positive and negative, or as 1 and 0."
             columns[name] = Vector("logical", yes_no(new.column(name), as_code(name), remedy))

@@ -1,0 +1,1 @@
+"""One offline page that applies a formula, combination or design to the next patient."""

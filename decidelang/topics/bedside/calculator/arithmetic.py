@@ -1,0 +1,160 @@
+"""Expressions over the loaded rows, as data that the page's script evaluates. No text of the user's is among it.
+
+A `Code` is a number, a number's `Field`, `("pick", field, values)` for a choice, or `(operation, *operands)`. Whatever
+depends on one choice alone is worked out here, by the language itself, so the page needs only arithmetic.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from decidelang.accuracy.formulas.measures import AS_MEASURED
+from decidelang.core.errors import DecideError
+from decidelang.core.scales import place_by_rule
+from decidelang.core.vector import Array, Vector
+from decidelang.language.coding import numbers
+from decidelang.language.functions import FUNCTIONS
+from decidelang.language.grouping import ranks
+from decidelang.language.operators import ARITHMETIC, COMPARISONS
+from decidelang.session.clusters import clusters_of
+from decidelang.session.dataset import Sheet
+from decidelang.session.lineage import Lineage
+from decidelang.session.row_expression import RowExpression
+from decidelang.session.state import State
+from decidelang.syntax.nodes import Binary, Call, Conditional, Group, Literal, Name, Node, Unary
+from decidelang.topics.bedside.calculator.fields import Field, field_of
+
+Code = Any
+_OPERATORS = {*ARITHMETIC, *COMPARISONS, "&", "|"}
+_FUNCTIONS = {"abs", "sqrt", "exp", "log", "floor", "ceiling", "round", "ifelse", "at_limit", "is.na"}
+_FUNCTIONS |= {"pmin", "pmax", "row_sum", "row_mean"}
+
+
+class Unwritable(Exception):
+    """The page cannot work this out."""
+
+
+class Translator:
+    """The columns named in `listed` are asked for as choices, even if they hold numbers."""
+
+    def __init__(self, state: State, listed: frozenset[str] = frozenset()) -> None:
+        self._sheet, self._listed = state.dataset().fitting, listed
+        clusters = clusters_of(state, self._sheet)
+        self._people = np.arange(len(self._sheet.table)) if clusters is None else ranks(clusters) + 1
+        self._columns: dict[tuple[str, int], tuple[frozenset[Field], Code]] = {}
+
+    def code(self, expression: RowExpression, lineage: Lineage) -> Code:
+        fields = self.fields(expression, lineage)
+        if not fields:
+            values = self._constants(expression, lineage)
+            if not len(values) or (values != values[0]).any():
+                raise Unwritable
+            return float(values[0])
+        if choice := sole_choice(fields):
+            return "pick", choice, _as_numbers(self._value(expression, lineage))[list(choice.rows)].tolist()
+        node = expression.node
+        if isinstance(node, Name):
+            return self._column(lineage.table.name_of(node.name), lineage)[1]
+        parts = [RowExpression(part, expression.variables) for part in _operands(node)]
+        if isinstance(node, Group):
+            return self.code(parts[0], lineage)
+        if isinstance(node, Binary) and node.operator == "%in%" and not self.fields(parts[1], lineage):
+            return "in", self.code(parts[0], lineage), *self._constants(parts[1], lineage).tolist()
+        return _operation(node), *(self.code(part, lineage) for part in parts)
+
+    def fields(self, expression: RowExpression, lineage: Lineage) -> frozenset[Field]:
+        """The entries that an expression depends on."""
+        node = expression.node
+        if isinstance(node, Name):
+            return frozenset().union(*(self._column(name, lineage)[0] for name in lineage.read_by(expression)))
+        if isinstance(node, Call) and FUNCTIONS[node.function.name].takes == "summary":
+            return frozenset()
+        parts = (RowExpression(part, expression.variables) for part in _operands(node, keywords=True))
+        return frozenset().union(*(self.fields(part, lineage) for part in parts))
+
+    def _column(self, name: str, lineage: Lineage) -> tuple[frozenset[Field], Code]:
+        origin = lineage.origin(name)
+        if (key := (name, len(origin[1].steps) if origin else -1)) not in self._columns:
+            self._columns[key] = (origin and self._derived(*origin)) or self._asked(name, lineage.table.columns[name])
+        return self._columns[key]
+
+    def _derived(self, expression: RowExpression, lineage: Lineage) -> tuple[frozenset[Field], Code] | None:
+        """None if the page cannot work it out, and must ask for it."""
+        try:
+            fields = self.fields(expression, lineage)
+            return fields, None if sole_choice(fields) or not fields else self.code(expression, lineage)
+        except Unwritable:
+            return None
+
+    def _asked(self, name: str, column: Vector) -> tuple[frozenset[Field], Code]:
+        label = name.removesuffix(AS_MEASURED)
+        field = field_of(label, column, self._people, self._sheet.all_kept().counts(), label in self._listed)
+        if field.too_rare and not field.options:
+            problem = f"Each value of `{label}` was seen in so few people that the page would point to them."
+            raise DecideError(problem, "Leave it out, or group its values with `derive`.")
+        return frozenset({field}), field
+
+    def _value(self, expression: RowExpression, lineage: Lineage) -> Vector:
+        sheet = Sheet("", lineage.table, self._sheet.row_numbers, self._sheet.weights)
+        value = sheet.evaluate(expression)
+        if not isinstance(value, Vector):
+            raise Unwritable
+        return value
+
+    def _constants(self, expression: RowExpression, lineage: Lineage) -> Array:
+        value = self._value(expression, lineage)
+        if value.kind != "text":
+            return value.floats()
+        places = [text and (place_by_rule("date", text) or place_by_rule("limited", text)) for text in value.as_text()]
+        if not all(place and not place.side for place in places):
+            raise Unwritable
+        return np.array([place.point for place in places if place])
+
+
+def sole_choice(fields: frozenset[Field]) -> Field | None:
+    return next(iter(fields)) if len(fields) == 1 and all(field.options for field in fields) else None
+
+
+def fields_in(code: Code) -> Iterator[Field]:
+    if isinstance(code, Field):
+        yield code
+    for part in code if isinstance(code, tuple) else ():
+        yield from fields_in(part)
+
+
+def _as_numbers(values: Vector) -> Array:
+    try:
+        return numbers(values)
+    except DecideError:
+        raise Unwritable from None
+
+
+def _operands(node: Node, keywords: bool = False) -> list[Node]:
+    match node:
+        case Literal():
+            return []
+        case Group():
+            return [node.inner]
+        case Unary():
+            return [node.operand]
+        case Binary():
+            return [node.left, node.right]
+        case Conditional():
+            return [node.condition, node.then, node.otherwise]
+        case Call() if keywords or len(node.arguments) == 1 or not node.keywords:
+            return [*node.arguments, *(keyword.value for keyword in node.keywords)]
+    raise Unwritable
+
+
+def _operation(node: Node) -> str:
+    match node:
+        case Unary():
+            return {"!": "not", "-": "negative"}.get(node.operator, "row_sum")
+        case Binary() if node.operator in _OPERATORS:
+            return node.operator
+        case Conditional():
+            return "ifelse"
+        case Call() if node.function.name in _FUNCTIONS and {k.name for k in node.keywords} <= {"base", "digits"}:
+            return node.function.name
+    raise Unwritable

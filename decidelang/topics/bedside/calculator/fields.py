@@ -1,0 +1,80 @@
+"""What the page asks for. No field shows a value, a name or an extreme that only a few people had."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from decidelang.accuracy.patterns import distinct_rows
+from decidelang.core.scales import date_words, number_text
+from decidelang.core.vector import MISSING, Array, Vector
+from decidelang.language.coding import labelled, try_yes_no
+from decidelang.language.grouping import ranks
+from decidelang.language.operators import comparable_text
+
+FEWEST_PEOPLE = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """A choice has `options`, and for each a row of the table that holds it. A number has the range `low` to `high`."""
+
+    label: str
+    options: tuple[str, ...] = ()
+    rows: tuple[int, ...] = ()
+    too_rare: int = 0
+    low: float = -math.inf
+    high: float = math.inf
+    is_date: bool = False
+    never_negative: bool = False
+
+    @property
+    def span(self) -> str:
+        ends = date_words([self.low, self.high]) if self.is_date else map(number_text, (self.low, self.high))
+        return " to ".join(ends)
+
+
+def field_of(label: str, column: Vector, people: Array, counts: Array | None = None, listed: bool = False) -> Field:
+    """`people` numbers each row's person, and `counts` says how many a row stands for. Numbers may be `listed`."""
+    words, results = labelled(column), try_yes_no(column)
+    if results is not None:
+        by_code = column.kind == "number" and not column.labels
+        plain = ("no (0)", "yes (1)") if by_code else ("no", "yes") if column.kind == "logical" else None
+        rows = _firsts(results)
+        return Field(label, tuple(plain[results[row]] for row in rows) if plain else _words(words, rows), rows)
+    if column.scale and not column.scale.graded:
+        return _number(label, column.by_level(column.scale.points), column.scale.name == "date")
+    if column.scale or (column.kind == "number" and listed):
+        return Field(label, _words(words, rows := _firsts(ranks(column))), rows)
+    if column.kind == "number" and not np.isin(column.values[~column.missing], list(column.labels)).all():
+        return _number(label, column.values, False)
+    codes = ranks(comparable_text(words))
+    first = distinct_rows([(codes + 1, int(codes.max()) + 2), (people, int(people.max()) + 1)])[0]
+    sizes = np.bincount(codes[first] + 1, None if counts is None else counts[first])[1:]
+    rows = tuple(row for row in _firsts(codes) if sizes[codes[row]] >= FEWEST_PEOPLE)
+    return Field(label, _words(words, rows), rows, len(sizes) - len(rows))
+
+
+def _firsts(codes: Array) -> tuple[int, ...]:
+    values, rows = np.unique(codes, return_index=True)
+    return tuple(rows[values != MISSING].tolist())
+
+
+def _words(column: Vector, rows: tuple[int, ...]) -> tuple[str, ...]:
+    return tuple(map(str, column.take(np.array(rows, dtype=int)).as_text()))
+
+
+def _number(label: str, values: Array, is_date: bool) -> Field:
+    """The least and greatest values are somebody's, so the range is widened to round numbers, or to whole years."""
+    values = values[np.isfinite(values)]
+    low, high = float(values.min()), float(values.max())
+    if is_date:
+        years = np.array([low, high]).astype("datetime64[D]").astype("datetime64[Y]") + np.array([0, 1])
+        first, last = (years.astype("datetime64[D]").astype(float) - [0, 1]).tolist()
+        return Field(label, low=first, high=last, is_date=True)
+    digits = 1 - math.floor(math.log10((high - low) or abs(high) or 1))
+    step = 10.0**-digits * (5 if (high - low) * 10.0**digits >= 20 else 2)
+    ends = round(math.floor(low / step + 1e-9) * step, digits), round(math.ceil(high / step - 1e-9) * step, digits)
+    if ends[0] == 0 < low:
+        ends = float(f"1e{math.floor(math.log10(low))}"), ends[1]
+    return Field(label, low=ends[0] + 0.0, high=ends[1] + 0.0, never_negative=low >= 0)

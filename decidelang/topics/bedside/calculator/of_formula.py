@@ -1,0 +1,91 @@
+"""A formula as the page computes it."""
+
+from typing import Any
+
+import numpy as np
+
+from decidelang.accuracy.formulas.measures import AS_MEASURED
+from decidelang.accuracy.formulas.weights import Weights
+from decidelang.core.errors import DecideError, Source
+from decidelang.core.vector import Array
+from decidelang.session.dataset import Derivation
+from decidelang.session.lineage import Lineage
+from decidelang.session.row_expression import RowExpression
+from decidelang.syntax.parser import parse
+from decidelang.topics.bedside.calculator.arithmetic import Code, Translator, Unwritable, fields_in
+from decidelang.topics.bedside.calculator.fields import Field
+from decidelang.topics.bedside.finished import FinishedFormula
+
+
+def formula_model(tool: FinishedFormula) -> tuple[dict[str, Any], list[Field]]:
+    """`linear` gives the log odds or the expected number, and `points` any total of points."""
+    weights, terms = _terms(tool)
+    equation, shift, score = tool.predictor.equation, tool.predictor.shift, tool.predictor.equation.score
+    own = weights.weights[[0, *(1 + np.flatnonzero(weights.weights[1:]))]]
+    if tool.yes_no and score.scale == "expected":
+        risk = _sum(own, terms)
+        linear: Code = "+", ("log", ("/", risk, ("-", 1, risk))), shift
+        coarse = False
+    else:
+        line = own * equation.line[1]
+        line[0] += equation.line[0] + shift * (score.scale != "log_odds")
+        coarse = tool.yes_no and len(np.unique(weights.values, axis=0)) <= len(own)
+        linear = _sum(line, terms, 2 if coarse else None)
+    model = {"linear": linear, "points": _sum(own, terms) if score.bands else None, "coarse": coarse}
+    fields = list(dict.fromkeys(field for term in terms for field in fields_in(term)))
+    return model | {"threshold": tool.predictor.threshold if tool.yes_no else None}, fields
+
+
+def _terms(tool: FinishedFormula) -> tuple[Weights, list[Code]]:
+    """The weights, and the code of each term that has any weight."""
+    weights, name = Weights.of(tool.predictor), tool.made.name
+    instead = (
+        f'`predict {name} on "new.csv"` still works. For a calculator, use `formula logistic` or `formula points`.'
+    )
+    if weights is None:
+        raise DecideError(
+            f"`{name}` is not a weighted sum, so a page could only hold it as the splits or cases that it learned,"
+            " which can point to people.",
+            instead,
+        )
+    data = tool.state.dataset()
+    loaded, translator = Lineage.of(data), Translator(tool.state)
+    tests = {key.removesuffix(AS_MEASURED) + AS_MEASURED: test.expression for key, test in tool.tests.items()}
+    table = loaded.table.with_columns({key: data.fitting.all_rows(each) for key, each in tests.items()})
+    lineage = Lineage(table, (*loaded.steps, *(Derivation(key, each, loaded.table) for key, each in tests.items())))
+
+    def code(text: str) -> Code:
+        if not text:
+            raise Unwritable
+        return translator.code(RowExpression(parse(Source(f"({text})"), ())[0], {}), lineage)
+
+    try:
+        return weights, [code(term.code) for term, weight in zip(weights.terms, weights.weights[1:]) if weight]
+    except Unwritable:
+        raise DecideError(f"The terms of `{name}` are not written in arithmetic that a page can do.", instead) from None
+
+
+def _sum(weights: Array, terms: list[Code], decimals: int | None = None) -> Code:
+    """The terms of one choice are added up, from its first option, so that nothing is left of an option not offered.
+
+    Where a formula only restates each group's share of cases, fewer `decimals` keep the counts from being read.
+    """
+    constant, rest = float(weights[0]), []
+    picks: dict[Field, Array] = {}
+    for weight, term in zip(weights[1:].tolist(), terms):
+        if isinstance(term, float):
+            constant += weight * term
+        elif isinstance(term, tuple) and term[0] == "pick":
+            picks[term[1]] = picks.get(term[1], 0) + weight * np.array(term[2])
+        else:
+            rest.append((weight, term))
+
+    def short(value: float) -> float:
+        return float(f"{value:.13g}") if decimals is None else round(float(value), decimals)
+
+    return (
+        "row_sum",
+        short(constant + sum(values[0] for values in picks.values())),
+        *(("pick", field, [*map(short, values - values[0])]) for field, values in picks.items()),
+        *(("*", short(weight), term) for weight, term in rest),
+    )

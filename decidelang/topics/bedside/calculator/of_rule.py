@@ -1,0 +1,80 @@
+"""A combination or design as the page follows it: a tree with a branch for each result of each test."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from decidelang.accuracy.formulas.measures import AS_MEASURED
+from decidelang.core.errors import DecideError
+from decidelang.core.vector import MISSING, Array
+from decidelang.session.dataset import Derivation
+from decidelang.session.lineage import Lineage
+from decidelang.session.row_expression import RowExpression
+from decidelang.session.state import DataTest
+from decidelang.syntax.nodes import Name
+from decidelang.topics.bedside.calculator.arithmetic import Code, Translator, fields_in, sole_choice
+from decidelang.topics.bedside.calculator.fields import Field
+from decidelang.topics.bedside.finished import MOST_PATTERNS, FinishedRule
+
+
+def rule_model(tool: FinishedRule) -> tuple[dict[str, Any], list[Field]]:
+    """Each of `nodes` has a `test` and the `next` node for each result, or a `call`; any may have a `probability`."""
+    nodes, patterns = _nodes(tool)
+    calls, risks = tool.answers(patterns)
+    for node, call, risk in zip(nodes, calls.tolist(), risks.probability.tolist()):
+        node |= {} if "test" in node else {"call": call}
+        if not math.isnan(risk):
+            node["probability"] = _coarse(risk) if tool.from_data else float(f"{risk:.10g}")
+    translator = Translator(tool.state) if tool.from_data else None
+    codes = {name: _of_data(tool, name, translator) if translator else _declared(name) for name in tool.read}
+    fields = list(dict.fromkeys(field for code in codes.values() for field in fields_in(code)))
+    tests = [{"name": name, "result": code} for name, code in codes.items()]
+    return {"tests": tests, "nodes": nodes, "stepwise": tool.tree is not None, "coarse": tool.from_data}, fields
+
+
+def _nodes(tool: FinishedRule) -> tuple[list[dict[str, Any]], Array]:
+    """With the results that lead to each. A combination asks for every test that it reads before it answers."""
+    tests, patterns = tool.made.tests, [np.full(len(tool.made.tests), MISSING, dtype=np.int8)]
+    nodes: list[dict[str, Any]] = []
+    while len(nodes) < len(patterns):
+        pattern = patterns[len(nodes)]
+        unasked = (name for name in tool.read if pattern[tests.index(name)] == MISSING)
+        if (test := next(unasked, None) if tool.tree is None else tool.next_test(pattern)) is None:
+            nodes.append({})
+            continue
+        results = range(2)
+        nodes.append({"test": tool.read.index(test), "next": [len(patterns) + result for result in results]})
+        patterns += [np.where(np.equal(tests, test), np.int8(result), pattern) for result in results]
+        if len(patterns) >= 2 * MOST_PATTERNS:
+            problem = f"`{tool.made.name}` has more patterns of results than a page's limit of {MOST_PATTERNS:,}."
+            raise DecideError(problem, "Use fewer tests, or make the page from a `design` or a `formula`.")
+    if tool.tree is None:
+        patterns = [pattern if not node else patterns[0] for node, pattern in zip(nodes, patterns)]
+    return nodes, np.array(patterns)
+
+
+def _coarse(risk: float) -> float:
+    """A share of a few cases would give their number away: whole percentages, or one digit within 1% of an end."""
+    nearer = min(risk, 1 - risk)
+    return round(risk, 2 if nearer == 0 or nearer >= 0.01 else -math.floor(math.log10(nearer)))
+
+
+def _declared(name: str) -> Code:
+    return "pick", Field(name, ("negative", "positive")), [0, 1]
+
+
+def _of_data(tool: FinishedRule, name: str, translator: Translator) -> Code:
+    data, test = tool.state.dataset(), tool.state.tests[name]
+    assert isinstance(test, DataTest)
+    loaded, key = Lineage.of(data), name + AS_MEASURED
+    table = loaded.table.with_columns({key: data.fitting.all_rows(test.expression)})
+    lineage = Lineage(table, (*loaded.steps, Derivation(key, test.expression, loaded.table)))
+    expression = RowExpression(Name(test.expression.node.span, key), {})
+    if choice := sole_choice(translator.fields(expression, lineage)):
+        values = tool.values(name, data.fitting).take(np.array(choice.rows))
+        return "pick", choice, tool.results({name: values}, len(values))[:, tool.made.tests.index(name)].tolist()
+    code = translator.code(expression, lineage)
+    if cutoff := tool.predictor.cutoffs.get(name):
+        return cutoff.direction, code, float(np.clip(cutoff.value, -1e300, 1e300))
+    return code

@@ -1,0 +1,70 @@
+"""The page itself. Users' text reaches it only as escaped HTML, or as strings in JSON that is never run."""
+
+import base64
+import hashlib
+import math
+from importlib.resources import files
+from typing import Any
+
+from jinja2 import PackageLoader
+from markupsafe import Markup
+
+from decidelang.core.errors import DecideError
+from decidelang.core.version import __version__
+from decidelang.core.words import visible
+from decidelang.render.html import TEMPLATES
+from decidelang.topics.bedside.calculator.about import about
+from decidelang.topics.bedside.calculator.fields import Field
+from decidelang.topics.bedside.calculator.of_formula import formula_model
+from decidelang.topics.bedside.calculator.of_rule import rule_model
+from decidelang.topics.bedside.finished import FinishedFormula, FinishedRule
+
+MAX_FIELDS = 60
+
+
+def page(tool: FinishedFormula | FinishedRule) -> tuple[str, list[Field]]:
+    sentences = about(tool)
+    model, fields = formula_model(tool) if isinstance(tool, FinishedFormula) else rule_model(tool)
+    if not fields:
+        problem = f"`{tool.made.name}` gives everyone the same answer, so there is nothing to enter."
+        raise DecideError(problem, "Check its `costs` and its tests.")
+    if len(fields) > MAX_FIELDS:
+        raise DecideError(f"{len(fields)} entries are past a page's limit of {MAX_FIELDS}.", "Use fewer predictors.")
+    outcome, yes_no = tool.evidence.outcome, isinstance(tool, FinishedRule) or tool.yes_no
+    limits = [_described(field) for field in fields]
+    script = "".join(_text(name) for name in ("arithmetic.js", "calculator.js"))
+    template = TEMPLATES.overlay(loader=PackageLoader(__package__)).get_template("calculator.html")
+    html = template.render(
+        title=f"{'Probability of' if yes_no else 'Expected'} {outcome}",
+        name=tool.made.name,
+        fields=fields,
+        stepwise=model.get("stepwise", False),
+        about=sentences,
+        model=_as_json({**model, "outcome": outcome, "fields": limits}, fields),
+        style=Markup(_text("calculator.css")),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        version=__version__,
+    )
+    return html + "\n", fields
+
+
+def _described(field: Field) -> dict[str, Any]:
+    number = {"low": field.low, "high": field.high, "date": field.is_date, "neverNegative": field.never_negative}
+    return {"label": field.label, **({"choice": True} if field.options else number)}
+
+
+def _text(name: str) -> str:
+    return (files(__package__) / "templates" / name).read_text(encoding="utf-8")
+
+
+def _as_json(value: Any, fields: list[Field]) -> Any:
+    if isinstance(value, Field):
+        return ["entry", fields.index(value)]
+    if isinstance(value, dict):
+        return {name: _as_json(part, fields) for name, part in value.items()}
+    if isinstance(value, tuple | list):
+        return [_as_json(part, fields) for part in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else math.copysign(1e300, value)
+    return visible(value) if isinstance(value, str) else value

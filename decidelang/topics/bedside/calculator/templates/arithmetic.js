@@ -1,0 +1,59 @@
+"use strict";
+
+// As in decidelang: yes and no are 1 and 0, NaN is no value, and numbers within rounding error are equal.
+const same = (a, b) => a === b
+  || (Math.abs(a - b) <= 1e-9 && (a === 0 || b === 0 || Math.abs(a - b) <= 1e-6 * Math.abs(b)));
+const comparing = (holds) => (a, b) => (Number.isNaN(a) || Number.isNaN(b) ? NaN : Number(holds(a, b)));
+const sum = (...values) => values.reduce((total, value) => total + value, 0);
+
+function roundToEven(value, digits = 0) {
+  const scale = 10 ** Math.trunc(digits), scaled = value * scale;
+  return (Math.abs(scaled % 1) === 0.5 ? 2 * Math.round(scaled / 2) : Math.round(scaled)) / scale;
+}
+
+const OPERATIONS = {
+  "+": (a, b) => a + b,
+  "-": (a, b) => a - b,
+  "*": (a, b) => a * b,
+  "/": (a, b) => a / b,
+  "^": (a, b) => a ** b,
+  "==": comparing(same),
+  "!=": comparing((a, b) => !same(a, b)),
+  "<": comparing((a, b) => a < b && !same(a, b)),
+  ">": comparing((a, b) => a > b && !same(a, b)),
+  "<=": comparing((a, b) => a < b || same(a, b)),
+  ">=": comparing((a, b) => a > b || same(a, b)),
+  "&": (a, b) => (a === 0 || b === 0 ? 0 : a * b),
+  "|": (a, b) => (a === 1 || b === 1 ? 1 : a + b),
+  not: (a) => 1 - a,
+  negative: (a) => -a,
+  in: (a, ...values) => (Number.isNaN(a) ? NaN : Number(values.some((value) => same(a, value)))),
+  ifelse: (test, yes, no) => (Number.isNaN(test) ? NaN : test ? yes : no),
+  log: (a, base) => (base === undefined ? Math.log(a) : Math.log10(a) / Math.log10(base)),
+  abs: Math.abs,
+  sqrt: Math.sqrt,
+  exp: Math.exp,
+  floor: Math.floor,
+  ceiling: Math.ceil,
+  round: roundToEven,
+  pmin: Math.min,
+  pmax: Math.max,
+  row_sum: sum,
+  row_mean: (...values) => sum(...values) / values.length,
+  at_limit: (a) => a,
+  "is.na": (a) => Number(Number.isNaN(a)),
+};
+
+function evaluate(code, entries) {
+  if (!Array.isArray(code)) return code ?? NaN;
+  const [operation, ...operands] = code;
+  if (operation === "entry") return entries[operands[0]];
+  if (operation === "pick") return operands[1][evaluate(operands[0], entries)] ?? NaN;
+  return OPERATIONS[operation](...operands.map((operand) => evaluate(operand, entries)));
+}
+
+function entriesIn(code) {
+  if (!Array.isArray(code)) return [];
+  return code[0] === "entry" ? [code[1]] : [...new Set(code.flatMap(entriesIn))];
+}
+
