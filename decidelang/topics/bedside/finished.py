@@ -22,6 +22,8 @@ from decidelang.core.errors import DecideError, unknown
 from decidelang.core.notes import Note, assumption
 from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.core.words import as_code, counted, listing
+from decidelang.language.coding import without_no_results, yes_no
+from decidelang.language.grouping import crossed, ranks
 from decidelang.language.sweeps import Grid
 from decidelang.session import measured
 from decidelang.session.combination import Combination, alone
@@ -33,6 +35,7 @@ from decidelang.session.evidence.of_numbers import OfNumbers
 from decidelang.session.evidence.verification import Verification
 from decidelang.session.evidence.with_formulas import WithFormulas
 from decidelang.session.formula import KeptFormula
+from decidelang.session.grading import grade_named, in_bands
 from decidelang.session.invocation import Invocation
 from decidelang.session.rules_compared import made_under
 from decidelang.session.samples import test_values
@@ -195,7 +198,16 @@ class FinishedRule:
         """Of a test from the data, as a sample takes them."""
         test = self.state.tests[name]
         assert isinstance(test, DataTest)
-        return test_values(name, test, sheet, {})
+        return in_bands(self.state, [name], sheet, {}).get(name) or test_values(name, test, sheet, {})
+
+    def declared_values(self, name: str, column: Vector) -> Vector:
+        """Of a test that is known by its figures, from a column of its results."""
+        if (grades := self.predictor.table.grades.get(name)) is None:
+            return Vector("logical", yes_no(column, as_code(name), "Code it as positive and negative, or as 1 and 0."))
+        column = without_no_results(column) if column.kind == "text" else column
+        kinds, firsts = crossed([ranks(column)])
+        points = [grades.points[grade_named(name, grades, cell)] for cell in column.take(firsts).cells()]
+        return Vector("number", np.append(points, np.nan)[kinds])
 
     def results(self, columns: Mapping[str, Vector], rows: int) -> Array:
         """(rows, tests), from the values of those tests that have any."""

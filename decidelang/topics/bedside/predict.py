@@ -12,8 +12,7 @@ from decidelang.core.notes import Note, assumption, warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import POSITIVE, Array, Vector
-from decidelang.core.words import as_code, counted, listing, percent
-from decidelang.language.coding import yes_no
+from decidelang.core.words import counted, listing, percent
 from decidelang.language.sweeps import free_name
 from decidelang.session.answers.scoreboard import with_intervals
 from decidelang.session.invocation import Invocation
@@ -100,8 +99,7 @@ def _by_rule(tool: FinishedRule, new: NewCases, rows: Array) -> Answers:
         if isinstance(test, DataTest) and (name in tool.read or new.has(test.expression)):
             columns[name] = new.own(tool.values(name, new.under_loaded(test.expression)))
         elif name in tool.read or (not isinstance(test, DataTest) and new.given.table.find(name)):
-            remedy = "Code it as positive and negative, or as 1 and 0."
-            columns[name] = Vector("logical", yes_no(new.column(name), as_code(name), remedy))
+            columns[name] = tool.declared_values(name, new.column(name))
     patterns, place = distinct_patterns(tool.results(columns, len(rows))[rows])
     calls, risks = tool.answers(patterns)
     answers: dict[str, Any] = {name: part[place] for name, part in zip(with_intervals(["probability"]), risks)}

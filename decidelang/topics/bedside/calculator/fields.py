@@ -42,7 +42,7 @@ def field_of(label: str, column: Vector, people: Array, counts: Array | None = N
         plain = ("no (0)", "yes (1)") if by_code else ("no", "yes") if column.kind == "logical" else None
         rows = _firsts(results)
         return Field(label, tuple(plain[results[row]] for row in rows) if plain else _words(words, rows), rows)
-    if column.scale and not column.scale.graded:
+    if column.scale and not (column.scale.graded or listed):
         return _number(label, column.by_level(column.scale.points), column.scale.name == "date")
     if column.scale or (column.kind == "number" and listed):
         return Field(label, _words(words, rows := _firsts(ranks(column))), rows)

@@ -7,8 +7,9 @@ import numpy as np
 
 from decidelang.accuracy.formulas.measures import AS_MEASURED
 from decidelang.core.errors import DecideError
-from decidelang.core.vector import MISSING, Array
+from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.session.dataset import Derivation
+from decidelang.session.grading import grades_of
 from decidelang.session.lineage import Lineage
 from decidelang.session.row_expression import RowExpression
 from decidelang.session.state import DataTest
@@ -26,8 +27,8 @@ def rule_model(tool: FinishedRule) -> tuple[dict[str, Any], list[Field]]:
         node |= {} if "test" in node else {"call": call}
         if not math.isnan(risk):
             node["probability"] = _coarse(risk) if tool.from_data else float(f"{risk:.10g}")
-    translator = Translator(tool.state) if tool.from_data else None
-    codes = {name: _of_data(tool, name, translator) if translator else _declared(name) for name in tool.read}
+    translator = Translator(tool.state, _listed(tool)) if tool.from_data else None
+    codes = {name: _of_data(tool, name, translator) if translator else _declared(tool, name) for name in tool.read}
     fields = list(dict.fromkeys(field for code in codes.values() for field in fields_in(code)))
     tests = [{"name": name, "result": code} for name, code in codes.items()]
     return {"tests": tests, "nodes": nodes, "stepwise": tool.tree is not None, "coarse": tool.from_data}, fields
@@ -43,7 +44,7 @@ def _nodes(tool: FinishedRule) -> tuple[list[dict[str, Any]], Array]:
         if (test := next(unasked, None) if tool.tree is None else tool.next_test(pattern)) is None:
             nodes.append({})
             continue
-        results = range(2)
+        results = range(tool.predictor.table.sizes[tests.index(test)])
         nodes.append({"test": tool.read.index(test), "next": [len(patterns) + result for result in results]})
         patterns += [np.where(np.equal(tests, test), np.int8(result), pattern) for result in results]
         if len(patterns) >= 2 * MOST_PATTERNS:
@@ -60,8 +61,15 @@ def _coarse(risk: float) -> float:
     return round(risk, 2 if nearer == 0 or nearer >= 0.01 else -math.floor(math.log10(nearer)))
 
 
-def _declared(name: str) -> Code:
-    return "pick", Field(name, ("negative", "positive")), [0, 1]
+def _declared(tool: FinishedRule, name: str) -> Code:
+    grades = tool.predictor.table.grades.get(name)
+    return Field(name, ("negative", "positive") if grades is None else grades.words)
+
+
+def _listed(tool: FinishedRule) -> frozenset[str]:
+    """The columns whose every value is a grade."""
+    tests = (test for name in tool.read if isinstance(test := tool.state.tests[name], DataTest) and test.each_grade)
+    return frozenset(test.expression.node.name for test in tests if isinstance(test.expression.node, Name))
 
 
 def _of_data(tool: FinishedRule, name: str, translator: Translator) -> Code:
@@ -71,10 +79,16 @@ def _of_data(tool: FinishedRule, name: str, translator: Translator) -> Code:
     table = loaded.table.with_columns({key: data.fitting.all_rows(test.expression)})
     lineage = Lineage(table, (*loaded.steps, Derivation(key, test.expression, loaded.table)))
     expression = RowExpression(Name(test.expression.node.span, key), {})
+
+    def results(values: Vector) -> list[int]:
+        return tool.results({name: values}, len(values))[:, tool.made.tests.index(name)].tolist()
+
     if choice := sole_choice(translator.fields(expression, lineage)):
-        values = tool.values(name, data.fitting).take(np.array(choice.rows))
-        return "pick", choice, tool.results({name: values}, len(values))[:, tool.made.tests.index(name)].tolist()
+        return "pick", choice, results(tool.values(name, data.fitting).take(np.array(choice.rows)))
     code = translator.code(expression, lineage)
+    if grades := grades_of(tool.state, name):
+        grade = ("band", code, *grades.points[1:]) if grades.edges else ("place", code, *grades.points)
+        return "pick", grade, results(Vector.of(np.array(grades.points)))
     if cutoff := tool.predictor.cutoffs.get(name):
         return cutoff.direction, code, float(np.clip(cutoff.value, -1e300, 1e300))
     return code

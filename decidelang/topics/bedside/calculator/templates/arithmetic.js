@@ -28,6 +28,8 @@ const OPERATIONS = {
   not: (a) => 1 - a,
   negative: (a) => -a,
   in: (a, ...values) => (Number.isNaN(a) ? NaN : Number(values.some((value) => same(a, value)))),
+  place: (a, ...values) => values.findIndex((value) => same(a, value)),
+  band: (a, ...edges) => sum(...edges.map((edge) => OPERATIONS[">="](a, edge))),
   ifelse: (test, yes, no) => (Number.isNaN(test) ? NaN : test ? yes : no),
   log: (a, base) => (base === undefined ? Math.log(a) : Math.log10(a) / Math.log10(base)),
   abs: Math.abs,

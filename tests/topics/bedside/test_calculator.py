@@ -1,0 +1,151 @@
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+import decidelang
+from tests.support import Script, error_of, run
+
+TYPE_IN = """(cases) => cases.map((entries) => {
+  for (const field of document.querySelectorAll(".field")) {
+    const wanted = String(entries[field.querySelector("legend, label").textContent]);
+    const input = field.querySelector("input, select");
+    if (input.type === "radio") [...field.querySelectorAll("label")].find((o) => o.textContent === wanted).click();
+    else input.value = input.options ? [...input.options].find((o) => o.text === wanted).value : wanted;
+    input.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+  return ["probability", "call"].map((id) => document.getElementById(id).textContent);
+})"""
+DESIGN = (
+    "base_rate .1; test A sens .9 spec .7 cost 1; test B sens .8 spec .95 cost 20; costs miss 300 false_alarm 200\n"
+)
+
+
+@pytest.fixture(scope="module")
+def tab():
+    playwright = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("chromium is not on the PATH")
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=chromium)
+        yield browser.new_context(viewport={"width": 360, "height": 640}, offline=True).new_page()
+        browser.close()
+
+
+@pytest.fixture
+def opened(tab, tmp_path):
+    """Runs a script that makes `f`, and opens its calculator. The page may raise no error."""
+    errors = []
+    tab.on("pageerror", errors.append)
+
+    def open_page(text):
+        script = Script(tmp_path)
+        script.run(f'{text}\nwrite f "f.html"')
+        tab.goto((tmp_path / "f.html").as_uri())
+        return script
+
+    yield open_page
+    assert not errors
+
+
+def written(text, folder):
+    run(f'{text}\nwrite f "f.html"', folder=folder)
+    return (folder / "f.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("making", "within"),
+    [
+        ("base_rate .1; costs miss 5 false_alarm 1; formula logistic crp age site rapid dip seen", 0.0005),
+        ("formula logistic crp age site form spline", 0.0005),
+        ("formula equal crp site rapid form interactions", 0.0005),
+        ("formula points crp age site dip", 0.0005),
+        ("formula logistic site", 0.008),
+        (
+            "k <- 3; derive crp = log(crp / median(crp), base = 2); derive x = pmin(round(age / k), 20) - crp ^ 2\n"
+            'k <- 60; test risky = !(age < k) | (site %in% c("east", "west") & grade %in% c(3, 4))\n'
+            "formula regression crp x risky",
+            0.0005,
+        ),
+        ("test rapid; test crp site dip cut best; combine bayes", 0.005),
+        ('test rapid; test late = seen > "2023-09-01"; test crp cut c(3, 6); combine vote', 0.005),
+        ("test rapid; test crp cut c(3, 6); test grade dip cut each; design depth 2", 0.005),
+    ],
+)
+def test_its_figures_are_predicts(making, within, opened, tab, loaded, new, saved):
+    table = opened(f"{loaded}{making} as f").run(f"predict f on {saved(**new)}").table
+    shown, calls = zip(*tab.evaluate(TYPE_IN, new.to_dict("records")))
+    assert [float(text.strip("near %")) / 100 for text in shown] == pytest.approx(
+        table["probability"], abs=within + 1e-9
+    )
+    assert [text.removeprefix("Call: ") for text in calls] == table["call"].tolist()
+    assert tab.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_an_empty_or_impossible_entry_gets_a_message_and_no_number(opened, tab, loaded):
+    opened(f"{loaded}derive crp = log(crp); formula logistic crp age as f")
+    tab.get_by_label("age").fill("50")
+    for entry in ("", "abc", "-3", "1,200", "3 mg", "0", "1e999"):
+        tab.get_by_label("crp").fill("4,5")
+        assert "%" in tab.inner_text("#result")
+        tab.get_by_label("crp").fill(entry)
+        assert re.fullmatch(r"\D+", tab.inner_text("#result")), entry
+    tab.get_by_label("crp").fill("900")
+    assert "%" in tab.inner_text("#result") and "crp" in tab.inner_text("#outside")
+
+
+def test_a_design_asks_for_one_test_at_a_time_by_keyboard(opened, tab):
+    opened(f"{DESIGN}design as f")
+    assert tab.get_by_role("radiogroup").count() == 1 and "%" not in tab.inner_text("#result")
+    for key in ("Tab", "ArrowRight"):
+        tab.keyboard.press(key)
+    assert (tab.inner_text("#next"), tab.inner_text("#probability")) == ("Next test: B", "25.0%")  # .09 / (.09 + .27)
+    for key in ("Tab", "ArrowRight"):
+        tab.keyboard.press(key)
+    tab.get_by_role("status").filter(has_text="84.2%").wait_for()  # .072 / (.072 + .0135)
+    tab.get_by_role("radiogroup", name="A").get_by_label("negative").check()
+    assert tab.get_by_role("radiogroup").count() == 1 and tab.inner_text("#call") == "Call: negative"
+    tab.get_by_role("button", name="Clear").click()
+    tab.get_by_text("Next test: A").first.wait_for()
+
+
+def test_users_text_stays_text(opened, tab, study, saved):
+    odd = "</script><b id=x>{{7*7}}'&amp;"
+    table = study.assign(site=study["site"] + odd).rename(columns={"site": odd, "ill": f"ill{odd}"})
+    opened(f"load {saved(**table)}; outcome `ill{odd}`; formula logistic `{odd}` as f")
+    tab.get_by_label(f"east{odd}").check()
+    assert tab.locator("#x").count() == 0
+    assert tab.inner_text("legend") == odd and f"ill{odd}" in tab.inner_text("#result")
+
+
+def test_the_page_holds_nothing_of_one_person(study, saved, tmp_path):
+    study.loc[0, ["site", "crp"]] = "Aardvark Lodge", 61.37
+    page = written(f"load {saved(**study[:397])}; outcome ill; formula logistic crp site as f", tmp_path)
+    assert not re.search(r"Aardvark|61\.37|\b397\b|https?:", page)
+
+
+def test_shares_of_cases_are_too_round_to_give_their_counts(loaded, tmp_path):
+    page = written(f"{loaded}test rapid; test old = age > 65; combine any as f", tmp_path)
+    nodes = json.loads(re.search(r'id="model">(.*?)</script>', page)[1])["nodes"]
+    risks = np.array([node["probability"] for node in nodes if "call" in node])
+    assert len(risks) == 4 and risks == pytest.approx(risks.round(2))
+
+
+def test_what_cannot_be_a_page_is_refused(loaded, study, saved, tmp_path):
+    class Plugin:
+        @decidelang.hookimpl
+        def decidelang_methods(self):
+            return [decidelang.method(lambda train: lambda values: values[:, 0], name="opaque")]
+
+    ask = 'write f "f.html"'
+    refusals = {
+        "not a weighted sum": f"{loaded}formula opaque crp as f",
+        "so few people": f"load {saved(**study[:18])}; outcome ill; formula best crp as f",
+        "sweep": "sweep b in c(.1, .2); base_rate b; test A B sens .9 spec .9; combine any as f",
+        "from the name of": f"{DESIGN}f <- combine any",
+    }
+    for words, making in refusals.items():
+        assert words in error_of(f"{making}; {ask}", folder=tmp_path, plugins=[Plugin()]).message
+    assert not (tmp_path / "f.html").exists()

@@ -1,0 +1,157 @@
+import numpy as np
+import pytest
+
+from tests.support import Script, error_of, noted, run
+
+DECLARED = "base_rate .1; test A sens .9 spec .7 cost 1; test B sens .8 spec .95 cost 20\n"
+
+
+def test_pima_probabilities_and_intervals_are_those_of_glm(real_file):
+    train, test = (real_file(f"data/model_pima_{part}.csv") for part in ("train", "test"))
+    table = run(f'load "{train}"; outcome diabetes; formula logistic npreg to age; predict logistic on "{test}"').table
+    # R 4.2: predict(glm(diabetes ~ ., binomial, train), test[1:2, ], se.fit = TRUE), through plogis.
+    assert table["probability"][:2] == pytest.approx([0.7684039, 0.0403050], abs=1e-6)
+    assert table["probability_low"][:2] == pytest.approx([0.5968781, 0.0151519], abs=1e-5)
+    assert table["probability_high"][:2] == pytest.approx([0.8814432, 0.1028534], abs=1e-5)
+
+
+@pytest.mark.parametrize("method", ["logistic", "regression", "equal", "best", "points", "logistic crp form spline"])
+def test_the_printed_lines_give_the_same_probabilities(method, loaded, new, saved):
+    file, predictors = saved(**new.drop(columns="ill")), "" if "form" in method else "crp age site rapid dip seen"
+    script = Script()
+    lines = script.run(f"{loaded}base_rate .1; formula {method} {predictors} as f").extra["derive"]["line"]
+    predicted = script.run(f"predict f on {file}").table["probability"]
+    assert run("\n".join([f"load {file}", *lines, "f_risk"])).table["value"] == pytest.approx(predicted, abs=2e-5)
+
+
+def test_a_table_of_points_added_up_by_hand_gives_the_same_probabilities(loaded, new, saved):
+    script = Script()
+    extra = script.run(f"{loaded}formula points crp age site rapid").extra
+    risks = {row["total_points"]: row["probability"] for row in extra["totals"].rows()}
+
+    def holds(band, value):
+        match band.split():
+            case ["under", high]:
+                return value < float(high)
+            case [low, "or", "more"]:
+                return value >= float(low)
+            case [low, "to", "under", high]:
+                return float(low) <= value < float(high)
+        return {"pos": "1 or more", "neg": "under 1"}.get(value, value) == band
+
+    def total(case):
+        values = {**case, "rapid": int(case["rapid"] == "pos")}
+        return sum(row["points"] for row in extra["points"].rows() if holds(row["band"], values[row["predictor"]]))
+
+    by_hand = [risks[total(case)] for case in new.to_dict("records")]
+    assert script.run(f"predict points on {saved(**new)}").table["probability"] == pytest.approx(by_hand)
+
+
+def test_a_stated_base_rate_shifts_the_odds(loaded, study):
+    plain, shifted = (
+        run(f"{loaded}{rate}formula logistic crp age; predict logistic on data").table["probability"]
+        for rate in ("", "base_rate .05;")
+    )
+    own = study["ill"].mean()
+    assert shifted / (1 - shifted) == pytest.approx(plain / (1 - plain) * (0.05 / 0.95) / (own / (1 - own)))
+
+
+def test_a_file_of_one_patient_is_read_as_the_study_was(loaded, new, saved):
+    script = Script()
+    script.run(f'{loaded}derive crp = log(crp / median(crp)); test west = site == "west"')
+    script.run("formula logistic crp west rapid dip seen as f")
+    together = script.run(f"predict f on {saved(**new)}").table["probability"]
+    alone = [script.run(f"predict f on {saved(**new[row : row + 1])}").table["probability"][0] for row in range(6)]
+    assert alone == pytest.approx(together[:6])
+
+
+def test_rows_taken_from_the_loaded_table_are_not_derived_twice(loaded, study, saved):
+    script = Script()
+    script.run(
+        f"{loaded}derive old = age > 50; derive age = age / 7; formula logistic age old as f; some <- head(data, 5)"
+    )
+    from_file = script.run(f"predict f on {saved(**study)}").table["probability"]
+    assert script.run("predict f on data").table["probability"] == pytest.approx(from_file)
+    assert script.run("predict f on some").table["probability"] == pytest.approx(from_file[:5])
+
+
+def test_gaps_unseen_categories_and_strange_numbers_are_said(loaded, saved):
+    file = saved(crp=[None, 3, 3, 900], site=["east", "south", "EAST", "east"], call=list("abcd"))
+    result = run(f"{loaded}formula logistic crp site; predict logistic on {file}")
+    assert np.isnan(result.table["probability"]).tolist() == [True, True, False, False]
+    assert result.table["call"].tolist() == ["inconclusive", "inconclusive", "negative", "positive"]
+    assert result.table["call_value"].tolist() == list("abcd")
+    assert {"no_value", "unseen_category", "out_of_range"} <= noted(result).keys()
+
+
+@pytest.mark.parametrize(
+    ("columns", "words"),
+    [
+        ({"crp": [3]}, "no column `rapid`"),
+        ({"crp": ["high"], "rapid": ["pos"]}, "holds numbers"),
+        ({"crp": [3, 3], "rapid": [1, 2]}, "holds yes or no"),
+    ],
+)
+def test_columns_that_are_absent_or_coded_otherwise_are_refused(columns, words, loaded, saved):
+    assert words in error_of(f"{loaded}formula logistic crp rapid; predict logistic on {saved(**columns)}").message
+
+
+def test_a_declared_combination_gives_bayes_theorem(saved):
+    table = run(f"{DECLARED}combine any; predict any on {saved(A=[1, 0, 1, 0], B=[0, 0, None, None])}").table
+    odds = np.array([0.9 / 0.3 * 0.2 / 0.95, 0.1 / 0.7 * 0.2 / 0.95, 0.9 / 0.3, 0.1 / 0.7]) / 9
+    assert table["probability"] == pytest.approx(odds / (1 + odds))
+    assert table["call"].tolist() == ["positive", "negative", "positive", "inconclusive"]
+
+
+def test_a_design_reads_only_the_tests_on_its_way_and_names_the_next(saved):
+    file = saved(A=[0, 1, 1], B=[1, None, 1])
+    table = run(f"{DECLARED}costs miss 300 false_alarm 200; design; predict design on {file}").table
+    odds = np.array([0.1 / 0.7, 0.9 / 0.3, 0.9 / 0.3 * 0.8 / 0.05]) / 9
+    assert table["probability"] == pytest.approx(odds / (1 + odds))
+    assert table["call"].tolist() == ["negative", "inconclusive", "positive"]
+    assert table.columns["next_test"].cells() == [None, "B", None]
+
+
+def test_a_published_table_of_grades_gives_each_grades_posterior(saved):
+    declared = 'base_rate .2; test wells levels c("low", "mid", "high") present c(12, 55, 83) absent c(480, 310, 60)'
+    table = run(f"{declared}; predict wells on {saved(wells=['High', 'low'])}").table
+    odds = np.array([83 / 60, 12 / 480]) * 850 / 150 / 4
+    assert table["probability"] == pytest.approx(odds / (1 + odds))
+
+
+def test_a_combination_on_data_gives_the_share_of_cases_with_those_results(loaded, study):
+    result = run(f"{loaded}test rapid; test old = age > 50; combine all; predict all on data")
+    shares = study.groupby(["rapid", study["age"] > 50])["ill"].transform("mean")
+    assert result.table["probability"] == pytest.approx(shares.to_numpy())
+    assert (result.table["probability_low"] < shares).all() and (shares < result.table["probability_high"]).all()
+
+
+def test_results_that_few_cases_had_get_no_certainty(loaded):
+    result = run(f"{loaded}test rapid; test old = age > 72; test high = crp > 12; combine vote; predict vote on data")
+    assert "few_cases" in noted(result)
+    assert (result.table["probability"] > 0).all() and (result.table["probability"] < 1).all()
+
+
+def test_a_learned_design_gives_the_posteriors_of_its_flowchart(loaded):
+    script = Script()
+    exits = script.run(f"{loaded}test rapid; test crp age cut best; design").extra["exits"]
+    predicted = script.run("predict design on data").table["probability"]
+    assert np.unique(predicted) == pytest.approx(np.unique(exits["posterior"]))
+
+
+def test_a_group_equals_its_where_and_weights_equal_rows(loaded, study, new, saved):
+    ask = f"formula logistic crp age; predict logistic on {saved(**new)}"
+    grouped = run(f"{loaded}{ask} by site").table
+    alone = run(f'{loaded}{ask} where site == "north"').table
+    assert len(alone) == (new["site"] == "north").sum()
+    assert grouped["probability"][grouped["site"] == "north"] == pytest.approx(alone["probability"])
+    counted = run(f"load {saved(**study, n=2)} weights n; outcome ill; {ask}").table
+    repeated = run(f"load {saved(**study.loc[study.index.repeat(2)])}; outcome ill; {ask}").table
+    assert counted["probability_low"] == pytest.approx(repeated["probability_low"])
+
+
+def test_a_numeric_criterion_gets_expected_values(study, new, saved):
+    table = run(
+        f"load {saved(**study)}; criterion age; formula regression crp; predict regression on {saved(**new)}"
+    ).table
+    assert table["expected"] == pytest.approx(np.polyval(np.polyfit(study["crp"], study["age"], 1), new["crp"]))
