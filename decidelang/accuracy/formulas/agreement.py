@@ -80,7 +80,7 @@ def _last_weight(calls: Calls, columns: Array, residual: Array, variance: Array 
     if columns.shape[1]:
         term = columns[:, 0] - np.average(columns[:, 0], weights=mass * variance + 1e-300)
     information = max(float((mass * variance) @ term**2), 1e-300)
-    error = math.sqrt(dispersion / information)
+    error = math.sqrt(dispersion * sample.copies / information)
     if sample.weight is not None or sample.cluster is not None:
         scores = by_cell(calls, term * residual) * sample.counts.sum() / sample.mass.sum()
         error = max(error, math.sqrt(covariance_of(sample, scores[:, None])[0, 0]) / information)

@@ -178,12 +178,10 @@ def _risks(state: State, node: Node) -> DataTest:
             risks = numbers(sheet.all_rows(expression, first_point(expression, state)), quoted(text))
             low, high = np.fmin.reduce(risks), np.fmax.reduce(risks)
             if low < 0 or high > 1:
-                percentages = f"If these are percentages, write `({expression.operand} / 100)`. " * (
-                    0 <= low <= high <= 100
-                )
+                percentages = f"If these are percentages, write `({expression.operand} / 100)`. "
                 raise DecideError(
                     f"{quoted(text)} runs from {significant(low)} to {significant(high)} in {sheet.name}, and a risk"
                     " is from 0 to 1.",
-                    f"{percentages}To turn a score into a risk, use `formula logistic`.",
+                    (percentages if low >= 0 and high <= 100 else "") + "`formula logistic` turns a score into a risk.",
                 )
     return DataTest(expression, learns_cut=True)

@@ -135,8 +135,9 @@ def test_shares_of_cases_are_too_round_to_give_their_counts(loaded, tmp_path):
 
 def test_what_cannot_be_a_page_is_refused(loaded, study, saved, tmp_path):
     class Plugin:
+        @staticmethod
         @decidelang.hookimpl
-        def decidelang_methods(self):
+        def decidelang_methods():
             return [decidelang.method(lambda train: lambda values: values[:, 0], name="opaque")]
 
     ask = 'write f "f.html"'
@@ -147,5 +148,5 @@ def test_what_cannot_be_a_page_is_refused(loaded, study, saved, tmp_path):
         "from the name of": f"{DESIGN}f <- combine any",
     }
     for words, making in refusals.items():
-        assert words in error_of(f"{making}; {ask}", folder=tmp_path, plugins=[Plugin()]).message
+        assert words in error_of(f"{making}; {ask}", folder=tmp_path, plugins=[Plugin]).message
     assert not (tmp_path / "f.html").exists()

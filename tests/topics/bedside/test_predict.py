@@ -37,11 +37,10 @@ def test_a_table_of_points_added_up_by_hand_gives_the_same_probabilities(loaded,
                 return value >= float(low)
             case [low, "to", "under", high]:
                 return float(low) <= value < float(high)
-        return {"pos": "1 or more", "neg": "under 1"}.get(value, value) == band
+        return band in (value, {"pos": "yes", "neg": "no"}.get(value))
 
     def total(case):
-        values = {**case, "rapid": int(case["rapid"] == "pos")}
-        return sum(row["points"] for row in extra["points"].rows() if holds(row["band"], values[row["predictor"]]))
+        return sum(row["points"] for row in extra["points"].rows() if holds(row["band"], case[row["predictor"]]))
 
     by_hand = [risks[total(case)] for case in new.to_dict("records")]
     assert script.run(f"predict points on {saved(**new)}").table["probability"] == pytest.approx(by_hand)
@@ -126,10 +125,11 @@ def test_a_combination_on_data_gives_the_share_of_cases_with_those_results(loade
     assert (result.table["probability_low"] < shares).all() and (shares < result.table["probability_high"]).all()
 
 
-def test_results_that_few_cases_had_get_no_certainty(loaded):
-    result = run(f"{loaded}test rapid; test old = age > 72; test high = crp > 12; combine vote; predict vote on data")
+def test_results_that_few_cases_had_get_no_certainty(loaded, study):
+    result = run(f"{loaded}test rapid; test old = age > 60; test high = crp > 12; combine vote; predict vote on data")
     assert "few_cases" in noted(result)
-    assert (result.table["probability"] > 0).all() and (result.table["probability"] < 1).all()
+    few = study.groupby(["rapid", study["age"] > 60, study["crp"] > 12])["ill"].transform("size") < 10
+    assert few.any() and (result.table["probability"][few] % 1 > 0).all()
 
 
 def test_a_learned_design_gives_the_posteriors_of_its_flowchart(loaded):
@@ -142,7 +142,7 @@ def test_a_learned_design_gives_the_posteriors_of_its_flowchart(loaded):
 def test_a_group_equals_its_where_and_weights_equal_rows(loaded, study, new, saved):
     ask = f"formula logistic crp age; predict logistic on {saved(**new)}"
     grouped = run(f"{loaded}{ask} by site").table
-    alone = run(f'{loaded}{ask} where site == "north"').table
+    alone = run(f'{loaded}{ask} where (site == "north")').table
     assert len(alone) == (new["site"] == "north").sum()
     assert grouped["probability"][grouped["site"] == "north"] == pytest.approx(alone["probability"])
     counted = run(f"load {saved(**study, n=2)} weights n; outcome ill; {ask}").table

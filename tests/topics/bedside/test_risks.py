@@ -123,7 +123,7 @@ def test_invariants(question, asked, risks):
     assert (copied[2::3] - copied[1::3] >= plain[2::3] - plain[1::3] - 1e-9).all()
     grouped = asked(f"{question} by site").table
     assert figures(grouped.take(grouped["site"] == "east")) == pytest.approx(
-        figures(asked(f'{question} where site == "east"'))
+        figures(asked(f'{question} where (site == "east")'))
     )
     swept = asked(f"sweep b in c(.1, .2); base_rate b; {question}").table
     assert figures(swept.take(swept["b"] == 0.2)) == pytest.approx(figures(asked(f"base_rate .2; {question}")))

@@ -20,13 +20,18 @@ from decidelang.topics.bedside.finished import MOST_PATTERNS, FinishedRule
 
 
 def rule_model(tool: FinishedRule) -> tuple[dict[str, Any], list[Field]]:
-    """Each of `nodes` has a `test` and the `next` node for each result, or a `call`; any may have a `probability`."""
+    """Each of `nodes` has a `test` and the `next` node for each result, or a `call`; any may have a `probability`.
+
+    One of exactly 0 or 1 has the `limit` that chance allows.
+    """
     nodes, patterns = _nodes(tool)
     calls, risks = tool.answers(patterns)
-    for node, call, risk in zip(nodes, calls.tolist(), risks.probability.tolist()):
+    for node, call, risk, low, high in zip(nodes, calls.tolist(), *(part.tolist() for part in risks[:3])):
         node |= {} if "test" in node else {"call": call}
         if not math.isnan(risk):
             node["probability"] = _coarse(risk) if tool.from_data else float(f"{risk:.10g}")
+        if risk in (0, 1) and not math.isnan(low):
+            node["limit"] = (math.ceil(20 * high) if risk == 0 else math.floor(20 * low)) / 20
     translator = Translator(tool.state, _listed(tool)) if tool.from_data else None
     codes = {name: _of_data(tool, name, translator) if translator else _declared(tool, name) for name in tool.read}
     fields = list(dict.fromkeys(field for code in codes.values() for field in fields_in(code)))

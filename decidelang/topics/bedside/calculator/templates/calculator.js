@@ -40,14 +40,12 @@ function byRule(values) {
   while (node.next) {
     const test = model.tests[node.test], needs = entriesIn(test.result);
     needs.forEach((number) => asked.add(number));
-    if (needs.some((number) => values[number] === undefined)) {
-      return { asked: [...asked], next: test.name, probability: node.probability };
-    }
+    if (needs.some((number) => values[number] === undefined)) return { ...node, asked: [...asked], wanted: test.name };
     node = model.nodes[node.next[evaluate(test.result, values)]];
     if (!node) return { asked: [...asked], ...IMPOSSIBLE };
   }
   const message = node.probability === undefined ? "The figures give no probability for these results." : "";
-  return { asked: [...asked], call: node.call, probability: node.probability, message };
+  return { ...node, asked: [...asked], message };
 }
 
 function answer(entries) {
@@ -97,9 +95,10 @@ function update() {
   const expected = found.expected === undefined ? "" : String(Number(found.expected.toPrecision(4)));
   const texts = {
     message: found.message || "",
-    next: found.next ? `Next test: ${found.next}` : "",
+    next: found.wanted ? `Next test: ${found.wanted}` : "",
     probability: hasRisk ? percent(found.probability) : expected,
-    meaning: hasRisk ? `probability of ${model.outcome}${found.next ? " so far" : ""}` : expected && `expected ${model.outcome}`,
+    meaning: hasRisk ? `probability of ${model.outcome}${found.wanted ? " so far" : ""}` : expected && `expected ${model.outcome}`,
+    limit: found.limit === undefined ? "" : `That is what the study saw; it could be ${Math.round(100 * found.limit)}%.`,
     points: Number.isFinite(found.points) ? `Total points: ${found.points}` : "",
     call: CALLS[found.call] || "",
     outside: outside.length ? `Outside the range of the study: ${labels(outside)}. The answer may be wrong.` : "",
