@@ -10,4 +10,6 @@ def test_an_example_checks_its_own_answers(path):
     text = path.read_text(encoding="utf-8")
     assert text.startswith("# ")
     assert "stopifnot(" in text
-    assert Script().run(text) is not None
+    script = Script()
+    script.session.dry_run = True
+    assert script.run(text) is not None

@@ -118,4 +118,4 @@ def _verdict(name: str, found: dict[str, Any], stretch: float) -> str:
     spread = f"the slope is {fixed(slope, 2)} ({fixed(least, 2)} to {fixed(most, 2)})"
     faults = {"too low": low > 1, "too high": high < 1, "too extreme": most < 1, "too timid": least > 1}
     finding = " and ".join(fault for fault, clear in faults.items() if clear) or "not clearly off"
-    return f"The risks of {name} are {finding}: {level}{'' if math.isnan(slope) else f', and {spread}'}."
+    return f"The risks from {name} are {finding}: {level}{'' if math.isnan(slope) else f', and {spread}'}."

@@ -15,7 +15,7 @@ from decidelang.syntax.nodes import Node
 
 
 @statement(
-    syntax='write [TABLE] "FILE"',
+    syntax='write [TABLE] "FILE"\nwrite NAME "calculator.html"',
     example='base_rate .1\ntest A B C sens .7 spec .7\nr <- combine vote\nwrite r "vote.csv"',
     first="value",
     rest="file",
@@ -26,6 +26,9 @@ def run(call: Invocation) -> None:
     The name's ending picks the kind. With .csv, .tsv, .xlsx or .json every column is written, at full precision; .docx
     gives the table as a journal prints it. A file that this session has read is never replaced. Of any other of that
     name a copy is kept, ending in .bak.
+
+    The name of a formula, combination or design, with .html, makes a calculator: one offline page that takes the next
+    patient's results. It holds no row of the data. Its limits are 60 entries and 4,096 patterns of results.
     """
     *subject, target = call.names
     if len(subject) > 1:
