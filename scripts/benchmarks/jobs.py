@@ -88,6 +88,9 @@ class Jobs:
     def _cut(self, rows: int) -> str:
         return f'load "{self._simulated("markers", rows)}"; outcome ill; test x1 cut best; combine any'
 
+    def _formula(self, rows: int) -> str:
+        return f'load "{self._simulated("predictors", rows)}"; outcome ill; formula logistic x1 to x10'
+
     def _fit(self, judges: int, cases: int, question: str = "fit linear communal") -> str:
         path = self._simulated("judges", judges, cases)
         return f'load "{path}"; judges rating by judge of case; cues a b c d e; {question}'
@@ -124,6 +127,14 @@ class Jobs:
 
         peer = _r("pROC", "proc.R", self._simulated("markers", 10**6))
         return Job(self._roc(10**6), "pROC", peer, 1 / 3, answers=areas_and_p)
+
+    def formula_100_folds(self) -> Job:
+        def area_and_brier(result: dict[str, Any]) -> list[float]:
+            return [result["table"][0]["auc"], result["table"][0]["brier"]]
+
+        peer = _r("stats", "glm.R", self._simulated("predictors", 20_000))
+        # The two draw different folds.
+        return Job(self._formula(20_000), "a loop over glm", peer, 1 / 3, answers=area_and_brier, tolerance=5e-4)
 
     def design_heart(self) -> Job:
         train, test = self._real("heart_train.csv"), self._real("heart_test.csv")
@@ -178,6 +189,9 @@ class Jobs:
 
     def tenfold_rows_cut_off(self) -> Job:
         return self._tenfold(self._cut, 10**4)
+
+    def tenfold_rows_formula(self) -> Job:
+        return self._tenfold(self._formula, 20_000)
 
     def tenfold_judges(self) -> Job:
         return self._tenfold(lambda judges: self._fit(judges, 100), 1000)

@@ -1,6 +1,6 @@
 """Writes a simulated study. It runs as a process of its own, so that its memory is not counted against a benchmark.
 
-python simulated.py markers|tests|decimals|judges SIZE... FILE
+python simulated.py markers|predictors|tests|decimals|judges SIZE... FILE
 """
 
 import sys
@@ -14,6 +14,12 @@ rng = np.random.default_rng(1)
 def markers(rows: int) -> pd.DataFrame:
     ill = (rng.random(rows) < 0.3).astype(int)
     return pd.DataFrame({"ill": ill, "x1": rng.normal(ill).round(6), "x2": rng.normal(ill * 0.997).round(6)})
+
+
+def predictors(rows: int) -> pd.DataFrame:
+    ill = (rng.random(rows) < 0.3).astype(int)
+    values = rng.normal(size=(rows, 10)) + 0.5 * rng.normal(size=(rows, 1)) + ill[:, None] * np.linspace(1, 0, 10)
+    return pd.DataFrame({"ill": ill, **{f"x{n + 1}": column.round(3) for n, column in enumerate(values.T)}})
 
 
 def tests(rows: int) -> pd.DataFrame:
@@ -35,6 +41,6 @@ def judges(count: int, cases: int) -> pd.DataFrame:
 
 if __name__ == "__main__":
     kind, *sizes, path = sys.argv[1:]
-    {"markers": markers, "tests": tests, "decimals": decimals, "judges": judges}[kind](*map(int, sizes)).to_csv(
-        path, index=False
-    )
+    {"markers": markers, "predictors": predictors, "tests": tests, "decimals": decimals, "judges": judges}[kind](
+        *map(int, sizes)
+    ).to_csv(path, index=False)
