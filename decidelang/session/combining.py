@@ -74,6 +74,11 @@ def remember(call: Invocation, combination: Combination) -> Combination:
     return combination
 
 
+def refuse_name_of_rule(call: Invocation, name: str, node: Node) -> None:
+    if name in call.state.combinations or name in call.state.rules:
+        raise DecideError(f"`{name}` is already the name of a rule or combination.", "Choose another name.", node.span)
+
+
 def leave_worlds(call: Invocation) -> None:
     """A declared base rate or test takes the place of any simulated worlds."""
     if call.state.worlds is not None:

@@ -15,6 +15,7 @@ from decidelang.language.expressions import Scope
 from decidelang.language.functions import FUNCTIONS
 from decidelang.language.sweeps import Points, Swept, Value
 from decidelang.session.judging import Judging
+from decidelang.session.latent_model import LatentModel
 from decidelang.session.row_expression import RowExpression
 
 MAX_CASES = 999_999_999
@@ -130,6 +131,7 @@ class Dataset:
     outcome: RowExpression | None = None
     derived: tuple[Derivation | Reshaping, ...] = ()
     judging: Judging = field(default_factory=Judging)
+    latent: LatentModel | None = None
 
     @property
     def sheets(self) -> list[Sheet]:

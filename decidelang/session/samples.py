@@ -24,10 +24,16 @@ _MOST_BLANKS_BESIDE_ONE_GROUP = 0.1
 
 
 def outcome_expression(state: State) -> RowExpression:
-    outcome = state.dataset().outcome
-    if outcome is None:
-        raise DecideError("No outcome is declared.", "Say which column holds the truth, as in `outcome diagnosis`.")
-    return outcome
+    data = state.dataset()
+    if data.outcome is None:
+        otherwise = (
+            "Latent classes stand in for it in `combine`, `compare`, `posterior` and `design`, but not here."
+            if data.latent
+            else "If there is no reference standard, see `help latent`."
+        )
+        remedy = f"Say which column holds the truth, as in `outcome diagnosis`. {otherwise}"
+        raise DecideError("No outcome is declared.", remedy)
+    return data.outcome
 
 
 def outcome_codes(expression: RowExpression, sheet: Sheet) -> Array:

@@ -34,7 +34,7 @@ def run_on_subsets(call: Invocation) -> Result:
     if "where" in call.options:
         data = _where(call, data)
     result = _by(call, data) if "by" in call.options else _run(call, data)
-    call.update(data=whole)
+    call.update(data=replace(whole, latent=call.state.dataset().latent))
     return result
 
 

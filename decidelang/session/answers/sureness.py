@@ -14,10 +14,9 @@ from decidelang.core.vector import TOLERANCE, Array
 from decidelang.session.answers.yardstick import Yardstick
 from decidelang.session.combination import Combination
 from decidelang.session.evidence.base import Evidence, Row
-from decidelang.session.evidence.declared import Declared
+from decidelang.session.evidence.declared import TARGETS, Declared
 
-_MOST_SEARCHES, _MOST_WITH_TARGETS = 1000, 200
-_TARGETS = ("sens", "spec", "ppv", "npv")
+_MOST_SEARCHES, _MOST_WITH_TARGETS = 1000, 100
 _METHOD = Method(
     "How sure the choice is",
     "Each rule's decisions were held fixed and scored in every draw of the uncertain figures. Its share is that of the"
@@ -48,12 +47,12 @@ def with_best_rule(result: Result, evidence: Evidence, rows: Sequence[Row]) -> R
     stakes = np.round([stick.read(row.figures)["stake"][0] for row in rows], 9)
     best = int(np.lexsort([-columns["share_best"], stakes])[0])
     does = "does best" if stick.names_winners else "makes the fewest errors"
-    return _added(result, columns, f"Of these, {rows[best].name} {does} {_how_often(columns, 'share_best', best)}.")
+    return _added(result, columns, f"Of these, {rows[best].name} {does} {_how_often(columns, best)}.")
 
 
 def with_best_design(result: Result, evidence: Evidence, row: Row) -> Result:
     made = row.combination
-    targets = {name: made.keywords[name] for name in _TARGETS if name in made.keywords}
+    targets = {name: made.keywords[name] for name in TARGETS if name in made.keywords}
 
     def shares(source: Declared, point: int, elsewhere: bool) -> dict[str, float]:
         at, tables = source.grid.point(point), source.drawn_tables(made.tests, point, elsewhere)
@@ -67,8 +66,9 @@ def with_best_design(result: Result, evidence: Evidence, row: Row) -> Result:
     columns = _columns(evidence, [row], shares)
     if not columns or len(evidence.grid) > 1:
         return _added(result, columns, "")
-    said = f"This design is the best one {_how_often(columns, 'share_best', 0)}."
-    said += f" It meets its targets {_how_often(columns, 'share_on_target', 0)}." if targets else ""
+    said = f"This design is the best one {_how_often(columns, 0)}."
+    if met := [_rounded(values[0]) for name, values in columns.items() if name.startswith("share_on_target")]:
+        said += f" It meets its targets in {' and '.join(met)} of them."
     return _added(result, columns, said)
 
 
@@ -90,14 +90,15 @@ def _columns(evidence: Evidence, rows: Sequence[Row], shares: Shares) -> Figures
     return {name: values.ravel() for name, values in columns.items()}
 
 
-def _how_often(columns: Figures, name: str, row: int) -> str:
-    def rounded(share: float) -> str:
-        return "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"{share:.0%}"
+def _rounded(share: float) -> str:
+    return "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"{share:.0%}"
 
-    said = f"in {rounded(columns[name][row])} of the draws"
-    if f"{name}_next" not in columns:
+
+def _how_often(columns: Figures, row: int) -> str:
+    said = f"in {_rounded(columns['share_best'][row])} of the draws"
+    if "share_best_next" not in columns:
         return f"{said} from the uncertain figures"
-    return f"{said} of the tests' averages, and in {rounded(columns[f'{name}_next'][row])} of new settings"
+    return f"{said} of the tests' averages, and in {_rounded(columns['share_best_next'][row])} of new settings"
 
 
 def _added(result: Result, columns: Figures, sentence: str) -> Result:

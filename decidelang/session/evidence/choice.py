@@ -50,6 +50,10 @@ def evidence_for(state: State, combinations: Sequence[Combination] = (), tests: 
         from decidelang.session.evidence.with_formulas import WithFormulas
 
         return WithFormulas(state, combinations, tests)
+    if from_data and (data := state.dataset()).latent and data.outcome is None:
+        from decidelang.session.evidence.latent import Latent
+
+        return Latent.of(state, data.latent, tests, axes)
     if from_data or counted_table(state, tests):
         from decidelang.session.evidence.observed import Observed
 

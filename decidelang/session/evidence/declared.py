@@ -34,7 +34,7 @@ from decidelang.session.methods import DECLARED, INTERVALS
 from decidelang.session.state import State
 
 MAX_TESTS = 20
-_PREDICTED = ("sens", "spec", "ppv", "npv")
+TARGETS = ("sens", "spec", "ppv", "npv")
 LUCK = Method(
     "Rules chosen from published figures",
     "A rule that chooses among uncertain figures chooses partly the luckiest. It was therefore chosen again on tables"
@@ -44,6 +44,8 @@ LUCK = Method(
 
 
 class Declared(Evidence):
+    takes_out_luck = True
+
     def __init__(self, state: State, tests: Sequence[str], axes: frozenset[str]) -> None:
         super().__init__(state, tests, axes)
         self._base_rate = declared_base_rate(state)
@@ -138,8 +140,10 @@ class Declared(Evidence):
             here, own = slice(place, place + 1), [min(place, len(decisions.calls) - 1)]
             fixed = Decisions(decisions.calls[own], None if decisions.used is None else decisions.used[own])
             strategy, drawn = batch.strategy(made, here), self.drawn_tables(made.tests, point)
-            if set(made.tests).isdisjoint(self._uncertain):
+            if not self.takes_out_luck or set(made.tests).isdisjoint(self._uncertain):
                 strategy = replace(strategy, learns=False)
+            if made.keywords.keys() & TARGETS:
+                strategy = replace(strategy, batched=False)  # Each search is slow, and so fewer are made.
             yield point, Chosen.of(strategy, batch.joint[here], fixed, batch.costs[here], drawn)
 
     def drawn_tables(self, tests: Sequence[str], point: int, elsewhere: bool = False) -> Joint:
@@ -170,8 +174,8 @@ class Declared(Evidence):
             found = with_intervals(here, intervals) | ({"_p": tail_p(draws["loss_diff"])} if reference else {})
             if self.settings_differ:
                 new = chosen.draws(self.drawn_tables(combination.tests, point, elsewhere=True), self.settings.seed)
-                ranges = {f"{n}_next": percentile_interval(new[n], here[n], self.settings.level) for n in _PREDICTED}
-                found |= with_intervals({f"{name}_next": here[name] for name in _PREDICTED}, ranges)
+                ranges = {f"{n}_next": percentile_interval(new[n], here[n], self.settings.level) for n in TARGETS}
+                found |= with_intervals({f"{name}_next": here[name] for name in TARGETS}, ranges)
             own = counted(test) if (test := chosen.same_as_test) else {}
             shared = [name for name in own if name in found and not name.startswith(("tests_used", "cost"))]
             parts.append(

@@ -14,7 +14,8 @@ from decidelang.session.statement import statement
 def run(call: Invocation) -> None:
     """Say which cases truly have the target: a yes/no column, or a condition on the columns.
 
-    Rows with no outcome are left out and counted.
+    Rows with no outcome are left out and counted. If there is no reference standard, `latent` estimates accuracy
+    without one.
     """
     if call.definition is None:
         raise DecideError("`outcome` needs a column.", call.statement.usage)

@@ -4,7 +4,7 @@ from decidelang.accuracy.costs import MAX_COST
 from decidelang.core.errors import DecideError, located
 from decidelang.core.notes import warning
 from decidelang.core.words import as_code, listing
-from decidelang.session.combining import leave_worlds
+from decidelang.session.combining import leave_worlds, refuse_name_of_rule
 from decidelang.session.correlations import recheck_correlations
 from decidelang.session.formula import rules_among
 from decidelang.session.grading import grades_among
@@ -64,10 +64,7 @@ def run(call: Invocation) -> None:
     if form or call.definition is not None or not ("cost" in call.options and call.state.tests.keys() >= set(names)):
         leave_worlds(call)
     for name, node in zip(names, call.names):
-        if name in call.state.combinations or name in call.state.rules:
-            raise DecideError(
-                f"`{name}` is already the name of a rule or combination.", "Choose another name.", node.span
-            )
+        refuse_name_of_rule(call, name, node)
         if not form and call.definition is None and "cost" in call.options and name in call.state.tests:
             declared = call.state.tests[name]
         else:

@@ -25,7 +25,8 @@ from decidelang.session.evidence.base import Batch, Evidence
 from decidelang.session.evidence.declared import MAX_TESTS, Declared
 from decidelang.session.evidence.dependence_notes import stated_notes
 from decidelang.session.evidence.observed import Observed
-from decidelang.session.state import State
+from decidelang.session.samples import outcome_expression
+from decidelang.session.state import DataTest, State
 
 MAX_WITH_CORRELATIONS = 12
 _MOST_ENTRIES = 30_000_000
@@ -58,6 +59,11 @@ class PossibleTables:
     evidence: Evidence
     tests: Sequence[str]
     held_out: bool = False
+
+    def __post_init__(self) -> None:
+        """Latent classes owe each test's figures to a model of the dependence, which cannot then be left open."""
+        if isinstance(self.state.tests[self.tests[0]], DataTest):
+            outcome_expression(self.state)
 
     @cached_property
     def _involved(self) -> list[str]:

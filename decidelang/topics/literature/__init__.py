@@ -6,6 +6,6 @@ TOPIC = Topic(
     __name__,
     "Without a clean study",
     55,
-    ("pool",),
-    other_names={"meta": "pool", "meta_analysis": "pool", "reitsma": "pool"},
+    ("pool", "latent"),
+    other_names={"meta": "pool", "meta_analysis": "pool", "reitsma": "pool", "lca": "latent", "hui_walter": "latent"},
 )

@@ -4,6 +4,7 @@ from decidelang.core.quantities import Quantity
 from decidelang.session.column_help import ColumnHelp
 
 _POOL = 'load "data/ultrasound_studies.csv"\nr <- pool'
+_LATENT = 'load "data/villages.csv" weights n\nr <- latent smear antigen pcr'
 
 COLUMNS = [
     ColumnHelp(
@@ -26,12 +27,14 @@ COLUMNS = [
     ),
     ColumnHelp(
         "a question about pooled tests",
-        f"{_POOL} as scan\nbase_rate 20%\nr <- compare",
+        f"{_POOL} as scan\nbase_rate 20%\nr <- design sens .7 spec .8",
         {
             "ppv_next": "The `ppv` to expect in a new setting with this base rate. Its interval is a prediction.",
             "npv_next": "The `npv` to expect in a new setting with this base rate. Its interval is a prediction.",
             "share_best": "The share of draws from the uncertain figures in which no other rule or design does better.",
             "share_best_next": "As `share_best`, in new settings, whose figures vary as the pooled studies' do.",
+            "share_on_target": "The share of draws from the uncertain figures in which the design meets its targets.",
+            "share_on_target_next": "As `share_on_target`, in new settings.",
         },
     ),
     ColumnHelp(
@@ -50,6 +53,26 @@ COLUMNS = [
             "odds_ratio": "The odds of a right result in `group`, over those in `against`.",
         },
     ),
+    ColumnHelp(
+        "latent",
+        _LATENT,
+        {
+            "base_rates": "An extra table with the share of each population that has the condition.",
+            "fit": "An extra table with a row for each model that the data could fit.",
+            "if_dependent": "Where independence is only assumed, an extra table of figures under modest dependence.",
+        },
+    ),
+    ColumnHelp(
+        "latent's `fit`",
+        f"{_LATENT}\nr <- r$fit",
+        {
+            "parameters": "How many figures the model estimates.",
+            "g2": "How far the counts of the patterns are from the model's. If it fits, this is near `df`.",
+            "bic": "The Bayesian information criterion: misfit, plus a penalty for each parameter. Lower is better.",
+            "chosen": "Whether this is the model whose figures are reported.",
+            "loading": "How much the tests err on the same people: 0 is independence, and .5 a modest dependence.",
+        },
+    ),
 ]
 
 QUANTITIES = {
@@ -64,6 +87,12 @@ QUANTITIES = {
     "controls": Quantity("Without it", "count"),
     "loglik": Quantity("Log-likelihood"),
     "model": Quantity("Model"),
+    "parameters": Quantity("Parameters", "count"),
+    "g2": Quantity("G²"),
+    "df": Quantity("Degrees of freedom", "count"),
+    "bic": Quantity("BIC"),
+    "chosen": Quantity("Chosen"),
+    "loading": Quantity("Loading"),
     "figure": Quantity("Figure"),
     "group": Quantity("Group"),
     "against": Quantity("Against"),

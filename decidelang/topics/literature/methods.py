@@ -1,4 +1,4 @@
-"""The methods paragraphs of pooling and of latent classes."""
+"""The methods paragraphs of pooling."""
 
 from decidelang.core.notes import Method
 

@@ -7,13 +7,27 @@ import numpy as np
 from decidelang.core.result import Result
 from decidelang.core.words import percent
 from decidelang.render.pictures.lettering import short
-from decidelang.render.pictures.parts import SHARE, Choices, axis_of, first_rows, intervals_note
+from decidelang.render.pictures.parts import SHARE, Choices, axis_of, dots, first_rows, intervals_note
 from decidelang.render.pictures.shapes import Axis, Chart, Mark, Picture, Ranges, Series
 from decidelang.session.answers.rule_pictures import FALSE_ALARMS, HITS
 
 
 def of_pool(result: Result) -> Choices:
     return {"forest": partial(_forest, result), "roc": partial(_summary_roc, result)}
+
+
+def of_latent(result: Result) -> Choices:
+    return {"accuracy": partial(_accuracy, result), "base_rates": partial(_base_rates, result)}
+
+
+def _accuracy(result: Result) -> Picture:
+    panels = [dots(result.table, "test", side) for side in ("sens", "spec")]
+    return Picture("Accuracy with no reference standard", panels, [intervals_note(result, "Lines")])
+
+
+def _base_rates(result: Result) -> Picture:
+    panel = dots(result.extra["base_rates"], "group", "base_rate")
+    return Picture("Base rate in each population", [panel], [intervals_note(result, "Lines")])
 
 
 def _forest(result: Result) -> Picture:

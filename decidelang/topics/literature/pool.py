@@ -11,7 +11,7 @@ from decidelang.core.table import Table
 from decidelang.core.words import counted, listing, percent
 from decidelang.session.answers.frequencies import rough_range
 from decidelang.session.answers.scoreboard import with_intervals
-from decidelang.session.combining import leave_worlds
+from decidelang.session.combining import leave_worlds, refuse_name_of_rule
 from decidelang.session.correlations import recheck_correlations
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
@@ -71,8 +71,7 @@ def _declare(call: Invocation, pooled: Pooled) -> None:
     if "by" in call.options:
         problem = f"`{name}` cannot stand for several groups."
         raise DecideError(problem, "Leave out `as`, or pool one group by choosing it with `where`.", node.span)
-    if name in call.state.combinations or name in call.state.rules:
-        raise DecideError(f"`{name}` is already the name of a rule or combination.", "Choose another name.", node.span)
+    refuse_name_of_rule(call, name, node)
     leave_worlds(call)
     sens, spec = pooled.estimates.tolist()
     call.update(tests={**call.state.tests, name: PooledTest(sens, spec, pooled, call.state.cost_of(name))})

@@ -48,7 +48,8 @@ COLUMNS = [
                 "Where the figures come from. `exact`: computed from declared figures. `observed`: counted in "
                 "the data, with nothing learned from them. `cross-validated`: each case was called by a rule fitted on "
                 "other cases. `validation`: fitted on the loaded file and scored on the one given to `validate`. "
-                "`corrected`: chosen from published counts, with the luck of that choice taken out."
+                "`corrected`: chosen from published counts, with the luck of that choice taken out. "
+                "`latent`: computed from fitted latent classes."
             ),
         },
     ),

@@ -23,3 +23,11 @@ def test_a_sweeps_point_has_the_plain_share():
 
 def test_exact_figures_have_no_share():
     assert "share_best" not in run(f"{THREE_TESTS}compare").table
+
+
+def test_design_gives_the_share_of_draws_in_which_it_is_best_and_on_target():
+    row = run(f"{TWO}design depth 1").table.rows()[0]
+    assert row["share_best"] == pytest.approx(A_IS_BETTER, abs=0.04)
+    # The target is the lower end of Wilson's interval for 800 of 1,000 (R: prop.test), so 97.5% of draws reach it.
+    row = run(f"{TWO}set resamples 400; design A sens .77408 spec .5").table.rows()[0]
+    assert row["share_on_target"] == pytest.approx(0.975, abs=0.003)

@@ -1,0 +1,145 @@
+from dataclasses import replace
+
+import numpy as np
+
+from decidelang.accuracy.latent.classes import MODELS
+from decidelang.accuracy.latent.goodness import goodness
+from decidelang.core.errors import located
+from decidelang.core.notes import Note, assumption, hint, method, warning
+from decidelang.core.result import Result, View
+from decidelang.core.table import Table
+from decidelang.core.vector import Array
+from decidelang.core.words import listing, p_phrase, percent
+from decidelang.session.answers.scoreboard import with_intervals
+from decidelang.session.combining import refuse_name_of_rule
+from decidelang.session.invocation import Invocation
+from decidelang.session.latent.notes import LATENT_CLASSES, furthest_move, latent_notes
+from decidelang.session.latent.reading import Survey, survey_of
+from decidelang.session.latent_model import LatentModel
+from decidelang.session.samples import positive_when, row_expression
+from decidelang.session.state import DataTest
+from decidelang.session.statement import statement
+from decidelang.stats.intervals import UNDEFINED, percentile_interval
+
+_POOR_FIT = 0.01
+
+
+@statement(
+    syntax="latent [TESTS] [across COLUMN] [model NAME]",
+    example='load "data/villages.csv" weights n\nlatent smear antigen pcr serology\nposterior antigen+ smear-',
+    options={
+        "across": "a column of populations whose base rates differ, while each test's accuracy does not",
+        "model": "`independent` or `correlated`, in place of the one that the data favour",
+    },
+    first="test",
+    rest="test",
+    optional=True,
+    query=True,
+)
+def run(call: Invocation) -> Result:
+    """Estimate each test's accuracy, and the base rate, with no reference standard.
+
+    It takes three or more yes/no tests or columns, or two `across` populations; the limits are 12 tests and 30
+    populations. Where the data can tell, it fits tests that err independently and tests that err together, and reports
+    the model with the lower BIC. Where they cannot, it says how far a modest dependence would move the figures.
+
+    While no `outcome` is declared, the fitted table stands in for one in `combine`, `compare`, `posterior` and
+    `design`. The extra tables are `base_rates` and `fit`.
+    """
+    data = call.state.dataset()
+    model = LatentModel(_tests(call), _across(call), _forced(call))
+    survey, level = survey_of(call.state, model, data.fitting), call.state.settings.level
+    call.update(data=replace(data, latent=model))
+    classes = survey.classes
+    at, order = np.vstack([classes.fit.at, classes.refits]), [survey.tests.index(test) for test in model.tests]
+    figures = {name: values[:, order] for name, values in classes.figures(at).items()}
+    table = Table({"test": list(model.tests), **_estimates(figures, level)})
+    rates = Table({"group": survey.groups, **_estimates({"base_rate": classes.cells.base_rates(at)}, level)})
+    fits, notes = _fits(survey, level)
+    extra = {"base_rates": rates, "fit": fits}
+    if classes.if_dependent:
+        moved = {name: values[0, order] for name, values in classes.figures(classes.if_dependent.at).items()}
+        extra["if_dependent"] = Table({"test": list(model.tests), **moved})
+    views = [
+        View(table, caption="Accuracy with no reference standard"),
+        View(rates, caption="Base rates", only="" if len(rates) > 1 else "paper"),
+        View(fits.select(["model", "g2", "df", "p_value", "bic", "chosen"]), caption="Fit of the latent classes"),
+    ]
+    notes += [*latent_notes(call.state, survey), *_own_notes(call, survey, table)]
+    verdict = _verdict(survey, classes.base_rate(at, survey.sizes), level)
+    return Result(table, extra, views, verdict=[verdict], notes=notes, methods=[LATENT_CLASSES])
+
+
+def _tests(call: Invocation) -> tuple[str, ...]:
+    """A column that is named becomes a test. With no names, it is every test from the data."""
+    state = call.state
+    for name, node in zip(call.distinct_names(call.names, "the name of a test"), call.names):
+        if name not in state.tests and state.dataset().fitting.table.find(name):
+            refuse_name_of_rule(call, name, node)
+            call.update(tests={**call.state.tests, name: DataTest(row_expression(node, state), learns_cut=False)})
+    named = call.tests(call.names)
+    return named if call.names else tuple(n for n in named if isinstance(state.tests[n], DataTest)) or named
+
+
+def _across(call: Invocation) -> str | None:
+    if node := call.options.get("across"):
+        with located(node.span):
+            return call.state.dataset().fitting.table.name_of(call.name(node, "the name of a column"))
+    return None
+
+
+def _forced(call: Invocation) -> str:
+    return call.choice(call.options["model"], "model", MODELS) if "model" in call.options else ""
+
+
+def _estimates(figures: dict[str, Array], level: float) -> dict[str, Array]:
+    """From arrays whose first row is the fit's, and the rest its refits'."""
+    columns: dict[str, Array] = {}
+    for name, values in figures.items():
+        ends = np.array([percentile_interval(own[1:], own[0], level) for own in values.T])
+        columns |= dict(zip(with_intervals([name]), (values[0], *ends.T)))
+    return columns
+
+
+def _fits(survey: Survey, level: float) -> tuple[Table, list[Note]]:
+    classes, rows, notes = survey.classes, [], []
+    for name, fit in classes.fits.items():
+        chosen = name == classes.model
+        found = goodness(classes.cells, classes.counts, fit, np.random.default_rng(classes.seed))
+        ends = percentile_interval(classes.refits[:, -1], fit.loading, level) if chosen else UNDEFINED
+        rows.append(
+            {"model": name, "loglik": fit.loglik, "parameters": fit.parameters}
+            | {"g2": found.g2, "df": found.df, "p_value": found.p_value}
+            | {"bic": fit.bic(classes.counts.sum()), "chosen": chosen}
+            | dict(zip(with_intervals(["loading"]), (fit.loading, *ends)))
+        )
+        if chosen and found.p_value < _POOR_FIT:
+            text = f"The {name} model does not fit these results ({p_phrase(found.p_value)}), so the figures may be"
+            notes.append(warning("poor_fit", f"{text} further off than their intervals say."))
+        if chosen and found.df and np.isnan(found.p_value):
+            notes.append(warning("fit_untested", "There are too many possible patterns to test the model's fit."))
+        if chosen and found.simulated:
+            notes.append(method("sparse", "Many patterns are rare, so the p value of `g2` comes from simulation."))
+    return Table.from_rows(rows), notes
+
+
+def _own_notes(call: Invocation, survey: Survey, table: Table) -> list[Note]:
+    tests = [test for name in survey.model.tests if isinstance(test := call.state.tests[name], DataTest)]
+    positive = "; ".join(positive_when(test.expression, survey.sheet) for test in tests)
+    notes = [assumption("positive", f"Positive: {positive}.")]
+    if backwards := table["test"][table["sens_high"] + table["spec_high"] < 1].tolist():
+        text = f"Worse than chance: {listing(backwards)}. Check what counts as positive."
+        notes.append(warning("worse_than_chance", text))
+    if call.state.dataset().outcome is None:
+        return [*notes, hint("stands_in", "`combine`, `compare`, `posterior` and `design` now work with no outcome.")]
+    return [*notes, assumption("outcome_unused", "The outcome plays no part here; other questions still use it.")]
+
+
+def _verdict(survey: Survey, rates: Array, level: float) -> str:
+    classes, (low, high) = survey.classes, percentile_interval(rates[1:], rates[0], level)
+    found = f"{percent(rates[0])} have the condition ({percent(level)} interval {percent(low)} to {percent(high)})."
+    if classes.model == "independent":
+        return f"If the tests err independently, {found}"
+    return (
+        f"An estimated {found} Assuming independence would move {furthest_move(survey, classes.fits['independent'])}."
+    )
