@@ -1,5 +1,7 @@
 import os
+import signal
 import sys
+from functools import partial
 
 import pexpect
 import pytest
@@ -31,7 +33,11 @@ class Prompt:
             **{"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1", "NO_COLOR": "1"},
         }
         command = ["-m", "decidelang", "--no-plugins", *arguments]
-        self.child = pexpect.spawn(sys.executable, command, cwd=folder, env=environment, encoding="utf-8", timeout=40)
+        # A suite started in the background ignores Ctrl-C, and the prompt would inherit that.
+        heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        self.child = pexpect.spawn(
+            sys.executable, command, cwd=folder, env=environment, encoding="utf-8", timeout=40, preexec_fn=heed_ctrl_c
+        )
         self.child.expect_exact(READY)
 
     def type(self, keys):

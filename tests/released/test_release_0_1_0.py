@@ -1,0 +1,61 @@
+"""What users made with 0.1.0 still works. The folder has its examples and plugins, and files that it saved."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import decidelang
+from tests.support import ROOT, THREE_TESTS, Script, rows, run
+
+RELEASE = Path(__file__).parent / "0.1.0"
+STORED = RELEASE / "stored"
+PLUGINS = sorted((RELEASE / "plugins").glob("*.py"))
+TABLES = sorted(path for path in STORED.iterdir() if path.suffix != ".json" and path.with_suffix(".json").exists())
+
+
+def as_written(name):
+    written = json.loads((STORED / name).with_suffix(".json").read_text(encoding="utf-8"))
+    return [{name: float(cell) if cell == "Inf" else cell for name, cell in row.items()} for row in written]
+
+
+@pytest.mark.parametrize("path", sorted((RELEASE / "examples").glob("*.dcs")), ids=lambda path: path.stem)
+def test_an_example_still_passes_its_own_checks(path):
+    text, current = path.read_text(encoding="utf-8"), ROOT / "scripts" / path.name
+    if current.exists() and current.read_text(encoding="utf-8") == text:
+        pytest.skip("unchanged, so it runs with the current examples")
+    assert Script().run(text) is not None
+
+
+def test_the_plugins_still_give_their_rules_and_models():
+    script = Script(plugins=PLUGINS)
+    # Two of three tests, each right 70% of the time: .7^3 + 3 * .7^2 * .3.
+    assert rows(script.run(THREE_TESTS + "compare vote frugal"))["vote"]["accuracy"] == pytest.approx(0.784)
+    assert set(rows(script.results[-1])) == {"vote", "frugal"}
+    fitted = script.run("reset; simulate judges judges 3 cases 60 cues 3; fit linear conjunctive disjunctive")
+    assert set(fitted.table["model"]) == {"linear", "conjunctive", "disjunctive"}
+    assert script.session.registry.problems == []
+
+
+@pytest.mark.parametrize("path", TABLES, ids=lambda path: path.name)
+def test_a_written_table_opens_whole(path):
+    opened = run(f'load "{path.name}"; data', folder=STORED).table.rows()
+    for row, written in zip(opened, as_written(path.name), strict=True):
+        in_words = {name: str(cell).upper() for name, cell in written.items() if isinstance(cell, bool)}
+        assert row == pytest.approx(written | in_words)
+
+
+def test_a_saved_script_gives_the_figures_that_it_gave():
+    now = rows(run((STORED / "study.dcs").read_text(encoding="utf-8") + "\nr", folder=STORED))
+    for then in as_written("compare.json"):
+        assert set(then) <= set(now[then["rule"]])
+        for name in ("sens", "spec", "ppv", "npv", "loss", "cost"):
+            assert now[then["rule"]][name] == pytest.approx(then[name])
+
+
+def test_the_names_in_its_manual_still_import():
+    names = "DecideError Decisions Fitted Form INCONCLUSIVE MISSING NotApplicable Session hookimpl model rule run"
+    assert all(hasattr(decidelang, name) for name in names.split())
+    from decidelang.testing import check_model, check_plugin, check_rule
+
+    assert all(map(callable, (check_model, check_plugin, check_rule)))
