@@ -9,6 +9,7 @@ import pytest
 from decidelang.core.errors import DecideError, Source
 from decidelang.render.text import TextOutput
 from decidelang.session.interpreter import Interpreter
+from scripts import reference
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -45,3 +46,7 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_is_what_help_says():
+    assert reference.PAGE.read_text(encoding="utf-8") == reference.page(), "run scripts/reference.py"
