@@ -12,8 +12,8 @@ from decidelang.session.topic import topics
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 OPENING = """# Reference
 
-What `help` says of each statement, rule, method, model and function; at the prompt it adds an example, and explains every
-column. A statement marked as a question also takes `by` and `where`. `python scripts/reference.py` writes this page."""
+What `help` says of each statement, rule, method, model and function; at the prompt it adds an example, and explains
+every column. A question also takes `by` and `where`. `python scripts/reference.py` writes this page."""
 
 
 def paragraphs(text: str) -> list[str]:
