@@ -182,6 +182,16 @@ def curve(sample: Sample, test: str, rising: bool) -> tuple[Array, Array]:
     return sens[kept].clip(0, 1), (1 - alarms[kept]).clip(0, 1)
 
 
+def points(values: Array, present: Array, mass: Array, rising: bool) -> dict[str, Array]:
+    """Sensitivity and specificity with each value as the cut-off, which is itself positive, and with none positive."""
+    sign = 1 if rising else -1
+    levels, rank = ranked(sign * values)
+    groups = shares(np.bincount(rank + len(levels) * ~present, mass, 2 * len(levels)).reshape(2, -1))
+    missed, cleared = np.pad(groups.cumsum(1), ((0, 0), (1, 0))).round(12)
+    known = np.where(groups.any(1), 1, np.nan)
+    return {"cutoff": sign * np.append(levels, np.inf), "sens": (1 - missed) * known[0], "spec": cleared * known[1]}
+
+
 def _placements(sample: Sample, rank: Array, levels: int) -> Array:
     present, absent = _by_level(sample, rank, levels)
     beats, beaten_by = absent.cumsum() - absent / 2, 1 - present.cumsum() + present / 2

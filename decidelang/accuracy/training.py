@@ -1,6 +1,6 @@
 """The cases that something is learned from, and the cut-offs and joint tables that they give, in any batch of folds."""
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -36,8 +36,9 @@ class FoldTables(NamedTuple):
 class Training:
     """`costs` is at one point, with a test cost for each test of the sample. Without `base_rate` the sample's holds.
 
-    `aim` is set once a rule has chosen the cut-offs. `kept` holds what was worked out from the cases and folds alone,
-    for every point of a sweep; what is put there must not grow with the number of points.
+    `aim` is set once a rule has chosen the cut-offs, but for tests with `targets` of their own.
+    `kept` holds what was worked out from the cases and folds alone, for every point of a sweep; what is put there must
+    not grow with the number of points.
     """
 
     sample: Sample
@@ -46,6 +47,7 @@ class Training:
     base_rate: float | None = None
     cut_by_loss: bool = False
     aim: CutAim | None = field(default=None, kw_only=True)
+    targets: Mapping[str, CutAim] = field(default_factory=dict, kw_only=True)
     kept: dict[Hashable, Any] = field(default_factory=dict, kw_only=True)
     searched: dict[tuple[CutSearch, tuple[str, ...], int | None], CutAim] = field(default_factory=dict, kw_only=True)
     """What each rule's search for cut-offs found at this point."""
@@ -126,7 +128,7 @@ class Training:
         self, test: str, batch: FoldBatch, aim: CutAim | None, rising: bool | None = None
     ) -> NumberCuts | TextCuts:
         """The last cuts of each marker are kept, and serve again while what they were learned for stays the same."""
-        aim = aim or self.aim or (LEAST_LOSS if self.cut_by_loss else YOUDEN)
+        aim = self.targets.get(test) or aim or self.aim or (LEAST_LOSS if self.cut_by_loss else YOUDEN)
         prices = (self.costs.miss, self.costs.false_alarm, self.base_rate or 0) if np.any(aim.by_loss) else ()
         asked = rising, *(np.asarray(part, dtype=float).tobytes() for part in (*aim, *prices))
         last, cuts, times = self.kept.get(("cuts", test, batch.first), (None, None, 0))

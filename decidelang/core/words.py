@@ -104,6 +104,12 @@ def percent(share: float, digits: int = 1) -> str:
     return f"{text.rstrip('0').rstrip('.') if '.' in text else text}%"
 
 
+def hundredths(share: float, decimals: int = 1) -> str:
+    """A percentage as a journal prints it, with its trailing zeros and without its sign."""
+    whole, _, part = percent(share, decimals).removesuffix("%").partition(".")
+    return f"{whole}.{part.ljust(decimals, '0')}" if math.isfinite(share) else whole
+
+
 def crowd(base_rate: float) -> int:
     """How many people to speak of, so that both groups have at least ten."""
     return 10 ** min(9, max(3, math.ceil(1 - math.log10(min(base_rate, 1 - base_rate)) - 1e-9)))

@@ -75,7 +75,8 @@ def columns_of(table: Table, digits: int, axes: tuple[str, ...], quantities: Qua
             continue
         style = "exact" if name in axes else quantities.get(name, Quantity(name)).style
         cells = _numbers(vector.values, style, digits, whole_ok=interval is None, computed=bool(quantities))
-        columns.append(Column(visible(name), cells, True, interval and _intervals(*interval, digits), name in labels))
+        intervals = interval and _intervals(*interval, digits, style)
+        columns.append(Column(visible(name), cells, True, intervals, name in labels))
     return columns
 
 
@@ -92,8 +93,11 @@ def _numbers(values: Array, style: str, digits: int, whole_ok: bool, computed: b
     return [fixed(number, digits, computed) for number in numbers]
 
 
-def _intervals(lows: Array, highs: Array, digits: int) -> list[str]:
+def _intervals(lows: Array, highs: Array, digits: int, style: str) -> list[str]:
+    def written(end: float) -> str:
+        return figure(end, 1) if style == "count" else fixed(end, digits)
+
     dash = " to " if (lows < 0).any() else "-"
     pairs = zip(lows.tolist(), highs.tolist())
-    texts = ["" if low != low else f"{fixed(low, digits)}{dash}{fixed(high, digits)}" for low, high in pairs]
+    texts = ["" if low != low else f"{written(low)}{dash}{written(high)}" for low, high in pairs]
     return [_LEADING_ZERO.sub("", text) for text in texts]

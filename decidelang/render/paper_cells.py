@@ -9,7 +9,7 @@ from decidelang.core.quantities import Quantity, Style
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector
-from decidelang.core.words import figure, fixed, p_figure, percent, significant, visible
+from decidelang.core.words import figure, fixed, hundredths, p_figure, percent, significant, visible
 from decidelang.render.cells import Column, columns_of, estimates_in, labels_in, words_of
 
 _TRUTHS = {"TRUE": "Yes", "FALSE": "No"}
@@ -68,7 +68,7 @@ def _writer(style: Style, values: Array, digits: int) -> Callable[[float], str]:
         case "points":
             return lambda value: fixed(round(100 * value, max(1, digits - 2)) or 100 * value, max(1, digits - 2))
         case "share":
-            return lambda value: _hundredths(value, max(1, digits - 2))
+            return lambda value: hundredths(value, max(1, digits - 2))
         case "ratio":
             return lambda value: fixed(value, 1 if value >= 10 else 2 if value >= 0.1 or value == 0 else 3)
         case "count":
@@ -78,11 +78,6 @@ def _writer(style: Style, values: Array, digits: int) -> Callable[[float], str]:
         case "exact":
             return significant
     return lambda value: fixed(value, 0 if style == "number" and (finite == finite.round()).all() else digits)
-
-
-def _hundredths(share: float, decimals: int) -> str:
-    whole, _, part = percent(share, decimals).removesuffix("%").partition(".")
-    return f"{whole}.{part.ljust(decimals, '0')}" if math.isfinite(share) else whole
 
 
 def _fractions(shares: Array, quantity: Quantity, counted: Table | None, every_count: set[str]) -> list[str] | None:

@@ -104,13 +104,18 @@ class ValidityTest(NamedTuple):
 
 
 class DataTest(NamedTuple):
-    """One that keeps `each_grade`, or has `bands`, learns a cut-off only for the rules that want yes or no."""
+    """One that keeps `each_grade`, or has `bands`, learns a cut-off only for the rules that want yes or no.
+
+    A cut-off with a `target`, "sens" or "spec", must give `at_least` that much of it.
+    """
 
     expression: RowExpression
     learns_cut: bool
     cost: Figure = 0.0
     each_grade: bool = False
     bands: Grades | None = None
+    target: str = ""
+    at_least: Figure = 0.0
 
 
 class WorldTest(NamedTuple):

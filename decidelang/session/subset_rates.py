@@ -70,8 +70,8 @@ def _population(call: Invocation, sheet: Sheet) -> Array:
     tests = [test.expression for test in state.tests.values() if isinstance(test, DataTest)]
     tests += [RowExpression(node, {}) for node in named if node.name not in state.tests]
     results = frozenset().union(*(columns_behind(state.dataset(), test) for test in tests))
-    for word in ("where", "by"):
-        for node in (part for item in call.lists.get(word, ()) for part in _parts(item, word == "where")):
+    for word, parts in (("where", conditions_in), ("by", _columns_in)):
+        for node in (part for item in call.lists.get(word, ()) for part in parts(item)):
             expression = RowExpression(node, state.variables if word == "where" or not isinstance(node, Name) else {})
             if columns_behind(state.dataset(), expression) & results and not _asks_if_missing(node):
                 continue
@@ -84,12 +84,16 @@ def _population(call: Invocation, sheet: Sheet) -> Array:
     return rows
 
 
-def _parts(node: Node, is_condition: bool) -> list[Node]:
-    """The conditions that must all hold, or the columns that make the groups."""
-    if is_condition and isinstance(node, Group):
-        return _parts(node.inner, True)
-    if is_condition and isinstance(node, Binary) and node.operator in ("&", "&&"):
-        return [*_parts(node.left, True), *_parts(node.right, True)]
+def conditions_in(node: Node) -> list[Node]:
+    """Those that must all hold."""
+    if isinstance(node, Group):
+        return conditions_in(node.inner)
+    if isinstance(node, Binary) and node.operator in ("&", "&&"):
+        return [*conditions_in(node.left), *conditions_in(node.right)]
+    return [node]
+
+
+def _columns_in(node: Node) -> list[Node]:
     return list(node.arguments) if isinstance(node, Call) and node.function.name == "c" else [node]
 
 

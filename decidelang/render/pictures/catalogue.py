@@ -12,7 +12,7 @@ from decidelang.render.pictures.shapes import Picture
 
 def picture_names(result: Result) -> list[str]:
     """What a result can be drawn as; nothing if it has no picture."""
-    return list(dict.fromkeys(name for part in _parts(result).values() for name in _choices(part)))
+    return list(dict.fromkeys(name for part in (result, *_groups(result).values()) for name in _choices(part)))
 
 
 def picture_of(result: Result) -> Picture:
@@ -25,7 +25,8 @@ def picture_of(result: Result) -> Picture:
             " and write `plot r`.",
         )
     name = result.drawing.name or names[0]
-    picture = _side_by_side(_parts(result), name) if result.groups else _choices(result)[name]()
+    draw = _choices(result).get(name)
+    picture = draw() if draw else _side_by_side(_groups(result), name)
     caption = [*picture.caption, *assumed(result)]
     if len(picture.panels) > MOST_PANELS:
         caption.insert(0, f"Only the first {MOST_PANELS} of {len(picture.panels):,} panels are drawn.")
@@ -33,10 +34,7 @@ def picture_of(result: Result) -> Picture:
     return Picture(title, picture.panels[:MOST_PANELS], list(dict.fromkeys(caption)), result.drawing.width)
 
 
-def _parts(result: Result) -> dict[str, Result]:
-    """The answer for each group of a `by`, or else the result itself."""
-    if not result.groups:
-        return {"": result}
+def _groups(result: Result) -> dict[str, Result]:
     return {label: replace(part, command=result.command, level=result.level) for label, part in result.groups.items()}
 
 

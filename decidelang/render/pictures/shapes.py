@@ -99,12 +99,13 @@ class HeatMap:
 
 
 class Box(NamedTuple):
-    """A node of a tree, and the label on the branch that leads to it."""
+    """A node of a tree, and the label on the branch that leads to it. A root's `aside` leaves the stem below it."""
 
     text: str
     children: Sequence["Box"] = ()
     branch: str = ""
     tone: Tone = "plain"
+    aside: str = ""
 
     @property
     def leaves(self) -> int:

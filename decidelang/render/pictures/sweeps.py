@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from decidelang.core.quantities import SHARED
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
@@ -132,7 +133,8 @@ def _curves(parts: dict[str, Table], axis: str, column: str, result: Result, cap
     xs = np.unique(result.table[axis])
     log = len(xs) > 2 and xs[0] > 0 and xs[-1] / xs[0] >= 50 and np.diff(xs).max() > 8 * np.diff(xs).min()
     zero = 0 if column.endswith("_diff") else None
-    return Chart(_along(axis, bool(log)), Axis(label_of(column)), series, baseline=zero, about_intervals=intervals)
+    y = Axis(label_of(column, {**SHARED, **result.quantities}))
+    return Chart(_along(axis, bool(log)), y, series, baseline=zero, about_intervals=intervals)
 
 
 def _along(axis: str, log: bool = False) -> Axis:

@@ -20,7 +20,7 @@ def rough_range(low: float, high: float) -> str:
     return f"from {' to '.join(ends)}"
 
 
-def _in_new_setting(at: dict[str, float], level: float) -> str:
+def in_new_setting(at: dict[str, float], level: float) -> str:
     if math.isnan(at.get("sens_next_low", math.nan) + at.get("spec_next_low", math.nan)):
         return ""
     sens, spec = (rough_range(at[f"{side}_next_low"], at[f"{side}_next_high"]) for side in ("sens", "spec"))
@@ -45,5 +45,5 @@ def frequencies(evidence: Evidence, row: Row, name: str = "") -> list[str]:
     negative = f"{people(fn + tn)} test negative" + _of_those(fn, tn)
     undecided = f"; {people(size * at['inconclusive'])} get no answer" if at["inconclusive"] else ""
     who = f"{row.name} learned this way" if row.scored == "cross-validated" and not name else name or row.name
-    elsewhere = _in_new_setting(at, evidence.settings.level)
+    elsewhere = in_new_setting(at, evidence.settings.level)
     return [f"With {who}, of {size:,} people, {positive}; {negative}{undecided}.{elsewhere}"]

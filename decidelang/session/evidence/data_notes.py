@@ -8,7 +8,7 @@ from decidelang.accuracy.sample import Sample
 from decidelang.accuracy.selection import contrast
 from decidelang.accuracy.study import Study
 from decidelang.core.notes import Note, assumption, method, warning
-from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector, cell_text
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array, Vector, cell_text
 from decidelang.core.words import as_code, counted, listing, percent
 from decidelang.language.sweeps import Swept
 from decidelang.session.clusters import cluster_notes
@@ -50,6 +50,8 @@ def test_notes(
     if fixed := [_positive_when(name, test, sheet) for name, test in tests.items() if not test.learns_cut]:
         notes.append(assumption("positive", f"Positive: {'; '.join(fixed)}."))
     learned = {name: test for name, test in tests.items() if test.learns_cut and name in yes_no}
+    notes += target_notes({name: test for name, test in learned.items() if test.target}, studies)
+    learned = {name: test for name, test in learned.items() if not test.target}
     if cuts := cuts_written(learned, studies):
         goal = "the least loss" if study.cut_by_loss else "the highest Youden index"
         goal = "the best design" if any(each.aim for each in studies) else goal
@@ -63,6 +65,25 @@ def test_notes(
     if counts := [f"{name} in {count:,}" for name, count in zip(tests, study.scored.counts @ lacking) if count]:
         notes.append(assumption("gaps", f"No result for {listing(counts)}; a gap is never read as negative."))
         notes += _uneven_gaps(list(tests), lacking, study.scored, outcome_name(state))
+    return notes
+
+
+def target_notes(tests: Mapping[str, DataTest], studies: Sequence[Study]) -> list[Note]:
+    """Where each of these tests was cut for its target, and whether that meets it in the cases learned from."""
+    notes = []
+    for name, test in tests.items():
+        side, cut = test.target, cuts_written({name: test}, studies)
+        least = "as swept" if isinstance(test.at_least, Swept) else f"of {percent(test.at_least)} or more"
+        reached = np.array([getattr(study.table([name]), side)[0, 0] for study in studies])
+        short = reached < np.array([getattr(study.targets[name], side) for study in studies]) - TOLERANCE
+        if short.any():
+            where, best = " at some points" * (not short.all()), percent(reached[short].max())
+            nearest = f"{cut} comes nearest" if len(studies) == 1 else "the nearest is used"
+            text = f"No cut-off of {name} reaches a {side} {least}{where}; {nearest}, with {best}."
+            notes.append(warning("target_not_reached", text, f"No cut-off of {name} reaches its target."))
+        else:
+            other = "spec" if side == "sens" else "sens"
+            notes.append(assumption(f"cutoff:{name}", f"Cut for the most {other} at a {side} {least}: {cut}."))
     return notes
 
 

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cache, cached_property, partial
 
 import numpy as np
 
 from decidelang.accuracy.bayes import updated
+from decidelang.accuracy.cut_aim import CutAim
 from decidelang.accuracy.estimates import Estimator
 from decidelang.accuracy.folds import make_folds
 from decidelang.accuracy.grades import sizes_of
@@ -58,7 +60,8 @@ class Observed(Evidence):
             name: test for name, test in state.tests.items() if isinstance(test, DataTest) and not self._table
         }
         self.tests_follow_sweep = any(test.expression.axes for test in self._from_data.values())
-        self.validated = not self._table and state.dataset().validation is not None
+        self.from_file = not self._table
+        self.validated = self.from_file and state.dataset().validation is not None
         rows = len(state.dataset().fitting.table) if self.tests_follow_sweep else 1
         if len(self.grid) > min(MAX_POINTS, MAX_CELLS // rows):
             limit = min(MAX_POINTS, MAX_CELLS // rows)
@@ -91,10 +94,14 @@ class Observed(Evidence):
                 costs, other = self.costs(list(fitting.codes), at), next(iter(validation), None)
                 study = Study(fitting, costs, folds, None, state.costs is not None, other)
             rate = None if state.base_rate is None else float(at.numbers(state.base_rate)[0])
-            study = study.at(self.costs(list(fitting.codes), at), rate)
+            study = replace(study.at(self.costs(list(fitting.codes), at), rate), targets=self._targets(at))
             checked = [Verification(study, sample, state, sheet, at.points) for sample, sheet in zip(whole, sheets)]
             studies[point] = study, MissingByDesign(study, checked)
         return studies
+
+    def _targets(self, at: Grid) -> dict[str, CutAim]:
+        aimed = {name: test for name, test in self._from_data.items() if test.target}
+        return {name: CutAim(**{test.target: float(at.numbers(test.at_least)[0])}) for name, test in aimed.items()}
 
     def _sample(self, sheet: Sheet, point: Points) -> Sample:
         return sample_of(self._state, sheet, point)

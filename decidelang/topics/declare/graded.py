@@ -1,5 +1,7 @@
 """The forms of `test` that keep more than yes and no."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from decidelang.accuracy.grades import MAX_GRADES, Grades
@@ -20,6 +22,7 @@ OPTIONS = {
 }
 _MOST_COUNTED = 100_000_000
 _ROUNDING_A_SHARE = 0.005
+_LEAST_TARGET = 0.01
 
 
 def published_test(call: Invocation) -> GradedTest:
@@ -63,6 +66,8 @@ def with_cut(call: Invocation, name: str, test: DataTest) -> DataTest:
     if word == "each" and expression.axes:
         remedy = "Make bands instead, as in `cut c(5, 10)`."
         raise DecideError("The grades of `cut each` cannot follow a sweep.", remedy, cut.span)
+    if sides := [side for side in ("sens", "spec") if side in call.options]:
+        return _with_target(call, name, test, sides, word)
     if word in ("best", "each"):
         return test._replace(each_grade=word == "each")
     is_unknown = isinstance(cut, nodes.Name) and cut.name not in call.state.variables
@@ -76,6 +81,19 @@ def with_cut(call: Invocation, name: str, test: DataTest) -> DataTest:
         raise DecideError("`cut` learns a cut-off, keeps each grade, or makes bands.", remedy, cut.span)
     with located(cut.span):
         return test._replace(bands=_bands(call, name, test, edges))
+
+
+def _with_target(call: Invocation, name: str, test: DataTest, sides: Sequence[str], cut: str) -> DataTest:
+    from decidelang.session.samples import first_point, test_values
+
+    side, node = sides[-1], call.options[sides[-1]]
+    if cut != "best" or len(sides) > 1:
+        remedy = f"Write, say, `test {as_code(name)} cut best spec .95`; the other figure is made as high as it can be."
+        raise DecideError("A target goes with `cut best`, and is for one of `sens` and `spec`.", remedy, node.span)
+    if test_values(name, test, call.state.dataset().fitting, first_point(test.expression, call.state)).kind == "text":
+        remedy = f'Give their order first, as in `ordered({test.expression.text}, c("low", "mid", "high"))`.'
+        raise DecideError(f"`{test.expression.text}` holds words whose order is unknown.", remedy, node.span)
+    return test._replace(target=side, at_least=call.figure(node, side, _LEAST_TARGET, 1))
 
 
 def _bands(call: Invocation, name: str, test: DataTest, edges: Vector) -> Grades:

@@ -10,9 +10,10 @@ import numpy as np
 from decidelang.accuracy import roc
 from decidelang.accuracy.formulas.measures import AS_MEASURED
 from decidelang.accuracy.study import Study
+from decidelang.core.errors import DecideError
 from decidelang.core.result import Result, View
 from decidelang.core.scales import Scale
-from decidelang.core.table import Table
+from decidelang.core.table import Deferred, Table
 from decidelang.core.vector import Vector, cell_text
 from decidelang.session.answers.scoreboard import some_points, with_intervals
 from decidelang.session.evidence.observed import Observed
@@ -24,6 +25,7 @@ from decidelang.topics.scoring.area_words import notes_on, verdict_on
 from decidelang.topics.scoring.rankings import Ranking
 
 Rows = list[dict[str, Any]]
+_MOST_POINTS = 20_000_000
 _UNBIASED = ("test", "against", "n", "clusters", "n_paired", "inconclusive", "scored")
 
 
@@ -59,9 +61,10 @@ def areas(evidence: Observed, sources: Mapping[str, str | KeptFormula], groups: 
     scored = evidence.studies[first][0].scored
     curves = {one.test: Table(dict(zip(("sens", "spec"), one.curve()))) for one in markers[first]}
     known = len(evidence.grid) == 1 and not all(math.isnan(row["auc"]) for row in rows[first])
+    extra = {"differences": lambda: _table(evidence, pairs)[0]} if len(sources) > 1 else {}
     return Result(
         table,
-        {"differences": _table(evidence, pairs)[0]} if len(sources) > 1 else {},
+        Deferred({**extra, "points": lambda: _points(evidence, markers)}),
         _views(evidence, markers[first], table, axes),
         verdict=verdict_on(evidence, markers[first], pairs[first], groups) if known else [],
         notes=[*(notes_on(rows[first]) if known else ()), *evidence.cases_used(), *evidence.sweep_notes()],
@@ -96,6 +99,20 @@ def _own(study: Study, marker: Ranking, level: float) -> dict[str, Any]:
 def _table(evidence: Observed, rows: dict[int, Rows]) -> tuple[Table, tuple[str, ...]]:
     points = np.array([point for point, some in rows.items() for _ in some])
     return evidence.grid.table(Table.from_rows([row for some in rows.values() for row in some]).columns, points)
+
+
+def _points(evidence: Observed, markers: dict[int, list[Ranking]]) -> Table:
+    if sum(len(one.sample.counts) for some in markers.values() for one in some) > _MOST_POINTS:
+        raise DecideError(f"`points` would be past the limit of {_MOST_POINTS:,} rows.", "Round the marker first.")
+    tables = []
+    for point, some in markers.items():
+        unless_biased = np.nan if evidence.studies[point][1].scored.bias else 1
+        for one in some:
+            found = one.points()
+            found |= {side: found[side] * unless_biased for side in ("sens", "spec")}
+            columns = {"marker": one.test, **found, "direction": ">=" if one.ways[0] else "<="}
+            tables.append(evidence.grid.table(columns, np.full(len(found["cutoff"]), point))[0])
+    return Table.stacked(tables)
 
 
 def _views(evidence: Observed, markers: list[Ranking], table: Table, axes: tuple[str, ...]) -> list[View]:

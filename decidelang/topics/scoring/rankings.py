@@ -9,7 +9,7 @@ from decidelang.accuracy import roc
 from decidelang.accuracy.formulas import validity
 from decidelang.accuracy.learner import Calls
 from decidelang.accuracy.sample import Sample
-from decidelang.core.vector import Array
+from decidelang.core.vector import POSITIVE, Array
 from decidelang.stats.intervals import Interval
 
 
@@ -39,6 +39,17 @@ class Ranking(NamedTuple):
         if self.calls:
             return validity.curve(validity.answered(self.calls)[0])
         return roc.curve(self.measured, self.column, self.ways[0])
+
+    def points(self) -> dict[str, Array]:
+        """A formula's cut-offs are probabilities."""
+        if self.calls:
+            calls = validity.answered(self.calls)[0]
+            assert calls.probability is not None
+            present = calls.sample.outcome[calls.cell] == POSITIVE
+            return roc.points(calls.probability, present, validity.mass_of(calls), True)
+        sample = self.measured
+        values = sample.markers[self.column].levels[sample.codes[self.column]]
+        return roc.points(values, sample.outcome == POSITIVE, sample.mass, self.ways[0])
 
     def against(self, other: "Ranking", level: float) -> dict[str, float]:
         """Its area less the other's, on the cases that both rank, whichever of a marker's directions is right."""

@@ -28,7 +28,7 @@ def run(call: Invocation) -> Result:
 
     A marker is a numeric column, a test declared with `cut best` or a formula; with none named, all such tests are
     used. Higher values count as positive unless the data clearly show the opposite. The extra table `differences` has
-    every pair.
+    every pair, and `points` the sensitivity and specificity at every cut-off.
     """
     state = call.state
     state.dataset()
@@ -85,7 +85,7 @@ def _marker(call: Invocation, name: str, node: Node) -> DataTest:
         if isinstance(declared, DataTest) and (
             declared.learns_cut or not call.state.dataset().fitting.table.find(name)
         ):
-            marker = DataTest(declared.expression, learns_cut=True)
+            marker = DataTest(declared.expression, True, target=declared.target, at_least=declared.at_least)
         else:
             marker = DataTest(row_expression(node, call.state), learns_cut=True)
         if not _is_numeric(call, name, marker):

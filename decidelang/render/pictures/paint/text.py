@@ -216,6 +216,9 @@ def _some(values: Array, most: int) -> Array:
 def _tree(box: Box, first: str, rest: str) -> list[str]:
     text = (f"({box.branch}) " if box.branch else "") + box.text.replace("\n", "  ")
     lines = [(rest if number else first) + line for number, line in enumerate(wrapped(text, WIDTH - len(first)))]
+    if box.aside:
+        heading, *reasons = box.aside.split("\n")
+        lines += _tree(Box(heading, [*map(Box, reasons)]), f"{rest}+- ", f"{rest}|  ")
     for number, child in enumerate(box.children, 1):
         lines += _tree(child, f"{rest}+- ", rest + ("|  " if number < len(box.children) else "   "))
     return lines

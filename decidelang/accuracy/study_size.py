@@ -1,0 +1,85 @@
+"""How many people a study of accuracy needs. The first axis of every array is the group: with the target, without."""
+
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from decidelang.core.vector import TOLERANCE, Array
+from decidelang.stats.arithmetic import ratio
+from decidelang.stats.intervals import normal_quantile
+
+SURE = 0.9
+_HALVINGS = 40
+_MOST_TIMES_OVER = 50
+
+
+class Pair(NamedTuple):
+    """Among those whom two rules both decide: the share that each gets right, and the share on which they differ."""
+
+    first: Array
+    second: Array
+    differ: Array
+
+    @staticmethod
+    def of(calls: Array) -> "Pair":
+        """`calls` ends in (2, 2): each rule's being right, then wrong."""
+        cells = ratio(calls, calls.sum((-1, -2), keepdims=True))
+        return Pair(cells[..., 0, :].sum(-1), cells[..., :, 0].sum(-1), cells[..., 0, 1] + cells[..., 1, 0])
+
+    @property
+    def gap(self) -> Array:
+        gap = np.abs(self.first - self.second)
+        return np.where(gap <= TOLERANCE, 0.0, gap)
+
+    @property
+    def least_alike(self) -> "Pair":
+        """With the same figures, and as many differences as those allow."""
+        return self._replace(differ=1 - np.abs(1 - self.first - self.second))
+
+
+def whole(people: Array) -> Array:
+    return np.ceil(people - 1e-7)
+
+
+def for_margin(share: Array, margin: Array | float, level: float) -> Array:
+    """The size, not yet whole, at which Wilson's interval around a share has this half-width."""
+    spread = share * (1 - share) - 2 * margin**2
+    root = np.sqrt(spread**2 + margin**2 * (1 - 4 * margin**2))
+    return normal_quantile(level) ** 2 * (spread + root) / (2 * margin**2)
+
+
+def to_be_sure(share: Array, found: Array, margin: float, level: float) -> Array:
+    """The people with whom the share SURE of studies meet the margin in both groups.
+
+    `found` is the share of all people who count in each group. Both it and `share` come out differently in each study.
+    """
+    from scipy.special import ndtr, ndtri
+
+    def chance(people: Array) -> Array:
+        counted, reach = people * found, ndtri(SURE)
+        nearer_half = np.maximum(np.abs(share - 0.5) - reach * np.sqrt(ratio(share * (1 - share), counted)), 0)
+        needed = for_margin(share, margin, level)
+        more = (for_margin(0.5 + nearer_half, margin, level) - needed) / reach
+        return ndtr(ratio(counted - needed, np.sqrt(counted * (1 - found) + more**2))).prod(0)
+
+    low = ratio(whole(for_margin(share, margin, level)), found).max(0)
+    high = _MOST_TIMES_OVER * low
+    with np.errstate(invalid="ignore"):
+        for _ in range(_HALVINGS):
+            enough = chance(middle := (low + high) / 2) >= SURE
+            low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+    return whole(high)
+
+
+def for_power(pair: Pair, power: float, level: float) -> Array:
+    """Connor's size, not yet whole, for McNemar's two-sided test; infinite where the two figures are equal."""
+    spreads = np.sqrt(np.maximum([pair.differ, pair.differ - pair.gap**2], 0))
+    size = ratio(normal_quantile(level) * spreads[0] + NormalDist().inv_cdf(power) * spreads[1], pair.gap) ** 2
+    return np.where(pair.gap == 0, np.inf, size)
+
+
+def for_exact_test(size: Array, gap: Array) -> Array:
+    """The exact test asks for a lead of about one more case than the chi-squared test does."""
+    with np.errstate(invalid="ignore"):
+        return np.where(gap == 0, np.inf, size / 4 * (1 + np.sqrt(1 + ratio(4, size * gap))) ** 2)

@@ -1,0 +1,132 @@
+"""What people are shown of `evaluate`."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+import numpy as np
+
+from decidelang.core.quantities import Quantities, Quantity
+from decidelang.core.result import Result, View
+from decidelang.core.table import Table
+from decidelang.core.vector import Array
+from decidelang.core.words import counted, hundredths, percent
+from decidelang.session.answers.frequencies import in_new_setting
+from decidelang.session.answers.scoreboard import some_points, with_intervals
+from decidelang.session.evidence.base import Evidence, Row
+from decidelang.session.invocation import Invocation
+from decidelang.topics.one_test.figures import CELLS, WORDS
+from decidelang.topics.one_test.people import OUTCOMES, RESULTS
+from decidelang.topics.one_test.tables import Line, at_point
+
+_FEW_ROWS = 4
+_MOST_SENTENCES = 2
+
+
+def quantities(outcome: str) -> Quantities:
+    return {heading: Quantity(heading[0].upper() + heading[1:], "count") for heading in _headings(outcome).values()}
+
+
+def _headings(outcome: str) -> dict[str, str]:
+    return {"present": f"with {outcome}", "absent": f"without {outcome}"}
+
+
+def views(call: Invocation, evidence: Evidence, result: Result) -> list[View]:
+    """A screen has the cross-table of a lone test, and less the more rows there are. A paper has everything."""
+    points, extra, lead = len(evidence.grid), result.extra, [*result.axes, "rule"]
+    table, title = some_points(result.table, points)
+    lines = len(table) * call.looks
+    lone, few = lines == 1, lines <= _FEW_ROWS
+    by_rate = len(np.unique(evidence.base_rate)) > 1
+
+    def shown(on_screen: bool) -> Literal["", "paper"]:
+        return "" if on_screen else "paper"
+
+    def any_of(name: str) -> list[str]:
+        return [name] * bool(name in table and (table[name] > 0).any())
+
+    gaps, learned = any_of("inconclusive"), ["scored"] * bool(set(table["scored"]) - {"observed", "exact"})
+    ratios = [*with_intervals(["lr_pos", "lr_neg", "dor"]), *["n"] * few, "clusters", *gaps, *learned]
+    main = table.select([*lead, *with_intervals(["sens", "spec", "ppv", "npv"]), *["n", *gaps] * (not few)])
+    found = [
+        View(main, title, "Diagnostic accuracy"),
+        View(table.select([*lead, *ratios]), only=shown(few and not by_rate)),
+    ]
+    if "counts" in extra and points == 1:
+        counts = _cross_table(extra["counts"], evidence.outcome)
+        found.insert(0, View(counts, "", "Results against the outcome", shown(lone and "levels" not in extra)))
+    if "levels" in extra and points == 1:
+        levels = _headed(extra["levels"], evidence.outcome)
+        found.insert(0, View(levels, "", "What each level of the result means", shown(lone)))
+    if gaps and "sens_complete" in table and not np.isin(table["rule"], result.detail["tests"]).all():
+        complete = table.select([*lead, *with_intervals(["sens_complete", "spec_complete"])])
+        found.append(View(complete, "", "Accuracy had every test given a result", shown(few)))
+    if gaps and points == 1:
+        caption = "Accuracy if every case with no result had been called wrongly, and if rightly"
+        found.append(View(_with_gaps(extra["worst_case"], table), "", caption, "paper"))
+    if call.state.base_rate is not None:
+        axes = [] if by_rate and len(result.axes) == 1 else result.axes
+        cells = [*with_intervals(CELLS), *["no_result"] * bool(gaps)]
+        crowd = some_points(extra["per_1000"], int(evidence.possible.sum()))[0]
+        crowd = crowd.with_columns({name: _whole(crowd[name]) for name in cells if name in crowd})
+        crowd = crowd.select([*axes, "rule", "base_rate", *cells])
+        found.append(View(crowd, "In 1,000 people", "Results in 1,000 people", shown(by_rate and lines <= 6)))
+    return found
+
+
+def _whole(counts: Array) -> Array:
+    return np.where(counts < 1, counts.round(1), counts.round())
+
+
+def _cross_table(counts: Table, outcome: str) -> Table:
+    """Under the outcome's name, and without a row or column for gaps that nobody has."""
+    totals = sum(counts[name] for name in OUTCOMES)
+    counts = counts.with_columns({"everyone": totals}).take((counts["result"] != RESULTS[-1]) | (totals > 0))
+    return _headed(
+        counts.select(name for name in counts.columns if name != "no_outcome" or counts[name].any()), outcome
+    )
+
+
+def _headed(table: Table, outcome: str) -> Table:
+    return Table({_headings(outcome).get(name, name): column for name, column in table.columns.items()})
+
+
+def _with_gaps(worst: Table, table: Table) -> Table:
+    return worst.take(np.repeat(table["inconclusive"] > 0, 2))
+
+
+def verdict(evidence: Evidence, rows: Sequence[Row], extra: Mapping[str, Table]) -> list[str]:
+    if len(evidence.grid) > 1 or len(rows) > _MOST_SENTENCES:
+        return []
+    worst = extra["worst_case"].rows()[::2]
+    said = (_sentences(evidence, row, wrongly, len(rows) == 1) for row, wrongly in zip(rows, worst))
+    return [text for text in said if text]
+
+
+def _sentences(evidence: Evidence, row: Row, worst: Line, in_full: bool) -> str:
+    at, outcome = at_point(row, 0), evidence.outcome
+    who = f"{row.name}, learned this way," if row.scored == "cross-validated" else row.name
+    opening = f"{percent(evidence.settings.level)} CI "
+
+    def stated(name: str, value: float | None = None) -> str:
+        nonlocal opening
+        ends = [at.get(f"{name}_{end}", math.nan) for end in ("low", "high")]
+        ends = ends if value is None else [1 - end for end in reversed(ends)]
+        text = f"{hundredths(at[name] if value is None else value)}%"
+        if ends[0] < ends[1]:
+            text, opening = f"{text} ({opening}{hundredths(ends[0])} to {hundredths(ends[1])})", ""
+        return text
+
+    halves = [f"a {word} of {stated(side)}" for side, word in WORDS.items() if not math.isnan(at[side])]
+    parts = [f"For {outcome}, {who} has {' and '.join(halves)}."] if halves else []
+    if in_full and not math.isnan(at["ppv"] + at["npv"]):
+        rate = f"At a base rate of {percent(float(evidence.base_rate[0]))}, the" if halves else f"With {who}, the"
+        after = f"{stated('ppv')} after a positive result and {stated('npv', 1 - at['npv'])} after a negative one"
+        parts.append(f"{rate} chance of {outcome} is {after}.")
+    if in_full and at["inconclusive"] > 0 and len(halves) == 2:
+        many = percent(at["inconclusive"])
+        if "n" in at and (lacking := round(at["n"] - sum(at[cell] for cell in CELLS))):
+            many = counted(lacking, "case")
+        figures = f"sensitivity is {hundredths(worst['sens'])}% and specificity {hundredths(worst['spec'])}%"
+        parts.append(f"That leaves out the {many} with no result; if those count as wrong, {figures}.")
+    return " ".join(parts) + in_new_setting(at, evidence.settings.level)

@@ -1,0 +1,100 @@
+"""`recruit ... power`."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from decidelang.accuracy import study_size
+from decidelang.accuracy.call_table import CallTable
+from decidelang.accuracy.score import CALLS
+from decidelang.accuracy.study_size import Pair, whole
+from decidelang.core.notes import warning
+from decidelang.core.result import Result, View
+from decidelang.core.vector import Array
+from decidelang.core.words import hundredths, percent
+from decidelang.session.answers.scoreboard import some_points
+from decidelang.session.combination import is_alone
+from decidelang.session.evidence.base import Evidence, Row
+from decidelang.session.evidence.observed import Observed
+from decidelang.stats.arithmetic import ratio, shares
+from decidelang.topics.one_test.figures import SIDES, WORDS
+from decidelang.topics.one_test.for_margin import PEOPLE
+from decidelang.topics.one_test.methods import POWER
+from decidelang.topics.one_test.pictures import Sizes
+from decidelang.topics.one_test.tables import Line
+
+
+def for_power(evidence: Evidence, rows: Sequence[Row], power: float) -> Result:
+    level, points, rate = evidence.settings.level, len(evidence.grid), evidence.base_rate
+    calls = _paired_calls(evidence, rows)
+    decided = np.array([calls[:, 0, :2, :2], calls[:, 1, 1::-1, 1::-1]])
+    pair, found = Pair.of(decided), np.array([rate, 1 - rate]) * decided.sum((-1, -2))
+
+    def people(size: Array) -> Array:
+        return whole(ratio(whole(size), found))
+
+    size = study_size.for_power(pair, power, level)
+    columns = {
+        "first": pair.first,
+        "second": pair.second,
+        "discordant": pair.differ,
+        "needed": whole(size),
+        "n": people(size),
+        "n_exact": people(study_size.for_exact_test(size, pair.gap)),
+        "n_worst": people(study_size.for_power(pair.least_alike, power, level)),
+    }
+    flat = {"figure": [*SIDES] * points, **{name: values.T.ravel() for name, values in columns.items()}}
+    table, axes = evidence.grid.table(flat, np.repeat(np.arange(points), len(SIDES)))
+    names, powers = [row.name for row in rows], np.linspace(0.5, max(power, 0.99), 50)
+    curves = np.array([people(study_size.for_power(pair, at, level))[:, 0] for at in powers]).T
+    shown, title = some_points(table, points)
+    caption = f"People needed for a power of {percent(power)} to tell {names[0]} (first) from {names[1]} (second)"
+    among = "Only those whom both decide are compared, so the figures differ from each one's own."
+    return Result(
+        table,
+        views=[View(shown, title, caption)],
+        verdict=[_verdict(evidence, table.rows(), names, power)] if points == 1 else [],
+        notes=[warning("both_decide", among)] * bool((decided.sum((-1, -2)) < 1 - 1e-9).any()),
+        axes=axes,
+        detail={"sizes": Sizes("figure", "Power", power, powers, dict(zip(WORDS.values(), curves)))},
+        methods=[POWER],
+        quantities=PEOPLE,
+    )
+
+
+def _paired_calls(evidence: Evidence, rows: Sequence[Row]) -> Array:
+    """(points, 2, 3, 3): the share of each group that gets each of CALLS from the first rule and from the second."""
+    calls, rules = np.full((len(evidence.grid), 2, 3, 3), np.nan), [row.combination for row in rows]
+    if isinstance(evidence, Observed):
+        for point, (_, by_design) in evidence.studies.items():
+            for rule in filter(is_alone, rules):
+                by_design.refuse_comparing(rule.name)
+            first, second = (evidence.scoring(rule, point).calls for rule in rules)
+            mass = CallTable(first.beside(second), second.beside(first)).tally.mass
+            calls[point] = shares(mass.reshape(2, 9)).reshape(2, 3, 3)
+        return calls
+    for batch in evidence.batches(evidence.tests):
+        one, other = (batch.calls(rule)[..., None] == np.array(CALLS) for rule in rules)
+        groups = np.stack([batch.joint.present, batch.joint.absent], 1)
+        calls[batch.points] = np.einsum("bgp,bpi,bpj->bgij", groups, one, other)
+    return calls
+
+
+def _verdict(evidence: Evidence, lines: Sequence[Line], names: Sequence[str], power: float) -> str:
+    parts, exact, equal = [], [], []
+    for line, group in zip(lines, ("with", "without")):
+        word = WORDS[line["figure"]]
+        if line["n"] is not None and math.isinf(line["n"]):
+            equal.append(word)
+        elif line["n"] is not None:
+            exact.append(f"{line['n_exact']:,.0f}")
+            figures = f"{hundredths(line['first'])}% against {hundredths(line['second'])}%"
+            parts.append(f"{line['n']:,.0f} for {word} ({figures}; {line['needed']:,.0f} {group} {evidence.outcome})")
+    pair = " and ".join(names)
+    if not parts:
+        return f"{pair} have the same {' and '.join(equal)}, so no study could tell them apart." if equal else ""
+    lead = f"{evidence.proviso}to" if evidence.proviso else "To"
+    text = f"{lead} tell {pair} apart with a power of {percent(power)}, recruit {' and '.join(parts)}."
+    text += f" For McNemar's exact test, which `compare` uses, recruit {' and '.join(exact)}."
+    return text + "".join(f" They have the same {word}." for word in equal)

@@ -1,0 +1,107 @@
+"""Pictures for `evaluate` and `recruit`."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from decidelang.core.result import Result
+from decidelang.core.table import Table
+from decidelang.core.vector import Array
+from decidelang.core.words import figure
+from decidelang.render.pictures import sweeps
+from decidelang.render.pictures.lettering import short
+from decidelang.render.pictures.parts import (
+    MOST_PANELS,
+    Choices,
+    dots,
+    first_rows,
+    interval_of,
+    intervals_note,
+    require_figures,
+    undecided_note,
+)
+from decidelang.render.pictures.shapes import Axis, Box, Chart, Guide, Picture, Series, Tone, Tree
+from decidelang.session.answers.rule_pictures import of_combine
+from decidelang.topics.one_test.people import LEFT_OUT, OUTCOMES, RESULTS
+
+_TONES: Sequence[Tone] = ("positive", "negative", "neither")
+
+
+class Sizes(NamedTuple):
+    """The people needed at other values of what was `wanted`. `key` is the column that names the table's rows."""
+
+    key: str
+    label: str
+    wanted: float
+    others: Array
+    people: Mapping[str, Array]
+
+
+def of_recruit(result: Result) -> Choices:
+    if sweeps.varying(result):
+        return {"sweep": partial(sweeps.swept, result, result.detail["sizes"].key, ["n"], (), "People to recruit")}
+    return {"sizes": partial(_sizes, result.detail["sizes"])}
+
+
+def _sizes(sizes: Sizes) -> Picture:
+    require_figures(*sizes.people.values())
+    known = [(name, people) for name, people in sizes.people.items() if np.isfinite(people).all()][:MOST_PANELS]
+    series = [Series(short(name), sizes.others, people, joined=True) for name, people in known]
+    chart = Chart(Axis(sizes.label), Axis("People to recruit"), series, [Guide(sizes.wanted, "as asked")], baseline=0)
+    return Picture("The size of the study", [chart])
+
+
+def of_evaluate(result: Result) -> Choices:
+    others = of_combine(result)
+    if sweeps.varying(result):
+        return others
+    flow = {"flow": partial(_flow, result)} if "flow" in result.extra else {}
+    forest = {"forest": partial(_forest, result, result.table["rule"].tolist())}
+    return {**(flow or {"tree": others["tree"]} if len(result.table) == 1 else forest), **flow, **forest, **others}
+
+
+def across_groups(result: Result) -> Choices:
+    if any(sweeps.varying(group) for group in result.groups.values()):
+        return {}
+    rules = len(set(result.table["rule"]))
+    rows = [f"{rule}, " * (rules > 1) + label for label, group in result.groups.items() for rule in group.table["rule"]]
+    return {"forest": partial(_forest, result, rows)}
+
+
+def _forest(result: Result, rows: Sequence[str]) -> Picture:
+    table, caption = first_rows(result.table.with_columns({"row": rows}), "rows")
+    require_figures(table["sens"], table["spec"])
+    caption += [intervals_note(result, "Lines")] * any(interval_of(table, side) for side in ("sens", "spec"))
+    panels = [dots(table, "row", side) for side in ("sens", "spec")]
+    return Picture("Sensitivity and specificity", panels, caption + undecided_note(table))
+
+
+def _flow(result: Result) -> Picture:
+    flow, names = result.extra["flow"], list(dict.fromkeys(result.extra["flow"]["rule"]))
+    trees = [
+        Tree(_loaded(flow.take(flow["rule"] == name), result.detail["outcome"]), short(name) * (len(names) > 1))
+        for name in names[: MOST_PANELS + 1]
+    ]
+    caption = ["Results are for cases held out in cross-validation, and are means over its repeats."]
+    return Picture("Flow of participants", trees, caption * ("cross-validated" in result.table["scored"]))
+
+
+def _loaded(flow: Table, outcome: str) -> Box:
+    count = dict(zip(flow["step"], flow["n"].tolist()))
+
+    def n(step: str) -> str:
+        return f"{count[step]:,.0f}" if count[step].is_integer() else figure(count[step], 1)
+
+    words = f"With {short(outcome)}", f"Without {short(outcome)}", "No outcome"
+    results = []
+    for result, tone in zip(RESULTS, _TONES):
+        steps = {word: f"{result}: {name}" for word, name in zip(words, OUTCOMES)}
+        lines = [f"{word}: {n(step)}" for word, step in steps.items() if count[step] or word != words[-1]]
+        if count[result] or result != RESULTS[-1]:
+            results.append(Box(f"{result.capitalize()}\nn = {n(result)}", [Box("\n".join(lines))], tone=tone))
+    tested = Box(f"Tested with {short(flow['rule'][0])}\nn = {n('tested')}", results)
+    reasons = [f"{short(step.removeprefix(LEFT_OUT))} ({n(step)})" for step in count if step.startswith(LEFT_OUT)]
+    aside = "\n".join([f"Left out, n = {count['loaded'] - count['tested']:,.0f}:", *reasons])
+    return Box(f"In the data\nn = {n('loaded')}", [tested], aside=aside) if reasons else tested
