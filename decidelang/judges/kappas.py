@@ -71,13 +71,16 @@ class Codes:
         """In each case, the mean over pairs of judges: of whether they differ, or of the squared distance."""
         pairs = self.raters * (self.raters - 1)
         if places is None:
-            return quotient(pairs - self._matches(self.case) + self._matches(self.cell), pairs, 0.0)
+            own = self._matches(self.cell) if self.cell[-1] + 1 < len(self.cell) else self.raters
+            return quotient(pairs - self._matches(self.case) + own, pairs, 0.0)
         value = places[self.code] - quotient(self.per_case(places[self.code] * self.share), self.raters)[self.case]
         of_cells = self.per_case(value * self.share * np.bincount(self.cell, value * self.share)[self.cell])
         return quotient(2 * ((self.raters - 1) * self.per_case(value**2 * self.share) + of_cells), pairs, 0.0)
 
     def _matches(self, group: Array) -> Array:
-        alike = np.unique(group.astype(np.int64) * len(self.steps) + self.code, return_inverse=True)[1]
+        alike = group.astype(np.int64) * len(self.steps) + self.code
+        if alike.max() > 10 * len(alike):
+            alike = np.unique(alike, return_inverse=True)[1]
         return self.per_case(self.share * np.bincount(alike, self.share)[alike])
 
     def mean(self, totals: Array, sizes: Array) -> Array:

@@ -12,7 +12,9 @@ from decidelang.judges.panel import Panel
 
 MAX_CROSSED = 1500
 _DENSE_UP_TO = 1_000_000
-_STEP, _CLOSE_ENOUGH, _MOST_STEPS, _FURTHEST = 1e-3, 1e-6, 60, 9.0
+_STEP, _CLOSE_ENOUGH, _MOST_STEPS, _FURTHEST = 1e-3, 1e-6, 60, 12.0
+# Ratings with no noise, such as copied rows, would send the ratios to infinity. They are given this share of it.
+_TRACE = 1e-7
 
 
 class Crossed:
@@ -42,7 +44,8 @@ class Crossed:
         ratios = _least(lambda ratios: self._deviance(*ratios)[0], 2 + int(repeated))
         many, few, *interplay = ratios
         crossed = [few, many] if self.swapped else [many, few]
-        return np.array([*crossed, sum(interplay), 1]) * self._deviance(*ratios)[1]
+        found = np.array([*crossed, sum(interplay), 1]) * self._deviance(*ratios)[1]
+        return found * (found > 10 * _TRACE * found.sum())
 
     def _reduced(self, weight: Array, shrink: Array) -> Array:
         entries: Any = weight * np.sqrt(shrink)[self.many]
@@ -67,7 +70,7 @@ class Crossed:
         products = np.array([[column @ rest for rest in rests] for column in columns])
         # One factorisation of the bordered system gives both determinants and the residual sum of squares.
         bordered = np.block([[system, np.sqrt(few) * sums], [np.sqrt(few) * sums.T, products]])
-        bordered[-1, -1] += self.panel.within.sum() + 1e-10 * (self.rating @ self.rating)
+        bordered[-1, -1] += self.panel.within.sum() + _TRACE * (self.rating @ self.rating)
         try:
             *pivots, squares = np.diag(np.linalg.cholesky(bordered)) ** 2
         except np.linalg.LinAlgError:

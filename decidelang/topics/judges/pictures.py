@@ -117,7 +117,8 @@ def _with_intervals(
 def _needed(table: Table) -> Picture:
     require_figures(table["reliability"])
     line = Series("", table["judges"], table["reliability"], True, y_interval=interval_of(table, "reliability"))
-    chart = Chart(Axis("Judges"), Axis("Reliability of their mean rating", SHARE), [line])
+    counts = Axis("Judges", ticks=[str(count) for count in range(len(table) + 1)])
+    chart = Chart(counts, Axis("Reliability of their mean rating", SHARE), [line])
     return Picture("How many judges are needed", [chart])
 
 

@@ -169,6 +169,14 @@ def test_perfect_agreement_in_a_small_study_is_still_in_doubt(ask):
     assert estimates(ask(frame.assign(c=frame.a.cumsum(), b=frame.a.cumsum()), "agree b c"))["icc2"] == 1
 
 
+def test_with_gaps_ratings_that_have_no_noise_of_some_kind_keep_the_other_variances(ask):
+    frame = random_panel(1, kept=0.7)
+    once, twice = (estimates(ask(pd.concat([frame] * copies), f"{PANEL}agree")) for copies in (1, 2))
+    assert twice == pytest.approx(once, abs=1e-3)
+    levels = ask(frame.assign(rating=frame.a + frame.judge), f"{PANEL}agree").extra["noise"]["variance"]
+    assert levels == pytest.approx([np.var([1, 2, 3, 4, 5], ddof=1), 0], rel=0.01)
+
+
 def test_odd_panels_get_an_answer_or_a_message(ask):
     frame = random_panel(9)
     for rated, problem in (
