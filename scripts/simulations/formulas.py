@@ -2,11 +2,12 @@
 
     python -m scripts.simulations.formulas [noise | coverage] [--studies N]
 
-The truth is the figure, in a large population, of the formula that was learned from the whole study.
+The truth is the figure, in a large population, of the formula that was learned from the whole study. At the full
+size the tables are rewritten in docs/risk-score.md.
 """
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -14,14 +15,18 @@ import numpy as np
 
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.folds import make_folds
-from decidelang.accuracy.formulas.formula import AIM, Formula
+from decidelang.accuracy.formulas.agreement import performance
+from decidelang.accuracy.formulas.formula import AIM, Formula, FormulaPredictor
 from decidelang.accuracy.formulas.validity import Validity, answered
+from decidelang.accuracy.learner import Calls
 from decidelang.accuracy.sample import Sample
 from decidelang.accuracy.study import Study
 from decidelang.builtin import decidelang_methods
 from decidelang.core.vector import Vector
+from decidelang.stats.logistic import logistic
+from scripts.simulations.manual import publish
 
-STUDIES, POPULATION, LEVEL = 1000, 30_000, 0.95
+STUDIES, POPULATION, LEVEL = 1000, 20_000, 0.95
 NAMES = ("a", "b", "c", "d", "e")
 APART = np.array([0.9, 0.6, 0.4, 0.2, 0.0])
 METHODS = {method.name: method.procedure() for method in decidelang_methods()}
@@ -35,7 +40,8 @@ class Setting(NamedTuple):
     strength: float
     methods: tuple[str, ...] = ("logistic", "equal", "best")
     feature: str = ""
-    share_of_studies: float = 1.0
+    share_of_studies: float = 0.4
+    repeats: int = 5
 
 
 def people(rng: np.random.Generator, cases: int, strength: float, feature: str) -> tuple[np.ndarray, np.ndarray]:
@@ -72,60 +78,65 @@ def truth(scores: np.ndarray, aim: np.ndarray) -> float:
     return sum(np.searchsorted(absent, present, side).mean() for side in ("left", "right")) / 2 / len(absent)
 
 
-def noise(studies: int) -> Iterator[str]:
-    yield "| cases | " + " | ".join(f"`{name}`" for name in METHODS) + " |"
-    yield "|---" * (len(METHODS) + 1) + "|"
-    for setting in (Setting("100", 100, 0), Setting("200, in 50 clusters", 200, 0, feature="clusters")):
-        rng = np.random.default_rng(setting.cases)
-        each = (study(rng, setting, 1) for _ in range(studies))
-        areas = [[Validity.of(one.score(Formula(*pair))[0]).estimate for pair in _formulas(METHODS)] for one in each]
-        yield f"| {setting.label} | " + " | ".join(f"{mean:.3f}" for mean in np.mean(areas, axis=0)) + " |"
+def true_slope(linear: np.ndarray, aim: np.ndarray) -> float:
+    if aim.dtype != bool:
+        return float(np.polyfit(linear, aim, 1)[0])
+    return float(logistic(linear[:, None], aim * 1.0, 1.0 - aim).weights[1])
 
 
-def _formulas(methods: object) -> list[tuple]:
-    return [(name, NAMES, METHODS[name]) for name in methods]
+def scored(one: Study, methods: Sequence[str]) -> list[tuple[Calls, FormulaPredictor]]:
+    return [one.score(Formula(name, NAMES, METHODS[name])) for name in methods]
 
 
+def noise(studies: int) -> Iterator[list[str]]:
+    yield ["cases of noise", "studies", *(f"`{name}`" for name in METHODS)]
+    for cases, count in ((100, studies), (1000, studies // 5)):
+        rng = np.random.default_rng(cases)
+        each = (study(rng, Setting("", cases, 0), 1) for _ in range(count))
+        areas = [[Validity.of(calls).estimate for calls, _ in scored(one, list(METHODS))] for one in each]
+        yield [f"{cases:,}", f"{count:,}", *(f"{mean:.3f}" for mean in np.mean(areas, axis=0))]
+
+
+_TWO, _CLOSE = ("logistic", "equal"), ("logistic", "regression", "points")
 SETTINGS = [
-    Setting("100 cases", 100, 1),
+    Setting("100 cases", 100, 1, share_of_studies=0.6),
     Setting("100 cases, weak predictors", 100, 0.5),
     Setting("100 cases, noise", 100, 0),
-    Setting("100 cases, strong predictors", 100, 1.8),
-    Setting("1,000 cases", 1000, 1, share_of_studies=0.6),
-    Setting("1,000 cases, noise", 1000, 0, ("logistic", "equal"), share_of_studies=0.4),
-    Setting("100 cases, two repeats", 100, 1, ("points", "regression"), "two repeats", 0.5),
-    Setting("200 cases, `sampling` weights", 200, 1, ("logistic", "equal"), "sampling", 0.5),
-    Setting("200 cases in 50 clusters", 200, 1, ("logistic", "equal"), "clusters", 0.5),
-    Setting("200 cases, 28% with a gap", 200, 1, ("logistic", "equal"), "gaps", 0.5),
-    Setting("100 cases, `r` of a numeric aim", 100, 1, ("regression", "equal", "best"), "number"),
+    Setting("100 cases, close rivals", 100, 1, _CLOSE, share_of_studies=0.25, repeats=2),
+    Setting("1,000 cases", 1000, 1, share_of_studies=0.6, repeats=2),
+    Setting("1,000 cases, noise", 1000, 0, repeats=2),
+    Setting("1,000 cases, close rivals", 1000, 1, _CLOSE, share_of_studies=0.25, repeats=1),
+    Setting("200 cases, `sampling` weights", 200, 1, _TWO, "sampling"),
+    Setting("200 cases in 50 clusters", 200, 1, _TWO, "clusters"),
+    Setting("200 cases, 28% with a gap", 200, 1, _TWO, "gaps"),
+    Setting("100 cases, `r` of a numeric aim", 100, 1, ("regression", "equal", "best"), "number", 0.6),
 ]
 
 
-def coverage(studies: int) -> Iterator[str]:
-    yield "| setting | studies | each formula | difference from the first |"
-    yield "|---|---|---|---|"
+def coverage(studies: int) -> Iterator[list[str]]:
+    yield ["setting", "studies", "each formula's `auc`", "its difference from the first", "the first's slope"]
     for number, setting in enumerate(SETTINGS):
         rng, count = np.random.default_rng(number), round(studies * setting.share_of_studies)
-        values, aim = people(rng, POPULATION, setting.strength, setting.feature.replace("clusters", ""))
-        chance = 0.0 if setting.feature == "number" else 0.5
-        covered = []
-        for _ in range(count):
-            one = study(rng, setting, 2 if setting.feature == "two repeats" else 10)
-            calls, predictors = zip(*(one.score(Formula(*each)) for each in _formulas(setting.methods)))
-            found = [Validity.of(each) for each in answered(*calls)]
-            true = [
-                truth(p.equation.linear(p.equation.score.of(values)), aim) if setting.strength else chance
-                for p in predictors
-            ]
-            ends = [each.interval(LEVEL) for each in found]
-            ends += [list(each.against(found[0], LEVEL).values())[1:3] for each in found[1:]]
-            true += [each - true[0] for each in true[1:]]
-            covered.append([low <= each <= high for each, (low, high) in zip(true, ends)])
-        shares = [
-            f"{name} {share:.1%}" for name, share in zip(setting.methods + setting.methods[1:], np.mean(covered, 0))
-        ]
-        own, gaps = ", ".join(shares[: len(setting.methods)]), ", ".join(shares[len(setting.methods) :])
-        yield f"| {setting.label} | {count:,} | {own} | {gaps} |"
+        population = people(rng, POPULATION, setting.strength, setting.feature.replace("clusters", ""))
+        *shares, slope = np.mean([covered(rng, setting, *population) for _ in range(count)], axis=0)
+        words = [f"{name} {share:.0%}" for name, share in zip(setting.methods + setting.methods[1:], shares)]
+        own, gaps = words[: len(setting.methods)], words[len(setting.methods) :]
+        yield [setting.label, f"{count:,}", ", ".join(own), ", ".join(gaps), f"{slope:.0%}"]
+
+
+def covered(rng: np.random.Generator, setting: Setting, values: np.ndarray, aim: np.ndarray) -> list[bool]:
+    """In one study: each formula's interval, each difference's, and that of the first's calibration slope."""
+    calls, predictors = zip(*scored(study(rng, setting, setting.repeats), setting.methods))
+    found = [Validity.of(each) for each in answered(*calls)]
+    linear = [each.equation.linear(each.equation.score.of(values)) for each in predictors]
+    true = [truth(each, aim) if setting.strength else 0.5 for each in linear]
+    ends = [each.interval(LEVEL) for each in found]
+    ends += [list(each.against(found[0], LEVEL).values())[1:3] for each in found[1:]]
+    true += [each - true[0] for each in true[1:]]
+    row = performance(calls[0], None, LEVEL)
+    ends += [(row["calibration_slope_low"], row["calibration_slope_high"])]
+    true += [true_slope(linear[0], aim) if setting.strength else 0.0]
+    return [low <= each <= high for each, (low, high) in zip(true, ends)]
 
 
 def main() -> None:
@@ -135,8 +146,8 @@ def main() -> None:
     asked = parser.parse_args()
     for table in (noise, coverage):
         if asked.table in (None, table.__name__):
-            for line in table(asked.studies):
-                print(line, flush=True)
+            header, *rows = table(asked.studies)
+            publish(header, rows, asked.studies == STUDIES, page="risk-score")
 
 
 if __name__ == "__main__":

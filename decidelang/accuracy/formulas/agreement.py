@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from decidelang.accuracy.formulas.formula import AIM
-from decidelang.accuracy.formulas.validity import Validity, answered, by_cell, mass_of
+from decidelang.accuracy.formulas.validity import Validity, answered, by_cell, instability, mass_of
 from decidelang.accuracy.learner import Calls
 from decidelang.accuracy.spread import Spread, covariance_of, degrees_of, spread_of
 from decidelang.core.vector import POSITIVE, Array
@@ -50,9 +50,16 @@ def calibration(calls: Calls, base_rate: float | None, level: float) -> Estimate
         fit = logistic(columns, mass * aim, mass * (1 - aim), offset)
         fitted = probability(offset + fit.weights[0] + columns @ fit.weights[1:])
         if fit.kept[-1] and (name == "intercept" or np.ptp(levelled) > 1e-9):
-            reach = _last_weight(calls, columns, aim - fitted, fitted * (1 - fitted), 1.0).reach(level)
+            spread = _last_weight(calls, columns, aim - fitted, fitted * (1 - fitted), 1.0)
+            reach = _slope_reach(calls, fit.weights[1], spread, level) if name == "slope" else spread.reach(level)
             found |= _named(f"calibration_{name}", *(fit.weights[-1] + np.array([0, -reach, reach])).round(12))
     return found
+
+
+def _slope_reach(calls: Calls, slope: float, spread: Spread, level: float) -> float:
+    """On the cases that a formula learned from, its slope is 1."""
+    share = 0.0 if calls.fold is None else instability(1.0, slope, spread.error, spread.error)
+    return spread.reach(level) * math.sqrt(1 + share)
 
 
 def _named(name: str, *values: float) -> Estimates:
@@ -120,6 +127,7 @@ def _of_numbers(calls: Calls, level: float) -> Estimates:
     weights, kept = least_squares(levelled, aim, mass)
     if kept[1] and np.ptp(levelled) > 1e-9 * np.ptp(aim) and mass.sum() > 2:
         residual = aim - weights[0] - levelled @ weights[1:]
-        reach = _last_weight(calls, levelled, residual, 1.0, mass @ residual**2 / (mass.sum() - 2)).reach(level)
+        spread = _last_weight(calls, levelled, residual, 1.0, mass @ residual**2 / (mass.sum() - 2))
+        reach = _slope_reach(calls, weights[1], spread, level)
         found |= _named("calibration_slope", *(weights[1] + np.array([0, -reach, reach])).round(12))
     return found
