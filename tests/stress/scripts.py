@@ -31,6 +31,16 @@ SETTINGS = [
     ),
     "set repeats 1; simulate judges judges 3 cases 14 cues 2",
     "simulate worlds tests 2 step .25; combine vote",
+    (
+        "set repeats 1; load head(data.frame(y = rep(c(1, 0, 0), 9), A = rep(c(1, 0, NA, 0, 1, 1, 0, 0, 1), 3),"
+        " marker = 1:27 / 9, score = rep(1:3, 9) * ceiling(1:27 / 9), sex = rep(1:9, 3)), 26) cluster sex; outcome y;"
+        " test A; test B = score cut each; test C = marker cut c(1, 2); formula logistic marker A as f"
+    ),
+    (
+        "t <- data.frame(tp = c(9, 0, 30), fp = c(0, 2, 4), fn = c(1, 5, 0), tn = c(40, 9, 70), sex = c(1, 1, 2))\n"
+        "load t; pool as A; base_rate .2; test B sens .9 spec .8 cases 3 controls 9;"
+        " test C levels c(1, 2, 3) present c(0, 5, 9) absent c(9, 4, 0)"
+    ),
 ]
 NUMBERS = ["0", "1", "2", "3", ".5", ".9", "70%", "1e-300", "1e300", "12", "0.001"]
 STRINGS = [
@@ -80,6 +90,7 @@ RULES = [
     "modal",
 ]
 MODELS = ["linear", "communal", "scatter", "quadratic", "interactions", "scatter(a = c(X1, X2))"]
+METHODS = ["logistic", "regression", "equal", "points", "best"]
 ODD_VALUES = [
     "-1",
     "NA",
@@ -113,6 +124,13 @@ ABOUT_TESTS = [
     *["correlate A B within {share}", "correlate B C overall {share} at {share}", "sweep s in c({share}, {share})"],
     *["rule own = if (A) B | C else inconclusive; combine own", "rule never = A & inconclusive; combine never"],
     *["compare {rule} {rule} by sex", 'combine {rule} where (sex != "f")', "validate data", "plot", "plot"],
+    *["evaluate", "evaluate A f by sex", "plot flow", "why", "outcome y checked_after A", "latent", "agree A B C"],
+    *["recruit A margin {share}", "recruit A B power {share}", "pool", "pool by sex", "latent A B across sex"],
+    *["formula {method} marker score as f", "formula {method} A marker form {model} as f", "compare f {rule}", "roc f"],
+    *["calibrate f", "decision_curve f A thresholds {share}", "predict f on data", "combine {rule} as f"],
+    *['write f "out.html"', "design as f", "test C = marker cut best spec {share}", "posterior A+ C = {count}"],
+    *["test B lr_pos {number} lr_neg {share}", "test A sens {share} sens_ci c({share}, {share}) spec .8 controls 9"],
+    *["collapse by sex with mean", "pivot_wider marker names A by sex with max", "pivot_longer marker score"],
 ]
 ABOUT_JUDGES = [
     "simulate judges judges {count} cases {count}0 cues 2 replicates 2",
@@ -123,6 +141,10 @@ ABOUT_JUDGES = [
         "lens",
         "policy",
         "variance",
+        "agree",
+        "compare judges",
+        "policy form {model}",
+        "predict composite on data",
         "explain X1 {model}",
         "plot",
         "lens where (X1 > 0)",
@@ -186,6 +208,7 @@ def plausible_statement(rng):
     pools = {
         **dict.fromkeys(["new", "test"], NAMES[:3]),
         **{"rule": RULES, "combination": [*RULES, "A"], "model": MODELS, "column": NAMES, "file": STRINGS},
+        "method": METHODS,
         **{"result": ["A+", "B-", "C+"], "word": list(statement.words) or NAMES},
     }
     subjects = [statement.first, *[statement.rest] * rng.randint(0, 2)][statement.optional and rng.random() < 0.6 :]
@@ -202,6 +225,7 @@ def plausible_statement(rng):
 def sensible_statement(rng, forms):
     """A statement that is well formed, with figures at and near the edges of what is possible."""
     pools = {"rule": RULES, "model": MODELS, "share": SHARES, "number": NUMBERS, "count": ["0", "1", "2", "3", "9"]}
+    pools["method"] = METHODS
     return re.sub(r"\{(\w+)\}", lambda hole: rng.choice(pools[hole[1]]), rng.choice(forms))
 
 
