@@ -23,12 +23,13 @@ _FORMS = (("sens", "spec"), ("lr_pos", "lr_neg"), ("tp", "fp", "fn", "tn"), grad
         "test NAME sens SHARE sens_ci c(LOW, HIGH) spec SHARE spec_ci c(LOW, HIGH)\n"
         "test NAME lr_pos RATIO lr_neg RATIO\ntest NAME tp N fp N fn N tn N\ntest NAME validity R\n"
         "test NAME levels c(...) present c(...) absent c(...)\n"
-        "test COLUMNS [cut best|each|c(...)]\ntest NAME = EXPRESSION [cut best|each|c(...)]"
+        "test COLUMNS [cut best|each|c(...)]\ntest NAME = EXPRESSION [cut best|each|c(...)]\n"
+        "test COLUMNS cut best sens|spec SHARE"
     ),
     example="base_rate 10%\ntest A sens .9 spec .8 cost 12\ntest D tp 670 fp 202 fn 74 tn 640\ncombine all A D",
     options={
-        "sens": "the share of people with the condition who test positive",
-        "spec": "the share of people without the condition who test negative",
+        "sens": "the share of people with the condition who test positive; after `cut best`, the least wanted",
+        "spec": "the share of people without the condition who test negative; after `cut best`, the least wanted",
         "cost": "what giving the test costs",
         **published.OPTIONS,
         "tp": "a study's count of true positives",
@@ -50,7 +51,8 @@ def run(call: Invocation) -> None:
     answer that uses them has an interval.
 
     From data, a test is a yes/no column, a condition, or a column with `cut best`, which learns the cut-off with the
-    highest Youden index (or the least loss, once `costs` is declared). Declaring a name again replaces it, but
+    highest Youden index (or the least loss, once `costs` is declared). `cut best spec .95` learns the most sensitive
+    one with that specificity, and `cut best sens .95` the reverse. Declaring a name again replaces it, but
     keeps its cost; `test A cost 5` alone changes only that.
 
     `cut each`, `cut c(500, 1000)` and `levels` make a graded test; a value on an edge is in the band above.
@@ -94,7 +96,8 @@ def _drop_published_combinations(call: Invocation) -> None:
 
 
 def _form(call: Invocation) -> tuple[str, ...]:
-    forms = [form for form in _FORMS if any(word in call.options for word in form)]
+    words = call.options.keys() - ({"sens", "spec"} if "cut" in call.options else set())
+    forms = [form for form in _FORMS if words.intersection(form)]
     if len(forms) > 1 or (forms and forms[0] != ("cut",) and call.definition is not None):
         remedy = "Give `sens` and `spec`, or the four counts, or `validity`, or a column of the data."
         raise DecideError("This declares a test in two ways at once.", remedy)

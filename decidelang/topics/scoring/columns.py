@@ -199,7 +199,13 @@ COLUMNS = [
             "cutoff": "The cut-off with the highest Youden index or, once `costs` is declared, the least loss.",
             "n_paired": "The number of cases that have both markers, on which their areas are compared.",
             "differences": "A table of the paired difference between the areas of every two markers.",
+            "points": "A table of each marker's sensitivity and specificity at every cut-off.",
         },
+    ),
+    ColumnHelp(
+        "roc, in its table points",
+        f"{_DATA}k <- roc marker score\nr <- k$points",
+        {"marker": "The marker or formula. A value at the cut-off is positive; a formula is cut on its probability."},
     ),
     ColumnHelp(
         "roc, in its table differences",
