@@ -1,4 +1,4 @@
-"""Writes the two simulated clinics that the examples and the manual use. No real patient is in them."""
+"""Writes the simulated clinics that the examples and the manual use. No real patient is in them."""
 
 from pathlib import Path
 
@@ -28,7 +28,30 @@ def clinic(patients: int, seed: int) -> pd.DataFrame:
     )
 
 
+def rapid_study(people: int, seed: int) -> pd.DataFrame:
+    """The rapid test is less sensitive in the village. Some results are invalid, and some references were lost."""
+    rng = np.random.default_rng(seed)
+    site = rng.choice(["hospital", "village"], people)
+    infected = rng.random(people) < np.where(site == "hospital", 0.35, 0.2)
+    positive = rng.random(people) < np.where(infected, np.where(site == "hospital", 0.92, 0.72), 0.04)
+    rapid = np.where(rng.random(people) < 0.03, "invalid", np.where(positive, "positive", "negative"))
+    infection = np.where(rng.random(people) < 0.02, "", np.where(infected, "yes", "no"))
+    return pd.DataFrame({"site": site, "age": rng.integers(14, 85, people), "rapid": rapid, "infection": infection})
+
+
+def screening(people: int, seed: int) -> pd.DataFrame:
+    """Nearly everyone with a positive smear has a biopsy, and one in five of the others."""
+    rng = np.random.default_rng(seed)
+    cancer = rng.random(people) < 0.1
+    smear = rng.random(people) < np.where(cancer, 0.7, 0.1)
+    biopsy = np.where(rng.random(people) < np.where(smear, 0.95, 0.2), np.where(cancer, "yes", "no"), "")
+    rows = pd.DataFrame({"smear": np.where(smear, "positive", "negative"), "cancer": biopsy})
+    return rows.value_counts(sort=False).rename("n").reset_index()
+
+
 if __name__ == "__main__":
     folder = Path(__file__).parent / "data"
     clinic(400, seed=1).to_csv(folder / "clinic.csv", index=False)
     clinic(250, seed=2).to_csv(folder / "second_clinic.csv", index=False)
+    rapid_study(700, seed=3).to_csv(folder / "rapid_study.csv", index=False)
+    screening(3000, seed=4).to_csv(folder / "screening.csv", index=False)

@@ -117,8 +117,9 @@ class Estimator:
         return np.bincount(place, sample.counts), intervals[:, 0], intervals[:, 1]
 
     def _plausible(self, table: CallTable) -> list[Array]:
-        """Tables drawn as if the cases were independent and then, if they are not, by cluster."""
+        """Tables drawn as if the cases were independent and then, if they are not, by cluster; or else by stratum."""
         ways = [table.drawn] if table.tally.products is None else [table.drawn, table.resampled]
+        ways = ways if table.tally.saved is None else [table.resampled]
         return [way(self.resamples, self.seed) for way in ways]
 
     def _percentiles(self, point: Estimates, drawn: list[Figures]) -> dict[str, Interval]:

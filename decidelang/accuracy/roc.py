@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 
 from decidelang.accuracy.sample import Sample
-from decidelang.accuracy.spread import Spread, design_effect
+from decidelang.accuracy.spread import Spread, design_effect, saved_by_strata
 from decidelang.core.vector import MISSING, POSITIVE, TOLERANCE, Array
 from decidelang.stats.arithmetic import ranked, shares
 from decidelang.stats.intervals import UNDEFINED, Interval, normal_quantile
@@ -72,7 +72,8 @@ class Area:
         for mass, cases in zip(self._masses, np.array(sample.cases) / sample.copies):
             squares = (mass * (self.placements - self.estimate) / mass.sum()) ** 2 / sample.counts
             variance += squares.sum() * sample.copies * cases / (cases - 1)
-        return math.sqrt(variance)
+        deviations = sum(mass * (self.placements - self.estimate) / mass.sum() for mass in self._masses)
+        return math.sqrt(max(0.0, variance - saved_by_strata(sample, np.reshape(deviations, (-1, 1)))[0, 0]))
 
     def reach(self, level: float) -> float:
         """Half the width of the symmetric interval, which clusters never make smaller."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from decidelang.accuracy.grades import Grades
 from decidelang.accuracy.patterns import distinct_rows
+from decidelang.accuracy.strata import Strata
 from decidelang.core.scales import Scale
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector, folded
 from decidelang.stats.arithmetic import ranked
@@ -35,6 +36,7 @@ class Source(NamedTuple):
     counts: Array | None
     units: Units
     cell_of_unit: Array | None = None
+    strata: Strata | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,8 +64,12 @@ class Sample:
         counts: Array | None = None,
         weight: Array | None = None,
         cluster: Vector | None = None,
+        stratum: Array | None = None,
     ) -> "Sample":
-        """From rows. A logical vector is a yes/no test; numbers and text are markers."""
+        """From rows. A logical vector is a yes/no test; numbers and text are markers.
+
+        With each row's `stratum`, the cases with an outcome are weighted to stand for all in theirs.
+        """
         codes, markers = {}, {}
         for name, vector in tests.items():
             codes[name] = vector.values
@@ -74,12 +80,17 @@ class Sample:
         if weight is not None:
             distinct, rank = np.unique(weight, return_inverse=True)
             columns.append((rank, len(distinct)))
+        if stratum is not None:
+            columns.append((stratum, int(stratum.max()) + 1))
         people = None if cluster is None else _numbered(cluster, columns)
         first, cell = distinct_rows(columns if people is None else [*columns, (people, int(people.max()) + 1)])
         totals = np.bincount(cell, counts, len(first)).astype(np.int64)
         outcome, weight, people = outcome[first], _at(weight, first), _at(people, first)
+        strata = None if stratum is None else Strata.of(stratum[first], totals, outcome != MISSING)
+        if strata:
+            weight = np.where(outcome == MISSING, 1.0, strata.weight[strata.of_cell])
         units = Units(totals) if people is None else _clusters(people, outcome, totals * _or_one(weight))
-        source = Source(len(first), cell.astype(np.min_scalar_type(-len(first) - 1)), counts, units)
+        source = Source(len(first), cell.astype(np.min_scalar_type(-len(first) - 1)), counts, units, strata=strata)
         codes = {name: values[first] for name, values in codes.items()}
         sample = Sample(codes, markers, outcome, totals, weight, people, np.arange(len(first)), source)
         return sample if totals.all() else sample.take(totals > 0)
@@ -118,6 +129,16 @@ class Sample:
     def verified(self) -> "Sample":
         """The cases whose outcome is known."""
         return self.take(self.outcome != MISSING) if MISSING in self.outcome else self
+
+    @cached_property
+    def strata(self) -> Strata | None:
+        """Those that the weights were estimated in, for these cells."""
+        return self.source.strata and self.source.strata._replace(of_cell=self.source.strata.of_cell[self.origin])
+
+    @property
+    def counted_strata(self) -> Strata | None:
+        """The strata, where their known sizes make estimates more precise; with clusters that is not relied on."""
+        return self.strata if self.cluster is None else None
 
     @cached_property
     def mass(self) -> Array:

@@ -9,7 +9,8 @@ import numpy as np
 
 from decidelang.accuracy.sample import Sample
 from decidelang.accuracy.spread import Tally
-from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
+from decidelang.accuracy.strata import Strata
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array
 from decidelang.stats.arithmetic import ratio, shares
 
 _CLEAR_Z = 3.0
@@ -58,7 +59,10 @@ def conditions(tests: Sequence[str], results: Array) -> Iterator[Condition]:
 
 def uneven(splits: Iterable[Condition], done: Array, counts: Array, cluster: Array | None = None) -> list[Selection]:
     """The conditions under which something was done markedly more often, the clearest first."""
-    contrasts = (contrast(split, done, counts, cluster) for split in splits)
+    return _marked(contrast(split, done, counts, cluster) for split in splits)
+
+
+def _marked(contrasts: Iterable[Selection | None]) -> list[Selection]:
     found = [one for one in contrasts if one and one.otherwise < _UNEVEN_RATIO * one.after]
     return sorted(found, key=lambda selection: -selection.z)
 
@@ -77,8 +81,30 @@ def contrast(split: Condition, done: Array, counts: Array, cluster: Array | None
     return Selection(label, inside, after, otherwise, (after - otherwise) / math.sqrt(variance))
 
 
+def _within(strata: Strata, split: Condition, sample: Sample) -> Selection | None:
+    """As `contrast`, between cases of the same stratum (Mantel and Haenszel)."""
+    (label, inside, outside), done, stratum = split, sample.outcome != MISSING, strata.of_cell
+    counts = sample.counts * (inside | outside)
+    size = np.maximum(np.bincount(stratum, counts), 1)
+    usual, side = ((np.bincount(stratum, counts * marked) / size)[stratum] for marked in (done, inside))
+    terms = counts * (inside - side) * (done - usual)
+    variance = float(counts @ ((inside - side) ** 2 * usual * (1 - usual)))
+    if sample.cluster is not None:
+        variance = max(variance, float((np.bincount(sample.cluster, terms) ** 2).sum()))
+    if variance < TOLERANCE:
+        return None
+    weight = counts * np.where(inside, 1 - side, side)
+    after, otherwise = (float(np.average(done, weights=weight * cells)) for cells in (inside, outside))
+    return Selection(label, inside, after, otherwise, float(terms.sum()) / math.sqrt(variance))
+
+
 def checked_more_after(tests: Sequence[str], results: Array, sample: Sample) -> list[Selection]:
-    """The results after which the outcome was checked more often. Sampling weights are taken to undo that."""
+    """The results after which the outcome was checked more often, within any strata.
+
+    Sampling weights are taken to undo that.
+    """
+    if strata := sample.strata:
+        return _marked(_within(strata, split, sample) for split in conditions(tests, results))
     if sample.weight is not None or MISSING not in sample.outcome:
         return []
     return uneven(conditions(tests, results), sample.outcome != MISSING, sample.counts, sample.cluster)

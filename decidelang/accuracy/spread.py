@@ -36,6 +36,7 @@ class Tally:
     """For each slot of a table: its cases, their total weight, and their total squared weight.
 
     `products` (slots, slots) sums, over any clusters, the product of a cluster's weights in two slots.
+    `saved` (slots, slots) is what estimating the weights in strata takes off the slots' covariance.
     """
 
     cases: Array
@@ -43,6 +44,7 @@ class Tally:
     square: Array
     heaviest: float
     products: Array | None = None
+    saved: Array | None = None
 
     @staticmethod
     def of(sample: Sample, slot: Array, slots: int, cell: Array, cases: Array) -> "Tally":
@@ -54,7 +56,9 @@ class Tally:
             cases = cases * weight
             mass, square = np.bincount(slot, cases, slots), np.bincount(slot, cases * weight, slots)
         if sample.cluster is None:
-            return Tally(counted, mass, square, heaviest)
+            strata = sample.strata
+            saved = strata.saved(strata.totals(cell, cases, slot, slots)) if strata else None
+            return Tally(counted, mass, square, heaviest, saved=saved)
         used, products, clusters = np.flatnonzero(mass), np.zeros((slots, slots)), len(sample.source.units.sizes)
         place = (np.cumsum(mass > 0) - 1).clip(0)[slot] * clusters + sample.cluster[cell]
         table = np.bincount(place, cases, max(1, len(used)) * clusters).reshape(-1, clusters)[: len(used)]
@@ -91,6 +95,10 @@ class Tally:
             gain = min(float(apart / together), 2.0) if min(apart, together) > 0 else 1.0
             first_size = min(first_size * gain, self._without_clusters(*top))
             second_size = min(second_size * gain, self._without_clusters(*bottom))
+        elif self.saved is not None and 0 < first < 1 and 0 < second < 1:
+            one, other = self._influence(*top) / first, self._influence(*bottom) / second
+            gain = (self._variance(one) + self._variance(other)) / self._variance(one - other)
+            first_size, second_size = first_size * gain, second_size * gain
         return ratio_interval(first, first_size, second, second_size, level)
 
     def design_effect(self) -> float:
@@ -113,7 +121,11 @@ class Tally:
         share = float(self.mass[part].sum()) / total
         if share in (0, 1):
             return total / self.heaviest
-        return share * (1 - share) / float(self.square @ self._influence(part, whole) ** 2)
+        return share * (1 - share) / self._variance(self._influence(part, whole))
+
+    def _variance(self, influence: Array) -> float:
+        """Without clusters."""
+        return float(self.square @ influence**2 - (0 if self.saved is None else influence @ self.saved @ influence))
 
 
 def pattern_tallies(sample: Sample, place: Array, slots: Sequence[int], size: int) -> tuple[list[Tally], Array]:
@@ -167,7 +179,7 @@ def covariance_of(sample: Sample, scores: Array) -> Array:
     """(k, k): the covariance of the weighted sums of `scores` (cells, k), each of which sums to about 0."""
     sums = scores * sample.mass[:, None]
     if sample.cluster is None or sample.clusters is None:
-        return (sums.T / sample.counts) @ sums
+        return (sums.T / sample.counts) @ sums - saved_by_strata(sample, sums)
     sums = np.column_stack([np.bincount(sample.cluster, column) for column in sums.T])
     return sums.T @ sums * sample.clusters / max(1, sample.clusters - 1)
 
@@ -202,4 +214,12 @@ def typical_design_effect(sample: Sample) -> float:
 
 
 def _variance_of_cases(sample: Sample, influence: Array) -> float:
-    return float((sample.mass**2 / sample.counts) @ influence**2) * sample.copies
+    saved = float(saved_by_strata(sample, (sample.mass * influence)[:, None])[0, 0])
+    return max(0.0, float((sample.mass**2 / sample.counts) @ influence**2) * sample.copies - saved)
+
+
+def saved_by_strata(sample: Sample, sums: Array) -> Array:
+    """(k, k): what estimating the weights takes off the covariance of the totals of `sums` (cells, k)."""
+    if not (strata := sample.counted_strata):
+        return np.zeros((sums.shape[1],) * 2)
+    return strata.saved(np.hstack([strata.totals(slice(None), column) for column in sums.T]))

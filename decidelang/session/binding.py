@@ -151,7 +151,8 @@ def _lacks_value(statement: Statement, following: list[Node]) -> bool:
 
 
 def _unknown_option(statement: Statement, word: nodes.Name) -> DecideError:
-    if not statement.all_options:
+    of_an_expression = statement.defines and not statement.first
+    if not statement.all_options or (of_an_expression and not closest(word.name, statement.all_options)):
         remedy = f"A name with spaces goes in backticks, as in `PE confirmed`. {statement.usage}"
         return DecideError(f"`{statement.verb}` does not expect `{word.name}` here.", remedy, word.span)
     return unknown(f"option of `{statement.verb}`", word.name, statement.all_options, word.span, statement.usage)

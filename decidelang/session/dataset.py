@@ -125,6 +125,13 @@ class Reshaping(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class Outcome(RowExpression):
+    """With what the choice of whom to check rested on."""
+
+    checked_after: tuple[RowExpression, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
     fitting: Sheet
     validation: Sheet | None = None
@@ -132,6 +139,10 @@ class Dataset:
     derived: tuple[Derivation | Reshaping, ...] = ()
     judging: Judging = field(default_factory=Judging)
     latent: LatentModel | None = None
+
+    @property
+    def checked_after(self) -> tuple[RowExpression, ...]:
+        return self.outcome.checked_after if isinstance(self.outcome, Outcome) else ()
 
     @property
     def sheets(self) -> list[Sheet]:

@@ -13,10 +13,10 @@ from decidelang.core.words import as_code
 from decidelang.language import coding
 from decidelang.language.operators import comparable_text
 from decidelang.language.sweeps import Points
-from decidelang.session.clusters import cluster_columns, clusters_of
+from decidelang.session.clusters import cluster_columns
 from decidelang.session.dataset import Sheet
 from decidelang.session.row_expression import RowExpression
-from decidelang.session.samples import first_point, row_expression, sampling_weights, test_values
+from decidelang.session.samples import first_point, row_expression, test_values, weighted_sample
 from decidelang.session.state import DataTest, State, Test
 from decidelang.syntax.nodes import Name, Node
 
@@ -104,7 +104,7 @@ def measured_sample(state: State, sheet: Sheet, columns: Mapping[str, Vector]) -
         under = np.bincount(place, None if counts is None else counts[known]).cumsum()
         aim = aim > (levels[np.argmin(np.abs(under - under[-1] / 2))] if len(levels) else 0)
     outcome = np.where(known, aim, MISSING).astype(np.int8)
-    return Sample.of(columns, outcome, counts, sampling_weights(sheet, outcome), clusters_of(state, sheet))
+    return weighted_sample(state, sheet, columns, outcome)
 
 
 def with_a_row_a_case(state: State, tests: Sequence[DataTest]) -> State:

@@ -13,6 +13,7 @@ from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.vector import MISSING, Vector
 from decidelang.core.words import counted, listing, percent
 from decidelang.language.sweeps import Points
+from decidelang.session.checked_after import SAY_WHAT_PROMPTED_IT
 from decidelang.session.dataset import Sheet
 from decidelang.session.measured import aim_of, aim_values, measured_sample
 from decidelang.session.samples import first_point, test_values
@@ -57,7 +58,7 @@ def refuse_biased(aim: str, found: Selection) -> NoReturn:
     raise NotApplicable(
         f"`{aim}` was checked in {percent(found.after, 0)} of cases after {found.label} but in"
         f" {percent(found.otherwise, 0)} of the others, which would bias the figures.",
-        'Give each checked case one over its chance of being checked in a column: `load "..." sampling COLUMN`.',
+        SAY_WHAT_PROMPTED_IT,
     )
 
 

@@ -1,5 +1,6 @@
 """Turns loaded rows, or a stated table of counts, into a sample; and says how they were read."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector
 from decidelang.core.words import as_code, counted, listing
 from decidelang.language import coding
 from decidelang.language.sweeps import Points, Swept
+from decidelang.session.checked_after import strata_of
 from decidelang.session.clusters import clusters_of
 from decidelang.session.dataset import Sheet
 from decidelang.session.grading import grades_among, in_bands
@@ -103,6 +105,12 @@ def sampling_weights(sheet: Sheet, outcome: Array) -> Array | None:
     return np.where(outcome == MISSING, 1.0, weight)
 
 
+def weighted_sample(state: State, sheet: Sheet, columns: Mapping[str, Vector], outcome: Array) -> Sample:
+    """With the sheet's counts, weights and clusters."""
+    weight, stratum = sampling_weights(sheet, outcome), strata_of(state.dataset(), sheet, outcome)
+    return Sample.of(columns, outcome, sheet.counts(), weight, clusters_of(state, sheet), stratum)
+
+
 def sample_of(state: State, sheet: Sheet, point: Points) -> Sample:
     """Every test from the data is included, so that each gets the same folds whatever it is shown beside."""
     outcome = outcome_codes(outcome_expression(state), sheet)
@@ -110,7 +118,7 @@ def sample_of(state: State, sheet: Sheet, point: Points) -> Sample:
         name: test_values(name, test, sheet, point) for name, test in state.tests.items() if isinstance(test, DataTest)
     }
     tests |= in_bands(state, tests, sheet, point)
-    sample = Sample.of(tests, outcome, sheet.counts(), sampling_weights(sheet, outcome), clusters_of(state, sheet))
+    sample = weighted_sample(state, sheet, tests, outcome)
     _check_some_outcome(sum(sample.cases), sheet)
     return sample.with_grades(grades_among(state, tests))
 

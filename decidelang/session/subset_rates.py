@@ -22,7 +22,7 @@ from decidelang.session.dataset import Sheet
 from decidelang.session.incorporation import columns_behind
 from decidelang.session.invocation import Invocation
 from decidelang.session.row_expression import RowExpression
-from decidelang.session.samples import outcome_codes, outcome_expression, sampling_weights
+from decidelang.session.samples import outcome_codes, outcome_expression, sampling_weights, weighted_sample
 from decidelang.session.state import DataTest, MovedRate, State
 from decidelang.syntax.nodes import Binary, Call, GradedName, Group, Name, Node, SignedName, Unary
 
@@ -106,6 +106,8 @@ def _asks_if_missing(node: Node) -> bool:
 def _sample(state: State, sheet: Sheet, chosen: Array) -> Sample:
     """Where outcomes are missing, the checked rows on each side of the choice stand for all on that side."""
     outcome, counts = outcome_codes(outcome_expression(state), sheet), sheet.counts()
+    if state.dataset().checked_after:
+        return weighted_sample(state, sheet, {"chosen": Vector.of(chosen)}, outcome).verified
     weight = sampling_weights(sheet, outcome)
     if weight is None and MISSING in outcome:
         everyone, checked = (

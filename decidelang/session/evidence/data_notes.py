@@ -11,6 +11,7 @@ from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array, Vector, cell_text
 from decidelang.core.words import as_code, counted, listing, percent
 from decidelang.language.sweeps import Swept
+from decidelang.session.checked_after import checking_notes
 from decidelang.session.clusters import cluster_notes
 from decidelang.session.dataset import Sheet
 from decidelang.session.evidence.base import Row
@@ -29,7 +30,8 @@ def rows_notes(state: State, samples: Sequence[Sample]) -> list[Note]:
         outcome = positive_when(outcome_expression(state), sheet)
         text = f"{lead} {counted(used, unit)} of {sheet.name}; in {sample.cases[0]:,}, {outcome}."
         notes += [assumption(key, text), *cluster_notes(state, sheet, sample.verified)]
-        if left_out := int(sample.counts.sum()) - used:
+        notes += checking_notes(data, sample)
+        if not sample.strata and (left_out := int(sample.counts.sum()) - used):
             notes.append(
                 assumption("no_outcome", f"Left out of {sheet.name}: {counted(left_out, unit)} with no outcome.")
             )

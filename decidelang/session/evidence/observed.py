@@ -25,6 +25,7 @@ from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array
 from decidelang.core.words import counted, percent
 from decidelang.language.sweeps import MAX_CELLS, Grid, Points
+from decidelang.session.checked_after import SELECTIVE_CHECKING
 from decidelang.session.combination import Combination, is_alone
 from decidelang.session.dataset import Sheet
 from decidelang.session.declared_tables import counted_table
@@ -281,6 +282,7 @@ class Observed(Evidence):
         scorings = {"cross-validated": CROSS_VALIDATION, "validation": VALIDATION}
         used = [each for scored, each in scorings.items() if scored in self._scored]
         used += [CLUSTERS] * bool(self._first[0].scored.clusters)
+        used += [SELECTIVE_CHECKING] * bool(self._first[0].scored.strata)
         return [INTERVALS, *used, *[WITHOUT_GAPS] * bool(self._rows and self._with_gaps)]
 
     def assumptions(self) -> list[Note]:

@@ -11,7 +11,7 @@ from decidelang.accuracy.sample import Sample
 from decidelang.accuracy.study import Study
 from decidelang.core.notes import Note, warning
 from decidelang.core.vector import MISSING, Array, Vector
-from decidelang.core.words import percent
+from decidelang.core.words import as_code, percent
 from decidelang.language.sweeps import Points
 from decidelang.session.dataset import Sheet
 from decidelang.session.samples import outcome_codes, outcome_expression, sample_of, test_values
@@ -89,7 +89,11 @@ class Verification:
         effect = (
             "so the figures that this biases are NA" if self.bias else "which biases the figures unless it is chance"
         )
-        remedy = 'Weight each checked case by one over its chance of being checked: `load "..." sampling COLUMN`.'
+        data = self._state.dataset()
+        after = dict.fromkeys([*(each.operand for each in data.checked_after), *map(as_code, found.tests)])
+        outcome = outcome_expression(self._state).text
+        line = f"outcome {outcome} checked_after {' '.join(after)}"
+        remedy = f"If the choice rested on that, write `{line}`; for known weights, `load` with `sampling`."
         key = "selective_checking" if self.bias else "uneven_checking"
         return [warning(key, f"The outcome was checked in {rates}, {effect}. {remedy}")]
 

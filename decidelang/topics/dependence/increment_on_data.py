@@ -25,6 +25,7 @@ from decidelang.core.vector import MISSING
 from decidelang.core.words import counted, listing, percent
 from decidelang.language.sweeps import Grid, Points, Swept, axes_of
 from decidelang.session import measured, samples
+from decidelang.session.checked_after import checking_notes
 from decidelang.session.clusters import cluster_notes
 from decidelang.session.evidence.base import spread
 from decidelang.session.evidence.observed import MAX_POINTS
@@ -88,6 +89,7 @@ def _complete(state: State, tests: Mapping[str, DataTest], point: Points) -> tup
         gaps = f" Left out for a missing value: {left_out:,}." if left_out else ""
         notes += [assumption(key, f"{text}.{gaps}"), *cluster_notes(state, sheet, sample)]
         notes += [assumption("sampling", f"Cases are weighted by `{sheet.sampling}`.")] if sheet.sampling else []
+        notes += checking_notes(state.dataset(), whole)
         found.append(sample)
     return found, notes + check_predictors(found, list(tests))
 

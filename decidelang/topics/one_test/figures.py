@@ -48,7 +48,8 @@ def with_odds_ratio(evidence: Evidence, row: Row) -> Row:
 def _odds_ratio_ends(evidence: Evidence, row: Row, point: int, value: float) -> tuple[float, float]:
     at, drawn = at_point(row, point), {}
     counted = not math.isnan(at.get("n", math.nan))
-    if not counted or "clusters" in at:
+    sample = evidence.studies[point][0].scored if isinstance(evidence, Observed) else None
+    if not counted or (sample and (sample.clusters or sample.strata)):
         drawn = evidence.drawn(row.combination, point)
     odds = [ratio(drawn[side], 1 - drawn[side]) for side in SIDES if drawn]
     if counted:

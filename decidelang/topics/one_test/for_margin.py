@@ -68,6 +68,6 @@ def _sentence(evidence: Evidence, line: Line, margin: float) -> str:
         f"{evidence.proviso}{'to' if evidence.proviso else 'To'} estimate the sensitivity and specificity of"
         f" {line['rule']} to within {figure(100 * margin)} points ({percent(evidence.settings.level)} intervals) takes"
         f" {line['cases']:,.0f} people with {evidence.outcome} and {line['controls']:,.0f} without: recruit"
-        f" {line['n']:,.0f}. By chance about half of such studies fall a little short; with {line['n_sure']:,.0f},"
-        " about one in ten does."
+        f" {line['n']:,.0f}. By chance half or more of such studies fall a little short; with"
+        f" {line['n_sure']:,.0f}, about one in ten does."
     )

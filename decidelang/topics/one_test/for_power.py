@@ -51,11 +51,15 @@ def for_power(evidence: Evidence, rows: Sequence[Row], power: float) -> Result:
     shown, title = some_points(table, points)
     caption = f"People needed for a power of {percent(power)} to tell {names[0]} (first) from {names[1]} (second)"
     among = "Only those whom both decide are compared, so the figures differ from each one's own."
+    notes = [warning("both_decide", among)] * bool((decided.sum((-1, -2)) < 1 - 1e-9).any())
+    if evidence.assumes_independence and any(len(row.combination.tests) > 1 for row in rows):
+        text = "`n_worst` keeps the rules' figures, which dependence between the tests would move too; try `correlate`."
+        notes.append(warning("worst_keeps_figures", text))
     return Result(
         table,
         views=[View(shown, title, caption)],
         verdict=[_verdict(evidence, table.rows(), names, power)] if points == 1 else [],
-        notes=[warning("both_decide", among)] * bool((decided.sum((-1, -2)) < 1 - 1e-9).any()),
+        notes=notes,
         axes=axes,
         detail={"sizes": Sizes("figure", "Power", power, powers, dict(zip(WORDS.values(), curves)))},
         methods=[POWER],

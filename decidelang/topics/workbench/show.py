@@ -70,13 +70,16 @@ def _declarations(state: State) -> list[str]:
         said += [f"Data: {counted(len(sheet.table), 'row')} of {sheet.name}." for sheet in state.data.sheets[:1]]
         said += [f"Validation: {counted(len(sheet.table), 'row')} of {sheet.name}." for sheet in state.data.sheets[1:]]
         said += [f"Outcome: {state.data.outcome.text}."] if state.data.outcome else []
+        if after := state.data.checked_after:
+            said.append(f"The outcome was checked after {listing(each.text for each in after)}.")
         said += state.data.judging.described()
     for name, test in state.tests.items():
         if grades := grades_of(state, name):
             source = f"{test.expression.text}, " if isinstance(test, DataTest) and test.expression.text != name else ""
             said.append(f"Test {name}: {source}graded {', '.join(grades.words)}.")
         elif isinstance(test, DataTest) and (test.learns_cut or test.expression.text != name):
-            said.append(f"Test {name}: {test.expression.text}{', cut-off to be learned' if test.learns_cut else ''}.")
+            target = f", for {_stated({test.target: test.at_least})}" if test.target else ""
+            said.append(f"Test {name}: {test.expression.text}{', cut-off to be learned' * test.learns_cut}{target}.")
         elif isinstance(test, FigureTest | ValidityTest) and any(isinstance(value, Swept) for value in test):
             said.append(f"Test {name}: {_stated(test._asdict())}.")
     said += [

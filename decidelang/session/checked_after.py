@@ -1,0 +1,72 @@
+"""The strata within which the choice of whom to check is taken to be by chance."""
+
+import numpy as np
+
+from decidelang.accuracy.sample import Sample
+from decidelang.core.errors import DecideError, located
+from decidelang.core.notes import Method, Note, assumption, warning
+from decidelang.core.vector import MISSING, Array, cell_text
+from decidelang.core.words import counted, listing, quoted
+from decidelang.language.coding import labelled
+from decidelang.language.grouping import crossed, ranks
+from decidelang.language.operators import comparable_text
+from decidelang.session.dataset import Dataset, Sheet
+
+MAX_STRATA = 200
+SAY_WHAT_PROMPTED_IT = (
+    "Say what the choice rested on, as in `outcome ill checked_after A B`, or `load` with `sampling` weights."
+)
+SELECTIVE_CHECKING = Method(
+    "Selective checking",
+    "Cases with the same values of the columns that the choice of whom to check rested on were taken to be checked at"
+    " random, and each checked case was weighted by one over the share of them that was checked (Begg and Greenes)."
+    " Variances are those of a two-phase sample, which allow for estimating the weights. With clusters, and"
+    " where fewer than ten such cases were checked, the weights were taken as fixed, which is cautious.",
+    (
+        "Begg CB, Greenes RA (1983). Assessment of diagnostic tests when disease verification is subject to selection"
+        " bias. Biometrics 39, 207-215.",
+    ),
+)
+
+
+def strata_of(data: Dataset, sheet: Sheet, outcome: Array) -> Array | None:
+    """Each kept row's stratum, in which having no value is a value; None if there is nothing to correct."""
+    if not data.checked_after or MISSING not in outcome:
+        return None
+    if sheet.sampling:
+        remedy = "Make one column of weights that allows for both, and leave out `checked_after`."
+        raise DecideError(f"{sheet.name} has `sampling` weights, so `checked_after` cannot add its own.", remedy)
+    columns = [sheet.values(expression) for expression in data.checked_after]
+    for expression, column in zip(data.checked_after, columns):
+        with located(expression.node.span):
+            if column.suspects:
+                column.refuse_doubt()
+    stratum, firsts = crossed([ranks(comparable_text(column)) + 1 for column in columns])
+    coarser = "Name fewer columns, or a condition in brackets, as in `checked_after (age > 50)`."
+    if len(firsts) > MAX_STRATA:
+        raise DecideError(f"`checked_after` makes {len(firsts):,} groups, past the limit of {MAX_STRATA}.", coarser)
+    counts = np.ones(len(outcome)) if (given := sheet.counts()) is None else given
+    everyone, checked = (np.bincount(stratum, counts * rows) for rows in (True, outcome != MISSING))
+    for empty in np.flatnonzero((everyone > 0) & (checked == 0))[:1]:
+        cells = (labelled(column).take(firsts[[empty]]).cells()[0] for column in columns)
+        who = listing(f"{quoted(each.text)} is {cell_text(cell)}" for each, cell in zip(data.checked_after, cells))
+        raise DecideError(
+            f"Nobody was checked among the {counted(everyone[empty], 'case')} in which {who}, so nothing says what"
+            " their outcomes were.",
+            f"{coarser} If such cases are never checked, no correction is possible; leave them out with `where`.",
+        )
+    return stratum
+
+
+def checking_notes(data: Dataset, sample: Sample) -> list[Note]:
+    if not sample.strata:
+        return []
+    _, checked, everyone = sample.strata
+    after = listing(each.text for each in data.checked_after)
+    text = f"Checking is taken to have rested on {after} alone, and the checked cases stand for the others"
+    notes = [assumption("checked_after", f"{text}; counts are unweighted.", "Corrected for selective checking.")]
+    thin = np.flatnonzero((checked < 5) & (everyone > 5 * checked))
+    for stratum in thin[np.argsort(-everyone[thin])][:1]:
+        few = f"{counted(checked[stratum], 'checked case')} must stand for {everyone[stratum]:,.0f}"
+        notes.append(warning("few_checked", f"In one group {few}, so the figures are rough."))
+    return notes
