@@ -48,8 +48,8 @@ class NewCases:
         """As it is in the new rows."""
         found = self.given.table.find(name)
         if found is None:
-            remedy = f"Add it, blank where it is not known. Its columns are {listing(self.given.table.columns)}."
-            raise _Absent(f"{self.given.name} has no column `{name}`.", remedy, self._node.span)
+            remedy = f"Add it, blank where it is not known. It has {listing(self.given.table.columns)}."
+            raise _Absent(f"There is no column `{name}` in {self.given.name}.", remedy, self._node.span)
         return self.read.setdefault(found, self.given.table.columns[found])
 
     def has(self, expression: RowExpression) -> bool:

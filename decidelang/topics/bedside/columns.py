@@ -18,7 +18,10 @@ COLUMNS = [
     ColumnHelp(
         "calibrate",
         f"{_RISK}r <- calibrate",
-        {"observed_expected": "The cases that occurred over those predicted. Above 1 the risks are too low."},
+        {
+            "observed_expected": "The cases that occurred over those predicted. Above 1 the risks are too low.",
+            "curve": "A table of the observed risk along the predicted ones, smoothed.",
+        },
     ),
     ColumnHelp(
         "calibrate's `curve`",

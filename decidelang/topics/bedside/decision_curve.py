@@ -62,8 +62,8 @@ def run(call: Invocation) -> Result:
         notes.append(warning("threshold_of_one", "Net benefit is undefined at a threshold of 1, so it is NA."))
     verdict = []
     if len(evidence.grid) == 1 and (shown < 1).any():
-        verdict = _verdict(benefits, names[:-2], shown[shown < 1], level, call.looks)
-        verdict[0] = evidence.proviso + verdict[0]
+        sentences = _verdict(benefits, names[:-2], shown[shown < 1], level, call.looks)
+        verdict = [evidence.proviso + sentence for sentence in sentences]
     result = Result(
         table,
         views=[_view(table, axes, names[:-1], shown, len(points))],

@@ -11,7 +11,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
-from decidelang.core.vector import POSITIVE, Array, Vector
+from decidelang.core.vector import Array, Vector
 from decidelang.core.words import counted, listing, percent
 from decidelang.language.sweeps import free_name
 from decidelang.session.answers.scoreboard import with_intervals
@@ -64,7 +64,7 @@ def run(call: Invocation) -> Result:
     return Result(
         table,
         views=[_view(table, read, list(columns), max(2, _ROWS_SHOWN // call.looks))],
-        verdict=_verdict(made.name, columns, tool.evidence.outcome),
+        verdict=_verdict(made.name, columns),
         notes=[*notes, *new.notes, *new.outside(rows), *tool.assumptions()],
         detail={"outcome": tool.evidence.outcome, "name": made.name},
     )
@@ -89,6 +89,8 @@ def _by_formula(tool: FinishedFormula, new: NewCases, rows: Array) -> Answers:
         answers["call"] = Vector("text", 1 - made.call, CALLS)
         text = f"The call is positive above {percent(tool.predictor.threshold)}; `costs` changes that."
         notes.append(assumption("threshold", text))
+    elif not np.isnan(answers["expected_low"]).all():
+        notes.append(assumption("of_the_mean", "An interval is of the mean of such cases; one case varies far more."))
     return answers, notes
 
 
@@ -132,16 +134,12 @@ def _view(table: Table, read: list[str], answers: list[str], rows: int) -> View:
     return View(first.select([*shown, *answers]), title, "Predictions for new cases")
 
 
-def _verdict(name: str, answers: dict[str, Any], outcome: str) -> list[str]:
+def _verdict(name: str, answers: dict[str, Any]) -> list[str]:
     if "call" not in answers:
         return []
-    calls, risks = 1 - answers["call"].values, answers["probability"]
-    unanswered = int((calls == INCONCLUSIVE).sum())
-    sentence = f"{name} calls {(calls == POSITIVE).sum():,} of {counted(len(calls), 'new case')} positive"
-    sentence += f", and has no answer for {unanswered:,}." if unanswered else "."
-    if len(calls) > 1 and not np.isnan(risks).any():
-        sentence += f" Their mean probability of {outcome} is {percent(risks.mean())}."
-    return [sentence]
+    positive, _, unanswered = np.bincount(answers["call"].values, minlength=len(CALLS))
+    sentence = f"{name} calls {positive:,} of {counted(len(answers['call']), 'new case')} positive"
+    return [f"{sentence}, and has no answer for {unanswered:,}." if unanswered else f"{sentence}."]
 
 
 def _with_strays(result: Result, rows: int) -> Result:
