@@ -24,6 +24,8 @@ class Combination:
     arguments: tuple[Any, ...] = ()
     keywords: Mapping[str, Any] = field(default_factory=dict)
     weighs_test_costs: bool = False
+    shown_for_some_rows: bool = False
+    """Whether it was made under `by` or `where`, which later questions do not inherit."""
 
     @property
     def axes(self) -> frozenset[str]:

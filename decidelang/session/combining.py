@@ -69,6 +69,7 @@ def remember(call: Invocation, combination: Combination) -> Combination:
         combination = replace(combination, name=name)
     else:
         combination = beside(combination, call.state.combinations)
+    combination = replace(combination, shown_for_some_rows=bool(call.options.keys() & {"by", "where"}))
     earlier = {name: kept for name, kept in call.state.combinations.items() if name != combination.name}
     call.update(combinations={**earlier, combination.name: combination})
     return combination

@@ -10,6 +10,7 @@ from decidelang.accuracy.score import Figures, settled
 from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
 from decidelang.session.combination import Combination
+from decidelang.session.evidence.declared import Declared
 from decidelang.session.evidence.observed import Observed
 from decidelang.stats.intervals import percentile_interval
 from decidelang.topics.bedside.judged import Judged
@@ -40,12 +41,16 @@ class FromFigures:
     def __init__(self, judged: Judged, point: int, scores: dict[str, Figures]) -> None:
         evidence = judged.evidence
         rate = float(evidence.base_rate[point])
-        self._positives = {EVERYONE: np.array([[rate], [1 - rate]]), NO_ONE: np.zeros((2, 1))}
+        self._positives = {NO_ONE: np.zeros((2, 1))}
+        rates = np.array([rate])
         for name, made in judged.sources.items():
             assert isinstance(made, Combination)
             own = {figure: values[point : point + 1] for figure, values in scores[name].items()}
-            drawn = filter(None, (own, evidence.drawn(made, point)))
-            self._positives[name] = np.hstack([_positives(figures, rate) for figures in drawn])
+            self._positives[name] = _positives(own, rates[:1])
+            if isinstance(evidence, Declared) and (drawn := evidence.drawn(made, point)):
+                rates = np.append(rate, evidence.drawn_tables(made.tests, point).base_rate)
+                self._positives[name] = np.hstack([self._positives[name], _positives(drawn, rates[1:])])
+        self._positives[EVERYONE] = np.array([rates, 1 - rates])
         self.exact = all(positives.shape[1] == 1 for positives in self._positives.values())
         self.undecided = [name for name, figures in scores.items() if figures["inconclusive"][point] > 0]
 
@@ -66,7 +71,7 @@ def at_each_point(judged: Judged) -> Iterator[OnCases | FromFigures]:
     return (FromFigures(judged, point, scores) for point in points)
 
 
-def _positives(figures: Figures, base_rate: float) -> Array:
+def _positives(figures: Figures, base_rate: Array) -> Array:
     """Where a group has no answer at all, it has no sens or spec, and no positives."""
     true = figures["sens"] * (1 - figures["inconclusive_present"]) * base_rate
     return np.nan_to_num([true, (1 - figures["spec"]) * (1 - figures["inconclusive_absent"]) * (1 - base_rate)])

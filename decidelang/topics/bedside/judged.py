@@ -31,7 +31,8 @@ from decidelang.session.methods import CLUSTERS, CROSS_VALIDATION, VALIDATION
 from decidelang.session.samples import first_point, row_expression
 from decidelang.session.state import DataTest, State
 from decidelang.syntax.nodes import Group, Name, Node
-from decidelang.topics.bedside.finished import kept_as, refuse_biased
+from decidelang.topics.bedside.finished import kept_as
+from decidelang.topics.bedside.finishing import refuse_biased
 
 MAX_NAMES = 20
 

@@ -80,11 +80,11 @@ def _decision_chart(result: Result, table: Table) -> Chart:
         sunk = np.append(False, np.maximum(own["net_benefit"][1:], own["net_benefit"][:-1]) < -highest / 5)
         sunk &= np.append(sunk[1:], True)
         benefit = np.where(sunk, np.nan, own["net_benefit"])
-        series.append(Series(short(name), own["threshold"], benefit, True, y_interval=band))
-    highest = max([highest, *(np.nanmax(one.y_interval[1]) for one in series if one.y_interval)])
+        series.append(Series(short(name), own["threshold"], benefit, len(own) > 1, y_interval=band))
+    top = max([highest, *(np.nanmax(one.y_interval[1]) for one in series if one.y_interval)])
     return Chart(
         Axis("Risk at which one would act"),
-        Axis("Net benefit", (-highest / 5, highest)),
+        Axis("Net benefit", (-highest / 5, top)),
         series,
         about_intervals=intervals_note(result, "Bands") * any(one.y_interval for one in series),
         title=", ".join(f"{axis} = {table[axis][0]:g}" for axis in result.axes),

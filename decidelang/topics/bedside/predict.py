@@ -22,7 +22,10 @@ from decidelang.session.measured_checks import unseen_categories
 from decidelang.session.new_cases import NewCases
 from decidelang.session.state import DataTest
 from decidelang.session.statement import statement
-from decidelang.topics.bedside.finished import FinishedFormula, FinishedRule, as_sample, finished, named
+from decidelang.topics.bedside.finished import finished, named, on_rows_learned_from
+from decidelang.topics.bedside.finished_formula import FinishedFormula
+from decidelang.topics.bedside.finished_rule import FinishedRule
+from decidelang.topics.bedside.finishing import as_sample
 
 MAX_ROWS = 5_000_000
 CALLS = ("positive", "negative", "inconclusive")
@@ -65,7 +68,7 @@ def run(call: Invocation) -> Result:
         table,
         views=[_view(table, read, list(columns), max(2, _ROWS_SHOWN // call.looks))],
         verdict=_verdict(made.name, columns),
-        notes=[*notes, *new.notes, *new.outside(rows), *tool.assumptions()],
+        notes=[*on_rows_learned_from(call, made), *notes, *new.notes, *new.outside(rows), *tool.assumptions()],
         detail={"outcome": tool.evidence.outcome, "name": made.name},
     )
 
@@ -106,10 +109,10 @@ def _by_rule(tool: FinishedRule, new: NewCases, rows: Array) -> Answers:
     calls, risks = tool.answers(patterns)
     answers: dict[str, Any] = {name: part[place] for name, part in zip(with_intervals(["probability"]), risks)}
     answers["call"] = Vector("text", 1 - calls[place], CALLS)
-    if tool.tree is not None:
+    if tool.stepwise:
         steps = [tool.next_test(pattern) if made == INCONCLUSIVE else None for pattern, made in zip(patterns, calls)]
         answers["next_test"] = Vector.of(steps).take(place)
-    notes = _gaps({name: columns[name] for name in tool.read}, rows) if tool.tree is None else []
+    notes = [] if tool.stepwise else _gaps({name: columns[name] for name in tool.read}, rows)
     if modelled := risks.modelled[place].sum():
         text = f"results that fewer than {MIN_CASES} loaded cases had, so the probability is from logistic regression."
         notes.append(warning("few_cases", f"In {counted(modelled, 'row')} are {text}"))

@@ -6,7 +6,7 @@ from decidelang.files.saving import refuse_overwriting, save_file
 from decidelang.session.invocation import Invocation
 from decidelang.topics.bedside.calculator.fields import FEWEST_PEOPLE
 from decidelang.topics.bedside.calculator.page import page
-from decidelang.topics.bedside.finished import finished, kept_as, named
+from decidelang.topics.bedside.finished import finished, kept_as, named, on_rows_learned_from
 
 
 def run(call: Invocation) -> None:
@@ -27,6 +27,7 @@ def run(call: Invocation) -> None:
         refuse_overwriting(path, call.session.files_read)
         copied = [] if call.session.dry_run else save_file(path, html.encode(), remade=True)
     call.remarks += [f"Wrote a calculator for {tool.made.name} to {path.name}.", *copied]
+    call.notes += on_rows_learned_from(call, tool.made)
     for field in fields:
         if field.too_rare:
             values = counted(field.too_rare, "value")

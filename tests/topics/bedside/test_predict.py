@@ -155,3 +155,25 @@ def test_a_numeric_criterion_gets_expected_values(study, new, saved):
         f"load {saved(**study)}; criterion age; formula regression crp; predict regression on {saved(**new)}"
     ).table
     assert table["expected"] == pytest.approx(np.polyval(np.polyfit(study["crp"], study["age"], 1), new["crp"]))
+
+
+def test_tests_that_the_study_ran_in_sequence_are_asked_for_in_sequence(study, saved):
+    file = saved(**study.assign(second=(study["crp"] > 4).where(study["rapid"] == "pos")))
+    cases = saved(rapid=["neg", "pos"], second=None)
+    table = run(f"load {file}; outcome ill; test second rapid; combine all; predict all on {cases}").table
+    assert table["call"].tolist() == ["negative", "inconclusive"]
+    assert table.columns["next_test"].cells() == [None, "second"]
+
+
+@pytest.mark.parametrize(("made", "asked"), [("by site", ""), ("", "where (age > 40)")])
+def test_learning_from_other_rows_than_were_shown_is_said(made, asked, loaded):
+    assert "other_rows" in noted(run(f"{loaded}formula logistic crp {made}; predict logistic on data {asked}"))
+
+
+def test_published_counts_give_the_interval_of_the_posterior(saved):
+    declared = "base_rate .1; test A tp 45 fp 20 fn 5 tn 130; test B tp 80 fp 20 fn 20 tn 180; combine all\n"
+    predicted, posterior = (
+        run(declared + ask).table for ask in (f"predict all on {saved(A=[1], B=0)}", "posterior A+ B-")
+    )
+    for end in ("", "_low", "_high"):
+        assert predicted[f"probability{end}"][0] == pytest.approx(posterior[f"posterior{end}"][-1], abs=0.01)

@@ -9,7 +9,9 @@ from decidelang.session.evidence.base import Evidence
 from decidelang.session.evidence.observed import Observed
 from decidelang.session.incorporation import incorporated
 from decidelang.topics.bedside.calculator.fields import FEWEST_PEOPLE
-from decidelang.topics.bedside.finished import FinishedFormula, FinishedRule, refuse_biased
+from decidelang.topics.bedside.finished_formula import FinishedFormula
+from decidelang.topics.bedside.finished_rule import FinishedRule
+from decidelang.topics.bedside.finishing import refuse_biased
 
 FEWEST_IN_A_GROUP = 10
 
@@ -22,7 +24,13 @@ def about(tool: FinishedFormula | FinishedRule) -> list[str]:
     sample, data, outcome = tool.sample, state.dataset(), tool.evidence.outcome
     if isinstance(tool.evidence, Observed):
         refuse_biased(tool.evidence.studies[0][1].fitting)
-    assert sample is not None
+    if sample is None:
+        assert isinstance(tool, FinishedRule)
+        rate, proviso = percent(float(tool.evidence.base_rate[0]), 0), tool.evidence.proviso.strip(", ").lower()
+        fitted = (
+            f"It comes from a model fitted to {data.fitting.name} with no reference standard, at a base rate of {rate}."
+        )
+        return [fitted, *[f"It holds only {proviso}."] * bool(proviso), *tool.conditions, *_performance(tool, False)]
     if min(sample.independent) < FEWEST_IN_A_GROUP:
         raise DecideError(
             f"`{tool.made.name}` rests on so few people that a page's figures could point to them.",

@@ -14,7 +14,7 @@ from decidelang.session.row_expression import RowExpression
 from decidelang.syntax.parser import parse
 from decidelang.topics.bedside.calculator.arithmetic import Code, Translator, Unwritable, fields_in
 from decidelang.topics.bedside.calculator.fields import Field
-from decidelang.topics.bedside.finished import FinishedFormula
+from decidelang.topics.bedside.finished_formula import FinishedFormula
 
 
 def formula_model(tool: FinishedFormula) -> tuple[dict[str, Any], list[Field]]:

@@ -16,7 +16,7 @@ from decidelang.session.state import DataTest
 from decidelang.syntax.nodes import Name
 from decidelang.topics.bedside.calculator.arithmetic import Code, Translator, fields_in, sole_choice
 from decidelang.topics.bedside.calculator.fields import Field
-from decidelang.topics.bedside.finished import MOST_PATTERNS, FinishedRule
+from decidelang.topics.bedside.finished_rule import MOST_PATTERNS, FinishedRule
 
 
 def rule_model(tool: FinishedRule) -> tuple[dict[str, Any], list[Field]]:
@@ -36,17 +36,16 @@ def rule_model(tool: FinishedRule) -> tuple[dict[str, Any], list[Field]]:
     codes = {name: _of_data(tool, name, translator) if translator else _declared(tool, name) for name in tool.read}
     fields = list(dict.fromkeys(field for code in codes.values() for field in fields_in(code)))
     tests = [{"name": name, "result": code} for name, code in codes.items()]
-    return {"tests": tests, "nodes": nodes, "stepwise": tool.tree is not None, "coarse": tool.from_data}, fields
+    return {"tests": tests, "nodes": nodes, "stepwise": tool.stepwise, "coarse": tool.from_data}, fields
 
 
 def _nodes(tool: FinishedRule) -> tuple[list[dict[str, Any]], Array]:
-    """With the results that lead to each. A combination asks for every test that it reads before it answers."""
+    """With the results that lead to each. Unless it is stepwise, a rule says nothing before it has them all."""
     tests, patterns = tool.made.tests, [np.full(len(tool.made.tests), MISSING, dtype=np.int8)]
     nodes: list[dict[str, Any]] = []
     while len(nodes) < len(patterns):
         pattern = patterns[len(nodes)]
-        unasked = (name for name in tool.read if pattern[tests.index(name)] == MISSING)
-        if (test := next(unasked, None) if tool.tree is None else tool.next_test(pattern)) is None:
+        if (test := tool.next_test(pattern)) is None:
             nodes.append({})
             continue
         results = range(tool.predictor.table.sizes[tests.index(test)])
@@ -55,7 +54,7 @@ def _nodes(tool: FinishedRule) -> tuple[list[dict[str, Any]], Array]:
         if len(patterns) >= 2 * MOST_PATTERNS:
             problem = f"`{tool.made.name}` has more patterns of results than a page's limit of {MOST_PATTERNS:,}."
             raise DecideError(problem, "Use fewer tests, or make the page from a `design` or a `formula`.")
-    if tool.tree is None:
+    if not tool.stepwise:
         patterns = [pattern if not node else patterns[0] for node, pattern in zip(nodes, patterns)]
     return nodes, np.array(patterns)
 

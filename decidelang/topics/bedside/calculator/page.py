@@ -17,7 +17,8 @@ from decidelang.topics.bedside.calculator.about import about
 from decidelang.topics.bedside.calculator.fields import Field
 from decidelang.topics.bedside.calculator.of_formula import formula_model
 from decidelang.topics.bedside.calculator.of_rule import rule_model
-from decidelang.topics.bedside.finished import FinishedFormula, FinishedRule
+from decidelang.topics.bedside.finished_formula import FinishedFormula
+from decidelang.topics.bedside.finished_rule import FinishedRule
 
 MAX_FIELDS = 60
 

@@ -1,0 +1,40 @@
+"""What finishing a formula and finishing a rule have in common."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from decidelang.accuracy.sample import Sample
+from decidelang.core.errors import DecideError
+from decidelang.core.notes import Note, assumption
+from decidelang.core.vector import MISSING, Vector
+from decidelang.core.words import counted, listing
+from decidelang.language.sweeps import Grid
+from decidelang.session.combination import Combination
+from decidelang.session.evidence.verification import Verification
+from decidelang.session.state import State
+
+
+def refuse_sweep(grid: Grid, name: str) -> None:
+    if len(grid) > 1:
+        raise DecideError(
+            f"`{name}` may differ at each of the {len(grid):,} points of the sweep, and a new case needs just one.",
+            f"Declare again, with one value, whatever uses {listing(grid.points)}.",
+        )
+
+
+def refuse_biased(checking: Verification) -> None:
+    if checking.bias is not None:
+        raise DecideError(
+            "The outcome was checked mainly after certain results, so risks judged by these cases would be wrong.",
+            "Say what the choice rested on, as in `outcome ill checked_after A B`, or `load` with `sampling` weights.",
+        )
+
+
+def learned_from(state: State, made: Combination, sample: Sample) -> list[Note]:
+    cases = f"{counted(sum(sample.cases), 'case')} of {state.dataset().fitting.name}"
+    return [assumption("learned_from", f"{made.name} rests on {cases}.")]
+
+
+def as_sample(columns: Mapping[str, Vector], rows: int) -> Sample:
+    return Sample.of(columns or {"": Vector.of(np.ones(rows))}, np.full(rows, MISSING, dtype=np.int8))
