@@ -91,6 +91,13 @@ class Jobs:
     def _formula(self, rows: int) -> str:
         return f'load "{self._simulated("predictors", rows)}"; outcome ill; formula logistic x1 to x10'
 
+    def _risks(self, rows: int) -> str:
+        risks = "derive p = 1 / (1 + exp(1.35 - x1)); derive q = 1 / (1 + exp(1.35 - x2))"
+        return f'load "{self._simulated("markers", rows)}"; outcome ill; {risks}; calibrate p q; decision_curve p q'
+
+    def _predict(self, rows: int) -> str:
+        return f'{self._formula(1000)} as f; predict f on "{self._simulated("predictors", rows)}"'
+
     def _fit(self, judges: int, cases: int, question: str = "fit linear communal") -> str:
         path = self._simulated("judges", judges, cases)
         return f'load "{path}"; judges rating by judge of case; cues a b c d e; {question}'
@@ -189,6 +196,15 @@ class Jobs:
 
     def tenfold_rows_cut_off(self) -> Job:
         return self._tenfold(self._cut, 10**4)
+
+    def calculator(self) -> Job:
+        return self._beside_example(f'{self._formula(1000)} as f; write f "{self._scratch / "calculator.html"}"', 3)
+
+    def tenfold_rows_risks(self) -> Job:
+        return self._tenfold(self._risks, 10**5)
+
+    def tenfold_rows_predict(self) -> Job:
+        return self._tenfold(self._predict, 10**5)
 
     def tenfold_rows_formula(self) -> Job:
         return self._tenfold(self._formula, 20_000)
