@@ -65,7 +65,7 @@ def _groups(tables: Joint) -> Array:
 
 
 def _luck(strategy: Strategy, table: Joint, calls: Array, costs: Costs, drawn: Joint) -> Array:
-    drawn = drawn if strategy.batched else drawn[:_REFITS_ONE_BY_ONE]
+    drawn = drawn[: strategy.most_refits if strategy.batched else _REFITS_ONE_BY_ONE]
     stated, groups = _groups(table), _groups(drawn)
     present, absent = stated + _TOWARDS_THE_DRAW * (groups - stated)
     training = replace(drawn, present=present, absent=absent)

@@ -68,6 +68,8 @@ class Strategy:
     handles_missing: bool = False
     cut_search: CutSearch | None = None
     graded: frozenset[str] = frozenset()
+    most_refits: int | None = None
+    """On how many draws of uncertain figures it may be fitted again, if each fit is slow."""
 
     def fitted_on(self, train: Joint, costs: Costs) -> Fitted:
         """Fit on a batch of one table."""

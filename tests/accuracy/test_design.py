@@ -1,5 +1,6 @@
 """The searches against a list of every design, made here without the engine."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import product
 
@@ -13,7 +14,7 @@ from decidelang.accuracy.design.frontier import corners, every_step
 from decidelang.accuracy.design.goal import Goal
 from decidelang.accuracy.design.problem import Problem
 from decidelang.accuracy.design.runs import runs_of
-from decidelang.accuracy.design.targets import cheapest, highest
+from decidelang.accuracy.design.targets import cheapest, cheapest_of_all, highest
 from decidelang.accuracy.design.totals import from_rows, totals
 from decidelang.accuracy.design.tree import decide
 from decidelang.accuracy.joint import Joint
@@ -86,17 +87,17 @@ def test_least_loss_plus_cost_with_ties_to_fewer_tests(seed, tests):
     assert got["tests_used"] == pytest.approx(designs[7, total <= total.min() + 1e-9].min())
 
 
-@pytest.mark.parametrize("by_program", [False, True])
+@pytest.mark.parametrize("search", ["listing", "sifting", "program"])
 @pytest.mark.parametrize(("seed", "tests"), [*product(range(12), (2, 3)), *product((0, 1, 2, 4, 5), [4])])
-def test_cheapest_that_meets_targets_or_comes_nearest(seed, tests, by_program, monkeypatch):
-    monkeypatch.setattr(listing, "MOST_DESIGNS", 0 if by_program else listing.MOST_DESIGNS)
+def test_cheapest_that_meets_targets_or_comes_nearest(seed, tests, search, monkeypatch):
+    monkeypatch.setattr(listing, "MOST_DESIGNS", 0 if search == "program" else listing.MOST_DESIGNS)
     (joint, costs), rng = figured(seed, tests), np.random.default_rng(seed + 100)
     targets = tuple((str(name), rng.uniform(0.7, 0.95)) for name in rng.choice(list(PARTS), 2, replace=False))
     cap = 0.15 if seed % 4 == 3 else None
     designs = every_design(joint, costs, bool(cap))
     designs = designs[:, designs[2] + designs[5] <= (cap or 0)]
     short, problem = shortfalls(designs, targets), Problem(joint, costs, Goal(targets, cap))
-    plan, proof = cheapest(problem)
+    plan, (proof,) = cheapest_of_all(problem) if search == "listing" else ((found := cheapest(problem))[0], found[1:])
     got, best = scored(plan, joint, costs), designs[:, short <= short.min() + 1e-9]
     best = best[:, best[6] <= best[6].min() + 1e-9]
     best = best[:, best[7] <= best[7].min() + 1e-9]
@@ -149,6 +150,27 @@ def test_a_search_that_is_cut_short_says_so_and_prints_nothing(monkeypatch, capf
     assert not proof.proven
     assert not proof.bound > least
     assert capfd.readouterr() == ("", "")
+
+
+def test_six_tests_cost_what_the_integer_program_proves():
+    sens, spec = np.array([[0.73, 0.89, 0.82, 0.86, 0.72, 0.81], [0.91, 0.76, 0.81, 0.9, 0.71, 0.89]])
+    patterns, costs = all_patterns(6), Costs(*np.ones((3, 1)), np.array([[17.0, 32, 14, 28, 2, 15]]))
+    present, absent = (np.where(patterns, chance, 1 - chance).prod(1)[None] for chance in (sens, 1 - spec))
+    joint = Joint(tuple("ABCDEF"), patterns, present, absent, np.array([0.1]))
+    plan, (proof,) = find(joint, costs, Goal((("sens", 0.95), ("spec", 0.95))))
+    assert proof.proven
+    assert scored(plan, joint, costs)["cost"] == pytest.approx(39.7399437)  # by HiGHS alone, with no designs listed
+
+
+def test_a_batch_of_points_gets_the_designs_that_each_gets_alone():
+    (joint, costs), goal = figured(1, 4), Goal((("sens", 0.85), ("ppv", 0.7)))
+    rates, same = np.linspace(0.1, 0.6, 7), np.zeros(7, dtype=int)
+    joint, costs = replace(joint[same], base_rate=rates), replace(costs[same], tests=costs.tests ** rates[:, None])
+    plan = find(joint, costs, goal).plan
+    for point in range(7):
+        alone = cheapest(Problem(joint, costs, goal)[point : point + 1])[0]
+        assert plan.calls[:, point] == pytest.approx(alone.calls[:, 0])
+        assert plan.given[point] == pytest.approx(alone.given[0])
 
 
 def test_the_nearest_design_of_six_tests_is_the_best_any_calls_can_do():

@@ -1,144 +1,147 @@
-"""Targets met by listing every design that no other beats in every respect. For short designs this is far quicker
-than an integer program, which matters when each fold of a cross-validation needs one."""
+"""Listing every design that no other beats in every respect, from the last test back, a level at a time."""
 
 from collections.abc import Mapping
-from functools import cache, reduce
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.design.problem import EXITS, Option, Plan, Problem
-from decidelang.accuracy.design.program import (
-    COST,
-    FN,
-    FP,
-    OPEN_ABSENT,
-    OPEN_PRESENT,
-    RIGHT_AND_WRONG,
-    TESTS,
-    TN,
-    TP,
-    rows_of_gaps,
-)
+from decidelang.accuracy.design.dominance import unbeaten
+from decidelang.accuracy.design.program import FN, FP, OPEN_ABSENT, OPEN_PRESENT, RIGHT_AND_WRONG, SUMS, TN, TP, Program
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.stats.arithmetic import ratio
 
-MOST_IN_A_STATE = 50_000
-MOST_KEPT = 1200
 MOST_DESIGNS = 1_500_000
-_BLOCK = 500
-_ROUNDING = 1e-14
+MOST_PAIRS_SIFTED = 150_000_000
+MOST_IN_A_STATE = 50_000
+_PAIRS_AT_ONCE = 200_000
+_CELLS_SIFTED_AT_ONCE = 20_000
+_EACH = np.eye(SUMS)
 
 
-class _TooMany(Exception):
+class TooMany(Exception):
     pass
 
 
+class Sieve(NamedTuple):
+    """Several bounds, each of which a design worth listing must keep.
+
+    A bound weighs the sums by a row of `weights`, and `least` (bounds, states) is the least that this can come to from
+    each state. The branches of a move may together exceed theirs by the move's `room` (bounds, moves).
+    """
+
+    weights: Array
+    least: Array
+    room: Array
+
+
 class _Designs(NamedTuple):
-    """A column a design. `sums` has the rows TP ... TESTS; `moves` its first move, and its design in each branch."""
+    """A column a design: its sums TP ... LOSS, its first move and, for each branch, its design of the next level."""
 
     sums: Array
-    moves: Array
+    move: Array
+    below: Array
 
     def take(self, columns: Array) -> "_Designs":
-        return _Designs(self.sums[:, columns], self.moves[:, columns])
+        return _Designs(self.sums[:, columns], self.move[columns], self.below[:, columns])
 
 
 class Listing:
-    def __init__(self, problem: Problem) -> None:
-        self._problem = problem
-        self._gaps = [problem.gaps(depth)[..., 0] for depth in range(problem.depth)]
-        self._branches = max((len(level.onward) for level in problem.levels), default=2)
-        self._from = cache(self._designs)
-        self._sums = self._from(0, 0).sums
+    """`spending` and `faults` have rows of weights for the sums: one design beats another if it has no more of any
+    fault, and comes first by spending. The faults are by default whatever any target could hold against it."""
 
-    @staticmethod
-    def of(problem: Problem) -> "Listing | None":
-        """None if there are too many designs to list."""
-        try:
-            return Listing(problem)
-        except _TooMany:
-            return None
+    def __init__(
+        self, program: Program, allowed: Array, spending: Array, faults: Array | None = None, sieve: Sieve | None = None
+    ) -> None:
+        self._program, self._spending, self._sieve = program, spending, sieve
+        undecided = _EACH[OPEN_PRESENT] + _EACH[OPEN_ABSENT]
+        self._cap = (program.problem.goal.inconclusive or 0) + TOLERANCE
+        self._undecided = undecided if (undecided @ program.adds)[allowed].any() else None
+        more = [] if self._undecided is None else [undecided, -_EACH[TP], -_EACH[TN]]
+        self._faults = np.array([_EACH[FN], _EACH[FP], *more]) if faults is None else faults
+        self._levels = [_Designs(np.zeros((SUMS, 0)), np.zeros(0, dtype=int), np.zeros((0, 0), dtype=int))]
+        for depth, moves in reversed(list(enumerate(program.reached(allowed)))):
+            designs = self._making(moves, self._levels[0])
+            self._levels.insert(0, self._unbeaten(designs, program.state[designs.move]) if depth else designs)
+        self.sums, self.point = self._levels[0].sums, program.state[self._levels[0].move]
 
     def shortfalls(self, targets: Mapping[str, float]) -> Array:
         """For each design, the most by which it misses a target; infinite if a figure is undefined."""
-        worst = np.zeros(self._sums.shape[1])
+        worst = np.zeros(self.sums.shape[1])
         for name, least in targets.items():
-            right, wrong = (self._sums[row] for row in RIGHT_AND_WRONG[name])
+            right, wrong = (self.sums[row] for row in RIGHT_AND_WRONG[name])
             worst = np.maximum(worst, least - np.where(right + wrong > 0, ratio(right, right + wrong), -np.inf))
         return np.where(worst > TOLERANCE, worst, 0.0)
 
-    def cheapest(self, among: Array) -> Plan:
-        """Ties go to fewer tests, and then to less loss."""
-        costs, places = self._problem.costs[0], np.flatnonzero(among)
-        sums = self._sums[:, places]
-        undecided = sums[OPEN_PRESENT] + sums[OPEN_ABSENT]
-        loss = sums[FN] * costs.miss + sums[FP] * costs.false_alarm + undecided * costs.inconclusive
-        best = np.ones(len(places), dtype=bool)
-        for measure in (sums[COST], sums[TESTS], loss):
-            best &= measure <= measure[best].min() * (1 + TOLERANCE)
-        moves: dict[tuple[int, int], int] = {}
-        waiting = [(0, 0, int(places[best][0]))]
-        for depth, state, design in waiting:
-            moves[depth, state], *onward = self._from(depth, state).moves[:, design].tolist()
-            if moves[depth, state] >= EXITS:
-                below = self._problem.levels[depth].onward[:, moves[depth, state] - EXITS, state].tolist()
-                waiting += [(depth + 1, one, own) for one, own in zip(below, onward) if own >= 0]
-        return self._problem.follow(
-            lambda depth, states, _: np.array([moves.get((depth, one), 0) for one in states.tolist()])
-        )
+    def least(self, values: Array, among: Array | slice = slice(None)) -> Array:
+        """For each point, the least of a value that some of the designs have."""
+        least = np.full(self._program.points, np.inf)
+        np.minimum.at(least, self.point[among], values)
+        return least
 
-    def _designs(self, depth: int, state: int) -> _Designs:
-        problem, calls = self._problem, [1, 0, 2] if self._problem.goal.abstains else [1, 0]
-        parts = [_Designs(np.zeros((TESTS + 1, len(calls))), np.array([calls] * (1 + self._branches)))]
-        for group, amount in zip((TP, FP), problem.amounts[depth][:2, state, 0]):
-            parts[0].sums[np.add(group, calls), range(len(calls))] = amount
-        room = MOST_IN_A_STATE if depth else MOST_DESIGNS
-        for option in problem.options(depth, state):
-            parts.append(self._giving(depth, state, option, room))
-            room -= parts[-1].sums.shape[1]
-        designs = _Designs(*(np.concatenate(part, axis=1) for part in zip(*parts)))
-        undecided = designs.sums[OPEN_PRESENT] + designs.sums[OPEN_ABSENT]
-        if undecided.any():
-            designs = designs.take(undecided <= (problem.goal.inconclusive or 0) + TOLERANCE)
-        return designs.take(_unbeaten(designs.sums)) if depth else designs
+    def best(self, among: Array, objectives: Array) -> Array:
+        """Marks the moves of each point's design with the least of the first objective, and in a tie of the next."""
+        places = np.flatnonzero(among)
+        for objective in objectives:
+            measure = objective @ self.sums[:, places]
+            places = places[measure <= self.least(measure, places)[self.point[places]] * (1 + TOLERANCE)]
+        designs = places[np.unique(self.point[places], return_index=True)[1]]
+        chosen = np.zeros(len(self._program.state), dtype=bool)
+        for level, below in pairwise(self._levels):
+            chosen[level.move[designs]] = True
+            designs = level.below[:, designs].ravel()
+            designs = designs[designs < len(below.move)]
+        return chosen
 
-    def _giving(self, depth: int, state: int, option: Option, room: int) -> _Designs:
-        problem, people = self._problem, self._problem.people[depth][state, 0]
-        designs = _Designs(np.zeros((TESTS + 1, 1)), np.full((1 + self._branches, 1), -1, dtype=np.int16))
-        designs.sums[rows_of_gaps(problem), 0] = self._gaps[depth][:, option.number, state]
-        designs.sums[[COST, TESTS], 0] = people * problem.costs.tests[0, option.test], people
-        designs.moves[0] = EXITS + option.number
-        for branch, below in enumerate(option.below):
+    def _unbeaten(self, designs: _Designs, group: Array) -> _Designs:
+        if np.bincount(group).max(initial=0) > MOST_IN_A_STATE * (10 if self._sieve else 1):
+            raise TooMany
+        return designs.take(unbeaten(group, self._spending @ designs.sums, self._faults @ designs.sums))
+
+    def _making(self, moves: Array, below: _Designs) -> _Designs:
+        """Each move with each choice of a design for its branches. A branch that it lacks has one that adds nothing."""
+        program, sieve = self._program, self._sieve
+        states = program.state[below.move]
+        counts = np.append(np.bincount(states, minlength=program.states), 1)
+        starts, sums = counts.cumsum() - counts, np.hstack([below.sums, np.zeros((SUMS, 1))])
+        designs = _Designs(program.adds[:, moves], moves, np.zeros((0, len(moves)), dtype=int))
+        excess = sieve and sieve.weights @ sums - sieve.least[:, np.append(states, -1)]
+        for branch, onward in enumerate(program.onward):
             if branch > 1:
-                designs = designs.take(_unbeaten(designs.sums))
-            more = self._from(depth + 1, below).sums
-            if designs.sums.shape[1] * more.shape[1] > room:
-                raise _TooMany
-            moves = designs.moves.repeat(more.shape[1], axis=1)
-            moves[1 + branch] = np.tile(np.arange(more.shape[1]), designs.sums.shape[1])
-            designs = _Designs((designs.sums[:, :, None] + more[:, None]).reshape(len(more), -1), moves)
-        return designs
+                designs = self._unbeaten(designs, np.cumsum(np.diff(designs.move, prepend=-1) != 0))
+            state = onward[designs.move]
+            if counts[state].sum() > (MOST_PAIRS_SIFTED if sieve else MOST_DESIGNS):
+                raise TooMany
+            if sieve and excess is not None:
+                room = sieve.room[:, designs.move] - sum(excess[:, earlier] for earlier in designs.below)
+                first, second = _sifted(starts[state], counts[state], room, excess)
+            else:
+                first, second = _pairs(starts[state], counts[state])
+            made = designs.take(first)
+            designs = _Designs(made.sums + sums[:, second], made.move, np.vstack([made.below, second]))
+        return designs if self._undecided is None else designs.take(self._undecided @ designs.sums <= self._cap)
 
 
-def _unbeaten(sums: Array) -> Array:
-    """The designs for which no earlier one, by cost and then by tests, makes calls at least as good in every way."""
-    faults = [sums[FN], sums[FP]]
-    if (undecided := sums[OPEN_PRESENT] + sums[OPEN_ABSENT]).any():
-        faults += [undecided, -sums[TP], -sums[TN]]
-    spending = [(sums[row] / max(sums[row].max(), 1e-300)).round(12) for row in (TESTS, COST)]
-    order = np.lexsort([sum(faults), *spending])
-    limits = [(fault, fault + _ROUNDING * np.abs(fault).max()) for fault in faults]
-    kept = order[:0]
-    for block in np.split(order, range(_BLOCK, len(order), _BLOCK)):
-        block = block[~_no_worse(limits, kept, block).any(1)]
-        earlier = np.tri(len(block), k=-1, dtype=bool)
-        kept = np.append(kept, block[~(earlier & _no_worse(limits, block, block)).any(1)])
-        if len(kept) > MOST_KEPT:
-            raise _TooMany
-    return kept
+def _pairs(starts: Array, counts: Array) -> tuple[Array, Array]:
+    """Each place with each number of its run."""
+    first = np.repeat(np.arange(len(counts)), counts)
+    return first, np.arange(len(first)) + (starts - counts.cumsum() + counts)[first]
 
 
-def _no_worse(faults: list[tuple[Array, Array]], rivals: Array, designs: Array) -> Array:
-    """(designs, rivals): whether the rival has no more of any fault, give or take rounding error."""
-    return reduce(np.logical_and, (fault[rivals] <= at_most[designs, None] for fault, at_most in faults))
+def _sifted(starts: Array, counts: Array, room: Array, excess: Array) -> tuple[Array, Array]:
+    """Those pairs in which the second's excess is within the first's room, by every bound."""
+    hopeful = np.flatnonzero((room >= 0).all(0))
+    ends = np.searchsorted(counts[hopeful].cumsum(), np.arange(_PAIRS_AT_ONCE, counts[hopeful].sum(), _PAIRS_AT_ONCE))
+    kept, size = [], 0
+    for some in np.split(hopeful, ends):
+        first, second = _pairs(starts[some], counts[some])
+        first = some[first]
+        bound = 0
+        while bound < len(room) and len(first):
+            bounds = slice(bound, bound := bound + max(1, _CELLS_SIFTED_AT_ONCE // len(first)))
+            within = (excess[bounds].take(second, 1) <= room[bounds].take(first, 1)).all(0)
+            first, second = first[within], second[within]
+        kept.append((first, second))
+        if (size := size + len(first)) > MOST_DESIGNS:
+            raise TooMany
+    return np.concatenate([first for first, _ in kept]), np.concatenate([second for _, second in kept])

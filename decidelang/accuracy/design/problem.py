@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.design.goal import Goal
 from decidelang.accuracy.design.lattice import Level, has_grades, lattice
+from decidelang.accuracy.design.memo import Memo
 from decidelang.accuracy.design.runs import Runs, runs_of
 from decidelang.accuracy.design.totals import totals
 from decidelang.accuracy.design.tree import Step, Tree
@@ -25,6 +26,8 @@ STANDARD_ERRORS = 0.5
 
 EXITS = len(CALLS)
 """A move is a place in CALLS, or this plus one of a level's options."""
+_SUMS_OF_CASES: Memo[list[Array]] = Memo(12)
+"""A sweep of costs or base rates leaves the folds' tables as they are."""
 
 
 class Option(NamedTuple):
@@ -87,6 +90,9 @@ class Problem:
     whole: "Problem | None" = None
     """The same problem with no test left out, whose sums can be reused."""
 
+    def __getitem__(self, points: slice) -> "Problem":
+        return Problem(self.joint[points], self.costs[points], self.goal)
+
     @cached_property
     def columns(self) -> Array:
         """The tests that may be given."""
@@ -133,10 +139,14 @@ class Problem:
         if self.whole is not None and self.depth < self.whole.depth and not self.whole.graded:
             return [*map(self._without_the_test, self.whole.amounts[: self.depth + 1], range(self.depth + 1))]
         joint = self.joint
-        kinds = [joint.with_target, joint.without_target]
-        if self.on_data:
-            kinds += [*joint.pattern_cases.swapaxes(0, 1)]
-        return totals(joint.patterns[:, self.columns], np.stack(kinds), self.runs, self.depth)
+        patterns = joint.patterns[:, self.columns]
+        if joint.cases is None:
+            return totals(patterns, np.stack([joint.with_target, joint.without_target]), self.runs, self.depth)
+        kinds = np.stack([joint.present, joint.absent, *(() if joint.counts is None else joint.counts.swapaxes(0, 1))])
+        summing = partial(totals, patterns, kinds, self.runs, self.depth)
+        scale = [joint.base_rate, 1 - joint.base_rate, *(joint.cases if joint.counts is None else joint.cases**0).T]
+        sums = _SUMS_OF_CASES.recall((self.runs, self.depth), (patterns, kinds), summing)
+        return [level[[0, 1, -2, -1]] * np.array(scale)[:, None] for level in sums]
 
     def _without_the_test(self, amounts: Array, given: int) -> Array:
         assert self.whole is not None

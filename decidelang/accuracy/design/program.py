@@ -1,7 +1,8 @@
-"""Every move of a design at one point, as the columns of an integer program."""
+"""Every move of a design, to list designs from or, at one point, as the columns of an integer program."""
 
+from functools import cached_property
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,16 +13,23 @@ from decidelang.accuracy.patterns import find_patterns
 from decidelang.accuracy.score import CALLS
 from decidelang.core.vector import Array
 
-TP, FN, OPEN_PRESENT, FP, TN, OPEN_ABSENT, COST, TESTS, HURDLE = range(9)
+SUMS = 9
+TP, FN, OPEN_PRESENT, FP, TN, OPEN_ABSENT, COST, TESTS, LOSS = range(SUMS)
 RIGHT_AND_WRONG = {"sens": (TP, FN), "spec": (TN, FP), "ppv": (TP, FP), "npv": (TN, FN)}
 
 
-def rows_of_gaps(problem: Problem) -> list[int]:
+def margin(figure: str, least: float) -> Array:
+    """Weights that make the sums come to 0 or more just when the figure is `least` or more."""
+    right, wrong = np.eye(SUMS)[list(RIGHT_AND_WRONG[figure])]
+    return (1 - least) * right - least * wrong
+
+
+def _rows_of_gaps(problem: Problem) -> list[int]:
     return [FN, FP] if problem.goal.gaps_are_errors else [OPEN_PRESENT, OPEN_ABSENT]
 
 
 class _Moves(NamedTuple):
-    """`adds` is what each move adds to TP ... HURDLE; `onward` the states that it leads to, or -1."""
+    """`adds` is what each move adds to TP ... LOSS; `onward` the states that it leads to, or -1."""
 
     state: Array
     onward: Array
@@ -32,13 +40,11 @@ class _Moves(NamedTuple):
 
 class Program:
     """`allowed` marks the moves that a design may make. `in_order` are enough of them to make any set of calls that a
-    design can make, whatever the cost."""
+    design can make, whatever the cost. Each point has states of its own, and starts from the state of its number."""
 
     def __init__(self, problem: Problem) -> None:
-        from scipy import sparse
-
-        self.problem = problem
-        self._sizes = [len(people) for people in problem.people]
+        self.problem, self.points = problem, len(problem.joint)
+        self._sizes = [people.size for people in problem.people]
         self._starts = np.cumsum([0, *self._sizes])
         self._earlier_twins = _earlier_twins(problem)
         levels = [self._moves(depth) for depth in range(problem.depth + 1)]
@@ -46,54 +52,79 @@ class Program:
         state, onward, self.adds, self.allowed, first = (np.concatenate(part, axis=-1) for part in zip(*levels))
         order_matters = problem.on_data or problem.depth < len(problem.columns)
         self.in_order = self.allowed if order_matters else self.allowed & first
-        self._state, self._onward = state, onward
-        moves, steps = np.arange(len(state)), np.nonzero(onward >= 0)
+        self.state, self.onward, self.states = state, onward, int(self._starts[-1])
+
+    @cached_property
+    def flow(self) -> Any:
+        """(states, moves): 1 where a move leaves a state, and -1 where it leads to it."""
+        from scipy import sparse
+
+        moves, steps = np.arange(len(self.state)), np.nonzero(self.onward >= 0)
         signs = np.repeat([1.0, -1.0], [len(moves), len(steps[1])])
-        entries = np.concatenate([state, onward[steps]]), np.concatenate([moves, steps[1]])
-        self.flow = sparse.csc_array((signs, entries), shape=(self._starts[-1], len(moves)))
-        costs = problem.costs[0]
-        self.loss = (
-            np.array([0, costs.miss, costs.inconclusive, costs.false_alarm, 0, costs.inconclusive]) @ self.adds[:6]
-        )
+        entries = np.concatenate([self.state, self.onward[steps]]), np.concatenate([moves, steps[1]])
+        return sparse.csc_array((signs, entries), shape=(self.states, len(moves)))
+
+    def reached(self, allowed: Array) -> list[Array]:
+        """For each level, the allowed moves that such moves can lead to: state by state, a negative call first."""
+        levels, is_reached = [], np.arange(self.states + 1) < self.points
+        for start, end, size in zip([0, *self._ends], self._ends, self._sizes):
+            by_kind = np.arange(start, end).reshape(-1, size)
+            moves = by_kind[[1, 0, *range(2, len(by_kind))]].T.ravel()
+            levels.append(moves[allowed[moves] & is_reached[self.state[moves]]])
+            is_reached[self.onward[:, levels[-1]]] = True
+        return levels
 
     def _moves(self, depth: int) -> _Moves:
-        problem, size = self.problem, self._sizes[depth]
+        problem, (present, absent) = self.problem, self.problem.amounts[depth][:2]
         count = EXITS + (len(problem.levels[depth].tests) if depth < problem.depth else 0)
-        branches = max((len(level.onward) for level in problem.levels), default=2)
-        adds, onward = np.zeros((9, count, size)), np.full((branches, count, size), -1)
-        allowed, first = np.tile(problem.viable[depth][:, 0], (count, 1)), np.ones((count, size), dtype=bool)
+        branches, shape = max((len(level.onward) for level in problem.levels), default=2), (count, *present.shape)
+        adds, onward = np.zeros((SUMS, *shape)), np.full((branches, *shape), -1)
+        allowed, first = np.tile(problem.viable[depth], (count, 1, 1)), np.ones(shape, dtype=bool)
         allowed[2] &= problem.goal.abstains
         for call in range(EXITS):
-            adds[[TP + call, FP + call], call] = problem.amounts[depth][:2, :, 0]
+            adds[[TP + call, FP + call], call] = present, absent
         if count > EXITS:
-            level, people = problem.levels[depth], problem.people[depth][:, 0]
+            level, people = problem.levels[depth], problem.people[depth]
             tests, cuts = (part.repeat(1 << level.shift, axis=1) for part in (level.tests, level.cuts))
             real = np.arange(branches)[:, None, None] <= np.bitwise_count(cuts)
-            onward[:, EXITS:] = np.where(real, self._starts[depth + 1] + level.onward, -1)
-            allowed[EXITS:] &= problem.viable[depth + 1][level.onward, 0].all(0) & (cuts > 0)
-            allowed[EXITS:] &= self._earlier_twins[tests] & np.bitwise_or.reduce(1 << tests) == 0
+            below = self._starts[depth + 1] + level.onward[..., None] * self.points + np.arange(self.points)
+            onward[:, EXITS:] = np.where(real[..., None], below, -1)
+            is_first_twin = self._earlier_twins[tests] & np.bitwise_or.reduce(1 << tests) == 0
+            allowed[EXITS:] &= problem.viable[depth + 1][level.onward].all(0) & (is_first_twin & (cuts > 0))[..., None]
             first[EXITS:] = allowed[EXITS:].cumsum(0) == 1
-            adds[COST, EXITS:] = problem.costs.tests[0, problem.columns[tests]] * people
+            adds[COST, EXITS:] = problem.costs.tests.T[problem.columns[tests]] * people
             adds[TESTS, EXITS:] = people
-            adds[HURDLE, EXITS:] = problem.hurdles(depth)[..., 0] if problem.on_data else 0
-            adds[rows_of_gaps(problem), EXITS:] = problem.gaps(depth)[..., 0]
-        state = np.tile(self._starts[depth] + np.arange(size), count)
-        return _Moves(state, onward.reshape(branches, -1), adds.reshape(9, -1), allowed.ravel(), first.ravel())
+            adds[_rows_of_gaps(problem), EXITS:] = problem.gaps(depth) if problem.has_gaps else 0
+        costs, undecided = problem.costs, adds[OPEN_PRESENT] + adds[OPEN_ABSENT]
+        adds[LOSS] = adds[FN] * costs.miss + adds[FP] * costs.false_alarm + undecided * costs.inconclusive
+        state = np.tile(self._starts[depth] + np.arange(present.size), count)
+        return _Moves(state, onward.reshape(branches, -1), adds.reshape(SUMS, -1), allowed.ravel(), first.ravel())
 
-    def least_with_each(self, weights: Array, allowed: Array) -> Array:
-        """For each move, the least sum of `weights` over the designs of allowed moves that make it."""
+    @property
+    def hurdles(self) -> Array:
+        """What each move must gain so as not to chase noise."""
+        hurdles = np.zeros(len(self.state))
+        for depth in range(self.problem.depth) if self.problem.on_data else ():
+            own = self.problem.hurdles(depth).ravel()
+            hurdles[self._ends[depth] - len(own) : self._ends[depth]] = own
+        return hurdles
+
+    def least_with_each(self, weights: Array, allowed: Array) -> tuple[Array, Array]:
+        """For each column of `weights` (moves, any), a row: its least sum over the designs of allowed moves that make
+        each move, and over those from each state."""
         levels = [slice(start, end) for start, end in zip([0, *self._ends], self._ends)]
-        through, onward_least = np.where(allowed, weights, np.inf), np.append(np.full(self._starts[-1], np.inf), 0.0)
-        for moves in reversed(levels):
-            through[moves] += onward_least[self._onward[:, moves]].sum(0)
-            np.minimum.at(onward_least, self._state[moves], through[moves])
-        by_way_of = np.append(onward_least[0], np.full(self._starts[-1], np.inf))
+        through, least = np.where(allowed[:, None], weights, np.inf), np.zeros((self.states + 1, weights.shape[1]))
+        for moves, start, size in reversed(list(zip(levels, self._starts, self._sizes))):
+            through[moves] += least[self.onward[:, moves]].sum(0)
+            least[start : start + size] = through[moves].reshape(-1, size, least.shape[1]).min(0)
+        by_way_of = np.where(np.arange(len(least))[:, None] == 0, least, np.inf)
         for moves in levels:
-            state = self._state[moves]
-            through[moves] += by_way_of[state] - np.nan_to_num(onward_least[state], posinf=0.0)
-            for onward in self._onward[:, moves]:
-                np.minimum.at(by_way_of, onward, through[moves])
-        return through
+            through[moves] += (by_way_of - np.where(np.isinf(least), 0, least))[self.state[moves]]
+            onward = self.onward[:, moves]
+            branch, move = np.nonzero(onward >= 0)
+            slots = onward[branch, move, None] * least.shape[1] + np.arange(least.shape[1])
+            np.minimum.at(by_way_of.ravel(), slots.ravel(), through[moves][move].ravel())
+        return through.T, least.T
 
     def keep_calls_of(self, chosen: Array) -> None:
         """From here on, allow only designs that call every pattern as this one does."""
@@ -107,14 +138,14 @@ class Program:
     def plan(self, chosen: Array) -> Plan:
         levels = np.split(chosen, self._ends[:-1])
         moves = [level.reshape(-1, size).argmax(0) for level, size in zip(levels, self._sizes)]
-        return self.problem.follow(lambda depth, states, points: moves[depth][states])
+        return self.problem.follow(lambda depth, states, points: moves[depth][states * self.points + points])
 
 
 def _earlier_twins(problem: Problem) -> Array:
     """For each test, a bit for each earlier one that is just like it, and so may as well be given first."""
     joint, columns, prices = problem.joint, problem.columns, problem.costs.tests[0]
     twins, table = np.zeros(len(columns), dtype=int), np.concatenate([joint.present, joint.absent])
-    for first, second in () if problem.on_data else combinations(range(len(columns)), 2):
+    for first, second in () if problem.on_data or len(joint) > 1 else combinations(range(len(columns)), 2):
         pair, swapped = columns[[first, second]], joint.patterns.copy()
         swapped[:, pair] = swapped[:, pair[::-1]]
         alike = np.allclose(table[:, find_patterns(swapped, joint.patterns)], table, rtol=1e-10, atol=0)

@@ -2,28 +2,35 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from decidelang.accuracy.design.goal import DEPTH_ON_DATA, MAX_TESTS_WITH_TARGETS
-from decidelang.accuracy.design.listing import Listing
+from decidelang.accuracy.design.lattice import level_sizes
+from decidelang.accuracy.design.listing import Listing, TooMany
 from decidelang.accuracy.design.problem import Plan, Problem, Proof
 from decidelang.accuracy.design.program import (
     COST,
-    HURDLE,
+    LOSS,
     OPEN_ABSENT,
     OPEN_PRESENT,
     RIGHT_AND_WRONG,
+    SUMS,
     TESTS,
     Program,
+    margin,
 )
+from decidelang.accuracy.design.sifting import sifted
 from decidelang.accuracy.design.solver import Solution, minimise, shadow_prices
 from decidelang.core.errors import NotApplicable
 from decidelang.core.vector import TOLERANCE, Array
 
 _MOST_RETRIES = 8
 _FIRST_TRIED = 80
+_MOST_STATES_LISTED_WHOLE = 3**4
+_OBJECTIVES = np.eye(SUMS)[[COST, TESTS, LOSS]]
 
 Targets = Mapping[str, float]
 
@@ -35,33 +42,47 @@ class _Limit(NamedTuple):
     floor: float
 
 
+def is_short(problem: Problem) -> bool:
+    """Whether to try listing every design."""
+    return problem.on_data or sum(level_sizes(problem.runs, problem.depth)) <= _MOST_STATES_LISTED_WHOLE
+
+
+def cheapest_of_all(problem: Problem) -> tuple[Plan, list[Proof]]:
+    """At each point of a batch, as `cheapest` finds it at one. May raise `TooMany`."""
+    program = Program(problem)
+    listing = Listing(program, program.allowed, _OBJECTIVES[:2])
+    shortfalls = listing.shortfalls(dict(problem.goal.targets))
+    least = listing.least(shortfalls)
+    if np.isinf(least).any():
+        if len(least) > 1:
+            raise TooMany
+        return _least_with_cap(program)[0], [Proof(math.inf)]
+    nearest = shortfalls <= (least + TOLERANCE * (least > 0))[listing.point]
+    return program.plan(listing.best(nearest, _OBJECTIVES)), [*map(Proof, least.tolist())]
+
+
 def cheapest(problem: Problem, in_bulk: bool = False) -> tuple[Plan, Proof]:
     """Ties in cost go to fewer tests, and then to less loss. `in_bulk`, a long search on data is refused."""
-    targets = dict(problem.goal.targets)
-    listing = Listing.of(problem)
-    if listing is None and problem.on_data and problem.depth > DEPTH_ON_DATA and in_bulk:
+    program, targets = Program(problem), dict(problem.goal.targets)
+    prices = problem.costs.tests[0, problem.columns]
+    objectives = _OBJECTIVES[np.array([prices.any(), len(set(prices)) > 1 or not prices.any(), True])]
+    if problem.on_data and (problem.depth > DEPTH_ON_DATA or problem.graded) and in_bulk:
         raise NotApplicable(
             f"With targets, these data allow too many designs of {problem.depth} tests a person to search in every"
             " fold.",
-            f"Use `depth {DEPTH_ON_DATA}` or fewer tests, or score it on a second file with `validate`.",
+            f"Use `depth {min(DEPTH_ON_DATA, problem.depth - 1)}` or fewer tests, or score it on a second file with"
+            " `validate`.",
         )
-    if listing:
-        shortfalls = listing.shortfalls(targets)
-        if math.isinf(least := float(shortfalls.min())):
-            return least_with_cap(problem)[0], Proof(math.inf)
-        return listing.cheapest(shortfalls <= least + TOLERANCE * bool(least)), Proof(least)
-    program = Program(problem)
     chosen, shortfall, nearest_proven = _nearest(program, targets, {})
     if chosen is None:
         return _least_with_cap(program)[0], Proof(math.inf, nearest_proven)
+    eased = {name: least - shortfall for name, least in targets.items()}
+    with suppress(TooMany):
+        return program.plan(sifted(program, objectives, eased, chosen)), Proof(shortfall, nearest_proven)
     if shortfall and problem.depth == MAX_TESTS_WITH_TARGETS and not problem.on_data:
         # Other calls come exactly as near only by coincidence, and ruling that out takes most of a minute.
         program.keep_calls_of(chosen)
-    limits = _limits(program, {name: least - shortfall for name, least in targets.items()})
-    prices = problem.costs.tests[0, problem.columns]
-    objectives = [program.adds[COST]] if prices.any() else []
-    objectives += [program.adds[TESTS]] if len(set(prices)) > 1 or not objectives else []
-    chosen, proven, bound = _in_turn(program, [*objectives, program.loss], limits, chosen)
+    chosen, proven, bound = _in_turn(program, objectives @ program.adds, _limits(program, eased), chosen)
     return program.plan(chosen), Proof(shortfall, proven and nearest_proven, bound if nearest_proven else math.nan)
 
 
@@ -71,8 +92,9 @@ def least_with_cap(problem: Problem) -> tuple[Plan, Proof]:
 
 
 def _least_with_cap(program: Program) -> tuple[Plan, Proof]:
-    objectives = [program.loss + program.adds[COST] + program.adds[HURDLE], program.adds[TESTS]]
-    no_test = np.arange(len(program.loss)) == 1
+    adds = program.adds
+    objectives = np.array([adds[LOSS] + adds[COST] + program.hurdles, adds[TESTS]])
+    no_test = np.arange(len(program.state)) == 1
     chosen, proven, bound = _in_turn(program, objectives, _limits(program, {}), no_test)
     return program.plan(chosen), Proof(0.0, proven, bound)
 
@@ -80,22 +102,17 @@ def _least_with_cap(program: Program) -> tuple[Plan, Proof]:
 def highest(problem: Problem, figure: str) -> float:
     """The most that a figure can reach while the other targets are met; NaN if they cannot be, or it is unproven."""
     others = {name: least for name, least in problem.goal.targets if name != figure}
-    if listing := Listing.of(problem):
-        least = listing.shortfalls({figure: 1.0})[listing.shortfalls(others) == 0].min(initial=np.inf)
-        return 1 - float(least) if math.isfinite(least) else math.nan
     chosen, shortfall, proven = _nearest(Program(problem), {figure: 1.0}, others)
     return 1 - shortfall if chosen is not None and proven else math.nan
 
 
-def _in_turn(
-    program: Program, objectives: list[Array], limits: list[_Limit], chosen: Array
-) -> tuple[Array, bool, float]:
+def _in_turn(program: Program, objectives: Array, limits: list[_Limit], chosen: Array) -> tuple[Array, bool, float]:
     """Improves on `chosen` by the first objective, and settles ties by the others. The proof is of the first."""
     allowed, proofs = program.allowed, []
     for objective in objectives:
         rows, floors = _stacked(limits)
         prices = shadow_prices(objective, program.flow, rows, floors, allowed)
-        bounds = program.least_with_each(objective - prices @ rows, allowed) + prices @ floors
+        bounds = program.least_with_each((objective - prices @ rows)[:, None], allowed)[0][0] + prices @ floors
         chosen, proven, bound = _improved(program, objective, limits, bounds, chosen)
         proofs.append((proven, bound))
         limits = [*limits, _Limit(-objective, -(objective @ chosen) * (1 + TOLERANCE))]
@@ -132,10 +149,15 @@ def _stacked(limits: list[_Limit]) -> tuple[Array, Array]:
 def _nearest(program: Program, targets: Targets, held: Targets) -> tuple[Array | None, float, bool]:
     """The moves whose worst shortfall from `targets` is least while `held` are met, that shortfall, and if proven.
 
-    The figures are ratios, so this is Dinkelbach's method: ask by how much every figure can beat the last design's
-    shortfall, weighing each by the last design's denominator, until the answer is by nothing.
+    Where there are too many sets of calls to list, this is Dinkelbach's method for ratios: ask by how much every figure
+    can beat the last design's shortfall, weighing each by its denominator there, until the answer is by nothing.
     """
-    nothing = np.zeros(len(program.loss))
+    with suppress(TooMany):
+        listing = Listing(program, program.in_order, _OBJECTIVES[:0])
+        shortfalls = np.where(listing.shortfalls(held) == 0, listing.shortfalls(targets), np.inf)
+        least = float(shortfalls.min(initial=np.inf))
+        return listing.best(shortfalls == least, _OBJECTIVES[:0]) if least < np.inf else None, least, True
+    nothing = np.zeros(len(program.state))
     met = _solved(program, nothing, _limits(program, {**held, **targets}), program.in_order)
     if met.chosen is not None:
         return met.chosen, 0.0, True
@@ -146,7 +168,7 @@ def _nearest(program: Program, targets: Targets, held: Targets) -> tuple[Array |
     chosen = best.chosen
     while True:
         shortfall, decided = _shortfall(program, chosen, targets)
-        margins = [_margin(program, name, least - shortfall) / decided[name] for name, least in targets.items()]
+        margins = [margin(name, least - shortfall) @ program.adds / decided[name] for name, least in targets.items()]
         found = _solved(program, nothing, fixed, program.in_order, margins)
         if found.chosen is None or _shortfall(program, found.chosen, targets)[0] >= shortfall - TOLERANCE:
             return chosen, shortfall if shortfall > TOLERANCE else 0.0, found.proven and found.chosen is not None
@@ -159,19 +181,13 @@ def _shortfall(program: Program, chosen: Array, targets: Targets) -> tuple[float
     return max(least - sums[RIGHT_AND_WRONG[name][0]] / decided[name] for name, least in targets.items()), decided
 
 
-def _margin(program: Program, figure: str, least: float) -> Array:
-    """What each move adds to a sum that is 0 or more just when the figure is `least` or more."""
-    right, wrong = program.adds[list(RIGHT_AND_WRONG[figure])]
-    return (1 - least) * right - least * wrong
-
-
 def _limits(program: Program, targets: Targets) -> list[_Limit]:
     """Each target is met by a figure that is defined, and the inconclusive share is within its cap."""
     undecided = program.adds[OPEN_PRESENT] + program.adds[OPEN_ABSENT]
     limits = [_Limit(-undecided, -(program.problem.goal.inconclusive or 0.0) - TOLERANCE)]
     for name, least in targets.items():
         limits.append(_Limit(program.adds[list(RIGHT_AND_WRONG[name])].any(0).astype(float), 1.0))
-        limits.append(_Limit(_margin(program, name, least - TOLERANCE), 0.0))
+        limits.append(_Limit(margin(name, least - TOLERANCE) @ program.adds, 0.0))
     return limits
 
 

@@ -16,7 +16,7 @@ from decidelang.session.combination import Combination
 from decidelang.session.evidence.base import Evidence, Row
 from decidelang.session.evidence.declared import TARGETS, Declared
 
-_MOST_SEARCHES, _MOST_WITH_TARGETS = 1000, 100
+_MOST_SEARCHES, _FEWEST_FOR_A_SHARE = 1000, 100
 _METHOD = Method(
     "How sure the choice is",
     "Each rule's decisions were held fixed and scored in every draw of the uncertain figures. Its share is that of the"
@@ -56,7 +56,7 @@ def with_best_design(result: Result, evidence: Evidence, row: Row) -> Result:
 
     def shares(source: Declared, point: int, elsewhere: bool) -> dict[str, float]:
         at, tables = source.grid.point(point), source.drawn_tables(made.tests, point, elsewhere)
-        some = tables[: _MOST_WITH_TARGETS if targets else _MOST_SEARCHES]
+        some = tables[: made.strategy(at).most_refits or _MOST_SEARCHES]
         own, costs = _scored(source, made, point, tables), source.costs(made.tests, at)[np.zeros(len(some), dtype=int)]
         rival = score(some, made.strategy(at).apply(some, costs)[0], costs)
         same = [np.isclose(own[name][: len(some)], rival[name], 1e-9, TOLERANCE) for name in ("loss", "cost")]
@@ -67,8 +67,15 @@ def with_best_design(result: Result, evidence: Evidence, row: Row) -> Result:
     if not columns or len(evidence.grid) > 1:
         return _added(result, columns, "")
     said = f"This design is the best one {_how_often(columns, 0)}."
+    tried = min(made.strategy(evidence.grid).most_refits or _MOST_SEARCHES, evidence.settings.resamples)
+    if tried < _FEWEST_FOR_A_SHARE:
+        times = [round(values[0] * tried) for name, values in columns.items() if name.startswith("share_best")]
+        elsewhere = f", and in {times[1]} of {tried} new settings" if len(times) > 1 else ""
+        said = f"This design is the best one in {times[0]} of {tried} draws from the uncertain figures{elsewhere}."
     if met := [_rounded(values[0]) for name, values in columns.items() if name.startswith("share_on_target")]:
-        said += f" It meets its targets in {' and '.join(met)} of them."
+        said += (
+            f" It meets its targets in {' and '.join(met)} of {'all draws' if tried < _FEWEST_FOR_A_SHARE else 'them'}."
+        )
     return _added(result, columns, said)
 
 

@@ -142,8 +142,6 @@ class Declared(Evidence):
             strategy, drawn = batch.strategy(made, here), self.drawn_tables(made.tests, point)
             if not self.takes_out_luck or set(made.tests).isdisjoint(self._uncertain):
                 strategy = replace(strategy, learns=False)
-            if made.keywords.keys() & TARGETS:
-                strategy = replace(strategy, batched=False)  # Each search is slow, and so fewer are made.
             yield point, Chosen.of(strategy, batch.joint[here], fixed, batch.costs[here], drawn)
 
     def drawn_tables(self, tests: Sequence[str], point: int, elsewhere: bool = False) -> Joint:

@@ -24,6 +24,8 @@ from decidelang.session.combination import Combination
 TARGETS = ("sens", "spec", "ppv", "npv")
 ANSWERS = {POSITIVE: "positive", NEGATIVE: "negative", INCONCLUSIVE: "inconclusive"}
 _LONGEST_DESCRIPTION = 400
+_REFITS_OF_FEW_TESTS = 200
+_REFITS_WITH_TARGETS = {5: 40, 6: 20}
 
 
 def _best_sequence(train: Joint, costs: Costs, **asked: Any) -> Fitted:
@@ -52,7 +54,8 @@ class _ChoosingCuts(Rule):
         self, name: str, tests: Sequence[str], arguments: Sequence[Any] = (), keywords: Mapping[str, Any] | None = None
     ) -> Strategy:
         search = DesignCuts(_goal(keywords or {})._replace(thrift=None))
-        return replace(super().strategy(name, tests, arguments, keywords), cut_search=search)
+        refits = _REFITS_WITH_TARGETS.get(len(tests), _REFITS_OF_FEW_TESTS) if search.goal.constrained else None
+        return replace(super().strategy(name, tests, arguments, keywords), cut_search=search, most_refits=refits)
 
 
 design, design_at_given_cuts = (

@@ -6,6 +6,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.result import Result
 from decidelang.language.sweeps import MAX_CELLS
 from decidelang.session.answers.sureness import with_best_design
+from decidelang.session.checked_after import SAY_WHAT_PROMPTED_IT
 from decidelang.session.combination import Combination
 from decidelang.session.combining import remember
 from decidelang.session.evidence.base import Evidence
@@ -95,6 +96,5 @@ def _check(call: Invocation, evidence: Evidence, goal: Goal) -> None:
         raise DecideError(
             "The outcome was checked mainly after certain results, so a design learned from these cases would be"
             " wrong.",
-            'Give each checked case one over its chance of being checked in a column, and name it: `load "..." sampling'
-            " COLUMN`.",
+            SAY_WHAT_PROMPTED_IT,
         )
