@@ -56,6 +56,7 @@ class Sample:
     cluster: Array | None
     origin: Array
     source: Source
+    split_from: "Sample | None" = None
 
     @staticmethod
     def of(
@@ -114,6 +115,10 @@ class Sample:
             origin=self.origin[cells],
         )
 
+    def split(self, cells: Array, counts: Array) -> "Sample":
+        """With each cell's cases shared out, in fractions, among its places in `cells`."""
+        return replace(self.take(cells), counts=counts, split_from=self)
+
     def places(self, source_cells: Array) -> Array:
         """Where each of the source's cells is in this sample, or -1."""
         place = np.full(self.source.cells, -1)
@@ -170,6 +175,8 @@ class Sample:
     @cached_property
     def copies(self) -> int:
         """How many times over every case stands in its cluster. Such copies tell nothing new."""
+        if self.split_from:
+            return self.split_from.copies
         return 1 if self.cluster is None else max(1, int(np.gcd.reduce(self.counts)))
 
     @property

@@ -1,6 +1,6 @@
 """Learners on data. Whatever is learned (cut-offs, the best test, weights) is scored on cases that it has not seen."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from decidelang.accuracy.sample import Sample
 from decidelang.accuracy.score import COMPARED, Figures, figures, settled
 from decidelang.accuracy.strategy import Strategy
 from decidelang.accuracy.training import Training
-from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array
 from decidelang.stats.arithmetic import shares
 
 
@@ -44,18 +44,21 @@ class Study(Training):
         lead = table.with_target * costs.miss - table.without_target * costs.false_alarm
         return bool(lead @ positive < -TOLERANCE or lead @ negative > TOLERANCE)
 
-    def held_out_table(self, tests: Sequence[str]) -> Joint:
-        """The joint table of the scored cases, each read at cut-offs that were learned without it."""
-        if self.validation or self.sample.markers.keys().isdisjoint(tests) or min(self.sample.independent) < 2:
-            return self.table(tests, self.scored)
-        folds, results = self.folds(), []
+    def held_out(self, tests: Sequence[str], graded: Collection[str] = ()) -> tuple[Sample, Array]:
+        """The scored cases and their results, each by cut-offs that were learned without it."""
+        cut = self.sample.markers.keys() - self.sample.grades(graded).keys()
+        if self.validation or cut.isdisjoint(tests) or min(self.sample.independent) < 2:
+            return self.scored, self.results(self.scored, tests, graded)
+        folds, parts = self.folds(), []
         for batch in FoldBatch.all_of(self.sample, folds):
-            joint, kind, place = self.fold_tables(tests, batch)
-            results.append(joint.patterns[place[batch.fold, kind[batch.cell]]])
-        patterns, place = distinct_patterns(np.concatenate(results))
-        counts, sample = folds.cases[None] / folds.repeats, self.sample
-        mass = counts if sample.weight is None else counts * sample.weight[folds.cell]
-        return self._joint(tests, patterns, place, sample.outcome[folds.cell], counts, mass)
+            joint, kind, place = self.fold_tables(tests, batch, graded=graded)
+            parts.append(joint.patterns[place[batch.fold, kind[batch.cell]]])
+        return self.sample.split(folds.cell, folds.cases / folds.repeats), np.concatenate(parts)
+
+    def held_out_table(self, tests: Sequence[str], graded: Collection[str] = ()) -> Joint:
+        sample, results = self.held_out(tests, graded)
+        joint = self._joint(tests, *distinct_patterns(results), sample.outcome, sample.counts[None], sample.mass[None])
+        return replace(joint, grades=self._grades(tests, graded))
 
     def luck(self, strategy: Strategy) -> Figures:
         """How much higher each figure is on the cases learned from than on others, among those with every result."""

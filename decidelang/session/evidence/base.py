@@ -184,8 +184,12 @@ class Evidence(ABC):
         """Refuse to read a test after these earlier results if who was given it depended on others."""
         return
 
+    def unseen_batches(self, tests: Sequence[str]) -> Iterator[Batch]:
+        """As `scored_batches`, with no case read by a cut-off that was learned from it."""
+        return self.scored_batches(tests)
+
     def meaning(self, batch: Batch) -> Figures:
-        """How likely each pattern of a batch is in each group, and what it says about the target."""
+        """How likely each pattern of an unseen batch is in each group, and what it says about the target."""
         joint = batch.joint
         return {"present": joint.present, "absent": joint.absent, "posterior": joint.posterior, "naive": joint.naive}
 

@@ -141,6 +141,10 @@ class Observed(Evidence):
                 batch = batch._replace(joint=study.table(tests, study.scored, tests), train=batch.joint)
             yield batch
 
+    def unseen_batches(self, tests: Sequence[str]) -> Iterator[Batch]:
+        for batch, study in zip(self.batches(tests), self._each_study):
+            yield batch._replace(joint=study.held_out_table(tests, tests), train=batch.joint)
+
     @property
     def biased(self) -> bool:
         return self._first[1].fitting.bias is not None
@@ -170,16 +174,17 @@ class Observed(Evidence):
     def meaning(self, batch: Batch) -> Figures:
         study, by_design = self.studies[int(batch.points[0])]
         figures, tests = super().meaning(batch), batch.joint.tests
-        place = distinct_patterns(study.results(study.scored, tests, tests))[1]
-        cases, low, high = self._estimator(study).posteriors(study.scored, place)
+        sample, results = study.held_out(tests, tests)
+        place = distinct_patterns(results)[1]
+        cases, low, high = self._estimator(study).posteriors(sample, place)
         if rates := self._rates(batch.at):
             by_rate = (updated(rate, figures["present"][0], figures["absent"][0]) for rate in rates)
             ends = zip((low, high), by_rate)
             low, high = (farther_shares(figures["posterior"][0], limit, other) for limit, other in ends)
         naive = figures.pop("naive")
-        figures |= {"posterior_low": low, "posterior_high": high, "naive": naive, "n": cases}
+        figures |= {"posterior_low": low, "posterior_high": high, "naive": naive, "n": cases.round(9)}
         if study.scored.cluster is not None:
-            figures["clusters"] = study.scored.clusters_in(place)
+            figures["clusters"] = sample.clusters_in(place)
         if not min(study.scored.cases):
             unknown = ("posterior", "naive", "absent" if study.scored.cases[0] else "present")
             figures |= {name: figures[name] * np.nan for name in figures if name.startswith(unknown)}

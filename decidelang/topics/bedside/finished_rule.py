@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,12 +10,14 @@ import numpy as np
 from decidelang.accuracy.cuts import results_by
 from decidelang.accuracy.design.tree import Step, Tree
 from decidelang.accuracy.estimates import Estimator
+from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.learner import check_both_groups
 from decidelang.accuracy.pattern_risks import PatternRisks, pattern_risks
 from decidelang.accuracy.patterns import all_patterns, distinct_patterns, find_patterns
 from decidelang.accuracy.rule_learner import RuleLearner, RulePredictor
 from decidelang.accuracy.score import score
 from decidelang.accuracy.strategy import INCONCLUSIVE
+from decidelang.accuracy.study import Study
 from decidelang.core.notes import Note, assumption
 from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.core.words import as_code
@@ -55,9 +58,7 @@ class FinishedRule:
     def assumptions(self) -> list[Note]:
         if self.sample is None or not self.from_data:
             return self.evidence.assumptions()
-        text = "The cut-offs were learned on the cases that the probabilities come from, which flatters them."
-        notes = [assumption("in_sample", text)] * (bool(self.predictor.cutoffs) and self.tree is None)
-        notes += [assumption("conditions", text) for text in self.conditions]
+        notes = [assumption("conditions", text) for text in self.conditions]
         if isinstance(self.evidence, Observed) and self.evidence.biased:
             notes += self.evidence.studies[0][1].fitting.notes()
         return notes + learned_from(self.state, self.made, self.sample) + base_rate_notes(self.state, self.sample)
@@ -70,6 +71,18 @@ class FinishedRule:
         each = [cutoffs[name].written(test.expression.operand) for name, test in tests.items() if name in cutoffs]
         each += [written[name] for name, test in tests.items() if name in written and not test.learns_cut]
         return [f"Counted as positive: {'; '.join(each)}."] if each else []
+
+    @cached_property
+    def _cross_validated(self) -> Study | None:
+        """Where its cut-offs would flatter the probabilities. A design's have `_held` for that."""
+        if not (isinstance(self.evidence, Observed) and self.predictor.cutoffs and self.tree is None):
+            return None
+        return replace(self.evidence.studies[0][0], validation=None)
+
+    @cached_property
+    def _table(self) -> Joint:
+        study, own = self._cross_validated, self.predictor.table
+        return study.held_out_table(own.tests, own.grades) if study else own
 
     @cached_property
     def _held(self) -> float:
@@ -138,7 +151,7 @@ class FinishedRule:
         counts = np.isin(self.made.tests, self.read) * (self.tree is None) | (True if used is None else used[0])
         both_groups = self.sample is None or min(self.sample.cases)
         intervals = self._from_draws if self.sample is None else self._from_cases if both_groups else None
-        risks = pattern_risks(self.predictor.table, np.where(counts, patterns, np.int8(MISSING)), intervals, self._held)
+        risks = pattern_risks(self._table, np.where(counts, patterns, np.int8(MISSING)), intervals, self._held)
         if self.evidence.biased or not both_groups:
             unknowable = np.full(len(patterns), np.nan)
             risks = PatternRisks(unknowable, unknowable, unknowable, risks.cases, risks.modelled & False)
@@ -167,6 +180,9 @@ class FinishedRule:
         assert self.sample is not None and isinstance(self.evidence, Observed)
         settings, study = self.state.settings, self.evidence.studies[0][0]
         estimator = Estimator(study.costs, study.base_rate, settings.level, settings.resamples, settings.seed)
-        patterns, place = distinct_patterns(results_by(self.predictor.readings, self.sample, tests))
-        _, low, high = estimator.posteriors(self.sample, place)
+        sample, results = self.sample, results_by(self.predictor.readings, self.sample, tests)
+        if self._cross_validated:
+            sample, results = self._cross_validated.held_out(tests, self.predictor.table.grades)
+        patterns, place = distinct_patterns(results)
+        _, low, high = estimator.posteriors(sample, place)
         return np.array([np.append(low, 0), np.append(high, 1)])[:, find_patterns(wanted, patterns)]

@@ -1,7 +1,7 @@
 import numpy as np
 
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import method, warning
+from decidelang.core.notes import assumption, method, warning
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Vector
@@ -43,7 +43,7 @@ def run(call: Invocation) -> Result:
     for made in combinations:
         evidence.used_by(made)
     parts, point_of_row = [], []
-    for batch in evidence.scored_batches(tests):
+    for batch in evidence.unseen_batches(tests):
         joint = batch.joint
         points, patterns = joint.present.shape
         columns: dict[str, object] = {
@@ -65,6 +65,5 @@ def run(call: Invocation) -> Result:
     if (table["present"] + table["absent"] == 0).any():
         notes.append(method("impossible_pattern", "A pattern that cannot occur has no posterior, so it is NA."))
     if "cutoffs" in evidence.extra and not evidence.validated:
-        text = "The cut-offs were learned on these cases, which flatters them; `posterior` does not."
-        notes.append(warning("in_sample", text))
+        notes.append(assumption("unseen_cuts", "Each case is read by cut-offs that were learned without it."))
     return Result(table, evidence.extra, notes=notes, axes=axes, methods=evidence.methods())
