@@ -85,6 +85,9 @@ class Jobs:
     def _compare(self, rows: int) -> str:
         return f'load "{self._simulated("tests", rows)}"; outcome ill; test A B C D E; compare'
 
+    def _evaluate(self, rows: int) -> str:
+        return f'load "{self._simulated("tests", rows)}"; outcome ill; test A B C D; evaluate by (E == 1)'
+
     def _cut(self, rows: int) -> str:
         return f'load "{self._simulated("markers", rows)}"; outcome ill; test x1 cut best; combine any'
 
@@ -193,6 +196,15 @@ class Jobs:
 
     def tenfold_rows_roc(self) -> Job:
         return self._tenfold(self._roc, 10**5)
+
+    def evaluate_10000_rows(self) -> Job:
+        return self._beside_example(self._evaluate(10**4), 3)
+
+    def recruit_a_vote(self) -> Job:
+        return self._beside_example("base_rate .1; test A B C sens .7 spec .7; recruit vote ttb power .8", 2)
+
+    def tenfold_rows_evaluate(self) -> Job:
+        return self._tenfold(self._evaluate, 10**5)
 
     def tenfold_rows_cut_off(self) -> Job:
         return self._tenfold(self._cut, 10**4)
