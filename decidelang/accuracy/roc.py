@@ -49,13 +49,19 @@ class Area:
 
     @cached_property
     def spread(self) -> Spread:
-        """By cluster, its degrees of freedom are Satterthwaite's over the two groups."""
+        """By cluster, its degrees of freedom are Satterthwaite's over the two groups.
+
+        Under selective checking they are his over the cases, since a few heavy ones can make most of the variance.
+        """
         sample = self.sample
         if min(sample.independent) < 2:
             return Spread(math.nan)
         deviations = [mass * (self.placements - self.estimate) / mass.sum() for mass in self._masses]
         if sample.cluster is None or sample.clusters is None:
-            return Spread(self._error_of_cases)
+            squares = sum(deviations) ** 2 / sample.counts
+            few_heavy = sample.strata and self._error_of_cases > TOLERANCE
+            df = 2 * np.sum(squares) ** 2 / np.sum(squares**2 / sample.counts) if few_heavy else math.inf
+            return Spread(self._error_of_cases, float(df))
         present, absent = (np.bincount(sample.cluster, deviation) for deviation in deviations)
         counts = np.array([*sample.independent, sample.clusters])
         parts = np.array([present @ present, absent @ absent, 2 * present @ absent]) * counts / (counts - 1)
@@ -99,7 +105,7 @@ class Area:
         if half > TOLERANCE and 0 < area < 1 and (sample.cluster is not None or sample.weight is not None):
             stretch = math.exp(min(50.0, self.reach(level) / (area * (1 - area))))
             ends += [area * factor / (area * factor + 1 - area) for factor in (1 / stretch, stretch)]
-        if half <= TOLERANCE or min(self._effective_cases) < FEWEST_FOR_DELONG:
+        if half <= TOLERANCE or sample.strata or min(self._effective_cases) < FEWEST_FOR_DELONG:
             ends += [self._score_limit(0.0, level), self._score_limit(1.0, level)]
         return min(ends), max(ends)
 
@@ -183,14 +189,19 @@ def curve(sample: Sample, test: str, rising: bool) -> tuple[Array, Array]:
     return sens[kept].clip(0, 1), (1 - alarms[kept]).clip(0, 1)
 
 
-def points(values: Array, present: Array, mass: Array, rising: bool) -> dict[str, Array]:
-    """Sensitivity and specificity with each value as the cut-off, which is itself positive, and with none positive."""
-    sign = 1 if rising else -1
-    levels, rank = ranked(sign * values)
-    groups = shares(np.bincount(rank + len(levels) * ~present, mass, 2 * len(levels)).reshape(2, -1))
-    missed, cleared = np.pad(groups.cumsum(1), ((0, 0), (1, 0))).round(12)
-    known = np.where(groups.any(1), 1, np.nan)
-    return {"cutoff": sign * np.append(levels, np.inf), "sens": (1 - missed) * known[0], "spec": cleared * known[1]}
+def points(levels: Array, rank: Array, present: Array, mass: Array, rising: bool, most: int) -> dict[str, Array]:
+    """Sensitivity and specificity with each level as the cut-off, which is itself positive, and with none positive.
+
+    Past the `most` cut-offs, they are thinned evenly.
+    """
+    order, size = slice(None, None, 1 if rising else -1), len(levels)
+    both = np.bincount(rank + size * ~present, mass, 2 * size).reshape(2, size)[:, order]
+    seen = both.any(0)
+    kept = np.linspace(0, seen.sum(), min(seen.sum() + 1, most)).round().astype(int)
+    below = np.pad(shares(both[:, seen]).cumsum(1), ((0, 0), (1, 0)))[:, kept].round(12)
+    missed, cleared = np.where(both.any(1, keepdims=True), below, np.nan)
+    cutoffs = np.append(levels[order][seen], np.inf if rising else -np.inf)
+    return {"cutoff": cutoffs[kept], "sens": 1 - missed, "spec": cleared}
 
 
 def _placements(sample: Sample, rank: Array, levels: int) -> Array:

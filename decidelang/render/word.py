@@ -21,6 +21,8 @@ from decidelang.render.paper_tables import PAGE_LETTERS, folds, letters_needed
 _PAGE, _MARGIN = (21.0, 29.7), 2.0
 _TEXT_WIDTH, _TALLEST_FIGURE = _PAGE[0] - 2 * _MARGIN, 21.0
 _FONT, _CODE_FONT = "Arial", "Courier New"
+_MINUS = re.compile(r"(?<=[ (])-(?=\d)")
+"""Word would end a line between a hyphen and its number."""
 # Each style's size in points, whether it is bold, and the points before and after it.
 _STYLES = {
     "Normal": (10, False, 0, 6),
@@ -38,6 +40,7 @@ _STYLES = {
 def word(parts: Sequence[Part]) -> bytes:
     """The same parts always give the same bytes."""
     document = _blank()
+    _number_pages(document)
     for part in parts:
         match part:
             case Heading(text, level):
@@ -81,11 +84,17 @@ def _blank() -> Any:
     return document
 
 
+def _number_pages(document: Any) -> None:
+    (footer,) = document.sections[0].footer.paragraphs
+    footer.alignment = WD_ALIGN_PARAGRAPH.CENTER
+    footer._p.append(_element("fldSimple", _element("r"), instr="PAGE"))
+
+
 def _prose(paragraph: Any, text: str, lead: str = "") -> None:
     if lead:
         paragraph.add_run(f"{visible(lead)} ").bold = True
     for n, piece in enumerate(re.split("`([^`]+)`", visible(text))):
-        run = paragraph.add_run(piece)
+        run = paragraph.add_run(piece if n % 2 else _MINUS.sub("\N{MINUS SIGN}", piece))
         if n % 2:
             run.font.name = _CODE_FONT
 

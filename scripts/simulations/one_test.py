@@ -39,7 +39,7 @@ def checking_row(setting: str, studies: int) -> list[str]:
         data = {"ill": np.where(checked, ill, np.nan), "m": marker, "a": marker > CUT}
         session = decidelang.Session(installed_plugins=False)
         session.run(
-            "set resamples 600; outcome ill checked_after a; test a b",
+            "set resamples 400; outcome ill checked_after a; test a b",
             data=pd.DataFrame({**data, "b": ill ^ (rng.random(size) > OTHER)}),
         )
         own, paired, area = (session.run(ask).table.iloc[-1] for ask in ("evaluate a", "compare b a", "roc m"))

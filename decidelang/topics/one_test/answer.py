@@ -52,12 +52,12 @@ def views(call: Invocation, evidence: Evidence, result: Result) -> list[View]:
         View(main, title, "Diagnostic accuracy"),
         View(table.select([*lead, *ratios]), only=shown(few and not by_rate)),
     ]
-    if "counts" in extra and points == 1:
-        counts = _cross_table(extra["counts"], evidence.outcome)
-        found.insert(0, View(counts, "", "Results against the outcome", shown(lone and "levels" not in extra)))
     if "levels" in extra and points == 1:
         levels = _headed(extra["levels"], evidence.outcome)
-        found.insert(0, View(levels, "", "What each level of the result means", shown(lone)))
+        found.append(View(levels, "", "What each level of the result means", shown(lone)))
+    if "counts" in extra and points == 1:
+        counts = _cross_table(extra["counts"], evidence.outcome)
+        found.append(View(counts, "", "Results against the outcome", shown(lone and "levels" not in extra)))
     if gaps and "sens_complete" in table and not np.isin(table["rule"], result.detail["tests"]).all():
         complete = table.select([*lead, *with_intervals(["sens_complete", "spec_complete"])])
         found.append(View(complete, "", "Accuracy had every test given a result", shown(few)))

@@ -2,7 +2,9 @@ from dataclasses import replace
 
 from decidelang.core.result import Result
 from decidelang.session.answers.scoreboard import scoreboard
+from decidelang.session.combination import is_alone
 from decidelang.session.evidence.choice import evidence_for
+from decidelang.session.evidence.observed import WITHOUT_GAPS
 from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
@@ -41,5 +43,7 @@ def run(call: Invocation) -> Result:
     }
     result = replace(board, extra={**board.extra, **extra}, verdict=verdict(evidence, rows, extra))
     result = replace(result, views=views(call, evidence, result), quantities=quantities(evidence.outcome))
+    if all(map(is_alone, rules)):
+        result = replace(result, methods=[each for each in result.methods if each != WITHOUT_GAPS])
     call.between_groups = with_differences
     return unless_circular(result, call.state, evidence.tests)

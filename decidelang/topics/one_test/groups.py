@@ -106,9 +106,9 @@ def _sentence(contrast: _Contrast, tested: list[_Contrast], level: float) -> str
     ends = [f"{hundredths(share.value)}% where {label}" for label, share in (highest, lowest)]
     where = f" at {', '.join(f'{axis} = {value:g}' for axis, value in point)}" if point else ""
     differs = "differs" if p_value < 1 - level else "does not clearly differ"
-    size = ""
+    size = "adjusted"
     if len(contrast.shares) == 2:
         low, high = sorted(math.copysign(100, gap.value) * end for end in gap[1:])
-        size = f"{abs(100 * gap.value):.1f} points, {low:.1f} to {high:.1f}; "
-    span = " against ".join(ends) if size else f"from {ends[1]} to {ends[0]}"
-    return f"The {WORDS[side[1]]} of {rule[1]}{where} {differs}: {span} ({size}adjusted {p_phrase(p_value)})."
+        size = f"{abs(100 * gap.value):.1f} points; adjusted interval {low:.1f} to {high:.1f},"
+    span = " against ".join(ends) if len(contrast.shares) == 2 else f"from {ends[1]} to {ends[0]}"
+    return f"The {WORDS[side[1]]} of {rule[1]}{where} {differs}: {span} ({size} {p_phrase(p_value)})."

@@ -10,7 +10,6 @@ import numpy as np
 from decidelang.accuracy import roc
 from decidelang.accuracy.formulas.measures import AS_MEASURED
 from decidelang.accuracy.study import Study
-from decidelang.core.errors import DecideError
 from decidelang.core.result import Result, View
 from decidelang.core.scales import Scale
 from decidelang.core.table import Deferred, Table
@@ -25,7 +24,7 @@ from decidelang.topics.scoring.area_words import notes_on, verdict_on
 from decidelang.topics.scoring.rankings import Ranking
 
 Rows = list[dict[str, Any]]
-_MOST_POINTS = 20_000_000
+_FEWEST_POINTS, _MOST_POINTS = 20, 10_000
 _UNBIASED = ("test", "against", "n", "clusters", "n_paired", "inconclusive", "scored")
 
 
@@ -102,13 +101,11 @@ def _table(evidence: Observed, rows: dict[int, Rows]) -> tuple[Table, tuple[str,
 
 
 def _points(evidence: Observed, markers: dict[int, list[Ranking]]) -> Table:
-    if sum(len(one.sample.counts) for some in markers.values() for one in some) > _MOST_POINTS:
-        raise DecideError(f"`points` would be past the limit of {_MOST_POINTS:,} rows.", "Round the marker first.")
-    tables = []
+    tables, most = [], max(_FEWEST_POINTS, _MOST_POINTS // len(markers))
     for point, some in markers.items():
         unless_biased = np.nan if evidence.studies[point][1].scored.bias else 1
         for one in some:
-            found = one.points()
+            found = one.points(most)
             found |= {side: found[side] * unless_biased for side in ("sens", "spec")}
             columns = {"marker": one.test, **found, "direction": ">=" if one.ways[0] else "<="}
             tables.append(evidence.grid.table(columns, np.full(len(found["cutoff"]), point))[0])

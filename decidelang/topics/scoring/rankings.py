@@ -10,6 +10,7 @@ from decidelang.accuracy.formulas import validity
 from decidelang.accuracy.learner import Calls
 from decidelang.accuracy.sample import Sample
 from decidelang.core.vector import POSITIVE, Array
+from decidelang.stats.arithmetic import ranked
 from decidelang.stats.intervals import Interval
 
 
@@ -40,16 +41,16 @@ class Ranking(NamedTuple):
             return validity.curve(validity.answered(self.calls)[0])
         return roc.curve(self.measured, self.column, self.ways[0])
 
-    def points(self) -> dict[str, Array]:
+    def points(self, most: int) -> dict[str, Array]:
         """A formula's cut-offs are probabilities."""
         if self.calls:
             calls = validity.answered(self.calls)[0]
             assert calls.probability is not None
             present = calls.sample.outcome[calls.cell] == POSITIVE
-            return roc.points(calls.probability, present, validity.mass_of(calls), True)
+            return roc.points(*ranked(calls.probability), present, validity.mass_of(calls), True, most)
         sample = self.measured
-        values = sample.markers[self.column].levels[sample.codes[self.column]]
-        return roc.points(values, sample.outcome == POSITIVE, sample.mass, self.ways[0])
+        levels, rank = sample.markers[self.column].levels, sample.codes[self.column]
+        return roc.points(levels, rank, sample.outcome == POSITIVE, sample.mass, self.ways[0], most)
 
     def against(self, other: "Ranking", level: float) -> dict[str, float]:
         """Its area less the other's, on the cases that both rank, whichever of a marker's directions is right."""

@@ -28,7 +28,8 @@ def run(call: Invocation) -> Result:
 
     A marker is a numeric column, a test declared with `cut best` or a formula; with none named, all such tests are
     used. Higher values count as positive unless the data clearly show the opposite. The extra table `differences` has
-    every pair, and `points` the sensitivity and specificity at every cut-off.
+    every pair, and `points` the sensitivity and specificity at every cut-off, thinned evenly past 10,000 a marker
+    over any sweep.
     """
     state = call.state
     state.dataset()
