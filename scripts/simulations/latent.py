@@ -19,10 +19,10 @@ from decidelang.session.latent_model import LatentModel
 from decidelang.stats.intervals import percentile_interval
 from scripts.simulations.manual import publish
 
-FULL_SIZE = 200
+FULL_SIZE = 150
 SENS, SPEC = np.array([0.8, 0.7, 0.6, 0.75, 0.65]), np.array([0.85, 0.95, 0.9, 0.8, 0.93])
 RATES = np.array([0.1, 0.5])
-HEADER = ("tests", "people", "refused", "sens", "spec", "base rate", "error", "error if independent")
+HEADER = ("tests", "people", "refused", "sens", "spec", "base rate", "bias (if independent)", "error (if independent)")
 
 
 class Scenario(NamedTuple):
@@ -58,19 +58,19 @@ def study(rng: np.random.Generator, scenario: Scenario, people: int) -> pd.DataF
 
 
 def figures(path: Path, scenario: Scenario, seed: int) -> list[float]:
-    """Coverage of sens, spec and the base rate; and the mean error of the default, and of independence."""
+    """Coverage of sens, spec and the base rate; then each figure's error by the default, and by independence."""
     session, tests = Interpreter(lambda shown: None, installed_plugins=False), tuple("ABCDE"[: scenario.tests])
     session.run(Source(f'set seed {seed}; set resamples 200; load "{path}"; test {" ".join(tests)}', "", path.parent))
     try:
         survey = survey_of(session.state, LatentModel(tests, scenario.across), session.state.dataset().fitting)
     except DecideError:
-        return [np.nan] * 5
+        return [np.nan] * (3 + 4 * len(tests))
     classes, true = survey.classes, np.r_[SENS[: len(tests)], SPEC[: len(tests)], RATES.mean()]
     at = np.vstack([classes.fit.at, classes.fits["independent"].at, classes.refits])
     found = np.column_stack([*classes.figures(at).values(), classes.base_rate(at, survey.sizes)])
     low, high = np.array([percentile_interval(own[2:], own[0], 0.95) for own in found.T]).T
     covered = np.split((low <= true) & (true <= high), [len(tests), -1])
-    return [*map(np.mean, covered), *np.abs(found[:2] - true)[:, :-1].mean(1)]
+    return [*map(np.mean, covered), *(found[:2] - true)[:, :-1].ravel()]
 
 
 def row(studies: int, scenario: Scenario, people: int, path: Path) -> list[str]:
@@ -81,8 +81,13 @@ def row(studies: int, scenario: Scenario, people: int, path: Path) -> list[str]:
     lead = [scenario.words, f"{people:,}", f"{np.isnan(found)[:, 0].mean():.1%}"]
     if not scenario.informative:
         return [*lead, *[""] * 5]
-    means = np.nanmean(found, 0)
-    return [*lead, *(f"{share:.1%}" for share in means[:3]), *(f"{100 * error:.1f}" for error in means[3:])]
+    covered, errors = np.nanmean(found, 0)[:3], 100 * np.array(found)[:, 3:].reshape(studies, 2, -1)
+    bias, error = np.abs(np.nanmean(errors, 0)).mean(1), np.nanmean(np.abs(errors), (0, 2))
+    return [
+        *lead,
+        *(f"{share:.1%}" for share in covered),
+        *(f"{own:.1f} ({plain:.1f})" for own, plain in (bias, error)),
+    ]
 
 
 if __name__ == "__main__":
