@@ -81,7 +81,7 @@ class Grades:
     def span(self, lowest: int, highest: int) -> str:
         """A run of grades, as it is read after the test's name: `= mid`, `2 to 4`, `>= 500`."""
         if lowest == highest and not self.edges:
-            return f"= {self.words[lowest]}"
+            return self.words[lowest] if self.words[lowest].startswith(("<", ">")) else f"= {self.words[lowest]}"
         if (lowest == 0) != (highest == len(self) - 1):
             return (self.at_least(lowest) if lowest else self.at_most(highest)).replace('"', "")
         if self.edges and lowest:

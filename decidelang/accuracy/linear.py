@@ -18,7 +18,7 @@ _last_solved: list[tuple[tuple[Array, ...], Array]] = []
 
 def steps(patterns: Array, sizes: Sequence[int]) -> Array:
     """A column for each result of each test but its lowest: whether the result is that or higher. A gap is neither."""
-    tests = np.repeat(np.arange(len(sizes)), np.subtract(sizes, 1))
+    tests = np.repeat(np.arange(len(sizes)), np.subtract(sizes, 1)) if max(sizes) > 2 else slice(None)
     return (patterns[:, tests] >= np.concatenate([np.arange(1, size) for size in sizes])).view(np.int8)
 
 

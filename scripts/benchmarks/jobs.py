@@ -191,6 +191,33 @@ class Jobs:
         )
         return self._beside_example(f"base_rate .1; {tests}; costs miss 1000 false_alarm 200; design", 3)
 
+    def design_targets_6_tests(self) -> Job:
+        figures = zip("ABCDEF", (73, 76, 82, 72, 81, 87), (91, 82, 79, 71, 89, 77), (5, 29, 14, 25, 1, 15))
+        tests = "; ".join(f"test {name} sens {sens}% spec {spec}% cost {cost}" for name, sens, spec, cost in figures)
+        return self._beside_example(f"base_rate .1; {tests}; design sens .95 spec .95", 20)
+
+    def _priced_heart(self) -> str:
+        with self._real("heart_cost.csv").open() as file:
+            tests = "; ".join(f"test {row['cue']} cut best cost {row['cost']}" for row in csv.DictReader(file))
+        return f'load "{self._real("heartdisease.csv")}"; outcome diagnosis; {tests}'
+
+    def design_heart_costs(self) -> Job:
+        return self._beside_example(f"{self._priced_heart()}; costs miss 2000 false_alarm 1000; design", 20)
+
+    def design_heart_targets(self) -> Job:
+        asked = "design age cp thalach oldpeak ca thal sens .8 spec .8"
+        return self._beside_example(f"{self._priced_heart()}; {asked}", 20)
+
+    def _graded(self, rows: int) -> str:
+        tests = "test x1 x2 x3 x4 x5 cut c(-.5, .5, 1.5) cost .01; costs miss 2 false_alarm 1"
+        return f'load "{self._simulated("predictors", rows)}"; outcome ill; {tests}; design'
+
+    def design_graded(self) -> Job:
+        return self._beside_example(self._graded(2000), 20)
+
+    def tenfold_rows_graded(self) -> Job:
+        return self._tenfold(self._graded, 2000)
+
     def tenfold_rows_compare(self) -> Job:
         return self._tenfold(self._compare, 10**6)
 

@@ -9,6 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from decidelang.core.errors import DecideError
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.words import as_code
@@ -20,6 +21,7 @@ from decidelang.plugin.extension import Extension
 from decidelang.plugin.registry import Registry
 from decidelang.render.pictures import picture_names
 from decidelang.session.formula import formulas_among
+from decidelang.session.grading import grades_of
 from decidelang.session.state import State
 from decidelang.session.statement import Statement, statement_for
 from decidelang.session.topic import verbs
@@ -130,7 +132,7 @@ class _Place:
             case "test":
                 return self._tests()
             case "result":
-                return {f"{test}{sign}": "" for test in self._tests() for sign in "+-"}
+                return {result: "" for test in self._tests() for result in self._results(test)}
             case "rule":
                 return self._rules()
             case "combination":
@@ -167,6 +169,12 @@ class _Place:
                 return dict.fromkeys(picture_names(kept) if isinstance(kept, Result) else (), "picture")
         return {}
 
+    def _results(self, test: str) -> list[str]:
+        with suppress(DecideError):
+            if grades := grades_of(self.state, test.strip("`")):
+                return [f'{test} = "{word}"' for word in grades.words]
+        return [f"{test}+", f"{test}-"]
+
     def _option_values(self, meaning: str) -> Choices:
         """An option's description says what it takes: a column, tests, or words that it quotes."""
         if meaning.startswith("a model"):
@@ -175,7 +183,7 @@ class _Place:
             return self._columns()
         if re.search(r"\btests\b", meaning) and not re.search(r"\d|how many|most|number", meaning):
             return {**self._columns(), **self._tests()}
-        quoted = re.findall(r'"[^"]+"|(?<=^`)\w+(?=`)', meaning)
+        quoted = re.findall(r'"[^"]+"|(?:(?<=^`)|(?<=; `))\w+(?=`)', meaning)
         return dict.fromkeys(quoted, "") or (self._operands() if self.word.text else {})
 
     def _arguments(self) -> Choices:

@@ -9,6 +9,7 @@ from decidelang.core.errors import DecideError, located
 from decidelang.core.scales import Scale
 from decidelang.core.vector import Array, Vector, cell_text, folded
 from decidelang.core.words import as_code, counted, listing
+from decidelang.language.sweeps import Swept
 from decidelang.session.grading import GradedTest
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import DataTest
@@ -28,7 +29,7 @@ _LEAST_TARGET = 0.01
 def published_test(call: Invocation) -> GradedTest:
     """Counts give intervals. Shares are taken as exact."""
     node = call.options["levels"]
-    levels = call.scope.vector(node)
+    levels = _fixed(call, node)
     words = [word or "" for word in levels.as_text()]
     if not 2 <= len(words) <= MAX_GRADES or len({*map(folded, words)} - {""}) < len(words):
         remedy = 'List them from lowest to highest: `levels c("low", "mid", "high")`.'
@@ -48,9 +49,16 @@ def published_test(call: Invocation) -> GradedTest:
     return GradedTest(Grades.of_numbers(levels.values[order].tolist()), cells[:, order], is_counted)
 
 
+def _fixed(call: Invocation, node: nodes.Node) -> Vector:
+    if isinstance(value := call.state.scope(by_point=True).operand(node), Swept):
+        remedy = "Give fixed values. One cut-off can follow a sweep, as in `test high = x >= s`."
+        raise DecideError("A graded test cannot follow a sweep here.", remedy, node.span)
+    return value
+
+
 def _amounts(call: Invocation, word: str, levels: int) -> Array:
     node = call.options[word]
-    amounts = call.scope.vector(node)
+    amounts = _fixed(call, node)
     if len(amounts) != levels:
         problem = f"`{word}` has {counted(len(amounts), 'value')}, and there are {levels} levels."
         raise DecideError(problem, "Give one for each level, in `c(...)`.", node.span)
@@ -71,7 +79,7 @@ def with_cut(call: Invocation, name: str, test: DataTest) -> DataTest:
     if word in ("best", "each"):
         return test._replace(each_grade=word == "each")
     is_unknown = isinstance(cut, nodes.Name) and cut.name not in call.state.variables
-    edges = Vector.of([]) if is_unknown or word in call.state.axes else call.scope.vector(cut)
+    edges = Vector.of([]) if is_unknown or word in call.state.axes else _fixed(call, cut)
     if len(edges) < 2:
         value = cut.span.text if len(edges) or word in call.state.axes else "5"
         remedy = (

@@ -170,7 +170,7 @@ COLUMNS = [
         "patterns",
         f"{_FIGURES}r <- patterns",
         {
-            "pattern": "One result for each test, in order: + positive, - negative, ? missing.",
+            "pattern": "One result for each test, in order: + positive, - negative, ? missing, or its grade.",
             "present": "The probability of the pattern among people who have the target.",
             "absent": "The probability of the pattern among people who do not have the target.",
         },
