@@ -166,6 +166,18 @@ class Jobs:
         peer = _r("lme4", "lmer.R", self._data)
         return Job(script, "lme4::lmer", peer, 1 / 10, 500, _column("estimate", measure="icc2"), 1e-4)
 
+    def pool_14_studies(self) -> Job:
+        def both(result: dict[str, Any]) -> list[float]:
+            return [*_column("sens")(result), *_column("spec")(result)]
+
+        path = self._real("pool_auditc.csv")
+        # glmer uses Laplace's approximation where we use quadrature.
+        return Job(f'load "{path}"; pool', "lme4::glmer", _r("lme4", "glmer.R", path), 1 / 2, None, both, 2e-4)
+
+    def latent_dentistry(self) -> Job:
+        path = self._real("latent_dentistry.csv")
+        return self._beside_example(f'load "{path}" weights n; latent dentist1 to dentist5', None)
+
     def ten_million_rows(self) -> Job:
         reading = [sys.executable, "-c", f"import pandas; pandas.read_csv({str(self._simulated('tests', 10**7))!r})"]
         return Job(self._compare(10**7), "pandas.read_csv alone", reading, 2, 2000)
@@ -259,6 +271,12 @@ class Jobs:
 
     def tenfold_compare_judges(self) -> Job:
         return self._tenfold(lambda cases: self._fit(30, cases, "criterion a + b * c; compare judges"), 1000)
+
+    def tenfold_studies(self) -> Job:
+        return self._tenfold(lambda studies: f'load "{self._simulated("review", studies)}"; pool', 30)
+
+    def tenfold_rows_latent(self) -> Job:
+        return self._tenfold(lambda rows: f'load "{self._simulated("tests", rows)}"; latent A B C D E', 10**5)
 
     def tenfold_sweep_points(self) -> Job:
         return self._tenfold(self._sweep, 100_000)

@@ -1,6 +1,6 @@
 """Writes a simulated study. It runs as a process of its own, so that its memory is not counted against a benchmark.
 
-python simulated.py markers|predictors|tests|decimals|judges SIZE... FILE
+python simulated.py markers|predictors|tests|decimals|review|judges SIZE... FILE
 """
 
 import sys
@@ -32,6 +32,12 @@ def decimals(rows: int) -> pd.DataFrame:
     return pd.DataFrame(rng.normal(50, 10, (rows, 10)).round(3), columns=list("abcdefghij"))
 
 
+def review(studies: int) -> pd.DataFrame:
+    people = rng.integers([10, 30], [120, 400], (studies, 2))
+    right = rng.binomial(people, 1 / (1 + np.exp(-rng.normal([2, 1.4], [0.7, 0.5], (studies, 2)))))
+    return pd.DataFrame(np.hstack([right, people - right]), columns=["tp", "tn", "fn", "fp"])
+
+
 def judges(count: int, cases: int) -> pd.DataFrame:
     cues = rng.normal(size=(cases, 5)).round(2)
     judge, case = (index.ravel() for index in np.indices((count, cases)))
@@ -41,6 +47,11 @@ def judges(count: int, cases: int) -> pd.DataFrame:
 
 if __name__ == "__main__":
     kind, *sizes, path = sys.argv[1:]
-    {"markers": markers, "predictors": predictors, "tests": tests, "decimals": decimals, "judges": judges}[kind](
-        *map(int, sizes)
-    ).to_csv(path, index=False)
+    {
+        "markers": markers,
+        "predictors": predictors,
+        "tests": tests,
+        "decimals": decimals,
+        "review": review,
+        "judges": judges,
+    }[kind](*map(int, sizes)).to_csv(path, index=False)
