@@ -53,7 +53,7 @@ class JudgeMean:
 
     def placed(self, judges: Array, cases: Array) -> "JudgeMean":
         """With the judges and cases in these places of a larger panel."""
-        (each, errors), by_case = np.full((2, judges[-1] + 1), np.nan), np.zeros(cases[-1] + 1)
+        (each, errors), by_case = np.full((2, judges[-1] + 1), np.nan), np.zeros(cases.max() + 1)
         each[judges], errors[judges], by_case[cases] = self.each, self.errors, self.by_case
         return replace(self, each=each, errors=errors, by_case=by_case)
 

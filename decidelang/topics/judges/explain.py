@@ -70,7 +70,7 @@ def run(call: Invocation) -> Result:
     title = f"The {_MOST_SHOWN} strongest of {len(sources):,} sources" * (len(sources) > _MOST_SHOWN)
     return Result(
         table.with_columns({"r2": found.r2}),
-        {"overall": Table({"n": known.sum(), **overall}), "cases": Table(by_case)},
+        {"overall": Table({"n": known.sum(), **overall}), "cases": Table(by_case).take(np.argsort(study.ratings.used))},
         [View(table.take(strongest), title, "Sources of the communal residual, given the cues")],
         verdict=_verdict(call, study.panel, list(sources), found),
     )

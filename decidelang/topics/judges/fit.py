@@ -23,7 +23,7 @@ def run(call: Invocation) -> Result:
     judges differ. `communal(reference = role == "expert")` takes the shared residual from those judges alone. `models`
     lists the models; `set split` says how cases are held out.
     """
-    study = named_panel(call)
+    study = named_panel(call, in_file_order=call.state.settings.split == "odd-even")
     candidates: list[Candidate] = []
     for node in call.names:
         candidates.append(candidate_of(call, node, study, [c.specification.name for c in candidates]))

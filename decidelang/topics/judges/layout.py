@@ -91,13 +91,18 @@ class Layout:
     def _row(self, row: int) -> str:
         return f"row {self.sheet.row_numbers[row]:,}"
 
+    def ranges(self, values: Array) -> Array:
+        """The lowest and the highest value among each case's rows."""
+        ends = np.full((2, len(self.cases.values) + 1, *values.shape[1:]), np.nan)
+        np.fmin.at(ends[0], self.cases.codes, values)
+        np.fmax.at(ends[1], self.cases.codes, values)
+        return ends[:, :-1]
+
     def by_case(self, name: str, values: Array, shown: Vector) -> Array:
         """One value a case. A gap is filled from the case's other rows, and two different values are an error."""
         values, codes = self._finite(name, values), self.cases.codes
-        low, high = np.full((2, len(self.cases.values) + 1), np.nan)
-        np.fmin.at(low, codes, values)
-        np.fmax.at(high, codes, values)
-        differs = (high - low > TOLERANCE * np.maximum(np.abs(low), np.abs(high)))[:-1]
+        low, high = self.ranges(values)
+        differs = high - low > TOLERANCE * np.maximum(np.abs(low), np.abs(high))
         if differs.any():
             case = int(np.argmax(differs))
             rows = sorted(int(np.argmax((codes == case) & (values == end[case]))) for end in (low, high))
@@ -110,7 +115,7 @@ class Layout:
                 f"It must describe the case, and so be the same for every judge. Correct the file, or check that"
                 f" `{self.judging.case}` tells the cases apart.",
             )
-        return low[:-1]
+        return low
 
     def columns(self, name: str) -> dict[str, Array]:
         """A cue's value in each case. Text gets a 0/1 column for each value but the first."""

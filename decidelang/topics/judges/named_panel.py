@@ -15,6 +15,7 @@ from decidelang.judges.crossval import MAX_TERMS
 from decidelang.judges.panel import Panel
 from decidelang.judges.scales import Alignment, aligned
 from decidelang.judges.splitting import median_size
+from decidelang.session.clusters import cluster_columns
 from decidelang.session.invocation import Invocation
 from decidelang.stats.least_squares import Design, defined_mean
 from decidelang.topics.judges.layout import Layout
@@ -105,12 +106,21 @@ def _quartiles(values: Array) -> Array:
     return np.interp(np.linspace(0, len(ordered) - 1, 5), np.arange(len(ordered)), ordered)
 
 
-def named_panel(call: Invocation, needs_cues: bool = True, further: Sequence[Cases] = ()) -> NamedPanel:
+def named_panel(
+    call: Invocation, needs_cues: bool = True, further: Sequence[Cases] = (), in_file_order: bool = False
+) -> NamedPanel:
     """Of the cases that have every cue, and every column of `further` too."""
     layout = declared_layout(call)
     if needs_cues and not layout.judging.cues:
         raise DecideError("No cues are declared.", "Name the columns that the judges saw, as in `cues age score`.")
-    study, notes = panel_in(layout, further)
+    study, notes = panel_in(layout, further, in_file_order)
+    if study.ratings.clusters(call.state) is not None:
+        columns = listing(f"`{name}`" for name in cluster_columns(call.state, layout.sheet))
+        raise DecideError(
+            f"Several cases have the same {columns}, and models of judges take every case to be independent.",
+            "Keep one case of each with `where`. If those rows are repeats of one case, add `of` and that column to"
+            " `judges`. If the cases are unrelated, add `cluster none` to `load`.",
+        )
     call.notes += notes
     if call.state.dataset().validation:
         text = f"Judges are modelled on {layout.sheet.name} alone; `validate` applies to tests."
@@ -118,12 +128,16 @@ def named_panel(call: Invocation, needs_cues: bool = True, further: Sequence[Cas
     return study
 
 
-def panel_in(layout: Layout, further: Sequence[Cases] = ()) -> tuple[NamedPanel, list[Note]]:
+def panel_in(
+    layout: Layout, further: Sequence[Cases] = (), in_file_order: bool = False
+) -> tuple[NamedPanel, list[Note]]:
     cases = cases_of(layout)
     wanted, gaps = _with_every_cue(layout, [cases, *further])
     ratings = named_ratings(layout, wanted)
     if not ratings.entries.any():
         raise DecideError("No rating is left to model.", " ".join(note.text for note in gaps))
+    if not (layout.judging.case or in_file_order):
+        ratings = ratings.by_content(cases)
     panel = Panel.of(len(ratings.judges), cases.take(ratings.used), ratings.judge, ratings.case, ratings.numbers)
     alignment = aligned(panel) if layout.judging.align else Alignment.none(panel)
     study = NamedPanel(alignment.panel, ratings, alignment)

@@ -8,7 +8,11 @@ from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, method
 from decidelang.core.vector import MISSING, Array, Vector, cell_text, folded
 from decidelang.core.words import counted
+from decidelang.judges.cases import Cases
+from decidelang.session.clusters import cluster_columns, clusters_of
 from decidelang.session.invocation import Invocation
+from decidelang.session.state import State
+from decidelang.topics.judges.ids import ids_of
 from decidelang.topics.judges.layout import Layout
 
 AVERAGE, COMPOSITE = "average", "composite"
@@ -38,6 +42,25 @@ class NamedRatings(NamedTuple):
     def numbers(self) -> Array:
         """Yes is 1 and no is 0, and grades are equal steps. Other words are an error."""
         return self.layout.numbers[self.entries]
+
+    def clusters(self, state: State) -> Array | None:
+        """Each case's cluster, where several cases have one. A cluster of judges, or of one case's rows, is none."""
+        sheet, judging = self.layout.sheet, self.layout.judging
+        column = clusters_of(state, sheet.all_kept())
+        if column is None or cluster_columns(state, sheet) in ((judging.judge,), (judging.case,)):
+            return None
+        low, high = self.layout.ranges(np.where(column.missing, np.nan, ids_of(column).codes))[:, self.used]
+        known = low[~np.isnan(low)]
+        return None if (low < high).any() or len(np.unique(known)) == len(known) else low
+
+    def by_content(self, cases: Cases) -> "NamedRatings":
+        """With cases that have no ids in an order that their ratings and cues fix, so that the rows' order is lost."""
+        criterion = self.layout.judging.criterion
+        keys = [self.layout.criterion(criterion)[self.used]] if criterion else []
+        order = np.lexsort(
+            [*keys, *cases.cues[self.used].T, np.bincount(self.case, self.numbers / (np.pi + self.judge))]
+        )
+        return self._replace(case=np.argsort(order)[self.case], used=self.used[order])
 
 
 def declared_layout(call: Invocation) -> Layout:

@@ -82,8 +82,7 @@ def _cues(call: Invocation, study: NamedPanel, new: NewCases) -> tuple[Array, Ar
         expression = RowExpression(Name(span=call.span, name=cue), {})
         columns[cue] = (both := new.under_loaded(expression)).all_rows(expression)
     terms = cases_of(Layout(replace(both, table=Table(columns)), Judging(cues=tuple(columns)))).cues
-    by_case = np.full((len(study.layout.cases.values) + 1, terms.shape[1]), np.nan)
-    np.fmax.at(by_case, study.layout.cases.codes, terms[: len(loaded.table)])
+    by_case = study.layout.ranges(terms[: len(loaded.table)])[0]
     return by_case[study.ratings.used], terms[len(loaded.table) :]
 
 

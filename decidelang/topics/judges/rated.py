@@ -92,12 +92,7 @@ def of_panel(call: Invocation) -> Rated:
     """Of every judge, or of those who are named."""
     layout = declared_layout(call)
     ratings, sheet = named_ratings(layout), layout.sheet
-    cluster, notes = None, list(ratings.notes)
-    if sheet.cluster and cluster_columns(call.state, sheet) != (layout.judging.case,):
-        column = sheet.table.column(sheet.cluster)
-        cluster = layout.by_case(sheet.cluster, _numbered(column), column)[ratings.used]
-    elif not layout.judging.case and (people := clusters_of(call.state, sheet.all_kept())) is not None:
-        cluster = _numbered(people)[ratings.used]
+    cluster, notes = ratings.clusters(call.state), ratings.notes
     ones = np.ones(len(ratings.used))
     rated = Rated(
         ratings.judges,

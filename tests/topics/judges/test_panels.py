@@ -7,7 +7,7 @@ import pytest
 from decidelang.core.errors import DecideError
 from tests.judges import loops
 from tests.judges.loops import ask, figures, random_panel
-from tests.support import Script, error_of, rows, run, said
+from tests.support import Script, error_of, noted, rows, run, said
 
 QUESTIONS = ["fit linear communal scatter", "policy", "lens", "variance", "explain quadratic"]
 FIT = 'set split "odd-even"; fit linear communal'
@@ -192,3 +192,35 @@ def test_wide_rows_of_one_case_are_replicates(tmp_path):
     wide = pd.pivot(frame, index=["time", "case", *loops.CUES], columns="judge", values="rating").add_prefix("J")
     result = ask(tmp_path, wide.reset_index(), "variance", "judges J1 to J5 of case; cues a b c\n")
     assert same_figures(result, ask(tmp_path, frame, "variance"))
+
+
+def wide_panel(seed):
+    return (
+        random_panel(seed)
+        .pivot(index=["case", "a", "b", "c", "truth"], columns="judge", values="rating")
+        .add_prefix("J")
+        .reset_index()
+    )
+
+
+WIDE = "judges J1 to J5; cues a b c; criterion truth\n"
+
+
+@pytest.mark.parametrize(("question", "figure"), [("fit linear scatter", "cv_r"), ("compare judges", "validity")])
+def test_the_order_of_a_wide_file_changes_no_random_split(tmp_path, question, figure):
+    wide, script = wide_panel(20), f'set split "random"; {question}'
+    first, second = (
+        ask(tmp_path, rows, script, WIDE).table[figure] for rows in (wide, wide.sample(frac=1, random_state=1))
+    )
+    assert first == pytest.approx(second)
+
+
+def test_several_cases_a_patient_are_refused_and_a_cluster_of_judges_is_harmless(tmp_path):
+    wide = wide_panel(21).assign(patient=np.arange(40) // 2, eye=np.arange(40) % 2)
+    with pytest.raises(DecideError, match="same `patient`"):
+        ask(tmp_path, wide, "policy", WIDE)
+    assert "20 cases" in noted(ask(tmp_path, wide, "policy where (eye == 1)", WIDE))["panel"]
+    assert "clusters" in noted(ask(tmp_path, wide, "agree", WIDE))
+    for question in ("policy", "agree"):
+        declared = 'load "panel.csv" cluster judge; judges rating by judge of case; cues a b c\n'
+        assert "clusters" not in noted(ask(tmp_path, random_panel(21), question, declared))
