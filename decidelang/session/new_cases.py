@@ -115,12 +115,11 @@ class NewCases:
     def _under(self, name: str, loaded: Vector) -> Vector:
         new = self.column(name)
         new.refuse_doubt()
-        if new.kind == "text" or (new.labels and new.labels != loaded.labels):
-            loaded, new = labelled(loaded), labelled(new)
-        elif new.kind == "number":
-            new = replace(new, labels=loaded.labels)
+        if new.labels != loaded.labels and (_kind(loaded) != "numbers" or loaded.labels):
+            new = labelled(new)
         if new.kind == "text":
             new = without_no_results(replace(new, real=new.real | loaded.real))
+        new = _as_codes(new, loaded) if loaded.labels else replace(new, labels={})
         both = Vector.joined([loaded, new])
         if _kind(loaded) == "categories":
             return self._without_unseen(name, replace(both, scale=None), len(loaded))
@@ -154,6 +153,23 @@ class NewCases:
         return any(name.name == "data" for name in names_in(self._node)) or (
             all(among(name, now) for name in changed) and not all(among(name, before) for name in changed)
         )
+
+
+def _as_codes(new: Vector, loaded: Vector) -> Vector:
+    """Words as the codes that they label in the loaded column, by spelling or as yes and no."""
+    if new.kind == "number":
+        return replace(new, labels=loaded.labels)
+    words, codes = Vector.of(list(loaded.labels.values())), np.array(list(loaded.labels))
+    own, theirs = try_yes_no(new), try_yes_no(words)
+    if own is None or theirs is None:
+        theirs, own = np.split(comparable_text(Vector.joined([words, new])).values, [len(words)])
+    same = (own[:, None] == theirs) & ~new.missing[:, None]
+    if (~same.any(1) & ~new.missing).any():
+        raise DecideError(
+            f"Some of {listing(occurring(new), most=4)} are not among the labels {listing(occurring(words), most=6)}.",
+            "Code the column as in the loaded data, or add `missing` with the values that mean no result.",
+        )
+    return Vector("number", np.where(same.any(1), codes[same.argmax(1)], np.nan), labels=loaded.labels)
 
 
 def _kind(column: Vector) -> str:

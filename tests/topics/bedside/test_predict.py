@@ -1,4 +1,5 @@
 import numpy as np
+import pyreadstat
 import pytest
 
 from tests.support import Script, error_of, noted, run
@@ -177,3 +178,14 @@ def test_published_counts_give_the_interval_of_the_posterior(saved):
     )
     for end in ("", "_low", "_high"):
         assert predicted[f"probability{end}"][0] == pytest.approx(posterior[f"posterior{end}"][-1], abs=0.01)
+
+
+def test_value_labels_are_matched_by_code_or_by_word(study, saved, tmp_path):
+    coded = study[["ill"]].assign(rapid=2 - (study["rapid"] == "pos"), site=1 + (study["site"] == "west"))
+    labels = {"rapid": {1: "Positive", 2: "Negative"}, "site": {1: "Town", 2: "Country"}}
+    pyreadstat.write_sav(coded, tmp_path / "study.sav", variable_value_labels=labels)
+    script = Script(tmp_path)
+    script.run('load "study.sav"; outcome ill; test far = site == 2; formula logistic rapid far as f')
+    by_code = script.run(f"predict f on {saved(rapid=[1, 2], site=[2, 1])}").table["probability"]
+    by_word = script.run(f"predict f on {saved(rapid=['pos', 'neg'], site=['country', 'Town'])}").table["probability"]
+    assert by_code[0] > by_code[1] and by_word == pytest.approx(by_code)

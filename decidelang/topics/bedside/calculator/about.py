@@ -2,11 +2,14 @@
 
 import math
 
+from decidelang.accuracy.formulas.calibration_curve import observed_expected
+from decidelang.accuracy.formulas.validity import answered
 from decidelang.accuracy.sample import Sample
 from decidelang.core.errors import DecideError
 from decidelang.core.words import fixed, listing, percent
 from decidelang.session.evidence.base import Evidence
 from decidelang.session.evidence.observed import Observed
+from decidelang.session.evidence.with_formulas import WithFormulas
 from decidelang.session.incorporation import incorporated
 from decidelang.topics.bedside.calculator.fields import FEWEST_PEOPLE
 from decidelang.topics.bedside.finished_formula import FinishedFormula
@@ -81,6 +84,10 @@ def _performance(tool: FinishedFormula | FinishedRule, private: bool) -> list[st
         sentences.append("That is among the people for whom it had an answer.")
     if "auc" in at:
         sentences.append(f"The area under its ROC curve was {fixed(at['auc'], 2)}.")
+    if isinstance(evidence, WithFormulas) and evidence.validated:
+        calls = answered(evidence.scoring(tool.made, 0).calls)[0]
+        ratio = observed_expected(calls, evidence.studies[0][0].base_rate, evidence.settings.level)["observed_expected"]
+        sentences.append(f"There, {100 * ratio:,.0f} cases occurred for every 100 that it predicted.")
     unvalidated = private and not evidence.validated
     return sentences + ["No second study was used to check it."] * unvalidated
 
