@@ -50,6 +50,8 @@ CASES = {
     "bounds": THREE + "combine vote; bounds",
     "bounds swept": SWEPT + "bounds A+ B+",
     "increment": CLINIC + "increment scan over rapid",
+    "formula": CLINIC + "formula logistic marker score",
+    "formula for a number": 'load "data/clinic.csv"; criterion marker; set repeats 1; formula equal score rapid',
     "increment swept": SWEPT + "increment B over A",
     "worlds": WORLDS + "compare ttb",
     "worlds combined": WORLDS,
