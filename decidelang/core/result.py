@@ -80,6 +80,12 @@ class Result:
     def shown_on(self, medium: Literal["screen", "paper"]) -> list[View]:
         return [view for view in self.shown if view.table.columns and view.only in ("", medium)]
 
+    def of_extra(self, name: str) -> "Result":
+        """An extra table as a result of its own. Its caption is the label that `quantities` has for its name."""
+        table, caption = self.extra[name], self.quantities[name].label if name in self.quantities else ""
+        axes = tuple(axis for axis in self.axes if axis in table)
+        return Result(table, views=[View(table, "", caption)], axes=axes, quantities=self.quantities, level=self.level)
+
     @property
     def is_value(self) -> bool:
         """Whether this is a vector that an expression gave."""

@@ -197,7 +197,7 @@ class Scope:
     def _member(self, node: nodes.Member) -> Value:
         result, name = self.result(node.target), node.column.name
         if name in result.extra and name not in result.axes:
-            return Result(result.extra[name], quantities=result.quantities, level=result.level)
+            return result.of_extra(name)
         if result.table.find(name) is None:
             raise unknown("column", name, [*result.table.columns, *result.extra], node.column.span)
         return result.table.column(name)

@@ -113,6 +113,6 @@ def _turned(columns: list[Column]) -> list[Column]:
     turned = [Column("", [column.name for column in rest], False, label=True)]
     for row in range(len(columns[0].cells)):
         under = [column.under[row] if column.under else "" for column in rest]
-        name = ", ".join(f"{c.name} {c.cells[row]}" if c.numeric else c.cells[row] for c in lead)
+        name = ", ".join(f"{c.name} = {c.cells[row]}" if c.numeric else c.cells[row] for c in lead)
         turned.append(Column(name, [column.cells[row] for column in rest], True, under=under if any(under) else None))
     return turned

@@ -80,7 +80,8 @@ class Verification:
         return True
 
     def notes(self) -> list[Note]:
-        found = self.bias or next((found for found in self._selections if found.suspect), None)
+        suspects = (found for found in self._selections if found.suspect and not self.sample.strata)
+        found = self.bias or next(suspects, None)
         if found is None:
             return []
         rates = (
@@ -90,12 +91,19 @@ class Verification:
             "so the figures that this biases are NA" if self.bias else "which biases the figures unless it is chance"
         )
         data = self._state.dataset()
-        after = dict.fromkeys([*(each.operand for each in data.checked_after), *map(as_code, found.tests)])
+        after = dict.fromkeys([*(each.operand for each in data.checked_after), *map(self._as_reason, found.tests)])
         outcome = outcome_expression(self._state).text
         line = f"outcome {outcome} checked_after {' '.join(after)}"
         remedy = f"If the choice rested on that, write `{line}`; for known weights, `load` with `sampling`."
         key = "selective_checking" if self.bias else "uneven_checking"
         return [warning(key, f"The outcome was checked in {rates}, {effect}. {remedy}")]
+
+    def _as_reason(self, name: str) -> str:
+        """A test as `checked_after` takes it: one whose cut-off is learned, as that condition."""
+        test = self._state.tests.get(name)
+        if isinstance(test, DataTest) and name in self._study.cutoffs:
+            return f"({self._study.cutoffs[name].written(test.expression.operand)})"
+        return as_code(name) if test else "COLUMN"
 
 
 def _splits(column: Vector) -> Iterator[selection.Condition]:

@@ -15,6 +15,7 @@ from decidelang.session.answers.frequencies import in_new_setting
 from decidelang.session.answers.scoreboard import some_points, with_intervals
 from decidelang.session.evidence.base import Evidence, Row
 from decidelang.session.invocation import Invocation
+from decidelang.topics.one_test.columns import QUANTITIES
 from decidelang.topics.one_test.figures import CELLS, WORDS
 from decidelang.topics.one_test.people import OUTCOMES, RESULTS
 from decidelang.topics.one_test.tables import Line, at_point
@@ -54,23 +55,25 @@ def views(call: Invocation, evidence: Evidence, result: Result) -> list[View]:
     ]
     if "levels" in extra and points == 1:
         levels = _headed(extra["levels"], evidence.outcome)
-        found.append(View(levels, "", "What each level of the result means", shown(lone)))
+        found.append(View(levels, "", QUANTITIES["levels"].label, shown(lone)))
     if "counts" in extra and points == 1:
         counts = _cross_table(extra["counts"], evidence.outcome)
-        found.append(View(counts, "", "Results against the outcome", shown(lone and "levels" not in extra)))
+        caption = QUANTITIES["counts"].label + " (means, where cross-validated)" * (
+            "cross-validated" in table["scored"]
+        )
+        found.append(View(counts, "", caption, shown(lone and "levels" not in extra)))
     if gaps and "sens_complete" in table and not np.isin(table["rule"], result.detail["tests"]).all():
         complete = table.select([*lead, *with_intervals(["sens_complete", "spec_complete"])])
         found.append(View(complete, "", "Accuracy had every test given a result", shown(few)))
     if gaps and points == 1:
-        caption = "Accuracy if every case with no result had been called wrongly, and if rightly"
-        found.append(View(_with_gaps(extra["worst_case"], table), "", caption, "paper"))
+        found.append(View(_with_gaps(extra["worst_case"], table), "", QUANTITIES["worst_case"].label, "paper"))
     if call.state.base_rate is not None:
         axes = [] if by_rate and len(result.axes) == 1 else result.axes
         cells = [*with_intervals(CELLS), *["no_result"] * bool(gaps)]
         crowd = some_points(extra["per_1000"], int(evidence.possible.sum()))[0]
         crowd = crowd.with_columns({name: _whole(crowd[name]) for name in cells if name in crowd})
         crowd = crowd.select([*axes, "rule", "base_rate", *cells])
-        found.append(View(crowd, "In 1,000 people", "Results in 1,000 people", shown(by_rate and lines <= 6)))
+        found.append(View(crowd, "In 1,000 people", QUANTITIES["per_1000"].label, shown(by_rate and lines <= 6)))
     return found
 
 

@@ -93,6 +93,15 @@ COLUMNS = [
 ]
 
 QUANTITIES = {
+    "counts": Quantity("Results against the outcome"),
+    "flow": Quantity("Flow of participants"),
+    "per_1000": Quantity("Results in 1,000 people"),
+    "worst_case": Quantity("Accuracy if every case with no result had been called wrongly, and if rightly"),
+    "levels": Quantity("What each level of the result means"),
+    "groups": Quantity("Differences between groups"),
+    "step": Quantity("Step"),
+    "present": Quantity("With the condition", "count"),
+    "absent": Quantity("Without it", "count"),
     "result": Quantity("Result"),
     "no_outcome": Quantity("No outcome", "count"),
     "everyone": Quantity("Total", "count"),
@@ -106,7 +115,7 @@ QUANTITIES = {
     "lr": Quantity("Likelihood ratio", "ratio"),
     "cases": Quantity("With the condition", "count"),
     "controls": Quantity("Without it", "count"),
-    "n_sure": Quantity("To succeed 9 times in 10", "count"),
+    "n_sure": Quantity("For 90% assurance", "count"),
     "first": Quantity("First", "share"),
     "second": Quantity("Second", "share"),
     "discordant": Quantity("Discordant", "share"),

@@ -50,6 +50,7 @@ def for_power(evidence: Evidence, rows: Sequence[Row], power: float) -> Result:
     curves = np.array([people(study_size.for_power(pair, at, level))[:, 0] for at in powers]).T
     shown, title = some_points(table, points)
     caption = f"People needed for a power of {percent(power)} to tell {names[0]} (first) from {names[1]} (second)"
+    in_words = shown.with_columns({"figure": [WORDS[side].capitalize() for side in shown["figure"]]})
     among = "Only those whom both decide are compared, so the figures differ from each one's own."
     notes = [warning("both_decide", among)] * bool((decided.sum((-1, -2)) < 1 - 1e-9).any())
     if evidence.assumes_independence and any(len(row.combination.tests) > 1 for row in rows):
@@ -57,7 +58,7 @@ def for_power(evidence: Evidence, rows: Sequence[Row], power: float) -> Result:
         notes.append(warning("worst_keeps_figures", text))
     return Result(
         table,
-        views=[View(shown, title, caption)],
+        views=[View(shown, title, only="screen"), View(in_words, title, caption, "paper")],
         verdict=[_verdict(evidence, table.rows(), names, power)] if points == 1 else [],
         notes=notes,
         axes=axes,

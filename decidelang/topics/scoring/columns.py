@@ -1,5 +1,6 @@
 """The columns of results about tests."""
 
+from decidelang.core.quantities import Quantity
 from decidelang.session.column_help import ColumnHelp
 
 _FIGURES = "base_rate .1\ntest A B C sens .7 spec .7\n"
@@ -213,3 +214,10 @@ COLUMNS = [
         {"against": "The marker whose area is subtracted."},
     ),
 ]
+
+QUANTITIES = {
+    "best cut-off": Quantity("Best cut-off"),
+    "marker": Quantity("Marker"),
+    "direction": Quantity("Positive if"),
+    "points": Quantity("Sensitivity and specificity at each cut-off"),
+}

@@ -37,6 +37,10 @@ METHODS = {
             " without it, ties counting half. Its interval and the paired differences use DeLong's variance (in small"
             " groups an area's interval is stretched to a score interval), and Holm's method allows for several"
             " pairs of markers, and Bonferroni's for groups and sweep points.",
+            (
+                "DeLong ER, DeLong DM, Clarke-Pearson DL (1988). Comparing the areas under two or more correlated"
+                " receiver operating characteristic curves: a nonparametric approach. Biometrics 44, 837-845.",
+            ),
         )
     ],
 }

@@ -86,7 +86,7 @@ def _marker(call: Invocation, name: str, node: Node) -> DataTest:
         if isinstance(declared, DataTest) and (
             declared.learns_cut or not call.state.dataset().fitting.table.find(name)
         ):
-            marker = DataTest(declared.expression, True, target=declared.target, at_least=declared.at_least)
+            marker = DataTest(declared.expression, learns_cut=True)
         else:
             marker = DataTest(row_expression(node, call.state), learns_cut=True)
         if not _is_numeric(call, name, marker):

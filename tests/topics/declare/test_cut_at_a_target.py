@@ -43,11 +43,10 @@ def test_against_every_cut_off_along_a_sweep_whatever_the_costs(side, sign):
         assert found[other] == max(each[other] for each in every if each[side] >= row["t"])
 
 
-def test_designs_and_roc_keep_the_cut_off():
+def test_a_design_keeps_the_cut_off():
     script = Script()
     cut = script.run(CLINIC + "test rapid; test marker cut best spec .95; evaluate").extra["cutoffs"]["cutoff"]
     assert script.run("design sens .6 spec .7").extra["cutoffs"]["cutoff"] == approx(cut)
-    assert script.run("roc marker").table["cutoff"] == approx(cut)
 
 
 @pytest.mark.parametrize("rest", ["marker cut each spec .9", "marker cut best sens .9 spec .9", "sex cut best sens .9"])

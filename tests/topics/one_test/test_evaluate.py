@@ -1,3 +1,4 @@
+import docx
 import numpy as np
 import pytest
 from pytest import approx
@@ -183,3 +184,11 @@ def test_names_that_are_unknown_or_repeated():
     assert "rapid" in error_of(CLINIC + "evaluate rapit").remedy
     assert "test marker" in error_of(CLINIC + "evaluate marker").remedy
     assert "twice" in error_of(CLINIC + "evaluate scan scan").message
+
+
+def test_word_gets_the_accuracy_and_an_extra_table_by_its_name(tmp_path):
+    script = "sweep p in c(.1, .2); base_rate p; test D tp 670 fp 202 fn 74 tn 640; r <- evaluate\n"
+    run(script + 'write r "main.docx"; write r$per_1000 "crowd.docx"', folder=tmp_path)
+    main, crowd = (docx.Document(tmp_path / name) for name in ("main.docx", "crowd.docx"))
+    assert any(cell.text.startswith("90.1%") for row in main.tables[0].rows for cell in row.cells)
+    assert "1,000" in crowd.paragraphs[0].text

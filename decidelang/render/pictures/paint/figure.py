@@ -90,7 +90,8 @@ def figure_of(picture: Picture, bare: bool = False) -> Figure:
     key = _paint_panels(drawn, width / columns)
     title = [] if bare else wrapped(picture.title, int((width - 0.2) / (1.35 * LETTER_WIDTH)))
     caption = wrapped(picture.legend, int((width - 0.2) / (0.8 * LETTER_WIDTH))) if picture.legend and not bare else []
-    names = [folded_to(name, int((width - 1) / LETTER_WIDTH)) for name in key]
+    room = int((width - 1) / LETTER_WIDTH)
+    names = [folded_to(name if widest([name]) <= room else name.replace(" (", "\n(", 1), room) for name in key]
     across = max(1, min(len(names), int((width - 0.2) / (widest(names) * LETTER_WIDTH + 0.65))))
     if sum(widest([name]) * LETTER_WIDTH + 0.65 for name in names) < width:
         across = max(1, len(names))
