@@ -38,7 +38,7 @@ class Job:
 
 
 def ours(script: str, *options: str) -> list[str]:
-    return [sys.executable, "-m", "decidelang", *options, "-e", script]
+    return [sys.executable, "-m", "decidelang", "--no-plugins", *options, "-e", script]
 
 
 def _r(package: str, script: str, *arguments: object) -> list[str]:
@@ -60,6 +60,7 @@ class Jobs:
         self._scratch = scratch
 
     def __iter__(self) -> Iterator[tuple[str, Callable[[], Job]]]:
+        """Each job's name and maker. The maker's docstring is its label in the manual."""
         return ((name, getattr(self, name)) for name in vars(Jobs) if not name.startswith("_"))
 
     def _real(self, name: str) -> Path:
@@ -77,7 +78,7 @@ class Jobs:
         return Job(script, "the one-line example", ours(ONE_LINER), goal, megabytes)
 
     def _tenfold(self, script: Callable[[int], str], size: int) -> Job:
-        return Job(script(10 * size), f"the same at {size:,}", ours(script(size)), 11, memory_goal=11)
+        return Job(script(10 * size), f"{size:,}", ours(script(size)), 11, memory_goal=11)
 
     def _roc(self, rows: int) -> str:
         return f'load "{self._simulated("markers", rows)}"; outcome ill; roc x1 x2'
@@ -110,17 +111,21 @@ class Jobs:
         return f"{declared}; test B C sens .7 spec .7; combine vote; compare ttb"
 
     def start_up(self) -> Job:
+        """the README's one-line example"""
         return Job(
             ONE_LINER, "importing numpy, lark, pluggy", [sys.executable, "-c", "import numpy, lark, pluggy"], 2.5
         )
 
     def one_line_example(self) -> Job:
+        """the one-line example"""
+
         def predictive_values(result: dict[str, Any]) -> list[float]:
             return [result["table"][0]["ppv"], result["table"][0]["npv"]]
 
         return Job(ONE_LINER, "epiR, one 2x2 table", _r("epiR", "epir.R"), 1 / 6, answers=predictive_values)
 
     def cut_off_1000_refits(self) -> Job:
+        """a cut-off with 1,000 refits, 1,000 rows"""
         path = self._simulated("markers", 1000)
 
         def share_positive(result: dict[str, Any]) -> list[float]:
@@ -129,9 +134,11 @@ class Jobs:
             return [sum(value >= result["extra"]["cutoffs"][0]["cutoff"] for value in values) / len(values)]
 
         peer = _r("cutpointr", "cutpointr.R", path)
-        return Job(f"set repeats 100; {self._cut(1000)}", "cutpointr, 1,000 runs", peer, 1 / 10, answers=share_positive)
+        return Job(f"set repeats 100; {self._cut(1000)}", "cutpointr, 1,000 runs", peer, 1 / 25, answers=share_positive)
 
     def roc_million_rows(self) -> Job:
+        """`roc` of two markers with the paired test, a million rows"""
+
         def areas_and_p(result: dict[str, Any]) -> list[float]:
             return [*_column("auc")(result), result["table"][1]["p_value"]]
 
@@ -139,6 +146,8 @@ class Jobs:
         return Job(self._roc(10**6), "pROC", peer, 1 / 3, answers=areas_and_p)
 
     def formula_100_folds(self) -> Job:
+        """`formula logistic`, 10 × 10 folds, 20,000 rows, ten predictors"""
+
         def area_and_brier(result: dict[str, Any]) -> list[float]:
             return [result["table"][0]["auc"], result["table"][0]["brier"]]
 
@@ -147,26 +156,31 @@ class Jobs:
         return Job(self._formula(20_000), "a loop over glm", peer, 1 / 3, answers=area_and_brier, tolerance=5e-4)
 
     def design_heart(self) -> Job:
+        """`design` fitted on heart_train, scored on heart_test"""
         train, test = self._real("heart_train.csv"), self._real("heart_test.csv")
         script = f'load "{train}"; outcome diagnosis; test {HEART_CUES} cut best; validate "{test}"; design'
         peer = _r("FFTrees", "fftrees.R", train, test)
         # The two build different trees, so their accuracies need only agree within sampling error.
-        return Job(script, "FFTrees", peer, 1 / 3, answers=_column("accuracy", rule="design"), tolerance=0.06)
+        return Job(script, "FFTrees", peer, 1 / 5, answers=_column("accuracy", rule="design"), tolerance=0.06)
 
     def judges_2513(self) -> Job:
+        """`fit linear communal`, the faces panel of 2,513 judges"""
         script = (
             f'load "{self._real("faces_ratings.csv")}"; join "{self._real("faces_cases.csv")}" by case;'
             f'judges judgment by judge of case; cues {FACE_CUES}; set split "odd-even"; fit linear communal'
         )
         peer = _r("stats", "lm.R", self._data)
-        return Job(script, "a loop over lm", peer, 1 / 15, 500, _column("cv_r", judge="average"))
+        return Job(script, "a loop over lm", peer, 1 / 20, 500, _column("cv_r", judge="average"))
 
     def agree_2513(self) -> Job:
+        """`agree`, the faces panel"""
         script = f'load "{self._real("faces_ratings.csv")}"; judges judgment by judge of case; agree'
         peer = _r("lme4", "lmer.R", self._data)
         return Job(script, "lme4::lmer", peer, 1 / 10, 500, _column("estimate", measure="icc2"), 1e-4)
 
     def pool_14_studies(self) -> Job:
+        """`pool`, the 14 AUDIT-C studies"""
+
         def both(result: dict[str, Any]) -> list[float]:
             return [*_column("sens")(result), *_column("spec")(result)]
 
@@ -175,35 +189,57 @@ class Jobs:
         return Job(f'load "{path}"; pool', "lme4::glmer", _r("lme4", "glmer.R", path), 1 / 2, None, both, 2e-4)
 
     def latent_dentistry(self) -> Job:
+        """`latent`, both models with intervals, the dentistry data"""
         path = self._real("latent_dentistry.csv")
         return self._beside_example(f'load "{path}" weights n; latent dentist1 to dentist5', None)
 
     def ten_million_rows(self) -> Job:
+        """`compare` on five tests and ten million rows"""
         reading = [sys.executable, "-c", f"import pandas; pandas.read_csv({str(self._simulated('tests', 10**7))!r})"]
         return Job(self._compare(10**7), "pandas.read_csv alone", reading, 2, 2000)
 
     def decimal_columns(self) -> Job:
+        """loading 20,000 rows of ten decimal columns"""
         return self._beside_example(f'load "{self._simulated("decimals", 20_000)}"', 2)
 
     def vote_of_20(self) -> Job:
+        """a vote of 20 declared tests"""
         names = " ".join(f"T{n}" for n in range(20))
         return self._beside_example(
             f"base_rate .1; test {names} sens .7 spec .7; combine vote; compare ttb", None, 1000
         )
 
     def every_world(self) -> Job:
+        """two rules in all 1,329,828 worlds"""
         return self._beside_example("simulate worlds; combine vote; compare ttb", 15, 1000)
 
+    def every_rule_in_every_world(self) -> Job:
+        """a bare `compare` in all those worlds"""
+        two_rules = ours("simulate worlds; combine vote; compare ttb")
+        return Job("simulate worlds; compare", "two rules", two_rules, 8, 1000)
+
+    def sweep_on_data(self) -> Job:
+        """a sweep of 500 costs, three learned cut-offs, 100,000 rows"""
+
+        def script(points: int) -> str:
+            loaded = f'load "{self._simulated("predictors", 100_000)}"; outcome ill; test x1 x2 x3 cut best'
+            return f"{loaded}; sweep k in 1:{points}; costs miss k false_alarm 10; compare ttb vote"
+
+        return Job(script(500), "two points", ours(script(2)), None, 1000)
+
     def sweep_10000_points(self) -> Job:
+        """a sweep of 10,000 points"""
         return self._beside_example(self._sweep(10_000), 2)
 
     def design_12_tests(self) -> Job:
+        """`design` of 12 declared tests"""
         tests = "; ".join(
             f"test T{n} sens {0.7 + 0.02 * n:.2f} spec {0.93 - 0.015 * n:.3f} cost {1 + n}" for n in range(12)
         )
         return self._beside_example(f"base_rate .1; {tests}; costs miss 1000 false_alarm 200; design", 3)
 
     def design_targets_6_tests(self) -> Job:
+        """`design` with two targets, six declared tests"""
         figures = zip("ABCDEF", (73, 76, 82, 72, 81, 87), (91, 82, 79, 71, 89, 77), (5, 29, 14, 25, 1, 15))
         tests = "; ".join(f"test {name} sens {sens}% spec {spec}% cost {cost}" for name, sens, spec, cost in figures)
         return self._beside_example(f"base_rate .1; {tests}; design sens .95 spec .95", 20)
@@ -214,9 +250,11 @@ class Jobs:
         return f'load "{self._real("heartdisease.csv")}"; outcome diagnosis; {tests}'
 
     def design_heart_costs(self) -> Job:
+        """`design` with costs, cross-validated on the heart data"""
         return self._beside_example(f"{self._priced_heart()}; costs miss 2000 false_alarm 1000; design", 20)
 
     def design_heart_targets(self) -> Job:
+        """`design` with two targets, cross-validated on the heart data"""
         asked = "design age cp thalach oldpeak ca thal sens .8 spec .8"
         return self._beside_example(f"{self._priced_heart()}; {asked}", 20)
 
@@ -225,58 +263,77 @@ class Jobs:
         return f'load "{self._simulated("predictors", rows)}"; outcome ill; {tests}; design'
 
     def design_graded(self) -> Job:
+        """`design` of five graded tests, 2,000 rows"""
         return self._beside_example(self._graded(2000), 20)
 
     def tenfold_rows_graded(self) -> Job:
+        """rows of a graded `design`"""
         return self._tenfold(self._graded, 2000)
 
     def tenfold_rows_compare(self) -> Job:
+        """rows of `compare`"""
         return self._tenfold(self._compare, 10**6)
 
     def tenfold_rows_roc(self) -> Job:
+        """rows of `roc`"""
         return self._tenfold(self._roc, 10**5)
 
     def evaluate_10000_rows(self) -> Job:
+        """`evaluate` of four tests in two groups, 10,000 rows"""
         return self._beside_example(self._evaluate(10**4), 3)
 
     def recruit_a_vote(self) -> Job:
+        """`recruit` for a vote against the best test"""
         return self._beside_example("base_rate .1; test A B C sens .7 spec .7; recruit vote ttb power .8", 2)
 
     def tenfold_rows_evaluate(self) -> Job:
+        """rows of `evaluate`"""
         return self._tenfold(self._evaluate, 10**5)
 
     def tenfold_rows_cut_off(self) -> Job:
+        """rows of `cut best`"""
         return self._tenfold(self._cut, 10**4)
 
     def calculator(self) -> Job:
+        """a formula's calculator"""
         return self._beside_example(f'{self._formula(1000)} as f; write f "{self._scratch / "calculator.html"}"', 3)
 
     def tenfold_rows_risks(self) -> Job:
+        """rows of `calibrate` and `decision_curve`"""
         return self._tenfold(self._risks, 10**5)
 
     def tenfold_rows_predict(self) -> Job:
+        """rows of `predict`"""
         return self._tenfold(self._predict, 10**5)
 
     def tenfold_rows_formula(self) -> Job:
+        """rows of `formula logistic`"""
         return self._tenfold(self._formula, 20_000)
 
     def tenfold_judges(self) -> Job:
+        """judges of `fit linear communal`"""
         return self._tenfold(lambda judges: self._fit(judges, 100), 1000)
 
     def tenfold_cases(self) -> Job:
+        """cases of `fit linear communal`"""
         return self._tenfold(lambda cases: self._fit(30, cases), 3000)
 
     def tenfold_agree(self) -> Job:
+        """judges of `agree`"""
         return self._tenfold(lambda judges: self._fit(judges, 100, "agree where (rating != 0)"), 1000)
 
     def tenfold_compare_judges(self) -> Job:
+        """cases of `compare judges`"""
         return self._tenfold(lambda cases: self._fit(30, cases, "criterion a + b * c; compare judges"), 1000)
 
     def tenfold_studies(self) -> Job:
+        """studies of `pool`"""
         return self._tenfold(lambda studies: f'load "{self._simulated("review", studies)}"; pool', 30)
 
     def tenfold_rows_latent(self) -> Job:
+        """rows of `latent`"""
         return self._tenfold(lambda rows: f'load "{self._simulated("tests", rows)}"; latent A B C D E', 10**5)
 
     def tenfold_sweep_points(self) -> Job:
-        return self._tenfold(self._sweep, 100_000)
+        """points of a sweep"""
+        return self._tenfold(self._sweep, 10_000)

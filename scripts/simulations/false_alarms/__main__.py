@@ -12,19 +12,18 @@ import re
 import sys
 import zlib
 from importlib import import_module
-from pathlib import Path
 
 import numpy as np
 
 import decidelang
 from scripts.simulations import false_alarms
 from scripts.simulations.false_alarms import Trial
+from scripts.simulations.manual import publish_row
 
 STUDIES = 1000
 STUDIES_A_REAL_ONE = 5
 MOST_FALSE_ALARMS = 0.07
-PAGE = Path(__file__).parents[3] / "docs" / "methods.md"
-HEADER = "| statement | setting | false alarms | power |\n|---|---|---|---|\n"
+HEADER = ("statement", "setting", "false alarms", "power")
 
 
 def all_trials() -> list[Trial]:
@@ -53,26 +52,17 @@ def share_found(trial: Trial, real: bool, studies: int) -> float:
     return float(np.mean(found))
 
 
-def write(row: str, trials: list[Trial]) -> None:
-    before, table, after = re.split(f"{re.escape(HEADER)}((?:\\|.*\n)*)", PAGE.read_text(encoding="utf-8"))
-    lines = [row, *table.splitlines()]
-    rows = (next((f"{line}\n" for line in lines if line.startswith(start_of_row(trial))), "") for trial in trials)
-    PAGE.write_text(before + HEADER + "".join(rows) + after, encoding="utf-8")
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("words", nargs="*")
     parser.add_argument("--studies", type=int, default=STUDIES)
-    asked, trials, worst = parser.parse_args(), all_trials(), 0.0
-    for trial in trials:
+    asked, worst = parser.parse_args(), 0.0
+    for trial in all_trials():
         if all(word in start_of_row(trial) for word in asked.words):
             false = share_found(trial, False, asked.studies)
             power = share_found(trial, True, max(1, asked.studies // STUDIES_A_REAL_ONE))
-            row, worst = f"{start_of_row(trial)} {false:.1%} | {power:.0%} |", max(worst, false)
-            print(row, flush=True)
-            if asked.studies == STUDIES:
-                write(row, trials)
+            row, worst = (f"`{trial.statement}`", trial.setting, f"{false:.1%}", f"{power:.0%}"), max(worst, false)
+            publish_row(HEADER, row, "methods", keys=2, full_size=asked.studies == STUDIES)
     return int(worst > MOST_FALSE_ALARMS)
 
 
