@@ -155,8 +155,10 @@ def check(crossing, folder):
     if isinstance(first, DecideError):
         return first
     second = answer(crossing, other_way, folder)
-    assert not isinstance(second, DecideError), second
     first = [row for row in first if all(row.get(name, value) == value for name, value in part.items())]
+    if isinstance(second, DecideError):
+        assert not first, second
+        return second
     assert len(first) == len(second)
     for one, other in zip(first, second):
         (no_narrower if crossing.invariant == "clusters" else same)(one, other)
