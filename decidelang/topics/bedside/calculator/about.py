@@ -60,7 +60,8 @@ def about(tool: FinishedFormula | FinishedRule) -> list[str]:
 
 def _size(sample: Sample) -> str:
     cases = sum(sample.cases)
-    return f"about {round(cases, -max(1, math.floor(math.log10(cases)) - (cases >= 1000))) or 10:,} cases"
+    step = max(10, 10 ** math.floor(math.log10(cases)) // 2)
+    return f"about {step * round(cases / step):,} cases"
 
 
 def _performance(tool: FinishedFormula | FinishedRule, private: bool) -> list[str]:

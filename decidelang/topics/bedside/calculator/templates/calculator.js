@@ -106,7 +106,7 @@ function update() {
   arrange(found.asked);
   entries.forEach(mark);
   Object.entries(texts).forEach(([id, text]) => { element(id).textContent = text; });
-  element("crowd").hidden = !hasRisk;
+  element("crowd").hidden = !hasRisk || found.limit !== undefined;
   element("people").textContent = "";
   if (hasRisk) drawCrowd(found.probability);
   clearTimeout(speech);
