@@ -42,7 +42,8 @@ class Estimator:
     resamples: int
     seed: int
 
-    def of(self, calls: Calls, one_cut_off: bool = False) -> Estimates:
+    def of(self, calls: Calls, looks: float = 0) -> Estimates:
+        """With `looks`, as `holding_chance` counts them, intervals reach chance where noise could do as well."""
         table = CallTable(calls)
         point = _first(self._figures(table.tally.mass[None]))
         intervals = self._percentiles(point, [self._figures(drawn) for drawn in self._plausible(table)])
@@ -57,9 +58,9 @@ class Estimator:
         if not own:
             return estimates
         estimates = widened(estimates, own, self.level)
-        if one_cut_off:
+        if looks:
             sizes = [table.tally.share([hit], [hit, miss], self.level)[1] for hit, miss in ((TP, FN), (TN, FP))]
-            return holding_chance(estimates, own["youden"], sizes, self.level)
+            return holding_chance(estimates, own["youden"], sizes, self.level, looks)
         return estimates
 
     def paired(self, calls: Calls, reference: Calls) -> Estimates:

@@ -47,16 +47,18 @@ def _moved_ratio(value: float, limit: float, own: float, z: float) -> float:
 
 
 def holding_chance(
-    estimates: Mapping[str, float], own_youden: float, sizes: Sequence[float], level: float
+    estimates: Mapping[str, float], own_youden: float, sizes: Sequence[float], level: float, looks: float
 ) -> dict[str, float]:
     """For one marker's learned cut-off: intervals that reach chance, if noise could well have given as good a cut-off.
 
     A split that noise happens to favour is found again in every fold, so cross-validation alone vouches for it too
     often. The best Youden index over all cut-offs is the Kolmogorov-Smirnov statistic, whose null range is known.
-    `sizes` are the effective sizes of the two groups.
+    `sizes` are the effective sizes of the two groups. A rule that learns from grades has more to choose among, which
+    counts as so many `looks`.
     """
     present, absent = sizes
-    if not (present and absent) or own_youden > math.sqrt(-math.log((1 - level) / 4) / 2 * (1 / present + 1 / absent)):
+    rarity = -math.log((1 - level) / 4 / looks)
+    if not (present and absent) or own_youden > math.sqrt(rarity / 2 * (1 / present + 1 / absent)):
         return dict(estimates)
     lows = {f"{name}_low": min(estimates[f"{name}_low"], chance) for name, chance in _CHANCE.items()}
     return {**estimates, **lows, "lr_neg_high": max(estimates["lr_neg_high"], 1.0)}

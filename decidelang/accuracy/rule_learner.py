@@ -1,5 +1,6 @@
 """Cut-offs, then a joint table, then a rule, as one learner."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -10,7 +11,7 @@ from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.cut_aim import CutAim
 from decidelang.accuracy.cuts import Cutoff, results_by
 from decidelang.accuracy.fold_batch import FoldBatch
-from decidelang.accuracy.grades import Grades
+from decidelang.accuracy.grades import Grades, sizes_of
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.learner import Predictions
 from decidelang.accuracy.patterns import distinct_patterns
@@ -61,6 +62,14 @@ class RuleLearner:
 
     def learns_from(self, sample: Sample) -> bool:
         return self.strategy.learns or bool(self._cut_in(sample))
+
+    def looks(self, sample: Sample) -> float:
+        """How many ways noise has to seem telling: one for a lone marker, one for each pattern of graded tests."""
+        tests, marker = self.strategy.tests, sample.markers.get(self.strategy.tests[0])
+        if len(tests) == 1:
+            return float(marker is not None and marker.numeric)
+        grades = sample.grades(self.strategy.graded)
+        return min(math.prod(sizes_of(tests, grades)), sum(sample.independent)) * bool(grades)
 
     def _cut_in(self, sample: Sample) -> list[str]:
         """The tests whose cut-offs are learned."""

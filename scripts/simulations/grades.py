@@ -13,6 +13,7 @@ from decidelang.accuracy.estimates import Estimator
 from decidelang.accuracy.folds import make_folds
 from decidelang.accuracy.grades import Grades
 from decidelang.accuracy.patterns import all_patterns
+from decidelang.accuracy.rule_learner import RuleLearner
 from decidelang.accuracy.sample import Sample
 from decidelang.accuracy.study import Study
 from decidelang.builtin.weighing import bayes, logistic, optimal
@@ -47,11 +48,12 @@ def study(rng: np.random.Generator, groups: np.ndarray, missing: float) -> Study
 def findings(rule, cases: Study, groups: np.ndarray, with_gaps: bool) -> list[float]:
     """Youden's index, whether its interval is above 0, and whether those of sens and spec hold the fitted rule's."""
     estimator = Estimator(COSTS, None, 0.95, 1000, 1)
-    calls, predictor = cases.score(rule.strategy(rule.name, list(SIZES)))
+    learner = RuleLearner(rule.strategy(rule.name, list(SIZES)))
+    calls, predictor = cases.score(learner)
     positive = predictor.decide(PATTERNS).calls[0] == 1
     true = {"sens": groups[0] @ positive, "spec": groups[1] @ ~positive}
     whole = with_gaps and completed(cases, predictor, calls, [], np.zeros(len(cases.sample.counts), dtype=bool))
-    found = whole.estimates(estimator) if whole else estimator.of(calls)
+    found = whole.estimates(estimator) if whole else estimator.of(calls, learner.looks(cases.sample))
     covered = [found[f"{name}_low"] - 1e-9 <= true[name] <= found[f"{name}_high"] + 1e-9 for name in true]
     return [found["sens"] + found["spec"] - 1, found.get("youden_low", 0) > 0, np.mean(covered)]
 

@@ -38,8 +38,7 @@ class Scoring:
         if by_itself:
             calls, rate = self.by_design.among_those_given(tests[0], calls)
             estimator = replace(estimator, base_rate=rate)
-        marker = self.study.sample.markers.get(tests[0])
-        found = estimator.of(calls, one_cut_off=len(tests) == 1 and marker is not None and marker.numeric)
+        found = estimator.of(calls, RuleLearner(self.strategy).looks(self.study.sample))
         if calls is self.calls:
             found = allowing_for_rate(found, estimator, self.rates, lambda other: other.of(calls))
         if calls.on_own_cases is not None:

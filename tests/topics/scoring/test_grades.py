@@ -156,6 +156,15 @@ def test_a_grade_seen_only_in_the_second_file_keeps_its_name(saved):
     assert list(found.table["pattern"]) == ["4", "3", "1"]
 
 
+def test_intervals_reach_chance_where_noise_could_fit_the_grades_as_well(saved):
+    """Every fold finds the same split, whose Youden index of .24 is within the reach of 20 patterns of noise."""
+    a, n = [0, 1, 2, 3, 4] * 2, [10, 14, 14, 31, 31, 21, 21, 20, 19, 19]
+    file = saved(ill=np.repeat([1, 0], 5).tolist() * 2, a=a * 2, b=np.repeat([0, 3], 10), n=[-(-k // 2) for k in n] * 2)
+    found = run(f"load {file} weights n; outcome ill; test a cut each; test b cut c(1, 2, 3); design").table
+    assert found["youden"][0] > 0.2
+    assert found["youden_low"][0] == 0
+
+
 def test_grades_of_noise_find_nothing_on_unseen_cases(saved):
     rng, gains = np.random.default_rng(8), []
     for _ in range(10):
