@@ -25,7 +25,8 @@ from decidelang.accuracy.strategy import Decisions
 from decidelang.accuracy.study import Study
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 from decidelang.stats.arithmetic import ratio, shares
-from decidelang.stats.intervals import normal_quantile, percentile_interval, wilson
+from decidelang.stats.intervals import percentile_interval, wilson
+from decidelang.stats.tails import normal_quantile
 
 FIGURES = ("sens", "spec", "loss", "cost")
 _GROUPS = (POSITIVE, NEGATIVE)

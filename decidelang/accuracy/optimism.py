@@ -9,7 +9,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from decidelang.core.vector import TOLERANCE
-from decidelang.stats.intervals import normal_quantile, two_sided_p
+from decidelang.stats.tails import normal_quantile, two_sided_p
 
 _RATIOS = ("lr_pos", "lr_neg")
 _RANGES = {"loss": (0.0, math.inf), "loss_diff": (-math.inf, math.inf)}

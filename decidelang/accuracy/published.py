@@ -8,7 +8,7 @@ import numpy as np
 
 from decidelang.accuracy.declared_tests import Draw
 from decidelang.core.vector import Array
-from decidelang.stats.intervals import normal_quantile
+from decidelang.stats.tails import normal_quantile
 
 PUBLISHED_LEVEL = 0.95
 NEARLY_NEVER = 1e-9

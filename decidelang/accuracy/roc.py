@@ -11,8 +11,9 @@ from decidelang.accuracy.sample import Sample
 from decidelang.accuracy.spread import Spread, design_effect, saved_by_strata
 from decidelang.core.vector import MISSING, POSITIVE, TOLERANCE, Array
 from decidelang.stats.arithmetic import ranked, shares
-from decidelang.stats.intervals import UNDEFINED, Interval, normal_quantile
+from decidelang.stats.intervals import UNDEFINED, Interval
 from decidelang.stats.resampling import effective_count
+from decidelang.stats.tails import normal_quantile
 
 FEWEST_FOR_DELONG = 20
 _MOST_CURVE_POINTS = 2000

@@ -25,7 +25,7 @@ class Marker(NamedTuple):
     grades: Grades | None = None
 
 
-class Source(NamedTuple):
+class MergedRows(NamedTuple):
     """How the rows were merged, before any cells were taken: each row's cell and count, and what is resampled.
 
     Without clusters, the cases of a unit all lie in its `cell_of_unit`.
@@ -55,7 +55,7 @@ class Sample:
     weight: Array | None
     cluster: Array | None
     origin: Array
-    source: Source
+    source: MergedRows
     split_from: "Sample | None" = None
 
     @staticmethod
@@ -91,7 +91,7 @@ class Sample:
         if strata:
             weight = np.where(outcome == MISSING, 1.0, strata.weight[strata.of_cell])
         units = Units(totals) if people is None else _clusters(people, outcome, totals * _or_one(weight))
-        source = Source(len(first), cell.astype(np.min_scalar_type(-len(first) - 1)), counts, units, strata=strata)
+        source = MergedRows(len(first), cell.astype(np.min_scalar_type(-len(first) - 1)), counts, units, strata=strata)
         codes = {name: values[first] for name, values in codes.items()}
         sample = Sample(codes, markers, outcome, totals, weight, people, np.arange(len(first)), source)
         return sample if totals.all() else sample.take(totals > 0)

@@ -11,8 +11,9 @@ import numpy as np
 from decidelang.accuracy.patterns import distinct_rows
 from decidelang.accuracy.sample import Sample
 from decidelang.core.vector import NEGATIVE, POSITIVE, Array
-from decidelang.stats.intervals import Interval, normal_quantile, ratio_interval, t_quantile, two_sided_p
+from decidelang.stats.intervals import Interval, ratio_interval
 from decidelang.stats.resampling import effective_count
+from decidelang.stats.tails import normal_quantile, t_quantile, two_sided_p
 
 Slots = list[int]
 _typical: WeakKeyDictionary[Sample, float] = WeakKeyDictionary()

@@ -7,7 +7,7 @@ import numpy as np
 
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.stats.arithmetic import ratio
-from decidelang.stats.intervals import normal_quantile
+from decidelang.stats.tails import normal_quantile
 
 SURE = 0.9
 _HALVINGS = 40

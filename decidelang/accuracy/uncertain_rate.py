@@ -8,7 +8,8 @@ import numpy as np
 
 from decidelang.accuracy.estimates import Estimates, Estimator
 from decidelang.core.vector import Array
-from decidelang.stats.intervals import Interval, normal_quantile, two_sided_p
+from decidelang.stats.intervals import Interval
+from decidelang.stats.tails import normal_quantile, two_sided_p
 
 _PROBABILITIES = ("ppv", "npv", "accuracy")
 _FEW_DRAWS = 20

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from decidelang.accuracy.worlds import Group, Limits, Worlds, correlated_as_asked, table_count
+from decidelang.accuracy.worlds import GroupTables, Limits, Worlds, correlated_as_asked, table_count
 from decidelang.core.errors import DecideError
 from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
@@ -26,7 +26,7 @@ def every_world(limits: Limits) -> Worlds | None:
     if table_count(limits) > _MOST_TABLES:
         return None
     tables = _all_tables(limits.steps, 2**limits.tests)
-    groups = Group(limits, limits.allowed(tables, True)), Group(limits, limits.allowed(tables, False))
+    groups = GroupTables(limits, limits.allowed(tables, True)), GroupTables(limits, limits.allowed(tables, False))
     present, absent = groups
     if not (len(present.tables) and len(absent.tables)):
         raise _none_kept()
@@ -72,7 +72,7 @@ def sampled_worlds(limits: Limits, draws: int, seed: int) -> Worlds:
     rng, pool, worth, partners = np.random.default_rng(seed), [], 0.0, 4.0
     for share in tracked(range(1, 101), "Drawing worlds"):
         while worth < draws * share / 100:
-            present, absent = (Group(limits, limits.allowed(_drawn(limits, rng), side)) for side in (True, False))
+            present, absent = (GroupTables(limits, limits.allowed(_drawn(limits, rng), side)) for side in (True, False))
             tables = min(len(present.tables), len(absent.tables))
             pool.append(_paired(limits, (present, absent), round(partners * tables), rng))
             orders = pool[-1][-1]
@@ -94,11 +94,13 @@ def _chosen(limits: Limits, pool: list[Pairings], draws: int, rng: np.random.Gen
     ranks = limits.ranks[rate[:, None], limits.positives(present), limits.positives(absent)]
     order = np.argsort(rng.random(ranks.shape) - ranks, axis=1)
     cells = (1 << (limits.tests - 1 - order)).astype(np.uint8) @ (1 - limits.patterns.T).astype(np.uint8)
-    first, second = (Group(limits, np.take_along_axis(tables, cells, axis=1)) for tables in (present, absent))
+    first, second = (GroupTables(limits, np.take_along_axis(tables, cells, axis=1)) for tables in (present, absent))
     return Worlds(limits, (first, second), rate, np.arange(draws), np.arange(draws), seed)
 
 
-def _paired(limits: Limits, groups: tuple[Group, Group], pairings: int, rng: np.random.Generator) -> Pairings:
+def _paired(
+    limits: Limits, groups: tuple[GroupTables, GroupTables], pairings: int, rng: np.random.Generator
+) -> Pairings:
     """The base rates and tables of those that are kept among some random pairings."""
     present, absent = groups
     by_rate = rng.multinomial(pairings, np.full(len(limits.base_rates), 1 / len(limits.base_rates)))

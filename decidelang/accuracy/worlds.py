@@ -72,7 +72,7 @@ class Limits:
         return ranks
 
 
-class Group:
+class GroupTables:
     """One group's tables, with the margins that the limits are checked on."""
 
     def __init__(self, limits: Limits, tables: Array) -> None:
@@ -86,7 +86,9 @@ class Group:
         return distinct_rows((column, int(column.max(initial=0)) + 1) for column in self.positives)
 
 
-def correlated_as_asked(limits: Limits, rate: float, groups: tuple[Group, Group], rows: tuple[Array, Array]) -> Array:
+def correlated_as_asked(
+    limits: Limits, rate: float, groups: tuple[GroupTables, GroupTables], rows: tuple[Array, Array]
+) -> Array:
     """Which of some pairings of the two groups' tables have every overall phi within the limits, by position."""
     weights, kept = (rate / limits.steps, (1 - rate) / limits.steps), np.arange(len(rows[0]))
     first, second = groups
@@ -109,7 +111,7 @@ class Worlds:
     """
 
     limits: Limits
-    groups: tuple[Group, Group]
+    groups: tuple[GroupTables, GroupTables]
     rate: Array
     present: Array
     absent: Array

@@ -7,7 +7,7 @@ import numpy as np
 from decidelang.core.errors import DecideError
 from decidelang.core.vector import Array
 from decidelang.files.cells import BLANK, CellGrid, Cells, quoted, rows_named
-from decidelang.files.margins import Row, find_footer, find_header
+from decidelang.files.margins import SheetRow, find_footer, find_header
 from decidelang.files.numerals import numeral
 from decidelang.files.subtotals import names_a_result
 
@@ -15,19 +15,19 @@ SAMPLE_ROWS = 120
 SAMPLE_COLUMNS = 200
 
 
-class Layout(NamedTuple):
+class SheetLayout(NamedTuple):
     columns: dict[str, Cells]
     row_numbers: Array
     notes: list[str]
 
-    def without_subtotals(self, rows: Array) -> "Layout":
+    def without_subtotals(self, rows: Array) -> "SheetLayout":
         keep = np.delete(np.arange(len(self.row_numbers)), rows)
         note = f"Skipped for holding totals, means or counts of other rows: {rows_named(self.row_numbers[rows])}."
         columns = {name: cells.take(keep) for name, cells in self.columns.items()}
-        return Layout(columns, self.row_numbers[keep], [*self.notes, note])
+        return SheetLayout(columns, self.row_numbers[keep], [*self.notes, note])
 
 
-def find_table(grid: CellGrid, header: int | None) -> Layout:
+def find_table(grid: CellGrid, header: int | None) -> SheetLayout:
     is_filled = np.zeros(len(grid.columns[0].codes) if grid.columns else 0, dtype=bool)
     for column in grid.columns:
         is_filled |= column.codes != BLANK
@@ -47,7 +47,7 @@ def find_table(grid: CellGrid, header: int | None) -> Layout:
     columns = [column.take(rows) for column in grid.columns]
     if grid.widths is not None and top >= 0:
         names = _aligned(grid, names, columns, int(grid.widths[top]), grid.widths[rows], numbers, notes)
-    return Layout(_named(grid.name, names, columns, top), numbers, notes)
+    return SheetLayout(_named(grid.name, names, columns, top), numbers, notes)
 
 
 def _positions(mask: Array, first: int = 0) -> Array:
@@ -80,11 +80,11 @@ def _data_rows(grid: CellGrid, is_filled: Array, filled: Array, top: int) -> tup
     return keep, notes
 
 
-def _sample(grid: CellGrid, positions: Array) -> list[Row]:
+def _sample(grid: CellGrid, positions: Array) -> list[SheetRow]:
     rows = []
     for position in positions.tolist():
         cells = [(at, cell) for at, cell in enumerate(grid.row(position)) if cell]
-        rows.append(Row(position, dict(cells[:SAMPLE_COLUMNS])))
+        rows.append(SheetRow(position, dict(cells[:SAMPLE_COLUMNS])))
     return rows
 
 

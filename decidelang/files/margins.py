@@ -26,7 +26,7 @@ _LABELLED_NOTE = re.compile(r"(?:notes?|sources?) ?:", re.IGNORECASE)
 _REMARK = re.compile(r"[#*†‡©(]|[-`=_]{3}|(?:notes?|sources?|end)\b|.*[^\W\d] ?[:=]", re.IGNORECASE)
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     """A row that is not empty: its position in the sheet, and its cells that are not blank by column."""
 
     position: int
@@ -47,7 +47,7 @@ def shape(cell: str) -> str:
 class Profile:
     """What the cells of each column look like in some rows."""
 
-    def __init__(self, rows: list[Row]) -> None:
+    def __init__(self, rows: list[SheetRow]) -> None:
         self._shapes: dict[int, Counter[str]] = {}
         for row in rows:
             for column, cell in row.cells.items():
@@ -70,13 +70,13 @@ class Profile:
         return not self.holds_numbers(column) and 2 * len(shapes) >= shapes.total()
 
 
-def find_header(rows: list[Row]) -> tuple[Row, bool]:
+def find_header(rows: list[SheetRow]) -> tuple[SheetRow, bool]:
     """The likeliest row of column names among a sheet's first rows, and whether it does look like names."""
     rows = [row for row in rows if not _is_comment(row, rows[-1])] or rows
     profile = Profile(rows)
     copies = Counter(_folded(row) for row in rows)
 
-    def values(row: Row) -> list[str]:
+    def values(row: SheetRow) -> list[str]:
         """The row's cells that look like data: numbers, and whatever recurs in their column."""
         alike = copies[_folded(row)]
         if alike > 1 and 4 * alike > len(rows) and not any(map(profile.holds_numbers, row.cells)):
@@ -108,23 +108,23 @@ def find_header(rows: list[Row]) -> tuple[Row, bool]:
     return best, False
 
 
-def _mostly_single(rows: list[Row]) -> bool:
+def _mostly_single(rows: list[SheetRow]) -> bool:
     return 4 * sum(len(row.cells) > 1 for row in rows) < len(rows)
 
 
-def _below(row: Row, rows: list[Row]) -> Profile:
+def _below(row: SheetRow, rows: list[SheetRow]) -> Profile:
     return Profile([later for later in rows if later.position > row.position])
 
 
-def _is_comment(row: Row, last: Row) -> bool:
+def _is_comment(row: SheetRow, last: SheetRow) -> bool:
     return row.first.startswith("#") and len(row.cells) < len(last.cells)
 
 
-def _folded(row: Row) -> tuple[tuple[int, str], ...]:
+def _folded(row: SheetRow) -> tuple[tuple[int, str], ...]:
     return tuple((column, cell.casefold()) for column, cell in row.cells.items())
 
 
-def _looks_like_names(row: Row, values: list[str], below: Profile) -> bool:
+def _looks_like_names(row: SheetRow, values: list[str], below: Profile) -> bool:
     numbers = [found.value for cell in values if (found := numeral(cell))]
     if not numbers:
         return len(values) < len(row.cells)
@@ -137,7 +137,7 @@ def _looks_like_names(row: Row, values: list[str], below: Profile) -> bool:
     return counts_up and len(numbers) == len(values) and (len(values) < len(row.cells) or 0 not in row.cells)
 
 
-def find_footer(rows: list[Row], width: int) -> list[Row]:
+def find_footer(rows: list[SheetRow], width: int) -> list[SheetRow]:
     """
     The notes and totals among a table's last rows. A row that holds anything like the data above it is data, however
     many gaps it has, unless it calls itself a total.
@@ -164,7 +164,7 @@ def find_footer(rows: list[Row], width: int) -> list[Row]:
     return []
 
 
-def _summaries(rows: list[Row]) -> set[int]:
+def _summaries(rows: list[SheetRow]) -> set[int]:
     """The rows that call themselves a total. Among names, Max or SD alone is taken for a name."""
     positions: set[int] = set()
     for at, (above, row) in enumerate(pairwise(rows), 1):
@@ -180,15 +180,15 @@ def _summaries(rows: list[Row]) -> set[int]:
     return positions
 
 
-def _set_apart(row: Row, above: Row) -> bool:
+def _set_apart(row: SheetRow, above: SheetRow) -> bool:
     return row.position > above.position + 1
 
 
-def _reads_as_note(row: Row, above: Profile) -> bool:
+def _reads_as_note(row: SheetRow, above: Profile) -> bool:
     return bool(_REMARK.match(row.first[:200])) or any(above.is_too_wordy(at, cell) for at, cell in row.cells.items())
 
 
-def _holds_data(row: Row, above: Profile, width: int, is_summary: bool) -> bool:
+def _holds_data(row: SheetRow, above: Profile, width: int, is_summary: bool) -> bool:
     column, first = next(iter(row.cells.items()))
     if above.count(column, first):
         return True

@@ -10,7 +10,7 @@ from decidelang.core.vector import Array
 from decidelang.files.cells import CellGrid
 from decidelang.files.columns import ColumnReader, cells_of
 from decidelang.files.delimited import delimited_grid
-from decidelang.files.layout import Layout, find_table
+from decidelang.files.layout import SheetLayout, find_table
 from decidelang.files.margins import unlabelled_summary
 from decidelang.files.options import Loaded, ReadOptions
 from decidelang.files.subtotals import summary_rows
@@ -72,7 +72,7 @@ def _opened(path: Path, options: ReadOptions) -> Loaded | tuple[CellGrid, list[s
 
 
 def _from_grid(grid: CellGrid, notes: list[str], options: ReadOptions) -> Loaded:
-    def typed(layout: Layout) -> tuple[Table, list[str]]:
+    def typed(layout: SheetLayout) -> tuple[Table, list[str]]:
         column_reader = ColumnReader(grid.name, layout.row_numbers, options, grid.separator)
         return Table(column_reader.vectors(layout.columns)), column_reader.notes
 

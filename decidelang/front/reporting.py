@@ -14,7 +14,7 @@ from decidelang.files.saving import refuse_overwriting, save_file
 from decidelang.files.seals import is_sealed
 from decidelang.front.terminal import Terminal
 from decidelang.render.document import Part
-from decidelang.render.report import Entry, Listing, Run, report
+from decidelang.render.report import ReportedRun, ScriptText, Shown, report
 from decidelang.syntax.nodes import Node
 
 _SECTION = re.compile(r"^[ \t]*##[ \t]+(\S.*?)(?:[ \t]+[-#=]+)?[ \t\r]*$", re.MULTILINE)
@@ -25,7 +25,7 @@ class Reporter:
         """A path that cannot be written is refused here, before any work is done."""
         self._terminal, self._path = terminal, path.expanduser()
         self._partial = self._path.with_suffix(f".partial{self._path.suffix}")
-        self._shown: list[tuple[Entry, int]] = []
+        self._shown: list[tuple[Shown, int]] = []
         refuse_overwriting(self._path, files_given)
         _refuse_unwritable(self._path)
         terminal.listener = self._keep
@@ -34,7 +34,7 @@ class Reporter:
         """With the place in the history of the statement that gave it, which a running `source` has yet to take."""
         session = self._terminal.session
         self._shown.append(
-            (Entry(item, session.state.settings._asdict()), len(session.history) - (not session.sourcing))
+            (Shown(item, session.state.settings._asdict()), len(session.history) - (not session.sourcing))
         )
 
     def finish(self, scripts: Sequence[Source], succeeded: bool) -> bool:
@@ -55,7 +55,7 @@ class Reporter:
             terminal.format.aside([f"No report was written{kept}. What was finished is in {self._partial}.", *copied])
         return succeeded
 
-    def _run(self, scripts: Sequence[Source], succeeded: bool) -> Run:
+    def _run(self, scripts: Sequence[Source], succeeded: bool) -> ReportedRun:
         session, error = self._terminal.session, self._terminal.last_error
         sections = _sections(session.history)
         entries = [entry._replace(section=sections[place]) for entry, place in self._shown]
@@ -63,15 +63,17 @@ class Reporter:
         if error and not succeeded:
             failure = f"Line {error.span.line}: {error.message}" if error.span else error.message
         names = [path.name for path in session.files_read]
-        return Run(self._listings(scripts), entries, session.state.settings._asdict(), names, failure)
+        return ReportedRun(self._listings(scripts), entries, session.state.settings._asdict(), names, failure)
 
-    def _listings(self, scripts: Sequence[Source]) -> list[Listing]:
+    def _listings(self, scripts: Sequence[Source]) -> list[ScriptText]:
         """Whole scripts, comments and all; of anything else, such as what was typed, the statements that succeeded."""
         session, listings = self._terminal.session, []
         for source, nodes in groupby(session.history, lambda n: n.span.source if n.span.source in scripts else None):
             text = source.text if source else "\n".join(node.span.text for node in nodes)
-            listings.append(Listing("" if not source or source.name.startswith("<") else Path(source.name).name, text))
-        return listings + [Listing(Path(source.name).name, source.text) for source in session.sourced]
+            listings.append(
+                ScriptText("" if not source or source.name.startswith("<") else Path(source.name).name, text)
+            )
+        return listings + [ScriptText(Path(source.name).name, source.text) for source in session.sourced]
 
     def _write(self, path: Path, parts: Sequence[Part]) -> list[str]:
         files = _files(path, parts)

@@ -9,7 +9,7 @@ from decidelang.core.vector import TOLERANCE, Array
 from decidelang.judges.crossval import Scores
 from decidelang.judges.panel import Panel
 from decidelang.stats.least_squares import quotient
-from decidelang.stats.paired import Estimate, mean_over_judges
+from decidelang.stats.paired import StudentEstimate, mean_over_judges
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +17,7 @@ class JudgeMean:
     """`each` judge's figure, NaN for one who has none, with its standard error in `errors`.
 
     `by_case` is how far each case moves the judges' mean, and `by_chance` the variance that this leaves out. `growth`
-    is that of an `Estimate`.
+    is that of a `StudentEstimate`.
     """
 
     each: Array
@@ -39,7 +39,7 @@ class JudgeMean:
         return max(int(np.count_nonzero(self.by_case)) - 1, 1)
 
     @cached_property
-    def mean(self) -> Estimate:
+    def mean(self) -> StudentEstimate:
         """For new cases and new judges."""
         own = np.nan_to_num(self.errors[~np.isnan(self.each)]) ** 2
         return mean_over_judges(self.known, own, self.case_variance, self.case_df)._replace(growth=self.growth)
@@ -79,14 +79,14 @@ def gain(panel: Panel, first: Scores, second: Scores, nested: bool = False) -> J
     return JudgeMean(each, errors, by_case, float(flattery[among].mean() * in_common) ** 2, growth)
 
 
-def group_difference(first: JudgeMean, second: JudgeMean) -> Estimate:
+def group_difference(first: JudgeMean, second: JudgeMean) -> StudentEstimate:
     """One group's mean less another's. Both are `placed` in one panel, so what they have in common cancels."""
     by_case = _squared_distance(first.by_case, second.by_case) + first.by_chance + second.by_chance
     by_judge = _squared_distance(first.by_judge, second.by_judge)
     doubt = by_case**2 / min(first.case_df, second.case_df)
     doubt += sum(by_judge * (g.by_judge @ g.by_judge) / max(len(g.known) - 1, 1) for g in (first, second))
     df = max(float(quotient((by_case + by_judge) ** 2, doubt, 1.0)), 1.0)
-    return Estimate(first.mean.value - second.mean.value, float(np.sqrt(by_case + by_judge)), df)
+    return StudentEstimate(first.mean.value - second.mean.value, float(np.sqrt(by_case + by_judge)), df)
 
 
 def _squared_distance(first: Array, second: Array) -> float:

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.core.vector import TOLERANCE, Array
-from decidelang.judges.kappas import Figure
 from decidelang.judges.panel import Panel
 from decidelang.judges.reml import Crossed, one_way
 from decidelang.stats.least_squares import quotient
 from decidelang.stats.mean_squares import MeanSquares
+from decidelang.stats.multiplicity import Estimate
 
-UNKNOWN = Figure(np.nan, np.nan, np.nan)
+UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 
 class Variances(NamedTuple):
@@ -23,24 +23,24 @@ class Variances(NamedTuple):
     cases: Array
     noise: dict[str, Array]
 
-    def reliability(self, level: float, overlooked: str = "") -> Figure:
+    def reliability(self, level: float, overlooked: str = "") -> Estimate:
         """Of one rating, with one source of noise perhaps overlooked."""
         whole = self.cases + sum(weights for source, weights in self.noise.items() if source != overlooked)
         if not whole @ self.squares.values > TOLERANCE * self.squares.values.max():
             return UNKNOWN
         single = float(self.cases @ self.squares.values / (whole @ self.squares.values))
-        return Figure(single, *self.squares.ratio_limits(self.cases, whole, level))
+        return Estimate(single, *self.squares.ratio_limits(self.cases, whole, level))
 
-    def deviation(self, weights: Array, level: float) -> Figure:
+    def deviation(self, weights: Array, level: float) -> Estimate:
         """The standard deviation of one source."""
         variances = float(weights @ self.squares.values), *self.squares.limits(weights, level)
-        return Figure(*(max(variance, 0) ** 0.5 for variance in variances))
+        return Estimate(*(max(variance, 0) ** 0.5 for variance in variances))
 
 
-def of_mean(single: Figure, judges: float) -> Figure:
+def of_mean(single: Estimate, judges: float) -> Estimate:
     """Spearman and Brown's formula. It falls without end below 0, so a limit stops at -1 or at the estimate."""
     value, low, high = quotient(judges * np.array(single), 1 + (judges - 1) * np.array(single)).tolist()
-    return UNKNOWN if np.isnan(value) else Figure(value, min(float(np.fmax(low, -1)), value), high)
+    return UNKNOWN if np.isnan(value) else Estimate(value, min(float(np.fmax(low, -1)), value), high)
 
 
 def judges_a_case(panel: Panel) -> float:

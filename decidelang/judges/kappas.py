@@ -5,23 +5,17 @@ A figure is an array: its value, then each case's influence on it.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.stats.least_squares import quotient
-from decidelang.stats.paired import t_quantile
+from decidelang.stats.multiplicity import Estimate
 from decidelang.stats.resampling import effective_count
+from decidelang.stats.tails import t_quantile
 
 SHARES = ("agreement", "positive_agreement", "negative_agreement")
 _IMAGINED = 0.5
-
-
-class Figure(NamedTuple):
-    estimate: float
-    low: float
-    high: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,17 +174,17 @@ class Kappas:
     def error(self, measure: str) -> float:
         return self._error(self.codes, self.found[measure])
 
-    def figure(self, measure: str, level: float) -> Figure:
+    def figure(self, measure: str, level: float) -> Estimate:
         value = float(self.found[measure][0])
         if np.isnan(value) or self._units < 2 - TOLERANCE or len(self.codes.steps) < 2:
-            return Figure(value, np.nan, np.nan)
+            return Estimate(value, np.nan, np.nan)
         t, middle = t_quantile(level, max(self._units - 1, 1)), 0.5 * (measure in SHARES)
         ends = []
         for sign, (codes, found) in zip((-1, 1), self._sides):
             angle = np.arcsin(np.clip((found[measure][0] - middle) / (1 - middle), -1, 1))
             angle += sign * t * self._error(codes, found[measure]) / (1 - middle) / np.cos(angle)
             ends.append(middle + (1 - middle) * float(np.sin(np.clip(angle, -np.pi / 2, np.pi / 2))))
-        return Figure(value, min(ends[0], value), max(ends[1], value))
+        return Estimate(value, min(ends[0], value), max(ends[1], value))
 
     def _error(self, codes: Codes, figure: Array) -> float:
         alone = float(codes.counts @ (codes.mass * figure[1:]) ** 2)

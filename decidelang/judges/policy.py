@@ -7,7 +7,8 @@ import numpy as np
 from decidelang.core.vector import Array
 from decidelang.judges.panel import Panel
 from decidelang.stats.least_squares import Design, centred, quotient, transposed
-from decidelang.stats.paired import SMALLEST_P, Estimate, mean_over_judges, t_quantile
+from decidelang.stats.paired import StudentEstimate, mean_over_judges
+from decidelang.stats.tails import SMALLEST_P, t_quantile
 
 
 class Policies(NamedTuple):
@@ -87,12 +88,12 @@ def applied(cues: Array, ratings: Array, new: Array, level: float) -> Array:
     return expected + np.array([[0], [-1], [1]]) * t_quantile(level, df) * np.sqrt(variance)
 
 
-def _mean_weight(judges: Array, composite: Array) -> Estimate:
+def _mean_weight(judges: Array, composite: Array) -> StudentEstimate:
     """Each has weights, their standard errors and degrees of freedom. The composite's weight varies with the cases as
     the judges' mean does."""
     weights, errors, df = judges[:, ~np.isnan(judges[0])]
     if len(weights) == 1:
-        return Estimate(weights[0], errors[0], df[0])
+        return StudentEstimate(weights[0], errors[0], df[0])
     return mean_over_judges(weights, errors**2, composite[1] ** 2, max(composite[2], 1))
 
 

@@ -11,7 +11,7 @@ from decidelang.judges.lens import ACCURACIES, FIGURES, Lens, case_products, len
 from decidelang.judges.panel import Panel
 from decidelang.judges.validity import Scored, Validities
 from decidelang.stats.least_squares import Design, centred, correlation, defined_mean, products, quotient, transposed
-from decidelang.stats.paired import two_sided_t
+from decidelang.stats.tails import two_sided_p
 
 GROUPS = 20
 _BY_CHANCE = 0.01
@@ -22,7 +22,7 @@ def selection(composite: Array, known: Array) -> int:
     """1 if the criterion is known mainly for the cases rated high, -1 if for those rated low, else 0."""
     r = float(np.nan_to_num(correlation(composite[:, None], known[:, None] * 1.0)[0]))
     df = len(known) - 2
-    return int(np.sign(r)) if df > 0 and two_sided_t(r * np.sqrt(df / max(1 - r * r, 1e-12)), df) < _BY_CHANCE else 0
+    return int(np.sign(r)) if df > 0 and two_sided_p(r * np.sqrt(df / max(1 - r * r, 1e-12)), df) < _BY_CHANCE else 0
 
 
 def jackknife_groups(known: Array) -> Array:

@@ -26,7 +26,7 @@ class Rival(NamedTuple):
     follows: Callable[[Array], Array] | None = None
 
 
-class Formula(NamedTuple):
+class RivalFormula(NamedTuple):
     """`fit` takes a row of 0/1 weights for each fit and gives, likewise, every case's score from its `columns`.
 
     One that is no weighted sum can also be fitted `with_further` values as one more column.
@@ -37,20 +37,20 @@ class Formula(NamedTuple):
     with_further: Callable[[Array, Array], Array] | None = None
 
 
-class Folds(NamedTuple):
+class CaseFolds(NamedTuple):
     """`fold` has a row a repeat and a column a case, and names a row of `train`, whose last row has every case."""
 
     fold: Array
     train: Array
 
     @staticmethod
-    def of(criterion: Criterion, folds: int, repeats: int, seed: int) -> "Folds":
+    def of(criterion: Criterion, folds: int, repeats: int, seed: int) -> "CaseFolds":
         """The cases of a yes/no criterion, and those without one, are dealt evenly."""
         cases, rng = len(criterion.values), np.random.default_rng([seed, len(criterion.values)])
         folds, kind = min(folds, cases), np.where(criterion.known, criterion.values * criterion.yes_no, 2)
         fold = np.argsort(np.argsort(kind + rng.random((repeats, cases)) / 2)) % folds
         train = (fold[:, None] != np.arange(folds)[:, None]).reshape(-1, cases)
-        return Folds(
+        return CaseFolds(
             fold + folds * np.arange(repeats)[:, None], np.vstack([train, np.ones(cases, bool)]) & criterion.known
         )
 
@@ -85,7 +85,7 @@ def model_of_composite(panel: Panel) -> Rival:
     return Rival(np.nan_to_num(scores.T), follows=lambda change: design.basis @ (design.basis.T @ change) * scale)
 
 
-def best_judge(panel: Panel, criterion: Criterion, folds: Folds, among: Array) -> Rival:
+def best_judge(panel: Panel, criterion: Criterion, folds: CaseFolds, among: Array) -> Rival:
     """In each fold, the ratings of whoever did best on the other cases. One who rated few must do so by more."""
     ratings = ratings_of(panel)
     standard, picks = ratings.standardised(panel.rating), []
@@ -101,7 +101,7 @@ def best_judge(panel: Panel, criterion: Criterion, folds: Folds, among: Array) -
     return Rival(scores)
 
 
-def formula_rivals(formula: Formula, panel: Panel, criterion: Criterion, folds: Folds) -> tuple[Rival, Rival]:
+def formula_rivals(formula: RivalFormula, panel: Panel, criterion: Criterion, folds: CaseFolds) -> tuple[Rival, Rival]:
     """The formula, and the formula with the composite.
 
     The composite comes in two parts, one linear in the formula's columns and the rest. For least squares that is the
@@ -128,8 +128,8 @@ def formula_rivals(formula: Formula, panel: Panel, criterion: Criterion, folds: 
     return Rival(folds.held_out(scores), scores[-1], terms), with_composite
 
 
-def regression_on(columns: Array, criterion: Criterion) -> Formula:
-    return Formula(columns, lambda weights: _regression_weights(columns, criterion, weights) @ columns.T)
+def regression_on(columns: Array, criterion: Criterion) -> RivalFormula:
+    return RivalFormula(columns, lambda weights: _regression_weights(columns, criterion, weights) @ columns.T)
 
 
 def _regression_weights(columns: Array, criterion: Criterion, weights: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from decidelang.core.vector import Array
 from decidelang.judges.crossval import Candidate
 from decidelang.stats.least_squares import Design, quotient, unfitted
-from decidelang.stats.paired import SMALLEST_P, t_quantile
+from decidelang.stats.tails import SMALLEST_P, t_quantile
 
 _PROBES = 8
 

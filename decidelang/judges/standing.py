@@ -12,9 +12,9 @@ import numpy as np
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.judges.panel import Panel
 from decidelang.judges.rivals import Rival, ratings_of
-from decidelang.judges.validity import Measure, Scored
+from decidelang.judges.validity import Scored, ValidityMeasure
 from decidelang.stats.least_squares import defined_mean, quotient
-from decidelang.stats.paired import Estimate, over_cases_and_judges
+from decidelang.stats.paired import StudentEstimate, over_cases_and_judges
 
 _GROUPS = 20
 _LUCK_OF_PICKING = 0.8
@@ -31,20 +31,20 @@ class Figures(NamedTuple):
     terms: int
 
     @property
-    def validity(self) -> Estimate:
+    def validity(self) -> StudentEstimate:
         return _estimate(self.overall, self.flattery**2 / self.terms)
 
     @property
-    def difference(self) -> Estimate:
+    def difference(self) -> StudentEstimate:
         return _estimate(self.ahead, self.flattery**2 / self.terms)
 
-    def beyond(self, other: "Figures") -> Estimate:
+    def beyond(self, other: "Figures") -> StudentEstimate:
         terms = max(abs(self.terms - other.terms), 1)
         return _estimate(self.overall - other.overall, (self.flattery - other.flattery) ** 2 / terms)
 
 
 class Standing:
-    def __init__(self, panel: Panel, measure: Measure) -> None:
+    def __init__(self, panel: Panel, measure: ValidityMeasure) -> None:
         self.panel, self.measure, self.ratings = panel, measure, ratings_of(panel)
         each = measure(self.ratings)
         self.each = each._replace(values=np.where(panel.spreads > 0, each.values, np.nan))
@@ -58,7 +58,7 @@ class Standing:
         return np.array([self.each.mean(self.among & kept) for kept in (self.among, *self.kept)])
 
     @property
-    def judges(self) -> Estimate:
+    def judges(self) -> StudentEstimate:
         return _estimate(self._judges)
 
     @cached_property
@@ -81,7 +81,7 @@ class Standing:
         flattery = 0.0 if rival.fitted is None else self._overall(rival.fitted)[0] - point[0, 0]
         return Figures(overall, on_own_cases - self._judges, float(np.nan_to_num(flattery)), rival.terms)
 
-    def best(self, rival: Rival) -> tuple[Estimate, Estimate]:
+    def best(self, rival: Rival) -> tuple[StudentEstimate, StudentEstimate]:
         """The validity of the judge picked, and its difference from the average judge's.
 
         Among judges who are alike the pick is steady only when it is lucky, which widens the figure's spread beyond
@@ -91,12 +91,12 @@ class Standing:
         values, mean = self.each.values[self.among], self._judges[0]
         count = len(values)
         if count < 2:
-            return self.judges, Estimate(0.0, np.nan, np.nan)
+            return self.judges, StudentEstimate(0.0, np.nan, np.nan)
         noise = max(self.each.variances[self.among].mean() - mean[1:] @ mean[1:], 0) * count / (count - 1)
         unlike = max(values.var(ddof=1) - noise, 0)
         luck = _LUCK_OF_PICKING * np.sqrt(np.log(count)) * noise * float(np.sqrt(quotient(noise, noise + unlike, 0.0)))
 
-        def estimate(figure: Array, share: float) -> Estimate:
+        def estimate(figure: Array, share: float) -> StudentEstimate:
             own = _estimate(figure[None], luck)
             return over_cases_and_judges(
                 own.value, own.error**2, own.df, share * (noise + unlike), share * noise, count - 1
@@ -117,10 +117,10 @@ class Standing:
         return [(overall, own.mean(self.among & marked)) for marked in judges]
 
 
-def _estimate(figures: Array, by_chance: float = 0.0) -> Estimate:
+def _estimate(figures: Array, by_chance: float = 0.0) -> StudentEstimate:
     value, influence, without = float(figures[0, 0]), figures[0, 1:], figures[1:]
     by_case, case_df = float(influence @ influence) + by_chance, max(int(np.count_nonzero(influence)) - 1, 1)
     if abs(value) < TOLERANCE and by_case < TOLERANCE**2:
-        return Estimate(0.0, np.nan, np.nan)
+        return StudentEstimate(0.0, np.nan, np.nan)
     spreads = (len(without) - 1) * without.var(0) if len(without) else np.zeros(1)
     return over_cases_and_judges(value, by_case, case_df, float(spreads[0]), float(spreads[1:].sum()), len(without) - 1)

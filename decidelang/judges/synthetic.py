@@ -35,7 +35,7 @@ class Recipe(NamedTuple):
         return [range(half), range(half, self.cues)] if half > 1 else [range(self.cues)]
 
 
-class Simulated(NamedTuple):
+class SimulatedPanel(NamedTuple):
     """`ratings` is (judges, cases, replicates)."""
 
     cues: Array
@@ -43,7 +43,7 @@ class Simulated(NamedTuple):
     ratings: Array
 
 
-def simulated(recipe: Recipe, seed: int) -> Simulated:
+def simulated(recipe: Recipe, seed: int) -> SimulatedPanel:
     """The parts that judges share have their planted sizes exactly in this sample; each judge's own noise is free."""
     normal, cases = np.random.default_rng(seed).standard_normal, recipe.cases
     cues = CUE_CORRELATION**0.5 * normal((cases, 1)) + (1 - CUE_CORRELATION) ** 0.5 * normal((cases, recipe.cues))
@@ -64,7 +64,7 @@ def simulated(recipe: Recipe, seed: int) -> Simulated:
     stable = recipe.linear**0.5 * linear + recipe.communal**0.5 * communal
     stable += recipe.idiosyncratic**0.5 * normal((cases, recipe.judges))
     ratings = stable.T[..., None] + recipe.error**0.5 * normal((recipe.judges, cases, recipe.replicates))
-    return Simulated(cues, criterion[:, 0], ratings)
+    return SimulatedPanel(cues, criterion[:, 0], ratings)
 
 
 def _standard(columns: Array) -> Array:

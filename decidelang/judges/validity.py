@@ -68,7 +68,7 @@ class Validities(NamedTuple):
         return np.bincount(self.judge, self.influence**2, len(self.values))
 
 
-class Measure(Protocol):
+class ValidityMeasure(Protocol):
     def __call__(self, scored: Scored, /) -> Validities: ...
 
 

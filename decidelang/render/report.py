@@ -28,14 +28,14 @@ _MOST_ROWS_ALONE = 1000
 _UNDER_A_TABLE = ("warning", "assumption")
 
 
-class Listing(NamedTuple):
+class ScriptText(NamedTuple):
     """A script's text, and its file's name if it has one."""
 
     name: str
     text: str
 
 
-class Entry(NamedTuple):
+class Shown(NamedTuple):
     """Something that was shown, with the settings at the time and the title of its section."""
 
     item: Result | Remark
@@ -43,17 +43,17 @@ class Entry(NamedTuple):
     section: str = ""
 
 
-class Run(NamedTuple):
+class ReportedRun(NamedTuple):
     """`settings` are those at the end. `failure` is the error that cut it short."""
 
-    scripts: Sequence[Listing]
-    entries: Sequence[Entry]
+    scripts: Sequence[ScriptText]
+    entries: Sequence[Shown]
     settings: Mapping[str, Any]
     files_read: Iterable[str]
     failure: str = ""
 
 
-def report(run: Run) -> list[Part]:
+def report(run: ReportedRun) -> list[Part]:
     """The same run always gives the same document."""
     entries = [e for e in run.entries if isinstance(e.item, Remark) or not e.item.is_explanation]
     body = _Body([entry.item for entry in entries if isinstance(entry.item, Result)])
@@ -164,7 +164,7 @@ def _section(title: str, parts: Sequence[Part], level: int = 2) -> list[Part]:
     return [Heading(title, level), *parts] if parts else []
 
 
-def _title(scripts: Sequence[Listing]) -> str:
+def _title(scripts: Sequence[ScriptText]) -> str:
     """The comment that opens the script, or else its name."""
     name, text = scripts[0] if scripts else ("", "")
     opening = text.lstrip().partition("\n")[0]
@@ -186,7 +186,7 @@ def _methods(body: _Body, remarks: Sequence[str]) -> list[Part]:
     return _section("Methods", [*paragraphs, *particulars, *data]) + _section("References", references)
 
 
-def _appendix(run: Run, body: _Body) -> list[Part]:
+def _appendix(run: ReportedRun, body: _Body) -> list[Part]:
     parts: list[Part] = []
     for name, text in run.scripts:
         parts += [Heading(name, 3)] * bool(name) + [Verbatim("\n".join(text.rstrip().splitlines()))]

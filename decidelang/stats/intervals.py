@@ -1,28 +1,14 @@
 """Confidence intervals and tests for proportions."""
 
 import math
-from statistics import NormalDist
 
 import numpy as np
 
 from decidelang.core.vector import Array
-from decidelang.stats import paired
+from decidelang.stats.tails import normal_quantile
 
 Interval = tuple[float, float]
 UNDEFINED: Interval = (math.nan, math.nan)
-
-
-def normal_quantile(level: float) -> float:
-    return NormalDist().inv_cdf((1 + level) / 2)
-
-
-def t_quantile(level: float, df: float) -> float:
-    return normal_quantile(level) if math.isinf(df) else paired.t_quantile(level, df)
-
-
-def two_sided_p(statistic: float, df: float = math.inf) -> float:
-    """Of a normal deviate or, with degrees of freedom, of Student's t."""
-    return math.erfc(abs(statistic) / math.sqrt(2)) if math.isinf(df) else paired.two_sided_t(statistic, df)
 
 
 def wilson(share: float, cases: float, level: float) -> Interval:

@@ -1,13 +1,11 @@
 """Intervals for sums and ratios of independent mean squares, by the modified large-sample method of Ting et al."""
 
 import math
-from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
-import numpy as np
-
 from decidelang.core.vector import Array
+from decidelang.stats.tails import f_quantile
 
 _ENDLESS = 1e12
 
@@ -42,13 +40,3 @@ class MeanSquares(NamedTuple):
             f = f_quantile(1 - tail, df[up], df[down])
             variance -= ((f - 1) ** 2 - (slack[up] * f) ** 2 - slack[down] ** 2) / f * terms[up] * terms[down]
         return sum(terms) - math.sqrt(max(variance, 0))
-
-
-@lru_cache(4096)
-def f_quantile(below: float, top_df: float, bottom_df: float) -> float:
-    """By adding up the density of its logarithm. Importing scipy would take longer than all the rest of `agree`."""
-    a, b = top_df / 2, bottom_df / 2
-    logs = np.sqrt(1 / a + 1 / b) * np.sinh(steps := np.linspace(-4, 4, 8001))
-    density = a * logs - (a + b) * np.logaddexp(0, logs + np.log(a / b))
-    mass = np.exp(density - density.max()) * np.cosh(steps)
-    return float(np.exp(np.interp(below, (mass.cumsum() - mass / 2) / mass.sum(), logs)))

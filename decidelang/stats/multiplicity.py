@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.core.vector import TOLERANCE, Array
-from decidelang.stats.intervals import normal_quantile, two_sided_p
+from decidelang.stats.tails import normal_quantile, two_sided_p
 
 
 class Estimate(NamedTuple):
@@ -44,7 +44,7 @@ def level_over_looks(level: float, looks: int) -> float:
     return 1 - (1 - level) / looks
 
 
-class Looks:
+class CorrelatedLooks:
     """Looks at the same people, and how many independent ones they amount to (max-t; Westfall and Young 1993).
 
     Each look is added as its draws from resamples that are common to them all.

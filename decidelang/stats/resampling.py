@@ -22,7 +22,7 @@ class Units:
     groups: Array | None = None
 
 
-class Weights(NamedTuple):
+class DrawnWeights(NamedTuple):
     """In draw d, unit u weighs `1 + loading[u] * shifts[d, column[u]]`."""
 
     shifts: Array
@@ -36,13 +36,13 @@ def effective_count(sizes: Array) -> float:
 
 
 @lru_cache(maxsize=2)
-def weights_of(units: Units, draws: int, seed: int) -> Weights:
+def weights_of(units: Units, draws: int, seed: int) -> DrawnWeights:
     """Past `_MOST_COLUMNS`, units share a draw, each with a random sign, which keeps every variance unbiased."""
     rng, draws, count = np.random.default_rng(seed), min(draws, MOST_DRAWS), len(units.sizes)
     sizes = np.where(units.sizes > 0, units.sizes, 1.0)
     if count <= _MOST_COLUMNS:
         shape = sizes if units.groups is None else _cluster_shapes(units.groups, draws, rng)
-        return Weights(rng.standard_gamma(shape, (draws, count)) / shape - 1, np.arange(count), np.ones(count))
+        return DrawnWeights(rng.standard_gamma(shape, (draws, count)) / shape - 1, np.arange(count), np.ones(count))
     column = np.empty(count, dtype=np.int32)
     column[np.lexsort([rng.random(count), -sizes])] = np.arange(count) % _MOST_COLUMNS
     loading = rng.choice([-1.0, 1.0], count) / np.sqrt(sizes)
@@ -51,7 +51,7 @@ def weights_of(units: Units, draws: int, seed: int) -> Weights:
         rare = units.groups[np.argmin(np.count_nonzero(units.groups, axis=1))] > 0
         column[np.lexsort([column, ~rare])] = np.arange(count) % _MOST_COLUMNS
         loading[rare] = 1.0 if rare.sum() <= _MOST_COLUMNS else loading[rare]
-    return Weights(rng.standard_exponential((draws, _MOST_COLUMNS)) - 1, column, loading)
+    return DrawnWeights(rng.standard_exponential((draws, _MOST_COLUMNS)) - 1, column, loading)
 
 
 def _cluster_shapes(groups: Array, draws: int, rng: "np.random.Generator") -> Array:

@@ -15,8 +15,9 @@ from scipy import stats
 
 from decidelang.judges import intraclass
 from decidelang.judges.cases import Cases
-from decidelang.judges.kappas import Codes, Figure, Kappas
+from decidelang.judges.kappas import Codes, Kappas
 from decidelang.judges.panel import Panel
+from decidelang.stats.multiplicity import Estimate
 from scripts.simulations.manual import publish
 from scripts.simulations.panels import sparse
 
@@ -54,7 +55,7 @@ class Coded(NamedTuple):
         luck = each @ (1 - each) / steps[-1]
         return [both.trace(), kappa(steps), (both.trace() - luck) / (1 - luck), kappa(each.cumsum() - each / 2)]
 
-    def figures(self, rng: np.random.Generator) -> list[Figure]:
+    def figures(self, rng: np.random.Generator) -> list[Estimate]:
         kinds = rng.choice(len(self.shares), CASES, p=self.shares).repeat(self.eyes)
         case, judge = np.nonzero(sparse(rng, len(kinds), self.judges, self.kept or self.judges))
         code = (rng.random(len(case))[:, None] > self.chances.cumsum(1)[kinds[case], :-1]).sum(1)
@@ -81,7 +82,7 @@ class Measured(NamedTuple):
         total = sum(self.variances)
         return [cases / total, cases / (total - level), level**0.5, pattern**0.5, cases / total]
 
-    def figures(self, rng: np.random.Generator) -> list[Figure]:
+    def figures(self, rng: np.random.Generator) -> list[Estimate]:
         cases, sd = CASES * self.eyes, np.sqrt(self.variances)
         case, judge = np.nonzero(sparse(rng, cases, self.judges, self.kept or self.judges))
         present, judge = np.unique(judge, return_inverse=True)
@@ -98,14 +99,14 @@ class Measured(NamedTuple):
         return [found.reliability(LEVEL), found.reliability(LEVEL, overlooked="level"), *noise, usual]
 
 
-def usual_interval(cases: float, judges: float, rest: float, k: int) -> Figure:
+def usual_interval(cases: float, judges: float, rest: float, k: int) -> Estimate:
     """Shrout and Fleiss's for icc2, from the three mean squares."""
     n = CASES
     r = (cases - rest) / (cases + (k - 1) * rest + k * (judges - rest) / n)
     a, b = k * r * judges, (n * (1 + (k - 1) * r) - k * r) * rest
     df = (a + b) ** 2 / (a**2 / (k - 1) + b**2 / ((n - 1) * (k - 1)))
     f = stats.f.ppf([(1 + LEVEL) / 2, (1 - LEVEL) / 2], n - 1, df)
-    return Figure(r, *(n * (cases - f * rest) / (f * (k * judges + (k * n - k - n) * rest) + n * cases)))
+    return Estimate(r, *(n * (cases - f * rest) / (f * (k * judges + (k * n - k - n) * rest) + n * cases)))
 
 
 CODED = [

@@ -19,7 +19,7 @@ from decidelang.judges.panel import Panel
 from decidelang.judges.standing import Standing
 from decidelang.judges.validity import Criterion
 from decidelang.stats.logistic import logistic
-from decidelang.stats.paired import Estimate
+from decidelang.stats.paired import StudentEstimate
 from scripts.simulations.manual import publish
 from scripts.simulations.panels import sparse
 
@@ -80,7 +80,7 @@ def true_differences(setting: Setting, rng: np.random.Generator) -> np.ndarray:
     return setting.validity(np.column_stack(scores), new_truth) - setting.validity(new_ratings, new_truth).mean()
 
 
-def estimates(setting: Setting, rng: np.random.Generator, seed: int) -> list[Estimate]:
+def estimates(setting: Setting, rng: np.random.Generator, seed: int) -> list[StudentEstimate]:
     cues, truth, ratings, kept = setting.study(rng, setting.new_judges(rng), CASES)
     case, judge = np.nonzero(kept)
     panel = Panel.of(setting.judges, Cases(cues, tuple("abc"), tuple("abc")), judge, case, ratings[kept])

@@ -9,7 +9,7 @@ from decidelang.builtin import models
 from decidelang.judges import crossval, panel
 from decidelang.judges.crossval import Candidate
 from decidelang.judges.splitting import Splitting
-from decidelang.stats.paired import t_quantile, two_sided_t
+from decidelang.stats.tails import t_quantile, two_sided_p
 from tests.judges import loops
 from tests.judges.loops import ask, figures, panel_of, random_panel
 from tests.support import noted, rows, run
@@ -118,7 +118,7 @@ def test_under_leave_one_out_useless_terms_are_not_called_better(seed):
 @pytest.mark.parametrize("df", [1, 2, 3, 28, 2492, 10**6])
 def test_the_t_tail_matches_scipy(df):
     for t in (0, 0.01, -1, 2.5, 9, 30):
-        assert two_sided_t(t, df) == pytest.approx(2 * stats.t.sf(abs(t), df), rel=1e-7, abs=0)
+        assert two_sided_p(t, df) == pytest.approx(2 * stats.t.sf(abs(t), df), rel=1e-7, abs=0)
     for level in (0.5, 0.95, 0.99999):
         for each in (df, df + 0.3):
             assert t_quantile(level, each) == pytest.approx(stats.t.ppf((1 + level) / 2, each), rel=1e-3)

@@ -3,11 +3,11 @@ import pytest
 from pytest import approx
 from scipy.stats import norm
 
-from decidelang.stats.multiplicity import Estimate, Looks, adjusted
+from decidelang.stats.multiplicity import CorrelatedLooks, Estimate, adjusted
 
 
 def looks_in(draws):
-    looks = Looks()
+    looks = CorrelatedLooks()
     for column in draws.T:
         looks.add(column)
     return looks.independent(0.95)

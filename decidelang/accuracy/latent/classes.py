@@ -8,7 +8,7 @@ import numpy as np
 
 from decidelang.accuracy.latent.fitting import Fit, fit_correlated, fit_independent, jeffreys_people, refit
 from decidelang.accuracy.latent.identification import identified
-from decidelang.accuracy.latent.likelihood import Cells
+from decidelang.accuracy.latent.likelihood import ResultKinds
 from decidelang.accuracy.patterns import all_patterns
 from decidelang.core.chunks import chunks
 from decidelang.core.progress import tracked
@@ -26,7 +26,7 @@ class Classes:
     """`counts` are people in each cell, or as many independent ones as they are worth. `resampled` gives so many
     tables like it. Unless a `forced` model is named, the one with the lower BIC is chosen."""
 
-    cells: Cells
+    cells: ResultKinds
     counts: Array
     resampled: Callable[[int], Array]
     resamples: int
@@ -86,6 +86,6 @@ class Classes:
         """(2, rows of `at`, patterns) for some of the tests, with the condition and without."""
         results = np.full((2 ** len(tests), self.cells.tests), MISSING)
         results[:, tests] = all_patterns(len(tests))
-        cells, nodes = Cells(results, np.zeros(len(results), dtype=int), self.cells.populations), self.fit.nodes
+        cells, nodes = ResultKinds(results, np.zeros(len(results), dtype=int), self.cells.populations), self.fit.nodes
         parts = [cells.within_classes(at[part], nodes) for part in chunks(len(at), 2 * nodes * len(results))]
         return np.concatenate(parts).swapaxes(0, 1)

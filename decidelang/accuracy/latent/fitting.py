@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from decidelang.accuracy.latent.likelihood import FINE, INDEPENDENT, ROUGH, Cells, imagined_people
+from decidelang.accuracy.latent.likelihood import FINE, INDEPENDENT, ROUGH, ResultKinds, imagined_people
 from decidelang.core.chunks import chunks
 from decidelang.core.vector import Array
 from decidelang.stats.climbing import Summit, climb
@@ -42,11 +42,11 @@ class Fit(NamedTuple):
         return float(self.parameters * np.log(people) - 2 * self.loglik)
 
 
-def fit_independent(cells: Cells, counts: Array) -> Fit:
+def fit_independent(cells: ResultKinds, counts: Array) -> Fit:
     return _best(cells, counts, _starts(cells, counts), NO_LOADING)
 
 
-def fit_correlated(cells: Cells, counts: Array, independent: Fit, loadings: Loadings = ANY_LOADING) -> Fit:
+def fit_correlated(cells: ResultKinds, counts: Array, independent: Fit, loadings: Loadings = ANY_LOADING) -> Fit:
     """Climbs from the independent fit, whose classes are the ones meant: far from it lie maxima at which the random
     effect plays the part of the condition, and a class is a handful of odd people."""
     starts = np.repeat(independent.at.clip(-2.5, 2.5), 4, 0)
@@ -54,20 +54,20 @@ def fit_correlated(cells: Cells, counts: Array, independent: Fit, loadings: Load
     return _best(cells, counts, starts, loadings)
 
 
-def refit(cells: Cells, fit: Fit, tables: Array, imagined: Array | None = None) -> Summit:
+def refit(cells: ResultKinds, fit: Fit, tables: Array, imagined: Array | None = None) -> Summit:
     """The same model on each of some tables, with any `imagined_people`."""
     start = np.repeat(fit.at.clip(-2.5, 2.5), len(tables), 0)
     start[:, -1] = max(fit.loading, _LEAST_STARTING_LOADING)
     return _climbed(cells, tables, start, fit.loadings, min(fit.nodes, ROUGH), 2e-3, imagined)
 
 
-def jeffreys_people(cells: Cells, draws: int, rng: np.random.Generator) -> Array:
+def jeffreys_people(cells: ResultKinds, draws: int, rng: np.random.Generator) -> Array:
     """Half a person, of random weight, on each side of every share. Were the classes known, refits on a Bayesian
     bootstrap would then be draws under Jeffreys' prior; and a share estimated at 0 or 1 does not stay there."""
     return rng.standard_gamma(0.5, (draws, 2, cells.parameters - 1))
 
 
-def _starts(cells: Cells, counts: Array) -> Array:
+def _starts(cells: ResultKinds, counts: Array) -> Array:
     """Tests that all point one way, at several base rates; and tests that point anywhere."""
     positive, negative = np.split(counts @ cells.shown + 0.5, 2)
     usual, rng = ndtri(positive / (positive + negative)), np.random.default_rng(0)
@@ -79,7 +79,7 @@ def _starts(cells: Cells, counts: Array) -> Array:
     return np.vstack([plain, centre + rng.normal(size=(_RANDOM_STARTS, cells.parameters))])
 
 
-def _best(cells: Cells, counts: Array, starts: Array, loadings: Loadings) -> Fit:
+def _best(cells: ResultKinds, counts: Array, starts: Array, loadings: Loadings) -> Fit:
     """The highest maximum, unless its loading ran to the bound and another's did not."""
     rough, fine = (ROUGH, FINE) if loadings[1] else (INDEPENDENT, INDEPENDENT)
     at, height = _climbed(cells, np.tile(counts, (len(starts), 1)), starts, loadings, rough, 1e-4)
@@ -89,7 +89,7 @@ def _best(cells: Cells, counts: Array, starts: Array, loadings: Loadings) -> Fit
 
 
 def _climbed(
-    cells: Cells,
+    cells: ResultKinds,
     tables: Array,
     starts: Array,
     loadings: Loadings,

@@ -8,7 +8,7 @@ from scipy.special import chdtrc, xlogy
 
 from decidelang.accuracy.latent.fitting import Fit, refit
 from decidelang.accuracy.latent.identification import has_gaps
-from decidelang.accuracy.latent.likelihood import Cells
+from decidelang.accuracy.latent.likelihood import ResultKinds
 from decidelang.accuracy.patterns import all_patterns, distinct_rows
 from decidelang.core.vector import MISSING, Array
 from decidelang.stats.arithmetic import shares
@@ -30,7 +30,7 @@ class Goodness(NamedTuple):
     simulated: bool = False
 
 
-def goodness(cells: Cells, counts: Array, fit: Fit, rng: "np.random.Generator") -> Goodness:
+def goodness(cells: ResultKinds, counts: Array, fit: Fit, rng: "np.random.Generator") -> Goodness:
     df = _free_chances(cells, counts) - fit.parameters
     g2 = float(2 * (_saturated(cells, counts[None])[0] - fit.loglik))
     g2 = 0.0 if g2 < _EXACT_FIT else g2
@@ -44,7 +44,7 @@ def goodness(cells: Cells, counts: Array, fit: Fit, rng: "np.random.Generator") 
     possible = np.full((sizes.sum(), cells.tests), MISSING, dtype=np.int8)
     possible[given[first].repeat(sizes, 0)] = np.concatenate([all_patterns(row.sum()).ravel() for row in given[first]])
     every, people = (
-        Cells(possible, cells.population[first].repeat(sizes), cells.populations),
+        ResultKinds(possible, cells.population[first].repeat(sizes), cells.populations),
         np.bincount(design, counts),
     )
     chances = every.chances(fit.at, fit.nodes)[0]
@@ -59,7 +59,7 @@ def goodness(cells: Cells, counts: Array, fit: Fit, rng: "np.random.Generator") 
     return Goodness(g2, df, float(chdtrc(simulated.mean() / scale, g2 / scale)), simulated=True)
 
 
-def _free_chances(cells: Cells, counts: Array) -> int:
+def _free_chances(cells: ResultKinds, counts: Array) -> int:
     """How many chances of patterns the study can learn, one by one."""
     if not has_gaps(cells, counts) or _too_many(cells):
         return int(cells.populations * (2**cells.tests - 1))
@@ -68,18 +68,18 @@ def _free_chances(cells: Cells, counts: Array) -> int:
     )
 
 
-def _too_many(cells: Cells) -> bool:
+def _too_many(cells: ResultKinds) -> bool:
     return bool(len(cells.results) * 2**cells.tests > _MOST_ENTRIES_WITH_GAPS)
 
 
-def _completions(cells: Cells) -> Iterator[tuple[Array, Array]]:
+def _completions(cells: ResultKinds) -> Iterator[tuple[Array, Array]]:
     """For each population, its cells, and (cells, patterns): the whole patterns that each could be."""
     patterns = all_patterns(cells.tests)
     for own in cells.member.T > 0:
         yield own, (cells.shown[own] @ np.hstack([1 - patterns, patterns]).T == 0).astype(float)
 
 
-def _saturated(cells: Cells, tables: Array) -> Array:
+def _saturated(cells: ResultKinds, tables: Array) -> Array:
     """Each table's highest log-likelihood; by EM where results are missing, which takes them as missing at random."""
     if MISSING not in cells.results:
         return xlogy(tables, tables / (tables @ cells.member)[:, cells.population].clip(1e-300)).sum(1)

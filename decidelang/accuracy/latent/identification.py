@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 from scipy.special import chdtrc
 
-from decidelang.accuracy.latent.likelihood import FINE, Cells
+from decidelang.accuracy.latent.likelihood import FINE, ResultKinds
 from decidelang.accuracy.patterns import all_patterns
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 from decidelang.stats.arithmetic import ratio
@@ -15,7 +15,7 @@ _STRAY_GAPS = 0.02
 _ERROR_RATE = 0.05
 
 
-def identified(cells: Cells, counts: Array, with_loading: bool) -> bool:
+def identified(cells: ResultKinds, counts: Array, with_loading: bool) -> bool:
     """Whether each parameter moves what the study can learn in a way of its own, at a point that is not special.
 
     A test may have been left out after certain results, so with gaps only the patterns that were seen count.
@@ -29,20 +29,20 @@ def identified(cells: Cells, counts: Array, with_loading: bool) -> bool:
     return bool(np.linalg.matrix_rank(slopes, tol=1e-6) == free)
 
 
-def has_gaps(cells: Cells, counts: Array) -> bool:
+def has_gaps(cells: ResultKinds, counts: Array) -> bool:
     """More than a stray few."""
     return bool(counts @ (cells.results == MISSING).any(1) > _STRAY_GAPS * counts.sum())
 
 
-def _small_sets(cells: Cells) -> Cells:
+def _small_sets(cells: ResultKinds) -> ResultKinds:
     """In each population, a cell for each few tests, in which those are positive and the rest unknown."""
     sets = all_patterns(cells.tests)[:-1]
     sets = np.where(sets[sets.sum(1) <= _MOST_AT_ONCE], POSITIVE, MISSING)
     population = np.arange(cells.populations).repeat(len(sets))
-    return Cells(np.tile(sets, (cells.populations, 1)), population, cells.populations)
+    return ResultKinds(np.tile(sets, (cells.populations, 1)), population, cells.populations)
 
 
-def shows_classes(cells: Cells, counts: Array) -> bool:
+def shows_classes(cells: ResultKinds, counts: Array) -> bool:
     """Two classes need three signs of them that go together beyond chance. The population counts as one sign."""
     signs = [column[:, None] == [POSITIVE, NEGATIVE] for column in cells.results.T]
     signs += [cells.member] * (cells.populations > 1)

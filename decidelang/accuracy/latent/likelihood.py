@@ -18,7 +18,7 @@ INDEPENDENT, ROUGH, FINE = 1, 17, 41
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class ResultKinds:
     """The kinds of people: each one's results, (cells, tests) with gaps, and population."""
 
     results: Array

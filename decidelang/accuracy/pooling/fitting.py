@@ -8,7 +8,7 @@ from decidelang.accuracy.pooling.likelihood import ANGLE, MEANS, SDS, rough_logi
 from decidelang.core.chunks import chunks
 from decidelang.core.vector import Array
 from decidelang.stats.climbing import Summit, climb
-from decidelang.stats.intervals import normal_quantile
+from decidelang.stats.tails import normal_quantile
 
 FEWEST_FOR_CORRELATION = 4
 GREATEST_SD = 5.0

@@ -16,7 +16,7 @@ from decidelang.stats.logistic import probability
 MEANS, SDS, ANGLE = slice(0, 2), slice(2, 4), 4
 
 
-class Terms(NamedTuple):
+class StudyLikelihoods(NamedTuple):
     """(reviews, studies, ...): each study's log-likelihood, less its binomial coefficients, and its derivatives."""
 
     height: Array
@@ -30,7 +30,7 @@ def rough_logits(right: Array, total: Array) -> tuple[Array, Array]:
     return np.log(hits / misses), 1 / hits + 1 / misses
 
 
-def terms(parameters: Array, right: Array, total: Array, nodes: int) -> Terms:
+def terms(parameters: Array, right: Array, total: Array, nodes: int) -> StudyLikelihoods:
     """`right` and `total` are (reviews, studies, 2): correct results and people, with the condition and without."""
     mean, sd, angle = parameters[:, None, MEANS], parameters[:, None, SDS], parameters[:, None, ANGLE]
     cos, sin = np.cos(angle), np.sin(angle)
@@ -60,7 +60,7 @@ def terms(parameters: Array, right: Array, total: Array, nodes: int) -> Terms:
     curve[..., 3, ANGLE] += turning
     curve[..., ANGLE, 3] += turning
     curve[..., ANGLE, ANGLE] -= sd[..., 1] * slope[..., 3, 0]
-    return Terms((peak + np.log(mass))[..., 0], slope[..., 0], curve)
+    return StudyLikelihoods((peak + np.log(mass))[..., 0], slope[..., 0], curve)
 
 
 def _nodes(mean: Array, a: Array, b: Array, c: Array, right: Array, total: Array, nodes: int) -> tuple[Array, ...]:

@@ -13,9 +13,10 @@ from decidelang.accuracy.pooling.likelihood import rough_logits
 from decidelang.accuracy.published import NEARLY_NEVER, Share, even_deviates
 from decidelang.core.vector import Array
 from decidelang.stats.arithmetic import ratio
-from decidelang.stats.intervals import UNDEFINED, Interval, normal_quantile, percentile_interval, t_quantile, wilson
+from decidelang.stats.intervals import UNDEFINED, Interval, percentile_interval, wilson
 from decidelang.stats.logistic import probability
-from decidelang.stats.paired import Estimate
+from decidelang.stats.paired import StudentEstimate
+from decidelang.stats.tails import normal_quantile, t_quantile
 
 SIDES = ("sens", "spec")
 _DRAWS_FOR_RATIOS = 4000
@@ -50,21 +51,21 @@ class Pooled:
     def _variances(self) -> Array:
         return np.diag(self.fitted.covariance[0])
 
-    def logit(self, side: int, elsewhere: bool = False) -> Estimate:
+    def logit(self, side: int, elsewhere: bool = False) -> StudentEstimate:
         """The mean, with Hartung and Knapp's t interval, which is never let be narrower than Wald's; or a new study."""
         mean, studies = float(self.fitted.mean[0, side]), self.studies[side]
         if not self.modelled[side]:
             logits, variances = rough_logits(self.review.right[0].sum(0), self._people)
-            return Estimate(float(logits[side]), math.sqrt(variances[side]), studies - 1)
+            return StudentEstimate(float(logits[side]), math.sqrt(variances[side]), studies - 1)
         least = normal_quantile(self.level) / t_quantile(self.level, studies - 1)
         error = math.sqrt(self._variances[side] * max(self.fitted.scatter[0, side], least**2))
         if not elsewhere:
-            return Estimate(mean, error, studies - 1)
+            return StudentEstimate(mean, error, studies - 1)
         # A variance between studies that is little above its own standard error may be small by luck.
         its_error = self._variances[side] * studies * math.sqrt(2 / (studies - 1))
         between = max(self.fitted.sd[0, side] ** 2, _LEAST_BETWEEN_IN_ERRORS * its_error)
         spread = math.sqrt(self._variances[side] + between)
-        return Estimate(mean, max(spread, error), max(studies - 2, 1))
+        return StudentEstimate(mean, max(spread, error), max(studies - 2, 1))
 
     def interval(self, side: int, elsewhere: bool = False) -> Interval:
         if self.modelled[side]:
@@ -134,7 +135,7 @@ class Contrast(NamedTuple):
     side: int
     first: int
     second: int
-    difference: Estimate
+    difference: StudentEstimate
 
 
 def contrasts(reviews: list[Pooled]) -> list[Contrast]:
@@ -153,7 +154,9 @@ def contrasts(reviews: list[Pooled]) -> list[Contrast]:
             doubt = sum(variances[place] ** 2 / logits[place].df for place in (first, second))
             differ = reviews[first].estimates[side] != reviews[second].estimates[side]
             change = float(differ) * (logits[second].value - logits[first].value)
-            found.append(Contrast(side, first, second, Estimate(change, math.sqrt(variance), variance**2 / doubt)))
+            found.append(
+                Contrast(side, first, second, StudentEstimate(change, math.sqrt(variance), variance**2 / doubt))
+            )
     return found
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from decidelang.accuracy.latent.classes import Classes
 from decidelang.accuracy.latent.identification import has_gaps, identified, shows_classes
-from decidelang.accuracy.latent.likelihood import Cells
+from decidelang.accuracy.latent.likelihood import ResultKinds
 from decidelang.accuracy.patterns import distinct_rows
 from decidelang.accuracy.resampler import Resampler
 from decidelang.accuracy.sample import Sample
@@ -75,7 +75,7 @@ def survey_of(state: State, model: LatentModel, sheet: Sheet) -> Survey:
         groups = labelled(sheet.column(model.across)).take(np.array([np.argmax(places == place) for place in kept]))
     results = np.column_stack([sample.codes[name] for name in tests])
     first, cell = distinct_rows([(population, len(codes)), *((column + 1, 3) for column in results.T)])
-    cells = Cells(results[first], population[first], len(codes))
+    cells = ResultKinds(results[first], population[first], len(codes))
     scale = sample.counts.sum() / sample.mass.sum() / _design_effect(sample, results)
     counts, settings = scale * np.bincount(cell, sample.mass), state.settings
 
@@ -128,7 +128,7 @@ def _design_effect(sample: Sample, results: Array) -> float:
     return float(max(sample.copies, variance / (mass @ (off**2).sum(1) * mass.sum() / sample.counts.sum())))
 
 
-def _refuse_unidentified(cells: Cells, counts: Array, model: LatentModel) -> None:
+def _refuse_unidentified(cells: ResultKinds, counts: Array, model: LatentModel) -> None:
     if len(counts) > MAX_CELLS:
         problem = f"{len(counts):,} different patterns of results are past the limit of {MAX_CELLS:,}."
         raise DecideError(problem, "Name fewer tests or populations.")

@@ -19,8 +19,8 @@ from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
 from decidelang.session.measured import with_aim
 from decidelang.session.statement import statement
-from decidelang.stats.intervals import t_quantile
 from decidelang.stats.multiplicity import level_over_looks
+from decidelang.stats.tails import t_quantile
 from decidelang.topics.bedside.judged import Judged
 
 _SHOWN = with_intervals(["observed_expected", "calibration_slope"])

@@ -16,8 +16,8 @@ from decidelang.session.evidence.of_numbers import OfNumbers
 from decidelang.session.evidence.with_formulas import WithFormulas
 from decidelang.session.formula import KeptFormula
 from decidelang.session.state import DataTest, State
-from decidelang.stats.intervals import t_quantile
 from decidelang.stats.logistic import probability
+from decidelang.stats.tails import t_quantile
 from decidelang.topics.bedside.finishing import learned_from, refuse_biased, refuse_sweep
 
 

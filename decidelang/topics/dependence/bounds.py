@@ -20,7 +20,7 @@ from decidelang.session.invocation import Invocation
 from decidelang.session.outcome_name import outcome_name
 from decidelang.session.statement import statement
 from decidelang.syntax import nodes
-from decidelang.topics.dependence.possible_tables import Part, PossibleTables
+from decidelang.topics.dependence.possible_tables import BoundedBatch, PossibleTables
 
 
 @statement(
@@ -72,13 +72,13 @@ def _combination(call: Invocation) -> Combination | None:
     raise unknown("combination", written, made, node.span, remedy)
 
 
-def _of_pattern(given: dict[str, bool], part: Part) -> Figures:
+def _of_pattern(given: dict[str, bool], part: BoundedBatch) -> Figures:
     place = int("".join("0" if positive else "1" for positive in given.values()), 2)
     marked = cell_of(list(given), part.fitting.declared_set.tests) == place
     return {"posterior": posterior_range(part.fitting, np.tile(marked, (len(part.batch.points), 1)))}
 
 
-def _of_rule(combination: Combination, best: Combination, part: Part) -> Figures:
+def _of_rule(combination: Combination, best: Combination, part: BoundedBatch) -> Figures:
     """One test's accuracy is the same in every table, so the lead's range is the rule's own, shifted."""
     calls, table, rate = part.calls(combination), part.fitting.assumed, part.fitting.declared_set.base_rate
     ranges, theirs = rule_ranges(part.fitting, calls), part.calls(best)
@@ -97,7 +97,7 @@ def _of_rule(combination: Combination, best: Combination, part: Part) -> Figures
 
 def _result(
     tables: PossibleTables,
-    ranges_of: Callable[[Part], Figures],
+    ranges_of: Callable[[BoundedBatch], Figures],
     in_words: Callable[[Figures], str],
     notes: Sequence[Note],
 ) -> Result:

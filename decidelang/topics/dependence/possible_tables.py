@@ -35,7 +35,7 @@ _CELLS_A_PROGRAMME = 2048
 _NO_SAMPLING_ERROR = warning("no_sampling_error", "The range leaves out sampling error.")
 
 
-class Part(NamedTuple):
+class BoundedBatch(NamedTuple):
     """The tables that fit at the points of a batch, which holds the table that rules are fitted on."""
 
     batch: Batch
@@ -80,7 +80,7 @@ class PossibleTables:
         check_size(len(self.evidence.grid), 2 ** len(tests))
         return tests
 
-    def parts(self) -> Iterator[Part]:
+    def parts(self) -> Iterator[BoundedBatch]:
         patterns = 2 ** len(self._involved)
         if not isinstance(self.evidence, Declared):
             self._refuse_selection()
@@ -89,7 +89,7 @@ class PossibleTables:
                 assert isinstance(self.evidence, Observed)
                 study = self.evidence.studies[int(batch.points[0])][0]
                 joint = study.held_out_table(self.tests) if self.held_out else batch.joint
-                yield Part(batch, self._observed(joint), study)
+                yield BoundedBatch(batch, self._observed(joint), study)
             return
         state, size = self.state, 1 if patterns > MOST_PATTERNS_AT_ONCE else _CELLS_A_PROGRAMME // patterns
         for whole in self.evidence.batches(self.tests):
@@ -108,7 +108,7 @@ class PossibleTables:
                         "A `joint` table this large, with so many other tests, is past the limit of `bounds`.",
                         "Use fewer tests.",
                     )
-                yield Part(batch, FittingTables(declared_set))
+                yield BoundedBatch(batch, FittingTables(declared_set))
 
     @property
     def whole_table_is_stated(self) -> bool:

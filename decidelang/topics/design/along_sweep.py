@@ -18,7 +18,7 @@ from decidelang.topics.design.as_rule import goal_at
 from decidelang.topics.design.chart import Flow, exits, flow_of
 
 
-class Part(NamedTuple):
+class DesignedBatch(NamedTuple):
     """Some points that share a goal, and the designs found there."""
 
     batch: Batch
@@ -57,13 +57,15 @@ class DesignsFound:
                 self.proofs[point] = proof
         self.trees, self.cuts = [tree for tree, _ in numbers], [dict(cuts) for _, cuts in numbers]
 
-    def _parts(self) -> Iterator[Part]:
+    def _parts(self) -> Iterator[DesignedBatch]:
         combination, fitted = self.row.combination, self.row.fitted
         for whole in self.evidence.batches(combination.tests):
             for which in [slice(n, n + 1) for n in range(len(whole.points))] if combination.axes else [slice(None)]:
                 batch = Batch(whole.points[which], whole.at[which], whole.joint[which], whole.costs[which])
                 goal = goal_at(combination, batch.at)
-                yield Part(batch, goal, fitted.detail["found"] if fitted else find(batch.joint, batch.costs, goal))
+                yield DesignedBatch(
+                    batch, goal, fitted.detail["found"] if fitted else find(batch.joint, batch.costs, goal)
+                )
 
     def _held(self, plan: Plan, batch: Batch) -> Array:
         """At each point, the share of the design's Youden index on its own cases that it keeps on unseen ones."""

@@ -18,7 +18,7 @@ from decidelang.session.combination import Combination
 from decidelang.session.evidence.base import Evidence
 from decidelang.session.evidence.choice import evidence_for
 from decidelang.session.state import State
-from decidelang.topics.design.along_sweep import DesignsFound, Part, missed_targets
+from decidelang.topics.design.along_sweep import DesignedBatch, DesignsFound, missed_targets
 from decidelang.topics.design.as_rule import TARGETS, design_at_given_cuts, expression
 
 _SHOWN = ("cost", "tests_used", "loss", "sens", "spec", "inconclusive")
@@ -54,7 +54,7 @@ class Tradeoffs:
     def worth(self) -> Table:
         return self._at_each_point(self._worth)
 
-    def _at_each_point(self, columns_at: Callable[[Part, int, Evidence | None], dict[str, Any]]) -> Table:
+    def _at_each_point(self, columns_at: Callable[[DesignedBatch, int, Evidence | None], dict[str, Any]]) -> Table:
         places = [(part, place) for part in self._designs.parts for place in range(len(part.batch.points))]
         tables = []
         for part, place in tracked(places, "Weighing the alternatives"):
@@ -81,7 +81,7 @@ class Tradeoffs:
         kept = {name: value for name, value in combination.keywords.items() if name not in dropped}
         return replace(combination, keywords=kept | asked)
 
-    def _frontier(self, part: Part, place: int, cases: Evidence | None) -> dict[str, Any]:
+    def _frontier(self, part: DesignedBatch, place: int, cases: Evidence | None) -> dict[str, Any]:
         """Targets, and any cap on inconclusive results but 0, play no part in it."""
         problem = part.problem(place)
         cap = 0.0 if problem.goal.inconclusive == 0 else None
@@ -103,7 +103,7 @@ class Tradeoffs:
         rules = [expression(plan.trees[tree], self._tests, self._designs.grades) for tree in plan.which]
         return {**{name: figures[name] for name in _SHOWN}, "scored": None, "design": rules}
 
-    def _worth(self, part: Part, place: int, cases: Evidence | None) -> dict[str, Any]:
+    def _worth(self, part: DesignedBatch, place: int, cases: Evidence | None) -> dict[str, Any]:
         problem, (plan, proofs) = part.problem(place), part.found
         own = Plan(plan.trees, plan.which[[place]], plan.calls[:, [place]], plan.given[[place]])
         whole = cases.score(self._designs.row.combination).figures if cases else _figures(own, problem)

@@ -15,8 +15,8 @@ from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import figure, listing, percent
 from decidelang.session.answers.scoreboard import with_intervals
-from decidelang.stats.intervals import t_quantile
 from decidelang.stats.logistic import probability
+from decidelang.stats.tails import t_quantile
 
 _WIDTH, _MOST_LINES, _MOST_TERMS_SHOWN = 78, 8, 14
 _CLOSE_ENOUGH = 1e-5

@@ -42,9 +42,9 @@ def in_codes(rated: Rated, looks: Looks, graded: bool) -> Result:
     table, view = tables(figures, _MEANINGS, rated)
     measure = [name for name in _NAMES if name in figures][-1]
     main, notes = kappas.figure(measure, looks.level), [*constant_judges(rated, code), *rated.notes, *looks.notes]
-    share = percent(figures["agreement"].estimate, 0)
+    share = percent(figures["agreement"].value, 0)
     verdict = f"{rated.subject} give the same {'grade' if graded else 'answer'} in {share} of cases."
-    if np.isnan(main.estimate):
+    if np.isnan(main.value):
         verdict += " As every case got that one answer, nothing shows whether they would agree on any other."
     else:
         verdict += f" Agreement is {how_good(main, ALTMAN)}: {_NAMES[measure]} {quoted(main, looks)}."

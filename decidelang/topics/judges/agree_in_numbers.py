@@ -13,10 +13,10 @@ from decidelang.core.words import counted, figure, listing
 from decidelang.judges import intraclass
 from decidelang.judges.cases import Cases
 from decidelang.judges.intraclass import UNKNOWN, Variances, of_mean
-from decidelang.judges.kappas import Figure
 from decidelang.judges.panel import Panel
 from decidelang.judges.scales import aligned
 from decidelang.stats.least_squares import quotient
+from decidelang.stats.multiplicity import Estimate
 from decidelang.topics.judges.agree_wording import KOO_AND_LI, columns_of, constant_judges, how_good, quoted, tables
 from decidelang.topics.judges.looks import Looks
 from decidelang.topics.judges.methods import INTRACLASS
@@ -40,7 +40,7 @@ def in_numbers(rated: Rated, looks: Looks, stated: bool) -> Result:
     best, measure = (crossed, "icc2") if crossed else (one_way, "icc1")
     alpha, like = intraclass.interval_alpha(panel), single[measure]
     figures = single | {f"{name}k": of_mean(found, judges) for name, found in single.items()}
-    figures["alpha"] = Figure(alpha, min(like.low, alpha), max(like.high, alpha))
+    figures["alpha"] = Estimate(alpha, min(like.low, alpha), max(like.high, alpha))
     kinds = {"1": f"if each case has its own {noun}s", "2": "absolute agreement", "3": "consistency, level aside"}
     meanings = {f"icc{number}": f"one {noun}: {kind}" for number, kind in kinds.items()}
     meanings |= {f"icc{number}k": f"mean of {figure(judges, 1)}: {kind}" for number, kind in kinds.items()}
@@ -97,13 +97,13 @@ def _noise(found: Variances, level: float) -> Table:
     )
 
 
-def _verdict(rated: Rated, measure: str, found: Figure, noise: float, looks: Looks) -> list[str]:
+def _verdict(rated: Rated, measure: str, found: Estimate, noise: float, looks: Looks) -> list[str]:
     gap, noun = 2 * math.sqrt(noise / math.pi), rated.noun
     said = [
         f"Agreement is {how_good(found, KOO_AND_LI)}: {measure} {quoted(found, looks)}. Two {noun}s' ratings of a case"
         f" typically differ by {float(f'{gap:.2g}'):,g}."
     ]
-    if found.low > 0 and found.estimate < _ENOUGH:
+    if found.low > 0 and found.value < _ENOUGH:
         likely, most = (math.ceil(_ENOUGH / (1 - _ENOUGH) * (1 - r) / r - 1e-9) for r in found[:2])
         doubt = f", or perhaps as many as {most:,}" * (most > likely)
         said.append(f"A reliability of {_ENOUGH} takes the mean of {counted(likely, noun)}{doubt}.")

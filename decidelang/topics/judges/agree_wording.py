@@ -10,7 +10,7 @@ from decidelang.core.result import View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import listing
-from decidelang.judges.kappas import Figure
+from decidelang.stats.multiplicity import Estimate
 from decidelang.topics.judges.looks import Looks
 from decidelang.topics.judges.rated import Rated
 
@@ -20,22 +20,22 @@ KOO_AND_LI: Bands = (0.5, 0.75, 0.9), ("poor", "moderate", "good", "excellent")
 _FEWEST_TO_BE_CONSTANT = 10
 
 
-def columns_of(name: str, figures: Sequence[Figure]) -> dict[str, Array]:
+def columns_of(name: str, figures: Sequence[Estimate]) -> dict[str, Array]:
     return dict(zip((name, f"{name}_low", f"{name}_high"), np.array(figures, dtype=float).T))
 
 
-def tables(figures: Mapping[str, Figure], meanings: Mapping[str, str], rated: Rated) -> tuple[Table, View]:
+def tables(figures: Mapping[str, Estimate], meanings: Mapping[str, str], rated: Rated) -> tuple[Table, View]:
     table = Table({"measure": list(figures), **columns_of("estimate", list(figures.values()))})
     shown = table.with_columns({"meaning": [meanings[name] for name in figures]})
     return table.with_columns({"n": rated.cases}), View(shown, caption="Agreement")
 
 
-def quoted(figure: Figure, looks: Looks) -> str:
+def quoted(figure: Estimate, looks: Looks) -> str:
     interval = f" ({looks.figure(figure.low)} to {looks.figure(figure.high)})" * (not np.isnan(figure.low))
-    return looks.figure(figure.estimate) + interval
+    return looks.figure(figure.value) + interval
 
 
-def how_good(figure: Figure, bands: Bands) -> str:
+def how_good(figure: Estimate, bands: Bands) -> str:
     """As much as the whole interval allows."""
     if not figure.low > 0:
         return "worse than chance" if figure.high < 0 else "not clearly better than chance"

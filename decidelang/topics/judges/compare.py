@@ -14,11 +14,11 @@ from decidelang.core.words import counted, percent
 from decidelang.judges import rivals
 from decidelang.judges.panel import Panel
 from decidelang.judges.restriction import corrected_correlations, selection
-from decidelang.judges.rivals import Folds, Rival
+from decidelang.judges.rivals import CaseFolds, Rival
 from decidelang.judges.standing import Standing
-from decidelang.judges.validity import FEWEST_CASES, Criterion, Measure
+from decidelang.judges.validity import FEWEST_CASES, Criterion, ValidityMeasure
 from decidelang.session.invocation import Invocation
-from decidelang.stats.paired import Estimate
+from decidelang.stats.paired import StudentEstimate
 from decidelang.topics.judges.criterion_notes import (
     CORRECTED,
     backwards_verdict,
@@ -39,10 +39,10 @@ class _Answer(NamedTuple):
     """Each row's validity and its difference from the judges'; what the composite has `added` to the `formula`, and how
     far that formula is ahead of the `pooled` ratings."""
 
-    rows: dict[str, tuple[Estimate, Estimate]]
+    rows: dict[str, tuple[StudentEstimate, StudentEstimate]]
     formula: str
-    added: Estimate
-    pooled: Estimate
+    added: StudentEstimate
+    pooled: StudentEstimate
     each: Array
     figure: str
     chance: float
@@ -56,7 +56,7 @@ def run(call: Invocation) -> Result:
     _check(criterion)
     side = selection(study.panel.composite.rating, criterion.known)
     formulas = {each.name: each.as_rival(call, study, criterion) for each in named}
-    panel, folds = study.panel, Folds.of(criterion, settings.folds, settings.repeats, settings.seed)
+    panel, folds = study.panel, CaseFolds.of(criterion, settings.folds, settings.repeats, settings.seed)
     standing = Standing(panel, criterion)
     if not standing.among.any():
         raise DecideError(
@@ -68,7 +68,7 @@ def run(call: Invocation) -> Result:
     pairs = {name: rivals.formula_rivals(formula, panel, criterion, folds) for name, formula in formulas.items()}
     answers = {"": _answer(standing, others, pairs, "AUC" if criterion.yes_no else "r", criterion.chance)}
     if side:
-        corrected: Measure = partial(corrected_correlations, criterion.values, panel.composite.rating)
+        corrected: ValidityMeasure = partial(corrected_correlations, criterion.values, panel.composite.rating)
         if not (standing := Standing(panel, corrected)).among.any():
             raise too_few_to_correct(criterion.known, side)
         answers[CORRECTED] = _answer(standing, others, pairs, "r", 0.0, answers[""].formula)
@@ -123,7 +123,7 @@ def _answer(
     formula = formula or max(alone, key=lambda name: alone[name].validity.value)
     figures = {name: standing.figures(rival) for name, rival in others.items() if name != BEST}
     figures |= alone | {TOGETHER: standing.figures(formulas[formula][1])}
-    rows = {JUDGES: (standing.judges, Estimate(0.0, np.nan, np.nan)), BEST: standing.best(others[BEST])}
+    rows = {JUDGES: (standing.judges, StudentEstimate(0.0, np.nan, np.nan)), BEST: standing.best(others[BEST])}
     rows |= {name: (found.validity, found.difference) for name, found in figures.items()}
     added, pooled = figures[TOGETHER].beyond(alone[formula]), alone[formula].beyond(figures["composite"])
     return _Answer(rows, formula, added, pooled, standing.each.values, figure, chance)
@@ -145,7 +145,7 @@ def _table(answers: dict[str, _Answer], level: float, level_of_differences: floa
 def _one_difference(answers: dict[str, _Answer], name: str, level: float) -> Table:
     row: dict[str, str | float] = {"rule": answers[""].formula}
     for suffix, answer in answers.items():
-        found: Estimate = getattr(answer, name)
+        found: StudentEstimate = getattr(answer, name)
         row |= found.columns(f"validity_diff{suffix}", level) | {f"p_value{suffix}": found.p_value}
     return Table.from_rows([row])
 

@@ -18,7 +18,8 @@ from decidelang.judges.splitting import LEAVE_ONE_OUT, Splitting, alternating, a
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import Settings
 from decidelang.stats.least_squares import defined_mean
-from decidelang.stats.paired import Estimate, paired_test, t_quantiles
+from decidelang.stats.paired import StudentEstimate, paired_test
+from decidelang.stats.tails import t_quantiles
 from decidelang.topics.judges.looks import Looks
 from decidelang.topics.judges.named_panel import MAY_BE_A_CUE, NamedPanel, shortened
 
@@ -146,7 +147,7 @@ def _gain_row(candidate: Candidate, scores: Scores, found: JudgeMean, looks: Loo
     }
 
 
-def _verdict(rows: list[dict[str, Any]], means: list[Estimate], looks: Looks) -> list[str]:
+def _verdict(rows: list[dict[str, Any]], means: list[StudentEstimate], looks: Looks) -> list[str]:
     first = rows[0]
     r, alone = first["mean_cv_r"], first["judges"] == 1
     reach = f", about {percent(r * r, 0)} of their variance" if r > 0.1 else ", which is to say hardly or not at all"

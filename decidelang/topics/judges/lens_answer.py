@@ -16,7 +16,7 @@ from decidelang.judges.panel import Panel
 from decidelang.judges.restriction import corrected_lens, selection
 from decidelang.judges.variance import sharing_p
 from decidelang.session.invocation import Invocation
-from decidelang.stats.paired import Estimate, paired_test
+from decidelang.stats.paired import StudentEstimate, paired_test
 from decidelang.topics.judges.criterion_notes import CORRECTED, backwards_verdict, criterion_notes, too_few_to_correct
 from decidelang.topics.judges.looks import Looks
 from decidelang.topics.judges.methods import RANGE
@@ -53,7 +53,7 @@ class _Lenses(NamedTuple):
         }
 
     @property
-    def differences(self) -> dict[str, Estimate]:
+    def differences(self) -> dict[str, StudentEstimate]:
         found = list({name: difference(*pair) for name, pair in self.pairs.items()}.items())
         return dict([*found[:3], (_SHARED, self.shared.estimate(_RESIDUAL)), *found[3:]])
 

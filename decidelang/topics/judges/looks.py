@@ -6,7 +6,7 @@ from decidelang.core.notes import Note, method
 from decidelang.core.words import fixed, percent
 from decidelang.session.invocation import Invocation
 from decidelang.stats.multiplicity import level_over_looks, p_over_looks
-from decidelang.stats.paired import Estimate
+from decidelang.stats.paired import StudentEstimate
 
 
 class Looks(NamedTuple):
@@ -29,13 +29,13 @@ class Looks(NamedTuple):
     def clear(self, p_value: float) -> bool:
         return self.adjusted(p_value) < 1 - self.single_level
 
-    def direction(self, estimate: Estimate) -> int:
+    def direction(self, estimate: StudentEstimate) -> int:
         return estimate.direction(self.level)
 
     def figure(self, value: float) -> str:
         return fixed(value, self.digits)
 
-    def quoted(self, estimate: Estimate, sign: int = 1) -> str:
+    def quoted(self, estimate: StudentEstimate, sign: int = 1) -> str:
         """The figure, turned round if `sign` is -1, with its interval."""
         low, high = sorted(sign * end for end in estimate.interval(self.level))
         interval = f" ({self.figure(low)} to {self.figure(high)})" if estimate.testable else ""

@@ -12,7 +12,7 @@ from decidelang.accuracy.sample import Sample
 from decidelang.core.errors import DecideError, located, unknown
 from decidelang.core.vector import Array
 from decidelang.judges.cases import Cases
-from decidelang.judges.rivals import Formula
+from decidelang.judges.rivals import RivalFormula
 from decidelang.judges.validity import Criterion
 from decidelang.language.sweeps import Grid
 from decidelang.session.formula import KeptFormula, formulas_among
@@ -32,7 +32,7 @@ class NamedFormula(NamedTuple):
     columns: Cases | None = None
     terms: tuple[Term, ...] = ()
 
-    def as_rival(self, call: Invocation, study: NamedPanel, criterion: Criterion) -> Formula:
+    def as_rival(self, call: Invocation, study: NamedPanel, criterion: Criterion) -> RivalFormula:
         usual = call.session.registry.methods["logistic" if criterion.yes_no else "regression"]
         procedure, seed = self.procedure or usual.procedure(), call.state.settings.seed
         cases = self.columns.take(study.ratings.used) if self.columns else study.panel.cases
@@ -45,7 +45,7 @@ class NamedFormula(NamedTuple):
             return in_folds(procedure, wider, weights).score
 
         weighs = Equation.learned(procedure, examples, criterion.known).score.weights is not None
-        return Formula(
+        return RivalFormula(
             cases.cues, lambda weights: in_folds(procedure, examples, weights).score, None if weighs else with_further
         )
 

@@ -14,7 +14,7 @@ from decidelang.session.combination import Combination
 from decidelang.session.evidence.base import Evidence, Row
 from decidelang.stats.arithmetic import ratio
 from decidelang.stats.intervals import percentile_interval
-from decidelang.stats.multiplicity import Estimate, Looks, adjusted
+from decidelang.stats.multiplicity import CorrelatedLooks, Estimate, adjusted
 
 _TESTED = {"stake": "p_value", "sens": "sens_p_value", "spec": "spec_p_value"}
 SHARE_OF_ERROR_RATE_FOR_ONE_FIGURE = 0.1
@@ -42,7 +42,7 @@ class Comparison:
         self.tested = "loss_diff_low" in rows[0].figures
         self._costs = evidence.costs(evidence.tests, evidence.grid)
         self._judged = [self.yardstick.read(row.figures, row.figures["inconclusive"] == 0) for row in rows]
-        self._looks = {name: Looks() for name in _TESTED}
+        self._looks = {name: CorrelatedLooks() for name in _TESTED}
         self._calls: list[list[bytes]] = [[] for _ in rows]
         self._add_figures()
         if self.tested:

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from decidelang.core.errors import DecideError
-from decidelang.stats.mean_squares import f_quantile
+from decidelang.stats.tails import f_quantile
 from tests.judges.loops import random_panel
 from tests.support import Script, noted, rows
 

@@ -132,7 +132,7 @@ def figure_of(picture: Picture, bare: bool = False) -> Figure:
 def _paint_panels(drawn: Sequence[tuple[Axes, Panel]], width: float) -> Key:
     """Paint each panel, and give the legend that they share."""
     key: Key = {}
-    looks = panels.Looks()
+    looks = panels.LookByName()
     for axes, panel in drawn:
         axes.set_title(folded_to(panel.title, int((width - 0.9) / (1.15 * LETTER_WIDTH))))
         if isinstance(panel, Chart):

@@ -45,14 +45,14 @@ _AREAS = (
 _PALE = "#dddddd"
 
 
-class Looks(dict[str, Look]):
+class LookByName(dict[str, Look]):
     """Gives each new name the next look."""
 
     def __missing__(self, name: str) -> Look:
         return self.setdefault(name, Look(len(self)))
 
 
-def chart(axes: Axes, panel: Chart, looks: Looks, width: float) -> Key:
+def chart(axes: Axes, panel: Chart, looks: LookByName, width: float) -> Key:
     axes.set(xlabel=folded_to(panel.x.label, 45), ylabel=panel.y.label)
     axes.grid(axis="y" if panel.x.ticks else "both")
     key = {one.name: _series(axes, one, looks[one.name], panel) for one in panel.series}
@@ -148,7 +148,7 @@ def _rows(axes: Axes, rows: Sequence[str], label: str) -> None:
     axes.spines["left"].set_visible(False)
 
 
-def ranges(axes: Axes, panel: Ranges, looks: Looks) -> Key:
+def ranges(axes: Axes, panel: Ranges, looks: LookByName) -> Key:
     _rows(axes, panel.rows, panel.axis.label)
     axes.grid(axis="x")
     key: Key = {}
@@ -223,7 +223,7 @@ def shares(axes: Axes, panel: Shares) -> Key:
     return key
 
 
-def heat_map(axes: Axes, panel: HeatMap, looks: Looks) -> Key:
+def heat_map(axes: Axes, panel: HeatMap, looks: LookByName) -> Key:
     axes.set(xlabel=folded_to(panel.x_label, 35), ylabel=folded_to(panel.y_label, 30))
     edges = []
     for axis, values in ((axes.xaxis, panel.xs), (axes.yaxis, panel.ys)):
