@@ -27,11 +27,15 @@ def difference(first: Estimate, second: Estimate) -> Estimate:
     return Estimate(value, value - below, value + above)
 
 
-def p_of_equal_shares(shares: Sequence[Estimate], level: float, seed: int) -> float:
-    """Pearson's test at the effective sizes, or Fisher's where a cell expects fewer than five."""
+def p_of_equal_shares(shares: Sequence[Estimate], most: Sequence[float], level: float, seed: int) -> float:
+    """Pearson's test at the effective sizes, or Fisher's where a cell expects fewer than five.
+
+    Those are at `most` what the weights alone imply: a group whose few errors are all light only seems to be precise.
+    """
     from scipy.special import chdtrc
 
     values, sizes = np.array([(each.value, effective_size(each, level)) for each in shares]).T
+    sizes = np.minimum(sizes, most)
     overall = float(values @ sizes / sizes.sum())
     if min(overall, 1 - overall) * sizes.min() < _LEAST_EXPECTED - 1e-6:
         whole = sizes.round().astype(int)

@@ -11,6 +11,14 @@ import pandas as pd
 from scipy import special, stats
 
 import decidelang
+from decidelang.accuracy.costs import Costs
+from decidelang.accuracy.derived import odds_ratio_interval
+from decidelang.accuracy.estimates import Estimator
+from decidelang.accuracy.learner import Calls
+from decidelang.accuracy.roc import Area
+from decidelang.accuracy.sample import Sample
+from decidelang.core.vector import MISSING, Vector
+from decidelang.stats.multiplicity import Estimate
 from scripts.simulations.manual import publish
 
 FULL_SIZE = 1000
@@ -23,7 +31,7 @@ def answer(script: str, **values: Any) -> pd.DataFrame:
     return decidelang.Session(installed_plugins=False).run(f"set resamples 600\n{script}", **values).table
 
 
-def holds(row: pd.Series, name: str, true: float) -> bool:
+def holds(row: Any, name: str, true: float) -> bool:
     return bool(row[f"{name}_low"] <= true <= row[f"{name}_high"])
 
 
@@ -32,19 +40,22 @@ def checking_row(setting: str, studies: int) -> list[str]:
     (size, *chances), rng, found = CHECKING[setting], np.random.default_rng(len(setting)), []
     sens, spec = special.ndtr([APART - CUT, CUT])
     true = {"sens": sens, "spec": spec, "lr_pos": sens / (1 - spec), "dor": sens * spec / (1 - sens) / (1 - spec)}
+    true |= {"sens_diff": sens - OTHER, "auc": special.ndtr(APART / 2**0.5)}
+    estimator = Estimator(Costs.equal(1, 3), None, 0.95, 400, 1)
     for _ in range(studies):
         ill = rng.random(size) < RATE
         marker = APART * ill + rng.normal(size=size)
         checked = rng.random(size) < np.where(marker > CUT, *chances)
-        data = {"ill": np.where(checked, ill, np.nan), "m": marker, "a": marker > CUT}
-        session = decidelang.Session(installed_plugins=False)
-        session.run(
-            "set resamples 400; outcome ill checked_after a; test a b",
-            data=pd.DataFrame({**data, "b": ill ^ (rng.random(size) > OTHER)}),
-        )
-        own, paired, area = (session.run(ask).table.iloc[-1] for ask in ("evaluate a", "compare b a", "roc m"))
-        others = holds(paired, "sens_diff", sens - OTHER), holds(area, "auc", special.ndtr(APART / 2**0.5))
-        found.append([*(holds(own, name, value) for name, value in true.items()), *others])
+        tests = {"m": marker, "a": marker > CUT, "b": ill ^ (rng.random(size) > OTHER)}
+        outcome, stratum = np.where(checked, ill, MISSING).astype(np.int8), tests["a"] * 1
+        sample = Sample.of({name: Vector.of(each) for name, each in tests.items()}, outcome, stratum=stratum).verified
+        cells, ones = np.arange(len(sample.counts)), np.ones(len(sample.counts))
+        a, b = (Calls(sample, "observed", cells, sample.counts * 1.0, sample.codes[name], ones, ones) for name in "ab")
+        own, drawn, sides = estimator.of(a) | estimator.paired(a, b), estimator.draws(a), ("sens", "spec")
+        shares = (Estimate(own[side], own[f"{side}_low"], own[f"{side}_high"]) for side in sides)
+        own["dor_low"], own["dor_high"] = odds_ratio_interval(*shares, [drawn[s] / (1 - drawn[s]) for s in sides])
+        own["auc_low"], own["auc_high"] = Area.of(sample, "m", True).interval(0.95)
+        found.append([holds(own, name, value) for name, value in true.items()])
     return [setting, *(f"{share:.1%}" for share in np.mean(found, 0))]
 
 

@@ -9,7 +9,7 @@ from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.topics.one_test.answer import quantities, verdict, views
-from decidelang.topics.one_test.figures import levels, per_1000, with_odds_ratio, worst_case
+from decidelang.topics.one_test.figures import levels, per_1000, sizes_by_weight, with_odds_ratio, worst_case
 from decidelang.topics.one_test.groups import with_differences
 from decidelang.topics.one_test.named import named_rules
 from decidelang.topics.one_test.people import people_tables
@@ -41,7 +41,8 @@ def run(call: Invocation) -> Result:
         "worst_case": worst_case(evidence, rows),
         **levels(call.state, evidence, rows),
     }
-    result = replace(board, extra={**board.extra, **extra}, verdict=verdict(evidence, rows, extra))
+    detail = {**board.detail, "sizes_by_weight": sizes_by_weight(evidence)}
+    result = replace(board, extra={**board.extra, **extra}, detail=detail, verdict=verdict(evidence, rows, extra))
     result = replace(result, views=views(call, evidence, result), quantities=quantities(evidence.outcome))
     if all(map(is_alone, rules)):
         result = replace(result, methods=[each for each in result.methods if each != WITHOUT_GAPS])

@@ -10,7 +10,7 @@ import numpy as np
 from decidelang.accuracy.derived import called, odds_ratio_interval, with_undecided
 from decidelang.accuracy.score import shares_of_everyone
 from decidelang.core.table import Table
-from decidelang.core.vector import Array
+from decidelang.core.vector import NEGATIVE, POSITIVE, Array
 from decidelang.session.answers.scoreboard import with_intervals
 from decidelang.session.combination import is_alone, showing
 from decidelang.session.evidence.base import Evidence, Row
@@ -55,6 +55,15 @@ def _odds_ratio_ends(evidence: Evidence, row: Row, point: int, value: float) -> 
     if counted:
         return odds_ratio_interval(estimate(at, "sens"), estimate(at, "spec"), odds)
     return percentile_interval(ratio(odds[0], ratio(1, odds[1])), value, evidence.settings.level)
+
+
+def sizes_by_weight(evidence: Evidence) -> dict[str, float]:
+    """Kish's effective size of the group behind each of SIDES; infinite without weights."""
+    sample = next(iter(evidence.studies.values()))[0].scored if isinstance(evidence, Observed) else None
+    if sample is None or sample.weight is None:
+        return dict.fromkeys(SIDES, math.inf)
+    masses = (sample.mass * (sample.outcome == group) for group in (POSITIVE, NEGATIVE))
+    return {side: float(ratio(mass.sum() ** 2, mass @ sample.weight)) for side, mass in zip(SIDES, masses)}
 
 
 def per_1000(evidence: Evidence, rows: Sequence[Row]) -> Table:

@@ -4,6 +4,8 @@ import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from decidelang.core.notes import warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
@@ -54,12 +56,18 @@ def with_differences(call: Invocation, result: Result) -> Result:
     return replace(
         result,
         extra={**result.extra, "groups": table},
-        views=[*result.shown, *[View(named, caption=caption, only="paper")] * bool(tested)],
+        views=[*map(_with_zeros, result.shown), *[View(named, caption=caption, only="paper")] * bool(tested)],
         verdict=[_verdict(tested, level)] if tested and not circular else [],
         notes=notes,
         methods=[*result.methods, GROUPS],
         pictures=across_groups,
     )
+
+
+def _with_zeros(view: View) -> View:
+    """A group's view leaves out a count of gaps that it does not have, which stacking would show as unknown."""
+    counts = {name: np.nan_to_num(view.table[name]) for name in ("no_outcome", "no_result") if name in view.table}
+    return view._replace(table=view.table.with_columns(counts))
 
 
 def _contrasts(call: Invocation, result: Result, learned: list[Any]) -> list[_Contrast]:
@@ -71,14 +79,13 @@ def _contrasts(call: Invocation, result: Result, learned: list[Any]) -> list[_Co
                 shares = found.setdefault((*(row[axis] for axis in axes), row["rule"], side), {})
                 if row[side] is not None and row["rule"] not in learned:
                     shares[label] = estimate(row, side)
-    return [
-        _Contrast(
-            dict(zip((*axes, "rule", "figure"), key)),
-            shares,
-            p_of_equal_shares(list(shares.values()), settings.level, settings.seed) if len(shares) > 1 else math.nan,
-        )
-        for key, shares in found.items()
-    ]
+
+    def p_value(side: str, shares: dict[str, Estimate]) -> float:
+        most = [result.groups[label].detail["sizes_by_weight"][side] for label in shares]
+        return p_of_equal_shares([*shares.values()], most, settings.level, settings.seed) if most[1:] else math.nan
+
+    names = (*axes, "rule", "figure")
+    return [_Contrast(dict(zip(names, key)), shares, p_value(key[-1], shares)) for key, shares in found.items()]
 
 
 def _allowing(contrast: _Contrast, looks: list[_Contrast], level: float) -> tuple[Estimate, float]:

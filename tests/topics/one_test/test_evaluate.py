@@ -192,3 +192,11 @@ def test_word_gets_the_accuracy_and_an_extra_table_by_its_name(tmp_path):
     main, crowd = (docx.Document(tmp_path / name) for name in ("main.docx", "crowd.docx"))
     assert any(cell.text.startswith("90.1%") for row in main.tables[0].rows for cell in row.cells)
     assert "1,000" in crowd.paragraphs[0].text
+
+
+def test_a_group_with_every_outcome_shows_none_missing(saved):
+    path = saved(site=[1, 1, 1, 2, 2], ill=[1, 0, None, 1, 0], rapid=[1, 0, 1, 1, 0])
+    (counts,) = (
+        v.table for v in run(f"load {path}; outcome ill; test rapid; evaluate by site").shown if "result" in v.table
+    )
+    assert counts["no_outcome"].tolist() == [1, 0, 0, 0]
