@@ -83,9 +83,9 @@ def connected(sets: Iterable[Iterable[str]]) -> list[set[str]]:
     return groups
 
 
-def cell_of(tests: Sequence[str], among: Sequence[str], patterns: Array | None = None) -> Array:
+def cell_of(tests: Sequence[str], among: Sequence[str]) -> Array:
     """For patterns of `among`, by their places in `all_patterns`: the place of the pattern that `tests` show."""
-    patterns = np.arange(2 ** len(among)) if patterns is None else patterns
+    patterns = np.arange(2 ** len(among))
     cell = np.zeros_like(patterns)
     for test in tests:
         cell = 2 * cell + (patterns >> (len(among) - 1 - among.index(test)) & 1)

@@ -11,7 +11,7 @@ from decidelang.accuracy.learner import Calls
 from decidelang.accuracy.optimism import holding_chance, widened
 from decidelang.accuracy.resampler import Resampler
 from decidelang.accuracy.sample import Sample
-from decidelang.accuracy.score import Figures, differences, figures, settled
+from decidelang.accuracy.score import Figures, differences, figures
 from decidelang.accuracy.spread import Tally, pattern_tallies, spread_of
 from decidelang.core.vector import POSITIVE, TOLERANCE, Array
 from decidelang.stats.arithmetic import ratio, shares
@@ -103,13 +103,6 @@ class Estimator:
         drawn = self._figures(CallTable(calls).resampled(self.resamples, self.seed))
         cost = self._cost_draws(calls)
         return drawn | {"cost": cost, "total": drawn["loss"] + cost}
-
-    def paired_draws(self, calls: Calls, reference: Calls) -> Figures:
-        """The differences, `cost_diff` and `total_diff` in each of the sample's common resamples."""
-        table = CallTable(calls.beside(reference), reference.beside(calls))
-        drawn = self._differences(table.resampled(self.resamples, self.seed))
-        cost = settled(self._cost_draws(calls) - self._cost_draws(reference))
-        return drawn | {"cost_diff": cost, "total_diff": drawn["loss_diff"] + cost}
 
     def posteriors(self, sample: Sample, place: Array) -> tuple[Array, Array, Array]:
         """For each pattern, given each cell's `place` among them: its cases, and the interval of its posterior."""

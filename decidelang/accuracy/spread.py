@@ -162,12 +162,6 @@ def _pattern_products(sample: Sample, cluster: Array, place: Array, patterns: in
     return products
 
 
-def share_of(sample: Sample, part: Array, whole: Array, level: float) -> tuple[float, float]:
-    """The share of the cells marked `whole` that are also marked `part`, and its effective size."""
-    slot = np.where(whole, np.where(part, 0, 1), 2)
-    return Tally.of(sample, slot, 3, np.arange(len(slot)), sample.counts).share([0], [0, 1], level)
-
-
 def degrees_of(sample: Sample) -> float:
     """One less than the effective number of clusters in the group that has fewer; infinite without clusters."""
     if sample.cluster is None:

@@ -31,14 +31,16 @@ class Combination:
     def axes(self) -> frozenset[str]:
         return axes_of([*self.arguments, *self.keywords.values()])
 
+    def settled(self, at: Grid) -> tuple[list[Any], dict[str, Any]]:
+        """The arguments as they are at the first of these points."""
+
+        def value(given: Any) -> Any:
+            return plain(given.at(at.point(0).points)) if isinstance(given, Swept) else given
+
+        return [*map(value, self.arguments)], {name: value(given) for name, given in self.keywords.items()}
+
     def strategy(self, at: Grid) -> Strategy:
-        """The rule with its arguments as they are at the first of these points."""
-
-        def settled(value: Any) -> Any:
-            return plain(value.at(at.point(0).points)) if isinstance(value, Swept) else value
-
-        keywords = {name: settled(value) for name, value in self.keywords.items()}
-        return self.rule.strategy(self.name, self.tests, [*map(settled, self.arguments)], keywords)
+        return self.rule.strategy(self.name, self.tests, *self.settled(at))
 
 
 @rule(name="test", learns=False, batched=True, handles_missing=True)

@@ -9,10 +9,10 @@ from decidelang.accuracy.formulas.examples import Procedure
 from decidelang.accuracy.joint import Joint
 from decidelang.core.errors import NotApplicable, Span
 from decidelang.judges.cases import Specification
-from decidelang.language.sweeps import Grid, Swept
+from decidelang.language.sweeps import Grid
 from decidelang.plugin.method import FormulaMethod, with_form
 from decidelang.plugin.rule import Rule
-from decidelang.session.combination import Combination, plain
+from decidelang.session.combination import Combination
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -22,14 +22,6 @@ class KeptFormula(Combination):
     method: FormulaMethod
     form: Specification | None
     spans: tuple[Span, ...]
-
-    def settled(self, at: Grid) -> tuple[list[Any], dict[str, Any]]:
-        """The method's arguments as they are at the first of these points."""
-
-        def value(given: Any) -> Any:
-            return plain(given.at(at.point(0).points)) if isinstance(given, Swept) else given
-
-        return [*map(value, self.arguments)], {name: value(given) for name, given in self.keywords.items()}
 
     def procedure(self, at: Grid) -> Procedure:
         procedure = self.method.procedure(*self.settled(at))

@@ -85,7 +85,7 @@ def estimates(setting: Setting, rng: np.random.Generator, seed: int) -> list[Stu
     case, judge = np.nonzero(kept)
     panel = Panel.of(setting.judges, Cases(cues, tuple("abc"), tuple("abc")), judge, case, ratings[kept])
     criterion = Criterion.of(truth)
-    standing, folds = Standing(panel, criterion), rivals.Folds.of(criterion, 10, REPEATS, seed)
+    standing, folds = Standing(panel, criterion), rivals.CaseFolds.of(criterion, 10, REPEATS, seed)
     best = standing.best(rivals.best_judge(panel, criterion, folds, standing.among))[1]
     if setting.equal:
         return [best]

@@ -7,8 +7,8 @@ import sys
 
 import numpy as np
 
-from decidelang.accuracy.pooling.fitting import Reviews, fit
-from decidelang.accuracy.pooling.summary import Pooled, contrasts, each_pooled
+from decidelang.accuracy.pooling.fitting import Fits, Reviews, fit
+from decidelang.accuracy.pooling.summary import Pooled, contrasts
 from decidelang.stats.logistic import probability
 from decidelang.stats.multiplicity import p_over_looks
 from scripts.simulations.manual import publish
@@ -40,6 +40,11 @@ def covered(pooled: Pooled, new: np.ndarray) -> list[float]:
     ratios = pooled.ratios()
     lr_pos, dor = within(ratios["lr_pos"], true[0] / (1 - true[1])), within(ratios["dor"], np.exp(LOGITS.sum()))
     return [failed, *means, lr_pos, dor, elsewhere]
+
+
+def each_pooled(reviews: Reviews, fits: Fits, level: float) -> list[Pooled]:
+    rows = [slice(place, place + 1) for place in range(len(reviews.right))]
+    return [Pooled(Reviews(*(a[row] for a in reviews)), Fits(*(a[row] for a in fits)), level) for row in rows]
 
 
 def row(reviews: int, studies: int, differ: str) -> list[str]:

@@ -158,8 +158,3 @@ def contrasts(reviews: list[Pooled]) -> list[Contrast]:
                 Contrast(side, first, second, StudentEstimate(change, math.sqrt(variance), variance**2 / doubt))
             )
     return found
-
-
-def each_pooled(reviews: Reviews, fits: Fits, level: float) -> list[Pooled]:
-    rows = [slice(place, place + 1) for place in range(len(reviews.right))]
-    return [Pooled(Reviews(*(a[row] for a in reviews)), Fits(*(a[row] for a in fits)), level) for row in rows]

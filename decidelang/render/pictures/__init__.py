@@ -1,16 +1,9 @@
 """Pictures of results. Each is described once, as plain data, and painted by matplotlib or as text."""
 
-from dataclasses import replace
-
-from decidelang.core.result import Drawing, Result
+from decidelang.core.result import Result
 from decidelang.render.pictures.catalogue import picture_names, picture_of
 
-__all__ = ["choosing", "picture_names", "picture_of", "picture_svg", "picture_text"]
-
-
-def choosing(result: Result, name: str) -> Result:
-    """The result, set to be drawn as another of its `picture_names` than the first."""
-    return replace(result, drawing=Drawing(name))
+__all__ = ["picture_names", "picture_of", "picture_svg", "picture_text"]
 
 
 def picture_svg(result: Result) -> str:

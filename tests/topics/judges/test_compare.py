@@ -68,7 +68,7 @@ def test_in_noise_no_rival_scores_above_chance_or_below_it(yes_no):
     for seed in range(60):
         panel, truth = panel_of(rng.normal(size=(80, 3)), rng.normal(size=(80, 12))), rng.normal(size=80)
         criterion = Criterion.of((truth > 0) * 1.0 if yes_no else truth)
-        folds = rivals.Folds.of(criterion, 10, 1, seed)
+        folds = rivals.CaseFolds.of(criterion, 10, 1, seed)
         formulas = rivals.formula_rivals(rivals.regression_on(panel.cases.cues, criterion), panel, criterion, folds)
         every = rivals.best_judge(panel, criterion, folds, np.ones(12, bool)), *formulas
         found.append([criterion(Scored.by_one(rival.scores[0])).values[0] for rival in every])
