@@ -1,6 +1,6 @@
 """Bias and coverage of the figures that allow for gaps, for a choice among studies, and for a moved base rate.
 
-Usage: python scripts/simulations/honest_figures.py [STUDIES] [WORD IN THE SETTING]. All data are simulated.
+python -m scripts.simulations.honest_figures [STUDIES] [WORD IN THE SETTING]. All data are simulated.
 """
 
 import sys
@@ -12,7 +12,10 @@ import pandas as pd
 from scipy.stats import binom
 
 from decidelang import Session
+from scripts.simulations.manual import publish_row
 
+STUDIES = 200
+HEADER = ("setting", "figure", "true", "mean", "covered")
 Study = pd.DataFrame | str
 
 
@@ -120,7 +123,7 @@ SETTINGS = [
 ]
 
 
-def measured(setting: Setting, studies: int) -> str:
+def measured(setting: Setting, studies: int) -> list[str]:
     rows = []
     for seed in range(studies):
         study, session = setting.study(np.random.default_rng(seed)), Session(installed_plugins=False)
@@ -134,12 +137,11 @@ def measured(setting: Setting, studies: int) -> str:
     ]
     truth, mean, covered = np.mean(found, axis=0)
     names = ", ".join(f"`{name}`" for name in setting.figures)
-    return f"| {setting.name} | {names} | {truth:.3f} | {mean:.3f} | {covered:.1%} |"
+    return [setting.name, names, f"{truth:.3f}", f"{mean:.3f}", f"{covered:.1%}"]
 
 
 if __name__ == "__main__":
-    studies, word = int(sys.argv[1]) if sys.argv[1:] else 200, "".join(sys.argv[2:])
-    print("| setting | figure | true | mean | covered |\n|---|---|---|---|---|")
+    studies, word = int(sys.argv[1]) if sys.argv[1:] else STUDIES, "".join(sys.argv[2:])
     for setting in SETTINGS:
         if word in setting.name:
-            print(measured(setting, studies), flush=True)
+            publish_row(HEADER, measured(setting, studies), "methods", full_size=studies == STUDIES)
