@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Container
 from functools import cache
+from importlib.util import cache_from_source
 from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken, lexer
@@ -22,10 +23,12 @@ _CONSTANTS = {"TRUE": True, "FALSE": False, "NA": None, "Inf": float("inf")}
 @cache
 def grammar(strict: bool = False) -> Lark:
     text = (bundled("grammar") / "decidelang.lark").read_text(encoding="utf-8")
+    # Building the parser is a fifth of a short run, so lark keeps it beside this file's bytecode, where it can.
+    kept = not strict and f"{cache_from_source(__file__)}.lark"
     # Wherever interegular is installed lark searches for colliding tokens, which doubles the time of a short script.
     installed, lexer.has_interegular = lexer.has_interegular, lexer.has_interegular and strict
     try:
-        return Lark(text, parser="lalr", lexer="basic", strict=strict, maybe_placeholders=False)
+        return Lark(text, parser="lalr", lexer="basic", strict=strict, maybe_placeholders=False, cache=kept)
     finally:
         lexer.has_interegular = installed
 

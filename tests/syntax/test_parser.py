@@ -1,7 +1,12 @@
+import sys
+from importlib.util import cache_from_source
+from pathlib import Path
+
 import pytest
 
 from decidelang.core.errors import DecideError, IncompleteInput, Source
 from decidelang.session.topic import verbs
+from decidelang.syntax import parser
 from decidelang.syntax.parser import grammar, parse
 from tests.support import THREE_TESTS, rows, run, values
 
@@ -80,3 +85,19 @@ def test_options_come_in_any_order_and_take_any_kind_of_value():
 
 def test_signs_need_no_spaces():
     assert run(THREE_TESTS + "posterior A+B-C+").table["given"][-1] == "A+ B- C+"
+
+
+def test_the_kept_parser_may_be_unwritable_damaged_or_sound(tmp_path, monkeypatch, capfd):
+    def parsed():
+        grammar.cache_clear()
+        return [type(node).__name__ for node in parse(Source("x <- 1 + 2; test A", "<test>"), ["test"])]
+
+    monkeypatch.setattr(sys, "pycache_prefix", str(tmp_path))
+    kept, expected = Path(f"{cache_from_source(parser.__file__)}.lark"), ["Assignment", "Command"]
+    assert parsed() == expected and not kept.exists()
+    kept.parent.mkdir(parents=True)
+    assert parsed() == expected
+    kept.write_bytes(damaged := kept.read_bytes()[:500])
+    assert parsed() == expected and kept.read_bytes() != damaged
+    assert parsed() == expected
+    assert capfd.readouterr().err == ""
