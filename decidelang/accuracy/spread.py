@@ -10,7 +10,7 @@ import numpy as np
 
 from decidelang.accuracy.patterns import distinct_rows
 from decidelang.accuracy.sample import Sample
-from decidelang.core.vector import NEGATIVE, POSITIVE, Array
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 from decidelang.stats.intervals import Interval, ratio_interval
 from decidelang.stats.resampling import effective_count
 from decidelang.stats.tails import normal_quantile, t_quantile, two_sided_p
@@ -192,6 +192,19 @@ def design_effect(sample: Sample, values: Array, among: Array | None = None) -> 
     influence = (values - np.average(values, weights=mass)) * (mass > 0)
     alone = _variance_of_cases(sample, influence) / sample.copies
     return spread_of(sample, influence).error ** 2 / alone if alone else 1.0
+
+
+def design_effect_on_results(sample: Sample, results: Array) -> float:
+    """How many cases say as much about the shares of positive results as one independent, unweighted case."""
+    if sample.cluster is None and sample.weight is None:
+        return 1.0
+    given, positive, mass = results != MISSING, results == POSITIVE, sample.mass
+    off = given * (positive - mass @ positive / (mass @ given))
+    if sample.cluster is None:
+        variance = (mass**2 / sample.counts) @ (off**2).sum(1)
+    else:
+        variance = sum((np.bincount(sample.cluster, mass * column) ** 2).sum() for column in off.T)
+    return float(max(sample.copies, variance / (mass @ (off**2).sum(1) * mass.sum() / sample.counts.sum())))
 
 
 def typical_design_effect(sample: Sample) -> float:

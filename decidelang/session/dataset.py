@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from decidelang.core.errors import DecideError, located
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector, cell_text
-from decidelang.files.options import ReadOptions
 from decidelang.language.coding import numbers
 from decidelang.language.expressions import Scope
 from decidelang.language.functions import FUNCTIONS
@@ -17,6 +16,9 @@ from decidelang.language.sweeps import Points, Swept, Value
 from decidelang.session.judging import Judging
 from decidelang.session.latent_model import LatentModel
 from decidelang.session.row_expression import RowExpression
+
+if TYPE_CHECKING:
+    from decidelang.files.options import ReadOptions
 
 MAX_CASES = 999_999_999
 
@@ -33,7 +35,7 @@ class Sheet:
     sampling: str | None = None
     keep: Array | None = None
     fitted_on: Table | None = None
-    missing_codes: ReadOptions | None = None
+    missing_codes: "ReadOptions | None" = None
     fitted_weights: str | None = None
     cluster: str | None = None
     """The column that `cluster` named; "" after `cluster none`; None if the data are left to show it."""

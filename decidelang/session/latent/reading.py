@@ -10,6 +10,7 @@ from decidelang.accuracy.latent.likelihood import ResultKinds
 from decidelang.accuracy.patterns import distinct_rows
 from decidelang.accuracy.resampler import Resampler
 from decidelang.accuracy.sample import Sample
+from decidelang.accuracy.spread import design_effect_on_results
 from decidelang.core.errors import DecideError
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector
 from decidelang.core.words import as_code, counted, listing
@@ -76,7 +77,7 @@ def survey_of(state: State, model: LatentModel, sheet: Sheet) -> Survey:
     results = np.column_stack([sample.codes[name] for name in tests])
     first, cell = distinct_rows([(population, len(codes)), *((column + 1, 3) for column in results.T)])
     cells = ResultKinds(results[first], population[first], len(codes))
-    scale = sample.counts.sum() / sample.mass.sum() / _design_effect(sample, results)
+    scale = sample.counts.sum() / sample.mass.sum() / design_effect_on_results(sample, results)
     counts, settings = scale * np.bincount(cell, sample.mass), state.settings
 
     def resampled(draws: int) -> Array:
@@ -113,19 +114,6 @@ def _refuse_constant(sample: Sample, tests: tuple[str, ...]) -> None:
             if result not in sample.codes[name]:
                 problem = f"`{name}` is never {word} in these rows, so it cannot help to tell two classes apart."
                 raise DecideError(problem, "Run `latent` without it, or on more rows.")
-
-
-def _design_effect(sample: Sample, results: Array) -> float:
-    """How many cases say as much about the shares of positive results as one independent, unweighted case."""
-    if sample.cluster is None and sample.weight is None:
-        return 1.0
-    given, positive, mass = results != MISSING, results == POSITIVE, sample.mass
-    off = given * (positive - mass @ positive / (mass @ given))
-    if sample.cluster is None:
-        variance = (mass**2 / sample.counts) @ (off**2).sum(1)
-    else:
-        variance = sum((np.bincount(sample.cluster, mass * column) ** 2).sum() for column in off.T)
-    return float(max(sample.copies, variance / (mass @ (off**2).sum(1) * mass.sum() / sample.counts.sum())))
 
 
 def _refuse_unidentified(cells: ResultKinds, counts: Array, model: LatentModel) -> None:
