@@ -12,6 +12,7 @@ from decidelang.session.invocation import Invocation
 from decidelang.session.statement import SUBSET_OPTIONS, unknown_verb
 from decidelang.session.subsets import run_on_subsets
 from decidelang.session.topic import other_names, verbs
+from decidelang.session.unquoted import blame_missing_quotes
 from decidelang.session.workspace import Workspace
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
@@ -21,8 +22,12 @@ from decidelang.syntax.parser import parse
 class Interpreter(Workspace):
     def run(self, source: Source) -> None:
         """Run a script up to its first error. If it does not parse, none of it runs."""
-        for node in parse(source, verbs()):
-            self.execute(node)
+        try:
+            for node in parse(source, verbs()):
+                self.execute(node)
+        except DecideError as error:
+            blame_missing_quotes(error, self.state)
+            raise
 
     def execute(self, node: Node) -> None:
         before = self.state

@@ -1,7 +1,8 @@
 """`A to B`: the columns from A to B in the order of the file, or the tests in the order declared."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from decidelang.core.errors import DecideError, Span, located, unknown
@@ -9,6 +10,8 @@ from decidelang.core.table import Table
 from decidelang.core.words import as_code
 from decidelang.session.state import State
 from decidelang.syntax.nodes import Name, Node, Run
+
+_LONGEST_SPELT_OUT = 6
 
 
 def among_names(items: Sequence[Node], state: State) -> list[Node]:
@@ -72,6 +75,12 @@ def _between(first: str, last: str, state: State) -> list[str]:
         problem = f"`{strays[0]}` lies between `{first}` and `{last}` in the file, but is not one of that series."
         raise DecideError(problem, "Write two ranges around it, or name it by itself if it belongs.")
     return between
+
+
+def shortened(names: Iterable[str]) -> list[str]:
+    """With each long numbered series as it can be typed: `Q1 to Q40`."""
+    series = [list(members) for _, members in groupby(names, _stem)]
+    return [name for run in series for name in ([f"{run[0]} to {run[-1]}"] if len(run) > _LONGEST_SPELT_OUT else run)]
 
 
 def _stem(name: str) -> str:

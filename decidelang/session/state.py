@@ -12,6 +12,7 @@ from decidelang.core.errors import DecideError, Span, unknown
 from decidelang.core.notes import Method, Note
 from decidelang.core.result import Result
 from decidelang.core.vector import Array
+from decidelang.core.words import as_code, quoted
 from decidelang.language.expressions import Scope
 from decidelang.language.functions import FUNCTIONS
 from decidelang.language.sweeps import Figure, Grid, Value, axes_of
@@ -174,7 +175,8 @@ class State:
             return self.tests[name]
         column = self.data.fitting.table.find(name) if self.data else None
         if column is not None and not any(test.casefold() == name.casefold() for test in self.tests):
-            raise DecideError(f"`{name}` is a column, but not yet a test.", f"Declare it first: `test {name}`.", span)
+            remedy = f"Declare it first: {quoted(f'test {as_code(name)}')}."
+            raise DecideError(f"`{name}` is a column, but not yet a test.", remedy, span)
         raise unknown("test", name, self.tests, span, f"Declare it first, as in `test {name} sens .9 spec .8`.")
 
     def cost_of(self, test: str) -> Figure:

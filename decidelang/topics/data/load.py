@@ -1,5 +1,6 @@
 from decidelang.core.result import Result
 from decidelang.core.words import counted, listing
+from decidelang.session import runs
 from decidelang.session.combining import forget_tests
 from decidelang.session.dataset import Dataset
 from decidelang.session.invocation import Invocation
@@ -34,8 +35,7 @@ def run(call: Invocation) -> Result | None:
         call, [name for name, test in call.state.tests.items() if isinstance(test, DataTest)], "These are new data"
     )
     call.update(data=Dataset(sheet))
-    call.remarks.insert(
-        0, f"Loaded {counted(len(sheet.table), 'row')} of {sheet.name}: {listing(sheet.table.columns, most=20)}."
-    )
+    columns = listing(runs.shortened(sheet.table.columns), most=20)
+    call.remarks.insert(0, f"Loaded {counted(len(sheet.table), 'row')} of {sheet.name}: {columns}.")
     call.remarks += remarks_on_shape(call.state)
     return Result(sheet.table) if call.kept else None

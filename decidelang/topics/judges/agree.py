@@ -60,7 +60,8 @@ def _answer(rated: Rated, stated: str, looks: Looks) -> Result:
         words = occurring(values)
         raise DecideError(
             f"The ratings are words ({listing(words, most=4)}), not {stated}.",
-            f"Leave `scale` out. To order words, lowest first: `derive x = ordered(x, c({', '.join(words[:10])}))`.",
+            "Leave `scale` out, or give each column of ratings its order, with your own words from lowest to highest:"
+            ' `derive COLUMN = ordered(COLUMN, c("low", "middle", "high"))`.',
         )
     quantities = values.kind == "number" and not (values.labels and np.isin(values.values, list(values.labels)).all())
     scale = stated or ("numbers" if quantities else "grades" if values.scale else "categories")

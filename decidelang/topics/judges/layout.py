@@ -78,7 +78,8 @@ class Layout:
         name, values = as_code(self.judging.ratings[0]), occurring(self.answers)
         raise DecideError(
             f"The ratings are words ({listing(values, most=4)}), but this needs numbers, yes/no or grades.",
-            f"Put them in order, lowest first: `derive {name} = ordered({name}, c({', '.join(values[:10])}))`.",
+            f'Give their order, with your own words from lowest to highest: `derive {name} = ordered({name}, c("low",'
+            ' "middle", "high"))`.',
         )
 
     def _finite(self, name: str, values: Array) -> Array:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from decidelang.core.errors import DecideError, located, unknown
-from decidelang.core.notes import Note, assumption
+from decidelang.core.notes import Note, assumption, warning
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, POSITIVE, Array, Vector
 from decidelang.core.words import counted, listing
@@ -22,6 +22,15 @@ from decidelang.session.state import DataTest
 from decidelang.topics.judges.ids import ids_of
 from decidelang.topics.judges.layout import Layout
 from decidelang.topics.judges.named_ratings import declared_layout, named_ratings, places_among
+
+_WHOSE = (
+    "With a column a rater, name them: `agree Ann Bo Cy`. With a row a rating, first write `judges rating by rater of"
+    " case`. With a row a rater, start with `pivot_longer`."
+)
+_ROW_A_RATER = (
+    "Each column is taken as a rater, and each row as a case. If the rows are the raters, these figures are wrong: use"
+    " `pivot_longer`, then `judges`."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +83,7 @@ def tests_asked(call: Invocation) -> dict[str, DataTest] | None:
     if state.data and state.data.judging.ratings and not known:
         return None
     if not names and not state.tests:
-        raise DecideError("`agree` needs to know whose ratings.", "Name their columns, or declare `judges` first.")
+        raise DecideError("`agree` needs to know whose ratings.", _WHOSE)
     tests = {}
     for name in names or state.tests:
         if isinstance(test := state.tests.get(name), DataTest):
@@ -135,6 +144,8 @@ def of_columns(call: Invocation, tests: Mapping[str, DataTest], point: Points) -
     notes = []
     if uncut := [name for name, test in tests.items() if test.learns_cut]:
         notes.append(assumption("uncut", f"Taken as measured, not at a learned cut-off: {listing(uncut)}."))
+    if not tests and len(names) > rows:
+        notes.append(warning("more_raters_than_cases", _ROW_A_RATER))
     noun, cluster = "test" if len(tests) == len(names) else "rater", None if clusters is None else _numbered(clusters)
     return _checked(
         call, sheet, Rated(names, noun, judge, case, _answers(layout), counts, mass, cluster, notes).only(given)
