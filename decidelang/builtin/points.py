@@ -83,8 +83,9 @@ def _bands_in_words(term: Term, values: Array, edges: list[float]) -> list[str]:
     if not term.words and np.isin(values, (0, 1)).all():
         return ["0", "1"]
     words = [term.word(edge) for edge in edges]
-    between = [f"{low} to under {high}" for low, high in pairwise(words)]
-    return [f"under {words[0]}", *between, f"{words[-1]} or more"]
+    closed = [f"under {words[0]}", *(f"{low} to under {high}" for low, high in pairwise(words))]
+    grades = [[word for at, word in term.words if low <= at < high] for low, high in pairwise([-np.inf, *edges])]
+    return [*(own[0] if len(own) == 1 else span for own, span in zip(grades, closed)), f"{words[-1]} or more"]
 
 
 def _edges(values: Array, weight: Array, bands: int) -> Array:

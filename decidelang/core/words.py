@@ -98,9 +98,9 @@ def percent(share: float, digits: int = 1) -> str:
     share = _tidied(share)
     if digits and 0 < abs(share) < 0.01:
         digits = min(12, max(digits, -1 - math.floor(math.log10(abs(share)))))
-    while digits < 12 and abs(share) not in (0, 1) and round(abs(share) * 100, digits) in (0, 100):
+    while digits < 12 and abs(share) not in (0, 1) and round(abs(share), digits + 2) in (0, 1):
         digits += 1
-    text = f"{share * 100 + 0.0:.{digits}f}"
+    text = f"{round(share, digits + 2) * 100 + 0.0:.{digits}f}"  # Rounded as the share is in a table.
     return f"{text.rstrip('0').rstrip('.') if '.' in text else text}%"
 
 

@@ -62,10 +62,8 @@ def cluster_notes(state: State, sheet: Sheet, sample: Sample) -> list[Note]:
         return []
     columns = listing(f"`{name}`" for name in cluster_columns(state, sheet))
     undo = "" if sheet.cluster or state.dataset().fitting.cluster else " `load ... cluster none` undoes that."
-    text = (
-        f"Rows with the same {columns} are not independent, so intervals, p values and folds go by the"
-        f" {counted(sample.clusters, 'cluster')} of {sheet.name}.{undo}"
-    )
+    which = f"the {counted(sample.clusters, 'cluster')} of {sheet.name}" if sheet.keep is None else "cluster"
+    text = f"Rows with the same {columns} are not independent, so intervals go by {which}.{undo}"
     return [assumption("clusters", text, f"Intervals allow for clusters by {columns.replace('`', '')}.")]
 
 

@@ -39,7 +39,7 @@ def outcome_expression(state: State) -> RowExpression:
 
 
 def outcome_codes(expression: RowExpression, sheet: Sheet) -> Array:
-    remedy = "Say which value means that the target is present, for example `outcome {}`."
+    remedy = "Say which value means that the condition is present, for example `outcome {}`."
     with located(expression.node.span):
         return coding.yes_no(sheet.values(expression), expression.text, remedy)
 

@@ -115,9 +115,10 @@ def _views(evidence: Evidence, rows: Sequence[Row], table: Table, axes: tuple[st
         return [View(table.select([*lead, *_ACCURACY, *further]), title, caption)]
     counted = [*_COUNTS, "scored"] if "n" in table else []
     unanswered, further = further[: wanted["inconclusive"]], further[wanted["inconclusive"] :]
-    views = [View(table.select([*lead, *with_intervals(_ACCURACY), *unanswered]), title, caption)]
-    if "sens_complete" in table:
-        complete = table.select([*lead, *with_intervals(["sens_complete", "spec_complete"])])
+    completed = "sens_complete" in table
+    views = [View(table.select([*lead, *with_intervals(_ACCURACY), *unanswered * (not completed)]), title, caption)]
+    if completed:
+        complete = table.select([*lead, *unanswered, *with_intervals(["sens_complete", "spec_complete"])])
         views.append(View(complete, caption="Accuracy had every test given a result"))
     if counted or further:
         only: Literal["", "paper"] = "paper" if compared and len(further) < 2 else ""

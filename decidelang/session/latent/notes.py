@@ -5,6 +5,7 @@ import numpy as np
 from decidelang.accuracy.latent.classes import MODEST_LOADING
 from decidelang.accuracy.latent.fitting import GREATEST_LOADING, Fit
 from decidelang.core.notes import Method, Note, assumption, warning
+from decidelang.core.quantities import SHARED
 from decidelang.core.vector import MISSING
 from decidelang.core.words import counted, figure, listing, percent
 from decidelang.session.clusters import cluster_notes
@@ -80,7 +81,7 @@ def furthest_move(survey: Survey, other: Fit) -> str:
     both, moves = np.vstack([classes.fit.at, other.at]), []
     for name, values in classes.figures(both).items():
         test = int(np.abs(values[1] - values[0]).round(6).argmax())
-        moves.append((f"the {name} of {survey.tests[test]}", values[:, test]))
+        moves.append((f"the {SHARED[name].label.lower()} of {survey.tests[test]}", values[:, test]))
     moves.append(("the base rate", classes.base_rate(both, survey.sizes)))
     told = [f"{what} from {percent(old)} to {percent(new)}" for what, (old, new) in moves if abs(new - old) >= 0.005]
     return listing(told) or "no figure by as much as half a point"

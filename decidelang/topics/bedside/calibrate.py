@@ -9,7 +9,7 @@ from decidelang.accuracy.formulas.agreement import calibration, performance
 from decidelang.accuracy.formulas.calibration_curve import moved_in, observed_expected, smooth_curve, tenths
 from decidelang.accuracy.learner import Calls
 from decidelang.accuracy.spread import degrees_of
-from decidelang.core.notes import Note, assumption, warning
+from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import POSITIVE
@@ -72,7 +72,7 @@ def run(call: Invocation) -> Result:
         View(shown.select([*axes, "rule", "brier", *_SHOWN]), title, only="screen"),
         View(shown.select([*axes, "rule", "n", *paper]), title, "Calibration", "paper"),
     ]
-    notes += [assumption("looks", "The finding's intervals allow for every figure judged.")] * bool(verdict)
+    notes += [method("looks", "The adjusted intervals allow for every figure judged.")] * bool(verdict)
     notes = [*notes, *judged.notes()]
     detail = {"tenths": dots, "outcome": evidence.outcome}
     result = Result(
@@ -114,7 +114,8 @@ def _verdict(name: str, found: dict[str, Any], stretch: float) -> str:
         return f"{name} predicts no cases at all, so its risks are too low."
     low, high = (ratio * (found[f"observed_expected_{end}"] / ratio) ** stretch for end in ("low", "high"))
     least, most = (slope + (found[f"calibration_slope_{end}"] - slope) * stretch for end in ("low", "high"))
-    level = f"{100 * ratio:,.0f} cases occurred for every 100 predicted ({100 * low:,.0f} to {100 * high:,.0f})"
+    ends = f"adjusted interval {100 * low:,.0f} to {100 * high:,.0f}"
+    level = f"{100 * ratio:,.0f} cases occurred for every 100 predicted ({ends})"
     spread = f"the slope is {fixed(slope, 2)} ({fixed(least, 2)} to {fixed(most, 2)})"
     faults = {"too low": low > 1, "too high": high < 1, "too extreme": most < 1, "too timid": least > 1}
     finding = " and ".join(fault for fault, clear in faults.items() if clear) or "not clearly off"

@@ -20,7 +20,7 @@ from decidelang.syntax.nodes import Group, Name, Node
     defines=True,
 )
 def run(call: Invocation) -> None:
-    """Say which cases truly have the target: a yes/no column, or a condition on the columns.
+    """Say which cases truly have the condition: a yes/no column, or a condition on the columns.
 
     Rows with no outcome are left out and counted. If there is no reference standard, `latent` estimates accuracy
     without one.

@@ -92,16 +92,16 @@ def _views(scored: Result, designs: DesignsFound) -> list[View]:
     swept = len(designs.grid) > 1
     spent = ["loss", "cost" if (table["cost"] > 0).any() else "tests_used"] * (swept or not designs.on_data)
     figures = with_intervals(["sens", "spec", "ppv", "npv"])
+    complete = [view for view in scored.shown_on("screen") if "sens_complete" in view.table]
     shown = table.select(
         [
             *scored.axes,
             *["rule"] * (not swept),
             *figures,
-            *["inconclusive"] * bool((table["inconclusive"] > 0).any()),
+            *["inconclusive"] * bool((table["inconclusive"] > 0).any() and not complete),
             *spent,
         ]
     )
-    complete = [view for view in scored.shown_on("screen") if "sens_complete" in view.table]
     on_screen = [View(shown, title), *complete]
     on_paper = [view._replace(only="paper") for view in scored.shown_on("paper")]
     return [*(view._replace(only="screen") for view in on_screen), *on_paper]

@@ -83,8 +83,10 @@ def _of_yes_no(evidence: WithFormulas, formula: KeptFormula) -> Result:
     calls = table.select([*lead, *with_intervals(["sens", "spec", *["ppv"] * (not gaps)]), *gaps])
     threshold = evidence.costs(evidence.tests, evidence.grid).threshold
     above = percent(threshold[0]) if np.ptp(threshold) == 0 else "the costs' threshold"
+    brief = table.select([*lead, *with_intervals(["auc", "brier", "calibration_slope", "sens", "spec"])])
     views = [
-        View(fit, title, "Discrimination and calibration of the formula"),
-        View(calls, f"Calling positive above {above}", f"Accuracy when a probability above {above} is positive"),
+        View(brief, "; ".join(filter(None, [f"Calling positive above {above}", title])), only="screen"),
+        View(fit, title, "Discrimination and calibration of the formula", "paper"),
+        View(calls, "", f"Accuracy when a probability above {above} is positive", "paper"),
     ]
     return replace(board, views=views, notes=[*board.notes, evidence.cost_note()])

@@ -1,5 +1,6 @@
 """A fitted formula as people take it away: its weights, the lines that compute it, or a table of points."""
 
+import re
 import textwrap
 from collections.abc import Iterable
 from functools import cached_property
@@ -20,6 +21,7 @@ from decidelang.stats.tails import t_quantile
 
 _WIDTH, _MOST_LINES, _MOST_TERMS_SHOWN = 78, 8, 14
 _CLOSE_ENOUGH = 1e-5
+_AFTER_GRADE = re.compile(r'(?<="\) \+) ')
 
 
 class Printed:
@@ -171,7 +173,8 @@ def _filled(first: str, rest: str, parts: Iterable[str], between: str = "") -> s
 
 
 def _derive(name: str, parts: list[str]) -> str:
-    return _filled(f"derive {name} = ", "  ", parts)
+    """The term of a graded predictor is a sum too, and may break between its grades."""
+    return _filled(f"derive {name} = ", "  ", [piece for part in parts for piece in _AFTER_GRADE.split(part)])
 
 
 def _sum(weights: Array, code: list[str], values: Array, size: float) -> list[str]:

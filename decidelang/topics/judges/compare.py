@@ -76,7 +76,7 @@ def run(call: Invocation) -> Result:
     table = _table(answers, settings.level).with_columns({"n": criterion.known.sum()})
     each = {f"validity{end}": _as_rated(study, answer) for end, answer in answers.items()}
     caption = f"Validity ({final.figure}{', corrected for range' * bool(side)}) on cases not learned from"
-    caption += f"; differences at {percent(looks.level)}"
+    caption += f"; differences have {percent(looks.level)} intervals"
     shown = [f"{name}{suffix}{end}" for name in ("validity", "validity_diff") for end in ("", "_low", "_high")]
     screen = _table({suffix: final}, settings.level, looks.level).select(shown)
     screen = Table({"rule": list(final.rows), **{name.replace(suffix, ""): screen[name] for name in shown}})
@@ -166,7 +166,7 @@ def _verdict(answer: _Answer, looks: Looks, corrected: bool, complete: bool) -> 
     claim = f"{first} does better than {second}" if side else f"there is no clear difference between {name} and {judge}"
     claim = f"Corrected for range, {claim}" if corrected else claim[0].upper() + claim[1:]
     figures = " against ".join(looks.figure(each.value) for each in (formula, judges)[:: side or 1])
-    cases = "" if complete else " on the cases that each judge saw"
+    gap = ", a difference of" if complete else ". On the cases that each judge saw, the difference is"
     subject, rating = ("The judge", "that judge's rating") if alone else ("The judges", "their mean rating")
     adds = (
         f"add{'s' * bool(alone)} to"
@@ -174,8 +174,8 @@ def _verdict(answer: _Answer, looks: Looks, corrected: bool, complete: bool) -> 
         else f"do{'es' * bool(alone)} not clearly add to"
     )
     return [
-        f"{claim}: {answer.figure} {figures}, a difference of {looks.quoted(ahead, side or 1)}{cases}.",
-        f"{subject} {adds} the formula: with {rating} it gains {looks.quoted(answer.added)}.",
+        f"{claim}: {answer.figure} {figures}{gap} {looks.quoted(ahead, side or 1)}.",
+        f"{subject} {adds} the formula: {rating} changes its {answer.figure} by {looks.quoted(answer.added)}.",
     ]
 
 

@@ -178,7 +178,7 @@ def _verdict(lenses: _Lenses, panel: Panel, looks: Looks, corrected: bool) -> tu
     subject = (
         "What the judges share beyond their models"
         if shared
-        else f"What {'the' if alone else 'a'} judge adds to the cues"
+        else f"What {'the judge adds' if alone else 'the judges together add'} to the cues"
     )
     claim = {1: "predicts", -1: "points away from", 0: "does not clearly predict"}[side]
     said.append(f"{subject} {claim} the criterion: r = {looks.quoted(differences[_SHARED])}.")

@@ -63,7 +63,7 @@ def run(call: Invocation) -> Result:
     views = [
         View(table, caption="Accuracy with no reference standard"),
         View(rates, caption="Base rates", only="" if len(rates) > 1 else "paper"),
-        View(fits.select(["model", "g2", "df", "p_value", "bic", "chosen"]), caption="Fit of the latent classes"),
+        View(fits.select(["model", "g2", "df", "p_value", "bic", "chosen"]), "", "Fit of the latent classes", "paper"),
     ]
     notes += [*latent_notes(call.state, survey), *_own_notes(call, survey, table)]
     verdict = _verdict(survey, classes.base_rate(at, survey.sizes), level)

@@ -117,15 +117,16 @@ def _own_figures(studies: Studies, level: float) -> Table:
 
 def _views(table: Table, pooled: Pooled) -> list[View]:
     def view(names: list[str], title: str, caption: str, lead: tuple[str, ...] = ()) -> View:
-        return View(table.select([*lead, *with_intervals(names)]), title, caption)
+        return View(table.select([*lead, *with_intervals(names)]), title, caption, "paper")
 
     views = [
+        View(table.select(["studies", *with_intervals([*SIDES, "lr_pos", "lr_neg"])]), only="screen"),
         view([*SIDES], "", "Pooled accuracy", ("studies",)),
         view(["lr_pos", "lr_neg", "dor"], "", "Likelihood ratios at the pooled point"),
         view([*_SPREADS], "How studies vary, in logits", "Variation between studies"),
-        view(["sens_next", "spec_next"], "", "Accuracy to expect in a new setting")._replace(only="paper"),
+        view(["sens_next", "spec_next"], "", "Accuracy to expect in a new setting"),
     ]
-    return views if pooled.modelled.any() else views[:2]
+    return views if pooled.modelled.any() else views[:3]
 
 
 def _verdict(pooled: Pooled, studies: int) -> str:

@@ -47,21 +47,26 @@ def views(call: Invocation, evidence: Evidence, result: Result) -> list[View]:
         return [name] * bool(name in table and (table[name] > 0).any())
 
     gaps, learned = any_of("inconclusive"), ["scored"] * bool(set(table["scored"]) - {"observed", "exact"})
-    ratios = [*with_intervals(["lr_pos", "lr_neg", "dor"]), *["n"] * few, "clusters", *gaps, *learned]
-    main = table.select([*lead, *with_intervals(["sens", "spec", "ppv", "npv"]), *["n", *gaps] * (not few)])
+    shares, ratios = with_intervals(["sens", "spec", "ppv", "npv"]), with_intervals(["lr_pos", "lr_neg"])
+    main = table.select([*lead, *shares, *["n", *gaps] * (not few)])
+    further = [*ratios, *with_intervals(["dor"]), *["n"] * few, "clusters", *gaps, *learned]
+    on_screen = [*shares, *ratios] if lone else [*lead, *shares, "n", *gaps * (call.looks == 1)]
     found = [
-        View(main, title, "Diagnostic accuracy"),
-        View(table.select([*lead, *ratios]), only=shown(few and not by_rate)),
+        View(table.select([*result.axes * lone, *on_screen]), title, only="screen"),
+        View(main, title, "Diagnostic accuracy", "paper"),
+        View(table.select([*lead, *further]), only="paper"),
     ]
     if "levels" in extra and points == 1:
         levels = _headed(extra["levels"], evidence.outcome)
-        found.append(View(levels, "", QUANTITIES["levels"].label, shown(lone)))
+        found.append(View(levels, "", QUANTITIES["levels"].label, "paper"))
+        found += [View(_of_one(levels), only="screen")] * lone
     if "counts" in extra and points == 1:
         counts = _cross_table(extra["counts"], evidence.outcome)
         caption = QUANTITIES["counts"].label + " (means, where cross-validated)" * (
             "cross-validated" in table["scored"]
         )
-        found.append(View(counts, "", caption, shown(lone and "levels" not in extra)))
+        found.append(View(counts, "", caption, "paper"))
+        found += [View(_of_one(counts), only="screen")] * (lone and "levels" not in extra)
     if gaps and "sens_complete" in table and not np.isin(table["rule"], result.detail["tests"]).all():
         complete = table.select([*lead, *with_intervals(["sens_complete", "spec_complete"])])
         found.append(View(complete, "", "Accuracy had every test given a result", shown(few)))
@@ -75,6 +80,12 @@ def views(call: Invocation, evidence: Evidence, result: Result) -> list[View]:
         crowd = crowd.select([*axes, "rule", "base_rate", *cells])
         found.append(View(crowd, "In 1,000 people", QUANTITIES["per_1000"].label, shown(by_rate and lines <= 6)))
     return found
+
+
+def _of_one(table: Table) -> Table:
+    """For a screen on which the finding names the only test."""
+    headings = {"no_outcome": "no outcome"}
+    return Table({headings.get(name, name): column for name, column in table.columns.items() if name != "rule"})
 
 
 def _whole(counts: Array) -> Array:

@@ -11,8 +11,10 @@ from decidelang.accuracy.score import CALLS
 from decidelang.accuracy.study_size import Pair, whole
 from decidelang.core.notes import warning
 from decidelang.core.result import Result, View
+from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import hundredths, percent
+from decidelang.language.sweeps import free_name
 from decidelang.session.answers.scoreboard import some_points
 from decidelang.session.combination import is_alone
 from decidelang.session.evidence.base import Evidence, Row
@@ -56,9 +58,11 @@ def for_power(evidence: Evidence, rows: Sequence[Row], power: float) -> Result:
     if evidence.assumes_independence and any(len(row.combination.tests) > 1 for row in rows):
         text = "`n_worst` keeps the rules' figures, which dependence between the tests would move too; try `correlate`."
         notes.append(warning("worst_keeps_figures", text))
+    headings = {"first": free_name(names[0], shown.columns), "second": free_name(names[1], shown.columns)}
+    named = Table({headings.get(name, name): column for name, column in shown.columns.items() if name != "discordant"})
     return Result(
         table,
-        views=[View(shown, title, only="screen"), View(in_words, title, caption, "paper")],
+        views=[View(named, title, only="screen"), View(in_words, title, caption, "paper")],
         verdict=[_verdict(evidence, table.rows(), names, power)] if points == 1 else [],
         notes=notes,
         axes=axes,

@@ -14,16 +14,16 @@ COLUMNS = [
         {
             "rule": "The test, rule or combination that the row describes.",
             "sens": (
-                "Sensitivity: of the people who have the target, the share called positive. Like the other "
+                "Sensitivity: of the people who have the condition, the share called positive. Like the other "
                 "accuracy figures, it leaves out inconclusive cases."
             ),
-            "spec": "Specificity: of the people who do not have the target, the share called negative.",
+            "spec": "Specificity: of the people who do not have the condition, the share called negative.",
             "ppv": (
-                "Positive predictive value: of the people called positive, the share who have the target. It falls "
+                "Positive predictive value: of the people called positive, the share who have the condition. It falls "
                 "as the base rate falls."
             ),
             "npv": (
-                "Negative predictive value: of the people called negative, the share who do not have the target. It "
+                "Negative predictive value: of the people called negative, the share who do not have the condition. It "
                 "falls as the base rate rises."
             ),
             "accuracy": (
@@ -39,8 +39,8 @@ COLUMNS = [
                 "it is the share of people who are not given the right answer."
             ),
             "inconclusive": "The share of all people who get no answer.",
-            "inconclusive_present": "The share of people with the target who get no answer.",
-            "inconclusive_absent": "The share of people without the target who get no answer.",
+            "inconclusive_present": "The share of people with the condition who get no answer.",
+            "inconclusive_absent": "The share of people without the condition who get no answer.",
             "tests_used": (
                 "The mean number of tests that a person is given, when testing stops once the answer is fixed."
             ),
@@ -61,12 +61,12 @@ COLUMNS = [
             "n": "The number of cases behind the row.",
             "n_fitted": "The number of cases that the rule learned from.",
             "tp": (
-                "True positives: cases with the target that were called positive. A cross-validated count is a mean "
+                "True positives: cases with the condition that were called positive. A cross-validated count is a mean "
                 "over the repeats, so it need not be whole."
             ),
-            "fp": "False positives, or false alarms: cases without the target that were called positive.",
-            "fn": "False negatives, or misses: cases with the target that were called negative.",
-            "tn": "True negatives: cases without the target that were called negative.",
+            "fp": "False positives, or false alarms: cases without the condition that were called positive.",
+            "fn": "False negatives, or misses: cases with the condition that were called negative.",
+            "tn": "True negatives: cases without the condition that were called negative.",
             "gained": "The number of cases on which the rule's call costs less than the reference's.",
             "lost": "The number of cases on which the rule's call costs more than the reference's.",
             "p_value": (
@@ -172,8 +172,8 @@ COLUMNS = [
         f"{_FIGURES}r <- patterns",
         {
             "pattern": "One result for each test, in order: + positive, - negative, ? missing, or its grade.",
-            "present": "The probability of the pattern among people who have the target.",
-            "absent": "The probability of the pattern among people who do not have the target.",
+            "present": "The probability of the pattern among people who have the condition.",
+            "absent": "The probability of the pattern among people who do not have the condition.",
         },
     ),
     ColumnHelp(
@@ -182,7 +182,7 @@ COLUMNS = [
         {
             "given": "The results known so far.",
             "posterior": (
-                "The probability of the target given the results, allowing for any dependence among the tests."
+                "The probability of the condition given the results, allowing for any dependence among the tests."
             ),
             "naive": "The probability that chained Bayes gives, which treats the tests as independent.",
         },
@@ -193,7 +193,7 @@ COLUMNS = [
         {
             "test": "The test or marker that the row describes.",
             "auc": (
-                "The area under the ROC curve: how often a case with the target is ranked ahead of one without it. "
+                "The area under the ROC curve: how often a case with the condition is ranked ahead of one without it. "
                 "It is .5 for a useless marker and 1 for a perfect one."
             ),
             "direction": "Which side of the cut-off counts as positive.",

@@ -1,6 +1,8 @@
 from dataclasses import replace
 
-from decidelang.core.result import Result
+import numpy as np
+
+from decidelang.core.result import Result, View
 from decidelang.session.answers.frequencies import frequencies
 from decidelang.session.answers.scoreboard import scoreboard
 from decidelang.session.combination import alone
@@ -33,5 +35,17 @@ def run(call: Invocation) -> Result:
     result = scoreboard(evidence, [*(evidence.score(alone(test)) for test in combination.tests), rule_row])
     weighs_costs = call.state.costs is not None or combination.rule.name in _WEIGH_COSTS
     notes = [*result.notes, evidence.cost_note()] if weighs_costs else result.notes
-    result = replace(result, verdict=frequencies(evidence, rule_row), notes=notes)
+    views = [_without_twin(view, combination.name) for view in result.shown] if _is_its_test(result) else result.views
+    result = replace(result, views=views, verdict=frequencies(evidence, rule_row), notes=notes)
     return unless_circular(result, call.state, combination.tests)
+
+
+def _is_its_test(result: Result) -> bool:
+    """Whether the rule has one test, and makes the same calls as that."""
+    table = result.table
+    figures = (table[name] for name in ("sens", "spec", "inconclusive"))
+    return len(set(table["rule"])) == 2 and all(np.allclose(x[::2], x[1::2], equal_nan=True) for x in figures)
+
+
+def _without_twin(view: View, rule: str) -> View:
+    return view._replace(table=view.table.take(view.table["rule"] == rule))

@@ -5,7 +5,7 @@ from decidelang.session.methods import ACCURACY
 
 _POSTERIOR = Method(
     "Posterior probability",
-    "The posterior is the share with the target among people with the given results, read from the joint table of"
+    "The posterior is the share with the condition among people with the given results, read from the joint table of"
     " the tests. The naive figure multiplies the tests' likelihood ratios, which is right only if the tests are"
     " independent within each group.",
 )
@@ -33,7 +33,7 @@ METHODS = {
     "roc": [
         Method(
             "ROC curves",
-            "The area under the empirical ROC curve is the chance that a case with the target is ranked ahead of one"
+            "The area under the empirical ROC curve is the chance that a case with the condition is ranked ahead of one"
             " without it, ties counting half. Its interval and the paired differences use DeLong's variance (in small"
             " groups an area's interval is stretched to a score interval), and Holm's method allows for several"
             " pairs of markers, and Bonferroni's for groups and sweep points.",

@@ -78,7 +78,7 @@ def _patterns(result: Result, meaning: bool) -> Picture:
     rows = [short(name) for name in table["pattern"]]
     if not meaning:
         require_figures(table["present"])
-        marks = [Mark("With the target", table["present"]), Mark("Without it", table["absent"])]
+        marks = [Mark("With the condition", table["present"]), Mark("Without it", table["absent"])]
         return Picture(
             "How often each pattern occurs", [Ranges(Axis("Share of the group"), rows, marks, True)], caption
         )

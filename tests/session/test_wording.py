@@ -1,0 +1,75 @@
+"""Answers and errors for a file as a clinician saves it."""
+
+from decimal import Decimal
+
+import pytest
+
+from decidelang.core.errors import DecideError
+from decidelang.core.words import fixed, hundredths
+from tests.support import Script, noted
+
+GRADES = ["neg", "trace", "+", "++", "+++"]
+
+
+@pytest.fixture
+def clinic(saved):
+    ill = [n % 3 == 0 for n in range(120)]
+    columns = {
+        "PCR result": ["Detected" if has else "Not detected" for has in ill],
+        "Rapid test": ["Positive" if has != (n % 7 == 0) else "Negative" for n, has in enumerate(ill)],
+        "CRP (mg/L)": [n % 17 + 9 * has for n, has in enumerate(ill)],
+        "Dipstick": [GRADES[n % 4 + has] for n, has in enumerate(ill)],
+    }
+    script = Script()
+    script.run(f"load {saved(**columns)}; outcome `PCR result`")
+    return script
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "outcome PCR result",
+        "test Rapid test",
+        "test CRP (mg/L) cut best",
+        "agree Rapid test PCR result",
+        'derive high = Rapid test == "Positive"',
+    ],
+)
+def test_the_remedy_for_a_bare_name_with_spaces_runs(clinic, typed):
+    with pytest.raises(DecideError) as raised:
+        clinic.run(typed)
+    mended = raised.value.remedy.splitlines()[-1]
+    assert mended.replace("`", "") == typed
+    clinic.run(mended)
+
+
+def test_a_name_in_backticks_is_not_blamed(clinic):
+    with pytest.raises(DecideError) as raised:
+        clinic.run("test `Rapid test`; base_rate 10")
+    assert "10%" in raised.value.remedy
+
+
+def test_a_rule_that_is_its_one_test_is_shown_once(clinic):
+    result = clinic.run("test `Rapid test`; combine any")
+    assert len(result.table) == 2
+    assert {len(view.table) for view in result.shown} == {1}
+
+
+def test_an_outcome_named_as_a_result_is_not_worded_as_a_gap(clinic):
+    assert clinic.run("test `Rapid test`; evaluate").detail["outcome"] == "a positive PCR"
+
+
+def test_the_score_of_a_graded_predictor_fits_the_screen_and_runs(clinic):
+    (code,) = clinic.run("formula logistic Dipstick `CRP (mg/L)`").blocks
+    assert max(map(len, code.splitlines())) <= 80
+    clinic.run(code)
+
+
+def test_a_row_a_rater_is_noticed(saved):
+    survey = saved(**{f"Q{case}": [case, case + 2, 2 * case] for case in range(1, 9)})
+    assert "more_raters_than_cases" in noted(Script().run(f"load {survey}; agree Q1 to Q8"))
+
+
+def test_a_percentage_has_the_digits_of_the_share_in_its_table():
+    for cases in range(4, 397):
+        assert Decimal(hundredths(cases / 400)) == 100 * Decimal(fixed(cases / 400))
