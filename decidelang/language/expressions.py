@@ -87,7 +87,7 @@ class Scope:
         """A swept value as a plain vector, with one element a point."""
         if isinstance(value, Vector):
             return value
-        grid = Grid.crossing({name: values for name, values in self.axes.items() if name in value.axes})
+        grid = Grid.crossing(self.axes, value.axes)
         return value.at(grid.points) if value.vectorised else Vector.of(grid.numbers(value))
 
     def whole(self, function: Callable[..., Vector], operands: Sequence[Vector | Swept]) -> Vector | Swept:

@@ -1,7 +1,7 @@
 """Values that vary along the axes of a sweep, and the grid of points that the axes span."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,8 +57,9 @@ class Grid:
         self.shape = shape
 
     @staticmethod
-    def crossing(axes: Mapping[str, Array]) -> "Grid":
-        """Every combination of the axes' values, the last axis changing fastest."""
+    def crossing(declared: Mapping[str, Array], used: Container[str]) -> "Grid":
+        """Every combination of the values of the axes that are used, the last declared changing fastest."""
+        axes = {name: values for name, values in declared.items() if name in used}
         shape = tuple(len(values) for values in axes.values())
         check_size(math.prod(shape), 2)
         crossed = np.meshgrid(*axes.values(), indexing="ij")

@@ -67,7 +67,7 @@ def check_correlations(state: State, tests: Sequence[str]) -> None:
 def _grid(state: State, tests: Sequence[str]) -> Grid:
     stated = [*(state.tests[test] for test in tests), *correlations_among(state, tests).values()]
     axes = axes_of(value for declaration in stated for value in declaration)
-    return Grid.crossing({name: values for name, values in state.axes.items() if name in axes})
+    return Grid.crossing(state.axes, axes)
 
 
 def _check_kind(state: State, pair: tuple[str, str], stated: Correlation) -> None:

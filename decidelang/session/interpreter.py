@@ -6,11 +6,10 @@ from decidelang.core.errors import DecideError, Source, UnknownName, closest, lo
 from decidelang.core.result import Remark, Result
 from decidelang.core.table import Table
 from decidelang.language.sweeps import Swept, Value
-from decidelang.session import runs, shapes
+from decidelang.session import runs
 from decidelang.session.binding import bind
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import SUBSET_OPTIONS, unknown_verb
-from decidelang.session.subsets import run_on_subsets
 from decidelang.session.topic import other_names, verbs
 from decidelang.session.unquoted import blame_missing_quotes
 from decidelang.session.workspace import Workspace
@@ -46,8 +45,10 @@ class Interpreter(Workspace):
         try:
             return self._execute(node)
         except UnknownName as error:
+            from decidelang.session.shapes import advice_on
+
             verb = node.verb.name if isinstance(node, nodes.Command) else ""
-            error.remedy = shapes.advice_on(error, verb, self.state) or error.remedy
+            error.remedy = advice_on(error, verb, self.state) or error.remedy
             raise
         except RecursionError:
             raise DecideError("This statement is too long or too deeply nested.", "Split it up with `<-`.") from None
@@ -105,9 +106,13 @@ class Interpreter(Workspace):
 
     def _command(self, command: nodes.Command, kept: bool) -> tuple[Result | None, list[str]]:
         call = Invocation(self, command, bind(command, self.state).with_runs(self.state), kept)
-        if call.statement.query:
-            shapes.refuse_scattered(self.state, [node.name for node in call.names if isinstance(node, nodes.Name)])
+        if call.statement.query and self.state.data:
+            from decidelang.session.shapes import refuse_scattered
+
+            refuse_scattered(self.state, [node.name for node in call.names if isinstance(node, nodes.Name)])
         if call.statement.query and (call.options.keys() & SUBSET_OPTIONS.keys()) - call.statement.options.keys():
+            from decidelang.session.subsets import run_on_subsets
+
             result: Result | None = run_on_subsets(call)
         else:
             result = call.answer()

@@ -1,7 +1,7 @@
 """One use of a statement: its names and options, and its way to the session."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from decidelang.core.errors import DecideError, located, unknown
 from decidelang.core.notes import Note
 from decidelang.core.quantities import SHARED
 from decidelang.core.result import Result
+from decidelang.core.table import Table
 from decidelang.core.vector import cell_text
 from decidelang.core.words import figure
 from decidelang.files.text import as_stored
@@ -103,13 +104,16 @@ class Invocation:
         raise DecideError(f"`{self.statement.verb}` expects {what} here, not `{node.span.text}`.", remedy, node.span)
 
     def distinct_names(self, items: Sequence[Node], what: str = "a name") -> list[str]:
-        names: dict[str, None] = {}
-        for node in items:
-            name = self.name(node, what)
-            if name in names:
-                raise DecideError(f"`{name}` is named twice.", "Name each one once.", node.span)
-            names[name] = None
-        return list(names)
+        return distinct((self.name(node, what), node) for node in items)
+
+    def column(self, node: Node, table: Table | None = None) -> str:
+        """The column that is named, as `table` spells it; by default, as the loaded data do."""
+        with located(node.span):
+            table = self.state.dataset().fitting.table if table is None else table
+            return table.name_of(self.name(node, "the name of a column"))
+
+    def columns(self, items: Sequence[Node]) -> list[str]:
+        return distinct((self.column(node), node) for node in items)
 
     def tests(self, items: Sequence[Node]) -> tuple[str, ...]:
         """The declared tests that are named; all of them if none is."""
@@ -223,3 +227,13 @@ class Invocation:
         else:
             remedy = f"Give a number from {figure(low)} {'up' if np.isinf(high) else f'to {high:,.12g}'}."
         raise DecideError(f"`{what}` cannot be {cell_text(number)}.", remedy, node.span)
+
+
+def distinct(named: Iterable[tuple[str, Node]]) -> list[str]:
+    """The names, each from its place in a statement. None may come twice."""
+    names: dict[str, None] = {}
+    for name, node in named:
+        if name in names:
+            raise DecideError(f"`{name}` is named twice.", "Name each one once.", node.span)
+        names[name] = None
+    return list(names)

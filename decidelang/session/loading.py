@@ -160,5 +160,4 @@ def _column(call: Invocation, sheet: Sheet, option: str) -> str | None:
     node = call.options.get(option)
     if node is None or node.span.text == "NA":
         return None
-    with located(node.span):
-        return sheet.table.name_of(call.name(node, "the name of a column"))
+    return call.column(node, sheet.table)

@@ -123,7 +123,7 @@ def _by_columns(call: Invocation, data: Dataset) -> dict[str, Vector]:
                     expression = row_expression(node.inner if isinstance(node, nodes.Group) else node, call.state)
                     name, parts = expression.text, [sheet.values(expression) for sheet in data.sheets]
                 else:
-                    name = data.fitting.table.name_of(call.name(node, "the name of a column"))
+                    name = call.column(node)
                     parts = [sheet.column(name) for sheet in data.sheets]
                 for part in parts:
                     if part.suspects:

@@ -14,7 +14,7 @@ from scipy.special import ndtri
 
 from decidelang.core.errors import DecideError, Source
 from decidelang.session.interpreter import Interpreter
-from decidelang.session.latent.reading import survey_of
+from decidelang.session.latent.reading import latent_study
 from decidelang.session.latent_model import LatentModel
 from decidelang.stats.intervals import percentile_interval
 from scripts.simulations.manual import publish
@@ -62,12 +62,12 @@ def figures(path: Path, scenario: Scenario, seed: int) -> list[float]:
     session, tests = Interpreter(lambda shown: None, installed_plugins=False), tuple("ABCDE"[: scenario.tests])
     session.run(Source(f'set seed {seed}; set resamples 200; load "{path}"; test {" ".join(tests)}', "", path.parent))
     try:
-        survey = survey_of(session.state, LatentModel(tests, scenario.across), session.state.dataset().fitting)
+        study = latent_study(session.state, LatentModel(tests, scenario.across), session.state.dataset().fitting)
     except DecideError:
         return [np.nan] * (3 + 4 * len(tests))
-    classes, true = survey.classes, np.r_[SENS[: len(tests)], SPEC[: len(tests)], RATES.mean()]
+    classes, true = study.classes, np.r_[SENS[: len(tests)], SPEC[: len(tests)], RATES.mean()]
     at = np.vstack([classes.fit.at, classes.fits["independent"].at, classes.refits])
-    found = np.column_stack([*classes.figures(at).values(), classes.base_rate(at, survey.sizes)])
+    found = np.column_stack([*classes.figures(at).values(), classes.base_rate(at, study.sizes)])
     low, high = np.array([percentile_interval(own[2:], own[0], 0.95) for own in found.T]).T
     covered = np.split((low <= true) & (true <= high), [len(tests), -1])
     return [*map(np.mean, covered), *(found[:2] - true)[:, :-1].ravel()]

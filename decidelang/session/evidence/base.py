@@ -91,7 +91,7 @@ class Evidence(ABC):
         self.settings, self.stated_costs, self.outcome = state.settings, state.costs, outcome_name(state)
         self.tests = tuple(tests)
         self._as_yes_no: set[str] = set()
-        self.grid = Grid.crossing({name: values for name, values in state.axes.items() if name in axes})
+        self.grid = Grid.crossing(state.axes, axes)
 
     @cached_property
     def grades(self) -> dict[str, Grades]:

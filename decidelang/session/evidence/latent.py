@@ -19,7 +19,7 @@ from decidelang.session.dataset import Sheet
 from decidelang.session.evidence.base import Row
 from decidelang.session.evidence.declared import Declared
 from decidelang.session.latent.notes import LATENT_CLASSES, latent_notes
-from decidelang.session.latent.reading import Survey, population_places, survey_of
+from decidelang.session.latent.reading import LatentStudy, latent_study, population_places
 from decidelang.session.latent_model import LatentModel
 from decidelang.session.methods import DECLARED
 from decidelang.session.state import State, Stated, Test
@@ -28,10 +28,10 @@ from decidelang.session.state import State, Stated, Test
 class _Fitted:
     """The table of the tests asked about. `sizes` mix the populations' base rates, unless one is stated."""
 
-    def __init__(self, state: State, survey: Survey, tests: Sequence[str], sizes: Array) -> None:
-        self.classes, self.tests, self.notes = survey.classes, tuple(tests), tuple(latent_notes(state, survey))
+    def __init__(self, state: State, study: LatentStudy, tests: Sequence[str], sizes: Array) -> None:
+        self.classes, self.tests, self.notes = study.classes, tuple(tests), tuple(latent_notes(state, study))
         self.sizes = sizes if state.base_rate is None else None
-        self._places = [survey.tests.index(test) for test in tests]
+        self._places = [study.tests.index(test) for test in tests]
         self.table = self.classes.tables(self.classes.fit.at, self._places)
 
     @cached_property
@@ -59,8 +59,8 @@ class Latent(Declared):
         if others := [test for test in tests if test not in model.tests]:
             problem = f"There is no outcome, and `latent` was fitted without {listing(others)}."
             raise DecideError(problem, "Name only its tests, or run `latent` again with all of them.")
-        survey, sizes = _survey_for(state, model)
-        fitted, classes = _Fitted(state, survey, tests, sizes), survey.classes
+        study, sizes = _study_for(state, model)
+        fitted, classes = _Fitted(state, study, tests, sizes), study.classes
         declared = replace(
             state,
             tests={test: _LatentTest(fitted, state.cost_of(test)) for test in tests},
@@ -102,16 +102,16 @@ class Latent(Declared):
         return [fitted if note.key == "base_rate" else note for note in notes]
 
 
-def _survey_for(state: State, model: LatentModel) -> tuple[Survey, Array]:
+def _study_for(state: State, model: LatentModel) -> tuple[LatentStudy, Array]:
     """The kept rows' own classes; but if those rows are one whole population, everyone's, at its base rate."""
     sheet = state.dataset().fitting
     if (place := _one_population(sheet, model)) is None:
-        survey = survey_of(state, model, sheet)
-        return survey, survey.sizes
-    survey = survey_of(state, model, sheet.all_kept())
-    if place not in survey.places:
+        study = latent_study(state, model, sheet)
+        return study, study.sizes
+    study = latent_study(state, model, sheet.all_kept())
+    if place not in study.places:
         raise DecideError("Nobody in these rows has a result.", "Check them with `summary(data)`.")
-    return survey, survey.sizes * (survey.places == place)
+    return study, study.sizes * (study.places == place)
 
 
 def _one_population(sheet: Sheet, model: LatentModel) -> int | None:

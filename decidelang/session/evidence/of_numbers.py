@@ -31,7 +31,7 @@ class OfNumbers:
         tests = (state.tests[key] for key in self.predictors.keys.values())
         self._swept = frozenset().union(*(test.expression.axes for test in tests if isinstance(test, DataTest)))
         axes = self._swept.union(*(formula.axes for formula in formulas))
-        self.grid = Grid.crossing({name: values for name, values in state.axes.items() if name in axes})
+        self.grid = Grid.crossing(state.axes, axes)
         if len(self.grid) > MAX_POINTS:
             problem = f"{len(self.grid):,} sweep points are past the limit of {MAX_POINTS:,} on data."
             raise DecideError(problem, "Use a coarser sweep.")

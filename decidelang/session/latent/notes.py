@@ -9,7 +9,7 @@ from decidelang.core.quantities import SHARED
 from decidelang.core.vector import MISSING
 from decidelang.core.words import counted, figure, listing, percent
 from decidelang.session.clusters import cluster_notes
-from decidelang.session.latent.reading import Survey
+from decidelang.session.latent.reading import LatentStudy
 from decidelang.session.state import State
 
 LATENT_CLASSES = Method(
@@ -30,30 +30,30 @@ LATENT_CLASSES = Method(
 _CAPTION = "From latent classes, with no reference standard."
 
 
-def latent_notes(state: State, survey: Survey) -> list[Note]:
-    sample, sheet, across = survey.sample, survey.sheet, survey.model.across
+def latent_notes(state: State, study: LatentStudy) -> list[Note]:
+    sample, sheet, across = study.sample, study.sheet, study.model.across
     unit = "row" if sheet.weights is None else "case"
     text = (
-        f"There is no reference standard: the condition is whatever {listing(survey.model.tests)} have in common, in"
+        f"There is no reference standard: the condition is whatever {listing(study.model.tests)} have in common, in"
         f" {counted(sample.counts.sum(), unit)} of {sheet.name}."
     )
-    notes = [*_dependence(survey), assumption("latent", text, _CAPTION), *cluster_notes(state, sheet, sample)]
-    if len(survey.groups) > 1:
+    notes = [*_dependence(study), assumption("latent", text, _CAPTION), *cluster_notes(state, sheet, sample)]
+    if len(study.groups) > 1:
         notes.append(assumption("across", f"Each test is taken to be as accurate in every `{across}`."))
     if sheet.sampling:
         notes.append(assumption("sampling", f"Cases are weighted by `{sheet.sampling}`; counts are unweighted."))
-    if survey.left_out:
+    if study.left_out:
         lacking = "no result" + f" or no `{across}`" * bool(across)
-        notes.append(assumption("no_results", f"Left out for having {lacking}: {counted(survey.left_out, unit)}."))
-    gaps = {name: sample.counts @ (sample.codes[name] == MISSING) for name in survey.model.tests}
+        notes.append(assumption("no_results", f"Left out for having {lacking}: {counted(study.left_out, unit)}."))
+    gaps = {name: sample.counts @ (sample.codes[name] == MISSING) for name in study.model.tests}
     if counts := [f"{name} in {count:,}" for name, count in gaps.items() if count]:
         text = f"No result for {listing(counts)}; figures are as if every test gave one (missing at random)."
         notes.append(assumption("gaps", text))
     return notes
 
 
-def _dependence(survey: Survey) -> list[Note]:
-    classes = survey.classes
+def _dependence(study: LatentStudy) -> list[Note]:
+    classes = study.classes
     if classes.model == "correlated":
         if classes.fit.loading >= GREATEST_LOADING:
             text = "The tests' errors go together as much as the model allows, so its figures are not to be trusted."
@@ -61,7 +61,7 @@ def _dependence(survey: Survey) -> list[Note]:
         return [assumption("independence", "The tests tend to err on the same people, and the figures allow for it.")]
     caption = "The tests are assumed to err independently."
     if classes.favoured == "correlated":
-        moved = furthest_move(survey, classes.fits["correlated"])
+        moved = furthest_move(study, classes.fits["correlated"])
         text = f"Independence was assumed, but the data favour tests that err together. That would move {moved}."
         return [warning("independence_rejected", text, caption)]
     if classes.if_dependent is None:
@@ -70,18 +70,18 @@ def _dependence(survey: Survey) -> list[Note]:
     text = (
         "These data cannot tell whether the tests err independently, so that is assumed. A modest dependence (a"
         f" correlation of {figure(MODEST_LOADING**2 / (1 + MODEST_LOADING**2))} between their underlying readings)"
-        f" would move {furthest_move(survey, classes.if_dependent)}."
+        f" would move {furthest_move(study, classes.if_dependent)}."
     )
     return [warning("independence_assumed", text, caption)]
 
 
-def furthest_move(survey: Survey, other: Fit) -> str:
+def furthest_move(study: LatentStudy, other: Fit) -> str:
     """The sens and the spec that differ most under another fit, and the base rate, where they differ at all."""
-    classes = survey.classes
+    classes = study.classes
     both, moves = np.vstack([classes.fit.at, other.at]), []
     for name, values in classes.figures(both).items():
         test = int(np.abs(values[1] - values[0]).round(6).argmax())
-        moves.append((f"the {SHARED[name].label.lower()} of {survey.tests[test]}", values[:, test]))
-    moves.append(("the base rate", classes.base_rate(both, survey.sizes)))
+        moves.append((f"the {SHARED[name].label.lower()} of {study.tests[test]}", values[:, test]))
+    moves.append(("the base rate", classes.base_rate(both, study.sizes)))
     told = [f"{what} from {percent(old)} to {percent(new)}" for what, (old, new) in moves if abs(new - old) >= 0.005]
     return listing(told) or "no figure by as much as half a point"

@@ -28,7 +28,7 @@ MAX_TESTS, MAX_POPULATIONS, MAX_CELLS = 12, 30, 10_000
 _POPULATION = ""
 
 
-class Survey(NamedTuple):
+class LatentStudy(NamedTuple):
     """`tests` are in the order of the classes' own, which the script's does not change.
 
     `groups` names the populations, and `places` has their `population_places`. The sample holds those who could
@@ -50,7 +50,7 @@ class Survey(NamedTuple):
         return self.classes.counts @ self.classes.cells.member
 
 
-def survey_of(state: State, model: LatentModel, sheet: Sheet) -> Survey:
+def latent_study(state: State, model: LatentModel, sheet: Sheet) -> LatentStudy:
     if state.dataset().validation:
         raise DecideError(
             "Latent classes cannot be scored on a validation file.", "Load each file, and fit it by itself."
@@ -88,7 +88,7 @@ def survey_of(state: State, model: LatentModel, sheet: Sheet) -> Survey:
         _refuse_unidentified(cells, counts, model)
         model.fitted[key] = Classes(cells, counts, resampled, settings.resamples, settings.seed, model.forced)
     left_out = int(whole.counts.sum() - sample.counts.sum())
-    return Survey(model, tests, groups, kept, sheet, sample, left_out, model.fitted[key])
+    return LatentStudy(model, tests, groups, kept, sheet, sample, left_out, model.fitted[key])
 
 
 def population_places(sheet: Sheet, across: str) -> Array:

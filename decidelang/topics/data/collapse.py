@@ -13,7 +13,7 @@ from decidelang.session.invocation import Invocation
 from decidelang.session.shapes import NAMES_OCCASIONS, by_test, words_of
 from decidelang.session.statement import statement
 from decidelang.topics.data.merging import CHOOSE_A_WAY, WITH, Groups, check_keys, way_of
-from decidelang.topics.data.reshaping import Reshaped, columns_named, reshape
+from decidelang.topics.data.reshaping import Reshaped, reshape
 
 
 @statement(
@@ -30,7 +30,7 @@ def run(call: Invocation) -> Result | None:
     """
     if "by" not in call.lists:
         raise DecideError("`collapse` needs `by` and the column that says whose row each is.", call.statement.usage)
-    keys = columns_named(call, call.lists["by"])
+    keys = call.columns(call.lists["by"])
     check_keys(call, keys)
     pivot = by_test(call.state)
     remedy = f"If each row is one test, write `{pivot}` instead." if pivot else CHOOSE_A_WAY

@@ -14,7 +14,7 @@ from decidelang.language.sweeps import free_name
 from decidelang.session.dataset import Sheet
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.topics.data.reshaping import Reshaped, check_size, columns_named, refuse_weights, reshape
+from decidelang.topics.data.reshaping import Reshaped, check_size, refuse_weights, reshape
 
 
 @statement(
@@ -33,7 +33,7 @@ def run(call: Invocation) -> Result | None:
     Each row becomes a row for each of those columns, and its other columns are repeated. The rows that came from one
     row count as one cluster. If no column tells the old rows apart, their numbers are added as `row`.
     """
-    stacked, sheet = columns_named(call, call.names), call.state.dataset().fitting
+    stacked, sheet = call.columns(call.names), call.state.dataset().fitting
     refuse_weights(sheet, stacked)
     names, values = (
         call.name(call.options[word]) if word in call.options else word[:-1] for word in ("names", "values")

@@ -16,7 +16,7 @@ from decidelang.session.invocation import Invocation
 from decidelang.session.shapes import words_of
 from decidelang.session.statement import statement
 from decidelang.topics.data.merging import CHOOSE_A_WAY, WITH, Groups, check_keys, way_of
-from decidelang.topics.data.reshaping import Reshaped, check_size, columns_named, refuse_weights, reshape
+from decidelang.topics.data.reshaping import Reshaped, check_size, refuse_weights, reshape
 
 MAX_COLUMNS = 10_000
 _NAMES_UNITS = re.compile(r"((result|reference) ?)?units?( of measure)?|uom|lb(or|st)resu")
@@ -43,7 +43,7 @@ def run(call: Invocation) -> Result | None:
     """
     if not {"names", "by"} <= call.lists.keys():
         raise DecideError("`pivot_wider` needs `names` and `by`.", call.statement.usage)
-    named = columns_named(call, [*call.names, call.options["names"], *call.lists["by"]])
+    named = call.columns([*call.names, call.options["names"], *call.lists["by"]])
     values, (names, *keys) = named[: len(call.names)], named[len(call.names) :]
     refuse_weights(call.state.dataset().fitting, [*values, names])
     check_keys(call, keys)

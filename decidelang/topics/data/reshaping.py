@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from decidelang.core.errors import DecideError, located
+from decidelang.core.errors import DecideError
 from decidelang.core.result import Result
 from decidelang.core.words import counted, listing
 from decidelang.language.sweeps import MAX_CELLS
@@ -14,22 +14,12 @@ from decidelang.session.invocation import Invocation
 from decidelang.session.judging import Judging
 from decidelang.session.row_expression import RowExpression
 from decidelang.session.state import DataTest
-from decidelang.syntax.nodes import Node, names_in
+from decidelang.syntax.nodes import names_in
 
 
 class Reshaped(NamedTuple):
     sheet: Sheet
     remarks: list[str]
-
-
-def columns_named(call: Invocation, items: Sequence[Node]) -> list[str]:
-    table, found = call.state.dataset().fitting.table, list[str]()
-    for node in items:
-        with located(node.span):
-            if (name := table.name_of(call.name(node, "the name of a column"))) in found:
-                raise DecideError(f"`{name}` is named twice.", "Name each one once.")
-        found.append(name)
-    return found
 
 
 def refuse_weights(sheet: Sheet, names: Sequence[str]) -> None:

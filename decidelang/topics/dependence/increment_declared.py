@@ -52,7 +52,7 @@ def from_correlations(state: State, added: Sequence[str], base: Sequence[str]) -
     tests = [*named, *(test for test in state.tests if test in linked and test not in named)]
     if len(tests) > MAX_BY_VALIDITY:
         raise DecideError(f"{len(tests)} tests at once are past the limit of {MAX_BY_VALIDITY}.", "Use fewer.")
-    grid = Grid.crossing({name: values for name, values in state.axes.items() if name in state.axes_in_use})
+    grid = Grid.crossing(state.axes, state.axes_in_use)
     check_size(len(grid), (len(tests) + 1) ** 2)
     matrix, stated, notes = _stated_matrix(state, tests, grid)
     wanted = [*range(len(named)), len(tests)]

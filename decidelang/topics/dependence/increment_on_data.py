@@ -67,7 +67,7 @@ def from_rows(
 
 def _grid(state: State, axes: frozenset[str], yes_no: bool) -> Grid:
     axes |= axes_of([state.base_rate] if yes_no else [])
-    return Grid.crossing({name: values for name, values in state.axes.items() if name in axes})
+    return Grid.crossing(state.axes, axes)
 
 
 def _complete(state: State, tests: Mapping[str, DataTest], point: Points) -> tuple[list[Sample], list[Note]]:

@@ -42,7 +42,7 @@ def run(call: Invocation) -> Result:
     stated = call.choice(call.options["scale"], "scale", _SCALES) if "scale" in call.options else ""
     tests = tests_asked(call)
     axes = frozenset().union(*(test.expression.axes for test in (tests or {}).values()))
-    grid = Grid.crossing({name: values for name, values in call.state.axes.items() if name in axes})
+    grid = Grid.crossing(call.state.axes, axes)
     if len(grid) > MAX_POINTS:
         raise DecideError(f"{len(grid):,} sweep points are past the limit of {MAX_POINTS:,}.", "Use a coarser sweep.")
     answers = []

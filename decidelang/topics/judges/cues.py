@@ -1,6 +1,6 @@
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.topics.judges.declaring import columns_of, declare
+from decidelang.topics.judges.declaring import declare
 
 
 @statement(
@@ -15,4 +15,4 @@ def run(call: Invocation) -> None:
     A cue holds numbers, yes/no or text, and has one value for each case. Text gets a term for each value but the first.
     A case with a missing cue is left out and counted.
     """
-    declare(call, call.state.dataset().judging._replace(cues=columns_of(call, call.names)))
+    declare(call, call.state.dataset().judging._replace(cues=tuple(call.columns(call.names))))

@@ -1,28 +1,12 @@
-"""What `judges`, `cues` and `criterion` share: lists of columns, and checking what is declared against the data."""
+"""What `judges`, `cues` and `criterion` share: checking what is declared against the data."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-from decidelang.core.errors import DecideError, located
+from decidelang.core.errors import DecideError
 from decidelang.session.invocation import Invocation
 from decidelang.session.judging import Judging
 from decidelang.session.shapes import refuse_judges_in_rows
-from decidelang.syntax.nodes import Node
 from decidelang.topics.judges.layout import Layout
-
-
-def column_of(call: Invocation, node: Node) -> str:
-    with located(node.span):
-        return call.state.dataset().fitting.table.name_of(call.name(node, "the name of a column"))
-
-
-def columns_of(call: Invocation, nodes: Sequence[Node]) -> tuple[str, ...]:
-    found: dict[str, None] = {}
-    for node in nodes:
-        if (name := column_of(call, node)) in found:
-            raise DecideError(f"`{name}` is named twice.", "Name each one once.", node.span)
-        found[name] = None
-    return tuple(found)
 
 
 def declare(call: Invocation, judging: Judging) -> Layout:

@@ -7,7 +7,7 @@ from decidelang.core.vector import MISSING, Array
 from decidelang.core.words import counted
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.topics.judges.declaring import column_of, columns_of, declare
+from decidelang.topics.judges.declaring import declare
 from decidelang.topics.judges.ids import Ids
 
 _ALIGN = re.compile(r" align \S+")
@@ -34,8 +34,8 @@ def run(call: Invocation) -> None:
     replicates, and judges need not all have rated the same cases. Columns can be listed, or given as a range such as
     `J1 to J29`. A judge who used the scale backwards, or another range, is named and put on the others' scale.
     """
-    ratings = columns_of(call, call.names)
-    judge, case = (column_of(call, call.options[word]) if word in call.options else None for word in ("by", "of"))
+    ratings = tuple(call.columns(call.names))
+    judge, case = (call.column(call.options[word]) if word in call.options else None for word in ("by", "of"))
     if judge and not case:
         raise DecideError(
             "`judges` needs to know which case each rating is of.", "Add `of` and the column of case ids."

@@ -4,7 +4,6 @@ import numpy as np
 
 from decidelang.accuracy.latent.classes import MODELS
 from decidelang.accuracy.latent.goodness import goodness
-from decidelang.core.errors import located
 from decidelang.core.notes import Note, assumption, hint, method, warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
@@ -14,7 +13,7 @@ from decidelang.session.answers.scoreboard import with_intervals
 from decidelang.session.combining import refuse_name_of_rule
 from decidelang.session.invocation import Invocation
 from decidelang.session.latent.notes import LATENT_CLASSES, furthest_move, latent_notes
-from decidelang.session.latent.reading import Survey, survey_of
+from decidelang.session.latent.reading import LatentStudy, latent_study
 from decidelang.session.latent_model import LatentModel
 from decidelang.session.samples import positive_when, row_expression
 from decidelang.session.state import DataTest
@@ -47,15 +46,16 @@ def run(call: Invocation) -> Result:
     `design`. The extra tables are `base_rates` and `fit`.
     """
     data = call.state.dataset()
-    model = LatentModel(_tests(call), _across(call), _forced(call))
-    survey, level = survey_of(call.state, model, data.fitting), call.state.settings.level
+    across = call.options.get("across")
+    model = LatentModel(_tests(call), call.column(across) if across else None, _forced(call))
+    study, level = latent_study(call.state, model, data.fitting), call.state.settings.level
     call.update(data=replace(data, latent=model))
-    classes = survey.classes
-    at, order = np.vstack([classes.fit.at, classes.refits]), [survey.tests.index(test) for test in model.tests]
+    classes = study.classes
+    at, order = np.vstack([classes.fit.at, classes.refits]), [study.tests.index(test) for test in model.tests]
     figures = {name: values[:, order] for name, values in classes.figures(at).items()}
     table = Table({"test": list(model.tests), **_estimates(figures, level)})
-    rates = Table({"group": survey.groups, **_estimates({"base_rate": classes.cells.base_rates(at)}, level)})
-    fits, notes = _fits(survey, level)
+    rates = Table({"group": study.groups, **_estimates({"base_rate": classes.cells.base_rates(at)}, level)})
+    fits, notes = _fits(study, level)
     extra = {"base_rates": rates, "fit": fits}
     if classes.if_dependent:
         moved = {name: values[0, order] for name, values in classes.figures(classes.if_dependent.at).items()}
@@ -65,8 +65,8 @@ def run(call: Invocation) -> Result:
         View(rates, caption="Base rates", only="" if len(rates) > 1 else "paper"),
         View(fits.select(["model", "g2", "df", "p_value", "bic", "chosen"]), "", "Fit of the latent classes", "paper"),
     ]
-    notes += [*latent_notes(call.state, survey), *_own_notes(call, survey, table)]
-    verdict = _verdict(survey, classes.base_rate(at, survey.sizes), level)
+    notes += [*latent_notes(call.state, study), *_own_notes(call, study, table)]
+    verdict = _verdict(study, classes.base_rate(at, study.sizes), level)
     return Result(table, extra, views, verdict=[verdict], notes=notes, methods=[LATENT_CLASSES])
 
 
@@ -79,13 +79,6 @@ def _tests(call: Invocation) -> tuple[str, ...]:
             call.update(tests={**call.state.tests, name: DataTest(row_expression(node, state), learns_cut=False)})
     named = call.tests(call.names)
     return named if call.names else tuple(n for n in named if isinstance(state.tests[n], DataTest)) or named
-
-
-def _across(call: Invocation) -> str | None:
-    if node := call.options.get("across"):
-        with located(node.span):
-            return call.state.dataset().fitting.table.name_of(call.name(node, "the name of a column"))
-    return None
 
 
 def _forced(call: Invocation) -> str:
@@ -101,8 +94,8 @@ def _estimates(figures: dict[str, Array], level: float) -> dict[str, Array]:
     return columns
 
 
-def _fits(survey: Survey, level: float) -> tuple[Table, list[Note]]:
-    classes, rows, notes = survey.classes, [], []
+def _fits(study: LatentStudy, level: float) -> tuple[Table, list[Note]]:
+    classes, rows, notes = study.classes, [], []
     for name, fit in classes.fits.items():
         chosen = name == classes.model
         found = goodness(classes.cells, classes.counts, fit, np.random.default_rng(classes.seed))
@@ -123,9 +116,9 @@ def _fits(survey: Survey, level: float) -> tuple[Table, list[Note]]:
     return Table.from_rows(rows), notes
 
 
-def _own_notes(call: Invocation, survey: Survey, table: Table) -> list[Note]:
-    tests = [test for name in survey.model.tests if isinstance(test := call.state.tests[name], DataTest)]
-    positive = "; ".join(positive_when(test.expression, survey.sheet) for test in tests)
+def _own_notes(call: Invocation, study: LatentStudy, table: Table) -> list[Note]:
+    tests = [test for name in study.model.tests if isinstance(test := call.state.tests[name], DataTest)]
+    positive = "; ".join(positive_when(test.expression, study.sheet) for test in tests)
     notes = [assumption("positive", f"Positive: {positive}.")]
     if backwards := table["test"][table["sens_high"] + table["spec_high"] < 1].tolist():
         text = f"Worse than chance: {listing(backwards)}. Check what counts as positive."
@@ -135,11 +128,9 @@ def _own_notes(call: Invocation, survey: Survey, table: Table) -> list[Note]:
     return [*notes, assumption("outcome_unused", "The outcome plays no part here; other questions still use it.")]
 
 
-def _verdict(survey: Survey, rates: Array, level: float) -> str:
-    classes, (low, high) = survey.classes, percentile_interval(rates[1:], rates[0], level)
+def _verdict(study: LatentStudy, rates: Array, level: float) -> str:
+    classes, (low, high) = study.classes, percentile_interval(rates[1:], rates[0], level)
     found = f"{percent(rates[0])} have the condition ({percent(level)} interval {percent(low)} to {percent(high)})."
     if classes.model == "independent":
         return f"If the tests err independently, {found}"
-    return (
-        f"An estimated {found} Assuming independence would move {furthest_move(survey, classes.fits['independent'])}."
-    )
+    return f"An estimated {found} Assuming independence would move {furthest_move(study, classes.fits['independent'])}."

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.pooling.fitting import Reviews
-from decidelang.core.errors import DecideError, located
+from decidelang.core.errors import DecideError
 from decidelang.core.notes import warning
 from decidelang.core.vector import Array, cell_text, folded
 from decidelang.core.words import counted, listing
@@ -82,8 +82,7 @@ def studies_of(call: Invocation) -> Studies:
 
 def _column(call: Invocation, sheet: Sheet, word: str) -> str:
     if node := call.options.get(word):
-        with located(node.span):
-            return sheet.table.name_of(call.name(node, "the name of a column"))
+        return call.column(node, sheet.table)
     spelt_out = (name for name in sheet.table.columns if _letters(name).rstrip("s") == _letters(COUNTS[word][:-1]))
     if found := sheet.table.find(word) or next(spelt_out, None):
         return found

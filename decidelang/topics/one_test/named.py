@@ -6,7 +6,7 @@ from decidelang.core.words import listing
 from decidelang.session.combination import Combination, alone
 from decidelang.session.combining import combination_of, rule_name
 from decidelang.session.formula import KeptFormula
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, distinct
 from decidelang.session.rules_compared import made_under
 from decidelang.session.state import DataTest, ValidityTest
 from decidelang.syntax.nodes import Node
@@ -18,9 +18,7 @@ _DECLARE = "Declare it first, with `test`, `combine` or `formula`."
 def named_rules(call: Invocation) -> list[Combination]:
     """With no names, every test and all that has been made of them; beside data, only what comes from the data."""
     rules = [_named(call, node) for node in call.names] or _everything(call)
-    for place, (rule, node) in enumerate(zip(rules, call.names)):
-        if rule.name in (earlier.name for earlier in rules[:place]):
-            raise DecideError(f"`{rule.name}` is named twice.", "Name each one once.", node.span)
+    distinct((rule.name, node) for rule, node in zip(rules, call.names))
     if len(rules) > MOST_NAMED:
         raise DecideError(f"{len(rules):,} tests and rules are past the limit of {MOST_NAMED}.", "Name fewer.")
     return rules
