@@ -23,6 +23,7 @@ from decidelang.accuracy.score import Figures, figures
 from decidelang.accuracy.spread import spread_of
 from decidelang.accuracy.strategy import Decisions
 from decidelang.accuracy.study import Study
+from decidelang.core.quantities import ENDS
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 from decidelang.stats.arithmetic import ratio, shares
 from decidelang.stats.intervals import percentile_interval, wilson
@@ -37,7 +38,7 @@ _MOST_DOUBT = 1.2
 
 def as_complete(found: Mapping[str, Array] | Estimates) -> dict:
     """Those of FIGURES, and their intervals, under the names that they have without gaps."""
-    names = [(name, end) for name in FIGURES for end in ("", "_low", "_high") if name + end in found]
+    names = [(name, end) for name in FIGURES for end in ENDS if name + end in found]
     return {f"{name}_complete{end}": found[name + end] for name, end in names}
 
 

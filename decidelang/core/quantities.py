@@ -3,12 +3,14 @@
 The columns that several topics share are declared here. A topic declares its own as `QUANTITIES` in its `columns.py`.
 """
 
-from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal, NamedTuple
 
 from decidelang.core.words import uncapitalised
 
 Style = Literal["number", "share", "points", "area", "count", "ratio", "p", "exact"]
+ENDS = ("", "_low", "_high")
+"""What follows a figure's name in its own column, and in those of its interval."""
 
 
 class Quantity(NamedTuple):
@@ -26,6 +28,11 @@ class Quantity(NamedTuple):
 
 
 Quantities = Mapping[str, Quantity]
+
+
+def interval_columns(name: str, values: Iterable[Any]) -> dict[str, Any]:
+    """A figure, its lower limit and its upper limit, under their names."""
+    return {name + end: value for end, value in zip(ENDS, values)}
 
 
 def with_differences(quantities: Quantities) -> dict[str, Quantity]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.core.quantities import interval_columns
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.stats.tails import SMALLEST_P, t_quantile, two_sided_p
 
@@ -48,7 +49,7 @@ class StudentEstimate(NamedTuple):
         return int(low > 0) - int(high < 0)
 
     def columns(self, name: str, level: float) -> dict[str, float]:
-        return dict(zip((name, f"{name}_low", f"{name}_high"), (self.value, *self.interval(level))))
+        return interval_columns(name, (self.value, *self.interval(level)))
 
 
 def paired_test(differences: Array) -> PairedTest:

@@ -8,6 +8,7 @@ import numpy as np
 from decidelang.accuracy.patterns import all_patterns, pattern_names
 from decidelang.accuracy.score import STATISTICS
 from decidelang.core.notes import Note, method, recipe, warning
+from decidelang.core.quantities import ENDS
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import POSITIVE, Array, Vector
@@ -81,7 +82,7 @@ def _tidied(figures: Array) -> Array:
 
 
 def with_intervals(names: Sequence[str]) -> list[str]:
-    return [f"{name}{end}" for name in names for end in ("", "_low", "_high")]
+    return [f"{name}{end}" for name in names for end in ENDS]
 
 
 def some_points(table: Table, points: int) -> tuple[Table, str]:

@@ -16,6 +16,7 @@ from decidelang.accuracy.strategy import Strategy
 from decidelang.accuracy.study import Study
 from decidelang.core.errors import NotApplicable
 from decidelang.core.notes import Note, warning
+from decidelang.core.quantities import ENDS
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 from decidelang.core.words import percent
 from decidelang.session.evidence.verification import Verification
@@ -117,9 +118,7 @@ class MissingByDesign:
         if self._study.base_rate is None and not strategy.learns:
             call = RuleLearner(strategy).fit(self._study).predict(self.scored.sample).call
             sound = self.scored.sound(1 - call, 3)
-            keep += [
-                name + end for name, stands in zip(("ppv", "npv"), sound) if stands for end in ("", "_low", "_high")
-            ]
+            keep += [name + end for name, stands in zip(("ppv", "npv"), sound) if stands for end in ENDS]
         return {name: value if name in keep else math.nan for name, value in estimates.items()}
 
     def patterns_without_biased(self, figures: Figures, tests: Sequence[str], patterns: Array) -> Figures:

@@ -4,13 +4,13 @@ import numpy as np
 
 from decidelang.core.errors import DecideError, located
 from decidelang.core.notes import assumption, warning
-from decidelang.core.quantities import Quantity
+from decidelang.core.quantities import ENDS, Quantity, interval_columns
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, cell_text
 from decidelang.core.words import figure, listing, percent
 from decidelang.language.coding import numbers
-from decidelang.session.answers.scoreboard import some_points, with_intervals
+from decidelang.session.answers.scoreboard import some_points
 from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
@@ -96,7 +96,7 @@ def _table(benefits: OnCases | FromFigures, names: list[str], thresholds: Array,
     columns = {"threshold": thresholds.repeat(len(names)), "rule": names * len(thresholds)}
     for figure_name, other in (("net_benefit", NO_ONE), ("net_benefit_diff", names[0])):
         found = np.stack([benefits.gain(name, other, thresholds, level) for name in names], axis=-1)
-        columns |= dict(zip(with_intervals([figure_name]), found.reshape(3, -1)))
+        columns |= interval_columns(figure_name, found.reshape(3, -1))
     if isinstance(benefits, OnCases):
         sample = benefits.sample
         columns |= {"n": sum(sample.cases), **({"clusters": sample.clusters} if sample.clusters else {})}
@@ -117,7 +117,7 @@ def _view(table: Table, axes: tuple[str, ...], names: list[str], shown: Array, p
     columns = dict(table.take(table["rule"] == EVERYONE).select([*axes, "threshold"]).columns)
     for name in names:
         own = table.take(table["rule"] == name)
-        ends = [end for end in ("", "_low", "_high") if f"net_benefit{end}" in own][: 1 if name == EVERYONE else 3]
+        ends = [end for end in ENDS if f"net_benefit{end}" in own][: 1 if name == EVERYONE else 3]
         columns |= {name + end: own.columns[f"net_benefit{end}"] for end in ends}
     wide, title = some_points(Table(columns), points)
     return View(wide, f"Net benefit{title and ', at '}{title}", "Net benefit at each threshold")

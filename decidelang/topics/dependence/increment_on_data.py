@@ -21,6 +21,7 @@ from decidelang.core.chunks import chunks
 from decidelang.core.errors import DecideError, NotApplicable
 from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.progress import tracked
+from decidelang.core.quantities import ENDS
 from decidelang.core.vector import MISSING
 from decidelang.core.words import counted, listing, percent
 from decidelang.language.sweeps import Grid, Points, Swept, axes_of
@@ -140,7 +141,7 @@ def _gains(state: State, nested: Nested, at: Grid) -> Figures:
 def _out_of_sample(study: Study, formulas: Sequence[Formula], level: float, looks: int) -> dict[str, float]:
     """NA if there are too few cases to hold some out. `_low` and `_high` are the ends that allow for every look."""
     name = "r" if AIM in study.sample.codes else "auc"
-    columns = [f"{name}_{part}{end}" for part in ("base", "full", "diff") for end in ("", "_low", "_high")]
+    columns = [f"{name}_{part}{end}" for part in ("base", "full", "diff") for end in ENDS]
     try:
         before, after = map(Validity.of, answered(*(study.score(formula)[0] for formula in formulas)))
     except NotApplicable:

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from decidelang.core.quantities import ENDS
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.render.pictures import sweeps
@@ -70,8 +71,7 @@ def of_increment(result: Result) -> Choices:
 
 def _before_and_after(result: Result, measure: str) -> Picture:
     values, low, high = (
-        np.array([result.table[f"{measure}_{stage}{end}"][0] for stage in ("base", "full")])
-        for end in ("", "_low", "_high")
+        np.array([result.table[f"{measure}_{stage}{end}"][0] for stage in ("base", "full")]) for end in ENDS
     )
     require_figures(values)
     label, chance = _ON_UNSEEN_CASES[measure]

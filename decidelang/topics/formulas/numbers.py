@@ -10,6 +10,7 @@ from decidelang.accuracy.formulas.formula import AIM
 from decidelang.accuracy.formulas.validity import Validity, answered, by_cell
 from decidelang.accuracy.learner import Calls
 from decidelang.core.progress import tracked
+from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.session.answers.scoreboard import some_points, with_intervals
@@ -35,7 +36,7 @@ def scores(evidence: OfNumbers, formulas: Sequence[KeptFormula], groups: int = 1
                 row |= own.against(first, level)
                 row["p_value"] = np.nan if formula is formulas[0] else row["p_value"]
                 adjusted = own.against(first, level_over_looks(level, looks)).values()
-                row |= dict(zip(with_intervals(["adjusted_diff"]), adjusted))
+                row |= interval_columns("adjusted_diff", adjusted)
                 row["p_adjusted"] = float(p_over_looks(row["p_value"], looks))
             rows.append(row)
     table, axes = grid.table(Table.from_rows(rows).columns, np.repeat(np.arange(len(grid)), len(formulas)))

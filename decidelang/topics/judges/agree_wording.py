@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from decidelang.core.notes import Note, warning
+from decidelang.core.quantities import interval_columns
 from decidelang.core.result import View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
@@ -21,7 +22,7 @@ _FEWEST_TO_BE_CONSTANT = 10
 
 
 def columns_of(name: str, figures: Sequence[Estimate]) -> dict[str, Array]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), np.array(figures, dtype=float).T))
+    return interval_columns(name, np.array(figures, dtype=float).T)
 
 
 def tables(figures: Mapping[str, Estimate], meanings: Mapping[str, str], rated: Rated) -> tuple[Table, View]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, method, warning
+from decidelang.core.quantities import ENDS
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
@@ -77,7 +78,7 @@ def run(call: Invocation) -> Result:
     each = {f"validity{end}": _as_rated(study, answer) for end, answer in answers.items()}
     caption = f"Validity ({final.figure}{', corrected for range' * bool(side)}) on cases not learned from"
     caption += f"; differences have {percent(looks.level)} intervals"
-    shown = [f"{name}{suffix}{end}" for name in ("validity", "validity_diff") for end in ("", "_low", "_high")]
+    shown = [f"{name}{suffix}{end}" for name in ("validity", "validity_diff") for end in ENDS]
     screen = _table({suffix: final}, settings.level, looks.level).select(shown)
     screen = Table({"rule": list(final.rows), **{name.replace(suffix, ""): screen[name] for name in shown}})
     raw = {"uncorrected": table["validity"]} if side else {}

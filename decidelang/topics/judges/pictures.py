@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from decidelang.core.quantities import ENDS
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
@@ -194,9 +195,7 @@ def _validities(result: Result) -> Picture:
     table, name, each = result.table, _best(result.table, "validity"), result.detail["each"]
     require_figures(table[name])
     label = "Area under the ROC curve" if result.detail["figure"] == "AUC" else "Correlation with the criterion"
-    values, low, high = (
-        np.r_[np.nan if end else np.nanmedian(each), table[name + end]] for end in ("", "_low", "_high")
-    )
+    values, low, high = (np.r_[np.nan if end else np.nanmedian(each), table[name + end]] for end in ENDS)
     rows, clouds = ["each judge", *map(short, table["rule"])], [each[~np.isnan(each)], *[each[:0]] * len(table)]
     panel = Ranges(Axis(label), rows, [Mark("", values, (low, high))], clouds=clouds)
     caption = ["The first row has a point for each judge, and their median.", intervals_note(result, "Lines")]

@@ -5,11 +5,11 @@ import numpy as np
 from decidelang.accuracy.latent.classes import MODELS
 from decidelang.accuracy.latent.goodness import goodness
 from decidelang.core.notes import Note, assumption, hint, method, warning
+from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import listing, p_phrase, percent
-from decidelang.session.answers.scoreboard import with_intervals
 from decidelang.session.combining import refuse_name_of_rule
 from decidelang.session.invocation import Invocation
 from decidelang.session.latent.notes import LATENT_CLASSES, furthest_move, latent_notes
@@ -90,7 +90,7 @@ def _estimates(figures: dict[str, Array], level: float) -> dict[str, Array]:
     columns: dict[str, Array] = {}
     for name, values in figures.items():
         ends = np.array([percentile_interval(own[1:], own[0], level) for own in values.T])
-        columns |= dict(zip(with_intervals([name]), (values[0], *ends.T)))
+        columns |= interval_columns(name, (values[0], *ends.T))
     return columns
 
 
@@ -104,7 +104,7 @@ def _fits(study: LatentStudy, level: float) -> tuple[Table, list[Note]]:
             {"model": name, "loglik": fit.loglik, "parameters": fit.parameters}
             | {"g2": found.g2, "df": found.df, "p_value": found.p_value}
             | {"bic": fit.bic(classes.counts.sum()), "chosen": chosen}
-            | dict(zip(with_intervals(["loading"]), (fit.loading, *ends)))
+            | interval_columns("loading", (fit.loading, *ends))
         )
         if chosen and found.p_value < _POOR_FIT:
             text = f"The {name} model does not fit these results ({p_phrase(found.p_value)}), so the figures may be"

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from decidelang.core.quantities import ENDS
 from decidelang.core.result import Result
 from decidelang.core.words import percent
 from decidelang.render.pictures.lettering import short
@@ -37,7 +38,7 @@ def _forest(result: Result) -> Picture:
     for side in ("sens", "spec"):
         values, low, high = (
             np.concatenate([studies[side + end], *(result.table[side + kind + end] for kind in summaries.values())])
-            for end in ("", "_low", "_high")
+            for end in ENDS
         )
         rows = [*map(short, studies["study"]), *summaries]
         panels.append(Ranges(axis_of(side), rows, [Mark("", values, (low, high))], reference=result.table[side][0]))

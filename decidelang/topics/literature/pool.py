@@ -6,6 +6,7 @@ from decidelang.accuracy.pooling.fitting import FEWEST_FOR_CORRELATION, GREATEST
 from decidelang.accuracy.pooling.summary import SIDES, Pooled
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, hint, method, warning
+from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.words import counted, listing, percent
@@ -111,7 +112,7 @@ def _own_figures(studies: Studies, level: float) -> Table:
     columns = {"study": studies.names, "tp": tp, "fp": fp, "fn": fn, "tn": tn}
     for name, shares, people in zip(SIDES, ratio(studies.right, studies.total).T, studies.total.T):
         ends = np.array(list(map(partial(wilson, level=level), shares, people))).T
-        columns |= dict(zip(with_intervals([name]), (shares, *ends)))
+        columns |= interval_columns(name, (shares, *ends))
     return Table(columns)
 
 

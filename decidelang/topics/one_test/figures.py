@@ -9,6 +9,7 @@ import numpy as np
 
 from decidelang.accuracy.derived import called, odds_ratio_interval, with_undecided
 from decidelang.accuracy.score import shares_of_everyone
+from decidelang.core.quantities import ENDS
 from decidelang.core.table import Table
 from decidelang.core.vector import NEGATIVE, POSITIVE, Array
 from decidelang.session.answers.scoreboard import with_intervals
@@ -27,7 +28,6 @@ WORDS = {"sens": "sensitivity", "spec": "specificity"}
 CELLS = ("tp", "fp", "fn", "tn")
 CROWD = 1000
 _OF_A_LEVEL = {"lr": "lr_pos", "posterior": "ppv"}
-_ENDS = ("", "_low", "_high")
 
 
 def estimate(at: Line, name: str) -> Estimate:
@@ -131,7 +131,7 @@ def levels(state: State, evidence: Evidence, rows: Sequence[Row]) -> dict[str, T
             found = {
                 ours + end: at[theirs + end]
                 for ours, theirs in _OF_A_LEVEL.items()
-                for end in _ENDS
+                for end in ENDS
                 if theirs + end in at
             }
             yield {"level": word, "present": groups[0], "absent": groups[1], **found}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.words import fixed, percent
@@ -32,7 +33,7 @@ def _of_calls(comparison: Comparison, board: Result) -> list[View]:
     points, change = len(comparison.evidence.grid), f"{stick.name}_diff"
     if comparison.tested:
         table = table.with_columns(
-            dict(zip(with_intervals([change]), table.select(with_intervals(["adjusted_diff"])).columns.values()))
+            interval_columns(change, table.select(with_intervals(["adjusted_diff"])).columns.values())
         )
     few = count <= FEW_RULES and points * comparison.groups == 1
     if comparison.tested and few:

@@ -8,6 +8,7 @@ import numpy as np
 from decidelang.accuracy.contrasts import break_even, by_analogy
 from decidelang.accuracy.score import Figures, settled
 from decidelang.core.progress import tracked
+from decidelang.core.quantities import ENDS
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.session.answers.yardstick import Yardstick
 from decidelang.session.combination import Combination
@@ -198,7 +199,7 @@ class Comparison:
 
 
 def _estimate(row: Row, column: str, point: int) -> Estimate:
-    return Estimate(*(float(row.figures[f"{column}{end}"][point]) for end in ("", "_low", "_high")))
+    return Estimate(*(float(row.figures[f"{column}{end}"][point]) for end in ENDS))
 
 
 def _repeats(one: Combination, other: Combination) -> bool:
