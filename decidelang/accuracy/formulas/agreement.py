@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from decidelang.accuracy.formulas.formula import AIM
+from decidelang.accuracy.formulas.information import degrees_under_weights, variance_as_drawn
 from decidelang.accuracy.formulas.validity import Validity, answered, by_cell, instability, mass_of
 from decidelang.accuracy.learner import Calls
 from decidelang.accuracy.spread import Spread, covariance_of, degrees_of, spread_of
@@ -50,7 +51,8 @@ def calibration(calls: Calls, base_rate: float | None, level: float) -> Estimate
         fit = logistic(columns, mass * aim, mass * (1 - aim), offset)
         fitted = probability(offset + fit.weights[0] + columns @ fit.weights[1:])
         if fit.kept[-1] and (name == "intercept" or np.ptp(levelled) > 1e-9):
-            spread = _last_weight(calls, columns, aim - fitted, fitted * (1 - fitted), 1.0)
+            as_drawn = variance_as_drawn(calls.sample, aim > 0, fitted)
+            spread = _last_weight(calls, columns, aim - fitted, fitted * (1 - fitted), as_drawn)
             reach = _slope_reach(calls, fit.weights[1], spread, level) if name == "slope" else spread.reach(level)
             found |= _named(f"calibration_{name}", *(fit.weights[-1] + np.array([0, -reach, reach])).round(12))
     return found
@@ -80,18 +82,24 @@ def _training_means(calls: Calls, aim: Array) -> Array:
     return ratio(mass @ aim - total, np.maximum(mass.sum() - held, 1e-300))[calls.fold]
 
 
-def _last_weight(calls: Calls, columns: Array, residual: Array, variance: Array | float, dispersion: float) -> Spread:
-    """The standard error of a regression's last weight: the model's own, or the sandwich's if that is needed."""
+def _last_weight(calls: Calls, columns: Array, residual: Array, variance: Array | float, own: Array | float) -> Spread:
+    """The standard error of a regression's last weight: by the model's `own` information, or the sandwich if larger."""
     sample, mass = calls.sample, _counted(calls)
-    term = np.ones(len(mass))
-    if columns.shape[1]:
-        term = columns[:, 0] - np.average(columns[:, 0], weights=mass * variance + 1e-300)
-    information = max(float((mass * variance) @ term**2), 1e-300)
-    error = math.sqrt(dispersion * sample.copies / information)
+    error, df = math.sqrt(sample.copies / _information(columns, mass * own)[1]), degrees_of(sample)
     if sample.weight is not None or sample.cluster is not None:
+        term, information = _information(columns, mass * variance)
         scores = by_cell(calls, term * residual) * sample.counts.sum() / sample.mass.sum()
         error = max(error, math.sqrt(covariance_of(sample, scores[:, None])[0, 0]) / information)
-    return Spread(error, degrees_of(sample))
+        df = min(df, degrees_under_weights(sample, scores[:, None]))
+    return Spread(error, df)
+
+
+def _information(columns: Array, variance: Array) -> tuple[Array, float]:
+    """The last term, centred unless it is the intercept, and how much the cases say of its weight."""
+    term = np.ones(len(variance))
+    if columns.shape[1]:
+        term = columns[:, 0] - np.average(columns[:, 0], weights=variance + 1e-300)
+    return term, max(float(variance @ term**2), 1e-300)
 
 
 def _brier(calls: Calls, base_rate: float | None, level: float) -> tuple[float, float, float]:
@@ -127,7 +135,7 @@ def _of_numbers(calls: Calls, level: float) -> Estimates:
     weights, kept = least_squares(levelled, aim, mass)
     if kept[1] and np.ptp(levelled) > 1e-9 * np.ptp(aim) and mass.sum() > 2:
         residual = aim - weights[0] - levelled @ weights[1:]
-        spread = _last_weight(calls, levelled, residual, 1.0, mass @ residual**2 / (mass.sum() - 2))
+        spread = _last_weight(calls, levelled, residual, 1.0, (mass.sum() - 2) / max(mass @ residual**2, 1e-200))
         reach = _slope_reach(calls, weights[1], spread, level)
         found |= _named("calibration_slope", *(weights[1] + np.array([0, -reach, reach])).round(12))
     return found

@@ -165,7 +165,8 @@ def _area(calls: Calls) -> Validity:
     right = np.where(present, absent_under, present_all - present_under)
     met = np.where(present, absent_all, present_all)
     pairs = float((weight * present) @ met)
-    estimate = round(float((weight * present) @ right) / pairs, 12)
+    estimate = float((weight * present) @ right) / pairs
+    estimate = round(estimate, 0 if min(estimate, 1 - estimate) < TOLERANCE else 12)
     moved = np.empty(len(order))
     moved[order] = (right - estimate * met) / pairs * np.where(present, weight @ present, weight @ ~present)
     return Validity(sample, estimate, estimate + by_cell(calls, moved))

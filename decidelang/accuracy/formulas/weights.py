@@ -7,6 +7,7 @@ import numpy as np
 
 from decidelang.accuracy.formulas.examples import Term
 from decidelang.accuracy.formulas.formula import FormulaPredictor
+from decidelang.accuracy.formulas.information import degrees_under_weights, variance_as_drawn
 from decidelang.accuracy.spread import covariance_of, degrees_of
 from decidelang.core.vector import Array
 from decidelang.stats.least_squares import Basis
@@ -23,8 +24,8 @@ class Weights(NamedTuple):
     kept: Array
     errors: Array
     df: float
-    covariance: Array
-    """Of the weights that are kept; empty unless they have standard errors."""
+    covariances: Array
+    """(estimates, kept, kept), of which any sum takes the one that gives it most; empty without standard errors."""
 
     @staticmethod
     def of(predictor: FormulaPredictor) -> "Weights | None":
@@ -36,45 +37,51 @@ class Weights(NamedTuple):
         if score.derived is not None:
             terms, values = score.derived.terms, score.derived.of(values).astype(float)
         weights, kept = score.weights.copy(), np.ones(len(terms) + 1, dtype=bool) if score.kept is None else score.kept
-        errors, df, covariance = np.full(len(weights), np.nan), math.inf, np.zeros((0, 0))
+        errors, df, each = np.full(len(weights), np.nan), math.inf, np.zeros((0, 0, 0))
         if score.estimated:
-            covariance, df = _covariance(predictor, values[:, kept[1:]], weights[0] + values @ weights[1:])
-            errors[kept] = np.sqrt(np.diagonal(covariance))
+            each, df = _covariances(predictor, values[:, kept[1:]], weights[0] + values @ weights[1:])
+            errors[kept] = np.sqrt(np.diagonal(each, 0, 1, 2).max(0))
         weights[0] += predictor.shift * (score.scale == "log_odds")
-        return Weights(terms, values, weights, kept, errors, df, covariance)
+        return Weights(terms, values, weights, kept, errors, df, each)
 
     def errors_of_sums(self, values: Array) -> Array:
         """The standard error of the weighted sum of each row of the terms' values."""
         rows = np.insert(values, 0, 1, axis=1)[:, self.kept]
-        return np.sqrt(((rows @ self.covariance) * rows).sum(1).clip(0))
+        return np.sqrt(((rows @ self.covariances) * rows).sum(2).max(0).clip(0))
 
 
-def _covariance(predictor: FormulaPredictor, values: Array, fitted: Array) -> tuple[Array, float]:
-    """The model's own. The sandwich's, if they are larger, for weights, clusters, or least squares on yes or no."""
+def _covariances(predictor: FormulaPredictor, values: Array, fitted: Array) -> tuple[Array, float]:
+    """The model's own; and the sandwich's too for weights, clusters, or least squares on yes or no."""
     sample, examples = predictor.material.sample, predictor.material.examples
     (terms, back), weight, df = Terms.standardised(values), examples.weight, math.inf
     by_likelihood = predictor.equation.score.estimated == "likelihood"
     if by_likelihood:
         residual, variance = examples.aim - probability(fitted), probability(fitted) * probability(-fitted)
-        dispersion = 1.0
+        as_drawn, dispersion = variance_as_drawn(sample, examples.aim > 0, probability(fitted)), 1.0
     else:
         residual, variance, df = (
             examples.aim - fitted,
             np.ones(len(fitted)),
             max(1.0, round(weight.sum()) - terms.width),
         )
-        dispersion = float(weight @ residual**2) / df
-    total = float(weight @ variance)
-    mean, covariance = covariances(terms.products((weight * variance)[None])[0])
-    inverse = np.zeros((terms.width, terms.width))
-    inverse[0, 0], inverse[1:, 1:] = 1 / total, Basis(covariance * total).inverse
-    centring = np.eye(terms.width)
-    centring[0, 1:] = -mean
-    bread = back @ centring @ inverse
-    found = bread @ (back @ centring).T * dispersion
+        as_drawn, dispersion = variance, float(weight @ residual**2) / df
+    centring, inverse = _inverse_information(terms, weight * as_drawn)
+    found = [back @ centring @ inverse @ (back @ centring).T * dispersion]
     if sample.weight is not None or sample.cluster is not None or (examples.yes_no and not by_likelihood):
+        centring, inverse = _inverse_information(terms, weight * variance)
+        bread = back @ centring @ inverse
         scores = terms.columns @ centring * (residual * weight / sample.mass)[:, None]
-        sandwich = bread @ covariance_of(sample, scores) @ bread.T
-        found = sandwich + np.diag(np.diagonal(found - sandwich).clip(0))
+        found.append(bread @ covariance_of(sample, scores) @ bread.T)
         df = min(df, degrees_of(sample) if sample.clusters is None else max(1, sample.clusters - 1))
-    return found, df
+        df = min(df, degrees_under_weights(sample, scores @ bread[1:].T))
+    return np.array(found), df
+
+
+def _inverse_information(terms: Terms, variance: Array) -> tuple[Array, Array]:
+    """What centres the terms, and the inverse for the centred ones."""
+    total = float(variance.sum())
+    mean, covariance = covariances(terms.products(variance[None])[0])
+    centring, inverse = np.eye(terms.width), np.zeros((terms.width, terms.width))
+    centring[0, 1:] = -mean
+    inverse[0, 0], inverse[1:, 1:] = 1 / total, Basis(covariance * total).inverse
+    return centring, inverse

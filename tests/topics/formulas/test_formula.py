@@ -349,3 +349,35 @@ def test_a_validation_file_needs_every_predictor(saved, columns):
 def test_a_predictor_that_is_part_of_the_outcome_gets_no_verdict():
     result = run(f"{CLINIC}outcome marker + score > 14; formula equal marker sex")
     assert (result.verdict, "incorporation" in noted(result)) == ([], True)
+
+
+def test_case_control_weights_get_the_errors_of_a_survey_model(saved):
+    """survey 4.1: svyglm(ill ~ x, family = quasibinomial) and its predict. It scales variances by n / (n - 1)."""
+    ill = (np.arange(200) % 5 < 2) * 1
+    table = saved(ill=ill, x=np.arange(200) * 37 % 23 + 6 * ill, w=np.where(ill, 1, 20))
+    script = Script()
+    result = script.run(f"load {table} sampling w; outcome ill; set repeats 1; formula logistic x as f")
+    assert result.extra["weights"]["se"] == pytest.approx([0.463104, 0.028617], rel=0.005)
+    slope = only(result)["calibration_slope_high"] - only(result)["calibration_slope"]
+    assert slope < 1.96 * 0.028617 / 0.131278 * 1.5
+    risks = script.run("predict f on data.frame(x = c(5, 20))").table
+    high, risk = (np.log(risks[name] / (1 - risks[name])) for name in ("probability_high", "probability"))
+    assert (high - risk) / 2 == pytest.approx([0.3321, 0.2084], rel=0.05)
+
+
+def test_a_predictors_origin_does_not_move_the_interval_of_a_risk(saved):
+    rng = np.random.default_rng(3)
+    ill, found = (rng.random(200) < 0.4) * 1, []
+    x, person = rng.normal(size=200) + ill, np.arange(200) // 2
+    for origin in (0, 50):
+        for weight in ("cluster person", "sampling w"):
+            load = f"load {saved(ill=ill, x=x + origin, person=person, w=1 + 9 * (1 - ill))} {weight}; outcome ill"
+            asked = f"set repeats 1; formula logistic x as f; predict f on data.frame(x = {origin + 1})"
+            found.append(only(run(f"{load}; {asked}"))["probability_high"])
+    assert found[:2] == pytest.approx(found[2:], rel=1e-6)
+
+
+def test_a_formula_that_never_errs_has_an_area_of_exactly_one(saved):
+    ill = (np.random.default_rng(1).random(300) < 0.3) * 1
+    table = saved(ill=ill, same=ill, x=np.random.default_rng(2).normal(size=300).round(2))
+    assert only(run(f"load {table}; outcome ill; formula logistic same x"))["auc"] == 1
