@@ -140,7 +140,8 @@ class Declared(Evidence):
             here, own = slice(place, place + 1), [min(place, len(decisions.calls) - 1)]
             fixed = Decisions(decisions.calls[own], None if decisions.used is None else decisions.used[own])
             strategy, drawn = batch.strategy(made, here), self.drawn_tables(made.tests, point)
-            if not self.takes_out_luck or set(made.tests).isdisjoint(self._uncertain):
+            chooses_only_cuts = not made.strategy(batch.at[here]).learns
+            if chooses_only_cuts or not self.takes_out_luck or set(made.tests).isdisjoint(self._uncertain):
                 strategy = replace(strategy, learns=False)
             yield point, Chosen.of(strategy, batch.joint[here], fixed, batch.costs[here], drawn)
 

@@ -172,3 +172,10 @@ def test_grades_of_noise_find_nothing_on_unseen_cases(saved):
         script = f"set repeats 1 resamples 200; load {file}; outcome ill; test a b cut each; r <- design"
         gains.append(run(f"{script}; compare design bayes logistic optimal").table["youden"])
     assert np.abs(np.mean(gains, axis=0)).max() < 0.07
+
+
+def test_a_published_table_has_the_figures_of_its_printed_cut():
+    """Its two cuts have nearly the same Youden index. Counted from the table at `wells >= "mid"`."""
+    found = rows(run(WELLS + "combine all"))
+    assert (found["wells"]["sens"], found["wells"]["spec"]) == pytest.approx((138 / 150, 480 / 850))
+    assert found["all"]["sens"] == pytest.approx(138 / 150 * 0.95)
