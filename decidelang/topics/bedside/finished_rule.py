@@ -7,7 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from decidelang.accuracy.cuts import results_by
+from decidelang.accuracy.best_cuts import at_best_cuts
+from decidelang.accuracy.cuts import Cutoff, results_by
 from decidelang.accuracy.design.tree import Step, Tree
 from decidelang.accuracy.estimates import Estimator
 from decidelang.accuracy.joint import Joint
@@ -23,7 +24,7 @@ from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.core.words import as_code
 from decidelang.language.coding import without_no_results, yes_no
 from decidelang.language.grouping import crossed, ranks
-from decidelang.session.combination import Combination
+from decidelang.session.combination import Combination, is_alone
 from decidelang.session.dataset import Sheet
 from decidelang.session.evidence.choice import evidence_for
 from decidelang.session.evidence.data_notes import base_rate_notes
@@ -46,10 +47,13 @@ class FinishedRule:
         self.evidence = evidence = evidence_for(state, [made])
         refuse_sweep(evidence.grid, made.name)
         strategy, self.sample = made.strategy(evidence.grid), None
+        self._cuts: Mapping[str, Cutoff] = {}
         if isinstance(evidence, Observed):
             study, by_design = evidence.studies[0]
             by_design.refuse_learning(strategy)
             check_both_groups(RuleLearner(strategy), study.sample)
+            if is_alone(made) and study.sample.grades(made.tests):
+                strategy, self._cuts = at_best_cuts(strategy, study.table(made.tests, graded=made.tests)), study.cutoffs
             self.predictor, self.sample = RuleLearner(strategy).fit(study), study.sample
         else:
             batch = next(evidence.batches(made.tests))
@@ -67,7 +71,7 @@ class FinishedRule:
     def conditions(self) -> list[str]:
         """A sentence on what counts as positive, if any test is more than a yes/no column."""
         tests = {name: test for name in self.read if isinstance(test := self.state.tests[name], DataTest)}
-        cutoffs, written = self.predictor.cutoffs, self.evidence.conditions
+        cutoffs, written = self._cuts or self.predictor.cutoffs, self.evidence.conditions
         each = [cutoffs[name].written(test.expression.operand) for name, test in tests.items() if name in cutoffs]
         each += [written[name] for name, test in tests.items() if name in written and not test.learns_cut]
         return [f"Counted as positive: {'; '.join(each)}."] if each else []

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from decidelang.accuracy.formulas.formula import AIM
 from decidelang.accuracy.sample import Sample
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption
@@ -12,6 +13,7 @@ from decidelang.core.words import counted, listing
 from decidelang.language.sweeps import Grid
 from decidelang.session.combination import Combination
 from decidelang.session.evidence.verification import Verification
+from decidelang.session.outcome_name import outcome_name
 from decidelang.session.state import State
 
 
@@ -33,7 +35,8 @@ def refuse_biased(checking: Verification) -> None:
 
 def learned_from(state: State, made: Combination, sample: Sample) -> list[Note]:
     cases = f"{counted(sum(sample.cases), 'case')} of {state.dataset().fitting.name}"
-    return [assumption("learned_from", f"{made.name} rests on {cases}.")]
+    having = f", with and without {outcome_name(state)}" * (AIM not in sample.codes and min(sample.cases) > 0)
+    return [assumption("learned_from", f"{made.name} rests on {cases}{having}.")]
 
 
 def as_sample(columns: Mapping[str, Vector], rows: int) -> Sample:

@@ -20,7 +20,7 @@ from decidelang.language.coding import numbers
 from decidelang.session.combination import Combination, is_alone
 from decidelang.session.evidence.base import Evidence
 from decidelang.session.evidence.choice import evidence_for
-from decidelang.session.evidence.data_notes import base_rate_notes
+from decidelang.session.evidence.data_notes import base_rate_notes, test_notes
 from decidelang.session.evidence.observed import Observed
 from decidelang.session.evidence.with_formulas import WithFormulas
 from decidelang.session.formula import KeptFormula, formulas_among
@@ -56,7 +56,7 @@ class Judged:
         self.sources = {name: each if isinstance(each, Combination) else keys[name] for name, each in named.items()}
         self.columns = [test for each in made for test in each.tests]
         self.columns += [name for test in risks.values() for name in names_read(test.expression.node)]
-        self._state = state
+        self._state, self._some_rows = state, bool(call.options.keys() & {"by", "where"})
         self._scored: set[str] = set()
         self._gaps: list[Note] = []
 
@@ -104,6 +104,16 @@ class Judged:
             return evidence.assumptions()
         study = next(iter(evidence.studies.values()))[0]
         notes = [*self._gaps[:1], *evidence.cases_used(), *base_rate_notes(self._state, study.scored)]
+        made = [each for each in self.sources.values() if isinstance(each, Combination)]
+        lone = {each.name: self._state.tests[each.name] for each in made if is_alone(each)}
+        if cut := {name: test for name, test in lone.items() if isinstance(test, DataTest) and test.learns_cut}:
+            notes += test_notes(self._state, cut, [each for each, _ in evidence.studies.values()], list(cut))
+        if self._some_rows and (whole := [each.name for each in formulas_among(made) if not each.shown_for_some_rows]):
+            text = (
+                f"The chosen rows have their own fit of {listing(whole)}, which hides any misfit of the one from all"
+                " rows. To judge that one, `load` what `predict` gives, and name `probability`."
+            )
+            notes.append(warning("other_rows", text, "Each formula was fitted to the chosen rows alone."))
         if "cross-validated" in self._scored:
             folds = f"{study.folds().total // evidence.settings.repeats}-fold cross-validation"
             notes.append(assumption("cross_validated", f"What was learned is scored on unseen cases ({folds})."))

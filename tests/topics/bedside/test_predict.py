@@ -189,3 +189,16 @@ def test_value_labels_are_matched_by_code_or_by_word(study, saved, tmp_path):
     by_code = script.run(f"predict f on {saved(rapid=[1, 2], site=[2, 1])}").table["probability"]
     by_word = script.run(f"predict f on {saved(rapid=['pos', 'neg'], site=['country', 'Town'])}").table["probability"]
     assert by_code[0] > by_code[1] and by_word == pytest.approx(by_code)
+
+
+def test_a_graded_test_gives_the_share_of_its_grade(loaded, study):
+    result = run(f"{loaded}test grade cut each; predict grade on data.frame(grade = 1:4)")
+    assert result.table["probability"] == pytest.approx(study.groupby("grade")["ill"].mean().to_numpy())
+    assert result.table.columns["call"].cells() == ["negative", "negative", "positive", "positive"]
+    assert "conditions" in noted(result)
+
+
+def test_a_change_of_outcome_changes_what_a_prediction_is_said_to_rest_on(loaded):
+    script, asked = Script(), "predict f on data.frame(age = 50)"
+    before = noted(script.run(f"{loaded}formula logistic age as f; {asked}"))["learned_from"]
+    assert noted(script.run(f"outcome rapid; {asked}"))["learned_from"] != before

@@ -130,3 +130,15 @@ def test_invariants(question, asked, risks):
     gappy = asked(question, risks.assign(p=risks["p"].mask(risks.index % 7 == 0)))
     assert figures(gappy) == pytest.approx(figures(asked(question, risks[risks.index % 7 != 0])))
     assert "incomplete" in noted(gappy)
+
+
+def test_a_formula_that_each_group_fits_anew_is_said_to_be(loaded):
+    script = Script()
+    assert "other_rows" not in noted(script.run(f"{loaded}formula logistic age as f; calibrate f"))
+    assert "other_rows" in noted(script.run('calibrate f where (site == "east")'))
+    assert "other_rows" not in noted(script.run('calibrate (age / 100) where (site == "east")'))
+
+
+def test_a_decision_curve_gives_the_cut_off_that_it_acts_on(asked):
+    assert "cutoffs" in noted(asked("test grade cut each; decision_curve grade thresholds .3"))
+    assert "cutoffs" not in noted(asked("decision_curve p thresholds .3"))
