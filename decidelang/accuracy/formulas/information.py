@@ -21,7 +21,7 @@ def variance_as_drawn(sample: Sample, present: Array, risk: Array) -> Array:
 
 
 def degrees_under_weights(sample: Sample, scores: Array) -> float:
-    """How many cases a sandwich rests on, since a few heavy ones can make most of it; the median over (cells, terms)."""
+    """How many cases a sandwich rests on, as a few heavy ones can make most of it: the median over the terms."""
     if sample.weight is None or not scores.size:
         return math.inf
     squares = (scores * sample.weight[:, None]) ** 2
