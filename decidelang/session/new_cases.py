@@ -3,7 +3,9 @@
 Each column is put under the loaded one, so that a file of one patient has the same codings, grades and summaries.
 """
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from decidelang.core.words import counted, listing, quoted, significant
 from decidelang.language.coding import labelled, occurring, try_yes_no, without_no_results
 from decidelang.language.grouping import ranks
 from decidelang.language.operators import comparable_text
+from decidelang.language.sweeps import free_name
 from decidelang.session.dataset import Sheet
 from decidelang.session.invocation import Invocation
 from decidelang.session.lineage import Lineage
@@ -23,7 +26,7 @@ from decidelang.session.row_expression import RowExpression
 from decidelang.syntax.nodes import Call, Name, names_in
 
 
-class _Absent(DecideError):
+class AbsentColumn(DecideError):
     pass
 
 
@@ -49,13 +52,13 @@ class NewCases:
         found = self.given.table.find(name)
         if found is None:
             remedy = f"Add it, blank where it is not known. It has {listing(self.given.table.columns)}."
-            raise _Absent(f"There is no column `{name}` in {self.given.name}.", remedy, self._node.span)
+            raise AbsentColumn(f"There is no column `{name}` in {self.given.name}.", remedy, self._node.span)
         return self.read.setdefault(found, self.given.table.columns[found])
 
     def has(self, expression: RowExpression) -> bool:
         try:
             self.under_loaded(expression)
-        except _Absent:
+        except AbsentColumn:
             return False
         return True
 
@@ -83,6 +86,16 @@ class NewCases:
                     rows &= np.isin(new, loaded[call.state.dataset().fitting.keep])
         return rows
 
+    def answered(self, rows: Array, answers: Mapping[str, Any]) -> Table:
+        """The rows as given, less the columns of `by`, and then the answers for them."""
+        given = self.given.table.take(rows).columns.items()
+        kept = {free_name(name, answers): values for name, values in given if name not in self.groups}
+        return Table({**kept, **answers})
+
+    @property
+    def groups(self) -> set[str | None]:
+        return {self.given.table.find(node.span.text) for node in self._call.lists.get("by", ())}
+
     def outside(self, rows: Array) -> list[Note]:
         """A warning of the numbers, in these rows, that lie beyond those that were learned from."""
         beyond = []
@@ -105,7 +118,7 @@ class NewCases:
             return None
         try:
             values = self.under_loaded(*origin).all_rows(origin[0])
-        except _Absent:
+        except AbsentColumn:
             if self.given.table.find(name):
                 return None
             raise

@@ -9,6 +9,7 @@ from decidelang.accuracy.patterns import distinct_patterns
 from decidelang.accuracy.strategy import INCONCLUSIVE
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, warning
+from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector
@@ -60,10 +61,8 @@ def run(call: Invocation) -> Result:
         raise DecideError(f"None of these rows is in {new.given.name}.", "Leave out `where` or `by`.")
     call.between_groups = lambda _, result: _with_strays(result, len(rows))
     columns, notes = _by_formula(tool, new, rows) if isinstance(tool, FinishedFormula) else _by_rule(tool, new, rows)
-    groups = {new.given.table.find(node.span.text) for node in call.lists.get("by", ())}
-    given = new.given.table.take(rows).columns.items()
-    table = Table({**{free_name(name, columns): values for name, values in given if name not in groups}, **columns})
-    read = [free_name(name, columns) for name in new.read if name not in groups]
+    table = new.answered(rows, columns)
+    read = [free_name(name, columns) for name in new.read if name not in new.groups]
     return Result(
         table,
         views=[_view(table, read, list(columns), max(2, _ROWS_SHOWN // call.looks))],
@@ -83,9 +82,7 @@ def _by_formula(tool: FinishedFormula, new: NewCases, rows: Array) -> Answers:
     values = tool.values(cases)[cases.cell_of_row]
     made, figure = tool.predictor.of_values(values), "probability" if tool.yes_no else "expected"
     assert made.score is not None
-    answers: dict[str, Any] = dict(
-        zip(with_intervals([figure]), (made.probability, *tool.interval(values, made.score)))
-    )
+    answers = interval_columns(figure, (made.probability, *tool.interval(values, made.score)))
     measures = [measure for measure in tool.predictor.measures.each if measure.name in tests]
     notes = [*_gaps(columns, rows), *(note for measure in measures for note in unseen_categories(measure, cases))]
     if tool.yes_no:

@@ -6,16 +6,16 @@ import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import warning
+from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import counted, percent
 from decidelang.judges.policy import applied
 from decidelang.judges.splitting import left_out_fits, standard_scores
-from decidelang.language.sweeps import free_name
 from decidelang.session.invocation import Invocation
 from decidelang.session.judging import Judging
-from decidelang.session.new_cases import NewCases
+from decidelang.session.new_cases import AbsentColumn, NewCases
 from decidelang.session.row_expression import RowExpression
 from decidelang.stats.least_squares import Design, correlation
 from decidelang.syntax.nodes import Name
@@ -52,10 +52,8 @@ def run(call: Invocation) -> Result:
     if not rows.any():
         raise DecideError(f"None of these rows is in {new.given.name}.", "Leave out `where` or `by`.")
     found = applied(known[case], ratings, unseen[rows], call.state.settings.level)
-    answers = dict(zip(("expected", "expected_low", "expected_high"), found))
-    groups = {new.given.table.find(node.span.text) for node in call.lists.get("by", ())}
-    given = new.given.table.take(rows).columns.items()
-    table = Table({**{free_name(name, answers): values for name, values in given if name not in groups}, **answers})
+    answers = interval_columns("expected", found)
+    table = new.answered(rows, answers)
     notes = [*new.notes, *new.outside(rows)]
     if lacking := np.isnan(found[0]).sum():
         text = f"No rating for {counted(lacking, 'row')}, where a cue is missing or has a value that was never rated."
@@ -100,7 +98,7 @@ def _chosen(new: NewCases) -> Array:
     """Where `by` and `where` choose judges, by a column that new cases do not have, every new row is wanted."""
     try:
         return new.chosen()
-    except DecideError:
+    except AbsentColumn:
         return np.ones(len(new.given.table), dtype=bool)
 
 

@@ -56,3 +56,10 @@ def test_a_group_of_judges_is_its_where_and_a_constant_judge_has_no_policy(folde
     assert grouped.table["expected"][3:] == pytest.approx(one.table["expected"], nan_ok=True)
     with pytest.raises(DecideError, match="no policy"):
         ask(folder, frame.assign(rating=frame.rating * (frame.judge > 1)), 'predict 1 on "new.csv"')
+
+
+def test_new_rows_that_where_cannot_sort_are_refused_and_not_all_kept(folder):
+    frame = random_panel(1)
+    NEW.assign(site=["north", "south", "north"]).to_csv(folder / "new.csv", index=False)
+    with pytest.raises(DecideError, match="`site` holds numbers"):
+        ask(folder, frame.assign(site=frame.case % 3 + 1), 'predict composite on "new.csv" where (site == 1)')
