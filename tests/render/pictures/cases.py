@@ -1,5 +1,9 @@
 """A script for every kind of result, and for the awkward forms of each."""
 
+from dataclasses import replace
+
+from decidelang.core.result import Drawing
+
 THREE = "base_rate .1; test A sens .9 spec .8; test B sens .7 spec .75; test C sens .65 spec .9\n"
 SWEPT = "sweep s in seq(.5, .95, by = .05); base_rate .1; test A sens s spec s; test B C sens .7 spec .7\n"
 PLANE = (
@@ -71,3 +75,7 @@ CASES = {
     "explain": JUDGES + "explain scatter",
     "variance": JUDGES + "variance",
 }
+
+
+def choosing(result, name):
+    return replace(result, drawing=Drawing(name))

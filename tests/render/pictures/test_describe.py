@@ -1,18 +1,15 @@
 """Pictures as plain data must hold the right figures."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
-from decidelang.core.result import Drawing
 from decidelang.render.pictures import picture_of
-from tests.render.pictures.cases import CASES, CLINIC, JUDGES, PLANE, PRICED, SWEPT, THREE, WORLDS
+from tests.render.pictures.cases import CASES, CLINIC, JUDGES, PLANE, PRICED, SWEPT, THREE, WORLDS, choosing
 from tests.support import THREE_TESTS, rows, run
 
 
 def panels(result, name=None):
-    return picture_of(replace(result, drawing=Drawing(name)) if name else result).panels
+    return picture_of(choosing(result, name) if name else result).panels
 
 
 def caption(script):

@@ -9,10 +9,10 @@ import pytest
 from rich.cells import cell_len
 
 from decidelang.core.errors import DecideError
-from decidelang.render.pictures import choosing, picture_names, picture_of, picture_svg, picture_text
+from decidelang.render.pictures import picture_names, picture_of, picture_svg, picture_text
 from decidelang.render.pictures.paint.figure import figure_of, painted
 from decidelang.render.pictures.shapes import Axis, HeatMap, Picture
-from tests.render.pictures.cases import CASES, NAMES
+from tests.render.pictures.cases import CASES, NAMES, choosing
 from tests.support import run
 
 pytestmark = pytest.mark.filterwarnings("error")
