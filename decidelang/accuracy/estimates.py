@@ -169,25 +169,20 @@ class Estimator:
         if self.base_rate is not None and min(sample.cases):
             rates = self.base_rate / sample.base_rate, (1 - self.base_rate) / (1 - sample.base_rate)
             share *= np.where(sample.outcome == POSITIVE, *rates)
-        of_cell = _by_cell(calls, values)
+        of_cell = calls.by_cell(values)
         mean = float((share * sample.mass) @ of_cell)
         spread = spread_of(sample, share * (of_cell - mean))
-        within = (share * sample.mass) ** 2 / sample.counts @ _by_cell(calls, (values - of_cell[calls.cell]) ** 2)
+        within = (share * sample.mass) ** 2 / sample.counts @ calls.by_cell((values - of_cell[calls.cell]) ** 2)
         half = spread._replace(error=math.sqrt(spread.error**2 + within * sample.copies)).reach(self.level)
         return mean, (max(least, mean - half), min(most, mean + half))
 
     def _cost_draws(self, calls: Calls) -> Array:
-        cost, present = _by_cell(calls, calls.cost), calls.sample.outcome == POSITIVE
+        cost, present = calls.by_cell(calls.cost), calls.sample.outcome == POSITIVE
         resampler = Resampler(calls.sample, self.resamples, self.seed)
         paid, mass = np.split(resampler.totals([cost * present, cost * ~present, present, ~present]), 2, axis=1)
         if self.base_rate is None or not min(calls.sample.cases):
             return ratio(paid.sum(1), mass.sum(1))
         return ratio(paid, mass) @ np.array([self.base_rate, 1 - self.base_rate])
-
-
-def _by_cell(calls: Calls, values: Array) -> Array:
-    """Each cell's mean of a value that its entries have."""
-    return np.bincount(calls.cell, calls.cases * values, len(calls.sample.counts)) / calls.sample.counts
 
 
 def _first(batch: Figures) -> Estimates:

@@ -77,6 +77,10 @@ class Calls(NamedTuple):
         scores = (None if part is None else part[entries] for part in (self.score, self.probability))
         return Predictions(self.call[entries], self.used[entries], self.cost[entries], *scores)
 
+    def by_cell(self, values: Array) -> Array:
+        """Each cell's mean of a value that its entries have."""
+        return np.bincount(self.cell, self.cases * values, len(self.sample.counts)) / self.sample.counts
+
     def among(self, cells: Array) -> "Calls":
         entries = cells[self.cell]
         cell, own = (np.cumsum(cells) - 1)[self.cell[entries]], self.on_own_cases and self.on_own_cases.among(cells)

@@ -29,6 +29,10 @@ SELECTIVE_CHECKING = Method(
 )
 
 
+def checked_selectively(consequence: str) -> DecideError:
+    return DecideError(f"The outcome was checked mainly after certain results, {consequence}.", SAY_WHAT_PROMPTED_IT)
+
+
 def strata_of(data: Dataset, sheet: Sheet, outcome: Array) -> Array | None:
     """Each kept row's stratum, in which having no value is a value; None if there is nothing to correct."""
     if not data.checked_after or MISSING not in outcome:

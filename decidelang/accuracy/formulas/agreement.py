@@ -4,27 +4,27 @@ import math
 
 import numpy as np
 
+from decidelang.accuracy.estimates import Estimates
 from decidelang.accuracy.formulas.formula import AIM
 from decidelang.accuracy.formulas.information import degrees_under_weights, variance_as_drawn
-from decidelang.accuracy.formulas.validity import Validity, answered, by_cell, instability, mass_of
+from decidelang.accuracy.formulas.validity import Validity, answered, instability, mass_of
 from decidelang.accuracy.learner import Calls
 from decidelang.accuracy.spread import Spread, covariance_of, degrees_of, spread_of
+from decidelang.core.quantities import ENDS
 from decidelang.core.vector import POSITIVE, Array
 from decidelang.stats.arithmetic import ratio
 from decidelang.stats.least_squares import least_squares
 from decidelang.stats.logistic import logistic, logit, probability
 
-Estimates = dict[str, float]
 OF_YES_NO = ("auc", "brier", "calibration_intercept", "calibration_slope")
 OF_NUMBERS = ("r", "rmse", "calibration_slope")
-_ENDS = ("", "_low", "_high")
 _SUREST = 1e-15
 
 
 def performance(calls: Calls, base_rate: float | None, level: float) -> Estimates:
     """Each of OF_YES_NO, or of OF_NUMBERS, with its interval, among the cases that have a score."""
     (calls,), numeric = answered(calls), AIM in calls.sample.codes
-    found = {name + end: math.nan for name in (OF_NUMBERS if numeric else OF_YES_NO) for end in _ENDS}
+    found = {name + end: math.nan for name in (OF_NUMBERS if numeric else OF_YES_NO) for end in ENDS}
     if sum(calls.sample.cases) < 2 or not (numeric or min(calls.sample.cases)):
         return found
     validity = Validity.of(calls)
@@ -65,7 +65,7 @@ def _slope_reach(calls: Calls, slope: float, spread: Spread, level: float) -> fl
 
 
 def _named(name: str, *values: float) -> Estimates:
-    return {name + end: float(value) + 0.0 for end, value in zip(_ENDS, values)}
+    return {name + end: float(value) + 0.0 for end, value in zip(ENDS, values)}
 
 
 def _counted(calls: Calls) -> Array:
@@ -88,7 +88,7 @@ def _last_weight(calls: Calls, columns: Array, residual: Array, variance: Array 
     error, df = math.sqrt(sample.copies / _information(columns, mass * own)[1]), degrees_of(sample)
     if sample.weight is not None or sample.cluster is not None:
         term, information = _information(columns, mass * variance)
-        scores = by_cell(calls, term * residual) * sample.counts.sum() / sample.mass.sum()
+        scores = calls.by_cell(term * residual) * sample.counts.sum() / sample.mass.sum()
         error = max(error, math.sqrt(covariance_of(sample, scores[:, None])[0, 0]) / information)
         df = min(df, degrees_under_weights(sample, scores[:, None]))
     return Spread(error, df)
@@ -104,7 +104,7 @@ def _information(columns: Array, variance: Array) -> tuple[Array, float]:
 
 def _brier(calls: Calls, base_rate: float | None, level: float) -> tuple[float, float, float]:
     sample, present = calls.sample, calls.sample.outcome == POSITIVE
-    errors = by_cell(calls, (calls.probability - present[calls.cell]) ** 2)
+    errors = calls.by_cell((calls.probability - present[calls.cell]) ** 2)
     if base_rate is None:
         return _mean(calls, errors, level)
     totals = np.bincount(present, sample.mass)
@@ -130,7 +130,7 @@ def _of_numbers(calls: Calls, level: float) -> Estimates:
     sample, mass = calls.sample, _counted(calls)
     aim = sample.markers[AIM].levels[sample.codes[AIM]][calls.cell]
     errors = np.where(np.abs(calls.probability - aim) > 1e-12 * np.abs(aim).max(), calls.probability - aim, 0)
-    found = _named("rmse", *np.sqrt(_mean(calls, by_cell(calls, errors**2), level, math.inf)))
+    found = _named("rmse", *np.sqrt(_mean(calls, calls.by_cell(errors**2), level, math.inf)))
     levelled = (calls.probability - _training_means(calls, aim))[:, None]
     weights, kept = least_squares(levelled, aim, mass)
     if kept[1] and np.ptp(levelled) > 1e-9 * np.ptp(aim) and mass.sum() > 2:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.formulas.validity import by_cell, mass_of
+from decidelang.accuracy.formulas.validity import mass_of
 from decidelang.accuracy.learner import Calls
 from decidelang.accuracy.spread import Spread, spread_of
 from decidelang.core.vector import POSITIVE, Array
@@ -32,7 +32,7 @@ def moved_in(risks: Array) -> Array:
 def observed_expected(calls: Calls, base_rate: float | None, level: float) -> dict[str, float]:
     """The cases that occurred over those predicted, with an interval that is symmetric in its logarithm."""
     assert calls.probability is not None
-    sample, risk = calls.sample, by_cell(calls, calls.probability)
+    sample, risk = calls.sample, calls.by_cell(calls.probability)
     present, share = sample.outcome == POSITIVE, _to_population(calls, base_rate) / sample.mass.sum()
     observed, expected = float(share * sample.mass @ present), float(share * sample.mass @ risk)
     if not expected:
@@ -69,7 +69,7 @@ def smooth_curve(calls: Calls, base_rate: float | None, level: float) -> Curve:
     fitted = probability(line[:, :1] + line[:, 1:] * x)
     variance, terms = weight * fitted * (1 - fitted), np.stack([np.ones(near.shape), x - at[:, None]], axis=1)
     pull = np.linalg.pinv((terms * (near * variance)[:, None]) @ terms.transpose(0, 2, 1))[:, :1] @ terms
-    residuals = by_cell(calls, present[calls.cell] - calls.probability)
+    residuals = calls.by_cell(present[calls.cell] - calls.probability)
     reach = np.sqrt(((pull[:, 0] * near) ** 2 * variance).sum(1)) * _inflation(calls, residuals, cases).reach(level)
     log_odds = line[:, 0] + line[:, 1] * at + (0 if base_rate is None else logit(base_rate) - logit(sample.base_rate))
     return Curve(*map(probability, (at, log_odds, log_odds - reach, log_odds + reach)))

@@ -4,7 +4,6 @@ import numpy as np
 
 from decidelang.accuracy.complete import Completed
 from decidelang.accuracy.formulas.measures import Measures
-from decidelang.accuracy.formulas.validity import by_cell
 from decidelang.accuracy.learner import Calls
 from decidelang.core.vector import NEGATIVE, POSITIVE, Array
 from decidelang.stats.logistic import logistic, probability
@@ -31,7 +30,7 @@ def completed(calls: Calls, measures: Measures) -> Completed | None:
 
     def worth(made: Calls) -> Array:
         told = np.column_stack(
-            [by_cell(made, part) for part in (made.call == POSITIVE, made.call == NEGATIVE, made.cost)]
+            [made.by_cell(part) for part in (made.call == POSITIVE, made.call == NEGATIVE, made.cost)]
         )
         for group in groups:
             stands_for, mass = (complete / chance)[group], sample.mass[group]

@@ -128,11 +128,6 @@ def mass_of(calls: Calls) -> Array:
     return calls.cases if calls.sample.weight is None else calls.cases * calls.sample.weight[calls.cell]
 
 
-def by_cell(calls: Calls, values: Array) -> Array:
-    """The mean, in each cell, of a value an entry."""
-    return np.bincount(calls.cell, calls.cases * values, len(calls.sample.counts)) / calls.sample.counts
-
-
 def _around(share: float, reach: float, floor: float) -> Interval:
     """An interval that is symmetric in the logit of a share, stretched to run from `floor` to 1."""
     half = float(ratio(reach, share * (1 - share))) if 0 < share < 1 else 0.0
@@ -169,7 +164,7 @@ def _area(calls: Calls) -> Validity:
     estimate = round(estimate, 0 if min(estimate, 1 - estimate) < TOLERANCE else 12)
     moved = np.empty(len(order))
     moved[order] = (right - estimate * met) / pairs * np.where(present, weight @ present, weight @ ~present)
-    return Validity(sample, estimate, estimate + by_cell(calls, moved))
+    return Validity(sample, estimate, estimate + calls.by_cell(moved))
 
 
 def _correlation(calls: Calls) -> Validity:
@@ -183,4 +178,4 @@ def _correlation(calls: Calls) -> Validity:
         standard.append(deviations / np.sqrt(np.average(deviations**2, weights=mass)))
     score, aim = standard
     r = float(np.clip(round(np.average(score * aim, weights=mass), 12), -1, 1))
-    return Validity(sample, r, by_cell(calls, score * aim - r * (score**2 + aim**2) / 2) / mass.sum())
+    return Validity(sample, r, calls.by_cell(score * aim - r * (score**2 + aim**2) / 2) / mass.sum())

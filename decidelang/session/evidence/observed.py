@@ -113,7 +113,8 @@ class Observed(Evidence):
         return sample_of_counts(self._table)
 
     @property
-    def _first(self) -> tuple[Study, MissingByDesign]:
+    def first(self) -> tuple[Study, MissingByDesign]:
+        """At the first possible point."""
         return next(iter(self.studies.values()))
 
     @property
@@ -122,11 +123,11 @@ class Observed(Evidence):
 
     @property
     def base_rate(self) -> Array:
-        own = self._first[0].scored.base_rate
+        own = self.first[0].scored.base_rate
         return self.grid.numbers(own if self._state.base_rate is None else self._state.base_rate)
 
     def table_size(self, tests: Sequence[str]) -> float:
-        cells = min(math.prod(size + 1.0 for size in sizes_of(tests, self.grades)), len(self._first[0].sample.counts))
+        cells = min(math.prod(size + 1.0 for size in sizes_of(tests, self.grades)), len(self.first[0].sample.counts))
         return len(self.grid) * cells if len(tests) <= MAX_TESTS else np.inf
 
     def batches(self, tests: Sequence[str]) -> Iterator[Batch]:
@@ -147,7 +148,7 @@ class Observed(Evidence):
 
     @property
     def biased(self) -> bool:
-        return self._first[1].fitting.bias is not None
+        return self.first[1].fitting.bias is not None
 
     def with_cuts_of(self, combination: Combination) -> "Observed":
         if combination not in self._recut:
@@ -164,7 +165,7 @@ class Observed(Evidence):
         return self._recut[combination]
 
     def check_reached(self, test: str, earlier: Mapping[str, bool | int]) -> None:
-        study, by_design = self._first
+        study, by_design = self.first
 
         def sign(name: str, grade: int) -> bool:
             return bool(study.cutoffs[name].results(Marker(np.array(self.grades[name].points), True), np.array(grade)))
@@ -204,7 +205,7 @@ class Observed(Evidence):
                 if (combination, point) not in self._kept:
                     self._draws[combination, point] = scoring.draws(self._with_gaps)
             parts.append((point, by_design.without_biased(estimates, scoring.strategy)))
-        name = self._first[1].label(combination.name) if is_alone(combination) else combination.name
+        name = self.first[1].label(combination.name) if is_alone(combination) else combination.name
         figures = spread(parts, len(self.grid))  # type: ignore[arg-type]
         fitted = scoring.predictor.fitted if len(self.grid) == 1 else None
         self._rows[combination] = Row(combination, name, figures, scoring.calls.scored, fitted)
@@ -276,7 +277,7 @@ class Observed(Evidence):
         return {"cutoffs": self.grid.table(columns, np.array([point for point, _, _ in rows]))[0]}
 
     def cases_used(self) -> list[Note]:
-        study, by_design = self._first
+        study, by_design = self.first
         if self._table is None:
             return [*by_design.notes(self.tests), *data_notes.rows_notes(self._state, by_design.samples)]
         present, absent = study.sample.cases
@@ -286,12 +287,12 @@ class Observed(Evidence):
     def methods(self) -> list[Method]:
         scorings = {"cross-validated": CROSS_VALIDATION, "validation": VALIDATION}
         used = [each for scored, each in scorings.items() if scored in self._scored]
-        used += [CLUSTERS] * bool(self._first[0].scored.clusters)
-        used += [SELECTIVE_CHECKING] * bool(self._first[0].scored.strata)
+        used += [CLUSTERS] * bool(self.first[0].scored.clusters)
+        used += [SELECTIVE_CHECKING] * bool(self.first[0].scored.strata)
         return [INTERVALS, *used, *[WITHOUT_GAPS] * bool(self._rows and self._with_gaps)]
 
     def assumptions(self) -> list[Note]:
-        study, settings, notes = self._first[0], self.settings, self.cases_used()
+        study, settings, notes = self.first[0], self.settings, self.cases_used()
         if self._table is None:
             tests = {name: self._from_data[name] for name in self._cut_tests}
             notes += data_notes.test_notes(self._state, tests, self._each_study, self._cut_or_fixed) if tests else []

@@ -98,7 +98,7 @@ class WithFormulas(Observed):
 
     @cached_property
     def predictor_notes(self) -> list[Note]:
-        study = self._first[0]
+        study = self.first[0]
         samples = [study.sample, *filter(None, [study.validation])]
         return [*self.predictors.notes(samples), *gap_notes(study.scored, list(self.predictors.keys.values()))]
 

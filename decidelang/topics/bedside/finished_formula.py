@@ -33,7 +33,7 @@ class FinishedFormula:
         code = {key: as_code(key.removesuffix(AS_MEASURED) + AS_MEASURED) for key in learner.predictors}
         learner = replace(learner, code=code)
         if isinstance(evidence, WithFormulas):
-            study, by_design = evidence.studies[0]
+            study, by_design = evidence.first
             by_design.refuse_learning(replace(formula.strategy(evidence.grid), tests=learner.predictors))
             refuse_biased(by_design.fitting)
         else:

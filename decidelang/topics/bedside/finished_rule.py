@@ -49,7 +49,7 @@ class FinishedRule:
         strategy, self.sample = made.strategy(evidence.grid), None
         self._cuts: Mapping[str, Cutoff] = {}
         if isinstance(evidence, Observed):
-            study, by_design = evidence.studies[0]
+            study, by_design = evidence.first
             by_design.refuse_learning(strategy)
             check_both_groups(RuleLearner(strategy), study.sample)
             if is_alone(made) and study.sample.grades(made.tests):
@@ -64,7 +64,7 @@ class FinishedRule:
             return self.evidence.assumptions()
         notes = [assumption("conditions", text) for text in self.conditions]
         if isinstance(self.evidence, Observed) and self.evidence.biased:
-            notes += self.evidence.studies[0][1].fitting.notes()
+            notes += self.evidence.first[1].fitting.notes()
         return notes + learned_from(self.state, self.made, self.sample) + base_rate_notes(self.state, self.sample)
 
     @property
@@ -81,7 +81,7 @@ class FinishedRule:
         """Where its cut-offs would flatter the probabilities. A design's have `_held` for that."""
         if not (isinstance(self.evidence, Observed) and self.predictor.cutoffs and self.tree is None):
             return None
-        return replace(self.evidence.studies[0][0], validation=None)
+        return replace(self.evidence.first[0], validation=None)
 
     @cached_property
     def _table(self) -> Joint:
@@ -123,7 +123,7 @@ class FinishedRule:
         """The tests that it reads, by how many results the study waited for before it ran each."""
         if not isinstance(self.evidence, Observed):
             return dict.fromkeys(self.read, 0)
-        waits = {name: len(self.evidence.studies[0][1].run_only_after(name, scored=False)) for name in self.read}
+        waits = {name: len(self.evidence.first[1].run_only_after(name, scored=False)) for name in self.read}
         return dict(sorted(waits.items(), key=lambda each: each[1]))
 
     def values(self, name: str, sheet: Sheet) -> Vector:
@@ -182,7 +182,7 @@ class FinishedRule:
 
     def _from_cases(self, tests: tuple[str, ...], wanted: Array) -> Array:
         assert self.sample is not None and isinstance(self.evidence, Observed)
-        settings, study = self.state.settings, self.evidence.studies[0][0]
+        settings, study = self.state.settings, self.evidence.first[0]
         estimator = Estimator(study.costs, study.base_rate, settings.level, settings.resamples, settings.seed)
         sample, results = self.sample, results_by(self.predictor.readings, self.sample, tests)
         if self._cross_validated:

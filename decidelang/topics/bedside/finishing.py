@@ -11,6 +11,7 @@ from decidelang.core.notes import Note, assumption
 from decidelang.core.vector import MISSING, Vector
 from decidelang.core.words import counted, listing
 from decidelang.language.sweeps import Grid
+from decidelang.session.checked_after import checked_selectively
 from decidelang.session.combination import Combination
 from decidelang.session.evidence.verification import Verification
 from decidelang.session.outcome_name import outcome_name
@@ -27,10 +28,7 @@ def refuse_sweep(grid: Grid, name: str) -> None:
 
 def refuse_biased(checking: Verification) -> None:
     if checking.bias is not None:
-        raise DecideError(
-            "The outcome was checked mainly after certain results, so risks judged by these cases would be wrong.",
-            "Say what the choice rested on, as in `outcome ill checked_after A B`, or `load` with `sampling` weights.",
-        )
+        raise checked_selectively("so risks judged by these cases would be wrong")
 
 
 def learned_from(state: State, made: Combination, sample: Sample) -> list[Note]:

@@ -102,7 +102,7 @@ class Judged:
         evidence = self.evidence
         if not isinstance(evidence, Observed):
             return evidence.assumptions()
-        study = next(iter(evidence.studies.values()))[0]
+        study = evidence.first[0]
         notes = [*self._gaps[:1], *evidence.cases_used(), *base_rate_notes(self._state, study.scored)]
         made = [each for each in self.sources.values() if isinstance(each, Combination)]
         lone = {each.name: self._state.tests[each.name] for each in made if is_alone(each)}
@@ -128,7 +128,7 @@ class Judged:
         used = {
             CROSS_VALIDATION: "cross-validated" in self._scored,
             VALIDATION: evidence.validated,
-            CLUSTERS: next(iter(evidence.studies.values()))[0].scored.clusters,
+            CLUSTERS: evidence.first[0].scored.clusters,
             FORMULAS: isinstance(evidence, WithFormulas),
         }
         return [method for method, applies in used.items() if applies]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from decidelang.accuracy.score import Figures
-from decidelang.core.words import figure, fixed, listing
+from decidelang.core.words import figure, fixed, listing, p_phrase
 from decidelang.language.sweeps import Grid
 from decidelang.stats.multiplicity import p_over_looks
 
@@ -28,7 +28,7 @@ def of_cases(figures: Figures, grid: Grid, added: str, base: str, level: float, 
     if np.isnan(p_values).all():
         return [f"Nothing can be gained by adding {added} to {base} in these cases."]
     least = int(np.nanargmin(p_values))
-    p = "p < 0.001" if p_values[least] < 0.001 else f"p = {fixed(p_values[least])}"
+    p = p_phrase(p_values[least])
     alike = np.array_equal(p_values, np.full(len(grid), p_values[0]))
     if not alike:
         if not clear.any():

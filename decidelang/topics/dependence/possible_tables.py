@@ -19,7 +19,7 @@ from decidelang.core.progress import tracked
 from decidelang.core.vector import MISSING, Array
 from decidelang.core.words import percent
 from decidelang.language.sweeps import Swept, check_size
-from decidelang.session.checked_after import SAY_WHAT_PROMPTED_IT
+from decidelang.session.checked_after import checked_selectively
 from decidelang.session.combination import Combination
 from decidelang.session.declared_tables import declared_base_rate, declared_tests, linked_sets, table_mates
 from decidelang.session.evidence.base import Batch, Evidence
@@ -130,12 +130,9 @@ class PossibleTables:
 
     def _refuse_selection(self) -> None:
         assert isinstance(self.evidence, Observed)
-        by_design = next(iter(self.evidence.studies.values()))[1]
+        by_design = self.evidence.first[1]
         if self.evidence.biased or by_design.scored.bias is not None:
-            raise DecideError(
-                "The outcome was checked mainly after one result, which biases the figures that `bounds` starts from.",
-                SAY_WHAT_PROMPTED_IT,
-            )
+            raise checked_selectively("which biases the figures that `bounds` starts from")
         for test in self.tests:
             if labels := by_design.run_only_after(test) or by_design.run_only_after(test, scored=False):
                 raise DecideError(

@@ -6,7 +6,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.result import Result
 from decidelang.language.sweeps import MAX_CELLS
 from decidelang.session.answers.sureness import with_best_design
-from decidelang.session.checked_after import SAY_WHAT_PROMPTED_IT
+from decidelang.session.checked_after import checked_selectively
 from decidelang.session.combination import Combination
 from decidelang.session.combining import remember
 from decidelang.session.evidence.base import Evidence
@@ -93,8 +93,4 @@ def _check(call: Invocation, evidence: Evidence, goal: Goal) -> None:
             "Use `set repeats 1`, or a coarser sweep." if folds > 1 else "Use a coarser sweep, or fewer tests.",
         )
     if evidence.biased:
-        raise DecideError(
-            "The outcome was checked mainly after certain results, so a design learned from these cases would be"
-            " wrong.",
-            SAY_WHAT_PROMPTED_IT,
-        )
+        raise checked_selectively("so a design learned from these cases would be wrong")

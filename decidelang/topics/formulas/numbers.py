@@ -7,7 +7,7 @@ import numpy as np
 
 from decidelang.accuracy.formulas.agreement import OF_NUMBERS, performance
 from decidelang.accuracy.formulas.formula import AIM
-from decidelang.accuracy.formulas.validity import Validity, answered, by_cell
+from decidelang.accuracy.formulas.validity import Validity, answered
 from decidelang.accuracy.learner import Calls
 from decidelang.core.progress import tracked
 from decidelang.core.quantities import interval_columns
@@ -55,4 +55,4 @@ def against_aim(calls: Calls) -> Table:
     sample = calls.sample
     cells = np.unique(np.linspace(0, len(sample.counts) - 1, min(len(sample.counts), _MOST_CASES_DRAWN)).astype(int))
     aim = sample.markers[AIM].levels[sample.codes[AIM]]
-    return Table({"predicted": by_cell(calls, calls.probability)[cells], "observed": aim[cells]})
+    return Table({"predicted": calls.by_cell(calls.probability)[cells], "observed": aim[cells]})

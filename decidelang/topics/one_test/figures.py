@@ -59,7 +59,7 @@ def _odds_ratio_ends(evidence: Evidence, row: Row, point: int, value: float) -> 
 
 def sizes_by_weight(evidence: Evidence) -> dict[str, float]:
     """Kish's effective size of the group behind each of SIDES; infinite without weights."""
-    sample = next(iter(evidence.studies.values()))[0].scored if isinstance(evidence, Observed) else None
+    sample = evidence.first[0].scored if isinstance(evidence, Observed) else None
     if sample is None or sample.weight is None:
         return dict.fromkeys(SIDES, math.inf)
     masses = (sample.mass * (sample.outcome == group) for group in (POSITIVE, NEGATIVE))

@@ -4,7 +4,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.notes import assumption, warning
 from decidelang.core.result import Result
 from decidelang.core.words import figure
-from decidelang.session.checked_after import SAY_WHAT_PROMPTED_IT
+from decidelang.session.checked_after import checked_selectively
 from decidelang.session.evidence.choice import evidence_for
 from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
@@ -41,8 +41,7 @@ def run(call: Invocation) -> Result:
         raise DecideError("`power` is for comparing two tests or rules.", "Name them, as in `recruit A B power .8`.")
     evidence = evidence_for(call.state, rules)
     if evidence.biased:
-        problem = "The outcome was checked mainly after certain results, which biases the figures."
-        raise DecideError(problem, SAY_WHAT_PROMPTED_IT)
+        raise checked_selectively("which biases the figures")
     rows = [evidence.score(rule) for rule in rules]
     result = (for_margin if aim == "margin" else for_power)(evidence, rows, wanted)
     notes = [*result.notes, *(note for note in evidence.assumptions() if note.key != "intervals")]

@@ -114,7 +114,7 @@ def _points(evidence: Observed, markers: dict[int, list[Ranking]]) -> Table:
 
 def _views(evidence: Observed, markers: list[Ranking], table: Table, axes: tuple[str, ...]) -> list[View]:
     table, title = some_points(table, len(evidence.studies))
-    first, name = next(iter(evidence.studies.values()))[0].sample.markers, markers[0].test
+    first, name = evidence.first[0].sample.markers, markers[0].test
     scales = [first[one.column].scale if one.column else None for one in markers] * (len(table) // len(markers))
     cuts = [_cut(row, scale) for row, scale in zip(table.rows(), scales)]
     own = [*axes, "test", *with_intervals(["auc"]), *["best cut-off"] * any(cuts), "n", "clusters"]

@@ -26,7 +26,7 @@ def about(tool: FinishedFormula | FinishedRule) -> list[str]:
         return ["It rests on stated figures for each test.", *assumed, *_performance(tool, False)]
     sample, data, outcome = tool.sample, state.dataset(), tool.evidence.outcome
     if isinstance(tool.evidence, Observed):
-        refuse_biased(tool.evidence.studies[0][1].fitting)
+        refuse_biased(tool.evidence.first[1].fitting)
     if sample is None:
         assert isinstance(tool, FinishedRule)
         rate, proviso = percent(float(tool.evidence.base_rate[0]), 0), tool.evidence.proviso.strip(", ").lower()
@@ -78,7 +78,7 @@ def _performance(tool: FinishedFormula | FinishedRule, private: bool) -> list[st
     if private and isinstance(evidence, Observed):
         other = tool.state.dataset().sheets[-1].name
         where = "In cross-validation" if row.scored == "cross-validated" else "In that study"
-        where = f"In {_size(evidence.studies[0][0].scored)} from {other}" if evidence.validated else where
+        where = f"In {_size(evidence.first[0].scored)} from {other}" if evidence.validated else where
     sens, spec = (_share(at, *each, private) for each in (("sens", "tp", "fn"), ("spec", "tn", "fp")))
     sentences = [f"{where}, it called {sens} of those with {outcome} positive, and {spec} of the others negative."]
     if at["inconclusive"] > 0:
@@ -87,7 +87,7 @@ def _performance(tool: FinishedFormula | FinishedRule, private: bool) -> list[st
         sentences.append(f"The area under its ROC curve was {fixed(at['auc'], 2)}.")
     if isinstance(evidence, WithFormulas) and evidence.validated:
         calls = answered(evidence.scoring(tool.made, 0).calls)[0]
-        ratio = observed_expected(calls, evidence.studies[0][0].base_rate, evidence.settings.level)["observed_expected"]
+        ratio = observed_expected(calls, evidence.first[0].base_rate, evidence.settings.level)["observed_expected"]
         sentences.append(f"There, {100 * ratio:,.0f} cases occurred for every 100 that it predicted.")
     unvalidated = private and not evidence.validated
     return sentences + ["No second study was used to check it."] * unvalidated
