@@ -8,7 +8,7 @@ from decidelang.core.vector import TOLERANCE, Array
 from decidelang.judges.panel import Panel
 from decidelang.stats.least_squares import Design, quotient
 
-_EXACT_UP_TO = 128
+EXACT_UP_TO = 128
 _PROBES = 32
 FEWEST_REPEATS = 10
 
@@ -64,7 +64,7 @@ def _shared_degrees(panel: Panel) -> float:
     cases = len(panel.cases)
     if panel.complete:
         return float(panel.linear.spare[0]) * panel.judges * (panel.judges - 1)
-    exact = cases <= _EXACT_UP_TO
+    exact = cases <= EXACT_UP_TO
     probes = np.eye(cases) if exact else np.random.default_rng(0).choice([-1.0, 1.0], (cases, _PROBES)) / _PROBES**0.5
     summed, own = np.zeros(probes.size), 0.0
     for block in panel.blocks:

@@ -47,7 +47,7 @@ def test_the_correction_for_many_cases_is_close_to_the_exact_one(monkeypatch):
     kept = (rng.random((300, 20)) < 0.2) | (np.arange(300)[:, None] % 20 == np.arange(20))
     judged = panel_of(rng.normal(size=(300, 5)), rng.normal(size=(300, 1)) + rng.normal(size=(300, 20)), kept)
     quick = components(judged).communal
-    monkeypatch.setattr(variance, "_EXACT_UP_TO", 300)
+    monkeypatch.setattr(variance, "EXACT_UP_TO", 300)
     assert quick == pytest.approx(components(judged).communal, rel=0.003)
 
 
