@@ -1,12 +1,14 @@
 """What must be said wherever latent classes are used."""
 
+from itertools import combinations
+
 import numpy as np
 
 from decidelang.accuracy.latent.classes import MODEST_LOADING
 from decidelang.accuracy.latent.fitting import GREATEST_LOADING, Fit
 from decidelang.core.notes import Method, Note, assumption, warning
 from decidelang.core.quantities import SHARED
-from decidelang.core.vector import MISSING
+from decidelang.core.vector import MISSING, POSITIVE
 from decidelang.core.words import counted, figure, listing, percent
 from decidelang.session.clusters import cluster_notes
 from decidelang.session.latent.reading import LatentStudy
@@ -37,7 +39,12 @@ def latent_notes(state: State, study: LatentStudy) -> list[Note]:
         f"There is no reference standard: the condition is whatever {listing(study.model.tests)} have in common, in"
         f" {counted(sample.counts.sum(), unit)} of {sheet.name}."
     )
-    notes = [*_dependence(study), assumption("latent", text, _CAPTION), *cluster_notes(state, sheet, sample)]
+    notes = [
+        *_dependence(study),
+        *_odd_patterns(study),
+        assumption("latent", text, _CAPTION),
+        *cluster_notes(state, sheet, sample),
+    ]
     if len(study.groups) > 1:
         notes.append(assumption("across", f"Each test is taken to be as accurate in every `{across}`."))
     if sheet.sampling:
@@ -49,6 +56,22 @@ def latent_notes(state: State, study: LatentStudy) -> list[Note]:
     if counts := [f"{name} in {count:,}" for name, count in gaps.items() if count]:
         text = f"No result for {listing(counts)}; figures are as if every test gave one (missing at random)."
         notes.append(assumption("gaps", text))
+    return notes
+
+
+def _odd_patterns(study: LatentStudy) -> list[Note]:
+    """What the classes can fit well and still get wrong."""
+    results, notes = study.classes.cells.results, []
+    if (results == POSITIVE).any(1).all():
+        text = (
+            "Everyone is positive on some test. If those with no positive result were left out, the figures are wrong."
+        )
+        notes.append(warning("no_negatives", text, "Everyone was positive on some test."))
+    for (first, one), (second, other) in combinations(zip(study.tests, results.T), 2):
+        both = (one != MISSING) & (other != MISSING)
+        if both.any() and (one == other)[both].all():
+            text = f"{first} and {second} never disagree, so both look perfect. If one copies the other, leave it out."
+            return [*notes, warning("never_disagree", text, f"{first} and {second} never disagreed.")]
     return notes
 
 
@@ -65,7 +88,7 @@ def _dependence(study: LatentStudy) -> list[Note]:
         text = f"Independence was assumed, but the data favour tests that err together. That would move {moved}."
         return [warning("independence_rejected", text, caption)]
     if classes.if_dependent is None:
-        text = "The tests are assumed to err independently; the data rule out more than a slight dependence."
+        text = "The tests are assumed to err independently; the data rule out much dependence common to them all."
         return [assumption("independence", text, caption)]
     text = (
         "These data cannot tell whether the tests err independently, so that is assumed. A modest dependence (a"

@@ -1,5 +1,6 @@
 """Reads the kept rows as results with no outcome, and refuses what cannot show two classes."""
 
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -66,6 +67,7 @@ def latent_study(state: State, model: LatentModel, sheet: Sheet) -> LatentStudy:
     tested = np.any([whole.codes[name] != MISSING for name in tests], 0)
     sample = whole.take(tested & (whole.codes[_POPULATION] != MISSING))
     _refuse_constant(sample, tests)
+    _refuse_computed_from_another(state, tests)
 
     codes, population = np.unique(sample.codes[_POPULATION], return_inverse=True)
     if len(codes) > MAX_POPULATIONS:
@@ -106,6 +108,15 @@ def _results(state: State, name: str, sheet: Sheet, across: str | None) -> Vecto
         remedy = "Populations must be set apart by something else, such as a place or a risk group."
         raise DecideError(f"`{across}` cannot be both a test's result and the populations.", remedy)
     return test_values(name, test, sheet, {})
+
+
+def _refuse_computed_from_another(state: State, tests: tuple[str, ...]) -> None:
+    own = {name: test for name in tests if isinstance(test := state.tests[name], DataTest)}
+    behind = {name: columns_behind(state.dataset(), test.expression) for name, test in own.items()}
+    for part, whole in permutations(behind, 2):
+        if behind[part] and behind[part] <= behind[whole]:
+            problem = f"`{whole}` is computed from the same data as `{part}`, so their agreeing shows nothing."
+            raise DecideError(problem, "Leave one out. To score a combination, run `combine` after `latent`.")
 
 
 def _refuse_constant(sample: Sample, tests: tuple[str, ...]) -> None:

@@ -21,6 +21,8 @@ from decidelang.session.statement import statement
 from decidelang.stats.intervals import UNDEFINED, percentile_interval
 
 _POOR_FIT = 0.01
+_FAR_FROM_EXACT = 9.2
+"""With no degrees of freedom, G squared is 0 unless shares are at their limits: this is the 1% point for two."""
 
 
 @statement(
@@ -106,8 +108,9 @@ def _fits(study: LatentStudy, level: float) -> tuple[Table, list[Note]]:
             | {"bic": fit.bic(classes.counts.sum()), "chosen": chosen}
             | interval_columns("loading", (fit.loading, *ends))
         )
-        if chosen and found.p_value < _POOR_FIT:
-            text = f"The {name} model does not fit these results ({p_phrase(found.p_value)}), so the figures may be"
+        if chosen and (found.p_value < _POOR_FIT or (not found.df and found.g2 > _FAR_FROM_EXACT)):
+            sign = p_phrase(found.p_value) if found.df else "it should fit them exactly"
+            text = f"The {name} model does not fit these results ({sign}), so the figures may be"
             notes.append(warning("poor_fit", f"{text} further off than their intervals say."))
         if chosen and found.df and np.isnan(found.p_value):
             notes.append(warning("fit_untested", "There are too many possible patterns to test the model's fit."))

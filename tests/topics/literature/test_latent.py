@@ -132,3 +132,17 @@ def test_what_is_not_identified_is_refused(saved):
     }
     for asked, table in tables.items():
         assert "not identified" in error_of(f"load {saved(**table)}; latent {asked}").message
+
+
+def test_a_test_that_is_computed_from_another_is_refused():
+    either = 'derive either = smear == "pos" | pcr == "pos"; latent smear antigen pcr either'
+    assert "`either`" in error_of(VILLAGES + either).message
+
+
+def test_a_copied_test_and_a_file_of_positives_get_warnings(saved):
+    table = pd.read_csv(ROOT / "scripts/data/villages.csv")
+    load = FAST + "load {} weights n; "
+    assert not {"never_disagree", "no_negatives", "poor_fit"} & noted(run(VILLAGES + THREE)).keys()
+    assert "never_disagree" in noted(run(load.format(saved(**table, copy=table["pcr"])) + THREE + " copy"))
+    positives = table[(table[["smear", "antigen", "pcr"]] == "pos").any(axis=1)]
+    assert {"no_negatives", "poor_fit"} <= noted(run(load.format(saved(**positives)) + THREE)).keys()
