@@ -90,6 +90,17 @@ class Panel:
         return quotient(self.per_judge(self.rating), self.sizes)
 
     @property
+    def share_of_who_rated(self) -> float:
+        """How much of the composite's variance comes from cases' having had judges who rate higher or lower."""
+        sizes, raters = self.sizes[self.sizes > 0], np.bincount(self.case)
+        if self.complete or len(sizes) < 2 or sizes.max() < 2:
+            return 0.0
+        within = ((self.rating - self.means[self.judge]) ** 2).sum() / (sizes - 1).sum()
+        levels = self.means[self.sizes > 0].var(ddof=1) - within * np.mean(1 / sizes)
+        spread = levels * np.mean(1 / raters[raters > 0] - 1 / len(sizes))
+        return float(np.clip(quotient(spread, self.composite.rating.var(), 0.0), 0, 1))
+
+    @property
     def complete(self) -> bool:
         return len(self.rating) == self.judges * len(self.cases)
 

@@ -64,6 +64,7 @@ def _answer(rated: Rated, stated: str, looks: Looks) -> Result:
             ' `derive COLUMN = ordered(COLUMN, c("low", "middle", "high"))`.',
         )
     quantities = values.kind == "number" and not (values.labels and np.isin(values.values, list(values.labels)).all())
+    quantities = quantities and len(np.unique(values.values)) != 2
     scale = stated or ("numbers" if quantities else "grades" if values.scale else "categories")
     return in_numbers(rated, looks, bool(stated)) if scale == "numbers" else in_codes(rated, looks, scale == "grades")
 

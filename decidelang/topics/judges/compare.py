@@ -34,6 +34,7 @@ from decidelang.topics.judges.named_panel import NamedPanel, named_panel
 
 JUDGES, BEST, MODEL, TOGETHER = "judges", "best judge", "model of composite", "formula + composite"
 _FEWEST_OF_EACH = 3
+_MUCH_OF_THE_COMPOSITE = 0.2
 
 
 class _Answer(NamedTuple):
@@ -187,6 +188,12 @@ def _notes(study: NamedPanel, panel: Panel, answer: _Answer, formulas: int) -> l
         notes.append(assumption("no_validity", f"{text}: {study.named(lacking)}."))
     if panel.judges > 1 and len(panel.rating) == len(panel.cases):
         notes.append(warning("no_overlap", "No case has two judges, so the composite is one judge's rating."))
+    elif (share := panel.share_of_who_rated) > _MUCH_OF_THE_COMPOSITE:
+        text = (
+            f"Some judges rate higher than others and they saw different cases, so about {percent(share, 0)} of the"
+            " composite's variance is who rated. That understates it, and what the judges add."
+        )
+        notes.append(warning("who_rated", text, "The composite partly reflects who rated each case."))
     if (~lacking).sum() == 1:
         notes.append(warning("one_judge", "With one judge, the intervals say nothing of other judges."))
     if formulas > 1:

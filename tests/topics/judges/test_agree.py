@@ -193,3 +193,10 @@ def test_odd_panels_get_an_answer_or_a_message(ask):
         assert (alike["agreement"], alike["fleiss"]) == (1, None)
     nested = estimates(ask(frame.assign(judge=np.arange(200)), f"{PANEL}agree"))
     assert (nested["icc1"], nested["icc2"]) == (pytest.approx(estimates(ask(frame, f"{PANEL}agree"))["icc1"]), None)
+
+
+def test_ratings_coded_one_and_two_get_kappa(saved):
+    """By hand: they match in 70 of 100, and would in 50 by chance."""
+    table = saved(a=[1, 1, 2, 2], b=[1, 2, 1, 2], n=[40, 10, 20, 30])
+    found = rows(Script().run(f"load {table} weights n; agree a b"), "measure")
+    assert found["kappa"]["estimate"] == pytest.approx(0.4)

@@ -175,3 +175,10 @@ def test_on_the_faces_a_formula_tells_sex_better_than_the_raters_liking_does(rea
     assert result.table["validity"][[4, 2]] == pytest.approx([0.8956, 0.7591], abs=0.015)
     assert result.extra["pooled"]["p_value"][0] == pytest.approx(0.0074, abs=0.005)
     assert result.verdict[0].startswith("The formula does better")
+
+
+@pytest.mark.parametrize(("kept", "apart", "warned"), [(0.4, 5, True), (1, 5, False), (0.4, 0, False)])
+def test_a_composite_that_reflects_who_rated_gets_a_warning(tmp_path, kept, apart, warned):
+    frame = random_panel(1, cases=60, kept=kept)
+    level = apart * pd.factorize(frame.judge)[0] - frame.groupby("judge").rating.transform("mean")
+    assert ("who_rated" in noted(ask(tmp_path, frame.assign(rating=frame.rating + level), "compare judges"))) == warned
