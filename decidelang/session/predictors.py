@@ -3,20 +3,24 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from decidelang.accuracy.formulas.formula import Formula
 from decidelang.accuracy.formulas.measures import AS_MEASURED
 from decidelang.accuracy.sample import Sample
 from decidelang.core.errors import DecideError, NotApplicable, Span, located
 from decidelang.core.notes import Note, assumption
-from decidelang.core.vector import Vector
+from decidelang.core.vector import MISSING, Vector
 from decidelang.core.words import listing
 from decidelang.language import coding
 from decidelang.language.sweeps import Grid, Points
 from decidelang.session import measured
 from decidelang.session.dataset import Sheet
+from decidelang.session.evidence.data_notes import uneven_gaps
 from decidelang.session.formula import KeptFormula
 from decidelang.session.grading import grades_among, in_bands
 from decidelang.session.measured_checks import check_predictors
+from decidelang.session.outcome_name import outcome_name
 from decidelang.session.samples import row_expression, test_values
 from decidelang.session.state import DataTest, State
 from decidelang.syntax.nodes import Name
@@ -74,6 +78,9 @@ class Predictors:
     def notes(self, samples: Sequence[Sample]) -> list[Note]:
         """A second sample holds the cases that are scored."""
         notes = check_predictors(samples, list(self.keys.values()))
+        if not measured.aim_is_number(self.state):
+            lacking = np.column_stack([samples[0].codes[key] == MISSING for key in self.keys.values()])
+            notes += uneven_gaps(list(self.keys), lacking, samples[0], outcome_name(self.state), "a formula's risks")
         if self._uncut:
             notes.append(assumption("uncut", f"A formula takes {listing(self._uncut)} as measured, not as the test."))
         return notes

@@ -66,7 +66,7 @@ def test_notes(
     lacking = study.results(study.scored, list(tests)) == MISSING
     if counts := [f"{name} in {count:,}" for name, count in zip(tests, study.scored.counts @ lacking) if count]:
         notes.append(assumption("gaps", f"No result for {listing(counts)}; a gap is never read as negative."))
-        notes += _uneven_gaps(list(tests), lacking, study.scored, outcome_name(state))
+        notes += uneven_gaps(list(tests), lacking, study.scored, outcome_name(state), "ppv and npv")
     return notes
 
 
@@ -89,8 +89,8 @@ def target_notes(tests: Mapping[str, DataTest], studies: Sequence[Study]) -> lis
     return notes
 
 
-def _uneven_gaps(tests: list[str], lacking: Array, sample: Sample, outcome: str) -> list[Note]:
-    """If one group lacks results more often, having a result is itself evidence."""
+def uneven_gaps(tests: list[str], lacking: Array, sample: Sample, outcome: str, figures: str) -> list[Note]:
+    """If one group lacks results more often, having a result is itself evidence, which the `figures` count on."""
     groups = sample.outcome == POSITIVE, sample.outcome == NEGATIVE
     contrasts = (contrast((test, *groups), gaps, sample.counts, sample.cluster) for test, gaps in zip(tests, lacking.T))
     clear = [one for one in contrasts if one and abs(one.z) > 2.58 and abs(one.after - one.otherwise) > 0.05]
@@ -98,7 +98,7 @@ def _uneven_gaps(tests: list[str], lacking: Array, sample: Sample, outcome: str)
         warning(
             "uneven_gaps",
             f"{one.label} has no result in {percent(one.after, 0)} of cases with {outcome} but"
-            f" {percent(one.otherwise, 0)} of those without, and ppv and npv assume the same in practice. If it is not,"
+            f" {percent(one.otherwise, 0)} of those without, and {figures} assume the same in practice. If it is not,"
             f" state `base_rate` and add `where (!is.na({as_code(one.label)}))`.",
         )
         for one in clear[:3]

@@ -118,5 +118,7 @@ def _verdict(name: str, found: dict[str, Any], stretch: float) -> str:
     level = f"{100 * ratio:,.0f} cases occurred for every 100 predicted ({ends})"
     spread = f"the slope is {fixed(slope, 2)} ({fixed(least, 2)} to {fixed(most, 2)})"
     faults = {"too low": low > 1, "too high": high < 1, "too extreme": most < 1, "too timid": least > 1}
+    if most < 0:
+        return f"The risks from {name} run backwards: {spread}. Check that they are of the outcome, not its absence."
     finding = " and ".join(fault for fault, clear in faults.items() if clear) or "not clearly off"
     return f"The risks from {name} are {finding}: {level}{'' if math.isnan(slope) else f', and {spread}'}."
