@@ -7,11 +7,11 @@ import numpy as np
 
 from decidelang.accuracy.formulas.measures import AS_MEASURED, Measure
 from decidelang.accuracy.sample import Marker, Sample
-from decidelang.accuracy.selection import Selection, checked_more_after, only_after, run_more_after
+from decidelang.accuracy.selection import Selection, checked_more_after, contrast, only_after, run_more_after
 from decidelang.core.errors import DecideError, NotApplicable
 from decidelang.core.notes import Note, assumption, method, warning
-from decidelang.core.vector import MISSING, Vector
-from decidelang.core.words import counted, listing, percent
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector
+from decidelang.core.words import as_code, counted, listing, percent
 from decidelang.language.sweeps import Points
 from decidelang.session.checked_after import SAY_WHAT_PROMPTED_IT
 from decidelang.session.dataset import Sheet
@@ -92,3 +92,19 @@ def refuse_selection(state: State, sheet: Sheet, columns: Mapping[str, Vector], 
                 f"`{name}` was run only after {only[0].label}, so what it adds in everyone else is unknown.",
                 "Ask about those people alone, with `where`.",
             )
+
+
+def uneven_gaps(tests: list[str], lacking: Array, sample: Sample, outcome: str, figures: str) -> list[Note]:
+    """If one group lacks results more often, having a result is itself evidence, which the `figures` count on."""
+    groups = sample.outcome == POSITIVE, sample.outcome == NEGATIVE
+    contrasts = (contrast((test, *groups), gaps, sample.counts, sample.cluster) for test, gaps in zip(tests, lacking.T))
+    clear = [one for one in contrasts if one and abs(one.z) > 2.58 and abs(one.after - one.otherwise) > 0.05]
+    return [
+        warning(
+            "uneven_gaps",
+            f"{one.label} has no result in {percent(one.after, 0)} of cases with {outcome} but"
+            f" {percent(one.otherwise, 0)} of those without, and {figures} assume the same in practice. If it is not,"
+            f" state `base_rate` and add `where (!is.na({as_code(one.label)}))`.",
+        )
+        for one in clear[:3]
+    ]

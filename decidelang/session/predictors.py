@@ -16,10 +16,9 @@ from decidelang.language import coding
 from decidelang.language.sweeps import Grid, Points
 from decidelang.session import measured
 from decidelang.session.dataset import Sheet
-from decidelang.session.evidence.data_notes import uneven_gaps
 from decidelang.session.formula import KeptFormula
 from decidelang.session.grading import grades_among, in_bands
-from decidelang.session.measured_checks import check_predictors
+from decidelang.session.measured_checks import check_predictors, uneven_gaps
 from decidelang.session.outcome_name import outcome_name
 from decidelang.session.samples import row_expression, test_values
 from decidelang.session.state import DataTest, State

@@ -10,7 +10,7 @@ import numpy as np
 from decidelang.accuracy.formulas.examples import Term
 from decidelang.accuracy.sample import Marker, Sample
 from decidelang.core.errors import DecideError
-from decidelang.core.scales import date_words, number_text
+from decidelang.core.scales import Scale, date_words, number_text
 from decidelang.core.spelling import matching
 from decidelang.core.vector import MISSING, Array
 from decidelang.core.words import as_code
@@ -56,14 +56,21 @@ class Measure(NamedTuple):
                 f"`{self.name}` holds numbers in one file and text in the other.", "Code it alike in both."
             )
         if not self.categories:
-            return np.append(self._scored(levels), np.nan)[codes, None]
+            return np.append(self._scored(levels, marker and marker.scale), np.nan)[codes, None]
         key = matching([*self.categories, *levels])
         known = {key(level): place for place, level in enumerate(self.categories)}
         place = np.array([*(known.get(key(level), MISSING) for level in levels), MISSING])[codes, None]
         return np.where(place == MISSING, np.nan, place == np.arange(len(self.categories))[-len(self.terms) :])
 
-    def _scored(self, levels: Array) -> Array:
-        return np.log2(np.maximum(levels / self.lowest_titre, 0.5)).round(3) + 1 if self.lowest_titre else levels
+    def _scored(self, levels: Array, scale: Scale | None) -> Array:
+        """A titre past a limit, such as <1:10, is one doubling past it."""
+        if not self.lowest_titre:
+            return levels
+        if scale is not None:
+            for word in np.flatnonzero(np.abs(scale.sides) == 2):
+                beyond = scale.points[word] * 2.0 ** np.sign(scale.sides[word])
+                levels = np.where(levels == scale.scores[word], beyond, levels)
+        return np.log2(np.maximum(levels / self.lowest_titre, 0.5)).round(3) + 1
 
 
 def _on_scale(name: str, code: str, marker: Marker) -> Measure:
@@ -72,15 +79,20 @@ def _on_scale(name: str, code: str, marker: Marker) -> Measure:
     if not scale.graded:
         days = tuple(zip(marker.levels.tolist(), date_words(marker.levels)))
         return Measure(name, (Term(label, label, f'({code} - "1970-01-01")', days, code),))
-    titres = scale.scores[scale.scores > 0] if scale.name == "titres" else ()
+    titres = scale.points[scale.points > 0] if scale.name == "titres" else ()
     measure = Measure(name, (), lowest_titre=float(min(titres, default=0)))
-    words = tuple(sorted(dict(zip(measure._scored(scale.scores).tolist()[::-1], scale.words[::-1])).items()))
+    words = tuple(sorted(dict(zip(measure._scored(scale.scores, scale).tolist()[::-1], scale.words[::-1])).items()))
     steps = [
-        f"{'' if at - below == 1 else number_text(round(at - below, 9)) + ' * '}({code} >= {_quoted(word)})"
+        f"{'' if at - below == 1 else number_text(round(at - below, 9)) + ' * '}({code} {_at_least(scale, word)})"
         for (below, _), (at, word) in pairwise(words)
     ]
     total = " + ".join([number_text(words[0][0])] * bool(words[0][0] or not steps) + steps)
     return measure._replace(terms=(Term(label, label, f"({total})", words, code),))
+
+
+def _at_least(scale: Scale, word: str) -> str:
+    place = scale.words.index(word)
+    return scale.condition(">=", scale.scores[place]) if scale.sides[place] else f">= {_quoted(word)}"
 
 
 def _quoted(text: str) -> str:

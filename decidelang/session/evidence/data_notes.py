@@ -5,16 +5,16 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from decidelang.accuracy.sample import Sample
-from decidelang.accuracy.selection import contrast
 from decidelang.accuracy.study import Study
 from decidelang.core.notes import Note, assumption, method, warning
-from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array, Vector, cell_text
-from decidelang.core.words import as_code, counted, listing, percent
+from decidelang.core.vector import MISSING, TOLERANCE, Vector, cell_text
+from decidelang.core.words import counted, listing, percent
 from decidelang.language.sweeps import Swept
 from decidelang.session.checked_after import checking_notes
 from decidelang.session.clusters import cluster_notes
 from decidelang.session.dataset import Sheet
 from decidelang.session.evidence.base import Row
+from decidelang.session.measured_checks import uneven_gaps
 from decidelang.session.outcome_name import outcome_name
 from decidelang.session.row_expression import RowExpression
 from decidelang.session.samples import one_group_notes, outcome_expression, positive_when
@@ -87,22 +87,6 @@ def target_notes(tests: Mapping[str, DataTest], studies: Sequence[Study]) -> lis
             other = "spec" if side == "sens" else "sens"
             notes.append(assumption(f"cutoff:{name}", f"Cut for the most {other} at a {side} {least}: {cut}."))
     return notes
-
-
-def uneven_gaps(tests: list[str], lacking: Array, sample: Sample, outcome: str, figures: str) -> list[Note]:
-    """If one group lacks results more often, having a result is itself evidence, which the `figures` count on."""
-    groups = sample.outcome == POSITIVE, sample.outcome == NEGATIVE
-    contrasts = (contrast((test, *groups), gaps, sample.counts, sample.cluster) for test, gaps in zip(tests, lacking.T))
-    clear = [one for one in contrasts if one and abs(one.z) > 2.58 and abs(one.after - one.otherwise) > 0.05]
-    return [
-        warning(
-            "uneven_gaps",
-            f"{one.label} has no result in {percent(one.after, 0)} of cases with {outcome} but"
-            f" {percent(one.otherwise, 0)} of those without, and {figures} assume the same in practice. If it is not,"
-            f" state `base_rate` and add `where (!is.na({as_code(one.label)}))`.",
-        )
-        for one in clear[:3]
-    ]
 
 
 def cuts_written(tests: Mapping[str, DataTest], studies: Sequence[Study]) -> str:

@@ -381,3 +381,16 @@ def test_a_formula_that_never_errs_has_an_area_of_exactly_one(saved):
     ill = (np.random.default_rng(1).random(300) < 0.3) * 1
     table = saved(ill=ill, same=ill, x=np.random.default_rng(2).normal(size=300).round(2))
     assert only(run(f"load {table}; outcome ill; formula logistic same x"))["auc"] == 1
+
+
+def test_a_titre_past_a_limit_is_one_doubling_past_it(saved):
+    rng = np.random.default_rng(4)
+    ill = (rng.random(200) < 0.4) * 1
+    grade = rng.binomial(3, 0.3 + 0.3 * ill)
+    titre, doublings = np.array(["<1:10", "1:10", "1:40", ">1:40"])[grade], np.array([0, 1, 3, 4])[grade]
+    script = Script()
+    script.run(f"load {saved(ill=ill, titre=titre, doublings=doublings)}; outcome ill; set repeats 1")
+    plain, found = (script.run(f"formula logistic {name} as f").extra["weights"] for name in ("doublings", "titre"))
+    assert found["weight"] == pytest.approx(plain["weight"])
+    risks = script.run('predict f on data.frame(titre = c("<1:10", ">1:40"))').table["probability"]
+    assert np.log(risks / (1 - risks)) == pytest.approx(plain["weight"][0] + plain["weight"][1] * np.array([0, 4]))
