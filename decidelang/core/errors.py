@@ -88,7 +88,8 @@ def closest(name: str, known: Iterable[str]) -> str | None:
     typed = name.casefold()[:100]
     same_start = [word for word in by_folded if word[:1] == typed[:1] and len(typed) == len(word) == 3]
     same_stem = [word for word in by_folded if word.startswith(typed) or typed.startswith(word)]
-    matches = get_close_matches(typed, by_folded, 1, 0.75) or get_close_matches(typed, same_start + same_stem, 1, 0.6)
+    least = 0.75 if len(typed) > 3 else 0.8
+    matches = get_close_matches(typed, by_folded, 1, least) or get_close_matches(typed, same_start + same_stem, 1, 0.6)
     return by_folded[matches[0]] if matches else None
 
 

@@ -64,7 +64,7 @@ def cluster_notes(state: State, sheet: Sheet, sample: Sample) -> list[Note]:
     undo = "" if sheet.cluster or state.dataset().fitting.cluster else " `load ... cluster none` undoes that."
     which = f"the {counted(sample.clusters, 'cluster')} of {sheet.name}" if sheet.keep is None else "cluster"
     text = f"Rows with the same {columns} are not independent, so intervals go by {which}.{undo}"
-    return [assumption("clusters", text, f"Intervals allow for clusters by {columns.replace('`', '')}.")]
+    return [assumption("clusters", text, f"Any intervals allow for clusters by {columns.replace('`', '')}.")]
 
 
 def names_people(column: str) -> bool:

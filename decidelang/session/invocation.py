@@ -14,7 +14,7 @@ from decidelang.core.quantities import SHARED
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import cell_text
-from decidelang.core.words import figure
+from decidelang.core.words import as_code, figure, quoted
 from decidelang.files.text import as_stored
 from decidelang.language.expressions import Scope
 from decidelang.language.operators import one_number
@@ -27,6 +27,10 @@ from decidelang.session.topic import owner, topics
 from decidelang.session.workspace import Workspace
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
+
+
+def _either_result(test: str) -> str:
+    return " or ".join(quoted(as_code(test) + sign) for sign in "+-")
 
 
 class Invocation:
@@ -132,7 +136,8 @@ class Invocation:
             if not isinstance(node, nodes.SignedName | nodes.GradedName):
                 name = self.name(node, "a test's result")
                 own = grades_of(self.state, name) if grades else None
-                ways = f'`{name} = "{own.words[-1]}"`' if own else f"`{name}+` or `{name}-`, with no space"
+                graded = own and quoted(f'{as_code(name)} = "{own.words[-1]}"')
+                ways = graded or f"{_either_result(name)}, with no space"
                 raise DecideError(f"`{name}` needs its result.", f"Write {ways}.", node.span)
             self.state.test(node.name, node.span)
             if node.name in given:
@@ -146,7 +151,8 @@ class Invocation:
     def _grade(self, node: nodes.GradedName) -> int:
         name, value = node.name, node.grade
         if not (grades := grades_of(self.state, name)):
-            remedy = f"Write `{name}+` or `{name}-`. To keep a column's grades, declare `test {name} cut each`."
+            declare = quoted(f"test {as_code(name)} cut each")
+            remedy = f"Write {_either_result(name)}. To keep a column's grades, declare {declare}."
             raise DecideError(f"`{name}` is a yes/no test.", remedy, node.span)
         is_word = isinstance(value, nodes.SignedName) or (
             isinstance(value, nodes.Name) and value.name not in self.state.variables

@@ -73,3 +73,14 @@ def test_a_row_a_rater_is_noticed(saved):
 def test_a_percentage_has_the_digits_of_the_share_in_its_table():
     for cases in range(4, 397):
         assert Decimal(hundredths(cases / 400)) == 100 * Decimal(fixed(cases / 400))
+
+
+def test_the_remedy_for_a_missing_result_runs(clinic):
+    with pytest.raises(DecideError) as raised:
+        clinic.run("test `Rapid test`; posterior `Rapid test`")
+    clinic.run(f"posterior {raised.value.remedy.removeprefix('Write ').partition(' or ')[0]}")
+
+
+def test_words_with_no_stated_order_are_said_to_have_none(saved):
+    file = saved(Ann=["mild", "severe", "moderate"] * 5, Bo=["mild", "moderate", "moderate"] * 5)
+    assert "unordered" in noted(Script().run(f"load {file}; agree Ann Bo"))

@@ -13,6 +13,7 @@ from decidelang.render.pictures.shapes import Axis, Chart, Picture, Series
 from decidelang.topics.bedside.benefits import EVERYONE, NO_ONE
 
 _MOST_BANDS, _MOST_STEPS = 2, 400
+_MOST_NUMBERED = 20
 
 
 def of_predict(result: Result) -> Choices:
@@ -36,7 +37,9 @@ def _cases(result: Result) -> Picture:
     known = np.sort(values[~np.isnan(values)])
     kept = np.unique(np.linspace(0, len(known) - 1, _MOST_STEPS).round().astype(int))
     axis = Axis(f"Probability of {outcome}", SHARE) if yes_no else Axis(f"Expected {outcome}")
-    chart = Chart(Axis("New cases, from the lowest to the highest"), axis, [Series("", kept + 1.0, known[kept])])
+    ticks = [str(place + 1) for place in kept] if len(known) <= _MOST_NUMBERED else []
+    cases = Axis("New cases, from the lowest to the highest", ticks=ticks)
+    chart = Chart(cases, axis, [Series("", kept + (0.0 if ticks else 1.0), known[kept])])
     return Picture(f"Predictions of {short(result.detail['name'])}", [chart], [*map(line, result.verdict)])
 
 

@@ -48,7 +48,7 @@ def run(call: Invocation) -> Result:
         result, points = scores(evidence, [formula]), list(range(len(evidence.grid)))
     else:
         evidence = WithFormulas(state, [formula])
-        result, points = _of_yes_no(evidence, formula), list(evidence.studies)
+        result, points = _of_yes_no(evidence, formula, call.looks), list(evidence.studies)
     printed = [Printed(formula.name, evidence.learned(formula, point)[1], state.settings.level) for point in points]
     extra = {
         name: Table.stacked([_at(evidence, point, each.tables[name]) for point, each in zip(points, printed)])
@@ -75,7 +75,7 @@ def _at(evidence: OfNumbers | WithFormulas, point: int, table: Table) -> Table:
     return evidence.grid.table(table.columns, np.full(len(table), point))[0]
 
 
-def _of_yes_no(evidence: WithFormulas, formula: KeptFormula) -> Result:
+def _of_yes_no(evidence: WithFormulas, formula: KeptFormula, groups: int) -> Result:
     board = scoreboard(evidence, [evidence.score(formula)])
     (table, title), lead = some_points(board.table, len(evidence.grid)), [*board.axes, "rule"]
     fit = table.select([*lead, *with_intervals(["auc", "brier", "calibration_slope"])])
@@ -83,7 +83,8 @@ def _of_yes_no(evidence: WithFormulas, formula: KeptFormula) -> Result:
     calls = table.select([*lead, *with_intervals(["sens", "spec", *["ppv"] * (not gaps)]), *gaps])
     threshold = evidence.costs(evidence.tests, evidence.grid).threshold
     above = percent(threshold[0]) if np.ptp(threshold) == 0 else "the costs' threshold"
-    brief = table.select([*lead, *with_intervals(["auc", "brier", "calibration_slope", "sens", "spec"])])
+    brier = ["brier"] * (groups == 1 and not board.axes)
+    brief = table.select([*lead, *with_intervals(["auc", *brier, "calibration_slope", "sens", "spec"])])
     views = [
         View(brief, "; ".join(filter(None, [f"Calling positive above {above}", title])), only="screen"),
         View(fit, title, "Discrimination and calibration of the formula", "paper"),

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import method, warning
+from decidelang.core.notes import assumption, method, warning
 from decidelang.core.result import Result
 from decidelang.core.scales import Scale
 from decidelang.core.vector import Array, Vector
@@ -54,6 +54,9 @@ def in_codes(rated: Rated, looks: Looks, graded: bool) -> Result:
             notes.append(warning("rare_category", f"{text} easily. Kappa shows agreement on the rarer answers."))
     if (np.bincount(np.unique(code * len(rated.names) + rated.judge) // len(rated.names)) < 2).all():
         notes.append(warning("no_common_answer", "No answer is used by two of them. Check that they are coded alike."))
+    if rated.values.kind == "text" and not graded and not rated.values.scale and len(steps) > 2:
+        text = "The answers are taken to have no order, so being near earns nothing; see `help ordered`."
+        notes.append(assumption("unordered", text))
     table = table.with_columns({"se": [kappas.error(name) for name in figures]})
     return Result(table, views=[view], verdict=[verdict], notes=notes, detail={"measure": measure}, methods=[KAPPAS])
 

@@ -166,5 +166,7 @@ def _only_yes_or_no(column: Vector) -> bool:
 
 def _criterion_values(column: Vector, name: str) -> Array:
     if column.kind == "text":
-        return Vector("logical", yes_no(column, name, "Say which value counts as high: `criterion {}`.")).floats()
+        return Vector(
+            "logical", yes_no(column, name, "Say which value counts as high, for example `criterion {}`.")
+        ).floats()
     return numbers(column, f"`{name}`")

@@ -34,16 +34,21 @@ _MOST_SOURCES = 6
 def of_agree(result: Result) -> Choices:
     if result.axes:
         return {"measures": partial(_along_sweep, result)}
-    choices: Choices = {
-        "measures": partial(
-            _with_intervals, result, result.table, "measure", "estimate", "Agreement", "Agreement (1 is perfect)"
-        )
-    }
+    table = result.table.with_columns({"measure": [_in_full(name) for name in result.table["measure"]]})
+    axis = "Agreement (1 is perfect)"
+    choices: Choices = {"measures": partial(_with_intervals, result, table, "measure", "estimate", "Agreement", axis)}
     if "noise" in result.extra:
         title, label = "Sources of noise", "Standard deviation, in the rating's units"
         choices["noise"] = partial(_with_intervals, result, result.extra["noise"], "component", "sd", title, label)
         choices["needed"] = partial(_needed, result.extra["needed"])
     return choices
+
+
+def _in_full(measure: str) -> str:
+    if measure.startswith("icc"):
+        return f"ICC({measure[3]},{measure[4:] or 1})"
+    named = {"kappa": "Cohen's kappa", "fleiss": "Fleiss's kappa", "ac1": "Gwet's AC1", "alpha": "Krippendorff's alpha"}
+    return named.get(measure, measure.replace("_", " ").capitalize())
 
 
 def of_fit(result: Result) -> Choices:

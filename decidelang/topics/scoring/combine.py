@@ -35,8 +35,11 @@ def run(call: Invocation) -> Result:
     result = scoreboard(evidence, [*(evidence.score(alone(test)) for test in combination.tests), rule_row])
     weighs_costs = call.state.costs is not None or combination.rule.name in _WEIGH_COSTS
     notes = [*result.notes, evidence.cost_note()] if weighs_costs else result.notes
-    views = [_without_twin(view, combination.name) for view in result.shown] if _is_its_test(result) else result.views
-    result = replace(result, views=views, verdict=frequencies(evidence, rule_row), notes=notes)
+    result = replace(result, verdict=frequencies(evidence, rule_row), notes=notes)
+    if _is_its_test(result):
+        same = f"The rule {combination.name} makes the same calls as {combination.tests[0]}."
+        views = [_without_twin(view, combination.name) for view in result.shown]
+        result = replace(result, views=views, verdict=[same, *result.verdict])
     return unless_circular(result, call.state, combination.tests)
 
 
@@ -48,4 +51,4 @@ def _is_its_test(result: Result) -> bool:
 
 
 def _without_twin(view: View, rule: str) -> View:
-    return view._replace(table=view.table.take(view.table["rule"] == rule))
+    return view._replace(table=view.table.take(view.table["rule"] != rule))

@@ -42,7 +42,8 @@ def _of_calls(comparison: Comparison, board: Result) -> list[View]:
     shown, title = some_points(table, points)
     if points * comparison.groups == 1 and count > FEW_RULES:
         shown = shown.take(np.argsort(comparison.values("stake")[0].round(9), kind="stable"))
-        title = f"Best first, against {comparison.rows[0].name}"
+        reference = comparison.rows[0].name
+        title = f"Best first, against {reference}" + " (take the best: the most valid test)" * (reference == "ttb")
     columns = _that_fit(comparison, shown, board.axes)
     line_each = View(
         shown.select(columns), title, f"Each rule against {comparison.rows[0].name}", "screen" if paper else ""
