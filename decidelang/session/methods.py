@@ -58,3 +58,10 @@ SWEEPS = Method(
     "Every figure was worked out anew, and every rule refitted, at each point of the sweep. A crossing between two"
     " points is placed by linear interpolation.",
 )
+WITHOUT_GAPS = Method(
+    "Missing results",
+    "The complete figures are those that a rule would have had if every test had given a result. The joint table of"
+    " each group was estimated by the EM algorithm, taking results to be missing at random given the outcome and the"
+    " other results; where too few cases had every result to fill it, it was a mixture of up to four classes. Intervals"
+    " and cross-validation use the estimate's influence function.",
+)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from decidelang.core.vector import TOLERANCE, Array
-from decidelang.stats.intervals import normal_quantile
 from decidelang.stats.multiplicity import Estimate
+from decidelang.stats.tails import normal_quantile
 
 _LEAST_EXPECTED = 5
 _TABLES_DRAWN = 20_000

@@ -22,6 +22,12 @@ from decidelang.session.state import DataTest, State
 from decidelang.syntax.nodes import names_in
 
 
+def cross_validation_note(study: Study) -> Note:
+    folds = study.folds()
+    text = f"What was learned is scored on unseen cases ({folds.total // folds.repeats}-fold cross-validation)."
+    return assumption("cross_validated", text)
+
+
 def rows_notes(state: State, samples: Sequence[Sample]) -> list[Note]:
     data, notes = state.dataset(), []
     leads = {"fitting_rows": "To learn from:", "rows": "Scored on"} if data.validation else {"rows": "Used"}

@@ -18,7 +18,6 @@ from decidelang.accuracy.sample import Marker, Sample, aligned
 from decidelang.accuracy.score import Figures
 from decidelang.accuracy.study import Study
 from decidelang.accuracy.uncertain_rate import farther_shares
-from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method, Note, assumption, method, warning
 from decidelang.core.progress import tracked
 from decidelang.core.table import Table
@@ -32,23 +31,15 @@ from decidelang.session.declared_tables import counted_table
 from decidelang.session.evidence import data_notes
 from decidelang.session.evidence.base import Batch, Evidence, Row, spread
 from decidelang.session.evidence.by_design import MissingByDesign
+from decidelang.session.evidence.case_checks import MAX_POINTS, MAX_TESTS, check_points, check_same_kinds, check_tests
 from decidelang.session.evidence.scoring import Scoring
 from decidelang.session.evidence.verification import Verification
-from decidelang.session.methods import CLUSTERS, CROSS_VALIDATION, INTERVALS, VALIDATION
+from decidelang.session.methods import CLUSTERS, CROSS_VALIDATION, INTERVALS, VALIDATION, WITHOUT_GAPS
 from decidelang.session.samples import sample_of, sample_of_counts
 from decidelang.session.state import DataTest, Settings, State
 from decidelang.syntax.nodes import Name
 
-MAX_TESTS = 60
-MAX_POINTS = 2000
 _MOST_CALLS_KEPT = 10_000_000
-WITHOUT_GAPS = Method(
-    "Missing results",
-    "The complete figures are those that a rule would have had if every test had given a result. The joint table of"
-    " each group was estimated by the EM algorithm, taking results to be missing at random given the outcome and the"
-    " other results; where too few cases had every result to fill it, it was a mixture of up to four classes. Intervals"
-    " and cross-validation use the estimate's influence function.",
-)
 
 
 class Observed(Evidence):
@@ -64,12 +55,7 @@ class Observed(Evidence):
         self.from_file = not self._table
         self.validated = self.from_file and state.dataset().validation is not None
         rows = len(state.dataset().fitting.table) if self.tests_follow_sweep else 1
-        if len(self.grid) > min(MAX_POINTS, MAX_CELLS // rows):
-            limit = min(MAX_POINTS, MAX_CELLS // rows)
-            raise DecideError(
-                f"{len(self.grid):,} sweep points are past the limit of {limit:,} on these data.",
-                "Use a coarser sweep.",
-            )
+        check_points(self.grid, min(MAX_POINTS, MAX_CELLS // rows))
         self._kept: dict[tuple[Combination, int], Scoring] = {}
         self._calls_kept = 0
         self._draws: dict[tuple[Combination, int], Figures] = {}
@@ -90,7 +76,7 @@ class Observed(Evidence):
             if self.tests_follow_sweep or not studies:
                 whole = [samples[step] for samples in along]
                 fitting, *validation = (sample.verified for sample in whole)
-                _check_same_kinds(fitting, validation)
+                check_same_kinds(fitting, validation)
                 folds = cache(partial(make_folds, fitting, settings.folds, settings.repeats, settings.seed))
                 costs, other = self.costs(list(fitting.codes), at), next(iter(validation), None)
                 study = Study(fitting, costs, folds, None, state.costs is not None, other)
@@ -131,7 +117,7 @@ class Observed(Evidence):
         return len(self.grid) * cells if len(tests) <= MAX_TESTS else np.inf
 
     def batches(self, tests: Sequence[str]) -> Iterator[Batch]:
-        _check_size(tests)
+        check_tests(tests)
         for point, (study, _) in self.studies.items():
             table = study.table(tests, graded=tests)
             yield Batch(np.array([point]), self.grid.point(point), table, study.costs_of(tests))
@@ -177,8 +163,8 @@ class Observed(Evidence):
         figures, tests = super().meaning(batch), batch.joint.tests
         sample, results = study.held_out(tests, tests)
         place = distinct_patterns(results)[1]
-        cases, low, high = self._estimator(study).posteriors(sample, place)
-        if rates := self._rates(batch.at):
+        cases, low, high = self.estimator(study).posteriors(sample, place)
+        if rates := self.rate_limits(batch.at):
             by_rate = (updated(rate, figures["present"][0], figures["absent"][0]) for rate in rates)
             ends = zip((low, high), by_rate)
             low, high = (farther_shares(figures["posterior"][0], limit, other) for limit, other in ends)
@@ -192,7 +178,7 @@ class Observed(Evidence):
         return by_design.patterns_without_biased(figures, tests, batch.joint.patterns)
 
     def score(self, combination: Combination, reference: Combination | None = None) -> Row:
-        _check_size(combination.tests)
+        check_tests(combination.tests)
         self.used_by(combination)
         parts = []
         for point, (_, by_design) in tracked(list(self.studies.items()), "Sweeping"):
@@ -242,12 +228,13 @@ class Observed(Evidence):
         (study, by_design), at = self.studies[point], self.grid.point(point)
         strategy = combination.strategy(at)
         by_design.refuse_learning(strategy)
-        return Scoring(study, by_design, self._estimator(study), self._rates(at), strategy, *study.score(strategy))
+        return Scoring(study, by_design, self.estimator(study), self.rate_limits(at), strategy, *study.score(strategy))
 
-    def _estimator(self, study: Study) -> Estimator:
+    def estimator(self, study: Study) -> Estimator:
         return Estimator(study.costs, study.base_rate, self.settings.level, self.settings.resamples, self.settings.seed)
 
-    def _rates(self, at: Grid) -> tuple[float, float] | None:
+    def rate_limits(self, at: Grid) -> tuple[float, float] | None:
+        """Of a stated base rate that choosing rows has moved."""
         if (moved := self._state.moved_rate) is None:
             return None
         low, high = (float(updated(at.numbers(moved.stated), ratio, 1)[0]) for ratio in (moved.low, moved.high))
@@ -305,28 +292,9 @@ class Observed(Evidence):
         notes += data_notes.fitted_notes(self._rows.values(), self.outcome)
         notes += data_notes.base_rate_notes(self._state, study.scored)
         if "cross-validated" in self._scored:
-            folds = f"{study.folds().total // settings.repeats}-fold cross-validation"
-            notes.append(assumption("cross_validated", f"What was learned is scored on unseen cases ({folds})."))
+            notes.append(data_notes.cross_validation_note(study))
             notes.append(method("folds", f"Folds: {counted(settings.repeats, 'repeat')}, seed {settings.seed}."))
         if self._scored:
             kind = method if settings.level == Settings().level else assumption
             notes.append(kind("intervals", f"Intervals are {percent(settings.level)}."))
         return notes + self.sweep_notes()
-
-
-def _check_size(tests: Sequence[str]) -> None:
-    if len(tests) > MAX_TESTS:
-        raise DecideError(
-            f"{len(tests)} tests from data at once are past the limit of {MAX_TESTS}.", "Name fewer tests."
-        )
-
-
-def _check_same_kinds(fitting: Sample, validation: list[Sample]) -> None:
-    for name, marker in fitting.markers.items():
-        if not len(marker.levels):
-            raise DecideError(
-                f"`{name}` has no values, so no cut-off can be learned.",
-                "Choose rows that have some.",
-            )
-        if any(other.markers[name].numeric != marker.numeric for other in validation):
-            raise DecideError(f"`{name}` holds numbers in one file and text in the other.", "Code it alike in both.")

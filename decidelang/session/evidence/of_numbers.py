@@ -14,7 +14,8 @@ from decidelang.core.words import counted
 from decidelang.language.sweeps import Grid
 from decidelang.session import measured
 from decidelang.session.clusters import cluster_notes
-from decidelang.session.evidence.observed import MAX_POINTS
+from decidelang.session.evidence.case_checks import check_points
+from decidelang.session.evidence.data_notes import cross_validation_note
 from decidelang.session.formula import KeptFormula
 from decidelang.session.formula_notes import FORMULAS, gap_notes
 from decidelang.session.measured_checks import refuse_selection
@@ -32,9 +33,7 @@ class OfNumbers:
         self._swept = frozenset().union(*(test.expression.axes for test in tests if isinstance(test, DataTest)))
         axes = self._swept.union(*(formula.axes for formula in formulas))
         self.grid = Grid.crossing(state.axes, axes)
-        if len(self.grid) > MAX_POINTS:
-            problem = f"{len(self.grid):,} sweep points are past the limit of {MAX_POINTS:,} on data."
-            raise DecideError(problem, "Use a coarser sweep.")
+        check_points(self.grid)
         self._last = 0, self._study(0)
         self._notes = self._described(self._last[1])
 
@@ -76,7 +75,6 @@ class OfNumbers:
             notes += cluster_notes(self._state, sheet, sample)
             notes += [assumption("sampling", f"Cases are weighted by `{sheet.sampling}`.")] if sheet.sampling else []
         if not study.validation:
-            folds = f"{study.folds().total // self.settings.repeats}-fold cross-validation"
-            notes.append(assumption("cross_validated", f"What was learned is scored on unseen cases ({folds})."))
+            notes.append(cross_validation_note(study))
         keys = list(self.predictors.keys.values())
         return [*notes, *self.predictors.notes(samples), *gap_notes(study.scored, keys)]

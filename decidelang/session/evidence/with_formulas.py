@@ -93,7 +93,7 @@ class WithFormulas(Observed):
         if bias := by_design.fitting.bias:
             refuse_biased(self.outcome, bias)
         return FormulaScoring(
-            study, by_design, self._estimator(study), self._rates(at), strategy, *study.score(learner)
+            study, by_design, self.estimator(study), self.rate_limits(at), strategy, *study.score(learner)
         )
 
     @cached_property

@@ -10,7 +10,6 @@ import numpy as np
 from decidelang.accuracy.best_cuts import at_best_cuts
 from decidelang.accuracy.cuts import Cutoff, results_by
 from decidelang.accuracy.design.tree import Step, Tree
-from decidelang.accuracy.estimates import Estimator
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.learner import check_both_groups
 from decidelang.accuracy.pattern_risks import PatternRisks, pattern_risks
@@ -182,8 +181,7 @@ class FinishedRule:
 
     def _from_cases(self, tests: tuple[str, ...], wanted: Array) -> Array:
         assert self.sample is not None and isinstance(self.evidence, Observed)
-        settings, study = self.state.settings, self.evidence.first[0]
-        estimator = Estimator(study.costs, study.base_rate, settings.level, settings.resamples, settings.seed)
+        estimator = self.evidence.estimator(self.evidence.first[0])
         sample, results = self.sample, results_by(self.predictor.readings, self.sample, tests)
         if self._cross_validated:
             sample, results = self._cross_validated.held_out(tests, self.predictor.table.grades)

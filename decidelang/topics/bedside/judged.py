@@ -5,22 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from decidelang.accuracy.bayes import updated
-from decidelang.accuracy.estimates import Estimates, Estimator
+from decidelang.accuracy.estimates import Estimates
 from decidelang.accuracy.formulas.measures import AS_MEASURED
 from decidelang.accuracy.learner import Calls
 from decidelang.accuracy.sample import Sample
 from decidelang.accuracy.strategy import INCONCLUSIVE
 from decidelang.accuracy.uncertain_rate import allowing_for_rate
 from decidelang.core.errors import DecideError, located, unknown
-from decidelang.core.notes import Method, Note, assumption, warning
+from decidelang.core.notes import Method, Note, warning
 from decidelang.core.vector import MISSING, Array
 from decidelang.core.words import counted, listing, percent, quoted, significant
 from decidelang.language.coding import numbers
 from decidelang.session.combination import Combination, is_alone
 from decidelang.session.evidence.base import Evidence
 from decidelang.session.evidence.choice import evidence_for
-from decidelang.session.evidence.data_notes import base_rate_notes, test_notes
+from decidelang.session.evidence.data_notes import base_rate_notes, cross_validation_note, test_notes
 from decidelang.session.evidence.observed import Observed
 from decidelang.session.evidence.with_formulas import WithFormulas
 from decidelang.session.formula import KeptFormula, formulas_among
@@ -91,12 +90,11 @@ class Judged:
 
     def at_stated_rate(self, point: int, figures: Callable[[float | None], Estimates]) -> Estimates:
         """Figures that depend on any stated base rate, with intervals that allow for the data's having moved it."""
-        study, moved, settings = self.observed.studies[point][0], self._state.moved_rate, self._state.settings
-        if moved is None or study.base_rate is None:
-            return figures(study.base_rate)
-        low, high = updated(study.base_rate, np.array([moved.low, moved.high]), moved.ratio).tolist()
-        estimator = Estimator(study.costs, study.base_rate, settings.level, settings.resamples, settings.seed)
-        return allowing_for_rate(figures(study.base_rate), estimator, (low, high), lambda at: figures(at.base_rate))
+        evidence, study = self.observed, self.observed.studies[point][0]
+        limits = evidence.rate_limits(evidence.grid.point(point))
+        return allowing_for_rate(
+            figures(study.base_rate), evidence.estimator(study), limits, lambda at: figures(at.base_rate)
+        )
 
     def notes(self) -> list[Note]:
         evidence = self.evidence
@@ -115,8 +113,7 @@ class Judged:
             )
             notes.append(warning("other_rows", text, "Each formula was fitted to the chosen rows alone."))
         if "cross-validated" in self._scored:
-            folds = f"{study.folds().total // evidence.settings.repeats}-fold cross-validation"
-            notes.append(assumption("cross_validated", f"What was learned is scored on unseen cases ({folds})."))
+            notes.append(cross_validation_note(study))
         if isinstance(evidence, WithFormulas):
             notes += [note for note in evidence.predictor_notes if note.key != "no_value"]
         return notes + evidence.sweep_notes()

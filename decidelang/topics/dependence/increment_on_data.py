@@ -29,7 +29,7 @@ from decidelang.session import measured, samples
 from decidelang.session.checked_after import checking_notes
 from decidelang.session.clusters import cluster_notes
 from decidelang.session.evidence.base import spread
-from decidelang.session.evidence.observed import MAX_POINTS
+from decidelang.session.evidence.case_checks import check_points
 from decidelang.session.measured_checks import check_predictors, refuse_selection
 from decidelang.session.state import DataTest, State, StatedTable
 from decidelang.stats.multiplicity import level_over_looks
@@ -52,9 +52,8 @@ def from_rows(
     state = measured.with_a_row_a_case(measured.with_aim(state), list(tests.values()))
     axes = frozenset().union(*(test.expression.axes for test in tests.values()))
     grid = _grid(state, axes, not measured.aim_is_number(state))
-    if axes and len(grid) > MAX_POINTS:
-        problem = f"{len(grid):,} sweep points are past the limit of {MAX_POINTS:,} on data."
-        raise DecideError(problem, "Use a coarser sweep.")
+    if axes:
+        check_points(grid)
     looks *= math.prod(len(state.axes[axis]) for axis in axes)
     parts = []
     notes: list[Note] = []

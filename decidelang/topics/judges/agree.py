@@ -10,6 +10,7 @@ from decidelang.core.vector import Vector
 from decidelang.core.words import listing
 from decidelang.language.coding import occurring, try_yes_no
 from decidelang.language.sweeps import Grid
+from decidelang.session.evidence.case_checks import check_points
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.topics.judges.agree_in_codes import in_codes
@@ -43,8 +44,7 @@ def run(call: Invocation) -> Result:
     tests = tests_asked(call)
     axes = frozenset().union(*(test.expression.axes for test in (tests or {}).values()))
     grid = Grid.crossing(call.state.axes, axes)
-    if len(grid) > MAX_POINTS:
-        raise DecideError(f"{len(grid):,} sweep points are past the limit of {MAX_POINTS:,}.", "Use a coarser sweep.")
+    check_points(grid, MAX_POINTS)
     answers = []
     for point in tracked(range(len(grid)), "Measuring agreement"):
         rated = of_panel(call) if tests is None else of_columns(call, tests, grid.point(point).points)

@@ -4,9 +4,9 @@ from decidelang.core.result import Result
 from decidelang.session.answers.scoreboard import scoreboard
 from decidelang.session.combination import is_alone
 from decidelang.session.evidence.choice import evidence_for
-from decidelang.session.evidence.observed import WITHOUT_GAPS
 from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
+from decidelang.session.methods import WITHOUT_GAPS
 from decidelang.session.statement import statement
 from decidelang.topics.one_test.answer import quantities, verdict, views
 from decidelang.topics.one_test.figures import levels, per_1000, sizes_by_weight, with_odds_ratio, worst_case
