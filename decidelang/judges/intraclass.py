@@ -14,6 +14,7 @@ from decidelang.judges.reml import Crossed, one_way
 from decidelang.stats.least_squares import quotient
 from decidelang.stats.mean_squares import MeanSquares
 from decidelang.stats.multiplicity import Estimate
+from decidelang.stats.resampling import copies_within
 
 UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
@@ -109,5 +110,6 @@ def _allowing_for(cluster: Array | None, df: Array, parts: tuple[Array, ...]) ->
     cases, clusters = len(cluster), max(int(np.count_nonzero(np.bincount(cluster))), 2)
     deviations = np.array([part - part.mean() for part in parts])
     together = np.array([(np.bincount(cluster, each) ** 2).sum() for each in deviations]) * clusters / (clusters - 1)
-    effects = np.clip(quotient(together, (deviations**2).sum(1), 1.0), 1, cases / clusters)
+    copies = copies_within(cluster, *parts)
+    effects = np.clip(quotient(together, (deviations**2).sum(1), 1.0), copies, cases / clusters)
     return np.maximum(df * (cases / effects - 1) / (cases - 1), 1)

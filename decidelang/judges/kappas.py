@@ -11,7 +11,7 @@ import numpy as np
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.stats.least_squares import quotient
 from decidelang.stats.multiplicity import Estimate
-from decidelang.stats.resampling import effective_count
+from decidelang.stats.resampling import copies_within, effective_count
 from decidelang.stats.tails import t_quantile
 
 SHARES = ("agreement", "positive_agreement", "negative_agreement")
@@ -198,4 +198,5 @@ class Kappas:
         influence = np.nan_to_num(figure[1:] - np.average(figure[1:], weights=codes.weight))
         alone = codes.counts @ (codes.mass * influence) ** 2
         together = (np.bincount(codes.cluster, codes.weight * influence) ** 2).sum()
-        return max(together / alone, 1.0) if alone > TOLERANCE**2 else otherwise
+        copies = copies_within(codes.cluster, influence, counts=codes.counts)
+        return max(together / alone, copies) if alone > TOLERANCE**2 else otherwise

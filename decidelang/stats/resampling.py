@@ -65,3 +65,9 @@ def _cluster_shapes(groups: Array, draws: int, rng: "np.random.Generator") -> Ar
     df = max(1.0, min(effective_count(groups.sum(0)) - 1, 2 * counts[fewer]))
     shapes = np.maximum((counts - 1) * rng.chisquare(df, (draws, 1)) / df - 1, _LEAST_CONCENTRATION) / counts
     return shapes[:, np.where(groups[fewer] > 0, fewer, 1 - fewer)]
+
+
+def copies_within(cluster: Array, *columns: Array, counts: Array | None = None) -> int:
+    """How many times over every case stands in its cluster. Such copies tell nothing new."""
+    kind = np.unique(np.column_stack([cluster, *columns]).round(12), axis=0, return_inverse=True)[1]
+    return int(np.gcd.reduce(np.bincount(kind.ravel(), counts).astype(np.int64)))
