@@ -62,3 +62,12 @@ def holding_chance(
         return dict(estimates)
     lows = {f"{name}_low": min(estimates[f"{name}_low"], chance) for name, chance in _CHANCE.items()}
     return {**estimates, **lows, "lr_neg_high": max(estimates["lr_neg_high"], 1.0)}
+
+
+def cut_off_wander(present: int, absent: int) -> float:
+    """About the sd, over studies of this size, of the sens or spec at a marker's best cut-off.
+
+    A best cut settles only as the cube root of the cases (Chernoff 1964). The constant is from simulating normal
+    groups 1.35 sd apart, and is the part that cross-validated intervals leave out.
+    """
+    return 0.26 * (1 / present + 1 / absent) ** (1 / 3)

@@ -16,6 +16,11 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    def widened(self, error: float, level: float) -> "Estimate":
+        """By a further, independent standard error."""
+        below, above = (math.hypot(self.value - end, normal_quantile(level) * error) for end in (self.low, self.high))
+        return Estimate(self.value, self.value - below, self.value + above)
+
     def p_value(self, level: float) -> float:
         """Against 0, as the side of the interval that faces it implies."""
         if abs(self.value) <= TOLERANCE:

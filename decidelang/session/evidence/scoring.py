@@ -9,6 +9,7 @@ import numpy as np
 from decidelang.accuracy.complete import FIGURES, Completed, as_complete, completed
 from decidelang.accuracy.estimates import Estimates, Estimator, with_intervals
 from decidelang.accuracy.learner import Calls, Predictor
+from decidelang.accuracy.optimism import cut_off_wander
 from decidelang.accuracy.rule_learner import RuleLearner, RulePredictor
 from decidelang.accuracy.score import Figures
 from decidelang.accuracy.strategy import Strategy
@@ -44,6 +45,7 @@ class Scoring:
         if calls.on_own_cases is not None:
             differs = calls.call != calls.on_own_cases.call[calls.cell]
             found["_unsettled"] = float(calls.cases @ differs / calls.cases.sum())
+            found["_wander"] = cut_off_wander(*self.study.sample.independent) if self._is_one_cut else 0.0
         if RuleLearner(self.strategy).learns_from(self.study.sample):
             found |= self._cases_fitted()
         if with_gaps and self._has_gaps:
@@ -72,6 +74,12 @@ class Scoring:
             unknowable = {name: drawn[name] * np.nan for name in FIGURES}
             whole = self._completed.draws(self.estimator) if self._completed else unknowable
         return {name: drawn[name] for name in FIGURES} | (as_complete(whole) if with_gaps else {})
+
+    @property
+    def _is_one_cut(self) -> bool:
+        if not isinstance(self.predictor, RulePredictor) or len(self.strategy.tests) > 1:
+            return False
+        return any(len(self.study.sample.markers[test].levels) > 2 for test in self.predictor.cutoffs)
 
     @cached_property
     def _has_gaps(self) -> bool:

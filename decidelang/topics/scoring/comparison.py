@@ -19,6 +19,7 @@ from decidelang.stats.multiplicity import CorrelatedLooks, Estimate, adjusted
 
 _TESTED = {"stake": "p_value", "sens": "sens_p_value", "spec": "spec_p_value"}
 SHARE_OF_ERROR_RATE_FOR_ONE_FIGURE = 0.1
+_LOOKS_WITHOUT_AN_EXACT_TEST = 1.25
 
 
 class Differences(NamedTuple):
@@ -171,6 +172,7 @@ class Comparison:
             return Differences(value, value, value, np.where(np.isnan(value), np.nan, value == 0))
         column = self.yardstick.name if name == "stake" else self.yardstick.column(name)
         looks = self._looks[name].independent(self.level) * self.groups
+        looks *= 1 if self.evidence.on_cases else _LOOKS_WITHOUT_AN_EXACT_TEST
         found = Differences(value, *np.full((3, *value.shape), np.nan))
         for point, place in zip(*np.nonzero(~np.isnan(value))):
             if place:
@@ -178,9 +180,21 @@ class Comparison:
                 estimate = _estimate(row, f"{column}_diff", point)
                 own = row.figures.get(_TESTED[name]) if column in ("loss", "sens", "spec") else None
                 p_value = self._p_value(estimate, np.nan if own is None else own[point])
+                if (wander := self._wander(name, row, point)) > TOLERANCE:
+                    estimate = estimate.widened(wander, self.level)
+                    p_value = max(p_value, estimate.p_value(self.level))
                 (_, low, high), p_value = adjusted(estimate, p_value, looks, self.level)
                 found.low[point, place], found.high[point, place], found.p[point, place] = low, high, p_value
         return found
+
+    def _wander(self, name: str, row: Row, point: int) -> float:
+        """Where a marker's cut-off happens to fall trades sens for spec, which says nothing about the marker.
+
+        That moves the loss too, unless the cut-off was chosen for the least loss.
+        """
+        each = [one.figures["_wander"][point] for one in (row, self.rows[0]) if "_wander" in one.figures]
+        loss_a_point = 0 if self.evidence.stated_costs else abs(1 - 2 * self.evidence.base_rate[point])
+        return float(np.linalg.norm(np.nan_to_num(each)) * (loss_a_point if name == "stake" else 1))
 
     def _p_value(self, estimate: Estimate, own: float) -> float:
         """A p value from draws can go no lower than one draw's share; past that, and without one, the interval says."""

@@ -24,3 +24,15 @@ def test_a_new_case_gets_the_probability_of_its_pattern():
     both = rows(script.run(setting), "pattern")["++"]
     (new,) = script.run('predict bayes on data.frame(rapid = "pos", marker = 99)').table.rows()
     assert new["probability"] == pytest.approx(both["posterior"])
+
+
+def test_the_luck_of_a_cut_off_does_not_crown_one_of_two_equal_markers(tmp_path):
+    rng, found = np.random.default_rng(0), 0
+    for _ in range(40):
+        ill = rng.random(300) < 0.15
+        pd.DataFrame({"y": ill, **{name: rng.normal(1.3 * ill) for name in "ab"}}).to_csv(tmp_path / "equal.csv")
+        asked = 'set repeats 2; set resamples 200; load "equal.csv"; outcome y; test a b cut best; compare a b'
+        verdict = Script(tmp_path).run(asked).verdict[0]
+        found += "wins" in verdict or "is more" in verdict
+    # At a rate of 5%, more than 5 of 40 has a chance of 1.4%.
+    assert found <= 5
