@@ -40,7 +40,9 @@ def distinct_rows(columns: Iterable[tuple[Array, int]]) -> tuple[Array, Array]:
 
 def _grouped(keys: Array, size: int) -> tuple[Array, Array]:
     if size > min(_DENSE_KEYS, 16 * len(keys)):
-        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+        distinct, group = np.unique(keys, return_inverse=True)
+        first = np.empty(len(distinct), dtype=np.int64)
+        first[group[::-1]] = np.arange(len(keys))[::-1]
         return first, group
     row_of_key = np.full(size, -1, dtype=np.int64)
     row_of_key[keys] = np.arange(len(keys))

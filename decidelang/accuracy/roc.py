@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from decidelang.stats.tails import normal_quantile
 
 FEWEST_FOR_DELONG = 20
 _MOST_CURVE_POINTS = 2000
+_placed: WeakKeyDictionary[Sample, dict[str, Array]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +31,10 @@ class Area:
     @staticmethod
     def of(sample: Sample, test: str, rising: bool) -> "Area":
         """`sample` has no gap in the test. Ties count a half."""
-        placements = _placements(sample, sample.codes[test], len(sample.markers[test].levels))
-        return Area(sample, placements if rising else 1 - placements)
+        known = _placed.setdefault(sample, {})
+        if test not in known:
+            known[test] = _placements(sample, sample.codes[test], len(sample.markers[test].levels))
+        return Area(sample, known[test] if rising else 1 - known[test])
 
     @staticmethod
     def of_scores(sample: Sample, scores: Array) -> "Area":

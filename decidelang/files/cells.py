@@ -170,7 +170,7 @@ class ColumnBuilder:
             return None
         blanked = dict.fromkeys((other.replace(mark, ".") for other in odd), "nan")
         pointed = texts if mark == "." else lines.replace(",", ".").split("\n")[1:-1]
-        numbers = np.fromiter(map(float, map(blanked.get, pointed, pointed) if odd else pointed), float, len(texts))
+        numbers = np.array(list(map(blanked.get, pointed, pointed)) if odd else pointed, dtype=float)
         if mark in lines and (shown := _CERTAIN_MARK[mark].search(lines) or _ANY_MARK[mark].search(lines)):
             numbers[lines.count("\n", 1, shown.end() - 1)] = np.nan
         codes, rows = self._number_codes(numbers), np.flatnonzero(np.isnan(numbers))
