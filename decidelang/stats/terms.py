@@ -7,7 +7,7 @@ import numpy as np
 from decidelang.core.chunks import chunks
 from decidelang.core.vector import Array
 
-_MOST_PAIRED_VALUES = 1 << 23
+_MOST_PAIRED_VALUES = 1 << 24
 
 
 class Terms:

@@ -13,7 +13,7 @@ from decidelang.stats.logistic import logistic, logit, probability
 
 _MOST_ROWS_WRITTEN_OUT = 200_000
 _AS_IT_IS = np.array([0.0, 1.0])
-_IN_CACHE = 16
+_ARRAYS_A_FOLD = 2
 
 
 class Equation(NamedTuple):
@@ -69,7 +69,7 @@ def in_folds(procedure: Procedure, examples: Examples, weights: Array, counts: A
         np.empty(weights.shape), np.empty(weights.shape), np.empty((len(weights), len(examples.terms)), bool)
     )
     share = examples.weight / examples.weight.sum()
-    for folds in chunks(len(weights), _IN_CACHE * len(share)) if procedure.batched else range(len(weights)):
+    for folds in chunks(len(weights), _ARRAYS_A_FOLD * len(share)) if procedure.batched else range(len(weights)):
         train = replace(examples, weight=weights[folds])
         equation = Equation.learned(procedure, train, (weights > 0 if counts is None else counts)[folds])
         scores = equation.score.of(examples.values)
