@@ -31,12 +31,16 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Scale:
-    """The place of each of `words`. A point means the same in every file: 2 for ++, 160 for 1:160, days since 1970."""
+    """The place of each of `words`. A point means the same in every file: 2 for ++, 160 for 1:160, days since 1970.
+
+    `learned` has the words that a rule was learned from, where the others are only those of new cases.
+    """
 
     name: ScaleName
     words: tuple[str, ...]
     points: NDArray[Any]
     sides: NDArray[Any]
+    learned: frozenset[str] | None = None
 
     @staticmethod
     def of(name: ScaleName, places: Mapping[str, Place]) -> "Scale":
@@ -70,14 +74,27 @@ class Scale:
         return found or next((place for word, place in self.places.items() if word.casefold() == key), None)
 
     @cached_property
+    def _new(self) -> NDArray[Any]:
+        if self.learned is None:
+            return np.zeros(len(self.words), dtype=bool)
+        return np.array([word not in self.learned for word in self.words], dtype=bool)
+
+    @property
+    def new_limits(self) -> NDArray[Any]:
+        """Whether each word is a limit that only new cases have. It ties with nothing: a case's answer is its own."""
+        return self._new & (self.sides != 0)
+
+    @cached_property
     def scores(self) -> NDArray[Any]:
         """A number for each word to rank it by. All that lies past the innermost limit ties just beyond that limit.
 
         A limit with most of the measured values past it belongs to neither end, and has no score.
         """
-        scores, measured = self.points.copy(), self.points[self.sides == 0]
+        scores, measured = self.points.copy(), self.points[(self.sides == 0) & ~self._new]
+        new = self.new_limits
+        scores[new] = _just_past(scores[new], self.sides[new] / 2)
         for sign in (-1, 1):
-            limits = np.sign(self.sides) == sign
+            limits = (np.sign(self.sides) == sign) & ~new
             if not limits.any():
                 continue
             outward = sign * self.points
@@ -86,13 +103,16 @@ class Scale:
             edge = outward[limits].min(initial=np.inf)
             inclusive = (limits & (outward == edge) & (np.abs(self.sides) == 1)).any()
             past = limits | ((self.sides == 0) & (outward >= edge if inclusive else outward > edge))
-            scores[past] = sign * (edge if inclusive else edge + 1e-5 * (abs(edge) or 1))
+            at_edge = (outward == edge) & (inclusive | (np.abs(self.sides) == 2))
+            past |= new & (np.sign(self.sides) == sign) & ((outward > edge) | at_edge)
+            scores[past] = sign * (edge if inclusive else _just_past(edge, 1))
         return scores
 
     def undecided(self, direction: str, cut: float) -> NDArray[Any]:
         """The scores of the limits that reach across a cut, as one that was learned on another file can."""
         across = (self.sides * np.sign(cut - self.scores) > 0) if math.isfinite(cut) else False
-        at_the_cut = (self.scores == cut) & (self.sides * (1 if direction == "<=" else -1) > 0)
+        reach = np.where(self.new_limits & (np.abs(self.sides) == 1), self.points, self.scores)
+        at_the_cut = (reach == cut) & (self.sides * (1 if direction == "<=" else -1) > 0)
         return self.scores[(across | at_the_cut) & np.isfinite(self.scores)]
 
     def condition(self, direction: str, cut: float) -> str:
@@ -114,6 +134,10 @@ class Scale:
             word if math.isfinite(point) or not side or word[0] in "<>" else "<>"[side > 0] + word
             for word, (point, side) in self.places.items()
         )
+
+
+def _just_past(point: Any, sign: Any) -> Any:
+    return point + sign * 1e-5 * np.where(point == 0, 1, np.abs(point))
 
 
 def number_text(number: float) -> str:

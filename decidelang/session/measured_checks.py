@@ -49,7 +49,10 @@ def unseen_categories(measure: Measure, cases: Sample) -> list[Note]:
     codes = cases.codes[measure.name]
     if not (unseen := np.isnan(measure.values(cases)[:, 0]) & (codes != MISSING)).any():
         return []
-    values = listing((f'"{level}"' for level in cases.markers[measure.name].levels[np.unique(codes[unseen])]), most=4)
+    levels, _, scale, _ = cases.markers[measure.name]
+    found = levels[np.unique(codes[unseen])]
+    words = np.array(scale.words)[scale.new_limits & np.isin(scale.scores, found)] if scale else found
+    values = listing((f'"{word}"' for word in words), most=4)
     who = f"{counted(cases.counts @ unseen, 'case')} whose {measure.name.removesuffix(AS_MEASURED)}"
     return [warning("unseen_category", f"No answer for {who} was never seen in fitting: {values}.")]
 

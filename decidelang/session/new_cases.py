@@ -144,6 +144,9 @@ class NewCases:
                 "Code it alike in both, or add `missing` with the values that mean no result.",
                 self._node.span,
             )
+        if both.scale and both.scale.sides.any():
+            seen = np.unique(both.values[: len(loaded)][~loaded.missing])
+            return replace(both, scale=replace(both.scale, learned=frozenset(both.levels[at] for at in seen)))
         return self._numbers.setdefault(name, both) if both.kind == "number" else both
 
     def _without_unseen(self, name: str, both: Vector, start: int) -> Vector:

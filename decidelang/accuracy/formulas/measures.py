@@ -56,21 +56,31 @@ class Measure(NamedTuple):
                 f"`{self.name}` holds numbers in one file and text in the other.", "Code it alike in both."
             )
         if not self.categories:
-            return np.append(self._scored(levels, marker and marker.scale), np.nan)[codes, None]
+            scale = marker and marker.scale
+            scored = np.where(self._unplaced(levels, scale), np.nan, self._scored(levels, scale))
+            return np.append(scored, np.nan)[codes, None]
         key = matching([*self.categories, *levels])
         known = {key(level): place for place, level in enumerate(self.categories)}
         place = np.array([*(known.get(key(level), MISSING) for level in levels), MISSING])[codes, None]
         return np.where(place == MISSING, np.nan, place == np.arange(len(self.categories))[-len(self.terms) :])
 
     def _scored(self, levels: Array, scale: Scale | None) -> Array:
-        """A titre past a limit, such as <1:10, is one doubling past it."""
+        """A titre past a limit, such as <1:10, is one doubling past it; limits that tie, past the innermost."""
         if not self.lowest_titre:
             return levels
         if scale is not None:
-            for word in np.flatnonzero(np.abs(scale.sides) == 2):
-                beyond = scale.points[word] * 2.0 ** np.sign(scale.sides[word])
-                levels = np.where(levels == scale.scores[word], beyond, levels)
+            strict = (np.abs(scale.sides) == 2) & ~np.isin(scale.scores, scale.points)
+            below, above = (np.isin(levels, scale.scores[strict & (scale.sides == side)]) for side in (-2, 2))
+            levels = levels * 2.0 ** (above * 1 - below)
         return np.log2(np.maximum(levels / self.lowest_titre, 0.5)).round(3) + 1
+
+    def _unplaced(self, levels: Array, scale: Scale | None) -> Array:
+        """Whether each level is a new case's limit that reaches across grades which the formula tells apart."""
+        if scale is None or not (words := self.terms[0].words):
+            return np.zeros(len(levels), dtype=bool)
+        scored = self._scored(scale.scores, scale).round(3)
+        across = np.where(scale.sides < 0, scored > round(words[0][0], 3), scored < round(words[-1][0], 3))
+        return np.isin(levels, scale.scores[scale.new_limits & across])
 
 
 def _on_scale(name: str, code: str, marker: Marker) -> Measure:

@@ -12,7 +12,7 @@ from decidelang.core.notes import Note, assumption, warning
 from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
-from decidelang.core.vector import Array, Vector
+from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.core.words import counted, listing, percent
 from decidelang.language.sweeps import free_name
 from decidelang.session.answers.scoreboard import with_intervals
@@ -102,7 +102,8 @@ def _by_rule(tool: FinishedRule, new: NewCases, rows: Array) -> Answers:
             columns[name] = new.own(tool.values(name, new.under_loaded(test.expression)))
         elif name in tool.read or (not isinstance(test, DataTest) and new.given.table.find(name)):
             columns[name] = tool.declared_values(name, new.column(name))
-    patterns, place = distinct_patterns(tool.results(columns, len(rows))[rows])
+    results = tool.results(columns, len(rows))[rows]
+    patterns, place = distinct_patterns(results)
     calls, risks = tool.answers(patterns)
     answers: dict[str, Any] = {name: part[place] for name, part in zip(with_intervals(["probability"]), risks)}
     answers["call"] = Vector("text", 1 - calls[place], CALLS)
@@ -110,6 +111,10 @@ def _by_rule(tool: FinishedRule, new: NewCases, rows: Array) -> Answers:
         steps = [tool.next_test(pattern) if made == INCONCLUSIVE else None for pattern, made in zip(patterns, calls)]
         answers["next_test"] = Vector.of(steps).take(place)
     notes = [] if tool.stepwise else _gaps({name: columns[name] for name in tool.read}, rows)
+    for name in tool.read:
+        if unplaced := ((results[:, tool.made.tests.index(name)] == MISSING) & ~columns[name].missing[rows]).sum():
+            text = "the value is a grade that was never seen, or a limit that reaches across a cut-off."
+            notes.append(warning("unplaced", f"No result for {name} in {counted(unplaced, 'row')}: {text}"))
     if modelled := risks.modelled[place].sum():
         text = f"results that fewer than {MIN_CASES} loaded cases had, so the probability is from logistic regression."
         notes.append(warning("few_cases", f"In {counted(modelled, 'row')} are {text}"))

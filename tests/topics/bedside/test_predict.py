@@ -202,3 +202,47 @@ def test_a_change_of_outcome_changes_what_a_prediction_is_said_to_rest_on(loaded
     script, asked = Script(), "predict f on data.frame(age = 50)"
     before = noted(script.run(f"{loaded}formula logistic age as f; {asked}"))["learned_from"]
     assert noted(script.run(f"outcome rapid; {asked}"))["learned_from"] != before
+
+
+TITRES = ["<1:20", "1:20", "1:40", "1:80", "1:160"]
+NEW_TITRES = ["<1:10", "1:10", "<1:20", "<=1:20", "1:20", "<1:40", "1:40", ">1:40", "1:80", ">=1:160", ">1:160"]
+
+
+def titres_loaded(saved):
+    rng = np.random.default_rng(2)
+    ill = (rng.random(300) < 0.4) * 1
+    return f"load {saved(ill=ill, titre=np.array(TITRES)[rng.binomial(4, 0.25 + 0.4 * ill)])}; outcome ill; "
+
+
+def predicted_for(script, name, values):
+    typed = ", ".join(f'"{value}"' for value in values)
+    return script.run(f"predict f on data.frame({name} = c({typed}))")
+
+
+@pytest.mark.parametrize(
+    "made",
+    ["formula logistic titre as f", "test titre cut best; combine any as f", "test titre cut each; combine bayes as f"],
+)
+def test_a_case_gets_the_same_answer_whatever_limits_the_other_cases_have(made, saved):
+    script = Script()
+    script.run(f"{titres_loaded(saved)}set repeats 1; {made}")
+    together = predicted_for(script, "titre", NEW_TITRES).table["probability"]
+    alone = [predicted_for(script, "titre", [value]).table["probability"][0] for value in NEW_TITRES]
+    assert together == pytest.approx(alone, nan_ok=True)
+
+
+def test_a_formula_counts_a_new_limit_only_past_the_grades_that_it_learned(saved):
+    script = Script()
+    intercept, slope = script.run(f"{titres_loaded(saved)}formula logistic titre as f").extra["weights"]["weight"]
+    result = predicted_for(script, "titre", NEW_TITRES)
+    risks, doublings = result.table["probability"], np.array([0, 0, 0, np.nan, 1, np.nan, 2, np.nan, 3, 4, 5])
+    assert np.log(risks / (1 - risks)) == pytest.approx(intercept + slope * doublings, nan_ok=True)
+    assert '"<=1:20", "<1:40" and ">1:40"' in " ".join(map(str, result.notes))
+
+
+def test_a_new_limit_across_a_learned_cut_off_takes_no_other_result_with_it(saved):
+    script, crp = Script(), ["<2", "3", "4", "5", "6", "12", "13", "14", "15", "16"] * 5
+    script.run(f"load {saved(ill=([0] * 5 + [1] * 5) * 5, crp=crp)}; outcome ill; test crp cut best; combine any as f")
+    result = predicted_for(script, "crp", ["<20", "13", "4", "<5", ">15"])
+    assert list(result.table["call"]) == ["inconclusive", "positive", "negative", "negative", "positive"]
+    assert "No result for crp in 1 row" in " ".join(map(str, result.notes))
