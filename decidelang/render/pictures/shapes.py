@@ -63,7 +63,10 @@ class Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class Ranges:
-    """Named rows along one axis, with dots or bars. `clouds` has, for each row, the individual values behind it."""
+    """Named rows along one axis, with dots or bars. `clouds` has, for each row, the individual values behind it.
+
+    The last rows, as many as `summaries`, sum up the others.
+    """
 
     axis: Axis
     rows: Sequence[str]
@@ -72,6 +75,7 @@ class Ranges:
     clouds: Sequence[Array] = ()
     reference: float | None = None
     title: str = ""
+    summaries: int = 0
 
 
 @dataclass(frozen=True)

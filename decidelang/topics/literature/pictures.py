@@ -41,7 +41,8 @@ def _forest(result: Result) -> Picture:
             for end in ENDS
         )
         rows = [*map(short, studies["study"]), *summaries]
-        panels.append(Ranges(axis_of(side), rows, [Mark("", values, (low, high))], reference=result.table[side][0]))
+        marks = [Mark("", values, (low, high))]
+        panels.append(Ranges(axis_of(side), rows, marks, reference=result.table[side][0], summaries=len(summaries)))
     caption.append(intervals_note(result, "Lines"))
     caption += ["That of a new study is a prediction interval."] * (len(summaries) > 1)
     return Picture("Accuracy in each study", panels, caption)

@@ -189,12 +189,23 @@ def ranges(axes: Axes, panel: Ranges, looks: LookByName) -> Key:
             axes.annotate(
                 text, (1, y), (6, 0), ("axes fraction", "data"), "offset points", size=SMALL_SIZE, va="center"
             )
+    if panel.summaries:
+        _summaries(axes, panel)
     if panel.reference is not None:
         axes.axvline(panel.reference, color=MUTED, linewidth=0.8, zorder=2)
     if panel.axis.limits:
         axes.set_xlim(padded(panel.axis.limits, 0 if panel.bars else 0.02))
     axes.locator_params(axis="x", nbins=6, steps=[1, 2, 2.5, 5, 10])
     return key
+
+
+def _summaries(axes: Axes, panel: Ranges) -> None:
+    """Diamonds under a rule, as in a review's forest plot."""
+    rows = np.arange(len(panel.rows))[-panel.summaries :]
+    axes.axhline(rows[0] - 0.5, color=MUTED, linewidth=0.8)
+    axes.plot(panel.marks[0].values[rows], rows, "D", color=INK, markersize=7, zorder=5)
+    for row in rows:
+        axes.get_yticklabels()[row].set_fontweight("bold")
 
 
 def _cloud(axes: Axes, values: Array, row: int) -> None:
