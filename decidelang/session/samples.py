@@ -68,6 +68,8 @@ def test_values(name: str, test: DataTest, sheet: Sheet, point: Points) -> Vecto
                 f"Say what is positive, as in `test {written} = {{}}`, or let the data choose: `test {written} cut"
                 " best`."
             )
+            if vector.scale and vector.scale.graded:
+                remedy += f" To keep every grade: `test {written} cut each`."
             _refuse_ticks(written, test.expression, sheet)
             return Vector("logical", coding.yes_no(vector, test.expression.text, remedy))
         vector.refuse_doubt()

@@ -104,6 +104,12 @@ class Postlexer:
                     and (touching(previous, token) or verb in _VERBS_OF_RESULTS)
                 ):
                     token = token.update("SIGN")
+                elif token.type == "PLUS" and previous.type == "SIGN" and touching(previous, token):
+                    raise DecideError(
+                        "A result is one + or -, and a grade goes in quotes.",
+                        f'Write the grade as in `{span_of(made[-2], self._source).text} = "++"`.',
+                        span_of(token, self._source),
+                    )
                 elif token in ("=", "==") and previous.type == "NAME" and verb in _VERBS_OF_RESULTS:
                     token = token.update("_IS")
                 elif token.type == "_EQUALS" or (verb == "sweep" and token == "in" and previous.type == "NAME"):

@@ -84,3 +84,26 @@ def test_the_remedy_for_a_missing_result_runs(clinic):
 def test_words_with_no_stated_order_are_said_to_have_none(saved):
     file = saved(Ann=["mild", "severe", "moderate"] * 5, Bo=["mild", "moderate", "moderate"] * 5)
     assert "unordered" in noted(Script().run(f"load {file}; agree Ann Bo"))
+
+
+def test_an_outcome_named_by_an_adjective_reads_as_english(clinic):
+    clinic.run('derive sick = `PCR result` == "Detected"; outcome sick')
+    assert clinic.run("test `Rapid test`; evaluate").detail["outcome"] == "the condition"
+
+
+@pytest.mark.parametrize(
+    ("typed", "remedy"),
+    [
+        ("test Dipstick", "`test Dipstick cut each`"),
+        ("test Dipstick cut each; posterior Dipstick++", '`Dipstick = "++"`'),
+    ],
+)
+def test_a_graded_test_taken_for_yes_or_no_is_pointed_to_its_grades(clinic, typed, remedy):
+    with pytest.raises(DecideError) as raised:
+        clinic.run(typed)
+    assert remedy in raised.value.remedy
+
+
+def test_bounds_on_a_formula_says_that_it_is_one(clinic):
+    with pytest.raises(DecideError, match="is a formula"):
+        clinic.run("formula logistic Dipstick as f; bounds f")

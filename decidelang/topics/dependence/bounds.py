@@ -69,6 +69,8 @@ def _combination(call: Invocation) -> Combination | None:
     for name, combination in made.items():
         if "".join(name.split()) == written:
             return combination
+    if written in call.state.combinations:
+        raise DecideError(f"`{written}` is a formula, and `bounds` is for rules on yes/no tests.", remedy, node.span)
     raise unknown("combination", written, made, node.span, remedy)
 
 

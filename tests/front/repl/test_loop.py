@@ -88,7 +88,7 @@ def test_a_session_in_a_real_terminal(start, tmp_path):
 
 def test_a_fault_of_our_own_keeps_the_session(capsys, monkeypatch):
     terminal = Terminal(installed_plugins=False)
-    monkeypatch.setattr(show, "_declarations", lambda state: 1 / 0)
+    monkeypatch.setattr(show, "Result", lambda *given, **named: 1 / 0)
     run_entry(terminal, "x <- 42; show")
     run_entry(terminal, "x")
     printed = capsys.readouterr()
