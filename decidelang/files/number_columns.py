@@ -110,6 +110,13 @@ def without_codes(column: Column, vector: Vector) -> Vector:
     return replace(vector, values=values, labels=labels, doubt=doubt, suspects=suspects, real=column.real)
 
 
+def codes_beside(new: Vector, known: Vector) -> list[float]:
+    """The numbers in a few new rows that look like codes for missing beside those already known."""
+    real = _numbers_among(new.real | known.real)
+    found = suspected_codes(np.concatenate([known.values, new.values]), real)
+    return [code for code in found if code in new.values and code not in known.values]
+
+
 def _numbers_among(texts: Iterable[str]) -> tuple[float, ...]:
     return tuple(found.value for text in sorted(texts) if (found := numeral(text)))
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from decidelang.core.errors import DecideError, located
 from decidelang.core.result import Result
+from decidelang.core.table import Table
 from decidelang.core.words import as_code, counted
 from decidelang.files.options import Listed, Loaded, ReadOptions
 from decidelang.files.reading import read_table, retyped
@@ -38,12 +39,21 @@ ROW_OPTIONS = {
 
 def sheet_of(call: Invocation, earlier: ReadOptions | None = None, node: nodes.Node | None = None) -> Sheet:
     """Of `node`, or else the first name. `earlier` holds the codes to use where the statement gives none."""
-    sheet = _read(call, earlier or ReadOptions(), node or call.names[0])
+    try:
+        sheet = _read(call, earlier or ReadOptions(), node or call.names[0])
+    except DecideError as error:
+        error.remedy = _addressed(call, error.remedy)
+        raise
     if "weights" in call.options or "sampling" in call.options:
         sheet = replace(sheet, weights=_column(call, sheet, "weights"), sampling=_column(call, sheet, "sampling"))
         with located(call.options.get("weights", call.names[0]).span):
             sheet.counts()
     return replace(sheet, cluster=_cluster(call, sheet)) if "cluster" in call.options else sheet
+
+
+def _addressed(call: Invocation, remedy: str) -> str:
+    """A reader's remedies name `load`, but an option goes on the statement that reads the file."""
+    return remedy.replace("`load`", f"`{call.statement.verb}`")
 
 
 def _cluster(call: Invocation, sheet: Sheet) -> str:
@@ -86,8 +96,12 @@ def _sheet(call: Invocation, name: str, loaded: Loaded, options: ReadOptions) ->
             if isinstance(value, tuple):
                 with located(call.options[word].span):
                     loaded.table.name_of(value[0])
-    call.remarks += loaded.notes
-    sheet = Sheet(name, loaded.table, loaded.row_numbers, missing_codes=options)
+    call.remarks += [_addressed(call, note) for note in loaded.notes]
+    columns = {
+        key: replace(column, doubt=(column.doubt[0], _addressed(call, column.doubt[1]))) if column.doubt else column
+        for key, column in loaded.table.columns.items()
+    }
+    sheet = Sheet(name, Table(columns), loaded.row_numbers, missing_codes=options)
     unstated = "weights" in call.statement.options and not call.options.keys() & {"weights", "sampling"}
     return _with_stored_weight(call, sheet, loaded.weight) if loaded.weight and unstated else sheet
 

@@ -12,8 +12,9 @@ import numpy as np
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, warning
 from decidelang.core.table import Table
-from decidelang.core.vector import MISSING, Array, Vector
+from decidelang.core.vector import MISSING, Array, Vector, cell_text
 from decidelang.core.words import counted, listing, quoted, significant
+from decidelang.files.number_columns import codes_beside
 from decidelang.language.coding import labelled, occurring, try_yes_no, without_no_results
 from decidelang.language.grouping import ranks
 from decidelang.language.operators import comparable_text
@@ -133,6 +134,13 @@ class NewCases:
         if new.kind == "text":
             new = without_no_results(replace(new, real=new.real | loaded.real))
         new = _as_codes(new, loaded) if loaded.labels else replace(new, labels={})
+        if new.kind == loaded.kind == "number" and (codes := codes_beside(new, loaded)):
+            code = cell_text(codes[0])
+            raise DecideError(
+                f"`{name}` is {code} in {self.given.name}, far outside the loaded values.",
+                f"If that is a code for missing, add `missing {code}` to `predict`; if it is real, add `real {code}`.",
+                self._node.span,
+            )
         both = Vector.joined([loaded, new])
         if _kind(loaded) == "categories":
             return self._without_unseen(name, replace(both, scale=None), len(loaded))

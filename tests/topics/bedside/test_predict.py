@@ -246,3 +246,19 @@ def test_a_new_limit_across_a_learned_cut_off_takes_no_other_result_with_it(save
     result = predicted_for(script, "crp", ["<20", "13", "4", "<5", ">15"])
     assert list(result.table["call"]) == ["inconclusive", "positive", "negative", "negative", "positive"]
     assert "No result for crp in 1 row" in " ".join(map(str, result.notes))
+
+
+@pytest.mark.parametrize(("option", "call"), [("missing 999", "inconclusive"), ("real 999", "positive")])
+def test_one_new_patient_with_a_code_for_missing_is_not_scored_unasked(option, call, saved):
+    ages = [30 + n % 30 + 15 * (n % 2) for n in range(120)]
+    asked = f"load {saved(ill=[0, 1] * 60, age=ages)}; outcome ill; formula logistic age as f; predict f on "
+    asked += saved(id=[1], age=[999])
+    assert f"`{option}`" in error_of(asked).remedy
+    assert list(run(f"{asked} {option}").table["call"]) == [call]
+
+
+def test_a_remedy_for_the_new_file_goes_on_predict(saved):
+    asked = f"load {saved(ill=[0, 1] * 60, dose=[n % 7 + n % 2 for n in range(120)])}; outcome ill; "
+    asked += f"formula logistic dose as f; predict f on {saved(id=[1], dose=['1,250'])}"
+    assert '`decimal ","` to `predict`' in error_of(asked).remedy
+    assert run(f'{asked} decimal ","').table["dose"] == pytest.approx([1.25])
