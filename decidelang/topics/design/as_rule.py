@@ -26,6 +26,7 @@ ANSWERS = {POSITIVE: "positive", NEGATIVE: "negative", INCONCLUSIVE: "inconclusi
 _LONGEST_DESCRIPTION = 400
 _REFITS_OF_FEW_TESTS = 200
 _REFITS_WITH_TARGETS = {5: 40, 6: 20}
+_TESTS_WORTH_OF_ABSTAINING = 2
 
 
 def _best_sequence(train: Joint, costs: Costs, **asked: Any) -> Fitted:
@@ -54,7 +55,8 @@ class _ChoosingCuts(Rule):
         self, name: str, tests: Sequence[str], arguments: Sequence[Any] = (), keywords: Mapping[str, Any] | None = None
     ) -> Strategy:
         search = DesignCuts(_goal(keywords or {})._replace(thrift=None))
-        refits = _REFITS_WITH_TARGETS.get(len(tests), _REFITS_OF_FEW_TESTS) if search.goal.constrained else None
+        size = min(len(tests) + _TESTS_WORTH_OF_ABSTAINING * bool(search.goal.inconclusive), max(_REFITS_WITH_TARGETS))
+        refits = _REFITS_WITH_TARGETS.get(size, _REFITS_OF_FEW_TESTS) if search.goal.constrained else None
         return replace(super().strategy(name, tests, arguments, keywords), cut_search=search, most_refits=refits)
 
 
