@@ -37,7 +37,7 @@ class Predictors:
         state = measured.with_aim(state)
         spans = {name: span for formula in formulas for name, span in zip(formula.tests, formula.spans)}
         self._tests = {name: _predictor(state, name, spans[name]) for name in sorted(spans)}
-        declared = state.tests
+        declared = {name: test for name, test in state.tests.items() if isinstance(test, DataTest)}
         self.keys = {
             name: name + AS_MEASURED * (name in declared and (test is not declared[name] or test.learns_cut))
             for name, test in self._tests.items()
@@ -46,7 +46,7 @@ class Predictors:
         self.marker_keys = {name: name + AS_MEASURED * (1 + (name in spans)) for name in markers}
         further = {self.keys[name]: test for name, test in self._tests.items()}
         further |= {self.marker_keys[name]: test for name, test in markers.items()}
-        state = replace(state, tests={**declared, **further})
+        state = replace(state, tests={**state.tests, **further})
         self.state = measured.with_a_row_a_case(state, [t for t in state.tests.values() if isinstance(t, DataTest)])
         self._learners: dict[tuple[KeptFormula, str], Formula] = {}
 

@@ -26,4 +26,5 @@ def degrees_under_weights(sample: Sample, scores: Array) -> float:
         return math.inf
     squares = (scores * sample.weight[:, None]) ** 2
     squares = squares / squares.max(0).clip(1e-300)
-    return max(1.0, float(np.median((sample.counts @ squares) ** 2 / (sample.counts @ squares**2).clip(1e-300))))
+    cases = (sample.counts @ squares) ** 2 / (sample.counts @ squares**2).clip(1e-300)
+    return max(1.0, float(np.median(cases)) / sample.copies)

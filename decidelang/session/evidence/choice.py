@@ -31,11 +31,12 @@ def evidence_for(state: State, combinations: Sequence[Combination] = (), tests: 
         problem = "`base_rate <- ...` made a variable, and no base rate is declared."
         raise DecideError(problem, "Write it without the arrow, as in `base_rate .02`.")
     from_data = [test for test in tests if isinstance(state.tests[test], DataTest)]
-    from_data += [name for name in tests_of(formulas) if name not in tests]
-    if from_data and not set(tests) <= set(from_data):
+    published = [test for test in tests if test not in from_data]
+    from_data += [name for name in tests_of(formulas) if name not in from_data]
+    if from_data and published:
         raise DecideError(
             f"Tests from the data ({listing(from_data)}) cannot be combined with tests from published figures "
-            f"({listing(test for test in tests if test not in from_data)}).",
+            f"({listing(published)}).",
             "Name tests of one kind, or declare the data's tests by their counts: `test A tp ... fp ... fn ... tn"
             " ...`.",
         )

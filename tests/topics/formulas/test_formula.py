@@ -394,3 +394,13 @@ def test_a_titre_past_a_limit_is_one_doubling_past_it(saved):
     assert found["weight"] == pytest.approx(plain["weight"])
     risks = script.run('predict f on data.frame(titre = c("<1:10", ">1:40"))').table["probability"]
     assert np.log(risks / (1 - risks)) == pytest.approx(plain["weight"][0] + plain["weight"][1] * np.array([0, 4]))
+
+
+def test_a_column_whose_name_is_also_a_published_test_is_still_a_predictor(saved):
+    ill = [n % 3 == 0 for n in range(90)]
+    rapid = [has != (n % 7 == 0) for n, has in enumerate(ill)]
+    loaded = f"load {saved(ill=ill, rapid=rapid, age=[n % 11 for n in range(90)])}; outcome ill; "
+    script, published = Script(), "test rapid sens .9 spec .8; "
+    plain, found = (script.run(f"{loaded}{also}formula logistic rapid age as f").table for also in ("", published))
+    assert found["auc"] == pytest.approx(plain["auc"])
+    assert "published figures" in error_of(f"{loaded}{published}formula logistic rapid as f; compare f rapid").message
