@@ -46,7 +46,8 @@ class Predictors:
         self.marker_keys = {name: name + AS_MEASURED * (1 + (name in spans)) for name in markers}
         further = {self.keys[name]: test for name, test in self._tests.items()}
         further |= {self.marker_keys[name]: test for name, test in markers.items()}
-        state = replace(state, tests={**state.tests, **further})
+        others = {name: test for name, test in state.tests.items() if name in declared or name not in further}
+        state = replace(state, tests={**others, **further})
         self.state = measured.with_a_row_a_case(state, [t for t in state.tests.values() if isinstance(t, DataTest)])
         self._learners: dict[tuple[KeptFormula, str], Formula] = {}
 
