@@ -126,6 +126,7 @@ def check_dressed(rng: random.Random, stem: Path) -> str:
 def check_kinds(rng: random.Random, stem: Path) -> str:
     height, path = rng.choice([25, 200, 1500]), stem.with_suffix(".csv")
     truth = [round(rng.uniform(1, 30), rng.choice([0, 2])) for _ in range(height)]
+    truth[-2:] = 1.0, 30.0
     low, high, code = rng.randint(2, 9), rng.randint(20, 29), rng.choice([999.0, -99.0, 9999.0])
     columns = {
         "id": [f"P{row}" for row in range(height)],
