@@ -22,7 +22,7 @@ def test_a_new_case_gets_the_probability_of_its_pattern():
     script = Script()
     setting = 'load "data/clinic.csv"; outcome ill; test rapid; test marker cut best; combine bayes; patterns'
     both = rows(script.run(setting), "pattern")["++"]
-    (new,) = script.run('predict bayes on data.frame(rapid = "pos", marker = 99)').table.rows()
+    (new,) = script.run('predict bayes on data.frame(rapid = "pos", marker = 50)').table.rows()
     assert new["probability"] == pytest.approx(both["posterior"])
 
 
