@@ -1,5 +1,7 @@
 """A lasso, a random forest and boosting from scikit-learn, as methods of `formula`."""
 
+import warnings
+
 import numpy as np
 
 import decidelang
@@ -48,7 +50,9 @@ def _shrunk(train: Examples, standard: np.ndarray, penalty: float) -> np.ndarray
         )
     else:
         model = Lasso(penalty / train.weight.sum(), max_iter=100_000)
-    model.fit(standard, train.aim, sample_weight=train.weight)
+    # liblinear, the one quick lasso before scikit-learn 1.10, is deprecated from then and goes in 1.12.
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        model.fit(standard, train.aim, sample_weight=train.weight)
     return np.append(model.intercept_, model.coef_)
 
 
