@@ -8,7 +8,6 @@ from decidelang.session.state import State
 from decidelang.syntax.nodes import Binary, Literal, Name
 
 _RESULT_OF = re.compile(r"(?:(.+?)[ _.])?results?", re.IGNORECASE)
-_NOT_A_NOUN = re.compile(r"(?:is[_.]?)?(?:ill|sick|diseased|affected|positive|present)", re.IGNORECASE)
 
 
 def outcome_name(state: State) -> str:
@@ -29,8 +28,6 @@ def outcome_name(state: State) -> str:
 
 
 def _of_column(name: str) -> str:
-    """People "without PCR result" would be those who were never tested, and "with ill" is not English."""
-    if _NOT_A_NOUN.fullmatch(name):
-        return "the condition"
+    """People "without PCR result" would be those who were never tested."""
     named = _RESULT_OF.fullmatch(name)
     return name if named is None else f"a positive {named[1]}" if named[1] else "the condition"

@@ -86,9 +86,9 @@ def test_words_with_no_stated_order_are_said_to_have_none(saved):
     assert "unordered" in noted(Script().run(f"load {file}; agree Ann Bo"))
 
 
-def test_an_outcome_named_by_an_adjective_reads_as_english(clinic):
+def test_an_outcome_is_called_by_its_own_name(clinic):
     clinic.run('derive sick = `PCR result` == "Detected"; outcome sick')
-    assert clinic.run("test `Rapid test`; evaluate").detail["outcome"] == "the condition"
+    assert clinic.run("test `Rapid test`; evaluate").detail["outcome"] == "sick"
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def test_a_weighted_median_of_the_first_file_cuts_the_second(saved):
 def test_gaps_in_one_group_are_pointed_out_and_not_blamed_on_dependence(saved):
     script = f"load {counts(saved, [90, 10, 100, 10, 90, 0])}; outcome ill; test A; base_rate .1\n"
     answer = said(run(script + "posterior A+"))
-    assert "no result in 50% of cases with the condition but 0% of those without" in answer
+    assert "no result in 50% of cases with ill but 0% of those without" in answer
     assert "independent" not in answer
     by_formula = 0.1 * 0.9 / (0.1 * 0.9 + 0.9 * 0.1)
     assert run(script + "posterior A+ where (!is.na(A))").table["posterior"][0] == pytest.approx(by_formula)
