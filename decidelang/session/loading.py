@@ -38,7 +38,7 @@ ROW_OPTIONS = {
 
 
 def sheet_of(call: Invocation, earlier: ReadOptions | None = None, node: nodes.Node | None = None) -> Sheet:
-    """Of `node`, or else the first name. `earlier` holds the codes to use where the statement gives none."""
+    """Of `node`, or else the first name. `earlier` holds the codes of `load`, to which the statement may add."""
     try:
         sheet = _read(call, earlier or ReadOptions(), node or call.names[0])
     except DecideError as error:
@@ -92,7 +92,7 @@ def _read(call: Invocation, earlier: ReadOptions, node: nodes.Node) -> Sheet:
 
 def _sheet(call: Invocation, name: str, loaded: Loaded, options: ReadOptions) -> Sheet:
     for word in ("missing", "real", "below", "above"):
-        for value in getattr(options, word) if word in call.options else ():
+        for value in _listed(call, word):
             if isinstance(value, tuple):
                 with located(call.options[word].span):
                     loaded.table.name_of(value[0])
@@ -138,10 +138,10 @@ def _read_options(call: Invocation, earlier: ReadOptions) -> ReadOptions:
         header=call.whole("header", 0, 0, 1_000_000) if "header" in options else None,
         encoding=_encoding(call) if "encoding" in options else None,
         dates=call.text(options["dates"], "The order of a date").lower() if "dates" in options else earlier.dates,
-        missing=_listed(call, "missing", earlier.missing),
-        real=_listed(call, "real", earlier.real),
-        below=_listed(call, "below", earlier.below),
-        above=_listed(call, "above", earlier.above),
+        missing=earlier.missing + _listed(call, "missing"),
+        real=earlier.real + _listed(call, "real"),
+        below=earlier.below + _listed(call, "below"),
+        above=earlier.above + _listed(call, "above"),
     )
 
 
@@ -155,11 +155,11 @@ def _encoding(call: Invocation) -> str:
         raise DecideError(f'There is no encoding called "{name}".', remedy, node.span) from None
 
 
-def _listed(call: Invocation, option: str, otherwise: Listed) -> Listed:
+def _listed(call: Invocation, option: str) -> Listed:
     """In `c("ND", score = 99)`, a value with a name is for that column alone."""
     node = call.options.get(option)
     if node is None:
-        return otherwise
+        return ()
 
     def texts(part: nodes.Node) -> list[str]:
         return list(filter(None, call.scope.vector(part).as_text()))

@@ -262,3 +262,10 @@ def test_a_remedy_for_the_new_file_goes_on_predict(saved):
     asked += f"formula logistic dose as f; predict f on {saved(id=[1], dose=['1,250'])}"
     assert '`decimal ","` to `predict`' in error_of(asked).remedy
     assert run(f'{asked} decimal ","').table["dose"] == pytest.approx([1.25])
+
+
+def test_a_code_added_for_the_new_file_keeps_those_of_load(saved):
+    ages = [30 + n % 30 + 15 * (n % 2) for n in range(120)]
+    asked = f"load {saved(ill=[0, 1] * 60, age=ages)} missing c(age = 0); outcome ill; formula logistic age as f; "
+    asked += f"predict f on {saved(id=[1, 2, 3], age=[999, 0, 70])}"
+    assert list(run(f"{asked} missing 999").table["call"]) == ["inconclusive", "inconclusive", "positive"]
