@@ -21,6 +21,7 @@ BLANK = 0
 PIECE = 2**15
 MOST_CELLS = 500_000_000
 FEW = 20
+_MOSTLY_DISTINCT = 350
 _NOT_PLAIN = {
     mark: re.compile(rf"\n(?!-?(?:0|[1-9][0-9]{{0,14}}+)(?:[{mark}][0-9]++)?+(?:e-[0-9][0-9])?+\n)([^\n]*)(?=\n)")
     for mark in ".,"
@@ -139,7 +140,7 @@ class ColumnBuilder:
 
     def add_texts(self, texts: Sequence[str], order: Array | None = None) -> None:
         """Add the texts, or those at the positions in `order`, where one may come many times."""
-        codes = self._of_measurements(texts) if len(set(texts[:400])) > 200 else None
+        codes = self._of_measurements(texts) if len(set(texts[:400])) > _MOSTLY_DISTINCT else None
         codes = self._text_codes(texts) if codes is None else codes
         self._parts.append(codes if order is None else codes.take(order))
 

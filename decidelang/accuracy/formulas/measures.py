@@ -76,7 +76,7 @@ class Measure(NamedTuple):
 
     def _unplaced(self, levels: Array, scale: Scale | None) -> Array:
         """Whether each level is a new case's limit that reaches across grades which the formula tells apart."""
-        if scale is None or not (words := self.terms[0].words):
+        if scale is None or not scale.new_limits.any() or not (words := self.terms[0].words):
             return np.zeros(len(levels), dtype=bool)
         scored = self._scored(scale.scores, scale).round(3)
         across = np.where(scale.sides < 0, scored > round(words[0][0], 3), scored < round(words[-1][0], 3))
