@@ -1,7 +1,7 @@
 """A combination or design as learned from every loaded case, or from declared figures, ready for new cases."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -19,7 +19,7 @@ from decidelang.accuracy.score import score
 from decidelang.accuracy.strategy import INCONCLUSIVE
 from decidelang.accuracy.study import Study
 from decidelang.core.notes import Note, assumption
-from decidelang.core.vector import MISSING, Array, Vector
+from decidelang.core.vector import MISSING, Array, Vector, folded
 from decidelang.core.words import as_code
 from decidelang.language.coding import without_no_results, yes_no
 from decidelang.language.grouping import crossed, ranks
@@ -61,18 +61,21 @@ class FinishedRule:
     def assumptions(self) -> list[Note]:
         if self.sample is None or not self.from_data:
             return self.evidence.assumptions()
-        notes = [assumption("conditions", text) for text in self.conditions]
+        notes = [assumption("conditions", text) for text in self.conditions()]
         if isinstance(self.evidence, Observed) and self.evidence.biased:
             notes += self.evidence.first[1].fitting.notes()
         return notes + learned_from(self.state, self.made, self.sample) + base_rate_notes(self.state, self.sample)
 
-    @property
-    def conditions(self) -> list[str]:
-        """A sentence on what counts as positive, if any test is more than a yes/no column."""
+    def conditions(self, withheld: Collection[str] = ()) -> list[str]:
+        """A sentence on what counts as positive, if any test is more than a yes/no column.
+
+        A condition that names one of the `withheld` values is left out.
+        """
         tests = {name: test for name in self.read if isinstance(test := self.state.tests[name], DataTest)}
         cutoffs, written = self._cuts or self.predictor.cutoffs, self.evidence.conditions
         each = [cutoffs[name].written(test.expression.operand) for name, test in tests.items() if name in cutoffs]
         each += [written[name] for name, test in tests.items() if name in written and not test.learns_cut]
+        each = [text for text in each if not any(folded(word) in folded(text) for word in withheld)]
         return [f"Counted as positive: {'; '.join(each)}."] if each else []
 
     @cached_property

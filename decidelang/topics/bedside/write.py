@@ -30,5 +30,5 @@ def run(call: Invocation) -> None:
     call.notes += on_rows_learned_from(call, tool.made)
     for field in fields:
         if field.too_rare:
-            values = counted(field.too_rare, "value")
+            values = counted(len(field.too_rare), "value")
             call.remark(f"It leaves out {values} of {field.label} that fewer than {FEWEST_PEOPLE} people had.")

@@ -126,6 +126,33 @@ def test_the_page_holds_nothing_of_one_person(study, saved, tmp_path):
     assert not re.search(r"Aardvark|61\.37|\b397\b|https?:", page)
 
 
+@pytest.mark.parametrize(
+    "making",
+    ["test site cut best; test rapid; combine any", 'test odd = site %in% c("aardvark lodge", "west"); combine any'],
+)
+def test_no_sentence_names_a_category_of_one_person(making, study, saved, tmp_path):
+    study.loc[0, ["site", "ill"]] = "Aardvark Lodge", 1
+    assert "aardvark" not in written(f"load {saved(**study)}; outcome ill; {making} as f", tmp_path).lower()
+
+
+@pytest.mark.parametrize("scaled", ["crp / max(crp)", "(crp - min(crp)) / (max(crp) - min(crp))", "100 * crp / top"])
+def test_a_maximum_joins_the_weight(scaled, study, new, saved, opened, tab, tmp_path):
+    study.loc[0, "crp"] = 61.37
+    script = opened(
+        f"load {saved(**study)}; outcome ill; top <- max(crp); derive x = {scaled}; formula logistic x as f"
+    )
+    assert "61.37" not in (tmp_path / "f.html").read_text(encoding="utf-8")
+    shown = [float(text.strip("near %")) / 100 for text, _ in tab.evaluate(TYPE_IN, new.to_dict("records"))]
+    assert shown == pytest.approx(script.run(f"predict f on {saved(**new)}").table["probability"], abs=0.00051)
+
+
+@pytest.mark.parametrize(
+    "making", ["derive x = log(crp / max(crp)); formula logistic x", "test x = crp > max(crp) / 3; combine any"]
+)
+def test_a_maximum_that_cannot_be_hidden_is_refused(making, loaded, tmp_path):
+    assert "one person" in error_of(f'{loaded}{making} as f; write f "f.html"', folder=tmp_path).message
+
+
 def test_shares_of_cases_are_too_round_to_give_their_counts(loaded, tmp_path):
     page = written(f"{loaded}test rapid; test old = age > 65; combine any as f", tmp_path)
     nodes = json.loads(re.search(r'id="model">(.*?)</script>', page)[1])["nodes"]

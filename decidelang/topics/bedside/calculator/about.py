@@ -1,6 +1,7 @@
 """Where a calculator's figures came from, in round numbers."""
 
 import math
+from collections.abc import Collection
 
 from decidelang.accuracy.formulas.calibration_curve import observed_expected
 from decidelang.accuracy.formulas.validity import answered
@@ -19,7 +20,17 @@ from decidelang.topics.bedside.finishing import refuse_biased
 FEWEST_IN_A_GROUP = 10
 
 
-def about(tool: FinishedFormula | FinishedRule) -> list[str]:
+def refuse_few_people(tool: FinishedFormula | FinishedRule) -> None:
+    from_data = isinstance(tool, FinishedFormula) or tool.from_data
+    if from_data and tool.sample is not None and min(tool.sample.independent) < FEWEST_IN_A_GROUP:
+        raise DecideError(
+            f"`{tool.made.name}` rests on so few people that a page's figures could point to them.",
+            f"It takes at least {FEWEST_IN_A_GROUP} with the outcome and {FEWEST_IN_A_GROUP} without.",
+        )
+
+
+def about(tool: FinishedFormula | FinishedRule, withheld: Collection[str]) -> list[str]:
+    """No sentence names one of the `withheld` values."""
     state = tool.state
     if isinstance(tool, FinishedRule) and not tool.from_data:
         assumed = [note.text for note in tool.assumptions() if note.kind in ("assumption", "warning")]
@@ -33,12 +44,8 @@ def about(tool: FinishedFormula | FinishedRule) -> list[str]:
         fitted = (
             f"It comes from a model fitted to {data.fitting.name} with no reference standard, at a base rate of {rate}."
         )
-        return [fitted, *[f"It holds only {proviso}."] * bool(proviso), *tool.conditions, *_performance(tool, False)]
-    if min(sample.independent) < FEWEST_IN_A_GROUP:
-        raise DecideError(
-            f"`{tool.made.name}` rests on so few people that a page's figures could point to them.",
-            f"It takes at least {FEWEST_IN_A_GROUP} with the outcome and {FEWEST_IN_A_GROUP} without.",
-        )
+        holds = [f"It holds only {proviso}."] if proviso else []
+        return [fitted, *holds, *tool.conditions(withheld), *_performance(tool, False)]
     sentences = [f"It comes from {_size(sample)} in {data.fitting.name}."]
     if isinstance(tool, FinishedFormula) and not tool.yes_no:
         return sentences
@@ -50,7 +57,7 @@ def about(tool: FinishedFormula | FinishedRule) -> list[str]:
     whose = "as in that study" if state.base_rate is None else "as was stated"
     sentences.append(f"It assumes that {rate} of the people tested have {outcome}, {whose}.")
     if isinstance(tool, FinishedRule):
-        sentences += tool.conditions
+        sentences += tool.conditions(withheld)
     else:
         sentences.append(f"The call is positive above {percent(tool.predictor.threshold)}.")
     if circular := incorporated(state, tool.made.tests):

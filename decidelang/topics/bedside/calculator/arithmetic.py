@@ -23,7 +23,7 @@ from decidelang.session.lineage import Lineage
 from decidelang.session.row_expression import RowExpression
 from decidelang.session.state import State
 from decidelang.syntax.nodes import Binary, Call, Conditional, Group, Literal, Name, Node, Unary
-from decidelang.topics.bedside.calculator.fields import Field, field_of
+from decidelang.topics.bedside.calculator.fields import Field, field_of, is_somebodys
 
 Code = Any
 _OPERATORS = {*ARITHMETIC, *COMPARISONS, "&", "|"}
@@ -33,6 +33,10 @@ _FUNCTIONS |= {"pmin", "pmax", "row_sum", "row_mean"}
 
 class Unwritable(Exception):
     """The page cannot work this out."""
+
+
+class Personal(float):
+    """A constant that is worked out from one person's value, such as a maximum. It must not reach the page."""
 
 
 class Translator:
@@ -50,7 +54,7 @@ class Translator:
             values = self._constants(expression, lineage)
             if not len(values) or (values != values[0]).any():
                 raise Unwritable
-            return float(values[0])
+            return (Personal if self._is_personal(expression, lineage) else float)(values[0])
         if choice := sole_choice(fields):
             return "pick", choice, _as_numbers(self._value(expression, lineage))[list(choice.rows)].tolist()
         node = expression.node
@@ -72,6 +76,23 @@ class Translator:
             return frozenset()
         parts = (RowExpression(part, expression.variables) for part in _operands(node, keywords=True))
         return frozenset().union(*(self.fields(part, lineage) for part in parts))
+
+    def _is_personal(self, constant: RowExpression, lineage: Lineage) -> bool:
+        """A summary is set against what it summarises, and a variable, whose origin is unknown, against each column."""
+        node, sources = constant.node, []
+        if isinstance(node, Name) and (column := lineage.read_by(constant)):
+            origin = lineage.origin(column[0])
+            return origin is not None and self._is_personal(*origin)
+        if isinstance(node, Name):
+            sources = list(lineage.table.columns.values())
+        elif isinstance(node, Call) and FUNCTIONS[node.function.name].takes == "summary":
+            sources = [self._value(RowExpression(part, constant.variables), lineage) for part in node.arguments]
+        else:
+            parts = (RowExpression(part, constant.variables) for part in _operands(node, keywords=True))
+            return any(self._is_personal(part, lineage) for part in parts)
+        found = np.unique(self._value(constant, lineage).ranked().floats()).tolist()
+        measured = [each.ranked().values for each in sources if each.ranked().kind == "number"]
+        return any(is_somebodys(value, among) for among in measured for value in found)
 
     def _column(self, name: str, lineage: Lineage) -> tuple[frozenset[Field], Code]:
         origin = lineage.origin(name)

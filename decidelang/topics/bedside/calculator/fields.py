@@ -22,7 +22,7 @@ class Field:
     label: str
     options: tuple[str, ...] = ()
     rows: tuple[int, ...] = ()
-    too_rare: int = 0
+    too_rare: tuple[str, ...] = ()
     low: float = -math.inf
     high: float = math.inf
     is_date: bool = False
@@ -52,7 +52,12 @@ def field_of(label: str, column: Vector, people: Array, counts: Array | None = N
     first = distinct_rows([(codes + 1, int(codes.max()) + 2), (people, int(people.max()) + 1)])[0]
     sizes = np.bincount(codes[first] + 1, None if counts is None else counts[first])[1:]
     rows = tuple(row for row in _firsts(codes) if sizes[codes[row]] >= FEWEST_PEOPLE)
-    return Field(label, _words(words, rows), rows, len(sizes) - len(rows))
+    return Field(label, _words(words, rows), rows, _words(words, tuple(set(_firsts(codes)) - set(rows))))
+
+
+def is_somebodys(value: float, among: Array) -> bool:
+    """Whether a number is one of these, with fewer than `FEWEST_PEOPLE` at or beyond it."""
+    return value in among and min((among <= value).sum(), (among >= value).sum()) < FEWEST_PEOPLE
 
 
 def _firsts(codes: Array) -> tuple[int, ...]:

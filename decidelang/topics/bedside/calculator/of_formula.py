@@ -73,6 +73,9 @@ def _sum(weights: Array, terms: list[Code], decimals: int | None = None) -> Code
     constant, rest = float(weights[0]), []
     picks: dict[Field, Array] = {}
     for weight, term in zip(weights[1:].tolist(), terms):
+        while scaling := _scaling(term):
+            factor, offset, term = scaling
+            constant, weight = constant + weight * offset, weight * factor
         if isinstance(term, float):
             constant += weight * term
         elif isinstance(term, tuple) and term[0] == "pick":
@@ -89,3 +92,19 @@ def _sum(weights: Array, terms: list[Code], decimals: int | None = None) -> Code
         *(("pick", field, [*map(short, values - values[0])]) for field, values in picks.items()),
         *(("*", short(weight), term) for weight, term in rest),
     )
+
+
+def _scaling(term: Code) -> tuple[float, float, Code] | None:
+    """A term as a factor and an offset on a simpler one, so that a constant such as a maximum joins the weight."""
+    match term:
+        case ("+", inner, float(by)) | ("+", float(by), inner):
+            return 1.0, by, inner
+        case ("-", inner, float(by)):
+            return 1.0, -by, inner
+        case ("-", float(by), inner):
+            return -1.0, by, inner
+        case ("*", inner, float(by)) | ("*", float(by), inner):
+            return by, 0.0, inner
+        case ("/", inner, float(by)) if by:
+            return 1 / by, 0.0, inner
+    return None

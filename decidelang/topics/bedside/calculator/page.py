@@ -13,7 +13,8 @@ from decidelang.core.errors import DecideError
 from decidelang.core.version import __version__
 from decidelang.core.words import visible
 from decidelang.render.html import TEMPLATES
-from decidelang.topics.bedside.calculator.about import about
+from decidelang.topics.bedside.calculator.about import about, refuse_few_people
+from decidelang.topics.bedside.calculator.arithmetic import Personal
 from decidelang.topics.bedside.calculator.fields import Field
 from decidelang.topics.bedside.calculator.of_formula import formula_model
 from decidelang.topics.bedside.calculator.of_rule import rule_model
@@ -24,8 +25,9 @@ MAX_FIELDS = 60
 
 
 def page(tool: FinishedFormula | FinishedRule) -> tuple[str, list[Field]]:
-    sentences = about(tool)
+    refuse_few_people(tool)
     model, fields = formula_model(tool) if isinstance(tool, FinishedFormula) else rule_model(tool)
+    sentences = about(tool, [word for field in fields for word in field.too_rare])
     if not fields:
         problem = f"`{tool.made.name}` gives everyone the same answer, so there is nothing to enter."
         raise DecideError(problem, "Check its `costs` and its tests.")
@@ -60,6 +62,11 @@ def _text(name: str) -> str:
 
 
 def _as_json(value: Any, fields: list[Field]) -> Any:
+    if isinstance(value, Personal):
+        raise DecideError(
+            "The page would hold a value that one person had, such as a column's maximum.",
+            "Type a round number in its place.",
+        )
     if isinstance(value, Field):
         return ["entry", fields.index(value)]
     if isinstance(value, dict):
