@@ -87,13 +87,26 @@ def test_its_figures_are_predicts(making, within, opened, tab, loaded, new, save
 def test_an_empty_or_impossible_entry_gets_a_message_and_no_number(opened, tab, loaded):
     opened(f"{loaded}derive crp = log(crp); formula logistic crp age as f")
     tab.get_by_label("age").fill("50")
-    for entry in ("", "abc", "-3", "1,200", "3 mg", "0", "1e999"):
+    for entry in ("", "abc", "-3", "1,200", "3 mg", "0", "1e999", "900"):
         tab.get_by_label("crp").fill("4,5")
         assert "%" in tab.inner_text("#result")
         tab.get_by_label("crp").fill(entry)
         assert re.fullmatch(r"\D+", tab.inner_text("#result")), entry
-    tab.get_by_label("crp").fill("900")
-    assert "%" in tab.inner_text("#result") and "crp" in tab.inner_text("#outside")
+    tab.get_by_label("crp").fill("4")
+    tab.get_by_label("age").fill("90")
+    assert "%" in tab.inner_text("#result") and "age" in tab.inner_text("#outside")
+    for entry in ("9999", "0", "6.5"):
+        tab.get_by_label("age").fill(entry)
+        assert re.fullmatch(r"\D+", tab.inner_text("#result")), entry
+
+
+def test_a_page_of_points_shows_those_of_each_entry(opened, tab, loaded):
+    bands = opened(f"{loaded}formula points age site dip as f").results[-1].extra["points"].rows()
+    tab.evaluate(TYPE_IN, [{"age": 21, "site": "west", "dip": "++"}])
+    first, last = ({band["predictor"]: band["points"] for band in order} for order in (bands[::-1], bands))
+    each = [int(text.split()[0]) for text in tab.locator("[id$=-points]").all_inner_texts()]
+    assert each == [first["age"], last["site"], last["dip"]]
+    assert tab.inner_text("#points") == f"Total points: {sum(each)}"
 
 
 def test_a_design_asks_for_one_test_at_a_time_by_keyboard(opened, tab):

@@ -29,6 +29,13 @@ class Field:
     never_negative: bool = False
 
     @property
+    def plausible(self) -> tuple[float, float]:
+        """Past these an entry is a slip or in another unit: the range's width beyond it, or half its lower end."""
+        width = (self.high - self.low) or abs(self.high)
+        floor = self.low / 2 if self.never_negative and not self.is_date else -math.inf
+        return max(self.low - width, floor), math.inf if self.is_date else self.high + width
+
+    @property
     def span(self) -> str:
         ends = date_words([self.low, self.high]) if self.is_date else map(number_text, (self.low, self.high))
         return " to ".join(ends)

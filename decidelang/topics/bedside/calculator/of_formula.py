@@ -1,9 +1,11 @@
 """A formula as the page computes it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from decidelang.accuracy.formulas.examples import Band
 from decidelang.accuracy.formulas.measures import AS_MEASURED
 from decidelang.accuracy.formulas.weights import Weights
 from decidelang.core.errors import DecideError, Source
@@ -18,7 +20,7 @@ from decidelang.topics.bedside.finished_formula import FinishedFormula
 
 
 def formula_model(tool: FinishedFormula) -> tuple[dict[str, Any], list[Field]]:
-    """`linear` gives the log odds or the expected number, and `points` any total of points."""
+    """`linear` gives the log odds or the expected number, `points` any total, and `parts` its addends."""
     weights, terms = _terms(tool)
     equation, shift, score = tool.predictor.equation, tool.predictor.shift, tool.predictor.equation.score
     own = weights.weights[[0, *(1 + np.flatnonzero(weights.weights[1:]))]]
@@ -32,8 +34,19 @@ def formula_model(tool: FinishedFormula) -> tuple[dict[str, Any], list[Field]]:
         coarse = tool.yes_no and len(np.unique(weights.values, axis=0)) <= len(own)
         linear = _sum(line, terms, 2 if coarse else None)
     model = {"linear": linear, "points": _sum(own, terms) if score.bands else None, "coarse": coarse}
+    model["parts"] = _points_of_each(weights, terms, score.bands)
     fields = list(dict.fromkeys(field for term in terms for field in fields_in(term)))
     return model | {"threshold": tool.predictor.threshold if tool.yes_no else None}, fields
+
+
+def _points_of_each(weights: Weights, codes: list[Code], bands: Sequence[Band]) -> list[Code]:
+    """For each predictor, the points of its first band and the steps from there."""
+    steps = [(term.source, weight) for term, weight in zip(weights.terms, weights.weights[1:]) if weight]
+    parts = []
+    for predictor, first in {band.predictor: band.points for band in reversed(bands)}.items():
+        own = [(weight, code) for (source, weight), code in zip(steps, codes) if source == predictor]
+        parts.append(_sum(np.array([first, *(weight for weight, _ in own)]), [code for _, code in own]))
+    return parts
 
 
 def _terms(tool: FinishedFormula) -> tuple[Weights, list[Code]]:

@@ -54,6 +54,7 @@ def page(tool: FinishedFormula | FinishedRule) -> tuple[str, list[Field]]:
 
 def _described(field: Field) -> dict[str, Any]:
     number = {"low": field.low, "high": field.high, "date": field.is_date, "neverNegative": field.never_negative}
+    number |= {} if field.options else {"plausible": field.plausible}
     return {"label": field.label, **({"choice": True} if field.options else number)}
 
 

@@ -20,6 +20,9 @@ function read(number) {
   const value = field.date ? input.valueAsNumber / 864e5 : written;
   if (!Number.isFinite(value)) return { fault: field.date ? "Enter a date." : "Enter a number, without units." };
   if (value < 0 && field.neverNegative) return { fault: "This cannot be negative." };
+  if (value < field.plausible[0] || value > field.plausible[1]) {
+    return { fault: "This is far outside the range of the study. Check the value and its units." };
+  }
   const outside = value < field.low || value > field.high;
   return { value, flag: outside ? "Outside the range of the study. Check the value and its units." : "" };
 }
@@ -81,11 +84,19 @@ function arrange(asked) {
   });
 }
 
-function mark(entry, number) {
+// A predictor's points are shown at the last of its entries.
+function pointsOf(number, entries) {
+  const own = (model.parts || []).filter((part) => entriesIn(part).at(-1) === number);
+  const points = Math.round(sum(...own.map((part) => evaluate(part, entries.map((entry) => entry.value ?? NaN)))));
+  return own.length && Number.isFinite(points) ? `${points} point${points === 1 ? "" : "s"}` : "";
+}
+
+function mark(entry, number, entries) {
   const fault = entry.fault || (entry.empty && insisted.includes(number) ? "This is needed." : "");
   const message = element(`entry${number}-message`);
   message.textContent = fault || entry.flag || "";
   message.className = `message ${fault ? "fault" : "flag"}`;
+  element(`entry${number}-points`).textContent = pointsOf(number, entries);
   (control(number).type === "radio" ? box(number) : control(number)).setAttribute("aria-invalid", Boolean(fault));
 }
 
