@@ -9,7 +9,8 @@ import decidelang
 from tests.support import Script, error_of, run
 
 TYPE_IN = """(cases) => cases.map((entries) => {
-  for (const field of document.querySelectorAll(".field")) {
+  // Twice, as a design empties a field until it asks for it.
+  for (const field of [0, 1].flatMap(() => [...document.querySelectorAll(".field")])) {
     const wanted = String(entries[field.querySelector("legend, label").textContent]);
     const input = field.querySelector("input, select");
     if (input.type === "radio") [...field.querySelectorAll("label")].find((o) => o.textContent === wanted).click();
@@ -122,6 +123,30 @@ def test_a_design_asks_for_one_test_at_a_time_by_keyboard(opened, tab):
     assert tab.get_by_role("radiogroup").count() == 1 and tab.inner_text("#call") == "Call: negative"
     tab.get_by_role("button", name="Clear").click()
     tab.get_by_text("Next test: A").first.wait_for()
+
+
+def test_an_answer_that_was_hidden_does_not_come_back(opened, tab, loaded):
+    opened(f"{DESIGN}design as f")
+    for test, result in [("A", "positive"), ("B", "positive"), ("A", "negative"), ("A", "positive")]:
+        tab.get_by_role("radiogroup", name=test).get_by_label(result).check()
+    assert (tab.inner_text("#next"), tab.inner_text("#call")) == ("Next test: B", "")
+
+
+def test_a_value_past_a_limit_is_read_where_that_settles_the_result(opened, tab, loaded):
+    opened(f"{loaded}test high = crp >= 5; test old = age > 60; combine all as f")
+    tab.get_by_label("age").fill("70")
+    for entry, call in {"<5": "negative", "< 2": "negative", ">=5": "positive", "<=5": "", "<8": "", ">3": ""}.items():
+        tab.get_by_label("crp").fill(entry)
+        assert tab.inner_text("#call").removeprefix("Call: ") == call, entry
+    tab.get_by_label("crp").fill("1,251")
+    assert "1.251 or 1251" in tab.inner_text("#fields")
+
+
+def test_a_call_is_given_as_soon_as_it_is_settled(opened, tab):
+    opened("base_rate .1; test A B C sens .8 spec .8; combine vote as f")
+    for test, result, call in [("C", "positive", ""), ("A", "negative", ""), ("A", "positive", "Call: positive")]:
+        tab.get_by_role("radiogroup", name=test).get_by_label(result).check()
+        assert (tab.inner_text("#call"), tab.inner_text("#probability")) == (call, "")
 
 
 def test_users_text_stays_text(opened, tab, study, saved):

@@ -53,9 +53,10 @@ def page(tool: FinishedFormula | FinishedRule) -> tuple[str, list[Field]]:
 
 
 def _described(field: Field) -> dict[str, Any]:
-    number = {"low": field.low, "high": field.high, "date": field.is_date, "neverNegative": field.never_negative}
-    number |= {} if field.options else {"plausible": field.plausible}
-    return {"label": field.label, **({"choice": True} if field.options else number)}
+    if field.options:
+        return {"label": field.label, "choice": True}
+    limits = {"low": field.low, "high": field.high, "plausible": field.plausible}
+    return {"label": field.label, **limits, "date": field.is_date, "neverNegative": field.never_negative}
 
 
 def _text(name: str) -> str:

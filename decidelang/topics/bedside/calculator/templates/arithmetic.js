@@ -42,16 +42,23 @@ const OPERATIONS = {
   pmax: Math.max,
   row_sum: sum,
   row_mean: (...values) => sum(...values) / values.length,
-  at_limit: (a) => a,
   "is.na": (a) => Number(Number.isNaN(a)),
 };
 
-function evaluate(code, entries) {
+// `end` is the end at which to take an entry that lies past a limit; without it, the limit itself is taken.
+function evaluate(code, entries, end) {
   if (!Array.isArray(code)) return code ?? NaN;
   const [operation, ...operands] = code;
-  if (operation === "entry") return entries[operands[0]];
-  if (operation === "pick") return operands[1][evaluate(operands[0], entries)] ?? NaN;
-  return OPERATIONS[operation](...operands.map((operand) => evaluate(operand, entries)));
+  if (operation === "entry") return entries[operands[0]].ends?.[end] ?? entries[operands[0]].value ?? NaN;
+  if (operation === "pick") return operands[1][evaluate(operands[0], entries, end)] ?? NaN;
+  if (operation === "at_limit") return evaluate(operands[0], entries);
+  return OPERATIONS[operation](...operands.map((operand) => evaluate(operand, entries, end)));
+}
+
+// NaN where the value depends on an entry that is empty, or on how far past its limit one lies.
+function worked(code, entries) {
+  const [near, far] = [0, 1].map((end) => evaluate(code, entries, end));
+  return near === far && entriesIn(code).every((number) => entries[number].value !== undefined) ? near : NaN;
 }
 
 function entriesIn(code) {

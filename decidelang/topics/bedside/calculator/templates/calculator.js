@@ -7,15 +7,19 @@ const control = (number) => box(number).querySelector("input, select");
 const labels = (numbers) => numbers.map((number) => model.fields[number].label).join(", ");
 const CALLS = { 1: "Call: positive", 0: "Call: negative", "-1": "Call: inconclusive" };
 const IMPOSSIBLE = { message: "There is no answer for these entries. Check them." };
+const PAST_A_LIMIT = { message: "There is no answer: it depends on how far past its limit the value lies." };
 let insisted = [], speech;
 
-// An entry is {value}, perhaps with a flag; or {empty}; or {fault}.
+// An entry is {value}, perhaps with a flag or, past a limit such as <5, the `ends` it lies between; or {empty}; or {fault}.
 function read(number) {
   const field = model.fields[number], input = control(number);
-  const text = form.elements[`entry${number}`].value.trim().replace("\u2212", "-");
-  if (text === "") return { empty: true };
+  const typed = form.elements[`entry${number}`].value.trim().replace("\u2212", "-");
+  if (typed === "") return { empty: true };
+  const [, side, orEqual, text] = typed.replace("\u2264", "<=").replace("\u2265", ">=").match(/^(?:([<>])(=?)\s*)?(.*)$/);
   if (field.choice) return { value: Number(text) };
-  if (/^[+-]?[1-9]\d{0,2},\d{3}$/.test(text)) return { fault: "Write it without a comma, or with a decimal point." };
+  if (/^[+-]?[1-9]\d{0,2},\d{3}$/.test(text)) {
+    return { fault: `This could be ${text.replace(",", ".")} or ${text.replace(",", "")}. Type the one that you mean.` };
+  }
   const written = /^[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text.replace(",", ".")) : NaN;
   const value = field.date ? input.valueAsNumber / 864e5 : written;
   if (!Number.isFinite(value)) return { fault: field.date ? "Enter a date." : "Enter a number, without units." };
@@ -24,39 +28,54 @@ function read(number) {
     return { fault: "This is far outside the range of the study. Check the value and its units." };
   }
   const outside = value < field.low || value > field.high;
-  return { value, flag: outside ? "Outside the range of the study. Check the value and its units." : "" };
+  const way = side === "<" ? -1 : 1, far = way < 0 && field.neverNegative ? 0 : way * 1e100;
+  const ends = side && [orEqual ? value : value + way * Math.max(2e-9, 1e-5 * Math.abs(value)), far];
+  return { value, ends, flag: outside ? "Outside the range of the study. Check the value and its units." : "" };
 }
 
-function byFormula(values) {
-  const linear = evaluate(model.linear, values);
-  if (!Number.isFinite(linear)) return IMPOSSIBLE;
-  const points = model.points && Math.round(evaluate(model.points, values));
+const unanswerable = (entries) => (entries.some((entry) => entry.ends) ? PAST_A_LIMIT : IMPOSSIBLE);
+
+function byFormula(entries) {
+  const linear = worked(model.linear, entries);
+  if (!Number.isFinite(linear)) return unanswerable(entries);
+  const points = model.points && Math.round(worked(model.points, entries));
   if (model.threshold === null) return { expected: linear, points };
   const probability = 1 / (1 + Math.exp(-linear));
   return { probability, points, call: Number(probability > model.threshold + 1e-9) };
 }
 
 // Follows the tree as far as the entries go. `asked` has the fields on the way.
-function byRule(values) {
+function byRule(entries) {
   const asked = new Set();
   let node = model.nodes[0];
   while (node.next) {
     const test = model.tests[node.test], needs = entriesIn(test.result);
     needs.forEach((number) => asked.add(number));
-    if (needs.some((number) => values[number] === undefined)) return { ...node, asked: [...asked], wanted: test.name };
-    node = model.nodes[node.next[evaluate(test.result, values)]];
-    if (!node) return { asked: [...asked], ...IMPOSSIBLE };
+    if (needs.some((number) => entries[number].value === undefined)) return { ...node, asked: [...asked], wanted: test.name };
+    node = model.nodes[node.next[worked(test.result, entries)]];
+    if (!node) return { asked: [...asked], ...unanswerable(entries) };
   }
   const message = node.probability === undefined ? "The figures give no probability for these results." : "";
   return { ...node, asked: [...asked], message };
 }
 
+// The calls that a rule can still come to.
+function callsFrom(node, entries) {
+  if (!node.next) return [node.call];
+  const onward = node.next[worked(model.tests[node.test].result, entries)];
+  return (onward === undefined ? node.next : [onward]).flatMap((next) => callsFrom(model.nodes[next], entries));
+}
+
 function answer(entries) {
-  const found = (model.nodes ? byRule : byFormula)(entries.map((entry) => entry.value));
+  const found = (model.nodes ? byRule : byFormula)(entries);
   const asked = model.stepwise ? found.asked : everyField;
   const [faulty, empty] = ["fault", "empty"].map((kind) => asked.filter((number) => entries[number][kind]));
   if (faulty.length) return { asked, message: `Correct this first: ${labels(faulty)}.` };
-  if (empty.length && !model.stepwise) return { asked, message: `Still needed: ${labels(empty)}.` };
+  if (empty.length && !model.stepwise) {
+    const [call, ...others] = new Set(model.nodes ? callsFrom(model.nodes[0], entries) : []);
+    if (call === undefined || others.length) return { asked, message: `Still needed: ${labels(empty)}.` };
+    return { asked, call, message: `For a probability, add ${labels(empty)}.` };
+  }
   return { ...found, asked };
 }
 
@@ -76,8 +95,16 @@ function drawCrowd(share) {
 }
 
 // Only the fields that come or go are moved, so that the one being typed in keeps the focus.
+// One that goes is emptied: it would come back, answered, for the next patient.
 function arrange(asked) {
-  everyField.forEach((number) => { box(number).hidden = !asked.includes(number); });
+  everyField.forEach((number) => {
+    box(number).hidden = !asked.includes(number);
+    if (!box(number).hidden) return;
+    box(number).querySelectorAll("input, select").forEach((input) => {
+      if (input.type === "radio") input.checked = false;
+      else input.value = "";
+    });
+  });
   asked.forEach((number, place) => {
     const shown = element("fields").querySelectorAll(".field:not([hidden])")[place];
     if (shown !== box(number)) shown.before(box(number));
@@ -87,7 +114,7 @@ function arrange(asked) {
 // A predictor's points are shown at the last of its entries.
 function pointsOf(number, entries) {
   const own = (model.parts || []).filter((part) => entriesIn(part).at(-1) === number);
-  const points = Math.round(sum(...own.map((part) => evaluate(part, entries.map((entry) => entry.value ?? NaN)))));
+  const points = Math.round(sum(...own.map((part) => worked(part, entries))));
   return own.length && Number.isFinite(points) ? `${points} point${points === 1 ? "" : "s"}` : "";
 }
 
@@ -122,7 +149,8 @@ function update() {
   if (hasRisk) drawCrowd(found.probability);
   clearTimeout(speech);
   speech = setTimeout(() => { element("spoken").textContent = Object.values(texts).filter(Boolean).join(" "); }, 700);
-  return { asked: found.asked, lacking: found.asked.find((number) => entries[number].value === undefined) };
+  const lacking = found.call === undefined ? found.asked.find((number) => entries[number].value === undefined) : undefined;
+  return { asked: found.asked, lacking };
 }
 
 form.addEventListener("input", update);
@@ -134,7 +162,7 @@ form.addEventListener("submit", (event) => {
   event.preventDefault();
   const { asked, lacking } = update();
   // In a sequence, a test that has only just been asked for is not yet overdue.
-  insisted = model.stepwise && !box(lacking ?? 0).contains(document.activeElement) ? [] : asked;
+  insisted = lacking === undefined || (model.stepwise && !box(lacking).contains(document.activeElement)) ? [] : asked;
   update();
   (lacking === undefined ? element("result") : control(lacking)).focus();
 });
