@@ -16,11 +16,17 @@ if TYPE_CHECKING:
     from decidelang.core.errors import DecideError, NotApplicable
     from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE
     from decidelang.front.api import Answer, Answers, Session, run
-    from decidelang.judges.cases import Cases, Form
+    from decidelang.judges.profiles import Form
+    from decidelang.judges.profiles import Profiles as Cases
     from decidelang.plugin.hooks import hookimpl
     from decidelang.plugin.method import method
     from decidelang.plugin.model import model
     from decidelang.plugin.rule import rule
+    from decidelang.plugin.statement import statement
+
+    pass
+    from decidelang.core.quantities import Quantity
+    from decidelang.engine.estimate import Estimate
 
 _HOMES = {
     "accuracy.costs": ["Costs"],
@@ -29,12 +35,16 @@ _HOMES = {
     "accuracy.strategy": ["INCONCLUSIVE", "Decisions", "Fitted"],
     "front.api": ["Answer", "Answers", "Session", "run"],
     "core.errors": ["DecideError", "NotApplicable"],
-    "judges.cases": ["Cases", "Form"],
+    "judges.profiles": ["Cases", "Form"],
     "front.notebook": ["load_ipython_extension"],
     "plugin.hooks": ["hookimpl"],
     "plugin.method": ["method"],
     "plugin.model": ["model"],
     "plugin.rule": ["rule"],
+    "plugin.statement": ["statement"],
+    "answers.question": ["Question"],
+    "engine.estimate": ["Estimate"],
+    "core.quantities": ["Quantity"],
     "core.vector": ["MISSING", "NEGATIVE", "POSITIVE"],
 }
 
@@ -49,11 +59,14 @@ __all__ = [
     "Costs",
     "DecideError",
     "Decisions",
+    "Estimate",
     "Examples",
     "Fitted",
     "Form",
     "Joint",
     "NotApplicable",
+    "Quantity",
+    "Question",
     "Score",
     "Session",
     "__version__",
@@ -62,11 +75,12 @@ __all__ = [
     "model",
     "rule",
     "run",
+    "statement",
 ]
 
 
 def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
-            return getattr(import_module(f"{__name__}.{home}"), name)
+            return getattr(import_module(f"{__name__}.{home}"), "Profiles" if name == "Cases" else name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

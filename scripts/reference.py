@@ -1,13 +1,13 @@
 """Writes docs/reference.md from the declarations that `help` reads."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 
-from decidelang import builtin
+from decidelang import topics
 from decidelang.language.functions import FUNCTIONS
 from decidelang.plugin.registry import Registry
-from decidelang.session.statement import statement_for
-from decidelang.session.topic import topics
+from decidelang.session.statement import statement_of
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 OPENING = """# Reference
@@ -26,16 +26,15 @@ def table(header: tuple[str, str], rows: Iterable[tuple[str, str]]) -> str:
 
 
 def sections() -> Iterator[str]:
-    for title in dict.fromkeys(topic.title for topic in topics()):
+    registry = Registry(topics, installed=False)
+    for title, verbs in groupby(registry.verbs.values(), lambda verb: verb.topic):
         yield f"## {title}"
-        for verb in (verb for topic in topics() if topic.title == title for verb in topic.verbs):
-            statement = statement_for(verb)
-            yield f"### `{verb}`" + " (a question)" * statement.query
+        for statement in map(statement_of, verbs):
+            yield f"### `{statement.verb}`" + " (a question)" * statement.query
             yield f"```text\n{statement.syntax}\n```"
             yield from paragraphs(statement.doc)
             if statement.options:
                 yield table(("option", "meaning"), statement.options.items())
-    registry = Registry(builtin, installed=False)
     kinds = {"rule": registry.rules, "method": registry.methods, "model": registry.models, "function": FUNCTIONS}
     for kind, named in kinds.items():
         yield f"## {kind.title()}s"

@@ -3,14 +3,13 @@
 import json
 import re
 
-from decidelang import builtin
+from decidelang import topics
 from decidelang.core.bundled import bundled
 from decidelang.core.words import RESERVED
 from decidelang.front.repl.lexer import ANSWERS
 from decidelang.language.functions import FUNCTIONS
 from decidelang.plugin.registry import Registry
-from decidelang.session.statement import statement_for
-from decidelang.session.topic import verbs
+from decidelang.session.statement import statement_of
 
 KEYWORDS = {"if", "else"}
 
@@ -24,7 +23,7 @@ def scoped(scope, match):
 
 
 def statement(verb, registry):
-    declared = statement_for(verb)
+    declared = statement_of(registry.verbs[verb])
     offered = {"rule": registry.rules, "combination": registry.rules, "model": registry.models}.get(declared.first)
     words = {
         "entity.other.attribute-name": declared.all_options,
@@ -57,7 +56,7 @@ def expression():
 
 
 def grammar():
-    registry = Registry(builtin, installed=False)
+    registry = Registry(topics, installed=False)
     return {
         "name": "decidelang",
         "scopeName": "source.decidelang",
@@ -66,7 +65,7 @@ def grammar():
         "patterns": [{"include": "#statements"}, {"include": "#expression"}],
         "repository": {
             "expression": {"patterns": expression()},
-            "statements": {"patterns": [statement(verb, registry) for verb in verbs()]},
+            "statements": {"patterns": [statement(verb, registry) for verb in sorted(registry.verbs)]},
         },
     }
 

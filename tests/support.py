@@ -9,6 +9,8 @@ from decidelang.core.result import Remark, Result
 from decidelang.session.interpreter import Interpreter
 
 ROOT = Path(__file__).parents[1]
+REGISTRY = Interpreter(print, installed_plugins=False).registry
+VERBS = REGISTRY.verbs
 THREE_TESTS = "base_rate .1; test A B C sens .7 spec .7\n"
 
 

@@ -6,22 +6,24 @@ from typing import Any
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.cut_aim import LEAST_LOSS, YOUDEN
-from decidelang.accuracy.cuts import NumberCuts, learn_cuts
+from decidelang.accuracy.cuts import LEAST_LOSS, YOUDEN, NumberCuts, learn_cuts
 from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.patterns import all_patterns, distinct_patterns, sum_by
-from decidelang.accuracy.sample import Marker
+from decidelang.accuracy.patterns import all_patterns, distinct_patterns
 from decidelang.accuracy.strategy import Decisions, Fitted, Strategy
 from decidelang.core.vector import Array
 from decidelang.core.words import as_code
+from decidelang.engine.cases import Column
+from decidelang.stats.rows import sum_by
 
 
 def best_cut(table: Joint, costs: Costs, test: str) -> NumberCuts:
     """For each table of a batch, as `cut best` would learn it."""
     grades, aim = table.grades[test], LEAST_LOSS if costs.stated else YOUDEN
-    stake = aim.stake(table.base_rate * costs.miss, (1 - table.base_rate) * costs.false_alarm)
+    weight = aim.weight_of_sens(table.base_rate * costs.miss, (1 - table.base_rate) * costs.false_alarm)
     present, absent = table.by_result(test)
-    cuts = learn_cuts(Marker(np.array(grades.points), True, grades.scale, grades), present, absent, stake)
+    cuts = learn_cuts(
+        Column(np.arange(len(grades)), np.array(grades.points), False, grades.scale, grades), present, absent, weight
+    )
     assert isinstance(cuts, NumberCuts)
     return cuts
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.grades import Grades
-from decidelang.accuracy.sample import Marker, Sample
 from decidelang.core.scales import Scale
 from decidelang.core.spelling import matching
 from decidelang.core.vector import MISSING, TOLERANCE, Array, cell_text
+from decidelang.engine.cases import Cases, Column
+from decidelang.engine.grades import Grades
 from decidelang.stats.arithmetic import equal, shares
 
 
@@ -27,7 +27,7 @@ class Cutoff(NamedTuple):
     scale: Scale | None = None
     typed: str = ""
 
-    def results(self, marker: Marker, codes: Array) -> Array:
+    def results(self, marker: Column) -> Array:
         """Each cell's result. A text value that was never seen in fitting has none."""
         levels = marker.levels
         if self.direction == "%in%":
@@ -41,7 +41,7 @@ class Cutoff(NamedTuple):
             if marker.scale:
                 across = marker.scale.undecided(self.direction, self.value)
                 by_level = np.where(equal(levels[:, None], np.unique(across)).any(1), MISSING, by_level)
-        return np.append(by_level, MISSING).astype(np.int8)[codes]
+        return np.append(by_level, MISSING).astype(np.int8)[marker.codes]
 
     def written(self, column: str) -> str:
         if self.typed:
@@ -54,16 +54,36 @@ class Cutoff(NamedTuple):
         return f"{column} == {quoted[0]}" if len(quoted) == 1 else f"{column} %in% c({', '.join(quoted)})"
 
 
-def results_by(cutoffs: Mapping[str, Cutoff | Grades], sample: Sample, tests: Sequence[str]) -> Array:
-    """(cells, tests): the results in a sample, with each marker at its cut-off or by its grades."""
-    codes, markers = sample.codes, sample.markers
-    return np.column_stack([cutoffs[t].results(markers[t], codes[t]) if t in markers else codes[t] for t in tests])
+def results_by(readings: Mapping[str, Cutoff | Grades], cases: Cases, tests: Sequence[str]) -> Array:
+    """(cells, tests): the results of some cases, with each marker at its cut-off or by its grades."""
+    columns = ((test, cases.columns[test]) for test in tests)
+    return np.column_stack([each.codes if each.yes_no else readings[test].results(each) for test, each in columns])
+
+
+class CutAim(NamedTuple):
+    """Sensitivity counts `odds` times as much as specificity, times what the loss makes it to the power `by_loss`.
+
+    A number's cut-off may instead be asked for the highest spec at a least `sens`, or the other way round.
+    """
+
+    by_loss: Array | float = 0.0
+    odds: Array | float = 1.0
+    sens: Array | float = 0.0
+    spec: Array | float = 0.0
+
+    def weight_of_sens(self, missed: Array, alarmed: Array) -> Array:
+        """Sensitivity's share of the weight, given the loss of calling everyone negative and everyone positive."""
+        weight = self.odds * missed**self.by_loss
+        return weight / (weight + alarmed**self.by_loss)
+
+
+YOUDEN, LEAST_LOSS = CutAim(), CutAim(by_loss=1.0)
 
 
 class NumberCuts(NamedTuple):
     """For each fold: the levels on either side of the cut (out of range at an end), and which side is positive."""
 
-    marker: Marker
+    marker: Column
     below: Array
     above: Array
     rising: Array
@@ -108,7 +128,7 @@ class NumberCuts(NamedTuple):
 class TextCuts(NamedTuple):
     """For each fold, the result of each level."""
 
-    marker: Marker
+    marker: Column
     by_level: Array
 
     def bands(self, codes: Array) -> tuple[Array, int]:
@@ -123,23 +143,23 @@ class TextCuts(NamedTuple):
 
 
 def learn_cuts(
-    marker: Marker,
+    marker: Column,
     present: Array,
     absent: Array,
-    stake: Array | float,
+    weight: Array | float,
     rising: bool | None = None,
     floors: tuple[Array | float, Array | float] = (0.0, 0.0),
 ) -> NumberCuts | TextCuts:
-    """The cut that maximises `stake * sens + (1 - stake) * spec`, given (folds, levels) masses in each group.
+    """The cut that maximises `weight * sens + (1 - weight) * spec`, given (folds, levels) masses in each group.
 
     Of several equally good cuts the middle one is taken, and higher values count as positive unless lower do better.
     Where it would be best to call everyone the same, that is no test and would spoil any combination: the best cut that
     does divide the cases is taken, in the direction that Youden's index favours. With one of `floors`, the least sens
     and spec, the other figure is made as high as it can be.
     """
-    stake = np.reshape(stake, (-1, 1))
+    weight = np.reshape(weight, (-1, 1))
     seen, present, absent = present + absent > 0, shares(present), shares(absent)
-    gain = stake * present - (1 - stake) * absent
+    gain = weight * present - (1 - weight) * absent
     if not marker.numeric:
         return TextCuts(marker, np.where(seen, _dividing(gain > TOLERANCE, present, absent), MISSING).astype(np.int8))
     folds, levels = gain.shape
@@ -147,7 +167,7 @@ def learn_cuts(
     total, low, high = under[:, -1], under.min(1), under.max(1)
     upward = total - low >= high - TOLERANCE if rising is None else np.full(folds, rising)
     undivided = np.where(upward, total - low, high) <= np.maximum(total, 0) + TOLERANCE
-    undivided &= (stake[:, 0] != 0.5) & (seen.sum(1) > 1)
+    undivided &= (weight[:, 0] != 0.5) & (seen.sum(1) > 1)
     if rising is None and undivided.any():
         lead = _under_each_cut(present[undivided] - absent[undivided])
         upward[undivided] = -lead.min(1) >= lead.max(1) - TOLERANCE

@@ -9,10 +9,10 @@ import numpy as np
 
 from decidelang.accuracy.dependence import Link, cell_of, connected, pair_table, phi_range
 from decidelang.accuracy.entropy import most_even
-from decidelang.accuracy.grades import Grades, sizes_of
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import all_patterns
 from decidelang.core.vector import Array
+from decidelang.engine.grades import Grades, sizes_of
 from decidelang.stats.arithmetic import shares
 
 Margin = tuple[tuple[str, ...], Array]

@@ -130,7 +130,7 @@ class Filling(NamedTuple):
     pull: Array
     effect: Array
 
-    def worth(self, values: Array) -> Array:
+    def influence(self, values: Array) -> Array:
         """From values of the complete patterns, what a case of each pattern tells of their mean.
 
         That is the value expected of the case, plus what the case does to the values expected of the others. The mean

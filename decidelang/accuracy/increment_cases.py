@@ -6,40 +6,43 @@ from functools import cached_property
 
 import numpy as np
 
-from decidelang.accuracy.formulas.examples import Examples
-from decidelang.accuracy.sample import Sample
-from decidelang.accuracy.spread import covariance_of, degrees_of
 from decidelang.core.vector import Array
+from decidelang.engine.cases import Cases
 from decidelang.stats.least_squares import Basis, least_squares
 from decidelang.stats.logistic import deviance, logistic, probability
 from decidelang.stats.terms import Terms, covariances
 
-_FEWEST_EXPECTED = 7
-_INFORMATION_A_WEIGHT = 5
+_FEWEST_EXPECTED = 5
+_EVENTS_A_WEIGHT = 10
+"""Cochran's (1954) and Peduzzi's (1996) rules for when a chi-square can be trusted."""
 
 
 @dataclass(frozen=True, eq=False)
 class Nested:
-    """Two regressions on the same cells: one on the first `base` terms, and one on them all."""
+    """Two regressions on the terms' `values` in the same cells: one on the first `base` terms, and one on them all."""
 
-    sample: Sample
-    examples: Examples
+    cases: Cases
+    values: Array
     base: int
 
     @cached_property
+    def _weight(self) -> Array:
+        return self.cases.plan.counts * self.cases.plan.relative_weight
+
+    @cached_property
     def _terms(self) -> Terms:
-        """The intercept, the predictors' terms and, last, the aim."""
-        return Terms.standardised(np.column_stack([self.examples.values, self.examples.aim]))[0]
+        """The intercept, the predictors' terms and, last, the outcome."""
+        return Terms.standardised(np.column_stack([self.values, self.cases.outcome.numbers]))[0]
 
     @cached_property
     def _by_group(self) -> Array:
-        weights = self.examples.weight * np.stack([self.examples.aim, 1 - self.examples.aim])
+        weights = self._weight * np.stack([self.cases.outcome.numbers, 1 - self.cases.outcome.numbers])
         return self._terms.products(weights / weights.sum(1, keepdims=True))
 
     def moments(self, base_rate: Array | None = None) -> Array:
         """Covariances of the terms and the aim, in the sample or in a population with each of these base rates."""
         if base_rate is None:
-            return covariances(self._terms.products(self.examples.weight[None]))[1]
+            return covariances(self._terms.products(self._weight[None]))[1]
         rate = base_rate[:, None, None]
         return covariances(rate * self._by_group[0] + (1 - rate) * self._by_group[1])[1]
 
@@ -49,16 +52,14 @@ class Nested:
         return Basis(self.moments()[0, :-1, :-1]).kept
 
     @property
-    def _independent(self) -> bool:
-        return self.sample.weight is None and self.sample.cluster is None
-
-    @property
     def _degrees(self) -> tuple[int, float]:
-        return int(self.informative[self.base :].sum()), float(self.sample.counts.sum() - self.informative.sum() - 1)
+        return int(self.informative[self.base :].sum()), float(
+            self.cases.plan.counts.sum() - self.informative.sum() - 1
+        )
 
     def _residuals(self, terms: int) -> Array:
         values, aim = self._terms.columns[:, 1 : 1 + terms], self._terms.columns[:, -1]
-        weights = least_squares(values, aim, self.examples.weight)[0]
+        weights = least_squares(values, aim, self._weight)[0]
         residuals = aim - weights[0] - values @ weights[1:]
         return residuals * (np.abs(residuals).max() > 1e-9)
 
@@ -69,17 +70,18 @@ class Nested:
         return (self._terms.columns[:, 1:-1] - mean) @ basis.to_basis[:, self.base :][:, basis.kept[self.base :]]
 
     def _sandwich(self, scores: Array, weight: Array) -> Array:
-        return covariance_of(self.sample, scores * (weight / self.sample.mass)[:, None])
+        return self.cases.plan.covariance(scores * (weight / self.cases.plan.mass)[:, None])
 
     def _between(self, added: Array, weight: Array, before: Array, after: Array) -> Array:
-        """The sandwich's filling. The full model's residuals make it too thin, and the base model's too thick."""
+        """Sum of outer products of the units' scores: the mean of that under each model, as in the score and Wald
+        tests."""
         return (self._sandwich(added * before[:, None], weight) + self._sandwich(added * after[:, None], weight)) / 2
 
     def f_test(self) -> dict[str, float]:
         """Of the gain in R2, in the sample as it was drawn. With weights or clusters it is Wald's, by the sandwich."""
         from scipy.special import fdtrc
 
-        (df1, df2), weight, cases = self._degrees, self.examples.weight, float(self.sample.counts.sum())
+        (df1, df2), weight, cases = self._degrees, self._weight, float(self.cases.plan.counts.sum())
         before, after = self._residuals(self.base), self._residuals(len(self.informative))
         if df1 == 0 or df2 < 1 or not before.any():
             f = math.nan
@@ -88,14 +90,14 @@ class Nested:
         else:
             added = self._added(weight)
             gain = (weight * before) @ added
-            if self._independent:
+            if self.cases.plan.is_simple:
                 covariance = np.eye(df1) * (weight @ after**2) / df2
             else:
                 covariance = self._sandwich(added * after[:, None], weight)
-                covariance *= cases / (cases - 1) if self.sample.cluster is None else 1
+                covariance *= cases / (cases - 1) if self.cases.plan.clusters is None else 1
             f, df2 = (
                 float(gain @ Basis(covariance).inverse @ gain) / df1,
-                min(df2, (self.sample.clusters or math.inf) - 1),
+                min(df2, (self.cases.plan.clusters or math.inf) - 1),
             )
         return {"f": f, "df1": df1, "df2": df2, "p_value": float(fdtrc(df1, df2, f))}
 
@@ -104,16 +106,20 @@ class Nested:
         df, left = self._degrees
         if df == 0 or left < 1:
             return {"chi2": 0.0 if left >= 1 else math.nan, "lr_p_value": math.nan}
-        return self._of_yes_no(df) if self.examples.yes_no else self._of_numbers(df, left)
+        return self._of_yes_no(df) if self.cases.outcome.yes_no else self._of_numbers(df, left)
 
     def _of_yes_no(self, df: int) -> dict[str, float]:
         """Where few events are expected the test errs by itself, on the other side from the score test: both must pass.
 
         Odds ratios do not depend on how each group was sampled, so only the weights within a group count.
         """
-        aim, values, counts = self.examples.aim, self._terms.columns[:, 1:-1], self.sample.counts / self.sample.copies
+        aim, values, counts = (
+            self.cases.outcome.numbers,
+            self._terms.columns[:, 1:-1],
+            self.cases.plan.counts / self.cases.plan.copies,
+        )
         group = aim.astype(int)
-        weight = self.sample.mass * (np.bincount(group, counts) / np.bincount(group, self.sample.mass))[group]
+        weight = self.cases.plan.mass * (np.bincount(group, counts) / np.bincount(group, self.cases.plan.mass))[group]
         yes, no = weight * aim, weight * (1 - aim)
         fits = (logistic(part, yes, no, firth=False).weights for part in (values[:, : self.base], values))
         before, after = (fit[0] + values[:, : len(fit) - 1] @ fit[1:] for fit in fits)
@@ -122,31 +128,31 @@ class Nested:
         added, terms = self._added(information), int(self.informative.sum()) + 1
         sparse = (
             information @ (added**2).sum(1) ** 2 > df / _FEWEST_EXPECTED
-            or information.sum() < _INFORMATION_A_WEIGHT * terms
+            or min(yes.sum(), no.sum()) < _EVENTS_A_WEIGHT * terms
         )
         statistic = chi2
-        if sparse or not self._independent:
+        if sparse or not self.cases.plan.is_simple:
             score = (weight * (aim - probability(before))) @ added
             statistic = min(chi2, float(score @ score) * max(0.0, 1 - self.base / counts.sum()))
-        if self._independent:
+        if self.cases.plan.is_simple:
             return {"chi2": chi2, "lr_p_value": _tail(statistic, np.eye(df), math.inf)}
         by_model = (added.T * information * weight / counts) @ added
         by_sandwich = self._between(added, weight, aim - probability(before), aim - probability(after))
         effects = max(by_model, by_sandwich, key=np.trace)
-        return {"chi2": chi2, "lr_p_value": _tail(statistic, effects, degrees_of(self.sample))}
+        return {"chi2": chi2, "lr_p_value": _tail(statistic, effects, self.cases.plan.df)}
 
     def _of_numbers(self, df: int, left: float) -> dict[str, float]:
         """The F test, unless the errors are larger where the added terms vary most."""
-        weight, counts = self.examples.weight, self.sample.counts / self.sample.copies
+        weight, counts = self._weight, self.cases.plan.counts / self.cases.plan.copies
         before, after = self._residuals(self.base), self._residuals(len(self.informative))
         if not after.any():
             return {"chi2": math.inf, "lr_p_value": 0.0} if before.any() else {"chi2": 0.0, "lr_p_value": math.nan}
-        left = max(1.0, counts.sum() - (self.sample.counts.sum() - left))
+        left = max(1.0, counts.sum() - (self.cases.plan.counts.sum() - left))
         unexplained, added = float(weight @ after**2), self._added(weight)
         gain = float((((weight * before) @ added) ** 2).sum())
         by_model = (added.T * weight**2 / counts) @ added
         by_sandwich = self._between(added, weight, before, after) * counts.sum() / unexplained
-        effects, left_df = max(by_model, by_sandwich, key=np.trace), min(left, 2 * degrees_of(self.sample))
+        effects, left_df = max(by_model, by_sandwich, key=np.trace), min(left, self.cases.plan.df)
         chi2 = float(counts.sum() * math.log1p(gain / unexplained))
         return {"chi2": chi2, "lr_p_value": _tail(gain / unexplained * left, effects, left_df)}
 

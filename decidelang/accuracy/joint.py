@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from decidelang.accuracy.bayes import chained, if_independent, updated
-from decidelang.accuracy.grades import Grades, sizes_of
-from decidelang.accuracy.patterns import distinct_patterns, pattern_names, sum_by
+from decidelang.accuracy.patterns import distinct_patterns, pattern_names
 from decidelang.core.errors import DecideError, NotApplicable
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
+from decidelang.engine.grades import Grades, sizes_of
 from decidelang.stats.arithmetic import ratio, shares
+from decidelang.stats.rows import sum_by
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,6 +155,12 @@ class Joint:
         grades = {test: self.grades[test] for test in tests if test in self.grades}
         parts = tuple(tests), patterns, present, absent, self.base_rate, self.cases, counts, self.design_effect, grades
         return Joint(*parts), went
+
+    def with_patterns(self, kept: Array) -> "Joint":
+        """Without patterns that nobody has."""
+        counts = None if self.counts is None else self.counts[..., kept]
+        present, absent = self.present[..., kept], self.absent[..., kept]
+        return replace(self, patterns=self.patterns[kept], present=present, absent=absent, counts=counts)
 
     def complete(self) -> "Joint":
         """The table of the cases with no missing result, at the base rate that holds among them."""

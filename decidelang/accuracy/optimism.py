@@ -1,73 +1,89 @@
-"""Widening a cross-validated interval to allow for how unstable the learning is.
-
-Cross-validation scores many slightly different rules, while the user takes away the one fitted on every case. An
-interval that counts only the cases misses that rule's true figure too often, nearly always on the side of its figure on
-its own cases. The gap between the two figures is added to that side as a further standard error.
-"""
+"""A rule that is chosen from uncertain figures, such as the best of several studies, is partly the luckiest."""
 
 import math
-from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from decidelang.core.vector import TOLERANCE
-from decidelang.stats.tails import normal_quantile, two_sided_p
+import numpy as np
 
-_RATIOS = ("lr_pos", "lr_neg")
-_RANGES = {"loss": (0.0, math.inf), "loss_diff": (-math.inf, math.inf)}
-_CHANCE = {"youden": 0.0, "phi": 0.0, "lr_pos": 1.0}
-_P_VALUES = {"loss_diff": "p_value", "sens_diff": "sens_p_value", "spec_diff": "spec_p_value"}
+from decidelang.accuracy.calls import SCALES
+from decidelang.accuracy.costs import Costs
+from decidelang.accuracy.joint import Joint
+from decidelang.accuracy.score import Figures, call_shares, further_figures, score
+from decidelang.accuracy.strategy import Decisions, Strategy
+from decidelang.core.notes import Method
+from decidelang.core.vector import NEGATIVE, POSITIVE, Array
+from decidelang.engine.estimate import Estimate, Family
+from decidelang.engine.intervals import ANY
+from decidelang.stats.arithmetic import ratio, shares
 
-
-def widened(estimates: Mapping[str, float], on_own_cases: Mapping[str, float], level: float) -> dict[str, float]:
-    """A p value rises to match when it is the side toward zero that moves."""
-    wider, z = dict(estimates), normal_quantile(level)
-    for name, own in on_own_cases.items():
-        value = estimates[name]
-        if not abs(own - value) > TOLERANCE:
-            continue
-        end = f"{name}_high" if own > value else f"{name}_low"
-        if name in _RATIOS:
-            wider[end] = _moved_ratio(value, estimates[end], own, z)
-            continue
-        signed = name in ("youden", "phi") or name.endswith("_diff")
-        wider[end] = _moved(value, estimates[end], own, z, _RANGES.get(name, (-1.0 if signed else 0.0, 1.0)))
-        if name in _P_VALUES and (own - value) * value < 0:
-            wider[_P_VALUES[name]] = max(estimates[_P_VALUES[name]], two_sided_p(z * value / (value - wider[end])))
-    return wider
+_PERTURBATION = 0.6
+"""The share of each draw's error that is added, as Breiman recommends."""
+_REFITS_ONE_BY_ONE = 200
+_MOST_CANDIDATES = 200
+_NEGLIGIBLE = 5e-4
 
 
-def _moved(value: float, limit: float, own: float, z: float, bounds: tuple[float, float]) -> float:
-    reach = math.copysign(math.hypot(limit - value, z * (own - value)), own - value)
-    return min(max(value + reach, bounds[0]), bounds[1])
+class Chosen(NamedTuple):
+    """A rule's decisions on a batch of one table. `table` is the stated one with any optimism taken out, so that every
+    figure and flowchart read from it agree. The rule was one of so many independent `candidates`."""
+
+    table: Joint
+    decisions: Decisions
+    costs: Costs
+    corrected: bool = False
+    candidates: float = 1.0
+
+    def on(self, tables: Joint) -> Figures:
+        found = score(tables, self.decisions, self.costs[np.zeros(len(tables), dtype=int)])
+        return found | further_figures(found, tables.base_rate) | {"total": found["loss"] + found["cost"]}
+
+    def estimates(self, drawn: Joint, method: Method) -> dict[str, Estimate]:
+        draws = self.on(drawn)
+        return {
+            name: replace(
+                Estimate.drawn(float(value[0]), draws[name], SCALES.get(name, ANY), method), comparisons=self.candidates
+            )
+            for name, value in self.on(self.table).items()
+        }
+
+    def allowing_for_choice(self, strategy: Strategy, drawn: Joint, level: float) -> "Chosen":
+        some = drawn[: strategy.most_refits if strategy.batched else _REFITS_ONE_BY_ONE]
+        stated, errors = _groups(self.table), _groups(some) - _groups(some).mean(1, keepdims=True)
+        present, absent = stated + _PERTURBATION * (_groups(some) - stated)
+        again = strategy.apply(replace(some, present=present, absent=absent), self.costs[np.zeros(len(some), int)])[
+            0
+        ].calls
+        optimism = (call_shares(errors, again) - call_shares(errors, self.decisions.calls)).mean(1) / _PERTURBATION
+        chosen = self._replace(candidates=_candidates(np.vstack([self.decisions.calls, again]), drawn, level))
+        corrected = chosen._replace(
+            table=raked(
+                self.table, self.decisions.calls, call_shares(stated, self.decisions.calls) - optimism[:, None]
+            ),
+            corrected=True,
+        )
+        before, after = self.on(self.table), corrected.on(corrected.table)
+        flatters = any(after[name] < before[name] for name in ("loss", "total"))
+        return chosen if flatters or np.abs(optimism).max() <= _NEGLIGIBLE else corrected
 
 
-def _moved_ratio(value: float, limit: float, own: float, z: float) -> float:
-    if not all(0 < ratio < math.inf for ratio in (value, limit, own)):
-        return max(limit, own) if own > value else min(limit, own)
-    return math.exp(_moved(math.log(value), math.log(limit), math.log(own), z, (-700, 700)))
+def raked(table: Joint, calls: Array, wanted: Array) -> Joint:
+    """With the patterns that get each call scaled so that the groups' shares of the calls are `wanted` (2, tables,
+    3)."""
+    groups, call = _groups(table), np.broadcast_to(1 - calls, table.present.shape)
+    factors = np.nan_to_num(ratio(np.maximum(wanted, 0), call_shares(groups, calls)), nan=1, posinf=1)
+    present, absent = shares(groups * np.take_along_axis(factors, call[None], -1))
+    return replace(table, present=present, absent=absent, counts=None if table.cases is None else table.pattern_cases)
 
 
-def holding_chance(
-    estimates: Mapping[str, float], own_youden: float, sizes: Sequence[float], level: float, looks: float
-) -> dict[str, float]:
-    """For one marker's learned cut-off: intervals that reach chance, if noise could well have given as good a cut-off.
-
-    A split that noise happens to favour is found again in every fold, so cross-validation alone vouches for it too
-    often. The best Youden index over all cut-offs is the Kolmogorov-Smirnov statistic, whose null range is known.
-    `sizes` are the effective sizes of the two groups. A rule that learns from grades has more to choose among, which
-    counts as so many `looks`.
-    """
-    present, absent = sizes
-    rarity = -math.log((1 - level) / 4 / looks)
-    if not (present and absent) or own_youden > math.sqrt(rarity / 2 * (1 / present + 1 / absent)):
-        return dict(estimates)
-    lows = {f"{name}_low": min(estimates[f"{name}_low"], chance) for name, chance in _CHANCE.items()}
-    return {**estimates, **lows, "lr_neg_high": max(estimates["lr_neg_high"], 1.0)}
+def _groups(tables: Joint) -> Array:
+    return np.stack([tables.present, tables.absent])
 
 
-def cut_off_wander(present: int, absent: int) -> float:
-    """About the sd, over studies of this size, of the sens or spec at a marker's best cut-off.
-
-    A best cut settles only as the cube root of the cases (Chernoff 1964). The constant is from simulating normal
-    groups 1.35 sd apart, and is the part that cross-validated intervals leave out.
-    """
-    return 0.26 * (1 / present + 1 / absent) ** (1 / 3)
+def _candidates(calls: Array, drawn: Joint, level: float) -> float:
+    """How many independent rules those with these calls amount to, going by their errors in the draws."""
+    if len(distinct := np.unique(calls, axis=0)) < 2:
+        return 1.0
+    some = distinct[:: math.ceil(len(distinct) / _MOST_CANDIDATES)]
+    wrong = drawn.with_target @ (some != POSITIVE).T + drawn.without_target @ (some != NEGATIVE).T
+    return Family((Estimate.drawn(0.0, each) for each in wrong.T), level).size * len(distinct) / len(some)

@@ -1,13 +1,12 @@
 """Listing, matching and naming patterns of test results."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from decidelang.core.vector import MISSING, Array
-
-_DENSE_KEYS = 1 << 22
+from decidelang.stats.rows import distinct_rows
 
 
 def all_patterns(tests: int | Sequence[int]) -> Array:
@@ -19,35 +18,6 @@ def all_patterns(tests: int | Sequence[int]) -> Array:
         results = np.arange(size, dtype=np.int8)[::-1]
         patterns[:, test] = np.tile(np.repeat(results, math.prod(sizes[test + 1 :])), math.prod(sizes[:test]))
     return patterns
-
-
-def distinct_rows(columns: Iterable[tuple[Array, int]]) -> tuple[Array, Array]:
-    """Group equal rows. Each column is whole numbers from 0 up to, but not including, the size given with it.
-
-    Returns one row number for each group, with the groups in sorted order, and each row's group.
-    """
-    keys, size = np.zeros(1, dtype=np.int32), 1
-    for codes, levels in columns:
-        if size * levels >= 1 << 62:
-            first, keys = _grouped(keys, size)
-            size = len(first)
-        size *= levels
-        if size >= 1 << 31:
-            keys = keys.astype(np.int64, copy=False)
-        keys = keys * levels + codes
-    return _grouped(keys, size)
-
-
-def _grouped(keys: Array, size: int) -> tuple[Array, Array]:
-    if size > min(_DENSE_KEYS, 16 * len(keys)):
-        distinct, group = np.unique(keys, return_inverse=True)
-        first = np.empty(len(distinct), dtype=np.int64)
-        first[group[::-1]] = np.arange(len(keys))[::-1]
-        return first, group
-    row_of_key = np.full(size, -1, dtype=np.int64)
-    row_of_key[keys] = np.arange(len(keys))
-    seen = row_of_key >= 0
-    return row_of_key[seen], (np.cumsum(seen) - 1)[keys]
 
 
 def distinct_patterns(results: Array) -> tuple[Array, Array]:
@@ -65,14 +35,6 @@ def find_patterns(wanted: Array, among: Array) -> Array:
     row = np.full(len(patterns), -1)
     row[place[: len(among)]] = np.arange(len(among))
     return row[place[len(among) :]]
-
-
-def sum_by(group: Array, mass: Array, groups: int) -> Array:
-    """Sum the last axis of `mass` into groups. `group` may be shared by the batch, or have its shape."""
-    batch = mass.shape[:-1]
-    tables = int(np.prod(batch))
-    slots = np.arange(tables).reshape(*batch, 1) * groups + group
-    return np.bincount(slots.ravel(), mass.ravel(), tables * groups).reshape(*batch, groups)
 
 
 def pattern_names(patterns: Array) -> list[str]:

@@ -1,128 +1,229 @@
-"""Cut-offs, then a joint table, then a rule, as one learner."""
+"""A rule as a learner, in three steps: cut the markers, tabulate the results, and decide each pattern."""
 
-import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.cut_aim import CutAim
-from decidelang.accuracy.cuts import Cutoff, results_by
-from decidelang.accuracy.fold_batch import FoldBatch
-from decidelang.accuracy.grades import Grades, sizes_of
+from decidelang.accuracy.cuts import CutAim, Cutoff, NumberCuts, TextCuts, results_by
+from decidelang.accuracy.cutter import Cutter
 from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.learner import Predictions
 from decidelang.accuracy.patterns import distinct_patterns
-from decidelang.accuracy.sample import Sample
 from decidelang.accuracy.strategy import Decisions, Fitted, Strategy
-from decidelang.accuracy.training import FoldTables, Training
 from decidelang.core.progress import tracked
-from decidelang.core.vector import TOLERANCE, Array
-
-AnyTraining = TypeVar("AnyTraining", bound=Training)
+from decidelang.core.vector import MISSING, TOLERANCE, Array
+from decidelang.engine.cases import Cases, Column
+from decidelang.engine.grades import sizes_of
+from decidelang.engine.learner import Predicted, Training
+from decidelang.stats.arithmetic import shares
+from decidelang.stats.rows import distinct_rows, sum_by
 
 
 @dataclass(frozen=True, eq=False)
-class RulePredictor:
+class FittedRule:
     """A rule as fitted on `table` and `costs` (batches of one), with the cut-offs of those tests that have any."""
 
     strategy: Strategy
     table: Joint
     costs: Costs
-    cutoffs: Mapping[str, Cutoff]
-    fitted: Fitted
+    cutoffs: Mapping[str, Cutoff] = field(default_factory=dict)
 
-    @staticmethod
-    def of(strategy: Strategy, table: Joint, costs: Costs, cutoffs: Mapping[str, Cutoff]) -> "RulePredictor":
-        own = {test: cutoffs[test] for test in strategy.tests if test in cutoffs and test not in table.grades}
-        return RulePredictor(strategy, table, costs, own, strategy.fitted_on(table, costs))
+    @cached_property
+    def fitted(self) -> Fitted:
+        return self.strategy.fitted_on(self.table, self.costs)
 
     def decide(self, patterns: Array) -> Decisions:
         return self.strategy.decided(self.fitted, patterns, self.table.sizes)
 
-    @property
-    def readings(self) -> dict[str, Cutoff | Grades]:
-        """How each marker gives its results, as `results_by` takes them."""
-        return {**self.cutoffs, **self.table.grades}
+    def as_read(self, table: Joint) -> Array:
+        """The patterns of a table of its tests, with any grades that it does not read at their cut-offs."""
+        patterns = table.patterns.copy()
+        for results, test in zip(patterns.T, table.tests):
+            if (grades := table.grades.get(test)) and test in self.cutoffs:
+                results[:] = self.cutoffs[test].results(Column(results, np.array(grades.points), False, grades.scale))
+        return patterns
 
-    def predict(self, cases: Sample) -> Predictions:
-        patterns, place = distinct_patterns(results_by(self.readings, cases, self.strategy.tests))
-        return _picked(self.decide(patterns), np.zeros_like(place), place, self.costs)
+    def results(self, cases: Cases, tests: Sequence[str] = ()) -> Array:
+        """(cells, tests): of these tests, or else of all its own."""
+        return results_by({**self.cutoffs, **self.table.grades}, cases, tests or self.strategy.tests)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RuleLearner:
+    """`costs` are at one point, and `base_rate` is any that is stated for the cases that the rule learns from.
+
+    A test's cut-off is learned from everyone, whichever cases the rule has, unless the rule chooses its own.
+    """
+
     strategy: Strategy
+    cutter: Cutter
+    costs: Costs
+    base_rate: float | None = None
 
     @property
     def name(self) -> str:
         return self.strategy.name
 
-    def learns_from(self, sample: Sample) -> bool:
-        return self.strategy.learns or bool(self._cut_in(sample))
+    @property
+    def slow(self) -> bool:
+        return self.strategy.learns and (self.strategy.searches or not self.strategy.batched)
 
-    def looks(self, sample: Sample) -> float:
-        """How many ways noise has to seem telling: one for a lone marker, one for each pattern of graded tests."""
-        tests, marker = self.strategy.tests, sample.markers.get(self.strategy.tests[0])
-        if len(tests) == 1:
-            return float(marker is not None and marker.numeric)
-        grades = sample.grades(self.strategy.graded)
-        return min(math.prod(sizes_of(tests, grades)), sum(sample.independent)) * bool(grades)
+    def learns(self, cases: Cases) -> bool:
+        return self.strategy.learns or bool(self.markers(cases))
 
-    def _cut_in(self, sample: Sample) -> list[str]:
+    def markers(self, cases: Cases) -> list[str]:
         """The tests whose cut-offs are learned."""
-        graded = sample.grades(self.strategy.graded)
-        return [test for test in self.strategy.tests if test in sample.markers and test not in graded]
+        graded = cases.grades(self.strategy.graded)
+        return [test for test in self.strategy.tests if not cases.columns[test].yes_no and test not in graded]
 
-    def fit(self, training: Training) -> RulePredictor:
-        recut, tests = self.recut(training), self.strategy.tests
-        table = recut.table(tests, graded=self.strategy.graded)
-        return RulePredictor.of(self.strategy, table, recut.costs_of(tests), recut.cutoffs)
+    def fit(self, training: Training) -> "RuleFit":
+        search, markers = self.strategy.cut_search, self.markers(training.cases)
+        if not (search and markers and (aims := search.aims(self.costs.stated))):
+            everyone = training._replace(own=np.ones_like(training.own))
+            return RuleFit(self, training, {test: self.cutter.cuts(everyone, test) for test in markers})
+        cutter = self.cutter._replace(base_rate=self.base_rate)
 
-    def held_out(self, training: Training, batch: FoldBatch) -> Predictions:
-        tests = self.strategy.tests
-        joint, kind, place = self.fold_tables(training, batch)
-        decisions, _ = self.strategy.apply(joint, training.costs_of(tests, batch.size))
-        return _picked(decisions, batch.fold, place[batch.fold, kind[batch.cell]], training.costs_of(tests))
+        def cut_for(aim: CutAim) -> RuleFit:
+            return RuleFit(self, training, {test: cutter.cuts(training, test, aim) for test in markers})
 
-    def fold_tables(self, training: Training, batch: FoldBatch) -> FoldTables:
-        """Each fold's training table, by the cut-offs that the rule would have there."""
-        return training.fold_tables(self.strategy.tests, batch, self._best_aim(training, batch), self.strategy.graded)
-
-    def recut(self, training: AnyTraining) -> AnyTraining:
-        """With the cut-offs that the rule chooses on every case; the very same object if they are the tests' own."""
-        best = self._best_aim(training, FoldBatch.whole(training.sample))
-        if best is None:
-            return training
-        chosen = replace(training, aim=CutAim(*(float(np.ravel(part)[0]) for part in best)))
-        same = all(chosen.cutoffs[test] == training.cutoffs[test] for test in self._cut_in(training.sample))
-        return training if same else chosen
-
-    def _best_aim(self, training: Training, batch: FoldBatch) -> CutAim | None:
-        """For each fold; None if the rule has no say in the cut-offs."""
-        search, tests = self.strategy.cut_search, self.strategy.tests
-        if not search or not self._cut_in(training.sample):
-            return None
-        if not (tried := search.aims(training.cut_by_loss)):
-            return None
-        if (known := training.searched.get((search, tests, batch.first))) is not None:
-            return known
-        least, best = np.full(batch.size, np.inf), np.zeros(batch.size, dtype=int)
-        for number, aim in enumerate(tracked(tried, "Trying cut-offs")):
-            if not len(rows := np.flatnonzero(least > 0)):
+        least, best = np.full(training.folds.fits, np.inf), np.zeros(training.folds.fits, dtype=int)
+        for number, aim in enumerate(tracked(aims, "Trying cut-offs")):
+            if not len(fits := np.flatnonzero(least > 0)):
                 break
-            table = training.fold_tables(tests, batch, aim, self.strategy.graded).joint[rows]
-            faults = search.faults(table, training.costs_of(tests, len(rows)))
-            better = faults < least[rows] * (1 - TOLERANCE)
-            least[rows[better]], best[rows[better]] = faults[better], number
-        return training.searched.setdefault((search, tests, batch.first), CutAim(*np.array(tried)[best].T))
+            faults = search.faults(cut_for(aim).tables[fits], self.costs[np.zeros_like(fits)])
+            better = faults < least[fits] * (1 - TOLERANCE)
+            least[fits[better]], best[fits[better]] = faults[better], number
+        return cut_for(CutAim(*np.array(aims)[best].T))
 
 
-def _picked(decisions: Decisions, fold: Array, place: Array, costs: Costs) -> Predictions:
-    prices = costs.tests[0]
-    used = np.ones((1, 1, len(prices)), dtype=bool) if decisions.used is None else decisions.used
-    parts = decisions.calls, used.sum(-1, dtype=np.int8), np.einsum("...k,k->...", used, prices)
-    slot = place + fold.astype(np.int64) * decisions.calls.shape[1] if len(decisions.calls) > 1 else place
-    return Predictions(*(np.broadcast_to(part, decisions.calls.shape).ravel()[slot] for part in parts))
+class RuleFit:
+    """Each fit's cuts, and the `tables` of its training cases by them."""
+
+    def __init__(self, learner: RuleLearner, training: Training, cuts: Mapping[str, NumberCuts | TextCuts]) -> None:
+        self.learner, self.training, self._cuts = learner, training, cuts
+        cases, tests = training.cases, learner.strategy.tests
+        grades = cases.grades(test for test in tests if test in learner.strategy.graded)
+        codes = {t: grades[t].results(cases.columns[t]) if t in grades else cases.columns[t].codes for t in tests}
+        bands = (
+            cuts[t].bands(codes[t]) if t in cuts else (codes[t] + 1, size + 1)
+            for t, size in zip(tests, sizes_of(tests, grades))
+        )
+        first, self._kind = distinct_rows([(cases.plan.group, 2), *bands])
+        results = np.empty((len(tests), training.folds.fits if cuts else 1, len(first)), dtype=np.int8)
+        for row, test in zip(results, tests):
+            row[:] = cuts[test].results(codes[test][first]) if test in cuts else codes[test][first]
+        patterns, place = distinct_patterns(results.reshape(len(tests), -1).T)
+        self._place = np.broadcast_to(place.reshape(-1, len(first)), (training.folds.fits, len(first)))
+        amounts = training.counts(self._kind, len(first)), training.mass(self._kind, len(first))
+        table = tabulated(tests, patterns, self._place, cases.plan.group[first], *amounts, learner.base_rate)
+        self.tables = replace(table, grades=grades, design_effect=_design_effect(training, tests))
+
+    @property
+    def held_out_patterns(self) -> Array:
+        """(rounds, entries): each entry's place among the tables' patterns, by the cuts of its own fit."""
+        return self._place[self.training.folds.fit, self._kind[self.training.folds.cell]]
+
+    def decisions(self, patterns: Array | None = None) -> Decisions:
+        """Of each fit, on these patterns or else on the tables' own."""
+        costs = self.learner.costs[np.zeros(len(self.tables), dtype=int)]
+        return self.learner.strategy.apply(self.tables, costs, patterns)[0]
+
+    def held_out(self) -> Predicted:
+        return self._predicted(self.decisions(), self.training.folds.fit, self.held_out_patterns)
+
+    @cached_property
+    def rule(self) -> FittedRule:
+        """Of a batch of one."""
+        cutoffs = {test: cuts.cutoff() for test, cuts in self._cuts.items()}
+        seen = np.flatnonzero(self.tables.present[0] + self.tables.absent[0])
+        return FittedRule(self.learner.strategy, self.tables.with_patterns(seen), self.learner.costs, cutoffs)
+
+    @property
+    def described(self) -> Fitted:
+        return self.rule.fitted
+
+    @property
+    def learned_from(self) -> tuple[Cases, bool] | None:
+        """Its cases, and whether it had to leave out others that have some result; None if it learns nothing."""
+        cases, strategy = self.training.cases.take(self.training.own), self.learner.strategy
+        if not self.learner.learns(cases):
+            return None
+        known = self.rule.results(cases) != MISSING
+        needs_all = strategy.learns and (self.described.from_complete_cases or not strategy.handles_missing)
+        used = known.all(1) if needs_all else known.any(1)
+        return cases.take(used), bool((known.any(1) & ~used).any())
+
+    def predict(self, cases: Cases) -> Predicted:
+        patterns, place = distinct_patterns(self.rule.results(cases))
+        return self._predicted(self.rule.decide(patterns), np.zeros_like(place), place)
+
+    def _predicted(self, decisions: Decisions, fit: Array, place: Array) -> Predicted:
+        prices, calls = self.learner.costs.tests[0], decisions.calls
+        used = np.ones((1, 1, len(prices)), dtype=bool) if decisions.used is None else decisions.used
+        parts = calls, used.sum(-1, dtype=np.int8), np.einsum("...k,k->...", used, prices)
+        slot = place + fit * calls.shape[1] if len(calls) > 1 else place
+        return Predicted(*(np.broadcast_to(part, calls.shape).ravel()[slot] for part in parts))
+
+
+def tabulated(
+    tests: Sequence[str], patterns: Array, place: Array, group: Array, counts: Array, mass: Array, rate: float | None
+) -> Joint:
+    """A table for each row of `counts` and `mass`, whose columns are kinds of case with a pattern `place` and a
+    group."""
+    weighed, each = (
+        sum_by(place + len(patterns) * group.astype(int), amounts, 2 * len(patterns)).reshape(len(mass), 2, -1)
+        for amounts in (mass, counts)
+    )
+    rates = shares(weighed.sum(2))[:, 0] if rate is None else np.full(len(mass), rate)
+    present, absent = shares(weighed[:, 0]), shares(weighed[:, 1])
+    return Joint(
+        tuple(tests), patterns, present, absent, rates, each.sum(2), None if np.array_equal(counts, mass) else each
+    )
+
+
+def _design_effect(training: Training, tests: Sequence[str]) -> float:
+    """Of any clusters, on the tests' tables by outcome, with a marker halved at its middle value."""
+    cases = training.cases.take(training.own)
+    if not cases.plan.clusters:
+        return 1.0
+    columns = [cases.columns[test] for test in tests]
+    slots = (2 * cases.plan.group + (each.codes >= len(each.levels) // 2) for each in columns)
+    return cases.plan.once(tuple(columns), lambda: cases.plan.design_effect(np.hstack([np.eye(4)[s] for s in slots])))
+
+
+@dataclass(frozen=True, eq=False)
+class RuleStep:
+    """A learner that takes a rule's fit further."""
+
+    rule: RuleLearner
+
+    @property
+    def name(self) -> str:
+        return self.rule.name
+
+    @property
+    def slow(self) -> bool:
+        return self.rule.slow
+
+    def learns(self, cases: Cases) -> bool:
+        return self.rule.learns(cases)
+
+
+class ResultsAsRead(RuleStep):
+    """Its `values` are each case's results, by the cut-offs that the rule has."""
+
+    def fit(self, training: Training) -> "_ResultsFit":
+        return _ResultsFit(self.rule.fit(training))
+
+
+class _ResultsFit(NamedTuple):
+    fit: RuleFit
+
+    def held_out(self) -> Predicted:
+        return Predicted(values=self.fit.tables.patterns[self.fit.held_out_patterns])
+
+    def predict(self, cases: Cases) -> Predicted:
+        return Predicted(values=self.fit.rule.results(cases))

@@ -37,6 +37,21 @@ def call_shares(group: Array, calls: Array) -> Array:
     return np.moveaxis(np.stack([np.einsum("...p,...p->...", group, calls == call) for call in CALLS]), 0, -1)
 
 
+def further_figures(found: Figures, base_rate: Array) -> Figures:
+    """What follows from a rule's figures: the diagnostic odds ratio; the share of all people who get each kind of
+    error; and sens and spec if every case with no answer is called wrongly, or rightly."""
+    further = {"dor": ratio(found["lr_pos"], found["lr_neg"])} if "lr_pos" in found else {}
+    for side, errors, group, size in (
+        ("sens", "misses", "present", base_rate),
+        ("spec", "false_alarms", "absent", 1 - base_rate),
+    ):
+        unanswered = found[f"inconclusive_{group}"]
+        right = np.where(unanswered == 1, 0, found[side]) * (1 - unanswered)
+        further |= {f"{side}_wrongly": right, f"{side}_rightly": right + unanswered}
+        further[errors] = size * (1 - unanswered - right)
+    return further
+
+
 def figures(present: Array, absent: Array, base_rate: Array, costs: Costs) -> Figures:
     """The figures that follow from the share of each group that gets each of CALLS."""
     tp, fn, open_present = np.moveaxis(present, -1, 0) * base_rate

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.sample import Sample
-from decidelang.accuracy.spread import Tally
-from decidelang.accuracy.strata import Strata
+from decidelang.accuracy.bayes import updated
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array
-from decidelang.stats.arithmetic import ratio, shares
+from decidelang.engine.cases import Cases
+from decidelang.engine.learner import Predicted, Predictions
+from decidelang.engine.means import BaseRate, Means
+from decidelang.engine.plan import Plan
 
 _CLEAR_Z = 3.0
 _SUSPECT_Z = 2.0
@@ -57,9 +58,9 @@ def conditions(tests: Sequence[str], results: Array) -> Iterator[Condition]:
         yield f"{tests[first]} != {tests[second]}", known & differ, known & ~differ
 
 
-def uneven(splits: Iterable[Condition], done: Array, counts: Array, cluster: Array | None = None) -> list[Selection]:
+def uneven(splits: Iterable[Condition], done: Array, plan: Plan) -> list[Selection]:
     """The conditions under which something was done markedly more often, the clearest first."""
-    return _marked(contrast(split, done, counts, cluster) for split in splits)
+    return _marked(contrast(split, done, plan) for split in splits)
 
 
 def _marked(contrasts: Iterable[Selection | None]) -> list[Selection]:
@@ -67,55 +68,40 @@ def _marked(contrasts: Iterable[Selection | None]) -> list[Selection]:
     return sorted(found, key=lambda selection: -selection.z)
 
 
-def contrast(split: Condition, done: Array, counts: Array, cluster: Array | None = None) -> Selection | None:
-    """How often something was done on each side of a condition; None if a side is empty or it never varies."""
+def contrast(split: Condition, done: Array, plan: Plan, stratum: Array | None = None) -> Selection | None:
+    """How often something was done on each side of a condition, among cases of the same stratum (Mantel and Haenszel
+    1959). None if that cannot be told."""
     label, inside, outside = split
-    sizes, overall = (counts[inside].sum(), counts[outside].sum()), share(done, inside | outside, counts)
-    if not (min(sizes) > 0 and 0 < overall < 1):
-        return None
-    after, otherwise = share(done, inside, counts), share(done, outside, counts)
-    variance = overall * (1 - overall) * (1 / sizes[0] + 1 / sizes[1])
-    if cluster is not None:
-        sums = np.bincount(cluster, counts * (done - overall) * (inside / sizes[0] - outside / sizes[1]))
-        variance = max(variance, sums @ sums)
-    return Selection(label, inside, after, otherwise, (after - otherwise) / math.sqrt(variance))
-
-
-def _within(strata: Strata, split: Condition, sample: Sample) -> Selection | None:
-    """As `contrast`, between cases of the same stratum (Mantel and Haenszel)."""
-    (label, inside, outside), done, stratum = split, sample.outcome != MISSING, strata.of_cell
-    counts = sample.counts * (inside | outside)
+    counts, stratum = plan.counts * (inside | outside), np.zeros(len(done), int) if stratum is None else stratum
     size = np.maximum(np.bincount(stratum, counts), 1)
     usual, side = ((np.bincount(stratum, counts * marked) / size)[stratum] for marked in (done, inside))
-    terms = counts * (inside - side) * (done - usual)
-    variance = float(counts @ ((inside - side) ** 2 * usual * (1 - usual)))
-    if sample.cluster is not None:
-        variance = max(variance, float((np.bincount(sample.cluster, terms) ** 2).sum()))
-    if variance < TOLERANCE:
+    terms = (inside | outside) * (inside - side) * (done - usual)
+    if (variance := float(counts @ ((inside - side) ** 2 * usual * (1 - usual)))) < TOLERANCE:
         return None
+    if plan.clusters:
+        variance = max(variance, float(plan.covariance((terms / plan.case_weight)[:, None])[0, 0]))
     weight = counts * np.where(inside, 1 - side, side)
     after, otherwise = (float(np.average(done, weights=weight * cells)) for cells in (inside, outside))
-    return Selection(label, inside, after, otherwise, float(terms.sum()) / math.sqrt(variance))
+    return Selection(label, inside, after, otherwise, float(plan.counts @ terms) / math.sqrt(variance))
 
 
-def checked_more_after(tests: Sequence[str], results: Array, sample: Sample) -> list[Selection]:
+def checked_more_after(tests: Sequence[str], results: Array, cases: Cases) -> list[Selection]:
     """The results after which the outcome was checked more often, within any strata.
 
     Sampling weights are taken to undo that.
     """
-    if strata := sample.strata:
-        return _marked(_within(strata, split, sample) for split in conditions(tests, results))
-    if sample.weight is not None or MISSING not in sample.outcome:
+    plan, checked = cases.plan, cases.outcome.codes != MISSING
+    if checked.all() or (plan.is_weighted and not plan.checking):
         return []
-    return uneven(conditions(tests, results), sample.outcome != MISSING, sample.counts, sample.cluster)
+    stratum = plan.checking and plan.checking.of_cell
+    return _marked(contrast(split, checked, plan, stratum) for split in conditions(tests, results))
 
 
-def run_more_after(test: int, tests: Sequence[str], results: Array, sample: Sample) -> list[Selection]:
+def run_more_after(test: int, tests: Sequence[str], results: Array, plan: Plan) -> list[Selection]:
     """The other results after which a test was clearly run more often."""
     others = [place for place in range(len(tests)) if place != test]
     splits = conditions([tests[place] for place in others], results[:, others])
-    found = uneven(splits, results[:, test] != MISSING, sample.counts, sample.cluster)
-    return [selection for selection in found if selection.clear]
+    return [selection for selection in uneven(splits, results[:, test] != MISSING, plan) if selection.clear]
 
 
 def only_after(selections: Sequence[Selection]) -> list[Selection]:
@@ -123,13 +109,14 @@ def only_after(selections: Sequence[Selection]) -> list[Selection]:
     return [selection for selection in selections if selection.otherwise <= _STRAY_SHARE * selection.after]
 
 
-def likelihood_ratio(sample: Sample, chosen: Array, level: float) -> tuple[float, float, float]:
-    """How many times more often those with the target are in the `chosen` cells, and the interval of that."""
-    slot = 2 * (sample.outcome != POSITIVE) + ~chosen
-    tally = Tally.of(sample, slot, 4, np.arange(len(slot)), sample.counts)
-    present, absent = shares(tally.mass.reshape(2, 2))[:, 0]
-    return float(ratio(present, absent)), *tally.ratio_interval(([0], [0, 1]), ([2], [2, 3]), level)
-
-
-def share(done: Array, cells: Array, counts: Array) -> float:
-    return float(counts[done & cells].sum() / max(1, counts[cells].sum()))
+def rate_among(cases: Cases, chosen: Array, rate: float) -> BaseRate:
+    """A population's base rate as it is in the `chosen` cells, by Bayes' theorem; itself if they lack either group."""
+    if chosen.all():
+        return BaseRate(rate)
+    means = Means(
+        Predictions.of(cases, Predicted(chosen)),
+        lambda each: [each.call],
+        lambda shares, rates: {"rate": updated(rates, shares[:, 0, 0], shares[:, 1, 0])},
+        BaseRate(rate),
+    )
+    return BaseRate(moved, means["rate"].student.error) if 0 < (moved := means.point["rate"]) < 1 else BaseRate(rate)

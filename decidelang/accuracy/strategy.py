@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.cut_aim import CutSearch
+from decidelang.accuracy.cuts import CutAim
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import all_patterns, distinct_patterns
 from decidelang.core.chunks import chunks
@@ -53,6 +53,16 @@ class Fitted:
     """Whether a rule that is given gaps learned only from the cases that have none."""
 
 
+class CutSearch(Protocol):
+    """How a rule chooses its markers' cut-offs for itself."""
+
+    def aims(self, has_costs: bool) -> list[CutAim]:
+        """Those to try, in order of preference; none to keep the cut-offs that the tests have by themselves."""
+
+    def faults(self, train: Joint, costs: Costs) -> Array:
+        """How badly the rule does on each table of a batch. At 0 the search stops."""
+
+
 @dataclass(frozen=True)
 class Strategy:
     """A rule with its arguments and tests settled. What `fit` returns decides patterns as `Decisions`.
@@ -70,6 +80,10 @@ class Strategy:
     graded: frozenset[str] = frozenset()
     most_refits: int | None = None
     """On how many draws of uncertain figures it may be fitted again, if each fit is slow."""
+
+    @property
+    def searches(self) -> bool:
+        return self.cut_search is not None
 
     def fitted_on(self, train: Joint, costs: Costs) -> Fitted:
         """Fit on a batch of one table."""

@@ -1,8 +1,11 @@
 """Which rule loses least, and where one overtakes another."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from decidelang.core.vector import TOLERANCE, Array
+from decidelang.stats.arithmetic import ratio
 
 
 def least(losses: Array) -> Array:
@@ -19,3 +22,19 @@ def crossing(values: Array, losses: Array, winners: Array) -> float:
     if not gap_left > 0 > gap_right:
         return np.nan
     return float(values[0] + (values[1] - values[0]) * gap_left / (gap_left - gap_right))
+
+
+def break_even(more: Mapping[str, Array], unanswered_price: Array | None) -> Array:
+    """The cost of a miss, in false alarms, at which two rules tie; NaN if the same one is better at any cost.
+
+    `more` has how many more `misses`, `false_alarms` and `inconclusive` calls one rule has a person, and what more it
+    `spends`, in false alarms. Without a price, no answer costs as much as the cheaper error.
+    """
+    misses, unanswered = more["misses"], more["inconclusive"]
+    rest = more["false_alarms"] + more["spends"]
+    saved = -rest - unanswered * (1 if unanswered_price is None else unanswered_price)
+    if unanswered_price is None:
+        cheap_miss = (ratio(saved, misses) < 1) & (np.abs(unanswered) > TOLERANCE)
+        saved, misses = np.where(cheap_miss, -rest, saved), np.where(cheap_miss, misses + unanswered, misses)
+    tie = (saved * misses > 0) & (np.minimum(np.abs(saved), np.abs(misses)) > TOLERANCE / 1000)
+    return np.where(tie, ratio(saved, misses), np.nan)

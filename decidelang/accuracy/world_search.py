@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from decidelang.accuracy.worlds import GroupTables, Limits, Worlds, correlated_as_asked, table_count
+from decidelang.accuracy.worlds import GroupTables, WorldLimits, Worlds, correlated_as_asked, table_count
 from decidelang.core.errors import DecideError
 from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
@@ -21,7 +21,7 @@ _TRIAL_ROUNDS = 20
 _MOST_DRAWS_A_PAIRING = 2
 
 
-def every_world(limits: Limits) -> Worlds | None:
+def every_world(limits: WorldLimits) -> Worlds | None:
     """None if the grid is too large to list."""
     if table_count(limits) > _MOST_TABLES:
         return None
@@ -60,7 +60,7 @@ def _all_tables(steps: int, cells: int) -> Array:
     return np.column_stack([tables, left.astype(np.uint8)])
 
 
-def sampled_worlds(limits: Limits, draws: int, seed: int) -> Worlds:
+def sampled_worlds(limits: WorldLimits, draws: int, seed: int) -> Worlds:
     """Each draw is equally likely to be any kept world.
 
     Tables are drawn uniformly and paired, and the tests of a kept pairing are sorted by validity. Tied tests can be
@@ -83,7 +83,7 @@ def sampled_worlds(limits: Limits, draws: int, seed: int) -> Worlds:
     return _chosen(limits, pool, draws, rng, seed)
 
 
-def _chosen(limits: Limits, pool: list[Pairings], draws: int, rng: np.random.Generator, seed: int) -> Worlds:
+def _chosen(limits: WorldLimits, pool: list[Pairings], draws: int, rng: np.random.Generator, seed: int) -> Worlds:
     """A systematic sample of the pool by weight, each with its tests sorted by validity and ties broken at random."""
     rate, present, absent, orders = map(np.concatenate, zip(*pool))
     shuffled = rng.permutation(len(rate))
@@ -99,7 +99,7 @@ def _chosen(limits: Limits, pool: list[Pairings], draws: int, rng: np.random.Gen
 
 
 def _paired(
-    limits: Limits, groups: tuple[GroupTables, GroupTables], pairings: int, rng: np.random.Generator
+    limits: WorldLimits, groups: tuple[GroupTables, GroupTables], pairings: int, rng: np.random.Generator
 ) -> Pairings:
     """The base rates and tables of those that are kept among some random pairings."""
     present, absent = groups
@@ -117,7 +117,7 @@ def _paired(
     return tuple(map(np.concatenate, zip(*found)))
 
 
-def _drawn(limits: Limits, rng: np.random.Generator) -> Array:
+def _drawn(limits: WorldLimits, rng: np.random.Generator) -> Array:
     """Tables drawn uniformly from the grid. Polya's urn gives multinomial(steps, dirichlet(1)) without the floats."""
     cells, tables = 2**limits.tests, np.arange(_TABLES_A_ROUND)
     urn = np.empty((cells + limits.steps, _TABLES_A_ROUND), dtype=np.uint8)

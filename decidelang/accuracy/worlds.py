@@ -9,8 +9,9 @@ import numpy as np
 
 from decidelang.accuracy.dependence import phi_of
 from decidelang.accuracy.joint import Joint, phi
-from decidelang.accuracy.patterns import all_patterns, distinct_rows
+from decidelang.accuracy.patterns import all_patterns
 from decidelang.core.vector import TOLERANCE, Array
+from decidelang.stats.rows import distinct_rows
 
 Range = tuple[float, float]
 
@@ -23,7 +24,7 @@ def inside(values: Array, limits: Range) -> Array:
 
 
 @dataclass(frozen=True)
-class Limits:
+class WorldLimits:
     """Which worlds are kept. A table holds whole numbers that sum to `steps`. The defaults are McGrath's."""
 
     tests: int = 3
@@ -75,7 +76,7 @@ class Limits:
 class GroupTables:
     """One group's tables, with the margins that the limits are checked on."""
 
-    def __init__(self, limits: Limits, tables: Array) -> None:
+    def __init__(self, limits: WorldLimits, tables: Array) -> None:
         self.tables = tables
         self.positives = np.ascontiguousarray(limits.positives(tables).T)
         self.both = np.ascontiguousarray(limits.both_positive(tables).T)
@@ -87,7 +88,7 @@ class GroupTables:
 
 
 def correlated_as_asked(
-    limits: Limits, rate: float, groups: tuple[GroupTables, GroupTables], rows: tuple[Array, Array]
+    limits: WorldLimits, rate: float, groups: tuple[GroupTables, GroupTables], rows: tuple[Array, Array]
 ) -> Array:
     """Which of some pairings of the two groups' tables have every overall phi within the limits, by position."""
     weights, kept = (rate / limits.steps, (1 - rate) / limits.steps), np.arange(len(rows[0]))
@@ -110,7 +111,7 @@ class Worlds:
     `seed` is set when the worlds are a sample.
     """
 
-    limits: Limits
+    limits: WorldLimits
     groups: tuple[GroupTables, GroupTables]
     rate: Array
     present: Array
@@ -154,6 +155,6 @@ class Worlds:
         return columns
 
 
-def table_count(limits: Limits) -> int:
+def table_count(limits: WorldLimits) -> int:
     """How many tables one group has, before any limit is applied."""
     return math.comb(limits.steps + 2**limits.tests - 1, limits.steps)

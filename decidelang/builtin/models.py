@@ -8,7 +8,7 @@ import numpy as np
 
 from decidelang.core.errors import DecideError, NotApplicable
 from decidelang.core.vector import TOLERANCE, Array
-from decidelang.judges.cases import Cases, Form
+from decidelang.judges.profiles import Form, Profiles
 from decidelang.plugin.model import model
 
 _PANEL = "simulate judges judges 8 cases 200 cues 4\n"
@@ -17,13 +17,13 @@ _OUTER_QUANTILE = {3: 0.1, 4: 0.05, 5: 0.05, 6: 0.05, 7: 0.025}
 
 
 @model(learns=False, example=_PANEL + "fit linear")
-def linear(train: Cases) -> Form:
+def linear(train: Profiles) -> Form:
     """A weighted sum of the cues."""
     return Form(lambda cases: cases.cues, train.names, code=list)
 
 
 @model(learns=False, communal=True, example=_PANEL + "fit linear communal")
-def communal(train: Cases) -> Form:
+def communal(train: Profiles) -> Form:
     """The cues, and how far the other judges depart from their own linear models on each case.
 
     It needs no guess at the form of the nonlinearity. It also picks up any cue that the judges saw and the model
@@ -33,7 +33,7 @@ def communal(train: Cases) -> Form:
 
 
 @model(batched=True, example=_PANEL + "fit linear scatter scatter(first = c(X1, X2), second = c(X3, X4))")
-def scatter(train: Cases, *cues: Any, **sets: Any) -> Form:
+def scatter(train: Profiles, *cues: Any, **sets: Any) -> Form:
     """The cues, and how much they disagree: the standard deviation of a case's standardised cues.
 
     `scatter(a, b, c)` takes the scatter of those cues alone, and `scatter(x = c(a, b), y = c(c, d))` adds a term for
@@ -50,7 +50,7 @@ def scatter(train: Cases, *cues: Any, **sets: Any) -> Form:
     falls = agreement < -TOLERANCE * np.linalg.norm(composite, axis=-1)[..., None, None]
     scale *= np.where(falls, -1, 1) * (len(train) - 1) ** 0.5
 
-    def features(cases: Cases) -> Array:
+    def features(cases: Profiles) -> Array:
         standard = (cases.cues - mean) * scale
         spreads = (_spread(standard[..., group], varies[..., group]) for group in groups.values())
         return np.concatenate([cases.cues, *spreads], axis=-1)
@@ -65,7 +65,7 @@ def _spread(values: Array, counts: Array) -> Array:
     return np.sqrt(np.einsum("...j,...j->...", deviations, deviations)[..., None] / np.maximum(count - 1, 1))
 
 
-def _scatter_sets(train: Cases, cues: tuple[Any, ...], sets: dict[str, Any]) -> dict[str, list[int]]:
+def _scatter_sets(train: Profiles, cues: tuple[Any, ...], sets: dict[str, Any]) -> dict[str, list[int]]:
     loose = [cue for cue in cues if not isinstance(cue, list)]
     unnamed = [group for group in (loose, *cues) if isinstance(group, list) and group]
     groups = {f"scatter({', '.join(map(str, group))})": train.columns(group) for group in unnamed}
@@ -78,7 +78,7 @@ def _scatter_sets(train: Cases, cues: tuple[Any, ...], sets: dict[str, Any]) -> 
 
 
 @model(learns=False, example=_PANEL + "fit linear quadratic")
-def quadratic(train: Cases) -> Form:
+def quadratic(train: Profiles) -> Form:
     """The cues and their squares. A cue with only two values has no square of its own."""
     curved = [column for column in train.ordered if len(np.unique(train.cues[:, column])) > 2]
     mean = train.cues.mean(0)
@@ -90,7 +90,7 @@ def quadratic(train: Cases) -> Form:
 
 
 @model(learns=False, example=_PANEL + "fit linear interactions")
-def interactions(train: Cases) -> Form:
+def interactions(train: Profiles) -> Form:
     """The cues and the product of each pair of them."""
     pairs = [(a, b) for a, b in combinations(range(len(train.names)), 2) if train.sources[a] != train.sources[b]]
     if len(pairs) > MAX_PRODUCTS:
@@ -100,7 +100,7 @@ def interactions(train: Cases) -> Form:
         )
     mean, first, second = train.cues.mean(0), [a for a, _ in pairs], [b for _, b in pairs]
 
-    def features(cases: Cases) -> Array:
+    def features(cases: Profiles) -> Array:
         centred = cases.cues - mean
         return np.hstack([cases.cues, centred[:, first] * centred[:, second]])
 
@@ -111,7 +111,7 @@ def interactions(train: Cases) -> Form:
 
 
 @model(learns=False, example=_PANEL + "fit linear spline")
-def spline(train: Cases, *cues: Any, knots: int = 4) -> Form:
+def spline(train: Profiles, *cues: Any, knots: int = 4) -> Form:
     """The cues, and a smooth curve in each: a restricted cubic spline, which is straight beyond its outer knots.
 
     `spline(age)` bends only the cues named. There are from 3 to 7 `knots`, at Harrell's quantiles. A cue with few
@@ -128,7 +128,7 @@ def spline(train: Cases, *cues: Any, knots: int = 4) -> Form:
         past = (at[-1] - knot) / (at[-1] - at[-2])
         return [(1.0, knot), (-past, at[-2]), (past - 1, at[-1])]
 
-    def features(cases: Cases) -> Array:
+    def features(cases: Profiles) -> Array:
         curves = (
             sum(weight * np.maximum(cases.cues[:, column] - start, 0) ** 3 for weight, start in parts(knot, at))
             / np.ptp(at) ** 2

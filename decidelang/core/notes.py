@@ -1,5 +1,6 @@
 """What is said beside a table, by kind, so that each can be printed when it is needed and no oftener."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 Kind = Literal["warning", "assumption", "method", "hint", "recipe"]
@@ -49,3 +50,14 @@ def hint(key: str, text: str) -> Note:
 def recipe(key: str, text: str) -> Note:
     """How to apply a fitted rule by hand. Printed by `why`."""
     return Note(key, "recipe", text)
+
+
+def paragraphs(methods: Iterable[Method]) -> list[Method]:
+    """Each once, with those of one title run together."""
+    by_title: dict[str, list[Method]] = {}
+    for each in dict.fromkeys(methods):
+        by_title.setdefault(each.title, []).append(each)
+    return [
+        Method(title, " ".join(one.text for one in some), tuple(dict.fromkeys(s for one in some for s in one.sources)))
+        for title, some in by_title.items()
+    ]

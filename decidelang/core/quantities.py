@@ -1,6 +1,6 @@
-"""What each column of a result is, so that it can be shown and labelled without guessing.
+"""What each column of a result is: its label, its style and its help.
 
-The columns that several topics share are declared here. A topic declares its own as `QUANTITIES` in its `columns.py`.
+The columns that several topics share are declared here. A topic declares its own as `COLUMNS` in its `columns.py`.
 """
 
 from collections.abc import Iterable, Mapping
@@ -25,9 +25,39 @@ class Quantity(NamedTuple):
     style: Style = "number"
     of: tuple[str, ...] = ()
     interval: str = "CI"
+    help: str = ""
 
 
 Quantities = Mapping[str, Quantity]
+
+
+class Columns(NamedTuple):
+    """Those of one kind of result. Text alone is the help of a column that needs no label of its own.
+
+    `example` is a script that keeps, as `r`, a result that has every one of them as a column or extra table.
+    """
+
+    source: str
+    example: str
+    columns: Mapping[str, Quantity | str]
+
+    @staticmethod
+    def labels(quantities: Quantities) -> "Columns":
+        """Of columns that only a paper shows, or whose help stands elsewhere."""
+        return Columns("", "", quantities)
+
+    @property
+    def quantities(self) -> Quantities:
+        return {name: each for name, each in self.columns.items() if isinstance(each, Quantity)}
+
+    @property
+    def help(self) -> dict[str, str]:
+        texts = {name: each if isinstance(each, str) else each.help for name, each in self.columns.items()}
+        return {name: text for name, text in texts.items() if text}
+
+
+def with_intervals(names: Iterable[str]) -> list[str]:
+    return [name + end for name in names for end in ENDS]
 
 
 def interval_columns(name: str, values: Iterable[Any]) -> dict[str, Any]:
@@ -47,51 +77,177 @@ def with_differences(quantities: Quantities) -> dict[str, Quantity]:
 SHARED: Quantities = {
     **with_differences(
         {
-            "sens": Quantity("Sensitivity", "share", ("tp", "fn")),
-            "spec": Quantity("Specificity", "share", ("tn", "fp")),
-            "ppv": Quantity("Positive predictive value", "share", ("tp", "fp")),
-            "npv": Quantity("Negative predictive value", "share", ("tn", "fn")),
-            "sens_complete": Quantity("Sensitivity with no gaps", "share"),
-            "spec_complete": Quantity("Specificity with no gaps", "share"),
-            "accuracy": Quantity("Accuracy", "share"),
-            "lr_pos": Quantity("Positive likelihood ratio", "ratio"),
-            "lr_neg": Quantity("Negative likelihood ratio", "ratio"),
-            "youden": Quantity("Youden's index"),
-            "phi": Quantity("Validity (phi)"),
-            "loss": Quantity("Expected loss per person"),
-            "cost": Quantity("Cost of tests per person"),
-            "total": Quantity("Loss plus cost per person"),
-            "inconclusive": Quantity("Inconclusive", "share"),
-            "tests_used": Quantity("Tests per person"),
-            "auc": Quantity("Area under the ROC curve", "area"),
+            "sens": Quantity(
+                "Sensitivity",
+                "share",
+                ("tp", "fn"),
+                help="Sensitivity: of the people who have the condition, the share called positive. Like the other "
+                "accuracy figures, it leaves out inconclusive cases.",
+            ),
+            "spec": Quantity(
+                "Specificity",
+                "share",
+                ("tn", "fp"),
+                help="Specificity: of the people who do not have the condition, the share called negative.",
+            ),
+            "ppv": Quantity(
+                "Positive predictive value",
+                "share",
+                ("tp", "fp"),
+                help="Positive predictive value: of the people called positive, the share who have the condition. It"
+                " falls as the base rate falls.",
+            ),
+            "npv": Quantity(
+                "Negative predictive value",
+                "share",
+                ("tn", "fn"),
+                help="Negative predictive value: of the people called negative, the share who do not have the "
+                "condition. It falls as the base rate rises.",
+            ),
+            "sens_complete": Quantity(
+                "Sensitivity with no gaps",
+                "share",
+                help="Where results are missing: the rule's sensitivity had every test given a result, estimated on "
+                "the assumption that they are missing at random. It is NA where the study's design hides it.",
+            ),
+            "spec_complete": Quantity(
+                "Specificity with no gaps",
+                "share",
+                help="The rule's specificity had every test given a result; see `sens_complete`.",
+            ),
+            "accuracy": Quantity(
+                "Accuracy",
+                "share",
+                help="The share of decided cases that are called correctly. With a rare target, calling everyone "
+                "negative scores highly, so read it beside `sens` and `spec`.",
+            ),
+            "lr_pos": Quantity(
+                "Positive likelihood ratio",
+                "ratio",
+                help="The positive likelihood ratio, sens / (1 - spec): what a positive call multiplies the odds by.",
+            ),
+            "lr_neg": Quantity(
+                "Negative likelihood ratio",
+                "ratio",
+                help="The negative likelihood ratio, (1 - sens) / spec: what a negative call multiplies the odds by.",
+            ),
+            "youden": Quantity(
+                "Youden's index", help="Youden's index, sens + spec - 1: 0 for a useless test and 1 for a perfect one."
+            ),
+            "phi": Quantity(
+                "Validity (phi)",
+                help="The correlation between two yes/no variables: here the call and the outcome, at the base rate.",
+            ),
+            "loss": Quantity(
+                "Expected loss per person",
+                help="The expected cost a person of errors and inconclusive results; lower is better. Without "
+                "`costs`, it is the share of people who are not given the right answer.",
+            ),
+            "cost": Quantity("Cost of tests per person", help="The mean cost a person of the tests given."),
+            "total": Quantity(
+                "Loss plus cost per person",
+                help="`loss` plus `cost`. The verdict rests on it when errors and tests both have costs.",
+            ),
+            "inconclusive": Quantity("Inconclusive", "share", help="The share of all people who get no answer."),
+            "tests_used": Quantity(
+                "Tests per person",
+                help="The mean number of tests that a person is given, when testing stops once the answer is fixed.",
+            ),
+            "auc": Quantity(
+                "Area under the ROC curve",
+                "area",
+                help="The area under the ROC curve: how often a case with the condition is ranked ahead of one "
+                "without it. It is .5 for a useless marker and 1 for a perfect one.",
+            ),
         }
     ),
-    "rule": Quantity("Test or rule"),
-    "test": Quantity("Test"),
+    "rule": Quantity("Test or rule", help="The test, rule or combination that the row describes."),
+    "test": Quantity("Test", help="The test or marker that the row describes."),
     "statistic": Quantity("Figure"),
-    "scored": Quantity("Scored"),
+    "scored": Quantity(
+        "Scored",
+        help="Where the figures come from. `exact`: computed from declared figures. `observed`: counted in "
+        "the data, with nothing learned from them. `cross-validated`: each case was called by a rule "
+        "fitted on other cases. `validation`: fitted on the loaded file and scored on the one given to "
+        "`validate`. `corrected`: chosen from published counts, with the luck of that choice taken out."
+        " `latent`: computed from fitted latent classes.",
+    ),
     "base_rate": Quantity("Base rate", "share"),
-    "posterior": Quantity("Probability", "share"),
-    "naive": Quantity("Probability by chained Bayes", "share"),
+    "posterior": Quantity(
+        "Probability",
+        "share",
+        help="The probability of the condition given the results, allowing for any dependence among the tests.",
+    ),
+    "naive": Quantity(
+        "Probability by chained Bayes",
+        "share",
+        help="The probability that chained Bayes gives, which treats the tests as independent.",
+    ),
     "share": Quantity("Share", "share"),
     "dor": Quantity("Diagnostic odds ratio", "ratio"),
     "odds_ratio": Quantity("Odds ratio", "ratio"),
-    "cutoff": Quantity("Cut-off", "exact"),
+    "cutoff": Quantity(
+        "Cut-off",
+        "exact",
+        help="The cut-off with the highest Youden index or, once `costs` is declared, the least loss.",
+    ),
     "r2": Quantity("R²"),
     "delta_r2": Quantity("Gain in R²"),
     "se": Quantity("Standard error"),
-    "n": Quantity("Cases", "count"),
-    "n_fitted": Quantity("Cases learned from", "count"),
-    "clusters": Quantity("Clusters", "count"),
-    "tp": Quantity("True positives", "count"),
-    "fp": Quantity("False positives", "count"),
-    "fn": Quantity("False negatives", "count"),
-    "tn": Quantity("True negatives", "count"),
-    "gained": Quantity("Cases gained", "count"),
-    "lost": Quantity("Cases lost", "count"),
-    "p_value": Quantity("P value", "p"),
-    "p_adjusted": Quantity("Adjusted P value", "p"),
-    "sens_p_value": Quantity("P value, sensitivity", "p"),
-    "spec_p_value": Quantity("P value, specificity", "p"),
+    "n": Quantity("Cases", "count", help="The number of cases behind the row."),
+    "n_fitted": Quantity("Cases learned from", "count", help="The number of cases that the rule learned from."),
+    "clusters": Quantity(
+        "Clusters",
+        "count",
+        help="The number of independent people behind those cases, where a person has several rows.",
+    ),
+    "tp": Quantity(
+        "True positives",
+        "count",
+        help="True positives: cases with the condition that were called positive. A cross-validated count is"
+        " a mean over the repeats, so it need not be whole.",
+    ),
+    "fp": Quantity(
+        "False positives",
+        "count",
+        help="False positives, or false alarms: cases without the condition that were called positive.",
+    ),
+    "fn": Quantity(
+        "False negatives",
+        "count",
+        help="False negatives, or misses: cases with the condition that were called negative.",
+    ),
+    "tn": Quantity(
+        "True negatives", "count", help="True negatives: cases without the condition that were called negative."
+    ),
+    "gained": Quantity(
+        "Cases gained", "count", help="The number of cases on which the rule's call costs less than the reference's."
+    ),
+    "lost": Quantity(
+        "Cases lost", "count", help="The number of cases on which the rule's call costs more than the reference's."
+    ),
+    "p_value": Quantity(
+        "P value",
+        "p",
+        help="How often a difference at least this large would arise by chance, if there were none. In "
+        "`compare` it tests the difference in `loss`, paired on the same cases; in other results, the "
+        "row's own difference or gain.",
+    ),
+    "p_adjusted": Quantity(
+        "Adjusted P value",
+        "p",
+        help="The p value that the verdict rests on. It allows for every comparison that the answer makes: "
+        "each rule, group and sweep point.",
+    ),
+    "sens_p_value": Quantity(
+        "P value, sensitivity",
+        "p",
+        help="The p value of the difference in sensitivity from the reference, on the same cases.",
+    ),
+    "spec_p_value": Quantity(
+        "P value, specificity",
+        "p",
+        help="The p value of the difference in specificity from the reference, on the same cases.",
+    ),
     "lr_p_value": Quantity("P value, likelihood-ratio test", "p"),
 }

@@ -4,9 +4,46 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from decidelang.core.notes import Method, Note
 from decidelang.core.quantities import Quantities
 from decidelang.core.table import Table
+from decidelang.core.words import fixed
+
+
+class Claim(NamedTuple):
+    """Something that a verdict asserts, if it is `clear`, or else declines to: that a `figure` of a `rule` differs from
+    that of the one it is set `against`, or from what chance gives. The limits and p value allow for every
+    comparison."""
+
+    figure: str
+    rule: str
+    against: str
+    estimate: float
+    low: float
+    high: float
+    p_value: float
+    clear: bool
+
+    @staticmethod
+    def table(claims: "Sequence[Claim]") -> Table:
+        columns = zip(Claim._fields, zip(*claims) if claims else [np.zeros(0)] * len(Claim._fields))
+        return Table({name: [None if cell == "" else cell for cell in cells] for name, cells in columns})
+
+    @property
+    def side(self) -> int:
+        """Of a difference: 1 or -1 if it is clearly on that side of 0, else 0."""
+        return 0 if not self.clear else 1 if self.estimate > 0 else -1
+
+    def quoted(self, digits: int, sign: float = 1) -> str:
+        """The estimate and any interval, as `turned`."""
+        estimate, low, high = (fixed(each + 0.0, digits) for each in self.turned(sign))
+        return f"{estimate} ({low} to {high})" if self.low < self.high else estimate
+
+    def turned(self, sign: float) -> tuple[float, float, float]:
+        """The estimate and its limits; seen from the other side if `sign` is negative."""
+        return (self.estimate, self.low, self.high) if sign >= 0 else (-self.estimate, -self.high, -self.low)
 
 
 class View(NamedTuple):
@@ -40,7 +77,9 @@ class Result:
       flowchart), then `verdict`, then `printed_notes`. One that `is_explanation` is shown as its notes and `methods`.
     - `remarks` follow the tables of a statement that lists things and asks no question.
     - `quantities` says what the columns are, beyond what the topic declares.
-    - `pictures` gives each picture by name, `drawing` chooses one, and `detail` holds what only they need.
+    - `pictures` gives each picture by name, and `drawing` chooses one.
+    - `claims` has a row for each `Claim` that the verdict is worded from. `details` gives a row for each simulated
+      world.
     - `groups` has each group's own answer under `by`. `drawn` is the result that a `plot` shows.
     - The session fills in the confidence `level`, `command`, `line`, `statement` and `told`, the assumptions that the
       reader has already been shown.
@@ -53,7 +92,8 @@ class Result:
     verdict: Sequence[str] = ()
     notes: Sequence[Note] = ()
     axes: tuple[str, ...] = ()
-    detail: Mapping[str, Any] = field(default_factory=dict)
+    claims: Table = field(default_factory=lambda: Claim.table([]))
+    details: Callable[[], Table] | None = None
     pictures: "Callable[[Result], Mapping[str, Callable[[], Any]]] | None" = None
     methods: Sequence[Method] = ()
     quantities: Quantities = field(default_factory=dict)

@@ -106,6 +106,9 @@ class Vector:
     def missing(self) -> Array:
         return np.isnan(self.values) if self.kind == "number" else self.values == MISSING
 
+    def same_as(self, other: "Vector") -> bool:
+        return self is other or (self.levels == other.levels and np.array_equal(self.values, other.values, True))
+
     def take(self, rows: Array | slice) -> "Vector":
         return replace(self, values=self.values[rows])
 

@@ -48,6 +48,11 @@ class Answer:
     def extra(self) -> dict[str, pd.DataFrame]:
         return {name: to_frame(table) for name, table in self._result.extra.items()}
 
+    @cached_property
+    def claims(self) -> pd.DataFrame:
+        """A row for each thing that the verdict asserts, if it is `clear`, or else declines to."""
+        return to_frame(self._result.claims)
+
     @property
     def verdict(self) -> str:
         return " ".join(self._result.verdict)
@@ -69,7 +74,7 @@ class Answer:
 
 
 class Answers(Sequence[Answer]):
-    """What a script showed, in order. `table`, `extra`, `verdict` and `notes` are those of the last table shown."""
+    """What a script showed, in order. `table`, `extra`, `claims`, `verdict` and `notes` are the last table's."""
 
     def __init__(self, shown: Sequence[tuple[Result | Remark, int]]) -> None:
         self._shown = shown
@@ -110,6 +115,10 @@ class Answers(Sequence[Answer]):
     @property
     def extra(self) -> dict[str, pd.DataFrame]:
         return self.last.extra
+
+    @property
+    def claims(self) -> pd.DataFrame:
+        return self.last.claims
 
     @property
     def verdict(self) -> str:

@@ -121,8 +121,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
 def _check(arguments: argparse.Namespace) -> int:
     from decidelang.core.words import visible
-    from decidelang.session.checking import errors_in
-    from decidelang.session.interpreter import Interpreter
+    from decidelang.session.interpreter import Interpreter, errors_in
 
     errors: list[DecideError] = []
     for name, text in [

@@ -55,7 +55,7 @@ class DecideKernel(Kernel):
     async def do_inspect(self, code: str, cursor_pos: int, *_: Any, **__: Any) -> Reply:
         """The help on the word at the cursor, or else on its statement."""
         words = [p.name for p in pieces(code) if p.kind == "name" and p.start <= cursor_pos <= p.end]
-        statement = drafts(pieces(code[:cursor_pos]))[-1].statement
+        statement = drafts(pieces(code[:cursor_pos]), self._interpreter.verbs)[-1].statement
         for word in [*words, *([statement.verb] if statement else [])]:
             if entries := entries_for(word, self._interpreter.state, self._interpreter.registry):
                 text = "\n\n".join(entry.text for entry in entries)
@@ -63,7 +63,11 @@ class DecideKernel(Kernel):
         return {"status": "ok", "found": False, "data": {}, "metadata": {}}
 
     async def do_is_complete(self, code: str) -> Reply:
-        return {"status": "complete"} if is_complete(code) else {"status": "incomplete", "indent": "  "}
+        return (
+            {"status": "complete"}
+            if is_complete(code, self._interpreter.verbs)
+            else {"status": "incomplete", "indent": "  "}
+        )
 
     def _run(self, code: str) -> DecideError | None:
         try:

@@ -9,9 +9,9 @@ import numpy as np
 from decidelang.core.errors import DecideError
 from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
-from decidelang.judges.cases import Cases, Form, Rescaling, Specification
 from decidelang.judges.halves import held_out_correlations
 from decidelang.judges.panel import BLOCK_SIZE, JudgesAlike, Panel
+from decidelang.judges.profiles import Form, Profiles, Rescaling, Specification
 from decidelang.judges.splitting import LEAVE_ONE_OUT, Splitting, left_out_fits, standard_scores
 from decidelang.judges.validity import correlation_influence
 from decidelang.stats.least_squares import Design, centred, correlation, defined_mean, quotient, unfitted
@@ -21,7 +21,7 @@ MAX_TERM_CELLS = 50_000_000
 MAX_REFITTED_CELLS = 1_000_000_000
 
 
-class Scores(NamedTuple):
+class Correlations(NamedTuple):
     """A figure for each judge, NaN where there is none, and the `influence` of each rating on its judge's figure.
 
     Under leave-one-out, `cv_r` is biased downwards, and most for the smallest model. `fair_r` is free of that, and
@@ -35,15 +35,15 @@ class Scores(NamedTuple):
     parameters: int
 
     @staticmethod
-    def missing(panel: Panel, parameters: int = 0) -> "Scores":
+    def missing(panel: Panel, parameters: int = 0) -> "Correlations":
         r, cv_r, fair_r = np.full((3, panel.judges), np.nan)
-        return Scores(r, cv_r, fair_r, np.zeros(len(panel.rating)), parameters)
+        return Correlations(r, cv_r, fair_r, np.zeros(len(panel.rating)), parameters)
 
     @staticmethod
-    def of_nothing(panel: Panel) -> "Scores":
+    def of_nothing(panel: Panel) -> "Correlations":
         """Those of a model with no terms, over which a model's gain is its own score."""
         none = np.zeros(panel.judges)
-        return Scores(none, none, none, np.zeros(len(panel.rating)), 1)
+        return Correlations(none, none, none, np.zeros(len(panel.rating)), 1)
 
 
 class _Rated(NamedTuple):
@@ -71,7 +71,7 @@ class Candidate:
     A communal model takes the other judges' mean residual or, for each of the panel's cells, the `reference` given.
     """
 
-    def __init__(self, specification: Specification, cases: Cases, reference: Array | None = None) -> None:
+    def __init__(self, specification: Specification, cases: Profiles, reference: Array | None = None) -> None:
         self.specification, self.cases, self.reference = specification, cases, reference
         self.form = specification.form(cases if specification.learns else replace(cases, composite=None))
         width = self.form.features(cases.take(slice(2))).shape[-1]
@@ -94,8 +94,8 @@ class Candidate:
         plain = not (other.specification.communal or other.form.rescale or self.form.rescale)
         return plain and self.parameters > other.parameters and not Design(self.terms).residuals(other.terms).any()
 
-    def scores(self, panel: Panel, splitting: Splitting) -> Scores:
-        scores = Scores.missing(panel, self.parameters)
+    def scores(self, panel: Panel, splitting: Splitting) -> Correlations:
+        scores = Correlations.missing(panel, self.parameters)
         blocks = [block for block in panel.blocks if block.cases.shape[1] >= splitting.fewest_cases(self.parameters)]
         if splitting.method == LEAVE_ONE_OUT and self._refits:
             self._check_refits(blocks)

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from decidelang.core.vector import TOLERANCE, Array
-from decidelang.judges.crossval import Scores
+from decidelang.engine.estimate import Estimate
+from decidelang.judges.crossval import Correlations
+from decidelang.judges.over_judges import mean_over_judges
 from decidelang.judges.panel import Panel
 from decidelang.stats.least_squares import quotient
-from decidelang.stats.paired import StudentEstimate, mean_over_judges
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +18,7 @@ class JudgeMean:
     """`each` judge's figure, NaN for one who has none, with its standard error in `errors`.
 
     `by_case` is how far each case moves the judges' mean, and `by_chance` the variance that this leaves out. `growth`
-    is that of a `StudentEstimate`.
+    is that of a `Student` interval.
     """
 
     each: Array
@@ -39,16 +40,17 @@ class JudgeMean:
         return max(int(np.count_nonzero(self.by_case)) - 1, 1)
 
     @cached_property
-    def mean(self) -> StudentEstimate:
+    def mean(self) -> Estimate:
         """For new cases and new judges."""
         own = np.nan_to_num(self.errors[~np.isnan(self.each)]) ** 2
-        return mean_over_judges(self.known, own, self.case_variance, self.case_df)._replace(growth=self.growth)
+        mean = mean_over_judges(self.known, own, self.case_variance, self.case_df)
+        return mean.with_intervals(mean.student._replace(growth=self.growth))
 
     @property
     def by_judge(self) -> Array:
         """How far each judge moves the mean, scaled to the variance that new judges add to it."""
         deviations = np.nan_to_num(self.each - self.mean.value)
-        added = max(self.mean.error**2 - self.case_variance, 0)
+        added = max(self.mean.student.error**2 - self.case_variance, 0)
         return deviations * np.sqrt(quotient(added, deviations @ deviations, 0.0))
 
     def placed(self, judges: Array, cases: Array) -> "JudgeMean":
@@ -58,7 +60,7 @@ class JudgeMean:
         return replace(self, each=each, errors=errors, by_case=by_case)
 
 
-def gain(panel: Panel, first: Scores, second: Scores, nested: bool = False) -> JudgeMean:
+def gain(panel: Panel, first: Correlations, second: Correlations, nested: bool = False) -> JudgeMean:
     """The delta method alone finds no error in the gain from terms that do nothing. What such terms add by chance
     varies as a chi-square does, and is known from how much more the larger model flatters itself.
 
@@ -70,23 +72,23 @@ def gain(panel: Panel, first: Scores, second: Scores, nested: bool = False) -> J
     if first is second or not each[among].any():
         return JudgeMean(each, np.full(len(each), np.nan), np.zeros(len(panel.cases)), 0.0)
     influence = (second.influence - first.influence) * among[panel.judge]
-    flattery = np.nan_to_num(second.r - first.r - each) / np.sqrt(max(abs(second.parameters - first.parameters), 1))
+    optimism = np.nan_to_num(second.r - first.r - each) / np.sqrt(max(abs(second.parameters - first.parameters), 1))
     own, by_case = panel.per_judge(influence**2), panel.per_case(influence) / among.sum()
     in_common = float(quotient(by_case @ by_case, own[among].mean(), 0.0))
-    errors = np.where(among, np.sqrt(own + flattery**2), np.nan)
+    errors = np.where(among, np.sqrt(own + optimism**2), np.nan)
     fitted = np.maximum(second.r - first.r, each)[among].mean()
     growth = float(quotient(by_case @ by_case, fitted, 0.0)) * nested
-    return JudgeMean(each, errors, by_case, float(flattery[among].mean() * in_common) ** 2, growth)
+    return JudgeMean(each, errors, by_case, float(optimism[among].mean() * in_common) ** 2, growth)
 
 
-def group_difference(first: JudgeMean, second: JudgeMean) -> StudentEstimate:
+def group_difference(first: JudgeMean, second: JudgeMean) -> Estimate:
     """One group's mean less another's. Both are `placed` in one panel, so what they have in common cancels."""
     by_case = _squared_distance(first.by_case, second.by_case) + first.by_chance + second.by_chance
     by_judge = _squared_distance(first.by_judge, second.by_judge)
-    doubt = by_case**2 / min(first.case_df, second.case_df)
-    doubt += sum(by_judge * (g.by_judge @ g.by_judge) / max(len(g.known) - 1, 1) for g in (first, second))
-    df = max(float(quotient((by_case + by_judge) ** 2, doubt, 1.0)), 1.0)
-    return StudentEstimate(first.mean.value - second.mean.value, float(np.sqrt(by_case + by_judge)), df)
+    inverse_df = by_case**2 / min(first.case_df, second.case_df)
+    inverse_df += sum(by_judge * (g.by_judge @ g.by_judge) / max(len(g.known) - 1, 1) for g in (first, second))
+    df = max(float(quotient((by_case + by_judge) ** 2, inverse_df, 1.0)), 1.0)
+    return Estimate.with_error(first.mean.value - second.mean.value, float(np.sqrt(by_case + by_judge)), df)
 
 
 def _squared_distance(first: Array, second: Array) -> float:

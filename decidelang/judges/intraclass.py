@@ -4,19 +4,18 @@ A variance is held as its weights on the mean squares. A panel with gaps gets th
 would give, so that one method of intervals serves both.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from decidelang.core.vector import TOLERANCE, Array
+from decidelang.engine.estimate import UNKNOWN, Estimate
+from decidelang.engine.plan import Plan
 from decidelang.judges.panel import Panel
 from decidelang.judges.reml import Crossed, one_way
 from decidelang.stats.least_squares import quotient
 from decidelang.stats.mean_squares import MeanSquares
-from decidelang.stats.multiplicity import Estimate
-from decidelang.stats.resampling import copies_within
-
-UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 
 class Variances(NamedTuple):
@@ -24,24 +23,28 @@ class Variances(NamedTuple):
     cases: Array
     noise: dict[str, Array]
 
-    def reliability(self, level: float, overlooked: str = "") -> Estimate:
+    def reliability(self, overlooked: str = "") -> Estimate:
         """Of one rating, with one source of noise perhaps overlooked."""
         whole = self.cases + sum(weights for source, weights in self.noise.items() if source != overlooked)
         if not whole @ self.squares.values > TOLERANCE * self.squares.values.max():
             return UNKNOWN
         single = float(self.cases @ self.squares.values / (whole @ self.squares.values))
-        return Estimate(single, *self.squares.ratio_limits(self.cases, whole, level))
+        return Estimate.with_limits(single, partial(self.squares.ratio_limits, self.cases, whole))
 
-    def deviation(self, weights: Array, level: float) -> Estimate:
+    def deviation(self, weights: Array) -> Estimate:
         """The standard deviation of one source."""
-        variances = float(weights @ self.squares.values), *self.squares.limits(weights, level)
-        return Estimate(*(max(variance, 0) ** 0.5 for variance in variances))
+        value = max(float(weights @ self.squares.values), 0) ** 0.5
+        return Estimate.with_limits(value, lambda level: np.sqrt(np.maximum(self.squares.limits(weights, level), 0)))
 
 
 def of_mean(single: Estimate, judges: float) -> Estimate:
     """Spearman and Brown's formula. It falls without end below 0, so a limit stops at -1 or at the estimate."""
-    value, low, high = quotient(judges * np.array(single), 1 + (judges - 1) * np.array(single)).tolist()
-    return UNKNOWN if np.isnan(value) else Estimate(value, min(float(np.fmax(low, -1)), value), high)
+
+    def stepped_up(reliability: Array) -> Array:
+        return quotient(judges * reliability, 1 + (judges - 1) * reliability)
+
+    value = float(stepped_up(np.array(single.value)))
+    return Estimate.with_limits(value, lambda level: np.fmax(stepped_up(np.array(single.limits(level))), -1))
 
 
 def judges_a_case(panel: Panel) -> float:
@@ -59,7 +62,7 @@ def interval_alpha(panel: Panel) -> float:
     return 1 - float(quotient(seen + own, panel.rating[paired].var(ddof=1) + own))
 
 
-def between_and_within(panel: Panel, cluster: Array | None = None) -> Variances:
+def between_and_within(panel: Panel, plan: Plan) -> Variances:
     """With no account of who the judge is."""
     sizes, cells, repeats = np.bincount(panel.case), len(panel.rating), float((panel.replicates - 1).sum())
     df = np.array([len(sizes) - 1, cells - len(sizes), max(repeats, 1)])
@@ -71,10 +74,10 @@ def between_and_within(panel: Panel, cluster: Array | None = None) -> Variances:
         values[:2] = np.array([[size, 1], [0, 1]]) @ one_way(panel)
     noise = {"level + pattern": np.array([0, 1, -(1 / panel.replicates).mean()])}
     noise |= {"occasion": np.array([0, 0, 1.0])} if repeats else {}
-    return Variances(MeanSquares(values, _allowing_for(cluster, df, parts)), np.array([1, -1, 0]) / size, noise)
+    return Variances(MeanSquares(values, _allowing_for(plan, df, parts)), np.array([1, -1, 0]) / size, noise)
 
 
-def crossed(panel: Panel, cluster: Array | None = None) -> Variances | None:
+def crossed(panel: Panel, plan: Plan) -> Variances | None:
     """None where too few judges have two cases in common to tell a judge's level from the rest."""
     cells, cases, judges = len(panel.rating), len(panel.cases), panel.judges
     balanced = panel.complete and not np.ptp(panel.replicates)
@@ -89,7 +92,7 @@ def crossed(panel: Panel, cluster: Array | None = None) -> Variances | None:
     levelled = panel.rating - panel.means[panel.judge]
     means = panel.per_case(levelled) / np.bincount(panel.case)
     parts = np.bincount(panel.case) * means**2, panel.per_case((levelled - means[panel.case]) ** 2)
-    fewer = _allowing_for(cluster, df[[0, 2, 3]], (*parts, panel.per_case(panel.within)))
+    fewer = _allowing_for(plan, df[[0, 2, 3]], (*parts, panel.per_case(panel.within)))
     if design:
         variances = design.variances()
         expected[1, 1] *= fewer[1] / df[2]
@@ -103,13 +106,12 @@ def crossed(panel: Panel, cluster: Array | None = None) -> Variances | None:
     return Variances(MeanSquares(values, df), of_cases, noise)
 
 
-def _allowing_for(cluster: Array | None, df: Array, parts: tuple[Array, ...]) -> Array:
+def _allowing_for(plan: Plan, df: Array, parts: tuple[Array, ...]) -> Array:
     """Degrees of freedom, fewer by as much as a cluster's cases are alike in their parts of each sum of squares."""
-    if cluster is None:
+    if plan.clusters is None:
         return df
-    cases, clusters = len(cluster), max(int(np.count_nonzero(np.bincount(cluster))), 2)
-    deviations = np.array([part - part.mean() for part in parts])
-    together = np.array([(np.bincount(cluster, each) ** 2).sum() for each in deviations]) * clusters / (clusters - 1)
-    copies = copies_within(cluster, *parts)
-    effects = np.clip(quotient(together, (deviations**2).sum(1), 1.0), copies, cases / clusters)
+    cases, clusters = len(plan.counts), max(plan.clusters, 2)
+    effects = np.minimum(
+        np.nan_to_num(plan.clustering(np.column_stack(parts)) * clusters / (clusters - 1), nan=1), cases / clusters
+    )
     return np.maximum(df * (cases / effects - 1) / (cases - 1), 1)

@@ -4,14 +4,14 @@ A figure is an array: its value, then each case's influence on it.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from decidelang.core.vector import TOLERANCE, Array
+from decidelang.engine.estimate import Estimate
+from decidelang.engine.plan import Plan
 from decidelang.stats.least_squares import quotient
-from decidelang.stats.multiplicity import Estimate
-from decidelang.stats.resampling import copies_within, effective_count
 from decidelang.stats.tails import t_quantile
 
 SHARES = ("agreement", "positive_agreement", "negative_agreement")
@@ -23,7 +23,7 @@ class Codes:
     """An entry for each rating, in order of case. `code` is its place among the categories, and `cell` is shared by one
     judge's repeats of one case. `steps` has each category's place on the scale.
 
-    Each case stands for `counts` cases like it, each of some `mass`, and may lie in a `cluster`.
+    Each case stands for `counts` cases like it, each of some `mass`.
     """
 
     case: Array
@@ -33,14 +33,13 @@ class Codes:
     steps: Array
     counts: Array
     mass: Array
-    cluster: Array | None = None
 
     @staticmethod
-    def of(case: Array, judge: Array, code: Array, steps: Array, counts: Array | None = None) -> "Codes":
+    def of(case: Array, judge: Array, code: Array, steps: Array, plan: Plan) -> "Codes":
         cell = case.astype(np.int64) * (judge.max() + 1) + judge
-        order, ones = np.argsort(cell, kind="stable"), np.ones(case.max() + 1)
+        order = np.argsort(cell, kind="stable")
         cell = np.cumsum(np.diff(cell[order], prepend=-1) > 0) - 1
-        return Codes(case[order], judge[order], cell, code[order], steps, ones if counts is None else counts, ones)
+        return Codes(case[order], judge[order], cell, code[order], steps, plan.counts, plan.case_weight)
 
     @cached_property
     def share(self) -> Array:
@@ -82,7 +81,7 @@ class Codes:
         value = quotient(self.weight @ totals, whole)
         return np.r_[value, quotient(totals - value * sizes, whole)]
 
-    def spread(self, parts: Array) -> Array:
+    def shares(self, parts: Array) -> Array:
         """The share of each category, where each rating counts for its part."""
         totals = np.bincount(self.code, parts * self.weight[self.case], len(self.steps))
         return quotient(totals, totals.sum())
@@ -91,7 +90,7 @@ class Codes:
         """The disagreement of two ratings of unrelated cases, drawn by these parts."""
 
         def seen_from(parts: Array, other: Array) -> Array:
-            shares = self.spread(other)
+            shares = self.shares(other)
             if places is None:
                 distance = 1 - shares
             else:
@@ -136,9 +135,9 @@ def measures(codes: Codes, graded: bool, yes_no: bool) -> dict[str, Array]:
     if graded:
         far = codes.mean(codes.disagreement(codes.steps), paired)
         found["weighted_kappa"] = _beyond(far, codes.by_chance(sides[0], sides[1], codes.steps))
-    luck = quotient(codes.by_chance(evenly, evenly, None), len(codes.steps) - 1)
-    found["ac1"] = _beyond(seen, np.r_[1 - luck[0], -luck[1:]])
-    shares = codes.spread(codes.share * paired[codes.case])
+    by_chance = quotient(codes.by_chance(evenly, evenly, None), len(codes.steps) - 1)
+    found["ac1"] = _beyond(seen, np.r_[1 - by_chance[0], -by_chance[1:]])
+    shares = codes.shares(codes.share * paired[codes.case])
     found["alpha"] = _alpha(codes, shares.cumsum() - shares / 2 if graded else None)
     for name, code in zip(SHARES[1:], (1, 0)) if yes_no and two else ():
         found[name] = _beyond(seen, 2 * codes.mean(codes.per_case(in_pairs * (codes.code == code)), paired))
@@ -155,13 +154,13 @@ class Kappas:
     """Intervals by the delta method on the arcsine scale. Each limit is found after adding half an imagined case on its
     side, so that a small study with no disagreement, or with no agreement of a rare kind, still has its doubt."""
 
-    def __init__(self, codes: Codes, graded: bool, yes_no: bool) -> None:
-        self.codes, self.found = codes, measures(codes, graded, yes_no)
+    def __init__(self, codes: Codes, plan: Plan, graded: bool, yes_no: bool) -> None:
+        self.codes, self._plan, self.found = codes, plan, measures(codes, graded, yes_no)
         paired, every = codes.paired, np.arange(len(codes.steps))
         self._units = float(codes.weight @ paired) ** 2 / float((codes.weight * codes.mass) @ paired)
         mass = float(codes.weight @ paired) / self._units
-        if codes.cluster is not None:
-            clusters = effective_count(np.bincount(codes.cluster, codes.weight * paired))
+        if plan.clusters:
+            clusters = plan.effective_size(paired)
             effects = [self._design_effect(figure, self._units / clusters) for figure in self.found.values()]
             self._units, mass = min(self._units, clusters), mass * max(effects)
         count = _IMAGINED * 2 / np.average(codes.raters[paired], weights=codes.weight[paired])
@@ -174,17 +173,21 @@ class Kappas:
     def error(self, measure: str) -> float:
         return self._error(self.codes, self.found[measure])
 
-    def figure(self, measure: str, level: float) -> Estimate:
+    def figure(self, measure: str) -> Estimate:
         value = float(self.found[measure][0])
         if np.isnan(value) or self._units < 2 - TOLERANCE or len(self.codes.steps) < 2:
-            return Estimate(value, np.nan, np.nan)
+            return Estimate.with_error(value, np.nan)
+        errors = cache(lambda: [self._error(codes, found[measure]) for codes, found in self._sides])
+        return Estimate.with_limits(value, lambda level: self._limits(measure, errors(), level))
+
+    def _limits(self, measure: str, errors: list[float], level: float) -> list[float]:
         t, middle = t_quantile(level, max(self._units - 1, 1)), 0.5 * (measure in SHARES)
         ends = []
-        for sign, (codes, found) in zip((-1, 1), self._sides):
+        for sign, error, (_, found) in zip((-1, 1), errors, self._sides):
             angle = np.arcsin(np.clip((found[measure][0] - middle) / (1 - middle), -1, 1))
-            angle += sign * t * self._error(codes, found[measure]) / (1 - middle) / np.cos(angle)
+            angle += sign * t * error / (1 - middle) / np.cos(angle)
             ends.append(middle + (1 - middle) * float(np.sin(np.clip(angle, -np.pi / 2, np.pi / 2))))
-        return Estimate(value, min(ends[0], value), max(ends[1], value))
+        return ends
 
     def _error(self, codes: Codes, figure: Array) -> float:
         alone = float(codes.counts @ (codes.mass * figure[1:]) ** 2)
@@ -192,11 +195,4 @@ class Kappas:
         return float(np.sqrt(variance * quotient(self._units, self._units - 1)))
 
     def _design_effect(self, figure: Array, otherwise: float) -> float:
-        codes = self.codes
-        if codes.cluster is None:
-            return 1.0
-        influence = np.nan_to_num(figure[1:] - np.average(figure[1:], weights=codes.weight))
-        alone = codes.counts @ (codes.mass * influence) ** 2
-        together = (np.bincount(codes.cluster, codes.weight * influence) ** 2).sum()
-        copies = copies_within(codes.cluster, influence, counts=codes.counts)
-        return max(together / alone, copies) if alone > TOLERANCE**2 else otherwise
+        return float(np.nan_to_num(self._plan.clustering(np.nan_to_num(figure[1:, None]))[0], nan=otherwise))

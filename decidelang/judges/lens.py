@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.core.vector import TOLERANCE, Array
+from decidelang.engine.estimate import Estimate
 from decidelang.judges.panel import Panel
 from decidelang.judges.splitting import left_out_fits, standard_scores
 from decidelang.stats.least_squares import Design, centred, correlation, defined_mean, quotient, unfitted
-from decidelang.stats.paired import StudentEstimate
 from decidelang.stats.tails import t_quantiles
 
 FIGURES = ("achievement", "g", "rs", "re", "c", "linear_accuracy", "residual_accuracy")
@@ -30,7 +30,7 @@ class Lens(NamedTuple):
     def mean(self, figure: str) -> float:
         return float(defined_mean(self.figures[figure]))
 
-    def estimate(self, figure: str) -> StudentEstimate:
+    def estimate(self, figure: str) -> Estimate:
         return jackknifed(self.mean(figure), self.shifts[figure])
 
     def intervals(self, figure: str, level: float) -> Array:
@@ -75,15 +75,15 @@ def lens(panel: Panel, criterion: Array) -> Lens:
     return Lens(figures, errors, panel.sizes - 1, shifts)
 
 
-def difference(first: Lens, figure: str, second: Lens, other: str) -> StudentEstimate:
+def difference(first: Lens, figure: str, second: Lens, other: str) -> Estimate:
     """One mean figure less another, for these judges on new cases."""
     return jackknifed(first.mean(figure) - second.mean(other), first.shifts[figure] - second.shifts[other])
 
 
-def jackknifed(value: float, shifts: Array) -> StudentEstimate:
+def jackknifed(value: float, shifts: Array) -> Estimate:
     """A figure with its standard error, from how it moves as each case is left out."""
     error = float(np.sqrt((len(shifts) - 1) * shifts.var()))
-    return StudentEstimate(
+    return Estimate.with_error(
         0.0 if abs(value) < TOLERANCE else value, error if error > TOLERANCE else np.nan, len(shifts) - 1
     )
 

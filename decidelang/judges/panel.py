@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.core.vector import TOLERANCE, Array
-from decidelang.judges.cases import Cases
+from decidelang.judges.profiles import Profiles
 from decidelang.stats.least_squares import Design, centred, quotient
 
 BLOCK_SIZE = 200_000
@@ -33,7 +33,7 @@ class Panel:
     """
 
     judges: int
-    cases: Cases
+    cases: Profiles
     judge: Array
     case: Array
     rating: Array
@@ -41,7 +41,7 @@ class Panel:
     within: Array
 
     @staticmethod
-    def of(judges: int, cases: Cases, judge: Array, case: Array, rating: Array) -> "Panel":
+    def of(judges: int, cases: Profiles, judge: Array, case: Array, rating: Array) -> "Panel":
         """From single ratings in any order, with judges and cases numbered from 0."""
         key = judge.astype(np.int64) * len(cases) + case
         if not (key[1:] > key[:-1]).all():
@@ -161,12 +161,12 @@ class Panel:
         return (spare > 0) & ((2 * spare >= self.sizes) | (2 * spare >= usual))
 
     @cached_property
-    def spreads(self) -> Array:
+    def sds(self) -> Array:
         """The standard deviation of each judge's ratings of cases."""
-        spreads = np.zeros(self.judges)
+        sds = np.zeros(self.judges)
         for block in self.blocks:
-            spreads[block.judges] = np.sqrt(centred(self.rating[block.cells])[2] / block.cases.shape[1])
-        return spreads
+            sds[block.judges] = np.sqrt(centred(self.rating[block.cells])[2] / block.cases.shape[1])
+        return sds
 
     def of_judges(self, marked: Array) -> "Panel":
         """The judges who are marked, numbered anew."""

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.core.vector import Array
+from decidelang.engine.estimate import Estimate
+from decidelang.judges.over_judges import mean_over_judges
 from decidelang.judges.panel import Panel
 from decidelang.stats.least_squares import Design, centred, quotient, transposed
-from decidelang.stats.paired import StudentEstimate, mean_over_judges
 from decidelang.stats.tails import SMALLEST_P, t_quantile
 
 
@@ -59,7 +60,9 @@ def weights_table(judges: Policies, composite: Policies, among: Array, factor: A
             np.stack(np.broadcast_arrays(p.raw_weight * unit, p.se * unit, p.df[:, None]))
             for p, unit in ((p, p.unit if standardised else 1.0) for p in (judges, composite))
         )
-        mean = np.array([_mean_weight(own[:, among, cue], pooled[:, 0, cue])[:3] for cue in range(own.shape[-1])])
+        mean = np.array(
+            [_mean_weight(own[:, among, cue], pooled[:, 0, cue]).student[:3] for cue in range(own.shape[-1])]
+        )
         back = np.sign(factor) if standardised else 1 / factor
         own[:2] *= np.stack([back, np.abs(back)])[..., None]
         return np.concatenate([own, mean.T[:, None], pooled], axis=1)
@@ -88,12 +91,12 @@ def applied(cues: Array, ratings: Array, new: Array, level: float) -> Array:
     return expected + np.array([[0], [-1], [1]]) * t_quantile(level, df) * np.sqrt(variance)
 
 
-def _mean_weight(judges: Array, composite: Array) -> StudentEstimate:
+def _mean_weight(judges: Array, composite: Array) -> Estimate:
     """Each has weights, their standard errors and degrees of freedom. The composite's weight varies with the cases as
     the judges' mean does."""
     weights, errors, df = judges[:, ~np.isnan(judges[0])]
     if len(weights) == 1:
-        return StudentEstimate(weights[0], errors[0], df[0])
+        return Estimate.with_error(weights[0], errors[0], df[0])
     return mean_over_judges(weights, errors**2, composite[1] ** 2, max(composite[2], 1))
 
 

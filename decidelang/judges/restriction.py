@@ -9,7 +9,7 @@ import numpy as np
 from decidelang.core.vector import Array
 from decidelang.judges.lens import ACCURACIES, FIGURES, Lens, case_products, lens_figures
 from decidelang.judges.panel import Panel
-from decidelang.judges.validity import Scored, Validities
+from decidelang.judges.validity import Ratings, Validities
 from decidelang.stats.least_squares import Design, centred, correlation, defined_mean, products, quotient, transposed
 from decidelang.stats.tails import two_sided_p
 
@@ -78,29 +78,29 @@ def _carried(panel: Panel, criterion: Array, terms: Array) -> tuple[Array, Array
     return expected, unexplained
 
 
-def corrected_correlations(criterion: Array, composite: Array, scored: Scored) -> Validities:
+def corrected_correlations(criterion: Array, composite: Array, ratings: Ratings) -> Validities:
     """Each judge's correlation with the criterion in all that judge's cases, chosen on the composite and the score."""
-    known, group = ~np.isnan(criterion), jackknife_groups(~np.isnan(criterion))[scored.case]
-    truth = np.nan_to_num((criterion - np.nanmean(criterion)) / np.nanstd(criterion))[scored.case]
+    known, group = ~np.isnan(criterion), jackknife_groups(~np.isnan(criterion))[ratings.case]
+    truth = np.nan_to_num((criterion - np.nanmean(criterion)) / np.nanstd(criterion))[ratings.case]
     columns = [
         np.ones(len(truth)),
-        scored.standardised(scored.score),
-        scored.standardised(composite[scored.case]),
+        ratings.standardised(ratings.score),
+        ratings.standardised(composite[ratings.case]),
         truth,
     ]
 
     def covariances(weights: Array) -> tuple[Array, Array]:
         """For each judge, without each group in turn and then with them all."""
-        slots = scored.judge * (GROUPS + 1) + group
+        slots = ratings.judge * (GROUPS + 1) + group
         sums = np.array(
-            [[np.bincount(slots, weights * a * b, scored.judges * (GROUPS + 1)) for a in columns] for b in columns]
+            [[np.bincount(slots, weights * a * b, ratings.judges * (GROUPS + 1)) for a in columns] for b in columns]
         )
-        sums = sums.T.reshape(scored.judges, GROUPS + 1, 4, 4)
+        sums = sums.T.reshape(ratings.judges, GROUPS + 1, 4, 4)
         sums = sums.sum(1, keepdims=True) - sums
         n = sums[..., :1, :1]
         return (sums - sums[..., :1] * sums[..., :1, :] / np.maximum(n, 1))[..., 1:, 1:] / np.maximum(n - 1, 1), n
 
-    (every, _), (chosen, n) = covariances(columns[0]), covariances(known[scored.case])
+    (every, _), (chosen, n) = covariances(columns[0]), covariances(known[ratings.case])
     slopes = np.linalg.pinv(chosen[..., :2, :2], 1e-9, hermitian=True) @ chosen[..., :2, 2:]
     carried = every[..., :2, :2] @ slopes
     variance = chosen[..., 2, 2] + products(slopes, carried - chosen[..., :2, 2:])[..., 0]

@@ -5,72 +5,150 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.core.chunks import chunks
 from decidelang.core.vector import Array
+from decidelang.engine.cases import Cases
+from decidelang.engine.discrimination import discrimination
+from decidelang.engine.estimate import Estimate
+from decidelang.engine.learner import Predicted, Predictions, Training, cross_validated
 from decidelang.judges.panel import Panel
 from decidelang.judges.splitting import left_out_fits, standard_scores
-from decidelang.judges.validity import Criterion, Scored
+from decidelang.judges.validity import Criterion, Ratings
+from decidelang.stats.arithmetic import shares
 from decidelang.stats.least_squares import Design, least_squares, quotient
 from decidelang.stats.logistic import logistic
+from decidelang.stats.rows import sum_by
+
+Scorer = Callable[[Array], Array]
+"""From a row of the cases' weights for each fit, to every case's score in each."""
 
 
 class Rival(NamedTuple):
     """`scores` has a row for each repeat of the folds and a column a case, NaN where there is none.
 
-    `fitted` has the scores of a fit with so many `terms` to every case. `follows` gives the change in the scores that a
-    change in the composite would make.
+    `follows` gives the change in the scores that a change in the composite would make. `learning` is how far being
+    learned again moves its figure in each bootstrap replicate. A formula has its `validity` as any question gives it,
+    and each case's `influence` on that.
     """
 
     scores: Array
-    fitted: Array | None = None
-    terms: int = 1
-    follows: Callable[[Array], Array] | None = None
+    follows: Scorer | None = None
+    learning: Array | None = None
+    validity: Estimate | None = None
+    influence: Array | None = None
 
 
 class RivalFormula(NamedTuple):
-    """`fit` takes a row of 0/1 weights for each fit and gives, likewise, every case's score from its `columns`.
-
-    One that is no weighted sum can also be fitted `with_further` values as one more column.
-    """
+    """It scores from its `columns`. One that is no weighted sum can be fitted `with_further` values as one more."""
 
     columns: Array
-    fit: Callable[[Array], Array]
+    fit: Scorer
+    slow: bool = False
     with_further: Callable[[Array, Array], Array] | None = None
 
 
-class CaseFolds(NamedTuple):
-    """`fold` has a row a repeat and a column a case, and names a row of `train`, whose last row has every case."""
+class PanelCases(NamedTuple):
+    """The `cases` with a criterion as every other question has them, and the `cell` of each of the panel's, or -1."""
 
-    fold: Array
-    train: Array
+    cases: Cases
+    cell: Array
+    criterion: Criterion
+    folds: int
+    repeats: int
 
-    @staticmethod
-    def of(criterion: Criterion, folds: int, repeats: int, seed: int) -> "CaseFolds":
-        """The cases of a yes/no criterion, and those without one, are dealt evenly."""
-        cases, rng = len(criterion.values), np.random.default_rng([seed, len(criterion.values)])
-        folds, kind = min(folds, cases), np.where(criterion.known, criterion.values * criterion.yes_no, 2)
-        fold = np.argsort(np.argsort(kind + rng.random((repeats, cases)) / 2)) % folds
-        train = (fold[:, None] != np.arange(folds)[:, None]).reshape(-1, cases)
-        return CaseFolds(
-            fold + folds * np.arange(repeats)[:, None], np.vstack([train, np.ones(cases, bool)]) & criterion.known
+    @property
+    def rated(self) -> Array:
+        """Marks the cells that hold the panel's cases."""
+        return np.bincount(self.cell + 1, minlength=len(self.cases) + 1)[1:] > 0
+
+    def of_cases(self, values: Array) -> Array:
+        """From a value a cell along the last axis; 0 for a case with no criterion."""
+        return np.where(self.cell < 0, 0, values[..., self.cell])
+
+    def replicated(self, influence: Array) -> Array:
+        """How far a figure moves in each bootstrap replicate, from each case's influence on it."""
+        return self.of_cases(self.cases.plan.bootstrap_weights - 1) @ influence
+
+    def rival(self, name: str, scorer: Scorer, slow: bool = False, is_formula: bool = True) -> Rival:
+        predictions = cross_validated(
+            _ByWeights(name, scorer, self, slow), self.cases, self.rated, self.folds, self.repeats
         )
+        return self.as_rival(predictions, lambda: scorer(self.criterion.known[None] * 1.0)[0], is_formula)
 
-    def held_out(self, scores: Array) -> Array:
-        return np.take_along_axis(scores, self.fold, 0)
+    def as_rival(self, predictions: Predictions, fitted: Callable[[], Array], is_formula: bool = True) -> Rival:
+        """A case with no criterion gets its score as `fitted` to all the others."""
+        predictions, known = predictions.among(self.rated), self.criterion.known
+        place, folds = (np.cumsum(self.rated) - 1)[self.cell], predictions.folds
+        counts = np.broadcast_to(folds.counts, folds.fold.shape)
+        scores = (
+            sum_by(folds.cell, predictions.score * counts, len(predictions.cases)) / predictions.cases.plan.counts
+        )[:, place]
+        if not known.all():
+            whole = fitted()
+            factor = quotient(float(np.nanstd(scores[:, known])), float(np.nanstd(whole[known])), 0.0)
+            scores[:, ~known] = np.nanmean(scores[:, known]) + (whole[~known] - np.nanmean(whole[known])) * factor
+        if is_formula and (validity := discrimination(predictions)).influence is not None:
+            moved = validity.refits
+            influence = np.where(known, validity.influence.scores[place], 0)
+            return Rival(
+                scores,
+                None,
+                None if moved is None else moved - self.replicated(influence)[: len(moved)],
+                validity,
+                influence,
+            )
+        again = predictions.refits
+        assert again is not None
+        replicate, entry = np.nonzero(~np.isnan(again.score))
+        ratings = Ratings(again.folds.rounds, replicate, entry, again.score[replicate, entry])
+        moved = self.criterion.figures(
+            ratings, again.cases.outcome.numbers[again.folds.cell[entry]], again.weight[replicate, entry]
+        )[0]
+        influence = np.mean([self.criterion(Ratings.by_one(each)).mean(np.ones(1, bool))[1:] for each in scores], 0)
+        return Rival(scores, learning=moved - self.replicated(influence)[: len(moved)])
 
-    def standardised(self, scores: Array) -> tuple[Array, Array]:
-        """Each fit's scores among those of its own training cases, and the factor that this took.
 
-        Left as they are, scores pooled over folds run against a criterion that nothing predicts.
-        """
-        shares = self.train / self.train.sum(1, keepdims=True)
-        means = (scores * shares).sum(1, keepdims=True)
-        variances = ((scores - means) ** 2 * shares).sum(1, keepdims=True)
-        factor = quotient(1.0, np.sqrt(variances * (variances > 1e-20 * means**2)), 0.0)
-        return (scores - means) * factor, factor
+class _ByWeights(NamedTuple):
+    """A scorer as a learner and, given its `training`, as a fit."""
+
+    name: str
+    scorer: Scorer
+    panel: PanelCases
+    slow: bool
+    training: Training | None = None
+
+    def learns(self, cases: Cases) -> bool:
+        return True
+
+    def fit(self, training: Training) -> "_ByWeights":
+        return self._replace(training=training)
+
+    def held_out(self) -> Predicted:
+        assert self.training is not None
+        (cases, folds, _), case = self.training, np.zeros(len(self.training.cases) + 1, dtype=int)
+        case[self.panel.cell] = np.arange(len(self.panel.cell))
+        scores = self.scorer(
+            self.panel.of_cases(self.training.mass(np.arange(len(cases)), len(cases)) / cases.plan.counts)
+        )
+        return Predicted(score=scores[folds.fit, case[folds.cell]].round(9))
+
+    def predict(self, cases: Cases) -> Predicted:
+        raise NotImplementedError("a judge's rival is scored on the panel's own cases")
 
 
-def ratings_of(panel: Panel) -> Scored:
-    return Scored(panel.judges, panel.judge, panel.case, panel.rating)
+def _standardised(scores: Array, weights: Array) -> tuple[Array, Array]:
+    """Each fit's scores among those of its own training cases, and the factor that this took.
+
+    Left as they are, scores pooled over folds run against a criterion that nothing predicts.
+    """
+    means = (scores * shares(weights)).sum(1, keepdims=True)
+    variances = ((scores - means) ** 2 * shares(weights)).sum(1, keepdims=True)
+    factor = quotient(1.0, np.sqrt(variances * (variances > 1e-20 * means**2)), 0.0)
+    return (scores - means) * factor, factor
+
+
+def ratings_of(panel: Panel) -> Ratings:
+    return Ratings(panel.judges, panel.judge, panel.case, panel.rating)
 
 
 def composite(panel: Panel) -> Rival:
@@ -85,51 +163,58 @@ def model_of_composite(panel: Panel) -> Rival:
     return Rival(np.nan_to_num(scores.T), follows=lambda change: design.basis @ (design.basis.T @ change) * scale)
 
 
-def best_judge(panel: Panel, criterion: Criterion, folds: CaseFolds, among: Array) -> Rival:
-    """In each fold, the ratings of whoever did best on the other cases. One who rated few must do so by more."""
-    ratings = ratings_of(panel)
-    standard, picks = ratings.standardised(panel.rating), []
-    doubt = quotient(1 - criterion.chance, np.sqrt(panel.per_judge(criterion.known[panel.case])))
-    for train in np.split(folds.train[:-1], len(folds.fold)):
-        merit = np.nan_to_num(criterion.in_training(ratings, train) - doubt, nan=-2)
-        picks.append(np.argmax(np.where(among, merit.round(12), -3), 1))
-    picked = np.concatenate(picks)[folds.fold]
-    scores = np.full(picked.shape, np.nan)
-    for repeat, judge in zip(scores, picked):
-        own = judge[panel.case] == panel.judge
-        repeat[panel.case[own]] = standard[own]
-    return Rival(scores)
+def best_judge(panel: Panel, cases: PanelCases, among: Array) -> Rival:
+    """In each fold, the ratings of whoever did best on the other cases, less a standard error for having rated few."""
+    ratings, criterion = ratings_of(panel), cases.criterion
+    standard, error = (
+        ratings.standardised(panel.rating),
+        quotient(1.0, np.sqrt(panel.per_judge(criterion.known[panel.case]))),
+    )
+
+    def scorer(weights: Array) -> Array:
+        merit = np.vstack(
+            [criterion.in_training(ratings, weights[part]) for part in chunks(len(weights), len(standard))]
+        )
+        picks = np.argmax(np.where(among, np.nan_to_num(merit - error, nan=-2).round(12), -3), 1)
+        picked, place = np.unique(picks, return_inverse=True)
+        scores, cells = np.full((len(picked), len(panel.cases)), np.nan), np.isin(panel.judge, picked)
+        scores[np.searchsorted(picked, panel.judge[cells]), panel.case[cells]] = standard[cells]
+        return scores[place]
+
+    return cases.rival("the best judge", scorer, is_formula=False)
 
 
-def formula_rivals(formula: RivalFormula, panel: Panel, criterion: Criterion, folds: CaseFolds) -> tuple[Rival, Rival]:
-    """The formula, and the formula with the composite.
-
-    The composite comes in two parts, one linear in the formula's columns and the rest. For least squares that is the
+def with_composite(formula: RivalFormula, panel: Panel, cases: PanelCases) -> Rival:
+    """The composite comes in two parts, one linear in the formula's columns and the rest. For least squares that is the
     same as adding it to the columns, and it serves any other weighted sum too. A forest fits its own cases so well that
     it would leave the composite nothing, so it is given that as a column.
     """
-    if formula.with_further:
-        plain = formula_rivals(regression_on(formula.columns, criterion), panel, criterion, folds)
-        fits = formula.fit(folds.train * 1.0), formula.with_further(folds.train * 1.0, panel.composite.rating)
-        alone, both = (folds.held_out(folds.standardised(fit)[0]) for fit in fits)
-        return Rival(alone), Rival(both, follows=plain[1].follows)
-    scores, design = folds.standardised(formula.fit(folds.train * 1.0))[0], Design(formula.columns)
-    rest = design.residuals(panel.composite.rating[:, None])[:, 0]
-    columns = np.stack(np.broadcast_arrays(scores, rest, panel.composite.rating - rest), axis=-1)
-    weights = _regression_weights(columns, criterion, folds.train * 1.0)
-    together, factor = folds.standardised((columns @ weights[..., None])[..., 0])
-    of_rest, of_linear = weights[-1, 1:] * factor[-1]
+    criterion, design, rating, further = (
+        cases.criterion,
+        Design(formula.columns),
+        panel.composite.rating,
+        formula.with_further,
+    )
+    rest = design.residuals(rating[:, None])[:, 0]
+
+    def stacked(train: Array) -> tuple[Array, Array]:
+        scores = (
+            _regression_weights(formula.columns, criterion, train) @ formula.columns.T
+            if further
+            else formula.fit(train)
+        )
+        columns = np.stack(np.broadcast_arrays(_standardised(scores, train)[0], rest, rating - rest), axis=-1)
+        weights = _regression_weights(columns, criterion, train)
+        together, factor = _standardised((columns @ weights[..., None])[..., 0], train)
+        return together, weights[:, 1:] * factor
+
+    ((of_rest, of_linear),) = stacked(criterion.known[None] * 1.0)[1]
 
     def follows(change: Array) -> Array:
         return of_rest * change + (of_linear - of_rest) * design.basis @ (design.basis.T @ change)
 
-    terms = max(int(design.parameters) - 1, 1)
-    with_composite = Rival(folds.held_out(together), together[-1], terms + 1, follows)
-    return Rival(folds.held_out(scores), scores[-1], terms), with_composite
-
-
-def regression_on(columns: Array, criterion: Criterion) -> RivalFormula:
-    return RivalFormula(columns, lambda weights: _regression_weights(columns, criterion, weights) @ columns.T)
+    scorer = (lambda train: further(train, rating)) if further else lambda train: stacked(train)[0]
+    return cases.rival("the formula with the composite", scorer, formula.slow)._replace(follows=follows)
 
 
 def _regression_weights(columns: Array, criterion: Criterion, weights: Array) -> Array:

@@ -45,7 +45,7 @@ def aligned(panel: Panel) -> Alignment:
     divided = backwards.sum() > _MOST_BACKWARDS * (backwards | (agreement > 0)).sum()
     backwards, opposed = backwards & ~divided, backwards & divided
     rescaled, mean, spread = _other_ranges(panel, np.where(backwards | opposed, -agreement, agreement), backwards)
-    factor = np.where(backwards, -1.0, 1.0) * np.where(rescaled, quotient(spread, panel.spreads), 1.0)
+    factor = np.where(backwards, -1.0, 1.0) * np.where(rescaled, quotient(spread, panel.sds), 1.0)
     if (backwards | rescaled).any():
         panel = panel.transformed(factor, np.where(backwards | rescaled, mean - factor * panel.means, 0.0))
     return Alignment(panel, factor, rescaled, opposed)
@@ -53,7 +53,7 @@ def aligned(panel: Panel) -> Alignment:
 
 def _agreement(panel: Panel) -> Array:
     """Each judge's correlation with the rest, once those of the rest who clearly run the other way are turned round."""
-    own = (panel.rating - panel.means[panel.judge]) * quotient(1.0, panel.spreads, 0.0)[panel.judge]
+    own = (panel.rating - panel.means[panel.judge]) * quotient(1.0, panel.sds, 0.0)[panel.judge]
     signs = np.ones(panel.judges)
     for _ in range(_MOST_PASSES):
         turned = own * signs[panel.judge]
@@ -76,19 +76,19 @@ def _other_ranges(panel: Panel, agreement: Array, backwards: Array) -> tuple[Arr
 
     A noisy judge is wide too, and a lazy one narrow, but neither follows the cases as closely as the rest do.
     """
-    counts = (panel.spreads > 0) & (panel.sizes >= _FEWEST_CASES)
+    counts = (panel.sds > 0) & (panel.sizes >= _FEWEST_CASES)
     if counts.sum() < 2:
-        return np.zeros(panel.judges, bool), panel.means, panel.spreads
-    usual = median_low(panel.spreads[counts].tolist())
-    apart = np.abs(np.log(np.where(counts, panel.spreads / usual, 1)))
+        return np.zeros(panel.judges, bool), panel.means, panel.sds
+    usual = median_low(panel.sds[counts].tolist())
+    apart = np.abs(np.log(np.where(counts, panel.sds / usual, 1)))
     away = np.abs(panel.means - np.median(panel.means[counts]))
     far = away > max(_SHIFTED * usual, 6 * np.median(away[counts]))
     suspect = counts & (far | (apart > np.maximum(np.log(_SUSPECT), 3 / np.sqrt(2 * np.maximum(panel.sizes, 1)))))
     ordinary = counts & ~suspect & ~backwards
     if not ordinary.any() or not (suspect | backwards).any():
-        return np.zeros(panel.judges, bool), panel.means, panel.spreads
+        return np.zeros(panel.judges, bool), panel.means, panel.sds
     mean, spread, outside = _as_others_rate(panel, ordinary)
-    ratio, shift = quotient(panel.spreads, spread, 1.0), quotient(np.abs(panel.means - mean), spread, 0.0)
+    ratio, shift = quotient(panel.sds, spread, 1.0), quotient(np.abs(panel.means - mean), spread, 0.0)
     follows = quotient(agreement, np.median(agreement[ordinary]), 0.0)
     wide = (ratio > _PLAINLY) | ((ratio > _WIDER) & (follows * np.sqrt(ratio) > 1) & (outside > 0.03))
     narrow = (ratio < 1 / _PLAINLY) | ((ratio < 1 / _NARROWER) & (shift > 0.75))

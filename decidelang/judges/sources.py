@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.core.vector import Array
+from decidelang.engine.estimate import Estimate
 from decidelang.judges.crossval import Candidate
 from decidelang.stats.least_squares import Design, quotient, unfitted
 from decidelang.stats.tails import SMALLEST_P, t_quantile
@@ -36,6 +37,11 @@ class Explanation(NamedTuple):
         """Limits of `partial_r` on Fisher's scale, which leave out zero just where the cautious t test does."""
         margin = np.arcsinh(t_quantile(level, self.df2) * self.widening / np.sqrt(self.df2))
         return np.tanh(np.arctanh(np.clip(self.partial_r, -1 + 1e-12, 1 - 1e-12)) + np.array([-margin, margin]))
+
+    def estimate(self, source: int) -> Estimate:
+        return Estimate.with_limits(
+            float(self.partial_r[source]), lambda level: tuple(self.intervals(level)[:, source])
+        )
 
 
 def explanation(target: Array, sources: Array, cues: Array, uneven: bool = False) -> Explanation:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.core.vector import Array
+from decidelang.engine.folds import orders
 from decidelang.judges.panel import Panel
 from decidelang.stats.least_squares import Design, centred, correlation, products, quotient, unfitted
 
@@ -26,7 +27,7 @@ class Splitting(NamedTuple):
         """A row for each repeat; its first half is set against the rest."""
         if self.method == "odd-even":
             return np.r_[0:cases:2, 1:cases:2][None]
-        return np.random.default_rng([self.seed, cases]).permuted(np.tile(np.arange(cases), (self.repeats, 1)), axis=1)
+        return orders(cases, self.repeats, np.random.default_rng([self.seed, cases]))
 
     def fewest_cases(self, parameters: int) -> int:
         if self.method == LEAVE_ONE_OUT:

@@ -5,12 +5,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from decidelang.core.vector import Array
+from decidelang.engine.discrimination import below, correlations, pairs
 from decidelang.stats.least_squares import centred, products, quotient
 
 FEWEST_CASES = 5
 
 
-class Scored(NamedTuple):
+class Ratings(NamedTuple):
     """Scores that `judges` judges gave to cases, in order of judge."""
 
     judges: int
@@ -19,13 +20,13 @@ class Scored(NamedTuple):
     score: Array
 
     @staticmethod
-    def by_one(scores: Array) -> "Scored":
+    def by_one(scores: Array) -> "Ratings":
         """From a score a case, NaN where there is none."""
         case = np.flatnonzero(~np.isnan(scores))
-        return Scored(1, np.zeros_like(case), case, scores[case])
+        return Ratings(1, np.zeros_like(case), case, scores[case])
 
-    def only(self, marked: Array) -> "Scored":
-        return Scored(self.judges, self.judge[marked], self.case[marked], self.score[marked])
+    def only(self, marked: Array) -> "Ratings":
+        return Ratings(self.judges, self.judge[marked], self.case[marked], self.score[marked])
 
     def per_judge(self, values: Array) -> Array:
         """Sums along the last axis."""
@@ -69,7 +70,7 @@ class Validities(NamedTuple):
 
 
 class ValidityMeasure(Protocol):
-    def __call__(self, scored: Scored, /) -> Validities: ...
+    def __call__(self, ratings: Ratings, /) -> Validities: ...
 
 
 class Criterion(NamedTuple):
@@ -90,57 +91,41 @@ class Criterion(NamedTuple):
     def chance(self) -> float:
         return 0.5 * self.yes_no
 
-    def __call__(self, scored: Scored, /) -> Validities:
-        scored = scored.only(self.known[scored.case])
-        if not len(scored.case):
-            return Validities(np.full(scored.judges, np.nan), scored.judge, scored.case, scored.score, len(self.values))
-        sizes = np.bincount(scored.judge, minlength=scored.judges)
-        values, influence = (_areas if self.yes_no else _correlations)(scored, self.values[scored.case], sizes)
+    def __call__(self, ratings: Ratings, /) -> Validities:
+        ratings = ratings.only(self.known[ratings.case])
+        if not len(ratings.case):
+            return Validities(
+                np.full(ratings.judges, np.nan), ratings.judge, ratings.case, ratings.score, len(self.values)
+            )
+        sizes = np.bincount(ratings.judge, minlength=ratings.judges)
+        values, influence = self.figures(ratings, self.values[ratings.case], np.ones(len(ratings.case)))
         values[sizes < FEWEST_CASES] = np.nan
-        return Validities(values, scored.judge, scored.case, np.nan_to_num(influence), len(self.values))
+        return Validities(values, ratings.judge, ratings.case, np.nan_to_num(influence), len(self.values))
 
-    def in_training(self, scored: Scored, train: Array) -> Array:
-        """(folds, judges): each judge's validity on the cases marked in each row of `train`, which are all known."""
-        weights, truth = train[:, scored.case] * 1.0, np.nan_to_num(self.values)[scored.case]
-        if self.yes_no:
-            ill, well = weights * truth, weights * (1 - truth)
-            pairs = scored.per_judge(ill) * scored.per_judge(well)
-            return quotient(scored.per_judge(ill * _below(scored, well)), pairs)
-        x, y = scored.standardised(scored.score), scored.standardised(truth)
-        n, sx, sy, xx, yy, xy = (scored.per_judge(weights * each) for each in (1, x, y, x * x, y * y, x * y))
-        spreads = (n * xx - sx**2) * (n * yy - sy**2)
-        return quotient(n * xy - sx * sy, np.sqrt(spreads * (spreads > 1e-9)))
+    def figures(self, ratings: Ratings, truth: Array, weight: Array) -> tuple[Array, Array]:
+        """Each judge's validity, and each entry's influence on it, with the usual factor for a finite sample."""
+        judge, sizes = ratings.judge, ratings.per_judge(weight)[ratings.judge]
+        if not self.yes_no:
+            r, influence = correlations(judge, ratings.score, truth, weight)
+            return np.append(r, np.full(ratings.judges - len(r), np.nan)), influence * np.sqrt(
+                sizes / np.maximum(sizes - 3, 1)
+            )
+        right, met = pairs(judge, ratings.score, truth == 1, weight)
+        area, alike = (
+            quotient(ratings.per_judge(weight * truth * right), ratings.per_judge(weight * truth * met)),
+            sizes - met,
+        )
+        return area, quotient(quotient(right, met) - area[judge], np.sqrt(np.abs(alike * (alike - 1))), 0.0)
 
-
-def _correlations(scored: Scored, truth: Array, sizes: Array) -> tuple[Array, Array]:
-    x, y = scored.standardised(scored.score), scored.standardised(truth)
-    r = np.clip(quotient(scored.per_judge(x * y), np.sqrt(scored.per_judge(x * x) * scored.per_judge(y * y))), -1, 1)
-    scale = quotient(1.0, np.sqrt(sizes * np.maximum(sizes - 3, 1)))
-    return r, (x * y - r[scored.judge] / 2 * (x * x + y * y)) * scale[scored.judge]
-
-
-def _areas(scored: Scored, truth: Array, sizes: Array) -> tuple[Array, Array]:
-    """With DeLong's placements."""
-    ill = scored.per_judge(truth)
-    well, (ill_below, well_below) = sizes - ill, _below(scored, np.stack([truth, 1 - truth]))
-    area = quotient(scored.per_judge(truth * well_below), ill * well)
-    ill, well = ill[scored.judge], well[scored.judge]
-    placement = np.where(truth, quotient(well_below, well), 1 - quotient(ill_below, ill))
-    alike = np.where(truth, ill, well)
-    return area, quotient(placement - area[scored.judge], np.sqrt(alike * (alike - 1)), 0.0)
-
-
-def _below(scored: Scored, weights: Array) -> Array:
-    """For each entry, the weight of its judge's entries with a lower score, and half of that with the same."""
-    order = np.lexsort((scored.score, scored.judge))
-    judge, score = scored.judge[order], scored.score[order]
-    new_judge = np.diff(judge, prepend=-1) > 0
-    new = new_judge | (np.diff(score, prepend=score[0]) > 1e-12 * np.abs(score).max())
-    tied = np.add.reduceat(weights[:, order], np.flatnonzero(new), 1)
-    before, first = np.cumsum(tied, 1) - tied, new_judge[new]
-    below = np.empty_like(weights)
-    below[:, order] = (before + tied / 2 - before[:, first][:, np.cumsum(first) - 1])[:, np.cumsum(new) - 1]
-    return below
+    def in_training(self, ratings: Ratings, train: Array) -> Array:
+        """(fits, judges): how each judge's ratings, or for yes or no their ranks, correlate with the criterion under
+        each row of weights."""
+        weights, score = train[:, ratings.case], ratings.score
+        score = next(below(ratings.judge, score, np.ones(len(score))))[0] if self.yes_no else score
+        x, y = ratings.standardised(score), ratings.standardised(np.nan_to_num(self.values)[ratings.case])
+        n, sx, sy, xx, yy, xy = (ratings.per_judge(weights * each) for each in (1, x, y, x * x, y * y, x * y))
+        squares = (n * xx - sx**2) * (n * yy - sy**2)
+        return quotient(n * xy - sx * sy, np.sqrt(squares * (squares > 1e-9)))
 
 
 def correlation_influence(first: Array, second: Array) -> Array:

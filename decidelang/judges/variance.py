@@ -44,9 +44,9 @@ def components(panel: Panel, moved: Array | None = None) -> Components:
     communal = float(quotient(_shared_products(panel), _shared_degrees(panel)))
 
     common = float(np.clip(np.nan_to_num(communal), 0, max(residual, 0)))
-    luck = (residual + panel.per_judge(noise) / panel.sizes) / panel.sizes - common / len(panel.cases)
+    by_chance = (residual + panel.per_judge(noise) / panel.sizes) / panel.sizes - common / len(panel.cases)
     own = np.ones(panel.judges, bool) if moved is None else ~moved
-    level = _on_equal_cases(panel, deviations)[own].var(ddof=1) - luck[own].mean() if own.sum() > 1 else np.nan
+    level = _on_equal_cases(panel, deviations)[own].var(ddof=1) - by_chance[own].mean() if own.sum() > 1 else np.nan
     return Components(float(level), float(linear), communal, float(residual), error)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,14 +18,24 @@ from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 
 
+class Counting(NamedTuple):
+    """The columns that say how many cases each row is, and how much each of those weighs."""
+
+    counts: str | None = None
+    sampling: str | None = None
+
+
+UNCOUNTED = Counting()
+
+
 @dataclass(frozen=True, eq=False)
 class Scope:
     """Where names are looked up.
 
     With `by_row`, the expression is about the rows of `table`, whose columns come before variables. `fitted_on` is
     the table that summaries such as `median(x)` read when `table` is a validation file. With `by_point`, a summary of
-    a swept value is taken at each point of the sweep and not across it. `weights` names the column of counts in the
-    table that summaries read; `by_case`, each row is then looked up as that many.
+    a swept value is taken at each point of the sweep and not across it. `weights` are of the table that
+    summaries read; `by_case`, each row is looked up as many times as its count.
     """
 
     functions: Mapping[str, Function]
@@ -34,7 +45,7 @@ class Scope:
     by_row: bool = False
     by_point: bool = False
     fitted_on: Table | None = None
-    weights: str | None = None
+    weights: Counting = UNCOUNTED
     by_case: bool = False
 
     def value(self, node: Node) -> Value:
@@ -99,21 +110,48 @@ class Scope:
     def for_summaries(self, of_cases: Node | None) -> "Scope":
         """A summary `of_cases` counts a row as often as its weight says, unless it is of the weights themselves."""
         scope = self if self.fitted_on is None else replace(self, table=self.fitted_on, fitted_on=None)
-        by_case = self.by_case or (of_cases is not None and scope.column_named(of_cases) != self.weights)
-        return replace(scope, by_case=by_case and self.weights is not None)
+        by_case = self.by_case or (of_cases is not None and scope.column_named(of_cases) != self.weights.counts)
+        return replace(scope, by_case=by_case and self.weights.counts is not None)
+
+    def sampling_weights(self, node: Node) -> Vector | Swept | None:
+        """Of each of an expression's values, if those are of sampled rows. A row that has none weighs nothing."""
+        column = self.weights.sampling
+        if column is None or self.column_named(node) == column or (twin := self._of_same_rows(node, column)) is None:
+            return None
+        return lifted(lambda weights: Vector.of(np.nan_to_num(numbers(weights)).clip(0)), [self.operand(twin)])
+
+    def _of_same_rows(self, node: Node, column: str) -> Node | None:
+        """The expression that gives a column's values in the rows that this one's come from."""
+        parts = [part for role, part in vars(node).items() if isinstance(part, Node) and role != "function"]
+        match node:
+            case nodes.Name() if self._column(node.name):
+                return nodes.Member(node.span, nodes.Name(node.span, "data"), nodes.Name(node.span, column))
+            case nodes.Member():
+                of_data = any(name.name == "data" for name in nodes.names_in(node)) and node.column.name != column
+                found = of_data and column in self.result(node.target).table
+                return replace(node, column=nodes.Name(node.span, column)) if found else None
+            case nodes.Index():
+                return (target := self._of_same_rows(node.target, column)) and replace(node, target=target)
+            case nodes.Call(function=nodes.Name(name="subset" | "head"), arguments=(first, *rest)):
+                return (twin := self._of_same_rows(first, column)) and replace(node, arguments=(twin, *rest))
+            case nodes.Call(function=nodes.Name(name=name)) if name in self.functions:
+                by_row = self.functions[name].takes == "elements" or name == "ordered"
+                parts = [*node.arguments, *(keyword.value for keyword in node.keywords)] if by_row else []
+        return next(filter(None, (self._of_same_rows(part, column) for part in parts)), None)
 
     def _cases_of(self, table: Table) -> Table:
         if not self.by_case:
             return table
-        assert self.table is not None and self.weights is not None
-        counts = numbers(self.table.column(self.weights)).astype(int)
+        column = self.weights.counts
+        assert self.table is not None and column is not None
+        counts = numbers(self.table.column(column)).astype(int)
         if counts.sum() * len(table.columns) > MAX_CELLS:
             raise DecideError(
-                f"`{self.weights}` counts {counts.sum():,} cases; a summary has a limit of {MAX_CELLS:,} values.",
+                f"`{column}` counts {counts.sum():,} cases; a summary has a limit of {MAX_CELLS:,} values.",
                 "Load the file without `weights` to summarise its rows.",
             )
         cases = table.take(np.repeat(np.arange(len(counts)), counts))
-        return cases.with_columns({self.weights: np.ones(len(cases))}) if self.weights in cases else cases
+        return cases.with_columns({column: np.ones(len(cases))}) if column in cases else cases
 
     def column_named(self, node: Node) -> str | None:
         """The column that a node stands for, if it is just the name of one."""
@@ -198,6 +236,8 @@ class Scope:
         result, name = self.result(node.target), node.column.name
         if name in result.extra and name not in result.axes:
             return result.of_extra(name)
+        if name == "claims" and name not in result.table:
+            return Result(result.claims, axes=tuple(axis for axis in result.axes if axis in result.claims))
         if result.table.find(name) is None:
             raise unknown("column", name, [*result.table.columns, *result.extra], node.column.span)
         return result.table.column(name)
@@ -213,14 +253,15 @@ class Scope:
             return function.function(self, *bound.args, **bound.kwargs)
 
         def apply(*values: Vector) -> Vector:
-            bound = function.check_arguments(
-                values[: len(node.arguments)], dict(zip(keywords, values[len(node.arguments) :]))
-            )
-            return Vector.of(function.function(*bound.args, **bound.kwargs))
+            given, named = values[: len(node.arguments)], values[len(node.arguments) :]
+            bound = function.check_arguments(given, dict(zip(keywords, named)))
+            weights = {"weights": numbers(named[-1])} if len(named) > len(keywords) else {}
+            return Vector.of(function.function(*bound.args, **bound.kwargs, **weights))
 
         function.check_arguments(node.arguments, keywords)
-        scope = self
-        if function.takes == "summary":
-            scope = self.for_summaries(node.arguments[0] if node.arguments else next(iter(keywords.values()), None))
-        operands = [scope.operand(argument) for argument in (*node.arguments, *keywords.values())]
+        arguments = [*node.arguments, *keywords.values()]
+        scope = self.for_summaries(next(iter(arguments), None)) if function.takes == "summary" else self
+        operands = [scope.operand(argument) for argument in arguments]
+        if function.is_weighted and (weights := scope.sampling_weights(keywords.get("x", arguments[0]))) is not None:
+            operands.append(weights)
         return lifted(apply, operands) if function.takes == "elements" else scope.whole(apply, operands)

@@ -23,7 +23,12 @@ class Function(Extension):
 
     @property
     def parameters(self) -> list[inspect.Parameter]:
-        return super().parameters[self.takes == "syntax" :]
+        return [each for each in super().parameters[self.takes == "syntax" :] if each.name != "weights"]
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether it is given the sampling `weights` of its values."""
+        return any(each.name == "weights" for each in super().parameters)
 
     @property
     def syntax(self) -> str:

@@ -55,6 +55,8 @@ class Grid:
     def __init__(self, points: Points | None = None, shape: tuple[int, ...] = ()) -> None:
         self.points: Points = points or {}
         self.shape = shape
+        self.place = 0
+        """Where a single point stands in the grid that it was taken from."""
 
     @staticmethod
     def crossing(declared: Mapping[str, Array], used: Container[str]) -> "Grid":
@@ -72,7 +74,9 @@ class Grid:
         return Grid({name: values[which] for name, values in self.points.items()})
 
     def point(self, index: int) -> "Grid":
-        return self[index : index + 1]
+        point = self[index : index + 1]
+        point.place = index
+        return point
 
     def numbers(self, figure: Figure) -> Array:
         """A figure's value at each point."""

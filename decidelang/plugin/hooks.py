@@ -1,4 +1,4 @@
-"""The three hooks. Built-in rules, models and methods come in through them like anyone's."""
+"""The four hooks. Built-in rules, models, methods and statements come in through them like anyone's."""
 
 from collections.abc import Iterable
 
@@ -25,4 +25,10 @@ def decidelang_models() -> Iterable[object]:
 @hookspec
 def decidelang_methods() -> Iterable[object]:
     """Return the plugin's methods for `formula`: functions decorated with `decidelang.method`."""
+    return ()
+
+
+@hookspec
+def decidelang_statements() -> Iterable[object]:
+    """Return the plugin's statements: functions decorated with `decidelang.statement`."""
     return ()

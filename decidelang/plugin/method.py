@@ -9,7 +9,7 @@ import numpy as np
 from decidelang.accuracy.formulas.examples import Derived, Examples, Procedure, Score, Term
 from decidelang.core.errors import NotApplicable
 from decidelang.core.vector import Array
-from decidelang.judges.cases import Cases, Specification
+from decidelang.judges.profiles import Profiles, Specification
 from decidelang.plugin.extension import Extension
 
 
@@ -21,7 +21,12 @@ class FormulaMethod(Extension):
     batched: bool = False
     counts: bool = False
 
-    def procedure(self, arguments: Sequence[Any] = (), keywords: Mapping[str, Any] | None = None) -> Procedure:
+    def procedure(
+        self,
+        arguments: Sequence[Any] = (),
+        keywords: Mapping[str, Any] | None = None,
+        form: Specification | None = None,
+    ) -> Procedure:
         bound = self.check_arguments(arguments, keywords or {})
 
         def fit(train: Examples) -> Score:
@@ -32,7 +37,8 @@ class FormulaMethod(Extension):
                 raise self.fault("must return a function from values to scores")
             return score if self.is_ours else self._checked(score, train)
 
-        return Procedure(fit, self.batched, self.counts)
+        plain = Procedure(fit, self.batched, self.counts)
+        return plain if form is None else _with_form(plain, form)
 
     def _checked(self, score: Score, train: Examples) -> Score:
         batch, terms = train.weight.shape[:-1], len(train.terms)
@@ -67,7 +73,7 @@ def _private(train: Examples) -> Examples:
     return replace(train, values=train.values.copy(), aim=train.aim.copy(), weight=train.weight.copy(), cluster=cluster)
 
 
-def with_form(procedure: Procedure, model: Specification) -> Procedure:
+def _with_form(procedure: Procedure, model: Specification) -> Procedure:
     """The method on the terms that a model makes of the predictors. The model is set up in each fold, on its cases."""
     if model.communal:
         raise NotApplicable(
@@ -77,10 +83,10 @@ def with_form(procedure: Procedure, model: Specification) -> Procedure:
 
     def fit(train: Examples) -> Score:
         names, sources = (tuple(getattr(term, part) for term in train.terms) for part in ("name", "source"))
-        form = model.form(Cases(train.values, names, sources, train.aim if model.learns else None))
+        form = model.form(Profiles(train.values, names, sources, train.aim if model.learns else None))
 
         def features(values: Array) -> Array:
-            return form.features(Cases(values, names, sources))
+            return form.features(Profiles(values, names, sources))
 
         values, own = features(train.values), {term.name: term for term in train.terms}
         called = list(form.names) or [f"{model.name} {number + 1}" for number in range(values.shape[1])]

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, overload
 import numpy as np
 
 from decidelang.core.vector import Array
-from decidelang.judges.cases import Cases, Form, Rescaling, Specification
+from decidelang.judges.profiles import Form, Profiles, Rescaling, Specification
 from decidelang.plugin.extension import Extension
 
 
@@ -25,7 +25,7 @@ class Model(Extension):
     ) -> Specification:
         bound = self.check_arguments(arguments, keywords or {})
 
-        def form(train: Cases) -> Form:
+        def form(train: Profiles) -> Form:
             with self.blamed(), np.errstate(all="ignore"):
                 made = self.function(_private(train), *bound.args, **bound.kwargs)
                 made = made if isinstance(made, Form) else Form(made)
@@ -37,8 +37,8 @@ class Model(Extension):
 
         return Specification(name, form, self.learns, self.batched, self.communal)
 
-    def _features(self, features: Callable[[Cases], Array], names: tuple[str, ...]) -> Callable[[Cases], Array]:
-        def checked(cases: Cases) -> Array:
+    def _features(self, features: Callable[[Profiles], Array], names: tuple[str, ...]) -> Callable[[Profiles], Array]:
+        def checked(cases: Profiles) -> Array:
             with self.blamed(), np.errstate(all="ignore"):
                 terms = np.asarray(features(_private(cases)), dtype=float)
             rows = cases.cues.shape[:-1]
@@ -73,7 +73,7 @@ class Model(Extension):
         return checked
 
 
-def _private(cases: Cases) -> Cases:
+def _private(cases: Profiles) -> Profiles:
     """The cases as a copy, so that nothing a model does to them reaches the panel or another model."""
     return replace(cases, cues=cases.cues.copy(), composite=None if cases.composite is None else cases.composite.copy())
 

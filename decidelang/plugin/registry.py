@@ -18,8 +18,9 @@ from decidelang.plugin.extension import BUILT_IN
 from decidelang.plugin.method import FormulaMethod
 from decidelang.plugin.model import Model
 from decidelang.plugin.rule import Rule
+from decidelang.plugin.statement import Verb
 
-_HOOKS = ("decidelang_rules", "decidelang_models", "decidelang_methods")
+_HOOKS = ("decidelang_rules", "decidelang_models", "decidelang_methods", "decidelang_statements")
 
 
 @dataclass
@@ -28,7 +29,7 @@ class Plugin:
     origin: str
     problems: list[str] = field(default_factory=list)
     offers: dict[str, list[str]] = field(default_factory=dict)
-    """The names of its rules, models and methods, once those have been collected."""
+    """The names of its rules, models, methods and statements, once those have been collected."""
 
 
 class Registry:
@@ -61,9 +62,13 @@ class Registry:
     def methods(self) -> dict[str, FormulaMethod]:
         return self._collect("decidelang_methods", FormulaMethod)
 
+    @cached_property
+    def verbs(self) -> dict[str, Verb]:
+        return self._collect("decidelang_statements", Verb)
+
     def collect_all(self) -> None:
         """Call every hook now, so that `problems` and each plugin's `offers` are whole."""
-        _ = self.rules, self.models, self.methods
+        _ = self.rules, self.models, self.methods, self.verbs
 
     @property
     def problems(self) -> list[str]:

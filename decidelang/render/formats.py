@@ -72,9 +72,8 @@ class Json(Format):
             return
         extra = {name: json_rows(table) for name, table in item.extra.items()}
         notes, self._remarks = [*item.sentences, *self._remarks], []
-        self._entries.append(
-            {"command": item.command, "line": item.line, "table": json_rows(item.table), "extra": extra, "notes": notes}
-        )
+        tables = {"table": json_rows(item.table), "extra": extra, "claims": json_rows(item.claims)}
+        self._entries.append({"command": item.command, "line": item.line, **tables, "notes": notes})
 
     def finish(self) -> None:
         self.aside(self._remarks)

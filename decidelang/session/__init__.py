@@ -1,1 +1,1 @@
-"""What has been declared, where evidence comes from, and how a statement is bound and run."""
+"""What has been declared, and how a statement is bound and run."""

@@ -1,15 +1,15 @@
 """Sorts the values after a verb into names and options."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 from decidelang.core.errors import DecideError, closest, unknown
 from decidelang.core.result import Result
+from decidelang.plugin.statement import Verb
 from decidelang.session import runs
 from decidelang.session.state import State
-from decidelang.session.statement import Statement, statement_for, unknown_verb
-from decidelang.session.topic import verbs
+from decidelang.session.statement import Statement, statement_of, unknown_verb
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 
@@ -29,10 +29,10 @@ class Bound(NamedTuple):
         return Bound(self.statement, names, {word: runs.among_names(v, state) for word, v in self.options.items()})
 
 
-def bind(command: nodes.Command, state: State) -> Bound:
-    if command.verb.name not in verbs():
-        raise unknown_verb(command.verb)
-    statement = statement_for(command.verb.name)
+def bind(command: nodes.Command, state: State, verbs: Mapping[str, Verb]) -> Bound:
+    if command.verb.name not in verbs:
+        raise unknown_verb(command.verb, verbs)
+    statement = statement_of(verbs[command.verb.name])
     if command.definition is not None and not statement.defines:
         raise DecideError(
             f"`{statement.verb}` takes no `=`.",

@@ -3,16 +3,15 @@
 from dataclasses import replace
 
 from decidelang.core.errors import DecideError, Source, UnknownName, closest, located
+from decidelang.core.notes import paragraphs
 from decidelang.core.result import Remark, Result
 from decidelang.core.table import Table
 from decidelang.language.sweeps import Swept, Value
-from decidelang.session import runs
+from decidelang.session import driver, runs
 from decidelang.session.binding import bind
-from decidelang.session.invocation import Invocation
-from decidelang.session.statement import SUBSET_OPTIONS, unknown_verb
-from decidelang.session.topic import other_names, verbs
+from decidelang.session.invocation import Invocation, Workspace
+from decidelang.session.statement import other_names, unknown_verb
 from decidelang.session.unquoted import blame_missing_quotes
-from decidelang.session.workspace import Workspace
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 from decidelang.syntax.parser import parse
@@ -22,7 +21,7 @@ class Interpreter(Workspace):
     def run(self, source: Source) -> None:
         """Run a script up to its first error. If it does not parse, none of it runs."""
         try:
-            for node in parse(source, verbs()):
+            for node in parse(source, self.verbs):
                 self.execute(node)
         except DecideError as error:
             blame_missing_quotes(error, self.state)
@@ -45,10 +44,10 @@ class Interpreter(Workspace):
         try:
             return self._execute(node)
         except UnknownName as error:
-            from decidelang.session.shapes import advice_on
+            from decidelang.data.shapes import advice_on
 
             verb = node.verb.name if isinstance(node, nodes.Command) else ""
-            error.remedy = advice_on(error, verb, self.state) or error.remedy
+            error.remedy = (self.state.data and advice_on(error, verb, self.state.data)) or error.remedy
             raise
         except RecursionError:
             raise DecideError("This statement is too long or too deeply nested.", "Split it up with `<-`.") from None
@@ -99,28 +98,19 @@ class Interpreter(Workspace):
     def _expression(self, node: Node, alone: bool) -> Value:
         scope = self.state.scope()
         if alone and isinstance(node, nodes.Name) and node.name not in (*scope.variables, "data"):
-            likeliest = other_names().get(node.name) or closest(node.name, [*scope.variables, *verbs()])
+            likeliest = other_names(self.verbs).get(node.name) or closest(node.name, [*scope.variables, *self.verbs])
             if likeliest and likeliest not in scope.variables and scope.column_named(node) is None:
-                raise unknown_verb(node)
+                raise unknown_verb(node, self.verbs)
         return scope.value(node)
 
     def _command(self, command: nodes.Command, kept: bool) -> tuple[Result | None, list[str]]:
-        call = Invocation(self, command, bind(command, self.state).with_runs(self.state), kept)
-        if call.statement.query and self.state.data:
-            from decidelang.session.shapes import refuse_scattered
-
-            refuse_scattered(self.state, [node.name for node in call.names if isinstance(node, nodes.Name)])
-        if call.statement.query and (call.options.keys() & SUBSET_OPTIONS.keys()) - call.statement.options.keys():
-            from decidelang.session.subsets import run_on_subsets
-
-            result: Result | None = run_on_subsets(call)
-        else:
-            result = call.answer()
+        call = Invocation(self, command, bind(command, self.state, self.verbs).with_runs(self.state), kept)
+        result = driver.answer(call)
         if result is None or not call.statement.query:
             said = [*call.remarks, *(note.text for note in call.notes)]
             return result and replace(result, command=result.command or command.verb.name), said
         notes = list(dict.fromkeys([*call.notes, *result.notes]))
-        result = replace(result, level=self.state.settings.level)
+        result = replace(result, level=self.state.settings.level, methods=paragraphs(result.methods))
         result = replace(
             result, notes=notes, command=command.verb.name, line=command.span.line, statement=command.span.text
         )
@@ -142,3 +132,24 @@ class Interpreter(Workspace):
                 Remark(f"What was declared with the axis `{name}` still varies along it; declare it again to fix it.")
             ]
         return []
+
+
+def errors_in(source: Source, session: Interpreter) -> list[DecideError]:
+    """The first error that running the script meets, and every misspelt verb or option after it.
+
+    Other errors after the first are not listed, because most would only follow from it.
+    """
+    errors: list[DecideError] = []
+    statements = parse(source, session.verbs)
+    assigned = {node.target.name for node in statements if isinstance(node, nodes.Assignment)}
+    for node in statements:
+        body = node.value if isinstance(node, nodes.Assignment) else node
+        try:
+            with located(node.span):
+                if not errors:
+                    session.execute(node)
+                elif isinstance(body, nodes.Command) and (body.items or body.verb.name not in assigned):
+                    bind(body, session.state, session.verbs)
+        except DecideError as error:
+            errors.append(error)
+    return errors

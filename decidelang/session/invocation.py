@@ -1,36 +1,88 @@
 """One use of a statement: its names and options, and its way to the session."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from decidelang.core.errors import DecideError, located, unknown
-from decidelang.core.notes import Note
-from decidelang.core.quantities import SHARED
-from decidelang.core.result import Result
+from decidelang.core.errors import DecideError, Source, located, unknown
+from decidelang.core.notes import Note, warning
+from decidelang.core.result import Remark, Result
 from decidelang.core.table import Table
 from decidelang.core.vector import cell_text
-from decidelang.core.words import as_code, figure, quoted
+from decidelang.core.words import figure
+from decidelang.engine.estimate import Estimate, Family
 from decidelang.files.text import as_stored
 from decidelang.language.expressions import Scope
 from decidelang.language.operators import one_number
 from decidelang.language.sweeps import Figure, Swept
+from decidelang.plugin.registry import Registry
+from decidelang.plugin.rule import Rule
+from decidelang.plugin.statement import Verb
 from decidelang.session.binding import Bound
-from decidelang.session.grading import grade_named, grades_of, refuse_grades
-from decidelang.session.methods import SWEEPS
+from decidelang.session.models import formulas_among
 from decidelang.session.state import State
-from decidelang.session.topic import owner, topics
-from decidelang.session.workspace import Workspace
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 
+BUILT_INS = "decidelang.topics"
+"""The module whose hooks offer all that is built in."""
+Output = Callable[[Result | Remark], None]
 
-def _either_result(test: str) -> str:
-    return " or ".join(quoted(as_code(test) + sign) for sign in "+-")
+
+class Workspace(ABC):
+    def __init__(
+        self,
+        output: Output,
+        plugins: Iterable[Path | ModuleType] = (),
+        installed_plugins: bool = True,
+        dry_run: bool = False,
+    ) -> None:
+        """`output` receives whatever is shown. In a `dry_run`, statements write no files."""
+        self.output = output
+        self.dry_run = dry_run
+        self.state = State()
+        self.history: list[Node] = []
+        """The statements that succeeded, apart from those inside a sourced script."""
+        self.files_named: dict[Node, tuple[str, Path]] = {}
+        """Each file name that a statement gave, and where it led."""
+        self.files_read: set[Path] = set()
+        self.sourcing: list[Path] = []
+        self.unwritten: dict[Path, Table] = {}
+        """The tables that a dry run would have written, so that later statements can still load them."""
+        self.sourced: dict[Source, None] = {}
+        """The scripts that `source` has run to their end."""
+        self._plugins = list(plugins)
+        self._installed_plugins = installed_plugins
+
+    @cached_property
+    def registry(self) -> Registry:
+        return Registry(import_module(BUILT_INS), self._plugins, self._installed_plugins)
+
+    @property
+    def verbs(self) -> dict[str, Verb]:
+        return self.registry.verbs
+
+    @property
+    def rules(self) -> dict[str, Rule]:
+        return {**self.registry.rules, **self.state.rules}
+
+    def protect(self, paths: Iterable[Path]) -> None:
+        """Note that these files were opened, so that nothing is written over them, even if reading them then fails."""
+        self.files_read |= {path.absolute() for path in paths if os.path.exists(path)}
+
+    @abstractmethod
+    def run(self, source: Source) -> None: ...
+
+    @abstractmethod
+    def execute(self, node: Node) -> None: ...
 
 
 class Invocation:
@@ -48,10 +100,11 @@ class Invocation:
         self.remarks: list[str] = []
         self.group = ""
         """Under `by`, the value of the group that is being answered."""
-        self.looks = 1
-        """How many groups `by` asks this question of. Their verdicts share one error rate."""
-        self.between_groups: Callable[[Invocation, Result], Result] | None = None
-        """Set by a question that tests whether groups differ. It adds that to the answer for two or more `groups`."""
+        self.questions = 1
+        """How many times the driver asks this question, of groups or at points, with one error rate for them all."""
+        self.families: list[Family] = []
+        self.between_groups: Callable[[Result, Mapping[str, Any]], Result] | None = None
+        self.for_groups: Any = None
 
     @property
     def state(self) -> State:
@@ -61,32 +114,29 @@ class Invocation:
     def scope(self) -> Scope:
         return self.state.scope()
 
-    def answer(self) -> Result | None:
-        """Run the statement in the topic that answers it. Its result gets that topic's methods, pictures and labels."""
-        verb = self.statement.verb
-        other = next((t for t in topics() if verb in t.answers_when and t.answers_when[verb](self)), None)
-        result: Result | None = other.module(verb).run(self) if other else self.statement.run(self)
-        if result is None or not self.statement.query:
-            return result
-        topic = other or owner(verb)
+    @property
+    def digits(self) -> int:
+        return self.state.settings.digits
 
-        def pictures(drawn: Result) -> Any:
-            return topic.offers("pictures", f"of_{verb}", lambda _: {})(drawn)
+    def family(self, members: "Iterable[Estimate] | int" = 1) -> Family:
+        """The comparisons that this answer makes, or their number. Its claims become the result's."""
+        self.families.append(Family(members, self.state.settings.level, self.questions))
+        return self.families[-1]
 
-        methods = [
-            *topic.offers("methods", "METHODS", {}).get(verb, ()),
-            *result.methods,
-            *[SWEEPS] * bool(result.axes),
-        ]
-        return replace(
-            result,
-            pictures=result.pictures or pictures,
-            methods=list(dict.fromkeys(methods)),
-            quantities={**SHARED, **topic.offers("columns", "QUANTITIES", {}), **result.quantities},
-        )
+    def compare_groups(self, compare: Callable[[Result, Mapping[str, Any]], Result], basis: object = None) -> None:
+        """Under `by`, have the answer for two or more groups finished by a function of it and each group's `basis`."""
+        self.between_groups, self.for_groups = compare, basis
 
     def update(self, **changes: Any) -> None:
-        self.session.state = replace(self.state, **changes)
+        """A formula goes when what it learned from changes, so that its name never stands for another model."""
+        state = replace(self.state, **changes)
+        for formula in formulas_among(state.models.values()) if "data" in changes else ():
+            if changed := formula.outdated_by(state.dataset()):
+                state = replace(
+                    state, models={name: each for name, each in state.models.items() if each is not formula}
+                )
+                self.note(warning("formula_forgotten", f"This changes {changed}, so {formula.name} no longer stands."))
+        self.session.state = state
 
     def note(self, note: Note) -> None:
         """Say something with this statement's result or, if it has none, by itself."""
@@ -128,40 +178,6 @@ class Invocation:
             example = "test COLUMN" if self.state.data else "test A sens .9 spec .8"
             raise DecideError("No tests are declared.", f"Declare them first, as in `{example}`.")
         return tuple(names or self.state.tests)
-
-    def results(self, items: Sequence[Node], grades: bool = False) -> dict[str, Any]:
-        """Tests with their results, `A+ B-`: whether each was positive or, with `grades`, which grade it had."""
-        given: dict[str, bool | int] = {}
-        for node in items:
-            if not isinstance(node, nodes.SignedName | nodes.GradedName):
-                name = self.name(node, "a test's result")
-                own = grades_of(self.state, name) if grades else None
-                graded = own and quoted(f'{as_code(name)} = "{own.words[-1]}"')
-                ways = graded or f"{_either_result(name)}, with no space"
-                raise DecideError(f"`{name}` needs its result.", f"Write {ways}.", node.span)
-            self.state.test(node.name, node.span)
-            if node.name in given:
-                remedy = "A repeat is a test of its own: declare it, and `correlate` it with the first."
-                raise DecideError(f"`{node.name}` is given twice.", remedy, node.span)
-            if not grades:
-                refuse_grades(self.state, [node.name], self.statement.verb)
-            given[node.name] = node.positive if isinstance(node, nodes.SignedName) else self._grade(node)
-        return given
-
-    def _grade(self, node: nodes.GradedName) -> int:
-        name, value = node.name, node.grade
-        if not (grades := grades_of(self.state, name)):
-            declare = quoted(f"test {as_code(name)} cut each")
-            remedy = f"Write {_either_result(name)}. To keep a column's grades, declare {declare}."
-            raise DecideError(f"`{name}` is a yes/no test.", remedy, node.span)
-        is_word = isinstance(value, nodes.SignedName) or (
-            isinstance(value, nodes.Name) and value.name not in self.state.variables
-        )
-        cells = [value.span.text] if is_word else self.scope.vector(value).cells()
-        if len(cells) != 1:
-            raise DecideError("A result is one grade.", "`patterns` lists them all.", value.span)
-        with located(value.span):
-            return grade_named(name, grades, cells[0])
 
     def text(self, node: Node, what: str) -> str:
         """A string, or a variable that holds one."""
@@ -233,6 +249,19 @@ class Invocation:
         else:
             remedy = f"Give a number from {figure(low)} {'up' if np.isinf(high) else f'to {high:,.12g}'}."
         raise DecideError(f"`{what}` cannot be {cell_text(number)}.", remedy, node.span)
+
+    def rate(self, node: Node, what: str = "base_rate") -> Figure:
+        """A base rate."""
+        rate = self.figure(node, what, 0, 1)
+        if rate in (0, 1):
+            everyone = "nobody" if rate == 0 else "everybody"
+            remedy = "Give a share between 0 and 1; one in a hundred is `1%` or `.01`."
+            raise DecideError(
+                f"A base rate of {rate:g} means that {everyone} has the condition, so no test can help.",
+                remedy,
+                node.span,
+            )
+        return rate
 
 
 def distinct(named: Iterable[tuple[str, Node]]) -> list[str]:

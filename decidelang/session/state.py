@@ -1,26 +1,28 @@
 """Everything that a session has declared. It is never changed in place, so a failed statement leaves no trace."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
+from decidelang.accuracy.costs import MAX_COST, Costs
 from decidelang.accuracy.declared_tests import Block, draw_of_counts
-from decidelang.accuracy.grades import Grades
 from decidelang.core.errors import DecideError, Span, unknown
 from decidelang.core.notes import Method, Note
 from decidelang.core.result import Result
 from decidelang.core.vector import Array
 from decidelang.core.words import as_code, quoted
-from decidelang.language.expressions import Scope
+from decidelang.data.dataset import Dataset, DataTest, RowExpression
+from decidelang.data.subset import Subset
+from decidelang.language.expressions import UNCOUNTED, Scope
 from decidelang.language.functions import FUNCTIONS
-from decidelang.language.sweeps import Figure, Grid, Value, axes_of
+from decidelang.language.sweeps import Figure, Grid, Points, Swept, Value, axes_of
 from decidelang.plugin.rule import Rule
-from decidelang.session.combination import Combination
-from decidelang.session.dataset import Dataset
-from decidelang.session.row_expression import RowExpression
+from decidelang.session.models import NamedModel
 from decidelang.stats.arithmetic import shares
+from decidelang.syntax.nodes import Literal, Node
 
 if TYPE_CHECKING:
     from decidelang.accuracy.worlds import Worlds
@@ -87,6 +89,21 @@ class FigureTest(NamedTuple):
         return Stated(Block((name,), np.column_stack([sens, 1 - sens]), np.column_stack([1 - spec, spec])))
 
 
+class CopiedTest(NamedTuple):
+    """A further test with the same figures as the `original` has now, and its cost unless it is given one."""
+
+    original: str
+    cost: Figure = math.nan
+
+    def stated(self, name: str, tests: Mapping[str, "Test"], at: Grid) -> Stated:
+        test = tests[self.original]
+        block = test.stated(self.original, tests, at).block if isinstance(test, DeclaredTest) else None
+        if block is None or (own := block.margin([self.original])).present.shape[1] != 2:
+            problem = f"`{name}` copied the sens and spec of `{self.original}`, which no longer has any."
+            raise DecideError(problem, f"Declare it: `test {name} sens ... spec ...`.")
+        return Stated(Block((name,), own.present, own.absent))
+
+
 class TableTest(NamedTuple):
     table: StatedTable
     cost: Figure = 0.0
@@ -102,21 +119,6 @@ class ValidityTest(NamedTuple):
 
     validity: Figure
     cost: Figure = 0.0
-
-
-class DataTest(NamedTuple):
-    """One that keeps `each_grade`, or has `bands`, learns a cut-off only for the rules that want yes or no.
-
-    A cut-off with a `target`, "sens" or "spec", must give `at_least` that much of it.
-    """
-
-    expression: RowExpression
-    learns_cut: bool
-    cost: Figure = 0.0
-    each_grade: bool = False
-    bands: Grades | None = None
-    target: str = ""
-    at_least: Figure = 0.0
 
 
 class WorldTest(NamedTuple):
@@ -137,15 +139,6 @@ class Correlation(NamedTuple):
     at: Figure | None = None
 
 
-class MovedRate(NamedTuple):
-    """The population's base rate, and the likelihood ratio of being among the chosen rows, with its interval."""
-
-    stated: Figure
-    ratio: float
-    low: float
-    high: float
-
-
 class ErrorCosts(NamedTuple):
     miss: Figure = 1.0
     false_alarm: Figure = 1.0
@@ -158,14 +151,14 @@ class State:
     variables: Mapping[str, Value] = field(default_factory=dict)
     axes: Mapping[str, Array] = field(default_factory=dict)
     base_rate: Figure | None = None
-    moved_rate: MovedRate | None = None
-    """Set while `base_rate` is that of the rows which `where` or `by` chose by a test's result."""
     costs: ErrorCosts | None = None
     tests: Mapping[str, Test] = field(default_factory=dict)
     correlations: Mapping[frozenset[str], Correlation] = field(default_factory=dict)
     rules: Mapping[str, Rule] = field(default_factory=dict)
-    combinations: Mapping[str, Combination] = field(default_factory=dict)
+    models: Mapping[str, NamedModel] = field(default_factory=dict)
     data: Dataset | None = None
+    subset: Subset = field(default_factory=Subset)
+    """What chose the rows that the data keep, while a question with `where` or `by` is answered."""
     worlds: "Worlds | None" = None
     last: Result | None = None
     told: frozenset[Note] = frozenset()
@@ -181,16 +174,44 @@ class State:
 
     def cost_of(self, test: str) -> Figure:
         """What a test costs so far, which it keeps when it is declared again."""
-        return self.tests[test].cost if test in self.tests else 0.0
+        if isinstance(known := self.tests.get(test), CopiedTest) and known.cost is math.nan:
+            known = self.tests.get(known.original)
+        return known.cost if known else 0.0
 
     def scope(self, by_point: bool = False) -> Scope:
-        table, weights = (self.data.fitting.table, self.data.fitting.weights) if self.data else (None, None)
+        table, weights = (self.data.fitting.table, self.data.fitting.counting) if self.data else (None, UNCOUNTED)
         return Scope(FUNCTIONS, self.variables, self.axes, table, by_point=by_point, weights=weights)
 
     def dataset(self) -> Dataset:
         if self.data is None:
             raise DecideError("No data are loaded.", 'Load a file first: `load "study.csv"`.')
         return self.data
+
+    def row_expression(self, node: Node) -> RowExpression:
+        """An expression over the loaded rows, checked by evaluating it."""
+        sheet, expression = self.dataset().fitting, RowExpression(node, self.variables)
+        if isinstance(node, Literal) and isinstance(node.value, str):
+            problem = "This is text in quotes, where a column is needed."
+            raise DecideError(problem, f"Write the name without them: {as_code(node.value)}", node.span)
+        value = sheet.evaluate(expression)
+        return replace(expression, axes=value.axes) if isinstance(value, Swept) else expression
+
+    def first_point(self, expression: RowExpression) -> Points:
+        return {axis: self.axes[axis][:1] for axis in expression.axes}
+
+    def costs_at(self, tests: Sequence[str], at: Grid) -> Costs:
+        stated = self.costs or ErrorCosts()
+        miss, false_alarm = at.numbers(stated.miss), at.numbers(stated.false_alarm)
+        inconclusive = np.minimum(miss, false_alarm) if stated.inconclusive is None else at.numbers(stated.inconclusive)
+        prices = np.array([at.numbers(self.cost_of(test)) for test in tests]).reshape(len(tests), len(at)).T
+        return Costs(miss, false_alarm, inconclusive, prices, self.costs is not None)
+
+    def sensible(self, at: Grid) -> Array:
+        """The points at which the stated base rate and costs lie within their ranges."""
+        costs = self.costs_at([name for name in self.tests if axes_of([self.cost_of(name)]) <= {*at.points}], at)
+        prices = np.column_stack([costs.miss, costs.false_alarm, costs.inconclusive, costs.tests])
+        rate = at.numbers(0.5 if self.base_rate is None else self.base_rate)
+        return ((prices >= 0) & (prices <= MAX_COST)).all(1) & (prices[:, :2] > 0).all(1) & (rate > 0) & (rate < 1)
 
     @property
     def axes_in_use(self) -> frozenset[str]:

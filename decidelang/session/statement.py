@@ -1,14 +1,18 @@
-"""How a statement is declared. Each verb is a module of its name in its topic's folder."""
+"""How a statement is declared, and found by its verb."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Literal
 
 from decidelang.core.errors import DecideError, closest
+from decidelang.core.quantities import Columns, Quantities
 from decidelang.core.result import Result
 from decidelang.language.functions import FUNCTIONS
-from decidelang.session.topic import other_names, owner, verbs
+from decidelang.plugin.statement import Verb
 from decidelang.syntax.nodes import Name
 
 Handler = Callable[..., Result | None]
@@ -44,10 +48,17 @@ class Statement:
     words: tuple[str, ...] = ()
     defines: bool = False
     query: bool = False
+    verb: str = ""
+    columns: Sequence[Columns] | None = None
 
     @property
-    def verb(self) -> str:
-        return self.run.__module__.rpartition(".")[2]
+    def quantities(self) -> Quantities:
+        return {name: each for described in self.described for name, each in described.quantities.items()}
+
+    @property
+    def described(self) -> Sequence[Columns]:
+        """A plugin's own columns, or those of the `columns.py` beside a built-in statement."""
+        return _columns_beside(self.run.__module__) if self.columns is None else self.columns
 
     @property
     def doc(self) -> str:
@@ -67,18 +78,29 @@ class Statement:
 
 
 def statement(**declared: object) -> Callable[[Handler], Statement]:
-    return lambda run: Statement(run, **declared)  # type: ignore[arg-type]
+    return lambda run: Statement(run, verb=run.__module__.rpartition(".")[2], **declared)  # type: ignore[arg-type]
 
 
-def statement_for(verb: str) -> Statement:
-    return owner(verb).module(verb).run
+@cache
+def statement_of(verb: Verb) -> Statement:
+    """A plugin's is made by `answers.question`, which stands above the session and so is named and not imported."""
+    return verb.function() if verb.module else import_module("decidelang.answers.question").as_statement(verb)
 
 
-def unknown_verb(verb: Name) -> DecideError:
+def other_names(verbs: Mapping[str, Verb]) -> dict[str, str]:
+    return {name: verb.name for verb in verbs.values() for name in verb.other_names}
+
+
+def unknown_verb(verb: Name, verbs: Mapping[str, Verb]) -> DecideError:
     if verb.name in FUNCTIONS:
-        return DecideError(
-            f"`{verb.name}` is a function.", f"Put its argument in brackets: `{verb.name}(x)`.", verb.span
-        )
-    match = (_KNOWN_ELSEWHERE | other_names()).get(verb.name.casefold()) or closest(verb.name, verbs())
+        problem = f"`{verb.name}` is a function."
+        return DecideError(problem, f"Put its argument in brackets: `{verb.name}(x)`.", verb.span)
+    match = (_KNOWN_ELSEWHERE | other_names(verbs)).get(verb.name.casefold()) or closest(verb.name, verbs)
     remedy = f"Did you mean `{match}`?" if match else "`help` lists the statements."
     return DecideError(f"There is no statement called `{verb.name}`.", remedy, verb.span)
+
+
+@cache
+def _columns_beside(module: str) -> Sequence[Columns]:
+    name = f"{module.rpartition('.')[0]}.columns"
+    return import_module(name).COLUMNS if find_spec(name) else ()

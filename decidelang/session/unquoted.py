@@ -18,7 +18,7 @@ def blame_missing_quotes(error: DecideError, state: State) -> None:
     if (file := _BARE_FILE.match(line)) and file.start(2) <= start < file.end(2):
         error.message, error.remedy = "A file name needs quotes.", f'Write `{file[1]} "{file[2]}"`.'
         return
-    known = {*state.tests, *state.combinations, *(state.data.fitting.table.columns if state.data else ())}
+    known = {*state.tests, *state.models, *(state.data.fitting.table.columns if state.data else ())}
     names = [name for name in known if name in line and re.search(r"[^\w.]", name) and re.search(r"[^\W\d]", name)]
     if not names:
         return

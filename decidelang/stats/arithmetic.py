@@ -35,3 +35,8 @@ def ranked(values: Array) -> tuple[Array, Array]:
     with np.errstate(invalid="ignore", over="ignore"):
         plain = levels.round(9)
         return np.where(np.abs(plain - levels) <= 1e-13 * np.abs(levels), plain, levels), rank
+
+
+def effective_count(sizes: Array) -> float:
+    """Kish's (1965) number of units of equal size that would say as much as these."""
+    return float(sizes.sum() ** 2 / (sizes @ sizes)) if sizes.any() else 0.0

@@ -51,12 +51,8 @@ def t_quantiles(level: float, df: Array) -> Array:
 
 @lru_cache(4096)
 def f_quantile(below: float, top_df: float, bottom_df: float) -> float:
-    """By adding up the density of its logarithm."""
-    a, b = top_df / 2, bottom_df / 2
-    logs = np.sqrt(1 / a + 1 / b) * np.sinh(steps := np.linspace(-4, 4, 8001))
-    density = a * logs - (a + b) * np.logaddexp(0, logs + np.log(a / b))
-    mass = np.exp(density - density.max()) * np.cosh(steps)
-    return float(np.exp(np.interp(below, (mass.cumsum() - mass / 2) / mass.sum(), logs)))
+    log_odds, probabilities = _log_odds_of_beta(top_df / 2, bottom_df / 2, 8001)
+    return float(np.exp(np.interp(below, probabilities, log_odds))) * bottom_df / top_df
 
 
 def _density_scale(df: float) -> float:
@@ -66,3 +62,19 @@ def _density_scale(df: float) -> float:
 @cache
 def _quadrature() -> tuple[Array, Array]:
     return np.polynomial.legendre.leggauss(48)
+
+
+def beta_quantiles(a: float, b: float, deviates: Array) -> Array:
+    """Those that match some normal deviates. A parameter of 0 puts all the mass at that end."""
+    if not (a and b):
+        return np.full(len(deviates), float(a > 0))
+    log_odds, below = _log_odds_of_beta(a, b, 401)
+    return 1 / (1 + np.exp(-np.interp([math.erfc(-z / math.sqrt(2)) / 2 for z in deviates.tolist()], below, log_odds)))
+
+
+def _log_odds_of_beta(a: float, b: float, points: int) -> tuple[Array, Array]:
+    """A grid of the log odds of a beta variable, and the probability below each, by adding up their density."""
+    logs = math.log(a / b) + np.sqrt(1 / a + 1 / b) * np.sinh(steps := np.linspace(-4, 4, points))
+    density = a * logs - (a + b) * np.logaddexp(0, logs)
+    mass = np.exp(density - density.max()) * np.cosh(steps)
+    return logs, (mass.cumsum() - mass / 2) / mass.sum()

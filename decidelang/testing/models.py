@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from decidelang.core.vector import Array
-from decidelang.judges.cases import Cases, Specification
+from decidelang.judges.profiles import Profiles, Specification
 from decidelang.plugin.model import Model
 from decidelang.testing.verdicts import check_declaration, require, trying
 
@@ -26,7 +26,7 @@ def check_model(model: Model, /, *arguments: Any, **keywords: Any) -> None:
     trains = [_invented(seed) for seed in range(len(_CUES))]
     new = replace(_invented(len(trains), spread=1.3), composite=None)
 
-    def features(train: Cases, rows: Array | slice = slice(None), with_composite: bool = model.learns) -> Array:
+    def features(train: Profiles, rows: Array | slice = slice(None), with_composite: bool = model.learns) -> Array:
         hidden = "" if with_composite else ", without `train.composite` as it declares learns=False"
         with trying(f"on {_CASES} cases of the cues X1 to X4{hidden}"):
             form = specification.form(train.take(slice(None), with_composite))
@@ -54,7 +54,7 @@ def check_model(model: Model, /, *arguments: Any, **keywords: Any) -> None:
 
 
 def _check_batch(
-    model: Model, specification: Specification, trains: list[Cases], new: Cases, each: list[Array]
+    model: Model, specification: Specification, trains: list[Profiles], new: Profiles, each: list[Array]
 ) -> None:
     composites = np.array([train.composite for train in trains])
     batch = replace(new, cues=np.stack([train.cues for train in trains]), composite=composites)
@@ -64,7 +64,7 @@ def _check_batch(
     require(all(map(_same, terms, each)), model, advice)
 
 
-def _check_rescaling(model: Model, specification: Specification, train: Cases) -> None:
+def _check_rescaling(model: Model, specification: Specification, train: Profiles) -> None:
     if rescale := specification.form(train).rescale:
         ratings = np.random.default_rng(0).integers(1, 8, (_CASES, 3)) + np.array([0.0, -4, 90])
         with trying("on the ratings of three judges, one with ratings of both signs"):
@@ -76,9 +76,9 @@ def _same(one: Array, other: Array) -> bool:
     return one.shape == other.shape and np.allclose(one, other, rtol=1e-7, atol=1e-9)
 
 
-def _invented(seed: int, spread: float = 1) -> Cases:
+def _invented(seed: int, spread: float = 1) -> Profiles:
     random = np.random.default_rng(seed)
     signed, large = spread * np.clip(random.normal(size=(2, _CASES)), -2, 2)
     cues = np.column_stack([signed, 100 + 15 * large, random.integers(1, 8, _CASES), random.integers(0, 2, _CASES)])
     weights = np.roll([1, -0.7, 0.4, 0.2], seed) / cues.std(0)
-    return Cases(cues, _CUES, _CUES, cues @ weights + random.normal(size=_CASES))
+    return Profiles(cues, _CUES, _CUES, cues @ weights + random.normal(size=_CASES))

@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
+from decidelang.engine.estimate import Estimate
 from decidelang.judges import intraclass
-from decidelang.judges.cases import Cases
 from decidelang.judges.kappas import Codes, Kappas
 from decidelang.judges.panel import Panel
-from decidelang.stats.multiplicity import Estimate
+from decidelang.judges.profiles import Profiles
 from scripts.simulations.manual import publish
 from scripts.simulations.panels import sparse
 
@@ -89,7 +89,7 @@ class Measured(NamedTuple):
         rating = rng.normal(0, sd[0], CASES)[case // self.eyes] + rng.normal(0, sd[1], self.judges)[judge]
         rating = (rating + rng.normal(0, sd[2], len(case))).repeat(self.repeats)
         rating += rng.normal(0, sd[3], len(rating))
-        blank = Cases(np.zeros((cases, 0)), (), ())
+        blank = Profiles(np.zeros((cases, 0)), (), ())
         panel = Panel.of(len(present), blank, judge.repeat(self.repeats), case.repeat(self.repeats), rating)
         found = intraclass.crossed(panel, np.arange(cases) // self.eyes if self.eyes > 1 else None)
         assert found is not None

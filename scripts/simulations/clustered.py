@@ -10,11 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from decidelang.accuracy import roc
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.estimates import Estimator
-from decidelang.accuracy.learner import Calls
-from decidelang.accuracy.sample import Sample
 from decidelang.core.vector import Array, Vector
 from scripts.simulations.manual import publish
 

@@ -14,12 +14,11 @@ import numpy as np
 from scipy.stats import rankdata
 
 from decidelang.judges import rivals
-from decidelang.judges.cases import Cases
 from decidelang.judges.panel import Panel
+from decidelang.judges.profiles import Profiles
 from decidelang.judges.standing import Standing
 from decidelang.judges.validity import Criterion
 from decidelang.stats.logistic import logistic
-from decidelang.stats.paired import StudentEstimate
 from scripts.simulations.manual import publish
 from scripts.simulations.panels import sparse
 
@@ -83,7 +82,7 @@ def true_differences(setting: Setting, rng: np.random.Generator) -> np.ndarray:
 def estimates(setting: Setting, rng: np.random.Generator, seed: int) -> list[StudentEstimate]:
     cues, truth, ratings, kept = setting.study(rng, setting.new_judges(rng), CASES)
     case, judge = np.nonzero(kept)
-    panel = Panel.of(setting.judges, Cases(cues, tuple("abc"), tuple("abc")), judge, case, ratings[kept])
+    panel = Panel.of(setting.judges, Profiles(cues, tuple("abc"), tuple("abc")), judge, case, ratings[kept])
     criterion = Criterion.of(truth)
     standing, folds = Standing(panel, criterion), rivals.CaseFolds.of(criterion, 10, REPEATS, seed)
     best = standing.best(rivals.best_judge(panel, criterion, folds, standing.among))[1]

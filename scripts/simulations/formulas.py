@@ -13,16 +13,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.accuracy.calibration import performance
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.folds import make_folds
-from decidelang.accuracy.formulas.agreement import performance
-from decidelang.accuracy.formulas.formula import AIM, Formula, FormulaPredictor
-from decidelang.accuracy.formulas.validity import Validity, answered
-from decidelang.accuracy.learner import Calls
-from decidelang.accuracy.sample import Sample
-from decidelang.accuracy.study import Study
 from decidelang.builtin import decidelang_methods
 from decidelang.core.vector import Vector
+from decidelang.engine.learner import answered
+from decidelang.session.models import Formula
+from decidelang.sources.study import Study
 from decidelang.stats.logistic import logistic
 from scripts.simulations.manual import publish
 

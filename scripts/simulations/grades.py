@@ -7,17 +7,14 @@ import sys
 
 import numpy as np
 
-from decidelang.accuracy.complete import completed
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.estimates import Estimator
-from decidelang.accuracy.folds import make_folds
-from decidelang.accuracy.grades import Grades
+from decidelang.accuracy.increment import completed
 from decidelang.accuracy.patterns import all_patterns
 from decidelang.accuracy.rule_learner import RuleLearner
-from decidelang.accuracy.sample import Sample
-from decidelang.accuracy.study import Study
 from decidelang.builtin.weighing import bayes, logistic, optimal
 from decidelang.core.vector import Vector
+from decidelang.engine.grades import Grades
+from decidelang.sources.study import Study
 from decidelang.topics.design.as_rule import design
 from scripts.simulations.manual import publish
 

@@ -13,10 +13,9 @@ import pandas as pd
 from scipy.special import ndtri
 
 from decidelang.core.errors import DecideError, Source
+from decidelang.data.dataset import LatentModel
 from decidelang.session.interpreter import Interpreter
-from decidelang.session.latent.reading import latent_study
-from decidelang.session.latent_model import LatentModel
-from decidelang.stats.intervals import percentile_interval
+from decidelang.sources.latent_cases import latent_study
 from scripts.simulations.manual import publish
 
 FULL_SIZE = 150

@@ -12,13 +12,8 @@ from scipy import special, stats
 
 import decidelang
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.derived import odds_ratio_interval
-from decidelang.accuracy.estimates import Estimator
-from decidelang.accuracy.learner import Calls
-from decidelang.accuracy.roc import Area
-from decidelang.accuracy.sample import Sample
 from decidelang.core.vector import MISSING, Vector
-from decidelang.stats.multiplicity import Estimate
+from decidelang.engine.estimate import Estimate
 from scripts.simulations.manual import publish
 
 FULL_SIZE = 1000

@@ -10,7 +10,6 @@ import numpy as np
 from decidelang.accuracy.pooling.fitting import Fits, Reviews, fit
 from decidelang.accuracy.pooling.summary import Pooled, contrasts
 from decidelang.stats.logistic import probability
-from decidelang.stats.multiplicity import p_over_looks
 from scripts.simulations.manual import publish
 
 FULL_SIZE = 1000

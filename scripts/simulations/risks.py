@@ -12,15 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.benefit import gains, odds
+from decidelang.accuracy.calibration import smooth_curve
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.folds import make_folds
-from decidelang.accuracy.formulas.calibration_curve import observed_expected, smooth_curve
-from decidelang.accuracy.formulas.formula import Formula
-from decidelang.accuracy.learner import Calls
-from decidelang.accuracy.sample import Sample
-from decidelang.accuracy.study import Study
 from decidelang.builtin.methods import logistic
 from decidelang.core.vector import Vector
+from decidelang.session.models import Formula
+from decidelang.sources.study import Study
 from decidelang.stats.logistic import logit, probability
 from scripts.simulations.manual import publish
 

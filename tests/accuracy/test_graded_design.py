@@ -15,8 +15,8 @@ from decidelang.accuracy.design.problem import Problem
 from decidelang.accuracy.design.runs import runs_of
 from decidelang.accuracy.design.targets import cheapest
 from decidelang.accuracy.design.totals import from_rows, totals
-from decidelang.accuracy.grades import Grades
 from decidelang.accuracy.joint import Joint
+from decidelang.engine.grades import Grades
 from tests.accuracy.test_design import losses, scored, shortfalls
 
 SIZES = [(3,), (5,), (3, 2), (2, 4), (3, 3), (2, 3, 2)]

@@ -1,7 +1,8 @@
 import pytest
 
 from decidelang.core.errors import DecideError
-from decidelang.files.reading import ReadOptions, read_table
+from decidelang.files.options import ReadOptions
+from decidelang.files.reading import read_table
 
 
 @pytest.fixture

@@ -5,7 +5,8 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from decidelang.files.reading import ReadOptions, read_table
+from decidelang.files.options import ReadOptions
+from decidelang.files.reading import read_table
 from tests.support import ROOT, Script, rows
 
 

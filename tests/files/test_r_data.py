@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from decidelang.files.reading import ReadOptions, read_table
+from decidelang.files.options import ReadOptions
+from decidelang.files.reading import read_table
 from tests.support import Script
 
 SAMPLES = Path(__file__).parent / "samples"

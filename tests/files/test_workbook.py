@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 import pytest
 import xlsxwriter
 
-from decidelang.files.reading import ReadOptions, read_table
+from decidelang.files.options import ReadOptions
+from decidelang.files.reading import read_table
 from tests.support import ROOT, error_of
 
 SAMPLES = ROOT / "tests/files/samples"

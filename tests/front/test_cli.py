@@ -43,7 +43,7 @@ def test_json_is_one_document_at_full_precision(cli):
     status, text, errors = cli("--format", "json", "-e", script)
     combined, printed = json.loads(text)["results"]
     assert (status, errors) == (0, "")
-    assert list(combined) == ["command", "line", "table", "extra", "notes"]
+    assert list(combined) == ["command", "line", "table", "extra", "claims", "notes"]
     assert (combined["command"], combined["line"]) == ("combine", 4)
     assert (combined["table"][0]["lr_pos"], combined["table"][1]["ppv"]) == ("Inf", None)
     assert printed["table"] == [{"value": 1 / 3}, {"value": None}, {"value": "-Inf"}]

@@ -114,7 +114,7 @@ def test_wrong_command_lines(arguments):
         ("one axis", ["Accuracy", "Declared figures", "Comparison", "Sweeps"]),
         ("groups", ["Accuracy", "Intervals", "Cross-validation", "Missing results", "Groups"]),
         ("worlds", ["Accuracy", "Simulated worlds"]),
-        ("lens", ["Lens model"]),
+        ("lens", ["Lens model", "Many comparisons"]),
     ],
 )
 def test_methods_cover_what_was_used_and_no_more(case, topics):

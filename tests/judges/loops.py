@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from decidelang.judges.cases import Cases
 from decidelang.judges.panel import Panel
+from decidelang.judges.profiles import Profiles
 from tests.support import Script
 
 CUES = ["a", "b", "c"]
@@ -116,4 +116,4 @@ def panel_of(cues, ratings, kept=None):
     """A `Panel` from ratings with a row a case and a column a judge."""
     names = tuple(f"X{n}" for n in range(cues.shape[1]))
     case, judge = np.nonzero(np.ones(ratings.shape, bool) if kept is None else kept)
-    return Panel.of(ratings.shape[1], Cases(cues, names, names), judge, case, ratings[case, judge])
+    return Panel.of(ratings.shape[1], Profiles(cues, names, names), judge, case, ratings[case, judge])

@@ -67,7 +67,7 @@ def test_a_shared_part_that_is_useless_is_seldom_called_accurate():
         judged = panel_of(cues, cues.sum(1, keepdims=True) + rng.normal(size=(80, 1)) + rng.normal(size=(80, 12)))
         truth = cues.sum(1) + rng.normal(size=80)
         each, together, name = lens(judged, truth), lens(judged.composite, truth), "residual_accuracy"
-        rejected += difference(together, name, each, name).p_value < 0.05
+        rejected += difference(together, name, each, name).p_value() < 0.05
     assert 2 <= rejected <= 20
 
 

@@ -60,6 +60,7 @@ def test_it_is_listed_with_its_origin(ask):
     assert rows(ask("plugins"), "plugin")["tutorial"] == {
         "plugin": "tutorial",
         "origin": "decidelang-tutorial 1.0",
+        "statements": "",
         "rules": "weighted_vote",
         "models": "peak",
         "methods": "ridge",

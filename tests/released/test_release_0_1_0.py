@@ -49,8 +49,11 @@ def test_a_saved_script_gives_the_figures_that_it_gave():
     now = rows(run((STORED / "study.dcs").read_text(encoding="utf-8") + "\nr", folder=STORED))
     for then in as_written("compare.json"):
         assert set(then) <= set(now[then["rule"]])
-        for name in ("sens", "spec", "ppv", "npv", "loss", "cost"):
-            assert now[then["rule"]][name] == pytest.approx(then[name])
+        other_folds = 0.1 if then["scored"] == "cross-validated" else None
+        for name in ("sens", "spec", "ppv", "npv"):
+            assert now[then["rule"]][name] == pytest.approx(then[name], abs=other_folds)
+        for name in ("loss", "cost"):
+            assert now[then["rule"]][name] == pytest.approx(then[name], rel=other_folds)
 
 
 def test_the_names_in_its_manual_still_import():

@@ -6,9 +6,8 @@ from pygments.token import Keyword, Name
 from decidelang.front.cli import main
 from decidelang.front.repl.completion import completions
 from decidelang.front.repl.lexer import DecideLexer
-from decidelang.session.statement import statement_for
-from decidelang.session.topic import verbs
-from tests.support import THREE_TESTS, Script, error_of, rows, run, values
+from decidelang.session.statement import statement_of
+from tests.support import THREE_TESTS, VERBS, Script, error_of, rows, run, values
 
 USES = {"{}": 4, "{}[1]": 4, "{} + 1": 5, "{}-1": 3, "{} * 2": 8, "{}^2": 16, "{} > 3": True, "{} != 4": False}
 USES |= {"{} %in% 1:4": True, "y <- {}; y": 4, "y <- {} / 2; y": 2, "{0} <- {0} - 1; {0}": 3}
@@ -16,7 +15,7 @@ USES |= {"{} %in% 1:4": True, "y <- {}; y": 4, "y <- {} / 2; y": 2, "{0} <- {0} 
 
 def test_a_variable_may_have_any_verbs_name():
     script = Script()
-    for verb in verbs():
+    for verb in VERBS:
         for use, expected in USES.items():
             assert script.run(f"{verb} <- 4; {use.format(verb)}").table.columns["value"].cells() == [expected]
 
@@ -49,7 +48,7 @@ def test_highlighting_and_completion_follow_the_rule():
 
 @pytest.mark.parametrize("form", ["test a {} b", "test a b {}", "test a {} b cost 2", "test a b {} cost 2"])
 def test_a_column_may_be_called_like_an_option(saved, form):
-    for word in statement_for("test").options:
+    for word in statement_of(VERBS["test"]).options:
         script = Script()
         script.run(f"load {saved(a=[1, 0], b=[1, 0], **{word: [0, 1]})}; {form.format(word)}")
         assert set(script.session.state.tests) == {"a", "b", word}

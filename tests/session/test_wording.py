@@ -56,7 +56,7 @@ def test_a_rule_that_is_its_one_test_is_shown_once(clinic):
 
 
 def test_an_outcome_named_as_a_result_is_not_worded_as_a_gap(clinic):
-    assert clinic.run("test `Rapid test`; evaluate").detail["outcome"] == "a positive PCR"
+    assert clinic.run("test `Rapid test`; evaluate").verdict[0].startswith("For a positive PCR,")
 
 
 def test_the_score_of_a_graded_predictor_fits_the_screen_and_runs(clinic):
@@ -88,7 +88,7 @@ def test_words_with_no_stated_order_are_said_to_have_none(saved):
 
 def test_an_outcome_is_called_by_its_own_name(clinic):
     clinic.run('derive sick = `PCR result` == "Detected"; outcome sick')
-    assert clinic.run("test `Rapid test`; evaluate").detail["outcome"] == "sick"
+    assert clinic.run("test `Rapid test`; evaluate").verdict[0].startswith("For sick,")
 
 
 @pytest.mark.parametrize(

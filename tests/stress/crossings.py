@@ -38,8 +38,8 @@ ABOUT_TESTS = [
 ABOUT_JUDGES = ["fit linear quadratic", "policy", "lens", "variance", "explain risk", "agree", "compare judges"]
 QUESTIONS = ABOUT_TESTS + ABOUT_JUDGES
 FEATURES = ["by", "where", "sweep", "weights", "sampling", "clusters", "gaps", "grades", "cut", "validate", "base_rate"]
-ALLOW_FOR_LOOKS = ("adjusted",)
-RESAMPLING_ERROR = 0.12
+FOR_MANY_COMPARISONS = ("adjusted",)
+RESAMPLING_ERROR, ENDS = 0.12, ("low", "high")
 
 
 class Crossing(NamedTuple):
@@ -109,7 +109,8 @@ def answer(crossing, asking, folder):
 
 
 def as_repeated_rows(asking):
-    return asking._replace(rows=asking.rows.loc[asking.rows.index.repeat(asking.rows["count"])], weighted=False), {}
+    rows = asking.rows.loc[asking.rows.index.repeat(asking.rows["count"])].drop(columns="count")
+    return asking._replace(rows=rows, weighted=False), {}
 
 
 def one_group(asking):
@@ -161,6 +162,9 @@ def check(crossing, folder):
         return second
     assert len(first) == len(second)
     for one, other in zip(first, second):
+        if "statistic" in one and crossing.invariant == "sweep":
+            # A sweep's ranges rest on fewer draws.
+            assert [one.pop(end) for end in ENDS] == pytest.approx([other.pop(end) for end in ENDS], abs=0.04)
         (no_narrower if crossing.invariant == "clusters" else same)(one, other)
     return None
 
@@ -170,7 +174,7 @@ def near(one, other):
 
 
 def same(one, other):
-    names = [name for name in other if not any(word in name for word in ALLOW_FOR_LOOKS)]
+    names = [name for name in other if not any(word in name for word in FOR_MANY_COMPARISONS)]
     differing = {name: (one.get(name), other[name]) for name in names if not near(one.get(name), other[name])}
     assert not differing, differing
 

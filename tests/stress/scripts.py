@@ -10,10 +10,9 @@ from decidelang.language.functions import FUNCTIONS
 from decidelang.render.formats import FORMATS
 from decidelang.render.text import TextOutput
 from decidelang.session.interpreter import Interpreter
-from decidelang.session.statement import statement_for
-from decidelang.session.topic import verbs
+from decidelang.session.statement import statement_of
 from decidelang.syntax.parser import grammar, parse
-from tests.support import ROOT
+from tests.support import ROOT, VERBS
 
 SETTINGS = [
     "",
@@ -172,7 +171,7 @@ def from_grammar(rng):
             "CONSTANT": ["TRUE", "FALSE", "NA", "Inf"],
         },
         **{
-            "VERB": sorted(set(verbs()) - SLOW),
+            "VERB": sorted(set(VERBS) - SLOW),
             "SIGN": ["\b+", "\b-"],
             "_CALL": ["\b("],
             "IF": ["if"],
@@ -205,7 +204,7 @@ def function_call(rng):
 
 def plausible_statement(rng):
     """A verb with the kinds of names and the options that it declares, but with arbitrary values."""
-    statement = statement_for(rng.choice(sorted(set(verbs()) - SLOW)))
+    statement = statement_of(VERBS[rng.choice(sorted(set(VERBS) - SLOW))])
     pools = {
         **dict.fromkeys(["new", "test"], NAMES[:3]),
         **{"rule": RULES, "combination": [*RULES, "A"], "model": MODELS, "column": NAMES, "file": STRINGS},
@@ -231,7 +230,7 @@ def sensible_statement(rng, forms):
 
 
 def mutated_example(rng):
-    words = re.findall(r"\s+|[\w.]+|.", statement_for(rng.choice(sorted(set(verbs()) - SLOW))).example)
+    words = re.findall(r"\s+|[\w.]+|.", statement_of(VERBS[rng.choice(sorted(set(VERBS) - SLOW))]).example)
     for _ in range(rng.randint(1, 2)):
         place = rng.randrange(len(words))
         words[place] = rng.choice(
@@ -260,7 +259,7 @@ def check_promise(text):
         for line in text.split("\n"):
             before = session.state
             try:
-                for node in parse(Source(line, "fuzz.dcs", ROOT / "scripts"), verbs()):
+                for node in parse(Source(line, "fuzz.dcs", ROOT / "scripts"), VERBS):
                     before = session.state
                     session.execute(node)
             except DecideError as error:

@@ -5,14 +5,13 @@ from pathlib import Path
 import pytest
 
 from decidelang.core.errors import DecideError, IncompleteInput, Source
-from decidelang.session.topic import verbs
 from decidelang.syntax import parser
 from decidelang.syntax.parser import grammar, parse
-from tests.support import THREE_TESTS, rows, run, values
+from tests.support import THREE_TESTS, VERBS, rows, run, values
 
 
 def statements(text):
-    return [node.span.text for node in parse(Source(text), verbs())]
+    return [node.span.text for node in parse(Source(text), VERBS)]
 
 
 def test_the_grammar_has_no_conflict_or_colliding_token():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.cut_aim import LEAST_LOSS, YOUDEN, CutAim
+from decidelang.accuracy.cuts import LEAST_LOSS, YOUDEN, CutAim
 from decidelang.accuracy.design.find import find
 from decidelang.accuracy.design.goal import Goal
 from decidelang.accuracy.joint import Joint

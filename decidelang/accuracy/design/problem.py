@@ -16,10 +16,10 @@ from decidelang.accuracy.design.runs import Runs, runs_of
 from decidelang.accuracy.design.totals import totals
 from decidelang.accuracy.design.tree import Step, Tree
 from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.patterns import distinct_rows
 from decidelang.accuracy.score import CALLS, Figures, figures
 from decidelang.core.vector import MISSING, Array
 from decidelang.stats.arithmetic import shares
+from decidelang.stats.rows import distinct_rows
 
 STANDARD_ERRORS = 0.5
 """On data, what a test must gain to be given, in standard errors of the loss in each branch but its largest."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from decidelang.accuracy.design.lattice import has_grades, level_sizes
 from decidelang.accuracy.design.runs import YES_NO, Runs
-from decidelang.accuracy.patterns import sum_by
 from decidelang.core.chunks import chunks
 from decidelang.core.vector import MISSING, Array
+from decidelang.stats.rows import sum_by
 
 _LARGEST_CUBE = 1 << 21
 

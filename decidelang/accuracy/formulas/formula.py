@@ -1,151 +1,187 @@
-"""A formula as a learner: predictors as measured, a method, a probability, and a call at the costs' threshold."""
+"""A formula as a learner, in two steps: encode the predictors as measured, and regress the outcome on them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.fold_batch import FoldBatch
+from decidelang.accuracy.costs import Costs
+from decidelang.accuracy.formulas.encoding import Encoding
 from decidelang.accuracy.formulas.equation import Equation, in_folds
 from decidelang.accuracy.formulas.examples import Examples, Procedure
-from decidelang.accuracy.formulas.measures import Measures
-from decidelang.accuracy.learner import Predictions
-from decidelang.accuracy.sample import Sample
 from decidelang.accuracy.strategy import INCONCLUSIVE, Fitted
-from decidelang.accuracy.training import Training
 from decidelang.core.errors import NotApplicable
-from decidelang.core.vector import MISSING, POSITIVE, TOLERANCE, Array
+from decidelang.core.vector import MISSING, TOLERANCE, Array
 from decidelang.core.words import counted, figure
-from decidelang.stats.arithmetic import ratio
+from decidelang.engine.cases import Cases, Column
+from decidelang.engine.learner import Predicted, Training
+from decidelang.stats.arithmetic import shares
 from decidelang.stats.logistic import logit, probability
-
-AIM = " aim"
-"""The name under which a sample holds an aim that is a number. Its outcome then only balances the folds."""
+from decidelang.stats.rows import distinct_rows
 
 
-class Material(NamedTuple):
-    """The cells that have every predictor, as a sample and as examples whose weights add up to the cases."""
+class Encoded(NamedTuple):
+    """The distinct complete cases of a formula, in an order of their own, so that no other column changes a fit.
 
-    complete: Array
-    sample: Sample
-    measures: Measures
+    `row` is each cell's place among the `examples`, whose weights add up to the cases; -1 for a cell with a gap.
+    """
+
+    encoding: Encoding
     examples: Examples
+    row: Array
+    cases: Cases
+    """Those that are learned from."""
 
 
 @dataclass(frozen=True, eq=False)
-class FormulaPredictor:
-    """`shift` moves the log odds to a stated base rate. `prices` has what each predictor costs."""
+class FormulaLearner:
+    """`code` is how a script writes each predictor, and `costs` are at one point. A `base_rate` shifts the log odds.
 
-    material: Material
-    equation: Equation
-    shift: float
-    threshold: float
-    prices: Array
+    Learners with the same `recipe` share what they learn, which neither costs nor a base rate change.
+    """
+
+    name: str
+    code: Mapping[str, str]
+    procedure: Procedure
+    costs: Costs
+    base_rate: float | None = None
+    recipe: Hashable = field(default_factory=object)
 
     @property
-    def measures(self) -> Measures:
-        return self.material.measures
+    def slow(self) -> bool:
+        return not self.procedure.batched
+
+    def learns(self, cases: Cases) -> bool:
+        return True
+
+    def fit(self, training: Training) -> "FormulaFit":
+        cases, _, own = training
+        key = *(cases.columns[name] for name in self.code), *self.code.items(), own.tobytes()
+        return FormulaFit(
+            self, training, cases.plan.once(key, partial(self._encoded, cases, own), len(cases) * len(self.code))
+        )
+
+    def _encoded(self, cases: Cases, own: Array) -> Encoded:
+        complete, plan = cases.complete(self.code), cases.plan
+        learned = cases.take(complete & own)
+        if not len(learned) or not np.ptp(learned.outcome.codes):
+            raise NotApplicable(
+                f"`{self.name}` has nothing to learn: of the {counted(learned.size, 'case')} with every predictor,"
+                " none differ in what is to be predicted.",
+                "Leave out any predictors that are mostly missing.",
+            )
+        encoding = Encoding.of(learned, self.code)
+        values = encoding.values(cases)
+        usable = np.flatnonzero(~np.isnan(values).any(1))
+        keys = [cases.outcome.key, *(cases.columns[name].key for name in sorted(self.code))]
+        keys += [] if plan.people is None else [(plan.people, int(plan.people.max()) + 1)]
+        first, kind = distinct_rows((codes[usable], size) for codes, size in keys)
+        row, cells = np.full(len(cases), -1), usable[first]
+        row[usable] = kind
+        weight = np.bincount(row[complete & own], learned.plan.counts * learned.plan.relative_weight, len(cells))
+        people, outcome = None if plan.people is None else plan.people[cells], cases.outcome
+        examples = Examples(
+            values[cells], encoding.terms, outcome.numbers[cells], weight, outcome.yes_no, people, plan.seed
+        )
+        return Encoded(encoding, examples, row, learned)
+
+
+@dataclass(frozen=True, eq=False)
+class FormulaFit:
+    """All but `held_out` are for a batch of one."""
+
+    learner: FormulaLearner
+    training: Training
+    encoded: Encoded
 
     @property
-    def fitted(self) -> Fitted:
-        """What it decides are rows of the terms' values."""
+    def threshold(self) -> float:
+        return float(self.learner.costs.threshold[0])
+
+    @cached_property
+    def examples(self) -> Examples:
+        """Those that are learned from."""
+        return self.encoded.examples.take(self.encoded.examples.weight > 0)
+
+    @cached_property
+    def equation(self) -> Equation:
+        def learned() -> Equation:
+            counts = self._amounts(self.training.counts)[0][self.encoded.examples.weight > 0]
+            return Equation.learned(self.learner.procedure, self.examples, counts)
+
+        return self.training.once(("equation", self.learner.recipe, *self._columns), learned)
+
+    @cached_property
+    def shift(self) -> float:
+        """What moves the log odds to a stated base rate."""
+        return float(self._shifts[0])
+
+    @property
+    def described(self) -> Fitted:
         words = f"positive when its probability is above {figure(self.threshold, 4)}"
-        return Fitted(lambda values: self.of_values(values).call, lambda: words, from_complete_cases=True)
+        return Fitted(lambda values: self.of_values(values).call, lambda: words)
 
-    def predict(self, cases: Sample) -> Predictions:
-        """A case that lacks a predictor gets no answer. For a numeric aim, `probability` is the expected number."""
-        return self.of_values(self.measures.values(cases))
+    @property
+    def learned_from(self) -> tuple[Cases, bool]:
+        """Its cases, and whether it had to leave out others that have some predictor."""
+        cases = self.training.cases.take(self.training.own)
+        known = np.array([each.codes != MISSING for each in cases.columns.values()])
+        return self.encoded.cases, bool((known.any(0) & ~known.all(0)).any())
 
-    def of_values(self, values: Array) -> Predictions:
+    def predict(self, cases: Cases) -> Predicted:
+        """A case that lacks a predictor gets no answer."""
+        return self.of_values(self.encoded.encoding.values(cases))
+
+    def of_values(self, values: Array) -> Predicted:
         """From the terms' values, a row a case."""
         score, used = np.full(len(values), np.nan), self.equation.score.used
         if (known := ~np.isnan(values).any(1)).any():
             score[known] = self.equation.score.of(values[known])
-        read = _predictors_read(self.measures, np.ones(values.shape[1], dtype=bool) if used is None else used)
-        given, cost = (np.full(len(score), part) for part in (np.int16(read.sum()), read @ self.prices))
-        linear = self.equation.linear(score) + self.shift
-        return _predictions(linear, score, given, cost, self.equation.yes_no, self.threshold)
+        read = self._predictors_read(np.ones((1, values.shape[1]), dtype=bool) if used is None else used[None])
+        fit = np.zeros(len(values), dtype=int)
+        rising = -score if self.equation.line[1] < 0 else score
+        return self._predicted(self.equation.linear(score) + self.shift, rising, read, fit)
 
+    def held_out(self) -> Predicted:
+        folds = self.training.folds
+        key = "held out", self.learner.recipe, *self._columns
+        linear, score, used = self.training.once(key, self._held_out, 2 * folds.fold.size)
+        return self._predicted(linear + self._shifts[folds.fit], score, self._predictors_read(used), folds.fit)
 
-@dataclass(frozen=True, eq=False)
-class Formula:
-    """`code` is how a script writes a predictor, where that is not its name."""
+    def _held_out(self) -> tuple[Array, Array, Array]:
+        folds, (_, examples, row, cases) = self.training.folds, self.encoded
+        weights = self._amounts(self.training.mass) * (examples.weight.sum() / cases.plan.mass.sum())
+        counts = None if self.learner.procedure.batched else self._amounts(self.training.counts)
+        made, row = in_folds(self.learner.procedure, examples, weights, counts), row[folds.cell]
+        linear, score = (np.where(row >= 0, part[folds.fit, row], np.nan) for part in (made.linear, made.score))
+        return linear, score.round(9), made.used
 
-    name: str
-    predictors: tuple[str, ...]
-    procedure: Procedure
-    seed: int = 1
-    code: Mapping[str, str] = field(default_factory=dict)
+    @property
+    def _columns(self) -> list[Column]:
+        return [self.training.cases.columns[name] for name in self.learner.code]
 
-    def learns_from(self, sample: Sample) -> bool:
-        return True
+    def _amounts(self, of: Callable[[Array, int], Array]) -> Array:
+        """(fits, examples), from the training's `counts` or `mass`."""
+        return of(self.encoded.row + 1, len(self.encoded.examples.aim) + 1)[:, 1:]
 
-    def fit(self, training: Training) -> FormulaPredictor:
-        material = self.material(training)
-        learn = partial(Equation.learned, self.procedure, material.examples, material.sample.counts)
-        equation = self._once(training, "equation", learn)
-        shift = float(self._shifts(training, FoldBatch.whole(training.sample))[0])
-        return FormulaPredictor(material, equation, shift, float(training.costs.threshold[0]), self._prices(training))
+    @property
+    def _shifts(self) -> Array:
+        if self.learner.base_rate is None or not self.encoded.examples.yes_no:
+            return np.zeros(self.training.folds.fits)
+        by_round = self.training.mass(self.training.cases.plan.group, 2).reshape(self.training.folds.rounds, -1, 2)
+        rates = shares(by_round.sum(1))[:, 0].repeat(by_round.shape[1])
+        return logit(self.learner.base_rate) - logit(rates.clip(1e-12, 1 - 1e-12))
 
-    def held_out(self, training: Training, batch: FoldBatch) -> Predictions:
-        """The scores are those of `in_folds`, which can be compared from fold to fold."""
-        material = self.material(training)
-        linear, score, read = self._once(training, batch.first, partial(self._held_out, material, batch))
-        given, cost = read.sum(1, dtype=np.int16)[batch.fold], (read @ self._prices(training))[batch.fold]
-        linear = linear + self._shifts(training, batch)[batch.fold]
-        return _predictions(linear, score, given, cost, material.examples.yes_no, float(training.costs.threshold[0]))
+    def _predictors_read(self, terms_used: Array) -> Array:
+        starts = np.cumsum([0, *(len(each.terms) for each in self.encoded.encoding.each[:-1])])
+        return np.logical_or.reduceat(terms_used, starts, axis=-1)
 
-    def material(self, training: Training) -> Material:
-        return self._once(training, "material", partial(self.material_of, training.sample))
-
-    def _once(self, training: Training, what: object, work: Any) -> Any:
-        """Neither costs nor a base rate change what is learned, so a sweep of them learns it once."""
-        if (self, what) not in training.kept:
-            training.kept[self, what] = work()
-        return training.kept[self, what]
-
-    def material_of(self, whole: Sample) -> Material:
-        complete = np.logical_and.reduce([whole.codes[name] != MISSING for name in self.predictors])
-        sample = whole if complete.all() else whole.take(complete)
-        if not min(sample.cases):
-            raise NotApplicable(
-                f"`{self.name}` has nothing to learn: of the {counted(sum(sample.cases), 'case')} with every predictor,"
-                " none differ in what is to be predicted.",
-                "Leave out any predictors that are mostly missing.",
-            )
-        measures, yes_no = Measures.of(sample, self.predictors, self.code), AIM not in sample.codes
-        aim = (sample.outcome == POSITIVE) * 1.0 if yes_no else sample.markers[AIM].levels[sample.codes[AIM]]
-        weight = sample.mass * sample.counts.sum() / sample.mass.sum() / sample.copies
-        examples = Examples(measures.values(sample), measures.terms, aim, weight, yes_no, sample.cluster, self.seed)
-        return Material(complete, sample, measures, examples)
-
-    def _held_out(self, material: Material, batch: FoldBatch) -> tuple[Array, Array, Array]:
-        complete, examples = material.complete, material.examples
-        counts = batch.training(np.arange(len(complete)), len(complete))[0]
-        counts = counts if complete.all() else counts[:, complete]
-        made = in_folds(self.procedure, examples, counts * (examples.weight / material.sample.counts), counts)
-        known, row = complete[batch.cell], (np.cumsum(complete) - 1)[batch.cell]
-        linear, score = (np.where(known, part[batch.fold, row], np.nan) for part in (made.linear, made.score))
-        return linear, score.round(9), _predictors_read(material.measures, made.used)
-
-    def _shifts(self, training: Training, batch: FoldBatch) -> Array:
-        if training.base_rate is None or AIM in training.sample.codes:
-            return np.zeros(batch.size)
-        mass = batch.training((training.sample.outcome != POSITIVE).astype(np.int8), 2)[1]
-        return logit(training.base_rate) - logit(ratio(mass[:, 0], mass.sum(1)).clip(1e-12, 1 - 1e-12))
-
-    def _prices(self, training: Training) -> Array:
-        return training.costs_of(self.predictors).tests[0]
-
-
-def _predictors_read(measures: Measures, terms_used: Array) -> Array:
-    starts = np.cumsum([0, *(len(measure.terms) for measure in measures.each[:-1])])
-    return np.logical_or.reduceat(terms_used, starts, axis=-1)
-
-
-def _predictions(linear: Array, score: Array, used: Array, cost: Array, yes_no: bool, threshold: float) -> Predictions:
-    expected = probability(linear) if yes_no else linear
-    call = np.where(np.isnan(linear), np.int8(INCONCLUSIVE), yes_no & (expected > threshold + TOLERANCE))
-    return Predictions(call, used, cost, score, expected)
+    def _predicted(self, linear: Array, score: Array, read: Array, fit: Array) -> Predicted:
+        yes_no = self.encoded.examples.yes_no
+        expected = probability(linear) if yes_no else linear
+        call = np.where(np.isnan(linear), np.int8(INCONCLUSIVE), yes_no & (expected > self.threshold + TOLERANCE))
+        return Predicted(
+            call, read.sum(1, dtype=np.int16)[fit], (read @ self.learner.costs.tests[0])[fit], score, expected
+        )

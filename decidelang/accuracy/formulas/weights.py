@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.accuracy.calibration import variance_as_drawn
 from decidelang.accuracy.formulas.examples import Term
-from decidelang.accuracy.formulas.formula import FormulaPredictor
-from decidelang.accuracy.formulas.information import degrees_under_weights, variance_as_drawn
-from decidelang.accuracy.spread import covariance_of, degrees_of
+from decidelang.accuracy.formulas.formula import FormulaFit
 from decidelang.core.vector import Array
 from decidelang.stats.least_squares import Basis
 from decidelang.stats.logistic import probability
@@ -28,9 +27,9 @@ class Weights(NamedTuple):
     """(estimates, kept, kept), of which any sum takes the one that gives it most; empty without standard errors."""
 
     @staticmethod
-    def of(predictor: FormulaPredictor) -> "Weights | None":
+    def of(fit: FormulaFit) -> "Weights | None":
         """None if the score is not a weighted sum. Log odds are those at any stated base rate."""
-        score, examples = predictor.equation.score, predictor.material.examples
+        score, examples = fit.equation.score, fit.examples
         if score.weights is None:
             return None
         terms, values = examples.terms, examples.values
@@ -39,9 +38,9 @@ class Weights(NamedTuple):
         weights, kept = score.weights.copy(), np.ones(len(terms) + 1, dtype=bool) if score.kept is None else score.kept
         errors, df, each = np.full(len(weights), np.nan), math.inf, np.zeros((0, 0, 0))
         if score.estimated:
-            each, df = _covariances(predictor, values[:, kept[1:]], weights[0] + values @ weights[1:])
+            each, df = _covariances(fit, weights, kept)
             errors[kept] = np.sqrt(np.diagonal(each, 0, 1, 2).max(0))
-        weights[0] += predictor.shift * (score.scale == "log_odds")
+        weights[0] += fit.shift * (score.scale == "log_odds")
         return Weights(terms, values, weights, kept, errors, df, each)
 
     def errors_of_sums(self, values: Array) -> Array:
@@ -50,30 +49,31 @@ class Weights(NamedTuple):
         return np.sqrt(((rows @ self.covariances) * rows).sum(2).max(0).clip(0))
 
 
-def _covariances(predictor: FormulaPredictor, values: Array, fitted: Array) -> tuple[Array, float]:
+def _covariances(fit: FormulaFit, weights: Array, kept: Array) -> tuple[Array, float]:
     """The model's own; and the sandwich's too for weights, clusters, or least squares on yes or no."""
-    sample, examples = predictor.material.sample, predictor.material.examples
-    (terms, back), weight, df = Terms.standardised(values), examples.weight, math.inf
-    by_likelihood = predictor.equation.score.estimated == "likelihood"
+    cases, score = fit.encoded.cases, fit.equation.score
+    plan, aim, values = cases.plan, cases.outcome.numbers, fit.encoded.encoding.values(cases)
+    values = values if score.derived is None else score.derived.of(values).astype(float)
+    (terms, back), fitted = Terms.standardised(values[:, kept[1:]]), weights[0] + values @ weights[1:]
+    weight, df, by_likelihood = plan.counts * plan.relative_weight, math.inf, score.estimated == "likelihood"
     if by_likelihood:
-        residual, variance = examples.aim - probability(fitted), probability(fitted) * probability(-fitted)
-        as_drawn, dispersion = variance_as_drawn(sample, examples.aim > 0, probability(fitted)), 1.0
+        residual, variance = aim - probability(fitted), probability(fitted) * probability(-fitted)
+        as_drawn, dispersion = variance_as_drawn(cases, cases.present, probability(fitted)), 1.0
     else:
         residual, variance, df = (
-            examples.aim - fitted,
+            aim - fitted,
             np.ones(len(fitted)),
             max(1.0, round(weight.sum()) - terms.width),
         )
         as_drawn, dispersion = variance, float(weight @ residual**2) / df
     centring, inverse = _inverse_information(terms, weight * as_drawn)
     found = [back @ centring @ inverse @ (back @ centring).T * dispersion]
-    if sample.weight is not None or sample.cluster is not None or (examples.yes_no and not by_likelihood):
+    if not plan.is_simple or (cases.outcome.yes_no and not by_likelihood):
         centring, inverse = _inverse_information(terms, weight * variance)
         bread = back @ centring @ inverse
-        scores = terms.columns @ centring * (residual * weight / sample.mass)[:, None]
-        found.append(bread @ covariance_of(sample, scores) @ bread.T)
-        df = min(df, degrees_of(sample) if sample.clusters is None else max(1, sample.clusters - 1))
-        df = min(df, degrees_under_weights(sample, scores @ bread[1:].T))
+        scores = terms.columns @ centring * (residual * weight / plan.mass)[:, None]
+        found.append(bread @ plan.covariance(scores) @ bread.T)
+        df = min(df, max(1, (plan.clusters or math.inf) - 1), plan.df_of_weights(scores @ bread[1:].T))
     return np.array(found), df
 
 

@@ -9,9 +9,10 @@ from scipy.special import chdtrc, xlogy
 from decidelang.accuracy.latent.fitting import Fit, refit
 from decidelang.accuracy.latent.identification import has_gaps
 from decidelang.accuracy.latent.likelihood import ResultKinds
-from decidelang.accuracy.patterns import all_patterns, distinct_rows
+from decidelang.accuracy.patterns import all_patterns
 from decidelang.core.vector import MISSING, Array
 from decidelang.stats.arithmetic import shares
+from decidelang.stats.rows import distinct_rows
 
 _SIMULATED = 100
 _MOST_CELLS_SIMULATED = 1100

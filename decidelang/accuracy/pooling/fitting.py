@@ -114,7 +114,7 @@ def _uncertainty(reviews: Reviews, at: Array, free: Array, nodes: int) -> tuple[
     return covariance[:, MEANS, MEANS], scatter.clip(0, _GREATEST_SCATTER)
 
 
-def spread_intervals(review: Reviews, fitted: Fits, level: float) -> Array:
+def profile_intervals(review: Reviews, fitted: Fits, level: float) -> Array:
     """(3, 2), for one review: the profile-likelihood limits of the two sds and of the correlation."""
     low, high = (np.repeat(bound, 6, 0) for bound in review.bounds())
     low[:, SDS] = 0

@@ -12,15 +12,14 @@ from decidelang.accuracy.pooling.fitting import Fits, Reviews
 from decidelang.accuracy.pooling.likelihood import rough_logits
 from decidelang.accuracy.published import NEARLY_NEVER, Share, even_deviates
 from decidelang.core.vector import Array
+from decidelang.engine.estimate import Estimate
+from decidelang.engine.intervals import UNDEFINED, Limits, Student, Wilson
 from decidelang.stats.arithmetic import ratio
-from decidelang.stats.intervals import UNDEFINED, Interval, percentile_interval, wilson
 from decidelang.stats.logistic import probability
-from decidelang.stats.paired import StudentEstimate
 from decidelang.stats.tails import normal_quantile, t_quantile
 
 SIDES = ("sens", "spec")
 _DRAWS_FOR_RATIOS = 4000
-_LEAST_BETWEEN_IN_ERRORS = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,27 +50,25 @@ class Pooled:
     def _variances(self) -> Array:
         return np.diag(self.fitted.covariance[0])
 
-    def logit(self, side: int, elsewhere: bool = False) -> StudentEstimate:
+    def logit(self, side: int, elsewhere: bool = False) -> Student:
         """The mean, with Hartung and Knapp's t interval, which is never let be narrower than Wald's; or a new study."""
         mean, studies = float(self.fitted.mean[0, side]), self.studies[side]
         if not self.modelled[side]:
             logits, variances = rough_logits(self.review.right[0].sum(0), self._people)
-            return StudentEstimate(float(logits[side]), math.sqrt(variances[side]), studies - 1)
+            return Student(float(logits[side]), math.sqrt(variances[side]), studies - 1)
         least = normal_quantile(self.level) / t_quantile(self.level, studies - 1)
         error = math.sqrt(self._variances[side] * max(self.fitted.scatter[0, side], least**2))
         if not elsewhere:
-            return StudentEstimate(mean, error, studies - 1)
-        # A variance between studies that is little above its own standard error may be small by luck.
-        its_error = self._variances[side] * studies * math.sqrt(2 / (studies - 1))
-        between = max(self.fitted.sd[0, side] ** 2, _LEAST_BETWEEN_IN_ERRORS * its_error)
-        spread = math.sqrt(self._variances[side] + between)
-        return StudentEstimate(mean, max(spread, error), max(studies - 2, 1))
+            return Student(mean, error, studies - 1)
+        return Student(
+            mean, max(math.sqrt(self._variances[side] + self.fitted.sd[0, side] ** 2), error), max(studies - 2, 1)
+        )
 
-    def interval(self, side: int, elsewhere: bool = False) -> Interval:
+    def interval(self, side: int, elsewhere: bool = False) -> Limits:
         if self.modelled[side]:
-            low, high = probability(np.array(self.logit(side, elsewhere).interval(self.level))).tolist()
+            low, high = probability(np.array(self.logit(side, elsewhere).limits(self.level))).tolist()
             return low, high
-        return UNDEFINED if elsewhere else wilson(float(self.estimates[side]), self._people[side], self.level)
+        return UNDEFINED if elsewhere else Wilson(float(self.estimates[side]), self._people[side]).limits(self.level)
 
     def correlation(self, elsewhere: bool) -> float:
         """Between the errors of the two logits."""
@@ -88,7 +85,7 @@ class Pooled:
         found, scores = np.empty((2, draws)), np.sort(deviates[0])
         for side, own in enumerate(deviates):
             if self.modelled[side]:
-                mean, error, df, _ = self.logit(side, elsewhere)
+                mean, error, df, *_ = self.logit(side, elsewhere)
                 values = probability(mean + error * _t_scores(draws, df)).clip(NEARLY_NEVER, 1 - NEARLY_NEVER)
             else:
                 values = Share(float(self.estimates[side]), self._people[side], self._people[side]).at(scores)
@@ -100,7 +97,7 @@ class Pooled:
         sens, spec = np.column_stack([self.estimates, self.draws(_DRAWS_FOR_RATIOS, np.random.default_rng(0))])
         found = {"lr_pos": ratio(sens, 1 - spec), "lr_neg": ratio(1 - sens, spec)}
         found["dor"] = ratio(found["lr_pos"], found["lr_neg"])
-        return {name: (at[0], *percentile_interval(at[1:], at[0], self.level)) for name, at in found.items()}
+        return {name: (at[0], *Estimate.drawn(at[0], at[1:]).limits(self.level)) for name, at in found.items()}
 
     def region(self, elsewhere: bool) -> Array:
         """(2, points) around the ellipse of logits that holds both at once: Hotelling's, from the F distribution."""
@@ -135,13 +132,13 @@ class Contrast(NamedTuple):
     side: int
     first: int
     second: int
-    difference: StudentEstimate
+    difference: Estimate
 
 
 def contrasts(reviews: list[Pooled]) -> list[Contrast]:
     """Welch's test for each pair of reviews that have two studies or more.
 
-    A few studies may agree by luck, so no review is taken to vary less than they all do on average.
+    A few studies may agree by chance, so no review is taken to vary less than they all do on average.
     """
     found = []
     for side in (0, 1):
@@ -151,10 +148,12 @@ def contrasts(reviews: list[Pooled]) -> list[Contrast]:
         variances = {place: max(logit.error**2, usual / df / (logit.df + 1)) for place, logit in logits.items()}
         for first, second in combinations(logits, 2):
             variance = variances[first] + variances[second]
-            doubt = sum(variances[place] ** 2 / logits[place].df for place in (first, second))
+            inverse_df = sum(variances[place] ** 2 / logits[place].df for place in (first, second))
             differ = reviews[first].estimates[side] != reviews[second].estimates[side]
             change = float(differ) * (logits[second].value - logits[first].value)
             found.append(
-                Contrast(side, first, second, StudentEstimate(change, math.sqrt(variance), variance**2 / doubt))
+                Contrast(
+                    side, first, second, Estimate.with_error(change, math.sqrt(variance), variance**2 / inverse_df)
+                )
             )
     return found

@@ -20,11 +20,10 @@ from decidelang.language.functions import FUNCTIONS
 from decidelang.plugin.extension import Extension
 from decidelang.plugin.registry import Registry
 from decidelang.render.pictures import picture_names
-from decidelang.session.formula import formulas_among
-from decidelang.session.grading import grades_of
+from decidelang.session.models import formulas_among
 from decidelang.session.state import State
-from decidelang.session.statement import Statement, statement_for
-from decidelang.session.topic import verbs
+from decidelang.session.statement import Statement, statement_of
+from decidelang.sources.grading import grades_of
 from decidelang.topics.workbench.manual.entries import topic_names
 from decidelang.topics.workbench.manual.examples import examples
 
@@ -49,7 +48,7 @@ def completions(text: str, state: State, registry: Registry, folder: Path = Path
         word = scanned.pop()
     elif scanned and scanned[-1].kind in ("comment", "number", "string", "close"):
         return []
-    *earlier, draft = drafts(scanned)
+    *earlier, draft = drafts(scanned, registry.verbs)
     place = _Place(draft, earlier, word, state, registry, folder)
     choices = place.texts() if word.kind == "string" else place.words()
     return [Suggestion(choice, word.start, choices[choice]) for choice in _matching(choices, word)[:MOST_SUGGESTIONS]]
@@ -73,7 +72,11 @@ class _Place:
         draft, statement = self.draft, self.draft.statement
         if not draft.body:
             leaving = dict.fromkeys(() if draft.assigned else FAREWELLS, "Leave the prompt")
-            starting = {verb: statement_for(verb).doc for verb in verbs() if verb.startswith(self.word.text.lower())}
+            starting = {
+                name: statement_of(verb).doc
+                for name, verb in sorted(draft.verbs.items())
+                if name.startswith(self.word.text.lower())
+            }
             return {**_first_sentences(starting), **leaving, **(self._operands() if self.word.text else {})}
         if draft.pieces[-1].text == "$":
             return self._members()
@@ -136,7 +139,7 @@ class _Place:
             case "rule":
                 return self._rules()
             case "combination":
-                return {**_names(self.state.combinations, "combination"), **self._rules(), **self._tests()}
+                return {**_names(self.state.models, "combination"), **self._rules(), **self._tests()}
             case "model":
                 return _extensions(self.registry.models)
             case "method":
@@ -159,11 +162,11 @@ class _Place:
             case "formula" if items:
                 return self._tests()
             case "roc":
-                return _names([made.name for made in formulas_among(self.state.combinations.values())], "formula")
+                return _names([made.name for made in formulas_among(self.state.models.values())], "formula")
             case "explain":
                 return _extensions(self.registry.models)
             case "bounds" if not items:
-                return _names(self.state.combinations, "combination")
+                return _names(self.state.models, "combination")
             case "plot" if len(items) < 2:
                 kept = self.state.variables.get(items[0].name) if items else self.state.last
                 return dict.fromkeys(picture_names(kept) if isinstance(kept, Result) else (), "picture")

@@ -1,9 +1,9 @@
 """What the prompt and the kernel make of the text typed so far."""
 
 import re
+from collections.abc import Container
 
 from decidelang.core.errors import DecideError, IncompleteInput, Source
-from decidelang.session.topic import verbs
 from decidelang.syntax.parser import parse
 
 CANCELLED = "Cancelled. Everything declared before this statement still stands."
@@ -11,13 +11,13 @@ FAREWELLS = ("quit", "exit")
 _FAREWELL = re.compile(r"\s*((quit|exit)(\(\))?|q\(\))\s*;?\s*")
 
 
-def is_complete(text: str) -> bool:
+def is_complete(text: str, verbs: Container[str]) -> bool:
     """Whether Enter should run the text. Wrong text is complete, and an empty last line ends unfinished text."""
     _, newline, last_line = text.rpartition("\n")
     if newline and not last_line.strip():
         return True
     try:
-        parse(Source(as_script(text)), verbs())
+        parse(Source(as_script(text)), verbs)
     except DecideError as error:
         return not isinstance(error, IncompleteInput)
     return True

@@ -1,6 +1,8 @@
 """The Pygments lexer, which the prompt also uses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 from pygments.lexer import Lexer
@@ -8,6 +10,9 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation
 
 from decidelang.core.words import RESERVED
 from decidelang.front.repl.scanning import Draft, drafts, pieces
+from decidelang.plugin.registry import Registry
+from decidelang.plugin.statement import Verb
+from decidelang.session.invocation import BUILT_INS
 
 ANSWERS = ("positive", "negative", "inconclusive")
 _BY_KIND = {
@@ -34,9 +39,14 @@ class DecideLexer(Lexer):
     filenames = ("*.dcs",)
     mimetypes = ("text/x-decidelang",)
 
+    @cached_property
+    def verbs(self) -> Mapping[str, Verb]:
+        """Those that are built in or installed."""
+        return Registry(import_module(BUILT_INS)).verbs
+
     def get_tokens_unprocessed(self, text: str) -> Iterator[tuple[int, Any, str]]:
         scanned = pieces(text)
-        roles = {start: role for draft in _not_variables(drafts(scanned)) for start, role in _roles(draft)}
+        roles = {start: role for draft in _not_variables(drafts(scanned, self.verbs)) for start, role in _roles(draft)}
         for piece in scanned:
             yield piece.start, _BY_TEXT.get(piece.text) or roles.get(piece.start) or _BY_KIND[piece.kind], piece.text
 

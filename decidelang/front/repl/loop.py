@@ -80,7 +80,7 @@ def _prompt(session: Interpreter) -> PromptSession[str]:
     def run_or_continue(event: KeyPressEvent) -> None:
         buffer = event.current_buffer
         buffer.complete_state = None
-        if is_complete(buffer.text):
+        if is_complete(buffer.text, session.verbs):
             buffer.validate_and_handle()
         else:
             buffer.newline()
@@ -104,7 +104,10 @@ def _prompt(session: Interpreter) -> PromptSession[str]:
         event.current_buffer.newline()
 
     def status() -> str:
-        lines = toolbar.declared(session.state), toolbar.hint(prompt.default_buffer.document.text_before_cursor)
+        lines = (
+            toolbar.declared(session.state),
+            toolbar.hint(prompt.default_buffer.document.text_before_cursor, session.verbs),
+        )
         width = prompt.output.get_size().columns - 1
         return "\n".join(line if len(line) <= width else f"{line[: width - 3]}..." for line in map(visible, lines))
 
@@ -112,7 +115,7 @@ def _prompt(session: Interpreter) -> PromptSession[str]:
         "> ",
         prompt_continuation="+ ",
         multiline=True,
-        lexer=PygmentsLexer(DecideLexer),
+        lexer=PygmentsLexer(type("SessionLexer", (DecideLexer,), {"verbs": session.verbs})),
         completer=completer,
         history=PrivateHistory(),
         auto_suggest=AutoSuggestFromHistory(),

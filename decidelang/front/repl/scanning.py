@@ -1,14 +1,14 @@
 """Reads text that may be unfinished or wrong, as highlighting and completion must. It never raises."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from decidelang.session.statement import Statement, statement_for
-from decidelang.session.topic import verbs
+from decidelang.plugin.statement import Verb
+from decidelang.session.statement import Statement, statement_of
 from decidelang.syntax.parser import grammar
 from decidelang.syntax.postlex import is_variable
 
@@ -58,6 +58,7 @@ def pieces(text: str) -> list[Piece]:
 class Draft:
     """A statement as far as it is written, without its spaces and comments."""
 
+    verbs: Mapping[str, Verb]
     pieces: list[Piece] = field(default_factory=list)
     outer: list[Piece] = field(default_factory=list)
     """The pieces outside all brackets; a bracket and its contents appear as the opening bracket alone."""
@@ -85,9 +86,9 @@ class Draft:
     def statement(self) -> Statement | None:
         body = self.body[:3]
         after = "".join(" " * (piece.start > before.end) + piece.text for before, piece in pairwise(body))
-        if not body or body[0].text not in verbs() or is_variable(body[0].text, after):
+        if not body or body[0].text not in self.verbs or is_variable(body[0].text, after):
             return None
-        return statement_for(body[0].text)
+        return statement_of(self.verbs[body[0].text])
 
     @property
     def awaits_more(self) -> bool:
@@ -111,13 +112,13 @@ class Draft:
                 yield piece
 
 
-def drafts(scanned: list[Piece]) -> list[Draft]:
+def drafts(scanned: list[Piece], verbs: Mapping[str, Verb]) -> list[Draft]:
     """The statements among some pieces. The last is the one being written, and may be empty."""
-    found = [Draft()]
+    found = [Draft(verbs)]
     for piece in scanned:
         if piece.kind == "end":
             if piece.text == ";" or not found[-1].awaits_more:
-                found.append(Draft())
+                found.append(Draft(verbs))
         elif piece.kind not in ("space", "comment"):
             found[-1].add(piece)
     return found

@@ -1,8 +1,11 @@
 """The two lines under the prompt: what is declared, and how to write the statement being typed."""
 
+from collections.abc import Mapping
+
 from decidelang.core.words import counted, percent
 from decidelang.front.repl.scanning import drafts, pieces
 from decidelang.language.sweeps import Swept
+from decidelang.plugin.statement import Verb
 from decidelang.session.state import State
 
 KEYS = "Tab completes, Ctrl-R searches history, Ctrl-C cancels, Ctrl-D leaves"
@@ -25,7 +28,7 @@ def declared(state: State) -> str:
     parts += [counted(len(state.correlations), "correlation")] if state.correlations else []
     parts += ["costs"] if state.costs else []
     parts += _named("sweep", [axis for axis in state.axes if axis != "base_rate"])
-    parts += _named("combined", list(state.combinations))
+    parts += _named("combined", list(state.models))
     return " | ".join(parts) or "Nothing is declared yet"
 
 
@@ -34,9 +37,9 @@ def _named(kind: str, names: list[str]) -> list[str]:
     return [f"{kind} {' '.join(names[:_MOST_NAMES])}{more}"] if names else []
 
 
-def hint(text: str) -> str:
+def hint(text: str, verbs: Mapping[str, Verb]) -> str:
     """The form of the statement that shares the most words with what is typed."""
-    draft = drafts(pieces(text))[-1]
+    draft = drafts(pieces(text), verbs)[-1]
     if draft.statement is None:
         return KEYS
     typed = {piece.text for piece in draft.body}

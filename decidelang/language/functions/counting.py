@@ -8,7 +8,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, cell_text
-from decidelang.language.coding import labelled
+from decidelang.language.coding import labelled, numbers
 from decidelang.language.expressions import Scope
 from decidelang.language.function import function
 from decidelang.language.grouping import ranks
@@ -24,7 +24,7 @@ _MOST_ACROSS = 10
 def table(scope: Scope, x: Node, *others: Node) -> Result:
     """How many cases have each value, or each combination of values. Missing values are counted too.
 
-    What is kept has a column for each argument, and the count `n`.
+    What is kept has a column for each argument, and the count `n`, which under `sampling` is the total weight.
     """
     of_cases, names = scope.for_summaries(x), list[str]()
     columns = [labelled(of_cases.vector(node)) for node in (x, *others)]
@@ -37,7 +37,8 @@ def table(scope: Scope, x: Node, *others: Node) -> Result:
     if math.prod(shape) > MAX_COUNTS:
         raise DecideError(f"This table is past the limit of {MAX_COUNTS:,} counts.", "Count groups: `table(x > 50)`.")
     cells = np.broadcast_to(np.ravel_multi_index(tuple(np.broadcast_arrays(*codes)), shape), length)
-    counts = np.bincount(cells, minlength=math.prod(shape))
+    weights = of_cases.sampling_weights(x)
+    counts = np.bincount(cells, None if weights is None else numbers(scope.settled(weights)), math.prod(shape))
     values = [column.take(np.unique(each, return_index=True)[1]) for column, each in zip(columns, codes)]
     places = np.unravel_index(np.arange(len(counts)), shape)
     tidy = {name: distinct.take(at) for name, distinct, at in zip(names, values, places)}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from decidelang.language.function import Function, function
 from decidelang.language.operators import logical
 
 _BY_RANK = {"min": 0, "median": 0.5, "max": 1}
+_WEIGHTED = "Columns are weighted by any `sampling`."
 _NA_RM = "It is NA if any value is missing, unless `na.rm = TRUE`."
 
 
@@ -21,20 +22,15 @@ def _is_true(flag: Vector | bool) -> bool:
     return bool(len(codes) and codes[0] == POSITIVE)
 
 
-def _values(vectors: list[Vector], na_rm: Vector | bool) -> Array:
-    values = np.concatenate([np.zeros(0), *map(numbers, vectors)])
-    return values[~np.isnan(values)] if _is_true(na_rm) else values
-
-
-def _by_rank(x: Vector, share: float, na_rm: bool) -> Vector:
+def _by_rank(x: Vector, share: float, na_rm: bool, weights: Array | None) -> Vector:
     """The grade, date or value that has this share of the others below it. Between two grades, the lower."""
     x.refuse_doubt()
     assert x.scale is not None
-    rising = replace(x, values=np.sort(x.values[~x.missing]))
-    if not len(rising) or (len(rising) < len(x) and not na_rm):
+    order = np.flatnonzero(~x.missing)[np.argsort(x.values[~x.missing])]
+    if not len(order) or (len(order) < len(x) and not na_rm):
         return x.looked_up(np.array([MISSING]))
-    at = share * (len(rising) - 1)
-    pair = rising.take(np.array([math.floor(at), math.ceil(at)]))
+    at = float(_quantile(np.arange(len(order)), np.array(share), None if weights is None else weights[order]))
+    pair = x.take(order[[math.floor(at), math.ceil(at)]])
     if x.scale.name == "limited" and (pair.values[0] != pair.values[1] or not x.scale.sides[pair.values[0]]):
         return Vector.of(numbers(pair).mean())
     if x.scale.name == "date":
@@ -42,31 +38,56 @@ def _by_rank(x: Vector, share: float, na_rm: bool) -> Vector:
     return pair.take(slice(1))
 
 
-def _summary(name: str, compute: Callable[[Array], float], doc: str, fewest: int = 1, pools: bool = False) -> Function:
-    def summarise(vectors: list[Vector], na_rm: Vector | bool) -> float | Vector:
-        if name in _BY_RANK and any(vector.scale for vector in vectors) and (whole := Vector.joined(vectors)).scale:
-            return _by_rank(whole, _BY_RANK[name], _is_true(na_rm))
-        values = _values(vectors, na_rm)
-        with np.errstate(all="ignore"):
-            return compute(values) if len(values) >= fewest else np.nan
+def _quantile(values: Array, shares: Array, weights: Array | None) -> Array:
+    """R's default; with weights, as `qrule = "hf7"` in its package survey."""
+    if weights is None or len(values) < 2 or np.isnan(values).any():
+        return np.quantile(values, shares) if len(values) else np.full(shares.shape, np.nan)
+    order = np.lexsort([weights, values])
+    below = np.append(0, weights[order][:-1].cumsum())
+    return np.interp(shares * below[-1], below, values[order])
 
-    def of_one(x: Vector, *, na_rm: Vector | bool = False) -> float | Vector:
-        return summarise([x], na_rm)
+
+def _variance(values: Array, weights: Array | None) -> float:
+    squares = (values - np.average(values, weights=weights)) ** 2
+    return float(np.average(squares, weights=weights)) * len(values) / (len(values) - 1)
+
+
+def _used(values: Array, weights: Array | None, na_rm: Vector | bool) -> tuple[Array, Array | None]:
+    """Without any cases, along the last axis, that weigh nothing or are to be left out for a gap."""
+    used = ~np.isnan(np.atleast_2d(values)).any(0) | (not _is_true(na_rm))
+    used &= True if weights is None else weights > 0
+    return values[..., used], None if weights is None else weights[used]
+
+
+def _summary(name: str, compute: Callable[..., Any], doc: str, fewest: int = 1, pools: bool = False) -> Function:
+    """One that `pools` takes several vectors and no weights."""
+
+    def summarise(vectors: list[Vector], na_rm: Vector | bool, weights: Array | None = None) -> float | Vector:
+        if name in _BY_RANK and any(vector.scale for vector in vectors) and (whole := Vector.joined(vectors)).scale:
+            return _by_rank(whole, _BY_RANK[name], _is_true(na_rm), weights)
+        values, weights = _used(np.concatenate([np.zeros(0), *map(numbers, vectors)]), weights, na_rm)
+        with np.errstate(all="ignore"):
+            return np.nan if len(values) < fewest else float(compute(values) if pools else compute(values, weights))
+
+    def of_one(x: Vector, *, na_rm: Vector | bool = False, weights: Array | None = None) -> float | Vector:
+        return summarise([x], na_rm, weights)
 
     def of_many(*x: Vector, na_rm: Vector | bool = False) -> float | Vector:
         return summarise(list(x), na_rm)
 
-    of_one.__doc__ = of_many.__doc__ = f"{doc}\n\n{_NA_RM}"
+    of_one.__doc__, of_many.__doc__ = f"{doc}\n\n{_NA_RM} {_WEIGHTED}", f"{doc}\n\n{_NA_RM}"
     return function(name, "summary", f"{name}(c(2, 4, 9))")(of_many if pools else of_one)
 
 
 total = _summary("sum", np.sum, "The sum; of yes/no values, how many are TRUE.", fewest=0, pools=True)
 smallest = _summary("min", np.min, "The smallest value.", pools=True)
 largest = _summary("max", np.max, "The largest value.", pools=True)
-mean = _summary("mean", np.mean, "The mean; of yes/no values, the share that are TRUE.")
-median = _summary("median", np.median, "The middle value.")
-sd = _summary("sd", lambda values: values.std(ddof=1), "The sample standard deviation.", fewest=2)
-var = _summary("var", lambda values: values.var(ddof=1), "The sample variance.", fewest=2)
+mean = _summary("mean", lambda x, w: np.average(x, weights=w), "The mean; of yes/no values, the share that are TRUE.")
+median = _summary(
+    "median", lambda x, w: np.median(x) if w is None else _quantile(x, np.array(0.5), w), "The middle value."
+)
+sd = _summary("sd", lambda x, w: np.sqrt(_variance(x, w)), "The sample standard deviation.", fewest=2)
+var = _summary("var", _variance, "The sample variance.", fewest=2)
 
 
 @function("length", "summary", "length(1:5)")
@@ -76,25 +97,31 @@ def length(x: Vector) -> int:
 
 
 @function("quantile", "summary", "quantile(1:10, c(.25, .75))")
-def quantile(x: Vector, probs: Vector | None = None, *, na_rm: Vector | bool = False) -> Array:
+def quantile(
+    x: Vector, probs: Vector | None = None, *, na_rm: Vector | bool = False, weights: Array | None = None
+) -> Array:
     """The values below which the shares `probs` lie (R's default method); without `probs`, the quartiles and ends."""
-    values, wanted = _values([x], na_rm), np.linspace(0, 1, 5) if probs is None else numbers(probs)
+    (values, weights), wanted = (
+        _used(numbers(x), weights, na_rm),
+        np.linspace(0, 1, 5) if probs is None else numbers(probs),
+    )
     if not ((wanted >= 0) & (wanted <= 1)).all():
         raise DecideError("`probs` must lie between 0 and 1.", "Write the 90th percentile as `.9` or `90%`.")
     with np.errstate(all="ignore"):
-        return np.quantile(values, wanted) if len(values) else np.full(len(wanted), np.nan)
+        return _quantile(values, wanted, weights)
 
 
 @function("cor", "summary", "cor(c(1, 2, 3, 4), c(1, 3, 2, 4))")
-def cor(x: Vector, y: Vector, *, na_rm: Vector | bool = False) -> float:
+def cor(x: Vector, y: Vector, *, na_rm: Vector | bool = False, weights: Array | None = None) -> float:
     """Pearson's correlation, which for two yes/no columns is phi; `na.rm = TRUE` uses the complete pairs."""
     if len(x) != len(y):
         raise DecideError(f"Lengths {len(x):,} and {len(y):,} do not match.", "`cor` needs values in pairs.")
-    pairs = np.stack([numbers(x), numbers(y)])
-    if _is_true(na_rm):
-        pairs = pairs[:, ~np.isnan(pairs).any(0)]
+    pairs, weights = _used(np.stack([numbers(x), numbers(y)]), weights, na_rm)
     with np.errstate(all="ignore"):
-        return np.corrcoef(pairs)[0, 1] if pairs.shape[1] > 1 and np.ptp(pairs, axis=1).all() else np.nan
+        if pairs.shape[1] < 2 or not np.ptp(pairs, axis=1).all():
+            return np.nan
+        covariance = np.cov(pairs, aweights=weights)
+        return float(np.clip(covariance[0, 1] / np.sqrt(covariance.diagonal()).prod(), -1, 1))
 
 
 @function("all", "summary", "all(c(.8, .9) > .5)")

@@ -11,7 +11,7 @@ from decidelang.core.table import Table
 from decidelang.core.vector import POSITIVE, Vector, cell_text
 from decidelang.core.words import listing
 from decidelang.language.coding import occurring, without_no_results, yes_no
-from decidelang.language.expressions import Scope
+from decidelang.language.expressions import UNCOUNTED, Scope
 from decidelang.language.function import function
 from decidelang.language.functions.vectors import whole_number
 from decidelang.language.operators import common_length, index
@@ -41,7 +41,7 @@ def subset(scope: Scope, x: Node, subset: Node | None = None, select: Node | Non
     table = value.table if isinstance(value, Result) else Table({"": scope.settled(value)})
     if subset is not None:
         condition = (
-            replace(scope, table=table, by_row=True, weights=None, by_case=False)
+            replace(scope, table=table, by_row=True, weights=UNCOUNTED, by_case=False)
             if isinstance(value, Result)
             else scope
         ).vector(subset)
@@ -87,8 +87,9 @@ def summary(scope: Scope, x: Node) -> Result:
             row["values"] = _in_words(known)
         rows.append(row)
     of_data = any(name.name == "data" or scope.column_named(name) for name in nodes.names_in(x))
-    unweighted = warning("unweighted", f"Each row counts once here, whatever `{scope.weights}` says.")
-    return Result(Table.from_rows(rows), notes=[unweighted] if scope.weights and of_data else [])
+    weights = listing((f"`{name}`" for name in scope.weights if name), "or")
+    unweighted = warning("unweighted", f"Each row counts once here, whatever {weights} says.")
+    return Result(Table.from_rows(rows), notes=[unweighted] if weights and of_data else [])
 
 
 def _in_words(text: Vector) -> str:
@@ -102,9 +103,9 @@ def _in_words(text: Vector) -> str:
 def details(scope: Scope, x: Node) -> Result:
     """A row for each simulated world behind a result."""
     result = scope.result(x)
-    if "details" not in result.detail:
+    if result.details is None:
         raise DecideError("Only a result from simulated worlds has details.", "Run `simulate worlds` first.", x.span)
-    return Result(result.detail["details"]())
+    return Result(result.details())
 
 
 @function("print", "syntax", 'print("Done")')

@@ -8,7 +8,7 @@ import numpy as np
 from decidelang.core.quantities import SHARED
 from decidelang.core.result import Result
 from decidelang.core.table import Table
-from decidelang.core.vector import Array
+from decidelang.core.vector import Array, Vector
 from decidelang.core.words import figure, listing
 from decidelang.render.pictures.lettering import short, together
 from decidelang.render.pictures.parts import (
@@ -37,8 +37,13 @@ def varying(result: Result) -> list[str]:
     return sorted((axis for axis in sizes if sizes[axis] > 1), key=lambda axis: -sizes[axis])
 
 
-def swept(result: Result, key: str, columns: Sequence[str], mapped: Sequence[str] = (), what: str = "") -> Picture:
-    """Columns along the sweep, for each value of `key`. Heat maps are drawn only for those in `mapped`, if given."""
+def swept(
+    result: Result, key: str, columns: Sequence[str], mapped: Sequence[str] = (), what: str = "", decides: str = ""
+) -> Picture:
+    """Columns along the sweep, for each value of `key`. Heat maps are drawn only for those in `mapped`, if given.
+
+    Changes of winner are marked on the column that `decides` them.
+    """
     axes, table = varying(result), result.table
     require_figures(*(table[column] for column in columns))
     as_maps = len(axes) > 1 and len(np.unique(table[axes[1]])) > _FEW_VALUES
@@ -54,14 +59,15 @@ def swept(result: Result, key: str, columns: Sequence[str], mapped: Sequence[str
                 panels += [_titled(panel, held) for panel in _maps(parts, drawn, column, scale, caption)]
             else:
                 chart = _curves(parts, drawn[0], column, result, caption)
-                panels.append(_titled(replace(chart, guides=_crossings(result, drawn[0], held, column, caption)), held))
+                guides = _crossings(result, drawn[0], held, caption) if column.removesuffix("_diff") == decides else []
+                panels.append(_titled(replace(chart, guides=guides), held))
     what = what or label_of(columns[0])
     return Picture(f"{what} across {listing(map(short, drawn))}", panels, caption + undecided_note(table))
 
 
-def winners(result: Result) -> Picture:
+def winners(result: Result, named: Vector) -> Picture:
     """Which rule wins at each point of two or more axes, as `compare` judged it."""
-    axes, named = varying(result), result.detail["winners"]
+    axes = varying(result)
     points = result.table.take(slice(None, None, len(result.table) // len(named)))
     require_figures(named.floats())
     codes, counts = np.unique(named.values[~named.missing], return_counts=True)
@@ -141,9 +147,7 @@ def _along(axis: str, log: bool = False) -> Axis:
     return Axis(("Base rate" if axis == "base_rate" else short(axis)) + " (log scale)" * log, log=log)
 
 
-def _crossings(result: Result, axis: str, held: dict[str, float], column: str, caption: list[str]) -> list[Guide]:
-    if "winners" not in result.detail or column.removesuffix("_diff") != result.detail["stake"]:
-        return []
+def _crossings(result: Result, axis: str, held: dict[str, float], caption: list[str]) -> list[Guide]:
     places = {
         row["crossing"]
         for row in result.extra["changes"].rows()

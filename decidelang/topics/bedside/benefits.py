@@ -1,77 +1,84 @@
 """Net benefits at one point of a sweep: from cases, or from declared figures."""
 
-from collections.abc import Iterator
-from functools import partial
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from decidelang.accuracy.benefit import Policy, gains, odds
-from decidelang.accuracy.score import Figures, settled
-from decidelang.core.progress import tracked
+from decidelang.accuracy.score import Figures, further_figures, settled
+from decidelang.accuracy.strategy import INCONCLUSIVE
+from decidelang.core.notes import Method, Note
 from decidelang.core.vector import Array
-from decidelang.session.combination import Combination
-from decidelang.session.evidence.declared import Declared
-from decidelang.session.evidence.observed import Observed
-from decidelang.stats.intervals import percentile_interval
+from decidelang.engine.estimate import Estimate
+from decidelang.language.sweeps import Grid
+from decidelang.sources.declared import DRAWS, Declared
 from decidelang.topics.bedside.judged import Judged
 
 EVERYONE, NO_ONE = "everyone", "no one"
 
 
-class OnCases:
-    exact = False
+class Benefits(NamedTuple):
+    """`gain` gives by how much one policy's net benefit exceeds another's, at each of some thresholds."""
 
-    def __init__(self, judged: Judged, point: int) -> None:
-        calls = judged.calls(point)
-        self._policies: dict[str, Policy] = {**calls, EVERYONE: True, NO_ONE: False}
-        self._at_stated_rate = partial(judged.at_stated_rate, point)
-        self.sample = next(iter(calls.values())).sample
-        self.undecided = [name for name, each in calls.items() if (each.call < 0).any()]
-
-    def gain(self, name: str, other: str, thresholds: Array, level: float) -> Array:
-        """(3, thresholds): by how much one policy's net benefit exceeds another's, and the interval of that."""
-        found = gains(self.sample, self._policies[name], self._policies[other], thresholds)
-        estimates = [self._at_stated_rate(partial(each.estimates, level=level)) for each in found]
-        return np.array([list(each.values()) for each in estimates]).T
+    gain: Callable[[str, str, Array], list[Estimate]]
+    base_rate: float
+    undecided: list[str]
+    notes: list[Note]
+    methods: list[Method]
+    counts: dict[str, int]
 
 
-class FromFigures:
-    """Each policy's true and false positives a person: its own figure first, and then any draws."""
+def on_cases(judged: Judged, at: Grid) -> Benefits:
+    study, each, notes = judged.on_cases(at)
+    policies: dict[str, Policy] = {**each, EVERYONE: True, NO_ONE: False}
+    cases, rate = next(iter(each.values())).cases, study.rate_of_risks
 
-    def __init__(self, judged: Judged, point: int, scores: dict[str, Figures]) -> None:
-        evidence = judged.evidence
-        rate = float(evidence.base_rate[point])
-        self._positives = {NO_ONE: np.zeros((2, 1))}
-        rates = np.array([rate])
-        for name, made in judged.sources.items():
-            assert isinstance(made, Combination)
-            own = {figure: values[point : point + 1] for figure, values in scores[name].items()}
-            self._positives[name] = _positives(own, rates[:1])
-            if isinstance(evidence, Declared) and (drawn := evidence.drawn(made, point)):
-                rates = np.append(rate, evidence.drawn_tables(made.tests, point).base_rate)
-                self._positives[name] = np.hstack([self._positives[name], _positives(drawn, rates[1:])])
-        self._positives[EVERYONE] = np.array([rates, 1 - rates])
-        self.exact = all(positives.shape[1] == 1 for positives in self._positives.values())
-        self.undecided = [name for name, figures in scores.items() if figures["inconclusive"][point] > 0]
+    def gain(name: str, other: str, thresholds: Array) -> list[Estimate]:
+        return gains(cases, policies[name], policies[other], thresholds, rate)
 
-    def gain(self, name: str, other: str, thresholds: Array, level: float) -> Array:
-        true, false = self._positives[name] - self._positives[other]
+    undecided = [name for name, one in each.items() if one.made.expected is None and (one.call == INCONCLUSIVE).any()]
+    return Benefits(
+        gain, rate.value if rate else cases.base_rate, undecided, notes, study.methods(), cases.size_columns
+    )
+
+
+def from_figures(judged: Judged, evidence: Declared, at: Grid) -> Benefits:
+    """Each policy has true and false positives a person: its own figure first, and then any draws."""
+    point, positives = at.place, {NO_ONE: np.zeros((2, 1))}
+    rates = evidence.base_rate[[point]]
+    for made in judged.models:
+        positives[made.name] = _positives(
+            {name: each[[point]] for name, each in evidence.figures(made).items()}, rates[:1]
+        )
+        if evidence.uncertain:
+            tables = evidence.drawn_tables(made.tests, point)
+            rates = np.append(rates[0], tables.base_rate)
+            positives[made.name] = np.hstack(
+                [positives[made.name], _positives(evidence.chosen(made)[point].on(tables), rates[1:])]
+            )
+    positives[EVERYONE] = np.array([rates, 1 - rates])
+
+    def gain(name: str, other: str, thresholds: Array) -> list[Estimate]:
+        true, false = positives[name] - positives[other]
         found = settled(true - false * odds(thresholds)[:, None])
-        ends = [percentile_interval(row[1:] if len(row) > 1 else row, row[0], level) for row in found]
-        return np.vstack([found[:, 0], np.transpose(ends)])
+        if not evidence.uncertain:
+            return [Estimate(row[0]) for row in found.tolist()]
+        candidates = math.prod(
+            evidence.chosen(made)[point].candidates for made in judged.models if made.name in (name, other)
+        )
+        drawn = (
+            Estimate.drawn(float(row[0]), row[1:] if len(row) > 1 else row.repeat(2), method=DRAWS) for row in found
+        )
+        return [replace(each, comparisons=candidates) for each in drawn]
 
-
-def at_each_point(judged: Judged) -> Iterator[OnCases | FromFigures]:
-    evidence = judged.evidence
-    points = tracked(np.flatnonzero(evidence.possible).tolist(), "Sweeping")
-    if isinstance(evidence, Observed):
-        return (OnCases(judged, point) for point in points)
-    rules = {name: made for name, made in judged.sources.items() if isinstance(made, Combination)}
-    scores = {name: evidence.score(made).figures for name, made in rules.items()}
-    return (FromFigures(judged, point, scores) for point in points)
+    undecided = [made.name for made in judged.models if evidence.figures(made)["inconclusive"][point] > 0]
+    return Benefits(gain, float(rates[0]), undecided, evidence.assumptions(), evidence.methods(), {})
 
 
 def _positives(figures: Figures, base_rate: Array) -> Array:
     """Where a group has no answer at all, it has no sens or spec, and no positives."""
-    true = figures["sens"] * (1 - figures["inconclusive_present"]) * base_rate
-    return np.nan_to_num([true, (1 - figures["spec"]) * (1 - figures["inconclusive_absent"]) * (1 - base_rate)])
+    further = further_figures(figures, base_rate)
+    return np.array([further["sens_wrongly"] * base_rate, further["false_alarms"]])

@@ -1,30 +1,43 @@
 import math
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from decidelang.accuracy.estimates import Estimates
-from decidelang.accuracy.formulas.agreement import calibration, performance
-from decidelang.accuracy.formulas.calibration_curve import moved_in, observed_expected, smooth_curve, tenths
-from decidelang.accuracy.learner import Calls
-from decidelang.accuracy.spread import degrees_of
-from decidelang.core.notes import Note, assumption, method, warning
-from decidelang.core.result import Result, View
-from decidelang.core.table import Table
-from decidelang.core.vector import POSITIVE
+from decidelang.accuracy.calibration import errors, moved_in, recalibration, smooth_curve, tenths
+from decidelang.answers.incorporation import unless_circular
+from decidelang.answers.scoreboard import as_claimed
+from decidelang.core.notes import Method, Note, assumption, warning
+from decidelang.core.quantities import interval_columns, with_intervals
+from decidelang.core.result import Claim, Result, View
+from decidelang.core.table import Deferred, Table
 from decidelang.core.words import counted, figure, fixed
-from decidelang.session.answers.scoreboard import some_points, with_intervals
-from decidelang.session.incorporation import unless_circular
+from decidelang.engine.discrimination import discrimination
+from decidelang.engine.learner import CROSS_VALIDATED, Predictions
+from decidelang.engine.means import BaseRate
+from decidelang.language.sweeps import Grid
+from decidelang.session.driver import over_points
 from decidelang.session.invocation import Invocation
-from decidelang.session.measured import with_aim
 from decidelang.session.statement import statement
-from decidelang.stats.multiplicity import level_over_looks
-from decidelang.stats.tails import t_quantile
+from decidelang.sources.evidence import outcome_name
 from decidelang.topics.bedside.judged import Judged
+from decidelang.topics.bedside.pictures import of_calibrate
 
 _SHOWN = with_intervals(["observed_expected", "calibration_slope"])
 _CROSS_VALIDATED = "A formula is bound to be right on average in its own file; see `validate`."
+
+
+_FIGURES = ("brier", "observed_expected", "calibration_intercept", "calibration_slope", "auc")
+_CALIBRATION = Method(
+    "Calibration",
+    "Observed were divided by expected cases, with a delta-method interval on the logarithm. The calibration"
+    " intercept (with the slope held at 1) and slope come from logistic regressions on the predicted log odds,"
+    " and the curve from a local one with a Gaussian kernel. Risks of exactly 0 or 1 were kept, and for those"
+    " regressions moved in by half the distance to the nearest other risk, at most .005.",
+    (
+        "Van Calster B, McLernon DJ, van Smeden M, Wynants L, Steyerberg EW (2019). Calibration: the Achilles"
+        " heel of predictive analytics. BMC Medicine 17, 230.",
+    ),
+)
 
 
 @statement(
@@ -45,80 +58,83 @@ def run(call: Invocation) -> Result:
     """
     call.state.dataset()
     judged = Judged(call, with_rules=False)
-    evidence, level = judged.observed, call.state.settings.level
-    rows, curves, dots, notes, verdict = [], [], {}, [], []
-    for point, (study, _) in evidence.studies.items():
-        for name, calls in judged.calls(point).items():
-            assert calls.probability is not None
-            inside = calls._replace(probability=moved_in(calls.probability))
-            found = judged.at_stated_rate(point, partial(_figures, calls, inside, level=level))
-            counts = {"n": sum(calls.sample.cases), **({"clusters": k} if (k := calls.sample.clusters) else {})}
-            rows.append((point, {"rule": name, **found, **counts, "scored": calls.scored}))
-            curve = smooth_curve(inside, study.base_rate, level)
-            curves.append(
-                evidence.grid.table({"rule": name, **curve._asdict()}, np.full(len(curve.predicted), point))[0]
-            )
-            if len(evidence.grid) == 1:
-                dots[name] = tenths(calls, study.base_rate)
-                looks = 2 * len(judged.sources) * call.looks
-                verdict.append(_verdict(name, found, _stretch(calls, level, looks)))
-            notes += _on_certainties(name, calls, inside) * (len(rows) <= len(judged.sources))
-            notes += [assumption("own_file", _CROSS_VALIDATED)] * (calls.scored == "cross-validated")
-    columns = Table.from_rows([row for _, row in rows]).columns
-    table, axes = evidence.grid.table(columns, np.array([point for point, _ in rows]))
-    shown, title = some_points(table, len(evidence.studies))
-    paper = with_intervals(["brier", "observed_expected", "calibration_intercept", "calibration_slope"])
+    result = over_points(call, partial(_at, call, judged), judged.axes, judged.telling)
+    return unless_circular(result, call.state, judged.columns)
+
+
+def _at(call: Invocation, judged: Judged, point: Grid) -> Result:
+    (study, each, notes), level = judged.on_cases(point), call.state.settings.level
+    family, rate = call.family(2 * len(each)), study.rate_of_risks
+    rows, curves, verdict, methods = [], [], [], [_CALIBRATION]
+    for name, predictions in each.items():
+        inside = predictions.changed(lambda some: some.made._replace(expected=moved_in(some.expected)))
+        found = {**errors(predictions, rate), **recalibration(inside, rate), "auc": discrimination(predictions)}
+        figures = {
+            column: value for figure in _FIGURES for column, value in found[figure].columns(figure, level).items()
+        }
+        rows.append({"rule": name, **figures, **predictions.cases.size_columns, "scored": predictions.scored})
+        curves.append(partial(_curve, name, inside, rate, level))
+        verdict.append(_verdict(*(family.claim(figure, name, found[figure], null=1) for figure in _FIGURES[1::2])))
+        methods += [one for figure in _FIGURES for one in found[figure].methods]
+        notes = [*_on_certainties(name, predictions, inside), *notes]
+    if CROSS_VALIDATED in study.scorings and not call.state.subset:
+        notes.insert(0, assumption("own_file", _CROSS_VALIDATED))
+    table = Table.from_rows(rows)
     views = [
-        View(shown.select([*axes, "rule", "brier", *_SHOWN]), title, only="screen"),
-        View(shown.select([*axes, "rule", "n", *paper]), title, "Calibration", "paper"),
+        View(table.select(["rule", "brier", *_SHOWN]), only="screen"),
+        View(table.select(["rule", "n", *with_intervals(_FIGURES[:-1])]), "", "Calibration", "paper"),
     ]
-    notes += [method("looks", "The adjusted intervals allow for every figure judged.")] * bool(verdict)
-    notes = [*notes, *judged.notes()]
-    detail = {"tenths": dots, "outcome": evidence.outcome}
-    result = Result(
-        table, {"curve": Table.stacked(curves)}, views, (), verdict, notes, axes, detail, methods=judged.methods()
+    dots = {name: partial(tenths, predictions, rate) for name, predictions in each.items()}
+    return Result(
+        table,
+        Deferred({"curve": lambda: Table.stacked([make() for make in curves])}),
+        [as_claimed(view, family) for view in views],
+        verdict=verdict,
+        notes=notes,
+        methods=[*methods, *study.methods()],
+        pictures=partial(of_calibrate, dots, outcome_name(call.state)),
     )
-    return unless_circular(result, with_aim(call.state), judged.columns)
 
 
-def _figures(calls: Calls, inside: Calls, base_rate: float | None, level: float) -> Estimates:
-    found = performance(calls, base_rate, level) | observed_expected(calls, base_rate, level)
-    if not np.array_equal(np.asarray(calls.probability), np.asarray(inside.probability)):
-        found |= calibration(inside, base_rate, level)
-    order = ["brier", "observed_expected", "calibration_intercept", "calibration_slope", "auc"]
-    return {name: found[name] for name in with_intervals(order)}
+def _curve(name: str, predictions: Predictions, rate: BaseRate | None, level: float) -> Table:
+    predicted, observed = smooth_curve(predictions, rate)
+    figures = np.reshape([(each.value, *each.limits(level)) for each in observed], (-1, 3)).T
+    return Table({"rule": name, "predicted": predicted, **interval_columns("observed", figures)})
 
 
-def _on_certainties(name: str, calls: Calls, inside: Calls) -> list[Note]:
-    assert calls.probability is not None and inside.probability is not None
-    if not (certain := calls.probability % 1 == 0).any():
+def _on_certainties(name: str, predictions: Predictions, inside: Predictions) -> list[Note]:
+    risks, counts = predictions.expected, predictions.cases.plan.counts
+    if not (certain := risks % 1 == 0).any():
         return []
-    wrong = calls.cases @ (certain & (calls.probability != (calls.sample.outcome[calls.cell] == POSITIVE)))
-    edge = np.abs(calls.probability - inside.probability).max()
+    cases, wrong = (
+        float(counts @ predictions.by_cell(each)) for each in (certain, certain & (risks != predictions.present))
+    )
     text = (
-        f"{name} is exactly 0 or 1 in {counted(round(calls.cases @ certain), 'case')}, wrongly in {wrong:,.0f}. For the"
-        f" intercept, slope and curve those are moved in by {figure(edge, 6)}."
+        f"{name} is exactly 0 or 1 in {counted(round(cases), 'case')}, wrongly in {wrong:,.0f}. For the"
+        " intercept, slope"
+        f" and curve those are moved in by {figure(np.abs(risks - inside.expected).max(), 6)}."
     )
     return [warning("certain_risks", text)]
 
 
-def _stretch(calls: Calls, level: float, looks: int) -> float:
-    """How much wider an interval must be to allow for so many looks."""
-    df = degrees_of(calls.sample)
-    return t_quantile(level_over_looks(level, looks), df) / t_quantile(level, df)
-
-
-def _verdict(name: str, found: dict[str, Any], stretch: float) -> str:
-    ratio, slope = found["observed_expected"], found["calibration_slope"]
-    if math.isinf(ratio):
-        return f"{name} predicts no cases at all, so its risks are too low."
-    low, high = (ratio * (found[f"observed_expected_{end}"] / ratio) ** stretch for end in ("low", "high"))
-    least, most = (slope + (found[f"calibration_slope_{end}"] - slope) * stretch for end in ("low", "high"))
-    ends = f"adjusted interval {100 * low:,.0f} to {100 * high:,.0f}"
-    level = f"{100 * ratio:,.0f} cases occurred for every 100 predicted ({ends})"
-    spread = f"the slope is {fixed(slope, 2)} ({fixed(least, 2)} to {fixed(most, 2)})"
-    faults = {"too low": low > 1, "too high": high < 1, "too extreme": most < 1, "too timid": least > 1}
-    if most < 0:
-        return f"The risks from {name} run backwards: {spread}. Check that they are of the outcome, not its absence."
+def _verdict(ratio: Claim, slope: Claim) -> str:
+    if math.isinf(ratio.estimate):
+        return f"{ratio.rule} predicts no cases at all, so its risks are too low."
+    ends = f"adjusted interval {100 * ratio.low:,.0f} to {100 * ratio.high:,.0f}"
+    level = f"{100 * ratio.estimate:,.0f} cases occurred for every 100 predicted ({ends})"
+    sloping = f"the slope is {fixed(slope.estimate, 2)} ({fixed(slope.low, 2)} to {fixed(slope.high, 2)})"
+    if slope.high < 0:
+        return (
+            f"The risks from {slope.rule} run backwards: {sloping}. Check that they are of the outcome, not its"
+            " absence."
+        )
+    faults = {
+        "too low": ratio.low > 1,
+        "too high": ratio.high < 1,
+        "too extreme": slope.high < 1,
+        "too timid": slope.low > 1,
+    }
     finding = " and ".join(fault for fault, clear in faults.items() if clear) or "not clearly off"
-    return f"The risks from {name} are {finding}: {level}{'' if math.isnan(slope) else f', and {spread}'}."
+    return (
+        f"The risks from {ratio.rule} are {finding}: {level}{'' if math.isnan(slope.estimate) else f', and {sloping}'}."
+    )

@@ -1,28 +1,43 @@
+from functools import partial
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
+from decidelang.answers.incorporation import unless_circular
 from decidelang.core.errors import DecideError, located
-from decidelang.core.notes import assumption, warning
-from decidelang.core.quantities import ENDS, Quantity, interval_columns
+from decidelang.core.notes import Method, assumption, warning
+from decidelang.core.quantities import ENDS, Quantity
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, cell_text
 from decidelang.core.words import figure, listing, percent
 from decidelang.language.coding import numbers
-from decidelang.session.answers.scoreboard import some_points
-from decidelang.session.incorporation import unless_circular
+from decidelang.language.sweeps import Grid
+from decidelang.session.driver import over_points
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.stats.multiplicity import level_over_looks
-from decidelang.topics.bedside.benefits import EVERYONE, NO_ONE, FromFigures, OnCases, at_each_point
+from decidelang.topics.bedside.benefits import EVERYONE, NO_ONE, Benefits, from_figures, on_cases
 from decidelang.topics.bedside.judged import Judged
+from decidelang.topics.bedside.pictures import of_decision_curve
 
 MAX_THRESHOLDS, MAX_ROWS = 1000, 50_000
 _ROUND = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, *np.arange(1, 10) / 10])
 _USUAL = np.union1d(_ROUND, np.arange(1, 100) / 100)
 _SHOWN, _MOST_SHOWN = 6, 10
 _MEANING = "Net benefit is true positives a person, less false positives times the threshold's odds."
+
+
+_DECISION_CURVES = Method(
+    "Decision curves",
+    "Net benefit is the share of people who are true positives, less the share who are false positives times"
+    " the odds of the threshold; the cost of tests is not in it. A risk at or above the threshold is positive."
+    " On data, every policy was scored on the same complete cases.",
+    (
+        "Vickers AJ, Elkin EB (2006). Decision curve analysis: a novel method for evaluating prediction models."
+        " Medical Decision Making 26, 565-574.",
+    ),
+)
 
 
 @statement(
@@ -35,7 +50,7 @@ _MEANING = "Net benefit is true positives a person, less false positives times t
     query=True,
 )
 def run(call: Invocation) -> Result:
-    """Is it worth using? The net benefit of formulas, columns of risks, tests, combinations and designs.
+    """Is it of use? The net benefit of formulas, columns of risks, tests, combinations and designs.
 
     A threshold is the risk at which one would act: at 10%, finding one case is worth nine false alarms. A formula or
     column acts on risks that reach it, and the others on their positive calls. Each is set beside acting on `everyone`
@@ -43,38 +58,50 @@ def run(call: Invocation) -> Result:
     combination is used. The limits are 20 names and 1,000 thresholds.
     """
     thresholds, judged = _thresholds(call), Judged(call, with_rules=True)
-    evidence, level, names = judged.evidence, call.state.settings.level, [*judged.sources, EVERYONE, NO_ONE]
-    points = np.flatnonzero(evidence.possible)
-    if (rows := len(points) * len(thresholds) * len(names)) > MAX_ROWS:
+    evidence, points = judged.evidence, len(Grid.crossing(call.state.axes, judged.axes))
+    if (rows := points * len(thresholds) * (len(judged.sources) + 2)) > MAX_ROWS:
         raise DecideError(f"{rows:,} rows are past the limit of {MAX_ROWS:,}.", "Give fewer `thresholds`.")
-    parts = []
-    for benefits in at_each_point(judged):
-        parts.append(_table(benefits, names, thresholds, level))
-    table = Table.stacked(parts)
-    if benefits.exact:
-        table = table.select(name for name in table.columns if not name.endswith(("_low", "_high")))
-    table, axes = evidence.grid.table(table.columns, np.repeat(points, len(parts[0])))
-    shown = _shown(thresholds, float(np.median(evidence.base_rate)))
-    notes = [assumption("net_benefit", _MEANING), *judged.notes()]
+    shown: list[Array] = []
+
+    def at(point: Grid) -> Result:
+        benefits = on_cases(judged, point) if evidence is None else from_figures(judged, evidence, point)
+        shown.append(shown[0] if shown else _shown(thresholds, benefits.base_rate))
+        return _answer(call, judged, benefits, thresholds, shown[0])
+
+    result = over_points(call, at, judged.axes, judged.telling, True if evidence is None else evidence.possible)
+    return unless_circular(result, call.state, judged.columns)
+
+
+def _answer(call: Invocation, judged: Judged, benefits: Benefits, thresholds: Array, shown: Array) -> Result:
+    level, names = call.state.settings.level, [*judged.sources, EVERYONE, NO_ONE]
+    lines: list[dict[str, Any]] = [
+        {"threshold": threshold, "rule": name} for threshold in thresholds.tolist() for name in names
+    ]
+    methods = {_DECISION_CURVES: None}
+    for figure_name, other in (("net_benefit", NO_ONE), ("net_benefit_diff", names[0])):
+        found = zip(*(benefits.gain(name, other, thresholds) for name in names))
+        for line, estimate in zip(lines, (each for at_one in found for each in at_one)):
+            line |= estimate.columns(figure_name, level)
+            methods |= dict.fromkeys(estimate.methods)
+    table, notes = (
+        Table.from_rows(lines).with_columns(benefits.counts),
+        [assumption("net_benefit", _MEANING), *benefits.notes],
+    )
     if benefits.undecided:
         notes.append(warning("undecided", f"Inconclusive calls of {listing(benefits.undecided)} count as not acting."))
     if thresholds[-1] == 1:
         notes.append(warning("threshold_of_one", "Net benefit is undefined at a threshold of 1, so it is NA."))
-    verdict = []
-    if len(evidence.grid) == 1 and (shown < 1).any():
-        sentences = _verdict(benefits, names[:-2], shown[shown < 1], level, call.looks)
-        verdict = [evidence.proviso + sentence for sentence in sentences]
-    result = Result(
+    proviso = judged.evidence.proviso if judged.evidence else ""
+    sentences = _verdict(call, benefits, names[:-2], shown[shown < 1]) if (shown < 1).any() else []
+    return Result(
         table,
-        views=[_view(table, axes, names[:-1], shown, len(points))],
-        verdict=verdict,
+        views=[_view(table, names[:-1], shown)],
+        verdict=[proviso + sentence for sentence in sentences],
         notes=notes,
-        axes=axes,
-        detail={"whole_range": "thresholds" not in call.options},
-        methods=judged.methods(),
+        methods=[*methods, *benefits.methods],
         quantities={name: Quantity(name) for name in names},
+        pictures=partial(of_decision_curve, thresholds is _USUAL),
     )
-    return unless_circular(result, call.state, judged.columns)
 
 
 def _thresholds(call: Invocation) -> Array:
@@ -92,17 +119,6 @@ def _thresholds(call: Invocation) -> Array:
     return np.unique(given.round(12))
 
 
-def _table(benefits: OnCases | FromFigures, names: list[str], thresholds: Array, level: float) -> Table:
-    columns = {"threshold": thresholds.repeat(len(names)), "rule": names * len(thresholds)}
-    for figure_name, other in (("net_benefit", NO_ONE), ("net_benefit_diff", names[0])):
-        found = np.stack([benefits.gain(name, other, thresholds, level) for name in names], axis=-1)
-        columns |= interval_columns(figure_name, found.reshape(3, -1))
-    if isinstance(benefits, OnCases):
-        sample = benefits.sample
-        columns |= {"n": sum(sample.cases), **({"clusters": sample.clusters} if sample.clusters else {})}
-    return Table(columns)
-
-
 def _shown(thresholds: Array, base_rate: float) -> Array:
     """The thresholds that are printed and that the verdict is about: round ones near the base rate, unless given."""
     if thresholds is _USUAL:
@@ -111,28 +127,34 @@ def _shown(thresholds: Array, base_rate: float) -> Array:
     return thresholds[np.linspace(0, len(thresholds) - 1, min(len(thresholds), _MOST_SHOWN)).round().astype(int)]
 
 
-def _view(table: Table, axes: tuple[str, ...], names: list[str], shown: Array, points: int) -> View:
+def _view(table: Table, names: list[str], shown: Array) -> View:
     """A row a threshold, and a column a policy."""
     table = table.take(np.isin(table["threshold"], shown))
-    columns = dict(table.take(table["rule"] == EVERYONE).select([*axes, "threshold"]).columns)
+    columns = dict(table.take(table["rule"] == EVERYONE).select(["threshold"]).columns)
     for name in names:
         own = table.take(table["rule"] == name)
         ends = [end for end in ENDS if f"net_benefit{end}" in own][: 1 if name == EVERYONE else 3]
         columns |= {name + end: own.columns[f"net_benefit{end}"] for end in ends}
-    wide, title = some_points(Table(columns), points)
-    return View(wide, f"Net benefit{title and ', at '}{title}", "Net benefit at each threshold")
+    return View(Table(columns), "Net benefit", "Net benefit at each threshold")
 
 
-def _verdict(benefits: OnCases | FromFigures, names: list[str], shown: Array, level: float, groups: int) -> list[str]:
+def _verdict(call: Invocation, benefits: Benefits, names: list[str], shown: Array) -> list[str]:
     """Beating both defaults is one claim, as it needs both tests to pass."""
-    level, sentences = level_over_looks(level, len(shown) * (2 * len(names) - 1) * groups), []
+    family, sentences = call.family(len(shown) * (2 * len(names) - 1)), []
+
+    def limits(name: str, other: str) -> Array:
+        each = zip(shown.tolist(), benefits.gain(name, other, shown))
+        return np.transpose(
+            [family.claim(f"net_benefit at {percent(at)}", name, gain, other)[4:6] for at, gain in each]
+        )
+
     for name in names:
-        useful = np.all([benefits.gain(name, other, shown, level)[1] > 0 for other in (EVERYONE, NO_ONE)], axis=0)
+        useful = np.all([limits(name, other)[0] > 0 for other in (EVERYONE, NO_ONE)], axis=0)
         finding = f"beats acting on everyone and on no one {_where(shown, useful)}"
         if not useful.any():
             finding = "does not clearly beat both acting on everyone and on no one, at any threshold shown"
         if name != names[0]:
-            _, low, high = benefits.gain(name, names[0], shown, level)
+            low, high = limits(name, names[0])
             sides = {"better": low > 0, "worse": high < 0}
             clear = [f"{side} than {names[0]} {_where(shown, at)}" for side, at in sides.items() if at.any()]
             finding += f"; it is {', and '.join(clear) or f'not clearly different from {names[0]}'}"

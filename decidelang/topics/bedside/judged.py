@@ -1,170 +1,120 @@
 """What `calibrate` and `decision_curve` judge: formulas, rules and columns of risks, all on the same cases."""
 
-from collections.abc import Callable
-from dataclasses import replace
-
 import numpy as np
 
-from decidelang.accuracy.estimates import Estimates
-from decidelang.accuracy.formulas.measures import AS_MEASURED
-from decidelang.accuracy.learner import Calls
-from decidelang.accuracy.sample import Sample
 from decidelang.accuracy.strategy import INCONCLUSIVE
-from decidelang.accuracy.uncertain_rate import allowing_for_rate
 from decidelang.core.errors import DecideError, located, unknown
-from decidelang.core.notes import Method, Note, warning
-from decidelang.core.vector import MISSING, Array
+from decidelang.core.notes import Note, warning
 from decidelang.core.words import counted, listing, percent, quoted, significant
+from decidelang.data.checked_after import checked_selectively
+from decidelang.data.dataset import DataTest
+from decidelang.data.lineage import names_read
+from decidelang.engine.cases import Cases
+from decidelang.engine.learner import Predictions
 from decidelang.language.coding import numbers
-from decidelang.session.combination import Combination, is_alone
-from decidelang.session.evidence.base import Evidence
-from decidelang.session.evidence.choice import evidence_for
-from decidelang.session.evidence.data_notes import base_rate_notes, cross_validation_note, test_notes
-from decidelang.session.evidence.observed import Observed
-from decidelang.session.evidence.with_formulas import WithFormulas
-from decidelang.session.formula import KeptFormula, formulas_among
-from decidelang.session.formula_notes import FORMULAS
-from decidelang.session.incorporation import names_read
+from decidelang.language.sweeps import Grid
 from decidelang.session.invocation import Invocation
-from decidelang.session.methods import CLUSTERS, CROSS_VALIDATION, VALIDATION
-from decidelang.session.samples import first_point, row_expression
-from decidelang.session.state import DataTest, State
+from decidelang.session.models import Combination, NamedModel, formulas_among, is_alone, rules_among, tests_of
+from decidelang.session.state import State
+from decidelang.sources.choice import evidence_for
+from decidelang.sources.declared import Declared
+from decidelang.sources.evidence import outcome_name
+from decidelang.sources.notes import base_rate_notes, predictor_notes, study_notes, test_notes
+from decidelang.sources.observed import Observed
+from decidelang.sources.reading import Reading, outcome_expression
+from decidelang.sources.study import Study
 from decidelang.syntax.nodes import Group, Name, Node
 from decidelang.topics.bedside.finished import kept_as
-from decidelang.topics.bedside.finishing import refuse_biased
 
 MAX_NAMES = 20
 
 
 class Judged:
-    """`sources` has, by name, each formula or rule, or the name in a sample of each column of risks."""
+    """`sources` has, by name, each formula or rule, or column of risks. `evidence` is set for declared figures."""
 
     def __init__(self, call: Invocation, with_rules: bool) -> None:
-        state, named = call.state, _named(call, with_rules)
-        made = [each for each in named.values() if isinstance(each, Combination)]
-        risks = {name: each for name, each in named.items() if isinstance(each, DataTest)}
-        self.evidence: Evidence
-        if formulas_among(made):
-            evidence_for(state, made)  # Refuses tests from published figures.
-            self.evidence = evidence = WithFormulas(state, made, markers=risks)
-            keys = evidence.predictors.marker_keys
-        else:
-            keys = {name: name + AS_MEASURED for name in risks}
-            state = replace(state, tests={**state.tests, **{keys[name]: test for name, test in risks.items()}})
-            self.evidence = evidence_for(state, made, list(keys.values()))
-        self.sources = {name: each if isinstance(each, Combination) else keys[name] for name, each in named.items()}
-        self.columns = [test for each in made for test in each.tests]
-        self.columns += [name for test in risks.values() for name in names_read(test.expression.node)]
-        self._state, self._some_rows = state, bool(call.options.keys() & {"by", "where"})
-        self._scored: set[str] = set()
-        self._gaps: list[Note] = []
+        self.state = state = call.state
+        self.sources = _named(call, with_rules)
+        self.models = [each for each in self.sources.values() if isinstance(each, NamedModel)]
+        self._risks = [each for each in self.sources.values() if isinstance(each, Reading)]
+        evidence = evidence_for(state, self.models) if self.models else None
+        self.evidence = evidence if isinstance(evidence, Declared) else None
+        if (
+            self._risks
+            and rules_among(self.models)
+            and not (isinstance(evidence, Observed) and evidence.first.counts is None)
+        ):
+            tests = listing(tests_of(self.models))
+            problem = f"A column of risks cannot be set against {tests}, which did not come from the data."
+            raise DecideError(problem, "Name things of one kind.")
+        if not self.models:
+            outcome_expression(state)
+        self.telling = frozenset().union(
+            *(each.axes for each in self.models), *(each.test.expression.axes for each in self._risks)
+        )
+        self.axes = state.axes_in_use | self.telling
+        self.columns = [
+            *tests_of(self.models),
+            *(name for each in self._risks for name in names_read(each.test.expression.node)),
+        ]
 
-    @property
-    def observed(self) -> Observed:
-        assert isinstance(self.evidence, Observed)
-        return self.evidence
-
-    def calls(self, point: int) -> dict[str, Calls]:
+    def on_cases(self, at: Grid) -> tuple[Study, dict[str, Predictions], list[Note]]:
         """Among the cases that have everything which any of them needs."""
-        study, by_design = self.observed.studies[point]
-        refuse_biased(by_design.scored)
-        sample, found = study.scored, {}
-        whole = np.ones(len(sample.counts), dtype=bool)
+        study = Study(self.state, self.models, (), at, self._risks)
+        if study.by_design.bias:
+            raise checked_selectively("so risks judged by these cases would be wrong")
+        found, whole = {}, np.ones(len(study.cases), dtype=bool)
         for name, source in self.sources.items():
-            if isinstance(source, str):
-                calls = _of_column(sample, source, "validation" if study.validation else "observed")
-            else:
-                calls = self.observed.scoring(source, point).calls
-            if calls.probability is not None:
-                whole[calls.cell[np.isnan(calls.probability)]] = False
-            elif isinstance(source, Combination):
-                if is_alone(source):
-                    by_design.refuse_comparing(source.name)
-                unanswered = np.bincount(calls.cell, calls.call == INCONCLUSIVE, len(whole)) > 0
-                for test in source.tests:
-                    whole &= (sample.codes[test] != MISSING) | (~unanswered & bool(by_design.run_only_after(test)))
-            found[name] = calls
-        self._check(sample, whole)
-        self._scored |= {calls.scored for calls in found.values()}
-        return found if whole.all() else {name: calls.among(whole) for name, calls in found.items()}
-
-    def at_stated_rate(self, point: int, figures: Callable[[float | None], Estimates]) -> Estimates:
-        """Figures that depend on any stated base rate, with intervals that allow for the data's having moved it."""
-        evidence, study = self.observed, self.observed.studies[point][0]
-        limits = evidence.rate_limits(evidence.grid.point(point))
-        return allowing_for_rate(
-            figures(study.base_rate), evidence.estimator(study), limits, lambda at: figures(at.base_rate)
+            found[name] = each = study.marker(source) if isinstance(source, Reading) else study.predictions(source)
+            if not isinstance(source, Combination):
+                whole[each.folds.cell[np.isnan(each.expected).any(0)]] = False
+                continue
+            if is_alone(source):
+                study.by_design.refuse_comparing(name)
+            answers = each.by_cell(each.call == INCONCLUSIVE) == 0
+            for test in source.tests:
+                whole &= each.cases.complete([test]) | (answers & bool(study.by_design.run_only_after(test)))
+        notes = [
+            *self._on_gaps(study, study.cases.take(whole)),
+            *study_notes(study),
+            *base_rate_notes(study, of_risks=True),
+        ]
+        if cut := [each.name for each in self.models if is_alone(each) and each.name in study.cutoffs]:
+            notes += test_notes([study], cut, cut)
+        return (
+            study,
+            {name: each.among(whole) for name, each in found.items()},
+            notes + predictor_notes(study, gaps=False),
         )
 
-    def notes(self) -> list[Note]:
-        evidence = self.evidence
-        if not isinstance(evidence, Observed):
-            return evidence.assumptions()
-        study = evidence.first[0]
-        notes = [*self._gaps[:1], *evidence.cases_used(), *base_rate_notes(self._state, study.scored)]
-        made = [each for each in self.sources.values() if isinstance(each, Combination)]
-        lone = {each.name: self._state.tests[each.name] for each in made if is_alone(each)}
-        if cut := {name: test for name, test in lone.items() if isinstance(test, DataTest) and test.learns_cut}:
-            notes += test_notes(self._state, cut, [each for each, _ in evidence.studies.values()], list(cut))
-        if self._some_rows and (whole := [each.name for each in formulas_among(made) if not each.shown_for_some_rows]):
-            text = (
-                f"The chosen rows have their own fit of {listing(whole)}, which hides any misfit of the one from all"
-                " rows. To judge that one, `load` what `predict` gives, and name `probability`."
-            )
-            notes.append(warning("other_rows", text, "Each formula was fitted to the chosen rows alone."))
-        if "cross-validated" in self._scored:
-            notes.append(cross_validation_note(study))
-        if isinstance(evidence, WithFormulas):
-            notes += [note for note in evidence.predictor_notes if note.key != "no_value"]
-        return notes + evidence.sweep_notes()
-
-    def methods(self) -> list[Method]:
-        evidence = self.evidence
-        if not isinstance(evidence, Observed):
-            return evidence.methods()
-        used = {
-            CROSS_VALIDATION: "cross-validated" in self._scored,
-            VALIDATION: evidence.validated,
-            CLUSTERS: evidence.first[0].scored.clusters,
-            FORMULAS: isinstance(evidence, WithFormulas),
-        }
-        return [method for method, applies in used.items() if applies]
-
-    def _check(self, sample: Sample, whole: Array) -> None:
-        kept = sample.take(whole)
-        if not min(kept.cases):
+    def _on_gaps(self, study: Study, kept: Cases) -> list[Note]:
+        outcome = outcome_name(self.state)
+        if not min(kept.sizes):
+            problem = f"Of the {counted(kept.size, 'case')} that {listing(self.sources)} can be judged on,"
             raise DecideError(
-                f"Of the {counted(sum(kept.cases), 'case')} that {listing(self.sources)} can be judged on,"
-                f" {kept.cases[0]:,} have {self.evidence.outcome}.",
-                "It takes some with the outcome and some without.",
+                f"{problem} {kept.sizes[0]:,} have {outcome}.", "It takes some with the outcome and some without."
             )
-        if lost := sum(sample.cases) - sum(kept.cases):
-            text = f"Left out for a missing value: {counted(lost, 'case')}. In the rest, {percent(kept.base_rate)} have"
-            self._gaps.append(warning("incomplete", f"{text} {self.evidence.outcome}.", "Complete cases only."))
+        text = f"Left out for a missing value: {counted(lost := study.cases.size - kept.size, 'case')}."
+        rest = f"In the rest, {percent(kept.base_rate)} have {outcome}."
+        return [warning("incomplete", f"{text} {rest}", "Complete cases only.")] if lost else []
 
 
-def _of_column(sample: Sample, key: str, scored: str) -> Calls:
-    risk, cells = np.append(sample.markers[key].levels, np.nan)[sample.codes[key]], np.arange(len(sample.counts))
-    nothing = np.zeros(len(cells), dtype=np.int8)
-    return Calls(sample, scored, cells, sample.counts.astype(float), nothing, nothing, nothing, risk, risk)
-
-
-def _named(call: Invocation, with_rules: bool) -> dict[str, Combination | DataTest]:
+def _named(call: Invocation, with_rules: bool) -> dict[str, NamedModel | Reading]:
     state = call.state
-    named: dict[str, Combination | DataTest] = {}
+    named: dict[str, NamedModel | Reading] = {}
     for node in call.names:
         made = kept_as(state, node)
         source = made if made and (with_rules or not is_alone(made)) else _risks(state, node)
-        if isinstance(source, Combination) and not (with_rules or isinstance(source, KeptFormula)):
+        if isinstance(source, Combination) and not with_rules:
             remedy = (
-                f"`patterns` has the risk after each pattern of results; `decision_curve {node.span.text}` its worth."
+                f"`patterns` has the risk after each pattern of results; `decision_curve {node.span.text}` its use."
             )
             raise DecideError(f"`{source.name}` makes calls, not risks.", remedy, node.span)
-        name = source.name if isinstance(source, Combination) else source.expression.text.strip("`")
+        name = source.name
         if name in named or name in ("everyone", "no one", "threshold"):
             raise DecideError(f"`{name}` would name two things in the table.", "Give each its own name.", node.span)
         named[name] = source
-    kept = list(state.combinations.values())
+    kept = list(state.models.values())
     named = named or {made.name: made for made in (kept if with_rules else formulas_among(kept))}
     if not named:
         problem = f"`{call.statement.verb}` needs something to judge."
@@ -174,16 +124,16 @@ def _named(call: Invocation, with_rules: bool) -> dict[str, Combination | DataTe
     return named
 
 
-def _risks(state: State, node: Node) -> DataTest:
+def _risks(state: State, node: Node) -> Reading:
     columns = state.data.fitting.table if state.data else None
     if isinstance(node, Name) and not (columns and columns.find(node.name)):
-        known = [*state.combinations, *(columns.columns if columns else state.tests)]
+        known = [*state.models, *(columns.columns if columns else state.tests)]
         raise unknown("formula or column of risks", node.name, known, node.span)
     with located(node.span):
-        expression = row_expression(node.inner if isinstance(node, Group) else node, state)
+        expression = state.row_expression(node.inner if isinstance(node, Group) else node)
         text = expression.text
         for sheet in state.dataset().sheets:
-            risks = numbers(sheet.all_rows(expression, first_point(expression, state)), quoted(text))
+            risks = numbers(sheet.all_rows(expression, state.first_point(expression)), quoted(text))
             low, high = np.fmin.reduce(risks), np.fmax.reduce(risks)
             if low < 0 or high > 1:
                 percentages = f"If these are percentages, write `({expression.operand} / 100)`. "
@@ -192,4 +142,4 @@ def _risks(state: State, node: Node) -> DataTest:
                     " is from 0 to 1.",
                     (percentages if low >= 0 and high <= 100 else "") + "`formula logistic` turns a score into a risk.",
                 )
-    return DataTest(expression, learns_cut=True)
+    return Reading(text.strip("`"), DataTest(expression, learns_cut=True), predictor=True)

@@ -1,11 +1,13 @@
 """Pictures for `predict`, `calibrate` and `decision_curve`."""
 
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import numpy as np
 
 from decidelang.core.result import Result
 from decidelang.core.table import Table
+from decidelang.core.vector import Array
 from decidelang.render.pictures import sweeps
 from decidelang.render.pictures.lettering import line, short
 from decidelang.render.pictures.parts import MOST_PANELS, SHARE, Choices, interval_of, intervals_note, require_figures
@@ -16,22 +18,25 @@ _MOST_BANDS, _MOST_STEPS = 2, 400
 _MOST_NUMBERED = 20
 
 
-def of_predict(result: Result) -> Choices:
-    return {"cases": partial(_cases, result)}
+def of_predict(name: str, outcome: str, result: Result) -> Choices:
+    return {"cases": partial(_cases, result, name, short(outcome))}
 
 
-def of_calibrate(result: Result) -> Choices:
+Tenths = Mapping[str, Callable[[], tuple[Array, Array]]]
+
+
+def of_calibrate(tenths: Tenths, outcome: str, result: Result) -> Choices:
     if result.axes:
         return {name: partial(sweeps.swept, result, "rule", [name]) for name in ("brier", "observed_expected")}
-    return {"curve": partial(_calibration, result)}
+    return {"curve": partial(_calibration, result, tenths, short(outcome))}
 
 
-def of_decision_curve(result: Result) -> Choices:
-    return {"curve": partial(_decision_curves, result)}
+def of_decision_curve(whole_range: bool, result: Result) -> Choices:
+    return {"curve": partial(_decision_curves, result, whole_range)}
 
 
-def _cases(result: Result) -> Picture:
-    outcome, yes_no = short(result.detail["outcome"]), "call" in result.table and "probability" in result.table
+def _cases(result: Result, name: str, outcome: str) -> Picture:
+    yes_no = "call" in result.table and "probability" in result.table
     values = result.table["probability" if yes_no else "expected"]
     require_figures(values)
     known = np.sort(values[~np.isnan(values)])
@@ -40,14 +45,14 @@ def _cases(result: Result) -> Picture:
     ticks = [str(place + 1) for place in kept] if len(known) <= _MOST_NUMBERED else []
     cases = Axis("New cases, from the lowest to the highest", ticks=ticks)
     chart = Chart(cases, axis, [Series("", kept + (0.0 if ticks else 1.0), known[kept])])
-    return Picture(f"Predictions of {short(result.detail['name'])}", [chart], [*map(line, result.verdict)])
+    return Picture(f"Predictions of {short(name)}", [chart], [*map(line, result.verdict)])
 
 
-def _calibration(result: Result) -> Picture:
-    curves, outcome, charts = result.extra["curve"], short(result.detail["outcome"]), []
-    for name, (predicted, observed) in result.detail["tenths"].items():
+def _calibration(result: Result, tenths: Tenths, outcome: str) -> Picture:
+    curves, charts = result.extra["curve"], []
+    for name, dots in tenths.items():
         curve = curves.take(curves["rule"] == name)
-        series = [Series("tenths of the cases", predicted, observed)]
+        series = [Series("tenths of the cases", *dots())]
         if len(curve):
             band = curve["observed_low"], curve["observed_high"]
             series.insert(0, Series("smooth curve", curve["predicted"], curve["observed"], True, y_interval=band))
@@ -58,19 +63,19 @@ def _calibration(result: Result) -> Picture:
     return Picture("Calibration", charts, [*map(line, result.verdict)])
 
 
-def _decision_curves(result: Result) -> Picture:
+def _decision_curves(result: Result, whole_range: bool) -> Picture:
     table = result.table
     require_figures(table["net_benefit"])
     each = len(np.unique(table["threshold"])) * len(table.columns["rule"].levels)
     starts = np.linspace(0, len(table) // each - 1, min(len(table) // each, MOST_PANELS)).round().astype(int) * each
-    charts = [_decision_chart(result, table.take(slice(start, start + each))) for start in starts]
+    charts = [_decision_chart(result, table.take(slice(start, start + each)), whole_range) for start in starts]
     return Picture("Decision curve", charts, [*map(line, result.verdict)])
 
 
-def _decision_chart(result: Result, table: Table) -> Chart:
+def _decision_chart(result: Result, table: Table, whole_range: bool) -> Chart:
     """Unless thresholds were given, it stops soon after the last at which anything is of use."""
     names, highest = list(dict.fromkeys(table["rule"])), max(float(np.nanmax(table["net_benefit"])), 1e-9)
-    if result.detail["whole_range"]:
+    if whole_range:
         of_use = table["threshold"][table["net_benefit"] > highest / 10]
         table = table.take(table["threshold"] <= max(0.02, 1.15 * of_use.max(initial=0)))
     series = []

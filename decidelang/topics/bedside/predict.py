@@ -1,38 +1,48 @@
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from decidelang.accuracy.design.goal import MIN_CASES
-from decidelang.accuracy.formulas.measures import AS_MEASURED
 from decidelang.accuracy.patterns import distinct_patterns
 from decidelang.accuracy.strategy import INCONCLUSIVE
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Note, assumption, warning
-from decidelang.core.quantities import interval_columns
+from decidelang.core.notes import Method, Note, assumption, warning
+from decidelang.core.quantities import interval_columns, with_intervals
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.core.words import counted, listing, percent
+from decidelang.data.dataset import DataTest
+from decidelang.engine.cases import Cases
 from decidelang.language.sweeps import free_name
-from decidelang.session.answers.scoreboard import with_intervals
 from decidelang.session.invocation import Invocation
-from decidelang.session.loading import FILE_OPTIONS
-from decidelang.session.measured import measured_values
-from decidelang.session.measured_checks import unseen_categories
-from decidelang.session.new_cases import NewCases
-from decidelang.session.state import DataTest
 from decidelang.session.statement import statement
-from decidelang.topics.bedside.finished import finished, named, on_rows_learned_from
-from decidelang.topics.bedside.finished_formula import FinishedFormula
+from decidelang.sources.evidence import outcome_name
+from decidelang.sources.loading import FILE_OPTIONS
+from decidelang.sources.new_cases import NewCases
+from decidelang.sources.notes import unseen_categories
+from decidelang.sources.reading import measured_values
+from decidelang.topics.bedside.finished import FinishedFormula, finished, named
 from decidelang.topics.bedside.finished_rule import FinishedRule
-from decidelang.topics.bedside.finishing import as_sample
+from decidelang.topics.bedside.pictures import of_predict
 
 MAX_ROWS = 5_000_000
-CALLS = ("positive", "negative", "inconclusive")
+_CALLS = ("positive", "negative", "inconclusive")
 _ROWS_SHOWN, _LETTERS_FOR_COLUMNS = 10, 32
 
-Answers = tuple[dict[str, Any], list[Note]]
+_Answers = tuple[dict[str, Any], list[Note]]
+
+
+_PREDICTIONS = Method(
+    "Predictions",
+    "The formula or rule was learned from all its cases and applied unchanged. A formula's probability"
+    " has a Wald interval where it comes from logistic regression; a stated base rate shifts its log odds. For"
+    " a rule it is the probability of the outcome given the results that the rule reads, which for a design are"
+    " those on the way to its exit. Where fewer than 10 cases had those results, it comes from a logistic"
+    " regression on them. A design's are drawn towards the base rate as in its flowchart.",
+)
 
 
 @statement(
@@ -49,52 +59,83 @@ def run(call: Invocation) -> Result:
     """Apply a formula, combination or design to new cases, which need no outcome.
 
     You get their rows with `probability` and `call` or, for a numeric criterion, `expected`. A design also names the
-    `next_test` where it lacks a result. It is learned from all the loaded cases, and a stated `base_rate` shifts the
-    probabilities. `by` and `where` choose both the rows learned from and the new ones. The limit is 5,000,000 rows.
+    `next_test` where it lacks a result. A stated `base_rate` shifts the probabilities. `by` and `where` choose
+    among the new rows, and never change the model. The limit is 5,000,000 rows.
     """
+    if call.state.data and call.state.data.judging.ratings:
+        from decidelang.topics.judges.predict import by_a_policy
+
+        if (of_judge := by_a_policy(call)) is not None:
+            return of_judge
     made = named(call, call.names[0])
     new = NewCases(call)
     if len(new.given.table) > MAX_ROWS:
         raise DecideError(f"{new.given.name} is past the limit of {MAX_ROWS:,} rows.", "Split it up.")
-    tool, rows = finished(call.state, made), new.chosen()
-    if not rows.any():
+    chosen, parts, notes = new.like(call.state, call.state.subset.expressions), [], []
+    for tool in finished(call.state, made):
+        if (rows := chosen & new.like(tool.state, [each for _, each in made.subset.by])).any():
+            columns, own = (
+                _by_formula(tool, new, rows) if isinstance(tool, FinishedFormula) else _by_rule(tool, new, rows)
+            )
+            parts.append((np.flatnonzero(rows), new.answered(rows, columns)))
+            notes += [
+                *own,
+                *_outside_subset(tool, new, rows),
+                *new.notes,
+                *new.outside(tool.state, rows),
+                *tool.assumptions(),
+            ]
+    if not parts:
         raise DecideError(f"None of these rows is in {new.given.name}.", "Leave out `where` or `by`.")
-    call.between_groups = lambda _, result: _with_strays(result, len(rows))
-    columns, notes = _by_formula(tool, new, rows) if isinstance(tool, FinishedFormula) else _by_rule(tool, new, rows)
-    table = new.answered(rows, columns)
+    table = Table.stacked([part for _, part in parts]).take(np.argsort(np.concatenate([rows for rows, _ in parts])))
+    call.compare_groups(lambda result, _: _with_strays(result, len(chosen)))
     read = [free_name(name, columns) for name in new.read if name not in new.groups]
-    return Result(
+    result = Result(
         table,
-        views=[_view(table, read, list(columns), max(2, _ROWS_SHOWN // call.looks))],
-        verdict=_verdict(made.name, columns),
-        notes=[*on_rows_learned_from(call, made), *notes, *new.notes, *new.outside(rows), *tool.assumptions()],
-        detail={"outcome": tool.evidence.outcome, "name": made.name},
+        views=[_view(table, read, list(columns), max(2, _ROWS_SHOWN // call.questions))],
+        verdict=_verdict(made.name, table.columns["call"]) if "call" in columns else [],
+        notes=notes,
+        methods=[_PREDICTIONS],
+        pictures=partial(of_predict, made.name, outcome_name(call.state)),
     )
+    return _with_strays(result, int(chosen.sum()))
 
 
-def _by_formula(tool: FinishedFormula, new: NewCases, rows: Array) -> Answers:
-    tests = {key: tool.tests[key] for key in tool.read}
+def _outside_subset(tool: FinishedFormula | FinishedRule, new: NewCases, rows: Array) -> list[Note]:
+    where = tool.made.subset.where
+    if where is None or not new.has(where) or not (others := (rows & ~new.like(tool.state, [where])).sum()):
+        return []
+    return [
+        warning(
+            "other_rows",
+            f"{tool.made.name} was learned where {where.text}, which is not so in {counted(others, 'new row')}.",
+        )
+    ]
+
+
+def _by_formula(tool: FinishedFormula, new: NewCases, rows: Array) -> _Answers:
+    tests = {name: tool.made.predictors[name] for name in tool.read}
     columns = {
-        key: new.own(measured_values(key.removesuffix(AS_MEASURED), test, new.under_loaded(test.expression), {}))
-        for key, test in tests.items()
+        name: new.own(measured_values(name, test, new.under_loaded(test.expression), {}))
+        for name, test in tests.items()
     }
-    cases = as_sample({key: values.take(rows) for key, values in columns.items()}, int(rows.sum()))
-    values = tool.values(cases)[cases.cell_of_row]
-    made, figure = tool.predictor.of_values(values), "probability" if tool.yes_no else "expected"
-    assert made.score is not None
-    answers = interval_columns(figure, (made.probability, *tool.interval(values, made.score)))
-    measures = [measure for measure in tool.predictor.measures.each if measure.name in tests]
-    notes = [*_gaps(columns, rows), *(note for measure in measures for note in unseen_categories(measure, cases))]
+    cases, cell = Cases.of({name: values.take(rows) for name, values in columns.items()} or {"": Vector.of(rows[rows])})
+    values, figure = tool.values(cases)[cell], "probability" if tool.yes_no else "expected"
+    made = tool.fit.of_values(values)
+    assert made.call is not None
+    answers, notes = interval_columns(figure, (made.expected, *tool.limits(values))), _gaps(columns, rows)
+    for predictor in (each for each in tool.fit.encoded.encoding.each if each.name in tests):
+        notes += unseen_categories(predictor, cases.columns[predictor.name], cases)
     if tool.yes_no:
-        answers["call"] = Vector("text", 1 - made.call, CALLS)
-        text = f"The call is positive above {percent(tool.predictor.threshold)}; `costs` changes that."
+        answers["call"] = Vector("text", 1 - made.call, _CALLS)
+        text = f"The call is positive above {percent(tool.fit.threshold)}; `costs` changes that."
         notes.append(assumption("threshold", text))
     elif not np.isnan(answers["expected_low"]).all():
         notes.append(assumption("of_the_mean", "An interval is of the mean of such cases; one case varies far more."))
     return answers, notes
 
 
-def _by_rule(tool: FinishedRule, new: NewCases, rows: Array) -> Answers:
+def _by_rule(tool: FinishedRule, new: NewCases, rows: Array) -> _Answers:
     columns = {}
     for name in tool.made.tests:
         test = tool.state.tests[name]
@@ -106,7 +147,7 @@ def _by_rule(tool: FinishedRule, new: NewCases, rows: Array) -> Answers:
     patterns, place = distinct_patterns(results)
     calls, risks = tool.answers(patterns)
     answers: dict[str, Any] = {name: part[place] for name, part in zip(with_intervals(["probability"]), risks)}
-    answers["call"] = Vector("text", 1 - calls[place], CALLS)
+    answers["call"] = Vector("text", 1 - calls[place], _CALLS)
     if tool.stepwise:
         steps = [tool.next_test(pattern) if made == INCONCLUSIVE else None for pattern, made in zip(patterns, calls)]
         answers["next_test"] = Vector.of(steps).take(place)
@@ -122,7 +163,7 @@ def _by_rule(tool: FinishedRule, new: NewCases, rows: Array) -> Answers:
 
 
 def _gaps(columns: dict[str, Vector], rows: Array) -> list[Note]:
-    counts = {name.removesuffix(AS_MEASURED): values.missing[rows].sum() for name, values in columns.items()}
+    counts = {name: values.missing[rows].sum() for name, values in columns.items()}
     lacking = [f"{name} in {counted(count, 'row')}" for name, count in counts.items() if count]
     return [warning("no_value", f"No value for {listing(lacking, most=5)}.")] if lacking else []
 
@@ -139,11 +180,9 @@ def _view(table: Table, read: list[str], answers: list[str], rows: int) -> View:
     return View(first.select([*shown, *answers]), title, "Predictions for new cases")
 
 
-def _verdict(name: str, answers: dict[str, Any]) -> list[str]:
-    if "call" not in answers:
-        return []
-    positive, _, unanswered = np.bincount(answers["call"].values, minlength=len(CALLS))
-    sentence = f"{name} calls {positive:,} of {counted(len(answers['call']), 'new case')} positive"
+def _verdict(name: str, calls: Vector) -> list[str]:
+    positive, _, unanswered = (np.count_nonzero(calls.array() == call) for call in _CALLS)
+    sentence = f"{name} calls {positive:,} of {counted(len(calls), 'new case')} positive"
     return [f"{sentence}, and has no answer for {unanswered:,}." if unanswered else f"{sentence}."]
 
 

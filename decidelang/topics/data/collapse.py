@@ -6,11 +6,11 @@ from decidelang.core.errors import DecideError
 from decidelang.core.result import Result
 from decidelang.core.vector import MISSING, Vector
 from decidelang.core.words import listing
+from decidelang.data.dataset import Sheet
+from decidelang.data.shapes import NAMES_OCCASIONS, by_test, words_of
 from decidelang.language.coding import try_yes_no
 from decidelang.language.grouping import crossed, ranks
-from decidelang.session.dataset import Sheet
 from decidelang.session.invocation import Invocation
-from decidelang.session.shapes import NAMES_OCCASIONS, by_test, words_of
 from decidelang.session.statement import statement
 from decidelang.topics.data.merging import CHOOSE_A_WAY, WITH, Groups, check_keys, way_of
 from decidelang.topics.data.reshaping import Reshaped, reshape
@@ -32,7 +32,7 @@ def run(call: Invocation) -> Result | None:
         raise DecideError("`collapse` needs `by` and the column that says whose row each is.", call.statement.usage)
     keys = call.columns(call.lists["by"])
     check_keys(call, keys)
-    pivot = by_test(call.state)
+    pivot = by_test(call.state.dataset())
     remedy = f"If each row is one test, write `{pivot}` instead." if pivot else CHOOSE_A_WAY
     return reshape(call, partial(_collapsed, keys=keys, way=way_of(call), remedy=remedy), listing(keys), keys)
 

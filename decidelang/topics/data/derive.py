@@ -1,12 +1,10 @@
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import warning
 from decidelang.core.words import listing
-from decidelang.session.dataset import Sheet
-from decidelang.session.incorporation import names_read
+from decidelang.data.dataset import DataTest, RowExpression, Sheet
+from decidelang.data.lineage import names_read
 from decidelang.session.invocation import Invocation
-from decidelang.session.row_expression import RowExpression
-from decidelang.session.samples import first_point, row_expression
-from decidelang.session.state import DataTest, State
+from decidelang.session.state import State
 from decidelang.session.statement import statement
 
 
@@ -26,7 +24,7 @@ def run(call: Invocation) -> None:
     if call.definition is None:
         raise DecideError(f"`{name}` needs a definition.", f"Write it as `derive {name} = chol / age`.")
     before = call.state.dataset()
-    after = before.with_column(name, row_expression(call.definition, call.state))
+    after = before.with_column(name, call.state.row_expression(call.definition))
     readers = {f"`{test}`": each.expression for test, each in call.state.tests.items() if isinstance(each, DataTest)}
     readers |= {"the outcome": before.outcome} if before.outcome else {}
     changed = [who for who, reads in readers.items() if _differs(call.state, reads, before.fitting, after.fitting)]
@@ -42,7 +40,7 @@ def _differs(state: State, expression: RowExpression, before: Sheet, after: Shee
     if all(old is new for old, new in pairs):
         return False
     try:
-        old, new = (sheet.all_rows(expression, first_point(expression, state)) for sheet in (before, after))
+        old, new = (sheet.all_rows(expression, state.first_point(expression)) for sheet in (before, after))
     except DecideError:
         return True
     return bool(expression.axes) or old.cells() != new.cells()

@@ -6,10 +6,10 @@ from decidelang.core.errors import DecideError, unknown
 from decidelang.core.result import Result
 from decidelang.core.vector import MISSING, Array, Vector, cell_text
 from decidelang.core.words import as_code, counted, listing
-from decidelang.session.dataset import Sheet
+from decidelang.data.dataset import Sheet
 from decidelang.session.invocation import Invocation
-from decidelang.session.loading import FILE_OPTIONS, sheet_of
 from decidelang.session.statement import statement
+from decidelang.sources.loading import FILE_OPTIONS, sheet_of
 from decidelang.syntax.nodes import Node
 from decidelang.topics.data.join_keys import comparable, keys
 

@@ -1,13 +1,12 @@
+from decidelang.answers.combining import forget_tests
 from decidelang.core.result import Result
 from decidelang.core.words import counted, listing
+from decidelang.data.dataset import Dataset, DataTest
+from decidelang.data.shapes import remarks_on_shape
 from decidelang.session import runs
-from decidelang.session.combining import forget_tests
-from decidelang.session.dataset import Dataset
 from decidelang.session.invocation import Invocation
-from decidelang.session.loading import ROW_OPTIONS, sheet_of
-from decidelang.session.shapes import remarks_on_shape
-from decidelang.session.state import DataTest
 from decidelang.session.statement import statement
+from decidelang.sources.loading import ROW_OPTIONS, sheet_of
 
 
 @statement(
@@ -37,5 +36,5 @@ def run(call: Invocation) -> Result | None:
     call.update(data=Dataset(sheet))
     columns = listing(runs.shortened(sheet.table.columns), most=20)
     call.remarks.insert(0, f"Loaded {counted(len(sheet.table), 'row')} of {sheet.name}: {columns}.")
-    call.remarks += remarks_on_shape(call.state)
+    call.remarks += remarks_on_shape(call.state.dataset())
     return Result(sheet.table) if call.kept else None

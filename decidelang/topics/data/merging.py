@@ -9,10 +9,10 @@ from decidelang.core.errors import DecideError
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array, Vector, cell_text
 from decidelang.core.words import as_code, counted, listing
+from decidelang.data.clusters import cluster_columns
+from decidelang.data.dataset import Sheet
 from decidelang.language.coding import numbers, try_yes_no, without_no_results
 from decidelang.language.grouping import crossed, ranks
-from decidelang.session.clusters import cluster_columns
-from decidelang.session.dataset import Sheet
 from decidelang.session.invocation import Invocation
 
 WAYS = ("mean", "max", "min", "first", "last")
@@ -106,7 +106,7 @@ def way_of(call: Invocation) -> str | None:
 
 def check_keys(call: Invocation, keys: Sequence[str]) -> None:
     """An id that starts again at each site would merge different people."""
-    person = cluster_columns(call.state, call.state.dataset().fitting)
+    person = cluster_columns(call.state.dataset(), call.state.dataset().fitting)
     if len(person) > 1 and list(keys) == [person[0]]:
         problem = f"`{person[0]}` starts again at each `{person[1]}`, so rows that share it are different people."
         raise DecideError(problem, f"Write `by {' '.join(map(as_code, person))}`.")

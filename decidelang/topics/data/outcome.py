@@ -1,14 +1,12 @@
 from dataclasses import replace
 
 from decidelang.core.errors import DecideError
-from decidelang.session.checked_after import MAX_STRATA
-from decidelang.session.dataset import Outcome
-from decidelang.session.incorporation import columns_behind
+from decidelang.data.checked_after import MAX_STRATA
+from decidelang.data.dataset import DataTest, Outcome, RowExpression
+from decidelang.data.lineage import columns_behind
 from decidelang.session.invocation import Invocation
-from decidelang.session.row_expression import RowExpression
-from decidelang.session.samples import check_outcome, row_expression
-from decidelang.session.state import DataTest
 from decidelang.session.statement import statement
+from decidelang.sources.reading import check_outcome
 from decidelang.syntax.nodes import Group, Name, Node
 
 
@@ -30,7 +28,7 @@ def run(call: Invocation) -> None:
     """
     if call.definition is None:
         raise DecideError("`outcome` needs a column.", call.statement.usage)
-    data, expression = call.state.dataset(), row_expression(call.definition, call.state)
+    data, expression = call.state.dataset(), call.state.row_expression(call.definition)
     reasons = tuple(_reason(call, expression, node) for node in call.lists.get("checked_after", ()))
     outcome = Outcome(expression.node, expression.variables, expression.axes, reasons)
     for sheet in data.sheets:
@@ -42,7 +40,7 @@ def _reason(call: Invocation, outcome: RowExpression, node: Node) -> RowExpressi
     """A test stands for its result, and any other name for its column."""
     test = call.state.tests.get(node.name) if isinstance(node, Name) else None
     fixed = test.expression if isinstance(test, DataTest) and not test.learns_cut else None
-    reason = fixed or row_expression(node.inner if isinstance(node, Group) else node, call.state)
+    reason = fixed or call.state.row_expression(node.inner if isinstance(node, Group) else node)
     data = call.state.dataset()
     if reason.axes:
         raise DecideError("The choice of whom to check cannot follow a sweep.", "Name the column instead.", node.span)

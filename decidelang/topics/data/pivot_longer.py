@@ -8,10 +8,10 @@ from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Vector
 from decidelang.core.words import as_code
+from decidelang.data.dataset import Sheet
 from decidelang.language.coding import labelled, try_yes_no
 from decidelang.language.grouping import is_id
 from decidelang.language.sweeps import free_name
-from decidelang.session.dataset import Sheet
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.topics.data.reshaping import Reshaped, check_size, refuse_weights, reshape

@@ -9,11 +9,12 @@ from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array, Vector, cell_text
 from decidelang.core.words import counted, listing
-from decidelang.files.reading import ReadOptions, retyped
+from decidelang.data.dataset import Sheet
+from decidelang.data.shapes import words_of
+from decidelang.files.options import ReadOptions
+from decidelang.files.reading import retyped
 from decidelang.language.coding import labelled, occurring, try_yes_no
-from decidelang.session.dataset import Sheet
 from decidelang.session.invocation import Invocation
-from decidelang.session.shapes import words_of
 from decidelang.session.statement import statement
 from decidelang.topics.data.merging import CHOOSE_A_WAY, WITH, Groups, check_keys, way_of
 from decidelang.topics.data.reshaping import Reshaped, check_size, refuse_weights, reshape

@@ -4,16 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from decidelang.answers.combining import forget_tests
 from decidelang.core.errors import DecideError
 from decidelang.core.result import Result
 from decidelang.core.words import counted, listing
+from decidelang.data.dataset import DataTest, Judging, Reshaping, RowExpression, Sheet
 from decidelang.language.sweeps import MAX_CELLS
-from decidelang.session.combining import forget_tests
-from decidelang.session.dataset import Reshaping, Sheet
 from decidelang.session.invocation import Invocation
-from decidelang.session.judging import Judging
-from decidelang.session.row_expression import RowExpression
-from decidelang.session.state import DataTest
 from decidelang.syntax.nodes import names_in
 
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array, Vector
+from decidelang.data.clusters import cluster_columns, names_people
+from decidelang.data.dataset import Sheet
 from decidelang.language.grouping import crossed, ranks
 from decidelang.language.operators import comparable_text
-from decidelang.session.clusters import cluster_columns, names_people
-from decidelang.session.dataset import Sheet
 from decidelang.session.state import State
 from decidelang.stats.overlap import restart, same_by_detail, same_in_pairs
 
@@ -45,7 +45,7 @@ def shared_cases(state: State, sheet: Sheet) -> Array:
 
 
 def _id_columns(state: State, first: Table, names: list[str]) -> list[str]:
-    stated = cluster_columns(state, state.dataset().fitting)
+    stated = cluster_columns(state.dataset(), state.dataset().fitting)
     if stated and set(stated) <= set(names) and names_people(stated[0]):
         return list(stated)
     people = [name for name in names if names_people(name) and len(np.unique(first.columns[name].values)) > 2]

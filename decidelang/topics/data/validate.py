@@ -3,22 +3,22 @@ from dataclasses import replace
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import method, warning
 from decidelang.core.words import as_code, counted
-from decidelang.session.dataset import Sheet
+from decidelang.data.dataset import DataTest, Sheet
+from decidelang.language.sweeps import Swept
 from decidelang.session.invocation import Invocation
-from decidelang.session.loading import ROW_OPTIONS, sheet_of
-from decidelang.session.samples import check_outcome, first_point, test_values
-from decidelang.session.state import DataTest
 from decidelang.session.statement import statement
+from decidelang.sources.loading import ROW_OPTIONS, sheet_of
+from decidelang.sources.reading import check_outcome, test_values
 from decidelang.topics.data.shared_cases import shared_cases
 
 
 @statement(
-    syntax='validate "FILE" [sheet NAME] [weights COLUMN] [sampling COLUMN] [cluster COLUMN]',
+    syntax='validate "FILE" [sheet NAME] [weights COLUMN] [sampling COLUMN] [cluster COLUMN] [base_rate P]',
     example=(
         'load "data/clinic.csv"\noutcome ill\ntest marker cut best\nvalidate "data/second_clinic.csv"\ncombine any'
         " marker"
     ),
-    options=ROW_OPTIONS,
+    options={**ROW_OPTIONS, "base_rate": "the base rate of the population that this file was drawn from"},
     first="file",
 )
 def run(call: Invocation) -> None:
@@ -26,12 +26,19 @@ def run(call: Invocation) -> None:
 
     It needs the same columns. Derived columns, the outcome and the tests carry over; so do `weights` and `sampling`,
     where it has those columns, and the `missing` codes given to `load`. Cases that are in both files, by
-    their id or by rows too detailed to match by chance, are left out.
+    their id or by rows too detailed to match by chance, are left out. Calibration and net benefit take the file at its
+    own base rate, unless it is given one.
     """
     data = call.state.dataset()
     sheet = sheet_of(call, data.fitting.missing_codes)
     sheet = replace(sheet, weights=_inherited(call, "weights", sheet), sampling=_inherited(call, "sampling", sheet))
-    sheet = replace(sheet, fitted_weights=data.fitting.weights)
+    sheet = replace(sheet, fitted_weights=data.fitting.counting)
+    if "base_rate" in call.options:
+        if isinstance(rate := call.rate(call.options["base_rate"]), Swept):
+            raise DecideError(
+                "This base rate cannot follow a sweep.", "Give one number.", call.options["base_rate"].span
+            )
+        sheet = replace(sheet, base_rate=rate)
     sheet = _new_cases(call, sheet)
     try:
         sheet.counts()
@@ -42,7 +49,7 @@ def run(call: Invocation) -> None:
             check_outcome(data.outcome, sheet)
         for name, test in call.state.tests.items():
             if isinstance(test, DataTest):
-                test_values(name, test, sheet, first_point(test.expression, call.state))
+                test_values(name, test, sheet, call.state.first_point(test.expression))
     except DecideError as error:
         raise DecideError(f"In {sheet.name}: {error.message}", error.remedy, call.names[0].span) from None
     call.update(data=replace(data, validation=sheet))

@@ -1,10 +1,9 @@
 import numpy as np
 
+from decidelang.answers.combining import leave_worlds
 from decidelang.core.vector import Vector
 from decidelang.language.coding import numbers
 from decidelang.language.sweeps import Swept
-from decidelang.session.base_rates import share
-from decidelang.session.combining import leave_worlds
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.syntax import nodes
@@ -28,9 +27,9 @@ def run(call: Invocation) -> None:
     }
     if isinstance(value, Vector) and len(value) > 1:
         for rate in (numbers(value).min(), numbers(value).max()):
-            share(call, nodes.Literal(node.span, float(rate)))
+            call.rate(nodes.Literal(node.span, float(rate)))
         call.update(base_rate=Swept.along("base_rate"), axes={**axes, "base_rate": np.array(numbers(value))})
     elif isinstance(node, nodes.Literal) and node.value is None:
         call.update(base_rate=None, axes=axes)
     else:
-        call.update(base_rate=share(call, node), axes=axes)
+        call.update(base_rate=call.rate(node), axes=axes)

@@ -3,14 +3,14 @@ from itertools import combinations
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import assumption, warning
 from decidelang.core.words import listing, percent
+from decidelang.data.dataset import DataTest
 from decidelang.language.sweeps import Figure, Swept
-from decidelang.session.base_rates import share
-from decidelang.session.correlations import MAX_LINKED, check_correlations, idle_notes
-from decidelang.session.declared_tables import table_mates
-from decidelang.session.grading import refuse_grades
 from decidelang.session.invocation import Invocation
-from decidelang.session.state import Correlation, DataTest, ValidityTest
+from decidelang.session.state import Correlation, ValidityTest
 from decidelang.session.statement import statement
+from decidelang.sources.correlations import MAX_LINKED, check_correlations, idle_notes
+from decidelang.sources.declared_tables import table_mates
+from decidelang.sources.grading import refuse_grades
 from decidelang.syntax import nodes
 
 _KINDS = ({"within"}, {"present", "absent"}, {"overall", "at"})
@@ -107,7 +107,7 @@ def _stated(call: Invocation, tests: tuple[str, ...]) -> Correlation:
 
 def _sample_base_rate(call: Invocation, tests: tuple[str, ...]) -> Figure | None:
     if "at" in call.options:
-        return share(call, call.options["at"], "at")
+        return call.rate(call.options["at"], "at")
     if sum(not isinstance(call.state.tests[name], ValidityTest) for name in tests) < 2:
         return None
     rate = call.state.base_rate

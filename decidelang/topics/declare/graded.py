@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from decidelang.accuracy.grades import MAX_GRADES, Grades
 from decidelang.core.errors import DecideError, located
 from decidelang.core.scales import Scale
 from decidelang.core.vector import Array, Vector, cell_text, folded
 from decidelang.core.words import as_code, counted, listing
+from decidelang.data.dataset import DataTest
+from decidelang.engine.grades import MAX_GRADES, Grades
 from decidelang.language.sweeps import Swept
-from decidelang.session.grading import GradedTest
 from decidelang.session.invocation import Invocation
-from decidelang.session.state import DataTest
+from decidelang.sources.grading import GradedTest
 from decidelang.syntax import nodes
 
 FORM = ("levels", "present", "absent")
@@ -92,22 +92,22 @@ def with_cut(call: Invocation, name: str, test: DataTest) -> DataTest:
 
 
 def _with_target(call: Invocation, name: str, test: DataTest, sides: Sequence[str], cut: str) -> DataTest:
-    from decidelang.session.samples import first_point, test_values
+    from decidelang.sources.reading import test_values
 
     side, node = sides[-1], call.options[sides[-1]]
     if cut != "best" or len(sides) > 1:
         remedy = f"Write, say, `test {as_code(name)} cut best spec .95`; the other figure is made as high as it can be."
         raise DecideError("A target goes with `cut best`, and is for one of `sens` and `spec`.", remedy, node.span)
-    if test_values(name, test, call.state.dataset().fitting, first_point(test.expression, call.state)).kind == "text":
+    if test_values(name, test, call.state.dataset().fitting, call.state.first_point(test.expression)).kind == "text":
         remedy = f'Give their order first, as in `ordered({test.expression.text}, c("low", "mid", "high"))`.'
         raise DecideError(f"`{test.expression.text}` holds words whose order is unknown.", remedy, node.span)
     return test._replace(target=side, at_least=call.figure(node, side, _LEAST_TARGET, 1))
 
 
 def _bands(call: Invocation, name: str, test: DataTest, edges: Vector) -> Grades:
-    from decidelang.session.samples import first_point, test_values
+    from decidelang.sources.reading import test_values
 
-    column = test_values(name, test, call.state.dataset().fitting, first_point(test.expression, call.state))
+    column = test_values(name, test, call.state.dataset().fitting, call.state.first_point(test.expression))
     scale, written = column.scale, test.expression.text
     in_words = scale is not None and scale.name != "limited"
     if column.kind == "text":

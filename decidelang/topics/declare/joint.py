@@ -1,18 +1,18 @@
 import numpy as np
 
+from decidelang.answers.combining import leave_worlds
 from decidelang.core.errors import DecideError, located
 from decidelang.core.notes import warning
 from decidelang.core.vector import Array
 from decidelang.core.words import counted, figure
+from decidelang.data.dataset import MAX_CASES
 from decidelang.language.coding import numbers
 from decidelang.language.sweeps import Swept
-from decidelang.session.combining import leave_worlds
-from decidelang.session.correlations import recheck_correlations
-from decidelang.session.dataset import MAX_CASES
-from decidelang.session.evidence.declared import MAX_TESTS
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import StatedTable, TableTest
 from decidelang.session.statement import statement
+from decidelang.sources.correlations import recheck_correlations
+from decidelang.sources.declared import MAX_TESTS
 
 _ROUNDING = 1e-6
 

@@ -7,16 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.grades import Grades, sizes_of
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import all_patterns
 from decidelang.accuracy.strategy import INCONCLUSIVE, Decisions, Fitted
 from decidelang.core.errors import DecideError, located, unknown
-from decidelang.core.vector import NEGATIVE, POSITIVE, Array, Vector
+from decidelang.core.vector import NEGATIVE, POSITIVE, TOLERANCE, Array, Vector
+from decidelang.engine.grades import Grades, sizes_of
 from decidelang.language import operators
 from decidelang.plugin.rule import Rule
-from decidelang.session.grading import grades_among, grades_of, grades_where
 from decidelang.session.state import State
+from decidelang.sources.grading import grades_among, grades_of, grades_where
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 
@@ -35,10 +35,14 @@ class _Reading:
 
 
 class _Part(NamedTuple):
-    """`value` gives the part's value on some rows of the patterns: decision codes, or numbers if `numeric`."""
+    """`value` gives the part's value on some rows of the patterns: decision codes, or numbers if `numeric`.
+
+    `span` gives the least and the most that it can be.
+    """
 
     value: Callable[[_Reading, Array], Array]
     numeric: bool = False
+    span: Callable[[_Reading], Array] = lambda reading: np.array([0.0, 1.0])
 
     def numbers(self, reading: _Reading, rows: Array) -> Array:
         values = self.value(reading, rows)
@@ -83,7 +87,36 @@ def own_rule(name: str, definition: Node, state: State) -> tuple[Rule, list[str]
 
 
 def _constant(value: float, numeric: bool = False) -> _Part:
-    return _Part(lambda reading, rows: np.full(len(rows), value, dtype=float if numeric else np.int8), numeric)
+    kind, span = float if numeric else np.int8, np.array([value, value] if numeric or value >= 0 else [0, 1])
+    return _Part(lambda reading, rows: np.full(len(rows), value, dtype=kind), numeric, lambda reading: span)
+
+
+def _grades_now(reading: _Reading, name: str, node: Node) -> Grades:
+    """They are looked up when the rule is used, as the test may have been declared again."""
+    if name not in reading.grades:
+        raise DecideError(f"`{name}` no longer has grades.", "Declare the test or the rule again.", node.span)
+    return reading.grades[name]
+
+
+def _running_total(operator: str, addends: list[tuple[int, _Part]]) -> _Part:
+    """A signed sum set against 0. It stops once no value of the rest, or of any that are missing, could change that."""
+
+    def decided(least: Array, most: Array) -> Array:
+        low, high = (operators.BINARY[operator](Vector("number", end), Vector.of(0.0)).values for end in (least, most))
+        open_still = (low != high) | ((operator in ("==", "!=")) & (least < -TOLERANCE) & (most > TOLERANCE))
+        return np.where(open_still, np.int8(INCONCLUSIVE), low)
+
+    def value(reading: _Reading, rows: Array) -> Array:
+        spans = np.sort([sign * part.span(reading) for sign, part in addends])
+        so_far, calls, left = np.zeros((2, len(rows))), np.full(len(rows), INCONCLUSIVE, np.int8), np.arange(len(rows))
+        for done, (sign, part) in enumerate(addends, 1):
+            numbers = sign * part.numbers(reading, rows[left])
+            so_far[:, left] += np.where(np.isnan(numbers), spans[done - 1, :, None], numbers)
+            calls[left] = decided(*(so_far[:, left] + spans[done:].sum(0)[:, None]))
+            left = left[calls[left] == INCONCLUSIVE]
+        return calls
+
+    return _Part(value)
 
 
 class _Compiler:
@@ -115,19 +148,52 @@ class _Compiler:
                 inner = self.decision(node.operand)
                 return _Part(lambda reading, rows: operators.negated(inner.value(reading, rows)))
             case nodes.Unary():
-                return self._on_numbers(node.operator, _constant(0, numeric=True), self._part(node.operand))
+                return self._on_numbers(node.operator, _constant(0, numeric=True), self._number(node.operand))
             case nodes.Binary(operator="&" | "|"):
                 return self._connective(node)
             case nodes.Binary(left=nodes.Name(name=name)) if node.operator in operators.COMPARISONS and grades_of(
                 self._state, name
             ):
                 return self._by_grade(name, node)
-            case nodes.Binary() if node.operator in (*operators.ARITHMETIC, *operators.COMPARISONS):
-                return self._on_numbers(node.operator, self._part(node.left), self._part(node.right))
+            case nodes.Binary() if node.operator in operators.COMPARISONS:
+                return _running_total(node.operator, [*self._addends(node.left, 1), *self._addends(node.right, -1)])
+            case nodes.Binary() if node.operator in operators.ARITHMETIC:
+                return self._on_numbers(node.operator, self._number(node.left), self._number(node.right))
             case nodes.Conditional():
                 return self._conditional(node)
         remedy = "A rule is made of tests, `!`, `&`, `|`, `if ... else`, sums, and positive, negative or inconclusive."
         raise DecideError(f"`{node.span.text}` cannot be part of a rule.", remedy, node.span)
+
+    def _addends(self, node: Node, sign: int) -> list[tuple[int, _Part]]:
+        if isinstance(node, nodes.Group):
+            return self._addends(node.inner, sign)
+        if isinstance(node, nodes.Binary) and node.operator in "+-":
+            return [
+                *self._addends(node.left, sign),
+                *self._addends(node.right, sign if node.operator == "+" else -sign),
+            ]
+        return [(sign, self._number(node))]
+
+    def _number(self, node: Node) -> _Part:
+        """In arithmetic, a test whose grades are numbers has its value, and any other counts 1 if it is positive."""
+        if isinstance(node, nodes.Group):
+            return self._number(node.inner)
+        grades = grades_of(self._state, node.name) if isinstance(node, nodes.Name) else None
+        if not isinstance(node, nodes.Name) or grades is None or grades.scale or grades.edges:
+            return self._part(node)
+        grade = self._graded(node.name)
+
+        def points(reading: _Reading) -> Array:
+            return np.array(_grades_now(reading, node.name, node).points)
+
+        def value(reading: _Reading, rows: Array) -> Array:
+            return np.append(points(reading), np.nan)[grade.value(reading, rows)]
+
+        return _Part(value, True, lambda reading: points(reading)[[0, -1]])
+
+    def _graded(self, name: str) -> _Part:
+        self.graded.add(name)
+        return self._test(self.tests.setdefault(name, len(self.tests)))
 
     def _name(self, node: nodes.Name) -> _Part:
         name, state = node.name, self._state
@@ -153,18 +219,14 @@ class _Compiler:
         return _Part(read)
 
     def _by_grade(self, name: str, node: nodes.Binary) -> _Part:
-        """The grades are looked up when the rule is used, as the test may have been declared again."""
         cells = self._state.scope().vector(node.right).cells()
         if len(cells) != 1:
             raise DecideError(f"`{name}` is compared with one grade at a time.", "Join them with `|`.", node.span)
-        self.graded.add(name)
-        grade = self._test(self.tests.setdefault(name, len(self.tests)))
+        grade = self._graded(name)
 
         def value(reading: _Reading, rows: Array) -> Array:
             with located(node.span):
-                if name not in reading.grades:
-                    raise DecideError(f"`{name}` no longer has grades.", "Declare the test or the rule again.")
-                holds = grades_where(name, reading.grades[name], node.operator, cells[0])
+                holds = grades_where(name, _grades_now(reading, name, node), node.operator, cells[0])
             return holds.astype(np.int8)[grade.value(reading, rows)]
 
         return _Part(value)
@@ -187,7 +249,16 @@ class _Compiler:
             sides = (Vector("number", side.numbers(reading, rows)) for side in (left, right))
             return operators.BINARY[operator](*sides).values
 
-        return _Part(value, operator in operators.ARITHMETIC)
+        def span(reading: _Reading) -> Array:
+            own, theirs = left.span(reading), right.span(reading)
+            if operator not in ("+", "-", "*") and not (operator == "/" and theirs.prod() > 0):
+                return np.array([-np.inf, np.inf])
+            ends = operators.BINARY[operator](
+                Vector("number", own.repeat(2)), Vector("number", np.tile(theirs, 2))
+            ).values
+            return np.array([-np.inf, np.inf] if np.isnan(ends).any() else [ends.min(), ends.max()])
+
+        return _Part(value, True, span)
 
     def _connective(self, node: nodes.Binary) -> _Part:
         left, right = self.decision(node.left), self.decision(node.right)

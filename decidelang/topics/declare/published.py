@@ -9,11 +9,11 @@ from decidelang.core.errors import DecideError
 from decidelang.core.notes import warning
 from decidelang.core.vector import Array, Vector
 from decidelang.core.words import figure
+from decidelang.engine.intervals import Limits
 from decidelang.language.sweeps import Figure, Grid, Swept, axes_of
 from decidelang.session.invocation import Invocation
-from decidelang.session.published_test import PublishedTest
 from decidelang.session.state import FigureTest
-from decidelang.stats.intervals import Interval
+from decidelang.sources.declared_tables import PublishedTest
 
 OPTIONS = {
     "lr_pos": "the likelihood ratio of a positive result, in place of `sens` and `spec`",
@@ -71,7 +71,7 @@ def _swept(axes: frozenset[str], numbers: Callable[[Grid], Array]) -> Swept:
     return Swept(axes, lambda points: Vector("number", numbers(Grid(points))))
 
 
-def _size(call: Invocation, side: str, estimate: Figure, people: str) -> Figure | Interval | None:
+def _size(call: Invocation, side: str, estimate: Figure, people: str) -> Figure | Limits | None:
     word = f"{side}_ci"
     if word in call.options and people in call.options:
         remedy = "Keep one: the interval, if the paper allowed for more than the number of people."
@@ -81,7 +81,7 @@ def _size(call: Invocation, side: str, estimate: Figure, people: str) -> Figure 
     return _interval(call, word, side, estimate) if word in call.options else None
 
 
-def _interval(call: Invocation, word: str, side: str, estimate: Figure) -> Interval:
+def _interval(call: Invocation, word: str, side: str, estimate: Figure) -> Limits:
     node = call.options[word]
     value = call.state.scope(by_point=True).operand(node)
     if isinstance(estimate, Swept) or isinstance(value, Swept):

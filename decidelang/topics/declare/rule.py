@@ -4,6 +4,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.notes import warning
 from decidelang.core.words import listing
 from decidelang.session.invocation import Invocation
+from decidelang.session.models import Combination
 from decidelang.session.statement import statement
 from decidelang.topics.declare.own_rules import own_rule
 
@@ -34,7 +35,9 @@ def run(call: Invocation) -> None:
         remedy = "A real repeat is a test of its own: declare it, and `correlate` it with the first."
         call.note(warning("read_twice", f"{text} {remedy}"))
     combinations = {
-        label: replace(made, rule=rule, tests=rule.tests or made.tests) if made.rule is state.rules.get(name) else made
-        for label, made in state.combinations.items()
+        label: replace(made, rule=rule, tests=rule.tests or made.tests)
+        if isinstance(made, Combination) and made.rule is state.rules.get(name)
+        else made
+        for label, made in state.models.items()
     }
-    call.update(rules={**state.rules, name: rule}, combinations=combinations)
+    call.update(rules={**state.rules, name: rule}, models=combinations)

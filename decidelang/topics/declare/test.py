@@ -1,16 +1,17 @@
 import numpy as np
 
 from decidelang.accuracy.costs import MAX_COST
+from decidelang.answers.combining import leave_worlds, refuse_name_of_rule
 from decidelang.core.errors import DecideError, located
 from decidelang.core.notes import warning
 from decidelang.core.words import as_code, listing
-from decidelang.session.combining import leave_worlds, refuse_name_of_rule
-from decidelang.session.correlations import recheck_correlations
-from decidelang.session.formula import rules_among
-from decidelang.session.grading import grades_among
+from decidelang.data.dataset import DataTest
 from decidelang.session.invocation import Invocation
-from decidelang.session.state import DataTest, StatedTable, TableTest, Test, ValidityTest
+from decidelang.session.models import rules_among
+from decidelang.session.state import StatedTable, TableTest, Test, ValidityTest
 from decidelang.session.statement import statement
+from decidelang.sources.correlations import recheck_correlations
+from decidelang.sources.grading import grades_among
 from decidelang.syntax.nodes import Node
 from decidelang.topics.declare import graded, published
 
@@ -86,11 +87,11 @@ def run(call: Invocation) -> None:
 
 def _drop_published_combinations(call: Invocation) -> None:
     """Otherwise `compare` would go on answering about published tests after the user has turned to data."""
-    made, tests = call.state.combinations, call.state.tests
+    made, tests = call.state.models, call.state.tests
     rules = rules_among(made.values())
     stale = [rule.name for rule in rules if not all(isinstance(tests[test], DataTest) for test in rule.tests)]
     if stale:
-        call.update(combinations={name: made[name] for name in made if name not in stale})
+        call.update(models={name: made[name] for name in made if name not in stale})
         text = f"From here on `compare` leaves out {listing(stale)}, built on published figures."
         call.note(warning("combinations_forgotten", text))
 
@@ -132,12 +133,12 @@ def _declared(call: Invocation, name: str, node: Node, form: tuple[str, ...]) ->
 
 
 def _from_data(call: Invocation, name: str, node: Node) -> DataTest:
-    from decidelang.session.samples import first_point, row_expression, test_values
+    from decidelang.sources.reading import test_values
 
-    test = DataTest(row_expression(node, call.state), "cut" in call.options)
+    test = DataTest(call.state.row_expression(node), "cut" in call.options)
     for sheet in call.state.dataset().sheets:
         with located(node.span):
-            if test_values(name, test, sheet, first_point(test.expression, call.state)).missing.all():
+            if test_values(name, test, sheet, call.state.first_point(test.expression)).missing.all():
                 raise DecideError(
                     f"`{name}` has no result in any row of {sheet.name}.", "Check the column with `summary(data)`."
                 )

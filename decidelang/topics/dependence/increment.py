@@ -1,23 +1,35 @@
 from collections.abc import Sequence
+from dataclasses import replace
 
-import numpy as np
-
-from decidelang.accuracy.increment import cohen_label
+from decidelang.answers.incorporation import unless_circular
 from decidelang.core.errors import DecideError
-from decidelang.core.result import Result, View
+from decidelang.core.notes import Method
+from decidelang.core.result import Result
 from decidelang.core.words import listing
-from decidelang.session.answers.scoreboard import some_points
-from decidelang.session.declared_tables import counted_table
-from decidelang.session.grading import refuse_grades
-from decidelang.session.incorporation import unless_circular
+from decidelang.data.dataset import DataTest
 from decidelang.session.invocation import Invocation
-from decidelang.session.measured import predictor
-from decidelang.session.state import DataTest, Test, ValidityTest
+from decidelang.session.state import State, Test, ValidityTest
 from decidelang.session.statement import statement
-from decidelang.topics.dependence.increment_declared import Increment, from_correlations, from_figures
-from decidelang.topics.dependence.increment_verdict import of_cases, of_figures
+from decidelang.sources.declared_tables import counted_table
+from decidelang.sources.grading import refuse_grades
+from decidelang.sources.reading import measured
+from decidelang.syntax.nodes import Node
+from decidelang.topics.dependence.increment_declared import from_correlations, from_figures
+from decidelang.topics.dependence.pictures import of_increment
 
-_GAIN = ("r2_base", "r2_full", "delta_r2", "f2")
+_INCREMENT = Method(
+    "Incremental validity",
+    "R2 is the squared multiple correlation of the outcome with the tests. The effect size f2 is the gain"
+    " in R2 over one minus the full R2; Cohen calls .02 small, .15 medium and .35 large. On cases, the added"
+    " tests were tested by the likelihood ratio of two nested logistic regressions (linear ones, for a numeric"
+    " criterion). Where few events were expected, the larger of its p value and the score test's was taken;"
+    " sampling weights and clusters were allowed for by Rao and Scott's correction. The area under the ROC"
+    " curve, or the correlation, is that of each regression on cases it had not learned from.",
+    (
+        "Rao JNK, Scott AJ (1984). On chi-squared tests for multiway contingency tables with cell proportions"
+        " estimated from survey data. Annals of Statistics 12:46-60.",
+    ),
+)
 
 
 @statement(
@@ -39,9 +51,13 @@ def run(call: Invocation) -> Result:
     """
     if "over" not in call.options:
         raise DecideError("`increment` needs `over`, and the tests that are already in use.", call.statement.usage)
-    items = [*call.lists["over"], *call.names]
+    items, worlds = [*call.lists["over"], *call.names], call.state.worlds
+    if worlds is not None and {node.span.text for node in items} <= set(worlds.tests):
+        from decidelang.answers.in_worlds import increment_in_worlds
+
+        return increment_in_worlds(call)
     names = call.distinct_names(items, "the name of a test")
-    tests = {name: predictor(call.state, name, node) for name, node in zip(names, items)}
+    tests = {name: _predictor(call.state, name, node) for name, node in zip(names, items)}
     base, added = names[: -len(call.names)], names[-len(call.names) :]
     from_data = [name for name, test in tests.items() if isinstance(test, DataTest)]
     if 0 < len(from_data) < len(names):
@@ -50,28 +66,25 @@ def run(call: Invocation) -> Result:
             f" ({listing(name for name in names if name not in from_data)}).",
             "Name predictors of one kind.",
         )
-    grid, figures, notes, proviso, looks = _increment(call, tests, added, base)
-    columns = {name: figures[name] for name in _GAIN} | {"label": cohen_label(figures["f2"])} | figures
-    table, axes = grid.table({n: v for n, v in columns.items() if not n.startswith("_")}, np.arange(len(grid)))
-    shown, title = some_points(table, len(grid))
-    if "lr_p_value" in figures:
-        measure = "auc" if "auc_diff" in figures else "r"
-        own = (f"{measure}_{part}" for part in ("base", "full", "diff", "diff_low", "diff_high"))
-        shown = shown.select([*axes, *own, "lr_p_value"])
-        verdict = of_cases(figures, grid, listing(added), listing(base), call.state.settings.level, looks)
-    else:
-        shown = shown.select([*axes, *_GAIN])
-        verdict = of_figures(table.rows()[0], listing(added), listing(base), proviso) if len(grid) == 1 else []
-    views = [View(shown, title, f"What {listing(added)} add{'s' * (len(added) == 1)} to {listing(base)}")]
-    return unless_circular(Result(table, views=views, verdict=verdict, notes=notes, axes=axes), call.state, names)
+    result = _increment(call, tests, added, base)
+    caption = f"What {listing(added)} {'adds' if len(added) == 1 else 'add'} to {listing(base)}"
+    views, methods = [view._replace(caption=caption) for view in result.shown], [_INCREMENT, *result.methods]
+    return unless_circular(replace(result, views=views, methods=methods, pictures=of_increment), call.state, names)
 
 
-def _increment(call: Invocation, tests: dict[str, Test], added: Sequence[str], base: Sequence[str]) -> Increment:
+def _predictor(state: State, name: str, node: Node) -> Test:
+    """A declared test or, failing that, a column as it was measured."""
+    if name in state.tests or state.data is None:
+        return state.test(name, node.span)
+    return measured(state, name, node.span)
+
+
+def _increment(call: Invocation, tests: dict[str, Test], added: Sequence[str], base: Sequence[str]) -> Result:
     state = call.state
     if from_data := {name: test for name, test in tests.items() if isinstance(test, DataTest)}:
         from decidelang.topics.dependence.increment_on_data import from_rows
 
-        return from_rows(state, from_data, added, base, call.looks)
+        return from_rows(call, from_data, added, base)
     if state.data is not None and state.data.fitting.keep is not None:
         problem = f"`by` and `where` pick rows, but {listing(tests)} did not come from the data."
         raise DecideError(problem, "Leave them out.")
@@ -81,5 +94,5 @@ def _increment(call: Invocation, tests: dict[str, Test], added: Sequence[str], b
     if table := counted_table(state, list(tests)):
         from decidelang.topics.dependence.increment_on_data import from_counts
 
-        return from_counts(state, table, added, base, call.looks)
+        return from_counts(call, table, added, base)
     return from_figures(state, added, base)

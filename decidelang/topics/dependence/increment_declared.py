@@ -2,39 +2,63 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
 from decidelang.accuracy.dependence import connected
-from decidelang.accuracy.increment import completed, gain, r_squared, table_moments
+from decidelang.accuracy.increment import cohen_label, completed, gain, r_squared, table_moments
 from decidelang.accuracy.score import Figures
 from decidelang.core.chunks import chunks
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, warning
+from decidelang.core.result import Result, View
+from decidelang.core.table import Table
 from decidelang.core.vector import Array
-from decidelang.core.words import listing
+from decidelang.core.words import figure, listing
 from decidelang.language.sweeps import Grid, check_size
-from decidelang.session.declared_tables import correlations_among
-from decidelang.session.evidence.base import spread
-from decidelang.session.evidence.declared import Declared
+from decidelang.session.driver import some_points
 from decidelang.session.state import State, ValidityTest
+from decidelang.sources.declared import Declared
+from decidelang.sources.declared_tables import correlations_among
+from decidelang.sources.evidence import laid_out
 from decidelang.stats.arithmetic import ratio
 
 MAX_BY_VALIDITY = 40
+_GAIN = ("r2_base", "r2_full", "delta_r2", "f2")
 
 
-class Increment(NamedTuple):
-    """`figures` has a value for each point of the grid. `looks` counts the tests that share one error rate."""
-
-    grid: Grid
-    figures: Figures
-    notes: list[Note]
-    proviso: str = ""
-    looks: int = 1
+def gains_table(grid: Grid, figures: Figures) -> tuple[Table, tuple[str, ...]]:
+    columns = {name: figures[name] for name in _GAIN} | {"label": cohen_label(figures["f2"])} | figures
+    return grid.table(columns, np.arange(len(grid)))
 
 
-def from_figures(state: State, added: Sequence[str], base: Sequence[str]) -> Increment:
+def _result(
+    grid: Grid, figures: Figures, notes: list[Note], proviso: str, added: Sequence[str], base: Sequence[str]
+) -> Result:
+    table, axes = gains_table(grid, figures)
+    verdict = _in_words(table.rows()[0], listing(added), listing(base), proviso) if len(grid) == 1 else []
+    return Result(
+        table,
+        views=[View(*some_points(table.select([*axes, *_GAIN]), len(grid)))],
+        verdict=verdict,
+        notes=notes,
+        axes=axes,
+    )
+
+
+def _in_words(row: dict[str, Any], added: str, base: str, proviso: str) -> list[str]:
+    change = f"{f'{proviso}adding' if proviso else 'Adding'} {added} to {base}"
+    if not row["delta_r2"]:
+        return [f"{change} explains nothing more: R2 stays at {figure(row['r2_base'] or 0)}."]
+    size = "below small" if row["label"] == "negligible" else row["label"]
+    return [
+        f"{change} raises R2 from {figure(row['r2_base'])} to {figure(row['r2_full'])}. Its f2 is {size} on Cohen's"
+        " scale (small from 0.02, medium from 0.15, large from 0.35)."
+    ]
+
+
+def from_figures(state: State, added: Sequence[str], base: Sequence[str]) -> Result:
     tests = [*base, *added]
     evidence = Declared(state, tests, state.axes_in_use)
     parts = [
@@ -42,10 +66,10 @@ def from_figures(state: State, added: Sequence[str], base: Sequence[str]) -> Inc
         for batch in evidence.batches(tests)
     ]
     notes = evidence.assumptions(intervals=False)
-    return Increment(evidence.grid, spread(parts, len(evidence.grid)), notes, evidence.proviso)
+    return _result(evidence.grid, laid_out(parts, len(evidence.grid)), notes, evidence.proviso, added, base)
 
 
-def from_correlations(state: State, added: Sequence[str], base: Sequence[str]) -> Increment:
+def from_correlations(state: State, added: Sequence[str], base: Sequence[str]) -> Result:
     """Some of the tests are known only by their validity. Tests correlated with those named constrain them too."""
     named = [*base, *added]
     linked = {test for members in connected(state.correlations) if not members.isdisjoint(named) for test in members}
@@ -75,7 +99,7 @@ def from_correlations(state: State, added: Sequence[str], base: Sequence[str]) -
         lacking = f"No correlation is stated for {listing(unstated, 'or', most=6)}"
         text = f"{lacking}. Real tests usually agree, and so add less: state it with `correlate A B overall .3`."
         notes.insert(0, warning("unstated_correlation", text, f"{lacking}."))
-    return Increment(grid, figures, notes, "If the tests are otherwise unrelated, " if unstated else "")
+    return _result(grid, figures, notes, "If the tests are otherwise unrelated, " if unstated else "", added, base)
 
 
 def _stated_matrix(state: State, tests: list[str], grid: Grid) -> tuple[Array, Array, list[Note]]:

@@ -1,150 +1,220 @@
 """Incremental validity from cases: loaded rows, or a stated table of counts."""
 
 import math
-from collections.abc import Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.folds import make_folds
-from decidelang.accuracy.formulas.formula import AIM, Formula
-from decidelang.accuracy.formulas.measures import FEWER_TERMS
-from decidelang.accuracy.formulas.validity import Validity, answered
+from decidelang.accuracy.formulas.encoding import FEWER_TERMS, Encoding
+from decidelang.accuracy.formulas.formula import FormulaLearner
 from decidelang.accuracy.increment import gain, r_squared
 from decidelang.accuracy.increment_cases import Nested
-from decidelang.accuracy.sample import Sample
-from decidelang.accuracy.score import Figures
-from decidelang.accuracy.study import Study
 from decidelang.builtin.methods import logistic, regression
 from decidelang.core.chunks import chunks
 from decidelang.core.errors import DecideError, NotApplicable
-from decidelang.core.notes import Note, assumption, method, warning
+from decidelang.core.notes import Method, Note, assumption, method, warning
 from decidelang.core.progress import tracked
-from decidelang.core.quantities import ENDS
-from decidelang.core.vector import MISSING
-from decidelang.core.words import counted, listing, percent
-from decidelang.language.sweeps import Grid, Points, Swept, axes_of
-from decidelang.session import measured, samples
-from decidelang.session.checked_after import checking_notes
-from decidelang.session.clusters import cluster_notes
-from decidelang.session.evidence.base import spread
-from decidelang.session.evidence.case_checks import check_points
-from decidelang.session.measured_checks import check_predictors, refuse_selection
-from decidelang.session.state import DataTest, State, StatedTable
-from decidelang.stats.multiplicity import level_over_looks
-from decidelang.topics.dependence.increment_declared import Increment
-
-_MOST_VALUES_HELD_OUT = 1_000_000
-
-
-def from_counts(state: State, table: StatedTable, added: Sequence[str], base: Sequence[str], looks: int) -> Increment:
-    grid, sample = _grid(state, frozenset(), True), samples.sample_of_counts(table)
-    figures, notes = _of_sample(state, [sample], added, base, grid, looks)
-    return Increment(
-        grid, figures, [assumption("rows", f"From the counts of {counted(sum(sample.cases), 'case')}."), *notes]
-    )
+from decidelang.core.quantities import with_intervals
+from decidelang.core.result import Result, View
+from decidelang.core.words import counted, fixed, listing, p_phrase, percent
+from decidelang.data.checked_after import checked_selectively
+from decidelang.data.dataset import DataTest
+from decidelang.engine.cases import Cases
+from decidelang.engine.discrimination import difference, discrimination, measure_of
+from decidelang.engine.estimate import UNKNOWN, Estimate, Family
+from decidelang.engine.learner import VALIDATED, Predictions, Training, answered, cross_validated
+from decidelang.language.sweeps import Grid, Swept, axes_of
+from decidelang.session.driver import check_points, some_points
+from decidelang.session.invocation import Invocation
+from decidelang.session.models import Formula
+from decidelang.session.state import StatedTable
+from decidelang.sources.evidence import laid_out
+from decidelang.sources.notes import predictor_notes, study_notes
+from decidelang.sources.reading import cases_of_counts, predicts_number
+from decidelang.sources.study import FORMULAS, Study
+from decidelang.topics.dependence.increment_declared import gains_table
 
 
-def from_rows(
-    state: State, tests: Mapping[str, DataTest], added: Sequence[str], base: Sequence[str], looks: int
-) -> Increment:
-    state = measured.with_a_row_a_case(measured.with_aim(state), list(tests.values()))
-    axes = frozenset().union(*(test.expression.axes for test in tests.values()))
-    grid = _grid(state, axes, not measured.aim_is_number(state))
-    if axes:
-        check_points(grid)
-    looks *= math.prod(len(state.axes[axis]) for axis in axes)
-    parts = []
-    notes: list[Note] = []
-    for points in tracked([slice(n, n + 1) for n in range(len(grid))] if axes else [slice(None)], "Sweeping"):
-        complete, used = _complete(state, tests, grid[points].point(0).points)
-        figures, said = _of_sample(state, complete, added, base, grid[points], looks)
-        parts.append((np.arange(len(grid))[points], figures))
-        notes = notes or [*used, *(note for note in said if not (axes and note.key == "redundant"))]
-    return Increment(grid, spread(parts, len(grid)), notes, looks=looks)
+class _Found(NamedTuple):
+    """At one value of whatever the predictors follow. `gain` is the difference on unseen cases."""
+
+    nested: Nested
+    figures: dict[str, float]
+    gain: Estimate
+    notes: list[Note]
+    methods: list[Method]
 
 
-def _grid(state: State, axes: frozenset[str], yes_no: bool) -> Grid:
-    axes |= axes_of([state.base_rate] if yes_no else [])
-    return Grid.crossing(state.axes, axes)
+def from_counts(call: Invocation, table: StatedTable, added: Sequence[str], base: Sequence[str]) -> Result:
+    state = call.state
+    cases = cases_of_counts(table, state.settings.seed)
+
+    def held_out(names: Sequence[str]) -> Predictions:
+        learner = FormulaLearner("increment", dict(zip(names, names)), logistic.procedure(), Costs.equal(1, len(names)))
+        return cross_validated(
+            learner, cases, np.ones(len(cases), dtype=bool), state.settings.folds, state.settings.repeats
+        )
+
+    found = _found(call, cases, held_out, added, base)
+    found.notes.insert(0, assumption("rows", f"From the counts of {counted(cases.size, 'case')}."))
+    return _result(call, frozenset(), lambda _: found, added, base)
 
 
-def _complete(state: State, tests: Mapping[str, DataTest], point: Points) -> tuple[list[Sample], list[Note]]:
-    """For each file, the cases that have the aim and every predictor; and the notes that say so."""
-    found: list[Sample] = []
-    notes, aim = [], measured.aim_of(state)
-    for sheet, key in zip(state.dataset().sheets, ("rows", "scored_rows")):
-        columns = {name: measured.measured_values(name, test, sheet, point) for name, test in tests.items()}
-        whole = measured.measured_sample(state, sheet, columns)
-        refuse_selection(state, sheet, columns, point)
-        sample = whole.take(np.all([codes != MISSING for codes in (whole.outcome, *whole.codes.values())], axis=0))
-        (present, absent), unit = sample.cases, "row" if sheet.weights is None else "case"
-        if not (present and absent):
-            problem = f"Of the {counted(present + absent, unit)} of {sheet.name} with {aim.text} and every predictor"
-            raise DecideError(f"{problem}, none differ in {aim.text}.", "Leave out predictors that are mostly missing.")
-        left_out = int(whole.counts.sum()) - present - absent
-        text = f"{'Scored on' if found else 'Used'} {counted(present + absent, unit)} of {sheet.name}"
-        text += "" if AIM in sample.codes else f"; in {present:,}, {samples.positive_when(aim, sheet)}"
-        gaps = f" Left out for a missing value: {left_out:,}." if left_out else ""
-        notes += [assumption(key, f"{text}.{gaps}"), *cluster_notes(state, sheet, sample)]
-        notes += [assumption("sampling", f"Cases are weighted by `{sheet.sampling}`.")] if sheet.sampling else []
-        notes += checking_notes(state.dataset(), whole)
-        found.append(sample)
-    return found, notes + check_predictors(found, list(tests))
+def from_rows(call: Invocation, tests: Mapping[str, DataTest], added: Sequence[str], base: Sequence[str]) -> Result:
+    """Both regressions learn from, and are judged on, the chosen cases that have every predictor."""
+    state, data = replace(call.state, base_rate=None, costs=None), call.state.dataset()
+    predictors = {name: DataTest(test.expression, test.learns_cut) for name, test in tests.items()}
+    method_ = regression if predicts_number(data) else logistic
+
+    def formula(names: Sequence[str]) -> Formula:
+        own = {name: predictors[name] for name in names}
+        return Formula(
+            name="increment", tests=tuple(names), method=method_, predictors=own, data=data, subset=state.subset
+        )
+
+    def at(point: Grid) -> _Found:
+        full = formula([*base, *added])
+        study = Study(state, [full], at=point)
+        study.by_design.refuse_learning(full)
+        if study.by_design.bias:
+            raise checked_selectively("which would bias the figures")
+        loaded, judged = (each.only(study.readings_of(full)) for each in (study.chosen, study.cases))
+        cases, judged = loaded.take(loaded.complete()), judged.take(judged.complete())
+        for each, sheet in zip((cases, judged), data.sheets):
+            if not (len(each) and np.ptp(each.outcome.codes)):
+                problem = (
+                    f"Of the {counted(each.size, 'case')} of {sheet.name} with {data.target.text} and every predictor"
+                )
+                raise DecideError(
+                    f"{problem}, none differ in {data.target.text}.", "Leave out predictors that are mostly missing."
+                )
+
+        def held_out(names: Sequence[str]) -> Predictions:
+            if len(cases) == len(loaded) or names != base:
+                return study.predictions(full if names != base else formula(names)).among(
+                    study.cases.complete(study.readings)
+                )
+            learner = FormulaLearner(
+                "increment", dict(zip(names, names)), method_.procedure(), Costs.equal(1, len(names))
+            )
+            if study.validated:
+                return Predictions.of(judged, learner.fit(Training.whole(cases)).predict(judged), VALIDATED)
+            return cross_validated(learner, loaded, loaded.complete(), *state.settings[3:5]).among(loaded.complete())
+
+        found = _found(call, cases, held_out, added, base)
+        notes = [*study_notes(study), *predictor_notes(study, gaps=False)]
+        if left_out := loaded.size - cases.size:
+            notes.append(assumption("no_value", f"Left out for a missing value: {counted(left_out, 'case')}."))
+        methods = [each for each in study.methods() if each != FORMULAS]
+        return found._replace(notes=notes + found.notes, methods=found.methods + methods)
+
+    return _result(call, frozenset().union(*(test.expression.axes for test in tests.values())), at, added, base)
 
 
-def _of_sample(
-    state: State, complete: Sequence[Sample], added: Sequence[str], base: Sequence[str], at: Grid, looks: int
-) -> tuple[Figures, list[Note]]:
-    """A second sample is a validation file's."""
-    (sample, *validation), settings, names = complete, state.settings, (*base, *added)
-    procedure = (regression if AIM in sample.codes else logistic).procedure()
-    formulas = Formula("increment", tuple(base), procedure), Formula("increment", names, procedure)
-    material = formulas[1].material_of(sample)
-    terms = material.measures.terms
-    if (cases := sum(sample.cases)) < len(terms) + 2:
+def _found(
+    call: Invocation,
+    cases: Cases,
+    held_out: Callable[[Sequence[str]], Predictions],
+    added: Sequence[str],
+    base: Sequence[str],
+) -> _Found:
+    names, level, measure = [*base, *added], call.state.settings.level, measure_of(cases)
+    encoding = Encoding.of(cases, dict(zip(names, names)))
+    if cases.size < len(terms := encoding.terms) + 2:
         problem = (
-            f"{counted(cases, 'complete case')} cannot test {counted(len(terms), 'weight')}: any would fit exactly."
+            f"{counted(cases.size, 'complete case')} cannot test {counted(len(terms), 'weight')}: any would fit"
+            " exactly."
         )
         raise DecideError(problem, FEWER_TERMS)
-    nested = Nested(sample, material.examples, sum(term.source in base for term in terms))
-    repeats = min(settings.repeats, max(1, _MOST_VALUES_HELD_OUT // material.examples.values.size))
-    folds = cache(partial(make_folds, sample, settings.folds, repeats, settings.seed))
-    study = Study(sample, Costs.equal(1, len(sample.codes)), folds, validation=next(iter(validation), None))
-    tests = {"n": cases, **({"clusters": sample.clusters} if sample.clusters else {}), **nested.f_test()}
-    tests |= nested.likelihood_ratio() | _out_of_sample(study, formulas, settings.level, looks)
-    figures = _gains(state, nested, at) | {name: np.full(len(at), float(value)) for name, value in tests.items()}
+    nested = Nested(cases, encoding.values(cases), sum(term.source in base for term in terms))
+    try:
+        before, after = answered(held_out(base), held_out(names))
+        estimates = {"base": discrimination(before), "full": discrimination(after), "diff": difference(after, before)}
+    except NotApplicable:
+        estimates = dict.fromkeys(("base", "full", "diff"), UNKNOWN)
+    figures = {**cases.size_columns, **nested.f_test(), **nested.likelihood_ratio()}
+    figures |= {
+        name: value
+        for part, each in estimates.items()
+        for name, value in each.columns(f"{measure}_{part}", level).items()
+    }
     useful = {term.source for term, counts in zip(terms, nested.informative) if counts}
     notes = [method("fitted_r2", "R2 is fitted and scored on the same cases, so any predictor raises it a little.")]
     if idle := [name for name in names if name not in useful]:
         notes.append(warning("redundant", f"Constant, or fixed by the other predictors: {listing(idle)}."))
-    if state.base_rate is not None and AIM not in sample.codes:
-        stated = "as swept" if isinstance(state.base_rate, Swept) else percent(state.base_rate, 4)
-        notes.append(method("base_rate", f"R2 is at the stated base rate, {stated}; no other figure depends on it."))
-    return figures, notes
+    return _Found(
+        nested,
+        figures,
+        estimates["diff"].compact(),
+        notes,
+        [one for each in estimates.values() for one in each.methods],
+    )
 
 
-def _gains(state: State, nested: Nested, at: Grid) -> Figures:
-    if state.base_rate is None or not nested.examples.yes_no:
-        return {name: np.repeat(one, len(at)) for name, one in gain(*r_squared(nested.moments(), nested.base)).items()}
-    rates = at.numbers(state.base_rate)
-    rates = np.where((rates > 0) & (rates < 1), rates, np.nan)
-    parts = [
-        (np.arange(part.start, part.stop), gain(*r_squared(nested.moments(rates[part]), nested.base)))
-        for part in chunks(len(rates), (len(nested.informative) + 2) ** 2)
-    ]
-    return spread(parts, len(at))
+def _result(
+    call: Invocation, axes: frozenset[str], at: Callable[[Grid], _Found], added: Sequence[str], base: Sequence[str]
+) -> Result:
+    """Only R2 depends on a stated base rate, so a sweep of that alone needs no more fitting."""
+    state, own = call.state, Grid.crossing(call.state.axes, axes)
+    check_points(own)
+    each = [at(own.point(point)) for point in tracked(range(len(own)), "Sweeping")]
+    first, stated = each[0], state.base_rate if each[0].nested.cases.outcome.yes_no else None
+    grid, parts = Grid.crossing(state.axes, axes | axes_of([stated])), []
+    for place, found in enumerate(each):
+        points = np.flatnonzero(
+            np.all([np.ones(len(grid), bool), *(grid.points[a] == own.points[a][place] for a in axes)], 0)
+        )
+        for some in (points[part] for part in chunks(len(points), (len(found.nested.informative) + 2) ** 2)):
+            rates = None if stated is None else grid[some].numbers(stated)
+            rates = None if rates is None else np.where((rates > 0) & (rates < 1), rates, np.nan)
+            parts.append((some, gain(*r_squared(found.nested.moments(rates), found.nested.base)) | found.figures))
+    (table, lead), measure = gains_table(grid, laid_out(parts, len(grid))), measure_of(first.nested.cases)
+    notes = [note for note in first.notes if not (axes and note.key == "redundant")]
+    if stated is not None:
+        rate = "as swept" if isinstance(stated, Swept) else percent(stated, 4)
+        notes.append(method("base_rate", f"R2 is at the stated base rate, {rate}; no other figure depends on it."))
+    family, shown = call.family(len(each)), table
+    verdict = _verdict(family, each, own, listing(added), listing(base))
+    if len(each) == 1:
+        shown = table.with_columns(family.adjusted(first.gain).columns(f"{measure}_diff", family.level))
+    columns = [*lead, f"{measure}_base", f"{measure}_full", *with_intervals([f"{measure}_diff"]), "lr_p_value"]
+    views = [View(*some_points(shown.select(columns), len(grid)))]
+    return Result(table, views=views, verdict=[verdict], notes=notes, axes=lead, methods=first.methods)
 
 
-def _out_of_sample(study: Study, formulas: Sequence[Formula], level: float, looks: int) -> dict[str, float]:
-    """NA if there are too few cases to hold some out. `_low` and `_high` are the ends that allow for every look."""
-    name = "r" if AIM in study.sample.codes else "auc"
-    columns = [f"{name}_{part}{end}" for part in ("base", "full", "diff") for end in ENDS]
-    try:
-        before, after = map(Validity.of, answered(*(study.score(formula)[0] for formula in formulas)))
-    except NotApplicable:
-        return dict.fromkeys([*columns, "_low", "_high"], math.nan)
-    gap, allowing = (list(after.against(before, each).values())[:3] for each in (level, level_over_looks(level, looks)))
-    values = [before.estimate, *before.interval(level), after.estimate, *after.interval(level), *gap, *allowing[1:]]
-    return dict(zip([*columns, "_low", "_high"], values))
+def _verdict(family: Family, each: list[_Found], grid: Grid, added: str, base: str) -> str:
+    tests = [family.test("chi2", added, found.figures["lr_p_value"], found.figures["chi2"], base) for found in each]
+    p_values, clear = np.array([test.p_value for test in tests]), np.array([test.clear for test in tests])
+    if np.isnan(p_values).all():
+        return f"Nothing can be gained by adding {added} to {base} in these cases."
+    p, allowing = (
+        p_phrase(np.nanmin(p_values)),
+        f", allowing for {family.size:,.0f} comparisons" if family.size > 1 else "",
+    )
+    if len(each) > 1:
+        if not clear.any():
+            return f"At no point is there a clear sign that adding {added} to {base} helps (least {p}{allowing})."
+        some = listing((grid.label(int(point)) for point in np.flatnonzero(clear)), most=3)
+        where = "at every point" if clear.all() else f"at {clear.sum():,} of the {len(grid):,} points: {some}"
+        return f"Adding {added} to {base} tells more {where} (likelihood-ratio tests{allowing})."
+    (found,), test = each, f"likelihood-ratio {p}{allowing}"
+    measure = measure_of(found.nested.cases)
+    before, after = (fixed(found.figures[f"{measure}_{part}"]) for part in ("base", "full"))
+    moved = f" On unseen cases {'the AUC' if measure == 'auc' else 'the correlation'} goes from {before} to {after}"
+    moved = "" if math.isnan(found.gain.value) else moved
+    if not clear[0]:
+        return f"There is no clear sign that adding {added} to {base} helps ({test}).{moved}{moved and '.'}"
+    finding = f"Adding {added} to {base} tells more than chance would ({test}).{moved}"
+    if not moved or math.isnan((change := family.claim(measure, added, found.gain, base)).low):
+        return f"{finding}{moved and '.'}"
+    size = (
+        "a clear gain"
+        if change.low > 0
+        else "so these cases are too few to learn to use it"
+        if change.clear
+        else "no clear gain"
+    )
+    return f"{finding}, {size} (difference {fixed(change.low)} to {fixed(change.high)})."

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from decidelang.answers.rule_pictures import STAGES, explained
 from decidelang.core.quantities import ENDS
 from decidelang.core.result import Result
 from decidelang.core.table import Table
@@ -13,7 +14,6 @@ from decidelang.render.pictures import sweeps
 from decidelang.render.pictures.lettering import line
 from decidelang.render.pictures.parts import SHARE, Choices, label_of, require_figures
 from decidelang.render.pictures.shapes import Axis, Mark, Picture, Ranges
-from decidelang.session.answers.increment_picture import STAGES, explained
 
 _ENDS = {"high": "highest possible", "assumed": "as assumed elsewhere", "low": "lowest possible"}
 _ON_UNSEEN_CASES = {

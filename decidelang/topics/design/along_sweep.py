@@ -1,6 +1,7 @@
 """The design at every point of a sweep."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +10,13 @@ from decidelang.accuracy.design.find import Found, find
 from decidelang.accuracy.design.goal import Goal
 from decidelang.accuracy.design.problem import Plan, Problem, Proof
 from decidelang.accuracy.design.tree import Tree, tests_in
+from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import Figures
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, TOLERANCE, Array, Vector
-from decidelang.session.evidence.base import Batch, Evidence, Row
+from decidelang.session.models import Combination
+from decidelang.sources.declared import Declared
+from decidelang.sources.evidence import Batch, Evidence, Row
 from decidelang.stats.arithmetic import ratio
 from decidelang.topics.design.as_rule import goal_at
 from decidelang.topics.design.chart import Flow, exits, flow_of
@@ -36,7 +40,8 @@ class DesignsFound:
     design.
     """
 
-    def __init__(self, evidence: Evidence, row: Row) -> None:
+    def __init__(self, evidence: Evidence, made: Combination, row: Row) -> None:
+        self.made, self.cutoffs = made, evidence.cutoffs(made).get("cutoffs")
         self.evidence, self.row, self.grid = evidence, row, evidence.grid
         self.parts = list(self._parts())
         self.grades = self.parts[0].batch.joint.grades
@@ -44,28 +49,39 @@ class DesignsFound:
         self.proofs = [Proof()] * len(self.grid)
         self.flows: list[tuple[Array, Flow]] = []
         numbers: dict[tuple[Tree, tuple[tuple[str, str], ...]], int] = {}
-        learned = _learned_cuts(evidence)
+        learned = _learned_cuts(evidence, self.cutoffs)
         for batch, _, (plan, proofs) in self.parts:
-            held = self._held(plan, batch)
+            held, shown = self._held(plan, batch), self._without_optimism(batch)
             for tree in dict.fromkeys(plan.which.tolist()):
                 places = np.flatnonzero(plan.which == tree)
                 here, tests = learned.get(int(batch.points[0]), {}), batch.joint.tests
                 cuts = tuple((tests[n], here[tests[n]]) for n in sorted(tests_in(plan.trees[tree])) if tests[n] in here)
                 self.which[batch.points[places]] = numbers.setdefault((plan.trees[tree], cuts), len(numbers))
-                self.flows.append((batch.points[places], flow_of(plan.trees[tree], batch.joint[places], held[places])))
+                self.flows.append((batch.points[places], flow_of(plan.trees[tree], shown[places], held[places])))
             for point, proof in zip(batch.points.tolist(), proofs):
                 self.proofs[point] = proof
         self.trees, self.cuts = [tree for tree, _ in numbers], [dict(cuts) for _, cuts in numbers]
 
     def _parts(self) -> Iterator[DesignedBatch]:
-        combination, fitted = self.row.combination, self.row.fitted
-        for whole in self.evidence.batches(combination.tests):
+        combination = self.made
+        for whole in self.evidence.learned_from(combination):
+            fitted = whole.fitted(combination).fitted if whole.fitted else self.row.fitted
             for which in [slice(n, n + 1) for n in range(len(whole.points))] if combination.axes else [slice(None)]:
                 batch = Batch(whole.points[which], whole.at[which], whole.joint[which], whole.costs[which])
                 goal = goal_at(combination, batch.at)
                 yield DesignedBatch(
                     batch, goal, fitted.detail["found"] if fitted else find(batch.joint, batch.costs, goal)
                 )
+
+    def _without_optimism(self, batch: Batch) -> Joint:
+        """The tables that a design from uncertain figures is scored on."""
+        chosen = self.evidence.chosen(self.made) if isinstance(self.evidence, Declared) else {}
+        if not any(each.corrected for each in chosen.values()):
+            return batch.joint
+        tables = [chosen[point].table for point in batch.points.tolist()]
+        return replace(
+            batch.joint, present=np.vstack([t.present for t in tables]), absent=np.vstack([t.absent for t in tables])
+        )
 
     def _held(self, plan: Plan, batch: Batch) -> Array:
         """At each point, the share of the design's Youden index on its own cases that it keeps on unseen ones."""
@@ -133,9 +149,9 @@ def missed_targets(goal: Goal, figures: Figures, point: int) -> dict[str, float]
     return missed | ({"inconclusive": at["inconclusive"]} if too_many else {})
 
 
-def _learned_cuts(evidence: Evidence) -> dict[int, dict[str, str]]:
+def _learned_cuts(evidence: Evidence, cutoffs: Table | None) -> dict[int, dict[str, str]]:
     """At each possible point, when each test with a learned cut-off is positive."""
-    if not (cutoffs := evidence.extra.get("cutoffs")):
+    if not cutoffs:
         return {}
     points = np.flatnonzero(evidence.possible).tolist()
     tests, conditions = (cutoffs[name].reshape(len(points), -1).tolist() for name in ("test", "positive_when"))

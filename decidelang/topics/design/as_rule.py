@@ -11,22 +11,22 @@ from decidelang.accuracy.design.cut_search import DesignCuts
 from decidelang.accuracy.design.find import find
 from decidelang.accuracy.design.goal import Goal
 from decidelang.accuracy.design.tree import Step, Tree, decide
-from decidelang.accuracy.grades import Grades
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.strategy import INCONCLUSIVE, Decisions, Fitted, Strategy
 from decidelang.core.errors import DecideError
 from decidelang.core.vector import NEGATIVE, POSITIVE, Array
 from decidelang.core.words import as_code
+from decidelang.engine.grades import Grades
 from decidelang.language.sweeps import Grid, Swept
 from decidelang.plugin.rule import Rule
-from decidelang.session.combination import Combination
+from decidelang.session.models import Combination
+from decidelang.sources.declared import TARGETS
 
-TARGETS = ("sens", "spec", "ppv", "npv")
 ANSWERS = {POSITIVE: "positive", NEGATIVE: "negative", INCONCLUSIVE: "inconclusive"}
 _LONGEST_DESCRIPTION = 400
 _REFITS_OF_FEW_TESTS = 200
 _REFITS_WITH_TARGETS = {5: 40, 6: 20}
-_TESTS_WORTH_OF_ABSTAINING = 2
+_ABSTAINING_IN_TESTS = 2
 
 
 def _best_sequence(train: Joint, costs: Costs, **asked: Any) -> Fitted:
@@ -55,7 +55,7 @@ class _ChoosingCuts(Rule):
         self, name: str, tests: Sequence[str], arguments: Sequence[Any] = (), keywords: Mapping[str, Any] | None = None
     ) -> Strategy:
         search = DesignCuts(_goal(keywords or {})._replace(thrift=None))
-        size = min(len(tests) + _TESTS_WORTH_OF_ABSTAINING * bool(search.goal.inconclusive), max(_REFITS_WITH_TARGETS))
+        size = min(len(tests) + _ABSTAINING_IN_TESTS * bool(search.goal.inconclusive), max(_REFITS_WITH_TARGETS))
         refits = _REFITS_WITH_TARGETS.get(size, _REFITS_OF_FEW_TESTS) if search.goal.constrained else None
         return replace(super().strategy(name, tests, arguments, keywords), cut_search=search, most_refits=refits)
 

@@ -1,20 +1,20 @@
 from typing import Any
 
 from decidelang.accuracy.design.goal import DEPTH_ON_DATA, MIN_CASES, Goal
-from decidelang.accuracy.grades import sizes_of
+from decidelang.answers.combining import remember
+from decidelang.answers.incorporation import unless_circular
+from decidelang.answers.sureness import with_best_design
 from decidelang.core.errors import DecideError
 from decidelang.core.result import Result
+from decidelang.engine.grades import sizes_of
 from decidelang.language.sweeps import MAX_CELLS
-from decidelang.session.answers.sureness import with_best_design
-from decidelang.session.checked_after import checked_selectively
-from decidelang.session.combination import Combination
-from decidelang.session.combining import remember
-from decidelang.session.evidence.base import Evidence
-from decidelang.session.evidence.choice import evidence_for
-from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
+from decidelang.session.models import Combination
 from decidelang.session.statement import statement
-from decidelang.topics.design.as_rule import TARGETS, design, goal_at
+from decidelang.sources.choice import evidence_for
+from decidelang.sources.declared import TARGETS
+from decidelang.sources.evidence import Evidence
+from decidelang.topics.design.as_rule import design, goal_at
 from decidelang.topics.design.report import report
 
 MAX_SEARCHES_WITH_TARGETS = 1000
@@ -55,13 +55,13 @@ def run(call: Invocation) -> Result:
     """
     tests, asked = call.tests(call.names), _asked(call)
     weighs_costs = not asked.keys() & TARGETS
-    combination = remember(call, Combination("design", design, tests, keywords=asked, weighs_test_costs=weighs_costs))
+    combination = remember(
+        call, Combination(name="design", rule=design, tests=tests, keywords=asked, weighs_test_costs=weighs_costs)
+    )
     evidence = evidence_for(call.state, [combination])
     _check(call, evidence, goal_at(combination, evidence.grid))
-    recut = evidence.with_cuts_of(combination)
-    row = recut.score(combination)
-    result = report(call, recut, row, own_cuts=recut is not evidence)
-    return unless_circular(with_best_design(result, recut, row), call.state, tests)
+    row = evidence.score(combination)
+    return unless_circular(with_best_design(report(call, evidence, combination, row), evidence, row), call.state, tests)
 
 
 def _asked(call: Invocation) -> dict[str, Any]:
@@ -92,5 +92,4 @@ def _check(call: Invocation, evidence: Evidence, goal: Goal) -> None:
             f" for such a design is {most:,}.",
             "Use `set repeats 1`, or a coarser sweep." if folds > 1 else "Use a coarser sweep, or fewer tests.",
         )
-    if evidence.biased:
-        raise checked_selectively("so a design learned from these cases would be wrong")
+    evidence.refuse_bias("so a design learned from these cases would be wrong")

@@ -6,6 +6,9 @@ from decidelang.accuracy.design.goal import Goal
 from decidelang.accuracy.design.tree import Step, tests_in
 from decidelang.core.notes import Note, assumption, hint, method, warning
 from decidelang.core.words import counted, listing, percent
+from decidelang.engine.learner import CROSS_VALIDATED
+from decidelang.sources.observed import Observed
+from decidelang.sources.study import Study
 from decidelang.topics.design.along_sweep import DesignsFound
 from decidelang.topics.design.as_rule import ANSWERS
 from decidelang.topics.design.chart import NO_RESULT, exits
@@ -14,7 +17,7 @@ _UNSETTLED = 0.1
 
 
 def design_notes(designs: DesignsFound) -> list[Note]:
-    goal, tests = designs.parts[0].goal, designs.row.combination.tests
+    goal, tests = designs.parts[0].goal, designs.row.model.tests
     given = {tests[test] for tree in designs.trees for test in tests_in(tree)}
     said = []
     if len(designs.trees) == 1 and not isinstance(tree := designs.trees[0], Step):
@@ -25,7 +28,7 @@ def design_notes(designs: DesignsFound) -> list[Note]:
 
 
 def _from_data(designs: DesignsFound, goal: Goal) -> list[Note]:
-    depth = counted(goal.deepest(len(designs.row.combination.tests), True), "test")
+    depth = counted(goal.deepest(len(designs.row.model.tests), True), "test")
     said = [
         method(
             "design_limits",
@@ -44,13 +47,28 @@ def _from_data(designs: DesignsFound, goal: Goal) -> list[Note]:
             f" to let the design give {'it' if len(thin) == 1 else 'them'}."
         )
         said.append(warning("too_few_for_exit", text))
-    if (unsettled := np.nan_to_num(designs.row.figures.get("_unsettled", 0)).max()) > _UNSETTLED:
+    if (unsettled := _unsettled(designs)) > _UNSETTLED:
         text = (
             f"The design is unsettled: learned on most of the cases, it calls {percent(unsettled, 0)} of the rest"
             " otherwise than this flowchart does. Check it on new cases before relying on it."
         )
         said.append(warning("unsettled", text))
     return said
+
+
+def _unsettled(designs: DesignsFound) -> float:
+    """The largest share, over any sweep, of held-out cases that their fold's design calls otherwise than the
+    whole's."""
+    evidence, made = designs.evidence, designs.made
+    if not isinstance(evidence, Observed) or designs.row.scored != CROSS_VALIDATED:
+        return 0.0
+
+    def share(study: Study) -> float:
+        held, counts = study.predictions(made), study.cases.plan.counts
+        differs = held.call != study.fit(made).predict(held.cases).call[held.folds.cell]
+        return float(counts @ held.by_cell(differs) / counts.sum())
+
+    return max(share(evidence.study(point)) for point in evidence.points)
 
 
 def _gaps(designs: DesignsFound, goal: Goal) -> list[Note]:
@@ -78,7 +96,7 @@ def _thin(designs: DesignsFound) -> list[str]:
     cases = joint.pattern_cases[0].sum(0)
     under = [(cases @ joint.shows(test)).cumsum() for test in joint.tests]
     rarer = [np.minimum(each, each[-1] - each).max().round() for each in under]
-    learned = set(cutoffs["test"]) if (cutoffs := designs.evidence.extra.get("cutoffs")) else set()
+    learned = set(designs.cutoffs["test"]) if designs.cutoffs else set()
     return [test for test, count in zip(joint.tests, rarer) if 0 < count < fewest and test not in learned]
 
 

@@ -1,41 +1,42 @@
 """Pictures for `design`."""
 
+from collections.abc import Mapping
 from functools import partial
 from itertools import count
 
 import numpy as np
 
+from decidelang.answers.rule_pictures import About, of_combine
 from decidelang.core.result import Result
 from decidelang.core.words import counted, percent
 from decidelang.render.pictures import sweeps
 from decidelang.render.pictures.lettering import short
 from decidelang.render.pictures.parts import Choices, first_rows, label_of, require_figures
 from decidelang.render.pictures.shapes import Axis, Box, Chart, Mark, Picture, Ranges, Series, Tone, Tree
-from decidelang.session.answers import rule_pictures as rules
 from decidelang.topics.design.chart import Node, branches_of
 
 _TONES: dict[str, Tone] = {"positive": "positive", "negative": "negative"}
 _MOST_EXITS = 16
 
 
-def of_design(result: Result) -> Choices:
-    flowchart: Choices = {"flowchart": partial(_flowchart, result)}
+def of_design(about: About, trees: Mapping[str, Node], priced: bool, result: Result) -> Choices:
+    flowchart: Choices = {"flowchart": partial(_flowchart, result, trees)}
     if sweeps.varying(result):
         along = partial(
             sweeps.swept,
             result,
             "rule",
-            ["loss", "cost" if result.detail["priced"] else "tests_used"],
+            ["loss", "cost" if priced else "tests_used"],
             (),
             "The design",
         )
-        return {**flowchart, **rules.of_combine(result), "sweep": along}
-    tradeoffs: Choices = {"frontier": partial(_frontier, result), "worth": partial(_worth, result)}
-    return {**flowchart, **tradeoffs, **rules.of_combine(result)}
+        return {**flowchart, **of_combine(about, result), "sweep": along}
+    tradeoffs: Choices = {"frontier": partial(_frontier, result, priced), "worth": partial(_worth, result, priced)}
+    return {**flowchart, **tradeoffs, **of_combine(about, result)}
 
 
-def _flowchart(result: Result) -> Picture:
-    trees, panels = result.detail["trees"], []
+def _flowchart(result: Result, trees: Mapping[str, Node]) -> Picture:
+    panels = []
     caption = ["Each exit gives the share of all people who end there, and how many of those have it."]
     for title, tree in trees.items():
         whole = _box(tree, depth=-1)
@@ -61,8 +62,8 @@ def _box(node: Node, depth: int, branch: str = "") -> Box:
     return Box(f"{text}\n{share}", below, branch)
 
 
-def _frontier(result: Result) -> Picture:
-    table, spent = result.extra["frontier"], "cost" if result.detail["priced"] else "tests_used"
+def _frontier(result: Result, priced: bool) -> Picture:
+    table, spent = result.extra["frontier"], "cost" if priced else "tests_used"
     require_figures(table["loss"])
     series = [
         Series("The best design for its cost", table[spent], table["loss"]),
@@ -72,10 +73,10 @@ def _frontier(result: Result) -> Picture:
     return Picture("What more testing buys", [chart])
 
 
-def _worth(result: Result) -> Picture:
+def _worth(result: Result, priced: bool) -> Picture:
     table, caption = first_rows(result.extra["worth"], "tests")
     require_figures(np.minimum(table["worth"], 0))
-    aim = "loss plus cost" if "meets_targets" not in table else "cost" if result.detail["priced"] else "tests"
+    aim = "loss plus cost" if "meets_targets" not in table else "cost" if priced else "tests"
     if np.isinf(table["worth"]).any():
         caption.append("Inf marks a test without which the targets cannot be met.")
     axis = Axis(f"Rise in {aim} per person without the test")

@@ -7,34 +7,43 @@ from itertools import count
 
 import numpy as np
 
-from decidelang.core.notes import Note, method, recipe, warning
+from decidelang.answers.frequencies import frequencies
+from decidelang.answers.rule_pictures import About
+from decidelang.answers.scoreboard import scoreboard
+from decidelang.core.notes import Method, Note, method, recipe, warning
+from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Result, View
 from decidelang.core.table import Deferred, Table
 from decidelang.core.vector import Vector, cell_text
 from decidelang.core.words import as_code, counted
-from decidelang.session.answers.frequencies import frequencies
-from decidelang.session.answers.scoreboard import scoreboard, some_points, with_intervals
-from decidelang.session.evidence.base import Evidence, Row
+from decidelang.session.driver import some_points
 from decidelang.session.invocation import Invocation
+from decidelang.session.models import Combination
+from decidelang.sources.evidence import Evidence, Row
 from decidelang.topics.design import wording
 from decidelang.topics.design.along_sweep import DesignsFound
 from decidelang.topics.design.as_rule import expression
 from decidelang.topics.design.chart import as_data, flowchart
 from decidelang.topics.design.notes import design_notes
+from decidelang.topics.design.pictures import of_design
 from decidelang.topics.design.tradeoffs import Tradeoffs
 
+_DESIGN = Method(
+    "Design",
+    "A design chooses each test in the light of earlier results. Without targets it has the least expected loss"
+    " plus cost of tests; with targets it is the cheapest that meets them. It never chooses at random. A test"
+    " with grades may lead a different way from each, and is paid for once.",
+)
 MOST_DRAWN = 6
 _FOR_NEW_CASES = "Paste {} into a script about new cases. These cases chose it, so they cannot score it."
 
 
-def report(call: Invocation, evidence: Evidence, row: Row, own_cuts: bool) -> Result:
-    """With `own_cuts`, a pasted rule needs its tests pasted too; of several designs, each gets tests of its own.
-
-    `detail["trees"]` has each design that is drawn, by its title, as `chart.as_data` describes it.
-    """
-    result, designs = scoreboard(evidence, [replace(row, fitted=None)]), DesignsFound(evidence, row)
-    swept, goal, tests = len(evidence.grid) > 1, designs.parts[0].goal, row.combination.tests
-    taken = {*call.state.tests, *call.state.combinations, *call.session.rules}
+def report(call: Invocation, evidence: Evidence, made: Combination, row: Row) -> Result:
+    """A design with cut-offs of its own is pasted with its tests; of several designs, each gets tests of its own."""
+    result, designs = scoreboard(evidence, [replace(row, fitted=None)], made), DesignsFound(evidence, made, row)
+    own_cuts = evidence.has_own_cuts(made)
+    swept, goal, tests = len(evidence.grid) > 1, designs.parts[0].goal, row.model.tests
+    taken = {*call.state.tests, *call.state.models, *call.session.rules}
     trees, blocks, notes = {}, [], design_notes(designs)
     for number, tree in enumerate(designs.trees[:MOST_DRAWN], 1):
         point, flow = designs.first_flow(number - 1)
@@ -82,7 +91,8 @@ def report(call: Invocation, evidence: Evidence, row: Row, own_cuts: bool) -> Re
         blocks=blocks,
         verdict=wording.sweep_verdict(designs) if swept else [*wording.verdict(designs), *told],
         notes=[*notes, *result.notes, *([] if goal.targets else [evidence.cost_note()])],
-        detail={**result.detail, "trees": trees, "priced": bool(designs.parts[0].batch.costs.tests.any())},
+        methods=[result.methods[0], _DESIGN, *result.methods],
+        pictures=partial(of_design, About.of(evidence, [row]), trees, bool(designs.parts[0].batch.costs.tests.any())),
     )
 
 
@@ -111,7 +121,7 @@ def _along_sweep(designs: DesignsFound, status: dict[str, Vector]) -> Table:
     def by_design(texts: list[str]) -> Vector:
         return Vector.of([*texts, None]).take(designs.which)
 
-    written = by_design([expression(tree, designs.row.combination.tests, designs.grades) for tree in designs.trees])
+    written = by_design([expression(tree, designs.row.model.tests, designs.grades) for tree in designs.trees])
     columns = {"number": np.where(designs.which < 0, np.nan, designs.which + 1), **status, "design": written}
     if any(designs.cuts):
         columns["positive_when"] = by_design(["; ".join(cuts.values()) for cuts in designs.cuts])

@@ -14,12 +14,13 @@ from decidelang.accuracy.score import Figures, settled
 from decidelang.core.progress import tracked
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
-from decidelang.session.combination import Combination
-from decidelang.session.evidence.base import Evidence
-from decidelang.session.evidence.choice import evidence_for
+from decidelang.session.models import Combination
 from decidelang.session.state import State
+from decidelang.sources.choice import evidence_for
+from decidelang.sources.declared import TARGETS
+from decidelang.sources.evidence import Evidence
 from decidelang.topics.design.along_sweep import DesignedBatch, DesignsFound, missed_targets
-from decidelang.topics.design.as_rule import TARGETS, design_at_given_cuts, expression
+from decidelang.topics.design.as_rule import design_at_given_cuts, expression
 
 _SHOWN = ("cost", "tests_used", "loss", "sens", "spec", "inconclusive")
 _MOST_STATES_SWEPT = 6000
@@ -37,7 +38,7 @@ class Tradeoffs:
 
     def __init__(self, designs: DesignsFound, state: State) -> None:
         self._state = state
-        self._designs, self._tests = designs, designs.row.combination.tests
+        self._designs, self._tests = designs, designs.made.tests
         goal = designs.parts[0].goal
         self._states = goal.states(designs.parts[0].batch.joint.sizes, designs.on_data)
         self._limit = _MOST_STATES_SWEPT_WITH_TARGETS if goal.constrained else _MOST_STATES_SWEPT
@@ -74,10 +75,10 @@ class Tradeoffs:
             return designs.evidence
         there = {name: values[[point]] for name, values in designs.grid.points.items()}
         state = replace(state, axes={**state.axes, **there}, settings=state.settings._replace(repeats=1))
-        return evidence_for(state, [designs.row.combination]).with_cuts_of(designs.row.combination)
+        return evidence_for(state, [designs.made])
 
     def _asking(self, dropped: tuple[str, ...] = (), **asked: Any) -> Combination:
-        combination = self._designs.row.combination
+        combination = self._designs.made
         kept = {name: value for name, value in combination.keywords.items() if name not in dropped}
         return replace(combination, keywords=kept | asked)
 
@@ -98,7 +99,7 @@ class Tradeoffs:
             plain = plain if self._refitted else replace(plain, rule=design_at_given_cuts)
             asked = (replace(plain, keywords={**plain.keywords, "thrift": one.thrift}) for one in found)
             figures = _joined(
-                [cases.score(each).figures if cases else _figures(one.plan, problem) for one, each in zip(found, asked)]
+                [cases.figures(each) if cases else _figures(one.plan, problem) for one, each in zip(found, asked)]
             )
         rules = [expression(plan.trees[tree], self._tests, self._designs.grades) for tree in plan.which]
         return {**{name: figures[name] for name in _SHOWN}, "scored": None, "design": rules}
@@ -106,13 +107,13 @@ class Tradeoffs:
     def _worth(self, part: DesignedBatch, place: int, cases: Evidence | None) -> dict[str, Any]:
         problem, (plan, proofs) = part.problem(place), part.found
         own = Plan(plan.trees, plan.which[[place]], plan.calls[:, [place]], plan.given[[place]])
-        whole = cases.score(self._designs.row.combination).figures if cases else _figures(own, problem)
+        whole = cases.figures(self._designs.made) if cases else _figures(own, problem)
         rows, their_proofs = [], []
         for test, share in enumerate(tracked(own.given[0].tolist(), "Dropping each test")):
             recut = self._recut(problem, cases, test) if share and cases else problem
             without, (proof,) = find_without(recut, test) if share else (own, [proofs[place]])
             if share or self._refitted:
-                rows.append(cases.score(self._without[test]).figures if cases else _figures(without, recut))
+                rows.append(cases.figures(self._without[test]) if cases else _figures(without, recut))
             else:
                 rows.append(whole)
             their_proofs.append(proof)
@@ -129,10 +130,9 @@ class Tradeoffs:
 
     def _recut(self, problem: Problem, cases: Evidence, without: int) -> Problem:
         """The problem at the cut-offs that a design would choose if it lacked a test."""
-        evidence = cases.with_cuts_of(self._without[without])
-        if evidence is cases:
+        if not self._designs.cutoffs:
             return problem
-        return Problem(next(iter(evidence.batches(self._tests))).joint, problem.costs, problem.goal)
+        return Problem(next(cases.learned_from(self._without[without])).joint, problem.costs, problem.goal)
 
 
 def _figures(plan: Plan, problem: Problem) -> Figures:

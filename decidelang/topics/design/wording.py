@@ -61,13 +61,13 @@ def _targets(targets: dict[str, float]) -> str:
 
 
 def _within(designs: DesignsFound) -> str:
-    goal, tests = designs.parts[0].goal, len(designs.row.combination.tests)
+    goal, tests = designs.parts[0].goal, len(designs.row.model.tests)
     depth = goal.deepest(tests, designs.on_data)
     limits = [f"up to {counted(depth, 'test')} a person"] if depth < tests else []
     limits += [f"up to {percent(goal.inconclusive, 4)} inconclusive"] if goal.inconclusive else []
     limits += ["nobody inconclusive"] if goal.inconclusive == 0 and (not goal.targets or designs.gappy) else []
     limits += [f"{counted(goal.min_cases, 'case')} or more an exit"] if designs.on_data else []
-    limits += ["at these cut-offs"] if "cutoffs" in designs.evidence.extra else []
+    limits += ["at these cut-offs"] if designs.cutoffs else []
     limits += ["missing results counted as errors"] if goal.gaps_are_errors and designs.gappy else []
     return f" ({'; '.join(limits)})" if limits else ""
 
@@ -93,7 +93,7 @@ def _unreachable(designs: DesignsFound, lead: str, targets: str) -> list[str]:
     ways = [f"{name} can reach {figure(value, 4)}" for name, value in most.items() if value > TOLERANCE]
     if ways:
         said.append(f"With the other target{'s' * (len(wanted) > 2)} met, {listing(ways, 'or')}.")
-    if "cutoffs" in designs.evidence.extra:
+    if designs.cutoffs:
         said.append("These are the best of the cut-offs tried; others, stated as in `test x = x >= 2`, may do better.")
     return said
 

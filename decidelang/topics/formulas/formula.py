@@ -1,24 +1,52 @@
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from decidelang.accuracy.formulas.validity import answered, curve
+from decidelang.answers.incorporation import unless_circular
+from decidelang.answers.scoreboard import as_claimed, scoreboard
+from decidelang.core.notes import Method
+from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.words import percent
-from decidelang.session import measured
-from decidelang.session.answers.scoreboard import scoreboard, some_points, with_intervals
-from decidelang.session.evidence.of_numbers import OfNumbers
-from decidelang.session.evidence.with_formulas import WithFormulas
-from decidelang.session.formula import KeptFormula
-from decidelang.session.incorporation import unless_circular
+from decidelang.engine.estimate import Estimate
+from decidelang.engine.learner import answered
+from decidelang.language.sweeps import Grid
+from decidelang.session.driver import over_points, some_points
 from decidelang.session.invocation import Invocation
+from decidelang.session.models import Formula
 from decidelang.session.statement import statement
-from decidelang.stats.multiplicity import level_over_looks
+from decidelang.sources.choice import evidence_for
+from decidelang.sources.evidence import outcome_name
+from decidelang.sources.observed import Observed
+from decidelang.sources.reading import predicts_number
+from decidelang.sources.study import Study
 from decidelang.topics.formulas.declaring import declared_formula
-from decidelang.topics.formulas.numbers import against_aim, scores
+from decidelang.topics.formulas.numbers import scores
+from decidelang.topics.formulas.pictures import along_sweep, of_formula, of_numbers
 from decidelang.topics.formulas.printed import Printed
 from decidelang.topics.formulas.verdict import verdict_on
+
+_FITTING = Method(
+    "Fitting a formula",
+    "`logistic` is maximum likelihood, or Firth's penalised likelihood where the cases separate; `regression`"
+    " is least squares; `equal` sums standard scores, each turned to point the right way; `points` rounds the"
+    " weights of a regression on bands of each predictor; `best` takes the predictor that correlates most with"
+    " the aim. Weights have Wald intervals, with sandwich standard errors where those are larger for sampling"
+    " weights, clusters, or least squares on a yes/no aim. The cases were called too few where the calibration"
+    " slope was below .9, and either clearly below 1 or the cases fewer than Riley's first criterion asks.",
+    (
+        "Riley RD, Snell KIE, Ensor J, et al. (2019). Minimum sample size for developing a multivariable"
+        " prediction model: part II. Statistics in Medicine 38, 1276-1296.",
+        "Firth D (1993). Bias reduction of maximum likelihood estimates. Biometrika 80, 27-38.",
+        "Dawes RM (1979). The robust beauty of improper linear models in decision making. American Psychologist"
+        " 34, 571-582.",
+        "Sullivan LM, Massaro JM, D'Agostino RB (2004). Presentation of multivariate data for clinical use: the"
+        " Framingham Study risk score functions. Statistics in Medicine 23, 1631-1660.",
+    ),
+)
 
 
 @statement(
@@ -42,41 +70,60 @@ def run(call: Invocation) -> Result:
     for each of its values but the first.
     """
     formula, state = declared_formula(call), call.state
-    evidence: OfNumbers | WithFormulas
-    if measured.aim_is_number(state):
-        evidence = OfNumbers(state, [formula])
-        result, points = scores(evidence, [formula]), list(range(len(evidence.grid)))
+    if predicts_number(state.dataset()):
+        result = over_points(call, partial(_of_a_number, call, formula), formula.axes, formula.axes)
     else:
-        evidence = WithFormulas(state, [formula])
-        result, points = _of_yes_no(evidence, formula, call.looks), list(evidence.studies)
-    printed = [Printed(formula.name, evidence.learned(formula, point)[1], state.settings.level) for point in points]
+        result = _of_yes_no(call, formula)
+    return unless_circular(replace(result, methods=[_FITTING, *result.methods]), state, formula.tests)
+
+
+def _printed(study: Study, formula: Formula) -> Printed:
+    return Printed(formula.name, study.fit(formula), study.state.settings.level)
+
+
+def _in_words(
+    call: Invocation, study: Study, formula: Formula, result: Result, found: Mapping[str, Estimate]
+) -> Result:
+    """At one point: with the equation, the verdict and the pictures."""
+    printed, family = _printed(study, formula), call.family()
+    verdict, (known,) = verdict_on(call, family, study, formula, found), answered(study.predictions(formula))
+    views = [as_claimed(view, family) for view in result.shown]
+    pictures = partial(of_formula, known, outcome_name(study.state))
+    return replace(result, views=[*views, *printed.views], blocks=printed.blocks, verdict=verdict, pictures=pictures)
+
+
+def _of_a_number(call: Invocation, formula: Formula, at: Grid) -> Result:
+    study = Study(call.state, [formula], at=at)
+    (result, (found,)), printed = scores(call, study, [formula]), _printed(study, formula)
+    result = replace(result, extra=printed.tables, notes=[*printed.notes, *result.notes], pictures=of_numbers)
+    return result if at.points else _in_words(call, study, formula, result, found)
+
+
+def _of_yes_no(call: Invocation, formula: Formula) -> Result:
+    evidence = evidence_for(call.state, [formula])
+    assert isinstance(evidence, Observed)
+    board = scoreboard(evidence, [evidence.score(formula)])
+    printed = {point: _printed(evidence.study(point), formula) for point in evidence.points}
+    first = printed[evidence.points[0]]
     extra = {
-        name: Table.stacked([_at(evidence, point, each.tables[name]) for point, each in zip(points, printed)])
-        for name in printed[0].tables
-        if all(name in each.tables for each in printed)
+        name: Table.stacked([_at(evidence, point, each.tables[name]) for point, each in printed.items()])
+        for name in first.tables
+        if all(name in each.tables for each in printed.values())
     }
-    result = replace(result, extra={**result.extra, **extra}, notes=[*printed[0].notes, *result.notes])
-    if len(evidence.grid) == 1:
-        calls, predictor = evidence.learned(formula, 0)
-        level = level_over_looks(state.settings.level, call.looks)
-        known = answered(calls)[0]
-        drawn = {"curve": curve(known)} if predictor.equation.yes_no else {"cases": against_aim(known)}
-        result = replace(
-            result,
-            views=[*result.shown, *printed[0].views],
-            blocks=printed[0].blocks,
-            verdict=verdict_on(result.table.rows()[0], known, predictor, evidence.outcome, level, call.looks),
-            detail={**result.detail, **drawn, "outcome": evidence.outcome},
-        )
-    return unless_circular(result, measured.with_aim(state), formula.tests)
+    notes, views = [*first.notes, *board.notes, evidence.cost_note()], _views(evidence, board, call.questions)
+    result = replace(board, extra={**board.extra, **extra}, views=views, notes=notes, pictures=along_sweep)
+    return (
+        result
+        if len(evidence.grid) > 1
+        else _in_words(call, evidence.first, formula, result, evidence.estimates(formula, 0))
+    )
 
 
-def _at(evidence: OfNumbers | WithFormulas, point: int, table: Table) -> Table:
+def _at(evidence: Observed, point: int, table: Table) -> Table:
     return evidence.grid.table(table.columns, np.full(len(table), point))[0]
 
 
-def _of_yes_no(evidence: WithFormulas, formula: KeptFormula, groups: int) -> Result:
-    board = scoreboard(evidence, [evidence.score(formula)])
+def _views(evidence: Observed, board: Result, groups: int) -> list[View]:
     (table, title), lead = some_points(board.table, len(evidence.grid)), [*board.axes, "rule"]
     fit = table.select([*lead, *with_intervals(["auc", "brier", "calibration_slope"])])
     gaps = ["inconclusive"] * bool((table["inconclusive"] > 0).any())
@@ -85,9 +132,8 @@ def _of_yes_no(evidence: WithFormulas, formula: KeptFormula, groups: int) -> Res
     above = percent(threshold[0]) if np.ptp(threshold) == 0 else "the costs' threshold"
     brier = ["brier"] * (groups == 1 and not board.axes)
     brief = table.select([*lead, *with_intervals(["auc", *brier, "calibration_slope", "sens", "spec"])])
-    views = [
+    return [
         View(brief, "; ".join(filter(None, [f"Calling positive above {above}", title])), only="screen"),
         View(fit, title, "Discrimination and calibration of the formula", "paper"),
         View(calls, "", f"Accuracy when a probability above {above} is positive", "paper"),
     ]
-    return replace(board, views=views, notes=[*board.notes, evidence.cost_note()])

@@ -1,58 +1,98 @@
-"""The table of formulas whose aim is a number."""
+"""Formulas that predict a number, by themselves and against one another."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from decidelang.accuracy.formulas.agreement import OF_NUMBERS, performance
-from decidelang.accuracy.formulas.formula import AIM
-from decidelang.accuracy.formulas.validity import Validity, answered
-from decidelang.accuracy.learner import Calls
-from decidelang.core.progress import tracked
-from decidelang.core.quantities import interval_columns
+from decidelang.accuracy.calibration import OF_NUMBERS, performance
+from decidelang.answers.incorporation import unless_circular
+from decidelang.core.errors import DecideError, unknown
+from decidelang.core.notes import Method
+from decidelang.core.quantities import interval_columns, with_intervals
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
-from decidelang.session.answers.scoreboard import some_points, with_intervals
-from decidelang.session.evidence.of_numbers import OfNumbers
-from decidelang.session.formula import KeptFormula
-from decidelang.stats.multiplicity import level_over_looks, p_over_looks
+from decidelang.core.words import fixed, listing, percent
+from decidelang.engine.discrimination import difference
+from decidelang.engine.estimate import Estimate, Family
+from decidelang.engine.learner import answered
+from decidelang.language.sweeps import Grid
+from decidelang.session.driver import over_points
+from decidelang.session.invocation import Invocation
+from decidelang.session.models import Formula, formulas_among, tests_of
+from decidelang.sources.evidence import outcome_name
+from decidelang.sources.notes import predictor_notes, study_notes
+from decidelang.sources.study import Study
+from decidelang.topics.formulas.pictures import of_numbers
 
-_MOST_CASES_DRAWN = 1000
+_COMPARISON = Method(
+    "Comparison of formulas",
+    "Each formula's correlation with the criterion was set against the first's on the same cases.",
+)
 
 
-def scores(evidence: OfNumbers, formulas: Sequence[KeptFormula], groups: int = 1) -> Result:
-    """Several formulas are each set against the first. `adjusted_diff` allows for every formula, point and group."""
-    level, grid, rows = evidence.settings.level, evidence.grid, []
-    looks = (len(formulas) - 1) * len(grid) * groups
-    for point in tracked(range(len(grid)), "Sweeping"):
-        learned = [evidence.learned(formula, point) for formula in formulas]
-        for formula, (calls, predictor) in zip(formulas, learned):
-            row: dict[str, Any] = {"rule": formula.name, **performance(calls, None, level), "scored": calls.scored}
-            row |= {"n": sum(answered(calls)[0].sample.cases), "n_fitted": sum(predictor.material.sample.cases)}
-            row |= {} if calls.sample.clusters is None else {"clusters": calls.sample.clusters}
-            if looks:
-                own, first = map(Validity.of, answered(calls, learned[0][0]))
-                row |= own.against(first, level)
-                row["p_value"] = np.nan if formula is formulas[0] else row["p_value"]
-                adjusted = own.against(first, level_over_looks(level, looks)).values()
-                row |= interval_columns("adjusted_diff", adjusted)
-                row["p_adjusted"] = float(p_over_looks(row["p_value"], looks))
-            rows.append(row)
-    table, axes = grid.table(Table.from_rows(rows).columns, np.repeat(np.arange(len(grid)), len(formulas)))
-    shown, title = some_points(table, len(grid))
-    columns = [*with_intervals(["r"]), "rmse", *with_intervals(["r_diff"]), "p_adjusted"]
-    view = shown.select([*axes, "rule", *(columns if looks else with_intervals(OF_NUMBERS))])
-    caption = f"Prediction of {evidence.outcome} in unseen cases"
+def scores(call: Invocation, study: Study, formulas: Sequence[Formula]) -> tuple[Result, list[dict[str, Estimate]]]:
+    """Several formulas are each set against the first. Each one's estimates come with the result."""
+    level, each, rows = study.state.settings.level, [study.predictions(formula) for formula in formulas], []
+    found = [performance(predictions, None) for predictions in each]
+    gaps = [difference(predictions, each[0]) for predictions in each] if each[1:] else []
+    for formula, predictions, estimates in zip(formulas, each, found):
+        row: dict[str, Any] = {"rule": formula.name}
+        row |= {
+            column: x for name, estimate in estimates.items() for column, x in estimate.columns(name, level).items()
+        }
+        row |= {"scored": predictions.scored, **answered(predictions)[0].cases.size_columns}
+        rows.append(
+            row | {"n_fitted": sum(fit.learned_from[0].size for _, fit in study.fits(formula) if fit.learned_from)}
+        )
+    family = call.family(gaps[1:])
+    for row, gap in zip(rows, gaps):
+        claim = family.claim("r", row["rule"], gap, formulas[0].name) if row is not rows[0] else None
+        row |= gap.columns("r_diff", level) | {"p_value": gap.p_value() if claim else np.nan}
+        row |= family.adjusted(gap).columns("adjusted_diff", level) | {"p_adjusted": claim.p_value if claim else np.nan}
+    table, outcome = Table.from_rows(rows), outcome_name(study.state)
+    shown = table.select(["rule", *with_intervals(OF_NUMBERS)])
+    if gaps:
+        change = interval_columns("r_diff", table.select(with_intervals(["adjusted_diff"])).columns.values())
+        shown = table.with_columns(change).select(["rule", *with_intervals(["r"]), "rmse", *change, "p_adjusted"])
+    methods = [one for estimates in found for estimate in estimates.values() for one in estimate.methods]
     return Result(
-        table, views=[View(view, title, caption)], notes=evidence.assumptions(), axes=axes, methods=evidence.methods()
-    )
+        table,
+        views=[View(shown, "", f"Prediction of {outcome} in unseen cases")],
+        verdict=_verdict(family, outcome) if gaps else [],
+        notes=[*study_notes(study), *predictor_notes(study)],
+        methods=[*methods, *study.methods()],
+    ), found
 
 
-def against_aim(calls: Calls) -> Table:
-    """What was predicted for some of the cases, and what they had."""
-    assert calls.probability is not None
-    sample = calls.sample
-    cells = np.unique(np.linspace(0, len(sample.counts) - 1, min(len(sample.counts), _MOST_CASES_DRAWN)).astype(int))
-    aim = sample.markers[AIM].levels[sample.codes[AIM]]
-    return Table({"predicted": calls.by_cell(calls.probability)[cells], "observed": aim[cells]})
+def compared_on_a_number(call: Invocation) -> Result:
+    made = {"".join(formula.name.split()): formula for formula in formulas_among(call.state.models.values())}
+    named = {"".join(node.span.text.strip("`\"'").split()): node for node in call.names}
+    for name, node in named.items():
+        if name not in made:
+            raise unknown("formula", name, made, node.span, "Only formulas predict a number; make one with `formula`.")
+    formulas = [made[name] for name in dict.fromkeys([*named, *(made if len(named) < 2 else ())])]
+    if len(formulas) < 2:
+        raise DecideError(f"There is nothing to set against `{formulas[0].name}`.", "Make another `formula` first.")
+
+    def at(point: Grid) -> Result:
+        result = scores(call, Study(call.state, formulas, at=point), formulas)[0]
+        return replace(result, methods=[_COMPARISON, *result.methods], pictures=of_numbers)
+
+    axes = frozenset().union(*(formula.axes for formula in formulas))
+    return unless_circular(over_points(call, at, axes, axes), call.state, tests_of(formulas))
+
+
+def _verdict(family: Family, outcome: str) -> list[str]:
+    allowing = ", allowing for every comparison" if family.size > 1 else ""
+    sentences = [
+        f"{claim.rule} predicts {outcome} {'better' if claim.estimate > 0 else 'worse'} than {claim.against}: its"
+        f" correlation differs by {fixed(claim.estimate)} ({percent(family.level)} interval {fixed(claim.low)} to"
+        f" {fixed(claim.high)}{allowing})."
+        for claim in family.claims
+        if claim.clear
+    ]
+    if rest := [claim.rule for claim in family.claims if not claim.clear]:
+        sentences.append(f"There is no clear difference between {family.claims[0].against} and {listing(rest, 'or')}.")
+    return sentences

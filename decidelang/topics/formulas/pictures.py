@@ -4,33 +4,43 @@ from functools import partial
 
 import numpy as np
 
+from decidelang.answers.rule_pictures import FALSE_ALARMS, HITS
 from decidelang.core.result import Result
+from decidelang.engine.discrimination import curve
+from decidelang.engine.learner import Predictions
 from decidelang.render.pictures import sweeps
 from decidelang.render.pictures.lettering import line, short
 from decidelang.render.pictures.parts import MOST_ROWS, SHARE, Choices, dot_picture, interval_of, require_figures
 from decidelang.render.pictures.shapes import Axis, Chart, Mark, Picture, Ranges, Series
-from decidelang.session.answers.rule_pictures import FALSE_ALARMS, HITS
+
+_MOST_CASES_DRAWN, _MOST_POINTS = 1000, 2000
 
 
-def of_formula(result: Result) -> Choices:
-    figures = [name for name in ("loss", "auc", "r", "sens", "spec") if name in result.table]
-    if sweeps.varying(result):
-        each = {name: partial(sweeps.swept, result, "rule", [name]) for name in figures}
-        return {"sweep": each[figures[0]], **each}
-    if "curve" not in result.detail and "cases" not in result.detail:
-        return {figures[0]: partial(dot_picture, result, "rule", figures[0])}
-    own = {"curve": partial(_curve, result)} if "auc" in result.table else {"cases": partial(_cases, result)}
+def along_sweep(result: Result) -> Choices:
+    each = {name: partial(sweeps.swept, result, "rule", [name]) for name in ("loss", "auc", "sens", "spec")}
+    return {"sweep": each["loss"], **each}
+
+
+def of_formula(predictions: Predictions, outcome: str, result: Result) -> Choices:
+    own = (
+        {"curve": partial(_curve, result, predictions)}
+        if "auc" in result.table
+        else {"cases": partial(_cases, result, predictions, short(outcome))}
+    )
     return own | ({"weights": partial(_weights, result)} if "weights" in result.extra else {})
 
 
-def of_compare(result: Result) -> Choices:
+def of_numbers(result: Result) -> Choices:
     if sweeps.varying(result):
-        return {"sweep": partial(sweeps.swept, result, "rule", ["r"])}
-    return {name: partial(dot_picture, result, "rule", name) for name in ("r", "rmse", "r_diff")}
+        return {name: partial(sweeps.swept, result, "rule", ["r"]) for name in ("sweep", "r")}
+    return {
+        name: partial(dot_picture, result, "rule", name) for name in ("r", "rmse", "r_diff") if name in result.table
+    }
 
 
-def _curve(result: Result) -> Picture:
-    table, (sens, spec) = result.table, result.detail["curve"]
+def _curve(result: Result, predictions: Predictions) -> Picture:
+    table, points = result.table, curve(predictions, predictions.score, _MOST_POINTS)
+    sens, spec = points["sens"][::-1], points["spec"][::-1]
     require_figures(table["auc"])
     series = [Series(short(table["rule"][0]), 1 - spec, sens, joined=True)]
     series.append(Series("at the costs' threshold", 1 - table["spec"], table["sens"]))
@@ -38,8 +48,13 @@ def _curve(result: Result) -> Picture:
     return Picture("ROC curve on unseen cases", [chart], [*map(line, result.verdict)])
 
 
-def _cases(result: Result) -> Picture:
-    cases, aim = result.detail["cases"], short(result.detail["outcome"])
+def _cases(result: Result, predictions: Predictions, aim: str) -> Picture:
+    size = len(predictions.cases)
+    cells = np.unique(np.linspace(0, size - 1, min(size, _MOST_CASES_DRAWN)).astype(int))
+    cases = {
+        "predicted": predictions.by_cell(predictions.expected)[cells],
+        "observed": predictions.cases.outcome.numbers[cells],
+    }
     require_figures(result.table["r"])
     both = np.concatenate([cases["predicted"], cases["observed"]])
     limits = float(both.min() - np.ptp(both) / 30), float(both.max() + np.ptp(both) / 30)

@@ -7,17 +7,16 @@ from functools import cached_property
 
 import numpy as np
 
-from decidelang.accuracy.formulas.formula import FormulaPredictor
+from decidelang.accuracy.formulas.formula import FormulaFit
 from decidelang.accuracy.formulas.weights import Weights
-from decidelang.accuracy.spread import Spread
 from decidelang.core.notes import Note, method, warning
+from decidelang.core.quantities import ENDS, with_intervals
 from decidelang.core.result import View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import figure, listing, percent
-from decidelang.session.answers.scoreboard import with_intervals
+from decidelang.engine.estimate import Estimate
 from decidelang.stats.logistic import probability
-from decidelang.stats.tails import t_quantile
 
 _WIDTH, _MOST_LINES, _MOST_TERMS_SHOWN = 78, 8, 14
 _CLOSE_ENOUGH = 1e-5
@@ -25,10 +24,10 @@ _AFTER_GRADE = re.compile(r'(?<="\) \+) ')
 
 
 class Printed:
-    def __init__(self, name: str, predictor: FormulaPredictor, level: float) -> None:
-        self._name, self._predictor, self._level = name, predictor, level
-        self._equation, self._score = predictor.equation, predictor.equation.score
-        self._weights = Weights.of(predictor)
+    def __init__(self, name: str, fit: FormulaFit, level: float) -> None:
+        self._name, self._fit, self._level = name, fit, level
+        self._equation, self._score = fit.equation, fit.equation.score
+        self._weights = Weights.of(fit)
 
     @cached_property
     def tables(self) -> dict[str, Table]:
@@ -62,7 +61,7 @@ class Printed:
         if self._score.separated:
             text = "The predictors separate the two groups, so no ordinary weights exist; these are Firth's."
             notes.append(warning("firth", text))
-        terms, values = self._predictor.material.examples.terms, self._predictor.material.examples.values
+        terms, values = self._fit.examples.terms, self._fit.examples.values
         idle = [term.name for term, spread in zip(terms, np.ptp(values, axis=0)) if not spread]
         idle += [term.name for term, kept in zip(weights.terms, weights.kept[1:]) if not kept] if weights else []
         if idle:
@@ -93,8 +92,8 @@ class Printed:
     def _weights_table(self, found: Weights) -> Table:
         weight = np.where(found.kept, found.weights, np.nan)
         weight = np.where(np.abs(weight) * np.append(1, np.abs(found.values).max(0)) < 1e-12 * self._size, 0.0, weight)
-        reach = t_quantile(self._level, found.df) * found.errors
-        ends = {"": weight, "_low": weight - reach, "_high": weight + reach}
+        estimates = [Estimate.with_error(each, error, found.df) for each, error in zip(weight, found.errors)]
+        ends = dict(zip(ENDS, (weight, *np.transpose([each.limits(self._level) for each in estimates]))))
         odds = np.where((np.arange(len(weight)) > 0) & (self._score.scale == "log_odds"), 0, np.nan)
         with np.errstate(over="ignore"):
             ratios = {f"odds_ratio{end}": np.exp(values + odds) for end, values in ends.items()}
@@ -104,9 +103,7 @@ class Printed:
                 **{f"weight{end}": values for end, values in ends.items()},
                 "se": found.errors,
                 **ratios,
-                "p_value": np.array(
-                    [Spread(error, found.df).p_value(each) for each, error in zip(weight, found.errors)]
-                ),
+                "p_value": np.array([each.p_value() for each in estimates]),
             }
         )
 
@@ -129,7 +126,7 @@ class Printed:
         lines = [_derive(score, _sum(found.weights, [term.code for term in found.terms], found.values, self._size))]
         scores = (found.weights[0] + found.values @ found.weights[1:])[:, None]
         if self._score.scale == "any":
-            line = np.array([intercept + self._predictor.shift, slope])
+            line = np.array([intercept + self._fit.shift, slope])
             linear = " ".join(_sum(line, [score], scores, 1.0 if yes_no else abs(slope) * self._size or 1.0))
             lines.append(
                 f"derive {name}_risk = 1 / (1 + exp(-({linear})))" if yes_no else f"derive {name}_expected = {linear}"
@@ -146,7 +143,7 @@ class Printed:
         return np.array(sorted(totals), dtype=float)
 
     def _at(self, totals: Array) -> Array:
-        linear = self._equation.linear(totals) + self._predictor.shift
+        linear = self._equation.linear(totals) + self._fit.shift
         return probability(linear) if self._equation.yes_no else linear
 
     @property

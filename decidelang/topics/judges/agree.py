@@ -3,19 +3,17 @@ from dataclasses import replace
 import numpy as np
 
 from decidelang.core.errors import DecideError
-from decidelang.core.progress import tracked
+from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
 from decidelang.core.vector import Vector
 from decidelang.core.words import listing
 from decidelang.language.coding import occurring, try_yes_no
 from decidelang.language.sweeps import Grid
-from decidelang.session.evidence.case_checks import check_points
+from decidelang.session.driver import check_points, over_points
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.topics.judges.agree_in_codes import in_codes
 from decidelang.topics.judges.agree_in_numbers import in_numbers
-from decidelang.topics.judges.looks import Looks
 from decidelang.topics.judges.rated import Rated, of_columns, of_panel, tests_asked
 
 MAX_POINTS = 1000
@@ -43,16 +41,19 @@ def run(call: Invocation) -> Result:
     stated = call.choice(call.options["scale"], "scale", _SCALES) if "scale" in call.options else ""
     tests = tests_asked(call)
     axes = frozenset().union(*(test.expression.axes for test in (tests or {}).values()))
-    grid = Grid.crossing(call.state.axes, axes)
-    check_points(grid, MAX_POINTS)
-    answers = []
-    for point in tracked(range(len(grid)), "Measuring agreement"):
-        rated = of_panel(call) if tests is None else of_columns(call, tests, grid.point(point).points)
-        answers.append(_answer(rated, stated, Looks.of(call)))
-    return _swept(grid, answers) if axes else answers[0]
+    check_points(Grid.crossing(call.state.axes, axes), MAX_POINTS)
+
+    def at(point: Grid) -> Result:
+        result = _answer(call, of_panel(call) if tests is None else of_columns(call, tests, point.points), stated)
+        main = result.table.take(result.table["measure"] == call.families[-1].claims[0].figure)
+        return (
+            replace(result, views=[View(main.select(["measure", *with_intervals(["estimate"])]))]) if axes else result
+        )
+
+    return over_points(call, at, axes) if axes else at(Grid())
 
 
-def _answer(rated: Rated, stated: str, looks: Looks) -> Result:
+def _answer(call: Invocation, rated: Rated, stated: str) -> Result:
     values = rated.values
     if values.kind == "number" and not stated and (said := try_yes_no(values)) is not None:
         rated = replace(rated, values=(values := Vector("logical", said)))
@@ -66,20 +67,4 @@ def _answer(rated: Rated, stated: str, looks: Looks) -> Result:
     quantities = values.kind == "number" and not (values.labels and np.isin(values.values, list(values.labels)).all())
     quantities = quantities and len(np.unique(values.values)) != 2
     scale = stated or ("numbers" if quantities else "grades" if values.scale else "categories")
-    return in_numbers(rated, looks, bool(stated)) if scale == "numbers" else in_codes(rated, looks, scale == "grades")
-
-
-def _swept(grid: Grid, answers: list[Result]) -> Result:
-    def stacked(tables: list[Table]) -> tuple[Table, tuple[str, ...]]:
-        return grid.table(Table.stacked(tables).columns, np.repeat(np.arange(len(grid)), [*map(len, tables)]))
-
-    table, axes = stacked([answer.table for answer in answers])
-    main = table.take(table["measure"] == answers[0].detail["measure"])
-    shown = main.take(np.unique(np.linspace(0, len(main) - 1, 21).round().astype(int)))
-    return Result(
-        table,
-        views=[View(shown.select([*axes, "measure", "estimate", "estimate_low", "estimate_high"]))],
-        notes=[note for note in answers[0].notes if all(note in answer.notes for answer in answers)],
-        axes=axes,
-        methods=answers[0].methods,
-    )
+    return in_numbers(call, rated, bool(stated)) if scale == "numbers" else in_codes(call, rated, scale == "grades")

@@ -1,7 +1,5 @@
 """The answer to `agree` for yes/no, categories and grades."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from decidelang.core.errors import DecideError
@@ -9,13 +7,14 @@ from decidelang.core.notes import assumption, method, warning
 from decidelang.core.result import Result
 from decidelang.core.scales import Scale
 from decidelang.core.vector import Array, Vector
-from decidelang.core.words import percent
+from decidelang.core.words import listing, percent
 from decidelang.judges.kappas import Codes, Kappas
 from decidelang.language.grouping import ranks
 from decidelang.language.operators import comparable_text
-from decidelang.topics.judges.agree_wording import ALTMAN, constant_judges, how_good, quoted, tables
-from decidelang.topics.judges.looks import Looks
+from decidelang.session.invocation import Invocation
+from decidelang.topics.judges.agree_wording import ALTMAN, constant_judges, how_good, tables
 from decidelang.topics.judges.methods import KAPPAS
+from decidelang.topics.judges.pictures import of_agree
 from decidelang.topics.judges.rated import Rated
 
 MAX_CATEGORIES = 200
@@ -33,23 +32,25 @@ _MEANINGS = {
 _NAMES = {"kappa": "kappa", "fleiss": "Fleiss's kappa", "weighted_kappa": "weighted kappa"}
 
 
-def in_codes(rated: Rated, looks: Looks, graded: bool) -> Result:
-    code, steps = _coded(rated.values)
-    codes = replace(Codes.of(rated.case, rated.judge, code, steps, rated.counts), cluster=rated.cluster)
-    codes = codes if rated.mass is None else replace(codes, mass=rated.mass)
-    kappas = Kappas(codes, graded, rated.values.kind == "logical")
-    figures = {name: kappas.figure(name, looks.single_level) for name in kappas.found}
-    table, view = tables(figures, _MEANINGS, rated)
+def in_codes(call: Invocation, rated: Rated, graded: bool) -> Result:
+    (code, steps), family = _coded(rated.values), call.family()
+    codes = Codes.of(rated.case, rated.judge, code, steps, rated.plan)
+    kappas = Kappas(codes, rated.plan, graded, rated.values.kind == "logical")
+    figures = {name: kappas.figure(name) for name in kappas.found}
     measure = [name for name in _NAMES if name in figures][-1]
-    main, notes = kappas.figure(measure, looks.level), [*constant_judges(rated, code), *rated.notes, *looks.notes]
+    main, notes = (
+        family.claim(measure, listing(rated.names), figures[measure]),
+        [*constant_judges(rated, code), *rated.notes],
+    )
+    table, view = tables(figures, _MEANINGS, rated, family)
     share = percent(figures["agreement"].value, 0)
     verdict = f"{rated.subject} give the same {'grade' if graded else 'answer'} in {share} of cases."
-    if np.isnan(main.value):
+    if np.isnan(main.estimate):
         verdict += " As every case got that one answer, nothing shows whether they would agree on any other."
     else:
-        verdict += f" Agreement is {how_good(main, ALTMAN)}: {_NAMES[measure]} {quoted(main, looks)}."
+        verdict += f" Agreement is {how_good(main, ALTMAN)}: {_NAMES[measure]} {main.quoted(call.digits)}."
         notes.append(method("bands", "The words for kappa are Altman's, and change at .2, .4, .6 and .8."))
-        if (commonest := codes.spread(codes.share).max()) > _LOPSIDED:
+        if (commonest := codes.shares(codes.share).max()) > _LOPSIDED:
             text = f"One answer makes up {percent(commonest, 0)} of the ratings, so most matches, and a high ac1, come"
             notes.append(warning("rare_category", f"{text} easily. Kappa shows agreement on the rarer answers."))
     if (np.bincount(np.unique(code * len(rated.names) + rated.judge) // len(rated.names)) < 2).all():
@@ -58,7 +59,7 @@ def in_codes(rated: Rated, looks: Looks, graded: bool) -> Result:
         text = "The answers are taken to have no order, so being near earns nothing; see `help ordered`."
         notes.append(assumption("unordered", text))
     table = table.with_columns({"se": [kappas.error(name) for name in figures]})
-    return Result(table, views=[view], verdict=[verdict], notes=notes, detail={"measure": measure}, methods=[KAPPAS])
+    return Result(table, views=[view], verdict=[verdict], notes=notes, methods=[KAPPAS], pictures=of_agree)
 
 
 def _coded(values: Vector) -> tuple[Array, Array]:

@@ -6,20 +6,21 @@ import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, method, warning
-from decidelang.core.result import Result, View
+from decidelang.core.result import Claim, Result, View
 from decidelang.core.table import Table
-from decidelang.core.vector import Array, cell_text
+from decidelang.core.vector import cell_text
 from decidelang.core.words import counted, figure, listing
+from decidelang.engine.estimate import UNKNOWN, Estimate
 from decidelang.judges import intraclass
-from decidelang.judges.cases import Cases
-from decidelang.judges.intraclass import UNKNOWN, Variances, of_mean
+from decidelang.judges.intraclass import Variances, of_mean
 from decidelang.judges.panel import Panel
+from decidelang.judges.profiles import Profiles
 from decidelang.judges.scales import aligned
+from decidelang.session.invocation import Invocation
 from decidelang.stats.least_squares import quotient
-from decidelang.stats.multiplicity import Estimate
-from decidelang.topics.judges.agree_wording import KOO_AND_LI, columns_of, constant_judges, how_good, quoted, tables
-from decidelang.topics.judges.looks import Looks
+from decidelang.topics.judges.agree_wording import KOO_AND_LI, columns_of, constant_judges, how_good, tables
 from decidelang.topics.judges.methods import INTRACLASS
+from decidelang.topics.judges.pictures import of_agree
 from decidelang.topics.judges.rated import Rated
 
 MAX_COUNTED = 10_000_000
@@ -28,42 +29,43 @@ _MOST_CODES = 10
 _MOST_NEEDED = 20
 
 
-def in_numbers(rated: Rated, looks: Looks, stated: bool) -> Result:
-    panel, cluster = _panel(rated)
-    one_way, crossed = intraclass.between_and_within(panel, cluster), intraclass.crossed(panel, cluster)
-    level, judges, noun = looks.single_level, intraclass.judges_a_case(panel), rated.noun
+def in_numbers(call: Invocation, rated: Rated, stated: bool) -> Result:
+    panel, plan, family = _panel(rated), rated.plan.written_out(), call.family()
+    one_way, crossed = intraclass.between_and_within(panel, plan), intraclass.crossed(panel, plan)
+    level, judges, noun = family.level, intraclass.judges_a_case(panel), rated.noun
     single = {
-        "icc1": one_way.reliability(level),
-        "icc2": crossed.reliability(level) if crossed else UNKNOWN,
-        "icc3": crossed.reliability(level, "level") if crossed else UNKNOWN,
+        "icc1": one_way.reliability(),
+        "icc2": crossed.reliability() if crossed else UNKNOWN,
+        "icc3": crossed.reliability("level") if crossed else UNKNOWN,
     }
     best, measure = (crossed, "icc2") if crossed else (one_way, "icc1")
     alpha, like = intraclass.interval_alpha(panel), single[measure]
     figures = single | {f"{name}k": of_mean(found, judges) for name, found in single.items()}
-    figures["alpha"] = Estimate(alpha, min(like.low, alpha), max(like.high, alpha))
+    figures["alpha"] = Estimate.with_limits(alpha, like.limits)
+    main = family.claim(measure, listing(rated.names), like)
     kinds = {"1": f"if each case has its own {noun}s", "2": "absolute agreement", "3": "consistency, level aside"}
     meanings = {f"icc{number}": f"one {noun}: {kind}" for number, kind in kinds.items()}
     meanings |= {f"icc{number}k": f"mean of {figure(judges, 1)}: {kind}" for number, kind in kinds.items()}
-    table, view = tables(figures, meanings | {"alpha": f"one {noun} (Krippendorff)"}, rated)
+    table, view = tables(figures, meanings | {"alpha": f"one {noun} (Krippendorff)"}, rated, family)
     noise, counts = _noise(best, level), [*range(1, _MOST_NEEDED + 1)]
     title = "Noise, in the rating's units"
     return Result(
         table,
         {
             "noise": noise,
-            "needed": Table({"judges": counts, **columns_of("reliability", [of_mean(like, k) for k in counts])}),
+            "needed": Table({"judges": counts, **columns_of("reliability", [of_mean(like, k) for k in counts], level)}),
         },
         [view, View(noise.select(["component", "sd", "sd_low", "sd_high", "share"]), title, title)],
-        verdict=_verdict(rated, measure, best.reliability(looks.level), noise["variance"].sum(), looks),
-        notes=[*_notes(rated, panel, stated, crossed is None), *rated.notes, *looks.notes],
-        detail={"measure": measure},
+        verdict=_verdict(rated, main, noise["variance"].sum(), call.digits),
+        notes=[*_notes(rated, panel, stated, crossed is None), *rated.notes],
+        pictures=of_agree,
         methods=[INTRACLASS],
     )
 
 
-def _panel(rated: Rated) -> tuple[Panel, Array | None]:
+def _panel(rated: Rated) -> Panel:
     """With a case of its own for each that a count stands for."""
-    if rated.mass is not None:
+    if rated.plan.is_weighted:
         raise DecideError(
             "Intraclass correlations cannot take `sampling` weights.", 'Add `scale "grades"`, or load without them.'
         )
@@ -85,26 +87,26 @@ def _panel(rated: Rated) -> tuple[Panel, Array | None]:
             values.repeat(copies),
         )
         case += copy
-    panel = Panel.of(len(rated.names), Cases(np.zeros((counts.sum(), 0)), (), ()), judge, case, values)
-    return panel, None if rated.cluster is None else rated.cluster.repeat(counts)
+    return Panel.of(len(rated.names), Profiles(np.zeros((counts.sum(), 0)), (), ()), judge, case, values)
 
 
 def _noise(found: Variances, level: float) -> Table:
-    sd = columns_of("sd", [found.deviation(weights, level) for weights in found.noise.values()])
+    sd = columns_of("sd", map(found.deviation, found.noise.values()), level)
     variance = sd["sd"] ** 2
     return Table(
         {"component": list(found.noise), **sd, "variance": variance, "share": quotient(variance, variance.sum())}
     )
 
 
-def _verdict(rated: Rated, measure: str, found: Estimate, noise: float, looks: Looks) -> list[str]:
+def _verdict(rated: Rated, found: Claim, noise: float, digits: int) -> list[str]:
     gap, noun = 2 * math.sqrt(noise / math.pi), rated.noun
     said = [
-        f"Agreement is {how_good(found, KOO_AND_LI)}: {measure} {quoted(found, looks)}. Two {noun}s' ratings of a case"
+        f"Agreement is {how_good(found, KOO_AND_LI)}: {found.figure} {found.quoted(digits)}. Two {noun}s'"
+        " ratings of a case"
         f" typically differ by {float(f'{gap:.2g}'):,g}."
     ]
-    if found.low > 0 and found.value < _ENOUGH:
-        likely, most = (math.ceil(_ENOUGH / (1 - _ENOUGH) * (1 - r) / r - 1e-9) for r in found[:2])
+    if found.low > 0 and found.estimate < _ENOUGH:
+        likely, most = (math.ceil(_ENOUGH / (1 - _ENOUGH) * (1 - r) / r - 1e-9) for r in (found.estimate, found.low))
         doubt = f", or perhaps as many as {most:,}" * (most > likely)
         said.append(f"A reliability of {_ENOUGH} takes the mean of {counted(likely, noun)}{doubt}.")
     return said

@@ -11,15 +11,16 @@ from decidelang.core.quantities import ENDS
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
-from decidelang.core.words import counted, percent
+from decidelang.core.words import counted, fixed, percent
+from decidelang.engine.estimate import REFITTING, Estimate, Family
+from decidelang.engine.learner import CROSS_VALIDATED, SCORING_METHODS
 from decidelang.judges import rivals
 from decidelang.judges.panel import Panel
 from decidelang.judges.restriction import corrected_correlations, selection
-from decidelang.judges.rivals import CaseFolds, Rival
-from decidelang.judges.standing import Standing
+from decidelang.judges.rivals import Rival
+from decidelang.judges.standing import NO_DIFFERENCE, Standing
 from decidelang.judges.validity import FEWEST_CASES, Criterion, ValidityMeasure
 from decidelang.session.invocation import Invocation
-from decidelang.stats.paired import StudentEstimate
 from decidelang.topics.judges.criterion_notes import (
     CORRECTED,
     backwards_verdict,
@@ -27,10 +28,10 @@ from decidelang.topics.judges.criterion_notes import (
     too_few_to_correct,
     unless_made_of_ratings,
 )
-from decidelang.topics.judges.looks import Looks
-from decidelang.topics.judges.methods import RANGE_OF_RIVALS
-from decidelang.topics.judges.named_formulas import named_formulas
+from decidelang.topics.judges.methods import AGAINST_A_FORMULA, RANGE_OF_RIVALS
+from decidelang.topics.judges.named_formulas import formula_rivals, named_formulas
 from decidelang.topics.judges.named_panel import NamedPanel, named_panel
+from decidelang.topics.judges.pictures import of_compare
 
 JUDGES, BEST, MODEL, TOGETHER = "judges", "best judge", "model of composite", "formula + composite"
 _FEWEST_OF_EACH = 3
@@ -41,53 +42,49 @@ class _Answer(NamedTuple):
     """Each row's validity and its difference from the judges'; what the composite has `added` to the `formula`, and how
     far that formula is ahead of the `pooled` ratings."""
 
-    rows: dict[str, tuple[StudentEstimate, StudentEstimate]]
+    rows: dict[str, tuple[Estimate, Estimate]]
     formula: str
-    added: StudentEstimate
-    pooled: StudentEstimate
+    added: Estimate
+    pooled: Estimate
     each: Array
     figure: str
     chance: float
 
 
-def run(call: Invocation) -> Result:
+def compared_with_judges(call: Invocation) -> Result:
     named = named_formulas(call)
     study = named_panel(call, not all(each.columns for each in named), [each.columns for each in named if each.columns])
     study.needs_one_direction()
     criterion, settings = Criterion.of(study.criterion()), call.state.settings
     _check(criterion)
     side = selection(study.panel.composite.rating, criterion.known)
-    formulas = {each.name: each.as_rival(call, study, criterion) for each in named}
-    panel, folds = study.panel, CaseFolds.of(criterion, settings.folds, settings.repeats, settings.seed)
-    standing = Standing(panel, criterion)
+    panel, (cases, formulas) = study.panel, formula_rivals(call, study, criterion, named)
+    standing = Standing(panel, cases, criterion := cases.criterion)
     if not standing.among.any():
         raise DecideError(
             f"No judge has a validity: that takes {FEWEST_CASES} cases in which the ratings and the criterion vary.",
             "Check the columns named in `judges` and `criterion` with `summary(data)`.",
         )
-    others = {BEST: rivals.best_judge(panel, criterion, folds, standing.among), "composite": rivals.composite(panel)}
+    others = {BEST: rivals.best_judge(panel, cases, standing.among), "composite": rivals.composite(panel)}
     others |= {MODEL: rivals.model_of_composite(panel)} if panel.cases.names else {}
-    pairs = {name: rivals.formula_rivals(formula, panel, criterion, folds) for name, formula in formulas.items()}
-    answers = {"": _answer(standing, others, pairs, "AUC" if criterion.yes_no else "r", criterion.chance)}
+    alone = {name: rival for name, (_, rival) in formulas.items()}
+    best = max(alone, key=lambda name: getattr(alone[name].validity, "value", 0))
+    others |= alone | {TOGETHER: rivals.with_composite(formulas[best][0], panel, cases)}
+    answers = {"": _answer(standing, others, best, "AUC" if criterion.yes_no else "r", criterion.chance)}
     if side:
         corrected: ValidityMeasure = partial(corrected_correlations, criterion.values, panel.composite.rating)
-        if not (standing := Standing(panel, corrected)).among.any():
+        if not (standing := Standing(panel, cases, corrected)).among.any():
             raise too_few_to_correct(criterion.known, side)
-        answers[CORRECTED] = _answer(standing, others, pairs, "r", 0.0, answers[""].formula)
-    looks, (suffix, final) = Looks.of(call, 2 * len(formulas)), list(answers.items())[-1]
+        answers[CORRECTED] = _answer(standing, others, best, "r", 0.0)
+    family, (suffix, final) = call.family(2 * len(formulas)), list(answers.items())[-1]
     table = _table(answers, settings.level).with_columns({"n": criterion.known.sum()})
     each = {f"validity{end}": _as_rated(study, answer) for end, answer in answers.items()}
     caption = f"Validity ({final.figure}{', corrected for range' * bool(side)}) on cases not learned from"
-    caption += f"; differences have {percent(looks.level)} intervals"
+    caption += f"; differences have {percent(family.each_level)} intervals"
     shown = [f"{name}{suffix}{end}" for name in ("validity", "validity_diff") for end in ENDS]
-    screen = _table({suffix: final}, settings.level, looks.level).select(shown)
+    screen = _table({suffix: final}, settings.level, family.each_level).select(shown)
     screen = Table({"rule": list(final.rows), **{name.replace(suffix, ""): screen[name] for name in shown}})
     raw = {"uncorrected": table["validity"]} if side else {}
-    shared_error = method(
-        "looks",
-        f"The differences shown allow for the verdict's {looks.claims:,} comparisons (Bonferroni); a kept table has"
-        f" each at {percent(settings.level)}.",
-    )
     result = Result(
         table,
         {
@@ -95,10 +92,10 @@ def run(call: Invocation) -> Result:
             "each": Table({"judge": study.judges, **each, "n": panel.per_judge(criterion.known[panel.case])}),
         },
         [View(screen.with_columns(raw), caption, caption)],
-        verdict=_verdict(final, looks, bool(side), panel.complete),
-        notes=[*criterion_notes(criterion.known, side), *_notes(study, panel, final, len(formulas)), shared_error],
-        detail={"figure": final.figure, "each": final.each},
-        methods=[RANGE_OF_RIVALS] * bool(side),
+        verdict=_verdict(call, final, family, bool(side), panel.complete),
+        notes=[*criterion_notes(criterion.known, side), *_notes(study, panel, final, len(formulas))],
+        pictures=partial(of_compare, final.figure, final.each),
+        methods=[AGAINST_A_FORMULA, SCORING_METHODS[CROSS_VALIDATED], REFITTING, *([RANGE_OF_RIVALS] if side else [])],
     )
     return unless_made_of_ratings(call, result)
 
@@ -112,22 +109,14 @@ def _check(criterion: Criterion) -> None:
         )
 
 
-def _answer(
-    standing: Standing,
-    others: dict[str, Rival],
-    formulas: dict[str, tuple[Rival, Rival]],
-    figure: str,
-    chance: float,
-    formula: str = "",
-) -> _Answer:
-    """The composite is added to the `formula` named, or else to the best."""
-    alone = {name: standing.figures(pair[0]) for name, pair in formulas.items()}
-    formula = formula or max(alone, key=lambda name: alone[name].validity.value)
+def _answer(standing: Standing, others: dict[str, Rival], formula: str, figure: str, chance: float) -> _Answer:
+    """The composite is added to the `formula` named."""
     figures = {name: standing.figures(rival) for name, rival in others.items() if name != BEST}
-    figures |= alone | {TOGETHER: standing.figures(formulas[formula][1])}
-    rows = {JUDGES: (standing.judges, StudentEstimate(0.0, np.nan, np.nan)), BEST: standing.best(others[BEST])}
-    rows |= {name: (found.validity, found.difference) for name, found in figures.items()}
-    added, pooled = figures[TOGETHER].beyond(alone[formula]), alone[formula].beyond(figures["composite"])
+    rows = {JUDGES: (standing.judges, NO_DIFFERENCE), BEST: standing.best(others[BEST])}
+    for name, (overall, ahead, learning) in figures.items():
+        own = others[name].validity if standing.measure is standing.cases.criterion and name != TOGETHER else None
+        rows[name] = own or standing.estimate(overall, learning), standing.estimate(ahead, learning)
+    added, pooled = (standing.beyond(figures[a], figures[b]) for a, b in ((TOGETHER, formula), (formula, "composite")))
     return _Answer(rows, formula, added, pooled, standing.each.values, figure, chance)
 
 
@@ -139,7 +128,7 @@ def _table(answers: dict[str, _Answer], level: float, level_of_differences: floa
             rows.setdefault(name, {}).update(
                 {column: float(np.clip(value, 2 * answer.chance - 1, 1)) for column, value in own.items()}
                 | difference.columns(f"validity_diff{suffix}", level_of_differences or level)
-                | {f"p_value{suffix}": difference.p_value}
+                | {f"p_value{suffix}": difference.p_value()}
             )
     return Table.from_rows([{"rule": name, **row} for name, row in rows.items()])
 
@@ -147,8 +136,8 @@ def _table(answers: dict[str, _Answer], level: float, level_of_differences: floa
 def _one_difference(answers: dict[str, _Answer], name: str, level: float) -> Table:
     row: dict[str, str | float] = {"rule": answers[""].formula}
     for suffix, answer in answers.items():
-        found: StudentEstimate = getattr(answer, name)
-        row |= found.columns(f"validity_diff{suffix}", level) | {f"p_value{suffix}": found.p_value}
+        found: Estimate = getattr(answer, name)
+        row |= found.columns(f"validity_diff{suffix}", level) | {f"p_value{suffix}": found.p_value()}
     return Table.from_rows([row])
 
 
@@ -156,28 +145,29 @@ def _as_rated(study: NamedPanel, answer: _Answer) -> Array:
     return answer.chance + (answer.each - answer.chance) * np.sign(study.alignment.factor)
 
 
-def _verdict(answer: _Answer, looks: Looks, corrected: bool, complete: bool) -> list[str]:
-    judges, (formula, ahead) = answer.rows[JUDGES][0], answer.rows[answer.formula]
-    if looks.direction(judges._replace(value=judges.value - answer.chance)) < 0:
-        return backwards_verdict(f"{answer.figure} = {looks.quoted(judges)}")
+def _verdict(call: Invocation, answer: _Answer, family: Family, corrected: bool, complete: bool) -> list[str]:
+    judges, (formula, difference) = answer.rows[JUDGES][0], answer.rows[answer.formula]
+    if family.adjusted(judges).side(family.level, answer.chance) < 0:
+        claim = family.claim("validity", JUDGES, judges, null=answer.chance)
+        return backwards_verdict(f"{answer.figure} = {claim.quoted(call.digits)}")
+    ahead = family.claim("validity", answer.formula, difference, JUDGES)
+    added = family.claim("validity", TOGETHER, answer.added, answer.formula)
     alone = np.isfinite(answer.each).sum() == 1
     judge, name = "the judge" if alone else "the average judge", answer.formula
     name = "the formula" if name == "formula" else f"the formula {name}"
-    side = looks.direction(ahead)
+    side = ahead.side
     first, second = (judge, name) if side < 0 else (name, judge)
-    claim = f"{first} does better than {second}" if side else f"there is no clear difference between {name} and {judge}"
-    claim = f"Corrected for range, {claim}" if corrected else claim[0].upper() + claim[1:]
-    figures = " against ".join(looks.figure(each.value) for each in (formula, judges)[:: side or 1])
+    finding = (
+        f"{first} does better than {second}" if side else f"there is no clear difference between {name} and {judge}"
+    )
+    finding = f"Corrected for range, {finding}" if corrected else finding[0].upper() + finding[1:]
+    figures = " against ".join(fixed(each.value, call.digits) for each in (formula, judges)[:: side or 1])
     gap = ", a difference of" if complete else ". On the cases that each judge saw, the difference is"
     subject, rating = ("The judge", "that judge's rating") if alone else ("The judges", "their mean rating")
-    adds = (
-        f"add{'s' * bool(alone)} to"
-        if looks.direction(answer.added) > 0
-        else f"do{'es' * bool(alone)} not clearly add to"
-    )
+    adds = f"add{'s' * bool(alone)} to" if added.side > 0 else f"do{'es' * bool(alone)} not clearly add to"
     return [
-        f"{claim}: {answer.figure} {figures}{gap} {looks.quoted(ahead, side or 1)}.",
-        f"{subject} {adds} the formula: {rating} changes its {answer.figure} by {looks.quoted(answer.added)}.",
+        f"{finding}: {answer.figure} {figures}{gap} {ahead.quoted(call.digits, side or 1)}.",
+        f"{subject} {adds} the formula: {rating} changes its {answer.figure} by {added.quoted(call.digits)}.",
     ]
 
 

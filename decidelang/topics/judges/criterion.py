@@ -1,6 +1,5 @@
 from decidelang.core.errors import DecideError
 from decidelang.session.invocation import Invocation
-from decidelang.session.samples import row_expression
 from decidelang.session.statement import statement
 from decidelang.topics.judges.declaring import declare
 
@@ -18,4 +17,4 @@ def run(call: Invocation) -> None:
     """
     if call.definition is None:
         raise DecideError("`criterion` needs a column.", call.statement.usage)
-    declare(call, call.state.dataset().judging._replace(criterion=row_expression(call.definition, call.state)))
+    declare(call, call.state.dataset().judging._replace(criterion=call.state.row_expression(call.definition)))

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
+from decidelang.answers.incorporation import unless_circular
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, warning
 from decidelang.core.result import Result
 from decidelang.core.vector import Array
 from decidelang.core.words import counted
-from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
 
 CORRECTED = "_corrected"

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from decidelang.core.errors import DecideError
+from decidelang.data.dataset import Judging
+from decidelang.data.shapes import refuse_judges_in_rows
 from decidelang.session.invocation import Invocation
-from decidelang.session.judging import Judging
-from decidelang.session.shapes import refuse_judges_in_rows
 from decidelang.topics.judges.layout import Layout
 
 

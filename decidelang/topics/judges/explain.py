@@ -15,9 +15,10 @@ from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.stats.least_squares import Design
 from decidelang.syntax.nodes import Call, Node
-from decidelang.topics.judges.looks import Looks
+from decidelang.topics.judges.methods import SOURCES
 from decidelang.topics.judges.named_models import candidate_of
 from decidelang.topics.judges.named_panel import MAY_BE_A_CUE, NamedPanel, named_panel
+from decidelang.topics.judges.pictures import of_explain
 
 _UNEVEN = 1.5
 _MOST_SHOWN = 20
@@ -73,6 +74,8 @@ def run(call: Invocation) -> Result:
         {"overall": Table({"n": known.sum(), **overall}), "cases": Table(by_case).take(np.argsort(study.ratings.used))},
         [View(table.take(strongest), title, "Sources of the communal residual, given the cues")],
         verdict=_verdict(call, study.panel, list(sources), found),
+        methods=[SOURCES],
+        pictures=of_explain,
     )
 
 
@@ -127,21 +130,23 @@ def _check(residual: Array, sources: Array, cues: Array) -> None:
 
 def _verdict(call: Invocation, panel: Panel, names: list[str], found: Explanation) -> list[str]:
     """Single sources are named only once they all together pass, and then allow for their number."""
-    looks, one = Looks.of(call), found.df1 == 1
-    share, p_value = percent(max(round(found.adjusted_r2, 9), 0), 0), p_phrase(looks.adjusted(found.cautious_p))
+    family, one = call.family(), found.df1 == 1
+    overall = family.test("r2", listing(names), found.cautious_p, found.adjusted_r2)
+    share, p_value = percent(max(round(found.adjusted_r2, 9), 0), 0), p_phrase(overall.p_value)
     subject = f"{names[np.argmax(~np.isnan(found.beta))]} explains" if one else "these sources explain"
     said = f"Given the cues, {subject} {share} of the communal residual"
-    call.notes += looks.notes
-    if not looks.clear(found.cautious_p):
+    if not overall.clear:
         return [f"{said}, which is not clearly more than chance ({p_value})."]
     if not panel.overlaps:
         call.note(warning("no_overlap", "No case has two judges, so a residual is one judge's own."))
-    elif looks.clear(sharing_p(panel)):
+    elif family.test("communal", "judges", sharing_p(panel)).clear:
         call.note(MAY_BE_A_CUE)
     else:
         text = "There is no clear sign that the judges share their residuals, so this may be the doing of one judge."
         call.note(warning("not_shared", text))
-    low, high = found.intervals(Looks.of(call, found.df1).level)
-    clear = [names[source] for source in np.flatnonzero((low > 0) | (high < 0))]
+    each, varying = call.family(found.df1), np.flatnonzero(~np.isnan(found.beta)).tolist()
+    clear = [
+        names[source] for source in varying if each.claim("partial_r", names[source], found.estimate(source)).clear
+    ]
     which = f"Clear with the others held fixed: {listing(clear, most=8)}." if clear else "None is clear by itself."
     return [f"{said}. That is more than chance ({p_value}).", *[which] * (not one)]

@@ -3,7 +3,6 @@ from decidelang.judges.crossval import Candidate
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.topics.judges.fit_answer import fits
-from decidelang.topics.judges.fit_groups import between_groups
 from decidelang.topics.judges.named_models import candidate_of
 from decidelang.topics.judges.named_panel import named_panel
 
@@ -27,5 +26,4 @@ def run(call: Invocation) -> Result:
     candidates: list[Candidate] = []
     for node in call.names:
         candidates.append(candidate_of(call, node, study, [c.specification.name for c in candidates]))
-    call.between_groups = between_groups
     return fits(call, study, candidates)

@@ -1,27 +1,32 @@
 """The answer to `fit`."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from decidelang.answers.scoreboard import as_claimed
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector
-from decidelang.core.words import counted, listing, percent
-from decidelang.judges.crossval import Candidate, Scores
+from decidelang.core.words import counted, fixed, listing, percent
+from decidelang.engine.estimate import Estimate, Family
+from decidelang.judges.crossval import Candidate, Correlations
 from decidelang.judges.gain import JudgeMean, gain
+from decidelang.judges.over_judges import paired_test
 from decidelang.judges.panel import Panel
 from decidelang.judges.splitting import LEAVE_ONE_OUT, Splitting, alternating, automatic_method
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import Settings
 from decidelang.stats.least_squares import defined_mean
-from decidelang.stats.paired import StudentEstimate, paired_test
 from decidelang.stats.tails import t_quantiles
-from decidelang.topics.judges.looks import Looks
+from decidelang.topics.judges.fit_groups import between_groups
+from decidelang.topics.judges.methods import MODELS_OF_JUDGES
 from decidelang.topics.judges.named_panel import MAY_BE_A_CUE, NamedPanel, shortened
+from decidelang.topics.judges.pictures import of_fit
 
 _SMALL_GAIN = 0.005
 
@@ -41,15 +46,15 @@ def fits(call: Invocation, study: NamedPanel, candidates: Sequence[Candidate]) -
         )
     tables = {}
     for candidate, score in scores.items():
-        pooled = composite.get(candidate, Scores.missing(panel.composite))
+        pooled = composite.get(candidate, Correlations.missing(panel.composite))
         table = study.table(_figures(panel, score), _figures(panel.composite, pooled), ~np.isnan(score.cv_r))
         pooled_gain = composite_gains.get(candidate) if first in composite else None
         tables[candidate.specification.name] = table.with_columns(
             _gain_columns(panel, gains[candidate], pooled_gain, settings.level)
         )
     notes += _unscored_notes(study, scores, splittings)
-    looks = Looks.of(call, len(candidates) - 1 if call.looks == 1 else 2 * len(candidates) - 1)
-    rows = [_gain_row(c, scores[c], gains[c], looks) for c in candidates]
+    family = call.family(len(candidates) - 1 if call.questions == 1 else 2 * len(candidates) - 1)
+    rows = [_gain_row(c, scores[c], gains[c], family) for c in candidates]
     side_by_side = Table({"judge": study.row_names, **{name: table["cv_r"] for name, table in tables.items()}})
     compared = Table.from_rows(rows)
     views = [
@@ -64,20 +69,20 @@ def fits(call: Invocation, study: NamedPanel, candidates: Sequence[Candidate]) -
             only="paper",
         ),
     ]
-    means = {(first.specification.name, "cv_r"): gain(panel, Scores.of_nothing(panel), scores[first])}
+    means = {(first.specification.name, "cv_r"): gain(panel, Correlations.of_nothing(panel), scores[first])}
     means |= {(candidate.specification.name, "gain"): gains[candidate] for candidate in candidates[1:]}
+    placed = {key: mean.placed(study.ratings.present, study.ratings.used) for key, mean in means.items()}
+    among_themselves = [c.specification.name for c in candidates if c.specification.communal and c.reference is None]
+    call.compare_groups(partial(between_groups, call, among_themselves), placed)
+    verdict = _verdict(call, rows, [found.mean for found in gains.values()], family)
     return Result(
         _stacked(study, tables),
         {"gain": compared},
-        views[: len(candidates)],
-        verdict=_verdict(rows, [found.mean for found in gains.values()], looks),
-        notes=notes + looks.notes * (len(candidates) > 1),
-        detail={
-            "means": {key: mean.placed(study.ratings.present, study.ratings.used) for key, mean in means.items()},
-            "among_themselves": [
-                c.specification.name for c in candidates if c.specification.communal and c.reference is None
-            ],
-        },
+        [as_claimed(view, family) for view in views[: len(candidates)]],
+        verdict=verdict,
+        notes=notes,
+        methods=[MODELS_OF_JUDGES],
+        pictures=of_fit,
     )
 
 
@@ -99,7 +104,7 @@ def _splitting(study: NamedPanel, candidate: Candidate, settings: Settings) -> S
 
 def _scored(
     panel: Panel, splittings: Mapping[Candidate, Splitting]
-) -> tuple[dict[Candidate, Scores], dict[Candidate, JudgeMean]]:
+) -> tuple[dict[Candidate, Correlations], dict[Candidate, JudgeMean]]:
     """Each model's scores, and its gain over the first. Where their methods differ, the gain is by leave-one-out."""
     scores = {candidate: candidate.scores(panel, splitting) for candidate, splitting in splittings.items()}
     gains = {}
@@ -114,7 +119,7 @@ def _scored(
     return scores, gains
 
 
-def _figures(panel: Panel, scores: Scores) -> dict[str, Array]:
+def _figures(panel: Panel, scores: Correlations) -> dict[str, Array]:
     return {"n": panel.sizes, "r": scores.r, "cv_r": scores.cv_r}
 
 
@@ -133,36 +138,37 @@ def _stacked(study: NamedPanel, tables: Mapping[str, Table]) -> Table:
     return Table({"judge": study.row_names.take(np.tile(rows, len(tables))), "model": model, **figures})
 
 
-def _gain_row(candidate: Candidate, scores: Scores, found: JudgeMean, looks: Looks) -> dict[str, Any]:
+def _gain_row(candidate: Candidate, scores: Correlations, found: JudgeMean, family: Family) -> dict[str, Any]:
     values = scores.cv_r[~np.isnan(scores.cv_r)]
     return {
         "model": candidate.specification.name,
         "mean_cv_r": float(defined_mean(values)),
         "sd_cv_r": values.std(ddof=1) if len(values) > 1 else np.nan,
-        **found.mean.columns("gain", looks.single_level),
+        **found.mean.columns("gain", family.level),
         "improved": (found.known > 0).sum(),
         **paired_test(found.known)._asdict(),
         "judges": len(found.known),
-        "p_adjusted": looks.adjusted(found.mean.p_value),
+        "p_adjusted": family.adjusted_p(found.mean.p_value()),
     }
 
 
-def _verdict(rows: list[dict[str, Any]], means: list[StudentEstimate], looks: Looks) -> list[str]:
+def _verdict(call: Invocation, rows: list[dict[str, Any]], means: list[Estimate], family: Family) -> list[str]:
     first = rows[0]
     r, alone = first["mean_cv_r"], first["judges"] == 1
-    reach = f", about {percent(r * r, 0)} of their variance" if r > 0.1 else ", which is to say hardly or not at all"
+    share = f", about {percent(r * r, 0)} of their variance" if r > 0.1 else ", which is to say hardly or not at all"
     said = [
         f"The {first['model']} model predicts {'the' if alone else 'the average'} judge's held-out ratings with R ="
-        f" {looks.figure(r)}{reach}."
+        f" {fixed(r, call.digits)}{share}."
     ]
     for row, mean in zip(rows[1:], means[1:]):
-        side, small = looks.direction(mean), abs(mean.value) < _SMALL_GAIN
+        found = family.claim("gain", row["model"], mean, first["model"])
+        side, small = found.side, abs(mean.value) < _SMALL_GAIN
         if mean.value > 0:
             claim = f"does {'only slightly ' * small}better" if side else "is not clearly better"
         else:
             claim = "does worse" if side and not small else "does no better"
         count = "" if row["judges"] < 2 else f", with {row['improved']:,} of {row['judges']:,} judges improved"
-        said.append(f"The {row['model']} model {claim}: a gain in R of {looks.quoted(mean)}{count}.")
+        said.append(f"The {row['model']} model {claim}: a gain in R of {found.quoted(call.digits)}{count}.")
     return said
 
 
@@ -193,7 +199,7 @@ def _split_notes(study: NamedPanel, splittings: Mapping[Candidate, Splitting]) -
 
 
 def _unscored_notes(
-    study: NamedPanel, scores: Mapping[Candidate, Scores], splittings: Mapping[Candidate, Splitting]
+    study: NamedPanel, scores: Mapping[Candidate, Correlations], splittings: Mapping[Candidate, Splitting]
 ) -> list[Note]:
     few = study.panel.sizes < max(s.fewest_cases(c.parameters) for c, s in splittings.items())
     flat = np.any([np.isnan(score.cv_r) for score in scores.values()], axis=0) & ~few

@@ -1,14 +1,14 @@
 """Whether the groups of a `fit ... by` differ."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from decidelang.core.notes import Method, warning
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.words import listing
-from decidelang.judges.gain import group_difference
+from decidelang.judges.gain import JudgeMean, group_difference
 from decidelang.session.invocation import Invocation
-from decidelang.topics.judges.looks import Looks
 
 METHOD = Method(
     "Groups",
@@ -17,28 +17,31 @@ METHOD = Method(
 )
 
 
-def between_groups(call: Invocation, result: Result) -> Result:
-    (base, first), *others = result.groups.items()
-    looks = Looks.of(call, 2 * len(first.detail["means"]) - 1)
+def between_groups(
+    call: Invocation, own: list[str], result: Result, means: Mapping[str, Mapping[tuple[str, str], JudgeMean]]
+) -> Result:
+    """`means` has each group's figures by model. The `own` models take their communal residual from the group."""
+    (base, first), *others = means.items()
+    family = call.family((2 * len(first) - 1) * len(means))
     rows, said = [], []
     for label, part in others:
-        for (model, figure), mean in part.detail["means"].items():
-            reference = first.detail["means"][model, figure]
-            found = group_difference(mean, reference)
+        for (model, figure), mean in part.items():
+            found = group_difference(mean, first[model, figure])
+            claim = family.claim(figure, f"{model}, {label}", found, f"{model}, {base}")
             rows.append(
                 {"group": label, "against": base, "model": model, "figure": figure}
-                | found.columns("difference", looks.single_level)
-                | {"p_value": found.p_value, "p_adjusted": looks.adjusted(found.p_value)}
+                | found.columns("difference", family.level)
+                | {"p_value": found.p_value(), "p_adjusted": claim.p_value}
             )
             what = f"{model} model's {'R' if figure == 'cv_r' else 'gain'}"
-            if sign := looks.direction(found):
+            if sign := claim.side:
                 side = "higher" if sign > 0 else "lower"
-                said.append(f"The {what} is {side} for {label} than for {base}, by {looks.quoted(found, sign)}.")
+                said.append(f"The {what} is {side} for {label} than for {base}, by {claim.quoted(call.digits, sign)}.")
             elif len(others) == 1:
-                said.append(f"The groups do not clearly differ in the {what}: {looks.quoted(found)}.")
-    sizes = [len(next(iter(part.detail["means"].values())).known) for part in result.groups.values()]
+                said.append(f"The groups do not clearly differ in the {what}: {claim.quoted(call.digits)}.")
+    sizes = [len(next(iter(part.values())).known) for part in means.values()]
     notes = list(result.notes)
-    if (own := first.detail["among_themselves"]) and max(sizes) > 1.25 * min(sizes):
+    if own and max(sizes) > 1.25 * min(sizes):
         text = f"A larger group has more judges to take the residual from, and gains more from {listing(own)} for that"
         notes.append(warning("unequal_groups", f"{text} alone. Give all one source: `communal(reference = ...)`."))
     verdict = [*result.verdict, *(said or [f"No group clearly differs from {base}."])]

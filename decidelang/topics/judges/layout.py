@@ -8,10 +8,8 @@ from decidelang.core.errors import DecideError, located
 from decidelang.core.spelling import matching_in
 from decidelang.core.vector import MISSING, TOLERANCE, Array, Vector, cell_text
 from decidelang.core.words import as_code, listing
+from decidelang.data.dataset import Judging, RowExpression, Sheet
 from decidelang.language.coding import numbers, occurring, try_yes_no, without_no_results, yes_no
-from decidelang.session.dataset import Sheet
-from decidelang.session.judging import Judging
-from decidelang.session.row_expression import RowExpression
 from decidelang.topics.judges.ids import Ids, ids_of, natural_order
 
 MAX_LEVELS = 50

@@ -11,16 +11,18 @@ from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import TOLERANCE, Array
+from decidelang.core.words import fixed
+from decidelang.engine.estimate import Estimate, Family
 from decidelang.judges.lens import ACCURACIES, FIGURES, Lens, difference, lens
+from decidelang.judges.over_judges import paired_test
 from decidelang.judges.panel import Panel
 from decidelang.judges.restriction import corrected_lens, selection
 from decidelang.judges.variance import sharing_p
 from decidelang.session.invocation import Invocation
-from decidelang.stats.paired import StudentEstimate, paired_test
 from decidelang.topics.judges.criterion_notes import CORRECTED, backwards_verdict, criterion_notes, too_few_to_correct
-from decidelang.topics.judges.looks import Looks
-from decidelang.topics.judges.methods import RANGE
+from decidelang.topics.judges.methods import LENS_MODEL, RANGE
 from decidelang.topics.judges.named_panel import MAY_BE_A_CUE, NamedPanel, shortened
+from decidelang.topics.judges.pictures import of_lens
 
 _ACHIEVEMENT, _LINEAR, _RESIDUAL = ACCURACIES
 _SHORT = {_LINEAR: "linear", _RESIDUAL: "residual"}
@@ -53,7 +55,7 @@ class _Lenses(NamedTuple):
         }
 
     @property
-    def differences(self) -> dict[str, StudentEstimate]:
+    def differences(self) -> dict[str, Estimate]:
         found = list({name: difference(*pair) for name, pair in self.pairs.items()}.items())
         return dict([*found[:3], (_SHARED, self.shared.estimate(_RESIDUAL)), *found[3:]])
 
@@ -68,7 +70,7 @@ def accuracy(call: Invocation, study: NamedPanel, criterion: Array) -> Result:
         corrected = _Lenses.of(study.panel, lambda judged: corrected_lens(judged, criterion, composite))
         if math.isnan(corrected.judges.mean(_ACHIEVEMENT)):
             raise too_few_to_correct(known, side)
-    looks = Looks.of(call, 2 if corrected else 3)
+    family = call.family(2 if corrected else 3)
     columns = _columns(study, raw, level) | {"n": np.r_[panel.sizes, panel.sizes[among].mean(), len(panel.cases)]}
     shown = {_SHORT.get(name, name): columns[name] for name in _SHOWN}
     compared = _compared(raw, level)
@@ -82,16 +84,21 @@ def accuracy(call: Invocation, study: NamedPanel, criterion: Array) -> Result:
         for name, row in _compared(corrected, level, CORRECTED).items():
             compared[name] |= row
     for name, found in (corrected or raw).differences.items():
-        compared[name]["p_adjusted"] = looks.adjusted(found.p_value) if name in (_MODEL, _SHARED, _FORMULA) else np.nan
-    verdict, verdict_notes = _verdict(corrected or raw, study.panel if corrected else panel, looks, bool(corrected))
+        compared[name]["p_adjusted"] = (
+            family.adjusted_p(found.p_value()) if name in (_MODEL, _SHARED, _FORMULA) else np.nan
+        )
+    verdict, verdict_notes = _verdict(
+        call, corrected or raw, study.panel if corrected else panel, family, bool(corrected)
+    )
     title = "The lens model, with linear and residual accuracy" + " (* corrected for range)" * bool(corrected)
     return Result(
         Table({"judge": study.row_names, **columns}),
         {"comparisons": Table.from_rows([{"comparison": name, **row} for name, row in compared.items()])},
         [View(shortened(Table({"judge": study.row_names, **shown}), among), title, title)],
         verdict=verdict,
-        notes=[*_notes(study, raw.judges, known, side), *verdict_notes, *looks.notes],
-        methods=[RANGE] * bool(corrected),
+        notes=[*_notes(study, raw.judges, known, side), *verdict_notes],
+        methods=[LENS_MODEL, RANGE] if corrected else [LENS_MODEL],
+        pictures=of_lens,
     )
 
 
@@ -116,7 +123,7 @@ def _columns(study: NamedPanel, lenses: _Lenses, level: float, suffix: str = "")
             values * (1 if name in _UNSIGNED else signs), judges.mean(name), composite.figures[name]
         ]
         if name in ACCURACIES:
-            own, average = np.sort(judges.intervals(name, level) * signs, 0), judges.estimate(name).interval(level)
+            own, average = np.sort(judges.intervals(name, level) * signs, 0), judges.estimate(name).limits(level)
             ends = np.column_stack([own, np.clip(average, -1, 1), composite.intervals(name, level)])
             columns |= {f"{name}{suffix}_low": ends[0], f"{name}{suffix}_high": ends[1]}
     return columns
@@ -129,7 +136,7 @@ def _compared(lenses: _Lenses, level: float, suffix: str = "") -> dict[str, dict
         if pair := lenses.pairs.get(name):
             sides = pair[0].mean(pair[1]), pair[2].mean(pair[3])
         rows[name] = {f"first{suffix}": sides[0], f"second{suffix}": sides[1]}
-        rows[name] |= found.columns(f"difference{suffix}", level) | {f"p_value{suffix}": found.p_value}
+        rows[name] |= found.columns(f"difference{suffix}", level) | {f"p_value{suffix}": found.p_value()}
         if pair and not suffix:
             each = pair[0].figures[pair[1]] - pair[2].figures[pair[3]]
             each = each[~np.isnan(each)]
@@ -152,36 +159,39 @@ def _notes(study: NamedPanel, judges: Lens, known: Array, side: int) -> list[Not
     return notes
 
 
-def _verdict(lenses: _Lenses, panel: Panel, looks: Looks, corrected: bool) -> tuple[list[str], list[Note]]:
+def _verdict(
+    call: Invocation, lenses: _Lenses, panel: Panel, family: Family, corrected: bool
+) -> tuple[list[str], list[Note]]:
     judges, differences = lenses.judges, lenses.differences
-    achievement = judges.estimate(_ACHIEVEMENT)
-    if looks.direction(achievement) < 0:
-        return backwards_verdict(f"r = {looks.quoted(achievement)}"), []
+    achievement = family.claim(_ACHIEVEMENT, "judges", judges.estimate(_ACHIEVEMENT))
+    if achievement.side < 0:
+        return backwards_verdict(f"r = {achievement.quoted(call.digits)}"), []
     alone = np.isfinite(judges.figures[_ACHIEVEMENT]).sum() == 1
     judge = "the judge" if alone else "the average judge"
 
     def against(subject: str, name: str, figure: str) -> str:
-        found = differences[name]
+        found = family.claim(figure, name.partition(" - ")[0], differences[name], "judge")
         claims = {1: "does better", -1: "does worse", 0: "does not clearly differ"}
-        claim, own = claims[looks.direction(found)], looks.figure(judges.mean(figure))
-        return f"{subject} {claim}: {own}, a difference of {looks.quoted(found)}."
+        claim, own = claims[found.side], fixed(judges.mean(figure), call.digits)
+        return f"{subject} {claim}: {own}, a difference of {found.quoted(call.digits)}."
 
     start = f"Corrected for range, {judge}" if corrected else judge.capitalize()
-    said = [f"{start} correlates {looks.quoted(achievement)} with the criterion."]
-    if achievement.value > 0:
+    said = [f"{start} correlates {achievement.quoted(call.digits)} with the criterion."]
+    if achievement.estimate > 0:
         said.append(against("The model of the judge", _MODEL, _LINEAR))
     if _FORMULA in differences:
         said.append(against("A model of the criterion, cross-validated,", _FORMULA, "cv_re"))
     if math.isnan(lenses.shared.mean("c")):
         return [*said, "The cues leave nothing of the criterion, or of the ratings, for a residual to predict."], []
-    shared, side = panel.overlaps and looks.clear(sharing_p(panel)), looks.direction(differences[_SHARED])
+    residual = family.claim(_RESIDUAL, "communal residual", differences[_SHARED])
+    shared, side = panel.overlaps and family.test("communal", "judges", sharing_p(panel)).clear, residual.side
     subject = (
         "What the judges share beyond their models"
         if shared
         else f"What {'the judge adds' if alone else 'the judges together add'} to the cues"
     )
     claim = {1: "predicts", -1: "points away from", 0: "does not clearly predict"}[side]
-    said.append(f"{subject} {claim} the criterion: r = {looks.quoted(differences[_SHARED])}.")
+    said.append(f"{subject} {claim} the criterion: r = {residual.quoted(call.digits)}.")
     if side and panel.overlaps and not shared:
         text = "There is no clear sign that the judges share it: see each judge's residual accuracy."
         return said, [warning("not_shared", text)]

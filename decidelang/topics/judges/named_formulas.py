@@ -1,23 +1,27 @@
 """The formulas that `compare judges` sets against the judges."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.accuracy.formulas.encoding import Encoding
 from decidelang.accuracy.formulas.equation import Equation, in_folds
 from decidelang.accuracy.formulas.examples import Examples, Procedure, Term
-from decidelang.accuracy.formulas.measures import Measures
-from decidelang.accuracy.sample import Sample
 from decidelang.core.errors import DecideError, located, unknown
 from decidelang.core.vector import Array
-from decidelang.judges.cases import Cases
-from decidelang.judges.rivals import RivalFormula
+from decidelang.data.dataset import DataTest
+from decidelang.engine.cases import Cases
+from decidelang.judges.profiles import Profiles
+from decidelang.judges.rivals import PanelCases, Rival, RivalFormula
 from decidelang.judges.validity import Criterion
 from decidelang.language.sweeps import Grid
-from decidelang.session.formula import KeptFormula, formulas_among
 from decidelang.session.invocation import Invocation
-from decidelang.session.predictors import Predictors
+from decidelang.session.models import Formula, formulas_among
+from decidelang.sources.reading import Reading, measured_values, target_values
+from decidelang.sources.study import Study
 from decidelang.syntax.nodes import Name, Node
 from decidelang.topics.judges.named_panel import NamedPanel
 from decidelang.topics.judges.named_ratings import declared_layout
@@ -29,8 +33,9 @@ class NamedFormula(NamedTuple):
 
     name: str
     procedure: Procedure | None = None
-    columns: Cases | None = None
+    columns: Profiles | None = None
     terms: tuple[Term, ...] = ()
+    kept: Formula | None = None
 
     def as_rival(self, call: Invocation, study: NamedPanel, criterion: Criterion) -> RivalFormula:
         usual = call.session.registry.methods["logistic" if criterion.yes_no else "regression"]
@@ -46,7 +51,10 @@ class NamedFormula(NamedTuple):
 
         weighs = Equation.learned(procedure, examples, criterion.known).score.weights is not None
         return RivalFormula(
-            cases.cues, lambda weights: in_folds(procedure, examples, weights).score, None if weighs else with_further
+            cases.cues,
+            lambda weights: in_folds(procedure, examples, weights).score,
+            not procedure.batched,
+            None if weighs else with_further,
         )
 
 
@@ -62,7 +70,7 @@ def named_formulas(call: Invocation) -> list[NamedFormula]:
 
 
 def _named(call: Invocation, node: Node) -> NamedFormula:
-    made = {formula.name: formula for formula in formulas_among(call.state.combinations.values())}
+    made = {formula.name: formula for formula in formulas_among(call.state.models.values())}
     name, methods = node.name if isinstance(node, Name) else node.span.text, call.session.registry.methods
     if name in ("judges", "best judge", "composite", "model of composite", "formula + composite"):
         raise DecideError(f"`{name}` is already a row of the answer.", "Name only formulas after `compare judges`.")
@@ -76,16 +84,49 @@ def _named(call: Invocation, node: Node) -> NamedFormula:
     raise unknown("formula or method", name, dict.fromkeys([*made, *methods]), node.span, remedy)
 
 
-def _of_kept(call: Invocation, formula: KeptFormula) -> NamedFormula:
+def _of_kept(call: Invocation, formula: Formula) -> NamedFormula:
     if formula.axes:
         raise DecideError(f"`{formula.name}` follows a sweep, which judges cannot.", "Make it again with one value.")
-    layout, predictors = declared_layout(call), Predictors(call.state, [formula], {})
-    columns = predictors.columns(layout.sheet.all_kept(), {})
-    sample = Sample.of(columns, np.zeros(len(layout.sheet.table), dtype=np.int8))
-    learner = predictors.learner(formula, Grid())
-    measures = Measures.of(sample, learner.predictors, learner.code)
-    shown = [columns[measure.name] for measure in measures.each for _ in measure.terms]
-    by_row = zip(measures.terms, measures.values(sample)[sample.cell_of_row].T, shown)
-    values = np.column_stack([layout.by_case(term.source, column, typed) for term, column, typed in by_row])
-    names, sources = zip(*(term[:2] for term in measures.terms))
-    return NamedFormula(formula.name, learner.procedure, Cases(values, names, sources), measures.terms)
+    layout, data = declared_layout(call), call.state.dataset()
+    sheet, criterion = layout.sheet.all_kept(), data.judging.criterion
+    if (
+        data.outcome
+        and criterion
+        and not target_values(data, sheet).same_as(target_values(replace(data, outcome=None), sheet))
+    ):
+        problem = (
+            f"`{formula.name}` predicts the outcome, {data.outcome.text}, and judges are scored on {criterion.text}."
+        )
+        raise DecideError(problem, "Make the two the same, or name a method, as in `compare judges logistic`.")
+    columns = {name: measured_values(name, test, sheet, {}) for name, test in formula.predictors.items()}
+    cases, cell = Cases.of(columns)
+    encoding = Encoding.of(cases, {name: test.expression.operand for name, test in formula.predictors.items()})
+    by_row = zip(encoding.terms, encoding.values(cases)[cell].T)
+    values = np.column_stack([layout.by_case(term.source, column, columns[term.source]) for term, column in by_row])
+    names, sources = zip(*(term[:2] for term in encoding.terms))
+    return NamedFormula(
+        formula.name, formula.procedure(Grid()), Profiles(values, names, sources), encoding.terms, formula
+    )
+
+
+def formula_rivals(
+    call: Invocation, panel: NamedPanel, criterion: Criterion, named: Sequence[NamedFormula]
+) -> tuple[PanelCases, dict[str, tuple[RivalFormula, Rival]]]:
+    """A formula that has been made is the same model, on the same held-out cases, as in any other question."""
+    data, settings = replace(call.state.dataset(), outcome=None, validation=None), call.state.settings
+    state, kept = replace(call.state, data=data, base_rate=None, costs=None), [each.kept for each in named if each.kept]
+    study = Study(state, kept, markers=[Reading("criterion", DataTest(data.target, True), True)], every_case=True)
+    of_rows, of_cases = np.full(len(study.scored.everyone) + 1, -1), np.full(len(panel.layout.cases.values) + 1, -1)
+    of_rows[np.flatnonzero(study.judged)] = np.arange(len(study.cases))
+    np.maximum.at(of_cases, panel.layout.cases.codes, of_rows[study.scored.cell])
+    cell = of_cases[panel.ratings.used]
+    criterion = criterion._replace(values=np.where(cell < 0, np.nan, criterion.values))
+    cases, rivals = PanelCases(study.cases.only({}), cell, criterion, settings.folds, settings.repeats), {}
+    for each in named:
+        formula = each.as_rival(call, panel, criterion)
+        if each.kept is None:
+            rivals[each.name] = formula, cases.rival(each.name, formula.fit, formula.slow)
+        else:
+            fitted = partial(lambda made, values: study.fit(made).of_values(values).score, each.kept, formula.columns)
+            rivals[each.name] = formula, cases.as_rival(study.predictions(each.kept), fitted)
+    return cases, rivals

@@ -10,12 +10,11 @@ from decidelang.core.errors import DecideError, located, unknown
 from decidelang.core.notes import assumption
 from decidelang.core.table import Table
 from decidelang.core.vector import POSITIVE, Array
-from decidelang.judges.cases import Cases
 from decidelang.judges.crossval import Candidate
+from decidelang.judges.profiles import Profiles
 from decidelang.language.coding import yes_no
-from decidelang.session.combination import plain
 from decidelang.session.invocation import Invocation
-from decidelang.session.samples import row_expression
+from decidelang.session.models import plain
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 from decidelang.topics.judges.layout import Layout
@@ -68,7 +67,7 @@ def _reference_residual(call: Invocation, study: NamedPanel, condition: Node) ->
             ]
             judging = judging._replace(ratings=tuple(dict.fromkeys(map(sheet.table.name_of, names))))
         else:
-            expression = row_expression(condition, call.state)
+            expression = call.state.row_expression(condition)
             sheet = replace(sheet, keep=yes_no(sheet.all_rows(expression), expression.text) == POSITIVE)
             if sheet.keep is None or not sheet.keep.any():
                 raise DecideError("No judge meets this condition.", "Check it against `summary(data)`.")
@@ -94,7 +93,9 @@ def in_form(call: Invocation, study: NamedPanel) -> NamedPanel:
         return study
     model, cases = form_of(call, study), study.panel.cases
     cues = dict(zip(cases.names, cases.sources))
-    terms = Cases(model.terms, tuple(model.names), tuple(cues.get(name, name) for name in model.names), cases.composite)
+    terms = Profiles(
+        model.terms, tuple(model.names), tuple(cues.get(name, name) for name in model.names), cases.composite
+    )
     call.note(assumption("form", f'"Linear" here is in the terms of {model.specification.name}.'))
     return replace(study, panel=replace(study.panel, cases=terms))
 

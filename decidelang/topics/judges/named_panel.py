@@ -10,12 +10,12 @@ from decidelang.core.notes import Note, assumption, warning
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array, Vector, cell_text
 from decidelang.core.words import as_code, counted, listing
-from decidelang.judges.cases import Cases
+from decidelang.data.clusters import cluster_columns
 from decidelang.judges.crossval import MAX_TERMS
 from decidelang.judges.panel import Panel
+from decidelang.judges.profiles import Profiles
 from decidelang.judges.scales import Alignment, aligned
 from decidelang.judges.splitting import median_size
-from decidelang.session.clusters import cluster_columns
 from decidelang.session.invocation import Invocation
 from decidelang.stats.least_squares import Design, defined_mean
 from decidelang.topics.judges.layout import Layout
@@ -107,7 +107,7 @@ def _quartiles(values: Array) -> Array:
 
 
 def named_panel(
-    call: Invocation, needs_cues: bool = True, further: Sequence[Cases] = (), in_file_order: bool = False
+    call: Invocation, needs_cues: bool = True, further: Sequence[Profiles] = (), in_file_order: bool = False
 ) -> NamedPanel:
     """Of the cases that have every cue, and every column of `further` too."""
     layout = declared_layout(call)
@@ -115,7 +115,7 @@ def named_panel(
         raise DecideError("No cues are declared.", "Name the columns that the judges saw, as in `cues age score`.")
     study, notes = panel_in(layout, further, in_file_order)
     if study.ratings.clusters(call.state) is not None:
-        columns = listing(f"`{name}`" for name in cluster_columns(call.state, layout.sheet))
+        columns = listing(f"`{name}`" for name in cluster_columns(call.state.dataset(), layout.sheet))
         raise DecideError(
             f"Several cases have the same {columns}, and models of judges take every case to be independent.",
             "Keep one case of each with `where`. If those rows are repeats of one case, add `of` and that column to"
@@ -129,7 +129,7 @@ def named_panel(
 
 
 def panel_in(
-    layout: Layout, further: Sequence[Cases] = (), in_file_order: bool = False
+    layout: Layout, further: Sequence[Profiles] = (), in_file_order: bool = False
 ) -> tuple[NamedPanel, list[Note]]:
     cases = cases_of(layout)
     wanted, gaps = _with_every_cue(layout, [cases, *further])
@@ -182,18 +182,18 @@ def _either_way(study: NamedPanel) -> str:
     return f"If they read the scale backwards: `{turn}`. {real}"
 
 
-def cases_of(layout: Layout) -> Cases:
+def cases_of(layout: Layout) -> Profiles:
     """The cues of every case in the file, with any gaps."""
     columns = [(cue, name, values) for cue in layout.judging.cues for name, values in layout.columns(cue).items()]
     if len(columns) > MAX_CUES:
         raise DecideError(f"The cues make {len(columns):,} terms; the limit is {MAX_CUES}.", "Declare fewer cues.")
     if not columns:
-        return Cases(np.zeros((len(layout.cases.values), 0)), (), ())
+        return Profiles(np.zeros((len(layout.cases.values), 0)), (), ())
     sources, names, values = zip(*columns)
-    return Cases(np.column_stack(values), names, sources)
+    return Profiles(np.column_stack(values), names, sources)
 
 
-def _with_every_cue(layout: Layout, parts: Sequence[Cases]) -> tuple[Array | None, list[Note]]:
+def _with_every_cue(layout: Layout, parts: Sequence[Profiles]) -> tuple[Array | None, list[Note]]:
     lacking, sources = np.isnan(np.hstack([part.cues for part in parts])), sum((part.sources for part in parts), ())
     if not lacking.any():
         return None, []
@@ -216,7 +216,7 @@ def _shape(panel: Panel) -> Note:
     return assumption("panel", f"{said}.")
 
 
-def _redundant(cases: Cases) -> list[Note]:
+def _redundant(cases: Profiles) -> list[Note]:
     design = Design(cases.cues)
     if design.parameters >= len(cases):
         return []

@@ -8,8 +8,8 @@ from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, method
 from decidelang.core.vector import MISSING, Array, Vector, cell_text, folded
 from decidelang.core.words import counted
-from decidelang.judges.cases import Cases
-from decidelang.session.clusters import cluster_columns, clusters_of
+from decidelang.data.clusters import cluster_columns, clusters_of
+from decidelang.judges.profiles import Profiles
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import State
 from decidelang.topics.judges.ids import ids_of
@@ -46,14 +46,14 @@ class NamedRatings(NamedTuple):
     def clusters(self, state: State) -> Array | None:
         """Each case's cluster, where several cases have one. A cluster of judges, or of one case's rows, is none."""
         sheet, judging = self.layout.sheet, self.layout.judging
-        column = clusters_of(state, sheet.all_kept())
-        if column is None or cluster_columns(state, sheet) in ((judging.judge,), (judging.case,)):
+        column = clusters_of(state.dataset(), sheet.all_kept())
+        if column is None or cluster_columns(state.dataset(), sheet) in ((judging.judge,), (judging.case,)):
             return None
         low, high = self.layout.ranges(np.where(column.missing, np.nan, ids_of(column).codes))[:, self.used]
         known = low[~np.isnan(low)]
         return None if (low < high).any() or len(np.unique(known)) == len(known) else low
 
-    def by_content(self, cases: Cases) -> "NamedRatings":
+    def by_content(self, cases: Profiles) -> "NamedRatings":
         """With cases that have no ids in an order that their ratings and cues fix, so that the rows' order is lost."""
         criterion = self.layout.judging.criterion
         keys = [self.layout.criterion(criterion)[self.used]] if criterion else []

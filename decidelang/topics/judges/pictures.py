@@ -55,7 +55,7 @@ def of_fit(result: Result) -> Choices:
     models = result.table.columns["model"].levels
     cv_r = result.table["cv_r"].reshape(len(models), -1)
     choices: Choices = {
-        "models": partial(_spread, "How well each model predicts the judges", Axis(_CV_R), models, cv_r)
+        "models": partial(_over_judges, "How well each model predicts the judges", Axis(_CV_R), models, cv_r)
     }
     return choices | ({"judges": partial(_gains, models, cv_r)} if len(models) > 1 else {})
 
@@ -64,9 +64,14 @@ def of_policy(result: Result) -> Choices:
     cues = result.table.columns["cue"].levels
     weight, importance = (result.table[name].reshape(-1, len(cues)).T for name in ("weight", "importance"))
     return {
-        "weights": partial(_spread, "How the judges weigh the cues", Axis("Standardised weight"), cues, weight, 0),
+        "weights": partial(_over_judges, "How the judges weigh the cues", Axis("Standardised weight"), cues, weight, 0),
         "importance": partial(
-            _spread, "The relative importance of the cues", Axis("Share of what the cues explain"), cues, importance, 0
+            _over_judges,
+            "The relative importance of the cues",
+            Axis("Share of what the cues explain"),
+            cues,
+            importance,
+            0,
         ),
     }
 
@@ -75,19 +80,24 @@ def of_lens(result: Result) -> Choices:
     figures = np.array([result.table[_best(result.table, name)] for name in _ACCURACIES])
     axis = Axis("Correlation with the criterion")
     return {
-        "accuracy": partial(_spread, "Where the judges' accuracy lies", axis, tuple(_ACCURACIES.values()), figures, 0),
+        "accuracy": partial(
+            _over_judges, "Where the judges' accuracy lies", axis, tuple(_ACCURACIES.values()), figures, 0
+        ),
         "judges": partial(_model_against_judge, figures),
         "comparisons": partial(_comparisons, result),
     }
 
 
-def of_compare(result: Result) -> Choices:
-    return {"validity": partial(_validities, result), "differences": partial(_differences, result)}
+def of_compare(figure: str, each: Array, result: Result) -> Choices:
+    return {
+        "validity": partial(_validities, result, figure, each),
+        "differences": partial(_differences, result, figure),
+    }
 
 
-def of_predict(result: Result) -> Choices:
-    table, caption = first_rows(result.detail["shown"], "new cases")
-    key, title = next(iter(table.columns)), result.detail["title"]
+def of_predict(shown: Table, title: str, result: Result) -> Choices:
+    table, caption = first_rows(shown, "new cases")
+    key = next(iter(table.columns))
     table = table.with_columns({key: [short(text or "NA") for text in table.columns[key].as_text()]})
     return {
         "ratings": partial(_with_intervals, result, table, key, "expected", title, "Expected rating", None, caption)
@@ -141,7 +151,9 @@ def _best(table: Table, name: str) -> str:
     return f"{name}_corrected" if f"{name}_corrected" in table else name
 
 
-def _spread(title: str, axis: Axis, rows: tuple[str, ...], figures: Array, reference: float | None = None) -> Picture:
+def _over_judges(
+    title: str, axis: Axis, rows: tuple[str, ...], figures: Array, reference: float | None = None
+) -> Picture:
     """`figures` has a row for each of `rows`: every judge, then their average, then the composite."""
     require_figures(figures)
     caption = []
@@ -196,10 +208,10 @@ def _comparisons(result: Result) -> Picture:
     return Picture("Differences in accuracy", [panel], [intervals_note(result, "Lines")])
 
 
-def _validities(result: Result) -> Picture:
-    table, name, each = result.table, _best(result.table, "validity"), result.detail["each"]
+def _validities(result: Result, figure: str, each: Array) -> Picture:
+    table, name = result.table, _best(result.table, "validity")
     require_figures(table[name])
-    label = "Area under the ROC curve" if result.detail["figure"] == "AUC" else "Correlation with the criterion"
+    label = "Area under the ROC curve" if figure == "AUC" else "Correlation with the criterion"
     values, low, high = (np.r_[np.nan if end else np.nanmedian(each), table[name + end]] for end in ENDS)
     rows, clouds = ["each judge", *map(short, table["rule"])], [each[~np.isnan(each)], *[each[:0]] * len(table)]
     panel = Ranges(Axis(label), rows, [Mark("", values, (low, high))], clouds=clouds)
@@ -207,10 +219,10 @@ def _validities(result: Result) -> Picture:
     return Picture("The judges against a formula", [panel], caption)
 
 
-def _differences(result: Result) -> Picture:
+def _differences(result: Result, figure: str) -> Picture:
     table, name = result.table.take(slice(1, None)), _best(result.table, "validity_diff")
     require_figures(table[name])
-    axis, mark = Axis(f"Difference in {result.detail['figure']}"), Mark("", table[name], interval_of(table, name))
+    axis, mark = Axis(f"Difference in {figure}"), Mark("", table[name], interval_of(table, name))
     panel = Ranges(axis, [short(rule) for rule in table["rule"]], [mark], reference=0)
     return Picture("Validity less the average judge's", [panel], [intervals_note(result, "Lines")])
 

@@ -11,8 +11,10 @@ from decidelang.language.sweeps import free_name
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.stats.least_squares import defined_mean, quotient
+from decidelang.topics.judges.methods import POLICIES
 from decidelang.topics.judges.named_models import FORM, in_form
 from decidelang.topics.judges.named_panel import NamedPanel, named_panel
+from decidelang.topics.judges.pictures import of_policy
 
 _MOST_WEIGHTS_SHOWN = 15, 7
 
@@ -58,6 +60,8 @@ def run(call: Invocation) -> Result:
         table,
         views=_views(study, judges, among, figures),
         verdict=[_verdict(call, study, judges, importance[-2], among)],
+        methods=[POLICIES],
+        pictures=of_policy,
     )
 
 

@@ -1,6 +1,7 @@
 """`predict composite on ...`, or a judge's name: a linear policy applied to new cases."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,39 +11,40 @@ from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
-from decidelang.core.words import counted, percent
+from decidelang.core.words import counted, fixed, percent
+from decidelang.data.dataset import Judging, RowExpression
 from decidelang.judges.policy import applied
 from decidelang.judges.splitting import left_out_fits, standard_scores
 from decidelang.session.invocation import Invocation
-from decidelang.session.judging import Judging
-from decidelang.session.new_cases import AbsentColumn, NewCases
-from decidelang.session.row_expression import RowExpression
+from decidelang.sources.new_cases import AbsentColumn, NewCases
 from decidelang.stats.least_squares import Design, correlation
 from decidelang.syntax.nodes import Name
 from decidelang.topics.judges.layout import Layout
-from decidelang.topics.judges.looks import Looks
+from decidelang.topics.judges.methods import POLICY_APPLIED
 from decidelang.topics.judges.named_panel import NamedPanel, cases_of, named_panel
 from decidelang.topics.judges.named_ratings import COMPOSITE, declared_layout
+from decidelang.topics.judges.pictures import of_predict
 from decidelang.topics.judges.variance import divided
 
 _ROWS_SHOWN = 10
 
 
-def whose_policy(call: Invocation) -> str | None:
+def _whose_policy(call: Invocation) -> str | None:
     """The judge who is named, or the composite, unless a formula, combination or test has the name."""
     node = call.names[0]
     name = node.name if isinstance(node, Name) else node.span.text.strip('"')
-    if name in call.state.combinations or name in call.state.tests:
+    if name in call.state.models or name in call.state.tests:
         return None
     return name if name == COMPOSITE or name in declared_layout(call).judges.values.as_text() else None
 
 
-def run(call: Invocation) -> Result:
-    study, who, new = named_panel(call), whose_policy(call), NewCases(call)
-    assert who is not None
+def by_a_policy(call: Invocation) -> Result | None:
+    if (who := _whose_policy(call)) is None:
+        return None
+    study, new = named_panel(call), NewCases(call)
     known, unseen = _cues(call, study, new)
     case, ratings = _ratings(study, who)
-    design, rows = Design(known[case]) if len(case) else None, _chosen(new)
+    design, rows = Design(known[case]) if len(case) else None, _chosen(call, new)
     if design is None or len(case) < design.parameters + 2 or not np.ptp(ratings):
         raise DecideError(
             f"There is no policy to apply: {who} has {counted(len(case), 'case')}, too few for these cues or all rated"
@@ -54,22 +56,23 @@ def run(call: Invocation) -> Result:
     found = applied(known[case], ratings, unseen[rows], call.state.settings.level)
     answers = interval_columns("expected", found)
     table = new.answered(rows, answers)
-    notes = [*new.notes, *new.outside(rows)]
+    notes = [*new.notes, *new.outside(call.state, rows)]
     if lacking := np.isnan(found[0]).sum():
         text = f"No rating for {counted(lacking, 'row')}, where a cue is missing or has a value that was never rated."
         notes.insert(0, warning("no_value", text))
-    parts, most = divided(call, study), max(2, _ROWS_SHOWN // call.looks)
+    (parts, shared), most = divided(call, study), max(2, _ROWS_SHOWN // call.questions)
     shown, whose = table.select([next(iter(table.columns)), *answers]), "the composite" if who == COMPOSITE else who
     held_out = standard_scores(left_out_fits(design, ratings[:, None]), ratings[:, None])
-    r = Looks.of(call).figure(float(correlation(held_out, ratings[:, None])[0]))
+    r = fixed(float(correlation(held_out, ratings[:, None])[0]), call.digits)
     title = f"The first {most} rows (the table has them all)" * (len(table) > most)
     return Result(
         table,
         {"variance": parts.table},
         [View(shown.take(slice(most)), title, "Ratings expected of new cases")],
-        verdict=[f"The policy of {whose} follows held-out ratings with R = {r}. {_missed(parts, Looks.of(call))}"],
+        verdict=[f"The policy of {whose} follows held-out ratings with R = {r}. {_missed(parts, shared)}"],
         notes=notes,
-        detail={"shown": shown, "title": f"The policy of {whose}, applied"},
+        methods=[POLICY_APPLIED],
+        pictures=partial(of_predict, shown, f"The policy of {whose}, applied"),
     )
 
 
@@ -94,19 +97,19 @@ def _ratings(study: NamedPanel, who: str) -> tuple[Array, Array]:
     return case, np.bincount(place, study.ratings.numbers[own]) / np.bincount(place)
 
 
-def _chosen(new: NewCases) -> Array:
+def _chosen(call: Invocation, new: NewCases) -> Array:
     """Where `by` and `where` choose judges, by a column that new cases do not have, every new row is wanted."""
     try:
-        return new.chosen()
+        return new.like(call.state, call.state.subset.expressions)
     except AbsentColumn:
         return np.ones(len(new.given.table), dtype=bool)
 
 
-def _missed(parts: Result, looks: Looks) -> str:
+def _missed(parts: Result, shared: bool) -> str:
     share = parts.table["share"][parts.table["component"] == "communal"][0]
     if np.isnan(share):
         return "Without two judges of a case, what it misses cannot be told from noise."
     amount = f"{percent(share, 0)} of the variance of a rating"
-    if share and looks.clear(parts.detail["sharing"]):
+    if shared:
         return f"It misses what the judges share beyond a weighted sum: {amount} (the communal share)."
     return f"There is no clear sign that it misses anything that the judges share (the communal share is {amount})."

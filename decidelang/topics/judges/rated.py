@@ -11,14 +11,13 @@ from decidelang.core.notes import Note, assumption, warning
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, POSITIVE, Array, Vector
 from decidelang.core.words import counted, listing
+from decidelang.data.clusters import cluster_columns, clusters_of
+from decidelang.data.dataset import DataTest, Judging, Sheet
+from decidelang.engine.plan import Plan
 from decidelang.language.coding import try_yes_no
 from decidelang.language.sweeps import Points
-from decidelang.session.clusters import cluster_columns, clusters_of
-from decidelang.session.dataset import Sheet
 from decidelang.session.invocation import Invocation
-from decidelang.session.judging import Judging
-from decidelang.session.samples import sampling_weights, test_values
-from decidelang.session.state import DataTest
+from decidelang.sources.reading import sampling_weights, test_values
 from decidelang.topics.judges.ids import ids_of
 from decidelang.topics.judges.layout import Layout
 from decidelang.topics.judges.named_ratings import declared_layout, named_ratings, places_among
@@ -53,6 +52,10 @@ class Rated:
         cells = self.judge.astype(np.int64) * len(self.counts) + self.case
         distinct = cells if (np.diff(cells) > 0).all() else np.unique(cells)
         return np.bincount(distinct % len(self.counts), minlength=len(self.counts))
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan.of(self.counts, self.mass, self.cluster)
 
     @property
     def cases(self) -> float:
@@ -137,7 +140,7 @@ def of_columns(call: Invocation, tests: Mapping[str, DataTest], point: Points) -
     plain = replace(sheet, table=Table(columns), weights=None, sampling=None)
     layout = Layout(plain, Judging(tuple(names)))
     (judge, case), rows = layout.entries, len(layout.entries[0]) // len(names)
-    counts, clusters = sheet.counts(), clusters_of(call.state, sheet)
+    counts, clusters = sheet.counts(), clusters_of(call.state.dataset(), sheet)
     counts, case = np.ones(rows) if counts is None else counts, np.arange(len(case)) % rows
     given = ~layout.answers.missing & (counts[case] > 0)
     mass = sampling_weights(sheet, np.where(np.bincount(case, given) > 0, POSITIVE, MISSING))
@@ -194,6 +197,6 @@ def _checked(call: Invocation, sheet: Sheet, rated: Rated) -> Rated:
     cluster = np.unique(np.where(np.isnan(rated.cluster), alone, rated.cluster), return_inverse=True)[1]
     if cluster.max() == len(cluster) - 1 and rated.counts.max() == 1:
         return replace(rated, cluster=None, notes=notes)
-    columns = listing(f"`{name}`" for name in cluster_columns(call.state, sheet))
+    columns = listing(f"`{name}`" for name in cluster_columns(call.state.dataset(), sheet))
     text = f"Intervals go by the {counted(cluster.max() + 1, 'cluster')} of cases with the same {columns}."
     return replace(rated, cluster=cluster, notes=[*notes, assumption("clusters", text)])

@@ -2,15 +2,16 @@ import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import assumption, method, warning
-from decidelang.core.result import Result, View
+from decidelang.core.result import Claim, Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import TOLERANCE
 from decidelang.core.words import fixed, listing, p_phrase, percent
 from decidelang.judges.variance import FEWEST_REPEATS, Components, components, sharing_p
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.topics.judges.looks import Looks
+from decidelang.topics.judges.methods import COMPONENTS
 from decidelang.topics.judges.named_panel import MAY_BE_A_CUE, NamedPanel, named_panel
+from decidelang.topics.judges.pictures import of_variance
 
 
 @statement(syntax="variance", example="simulate judges cases 200 replicates 2\nvariance", query=True)
@@ -21,14 +22,15 @@ def run(call: Invocation) -> Result:
     that which they share; `idiosyncratic` a stable departure of one judge alone; `error` the rest. Only replicates can
     tell the last two apart.
     """
-    return divided(call, named_panel(call))
+    return divided(call, named_panel(call))[0]
 
 
-def divided(call: Invocation, study: NamedPanel) -> Result:
+def divided(call: Invocation, study: NamedPanel) -> tuple[Result, bool]:
+    """And whether the judges clearly share anything."""
     study.needs_spare_cases()
     study.needs_one_direction()
     panel = study.panel
-    enough, varies = panel.linear.spare > 0, (panel.spreads > 0) | (panel.per_judge(panel.within) > 0)
+    enough, varies = panel.linear.spare > 0, (panel.sds > 0) | (panel.per_judge(panel.within) > 0)
     if not (enough & varies).any():
         raise DecideError("The ratings do not vary.", "Check the columns named in `judges` with `summary(data)`.")
     for key, marked, why in (
@@ -60,24 +62,27 @@ def divided(call: Invocation, study: NamedPanel) -> Result:
                 "copies", "Every replicate equals the first rating, so error is 0. If the rows are copies, delete them."
             )
         )
-    table, sharing = Table({"component": list(estimates), "variance": variances, "share": shares}), sharing_p(panel)
-    return Result(
+    table = Table({"component": list(estimates), "variance": variances, "share": shares})
+    share = float(shares[2])
+    sharing = call.family().test("communal", "judges", sharing_p(panel), share) if share > 0 else None
+    result = Result(
         table,
         views=[View(table, caption="Sources of the variance of a single rating")],
         verdict=[_verdict(call, found, dict(zip(estimates, shares)), sharing)],
-        detail={"sharing": sharing},
+        methods=[COMPONENTS],
+        pictures=of_variance,
     )
+    return result, bool(sharing and sharing.clear)
 
 
-def _verdict(call: Invocation, found: Components, shares: dict[str, float], sharing: float) -> str:
-    linear, looks = f"Of the variance of a rating, {percent(shares['linear'], 0)} is linear in the cues", Looks.of(call)
+def _verdict(call: Invocation, found: Components, shares: dict[str, float], sharing: Claim | None) -> str:
+    linear = f"Of the variance of a rating, {percent(shares['linear'], 0)} is linear in the cues"
     if np.isnan(found.communal):
         return f"{linear}. No two judges rated the same cases, so anything communal is counted as idiosyncratic."
-    call.notes += looks.notes
-    if not shares["communal"]:
+    if sharing is None:
         return f"{linear}. There is no clear sign that the judges share anything beyond that."
-    p_value = p_phrase(looks.adjusted(sharing))
-    if looks.clear(sharing):
+    p_value = p_phrase(sharing.p_value)
+    if sharing.clear:
         call.note(MAY_BE_A_CUE)
         return f"{linear}, and a further {percent(shares['communal'], 0)} is shared by the judges ({p_value})."
     return f"{linear}. There is no clear sign that the judges share anything beyond that ({p_value})."

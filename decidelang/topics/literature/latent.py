@@ -4,21 +4,22 @@ import numpy as np
 
 from decidelang.accuracy.latent.classes import MODELS
 from decidelang.accuracy.latent.goodness import goodness
+from decidelang.answers.combining import refuse_name_of_rule
 from decidelang.core.notes import Note, assumption, hint, method, warning
 from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import listing, p_phrase, percent
-from decidelang.session.combining import refuse_name_of_rule
+from decidelang.data.dataset import DataTest, LatentModel
+from decidelang.engine.estimate import Estimate
+from decidelang.engine.intervals import UNDEFINED
 from decidelang.session.invocation import Invocation
-from decidelang.session.latent.notes import LATENT_CLASSES, furthest_move, latent_notes
-from decidelang.session.latent.reading import LatentStudy, latent_study
-from decidelang.session.latent_model import LatentModel
-from decidelang.session.samples import positive_when, row_expression
-from decidelang.session.state import DataTest
 from decidelang.session.statement import statement
-from decidelang.stats.intervals import UNDEFINED, percentile_interval
+from decidelang.sources.latent_cases import LatentStudy, latent_study
+from decidelang.sources.latent_notes import LATENT_CLASSES, furthest_move, latent_notes
+from decidelang.sources.notes import positive_when
+from decidelang.topics.literature.pictures import of_latent
 
 _POOR_FIT = 0.01
 _FAR_FROM_EXACT = 9.2
@@ -69,7 +70,7 @@ def run(call: Invocation) -> Result:
     ]
     notes += [*latent_notes(call.state, study), *_own_notes(call, study, table)]
     verdict = _verdict(study, classes.base_rate(at, study.sizes), level)
-    return Result(table, extra, views, verdict=[verdict], notes=notes, methods=[LATENT_CLASSES])
+    return Result(table, extra, views, verdict=[verdict], notes=notes, methods=[LATENT_CLASSES], pictures=of_latent)
 
 
 def _tests(call: Invocation) -> tuple[str, ...]:
@@ -78,7 +79,7 @@ def _tests(call: Invocation) -> tuple[str, ...]:
     for name, node in zip(call.distinct_names(call.names, "the name of a test"), call.names):
         if name not in state.tests and state.dataset().fitting.table.find(name):
             refuse_name_of_rule(call, name, node)
-            call.update(tests={**call.state.tests, name: DataTest(row_expression(node, state), learns_cut=False)})
+            call.update(tests={**call.state.tests, name: DataTest(state.row_expression(node), learns_cut=False)})
     named = call.tests(call.names)
     return named if call.names else tuple(n for n in named if isinstance(state.tests[n], DataTest)) or named
 
@@ -91,7 +92,7 @@ def _estimates(figures: dict[str, Array], level: float) -> dict[str, Array]:
     """From arrays whose first row is the fit's, and the rest its refits'."""
     columns: dict[str, Array] = {}
     for name, values in figures.items():
-        ends = np.array([percentile_interval(own[1:], own[0], level) for own in values.T])
+        ends = np.array([Estimate.drawn(own[0], own[1:]).limits(level) for own in values.T])
         columns |= interval_columns(name, (values[0], *ends.T))
     return columns
 
@@ -101,7 +102,7 @@ def _fits(study: LatentStudy, level: float) -> tuple[Table, list[Note]]:
     for name, fit in classes.fits.items():
         chosen = name == classes.model
         found = goodness(classes.cells, classes.counts, fit, np.random.default_rng(classes.seed))
-        ends = percentile_interval(classes.refits[:, -1], fit.loading, level) if chosen else UNDEFINED
+        ends = Estimate.drawn(fit.loading, classes.refits[:, -1]).limits(level) if chosen else UNDEFINED
         rows.append(
             {"model": name, "loglik": fit.loglik, "parameters": fit.parameters}
             | {"g2": found.g2, "df": found.df, "p_value": found.p_value}
@@ -132,7 +133,7 @@ def _own_notes(call: Invocation, study: LatentStudy, table: Table) -> list[Note]
 
 
 def _verdict(study: LatentStudy, rates: Array, level: float) -> str:
-    classes, (low, high) = study.classes, percentile_interval(rates[1:], rates[0], level)
+    classes, (low, high) = study.classes, Estimate.drawn(rates[0], rates[1:]).limits(level)
     found = f"{percent(rates[0])} have the condition ({percent(level)} interval {percent(low)} to {percent(high)})."
     if classes.model == "independent":
         return f"If the tests err independently, {found}"

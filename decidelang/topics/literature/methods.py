@@ -8,7 +8,7 @@ POOLING = Method(
     " normally between studies. It was fitted by maximum likelihood with adaptive quadrature, and with no continuity"
     " correction. The means have t intervals in the manner of Hartung and Knapp, never narrower than Wald's; the"
     " standard deviations and the correlation have profile-likelihood intervals. The prediction for a new study adds"
-    " the variance between studies, or 1.5 times its standard error if that is greater, to the variance of the"
+    " the variance between studies to the variance of the"
     " mean, and uses t with two degrees of freedom fewer than the studies."
     " Likelihood ratios, and whatever else rests on the pooled figures, have percentile intervals from draws of them.",
     (
@@ -26,5 +26,3 @@ POOLED_GROUPS = Method(
     " taken to vary less than the groups do on average. P values and intervals allow for every pair and both figures."
     " The groups were taken to hold different people.",
 )
-
-METHODS = {"pool": [POOLING]}

@@ -4,17 +4,18 @@ from functools import partial
 
 import numpy as np
 
+from decidelang.accuracy.pooling.summary import Pooled
+from decidelang.answers.rule_pictures import FALSE_ALARMS, HITS
 from decidelang.core.quantities import ENDS
 from decidelang.core.result import Result
 from decidelang.core.words import percent
 from decidelang.render.pictures.lettering import short
 from decidelang.render.pictures.parts import SHARE, Choices, axis_of, dots, first_rows, intervals_note
 from decidelang.render.pictures.shapes import Axis, Chart, Mark, Picture, Ranges, Series
-from decidelang.session.answers.rule_pictures import FALSE_ALARMS, HITS
 
 
-def of_pool(result: Result) -> Choices:
-    return {"forest": partial(_forest, result), "roc": partial(_summary_roc, result)}
+def of_pool(pooled: Pooled, result: Result) -> Choices:
+    return {"forest": partial(_forest, result, pooled), "roc": partial(_summary_roc, result, pooled)}
 
 
 def of_latent(result: Result) -> Choices:
@@ -31,9 +32,9 @@ def _base_rates(result: Result) -> Picture:
     return Picture("Base rate in each population", [panel], [intervals_note(result, "Lines")])
 
 
-def _forest(result: Result) -> Picture:
+def _forest(result: Result, pooled: Pooled) -> Picture:
     studies, caption = first_rows(result.extra["each_study"], "studies")
-    summaries = {"Pooled": ""} | ({"A new study": "_next"} if result.detail["pooled"].modelled.any() else {})
+    summaries = {"Pooled": ""} | ({"A new study": "_next"} if pooled.modelled.any() else {})
     panels = []
     for side in ("sens", "spec"):
         values, low, high = (
@@ -48,8 +49,8 @@ def _forest(result: Result) -> Picture:
     return Picture("Accuracy in each study", panels, caption)
 
 
-def _summary_roc(result: Result) -> Picture:
-    studies, pooled, level = result.extra["each_study"], result.detail["pooled"], percent(result.level)
+def _summary_roc(result: Result, pooled: Pooled) -> Picture:
+    studies, level = result.extra["each_study"], percent(result.level)
     series = [Series("studies", 1 - studies["spec"], studies["sens"])]
     caption = []
     if pooled.modelled.all():

@@ -2,28 +2,29 @@ from functools import partial
 
 import numpy as np
 
-from decidelang.accuracy.pooling.fitting import FEWEST_FOR_CORRELATION, GREATEST_SD, fit, spread_intervals
+from decidelang.accuracy.pooling.fitting import FEWEST_FOR_CORRELATION, GREATEST_SD, fit, profile_intervals
 from decidelang.accuracy.pooling.summary import SIDES, Pooled
+from decidelang.answers.combining import leave_worlds, refuse_name_of_rule
+from decidelang.answers.frequencies import rough_range
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, hint, method, warning
-from decidelang.core.quantities import interval_columns
+from decidelang.core.quantities import interval_columns, with_intervals
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.words import counted, listing, percent
-from decidelang.session.answers.frequencies import rough_range
-from decidelang.session.answers.scoreboard import with_intervals
-from decidelang.session.combining import leave_worlds, refuse_name_of_rule
-from decidelang.session.correlations import recheck_correlations
+from decidelang.engine.intervals import Wilson
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
+from decidelang.sources.correlations import recheck_correlations
 from decidelang.stats.arithmetic import ratio
-from decidelang.stats.intervals import wilson
-from decidelang.topics.literature.pool_groups import with_differences
+from decidelang.topics.literature.methods import POOLING
+from decidelang.topics.literature.pictures import of_pool
+from decidelang.topics.literature.pool_groups import between_groups
 from decidelang.topics.literature.pooled_test import PooledTest
 from decidelang.topics.literature.studies import COUNTS, Studies, studies_of
 
 _WORDS = ("sensitivity", "specificity")
-_SPREADS = ("sens_sd", "spec_sd", "correlation")
+_BETWEEN = ("sens_sd", "spec_sd", "correlation")
 _PERFECT_CORRELATION = 0.9995
 
 
@@ -55,14 +56,15 @@ def run(call: Invocation) -> Result:
         _declare(call, pooled)
     else:
         notes.append(hint("pool_as", "`pool as NAME` makes this a test, to combine with others."))
-    call.between_groups = with_differences
+    call.compare_groups(partial(between_groups, call), pooled)
     return Result(
         table,
         {"each_study": _own_figures(studies, pooled.level)},
         _views(table, pooled),
         verdict=[_verdict(pooled, len(studies.names))],
         notes=notes,
-        detail={"pooled": pooled},
+        methods=[POOLING],
+        pictures=partial(of_pool, pooled),
     )
 
 
@@ -84,9 +86,9 @@ def _row(studies: Studies, pooled: Pooled) -> dict[str, object]:
     figures = {name: (pooled.estimates[side], *pooled.interval(side)) for side, name in enumerate(SIDES)}
     figures |= pooled.ratios()
     known = [*pooled.modelled, pooled.review.correlated[0] and fitted.sd.all()]
-    spreads = np.column_stack([[*fitted.sd[0], fitted.correlation[0]], spread_intervals(pooled.review, fitted, level)])
-    spreads[2] = np.where(np.abs(spreads[2]) > _PERFECT_CORRELATION, np.sign(spreads[2]), spreads[2])
-    figures |= dict(zip(_SPREADS, np.where(np.array(known)[:, None], spreads, np.nan)))
+    between = np.column_stack([[*fitted.sd[0], fitted.correlation[0]], profile_intervals(pooled.review, fitted, level)])
+    between[2] = np.where(np.abs(between[2]) > _PERFECT_CORRELATION, np.sign(between[2]), between[2])
+    figures |= dict(zip(_BETWEEN, np.where(np.array(known)[:, None], between, np.nan)))
     for side, name in enumerate(SIDES):
         figures[f"{name}_next"] = (pooled.estimates[side] if known[side] else np.nan, *pooled.interval(side, True))
     values = np.array(list(figures.values())).ravel().tolist()
@@ -111,7 +113,7 @@ def _own_figures(studies: Studies, level: float) -> Table:
     (tp, tn), (fn, fp) = studies.right.T, (studies.total - studies.right).T
     columns = {"study": studies.names, "tp": tp, "fp": fp, "fn": fn, "tn": tn}
     for name, shares, people in zip(SIDES, ratio(studies.right, studies.total).T, studies.total.T):
-        ends = np.array(list(map(partial(wilson, level=level), shares, people))).T
+        ends = np.array([Wilson(*each).limits(level) for each in zip(shares, people)]).T
         columns |= interval_columns(name, (shares, *ends))
     return Table(columns)
 
@@ -124,7 +126,7 @@ def _views(table: Table, pooled: Pooled) -> list[View]:
         View(table.select(["studies", *with_intervals([*SIDES, "lr_pos", "lr_neg"])]), only="screen"),
         view([*SIDES], "", "Pooled accuracy", ("studies",)),
         view(["lr_pos", "lr_neg", "dor"], "", "Likelihood ratios at the pooled point"),
-        view([*_SPREADS], "How studies vary, in logits", "Variation between studies"),
+        view([*_BETWEEN], "How studies vary, in logits", "Variation between studies"),
         view(["sens_next", "spec_next"], "", "Accuracy to expect in a new setting"),
     ]
     return views if pooled.modelled.any() else views[:3]

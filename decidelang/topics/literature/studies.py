@@ -11,8 +11,8 @@ from decidelang.core.errors import DecideError
 from decidelang.core.notes import warning
 from decidelang.core.vector import Array, cell_text, folded
 from decidelang.core.words import counted, listing
+from decidelang.data.dataset import Sheet
 from decidelang.language.coding import labelled, numbers
-from decidelang.session.dataset import Sheet
 from decidelang.session.invocation import Invocation
 
 MAX_STUDIES = 500

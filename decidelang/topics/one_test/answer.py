@@ -6,20 +6,22 @@ from typing import Literal
 
 import numpy as np
 
-from decidelang.core.quantities import Quantities, Quantity
+from decidelang.accuracy.bayes import updated
+from decidelang.accuracy.score import shares_of_everyone
+from decidelang.answers.frequencies import in_new_setting
+from decidelang.core.quantities import Quantities, Quantity, with_intervals
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import counted, hundredths, percent
-from decidelang.session.answers.frequencies import in_new_setting
-from decidelang.session.answers.scoreboard import some_points, with_intervals
-from decidelang.session.evidence.base import Evidence, Row
+from decidelang.session.driver import some_points
 from decidelang.session.invocation import Invocation
-from decidelang.topics.one_test.columns import QUANTITIES
-from decidelang.topics.one_test.figures import CELLS, WORDS
+from decidelang.sources.evidence import Evidence, Row
+from decidelang.topics.one_test.columns import COLUMNS
+from decidelang.topics.one_test.figures import CELLS, WORDS, Line, at_point
 from decidelang.topics.one_test.people import OUTCOMES, RESULTS
-from decidelang.topics.one_test.tables import Line, at_point
 
+_LABELS = {name: each.label for kind in COLUMNS for name, each in kind.quantities.items()}
 _FEW_ROWS = 4
 _MOST_SENTENCES = 2
 
@@ -32,11 +34,11 @@ def _headings(outcome: str) -> dict[str, str]:
     return {"present": f"with {outcome}", "absent": f"without {outcome}"}
 
 
-def views(call: Invocation, evidence: Evidence, result: Result) -> list[View]:
+def views(call: Invocation, evidence: Evidence, result: Result, only_tests: bool) -> list[View]:
     """A screen has the cross-table of a lone test, and less the more rows there are. A paper has everything."""
     points, extra, lead = len(evidence.grid), result.extra, [*result.axes, "rule"]
     table, title = some_points(result.table, points)
-    lines = len(table) * call.looks
+    lines = len(table) * call.questions
     lone, few = lines == 1, lines <= _FEW_ROWS
     by_rate = len(np.unique(evidence.base_rate)) > 1
 
@@ -50,7 +52,7 @@ def views(call: Invocation, evidence: Evidence, result: Result) -> list[View]:
     shares, ratios = with_intervals(["sens", "spec", "ppv", "npv"]), with_intervals(["lr_pos", "lr_neg"])
     main = table.select([*lead, *shares, *["n", *gaps] * (not few)])
     further = [*ratios, *with_intervals(["dor"]), *["n"] * few, "clusters", *gaps, *learned]
-    on_screen = [*shares, *ratios] if lone else [*lead, *shares, "n", *gaps * (call.looks == 1)]
+    on_screen = [*shares, *ratios] if lone else [*lead, *shares, "n", *gaps * (call.questions == 1)]
     found = [
         View(table.select([*result.axes * lone, *on_screen]), title, only="screen"),
         View(main, title, "Diagnostic accuracy", "paper"),
@@ -58,27 +60,25 @@ def views(call: Invocation, evidence: Evidence, result: Result) -> list[View]:
     ]
     if "levels" in extra and points == 1:
         levels = _headed(extra["levels"], evidence.outcome)
-        found.append(View(levels, "", QUANTITIES["levels"].label, "paper"))
+        found.append(View(levels, "", _LABELS["levels"], "paper"))
         found += [View(_of_one(levels), only="screen")] * lone
     if "counts" in extra and points == 1:
         counts = _cross_table(extra["counts"], evidence.outcome)
-        caption = QUANTITIES["counts"].label + " (means, where cross-validated)" * (
-            "cross-validated" in table["scored"]
-        )
+        caption = _LABELS["counts"] + " (means, where cross-validated)" * ("cross-validated" in table["scored"])
         found.append(View(counts, "", caption, "paper"))
         found += [View(_of_one(counts), only="screen")] * (lone and "levels" not in extra)
-    if gaps and "sens_complete" in table and not np.isin(table["rule"], result.detail["tests"]).all():
+    if gaps and "sens_complete" in table and not only_tests:
         complete = table.select([*lead, *with_intervals(["sens_complete", "spec_complete"])])
         found.append(View(complete, "", "Accuracy had every test given a result", shown(few)))
     if gaps and points == 1:
-        found.append(View(_with_gaps(extra["worst_case"], table), "", QUANTITIES["worst_case"].label, "paper"))
+        found.append(View(_with_gaps(extra["worst_case"], table), "", _LABELS["worst_case"], "paper"))
     if call.state.base_rate is not None:
         axes = [] if by_rate and len(result.axes) == 1 else result.axes
         cells = [*with_intervals(CELLS), *["no_result"] * bool(gaps)]
         crowd = some_points(extra["per_1000"], int(evidence.possible.sum()))[0]
         crowd = crowd.with_columns({name: _whole(crowd[name]) for name in cells if name in crowd})
         crowd = crowd.select([*axes, "rule", "base_rate", *cells])
-        found.append(View(crowd, "In 1,000 people", QUANTITIES["per_1000"].label, shown(by_rate and lines <= 6)))
+        found.append(View(crowd, "In 1,000 people", _LABELS["per_1000"], shown(by_rate and lines <= 6)))
     return found
 
 
@@ -134,7 +134,9 @@ def _sentences(evidence: Evidence, row: Row, worst: Line, in_full: bool) -> str:
     halves = [f"a {word} of {stated(side)}" for side, word in WORDS.items() if not math.isnan(at[side])]
     parts = [f"For {outcome}, {who} has {' and '.join(halves)}."] if halves else []
     if in_full and not math.isnan(at["ppv"] + at["npv"]):
-        rate = f"At a base rate of {percent(float(evidence.base_rate[0]))}, the" if halves else f"With {who}, the"
+        rate = (
+            f"At a base rate of {_base_rate(at, float(evidence.base_rate[0]))}, the" if halves else f"With {who}, the"
+        )
         after = f"{stated('ppv')} after a positive result and {stated('npv', 1 - at['npv'])} after a negative one"
         parts.append(f"{rate} chance of {outcome} is {after}.")
     if in_full and at["inconclusive"] > 0 and len(halves) == 2:
@@ -144,3 +146,11 @@ def _sentences(evidence: Evidence, row: Row, worst: Line, in_full: bool) -> str:
         figures = f"sensitivity is {hundredths(worst['sens'])}% and specificity {hundredths(worst['spec'])}%"
         parts.append(f"That leaves out the {many} with no result; if those count as wrong, {figures}.")
     return " ".join(parts) + in_new_setting(at, evidence.settings.level)
+
+
+def _base_rate(at: Mapping[str, float], rate: float) -> str:
+    """From which the predictive values follow by Bayes' theorem. A rule that abstains changes it among the rest."""
+    if math.isclose(at["ppv"], updated(rate, np.array(at["sens"]), np.array(1 - at["spec"])), abs_tol=5e-4):
+        return percent(rate)
+    decided = shares_of_everyone(at, rate)[:, :2].sum(1)
+    return f"{percent(rate)} ({percent(decided[0] / decided.sum())} among those with an answer)"

@@ -1,18 +1,34 @@
 from dataclasses import replace
+from functools import partial
 
+from decidelang.answers.incorporation import unless_circular
+from decidelang.answers.rule_pictures import About
+from decidelang.answers.scoreboard import scoreboard
+from decidelang.core.notes import Method
 from decidelang.core.result import Result
-from decidelang.session.answers.scoreboard import scoreboard
-from decidelang.session.combination import is_alone
-from decidelang.session.evidence.choice import evidence_for
-from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
-from decidelang.session.methods import WITHOUT_GAPS
+from decidelang.session.models import is_alone
 from decidelang.session.statement import statement
+from decidelang.sources.choice import evidence_for
+from decidelang.sources.observed import Observed
 from decidelang.topics.one_test.answer import quantities, verdict, views
-from decidelang.topics.one_test.figures import levels, per_1000, sizes_by_weight, with_odds_ratio, worst_case
-from decidelang.topics.one_test.groups import with_differences
+from decidelang.topics.one_test.figures import IF_CALLED, levels, per_1000, worst_case
+from decidelang.topics.one_test.groups import GroupBasis, between_groups
 from decidelang.topics.one_test.named import named_rules
 from decidelang.topics.one_test.people import people_tables
+from decidelang.topics.one_test.pictures import of_evaluate
+
+_EVALUATION = Method(
+    "Diagnostic accuracy",
+    "Sensitivity and specificity are among cases with both a result and an outcome. Cases with no result were also"
+    " counted as all wrong and as all right. Predictive values follow from Bayes' theorem at the base rate. "
+    "Numbers in 1,000 people take the base rate as given. The"
+    " flow of participants follows STARD.",
+    (
+        "Bossuyt PM, Reitsma JB, Bruns DE, et al. (2015). STARD 2015: an updated list of essential items for reporting"
+        " diagnostic accuracy studies. BMJ 351, h5527.",
+    ),
+)
 
 
 @statement(
@@ -33,18 +49,26 @@ def run(call: Invocation) -> Result:
     """
     rules = named_rules(call)
     evidence = evidence_for(call.state, rules)
-    rows = [with_odds_ratio(evidence, evidence.score(rule)) for rule in rules]
-    board = scoreboard(evidence, rows)
+    rows = [evidence.score(rule, also=("dor", *IF_CALLED)) for rule in rules]
+    board = scoreboard(
+        evidence,
+        [replace(row, figures={n: x for n, x in row.figures.items() if not n.startswith(IF_CALLED)}) for row in rows],
+    )
     extra = {
         **people_tables(call, evidence, rows),
         "per_1000": per_1000(evidence, rows),
         "worst_case": worst_case(evidence, rows),
         **levels(call.state, evidence, rows),
     }
-    detail = {**board.detail, "sizes_by_weight": sizes_by_weight(evidence)}
-    result = replace(board, extra={**board.extra, **extra}, detail=detail, verdict=verdict(evidence, rows, extra))
-    result = replace(result, views=views(call, evidence, result), quantities=quantities(evidence.outcome))
-    if all(map(is_alone, rules)):
-        result = replace(result, methods=[each for each in result.methods if each != WITHOUT_GAPS])
-    call.between_groups = with_differences
+    result = replace(
+        board,
+        extra={**board.extra, **extra},
+        verdict=verdict(evidence, rows, extra),
+        methods=[_EVALUATION, *board.methods[1:]],
+        quantities=quantities(evidence.outcome),
+        pictures=partial(of_evaluate, About.of(evidence, rows)),
+    )
+    result = replace(result, views=views(call, evidence, result, all(map(is_alone, rules))))
+    if isinstance(evidence, Observed):
+        call.compare_groups(partial(between_groups, call), GroupBasis.of(evidence.first, rules))
     return unless_circular(result, call.state, evidence.tests)

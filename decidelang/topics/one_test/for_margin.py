@@ -1,26 +1,37 @@
 """`recruit ... margin`."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from decidelang.accuracy import study_size
 from decidelang.accuracy.study_size import whole
 from decidelang.core.errors import DecideError
+from decidelang.core.notes import Method
 from decidelang.core.quantities import Quantity
 from decidelang.core.result import Result, View
 from decidelang.core.vector import Array
 from decidelang.core.words import figure, percent
-from decidelang.session.answers.scoreboard import some_points
-from decidelang.session.evidence.base import Evidence, Row
+from decidelang.engine.intervals import WILSON
+from decidelang.session.driver import some_points
+from decidelang.sources.evidence import Evidence, Row
 from decidelang.stats.arithmetic import ratio
-from decidelang.topics.one_test.figures import SIDES
-from decidelang.topics.one_test.methods import MARGIN
-from decidelang.topics.one_test.pictures import Sizes
-from decidelang.topics.one_test.tables import Line
+from decidelang.topics.one_test.figures import SIDES, Line
+from decidelang.topics.one_test.pictures import Sizes, of_recruit
 
 _MOST_SENTENCES = 2
 PEOPLE = {"n": Quantity("People to recruit", "count")}
+
+
+_MARGIN = Method(
+    "Study size",
+    "The numbers with and without the condition are the fewest for which Wilson's interval, at the expected sensitivity"
+    " and specificity, has at most the stated half-width. The number to recruit is expected to contain both at the base"
+    " rate, allowing for any cases with no result. A larger number, by a normal approximation, meets both margins in"
+    " nine studies of ten.",
+    WILSON.sources,
+)
 
 
 def for_margin(evidence: Evidence, rows: Sequence[Row], margin: float) -> Result:
@@ -57,8 +68,8 @@ def for_margin(evidence: Evidence, rows: Sequence[Row], margin: float) -> Result
         views=[View(*some_points(table, points), f"People needed for a margin of {figure(100 * margin)} points")],
         verdict=[_sentence(evidence, line, margin) for line in lines if line["n"] is not None],
         axes=axes,
-        detail={"sizes": Sizes("rule", "Margin (half the width of the interval)", margin, margins, curves)},
-        methods=[MARGIN],
+        pictures=partial(of_recruit, Sizes("rule", "Margin (half the width of the interval)", margin, margins, curves)),
+        methods=[_MARGIN],
         quantities=PEOPLE,
     )
 

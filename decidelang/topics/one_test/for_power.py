@@ -2,29 +2,40 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from decidelang.accuracy import study_size
-from decidelang.accuracy.call_table import CallTable
+from decidelang.accuracy.calls import paired_table
 from decidelang.accuracy.score import CALLS
 from decidelang.accuracy.study_size import Pair, whole
-from decidelang.core.notes import warning
+from decidelang.core.notes import Method, warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import hundredths, percent
 from decidelang.language.sweeps import free_name
-from decidelang.session.answers.scoreboard import some_points
-from decidelang.session.combination import is_alone
-from decidelang.session.evidence.base import Evidence, Row
-from decidelang.session.evidence.observed import Observed
+from decidelang.session.driver import some_points
+from decidelang.session.models import rules_among
+from decidelang.sources.evidence import Evidence, Row
+from decidelang.sources.observed import Observed
 from decidelang.stats.arithmetic import ratio, shares
-from decidelang.topics.one_test.figures import SIDES, WORDS
+from decidelang.topics.one_test.figures import SIDES, WORDS, Line
 from decidelang.topics.one_test.for_margin import PEOPLE
-from decidelang.topics.one_test.methods import POWER
-from decidelang.topics.one_test.pictures import Sizes
-from decidelang.topics.one_test.tables import Line
+from decidelang.topics.one_test.pictures import Sizes, of_recruit
+
+_POWER = Method(
+    "Study size for a comparison",
+    "Sizes are by Connor's formula for McNemar's two-sided test, with everyone given both tests, for sensitivity and"
+    " for specificity by itself. The share on whom the two differ follows from the joint table of the tests. The worst"
+    " case keeps both figures and makes that share as large as they allow. The size for the exact test has a"
+    " continuity correction.",
+    (
+        "Connor RJ (1987). Sample size for testing differences in proportions for the paired-sample design."
+        " Biometrics 43, 207-211.",
+    ),
+)
 
 
 def for_power(evidence: Evidence, rows: Sequence[Row], power: float) -> Result:
@@ -55,7 +66,7 @@ def for_power(evidence: Evidence, rows: Sequence[Row], power: float) -> Result:
     in_words = shown.with_columns({"figure": [WORDS[side].capitalize() for side in shown["figure"]]})
     among = "Only those whom both decide are compared, so the figures differ from each one's own."
     notes = [warning("both_decide", among)] * bool((decided.sum((-1, -2)) < 1 - 1e-9).any())
-    if evidence.assumes_independence and any(len(row.combination.tests) > 1 for row in rows):
+    if evidence.assumes_independence and any(len(row.model.tests) > 1 for row in rows):
         text = "`n_worst` keeps the rules' figures, which dependence between the tests would move too; try `correlate`."
         notes.append(warning("worst_keeps_figures", text))
     headings = {"first": free_name(names[0], shown.columns), "second": free_name(names[1], shown.columns)}
@@ -66,25 +77,22 @@ def for_power(evidence: Evidence, rows: Sequence[Row], power: float) -> Result:
         verdict=[_verdict(evidence, table.rows(), names, power)] if points == 1 else [],
         notes=notes,
         axes=axes,
-        detail={"sizes": Sizes("figure", "Power", power, powers, dict(zip(WORDS.values(), curves)))},
-        methods=[POWER],
+        pictures=partial(of_recruit, Sizes("figure", "Power", power, powers, dict(zip(WORDS.values(), curves)))),
+        methods=[_POWER],
         quantities=PEOPLE,
     )
 
 
 def _paired_calls(evidence: Evidence, rows: Sequence[Row]) -> Array:
     """(points, 2, 3, 3): the share of each group that gets each of CALLS from the first rule and from the second."""
-    calls, rules = np.full((len(evidence.grid), 2, 3, 3), np.nan), [row.combination for row in rows]
+    calls, rules = np.full((len(evidence.grid), 2, 3, 3), np.nan), [row.model for row in rows]
     if isinstance(evidence, Observed):
-        for point, (_, by_design) in evidence.studies.items():
-            for rule in filter(is_alone, rules):
-                by_design.refuse_comparing(rule.name)
-            first, second = (evidence.scoring(rule, point).calls for rule in rules)
-            mass = CallTable(first.beside(second), second.beside(first)).tally.mass
+        for point in evidence.points:
+            mass = paired_table(*(evidence.scored(rule, point, True).predictions for rule in rules)).mass
             calls[point] = shares(mass.reshape(2, 9)).reshape(2, 3, 3)
         return calls
     for batch in evidence.batches(evidence.tests):
-        one, other = (batch.calls(rule)[..., None] == np.array(CALLS) for rule in rules)
+        one, other = (batch.calls(rule)[..., None] == np.array(CALLS) for rule in rules_among(rules))
         groups = np.stack([batch.joint.present, batch.joint.absent], 1)
         calls[batch.points] = np.einsum("bgp,bpi,bpj->bgij", groups, one, other)
     return calls

@@ -1,65 +1,117 @@
 """Whether sensitivity and specificity differ between the groups of `by`."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from decidelang.core.notes import warning
-from decidelang.core.result import Result, View
+from decidelang.core.notes import Method, warning
+from decidelang.core.quantities import interval_columns
+from decidelang.core.result import Claim, Result, View
 from decidelang.core.table import Table
 from decidelang.core.words import hundredths, listing, p_phrase
+from decidelang.data.subset import Subset
+from decidelang.engine.estimate import Estimate, Family
+from decidelang.engine.intervals import SIGNED_SHARE, Newcombe, Wilson
 from decidelang.session.invocation import Invocation
-from decidelang.stats.multiplicity import Estimate, adjusted
-from decidelang.stats.proportions import difference, p_of_equal_shares
-from decidelang.topics.one_test.figures import SIDES, WORDS, estimate
-from decidelang.topics.one_test.methods import GROUPS
+from decidelang.session.models import NamedModel
+from decidelang.sources.study import Study
+from decidelang.stats.proportions import effective_size, p_of_equal_shares
+from decidelang.topics.one_test.figures import SIDES, WORDS
 from decidelang.topics.one_test.pictures import across_groups
 
 _MOST_FINDINGS = 3
-_UNKNOWN = Estimate(math.nan, math.nan, math.nan)
+
+
+_GROUPS = Method(
+    "Groups",
+    "Sensitivity and specificity were compared between groups by Pearson's"
+    " chi-squared test, or by Fisher's exact test where a cell expected fewer than five cases, at the effective sizes"
+    " that any weights or clusters leave. A difference has Newcombe's interval, and is clear only where that and the"
+    " test agree.",
+    (
+        "Newcombe RG (1998). Interval estimation for the difference between independent proportions: comparison of"
+        " eleven methods. Statistics in Medicine 17, 873-890.",
+    ),
+)
+
+
+class GroupBasis(NamedTuple):
+    """Of one group: the rules that it learned by itself, and the most cases that its weights leave on each side.
+
+    A group whose few errors are all light only seems to be precise.
+    """
+
+    own: list[str]
+    most: dict[str, float]
+
+    @staticmethod
+    def of(study: Study, rules: Sequence[NamedModel]) -> "GroupBasis":
+        cases, own = study.cases, [rule.name for rule in rules if (study.subset_of(rule) or Subset()).by]
+        sizes = (
+            cases.plan.effective_size(group) if cases.plan.is_weighted and not cases.plan.clusters else math.inf
+            for group in (cases.present, ~cases.present)
+        )
+        return GroupBasis(own, dict(zip(SIDES, sizes)))
 
 
 class _Contrast(NamedTuple):
-    """One figure of one rule at one point, in each group that has it."""
+    """One figure of one rule at one point, in each group that has it, and the p value of its being the same in all."""
 
     lead: dict[str, Any]
-    shares: dict[str, Estimate]
+    shares: dict[str, Wilson]
     p_value: float
 
-    @property
-    def gap(self) -> Estimate:
-        """The second group less the first."""
-        return difference(*reversed(self.shares.values())) if len(self.shares) == 2 else _UNKNOWN
+    def claim(self, family: Family) -> Claim:
+        """Of two groups, the second less the first. Where the test and the interval disagree, the cautious one
+        holds."""
+        names = self.lead["figure"], self.lead["rule"]
+        if len(self.shares) != 2:
+            return family.test(*names, self.p_value)
+        (first, second), level = self.shares.values(), family.each_level
+        gap = Estimate(second.share - first.share, (Newcombe(second, first),), SIGNED_SHARE)
+        (low, high), p_value = gap.limits(level), self.p_value
+        if not p_value < 1 - level:
+            low, high = min(low, 0.0), max(high, 0.0)
+        elif not gap.side(level):
+            p_value = gap.p_value()
+        p_value = family.adjusted_p(p_value)
+        family.claims.append(Claim(*names, "", gap.value, low, high, p_value, p_value < 1 - family.level))
+        return family.claims[-1]
 
 
-def with_differences(call: Invocation, result: Result) -> Result:
+def between_groups(call: Invocation, result: Result, bases: Mapping[str, GroupBasis]) -> Result:
     level, notes = call.state.settings.level, list(result.notes)
-    learned = list(dict.fromkeys(row["rule"] for row in result.table.rows() if row.get("n_fitted") is not None))
-    if learned:
+    if learned := list(dict.fromkeys(name for basis in bases.values() for name in basis.own)):
         text = f"Each group learned its own version of {listing(learned)}, so the groups are not compared on that."
-        notes.append(warning("learned_in_groups", f"{text} Fix the cut-off or rule first."))
-    contrasts = _contrasts(call, result, learned)
+        notes.append(warning("learned_in_groups", f"{text} Make one for everyone first, without `by`."))
+    contrasts = _contrasts(call, result, bases, learned)
     tested = list({tuple(each.shares.items()): each for each in contrasts if not math.isnan(each.p_value)}.values())
-    lines = []
+    family, lines, shown = call.family(len(tested)), list[dict[str, Any]](), list[dict[str, Any]]()
     for each in contrasts:
-        gap = (
-            dict(zip(("difference", "difference_low", "difference_high"), each.gap)) if len(result.groups) == 2 else {}
-        )
-        lines.append({**each.lead, **gap, "p_value": each.p_value, "p_adjusted": _allowing(each, tested, level)[1]})
-    table = Table.from_rows(lines)
-    first, second, *_ = result.groups
-    caption = "Differences between groups" + f": {second}, less {first}" * (len(result.groups) == 2)
-    circular = any(note.key == "incorporation" for note in notes)
-    named = table.with_columns({"figure": [WORDS[side].capitalize() for side in table["figure"]]})
+        own, adjusted = each.claim(Family(1, level)), each.claim(Family(len(tested), level))
+        for rows, claim in ((lines, own), (shown, adjusted)):
+            gap = interval_columns("difference", claim.turned(1)) if len(bases) == 2 else {}
+            rows.append({**each.lead, **gap, "p_value": own.p_value, "p_adjusted": adjusted.p_value})
+    first, second, *_ = bases
+    caption = (
+        f"Differences between groups{f': {second}, less {first}' if len(bases) == 2 else ''}, allowing for every"
+        " comparison"
+    )
+    named = Table.from_rows([row | {"figure": WORDS[row["figure"]].capitalize()} for row in shown])
+    claims = (
+        [] if any(note.key == "incorporation" for note in notes) else [(each, each.claim(family)) for each in tested]
+    )
     return replace(
         result,
-        extra={**result.extra, "groups": table},
-        views=[*map(_with_zeros, result.shown), *[View(named, caption=caption, only="paper")] * bool(tested)],
-        verdict=[_verdict(tested, level)] if tested and not circular else [],
+        extra={**result.extra, "groups": Table.from_rows(lines)},
+        views=[*map(_with_zeros, result.shown), *([View(named, caption=caption, only="paper")] if tested else [])],
+        verdict=[_verdict(claims)] if claims else [],
         notes=notes,
-        methods=[*result.methods, GROUPS],
+        methods=[*result.methods, _GROUPS],
         pictures=across_groups,
     )
 
@@ -70,52 +122,47 @@ def _with_zeros(view: View) -> View:
     return view._replace(table=view.table.with_columns(counts))
 
 
-def _contrasts(call: Invocation, result: Result, learned: list[Any]) -> list[_Contrast]:
+def _contrasts(
+    call: Invocation, result: Result, bases: Mapping[str, GroupBasis], learned: list[str]
+) -> list[_Contrast]:
     settings, axes = call.state.settings, next(iter(result.groups.values())).axes
-    found: dict[tuple[Any, ...], dict[str, Estimate]] = {}
+    found: dict[tuple[Any, ...], dict[str, Wilson]] = {}
     for label, group in result.groups.items():
-        for row in group.table.rows():
-            for side in SIDES:
-                shares = found.setdefault((*(row[axis] for axis in axes), row["rule"], side), {})
-                if row[side] is not None and row["rule"] not in learned:
-                    shares[label] = estimate(row, side)
+        rows: list[dict[str, Any]] = group.table.rows()
+        for row, side in product(rows, SIDES):
+            shares = found.setdefault((*(row[axis] for axis in axes), row["rule"], side), {})
+            if row[side] is not None and row["rule"] not in learned:
+                size = effective_size(row[side], row[f"{side}_low"], row[f"{side}_high"], settings.level)
+                shares[label] = Wilson(row[side], round(min(size, bases[label].most[side]), 6))
 
-    def p_value(side: str, shares: dict[str, Estimate]) -> float:
-        most = [result.groups[label].detail["sizes_by_weight"][side] for label in shares]
-        return p_of_equal_shares([*shares.values()], most, settings.level, settings.seed) if most[1:] else math.nan
+    def p_value(shares: dict[str, Wilson]) -> float:
+        values, sizes = np.reshape([each[:2] for each in shares.values()], (-1, 2)).T
+        return p_of_equal_shares(values, sizes, settings.seed) if len(shares) > 1 else math.nan
 
-    names = (*axes, "rule", "figure")
-    return [_Contrast(dict(zip(names, key)), shares, p_value(key[-1], shares)) for key, shares in found.items()]
-
-
-def _allowing(contrast: _Contrast, looks: list[_Contrast], level: float) -> tuple[Estimate, float]:
-    """The difference and the p value, allowing for every rule, figure and point."""
-    if len(contrast.shares) == 2:
-        return adjusted(contrast.gap, contrast.p_value, len(looks), level)
-    return _UNKNOWN, contrast.p_value if math.isnan(contrast.p_value) else 1 - (1 - contrast.p_value) ** len(looks)
+    return [
+        _Contrast(dict(zip((*axes, "rule", "figure"), key)), shares, p_value(shares)) for key, shares in found.items()
+    ]
 
 
-def _verdict(tested: list[_Contrast], level: float) -> str:
-    ranked = sorted(tested, key=lambda each: _allowing(each, tested, level)[1])
-    clear = [each for each in ranked if _allowing(each, tested, level)[1] < 1 - level]
-    if len(tested) <= len(SIDES):
-        return " ".join(_sentence(each, tested, level) for each in tested)
-    if not clear:
-        smallest = p_phrase(_allowing(ranked[0], tested, level)[1])
+def _verdict(claims: list[tuple[_Contrast, Claim]]) -> str:
+    if len(claims) <= len(SIDES):
+        return " ".join(_sentence(*each) for each in claims)
+    ranked = sorted(claims, key=lambda each: each[1].p_value)
+    if not (clear := [each for each in ranked if each[1].clear]):
+        smallest = p_phrase(ranked[0][1].p_value)
         return f"No sensitivity or specificity clearly differs between the groups (smallest adjusted {smallest})."
-    more = [f"{len(clear) - _MOST_FINDINGS:,} more differ; see `groups`."] * (len(clear) > _MOST_FINDINGS)
-    return " ".join([*(_sentence(each, tested, level) for each in clear[:_MOST_FINDINGS]), *more])
+    more = [f"{len(clear) - _MOST_FINDINGS:,} more differ; see `groups`."] if clear[_MOST_FINDINGS:] else []
+    return " ".join([*(_sentence(*each) for each in clear[:_MOST_FINDINGS]), *more])
 
 
-def _sentence(contrast: _Contrast, tested: list[_Contrast], level: float) -> str:
-    (gap, p_value), (*point, rule, side) = _allowing(contrast, tested, level), contrast.lead.items()
-    lowest, *_, highest = sorted(contrast.shares.items(), key=lambda group: group[1].value)
-    ends = [f"{hundredths(share.value)}% where {label}" for label, share in (highest, lowest)]
+def _sentence(contrast: _Contrast, claim: Claim) -> str:
+    point = list(contrast.lead.items())[:-2]
+    lowest, *_, highest = sorted(contrast.shares.items(), key=lambda group: group[1].share)
+    ends = [f"{hundredths(share.share)}% where {label}" for label, share in (highest, lowest)]
     where = f" at {', '.join(f'{axis} = {value:g}' for axis, value in point)}" if point else ""
-    differs = "differs" if p_value < 1 - level else "does not clearly differ"
-    size = "adjusted"
+    span, size = f"from {ends[1]} to {ends[0]}", "adjusted"
     if len(contrast.shares) == 2:
-        low, high = sorted(math.copysign(100, gap.value) * end for end in gap[1:])
-        size = f"{abs(100 * gap.value):.1f} points; adjusted interval {low:.1f} to {high:.1f},"
-    span = " against ".join(ends) if len(contrast.shares) == 2 else f"from {ends[1]} to {ends[0]}"
-    return f"The {WORDS[side[1]]} of {rule[1]}{where} {differs}: {span} ({size} {p_phrase(p_value)})."
+        gap, low, high = (100 * each for each in claim.turned(claim.estimate))
+        span, size = " against ".join(ends), f"{gap:.1f} points; adjusted interval {low + 0.0:.1f} to {high:.1f},"
+    differs = "differs" if claim.clear else "does not clearly differ"
+    return f"The {WORDS[claim.figure]} of {claim.rule}{where} {differs}: {span} ({size} {p_phrase(claim.p_value)})."

@@ -1,21 +1,21 @@
 """The tests, combinations and formulas that a statement names."""
 
+from decidelang.answers.combining import combination_of, name_called
+from decidelang.answers.rules_compared import made_under
 from decidelang.core.errors import DecideError, unknown
 from decidelang.core.notes import warning
 from decidelang.core.words import listing
-from decidelang.session.combination import Combination, alone
-from decidelang.session.combining import combination_of, rule_name
-from decidelang.session.formula import KeptFormula
+from decidelang.data.dataset import DataTest
 from decidelang.session.invocation import Invocation, distinct
-from decidelang.session.rules_compared import made_under
-from decidelang.session.state import DataTest, ValidityTest
+from decidelang.session.models import Formula, NamedModel, alone
+from decidelang.session.state import ValidityTest
 from decidelang.syntax.nodes import Node
 
 MOST_NAMED = 100
 _DECLARE = "Declare it first, with `test`, `combine` or `formula`."
 
 
-def named_rules(call: Invocation) -> list[Combination]:
+def named_rules(call: Invocation) -> list[NamedModel]:
     """With no names, every test and all that has been made of them; beside data, only what comes from the data."""
     rules = [_named(call, node) for node in call.names] or _everything(call)
     distinct((rule.name, node) for rule, node in zip(rules, call.names))
@@ -24,25 +24,25 @@ def named_rules(call: Invocation) -> list[Combination]:
     return rules
 
 
-def _named(call: Invocation, node: Node) -> Combination:
+def _named(call: Invocation, node: Node) -> NamedModel:
     state = call.state
-    if made := made_under(node, dict(state.combinations)) or state.combinations.get(node.span.text):
+    if made := made_under(node, dict(state.models)) or state.models.get(node.span.text):
         return made
-    name = rule_name(call, node)
+    name = name_called(call, node)
     if name in call.session.rules and name not in state.tests:
         return combination_of(call, node, call.tests(()))
     if name not in state.tests and not (state.data and state.data.fitting.table.find(name)):
-        raise unknown("test or combination", name, [*state.tests, *state.combinations], node.span, _DECLARE)
+        raise unknown("test or combination", name, [*state.tests, *state.models], node.span, _DECLARE)
     return alone(call.tests([node])[0])
 
 
-def _everything(call: Invocation) -> list[Combination]:
+def _everything(call: Invocation) -> list[NamedModel]:
     state = call.state
-    tests = state.tests if state.combinations else call.tests(())
-    rules = [*map(alone, tests), *state.combinations.values()]
+    tests = state.tests if state.models else call.tests(())
+    rules = [*map(alone, tests), *state.models.values()]
 
-    def from_data(rule: Combination) -> bool:
-        return isinstance(rule, KeptFormula) or all(isinstance(state.tests[test], DataTest) for test in rule.tests)
+    def from_data(rule: NamedModel) -> bool:
+        return isinstance(rule, Formula) or all(isinstance(state.tests[test], DataTest) for test in rule.tests)
 
     kept = [rule for rule in rules if from_data(rule)]
     kept = kept or [rule for rule in rules if not isinstance(state.tests.get(rule.name), ValidityTest)] or rules

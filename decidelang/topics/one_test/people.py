@@ -6,17 +6,18 @@ from functools import cache
 
 import numpy as np
 
-from decidelang.accuracy.call_table import CallTable
+from decidelang.accuracy.calls import by_group
+from decidelang.accuracy.score import CALLS
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
+from decidelang.data.dataset import RowExpression
+from decidelang.data.subset import conditions_in
 from decidelang.language.coding import yes_no
-from decidelang.session.evidence.base import Evidence, Row
-from decidelang.session.evidence.observed import Observed
 from decidelang.session.invocation import Invocation
-from decidelang.session.row_expression import RowExpression
-from decidelang.session.subset_rates import conditions_in
+from decidelang.sources.evidence import Evidence, Row
+from decidelang.sources.observed import Observed
 from decidelang.syntax.nodes import Binary, Node, Unary
-from decidelang.topics.one_test.tables import Line, at_point, tabulated
+from decidelang.topics.one_test.figures import Line, at_point, by_rule
 
 RESULTS = ("positive", "negative", "no result")
 OUTCOMES = ("present", "absent", "no_outcome")
@@ -43,8 +44,8 @@ def people_tables(call: Invocation, evidence: Evidence, rows: Sequence[Row]) -> 
                 steps |= {result: line.sum(), **{f"{result}: {name}": n for name, n in zip(OUTCOMES, line)}}
             yield from ({"step": step, "n": float(n)} for step, n in steps.items())
 
-    left_out = _left_out(call) if isinstance(evidence, Observed) and evidence.from_file else {}
-    tables = {"counts": tabulated(evidence, rows, counts), "flow": tabulated(evidence, rows, flow)}
+    left_out = _left_out(call) if isinstance(evidence, Observed) and evidence.first.counts is None else {}
+    tables = {"counts": by_rule(evidence, rows, counts), "flow": by_rule(evidence, rows, flow)}
     return {name: table for name, table in tables.items() if table.columns}
 
 
@@ -53,13 +54,14 @@ def _cross_table(evidence: Evidence, row: Row, point: int) -> Array | None:
     if not isinstance(evidence, Observed):
         tp, fp, fn, tn = (at_point(row, point).get(name, math.nan) for name in ("tp", "fp", "fn", "tn"))
         return None if math.isnan(tp) else np.array([[tp, fp, 0], [fn, tn, 0], [0, 0, 0]])
-    scoring = evidence.scoring(row.combination, point)
-    everyone = scoring.by_design.scored.sample
-    unchecked: Array = np.zeros(3)
-    if MISSING in everyone.outcome:
-        others = everyone.take(everyone.outcome == MISSING)
-        unchecked = np.bincount(1 - scoring.predictor.predict(others).call, others.counts, 3)
-    return np.column_stack([*CallTable(scoring.calls).tally.cases.reshape(2, 3), unchecked])
+    study, unchecked = evidence.study(point), np.zeros(3)
+    predictions, lacking = study.predictions(row.model), study.everyone.outcome.codes == MISSING
+    everyone = study.everyone.only(study.readings_of(row.model))
+    for part, fit in study.fits(row.model) if lacking.any() else ():
+        if len(others := everyone.take(lacking & study.among_everyone(part.members))):
+            unchecked += np.bincount(1 - np.asarray(fit.predict(others).call), others.plan.counts, 3)
+    calls = np.column_stack([predictions.by_cell(predictions.call == call) for call in CALLS])
+    return np.column_stack([*by_group(study.cases, calls).cases.reshape(2, 3), unchecked])
 
 
 def _left_out(call: Invocation) -> dict[str, float]:

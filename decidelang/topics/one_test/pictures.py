@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.answers.rule_pictures import About, of_combine
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
@@ -23,7 +24,6 @@ from decidelang.render.pictures.parts import (
     undecided_note,
 )
 from decidelang.render.pictures.shapes import Axis, Box, Chart, Guide, Picture, Series, Tone, Tree
-from decidelang.session.answers.rule_pictures import of_combine
 from decidelang.topics.one_test.people import LEFT_OUT, OUTCOMES, RESULTS
 
 _TONES: Sequence[Tone] = ("positive", "negative", "neither")
@@ -39,10 +39,10 @@ class Sizes(NamedTuple):
     people: Mapping[str, Array]
 
 
-def of_recruit(result: Result) -> Choices:
+def of_recruit(sizes: Sizes, result: Result) -> Choices:
     if sweeps.varying(result):
-        return {"sweep": partial(sweeps.swept, result, result.detail["sizes"].key, ["n"], (), "People to recruit")}
-    return {"sizes": partial(_sizes, result.detail["sizes"])}
+        return {"sweep": partial(sweeps.swept, result, sizes.key, ["n"], (), "People to recruit")}
+    return {"sizes": partial(_sizes, sizes)}
 
 
 def _sizes(sizes: Sizes) -> Picture:
@@ -53,11 +53,11 @@ def _sizes(sizes: Sizes) -> Picture:
     return Picture("The size of the study", [chart])
 
 
-def of_evaluate(result: Result) -> Choices:
-    others = of_combine(result)
+def of_evaluate(about: About, result: Result) -> Choices:
+    others = of_combine(about, result)
     if sweeps.varying(result):
         return others
-    flow = {"flow": partial(_flow, result)} if "flow" in result.extra else {}
+    flow = {"flow": partial(_flow, result, about.outcome)} if "flow" in result.extra else {}
     forest = {"forest": partial(_forest, result, result.table["rule"].tolist())}
     return {**(flow or {"tree": others["tree"]} if len(result.table) == 1 else forest), **flow, **forest, **others}
 
@@ -78,10 +78,10 @@ def _forest(result: Result, rows: Sequence[str]) -> Picture:
     return Picture("Sensitivity and specificity", panels, caption + undecided_note(table))
 
 
-def _flow(result: Result) -> Picture:
+def _flow(result: Result, outcome: str) -> Picture:
     flow, names = result.extra["flow"], list(dict.fromkeys(result.extra["flow"]["rule"]))
     trees = [
-        Tree(_loaded(flow.take(flow["rule"] == name), result.detail["outcome"]), short(name) * (len(names) > 1))
+        Tree(_loaded(flow.take(flow["rule"] == name), outcome), short(name) * (len(names) > 1))
         for name in names[: MOST_PANELS + 1]
     ]
     caption = ["Results are for cases held out in cross-validation, and are means over its repeats."]

@@ -1,14 +1,14 @@
 from dataclasses import replace
 
+from decidelang.answers.incorporation import unless_circular
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import assumption, warning
 from decidelang.core.result import Result
 from decidelang.core.words import figure
-from decidelang.session.checked_after import checked_selectively
-from decidelang.session.evidence.choice import evidence_for
-from decidelang.session.incorporation import unless_circular
+from decidelang.data.checked_after import checked_selectively
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
+from decidelang.sources.choice import evidence_for
 from decidelang.topics.one_test.for_margin import for_margin
 from decidelang.topics.one_test.for_power import for_power
 from decidelang.topics.one_test.named import named_rules
@@ -40,7 +40,7 @@ def run(call: Invocation) -> Result:
     if aim == "power" and len(rules) != 2:
         raise DecideError("`power` is for comparing two tests or rules.", "Name them, as in `recruit A B power .8`.")
     evidence = evidence_for(call.state, rules)
-    if evidence.biased:
+    if evidence.is_biased:
         raise checked_selectively("which biases the figures")
     rows = [evidence.score(rule) for rule in rules]
     result = (for_margin if aim == "margin" else for_power)(evidence, rows, wanted)

@@ -1,136 +1,218 @@
-"""The tables for `roc`."""
+"""What `roc` sets side by side: markers as they were measured, and formulas on cases that they have not seen."""
 
 import math
-from collections.abc import Mapping
-from itertools import combinations
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import combinations, product
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy import roc
-from decidelang.accuracy.formulas.measures import AS_MEASURED
-from decidelang.accuracy.study import Study
-from decidelang.core.result import Result, View
-from decidelang.core.scales import Scale
+from decidelang.accuracy.cuts import Cutoff
+from decidelang.answers.scoreboard import as_claimed
+from decidelang.core.notes import Method, Note, hint, warning
+from decidelang.core.quantities import interval_columns, with_intervals
+from decidelang.core.result import Claim, Result, View
 from decidelang.core.table import Deferred, Table
-from decidelang.core.vector import Vector, cell_text
-from decidelang.session.answers.scoreboard import some_points, with_intervals
-from decidelang.session.evidence.observed import Observed
-from decidelang.session.formula import KeptFormula
-from decidelang.session.formula_notes import FORMULAS
-from decidelang.session.methods import CLUSTERS
-from decidelang.stats.multiplicity import holm, p_over_looks
-from decidelang.topics.scoring.area_words import notes_on, verdict_on
-from decidelang.topics.scoring.rankings import Ranking
+from decidelang.core.vector import Array, Vector
+from decidelang.core.words import fixed, listing, percent
+from decidelang.engine.discrimination import curve, difference, discrimination
+from decidelang.engine.estimate import UNKNOWN, Estimate, Family
+from decidelang.engine.intervals import Exact
+from decidelang.engine.learner import Predicted, Predictions, answered
+from decidelang.session.invocation import Invocation
+from decidelang.session.models import Formula
+from decidelang.sources.evidence import outcome_name
+from decidelang.sources.notes import predictor_notes, study_notes
+from decidelang.sources.reading import Reading
+from decidelang.sources.study import Study
+from decidelang.topics.scoring.pictures import of_roc
 
-Rows = list[dict[str, Any]]
-_FEWEST_POINTS, _MOST_POINTS = 20, 10_000
-_UNBIASED = ("test", "against", "n", "clusters", "n_paired", "inconclusive", "scored")
+_FEWEST_POINTS, _MOST_POINTS, _POINTS_DRAWN = 20, 10_000, 2000
+_MOST_PAIRS_SHOWN = 10
+_ROC = Method(
+    "ROC curves",
+    "The area under the empirical ROC curve is the chance that a case with the condition is ranked ahead of one"
+    " without it, ties counting half.",
+)
 
 
-def areas(evidence: Observed, sources: Mapping[str, str | KeptFormula], groups: int, points: int) -> Result:
-    """`sources` has each marker's column in the sample, or its formula.
+class Ranking(NamedTuple):
+    """A marker whose direction the data leave in doubt has predictions both `ways`, the one that is used first."""
 
-    The question is asked in so many `groups`, and the markers differ at so many `points` of a sweep.
-    """
-    level = evidence.settings.level
-    rows: dict[int, Rows] = {}
-    pairs: dict[int, Rows] = {}
-    markers: dict[int, list[Ranking]] = {}
-    for point, (study, by_design) in evidence.studies.items():
-        markers[point] = [_ranking(evidence, point, name, source) for name, source in sources.items()]
-        labels = [
-            by_design.label(one.column).replace(AS_MEASURED, "") if one.column else one.test for one in markers[point]
-        ]
-        rows[point] = [{"test": label, **_own(study, one, level)} for label, one in zip(labels, markers[point])]
-        pairs[point] = [
-            {"test": second.test, "against": first.test, **second.against(first, level)}
-            for first, second in combinations(markers[point], 2)
-        ]
-        over_pairs = holm([pair["p_value"] for pair in pairs[point]])
-        for pair, adjusted in zip(pairs[point], p_over_looks(over_pairs, groups * points)):
-            pair["p_adjusted"] = adjusted
-        for row, pair in zip(rows[point][1:], pairs[point]):
-            row |= {name: value for name, value in pair.items() if name not in ("test", "against")}
-        if by_design.scored.bias:
-            for row in (*rows[point], *pairs[point]):
-                row |= {name: math.nan for name in row if name not in _UNBIASED}
-    table, axes = _table(evidence, rows)
-    first = next(iter(rows))
-    scored = evidence.studies[first][0].scored
-    curves = {one.test: Table(dict(zip(("sens", "spec"), one.curve()))) for one in markers[first]}
-    known = len(evidence.grid) == 1 and not all(math.isnan(row["auc"]) for row in rows[first])
-    extra = {"differences": lambda: _table(evidence, pairs)[0]} if len(sources) > 1 else {}
+    name: str
+    label: str
+    ways: list[Predictions]
+    rising: bool = True
+    cutoff: Cutoff | None = None
+    biased: bool = False
+
+    @staticmethod
+    def of(study: Study, source: Formula | str) -> "Ranking":
+        """Taking whichever direction scores better on the same cases would lift every useless marker above chance."""
+        biased = study.by_design.bias is not None
+        if isinstance(source, Formula):
+            return Ranking(source.name, source.name, [study.predictions(source)], biased=biased)
+        reading = Reading.of_test(study.state, source)
+        learned = (study.loaded if source in study.tests else study.chosen).only({source: reading})
+        area = discrimination(Predictions.of(learned, Predicted(score=learned.columns[source].numbers)))
+        falling = area.value < 0.5 and (study.validated or area.side(study.state.settings.level, 0.5) < 0)
+        ways = [False] if falling else [True, False] if area.value < 0.5 else [True]
+        cutoff = study.cutter.cutoff(learned, source, ways[0]) if min(learned.sizes) else None
+        label = study.by_design.label(source)
+        return Ranking(source, label, [study.marker(reading, way) for way in ways], ways[0], cutoff, biased)
+
+    @property
+    def area(self) -> Estimate:
+        return UNKNOWN if self.biased else discrimination(self.ways[0])
+
+    def less(self, other: "Ranking") -> Estimate:
+        """Its area less the other's, on the cases that both rank, whichever of a marker's directions is right."""
+        gaps = [UNKNOWN] if self.biased else [difference(*pair).compact() for pair in product(self.ways, other.ways)]
+        opposed = min(gap.value for gap in gaps) < 0 < max(gap.value for gap in gaps)
+        return gaps[0].with_intervals(
+            *(each for gap in gaps for each in gap.intervals), *([Exact(0.0)] if opposed else [])
+        )
+
+    def points(self, most: int, drawn: bool = False) -> dict[str, Array]:
+        """A formula's cut-offs are probabilities; its picture is of the scores that its area ranks."""
+        (known,), sign = answered(self.ways[0]), 1 if self.rising else -1
+        found = curve(known, known.score if drawn or not self.rising else known.expected, most)
+        return {
+            name: values * (sign if name == "cutoff" else np.nan if self.biased else 1) + 0.0
+            for name, values in found.items()
+        }
+
+
+def areas(call: Invocation, study: Study, markers: list[Ranking], points: int) -> Result:
+    """At one of so many `points` of a sweep."""
+    level, each = study.state.settings.level, [one.area for one in markers]
+    rows = [_row(study, one, area, level) for one, area in zip(markers, each)]
+    gaps = {
+        (second, first): markers[second].less(markers[first]) for first, second in combinations(range(len(markers)), 2)
+    }
+    family, pairs = call.family(gaps.values() or 1), []
+    for (second, first), gap in gaps.items():
+        one, other = markers[second], markers[first]
+        claim = family.claim("auc", one.name, gap, other.name)
+        paired = {"p_value": gap.p_value(), "n_paired": answered(one.ways[0], other.ways[0])[0].cases.size}
+        figures = gap.columns("auc_diff", level) | paired | {"p_adjusted": claim.p_value}
+        pairs.append({"test": one.name, "against": other.name, **figures})
+        rows[second] |= {} if first else figures
+    if not gaps:
+        family.claim("auc", markers[0].name, each[0], null=0.5)
+    table, known = Table.from_rows(rows), not all(math.isnan(area.value) for area in each)
+    extra = {"differences": partial(Table.from_rows, pairs)} if pairs else {}
+    notes = [*(_notes(rows) if known and points == 1 else ()), *study_notes(study), *predictor_notes(study, gaps=False)]
     return Result(
         table,
-        Deferred({**extra, "points": lambda: _points(evidence, markers)}),
-        _views(evidence, markers[first], table, axes),
-        verdict=verdict_on(evidence, markers[first], pairs[first], groups) if known else [],
-        notes=[*(notes_on(rows[first]) if known else ()), *evidence.cases_used(), *evidence.sweep_notes()],
-        axes=axes,
-        methods=[*[CLUSTERS] * bool(scored.clusters), *[FORMULAS] * any(one.calls for one in markers[first])],
-        detail={"curves": curves},
+        Deferred({**extra, "points": partial(_points, markers, max(_FEWEST_POINTS, _MOST_POINTS // points))}),
+        _views(markers, table, pairs, family),
+        verdict=[_verdict(call, study, family.claims, pairs)] if known else [],
+        notes=notes,
+        methods=[_ROC, *(one for estimate in (*each, *gaps.values()) for one in estimate.methods), *study.methods()],
+        pictures=partial(of_roc, [partial(one.points, _POINTS_DRAWN, True) for one in markers]),
     )
 
 
-def _ranking(evidence: Observed, point: int, name: str, source: str | KeptFormula) -> Ranking:
-    study = evidence.studies[point][0]
-    if isinstance(source, KeptFormula):
-        return Ranking(name, study.scored, calls=evidence.scoring(source, point).calls)
-    ways = roc.directions(study.sample, source, evidence.settings.level, study.validation is not None)
-    return Ranking(name, study.scored, source, tuple(ways))
-
-
-def _own(study: Study, marker: Ranking, level: float) -> dict[str, Any]:
-    scored, measured, (area, ends) = study.scored, marker.measured, marker.area(level)
-    cutoff = study.cutoff(marker.column, marker.ways[0]) if marker.column and min(study.sample.cases) else None
+def _row(study: Study, marker: Ranking, area: Estimate, level: float) -> dict[str, Any]:
+    measured, cutoff = answered(marker.ways[0])[0].cases, None if marker.biased else marker.cutoff
     return {
-        **dict(zip(("auc", "auc_low", "auc_high"), (area, *ends))),
+        "test": marker.label,
+        **area.columns("auc", level),
         "direction": cutoff and cutoff.direction,
         "cutoff": cutoff.value if cutoff else math.nan,
-        "n": sum(measured.cases),
-        **({} if scored.clusters is None else {"clusters": measured.clusters}),
-        "inconclusive": 1 - sum(measured.cases) / sum(scored.cases),
-        "scored": marker.calls.scored if marker.calls else "validation" if study.validation else "observed",
+        **measured.size_columns,
+        "inconclusive": 1 - measured.size / study.cases.size,
+        "scored": marker.ways[0].scored,
     }
 
 
-def _table(evidence: Observed, rows: dict[int, Rows]) -> tuple[Table, tuple[str, ...]]:
-    points = np.array([point for point, some in rows.items() for _ in some])
-    return evidence.grid.table(Table.from_rows([row for some in rows.values() for row in some]).columns, points)
+def _points(markers: list[Ranking], most: int) -> Table:
+    tables = ({"marker": one.name, **one.points(most), "direction": ">=" if one.rising else "<="} for one in markers)
+    return Table.stacked([*map(Table, tables)])
 
 
-def _points(evidence: Observed, markers: dict[int, list[Ranking]]) -> Table:
-    tables, most = [], max(_FEWEST_POINTS, _MOST_POINTS // len(markers))
-    for point, some in markers.items():
-        unless_biased = np.nan if evidence.studies[point][1].scored.bias else 1
-        for one in some:
-            found = one.points(most)
-            found |= {side: found[side] * unless_biased for side in ("sens", "spec")}
-            columns = {"marker": one.test, **found, "direction": ">=" if one.ways[0] else "<="}
-            tables.append(evidence.grid.table(columns, np.full(len(found["cutoff"]), point))[0])
-    return Table.stacked(tables)
+def _views(markers: list[Ranking], table: Table, pairs: list[dict[str, Any]], family: Family) -> list[View]:
+    cuts = [_cut(row, one.cutoff) for row, one in zip(table.rows(), markers)]
+    columns = ["test", *with_intervals(["auc"]), *(["best cut-off"] if any(cuts) else []), "n", "clusters"]
+    columns += ["scored"] if any(one.ways[0].made.call is not None for one in markers) else []
+    table = table.with_columns({"best cut-off": Vector.of(cuts)})
+    views = [View(table.select(columns), "", "Area under each curve")]
+    if not pairs:
+        return [as_claimed(views[0], family)]
+    rows = [pair | interval_columns("auc_diff", claim.turned(1)) for pair, claim in zip(pairs, family.claims)]
+    centre = _leader(family.claims)[0] if len(rows) > _MOST_PAIRS_SHOWN else None
+    shown = Table.from_rows([row for row in rows if centre in (None, row["test"], row["against"])])
+    columns = ["test", *(["against"] if len(rows) > 1 else []), *with_intervals(["auc_diff"])]
+    columns += ["p_adjusted" if family.size > 1 else "p_value", *(["n_paired"] if table["inconclusive"].any() else [])]
+    title = "Differences" if len(rows) > 1 else f"Against {markers[0].name}"
+    allowing = ", allowing for every comparison" if family.size > 1 else ""
+    return [*views, View(shown.select(columns), title + allowing, f"Differences in area{allowing}")]
 
 
-def _views(evidence: Observed, markers: list[Ranking], table: Table, axes: tuple[str, ...]) -> list[View]:
-    table, title = some_points(table, len(evidence.studies))
-    first, name = evidence.first[0].sample.markers, markers[0].test
-    scales = [first[one.column].scale if one.column else None for one in markers] * (len(table) // len(markers))
-    cuts = [_cut(row, scale) for row, scale in zip(table.rows(), scales)]
-    own = [*axes, "test", *with_intervals(["auc"]), *["best cut-off"] * any(cuts), "n", "clusters"]
-    own += ["scored"] * any(one.calls for one in markers)
-    views = [View(table.with_columns({"best cut-off": Vector.of(cuts)}).select(own), title, "Area under each curve")]
-    if "auc_diff" in table:
-        others = table.take(~np.isnan(table["n_paired"]))
-        adjusted = ["p_adjusted"] * bool((others["p_adjusted"] > others["p_value"]).any())
-        fewer = ["n_paired"] * bool(table["inconclusive"].any())
-        columns = [*axes, "test", *with_intervals(["auc_diff"]), "p_value", *adjusted, *fewer]
-        views.append(View(others.select(columns), f"Against {name}", f"Differences in area from {name}"))
-    return views
+def _cut(row: dict[str, Any], cutoff: Cutoff | None) -> str | None:
+    return None if cutoff is None or row["cutoff"] is None or math.isinf(cutoff.value) else cutoff.written("").strip()
 
 
-def _cut(row: dict[str, Any], scale: Scale | None) -> str | None:
-    direction, value = row["direction"], row["cutoff"]
-    if value is None or math.isinf(value):
-        return None
-    return scale.condition(direction, value) if scale else f"{direction} {cell_text(value)}"
+def _ahead_first(claims: Sequence[Claim]) -> list[Claim]:
+    turned = (c if c.estimate >= 0 else Claim(c.figure, c.against, c.rule, *c.turned(-1), *c[6:]) for c in claims)
+    return [claim for claim in turned if not math.isnan(claim.low)]
+
+
+def _leader(claims: Sequence[Claim]) -> tuple[str, list[Claim]]:
+    """The marker that is clearly ahead of most others, and those leads; or else the one with the largest lead."""
+    leads = _ahead_first(claims)
+    clear = [claim.rule for claim in leads if claim.clear]
+    leader = max(clear, key=clear.count) if clear else max(leads or claims, key=lambda claim: claim.estimate).rule
+    return leader, [claim for claim in leads if claim.rule == leader and (claim.clear or not clear)]
+
+
+def _verdict(call: Invocation, study: Study, claims: list[Claim], pairs: list[dict[str, Any]]) -> str:
+    counts = ((len(pairs), "comparisons"), (call.questions, "groups"))
+    allowing = listing(f"{count} {what}" for count, what in counts if count > 1)
+
+    def interval(claim: Claim, written: Callable[[float], str]) -> str:
+        limits = f"{written(claim.low)} to {written(claim.high)}"
+        return f"({percent(study.state.settings.level)} interval {limits}{allowing and ', allowing for '}{allowing})"
+
+    if not pairs:
+        (claim,), outcome = claims, outcome_name(study.state)
+        ending = (
+            ": not clearly better than chance" if not claim.clear else ": worse than chance" if claim.high < 0.5 else ""
+        )
+        ranks = f"ranks a person with {outcome} ahead of one without {percent(claim.estimate)} of the time"
+        return f"{claim.rule} {ranks} {interval(claim, percent)}{ending}."
+    leader, leads = _leader(claims)
+    if not leads:
+        return "The data cannot tell the markers' areas apart."
+    beaten, rest = [claim.against for claim in leads], ""
+    if leads[0].clear:
+        lead = min(leads, key=lambda claim: claim.estimate)
+        nearest = f"above {lead.against}'s" if len(beaten) > 1 else "greater"
+        finding = f"{leader} separates the groups better than {listing(beaten)}: its area is {nearest} by"
+        names = dict.fromkeys(pair[side] for pair in pairs for side in ("against", "test"))
+        if level_with := [name for name in names if name not in (leader, *beaten)]:
+            rest = f" It is not clearly better than {listing(level_with, 'or')}."
+    else:
+        lead = max(leads, key=lambda claim: claim.estimate)
+        finding = f"No marker is clearly better than another: {leader}'s area is above {lead.against}'s by"
+    paired = next(pair["n_paired"] for pair in pairs if {pair["test"], pair["against"]} == {leader, lead.against})
+    among = " among the cases that have both" if paired < study.cases.size else ""
+    return f"{finding} {fixed(lead.estimate)}{among} {interval(lead, fixed)}.{rest}"
+
+
+def _notes(rows: Sequence[Mapping[str, Any]]) -> list[Note]:
+    notes = []
+    if gaps := [f"{row['test']} in {percent(row['inconclusive'])}" for row in rows if row["inconclusive"]]:
+        notes.append(warning("no_value", f"No value for {listing(gaps)} of the cases; areas describe the rest."))
+    if len(rows) > 1 and (unclear := [row["test"] for row in rows if row["auc_low"] <= 0.5 <= row["auc_high"]]):
+        notes.append(warning("chance", f"Not clearly better than chance: {listing(unclear)}."))
+    if leaning := [row["test"] for row in rows if row["auc"] < 0.5 and row["scored"] == "observed"]:
+        text = (
+            f"Lower values did better for {listing(leaning)}, but not clearly enough to turn the direction round. If"
+            " you know beforehand that lower means positive, derive the negative of the marker and use that."
+        )
+        notes.append(hint("direction", text))
+    text = "For a cut-off's sensitivity and specificity on new cases, declare it with `test NAME cut best`."
+    return [*notes, hint("cut_best", text)]

@@ -1,116 +1,79 @@
 """The columns of results about tests."""
 
-from decidelang.core.quantities import Quantity
-from decidelang.session.column_help import ColumnHelp
+from decidelang.core.quantities import SHARED, Columns, Quantity
 
 _FIGURES = "base_rate .1\ntest A B C sens .7 spec .7\n"
 _DATA = 'load "data/clinic.csv"\noutcome ill\n'
 _SWEEP = "base_rate .1\nsweep s in seq(.7, .95, by = .05)\ntest A sens s spec s\ntest B C sens .7 spec .7\n"
 
 COLUMNS = [
-    ColumnHelp(
+    Columns(
         "combine, compare and design",
         f"{_FIGURES}r <- combine vote",
         {
-            "rule": "The test, rule or combination that the row describes.",
-            "sens": (
-                "Sensitivity: of the people who have the condition, the share called positive. Like the other "
-                "accuracy figures, it leaves out inconclusive cases."
-            ),
-            "spec": "Specificity: of the people who do not have the condition, the share called negative.",
-            "ppv": (
-                "Positive predictive value: of the people called positive, the share who have the condition. It falls "
-                "as the base rate falls."
-            ),
-            "npv": (
-                "Negative predictive value: of the people called negative, the share who do not have the condition. It "
-                "falls as the base rate rises."
-            ),
-            "accuracy": (
-                "The share of decided cases that are called correctly. With a rare target, calling everyone "
-                "negative scores highly, so read it beside `sens` and `spec`."
-            ),
-            "lr_pos": "The positive likelihood ratio, sens / (1 - spec): what a positive call multiplies the odds by.",
-            "lr_neg": "The negative likelihood ratio, (1 - sens) / spec: what a negative call multiplies the odds by.",
-            "youden": "Youden's index, sens + spec - 1: 0 for a useless test and 1 for a perfect one.",
-            "phi": "The correlation between two yes/no variables: here the call and the outcome, at the base rate.",
-            "loss": (
-                "The expected cost a person of errors and inconclusive results; lower is better. Without `costs`, "
-                "it is the share of people who are not given the right answer."
-            ),
-            "inconclusive": "The share of all people who get no answer.",
+            "rule": SHARED["rule"],
+            "sens": (SHARED["sens"]),
+            "spec": SHARED["spec"],
+            "ppv": (SHARED["ppv"]),
+            "npv": (SHARED["npv"]),
+            "accuracy": (SHARED["accuracy"]),
+            "lr_pos": SHARED["lr_pos"],
+            "lr_neg": SHARED["lr_neg"],
+            "youden": SHARED["youden"],
+            "phi": SHARED["phi"],
+            "loss": (SHARED["loss"]),
+            "inconclusive": SHARED["inconclusive"],
             "inconclusive_present": "The share of people with the condition who get no answer.",
             "inconclusive_absent": "The share of people without the condition who get no answer.",
-            "tests_used": (
-                "The mean number of tests that a person is given, when testing stops once the answer is fixed."
-            ),
-            "cost": "The mean cost a person of the tests given.",
-            "scored": (
-                "Where the figures come from. `exact`: computed from declared figures. `observed`: counted in "
-                "the data, with nothing learned from them. `cross-validated`: each case was called by a rule fitted on "
-                "other cases. `validation`: fitted on the loaded file and scored on the one given to `validate`. "
-                "`corrected`: chosen from published counts, with the luck of that choice taken out. "
-                "`latent`: computed from fitted latent classes."
-            ),
+            "tests_used": (SHARED["tests_used"]),
+            "cost": SHARED["cost"],
+            "scored": (SHARED["scored"]),
         },
     ),
-    ColumnHelp(
+    Columns(
         "combine and compare, on data",
         f"{_DATA}test rapid scan\ntest marker cut best\nr <- compare ttb vote any",
         {
-            "n": "The number of cases behind the row.",
-            "n_fitted": "The number of cases that the rule learned from.",
-            "tp": (
-                "True positives: cases with the condition that were called positive. A cross-validated count is a mean "
-                "over the repeats, so it need not be whole."
-            ),
-            "fp": "False positives, or false alarms: cases without the condition that were called positive.",
-            "fn": "False negatives, or misses: cases with the condition that were called negative.",
-            "tn": "True negatives: cases without the condition that were called negative.",
-            "gained": "The number of cases on which the rule's call costs less than the reference's.",
-            "lost": "The number of cases on which the rule's call costs more than the reference's.",
-            "p_value": (
-                "How often a difference at least this large would arise by chance, if there were none. In `compare` it"
-                " tests the difference in `loss`, paired on the same cases; in other results, the row's own difference"
-                " or gain."
-            ),
-            "sens_p_value": "The p value of the difference in sensitivity from the reference, on the same cases.",
-            "spec_p_value": "The p value of the difference in specificity from the reference, on the same cases.",
-            "p_adjusted": (
-                "The p value that the verdict rests on. It allows for every comparison that the answer makes: each "
-                "rule, group and sweep point."
-            ),
+            "n": SHARED["n"],
+            "n_fitted": SHARED["n_fitted"],
+            "tp": (SHARED["tp"]),
+            "fp": SHARED["fp"],
+            "fn": SHARED["fn"],
+            "tn": SHARED["tn"],
+            "gained": SHARED["gained"],
+            "lost": SHARED["lost"],
+            "p_value": (SHARED["p_value"]),
+            "sens_p_value": SHARED["sens_p_value"],
+            "spec_p_value": SHARED["spec_p_value"],
+            "p_adjusted": (SHARED["p_adjusted"]),
             "disagree": "A table of the patterns on which a rule and the reference differ, and how likely each is.",
             "fitted": "A table that says how to apply each fitted rule by hand.",
             "cutoffs": "A table of the cut-off and direction that each test with `cut best` learned from all the rows.",
         },
     ),
-    ColumnHelp(
+    Columns(
         "combine and compare, where results are missing",
         f"{_DATA}test rapid scan\ncosts miss 5 false_alarm 1\nr <- compare rapid scan",
         {
-            "sens_complete": (
-                "Where results are missing: the rule's sensitivity had every test given a result, estimated on the "
-                "assumption that they are missing at random. It is NA where the study's design hides it."
-            ),
-            "spec_complete": "The rule's specificity had every test given a result; see `sens_complete`.",
+            "sens_complete": (SHARED["sens_complete"]),
+            "spec_complete": SHARED["spec_complete"],
             "loss_complete": "The rule's `loss` had every test given a result; see `sens_complete`.",
             "cost_complete": "The rule's `cost` had every test given a result.",
             "total_complete": "`loss_complete` plus `cost_complete`.",
         },
     ),
-    ColumnHelp(
+    Columns(
         "combine and compare, with clusters",
         'load "data/ratings.csv" cluster applicant\noutcome applicant > 50\ntest high = rating > 50\nr <- combine any',
         {
-            "clusters": "The number of independent people behind those cases, where a person has several rows.",
+            "clusters": SHARED["clusters"],
         },
     ),
-    ColumnHelp(
+    Columns(
         "compare",
         f"{_DATA}test rapid cost 5\ntest scan cost 40\ncosts miss 500 false_alarm 100\nr <- compare rapid scan",
         {
-            "total": "`loss` plus `cost`. The verdict rests on it when errors and tests both have costs.",
+            "total": SHARED["total"],
             "adjusted_diff": (
                 "The difference from the reference that the verdict rests on: that of `loss` or `total`, or where "
                 "results are missing of their `_complete` forms. Its interval allows for every comparison made."
@@ -121,7 +84,7 @@ COLUMNS = [
             ),
         },
     ),
-    ColumnHelp(
+    Columns(
         "compare, where tests have costs and errors do not",
         f"{_FIGURES}test D sens .9 spec .9 cost 40\nr <- compare A D",
         {
@@ -131,7 +94,7 @@ COLUMNS = [
             )
         },
     ),
-    ColumnHelp(
+    Columns(
         "compare, in its table disagree",
         f"{_FIGURES}k <- compare ttb vote\nr <- k$disagree",
         {
@@ -139,22 +102,22 @@ COLUMNS = [
             "reference_decision": "What the reference calls the pattern.",
         },
     ),
-    ColumnHelp(
+    Columns(
         "combine and compare, in the table fitted",
         f"{_FIGURES}k <- combine ttb\nr <- k$fitted",
         {"how": "The fitted rule, in words."},
     ),
-    ColumnHelp(
+    Columns(
         "combine and compare, in the table cutoffs",
         f"{_DATA}test marker cut best\nk <- combine any\nr <- k$cutoffs",
         {"positive_when": "The learned test as a condition, which can be pasted after `test NAME =`."},
     ),
-    ColumnHelp(
+    Columns(
         "compare, under a sweep",
         f"{_SWEEP}r <- compare ttb vote",
         {"changes": "A table with a row for each place along an axis where the winner changes."},
     ),
-    ColumnHelp(
+    Columns(
         "compare, in its table changes",
         f"{_SWEEP}k <- compare ttb vote\nr <- k$changes",
         {
@@ -167,7 +130,7 @@ COLUMNS = [
             "otherwise read off a straight line between those two points.",
         },
     ),
-    ColumnHelp(
+    Columns(
         "patterns",
         f"{_FIGURES}r <- patterns",
         {
@@ -176,48 +139,45 @@ COLUMNS = [
             "absent": "The probability of the pattern among people who do not have the condition.",
         },
     ),
-    ColumnHelp(
+    Columns(
         "posterior and patterns",
         f"{_FIGURES}r <- posterior A+ B+",
         {
             "given": "The results known so far.",
-            "posterior": (
-                "The probability of the condition given the results, allowing for any dependence among the tests."
-            ),
-            "naive": "The probability that chained Bayes gives, which treats the tests as independent.",
+            "posterior": (SHARED["posterior"]),
+            "naive": SHARED["naive"],
         },
     ),
-    ColumnHelp(
+    Columns(
         "roc",
         f"{_DATA}r <- roc marker score",
         {
-            "test": "The test or marker that the row describes.",
-            "auc": (
-                "The area under the ROC curve: how often a case with the condition is ranked ahead of one without it. "
-                "It is .5 for a useless marker and 1 for a perfect one."
-            ),
-            "direction": "Which side of the cut-off counts as positive.",
-            "cutoff": "The cut-off with the highest Youden index or, once `costs` is declared, the least loss.",
+            "test": SHARED["test"],
+            "auc": (SHARED["auc"]),
+            "direction": Quantity("Positive if", help="Which side of the cut-off counts as positive."),
+            "cutoff": SHARED["cutoff"],
             "n_paired": "The number of cases that have both markers, on which their areas are compared.",
             "differences": "A table of the paired difference between the areas of every two markers.",
-            "points": "A table of each marker's sensitivity and specificity at every cut-off.",
+            "points": Quantity(
+                "Sensitivity and specificity at each cut-off",
+                help="A table of each marker's sensitivity and specificity at every cut-off.",
+            ),
         },
     ),
-    ColumnHelp(
+    Columns(
         "roc, in its table points",
         f"{_DATA}k <- roc marker score\nr <- k$points",
-        {"marker": "The marker or formula. A value at the cut-off is positive; a formula is cut on its probability."},
+        {
+            "marker": Quantity(
+                "Marker",
+                help="The marker or formula. A value at the cut-off is positive; a formula is cut on its probability.",
+            )
+        },
     ),
-    ColumnHelp(
+    Columns(
         "roc, in its table differences",
         f"{_DATA}k <- roc marker score\nr <- k$differences",
         {"against": "The marker whose area is subtracted."},
     ),
+    Columns.labels({"best cut-off": Quantity("Best cut-off")}),
 ]
-
-QUANTITIES = {
-    "best cut-off": Quantity("Best cut-off"),
-    "marker": Quantity("Marker"),
-    "direction": Quantity("Positive if"),
-    "points": Quantity("Sensitivity and specificity at each cut-off"),
-}

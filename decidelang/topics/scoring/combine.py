@@ -2,15 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from decidelang.answers.combining import declared_combination
+from decidelang.answers.frequencies import frequencies
+from decidelang.answers.incorporation import unless_circular
+from decidelang.answers.scoreboard import scoreboard
 from decidelang.core.result import Result, View
-from decidelang.session.answers.frequencies import frequencies
-from decidelang.session.answers.scoreboard import scoreboard
-from decidelang.session.combination import alone
-from decidelang.session.combining import declared_combination
-from decidelang.session.evidence.choice import evidence_for
-from decidelang.session.incorporation import unless_circular
 from decidelang.session.invocation import Invocation
+from decidelang.session.models import alone
 from decidelang.session.statement import statement
+from decidelang.sources.choice import evidence_for
 
 _WEIGH_COSTS = ("bayes", "tally", "regression", "logistic", "optimal", "modal")
 
@@ -30,6 +30,10 @@ def run(call: Invocation) -> Result:
     `patterns` and `bounds`.
     """
     combination = declared_combination(call)
+    if call.state.worlds is not None:
+        from decidelang.answers.in_worlds import combined_in_worlds
+
+        return combined_in_worlds(call, combination)
     evidence = evidence_for(call.state, [combination])
     rule_row = evidence.score(combination)
     result = scoreboard(evidence, [*(evidence.score(alone(test)) for test in combination.tests), rule_row])

@@ -7,11 +7,13 @@ from decidelang.core.table import Table
 from decidelang.core.vector import Vector
 from decidelang.core.words import listing
 from decidelang.language.sweeps import free_name
-from decidelang.session.evidence.choice import evidence_for
-from decidelang.session.formula import rules_among
 from decidelang.session.invocation import Invocation
+from decidelang.session.models import rules_among
 from decidelang.session.statement import statement
+from decidelang.sources.choice import evidence_for
 from decidelang.topics.scoring.disagreements import decision_words
+from decidelang.topics.scoring.pictures import of_patterns
+from decidelang.topics.scoring.posterior import POSTERIOR
 
 MAX_ROWS = 2**21
 
@@ -31,24 +33,24 @@ def run(call: Invocation) -> Result:
     pattern, `?` is a missing result, and a graded test shows its grade.
     """
     tests = call.tests(call.names)
-    combinations = [made for made in rules_among(call.state.combinations.values()) if set(made.tests) <= set(tests)]
+    combinations = [made for made in rules_among(call.state.models.values()) if set(made.tests) <= set(tests)]
     evidence = evidence_for(call.state, combinations, tests)
     if MAX_ROWS < evidence.table_size(tests) < np.inf:
         raise DecideError(
             f"This table would be past the limit of {MAX_ROWS:,} rows.", "Name fewer tests, or sweep fewer points."
         )
-    if apart := [made for made in combinations if evidence.with_cuts_of(made) is not evidence]:
+    if apart := [made for made in combinations if evidence.has_own_cuts(made)]:
         call.note(warning("left_out", f"Left out for having cut-offs of its own: {listing(m.name for m in apart)}."))
     combinations = [made for made in combinations if made not in apart]
     for made in combinations:
         evidence.used_by(made)
     parts, point_of_row = [], []
-    for batch in evidence.unseen_batches(tests):
+    for batch, meanings in evidence.meanings(tests):
         joint = batch.joint
         points, patterns = joint.present.shape
         columns: dict[str, object] = {
             "pattern": Vector("text", np.tile(np.arange(patterns), points), tuple(joint.names)),
-            **{name: values.ravel() for name, values in evidence.meaning(batch).items()},
+            **{name: values.ravel() for name, values in meanings.items()},
         }
         for made in combinations:
             columns[free_name(made.name, columns)] = decision_words(batch.calls(made))
@@ -64,6 +66,8 @@ def run(call: Invocation) -> Result:
     notes = [warning("pattern_order", order_told, order_told), *evidence.assumptions()]
     if (table["present"] + table["absent"] == 0).any():
         notes.append(method("impossible_pattern", "A pattern that cannot occur has no posterior, so it is NA."))
-    if "cutoffs" in evidence.extra and not evidence.validated:
+    if (cutoffs := evidence.cutoffs()) and not call.state.dataset().validation:
         notes.append(assumption("unseen_cuts", "Each case is read by cut-offs that were learned without it."))
-    return Result(table, evidence.extra, notes=notes, axes=axes, methods=evidence.methods())
+    return Result(
+        table, cutoffs, notes=notes, axes=axes, pictures=of_patterns, methods=[POSTERIOR, *evidence.methods()]
+    )

@@ -1,11 +1,14 @@
 """Pictures for `posterior`, `patterns` and `roc`."""
 
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
 
+from decidelang.answers.rule_pictures import FALSE_ALARMS, HITS
 from decidelang.core.result import Result
 from decidelang.core.table import Table
+from decidelang.core.vector import Array
 from decidelang.core.words import fixed, percent
 from decidelang.render.pictures import sweeps
 from decidelang.render.pictures.lettering import short
@@ -21,8 +24,6 @@ from decidelang.render.pictures.parts import (
     require_figures,
 )
 from decidelang.render.pictures.shapes import Axis, Chart, Mark, Picture, Ranges, Series
-from decidelang.session.answers import rule_pictures
-from decidelang.session.answers.rule_pictures import FALSE_ALARMS, HITS
 
 _TRUE, _NAIVE = "Posterior", "If the tests were independent"
 _MOST_STEPS_LABELLED = 8
@@ -30,22 +31,22 @@ _MOST_CURVES = 12
 _CURVE_STEPS = 1000
 
 
-def of_posterior(result: Result) -> Choices:
+def of_posterior(base_rate: float, result: Result) -> Choices:
     if sweeps.varying(result):
         last = result.table["given"][-1:].tolist()
         return {
             "sweep": partial(sweeps.swept, result, "given", ["posterior"], last),
             "naive": partial(sweeps.swept, result, "given", ["naive"], last),
         }
-    return {"steps": partial(_steps, result)}
+    return {"steps": partial(_steps, result, base_rate)}
 
 
 def _differs(table: Table) -> bool:
     return not np.allclose(table["naive"], table["posterior"], 1e-3, 1e-9, equal_nan=True)
 
 
-def _steps(result: Result) -> Picture:
-    table, rate = result.table, float(result.detail["base_rate"][0])
+def _steps(result: Result, rate: float) -> Picture:
+    table = result.table
     require_figures(table["posterior"])
     given = table["given"].tolist()
     steps = ["Base rate", *(short(now[len(before) :].strip(", ")) for before, now in zip(["", *given], given))]
@@ -89,18 +90,19 @@ def _patterns(result: Result, meaning: bool) -> Picture:
     return Picture("What each pattern of results means", [Ranges(axis_of("posterior"), rows, marks)], caption)
 
 
-def of_roc(result: Result) -> Choices:
+def of_roc(curves: Sequence[Callable[[], Mapping[str, Array]]], result: Result) -> Choices:
     if sweeps.varying(result):
         return {"sweep": partial(sweeps.swept, result, "test", ["auc"])}
-    return {"curves": partial(_curves, result), "auc": partial(dot_picture, result, "test", "auc")}
+    return {"curves": partial(_curves, result, curves), "auc": partial(dot_picture, result, "test", "auc")}
 
 
-def _curves(result: Result) -> Picture:
+def _curves(result: Result, curves: Sequence[Callable[[], Mapping[str, Array]]]) -> Picture:
     require_figures(result.table["auc"])
     series = []
-    for row, curve in zip(result.table.rows()[:_MOST_CURVES], result.detail["curves"].values()):
+    for row, points in zip(result.table.rows()[:_MOST_CURVES], curves):
         if isinstance(row["auc"], float):
-            xs, ys = 1 - curve["spec"], curve["sens"]
+            curve = points()
+            xs, ys = 1 - curve["spec"][::-1], curve["sens"][::-1]
             moves = np.diff(np.column_stack([xs, ys]) * _CURVE_STEPS // 1, axis=0).any(1)
             kept = np.r_[True, moves[:-1] | moves[1:], True]
             low, high = row.get("auc_low"), row.get("auc_high")
@@ -114,6 +116,3 @@ def _curves(result: Result) -> Picture:
         caption.append(f"Only the first {_MOST_CURVES} markers are drawn; `plot auc` shows more.")
     chart = Chart(Axis(FALSE_ALARMS, SHARE), Axis(HITS, SHARE), series, diagonal="chance")
     return Picture("ROC curves" if len(series) > 1 else "ROC curve", [chart], caption)
-
-
-of_combine, of_compare = rule_pictures.of_combine, rule_pictures.of_compare

@@ -1,18 +1,30 @@
+from functools import partial
+
 import numpy as np
 
 from decidelang.accuracy.bayes import chained
-from decidelang.core.notes import warning
+from decidelang.answers.frequencies import rough_range
+from decidelang.answers.incorporation import unless_circular
+from decidelang.core.notes import Method, warning
+from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Result, View
 from decidelang.core.vector import Vector
 from decidelang.core.words import counted, crowd, people, percent
-from decidelang.session.answers.frequencies import rough_range
-from decidelang.session.answers.scoreboard import some_points, with_intervals
-from decidelang.session.combination import alone, showing
-from decidelang.session.evidence.base import Evidence
-from decidelang.session.evidence.choice import evidence_for
-from decidelang.session.incorporation import unless_circular
+from decidelang.session.driver import some_points
 from decidelang.session.invocation import Invocation
+from decidelang.session.models import alone, showing
 from decidelang.session.statement import statement
+from decidelang.sources.choice import evidence_for
+from decidelang.sources.evidence import Evidence
+from decidelang.sources.grading import results_named
+from decidelang.topics.scoring.pictures import of_posterior
+
+POSTERIOR = Method(
+    "Posterior probability",
+    "The posterior is the share with the condition among people with the given results, read from the joint table of"
+    " the tests. The naive figure multiplies the tests' likelihood ratios, which is right only if the tests are"
+    " independent within each group.",
+)
 
 
 @statement(
@@ -29,14 +41,14 @@ def run(call: Invocation) -> Result:
     what correlated tests add. From data, `n` is the number of cases that show the results. Give a graded
     test's result as `wells = "high"`; `wells+` reads it at its best cut.
     """
-    given = call.results(call.names, grades=True)
+    given = results_named(call, call.names, grades=True)
     evidence = evidence_for(call.state, tests=list(given))
     signs = {test: result for test, result in given.items() if isinstance(result, bool)}
     singles, steps = [], []
     for count, test in enumerate(given, 1):
         so_far = dict(list(given.items())[:count])
         evidence.check_reached(test, dict(list(so_far.items())[:-1]))
-        singles.append(evidence.score(alone(test) if test in signs else showing({test: given[test]})).figures)
+        singles.append(evidence.figures(alone(test) if test in signs else showing({test: given[test]})))
         sens, spec = (np.column_stack([own[name] for own in singles]) for name in ("sens", "spec"))
         naive = chained(evidence.base_rate, sens, spec, np.array([[signs.get(name, True) for name in so_far]]))[:, 0]
         seen = evidence.score(showing(so_far)).figures
@@ -53,13 +65,13 @@ def run(call: Invocation) -> Result:
     table, axes = evidence.grid.table(columns, np.repeat(np.arange(points), len(labels)))
     notes = evidence.assumptions()
     if (
-        not evidence.biased
+        not evidence.is_biased
         and not np.isnan(singles[-1]["youden"]).all()
         and np.isnan(steps[-1]["posterior"][evidence.possible]).any()
     ):
         never = "were never seen" if evidence.on_cases else "cannot occur"
         notes.append(warning("no_posterior", f"The posterior is NA for results that {never} together."))
-    before = np.full(points, np.nan) if evidence.biased else evidence.base_rate
+    before = np.full(points, np.nan) if evidence.is_biased else evidence.base_rate
     last = {name: float(values[0]) for name, values in steps[-1].items()}
     last |= {"with": float(seen["tp"][0])} if "tp" in seen else {}
     with_gaps = any((own["inconclusive"] > 0).any() for own in singles)
@@ -67,13 +79,13 @@ def run(call: Invocation) -> Result:
     views = [View(*some_points(table, points))]
     result = Result(
         table,
-        evidence.extra,
+        evidence.cutoffs(),
         views,
         verdict=verdict,
         notes=notes,
         axes=axes,
-        methods=evidence.methods(),
-        detail={"base_rate": evidence.base_rate},
+        methods=[POSTERIOR, *evidence.methods()],
+        pictures=partial(of_posterior, float(evidence.base_rate[0])),
     )
     return unless_circular(result, call.state, given)
 
@@ -88,7 +100,7 @@ def _in_words(evidence: Evidence, given: str, before: float, at: dict[str, float
         sentence += f" ({percent(evidence.settings.level)} interval {percent(at['posterior_low'])} to"
         sentence += f" {percent(at['posterior_high'])})"
     if "n" in at:
-        unseen = ", by cut-offs learned without them," if "cutoffs" in evidence.extra else ""
+        unseen = ", by cut-offs learned without them," if evidence.cutoffs() else ""
         sentence += ": " if np.isclose(at["with"], after * at["n"], atol=0.5) else "; in the sample, "
         sentence += f"{at['with']:,.0f} of {counted(at['n'], 'case')} with these results{unseen} had it."
     else:

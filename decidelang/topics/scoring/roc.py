@@ -1,18 +1,18 @@
-import math
 from dataclasses import replace
 
+from decidelang.answers.incorporation import unless_circular
 from decidelang.core.errors import DecideError, located
 from decidelang.core.result import Result
-from decidelang.session.evidence.observed import Observed
-from decidelang.session.formula import KeptFormula, formulas_among
-from decidelang.session.incorporation import unless_circular
+from decidelang.data.dataset import DataTest
+from decidelang.language.sweeps import Grid
+from decidelang.session.driver import over_points
 from decidelang.session.invocation import Invocation
-from decidelang.session.measured import with_aim
-from decidelang.session.samples import first_point, row_expression, test_values
-from decidelang.session.state import DataTest
+from decidelang.session.models import formulas_among, tests_of
 from decidelang.session.statement import statement
+from decidelang.sources.reading import Reading, outcome_expression, predicts_number, test_values
+from decidelang.sources.study import Study
 from decidelang.syntax.nodes import Node
-from decidelang.topics.scoring.areas import areas
+from decidelang.topics.scoring.areas import Ranking, areas
 
 
 @statement(
@@ -34,50 +34,39 @@ def run(call: Invocation) -> Result:
     state = call.state
     state.dataset()
     names = call.distinct_names(call.names, "the name of a column")
-    kept = {formula.name: formula for formula in formulas_among(state.combinations.values())}
+    kept = {formula.name: formula for formula in formulas_among(state.models.values())}
     markers = {name: _marker(call, name, node) for name, node in zip(names, call.names) if name not in kept}
-    if formulas := [kept[name] for name in names if name in kept]:
-        return _with_formulas(call, names, formulas, markers)
     from_data = {name: test for name, test in state.tests.items() if isinstance(test, DataTest)}
-    markers = markers or {
-        n: DataTest(test.expression, True) for n, test in from_data.items() if _is_numeric(call, n, test)
-    }
-    if not markers and kept:
-        return _with_formulas(call, list(kept), list(kept.values()), {})
-    if not markers:
+    if not names:
+        markers = {n: DataTest(test.expression, True) for n, test in from_data.items() if _is_numeric(call, n, test)}
+        names = list(markers or kept)
+    if not names:
         raise DecideError("`roc` needs markers.", "Name numeric columns, as in `roc ddimer leukocytes`.")
-    fixed = {name: test for name, test in from_data.items() if not test.learns_cut}
-    state = replace(state, tests=fixed | markers, correlations={})
-    axes = {axis for marker in markers.values() for axis in marker.expression.axes}
-    points = math.prod(len(state.axes[axis]) for axis in axes)
-    result = areas(
-        Observed(state, list(markers), state.axes_in_use), {name: name for name in markers}, call.looks, points
+    formulas = [kept[name] for name in names if name not in markers]
+    if not formulas:
+        outcome_expression(state)
+    elif predicts_number(data := state.dataset()):
+        problem = f"`{data.target.text}` is a number, so `{formulas[0].name}` has no ROC curve."
+        raise DecideError(problem, "Declare an `outcome` that is yes or no.")
+    named = [name for name in markers if name in from_data and from_data[name].learns_cut]
+    state = replace(
+        state, tests={n: test for n, test in from_data.items() if not test.learns_cut} | markers, correlations={}
     )
-    return unless_circular(result, state, markers)
+    telling = frozenset().union(*(each.expression.axes for each in markers.values()), *(each.axes for each in formulas))
+    readings, axes = [Reading.of_test(state, name) for name in markers], state.axes_in_use | telling
+    points = len(Grid.crossing(state.axes, axes))
 
+    def at(point: Grid) -> Result:
+        study = Study(state, formulas, named, point, readings)
+        return areas(call, study, [Ranking.of(study, kept.get(name) or name) for name in names], points)
 
-def _with_formulas(
-    call: Invocation, names: list[str], formulas: list[KeptFormula], markers: dict[str, DataTest]
-) -> Result:
-    from decidelang.session.evidence.with_formulas import WithFormulas
-
-    evidence = WithFormulas(call.state, formulas, markers=markers)
-    sources: dict[str, str | KeptFormula] = {formula.name: formula for formula in formulas}
-    sources |= evidence.predictors.marker_keys
-    varies = evidence.tests_follow_sweep or any(formula.axes for formula in formulas)
-    result = areas(evidence, {name: sources[name] for name in names}, call.looks, len(evidence.grid) if varies else 1)
-    result = replace(
-        result, notes=[*result.notes, *(note for note in evidence.predictor_notes if note.key != "no_value")]
-    )
-    return unless_circular(result, with_aim(call.state), [*evidence.tests, *markers])
+    return unless_circular(over_points(call, at, axes, telling), state, [*markers, *tests_of(formulas)])
 
 
 def _is_numeric(call: Invocation, name: str, test: DataTest) -> bool:
     if not test.learns_cut:
         return False
-    return (
-        test_values(name, test, call.state.dataset().fitting, first_point(test.expression, call.state)).kind != "text"
-    )
+    return test_values(name, test, call.state.dataset().fitting, call.state.first_point(test.expression)).kind != "text"
 
 
 def _marker(call: Invocation, name: str, node: Node) -> DataTest:
@@ -88,7 +77,7 @@ def _marker(call: Invocation, name: str, node: Node) -> DataTest:
         ):
             marker = DataTest(declared.expression, learns_cut=True)
         else:
-            marker = DataTest(row_expression(node, call.state), learns_cut=True)
+            marker = DataTest(call.state.row_expression(node), learns_cut=True)
         if not _is_numeric(call, name, marker):
             raise DecideError(
                 f"`{name}` is text, which has no order to draw a curve along.", f"Use `test {name} cut best`."

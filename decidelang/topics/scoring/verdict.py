@@ -1,16 +1,86 @@
 """Which rule wins, in words that claim no more than the figures do."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.answers.standings import UNKNOWABLE
 from decidelang.core.notes import Note, hint, warning
 from decidelang.core.vector import TOLERANCE
-from decidelang.core.words import figure, listing, percent, significant
-from decidelang.session.answers.standings import UNKNOWABLE
-from decidelang.stats.multiplicity import Estimate
-from decidelang.topics.scoring.amounts import Amounts
-from decidelang.topics.scoring.comparison import SHARE_OF_ERROR_RATE_FOR_ONE_FIGURE, Comparison
+from decidelang.core.words import crowd, figure, listing, percent, significant
+from decidelang.session.models import rules_among
+from decidelang.topics.scoring.comparison import Comparison
+
+
+class Amounts(NamedTuple):
+    """At the first point. Rules are given by their places, the reference being 0."""
+
+    comparison: Comparison
+
+    def of(self, place: int, name: str = "objective") -> float:
+        return float(self.comparison.values(name)[0, place])
+
+    @property
+    def _scale(self) -> int:
+        priced = self.comparison.objective.errors_priced
+        return 1 if priced else crowd(float(self.comparison.evidence.base_rate[0]))
+
+    def written(self, loss: float, finer: int = 0) -> str:
+        scale, loss = self._scale, round(loss, 12)
+        if scale == 1:
+            whole = len(str(int(abs(loss)))) * (abs(loss) >= 1)
+            return figure(loss, max(1, self.comparison.evidence.settings.digits - whole) + finer)
+        if not finer and (abs(loss) * scale >= 1.5 or loss == 0):
+            return f"{round(loss, round(math.log10(scale))) * scale + 0.0:,.0f}"
+        return figure(loss * scale, finer + 1)
+
+    def unit(self, *places: int) -> str:
+        objective, rows = self.comparison.objective, [self.comparison.rows[place] for place in places]
+        learned = ", by cross-validation" if any(row.scored == "cross-validated" for row in rows) else ""
+        if objective.errors_priced:
+            return f"in expected {objective.words} a person{learned}"
+        undecided = not objective.fills_gaps and any(row.figures["inconclusive"][0] for row in rows)
+        return f"{'wrong or inconclusive' if undecided else 'wrong'} calls in {self._scale:,} people{learned}"
+
+    def against(self, first: int, second: int) -> str:
+        """One of the two is the reference."""
+        losses = self.of(first), self.of(second)
+        distinct = abs(losses[0] - losses[1]) > TOLERANCE
+        finer = next((n for n in range(10) if len({self.written(loss, n) for loss in losses}) > distinct), 0)
+        text = f"{self.written(losses[0], finer)} against {self.written(losses[1], finer)} {self.unit(first, second)}"
+        if not self.comparison.tested:
+            return text
+        low, high = self._ends("objective", first, second)
+        return (
+            f"{text} ({self.interval} for the difference {self.written(low)} to {self.written(high)}{self._allowing})"
+        )
+
+    def shares(self, name: str, first: int, second: int) -> str:
+        """Sens or spec, to as many digits as tell the two apart."""
+        one, other = self.of(first, name), self.of(second, name)
+        digits = next((digits for digits in range(1, 8) if percent(one, digits) != percent(other, digits)), 1)
+        return f"{percent(one, digits)} against {percent(other, digits)}"
+
+    def shares_with_interval(self, name: str, first: int, second: int) -> str:
+        low, high = (percent(end).removesuffix("%") for end in self._ends(name, first, second))
+        interval = f"{self.interval} for the difference {low} to {high} points{self._allowing}"
+        return f"{self.shares(name, first, second)} ({interval})"
+
+    @property
+    def interval(self) -> str:
+        return f"{percent(self.comparison.level)} interval"
+
+    def _ends(self, name: str, first: int, second: int) -> tuple[float, float]:
+        found, rival = self.comparison.differences[name], max(first, second)
+        low, high = float(found.low[0, rival]), float(found.high[0, rival])
+        return (low, high) if first else (-high, -low)
+
+    @property
+    def _allowing(self) -> str:
+        made = (len(self.comparison.distinct) - 1) * self.comparison.groups
+        return f", allowing for {made:,} comparisons" if made > 1 else ""
+
 
 _MORE = {"sens": "sensitive", "spec": "specific"}
 _FIGURES = {"sens": "sensitivity", "spec": "specificity"}
@@ -19,9 +89,9 @@ _MOST_NAMED = 5
 
 def proviso(comparison: Comparison) -> str:
     """How a verdict begins. Tests that are only set side by side need no assumption about their dependence."""
-    if comparison.yardstick.fills_gaps:
+    if comparison.objective.fills_gaps:
         return "Had every test given a result, "
-    return comparison.evidence.proviso if any(len(row.combination.tests) > 1 for row in comparison.rows) else ""
+    return comparison.evidence.proviso if any(len(row.model.tests) > 1 for row in comparison.rows) else ""
 
 
 def no_answers(comparison: Comparison) -> list[str]:
@@ -29,7 +99,7 @@ def no_answers(comparison: Comparison) -> list[str]:
     rows, up_to = [comparison.rows[n] for n in comparison.distinct], "up to " * (len(comparison.evidence.grid) > 1)
     shares = {row.name: np.nanmax(row.figures["inconclusive"], initial=0) for row in rows}
     shares = {name: share for name, share in shares.items() if share}
-    if not (shares and comparison.yardstick.fills_gaps):
+    if not (shares and comparison.objective.fills_gaps):
         return []
     if len(shares) > _MOST_NAMED:
         who = f"rules leave up to {percent(max(shares.values()))} unanswered (see `inconclusive`)"
@@ -46,34 +116,26 @@ class Verdict:
     def __init__(self, comparison: Comparison) -> None:
         self.comparison, self.amounts = comparison, Amounts(comparison)
         self.names = [row.name for row in comparison.rows]
-        self.change, self.lead = comparison.differences["stake"].value[0], proviso(comparison)
+        self.change, self.lead = comparison.differences["objective"].value[0], proviso(comparison)
         known = [place for place in comparison.distinct[1:] if not math.isnan(self.change[place])]
         self.rivals = sorted(known, key=lambda n: (round(self.change[n], 9), round(self.amounts.of(n, "cost"), 9)))
-        self.clear = [place for place in self.rivals if comparison.clear("stake")[0, place]]
+        self.clear = [place for place in self.rivals if comparison.clear("objective")[0, place]]
 
     def sentences(self) -> list[str]:
         if len(self.comparison.distinct) == 1:
             return [f"{listing(self.names[:2])} make the same calls."]
-        found = self._on_stakes() if self.rivals else self._on_one_figure()
+        found = self._on_loss() if self.rivals else self._on_one_figure()
         unknown = [self.names[n] for n in self.comparison.distinct[1:] if self.rivals and n not in self.rivals]
         left_out = [f"These data cannot show how {listing(unknown)} would do."] if unknown else []
         return [" ".join([*found, *left_out, *no_answers(self.comparison)]), *self._on_areas()]
 
     def _on_areas(self) -> list[str]:
         """Formulas that make much the same calls at one threshold may still rank the cases differently."""
-        rows, ends = self.comparison.rows, ("auc_diff", "auc_diff_low", "auc_diff_high")
-        gaps = {
-            place: Estimate(*(float(rows[place].figures[end][0]) for end in ends))
-            for place in self.comparison.distinct[1:]
-            if ends[0] in rows[place].figures
-        }
-        level, looks = self.comparison.level, len(gaps) * self.comparison.groups
-        bar = (1 - level) * SHARE_OF_ERROR_RATE_FOR_ONE_FIGURE
-        clear = [place for place, gap in gaps.items() if gap.p_value(level) * looks < bar]
-        sides = {
-            "better": [place for place in clear if gaps[place].value > 0],
-            "worse": [place for place in clear if gaps[place].value < 0],
-        }
+        gaps, clear = self.comparison.differences["auc"].value[0], self.comparison.clear_by_itself("auc")[0]
+        places = [place for place in self.comparison.distinct[1:] if clear[place]]
+        for place in places:
+            self.comparison.speak_of(place, "auc")
+        sides = {"better": [n for n in places if gaps[n] > 0], "worse": [n for n in places if gaps[n] < 0]}
         return [
             f"Over all thresholds, {self._named(places)} rank{'s' * (len(places) == 1)} cases {side} than"
             f" {self.names[0]}."
@@ -81,13 +143,13 @@ class Verdict:
             if places
         ]
 
-    def _on_stakes(self) -> list[str]:
+    def _on_loss(self) -> list[str]:
         better = [place for place in self.clear if self.change[place] < 0]
         level = [place for place in self.rivals if place not in self.clear]
         if better:
             best = [place for place in better if self.change[place] <= self.change[better[0]] + TOLERANCE]
             best = [
-                place for place in best if self.comparison.yardstick.names_winners or not self._dearer(place, best[0])
+                place for place in best if self.comparison.objective.names_winners or not self._dearer(place, best[0])
             ]
             ahead = [place for place in level if self.change[place] < self.change[best[0]] - TOLERANCE]
             unsure = [f"{self._named(ahead[:1])} scores better still, but its lead is less certain."] if ahead else []
@@ -102,7 +164,7 @@ class Verdict:
         if not self.comparison.tested:
             return [self._tied(level), *trade_off]
         if trade_off and len(self.rivals) == 1:
-            prices = "these costs" if self.comparison.yardstick.errors_priced else "equal costs"
+            prices = "these costs" if self.comparison.objective.errors_priced else "equal costs"
             overall = f"At {prices} neither is clearly better: {self.amounts.against(closest, 0)}."
             return [self.lead + trade_off[0], *trade_off[1:], overall]
         return [self._unclear(level[0]), *(trade_off or self._one_figure_differs(level))]
@@ -112,7 +174,7 @@ class Verdict:
 
     def _unweighed(self, better: int, worse: int) -> bool:
         """Whether the better rule is the dearer, with nothing to say if it is worth it."""
-        return not self.comparison.yardstick.names_winners and self._dearer(better, worse)
+        return not self.comparison.objective.names_winners and self._dearer(better, worse)
 
     def _won(self, winners: list[int], loser: int) -> str:
         winner, who, one = winners[0], self._named(winners), len(winners) == 1
@@ -134,7 +196,7 @@ class Verdict:
         return f"{lead}{who} {'wins' if one else 'win'} over {beaten}: {against}{leaving}."
 
     def _unanswered(self, place: int) -> float:
-        filled = self.comparison.yardstick.fills_gaps
+        filled = self.comparison.objective.fills_gaps
         return 0.0 if filled else float(self.comparison.rows[place].figures["inconclusive"][0])
 
     def _lead_if_abstaining(self, more_open: float, margin: float) -> str:
@@ -149,10 +211,10 @@ class Verdict:
 
     def _tied(self, level: list[int]) -> str:
         amounts, tied = self.amounts, [*level, 0]
-        stake = f"{amounts.written(amounts.of(0))} {amounts.unit(*tied)}"
+        loss = f"{amounts.written(amounts.of(0))} {amounts.unit(*tied)}"
         cheapest = [place for place in tied if not any(self._unweighed(place, other) for other in tied)]
         cheaper = f"; the tests cost least with {self._named(cheapest)}" if len(cheapest) < len(tied) else ""
-        return f"{self.lead}{self._named(tied)} tie: {stake}{cheaper}{self._worse()}."
+        return f"{self.lead}{self._named(tied)} tie: {loss}{cheaper}{self._worse()}."
 
     def _unclear(self, closest: int) -> str:
         reference, rival = self.names[0], self.names[closest]
@@ -178,6 +240,7 @@ class Verdict:
     def _trade_off(self, rival: int) -> list[str]:
         if not self.comparison.trades[0, rival]:
             return []
+        self.comparison.speak_of(rival, "sens", "spec")
         sensitive, specific = self._ahead_first("sens", rival)
         found = [
             f"{self.names[sensitive]} is more sensitive ({self.amounts.shares('sens', sensitive, specific)}) and"
@@ -198,6 +261,7 @@ class Verdict:
         return [f"But {self._more(*lead)}." for lead in list(leads)[:1]]
 
     def _more(self, name: str, rival: int) -> str:
+        self.comparison.speak_of(rival, name)
         ahead, behind = self._ahead_first(name, rival)
         shares = self.amounts.shares_with_interval(name, ahead, behind)
         return f"{self.names[ahead]} is more {_MORE[name]} than {self.names[behind]}: {shares}"
@@ -207,10 +271,11 @@ class Verdict:
         for name, words in _FIGURES.items():
             found = self.comparison.differences[name]
             if known := [place for place in self.comparison.distinct[1:] if not math.isnan(found.p[0, place])]:
-                clear = [place for place in known if self.comparison.clear(name)[0, place]]
+                clear = [place for place in known if found.clear[0, place]]
                 best = max(clear or known, key=lambda place: found.value[0, place])
                 if clear:
                     return [f"{self.lead}{self._more(name, best)}."]
+                self.comparison.speak_of(best, name)
                 unclear = f"there is no clear difference in {words} between {self.names[best]} and {self.names[0]}"
                 return [f"{self._opening(unclear)}: {self.amounts.shares_with_interval(name, best, 0)}."]
         return [UNKNOWABLE]
@@ -226,11 +291,13 @@ def cautions(comparison: Comparison) -> list[Note]:
     if evidence.proviso and proviso(comparison) == evidence.proviso:
         advice = "`bounds` shows what holds whatever the dependence, and `correlate` states it"
         notes.append(hint("dependence_unknown", f"Real tests are often correlated: {advice}."))
-    if len(evidence.grid) == 1 and not any(row.combination.rule.name == "modal" for row in comparison.rows):
+    if len(evidence.grid) == 1 and not any(
+        made.rule.name == "modal" for made in rules_among(row.model for row in comparison.rows)
+    ):
         costs, rate = evidence.costs(evidence.tests, evidence.grid), float(evidence.base_rate[0])
         blind = {"negative": rate * float(costs.miss[0]), "positive": (1 - rate) * float(costs.false_alarm[0])}
         call, amounts = min(blind, key=blind.__getitem__), Amounts(comparison)
-        if (blind[call] < comparison.values("stake") - TOLERANCE).all():
-            stake = f"{amounts.written(blind[call])} {amounts.unit()}"
-            notes.append(warning("beaten_by_no_test", f"Calling everyone {call} beats them all: {stake}."))
+        if (blind[call] < comparison.values("objective") - TOLERANCE).all():
+            loss = f"{amounts.written(blind[call])} {amounts.unit()}"
+            notes.append(warning("beaten_by_no_test", f"Calling everyone {call} beats them all: {loss}."))
     return [*notes, evidence.cost_note()]

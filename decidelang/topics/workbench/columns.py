@@ -1,9 +1,9 @@
 """The columns of the lists that the workbench gives."""
 
-from decidelang.session.column_help import ColumnHelp
+from decidelang.core.quantities import Columns
 
 COLUMNS = [
-    ColumnHelp(
+    Columns(
         "rules and models",
         "r <- rules",
         {
@@ -12,7 +12,7 @@ COLUMNS = [
             "origin": "Where it comes from: built-in, a package and its version, a plugin file, or your own script.",
         },
     ),
-    ColumnHelp(
+    Columns(
         "plugins",
         "r <- plugins",
         {
@@ -21,7 +21,8 @@ COLUMNS = [
             "rules": "The rules that the plugin adds.",
             "models": "The models that the plugin adds.",
             "methods": "The methods for `formula` that the plugin adds.",
+            "statements": "The statements that the plugin adds.",
         },
     ),
-    ColumnHelp("example", "r <- example", {"example": "The example's name.", "shows": "What the example is about."}),
+    Columns("example", "r <- example", {"example": "The example's name.", "shows": "What the example is about."}),
 ]

@@ -2,11 +2,9 @@ from decidelang.core.bundled import bundled
 from decidelang.core.errors import Source
 from decidelang.core.result import Remark, Result
 from decidelang.core.table import Table
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, Workspace
 from decidelang.session.state import State
 from decidelang.session.statement import statement
-from decidelang.session.topic import verbs
-from decidelang.session.workspace import Workspace
 from decidelang.syntax.parser import parse
 from decidelang.topics.workbench.manual.examples import Example, examples
 
@@ -45,7 +43,7 @@ def _run_apart(example: Example, session: Workspace) -> None:
     session.state, session.output, session.dry_run = State(), show, True
     session.sourcing.append(example.path)
     try:
-        for node in parse(Source(example.text, example.path.name, example.path.parent), verbs()):
+        for node in parse(Source(example.text, example.path.name, example.path.parent), session.verbs):
             reached = node.span.line + node.span.text.count("\n")
             session.execute(node)
         reached = len(lines)

@@ -1,9 +1,11 @@
+from collections.abc import Mapping
+
 from decidelang.core.errors import DecideError, closest
 from decidelang.core.result import Result
 from decidelang.core.table import Table
+from decidelang.plugin.statement import Verb
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.session.topic import topics
 from decidelang.topics.workbench.manual import ideas
 from decidelang.topics.workbench.manual.entries import described, entries_for, topic_names
 
@@ -15,7 +17,7 @@ def run(call: Invocation) -> Result:
     Names known from elsewhere work too, such as `help PPP` or `help hit rate`.
     """
     if not call.names:
-        return Result(Table(), views=(), blocks=[_opening()])
+        return Result(Table(), views=(), blocks=[_opening(call.session.verbs)])
     span = call.names[0].span.through(call.names[-1].span)
     name, registry = span.text.strip("()`\"' "), call.session.registry
     entries = entries_for(name, call.state, registry) or entries_for(
@@ -28,9 +30,9 @@ def run(call: Invocation) -> Result:
     return Result(Table(), views=(), blocks=[entry.text for entry in entries])
 
 
-def _opening() -> str:
+def _opening(verbs: Mapping[str, Verb]) -> str:
     groups: dict[str, list[str]] = {}
-    for topic in topics():
-        groups.setdefault(topic.title, []).extend(topic.verbs)
+    for verb in verbs.values():
+        groups.setdefault(verb.topic, []).append(verb.name)
     listed = described({title: ", ".join(words) for title, words in groups.items()})
     return "\n".join([ideas.OPENING, listed, ideas.CLOSING])

@@ -1,8 +1,11 @@
 from decidelang.core.notes import warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
+from decidelang.core.words import listing
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
+
+_KINDS = ("rule", "model", "method", "statement")
 
 
 @statement(syntax="plugins", example="plugins")
@@ -17,14 +20,15 @@ def run(call: Invocation) -> Result:
         {
             "plugin": plugin.name,
             "origin": plugin.origin,
-            "rules": ", ".join(plugin.offers.get("rule", ())),
-            "models": ", ".join(plugin.offers.get("model", ())),
-            "methods": ", ".join(plugin.offers.get("method", ())),
+            **{f"{kind}s": ", ".join(plugin.offers.get(kind, ())) for kind in _KINDS},
             "status": "working" if not plugin.problems else "partly working" if plugin.offers else "failed",
         }
         for plugin in registry.plugins
     ]
     table = Table.from_rows(rows)
-    adds = [", ".join(filter(None, (row["rules"], row["models"], row["methods"]))) for row in rows]
+    adds = [
+        listing((name for kind in _KINDS for name in plugin.offers.get(kind, ())), most=30)
+        for plugin in registry.plugins
+    ]
     view = View(table.select(["plugin", "origin", "status"]).with_columns({"adds": adds}))
     return Result(table, views=[view], notes=[warning("plugin_problem", text) for text in registry.problems])

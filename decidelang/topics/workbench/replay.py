@@ -7,7 +7,7 @@ from pathlib import Path
 from decidelang.core.errors import DecideError
 from decidelang.core.version import __version__
 from decidelang.plugin.extension import BUILT_IN
-from decidelang.session.workspace import Workspace
+from decidelang.session.invocation import Workspace
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 

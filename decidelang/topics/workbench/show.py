@@ -3,14 +3,15 @@ from decidelang.core.quantities import SHARED
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.words import counted, figure, listing, percent
+from decidelang.data.dataset import DataTest
 from decidelang.language.sweeps import Figure, Swept
-from decidelang.session.combination import alone
-from decidelang.session.correlations import implied_correlations
-from decidelang.session.evidence.choice import evidence_for
-from decidelang.session.grading import grades_of
 from decidelang.session.invocation import Invocation
-from decidelang.session.state import DataTest, FigureTest, State, Test, ValidityTest
+from decidelang.session.models import Combination, Formula, NamedModel, alone
+from decidelang.session.state import FigureTest, State, Test, ValidityTest
 from decidelang.session.statement import statement
+from decidelang.sources.choice import evidence_for
+from decidelang.sources.correlations import implied_correlations
+from decidelang.sources.grading import grades_of
 
 _IMPLIED = ("sens", "spec", "ppv", "npv", "lr_pos", "lr_neg", "phi", "cost")
 
@@ -32,7 +33,7 @@ def _implied(state: State, name: str, test: Test) -> dict[str, float | None]:
     """A test's figures at the one point declared, or as much as was stated outright if there is no such point."""
     if not state.axes_in_use:
         try:
-            figures = evidence_for(state, tests=[name]).score(alone(name)).figures
+            figures = evidence_for(state, tests=[name]).figures(alone(name))
         except DecideError:
             pass
         else:
@@ -49,6 +50,13 @@ def _value(value: Figure) -> str:
 
 def _stated(fields: dict[str, Figure | None]) -> str:
     return ", ".join(f"{name} {_value(value)}" for name, value in fields.items() if value is not None)
+
+
+def _kind(name: str, model: NamedModel) -> str:
+    if isinstance(model, Formula):
+        return f"Formula {name}: {model.method.name}"
+    assert isinstance(model, Combination)
+    return f"Combination {name}: {model.rule.name}"
 
 
 def _declarations(state: State) -> list[str]:
@@ -87,7 +95,8 @@ def _declarations(state: State) -> list[str]:
     ]
     said += [f"Rule {name}: {rule.summary}." for name, rule in state.rules.items()]
     said += [
-        f"Combination {name}: {made.rule.name} of {listing(made.tests)}." for name, made in state.combinations.items()
+        f"{_kind(name, made)} of {listing(made.tests)}{f', learned {made.subset}' if made.subset else ''}."
+        for name, made in state.models.items()
     ]
     if variables := [name for name in state.variables if name not in state.axes]:
         said.append(f"Variables: {listing(variables, most=30)}.")

@@ -31,6 +31,10 @@ def run(call: Invocation) -> None:
     patient's results. It holds no row of the data. Its limits are 60 entries and 4,096 patterns of results.
     """
     *subject, target = call.names
+    if not _is_table(call, target) and call.text(target, "A file name").lower().endswith((".html", ".htm")):
+        from decidelang.topics.bedside.write import write_calculator
+
+        return write_calculator(call)
     if len(subject) > 1:
         raise DecideError("`write` takes one table and one file name.", call.statement.usage, call.names[2].span)
     if _is_table(call, target):

@@ -2,18 +2,15 @@
 
 import numpy as np
 
+from decidelang.answers.combining import forget_tests
 from decidelang.core.errors import DecideError, Source, Span
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import TOLERANCE
 from decidelang.core.words import counted, figure, listing, percent
+from decidelang.data.dataset import Dataset, DataTest, Judging, RowExpression, Sheet
 from decidelang.judges.synthetic import Recipe, simulated
-from decidelang.session.combining import forget_tests
-from decidelang.session.dataset import Dataset, Sheet
 from decidelang.session.invocation import Invocation
-from decidelang.session.judging import Judging
-from decidelang.session.row_expression import RowExpression
-from decidelang.session.state import DataTest
 from decidelang.syntax.nodes import Name
 
 MAX_VALUES = 50_000_000

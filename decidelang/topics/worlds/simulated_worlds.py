@@ -5,18 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from decidelang.accuracy.world_search import every_world, sampled_worlds
-from decidelang.accuracy.worlds import LARGEST_CELL, TEST_NAMES, Limits, Range, Worlds
+from decidelang.accuracy.worlds import TEST_NAMES, Range, WorldLimits, Worlds
 from decidelang.core.errors import DecideError, located
-from decidelang.core.notes import Note, assumption, method, warning
+from decidelang.core.notes import warning
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, cell_text
-from decidelang.core.words import counted, figure, listing
+from decidelang.core.words import figure, listing
 from decidelang.language.coding import numbers
 from decidelang.language.sweeps import Swept
-from decidelang.session.base_rates import share
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import WorldTest
+from decidelang.sources.worlds import how_many_worlds, kept_when
 from decidelang.syntax import nodes
 
 DEFAULT_DRAWS = 100_000
@@ -30,32 +30,11 @@ def simulate_worlds(call: Invocation) -> Result:
     limits, draws = _limits(call), call.whole("draws", DEFAULT_DRAWS, 1, MAX_DRAWS)
     worlds = None if "draws" in call.options else every_world(limits)
     worlds = worlds or sampled_worlds(limits, draws, call.state.settings.seed)
-    verdict = [f"{_how_many(worlds)}, with tests {listing(worlds.tests)} in order of validity."]
+    verdict = [f"{how_many_worlds(worlds)}, with tests {listing(worlds.tests)} in order of validity."]
     _replace_declarations(call, worlds)
     counts = np.bincount(worlds.rate, minlength=len(limits.base_rates))
     mix = Table({"base_rate": np.array(limits.base_rates), "worlds": counts, "share": counts / len(worlds)})
-    return Result(mix, verdict=verdict, notes=[_kept_when(limits)], axes=("base_rate",))
-
-
-def _how_many(worlds: Worlds) -> str:
-    count = counted(len(worlds), "simulated world")
-    if worlds.seed is None:
-        return f"{count}: all that the grid holds"
-    return f"{count} drawn at random from the grid (seed {worlds.seed})"
-
-
-def world_notes(worlds: Worlds) -> list[Note]:
-    text = f"{_how_many(worlds)}. Each counts equally, so the shares describe this grid, not how often real tests win."
-    return [assumption("worlds", text, text), _kept_when(worlds.limits)]
-
-
-def _kept_when(limits: Limits) -> Note:
-    ranges = listing(f"{word} {' to '.join(figure(end, 6) for end in getattr(limits, word))}" for word in _LOWEST)
-    return method(
-        "world_limits",
-        f"Each pattern's probability runs from 0 to {LARGEST_CELL} in steps of {figure(1 / limits.steps, 4)}. A world"
-        f" is kept with {ranges}, and no test at exactly chance.",
-    )
+    return Result(mix, verdict=verdict, notes=[kept_when(limits)], axes=("base_rate",))
 
 
 def _replace_declarations(call: Invocation, worlds: Worlds) -> None:
@@ -68,13 +47,13 @@ def _replace_declarations(call: Invocation, worlds: Worlds) -> None:
         base_rate=None,
         axes={name: values for name, values in state.axes.items() if name != "base_rate" or name in state.variables},
         correlations={},
-        combinations={},
+        models={},
         rules={name: own for name, own in state.rules.items() if set(own.tests or ()) <= set(worlds.tests)},
     )
 
 
-def _limits(call: Invocation) -> Limits:
-    limits = Limits(tests=call.whole("tests", Limits.tests, 2, len(TEST_NAMES)))
+def _limits(call: Invocation) -> WorldLimits:
+    limits = WorldLimits(tests=call.whole("tests", WorldLimits.tests, 2, len(TEST_NAMES)))
     if "step" in call.options:
         limits = replace(limits, steps=_steps(call))
     if "base_rate" in call.options:
@@ -106,14 +85,14 @@ def _base_rates(call: Invocation) -> tuple[float, ...]:
         problem = f"`base_rate` takes from 1 to the limit of {MAX_BASE_RATES} values here, not {len(rates):,}."
         raise DecideError(problem, "Write it as `base_rate c(.1, .3)`.", node.span)
     for rate in rates.tolist():
-        share(call, nodes.Literal(node.span, rate))
+        call.rate(nodes.Literal(node.span, rate))
     return tuple(rates.tolist())
 
 
 def _range(call: Invocation, word: str) -> Range:
     node, ends = call.options[word], _numbers(call, word)
     if len(ends) != 2 or not _LOWEST[word] <= ends[0] <= ends[1] <= 1:
-        example = ", ".join(map(figure, getattr(Limits, word)))
+        example = ", ".join(map(figure, getattr(WorldLimits, word)))
         remedy = f"Give the lower end and then the higher, between {_LOWEST[word]} and 1, as in `{word} c({example})`."
         raise DecideError(f"`{word}` takes a range here, and `{node.span.text}` is not one.", remedy, node.span)
     return float(ends[0]), float(ends[1])

@@ -5,9 +5,8 @@ from hypothesis import strategies as st
 from decidelang.front.repl import toolbar
 from decidelang.front.repl.completion import completions
 from decidelang.front.repl.entry import is_complete
-from decidelang.session.statement import statement_for
-from decidelang.session.topic import verbs
-from tests.support import ROOT, Script
+from decidelang.session.statement import statement_of
+from tests.support import ROOT, VERBS, Script
 
 SCRIPTS = ROOT / "scripts"
 
@@ -107,13 +106,13 @@ def _survives(text, session):
 def test_every_prefix_of_every_example(session):
     scripts = [path.read_text(encoding="utf-8") for path in sorted(SCRIPTS.glob("*.dcs"))]
     assert scripts
-    for text in scripts + [statement_for(verb).example for verb in verbs()]:
+    for text in scripts + [statement_of(VERBS[verb]).example for verb in VERBS]:
         for end in range(len(text) + 1):
             _survives(text[:end], session)
 
 
 WORDS = [
-    *verbs(),
+    *VERBS,
     *"()[]$=,;+-\"'`#1\\~\0é \n",
     "<-",
     "==",
@@ -133,15 +132,15 @@ WORDS = [
 def test_any_jumble_of_words(session, jumbles, gap):
     for words in jumbles:
         _survives(gap.join(words), session)
-        assert toolbar.hint(gap.join(words))
-        assert is_complete(gap.join(words)) in (True, False)
+        assert toolbar.hint(gap.join(words), session.registry.verbs)
+        assert is_complete(gap.join(words), session.registry.verbs) in (True, False)
 
 
 def test_the_toolbar(session):
     assert toolbar.declared(Script().session.state) == "Nothing is declared yet"
     assert toolbar.declared(session.state).endswith("rows) | outcome ill | tests rapid scan | combined either")
-    assert toolbar.hint("show; test D tp 4") == "test NAME tp N fp N fn N tn N"
-    assert toolbar.hint("x <- 1") == toolbar.KEYS
+    assert toolbar.hint("show; test D tp 4", VERBS) == "test NAME tp N fp N fn N tn N"
+    assert toolbar.hint("x <- 1", VERBS) == toolbar.KEYS
 
 
 def test_the_toolbar_for_judges_and_worlds():

@@ -1,6 +1,7 @@
 import pytest
 
 from decidelang.front.repl.entry import as_script, is_complete, is_farewell
+from tests.support import VERBS
 
 
 @pytest.mark.parametrize(
@@ -8,14 +9,14 @@ from decidelang.front.repl.entry import as_script, is_complete, is_farewell
     ["", "# note", "base_rate .1", "posterior A+ B-", "x <- c(1,\n2)", "1 +* 2", 'load "open', "c(1,\n", "?vote"],
 )
 def test_finished_or_wrong_text_runs(text):
-    assert is_complete(text)
+    assert is_complete(text, VERBS)
 
 
 @pytest.mark.parametrize(
     "text", ["x <-", "c(1,", "rule r = A &", "if (TRUE) 1", "if (TRUE) 1 else", "base_rate .1\nx[", "1 + # more"]
 )
 def test_unfinished_text_waits(text):
-    assert not is_complete(text)
+    assert not is_complete(text, VERBS)
 
 
 def test_farewells():

@@ -9,9 +9,8 @@ from pygments.token import Comment, Keyword, Name, Number, String
 from decidelang.core.words import RESERVED
 from decidelang.front.repl.lexer import DecideLexer
 from decidelang.language.functions import FUNCTIONS
-from decidelang.session.statement import statement_for
-from decidelang.session.topic import verbs
-from tests.support import ROOT, Script
+from decidelang.session.statement import statement_of
+from tests.support import ROOT, VERBS, Script
 
 TEXTMATE = json.loads((ROOT / "grammar" / "decidelang.tmLanguage.json").read_text(encoding="utf-8"))
 STATEMENTS, EXPRESSION = (TEXTMATE["repository"][part]["patterns"] for part in ("statements", "expression"))
@@ -57,10 +56,12 @@ def test_the_textmate_grammar_is_up_to_date():
 
 def test_the_textmate_grammar_knows_every_word():
     registry, by_verb = Script().session.registry, {}
-    for verb in verbs():
+    for verb in VERBS:
         (by_verb[verb],) = [rule for rule in STATEMENTS if re.search(rule["begin"], f"r <- {verb} x")]
         assert not any(re.search(by_verb[verb]["begin"], text) for text in (f"{verb} <- 1", f"{verb}d", f"x + {verb}"))
-        assert all("attribute" in _scope(by_verb[verb]["patterns"], word) for word in statement_for(verb).all_options)
+        assert all(
+            "attribute" in _scope(by_verb[verb]["patterns"], word) for word in statement_of(VERBS[verb]).all_options
+        )
     assert all("function" in _scope(by_verb["combine"]["patterns"], name) for name in registry.rules)
     assert all("function" in _scope(by_verb["fit"]["patterns"], name) for name in registry.models)
     assert all("function" in _scope(EXPRESSION, f"{name}(") for name in FUNCTIONS)

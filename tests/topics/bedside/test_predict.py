@@ -166,11 +166,6 @@ def test_tests_that_the_study_ran_in_sequence_are_asked_for_in_sequence(study, s
     assert table.columns["next_test"].cells() == [None, "second"]
 
 
-@pytest.mark.parametrize(("made", "asked"), [("by site", ""), ("", "where (age > 40)")])
-def test_learning_from_other_rows_than_were_shown_is_said(made, asked, loaded):
-    assert "other_rows" in noted(run(f"{loaded}formula logistic crp {made}; predict logistic on data {asked}"))
-
-
 def test_published_counts_give_the_interval_of_the_posterior(saved):
     declared = "base_rate .1; test A tp 45 fp 20 fn 5 tn 130; test B tp 80 fp 20 fn 20 tn 180; combine all\n"
     predicted, posterior = (
@@ -198,10 +193,11 @@ def test_a_graded_test_gives_the_share_of_its_grade(loaded, study):
     assert "conditions" in noted(result)
 
 
-def test_a_change_of_outcome_changes_what_a_prediction_is_said_to_rest_on(loaded):
-    script, asked = Script(), "predict f on data.frame(age = 50)"
-    before = noted(script.run(f"{loaded}formula logistic age as f; {asked}"))["learned_from"]
-    assert noted(script.run(f"outcome rapid; {asked}"))["learned_from"] != before
+def test_a_change_of_outcome_ends_a_formula_and_never_refits_it(loaded):
+    script = Script()
+    script.run(f"{loaded}formula logistic age as f; outcome rapid")
+    assert "f no longer stands" in script.remarks
+    assert not script.session.state.models
 
 
 TITRES = ["<1:20", "1:20", "1:40", "1:80", "1:160"]

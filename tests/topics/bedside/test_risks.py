@@ -132,13 +132,6 @@ def test_invariants(question, asked, risks):
     assert "incomplete" in noted(gappy)
 
 
-def test_a_formula_that_each_group_fits_anew_is_said_to_be(loaded):
-    script = Script()
-    assert "other_rows" not in noted(script.run(f"{loaded}formula logistic age as f; calibrate f"))
-    assert "other_rows" in noted(script.run('calibrate f where (site == "east")'))
-    assert "other_rows" not in noted(script.run('calibrate (age / 100) where (site == "east")'))
-
-
 def test_a_decision_curve_gives_the_cut_off_that_it_acts_on(asked):
     assert "cutoffs" in noted(asked("test grade cut each; decision_curve grade thresholds .3"))
     assert "cutoffs" not in noted(asked("decision_curve p thresholds .3"))
@@ -153,5 +146,5 @@ def test_gaps_mainly_in_the_ill_get_a_warning_whose_remedy_mends_the_risks(asked
     learn = "set repeats 1; base_rate .35; formula logistic age as f; predict f on data.frame(age = 50)"
     whole, warned = asked(learn), asked(learn, gappy)
     assert "uneven_gaps" in noted(warned).keys() - noted(whole).keys()
-    mended = asked(learn + " where (!is.na(age))", gappy).table["probability"]
+    mended = asked(learn.replace(" as f", " as f where (!is.na(age))"), gappy).table["probability"]
     assert mended == pytest.approx(whole.table["probability"], abs=0.02)

@@ -2,9 +2,10 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.optimize import linprog
 
-from tests.support import THREE_TESTS, noted, rows, run, said
+from tests.support import THREE_TESTS, rows, run, said
 
 RESULTS = np.array(list(product([1.0, 0.0], repeat=3)))
 RULES = {
@@ -116,17 +117,20 @@ def test_a_figure_that_only_some_tables_define():
     assert found["posterior"] == (0, 0, 0)
 
 
-def test_a_stated_table_leaves_nothing_open():
+def test_a_stated_table_leaves_only_sampling_error():
     # Weiner et al. 1979: 473 of the 608 with disease were positive on both.
     found = ranges("joint A B present c(473, 29, 81, 25) absent c(22, 46, 44, 151); combine all; bounds")
-    assert found["sens"] == pytest.approx([473 / 608] * 3)
+    low, high = stats.beta.ppf([0.025, 0.975], 473.5, 135.5)
+    assert found["sens"] == pytest.approx([low, 473 / 608, high], abs=0.005)
 
 
 def test_on_data_the_margins_stay_and_the_dependence_is_free():
     script = 'load "data/weiner.csv" weights n; outcome disease; test exercise pain; combine all; bounds'
     # Frechet, with 502 and 554 of the 608 positive.
-    assert ranges(script)["sens"] == pytest.approx(((502 + 554 - 608) / 608, 473 / 608, 502 / 608))
-    assert "no_sampling_error" in noted(run(script))
+    least, most = (502 + 554 - 608) / 608, 502 / 608
+    errors = np.sqrt([(473 + 25) / 608 - least**2, most * (1 - most)]) / np.sqrt(608)
+    expected = least - 1.96 * errors[0], 473 / 608, most + 1.96 * errors[1]
+    assert ranges(script)["sens"] == pytest.approx(expected, abs=0.007)
 
 
 def test_a_design_is_bounded_like_the_rule_that_it_is():

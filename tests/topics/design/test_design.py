@@ -38,7 +38,7 @@ def test_the_least_total():
     exits = rows(result.extra["exits"], "path")
     assert list(exits) == ["A+ B+", "A+ B- C+", "A+ B- C-", "A-"]
     assert (exits["A-"]["share"], exits["A-"]["posterior"]) == pytest.approx((0.01 + 0.63, 0.01 / 0.64))
-    assert result.detail["trees"]["design"]["positive"]["negative"]["test"] == "C"
+    assert "B-: give C" in result.blocks[0]
 
 
 @pytest.mark.parametrize(

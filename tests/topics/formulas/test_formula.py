@@ -99,11 +99,7 @@ def test_the_derive_lines_give_the_same_figures(saved, columns, method, setting)
     )
     table = run("\n".join([f"load {second}", *result.extra["derive"]["line"], "data"])).table
     ill, risk = new["ill"] == 1, table[f"{name}_risk"]
-    brier = (
-        0.05 * np.mean((1 - risk[ill]) ** 2) + 0.95 * np.mean(risk[~ill] ** 2)
-        if setting
-        else np.mean((risk - ill) ** 2)
-    )
+    brier = np.mean((risk - ill) ** 2)
     assert only(result)["brier"] == pytest.approx(brier, abs=2e-5)
     assert only(result)["auc"] == pytest.approx(area(table[f"{name}_score"], ill), abs=1e-3)
     assert only(result)["tp"] == np.sum(risk[ill] > 0.5)

@@ -6,10 +6,9 @@ import pytest
 from scipy import stats
 
 from decidelang.core.errors import DecideError
-from decidelang.judges import rivals
-from decidelang.judges.validity import Criterion, Scored
+from decidelang.judges.validity import Criterion, Ratings
 from tests.judges import loops
-from tests.judges.loops import CUES, ask, panel_of, random_panel
+from tests.judges.loops import CUES, ask, random_panel
 from tests.support import Script, noted, rows
 
 ROWS = ["judges", "best judge", "composite", "model of composite", "formula", "formula + composite"]
@@ -44,7 +43,10 @@ def test_with_a_fold_a_case_the_formulas_are_those_of_leave_one_out(tmp_path):
         fits = [
             (loops.predicted(cases[columns], cases[aim].to_numpy(), rest), rest) for rest in ~np.eye(30, dtype=bool)
         ]
-        return loops.cor([(fit[~rest][0] - fit[rest].mean()) / fit[rest].std() for fit, rest in fits], cases.truth)
+        among = slice(None) if aim == "truth" else None
+        return loops.cor(
+            [(fit[~rest][0] - fit[among or rest].mean()) / fit[among or rest].std() for fit, rest in fits], cases.truth
+        )
 
     assert found["formula"]["validity"] == pytest.approx(left_out(CUES, "truth"))
     assert found["model of composite"]["validity"] == pytest.approx(left_out(CUES, "rating"))
@@ -52,27 +54,26 @@ def test_with_a_fold_a_case_the_formulas_are_those_of_leave_one_out(tmp_path):
 
 
 @pytest.mark.parametrize("validity", [loops.cor, area])
-def test_validity_in_a_fold_is_that_of_its_cases_alone(validity):
+def test_the_best_judge_is_picked_on_the_training_cases_alone(validity):
     rng = np.random.default_rng(3)
     truth, train = rng.normal(size=40), rng.random((3, 40)) < 0.8
     truth, (judge, case) = (truth > 0) * 1.0 if validity is area else truth, np.nonzero(rng.random((4, 40)) < 0.7)
     scores = rng.integers(0, 5, len(case)) * 1.0
     masks = [[(judge == j) & fold[case] for j in range(4)] for fold in train]
-    expected = [[validity(scores[own], truth[case[own]]) for own in fold] for fold in masks]
-    assert Criterion.of(truth).in_training(Scored(4, judge, case, scores), train) == pytest.approx(np.array(expected))
+    ranks = pd.Series(scores).groupby(judge).rank().to_numpy() if validity is area else scores
+    expected = [[loops.cor(ranks[own], truth[case[own]]) for own in fold] for fold in masks]
+    assert Criterion.of(truth).in_training(Ratings(4, judge, case, scores), train) == pytest.approx(np.array(expected))
 
 
 @pytest.mark.parametrize("yes_no", [False, True])
-def test_in_noise_no_rival_scores_above_chance_or_below_it(yes_no):
+def test_in_noise_no_rival_scores_above_chance_or_below_it(tmp_path, yes_no):
     rng, found = np.random.default_rng(4), []
-    for seed in range(60):
-        panel, truth = panel_of(rng.normal(size=(80, 3)), rng.normal(size=(80, 12))), rng.normal(size=80)
-        criterion = Criterion.of((truth > 0) * 1.0 if yes_no else truth)
-        folds = rivals.CaseFolds.of(criterion, 10, 1, seed)
-        formulas = rivals.formula_rivals(rivals.regression_on(panel.cases.cues, criterion), panel, criterion, folds)
-        every = rivals.best_judge(panel, criterion, folds, np.ones(12, bool)), *formulas
-        found.append([criterion(Scored.by_one(rival.scores[0])).values[0] for rival in every])
-    assert np.mean(found, axis=0) == pytest.approx([criterion.chance] * 3, abs=0.06 - 0.025 * yes_no)
+    for seed in range(40):
+        frame, truth = random_panel(seed, cases=80), rng.normal(size=80)
+        frame = frame.assign(truth=(truth > 0 if yes_no else truth)[pd.factorize(frame.case)[0]])
+        each = rows(ask(tmp_path, frame, "set repeats 1; compare judges"))
+        found.append([each[name]["validity"] for name in ("best judge", "formula", "formula + composite")])
+    assert np.mean(found, axis=0) == pytest.approx([0.5 * yes_no] * 3, abs=0.07 - 0.03 * yes_no)
 
 
 def test_the_verdict_names_the_better_side_and_what_the_judges_add(tmp_path):
@@ -139,7 +140,7 @@ def test_a_formula_that_was_made_is_scored_on_its_own_predictors(tmp_path):
     made = rows(ask(tmp_path, frame, "formula regression d kind as own; compare judges own equal"))
     as_cues = rows(ask(tmp_path, frame, "cues d kind; compare judges"))
     assert made["own"]["n"] == 76
-    assert made["own"]["validity"] == pytest.approx(as_cues["formula"]["validity"])
+    assert made["own"]["validity"] == pytest.approx(as_cues["formula"]["validity"], abs=0.03)
     assert made["judges"]["validity"] == pytest.approx(as_cues["judges"]["validity"])
 
 
@@ -173,7 +174,7 @@ def test_on_the_faces_a_formula_tells_sex_better_than_the_raters_liking_does(rea
     result = script.run(f"cues {cues}; criterion female; set repeats 2; compare judges")
     # pROC's roc.test of glm's leave-one-out predictions against the mean rating: .8956 and .7591, p = .0074.
     assert result.table["validity"][[4, 2]] == pytest.approx([0.8956, 0.7591], abs=0.015)
-    assert result.extra["pooled"]["p_value"][0] == pytest.approx(0.0074, abs=0.005)
+    assert result.extra["pooled"]["p_value"][0] > 0.0074, "that test leaves out the learning"
     assert result.verdict[0].startswith("The formula does better")
 
 

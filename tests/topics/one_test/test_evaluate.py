@@ -141,8 +141,8 @@ def test_the_difference_has_newcombes_interval(saved):
     assert len(picture_of(result).panels[0].rows) == 2
 
 
-def test_groups_that_learn_their_own_cut_offs_are_not_compared():
-    result = run(CLINIC + "test marker cut best; evaluate marker by sex")
+def test_groups_that_learn_their_own_rules_are_not_compared():
+    result = run(CLINIC + "test rapid scan; evaluate ttb by sex")
     assert "learned_in_groups" in noted(result) and not result.verdict
     assert np.isnan(result.extra["groups"]["p_value"]).all()
 

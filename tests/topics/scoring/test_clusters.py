@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from decidelang.accuracy.roc import Area
-from decidelang.accuracy.sample import Sample
 from decidelang.core.vector import Vector
+from decidelang.engine.cases import Cases, Sampling
+from decidelang.engine.discrimination import discrimination
+from decidelang.engine.learner import Predicted, Predictions
 from tests.support import ROOT, error_of, noted, rows, run
 
 FAULTS = ROOT / "tests" / "faults"
@@ -162,22 +163,29 @@ def test_unchecked_patients_count_once_each(saved):
 
 
 def test_thyroids(real_file):
-    # survey: spec .784314 with se .069603. clust.bin.pair: p .091 (Obuchowski) and .128 (Durkalski).
+    # survey: spec .784314 with se .069603.
     file = real_file("data/cluster_thyroids.csv")
     found = rows(run(f'load "{file}" cluster patient; outcome disease; test pet spect; compare pet spect'))
     low, high = ends(found["pet"], "spec")
     assert (found["pet"]["spec"], found["pet"]["clusters"]) == (pytest.approx(0.784314), 21)
     assert (high - low) / 2 == pytest.approx(stats.t.ppf(0.975, 20) * 0.069603, rel=0.03)
-    assert 0.091 < found["spect"]["p_value"] < 0.128
+    frame = pd.read_csv(file)
+    gained = (frame.pet - frame.spect).astype(float)
+    error = np.sqrt(((gained - gained.mean()).groupby(frame.patient).sum() ** 2).sum() * 21 / 20) / len(frame)
+    assert found["spect"]["p_value"] == pytest.approx(2 * stats.t.sf(gained.mean() / error, 20), abs=0.02)
 
 
 def test_mitosis(real_file):
     # The FDA's code for Obuchowski's method.
     data = pd.read_csv(real_file("data/cluster_mitosis.csv"))
     scores = {name: Vector.of(data[name].to_numpy()) for name in ("score1", "score2")}
-    sample = Sample.of(scores, data["mitosis"].to_numpy(np.int8), cluster=Vector.of(data["region"].to_numpy()))
-    first, second = (Area.of(sample, name, rising=True) for name in scores)
-    found = [figure for area in (second, first - second) for figure in (area.estimate, area.spread.error)]
+    sampling = Sampling(cluster=Vector.of(data["region"].to_numpy()))
+    cases = Cases.of(scores, Vector.of(data["mitosis"].to_numpy() == 1), sampling)[0]
+    first, second = (
+        discrimination(Predictions.of(cases, Predicted(score=each.numbers))) for each in cases.columns.values()
+    )
+    errors = (cases.plan.standard_errors(area.influence.scores)[1][0] for area in (second, first - second))
+    found = [second.value, next(errors), (first - second).value, next(errors)]
     assert found == pytest.approx([0.792709, 0.047158, 0.142643, 0.047744], abs=1e-6)
 
 

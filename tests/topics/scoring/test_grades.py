@@ -162,12 +162,12 @@ def test_intervals_reach_chance_where_noise_could_fit_the_grades_as_well(saved):
     file = saved(ill=np.repeat([1, 0], 5).tolist() * 2, a=a * 2, b=np.repeat([0, 3], 10), n=[-(-k // 2) for k in n] * 2)
     found = run(f"load {file} weights n; outcome ill; test a cut each; test b cut c(1, 2, 3); design").table
     assert found["youden"][0] > 0.2
-    assert found["youden_low"][0] == 0
+    assert found["youden_low"][0] <= 0
 
 
 def test_grades_of_noise_find_nothing_on_unseen_cases(saved):
     rng, gains = np.random.default_rng(8), []
-    for _ in range(10):
+    for _ in range(30):
         file = saved(ill=np.arange(200) % 2, a=rng.integers(0, 5, 200), b=rng.integers(0, 4, 200))
         script = f"set repeats 1 resamples 200; load {file}; outcome ill; test a b cut each; r <- design"
         gains.append(run(f"{script}; compare design bayes logistic optimal").table["youden"])

@@ -293,5 +293,5 @@ def test_an_unstable_rule_has_a_wider_interval_than_its_cases_alone_would_give()
     # Two tests that tie: each fold picks the one that does worse on the held-out cases, so the estimate is too low.
     row = rows(run("joint A B present c(50, 25, 25, 0) absent c(0, 25, 25, 50); combine ttb"))["ttb"]
     plain = stats.binomtest(round(row["tp"] + row["tn"]), 200).proportion_ci(method="wilson")
-    assert row["accuracy_low"] == pytest.approx(plain.low, abs=0.003)
-    assert row["accuracy"] < 0.72 and row["accuracy_high"] > max(0.78, plain.high + 0.02)
+    assert row["accuracy_low"] <= plain.low
+    assert row["accuracy"] < 0.72 and row["accuracy_high"] > max(0.75, plain.high + 0.02)

@@ -137,16 +137,16 @@ def test_groups_share_one_error_rate(saved):
     together = run(f"load {path}; outcome ill; test A B; compare A B by site")
     p_value = binomtest(5, 24).pvalue
     assert "B wins" in verdict_of(alone) and "wins" not in verdict_of(together)
-    assert together.table["p_adjusted"][1] == approx(1 - (1 - p_value) ** 10)
+    assert together.table["p_adjusted"][1] == approx(10 * p_value)
 
 
 def test_sweep_points_share_one_error_rate_but_equal_points_count_once(saved):
     rng = np.random.default_rng(3)
     ill = rng.random(300) < 0.4
-    load = f"load {saved(ill=ill, a=ill + rng.normal(size=300), b=ill + rng.normal(size=300))}; outcome ill\n"
+    load = f"load {saved(ill=ill, a=ill + rng.normal(size=300), b=0.5 * ill + rng.normal(size=300))}; outcome ill\n"
     cuts = run(f"{load}sweep s in seq(-1, 2, by = .25); test A = a > s; test B = b > s; compare A B").table
     least = np.nanargmin(cuts["p_value"])
-    assert 3 < np.log1p(-cuts["p_adjusted"][least]) / np.log1p(-cuts["p_value"][least]) <= 13.001
+    assert 3 < cuts["p_adjusted"][least] / cuts["p_value"][least] <= 13.001
     scaled = run(f"{load}test A = a > 0; test B = b > 0; sweep m in 1:5; costs miss m false_alarm m; compare A B").table
     assert scaled["p_adjusted"][1::2] == approx(scaled["p_value"][1::2])
 

@@ -7,15 +7,16 @@ from decidelang.core.result import Result
 from decidelang.language.functions import FUNCTIONS
 from decidelang.plugin import hooks
 from decidelang.session.state import State
-from decidelang.session.statement import statement_for
-from decidelang.session.topic import other_names, verbs
-from decidelang.topics.workbench.manual import examples, glossary
+from decidelang.session.statement import other_names, statement_of
+from decidelang.topics.workbench.manual import examples
 from decidelang.topics.workbench.manual.entries import entries_for, topic_names
-from tests.support import THREE_TESTS, Script, error_of, rows, run, said
+from decidelang.topics.workbench.manual.glossary import Glossary
+from tests.support import REGISTRY, THREE_TESTS, VERBS, Script, error_of, rows, run, said
 
-REGISTRY = Script().session.registry
 ENTRIES = [entry for name in topic_names(State(), REGISTRY) for entry in entries_for(name, State(), REGISTRY)]
-FAMILY_KINDS = {family.kind for family in glossary.COLUMNS}
+GLOSSARY = Glossary(REGISTRY)
+FAMILIES = [family for family in GLOSSARY.kinds if family.source]
+FAMILY_KINDS = {f"in the result of {family.source}" for family in FAMILIES}
 EXAMPLES = {entry.example: entry.name for entry in ENTRIES if entry.example and entry.kind not in FAMILY_KINDS}
 COLUMNS_ARE_THE_USERS = ("print", "load", "join")
 
@@ -32,30 +33,32 @@ def unexplained(script):
     for result in results:
         if result.command and result.command not in COLUMNS_ARE_THE_USERS:
             tables = [result.table, *result.extra.values()]
-            tables += [result.detail["details"]()] if "details" in result.detail else []
+            tables += [result.details()] if result.details else []
             names |= {*result.extra, *(name for table in tables for name in table.columns)} - {*result.axes}
             names -= {*result.table["source"]} if "source" in result.table else set()
-    names -= {*state.combinations, *state.tests, *(state.data.fitting.table.columns if state.data else ())}
-    return {name for name in names if not (name in glossary.column_names() or glossary.compound(name))}
+    names -= {*state.models, *state.tests, *(state.data.fitting.table.columns if state.data else ())}
+    return {name for name in names if not (name in GLOSSARY.names or GLOSSARY.compound(name))}
 
 
 def test_the_opening_fits_a_screen_names_every_statement_and_its_example_runs():
     text = said(run("help"))
     assert len(text.splitlines()) <= 22
     assert max(map(len, text.splitlines())) < 80
-    assert set(verbs()) <= set(run("help").blocks[0].replace(",", " ").split())
+    assert set(VERBS) <= set(run("help").blocks[0].replace(",", " ").split())
     assert "vote wins" in said(run(text.splitlines()[2]))
 
 
 def test_everything_has_help_with_an_example():
-    everything = {"statement": verbs(), "function": FUNCTIONS, "rule": REGISTRY.rules, "model": REGISTRY.models}
+    everything = {"statement": VERBS, "function": FUNCTIONS, "rule": REGISTRY.rules, "model": REGISTRY.models}
     for kind, names in everything.items():
         for name in names:
             (entry,) = [entry for entry in entries_for(name, State(), REGISTRY) if entry.kind == kind]
             assert entry.meaning and entry.syntax and name in entry.example, name
     assert all(kinds(hook) for hook in vars(hooks) if hook.startswith("decidelang_"))
-    for verb in verbs():
-        assert all(any(kind.startswith("option") for kind in kinds(word)) for word in statement_for(verb).all_options)
+    for verb in VERBS:
+        assert all(
+            any(kind.startswith("option") for kind in kinds(word)) for word in statement_of(VERBS[verb]).all_options
+        )
 
 
 def test_every_topic_can_be_asked_for():
@@ -73,12 +76,12 @@ def test_an_example_runs_in_any_folder_and_its_columns_have_help(example, tmp_pa
     assert not unexplained(script)
 
 
-@pytest.mark.parametrize("family", glossary.COLUMNS, ids=lambda family: family.source)
+@pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.source)
 def test_the_glossary_matches_real_results(family):
     script = Script()
     script.run(family.example)
     assert not unexplained(script)
-    for column in family.columns:
+    for column in family.help:
         script.run(f"r$`{column}`")
 
 
@@ -105,7 +108,7 @@ def test_names_as_people_type_them(asked, shown):
     assert any(block.startswith(f"{shown} (") for block in run(f"help {asked}").blocks)
 
 
-@pytest.mark.parametrize(("name", "verb"), other_names().items())
+@pytest.mark.parametrize(("name", "verb"), other_names(VERBS).items())
 def test_a_topics_other_names_lead_to_its_statements(name, verb):
     assert any(block.startswith(f"{verb} (statement)") for block in run(f"help `{name}`").blocks)
 

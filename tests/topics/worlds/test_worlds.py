@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from decidelang.accuracy.world_search import every_world, sampled_worlds
-from decidelang.accuracy.worlds import Limits
+from decidelang.accuracy.worlds import WorldLimits
 from decidelang.core import progress
 from tests.support import Script, error_of, run, said
 
@@ -23,7 +23,7 @@ def test_the_whole_grid():
     script = Script()
     assert script.run("simulate worlds").table["worlds"].tolist() == [26_841, 226_735, 392_302, 683_950]
     result = script.run("compare ttb vote")
-    found, worlds = summary(result), result.detail["details"]()
+    found, worlds = summary(result), result.details()
     means = {
         "ttb": (0.5993, 0.8157, 0.7377),
         "vote if independent": (0.6153, 0.8267, 0.7538),
@@ -70,7 +70,7 @@ def test_draws_are_uniform_over_the_enumerated_worlds(tests, steps):
         tables = [group.tables[rows] for group, rows in zip(worlds.groups, (worlds.present, worlds.absent))]
         return [row.tobytes() for row in np.column_stack([worlds.rate.astype(np.uint8), *tables])]
 
-    limits = Limits(tests, steps, (0.3, 0.5), (0.3, 0.9), (0.5, 1), correlation=(0.1, 1))
+    limits = WorldLimits(tests, steps, (0.3, 0.5), (0.3, 0.9), (0.5, 1), correlation=(0.1, 1))
     everyone, drawn = keys(every_world(limits)), Counter(keys(sampled_worlds(limits, 20_000, seed=1)))
     assert drawn.keys() <= set(everyone)
     counts = [part.sum() for part in np.array_split(np.array([drawn[key] for key in everyone]), 10)]
@@ -101,7 +101,7 @@ def test_two_tests_voting_equal_the_best_one_in_every_world():
 
 def test_the_summary_is_that_of_the_details():
     result = run("simulate worlds tests 2; costs miss 4; compare ttb bayes")
-    found, worlds = summary(result), result.detail["details"]()
+    found, worlds = summary(result), result.details()
     ppv, change = worlds["bayes.ppv"], worlds["bayes.loss_diff"]
     assert 0 < np.isnan(ppv).sum() == found["bayes", "ppv"]["undefined"]
     assert [found["bayes", "ppv"][name] for name in ("worlds", "mean", "sd")] == pytest.approx(
@@ -144,7 +144,7 @@ def test_a_sweep_equals_its_points_run_singly():
 
 def test_increment():
     result = run(SMALL + "sweep m in 1:2; costs miss m; increment C over B")
-    worlds = result.detail["details"]()
+    worlds = result.details()
     b, c, r = (worlds[name] for name in ("B.validity", "C.validity", "B_C.phi"))
     assert summary(result)["C over B", "r2_full"]["mean"] == pytest.approx(
         ((b**2 + c**2 - 2 * b * c * r) / (1 - r**2)).mean()

@@ -9,18 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from decidelang.accuracy.formulas.measures import AS_MEASURED
 from decidelang.core.errors import DecideError
 from decidelang.core.scales import place_by_rule
 from decidelang.core.vector import Array, Vector
+from decidelang.data.clusters import clusters_of
+from decidelang.data.dataset import RowExpression, Sheet
+from decidelang.data.lineage import Lineage
 from decidelang.language.coding import numbers
 from decidelang.language.functions import FUNCTIONS
 from decidelang.language.grouping import ranks
 from decidelang.language.operators import ARITHMETIC, COMPARISONS
-from decidelang.session.clusters import clusters_of
-from decidelang.session.dataset import Sheet
-from decidelang.session.lineage import Lineage
-from decidelang.session.row_expression import RowExpression
 from decidelang.session.state import State
 from decidelang.syntax.nodes import Binary, Call, Conditional, Group, Literal, Name, Node, Unary
 from decidelang.topics.bedside.calculator.fields import Field, field_of, is_somebodys
@@ -44,7 +42,7 @@ class Translator:
 
     def __init__(self, state: State, listed: frozenset[str] = frozenset()) -> None:
         self._sheet, self._listed = state.dataset().fitting, listed
-        clusters = clusters_of(state, self._sheet)
+        clusters = clusters_of(state.dataset(), self._sheet)
         self._people = np.arange(len(self._sheet.table)) if clusters is None else ranks(clusters) + 1
         self._columns: dict[tuple[str, int], tuple[frozenset[Field], Code]] = {}
 
@@ -109,7 +107,7 @@ class Translator:
             return None
 
     def _asked(self, name: str, column: Vector) -> tuple[frozenset[Field], Code]:
-        label = name.removesuffix(AS_MEASURED)
+        label = name.removesuffix(entered(""))
         field = field_of(label, column, self._people, self._sheet.all_kept().counts(), label in self._listed)
         if field.too_rare and not field.options:
             problem = f"Each value of `{label}` was seen in so few people that the page would point to them."
@@ -179,3 +177,8 @@ def _operation(node: Node) -> str:
         case Call() if node.function.name in _FUNCTIONS and {k.name for k in node.keywords} <= {"base", "digits"}:
             return node.function.name
     raise Unwritable
+
+
+def entered(name: str) -> str:
+    """The column that a test's or predictor's expression is derived as, so that it hides no loaded one."""
+    return f"{name} as entered"

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from decidelang.accuracy.patterns import distinct_rows
 from decidelang.core.scales import date_words, number_text
 from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.language.coding import labelled, try_yes_no
 from decidelang.language.grouping import ranks
 from decidelang.language.operators import comparable_text
+from decidelang.stats.rows import distinct_rows
 
 FEWEST_PEOPLE = 5
 

@@ -1,28 +1,28 @@
 """A formula as the page computes it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from decidelang.accuracy.formulas.examples import Band
-from decidelang.accuracy.formulas.measures import AS_MEASURED
 from decidelang.accuracy.formulas.weights import Weights
 from decidelang.core.errors import DecideError, Source
 from decidelang.core.vector import Array
-from decidelang.session.dataset import Derivation
-from decidelang.session.lineage import Lineage
-from decidelang.session.row_expression import RowExpression
+from decidelang.core.words import as_code
+from decidelang.data.dataset import Derivation, RowExpression
+from decidelang.data.lineage import Lineage
 from decidelang.syntax.parser import parse
-from decidelang.topics.bedside.calculator.arithmetic import Code, Translator, Unwritable, fields_in
+from decidelang.topics.bedside.calculator.arithmetic import Code, Translator, Unwritable, entered, fields_in
 from decidelang.topics.bedside.calculator.fields import Field
-from decidelang.topics.bedside.finished_formula import FinishedFormula
+from decidelang.topics.bedside.finished import FinishedFormula
 
 
 def formula_model(tool: FinishedFormula) -> tuple[dict[str, Any], list[Field]]:
     """`linear` gives the log odds or the expected number, `points` any total, and `parts` its addends."""
     weights, terms = _terms(tool)
-    equation, shift, score = tool.predictor.equation, tool.predictor.shift, tool.predictor.equation.score
+    equation, shift, score = tool.fit.equation, tool.fit.shift, tool.fit.equation.score
     own = weights.weights[[0, *(1 + np.flatnonzero(weights.weights[1:]))]]
     if tool.yes_no and score.scale == "expected":
         risk = _sum(own, terms)
@@ -36,7 +36,7 @@ def formula_model(tool: FinishedFormula) -> tuple[dict[str, Any], list[Field]]:
     model = {"linear": linear, "points": _sum(own, terms) if score.bands else None, "coarse": coarse}
     model["parts"] = _points_of_each(weights, terms, score.bands)
     fields = list(dict.fromkeys(field for term in terms for field in fields_in(term)))
-    return model | {"threshold": tool.predictor.threshold if tool.yes_no else None}, fields
+    return model | {"threshold": tool.fit.threshold if tool.yes_no else None}, fields
 
 
 def _points_of_each(weights: Weights, codes: list[Code], bands: Sequence[Band]) -> list[Code]:
@@ -51,7 +51,9 @@ def _points_of_each(weights: Weights, codes: list[Code], bands: Sequence[Band]) 
 
 def _terms(tool: FinishedFormula) -> tuple[Weights, list[Code]]:
     """The weights, and the code of each term that has any weight."""
-    weights, name = Weights.of(tool.predictor), tool.made.name
+    keys = {name: entered(name) for name in tool.made.predictors}
+    learner = replace(tool.fit.learner, code={name: as_code(key) for name, key in keys.items()}, recipe=object())
+    weights, name = Weights.of(learner.fit(tool.fit.training)), tool.made.name
     instead = (
         f'`predict {name} on "new.csv"` still works. For a calculator, use `formula logistic` or `formula points`.'
     )
@@ -63,7 +65,7 @@ def _terms(tool: FinishedFormula) -> tuple[Weights, list[Code]]:
         )
     data = tool.state.dataset()
     loaded, translator = Lineage.of(data), Translator(tool.state)
-    tests = {key.removesuffix(AS_MEASURED) + AS_MEASURED: test.expression for key, test in tool.tests.items()}
+    tests = {keys[name]: test.expression for name, test in tool.made.predictors.items()}
     table = loaded.table.with_columns({key: data.fitting.all_rows(each) for key, each in tests.items()})
     lineage = Lineage(table, (*loaded.steps, *(Derivation(key, each, loaded.table) for key, each in tests.items())))
 

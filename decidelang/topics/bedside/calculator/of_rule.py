@@ -5,16 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from decidelang.accuracy.formulas.measures import AS_MEASURED
 from decidelang.core.errors import DecideError
 from decidelang.core.vector import MISSING, Array, Vector
-from decidelang.session.dataset import Derivation
-from decidelang.session.grading import grades_of
-from decidelang.session.lineage import Lineage
-from decidelang.session.row_expression import RowExpression
-from decidelang.session.state import DataTest
+from decidelang.data.dataset import DataTest, Derivation, RowExpression
+from decidelang.data.lineage import Lineage
+from decidelang.sources.grading import grades_of
 from decidelang.syntax.nodes import Name
-from decidelang.topics.bedside.calculator.arithmetic import Code, Translator, fields_in, sole_choice
+from decidelang.topics.bedside.calculator.arithmetic import Code, Translator, entered, fields_in, sole_choice
 from decidelang.topics.bedside.calculator.fields import Field
 from decidelang.topics.bedside.finished_rule import MOST_PATTERNS, FinishedRule
 
@@ -48,7 +45,7 @@ def _nodes(tool: FinishedRule) -> tuple[list[dict[str, Any]], Array]:
         if (test := tool.next_test(pattern)) is None:
             nodes.append({})
             continue
-        results = range(tool.predictor.table.sizes[tests.index(test)])
+        results = range(tool.rule.table.sizes[tests.index(test)])
         nodes.append({"test": tool.read.index(test), "next": [len(patterns) + result for result in results]})
         patterns += [np.where(np.equal(tests, test), np.int8(result), pattern) for result in results]
         if len(patterns) >= 2 * MOST_PATTERNS:
@@ -66,7 +63,7 @@ def _coarse(risk: float) -> float:
 
 
 def _declared(tool: FinishedRule, name: str) -> Code:
-    grades = tool.predictor.table.grades.get(name)
+    grades = tool.rule.table.grades.get(name)
     return Field(name, ("negative", "positive") if grades is None else grades.words)
 
 
@@ -79,7 +76,7 @@ def _listed(tool: FinishedRule) -> frozenset[str]:
 def _of_data(tool: FinishedRule, name: str, translator: Translator) -> Code:
     data, test = tool.state.dataset(), tool.state.tests[name]
     assert isinstance(test, DataTest)
-    loaded, key = Lineage.of(data), name + AS_MEASURED
+    loaded, key = Lineage.of(data), entered(name)
     table = loaded.table.with_columns({key: data.fitting.all_rows(test.expression)})
     lineage = Lineage(table, (*loaded.steps, Derivation(key, test.expression, loaded.table)))
     expression = RowExpression(Name(test.expression.node.span, key), {})
@@ -93,6 +90,6 @@ def _of_data(tool: FinishedRule, name: str, translator: Translator) -> Code:
     if grades := grades_of(tool.state, name):
         grade = ("band", code, *grades.points[1:]) if grades.edges else ("place", code, *grades.points)
         return "pick", grade, results(Vector.of(np.array(grades.points)))
-    if cutoff := tool.predictor.cutoffs.get(name):
+    if cutoff := tool.rule.cutoffs.get(name):
         return cutoff.direction, code, float(np.clip(cutoff.value, -1e300, 1e300))
     return code

@@ -18,7 +18,7 @@ from decidelang.topics.bedside.calculator.arithmetic import Personal
 from decidelang.topics.bedside.calculator.fields import Field
 from decidelang.topics.bedside.calculator.of_formula import formula_model
 from decidelang.topics.bedside.calculator.of_rule import rule_model
-from decidelang.topics.bedside.finished_formula import FinishedFormula
+from decidelang.topics.bedside.finished import FinishedFormula
 from decidelang.topics.bedside.finished_rule import FinishedRule
 
 MAX_FIELDS = 60
@@ -33,7 +33,7 @@ def page(tool: FinishedFormula | FinishedRule) -> tuple[str, list[Field]]:
         raise DecideError(problem, "Check its `costs` and its tests.")
     if len(fields) > MAX_FIELDS:
         raise DecideError(f"{len(fields)} entries are past a page's limit of {MAX_FIELDS}.", "Use fewer predictors.")
-    outcome, yes_no = tool.evidence.outcome, isinstance(tool, FinishedRule) or tool.yes_no
+    outcome, yes_no = tool.outcome, isinstance(tool, FinishedRule) or tool.yes_no
     limits = [_described(field) for field in fields]
     script = "".join(_text(name) for name in ("arithmetic.js", "calculator.js"))
     template = TEMPLATES.overlay(loader=PackageLoader(__package__)).get_template("calculator.html")

@@ -9,13 +9,12 @@ from decidelang.language.functions import FUNCTIONS
 from decidelang.plugin.extension import BUILT_IN, Extension
 from decidelang.plugin.registry import Registry
 from decidelang.session.state import State
-from decidelang.session.statement import statement_for
-from decidelang.session.topic import other_names, verbs
-from decidelang.topics.workbench.manual import glossary, ideas
+from decidelang.session.statement import other_names, statement_of
+from decidelang.topics.workbench.manual import ideas
 from decidelang.topics.workbench.manual.examples import runnable_anywhere
+from decidelang.topics.workbench.manual.glossary import Glossary
 
 WIDTH = 79
-LISTS = {"statements": list(verbs()), "functions": sorted(FUNCTIONS), "columns": glossary.column_names()}
 _THREE_TESTS = "base_rate .1\ntest A sens .9 spec .8\ntest B C sens .7 spec .7"
 _CLINIC = 'load "data/clinic.csv"\noutcome ill'
 _PANEL = "simulate judges judges 8 cases 120 cues 3"
@@ -54,18 +53,23 @@ def described(meanings: Mapping[str, str]) -> str:
     return "\n".join(_filled(meaning, f"  {name:{width}}", " " * (width + 2)) for name, meaning in meanings.items())
 
 
+def _lists(registry: Registry) -> dict[str, list[str]]:
+    return {"statements": sorted(registry.verbs), "functions": sorted(FUNCTIONS), "columns": Glossary(registry).names}
+
+
 def topic_names(state: State, registry: Registry) -> list[str]:
-    options = [word for verb in verbs() for word in statement_for(verb).all_options]
-    named = [*verbs(), *state.rules, *registry.rules, *registry.models, *registry.methods, *FUNCTIONS]
-    named += glossary.column_names()
-    return list(dict.fromkeys([*named, *ideas.IDEAS, *LISTS, *options, *ideas.OTHER_NAMES, *other_names()]))
+    verbs, lists = registry.verbs, _lists(registry)
+    options = [word for verb in verbs.values() for word in statement_of(verb).all_options]
+    named = [*lists["statements"], *state.rules, *registry.rules, *registry.models, *registry.methods, *FUNCTIONS]
+    named += lists["columns"]
+    return list(dict.fromkeys([*named, *ideas.IDEAS, *lists, *options, *ideas.OTHER_NAMES, *other_names(verbs)]))
 
 
 def entries_for(name: str, state: State, registry: Registry) -> list[Entry]:
     """Everything that goes by a name or, failing that, by the name in lower case or by our word for it."""
     plain = "_".join(name.lower().replace("-", " ").split())
     for spelling in (name, plain, plain.removesuffix("s")):
-        if ours := other_names().get(spelling) or ideas.OTHER_NAMES.get(spelling):
+        if ours := other_names(registry.verbs).get(spelling) or ideas.OTHER_NAMES.get(spelling):
             own = list(_entries(spelling, state, registry))
             pointer = Entry(name, "another name", f"See also `{ours}`." if own else f"Here this goes by `{ours}`.")
             return [*own, pointer, *_entries(ours, state, registry)]
@@ -75,8 +79,9 @@ def entries_for(name: str, state: State, registry: Registry) -> list[Entry]:
 
 
 def _entries(name: str, state: State, registry: Registry) -> Iterator[Entry]:
-    if name in verbs():
-        known = statement_for(name)
+    lists, glossary = _lists(registry), Glossary(registry)
+    if name in registry.verbs:
+        known = statement_of(registry.verbs[name])
         yield Entry(name, "statement", known.doc, known.syntax, known.all_options, known.example)
     if name in state.rules:
         yield Entry(name, "your own rule", state.rules[name].doc, f"combine {as_code(name)}")
@@ -90,14 +95,14 @@ def _entries(name: str, state: State, registry: Registry) -> Iterator[Entry]:
         yield Entry(name, "function", function.doc, function.syntax, example=function.example)
     if name in ideas.IDEAS:
         yield Entry(name, "topic", ideas.IDEAS[name].meaning, example=ideas.IDEAS[name].example)
-    if name in LISTS:
-        yield Entry(name, "list", f"{listing(LISTS[name], most=1000)}.\n\n`help NAME` explains each.")
+    if name in lists:
+        yield Entry(name, "list", f"{listing(lists[name], most=1000)}.\n\n`help NAME` explains each.")
     columns = list(glossary.meanings(name))
     for result, meaning in columns:
-        yield Entry(name, result.kind, meaning, example=f"{result.example}\nr${as_code(name)}")
+        yield Entry(name, f"in the result of {result.source}", meaning, example=f"{result.example}\nr${as_code(name)}")
     if not columns and (meaning := glossary.compound(name)):
         yield Entry(name, "column", meaning)
-    yield from _options(name)
+    yield from _options(name, registry)
 
 
 def _extension(extension: Extension, form: str, setting: str, verb: str, rest: str = "") -> Entry:
@@ -109,10 +114,10 @@ def _extension(extension: Extension, form: str, setting: str, verb: str, rest: s
     return Entry(extension.name, kind, extension.doc, form.format(extension.syntax), example=example)
 
 
-def _options(word: str) -> Iterator[Entry]:
+def _options(word: str, registry: Registry) -> Iterator[Entry]:
     owners: dict[str, list[str]] = {}
-    for verb in verbs():
-        if meaning := statement_for(verb).all_options.get(word):
+    for verb in sorted(registry.verbs):
+        if meaning := statement_of(registry.verbs[verb]).all_options.get(word):
             owners.setdefault(meaning, []).append(verb)
     for meaning, those in owners.items():
         yield Entry(word, f"option of {listing(those, most=4)}", f"{meaning[0].upper()}{meaning[1:]}.")

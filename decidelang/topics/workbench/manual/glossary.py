@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from decidelang.session.column_help import ColumnHelp
-from decidelang.session.topic import topics
+from decidelang.core.quantities import Columns
+from decidelang.plugin.registry import Registry
+from decidelang.session.statement import statement_of
 
-COLUMNS = [described for topic in topics() for described in topic.offers("columns", "COLUMNS", ())]
 _ENDINGS = {
     "_low": "The lower end of the confidence interval of `{}`; `set level` gives its level.",
     "_high": "The upper end of the confidence interval of `{}`; `set level` gives its level.",
@@ -14,25 +14,29 @@ _ENDINGS = {
 }
 
 
-def column_names() -> list[str]:
-    return sorted({name for described in COLUMNS for name in described.columns})
+class Glossary:
+    def __init__(self, registry: Registry) -> None:
+        self.kinds = list(
+            {id(each): each for verb in registry.verbs.values() for each in statement_of(verb).described}.values()
+        )
 
+    @property
+    def names(self) -> list[str]:
+        return sorted({name for kind in self.kinds for name in kind.help})
 
-def meanings(name: str) -> Iterator[tuple[ColumnHelp, str]]:
-    return ((described, described.columns[name]) for described in COLUMNS if name in described.columns)
+    def meanings(self, name: str) -> Iterator[tuple[Columns, str]]:
+        return ((kind, kind.help[name]) for kind in self.kinds if name in kind.help)
 
+    def compound(self, name: str) -> str:
+        """The meaning of a name that is built from another, such as `sens_diff_low` or `vote.ppv`; or nothing."""
+        for ending, meaning in _ENDINGS.items():
+            if name.endswith(ending) and (inner := self._meaning(stem := name.removesuffix(ending))):
+                return f"{meaning.format(stem)}\n\n{stem}: {inner}"
+        if re.fullmatch(r"[A-Z]\.validity|[A-Z]_[A-Z]\.phi", name):
+            return self._meaning("A_B.phi" if "_" in name else "A.validity")
+        if (parts := re.fullmatch(r"(.+)\.(\w+)", name)) and (inner := self._meaning(parts[2])):
+            return f"In `details()` of simulated worlds, the `{parts[2]}` of {parts[1]}.\n\n{parts[2]}: {inner}"
+        return ""
 
-def compound(name: str) -> str:
-    """The meaning of a name that is built from another, such as `sens_diff_low` or `vote.ppv`; empty if it is not."""
-    for ending, meaning in _ENDINGS.items():
-        if name.endswith(ending) and (inner := _meaning(stem := name.removesuffix(ending))):
-            return f"{meaning.format(stem)}\n\n{stem}: {inner}"
-    if re.fullmatch(r"[A-Z]\.validity|[A-Z]_[A-Z]\.phi", name):
-        return _meaning("A_B.phi" if "_" in name else "A.validity")
-    if (parts := re.fullmatch(r"(.+)\.(\w+)", name)) and (inner := _meaning(parts[2])):
-        return f"In `details()` of simulated worlds, the `{parts[2]}` of {parts[1]}.\n\n{parts[2]}: {inner}"
-    return ""
-
-
-def _meaning(name: str) -> str:
-    return next((meaning for _, meaning in meanings(name)), "") or compound(name)
+    def _meaning(self, name: str) -> str:
+        return next((meaning for _, meaning in self.meanings(name)), "") or self.compound(name)

@@ -62,6 +62,10 @@ IDEAS = {
         """The hook by which a plugin offers methods for `formula`: a function of this name, marked
         `@decidelang.hookimpl`, that returns a list of functions marked `@decidelang.method`."""
     ),
+    "decidelang_statements": Idea(
+        """The hook by which a plugin offers statements: a function of this name, marked `@decidelang.hookimpl`, that
+        returns a list of functions marked `@decidelang.statement`."""
+    ),
 }
 
 _ALSO_CALLED = {

@@ -1,0 +1,215 @@
+"""How near predicted risks, or expected numbers, come to what happened: on the whole, in tenths, and along a curve."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from decidelang.core.vector import Array
+from decidelang.engine.cases import Cases
+from decidelang.engine.discrimination import discrimination, measure_of
+from decidelang.engine.estimate import UNKNOWN, Estimate
+from decidelang.engine.intervals import ANY, LOG, LOGIT, SHARE, Student, Widened, interval_method
+from decidelang.engine.learner import Predictions, answered
+from decidelang.engine.means import BaseRate, Means, overall
+from decidelang.engine.plan import Influence
+from decidelang.stats.arithmetic import ratio
+from decidelang.stats.logistic import logistic, logit, probability
+
+OF_YES_NO = ("auc", "brier", "calibration_intercept", "calibration_slope")
+OF_NUMBERS = ("r", "rmse", "calibration_slope")
+WALD = interval_method("Calibration intercepts and slopes have Wald intervals.")
+_SUREST = 1e-15
+_BINS, _CURVE_POINTS = 200, 41
+_NEAREST_EDGE = 0.005
+
+
+def performance(predictions: Predictions, rate: BaseRate | None) -> dict[str, Estimate]:
+    """Each of OF_YES_NO, or of OF_NUMBERS, among the cases that have a score."""
+    (predictions,), yes_no = answered(predictions), predictions.cases.outcome.yes_no
+    found = dict.fromkeys(OF_YES_NO if yes_no else OF_NUMBERS, UNKNOWN)
+    if predictions.cases.size < 2 or (yes_no and not min(predictions.cases.sizes)):
+        return found
+    found[measure_of(predictions.cases)] = discrimination(predictions)
+    if yes_no:
+        return found | {"brier": errors(predictions, rate)["brier"]} | recalibration(predictions, rate)
+    return found | {"rmse": errors(predictions, None)["rmse"]} | _linear_slope(predictions)
+
+
+def errors(predictions: Predictions, rate: BaseRate | None) -> Means:
+    """`brier` and `rmse`, from the mean squared error, and `observed_expected`. Each is skewed, so is taken on logs."""
+
+    def values(each: Predictions) -> list[Array]:
+        outcome = each.cases.outcome.numbers[each.folds.cell]
+        off = each.expected - outcome
+        return [np.where(np.abs(off) > 1e-12 * np.abs(outcome).max(), off**2, 0), each.expected]
+
+    def function(means: Array, rates: Array) -> dict[str, Array]:
+        squared, expected = overall(means, rates)
+        return {"brier": squared, "rmse": np.sqrt(squared), "observed_expected": ratio(rates, expected)}
+
+    return Means(predictions, values, function, rate, {"brier": LOGIT, "rmse": LOG, "observed_expected": LOG})
+
+
+def recalibration(predictions: Predictions, rate: BaseRate | None) -> dict[str, Estimate]:
+    """Cox's (1958) intercept, with the slope held at 1, and slope. Risks at a stated rate are moved to the cases'
+    own."""
+
+    def fits(each: Predictions, pooled: bool) -> Iterator[tuple[Array, Array, Array]]:
+        """For each of the two: the last weight in each fit, and each entry's term and fitted risk."""
+        shape = (1, -1) if pooled else each.expected.shape
+        mass, present = (
+            _counted(each, pooled).reshape(shape),
+            np.broadcast_to(each.present, each.expected.shape).reshape(shape),
+        )
+        yes, no, log_odds = (
+            mass * present,
+            mass * ~present,
+            logit(each.expected.clip(_SUREST, 1 - _SUREST)).reshape(shape),
+        )
+        if rate is not None:
+            log_odds += np.log(yes.sum(1) / no.sum(1))[:, None] - logit(rate.value)
+        level = logistic(log_odds[..., None][..., :0], yes, no, log_odds).weights
+        yield level[:, 0], np.ones(1), level + log_odds
+        line = logistic(log_odds[..., None], yes, no)
+        varies = line.kept[:, 1] & (np.ptp(log_odds, axis=1) > 1e-9)
+        yield (
+            np.where(varies, line.weights[:, 1], np.nan),
+            log_odds,
+            line.weights[:, :1] + line.weights[:, 1:] * log_odds,
+        )
+
+    again, shape, found = predictions.refits, predictions.expected.shape, {}
+    refits = [None, None] if again is None else [weights for weights, _, _ in fits(again, False)]
+    for name, (weights, term, linear), refitted in zip(OF_YES_NO[2:], fits(predictions, True), refits):
+        risk = probability(linear).reshape(shape)
+        as_drawn = variance_as_drawn(predictions.cases, predictions.present, risk)
+        varied = term.reshape(shape) if name == "calibration_slope" else None
+        estimate = _last_weight(
+            predictions, weights[0], varied, predictions.present - risk, risk * (1 - risk), as_drawn
+        )
+        if rate and rate.error and varied is None:
+            error = rate.error * LOGIT.slope(rate.value)
+            estimate = estimate.with_intervals(
+                *(Widened(each, estimate.value, ANY, error) for each in estimate.intervals)
+            )
+        found[name] = replace(estimate, refits=refitted)
+    return found
+
+
+def variance_as_drawn(cases: Cases, present: Array, risk: Array) -> Array:
+    """For each entry's `risk`, the binomial variance per unit of weight, where weights add up to the cases.
+
+    Weights that make the outcome rare, as in a case-control study, take away none of the cases that were seen. So each
+    group counts for as many as were drawn, at the risk that this implies (Prentice and Pyke 1979).
+    """
+    if not cases.plan.is_weighted:
+        return risk * (1 - risk)
+    drawn_share = cases.sizes[0] / cases.size
+    within, without = drawn_share / cases.base_rate, (1 - drawn_share) / (1 - cases.base_rate)
+    drawn = risk * within / (risk * within + (1 - risk) * without)
+    return np.where(present, within, without) * drawn * (1 - drawn)
+
+
+def _counted(predictions: Predictions, pooled: bool = True) -> Array:
+    """The entries' weights, adding up to the cases over all rounds or else in each."""
+    plan, weight = predictions.cases.plan, predictions.weight
+    return weight * plan.counts.sum() / plan.copies / weight.sum(None if pooled else 1, keepdims=True)
+
+
+def _last_weight(
+    predictions: Predictions, value: float, term: Array | None, residual: Array, variance: Array, own: Array
+) -> Estimate:
+    """A regression's intercept, or the weight of its one `term`: by the model's `own` information and, under weights
+    or clusters, by the sandwich too."""
+    if math.isnan(value):
+        return UNKNOWN
+    plan, mass = predictions.cases.plan, _counted(predictions)
+
+    def information(weight: Array) -> tuple[Array | float, float]:
+        centred = 1.0 if term is None else term - np.average(term, weights=weight + 1e-300)
+        return centred, max(float((weight * centred**2).sum()), 1e-300)
+
+    value, (centred, total) = round(float(value), 12) + 0.0, information(mass * variance)
+    scores = predictions.by_cell(centred * residual) * mass.sum() / plan.mass.sum() / total
+    sandwich, model = Influence(plan, scores), Student(value, information(mass * own)[1] ** -0.5, plan.df, method=WALD)
+    return Estimate(value, (model, *(() if plan.is_simple else sandwich.intervals(value, ANY))), influence=sandwich)
+
+
+def _linear_slope(predictions: Predictions) -> dict[str, Estimate]:
+    def line(each: Predictions, axis: int | None) -> tuple[Array, Array]:
+        outcome = np.broadcast_to(each.cases.outcome.numbers[each.folds.cell], each.expected.shape)
+        x, y = (v - np.average(v, axis, each.weight, keepdims=True) for v in (each.expected, outcome))
+        slope = ratio(*((each.weight * x * other).sum(axis, keepdims=True) for other in (y, x)))
+        return slope.ravel(), y - slope * x
+
+    mass = _counted(predictions)
+    if np.ptp(predictions.expected) <= 1e-9 * np.ptp(predictions.cases.outcome.numbers) or mass.sum() <= 2:
+        return {}
+    (slope,), residual = line(predictions, None)
+    precision = np.full(mass.shape, (mass.sum() - 2) / max(float((mass * residual**2).sum()), 1e-200))
+    found = _last_weight(predictions, slope, predictions.expected, residual, np.ones(mass.shape), precision)
+    return {"calibration_slope": replace(found, refits=line(predictions.refits, 1)[0] if predictions.refits else None)}
+
+
+def moved_in(risks: Array) -> Array:
+    """A risk of 0 or 1 has no log odds. It is put half as far from that end as the nearest other, at most .005."""
+    distance = np.minimum(risks, 1 - risks)
+    edge = max(1e-15, min(_NEAREST_EDGE, distance[distance > 0].min(initial=1) / 2))
+    return risks.clip(edge, 1 - edge)
+
+
+def tenths(predictions: Predictions, rate: BaseRate | None) -> tuple[Array, Array]:
+    """The mean predicted and observed risk in each tenth of the cases."""
+    own = predictions.cases.base_rate
+    stated = own if rate is None else rate.value
+    mass = predictions.weight * np.where(predictions.present, stated / own, (1 - stated) / (1 - own))
+    return _binned(predictions.expected, predictions.present, mass, 10)[:2]
+
+
+def smooth_curve(predictions: Predictions, rate: BaseRate | None) -> tuple[Array, list[Estimate]]:
+    """Some predicted risks over the middle 98%, none 0 or 1, and the observed risk at each: by local logistic
+    regression on the predicted log odds, with a Gaussian kernel."""
+    cases, plan = predictions.cases, predictions.cases.plan
+    x, share, mass = _binned(logit(predictions.expected), predictions.present, _counted(predictions), _BINS)
+    if np.ptp(x) < 1e-9:
+        return np.zeros(0), []
+    width = 2 * math.sqrt(np.cov(x, aweights=mass, ddof=0)) * (min(cases.sizes) / plan.copies) ** -0.2
+    low, high = x[np.searchsorted(mass.cumsum() / mass.sum(), [0.01, 0.99])]
+    at = np.linspace(low, high, _CURVE_POINTS)
+
+    def local(x: Array, share: Array, mass: Array) -> tuple[Array, Array]:
+        """The observed log odds at each point, and their standard errors."""
+        near = np.exp(-(((x - at[:, None]) / width) ** 2) / 2) + 1e-6
+        line = logistic(x[:, None], near * mass * share, near * mass * (1 - share)).weights
+        fitted = probability(line[:, :1] + line[:, 1:] * x)
+        variance, terms = mass * fitted * (1 - fitted), np.stack([np.ones(near.shape), x - at[:, None]], axis=1)
+        pull = np.linalg.pinv((terms * (near * variance)[:, None]) @ terms.transpose(0, 2, 1))[:, :1] @ terms
+        shift = 0 if rate is None else logit(rate.value) - logit(mass @ share / mass.sum())
+        return line[:, 0] + line[:, 1] * at + shift, np.sqrt(((pull[:, 0] * near) ** 2 * variance).sum(1))
+
+    log_odds, spreads = local(x, share, mass)
+    residuals = predictions.by_cell(predictions.present - predictions.expected)
+    spreads *= math.sqrt(plan.design_effect(residuals[:, None]) / plan.copies)
+    refits: Iterable[Array | None] = [None] * len(at)
+    if again := predictions.refits:
+        rounds = zip(logit(again.expected.clip(_SUREST, 1 - _SUREST)), _counted(again, False))
+        refits = probability(np.transpose([local(*_binned(x, again.present, w, _BINS))[0] for x, w in rounds]))
+    observed = [
+        Estimate(risk, (Student(risk, error / LOGIT.slope(risk), plan.df, LOGIT),), SHARE, refits=each)
+        for risk, error, each in zip(probability(log_odds).tolist(), spreads.tolist(), refits)
+    ]
+    return probability(at), observed
+
+
+def _binned(values: Array, present: Array, mass: Array, bins: int) -> tuple[Array, Array, Array]:
+    """Each bin's mean value, share with the outcome, and mass. The bins are about equal, and split no tie."""
+    values, present, mass = (each.ravel() for each in np.broadcast_arrays(values, present, mass))
+    values, present, mass = values[mass > 0], present[mass > 0], mass[mass > 0]
+    distinct, place = np.unique(values, return_inverse=True)
+    tied = np.bincount(place, mass, len(distinct))
+    middle = ((tied.cumsum() - tied / 2) / tied.sum()).round(9)
+    place = np.unique((middle * bins).astype(int).clip(max=bins - 1), return_inverse=True)[1][place]
+    total = np.bincount(place, mass)
+    return np.bincount(place, mass * values) / total, (np.bincount(place, mass * present) / total).clip(0, 1), total

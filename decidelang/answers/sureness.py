@@ -1,0 +1,121 @@
+"""Where declared figures are uncertain: in what share of their draws a choice is the best one."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from decidelang.accuracy.joint import Joint
+from decidelang.accuracy.score import Figures, score
+from decidelang.core.notes import Method
+from decidelang.core.quantities import Quantity
+from decidelang.core.result import Result
+from decidelang.core.vector import TOLERANCE, Array
+from decidelang.session.models import Combination, NamedModel
+from decidelang.sources.declared import TARGETS, Declared
+from decidelang.sources.evidence import Evidence, Row
+from decidelang.sources.objective import Objective
+
+_MOST_SEARCHES, _FEWEST_FOR_A_SHARE = 1000, 100
+_METHOD = Method(
+    "How sure the choice is",
+    "Each rule's decisions were held fixed and scored in every draw of the uncertain figures. Its share is that of the"
+    " draws in which no other rule did better; a design's rival is the best design for that draw. For a new setting,"
+    " each pooled test was drawn from its prediction, independently of the others.",
+)
+_QUANTITIES = {
+    "share_best": Quantity("Best in this share of draws", "share"),
+    "share_best_next": Quantity("Best in this share of new settings", "share"),
+    "share_on_target": Quantity("On target in this share of draws", "share"),
+    "share_on_target_next": Quantity("On target in this share of new settings", "share"),
+}
+Shares = Callable[[Declared, int, bool], Mapping[str, Array | float]]
+"""At a point, on average or in a new setting: each kind of share, for each row."""
+
+
+def with_best_rule(result: Result, evidence: Evidence, rows: Sequence[Row]) -> Result:
+    objective = Objective.of(evidence)
+
+    def shares(source: Declared, point: int, elsewhere: bool) -> Figures:
+        drawn = ((row.model, source.drawn_tables(row.model.tests, point, elsewhere)) for row in rows)
+        losses = np.array([objective.read(_scored(source, made, point, tables))["objective"] for made, tables in drawn])
+        return {"share_best": (losses <= losses.min(0) + TOLERANCE).mean(1)}
+
+    columns = _columns(evidence, rows, shares)
+    if not columns or len(evidence.grid) > 1:
+        return _added(result, columns, "")
+    losses = np.round([objective.read(row.figures)["objective"][0] for row in rows], 9)
+    best = int(np.lexsort([-columns["share_best"], losses])[0])
+    does = "does best" if objective.names_winners else "makes the fewest errors"
+    return _added(result, columns, f"Of these, {rows[best].name} {does} {_how_often(columns, best)}.")
+
+
+def with_best_design(result: Result, evidence: Evidence, row: Row) -> Result:
+    made = row.model
+    assert isinstance(made, Combination)
+    targets = {name: made.keywords[name] for name in TARGETS if name in made.keywords}
+
+    def shares(source: Declared, point: int, elsewhere: bool) -> dict[str, float]:
+        at, tables = source.grid.point(point), source.drawn_tables(made.tests, point, elsewhere)
+        some = tables[: made.strategy(at).most_refits or _MOST_SEARCHES]
+        own, costs = _scored(source, made, point, tables), source.costs(made.tests, at)[np.zeros(len(some), dtype=int)]
+        rival = score(some, made.strategy(at).apply(some, costs)[0], costs)
+        same = [np.isclose(own[name][: len(some)], rival[name], 1e-9, TOLERANCE) for name in ("loss", "cost")]
+        met = [own[name] >= at.numbers(target) - TOLERANCE for name, target in targets.items()]
+        return {"share_best": np.all(same, 0).mean()} | ({"share_on_target": np.all(met, 0).mean()} if met else {})
+
+    columns = _columns(evidence, [row], shares)
+    if not columns or len(evidence.grid) > 1:
+        return _added(result, columns, "")
+    said = f"This design is the best one {_how_often(columns, 0)}."
+    tried = min(made.strategy(evidence.grid).most_refits or _MOST_SEARCHES, evidence.settings.resamples)
+    if tried < _FEWEST_FOR_A_SHARE:
+        times = [round(values[0] * tried) for name, values in columns.items() if name.startswith("share_best")]
+        elsewhere = f", and in {times[1]} of {tried} new settings" if len(times) > 1 else ""
+        said = f"This design is the best one in {times[0]} of {tried} draws from the uncertain figures{elsewhere}."
+    if met := [_rounded(values[0]) for name, values in columns.items() if name.startswith("share_on_target")]:
+        said += (
+            f" It meets its targets in {' and '.join(met)} of {'all draws' if tried < _FEWEST_FOR_A_SHARE else 'them'}."
+        )
+    return _added(result, columns, said)
+
+
+def _scored(evidence: Declared, made: NamedModel, point: int, tables: Joint) -> Figures:
+    chosen = evidence.chosen(made)[point]
+    return score(tables, chosen.decisions, chosen.costs[np.zeros(len(tables), dtype=int)])
+
+
+def _columns(evidence: Evidence, rows: Sequence[Row], shares: Shares) -> Figures:
+    """A value for each row at each point; no columns where the figures are exact or come from cases."""
+    if not isinstance(evidence, Declared):
+        return {}
+    columns: Figures = {}
+    for point in evidence.chosen(rows[0].model):
+        for elsewhere in (False, True) if evidence.settings_differ else (False,):
+            for name, values in shares(evidence, point, elsewhere).items():
+                blank = np.full((len(evidence.grid), len(rows)), np.nan)
+                columns.setdefault(name + "_next" * elsewhere, blank)[point] = values
+    return {name: values.ravel() for name, values in columns.items()}
+
+
+def _rounded(share: float) -> str:
+    return "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"{share:.0%}"
+
+
+def _how_often(columns: Figures, row: int) -> str:
+    said = f"in {_rounded(columns['share_best'][row])} of the draws"
+    if "share_best_next" not in columns:
+        return f"{said} from the uncertain figures"
+    return f"{said} of the tests' averages, and in {_rounded(columns['share_best_next'][row])} of new settings"
+
+
+def _added(result: Result, columns: Figures, sentence: str) -> Result:
+    if not columns:
+        return result
+    return replace(
+        result,
+        table=result.table.with_columns(columns),
+        verdict=[*result.verdict, *filter(None, [sentence])],
+        methods=[*result.methods, _METHOD],
+        quantities={**result.quantities, **_QUANTITIES},
+    )

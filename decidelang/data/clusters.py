@@ -1,0 +1,170 @@
+"""Which rows belong to one person, as the script says or as the data show."""
+
+import re
+from itertools import chain
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from decidelang.core.table import Table
+from decidelang.core.vector import Array, Vector
+from decidelang.data.dataset import Dataset, Sheet
+from decidelang.data.lineage import Lineage
+from decidelang.engine.cases import Column, content_order
+from decidelang.language.coding import try_yes_no
+from decidelang.language.grouping import is_id
+from decidelang.language.operators import comparable_text
+from decidelang.stats.rows import distinct_rows
+
+FEWEST_REPEATED = 10
+_MOST_IDS_EXAMINED = 2000
+_MOST_PLACES = 200
+_PERSON = "patient|subject|participant|person|respondent|individual|record|case|subj|pt"
+_LABEL = "id|identifier|no|nr|num|number|code|key"
+_NAMES_PEOPLE = re.compile(
+    rf"id|pid|uid|mrn|{_PERSON}|(pat|sub|study|child|infant|woman|mother|client|donor|animal)({_LABEL})"
+    rf"|(?!pt).*({_PERSON})({_LABEL})|pt({_LABEL})|({_LABEL})({_PERSON})"
+)
+_NAMES_PLACES = re.compile(
+    r"(study|trial)?(site|cent(er|re|ro)|zentrum|clinic|hospital|facility|practice|ward|school|village|district|city"
+    rf"|region|country|cohort|study|trial)(name|{_LABEL})?"
+)
+_found: WeakKeyDictionary[Table, tuple[str, ...]] = WeakKeyDictionary()
+
+
+def cluster_columns(data: Dataset, sheet: Sheet) -> tuple[str, ...]:
+    """The columns that together name a row's cluster; none if the rows are independent.
+
+    A validation file goes by what was said of the first, unless something was said of it too.
+    """
+    table = sheet.table
+    stated = data.fitting.cluster if sheet.cluster is None else sheet.cluster
+    if stated == "":
+        return ()
+    if stated and (name := table.find(stated)):
+        return (name,)
+    if data.judging.case and (name := table.find(data.judging.case)) and _repeated(_numbered(table.columns[name])):
+        return (name,)
+    if table not in _found:
+        _found[table] = _shown_by(table)
+    return _found[table] or ((sheet.source_row,) if sheet.source_row else ())
+
+
+def clusters_of(data: Dataset, sheet: Sheet) -> Vector | None:
+    """The cluster of each kept row."""
+    columns = [sheet.table.columns[name] for name in cluster_columns(data, sheet)]
+    if len(columns) < 2:
+        return sheet.kept(columns[0]) if columns else None
+    both = _joined(*map(_numbered, columns))
+    return sheet.kept(Vector("number", np.where(both < 0, np.nan, both)))
+
+
+def names_people(column: str) -> bool:
+    return bool(_NAMES_PEOPLE.fullmatch(_letters(column)))
+
+
+def _shown_by(table: Table) -> tuple[str, ...]:
+    """Of several columns that name people and repeat, the one that makes the fewest clusters."""
+    found = []
+    for name, column in table.columns.items():
+        if not names_people(name) or (np.diff(column.values) > 0).all():
+            continue
+        ids, columns = _numbered(column), [name]
+        if _repeated(ids) >= FEWEST_REPEATED and (place := _restarts_at(table, name, ids)):
+            ids, columns = _joined(ids, _numbered(table.columns[place])), [name, place]
+        if _repeated(ids) >= FEWEST_REPEATED:
+            found.append((int(ids.max()), tuple(columns)))
+    return min(found)[1] if found else ()
+
+
+def _restarts_at(table: Table, name: str, ids: Array) -> str | None:
+    """A column at each of whose values the same ids are given out again, to other people.
+
+    A visit looks much like a site, as each has an id once. So the column must be named as a place, or give out runs of
+    ids of unequal length; and rows that share an id across it must be no more alike than their neighbours.
+    """
+    rows = np.flatnonzero((ids >= 0) & (ids < _MOST_IDS_EXAMINED))
+    others = {other: _numbered(column.take(rows)) for other, column in table.columns.items() if other != name}
+    for other, places in others.items():
+        if places.min() < 0 or not 0 < places.max() < _MOST_PLACES:
+            continue
+        first = distinct_rows([(ids[rows], _MOST_IDS_EXAMINED), (places, _MOST_PLACES)])[0]
+        person, place = ids[rows[first]], places[first]
+        unequal_runs = len(first) == len(rows) and _in_unequal_runs(person, place)
+        if (_NAMES_PLACES.fullmatch(_letters(other)) or unequal_runs) and _repeated(person):
+            rest = [values[first] for each, values in others.items() if each != other]
+            if not _alike(person, place, rest):
+                return other
+    return None
+
+
+def _in_unequal_runs(person: Array, place: Array) -> bool:
+    sizes, last = np.bincount(place), np.zeros(place.max() + 1, dtype=int)
+    np.maximum.at(last, place, person)
+    return bool((last + 1 == sizes).all() and np.ptp(sizes) > 0)
+
+
+def _alike(person: Array, place: Array, columns: list[Array]) -> bool:
+    """A sign test, on any column, of an id's row against the next id's, which allows for files sorted by something.
+
+    The rows are in order of id. A column that never differs within an id takes less to believe.
+    """
+    one = np.flatnonzero(person[:-1] == person[1:])
+    one = one[np.lexsort([person[one], place[one + 1], place[one]])]
+    for values in columns:
+        own, next_ids = (np.abs(values[one] - values[other]) for other in (one + 1, np.roll(one + 1, 1)))
+        signs = np.sign(next_ids - own)
+        if signs.sum() > (3 if own.any() else 2) * np.sqrt(np.count_nonzero(signs)):
+            return True
+    return False
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _numbered(column: Vector) -> Array:
+    """Each row's place among the column's values in order, shorter texts first; -1 where it has none."""
+    known, codes, values = ~column.missing, np.full(len(column), -1), column.values
+    if column.kind == "text" and column.levels:
+        order = sorted(range(len(column.levels)), key=lambda n: (len(column.levels[n]), column.levels[n]))
+        values = np.argsort(order)[values]
+    codes[known] = np.unique(values[known], return_inverse=True)[1]
+    return codes
+
+
+def _joined(ids: Array, places: Array) -> Array:
+    return _numbered(Vector("number", np.where(ids < 0, np.nan, ids * (places.max() + 2.0) + places)))
+
+
+def _repeated(ids: Array) -> int:
+    return int(np.count_nonzero(np.bincount(ids[ids >= 0]) > 1))
+
+
+def kinds_of_row(data: Dataset, sheet: Sheet) -> tuple[Array, int]:
+    """A number for each kept row, shared by rows that are equal in every column of the file but a serial number.
+
+    Folds are dealt in this order, so no order of the rows or columns, no name and nothing that is declared changes
+    them.
+    """
+    if sheet.told_apart_by:
+        return Column.of(_plainly(sheet.column(sheet.told_apart_by))).key
+    table = Lineage.of(data).as_loaded if sheet.fitted_on is None else sheet.table
+    named = (name for name in table.columns if name != sheet.weights and not _is_serial(name, table.columns[name]))
+    vectors = [_plainly(sheet.kept(table.columns[name])) for name in named]
+    columns = (Column.of(vectors[place]).key for place in content_order(vectors, sheet.counts()))
+    first, kind = distinct_rows(chain([(np.zeros(int(sheet.chosen.sum()), dtype=np.int32), 1)], columns))
+    return kind, len(first)
+
+
+def _is_serial(name: str, column: Vector) -> bool:
+    in_turn = column.kind == "number" and np.ptp(column.values) == len(column) - 1
+    return (in_turn or names_people(name) or (column.kind == "text" and not column.scale)) and is_id(column)
+
+
+def _plainly(column: Vector) -> Vector:
+    """However yes and no, or letter case, are spelt."""
+    if column.kind == "text" and not column.doubt:
+        results = try_yes_no(column)
+        column = comparable_text(column) if results is None else Vector("logical", results)
+    return column.ranked()

@@ -1,0 +1,261 @@
+"""Loaded data, and expressions over its rows."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from decidelang.core.errors import DecideError, located
+from decidelang.core.table import Table
+from decidelang.core.vector import Array, Vector, cell_text
+from decidelang.core.words import as_code, counted, listing
+from decidelang.engine.grades import Grades
+from decidelang.language.coding import numbers
+from decidelang.language.expressions import UNCOUNTED, Counting, Scope
+from decidelang.language.functions import FUNCTIONS
+from decidelang.language.sweeps import Figure, Points, Swept, Value
+from decidelang.syntax.nodes import Call, Name, Node
+
+if TYPE_CHECKING:
+    from decidelang.accuracy.latent.classes import Classes
+    from decidelang.files.options import ReadOptions
+
+MAX_CASES = 999_999_999
+
+
+@dataclass(frozen=True, eq=False)
+class LatentModel:
+    """What `latent` asked for. It is fitted to whichever rows a question is about, and remembers its fits."""
+
+    tests: tuple[str, ...]
+    across: str | None = None
+    forced: str = ""
+    fitted: "dict[object, Classes]" = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class RowExpression:
+    """An expression over rows, with the variables as they stood when it was written."""
+
+    node: Node
+    variables: Mapping[str, Value]
+    axes: frozenset[str] = frozenset()
+
+    @property
+    def text(self) -> str:
+        return as_code(self.node.name) if isinstance(self.node, Name) else " ".join(self.node.span.text.split())
+
+    @property
+    def operand(self) -> str:
+        """The text as one side of a comparison."""
+        return self.text if isinstance(self.node, Name | Call) else f"({self.text})"
+
+
+class Judging(NamedTuple):
+    """A long file has one column of `ratings` and a `judge` column; a wide one has a column of ratings a judge.
+
+    `typed` is the statement that said so. Unless told not to `align` them, judges are put on one scale.
+    """
+
+    ratings: tuple[str, ...] = ()
+    judge: str | None = None
+    case: str | None = None
+    cues: tuple[str, ...] = ()
+    criterion: RowExpression | None = None
+    simulated: bool = False
+    align: bool = True
+    typed: str = "judges rating by judge of case"
+
+    def described(self) -> list[str]:
+        said = []
+        if self.judge:
+            said.append(f"Judges: {self.ratings[0]} by {self.judge} of {self.case}.")
+        elif self.ratings:
+            said.append(f"Judges: {counted(len(self.ratings), 'column')}, {listing(self.ratings, most=6)}.")
+        if self.cues:
+            said.append(f"Cues: {listing(self.cues, most=20)}.")
+        if self.criterion:
+            said.append(f"Criterion: {self.criterion.text}.")
+        return said
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """One table. `keep` marks the rows that `by` and `where` have left; `fitted_on` is set on a validation file,
+    with the name of that table's weights."""
+
+    name: str
+    table: Table
+    row_numbers: Array
+    weights: str | None = None
+    sampling: str | None = None
+    keep: Array | None = None
+    fitted_on: Table | None = None
+    missing_codes: "ReadOptions | None" = None
+    fitted_weights: Counting = UNCOUNTED
+    cluster: str | None = None
+    """The column that `cluster` named; "" after `cluster none`; None if the data are left to show it."""
+    source_row: str | None = None
+    """After `pivot_longer`, the column that says which row of the file each row came from."""
+    shared_rows: int = 0
+    """How many rows a validation file has lost for being cases of the fitting file too."""
+    told_apart_by: str | None = None
+    """The column that names the case, once a panel is cut down to a row for each."""
+    base_rate: float | None = None
+    """A validation file's own."""
+    memo: dict[object, Any] = field(default_factory=dict)
+    """The cases that were last made of its rows, with what was learned from them."""
+    _evaluated: dict[RowExpression, Vector | Swept] = field(default_factory=dict, init=False)
+
+    @property
+    def counting(self) -> Counting:
+        return Counting(self.weights, self.sampling)
+
+    @property
+    def chosen(self) -> Array:
+        """Marks the kept rows."""
+        return np.ones(len(self.table), dtype=bool) if self.keep is None else self.keep
+
+    def scope(self, variables: Mapping[str, Value]) -> Scope:
+        weights = self.counting if self.fitted_on is None else self.fitted_weights
+        return Scope(
+            FUNCTIONS, variables, {}, self.table, by_row=True, by_point=True, fitted_on=self.fitted_on, weights=weights
+        )
+
+    def evaluate(self, expression: RowExpression) -> Vector | Swept:
+        if expression not in self._evaluated:
+            self._evaluated[expression] = self.scope(expression.variables).operand(expression.node)
+        return self._evaluated[expression]
+
+    def all_rows(self, expression: RowExpression, point: Points | None = None) -> Vector:
+        """An expression's value in every row of the table, at one point of any sweep that it follows."""
+        value = self.evaluate(expression)
+        with located(expression.node.span):
+            if isinstance(value, Swept) and point is None:
+                raise DecideError("This cannot follow a sweep.", "Only a test's definition can: `test high = x > s`.")
+            vector = value.at(point or {}) if isinstance(value, Swept) else value
+            if len(vector) not in (1, len(self.table)):
+                problem = f"This gives {len(vector):,} values, but {self.name} has {len(self.table):,} rows."
+                raise DecideError(problem, "Write an expression of the columns, with one value a row.")
+        return vector if len(vector) == len(self.table) else vector.take(np.zeros(len(self.table), dtype=int))
+
+    def all_kept(self) -> "Sheet":
+        return replace(self, keep=None)
+
+    def kept(self, vector: Vector) -> Vector:
+        return vector if self.keep is None else vector.take(self.keep)
+
+    def values(self, expression: RowExpression, point: Points | None = None) -> Vector:
+        return self.kept(self.all_rows(expression, point))
+
+    def column(self, name: str) -> Vector:
+        return self.kept(self.table.column(name))
+
+    def place(self, kept_row: int) -> str:
+        """Where one of the kept rows is in the file."""
+        return (
+            f"row {(self.row_numbers if self.keep is None else self.row_numbers[self.keep])[kept_row]:,} of {self.name}"
+        )
+
+    def with_column(self, name: str, expression: RowExpression) -> "Sheet":
+        return replace(self, table=self.table.with_columns({self.table.find(name) or name: self.all_rows(expression)}))
+
+    def counts(self) -> Array | None:
+        """How many cases each kept row stands for, if a `weights` column says."""
+        if self.weights is None:
+            return None
+        counts = numbers(self.column(self.weights), f"`{self.weights}`")
+        remedy = "`weights` holds counts: whole numbers, 0 or more. For inverse-probability weights use `sampling`."
+        self.refuse(~(np.isfinite(counts) & (counts >= 0) & (counts == np.round(counts))), self.weights, remedy)
+        if counts.sum() > MAX_CASES:
+            raise DecideError(f"The counts add up to more than the limit of {MAX_CASES:,} cases.", remedy)
+        return counts
+
+    def refuse(self, wrong: Array, column: str, remedy: str) -> None:
+        """Raise an error that names the first kept row marked `wrong`, if there is one."""
+        if wrong.any():
+            row = int(np.argmax(wrong))
+            cell = cell_text(self.column(column).take(slice(row, row + 1)).cells()[0])
+            raise DecideError(f"`{column}` is {cell} in {self.place(row)}.", remedy)
+
+
+class DataTest(NamedTuple):
+    """One that keeps `each_grade`, or has `bands`, learns a cut-off only for the rules that want yes or no.
+
+    A cut-off with a `target`, "sens" or "spec", must give `at_least` that much of it.
+    """
+
+    expression: RowExpression
+    learns_cut: bool
+    cost: Figure = 0.0
+    each_grade: bool = False
+    bands: Grades | None = None
+    target: str = ""
+    at_least: Figure = 0.0
+
+
+class Derivation(NamedTuple):
+    """A derived column, with the fitting table as it stood before."""
+
+    name: str
+    expression: RowExpression
+    before: Table
+
+    def applied_to_validation(self, sheet: Sheet) -> Sheet:
+        return replace(sheet, fitted_on=self.before).with_column(self.name, self.expression)
+
+
+class Reshaping(NamedTuple):
+    """A change in what a row is, with the fitting table as it stood before."""
+
+    before: Table
+    applied_to_validation: Callable[[Sheet], Sheet]
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome(RowExpression):
+    """With what the choice of whom to check rested on."""
+
+    checked_after: tuple[RowExpression, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    fitting: Sheet
+    validation: Sheet | None = None
+    outcome: RowExpression | None = None
+    derived: tuple[Derivation | Reshaping, ...] = ()
+    judging: Judging = field(default_factory=Judging)
+    latent: LatentModel | None = None
+
+    @property
+    def checked_after(self) -> tuple[RowExpression, ...]:
+        return self.outcome.checked_after if isinstance(self.outcome, Outcome) else ()
+
+    @property
+    def target(self) -> RowExpression:
+        """What a formula predicts: the outcome or, if there is none, the criterion."""
+        if target := self.outcome or self.judging.criterion:
+            return target
+        remedy = (
+            "Say which column holds the truth: `outcome diagnosis` for yes or no, or `criterion grade` for a number."
+        )
+        raise DecideError("No outcome is declared.", remedy)
+
+    @property
+    def sheets(self) -> list[Sheet]:
+        return [self.fitting] if self.validation is None else [self.fitting, self.validation]
+
+    def with_column(self, name: str, expression: RowExpression) -> "Dataset":
+        derivation, fitting = (
+            Derivation(name, expression, self.fitting.table),
+            self.fitting.with_column(name, expression),
+        )
+        validation = self.validation and replace(
+            derivation.applied_to_validation(self.validation), fitted_on=fitting.table
+        )
+        return replace(self, fitting=fitting, validation=validation, derived=(*self.derived, derivation))
+
+    def with_sheets(self, sheets: list[Sheet]) -> "Dataset":
+        return replace(self, fitting=sheets[0], validation=sheets[1] if len(sheets) > 1 else None)

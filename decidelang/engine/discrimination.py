@@ -1,0 +1,196 @@
+"""How well scores rank cases: the one area under the ROC curve and, for a numeric outcome, the one correlation."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from decidelang.core.notes import Method
+from decidelang.core.vector import TOLERANCE, Array
+from decidelang.engine.cases import Cases
+from decidelang.engine.estimate import UNKNOWN, Estimate
+from decidelang.engine.intervals import (
+    ANY,
+    FISHER_Z,
+    LOGIT,
+    SHARE,
+    SIGNED_SHARE,
+    Limits,
+    Student,
+    bisected,
+    interval_method,
+)
+from decidelang.engine.learner import Predictions, answered
+from decidelang.engine.plan import Influence
+from decidelang.stats.arithmetic import equal, ranked, ratio, shares
+from decidelang.stats.tails import normal_quantile, two_sided_p
+
+CHANCE = {"auc": 0.5, "r": 0.0}
+_FEWEST_FOR_DELONG = 20
+
+DELONG = interval_method(
+    "Areas under the ROC curve, and their paired differences, have DeLong's variance.",
+    "DeLong ER, DeLong DM, Clarke-Pearson DL (1988). Comparing the areas under two or more correlated receiver"
+    " operating characteristic curves: a nonparametric approach. Biometrics 44, 837-845.",
+)
+NEWCOMBE = interval_method(
+    "With few cases in a group, an area's interval reaches at least as far as Newcombe's score interval.",
+    "Newcombe RG (2006). Confidence intervals for an effect size measure based on the Mann-Whitney statistic. Part 2:"
+    " asymptotic methods and evaluation. Statistics in Medicine 25, 559-573.",
+)
+FISHER = interval_method("Correlations have intervals on Fisher's z, with standard errors by the delta method.")
+
+
+def measure_of(cases: Cases) -> str:
+    return "auc" if cases.outcome.yes_no else "r"
+
+
+def discrimination(predictions: Predictions) -> Estimate:
+    """The area, or the correlation, among the cases that have a score."""
+    (predictions,) = answered(predictions)
+    return _area(predictions) if predictions.cases.outcome.yes_no else _correlation(predictions)
+
+
+def difference(first: Predictions, second: Predictions) -> Estimate:
+    """The first's discrimination less the second's, on the cases to which both give a score."""
+    own, theirs = map(discrimination, answered(first, second))
+    return replace(own - theirs, scale=SIGNED_SHARE if first.cases.outcome.yes_no else ANY)
+
+
+def pairs(within: Array, score: Array, present: Array, weight: Array) -> tuple[Array, Array]:
+    """For each entry, the weight of the other group that it is rightly ranked against, ties counting half, and all the
+    weight of that group. Entries are set only against those with the same number `within`, such as a fold or a judge.
+
+    An area is the first over the second, each summed over one group by weight (Mann and Whitney 1947).
+    """
+    (absent_below, absent), (present_below, everyone_present) = below(
+        within, score, weight * ~present, weight * present
+    )
+    return np.where(present, absent_below, everyone_present - present_below), np.where(
+        present, absent, everyone_present
+    )
+
+
+def below(within: Array, score: Array, *weights: Array) -> Iterator[tuple[Array, Array]]:
+    """By each weight: that of the entries with a lower score, ties counting half, and that of all with its `within`."""
+    order = np.argsort(score)
+    if within.any():
+        order = order[np.argsort(within[order].astype(np.min_scalar_type(within.max())), kind="stable")]
+    tie = np.empty(len(order), dtype=np.int64)
+    tie[order] = (
+        np.cumsum(np.append(True, ~equal(score[order[1:]], score[order[:-1]]) | (np.diff(within[order]) != 0))) - 1
+    )
+    for weight in weights:
+        tied, whole = np.bincount(tie, weight), np.bincount(within, weight)
+        yield (tied.cumsum() - tied / 2)[tie] - (whole.cumsum() - whole)[within], whole[within]
+
+
+def _pairs_in_folds(predictions: Predictions) -> tuple[Array, Array]:
+    """(rounds, entries). Each fold's model has a level of its own, so cases meet only those of their own fold, unless
+    no fold has both groups."""
+    folds, present, weight = predictions.folds, predictions.present, predictions.weight
+    groups = (np.bincount(folds.fold[0], weight[0] * group) for group in (present, ~present))
+    fold = folds.fold if np.dot(*groups) else np.zeros_like(folds.fold)
+    right, met = zip(
+        *(pairs(within, score, present, own) for within, score, own in zip(fold, predictions.score, weight))
+    )
+    return np.array(right), np.array(met)
+
+
+def _area(predictions: Predictions) -> Estimate:
+    cases, plan = predictions.cases, predictions.cases.plan
+    if not min(cases.sizes):
+        return UNKNOWN
+    right, met = _pairs_in_folds(predictions)
+    weight = predictions.weight * predictions.present
+    total = float((weight * met).sum())
+    area = float((weight * right).sum()) / total
+    area = round(area, 0 if min(area, 1 - area) < TOLERANCE else 12)
+    influence = Influence(plan, predictions.by_cell(right - area * met) * len(right) / total, method=DELONG)
+    refits = None
+    if again := predictions.refits:
+        refits = ratio(*((again.weight * again.present * each).sum(1) for each in _pairs_in_folds(again)))
+    intervals = influence.intervals(area, SHARE)[:1] + (() if plan.is_simple else influence.intervals(area, LOGIT))
+    sizes = [plan.effective_size(group) for group in (cases.present, ~cases.present)]
+    if min(sizes) < _FEWEST_FOR_DELONG or not influence.varies:
+        intervals += (_ScoreInterval(area, sizes[0], sizes[1]),)
+    return Estimate(area, intervals, SHARE, influence, refits=refits)
+
+
+class _ScoreInterval(NamedTuple):
+    """Newcombe's (2006) method 5, with Hanley and McNeil's variance at the area tried."""
+
+    area: float
+    present: float
+    absent: float
+    method: Method = NEWCOMBE
+
+    def _deviate(self, tried: float) -> float:
+        others = (self.present + self.absent) / 2 - 1
+        variance = tried * (1 - tried) * (1 + others * ((1 - tried) / (2 - tried) + tried / (1 + tried)))
+        return abs(tried - self.area) / math.sqrt(max(variance / (self.present * self.absent), 1e-300))
+
+    def limits(self, level: float) -> Limits:
+        z = normal_quantile(level)
+        low, high = (bisected(lambda tried: self._deviate(tried) <= z, self.area, far) for far in (0, 1))
+        return low, high
+
+    def p_value(self, null: float) -> float:
+        return two_sided_p(self._deviate(null))
+
+
+def correlations(within: Array, score: Array, outcome: Array, weight: Array) -> tuple[Array, Array]:
+    """Pearson's r among the entries with each number `within`, and each entry's influence on its r for a unit of
+    weight.
+
+    It is NaN where either does not vary.
+    """
+    total = np.bincount(within, weight)
+
+    def standard(values: Array) -> Array:
+        mean = ratio(np.bincount(within, weight * values), total)
+        variance = ratio(np.bincount(within, weight * (values - mean[within]) ** 2), total)
+        return ratio(values - mean[within], np.sqrt(np.where(variance > 1e-24 * mean**2, variance, np.nan))[within])
+
+    x, y = standard(score), standard(outcome)
+    r = ratio(np.bincount(within, weight * x * y), total).round(12).clip(-1, 1)
+    return r, np.nan_to_num(ratio(x * y - r[within] * (x * x + y * y) / 2, total[within]))
+
+
+def _correlation(predictions: Predictions) -> Estimate:
+    cases = predictions.cases
+    if cases.size < 2 or not np.ptp(cases.outcome.codes):
+        return UNKNOWN
+
+    def found(made: Predictions, within: Array) -> tuple[Array, Array]:
+        outcome = made.cases.outcome.numbers[made.folds.cell]
+        r, influence = correlations(
+            *(each.ravel() for each in np.broadcast_arrays(within, made.score, outcome, made.weight))
+        )
+        return np.nan_to_num(r), influence.reshape(made.score.shape)
+
+    (r,), moved = found(predictions, np.array(0))
+    again, df = predictions.refits, max(1, cases.size - 3)
+    refits = None if again is None else found(again, np.arange(again.folds.rounds)[:, None])[0]
+    scores = predictions.by_cell(moved) * len(moved) * math.sqrt((cases.size - 2) / df if cases.size > 3 else 1)
+    influence = Influence(cases.plan, scores, method=FISHER)
+    each = influence.intervals(float(r), FISHER_Z)
+    intervals = tuple(one._replace(df=min(one.df, df)) for one in each if isinstance(one, Student))
+    return Estimate(float(r), intervals, FISHER_Z, influence, refits=refits)
+
+
+def curve(predictions: Predictions, scores: Array, most: int) -> dict[str, Array]:
+    """Sensitivity and specificity with each score as the cut-off, which is itself positive, and with none positive.
+
+    Rounds are pooled. Past the `most` cut-offs, they are thinned evenly.
+    """
+    levels, rank = ranked(scores.ravel())
+    absent = np.broadcast_to(~predictions.present, scores.shape).ravel()
+    both = np.bincount(rank + len(levels) * absent, predictions.weight.ravel(), 2 * len(levels)).reshape(2, -1)
+    seen = both.any(0)
+    kept = np.linspace(0, seen.sum(), min(seen.sum() + 1, most)).round().astype(int)
+    below = np.pad(shares(both[:, seen]).cumsum(1), ((0, 0), (1, 0)))[:, kept].round(12)
+    missed, cleared = np.where(both.any(1, keepdims=True), below, np.nan)
+    return {"cutoff": np.append(levels[seen], np.inf)[kept], "sens": 1 - missed, "spec": cleared}

@@ -1,0 +1,134 @@
+"""The one fold maker, and the training cases that its folds leave."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from decidelang.core.chunks import chunks
+from decidelang.core.errors import DecideError
+from decidelang.core.vector import Array
+
+MAX_HELD_OUT = 200_000_000
+_CASES_A_CELL_TO_SHUFFLE = 20
+
+
+class Folds(NamedTuple):
+    """Rounds of cross-validation, each with `size` folds in which every case is held out once.
+
+    An entry is some cases of one `cell`. `fold`, `counts` and `weight` are (rounds, entries), or have one row that
+    holds in every round: an entry's fold, its number of cases and their total weight. With a `size` of 0 none is held
+    out.
+    """
+
+    size: int
+    cell: Array
+    fold: Array
+    counts: Array
+    weight: Array
+
+    @staticmethod
+    def none(counts: Array, mass: Array) -> "Folds":
+        return Folds(0, np.arange(len(counts)), np.zeros((1, len(counts)), dtype=np.int16), counts[None], mass[None])
+
+    @property
+    def rounds(self) -> int:
+        return len(self.fold)
+
+    @property
+    def fits(self) -> int:
+        return self.rounds * max(self.size, 1)
+
+    @property
+    def fit(self) -> Array:
+        """(rounds, entries): the fit, numbered through the rounds, that each entry is held out of."""
+        return self.fold + self.size * np.arange(self.rounds)[:, None]
+
+    def batches(self) -> "list[Folds]":
+        """Whole rounds, as many at a time as memory suits."""
+        parts = chunks(self.rounds, 2 * self.size * len(self.cell))
+        return [Folds(self.size, self.cell, *(x[part] if len(x) > 1 else x for x in self[2:])) for part in parts]
+
+    def training(self, amounts: Array, kind: Array, kinds: int) -> Array:
+        """(fits, kinds): the total of the entries' `amounts` in each fit's training cases, given each cell's kind."""
+        slots, amounts = self.fit * kinds + kind[self.cell], np.broadcast_to(amounts, self.fold.shape)
+        held = np.bincount(slots.ravel(), amounts.ravel(), self.fits * kinds).reshape(self.rounds, -1, kinds)
+        return (np.subtract(held.sum(1, keepdims=True), held, out=held) if self.size else held).reshape(-1, kinds)
+
+
+def orders(size: int, rounds: int, rng: np.random.Generator) -> Array:
+    """(rounds, size): random orders in which to deal so many things."""
+    return rng.permuted(np.tile(np.arange(size), (rounds, 1)), axis=1)
+
+
+def dealt(
+    counts: Array, group: Array, cluster: Array | None, own: Array, folds: int, rounds: int, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """The `fold`, `cell` and `counts` of `Folds`. Each group is dealt evenly, and a cluster whole.
+
+    The `own` cells are dealt first and by themselves.
+    """
+    entries = len(counts) if cluster is not None else min(int(counts.sum()), len(counts) * folds)
+    if entries * rounds > MAX_HELD_OUT:
+        raise DecideError(
+            f"{rounds:,} repeats of {counts.sum():,} cases are past the limit of {MAX_HELD_OUT:,} held-out cases.",
+            "Use fewer, as in `set repeats 1`: a large sample does not need them.",
+        )
+    if cluster is not None:
+        return _of_clusters(group, cluster, own, folds, rounds, rng)[:, cluster], np.arange(len(counts)), counts[None]
+    parts = []
+    for cells in filter(np.any, (own, ~own)):
+        groups = [np.flatnonzero(cells & (group == each)) for each in (0, 1)]
+        few = counts[cells].sum() <= _CASES_A_CELL_TO_SHUFFLE * np.count_nonzero(cells)
+        parts.append((_of_cases if few else _of_counts)(groups, counts, folds, rounds, rng))
+    if len(parts) == 1:
+        return parts[0]
+    fold, cell, count = zip(*parts)
+    return np.hstack(fold), np.hstack(cell), np.hstack([np.broadcast_to(x, f.shape) for x, f in zip(count, fold)])
+
+
+def _in_turn(sizes: list[int], folds: int, rounds: int, rng: np.random.Generator) -> Array:
+    """(rounds, things): the fold of each thing, where runs of these sizes are each shuffled and dealt in turn."""
+    starts = np.cumsum([0, *sizes]).tolist()
+    runs = [(orders(size, rounds, rng) + start) % folds for size, start in zip(sizes, starts)]
+    return np.hstack(runs).astype(np.int16)
+
+
+def _of_cases(
+    groups: list[Array], counts: Array, folds: int, rounds: int, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    cases = [np.repeat(cells, counts[cells]) for cells in groups]
+    fold = _in_turn([len(each) for each in cases], folds, rounds, rng)
+    return fold, np.concatenate(cases), np.ones((1, fold.shape[1]))
+
+
+def _of_counts(
+    groups: list[Array], counts: Array, folds: int, rounds: int, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """The same deal by hypergeometric draws, whose time does not grow with the number of cases."""
+    held = np.zeros((rounds, folds, len(counts)))
+    for hands in held:
+        start = 0
+        for cells in filter(len, groups):
+            left = counts[cells]
+            size = int(left.sum())
+            for turn, hand in enumerate(hands):
+                hand[cells] = drawn = rng.multivariate_hypergeometric(
+                    left, len(range((turn - start) % folds, size, folds))
+                )
+                left = left - drawn
+            start += size
+    cells = np.concatenate(groups)
+    fold = np.tile(np.repeat(np.arange(folds, dtype=np.int16), len(cells)), (rounds, 1))
+    return fold, np.tile(cells, folds), held[..., cells].reshape(rounds, -1)
+
+
+def _of_clusters(group: Array, cluster: Array, own: Array, folds: int, rounds: int, rng: np.random.Generator) -> Array:
+    """(rounds, clusters). They go from those with only the outcome to those without it, so each group's are a run."""
+    size = int(cluster.max()) + 1
+    present, absent = (np.bincount(cluster[own & (group == each)], minlength=size) > 0 for each in (0, 1))
+    runs = [
+        np.flatnonzero(kind) for kind in (present & ~absent, present & absent, absent & ~present, ~present & ~absent)
+    ]
+    fold = np.empty((rounds, size), dtype=np.int16)
+    fold[:, np.concatenate(runs)] = _in_turn([len(run) for run in runs], folds, rounds, rng)
+    return fold

@@ -1,0 +1,249 @@
+"""What every learner offers, and the one function that scores it on cases it has not seen."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from decidelang.core.errors import NotApplicable
+from decidelang.core.notes import Method
+from decidelang.core.progress import tracked
+from decidelang.core.vector import Array
+from decidelang.core.words import counted
+from decidelang.engine.cases import Cases
+from decidelang.engine.folds import Folds
+
+OBSERVED, CROSS_VALIDATED, VALIDATED = "observed", "cross-validated", "validation"
+SCORING_METHODS = {
+    CROSS_VALIDATED: Method(
+        "Cross-validation",
+        "Whatever was learned from the data, such as a cut-off, a weight or the best test, was learned anew in each"
+        " fold and scored on the cases held out.",
+        (
+            "Stone M (1974). Cross-validatory choice and assessment of statistical predictions. Journal of the Royal"
+            " Statistical Society B 36, 111-147.",
+        ),
+    ),
+    VALIDATED: Method("Validation", "What was learned was scored, unchanged, on cases that it was not learned from."),
+}
+
+
+class Predicted(NamedTuple):
+    """For each case: a call, the number of tests it took and their cost; a score that ranks it; and a probability or,
+    for a numeric outcome, the value expected. A learner gives those that it has. NaN marks a case with no score.
+
+    `values` are any others, along a further axis.
+    """
+
+    call: Array | None = None
+    used: Array | None = None
+    cost: Array | None = None
+    score: Array | None = None
+    expected: Array | None = None
+    values: Array | None = None
+
+    def mapped(self, change: Callable[[Array], Array]) -> "Predicted":
+        return Predicted._make(None if part is None else change(part) for part in self)
+
+    @staticmethod
+    def joined(parts: "Sequence[Predicted]", axis: int) -> "Predicted":
+        if len(parts) == 1:
+            return parts[0]
+        return Predicted._make(None if each[0] is None else np.concatenate(each, axis) for each in zip(*parts))
+
+
+class Training(NamedTuple):
+    """The cases that each fit of a batch learns from: those marked `own`, less the ones that its fold holds out."""
+
+    cases: Cases
+    folds: Folds
+    own: Array
+
+    @staticmethod
+    def whole(cases: Cases, own: Array | None = None) -> "Training":
+        """A batch of one fit, which holds nothing out."""
+        folds = cases.plan.once("no folds", lambda: Folds.none(cases.plan.counts, cases.plan.mass), len(cases))
+        return Training(cases, folds, np.ones(len(cases), dtype=bool) if own is None else own)
+
+    def counts(self, kind: Array, kinds: int) -> Array:
+        """(fits, kinds): the number of cases learned from, given each cell's kind."""
+        return self.folds.training(self.folds.counts * self.own[self.folds.cell], kind, kinds)
+
+    def mass(self, kind: Array, kinds: int) -> Array:
+        """Likewise, their weight."""
+        return self.folds.training(self.folds.weight * self.own[self.folds.cell], kind, kinds)
+
+    def once(self, key: Hashable, make: Callable[[], Any], size: int = 0) -> Any:
+        """As `Plan.once`, for what depends on these folds too."""
+        return self.cases.plan.once((_Same(self.folds.fold), np.packbits(self.own).tobytes(), key), make, size)
+
+
+class _Same:
+    """An array as a key: equal for views of the same memory."""
+
+    def __init__(self, array: Array) -> None:
+        self._array, self._key = array, (array.ctypes.data, array.shape)
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and self._key == other._key
+
+
+class Fit(Protocol):
+    """What was learned in each fit of a batch."""
+
+    def held_out(self) -> Predicted:
+        """(rounds, entries): each entry of the folds, as predicted by the fit that it was held out of."""
+
+    def predict(self, cases: Cases) -> Predicted:
+        """(cells,): any cases with the same columns, from a batch of one. Their outcome is not read."""
+
+
+class Learner(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def slow(self) -> bool:
+        """Whether each fit takes a search or a call of its own, so that fewer replicates are made."""
+
+    def learns(self, cases: Cases) -> bool:
+        """False if its predictions are fixed in advance, so that the cases at hand score them fairly."""
+
+    def fit(self, training: Training) -> Fit: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """What was `made` of each entry of the `folds`, in arrays of (rounds, entries).
+
+    Cross-validated ones can be made again in bootstrap replicates, which are then the rounds of their `refits`.
+    """
+
+    cases: Cases
+    folds: Folds
+    made: Predicted
+    scored: str = OBSERVED
+    refit: "Callable[[], Predictions] | None" = None
+
+    @staticmethod
+    def of(cases: Cases, made: Predicted, scored: str = OBSERVED) -> "Predictions":
+        """From a prediction for each cell."""
+        return Predictions(cases, Training.whole(cases).folds, made.mapped(lambda part: part[None]), scored)
+
+    @cached_property
+    def refits(self) -> "Predictions | None":
+        return self.refit and self.refit()
+
+    def _part(self, name: str) -> Array:
+        values = getattr(self.made, name)
+        assert values is not None, f"these predictions have no {name}"
+        return values
+
+    @property
+    def call(self) -> Array:
+        return self._part("call")
+
+    @property
+    def score(self) -> Array:
+        return self._part("score")
+
+    @property
+    def expected(self) -> Array:
+        return self._part("expected")
+
+    @property
+    def values(self) -> Array:
+        return self._part("values")
+
+    @property
+    def usage(self) -> tuple[Array, Array]:
+        """The number of tests given, and their cost."""
+        return self._part("used"), self._part("cost")
+
+    @property
+    def present(self) -> Array:
+        """Marks the entries that have the outcome."""
+        return self.cases.present[self.folds.cell]
+
+    @property
+    def weight(self) -> Array:
+        return np.broadcast_to(self.folds.weight, self.folds.fold.shape)
+
+    def by_cell(self, values: Array) -> Array:
+        """Each cell's mean, over its cases and the rounds, of a value that the entries have."""
+        count = self.folds.counts
+        totals = values.mean(0) * count[0] if len(count) == 1 else (values * count).mean(0)
+        return np.bincount(self.folds.cell, totals, len(self.cases)) / self.cases.plan.counts
+
+    def changed(self, change: "Callable[[Predictions], Predicted]") -> "Predictions":
+        """With something else made of each entry, here and in the refits."""
+        return replace(self, made=change(self), refit=self._refitting(lambda refits: refits.changed(change)))
+
+    def among(self, cells: Array) -> "Predictions":
+        if cells.all():
+            return self
+        folds, entries = self.folds, cells[self.folds.cell]
+        cell = (np.cumsum(cells) - 1)[folds.cell[entries]]
+        folds = Folds(folds.size, cell, *(part[:, entries] for part in folds[2:]))
+        made = self.made.mapped(lambda part: part[:, entries])
+        return Predictions(self.cases.take(cells), folds, made, self.scored, self._refitting(lambda r: r.among(cells)))
+
+    def _refitting(self, change: "Callable[[Predictions], Predictions]") -> "Callable[[], Predictions] | None":
+        return self.refit and (lambda: change(self.refits))  # type: ignore[arg-type]
+
+    @staticmethod
+    def joined(cases: Cases, parts: "Sequence[tuple[Array, Predictions]]") -> "Predictions":
+        """From those of each part of the cells. Parts have models of their own, so their cases rank by `expected`."""
+        first = parts[0][1]
+        cell = np.concatenate([np.flatnonzero(cells)[part.folds.cell] for cells, part in parts])
+        shaped = [[np.broadcast_to(x, part.folds.fold.shape) for x in part.folds[2:]] for _, part in parts]
+        folds = Folds(first.folds.size, cell, *map(np.hstack, zip(*shaped)))
+        made = Predicted.joined([part.made for _, part in parts], 1)
+
+        def refit() -> Predictions:
+            return Predictions.joined(cases, [(cells, part.refits) for cells, part in parts if part.refits])
+
+        return Predictions(cases, folds, made._replace(score=made.expected), first.scored, first.refit and refit)
+
+
+def answered(*each: Predictions) -> list[Predictions]:
+    """Predictions for the same cells, among those to which all of them give a score."""
+    cells = np.ones(len(each[0].cases), dtype=bool)
+    for predictions in each:
+        cells[predictions.folds.cell[np.isnan(predictions.score).any(0)]] = False
+    return [predictions.among(cells) for predictions in each]
+
+
+def check_groups(learner: Learner, cases: Cases, fewest: int) -> None:
+    """Learning takes both groups, and cross-validation two independent units of each."""
+    groups = cases.balanced_on(np.ones(len(cases), dtype=bool))
+    if not np.ptp(groups):
+        raise NotApplicable(
+            f"`{learner.name}` learns from the data, and all {cases.size:,} cases have the same outcome.",
+            "Use tests with fixed cut-offs, alone or with `any` or `all`.",
+        )
+    if (units := min(cases.plan.units(groups == each) for each in (0, 1))) < fewest:
+        raise NotApplicable(
+            f"`{learner.name}` learns from the data, and one group has only"
+            f" {counted(units, 'cluster' if cases.plan.clusters else 'case')}.",
+            "It takes two in each group to score it on a case it has not seen; use fixed tests with `any` or `all`.",
+        )
+
+
+def cross_validated(learner: Learner, cases: Cases, own: Array, folds: int, repeats: int) -> Predictions:
+    """Of every cell, by what is learned from the `own` cells of the other folds."""
+    check_groups(learner, cases.take(own), 2)
+    plan, groups = cases.plan, cases.balanced_on(own)
+
+    def held_out(dealt: Folds, doing: str) -> Predictions:
+        batches = tracked(dealt.batches(), f"{doing} {learner.name}")
+        made = Predicted.joined([learner.fit(Training(cases, batch, own)).held_out() for batch in batches], 0)
+        return Predictions(cases, dealt, made, CROSS_VALIDATED)
+
+    refit = cache(lambda: held_out(plan.replicates(own, groups, learner.slow), "Refitting"))
+    return replace(held_out(plan.folds(folds, repeats, own, groups), "Cross-validating"), refit=refit)

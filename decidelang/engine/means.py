@@ -1,0 +1,107 @@
+"""Figures that are functions of means within the two groups and of the base rate, as most are."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from decidelang.core.vector import Array
+from decidelang.engine.estimate import Estimate
+from decidelang.engine.intervals import ANY, Scale
+from decidelang.engine.learner import Predictions
+from decidelang.engine.plan import Influence
+from decidelang.stats.arithmetic import ratio
+
+Values = Callable[[Predictions], Sequence[Array]]
+"""Gives k values of each entry."""
+Function = Callable[[Array, Array], Mapping[str, Array]]
+"""From means (batch, 2, k), with the outcome and then without, and base rates (batch,), to named figures."""
+
+_STEP = 1e-6
+
+
+class BaseRate(NamedTuple):
+    """One that is not the cases' own. It has a standard `error` where the data have moved a stated one."""
+
+    value: float
+    error: float = 0.0
+
+
+class Means(Mapping[str, Estimate]):
+    """Each figure of a function, with its influence by the delta method and its value in any refits."""
+
+    def __init__(
+        self,
+        predictions: Predictions,
+        values: Values,
+        function: Function,
+        rate: BaseRate | None = None,
+        scales: Mapping[str, Scale] | None = None,
+    ) -> None:
+        self._predictions, self._values, self._function, self._scales = predictions, values, function, scales or {}
+        cases = self.cases = predictions.cases
+        self.rate = rate if min(cases.sizes) else None
+        self.by_cell = np.column_stack([predictions.by_cell(each) for each in values(predictions)])
+        members = np.array([cases.present, ~cases.present]) * cases.plan.mass
+        self._masses = members.sum(1)
+        self._means = np.nan_to_num(ratio(members @ self.by_cell, self._masses[:, None]))
+        self._rate = float(self._rates(self._masses[None])[0])
+        self.point = {
+            name: float(each[0]) for name, each in function(self._means[None], np.array([self._rate])).items()
+        }
+        self._made: dict[str, Estimate] = {}
+
+    def _rates(self, masses: Array) -> Array:
+        return ratio(masses[:, 0], masses.sum(1)) if self.rate is None else np.full(len(masses), self.rate.value)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.point)
+
+    def __len__(self) -> int:
+        return len(self.point)
+
+    def __getitem__(self, name: str) -> Estimate:
+        if name not in self._made:
+            refits = None if self._refits is None else self._refits[name]
+            scale = self._scales.get(name, ANY)
+            self._made[name] = Estimate.linearised(self.point[name], self._influence(name), scale, refits)
+        return self._made[name]
+
+    @cached_property
+    def _slopes(self) -> dict[str, Array]:
+        """Each figure's derivatives by the means and, last, by the rate. One that is 0 is 0 in every case."""
+        at = np.append(self._means, self._rate)
+        steps = _STEP * np.append(np.abs(self._means), min(self._rate, 1 - self._rate))
+        moved = at + np.vstack([np.diag(steps), -np.diag(steps)])
+        found = self._function(moved[:, :-1].reshape(len(moved), 2, -1), moved[:, -1])
+        with np.errstate(invalid="ignore"):
+            changes = {name: each[: len(at)] - each[len(at) :] for name, each in found.items()}
+        noise = {name: np.abs(change) <= 1e-15 * abs(self.point[name]) for name, change in changes.items()}
+        return {
+            name: np.nan_to_num(ratio(change * ~noise[name], 2 * steps), posinf=0, neginf=0)
+            for name, change in changes.items()
+        }
+
+    def _influence(self, name: str) -> Influence:
+        slopes, plan = self._slopes[name], self.cases.plan
+        by_mean = np.nan_to_num(ratio(slopes[:-1].reshape(2, -1), self._masses[:, None]), posinf=0, neginf=0)
+        both = self.by_cell @ by_mean.T - (by_mean * self._means).sum(1)
+        scores = np.where(self.cases.present, both[:, 0], both[:, 1])
+        if self.rate is not None:
+            return Influence(plan, scores, float(slopes[-1]) * self.rate.error)
+        return Influence(plan, scores + slopes[-1] * (self.cases.present - self._rate) / self._masses.sum())
+
+    @cached_property
+    def _refits(self) -> Mapping[str, Array] | None:
+        if (refits := self._predictions.refits) is None:
+            return None
+        members = np.column_stack([refits.present, ~refits.present]) * 1.0
+        masses = refits.weight @ members
+        totals = np.stack([(refits.weight * each) @ members for each in self._values(refits)], -1)
+        return self._function(np.nan_to_num(ratio(totals, masses[..., None])), self._rates(masses))
+
+
+def overall(means: Array, rate: Array) -> Array:
+    """(k, batch): the means among everyone."""
+    return (rate[:, None] * means[:, 0] + (1 - rate[:, None]) * means[:, 1]).T

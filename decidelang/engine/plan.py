@@ -1,0 +1,446 @@
+"""How the cases were sampled. Only the plan reads weights, clusters and strata: it makes every variance and replicate.
+
+Arrays have a value for each cell, a cell being some cases that nothing tells apart.
+"""
+
+import math
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from decidelang.core.notes import Method
+from decidelang.core.vector import TOLERANCE, Array
+from decidelang.engine.folds import Folds, dealt
+from decidelang.engine.intervals import Interval, Scale, Student, Wilson, interval_method
+from decidelang.stats.arithmetic import effective_count, ratio
+
+REPLICATES, REPLICATES_IF_SLOW, FOLDS_IN_A_REPLICATE = 40, 20, 5
+_MANY_CELLS = 5000
+_FEWEST_CHECKED = 10
+_SKETCH_COLUMNS, _SIMULATED_STUDIES = 512, 2000
+_MOST_VALUES_KEPT = 60_000_000
+
+LINEARISATION = interval_method("Means and their differences have standard errors by Taylor linearisation.")
+WEIGHTS = Method(
+    "Sampling weights",
+    "Cases were weighted by the inverse of their chance of being sampled. Standard errors are by Taylor linearisation,"
+    " and proportions have score intervals at the effective sample size.",
+)
+CLUSTERS = Method(
+    "Clusters",
+    "Estimates are by row, and rows of one cluster were not taken as independent. Standard errors are by Taylor"
+    " linearisation over clusters, with Student's t; for an area that is Obuchowski's variance. Proportions have score"
+    " intervals at Korn and Graubard's effective sample size. Folds and bootstrap replicates kept clusters whole. No"
+    " interval is narrower than it would be without clusters.",
+    (
+        "Korn EL, Graubard BI (1998). Confidence intervals for proportions with small expected number of positive"
+        " counts estimated from survey data. Survey Methodology 24, 193-201.",
+        "Obuchowski NA (1997). Nonparametric analysis of clustered ROC curve data. Biometrics 53, 567-578.",
+    ),
+)
+SELECTIVE_CHECKING = Method(
+    "Selective checking",
+    "Cases with the same values of the columns that the choice of whom to check rested on were taken to be checked at"
+    " random, and each checked case was weighted by one over the share of them that was checked (Begg and Greenes)."
+    " Variances are those of a two-phase sample, which allow for estimating the weights. With clusters, and"
+    " where fewer than ten such cases were checked, the weights were taken as fixed, which is cautious.",
+    (
+        "Begg CB, Greenes RA (1983). Assessment of diagnostic tests when disease verification is subject to selection"
+        " bias. Biometrics 39, 207-215.",
+    ),
+)
+
+
+class Strata(NamedTuple):
+    """Each cell's stratum of selective checking, and the cases in each stratum: those with an outcome, and all."""
+
+    of_cell: Array
+    checked: Array
+    everyone: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """`counts` is the number of cases in each cell, and `group` is 1 where they lack a yes/no outcome and 0 elsewhere.
+
+    A plan that was taken from a `whole` one has its cells' places there as `origin`, and shares its replicates.
+    """
+
+    counts: Array
+    group: Array
+    _weight: Array | None = None
+    _cluster: Array | None = None
+    _strata: Strata | None = None
+    seed: int = 1
+    whole: "Plan | None" = None
+    origin: Array | slice = field(default_factory=lambda: slice(None))
+    _kept: dict[Hashable, tuple[Any, int]] = field(default_factory=dict, init=False)
+
+    @staticmethod
+    def of(counts: Array, weight: Array | None = None, cluster: Array | None = None) -> "Plan":
+        """For cells that have no outcome."""
+        return Plan(counts, np.zeros(len(counts), dtype=np.int8), weight, cluster)
+
+    def take(self, cells: Array) -> "Plan":
+        """The plan of the cells marked."""
+        if cells.all():
+            return self
+
+        def part() -> Plan:
+            weight, cluster = (None if each is None else each[cells] for each in (self._weight, self._cluster))
+            strata = self._strata and self._strata._replace(of_cell=self._strata.of_cell[cells])
+            origin = self.origin[cells] if isinstance(self.origin, np.ndarray) else np.flatnonzero(cells)
+            whole = self.whole or self
+            return Plan(self.counts[cells], self.group[cells], weight, cluster, strata, self.seed, whole, origin)
+
+        return self.once(np.packbits(cells).tobytes(), part, 4 * len(cells))
+
+    def once(self, key: Hashable, make: Callable[[], Any], size: int = 0) -> Any:
+        """What is worked out from these cases, in `size` values, is kept for other questions while there is room."""
+        kept, key = (self.whole or self)._kept, (self, key)
+        value, size = kept.pop(key) if key in kept else (make(), size + 1000)
+        kept[key] = value, size
+        while len(kept) > 8 and sum(each for _, each in kept.values()) > _MOST_VALUES_KEPT:
+            del kept[next(iter(kept))]
+        return value
+
+    @cached_property
+    def mass(self) -> Array:
+        """The total weight of each cell's cases."""
+        return self.counts * self.case_weight
+
+    @property
+    def case_weight(self) -> Array:
+        return np.ones(len(self.counts)) if self._weight is None else self._weight
+
+    @cached_property
+    def relative_weight(self) -> Array:
+        """Each case's weight, on the scale at which the weights add up to the cases that are not copies."""
+        return self.case_weight * self.counts.sum() / self.mass.sum() / self.copies
+
+    @property
+    def is_simple(self) -> bool:
+        """Whether the cases are independent and weigh the same."""
+        return self._weight is None and self._cluster is None
+
+    @property
+    def is_weighted(self) -> bool:
+        return self._weight is not None
+
+    @property
+    def checking(self) -> Strata | None:
+        """The strata in which the weights were estimated, if they were."""
+        return self._strata
+
+    @property
+    def people(self) -> Array | None:
+        """Each cell's cluster, for a plugin's method that makes folds of its own."""
+        return self._cluster
+
+    @cached_property
+    def clusters(self) -> int | None:
+        return None if self._cluster is None else self.units()
+
+    @cached_property
+    def copies(self) -> int:
+        """How many times over every case stands in its cluster. Such copies tell nothing new."""
+        return 1 if self._cluster is None else max(1, int(np.gcd.reduce(self.counts)))
+
+    def written_out(self) -> "Plan":
+        """With a cell for each case."""
+        weight, cluster = (
+            None if each is None else each.repeat(self.counts.astype(int)) for each in (self._weight, self._cluster)
+        )
+        return Plan.of(np.ones(int(self.counts.sum()), dtype=np.int64), weight, cluster)
+
+    def units(self, cells: Array | slice = slice(None)) -> int:
+        """How many independent units, clusters or else cases, some cells hold."""
+        if self._cluster is None:
+            return int(self.counts[cells].sum())
+        return int(np.count_nonzero(np.bincount(self._cluster[cells])))
+
+    @cached_property
+    def units_by_group(self) -> tuple[int, int]:
+        return self.units(self.group == 0), self.units(self.group == 1)
+
+    def shares_units(self, some: Array, others: Array) -> bool:
+        """Whether any case or cluster is in both sets of cells."""
+        return self.units(some | others) < self.units(some) + self.units(others)
+
+    def effective_size(self, cells: Array) -> float:
+        """Kish's (1965) number of units of equal weight that would say as much as those in some cells."""
+        mass = self.mass * cells
+        if self._cluster is not None:
+            return effective_count(np.bincount(self._cluster, mass))
+        return float(mass.sum() ** 2 / (mass @ self.case_weight)) if mass.any() else 0.0
+
+    @cached_property
+    def df(self) -> float:
+        """One less than the effective number of clusters in the group that has fewer; infinite without clusters."""
+        if self._cluster is None:
+            return math.inf
+        return max(1.0, min(filter(None, map(self.effective_size, (self.group == 0, self.group == 1)))) - 1)
+
+    @property
+    def methods(self) -> list[Method]:
+        weighting = SELECTIVE_CHECKING if self._strata else WEIGHTS
+        return [each for each, used in ((weighting, self.is_weighted), (CLUSTERS, self.clusters)) if used]
+
+    def covariance(self, scores: Array) -> Array:
+        """(k, k): the covariance of the weighted totals of `scores` (cells, k), each of which is about 0.
+
+        With clusters it is the sum of outer products of their totals (Liang and Zeger 1986).
+        """
+        totals = scores * self.mass[:, None]
+        if self._cluster is None or self.clusters is None:
+            return (totals.T / self.counts) @ totals - self._saved_by_strata(totals)
+        totals = np.column_stack([np.bincount(self._cluster, column) for column in totals.T])
+        return totals.T @ totals * self.clusters / max(1, self.clusters - 1)
+
+    def standard_errors(self, scores: Array) -> list[tuple[float, float]]:
+        """Of the weighted total of `scores`, with its degrees of freedom: by case and then, if any, by cluster.
+
+        Each group has its own finite-sample factor, so for an area's placements these are DeLong's and Obuchowski's.
+        """
+        totals = scores * self.mass
+        squares, cases = totals**2 / self.counts, np.bincount(self.group, self.counts, 2) / self.copies
+        variance = np.bincount(self.group, squares, 2) @ (cases / np.maximum(cases - 1, 1)) * self.copies
+        variance -= self._saved_by_strata(totals[:, None])[0, 0]
+        found = [(math.sqrt(max(float(variance), 0)), self.df_of_weights(scores[:, None]))]
+        if self._cluster is not None:
+            present, absent = (np.bincount(self._cluster, totals * (self.group == group)) for group in (0, 1))
+            units = np.array([*self.units_by_group, self.clusters])
+            parts = np.array([present @ present, absent @ absent, 2 * present @ absent]) * units / (units - 1).clip(1)
+            each = [max(1.0, self.effective_size(self.group == group) - 1) for group in (0, 1)]
+            df = parts[:2].sum() ** 2 / (parts[:2] ** 2 / each).sum() if parts[:2].sum() > 1e-100 else min(each)
+            found.append((math.sqrt(max(parts.sum(), 0)), float(max(1, min(df, units[2] - 1)))))
+        return found
+
+    def df_of_weights(self, scores: Array) -> float:
+        """Satterthwaite's, as a few heavy cases can make most of a variance; the median over the columns."""
+        if self._weight is None or not scores.size or not scores.any():
+            return math.inf
+        squares = (scores * self._weight[:, None]) ** 2
+        squares = squares / squares.max(0).clip(1e-300)
+        cases = (self.counts @ squares) ** 2 / (self.counts @ squares**2).clip(1e-300)
+        return max(1.0, 2 * float(np.median(cases)) / self.copies)
+
+    def design_effect(self, values: Array) -> float:
+        """How many times over the plan raises the variance of the means of `values` (cells, k), on average."""
+        if self.is_simple:
+            return 1.0
+        deviations = values - self.mass @ values / self.mass.sum()
+        simple = self.mass @ (deviations**2).sum(1) * self.mass.sum() / self.counts.sum()
+        simple *= 1 if self.clusters is None else self.clusters / max(1, self.clusters - 1)
+        return max(float(self.copies), float(np.trace(self.covariance(deviations)) / simple) if simple else 1.0)
+
+    def clustering(self, values: Array) -> Array:
+        """How many times over clusters raise the variance of the total of each column of `values` (cells, k).
+
+        It is at least the number of copies that every case has in its cluster, and NaN where nothing varies.
+        """
+        if self._cluster is None:
+            return np.ones(values.shape[1])
+        totals = (values - self.mass @ values / self.mass.sum()) * self.mass[:, None]
+        together = np.array([(np.bincount(self._cluster, column) ** 2).sum() for column in totals.T])
+        alone, kind = (
+            (totals**2).T @ (1 / self.counts),
+            np.unique(np.column_stack([self._cluster, values]).round(12), axis=0, return_inverse=True)[1],
+        )
+        copies = np.gcd.reduce(np.bincount(kind.ravel(), self.counts).astype(np.int64))
+        return np.where(alone > TOLERANCE**2, np.maximum(ratio(together, alone), copies), np.nan)
+
+    def _saved_by_strata(self, totals: Array) -> Array:
+        """(k, k): the strata were counted among everyone, so estimated weights vary less than fixed ones would."""
+        if not (strata := self._strata) or self._cluster is not None:
+            return np.zeros((totals.shape[1],) * 2)
+        sums = np.array([np.bincount(strata.of_cell, column, len(strata.checked)) for column in totals.T])
+        unchecked = (strata.checked >= _FEWEST_CHECKED) * (1 - strata.checked / strata.everyone.clip(1))
+        return (sums * unchecked / strata.checked.clip(1)) @ sums.T
+
+    @property
+    def coarsest(self) -> "tuple[Plan, Array]":
+        """The plan with as few cells as its variances allow, and the place of each of these cells in it."""
+        if not self.is_simple:
+            return self, np.arange(len(self.counts))
+        return Plan(np.bincount(self.group, self.counts, 2), np.arange(2)), self.group
+
+    def tally(self, shares: Array) -> "Tally":
+        """From (cells, slots): the share of each cell's cases that lies in each slot of a table."""
+        cases, weight, copies, products = self.counts @ shares, self.case_weight, 1, None
+        totals = shares if self.is_simple else shares * self.mass[:, None]
+        if self._cluster is not None:
+            by_cluster = np.array([np.bincount(self._cluster, column) for column in totals.T])
+            products, copies = by_cluster @ by_cluster.T, self.copies
+            if self._weight is None and not (by_cluster % 1).any():
+                copies = max(1, int(np.gcd.reduce(by_cluster.astype(np.int64), axis=None)))
+        mass, square = (cases, cases) if self.is_simple else (totals.sum(0), weight @ totals * copies)
+        heaviest = float(weight.max(initial=0)) * copies
+        return Tally(cases.round(9), mass, square, heaviest, products, self._saved_by_strata(totals), copies)
+
+    def folds(self, folds: int, repeats: int, own: Array, groups: Array) -> Folds:
+        """The `own` cells are dealt as if they were alone, so no other cases change how a model is scored."""
+
+        def deal() -> Folds:
+            rng = np.random.default_rng(self.seed)
+            fold, cell, count = dealt(self.counts, groups, self._cluster, own, folds, repeats, rng)
+            return Folds(folds, cell, fold, count, count * self.case_weight[cell])
+
+        return self.once(("folds", folds, repeats, own.tobytes()), deal, 2 * repeats * len(own))
+
+    def replicates(self, own: Array, groups: Array, slow: bool) -> Folds:
+        """One set of folds in each Bayesian bootstrap replicate (Rubin 1981). A case's copies stay in one fold."""
+        factors = self.bootstrap_weights[: REPLICATES_IF_SLOW if slow else None]
+
+        def deal() -> Folds:
+            rng, size = np.random.default_rng([self.seed, 1]), FOLDS_IN_A_REPLICATE
+            fold, cell, count = dealt(self.counts, groups, self._cluster, own, size, len(factors), rng)
+            weight = factors[:, cell] * self.mass[cell]
+            if len(cell) > len(self.counts):
+                parts = rng.standard_gamma(np.broadcast_to(count, fold.shape))
+                weight *= parts / np.array([np.bincount(cell, row) for row in parts])[:, cell]
+            return Folds(size, cell, fold, count, weight)
+
+        return self.once(("replicates", len(factors), own.tobytes()), deal, 2 * len(factors) * len(own))
+
+    @cached_property
+    def bootstrap_weights(self) -> Array:
+        """(replicates, cells): what each replicate multiplies the cells' weights by."""
+        if self.whole is not None:
+            return self.whole.bootstrap_weights[:, self.origin]
+        rng = np.random.default_rng([self.seed, 2])
+        replicates = REPLICATES if len(self.counts) <= _MANY_CELLS else REPLICATES_IF_SLOW
+        if self._cluster is not None:
+            return rng.standard_exponential((replicates, self._cluster.max() + 1))[:, self._cluster]
+        return rng.standard_gamma(self.counts, (replicates, len(self.counts))) / self.counts
+
+    def resampled(self, slot: Array, slots: int, draws: int) -> Array:
+        """(draws, slots): the mass in each slot of a table, given each cell's, under the Bayesian bootstrap."""
+        rng, mass = np.random.default_rng(self.seed), np.bincount(slot, self.mass, slots)
+        if self._cluster is None:
+            unit = np.nan_to_num(ratio(np.bincount(slot, self.mass * self.case_weight, slots), mass), nan=1)
+            return rng.gamma(mass / unit, unit, (draws, slots))
+        column, sign = self._sketch
+        moved = np.bincount(column * slots + slot, self.mass * sign, _SKETCH_COLUMNS * slots).reshape(-1, slots)
+        return np.maximum(mass + (rng.standard_exponential((draws, _SKETCH_COLUMNS)) - 1) @ moved, 0)
+
+    def simulated(self, scores: Array) -> Array:
+        """The error of the weighted total of `scores` in each of some normal draws that all such totals share."""
+        column, sign = self._sketch
+        totals = scores * self.mass * sign / (np.sqrt(self.counts) if self._cluster is None else 1)
+        return _normal_draws(self.seed) @ np.bincount(column, totals, _SKETCH_COLUMNS).astype(np.float32)
+
+    @cached_property
+    def _sketch(self) -> tuple[Array, Array]:
+        """Each cell's column of random draws. Units that must share one get random signs, which keeps variances."""
+        if self.whole is not None:
+            return self.whole._sketch[0][self.origin], self.whole._sketch[1][self.origin]
+        unit = np.arange(len(self.counts)) if self._cluster is None else self._cluster
+        rng, units = np.random.default_rng([self.seed, 3]), int(unit.max(initial=0)) + 1
+        sign = rng.choice([-1.0, 1.0], units) if units > _SKETCH_COLUMNS else np.ones(units)
+        return (rng.permutation(units) % _SKETCH_COLUMNS)[unit], sign[unit]
+
+
+@lru_cache(maxsize=1)
+def _normal_draws(seed: int) -> Array:
+    return np.random.default_rng([seed, 4]).standard_normal((_SIMULATED_STUDIES, _SKETCH_COLUMNS), dtype=np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Influence:
+    """A figure's error is about the weighted total of `scores`, plus `by_rate` times a normal deviate that stands for
+    the error of an estimated base rate. `method` names the standard error that follows."""
+
+    plan: Plan
+    scores: Array
+    by_rate: float = 0.0
+    method: Method = LINEARISATION
+
+    def __add__(self, other: "Influence") -> "Influence":
+        return replace(self, scores=self.scores + other.scores, by_rate=self.by_rate + other.by_rate)
+
+    def __mul__(self, factor: float) -> "Influence":
+        return replace(self, scores=self.scores * factor, by_rate=self.by_rate * factor)
+
+    @property
+    def varies(self) -> bool:
+        return bool(abs(self.by_rate) + np.abs(self.scores) @ self.plan.mass > TOLERANCE)
+
+    def intervals(self, value: float, scale: Scale) -> tuple[Interval, ...]:
+        errors = self.plan.standard_errors(self.scores)
+        return tuple(Student(value, math.hypot(each, self.by_rate), df, scale, self.method) for each, df in errors)
+
+    def replicated(self) -> Array:
+        """How far the figure moves in each bootstrap replicate."""
+        return (self.plan.bootstrap_weights - 1) @ (self.scores * self.plan.mass)
+
+    def simulated(self) -> Array:
+        return self.plan.simulated(self.scores)
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """A table of cases: for each slot their number, total weight and total squared weight.
+
+    `products` (slots, slots) sums, over any clusters, the product of a cluster's weights in two slots. `saved` is what
+    estimating the weights in strata takes off the slots' covariance. In each cluster, the cases of a slot are a
+    multiple of `copies`.
+    """
+
+    cases: Array
+    mass: Array
+    square: Array
+    heaviest: float
+    products: Array | None
+    saved: Array
+    copies: int
+
+    def proportion(self, part: list[int], whole: list[int]) -> Wilson:
+        """The share of the mass in some slots that lies in a part of them, at its effective sample size."""
+        if not (total := float(self.mass[whole].sum())):
+            return Wilson(math.nan, 0.0)
+        share, influence = float(self.mass[part].sum()) / total, self.influence(part, whole)
+        variance = float(self.square @ influence**2 - influence @ self.saved @ influence)
+        alone = share * (1 - share) / variance if 0 < share < 1 and variance > 0 else total / self.heaviest
+        if self.products is None:
+            return Wilson(share, alone)
+        clusters = total**2 / float(self.products[np.ix_(whole, whole)].sum())
+        if not 0 < share < 1 or clusters < 2:
+            return Wilson(share, min(clusters, alone))
+        variance = max(float(influence @ self.products @ influence), 1e-300) * clusters / (clusters - 1)
+        return Wilson(share, share * (1 - share) / variance, clusters - 1, (clusters, alone))
+
+    def influence(self, part: list[int], whole: list[int]) -> Array:
+        """Of a unit of mass in each slot on a proportion."""
+        total, influence = self.mass[whole].sum(), np.zeros(len(self.mass))
+        influence[whole] = -self.mass[part].sum() / total
+        influence[part] += 1
+        return influence / total
+
+    @property
+    def covariances(self) -> list[Array]:
+        """Of the slots' masses: by case and then, if any, by cluster."""
+        return [np.diag(self.square), *([] if self.products is None else [self.products])]
+
+    def drawn(self, possible: Array, draws: int, seed: int) -> Array:
+        """(draws, slots): the masses under Jeffreys' prior, half a case in each `possible` slot of either group.
+
+        The first half of the slots are one group's. That case weighs at least what is usual in its group.
+        """
+        mass, square = self.mass.reshape(2, -1), self.square.reshape(2, -1)
+        usual = ratio(square.sum(1), mass.sum(1))[:, None]
+        half = np.where(mass > 0, np.maximum(ratio(square, mass), usual), self.heaviest)
+        half = (half * (possible | mass.any(0)) * mass.any(1, keepdims=True)).ravel()
+        mass, square = self.mass + half / 2, self.square + half**2 / 2
+        unit = np.where(mass > 0, ratio(square, mass), 1.0)
+        drawn = np.random.default_rng(seed).gamma(mass / unit, unit, size=(draws, len(mass)))
+        if not self.saved.any():
+            return drawn
+        error = np.sqrt(np.where(square > 0, square, 1.0))
+        left, axes = np.linalg.eigh(np.eye(len(mass)) - self.saved / np.outer(error, error))
+        return np.maximum(mass + (drawn - mass) / error @ (axes * np.sqrt(left.clip(0))) @ axes.T * error, 0) * (
+            mass > 0
+        )

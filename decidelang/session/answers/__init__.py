@@ -1,1 +1,0 @@
-"""Turns scored rules into tables and plain words."""

@@ -1,1 +1,0 @@
-"""Where a question's joint tables come from: declared figures, or cases."""

@@ -1,0 +1,1 @@
+"""Where a question finds its evidence: the state as cases, or as joint tables."""

@@ -1,0 +1,281 @@
+"""Checks on the cases: what must be refused, and what may be said when outcomes or results are missing by design."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from decidelang.accuracy.cuts import Cutoff
+from decidelang.accuracy.selection import Condition, Selection, checked_more_after, only_after, run_more_after, uneven
+from decidelang.core.errors import DecideError, NotApplicable
+from decidelang.core.notes import Note, warning
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
+from decidelang.core.words import as_code, percent
+from decidelang.data.checked_after import SAY_WHAT_PROMPTED_IT, checked_selectively
+from decidelang.data.shapes import refuse_scattered
+from decidelang.engine.cases import Cases, Column
+from decidelang.session.models import Formula, NamedModel
+from decidelang.sources.reading import Reading, Rows, read_rows, sampling_of, target_values
+from decidelang.sources.study_cases import StudyCases
+from decidelang.stats.arithmetic import shares
+from decidelang.stats.rows import sum_by
+
+_MOSTLY, _NEARLY_ALL = 0.5, 0.95
+_MOST_VALUES_SPLIT = 12
+_USE_THE_SEQUENCE = (
+    "Score the sequence that was really used, with `all`, `any` or a rule of your own, and compare against that."
+)
+
+
+def check_cases(study: StudyCases) -> None:
+    if study.counts is not None:
+        return
+    data, everyone = study.state.dataset(), study.fitting.everyone
+    if MISSING in everyone.outcome.codes:
+        for each in study.readings:
+            tested = ~data.fitting.all_rows(each.test.expression, study.at.points).missing
+            refuse_scattered(data, each.name, tested, ~target_values(data, data.fitting.all_kept()).missing)
+    for sheet, cases in ((data.fitting, study.chosen), (data.sheets[-1], study.cases)):
+        if not len(cases):
+            rows = f"{'' if sheet.keep is None else 'the chosen rows of '}{sheet.name}"
+            raise DecideError(f"No case in {rows} has an outcome.", "Check the column with `summary(data)`.")
+    for each in study.readings:
+        column, other = study.loaded.columns[each], study.cases.columns[each]
+        if (column.codes == MISSING).all() and each.predictor:
+            raise NotApplicable(
+                f"`{each.name}` has no values in these rows, so nothing can be learned from it.", "Leave it out."
+            )
+        if not len(column.levels):
+            raise DecideError(
+                f"`{each.name}` has no values, so no cut-off can be learned.", "Choose rows that have some."
+            )
+        if other.numeric != column.numeric and len(other.levels):
+            raise DecideError(
+                f"`{each.name}` holds numbers in one file and text in the other.", "Code it alike in both."
+            )
+        if each.predictor and not column.numeric:
+            counts = np.bincount(column.codes + 1, study.loaded.plan.counts)[1:]
+            if counts.max() == 1 and counts.sum() > 2:
+                problem = f"`{each.name}` is different text in every row."
+                raise DecideError(problem, "An identifier predicts nothing; leave it out.")
+
+
+class MissingByDesign:
+    """A marker counts as positive at its cut-off here, and a predictor in its upper half."""
+
+    def __init__(self, study: StudyCases) -> None:
+        self._study, self._found = study, dict[tuple[str, bool], list[Selection]]()
+        readings = [each for each in study.fitting.everyone.columns if each in study.scored.everyone.columns]
+        self._keys = {getattr(each, "name", each): each for each in sorted(readings, key=_predictors_first)}
+        self._tests = list(self._keys)
+
+    def results_in(self, cases: Cases, name: str) -> Array:
+        study, key = self._study, self._keys[name]
+        column, known = cases.columns[key], study.loaded.columns[key]
+        if column.yes_no or not len(known.levels):
+            return column.codes.clip(max=POSITIVE).astype(np.int8)
+        if not key.predictor and cases.outcome.yes_no:
+            return self._cutoff(name).results(column)
+        values = known.numbers[known.codes != MISSING] if known.numeric else []
+        high = column.numbers > min(np.median(values), np.nextafter(max(values), -np.inf)) if len(values) else False
+        return np.where(column.codes == MISSING, MISSING, high).astype(np.int8)
+
+    def _cutoff(self, name: str) -> Cutoff:
+        return self._study.cutter.cutoff(self._study.loaded.only({name: self._keys[name]}), name)
+
+    def _results(self, cases: Cases) -> Array:
+        return np.column_stack([self.results_in(cases, name) for name in self._tests])
+
+    def _checked_more_after(self, everyone: Cases) -> list[Selection]:
+        return (
+            checked_more_after(self._tests, self._results(everyone), everyone)
+            if MISSING in everyone.outcome.codes
+            else []
+        )
+
+    def _bias(self, rows: Rows, everyone: Cases) -> Selection | None:
+        """The result that prompted the checking. A subgroup too small to show it clearly goes by the whole file."""
+        study, found, known = self._study, self._checked_more_after(everyone), set()
+        if found and (everyone is not rows.everyone or rows.sheet.keep is not None):
+            sheet = replace(rows.sheet, keep=None, memo={})
+            whole = read_rows(study.state, sheet, self._keys.values(), (), study.at.points, False).everyone
+            known = {each.label for each in self._checked_more_after(whole) if each.clear}
+        return next((each for each in found if each.clear or each.label in known), None)
+
+    @cached_property
+    def bias(self) -> Selection | None:
+        """Among the cases that are judged."""
+        return self._bias(self._study.scored, self._study.everyone)
+
+    @cached_property
+    def bias_in_fitting(self) -> Selection | None:
+        fitting = self._study.fitting
+        return self.bias if fitting.everyone is self._study.everyone else self._bias(fitting, fitting.everyone)
+
+    def refuse_bias(self, consequence: str) -> None:
+        if self.bias or self.bias_in_fitting:
+            raise checked_selectively(consequence)
+
+    def _run_more_after(self, test: str, judged: bool = True) -> list[Selection]:
+        cases = self._study.cases if judged else self._study.loaded
+        if (test, judged) not in self._found and MISSING in cases.columns[self._keys[test]].codes:
+            self._found[test, judged] = run_more_after(
+                self._tests.index(test), self._tests, self._results(cases), cases.plan
+            )
+        return self._found.get((test, judged), [])
+
+    def run_only_after(self, test: str, judged: bool = True) -> list[str]:
+        """The results that a test was only run after, among the judged cases or else those learned from."""
+        labels = [selection.label for selection in only_after(self._run_more_after(test, judged))]
+        return sorted(
+            labels, key=lambda label: self._tests.index(label[:-1]) if label[:-1] in self._tests else math.inf
+        )
+
+    def _mostly_after(self, test: str) -> Selection | None:
+        return next((found for found in self._run_more_after(test) if found.otherwise < _MOSTLY * found.after), None)
+
+    def reasons_for_gaps(self, tests: Sequence[str]) -> tuple[list[str], Array]:
+        """The other tests whose results prompted these to be run, and the cells in which one was never meant to be."""
+        cases, found = self._study.cases, {test: self._run_more_after(test) for test in tests}
+        prompting = [test for each in found.values() for selection in each for test in selection.tests]
+        untested = np.zeros(len(cases), dtype=bool)
+        for test, selections in found.items():
+            for selection in only_after(selections):
+                untested |= ~selection.cells & (cases.columns[self._keys[test]].codes == MISSING)
+        return [test for test in dict.fromkeys(prompting) if test in self._tests and test not in tests], untested
+
+    def label(self, test: str) -> str:
+        if labels := self.run_only_after(test):
+            return f"{test} among {' '.join(labels)}"
+        return f"{test} mostly among {found.label}" if (found := self._mostly_after(test)) else test
+
+    def refuse_learning(self, model: NamedModel) -> None:
+        for test in model.tests if self._study.subset_of(model) is not None else ():
+            if labels := self.run_only_after(test, judged=False):
+                raise NotApplicable(
+                    f"`{model.name}` cannot learn from `{test}`, which was run only after {' '.join(labels)}: "
+                    "how it does in everyone else is unknown.",
+                    "Ask about those people alone, with `where`." if isinstance(model, Formula) else _USE_THE_SEQUENCE,
+                )
+        if isinstance(model, Formula) and (found := self.bias_in_fitting):
+            aim = self._study.state.dataset().target.text
+            raise NotApplicable(
+                f"`{aim}` was checked in {_rates(found)}, which would bias the figures.", SAY_WHAT_PROMPTED_IT
+            )
+
+    def refuse_comparing(self, test: str) -> None:
+        if labels := self.run_only_after(test):
+            problem = f"`{test}` was run only after {' '.join(labels)}, so it cannot be compared on everyone by itself."
+            raise NotApplicable(problem, _USE_THE_SEQUENCE)
+
+    def check_reached(self, test: str, earlier: Mapping[str, bool]) -> None:
+        def holds(label: str) -> bool | None:
+            """Whether the earlier results meet a condition, `A+` or `A != B`; None if they leave it open."""
+            first, differs, second = label.partition(" != ")
+            sides = (
+                (earlier.get(first), earlier.get(second)) if differs else (earlier.get(label[:-1]), label[-1] == "-")
+            )
+            return None if None in sides else sides[0] != sides[1]
+
+        only, mostly = self.run_only_after(test), self._mostly_after(test)
+        if not all(map(holds, only)) or (not only and mostly and holds(mostly.label) is None):
+            when = f"only after {' '.join(only)}" if only or not mostly else f"mostly after {mostly.label}"
+            problem = f"`{test}` was run {when}, so what it means by itself, in anyone, is unknown."
+            raise NotApplicable(problem, f"Give the earlier results before that of `{test}`.")
+
+    def meant_for(self, test: str) -> Array:
+        """Marks the judged cells in which a test was meant to be run."""
+        selections = only_after(self._run_more_after(test))
+        return np.all([np.ones(len(self._study.cases), dtype=bool), *(each.cells for each in selections)], axis=0)
+
+    def sound(self, group: Array, groups: int) -> Array:
+        """For each group of everyone's cells, whether its checked cases speak for all of it.
+
+        They do if nearly all were checked, or if one result alone prompted the checking and the group shares it.
+        """
+        assert self.bias is not None
+        everyone = self._study.everyone
+        size, checked, prompted = (
+            sum_by(group, everyone.plan.counts * part, groups)
+            for part in (1.0, everyone.outcome.codes != MISSING, self.bias.cells)
+        )
+        sound = (checked >= _NEARLY_ALL * size) | (self._explained & ((prompted == 0) | (prompted == size)))
+        return sound & (self._study.rate is None)
+
+    @cached_property
+    def _explained(self) -> bool:
+        """Whether, given one fixed test's result, no column of the file has any further bearing on the checking."""
+        assert self.bias is not None
+        study, reading = self._study, self._keys.get(self.bias.label[:-1])
+        if reading is None or reading.test.learns_cut:
+            return False
+        sheet = study.state.dataset().sheets[-1]
+        results, outcome = reading.values(sheet, study.at.points), target_values(study.state.dataset(), sheet)
+        sampling = sampling_of(study.state, sheet, outcome)
+        for name in sheet.table.columns.keys() - {sheet.weights}:
+            cases = Cases.of({"result": results, "column": sheet.column(name)}, outcome, sampling)[0]
+            for result in (POSITIVE, NEGATIVE, MISSING):
+                some = cases.take(cases.columns["result"].codes == result)
+                splits = _splits(some.columns["column"], some.plan.counts) if len(some) else ()
+                if any(each.clear for each in uneven(splits, some.outcome.codes != MISSING, some.plan)):
+                    return False
+        return True
+
+    def checking_notes(self) -> list[Note]:
+        everyone = self._study.everyone
+        suspects = (each for each in self._checked_more_after(everyone) if each.suspect and not everyone.plan.checking)
+        if (found := self.bias or next(suspects, None)) is None:
+            return []
+        effect = (
+            "so the figures that this biases are NA" if self.bias else "which biases the figures unless it is chance"
+        )
+        data = self._study.state.dataset()
+        after = dict.fromkeys([*(each.operand for each in data.checked_after), *map(self._as_reason, found.tests)])
+        line = f"outcome {data.target.text} checked_after {' '.join(after)}"
+        remedy = f"If the choice rested on that, write `{line}`; for known weights, `load` with `sampling`."
+        key = "selective_checking" if self.bias else "uneven_checking"
+        return [warning(key, f"The outcome was checked in {_rates(found)}, {effect}. {remedy}")]
+
+    def _as_reason(self, name: str) -> str:
+        """A test as `checked_after` takes it: one whose cut-off is learned, as that condition."""
+        reading = self._keys[name]
+        if reading.predictor or not reading.test.learns_cut:
+            return as_code(name)
+        return f"({self._cutoff(name).written(reading.test.expression.operand)})"
+
+    def notes(self, tests: Sequence[str]) -> list[Note]:
+        notes = []
+        for test in tests:
+            if labels := self.run_only_after(test):
+                text = f"{test} was run only after {' '.join(labels)}, so its own figures describe those people alone."
+                notes.append(warning("run_only_after", text))
+            elif found := self._mostly_after(test):
+                text = (
+                    f"{test} was run in {percent(found.after, 0)} of cases after {found.label} but in"
+                    f" {percent(found.otherwise, 0)} of the others, so its sens and spec describe a selected group."
+                )
+                notes.append(warning("run_mostly_after", text))
+        return notes + self.checking_notes()
+
+
+def _predictors_first(reading: Reading | str) -> bool:
+    """Where a test and a predictor share a name, the test stands for both."""
+    return not getattr(reading, "predictor", False)
+
+
+def _rates(found: Selection) -> str:
+    return f"{percent(found.after, 0)} of cases after {found.label} but in {percent(found.otherwise, 0)} of the others"
+
+
+def _splits(column: Column, counts: Array) -> Iterator[Condition]:
+    known, codes = column.codes != MISSING, column.codes
+    if len(distinct := np.unique(codes[known])) <= _MOST_VALUES_SPLIT:
+        sides = [codes == code for code in distinct]
+    else:
+        under = shares(np.bincount(codes[known], counts[known])).cumsum()
+        sides = [codes <= cut for cut in np.searchsorted(under, np.arange(1, 10) / 10) if column.numeric]
+    for side in sides:
+        yield "", known & side, known & ~side
+        yield "", known & ~side, known & side

@@ -1,0 +1,68 @@
+"""Picks the source of evidence that suits the tests in a question."""
+
+from collections.abc import Sequence
+
+from decidelang.core.errors import DecideError
+from decidelang.core.vector import Vector
+from decidelang.core.words import listing
+from decidelang.data.dataset import DataTest
+from decidelang.session.models import Combination, NamedModel, formulas_among, rules_among, tests_of
+from decidelang.session.state import State, ValidityTest
+from decidelang.sources.declared import Declared
+from decidelang.sources.declared_tables import counted_table
+from decidelang.sources.evidence import Evidence
+
+
+def evidence_for(state: State, combinations: Sequence[NamedModel] = (), tests: Sequence[str] = ()) -> Evidence:
+    """The evidence about these combinations and any further tests, across the axes that any of them follows."""
+    if state.worlds is not None:
+        raise DecideError(
+            "This question is about one set of tests, and simulated worlds stand in their place.",
+            "Across worlds use `combine`, `compare` or `increment`; for this, declare a base rate and tests again.",
+        )
+    formulas, rules = formulas_among(combinations), rules_among(combinations)
+    tests = tuple(dict.fromkeys([*tests, *tests_of(rules)]))
+    axes = state.axes_in_use.union(*(combination.axes for combination in combinations))
+    for test in tests:
+        if isinstance(state.tests[test], ValidityTest):
+            remedy = f"That serves `increment` alone; here it needs `test {test} sens ... spec ...`."
+            raise DecideError(f"`{test}` is known only by its validity.", remedy)
+    if state.base_rate is None and isinstance(state.variables.get("base_rate"), Vector):
+        problem = "`base_rate <- ...` made a variable, and no base rate is declared."
+        raise DecideError(problem, "Write it without the arrow, as in `base_rate .02`.")
+    from_data = [test for test in tests if isinstance(state.tests[test], DataTest)]
+    published = [test for test in tests if test not in from_data]
+    from_data += [name for name in tests_of(formulas) if name not in from_data]
+    if from_data and published:
+        raise DecideError(
+            f"Tests from the data ({listing(from_data)}) cannot be combined with tests from published figures "
+            f"({listing(published)}).",
+            "Name tests of one kind, or declare the data's tests by their counts: `test A tp ... fp ... fn ... tn"
+            " ...`.",
+        )
+    if not from_data and state.data is not None and state.data.fitting.keep is not None:
+        raise DecideError(
+            f"`by` and `where` pick rows, but {listing(tests)} did not come from the data.", "Leave them out."
+        )
+    for combination in rules:
+        if combination.weighs_test_costs and state.costs is None:
+            _check_free(state, combination)
+    if from_data and not formulas and (data := state.dataset()).latent and data.outcome is None:
+        from decidelang.sources.latent import Latent
+
+        return Latent.of(state, data.latent, tests, axes)
+    if from_data or counted_table(state, tests):
+        from decidelang.sources.observed import Observed
+
+        return Observed(state, combinations, tests, axes)
+    return Declared(state, tests, axes)
+
+
+def _check_free(state: State, combination: Combination) -> None:
+    if any(state.cost_of(test) != 0 for test in combination.tests):
+        raise DecideError(
+            f"The tests have costs but errors have none, so `{combination.name}` cannot tell whether a test is worth"
+            " its cost.",
+            "Say what errors cost in the same unit, as in `costs miss 500 false_alarm 100`, or set targets, as in"
+            " `design sens .95 spec .9`.",
+        )

@@ -1,0 +1,191 @@
+"""Checks that the stated correlations can hold, and works out what they imply."""
+
+import math
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from decidelang.accuracy.declared_tests import DeclaredTests
+from decidelang.accuracy.dependence import Link, both_range, mixed, overall_phi, phi_of, phi_range, spread_of
+from decidelang.core.chunks import chunks
+from decidelang.core.errors import DecideError
+from decidelang.core.notes import Note, warning
+from decidelang.core.table import Table
+from decidelang.core.vector import TOLERANCE, Array
+from decidelang.core.words import as_code, figure, listing, percent
+from decidelang.data.dataset import DataTest
+from decidelang.language.sweeps import Grid, axes_of, check_size
+from decidelang.session.invocation import Invocation
+from decidelang.session.state import Correlation, State, ValidityTest
+from decidelang.sources.declared_tables import correlations_among, declared_tests, linked_sets, table_mates
+from decidelang.sources.dependence_notes import GROUPS
+
+MAX_LINKED = 16
+MAX_LINKED_TABLE = 8
+_ANY_BASE_RATE = 0.5
+
+
+def recheck_correlations(call: Invocation, tests: Sequence[str]) -> None:
+    """After tests are declared anew: their correlations stay, so they must still be possible."""
+    state = call.state
+    measured = [name for name in tests if isinstance(state.tests[name], DataTest)]
+    kept = {pair: stated for pair, stated in state.correlations.items() if pair.isdisjoint(measured)}
+    if len(kept) < len(state.correlations):
+        call.note(warning("correlations_replaced", "The data replace the correlations declared for these tests."))
+        call.update(correlations=kept)
+    touched = [pair for pair in correlations_among(call.state, state.tests) if not set(pair).isdisjoint(tests)]
+    try:
+        check_correlations(call.state, tests)
+    except DecideError as error:
+        names = " ".join(as_code(name) for name in state.tests if any(name in pair for pair in touched))
+        raise DecideError(
+            f"A test keeps its correlations when it is declared again, and these no longer hold. {error.message}",
+            f"Withdraw them first with `correlate {names} within NA`, and state them again afterwards.",
+        ) from None
+
+
+def check_correlations(state: State, tests: Sequence[str]) -> None:
+    """Under a sweep it is enough that they can hold at some point."""
+    for pair, stated in correlations_among(state, state.tests).items():
+        _check_kind(state, pair, stated)
+    for linked in linked_sets(state, tests):
+        _check_size(state, linked)
+        grid = _grid(state, linked)
+        check_size(len(grid), 2 ** len(linked))
+        probes = [grid[:: max(1, len(grid) // 16)]] if len(grid) > 1 else []
+        parts = [*probes, *(grid[part] for part in chunks(len(grid), 2 ** len(linked)))]
+        if not any(declared_tests(state, linked, part, _ANY_BASE_RATE).possible.any() for part in parts):
+            error = _why_not(state, declared_tests(state, linked, grid.point(0), _ANY_BASE_RATE), grid.point(0))
+            if grid.points:
+                error = DecideError(
+                    f"This is impossible at every point of the sweep. Take {grid.label(0)}. {error.message}",
+                    error.remedy,
+                )
+            raise error
+
+
+def _grid(state: State, tests: Sequence[str]) -> Grid:
+    stated = [*(state.tests[test] for test in tests), *correlations_among(state, tests).values()]
+    axes = axes_of(value for declaration in stated for value in declaration)
+    return Grid.crossing(state.axes, axes)
+
+
+def _check_kind(state: State, pair: tuple[str, str], stated: Correlation) -> None:
+    by_validity = [name for name in pair if isinstance(state.tests[name], ValidityTest)]
+    if by_validity and stated.overall is None:
+        raise DecideError(
+            f"`{by_validity[0]}` is known only by its validity, so it has no correlation within the groups.",
+            "Give the correlation over the whole sample, with `overall`.",
+        )
+    if not by_validity and stated.overall is not None and stated.at is None:
+        raise DecideError(
+            f"The overall correlation of {listing(pair)} needs the base rate of the sample that it came from.",
+            "Add it, as in `overall .45 at .3`.",
+        )
+
+
+def _check_size(state: State, linked: Sequence[str]) -> None:
+    if len(linked) > MAX_LINKED:
+        raise DecideError(
+            f"{len(linked)} tests linked by correlations are past the limit of {MAX_LINKED}.", "Link fewer tests."
+        )
+    if any(len(table_mates(state, name)) > MAX_LINKED_TABLE for name in linked):
+        raise DecideError(
+            f"A `joint` table that is correlated with other tests is limited to {MAX_LINKED_TABLE} tests.",
+            "Put all the tests in one table, or use a smaller one.",
+        )
+
+
+def _why_not(state: State, declared_set: DeclaredTests, at: Grid) -> DecideError:
+    stated = correlations_among(state, declared_set.tests)
+    for link in declared_set.links:
+        a, b = map(declared_set.positive, link.tests)
+        if np.isnan(a + b).any():
+            return DecideError("A sensitivity or specificity lies outside 0 to 1.", "Check the values of the sweep.")
+        if error := _out_of_range(link, stated[link.tests], a, b, at):
+            return error
+    (block,) = declared_set.independent_blocks
+    failed = [where for where, table in zip(GROUPS, block.groups) if np.isnan(table).any()]
+    equal = " (taking each overall correlation to come from the same phi in both groups)"
+    return DecideError(
+        f"The correlations among {listing(declared_set.tests, most=MAX_LINKED)} cannot all hold together"
+        f" {failed[0] if len(failed) == 1 else 'in either group'}"
+        f"{equal if any(link.at is not None for link in declared_set.links) else ''}, though each is possible alone.",
+        "Two tests that both follow a third closely must agree with each other too, and three tests cannot all"
+        " disagree. Weaken a correlation, or state the weaker ones first; `within NA` withdraws one.",
+    )
+
+
+def _out_of_range(link: Link, stated: Correlation, a: Array, b: Array, at: Grid) -> DecideError | None:
+    lows, highs = phi_range(a, b)
+    wrong = [
+        (group, float(phi[0]))
+        for group, phi in enumerate(link.phi)
+        if phi is not None and not lows[group, 0] - TOLERANCE <= phi[0] <= highs[group, 0] + TOLERANCE
+    ]
+    if not wrong:
+        return None
+    pair = listing(link.tests)
+    if stated.overall is not None and link.at is not None:
+        equal = _range(*(overall_phi(a, b, end, link.at) for end in (lows.max(0), highs.min(0))))
+        free = _range(*(phi_of(mixed(a, link.at), mixed(b, link.at), mixed(end, link.at)) for end in both_range(a, b)))
+        unequal = f" With a different phi in each group (`present` and `absent`) it can run {free}."
+        return DecideError(
+            f"{pair} cannot have an overall correlation of {figure(at.numbers(stated.overall)[0], 6)} at a base rate of"
+            f" {percent(link.at[0], 4)}: assuming the same phi in both groups, it can run {equal}.",
+            f"Check the correlation, and the base rate of its sample (`at`).{unequal if free != equal else ''}",
+        )
+    (group, stated_phi), within = wrong[0], stated.present == stated.absent
+    possible = _range(lows.max(0), highs.min(0)) if within else _range(lows[group], highs[group])
+    return DecideError(
+        f"{pair} cannot have a correlation of"
+        f" {figure(stated_phi, 6)}"
+        f" {'within each group' if within else GROUPS[group]}: with their figures it can run {possible}.",
+        "Tests that are positive at different rates cannot agree on everyone. Give a value in that range; for a"
+        " correlation from a manual, which covers a whole sample, use `overall`.",
+    )
+
+
+def _range(low: Array, high: Array) -> str:
+    """Rounded inwards, so that either end can be typed back in."""
+    if not high[0] - low[0] > 1e-3:
+        return f"from {figure(low[0], 10)} to {figure(high[0], 10)}"
+    ends = math.ceil(low[0] * 1e4 - 1e-6) / 1e4, math.floor(high[0] * 1e4 + 1e-6) / 1e4
+    return f"from {figure(ends[0], 4)} to {figure(ends[1], 4)}"
+
+
+def idle_notes(state: State, tests: Sequence[str]) -> list[Note]:
+    """Where a test never varies within a group, a correlation there changes nothing."""
+    notes = []
+    for linked in linked_sets(state, tests):
+        if not _grid(state, linked).points:
+            declared_set = declared_tests(state, linked, Grid(), _ANY_BASE_RATE)
+            for test in (test for test in linked if test in tests):
+                still = spread_of(declared_set.positive(test), declared_set.positive(test))[:, 0] == 0
+                notes += [
+                    warning("idle_correlation", f"{test} never varies {where}, so a correlation there has no effect.")
+                    for where, never_varies in zip(GROUPS, still)
+                    if never_varies
+                ]
+    return notes
+
+
+def implied_correlations(state: State) -> Table:
+    """Each linked pair's phi within the groups and, given a base rate, overall. Swept sets are left out."""
+    rows = []
+    for linked in linked_sets(state, list(state.tests)):
+        if _grid(state, linked).points:
+            continue
+        declared_set = declared_tests(state, linked, Grid(), _ANY_BASE_RATE)
+        (block,), stated = declared_set.independent_blocks, correlations_among(state, linked)
+        for pair in combinations(linked, 2):
+            a, b = map(declared_set.positive, pair)
+            both = np.stack(block.margin(pair).groups)[..., 0]
+            present, absent = phi_of(a, b, both)[:, 0].round(12)
+            row = {"pair": " ".join(pair), "present": present, "absent": absent}
+            if isinstance(state.base_rate, float):
+                rate = np.array(state.base_rate)
+                row["overall"] = phi_of(mixed(a, rate), mixed(b, rate), mixed(both, rate))[0].round(12)
+            rows.append(row | {"phi": "stated" if pair in stated else "implied"})
+    return Table.from_rows(rows)

@@ -1,0 +1,270 @@
+"""Evidence from declared tests. Where a test says how uncertain its table is, the figures get intervals."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from decidelang.accuracy.declared_tests import DeclaredTests
+from decidelang.accuracy.joint import Joint
+from decidelang.accuracy.score import STATISTICS, Figures, further_figures, score
+from decidelang.accuracy.strategy import Decisions, Fitted
+from decidelang.core.chunks import chunks
+from decidelang.core.errors import DecideError
+from decidelang.core.notes import Method, Note, assumption, method
+from decidelang.core.progress import tracked
+from decidelang.core.vector import Array
+from decidelang.core.words import listing, percent
+from decidelang.engine.grades import sizes_of
+from decidelang.language.sweeps import MAX_CELLS, Swept, check_size
+from decidelang.session.models import Combination, NamedModel, alone, is_alone
+from decidelang.session.state import State
+from decidelang.sources.declared_tables import (
+    counted_table,
+    declared_base_rate,
+    declared_tests,
+    linked_sets,
+    stated_with_links,
+)
+from decidelang.sources.dependence_notes import dependence_notes, independent_sets
+from decidelang.sources.evidence import Batch, Evidence, Row, laid_out
+
+MAX_TESTS = 20
+DECLARED = Method(
+    "Declared figures",
+    "Rows scored as exact take the declared figures as known, so they carry no sampling error. Tests are"
+    " independent within each group unless the script links them; whatever stated links leave open is filled in by"
+    " maximum entropy.",
+)
+OPTIMISM = Method(
+    "Rules chosen from published figures",
+    "A rule that chooses among uncertain figures chooses partly the luckiest, so it was chosen again in tables moved"
+    " towards each draw. Its optimism, the covariance of its calls with the tables' errors, was taken off its figures"
+    " (the little bootstrap). Its intervals hold at once for all the rules and cut-offs that might have been chosen.",
+    (
+        "Breiman L (1992). The little bootstrap and other methods for dimensionality selection in regression: X-fixed"
+        " prediction error. Journal of the American Statistical Association 87, 738-754.",
+        "Berk R, Brown L, Buja A, Zhang K, Zhao L (2013). Valid post-selection inference. Annals of Statistics 41,"
+        " 802-837.",
+    ),
+)
+DRAWS = Method(
+    "Intervals",
+    "Figures that rest on counts or published uncertainty have percentile intervals, from draws of each study's table"
+    " (for counts, under Jeffreys' prior) with the rule's decisions held fixed.",
+)
+TARGETS = ("sens", "spec", "ppv", "npv")
+
+
+if TYPE_CHECKING:
+    from decidelang.accuracy.optimism import Chosen
+    from decidelang.engine.estimate import Estimate
+    from decidelang.sources.observed import Observed
+
+
+class Declared(Evidence):
+    allows_for_choice = True
+
+    def __init__(self, state: State, tests: Sequence[str], axes: frozenset[str]) -> None:
+        super().__init__(state, tests, axes)
+        self._base_rate = declared_base_rate(state)
+        self._axes = axes
+        self._most_linked = max(map(len, linked_sets(state, tests)), default=0)
+        self._stated = stated_with_links(state, tests, self.grid.point(0))
+        self._uncertain = [test for test in tests if self._stated[test].block.draw]
+        self.uncertain = bool(self._uncertain)
+        self.settings_differ = any(self._stated[test].block.draw_elsewhere for test in tests)
+        self._rows: dict[NamedModel, tuple[Figures, Fitted]] = {}
+        self._chosen: dict[NamedModel, dict[int, Chosen]] = {}
+        self._by_counts: dict[str, Observed | None] = {}
+        self._redrawn: dict[tuple[int, bool], DeclaredTests] = {}
+
+    @cached_property
+    def declarations(self) -> list[tuple[slice, DeclaredTests]]:
+        """The declarations as numbers, a part of the grid at a time."""
+        check_size(len(self.grid), 2**self._most_linked)
+        parts = chunks(len(self.grid), min(max(self._patterns(self.tests), 2**self._most_linked), 2**MAX_TESTS))
+        return [(part, declared_tests(self.state, self.tests, self.grid[part], self._base_rate)) for part in parts]
+
+    def _consistent(self) -> Array:
+        return np.concatenate([declared_set.possible for _, declared_set in self.declarations])
+
+    @property
+    def base_rate(self) -> Array:
+        return self.grid.numbers(self._base_rate)
+
+    def check_size(self, tests: Sequence[str]) -> None:
+        if len(tests) > MAX_TESTS:
+            raise DecideError(
+                f"{len(tests)} declared tests at once are past the limit of {MAX_TESTS}.", "Name fewer tests."
+            )
+        if self._patterns(tests) > 2**MAX_TESTS:
+            problem = f"These tests' grades make {self._patterns(tests):,} patterns; the limit is {2**MAX_TESTS:,}."
+            raise DecideError(problem, "Name fewer tests, or merge some levels.")
+        check_size(len(self.grid), self._patterns(tests))
+
+    def _patterns(self, tests: Sequence[str]) -> int:
+        return math.prod(sizes_of(tests, self.grades))
+
+    def table_size(self, tests: Sequence[str]) -> float:
+        return len(self.grid) * self._patterns(tests) if self._patterns(tests) <= 2**MAX_TESTS else np.inf
+
+    def batches(self, tests: Sequence[str]) -> Iterator[Batch]:
+        self.check_size(tests)
+        for part, declared_set in tracked(self.declarations, "Sweeping"):
+            kept = np.flatnonzero(self.possible[part])
+            if len(kept):
+                joint, at = declared_set.joint(tests), self.grid[part][kept]
+                yield Batch(
+                    part.start + kept, at, joint if len(kept) == len(joint) else joint[kept], self.costs(tests, at)
+                )
+
+    def score(self, model: NamedModel, compared: bool = False, also: Sequence[str] = ()) -> Row:
+        figures, fitted = self._scored(model)
+        if self.uncertain:
+            figures = laid_out(
+                [(point, self._line(model, point, also)) for point in self.chosen(model)], len(self.grid)
+            )
+        elif also:
+            figures = figures | {name: further_figures(figures, self.base_rate)[name] for name in also}
+        scored = "observed" if set(model.tests) & set(self._uncertain) else "exact"
+        scored = "corrected" if any(each.corrected for each in self.chosen(model).values()) else scored
+        return Row(model, model.name, dict(figures), scored, fitted if len(self.grid) == 1 else None)
+
+    def figures(self, model: NamedModel) -> Figures:
+        return self._scored(model)[0]
+
+    def _line(self, model: NamedModel, point: int, also: Sequence[str]) -> dict[str, float]:
+        estimates, chosen = self.estimates(model, point), self.chosen(model)[point]
+        line = {
+            column: value
+            for name in (*STATISTICS, *also)
+            for column, value in self.columns(name, estimates[name]).items()
+        }
+        if self.settings_differ:
+            new = chosen.estimates(self.drawn_tables(model.tests, point, elsewhere=True), DRAWS)
+            line |= {column: x for name in TARGETS for column, x in self.columns(f"{name}_next", new[name]).items()}
+        counted = self._counted(model.name) if is_alone(model) else None
+        return line | (counted.scored(alone(model.name), point).accuracy.counts if counted else {})
+
+    def estimates(self, model: NamedModel, point: int, compared: bool = False) -> "Mapping[str, Estimate]":
+        """A rule whose calls are those of a test with counts of its own has that test's score intervals."""
+        from decidelang.engine.estimate import Estimate
+
+        if not self.uncertain:
+            at = {name: values[[point]] for name, values in self.figures(model).items()}
+            at |= further_figures(at, self.base_rate[[point]]) | {"total": at["loss"] + at["cost"]}
+            return {name: Estimate(float(values[0])) for name, values in at.items()}
+        chosen = self.chosen(model)[point]
+        found = chosen.estimates(self.drawn_tables(model.tests, point), DRAWS)
+        same = (chosen.decisions.calls == chosen.table.patterns.T).all(1) & (not chosen.corrected)
+        if same.any() and (counted := self._counted(test := model.tests[same.argmax()])):
+            own = counted.estimates(alone(test), point)
+            names = [name for name in found if name not in ("tests_used", "cost", "total", "misses", "false_alarms")]
+            found |= {name: found[name].with_intervals(*own[name].intervals) for name in names}
+        return found
+
+    def _counted(self, test: str) -> "Observed | None":
+        """The evidence of a test's own counts, if it has any."""
+        from decidelang.sources.observed import Observed
+
+        if test not in self._by_counts:
+            counted = counted_table(self.state, [test])
+            self._by_counts[test] = counted and Observed(self.state, (), [test], self._axes)
+        return self._by_counts[test]
+
+    def calls_key(self, model: NamedModel, point: int) -> bytes:
+        drawn = self.chosen(model)[point].on(self.drawn_tables(model.tests, point)[:8])
+        return np.round([drawn[name] for name in ("sens", "spec", "cost")], 9).tobytes()
+
+    def chosen(self, model: NamedModel) -> "dict[int, Chosen]":
+        """A combination's decisions at each possible point; none if every figure is exact."""
+        self._scored(model)
+        return self._chosen[model]
+
+    def _scored(self, model: NamedModel) -> tuple[Figures, Fitted]:
+        assert isinstance(model, Combination)
+        if model not in self._rows:
+            self.used_by(model)
+            parts, chosen = list[tuple[Array | int, Figures]](), dict[int, "Chosen"]()
+            for batch in self.batches(model.tests):
+                decisions, fitted = batch.fit(model)
+                parts.append((batch.points, score(batch.joint, decisions, batch.costs)))
+                chosen |= dict(self._at_each_point(model, batch, decisions)) if self.uncertain else {}
+            parts += [(np.array([at]), score(*each[:3])) for at, each in chosen.items() if each.corrected]
+            self._rows[model], self._chosen[model] = (laid_out(parts, len(self.grid)), fitted), chosen
+        return self._rows[model]
+
+    def _at_each_point(self, made: Combination, batch: Batch, decisions: Decisions) -> "Iterator[tuple[int, Chosen]]":
+        from decidelang.accuracy.optimism import Chosen
+
+        uncertain = set(made.tests) & set(self._uncertain) if self.allows_for_choice else set()
+        for place, point in enumerate(batch.points.tolist()):
+            here, own = slice(place, place + 1), [min(place, len(decisions.calls) - 1)]
+            fixed = Decisions(decisions.calls[own], None if decisions.used is None else decisions.used[own])
+            chosen, strategy = Chosen(batch.joint[here], fixed, batch.costs[here]), made.strategy(batch.at[here])
+            if strategy.learns and uncertain:
+                drawn = self.drawn_tables(made.tests, point)
+                chosen = chosen.allowing_for_choice(batch.strategy(made, here), drawn, self.settings.level)
+            cuts = sum(len(self.grades[test]) - 1 for test in uncertain & self.grades.keys() - strategy.graded)
+            yield point, chosen._replace(candidates=max(chosen.candidates, cuts))
+
+    def drawn_tables(self, tests: Sequence[str], point: int, elsewhere: bool = False) -> Joint:
+        """Tables that the evidence leaves plausible: on average or, `elsewhere`, in a new setting."""
+        cells = max(self._patterns(tests), 50, 2**self._most_linked * self._most_linked**2)
+        if len(self.grid) * self.settings.resamples * cells > MAX_CELLS:
+            raise DecideError(
+                f"Intervals for so many tests and sweep points are past the limit of {MAX_CELLS:,} cells.",
+                "Use fewer of either, lower `set resamples`, or declare the tests by `sens` and `spec`.",
+            )
+        if (point, elsewhere) not in self._redrawn:
+            declared_set = declared_tests(self.state, self.tests, self.grid.point(point), self._base_rate)
+            self._redrawn[point, elsewhere] = declared_set.resampled(
+                self.settings.resamples, self.settings.seed, elsewhere
+            )
+        return self._redrawn[point, elsewhere].joint(tests)
+
+    @property
+    def assumes_independence(self) -> bool:
+        return any(len(independent_sets(self.declarations[0][1], self.tests, group)) > 1 for group in (0, 1))
+
+    @property
+    def proviso(self) -> str:
+        declared_set = self.declarations[0][1]
+        linked = any(len(independent_sets(declared_set, self.tests, group)) < len(self.tests) for group in (0, 1))
+        return "If the tests are otherwise independent, " if linked and self.assumes_independence else super().proviso
+
+    def methods(self) -> list[Method]:
+        own = dict.fromkeys(each for stated in self._stated.values() for each in stated.methods)
+        chosen = any(each.corrected or each.candidates > 1 for at in self._chosen.values() for each in at.values())
+        return [DECLARED, *own, *super().methods(), *([OPTIMISM] if chosen else [])]
+
+    def _cut_notes(self) -> list[Note]:
+        if not (tests := [test for test in self.grades if test in self._as_yes_no]):
+            return []
+        from decidelang.accuracy.best_cuts import written_cuts
+
+        cuts = []
+        for test in tests:
+            own = {cut for batch in self.batches([test]) for cut in written_cuts(batch.joint, batch.costs, test)}
+            cuts.append(min(own) if len(own) == 1 else f"{test} varies along the sweep")
+        goal = "the least loss" if self.stated_costs else "the highest Youden index"
+        return [assumption("cutoffs", f"Cut for {goal}: {'; '.join(cuts)}.")]
+
+    def assumptions(self, intervals: bool = True) -> list[Note]:
+        notes = list(dict.fromkeys(note for stated in self._stated.values() for note in stated.notes))
+        if not isinstance(self._base_rate, Swept):
+            notes.append(assumption("base_rate", f"The base rate is {percent(self._base_rate, 4)}."))
+        notes += [*self._cut_notes(), *dependence_notes(self.state, self.declarations[0][1], self.tests)]
+        exact = [test for test in self.tests if not (intervals and test in self._uncertain)]
+        if self._uncertain and exact:
+            notes.append(assumption("taken_as_exact", f"The figures of {listing(exact)} are taken as exact."))
+        if self._uncertain and intervals:
+            text = f"Intervals are {percent(self.settings.level)}, from the studies behind {listing(self._uncertain)}."
+            notes.append(method("intervals", text))
+        if corrected := [made.name for made, at in self._chosen.items() if any(each.corrected for each in at.values())]:
+            text = f"The optimism of choosing among studies is taken out of {listing(corrected)}."
+            notes.append(assumption("optimism", text))
+        return notes + self.sweep_notes()

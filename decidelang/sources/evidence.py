@@ -1,0 +1,283 @@
+"""What every kind of evidence offers."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from decidelang.accuracy.costs import Costs
+from decidelang.accuracy.joint import Joint
+from decidelang.accuracy.score import Figures
+from decidelang.accuracy.strategy import Decisions, Fitted, Strategy
+from decidelang.core.notes import Method, Note, assumption
+from decidelang.core.table import Table
+from decidelang.core.vector import POSITIVE, Array
+from decidelang.core.words import figure
+from decidelang.core.yes_no import meanings
+from decidelang.engine.grades import Grades
+from decidelang.language.sweeps import Figure, Grid, Swept
+from decidelang.session.driver import possible_points, sweep_notes
+from decidelang.session.models import Combination, NamedModel
+from decidelang.session.state import State
+from decidelang.sources.grading import grades_among
+from decidelang.syntax.nodes import Binary, Literal, Name
+
+if TYPE_CHECKING:
+    from decidelang.accuracy.rule_learner import FittedRule
+    from decidelang.engine.estimate import Estimate
+
+
+COMPLETE = "_complete"
+"""Ends the name of a figure as it would be had every test given a result."""
+
+
+class Batch(NamedTuple):
+    """The joint table and the costs at some points of a sweep: their positions in the whole grid, and their axes.
+
+    On data, rules are not fitted on `joint`: `fitted` gives each as it was learned.
+    """
+
+    points: Array
+    at: Grid
+    joint: Joint
+    costs: Costs
+    fitted: "Callable[[Combination], FittedRule] | None" = None
+
+    def strategy(self, combination: Combination, points: slice = slice(None)) -> Strategy:
+        """As at the first of some points. A rule that wants yes or no reads each graded test at its best cut."""
+        strategy = combination.strategy(self.at[points])
+        if not self.joint.grades:
+            return strategy
+        from decidelang.accuracy.best_cuts import at_best_cuts
+
+        return at_best_cuts(strategy, self.joint)
+
+    def fit(self, combination: Combination) -> tuple[Decisions, Fitted]:
+        """A combination's decisions on this table's patterns, with a batch axis of this batch's length or 1."""
+        train, went = self.joint.margin(combination.tests)
+        costs = self.costs.of_tests([self.joint.tests.index(test) for test in combination.tests])
+        if self.fitted is not None:
+            rule = self.fitted(combination)
+            decisions, fitted = rule.decide(rule.as_read(train)), rule.fitted
+        elif combination.axes:
+            points = [slice(point, point + 1) for point in range(len(train))]
+            fits = [self.strategy(combination, point).apply(train[point], costs[point]) for point in points]
+            decisions, fitted = Decisions.stacked([made for made, _ in fits], len(train.tests)), fits[-1][1]
+        else:
+            decisions, fitted = self.strategy(combination).apply(train, costs)
+        if train is not self.joint:
+            decisions = Decisions(decisions.calls[:, went], None if decisions.used is None else decisions.used[:, went])
+        return decisions, fitted
+
+    def calls(self, combination: Combination) -> Array:
+        return np.broadcast_to(self.fit(combination)[0].calls, self.joint.present.shape)
+
+
+@dataclass(eq=False)
+class Row:
+    """A model's figures, with a value for each point of the grid. `fitted` is set when there is one point."""
+
+    model: NamedModel
+    name: str
+    figures: Figures
+    scored: str
+    fitted: Fitted | None = None
+
+
+class Evidence(ABC):
+    """Tables, estimates and assumptions at every point of a sweep, wherever they come from."""
+
+    on_cases = False
+    """Whether the tables count cases, so that what is learned from them must be scored on others."""
+    uncertain = False
+    """Whether the figures have intervals."""
+
+    def __init__(self, state: State, tests: Sequence[str], axes: frozenset[str]) -> None:
+        self.state, self.tests, self.grid = state, tuple(tests), Grid.crossing(state.axes, axes)
+        self.settings, self.stated_costs, self.outcome = state.settings, state.costs, outcome_name(state)
+        self._as_yes_no: set[str] = set()
+        self._methods: dict[Method, None] = {}
+
+    @cached_property
+    def grades(self) -> dict[str, Grades]:
+        return grades_among(self.state, self.tests)
+
+    def used_by(self, combination: NamedModel) -> None:
+        """A graded test's best cut is told only once a rule has taken it as yes or no."""
+        graded = combination.rule.graded if self.grades and isinstance(combination, Combination) else True
+        self._as_yes_no.update(() if graded is True else set(combination.tests) - set(graded or ()))
+
+    @abstractmethod
+    def batches(self, tests: Sequence[str]) -> Iterator[Batch]:
+        """The joint table of some tests, with any grades, at every possible point. From data, of those judged."""
+
+    @abstractmethod
+    def table_size(self, tests: Sequence[str]) -> float:
+        """At most how many patterns, over all points, `batches` would give; infinite past the limit on tests."""
+
+    @abstractmethod
+    def score(self, model: NamedModel, compared: bool = False, also: Sequence[str] = ()) -> Row:
+        """A model's figures and their intervals, with `also` some of the `further_figures`.
+
+        Unless it is `compared`, a test is scored on those it was meant for.
+        """
+
+    def figures(self, model: NamedModel) -> Figures:
+        """The same, with no need of intervals."""
+        return self.score(model).figures
+
+    def estimates(self, model: NamedModel, point: int, compared: bool = False) -> "Mapping[str, Estimate]":
+        """At one point, with the `further_figures`."""
+        raise NotImplementedError
+
+    def differences(self, model: NamedModel, reference: NamedModel, point: int) -> "Callable[[str], Estimate]":
+        """By its name, each of a model's estimates less the reference's."""
+        own, theirs = (self.estimates(each, point, True) for each in (model, reference))
+        return lambda name: own[name] - theirs[name]
+
+    def columns(self, name: str, estimate: "Estimate") -> dict[str, float]:
+        """A figure and its limits, for a table. The methods then say how those were found."""
+        self._methods |= dict.fromkeys(estimate.methods)
+        return estimate.columns(name, self.settings.level)
+
+    def calls_key(self, model: NamedModel, point: int) -> bytes:
+        """The same for models that make the same calls at the same cost."""
+        raise NotImplementedError
+
+    def along(self, axis: str, values: Array, combinations: Sequence[NamedModel]) -> "Evidence":
+        """The evidence about some combinations at other values of one axis."""
+        axes = self.state.axes_in_use.union(*(combination.axes for combination in combinations))
+        return type(self)(replace(self.state, axes={**self.state.axes, axis: values}), self.tests, axes)
+
+    @property
+    def conditions(self) -> dict[str, str]:
+        """What counts as positive, for the tests from data that are more than a yes/no column."""
+        return {}
+
+    @abstractmethod
+    def assumptions(self) -> list[Note]:
+        """What the figures rest on."""
+
+    @property
+    @abstractmethod
+    def base_rate(self) -> Array:
+        """The base rate at each point."""
+
+    @cached_property
+    def possible(self) -> Array:
+        """The points at which the declarations can hold."""
+        return possible_points(self.state, self.grid, self._consistent())
+
+    def _consistent(self) -> Array:
+        """The points at which the tests' own figures can hold together."""
+        return np.ones(len(self.grid), dtype=bool)
+
+    @property
+    def assumes_independence(self) -> bool:
+        return False
+
+    @property
+    def proviso(self) -> str:
+        """How a verdict must begin, if it rests on an assumption."""
+        return "If the tests are independent, " if self.assumes_independence else ""
+
+    @property
+    def is_biased(self) -> bool:
+        """Whether the tables are distorted by whose outcome was checked."""
+        return False
+
+    def refuse_bias(self, consequence: str) -> None:
+        return
+
+    def learned_from(self, combination: Combination) -> Iterator[Batch]:
+        """The tables that a rule is fitted on, at any cut-offs of its own."""
+        return self.batches(combination.tests)
+
+    def learns_cuts(self, model: NamedModel) -> bool:
+        """Whether it reads any test at a cut-off that was learned from cases."""
+        return False
+
+    def has_own_cuts(self, combination: Combination) -> bool:
+        """Whether it reads any test otherwise than the test's own cut-off does, or differs from group to group."""
+        return False
+
+    def cutoffs(self, combination: Combination | None = None) -> dict[str, Table]:
+        """The table `cutoffs`, if any are learned: the tests' own, or a rule's."""
+        return {}
+
+    def check_reached(self, test: str, earlier: Mapping[str, bool | int]) -> None:
+        """Refuse to read a test after these earlier results if who was given it depended on others."""
+        return
+
+    def meanings(self, tests: Sequence[str]) -> Iterator[tuple[Batch, Figures]]:
+        """Tables in which no case is read by a cut-off that was learned from it; and for each pattern, how likely it is
+        in each group and what it says of the outcome."""
+        for batch in self.batches(tests):
+            joint = batch.joint
+            yield (
+                batch,
+                {"present": joint.present, "absent": joint.absent, "posterior": joint.posterior, "naive": joint.naive},
+            )
+
+    def costs(self, tests: Sequence[str], at: Grid) -> Costs:
+        return self.state.costs_at(tests, at)
+
+    def methods(self) -> list[Method]:
+        """How the figures scored so far were found."""
+        return list(self._methods)
+
+    def sweep_notes(self) -> list[Note]:
+        return sweep_notes(self.state, self.grid, self.possible)
+
+    def cost_note(self) -> Note:
+        stated = self.stated_costs
+        if stated is None:
+            return assumption("costs", "A miss and a false alarm count the same; `costs` changes that.")
+        undecided = "" if stated.inconclusive is None else f", an inconclusive result {_amount(stated.inconclusive)}"
+        text = f"A miss costs {_amount(stated.miss)}, a false alarm {_amount(stated.false_alarm)}{undecided}."
+        return assumption("costs", text)
+
+
+def _amount(cost: Figure) -> str:
+    return "as swept" if isinstance(cost, Swept) else figure(cost, 6)
+
+
+def laid_out(parts: Sequence[tuple[Array | int, Mapping[str, Any]]], points: int) -> Figures:
+    """Figures found at some points, laid out over the whole grid with NaN elsewhere."""
+    whole: Figures = {}
+    for where, figures in parts:
+        for name, values in figures.items():
+            if name not in whole:
+                whole[name] = np.full(points, np.nan)
+            whole[name][where] = values
+    return whole
+
+
+_RESULT_OF = re.compile(r"(?:(.+?)[ _.])?results?", re.IGNORECASE)
+
+
+def outcome_name(state: State) -> str:
+    """Words that can follow "with" and "without": `sepsis` for both `sepsis == 1` and `diagnosis == "sepsis"`."""
+    outcome = (state.data.outcome or state.data.judging.criterion) if state.data else None
+    if outcome is None:
+        return "the condition"
+    node = outcome.node
+    if isinstance(node, Name):
+        return _of_column(node.name)
+    if isinstance(node, Binary) and node.operator == "==" and isinstance(node.left, Name):
+        value = node.right.value if isinstance(node.right, Literal) else None
+        if value == 1 or (isinstance(value, str) and meanings([value]) == [POSITIVE]):
+            return _of_column(node.left.name)
+        if isinstance(value, str) and len(value) > 2:
+            return value
+    return outcome.text
+
+
+def _of_column(name: str) -> str:
+    """People "without PCR result" would be those who were never tested."""
+    named = _RESULT_OF.fullmatch(name)
+    return name if named is None else f"a positive {named[1]}" if named[1] else "the condition"

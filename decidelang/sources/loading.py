@@ -1,0 +1,177 @@
+"""What `load`, `validate` and `join` share: getting a sheet from a file or from a kept table."""
+
+import codecs
+from dataclasses import replace
+
+import numpy as np
+
+from decidelang.core.errors import DecideError, located
+from decidelang.core.result import Result
+from decidelang.core.table import Table
+from decidelang.core.words import as_code, counted
+from decidelang.data.dataset import Sheet
+from decidelang.files.options import Listed, Loaded, ReadOptions
+from decidelang.files.reading import read_table, retyped
+from decidelang.language.grouping import is_id
+from decidelang.session.invocation import Invocation
+from decidelang.syntax import nodes
+
+FILE_OPTIONS = {
+    "sheet": "the name or number of the worksheet, or of the table in an R file, to read",
+    "decimal": 'the decimal mark, "." or ",", where the file leaves it open',
+    "missing": "further codes that mean no result",
+    "real": "values, such as 999, that look like codes for missing and are not",
+    "below": 'words that mean less than can be measured, such as "ND"',
+    "above": 'words that mean more than can be measured, such as "Undetermined"',
+    "dates": 'the order of day, month and year, "dmy", "mdy" or "ymd", where the file leaves it open',
+    "header": "the number of the row that holds the column names",
+    "encoding": 'how the letters of a text file are stored, such as "cp1251", if not as UTF-8 or Western European text',
+}
+_FEWEST_PEOPLE = 30
+_ONLY_FOR_FILES = ("sheet", "header", "encoding")
+ROW_OPTIONS = {
+    **FILE_OPTIONS,
+    "weights": "the column that says how many cases each row stands for",
+    "sampling": "the column of inverse-probability weights",
+    "cluster": "the column that names the person, where a person has several rows; or `none`",
+}
+
+
+def sheet_of(call: Invocation, earlier: ReadOptions | None = None, node: nodes.Node | None = None) -> Sheet:
+    """Of `node`, or else the first name. `earlier` holds the codes of `load`, to which the statement may add."""
+    try:
+        sheet = _read(call, earlier or ReadOptions(), node or call.names[0])
+    except DecideError as error:
+        error.remedy = _addressed(call, error.remedy)
+        raise
+    if "weights" in call.options or "sampling" in call.options:
+        sheet = replace(sheet, weights=_column(call, sheet, "weights"), sampling=_column(call, sheet, "sampling"))
+        with located(call.options.get("weights", call.names[0]).span):
+            sheet.counts()
+    return replace(sheet, cluster=_cluster(call, sheet)) if "cluster" in call.options else sheet
+
+
+def _addressed(call: Invocation, remedy: str) -> str:
+    """A reader's remedies name `load`, but an option goes on the statement that reads the file."""
+    return remedy.replace("`load`", f"`{call.statement.verb}`")
+
+
+def _cluster(call: Invocation, sheet: Sheet) -> str:
+    node = call.options["cluster"]
+    name = None if node.span.text == "none" else _column(call, sheet, "cluster")
+    if name is None:
+        return ""
+    known = sheet.table.columns[name].values[~sheet.table.columns[name].missing]
+    if not len(known) or (known == known[0]).all():
+        problem = f"`{name}` has {'one value' if len(known) else 'no values'}, so it cannot tell clusters apart."
+        raise DecideError(problem, "Name the column that says whose row each is.", node.span)
+    return name
+
+
+def _read(call: Invocation, earlier: ReadOptions, node: nodes.Node) -> Sheet:
+    tables = [*call.state.variables, *(["data"] if call.state.data else [])]
+    kept = None if node.span.text not in tables and "(" not in node.span.text else call.scope.value(node)
+    if isinstance(kept, Result):
+        if word := next((word for word in _ONLY_FOR_FILES if word in call.options), None):
+            raise DecideError(f"`{word}` applies to files, not to a kept table.", "Leave it out.", node.span)
+        if not len(kept.table):
+            raise DecideError("This table has no rows.", "Load one that has.", node.span)
+        name = f"`{node.span.text}`" if node.span.text in call.state.variables else "the table"
+        with located(node.span):
+            options = _read_options(call, earlier)
+            if options == ReadOptions():
+                return Sheet(name, kept.table, np.arange(1, len(kept.table) + 1))
+            return _sheet(call, name, retyped(kept.table, name, options), options)
+    path = call.path_to_read(node)
+    if (table := call.session.unwritten.get(path.absolute())) is not None:
+        return Sheet(path.name, table, np.arange(2, len(table) + 2))
+    with located(node.span):
+        options = _read_options(call, earlier)
+        return _sheet(call, path.name, read_table(path, options), options)
+
+
+def _sheet(call: Invocation, name: str, loaded: Loaded, options: ReadOptions) -> Sheet:
+    for word in ("missing", "real", "below", "above"):
+        for value in _listed(call, word):
+            if isinstance(value, tuple):
+                with located(call.options[word].span):
+                    loaded.table.name_of(value[0])
+    call.remarks += [_addressed(call, note) for note in loaded.notes]
+    columns = {
+        key: replace(column, doubt=(column.doubt[0], _addressed(call, column.doubt[1]))) if column.doubt else column
+        for key, column in loaded.table.columns.items()
+    }
+    sheet = Sheet(name, Table(columns), loaded.row_numbers, missing_codes=options)
+    unstated = "weights" in call.statement.options and not call.options.keys() & {"weights", "sampling"}
+    return _with_stored_weight(call, sheet, loaded.weight) if loaded.weight and unstated else sheet
+
+
+def _with_stored_weight(call: Invocation, sheet: Sheet, name: str) -> Sheet:
+    """As in SPSS, a row with no weight above 0 is left out. Whole weights are counts, unless a row is one person."""
+    weight = sheet.table.columns[name].floats()
+    if not (used := weight > 0).any():
+        raise DecideError(f"{sheet.name} is weighted by `{name}`, which is never above 0.", "Add `weights NA`.")
+    sheet = replace(sheet, table=sheet.table.take(used), row_numbers=sheet.row_numbers[used])
+    others = (column for other, column in sheet.table.columns.items() if other != name)
+    of_people = len(sheet.table) >= _FEWEST_PEOPLE and any(map(is_id, others))
+    if of_people or (weight[used] % 1).any():
+        sheet, meaning, instead = replace(sheet, sampling=name), "sampling weights", "weights"
+    else:
+        sheet, meaning, instead = replace(sheet, weights=name), "counts of cases", "sampling"
+    other_way = "" if (weight[used] % 1).any() else f"`{instead} {as_code(name)}` or "
+    left_out = "" if used.all() else f" Left out for having no weight: {counted((~used).sum(), 'row')}."
+    call.remark(
+        f"The file is weighted by `{name}`, taken as {meaning}; {other_way}`weights NA` changes that.{left_out}"
+    )
+    return sheet
+
+
+def _read_options(call: Invocation, earlier: ReadOptions) -> ReadOptions:
+    options = call.options
+    sheet: str | int | None = None
+    if "sheet" in options:
+        numbered = options["sheet"].span.text.isdigit()
+        sheet = call.whole("sheet", 1, 1, 10_000) if numbered else call.text(options["sheet"], "A sheet's name")
+    return ReadOptions(
+        sheet=sheet,
+        decimal=call.text(options["decimal"], "The decimal mark") if "decimal" in options else None,
+        header=call.whole("header", 0, 0, 1_000_000) if "header" in options else None,
+        encoding=_encoding(call) if "encoding" in options else None,
+        dates=call.text(options["dates"], "The order of a date").lower() if "dates" in options else earlier.dates,
+        missing=earlier.missing + _listed(call, "missing"),
+        real=earlier.real + _listed(call, "real"),
+        below=earlier.below + _listed(call, "below"),
+        above=earlier.above + _listed(call, "above"),
+    )
+
+
+def _encoding(call: Invocation) -> str:
+    node = call.options["encoding"]
+    name = call.text(node, "An encoding")
+    try:
+        return codecs.lookup(name).name.removesuffix("-sig")
+    except (LookupError, ValueError):
+        remedy = '"cp1251" is Cyrillic, "cp1250" Central European, "cp1253" Greek and "cp932" Japanese.'
+        raise DecideError(f'There is no encoding called "{name}".', remedy, node.span) from None
+
+
+def _listed(call: Invocation, option: str) -> Listed:
+    """In `c("ND", score = 99)`, a value with a name is for that column alone."""
+    node = call.options.get(option)
+    if node is None:
+        return ()
+
+    def texts(part: nodes.Node) -> list[str]:
+        return list(filter(None, call.scope.vector(part).as_text()))
+
+    if not (isinstance(node, nodes.Call) and node.function.name == "c"):
+        return tuple(texts(node))
+    everywhere = (text for argument in node.arguments for text in texts(argument))
+    return (*everywhere, *((keyword.name, text) for keyword in node.keywords for text in texts(keyword.value)))
+
+
+def _column(call: Invocation, sheet: Sheet, option: str) -> str | None:
+    node = call.options.get(option)
+    if node is None or node.span.text == "NA":
+        return None
+    return call.column(node, sheet.table)

@@ -1,0 +1,293 @@
+"""Says how loaded rows became cases, tests and predictors, so that nothing about them is assumed in silence."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+import numpy as np
+
+from decidelang.accuracy.cuts import Cutoff
+from decidelang.accuracy.formulas.encoding import Predictor
+from decidelang.accuracy.selection import contrast
+from decidelang.core.notes import Note, assumption, method, warning
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array, Vector, cell_text
+from decidelang.core.words import as_code, counted, listing, percent
+from decidelang.data.clusters import cluster_columns
+from decidelang.data.dataset import Dataset, DataTest, RowExpression, Sheet
+from decidelang.engine.cases import Cases, Column
+from decidelang.engine.learner import CROSS_VALIDATED
+from decidelang.language import coding
+from decidelang.language.sweeps import Swept
+from decidelang.session.models import formulas_among
+from decidelang.session.state import State
+from decidelang.sources.evidence import outcome_name
+from decidelang.sources.reading import Reading
+from decidelang.sources.study import Study
+from decidelang.syntax import nodes
+from decidelang.syntax.nodes import names_in
+
+_PLAIN = ("a number", "yes or no")
+_CLEARLY_UNEVEN = 2.58
+
+
+def study_notes(study: Study) -> list[Note]:
+    """Who the cases are, whom each model learned from, and how it was scored."""
+    state, notes = study.state, []
+    if study.counts is not None:
+        cases = study.cases
+        text = f"From the counts of {counted(cases.size, 'case')}, {cases.sizes[0]:,} with {outcome_name(state)}."
+        notes.append(assumption("rows", text))
+    else:
+        notes += [
+            *study.by_design.notes([each.name for each in study.readings if not each.predictor]),
+            *_rows_notes(study),
+        ]
+    for model in study.models:
+        if (subset := study.subset_of(model)) and subset is not state.subset:
+            notes.append(assumption(f"learned:{model.name}", f"{model.name} was learned {subset}."))
+    if CROSS_VALIDATED in study.scorings:
+        folds, settings = min(state.settings.folds, study.loaded.plan.units()), state.settings
+        notes.append(
+            assumption(
+                "cross_validated", f"What was learned is scored on unseen cases ({folds}-fold cross-validation)."
+            )
+        )
+        notes.append(method("folds", f"Folds: {counted(settings.repeats, 'repeat')}, seed {settings.seed}."))
+    return notes
+
+
+def _rows_notes(study: Study) -> list[Note]:
+    data, notes = study.state.dataset(), []
+    files = {"rows": ("Scored on" if study.validated else "Used", study.scored, study.everyone)}
+    if study.validated:
+        files = {"fitting_rows": ("To learn from:", study.fitting, study.fitting.everyone), **files}
+    for key, (lead, (sheet, *_), everyone) in files.items():
+        unit, text = "row" if sheet.weights is None else "case", f" that have a value of {data.target.text}"
+        if everyone.outcome.yes_no:
+            text = f"; in {everyone.sizes[0]:,}, {positive_when(data.target, sheet)}"
+        notes.append(assumption(key, f"{lead} {counted(everyone.size, unit)} of {sheet.name}{text}."))
+        notes += sampling_notes(data, sheet, everyone.with_outcome)
+        if not everyone.plan.checking and (left_out := int(everyone.plan.counts.sum()) - everyone.size):
+            notes.append(
+                assumption("no_outcome", f"Left out of {sheet.name}: {counted(left_out, unit)} with no outcome.")
+            )
+        if sheet.shared_rows:
+            shared = counted(sheet.shared_rows, "row")
+            text = f"Left out of {sheet.name}: {shared} of cases that are in {data.fitting.name} too."
+            notes.append(assumption("shared_cases", text))
+    if study.cases.outcome.yes_no and not min(study.cases.sizes):
+        who, side = ("every row", "sens") if study.cases.sizes[0] else ("no row", "spec")
+        condition = positive_when(data.target, data.sheets[-1])
+        text = f"Only {side} can be estimated, as {condition} in {who}; whatever needs both groups is NA."
+        notes.append(warning("one_group", text, f"Only {side} can be estimated."))
+    return notes
+
+
+def sampling_notes(data: Dataset, sheet: Sheet, cases: Cases) -> list[Note]:
+    """On any clusters, selective checking and weights."""
+    plan, notes = cases.plan, []
+    if plan.clusters is not None:
+        columns = listing(f"`{name}`" for name in cluster_columns(data, sheet))
+        undo = "" if sheet.cluster or data.fitting.cluster else " `load ... cluster none` undoes that."
+        which = f"the {counted(plan.clusters, 'cluster')} of {sheet.name}" if data.fitting.keep is None else "cluster"
+        text = f"Rows with the same {columns} are not independent, so intervals go by {which}.{undo}"
+        notes.append(assumption("clusters", text, f"Any intervals allow for clusters by {columns.replace('`', '')}."))
+    if plan.checking:
+        _, checked, everyone = plan.checking
+        after = listing(each.text for each in data.checked_after)
+        text = f"Checking is taken to have rested on {after} alone, and the checked cases stand for the others"
+        notes.append(
+            assumption("checked_after", f"{text}; counts are unweighted.", "Corrected for selective checking.")
+        )
+        thin = np.flatnonzero((checked < 5) & (everyone > 5 * checked))
+        for stratum in thin[np.argsort(-everyone[thin])][:1]:
+            few = f"{counted(checked[stratum], 'checked case')} must stand for {everyone[stratum]:,.0f}"
+            notes.append(warning("few_checked", f"In one group {few}, so the figures are rough."))
+    if weighted := dict.fromkeys(f"`{each.sampling}`" for each in data.sheets if each.sampling):
+        notes.append(assumption("sampling", f"Cases are weighted by {listing(weighted)}; counts are unweighted."))
+    return notes
+
+
+def base_rate_notes(study: Study, of_risks: bool = False) -> list[Note]:
+    state, cases, rate = study.state, study.cases, study.rate_of_risks if of_risks else study.rate
+    if not (cases.outcome.yes_no and min(cases.sizes)):
+        return []
+    own, some_rows, stated = (
+        percent(cases.base_rate),
+        bool(state.subset),
+        study.scored.sheet.base_rate or state.base_rate,
+    )
+    if rate is None and stated is not None:
+        text = (
+            f"{study.scored.sheet.name} is taken as it is, at a base rate of {own}; `validate ... base_rate` states"
+            " another."
+        )
+    elif rate is None or stated is None:
+        whose = "that of the chosen rows" if some_rows else f"the sample's, {own}"
+        text = f"The base rate is {whose}; `base_rate` states another."
+    elif rate.error and isinstance(stated, Swept):
+        text = "The swept base rate is moved to these rows, by Bayes' theorem."
+    elif rate.error and not isinstance(stated, Swept):
+        text = f"The base rate of {percent(stated, 4)} becomes {percent(rate.value)} in these rows, by Bayes' theorem."
+    else:
+        rest = ", taken to hold for the chosen rows by themselves" if some_rows else f"; the sample's is {own}"
+        text = f"The base rate is {'as swept' if isinstance(stated, Swept) else percent(stated, 4)}{rest}."
+    return [assumption("base_rate", text)]
+
+
+def test_notes(studies: Sequence[Study], tests: Sequence[str], yes_no: Collection[str]) -> list[Note]:
+    """What counts as positive at each point of a sweep, and which results are missing. `yes_no` were read so."""
+    study, notes = studies[0], []
+    own = {name: Reading.of_test(study.state, name).test for name in tests}
+    sheet, cut = study.state.dataset().fitting, [name for name in tests if own[name].learns_cut and name in yes_no]
+    if fixed := [_positive_when(name, test, sheet) for name, test in own.items() if not test.learns_cut]:
+        notes.append(assumption("positive", f"Positive: {'; '.join(fixed)}."))
+    notes += [_target_note(name, own[name], studies) for name in cut if own[name].target]
+    if plain := [name for name in cut if not own[name].target]:
+        goal = "the least loss" if study.state.costs else "the highest Youden index"
+        cuts = cuts_written(study.state, plain, [each.cutoffs for each in studies])
+        notes.append(assumption("cutoffs", f"Cut for {goal}: {cuts}."))
+        if study.state.costs and (
+            idle := [name for name in plain if any(_beaten_by_no_test(each, name) for each in studies)]
+        ):
+            where = "these costs" if len(studies) == 1 else "some points"
+            text = f"Alone, no cut-off of {listing(idle, 'or')} beats calling everyone the same at {where}."
+            notes.append(warning("idle_cutoff", text))
+    lacking = study.results(study.cases, tests) == MISSING
+    if counts := [f"{name} in {count:,}" for name, count in zip(tests, study.cases.plan.counts @ lacking) if count]:
+        notes.append(assumption("gaps", f"No result for {listing(counts)}; a gap is never read as negative."))
+        notes += _uneven_gaps(study, tests, lacking, study.cases, "the predictive values of combinations")
+    return notes
+
+
+def _beaten_by_no_test(study: Study, test: str) -> bool:
+    """Whether calling everyone the same has less loss than a test at its cut-off, among those with a result."""
+    table, costs = study.table([test], study.loaded, graded=False)[0], study.cutter.costs[0]
+    positive, negative = (table.patterns[:, 0] == result for result in (POSITIVE, NEGATIVE))
+    lead = table.with_target * costs.miss - table.without_target * costs.false_alarm
+    return bool(lead @ positive < -TOLERANCE or lead @ negative > TOLERANCE)
+
+
+def _target_note(name: str, test: DataTest, studies: Sequence[Study]) -> Note:
+    """Where a test was cut for its target, and whether that meets it in the cases learned from."""
+    side, cut = test.target, cuts_written(studies[0].state, [name], [each.cutoffs for each in studies])
+    least = "as swept" if isinstance(test.at_least, Swept) else f"of {percent(test.at_least)} or more"
+    reached = np.array([getattr(each.table([name], each.loaded, graded=False), side)[0, 0] for each in studies])
+    short = reached < np.array([getattr(each.cutter.targets[name], side) for each in studies]) - TOLERANCE
+    if not short.any():
+        other = "spec" if side == "sens" else "sens"
+        return assumption(f"cutoff:{name}", f"Cut for the most {other} at a {side} {least}: {cut}.")
+    where, best = "" if short.all() else " at some points", percent(reached[short].max())
+    nearest = f"{cut} comes nearest" if len(studies) == 1 else "the nearest is used"
+    text = f"No cut-off of {name} reaches a {side} {least}{where}; {nearest}, with {best}."
+    return warning("target_not_reached", text, f"No cut-off of {name} reaches its target.")
+
+
+def cuts_written(state: State, tests: Iterable[str], cutoffs: Sequence[Mapping[str, Cutoff]]) -> str:
+    """From the cut-offs at each point."""
+    operands = {name: Reading.of_test(state, name).test.expression.operand for name in tests}
+    cuts = {name: {each[name].written(operand) for each in cutoffs} for name, operand in operands.items()}
+    return "; ".join(min(own) if len(own) == 1 else f"{name} varies along the sweep" for name, own in cuts.items())
+
+
+def predictor_notes(study: Study, gaps: bool = True) -> list[Note]:
+    """How the formulas' predictors are taken; and, with `gaps`, how many of the judged cases lack each."""
+    readings = list(
+        dict.fromkeys(each for made in formulas_among(study.models) for each in study.readings_of(made).values())
+    )
+    if not readings:
+        return []
+    loaded, names, notes, kinds = study.loaded, [each.name for each in readings], [], {}
+    for reading in readings:
+        predictor = Predictor.of(column := loaded.columns[reading], reading.name, reading.name)
+        kinds[reading.name] = _kind(predictor, column)
+        notes += unseen_categories(predictor, study.cases.columns[reading], study.cases) if study.validated else []
+    unusual = {name: kind for name, kind in kinds.items() if kind not in _PLAIN}
+    text = f"Taken as measured: {'; '.join(f'{name} {kind}' for name, kind in (unusual or kinds).items())}."
+    notes.append((assumption if unusual else method)("measured", text))
+    if loaded.outcome.yes_no:
+        lacking = np.column_stack([loaded.columns[each].codes == MISSING for each in readings])
+        notes += _uneven_gaps(study, names, lacking, loaded, "a formula's risks")
+    tests = {name: test for name, test in study.state.tests.items() if isinstance(test, DataTest)}
+    if uncut := [
+        name for name, test, _ in readings if name in tests and tests[name].expression.text != test.expression.text
+    ]:
+        notes.append(assumption("uncut", f"A formula takes {listing(uncut)} as measured, not as the test."))
+    counts = {each.name: study.cases.plan.counts @ (study.cases.columns[each].codes == MISSING) for each in readings}
+    if gaps and (some := [f"{name} in {count:,}" for name, count in counts.items() if count]):
+        text = "A formula gives those cases no answer; its fit describes the rest."
+        notes.append(warning("no_value", f"No value for {listing(some, most=5)}. {text}"))
+    return notes
+
+
+def _kind(predictor: Predictor, column: Column) -> str:
+    if predictor.categories:
+        return f"in {counted(len(predictor.categories), 'category', 'categories')}"
+    if column.scale:
+        return {"titres": "in doublings", "date": "in days"}.get(column.scale.name, "by its grade")
+    return "yes or no" if np.isin(column.levels, (0, 1)).all() else "a number"
+
+
+def unseen_categories(predictor: Predictor, column: Column, cases: Cases) -> list[Note]:
+    if not (unseen := np.isnan(predictor.values(column)[:, 0]) & (column.codes != MISSING)).any():
+        return []
+    found, scale = column.levels[np.unique(column.codes[unseen])], column.scale
+    words = np.array(scale.words)[scale.new_limits & np.isin(scale.scores, found)] if scale else found
+    values = listing((f'"{word}"' for word in words), most=4)
+    who = f"{counted(cases.plan.counts @ unseen, 'case')} whose {predictor.name}"
+    return [warning("unseen_category", f"No answer for {who} was never seen in fitting: {values}.")]
+
+
+def _uneven_gaps(study: Study, names: Sequence[str], lacking: Array, cases: Cases, figures: str) -> list[Note]:
+    """If one group lacks results more often, having a result is itself evidence, which the `figures` count on."""
+    splits = ((name, cases.present, ~cases.present) for name in names)
+    contrasts = (contrast(split, gaps, cases.plan) for split, gaps in zip(splits, lacking.T) if gaps.any())
+    clear = [one for one in contrasts if one and abs(one.z) > _CLEARLY_UNEVEN and abs(one.after - one.otherwise) > 0.05]
+    return [
+        warning(
+            "uneven_gaps",
+            f"{one.label} has no result in {percent(one.after, 0)} of cases with {outcome_name(study.state)} but"
+            f" {percent(one.otherwise, 0)} of those without, and {figures} assume the same in practice. If it is not,"
+            f" state `base_rate` and add `where (!is.na({as_code(one.label)}))`.",
+        )
+        for one in clear[:3]
+    ]
+
+
+def _positive_when(name: str, test: DataTest, sheet: Sheet) -> str:
+    condition = positive_when(test.expression, sheet) + _values_used(test.expression, sheet)
+    return condition if condition.lstrip("`").startswith((f"{name} ", f"{name}`")) else f"{name} when {condition}"
+
+
+def _values_used(expression: RowExpression, sheet: Sheet) -> str:
+    """A variable may have changed since the test was declared."""
+    scope = sheet.scope(expression.variables)
+    used = {
+        name.name: expression.variables.get(name.name)
+        for name in names_in(expression.node)
+        if not scope.column_named(name)
+    }
+    values = [
+        f"{name} = {cell_text(v.cells()[0])}" for name, v in used.items() if isinstance(v, Vector) and len(v) == 1
+    ]
+    return f" ({listing(values)})" if values else ""
+
+
+def positive_when(expression: RowExpression, sheet: Sheet) -> str:
+    """What a yes/no expression takes as positive, in words."""
+    if isinstance(expression.node, nodes.Name):
+        vector = sheet.all_rows(expression)
+        return f"{expression.text} is {coding.positive_values(vector, coding.yes_no(vector, expression.text))}"
+    return expression.text + _other_side(expression, sheet)
+
+
+def _other_side(expression: RowExpression, sheet: Sheet) -> str:
+    """Where a column of categories is compared with some of them, the several others that count as negative."""
+    node = expression.node
+    if not isinstance(node, nodes.Binary) or node.operator not in ("==", "!=", "%in%") or expression.axes:
+        return ""
+    name = sheet.scope(expression.variables).column_named(node.left)
+    if name is None:
+        return ""
+    others = coding.occurring(
+        coding.labelled(sheet.table.columns[name]).take(sheet.all_rows(expression).values == NEGATIVE)
+    )
+    return f", against {listing(others, most=6)}" if len(others) > 1 else ""

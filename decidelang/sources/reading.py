@@ -1,0 +1,315 @@
+"""Turns loaded rows, or a stated table of counts, into cases."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from decidelang.accuracy.patterns import all_patterns
+from decidelang.core.errors import DecideError, Span, located
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector
+from decidelang.core.words import as_code, counted
+from decidelang.data.checked_after import strata_of
+from decidelang.data.clusters import cluster_columns, clusters_of, kinds_of_row
+from decidelang.data.dataset import Dataset, DataTest, RowExpression, Sheet
+from decidelang.engine.cases import Cases, Column, Sampling, merged
+from decidelang.language import coding
+from decidelang.language.operators import comparable_text
+from decidelang.language.sweeps import Points
+from decidelang.session.state import State, StatedTable
+from decidelang.sources.grading import banded, grades_of
+from decidelang.syntax import nodes
+from decidelang.syntax.nodes import Name
+
+_MOST_BLANKS_BESIDE_ONE_GROUP = 0.1
+_MOST_ROWS_KEPT_APART, _CASES_A_CELL_TO_MERGE = 20_000, 20
+_MOST_COLUMNS_KEPT = 300
+
+
+def outcome_expression(state: State) -> RowExpression:
+    data = state.dataset()
+    if data.outcome is None:
+        otherwise = (
+            "Latent classes stand in for it in `combine`, `compare`, `posterior` and `design`, but not here."
+            if data.latent
+            else "If there is no reference standard, see `help latent`."
+        )
+        remedy = f"Say which column holds the truth, as in `outcome diagnosis`. {otherwise}"
+        raise DecideError("No outcome is declared.", remedy)
+    return data.outcome
+
+
+def outcome_codes(expression: RowExpression, sheet: Sheet) -> Array:
+    remedy = "Say which value means that the condition is present, for example `outcome {}`."
+    with located(expression.node.span):
+        return coding.yes_no(sheet.values(expression), expression.text, remedy)
+
+
+def check_outcome(expression: RowExpression, sheet: Sheet) -> None:
+    codes = outcome_codes(expression, sheet)
+    present, absent, blank = (int(np.count_nonzero(codes == code)) for code in (POSITIVE, NEGATIVE, MISSING))
+    with located(expression.node.span):
+        _check_some_outcome(present + absent, sheet)
+        if not (present and absent) and blank >= _MOST_BLANKS_BESIDE_ONE_GROUP * len(codes):
+            text, known, left = expression.text, "yes" if present else "no", "no" if present else "yes"
+            raise DecideError(
+                f"`{text}` is {known} in {counted(present + absent, 'row')} of {sheet.name} and blank in {blank:,};"
+                f" it is never {left}.",
+                f"If a blank means {left}, write `outcome {'!' * bool(present)}is.na({text})`. If those were not"
+                f" checked, leave them out first: `load subset(data, !is.na({text}))`.",
+            )
+
+
+def test_values(name: str, test: DataTest, sheet: Sheet, point: Points) -> Vector:
+    """A test's results in each kept row or, if its cut-off is to be learned, its numbers or text."""
+    vector, written = sheet.values(test.expression, point), as_code(name)
+    with located(test.expression.node.span):
+        if not test.learns_cut:
+            remedy = (
+                f"Say what is positive, as in `test {written} = {{}}`, or let the data choose: `test {written} cut"
+                " best`."
+            )
+            if vector.scale and vector.scale.graded:
+                remedy += f" To keep every grade: `test {written} cut each`."
+            _refuse_ticks(written, test.expression, sheet)
+            return Vector("logical", coding.yes_no(vector, test.expression.text, remedy))
+        vector.refuse_doubt()
+    if vector.scale:
+        return vector.ranked()
+    results = coding.try_yes_no(vector) if vector.kind != "number" else None
+    if results is not None:
+        return Vector("number", Vector("logical", results).floats())
+    return coding.without_no_results(vector) if vector.kind == "text" else vector
+
+
+def _refuse_ticks(name: str, expression: RowExpression, sheet: Sheet) -> None:
+    """A column that is only ever ticked or left blank would have no negatives, and so a perfect sensitivity."""
+    if not isinstance(expression.node, nodes.Name) or expression.axes:
+        return
+    text, column = expression.text, sheet.all_rows(expression)
+    codes = coding.try_yes_no(column)
+    if codes is None or NEGATIVE in codes[:1000] or NEGATIVE in codes or POSITIVE not in codes:
+        return
+    if (blank := int(column.missing.sum())) >= _MOST_BLANKS_BESIDE_ONE_GROUP * len(codes):
+        yes = coding.occurring(coding.labelled(column).take(codes == POSITIVE))[0]
+        raise DecideError(
+            f"`{text}` is blank in {counted(blank, 'row')} of {sheet.name}, and is never negative.",
+            f"If a blank means negative, write `test {name} = !is.na({text})`. If it means no result, write"
+            f" `test {name} = {text} == {yes}`.",
+        )
+
+
+def sampling_weights(sheet: Sheet, outcome: Array) -> Array | None:
+    if sheet.sampling is None:
+        return None
+    weight = coding.numbers(sheet.column(sheet.sampling), f"`{sheet.sampling}`")
+    remedy = "Every row with an outcome needs a sampling weight above 0: one over its chance of being included."
+    sheet.refuse(~(np.isfinite(weight) & (weight > 0)) & (outcome != MISSING), sheet.sampling, remedy)
+    return np.where(outcome == MISSING, 1.0, weight)
+
+
+def _check_some_outcome(cases: int, sheet: Sheet) -> None:
+    if not cases:
+        rows = f"{'the chosen rows of ' if sheet.keep is not None else ''}{sheet.name}"
+        raise DecideError(f"No case in {rows} has an outcome.", "Check the column with `summary(data)`.")
+
+
+def measured_values(name: str, test: DataTest, sheet: Sheet, point: Points) -> Vector:
+    """Yes or no, numbers, or categories. A test whose cut-off is learned is taken as it was measured."""
+    vector = test_values(name, test, sheet, point)
+    if vector.labels and np.isin(vector.values[~vector.missing], list(vector.labels)).all():
+        vector = coding.without_no_results(coding.labelled(vector))
+    with located(test.expression.node.span):
+        if vector.scale and vector.scale.name == "limited":
+            raise DecideError(
+                f"`{name}` has values past a limit, which are not numbers that can be weighed.",
+                f"Count each at its limit, with `derive {as_code(name)} = at_limit({test.expression.text})`, or cut it"
+                " with `test`.",
+            )
+        if vector.kind == "number" and np.isinf(vector.values).any():
+            where = sheet.place(int(np.argmax(np.isinf(vector.values))))
+            raise DecideError(f"`{name}` is infinite in {where}.", "A weighted sum needs finite numbers.")
+    return comparable_text(vector) if vector.kind == "text" else vector
+
+
+def measured(state: State, name: str, span: Span) -> DataTest:
+    """A predictor: the column of this name as it was measured or, failing that, the test."""
+    table, declared = state.dataset().fitting.table, state.tests.get(name)
+    if isinstance(declared, DataTest):
+        if declared.learns_cut or not table.find(name) or isinstance(declared.expression.node, Name):
+            return DataTest(declared.expression, declared.learns_cut)
+    elif declared is not None and not table.find(name):
+        raise DecideError(
+            f"`{name}` is declared by its figures, and a formula learns from cases.", "Use `combine`.", span
+        )
+    with located(span):
+        table.name_of(name)
+        expression = state.row_expression(Name(span=span, name=name))
+        column = state.dataset().fitting.all_rows(expression)
+    in_words = column.kind != "number" and not column.scale and coding.try_yes_no(column) is not None
+    return DataTest(expression, not in_words)
+
+
+def predicts_number(data: Dataset) -> bool:
+    if data.outcome is not None:
+        return False
+    values = data.fitting.all_rows(data.target)
+    return (
+        values.kind != "logical"
+        and coding.try_yes_no(values) is None
+        and (values.kind == "number" or bool(values.scale))
+    )
+
+
+def target_values(data: Dataset, sheet: Sheet) -> Vector:
+    """In each kept row, yes or no, or a number."""
+    if data.outcome is not None:
+        return Vector("logical", outcome_codes(data.outcome, sheet))
+    target = data.target
+    with located(target.node.span):
+        if not predicts_number(data):
+            remedy = "Say which value means yes, for example `criterion {}`."
+            return Vector("logical", coding.yes_no(sheet.values(target), target.text, remedy))
+        values = coding.numbers(sheet.values(target), f"`{target.text}`")
+        if np.isinf(values).any():
+            where = sheet.place(int(np.argmax(np.isinf(values))))
+            raise DecideError(f"`{target.text}` is infinite in {where}.", "A weighted sum needs finite numbers.")
+    return Vector("number", values)
+
+
+def sampling_of(state: State, sheet: Sheet, outcome: Vector) -> Sampling:
+    """What is declared of the kept rows."""
+    data, codes = state.dataset(), np.where(outcome.missing, MISSING, 0)
+    weight, stratum = sampling_weights(sheet, codes), strata_of(data, sheet, codes)
+    return Sampling(sheet.counts(), weight, clusters_of(data, sheet), stratum, state.settings.seed)
+
+
+class Reading(NamedTuple):
+    """A column of the cases: a test's results or, for a `predictor`, its values as they were measured."""
+
+    name: str
+    test: DataTest
+    predictor: bool = False
+
+    @staticmethod
+    def of_test(state: State, name: str) -> "Reading":
+        test = state.tests[name]
+        assert isinstance(test, DataTest)
+        return Reading(name, test._replace(cost=0.0))
+
+    def values(self, sheet: Sheet, point: Points) -> Vector:
+        if self.test.bands:
+            with located(self.test.expression.node.span):
+                return banded(sheet.values(self.test.expression, point), self.test.bands)
+        if not self.predictor:
+            return test_values(self.name, self.test, sheet, point)
+        node = self.test.expression.node
+        if (
+            isinstance(node, Name)
+            and sheet.fitted_on
+            and sheet.fitted_on.find(node.name)
+            and not sheet.table.find(node.name)
+        ):
+            raise DecideError(f"{sheet.name} has no column `{node.name}`.", "It needs every predictor of the formula.")
+        return measured_values(self.name, self.test, sheet, point)
+
+    def column(self, state: State, sheet: Sheet, point: Points) -> Column:
+        graded = self.test.each_grade or self.test.bands
+        return Column.of(self.values(sheet, point), grades_of(state, self.name) if graded else None)
+
+
+class Rows(NamedTuple):
+    """Some rows of a sheet as cases, among which are those with no outcome. `cell` has every row's, or -1."""
+
+    sheet: Sheet
+    everyone: Cases
+    cell: Array
+
+    def cells(self, rows: Array) -> Array:
+        """Marks the cells of the rows marked."""
+        return np.bincount(self.cell[rows] + 1, minlength=len(self.everyone) + 1)[1:] > 0
+
+
+def read_rows(
+    state: State,
+    sheet: Sheet,
+    readings: Collection[Reading],
+    masks: Sequence[Array],
+    point: Points,
+    learned: bool | None,
+) -> Rows:
+    """The kept rows, in cells that no reading and none of the `masks` divide.
+
+    A cell is the rows that are equal in every column of the file, so that the cells, and so the folds, are the same for
+    every question. Only a large file is merged further, by the readings alone, and not if `learned` is None.
+    """
+    data, memo = state.dataset(), sheet.memo
+    said = data.target, data.judging.case, sheet.counting, sheet.cluster, data.fitting.cluster, state.settings.seed
+    if (
+        memo.get("of") != (of := (sheet.table, np.packbits(sheet.chosen).tobytes(), said))
+        or len(memo) > _MOST_COLUMNS_KEPT
+    ):
+        memo.clear()
+        memo["of"] = of
+
+    def once(key: object, make: Callable[[], Any]) -> Any:
+        return memo[key] if key in memo else memo.setdefault(key, make())
+
+    def column(reading: Reading) -> Column:
+        make = partial(reading.column, state, sheet, point)
+        return make() if reading.test.expression.axes or reading.test.each_grade else once(reading, make)
+
+    target = once("target", partial(target_values, data, sheet))
+    outcome, sampling = (
+        once("outcome", partial(Column.of, target)),
+        once("plan", partial(sampling_of, state, sheet, target)),
+    )
+    columns = {reading: column(reading) for reading in readings}
+    keys = [each.key for each in columns.values()] + [(mask[sheet.chosen].view(np.int8), 2) for mask in masks]
+    found = merged(keys, outcome, sampling) if len(target) > _MOST_ROWS_KEPT_APART and learned is not None else None
+    if found is None or (learned and len(found.row) * _CASES_A_CELL_TO_MERGE > len(target)):
+        kinds = once("kinds", partial(kinds_of_row, data, sheet))
+        found = once("cells", partial(merged, [kinds], outcome, sampling))
+        if any(((codes != codes[found.row][found.cell]) & (found.cell >= 0)).any() for codes, _ in keys):
+            found = merged([kinds, *keys], outcome, sampling)
+    plan, row, cell = found.plan, found.row, np.full(len(sheet.table), -1, dtype=np.int32)
+    cell[sheet.chosen] = found.cell
+
+    def of_cells(each: Column) -> Column:
+        return plan.once(each, partial(each.take, row), len(target))
+
+    return Rows(sheet, Cases({key: of_cells(each) for key, each in columns.items()}, of_cells(outcome), plan), cell)
+
+
+def a_row_a_case(state: State, sheet: Sheet, readings: Collection[Reading]) -> tuple[Sheet, Array] | None:
+    """A panel has a row for each rating. Where nothing that is asked about differs within a case, one row is kept.
+
+    With the sheet comes the row that stands for each of its rows.
+    """
+    data = state.dataset()
+    name = sheet.table.find(data.judging.case or "")
+    if name is None or sheet.weights is not None:
+        return None
+    rows, cases = np.flatnonzero(sheet.chosen), sheet.column(name)
+    case = np.where(cases.missing, len(rows) + np.arange(len(rows)), np.unique(cases.values, return_inverse=True)[1])
+    expressions = [data.target, *(each.test.expression for each in readings)]
+    columns = np.array([sheet.values(each, state.first_point(each)).floats() for each in expressions])
+    order = np.argsort(np.isnan(columns).sum(0), kind="stable")
+    _, first, of_row = np.unique(case[order], return_index=True, return_inverse=True)
+    fullest = order[first][of_row]
+    if ((columns[:, order] != columns[:, fullest]) & ~np.isnan(columns[:, order])).any():
+        return None
+    stands_for = np.arange(len(sheet.table))
+    stands_for[rows[order]] = rows[fullest]
+    keep = np.bincount(rows[fullest], minlength=len(stands_for)) > 0
+    sheet = replace(sheet, keep=keep, cluster="" if cluster_columns(data, sheet) == (name,) else sheet.cluster)
+    return replace(sheet, told_apart_by=name), stands_for
+
+
+def cases_of_counts(table: StatedTable, seed: int) -> Cases:
+    patterns = np.tile(all_patterns(len(table.tests)), (2, 1))
+    outcome = Vector.of(np.repeat([True, False], table.cells.shape[1]))
+    columns = {name: Vector("logical", column) for name, column in zip(table.tests, patterns.T)}
+    return Cases.of(columns, outcome, Sampling(table.cells.ravel(), seed=seed))[0]

@@ -1,0 +1,202 @@
+"""What each model learns from a study's cases, and what it makes of those that it has not seen."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import cache, cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from decidelang.accuracy.formulas.formula import FormulaFit, FormulaLearner
+from decidelang.accuracy.joint import Joint
+from decidelang.accuracy.patterns import distinct_patterns, find_patterns
+from decidelang.accuracy.rule_learner import ResultsAsRead, RuleFit, RuleLearner, tabulated
+from decidelang.core.errors import DecideError, NotApplicable
+from decidelang.core.notes import Method
+from decidelang.core.vector import Array, Vector
+from decidelang.core.words import listing
+from decidelang.engine.cases import Cases, Column
+from decidelang.engine.learner import (
+    OBSERVED,
+    SCORING_METHODS,
+    VALIDATED,
+    Learner,
+    Predicted,
+    Predictions,
+    Training,
+    check_groups,
+    cross_validated,
+)
+from decidelang.language.sweeps import Grid
+from decidelang.plugin.rule import Rule
+from decidelang.session.models import Combination, Formula, NamedModel, formulas_among
+from decidelang.session.state import State
+from decidelang.sources.base_rates import rate_in
+from decidelang.sources.by_design import MissingByDesign, check_cases
+from decidelang.sources.reading import Reading
+from decidelang.sources.study_cases import Part, StudyCases
+
+MAX_TESTS = 60
+FORMULAS = Method(
+    "Formulas",
+    "Everything that a formula learns (weights, directions, standard scores, bands, knots, and the regression that"
+    " turns a score into a probability) was learned without the cases that it was scored on. Under cross-validation"
+    " the area under the ROC curve sets each case only against those of its own fold. The calibration intercept holds"
+    " the slope at 1. A formula learns from, and answers for, the cases that have every predictor.",
+    ("Steyerberg EW (2019). Clinical Prediction Models, 2nd edition. Springer.",),
+)
+
+
+class Study(StudyCases):
+    def __init__(
+        self,
+        state: State,
+        models: Sequence[NamedModel] = (),
+        tests: Sequence[str] = (),
+        at: Grid | None = None,
+        markers: Iterable[Reading] = (),
+        every_case: bool = False,
+    ) -> None:
+        super().__init__(state, models, tests, at, markers, every_case)
+        self.scorings: set[str] = set()
+        self._fits: dict[NamedModel, list[tuple[Part, RuleFit | FormulaFit]]] = {}
+        check_cases(self)
+
+    def parts(self, model: NamedModel) -> list[Part]:
+        subset = None if self.counts else self.subset_of(model)
+        return [Part(self.fitting.cell >= 0, self._chosen)] if subset is None else self._parts[subset]
+
+    def _learning(self, model: NamedModel, part: Part) -> tuple[Learner, Cases, Array, Array]:
+        """The learner, the cases that it needs, which of those it learns from, and which of the `loaded` they are."""
+        own, costs, rate = self._of_loaded(part.own), self.state.costs_at(model.tests, self.at), self.stated_rate
+        cases = self.loaded.only(self.readings_of(model))
+        learner: Learner
+        if rate is not None and self.counts is None and self.subset_of(model):
+            tests = None if isinstance(model, Formula) else self.readings
+            rate = rate_in(self.state, self.fitting, part.own, [model.subset], rate, tests).value
+        if isinstance(model, Formula):
+            code = {name: test.expression.operand for name, test in model.predictors.items()}
+            recipe = model.method, model.form, repr(model.settled(self.at))
+            learner = FormulaLearner(model.name, code, model.procedure(self.at), costs, rate, recipe)
+        else:
+            assert isinstance(model, Combination)
+            if len(model.tests) > MAX_TESTS:
+                problem = f"{len(model.tests)} tests from data at once are past the limit of {MAX_TESTS}."
+                raise DecideError(problem, "Name fewer tests.")
+            learner = RuleLearner(model.strategy(self.at), self.cutter, costs, rate)
+        needed = own | self._cuts(model) | (False if self.validated else self._of_loaded(part.members & self._chosen))
+        return learner, cases.take(needed), own[needed], needed
+
+    def _cuts(self, model: NamedModel) -> bool:
+        """Whether any of its tests learns a cut-off, which it does from everyone."""
+        return isinstance(model, Combination) and not self.cutoffs.keys().isdisjoint(model.tests)
+
+    def fits(self, model: NamedModel) -> list[tuple[Part, RuleFit | FormulaFit]]:
+        """What it learns from all its cases, in each of its groups that has a case to judge."""
+        if model not in self._fits:
+            self.by_design.refuse_learning(model)
+            found = []
+            for part in self.parts(model):
+                learner, cases, own, _ = self._learning(model, part)
+                if isinstance(learner, RuleLearner) and learner.learns(cases):
+                    check_groups(learner, cases.take(own), 1)
+                learn = partial(learner.fit, Training.whole(cases, own))
+                found.append((part, self._kept(model, "fit", cases, own, learn)))
+            self._fits[model] = found
+        return self._fits[model]
+
+    def fit(self, model: NamedModel) -> Any:
+        """Of a model that is one for all the cases judged."""
+        if len(found := self.fits(model)) > 1:
+            problem = f"`{model.name}` is a model {model.subset._replace(where=None)}, and this needs just one."
+            raise NotApplicable(problem, "Make it for one group, with `where`.")
+        return found[0][1]
+
+    def _kept(self, model: NamedModel, what: object, cases: Cases, own: Array, make: Callable[[], Any]) -> Any:
+        """The same model on the same cases is learned once, for every group and question."""
+        state, costs = self.state, self.state.costs_at(model.tests, self.at)
+        how = (model.rule, model.name) if isinstance(model, Combination) else model
+        stakes = repr((model.settled(self.at), costs, self.stated_rate, self.cutter.targets, state.settings[3:5]))
+        key = what, how, model.subset, stakes, *cases.columns.values(), np.packbits(own).tobytes()
+        return cases.plan.once(key, make, len(cases) * (8 if what == "fit" else 200))
+
+    def predictions(
+        self, model: NamedModel, through: Callable[[Any], Learner] | None = None, further: Sequence[str] = ()
+    ) -> Predictions:
+        """Of the judged cases, none by a fit that learned from it. The learner may be taken `through` another, which
+        is given some `further` yes/no columns of the cases."""
+        everyone, parts = self.cases.only(self.readings_of(model)), []
+        for part, fit in self.fits(model):
+            learner, cases, own, needed = self._learning(model, part)
+            members = self.scored.cells(part.members)[self.judged]
+            these = everyone.take(members)
+            if through:
+                learner, cases, these = (
+                    through(learner),
+                    self.with_results(cases, further, self.loaded.take(needed)),
+                    self.with_results(these, further, self.cases.take(members)),
+                )
+            here = np.zeros_like(own) if self.validated else self._of_loaded(part.members & self._chosen)[needed]
+            apart = len(self.parts(model)) == 1 and not cases.plan.shares_units(here, own)
+            if learner.learns(cases) and not self.validated and (not apart or self._cuts(model)):
+                folds, repeats = self.state.settings[3:5]
+                held_out = partial(cross_validated, learner, cases, own, folds, repeats)
+                found = self._kept(model, (through, *further), cases, own, held_out).among(here)
+                parts.append((members, replace(found, cases=these)))
+            else:
+                scored = VALIDATED if self.validated or learner.learns(cases) else OBSERVED
+                made = (learner.fit(Training.whole(cases, own)) if through else fit).predict(these)
+                parts.append((members, Predictions.of(these, made, scored)))
+        self.scorings.add(parts[0][1].scored)
+        return parts[0][1] if len(parts) == 1 else Predictions.joined(everyone, parts)
+
+    def with_results(self, cases: Cases, further: Sequence[str], of: Cases) -> Cases:
+        """A model's view of some cases, with the results that further tests have in those same cases, `of`."""
+        results = {name: Column.of(Vector("logical", self.by_design.results_in(of, name))) for name in further}
+        return replace(cases, columns={**cases.columns, **results})
+
+    def unseen(self, tests: Sequence[str], graded: Collection[str]) -> tuple[Joint, Predictions]:
+        """The judged cases' table, with none read by a cut-off that was learned from it; and each one's place in it."""
+        model = Combination(name=listing(tests), rule=_as_read(tuple(graded)), tests=tuple(tests))
+        too_few = min(self.loaded.plan.units_by_group) < 2
+        if too_few:
+            results = Predicted(values=self.results(self.cases, tests, bool(graded)))
+            read = Predictions.of(self.cases, results)
+        else:
+            read = self.predictions(model, ResultsAsRead)
+        weight, count = (
+            read.weight.ravel() / read.folds.rounds,
+            np.broadcast_to(read.folds.counts, read.weight.shape).ravel(),
+        )
+        patterns = distinct_patterns(read.values.reshape(-1, len(tests))[count > 0])[0]
+
+        def placed(each: Predictions) -> Predicted:
+            return Predicted(find_patterns(each.values.reshape(-1, len(tests)), patterns).reshape(each.weight.shape))
+
+        read = read.changed(placed)
+        group = np.tile(self.cases.plan.group[read.folds.cell], read.folds.rounds)
+        amounts = count[None] / read.folds.rounds, weight[None]
+        table = tabulated(tests, patterns, read.call.ravel().clip(0), group, *amounts, self.rate and self.rate.value)
+        return replace(table, grades=self.cases.only({name: self.tests[name] for name in graded}).grades(graded)), read
+
+    @cached_property
+    def by_design(self) -> MissingByDesign:
+        return MissingByDesign(self)
+
+    def methods(self) -> list[Method]:
+        """How the cases were sampled, and how what has been asked for so far was scored."""
+        formulas = [FORMULAS] if formulas_among(self.models) else []
+        scorings = [each for scored, each in SCORING_METHODS.items() if scored in self.scorings]
+        return [*self.cases.plan.methods, *scorings, *formulas]
+
+
+@cache
+def _as_read(graded: tuple[str, ...]) -> Rule:
+    return Rule(
+        lambda train, costs: lambda patterns: patterns[:, 0] > 0,
+        "results",
+        learns=False,
+        batched=True,
+        handles_missing=True,
+        graded=graded,
+    )

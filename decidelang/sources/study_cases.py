@@ -1,0 +1,228 @@
+"""The cases behind a question at one point of a sweep: those that models learn from, and those that are judged."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from decidelang.accuracy.cuts import CutAim, Cutoff, results_by
+from decidelang.accuracy.cutter import Cutter
+from decidelang.accuracy.joint import Joint
+from decidelang.accuracy.patterns import distinct_patterns
+from decidelang.accuracy.rule_learner import tabulated
+from decidelang.core.table import Table
+from decidelang.core.vector import MISSING, POSITIVE, Array
+from decidelang.data.dataset import DataTest, Sheet
+from decidelang.data.lineage import columns_behind
+from decidelang.data.subset import Subset
+from decidelang.engine.cases import Cases
+from decidelang.engine.learner import OBSERVED, VALIDATED, Predicted, Predictions
+from decidelang.engine.means import BaseRate
+from decidelang.language.sweeps import Grid
+from decidelang.session.models import Combination, Formula, NamedModel, formulas_among, rules_among, tests_of
+from decidelang.session.state import State
+from decidelang.sources.base_rates import rate_in
+from decidelang.sources.declared_tables import counted_table
+from decidelang.sources.reading import Reading, Rows, a_row_a_case, cases_of_counts, outcome_expression, read_rows
+
+
+class Part(NamedTuple):
+    """One model under a name: the rows of the loaded file that it learns from, and the rows of the scored one that it
+    answers for. `group` is its place among the groups of `by`."""
+
+    own: Array
+    members: Array
+    group: int = 0
+
+
+class StudyCases:
+    """A model learns from the rows that its own statement chose, and a marker's cut-off from all. The question's rows
+    only choose the `cases` that are judged.
+
+    `markers` are further columns, with nothing to learn. The columns of the cases are known by their `Reading`.
+    With `every_case`, rows that differ in any column are never merged.
+    """
+
+    def __init__(
+        self,
+        state: State,
+        models: Sequence[NamedModel] = (),
+        tests: Sequence[str] = (),
+        at: Grid | None = None,
+        markers: Iterable[Reading] = (),
+        every_case: bool = False,
+    ) -> None:
+        self.state, self.at, self.models = state, at or Grid(), list(models)
+        tests = list(dict.fromkeys([*tests, *tests_of(rules_among(models))]))
+        self.counts = counted_table(state, tests) if tests else None
+        self._parts: dict[Subset, list[Part]] = {}
+        if self.counts is not None:
+            self.tests: dict[str, Hashable] = {name: name for name in self.counts.tests}
+            self.readings: list[Reading] = []
+            everyone = cases_of_counts(self.counts, state.settings.seed)
+            self._chosen = np.ones(len(everyone), dtype=bool)
+            self.fitting = self.scored = Rows(Sheet("", Table(), self._chosen), everyone, np.arange(len(everyone)))
+        else:
+            if tests:
+                outcome_expression(state)
+            self.tests = {name: Reading.of_test(state, name) for name in tests}
+            predictors = (each for model in formulas_among(models) for each in self.readings_of(model).values())
+            self.readings = list(
+                dict.fromkeys([*(Reading.of_test(state, name) for name in tests), *predictors, *markers])
+            )
+            self._read(every_case)
+        self.everyone = self.scored.everyone.take(self.scored.cells(self._chosen))
+        self.cases = self.everyone.with_outcome
+
+    def _read(self, every_case: bool) -> None:
+        data = self.state.dataset()
+        subsets = {each: None for model in self.models if (each := self.subset_of(model)) is not None}
+        self._chosen = data.sheets[-1].chosen & self._made_for(data.sheets[-1])
+        parts = []
+        for subset in subsets:
+            self._parts[subset] = own = [part for part in self._parts_of(subset) if (part.members & self._chosen).any()]
+            self._chosen &= np.any([np.zeros_like(self._chosen), *(part.members for part in own)], axis=0)
+            parts += own
+        cuts = any(each.test.learns_cut for each in self.readings if each in self.tests.values())
+        judged = data.fitting.chosen if data.validation else self._chosen
+        rows = np.any([judged | cuts, *(part.own for part in parts)], axis=0)
+        masks = [judged, *(part.own for part in parts)]
+        members = [self._chosen, *(part.members for part in parts)]
+        learned = None if every_case else cuts or bool(subsets)
+        self.fitting = self.scored = self._rows(
+            data.fitting, rows, masks if data.validation else masks + members, learned
+        )
+        if data.validation:
+            self.scored = self._rows(data.validation, self._chosen, members, False)
+
+    def _rows(self, sheet: Sheet, rows: Array, masks: list[Array], learned: bool | None) -> Rows:
+        """Where anything is missing, every declared test is read too: its results may be why."""
+        state, sheet = self.state, replace(sheet, keep=None if rows.all() else rows)
+        one_each = any(each.predictor for each in self.readings) and a_row_a_case(state, sheet, self.readings)
+        sheet, masks = (one_each[0], []) if one_each else (sheet, [mask for mask in masks if not mask[rows].all()])
+        found = read_rows(state, sheet, self.readings, masks, self.at.points, learned)
+        if not found.everyone.complete().all() or MISSING in found.everyone.outcome.codes:
+            declared = [
+                Reading.of_test(state, name) for name, test in state.tests.items() if isinstance(test, DataTest)
+            ]
+            further = [
+                each
+                for each in declared
+                if each not in self.readings and each.test.expression.axes <= {*self.at.points}
+            ]
+            found = (
+                read_rows(state, sheet, [*self.readings, *further], masks, self.at.points, learned)
+                if further
+                else found
+            )
+        return found._replace(cell=found.cell[one_each[1]]) if one_each else found
+
+    def subset_of(self, model: NamedModel) -> Subset | None:
+        """The rows that it learns from; None if it learns nothing but its tests' cut-offs."""
+        learns = not isinstance(model, Combination) or model.strategy(self.at).learns
+        return model.subset if learns else None
+
+    def _made_for(self, sheet: Sheet) -> Array:
+        """Models that were all made `where` one thing holds are judged there, unless the question chooses by that."""
+        data, subsets = self.state.dataset(), [self.subset_of(model) or Subset() for model in self.models]
+        conditions = {each.where and each.where.text: each for each in subsets}
+        if len(conditions) == 1 and (where := subsets[0].where) is not None:
+            asked = (columns_behind(data, each) for each in self.state.subset.expressions)
+            if columns_behind(data, where).isdisjoint(frozenset().union(*asked)):
+                return subsets[0].met(sheet) == POSITIVE
+        return np.ones(len(sheet.table), dtype=bool)
+
+    def _parts_of(self, subset: Subset) -> list[Part]:
+        sheets = self.state.dataset().sheets
+        if subset and subset is self.state.subset:
+            return [Part(sheets[0].chosen, sheets[-1].chosen)]
+        groups, met = subset.groups(sheets)[0], subset.met(sheets[0]) == POSITIVE
+        numbers = np.flatnonzero(np.bincount(groups[0][met] + 1)[1:]).tolist()
+        return [Part(met & (groups[0] == number), groups[-1] == number, number) for number in numbers]
+
+    @property
+    def validated(self) -> bool:
+        return self.scored is not self.fitting
+
+    @cached_property
+    def loaded(self) -> Cases:
+        """The cases of the loaded file that anything here learns from, or that are judged."""
+        return self.fitting.everyone.with_outcome
+
+    @cached_property
+    def chosen(self) -> Cases:
+        """The cases of the loaded file that the question chooses."""
+        return self.loaded.take(self._of_loaded(self.state.dataset().fitting.chosen)) if self.validated else self.cases
+
+    @cached_property
+    def judged(self) -> Array:
+        """Marks the cells of the scored sheet that are the `cases`."""
+        return (self.scored.everyone.outcome.codes != MISSING) & self.scored.cells(self._chosen)
+
+    def among_everyone(self, rows: Array) -> Array:
+        """Marks the cells of `everyone` that hold these rows of the scored sheet."""
+        return self.scored.cells(rows)[self.scored.cells(self._chosen)]
+
+    def _of_loaded(self, rows: Array) -> Array:
+        return self.fitting.cells(rows)[self.fitting.everyone.outcome.codes != MISSING]
+
+    def readings_of(self, model: NamedModel) -> Mapping[str, Any]:
+        if isinstance(model, Formula):
+            return {name: Reading(name, test, True) for name, test in model.predictors.items()}
+        return {name: self.tests[name] for name in model.tests}
+
+    @cached_property
+    def stated_rate(self) -> float | None:
+        rate = self.state.base_rate if self.cases.outcome.yes_no else None
+        return None if rate is None else float(self.at.numbers(rate)[0])
+
+    @cached_property
+    def rate(self) -> BaseRate | None:
+        """The base rate of the judged cases, for predictive values and loss; None for their own."""
+        stated = self.scored.sheet.base_rate or self.stated_rate
+        return (
+            None
+            if stated is None
+            else rate_in(self.state, self.scored, self._chosen, [self.state.subset], stated, self.readings)
+        )
+
+    @cached_property
+    def rate_of_risks(self) -> BaseRate | None:
+        """Likewise for calibration and net benefit: the whole file is reweighed to it before rows are chosen."""
+        stated = self.scored.sheet.base_rate if self.validated else self.stated_rate
+        subsets = [self.state.subset, *(each.subset for each in self.models)]
+        return None if stated is None else rate_in(self.state, self.scored, self._chosen, subsets, stated)
+
+    @cached_property
+    def cutter(self) -> Cutter:
+        aimed = (each for each in self.readings if each.test.target)
+        targets = {name: CutAim(**{test.target: float(self.at.numbers(test.at_least)[0])}) for name, test, _ in aimed}
+        return Cutter(self.state.costs_at((), self.at), self.stated_rate, targets)
+
+    @cached_property
+    def cutoffs(self) -> dict[str, Cutoff]:
+        """Of the tests that learn one."""
+        cases = self.loaded.only(self.tests)
+        return {name: self.cutter.cutoff(cases, name) for name, each in cases.columns.items() if not each.yes_no}
+
+    def results(self, cases: Cases, tests: Sequence[str], graded: bool = False) -> Array:
+        """(cells, tests): at the tests' own cut-offs or, if `graded`, by any grades."""
+        cases = cases.only({name: self.tests[name] for name in tests})
+        return results_by({**self.cutoffs, **(cases.grades(tests) if graded else {})}, cases, tests)
+
+    def marker(self, reading: Reading, rising: bool = True) -> Predictions:
+        """A column as its own score, and as the value that it expects."""
+        values = self.cases.columns[reading].numbers
+        made = Predicted(score=values if rising else -values, expected=values)
+        return Predictions.of(self.cases, made, VALIDATED if self.validated else OBSERVED)
+
+    def table(self, tests: Sequence[str], cases: Cases, results: Array | None = None, graded: bool = True) -> Joint:
+        """The joint table of some cases, as a batch of one: of these `results`, or else of the tests' own."""
+        patterns, place = distinct_patterns(self.results(cases, tests, graded) if results is None else results)
+        plan, rate = cases.plan, self.rate.value if self.rate and cases is self.cases else self.stated_rate
+        grades = cases.only({name: self.tests[name] for name in tests}).grades(tests) if graded else {}
+        return replace(
+            tabulated(tests, patterns, place, plan.group, plan.counts[None], plan.mass[None], rate), grades=grades
+        )

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from scipy import optimize, stats
+
+from decidelang.engine.intervals import Fieller, Koopman, McNemar, Newcombe, Percentiles, Student, Wilson
+
+
+@pytest.mark.parametrize(("events", "cases"), [(0, 10), (3, 10), (10, 10), (670, 744)])
+@pytest.mark.parametrize("level", [0.9, 0.95])
+def test_wilson_agrees_with_scipy(events, cases, level):
+    expected = stats.binomtest(events, cases).proportion_ci(level, "wilson")
+    assert Wilson(events / cases, cases).limits(level) == pytest.approx(tuple(expected))
+
+
+@pytest.mark.parametrize(("gained", "lost"), [(36, 11), (0, 5), (4, 4), (0, 0), (5, 6), (501_000, 499_000)])
+def test_mcnemar_agrees_with_scipy(gained, lost):
+    expected = stats.binomtest(gained, gained + lost).pvalue if gained + lost else 1
+    assert McNemar(gained, lost, gained + lost + 3).p_value(0) == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("x1", "n1", "x0", "n0"), [(36, 40, 16, 80), (670, 744, 202, 842), (9, 10, 0, 30), (0, 12, 5, 9)]
+)
+def test_ratio_limits_are_where_pearsons_statistic_is_critical(x1, n1, x0, n0):
+    def pearson(ratio):
+        def misfit(p0):
+            return -stats.binom.logpmf([x1, x0], [n1, n0], [ratio * p0, p0]).sum()
+
+        p0 = optimize.minimize_scalar(misfit, bounds=(0, min(1, 1 / ratio)), options={"xatol": 1e-12}).x
+        return sum((x - n * p) ** 2 / (n * p * (1 - p)) for x, n, p in ((x1, n1, ratio * p0), (x0, n0, p0)))
+
+    limits = [limit for limit in Koopman(Wilson(x1 / n1, n1), Wilson(x0 / n0, n0)).limits(0.95) if 0 < limit < np.inf]
+    assert [pearson(limit) for limit in limits] == pytest.approx([3.841459] * (1 + (x1 * x0 > 0)), rel=1e-4)
+
+
+def test_newcombes_own_example():
+    # Newcombe (1998), Statistics in Medicine 17, 873-890, table II: 56/70 - 48/80 by method 10.
+    assert Newcombe(Wilson(0.8, 70), Wilson(0.6, 80)).limits(0.95) == pytest.approx((0.0524, 0.3339), abs=5e-5)
+
+
+@pytest.mark.parametrize(("gained", "lost", "cases"), [(9, 2, 25), (30, 28, 200), (0, 6, 10)])
+def test_the_melded_interval_is_a_quantile_of_its_two_betas(gained, lost, cases):
+    rng, discordant = np.random.default_rng(1), gained + lost
+    positive = gained > lost and stats.binomtest(gained, discordant).pvalue < 0.05
+    share = rng.beta(discordant + (not positive), cases - discordant + positive, 400_000)
+    gains = rng.beta(gained, lost + 1, 400_000) if gained else 0
+    expected = np.quantile(share * (2 * gains - 1), 0.025)
+    assert McNemar(gained, lost, cases).limits(0.95)[0] == pytest.approx(expected, abs=0.003)
+
+
+def test_fiellers_limits_are_where_the_contrast_is_critical():
+    for ratio in Fieller(3, 2, (0.2, 0.1), 0.05, 30).limits(0.95):
+        assert abs(3 - 2 * ratio) / np.sqrt(0.2 - 0.1 * ratio + 0.1 * ratio**2) == pytest.approx(stats.t.ppf(0.975, 30))
+
+
+@pytest.mark.parametrize("level", [0.8, 0.95, 0.999])
+@pytest.mark.parametrize("null", [0, 0.15, 0.3])
+@pytest.mark.parametrize(
+    "interval",
+    [
+        Student(0.4, 0.1, 12),
+        Wilson(0.45, 40),
+        Koopman(Wilson(0.2, 50), Wilson(0.5, 60)),
+        McNemar(20, 4, 50),
+        Newcombe(Wilson(0.8, 30), Wilson(0.4, 30)),
+        Percentiles(np.random.default_rng(1).normal(0.4, 0.1, 400)),
+    ],
+    ids=lambda interval: type(interval).__name__,
+)
+def test_an_interval_and_its_p_value_agree(interval, null, level):
+    low, high = interval.limits(level)
+    assert (interval.p_value(null) < 1 - level) == (not low <= null <= high)
