@@ -63,7 +63,7 @@ class Question:
             state = replace(state, data=None, subset=Subset(), base_rate=state.base_rate or 0.5)
         evidence = evidence_for(state, [model])
         found = dict(evidence.estimates(model, 0))
-        self._notes += [note for note in evidence.assumptions() if note.key != "base_rate"]
+        self._notes += [note for note in evidence.assumptions() if note.key not in ("base_rate", "unused_axis")]
         self._methods += evidence.methods()
         return found
 

@@ -7,6 +7,7 @@ import sys
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from decidelang.core.errors import Source
@@ -60,7 +61,7 @@ def test_it_is_listed_with_its_origin(ask):
     assert rows(ask("plugins"), "plugin")["tutorial"] == {
         "plugin": "tutorial",
         "origin": "decidelang-tutorial 1.0",
-        "statements": "",
+        "statements": "missed",
         "rules": "weighted_vote",
         "models": "peak",
         "methods": "ridge",
@@ -140,3 +141,24 @@ def test_help_examples_and_completion(ask):
         "fit pe": "peak",
     }.items():
         assert completions(text, ask.session.state, ask.session.registry)[0].text == expected
+
+
+def test_the_statement_is_under_thirty_lines():
+    (code,) = [code for _, code in BLOCKS if "decidelang_statements" in code]
+    assert len(code.splitlines()) < 30
+
+
+def test_the_statement_answers_by_group_with_help_completion_and_a_report(ask, tmp_path):
+    clinic = pd.read_csv(ROOT / "scripts" / "data" / "clinic.csv").query("ill == 'yes'")
+    negative = (clinic.rapid == "neg").groupby(clinic.sex).mean()
+    found = rows(ask(block("try the statement")), "sex")
+    assert {sex: row["missed"] for sex, row in found.items()} == pytest.approx(dict(250 * negative))
+    assert all(row["missed_low"] < row["missed"] < row["missed_high"] for row in found.values())
+    assert "Missed cases are" in said(ask("why"))
+    assert "missed TEST [among NUMBER]" in said(ask("help missed"))
+    assert "among" in [each.text for each in completions("missed rapid am", ask.session.state, ask.session.registry)]
+
+
+def test_the_statement_follows_a_sweep(ask):
+    found = ask("sweep s in c(.7, .9); test A sens s spec .8; missed A among 10")
+    assert found.table["missed"] == pytest.approx([3, 1])

@@ -125,7 +125,7 @@ def test_a_whole_plugin():
         (plugin(needs_k), {}, "needs its argument"),
         (plugin(needs_k), {"mien": {"k": 2}}, "nothing called `mien`"),
         (plugin(REGISTRY.rules["vote"]), {}, "already in use"),
-        (plugin(), {}, "no rule, model or method"),
+        (plugin(), {}, "no rule, model, method or statement"),
     ]:
         with pytest.raises(AssertionError, match=told):
             check_plugin(module, **arguments)
