@@ -44,13 +44,19 @@ class Block:
     def margin(self, tests: Sequence[str]) -> "Block":
         """The table of those of its tests that are among `tests`."""
         kept = tuple(test for test in self.tests if test in tests)
-        present, absent = (table.reshape(len(table), -1) for table in self.spread(kept))
-        return Block(kept, present, absent, grades={test: own for test, own in self.grades.items() if test in kept})
+        present, absent = (table.reshape(len(table), -1) for table in self.on_axes(kept))
+        grades, whole = {test: own for test, own in self.grades.items() if test in kept}, self.draw
 
-    def spread(self, wanted: Sequence[str]) -> list[Array]:
+        def draw(draws: int, rng: "np.random.Generator") -> Array:
+            assert whole is not None
+            return np.stack(Block(self.tests, *whole(draws, rng), grades=self.grades).margin(kept).groups)
+
+        return Block(kept, present, absent, grades=grades, draw=whole and draw)
+
+    def on_axes(self, wanted: Sequence[str]) -> list[Array]:
         """Each group's table with an axis for each wanted test, of length 1 where the block lacks it."""
         sizes = dict(zip(self.tests, sizes_of(self.tests, self.grades)))
-        return [_spread(table, sizes, wanted) for table in self.groups]
+        return [_on_axes(table, sizes, wanted) for table in self.groups]
 
     def resampled(self, draws: int, seed: int, elsewhere: bool = False) -> "Block":
         """From a block at one point. Its draws are the same whatever other blocks are drawn beside it."""
@@ -126,7 +132,7 @@ class DeclaredTests:
         present = absent = np.ones((points,) + (1,) * len(tests))
         for block in self.independent_blocks:
             if set(block.tests) & set(tests):
-                own = block.spread(tests)
+                own = block.on_axes(tests)
                 present, absent = present * own[0], absent * own[1]
         grades = {test: own for block in self.blocks for test, own in block.grades.items() if test in tests}
         table = all_patterns(sizes_of(tests, grades)), present.reshape(points, -1), absent.reshape(points, -1)
@@ -171,7 +177,7 @@ def _solved(blocks: tuple[tuple[str, ...], ...], pairs: tuple[tuple[str, ...], .
     return most_even(start, np.hstack(features).astype(float), np.hstack(targets)) if pairs else start
 
 
-def _spread(table: Array, has: Mapping[str, int], wanted: Sequence[str]) -> Array:
+def _on_axes(table: Array, has: Mapping[str, int], wanted: Sequence[str]) -> Array:
     kept = [test for test in has if test in wanted]
     cube = table.reshape(len(table), *has.values())
     cube = cube.sum(tuple(1 + place for place, test in enumerate(has) if test not in wanted))

@@ -33,7 +33,8 @@ Shares = Callable[[Declared, int, bool], Mapping[str, Array | float]]
 """At a point, on average or in a new setting: each kind of share, for each row."""
 
 
-def with_best_rule(result: Result, evidence: Evidence, rows: Sequence[Row]) -> Result:
+def with_best_rule(result: Result, evidence: Evidence, rows: Sequence[Row], distinct: list[int]) -> Result:
+    """`distinct` are the places of the rows that do not repeat an earlier one."""
     objective = Objective.of(evidence)
 
     def shares(source: Declared, point: int, elsewhere: bool) -> Figures:
@@ -42,10 +43,10 @@ def with_best_rule(result: Result, evidence: Evidence, rows: Sequence[Row]) -> R
         return {"share_best": (losses <= losses.min(0) + TOLERANCE).mean(1)}
 
     columns = _columns(evidence, rows, shares)
-    if not columns or len(evidence.grid) > 1:
+    if not columns or len(evidence.grid) > 1 or len(distinct) < 2:
         return _added(result, columns, "")
     losses = np.round([objective.read(row.figures)["objective"][0] for row in rows], 9)
-    best = int(np.lexsort([-columns["share_best"], losses])[0])
+    best = distinct[np.lexsort([-columns["share_best"][distinct], losses[distinct]])[0]]
     does = "does best" if objective.names_winners else "makes the fewest errors"
     return _added(result, columns, f"Of these, {rows[best].name} {does} {_how_often(columns, best)}.")
 

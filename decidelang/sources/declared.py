@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -15,12 +16,12 @@ from decidelang.core.chunks import chunks
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method, Note, assumption, method
 from decidelang.core.progress import tracked
-from decidelang.core.vector import Array
+from decidelang.core.vector import POSITIVE, Array
 from decidelang.core.words import listing, percent
 from decidelang.engine.grades import sizes_of
 from decidelang.language.sweeps import MAX_CELLS, Swept, check_size
 from decidelang.session.models import Combination, NamedModel, alone, is_alone
-from decidelang.session.state import State
+from decidelang.session.state import State, StatedTable, TableTest
 from decidelang.sources.declared_tables import (
     counted_table,
     declared_base_rate,
@@ -30,6 +31,7 @@ from decidelang.sources.declared_tables import (
 )
 from decidelang.sources.dependence_notes import dependence_notes, independent_sets
 from decidelang.sources.evidence import Batch, Evidence, Row, laid_out
+from decidelang.sources.grading import GradedTest
 
 MAX_TESTS = 20
 DECLARED = Method(
@@ -78,7 +80,7 @@ class Declared(Evidence):
         self.settings_differ = any(self._stated[test].block.draw_elsewhere for test in tests)
         self._rows: dict[NamedModel, tuple[Figures, Fitted]] = {}
         self._chosen: dict[NamedModel, dict[int, Chosen]] = {}
-        self._by_counts: dict[str, Observed | None] = {}
+        self._by_counts: dict[tuple[str, tuple[int, ...]], Observed | None] = {}
         self._redrawn: dict[tuple[int, bool], DeclaredTests] = {}
 
     @cached_property
@@ -146,7 +148,7 @@ class Declared(Evidence):
         if self.settings_differ:
             new = chosen.estimates(self.drawn_tables(model.tests, point, elsewhere=True), DRAWS)
             line |= {column: x for name in TARGETS for column, x in self.columns(f"{name}_next", new[name]).items()}
-        counted = self._counted(model.name) if is_alone(model) else None
+        counted = self._counted(model.name) if is_alone(model) and model.name not in self.grades else None
         return line | (counted.scored(alone(model.name), point).accuracy.counts if counted else {})
 
     def estimates(self, model: NamedModel, point: int, compared: bool = False) -> "Mapping[str, Estimate]":
@@ -159,21 +161,36 @@ class Declared(Evidence):
             return {name: Estimate(float(values[0])) for name, values in at.items()}
         chosen = self.chosen(model)[point]
         found = chosen.estimates(self.drawn_tables(model.tests, point), DRAWS)
-        same = (chosen.decisions.calls == chosen.table.patterns.T).all(1) & (not chosen.corrected)
-        if same.any() and (counted := self._counted(test := model.tests[same.argmax()])):
+        if not chosen.corrected and (by_one := self._by_one_test(chosen)):
+            test, counted = by_one
             own = counted.estimates(alone(test), point)
             names = [name for name in found if name not in ("tests_used", "cost", "total", "misses", "false_alarms")]
             found |= {name: found[name].with_intervals(*own[name].intervals) for name in names}
         return found
 
-    def _counted(self, test: str) -> "Observed | None":
-        """The evidence of a test's own counts, if it has any."""
+    def _by_one_test(self, chosen: "Chosen") -> "tuple[str, Observed] | None":
+        """The test with counts of its own whose results alone give these calls, and its counts at those results."""
+        calls = chosen.decisions.calls[0]
+        for test, results in zip(chosen.table.tests, chosen.table.patterns.T):
+            positive = np.unique(results[calls == POSITIVE])
+            alike = (calls == np.isin(results, positive)).all() and 0 < np.count_nonzero(calls) < len(calls)
+            if alike and (counted := self._counted(test, tuple(positive.tolist()))):
+                return test, counted
+        return None
+
+    def _counted(self, test: str, positive: tuple[int, ...] = (POSITIVE,)) -> "Observed | None":
+        """The evidence of a test's own counts, if it has any, with these results as its positive ones."""
         from decidelang.sources.observed import Observed
 
-        if test not in self._by_counts:
-            counted = counted_table(self.state, [test])
-            self._by_counts[test] = counted and Observed(self.state, (), [test], self._axes)
-        return self._by_counts[test]
+        state, stated = self.state, self.state.tests[test]
+        if (test, positive) not in self._by_counts:
+            if isinstance(stated, GradedTest) and stated.counted:
+                marked = np.isin(np.arange(len(stated.grades)), positive)
+                table = StatedTable((test,), stated.cells @ np.column_stack([marked, ~marked]), True)
+                state = replace(state, tests={test: TableTest(table)})
+            usable = counted_table(state, [test]) and (state is not self.state or positive == (POSITIVE,))
+            self._by_counts[test, positive] = Observed(state, (), [test], self._axes) if usable else None
+        return self._by_counts[test, positive]
 
     def calls_key(self, model: NamedModel, point: int) -> bytes:
         drawn = self.chosen(model)[point].on(self.drawn_tables(model.tests, point)[:8])
@@ -265,6 +282,6 @@ class Declared(Evidence):
             text = f"Intervals are {percent(self.settings.level)}, from the studies behind {listing(self._uncertain)}."
             notes.append(method("intervals", text))
         if corrected := [made.name for made, at in self._chosen.items() if any(each.corrected for each in at.values())]:
-            text = f"The optimism of choosing among studies is taken out of {listing(corrected)}."
+            text = f"Choosing by uncertain figures flatters a rule; that is taken out of {listing(corrected)}."
             notes.append(assumption("optimism", text))
         return notes + self.sweep_notes()

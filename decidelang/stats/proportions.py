@@ -11,9 +11,8 @@ _TABLES_DRAWN = 20_000
 
 def effective_size(share: float, low: float, high: float, level: float) -> float:
     """The number of independent cases whose Wilson interval would be as wide as this one."""
-    return normal_quantile(level) ** 2 * min(
-        end * (1 - end) / (share - end) ** 2 for end in (low, high) if end != share
-    )
+    sizes = [end * (1 - end) / (share - end) ** 2 for end in (low, high) if end != share and 0 < end < 1]
+    return max(1.0, normal_quantile(level) ** 2 * min(sizes, default=0))
 
 
 def p_of_equal_shares(values: Array, sizes: Array, seed: int) -> float:

@@ -39,12 +39,12 @@ def _by_rank(x: Vector, share: float, na_rm: bool, weights: Array | None) -> Vec
 
 
 def _quantile(values: Array, shares: Array, weights: Array | None) -> Array:
-    """R's default; with weights, as `qrule = "hf7"` in its package survey."""
-    if weights is None or len(values) < 2 or np.isnan(values).any():
+    """R's default. With unequal weights, the least value with that share of the weight at or below it, as in survey."""
+    if weights is None or len(values) < 2 or np.isnan(values).any() or not np.ptp(weights):
         return np.quantile(values, shares) if len(values) else np.full(shares.shape, np.nan)
-    order = np.lexsort([weights, values])
-    below = np.append(0, weights[order][:-1].cumsum())
-    return np.interp(shares * below[-1], below, values[order])
+    order = np.argsort(values)
+    below = weights[order].cumsum()
+    return values[order][np.searchsorted(below, shares * below[-1] * (1 - 1e-12))]
 
 
 def _variance(values: Array, weights: Array | None) -> float:

@@ -60,7 +60,7 @@ def run(call: Invocation) -> Result:
         methods=[board.methods[0], *comparison.methods, *board.methods],
         pictures=partial(rule_pictures.of_compare, About.of(evidence, rows), comparison.objective.name, winners),
     )
-    return unless_circular(with_best_rule(result, evidence, rows), call.state, evidence.tests)
+    return unless_circular(with_best_rule(result, evidence, rows, comparison.distinct), call.state, evidence.tests)
 
 
 def _of_another_kind(call: Invocation) -> Result | None:

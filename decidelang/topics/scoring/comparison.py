@@ -213,7 +213,8 @@ class Comparison:
                 return False
             one, other = self._judged[first], self._judged[second]
             equal = (np.allclose(one[name], other[name], 0, TOLERANCE, equal_nan=True) for name in one)
-            return self._calls[first] == self._calls[second] and all(equal)
+            from_draws = self.tested and not self.evidence.on_cases
+            return self._calls[first] == self._calls[second] and (from_draws or all(equal))
 
         return [place for place in range(len(self.rows)) if not any(same(earlier, place) for earlier in range(place))]
 

@@ -123,7 +123,9 @@ class Verdict:
 
     def sentences(self) -> list[str]:
         if len(self.comparison.distinct) == 1:
-            return [f"{listing(self.names[:2])} make the same calls."]
+            chosen = [row.name for row in self.comparison.rows[:2] if row.scored == "corrected"]
+            why = f" Only the figures of {chosen[0]} allow for its having been chosen." if len(chosen) == 1 else ""
+            return [f"{listing(self.names[:2])} make the same calls.{why}"]
         found = self._on_loss() if self.rivals else self._on_one_figure()
         unknown = [self.names[n] for n in self.comparison.distinct[1:] if self.rivals and n not in self.rivals]
         left_out = [f"These data cannot show how {listing(unknown)} would do."] if unknown else []
