@@ -2,18 +2,18 @@
 
     python -m scripts.simulations.agreement [STUDIES]
 
-At the full size it writes the tables of docs/agreement.md. The truth is worked out from the chances or the variances
+At the full size it writes the tables of docs/simulations.md. The truth is worked out from the chances or the variances
 that the studies are drawn from.
 """
 
 import sys
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
-from decidelang.engine.estimate import Estimate
+from decidelang.engine.estimate import UNKNOWN, Estimate
+from decidelang.engine.plan import Plan
 from decidelang.judges import intraclass
 from decidelang.judges.kappas import Codes, Kappas
 from decidelang.judges.panel import Panel
@@ -22,6 +22,10 @@ from scripts.simulations.manual import publish
 from scripts.simulations.panels import sparse
 
 STUDIES, CASES, LEVEL = 1000, 30, 0.95
+
+
+def plan_of(eyes: int) -> Plan:
+    return Plan.of(np.ones(CASES * eyes, dtype=int), None, np.arange(CASES * eyes) // eyes if eyes > 1 else None)
 
 
 class Coded(NamedTuple):
@@ -52,18 +56,22 @@ class Coded(NamedTuple):
             distance = (places[:, None] - places) ** 2 if self.graded else 1 - np.eye(len(both))
             return 1 - (both * distance).sum() / (each @ distance @ each)
 
-        luck = each @ (1 - each) / steps[-1]
-        return [both.trace(), kappa(steps), (both.trace() - luck) / (1 - luck), kappa(each.cumsum() - each / 2)]
+        by_chance = each @ (1 - each) / steps[-1]
+        return [
+            both.trace(),
+            kappa(steps),
+            (both.trace() - by_chance) / (1 - by_chance),
+            kappa(each.cumsum() - each / 2),
+        ]
 
     def figures(self, rng: np.random.Generator) -> list[Estimate]:
         kinds = rng.choice(len(self.shares), CASES, p=self.shares).repeat(self.eyes)
         case, judge = np.nonzero(sparse(rng, len(kinds), self.judges, self.kept or self.judges))
         code = (rng.random(len(case))[:, None] > self.chances.cumsum(1)[kinds[case], :-1]).sum(1)
-        codes = Codes.of(case, judge, code, np.arange(len(self.shares)))
-        codes = replace(codes, cluster=np.arange(len(kinds)) // self.eyes if self.eyes > 1 else None)
-        kappas = Kappas(codes, self.graded, False)
+        plan = plan_of(self.eyes)
+        kappas = Kappas(Codes.of(case, judge, code, np.arange(len(self.shares)), plan), plan, self.graded, False)
         kappa = "weighted_kappa" if self.graded else "kappa" if self.judges == 2 else "fleiss"
-        return [kappas.figure(name, LEVEL) for name in ("agreement", kappa, "ac1", "alpha")]
+        return [kappas.figure(name) for name in ("agreement", kappa, "ac1", "alpha")]
 
 
 class Measured(NamedTuple):
@@ -91,12 +99,12 @@ class Measured(NamedTuple):
         rating += rng.normal(0, sd[3], len(rating))
         blank = Profiles(np.zeros((cases, 0)), (), ())
         panel = Panel.of(len(present), blank, judge.repeat(self.repeats), case.repeat(self.repeats), rating)
-        found = intraclass.crossed(panel, np.arange(cases) // self.eyes if self.eyes > 1 else None)
+        found = intraclass.crossed(panel, plan_of(self.eyes))
         assert found is not None
-        noise = (found.deviation(found.noise[source], LEVEL) for source in ("level", "pattern"))
+        noise = (found.deviation(found.noise[source]) for source in ("level", "pattern"))
         plain = panel.complete and self.repeats == self.eyes == 1
-        usual = usual_interval(*found.squares.values[:3], self.judges) if plain else intraclass.UNKNOWN
-        return [found.reliability(LEVEL), found.reliability(LEVEL, overlooked="level"), *noise, usual]
+        usual = usual_interval(*found.squares.values[:3], self.judges) if plain else UNKNOWN
+        return [found.reliability(), found.reliability(overlooked="level"), *noise, usual]
 
 
 def usual_interval(cases: float, judges: float, rest: float, k: int) -> Estimate:
@@ -106,7 +114,9 @@ def usual_interval(cases: float, judges: float, rest: float, k: int) -> Estimate
     a, b = k * r * judges, (n * (1 + (k - 1) * r) - k * r) * rest
     df = (a + b) ** 2 / (a**2 / (k - 1) + b**2 / ((n - 1) * (k - 1)))
     f = stats.f.ppf([(1 + LEVEL) / 2, (1 - LEVEL) / 2], n - 1, df)
-    return Estimate(r, *(n * (cases - f * rest) / (f * (k * judges + (k * n - k - n) * rest) + n * cases)))
+    return Estimate.with_limits(
+        r, lambda _: n * (cases - f * rest) / (f * (k * judges + (k * n - k - n) * rest) + n * cases)
+    )
 
 
 CODED = [
@@ -135,7 +145,7 @@ MEASURED = [
 
 def coverage(setting: Coded | Measured, studies: int) -> list[str]:
     rng = np.random.default_rng(list(setting.label.encode()))
-    _, low, high = np.moveaxis([setting.figures(rng) for _ in range(studies)], -1, 0)
+    low, high = np.moveaxis([[each.limits(LEVEL) for each in setting.figures(rng)] for _ in range(studies)], -1, 0)
     held = ((low <= setting.truth) & (high >= setting.truth)).mean(0)
     return [setting.label, *(f"{share:.1%}" if share else "" for share in held)]
 
@@ -146,7 +156,7 @@ def main(studies: int) -> None:
         ("numbers", "icc2", "icc3", "level", "pattern", "icc2, usual interval"): MEASURED,
     }
     for header, settings in tables.items():
-        publish(header, [coverage(setting, studies) for setting in settings], studies == STUDIES, "agreement")
+        publish(header, [coverage(setting, studies) for setting in settings], studies == STUDIES)
 
 
 if __name__ == "__main__":

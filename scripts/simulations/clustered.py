@@ -4,19 +4,25 @@ python -m scripts.simulations.clustered [STUDIES]
 """
 
 import sys
-from collections import defaultdict
-from collections.abc import Callable
 from functools import partial
+from itertools import repeat
 
 import numpy as np
+import pandas as pd
 
-from decidelang.accuracy.costs import Costs
-from decidelang.core.vector import Array, Vector
 from scripts.simulations.manual import publish
+from scripts.simulations.studies import Coverage, on_every_core, session
 
 STUDIES = 1000
-FIGURES = ["sens", "spec", "ppv", "accuracy", "lr_pos", "youden", "sens_diff", "loss_diff", "auc", "auc_diff"]
-Rows = dict[str, Array]
+KINDS = {
+    "sens, spec": ("sens", "spec"),
+    "ppv, accuracy": ("ppv", "accuracy"),
+    "lr_pos, youden": ("lr_pos", "youden"),
+    "sens_diff, loss_diff": ("sens_diff", "loss_diff"),
+    "auc, auc_diff": ("auc", "auc_diff"),
+}
+FIGURES = [name for names in KINDS.values() for name in names]
+Rows = dict[str, np.ndarray]
 
 
 def people(rng: np.random.Generator, count: int, varies: bool = False, apart: tuple[float, ...] = (1.2, 1.5)) -> Rows:
@@ -40,30 +46,25 @@ def weighted(rng: np.random.Generator, count: int) -> Rows:
     return {name: values[first] for name, values in rows.items()} | {"weight": rng.lognormal(size=count)}
 
 
-def estimates(rows: Rows, seed: int) -> dict[str, float]:
+def estimates(rows: Rows, seed: int) -> pd.Series:
     """Of the second reading, cut at 0, and its differences from the first."""
-    cluster = Vector.of(rows["patient"]) if "patient" in rows else None
-    made = partial(Sample.of, outcome=rows["ill"].astype(np.int8), weight=rows.get("weight"), cluster=cluster)
-    sample = made({name: Vector.of(rows[name] > 0) for name in "ab"})
-    cells, free = np.arange(len(sample.counts)), np.zeros(len(sample.counts))
-    a, b = (Calls(sample, "observed", cells, sample.counts * 1.0, sample.codes[name], free, free) for name in "ab")
-    estimator = Estimator(Costs(*np.ones((3, 1)), np.zeros((1, 2))), None, 0.95, 2000, seed)
-    measured = made({name: Vector.of(rows[name]) for name in "ab"})
-    area = roc.Area.of(measured, "b", rising=True)
-    areas = dict(zip(("auc", "auc_low", "auc_high"), (area.estimate, *area.interval(0.95))))
-    return estimator.of(b) | estimator.paired(b, a) | areas | roc.paired(measured, ("b", [True]), ("a", [True]), 0.95)
+    design = "cluster patient" if "patient" in rows else "sampling weight" if "weight" in rows else ""
+    script = f"set seed {seed}; load data {design}; outcome ill; test A = a > 0; test B = b > 0; compare A B; roc a b"
+    calls, areas = session().run(script, data=pd.DataFrame(rows))
+    differences = areas.extra["differences"].iloc[0].filter(like="auc_diff")
+    return pd.concat([calls.table.iloc[1], areas.table.iloc[1].filter(regex="^auc(_low|_high)?$"), differences])
 
 
-def coverage(simulate: Callable[..., Rows], count: int, studies: int) -> list[str]:
-    rng, held = np.random.default_rng(count), defaultdict(list)
+def coverage(label: str, studies: int) -> list[str]:
+    simulate, count = SETTINGS[label]
+    rng, held = np.random.default_rng(count), Coverage()
     everyone = simulate(rng, 100_000)
     truth = estimates({name: everyone[name] for name in ("ill", "a", "b")}, 0)
     for seed in range(studies):
         found = estimates(simulate(rng, count), seed)
         for name in FIGURES:
-            if not np.isnan(found[f"{name}_low"]):
-                held[name].append(found[f"{name}_low"] <= truth[name] <= found[f"{name}_high"])
-    return [f"{100 * np.mean(held[name]):.1f}" for name in FIGURES]
+            held.add(name, found, name, truth[name])
+    return [label, *(held.cell(*names) for names in KINDS.values())]
 
 
 SETTINGS = {
@@ -74,5 +75,4 @@ SETTINGS = {
 
 if __name__ == "__main__":
     size = int(sys.argv[1]) if len(sys.argv) > 1 else STUDIES
-    table = [[label, *coverage(*setting, size)] for label, setting in SETTINGS.items()]
-    publish(["study", *(f"`{name}`" for name in FIGURES)], table, size == STUDIES)
+    publish(["study", *KINDS], list(on_every_core(coverage, SETTINGS, repeat(size))), size == STUDIES)

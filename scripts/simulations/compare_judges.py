@@ -2,27 +2,23 @@
 
     python -m scripts.simulations.compare_judges [STUDIES]
 
-At the full size it writes the tables of docs/judges.md. The truth is worked out apart: in other panels of the same
+At the full size it writes the tables of docs/simulations.md. The truth is worked out apart: in other panels of the same
 kind, each rule is learned from one study and scored on many new cases.
 """
 
 import sys
-from itertools import product
+from itertools import product, repeat
 from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
 
-from decidelang.judges import rivals
-from decidelang.judges.panel import Panel
-from decidelang.judges.profiles import Profiles
-from decidelang.judges.standing import Standing
-from decidelang.judges.validity import Criterion
 from decidelang.stats.logistic import logistic
 from scripts.simulations.manual import publish
-from scripts.simulations.panels import sparse
+from scripts.simulations.panels import DECLARED, long_table, sparse
+from scripts.simulations.studies import Coverage, on_every_core, session
 
-STUDIES, CASES, NEW_CASES, TRUE_PANELS, REPEATS = 600, 150, 1500, 300, 3
+STUDIES, CASES, NEW_CASES, TRUE_PANELS, REPEATS = 400, 150, 3000, 200, 3
 ROWS = ("best judge", "composite", "model of composite", "formula", "formula + composite")
 RATERS = {5: 2, 50: 7}
 
@@ -62,9 +58,8 @@ class Setting(NamedTuple):
         return np.linalg.lstsq(columns - columns.mean(0), aim)[0]
 
 
-def true_differences(setting: Setting, rng: np.random.Generator) -> np.ndarray:
-    judges = setting.new_judges(rng)
-    cues, truth, ratings, kept = setting.study(rng, judges, CASES)
+def true_differences(setting: Setting, rng: np.random.Generator, judges: np.ndarray, study: tuple = ()) -> np.ndarray:
+    cues, truth, ratings, kept = study or setting.study(rng, judges, CASES)
     new_cues, new_truth, new_ratings, new_kept = setting.study(rng, judges, NEW_CASES)
     mean, new_mean = ratings.mean(1, where=kept), new_ratings.mean(1, where=new_kept)
     with np.errstate(all="ignore"):
@@ -79,39 +74,30 @@ def true_differences(setting: Setting, rng: np.random.Generator) -> np.ndarray:
     return setting.validity(np.column_stack(scores), new_truth) - setting.validity(new_ratings, new_truth).mean()
 
 
-def estimates(setting: Setting, rng: np.random.Generator, seed: int) -> list[StudentEstimate]:
-    cues, truth, ratings, kept = setting.study(rng, setting.new_judges(rng), CASES)
-    case, judge = np.nonzero(kept)
-    panel = Panel.of(setting.judges, Profiles(cues, tuple("abc"), tuple("abc")), judge, case, ratings[kept])
-    criterion = Criterion.of(truth)
-    standing, folds = Standing(panel, criterion), rivals.CaseFolds.of(criterion, 10, REPEATS, seed)
-    best = standing.best(rivals.best_judge(panel, criterion, folds, standing.among))[1]
-    if setting.equal:
-        return [best]
-    formulas = rivals.formula_rivals(rivals.regression_on(cues, criterion), panel, criterion, folds)
-    others = rivals.composite(panel), rivals.model_of_composite(panel), *formulas
-    return [best, *(standing.figures(rival).difference for rival in others)]
-
-
-def studied(setting: Setting, studies: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each row, the estimate's mean error, and how often its interval is wholly below the truth, and above."""
-    rng = np.random.default_rng(list(setting))
-    truth = 0 if setting.equal else np.mean([true_differences(setting, rng) for _ in range(TRUE_PANELS)], axis=0)
-    found = [[(each.value, *each.interval(0.95)) for each in estimates(setting, rng, seed)] for seed in range(studies)]
-    value, low, high = np.moveaxis(found, -1, 0)
-    return np.nanmean(value - truth, 0), (~(high >= truth)).mean(0), (low > truth).mean(0)
+def studied(setting: Setting, studies: int) -> list[str]:
+    """The best judge is one of this panel, so its truth is the lead of the one picked; the rest hold for new judges."""
+    rng, held, gains = np.random.default_rng(list(setting)), Coverage(), []
+    truth = np.mean([true_differences(setting, rng, setting.new_judges(rng)) for _ in range(TRUE_PANELS)], axis=0)
+    for seed in range(studies):
+        judges = setting.new_judges(rng)
+        cues, aim, ratings, kept = study = setting.study(rng, judges, CASES)
+        script = f"set seed {seed}; set repeats {REPEATS}; {DECLARED}criterion truth; compare judges"
+        found = session().run(script, data=long_table(ratings, cues, kept, truth=aim)).table.set_index("rule")
+        truth[0] = true_differences(setting, rng, judges, study)[0]
+        for name, true in zip(ROWS, truth):
+            held.add(name, found.loc[name], "validity_diff", true)
+        gains.append((found.at[ROWS[0], "validity_diff"], found.at[ROWS[0], "validity_diff_low"] > 0))
+    gain, better = np.nanmean(gains, axis=0)
+    return [*setting.label, *((f"{gain:+.3f}", f"{better:.1%}") if setting.equal else map(held.cell, ROWS))]
 
 
 def main(studies: int) -> None:
-    designs, covered, gains = list(product((5, 50), (True, False), (False, True))), [], []
-    for setting in (Setting(*design) for design in designs):
-        _, below, above = studied(setting, studies)
-        covered.append([*setting.label, *(f"{share:.1%}" for share in 1 - below - above)])
-    publish(("judges", "figure", *ROWS), covered, studies == STUDIES, "judges")
-    for setting in (Setting(*design, equal=True) for design in designs):
-        gain, _, above = studied(setting, studies)
-        gains.append([*setting.label, f"{gain[0]:+.3f}", f"{above[0]:.1%}"])
-    publish(("judges", "figure", "mean gain of the best", "called better"), gains, studies == STUDIES, "judges")
+    designs = list(product((5, 50), (True, False), (False, True)))
+    for equal, header in ((False, ROWS), (True, ("mean gain of the best", "called better"))):
+        settings, count = [Setting(*design, equal) for design in designs], studies // (1 + 2 * equal)
+        publish(
+            ("judges", "figure", *header), list(on_every_core(studied, settings, repeat(count))), studies == STUDIES
+        )
 
 
 if __name__ == "__main__":

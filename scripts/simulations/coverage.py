@@ -10,6 +10,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from itertools import product, repeat
 
 import numpy as np
 import pandas as pd
@@ -17,18 +18,18 @@ import pandas as pd
 import decidelang
 from scripts.simulations.clustered import people
 from scripts.simulations.manual import publish
+from scripts.simulations.studies import Coverage, on_every_core, with_truth
 
 STUDIES = 1000
 CASES = 200
 FIGURES = ["sens", "spec", "ppv", "npv", "accuracy", "lr_pos", "youden", "loss_diff"]
 RULES = {"A": "one test", "vote": "`vote`", "cut": "`cut best`", "logistic": "`logistic`", "ttb": "`ttb`"}
-QUESTION = """
+MODELS = """
 outcome ill; test A B C; test marker cut best
 v <- combine vote A B C
 a <- combine any marker as cut
 l <- combine logistic A B C marker
 t <- combine ttb A B C
-compare A
 """
 Design = tuple[pd.DataFrame, Callable[[], pd.DataFrame]]
 
@@ -64,25 +65,15 @@ SETTINGS = [
 ]
 
 
-def coverage(design: Design, declarations: str, studies: int) -> pd.DataFrame:
-    """Percentages, with a row a rule and a column a figure."""
-    (everyone, simulate), held = design, defaultdict(list)
+def coverage(setting: int, studies: int) -> Coverage:
+    (design, apart, declarations), held = SETTINGS[setting], Coverage()
+    everyone, simulate = design(apart, np.random.default_rng(1))
     for seed in range(studies):
-        session = decidelang.Session(installed_plugins=False)
-        found = session.run(f"set seed {seed}; {declarations}; {QUESTION}", data=simulate()).table.set_index("rule")
-        asked = "set resamples 200; validate everyone weights n; compare A"
-        truth = session.run(asked, everyone=everyone).table.set_index("rule")
-        for rule in RULES:
-            for name in FIGURES[: -1 if rule == "A" else None]:
-                low, high, true = found.at[rule, f"{name}_low"], found.at[rule, f"{name}_high"], truth.at[rule, name]
-                if not np.isnan(low + true):
-                    held[rule, name].append(low <= true <= high)
-    return pd.Series({key: 100 * np.mean(hits) for key, hits in held.items()}).unstack()[FIGURES]
-
-
-def span(percentages: pd.DataFrame | pd.Series) -> str:
-    values = np.ravel(percentages)
-    return "" if np.isnan(values).all() else " to ".join(dict.fromkeys(f"{v:.1f}" for v in (min(values), max(values))))
+        tables = with_truth(f"set seed {seed}; {declarations}; {MODELS}", "compare A", simulate(), everyone)
+        found, truth = (table.set_index("rule") for table in tables)
+        for rule, name in product(RULES, FIGURES):
+            held.add((rule, name), found.loc[rule], name, truth.at[rule, name])
+    return held
 
 
 def noise(studies: int) -> dict[str, float]:
@@ -104,13 +95,8 @@ def noise(studies: int) -> dict[str, float]:
 
 if __name__ == "__main__":
     count = int(sys.argv[1]) if len(sys.argv) > 1 else STUDIES
-    found = [coverage(design(apart, np.random.default_rng(1)), stated, count) for design, apart, stated in SETTINGS]
-    kinds = {"": pd.concat(found[:-1]), ", in 50 people with two to eight rows each": found[-1]}
-    table = [
-        [name + where, span(kind.loc[rule, FIGURES[:-1]]), span(kind.loc[rule, FIGURES[-1:]])]
-        for where, kind in kinds.items()
-        for rule, name in RULES.items()
-    ]
-    publish(["rule", "its figures", "`loss_diff` from test A"], table, count == STUDIES)
+    found = list(on_every_core(coverage, range(len(SETTINGS)), repeat(count)))
+    table = [[name, *(each.cell(*product([rule], FIGURES)) for each in found)] for rule, name in RULES.items()]
+    publish(["rule", "one test best", "equal tests", "costs and a base rate", "clusters"], table, count == STUDIES)
     means = [[measure, f"{mean:.3f}"] for measure, mean in noise(count // 5).items()]
     publish(["in noise", "mean"], means, count == STUDIES)

@@ -3,30 +3,22 @@
     python -m scripts.simulations.formulas [noise | coverage] [--studies N]
 
 The truth is the figure, in a large population, of the formula that was learned from the whole study. At the full
-size the tables are rewritten in docs/risk-score.md.
+size the tables are rewritten in docs/simulations.md.
 """
 
 import argparse
-from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from itertools import product, repeat
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from decidelang.accuracy.calibration import performance
-from decidelang.accuracy.costs import Costs
-from decidelang.builtin import decidelang_methods
-from decidelang.core.vector import Vector
-from decidelang.engine.learner import answered
-from decidelang.session.models import Formula
-from decidelang.sources.study import Study
-from decidelang.stats.logistic import logistic
 from scripts.simulations.manual import publish
+from scripts.simulations.studies import Coverage, on_every_core, session, with_truth
 
-STUDIES, POPULATION, LEVEL = 1000, 20_000, 0.95
-NAMES = ("a", "b", "c", "d", "e")
+STUDIES, POPULATION = 1000, 20_000
 APART = np.array([0.9, 0.6, 0.4, 0.2, 0.0])
-METHODS = {method.name: method.procedure() for method in decidelang_methods()}
+METHODS = ("logistic", "regression", "equal", "points", "best")
 
 
 class Setting(NamedTuple):
@@ -42,7 +34,7 @@ class Setting(NamedTuple):
 
 
 def people(rng: np.random.Generator, cases: int, strength: float, feature: str) -> tuple[np.ndarray, np.ndarray]:
-    """Five correlated predictors, one skewed and one yes or no. With clusters, four rows share a person's luck."""
+    """Five correlated predictors, one skewed and one yes or no. With clusters, four rows share a person's part."""
 
     def normal(*shape: int) -> np.ndarray:
         shared = np.repeat(rng.normal(size=(cases // 4, *shape)), 4, axis=0) * (feature == "clusters")
@@ -54,44 +46,29 @@ def people(rng: np.random.Generator, cases: int, strength: float, feature: str) 
     return values, aim
 
 
-def study(rng: np.random.Generator, setting: Setting, repeats: int) -> Study:
-    values, aim = people(rng, setting.cases, setting.strength, setting.feature)
-    if setting.feature == "gaps":
-        values[:, :2][rng.random((setting.cases, 2)) < 0.15] = np.nan
-    columns = {name: Vector.of(column) for name, column in zip(NAMES, values.T)}
-    if setting.feature == "number":
-        columns[AIM], aim = Vector.of(aim), aim > np.median(aim)
-    weight = rng.lognormal(0, 0.7, setting.cases) if setting.feature == "sampling" else None
-    cluster = Vector.of(np.arange(setting.cases) // 4) if setting.feature == "clusters" else None
-    sample = Sample.of(columns, aim.astype(np.int8), None, weight, cluster)
-    folds = cache(partial(make_folds, sample, 10, repeats, int(rng.integers(1 << 30))))
-    return Study(sample, Costs.equal(1, len(columns)), folds)
+def study(rng: np.random.Generator, cases: int, strength: float, feature: str = "") -> pd.DataFrame:
+    values, aim = people(rng, cases, strength, feature)
+    if feature == "gaps":
+        values[:, :2][rng.random((cases, 2)) < 0.15] = np.nan
+    design = {"sampling": {"w": rng.lognormal(0, 0.7, cases)}, "clusters": {"who": np.arange(cases) // 4}}
+    return pd.DataFrame(values.round(4), columns=list("abcde")).assign(aim=aim, **design.get(feature, {}))
 
 
-def truth(scores: np.ndarray, aim: np.ndarray) -> float:
-    if aim.dtype != bool:
-        return float(np.corrcoef(scores, aim)[0, 1]) if np.ptp(scores) else 0.0
-    absent, present = np.sort(scores[~aim]), np.sort(scores[aim])
-    return sum(np.searchsorted(absent, present, side).mean() for side in ("left", "right")) / 2 / len(absent)
+def formulas(methods: tuple[str, ...], repeats: int, feature: str = "") -> str:
+    load = {"sampling": "sampling w", "clusters": "cluster who"}.get(feature, "")
+    start = f"set repeats {repeats}; load data {load}; {'criterion' if feature == 'number' else 'outcome'} aim"
+    return "; ".join([start, *(f"made <- formula {method} a to e" for method in methods)])
 
 
-def true_slope(linear: np.ndarray, aim: np.ndarray) -> float:
-    if aim.dtype != bool:
-        return float(np.polyfit(linear, aim, 1)[0])
-    return float(logistic(linear[:, None], aim * 1.0, 1.0 - aim).weights[1])
+def in_noise(cases: int, studies: int) -> list[str]:
+    rng, script = np.random.default_rng(cases), f"{formulas(METHODS, 1)}; roc {' '.join(METHODS)}"
+    areas = [session().run(script, data=study(rng, cases, 0)).table["auc"] for _ in range(studies)]
+    return [f"{cases:,}", f"{studies:,}", *(f"{mean:.3f}" for mean in np.mean(areas, axis=0))]
 
 
-def scored(one: Study, methods: Sequence[str]) -> list[tuple[Calls, FormulaPredictor]]:
-    return [one.score(Formula(name, NAMES, METHODS[name])) for name in methods]
-
-
-def noise(studies: int) -> Iterator[list[str]]:
-    yield ["cases of noise", "studies", *(f"`{name}`" for name in METHODS)]
-    for cases, count in ((100, studies), (1000, studies // 5)):
-        rng = np.random.default_rng(cases)
-        each = (study(rng, Setting("", cases, 0), 1) for _ in range(count))
-        areas = [[Validity.of(calls).estimate for calls, _ in scored(one, list(METHODS))] for one in each]
-        yield [f"{cases:,}", f"{count:,}", *(f"{mean:.3f}" for mean in np.mean(areas, axis=0))]
+def noise(studies: int) -> list[list[str]]:
+    header = ["cases of noise", "studies", *(f"`{name}`" for name in METHODS)]
+    return [header, *on_every_core(in_noise, (100, 1000), (studies // 2, studies // 10))]
 
 
 _TWO, _CLOSE = ("logistic", "equal"), ("logistic", "regression", "points")
@@ -110,30 +87,26 @@ SETTINGS = [
 ]
 
 
-def coverage(studies: int) -> Iterator[list[str]]:
-    yield ["setting", "studies", "each formula's `auc`", "its difference from the first", "the first's slope"]
-    for number, setting in enumerate(SETTINGS):
-        rng, count = np.random.default_rng(number), round(studies * setting.share_of_studies)
-        population = people(rng, POPULATION, setting.strength, setting.feature.replace("clusters", ""))
-        *shares, slope = np.mean([covered(rng, setting, *population) for _ in range(count)], axis=0)
-        words = [f"{name} {share:.0%}" for name, share in zip(setting.methods + setting.methods[1:], shares)]
-        own, gaps = words[: len(setting.methods)], words[len(setting.methods) :]
-        yield [setting.label, f"{count:,}", ", ".join(own), ", ".join(gaps), f"{slope:.0%}"]
+def covered(setting: Setting, studies: int) -> list[str]:
+    rng, held = np.random.default_rng(SETTINGS.index(setting)), Coverage()
+    number, count = setting.feature == "number", round(studies * setting.share_of_studies)
+    population = study(rng, POPULATION, setting.strength, "number" if number else "")
+    figures = (
+        ["r", "rmse", "r_diff", "calibration_slope"] if number else ["auc", "brier", "auc_diff", "calibration_slope"]
+    )
+    script, question = formulas(setting.methods, setting.repeats, setting.feature), " ".join(setting.methods)
+    for seed in range(count):
+        cases = study(rng, setting.cases, setting.strength, setting.feature)
+        found, true = with_truth(f"set seed {seed}; {script}", f"compare {question}", cases, population)
+        for place, name in product(range(len(found)), figures):
+            if place == 0 if name == "calibration_slope" else place or "diff" not in name:
+                held.add((place, name), found.iloc[place], name, true[name][place])
+    return [setting.label, f"{count:,}", *(held.cell(*product(range(3), [name])) for name in figures)]
 
 
-def covered(rng: np.random.Generator, setting: Setting, values: np.ndarray, aim: np.ndarray) -> list[bool]:
-    """In one study: each formula's interval, each difference's, and that of the first's calibration slope."""
-    calls, predictors = zip(*scored(study(rng, setting, setting.repeats), setting.methods))
-    found = [Validity.of(each) for each in answered(*calls)]
-    linear = [each.equation.linear(each.equation.score.of(values)) for each in predictors]
-    true = [truth(each, aim) if setting.strength else 0.5 for each in linear]
-    ends = [each.interval(LEVEL) for each in found]
-    ends += [list(each.against(found[0], LEVEL).values())[1:3] for each in found[1:]]
-    true += [each - true[0] for each in true[1:]]
-    row = performance(calls[0], None, LEVEL)
-    ends += [(row["calibration_slope_low"], row["calibration_slope_high"])]
-    true += [true_slope(linear[0], aim) if setting.strength else 0.0]
-    return [low <= each <= high for each, (low, high) in zip(true, ends)]
+def coverage(studies: int) -> list[list[str]]:
+    header = ["setting", "studies", "auc", "brier", "auc_diff", "calibration_slope"]
+    return [header, *on_every_core(covered, SETTINGS, repeat(studies))]
 
 
 def main() -> None:
@@ -144,7 +117,7 @@ def main() -> None:
     for table in (noise, coverage):
         if asked.table in (None, table.__name__):
             header, *rows = table(asked.studies)
-            publish(header, rows, asked.studies == STUDIES, page="risk-score")
+            publish(header, rows, asked.studies == STUDIES)
 
 
 if __name__ == "__main__":

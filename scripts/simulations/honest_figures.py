@@ -5,6 +5,7 @@ python -m scripts.simulations.honest_figures [STUDIES] [WORD IN THE SETTING]. Al
 
 import sys
 from collections.abc import Callable
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,9 @@ from scipy.stats import binom
 
 from decidelang import Session
 from scripts.simulations.manual import publish_row
+from scripts.simulations.studies import on_every_core
 
-STUDIES = 200
+STUDIES = 600
 HEADER = ("setting", "figure", "true", "mean", "covered")
 Study = pd.DataFrame | str
 
@@ -123,8 +125,8 @@ SETTINGS = [
 ]
 
 
-def measured(setting: Setting, studies: int) -> list[str]:
-    rows = []
+def measured(place: int, studies: int) -> list[str]:
+    setting, rows = SETTINGS[place], []
     for seed in range(studies):
         study, session = setting.study(np.random.default_rng(seed)), Session(installed_plugins=False)
         declared, values = (study, {}) if isinstance(study, str) else ("outcome ill", {"data": study})
@@ -142,6 +144,5 @@ def measured(setting: Setting, studies: int) -> list[str]:
 
 if __name__ == "__main__":
     studies, word = int(sys.argv[1]) if sys.argv[1:] else STUDIES, "".join(sys.argv[2:])
-    for setting in SETTINGS:
-        if word in setting.name:
-            publish_row(HEADER, measured(setting, studies), "methods", full_size=studies == STUDIES)
+    for row in on_every_core(measured, [n for n, each in enumerate(SETTINGS) if word in each.name], repeat(studies)):
+        publish_row(HEADER, row, "simulations", full_size=studies == STUDIES)

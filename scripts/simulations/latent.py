@@ -14,6 +14,7 @@ from scipy.special import ndtri
 
 from decidelang.core.errors import DecideError, Source
 from decidelang.data.dataset import LatentModel
+from decidelang.engine.estimate import Estimate
 from decidelang.session.interpreter import Interpreter
 from decidelang.sources.latent_cases import latent_study
 from scripts.simulations.manual import publish
@@ -67,7 +68,7 @@ def figures(path: Path, scenario: Scenario, seed: int) -> list[float]:
     classes, true = study.classes, np.r_[SENS[: len(tests)], SPEC[: len(tests)], RATES.mean()]
     at = np.vstack([classes.fit.at, classes.fits["independent"].at, classes.refits])
     found = np.column_stack([*classes.figures(at).values(), classes.base_rate(at, study.sizes)])
-    low, high = np.array([percentile_interval(own[2:], own[0], 0.95) for own in found.T]).T
+    low, high = np.array([Estimate.drawn(own[0], own[2:]).limits(0.95) for own in found.T]).T
     covered = np.split((low <= true) & (true <= high), [len(tests), -1])
     return [*map(np.mean, covered), *(found[:2] - true)[:, :-1].ravel()]
 
@@ -93,4 +94,4 @@ if __name__ == "__main__":
     size = int(sys.argv[1]) if len(sys.argv) > 1 else FULL_SIZE
     with tempfile.TemporaryDirectory() as folder:
         rows = [row(size, each, people, Path(folder) / "study.csv") for each in SCENARIOS for people in each.sizes]
-    publish(HEADER, rows, size >= FULL_SIZE, page="literature")
+    publish(HEADER, rows, size >= FULL_SIZE)

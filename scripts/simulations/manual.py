@@ -7,7 +7,7 @@ from pathlib import Path
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-def publish(header: Sequence[str], rows: Iterable[Sequence[str]], full_size: bool, page: str = "methods") -> None:
+def publish(header: Sequence[str], rows: Iterable[Sequence[str]], full_size: bool, page: str = "simulations") -> None:
     """Print a table; after a run at full size, also put it in place of the manual's table with this header."""
     lines = [_line(row) for row in rows]
     print(_line(header) + "".join(lines), flush=True)

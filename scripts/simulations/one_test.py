@@ -10,20 +10,16 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-import decidelang
-from decidelang.accuracy.costs import Costs
-from decidelang.core.vector import MISSING, Vector
-from decidelang.engine.estimate import Estimate
 from scripts.simulations.manual import publish
+from scripts.simulations.studies import Coverage, session
 
 FULL_SIZE = 1000
-PAGE = "one-test"
 RATE, APART, CUT, OTHER = 0.25, 1.8, 0.9, 0.75
 CHECKING = {"300 people; 90% and 30% checked": (300, 0.9, 0.3), "2,000 people; 100% and 10%": (2000, 1.0, 0.1)}
 
 
 def answer(script: str, **values: Any) -> pd.DataFrame:
-    return decidelang.Session(installed_plugins=False).run(f"set resamples 600\n{script}", **values).table
+    return session().run(f"set resamples 600\n{script}", **values).table
 
 
 def holds(row: Any, name: str, true: float) -> bool:
@@ -32,26 +28,20 @@ def holds(row: Any, name: str, true: float) -> bool:
 
 def checking_row(setting: str, studies: int) -> list[str]:
     """The outcome is checked after `a`, which is the marker at a fixed cut-off; `b` is another test."""
-    (size, *chances), rng, found = CHECKING[setting], np.random.default_rng(len(setting)), []
+    (size, *chances), rng, held = CHECKING[setting], np.random.default_rng(len(setting)), Coverage()
     sens, spec = special.ndtr([APART - CUT, CUT])
     true = {"sens": sens, "spec": spec, "lr_pos": sens / (1 - spec), "dor": sens * spec / (1 - sens) / (1 - spec)}
     true |= {"sens_diff": sens - OTHER, "auc": special.ndtr(APART / 2**0.5)}
-    estimator = Estimator(Costs.equal(1, 3), None, 0.95, 400, 1)
     for _ in range(studies):
         ill = rng.random(size) < RATE
         marker = APART * ill + rng.normal(size=size)
         checked = rng.random(size) < np.where(marker > CUT, *chances)
         tests = {"m": marker, "a": marker > CUT, "b": ill ^ (rng.random(size) > OTHER)}
-        outcome, stratum = np.where(checked, ill, MISSING).astype(np.int8), tests["a"] * 1
-        sample = Sample.of({name: Vector.of(each) for name, each in tests.items()}, outcome, stratum=stratum).verified
-        cells, ones = np.arange(len(sample.counts)), np.ones(len(sample.counts))
-        a, b = (Calls(sample, "observed", cells, sample.counts * 1.0, sample.codes[name], ones, ones) for name in "ab")
-        own, drawn, sides = estimator.of(a) | estimator.paired(a, b), estimator.draws(a), ("sens", "spec")
-        shares = (Estimate(own[side], own[f"{side}_low"], own[f"{side}_high"]) for side in sides)
-        own["dor_low"], own["dor_high"] = odds_ratio_interval(*shares, [drawn[s] / (1 - drawn[s]) for s in sides])
-        own["auc_low"], own["auc_high"] = Area.of(sample, "m", True).interval(0.95)
-        found.append([holds(own, name, value) for name, value in true.items()])
-    return [setting, *(f"{share:.1%}" for share in np.mean(found, 0))]
+        script = "set resamples 600; test a b; outcome ill checked_after a; evaluate a; compare b a; roc m"
+        own, paired, area = session().run(script, data=pd.DataFrame({"ill": np.where(checked, ill, np.nan), **tests}))
+        for name, value in true.items():
+            held.add(name, {"sens_diff": paired, "auc": area}.get(name, own).table.iloc[-1], name, value)
+    return [setting, *map(held.cell, true)]
 
 
 def target_row(size: int, studies: int) -> list[str]:
@@ -61,7 +51,7 @@ def target_row(size: int, studies: int) -> list[str]:
         ill = rng.random(size) < RATE
         data = pd.DataFrame({"ill": ill, "m": APART * ill + rng.normal(size=size)})
         script = "outcome ill; test m cut best spec .95; evaluate"
-        result = decidelang.Session(installed_plugins=False).run(f"set resamples 200; {script}", data=data)
+        result = session().run(f"set resamples 200; {script}", data=data)
         row, cut = result.table.iloc[0], result.extra["cutoffs"]["cutoff"][0]
         sens, spec = special.ndtr([APART - cut, cut])
         found.append([spec, row["spec"], holds(row, "sens", sens), holds(row, "spec", spec)])
@@ -99,19 +89,19 @@ def power_row(setting: str, tests: str, names: str, studies: int) -> list[str]:
 
 def checking(studies: int) -> None:
     header = ("checked after a positive, and a negative", "sens", "spec", "lr_pos", "dor", "sens_diff", "auc")
-    publish(header, [checking_row(setting, studies) for setting in CHECKING], studies >= FULL_SIZE, PAGE)
+    publish(header, [checking_row(setting, studies) for setting in CHECKING], studies >= FULL_SIZE)
 
 
 def target(studies: int) -> None:
     header = ("people", "true spec of the cut-off", "reported spec", "sens covered", "spec covered")
-    publish(header, [target_row(size, studies) for size in (150, 600)], studies >= FULL_SIZE, PAGE)
+    publish(header, [target_row(size, studies) for size in (150, 600)], studies >= FULL_SIZE)
 
 
 def recruit(studies: int) -> None:
     many, full = 20 * studies, studies >= FULL_SIZE
     plans = [(0.9, 0.85, 0.1, 0.05), (0.7, 0.7, 0.5, 0.1), (0.98, 0.9, 0.3, 0.03)]
     header = ("plan", "median half-width at `n`", "within the margin at `n`", "at `n_sure`")
-    publish(header, [margin_row(*plan, many) for plan in plans], full, PAGE)
+    publish(header, [margin_row(*plan, many) for plan in plans], full)
     two = "test A sens .9 spec .8; test B sens .8 spec .8"
     pairs = [
         ("sens .9 against .8", two, "A B"),
@@ -119,7 +109,7 @@ def recruit(studies: int) -> None:
         ("a vote of three against one", "test A B C sens .75 spec .75", "vote A"),
     ]
     header = ("planned for a power of 80%", "chi-squared test at `n`", "exact test at `n`", "exact test at `n_exact`")
-    publish(header, [power_row(*pair, many) for pair in pairs], full, PAGE)
+    publish(header, [power_row(*pair, many) for pair in pairs], full)
 
 
 if __name__ == "__main__":

@@ -53,11 +53,11 @@ def row(reviews: int, studies: int, differ: str) -> list[str]:
     pooled = each_pooled(made, fit(made), 0.95)
     failed, *shares = np.array(list(map(covered, pooled, new))).sum(0)
     pairs = [contrasts([pooled[place - 1], pooled[place]]) for place in range(reviews)]
-    alarms = sum(min(p_over_looks(each.difference.p_value, 2) for each in pair) < 0.05 for pair in pairs)
+    alarms = sum(min(2 * each.difference.p_value() for each in pair) < 0.05 for pair in pairs)
     return [str(studies), differ, f"{failed:.0f}", *(f"{count / reviews:.1%}" for count in (*shares, alarms))]
 
 
 if __name__ == "__main__":
     size = int(sys.argv[1]) if len(sys.argv) > 1 else FULL_SIZE
     rows = [row(size, studies, differ) for studies in (5, 10, 30) for differ in SPREADS]
-    publish(HEADER, rows, size >= FULL_SIZE, page="literature")
+    publish(HEADER, rows, size >= FULL_SIZE)

@@ -6,22 +6,17 @@ The truth is the figure in a large population: of a column of risks, or of the f
 """
 
 import argparse
-from functools import cache, partial
+from itertools import product, repeat
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy.special import expit, logit
 
-from decidelang.accuracy.benefit import gains, odds
-from decidelang.accuracy.calibration import smooth_curve
-from decidelang.accuracy.costs import Costs
-from decidelang.builtin.methods import logistic
-from decidelang.core.vector import Vector
-from decidelang.session.models import Formula
-from decidelang.sources.study import Study
-from decidelang.stats.logistic import logit, probability
 from scripts.simulations.manual import publish
+from scripts.simulations.studies import Coverage, on_every_core, session
 
-STUDIES, POPULATION, LEVEL, RATE = 1000, 200_000, 0.95, 0.3
+STUDIES, POPULATION, RATE = 1000, 200_000, 0.3
 THRESHOLDS = np.array([0.1, 0.2, 0.3, 0.5])
 APART = np.array([1.0, 0.6, 0.0])
 HEADER = ("setting", "net benefit", "its paired difference", "observed over expected", "the curve at .3")
@@ -48,65 +43,57 @@ SETTINGS = [
 def people(
     rng: np.random.Generator, cases: int, together: int = 1, rate: float = RATE
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rows that are `together` share their outcome and half of their luck."""
+    """Rows that are `together` share their outcome and half of their noise."""
     ill = (rng.random(cases // together) < rate).repeat(together)
-    luck = rng.normal(size=(cases // together, 3)).repeat(together, 0) + rng.normal(size=(cases, 3))
-    return luck / np.sqrt(2) + APART * ill[:, None], ill
+    noise = rng.normal(size=(cases // together, 3)).repeat(together, 0) + rng.normal(size=(cases, 3))
+    return noise / np.sqrt(2) + APART * ill[:, None], ill
 
 
 def true_risks(values: np.ndarray, rate: float, predictors: int) -> np.ndarray:
     apart = APART[:predictors]
-    return probability(logit(rate) + values[:, :predictors] @ apart - apart @ apart / 2)
+    return expit(logit(rate) + values[:, :predictors] @ apart - apart @ apart / 2)
 
 
 def benefits(risks: np.ndarray, ill: np.ndarray) -> np.ndarray:
     true, false = (
         np.array([np.count_nonzero(group >= at) for at in THRESHOLDS]) for group in (risks[ill], risks[~ill])
     )
-    return (true - false * odds(THRESHOLDS)) / len(ill)
+    return (true - false * THRESHOLDS / (1 - THRESHOLDS)) / len(ill)
 
 
-def covered(rng: np.random.Generator, setting: Setting, population: tuple, truths: list[np.ndarray]) -> list[bool]:
-    values, ill = people(rng, setting.cases, 4 if setting.feature == "clusters" else 1)
-    weight = rng.lognormal(0, 0.7, len(ill)) if setting.feature == "sampling" else None
-    cluster = Vector.of(np.arange(len(ill)) // 4) if setting.feature == "clusters" else None
-    sample = Sample.of(dict(zip("abc", map(Vector.of, values.T))), ill.astype(np.int8), None, weight, cluster)
-    cells, rate = np.column_stack([sample.markers[n].levels[sample.codes[n]] for n in "abc"]), setting.base_rate
-    rows, nothing = np.arange(len(cells)), np.zeros(len(cells))
-    one, other = (
-        Calls(
-            sample, "observed", rows, sample.counts * 1.0, *[nothing] * 4, true_risks(cells, rate or RATE, predictors)
-        )
-        for predictors in (3, 1)
-    )
-    curve, ratio = smooth_curve(one, rate, LEVEL), observed_expected(one, rate, LEVEL)
-    low, high = (np.interp(0.3, curve.predicted, end) for end in curve[2:])
-    rest = [ratio["observed_expected_low"] <= 1 <= ratio["observed_expected_high"], low <= 0.3 <= high]
-    true = truths[0]
-    if setting.feature == "formula":
-        folds = cache(partial(make_folds, sample, 10, 10, int(rng.integers(1 << 30))))
-        one, learned = Study(sample, Costs.equal(1, 3), folds).score(Formula("f", tuple("abc"), logistic.procedure()))
-        true = benefits(learned.equation.expected(population[0]), population[1])
-    found = [
-        gain.estimates(rate, LEVEL) for against in (False, other) for gain in gains(sample, one, against, THRESHOLDS)
-    ]
-    return [at["gain_low"] <= truth <= at["gain_high"] for at, truth in zip(found, [*true, *true - truths[1]])] + rest
-
-
-def row(number: int, setting: Setting, studies: int) -> list[str]:
-    rng, rate = np.random.default_rng(number), setting.base_rate or RATE
-    population = people(rng, POPULATION, rate=rate)
-    truths = [benefits(true_risks(population[0], rate, predictors), population[1]) for predictors in (3, 1)]
-    shares = np.mean([covered(rng, setting, population, truths) for _ in range(studies)], axis=0)
-    spans = [f"{part.min():.1%} to {part.max():.1%}" for part in shares[:-2].reshape(2, -1)]
-    return [setting.label, *spans, *("" if setting.feature == "formula" else f"{share:.1%}" for share in shares[-2:])]
+def row(setting: Setting, studies: int) -> list[str]:
+    rng, rate, held = np.random.default_rng(SETTINGS.index(setting)), setting.base_rate or RATE, Coverage()
+    everyone, has_it = people(rng, POPULATION, rate=rate)
+    true, rival = (benefits(true_risks(everyone, rate, predictors), has_it) for predictors in (3, 1))
+    load = {"sampling": "sampling w", "clusters": "cluster who"}.get(setting.feature, "")
+    declared = f"load data {load}; outcome ill; " + (f"base_rate {rate}; " if setting.base_rate else "")
+    first = "formula logistic a b c as f" if setting.feature == "formula" else "calibrate p"
+    asked = f"decision_curve q {'f' if setting.feature == 'formula' else 'p'} thresholds c{tuple(THRESHOLDS.tolist())}"
+    for seed in range(studies):
+        values, ill = people(rng, setting.cases, 4 if setting.feature == "clusters" else 1)
+        study = pd.DataFrame(values, columns=list("abc")).assign(ill=ill, w=rng.lognormal(0, 0.7, len(ill)))
+        study = study.assign(p=true_risks(values, rate, 3), q=true_risks(values, rate, 1))
+        study = study.assign(who=np.arange(len(ill)) // 4) if setting.feature == "clusters" else study
+        model, curve = session().run(f"set seed {seed}; {declared}{first}; {asked}", data=study)
+        if setting.feature == "formula":
+            weights = model.extra["weights"]["weight"].to_numpy()
+            true = benefits(expit(weights[0] + everyone @ weights[1:]), has_it)
+        else:
+            smooth = model.extra["curve"].drop(columns="rule").set_index("predicted")
+            held.add("curve", smooth.apply(lambda column: np.interp(0.3, column.index, column)), "observed", 0.3)
+            held.add("ratio", model.table.iloc[0], "observed_expected", 1)
+        for place, (_, found) in enumerate(curve.table[curve.table["rule"].isin(["f", "p"])].iterrows()):
+            held.add(("own", place), found, "net_benefit", true[place])
+            held.add(("paired", place), found, "net_benefit_diff", true[place] - rival[place])
+    cells = (held.cell(*product([kind], range(len(THRESHOLDS)))) for kind in ("own", "paired"))
+    return [setting.label, *cells, held.cell("ratio"), held.cell("curve")]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--studies", type=int, default=STUDIES)
     studies = parser.parse_args().studies
-    publish(HEADER, [row(*each, studies) for each in enumerate(SETTINGS)], studies == STUDIES, page="bedside")
+    publish(HEADER, list(on_every_core(row, SETTINGS, repeat(studies))), studies == STUDIES)
 
 
 if __name__ == "__main__":
