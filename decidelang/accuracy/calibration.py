@@ -59,15 +59,11 @@ def recalibration(predictions: Predictions, rate: BaseRate | None) -> dict[str, 
     def fits(each: Predictions, pooled: bool) -> Iterator[tuple[Array, Array, Array]]:
         """For each of the two: the last weight in each fit, and each entry's term and fitted risk."""
         shape = (1, -1) if pooled else each.expected.shape
-        mass, present = (
-            _counted(each, pooled).reshape(shape),
-            np.broadcast_to(each.present, each.expected.shape).reshape(shape),
-        )
-        yes, no, log_odds = (
-            mass * present,
-            mass * ~present,
-            logit(each.expected.clip(_SUREST, 1 - _SUREST)).reshape(shape),
-        )
+        mass = _counted(each, pooled).reshape(shape)
+        present = np.broadcast_to(each.present, each.expected.shape).reshape(shape)
+        yes = mass * present
+        no = mass * ~present
+        log_odds = logit(each.expected.clip(_SUREST, 1 - _SUREST)).reshape(shape)
         if rate is not None:
             log_odds += np.log(yes.sum(1) / no.sum(1))[:, None] - logit(rate.value)
         level = logistic(log_odds[..., None][..., :0], yes, no, log_odds).weights

@@ -247,10 +247,8 @@ def posteriors(patterns: Predictions, size: int, rate: BaseRate | None) -> list[
     `call`."""
     (plan, place), folds, cases = patterns.cases.plan.coarsest, patterns.folds, patterns.cases
     cell = np.broadcast_to(place[folds.cell], patterns.call.shape).ravel()
-    count, order = (
-        np.broadcast_to(folds.counts / folds.rounds, patterns.call.shape).ravel(),
-        np.argsort(patterns.call.ravel()),
-    )
+    count = np.broadcast_to(folds.counts / folds.rounds, patterns.call.shape).ravel()
+    order = np.argsort(patterns.call.ravel())
     entries = np.split(order, np.bincount(patterns.call.ravel() + 1, minlength=size + 1).cumsum()[:-1])[1:]
     rate, groups = rate if min(cases.sizes) else None, np.eye(2)[plan.group]
 

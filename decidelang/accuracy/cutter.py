@@ -43,10 +43,8 @@ class Cutter(NamedTuple):
         self, training: Training, test: str, aim: CutAim | None = None, rising: bool | None = None
     ) -> NumberCuts | TextCuts:
         """The last cuts of each marker are kept, and serve again while what they were learned for stays the same."""
-        aim, marker = (
-            self.targets.get(test) or aim or (LEAST_LOSS if self.costs.stated else YOUDEN),
-            training.cases.columns[test],
-        )
+        aim = self.targets.get(test) or aim or (LEAST_LOSS if self.costs.stated else YOUDEN)
+        marker = training.cases.columns[test]
         prices = (self.costs.miss, self.costs.false_alarm, self.base_rate or 0) if np.any(aim.by_loss) else ()
         asked = rising, *(np.asarray(part, dtype=float).tobytes() for part in (*aim, *prices))
         kept = training.once(("cuts", marker), _Kept)

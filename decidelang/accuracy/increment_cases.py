@@ -95,10 +95,8 @@ class Nested:
             else:
                 covariance = self._sandwich(added * after[:, None], weight)
                 covariance *= cases / (cases - 1) if self.cases.plan.clusters is None else 1
-            f, df2 = (
-                float(gain @ Basis(covariance).inverse @ gain) / df1,
-                min(df2, (self.cases.plan.clusters or math.inf) - 1),
-            )
+            f = float(gain @ Basis(covariance).inverse @ gain) / df1
+            df2 = min(df2, (self.cases.plan.clusters or math.inf) - 1)
         return {"f": f, "df1": df1, "df2": df2, "p_value": float(fdtrc(df1, df2, f))}
 
     def likelihood_ratio(self) -> dict[str, float]:
@@ -113,11 +111,9 @@ class Nested:
 
         Odds ratios do not depend on how each group was sampled, so only the weights within a group count.
         """
-        aim, values, counts = (
-            self.cases.outcome.numbers,
-            self._terms.columns[:, 1:-1],
-            self.cases.plan.counts / self.cases.plan.copies,
-        )
+        aim = self.cases.outcome.numbers
+        values = self._terms.columns[:, 1:-1]
+        counts = self.cases.plan.counts / self.cases.plan.copies
         group = aim.astype(int)
         weight = self.cases.plan.mass * (np.bincount(group, counts) / np.bincount(group, self.cases.plan.mass))[group]
         yes, no = weight * aim, weight * (1 - aim)

@@ -71,9 +71,9 @@ class Standings(NamedTuple):
         if several and not beaten:
             return f"{who} tie"
         if self.crowned:
-            return f"{who} win{'s' * (not several)}{beaten and f' over {beaten}'}"
+            return f"{who} win{'' if several else 's'}{beaten and f' over {beaten}'}"
         calls = f"fewer errors than {beaten}" if beaten else "the fewest errors"
-        return f"{who} make{'s' * (not several)} {calls}"
+        return f"{who} make{'' if several else 's'} {calls}"
 
 
 def _where(change: Change, exact: bool) -> str:

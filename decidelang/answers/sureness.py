@@ -95,7 +95,7 @@ def _columns(evidence: Evidence, rows: Sequence[Row], shares: Shares) -> Figures
         for elsewhere in (False, True) if evidence.settings_differ else (False,):
             for name, values in shares(evidence, point, elsewhere).items():
                 blank = np.full((len(evidence.grid), len(rows)), np.nan)
-                columns.setdefault(name + "_next" * elsewhere, blank)[point] = values
+                columns.setdefault(name + ("_next" if elsewhere else ""), blank)[point] = values
     return {name: values.ravel() for name, values in columns.items()}
 
 

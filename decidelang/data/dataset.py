@@ -248,10 +248,8 @@ class Dataset:
         return [self.fitting] if self.validation is None else [self.fitting, self.validation]
 
     def with_column(self, name: str, expression: RowExpression) -> "Dataset":
-        derivation, fitting = (
-            Derivation(name, expression, self.fitting.table),
-            self.fitting.with_column(name, expression),
-        )
+        derivation = Derivation(name, expression, self.fitting.table)
+        fitting = self.fitting.with_column(name, expression)
         validation = self.validation and replace(
             derivation.applied_to_validation(self.validation), fitted_on=fitting.table
         )

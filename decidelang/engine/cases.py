@@ -93,11 +93,9 @@ def merged(keys: Sequence[tuple[Array, int]], outcome: Column, sampling: Samplin
     row, cell = distinct_rows(keys if people is None else [*keys, (people, int(people.max()) + 1)])
     totals = np.bincount(cell, counts, len(row)).astype(np.int64)
     if not totals.all():
-        row, cell, totals = (
-            row[totals > 0],
-            np.where(totals > 0, np.cumsum(totals > 0) - 1, -1)[cell],
-            totals[totals > 0],
-        )
+        row = row[totals > 0]
+        cell = np.where(totals > 0, np.cumsum(totals > 0) - 1, -1)[cell]
+        totals = totals[totals > 0]
     codes, strata = outcome.codes[row], None
     weight, people = (None if each is None else each[row] for each in (weight, people))
     if stratum is not None:

@@ -247,10 +247,8 @@ class Newcombe(NamedTuple):
     method: None = None
 
     def limits(self, level: float) -> Limits:
-        (one, other), ((low, high), (under, over)) = (
-            (self.first.share, self.second.share),
-            (s.limits(level) for s in self[:2]),
-        )
+        one, other = (self.first.share, self.second.share)
+        (low, high), (under, over) = (s.limits(level) for s in self[:2])
         return one - other - math.hypot(one - low, over - other), one - other + math.hypot(high - one, other - under)
 
     def p_value(self, null: float) -> float:

@@ -246,10 +246,8 @@ class Plan:
             return np.ones(values.shape[1])
         totals = (values - self.mass @ values / self.mass.sum()) * self.mass[:, None]
         together = np.array([(np.bincount(self._cluster, column) ** 2).sum() for column in totals.T])
-        alone, kind = (
-            (totals**2).T @ (1 / self.counts),
-            np.unique(np.column_stack([self._cluster, values]).round(12), axis=0, return_inverse=True)[1],
-        )
+        alone = (totals**2).T @ (1 / self.counts)
+        kind = np.unique(np.column_stack([self._cluster, values]).round(12), axis=0, return_inverse=True)[1]
         copies = np.gcd.reduce(np.bincount(kind.ravel(), self.counts).astype(np.int64))
         return np.where(alone > TOLERANCE**2, np.maximum(ratio(together, alone), copies), np.nan)
 

@@ -179,7 +179,7 @@ def _aligned(
         raise DecideError(
             f"Row {numbers[at]} of {grid.name} has {widths[at]} values, but the row of names has only {width}.",
             f"Name every column, and put quotation marks around any value that contains {_called(grid.separator)}."
-            + " If the first values are R's row names, start the row of names with a comma." * bool(has_row_names),
+            + (" If the first values are R's row names, start the row of names with a comma." if has_row_names else ""),
         )
     if len(short := numbers[widths <= last]):
         notes.append(

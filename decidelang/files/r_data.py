@@ -81,7 +81,7 @@ def read_r(data: bytes, name: str, options: ReadOptions) -> Loaded:
     except Exception:
         remedy = 'In R, save the table by itself: `saveRDS(as.data.frame(d), "study.rds")`, or use `write.csv`.'
         raise DecideError(f"{name} is damaged, was not saved by R, or holds what cannot be read.", remedy) from None
-    return loaded._replace(notes=[f"The table read is `{chosen}`."] * bool(chosen) + loaded.notes)
+    return loaded._replace(notes=([f"The table read is `{chosen}`."] if chosen else []) + loaded.notes)
 
 
 def _chosen(whole: _Thing, name: str, sheet: str | int | None) -> tuple[str, _Thing]:
@@ -97,7 +97,7 @@ def _chosen(whole: _Thing, name: str, sheet: str | int | None) -> tuple[str, _Th
         raise DecideError(problem, f'Say which to read by adding `sheet "{labels[0]}"`, for example, to `load`.')
     label = labels[0] if sheet is None else dict(enumerate(labels, 1)).get(sheet, str(sheet))  # type: ignore[arg-type]
     if label not in tables:
-        raise unknown("table", label, filter(None, labels), otherwise="Leave out `sheet`." * (len(tables) == 1))
+        raise unknown("table", label, filter(None, labels), otherwise="Leave out `sheet`." if len(tables) == 1 else "")
     return label if len(things) > 1 and sheet is None else "", tables[label]
 
 

@@ -75,7 +75,7 @@ def _settled(rows: Rows, facts: SheetFacts, merged: list[tuple[Place, Place]]) -
     errors: list[Place] = []
     for row, cells in enumerate(rows):
         for column, cell in enumerate(cells) if not set(map(type, cells)) <= {str, float} else ():
-            errors += [(row, column)] * isinstance(cell, CellError)
+            errors += [(row, column)] if isinstance(cell, CellError) else []
             cells[column] = "" if isinstance(cell, CellError) else plain_cell(cell)
     for row, column in facts.uncalculated:
         if row < len(rows):

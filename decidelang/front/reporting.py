@@ -39,7 +39,7 @@ class Reporter:
 
     def finish(self, scripts: Sequence[Source], succeeded: bool) -> bool:
         """Write the report or, after a failure, what was finished. Say whether all went well."""
-        terminal, kept = self._terminal, "; the earlier one is unchanged" * self._path.exists()
+        terminal, kept = self._terminal, "; the earlier one is unchanged" if self._path.exists() else ""
         if not succeeded and not any(isinstance(entry.item, Result) for entry, _ in self._shown):
             terminal.format.aside([f"No report was written{kept}."])
             return False

@@ -166,10 +166,8 @@ def model_of_composite(panel: Panel) -> Rival:
 def best_judge(panel: Panel, cases: PanelCases, among: Array) -> Rival:
     """In each fold, the ratings of whoever did best on the other cases, less a standard error for having rated few."""
     ratings, criterion = ratings_of(panel), cases.criterion
-    standard, error = (
-        ratings.standardised(panel.rating),
-        quotient(1.0, np.sqrt(panel.per_judge(criterion.known[panel.case]))),
-    )
+    standard = ratings.standardised(panel.rating)
+    error = quotient(1.0, np.sqrt(panel.per_judge(criterion.known[panel.case])))
 
     def scorer(weights: Array) -> Array:
         merit = np.vstack(
@@ -189,12 +187,10 @@ def with_composite(formula: RivalFormula, panel: Panel, cases: PanelCases) -> Ri
     same as adding it to the columns, and it serves any other weighted sum too. A forest fits its own cases so well that
     it would leave the composite nothing, so it is given that as a column.
     """
-    criterion, design, rating, further = (
-        cases.criterion,
-        Design(formula.columns),
-        panel.composite.rating,
-        formula.with_further,
-    )
+    criterion = cases.criterion
+    design = Design(formula.columns)
+    rating = panel.composite.rating
+    further = formula.with_further
     rest = design.residuals(rating[:, None])[:, 0]
 
     def stacked(train: Array) -> tuple[Array, Array]:

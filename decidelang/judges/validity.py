@@ -111,10 +111,8 @@ class Criterion(NamedTuple):
                 sizes / np.maximum(sizes - 3, 1)
             )
         right, met = pairs(judge, ratings.score, truth == 1, weight)
-        area, alike = (
-            quotient(ratings.per_judge(weight * truth * right), ratings.per_judge(weight * truth * met)),
-            sizes - met,
-        )
+        area = quotient(ratings.per_judge(weight * truth * right), ratings.per_judge(weight * truth * met))
+        alike = sizes - met
         return area, quotient(quotient(right, met) - area[judge], np.sqrt(np.abs(alike * (alike - 1))), 0.0)
 
     def in_training(self, ratings: Ratings, train: Array) -> Array:

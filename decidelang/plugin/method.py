@@ -42,7 +42,7 @@ class FormulaMethod(Extension):
 
     def _checked(self, score: Score, train: Examples) -> Score:
         batch, terms = train.weight.shape[:-1], len(train.terms)
-        if score.scale not in ("any", "expected", *["log_odds"] * train.yes_no):
+        if score.scale not in ("any", "expected", *(["log_odds"] if train.yes_no else [])):
             raise self.fault(f"gave the scale {score.scale!r} for a {'yes/no' if train.yes_no else 'numeric'} aim")
 
         def shaped(what: str, values: Any, size: int, kind: type) -> Array:

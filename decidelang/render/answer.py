@@ -68,7 +68,7 @@ def _values(vector: Vector, digits: int) -> str:
     first = vector.take(slice(_MOST_VALUES))
     numeric = vector.kind == "number"
     words = [significant(number, digits) for number in first.values.tolist()] if numeric else words_of(first)
-    more = [f"... ({len(vector):,} values)"] * (len(vector) > _MOST_VALUES)
+    more = [f"... ({len(vector):,} values)"] if len(vector) > _MOST_VALUES else []
     return (", " if vector.kind == "text" else " ").join(words + more) if words else "(no values)"
 
 
@@ -82,4 +82,4 @@ def _table(view: View, result: Result, digits: int, room: Room | None) -> list[P
     if len(columns) < len(every):
         hidden.append(f"{len(every) - len(columns):,} of {len(every):,} columns")
     told = Paragraph(f'{" and ".join(hidden)} are not shown; `write "table.csv"` saves them all.', "aside")
-    return [Tabulation(columns, view.title, gap), *[told] * bool(hidden)]
+    return [Tabulation(columns, view.title, gap), *([told] if hidden else [])]

@@ -11,11 +11,9 @@ def excerpt(span: Span) -> tuple[str, str]:
     """The line (or the part of a long line around the cause), and carets to go under the cause."""
     text, start = span.source.text, span.start
     line_start, line_end = start - span.column + 1, (text + "\n").index("\n", start)
-    before, cause, after = (
-        text[line_start:start],
-        text[start : min(span.end, line_end)],
-        text[min(span.end, line_end) : line_end],
-    )
+    before = text[line_start:start]
+    cause = text[start : min(span.end, line_end)]
+    after = text[min(span.end, line_end) : line_end]
     if line_end - line_start > _WIDEST:
         room = _WIDEST // 3
         before = before if len(before) <= room else f"...{before[-room:]}"

@@ -34,7 +34,9 @@ def _drawn(part: Part, stem: str) -> str:
         case Heading(text, level):
             return f"{'#' * level} {_prose(text)}"
         case Paragraph(text, role, lead):
-            return f"**{_prose(lead)}** " * bool(lead) + (f"**{_prose(text)}**" if role == "finding" else _prose(text))
+            return (f"**{_prose(lead)}** " if lead else "") + (
+                f"**{_prose(text)}**" if role == "finding" else _prose(text)
+            )
         case Notes(items):
             return "\n".join(f"- {_prose(text)}" for text in items)
         case Verbatim(text):
@@ -61,9 +63,9 @@ def _table(table: Tabulation) -> str:
     columns = [column.on_one_line() for column in table.columns]
     rows = [[_escaped(column.name) for column in columns], ["---:" if column.numeric else ":---" for column in columns]]
     for n, cells in enumerate(zip(*map(_cells, columns))):
-        rows += [["..."] * len(columns)] * (n == table.gap) + [[*map(_escaped, cells)]]
+        rows += ([["..."] * len(columns)] if n == table.gap else []) + [[*map(_escaped, cells)]]
     title = f"**{table.lead}** {_prose(table.title)}" if table.lead else table.title and f"*{_prose(table.title)}*"
-    return f"{title.strip()}\n\n" * bool(title) + "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return (f"{title.strip()}\n\n" if title else "") + "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
 def _cells(column: Column) -> list[str]:

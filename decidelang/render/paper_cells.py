@@ -33,9 +33,9 @@ def paper_columns(table: Table, result: Result, digits: int) -> list[Column]:
             continue
         values = vector.values
         written = _writer(quantity.style, np.r_[values, *(interval or ())], digits)
-        unit = "%" * (quantity.style == "share")
+        unit = "%" if quantity.style == "share" else ""
         cells = [written(value) + unit * math.isfinite(value) for value in values.tolist()]
-        heading = quantity.label + ", % points" * (quantity.style == "points")
+        heading = quantity.label + (", % points" if quantity.style == "points" else "")
         if interval and not np.isnan(interval[0]).all():
             heading += f" ({percent(result.level, 2)} {quantity.interval})"
             cells = [

@@ -63,7 +63,7 @@ def report(run: ReportedRun) -> list[Part]:
     parts: list[Part] = [Heading(_title(run.scripts), 1), Paragraph(f"Made by decidelang {__version__}", "aside")]
     if run.failure:
         parts.append(Paragraph(f"The script stopped at an error. {run.failure}", lead="This report is incomplete."))
-    parts += _section("Findings", [Notes(body.findings, aside=False)] * bool(body.findings))
+    parts += _section("Findings", [Notes(body.findings, aside=False)] if body.findings else [])
     parts += body.parts
     parts += _methods(body, [entry.item.text for entry in entries if isinstance(entry.item, Remark)])
     return parts + _appendix(run, body)
@@ -114,7 +114,7 @@ class _Body:
             self._section = section
         if result.is_value:
             is_text = result.table.columns["value"].kind == "text"
-            self.parts += [Paragraph(quoted(result.statement))] * (not is_text) + answer(result, digits)
+            self.parts += ([] if is_text else [Paragraph(quoted(result.statement))]) + answer(result, digits)
         elif result.drawn:
             self._figure(result.drawn, self._notes(result.drawn, []))
         else:
@@ -124,7 +124,7 @@ class _Body:
         tables = {f"Table {next(self._tables)}": table for table in paper_tables(result, digits)}
         if result.verdict:
             self.findings.append(_citing(" ".join(result.verdict), list(tables)[:1]))
-            self.parts += [Paragraph(" ".join(result.verdict), "finding")] * (self._verdicts > 1)
+            self.parts += [Paragraph(" ".join(result.verdict), "finding")] if self._verdicts > 1 else []
         self.parts += [part for name, table in tables.items() for part in table_parts(table, name)]
         self.parts += footnotes(result, [text for table in tables.values() for text in table.hidden])
         self.parts += [*map(Verbatim, result.blocks), *map(Paragraph, result.remarks)]
@@ -181,7 +181,7 @@ def _methods(body: _Body, remarks: Sequence[str]) -> list[Part]:
         paragraphs.append(Paragraph(f"{text.removesuffix('.')} [{cited}]." if cited else text, lead=f"{title}."))
     particulars = _section("In this study", body.kept("method"), 3)
     particulars += _section("How to apply what was fitted", body.kept("recipe"), 3)
-    data = _section("Data and files", [Notes(list(dict.fromkeys(remarks)), aside=False)] * bool(remarks), 3)
+    data = _section("Data and files", [Notes(list(dict.fromkeys(remarks)), aside=False)] if remarks else [], 3)
     references = [Paragraph(source, lead=f"{number}.") for source, number in numbers.items()]
     return _section("Methods", [*paragraphs, *particulars, *data]) + _section("References", references)
 
@@ -189,7 +189,7 @@ def _methods(body: _Body, remarks: Sequence[str]) -> list[Part]:
 def _appendix(run: ReportedRun, body: _Body) -> list[Part]:
     parts: list[Part] = []
     for name, text in run.scripts:
-        parts += [Heading(name, 3)] * bool(name) + [Verbatim("\n".join(text.rstrip().splitlines()))]
+        parts += ([Heading(name, 3)] if name else []) + [Verbatim("\n".join(text.rstrip().splitlines()))]
     used = [entry.settings for entry in run.entries if isinstance(entry.item, Result)] or [run.settings]
     values = {label: ", then ".join(dict.fromkeys(str(s[name]) for s in used)) for name, label in _SETTINGS.items()}
     parts.append(Paragraph("; ".join(f"{label} {value}" for label, value in values.items()) + ".", lead="Settings:"))

@@ -34,11 +34,11 @@ class TextOutput:
     def show(self, item: Result | Remark, digits: int) -> None:
         parts = answer(item, digits, _ROOM)
         if isinstance(item, Result) and item.methods and not self._knows_why:
-            parts += [_ABOUT_WHY] * (not item.is_explanation)
+            parts += [] if item.is_explanation else [_ABOUT_WHY]
             self._knows_why = True
         lines = self._lines(parts)
         stands_apart = isinstance(item, Result) and not item.is_value and lines and lines[-1].text
-        self._write([*lines, *[Line("")] * bool(stands_apart)])
+        self._write([*lines, *([Line("")] if stands_apart else [])])
 
     def error(self, error: DecideError) -> None:
         place = visible(f"{error.place}: ") if error.span else ""
@@ -56,15 +56,15 @@ class TextOutput:
         for part in parts:
             match part:
                 case Heading(text):
-                    lines += [Line("")] * bool(lines and lines[-1].text) + self._wrapped(text, "bold")
+                    lines += ([Line("")] if lines and lines[-1].text else []) + self._wrapped(text, "bold")
                 case Paragraph(text, role, lead):
                     lines += self._wrapped(f"{lead} {text}" if lead else text, _ROLES[role])
                 case Notes(items, aside):
-                    lines += [line for text in items for line in self._wrapped(text, "dim" * aside, "- ")]
+                    lines += [line for text in items for line in self._wrapped(text, "dim" if aside else "", "- ")]
                 case Verbatim(text):
                     lines += [Line(visible(text)), Line("")]
                 case Tabulation(title=title):
-                    lines += [Line("")] * bool(lines and lines[-1].text)
+                    lines += [Line("")] if lines and lines[-1].text else []
                     lines += (self._wrapped(title, "italic") if title else []) + table_lines(part, self._width)
         return lines
 

@@ -84,7 +84,7 @@ def _lines(columns: Sequence[Column], gap: int | None, width: int) -> list[Line]
 
     lines = [*row([column.name for column in columns], "bold"), Line("-" * _span(widths), "dim")]
     for n in range(len(columns[0].cells)):
-        lines += [Line("...")] * (n == gap) + row([column.cells[n] for column in columns])
+        lines += ([Line("...")] if n == gap else []) + row([column.cells[n] for column in columns])
         if any(intervals := [column.intervals[n] if column.intervals else "" for column in columns]):
             lines += row(intervals, "dim")
     return lines

@@ -122,8 +122,8 @@ def _table(document: Any, table: Tabulation) -> None:
         column.width = width
     for n, texts in enumerate([[*map(_heading, table.columns)], *body]):
         row = drawn.add_row()
-        row._tr.get_or_add_trPr().extend([_element("cantSplit"), *[_element("tblHeader")] * (n == 0)])
-        rules = ["top", "bottom"] if n == 0 else ["bottom"] * (n == len(body))
+        row._tr.get_or_add_trPr().extend([_element("cantSplit"), *([_element("tblHeader")] if n == 0 else [])])
+        rules = ["top", "bottom"] if n == 0 else (["bottom"] if n == len(body) else [])
         for cell, text, column in zip(row.cells, texts, table.columns):
             (paragraph,) = cell.paragraphs
             paragraph._p.style = style

@@ -124,7 +124,7 @@ def grades_where(name: str, grades: Grades, operator: str, value: Cell) -> Array
 
 
 def _no_such_grade(name: str, grades: Grades, value: Cell) -> DecideError:
-    quote = '"' * bool(grades.scale or grades.edges)
+    quote = '"' if grades.scale or grades.edges else ""
     words = listing((f"{quote}{word}{quote}" for word in grades.words), most=12)
     return DecideError(f"`{name}` has no grade {cell_text(value)}.", f"Its grades are {words}.")
 

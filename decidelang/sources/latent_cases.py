@@ -130,7 +130,7 @@ def _refuse_unidentified(cells: ResultKinds, counts: Array, model: LatentModel) 
         problem = f"{len(counts):,} different patterns of results are past the limit of {MAX_CELLS:,}."
         raise DecideError(problem, "Name fewer tests or populations.")
     these = f"{counted(cells.tests, 'test')} in {counted(cells.populations, 'population')}"
-    these += " with these gaps" * (has_gaps(cells, counts) and cells.tests + (cells.populations > 1) > 2)
+    these += " with these gaps" if has_gaps(cells, counts) and cells.tests + (cells.populations > 1) > 2 else ""
     if not identified(cells, counts, with_loading=False):
         raise DecideError(
             f"Accuracy is not identified from {these}: many answers fit equally well.",
@@ -140,7 +140,7 @@ def _refuse_unidentified(cells: ResultKinds, counts: Array, model: LatentModel) 
         problem = f"The correlated model is not identified from {these}."
         raise DecideError(problem, "It takes four tests, or three `across` populations whose base rates differ.")
     if not shows_classes(cells, counts):
-        differ = f", or the groups of `{model.across}` differ too little" * (cells.populations > 1)
+        differ = f", or the groups of `{model.across}` differ too little" if cells.populations > 1 else ""
         raise DecideError(
             f"Accuracy is not identified in these rows: {listing(model.tests)} agree too little beyond chance{differ}.",
             "It takes three tests that each go with the condition, or two and populations whose base rates differ.",

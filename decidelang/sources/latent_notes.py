@@ -48,7 +48,7 @@ def latent_notes(state: State, study: LatentStudy) -> list[Note]:
     if len(study.groups) > 1:
         notes.append(assumption("across", f"Each test is taken to be as accurate in every `{across}`."))
     if study.left_out:
-        lacking = "no result" + f" or no `{across}`" * bool(across)
+        lacking = "no result" + (f" or no `{across}`" if across else "")
         notes.append(assumption("no_results", f"Left out for having {lacking}: {counted(study.left_out, unit)}."))
     gaps = {name: cases.plan.counts @ (cases.columns[name].codes == MISSING) for name in study.model.tests}
     if counts := [f"{name} in {count:,}" for name, count in gaps.items() if count]:

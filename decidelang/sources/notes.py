@@ -110,11 +110,9 @@ def base_rate_notes(study: Study, of_risks: bool = False) -> list[Note]:
     state, cases, rate = study.state, study.cases, study.rate_of_risks if of_risks else study.rate
     if not (cases.outcome.yes_no and min(cases.sizes)):
         return []
-    own, some_rows, stated = (
-        percent(cases.base_rate),
-        bool(state.subset),
-        study.scored.sheet.base_rate or state.base_rate,
-    )
+    own = percent(cases.base_rate)
+    some_rows = bool(state.subset)
+    stated = study.scored.sheet.base_rate or state.base_rate
     if rate is None and stated is not None:
         text = (
             f"{study.scored.sheet.name} is taken as it is, at a base rate of {own}; `validate ... base_rate` states"

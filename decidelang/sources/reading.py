@@ -57,7 +57,7 @@ def check_outcome(expression: RowExpression, sheet: Sheet) -> None:
             raise DecideError(
                 f"`{text}` is {known} in {counted(present + absent, 'row')} of {sheet.name} and blank in {blank:,};"
                 f" it is never {left}.",
-                f"If a blank means {left}, write `outcome {'!' * bool(present)}is.na({text})`. If those were not"
+                f"If a blank means {left}, write `outcome {'!' if present else ''}is.na({text})`. If those were not"
                 f" checked, leave them out first: `load subset(data, !is.na({text}))`.",
             )
 
@@ -262,10 +262,8 @@ def read_rows(
         return make() if reading.test.expression.axes or reading.test.each_grade else once(reading, make)
 
     target = once("target", partial(target_values, data, sheet))
-    outcome, sampling = (
-        once("outcome", partial(Column.of, target)),
-        once("plan", partial(sampling_of, state, sheet, target)),
-    )
+    outcome = once("outcome", partial(Column.of, target))
+    sampling = once("plan", partial(sampling_of, state, sheet, target))
     columns = {reading: column(reading) for reading in readings}
     keys = [each.key for each in columns.values()] + [(mask[sheet.chosen].view(np.int8), 2) for mask in masks]
     found = merged(keys, outcome, sampling) if len(target) > _MOST_ROWS_KEPT_APART and learned is not None else None

@@ -131,11 +131,9 @@ class Study(StudyCases):
             members = self.scored.cells(part.members)[self.judged]
             these = everyone.take(members)
             if through:
-                learner, cases, these = (
-                    through(learner),
-                    self.with_results(cases, further, self.loaded.take(needed)),
-                    self.with_results(these, further, self.cases.take(members)),
-                )
+                learner = through(learner)
+                cases = self.with_results(cases, further, self.loaded.take(needed))
+                these = self.with_results(these, further, self.cases.take(members))
             here = np.zeros_like(own) if self.validated else self._of_loaded(part.members & self._chosen)[needed]
             apart = len(self.parts(model)) == 1 and not cases.plan.shares_units(here, own)
             if learner.learns(cases) and not self.validated and (not apart or self._cuts(model)):
@@ -164,10 +162,8 @@ class Study(StudyCases):
             read = Predictions.of(self.cases, results)
         else:
             read = self.predictions(model, ResultsAsRead)
-        weight, count = (
-            read.weight.ravel() / read.folds.rounds,
-            np.broadcast_to(read.folds.counts, read.weight.shape).ravel(),
-        )
+        weight = read.weight.ravel() / read.folds.rounds
+        count = np.broadcast_to(read.folds.counts, read.weight.shape).ravel()
         patterns = distinct_patterns(read.values.reshape(-1, len(tests))[count > 0])[0]
 
         def placed(each: Predictions) -> Predicted:

@@ -53,7 +53,7 @@ class Simulated(Evidence):
                 "Use a coarser sweep, or fewer worlds with `draws`.",
             )
         self.objective = Objective.of(self)
-        self._summarised = (*SUMMARISED, *["total"] * self.objective.counts_tests)
+        self._summarised = (*SUMMARISED, *(["total"] if self.objective.counts_tests else []))
         self._if_independent: dict[Combination, tuple[int, Figures]] = {}
 
     @property

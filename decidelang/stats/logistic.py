@@ -71,10 +71,8 @@ def logistic(columns: Array, yes: Array, no: Array, offset: Array | float = 0.0,
 def ridged(columns: Array, yes: Array, no: Array, ridge: float) -> Array:
     """(batch, 1 + terms): weights held finite, and shared among terms that copy each other, by a ridge."""
     terms = Terms.with_intercept(columns)
-    start, odds = (
-        np.zeros((len(yes), terms.width)),
-        np.log(np.maximum(yes.sum(1), ridge) / np.maximum(no.sum(1), ridge))[:, None],
-    )
+    start = np.zeros((len(yes), terms.width))
+    odds = np.log(np.maximum(yes.sum(1), ridge) / np.maximum(no.sum(1), ridge))[:, None]
     weights = _Problem(terms, yes, no, np.ones(start.shape, dtype=bool), odds, ridge).solved(start)[0]
     weights[:, :1] += odds
     return weights

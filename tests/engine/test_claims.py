@@ -204,7 +204,7 @@ def test_claims_are_data_and_the_verdict_quotes_them(capsys):
     (claim,) = json.loads(capsys.readouterr().out)["results"][-1]["claims"][:1]
     assert list(claim) == ["figure", "rule", "against", "estimate", "low", "high", "p_value", "clear"]
     people = pd.read_csv(FAULTS / "rate_by_age.csv")
-    wrong, wrong_too = ((people.x > 0) != people.ill), (people.A != people.ill)
+    wrong, wrong_too = ((people.x > 0) != people.ill), (people.ill != people.A)
     assert claim["estimate"] == pytest.approx(wrong.mean() - wrong_too.mean())
     gained, lost = int((wrong & ~wrong_too).sum()), int((~wrong & wrong_too).sum())
     assert claim["p_value"] == pytest.approx(stats.binomtest(gained, gained + lost).pvalue)

@@ -37,7 +37,7 @@ def corners(problem: Problem, most: int) -> list[Corner]:
         return Corner(spent, float(total[0]) - thrift * spent, thrift, plan)
 
     never_pays = float(2 * min(costs.miss, costs.false_alarm) / prices[prices > 0].min())
-    found = [corner(thrift) for thrift in (never_pays, *[1.0] * bool(costs.tests.any()), 0.0)]
+    found = [corner(thrift) for thrift in (never_pays, *([1.0] if costs.tests.any() else []), 0.0)]
     found = sorted({round(one.effort, 9): one for one in found}.values(), key=lambda one: one.effort)
     gaps = list(pairwise(found))
     for _ in range(most - len(found)):

@@ -90,7 +90,7 @@ def _on_scale(name: str, code: str, marker: Column) -> Predictor:
         f"{'' if at - below == 1 else number_text(round(at - below, 9)) + ' * '}({code} {_at_least(scale, word)})"
         for (below, _), (at, word) in pairwise(words)
     ]
-    total = " + ".join([number_text(words[0][0])] * bool(words[0][0] or not steps) + steps)
+    total = " + ".join(([number_text(words[0][0])] if words[0][0] or not steps else []) + steps)
     return predictor._replace(terms=(Term(name, name, f"({total})", words, code),))
 
 

@@ -60,11 +60,9 @@ def _covariances(fit: FormulaFit, weights: Array, kept: Array) -> tuple[Array, f
         residual, variance = aim - probability(fitted), probability(fitted) * probability(-fitted)
         as_drawn, dispersion = variance_as_drawn(cases, cases.present, probability(fitted)), 1.0
     else:
-        residual, variance, df = (
-            aim - fitted,
-            np.ones(len(fitted)),
-            max(1.0, round(weight.sum()) - terms.width),
-        )
+        residual = aim - fitted
+        variance = np.ones(len(fitted))
+        df = max(1.0, round(weight.sum()) - terms.width)
         as_drawn, dispersion = variance, float(weight @ residual**2) / df
     centring, inverse = _inverse_information(terms, weight * as_drawn)
     found = [back @ centring @ inverse @ (back @ centring).T * dispersion]

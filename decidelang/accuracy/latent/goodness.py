@@ -44,10 +44,8 @@ def goodness(cells: ResultKinds, counts: Array, fit: Fit, rng: "np.random.Genera
         return Goodness(g2, df, np.nan)
     possible = np.full((sizes.sum(), cells.tests), MISSING, dtype=np.int8)
     possible[given[first].repeat(sizes, 0)] = np.concatenate([all_patterns(row.sum()).ravel() for row in given[first]])
-    every, people = (
-        ResultKinds(possible, cells.population[first].repeat(sizes), cells.populations),
-        np.bincount(design, counts),
-    )
+    every = ResultKinds(possible, cells.population[first].repeat(sizes), cells.populations)
+    people = np.bincount(design, counts)
     chances = every.chances(fit.at, fit.nodes)[0]
     if (chances * people.repeat(sizes) < _FEW_EXPECTED).mean() <= _SHARE_WITH_FEW:
         return Goodness(g2, df, float(chdtrc(df, g2)))

@@ -45,7 +45,7 @@ def _small_sets(cells: ResultKinds) -> ResultKinds:
 def shows_classes(cells: ResultKinds, counts: Array) -> bool:
     """Two classes need three signs of them that go together beyond chance. The population counts as one sign."""
     signs = [column[:, None] == [POSITIVE, NEGATIVE] for column in cells.results.T]
-    signs += [cells.member] * (cells.populations > 1)
+    signs += [cells.member] if cells.populations > 1 else []
     linked = np.zeros((len(signs), len(signs)), dtype=bool)
     for first, second in combinations(range(len(signs)), 2):
         table = (signs[first].T * counts) @ signs[second]

@@ -264,7 +264,9 @@ def _names(names: Iterable[str], meaning: str) -> Choices:
 
 
 def _extensions(offered: Mapping[str, Extension]) -> Choices:
-    return _first_sentences({as_code(name) + "(" * one.needs_arguments: one.summary for name, one in offered.items()})
+    return _first_sentences(
+        {as_code(name) + ("(" if one.needs_arguments else ""): one.summary for name, one in offered.items()}
+    )
 
 
 def _first_sentences(docs: Choices) -> Choices:

@@ -85,7 +85,7 @@ class Draft:
     @property
     def statement(self) -> Statement | None:
         body = self.body[:3]
-        after = "".join(" " * (piece.start > before.end) + piece.text for before, piece in pairwise(body))
+        after = "".join((" " if piece.start > before.end else "") + piece.text for before, piece in pairwise(body))
         if not body or body[0].text not in self.verbs or is_variable(body[0].text, after):
             return None
         return statement_of(self.verbs[body[0].text])

@@ -101,10 +101,8 @@ def quantile(
     x: Vector, probs: Vector | None = None, *, na_rm: Vector | bool = False, weights: Array | None = None
 ) -> Array:
     """The values below which the shares `probs` lie (R's default method); without `probs`, the quartiles and ends."""
-    (values, weights), wanted = (
-        _used(numbers(x), weights, na_rm),
-        np.linspace(0, 1, 5) if probs is None else numbers(probs),
-    )
+    values, weights = _used(numbers(x), weights, na_rm)
+    wanted = np.linspace(0, 1, 5) if probs is None else numbers(probs)
     if not ((wanted >= 0) & (wanted <= 1)).all():
         raise DecideError("`probs` must lie between 0 and 1.", "Write the 90th percentile as `.9` or `90%`.")
     with np.errstate(all="ignore"):

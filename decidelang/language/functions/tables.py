@@ -95,7 +95,7 @@ def summary(scope: Scope, x: Node) -> Result:
 def _in_words(text: Vector) -> str:
     values = [value.strip('"') for value in occurring(text)]
     if text.scale is None:
-        return "in doubt: " * bool(text.doubt) + listing(values, most=6)
+        return ("in doubt: " if text.doubt else "") + listing(values, most=6)
     return " < ".join(values) if text.scale.graded and len(values) < 9 else f"{values[0]} to {values[-1]}"
 
 

@@ -62,7 +62,7 @@ def undecided_note(table: Table) -> list[str]:
         return []
     rules, most = table.columns["rule"], np.zeros(len(table.columns["rule"].levels))
     np.fmax.at(most, rules.values, table["inconclusive"])
-    up_to = "up to " * (len(np.unique(rules.values)) < len(table))
+    up_to = "up to " if len(np.unique(rules.values)) < len(table) else ""
     shares = [
         f"{short(rules.levels[n])} {up_to}{percent(most[n])}" for n in np.argsort(-most, kind="stable") if most[n]
     ]

@@ -75,7 +75,7 @@ def winners(result: Result, named: Vector) -> Picture:
     common = common[: _MOST_WINNERS - 1] if len(common) > _MOST_WINNERS else common
     places = np.full(len(named.levels), float(len(common)))
     places[common] = np.arange(len(common))
-    names = [_winner(named.levels[code]) for code in common] + ["others"] * (len(common) < len(codes))
+    names = [_winner(named.levels[code]) for code in common] + (["others"] if len(common) < len(codes) else [])
     values = np.where(named.missing, np.nan, places[named.values])
     caption: list[str] = []
     panels = [
@@ -144,7 +144,7 @@ def _curves(parts: dict[str, Table], axis: str, column: str, result: Result, cap
 
 
 def _along(axis: str, log: bool = False) -> Axis:
-    return Axis(("Base rate" if axis == "base_rate" else short(axis)) + " (log scale)" * log, log=log)
+    return Axis(("Base rate" if axis == "base_rate" else short(axis)) + (" (log scale)" if log else ""), log=log)
 
 
 def _crossings(result: Result, axis: str, held: dict[str, float], caption: list[str]) -> list[Guide]:

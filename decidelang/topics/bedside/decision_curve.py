@@ -83,10 +83,8 @@ def _answer(call: Invocation, judged: Judged, benefits: Benefits, thresholds: Ar
         for line, estimate in zip(lines, (each for at_one in found for each in at_one)):
             line |= estimate.columns(figure_name, level)
             methods |= dict.fromkeys(estimate.methods)
-    table, notes = (
-        Table.from_rows(lines).with_columns(benefits.counts),
-        [assumption("net_benefit", _MEANING), *benefits.notes],
-    )
+    table = Table.from_rows(lines).with_columns(benefits.counts)
+    notes = [assumption("net_benefit", _MEANING), *benefits.notes]
     if benefits.undecided:
         notes.append(warning("undecided", f"Inconclusive calls of {listing(benefits.undecided)} count as not acting."))
     if thresholds[-1] == 1:

@@ -80,10 +80,8 @@ def _decision_chart(result: Result, table: Table, whole_range: bool) -> Chart:
         table = table.take(table["threshold"] <= max(0.02, 1.15 * of_use.max(initial=0)))
     series = []
     for name in names:
-        own, banded = (
-            table.take(table["rule"] == name),
-            name not in (EVERYONE, NO_ONE) and len(names) <= _MOST_BANDS + 2,
-        )
+        own = table.take(table["rule"] == name)
+        banded = name not in (EVERYONE, NO_ONE) and len(names) <= _MOST_BANDS + 2
         band = interval_of(own, "net_benefit") if banded else None
         sunk = np.append(False, np.maximum(own["net_benefit"][1:], own["net_benefit"][:-1]) < -highest / 5)
         sunk &= np.append(sunk[1:], True)

@@ -174,9 +174,9 @@ def _view(table: Table, read: list[str], answers: list[str], rows: int) -> View:
     shown: list[str] = []
     for name in dict.fromkeys([next(iter(table.columns)), *read]):
         room -= 2 + max(len(name), *(len(text or "NA") for text in first.columns[name].as_text()))
-        shown += [name] * (room >= 0 or not shown)
+        shown += [name] if room >= 0 or not shown else []
     answers = [name for name in answers if name == answers[0] or not table.columns[name].missing.all()]
-    title = f"The first {rows} rows (the table has them all)" * (len(table) > rows)
+    title = f"The first {rows} rows (the table has them all)" if len(table) > rows else ""
     return View(first.select([*shown, *answers]), title, "Predictions for new cases")
 
 
@@ -188,4 +188,6 @@ def _verdict(name: str, calls: Vector) -> list[str]:
 
 def _with_strays(result: Result, rows: int) -> Result:
     text = f"Left out for being in no group that was learned from: {counted(rows - len(result.table), 'new row')}."
-    return replace(result, notes=[*[warning("no_new_group", text)] * (len(result.table) < rows), *result.notes])
+    return replace(
+        result, notes=[*([warning("no_new_group", text)] if len(result.table) < rows else []), *result.notes]
+    )

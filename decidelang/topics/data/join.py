@@ -92,7 +92,9 @@ def _found(call: Invocation, sheet: Sheet, items: list[Node]) -> list[str]:
     for name, node in zip(names, items):
         if sheet.table.find(name) is None:
             error = unknown(f"column of {sheet.name}", name, sheet.table.columns, node.span)
-            error.remedy += " If the key has two names, give both, as in `by id to patient`." * ("to" not in call.lists)
+            error.remedy += (
+                " If the key has two names, give both, as in `by id to patient`." if "to" not in call.lists else ""
+            )
             raise error
     return [*map(sheet.table.name_of, names)]
 
@@ -100,7 +102,7 @@ def _found(call: Invocation, sheet: Sheet, items: list[Node]) -> list[str]:
 def _examples(sheet: Sheet, names: list[str], rows: Array) -> str:
     cells = zip(*(sheet.column(name).take(rows[:10_000]).cells() for name in names))
     found = list(dict.fromkeys("/".join(map(cell_text, key)) for key in cells))
-    return f"{'/'.join(names)} {', '.join(found[:4])}{' and more' * (len(found) > 4)}"
+    return f"{'/'.join(names)} {', '.join(found[:4])}{' and more' if len(found) > 4 else ''}"
 
 
 def _differs(first: Vector, second: Vector) -> Array:

@@ -78,7 +78,7 @@ def _widened(sheet: Sheet, values: list[str], names: str, keys: list[str], way: 
             if units and units != value:
                 part = _in_one_unit(name, part, sheet.column(units).take(rows))
             columns[name] = _one_column(name, part, groups.within(rows), way)
-    remarks += [f"Dropped for having several values for one {listing(keys)}: {listing(dropped)}."] * bool(dropped)
+    remarks += [f"Dropped for having several values for one {listing(keys)}: {listing(dropped)}."] if dropped else []
     return Reshaped(groups.sheet_of(columns), remarks)
 
 

@@ -51,7 +51,7 @@ def reshape(call: Invocation, change: Callable[[Sheet], Reshaped], row_is: str, 
     tests = call.state.tests.items()
     gone = [name for name, test in tests if isinstance(test, DataTest) and not stands(test.expression)]
     forget_tests(call, gone, "The columns have changed")
-    if lapsed := ["`outcome`"] * (not stands(data.outcome)) + ["`judges`"] * (data.judging != Judging()):
+    if lapsed := ([] if stands(data.outcome) else ["`outcome`"]) + (["`judges`"] if data.judging != Judging() else []):
         call.remark(f"Declare {listing(lapsed)} again, for the new columns.")
     step = Reshaping(before, lambda other: change(other).sheet if all(map(other.table.find, needs)) else other)
     outcome = data.outcome if stands(data.outcome) else None

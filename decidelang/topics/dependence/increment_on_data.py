@@ -190,10 +190,8 @@ def _verdict(family: Family, each: list[_Found], grid: Grid, added: str, base: s
     p_values, clear = np.array([test.p_value for test in tests]), np.array([test.clear for test in tests])
     if np.isnan(p_values).all():
         return f"Nothing can be gained by adding {added} to {base} in these cases."
-    p, allowing = (
-        p_phrase(np.nanmin(p_values)),
-        f", allowing for {family.size:,.0f} comparisons" if family.size > 1 else "",
-    )
+    p = p_phrase(np.nanmin(p_values))
+    allowing = f", allowing for {family.size:,.0f} comparisons" if family.size > 1 else ""
     if len(each) > 1:
         if not clear.any():
             return f"At no point is there a clear sign that adding {added} to {base} helps (least {p}{allowing})."

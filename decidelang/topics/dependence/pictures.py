@@ -58,10 +58,8 @@ def of_increment(result: Result) -> Choices:
     measure = next((name for name in _ON_UNSEEN_CASES if f"{name}_diff" in table), None)
     stages = dict(zip((f"{measure}_base", f"{measure}_full"), STAGES.values()))
     if sweeps.varying(result):
-        r2, gain = (
-            partial(_along, result, table, STAGES, "r2"),
-            partial(_along, result, table, {"delta_r2": ""}, "delta_r2"),
-        )
+        r2 = partial(_along, result, table, STAGES, "r2")
+        gain = partial(_along, result, table, {"delta_r2": ""}, "delta_r2")
         if measure and np.ptp(table[f"{measure}_full"]) + np.ptp(table[f"{measure}_base"]) > 0:
             return {"sweep": partial(_along, result, table, stages, measure), "r2": r2, "delta_r2": gain}
         return {"sweep": r2, "delta_r2": gain}

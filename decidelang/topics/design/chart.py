@@ -67,7 +67,7 @@ def exits(flow: Flow, path: str = "") -> Iterator[tuple[str, Flow]]:
     if not flow.branches:
         yield path.strip() or "no test", flow
     for sign, branch in flow.branches.items():
-        comma = "," * (sign not in _KEYS and bool(branch.branches))
+        comma = "," if sign not in _KEYS and bool(branch.branches) else ""
         yield from exits(branch, f"{path} {flow.label}{sign}{comma}")
 
 
@@ -102,7 +102,7 @@ def flowchart(tree: Node, title: str) -> str:
     depth = max(level for level, _, _ in lines)
     while sum(level <= depth for level, _, _ in lines) > MOST_LINES:
         depth -= 1
-    rows = [[title, "people", "posterior", *["cases"] * ("n" in tree)]]
+    rows = [[title, "people", "posterior", *(["cases"] if "n" in tree else [])]]
     for level, text, node in lines:
         if level <= depth:
             hidden = sum("decision" in below for _, _, below in _lines(node)) if level == depth else 1
@@ -119,7 +119,7 @@ def flowchart(tree: Node, title: str) -> str:
         key[f"Only the first {counted(depth, 'test')} are drawn; `depth {depth}` finds the best design that short."] = (
             None
         )
-    return "\n".join([*drawn, *[""] * bool(key), *key])
+    return "\n".join([*drawn, *([""] if key else []), *key])
 
 
 def _width(text: str) -> int:

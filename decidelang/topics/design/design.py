@@ -88,7 +88,8 @@ def _check(call: Invocation, evidence: Evidence, goal: Goal) -> None:
     most = MAX_SEARCHES_WITH_TARGETS if goal.constrained else MAX_CELLS // goal.states(sizes, on_data)
     if points * folds > most:
         raise DecideError(
-            f"This takes {points * folds:,} searches, one for each {'fold at each ' * (folds > 1)}point, and the limit"
+            f"This takes {points * folds:,} searches, one for each {'fold at each ' if folds > 1 else ''}point,"
+            " and the limit"
             f" for such a design is {most:,}.",
             "Use `set repeats 1`, or a coarser sweep." if folds > 1 else "Use a coarser sweep, or fewer tests.",
         )

@@ -102,7 +102,7 @@ def _thin(designs: DesignsFound) -> list[str]:
 
 def _no_test(designs: DesignsFound, goal: Goal, answer: str) -> str:
     if goal.targets:
-        remedy = " Set targets on both sides, as in `sens .9 spec .8`." * (not designs.proofs[0].shortfall)
+        remedy = "" if designs.proofs[0].shortfall else " Set targets on both sides, as in `sens .9 spec .8`."
         return f"It gives no test and calls everyone {answer}.{remedy}"
     why = "clearly lowers the loss" if designs.on_data else "lowers the loss by more than it costs"
     why = f"with enough cases {why}" if _thin(designs) else why

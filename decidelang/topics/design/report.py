@@ -100,15 +100,15 @@ def _views(scored: Result, designs: DesignsFound) -> list[View]:
     """A screen gets one row a point, as the flowchart and the verdict say the rest."""
     table, title = some_points(scored.table, len(designs.grid))
     swept = len(designs.grid) > 1
-    spent = ["loss", "cost" if (table["cost"] > 0).any() else "tests_used"] * (swept or not designs.on_data)
+    spent = ["loss", "cost" if (table["cost"] > 0).any() else "tests_used"] if swept or not designs.on_data else []
     figures = with_intervals(["sens", "spec", "ppv", "npv"])
     complete = [view for view in scored.shown_on("screen") if "sens_complete" in view.table]
     shown = table.select(
         [
             *scored.axes,
-            *["rule"] * (not swept),
+            *([] if swept else ["rule"]),
             *figures,
-            *["inconclusive"] * bool((table["inconclusive"] > 0).any() and not complete),
+            *(["inconclusive"] if (table["inconclusive"] > 0).any() and not complete else []),
             *spent,
         ]
     )
@@ -129,9 +129,9 @@ def _along_sweep(designs: DesignsFound, status: dict[str, Vector]) -> Table:
 
 
 def _free_name(wanted: str, taken: set[str]) -> str:
-    return next(name for number in count(1) if (name := wanted + f"_{number}" * (number > 1)) not in taken)
+    return next(name for number in count(1) if (name := wanted + (f"_{number}" if number > 1 else "")) not in taken)
 
 
 def _declaration(evidence: Evidence, point: int, test: str, name: str, condition: str) -> str:
     cost = float(evidence.costs([test], evidence.grid.point(point)).tests[0, 0])
-    return f"test {as_code(name)} = {condition}" + f" cost {cell_text(cost)}" * bool(cost)
+    return f"test {as_code(name)} = {condition}" + (f" cost {cell_text(cost)}" if cost else "")

@@ -92,7 +92,7 @@ def _unreachable(designs: DesignsFound, lead: str, targets: str) -> list[str]:
     most = {name: highest(problem, name) for name in wanted} if len(wanted) > 1 else {}
     ways = [f"{name} can reach {figure(value, 4)}" for name, value in most.items() if value > TOLERANCE]
     if ways:
-        said.append(f"With the other target{'s' * (len(wanted) > 2)} met, {listing(ways, 'or')}.")
+        said.append(f"With the other target{'s' if len(wanted) > 2 else ''} met, {listing(ways, 'or')}.")
     if designs.cutoffs:
         said.append("These are the best of the cut-offs tried; others, stated as in `test x = x >= 2`, may do better.")
     return said

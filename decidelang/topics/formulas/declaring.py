@@ -19,10 +19,8 @@ def declared_formula(call: Invocation) -> Formula:
     """It takes the method's name, and whatever else had that name is then known by its tests as well."""
     (node, *named), state = call.names, call.state
     methods, data = call.session.registry.methods, state.dataset()
-    name, (label, arguments, keywords) = (
-        name_called(call, node, "a method"),
-        called(call, node, state.scope(by_point=True)),
-    )
+    name = name_called(call, node, "a method")
+    label, arguments, keywords = called(call, node, state.scope(by_point=True))
     if name not in methods:
         if name in state.tests or data.fitting.table.find(name):
             problem = f"`{name}` is a predictor, not a method."

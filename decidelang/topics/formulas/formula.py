@@ -126,11 +126,11 @@ def _at(evidence: Observed, point: int, table: Table) -> Table:
 def _views(evidence: Observed, board: Result, groups: int) -> list[View]:
     (table, title), lead = some_points(board.table, len(evidence.grid)), [*board.axes, "rule"]
     fit = table.select([*lead, *with_intervals(["auc", "brier", "calibration_slope"])])
-    gaps = ["inconclusive"] * bool((table["inconclusive"] > 0).any())
-    calls = table.select([*lead, *with_intervals(["sens", "spec", *["ppv"] * (not gaps)]), *gaps])
+    gaps = ["inconclusive"] if (table["inconclusive"] > 0).any() else []
+    calls = table.select([*lead, *with_intervals(["sens", "spec", *([] if gaps else ["ppv"])]), *gaps])
     threshold = evidence.costs(evidence.tests, evidence.grid).threshold
     above = percent(threshold[0]) if np.ptp(threshold) == 0 else "the costs' threshold"
-    brier = ["brier"] * (groups == 1 and not board.axes)
+    brier = ["brier"] if groups == 1 and not board.axes else []
     brief = table.select([*lead, *with_intervals(["auc", *brier, "calibration_slope", "sens", "spec"])])
     return [
         View(brief, "; ".join(filter(None, [f"Calling positive above {above}", title])), only="screen"),

@@ -38,10 +38,8 @@ def in_codes(call: Invocation, rated: Rated, graded: bool) -> Result:
     kappas = Kappas(codes, rated.plan, graded, rated.values.kind == "logical")
     figures = {name: kappas.figure(name) for name in kappas.found}
     measure = [name for name in _NAMES if name in figures][-1]
-    main, notes = (
-        family.claim(measure, listing(rated.names), figures[measure]),
-        [*constant_judges(rated, code), *rated.notes],
-    )
+    main = family.claim(measure, listing(rated.names), figures[measure])
+    notes = [*constant_judges(rated, code), *rated.notes]
     table, view = tables(figures, _MEANINGS, rated, family)
     share = percent(figures["agreement"].value, 0)
     verdict = f"{rated.subject} give the same {'grade' if graded else 'answer'} in {share} of cases."

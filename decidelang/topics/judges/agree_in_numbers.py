@@ -81,11 +81,9 @@ def _panel(rated: Rated) -> Panel:
                 f"The counts make more than the limit of {MAX_COUNTED:,} ratings.", 'Add `scale "grades"`.'
             )
         copy = np.arange(copies.sum()) - np.repeat(copies.cumsum() - copies, copies)
-        judge, case, values = (
-            judge.repeat(copies),
-            (counts.cumsum() - counts)[case].repeat(copies),
-            values.repeat(copies),
-        )
+        judge = judge.repeat(copies)
+        case = (counts.cumsum() - counts)[case].repeat(copies)
+        values = values.repeat(copies)
         case += copy
     return Panel.of(len(rated.names), Profiles(np.zeros((counts.sum(), 0)), (), ()), judge, case, values)
 
@@ -107,7 +105,7 @@ def _verdict(rated: Rated, found: Claim, noise: float, digits: int) -> list[str]
     ]
     if found.low > 0 and found.estimate < _ENOUGH:
         likely, most = (math.ceil(_ENOUGH / (1 - _ENOUGH) * (1 - r) / r - 1e-9) for r in (found.estimate, found.low))
-        doubt = f", or perhaps as many as {most:,}" * (most > likely)
+        doubt = f", or perhaps as many as {most:,}" if most > likely else ""
         said.append(f"A reliability of {_ENOUGH} takes the mean of {counted(likely, noun)}{doubt}.")
     return said
 

@@ -79,7 +79,7 @@ def compared_with_judges(call: Invocation) -> Result:
     family, (suffix, final) = call.family(2 * len(formulas)), list(answers.items())[-1]
     table = _table(answers, settings.level).with_columns({"n": criterion.known.sum()})
     each = {f"validity{end}": _as_rated(study, answer) for end, answer in answers.items()}
-    caption = f"Validity ({final.figure}{', corrected for range' * bool(side)}) on cases not learned from"
+    caption = f"Validity ({final.figure}{', corrected for range' if side else ''}) on cases not learned from"
     caption += f"; differences have {percent(family.each_level)} intervals"
     shown = [f"{name}{suffix}{end}" for name in ("validity", "validity_diff") for end in ENDS]
     screen = _table({suffix: final}, settings.level, family.each_level).select(shown)
@@ -164,7 +164,7 @@ def _verdict(call: Invocation, answer: _Answer, family: Family, corrected: bool,
     figures = " against ".join(fixed(each.value, call.digits) for each in (formula, judges)[:: side or 1])
     gap = ", a difference of" if complete else ". On the cases that each judge saw, the difference is"
     subject, rating = ("The judge", "that judge's rating") if alone else ("The judges", "their mean rating")
-    adds = f"add{'s' * bool(alone)} to" if added.side > 0 else f"do{'es' * bool(alone)} not clearly add to"
+    adds = f"add{'s' if alone else ''} to" if added.side > 0 else f"do{'es' if alone else ''} not clearly add to"
     return [
         f"{finding}: {answer.figure} {figures}{gap} {ahead.quoted(call.digits, side or 1)}.",
         f"{subject} {adds} the formula: {rating} changes its {answer.figure} by {added.quoted(call.digits)}.",

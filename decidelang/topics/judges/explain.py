@@ -68,7 +68,7 @@ def run(call: Invocation) -> Result:
     by_case = {"case": study.case_ids, "residual": residual}
     by_case |= {free_name(name, by_case): values for name, values in sources.items()}
     strongest = np.sort(np.argsort(-np.abs(found.partial_r), kind="stable")[:_MOST_SHOWN])
-    title = f"The {_MOST_SHOWN} strongest of {len(sources):,} sources" * (len(sources) > _MOST_SHOWN)
+    title = f"The {_MOST_SHOWN} strongest of {len(sources):,} sources" if len(sources) > _MOST_SHOWN else ""
     return Result(
         table.with_columns({"r2": found.r2}),
         {"overall": Table({"n": known.sum(), **overall}), "cases": Table(by_case).take(np.argsort(study.ratings.used))},
@@ -149,4 +149,4 @@ def _verdict(call: Invocation, panel: Panel, names: list[str], found: Explanatio
         names[source] for source in varying if each.claim("partial_r", names[source], found.estimate(source)).clear
     ]
     which = f"Clear with the others held fixed: {listing(clear, most=8)}." if clear else "None is clear by itself."
-    return [f"{said}. That is more than chance ({p_value}).", *[which] * (not one)]
+    return [f"{said}. That is more than chance ({p_value}).", *([] if one else [which])]

@@ -164,7 +164,7 @@ def _verdict(call: Invocation, rows: list[dict[str, Any]], means: list[Estimate]
         found = family.claim("gain", row["model"], mean, first["model"])
         side, small = found.side, abs(mean.value) < _SMALL_GAIN
         if mean.value > 0:
-            claim = f"does {'only slightly ' * small}better" if side else "is not clearly better"
+            claim = f"does {'only slightly ' if small else ''}better" if side else "is not clearly better"
         else:
             claim = "does worse" if side and not small else "does no better"
         count = "" if row["judges"] < 2 else f", with {row['improved']:,} of {row['judges']:,} judges improved"
@@ -195,7 +195,7 @@ def _split_notes(study: NamedPanel, splittings: Mapping[Candidate, Splitting]) -
     if halves.method == "random":
         how = f"is the mean over {counted(halves.repeats, 'random split')} of each judge's cases into halves"
     too_large = f"Too large for halves, and so scored by leave-one-out: {listing(apart)}. Compare models by their gain."
-    return [method("halves", f"cv_r {how}."), *[warning("two_methods", too_large)] * bool(apart)]
+    return [method("halves", f"cv_r {how}."), *([warning("two_methods", too_large)] if apart else [])]
 
 
 def _unscored_notes(
@@ -213,7 +213,7 @@ def _unscored_notes(
 
 def _communal_notes(study: NamedPanel, candidates: Sequence[Candidate]) -> list[Note]:
     communal, panel = [candidate for candidate in candidates if candidate.specification.communal], study.panel
-    notes = [MAY_BE_A_CUE] * bool(communal)
+    notes = [MAY_BE_A_CUE] if communal else []
     if all(candidate.reference is not None for candidate in communal):
         return notes
     study.needs_one_direction()

@@ -90,7 +90,7 @@ def accuracy(call: Invocation, study: NamedPanel, criterion: Array) -> Result:
     verdict, verdict_notes = _verdict(
         call, corrected or raw, study.panel if corrected else panel, family, bool(corrected)
     )
-    title = "The lens model, with linear and residual accuracy" + " (* corrected for range)" * bool(corrected)
+    title = "The lens model, with linear and residual accuracy" + (" (* corrected for range)" if corrected else "")
     return Result(
         Table({"judge": study.row_names, **columns}),
         {"comparisons": Table.from_rows([{"comparison": name, **row} for name, row in compared.items()])},
@@ -195,4 +195,4 @@ def _verdict(
     if side and panel.overlaps and not shared:
         text = "There is no clear sign that the judges share it: see each judge's residual accuracy."
         return said, [warning("not_shared", text)]
-    return said, [MAY_BE_A_CUE] * bool(side and shared)
+    return said, [MAY_BE_A_CUE] if side and shared else []

@@ -201,11 +201,11 @@ def _with_every_cue(layout: Layout, parts: Sequence[Profiles]) -> tuple[Array | 
     lacking &= np.bincount(case[~layout.answers.missing & (case != MISSING)], minlength=len(lacking))[:, None] > 0
     cues = listing(dict.fromkeys(sources[column] for column in np.flatnonzero(lacking.any(0))), "or", most=6)
     note = assumption("no_cue", f"Left out for having no {cues}: {counted(lacking.any(1).sum(), 'case')}.")
-    return lacking.sum(1) == 0, [note] * bool(cues)
+    return lacking.sum(1) == 0, [note] if cues else []
 
 
 def _shape(panel: Panel) -> Note:
-    cues = [counted(len(set(panel.cases.sources)), "cue")] * bool(panel.cases.sources)
+    cues = [counted(len(set(panel.cases.sources)), "cue")] if panel.cases.sources else []
     said = listing([counted(panel.judges, "judge"), counted(len(panel.cases), "case"), *cues])
     if not panel.complete:
         said += f"; the median judge rated {median_size(panel):,}"

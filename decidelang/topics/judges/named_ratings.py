@@ -80,7 +80,11 @@ def named_ratings(layout: Layout, wanted: Array | None = None) -> NamedRatings:
     """The ratings of every case, or of those marked as `wanted`."""
     judge, case = layout.entries
     rated, identified = ~layout.answers.missing, (judge != MISSING) & (case != MISSING)
-    notes = [assumption("simulated", "These data are simulated.", "The data are simulated.")] * layout.judging.simulated
+    notes = (
+        [assumption("simulated", "These data are simulated.", "The data are simulated.")]
+        if layout.judging.simulated
+        else []
+    )
     if not rated.all():
         notes.append(method("no_rating", f"Left out for being missing: {counted((~rated).sum(), 'rating')}."))
     if lost := (rated & ~identified).sum():

@@ -243,5 +243,7 @@ def _cases(result: Result) -> Picture:
         Chart(Axis(short(name)), Axis("Communal residual"), [Series("a case", table[name], table["residual"])])
         for name in sources[:_MOST_SOURCES]
     ]
-    more = [f"Only the first {len(panels)} of {len(sources):,} sources are drawn."] * (len(panels) < len(sources))
+    more = (
+        [f"Only the first {len(panels)} of {len(sources):,} sources are drawn."] if len(panels) < len(sources) else []
+    )
     return Picture("The communal residual against each source", panels, ["Each point is a case.", *more])

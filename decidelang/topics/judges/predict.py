@@ -64,7 +64,7 @@ def by_a_policy(call: Invocation) -> Result | None:
     shown, whose = table.select([next(iter(table.columns)), *answers]), "the composite" if who == COMPOSITE else who
     held_out = standard_scores(left_out_fits(design, ratings[:, None]), ratings[:, None])
     r = fixed(float(correlation(held_out, ratings[:, None])[0]), call.digits)
-    title = f"The first {most} rows (the table has them all)" * (len(table) > most)
+    title = f"The first {most} rows (the table has them all)" if len(table) > most else ""
     return Result(
         table,
         {"variance": parts.table},

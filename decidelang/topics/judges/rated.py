@@ -64,7 +64,11 @@ class Rated:
 
     @property
     def subject(self) -> str:
-        return "Judges " * (self.noun == "judge") + listing(self.names) if len(self.names) == 2 else f"Two {self.noun}s"
+        return (
+            ("Judges " if self.noun == "judge" else "") + listing(self.names)
+            if len(self.names) == 2
+            else f"Two {self.noun}s"
+        )
 
     def only(self, entries: Array) -> "Rated":
         """With the judges and cases that are left numbered anew."""
@@ -187,7 +191,7 @@ def _checked(call: Invocation, sheet: Sheet, rated: Rated) -> Rated:
     shape = f"{counted(len(rated.names), rated.noun)} and {counted(rated.counts.sum(), 'case')}"
     if raters.min() < len(rated.names):
         shape += f", each with {listing(dict.fromkeys([raters.min(), raters.max()]), 'to')} of them"
-        shape += f"; {rated.cases:,.0f} have two or more" * bool(raters.min() < 2)
+        shape += f"; {rated.cases:,.0f} have two or more" if raters.min() < 2 else ""
     if repeats := len(rated.case) - raters.sum():
         shape += f"; {counted(repeats, 'rating')} of a case that the judge had already rated"
     notes.insert(0, assumption("panel", f"{shape}."))

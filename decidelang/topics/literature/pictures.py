@@ -45,7 +45,7 @@ def _forest(result: Result, pooled: Pooled) -> Picture:
         marks = [Mark("", values, (low, high))]
         panels.append(Ranges(axis_of(side), rows, marks, reference=result.table[side][0], summaries=len(summaries)))
     caption.append(intervals_note(result, "Lines"))
-    caption += ["That of a new study is a prediction interval."] * (len(summaries) > 1)
+    caption += ["That of a new study is a prediction interval."] if len(summaries) > 1 else []
     return Picture("Accuracy in each study", panels, caption)
 
 

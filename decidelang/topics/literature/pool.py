@@ -141,7 +141,7 @@ def _verdict(pooled: Pooled, studies: int) -> str:
         for side in (0, 1)
         if pooled.modelled[side]
     ]
-    elsewhere = f" In a new setting, expect {listing(ranges)} ({percent(pooled.level)} prediction)." * bool(ranges)
+    elsewhere = f" In a new setting, expect {listing(ranges)} ({percent(pooled.level)} prediction)." if ranges else ""
     return (
         f"Over {counted(studies, 'study', 'studies')}, sensitivity averages {sens} and specificity {spec}.{elsewhere}"
     )

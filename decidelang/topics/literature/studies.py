@@ -42,7 +42,7 @@ class Studies(NamedTuple):
 def studies_of(call: Invocation) -> Studies:
     data = call.state.dataset()
     sheet = data.fitting
-    if stated := "`weights`" * bool(sheet.weights) or "`sampling`" * bool(sheet.sampling):
+    if stated := ("`weights`" if sheet.weights else "") or ("`sampling`" if sheet.sampling else ""):
         problem = f"`pool` weighs each study by its own counts, so it cannot use {stated}."
         raise DecideError(problem, "Load the table without it.")
     if data.validation:

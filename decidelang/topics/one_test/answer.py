@@ -46,12 +46,12 @@ def views(call: Invocation, evidence: Evidence, result: Result, only_tests: bool
         return "" if on_screen else "paper"
 
     def any_of(name: str) -> list[str]:
-        return [name] * bool(name in table and (table[name] > 0).any())
+        return [name] if name in table and (table[name] > 0).any() else []
 
-    gaps, learned = any_of("inconclusive"), ["scored"] * bool(set(table["scored"]) - {"observed", "exact"})
+    gaps, learned = any_of("inconclusive"), ["scored"] if set(table["scored"]) - {"observed", "exact"} else []
     shares, ratios = with_intervals(["sens", "spec", "ppv", "npv"]), with_intervals(["lr_pos", "lr_neg"])
-    main = table.select([*lead, *shares, *["n", *gaps] * (not few)])
-    further = [*ratios, *with_intervals(["dor"]), *["n"] * few, "clusters", *gaps, *learned]
+    main = table.select([*lead, *shares, *([] if few else ["n", *gaps])])
+    further = [*ratios, *with_intervals(["dor"]), *(["n"] if few else []), "clusters", *gaps, *learned]
     on_screen = [*shares, *ratios] if lone else [*lead, *shares, "n", *gaps * (call.questions == 1)]
     found = [
         View(table.select([*result.axes * lone, *on_screen]), title, only="screen"),
@@ -61,12 +61,14 @@ def views(call: Invocation, evidence: Evidence, result: Result, only_tests: bool
     if "levels" in extra and points == 1:
         levels = _headed(extra["levels"], evidence.outcome)
         found.append(View(levels, "", _LABELS["levels"], "paper"))
-        found += [View(_of_one(levels), only="screen")] * lone
+        found += [View(_of_one(levels), only="screen")] if lone else []
     if "counts" in extra and points == 1:
         counts = _cross_table(extra["counts"], evidence.outcome)
-        caption = _LABELS["counts"] + " (means, where cross-validated)" * ("cross-validated" in table["scored"])
+        caption = _LABELS["counts"] + (
+            " (means, where cross-validated)" if "cross-validated" in table["scored"] else ""
+        )
         found.append(View(counts, "", caption, "paper"))
-        found += [View(_of_one(counts), only="screen")] * (lone and "levels" not in extra)
+        found += [View(_of_one(counts), only="screen")] if lone and "levels" not in extra else []
     if gaps and "sens_complete" in table and not only_tests:
         complete = table.select([*lead, *with_intervals(["sens_complete", "spec_complete"])])
         found.append(View(complete, "", "Accuracy had every test given a result", shown(few)))
@@ -74,7 +76,7 @@ def views(call: Invocation, evidence: Evidence, result: Result, only_tests: bool
         found.append(View(_with_gaps(extra["worst_case"], table), "", _LABELS["worst_case"], "paper"))
     if call.state.base_rate is not None:
         axes = [] if by_rate and len(result.axes) == 1 else result.axes
-        cells = [*with_intervals(CELLS), *["no_result"] * bool(gaps)]
+        cells = [*with_intervals(CELLS), *(["no_result"] if gaps else [])]
         crowd = some_points(extra["per_1000"], int(evidence.possible.sum()))[0]
         crowd = crowd.with_columns({name: _whole(crowd[name]) for name in cells if name in crowd})
         crowd = crowd.select([*axes, "rule", "base_rate", *cells])

@@ -65,7 +65,7 @@ def for_power(evidence: Evidence, rows: Sequence[Row], power: float) -> Result:
     caption = f"People needed for a power of {percent(power)} to tell {names[0]} (first) from {names[1]} (second)"
     in_words = shown.with_columns({"figure": [WORDS[side].capitalize() for side in shown["figure"]]})
     among = "Only those whom both decide are compared, so the figures differ from each one's own."
-    notes = [warning("both_decide", among)] * bool((decided.sum((-1, -2)) < 1 - 1e-9).any())
+    notes = [warning("both_decide", among)] if (decided.sum((-1, -2)) < 1 - 1e-9).any() else []
     if evidence.assumes_independence and any(len(row.model.tests) > 1 for row in rows):
         text = "`n_worst` keeps the rules' figures, which dependence between the tests would move too; try `correlate`."
         notes.append(warning("worst_keeps_figures", text))

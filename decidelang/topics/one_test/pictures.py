@@ -66,14 +66,18 @@ def across_groups(result: Result) -> Choices:
     if any(sweeps.varying(group) for group in result.groups.values()):
         return {}
     rules = len(set(result.table["rule"]))
-    rows = [f"{rule}, " * (rules > 1) + label for label, group in result.groups.items() for rule in group.table["rule"]]
+    rows = [
+        (f"{rule}, " if rules > 1 else "") + label
+        for label, group in result.groups.items()
+        for rule in group.table["rule"]
+    ]
     return {"forest": partial(_forest, result, rows)}
 
 
 def _forest(result: Result, rows: Sequence[str]) -> Picture:
     table, caption = first_rows(result.table.with_columns({"row": rows}), "rows")
     require_figures(table["sens"], table["spec"])
-    caption += [intervals_note(result, "Lines")] * any(interval_of(table, side) for side in ("sens", "spec"))
+    caption += [intervals_note(result, "Lines")] if any(interval_of(table, side) for side in ("sens", "spec")) else []
     panels = [dots(table, "row", side) for side in ("sens", "spec")]
     return Picture("Sensitivity and specificity", panels, caption + undecided_note(table))
 

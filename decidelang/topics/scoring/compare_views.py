@@ -48,7 +48,9 @@ def _of_calls(comparison: Comparison, board: Result) -> list[View]:
     if points * comparison.groups == 1 and count > FEW_RULES:
         shown = shown.take(np.argsort(comparison.values("objective")[0].round(9), kind="stable"))
         reference = comparison.rows[0].name
-        title = f"Best first, against {reference}" + " (take the best: the most valid test)" * (reference == "ttb")
+        title = f"Best first, against {reference}" + (
+            " (take the best: the most valid test)" if reference == "ttb" else ""
+        )
     columns = _that_fit(comparison, shown, board.axes)
     line_each = View(
         shown.select(columns), title, f"Each rule against {comparison.rows[0].name}", "screen" if paper else ""
@@ -88,7 +90,7 @@ def _that_fit(comparison: Comparison, table: Table, axes: Sequence[str]) -> list
     room, chosen = _WIDTH + _GAP - sum(width([name]) for name in needed), set(needed)
     wishes = [
         [change, ["p_adjusted"], change[:1]],
-        [["loss"]] * objective.counts_tests,
+        [["loss"]] if objective.counts_tests else [],
         [["ppv"]],
         [["npv"]],
         [["accuracy"]],

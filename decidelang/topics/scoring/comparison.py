@@ -161,10 +161,8 @@ class Comparison:
         evidence, objective, reference, lines = self.evidence, self.objective, self.rows[0].model, []
         completed = [name + COMPLETE for name in ("sens", "spec", "loss") if objective.fills_gaps]
         for place, row in enumerate(self.rows):
-            own, less = (
-                evidence.estimates(row.model, point, True),
-                cache(evidence.differences(row.model, reference, point)),
-            )
+            own = evidence.estimates(row.model, point, True)
+            less = cache(evidence.differences(row.model, reference, point))
             names = [
                 *COMPARED,
                 *completed,
@@ -235,8 +233,6 @@ class Comparison:
 
 
 def _repeats(one: NamedModel, other: NamedModel) -> bool:
-    (first, second), same_arguments = (
-        rules_among([one, other]),
-        (one.arguments, one.keywords) == (other.arguments, other.keywords),
-    )
+    first, second = rules_among([one, other])
+    same_arguments = (one.arguments, one.keywords) == (other.arguments, other.keywords)
     return first.rule is second.rule and set(one.tests) == set(other.tests) and same_arguments

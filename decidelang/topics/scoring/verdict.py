@@ -96,7 +96,10 @@ def proviso(comparison: Comparison) -> str:
 
 def no_answers(comparison: Comparison) -> list[str]:
     """Beside a verdict that sets the gaps aside, how large they are."""
-    rows, up_to = [comparison.rows[n] for n in comparison.distinct], "up to " * (len(comparison.evidence.grid) > 1)
+    rows, up_to = (
+        [comparison.rows[n] for n in comparison.distinct],
+        "up to " if len(comparison.evidence.grid) > 1 else "",
+    )
     shares = {row.name: np.nanmax(row.figures["inconclusive"], initial=0) for row in rows}
     shares = {name: share for name, share in shares.items() if share}
     if not (shares and comparison.objective.fills_gaps):
@@ -139,7 +142,7 @@ class Verdict:
             self.comparison.speak_of(place, "auc")
         sides = {"better": [n for n in places if gaps[n] > 0], "worse": [n for n in places if gaps[n] < 0]}
         return [
-            f"Over all thresholds, {self._named(places)} rank{'s' * (len(places) == 1)} cases {side} than"
+            f"Over all thresholds, {self._named(places)} rank{'s' if len(places) == 1 else ''} cases {side} than"
             f" {self.names[0]}."
             for side, places in sides.items()
             if places
@@ -193,7 +196,7 @@ class Verdict:
         if loser and len(self.rivals) > 1:
             beaten = f"every other rule, the closest being {beaten}"
         more_open = self._unanswered(winner) - self._unanswered(loser)
-        leaving = f", leaving {percent(self._unanswered(winner))} without an answer" * (more_open > TOLERANCE)
+        leaving = f", leaving {percent(self._unanswered(winner))} without an answer" if more_open > TOLERANCE else ""
         lead = self._lead_if_abstaining(more_open, self.amounts.of(loser) - self.amounts.of(winner))
         return f"{lead}{who} {'wins' if one else 'win'} over {beaten}: {against}{leaving}."
 
@@ -254,7 +257,7 @@ class Verdict:
                 _rounded(figures[n][0]) for n in ("break_even", "break_even_low", "break_even_high") if n in figures
             )
             interval = f" ({self.amounts.interval} {ends[0]} to {ends[1]})" if ends else ""
-            found.append(f"They break even where a miss costs {tie} false alarm{'s' * (tie != '1')}{interval}.")
+            found.append(f"They break even where a miss costs {tie} false alarm{'s' if tie != '1' else ''}{interval}.")
         return found
 
     def _one_figure_differs(self, level: list[int]) -> list[str]:

@@ -12,5 +12,5 @@ def run(call: Invocation) -> Result:
         [{"model": m.name, "syntax": m.syntax, "meaning": m.summary, "origin": m.origin} for m in models]
     )
     several_origins = len({model.origin for model in models}) > 1
-    view = View(table.select(["model", "meaning", *["origin"] * several_origins]))
+    view = View(table.select(["model", "meaning", *(["origin"] if several_origins else [])]))
     return Result(table, views=[view], remarks=["`help NAME` gives a model's arguments and an example."])

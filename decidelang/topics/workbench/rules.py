@@ -12,5 +12,5 @@ def run(call: Invocation) -> Result:
         [{"rule": r.name, "syntax": r.syntax, "meaning": r.summary, "origin": r.origin} for r in rules]
     )
     several_origins = len({rule.origin for rule in rules}) > 1
-    view = View(table.select(["rule", "meaning", *["origin"] * several_origins]))
+    view = View(table.select(["rule", "meaning", *(["origin"] if several_origins else [])]))
     return Result(table, views=[view], remarks=["`help NAME` gives a rule's arguments and an example."])

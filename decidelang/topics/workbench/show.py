@@ -87,7 +87,9 @@ def _declarations(state: State) -> list[str]:
             said.append(f"Test {name}: {source}graded {', '.join(grades.words)}.")
         elif isinstance(test, DataTest) and (test.learns_cut or test.expression.text != name):
             target = f", for {_stated({test.target: test.at_least})}" if test.target else ""
-            said.append(f"Test {name}: {test.expression.text}{', cut-off to be learned' * test.learns_cut}{target}.")
+            said.append(
+                f"Test {name}: {test.expression.text}{', cut-off to be learned' if test.learns_cut else ''}{target}."
+            )
         elif isinstance(test, FigureTest | ValidityTest) and any(isinstance(value, Swept) for value in test):
             said.append(f"Test {name}: {_stated(test._asdict())}.")
     said += [

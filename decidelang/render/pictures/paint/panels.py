@@ -161,7 +161,7 @@ def ranges(axes: Axes, panel: Ranges, looks: LookByName) -> Key:
         look, ys = looks[mark.name], np.arange(len(panel.rows)) + step * (place - (len(panel.marks) - 1) / 2)
         values = np.where(np.isfinite(mark.values), mark.values, np.nan)
         if panel.bars:
-            hatch = "////" * (place % 2)
+            hatch = "////" if place % 2 else ""
             axes.barh(
                 ys, np.nan_to_num(values), 0.85 * step, color=look.colour, hatch=hatch, edgecolor="white", linewidth=0
             )
