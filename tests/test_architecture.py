@@ -33,5 +33,5 @@ def test_the_one_line_example_imports_nothing_heavy():
     )
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True, cwd=ROOT)
     assert {"pandas", "scipy", "matplotlib", "prompt_toolkit", "pyarrow", "IPython"}.isdisjoint(loaded.stderr.split())
-    for_data = ("files.options", "session.samples", "session.subsets")
+    for_data = ("files.options", "sources.reading", "engine.learner")
     assert {f"decidelang.{name}" for name in for_data}.isdisjoint(loaded.stderr.split())

@@ -84,8 +84,8 @@ def _gain(tally: Tally, signs: list[int], harm: float, rate: BaseRate | None, fi
     influence = np.array([unit * tally.influence(slot, among) for slot, among, unit in parts])
     correlations = []
     for covariance in (influence @ products @ influence.T for products in tally.covariances):
-        spread = np.sqrt(np.diagonal(covariance).clip(0))
-        correlations.append(np.nan_to_num(ratio(covariance, np.outer(spread, spread)), posinf=0, neginf=0).clip(-1, 1))
+        sds = np.sqrt(np.diagonal(covariance).clip(0))
+        correlations.append(np.nan_to_num(ratio(covariance, np.outer(sds, sds)), posinf=0, neginf=0).clip(-1, 1))
         np.fill_diagonal(correlations[-1], 1)
     amounts = np.array([share.share * share.unit for share in each])
     value = float(amounts.sum()) if abs(amounts.sum()) >= 1e-14 else 0.0

@@ -88,10 +88,10 @@ class FittingTables:
             promise = np.where(self._pool, 0, (gains + by_feature @ self._features).max(0))
             if promise.max() <= 100 * _GAIN:
                 return tables
-            for pool, worth in zip(self._pool, promise):
-                candidates = np.flatnonzero(worth > 100 * _GAIN)
+            for pool, reduced_cost in zip(self._pool, promise):
+                candidates = np.flatnonzero(reduced_cost > 100 * _GAIN)
                 if len(candidates) > _PATTERNS_A_ROUND:
-                    unbiased = worth[candidates] * (1 + 1e-6 * np.random.default_rng(0).random(len(candidates)))
+                    unbiased = reduced_cost[candidates] * (1 + 1e-6 * np.random.default_rng(0).random(len(candidates)))
                     candidates = candidates[np.argpartition(-unbiased, _PATTERNS_A_ROUND)[:_PATTERNS_A_ROUND]]
                 pool[candidates] = True
 

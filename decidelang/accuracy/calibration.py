@@ -10,7 +10,7 @@ from decidelang.core.vector import Array
 from decidelang.engine.cases import Cases
 from decidelang.engine.discrimination import discrimination, measure_of
 from decidelang.engine.estimate import UNKNOWN, Estimate
-from decidelang.engine.intervals import ANY, LOG, LOGIT, SHARE, Student, Widened, interval_method
+from decidelang.engine.intervals import ANY, LOG, LOGIT, SHARE, ByLevel, Student, Widened, interval_method
 from decidelang.engine.learner import Predictions, answered
 from decidelang.engine.means import BaseRate, Means, overall
 from decidelang.engine.plan import Influence
@@ -20,6 +20,12 @@ from decidelang.stats.logistic import logistic, logit, probability
 OF_YES_NO = ("auc", "brier", "calibration_intercept", "calibration_slope")
 OF_NUMBERS = ("r", "rmse", "calibration_slope")
 WALD = interval_method("Calibration intercepts and slopes have Wald intervals.")
+SHRINKAGE = interval_method(
+    "Cross-validation understates a calibration slope, so its interval also spans the slopes that models fitted in"
+    " bootstrap replicates have in the original cases.",
+    "Riley RD, Snell KIE, Martin GP, et al. (2021). Penalization and shrinkage methods produced unreliable clinical"
+    " prediction models especially when sample size was small. Journal of Clinical Epidemiology 132, 88-96.",
+)
 _SUREST = 1e-15
 _BINS, _CURVE_POINTS = 200, 41
 _NEAREST_EDGE = 0.005
@@ -91,7 +97,23 @@ def recalibration(predictions: Predictions, rate: BaseRate | None) -> dict[str, 
                 *(Widened(each, estimate.value, ANY, error) for each in estimate.intervals)
             )
         found[name] = replace(estimate, refits=refitted)
+    if again and again.refits:
+        found["calibration_slope"] = _with_shrinkage(found["calibration_slope"], [*fits(again.refits, False)][1][0])
     return found
+
+
+def _with_shrinkage(slope: Estimate, replicates: Array) -> Estimate:
+    """A replicate's fit stands to the cases as the model does to new ones, so its slope in them predicts the
+    model's."""
+    if len(known := replicates[np.isfinite(replicates)]) < 2:
+        return slope
+    predicted = Student(float(known.mean()), float(known.std(ddof=1)) * math.sqrt(1 + 1 / len(known)), len(known) - 1)
+
+    def limits(level: float) -> tuple[float, float]:
+        low, high = predicted.limits(level)
+        return min(slope.value, low), max(slope.value, high)
+
+    return slope.with_intervals(*slope.intervals, ByLevel(limits, SHRINKAGE))
 
 
 def variance_as_drawn(cases: Cases, present: Array, risk: Array) -> Array:
@@ -146,7 +168,9 @@ def _linear_slope(predictions: Predictions) -> dict[str, Estimate]:
     (slope,), residual = line(predictions, None)
     precision = np.full(mass.shape, (mass.sum() - 2) / max(float((mass * residual**2).sum()), 1e-200))
     found = _last_weight(predictions, slope, predictions.expected, residual, np.ones(mass.shape), precision)
-    return {"calibration_slope": replace(found, refits=line(predictions.refits, 1)[0] if predictions.refits else None)}
+    if (again := predictions.refits) and again.refits:
+        found = _with_shrinkage(replace(found, refits=line(again, 1)[0]), line(again.refits, 1)[0])
+    return {"calibration_slope": found}
 
 
 def moved_in(risks: Array) -> Array:
@@ -185,16 +209,16 @@ def smooth_curve(predictions: Predictions, rate: BaseRate | None) -> tuple[Array
         shift = 0 if rate is None else logit(rate.value) - logit(mass @ share / mass.sum())
         return line[:, 0] + line[:, 1] * at + shift, np.sqrt(((pull[:, 0] * near) ** 2 * variance).sum(1))
 
-    log_odds, spreads = local(x, share, mass)
+    log_odds, standard_errors = local(x, share, mass)
     residuals = predictions.by_cell(predictions.present - predictions.expected)
-    spreads *= math.sqrt(plan.design_effect(residuals[:, None]) / plan.copies)
+    standard_errors *= math.sqrt(plan.design_effect(residuals[:, None]) / plan.copies)
     refits: Iterable[Array | None] = [None] * len(at)
     if again := predictions.refits:
         rounds = zip(logit(again.expected.clip(_SUREST, 1 - _SUREST)), _counted(again, False))
         refits = probability(np.transpose([local(*_binned(x, again.present, w, _BINS))[0] for x, w in rounds]))
     observed = [
         Estimate(risk, (Student(risk, error / LOGIT.slope(risk), plan.df, LOGIT),), SHARE, refits=each)
-        for risk, error, each in zip(probability(log_odds).tolist(), spreads.tolist(), refits)
+        for risk, error, each in zip(probability(log_odds).tolist(), standard_errors.tolist(), refits)
     ]
     return probability(at), observed
 

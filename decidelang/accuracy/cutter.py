@@ -13,7 +13,7 @@ from decidelang.engine.cases import Cases, Column
 from decidelang.engine.learner import Training
 from decidelang.stats.arithmetic import ratio
 
-_WORTH_THINNING = 1 << 19
+_LARGE = 1 << 19
 _CUTS_BEFORE_THINNING = 3
 
 
@@ -51,7 +51,7 @@ class Cutter(NamedTuple):
         if kept.asked != asked:
             floored = np.any(aim.sens + aim.spec)
             levels = kept.thinned if kept.thinned and not floored else Levels.of(training, marker)
-            if kept.times >= _CUTS_BEFORE_THINNING and levels.worth_thinning and not floored:
+            if kept.times >= _CUTS_BEFORE_THINNING and levels.is_large and not floored:
                 levels = kept.thinned = levels.thinned()
             own = ratio(levels.present.sum(1), levels.present.sum(1) + levels.absent.sum(1))
             rate = own if self.base_rate is None else np.full(len(own), self.base_rate)
@@ -88,8 +88,8 @@ class Levels(NamedTuple):
         return cuts._replace(below=self.edges[cuts.below + 1] - 1, above=self.edges[cuts.above])
 
     @property
-    def worth_thinning(self) -> bool:
-        return self.edges is None and self.marker.numeric and self.present.size >= _WORTH_THINNING
+    def is_large(self) -> bool:
+        return self.edges is None and self.marker.numeric and self.present.size >= _LARGE
 
     def thinned(self) -> "Levels":
         """The least loss is always on the convex hull of a fold's ROC curve, so the values between can be merged."""

@@ -26,15 +26,15 @@ class Link(NamedTuple):
     at: Array | None = None
 
 
-def spread_of(a: Array, b: Array) -> Array:
+def product_of_sds(a: Array, b: Array) -> Array:
     """The product of the two standard deviations; phi is undefined where it is 0."""
     variances = [np.where(np.minimum(p, 1 - p) < _ROUNDING, 0, p * (1 - p)) for p in (a, b)]
     return np.sqrt(variances[0] * variances[1])
 
 
 def phi_of(a: Array, b: Array, both: Array) -> Array:
-    spread = spread_of(a, b)
-    return np.where(spread > 0, ratio(both - a * b, spread), np.nan)
+    sds = product_of_sds(a, b)
+    return np.where(sds > 0, ratio(both - a * b, sds), np.nan)
 
 
 def both_range(a: Array, b: Array) -> tuple[Array, Array]:
@@ -51,7 +51,7 @@ def phi_range(a: Array, b: Array) -> tuple[Array, Array]:
 def pair_table(a: Array, b: Array, phi: Array) -> Array:
     """(points, 4): the chances of ++ +- -+ --, with exact zeros on the boundary and NaN beyond it."""
     low, high = phi_range(a, b)
-    both = a * b + phi.clip(low, high) * spread_of(a, b)
+    both = a * b + phi.clip(low, high) * product_of_sds(a, b)
     cells = np.column_stack([both, a - both, b - both, 1 - a - b + both])
     cells[cells < _ROUNDING] = 0
     return np.where(((phi >= low - TOLERANCE) & (phi <= high + TOLERANCE))[:, None], cells, np.nan)
@@ -63,14 +63,14 @@ def mixed(groups: Array, rate: Array) -> Array:
 
 def overall_phi(a: Array, b: Array, within: Array, rate: Array) -> Array:
     """The phi over a sample with this base rate, from the phi within the groups."""
-    return phi_of(mixed(a, rate), mixed(b, rate), mixed(a * b + within * spread_of(a, b), rate))
+    return phi_of(mixed(a, rate), mixed(b, rate), mixed(a * b + within * product_of_sds(a, b), rate))
 
 
 def within_phi(a: Array, b: Array, overall: Array, rate: Array) -> Array:
     """The one phi, equal in both groups, that gives this overall phi at this base rate."""
     whole_a, whole_b = mixed(a, rate), mixed(b, rate)
-    needed = whole_a * whole_b + overall * spread_of(whole_a, whole_b) - mixed(a * b, rate)
-    within = np.where(np.abs(needed) < _ROUNDING, 0, ratio(needed, mixed(spread_of(a, b), rate)))
+    needed = whole_a * whole_b + overall * product_of_sds(whole_a, whole_b) - mixed(a * b, rate)
+    within = np.where(np.abs(needed) < _ROUNDING, 0, ratio(needed, mixed(product_of_sds(a, b), rate)))
     return np.where((rate > 0) & (rate < 1) & (np.abs(overall) <= 1 + TOLERANCE), within, np.nan)
 
 

@@ -7,8 +7,7 @@ set to exactly 0 and the fit starts again without them.
 
 import numpy as np
 
-from decidelang.core.chunks import chunks
-from decidelang.core.progress import tracked
+from decidelang.core.progress import chunks, tracked
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.stats.arithmetic import shares
 

@@ -1,4 +1,4 @@
-"""A rule that is chosen from uncertain figures, such as the best of several studies, is partly the luckiest."""
+"""The optimism of a rule that is chosen from uncertain figures, such as the best of several studies."""
 
 import math
 from dataclasses import replace

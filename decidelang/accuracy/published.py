@@ -33,8 +33,8 @@ class Share(NamedTuple):
     def at(self, deviates: Array) -> Array:
         """The ends of Wilson's interval at these normal deviates."""
         step = deviates / np.sqrt(np.where(deviates < 0, self.below, self.above))
-        reach = step * np.sqrt(self.estimate * (1 - self.estimate) + step**2 / 4)
-        return ((self.estimate + step**2 / 2 + reach) / (1 + step**2)).clip(NEARLY_NEVER, 1 - NEARLY_NEVER)
+        half_width = step * np.sqrt(self.estimate * (1 - self.estimate) + step**2 / 4)
+        return ((self.estimate + step**2 / 2 + half_width) / (1 + step**2)).clip(NEARLY_NEVER, 1 - NEARLY_NEVER)
 
 
 @lru_cache(maxsize=4)

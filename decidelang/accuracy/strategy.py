@@ -1,7 +1,7 @@
 """Fitting a rule on a batch of joint tables and deciding patterns with it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import compress
 from typing import Any, NamedTuple, Protocol
@@ -12,9 +12,8 @@ from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.cuts import CutAim
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import all_patterns, distinct_patterns
-from decidelang.core.chunks import chunks
 from decidelang.core.errors import NotApplicable
-from decidelang.core.progress import tracked
+from decidelang.core.progress import chunks, tracked
 from decidelang.core.vector import MISSING, Array
 
 INCONCLUSIVE = MISSING
@@ -43,12 +42,13 @@ class Decisions(NamedTuple):
 
 @dataclass(frozen=True)
 class Fitted:
-    """A fitted rule. `describe` says how to apply it by hand; it, `notes` and `detail` are read only off one table."""
+    """A fitted rule. `describe` says how to apply it by hand; it and `notes` are read only off one table."""
 
     decide: Callable[[Array], Any]
     describe: Callable[[], str] | None = None
     notes: Sequence[str] = ()
-    detail: Mapping[str, Any] = field(default_factory=dict)
+    search: Any = None
+    """What a design's search found."""
     from_complete_cases: bool = False
     """Whether a rule that is given gaps learned only from the cases that have none."""
 

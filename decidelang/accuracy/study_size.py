@@ -44,9 +44,9 @@ def whole(people: Array) -> Array:
 
 def for_margin(share: Array, margin: Array | float, level: float) -> Array:
     """The size, not yet whole, at which Wilson's interval around a share has this half-width."""
-    spread = share * (1 - share) - 2 * margin**2
-    root = np.sqrt(spread**2 + margin**2 * (1 - 4 * margin**2))
-    return normal_quantile(level) ** 2 * (spread + root) / (2 * margin**2)
+    linear_term = share * (1 - share) - 2 * margin**2
+    root = np.sqrt(linear_term**2 + margin**2 * (1 - 4 * margin**2))
+    return normal_quantile(level) ** 2 * (linear_term + root) / (2 * margin**2)
 
 
 def to_be_sure(share: Array, found: Array, margin: float, level: float) -> Array:
@@ -57,10 +57,10 @@ def to_be_sure(share: Array, found: Array, margin: float, level: float) -> Array
     from scipy.special import ndtr, ndtri
 
     def chance(people: Array) -> Array:
-        counted, reach = people * found, ndtri(SURE)
-        nearer_half = np.maximum(np.abs(share - 0.5) - reach * np.sqrt(ratio(share * (1 - share), counted)), 0)
+        counted, z_sure = people * found, ndtri(SURE)
+        nearer_half = np.maximum(np.abs(share - 0.5) - z_sure * np.sqrt(ratio(share * (1 - share), counted)), 0)
         needed = for_margin(share, margin, level)
-        more = (for_margin(0.5 + nearer_half, margin, level) - needed) / reach
+        more = (for_margin(0.5 + nearer_half, margin, level) - needed) / z_sure
         return ndtr(ratio(counted - needed, np.sqrt(counted * (1 - found) + more**2))).prod(0)
 
     low = ratio(whole(for_margin(share, margin, level)), found).max(0)
@@ -74,8 +74,8 @@ def to_be_sure(share: Array, found: Array, margin: float, level: float) -> Array
 
 def for_power(pair: Pair, power: float, level: float) -> Array:
     """Connor's size, not yet whole, for McNemar's two-sided test; infinite where the two figures are equal."""
-    spreads = np.sqrt(np.maximum([pair.differ, pair.differ - pair.gap**2], 0))
-    size = ratio(normal_quantile(level) * spreads[0] + NormalDist().inv_cdf(power) * spreads[1], pair.gap) ** 2
+    sds = np.sqrt(np.maximum([pair.differ, pair.differ - pair.gap**2], 0))
+    size = ratio(normal_quantile(level) * sds[0] + NormalDist().inv_cdf(power) * sds[1], pair.gap) ** 2
     return np.where(pair.gap == 0, np.inf, size)
 
 

@@ -69,16 +69,16 @@ def sampled_worlds(limits: WorldLimits, draws: int, seed: int) -> Worlds:
     """
     if not limits.ranks.any():
         raise _none_kept()
-    rng, pool, worth, partners = np.random.default_rng(seed), [], 0.0, 4.0
+    rng, pool, yielded, partners = np.random.default_rng(seed), [], 0.0, 4.0
     for share in tracked(range(1, 101), "Drawing worlds"):
-        while worth < draws * share / 100:
+        while yielded < draws * share / 100:
             present, absent = (GroupTables(limits, limits.allowed(_drawn(limits, rng), side)) for side in (True, False))
             tables = min(len(present.tables), len(absent.tables))
             pool.append(_paired(limits, (present, absent), round(partners * tables), rng))
             orders = pool[-1][-1]
-            worth += np.minimum(orders, _MOST_DRAWS_A_PAIRING).sum()
+            yielded += np.minimum(orders, _MOST_DRAWS_A_PAIRING).sum()
             partners = min(_MOST_PARTNERS, partners * (tables + 1) / (len(orders) + 1))
-            if len(pool) >= _TRIAL_ROUNDS and (reachable := worth / len(pool) * _MOST_ROUNDS) < draws:
+            if len(pool) >= _TRIAL_ROUNDS and (reachable := yielded / len(pool) * _MOST_ROUNDS) < draws:
                 raise _too_rare(draws, int(reachable))
     return _chosen(limits, pool, draws, rng, seed)
 

@@ -7,9 +7,8 @@ from functools import cache, partial
 import numpy as np
 
 from decidelang.accuracy.increment import gain, r_squared, table_moments
-from decidelang.accuracy.score import COMPARED, Figures, differences, settled
+from decidelang.accuracy.score import COMPARED, Figures, differences, least, settled
 from decidelang.accuracy.summaries import Summary
-from decidelang.accuracy.winners import least
 from decidelang.answers import world_pictures
 from decidelang.answers.rules_compared import RulesCompared, left_out
 from decidelang.answers.scoreboard import ACCURACY

@@ -85,8 +85,8 @@ def _each_alone(train: Examples) -> tuple[Array, Array, Array]:
     for own in train.predictors.values():
         basis = Basis(covariance[:, own][:, :, own])
         explained, used = (basis.coordinates(with_aim[:, own]) ** 2).sum(1), basis.kept.sum(1)
-        spread = np.sqrt(explained * (explained > 1e-24 * variance) * quotient(cases, cases - 1, 1.0)[:, 0])
-        standard[:, own] = basis.weights(with_aim[:, own]) * quotient(1.0, spread, 0.0)[:, None]
+        sds = np.sqrt(explained * (explained > 1e-24 * variance) * quotient(cases, cases - 1, 1.0)[:, 0])
+        standard[:, own] = basis.weights(with_aim[:, own]) * quotient(1.0, sds, 0.0)[:, None]
         left = quotient(variance - explained, variance, 1.0) * quotient(cases[:, 0] - 1, cases[:, 0] - 1 - used, 1e9)
         merits.append(np.where(used > 0, 1 - left, -np.inf))
     found = standard * scale, quotient(mean - back[0, 1:], scale, 0.0), np.stack(merits, axis=-1)

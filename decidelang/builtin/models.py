@@ -52,13 +52,13 @@ def scatter(train: Profiles, *cues: Any, **sets: Any) -> Form:
 
     def features(cases: Profiles) -> Array:
         standard = (cases.cues - mean) * scale
-        spreads = (_spread(standard[..., group], varies[..., group]) for group in groups.values())
-        return np.concatenate([cases.cues, *spreads], axis=-1)
+        sds = (_sd_of_cues(standard[..., group], varies[..., group]) for group in groups.values())
+        return np.concatenate([cases.cues, *sds], axis=-1)
 
     return Form(features, [*train.names, *groups])
 
 
-def _spread(values: Array, counts: Array) -> Array:
+def _sd_of_cues(values: Array, counts: Array) -> Array:
     """The standard deviation of each row, over the columns that count; the others hold 0."""
     count = np.maximum(counts.sum(-1, keepdims=True), 1)
     deviations = (values - values @ np.ones((values.shape[-1], 1)) / count) * counts

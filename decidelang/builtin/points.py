@@ -42,19 +42,19 @@ def points(train: Examples, most: int = 5, bands: int = 4) -> Score:
         for source, own in train.predictors.items()
     }
     unit = max(np.ptp(effect) for effect in effects.values()) / most
-    worth = {
+    awarded = {
         source: np.round((effect - effect.min()) / unit + 1e-9) if unit > 1e-12 * train.aim.std() else 0 * effect
         for source, effect in effects.items()
     }
-    return _score(train, edges, worth)
+    return _score(train, edges, awarded)
 
 
-def _score(train: Examples, edges: list[Array], worth: dict[str, Array]) -> Score:
+def _score(train: Examples, edges: list[Array], awarded: dict[str, Array]) -> Score:
     """`worth` has the points of each predictor's lowest band or first category, and then those from each edge."""
     steps: list[tuple[int, float, float]] = []
     table: list[Band] = []
     for source, own in train.predictors.items():
-        given, cuts = worth[source], [(term, float(edge)) for term in own for edge in edges[term]]
+        given, cuts = awarded[source], [(term, float(edge)) for term in own for edge in edges[term]]
         rises = np.diff(given) if len(own) == 1 else given[1:] - given[0]
         steps += [(term, edge, rise) for (term, edge), rise in zip(cuts, rises) if rise]
         if len(own) > 1 and rises.any():
@@ -67,8 +67,8 @@ def _score(train: Examples, edges: list[Array], worth: dict[str, Array]) -> Scor
     derived = Derived(
         tuple(_step(train.terms[term], edge) for term, edge, _ in steps), lambda x: x[:, read] >= from_edge
     )
-    weights = np.array([sum(given[0] for given in worth.values()), *(rise for _, _, rise in steps)])
-    used = np.array([worth[term.source].any() for term in train.terms])
+    weights = np.array([sum(given[0] for given in awarded.values()), *(rise for _, _, rise in steps)])
+    used = np.array([awarded[term.source].any() for term in train.terms])
     return Score(lambda x: weighted_sum(weights)(derived.of(x)), "any", used, weights, derived, bands=table)
 
 

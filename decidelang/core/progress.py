@@ -1,4 +1,4 @@
-"""Long computations report how far they are; whoever runs the session decides whether to show it."""
+"""Long work, in parts that suit memory and with its progress shown."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
@@ -8,6 +8,7 @@ Step = TypeVar("Step")
 Listener = Callable[[str, int, int], None]
 
 listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_CELLS_A_CHUNK = 1 << 22
 
 
 def tracked(steps: Sequence[Step], doing: str) -> Iterator[Step]:
@@ -23,3 +24,9 @@ def tracked(steps: Sequence[Step], doing: str) -> Iterator[Step]:
             yield step
     finally:
         listener.set(tell)
+
+
+def chunks(points: int, cells_a_point: int) -> list[slice]:
+    """Slices of a batch that are each small enough to hold in memory."""
+    size = max(1, _CELLS_A_CHUNK // max(1, cells_a_point))
+    return [slice(start, min(start + size, points)) for start in range(0, points, size)]

@@ -1,9 +1,13 @@
 """What each column of a result is: its label, its style and its help.
 
-The columns that several topics share are declared here. A topic declares its own as `COLUMNS` in its `columns.py`.
+The columns that several topics share are declared here. A topic declares its own in its `columns.toml`.
 """
 
-from collections.abc import Iterable, Mapping
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from importlib import import_module
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from decidelang.core.words import uncapitalised
@@ -23,7 +27,7 @@ class Quantity(NamedTuple):
 
     label: str
     style: Style = "number"
-    of: tuple[str, ...] = ()
+    of: Sequence[str] = ()
     interval: str = "CI"
     help: str = ""
 
@@ -34,17 +38,13 @@ Quantities = Mapping[str, Quantity]
 class Columns(NamedTuple):
     """Those of one kind of result. Text alone is the help of a column that needs no label of its own.
 
-    `example` is a script that keeps, as `r`, a result that has every one of them as a column or extra table.
+    `example` is a script that keeps, as `r`, a result that has every one of them as a column or extra table. Columns
+    that only a paper shows have neither.
     """
 
     source: str
     example: str
     columns: Mapping[str, Quantity | str]
-
-    @staticmethod
-    def labels(quantities: Quantities) -> "Columns":
-        """Of columns that only a paper shows, or whose help stands elsewhere."""
-        return Columns("", "", quantities)
 
     @property
     def quantities(self) -> Quantities:
@@ -54,6 +54,17 @@ class Columns(NamedTuple):
     def help(self) -> dict[str, str]:
         texts = {name: each if isinstance(each, str) else each.help for name, each in self.columns.items()}
         return {name: text for name, text in texts.items() if text}
+
+
+@cache
+def declared_columns(topic: str) -> list[Columns]:
+    """Those that a package declares."""
+    path = Path(import_module(topic).__path__[0]) / "columns.toml"
+    found = []
+    for each in tomllib.loads(path.read_text(encoding="utf-8"))["results"] if path.exists() else ():
+        columns = {name: one if isinstance(one, str) else Quantity(**one) for name, one in each["columns"].items()}
+        found.append(Columns(each.get("source", ""), each.get("example", ""), columns))
+    return found
 
 
 def with_intervals(names: Iterable[str]) -> list[str]:
@@ -169,7 +180,7 @@ SHARED: Quantities = {
         help="Where the figures come from. `exact`: computed from declared figures. `observed`: counted in "
         "the data, with nothing learned from them. `cross-validated`: each case was called by a rule "
         "fitted on other cases. `validation`: fitted on the loaded file and scored on the one given to "
-        "`validate`. `corrected`: chosen from published counts, with the luck of that choice taken out."
+        "`validate`. `corrected`: chosen from published counts, with the optimism of that choice taken out."
         " `latent`: computed from fitted latent classes.",
     ),
     "base_rate": Quantity("Base rate", "share"),

@@ -28,8 +28,9 @@ class Claim(NamedTuple):
 
     @staticmethod
     def table(claims: "Sequence[Claim]") -> Table:
-        columns = zip(Claim._fields, zip(*claims) if claims else [np.zeros(0)] * len(Claim._fields))
-        return Table({name: [None if cell == "" else cell for cell in cells] for name, cells in columns})
+        if not claims:
+            return Table(dict.fromkeys(Claim._fields, np.zeros(0)))
+        return Table.from_rows([each._asdict() | {"against": each.against or None} for each in claims])
 
     @property
     def side(self) -> int:

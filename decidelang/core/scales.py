@@ -111,8 +111,8 @@ class Scale:
     def undecided(self, direction: str, cut: float) -> NDArray[Any]:
         """The scores of the limits that reach across a cut, as one that was learned on another file can."""
         across = (self.sides * np.sign(cut - self.scores) > 0) if math.isfinite(cut) else False
-        reach = np.where(self.new_limits & (np.abs(self.sides) == 1), self.points, self.scores)
-        at_the_cut = (reach == cut) & (self.sides * (1 if direction == "<=" else -1) > 0)
+        edge_points = np.where(self.new_limits & (np.abs(self.sides) == 1), self.points, self.scores)
+        at_the_cut = (edge_points == cut) & (self.sides * (1 if direction == "<=" else -1) > 0)
         return self.scores[(across | at_the_cut) & np.isfinite(self.scores)]
 
     def condition(self, direction: str, cut: float) -> str:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.core.chunks import chunks
 from decidelang.core.errors import DecideError
+from decidelang.core.progress import chunks
 from decidelang.core.vector import Array
 
 MAX_HELD_OUT = 200_000_000
@@ -41,11 +41,11 @@ class Folds(NamedTuple):
     @property
     def fit(self) -> Array:
         """(rounds, entries): the fit, numbered through the rounds, that each entry is held out of."""
-        return self.fold + self.size * np.arange(self.rounds)[:, None]
+        return self.fold + max(self.size, 1) * np.arange(self.rounds)[:, None]
 
     def batches(self) -> "list[Folds]":
         """Whole rounds, as many at a time as memory suits."""
-        parts = chunks(self.rounds, 2 * self.size * len(self.cell))
+        parts = chunks(self.rounds, 2 * max(self.size, 1) * len(self.cell))
         return [Folds(self.size, self.cell, *(x[part] if len(x) > 1 else x for x in self[2:])) for part in parts]
 
     def training(self, amounts: Array, kind: Array, kinds: int) -> Array:

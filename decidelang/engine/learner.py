@@ -121,7 +121,8 @@ class Learner(Protocol):
 class Predictions:
     """What was `made` of each entry of the `folds`, in arrays of (rounds, entries).
 
-    Cross-validated ones can be made again in bootstrap replicates, which are then the rounds of their `refits`.
+    Cross-validated ones can be made again in bootstrap replicates, which are then the rounds of their `refits`. The
+    refits of those are what each replicate's whole fit makes of the cases as they are.
     """
 
     cases: Cases
@@ -245,5 +246,13 @@ def cross_validated(learner: Learner, cases: Cases, own: Array, folds: int, repe
         made = Predicted.joined([learner.fit(Training(cases, batch, own)).held_out() for batch in batches], 0)
         return Predictions(cases, dealt, made, CROSS_VALIDATED)
 
-    refit = cache(lambda: held_out(plan.replicates(own, groups, learner.slow), "Refitting"))
+    @cache
+    def of_whole_fits() -> Predictions:
+        found = held_out(plan.whole_replicates(learner.slow), "Refitting")
+        return replace(found, folds=found.folds._replace(weight=plan.mass[None]))
+
+    @cache
+    def refit() -> Predictions:
+        return replace(held_out(plan.replicates(own, groups, learner.slow), "Refitting"), refit=of_whole_fits)
+
     return replace(held_out(plan.folds(folds, repeats, own, groups), "Cross-validating"), refit=refit)

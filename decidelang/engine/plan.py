@@ -304,6 +304,12 @@ class Plan:
 
         return self.once(("replicates", len(factors), own.tobytes()), deal, 2 * len(factors) * len(own))
 
+    def whole_replicates(self, slow: bool) -> Folds:
+        """The same replicates with nothing held out."""
+        weight = self.bootstrap_weights[: REPLICATES_IF_SLOW if slow else None] * self.mass
+        fold = self.once(("no fold", len(weight)), lambda: np.zeros(weight.shape, dtype=np.int16), weight.size)
+        return Folds.none(self.counts, self.mass)._replace(fold=fold, weight=weight)
+
     @cached_property
     def bootstrap_weights(self) -> Array:
         """(replicates, cells): what each replicate multiplies the cells' weights by."""

@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+import numpy as np
+
 from decidelang.core.errors import DecideError
 from decidelang.core.progress import tracked
+from decidelang.core.vector import Array
 from decidelang.files.cells import CellGrid, GridBuilder
-from decidelang.files.lines import distinct_lines
 from decidelang.files.numerals import numeral
 
 SEPARATORS = ",\t;|"
@@ -19,6 +21,10 @@ FEWEST_LINES = 1000
 BATCH_ROWS = 5000
 _DECLARED = re.compile(r'"?sep=(\\t|[^\n"\w])"?[,;\t ]*(?:\n|$)', re.IGNORECASE)
 _MARKUP = re.compile(r'\s*(?:<(?:\?xml|!doctype|html|table)|\[\s*\{|\{\s*"|\{\\rtf|%PDF)', re.IGNORECASE)
+LONGEST = 64
+_SLOT_BITS = 16
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_MASKS = np.array([2 ** (8 * size) - 1 for size in range(9)], dtype=np.uint64)
 
 
 def delimited_grid(text: str, name: str, decimal: str | None = None) -> CellGrid:
@@ -121,3 +127,31 @@ def _swallows_rows(lines: list[str], separator: str, width: int) -> bool:
     except csv.Error:
         return True
     return width > 2 and all(line.count(separator) == width - 1 for line in lines)
+
+
+def distinct_lines(block: str) -> tuple[str, Array | None]:
+    """The lines with few repeats left, and the position of each line among them; or the block as it is, and None."""
+    sample = block[:8000].split("\n")
+    if 2 * len(set(sample)) > len(sample):
+        return block, None
+    data = block.encode(errors="replace") + bytes(LONGEST + 8)
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+    starts = np.append(0, ends[:-1] + 1)
+    lengths = ends - starts
+    if lengths.max() > LONGEST:
+        return block, None
+    eight_bytes = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
+    words = [eight_bytes[at:][starts] & _MASKS.take(lengths - at, mode="clip") for at in range(0, lengths.max(), 8)]
+    mixed = np.zeros(len(starts), dtype=np.uint64)
+    for word in words:
+        mixed = (mixed ^ word) * _MIXER
+    slots, rows = (mixed >> np.uint64(64 - _SLOT_BITS)).view(np.int64), np.arange(len(starts))
+    holders = np.empty(2**_SLOT_BITS, dtype=np.intp)
+    holders[slots[::-1]] = rows[::-1]
+    twins = holders.take(slots)
+    for word in words:
+        np.copyto(twins, rows, where=word.take(twins) != word)
+    kept = np.flatnonzero(twins == rows)
+    rows[kept] = np.arange(len(kept))
+    lines = (data[start : end + 1] for start, end in zip(starts[kept].tolist(), ends[kept].tolist()))
+    return b"".join(lines).decode(), rows.take(twins)

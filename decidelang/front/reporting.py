@@ -10,8 +10,7 @@ from pathlib import Path
 
 from decidelang.core.errors import DecideError, Source
 from decidelang.core.result import Remark, Result
-from decidelang.files.saving import refuse_overwriting, save_file
-from decidelang.files.seals import is_sealed
+from decidelang.files.saving import is_sealed, refuse_overwriting, save_file
 from decidelang.front.terminal import Terminal
 from decidelang.render.document import Part
 from decidelang.render.report import ReportedRun, ScriptText, Shown, report

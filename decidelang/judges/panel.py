@@ -97,8 +97,8 @@ class Panel:
             return 0.0
         within = ((self.rating - self.means[self.judge]) ** 2).sum() / (sizes - 1).sum()
         levels = self.means[self.sizes > 0].var(ddof=1) - within * np.mean(1 / sizes)
-        spread = levels * np.mean(1 / raters[raters > 0] - 1 / len(sizes))
-        return float(np.clip(quotient(spread, self.composite.rating.var(), 0.0), 0, 1))
+        by_who_rated = levels * np.mean(1 / raters[raters > 0] - 1 / len(sizes))
+        return float(np.clip(quotient(by_who_rated, self.composite.rating.var(), 0.0), 0, 1))
 
     @property
     def complete(self) -> bool:

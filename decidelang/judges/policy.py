@@ -6,7 +6,7 @@ import numpy as np
 
 from decidelang.core.vector import Array
 from decidelang.engine.estimate import Estimate
-from decidelang.judges.over_judges import mean_over_judges
+from decidelang.judges.gain import mean_over_judges
 from decidelang.judges.panel import Panel
 from decidelang.stats.least_squares import Design, centred, quotient, transposed
 from decidelang.stats.tails import SMALLEST_P, t_quantile

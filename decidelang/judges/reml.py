@@ -76,8 +76,8 @@ class Crossed:
         except np.linalg.LinAlgError:
             return np.inf, np.nan
         df = self.panel.replicates.sum() - 1
-        spread = np.log(pivots).sum() + np.log1p(many * totals).sum() - np.log(weight).sum()
-        return float(spread + df * np.log(squares)), float(squares / df)
+        log_determinant = np.log(pivots).sum() + np.log1p(many * totals).sum() - np.log(weight).sum()
+        return float(log_determinant + df * np.log(squares)), float(squares / df)
 
 
 def one_way(panel: Panel) -> Array:

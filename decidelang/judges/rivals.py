@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.core.chunks import chunks
+from decidelang.core.progress import chunks
 from decidelang.core.vector import Array
 from decidelang.engine.cases import Cases
 from decidelang.engine.discrimination import discrimination

@@ -44,8 +44,8 @@ def aligned(panel: Panel) -> Alignment:
     backwards &= panel.sizes[backwards].sum() >= _LEAST_WEIGHT * panel.sizes.sum()
     divided = backwards.sum() > _MOST_BACKWARDS * (backwards | (agreement > 0)).sum()
     backwards, opposed = backwards & ~divided, backwards & divided
-    rescaled, mean, spread = _other_ranges(panel, np.where(backwards | opposed, -agreement, agreement), backwards)
-    factor = np.where(backwards, -1.0, 1.0) * np.where(rescaled, quotient(spread, panel.sds), 1.0)
+    rescaled, mean, their_sd = _other_ranges(panel, np.where(backwards | opposed, -agreement, agreement), backwards)
+    factor = np.where(backwards, -1.0, 1.0) * np.where(rescaled, quotient(their_sd, panel.sds), 1.0)
     if (backwards | rescaled).any():
         panel = panel.transformed(factor, np.where(backwards | rescaled, mean - factor * panel.means, 0.0))
     return Alignment(panel, factor, rescaled, opposed)
@@ -87,15 +87,15 @@ def _other_ranges(panel: Panel, agreement: Array, backwards: Array) -> tuple[Arr
     ordinary = counts & ~suspect & ~backwards
     if not ordinary.any() or not (suspect | backwards).any():
         return np.zeros(panel.judges, bool), panel.means, panel.sds
-    mean, spread, outside = _as_others_rate(panel, ordinary)
-    ratio, shift = quotient(panel.sds, spread, 1.0), quotient(np.abs(panel.means - mean), spread, 0.0)
+    mean, their_sd, outside = _as_others_rate(panel, ordinary)
+    ratio, shift = quotient(panel.sds, their_sd, 1.0), quotient(np.abs(panel.means - mean), their_sd, 0.0)
     follows = quotient(agreement, np.median(agreement[ordinary]), 0.0)
     wide = (ratio > _PLAINLY) | ((ratio > _WIDER) & (follows * np.sqrt(ratio) > 1) & (outside > 0.03))
     narrow = (ratio < 1 / _PLAINLY) | ((ratio < 1 / _NARROWER) & (shift > 0.75))
     narrow &= (follows > 0.5) & (apart > min(6 * median_low(apart[counts].tolist()), np.log(_PLAINLY)))
     odd = suspect & (wide | narrow | (far & (shift > _SHIFTED)))
     weight = panel.sizes * np.where(narrow & ~far, 1, np.maximum(ratio, shift) ** 2)
-    return odd & (weight[odd].sum() >= _LEAST_WEIGHT * panel.sizes.sum()), mean, spread
+    return odd & (weight[odd].sum() >= _LEAST_WEIGHT * panel.sizes.sum()), mean, their_sd
 
 
 def _as_others_rate(panel: Panel, ordinary: Array) -> tuple[Array, Array, Array]:
@@ -108,6 +108,6 @@ def _as_others_rate(panel: Panel, ordinary: Array) -> tuple[Array, Array, Array]
         return quotient(panel.per_judge(by_case[panel.case]), panel.sizes)
 
     deviations = panel.rating - panel.means[panel.judge]
-    spread = np.sqrt(np.maximum(on_own_cases(deviations**2) - on_own_cases(deviations) ** 2, 0))
+    their_sd = np.sqrt(np.maximum(on_own_cases(deviations**2) - on_own_cases(deviations) ** 2, 0))
     beyond = (panel.rating < panel.rating[cells].min()) | (panel.rating > panel.rating[cells].max())
-    return on_own_cases(panel.rating), spread, quotient(panel.per_judge(beyond), panel.sizes)
+    return on_own_cases(panel.rating), their_sd, quotient(panel.per_judge(beyond), panel.sizes)

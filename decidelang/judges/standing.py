@@ -12,7 +12,7 @@ import numpy as np
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.engine.estimate import REFITTING, Estimate
 from decidelang.engine.plan import REPLICATES
-from decidelang.judges.over_judges import over_cases_and_judges
+from decidelang.judges.gain import over_cases_and_judges
 from decidelang.judges.panel import Panel
 from decidelang.judges.rivals import PanelCases, Rival, ratings_of
 from decidelang.judges.validity import Ratings, ValidityMeasure

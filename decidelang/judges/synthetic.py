@@ -53,8 +53,8 @@ def simulated(recipe: Recipe, seed: int) -> SimulatedPanel:
     quirks = _apart(cues @ normal((recipe.cues, recipe.judges)), policy)
     linear = _mixed(policy, quirks, COMMON_POLICY)
 
-    spread = np.sum([cues[:, columns].std(1, ddof=1, keepdims=True) for columns in recipe.scatter_sets], axis=0)
-    scatter = _apart(spread, cues)
+    cue_sds = np.sum([cues[:, columns].std(1, ddof=1, keepdims=True) for columns in recipe.scatter_sets], axis=0)
+    scatter = _apart(cue_sds, cues)
     communal = _mixed(scatter, _apart(normal((cases, 1)), cues, scatter), SCATTER_SHARE)
 
     unknown = max(1 - recipe.validity**2 - recipe.residual_validity**2, 0.0) ** 0.5

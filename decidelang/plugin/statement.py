@@ -26,9 +26,11 @@ class Verb(Extension):
     module: str = ""
 
     @staticmethod
-    def in_module(module: str, topic: str, *other_names: str) -> "Verb":
-        name = module.rpartition(".")[2]
-        return Verb(lambda: import_module(module).run, name, topic=topic, other_names=other_names, module=module)
+    def in_module(name: str, module: str, topic: str, *other_names: str) -> "Verb":
+        def load() -> object:
+            return getattr(import_module(module), f"run_{name}")
+
+        return Verb(load, name, topic=topic, other_names=other_names, module=module)
 
 
 @overload

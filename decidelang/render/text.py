@@ -7,12 +7,12 @@ from collections.abc import Iterable, Sequence
 from textwrap import TextWrapper
 from typing import IO
 
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import DecideError, Span
 from decidelang.core.result import Remark, Result
 from decidelang.core.words import visible
 from decidelang.render.answer import Room, answer
+from decidelang.render.cells import width_of
 from decidelang.render.document import Heading, Notes, Paragraph, Part, Tabulation, Verbatim
-from decidelang.render.located import excerpt
 from decidelang.render.text_tables import Line, table_lines
 
 WIDTH = 80
@@ -21,6 +21,7 @@ _CODE = re.compile("`[^`]+`")
 _STYLES = {"bold": "1", "dim": "2", "italic": "3", "alarm": "1;31"}
 _ROLES = {"plain": "", "finding": "bold", "aside": "dim"}
 _ABOUT_WHY = Paragraph("After any answer, `why` says how it was worked out and how to apply it.", "aside")
+_WIDEST = 100
 
 
 class TextOutput:
@@ -81,3 +82,19 @@ class TextOutput:
     def _write(self, lines: Iterable[Line]) -> None:
         self._stream.write("".join(f"{self._in_style(*line)}\n" for line in lines))
         self._stream.flush()
+
+
+def excerpt(span: Span) -> tuple[str, str]:
+    """The line (or the part of a long line around the cause), and carets to go under the cause."""
+    text, start = span.source.text, span.start
+    line_start, line_end = start - span.column + 1, (text + "\n").index("\n", start)
+    before = text[line_start:start]
+    cause = text[start : min(span.end, line_end)]
+    after = text[min(span.end, line_end) : line_end]
+    if line_end - line_start > _WIDEST:
+        room = _WIDEST // 3
+        before = before if len(before) <= room else f"...{before[-room:]}"
+        cause, after = (cause, after) if len(cause) <= room else (cause[:room], "...")
+        after = after if len(after) <= room else f"{after[:room]}..."
+    before, cause, after = map(visible, (before, cause, after))
+    return (before + cause + after).rstrip(), " " * width_of(before) + "^" * max(1, width_of(cause))

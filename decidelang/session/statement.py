@@ -5,11 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Literal
 
 from decidelang.core.errors import DecideError, closest
-from decidelang.core.quantities import Columns, Quantities
+from decidelang.core.quantities import Columns, Quantities, declared_columns
 from decidelang.core.result import Result
 from decidelang.language.functions import FUNCTIONS
 from decidelang.plugin.statement import Verb
@@ -57,8 +56,8 @@ class Statement:
 
     @property
     def described(self) -> Sequence[Columns]:
-        """A plugin's own columns, or those of the `columns.py` beside a built-in statement."""
-        return _columns_beside(self.run.__module__) if self.columns is None else self.columns
+        """A plugin's own columns, or those of a built-in statement's topic."""
+        return declared_columns(self.run.__module__.rpartition(".")[0]) if self.columns is None else self.columns
 
     @property
     def doc(self) -> str:
@@ -78,7 +77,7 @@ class Statement:
 
 
 def statement(**declared: object) -> Callable[[Handler], Statement]:
-    return lambda run: Statement(run, verb=run.__module__.rpartition(".")[2], **declared)  # type: ignore[arg-type]
+    return lambda run: Statement(run, verb=run.__name__.removeprefix("run_"), **declared)  # type: ignore[arg-type]
 
 
 @cache
@@ -98,9 +97,3 @@ def unknown_verb(verb: Name, verbs: Mapping[str, Verb]) -> DecideError:
     match = (_KNOWN_ELSEWHERE | other_names(verbs)).get(verb.name.casefold()) or closest(verb.name, verbs)
     remedy = f"Did you mean `{match}`?" if match else "`help` lists the statements."
     return DecideError(f"There is no statement called `{verb.name}`.", remedy, verb.span)
-
-
-@cache
-def _columns_beside(module: str) -> Sequence[Columns]:
-    name = f"{module.rpartition('.')[0]}.columns"
-    return import_module(name).COLUMNS if find_spec(name) else ()

@@ -7,10 +7,10 @@ from itertools import combinations
 import numpy as np
 
 from decidelang.accuracy.declared_tests import DeclaredTests
-from decidelang.accuracy.dependence import Link, both_range, mixed, overall_phi, phi_of, phi_range, spread_of
-from decidelang.core.chunks import chunks
+from decidelang.accuracy.dependence import Link, both_range, mixed, overall_phi, phi_of, phi_range, product_of_sds
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, warning
+from decidelang.core.progress import chunks
 from decidelang.core.table import Table
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.core.words import as_code, figure, listing, percent
@@ -18,8 +18,7 @@ from decidelang.data.dataset import DataTest
 from decidelang.language.sweeps import Grid, axes_of, check_size
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import Correlation, State, ValidityTest
-from decidelang.sources.declared_tables import correlations_among, declared_tests, linked_sets, table_mates
-from decidelang.sources.dependence_notes import GROUPS
+from decidelang.sources.declared_tables import GROUPS, correlations_among, declared_tests, linked_sets, table_mates
 
 MAX_LINKED = 16
 MAX_LINKED_TABLE = 8
@@ -162,7 +161,7 @@ def idle_notes(state: State, tests: Sequence[str]) -> list[Note]:
         if not _grid(state, linked).points:
             declared_set = declared_tests(state, linked, Grid(), _ANY_BASE_RATE)
             for test in (test for test in linked if test in tests):
-                still = spread_of(declared_set.positive(test), declared_set.positive(test))[:, 0] == 0
+                still = product_of_sds(declared_set.positive(test), declared_set.positive(test))[:, 0] == 0
                 notes += [
                     warning("idle_correlation", f"{test} never varies {where}, so a correlation there has no effect.")
                     for where, never_varies in zip(GROUPS, still)

@@ -12,10 +12,9 @@ from decidelang.accuracy.declared_tests import DeclaredTests
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import STATISTICS, Figures, further_figures, score
 from decidelang.accuracy.strategy import Decisions, Fitted
-from decidelang.core.chunks import chunks
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method, Note, assumption, method
-from decidelang.core.progress import tracked
+from decidelang.core.progress import chunks, tracked
 from decidelang.core.vector import POSITIVE, Array
 from decidelang.core.words import listing, percent
 from decidelang.engine.grades import sizes_of
@@ -26,10 +25,11 @@ from decidelang.sources.declared_tables import (
     counted_table,
     declared_base_rate,
     declared_tests,
+    dependence_notes,
+    independent_sets,
     linked_sets,
     stated_with_links,
 )
-from decidelang.sources.dependence_notes import dependence_notes, independent_sets
 from decidelang.sources.evidence import Batch, Evidence, Row, laid_out
 from decidelang.sources.grading import GradedTest
 
@@ -42,7 +42,8 @@ DECLARED = Method(
 )
 OPTIMISM = Method(
     "Rules chosen from published figures",
-    "A rule that chooses among uncertain figures chooses partly the luckiest, so it was chosen again in tables moved"
+    "A rule that chooses among uncertain figures favours those that erred upwards, so it was chosen again in"
+    " tables moved"
     " towards each draw. Its optimism, the covariance of its calls with the tables' errors, was taken off its figures"
     " (the little bootstrap). Its intervals hold at once for all the rules and cut-offs that might have been chosen.",
     (

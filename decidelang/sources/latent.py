@@ -19,8 +19,7 @@ from decidelang.session.models import NamedModel
 from decidelang.session.state import State, Stated, Test
 from decidelang.sources.declared import DECLARED, DRAWS, Declared
 from decidelang.sources.evidence import Row
-from decidelang.sources.latent_cases import LatentStudy, latent_study, population_places
-from decidelang.sources.latent_notes import LATENT_CLASSES, latent_notes
+from decidelang.sources.latent_cases import LATENT_CLASSES, LatentStudy, latent_notes, latent_study, population_places
 
 
 class _Fitted:

@@ -48,7 +48,7 @@ from decidelang.syntax.nodes import Name
 _ROWS_KEPT, _SCORED_KEPT = 20_000_000, 40
 
 
-class _Scored(Mapping[str, Estimate]):
+class _ModelEstimates(Mapping[str, Estimate]):
     """A model's estimates on the cases of one study: of its calls, of those had there been no gaps, and of its
     risks."""
 
@@ -144,7 +144,7 @@ class Observed(Evidence):
         )(lambda point: Study(state, models, tests, self.grid.point(point)))
         self.points, self.first = points, self.study(points[0])
         self._scored = lru_cache(maxsize=_SCORED_KEPT)(
-            lambda model, point, compared: _Scored(self.study(point), model, compared)
+            lambda model, point, compared: _ModelEstimates(self.study(point), model, compared)
         )
 
     @property
@@ -220,7 +220,7 @@ class Observed(Evidence):
                 figures["clusters"] = np.array([cases.plan.units(cells) for cells in having])
             yield self._batch(point, joint), figures
 
-    def scored(self, model: NamedModel, point: int, compared: bool = False) -> _Scored:
+    def scored(self, model: NamedModel, point: int, compared: bool = False) -> _ModelEstimates:
         return self._scored(model, point, compared and is_alone(model))
 
     def estimates(self, model: NamedModel, point: int, compared: bool = False) -> Mapping[str, Estimate]:

@@ -31,10 +31,9 @@ from decidelang.language.sweeps import Grid
 from decidelang.plugin.rule import Rule
 from decidelang.session.models import Combination, Formula, NamedModel, formulas_among
 from decidelang.session.state import State
-from decidelang.sources.base_rates import rate_in
 from decidelang.sources.by_design import MissingByDesign, check_cases
 from decidelang.sources.reading import Reading
-from decidelang.sources.study_cases import Part, StudyCases
+from decidelang.sources.study_cases import Part, StudyCases, rate_in
 
 MAX_TESTS = 60
 FORMULAS = Method(
@@ -116,8 +115,8 @@ class Study(StudyCases):
         """The same model on the same cases is learned once, for every group and question."""
         state, costs = self.state, self.state.costs_at(model.tests, self.at)
         how = (model.rule, model.name) if isinstance(model, Combination) else model
-        stakes = repr((model.settled(self.at), costs, self.stated_rate, self.cutter.targets, state.settings[3:5]))
-        key = what, how, model.subset, stakes, *cases.columns.values(), np.packbits(own).tobytes()
+        conditions = repr((model.settled(self.at), costs, self.stated_rate, self.cutter.targets, state.settings[3:5]))
+        key = what, how, model.subset, conditions, *cases.columns.values(), np.packbits(own).tobytes()
         return cases.plan.once(key, make, len(cases) * (8 if what == "fit" else 200))
 
     def predictions(

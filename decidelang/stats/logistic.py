@@ -108,14 +108,14 @@ class _Problem(NamedTuple):
         for _ in range(_MOST_STEPS):
             step, gain = left._step(weights[fits], log_odds)
             change = left.terms.scores(step)
-            reach = _largest(change)
-            if len(far := np.flatnonzero((reach > _ALWAYS_DOWNHILL) | self.firth)):
+            largest_change = _largest(change)
+            if len(far := np.flatnonzero((largest_change > _ALWAYS_DOWNHILL) | self.firth)):
                 share = left.of_fits(far)._downhill(weights[fits[far]], step[far], log_odds[far], change[far])
                 step[far], change[far] = step[far] * share, change[far] * share
             weights[fits] += step
             log_odds += change
-            going = (reach > _SETTLED_LOG_ODDS) & (gain > flat[fits])
-            if len(moved := np.flatnonzero(~going & (reach > _STILL_RUNNING))):
+            going = (largest_change > _SETTLED_LOG_ODDS) & (gain > flat[fits])
+            if len(moved := np.flatnonzero(~going & (largest_change > _STILL_RUNNING))):
                 seen = (left.yes[moved] + left.no[moved] > 0) & (np.abs(log_odds[moved]) < _OUTLYING_LOG_ODDS)
                 running[fits[moved]] = np.abs(change[moved] * seen).max(1) > _STILL_RUNNING
             if not going.any():
@@ -135,11 +135,11 @@ class _Problem(NamedTuple):
     def _step(self, weights: Array, log_odds: Array) -> tuple[Array, Array]:
         """Newton's step, and about how much it takes off the deviance."""
         p, q = probability(log_odds), probability(-log_odds)
-        residuals, spread = self.yes * q - self.no * p, np.multiply(p, q, out=q)
-        variances = (self.yes + self.no) * spread
+        residuals, binomial = self.yes * q - self.no * p, np.multiply(p, q, out=q)
+        variances = (self.yes + self.no) * binomial
         if self.firth:
             leverage = variances * self.terms.quadratic(np.linalg.inv(self._information(variances)) * self._both_kept)
-            residuals, variances = residuals + leverage * (0.5 - p), variances + leverage * spread
+            residuals, variances = residuals + leverage * (0.5 - p), variances + leverage * binomial
         gradient = (self.terms.sums(residuals) - self.ridge * weights) * self.kept
         step = np.linalg.solve(self._information(variances), gradient[..., None])[..., 0]
         return step, np.einsum("ij,ij->i", step, gradient)

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from decidelang.core.chunks import chunks
+from decidelang.core.progress import chunks
 from decidelang.core.vector import Array
 
 _MOST_PAIRED_VALUES = 1 << 24

@@ -24,7 +24,7 @@ def check_model(model: Model, /, *arguments: Any, **keywords: Any) -> None:
     check_declaration(model, Model, arguments, keywords)
     specification = model.specification(model.name, arguments, keywords)
     trains = [_invented(seed) for seed in range(len(_CUES))]
-    new = replace(_invented(len(trains), spread=1.3), composite=None)
+    new = replace(_invented(len(trains), sd=1.3), composite=None)
 
     def features(train: Profiles, rows: Array | slice = slice(None), with_composite: bool = model.learns) -> Array:
         hidden = "" if with_composite else ", without `train.composite` as it declares learns=False"
@@ -76,9 +76,9 @@ def _same(one: Array, other: Array) -> bool:
     return one.shape == other.shape and np.allclose(one, other, rtol=1e-7, atol=1e-9)
 
 
-def _invented(seed: int, spread: float = 1) -> Profiles:
+def _invented(seed: int, sd: float = 1) -> Profiles:
     random = np.random.default_rng(seed)
-    signed, large = spread * np.clip(random.normal(size=(2, _CASES)), -2, 2)
+    signed, large = sd * np.clip(random.normal(size=(2, _CASES)), -2, 2)
     cues = np.column_stack([signed, 100 + 15 * large, random.integers(1, 8, _CASES), random.integers(0, 2, _CASES)])
     weights = np.roll([1, -0.7, 0.4, 0.2], seed) / cues.std(0)
     return Profiles(cues, _CUES, _CUES, cues @ weights + random.normal(size=_CASES))

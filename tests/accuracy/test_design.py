@@ -12,11 +12,9 @@ from decidelang.accuracy.design import listing, solver
 from decidelang.accuracy.design.find import find
 from decidelang.accuracy.design.frontier import corners, every_step
 from decidelang.accuracy.design.goal import Goal
-from decidelang.accuracy.design.problem import Problem
-from decidelang.accuracy.design.runs import runs_of
+from decidelang.accuracy.design.problem import Problem, from_rows, totals
 from decidelang.accuracy.design.targets import cheapest, cheapest_of_all, highest
-from decidelang.accuracy.design.totals import from_rows, totals
-from decidelang.accuracy.design.tree import decide
+from decidelang.accuracy.design.tree import decide, runs_of
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import all_patterns
 from decidelang.accuracy.score import score

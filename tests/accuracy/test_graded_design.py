@@ -11,10 +11,9 @@ from decidelang.accuracy.design import listing
 from decidelang.accuracy.design.find import find
 from decidelang.accuracy.design.frontier import every_step
 from decidelang.accuracy.design.goal import Goal
-from decidelang.accuracy.design.problem import Problem
-from decidelang.accuracy.design.runs import runs_of
+from decidelang.accuracy.design.problem import Problem, from_rows, totals
 from decidelang.accuracy.design.targets import cheapest
-from decidelang.accuracy.design.totals import from_rows, totals
+from decidelang.accuracy.design.tree import runs_of
 from decidelang.accuracy.joint import Joint
 from decidelang.engine.grades import Grades
 from tests.accuracy.test_design import losses, scored, shortfalls

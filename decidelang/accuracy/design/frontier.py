@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.accuracy.design.find import effort, least_total
 from decidelang.accuracy.design.problem import EXITS, Plan, Problem
-from decidelang.accuracy.design.search import effort, least_total
 from decidelang.accuracy.design.tree import Step, Tree
 from decidelang.accuracy.score import CALLS
 from decidelang.core.vector import TOLERANCE, Array

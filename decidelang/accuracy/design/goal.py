@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from decidelang.accuracy.design.lattice import count_moves, has_grades, level_sizes
-from decidelang.accuracy.design.runs import Runs, runs_of
+from decidelang.accuracy.design.tree import Runs, runs_of
 from decidelang.core.errors import NotApplicable
 
 MAX_TESTS = 12

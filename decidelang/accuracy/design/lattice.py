@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.design.runs import YES_NO, Runs
+from decidelang.accuracy.design.tree import YES_NO, Runs
 from decidelang.core.vector import Array
 
 

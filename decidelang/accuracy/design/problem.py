@@ -1,25 +1,102 @@
 """What each move costs in each state of knowledge."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
-from typing import NamedTuple
+from hashlib import blake2b
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.design.goal import Goal
-from decidelang.accuracy.design.lattice import Level, has_grades, lattice
-from decidelang.accuracy.design.memo import Memo
-from decidelang.accuracy.design.runs import Runs, runs_of
-from decidelang.accuracy.design.totals import totals
-from decidelang.accuracy.design.tree import Step, Tree
+from decidelang.accuracy.design.lattice import Level, has_grades, lattice, level_sizes
+from decidelang.accuracy.design.tree import YES_NO, Runs, Step, Tree, runs_of
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import CALLS, Figures, figures
+from decidelang.core.progress import chunks
 from decidelang.core.vector import MISSING, Array
 from decidelang.stats.arithmetic import shares
-from decidelang.stats.rows import distinct_rows
+from decidelang.stats.rows import distinct_rows, sum_by
+
+Kept = TypeVar("Kept")
+
+
+class Memo(Generic[Kept]):
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._kept: dict[Hashable, Kept] = {}
+
+    def recall(self, label: Hashable, arrays: Iterable[Any], work_out: Callable[[], Kept]) -> Kept:
+        parts = (None if part is None else np.ascontiguousarray(part) for part in arrays)
+        key = label, *(None if part is None else (part.shape, blake2b(part.data).digest()) for part in parts)
+        found = self._kept[key] = self._kept.pop(key) if key in self._kept else work_out()
+        if len(self._kept) > self._size:
+            del self._kept[next(iter(self._kept))]
+        return found
+
+
+_LARGEST_CUBE = 1 << 21
+
+
+def totals(patterns: Array, amounts: Array, tests: Sequence[Runs], depth: int) -> list[Array]:
+    """Amounts of shape (kinds, points, patterns) summed into each level's (kinds, states, points).
+
+    A pattern with a missing result belongs to no state that holds that test.
+    """
+    kinds, points, _ = amounts.shape
+    gaps, sizes = bool((patterns == MISSING).any()), level_sizes(tests, depth)
+    widths = [test.size + gaps for test in tests]
+    if math.prod(widths) <= min(_LARGEST_CUBE, len(patterns) * sum(sizes) // 64 + len(patterns)):
+        highest = np.array([test.size - 1 for test in tests], dtype=np.int64)
+        cell = (highest - patterns) @ np.array([math.prod(widths[at + 1 :]) for at in range(len(tests))], dtype=int)
+        levels = _from_cube(sum_by(cell, amounts, math.prod(widths)).transpose(0, 2, 1), tests, widths, depth)
+    else:
+        levels = [np.zeros((kinds, size, points)) for size in sizes]
+        for point in range(points):
+            seen = np.flatnonzero(amounts[:, point].any(0))
+            for part in chunks(len(seen), sum(sizes[: max(1, depth)])):
+                found = from_rows(patterns[seen[part]], amounts[:, point, seen[part]], tests, depth)
+                for level, sums in zip(levels, found):
+                    level[..., point] += sums
+    if has_grades(tests):
+        levels[1:] = [np.pad(level, ((0, 0), (0, 1), (0, 0))) for level in levels[1:]]
+    return levels
+
+
+def _from_cube(cube: Array, tests: Sequence[Runs], widths: Sequence[int], depth: int) -> list[Array]:
+    """Takes the tests in turn: each set so far either leaves the test out, or gains it."""
+    kinds, _, points = cube.shape
+    levels = [cube.reshape(kinds, 1, -1)]
+    for test, width in zip(tests, widths):
+        split = [level.reshape(kinds, level.shape[1], width, -1) for level in levels]
+        without = [sum((level[:, :, result] for result in range(1, width)), level[:, :, 0]) for level in split]
+        holding = test.holding(test.size - 1 - np.arange(width)).astype(float)
+        by_run = (level[:, :, :2] if test == YES_NO else holding @ level for level in split[:depth])
+        gaining = [level.reshape(kinds, -1, level.shape[3]) for level in by_run]
+        both = [np.concatenate(pair, axis=1) for pair in zip(without[1:], gaining)]
+        levels = [without[0], *both, *gaining[len(both) :]]
+    return [level.reshape(kinds, -1, points) for level in levels]
+
+
+def from_rows(patterns: Array, amounts: Array, tests: Sequence[Runs], depth: int) -> list[Array]:
+    """For many tests and few patterns. The sets whose last test is `t` extend the first sets of the level before."""
+    rows = len(patterns)
+    shows = [test.holding(results) for test, results in zip(tests, patterns.T)]
+    weighted = [(shown[:, None] * amounts).reshape(-1, rows) for shown in shows]
+    members, levels = np.ones((1, rows), dtype=bool), [amounts.sum(1)[:, None]]
+    before = [1] * len(tests)
+    for given in range(depth):
+        extended = list(enumerate(before))[given:]
+        inside = members.astype(float)
+        sums = [(inside[:states] @ weighted[test].T).reshape(-1, len(amounts)) for test, states in extended]
+        levels.append(np.concatenate(sums).T)
+        if given + 1 < depth:
+            grown = [(members[:states, None] & shows[test]).reshape(-1, rows) for test, states in extended]
+            members, before = np.concatenate(grown), np.cumsum([0] * (given + 1) + [*map(len, grown)])[:-1].tolist()
+    return levels
+
 
 STANDARD_ERRORS = 0.5
 """On data, what a test must gain to be given, in standard errors of the loss in each branch but its largest."""

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.design.problem import EXITS, Plan, Problem
-from decidelang.accuracy.design.totals import totals
+from decidelang.accuracy.design.problem import EXITS, Plan, Problem, totals
 from decidelang.accuracy.design.tree import decide
 from decidelang.accuracy.patterns import find_patterns
 from decidelang.accuracy.score import CALLS

@@ -9,7 +9,7 @@ import numpy as np
 
 from decidelang.accuracy.design.goal import DEPTH_ON_DATA, MAX_TESTS_WITH_TARGETS
 from decidelang.accuracy.design.lattice import level_sizes
-from decidelang.accuracy.design.listing import Listing, TooMany
+from decidelang.accuracy.design.listing import Listing, Sieve, TooMany
 from decidelang.accuracy.design.problem import Plan, Problem, Proof
 from decidelang.accuracy.design.program import (
     COST,
@@ -22,7 +22,6 @@ from decidelang.accuracy.design.program import (
     Program,
     margin,
 )
-from decidelang.accuracy.design.sifting import sifted
 from decidelang.accuracy.design.solver import Solution, minimise, shadow_prices
 from decidelang.core.errors import NotApplicable
 from decidelang.core.vector import TOLERANCE, Array
@@ -33,6 +32,9 @@ _MOST_STATES_LISTED_WHOLE = 3**4
 _OBJECTIVES = np.eye(SUMS)[[COST, TESTS, LOSS]]
 
 Targets = Mapping[str, float]
+_SETS_OF_PRICES = 64
+_RISE_OF_THE_BUDGET = 0.025
+_ALLOWANCE = 1e-7
 
 
 class _Limit(NamedTuple):
@@ -131,8 +133,8 @@ def _improved(
     they reach rules out most of the rest."""
     ranked, tried = np.sort(bounds[np.isfinite(bounds)]), _FIRST_TRIED
     while True:
-        reach = min(ranked[min(tried, len(ranked) - 1)], objective @ chosen)
-        allowed = _promising(bounds, reach)
+        ceiling = min(ranked[min(tried, len(ranked) - 1)], objective @ chosen)
+        allowed = _promising(bounds, ceiling)
         found = _solved(program, objective, limits, allowed)
         if found.chosen is not None and objective @ found.chosen <= objective @ chosen:
             chosen = found.chosen
@@ -205,3 +207,33 @@ def _solved(
             return found
         limits = [*limits, _Limit(-found.chosen.astype(float), 1.0 - found.chosen.sum())]
     return Solution(None, False, found.bound)
+
+
+def sifted(program: Program, objectives: Array, targets: Mapping[str, float], known: Array) -> Array:
+    """The moves of the best design, given those of one that meets the targets. May raise `TooMany`."""
+    rows, floors = [margin(name, least - TOLERANCE) for name, least in targets.items()], [0.0] * len(targets)
+    if cap := program.problem.goal.inconclusive:
+        rows, floors = [*rows, -np.eye(SUMS)[[OPEN_PRESENT, OPEN_ABSENT]].sum(0)], [*floors, -cap - TOLERANCE]
+    margins, enough = np.array(rows), float(objectives[0] @ program.adds @ known)
+    prices = _prices(program, objectives[0], margins, np.array(floors), enough)
+    weights = objectives[0] - prices @ margins
+    through, least = program.least_with_each((weights @ program.adds).T, program.allowed)
+    bounds, budget = through + (prices @ floors)[:, None], float((least[:, 0] + prices @ floors).max(initial=0))
+    rounding = 1e-12 * np.abs(weights).max(1, keepdims=True)
+    while True:
+        budget = min(enough, budget * (1 + _RISE_OF_THE_BUDGET) + enough / 1000)
+        room = budget * (1 + _ALLOWANCE) + rounding - bounds
+        listing = Listing(program, (room >= 0).all(0), objectives, -margins, Sieve(weights, least, room))
+        if (meets := listing.shortfalls(targets) == 0).any():
+            enough = min(enough, float((objectives[0] @ listing.sums[:, meets]).min()))
+        if enough <= budget * (1 + TOLERANCE):
+            return listing.best(meets, objectives) if meets.any() else known
+
+
+def _prices(program: Program, objective: Array, margins: Array, floors: Array, enough: float) -> Array:
+    """Those at which the bound is highest for whole designs, and others ever further from them."""
+    rows = margins @ program.adds
+    best = shadow_prices(objective @ program.adds, program.flow, rows, floors, program.allowed)
+    best = np.maximum(best, 0.1 * enough / np.abs(rows).max(1, initial=1e-100))
+    draws = np.random.default_rng(0).normal(size=(_SETS_OF_PRICES, len(best)))
+    return best * np.exp(draws * np.linspace(0, 1, _SETS_OF_PRICES)[:, None] ** 0.5 * 1.5)

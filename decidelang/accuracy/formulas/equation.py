@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.formulas.examples import Examples, Procedure, Score
-from decidelang.core.chunks import chunks
+from decidelang.core.progress import chunks
 from decidelang.core.vector import Array
 from decidelang.stats.least_squares import least_squares, quotient
 from decidelang.stats.logistic import logistic, logit, probability
@@ -76,7 +76,7 @@ def in_folds(procedure: Procedure, examples: Examples, weights: Array, counts: A
         made.linear[folds] = equation.linear(scores)
         made.used[folds] = True if equation.score.used is None else equation.score.used
         deviations = scores - (scores @ share)[..., None]
-        spread = np.sqrt(deviations**2 @ share)[..., None]
-        varies = spread > 1e-12 * np.abs(scores[..., :1])
-        made.score[folds] = deviations * quotient(np.where(equation.line[..., 1:] < 0, -1, 1), spread * varies, 0.0)
+        sds = np.sqrt(deviations**2 @ share)[..., None]
+        varies = sds > 1e-12 * np.abs(scores[..., :1])
+        made.score[folds] = deviations * quotient(np.where(equation.line[..., 1:] < 0, -1, 1), sds * varies, 0.0)
     return made

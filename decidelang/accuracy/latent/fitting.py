@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from decidelang.accuracy.latent.likelihood import FINE, INDEPENDENT, ROUGH, ResultKinds, imagined_people
-from decidelang.core.chunks import chunks
+from decidelang.core.progress import chunks
 from decidelang.core.vector import Array
 from decidelang.stats.climbing import Summit, climb
 
@@ -110,6 +110,6 @@ def _climbed(
             curve[:, shares, shares] += bend
         return height, slope, curve
 
-    reach = np.full(len(shares), _GREATEST_PROBIT)
-    at, height = climb(surface, starts, np.r_[-reach, loadings[0]], np.r_[reach, loadings[1]], tolerance)
+    furthest = np.full(len(shares), _GREATEST_PROBIT)
+    at, height = climb(surface, starts, np.r_[-furthest, loadings[0]], np.r_[furthest, loadings[1]], tolerance)
     return Summit(cells.oriented(at), height)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
+from decidelang.accuracy.latent.classes import has_gaps
 from decidelang.accuracy.latent.fitting import Fit, refit
-from decidelang.accuracy.latent.identification import has_gaps
 from decidelang.accuracy.latent.likelihood import ResultKinds
 from decidelang.accuracy.patterns import all_patterns
 from decidelang.core.vector import MISSING, Array

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.pooling.likelihood import ANGLE, MEANS, SDS, rough_logits, terms
-from decidelang.core.chunks import chunks
+from decidelang.core.progress import chunks
 from decidelang.core.vector import Array
 from decidelang.stats.climbing import Summit, climb
 from decidelang.stats.tails import normal_quantile
@@ -14,7 +14,6 @@ FEWEST_FOR_CORRELATION = 4
 GREATEST_SD = 5.0
 _NO_SD = 2e-3
 _GREATEST_LOGIT = 20.0
-_GREATEST_SCATTER = 3.0
 _ROUGH_NODES, _FINE_NODES = 7, 25
 
 
@@ -40,9 +39,11 @@ class Reviews(NamedTuple):
         return self.modelled.all(1) & ((self.total > 0).all(2).sum(1) >= FEWEST_FOR_CORRELATION)
 
     def bounds(self) -> tuple[Array, Array]:
-        reach = np.hstack([self.modelled * _GREATEST_LOGIT, self.modelled * GREATEST_SD, self.correlated[:, None] * 99])
+        furthest = np.hstack(
+            [self.modelled * _GREATEST_LOGIT, self.modelled * GREATEST_SD, self.correlated[:, None] * 99]
+        )
         middle = np.array([0, 0, 0, 0, np.pi / 2])
-        return middle - reach, middle + reach
+        return middle - furthest, middle + furthest
 
     def climbed(self, review: Array, start: Array, low: Array, high: Array, nodes: int, tolerance: float) -> Summit:
         """From each start, for the review that it belongs to."""
@@ -111,7 +112,7 @@ def _uncertainty(reviews: Reviews, at: Array, free: Array, nodes: int) -> tuple[
     expected = np.diagonal(pull @ information @ pull, axis1=2, axis2=3)
     standardised = influence**2 / np.maximum(expected, 1e-12) * (reviews.total > 0)
     scatter = standardised.sum(1) / np.maximum(reviews.studies - 1, 1)
-    return covariance[:, MEANS, MEANS], scatter.clip(0, _GREATEST_SCATTER)
+    return covariance[:, MEANS, MEANS], scatter
 
 
 def profile_intervals(review: Reviews, fitted: Fits, level: float) -> Array:

@@ -1,12 +1,17 @@
 """The prompt: read, run and print until the user leaves."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
 
+from platformdirs import user_state_path
 from prompt_toolkit import PromptSession
 from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.filters import has_focus
+from prompt_toolkit.history import FileHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.lexers import PygmentsLexer
 from prompt_toolkit.styles import Style
@@ -17,7 +22,6 @@ from decidelang.core.words import visible
 from decidelang.front.repl import toolbar
 from decidelang.front.repl.completion import completions
 from decidelang.front.repl.entry import CANCELLED, as_script, is_complete, is_farewell, own_fault
-from decidelang.front.repl.history import PrivateHistory
 from decidelang.front.repl.lexer import DecideLexer
 from decidelang.front.terminal import Terminal
 from decidelang.session.interpreter import Interpreter
@@ -127,3 +131,23 @@ def _prompt(session: Interpreter) -> PromptSession[str]:
         enable_suspend=True,
     )
     return prompt
+
+
+class PrivateHistory(FileHistory):
+    """Where the file cannot be read or written, the history lasts as long as the session."""
+
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = path or user_state_path("decidelang", appauthor=False) / "history"
+        super().__init__(self.path)
+
+    def load_history_strings(self) -> Iterable[str]:
+        with suppress(OSError):
+            return super().load_history_strings()
+        return []
+
+    def store_string(self, string: str) -> None:
+        with suppress(OSError, UnicodeError):
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            os.close(os.open(self.path, os.O_WRONLY | os.O_CREAT, 0o600))
+            self.path.chmod(0o600)
+            super().store_string(string)

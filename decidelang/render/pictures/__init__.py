@@ -1,7 +1,13 @@
 """Pictures of results. Each is described once, as plain data, and painted by matplotlib or as text."""
 
+from dataclasses import replace
+
+from decidelang.core.errors import DecideError
 from decidelang.core.result import Result
-from decidelang.render.pictures.catalogue import picture_names, picture_of
+from decidelang.core.words import listing
+from decidelang.render.pictures.lettering import line, short
+from decidelang.render.pictures.parts import MOST_PANELS, Choices, assumed
+from decidelang.render.pictures.shapes import Picture
 
 __all__ = ["picture_names", "picture_of", "picture_svg", "picture_text"]
 
@@ -17,3 +23,60 @@ def picture_text(result: Result) -> str:
     from decidelang.render.pictures.paint.text import as_text
 
     return as_text(picture_of(result)).replace("²", "2")
+
+
+def picture_names(result: Result) -> list[str]:
+    """What a result can be drawn as; nothing if it has no picture."""
+    return list(dict.fromkeys(name for part in (result, *_groups(result).values()) for name in _choices(part)))
+
+
+def picture_of(result: Result) -> Picture:
+    result = result.drawn or result
+    names = picture_names(result)
+    if not names:
+        raise DecideError(
+            "This result has no picture." if result.command in ("", "print") else f"`{result.command}` has no picture.",
+            "`plot` draws the answer to a question, such as `compare`. To draw an earlier one, keep it with `r <- ...`"
+            " and write `plot r`.",
+        )
+    name = result.drawing.name or names[0]
+    draw = _choices(result).get(name)
+    picture = draw() if draw else _side_by_side(_groups(result), name)
+    caption = [*picture.caption, *assumed(result)]
+    if len(picture.panels) > MOST_PANELS:
+        caption.insert(0, f"Only the first {MOST_PANELS} of {len(picture.panels):,} panels are drawn.")
+    title = line(result.drawing.title) or picture.title
+    return Picture(title, picture.panels[:MOST_PANELS], list(dict.fromkeys(caption)), result.drawing.width)
+
+
+def _groups(result: Result) -> dict[str, Result]:
+    return {label: replace(part, command=result.command, level=result.level) for label, part in result.groups.items()}
+
+
+def _choices(result: Result) -> Choices:
+    return dict(result.pictures(result)) if result.pictures and len(result.table) else {}
+
+
+def _side_by_side(groups: dict[str, Result], name: str) -> Picture:
+    pictures, failures = {}, []
+    for label, part in groups.items():
+        try:
+            if draw := _choices(part).get(name):
+                pictures[short(label)] = draw()
+        except DecideError as error:
+            failures.append(error)
+    if not pictures:
+        raise failures[0]
+    panels = [
+        replace(panel, title=f"{label}: {panel.title}" if panel.title else label)
+        for label, picture in pictures.items()
+        for panel in picture.panels
+    ]
+    caption = [
+        sentence if all(sentence in other.caption for other in pictures.values()) else f"{label}: {sentence}"
+        for label, picture in list(pictures.items())[:MOST_PANELS]
+        for sentence in picture.caption
+    ]
+    if lacking := [short(label) for label in groups if short(label) not in pictures]:
+        caption.append(f"There is nothing to draw for {listing(lacking, most=5)}.")
+    return Picture(next(iter(pictures.values())).title, panels, caption)

@@ -48,7 +48,7 @@ _CALIBRATION = Method(
     optional=True,
     query=True,
 )
-def run(call: Invocation) -> Result:
+def run_calibrate(call: Invocation) -> Result:
     """Are the risks right? Set those of formulas, or of columns made elsewhere, against what happened.
 
     A formula is judged on cases that it has not seen; with no name, every formula is. A column holds risks from 0 to

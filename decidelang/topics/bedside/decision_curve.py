@@ -49,7 +49,7 @@ _DECISION_CURVES = Method(
     optional=True,
     query=True,
 )
-def run(call: Invocation) -> Result:
+def run_decision_curve(call: Invocation) -> Result:
     """Is it of use? The net benefit of formulas, columns of risks, tests, combinations and designs.
 
     A threshold is the risk at which one would act: at 10%, finding one case is worth nine false alarms. A formula or

@@ -121,7 +121,7 @@ class FinishedRule:
     @cached_property
     def tree(self) -> Tree | None:
         """A design's."""
-        found = self.rule.fitted.detail.get("found")
+        found = self.rule.fitted.search
         return found and found.plan.trees[found.plan.which[0]]
 
     @cached_property

@@ -55,7 +55,7 @@ _PREDICTIONS = Method(
     first="combination",
     query=True,
 )
-def run(call: Invocation) -> Result:
+def run_predict(call: Invocation) -> Result:
     """Apply a formula, combination or design to new cases, which need no outcome.
 
     You get their rows with `probability` and `call` or, for a numeric criterion, `expected`. A design also names the

@@ -12,8 +12,7 @@ from decidelang.language.coding import try_yes_no
 from decidelang.language.grouping import crossed, ranks
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.topics.data.merging import CHOOSE_A_WAY, WITH, Groups, check_keys, way_of
-from decidelang.topics.data.reshaping import Reshaped, reshape
+from decidelang.topics.data.merging import CHOOSE_A_WAY, WITH, Groups, Reshaped, check_keys, reshape, way_of
 
 
 @statement(
@@ -22,7 +21,7 @@ from decidelang.topics.data.reshaping import Reshaped, reshape
     options={"by": "the column, or columns, that say whose row each is", **WITH},
     lists=("by",),
 )
-def run(call: Invocation) -> Result | None:
+def run_collapse(call: Invocation) -> Result | None:
     """Make one row of each person's rows, as an export with a row a visit or an event needs.
 
     Each column gets the value that the person's rows have; gaps are passed over. Two different values are an error

@@ -1,9 +1,12 @@
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from decidelang.core.errors import DecideError, unknown
 from decidelang.core.result import Result
+from decidelang.core.spelling import matching_in
 from decidelang.core.vector import MISSING, Array, Vector, cell_text
 from decidelang.core.words import as_code, counted, listing
 from decidelang.data.dataset import Sheet
@@ -11,7 +14,6 @@ from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.sources.loading import FILE_OPTIONS, sheet_of
 from decidelang.syntax.nodes import Node
-from decidelang.topics.data.join_keys import comparable, keys
 
 
 @statement(
@@ -25,7 +27,7 @@ from decidelang.topics.data.join_keys import comparable, keys
     lists=("by", "to"),
     first="file",
 )
-def run(call: Invocation) -> Result | None:
+def run_join(call: Invocation) -> Result | None:
     """Add the columns of a second table, such as a row a case, to the loaded rows that have the same key.
 
     The loaded rows are never dropped or multiplied. One with no match gets missing values, and is counted; a key that
@@ -144,3 +146,43 @@ def _added(call: Invocation, left: Sheet, right: Sheet, names: list[str], rows: 
             call.remark(f"Both tables have `{name}`, with different values; that of {right.name} is called `{label}`.")
         added[label] = values
     return added
+
+
+def keys(left: Sequence[Vector], right: Sequence[Vector]) -> tuple[Array, Array]:
+    """A small number for each row of the two tables, equal where all the columns are, and MISSING where one is."""
+    combined = np.zeros(len(left[0]) + len(right[0]))
+    for pair in zip(left, right):
+        codes = _numbered(np.concatenate(comparable(*pair)))
+        combined = _numbered(combined * len(combined) + codes)
+    numbers = np.nan_to_num(combined, nan=MISSING).astype(int)
+    return numbers[: len(left[0])], numbers[len(left[0]) :]
+
+
+def _numbered(values: Array) -> Array:
+    return np.where(np.isnan(values), np.nan, np.searchsorted(np.unique(values), values))
+
+
+def comparable(left: Vector, right: Vector) -> tuple[Array, Array]:
+    """Two columns as numbers that are equal where the values match. Against numbers, text is the number it spells."""
+    if left.kind != "text" or right.kind != "text":
+        return _spelt_numbers(left), _spelt_numbers(right)
+    if left.scale and right.scale and left.scale.name == right.scale.name == "date":
+        return left.by_level(left.scale.points), right.by_level(right.scale.points)
+    numbers: dict[str, int] = {}
+    key = matching_in(left, right)
+
+    def coded(column: Vector) -> Array:
+        found = [numbers.setdefault(key(text), len(numbers)) for text in column.levels]
+        return np.array([*found, np.nan])[column.values]
+
+    return coded(left), coded(right)
+
+
+def _spelt_numbers(column: Vector) -> Array:
+    if column.kind != "text":
+        return column.floats()
+    numbers = np.full(len(column.levels) + 1, np.nan)
+    for place, text in enumerate(column.levels):
+        with suppress(ValueError):
+            numbers[place] = float(text)
+    return numbers[column.values]

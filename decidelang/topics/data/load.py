@@ -16,7 +16,7 @@ from decidelang.sources.loading import ROW_OPTIONS, sheet_of
     options=ROW_OPTIONS,
     first="file",
 )
-def run(call: Invocation) -> Result | None:
+def run_load(call: Invocation) -> Result | None:
     """Read a table of cases from a CSV, TSV, Excel, SPSS, Stata, SAS or R file, or from a table that you have kept.
 
     The table is then called `data`, and its columns can be used by name. It replaces any earlier data, with the

@@ -14,7 +14,7 @@ from decidelang.language.grouping import is_id
 from decidelang.language.sweeps import free_name
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.topics.data.reshaping import Reshaped, check_size, refuse_weights, reshape
+from decidelang.topics.data.merging import Reshaped, check_size, refuse_weights, reshape
 
 
 @statement(
@@ -27,7 +27,7 @@ from decidelang.topics.data.reshaping import Reshaped, check_size, refuse_weight
     first="column",
     rest="column",
 )
-def run(call: Invocation) -> Result | None:
+def run_pivot_longer(call: Invocation) -> Result | None:
     """Stack some columns into one, as a survey export with a row a judge and a column a case needs.
 
     Each row becomes a row for each of those columns, and its other columns are repeated. The rows that came from one

@@ -16,8 +16,17 @@ from decidelang.files.reading import retyped
 from decidelang.language.coding import labelled, occurring, try_yes_no
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.topics.data.merging import CHOOSE_A_WAY, WITH, Groups, check_keys, way_of
-from decidelang.topics.data.reshaping import Reshaped, check_size, refuse_weights, reshape
+from decidelang.topics.data.merging import (
+    CHOOSE_A_WAY,
+    WITH,
+    Groups,
+    Reshaped,
+    check_keys,
+    check_size,
+    refuse_weights,
+    reshape,
+    way_of,
+)
 
 MAX_COLUMNS = 10_000
 _NAMES_UNITS = re.compile(r"((result|reference) ?)?units?( of measure)?|uom|lb(or|st)resu")
@@ -35,7 +44,7 @@ _NAMES_UNITS = re.compile(r"((result|reference) ?)?units?( of measure)?|uom|lb(o
     first="column",
     rest="column",
 )
-def run(call: Invocation) -> Result | None:
+def run_pivot_wider(call: Invocation) -> Result | None:
     """Give each test or judge a column of its own, as a laboratory export with a row a test needs.
 
     `pivot_wider result names assay by patient` makes a row a patient and a column for each assay, each read by itself

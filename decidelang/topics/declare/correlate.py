@@ -36,7 +36,7 @@ _THREE_KINDS = (
     first="test",
     rest="test",
 )
-def run(call: Invocation) -> None:
+def run_correlate(call: Invocation) -> None:
     """Say how closely tests agree beyond what the condition explains. The figure applies to each pair of those named.
 
     Manuals report `overall`, which is above 0 even for independent tests. It is met by the one phi, equal in both

@@ -27,7 +27,7 @@ _ROUNDING = 1e-6
     first="new",
     rest="new",
 )
-def run(call: Invocation) -> None:
+def run_joint(call: Invocation) -> None:
     """Declare tests by their whole table of result patterns, in the order ++ +- -+ -- (the last test changes fastest).
 
     Shares must sum to 1 in each group. Counts behave as loaded data do: figures get intervals, what is learned is

@@ -45,7 +45,7 @@ _FORMS = (("sens", "spec"), ("lr_pos", "lr_neg"), ("tp", "fp", "fn", "tn"), grad
     rest="new",
     defines=True,
 )
-def run(call: Invocation) -> None:
+def run_test(call: Invocation) -> None:
     """Declare one or more tests: from published figures, from a study's counts, or from the loaded data.
 
     Published figures are taken as exact unless they come with the study's size or with their intervals. Then every

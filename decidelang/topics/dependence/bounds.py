@@ -53,7 +53,7 @@ _SAMPLING = Method(
     optional=True,
     query=True,
 )
-def run(call: Invocation) -> Result:
+def run_bounds(call: Invocation) -> Result:
     """What holds whatever the dependence between the tests: the lowest and highest that each figure can be.
 
     Alone it is about the last combination, with its decisions held fixed, and its lead in accuracy over `ttb`. With

@@ -41,7 +41,7 @@ _INCREMENT = Method(
     rest="test",
     query=True,
 )
-def run(call: Invocation) -> Result:
+def run_increment(call: Invocation) -> Result:
     """Incremental validity: what some tests add to those already in use.
 
     From tests' figures, or from validities and overall correlations alone, it gives R2 before and after. On data, where

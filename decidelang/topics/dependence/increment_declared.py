@@ -9,9 +9,9 @@ import numpy as np
 from decidelang.accuracy.dependence import connected
 from decidelang.accuracy.increment import cohen_label, completed, gain, r_squared, table_moments
 from decidelang.accuracy.score import Figures
-from decidelang.core.chunks import chunks
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, warning
+from decidelang.core.progress import chunks
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array

@@ -13,10 +13,9 @@ from decidelang.accuracy.formulas.formula import FormulaLearner
 from decidelang.accuracy.increment import gain, r_squared
 from decidelang.accuracy.increment_cases import Nested
 from decidelang.builtin.methods import logistic, regression
-from decidelang.core.chunks import chunks
 from decidelang.core.errors import DecideError, NotApplicable
 from decidelang.core.notes import Method, Note, assumption, method, warning
-from decidelang.core.progress import tracked
+from decidelang.core.progress import chunks, tracked
 from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Result, View
 from decidelang.core.words import counted, fixed, listing, p_phrase, percent

@@ -21,8 +21,13 @@ from decidelang.language.sweeps import Swept, check_size
 from decidelang.session.models import Combination
 from decidelang.session.state import State
 from decidelang.sources.declared import MAX_TESTS, Declared
-from decidelang.sources.declared_tables import declared_base_rate, declared_tests, linked_sets, table_mates
-from decidelang.sources.dependence_notes import stated_notes
+from decidelang.sources.declared_tables import (
+    declared_base_rate,
+    declared_tests,
+    linked_sets,
+    stated_notes,
+    table_mates,
+)
 from decidelang.sources.evidence import Batch, Evidence
 from decidelang.sources.observed import Observed
 from decidelang.sources.reading import outcome_expression

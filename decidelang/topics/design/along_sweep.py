@@ -69,9 +69,7 @@ class DesignsFound:
             for which in [slice(n, n + 1) for n in range(len(whole.points))] if combination.axes else [slice(None)]:
                 batch = Batch(whole.points[which], whole.at[which], whole.joint[which], whole.costs[which])
                 goal = goal_at(combination, batch.at)
-                yield DesignedBatch(
-                    batch, goal, fitted.detail["found"] if fitted else find(batch.joint, batch.costs, goal)
-                )
+                yield DesignedBatch(batch, goal, fitted.search if fitted else find(batch.joint, batch.costs, goal))
 
     def _without_optimism(self, batch: Batch) -> Joint:
         """The tables that a design from uncertain figures is scored on."""

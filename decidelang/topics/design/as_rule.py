@@ -47,7 +47,7 @@ def _best_sequence(train: Joint, costs: Costs, **asked: Any) -> Fitted:
 
     notes = ["The design does not meet its targets: it is the nearest that there is."] if proof.shortfall else []
     notes += [] if proof.proven else ["The search for a design reached its limit, so a better one may exist."]
-    return Fitted(decisions, describe, notes, {"found": found})
+    return Fitted(decisions, describe, notes, found)
 
 
 class _ChoosingCuts(Rule):

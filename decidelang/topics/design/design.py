@@ -41,7 +41,7 @@ MAX_SEARCHES_WITH_TARGETS = 1000
     optional=True,
     query=True,
 )
-def run(call: Invocation) -> Result:
+def run_design(call: Invocation) -> Result:
     """Find the best sequence of tests: which to give first, which after each result, and when to stop.
 
     It has the least loss plus cost or, with targets, is the cheapest that meets them; where none does, it is the

@@ -12,8 +12,7 @@ from decidelang.language.sweeps import Grid
 from decidelang.session.driver import check_points, over_points
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.topics.judges.agree_in_codes import in_codes
-from decidelang.topics.judges.agree_in_numbers import in_numbers
+from decidelang.topics.judges.agreement import in_codes, in_numbers
 from decidelang.topics.judges.rated import Rated, of_columns, of_panel, tests_asked
 
 MAX_POINTS = 1000
@@ -29,7 +28,7 @@ _SCALES = ("categories", "grades", "numbers")
     optional=True,
     query=True,
 )
-def run(call: Invocation) -> Result:
+def run_agree(call: Invocation) -> Result:
     """How far tests, columns or judges agree. With no names it asks of the panel or, if there is none, of every test.
 
     Yes/no and categories get `agreement`, `kappa` (two raters) or `fleiss`, `ac1` and `alpha`, and two yes/no tests

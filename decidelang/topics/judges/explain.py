@@ -31,7 +31,7 @@ _MOST_SHOWN = 20
     rest="column",
     query=True,
 )
-def run(call: Invocation) -> Result:
+def run_explain(call: Invocation) -> Result:
     """Regress the communal residual, the judges' mean departure from their linear models, on suspected sources of it.
 
     A source is a column with one value a case, or a model, which stands for the terms that it adds to the cues. Every

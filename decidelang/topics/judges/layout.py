@@ -1,18 +1,20 @@
 """Which judge and case each rating belongs to, and columns that hold one value a case."""
 
+import re
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from decidelang.core.errors import DecideError, located
 from decidelang.core.spelling import matching_in
-from decidelang.core.vector import MISSING, TOLERANCE, Array, Vector, cell_text
+from decidelang.core.vector import MISSING, TOLERANCE, Array, Vector, cell_text, folded
 from decidelang.core.words import as_code, listing
 from decidelang.data.dataset import Judging, RowExpression, Sheet
 from decidelang.language.coding import numbers, occurring, try_yes_no, without_no_results, yes_no
-from decidelang.topics.judges.ids import Ids, ids_of, natural_order
 
 MAX_LEVELS = 50
+_DIGITS = re.compile(r"([0-9]+)")
 
 
 class Layout:
@@ -168,3 +170,31 @@ def _criterion_values(column: Vector, name: str) -> Array:
             "logical", yes_no(column, name, "Say which value counts as high, for example `criterion {}`.")
         ).floats()
     return numbers(column, f"`{name}`")
+
+
+class Ids(NamedTuple):
+    """`codes` has each row's position in `values`, or MISSING."""
+
+    codes: Array
+    values: Vector
+
+    def name(self, code: int) -> str:
+        return cell_text(self.values.take(slice(code, code + 1)).cells()[0])
+
+
+def natural_order(text: str) -> tuple[list[str | tuple[int, str]], str]:
+    """A sorting key that puts "case 2" before "case 10"."""
+    parts = _DIGITS.split(folded(text))
+    return [(len(part.lstrip("0")), part.lstrip("0")) if n % 2 else part for n, part in enumerate(parts)], text
+
+
+def ids_of(column: Vector) -> Ids:
+    known, codes = ~column.missing, np.full(len(column), MISSING)
+    distinct, places = np.unique(column.values[known], return_inverse=True)
+    if column.kind != "text":
+        codes[known] = places
+        return Ids(codes, Vector(column.kind, distinct))
+    texts = [column.levels[level].strip() for level in distinct.tolist()]
+    numbers = {text: number for number, text in enumerate(sorted(set(texts), key=natural_order))}
+    codes[known] = np.array([numbers[text] for text in texts], dtype=int)[places]
+    return Ids(codes, Vector("text", np.arange(len(numbers)), tuple(numbers)))

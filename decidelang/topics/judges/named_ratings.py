@@ -12,8 +12,7 @@ from decidelang.data.clusters import cluster_columns, clusters_of
 from decidelang.judges.profiles import Profiles
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import State
-from decidelang.topics.judges.ids import ids_of
-from decidelang.topics.judges.layout import Layout
+from decidelang.topics.judges.layout import Layout, ids_of
 
 AVERAGE, COMPOSITE = "average", "composite"
 

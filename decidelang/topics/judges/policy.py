@@ -22,7 +22,7 @@ _MOST_WEIGHTS_SHOWN = 15, 7
 @statement(
     syntax="policy [form MODEL]", example="simulate judges judges 8 cases 200 cues 4\npolicy", options=FORM, query=True
 )
-def run(call: Invocation) -> Result:
+def run_policy(call: Invocation) -> Result:
     """Each judge's linear policy: the weight of every cue, and its share of what the cues explain.
 
     `weight` is standardised, and `raw_weight` is in the units of the rating and the cue, with its `se` and `p_value`.

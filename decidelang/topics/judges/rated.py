@@ -18,8 +18,7 @@ from decidelang.language.coding import try_yes_no
 from decidelang.language.sweeps import Points
 from decidelang.session.invocation import Invocation
 from decidelang.sources.reading import sampling_weights, test_values
-from decidelang.topics.judges.ids import ids_of
-from decidelang.topics.judges.layout import Layout
+from decidelang.topics.judges.layout import Layout, ids_of
 from decidelang.topics.judges.named_ratings import declared_layout, named_ratings, places_among
 
 _WHOSE = (

@@ -15,7 +15,7 @@ from decidelang.topics.judges.pictures import of_variance
 
 
 @statement(syntax="variance", example="simulate judges cases 200 replicates 2\nvariance", query=True)
-def run(call: Invocation) -> Result:
+def run_variance(call: Invocation) -> Result:
     """Divide the variance of a single rating among its sources.
 
     `level` is judges' differing in their mean rating; `linear` their weighing of the cues; `communal` a departure from

@@ -16,8 +16,7 @@ from decidelang.engine.estimate import Estimate
 from decidelang.engine.intervals import UNDEFINED
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.sources.latent_cases import LatentStudy, latent_study
-from decidelang.sources.latent_notes import LATENT_CLASSES, furthest_move, latent_notes
+from decidelang.sources.latent_cases import LATENT_CLASSES, LatentStudy, furthest_move, latent_notes, latent_study
 from decidelang.sources.notes import positive_when
 from decidelang.topics.literature.pictures import of_latent
 
@@ -38,7 +37,7 @@ _FAR_FROM_EXACT = 9.2
     optional=True,
     query=True,
 )
-def run(call: Invocation) -> Result:
+def run_latent(call: Invocation) -> Result:
     """Estimate each test's accuracy, and the base rate, with no reference standard.
 
     It takes three or more yes/no tests or columns, or two `across` populations; the limits are 12 tests and 30

@@ -1,31 +1,60 @@
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.accuracy.declared_tests import Block
 from decidelang.accuracy.pooling.fitting import FEWEST_FOR_CORRELATION, GREATEST_SD, fit, profile_intervals
-from decidelang.accuracy.pooling.summary import SIDES, Pooled
-from decidelang.answers.combining import leave_worlds, refuse_name_of_rule
-from decidelang.answers.frequencies import rough_range
+from decidelang.accuracy.pooling.summary import SIDES, Pooled, contrasts
+from decidelang.accuracy.published import tables_of
+from decidelang.answers.combining import leave_worlds, refuse_name_of_rule, rough_range
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Note, assumption, hint, method, warning
+from decidelang.core.notes import Method, Note, assumption, hint, method, warning
 from decidelang.core.quantities import interval_columns, with_intervals
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
-from decidelang.core.words import counted, listing, percent
+from decidelang.core.vector import Array
+from decidelang.core.words import counted, listing, p_phrase, percent
 from decidelang.engine.intervals import Wilson
+from decidelang.language.sweeps import Figure, Grid
 from decidelang.session.invocation import Invocation
+from decidelang.session.state import Stated, Test
 from decidelang.session.statement import statement
 from decidelang.sources.correlations import recheck_correlations
 from decidelang.stats.arithmetic import ratio
-from decidelang.topics.literature.methods import POOLING
 from decidelang.topics.literature.pictures import of_pool
-from decidelang.topics.literature.pool_groups import between_groups
-from decidelang.topics.literature.pooled_test import PooledTest
 from decidelang.topics.literature.studies import COUNTS, Studies, studies_of
 
 _WORDS = ("sensitivity", "specificity")
 _BETWEEN = ("sens_sd", "spec_sd", "correlation")
 _PERFECT_CORRELATION = 0.9995
+_SIDE_WORDS = ("Sensitivity", "Specificity")
+POOLING = Method(
+    "Pooling",
+    "Studies were pooled by the bivariate binomial model, in which the logits of sensitivity and specificity vary"
+    " normally between studies. It was fitted by maximum likelihood with adaptive quadrature, and with no continuity"
+    " correction. The means have t intervals in the manner of Hartung and Knapp, never narrower than Wald's; the"
+    " standard deviations and the correlation have profile-likelihood intervals. The prediction for a new study adds"
+    " the variance between studies to the variance of the"
+    " mean, and uses t with two degrees of freedom fewer than the studies."
+    " Likelihood ratios, and whatever else rests on the pooled figures, have percentile intervals from draws of them.",
+    (
+        "Chu H, Cole SR (2006). Bivariate meta-analysis of sensitivity and specificity with sparse data: a generalized"
+        " linear mixed model approach. Journal of Clinical Epidemiology 59, 1331-1332.",
+        "Hartung J, Knapp G (2001). A refined method for the meta-analysis of controlled clinical trials with binary"
+        " outcome. Statistics in Medicine 20, 3875-3889.",
+        "Higgins JPT, Thompson SG, Spiegelhalter DJ (2009). A re-evaluation of random-effects meta-analysis. Journal of"
+        " the Royal Statistical Society A 172, 137-159.",
+    ),
+)
+POOLED_GROUPS = Method(
+    "Groups of studies",
+    "Each group was pooled by itself, and pairs of groups were compared by Welch's test on the logits, with no group"
+    " taken to vary less than the groups do on average. P values and intervals allow for every pair and both figures."
+    " The groups were taken to hold different people.",
+)
 
 
 @statement(
@@ -37,7 +66,7 @@ _PERFECT_CORRELATION = 0.9995
     },
     query=True,
 )
-def run(call: Invocation) -> Result:
+def run_pool(call: Invocation) -> Result:
     """Pool the studies of one test, from a table with a row a study and the columns `tp`, `fp`, `fn` and `tn`.
 
     It fits the bivariate binomial model, and gives the average sensitivity and specificity, and the range in which a
@@ -173,3 +202,69 @@ def _model_notes(pooled: Pooled) -> list[Note]:
         text = "The pooled test is worse than chance. Check which column holds which count."
         notes.append(warning("worse_than_chance", text))
     return [*notes, method("pooled_point", "The average is on the logit scale, so it is that of the median study.")]
+
+
+def between_groups(call: Invocation, result: Result, pooled: Mapping[str, Pooled]) -> Result:
+    labels, reviews = list(pooled), list(pooled.values())
+    found, notes = contrasts(reviews), list(result.notes)
+    if alone := [label for label, review in zip(labels, reviews) if max(review.studies) < 2]:
+        notes.append(warning("group_not_tested", f"Not compared, for having one study: {listing(alone, most=5)}."))
+    if not found:
+        return replace(result, notes=notes)
+    family, p_values = call.family(len(found)), [each.difference.p_value() for each in found]
+    claims = [
+        family.claim(f"logit {SIDES[side]}", labels[second], gap, labels[first]) for side, first, second, gap in found
+    ]
+    adjusted = [claim.p_value for claim in claims]
+    with np.errstate(over="ignore"):
+        odds = np.exp([claim.turned(1) for claim in claims])
+    table = Table(
+        {
+            "figure": [SIDES[each.side] for each in found],
+            "group": [labels[each.second] for each in found],
+            "against": [labels[each.first] for each in found],
+            **dict(zip(("odds_ratio", "odds_ratio_low", "odds_ratio_high"), odds.T)),
+            "p_value": p_values,
+            "p_adjusted": adjusted,
+        }
+    )
+    verdict = []
+    for side in np.unique([each.side for each in found]).tolist():
+        place = min((n for n, each in enumerate(found) if each.side == side), key=p_values.__getitem__)
+        pair = sorted(found[place][1:3], key=lambda group: -reviews[group].estimates[side])
+        shares = " against ".join(f"{percent(reviews[n].estimates[side])} where {labels[n]}" for n in pair)
+        differs = "differs" if claims[place].clear else "does not clearly differ"
+        verdict.append(f"{_SIDE_WORDS[side]} {differs}: {shares} ({p_phrase(adjusted[place])}, adjusted).")
+    first, *others = result.shown
+    views = [
+        first,
+        *(view._replace(only="" if "sens_next" in view.table else "paper") for view in others),
+        View(table, caption="Differences between groups of studies", only="paper"),
+    ]
+    return replace(
+        result,
+        extra={**result.extra, "groups": table},
+        views=views,
+        verdict=[" ".join(verdict)],
+        notes=notes,
+        methods=[*result.methods, POOLED_GROUPS],
+    )
+
+
+class PooledTest(NamedTuple):
+    sens: float
+    spec: float
+    pooled: Pooled
+    cost: Figure = 0.0
+
+    def stated(self, name: str, tests: Mapping[str, Test], at: Grid) -> Stated:
+        block = Block(
+            (name,), *tables_of(at.numbers(self.sens), at.numbers(self.spec)), draw=partial(self._draw, False)
+        )
+        if self.pooled.modelled.any():
+            block = replace(block, draw_elsewhere=partial(self._draw, True))
+        text = f"{name} is pooled from {counted(self.pooled.review.right.shape[1], 'study', 'studies')}."
+        return Stated(block, (assumption(f"pooled:{name}", text),), (POOLING,))
+
+    def _draw(self, elsewhere: bool, draws: int, rng: "np.random.Generator") -> Array:
+        return tables_of(*self.pooled.draws(draws, rng, elsewhere))

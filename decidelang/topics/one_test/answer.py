@@ -8,8 +8,8 @@ import numpy as np
 
 from decidelang.accuracy.bayes import updated
 from decidelang.accuracy.score import shares_of_everyone
-from decidelang.answers.frequencies import in_new_setting
-from decidelang.core.quantities import Quantities, Quantity, with_intervals
+from decidelang.answers.combining import in_new_setting
+from decidelang.core.quantities import Quantities, Quantity, declared_columns, with_intervals
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
@@ -17,11 +17,9 @@ from decidelang.core.words import counted, hundredths, percent
 from decidelang.session.driver import some_points
 from decidelang.session.invocation import Invocation
 from decidelang.sources.evidence import Evidence, Row
-from decidelang.topics.one_test.columns import COLUMNS
-from decidelang.topics.one_test.figures import CELLS, WORDS, Line, at_point
-from decidelang.topics.one_test.people import OUTCOMES, RESULTS
+from decidelang.topics.one_test.figures import CELLS, OUTCOMES, RESULTS, WORDS, Line, at_point
 
-_LABELS = {name: each.label for kind in COLUMNS for name, each in kind.quantities.items()}
+_LABELS = {name: each.label for kind in declared_columns(__package__) for name, each in kind.quantities.items()}
 _FEW_ROWS = 4
 _MOST_SENTENCES = 2
 

@@ -24,7 +24,7 @@ from decidelang.render.pictures.parts import (
     undecided_note,
 )
 from decidelang.render.pictures.shapes import Axis, Box, Chart, Guide, Picture, Series, Tone, Tree
-from decidelang.topics.one_test.people import LEFT_OUT, OUTCOMES, RESULTS
+from decidelang.topics.one_test.figures import LEFT_OUT, OUTCOMES, RESULTS
 
 _TONES: Sequence[Tone] = ("positive", "negative", "neither")
 

@@ -2,8 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from decidelang.answers.combining import declared_combination
-from decidelang.answers.frequencies import frequencies
+from decidelang.answers.combining import declared_combination, frequencies
 from decidelang.answers.incorporation import unless_circular
 from decidelang.answers.scoreboard import scoreboard
 from decidelang.core.result import Result, View
@@ -23,7 +22,7 @@ _WEIGH_COSTS = ("bayes", "tally", "regression", "logistic", "optimal", "modal")
     rest="test",
     query=True,
 )
-def run(call: Invocation) -> Result:
+def run_combine(call: Invocation) -> Result:
     """Combine tests by a rule, and show how each test does alone and how the rule does.
 
     With no tests named it uses all of them. `rules` lists the rules. The combination is kept for `compare`,

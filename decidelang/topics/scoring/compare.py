@@ -1,22 +1,31 @@
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
+from decidelang.accuracy.score import least
 from decidelang.answers import rule_pictures
 from decidelang.answers.incorporation import incorporated, unless_circular
 from decidelang.answers.rule_pictures import About
 from decidelang.answers.rules_compared import rules_compared
-from decidelang.answers.scoreboard import scoreboard
+from decidelang.answers.scoreboard import FEW_RULES, scoreboard
+from decidelang.answers.standings import Standings, pinned
 from decidelang.answers.sureness import with_best_rule
-from decidelang.core.result import Result
+from decidelang.core.quantities import interval_columns, with_intervals
+from decidelang.core.result import Result, View
+from decidelang.core.table import Table
+from decidelang.core.words import counted, figure, fixed, percent
+from decidelang.session.driver import some_points
 from decidelang.session.invocation import Invocation
 from decidelang.session.models import formulas_among
 from decidelang.session.statement import statement
 from decidelang.sources.choice import evidence_for
-from decidelang.topics.scoring.compare_views import views
 from decidelang.topics.scoring.comparison import Comparison
 from decidelang.topics.scoring.disagreements import disagreements
-from decidelang.topics.scoring.sweep_verdict import standings_of, sweep_verdict
-from decidelang.topics.scoring.verdict import Verdict, cautions
+from decidelang.topics.scoring.verdict import Verdict, cautions, no_answers, proviso
+
+_WIDTH, _GAP = 80, 2
 
 
 @statement(
@@ -27,7 +36,7 @@ from decidelang.topics.scoring.verdict import Verdict, cautions
     optional=True,
     query=True,
 )
-def run(call: Invocation) -> Result:
+def run_compare(call: Invocation) -> Result:
     """Set the rules, combinations or single tests named against the first one named.
 
     With one name, every combination made so far is set against it; with more, those made of the same tests as a named
@@ -80,3 +89,141 @@ def _of_another_kind(call: Invocation) -> Result | None:
 
         return compared_on_a_number(call) if predicts_number(state.data) else None
     return None
+
+
+def views(comparison: Comparison, board: Result) -> list[View]:
+    """Differences are shown with the intervals that the verdict rests on."""
+    objective = comparison.objective
+    for name in ("objective", "sens", "spec", "auc") if comparison.tested else ():
+        column = f"{objective.name if name == 'objective' else name if name == 'auc' else objective.column(name)}_diff"
+        if column in board.table:
+            limits = interval_columns(column, (part.ravel() for part in comparison.differences[name][:3]))
+            board = replace(board, table=board.table.with_columns(limits))
+    return [*_of_calls(comparison, board), *_of_formulas(comparison, board)]
+
+
+def _of_formulas(comparison: Comparison, board: Result) -> list[View]:
+    if "auc" not in board.table or len(comparison.evidence.grid) > 1:
+        return []
+    table = board.table.take(~np.isnan(board.table["auc"]))
+    change = with_intervals(["auc_diff"]) * (len(table) > 1)
+    shown = table.select(["rule", *with_intervals(["auc"]), *change, "brier"])
+    return [View(shown, "Over all thresholds", "Discrimination of each formula")] if len(table) else []
+
+
+def _of_calls(comparison: Comparison, board: Result) -> list[View]:
+    """A few rules get their intervals. More get a line each, ranked; a paper has room for everything."""
+    table, count = board.table, len(comparison.rows)
+    points = len(comparison.evidence.grid)
+    few = count <= FEW_RULES and points * comparison.groups == 1
+    if comparison.tested and few:
+        return [*board.shown, _against(comparison, table, board.axes)]
+    paper = [*board.shown, _against(comparison, table, board.axes)] if comparison.tested else []
+    shown, title = some_points(table, points)
+    if points * comparison.groups == 1 and count > FEW_RULES:
+        shown = shown.take(np.argsort(comparison.values("objective")[0].round(9), kind="stable"))
+        reference = comparison.rows[0].name
+        title = f"Best first, against {reference}" + (
+            " (take the best: the most valid test)" if reference == "ttb" else ""
+        )
+    columns = _that_fit(comparison, shown, board.axes)
+    line_each = View(
+        shown.select(columns), title, f"Each rule against {comparison.rows[0].name}", "screen" if paper else ""
+    )
+    return [line_each, *(view._replace(only="paper") for view in paper)]
+
+
+def _against(comparison: Comparison, table: Table, axes: Sequence[str]) -> View:
+    objective, reference = comparison.objective, comparison.rows[0].name
+    table = some_points(table, len(comparison.evidence.grid))[0]
+    others = table.take(np.arange(len(table)) % len(comparison.rows) > 0)
+    differences = [f"{name}_diff" for name in (objective.column("sens"), objective.column("spec"), objective.name)]
+    several = (len(comparison.distinct) - 1) * comparison.groups * len(comparison.evidence.grid) > 1
+    p_value = "p_adjusted" if several or objective.name != "loss" else "p_value"
+    shown = others.select([*axes, "rule", *with_intervals(differences), p_value])
+    allowing = f"; the {percent(comparison.level)} intervals allow for all comparisons" if several else ""
+    return View(shown, f"Against {reference}", f"Differences from {reference}{allowing}")
+
+
+def _that_fit(comparison: Comparison, table: Table, axes: Sequence[str]) -> list[str]:
+    """What the verdict rests on, then as many more columns as leave each rule one line."""
+    objective, digits = comparison.objective, comparison.evidence.settings.digits
+    change = with_intervals([f"{objective.name}_diff"])
+
+    def width(names: Sequence[str]) -> int:
+        cells = [table[name].tolist() for name in names if name in table]
+        if not cells:
+            return _WIDTH
+        lengths = [max(len(c if isinstance(c, str) else fixed(c, digits)) for c in column) for column in cells]
+        return (
+            max(len(names[0]), sum(lengths) + (len(" ( to )") - 2 * (max(lengths) <= digits + 3)) * (len(cells) > 1))
+            + _GAP
+        )
+
+    needed = [*axes, "rule", objective.column("sens"), objective.column("spec"), objective.name]
+    needed += [name for name in ("inconclusive", "cost") if (table[name] > 0).any()]
+    room, chosen = _WIDTH + _GAP - sum(width([name]) for name in needed), set(needed)
+    wishes = [
+        [change, ["p_adjusted"], change[:1]],
+        [["loss"]] if objective.counts_tests else [],
+        [["ppv"]],
+        [["npv"]],
+        [["accuracy"]],
+    ]
+    if comparison.groups > 1:
+        chosen, wishes = chosen | set(change), []
+    for choices in wishes[: 1 if objective.fills_gaps else None]:
+        if fitting := next((names for names in choices if width(names) <= room), None):
+            room, chosen = room - width(fitting), chosen | set(fitting)
+    order = [*needed[: len(axes) + 3], "ppv", "npv", "accuracy", "inconclusive", "loss", "cost", objective.name]
+    return [name for name in dict.fromkeys([*order, *change, "p_adjusted"]) if name in chosen]
+
+
+def sweep_verdict(comparison: Comparison, standings: Standings) -> tuple[str, Table]:
+    exactly = None
+    if not standings.tested:
+        combinations = [comparison.rows[place].model for place in comparison.distinct]
+        exactly = pinned(comparison.evidence, combinations, standings.changes, comparison.objective)
+    sentence, changes = standings.in_words(proviso(comparison), exactly)
+    return " ".join([sentence, *_prices(comparison), *_trade_offs(comparison), *no_answers(comparison)]), changes
+
+
+def standings_of(comparison: Comparison) -> Standings:
+    """With uncertain figures there is a winner only where the adjusted intervals support one."""
+    losses = comparison.values("objective")
+    places = [place for place in comparison.distinct if not (place and np.isnan(losses[:, place]).all())]
+    losses, names = losses[:, places], [comparison.rows[place].name for place in places]
+    winners = least(losses)
+    if comparison.tested:
+        clear = comparison.clear("objective")[:, places]
+        contenders = clear & (losses < losses[:, :1])
+        contenders[:, 0] = clear[:, 1:].all(1) & (len(places) > 1)
+        winners = contenders & least(np.where(contenders, losses, np.inf))
+    grid, crowned = comparison.evidence.grid, comparison.objective.names_winners
+    return Standings(grid, names, losses, winners, comparison.tested, crowned)
+
+
+def _prices(comparison: Comparison) -> list[str]:
+    if comparison.objective.names_winners:
+        return []
+    prices = np.column_stack([row.figures["cost_per_error_avoided"] for row in comparison.rows])
+    prices = prices[comparison.clear("objective") & ~np.isnan(prices)]
+    if not len(prices):
+        return []
+    span = " to ".join(dict.fromkeys(figure(price, 1) for price in (prices.min(), prices.max())))
+    return [f"Each error avoided costs {span} in tests; `costs` says whether that is worth it."]
+
+
+def _trade_offs(comparison: Comparison) -> list[str]:
+    """Where nothing wins, a trade-off is still a finding."""
+    hidden = comparison.trades & ~comparison.clear("objective")
+    if not (comparison.tested and hidden.any()):
+        return []
+    rival = int(hidden.sum(0).argmax())
+    comparison.speak_of(rival, "sens", "spec")
+    rises = comparison.differences["sens"].value[:, rival] > 0
+    usually = rises[hidden[:, rival]].mean() >= 0.5
+    points = int((comparison.trades[:, rival] & (rises == usually)).sum())
+    sensitive, specific = (comparison.rows[place].name for place in ((rival, 0) if usually else (0, rival)))
+    where = "every point" if points == len(rises) else counted(points, "point")
+    return [f"At {where}, {sensitive} is more sensitive and {specific} more specific; `break_even` has where they tie."]

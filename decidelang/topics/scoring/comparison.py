@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.score import COMPARED, Figures, differences, further_figures, settled
-from decidelang.accuracy.winners import break_even
+from decidelang.accuracy.score import COMPARED, Figures, break_even, differences, further_figures, settled
 from decidelang.core.notes import Method
 from decidelang.core.progress import tracked
 from decidelang.core.quantities import interval_columns

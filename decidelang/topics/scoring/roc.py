@@ -23,7 +23,7 @@ from decidelang.topics.scoring.areas import Ranking, areas
     optional=True,
     query=True,
 )
-def run(call: Invocation) -> Result:
+def run_roc(call: Invocation) -> Result:
     """The area under each marker's ROC curve, its direction and best cut-off, and paired differences from the first.
 
     A marker is a numeric column, a test declared with `cut best` or a formula; with none named, all such tests are

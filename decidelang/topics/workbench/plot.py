@@ -24,7 +24,7 @@ _MOST_SUGGESTED = 5
     rest="file",
     optional=True,
 )
-def run(call: Invocation) -> Result | None:
+def run_plot(call: Invocation) -> Result | None:
     """Draw a result, or else the last one: as text in a terminal, as a figure in a notebook or a report.
 
     With a file name that ends in .svg, .png, .pdf or .tiff it writes a figure to that file. Most results have more

@@ -17,7 +17,7 @@ _IMPLIED = ("sens", "spec", "ppv", "npv", "lr_pos", "lr_neg", "phi", "cost")
 
 
 @statement(syntax="show", example="base_rate .1\ntest A sens .9 spec .8 cost 12\nshow")
-def run(call: Invocation) -> Result:
+def run_show(call: Invocation) -> Result:
     """What is declared, and what that implies for each test."""
     state = call.state
     table = Table.from_rows([{"test": name, **_implied(state, name, test)} for name, test in state.tests.items()])

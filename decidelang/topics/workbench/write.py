@@ -20,7 +20,7 @@ from decidelang.syntax.nodes import Node
     first="value",
     rest="file",
 )
-def run(call: Invocation) -> None:
+def run_write(call: Invocation) -> None:
     """Save a table, or else the last result, as a CSV, TSV, Excel, JSON or Word file.
 
     The name's ending picks the kind. With .csv, .tsv, .xlsx or .json every column is written, at full precision; .docx
@@ -32,7 +32,7 @@ def run(call: Invocation) -> None:
     """
     *subject, target = call.names
     if not _is_table(call, target) and call.text(target, "A file name").lower().endswith((".html", ".htm")):
-        from decidelang.topics.bedside.write import write_calculator
+        from decidelang.topics.bedside.calculator.page import write_calculator
 
         return write_calculator(call)
     if len(subject) > 1:

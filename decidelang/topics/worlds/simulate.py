@@ -31,7 +31,7 @@ def _meaning(option: str) -> str:
     first="word",
     words=tuple(_OPTIONS),
 )
-def run(call: Invocation) -> Result | None:
+def run_simulate(call: Invocation) -> Result | None:
     """Make up every world of tests on a grid, or a panel of judges.
 
     `simulate worlds` replaces the declarations with every base rate and joint table within some limits, with tests

@@ -1,6 +1,6 @@
 import stat
 
-from decidelang.front.repl.history import PrivateHistory
+from decidelang.front.repl.loop import PrivateHistory
 
 
 def test_entries_come_back_newest_first_and_only_the_owner_can_read_them(tmp_path):

@@ -89,7 +89,8 @@ def test_pooled_tests_outlive_a_load_and_bring_their_intervals():
     for name in ("sens_low", "spec_high", "sens_next_low", "spec_next_high"):
         assert both["dimer"][name] == pytest.approx(dimer[name], abs=1e-3)
     limits = rows(script.run("bounds"), "statistic")["sens"]
-    assert (limits["low"], limits["high"]) == pytest.approx((dimer["sens"] + scan["sens"] - 1, scan["sens"]))
+    assert limits["low"] < dimer["sens"] + scan["sens"] - 1
+    assert limits["high"] == pytest.approx(scan["sens_high"], abs=0.01)
     linked = rows(script.run("correlate dimer scan within .1; combine all"))["all"]
     assert both["all"]["spec"] > linked["spec"] > linked["spec_low"] > linked["spec_next_low"]
     after = script.run("posterior dimer+ scan-").table.rows()[-1]

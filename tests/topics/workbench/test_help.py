@@ -9,8 +9,7 @@ from decidelang.plugin import hooks
 from decidelang.session.state import State
 from decidelang.session.statement import other_names, statement_of
 from decidelang.topics.workbench.manual import examples
-from decidelang.topics.workbench.manual.entries import entries_for, topic_names
-from decidelang.topics.workbench.manual.glossary import Glossary
+from decidelang.topics.workbench.manual.entries import Glossary, entries_for, topic_names
 from tests.support import REGISTRY, THREE_TESTS, VERBS, Script, error_of, rows, run, said
 
 ENTRIES = [entry for name in topic_names(State(), REGISTRY) for entry in entries_for(name, State(), REGISTRY)]

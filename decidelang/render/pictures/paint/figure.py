@@ -4,9 +4,11 @@ import io
 import math
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import matplotlib
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -15,7 +17,6 @@ from PIL import Image
 
 from decidelang.render.pictures.lettering import folded_to, widest, wrapped
 from decidelang.render.pictures.paint import panels, trees
-from decidelang.render.pictures.paint.fonts import fonts_for
 from decidelang.render.pictures.paint.labels import place_labels
 from decidelang.render.pictures.paint.style import LETTER_WIDTH, LINE_HEIGHT, MUTED, SETTINGS, SMALL_SIZE, Key
 from decidelang.render.pictures.shapes import Chart, HeatMap, Panel, Picture, Ranges, Shares, Tree
@@ -28,6 +29,7 @@ _UNDATED: dict[str, dict[str, str | None]] = {
 _CM = 2.54
 _NARROWEST_CHART, _NARROWEST_ROWS = 2.7, 3.1
 _MARGIN = 0.1
+_USUAL = "DejaVu Sans"
 
 
 class Painting(NamedTuple):
@@ -132,17 +134,17 @@ def figure_of(picture: Picture, bare: bool = False) -> Figure:
 def _paint_panels(drawn: Sequence[tuple[Axes, Panel]], width: float) -> Key:
     """Paint each panel, and give the legend that they share."""
     key: Key = {}
-    looks = panels.LookByName()
+    styles = panels.LookByName()
     for axes, panel in drawn:
         axes.set_title(folded_to(panel.title, int((width - 0.9) / (1.15 * LETTER_WIDTH))))
         if isinstance(panel, Chart):
-            key |= panels.chart(axes, panel, looks, width)
+            key |= panels.chart(axes, panel, styles, width)
         elif isinstance(panel, Ranges):
-            key |= panels.ranges(axes, panel, looks)
+            key |= panels.ranges(axes, panel, styles)
         elif isinstance(panel, Shares):
             key |= panels.shares(axes, panel)
         elif isinstance(panel, HeatMap):
-            key |= panels.heat_map(axes, panel, looks)
+            key |= panels.heat_map(axes, panel, styles)
         else:
             trees.paint(axes, panel.root)
     panels.share_scales(drawn)
@@ -189,3 +191,19 @@ def _arrangement(every: Sequence[Panel], width: float | None = None) -> tuple[in
         columns * each,
         math.ceil(len(every) / columns) * (each + 0.25 * bool(every[0].title) - 0.15 if square else 0.85 * each),
     )
+
+
+def fonts_for(text: str) -> tuple[list[str], str]:
+    """The font families to try in turn, and the letters that none of them has."""
+    families, lacking = [_USUAL], {letter for letter in text if not letter.isascii()}
+    installed = sorted(font_manager.fontManager.ttflist, key=lambda f: (f.name != _USUAL, "Sans" not in f.name, f.name))
+    for entry in installed:
+        if not lacking:
+            break
+        if entry.style == "normal" and entry.weight in (400, "normal") and "Last" not in entry.name:
+            with suppress(OSError, RuntimeError):
+                font = font_manager.get_font(entry.fname)
+                found = {letter for letter in lacking if font.get_char_index(ord(letter))}
+                families += [entry.name] if found and entry.name not in families else []
+                lacking -= found
+    return [*families, "sans-serif"], "".join(sorted(lacking))

@@ -52,10 +52,10 @@ class LookByName(dict[str, Look]):
         return self.setdefault(name, Look(len(self)))
 
 
-def chart(axes: Axes, panel: Chart, looks: LookByName, width: float) -> Key:
+def chart(axes: Axes, panel: Chart, styles: LookByName, width: float) -> Key:
     axes.set(xlabel=folded_to(panel.x.label, 45), ylabel=panel.y.label)
     axes.grid(axis="y" if panel.x.ticks else "both")
-    key = {one.name: _series(axes, one, looks[one.name], panel) for one in panel.series}
+    key = {one.name: _series(axes, one, styles[one.name], panel) for one in panel.series}
     if panel.x.log:
         axes.set_xscale("log")
         axes.xaxis.set(major_formatter=FuncFormatter(lambda x, _: f"{x:g}"), minor_formatter=NullFormatter())
@@ -148,7 +148,7 @@ def _rows(axes: Axes, rows: Sequence[str], label: str) -> None:
     axes.spines["left"].set_visible(False)
 
 
-def ranges(axes: Axes, panel: Ranges, looks: LookByName) -> Key:
+def ranges(axes: Axes, panel: Ranges, styles: LookByName) -> Key:
     _rows(axes, panel.rows, panel.axis.label)
     axes.grid(axis="x")
     key: Key = {}
@@ -158,7 +158,7 @@ def ranges(axes: Axes, panel: Ranges, looks: LookByName) -> Key:
     for row, cloud in enumerate(panel.clouds):
         _cloud(axes, finite(cloud), row)
     for place, mark in enumerate(panel.marks):
-        look, ys = looks[mark.name], np.arange(len(panel.rows)) + step * (place - (len(panel.marks) - 1) / 2)
+        look, ys = styles[mark.name], np.arange(len(panel.rows)) + step * (place - (len(panel.marks) - 1) / 2)
         values = np.where(np.isfinite(mark.values), mark.values, np.nan)
         if panel.bars:
             hatch = "////" if place % 2 else ""
@@ -234,7 +234,7 @@ def shares(axes: Axes, panel: Shares) -> Key:
     return key
 
 
-def heat_map(axes: Axes, panel: HeatMap, looks: LookByName) -> Key:
+def heat_map(axes: Axes, panel: HeatMap, styles: LookByName) -> Key:
     axes.set(xlabel=folded_to(panel.x_label, 35), ylabel=folded_to(panel.y_label, 30))
     edges = []
     for axis, values in ((axes.xaxis, panel.xs), (axes.yaxis, panel.ys)):
@@ -246,7 +246,7 @@ def heat_map(axes: Axes, panel: HeatMap, looks: LookByName) -> Key:
             axis.set_ticks(places, [f"{value:.6g}" for value in values[places]])
             edges += [-0.5, len(values) - 0.5]
     names = panel.scale.ticks
-    colours = [_PALE if name == "no clear winner" else _AREAS[looks[name].place % len(_AREAS)] for name in names]
+    colours = [_PALE if name == "no clear winner" else _AREAS[styles[name].place % len(_AREAS)] for name in names]
     low, high = panel.scale.limits or (-0.5, len(names) - 0.5)
     image = axes.imshow(
         panel.values,

@@ -71,15 +71,15 @@ def paint(axes: Axes, root: Box) -> None:
 
 def _paint(axes: Axes, layout: _Layout, box: Box, first_slot: int, depth: int) -> float:
     """Paint a box and all below it, and give its place across the tree."""
-    reach = (layout.height if layout.downwards else layout.width) / 2
-    along, places = layout.along(depth) + reach, []
+    half_box = (layout.height if layout.downwards else layout.width) / 2
+    along, places = layout.along(depth) + half_box, []
     for child in box.children:
         places.append(_paint(axes, layout, child, first_slot, depth + 1))
         first_slot += child.leaves
     across = (places[0] + places[-1]) / 2 if places else (first_slot + 0.5) * layout.slot
-    fork, end = along + reach + 0.13, layout.along(depth + 1)
+    fork, end = along + half_box + 0.13, layout.along(depth + 1)
     for child, place in zip(box.children, places):
-        corners = [(across, along + reach), (across, fork), (place, fork), (place, end)]
+        corners = [(across, along + half_box), (across, fork), (place, fork), (place, end)]
         axes.plot(*zip(*(layout.point(*corner) for corner in corners)), color=MUTED, linewidth=0.8, zorder=1)
         if child.branch:
             _label(axes, child.branch, layout.point(place, (fork + end) / 2), layout.downwards)

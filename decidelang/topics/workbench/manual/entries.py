@@ -1,9 +1,11 @@
 """The entries of `help`, gathered from the declarations of statements, functions, rules, models and methods."""
 
+import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from decidelang.core.quantities import Columns
 from decidelang.core.words import as_code, listing
 from decidelang.language.functions import FUNCTIONS
 from decidelang.plugin.extension import BUILT_IN, Extension
@@ -12,12 +14,16 @@ from decidelang.session.state import State
 from decidelang.session.statement import other_names, statement_of
 from decidelang.topics.workbench.manual import ideas
 from decidelang.topics.workbench.manual.examples import runnable_anywhere
-from decidelang.topics.workbench.manual.glossary import Glossary
 
 WIDTH = 79
 _THREE_TESTS = "base_rate .1\ntest A sens .9 spec .8\ntest B C sens .7 spec .7"
 _CLINIC = 'load "data/clinic.csv"\noutcome ill'
 _PANEL = "simulate judges judges 8 cases 120 cues 3"
+_ENDINGS = {
+    "_low": "The lower end of the confidence interval of `{}`; `set level` gives its level.",
+    "_high": "The upper end of the confidence interval of `{}`; `set level` gives its level.",
+    "_diff": "This row's `{}` minus that of the reference, which is the first row.",
+}
 
 
 @dataclass(frozen=True)
@@ -121,3 +127,31 @@ def _options(word: str, registry: Registry) -> Iterator[Entry]:
             owners.setdefault(meaning, []).append(verb)
     for meaning, those in owners.items():
         yield Entry(word, f"option of {listing(those, most=4)}", f"{meaning[0].upper()}{meaning[1:]}.")
+
+
+class Glossary:
+    def __init__(self, registry: Registry) -> None:
+        self.kinds = list(
+            {id(each): each for verb in registry.verbs.values() for each in statement_of(verb).described}.values()
+        )
+
+    @property
+    def names(self) -> list[str]:
+        return sorted({name for kind in self.kinds for name in kind.help})
+
+    def meanings(self, name: str) -> Iterator[tuple[Columns, str]]:
+        return ((kind, kind.help[name]) for kind in self.kinds if name in kind.help)
+
+    def compound(self, name: str) -> str:
+        """The meaning of a name that is built from another, such as `sens_diff_low` or `vote.ppv`; or nothing."""
+        for ending, meaning in _ENDINGS.items():
+            if name.endswith(ending) and (inner := self._meaning(stem := name.removesuffix(ending))):
+                return f"{meaning.format(stem)}\n\n{stem}: {inner}"
+        if re.fullmatch(r"[A-Z]\.validity|[A-Z]_[A-Z]\.phi", name):
+            return self._meaning("A_B.phi" if "_" in name else "A.validity")
+        if (parts := re.fullmatch(r"(.+)\.(\w+)", name)) and (inner := self._meaning(parts[2])):
+            return f"In `details()` of simulated worlds, the `{parts[2]}` of {parts[1]}.\n\n{parts[2]}: {inner}"
+        return ""
+
+    def _meaning(self, name: str) -> str:
+        return next((meaning for _, meaning in self.meanings(name)), "") or self.compound(name)

@@ -1,0 +1,93 @@
+"""`derive` and `outcome`: expressions of the loaded columns."""
+
+from dataclasses import replace
+
+from decidelang.core.errors import DecideError
+from decidelang.core.notes import warning
+from decidelang.core.words import listing
+from decidelang.data.checked_after import MAX_STRATA
+from decidelang.data.dataset import DataTest, Outcome, RowExpression, Sheet
+from decidelang.data.lineage import columns_behind, names_read
+from decidelang.session.invocation import Invocation
+from decidelang.session.state import State
+from decidelang.session.statement import statement
+from decidelang.sources.reading import check_outcome
+from decidelang.syntax.nodes import Group, Name, Node
+
+
+@statement(
+    syntax="derive NAME = EXPRESSION",
+    example='load "data/weiner.csv" weights n\nderive positives = row_sum(exercise, pain)\nhead(data)',
+    first="new",
+    defines=True,
+)
+def run_derive(call: Invocation) -> None:
+    """Add a column that is computed from the others, or replace one. The file itself is never changed.
+
+    A validation file gets the same column, with any summary such as `median(x)` taken from the first file. Tests
+    and an outcome that read the column change with it, and are named.
+    """
+    name = call.name(call.names[0])
+    if call.definition is None:
+        raise DecideError(f"`{name}` needs a definition.", f"Write it as `derive {name} = chol / age`.")
+    before = call.state.dataset()
+    after = before.with_column(name, call.state.row_expression(call.definition))
+    readers = {f"`{test}`": each.expression for test, each in call.state.tests.items() if isinstance(each, DataTest)}
+    readers |= {"the outcome": before.outcome} if before.outcome else {}
+    changed = [who for who, reads in readers.items() if _differs(call.state, reads, before.fitting, after.fitting)]
+    call.update(data=after)
+    if changed:
+        text = f"This changes {listing(changed)}, which {'reads' if len(changed) == 1 else 'read'} `{name}`."
+        call.note(warning("derive_changes", text))
+
+
+def _differs(state: State, expression: RowExpression, before: Sheet, after: Sheet) -> bool:
+    read = [(before.table.find(name), after.table.find(name)) for name in names_read(expression.node)]
+    pairs = [(old and before.table.columns[old], after.table.columns[new]) for old, new in read if new]
+    if all(old is new for old, new in pairs):
+        return False
+    try:
+        old, new = (sheet.all_rows(expression, state.first_point(expression)) for sheet in (before, after))
+    except DecideError:
+        return True
+    return bool(expression.axes) or old.cells() != new.cells()
+
+
+@statement(
+    syntax='outcome COLUMN\noutcome COLUMN == "VALUE"\noutcome COLUMN checked_after COLUMNS',
+    example='load "data/weiner.csv" weights n\noutcome disease\ntest exercise pain\ncombine all',
+    options={"checked_after": f"the columns or tests that decided who was checked, making up to {MAX_STRATA} groups"},
+    lists=("checked_after",),
+    defines=True,
+)
+def run_outcome(call: Invocation) -> None:
+    """Say which cases truly have the condition: a yes/no column, or a condition on the columns.
+
+    Rows with no outcome are left out and counted. If there is no reference standard, `latent` estimates accuracy
+    without one.
+
+    Where the reference standard was used mainly after certain results, `checked_after` names what the choice rested on.
+    Each checked case then stands for all who are like it in that (Begg and Greenes), in every question.
+    """
+    if call.definition is None:
+        raise DecideError("`outcome` needs a column.", call.statement.usage)
+    data, expression = call.state.dataset(), call.state.row_expression(call.definition)
+    reasons = tuple(_reason(call, expression, node) for node in call.lists.get("checked_after", ()))
+    outcome = Outcome(expression.node, expression.variables, expression.axes, reasons)
+    for sheet in data.sheets:
+        check_outcome(outcome, sheet)
+    call.update(data=replace(data, outcome=outcome))
+
+
+def _reason(call: Invocation, outcome: RowExpression, node: Node) -> RowExpression:
+    """A test stands for its result, and any other name for its column."""
+    test = call.state.tests.get(node.name) if isinstance(node, Name) else None
+    fixed = test.expression if isinstance(test, DataTest) and not test.learns_cut else None
+    reason = fixed or call.state.row_expression(node.inner if isinstance(node, Group) else node)
+    data = call.state.dataset()
+    if reason.axes:
+        raise DecideError("The choice of whom to check cannot follow a sweep.", "Name the column instead.", node.span)
+    if columns_behind(data, reason) & columns_behind(data, outcome):
+        remedy = "Name what was known when the choice was made."
+        raise DecideError("The choice of whom to check cannot have rested on the outcome.", remedy, node.span)
+    return reason
