@@ -62,8 +62,9 @@ def recalibration(predictions: Predictions, rate: BaseRate | None) -> dict[str, 
     """Cox's (1958) intercept, with the slope held at 1, and slope. Risks at a stated rate are moved to the cases'
     own."""
 
-    def fits(each: Predictions, pooled: bool) -> Iterator[tuple[Array, Array, Array]]:
-        """For each of the two: the last weight in each fit, and each entry's term and fitted risk."""
+    def fits(each: Predictions, pooled: bool, both: bool = True) -> Iterator[tuple[Array, Array, Array]]:
+        """For the intercept and the slope, or the slope alone: the last weight in each fit, and each entry's term and
+        fitted risk."""
         shape = (1, -1) if pooled else each.expected.shape
         mass = _counted(each, pooled).reshape(shape)
         present = np.broadcast_to(each.present, each.expected.shape).reshape(shape)
@@ -72,9 +73,11 @@ def recalibration(predictions: Predictions, rate: BaseRate | None) -> dict[str, 
         log_odds = logit(each.expected.clip(_SUREST, 1 - _SUREST)).reshape(shape)
         if rate is not None:
             log_odds += np.log(yes.sum(1) / no.sum(1))[:, None] - logit(rate.value)
-        level = logistic(log_odds[..., None][..., :0], yes, no, log_odds).weights
-        yield level[:, 0], np.ones(1), level + log_odds
-        line = logistic(log_odds[..., None], yes, no)
+        if both:
+            level = logistic(log_odds[..., None][..., :0], yes, no, log_odds).weights
+            yield level[:, 0], np.ones(1), level + log_odds
+        line = logistic(log_odds[..., None], yes, no, log_odds)
+        line.weights[:, 1] += 1
         varies = line.kept[:, 1] & (np.ptp(log_odds, axis=1) > 1e-9)
         yield (
             np.where(varies, line.weights[:, 1], np.nan),
@@ -98,7 +101,9 @@ def recalibration(predictions: Predictions, rate: BaseRate | None) -> dict[str, 
             )
         found[name] = replace(estimate, refits=refitted)
     if again and again.refits:
-        found["calibration_slope"] = _with_shrinkage(found["calibration_slope"], [*fits(again.refits, False)][1][0])
+        found["calibration_slope"] = _with_shrinkage(
+            found["calibration_slope"], next(fits(again.refits, False, both=False))[0]
+        )
     return found
 
 

@@ -13,7 +13,7 @@ from decidelang.engine.cases import Cases, Column
 from decidelang.engine.learner import Training
 from decidelang.stats.arithmetic import ratio
 
-_LARGE = 1 << 19
+_MANY_LEVELS = 5000
 _CUTS_BEFORE_THINNING = 3
 
 
@@ -89,7 +89,7 @@ class Levels(NamedTuple):
 
     @property
     def is_large(self) -> bool:
-        return self.edges is None and self.marker.numeric and self.present.size >= _LARGE
+        return self.edges is None and self.marker.numeric and self.present.shape[1] >= _MANY_LEVELS
 
     def thinned(self) -> "Levels":
         """The least loss is always on the convex hull of a fold's ROC curve, so the values between can be merged."""

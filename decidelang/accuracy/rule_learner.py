@@ -163,7 +163,8 @@ class RuleFit:
     def _predicted(self, decisions: Decisions, fit: Array, place: Array) -> Predicted:
         prices, calls = self.learner.costs.tests[0], decisions.calls
         used = np.ones((1, 1, len(prices)), dtype=bool) if decisions.used is None else decisions.used
-        parts = calls, used.sum(-1, dtype=np.int8), np.einsum("...k,k->...", used, prices)
+        cost = np.einsum("...k,k->...", used, prices) if prices.any() else np.zeros(1, dtype=np.int8)
+        parts = calls, used.sum(-1, dtype=np.int8), cost
         slot = place + fit * calls.shape[1] if len(calls) > 1 else place
         return Predicted(*(np.broadcast_to(part, calls.shape).ravel()[slot] for part in parts))
 

@@ -50,8 +50,10 @@ class Folds(NamedTuple):
 
     def training(self, amounts: Array, kind: Array, kinds: int) -> Array:
         """(fits, kinds): the total of the entries' `amounts` in each fit's training cases, given each cell's kind."""
-        slots, amounts = self.fit * kinds + kind[self.cell], np.broadcast_to(amounts, self.fold.shape)
-        held = np.bincount(slots.ravel(), amounts.ravel(), self.fits * kinds).reshape(self.rounds, -1, kinds)
+        kind, slots = kind[self.cell], max(self.size, 1) * kinds
+        rounds = zip(self.fold, np.broadcast_to(amounts, self.fold.shape))
+        held = np.array([np.bincount(fold * np.intp(kinds) + kind, own, slots) for fold, own in rounds])
+        held = held.reshape(self.rounds, -1, kinds)
         return (np.subtract(held.sum(1, keepdims=True), held, out=held) if self.size else held).reshape(-1, kinds)
 
 

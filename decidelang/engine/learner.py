@@ -69,11 +69,14 @@ class Training(NamedTuple):
 
     def counts(self, kind: Array, kinds: int) -> Array:
         """(fits, kinds): the number of cases learned from, given each cell's kind."""
-        return self.folds.training(self.folds.counts * self.own[self.folds.cell], kind, kinds)
+        return self._total(self.folds.counts, kind, kinds)
 
     def mass(self, kind: Array, kinds: int) -> Array:
         """Likewise, their weight."""
-        return self.folds.training(self.folds.weight * self.own[self.folds.cell], kind, kinds)
+        return self._total(self.folds.weight, kind, kinds)
+
+    def _total(self, amounts: Array, kind: Array, kinds: int) -> Array:
+        return self.folds.training(amounts if self.own.all() else amounts * self.own[self.folds.cell], kind, kinds)
 
     def once(self, key: Hashable, make: Callable[[], Any], size: int = 0) -> Any:
         """As `Plan.once`, for what depends on these folds too."""

@@ -42,7 +42,7 @@ class Means(Mapping[str, Estimate]):
         self._predictions, self._values, self._function, self._scales = predictions, values, function, scales or {}
         cases = self.cases = predictions.cases
         self.rate = rate if min(cases.sizes) else None
-        self.by_cell = np.column_stack([predictions.by_cell(each) for each in values(predictions)])
+        self.by_cell = np.array([predictions.by_cell(each) for each in values(predictions)]).T
         members = np.array([cases.present, ~cases.present]) * cases.plan.mass
         self._masses = members.sum(1)
         self._means = np.nan_to_num(ratio(members @ self.by_cell, self._masses[:, None]))
@@ -50,7 +50,6 @@ class Means(Mapping[str, Estimate]):
         self.point = {
             name: float(each[0]) for name, each in function(self._means[None], np.array([self._rate])).items()
         }
-        self._made: dict[str, Estimate] = {}
 
     def _rates(self, masses: Array) -> Array:
         return ratio(masses[:, 0], masses.sum(1)) if self.rate is None else np.full(len(masses), self.rate.value)
@@ -62,11 +61,8 @@ class Means(Mapping[str, Estimate]):
         return len(self.point)
 
     def __getitem__(self, name: str) -> Estimate:
-        if name not in self._made:
-            refits = None if self._refits is None else self._refits[name]
-            scale = self._scales.get(name, ANY)
-            self._made[name] = Estimate.linearised(self.point[name], self._influence(name), scale, refits)
-        return self._made[name]
+        refits = None if self._refits is None else self._refits[name]
+        return Estimate.linearised(self.point[name], self._influence(name), self._scales.get(name, ANY), refits)
 
     @cached_property
     def _slopes(self) -> dict[str, Array]:
@@ -86,19 +82,21 @@ class Means(Mapping[str, Estimate]):
     def _influence(self, name: str) -> Influence:
         slopes, plan = self._slopes[name], self.cases.plan
         by_mean = np.nan_to_num(ratio(slopes[:-1].reshape(2, -1), self._masses[:, None]), posinf=0, neginf=0)
-        both = self.by_cell @ by_mean.T - (by_mean * self._means).sum(1)
-        scores = np.where(self.cases.present, both[:, 0], both[:, 1])
-        if self.rate is not None:
-            return Influence(plan, scores, float(slopes[-1]) * self.rate.error)
-        return Influence(plan, scores + slopes[-1] * (self.cases.present - self._rate) / self._masses.sum())
+        levels = -(by_mean * self._means).sum(1)
+        if self.rate is None:
+            levels += slopes[-1] * np.array([1 - self._rate, -self._rate]) / self._masses.sum()
+        scores = np.where(self.cases.present, *(self.by_cell @ own + level for own, level in zip(by_mean, levels)))
+        return Influence(plan, scores, 0.0 if self.rate is None else float(slopes[-1]) * self.rate.error)
 
     @cached_property
     def _refits(self) -> Mapping[str, Array] | None:
         if (refits := self._predictions.refits) is None:
             return None
-        members = np.column_stack([refits.present, ~refits.present]) * 1.0
-        masses = refits.weight @ members
-        totals = np.stack([(refits.weight * each) @ members for each in self._values(refits)], -1)
+        weights = refits.weight[:, None] * np.array([refits.present, ~refits.present])
+        masses, totals = weights.sum(-1), np.zeros((len(weights), *self._means.shape))
+        for place, each in enumerate(self._values(refits)):
+            if each.any():
+                totals[..., place] = [weight @ own.astype(float) for weight, own in zip(weights, each)]
         return self._function(np.nan_to_num(ratio(totals, masses[..., None])), self._rates(masses))
 
 

@@ -17,11 +17,11 @@ from decidelang.engine.folds import Folds, dealt
 from decidelang.engine.intervals import Interval, Scale, Student, Wilson, interval_method
 from decidelang.stats.arithmetic import effective_count, ratio
 
-REPLICATES, REPLICATES_IF_SLOW, FOLDS_IN_A_REPLICATE = 40, 20, 5
+REPLICATES, REPLICATES_IF_SLOW, FOLDS_IN_A_REPLICATE = 40, 15, 5
 _MANY_CELLS = 5000
 _FEWEST_CHECKED = 10
 _SKETCH_COLUMNS, _SIMULATED_STUDIES = 512, 2000
-_MOST_VALUES_KEPT = 60_000_000
+_MOST_VALUES_KEPT, _SLIGHT = 60_000_000, 10_000
 
 LINEARISATION = interval_method("Means and their differences have standard errors by Taylor linearisation.")
 WEIGHTS = Method(
@@ -101,10 +101,10 @@ class Plan:
     def once(self, key: Hashable, make: Callable[[], Any], size: int = 0) -> Any:
         """What is worked out from these cases, in `size` values, is kept for other questions while there is room."""
         kept, key = (self.whole or self)._kept, (self, key)
-        value, size = kept.pop(key) if key in kept else (make(), size + 1000)
+        value, size = kept.pop(key) if key in kept else (make(), size + _SLIGHT)
         kept[key] = value, size
         while len(kept) > 8 and sum(each for _, each in kept.values()) > _MOST_VALUES_KEPT:
-            del kept[next(iter(kept))]
+            del kept[next((old for old, (_, each) in kept.items() if each > _SLIGHT), next(iter(kept)))]
         return value
 
     @cached_property
@@ -206,8 +206,7 @@ class Plan:
         Each group has its own finite-sample factor, so for an area's placements these are DeLong's and Obuchowski's.
         """
         totals = scores * self.mass
-        squares, cases = totals**2 / self.counts, np.bincount(self.group, self.counts, 2) / self.copies
-        variance = np.bincount(self.group, squares, 2) @ (cases / np.maximum(cases - 1, 1)) * self.copies
+        variance = totals**2 @ self._variance_factors
         variance -= self._saved_by_strata(totals[:, None])[0, 0]
         found = [(math.sqrt(max(float(variance), 0)), self.df_of_weights(scores[:, None]))]
         if self._cluster is not None:
@@ -218,6 +217,11 @@ class Plan:
             df = parts[:2].sum() ** 2 / (parts[:2] ** 2 / each).sum() if parts[:2].sum() > 1e-100 else min(each)
             found.append((math.sqrt(max(parts.sum(), 0)), float(max(1, min(df, units[2] - 1)))))
         return found
+
+    @cached_property
+    def _variance_factors(self) -> Array:
+        cases = np.bincount(self.group, self.counts, 2) / self.copies
+        return (cases / np.maximum(cases - 1, 1))[self.group] * self.copies / self.counts
 
     def df_of_weights(self, scores: Array) -> float:
         """Satterthwaite's, as a few heavy cases can make most of a variance; the median over the columns."""

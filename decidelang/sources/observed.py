@@ -45,7 +45,7 @@ from decidelang.sources.reading import Reading, predicts_number
 from decidelang.sources.study import MAX_TESTS, Study
 from decidelang.syntax.nodes import Name
 
-_ROWS_KEPT, _SCORED_KEPT = 20_000_000, 40
+_ROWS_KEPT = 20_000_000
 
 
 class _ModelEstimates(Mapping[str, Estimate]):
@@ -143,7 +143,7 @@ class Observed(Evidence):
             maxsize=max(1, _ROWS_KEPT // max(len(state.data.fitting.table) if state.data else 1, 1))
         )(lambda point: Study(state, models, tests, self.grid.point(point)))
         self.points, self.first = points, self.study(points[0])
-        self._scored = lru_cache(maxsize=_SCORED_KEPT)(
+        self._scored = lru_cache(maxsize=int(np.clip(_ROWS_KEPT // (5 * len(self.first.cases) + 1), 12, 400)))(
             lambda model, point, compared: _ModelEstimates(self.study(point), model, compared)
         )
 

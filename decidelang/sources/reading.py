@@ -229,6 +229,8 @@ class Rows(NamedTuple):
 
     def cells(self, rows: Array) -> Array:
         """Marks the cells of the rows marked."""
+        if rows.all():
+            return np.ones(len(self.everyone), dtype=bool)
         return np.bincount(self.cell[rows] + 1, minlength=len(self.everyone) + 1)[1:] > 0
 
 

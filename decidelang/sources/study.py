@@ -117,6 +117,8 @@ class Study(StudyCases):
         how = (model.rule, model.name) if isinstance(model, Combination) else model
         conditions = repr((model.settled(self.at), costs, self.stated_rate, self.cutter.targets, state.settings[3:5]))
         key = what, how, model.subset, conditions, *cases.columns.values(), np.packbits(own).tobytes()
+        if self.at.points and what != "fit":
+            return make()
         return cases.plan.once(key, make, len(cases) * (8 if what == "fit" else 200))
 
     def predictions(

@@ -11,14 +11,16 @@ from decidelang.stats.terms import Terms, covariances
 _MOST_STEPS = 200
 _MOST_HALVINGS = 40
 _SETTLED_LOG_ODDS = 1e-6
+_NEARLY_SETTLED = 1e-3
+"""Each of Newton's steps is about the square of the last, so after one this small the next can be left out."""
 _ALWAYS_DOWNHILL = 1.0
 _STILL_RUNNING = 0.1
 _OUTLYING_LOG_ODDS = 60
 
 
-def probability(log_odds: Array) -> Array:
+def probability(log_odds: Array | float) -> Array:
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-log_odds))
+        return 1 / (1 + np.exp(np.negative(log_odds)))
 
 
 def logit(share: Array | float) -> Array:
@@ -50,7 +52,9 @@ def logistic(columns: Array, yes: Array, no: Array, offset: Array | float = 0.0,
     (terms, back), batch = Terms.standardised(columns), yes.shape[:-1]
     yes, no = np.atleast_2d(yes, no)
     start, separated = np.zeros((len(yes), terms.width)), np.zeros(len(yes), dtype=bool)
-    start[:, 0] = logit((yes.sum(1) + 0.5) / ((yes + no).sum(1) + 1)) - np.mean(offset)
+    start[:, 0] = logit((yes.sum(1) + 0.5) / ((yes + no).sum(1) + 1)) - logit(
+        np.mean(probability(offset)).clip(1e-9, 1 - 1e-9)
+    )
     kept = np.insert(Basis(covariances(terms.products(yes + no))[1]).kept, 0, True, axis=1)
     problem = _Problem(terms, yes, no, kept, offset)
     weights = start.copy()
@@ -114,7 +118,7 @@ class _Problem(NamedTuple):
                 step[far], change[far] = step[far] * share, change[far] * share
             weights[fits] += step
             log_odds += change
-            going = (largest_change > _SETTLED_LOG_ODDS) & (gain > flat[fits])
+            going = (largest_change > (_SETTLED_LOG_ODDS if self.firth else _NEARLY_SETTLED)) & (gain > flat[fits])
             if len(moved := np.flatnonzero(~going & (largest_change > _STILL_RUNNING))):
                 seen = (left.yes[moved] + left.no[moved] > 0) & (np.abs(log_odds[moved]) < _OUTLYING_LOG_ODDS)
                 running[fits[moved]] = np.abs(change[moved] * seen).max(1) > _STILL_RUNNING
@@ -134,7 +138,9 @@ class _Problem(NamedTuple):
 
     def _step(self, weights: Array, log_odds: Array) -> tuple[Array, Array]:
         """Newton's step, and about how much it takes off the deviance."""
-        p, q = probability(log_odds), probability(-log_odds)
+        q = np.exp(np.minimum(-log_odds, 700))
+        p = np.reciprocal(q + 1)
+        q *= p
         residuals, binomial = self.yes * q - self.no * p, np.multiply(p, q, out=q)
         variances = (self.yes + self.no) * binomial
         if self.firth:

@@ -354,8 +354,8 @@ def test_case_control_weights_get_the_errors_of_a_survey_model(saved):
     script = Script()
     result = script.run(f"load {table} sampling w; outcome ill; set repeats 1; formula logistic x as f")
     assert result.extra["weights"]["se"] == pytest.approx([0.463104, 0.028617], rel=0.005)
-    slope = only(result)["calibration_slope_high"] - only(result)["calibration_slope"]
-    assert slope < 1.96 * 0.028617 / 0.131278 * 1.5
+    width = only(result)["calibration_slope_high"] - only(result)["calibration_slope_low"]
+    assert width / 2 < 1.96 * 0.028617 / 0.131278 * 1.5
     risks = script.run("predict f on data.frame(x = c(5, 20))").table
     high, risk = (np.log(risks[name] / (1 - risks[name])) for name in ("probability_high", "probability"))
     assert (high - risk) / 2 == pytest.approx([0.3321, 0.2084], rel=0.05)
