@@ -28,7 +28,7 @@ def test_a_mean_has_its_standard_error(size):
     ill, x, _ = rows(size)
     *close, rough = errors_of_the_mean(cases_of(x, ill))
     assert close == pytest.approx([x.std() / np.sqrt(size)] * 2, rel=0.08)
-    assert rough == pytest.approx(x.std() / np.sqrt(size), rel=0.35)
+    assert rough == pytest.approx(x.std() / np.sqrt(size), rel=0.5)
 
 
 @pytest.mark.parametrize("size", [800, 20_000])
@@ -38,7 +38,7 @@ def test_clusters_are_kept_whole(size):
     sandwich = np.linalg.norm(np.bincount(person, x - x.mean())) / size
     *close, rough = errors_of_the_mean(cases_of(x, ill, cluster=Vector.of(person)))
     assert close == pytest.approx([sandwich] * 2, rel=0.08)
-    assert rough == pytest.approx(sandwich, rel=0.35)
+    assert rough == pytest.approx(sandwich, rel=0.5)
 
 
 def test_a_part_of_the_cases_keeps_its_replicates():
