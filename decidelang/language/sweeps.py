@@ -12,7 +12,7 @@ from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector, cell_text
 from decidelang.core.words import listing
 
-MAX_CELLS = 100_000_000
+MAX_CELLS, MAX_GRID, MAX_ROWS = 100_000_000, 1_000_000, 4_000_000
 
 Points = Mapping[str, Array]
 
@@ -63,7 +63,9 @@ class Grid:
         """Every combination of the values of the axes that are used, the last declared changing fastest."""
         axes = {name: values for name, values in declared.items() if name in used}
         shape = tuple(len(values) for values in axes.values())
-        check_size(math.prod(shape), 2)
+        check_size(points := math.prod(shape), 2)
+        if points > MAX_GRID:
+            raise DecideError(f"{points:,} sweep points are past the limit of {MAX_GRID:,}.", "Use a coarser sweep.")
         crossed = np.meshgrid(*axes.values(), indexing="ij")
         return Grid({name: values.ravel() for name, values in zip(axes, crossed)}, shape)
 
@@ -117,6 +119,14 @@ def check_size(points: int, patterns: int) -> None:
         raise DecideError(
             f"{points:,} sweep points by {patterns:,} patterns is past the limit of {MAX_CELLS:,}.",
             "Use a coarser sweep, or fewer tests.",
+        )
+
+
+def check_rows(points: int, each: int) -> None:
+    if points * each > MAX_ROWS:
+        raise DecideError(
+            f"{points:,} sweep points with {each:,} rows each are past the limit of {MAX_ROWS:,} rows.",
+            "Use a coarser sweep, or name fewer rules or tests.",
         )
 
 

@@ -6,6 +6,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.vector import Vector
 from decidelang.core.words import listing
 from decidelang.data.dataset import DataTest
+from decidelang.language.sweeps import check_rows
 from decidelang.session.models import Combination, NamedModel, formulas_among, rules_among, tests_of
 from decidelang.session.state import State, ValidityTest
 from decidelang.sources.declared import Declared
@@ -57,7 +58,9 @@ def evidence_for(
         from decidelang.sources.observed import Observed
 
         return Observed(state, combinations, tests, axes)
-    return Declared(state, tests, axes, needs_sens)
+    declared = Declared(state, tests, axes, needs_sens)
+    check_rows(len(declared.grid), max(len(combinations), len(tests) + 1))
+    return declared
 
 
 def _check_free(state: State, combination: Combination) -> None:

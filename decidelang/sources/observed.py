@@ -36,11 +36,11 @@ from decidelang.engine.estimate import UNKNOWN, Estimate
 from decidelang.engine.grades import sizes_of
 from decidelang.engine.learner import answered
 from decidelang.engine.means import BaseRate
+from decidelang.language.sweeps import MAX_CELLS
 from decidelang.session.driver import MAX_POINTS, check_points
 from decidelang.session.models import Combination, Formula, NamedModel, formulas_among, is_alone, rules_among, tests_of
 from decidelang.session.state import Settings, State
 from decidelang.sources.evidence import COMPLETE, Batch, Evidence, Row, laid_out
-from decidelang.sources.latent_cases import MAX_CELLS
 from decidelang.sources.notes import base_rate_notes, cuts_written, study_notes, test_notes
 from decidelang.sources.predictor_notes import predictor_notes
 from decidelang.sources.reading import Reading, predicts_number

@@ -106,3 +106,14 @@ def test_a_sweep_past_the_limit_is_refused():
     names = " ".join(f"T{n}" for n in range(16))
     script = f"base_rate .1; sweep s in seq(.5, .9, length.out = 2000); test {names} sens s spec s; combine vote"
     assert "limit" in error_of(script).message
+
+
+@pytest.mark.parametrize(("each", "limit"), [(7000, "limit of 1,000,000."), (1000, "limit of 4,000,000 rows")])
+def test_a_table_too_long_to_hold_is_refused_before_it_is_made(each, limit):
+    axes = "".join(f"sweep {axis} in seq(.5, .9, length.out = {each})\n" for axis in "ab")
+    assert limit in error_of(f"{axes}{THREE_TESTS}test A sens a spec b; compare").message
+
+
+def test_a_cut_off_on_data_can_be_swept_through_many_points():
+    result = run(CLINIC + "sweep s in seq(5, 15, length.out = 60); test high = score >= s; posterior high+")
+    assert len(result.table) == 60
