@@ -3,12 +3,11 @@
 import datetime
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import chain, count, repeat, zip_longest
-from typing import Any
 
 import numpy as np
 
@@ -16,20 +15,19 @@ from decidelang.core.errors import DecideError
 from decidelang.core.vector import Array, cell_text
 from decidelang.core.words import listing
 from decidelang.files.guarding import unguarded
+from decidelang.files.numerals import numeral
 
-BLANK = 0
-PIECE = 2**15
+BLANK, NUMBER = 0, -1
 MOST_CELLS = 500_000_000
-FEW = 20
-_MOSTLY_DISTINCT = 350
+MOST_GRADES = 60
+_FEW, _SAMPLE, _MOSTLY_DISTINCT = 20, 400, 350
 _NOT_PLAIN = {
-    mark: re.compile(rf"\n(?!-?(?:0|[1-9][0-9]{{0,14}}+)(?:[{mark}][0-9]++)?+(?:e-[0-9][0-9])?+\n)([^\n]*)(?=\n)")
+    mark: re.compile(
+        rf"\n(?!-?(?:0|[1-9][0-9]{{0,14}}+|(?=[{mark}]))(?:[{mark}][0-9]++)?+(?:[eE][-+][0-9][0-9])?+\n)(.*)(?=\n)"
+    )
     for mark in ".,"
 }
-_ANY_MARK = {mark: re.compile(rf"[{mark}][0-9]+\n") for mark in ".,"}
-_CERTAIN_MARK = {
-    mark: re.compile(rf"[{mark}](?:(?![0-9]{{3}}\n)|(?<=[-\n]0.)|(?<=[0-9]{{4}}.))[0-9]+\n") for mark in ".,"
-}
+_CERTAIN_MARK = {mark: re.compile(rf"[{mark}](?:(?![0-9]{{3}}\n)|(?<=[-\n]0.)|(?<=[0-9]{{4}}.))[0-9]") for mark in ".,"}
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\u00ad")) | dict.fromkeys(b"\xa0", " ")
 
 
@@ -76,117 +74,118 @@ def rows_named(numbers: Sequence[int] | Array) -> str:
 @dataclass(frozen=True, eq=False)
 class Cells:
     """
-    One column. A code from 0 up is a position in `texts`, which are tidy and start with the blank. A negative code
-    counts from the end of `numbers`, the cells that are already known to be numbers.
+    One column. A code is a position in `texts`, which are tidy and start with the blank; or it is NUMBER, for a cell
+    that is already known to be one. If there are such cells, `numbers` has a place for every row.
     """
 
     codes: Array
     texts: list[str]
-    numbers: Array = field(default_factory=lambda: np.zeros(0))
+    numbers: Array | None = None
 
     @staticmethod
     def of(cells: Iterable[str | float]) -> "Cells":
-        builder = ColumnBuilder()
-        builder.add(list(cells))
+        cells = list(cells)
+        builder = ColumnBuilder(len(cells))
+        numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in cells], dtype=float)
+        builder.add_numbers(numbers, [cell for cell in cells if isinstance(cell, str)])
         return builder.finished()
 
     def take(self, rows: Array | slice) -> "Cells":
-        return replace(self, codes=self.codes[rows])
-
-    @property
-    def has_numbers(self) -> bool:
-        return bool(len(self.numbers) and (self.codes < 0).any())
+        codes = self.codes[rows]
+        return Cells(codes, self.texts, self.numbers[rows] if self.numbers is not None and NUMBER in codes else None)
 
     def text(self, row: int) -> str:
         code = self.codes[row]
-        return self.texts[code] if code >= 0 else cell_text(float(self.numbers[code]))
+        return self.texts[code] if code >= 0 or self.numbers is None else cell_text(float(self.numbers[row]))
 
     @cached_property
     def used(self) -> list[int]:
         """The codes of the texts that some row holds, the blank apart."""
         if len(self.texts) <= 8:
-            return [code for code in range(1, len(self.texts)) if code in self.codes[:PIECE] or code in self.codes]
-        counts = np.bincount(np.maximum(self.codes, BLANK), minlength=1)
-        return (np.flatnonzero(counts[1:]) + 1).tolist()
+            return [code for code in range(1, len(self.texts)) if code in self.codes]
+        return np.flatnonzero(np.bincount(self.codes[self.codes > BLANK])).tolist()
+
+    @cached_property
+    def distinct_numbers(self) -> Array:
+        return np.zeros(0) if self.numbers is None else np.unique(self.numbers[self.codes == NUMBER])
 
     def holding(self, codes: Iterable[int]) -> Array:
         """Which rows hold one of these texts."""
-        wanted = np.zeros(len(self.texts) + len(self.numbers), dtype=bool)
-        wanted[list(codes)] = True
-        return self.looked_up(wanted)
+        return np.isin(self.codes, list(codes))
 
-    def looked_up(self, by_code: Array) -> Array:
-        """`by_code[self.codes]`, in pieces that stay in the processor's cache."""
-        out = np.empty(len(self.codes), dtype=by_code.dtype)
-        for start in range(0, len(out), PIECE):
-            by_code.take(
-                self.codes[start : start + PIECE],
-                out=out[start : start + PIECE],
-                mode="clip" if not len(self.numbers) else "wrap",
-            )
-        return out
+    def spelt_out(self) -> "Cells":
+        """With its numbers as texts."""
+        if self.numbers is None:
+            return self
+        rows, codes, positions = self.codes == NUMBER, self.codes.astype(np.int32), _positions(self.texts)
+        distinct, first, places = np.unique(self.numbers[rows], return_index=True, return_inverse=True)
+        in_turn = np.argsort(first)
+        spelt = np.array([positions[cell_text(number)] for number in distinct[in_turn].tolist()])
+        codes[rows] = spelt[np.argsort(in_turn)][places]
+        return Cells(codes, list(positions))
+
+
+def _positions(texts: Sequence[str]) -> dict[str, int]:
+    """The place of each of these distinct texts. Any other that is looked up takes the next place."""
+    return defaultdict(count(len(texts)).__next__, zip(texts, count()))
 
 
 class ColumnBuilder:
-    def __init__(self, blanks: int = 0, decimal: str | None = None) -> None:
-        self._decimal = decimal
-        self._positions: dict[str, int] = defaultdict(count(1).__next__, {"": BLANK})
-        self._parts = [np.zeros(blanks, dtype=np.int8)]
-        self._numbers = [np.zeros(0)]
-        self._number_count = 0
+    """Measurements are converted as they come, if over `fewest` of the first differ. Then `mark` is the decimal mark of
+    the latest, or "" for whole numbers, and `gap` the commonest word among them."""
 
-    def add(self, cells: Sequence[str | float]) -> None:
-        self._parts.append(self._codes(cells))
+    def __init__(self, most_rows: int, blanks: int = 0, decimal: str | None = None, fewest: int = 0) -> None:
+        self.mark: str | None = None
+        self.gap, self.is_varied = "", False
+        self._decimal, self._fewest, self._positions = decimal, fewest, _positions([""])
+        self._parts, self._numbers = [np.zeros(blanks, dtype=np.int8)], np.empty(most_rows)
+
+    def add_numbers(self, numbers: Array, texts: Sequence[str]) -> None:
+        """Each NaN stands for the next of the texts or, if there is only one, for that."""
+        codes, start = self._codes(texts), sum(map(len, self._parts))
+        self._numbers[start : start + len(numbers)] = numbers
+        self._parts.append(np.full(len(numbers), NUMBER, dtype=codes.dtype))
+        self._parts[-1][np.isnan(numbers)] = codes
 
     def add_texts(self, texts: Sequence[str], order: Array | None = None) -> None:
         """Add the texts, or those at the positions in `order`, where one may come many times."""
-        codes = self._of_measurements(texts) if len(set(texts[:400])) > _MOSTLY_DISTINCT else None
-        codes = self._text_codes(texts) if codes is None else codes
-        self._parts.append(codes if order is None else codes.take(order))
+        self.mark, self.is_varied = None, len(set(texts[:_SAMPLE])) > self._fewest
+        if self.is_varied and order is None and (numbers := self._measurements(texts)) is not None:
+            self.add_numbers(numbers, [texts[row] for row in np.flatnonzero(np.isnan(numbers)).tolist()])
+        else:
+            self._parts.append(self._codes(texts) if order is None else self._codes(texts).take(order))
 
-    def _text_codes(self, texts: Sequence[str]) -> Array:
+    def _codes(self, texts: Sequence[str]) -> Array:
         codes = np.fromiter(map(self._positions.__getitem__, texts), np.int32, len(texts))
         return codes.astype(np.min_scalar_type(-len(self._positions)), copy=False)
 
-    def _number_codes(self, numbers: Array) -> Array:
-        self._numbers.append(numbers)
-        self._number_count += len(numbers)
-        return np.arange(len(numbers) - self._number_count - 1, -self._number_count - 1, -1, dtype=np.int32)
-
-    def _codes(self, cells: Sequence[str | float]) -> Array:
-        distinct = dict.fromkeys(cells)
-        texts = [cell for cell in distinct if isinstance(cell, str)]
-        numbers = [cell for cell in distinct if not isinstance(cell, str)]
-        codes: dict[str | float, int] = dict(zip(texts, self._text_codes(texts).tolist()))
-        codes.update(zip(numbers, self._number_codes(np.array(numbers, dtype=float)).tolist()))
-        return np.fromiter(map(codes.__getitem__, cells), np.int32, len(cells))
-
-    def _of_measurements(self, texts: Sequence[str]) -> Array | None:
+    def _measurements(self, texts: Sequence[str]) -> Array | None:
         """Plain numbers are converted all at once, but for one that stays text to show their decimal mark."""
         lines = "\n".join(["", *texts, ""])
         mark = self._decimal or ("," if lines.count(",", 0, 4000) > lines.count(".", 0, 4000) else ".")
-        if len(set(_NOT_PLAIN[mark].findall(lines, 0, 4000))) > FEW or lines.count("\n") != len(texts) + 1:
+        if len(set(_NOT_PLAIN[mark].findall(lines, 0, 4000))) > _FEW or lines.count("\n") != len(texts) + 1:
             return None
-        if len(odd := set(_NOT_PLAIN[mark].findall(lines))) > FEW:
+        if len(odd := Counter(_NOT_PLAIN[mark].findall(lines))) > _FEW:
             return None
         blanked = dict.fromkeys((other.replace(mark, ".") for other in odd), "nan")
         pointed = texts if mark == "." else lines.replace(",", ".").split("\n")[1:-1]
         numbers = np.array(list(map(blanked.get, pointed, pointed)) if odd else pointed, dtype=float)
-        if mark in lines and (shown := _CERTAIN_MARK[mark].search(lines) or _ANY_MARK[mark].search(lines)):
-            numbers[lines.count("\n", 1, shown.end() - 1)] = np.nan
-        codes, rows = self._number_codes(numbers), np.flatnonzero(np.isnan(numbers))
-        codes[rows] = self._text_codes([texts[row] for row in rows.tolist()])
-        return codes
+        shown = _CERTAIN_MARK[mark].search(lines) or re.search(f"[{mark}][0-9]", lines)
+        if shown:
+            numbers[lines.count("\n", 1, shown.start())] = np.nan
+        self.mark = mark if shown else ""
+        self.gap = next((text for text, _ in odd.most_common() if not numeral(text)), "")
+        return numbers
 
     def finished(self) -> Cells:
-        texts, numbers = list(self._positions), np.concatenate(self._numbers)[::-1]
-        cells, whole = Cells(np.concatenate(self._parts), texts, numbers), "".join(texts)
+        codes, texts = np.concatenate(self._parts), list(self._positions)
+        numbers, whole = self._numbers[: len(codes)] if NUMBER in codes else None, "".join(texts)
         tidied = list(map(str.strip if whole.isascii() and "'" not in whole else tidy, texts))
         if tidied == texts:
-            return cells
-        positions = {text: at for at, text in enumerate(dict.fromkeys(tidied))}
-        lookup = np.array([*map(positions.__getitem__, tidied), *range(-len(numbers), 0)], dtype=cells.codes.dtype)
-        return Cells(cells.looked_up(lookup), list(positions), numbers)
+            return Cells(codes, texts, numbers)
+        positions = _positions([""])
+        lookup = np.array([*map(positions.__getitem__, tidied), NUMBER], dtype=codes.dtype)
+        return Cells(lookup[codes], list(positions), numbers)
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,40 +204,30 @@ class CellGrid:
 
 
 class GridBuilder:
-    def __init__(self, name: str, decimal: str | None = None) -> None:
-        self.name, self.height, self._decimal = name, 0, decimal
-        self._columns: list[ColumnBuilder] = []
+    def __init__(self, name: str, most_rows: int, decimal: str | None, is_long: bool) -> None:
+        self.name, self.height = name, 0
+        self.columns: list[ColumnBuilder] = []
+        fewest = MOST_GRADES if is_long else _MOSTLY_DISTINCT
+        self._new_column = partial(ColumnBuilder, most_rows, decimal=decimal, fewest=fewest)
         self._widths: list[Array] = [np.zeros(0, dtype=np.int8)]
-
-    def add(self, rows: Sequence[Sequence[str | float]]) -> None:
-        for column, cells in self._grown(np.fromiter(map(len, rows), np.int32), zip_longest(*rows, fillvalue="")):
-            column.add(cells)
 
     def add_texts(self, rows: Sequence[Sequence[str]], order: Array | None = None) -> None:
         """Add the rows, or those at the positions in `order`, where one may come many times."""
-        widths = np.fromiter(map(len, rows), np.int32)
-        for column, texts in self._grown(widths, zip_longest(*rows, fillvalue=""), order):
+        self.grow(np.fromiter(map(len, rows), np.int32)[slice(None) if order is None else order])
+        for column, texts in zip(self.columns, chain(zip_longest(*rows, fillvalue=""), repeat([""] * len(rows)))):
             column.add_texts(texts, order)
 
-    def add_columns(self, columns: list[list[str]], order: Array | None) -> None:
-        for column, texts in self._grown(np.full(len(columns[0]), len(columns)), columns, order):
-            column.add_texts(texts, order)
+    def grow(self, widths: Array) -> None:
+        """Make room for rows of these widths. Each column must then be given its new cells."""
+        width = max(len(self.columns), int(widths.max(initial=0)))
+        check_size(self.name, self.height + len(widths), width)
+        self.columns += [self._new_column(self.height) for _ in range(len(self.columns), width)]
+        self.height += len(widths)
+        self._widths.append(widths.astype(np.min_scalar_type(-width - 2)))
 
-    def _grown(
-        self, widths: Array, columns: Iterable[Sequence[Any]], order: Array | None = None
-    ) -> Iterator[tuple[ColumnBuilder, Sequence[Any]]]:
-        """Make room for rows of these widths, and pair each column with its new cells."""
-        width, height = max(len(self._columns), int(widths.max(initial=0))), len(widths if order is None else order)
-        check_size(self.name, self.height + height, width)
-        self._columns += [ColumnBuilder(self.height, self._decimal) for _ in range(width - len(self._columns))]
-        self.height += height
-        widths = widths.astype(np.min_scalar_type(-width - 2))
-        self._widths.append(widths if order is None else widths.take(order))
-        return zip(self._columns, chain(columns, repeat([""] * len(widths))))
-
-    def finished(self, separator: str = "") -> CellGrid:
-        widths = np.concatenate(self._widths) if separator else None
-        return CellGrid(self.name, [column.finished() for column in self._columns], widths, separator)
+    def finished(self, separator: str, quotes_labels: bool) -> CellGrid:
+        columns = [column.finished() for column in self.columns]
+        return CellGrid(self.name, columns, np.concatenate(self._widths), separator, quotes_labels)
 
 
 def check_size(name: str, height: int, width: int, most: int = MOST_CELLS) -> None:

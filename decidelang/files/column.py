@@ -10,7 +10,7 @@ import numpy as np
 from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.core.words import listing
 from decidelang.core.yes_no import NO_RESULT_WORDS, may_say_no_result, says_no_result
-from decidelang.files.cells import Cells, quoted
+from decidelang.files.cells import NUMBER, Cells, quoted
 from decidelang.files.numerals import Numeral, numeral
 from decidelang.files.options import ReadOptions, listed_for
 
@@ -106,13 +106,17 @@ class Column:
 
     def numbers(self, values: dict[int, float]) -> Array:
         """Each row's number, given those of some texts."""
-        lookup = np.concatenate([np.full(len(self.cells.texts), np.nan), self.cells.numbers])
+        cells, lookup = self.cells, np.full(len(self.cells.texts), np.nan)
         lookup[list(values)] = list(values.values())
-        return self.cells.looked_up(lookup)
+        if cells.numbers is None:
+            return lookup[cells.codes]
+        rows = np.flatnonzero(cells.codes != NUMBER)
+        cells.numbers[rows] = lookup[cells.codes[rows]]
+        return cells.numbers
 
     def as_words(self, words: dict[int, str]) -> Vector:
         """Text, given the word that some texts stand for. The others are missing."""
         levels = {word: at for at, word in enumerate(dict.fromkeys(words.values()))}
-        lookup = np.full(len(self.cells.texts) + len(self.cells.numbers), MISSING, dtype=np.int32)
+        lookup = np.full(len(self.cells.texts) + 1, MISSING, dtype=np.int32)
         lookup[list(words)] = [levels[word] for word in words.values()]
-        return Vector("text", self.cells.looked_up(lookup), tuple(levels))
+        return Vector("text", lookup[self.cells.codes], tuple(levels))

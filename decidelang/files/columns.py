@@ -33,7 +33,9 @@ class ColumnReader:
         vectors = {column.name: as_text(column) for column in raw if _plainly_text(column)}
         vectors |= {column.name: times for column in raw if (times := as_timestamps(column)) is not None}
         raw = [column for column in raw if column.name not in vectors]
-        numeric = [one for one in raw if len(one.words) <= len(one.numerals) + len(one.cells.numbers)]
+        numeric = [
+            one for one in raw if not one.words or len(one.words) <= len(one.numerals) + len(one.cells.distinct_numbers)
+        ]
         marks = certain_marks(found for column in numeric for found in column.numerals.values())
         dates = {column.name: dates_in(column) for column in raw}
         orders = {found[0] for column in raw if len(found := orders_of(column, dates[column.name])) == 1}
@@ -66,7 +68,7 @@ def _plainly_text(column: Column) -> bool:
 
 def _vector(column: Column, marks: set[str], dates: dict[int, Readings], orders: set[str]) -> Vector:
     cells = column.cells
-    only_gaps = not column.texts and not cells.has_numbers
+    only_gaps = not column.texts and cells.numbers is None
     if only_gaps and any(cells.texts[code].casefold() in NO_RESULT_WORDS - PLAIN_GAPS for code in cells.used):
         return as_text(column)
     for reading in (

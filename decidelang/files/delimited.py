@@ -3,9 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +15,9 @@ from decidelang.files.cells import CellGrid, GridBuilder
 from decidelang.files.numerals import numeral
 
 SEPARATORS = ",\t;|"
-BLOCK = 2**18
-FEWEST_LINES = 1000
-BATCH_ROWS = 5000
+BLOCK, FEWEST_LINES = 2**22, 1000
+LONG = 4_000_000
+"""The length of text from which pandas' parser repays the time that it takes to import."""
 _DECLARED = re.compile(r'"?sep=(\\t|[^\n"\w])"?[,;\t ]*(?:\n|$)', re.IGNORECASE)
 _MARKUP = re.compile(r'\s*(?:<(?:\?xml|!doctype|html|table)|\[\s*\{|\{\s*"|\{\\rtf|%PDF)', re.IGNORECASE)
 LONGEST = 64
@@ -41,47 +40,48 @@ def delimited_grid(text: str, name: str, decimal: str | None = None) -> CellGrid
         separator = _separator(text[: text.find("\n", 50_000) + 1 or None].split("\n")[:200])
     if separator == " ":
         text = re.sub(r"(?m)^ +|(?<! ) +$", "", text)
-    builder = GridBuilder(name, decimal)
-    if rest := text[_add_lines(builder, text, separator) :]:
-        rows = _rows(rest, separator, name, builder.height + 1)
-        while batch := list(islice(rows, BATCH_ROWS)):
-            builder.add_texts(batch)
-    return replace(builder.finished(separator), quotes_labels=text.startswith('"', text.find("\n") + 1))
+    builder, start = GridBuilder(name, text.count("\n") + 1, decimal, len(text) > LONG), 0
+    least = FEWEST_LINES * len(text[:BLOCK]) // (text.count("\n", 0, BLOCK) + 1) + 1
+    # The first lines show what each column holds.
+    ends = range(least, len(text), max(BLOCK, least)) if len(text) > LONG else []
+    for end in tracked([*ends, len(text)], f"reading {name}"):
+        start = _add_block(builder, text, start, end, separator, least)
+    return builder.finished(separator, quotes_labels=text.startswith('"', text.find("\n") + 1))
 
 
-def _add_lines(builder: GridBuilder, text: str, separator: str) -> int:
-    """Add a block of lines at a time for as long as each line is one row, and say how much of the text that took."""
-    start, size = 0, max(BLOCK, FEWEST_LINES * len(text[:BLOCK]) // (text.count("\n", 0, BLOCK) + 1))
-    for at_least in tracked(range(size, len(text) + size, size), f"reading {builder.name}"):
-        end = text.find("\n", max(start, at_least)) + 1 or len(text)
-        if start == end:
-            break
-        block, order = distinct_lines(text[start:end].removesuffix("\n") + "\n")
-        if columns := _plain_columns(block, separator):
-            builder.add_columns(columns, order)
-        else:
-            # A quotation mark that is left open takes in the line after it.
-            lines = block.split("\n")
-            rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
-            if len(rows) < len(lines):
-                break
-            builder.add_texts(rows[:-1], order)
-        start = end
-    return start
+def _add_block(builder: GridBuilder, text: str, start: int, end: int, separator: str, least: int) -> int:
+    """Add the rows from `start` to about `end`, and say where they stop. Irregular lines are narrowed down to `least`
+    characters, and left to the csv module."""
+    if start >= end:
+        return start
+    stop = text.find("\n", end - 1) + 1 or len(text)
+    block = text[start:stop] if text[stop - 1] == "\n" else text[start:] + "\n"
+    distinct, order = distinct_lines(block)
+    if start and order is None:
+        from decidelang.files.regular import add_regular
+
+        if add_regular(builder, block.encode(errors="replace"), separator):
+            return stop
+        if end - start > 2 * least:
+            middle = _add_block(builder, text, start, (start + end) // 2, separator, least)
+            return _add_block(builder, text, middle, end, separator, least)
+    # A blank line is added, which a quotation mark that is left open takes in.
+    rows = list(_reader(io.StringIO(distinct + "\n"), separator))
+    if len(rows) > distinct.count("\n"):
+        builder.add_texts(rows[:-1], order)
+    elif stop < len(text) and [*_reader(io.StringIO(block + "\n"), separator)][-1]:
+        return _add_block(builder, text, start, 2 * stop - start, separator, len(text))
+    else:
+        builder.add_texts(list(_rows(block, separator, builder.name, builder.height + 1)))
+    return stop
 
 
-def _plain_columns(block: str, separator: str) -> list[list[str]]:
-    """The columns of lines that are all of one width and have no quotation marks, and so need no parsing."""
-    width, height = block.count(separator, 0, block.index("\n")) + 1, block.count("\n")
-    if '"' in block or separator == " " or width == 1:
-        return []
-    cells = block.replace("\n", f"{separator}\n{separator}").split(separator)[:-1]
-    is_regular = len(cells) == (width + 1) * height and cells[width :: width + 1].count("\n") == height
-    return [cells[at :: width + 1] for at in range(width)] if is_regular else []
+def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _split(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return next(_reader([line], separator), [])
 
 
 def _separator(lines: list[str]) -> str:
@@ -105,8 +105,8 @@ def _separator(lines: list[str]) -> str:
 
 
 def _rows(text: str, separator: str, name: str, first: int) -> Iterator[list[str]]:
-    lines = io.StringIO(text if text.endswith("\n") else text + "\n").readlines()
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    lines = io.StringIO(text).readlines()
+    reader = _reader(lines, separator)
     start = 0
     for number, row in enumerate(reader, first):
         end = reader.line_num
@@ -123,7 +123,7 @@ def _rows(text: str, separator: str, name: str, first: int) -> Iterator[list[str
 def _swallows_rows(lines: list[str], separator: str, width: int) -> bool:
     """Whether a row that spans these lines comes from a stray quotation mark, not from a cell with line breaks."""
     try:
-        list(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+        list(_reader(lines, separator, strict=True))
     except csv.Error:
         return True
     return width > 2 and all(line.count(separator) == width - 1 for line in lines)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -31,12 +32,12 @@ def as_numbers(column: Column, file_marks: set[str]) -> Vector | Doubt | None:
     """The vector; or what stands in its way; or None, if these are not numbers."""
     cells, limits = column.cells, _limits(column)
     others = [code for code in column.words if code not in limits]
-    has_numbers = bool(column.numerals) or cells.has_numbers
+    has_numbers = bool(column.numerals) or cells.numbers is not None
     if not has_numbers and (others or len(limits) == 1) and not (limits and not column.unexplained(others)):
         return None
     if strays := column.unexplained(others):
         numeric = column.rows([*column.numerals, *limits]) + int(np.count_nonzero(cells.codes < 0))
-        measured = len(strays) <= 3 and len(column.numerals) + len(cells.numbers) > 3 * len(strays) + 1
+        measured = len(strays) <= 3 and len(column.numerals) + len(cells.distinct_numbers) > 3 * len(strays) + 1
         return column.stray_doubt(strays, "a number", True) if measured or numeric >= column.rows(strays) else None
     numerals = column.numerals | {code: found for code, (_, found) in limits.items() if math.isfinite(found.value)}
     values = _values(column, numerals, file_marks)
@@ -48,7 +49,7 @@ def as_numbers(column: Column, file_marks: set[str]) -> Vector | Doubt | None:
     if any(one.unit == "%" for one in numerals.values()):
         column.remark("percentages are read as shares, so 45% is 0.45.")
     plain = Vector("number", column.numbers({code: values[code] for code in column.numerals}))
-    if column.missing or len(cells.numbers) or limits or could_be_code(np.array(list(values.values()))):
+    if column.missing or cells.numbers is not None or limits or could_be_code(np.array(list(values.values()))):
         plain = without_codes(column, plain)
     if not limits:
         return plain
@@ -74,11 +75,8 @@ def _limits(column: Column) -> dict[int, tuple[str, Numeral]]:
 
 
 def _is_top(column: Column, text: str) -> bool:
-    return (
-        text.isdecimal()
-        and len(column.words) < 20
-        and all(one.value <= float(text) for one in column.numerals.values())
-    )
+    numbers = chain((one.value for one in column.numerals.values()), column.cells.distinct_numbers[-1:])
+    return text.isdecimal() and len(column.words) < 20 and max(numbers, default=0) <= float(text)
 
 
 def _with_limits(column: Column, plain: Vector, limits: dict[int, Place]) -> Vector:
@@ -151,7 +149,7 @@ def for_one_column(name: str, vector: Vector) -> Vector:
 def _values(column: Column, numerals: Numerals, file_marks: set[str]) -> dict[int, float]:
     """The value of each numeral, leaving out those such as 1,234 that nothing settles."""
     own, stated, separator = certain_marks(numerals.values()), column.origin.options.decimal, column.origin.separator
-    grouping = set() if len(column.cells.numbers) else {one.mark for one in numerals.values() if one.grouped}
+    grouping = set() if column.cells.numbers is not None else {one.mark for one in numerals.values() if one.grouped}
     if stated:
         marks = {stated}
     elif separator == ",":
@@ -180,7 +178,7 @@ def _mark_doubt(column: Column, numerals: Numerals, values: dict[int, float]) ->
 
 
 def _unit_doubt(column: Column, numerals: Numerals) -> Doubt | None:
-    units = {one.unit for one in numerals.values() if one.value} | ({""} if column.cells.has_numbers else set())
+    units = {one.unit for one in numerals.values() if one.value} | ({""} if column.cells.numbers is not None else set())
     if len(units) < 2 or ("%" not in units and len(units - {""}) < 2):
         return None
     unit = "%" if "%" in units else max(units)
@@ -197,7 +195,7 @@ def _identifier_doubt(column: Column) -> Doubt | None:
         return f"{column.first(long)[1]}, which has too many digits to be held as a number.", remedy
     if not any(texts[code][0] == "0" and len(texts[code]) > 1 for code in whole):
         return None
-    spellings = {value: cell_text(value) for value in column.cells.numbers.tolist()}
+    spellings = {value: cell_text(value) for value in column.cells.distinct_numbers.tolist()}
     for code, value in whole.items():
         if (other := spellings.setdefault(value, texts[code])) != texts[code]:
             return f"{column.first([code])[1]}, which may or may not be the same as {other}.", remedy

@@ -80,6 +80,7 @@ def _opened(path: Path, options: ReadOptions) -> Loaded | tuple[CellGrid, list[s
 
         return read_labelled(data, name, ending, program, options)
     text = decoded(data, path.name, options.encoding)
+    del data
     return delimited_grid(text, name, options.decimal), [] if options.encoding else garbling_notes(text)
 
 

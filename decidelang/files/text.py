@@ -1,5 +1,6 @@
 """The bytes or the text of a file, or a plain account of why they cannot be had."""
 
+import io
 import os
 import re
 import stat
@@ -60,9 +61,7 @@ def decoded(data: bytes, name: str, encoding: str | None = None) -> str:
             'Save it again as UTF-8. For a table, you can instead name its encoding to `load`: `encoding "cp1251"` is '
             'Cyrillic, `"cp1250"` Central European and `"cp932"` Japanese.',
         )
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.lstrip("\ufeff")
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True).lstrip("\ufeff")
 
 
 def garbling_notes(text: str) -> list[str]:

@@ -8,46 +8,38 @@ import numpy as np
 
 from decidelang.core.scales import Place, Scale, ScaleName, date_words, place_by_rule
 from decidelang.core.spelling import case_matters
-from decidelang.core.vector import MISSING, Vector, cell_text
+from decidelang.core.vector import MISSING, Vector
 from decidelang.core.words import listing
-from decidelang.files.cells import quoted
+from decidelang.files.cells import MOST_GRADES, quoted
 from decidelang.files.column import EXCEL_ERRORS, PLAIN_GAPS, Column, Doubt
 from decidelang.files.dates import ORDERS, Readings, a_century_earlier, is_settled, possible_orders, readings
 
 PROGRAM_GAPS = frozenset({".", "NaN", "nan", "<NA>"})
-MOST_GRADES = 60
 _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _ISO_LINES = re.compile(r"(?:(?:19|20)[0-9]{2}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.]{5,15}Z?)?\n)++")
 _ID = re.compile(r"(?:.*[\W_])?[Ii][Dd]|.*[a-z]I[Dd]|(?i:(?:pat|patient|subj|subject|record|case|sample|person)id)")
 
 
-def _entries(column: Column) -> tuple[list[int], list[str]]:
-    """The codes of all that the column holds, numbers included, and their texts."""
-    cells = column.cells
-    held = np.unique(cells.codes[cells.codes < 0])[::-1] if len(cells.numbers) else np.zeros(0, dtype=int)
-    texts = [*map(cells.texts.__getitem__, cells.used), *map(cell_text, cells.numbers[held].tolist())]
-    return cells.used + held.tolist(), texts
-
-
 def as_text(column: Column, doubt: Doubt | None = None) -> Vector:
-    codes, texts = _entries(column)
-    keys = set(map(str.casefold, texts))
-    gaps = (PLAIN_GAPS | EXCEL_ERRORS) - column.real | column.missing
-    if keys & (gaps | set(map(str.casefold, PROGRAM_GAPS))):
-        absent = {code: text for code, text in zip(codes, texts) if text.casefold() in gaps or text in PROGRAM_GAPS}
-        column.remark_on_gaps(code for code in absent if code > 0)
+    column = replace(column, cells=column.cells.spelt_out())
+    codes, texts = column.cells.used, list(map(column.cells.texts.__getitem__, column.cells.used))
+    gaps, lines = (PLAIN_GAPS | EXCEL_ERRORS) - column.real | column.missing, "\n".join(["", *texts, ""])
+    folded = lines.casefold()
+    if any(f"\n{gap.casefold()}\n" in folded for gap in gaps | PROGRAM_GAPS):
+        absent = {code for code, text in zip(codes, texts) if text.casefold() in gaps or text in PROGRAM_GAPS}
+        column.remark_on_gaps(sorted(absent))
         texts = [text for code, text in zip(codes, texts) if code not in absent]
-        codes, keys = [code for code in codes if code not in absent], set(map(str.casefold, texts))
-    repeats = len(keys) < len(texts)
-    distinct = list(dict.fromkeys(texts)) if repeats else texts
-    cased = len(keys) < len(distinct) and _keeps_case(column, distinct, len(keys))
-    spelling = _spellings(column, distinct, cased, repeats)
-    if spelling or repeats:
+        codes = [code for code in codes if code not in absent]
+    in_one_case = lines == folded or (lines.isascii() and lines == lines.upper())
+    distinct = len(texts) if in_one_case else len(set(map(str.casefold, texts)))
+    repeats = distinct < len(texts)
+    cased = repeats and _keeps_case(column, texts, distinct)
+    if spelling := _spellings(column, texts, cased, repeats):
         vector = column.as_words({code: spelling.get(text, text) for code, text in zip(codes, texts)})
     else:
-        lookup = np.full(len(column.cells.texts) + len(column.cells.numbers), MISSING, dtype=np.int32)
+        lookup = np.full(len(column.cells.texts), MISSING, dtype=np.int32)
         lookup[codes] = np.arange(len(texts))
-        vector = Vector("text", column.cells.looked_up(lookup), tuple(texts))
+        vector = Vector("text", lookup[column.cells.codes], tuple(texts))
     return replace(vector, doubt=doubt, real=column.real, cased=cased)
 
 
@@ -94,9 +86,10 @@ def _without_slips(text: str) -> str:
 
 def as_grades(column: Column) -> Vector | Doubt | None:
     """Pluses or titres. A column of only + and - is yes and no."""
-    if not column.words or len(column.texts) + len(column.cells.numbers) > MOST_GRADES:
+    if not column.words or len(column.texts) + len(column.cells.distinct_numbers) > MOST_GRADES:
         return None
-    entries = {code: text for code, text in zip(*_entries(column)) if not column.is_gap(text)}
+    column = replace(column, cells=column.cells.spelt_out())
+    entries = column.texts
     names: tuple[ScaleName, ...] = ("pluses", "titres")
     for name in names:
         places = {code: place for code, text in entries.items() if (place := place_by_rule(name, text))}
@@ -104,7 +97,7 @@ def as_grades(column: Column) -> Vector | Doubt | None:
         grades = {entries[code] for code, place in places.items() if place.point and code in column.words}
         if not grades or all(place.point in (0, 1) and "1" not in entries[code] for code, place in places.items()):
             continue
-        if min(others, default=0) < 0 or not _are_dilutions(name, list(places.values())):
+        if not _are_dilutions(name, list(places.values())):
             continue
         if strays := column.unexplained(others, loosely=True):
             are_signs = all(set(entries[code]) <= set("+-?") for code in strays)
@@ -128,7 +121,11 @@ def _are_dilutions(name: ScaleName, places: list[Place]) -> bool:
 def as_timestamps(column: Column) -> Vector | None:
     """A long column of ISO dates, all converted at once."""
     cells = column.cells
-    if len(cells.used) < 2000 or cells.has_numbers or not _ISO_LINES.fullmatch(cells.texts[cells.used[1000]] + "\n"):
+    if (
+        len(cells.used) < 2000
+        or cells.numbers is not None
+        or not _ISO_LINES.fullmatch(cells.texts[cells.used[1000]] + "\n")
+    ):
         return None
     if not _ISO_LINES.fullmatch("\n".join([*column.texts.values(), ""])):
         return None
@@ -161,7 +158,7 @@ def as_dates(column: Column, dates: dict[int, Readings], file_orders: set[str]) 
     strays = column.unexplained((code for code in column.texts if code not in dates), loosely=True)
     if column.rows(dates) <= column.rows(strays) + np.count_nonzero(column.cells.codes < 0):
         return None
-    if column.cells.has_numbers:
+    if column.cells.numbers is not None:
         row = int((column.cells.codes < 0).argmax())
         return f"{column.at(row, column.cells.text(row))}, where a date is expected.", "Correct it in the file."
     if strays:

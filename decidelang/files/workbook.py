@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from decidelang.core.errors import DecideError, unknown
 from decidelang.core.table import Table
 from decidelang.core.vector import folded
 from decidelang.core.words import counted, listing
-from decidelang.files.cells import CellGrid, GridBuilder, plain_cell, rows_named
+from decidelang.files.cells import CellGrid, Cells, check_size, plain_cell, rows_named
 from decidelang.files.options import Loaded
 from decidelang.files.sheet_xml import Place, SheetFacts, sheet_facts
 
@@ -39,9 +40,9 @@ def workbook_grid(data: bytes, path: Path, sheet: str | int | None) -> tuple[Cel
             f"{name} is damaged, or is not a workbook.", "Open it in a spreadsheet program and save it again as xlsx."
         ) from None
     notes = list(_settled(rows, facts, merged))
-    builder = GridBuilder(f'{name} (sheet "{chosen}")' if len(book.sheet_names) > 1 else name)
-    builder.add(rows)
-    return builder.finished(), notes
+    name += f' (sheet "{chosen}")' if len(book.sheet_names) > 1 else ""
+    check_size(name, len(rows), max(map(len, rows), default=0))
+    return CellGrid(name, list(map(Cells.of, zip_longest(*rows, fillvalue="")))), notes
 
 
 def doubting_formulas(loaded: Loaded, name: str) -> Loaded:

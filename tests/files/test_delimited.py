@@ -89,6 +89,7 @@ def long_file(kind):
 @pytest.mark.parametrize("block", [1000, 10**6])
 def test_a_long_file_holds_what_the_csv_module_finds_in_it(read, monkeypatch, kind, block):
     monkeypatch.setattr(delimited, "BLOCK", block)
+    monkeypatch.setattr(delimited, "LONG", block)
     rows = list(csv.reader(io.StringIO(long_file(kind)), skipinitialspace=True))[3:-1]
     loaded = read(long_file(kind))
     assert loaded.row_numbers.tolist() == [number for number, row in enumerate(rows, 4) if row]
@@ -99,6 +100,7 @@ def test_a_long_file_holds_what_the_csv_module_finds_in_it(read, monkeypatch, ki
 
 def test_a_stray_quotation_mark_is_found_in_a_long_file(refusal, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK", 1000)
+    monkeypatch.setattr(delimited, "LONG", 1000)
     assert "Row 1504 " in refusal(long_file("inches").replace('5"', '"5'))
 
 
@@ -108,7 +110,26 @@ def test_a_long_column_of_three_decimals_is_as_doubtful_as_a_short_one(read, opt
     assert column.cells()[-1] == last if last else "could mean" in column.doubt[0]
 
 
-def test_reading_a_file_does_not_import_pandas(tmp_path):
+@pytest.mark.parametrize(
+    "late", ["007", "1.000", "1,000", "9007199254740993", "NA", "", "<5", "True", "1.5", "nan", "5%"]
+)
+@pytest.mark.parametrize("column", ["id", "marker"])
+@pytest.mark.parametrize(("separator", "mark"), [";,", "\t."])
+def test_an_odd_cell_far_down_is_read_as_in_a_short_file(read, monkeypatch, late, column, separator, mark):
+    rows = [{"id": str(n), "marker": repr(n / 7).replace(".", mark), "site": "ab"[n % 2]} for n in range(1, 3000)]
+    rows[2000]["id" if late == "007" else column] = late
+    text = "".join(separator.join(row) + "\n" for row in [rows[0], *(row.values() for row in rows)])
+    short = read(text)
+    monkeypatch.setattr(delimited, "BLOCK", 20_000)
+    monkeypatch.setattr(delimited, "LONG", 0)
+    long = read(text)
+    assert long.notes == short.notes
+    for found, expected in zip(long.table.columns.values(), short.table.columns.values(), strict=True):
+        assert found.doubt == expected.doubt
+        assert found.doubt or found.cells() == expected.cells()
+
+
+def test_reading_a_short_file_does_not_import_pandas(tmp_path):
     (tmp_path / "long.csv").write_text("a,b,c\n" + "".join(f"{n},{n / 7},31/01/2024\n" for n in range(4000)))
     script = (
         "import pathlib, sys; from decidelang.files import reading, writing;"
