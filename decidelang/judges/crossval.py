@@ -1,19 +1,24 @@
-"""How well a model predicts each judge's ratings, on the cases it was fitted to and on cases held out."""
+"""How a judge's cases are held out, and how well a model predicts the ratings of those."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import replace
+from operator import itemgetter
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
 
 from decidelang.core.errors import DecideError
+from decidelang.core.notes import Method
 from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
-from decidelang.judges.panel import BLOCK_SIZE, JudgesAlike, Panel
-from decidelang.judges.profiles import Form, Profiles, Rescaling, Specification
-from decidelang.judges.splitting import LEAVE_ONE_OUT, Splitting, left_out_fits, standard_scores
+from decidelang.engine.folds import orders
+from decidelang.judges.panel import BLOCK_SIZE, GANZACH, JudgesAlike, Panel, batches
+from decidelang.judges.profiles import Form, Profiles, Specification
 from decidelang.judges.validity import correlation_influence
+from decidelang.stats.arithmetic import shares
 from decidelang.stats.least_squares import (
+    Basis,
     Design,
     centred,
     correlation,
@@ -27,7 +32,83 @@ from decidelang.stats.least_squares import (
 MAX_TERMS = 500
 MAX_TERM_CELLS = 50_000_000
 MAX_REFITTED_CELLS = 1_000_000_000
-_NOTHING = 1e-11
+_NOTHING, _FOLDS_A_BLOCK = 1e-11, 5
+LEAVE_ONE_OUT, FOLDS = "leave-one-out", "folds"
+_AMPLE_A_PARAMETER, _FEW_A_PARAMETER, _MOST_REFITTED = 20, 5, 100_000_000
+_PREDICTIONS_A_JUDGE = 100
+_FEWEST_SCORED = 3
+_NO_FIT = 1e-12
+MODELS_OF_JUDGES = Method(
+    "Models of judges",
+    "Each model was fitted to each judge by least squares. The cross-validated R correlates its predictions with"
+    " ratings that were held out. The communal model adds the other judges' mean residual as a cue. The composite is"
+    " the mean rating of each case. Under leave-one-out, predictions were standardised within their own fits, which"
+    " removes its bias, for the gains and by default for R. The interval of a mean gain allows for new cases, by the"
+    " delta method, and for new judges.",
+    (GANZACH,),
+)
+
+
+class Splitting(NamedTuple):
+    """`method` is "random", "odd-even", "leave-one-out" or, for yes/no answers, "folds".
+
+    Leave-one-out is `unbiased` if each prediction is first made a standard score.
+    """
+
+    method: str
+    repeats: int = 1
+    seed: int = 1
+    folds: int = 2
+    unbiased: bool = False
+
+    def orders(self, cases: int) -> Array:
+        """A row for each repeat; its first half is set against the rest."""
+        if self.method == "odd-even":
+            return np.r_[0:cases:2, 1:cases:2][None]
+        return orders(cases, self.repeats, np.random.default_rng([self.seed, cases]))
+
+    def dealt(self, answers: Array) -> tuple[Array, int]:
+        """(judges, rounds, cases): the fold of each of these answers, with yes and no dealt evenly; and how many."""
+        judges, cases = answers.shape
+        folds = {FOLDS: min(self.folds, cases), LEAVE_ONE_OUT: cases}.get(self.method, 2)
+        if self.method in ("odd-even", LEAVE_ONE_OUT):
+            return np.broadcast_to(np.arange(cases) % folds, (judges, 1, cases)), folds
+        orders = self.orders(cases)[: -(-_PREDICTIONS_A_JUDGE // cases) if self.method == FOLDS else None]
+        return np.argsort(np.argsort(answers[:, None] + orders / cases * 1e-6)) % folds, folds
+
+    def fewest_cases(self, parameters: int) -> int:
+        if self.method in (LEAVE_ONE_OUT, FOLDS):
+            return max(parameters + 1, _FEWEST_SCORED)
+        return 2 * max(parameters, _FEWEST_SCORED)
+
+
+def automatic_method(panel: Panel, parameters: int) -> str:
+    """A fit to half the cases predicts worse than the whole policy does, so halves need ample cases, or a panel too
+    large to refit for each case. The panel settles it; only a model too large for halves is treated apart."""
+    if panel.yes_no:
+        return FOLDS
+    half, linear = median_size(panel) // 2, int(Design(panel.cases.cues).parameters)
+    needed = _AMPLE_A_PARAMETER if _refitted_cells(panel.blocks, linear) < _MOST_REFITTED else _FEW_A_PARAMETER
+    return LEAVE_ONE_OUT if half < max(needed * linear, 1.5 * parameters) else "random"
+
+
+def _refitted_cells(blocks: list[JudgesAlike], terms: int) -> int:
+    return sum(groups * n * n * (judges + terms) for groups, n, judges in (block.cells.shape for block in blocks))
+
+
+def median_size(panel: Panel) -> int:
+    return median_low(panel.sizes[panel.sizes > 0].tolist())
+
+
+def alternating(panel: Panel) -> Array:
+    """The cues that set the odd cases apart from the even ones, far past chance, for a fifth of the judges or more."""
+    judges = np.zeros(len(panel.cases.names))
+    for block in panel.blocks:
+        cases = block.cases.shape[1]
+        squared = np.nan_to_num(correlation(panel.cases.cues[block.cases], np.arange(cases)[:, None] % 2.0)) ** 2
+        if cases >= 2 * _FEWEST_SCORED:
+            judges += ((squared > 0.1) & (squared * (cases - 2) > 16 * (1 - squared))).sum(0) * block.judges.shape[1]
+    return 5 * judges >= np.count_nonzero(panel.sizes)
 
 
 class Correlations(NamedTuple):
@@ -48,12 +129,6 @@ class Correlations(NamedTuple):
         r, cv_r, fair_r = np.full((3, panel.judges), np.nan)
         return Correlations(r, cv_r, fair_r, np.zeros(len(panel.rating)), parameters)
 
-    @staticmethod
-    def of_nothing(panel: Panel) -> "Correlations":
-        """Those of a model with no terms, over which a model's gain is its own score."""
-        none = np.zeros(panel.judges)
-        return Correlations(none, none, none, np.zeros(len(panel.rating)), 1)
-
 
 class _Rated(NamedTuple):
     """Some of a block: case numbers (batch, n), and ratings and others' residuals (batch, n, judges)."""
@@ -62,16 +137,12 @@ class _Rated(NamedTuple):
     ratings: Array
     others: Array | None
 
+    def mapped(self, change: Callable[[Array], Array]) -> "_Rated":
+        return _Rated._make(None if each is None else change(each) for each in self)
+
     def folds(self, positions: Array) -> "_Rated":
         """Each row of positions in each group, along one batch axis."""
-
-        def taken(values: Array) -> Array:
-            return values.take(positions, 1).reshape(-1, positions.shape[1], *values.shape[2:])
-
-        return _Rated(taken(self.cases), taken(self.ratings), None if self.others is None else taken(self.others))
-
-    def one(self, fold: int) -> "_Rated":
-        return _Rated(self.cases[fold], self.ratings[fold], None if self.others is None else self.others[fold])
+        return self.mapped(lambda values: values.take(positions, 1).reshape(-1, positions.shape[1], *values.shape[2:]))
 
 
 class Candidate:
@@ -94,95 +165,77 @@ class Candidate:
         self.terms = self.form.features(cases.take(slice(None)))
         self.names = list(self.form.names) or [f"{specification.name}[{term + 1}]" for term in range(width)]
         self.parameters = int(Design(self.terms).parameters) + specification.communal
+        self._refits = specification.learns or self.form.rescale is not None
 
-    @property
-    def _refits(self) -> bool:
-        return self.specification.learns or self.form.rescale is not None
+    def others(self, panel: Panel) -> Array | None:
+        """The further term that each cell has in a communal model."""
+        return panel.others_residual if self.communal and self.reference is None else self.reference
 
     def holds(self, other: object) -> bool:
         """Whether this model is the other with further terms."""
         if not isinstance(other, Candidate):
             return False
-        plain = not (other.specification.communal or other.form.rescale or self.form.rescale)
+        plain = not (other.communal or other.form.rescale or self.form.rescale)
         return plain and self.parameters > other.parameters and not Design(self.terms).residuals(other.terms).any()
 
     def scores(self, panel: Panel, splitting: Splitting) -> Correlations:
-        scores = Correlations.missing(panel, self.parameters)
+        scores, others = Correlations.missing(panel, self.parameters), self.others(panel)
         blocks = [block for block in panel.blocks if block.cases.shape[1] >= splitting.fewest_cases(self.parameters)]
-        if splitting.method == LEAVE_ONE_OUT and self._refits:
-            self._check_refits(blocks)
-        others = panel.others_residual if self.specification.communal and self.reference is None else self.reference
-        for block in tracked(blocks, f"Fitting {self.specification.name}"):
+        singly = splitting.method == LEAVE_ONE_OUT
+        if singly and self._refits and _refitted_cells(blocks, self.terms.shape[1]) > MAX_REFITTED_CELLS:
+            raise DecideError(
+                f"Leave-one-out would fit `{self.name}` anew for every case, which is past the limit of"
+                f" {MAX_REFITTED_CELLS:,} values.",
+                'Use halves: `set split "random"`.',
+            )
+        for block in tracked(blocks, f"Fitting {self.name}"):
             rated = _Rated(block.cases, panel.rating[block.cells], None if others is None else others[block.cells])
             fitted, free = self._predict(rated, rated), unfitted(Design(self.terms[block.cases]).leverage)
             scores.r[block.judges] = correlation(fitted, rated.ratings)
             held_out = rated.ratings - (rated.ratings - fitted) * quotient(1.0, free, 1.0)
             scores.influence[block.cells] = correlation_influence(held_out, rated.ratings)
-            if splitting.method == LEAVE_ONE_OUT:
-                predictions, standard = self._left_out(rated)
-                plain, fair = (correlation(each, rated.ratings) for each in (predictions, standard))
-                fair = np.nan_to_num(fair)
-                if splitting.unbiased:
-                    # Both err downwards: the plain one where the cues predict little, the other where they predict all.
-                    plain = fair = np.maximum(plain, fair)
-                scores.cv_r[block.judges], scores.fair_r[block.judges] = plain, np.nan_to_num(fair)
-            else:
-                scores.cv_r[block.judges] = scores.fair_r[block.judges] = self._by_halves(rated, splitting)
+            cross_validated = self._left_out if singly else self._by_halves
+            scores.cv_r[block.judges], scores.fair_r[block.judges] = cross_validated(rated, splitting)
         return scores
 
-    def _check_refits(self, blocks: list[JudgesAlike]) -> None:
-        width = self.terms.shape[1]
-        work = sum(groups * n * n * (judges + width) for groups, n, judges in (block.cells.shape for block in blocks))
-        if work > MAX_REFITTED_CELLS:
-            raise DecideError(
-                f"Leave-one-out would fit `{self.specification.name}` anew for every case, which is past the limit of"
-                f" {MAX_REFITTED_CELLS:,} values.",
-                'Use halves: `set split "random"`.',
-            )
+    def _by_halves(self, rated: _Rated, splitting: Splitting) -> tuple[Array, Array]:
+        (groups, cases, judges), width, by_repeat = rated.ratings.shape, self.terms.shape[1], []
+        cells = cases * (judges + width) if self._refits else (cases + judges) * width // _FOLDS_A_BLOCK + 1
+        for dealt in batches(splitting.orders(cases), BLOCK_SIZE // (groups * cells)):
+            if self._refits:
+                halves = list(map(rated.folds, np.split(dealt, [(cases + 1) // 2], axis=1)))
+                both = [correlation(self._predict(train, test), test.ratings) for train, test in (halves, halves[::-1])]
+            else:
+                first = np.zeros(dealt.shape)
+                np.put_along_axis(first, dealt[:, : (cases + 1) // 2], 1, 1)
+                both = list(_across_halves(self.terms[rated.cases], rated.ratings, rated.others, first))
+            by_repeat.append(np.mean(both, 0).reshape(groups, -1, judges))
+        return (mean := defined_mean(np.concatenate(by_repeat, axis=1), axis=1)), mean
 
-    def _by_halves(self, rated: _Rated, splitting: Splitting) -> Array:
+    def _left_out(self, rated: _Rated, splitting: Splitting) -> tuple[Array, Array]:
+        """Of each case's prediction from the rest, as it is and as a standard score among that fit's own values."""
         groups, cases, judges = rated.ratings.shape
-        by_repeat, width = [], None if self._refits else (cases + judges) * self.terms.shape[1] * groups
-        for orders in self._chunks(rated, splitting.orders(cases), width):
-            first, second = np.split(orders, [(cases + 1) // 2], axis=1)
-            both = self._held_out(rated, first, second) + self._held_out(rated, second, first)
-            by_repeat.append(both.reshape(groups, -1, judges) / 2)
-        return defined_mean(np.concatenate(by_repeat, axis=1), axis=1)
-
-    def _held_out(self, rated: _Rated, train: Array, test: Array) -> Array:
-        if not self._refits:
-            return held_out_correlations(self.terms[rated.cases], rated.ratings, rated.others, train)
-        unseen = rated.folds(test)
-        return correlation(self._predict(rated.folds(train), unseen), unseen.ratings)
-
-    def _left_out(self, rated: _Rated) -> tuple[Array, Array]:
-        """Each case's prediction from the rest, as it is and as a standard score among that fit's own values."""
-        groups, cases, judges = rated.ratings.shape
-        found = (
-            np.full((3, groups, cases, judges), np.nan)
-            if self._refits
-            else left_out_fits(Design(self.terms[rated.cases]), rated.ratings, rated.others)
-        )
-        rest = np.arange(cases - 1)
-        for out in self._chunks(rated, np.flatnonzero(np.isnan(found[0]).any((0, 2)))):
+        if self._refits:
+            fits = np.full((3, groups, cases, judges), np.nan)
+        else:
+            fits = _left_out_fits(Design(self.terms[rated.cases]), rated.ratings, rated.others)
+        rest, cells = np.arange(cases - 1), rated.cases.size * (judges + self.terms.shape[1])
+        for out in batches(np.flatnonzero(np.isnan(fits[0]).any((0, 2))), BLOCK_SIZE // cells):
             train = rest + (rest >= out[:, None])
             values = self._predict(rated.folds(train), rated.folds(np.column_stack([out, train])))
             _, mean, squares = centred(values[:, 1:])
-            found[:, :, out] = np.reshape([values[:, 0], mean[:, 0], squares], (3, groups, -1, judges))
-        return found[0], standard_scores(found, rated.ratings)
-
-    def _chunks(self, rated: _Rated, folds: Array, width: int | None = None) -> Iterator[Array]:
-        most = max(BLOCK_SIZE // (width or rated.ratings.size + rated.cases.size * self.terms.shape[1]), 1)
-        return (folds[first : first + most] for first in range(0, len(folds), most))
+            fits[:, :, out] = np.reshape([values[:, 0], mean[:, 0], squares], (3, groups, -1, judges))
+        plain = correlation(fits[0], rated.ratings)
+        fair = np.nan_to_num(correlation(_standard_scores(fits, rated.ratings), rated.ratings))
+        # Both err downwards: the plain one where the cues predict little, the other where they predict all.
+        return (higher := np.maximum(plain, fair), higher) if splitting.unbiased else (plain, fair)
 
     def _predict(self, train: _Rated, test: _Rated) -> Array:
         if not self.specification.learns:
             return _regress(self.form, train, test, self.terms.take(train.cases, 0), self.terms.take(test.cases, 0))
-        if self.specification.batched:
-            return self._learn(train, test)
-        return np.stack([self._learn(train.one(fold), test.one(fold)) for fold in range(len(train.cases))])
-
-    def _learn(self, train: _Rated, test: _Rated) -> Array:
+        if train.cases.ndim > 1 and not self.specification.batched:
+            folds = map(itemgetter, range(len(train.cases)))
+            return np.stack([self._predict(train.mapped(fold), test.mapped(fold)) for fold in folds])
         known = self.cases.take(train.cases, with_composite=True)
         form = self.specification.form(known)
         terms = form.features(replace(known, composite=None)), form.features(self.cases.take(test.cases))
@@ -195,13 +248,7 @@ def _regress(form: Form, train: _Rated, test: _Rated, train_terms: Array, test_t
     own = None if train.others is None or test.others is None else (train.others, test.others)
     if form.rescale is None:
         return design.predict(train.ratings, test_terms, own)
-    return _on_another_scale(form.rescale, design, train.ratings, test_terms, own)
-
-
-def _on_another_scale(
-    rescale: Rescaling, design: Design, ratings: Array, terms: Array, own: tuple[Array, Array] | None
-) -> Array:
-    columns = (*ratings.shape[:-2], ratings.shape[-1])
+    columns = (*train.ratings.shape[:-2], train.ratings.shape[-1])
 
     def flat(values: Array) -> Array:
         return np.moveaxis(values, -2, 0).reshape(values.shape[-2], -1)
@@ -209,43 +256,83 @@ def _on_another_scale(
     def batched(values: Array) -> Array:
         return np.moveaxis(values.reshape(len(values), *columns), 0, -2)
 
-    rescaled, back = rescale(flat(ratings))
-    return batched(back(flat(design.predict(batched(rescaled), terms, own))))
+    rescaled, back = form.rescale(flat(train.ratings))
+    return batched(back(flat(design.predict(batched(rescaled), test_terms, own))))
 
 
-def held_out_correlations(terms: Array, ratings: Array, own: Array | None, train: Array) -> Array:
-    """(groups, folds, judges): each judge's fit on a row of `train` positions, against the ratings of the other cases.
+def _across_halves(terms: Array, ratings: Array, own: Array | None, first: Array) -> Array:
+    """(2, groups, repeats, judges): each judge's fit on one half against the ratings of the other, from sums alone.
 
     `terms` is (groups, cases, terms). `ratings` and `own`, a further term for each judge, are (groups, cases, judges).
+    `first` (repeats, cases) marks one half. Sums have the halves on their first axis, so `[::-1]` is the other half's.
     """
-    (groups, cases, judges), folds = ratings.shape, len(train)
-    design, trained = Design(terms.take(train, 1)), np.zeros((folds, cases))
-    np.put_along_axis(trained, train, 1, 1)
-    halves = np.stack([trained, 1 - trained])[:, None]
-    means = halves / halves.sum(-1, keepdims=True)
-    basis = (terms[:, None] - design.mean) @ design.to_basis
-    bases = transposed((basis - means[..., None, :] @ basis) * halves[..., None])
+    (groups, cases, judges), halves = ratings.shape, np.stack([first, 1 - first])[:, None]
+    size = halves.sum(-1, keepdims=True)
+    mean = (halves @ terms / size)[..., None]
+    deviations = np.subtract(transposed(terms)[:, None], mean, order="C")
+    deviations *= halves[..., None, :]
+    gram = deviations @ transposed(deviations)
+    varies = gram.diagonal(0, -2, -1)[..., None] > 1e-24 * cases * mean**2
+    to_basis = transposed(Basis(gram * varies * transposed(varies)).to_basis)
+    gram = to_basis @ gram[::-1] @ transposed(to_basis)
 
-    def parts(values: Array) -> tuple[Array, Array, Array]:
-        """Deviations, and in each half their mean and their products with the basis."""
+    def parts(values: Array) -> tuple[Array, Array, Array, Array]:
+        """Deviations, each half's total, and the products with its basis in that half and in the other."""
         values = centred(values)[0]
-        along = bases.reshape(2, groups, -1, cases) @ values
-        return values, means @ values, along.reshape(2, groups, folds, -1, judges)
+        along = (deviations.reshape(2, groups, -1, cases) @ values).reshape(2, groups, len(first), -1, judges)
+        return values, halves @ values, to_basis @ along, to_basis @ along[::-1]
 
-    def sums(first: Array, second: Array, first_mean: Array, second_mean: Array) -> Array:
-        return halves @ (first * second) - first_mean * second_mean * halves.sum(-1, keepdims=True)
-
-    y, y_mean, (weights, y_test) = parts(ratings)
-    squares = sums(y, y, y_mean, y_mean)
-    least, gram = _NOTHING * squares.sum(0), bases[1] @ transposed(bases[1])
-    shared, fitted_squares = np.zeros((2, groups, folds, judges))
+    y, y_total, weights, y_test = parts(ratings)
+    squares = halves @ (y * y) - y_total**2 / size
+    least, (shared, fitted_squares) = _NOTHING * squares.sum(0), np.zeros((2, *squares.shape))
     if own is not None:
-        x, x_mean, (x_train, x_test) = parts(own)
-        x_squares, both = sums(x, x, x_mean, x_mean), sums(x, y, x_mean, y_mean)
-        added = x_squares[0] - products(x_train, x_train)
-        slope = quotient(both[0] - products(x_train, weights), added * (added > 10 * _NOTHING * x_squares.sum(0)), 0.0)
-        weights = weights - slope[..., None, :] * x_train
-        shared, fitted_squares = slope * both[1], slope * (slope * x_squares[1] + 2 * products(weights, x_test))
+        x, x_total, x_train, x_test = parts(own)
+        x_squares, both = halves @ (x * x) - x_total**2 / size, halves @ (x * y) - x_total * y_total / size
+        added = x_squares - products(x_train, x_train)
+        slope = quotient(both - products(x_train, weights), added * (added > 10 * _NOTHING * x_squares.sum(0)), 0.0)
+        weights -= slope[..., None, :] * x_train
+        shared, fitted_squares = slope * both[::-1], slope * (slope * x_squares[::-1] + 2 * products(weights, x_test))
     shared, fitted_squares = shared + products(weights, y_test), fitted_squares + products(weights, gram @ weights)
     varies = (squares > least).all(0) & (fitted_squares > least)
-    return np.clip(quotient(shared, np.sqrt(np.where(varies, fitted_squares * squares[1], 0))), -1, 1)
+    return np.clip(quotient(shared, np.sqrt(np.where(varies, fitted_squares * squares[::-1], 0))), -1, 1)
+
+
+def left_out_scores(design: Design, targets: Array) -> Array:
+    """Each case's prediction from the other cases, as a standard score."""
+    return _standard_scores(_left_out_fits(design, targets), targets)
+
+
+def _left_out_fits(design: Design, targets: Array, own: Array | None = None) -> Array:
+    """Without each case in turn: its prediction (NaN if that needs a refit), and the fitted values' mean and sum of
+    squares. `own` is a further term for each target."""
+    cases = targets.shape[-2]
+    residuals, leverage = design.residuals(targets), design.leverage
+    if own is not None:
+        left, inverse = design.residuals(own), design.own_term(own)[-1]
+        residuals = residuals - left * products(left, residuals)[..., None, :] * inverse
+        leverage = leverage + left**2 * inverse
+    errors = quotient(residuals, unfitted(leverage))
+    deviations, mean, squares = centred(targets)
+    explained = (squares - products(residuals, residuals))[..., None, :]
+    lost = deviations**2 * cases / (cases - 1) - residuals * errors
+    return np.stack([targets - errors, mean - deviations / (cases - 1), explained - lost])
+
+
+def _standard_scores(fits: Array, targets: Array) -> Array:
+    """Each prediction from `_left_out_fits` as a standard score among its own fit's values.
+
+    As they are, the predictions correlate negatively with targets that nothing predicts, since a high case leaves a
+    low fit behind it. The standard scores do not.
+    """
+    predictions, mean, squares = fits
+    varies = squares > _NO_FIT * centred(targets)[2][..., None, :]
+    return quotient(predictions - mean, np.sqrt(np.where(varies, squares, 0)), 0.0)
+
+
+def within_training(scores: Array, weights: Array, least: float = 0.0) -> tuple[Array, Array]:
+    """Likewise along the last axis, for fits that give the cases these `weights`; and the factor that it took. A fit
+    whose variance is not above the `least` scores every case 0."""
+    means = (scores * (weights := shares(weights))).sum(-1, keepdims=True)
+    variances = ((scores - means) ** 2 * weights).sum(-1, keepdims=True)
+    factor = quotient(1.0, np.sqrt(variances * (variances > least + 1e-20 * means**2)), 0.0)
+    return (scores - means) * factor, factor

@@ -8,18 +8,40 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.core.errors import DecideError
+from decidelang.core.notes import Method
 from decidelang.core.progress import tracked
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.engine.discrimination import below
-from decidelang.judges.crossval import MAX_REFITTED_CELLS, Candidate, Correlations
-from decidelang.judges.panel import BLOCK_SIZE, Panel
-from decidelang.judges.splitting import LEAVE_ONE_OUT, Splitting
+from decidelang.judges.crossval import (
+    LEAVE_ONE_OUT,
+    MAX_REFITTED_CELLS,
+    Candidate,
+    Correlations,
+    Splitting,
+    within_training,
+)
+from decidelang.judges.panel import BLOCK_SIZE, Panel, batches
 from decidelang.judges.validity import correlation_influence
 from decidelang.stats.least_squares import correlation, quotient, transposed
 from decidelang.stats.logistic import logistic, probability
 from decidelang.stats.tails import normal_quantile
 
 _FEWEST_OF_EACH = 2
+MODELS_OF_DECISIONS = Method(
+    "Models of judges",
+    "Each model was fitted to each judge's yes/no answers: by logistic regression, with Firth's penalty where"
+    " the cues separated them, or as a rule on cues whose cut-offs and directions were learned for that judge."
+    " All learning was repeated in each fold. The hit rate is the share of held-out answers predicted; a call"
+    " left open counts half. One model clearly beats another for a judge by McNemar's test on those calls. A"
+    " rule also beats a regression if it has, given a constant rate of error, a clearly lower"
+    " Brier score. The composite is the majority's answer. The interval of a mean allows for new cases, by the"
+    " delta method, and for new judges.",
+    (
+        "Dhami MK (2003). Psychological models of professional decision making. Psychological Science 14, 175-180.",
+        "Bröder A, Schiffer S (2003). Bayesian strategy assessment in multi-attribute decision making. Journal"
+        " of Behavioral Decision Making 16, 193-213.",
+    ),
+)
 
 
 class Answers(NamedTuple):
@@ -33,9 +55,8 @@ class Answers(NamedTuple):
     fold: Array
     folds: int
 
-    def of_judges(self, judges: slice) -> "Answers":
-        cases, cells, yes, no, fold = (each[judges] for each in self[:5])
-        return Answers(cases, cells, yes, no, fold, self.folds)
+    def in_batches(self, most: int) -> "list[Answers]":
+        return [Answers._make([*parts, self.folds]) for parts in zip(*(batches(each, most) for each in self[:5]))]
 
 
 class Guesses(NamedTuple):
@@ -90,7 +111,7 @@ def decision_scores(
         for found, (values, influence) in ((figures["cv_r"], by_r), (figures["auc"], _areas(score, share))):
             found.r[judges], found.influence[part.cells] = values[:, -1], influence[:, :-1].mean(1)
             found.cv_r[judges] = found.fair_r[judges] = values[:, :-1].mean(1)
-    rates = [quotient(panel.per_judge(each), panel.sizes) + 0 * figures["auc"].r for each in (fitted_hits, hits)]
+    rates = [panel.judge_means(each) + 0 * figures["auc"].r for each in (fitted_hits, hits)]
     influence = np.nan_to_num(quotient(hits - rates[1][panel.judge], panel.sizes[panel.judge] - 1))
     figures["hit_rate"] = Correlations(rates[0], rates[1], rates[1], influence, parameters)
     return figures, ByCell(hits, errors, reads)
@@ -104,13 +125,10 @@ def _parts(panel: Panel, splitting: Splitting, enough: int) -> list[Answers]:
         )
     parts, wanted = [], varying(panel) & (panel.sizes >= enough)
     for block in panel.blocks:
-        cells = transposed(block.cells)[wanted[block.judges]]
-        if not len(cells):
-            continue
-        yes, count = panel.rating[cells] * panel.replicates[cells], panel.replicates[cells]
-        whole = Answers(panel.case[cells], cells, yes, count - yes, *splitting.dealt(panel.rating[cells]))
-        most = max(BLOCK_SIZE // (whole.fold[0].size * whole.folds), 1)
-        parts += [whole.of_judges(slice(first, first + most)) for first in range(0, len(cells), most)]
+        if len(cells := transposed(block.cells)[wanted[block.judges]]):
+            yes, count = panel.rating[cells] * panel.replicates[cells], panel.replicates[cells]
+            whole = Answers(panel.case[cells], cells, yes, count - yes, *splitting.dealt(panel.rating[cells]))
+            parts += whole.in_batches(BLOCK_SIZE // (whole.fold[0].size * whole.folds))
     return parts
 
 
@@ -126,7 +144,7 @@ def _areas(score: Array, share: Array) -> tuple[Array, Array]:
 
 def by_logistic(model: Candidate, panel: Panel) -> Callable[[Answers], Guesses]:
     """Any rescaling of the ratings is passed over, as two values stay two."""
-    others = panel.others_residual if model.communal and model.reference is None else model.reference
+    others = model.others(panel)
 
     def learned(cases: Array, train: Array) -> Array:
         form = model.specification.form(model.cases.take(cases[train], with_composite=True))
@@ -154,18 +172,11 @@ def by_logistic(model: Candidate, panel: Panel) -> Callable[[Answers], Guesses]:
         fit = part.fold + part.folds * np.arange(rounds)[:, None]
         fit = np.concatenate([fit, np.full((judges, 1, cases), rounds * part.folds)], axis=1)
         chance = probability(log_odds)
-        found = (np.sign(log_odds.round(9)) + 1) / 2, _standard(chance, train), _standard(log_odds, train), chance
+        standard = (within_training(each, train, 1e-18)[0] for each in (chance, log_odds))
+        found = (np.sign(log_odds.round(9)) + 1) / 2, *standard, chance
         return Guesses(*(np.take_along_axis(each, fit, 1) for each in found))
 
     return guess
-
-
-def _standard(values: Array, train: Array) -> Array:
-    """Among each fit's own cases. Pooled as they are, the folds' predictions run against the answers."""
-    size = train.sum(-1, keepdims=True)
-    deviations = values - (values * train).sum(-1, keepdims=True) / size
-    variance = (deviations**2 * train).sum(-1, keepdims=True) / size
-    return deviations * quotient(1.0, np.sqrt(variance * (variance > 1e-18)), 0.0)
 
 
 def majority(panel: Panel) -> Panel:

@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from decidelang.engine.estimate import Estimate
 from decidelang.judges.crossval import Correlations
 from decidelang.judges.panel import Panel
 from decidelang.stats.least_squares import quotient
-from decidelang.stats.tails import two_sided_p
+from decidelang.stats.tails import t_quantiles, two_sided_p
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +54,17 @@ class JudgeMean:
         added = max(self.mean.student.error**2 - self.case_variance, 0)
         return deviations * np.sqrt(quotient(added, deviations @ deviations, 0.0))
 
-    def placed(self, judges: Array, cases: Array) -> "JudgeMean":
-        """With the judges and cases in these places of a larger panel."""
-        (each, errors), by_case = np.full((2, judges[-1] + 1), np.nan), np.zeros(cases.max() + 1)
+    def placed(self, judges: Array, cases: Array, shape: tuple[int, int]) -> "JudgeMean":
+        """With the judges and cases in these places of a panel that has so many of each."""
+        (each, errors), by_case = np.full((2, shape[0]), np.nan), np.zeros(shape[1])
         each[judges], errors[judges], by_case[cases] = self.each, self.errors, self.by_case
         return replace(self, each=each, errors=errors, by_case=by_case)
+
+
+def mean_score(panel: Panel, scores: Correlations) -> JudgeMean:
+    """A model's own score is its gain over one with no terms."""
+    none = np.zeros(panel.judges)
+    return gain(panel, Correlations(none, none, none, np.zeros(1), 1), scores)
 
 
 def gain(panel: Panel, first: Correlations, second: Correlations, nested: bool = False) -> JudgeMean:
@@ -85,32 +90,21 @@ def gain(panel: Panel, first: Correlations, second: Correlations, nested: bool =
 
 def group_difference(first: JudgeMean, second: JudgeMean) -> Estimate:
     """One group's mean less another's. Both are `placed` in one panel, so what they have in common cancels."""
-    by_case = _squared_distance(first.by_case, second.by_case) + first.by_chance + second.by_chance
-    by_judge = _squared_distance(first.by_judge, second.by_judge)
+    by_case = ((first.by_case - second.by_case) ** 2).sum() + first.by_chance + second.by_chance
+    by_judge = ((first.by_judge - second.by_judge) ** 2).sum()
     inverse_df = by_case**2 / min(first.case_df, second.case_df)
     inverse_df += sum(by_judge * (g.by_judge @ g.by_judge) / max(len(g.known) - 1, 1) for g in (first, second))
     df = max(float(quotient((by_case + by_judge) ** 2, inverse_df, 1.0)), 1.0)
     return Estimate.with_error(first.mean.value - second.mean.value, float(np.sqrt(by_case + by_judge)), df)
 
 
-def _squared_distance(first: Array, second: Array) -> float:
-    shared = min(len(first), len(second))
-    return max(float(first @ first + second @ second - 2 * first[:shared] @ second[:shared]), 0.0)
-
-
-class PairedTest(NamedTuple):
-    t: float
-    df: float
-    p_value: float
-
-
-def paired_test(differences: Array) -> PairedTest:
+def paired_test(differences: Array) -> dict[str, float]:
     """NaN where there is one difference, or they are all alike."""
     df = len(differences) - 1
     if df < 1 or differences.std() < TOLERANCE:
-        return PairedTest(np.nan, df if df > 0 else np.nan, np.nan)
+        return {"t": np.nan, "df": df if df > 0 else np.nan, "p_value": np.nan}
     t = float(differences.mean() / differences.std(ddof=1) * math.sqrt(df + 1))
-    return PairedTest(t, df, two_sided_p(t, df))
+    return {"t": t, "df": df, "p_value": two_sided_p(t, df)}
 
 
 def mean_over_judges(figures: Array, own: Array, by_case: float, case_df: float) -> Estimate:
@@ -131,6 +125,13 @@ def over_cases_and_judges(
     """
     by_judge = max(between - noise, 0)
     total, inverse_df = by_case + by_judge, by_case / case_df + math.sqrt(between * by_judge) / max(judge_df, 1)
-    return Estimate.with_error(
-        value, math.sqrt(total), max(total / inverse_df, min(case_df, max(judge_df, 1))) if inverse_df else case_df
-    )
+    df = max(total / inverse_df, min(case_df, max(judge_df, 1))) if inverse_df else case_df
+    return Estimate.with_error(value, math.sqrt(total), df)
+
+
+def columns_by_judge(panel: Panel, name: str, judges: JudgeMean, composite: JudgeMean | None, level: float) -> dict:
+    """A figure's three columns, with a row a judge, then their average, then the composite."""
+    margins = judges.errors * t_quantiles(level, panel.sizes - 1)
+    pooled = composite.mean.columns(name, level).values() if composite else [np.nan] * 3
+    each, average = (judges.each, judges.each - margins, judges.each + margins), judges.mean.columns(name, level)
+    return {column: np.r_[own, average[column], last] for column, own, last in zip(average, each, pooled)}

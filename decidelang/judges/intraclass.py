@@ -5,22 +5,53 @@ would give, so that one method of intervals serves both.
 """
 
 import math
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.core.errors import DecideError
+from decidelang.core.notes import Method
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.engine.estimate import UNKNOWN, Estimate
-from decidelang.engine.intervals import Scale, Student
+from decidelang.engine.intervals import Scale, Student, bisected
 from decidelang.engine.plan import Plan
+from decidelang.judges.kappas import KRIPPENDORFF
 from decidelang.judges.panel import Panel
-from decidelang.judges.reml import Crossed, one_way
+from decidelang.stats.climbing import climb
 from decidelang.stats.least_squares import quotient
 from decidelang.stats.tails import f_quantile
 
 _ENDLESS = 1e12
+MAX_CROSSED = 1500
+_DENSE_UP_TO = 1_000_000
+_STEP, _FURTHEST = 1e-3, np.array(12.0)
+# Ratings with no noise, such as copied rows, would send the ratios to infinity. They are given this share of it.
+_TRACE = 1e-7
+INTRACLASS = Method(
+    "Agreement",
+    "Intraclass correlations are Shrout and Fleiss's, from the analysis of variance or, with gaps, from variance"
+    " components by restricted maximum likelihood. The k of a mean rating is the harmonic mean of the judges a case."
+    " Intervals are by the modified large-sample method, which for ICC(1) and ICC(3) is the F interval; that of ICC(2)"
+    " allows for new judges as well as new cases. They take the ratings to be normal. Krippendorff's alpha has a"
+    " jackknife interval over cases, on the logarithm of the ratio of mean squares.",
+    (
+        "Shrout PE, Fleiss JL (1979). Intraclass correlations: uses in assessing rater reliability."
+        " Psychological Bulletin 86, 420-428.",
+        "Cappelleri JC, Ting N (2003). A modified large-sample approach to approximate interval estimation for a"
+        " particular intraclass correlation coefficient. Statistics in Medicine 22, 1861-1877.",
+        KRIPPENDORFF,
+        "Hughes J (2024). Toward improved inference for Krippendorff's Alpha agreement coefficient. Journal of"
+        " Statistical Planning and Inference 233, 106170.",
+    ),
+)
+CRONBACH = Method(
+    "Items of a scale",
+    "Cronbach's alpha is the consistency ICC of the items' mean, and its interval is from the same F distribution.",
+    ("Cronbach LJ (1951). Coefficient alpha and the internal structure of tests. Psychometrika 16, 297-334.",),
+)
 
 
 class MeanSquares(NamedTuple):
@@ -36,12 +67,8 @@ class MeanSquares(NamedTuple):
         return self._lowest_ratio(top, bottom, level), -self._lowest_ratio(-top, bottom, level)
 
     def _lowest_ratio(self, top: Array, bottom: Array, level: float) -> float:
-        high = float(top @ self.values / (bottom @ self.values))
-        low = min(high, -1.0)
-        for _ in range(40):
-            middle = (low + high) / 2
-            low, high = (middle, high) if self._lowest(top - middle * bottom, level) > 0 else (low, middle)
-        return high
+        ratio = float(top @ self.values / (bottom @ self.values))
+        return bisected(lambda tried: self._lowest(top - tried * bottom, level) <= 0, ratio, min(ratio, -1.0))
 
     def _lowest(self, weights: Array, level: float) -> float:
         terms, df, tail = (weights * self.values).tolist(), self.df.tolist(), (1 - level) / 2
@@ -66,7 +93,7 @@ class Variances(NamedTuple):
         if not whole @ self.squares.values > TOLERANCE * self.squares.values.max():
             return UNKNOWN
         single = float(self.cases @ self.squares.values / (whole @ self.squares.values))
-        return Estimate.with_limits(single, partial(self.squares.ratio_limits, self.cases, whole))
+        return Estimate.with_limits(single, cache(partial(self.squares.ratio_limits, self.cases, whole)))
 
     def deviation(self, weights: Array) -> Estimate:
         """The standard deviation of one source."""
@@ -84,17 +111,8 @@ def of_mean(single: Estimate, judges: float) -> Estimate:
     return Estimate.with_limits(value, lambda level: np.fmax(stepped_up(np.array(single.limits(level))), -1))
 
 
-def judges_a_case(panel: Panel) -> float:
-    """The harmonic mean, which is what the noise in the cases' mean ratings goes by."""
-    return float(1 / (1 / np.bincount(panel.case)).mean())
-
-
 def interval_alpha(panel: Panel, plan: Plan) -> Estimate:
-    """Krippendorff's, where a judge's repeats of a case share that judge's part in it.
-
-    Its interval is from a jackknife over cases or their clusters, on the logarithm of the ratio of mean squares that
-    alpha implies (Hughes 2024).
-    """
+    """Krippendorff's, where a judge's repeats of a case share that judge's part in it. Clusters are left out whole."""
     sizes, deviations = np.bincount(panel.case), panel.rating - panel.rating.mean()
     within = panel.per_case((panel.rating - panel.composite.rating[panel.case]) ** 2) * quotient(sizes, sizes - 1, 0.0)
     parts = sizes, within, *map(panel.per_case, (panel.within / panel.replicates, deviations, deviations**2))
@@ -120,7 +138,7 @@ def between_and_within(panel: Panel, plan: Plan) -> Variances:
     parts = between, panel.per_case(within), panel.per_case(panel.within)
     values = np.array([part.sum() for part in parts]) / df
     if np.ptp(sizes) and values[1]:
-        values[:2] = np.array([[size, 1], [0, 1]]) @ one_way(panel)
+        values[:2] = np.array([[size, 1], [0, 1]]) @ _one_way(panel)
     noise = {"level + pattern": np.array([0, 1, -(1 / panel.replicates).mean()])}
     noise |= {"occasion": np.array([0, 0, 1.0])} if repeats else {}
     return Variances(MeanSquares(values, _allowing_for(plan, df, parts)), np.array([1, -1, 0]) / size, noise)
@@ -160,7 +178,99 @@ def _allowing_for(plan: Plan, df: Array, parts: tuple[Array, ...]) -> Array:
     if plan.clusters is None:
         return df
     cases, clusters = len(plan.counts), max(plan.clusters, 2)
-    effects = np.minimum(
-        np.nan_to_num(plan.clustering(np.column_stack(parts)) * clusters / (clusters - 1), nan=1), cases / clusters
-    )
-    return np.maximum(df * (cases / effects - 1) / (cases - 1), 1)
+    effects = np.nan_to_num(plan.clustering(np.column_stack(parts)) * clusters / (clusters - 1), nan=1)
+    return np.maximum(df * (np.maximum(cases / effects, clusters) - 1) / (cases - 1), 1)
+
+
+class Crossed:
+    """REML for cases and judges. The more numerous are eliminated in closed form, which leaves the smaller system."""
+
+    def __init__(self, panel: Panel) -> None:
+        self.panel, self.swapped = panel, panel.judges > len(panel.cases)
+        self.many, self.few = (panel.judge, panel.case) if self.swapped else (panel.case, panel.judge)
+        self.shape = max(panel.judges, len(panel.cases)), min(panel.judges, len(panel.cases))
+        if self.shape[1] > MAX_CROSSED:
+            raise DecideError(
+                f"There are {panel.judges:,} judges and {len(panel.cases):,} cases; with gaps, the limit on the"
+                f" smaller of the two is {MAX_CROSSED:,}.",
+                'Keep fewer with `where`, or add `scale "grades"`.',
+            )
+        self.rating = panel.rating - panel.rating.mean()
+
+    @property
+    def islands(self) -> int:
+        """How many sets of judges have no case in common with the rest."""
+        system = self._reduced(np.ones(len(self.many)), 1 / np.bincount(self.many))
+        return int((np.linalg.eigvalsh(system) < 1e-9 * max(system.max(), 1)).sum())
+
+    def variances(self) -> Array:
+        """Of cases, of judges, of their interplay (0 without replicates), and of the rest."""
+        (many, few, *interplay), rest = _least(self._deviance, 2 + int(self.panel.replicates.max() > 1))
+        found = np.array([*([few, many] if self.swapped else [many, few]), sum(interplay), 1]) * rest
+        return found * (found > 10 * _TRACE * found.sum())
+
+    def _reduced(self, weight: Array, shrink: Array) -> Array:
+        entries = weight * np.sqrt(shrink)[self.many]
+        if self.shape[0] * self.shape[1] <= max(_DENSE_UP_TO, 10 * len(weight)):
+            table = np.zeros(self.shape)
+            table[self.many, self.few] = entries
+        else:
+            from scipy.sparse import csr_array
+
+            table = csr_array((entries, (self.many, self.few)), self.shape)
+        return np.diag(np.bincount(self.few, weight)) - table.T @ table
+
+    def _deviance(self, many: float, few: float, interplay: float = 0.0) -> tuple[float, float]:
+        """With the variance of the rest, at these ratios of the other variances to it."""
+        weight = 1 / (interplay + 1 / self.panel.replicates)
+        totals = np.bincount(self.many, weight)
+        shrink = many / (1 + many * totals)
+        columns = [np.ones(len(weight)), self.rating]
+        rests = [weight * (each - (shrink * np.bincount(self.many, weight * each))[self.many]) for each in columns]
+        sums = np.column_stack([np.bincount(self.few, rest) for rest in rests])
+        system = np.eye(self.shape[1]) + few * self._reduced(weight, shrink)
+        products = np.array([[column @ rest for rest in rests] for column in columns])
+        # One factorisation of the bordered system gives both determinants and the residual sum of squares.
+        bordered = np.block([[system, np.sqrt(few) * sums], [np.sqrt(few) * sums.T, products]])
+        bordered[-1, -1] += self.panel.within.sum() + _TRACE * (self.rating @ self.rating)
+        try:
+            *pivots, squares = np.diag(np.linalg.cholesky(bordered)) ** 2
+        except np.linalg.LinAlgError:
+            return np.nan, np.nan
+        df = self.panel.replicates.sum() - 1
+        log_determinant = np.log(pivots).sum() + np.log1p(many * totals).sum() - np.log(weight).sum()
+        return float(log_determinant + df * np.log(squares)), float(squares / df)
+
+
+def _one_way(panel: Panel) -> Array:
+    """The variances between and within cases, where no account is taken of who rated."""
+    sizes = np.bincount(panel.case)
+    means = panel.per_case(panel.rating) / sizes
+    within = ((panel.rating - means[panel.case]) ** 2).sum()
+
+    def deviance(ratio: float) -> tuple[float, float]:
+        weight = sizes / (1 + ratio * sizes)
+        squares = within + weight @ (means - np.average(means, weights=weight)) ** 2
+        df = len(panel.rating) - 1
+        return np.log1p(ratio * sizes).sum() + np.log(weight.sum()) + df * np.log(squares), squares / df
+
+    (ratio,), rest = _least(deviance, 1)
+    return np.array([ratio, 1]) * rest
+
+
+def _least(deviance: Callable[..., tuple[float, float]], count: int) -> tuple[Array, float]:
+    """The ratios that make it least, and the variance that comes with them. Each ratio is a squared sinh, which passes
+    smoothly through 0."""
+    nudges = np.eye(count) * _STEP
+
+    def surface(points: Array, _: Array) -> tuple[Array, Array, Array]:
+        def at(moves: Array) -> Array:
+            return np.array([-deviance(*ratios)[0] for ratios in np.sinh(points + moves) ** 2])
+
+        here, up, down, (one, other) = at(0 * points), at(nudges), at(-nudges), np.triu_indices(count, 1)
+        curve = np.diag(up + down - 2 * here)
+        curve[one, other] = curve[other, one] = at(nudges[one] + nudges[other]) - up[one] - up[other] + here
+        return here, np.nan_to_num(up - down)[None] / 2 / _STEP, np.nan_to_num(curve)[None] / _STEP**2
+
+    ratios = np.sinh(climb(surface, np.full((1, count), 0.7), -_FURTHEST, _FURTHEST).at[0]) ** 2
+    return ratios * (ratios > TOLERANCE), deviance(*ratios)[1]

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.core.notes import Method
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.engine.estimate import Estimate
+from decidelang.judges.crossval import left_out_scores
 from decidelang.judges.logistic_policy import logistic_fits
-from decidelang.judges.panel import JudgesAlike, Panel
-from decidelang.judges.splitting import left_out_fits, standard_scores
-from decidelang.judges.validity import Criterion, Ratings, correlation_influence
+from decidelang.judges.panel import GANZACH, JudgesAlike, Panel
+from decidelang.judges.validity import Criterion, correlation_influence
 from decidelang.stats.least_squares import Design, centred, correlation, defined_mean, quotient, unfitted
 from decidelang.stats.logistic import probability
 from decidelang.stats.tails import t_quantiles
@@ -18,8 +19,27 @@ from decidelang.stats.tails import t_quantiles
 FIGURES = ("achievement", "g", "rs", "re", "c", "linear_accuracy", "residual_accuracy")
 ACCURACIES = ("achievement", "linear_accuracy", "residual_accuracy")
 _NOTHING_LEFT = 1e-12
-_ByBlock = Iterator[tuple[JudgesAlike, tuple[dict[str, Array], dict[str, Array]]]]
-"""Each block with its judges' figures, and how far leaving out each case moves them."""
+_ByBlock = Iterator[tuple[dict[str, Array], dict[str, Array]]]
+"""For each block, its judges' figures, and how far leaving out each case moves them."""
+_TUCKER = (
+    "Tucker LR (1964). A suggested alternative formulation in the developments by Hursch, Hammond, and Hursch, and by"
+    " Hammond, Hursch, and Todd. Psychological Review 71, 528-530."
+)
+LENS_MODEL = Method(
+    "Lens model",
+    "Achievement, the correlation of ratings with the criterion, is split by the lens model equation into a"
+    " part that is linear in the cues and a residual part. The criterion's own model was scored by"
+    " leave-one-out. Intervals and p values come from a jackknife over cases, and so speak of these judges.",
+    (_TUCKER, GANZACH),
+)
+LENS_OF_CALLS = Method(
+    "Lens model",
+    "Achievement is the correlation of a judge's yes/no answers with the criterion. Policies are logistic"
+    " regressions, as is the model of a yes/no criterion. When set against a judge, the model of the judge and"
+    " the leave-one-out linear model of the criterion said yes as often as that judge did. Intervals are by the"
+    " delta method over cases, and so speak of these judges.",
+    (_TUCKER, GANZACH),
+)
 
 
 class Lens(NamedTuple):
@@ -51,7 +71,8 @@ def lens(panel: Panel, criterion: Array) -> Lens:
     figures = {name: np.full(panel.judges, np.nan) for name in (*FIGURES, "cv_re")}
     errors = {name: np.full(panel.judges, np.nan) for name in ACCURACIES}
     shifts = {name: np.zeros(len(panel.cases)) for name in (*ACCURACIES, "cv_re")}
-    for block, (whole, moves) in (_of_calls if panel.yes_no else _of_ratings)(panel, criterion):
+    blocks = [block for block in panel.blocks if block.cases.shape[1] > 2]
+    for block, (whole, moves) in zip(blocks, (_of_calls if panel.yes_no else _of_ratings)(panel, blocks, criterion)):
         for name in figures:
             figures[name][block.judges] = whole[name][:, 0]
         for name in errors:
@@ -62,42 +83,33 @@ def lens(panel: Panel, criterion: Array) -> Lens:
     return Lens(figures, errors, panel.sizes - 1, shifts)
 
 
-def _of_ratings(panel: Panel, criterion: Array) -> _ByBlock:
+def _of_ratings(panel: Panel, blocks: list[JudgesAlike], criterion: Array) -> _ByBlock:
     """Dropping a case changes sums of squares by a known amount, so nothing is refitted for the jackknife."""
-    for block in (block for block in panel.blocks if block.cases.shape[1] > 2):
+    for block in blocks:
         design, cases, truth = panel.design(block), block.cases.shape[1], criterion[block.cases][..., None]
         total, residual = case_products(design, panel.rating[block.cells], truth)
         total_sums, residual_sums = total.sum(-2, keepdims=True), residual.sum(-2, keepdims=True)
         total_sums *= panel.describable[block.judges][:, None]
         whole = lens_figures(total_sums, residual_sums, total_sums)
-        without = lens_figures(
-            total_sums - total * cases / (cases - 1),
-            residual_sums - residual * quotient(1.0, unfitted(design.leverage), 0.0),
-            total_sums,
-        )
+        in_fit = residual * quotient(1.0, unfitted(design.leverage), 0.0)
+        without = lens_figures(total_sums - total * cases / (cases - 1), residual_sums - in_fit, total_sums)
         moves = {name: np.nan_to_num(without[name] - whole[name]) for name in (*ACCURACIES, "re")}
-        held_out = np.nan_to_num(correlation(standard_scores(left_out_fits(design, truth), truth), truth))
+        held_out = np.nan_to_num(correlation(left_out_scores(design, truth), truth))
         whole["cv_re"] = held_out[:, None] + 0 * whole["re"]
         # The square of cv_re is that of re less a constant, so it moves further by their ratio.
         moves["cv_re"] = moves["re"] * quotient(whole["re"], np.maximum(whole["cv_re"], whole["re"] / 2), 0.0)
-        yield block, (whole, moves)
+        yield whole, moves
 
 
-def _of_calls(panel: Panel, criterion: Array) -> _ByBlock:
+def _of_calls(panel: Panel, blocks: list[JudgesAlike], criterion: Array) -> _ByBlock:
     """With logistic policies. A model that is set against a judge says yes as often as that judge did."""
-    answers, log_odds = Ratings(panel.judges, panel.judge, panel.case, panel.rating), panel.of_logistic("log_odds")
-    blocks, unseen = [block for block in panel.blocks if block.cases.shape[1] > 2], np.zeros(len(log_odds))
+    log_odds, unseen = panel.of_logistic("log_odds"), np.zeros(len(panel.rating))
     for block in blocks:
-        truth = criterion[block.cases][..., None]
-        unseen[block.cells] = standard_scores(left_out_fits(panel.design(block), truth), truth)
-    model, formula = (answers.dealt_by(scores)[1] for scores in (log_odds, unseen))
+        unseen[block.cells] = left_out_scores(panel.design(block), criterion[block.cases][..., None])
+    model, formula = (panel.ratings.dealt_by(scores)[1] for scores in (log_odds, unseen))
     for block in blocks:
-        design, truth = panel.design(block), criterion[block.cases][..., None]
-        said, policy, left = (
-            panel.rating[block.cells],
-            probability(log_odds[block.cells]),
-            panel.linear.residual[block.cells],
-        )
+        design, truth, said = panel.design(block), criterion[block.cases][..., None], panel.rating[block.cells]
+        policy, left = probability(log_odds[block.cells]), panel.linear.residual[block.cells]
         unknown = design.residuals(truth)
         ecology = truth - unknown
         if Criterion.of(criterion).yes_no:
@@ -111,13 +123,11 @@ def _of_calls(panel: Panel, criterion: Array) -> _ByBlock:
         for name in (ACCURACIES[1], "cv_re"):
             # Calls that tied cases share vary less than any one way of dealing them out.
             spread = np.sqrt(quotient(centred(against_truth[name])[2], centred(said)[2], 0.0))[:, None]
-            whole[name], moves[name] = (
-                np.where(defined, np.nan_to_num(whole[name]) * spread, np.nan),
-                moves[name] * spread,
-            )
+            whole[name] = np.where(defined, np.nan_to_num(whole[name]) * spread, np.nan)
+            moves[name] *= spread
         scale = np.sqrt(quotient(centred(unknown)[2], centred(truth)[2], 0.0))[:, None]
         moves[ACCURACIES[2]] = -correlation_influence(left, unknown) * scale * defined
-        yield block, (whole, moves)
+        yield whole, moves
 
 
 def difference(first: Lens, figure: str, second: Lens, other: str) -> Estimate:
@@ -128,19 +138,14 @@ def difference(first: Lens, figure: str, second: Lens, other: str) -> Estimate:
 def jackknifed(value: float, shifts: Array) -> Estimate:
     """A figure with its standard error, from how it moves as each case is left out."""
     error = float(np.sqrt((len(shifts) - 1) * shifts.var()))
-    return Estimate.with_error(
-        0.0 if abs(value) < TOLERANCE else value, error if error > TOLERANCE else np.nan, len(shifts) - 1
-    )
+    value, error = 0.0 if abs(value) < TOLERANCE else value, error if error > TOLERANCE else np.nan
+    return Estimate.with_error(value, error, len(shifts) - 1)
 
 
-def case_products(design: Design, ratings: Array, truth: Array) -> tuple[Array, Array]:
+def case_products(design: Design, ratings: Array, truth: Array) -> list[Array]:
     """Each case's part in the sums of squares and products: in all, and of the residuals."""
-    total = _products(centred(ratings)[0], centred(truth)[0])
-    return total, _products(design.residuals(ratings), design.residuals(truth))
-
-
-def _products(rating: Array, truth: Array) -> Array:
-    return np.stack(np.broadcast_arrays(rating * rating, truth * truth, rating * truth))
+    pairs = (centred(ratings)[0], centred(truth)[0]), (design.residuals(ratings), design.residuals(truth))
+    return [np.stack(np.broadcast_arrays(x * x, y * y, x * y)) for x, y in pairs]
 
 
 def lens_figures(total: Array, residual: Array, scale: Array) -> dict[str, Array]:
@@ -152,15 +157,14 @@ def lens_figures(total: Array, residual: Array, scale: Array) -> dict[str, Array
     fitted = total - residual
     (rating, truth), (policy, ecology), (departure, unknown) = lengths(total), lengths(fitted), lengths(residual)
     shared_linear, shared_residual = fitted[2] * (ecology > 0), residual[2] * (unknown > 0)
-    figures = (
-        quotient(total[2], rating * truth),
-        quotient(shared_linear, policy * ecology),
-        quotient(policy, rating),
-        quotient(ecology, truth),
-        quotient(shared_residual, departure * unknown),
-        quotient(shared_linear, policy * truth),
-        quotient(shared_residual, departure * truth),
-    )
-    defined = (rating * truth > 0) & (scale[0] * scale[1] > 0)
-    exact = (np.where(np.abs(value) > 1 - _NOTHING_LEFT, np.sign(value), value) for value in figures)
-    return {name: np.where(defined, value, np.nan) for name, value in zip(FIGURES, exact)}
+    figures = {
+        "achievement": quotient(total[2], rating * truth),
+        "g": quotient(shared_linear, policy * ecology),
+        "rs": quotient(policy, rating),
+        "re": quotient(ecology, truth),
+        "c": quotient(shared_residual, departure * unknown),
+        "linear_accuracy": quotient(shared_linear, policy * truth),
+        "residual_accuracy": quotient(shared_residual, departure * truth),
+    }
+    defined = np.where((rating * truth > 0) & (scale[0] * scale[1] > 0), 1, np.nan)
+    return {name: np.where(np.abs(r) > 1 - _NOTHING_LEFT, np.sign(r), r) * defined for name, r in figures.items()}

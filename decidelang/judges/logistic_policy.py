@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.core.notes import Method
 from decidelang.core.vector import Array
 from decidelang.stats.least_squares import Design, quotient, transposed
 from decidelang.stats.logistic import logistic, probability
@@ -11,6 +12,17 @@ from decidelang.stats.logistic import logistic, probability
 LATENT_VARIANCE = np.pi**2 / 3
 """Of the logistic noise that turns a judge's log odds into an answer."""
 _NO_RESIDUAL, _RIDGE = 1e-6, 1e-10
+MCKELVEY = (
+    "McKelvey RD, Zavoina W (1975). A statistical model for the analysis of ordinal level dependent variables. Journal"
+    " of Mathematical Sociology 4, 103-120."
+)
+LOGISTIC_RESIDUALS = Method(
+    "Residuals of yes/no answers",
+    "A judge's model is a logistic regression, and a residual is the answer less its fitted probability. One"
+    " coefficient for the panel took out the part that comes from the tails of the logistic curve being too"
+    " light or too heavy.",
+    ("Stukel TA (1988). Generalized logistic models. Journal of the American Statistical Association 83, 426-431.",),
+)
 
 
 class LogisticFits(NamedTuple):

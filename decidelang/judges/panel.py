@@ -3,17 +3,28 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.judges.logistic_policy import LogisticFits, logistic_fits
 from decidelang.judges.profiles import Profiles
+from decidelang.judges.validity import Ratings
 from decidelang.stats.least_squares import Design, centred, quotient
 
 BLOCK_SIZE = 200_000
 _MOST_PASSES = 1000
+_Items = TypeVar("_Items", list, Array)
+GANZACH = (
+    "Ganzach Y (2001). Nonlinear models of clinical judgment: communal nonlinearity and nonlinear accuracy."
+    " Psychological Science 12, 403-407."
+)
+
+
+def batches(items: _Items, most: int) -> list[_Items]:
+    """Of at least one item each."""
+    return [items[first : first + max(most, 1)] for first in range(0, len(items), max(most, 1))]
 
 
 class JudgesAlike(NamedTuple):
@@ -48,14 +59,16 @@ class Panel:
     def of(judges: int, cases: Profiles, judge: Array, case: Array, rating: Array) -> "Panel":
         """From single ratings in any order, with judges and cases numbered from 0."""
         key = judge.astype(np.int64) * len(cases) + case
+        mean, replicates, within = rating, np.ones(len(key), dtype=int), np.zeros(len(key))
         if not (key[1:] > key[:-1]).all():
-            order = np.lexsort((rating, key))
-            key, rating = key[order], rating[order]
-        starts = np.flatnonzero(np.diff(key, prepend=-1))
-        replicates = np.diff(starts, append=len(key))
-        mean = np.add.reduceat(rating, starts) / replicates
-        within = np.add.reduceat((rating - np.repeat(mean, replicates)) ** 2, starts)
-        judge, case = np.divmod(key[starts], len(cases))
+            order = np.argsort(key)
+            starts = np.flatnonzero(np.diff(key[order], prepend=-1))
+            if len(starts) < len(key):  # Replicates are added up in an order that the rows' does not change.
+                order = np.lexsort((rating, key))
+            judge, case, rating = judge[order[starts]], case[order[starts]], rating[order]
+            replicates = np.diff(starts, append=len(key))
+            mean = np.add.reduceat(rating, starts) / replicates
+            within = np.add.reduceat((rating - np.repeat(mean, replicates)) ** 2, starts)
         composite = np.bincount(case, mean) / np.bincount(case)
         return Panel(judges, replace(cases, composite=composite), judge, case, mean, replicates, within)
 
@@ -71,8 +84,7 @@ class Panel:
     def transformed(self, factor: Array, offset: Array) -> "Panel":
         """Each judge's ratings times that judge's `factor`, plus `offset`, and the composite of those."""
         rating = self.rating * factor[self.judge] + offset[self.judge]
-        cases = replace(self.cases, composite=self.per_case(rating) / np.bincount(self.case))
-        return replace(self, cases=cases, rating=rating, within=self.within * factor[self.judge] ** 2)
+        return replace(self._pooled_from(rating), rating=rating, within=self.within * factor[self.judge] ** 2)
 
     @cached_property
     def composite(self) -> "Panel":
@@ -91,7 +103,11 @@ class Panel:
 
     @cached_property
     def means(self) -> Array:
-        return quotient(self.per_judge(self.rating), self.sizes)
+        return self.judge_means(self.rating)
+
+    @property
+    def ratings(self) -> Ratings:
+        return Ratings(self.judges, self.judge, self.case, self.rating)
 
     @cached_property
     def levelled(self) -> Array:
@@ -101,15 +117,14 @@ class Panel:
         Between judges whom no case links they stay as they start: the judges' means, shrunk by their reliability. A
         judge of one case has none.
         """
-        raters, sizes = np.bincount(self.case)[self.case], self.sizes[self.sizes > 0]
+        sizes = self.sizes[self.sizes > 0]
         if self.complete or len(sizes) < 2 or sizes.max() < 2:
             return self.rating
         within = ((self.rating - self.means[self.judge]) ** 2).sum() / (sizes - 1).sum()
         between = max(self.means[self.sizes > 0].var(ddof=1) - within * np.mean(1 / sizes), 0)
-        level = np.nan_to_num(
-            (self.means - self.rating.mean()) * quotient(between, between + quotient(within, self.sizes))
-        )
-        level *= self.sizes > 1
+        reliability = quotient(between, between + quotient(within, self.sizes)) * (self.sizes > 1)
+        level = np.nan_to_num((self.means - self.rating.mean()) * reliability)
+        raters = np.bincount(self.case)[self.case]
         linked, spread = self.per_judge(raters > 1) * (self.sizes > 1), self.rating.std()
         for _ in range(_MOST_PASSES):
             left = self.rating - level[self.judge]
@@ -124,8 +139,10 @@ class Panel:
 
     def with_levels_out(self) -> "Panel":
         """Of the composite, so that it does not reflect who happened to rate a case."""
-        composite = self.per_case(self.levelled) / np.bincount(self.case)
-        return self if self.complete else replace(self, cases=replace(self.cases, composite=composite))
+        return self if self.complete else self._pooled_from(self.levelled)
+
+    def _pooled_from(self, ratings: Array) -> "Panel":
+        return replace(self, cases=replace(self.cases, composite=self.per_case(ratings) / np.bincount(self.case)))
 
     @property
     def complete(self) -> bool:
@@ -134,28 +151,25 @@ class Panel:
     def per_judge(self, values: Array) -> Array:
         return np.bincount(self.judge, values, self.judges)
 
+    def judge_means(self, values: Array) -> Array:
+        return quotient(self.per_judge(values), self.sizes)
+
     def per_case(self, values: Array) -> Array:
         return np.bincount(self.case, values, len(self.cases))
 
     @cached_property
     def blocks(self) -> list[JudgesAlike]:
+        """Each is small enough to work on quickly, and has judges enough to repay the setting up of a design."""
         starts, cues = np.cumsum(self.sizes) - self.sizes, len(self.cases.names)
-        alike = defaultdict(list)
+        alike, shapes, blocks = defaultdict(list), defaultdict(list), []
         for judge, (start, size) in enumerate(zip(starts.tolist(), self.sizes.tolist())):
             if size:
-                alike[self.case[start : start + size].tobytes()].append(judge)
-        shapes = defaultdict(list)
-        for judges in alike.values():
-            size = int(self.sizes[judges[0]])
-            most = max(BLOCK_SIZE // size, cues)
-            for first in range(0, len(judges), most):
-                group = judges[first : first + most]
+                alike[size, self.case[start : start + size].tobytes()].append(judge)
+        for (size, _), judges in alike.items():
+            for group in batches(judges, max(BLOCK_SIZE // size, 3 * cues)):
                 shapes[size, len(group)].append(group)
-        blocks = []
         for (size, width), groups in shapes.items():
-            most = max(BLOCK_SIZE // (max(size, cues) * (width + cues)), 1)
-            for first in range(0, len(groups), most):
-                members = np.array(groups[first : first + most])
+            for members in batches(np.array(groups), BLOCK_SIZE // (max(size, cues) * (width + cues))):
                 cells = starts[members][:, None, :] + np.arange(size)[:, None]
                 blocks.append(JudgesAlike(self.case[cells[..., 0]], members, cells))
         return blocks
@@ -184,14 +198,12 @@ class Panel:
             free = block.cases.shape[1] - design.parameters[:, None]
             residual[block.cells] = design.residuals(self.rating[block.cells]) * (free > 0)[..., None]
             leverage[block.cells], spare[block.judges] = design.leverage, free
-        return LinearFits(self._logistic_residual if self.yes_no else residual, leverage, spare)
-
-    @property
-    def _logistic_residual(self) -> Array:
-        """Judges who sometimes slip all miss the logistic curve alike, though they only add. That much is taken out."""
-        residual, bend = self.of_logistic("residual"), self.of_logistic("bend")
-        by_case = self.per_case(bend)
-        return residual - bend * quotient(by_case @ self.per_case(residual), by_case @ by_case - TOLERANCE, 0.0)
+        if self.yes_no:
+            # Judges who sometimes slip all miss the logistic curve alike, though they only add. That much is taken out.
+            residual, bend = self.of_logistic("residual"), self.of_logistic("bend")
+            by_case = self.per_case(bend)
+            residual -= bend * quotient(by_case @ self.per_case(residual), by_case @ by_case - TOLERANCE, 0.0)
+        return LinearFits(residual, leverage, spare)
 
     @cached_property
     def informative(self) -> Array:

@@ -4,14 +4,59 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.core.notes import Method
 from decidelang.core.vector import Array
 from decidelang.engine.estimate import Estimate
-from decidelang.judges.gain import mean_over_judges
-from decidelang.judges.logistic_policy import LATENT_VARIANCE
-from decidelang.judges.panel import Panel
+from decidelang.judges.gain import mean_over_judges, over_cases_and_judges
+from decidelang.judges.logistic_policy import LATENT_VARIANCE, MCKELVEY
+from decidelang.judges.panel import GANZACH, Panel
 from decidelang.stats.least_squares import Design, centred, quotient, transposed
 from decidelang.stats.logistic import logistic, probability
 from decidelang.stats.tails import SMALLEST_P, t_quantile
+
+_WIDEST = 2.5**2
+"""A weak prior's variance, for a standard deviation of a cue. It keeps finite a panel that never wavers."""
+_FLATTENING = 3 * (16 / (15 * np.pi)) ** 2
+"""Of the logistic curve by normal noise in the log odds (Zeger, Liang and Albert 1988)."""
+_MOST_STEPS, _LONGEST_STEP, _SETTLED = 200, 2.0, 1e-3
+_JOHNSON = (
+    "Johnson JW (2000). A heuristic method for estimating the relative weight of predictor variables in multiple"
+    " regression. Multivariate Behavioral Research 35, 1-19."
+)
+POLICIES = Method(
+    "Policies",
+    "Each judge's ratings were regressed on the cues by least squares. The interval of a mean weight allows"
+    " for new cases and new judges. Importance is Johnson's relative weight, as a share of the variance that"
+    " the cues explain.",
+    (_JOHNSON,),
+)
+LOGISTIC_POLICIES = Method(
+    "Policies",
+    "Each judge's answers were regressed on the cues by logistic regression, with Firth's penalty where the cues"
+    " separated them, and Wald intervals. Standardised weights, R² and Johnson's relative weights are those of"
+    " the latent variable behind the answers. The interval of a mean weight allows for new cases, new judges and"
+    " the bias of small samples. The composite, the share who said yes, has robust standard errors.",
+    (MCKELVEY, _JOHNSON, "Firth D (1993). Bias reduction of maximum likelihood estimates. Biometrika 80, 27-38."),
+)
+MEAN_POLICY = Method(
+    "Policies",
+    "As some judges had no maximum-likelihood fit, the mean weights are from one logistic model of all judges, with an"
+    " independent normal weight for each judge and cue, by variational approximation. A weak normal prior, with a"
+    " standard deviation of 2.5 for one of the cue, keeps them finite. Standard errors are clustered by judge and"
+    " case.",
+    (
+        "Ormerod JT, Wand MP (2012). Gaussian variational approximate inference for generalized linear mixed models."
+        " Journal of Computational and Graphical Statistics 21, 2-17.",
+    ),
+)
+POLICY_APPLIED = Method(
+    "A policy applied",
+    "The ratings were regressed on the cues by least squares, and the equation applied to the new cases."
+    " Intervals are for the rating expected of such cases, not for any one rating. How closely the equation"
+    " follows the ratings is by leave-one-out. What it misses is the communal part of the variance: the"
+    " departure from their linear models that the judges share.",
+    (GANZACH,),
+)
 
 
 class Policies(NamedTuple):
@@ -60,11 +105,9 @@ def policies(panel: Panel, of_shares: bool = False) -> Policies:
         unit[block.judges] = transposed(np.where(design.kept[..., None], units, np.nan))
         raw[block.judges], se[block.judges] = transposed(slopes), transposed(errors)
         importance[block.judges] = transposed(np.where(design.squares[..., None] > 0, shares, np.nan))
-        r2[block.judges], luck = (
-            total[:, 0],
-            np.minimum(quotient(by_chance, squares), total[:, 0] if panel.yes_no else np.inf),
-        )
-        adjusted[block.judges] = quotient(total[:, 0] - luck, 1 - luck * panel.yes_no)
+        optimism = np.minimum(quotient(by_chance, squares), total[:, 0] if panel.yes_no else np.inf)
+        r2[block.judges] = total[:, 0]
+        adjusted[block.judges] = quotient(total[:, 0] - optimism, 1 - optimism * panel.yes_no)
     raw[np.isnan(unit)] = se[np.isnan(unit)] = np.nan
     weight, df = raw * unit, np.full(panel.judges, np.inf) if panel.yes_no and not of_shares else panel.linear.spare
     if panel.yes_no:
@@ -170,3 +213,74 @@ def _power(matrices: Array, exponent: float) -> Array:
     values, vectors = np.linalg.eigh(matrices)
     powers = np.maximum(values, 1e-12) ** exponent * (values > 1e-12)
     return (vectors * powers[..., None, :]) @ transposed(vectors)
+
+
+def mean_policy(panel: Panel, cues: Array) -> Array:
+    """(2, 3, cues): the mean raw and then standardised weights of yes/no judges, their standard errors and degrees of
+    freedom, for new cases and new judges. Only the `cues` marked have them.
+
+    Firth's penalty pulls a judge's few near-certain answers on a rare cue towards a half, and does so for all judges
+    alike, so the mean of such weights can have the wrong sign. Here each judge is pulled towards the others. Each
+    chance is averaged over what is unknown of the judge's weights; at their mode, it would leave the mean too small.
+    """
+    cues, present = cues & Design(panel.cases.cues * cues).kept, panel.sizes > 0
+    terms = panel.cases.cues[:, cues][panel.case]
+    terms = terms - np.transpose([panel.judge_means(term) for term in terms.T])[panel.judge]
+    spreads = terms.std(0)
+    terms = np.insert(terms / spreads, 0, 1, axis=1)
+    own, variances = np.zeros((panel.judges, terms.shape[1])), np.full(terms.shape[1], _WIDEST)
+    identity, (log_odds, doubt) = np.eye(len(variances)), np.zeros((2, len(terms)))
+    for _ in range(_MOST_STEPS):
+        slope = 1 / np.sqrt(1 + _FLATTENING * doubt)
+        chance = probability(slope * log_odds)
+        residual = panel.replicates * (panel.rating - chance)
+        information = _products(panel, terms, panel.replicates * slope * chance * (1 - chance))
+        discount = np.linalg.inv(identity + information * variances)
+        precision = discount @ information
+        scores = np.transpose([panel.per_judge(term * residual) for term in terms.T])
+        pull = (discount @ scores[..., None] + precision @ own[..., None])[..., 0]
+        covariance = np.linalg.inv(precision.sum(0) + identity / _WIDEST)
+        mean = covariance @ pull.sum(0)
+        pull -= precision @ mean
+        step, change = mean + variances * pull - own, np.zeros(panel.judges)
+        np.maximum.at(change, panel.judge, np.abs((terms * step[panel.judge]).sum(1)))
+        own += step / np.maximum(change / _LONGEST_STEP, 1)[:, None]
+        log_odds = (terms * own[panel.judge]).sum(1)
+        doubt = (_through(panel, terms, variances[:, None] * discount) * terms).sum(1)
+        if change.max() < _SETTLED:
+            break
+        expected = np.diag((precision - precision @ covariance @ precision).sum(0))
+        variances = np.clip(variances * quotient((pull**2).sum(0), expected, 1.0), _SETTLED**2, _WIDEST)
+
+    moves, judges = covariance @ discount, int(present.sum())
+    noise = np.diag((moves @ information @ transposed(moves)).sum(0))
+    between = ((pull @ covariance) ** 2).sum(0) * judges / (judges - 1)
+    influence = _through(panel, terms * residual[:, None], moves)
+    by_case = noise + np.maximum([(panel.per_case(each) ** 2).sum() - each @ each for each in influence.T], 0)
+    means = (
+        over_cases_and_judges(value, of_cases, len(panel.cases) - 1, of_judges, counted, judges - 1).student[:3]
+        for value, of_cases, of_judges, counted in zip(mean, by_case, between, noise)
+    )
+    _, error, df = np.array(list(means))[1:].T
+    unit = 1 / np.sqrt(panel.judge_means((log_odds - own[panel.judge, 0]) ** 2)[present, None] + LATENT_VARIANCE)
+    found = np.full((2, 3, len(cues)), np.nan)
+    found[0][:, cues] = mean[1:] / spreads, error / spreads, df
+    found[1][:, cues] = (own[present, 1:] * unit).mean(0), error * unit.mean(), df
+    return found
+
+
+def _products(panel: Panel, terms: Array, weights: Array) -> Array:
+    products = np.zeros((panel.judges, terms.shape[1], terms.shape[1]))
+    for block in panel.blocks:
+        cells = transposed(block.cells)
+        products[block.judges] = transposed(terms[cells] * weights[cells, None]) @ terms[cells]
+    return products
+
+
+def _through(panel: Panel, rows: Array, matrices: Array) -> Array:
+    """Each cell's row times its judge's matrix."""
+    found = np.zeros(rows.shape)
+    for block in panel.blocks:
+        cells = transposed(block.cells)
+        found[cells] = rows[cells] @ transposed(matrices[block.judges])
+    return found

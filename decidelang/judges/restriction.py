@@ -6,23 +6,28 @@ fitted in those and carried to the rest.
 
 import numpy as np
 
+from decidelang.core.notes import Method
 from decidelang.core.vector import Array
 from decidelang.judges.lens import ACCURACIES, FIGURES, Lens, case_products, lens_figures
 from decidelang.judges.panel import Panel
 from decidelang.judges.validity import Ratings, Validities
-from decidelang.stats.least_squares import Design, centred, correlation, defined_mean, products, quotient, transposed
-from decidelang.stats.tails import two_sided_p
+from decidelang.stats.least_squares import Design, centred, defined_mean, products, quotient, transposed
 
 GROUPS = 20
-_BY_CHANCE = 0.01
 _FEWEST_SPARE = 3
-
-
-def selection(composite: Array, known: Array) -> int:
-    """1 if the criterion is known mainly for the cases rated high, -1 if for those rated low, else 0."""
-    r = float(np.nan_to_num(correlation(composite[:, None], known[:, None] * 1.0)[0]))
-    df = len(known) - 2
-    return int(np.sign(r)) if df > 0 and two_sided_p(r * np.sqrt(df / max(1 - r * r, 1e-12)), df) < _BY_CHANCE else 0
+RANGE = Method(
+    "Restriction of range",
+    "The criterion was known mainly for cases at one end of the ratings. Correlations were corrected by Lawley's"
+    " formula, with the cues, the mean rating and the judge's own rating as the variables of selection. Their intervals"
+    " come from a jackknife over 20 groups of cases.",
+    (
+        "Lawley DN (1943). A note on Karl Pearson's selection formulae. Proceedings of the Royal Society of"
+        " Edinburgh A 62, 28-30.",
+    ),
+)
+RANGE_OF_RIVALS = RANGE._replace(
+    text=RANGE.text.replace("the cues, ", "").replace("the judge's own rating", "the score itself")
+)
 
 
 def jackknife_groups(known: Array) -> Array:
@@ -82,19 +87,12 @@ def corrected_correlations(criterion: Array, composite: Array, ratings: Ratings)
     """Each judge's correlation with the criterion in all that judge's cases, chosen on the composite and the score."""
     known, group = ~np.isnan(criterion), jackknife_groups(~np.isnan(criterion))[ratings.case]
     truth = np.nan_to_num((criterion - np.nanmean(criterion)) / np.nanstd(criterion))[ratings.case]
-    columns = [
-        np.ones(len(truth)),
-        ratings.standardised(ratings.score),
-        ratings.standardised(composite[ratings.case]),
-        truth,
-    ]
+    columns = [np.ones(len(truth)), *map(ratings.standardised, (ratings.score, composite[ratings.case])), truth]
 
     def covariances(weights: Array) -> tuple[Array, Array]:
         """For each judge, without each group in turn and then with them all."""
-        slots = ratings.judge * (GROUPS + 1) + group
-        sums = np.array(
-            [[np.bincount(slots, weights * a * b, ratings.judges * (GROUPS + 1)) for a in columns] for b in columns]
-        )
+        slot, slots = ratings.judge * (GROUPS + 1) + group, ratings.judges * (GROUPS + 1)
+        sums = np.array([np.bincount(slot, weights * a * b, slots) for a in columns for b in columns])
         sums = sums.T.reshape(ratings.judges, GROUPS + 1, 4, 4)
         sums = sums.sum(1, keepdims=True) - sums
         n = sums[..., :1, :1]

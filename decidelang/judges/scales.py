@@ -7,7 +7,7 @@ import numpy as np
 
 from decidelang.core.vector import Array
 from decidelang.judges.panel import Panel
-from decidelang.judges.validity import Criterion, Ratings
+from decidelang.judges.validity import Criterion
 from decidelang.stats.least_squares import defined_mean, quotient
 
 _FALSE_ALARMS = 0.01
@@ -50,7 +50,7 @@ def aligned(panel: Panel, criterion: Array | None = None) -> Alignment:
     rescaled, mean, their_sd = _other_ranges(panel, np.where(backwards | opposed, -agreement, agreement), backwards)
     borne_out = np.zeros_like(backwards)
     if criterion is not None and backwards.any():
-        valid = Criterion(criterion, False)(Ratings(panel.judges, panel.judge, panel.case, panel.rating)).values
+        valid = Criterion(criterion, False)(panel.ratings).values
         borne_out = backwards & (valid > np.fmax(defined_mean(valid[~backwards]), 0))
         backwards &= ~borne_out
     factor = np.where(backwards, -1.0, 1.0) * np.where(rescaled, quotient(their_sd, panel.sds), 1.0)
@@ -116,9 +116,9 @@ def _as_others_rate(panel: Panel, ordinary: Array) -> tuple[Array, Array, Array]
 
     def on_own_cases(values: Array) -> Array:
         by_case = quotient(panel.per_case(values * cells), raters, values[cells].mean())
-        return quotient(panel.per_judge(by_case[panel.case]), panel.sizes)
+        return panel.judge_means(by_case[panel.case])
 
     deviations = panel.rating - panel.means[panel.judge]
     their_sd = np.sqrt(np.maximum(on_own_cases(deviations**2) - on_own_cases(deviations) ** 2, 0))
     beyond = (panel.rating < panel.rating[cells].min()) | (panel.rating > panel.rating[cells].max())
-    return on_own_cases(panel.rating), their_sd, quotient(panel.per_judge(beyond), panel.sizes)
+    return on_own_cases(panel.rating), their_sd, panel.judge_means(beyond)

@@ -5,22 +5,31 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.core.notes import Method
 from decidelang.core.vector import Array
 from decidelang.engine.estimate import Estimate
 from decidelang.judges.crossval import Candidate
-from decidelang.judges.panel import Panel
+from decidelang.judges.panel import GANZACH, Panel
 from decidelang.stats.least_squares import Design, quotient, unfitted
 from decidelang.stats.logistic import probability
 from decidelang.stats.tails import SMALLEST_P, t_quantile
 
 _PROBES, _LEAST_DOUBT = 8, 0.01
+SOURCES = Method(
+    "Sources of the communal residual",
+    "The communal residual of a case is the judges' mean departure from their own linear models. It was"
+    " regressed on the cues and the suspected sources by least squares, with one row a case. Intervals and the"
+    " overall test use the larger of the usual standard errors and robust (HC3) ones. The share explained is"
+    " the adjusted R².",
+    (GANZACH,),
+)
 
 
 class Explanation(NamedTuple):
     """Each array has a value a source, NaN for one that is constant or that the cues and earlier sources determine.
 
-    The cautious figures let some cases be noisier than others: `widening` is how many times the usual standard error
-    each source then has, if that is more, and `cautious_p` is for them all.
+    The cautious figures let some cases be noisier than others (HC3): `widening` is how many times the usual standard
+    error each source then has, if that is more, and `cautious_p` is for them all.
     """
 
     beta: Array
@@ -41,9 +50,7 @@ class Explanation(NamedTuple):
         return np.tanh(np.arctanh(np.clip(self.partial_r, -1 + 1e-12, 1 - 1e-12)) + np.array([-margin, margin]))
 
     def estimate(self, source: int) -> Estimate:
-        return Estimate.with_limits(
-            float(self.partial_r[source]), lambda level: tuple(self.intervals(level)[:, source])
-        )
+        return Estimate.with_limits(float(self.partial_r[source]), lambda level: self.intervals(level)[:, source])
 
 
 def explanation(target: Array, sources: Array, cues: Array, uneven: bool = False) -> Explanation:
@@ -64,7 +71,9 @@ def explanation(target: Array, sources: Array, cues: Array, uneven: bool = False
     widening = np.sqrt(np.maximum(quotient(robust, variances * left / df2, 1.0), 1))
     each_f = quotient(added, left / df2, np.inf) / (widening**2 if uneven else 1) + 0 * slopes
     f = float(quotient(max(total - left, 0) / df1, left / df2, np.inf))
-    cautious_f = min(f, _robust_f(design, column, noise))
+    basis = design.basis[:, design.kept]
+    sandwich, directions = np.linalg.eigh(basis.T @ (noise * basis))
+    cautious_f = min(f, float(quotient((directions.T @ basis.T @ column)[:, 0] ** 2, sandwich, np.inf).mean()))
     f = cautious_f if uneven else f
     return Explanation(
         slopes * np.sqrt(design.squares / total),
@@ -87,13 +96,6 @@ def on_log_odds(panel: Panel, known: Array, residual: Array, sources: Array, cue
     doubt = panel.per_case(chance * (1 - chance) * panel.informative)[known] / panel.per_case(panel.informative)[known]
     root = np.sqrt(np.maximum(doubt, _LEAST_DOUBT))[:, None]
     return residual / root[:, 0], root * (sources - sources.mean(0)), np.hstack([root, root * (cues - cues.mean(0))])
-
-
-def _robust_f(design: Design, column: Array, noise: Array) -> float:
-    """From each case's own variance (HC3)."""
-    basis = design.basis[:, design.kept]
-    variances, directions = np.linalg.eigh(basis.T @ (noise * basis))
-    return float(quotient((directions.T @ basis.T @ column)[:, 0] ** 2, variances, np.inf).mean())
 
 
 def learns_from_residuals(model: Candidate) -> bool:

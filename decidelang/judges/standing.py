@@ -7,22 +7,46 @@ That part is much of the spread where a few judges are set against their own poo
 too little. There it stays in, as in the two-term variance of Davezies, D'Haultfoeuille and Guyonvarch (2021).
 """
 
-from functools import cached_property
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.core.notes import Method
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.engine.estimate import REFITTING, Estimate
 from decidelang.engine.plan import REPLICATES
 from decidelang.judges.gain import over_cases_and_judges
 from decidelang.judges.panel import Panel
-from decidelang.judges.rivals import PanelCases, Rival, ratings_of
-from decidelang.judges.validity import Ratings, Validities, ValidityMeasure
+from decidelang.judges.rivals import PanelCases, Rival, side_by_side, slots
+from decidelang.judges.validity import Criterion, Ratings, Validities
 from decidelang.stats.least_squares import defined_mean
 
-_GROUPS = 20
+_GROUPS, _LARGEST_CROWD, _CROWDS, _MOST_RATINGS_POOLED = 20, 20, 60, 200_000
+Measure = Criterion | Callable[[Ratings], Validities]
 NO_DIFFERENCE = Estimate.with_error(0.0, np.nan)
+AGAINST_A_FORMULA = Method(
+    "Judges against a formula",
+    "Validity is the area under the ROC curve for a yes/no criterion, and otherwise the correlation with it."
+    " Formulas were fitted, and the best judge picked, anew in each fold of a repeated cross-validation and"
+    " scored on the cases held out. The model of the composite is the linear model of the mean rating, by"
+    " leave-one-out. Each difference is a mean over judges, on the cases that each one saw. Intervals allow"
+    " for new cases, by the delta method, and for new judges, by a jackknife over judges; the best judge's"
+    " is for this panel. For pooled ratings of a complete panel the two variances are added whole. Where judges"
+    " saw different cases, their levels were taken out of the mean rating by least squares.",
+    (
+        "Meehl PE (1954). Clinical versus statistical prediction. University of Minnesota Press.",
+        "Davezies L, D'Haultfoeuille X, Guyonvarch Y (2021). Empirical process results for exchangeable arrays."
+        " Annals of Statistics 49, 845-862.",
+        "Goldberg LR (1970). Man versus model of man. Psychological Bulletin 73, 422-432.",
+    ),
+)
+AS_CALLS = Method(
+    "Like for like",
+    "The judges said yes or no, so each rival said yes as often as each judge did, to those of that judge's"
+    " cases that it scored highest; tied cases shared the yeses left. What the judges add to a formula was"
+    " measured on its scores.",
+)
 
 
 class Figures(NamedTuple):
@@ -37,8 +61,8 @@ class Figures(NamedTuple):
 class Standing:
     """`as_calls`, a rival says yes as often as each judge did, to the cases of that judge's that it scores highest."""
 
-    def __init__(self, panel: Panel, cases: PanelCases, measure: ValidityMeasure, as_calls: bool = False) -> None:
-        self.panel, self.cases, self.measure, self.ratings = panel, cases, measure, ratings_of(panel)
+    def __init__(self, panel: Panel, cases: PanelCases, measure: Measure, as_calls: bool = False) -> None:
+        self.panel, self.cases, self.measure, self.ratings = panel, cases, measure, panel.ratings
         self.as_calls, self.as_any_question = as_calls, measure is cases.criterion and not as_calls
         if as_calls:
             self.ratings = self.ratings.only(cases.criterion.known[panel.case])
@@ -47,15 +71,9 @@ class Standing:
         self.among = ~np.isnan(self.each.values)
         groups = min(int(self.among.sum()), _GROUPS)
         group = np.where(self.among, np.cumsum(self.among) % max(groups, 1), -1)
-        self.kept = [group != each for each in range(groups)] * (groups > 1)
-
-    @cached_property
-    def _judges(self) -> Array:
-        return np.array([self.each.mean(self.among & kept) for kept in (self.among, *self.kept)])
-
-    @property
-    def judges(self) -> Estimate:
-        return self.estimate(self._judges)
+        self.kept = [group != each for each in range(groups)] if groups > 1 else []
+        self._judges = np.array([self.each.mean(self.among & kept) for kept in (self.among, *self.kept)])
+        self.judges, self.sizes = self.estimate(self._judges), panel.per_judge(cases.criterion.known[panel.case])
 
     def figures(self, rival: Rival) -> Figures:
         """Where the rival is made of the ratings, the judges' part is worked out on the first repeat alone."""
@@ -82,10 +100,8 @@ class Standing:
 
     def leads(self, rival: Rival) -> tuple[Array, Array]:
         """How far each judge is ahead of the rival on that judge's cases, and the standard error of that."""
-        theirs = [self._on_own_cases(scores) for scores in rival.scores]
-        values = np.mean(
-            [np.where(np.isnan(each.values), self.cases.criterion.chance, each.values) for each in theirs], 0
-        )
+        theirs = [self.of_entries(scores[self.ratings.case]) for scores in rival.scores]
+        values = np.nan_to_num([each.values for each in theirs], nan=self.cases.criterion.chance).mean(0)
         influence = self.each.influence - np.mean([each.influence for each in theirs], 0)
         learning = 0.0 if rival.learning is None else np.nan_to_num(np.nanvar(rival.learning))
         return self.each.values - values, np.sqrt(self.each._replace(influence=influence).variances + learning)
@@ -111,9 +127,8 @@ class Standing:
             return found
         if self.measure is self.cases.criterion:
             learning, by_case = learning + self.cases.replicated(influence)[: len(learning)], 0.0
-        refitted = over_cases_and_judges(
-            value, by_case + np.nanvar(learning, ddof=1), min(case_df, len(learning) - 1), *judges
-        )
+        by_case, case_df = by_case + np.nanvar(learning, ddof=1), min(case_df, len(learning) - 1)
+        refitted = over_cases_and_judges(value, by_case, case_df, *judges)
         return found.with_intervals(found.student, refitted.student._replace(method=REFITTING))
 
     def _overall(self, scores: Array, otherwise: float = 0.0) -> Array:
@@ -124,15 +139,33 @@ class Standing:
         """For each set of judges, the figure on every case, and its mean over the cases that each of them saw."""
         if self.panel.complete and not self.as_calls:
             return [(overall := self._overall(scores), overall)] * len(judges)
-        own = self._on_own_cases(scores)
+        own = self.of_entries(scores[self.ratings.case])
         means = [own.mean(self.among & marked) for marked in judges]
         return list(zip(means if self.as_calls else [self._overall(scores)] * len(means), means))
-
-    def _on_own_cases(self, scores: Array) -> Validities:
-        return self.of_entries(scores[self.ratings.case])
 
     def of_entries(self, scores: Array) -> Validities:
         """From a score in place of each of the `ratings`."""
         if self.as_calls:
             return self.cases.criterion.of_calls(self.ratings, scores)
         return self.measure(self.ratings._replace(score=scores))
+
+
+def crowds(standing: Standing, seed: int) -> Array:
+    """A row for 1, 2, 3... judges: the validity of their mean rating, then each case's influence on it.
+
+    Each judge is joined by others drawn at random, and scored as a rival of that judge's is. So a crowd of one is the
+    average judge, and a crowd of all the composite. A case with fewer judges has them all.
+    """
+    panel, rng, entries = standing.panel, np.random.default_rng(seed), standing.ratings
+    ratings, raters = side_by_side(panel, panel.levelled, np.nan), np.bincount(panel.case)
+    slot = slots(panel)[standing.cases.criterion.known[panel.case] | (not standing.as_calls)]
+    draws = max(min(_CROWDS // ratings.shape[1], _MOST_RATINGS_POOLED // len(slot)), 1)
+    found = np.zeros((min(int(np.median(raters)), _LARGEST_CROWD), 1 + len(panel.cases)))
+    case, available = entries.case, raters[entries.case]
+    for _ in range(draws):
+        order = np.argsort(rng.random((1 if panel.complete else len(ratings), ratings.shape[1])) + np.isnan(ratings))
+        place, total = np.argsort(order)[case, slot], np.zeros(len(case))
+        for others, figure in enumerate(found):
+            total += ratings[case, order[case, (place + others) % available]] * (others < available)
+            figure += standing.of_entries(total / np.minimum(others + 1, available)).mean(standing.among) / draws
+    return found

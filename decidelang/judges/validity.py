@@ -1,6 +1,6 @@
 """How well each judge's scores follow a criterion, and how much each case moves that figure."""
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,12 +39,7 @@ class Ratings(NamedTuple):
         return dealt
 
     def per_judge(self, values: Array) -> Array:
-        """Sums along the last axis."""
-        if values.ndim == 1:
-            return np.bincount(self.judge, values, self.judges)
-        starts, sums = np.flatnonzero(np.diff(self.judge, prepend=-1)), np.zeros((*values.shape[:-1], self.judges))
-        sums[..., self.judge[starts]] = np.add.reduceat(values, starts, -1)
-        return sums
+        return np.bincount(self.judge, values, self.judges)
 
     def standardised(self, values: Array) -> Array:
         """Among each judge's own entries; 0 where they do not vary."""
@@ -79,10 +74,6 @@ class Validities(NamedTuple):
         return np.bincount(self.judge, self.influence**2, len(self.values))
 
 
-class ValidityMeasure(Protocol):
-    def __call__(self, ratings: Ratings, /) -> Validities: ...
-
-
 class Criterion(NamedTuple):
     """`values` has one a case, NaN where it is not known. Validity is the AUC if it is `yes_no`, and otherwise r."""
 
@@ -103,13 +94,8 @@ class Criterion(NamedTuple):
 
     def __call__(self, ratings: Ratings, /) -> Validities:
         ratings = ratings.only(self.known[ratings.case])
-        if not len(ratings.case):
-            return Validities(
-                np.full(ratings.judges, np.nan), ratings.judge, ratings.case, ratings.score, len(self.values)
-            )
-        sizes = np.bincount(ratings.judge, minlength=ratings.judges)
         values, influence = self.figures(ratings, self.values[ratings.case], np.ones(len(ratings.case)))
-        values[sizes < FEWEST_CASES] = np.nan
+        values[np.bincount(ratings.judge, minlength=ratings.judges) < FEWEST_CASES] = np.nan
         return Validities(values, ratings.judge, ratings.case, np.nan_to_num(influence), len(self.values))
 
     def of_calls(self, answers: Ratings, scores: Array) -> Validities:
@@ -125,11 +111,12 @@ class Criterion(NamedTuple):
     def figures(self, ratings: Ratings, truth: Array, weight: Array) -> tuple[Array, Array]:
         """Each judge's validity, and each entry's influence on it, with the usual factor for a finite sample."""
         judge, sizes = ratings.judge, ratings.per_judge(weight)[ratings.judge]
+        if not len(judge):
+            return np.full(ratings.judges, np.nan), weight
         if not self.yes_no:
             r, influence = correlations(judge, ratings.score, truth, weight)
-            return np.append(r, np.full(ratings.judges - len(r), np.nan)), influence * np.sqrt(
-                sizes / np.maximum(sizes - 3, 1)
-            )
+            influence *= np.sqrt(sizes / np.maximum(sizes - 3, 1))
+            return np.append(r, np.full(ratings.judges - len(r), np.nan)), influence
         right, met = pairs(judge, ratings.score, truth == 1, weight)
         area = quotient(ratings.per_judge(weight * truth * right), ratings.per_judge(weight * truth * met))
         alike = sizes - met
@@ -138,10 +125,14 @@ class Criterion(NamedTuple):
     def in_training(self, ratings: Ratings, train: Array) -> Array:
         """(fits, judges): how each judge's ratings, or for yes or no their ranks, correlate with the criterion under
         each row of weights."""
-        weights, score = train[:, ratings.case], ratings.score
-        score = next(below(ratings.judge, score, np.ones(len(score))))[0] if self.yes_no else score
+        ones = np.ones(len(ratings.score))
+        score = next(below(ratings.judge, ratings.score, ones))[0] if self.yes_no else ratings.score
         x, y = ratings.standardised(score), ratings.standardised(np.nan_to_num(self.values)[ratings.case])
-        n, sx, sy, xx, yy, xy = (ratings.per_judge(weights * each) for each in (1, x, y, x * x, y * y, x * y))
+        n, sx, sy, xx, yy, xy = sums = np.zeros((6, len(train), ratings.judges))
+        terms = np.array([ones, x, y, x * x, y * y, x * y])
+        ends = np.searchsorted(ratings.judge, np.arange(ratings.judges + 1))
+        for judge, own in enumerate(map(slice, ends[:-1], ends[1:])):
+            sums[..., judge] = terms[:, own] @ train.T[ratings.case[own]]
         squares = (n * xx - sx**2) * (n * yy - sy**2)
         return quotient(n * xy - sx * sy, np.sqrt(squares * (squares > 1e-9)))
 

@@ -4,16 +4,32 @@ from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.core.notes import Method
 from decidelang.core.vector import TOLERANCE, Array
-from decidelang.judges.logistic_policy import LATENT_VARIANCE
+from decidelang.judges.logistic_policy import LATENT_VARIANCE, MCKELVEY
 from decidelang.judges.panel import Panel
 from decidelang.stats.least_squares import Design, quotient
 from decidelang.stats.logistic import probability
+from decidelang.stats.normal import density, deviate
 
 EXACT_UP_TO = 128
 _PROBES = 32
 FEWEST_REPEATS = 10
 _TETRACHORIC_TERMS = 60
+COMPONENTS = Method(
+    "Variance components",
+    "The variance of one rating is divided among judges' levels, their linear use of the cues, a departure"
+    " that they share, and the rest. The shared part is the mean covariance of different judges' residuals,"
+    " corrected for the fitted parameters. Only replicates separate a judge's own stable departures from"
+    " error.",
+)
+LATENT_COMPONENTS = Method(
+    "Variance components",
+    "The variance divided is that of the latent variable behind a yes/no answer: each judge's fitted log odds,"
+    " and logistic noise. The part of that noise which judges share, or which a judge repeats, is the"
+    " tetrachoric correlation of the answers given the cues.",
+    (MCKELVEY,),
+)
 
 
 class Components(NamedTuple):
@@ -49,13 +65,10 @@ def components(panel: Panel, moved: Array | None = None) -> Components:
     communal = float(quotient(_shared_products(panel), _shared_degrees(panel)))
 
     common = float(np.clip(np.nan_to_num(communal), 0, max(residual, 0)))
-    by_chance = (residual + panel.per_judge(noise) / panel.sizes) / panel.sizes - common / len(panel.cases)
+    by_chance = (residual + panel.judge_means(noise)) / panel.sizes - common / len(panel.cases)
     own = np.ones(panel.judges, bool) if moved is None else ~moved
-    level = (
-        _on_equal_cases(panel, panel.means, deviations)[own].var(ddof=1) - by_chance[own].mean()
-        if own.sum() > 1
-        else np.nan
-    )
+    means = _on_equal_cases(panel, panel.means, deviations)[own]
+    level = means.var(ddof=1) - by_chance[own].mean() if own.sum() > 1 else np.nan
     return Components(float(level), float(linear), communal, float(residual), error)
 
 
@@ -64,18 +77,16 @@ def _on_log_odds(panel: Panel, replicated: bool) -> Components:
 
     Tetrachoric correlations say how much of that noise judges share, and how much a judge repeats.
     """
-    from scipy.special import ndtri
-
     log_odds, noise = panel.of_logistic("log_odds"), panel.of_logistic("noise")
-    means = panel.per_judge(log_odds) / panel.sizes
+    means = panel.judge_means(log_odds)
     deviations, chance = log_odds - means[panel.judge], probability(log_odds)
     by_chance = 1 / panel.per_judge(panel.replicates * chance * (1 - chance))
     level = _on_equal_cases(panel, means, deviations).var(ddof=1) - by_chance.mean() if panel.judges > 1 else np.nan
     linear = np.mean(deviations**2 - noise + by_chance[panel.judge])
 
     residual, repeats = panel.linear.residual, panel.replicates * (panel.replicates - 1.0)
-    z, left = ndtri(chance.clip(1e-12, 1 - 1e-12)), np.sqrt((1 - panel.of_logistic("leverage")).clip(0))
-    earlier, term = 0 * z, np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi) * left * (residual != 0)
+    z, left = deviate(chance.clip(1e-12, 1 - 1e-12)), np.sqrt((1 - panel.of_logistic("leverage")).clip(0))
+    earlier, term = 0 * z, density(z) * left * (residual != 0)
     series = np.zeros((2, _TETRACHORIC_TERMS + 1))
     for power in range(1, _TETRACHORIC_TERMS + 1):
         series[:, power] = np.array([(panel.per_case(term) ** 2).sum() - term @ term, repeats @ term**2]) / power
@@ -139,6 +150,6 @@ def _on_equal_cases(panel: Panel, means: Array, deviations: Array) -> Array:
     if panel.complete:
         return means
     cues = panel.cases.cues - panel.cases.cues.mean(0)
-    seen = np.column_stack([panel.per_judge(cue[panel.case]) for cue in cues.T]) / panel.sizes[:, None]
+    seen = np.column_stack([panel.judge_means(cue[panel.case]) for cue in cues.T])
     slopes = Design(cues[panel.case] - seen[panel.judge]).slopes(deviations[:, None])
     return means - seen @ slopes[:, 0]

@@ -7,8 +7,7 @@ from scipy import stats
 from decidelang import model
 from decidelang.builtin import models
 from decidelang.judges import crossval, panel
-from decidelang.judges.crossval import Candidate
-from decidelang.judges.splitting import Splitting
+from decidelang.judges.crossval import Candidate, Splitting
 from decidelang.stats.tails import t_quantile, two_sided_p
 from tests.judges import loops
 from tests.judges.loops import ask, figures, panel_of, random_panel
@@ -51,7 +50,7 @@ def test_random_splits_are_shared_by_the_models_and_agree_with_a_loop(tmp_path, 
 
 @pytest.mark.parametrize("split", ["random", "leave-one-out"])
 def test_the_size_of_a_block_changes_nothing(tmp_path, monkeypatch, split):
-    frame, script = random_panel(3, judges=8, cases=24), f'set split "{split}"; fit linear communal scatter'
+    frame, script = random_panel(3, judges=12, cases=24), f'set split "{split}"; fit linear communal scatter'
     whole = ask(tmp_path, frame, script).table["cv_r"]
     monkeypatch.setattr(panel, "BLOCK_SIZE", 50)
     monkeypatch.setattr(crossval, "BLOCK_SIZE", 50)

@@ -6,86 +6,92 @@ import numpy as np
 
 from decidelang.answers.scoreboard import as_claimed
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import assumption, warning
+from decidelang.core.notes import Method, assumption, warning
+from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, cell_text
 from decidelang.core.words import fixed, listing
 from decidelang.engine.estimate import Estimate, Family
-from decidelang.judges.brier import brier_parts, mean_of_cells
+from decidelang.judges.gain import JudgeMean, columns_by_judge
 from decidelang.judges.panel import Panel
-from decidelang.judges.restriction import selection
-from decidelang.judges.validity import Criterion
 from decidelang.session.invocation import Invocation
-from decidelang.stats.least_squares import defined_mean, quotient
-from decidelang.topics.judges.criterion_notes import criterion_notes, selected_note, unless_made_of_ratings
+from decidelang.stats.least_squares import quotient
+from decidelang.topics.judges.criterion import criterion_notes, criterion_of, selected, unless_made_of_ratings
 from decidelang.topics.judges.layout import Layout
-from decidelang.topics.judges.methods import BRIER
 from decidelang.topics.judges.named_panel import NamedPanel, panel_in, refuse_clusters, shortened
 from decidelang.topics.judges.named_ratings import declared_layout
 from decidelang.topics.judges.pictures import of_calibrate
 
-_PARTS = ("brier", "reliability", "resolution", "uncertainty")
+_MOST_CLASSES = 11
+BRIER = Method(
+    "Calibration of judges",
+    "Each judge's Brier score was divided into reliability, resolution and uncertainty, over the probabilities"
+    " that the judge used or, with more than eleven, by the nearest tenth; what varies within a tenth counts as"
+    " resolution. Intervals are by the delta method, and the lower limits of reliability and resolution allow"
+    " for their upward bias. The average's allow for new judges as well as new cases.",
+    (
+        "Murphy AH (1973). A new vector partition of the probability score. Journal of Applied Meteorology 12,"
+        " 595-600.",
+        "Stephenson DB, Coelho CAS, Jolliffe IT (2008). Two extra components in the Brier score decomposition."
+        " Weather and Forecasting 23, 752-757.",
+        "Ferro CAT, Fricker TE (2012). A bias-corrected decomposition of the Brier score. Quarterly Journal of"
+        " the Royal Meteorological Society 138, 1954-1960.",
+    ),
+)
 
 
 def calibrated_judges(call: Invocation) -> Result:
     if call.names[1:]:
         raise DecideError("`calibrate judges` takes no other names.", "Calibrate those separately.", call.names[1].span)
     layout = declared_layout(call)
-    study, notes = panel_in(Layout(layout.sheet, layout.judging._replace(cues=(), align=False)))
+    study = panel_in(Layout(layout.sheet, layout.judging._replace(cues=(), align=False)))
     refuse_clusters(call, study)
-    criterion, level = Criterion.of(study.criterion()), call.state.settings.level
+    criterion, family = criterion_of(study), call.family(3)
     if not criterion.yes_no:
-        raise DecideError(
-            "Probabilities are judged against a criterion that is yes or no.",
-            "Say what they are probabilities of, as in `criterion grade >= 5`.",
-        )
+        remedy = "Say what they are probabilities of, as in `criterion grade >= 5`."
+        raise DecideError("Probabilities are judged against a criterion that is yes or no.", remedy)
     stated = study.panel.transformed(np.full(study.panel.judges, 1 / _out_of(study)), np.zeros(study.panel.judges))
-    stated, truth = stated.with_levels_out(), criterion.values[criterion.known]
-    panel = stated.only(criterion.known[stated.case])
+    stated, known, truth = stated.with_levels_out(), criterion.known, criterion.values[criterion.known]
+    panel = stated.only(known[stated.case])
     if not (among := panel.sizes > 1).any():
         raise DecideError("No judge has two cases with a criterion.", "Check the columns with `summary(data)`.")
-    pooled = replace(panel.composite, rating=panel.composite.rating.clip(0, 1))
-    (own, luck), (together, its_luck) = (brier_parts(each, truth[each.case]) for each in (panel, pooled))
-    columns: dict[str, Array] = {}
-    by_chance = np.r_[luck, defined_mean(luck[among]), its_luck]
-    for name in _PARTS:
-        columns |= study.intervals(name, own[name], together[name], level, panel.sizes)
-        if name in ("reliability", "resolution"):
-            columns[f"{name}_low"] -= by_chance
-        for end in ("_low", "_high"):
-            columns[name + end] = np.clip(columns[name + end], np.minimum(columns[name], 0), 1)
+    pooled, happened = replace(panel.composite, rating=panel.composite.rating.clip(0, 1)), truth[panel.case]
+    (own, own_bias), (together, its_bias) = _brier_parts(panel, happened), _brier_parts(pooled, truth)
+    by_chance, columns = np.r_[own_bias, own_bias[among].mean(), its_bias], dict[str, Array]()
+    for name in own:
+        value, low, high = columns_by_judge(panel, name, own[name], together[name], family.level).values()
+        low -= by_chance if name in ("reliability", "resolution") else 0
+        columns |= interval_columns(name, [value, *np.clip([low, high], np.minimum(value, 0), 1)])
     sizes = np.r_[panel.sizes, panel.sizes[among].mean(), len(panel.cases)]
-    table, family = Table({"judge": study.row_names, **columns, "by_chance": by_chance, "n": sizes}), call.family(3)
-    verdict, overall = _verdict(call, panel, truth[panel.case], table, family)
-    side = selection(stated.composite.rating, criterion.known)
-    notes += [selected_note(criterion.known, side)] if side else criterion_notes(criterion.known, 0)
+    table = Table({"judge": study.row_names, **columns, "by_chance": by_chance, "n": sizes})
+    verdict, overall = _verdict(call, panel, happened, table, family)
+    selection = selected(stated, known)
+    alone = [warning("selected", f"{selection}. The figures speak of those cases alone.")] if selection else []
     text = "Chance alone adds `by_chance` to reliability and to resolution: take it off before you compare rows."
-    notes.append(assumption("by_chance", text))
+    notes = [*study.notes, *(alone or criterion_notes(known, "")), assumption("by_chance", text)]
     if study.panel.yes_no:
         notes.append(warning("only_certainties", "Every rating is 0 or 1. If they are decisions: `compare judges`."))
-    if not among.all():
-        notes.append(
-            assumption("few_cases", f"NA, and left out of the average, for too few cases: {study.named(~among)}.")
-        )
+    notes += study.naming("few_cases", "NA, and left out of the average, for too few cases", ~among)
     title = "Brier score = reliability - resolution + uncertainty; lower is better"
     views = [
-        View(shortened(table.select(["judge", *_PARTS, "by_chance"]), among), title, title),
+        View(shortened(table.select(["judge", *own, "by_chance"]), among), title, title),
         as_claimed(View(overall, caption="The average judge's probabilities", only="paper"), family, "estimate"),
     ]
-    extra = {"overall": overall, "curve": _curve(panel, truth[panel.case])}
+    _, tenth, n = np.unique(_tenth(panel.rating), return_inverse=True, return_counts=True)
+    curve = {"predicted": np.bincount(tenth, panel.rating) / n, "observed": np.bincount(tenth, happened) / n, "n": n}
+    extra = {"overall": overall, "curve": Table(curve)}
     result = Result(table, extra, views, verdict=verdict, notes=notes, methods=[BRIER], pictures=of_calibrate)
     return unless_made_of_ratings(call, result)
 
 
 def _out_of(study: NamedPanel) -> float:
-    judging, low, high = study.layout.judging, study.ratings.numbers.min(), study.ratings.numbers.max()
+    judging, low, high = study.layout.judging, study.numbers.min(), study.numbers.max()
     if study.panel.yes_no and study.layout.answers.kind != "number":
         raise DecideError("The ratings are yes or no, not probabilities.", "For their accuracy: `compare judges`.")
     if study.layout.graded:
-        raise DecideError(
-            "The ratings are grades, not probabilities.", "Give each grade its probability with `derive`."
-        )
+        remedy = "Give each grade its probability with `derive`."
+        raise DecideError("The ratings are grades, not probabilities.", remedy)
     if low < 0 or high > judging.out_of:
         percentages = f"If they are percentages: `{judging.typed} out_of 100`."
         raise DecideError(
@@ -101,14 +107,14 @@ def _out_of(study: NamedPanel) -> float:
 def _verdict(call: Invocation, panel: Panel, happened: Array, table: Table, family: Family) -> tuple[list[str], Table]:
     """Reliability is above 0 by chance alone, so the findings rest on figures that true probabilities leave at 0."""
     stated, sizes = panel.rating, panel.sizes[panel.judge]
-    rate, error = quotient(panel.per_judge(happened), panel.sizes)[panel.judge], stated - happened
+    rate, error = panel.judge_means(happened)[panel.judge], stated - happened
     deviations = stated - panel.means[panel.judge]
     by_cell = {
         "skill": quotient((rate - happened) ** 2 * sizes, sizes - 1) - error**2,
         "bias": error,
-        "overconfidence": 2 * deviations * (error - quotient(panel.per_judge(error), panel.sizes)[panel.judge]),
+        "overconfidence": 2 * deviations * (error - panel.judge_means(error)[panel.judge]),
     }
-    found: dict[str, Estimate] = {name: mean_of_cells(panel, values).mean for name, values in by_cell.items()}
+    found: dict[str, Estimate] = {name: _mean_of_cells(panel, values).mean for name, values in by_cell.items()}
     skill, bias, spread = (family.claim(name, "judges", each) for name, each in found.items())
     judge = "The judge" if (panel.sizes > 1).sum() == 1 else "The average judge"
     against = {1: "better than", -1: "worse than", 0: "not clearly different from"}[skill.side]
@@ -121,14 +127,41 @@ def _verdict(call: Invocation, panel: Panel, happened: Array, table: Table, fami
         f" base rate: a {'loss' if skill.side < 0 else 'gain'} of {skill.quoted(call.digits, skill.side or 1)}.",
         f"The probabilities are {listing(faults) or 'not clearly off'}: {', and '.join(figures[::-1])}.",
     ]
-    return said, Table.from_rows(
-        [{"measure": name, **each.columns("estimate", family.level)} for name, each in found.items()]
-    )
+    rows = [{"measure": name, **each.columns("estimate", family.level)} for name, each in found.items()]
+    return said, Table.from_rows(rows)
 
 
-def _curve(panel: Panel, happened: Array) -> Table:
-    """All the judges' probabilities, by the nearest tenth."""
-    _, tenth, n = np.unique(np.floor(panel.rating * 10 + 0.5 + 1e-9), return_inverse=True, return_counts=True)
-    return Table(
-        {"predicted": np.bincount(tenth, panel.rating) / n, "observed": np.bincount(tenth, happened) / n, "n": n}
-    )
+def _mean_of_cells(panel: Panel, values: Array, added: Array | float = 0.0) -> JudgeMean:
+    """Each judge's mean of a value that the cells have. `added` is any further variance of a judge's."""
+    each = quotient(panel.per_judge(values), panel.sizes * (panel.sizes > 1))
+    sizes, judges = panel.sizes[panel.judge], max(np.isfinite(each).sum(), 1)
+    influence = np.nan_to_num(quotient(values - each[panel.judge], np.sqrt(sizes * (sizes - 1))))
+    errors = np.sqrt(panel.per_judge(influence**2) + added) + 0 * each
+    return JudgeMean(each, errors, panel.per_case(influence) / judges, float(np.mean(added)) / judges)
+
+
+def _brier_parts(panel: Panel, happened: Array) -> tuple[dict[str, JudgeMean], Array]:
+    """From what `happened` in each cell; and how far chance alone raises each judge's reliability and resolution,
+    taken under true probabilities for a class of one case."""
+    stated, used = panel.rating, np.unique(panel.judge * 2 + panel.rating.round(9))
+    many = np.bincount(used.astype(int) // 2, minlength=panel.judges) > _MOST_CLASSES
+    classes = np.where(many[panel.judge], _tenth(stated), stated.round(9))
+    group = np.unique(panel.judge * 2 + classes, return_inverse=True)[1]
+    size = np.bincount(group)[group]
+    said, seen = (np.bincount(group, each)[group] / size for each in (stated, happened))
+    rate = panel.judge_means(happened)[panel.judge]
+    noise = np.where(size > 1, quotient(seen * (1 - seen), size - 1), said * (1 - said))
+    variance = quotient(2 * panel.per_judge(size * noise**2), panel.sizes**2, 0.0)
+    brier, uncertainty = (stated - happened) ** 2, (rate - happened) ** 2
+    reliability = (said - seen) * (2 * (stated - happened) - (said - seen))
+    found = {
+        "brier": _mean_of_cells(panel, brier),
+        "reliability": _mean_of_cells(panel, reliability, variance),
+        "resolution": _mean_of_cells(panel, uncertainty + reliability - brier, variance),
+        "uncertainty": _mean_of_cells(panel, uncertainty),
+    }
+    return found, panel.judge_means(noise)
+
+
+def _tenth(stated: Array) -> Array:
+    return np.floor(stated * 10 + 0.5 + 1e-9) / 10

@@ -44,9 +44,8 @@ def run_judges(call: Invocation) -> None:
     ratings = tuple(call.columns(call.names))
     judge, case = (call.column(call.options[word]) if word in call.options else None for word in ("by", "of"))
     if judge and not case:
-        raise DecideError(
-            "`judges` needs to know which case each rating is of.", "Add `of` and the column of case ids."
-        )
+        remedy = "Add `of` and the column of case ids."
+        raise DecideError("`judges` needs to know which case each rating is of.", remedy)
     if judge and len(ratings) > 1:
         remedy = "Name one column of ratings; or, if each column is a judge, leave out `by`."
         raise DecideError(f"With `by` the ratings are in one column, not {len(ratings):,}.", remedy)
@@ -64,10 +63,8 @@ def run_judges(call: Invocation) -> None:
     if judge and layout.judges.values.kind == "number":
         _check_merged(layout.judges, who[given], what[given])
     judges, cases = (int(np.count_nonzero(np.bincount(codes[given]))) for codes in (who, what))
-    how = "" if case else ", taking each row as a case"
-    call.remarks.insert(
-        0, f"{counted(judges, 'judge')} gave {counted(given.sum(), 'rating')} of {counted(cases, 'case')}{how}."
-    )
+    said = f"{counted(judges, 'judge')} gave {counted(given.sum(), 'rating')} of {counted(cases, 'case')}"
+    call.remarks.insert(0, f"{said}." if case else f"{said}, taking each row as a case.")
 
 
 def _check_merged(ids: Ids, judge: Array, case: Array) -> None:

@@ -2,20 +2,28 @@ import numpy as np
 
 from decidelang.core.errors import DecideError, located, unknown
 from decidelang.core.notes import assumption, method, warning
+from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import counted, listing, p_phrase, percent
 from decidelang.judges.crossval import MAX_TERMS
+from decidelang.judges.logistic_policy import LOGISTIC_RESIDUALS
 from decidelang.judges.panel import Panel
-from decidelang.judges.sources import Explanation, explanation, learned_apart, learns_from_residuals, on_log_odds
+from decidelang.judges.sources import (
+    SOURCES,
+    Explanation,
+    explanation,
+    learned_apart,
+    learns_from_residuals,
+    on_log_odds,
+)
 from decidelang.judges.variance import sharing_p
 from decidelang.language.sweeps import free_name
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.stats.least_squares import Design
 from decidelang.syntax.nodes import Call, Node
-from decidelang.topics.judges.methods import LOGISTIC_RESIDUALS, SOURCES
 from decidelang.topics.judges.named_models import candidate_of
 from decidelang.topics.judges.named_panel import MAY_BE_A_CUE, NamedPanel, named_panel
 from decidelang.topics.judges.pictures import of_explain
@@ -62,27 +70,20 @@ def run_explain(call: Invocation) -> Result:
     if idle := [name for name, beta in zip(sources, found.beta) if np.isnan(beta)]:
         text = f"NA for being constant, or fixed by the cues and the sources before it: {listing(idle)}."
         call.note(warning("idle_source", text))
-    low, high = found.intervals(call.state.settings.level)
-    each = {"source": list(sources), "beta": found.beta, "partial_r": found.partial_r}
-    table = Table({**each, "partial_r_low": low, "partial_r_high": high, "p_value": found.p_value})
+    partial_r = interval_columns("partial_r", [found.partial_r, *found.intervals(call.state.settings.level)])
+    table = Table({"source": list(sources), "beta": found.beta, **partial_r, "p_value": found.p_value})
     overall = {name: getattr(found, name) for name in ("r2", "adjusted_r2", "f", "df1", "df2")}
     overall |= {"p_value": found.overall_p, "r2_beyond_cues": found.r2, "p_beyond_cues": found.cautious_p}
     by_case = {"case": study.case_ids, "residual": residual}
     by_case |= {free_name(name, by_case): values for name, values in sources.items()}
     strongest = np.sort(np.argsort(-np.abs(found.partial_r), kind="stable")[:_MOST_SHOWN])
     title = f"The {_MOST_SHOWN} strongest of {len(sources):,} sources" if len(sources) > _MOST_SHOWN else ""
+    together = Table({"n": known.sum(), "r2": found.r2, "p_value": found.cautious_p})
+    each = View(table.take(strongest), title, "Sources of the communal residual, given the cues")
     return Result(
         table.with_columns({"r2": found.r2}),
-        {"overall": Table({"n": known.sum(), **overall}), "cases": Table(by_case).take(np.argsort(study.ratings.used))},
-        [
-            View(table.take(strongest), title, "Sources of the communal residual, given the cues"),
-            View(
-                Table({"n": known.sum(), "r2": found.r2, "p_value": found.cautious_p}),
-                "",
-                "The sources together",
-                "paper",
-            ),
-        ],
+        {"overall": Table({"n": known.sum(), **overall}), "cases": Table(by_case).take(np.argsort(study.used))},
+        [each, View(together, "", "The sources together", "paper")],
         verdict=_verdict(call, study.panel, list(sources), found),
         methods=[SOURCES, *([LOGISTIC_RESIDUALS] if study.panel.yes_no else [])],
         pictures=of_explain,
@@ -100,23 +101,21 @@ def _sources(call: Invocation, study: NamedPanel, node: Node) -> dict[str, Array
             told = len(study.layout.notes)
             columns = study.layout.columns(table.name_of(name))
             call.notes += [method("text_source", text) for text in study.layout.notes[told:]]
-            return {label: values[study.ratings.used] for label, values in columns.items()}
+            return {label: values[study.used] for label, values in columns.items()}
         if name not in models:
             raise unknown("column or model", name, [*table.columns, *models])
     model = candidate_of(call, node, study)
     terms = model.terms
     if learns_from_residuals(model):
         model, terms = learned_apart(model, call.state.settings.seed)
-        text = f"`{model.specification.name}` learns from the ratings, so it learned on half of the cases and explains"
+        text = f"`{model.name}` learns from the ratings, so it learned on half of the cases and explains"
         call.note(assumption("learned_apart", f"{text} the other half."))
     given = ~np.isnan(terms[:, 0])
     named = zip(model.names, terms.T)
     added = {name: term for name, term in named if not (term[given, None] == cases.cues[given]).all(0).any()}
     if not added:
-        raise DecideError(
-            f"`{model.specification.name}` adds no term that is computed from the cues.",
-            "Name a column, or a model such as `scatter` or `quadratic`.",
-        )
+        remedy = "Name a column, or a model such as `scatter` or `quadratic`."
+        raise DecideError(f"`{model.name}` adds no term that is computed from the cues.", remedy)
     return added
 
 
@@ -155,8 +154,6 @@ def _verdict(call: Invocation, panel: Panel, names: list[str], found: Explanatio
         text = "There is no clear sign that the judges share their residuals, so this may be the doing of one judge."
         call.note(warning("not_shared", text))
     each, varying = call.family(found.df1), np.flatnonzero(~np.isnan(found.beta)).tolist()
-    clear = [
-        names[source] for source in varying if each.claim("partial_r", names[source], found.estimate(source)).clear
-    ]
+    clear = [names[at] for at in varying if each.claim("partial_r", names[at], found.estimate(at)).clear]
     which = f"Clear with the others held fixed: {listing(clear, most=8)}." if clear else "None is clear by itself."
     return [f"{said}. That is more than chance ({p_value}).", *([] if one else [which])]

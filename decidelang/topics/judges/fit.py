@@ -10,31 +10,56 @@ import numpy as np
 from decidelang.answers.scoreboard import as_claimed
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method, Note, assumption, method, warning
-from decidelang.core.quantities import Quantity
+from decidelang.core.quantities import Quantity, interval_columns
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector
 from decidelang.core.words import counted, fixed, listing, percent
 from decidelang.engine.estimate import Estimate, Family
-from decidelang.judges.crossval import Candidate, Correlations
-from decidelang.judges.decisions import ByCell, by_logistic, clearly_ahead, decision_scores, majority, varying
-from decidelang.judges.gain import JudgeMean, gain, group_difference, paired_test
+from decidelang.judges.crossval import (
+    FOLDS,
+    LEAVE_ONE_OUT,
+    MODELS_OF_JUDGES,
+    Candidate,
+    Correlations,
+    Splitting,
+    alternating,
+    automatic_method,
+)
+from decidelang.judges.decisions import (
+    MODELS_OF_DECISIONS,
+    ByCell,
+    by_logistic,
+    clearly_ahead,
+    decision_scores,
+    majority,
+    varying,
+)
+from decidelang.judges.gain import JudgeMean, columns_by_judge, gain, group_difference, mean_score, paired_test
+from decidelang.judges.logistic_policy import LOGISTIC_RESIDUALS
 from decidelang.judges.panel import Panel
-from decidelang.judges.splitting import FOLDS, LEAVE_ONE_OUT, Splitting, alternating, automatic_method
 from decidelang.language.sweeps import free_name
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import Settings
 from decidelang.session.statement import statement
-from decidelang.stats.least_squares import defined_mean, quotient
-from decidelang.topics.judges.methods import LOGISTIC_RESIDUALS, MODELS_OF_DECISIONS, MODELS_OF_JUDGES
-from decidelang.topics.judges.named_models import candidate_of, rule_of
-from decidelang.topics.judges.named_panel import MAY_BE_A_CUE, MOST_JUDGES_SHOWN, NamedPanel, named_panel, shortened
+from decidelang.stats.least_squares import defined_mean
+from decidelang.topics.judges.named_models import candidate_of
+from decidelang.topics.judges.named_panel import (
+    CHECK_CUES,
+    MAY_BE_A_CUE,
+    MOST_JUDGES_SHOWN,
+    NamedPanel,
+    named_panel,
+    shortened,
+)
 from decidelang.topics.judges.pictures import of_fit
-from decidelang.topics.judges.rule_models import RuleModel
+from decidelang.topics.judges.rule_models import RuleModel, rule_of
 
 Model = Candidate | RuleModel
 _SMALL_GAIN = 0.005
 _FIGURES = {"cv_r": "R", "hit_rate": "hit rate"}
+_TITLES = {"cv_r": "Cross-validated R", "hit_rate": "Hit rate on held-out cases"}
+_SHOWN = ("model", "mean_cv_r", "mean_hit_rate", "gain", "gain_low", "gain_high", "improved", "judges")
 _FAVOURS_RULES = assumption(
     "favours_rules",
     "With few cases, a rule can predict even a judge who weighs better than a weighted sum does. Chance alone may give"
@@ -71,99 +96,91 @@ def run_fit(call: Invocation) -> Result:
     for node in call.names:
         taken = [model.name for model in models]
         models.append(rule_of(call, node, study, taken) or candidate_of(call, node, study, taken))
-    return fits(call, study, models)
-
-
-class _Scores(NamedTuple):
-    """Each model's `figures`, its `gains` over the first and, for yes and no, its record in the `cells`."""
-
-    figures: dict[Model, dict[str, Correlations]]
-    gains: dict[Model, JudgeMean]
-    cells: dict[Model, ByCell]
-
-
-def fits(call: Invocation, study: NamedPanel, models: Sequence[Model]) -> Result:
-    """A rule gives only calls, so with one among the models they are all compared by their calls."""
     settings, panel, first = call.state.settings, study.panel, models[0]
+    # A rule gives only calls, so with one among the models they are all compared by their calls.
     on = "hit_rate" if any(isinstance(model, RuleModel) for model in models) else "cv_r"
     splittings = {model: _splitting(study, model, settings) for model in models}
     communal = [model for model in models if isinstance(model, Candidate) and model.communal]
     notes = [*_split_notes(study, splittings), *_communal_notes(study, communal)]
     own, pooled = _scored(panel, splittings, on), majority(panel) if panel.yes_no else panel.composite
     composite = _scored(pooled, {m: s for m, s in splittings.items() if not (m.communal or study.divided)}, on)
-    scores = {model: figures["cv_r"] for model, figures in own.figures.items()}
-    if any(np.isnan(score.cv_r).all() for score in scores.values()):
-        raise DecideError(
-            "No judge has a cross-validated R: the ratings, or the predictions of them, do not vary.",
-            "Check the columns named in `judges` and `cues` with `summary(data)`.",
-        )
-    tables = {model.name: _table(study, model, own, pooled, composite, first, settings.level) for model in models}
-    notes += _unscored_notes(study, scores, splittings)
-    family = call.family(len(models) - 1 if call.questions == 1 else 2 * len(models) - 1)
-    rows = [_gain_row(model, own.figures[model], own.gains[model], family) for model in models]
-    compared, among = Table.from_rows(rows), ~np.isnan(scores[first].cv_r)
-    side_by_side = Table({"judge": study.row_names, **{name: table[on] for name, table in tables.items()}})
-    title, extra = "Cross-validated R" if on == "cv_r" else "Hit rate on held-out cases", {"gain": compared}
-    verdict = _verdict(call, rows, [found.mean for found in own.gains.values()], family, on)
-    shown = ["model", "mean_cv_r", "mean_hit_rate", "gain", "gain_low", "gain_high", "improved", "judges"]
-    views = [
-        View(shortened(side_by_side, among), title, f"{title} of each model"),
-        as_claimed(View(compared.select(shown), caption=f"Each model against {first.name}", only="paper"), family),
-    ][: len(models) + panel.yes_no]
+    unscored: Any = np.isnan([each.figures["cv_r"].cv_r for each in own.values()])
+    if unscored.all(1).any():
+        problem = "No judge has a cross-validated R: the ratings, or the predictions of them, do not vary."
+        raise DecideError(problem, CHECK_CUES)
+    few, flat = panel.sizes < max(s.fewest_cases(m.parameters) for m, s in splittings.items()), unscored.any(0)
+    vary = f"ratings that {'hardly vary' if panel.yes_no else 'do not vary'}"
+    notes += study.naming("few_cases", "NA, and left out of the average, for too few cases", few)
+    notes += study.naming("constant_judge", f"NA, and left out of the average, for {vary}", flat & ~few)
+    parts = [_columns(own[m], composite.get(m), pooled, first in composite, settings.level) for m in models]
+    columns: dict[str, Any] = {name: np.array([part[name] for part in parts]) for name in parts[0]}
+    names, family = [model.name for model in models], call.family(len(models) * min(call.questions, 2) - 1)
+    rows = [_gain_row(model.name, own[model], family) for model in models]
+    title, extra = _TITLES[on], {"gain": Table.from_rows(rows)}
+    verdict = _verdict(call, rows, [each.gain.mean for each in own.values()], family, on)
+    side_by_side = shortened(Table({"judge": study.row_names, **dict(zip(names, columns[on]))}), ~unscored[0])
+    against = View(extra["gain"].select(_SHOWN), caption=f"Each model against {first.name}", only="paper")
+    views = [View(side_by_side, title, f"{title} of each model")]
+    views += [as_claimed(against, family)] if len(models) > 1 or panel.yes_no else []
     if panel.yes_no and len(models) > 1:
-        best, extra["best"] = _best(panel, own, settings.level)
-        tables = {
-            name: table.with_columns({"clearly_best": [*(best == number).tolist(), None, None]})
-            for number, (name, table) in enumerate(tables.items())
-        }
+        wins, extra["best"] = _best(panel, own, ~flat, settings.level)
+        columns["clearly_best"] = [cell for each in wins.tolist() for cell in (*each, None, None)]
         if on == "hit_rate":
-            names = Vector.of(list(tables)).looked_up(np.append(best, [-1, -1]))
-            views = _with_best(views, names, extra["best"], len(among) > MOST_JUDGES_SHOWN or call.questions > 1)
-            verdict.insert(0, _who_is_described(extra["best"], int(among.sum())))
+            views = _with_best(views, wins, extra["best"], panel.judges > MOST_JUDGES_SHOWN or call.questions > 1)
+            verdict.insert(0, _who_is_described(extra["best"], int((~unscored[0]).sum())))
     if on == "hit_rate":
-        tables = {m.name: tables[m.name].with_columns({"reads": _reads(m, own.cells[m], panel)}) for m in models}
+        columns["reads"] = [cues for model in models for cues in _reads(model, own[model])]
         notes += [_FAVOURS_RULES] if any(isinstance(model, Candidate) for model in models) else []
-    means = {(first.name, on): gain(panel, Correlations.of_nothing(panel), own.figures[first][on])}
-    means |= {(model.name, "gain"): own.gains[model] for model in models[1:]}
-    placed = {key: mean.placed(study.ratings.present, study.ratings.used) for key, mean in means.items()}
-    call.compare_groups(partial(between_groups, call, [m.name for m in communal if m.reference is None]), placed)
+    means = {(first.name, on): mean_score(panel, own[first].figures[on])}
+    means |= {(model.name, "gain"): own[model].gain for model in models[1:]}
+    shape = len(study.layout.judges.values), len(study.layout.cases.values)
+    placed = {key: mean.placed(study.present, study.used, shape) for key, mean in means.items()}
+    call.compare_groups(partial(_between_groups, call, [m.name for m in communal if m.reference is None]), placed)
     methods = [MODELS_OF_DECISIONS, *([LOGISTIC_RESIDUALS] if communal else [])] if panel.yes_no else [MODELS_OF_JUDGES]
+    model, row = np.indices(columns[on].shape).reshape(2, -1)
     return Result(
-        _stacked(study, tables),
+        Table({"judge": study.row_names.take(row), "model": Vector.of(names).take(model), **columns}),
         extra,
         views,
         verdict=verdict,
         on_paper=dict.fromkeys(re.findall(r", about \d+% of their variance", " ".join(verdict)), ""),
-        quantities={model.name: Quantity(model.name) for model in models if model.name not in shown},
+        quantities={name: Quantity(name) for name in names if name not in _SHOWN},
         notes=notes,
         methods=methods,
         pictures=partial(of_fit, on),
     )
 
 
-def _reads(model: Model, cells: ByCell, panel: Panel) -> Vector:
+class _Scored(NamedTuple):
+    """A model's `figures` in a panel, its `gain` over the first and, for yes and no, its record in the `cells`."""
+
+    panel: Panel
+    figures: dict[str, Correlations]
+    gain: JudgeMean
+    cells: ByCell | None
+
+
+def _reads(model: Model, scored: _Scored) -> list[str]:
     cues = model.strategy.tests if isinstance(model, RuleModel) else ()
-    read = {judge: ", ".join(compress(cues, marked)) for judge, marked in cells.reads.items()}
-    return Vector.of([read.get(row, "") for row in range(panel.judges + 2)])
+    marks = scored.cells.reads if scored.cells else {}
+    return [", ".join(compress(cues, marks.get(row, ()))) for row in range(scored.panel.judges + 2)]
 
 
-def _best(panel: Panel, scores: _Scores, level: float) -> tuple[Array, Table]:
-    """For each judge the place of the model that beats all others, or -1; and the count of them."""
-    models = list(scores.cells)
-    scored = ~np.isnan([scores.figures[model]["cv_r"].cv_r for model in models]).any(0)
-    ahead = clearly_ahead(panel, list(scores.cells.values()), [isinstance(m, RuleModel) for m in models], level)
-    wins, unbeaten = (ahead.sum(1) == len(models) - 1) & scored, ~ahead.any(0) & scored
-    counts = Table({"model": [model.name for model in models], "judges": wins.sum(1), "unbeaten": unbeaten.sum(1)})
-    return np.where(wins.any(0), wins.argmax(0), -1), counts
+def _best(panel: Panel, scores: Mapping[Model, _Scored], among: Array, level: float) -> tuple[Array, Table]:
+    """(models, judges): whether the model beats all others; and the count of them."""
+    cells = [each.cells for each in scores.values() if each.cells]
+    ahead = clearly_ahead(panel, cells, [isinstance(model, RuleModel) for model in scores], level)
+    wins, unbeaten = (ahead.sum(1) == len(scores) - 1) & among, ~ahead.any(0) & among
+    return wins, Table({"model": [model.name for model in scores], "judges": wins.sum(1), "unbeaten": unbeaten.sum(1)})
 
 
-def _with_best(views: list[View], names: Vector, best: Table, many: bool) -> list[View]:
+def _with_best(views: list[View], wins: Array, best: Table, many: bool) -> list[View]:
     """Few judges have their best model beside them, and many are counted."""
     title = "Judges whom each model clearly describes best, and for whom no other clearly beats it"
     if many:
         return [View(best, title, title), *views]
-    column = free_name("clearly best", views[0].table.columns)
-    named = views[0].table.with_columns({column: [name or "" for name in names.as_text()]})
+    names = ["".join(compress(best["model"], won)) for won in wins.T]
+    named = views[0].table.with_columns({free_name("clearly best", views[0].table.columns): [*names, "", ""]})
     return [views[0]._replace(table=named), View(best, title, title, "paper"), *views[1:]]
 
 
@@ -180,7 +197,7 @@ def _splitting(study: NamedPanel, candidate: Model, settings: Settings) -> Split
     method = automatic_method(panel, candidate.parameters) if settings.split == "auto" else settings.split
     splitting = Splitting(method, settings.repeats, settings.seed, settings.folds, settings.split == "auto")
     if panel.sizes.max() < splitting.fewest_cases(candidate.parameters):
-        raise _too_few_cases(study, candidate, splitting)
+        raise _too_few_cases(panel, candidate, splitting)
     if method == "odd-even" and (marked := alternating(panel)).any():
         cues = dict.fromkeys(f"`{panel.cases.sources[column]}`" for column in np.flatnonzero(marked))
         raise DecideError(
@@ -191,75 +208,54 @@ def _splitting(study: NamedPanel, candidate: Model, settings: Settings) -> Split
     return splitting
 
 
-def _scored(panel: Panel, splittings: Mapping[Model, Splitting], on: str) -> _Scores:
-    """Where two models are held out in different ways, the gain is by leave-one-out."""
-    found = _Scores({}, {}, {})
+def _scored(panel: Panel, splittings: Mapping[Model, Splitting], on: str) -> dict[Model, _Scored]:
+    found: dict[Model, _Scored] = {}
     for model, splitting in splittings.items():
         if isinstance(model, Candidate) and not panel.yes_no:
-            found.figures[model] = {on: model.scores(panel, splitting)}
+            figures, cells = {on: model.scores(panel, splitting)}, None
         else:
             guess = model if isinstance(model, RuleModel) else by_logistic(model, panel)
-            found.figures[model], found.cells[model] = decision_scores(
-                panel, splitting, model.name, model.parameters, guess
-            )
+            figures, cells = decision_scores(panel, splitting, model.name, model.parameters, guess)
         first = next(iter(splittings))
-        both = (
-            each.scores(panel, splitting._replace(method=LEAVE_ONE_OUT))
-            if isinstance(each, Candidate)
-            and splittings[first] != splitting
-            and splittings[each].method != LEAVE_ONE_OUT
-            else found.figures[each][on]
-            for each in (first, model)
-        )
+        both = [found[first].figures[on] if found else figures[on], figures[on]]
+        for place, each in enumerate((first, model)):
+            # Where two models are held out in different ways, the gain is by leave-one-out.
+            if isinstance(each, Candidate) and splittings[first] != splitting and splittings[each].method == "random":
+                both[place] = each.scores(panel, splitting._replace(method=LEAVE_ONE_OUT))
         nested = isinstance(model, Candidate) and on == "cv_r" and model.holds(first)
-        found.gains[model] = gain(panel, next(both), next(both), nested)
+        found[model] = _Scored(panel, figures, gain(panel, both[0], both[1], nested), cells)
     return found
 
 
-def _table(
-    study: NamedPanel, model: Model, own: _Scores, pooled: Panel, composite: _Scores, first: Model, level: float
-) -> Table:
-    panel, figures = study.panel, own.figures[model]
-    its = composite.figures.get(model, dict.fromkeys(figures, Correlations.missing(pooled)))
-    each, whole = (
-        {"n": p.sizes, "r": f["cv_r"].r, "cv_r": f["cv_r"].cv_r} for p, f in ((panel, figures), (pooled, its))
-    )
-    columns: dict[str, Array] = {}
-    for name in list(figures)[1:]:
-        means = (gain(p, Correlations.of_nothing(p), f[name]) for p, f in ((panel, figures), (pooled, its)))
-        columns |= study.intervals(name, next(means), next(means), level, panel.sizes)
-        low, high = (columns[name + end].clip(0, 1) for end in ("_low", "_high"))
-        columns |= {
-            f"{name}_low": np.where(low < high, low, np.nan),
-            f"{name}_high": np.where(low < high, high, np.nan),
-        }
-    if panel.yes_no:
-        unvarying = ~varying(panel) & (panel.sizes > model.parameters)
-        columns["hit_rate"][:-2][unvarying] = quotient(panel.per_judge(own.cells[model].hits), panel.sizes)[unvarying]
-    pooled_gain = composite.gains.get(model) if first in composite.figures else None
-    columns |= study.intervals("gain", own.gains[model], pooled_gain, level, panel.sizes)
-    return study.table(each, whole, ~np.isnan(each["cv_r"])).with_columns(columns)
+def _columns(own: _Scored, composite: _Scored | None, pooled: Panel, gains: bool, level: float) -> dict[str, Array]:
+    """Of one model. The composite `gains` only if it has the first model too."""
+    panel, its = own.panel, composite.figures if composite else dict.fromkeys(own.figures, Correlations.missing(pooled))
+    scores, whole = own.figures["cv_r"], its["cv_r"]
+    plain = {"n": (panel.sizes, pooled.sizes), "r": (scores.r, whole.r), "cv_r": (scores.cv_r, whole.cv_r)}
+    among = ~np.isnan(scores.cv_r)
+    columns = {name: np.r_[each, defined_mean(each[among]), last] for name, (each, last) in plain.items()}
+    for name in list(own.figures)[1:]:
+        means = mean_score(panel, own.figures[name]), mean_score(pooled, its[name])
+        value, *limits = columns_by_judge(panel, name, *means, level).values()
+        low, high = ends = np.clip(limits, 0, 1)
+        columns |= interval_columns(name, [value, *np.where(low < high, ends, np.nan)])
+    if own.cells:
+        unvarying = ~varying(panel) & (panel.sizes > scores.parameters)
+        columns["hit_rate"][:-2][unvarying] = panel.judge_means(own.cells.hits)[unvarying]
+    return columns | columns_by_judge(panel, "gain", own.gain, composite.gain if composite and gains else None, level)
 
 
-def _stacked(study: NamedPanel, tables: Mapping[str, Table]) -> Table:
-    rows = np.arange(len(study.row_names))
-    model = Vector("text", np.repeat(np.arange(len(tables)), len(rows)), tuple(tables))
-    figures = Table.stacked([table.select(list(table.columns)[1:]) for table in tables.values()]).columns
-    return Table({"judge": study.row_names.take(np.tile(rows, len(tables))), "model": model, **figures})
-
-
-def _gain_row(
-    candidate: Model, figures: Mapping[str, Correlations], found: JudgeMean, family: Family
-) -> dict[str, Any]:
+def _gain_row(name: str, scored: _Scored, family: Family) -> dict[str, Any]:
+    figures, found = scored.figures, scored.gain
     values = figures["cv_r"].cv_r[~np.isnan(figures["cv_r"].cv_r)]
     return {
-        "model": candidate.name,
+        "model": name,
         "mean_cv_r": float(defined_mean(values)),
         "sd_cv_r": values.std(ddof=1) if len(values) > 1 else np.nan,
         **({"mean_hit_rate": float(defined_mean(figures["hit_rate"].cv_r))} if "hit_rate" in figures else {}),
         **found.mean.columns("gain", family.level),
         "improved": (found.known > 0).sum(),
-        **paired_test(found.known)._asdict(),
+        **paired_test(found.known),
         "judges": len(found.known),
         "p_adjusted": family.adjusted_p(found.mean.p_value()),
     }
@@ -283,38 +279,31 @@ def _verdict(call: Invocation, rows: list[dict[str, Any]], means: list[Estimate]
         else:
             claim = "does worse" if side and not small else "does no better"
         count = "" if row["judges"] < 2 else f", with {row['improved']:,} of {row['judges']:,} judges improved"
-        said.append(
-            f"The {row['model']} model {claim}{whose}: a gain in {_FIGURES[on]} of {found.quoted(call.digits)}{count}."
-        )
+        by = f"a gain in {_FIGURES[on]} of {found.quoted(call.digits)}"
+        said.append(f"The {row['model']} model {claim}{whose}: {by}{count}.")
     return said
 
 
-def _too_few_cases(study: NamedPanel, largest: Model, splitting: Splitting) -> DecideError:
-    name = largest.name
-    terms = len(largest.names) + largest.communal if isinstance(largest, Candidate) else largest.parameters - 1
-    saturated = largest.parameters >= len(study.panel.cases)
-    needed = splitting.fewest_cases(terms + 1 if saturated else largest.parameters)
-    halves = (
-        "" if splitting.method in (LEAVE_ONE_OUT, FOLDS) else ' `set split "leave-one-out"` needs about half as many.'
-    )
+def _too_few_cases(panel: Panel, model: Model, splitting: Splitting) -> DecideError:
+    terms = len(model.names) + model.communal if isinstance(model, Candidate) else model.parameters - 1
+    needed = splitting.fewest_cases(terms + 1 if model.parameters >= len(panel.cases) else model.parameters)
+    halves = splitting.method not in (LEAVE_ONE_OUT, FOLDS)
+    other = ' `set split "leave-one-out"` needs about half as many.' if halves else ""
     return DecideError(
-        f"No judge has enough cases for `{name}`: its {counted(terms, 'term')} {'needs' if terms == 1 else 'need'}"
-        f" {needed:,}, and the most that a judge rated is {study.panel.sizes.max():,}.",
-        f"Declare fewer cues, or collect more cases.{halves}",
+        f"No judge has enough cases for `{model.name}`: its {counted(terms, 'term needs', 'terms need')} {needed:,},"
+        f" and the most that a judge rated is {panel.sizes.max():,}.",
+        f"Declare fewer cues, or collect more cases.{other}",
     )
 
 
 def _split_notes(study: NamedPanel, splittings: Mapping[Model, Splitting]) -> list[Note]:
     apart = [c.name for c, splitting in splittings.items() if splitting.method == LEAVE_ONE_OUT]
     if (first := next(iter(splittings.values()))).method == FOLDS:
-        return [
-            method("folds", f"Each judge's cases are held out in {first.folds} folds, with yes and no dealt evenly.")
-        ]
+        text = f"Each judge's cases are held out in {first.folds} folds, with yes and no dealt evenly."
+        return [method("folds", text)]
     if len(apart) == len(splittings) and (first.unbiased or study.panel.yes_no):
-        text = (
-            "cv_r is by leave-one-out, with each prediction a standard score among its own fit's, which removes bias."
-        )
-        return [method("leave_one_out", text)]
+        how = "with each prediction a standard score among its own fit's, which removes bias"
+        return [method("leave_one_out", f"cv_r is by leave-one-out, {how}.")]
     if len(apart) == len(splittings):
         text = "cv_r is by leave-one-out, which understates it, most for a small model; gains are free of that."
         return [assumption("leave_one_out", text)]
@@ -327,40 +316,22 @@ def _split_notes(study: NamedPanel, splittings: Mapping[Model, Splitting]) -> li
     return [method("halves", f"cv_r {how}."), *([warning("two_methods", too_large)] if apart else [])]
 
 
-def _unscored_notes(
-    study: NamedPanel, scores: Mapping[Model, Correlations], splittings: Mapping[Model, Splitting]
-) -> list[Note]:
-    few = study.panel.sizes < max(s.fewest_cases(c.parameters) for c, s in splittings.items())
-    flat = np.any([np.isnan(score.cv_r) for score in scores.values()], axis=0) & ~few
-    vary = "hardly vary" if study.panel.yes_no else "do not vary"
-    reasons = (("few_cases", few, "too few cases"), ("constant_judge", flat, f"ratings that {vary}"))
-    return [
-        assumption(key, f"NA, and left out of the average, for {why}: {study.named(marked)}.")
-        for key, marked, why in reasons
-        if marked.any()
-    ]
-
-
 def _communal_notes(study: NamedPanel, communal: Sequence[Candidate]) -> list[Note]:
     panel, notes = study.panel, [MAY_BE_A_CUE] if communal else []
     if all(candidate.reference is not None for candidate in communal):
         return notes
     study.needs_one_direction()
     if not panel.overlaps:
-        reason = (
-            "there is only one judge" if panel.judges == 1 else "no two judges with enough cases rated the same one"
-        )
-        raise DecideError(
-            f"A communal model needs other judges' ratings of the same cases, but {reason}.",
-            "Fit a model of the cues instead, such as `scatter` or `quadratic`.",
-        )
+        why = "there is only one judge" if panel.judges == 1 else "no two judges with enough cases rated the same one"
+        problem = f"A communal model needs other judges' ratings of the same cases, but {why}."
+        raise DecideError(problem, "Fit a model of the cues instead, such as `scatter` or `quadratic`.")
     if (lone := np.flatnonzero(panel.per_case(panel.informative) < 2)).size:
         cases = f"{counted(len(lone), 'case')} ({listing(study.case_ids.take(lone).as_text(), most=5)})"
         notes.append(assumption("lone_cases", f"With no other judge to go by, the communal term is 0 for {cases}."))
     return notes
 
 
-def between_groups(
+def _between_groups(
     call: Invocation, own: list[str], result: Result, means: Mapping[str, Mapping[tuple[str, str], JudgeMean]]
 ) -> Result:
     """`means` has each group's figures by model. The `own` models take their communal residual from the group."""
@@ -371,11 +342,9 @@ def between_groups(
         for (model, figure), mean in part.items():
             found = group_difference(mean, first[model, figure])
             claim = family.claim(figure, f"{model}, {label}", found, f"{model}, {base}")
-            rows.append(
-                {"group": label, "against": base, "model": model, "figure": figure}
-                | found.columns("difference", family.level)
-                | {"p_value": found.p_value(), "p_adjusted": claim.p_value}
-            )
+            row = {"group": label, "against": base, "model": model, "figure": figure}
+            tested = {"p_value": found.p_value(), "p_adjusted": claim.p_value}
+            rows.append(row | found.columns("difference", family.level) | tested)
             what = f"{model} model's {_FIGURES.get(figure, figure)}"
             if sign := claim.side:
                 side = "higher" if sign > 0 else "lower"

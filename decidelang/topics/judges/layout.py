@@ -2,18 +2,18 @@
 
 import re
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from decidelang.core.errors import DecideError, located
 from decidelang.core.spelling import matching_in
-from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array, Vector, cell_text, folded
 from decidelang.core.words import as_code, listing
 from decidelang.data.dataset import Judging, RowExpression, Sheet
 from decidelang.language.coding import level_meanings, numbers, occurring, try_yes_no, without_no_results, yes_no
+from decidelang.language.grouping import ranks
 
 MAX_LEVELS = 50
 _MIDDLE = re.compile(r"indetermin\w+|inconclusi\w+|equivocal|undetermined|unclear|uncertain|unsure|not sure")
@@ -25,20 +25,17 @@ class Layout:
 
     def __init__(self, sheet: Sheet, judging: Judging) -> None:
         if judging.ratings and (sheet.weights or sheet.sampling):
-            raise DecideError(
-                "Ratings cannot be weighted.", "Load the file without `weights` or `sampling`, with a row a rating."
-            )
+            remedy = "Load the file without `weights` or `sampling`, with a row a rating."
+            raise DecideError("Ratings cannot be weighted.", remedy)
         if judging.ratings and sheet.imputations:
             raise DecideError("Ratings cannot be imputed copies.", "Load the original rows alone; gaps do no harm.")
         self.sheet, self.judging = sheet, judging
         self.notes: list[str] = []
         rows = np.arange(len(sheet.table))
         self.cases = ids_of(sheet.table.column(judging.case)) if judging.case else Ids(rows, Vector.of(rows + 1))
-        self.judges = (
-            ids_of(sheet.table.column(judging.judge))
-            if judging.judge
-            else Ids(rows[:0], Vector.of(list(judging.ratings)))
-        )
+        by_column = Ids(rows[:0], Vector.of(list(judging.ratings)))
+        self.judges = ids_of(sheet.table.column(judging.judge)) if judging.judge else by_column
+        self.rated = {name: sheet.table.column(name) for name in judging.ratings}
 
     @cached_property
     def entries(self) -> tuple[Array, Array]:
@@ -52,9 +49,8 @@ class Layout:
     @cached_property
     def answers(self) -> Vector:
         """The rating of each entry: numbers, yes/no, grades or words."""
-        columns = {name: self.sheet.table.column(name) for name in self.judging.ratings}
-        worded = [name for name, column in columns.items() if _in_words(column)]
-        if worded:
+        columns = self.rated
+        if worded := [name for name, column in columns.items() if _may_be_words(column) and try_yes_no(column) is None]:
             if plain := [name for name, c in columns.items() if c.kind == "number" and not c.missing.all()]:
                 words = listing(occurring(columns[worded[0]]), most=4)
                 raise DecideError(
@@ -71,13 +67,14 @@ class Layout:
 
     def as_chosen(self, codes: bool) -> "Layout":
         """With a middle answer such as "indeterminate" as a category. As `codes`, 4a need not be a number."""
-        columns = {name: self.sheet.table.column(name) for name in self.judging.ratings}
-        words = [each for each in columns.values() if each.kind == "text" and not each.scale]
+        columns = self.rated.values()
+        words = [each for each in columns if each.kind == "text" and not each.scale]
         middle = frozenset(folded(word) for each in words for word in each.levels if _MIDDLE.fullmatch(folded(word)))
-        if not (middle and not any(each.doubt for each in words)) and not (codes and words and _mixed(columns)):
+        mixed = codes and words and any(c.doubt or (c.kind == "number" and try_yes_no(c) is None) for c in columns)
+        if not mixed and (not middle or any(each.doubt for each in words)):
             return self
-        plain = {name: replace(_as_words(column, middle), real=middle) for name, column in columns.items()}
-        return Layout(replace(self.sheet, table=Table({**self.sheet.table.columns, **plain})), self.judging)
+        plain = {name: replace(_as_words(column, middle), real=middle) for name, column in self.rated.items()}
+        return Layout(replace(self.sheet, table=self.sheet.table.with_columns(plain)), self.judging)
 
     @property
     def graded(self) -> bool:
@@ -137,11 +134,10 @@ class Layout:
         if differs.any():
             case = int(np.argmax(differs))
             rows = sorted(int(np.argmax((codes == case) & (values == end[case]))) for end in (low, high))
-            both = (
-                f"{cell_text(cell)} in {self._row(row)}" for row, cell in zip(rows, shown.take(np.array(rows)).cells())
-            )
+            cells = shown.take(np.array(rows)).cells()
+            both = listing(f"{cell_text(cell)} in {self._row(row)}" for row, cell in zip(rows, cells))
             raise DecideError(
-                f"`{name}` differs within {self.judging.case} {self.cases.name(case)}: it is {listing(both)} of"
+                f"`{name}` differs within {self.judging.case} {self.cases.name(case)}: it is {both} of"
                 f" {self.sheet.name}.",
                 f"It must describe the case, and so be the same for every judge. Correct the file, or check that"
                 f" `{self.judging.case}` tells the cases apart. If it truly differs by judge, make each row a case of"
@@ -154,12 +150,7 @@ class Layout:
         column = self.sheet.table.column(name)
         if column.missing.all():
             raise DecideError(f"`{name}` has no values.", "Leave it out.")
-        if (
-            column.kind != "text"
-            or column.doubt
-            or _only_yes_or_no(column)
-            or (column.scale and not column.scale.graded)
-        ):
+        if not _may_be_words(column) or _only_yes_or_no(column):
             return {name: self.by_case(name, numbers(column, f"`{name}`"), column)}
         spelt: dict[str, str] = {}
         key = matching_in(column)
@@ -170,28 +161,25 @@ class Layout:
             problem = f"`{name}` is text with {len(spelt):,} values, more than the limit of {MAX_LEVELS}."
             raise DecideError(problem, "Leave it out, or group its values with `derive`.")
         places = {value: place for place, value in enumerate(spelt)}
-        codes = np.array([*(places.get(key(level), np.nan) for level in column.levels), np.nan])[column.values]
+        codes = column.by_level(np.array([places.get(key(level), np.nan) for level in column.levels]))
         codes = self.by_case(name, codes, column)
         first, *rest = spelt.values()
         if not rest:
             return {name: codes}
-        self.notes.append(f"`{name}` is text: {listing((f'{value}' for value in rest), most=6)} against {first}.")
+        self.notes.append(f"`{name}` is text: {listing(rest, most=6)} against {first}.")
         return {f"{name}: {v}": np.where(np.isnan(codes), np.nan, codes == n) for n, v in enumerate(rest, 1)}
 
     def criterion(self, expression: RowExpression) -> Array:
         with located(expression.node.span):
-            column = self.sheet.all_rows(expression)
-            return self.by_case(expression.text, _criterion_values(column, expression.text), column)
+            column = coded = self.sheet.all_rows(expression)
+            if column.kind == "text":
+                remedy = "Say which value counts as high, for example `criterion {}`."
+                coded = Vector("logical", yes_no(column, expression.text, remedy))
+            return self.by_case(expression.text, numbers(coded, f"`{expression.text}`"), column)
 
 
-def _in_words(column: Vector) -> bool:
-    plain_or_graded = column.scale is None or column.scale.graded
-    return column.kind == "text" and plain_or_graded and not column.doubt and try_yes_no(column) is None
-
-
-def _mixed(columns: dict[str, Vector]) -> bool:
-    """Whether codes with letters stand among numbers."""
-    return any(each.doubt or (each.kind == "number" and try_yes_no(each) is None) for each in columns.values())
+def _may_be_words(column: Vector) -> bool:
+    return column.kind == "text" and not column.doubt and (column.scale is None or column.scale.graded)
 
 
 def _as_words(column: Vector, middle: frozenset[str]) -> Vector:
@@ -213,14 +201,6 @@ def _only_yes_or_no(column: Vector) -> bool:
     return results is not None and bool(((results == MISSING) == column.missing).all())
 
 
-def _criterion_values(column: Vector, name: str) -> Array:
-    if column.kind == "text":
-        return Vector(
-            "logical", yes_no(column, name, "Say which value counts as high, for example `criterion {}`.")
-        ).floats()
-    return numbers(column, f"`{name}`")
-
-
 class Ids(NamedTuple):
     """`codes` has each row's position in `values`, or MISSING."""
 
@@ -237,13 +217,15 @@ def natural_order(text: str) -> tuple[list[str | tuple[int, str]], str]:
     return [(len(part.lstrip("0")), part.lstrip("0")) if n % 2 else part for n, part in enumerate(parts)], text
 
 
+@lru_cache(3)
 def ids_of(column: Vector) -> Ids:
-    known, codes = ~column.missing, np.full(len(column), MISSING)
-    distinct, places = np.unique(column.values[known], return_inverse=True)
-    if column.kind != "text":
-        codes[known] = places
-        return Ids(codes, Vector(column.kind, distinct))
-    texts = [column.levels[level].strip() for level in distinct.tolist()]
-    numbers = {text: number for number, text in enumerate(sorted(set(texts), key=natural_order))}
-    codes[known] = np.array([numbers[text] for text in texts], dtype=int)[places]
-    return Ids(codes, Vector("text", np.arange(len(numbers)), tuple(numbers)))
+    """Kept, as every declaration, question and group asks for the same judges, cases and clusters."""
+    if column.kind == "text":
+        used = (column.levels[code].strip() for code in np.unique(column.values).tolist() if code != MISSING)
+        places = {text: place for place, text in enumerate(sorted(set(used), key=natural_order))}
+        codes = np.array([*(places.get(level.strip(), MISSING) for level in column.levels), MISSING])[column.values]
+        return Ids(codes, Vector("text", np.arange(len(places)), tuple(places)))
+    codes = ranks(column)
+    values = np.empty(codes.max(initial=MISSING) + 2, column.values.dtype)
+    values[codes] = column.values
+    return Ids(codes, Vector(column.kind, values[:-1]))

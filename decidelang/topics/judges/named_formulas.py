@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,21 +18,15 @@ from decidelang.judges.rivals import PanelCases, Rival, RivalFormula
 from decidelang.judges.validity import Criterion
 from decidelang.language.coding import numbers
 from decidelang.language.sweeps import Grid
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, distinct
 from decidelang.session.models import Formula, formulas_among
 from decidelang.sources.reading import Reading, measured_values, target_values
 from decidelang.sources.study import Study
 from decidelang.syntax.nodes import Name, Node
 from decidelang.topics.judges.named_panel import NamedPanel
-from decidelang.topics.judges.named_ratings import declared_layout
+from decidelang.topics.judges.named_ratings import COMPOSITE, declared_layout
 
-ROWS = JUDGES, BEST, COMPOSITE, MODEL, TOGETHER = (
-    "judges",
-    "best judge",
-    "composite",
-    "model of composite",
-    "formula + composite",
-)
+JUDGES, BEST, MODEL, TOGETHER = "judges", "best judge", "model of composite", "formula + composite"
 POOLS = "median", "weighted", "best few", "log_odds"
 
 
@@ -48,10 +41,14 @@ class NamedFormula(NamedTuple):
     kept: Formula | None = None
     fixed: bool = False
 
+    @property
+    def called(self) -> str:
+        return self.name if self.fixed else "the formula" if self.name == "formula" else f"the formula {self.name}"
+
     def as_rival(self, call: Invocation, study: NamedPanel, criterion: Criterion) -> RivalFormula:
         usual = call.session.registry.methods["logistic" if criterion.yes_no else "regression"]
         procedure, seed = self.procedure or usual.procedure(), call.state.settings.seed
-        cases = self.columns.take(study.ratings.used) if self.columns else study.panel.cases
+        cases = self.columns.take(study.used) if self.columns else study.panel.cases
         if self.fixed:
             return RivalFormula(cases.cues, lambda weights: cases.cues.T.repeat(len(weights), 0))
         examples = Examples.of(cases.cues, np.nan_to_num(criterion.values), cases.names, cases.sources)
@@ -63,29 +60,25 @@ class NamedFormula(NamedTuple):
             return in_folds(procedure, wider, weights).score
 
         weighs = Equation.learned(procedure, examples, criterion.known).score.weights is not None
-        return RivalFormula(
-            cases.cues,
-            lambda weights: in_folds(procedure, examples, weights).score,
-            not procedure.batched,
-            None if weighs else with_further,
-        )
+        further, slow = None if weighs else with_further, not procedure.batched
+        return RivalFormula(cases.cues, lambda weights: in_folds(procedure, examples, weights).score, slow, further)
 
 
 def named_formulas(call: Invocation, nodes: Sequence[Node]) -> list[NamedFormula]:
     """Those named after `judges`: each is a formula that has been made, a method to use on the cues, or a column."""
-    found: dict[str, NamedFormula] = {}
+    found: list[NamedFormula] = []
     for node in nodes:
         with located(node.span):
-            formula = _named(call, node)
-            if found.setdefault(formula.name, formula) is not formula:
-                raise DecideError(f"`{formula.name}` is named twice.", "Name each one once.")
-    return list(found.values()) or [NamedFormula("formula")]
+            found.append(_named(call, node))
+    distinct((formula.name, node) for formula, node in zip(found, nodes))
+    return found or [NamedFormula("formula")]
 
 
 def _named(call: Invocation, node: Node) -> NamedFormula:
     made = {formula.name: formula for formula in formulas_among(call.state.models.values())}
     name, methods = node.name if isinstance(node, Name) else node.span.text, call.session.registry.methods
-    if name in ROWS or (name in POOLS and "pools" in (each.span.text for each in call.names)):
+    pools = POOLS if "pools" in (each.span.text for each in call.names) else ()
+    if name in (JUDGES, BEST, COMPOSITE, MODEL, TOGETHER, *pools):
         raise DecideError(f"`{name}` is already a row of the answer.", "Name only formulas after `compare judges`.")
     if name in made:
         return _of_kept(call, made[name])
@@ -102,39 +95,31 @@ def _named(call: Invocation, node: Node) -> NamedFormula:
         raise DecideError(f"`{column}` is the criterion itself.", "Name a column that predicts it.")
     scores = layout.sheet.table.column(column)
     values = scores.floats() if scores.scale and scores.scale.graded else numbers(scores, f"`{column}`")
-    return NamedFormula(
-        column, columns=Profiles(layout.by_case(column, values, scores)[:, None], (column,), (column,)), fixed=True
-    )
+    columns = Profiles(layout.by_case(column, values, scores)[:, None], (column,), (column,))
+    return NamedFormula(column, columns=columns, fixed=True)
 
 
 def _of_kept(call: Invocation, formula: Formula) -> NamedFormula:
     if formula.axes:
         raise DecideError(f"`{formula.name}` follows a sweep, which judges cannot.", "Make it again with one value.")
     layout, data = declared_layout(call), call.state.dataset()
-    sheet, criterion = layout.sheet.all_kept(), data.judging.criterion
-    if (
-        data.outcome
-        and criterion
-        and not target_values(data, sheet).same_as(target_values(replace(data, outcome=None), sheet))
-    ):
-        problem = (
-            f"`{formula.name}` predicts the outcome, {data.outcome.text}, and judges are scored on {criterion.text}."
-        )
+    sheet, outcome, criterion = layout.sheet.all_kept(), data.outcome, data.judging.criterion
+    judged = replace(data, outcome=None)
+    if outcome and criterion and not target_values(data, sheet).same_as(target_values(judged, sheet)):
+        problem = f"`{formula.name}` predicts the outcome, {outcome.text}, and judges are scored on {criterion.text}."
         raise DecideError(problem, "Make the two the same, or name a method, as in `compare judges logistic`.")
     columns = {name: measured_values(name, test, sheet, {}) for name, test in formula.predictors.items()}
     cases, cell = Cases.of(columns)
     encoding = Encoding.of(cases, {name: test.expression.operand for name, test in formula.predictors.items()})
     by_row = zip(encoding.terms, encoding.values(cases)[cell].T)
     values = np.column_stack([layout.by_case(term.source, column, columns[term.source]) for term, column in by_row])
-    names, sources = zip(*(term[:2] for term in encoding.terms))
-    return NamedFormula(
-        formula.name, formula.procedure(Grid()), Profiles(values, names, sources), encoding.terms, formula
-    )
+    terms = Profiles(values, *zip(*(term[:2] for term in encoding.terms)))
+    return NamedFormula(formula.name, formula.procedure(Grid()), terms, encoding.terms, formula)
 
 
 def formula_rivals(
     call: Invocation, panel: NamedPanel, criterion: Criterion, named: Sequence[NamedFormula]
-) -> tuple[PanelCases, dict[str, tuple[RivalFormula, Rival]]]:
+) -> tuple[PanelCases, dict[str, RivalFormula], dict[str, Rival]]:
     """A formula that has been made is the same model, on the same held-out cases, as in any other question."""
     data, settings = replace(call.state.dataset(), outcome=None, validation=None), call.state.settings
     state, kept = replace(call.state, data=data, base_rate=None, costs=None), [each.kept for each in named if each.kept]
@@ -142,16 +127,14 @@ def formula_rivals(
     of_rows, of_cases = np.full(len(study.scored.everyone) + 1, -1), np.full(len(panel.layout.cases.values) + 1, -1)
     of_rows[np.flatnonzero(study.judged)] = np.arange(len(study.cases))
     np.maximum.at(of_cases, panel.layout.cases.codes, of_rows[study.scored.cell])
-    cell = of_cases[panel.ratings.used]
+    cell = of_cases[panel.used]
     criterion = criterion._replace(values=np.where(cell < 0, np.nan, criterion.values))
-    cases, rivals = PanelCases(study.cases.only({}), cell, criterion, settings.folds, settings.repeats), {}
-    for each in named:
-        formula = each.as_rival(call, panel, criterion)
-        if each.fixed:
-            rivals[each.name] = formula, Rival(formula.columns.T)
-        elif each.kept is None:
-            rivals[each.name] = formula, cases.rival(each.name, formula.fit, formula.slow)
-        else:
-            fitted = partial(lambda made, values: study.fit(made).of_values(values).score, each.kept, formula.columns)
-            rivals[each.name] = formula, cases.as_rival(study.predictions(each.kept), fitted)
-    return cases, rivals
+    cases = PanelCases(study.cases.only({}), cell, criterion, settings.folds, settings.repeats)
+    formulas = {each.name: each.as_rival(call, panel, criterion) for each in named}
+
+    def rival(each: NamedFormula, formula: RivalFormula) -> Rival:
+        if made := each.kept:
+            return cases.as_rival(study.predictions(made), lambda: study.fit(made).of_values(formula.columns).score)
+        return Rival(formula.columns.T) if each.fixed else cases.rival(each.name, formula.fit, formula.slow)
+
+    return cases, formulas, {each.name: rival(each, formulas[each.name]) for each in named}

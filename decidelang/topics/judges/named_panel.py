@@ -1,6 +1,6 @@
 """The panel that the declarations and the kept rows make, with the names and notes that every answer needs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,15 +11,12 @@ from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, TOLERANCE, Array, Vector, cell_text
 from decidelang.core.words import as_code, counted, listing
 from decidelang.data.clusters import cluster_columns
-from decidelang.judges.crossval import MAX_TERMS
-from decidelang.judges.gain import JudgeMean
+from decidelang.judges.crossval import MAX_TERMS, median_size
 from decidelang.judges.panel import Panel
 from decidelang.judges.profiles import Profiles
 from decidelang.judges.scales import Alignment, aligned
-from decidelang.judges.splitting import median_size
 from decidelang.session.invocation import Invocation
-from decidelang.stats.least_squares import Design, defined_mean
-from decidelang.stats.tails import t_quantiles
+from decidelang.stats.least_squares import Design
 from decidelang.topics.judges.layout import Layout
 from decidelang.topics.judges.named_ratings import AVERAGE, COMPOSITE, NamedRatings, declared_layout, named_ratings
 
@@ -30,46 +27,24 @@ MAY_BE_A_CUE = assumption(
     "may_be_a_cue", "What the judges share may be a nonlinear use of these cues, or a cue that they saw and you lack."
 )
 LIKE_FOR_LIKE = assumption("like_for_like", "Whatever is set against a judge says yes as often as that judge did.")
+CHECK_CUES = "Check the columns named in `judges` and `cues` with `summary(data)`."
+CHECK_CRITERION = CHECK_CUES.replace("`cues`", "`criterion`")
 
 
 @dataclass(frozen=True, eq=False)
-class NamedPanel:
+class NamedPanel(NamedRatings):
     """`panel` has every judge on one scale, and `alignment` says what was done to put them there."""
 
     panel: Panel
-    ratings: NamedRatings
     alignment: Alignment
 
     @property
-    def judges(self) -> list[str]:
-        return self.ratings.judges
-
-    @property
-    def layout(self) -> Layout:
-        return self.ratings.layout
-
-    @property
     def case_ids(self) -> Vector:
-        return self.layout.cases.values.take(self.ratings.used)
+        return self.layout.cases.values.take(self.used)
 
     @property
     def divided(self) -> bool:
         return bool(self.alignment.opposed.any())
-
-    def table(self, by_judge: Mapping[str, Array], composite: Mapping[str, Array], among: Array) -> Table:
-        """A row a judge, then the average of those marked `among`, then the composite."""
-        columns = {name: np.r_[v, defined_mean(v[among]), composite[name]] for name, v in by_judge.items()}
-        return Table({"judge": self.row_names, **columns})
-
-    def intervals(
-        self, name: str, judges: JudgeMean, composite: JudgeMean | None, level: float, sizes: Array
-    ) -> dict[str, Array]:
-        """A figure's three columns, with the rows of `table`. `sizes` counts each judge's cases."""
-        margins = judges.errors * t_quantiles(level, sizes - 1)
-        pooled = composite.mean.columns(name, level).values() if composite else [np.nan] * 3
-        each = judges.each, judges.each - margins, judges.each + margins
-        average = judges.mean.columns(name, level)
-        return {column: np.r_[own, average[column], last] for column, own, last in zip(average, each, pooled)}
 
     @property
     def row_names(self) -> Vector:
@@ -78,16 +53,9 @@ class NamedPanel:
     def named(self, marked: Array) -> str:
         return f"{counted(marked.sum(), 'judge')} ({listing((self.judges[j] for j in np.flatnonzero(marked)), most=5)})"
 
-    def criterion(self) -> Array:
-        """Its value in each of the panel's cases, NaN where it is not known."""
-        if self.layout.judging.criterion is None:
-            raise DecideError("No criterion is declared.", "Say what the judges tried to predict: `criterion COLUMN`.")
-        values = self.layout.criterion(self.layout.judging.criterion)[self.ratings.used]
-        known = values[~np.isnan(values)]
-        if not len(known) or known.min() == known.max():
-            problem = "is the same in every case" if len(known) else "is missing in every case"
-            raise DecideError(f"The criterion {problem}.", "Accuracy needs a criterion that varies; check `criterion`.")
-        return values
+    def naming(self, key: str, text: str, marked: Array) -> list[Note]:
+        """A note that ends with the judges marked, if there are any."""
+        return [assumption(key, f"{text}: {self.named(marked)}.")] if marked.any() else []
 
     def needs_spare_cases(self, panel: Panel | None = None) -> None:
         panel = panel or self.panel
@@ -104,7 +72,7 @@ class NamedPanel:
 
 
 def shortened(table: Table, among: Array) -> Table:
-    """A table from `NamedPanel.table` as it is or, with many judges, their spread in place of their rows."""
+    """A table with the `row_names` as it is or, with many judges, their spread in place of their rows."""
     if len(among) <= MOST_JUDGES_SHOWN:
         return table
     names = ["lowest", "lower quartile", "median", "upper quartile", "highest", AVERAGE, COMPOSITE]
@@ -113,10 +81,7 @@ def shortened(table: Table, among: Array) -> Table:
 
 
 def _quartiles(values: Array) -> Array:
-    ordered = np.sort(values[~np.isnan(values)])
-    if not len(ordered):
-        return np.full(5, np.nan)
-    return np.interp(np.linspace(0, len(ordered) - 1, 5), np.arange(len(ordered)), ordered)
+    return np.full(5, np.nan) if np.isnan(values).all() else np.nanquantile(values, np.linspace(0, 1, 5))
 
 
 def named_panel(
@@ -126,9 +91,9 @@ def named_panel(
     layout = declared_layout(call)
     if needs_cues and not layout.judging.cues:
         raise DecideError("No cues are declared.", "Name the columns that the judges saw, as in `cues age score`.")
-    study, notes = panel_in(layout, further, in_file_order)
+    study = panel_in(layout, further, in_file_order)
     refuse_clusters(call, study)
-    call.notes += notes
+    call.notes += study.notes
     if call.state.dataset().validation:
         text = f"Judges are modelled on {layout.sheet.name} alone; `validate` applies to tests."
         call.note(warning("not_validated", text))
@@ -136,7 +101,7 @@ def named_panel(
 
 
 def refuse_clusters(call: Invocation, study: NamedPanel) -> None:
-    if study.ratings.clusters(call.state) is not None:
+    if study.clusters(call.state) is not None:
         columns = listing(f"`{name}`" for name in cluster_columns(call.state.dataset(), study.layout.sheet))
         raise DecideError(
             f"Several cases have the same {columns}, and models of judges take every case to be independent.",
@@ -145,9 +110,7 @@ def refuse_clusters(call: Invocation, study: NamedPanel) -> None:
         )
 
 
-def panel_in(
-    layout: Layout, further: Sequence[Profiles] = (), in_file_order: bool = False
-) -> tuple[NamedPanel, list[Note]]:
+def panel_in(layout: Layout, further: Sequence[Profiles] = (), in_file_order: bool = False) -> NamedPanel:
     cases = cases_of(layout)
     wanted, gaps = _with_every_cue(layout, [cases, *further])
     ratings = named_ratings(layout, wanted)
@@ -160,9 +123,8 @@ def panel_in(
     criterion = None if layout.judging.align else layout.judging.criterion
     truth = None if criterion is None else layout.criterion(criterion)[ratings.used]
     alignment = Alignment.none(panel) if layout.judging.align is False else aligned(panel, truth)
-    study = NamedPanel(alignment.panel.with_levels_out(), ratings, alignment)
-    notes = [_shape(panel), *ratings.notes, *gaps, *_redundant(panel.cases), *_scale_notes(study)]
-    return study, notes
+    study = NamedPanel(**vars(ratings), panel=alignment.panel.with_levels_out(), alignment=alignment)
+    return replace(study, notes=[_shape(panel), *ratings.notes, *gaps, *_redundant(panel.cases), *_scale_notes(study)])
 
 
 def _scale_notes(study: NamedPanel) -> list[Note]:
@@ -200,8 +162,9 @@ def _either_way(study: NamedPanel) -> str:
     real = f"If they truly disagree: `{judging.typed} align no`."
     if opposed.sum() > _MOST_IN_A_REMEDY or study.layout.answers.kind != "number":
         return f"If one side read the scale backwards, turn its ratings round in the file. {real}"
-    ids = study.layout.judges.values.take(study.ratings.present[opposed]).cells()
-    ends = f"{study.ratings.values.floats().min() + study.ratings.values.floats().max():.12g}"
+    ids = study.layout.judges.values.take(study.present[opposed]).cells()
+    given = study.layout.answers.values[study.entries]
+    ends = f"{given.min() + given.max():.12g}"
     if judging.judge is None:
         turn = "; ".join(f"derive {as_code(str(name))} = {ends} - {as_code(str(name))}" for name in ids)
     else:

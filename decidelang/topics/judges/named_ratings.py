@@ -1,6 +1,6 @@
 """Who rated what, as the declarations and the kept rows have it. It needs no cues, and ratings may be words."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,16 +9,20 @@ from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.vector import MISSING, Array, Vector, cell_text, folded
 from decidelang.core.words import counted
 from decidelang.data.clusters import cluster_columns, clusters_of
+from decidelang.engine.cases import Column
 from decidelang.judges.profiles import Profiles
+from decidelang.judges.variance import FEWEST_REPEATS
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import State
+from decidelang.stats.rows import distinct_rows
 from decidelang.topics.judges.layout import Layout, ids_of
-from decidelang.topics.judges.sent_twice import sent_twice
 
 AVERAGE, COMPOSITE = "average", "composite"
+_SIMULATED = assumption("simulated", "These data are simulated.", "The data are simulated.")
 
 
-class NamedRatings(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class NamedRatings:
     """`judge`, `case` and `values` have an entry for each rating given; judges and cases are numbered from 0.
 
     `present` and `used` have the places of those judges and cases among the layout's, and `entries` marks the ratings.
@@ -34,11 +38,6 @@ class NamedRatings(NamedTuple):
     notes: list[Note]
 
     @property
-    def values(self) -> Vector:
-        """As the file has them: numbers, yes/no, grades or words."""
-        return self.layout.answers.take(self.entries)
-
-    @property
     def numbers(self) -> Array:
         """Yes is 1 and no is 0, and grades are equal steps. Other words are an error."""
         return self.layout.numbers[self.entries]
@@ -46,8 +45,9 @@ class NamedRatings(NamedTuple):
     def clusters(self, state: State) -> Array | None:
         """Each case's cluster, where several cases have one. A cluster of judges, or of one case's rows, is none."""
         sheet, judging = self.layout.sheet, self.layout.judging
-        column = clusters_of(state.dataset(), sheet.all_kept())
-        if column is None or cluster_columns(state.dataset(), sheet) in ((judging.judge,), (judging.case,)):
+        if cluster_columns(state.dataset(), sheet) in ((judging.judge,), (judging.case,)):
+            return None
+        if (column := clusters_of(state.dataset(), sheet.all_kept())) is None:
             return None
         low, high = self.layout.ranges(np.where(column.missing, np.nan, ids_of(column).codes))[:, self.used]
         known = low[~np.isnan(low)]
@@ -57,22 +57,18 @@ class NamedRatings(NamedTuple):
         """With cases that have no ids in an order that their ratings and cues fix, so that the rows' order is lost."""
         criterion = self.layout.judging.criterion
         keys = [self.layout.criterion(criterion)[self.used]] if criterion else []
-        order = np.lexsort(
-            [*keys, *cases.cues[self.used].T, np.bincount(self.case, self.numbers / (np.pi + self.judge))]
-        )
-        return self._replace(case=np.argsort(order)[self.case], used=self.used[order])
+        total = np.bincount(self.case, self.numbers / (np.pi + self.judge))
+        order = np.lexsort([*keys, *cases.cues[self.used].T, total])
+        return replace(self, case=np.argsort(order)[self.case], used=self.used[order])
 
 
 def declared_layout(call: Invocation) -> Layout:
     if call.state.data is None:
-        raise DecideError(
-            "No ratings are loaded.", 'Load a file, as in `load "ratings.csv"`, or try `simulate judges`.'
-        )
+        remedy = 'Load a file, as in `load "ratings.csv"`, or try `simulate judges`.'
+        raise DecideError("No ratings are loaded.", remedy)
     if not call.state.data.judging.ratings:
-        remedy = (
-            "Write `judges rating by rater of case` for a row a rating, or `judges J1 to J29` for a column a judge."
-        )
-        raise DecideError("No judges are declared.", remedy)
+        long, wide = "`judges rating by rater of case` for a row a rating", "`judges J1 to J29` for a column a judge"
+        raise DecideError("No judges are declared.", f"Write {long}, or {wide}.")
     return Layout(call.state.data.fitting, call.state.data.judging)
 
 
@@ -80,17 +76,13 @@ def named_ratings(layout: Layout, wanted: Array | None = None) -> NamedRatings:
     """The ratings of every case, or of those marked as `wanted`."""
     judge, case = layout.entries
     rated, identified = ~layout.answers.missing, (judge != MISSING) & (case != MISSING)
-    notes = (
-        [assumption("simulated", "These data are simulated.", "The data are simulated.")]
-        if layout.judging.simulated
-        else []
-    )
+    notes = [_SIMULATED] if layout.judging.simulated else []
     if not rated.all():
         notes.append(method("no_rating", f"Left out for being missing: {counted((~rated).sum(), 'rating')}."))
     if lost := (rated & ~identified).sum():
         notes.append(assumption("no_id", f"Left out for having no judge or no case: {counted(lost, 'rating')}."))
     entries = rated & identified
-    if layout.judging.case and (copies := sent_twice(layout) & entries).any():
+    if layout.judging.case and (copies := _sent_twice(layout) & entries).any():
         text = f"Counted once, for repeating an earlier row in every column: {counted(copies.sum(), 'rating')}."
         notes.append(warning("sent_twice", f"{text} If they are second looks, number them in a column.", text))
         entries &= ~copies
@@ -121,3 +113,34 @@ def _judge_names(ids: Vector) -> tuple[list[str], list[Note]]:
             names[place] = label
             notes.append(method("renamed_judge", f'The judge called "{name}" is shown as "{label}".'))
     return names, notes
+
+
+def _sent_twice(layout: Layout) -> Array:
+    """Marks the entries whose rows repeat an earlier one in every column.
+
+    A true replicate can do that by chance. So they are marked only if a column such as the time sets each of a judge's
+    other rows apart, or if there are many and no repeat differs in anything.
+    """
+    table, judging = layout.sheet.table, layout.judging
+    case = layout.cases.codes + 1, len(layout.cases.values) + 1
+    judge = (layout.judges.codes + 1, len(layout.judges.values) + 1) if judging.judge else (0 * case[0], 1)
+    cells, group = distinct_rows([judge, case])
+    rows, copies = np.flatnonzero(case[0]), np.zeros(len(table), dtype=bool)
+    group = group[rows]
+    repeats = len(rows) - np.count_nonzero(case[0][cells])
+    for column in table.columns.values():
+        if not (repeats and (alike := np.bincount(group)[group] > 1).any()):
+            return np.zeros(len(layout.entries[0]), dtype=bool)
+        rows = rows[alike]
+        group = distinct_rows([(group[alike], len(table)), Column.of(column.take(rows)).key])[1]
+    copies[np.delete(rows, np.unique(group, return_index=True)[1])] = True
+
+    def is_stamp(name: str) -> bool:
+        values, own = Column.of(table.columns[name].take(~copies)).key, int((~copies).sum())
+        by_judge, by_case = (len(distinct_rows([(ids[~copies], size), values])[0]) for ids, size in (judge, case))
+        return by_judge == own >= FEWEST_REPEATS * (judge[1] - 1) and by_case > case[1]
+
+    others = (name for name in table.columns if name not in (*judging.ratings, judging.judge, judging.case))
+    only_copies = copies.sum() == repeats and repeats * len(judging.ratings) >= FEWEST_REPEATS
+    copies &= only_copies or any(map(is_stamp, others))
+    return np.tile(copies if layout.sheet.keep is None else copies[layout.sheet.keep], len(judging.ratings))

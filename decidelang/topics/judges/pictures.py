@@ -1,6 +1,6 @@
 """Pictures of the answers about judges."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -27,43 +27,41 @@ _ACCURACIES = {
     "linear_accuracy": "The linear model of the judge",
     "residual_accuracy": "The judge's residuals",
 }
-_CV_R = "Cross-validated R"
 _MOST_SOURCES = 6
+_MEASURES = {
+    "kappa": "Cohen's kappa",
+    "fleiss": "Fleiss's kappa",
+    "ac1": "Gwet's AC1",
+    "alpha": "Krippendorff's alpha",
+    "cronbach": "Cronbach's alpha",
+}
 
 
 def of_agree(result: Result) -> Choices:
     if result.axes:
         return {"measures": partial(_along_sweep, result)}
     table = result.table.with_columns({"measure": [_in_full(name) for name in result.table["measure"]]})
-    axis = "Agreement (1 is perfect)"
-    choices: Choices = {"measures": partial(_with_intervals, result, table, "measure", "estimate", "Agreement", axis)}
+    choices = {"measures": _intervals(result, table, "estimate", "Agreement", Axis("Agreement (1 is perfect)"))}
     if "noise" in result.extra:
-        title, label = "Sources of noise", "Standard deviation, in the rating's units"
-        choices["noise"] = partial(_with_intervals, result, result.extra["noise"], "component", "sd", title, label)
-        choices["needed"] = partial(
-            _needed, result.extra["needed"], "reliability", Axis("Reliability of their mean rating", SHARE)
-        )
+        sd = Axis("Standard deviation, in the rating's units")
+        reliability = Axis("Reliability of their mean rating", SHARE)
+        choices["noise"] = _intervals(result, result.extra["noise"], "sd", "Sources of noise", sd)
+        choices["needed"] = partial(_needed, result.extra["needed"], "reliability", reliability)
     return choices
 
 
 def _in_full(measure: str) -> str:
     if measure.startswith("icc"):
         return f"ICC({measure[3]},{measure[4:] or 1})"
-    named = {
-        "kappa": "Cohen's kappa",
-        "fleiss": "Fleiss's kappa",
-        "ac1": "Gwet's AC1",
-        "alpha": "Krippendorff's alpha",
-        "cronbach": "Cronbach's alpha",
-    }
-    return named.get(measure, measure.replace("_", " ").capitalize())
+    return _MEASURES.get(measure, measure.replace("_", " ").capitalize())
 
 
 def of_fit(figure: str, result: Result) -> Choices:
-    models, label = result.table.columns["model"].levels, _CV_R if figure == "cv_r" else "Hit rate"
+    models, label = result.table.columns["model"].levels, "Cross-validated R" if figure == "cv_r" else "Hit rate"
     scores = result.table[figure].reshape(len(models), -1)
     choices: Choices = {"best": partial(_best_models, result.extra)} if "best" in result.extra else {}
-    each = {"models": partial(_over_judges, "How well each model predicts the judges", Axis(label), models, scores)}
+    title = "How well each model predicts the judges"
+    each = {"models": partial(_over_judges, title, Axis(label), models, scores, None)}
     choices = choices | each if figure == "hit_rate" else each | choices
     return choices | ({"judges": partial(_gains, models, scores, label)} if len(models) > 1 else {})
 
@@ -85,60 +83,49 @@ def of_calibrate(result: Result) -> Choices:
     figures = np.array([result.table[name] for name in parts])
     return {
         "curve": lambda: Picture("The judges' probabilities", [chart], caption),
-        "judges": partial(_over_judges, "The Brier score and its parts", Axis("Mean squared error"), parts, figures, 0),
+        "judges": partial(_over_judges, "The Brier score and its parts", Axis("Mean squared error"), parts, figures),
     }
 
 
 def of_policy(result: Result) -> Choices:
     cues = result.table.columns["cue"].levels
     weight, importance = (result.table[name].reshape(-1, len(cues)).T for name in ("weight", "importance"))
+    share = Axis("Share of what the cues explain")
     return {
-        "weights": partial(_over_judges, "How the judges weigh the cues", Axis("Standardised weight"), cues, weight, 0),
-        "importance": partial(
-            _over_judges,
-            "The relative importance of the cues",
-            Axis("Share of what the cues explain"),
-            cues,
-            importance,
-            0,
-        ),
+        "weights": partial(_over_judges, "How the judges weigh the cues", Axis("Standardised weight"), cues, weight),
+        "importance": partial(_over_judges, "The relative importance of the cues", share, cues, importance),
     }
 
 
 def of_lens(result: Result) -> Choices:
     figures = np.array([result.table[_best(result.table, name)] for name in _ACCURACIES])
-    axis = Axis("Correlation with the criterion")
+    axis, gap = Axis("Correlation with the criterion"), Axis("Difference in correlation with the criterion")
+    rows, table = tuple(_ACCURACIES.values()), result.extra["comparisons"]
     return {
-        "accuracy": partial(
-            _over_judges, "Where the judges' accuracy lies", axis, tuple(_ACCURACIES.values()), figures, 0
-        ),
+        "accuracy": partial(_over_judges, "Where the judges' accuracy lies", axis, rows, figures),
         "judges": partial(_model_against_judge, figures),
-        "comparisons": partial(_comparisons, result),
+        "comparisons": _intervals(result, table, "difference", "Differences in accuracy", gap),
     }
 
 
 def of_compare(figure: str, as_calls: bool, each: Array, result: Result) -> Choices:
-    choices: Choices = {
-        "validity": partial(_validities, result, figure, as_calls, each),
-        "differences": partial(_differences, result, figure),
-    }
+    rivals, axis = result.table.take(slice(1, None)), Axis(f"Difference in {figure}")
+    choices: Choices = {"validity": partial(_validities, result, figure, as_calls, each)}
+    choices["differences"] = _intervals(result, rivals, "validity_diff", "Validity less the average judge's", axis)
     if "crowd" in result.extra:
-        label = f"Validity of their mean rating ({figure})"
-        choices["crowd"] = partial(_needed, result.extra["crowd"], "validity", Axis(label))
+        axis = Axis(f"Validity of their mean rating ({figure})")
+        choices["crowd"] = partial(_needed, result.extra["crowd"], "validity", axis)
     return choices
 
 
 def of_predict(shown: Table, title: str, result: Result) -> Choices:
-    table, caption = first_rows(shown, "new cases")
-    key = next(iter(table.columns))
-    table = table.with_columns({key: [short(text or "NA") for text in table.columns[key].as_text()]})
-    return {
-        "ratings": partial(_with_intervals, result, table, key, "expected", title, "Expected rating", None, caption)
-    }
+    return {"ratings": _intervals(result, shown, "expected", title, Axis("Expected rating"), "new cases", None)}
 
 
 def of_explain(result: Result) -> Choices:
-    return {"sources": partial(_sources, result), "cases": partial(_cases, result)}
+    axis = Axis("Partial correlation with the communal residual", (-1, 1))
+    sources = _intervals(result, result.table, "partial_r", "Sources of what the judges share", axis, "sources")
+    return {"sources": sources, "cases": partial(_cases, result)}
 
 
 def of_variance(result: Result) -> Choices:
@@ -147,28 +134,26 @@ def of_variance(result: Result) -> Choices:
     return {"shares": lambda: Picture("The variance of a single rating", [bars])}
 
 
-def _with_intervals(
-    result: Result,
-    table: Table,
-    key: str,
-    column: str,
-    title: str,
-    label: str,
-    reference: float | None = 0,
-    caption: Sequence[str] = (),
-) -> Picture:
-    require_figures(table[column])
-    mark = Mark("", table[column], interval_of(table, column))
-    panel = Ranges(Axis(label), table[key].tolist(), [mark], reference=reference)
-    return Picture(title, [panel], [*caption, intervals_note(result, "Lines")])
+def _intervals(
+    result: Result, table: Table, column: str, title: str, axis: Axis, rows: str = "rows", reference: float | None = 0
+) -> Callable[[], Picture]:
+    """Of one figure, in rows that the first column names."""
+
+    def draw() -> Picture:
+        (first, caption), name = first_rows(table, rows), _best(table, column)
+        require_figures(first[name])
+        names = [short(text or "NA") for text in next(iter(first.columns.values())).as_text()]
+        panel = Ranges(axis, names, [Mark("", first[name], interval_of(first, name))], reference=reference)
+        return Picture(title, [panel], [*caption, intervals_note(result, "Lines")])
+
+    return draw
 
 
 def _needed(table: Table, column: str, axis: Axis) -> Picture:
     require_figures(table[column])
     line = Series(column, table["judges"], table[column], True, y_interval=interval_of(table, column))
     counts = Axis("Judges", ticks=[str(count) for count in range(len(table) + 1)])
-    chart = Chart(counts, axis, [line])
-    return Picture("How many judges are needed", [chart])
+    return Picture("How many judges are needed", [Chart(counts, axis, [line])])
 
 
 def _along_sweep(result: Result) -> Picture:
@@ -184,9 +169,7 @@ def _best(table: Table, name: str) -> str:
     return f"{name}_corrected" if f"{name}_corrected" in table else name
 
 
-def _over_judges(
-    title: str, axis: Axis, rows: tuple[str, ...], figures: Array, reference: float | None = None
-) -> Picture:
+def _over_judges(title: str, axis: Axis, rows: Sequence[str], figures: Array, reference: float | None = 0) -> Picture:
     """`figures` has a row for each of `rows`: every judge, then their average, then the composite."""
     require_figures(figures)
     caption = []
@@ -202,9 +185,9 @@ def _over_judges(
     return Picture(title, [panel], [f"Behind each row is the spread of {counted(judges, 'judge')}.", *caption])
 
 
-def _against(x_label: str, y_label: str, xs: Array, ys: Array, every: Array) -> Chart:
-    """A point for each judge, on equal scales that hold all of `every`."""
-    low, high = np.nanmin(every), np.nanmax(every)
+def _against(x_label: str, y_label: str, figures: Array, row: int) -> Chart:
+    """A point for each judge, of one `row` against the first, on equal scales that hold every row."""
+    low, high, (xs, ys) = np.nanmin(figures), np.nanmax(figures), figures[[0, row]]
     limits = (float(np.floor(low * 20 - 0.2) / 20), float(np.ceil(high * 20 + 0.2) / 20))
     return Chart(Axis(x_label, limits), Axis(y_label, limits), [Series("a judge", xs, ys)], diagonal="no difference")
 
@@ -213,33 +196,16 @@ def _gains(models: tuple[str, ...], scores: Array, label: str) -> Picture:
     judges, figure = scores[:, :-2], label.removeprefix("Cross-validated ")
     require_figures(judges.sum(0))
     first = f"{figure} of {short(models[0])}"
-    panels = [
-        _against(first, f"{figure} of {short(name)}", judges[0], own, judges)
-        for name, own in zip(models[1:], judges[1:])
-    ]
+    panels = [_against(first, f"{figure} of {short(models[at])}", judges, at) for at in range(1, len(models))]
     caption = [f"Each point is a judge. Above the line, the model does better than {short(models[0])}."]
     return Picture(f"{label}, judge by judge", panels, caption)
 
 
 def _model_against_judge(figures: Array) -> Picture:
-    own, model = figures[:2, :-2]
-    require_figures(own + model)
-    chart = _against("Accuracy of the judge", "Accuracy of the judge's linear model", own, model, figures[:2, :-2])
-    caption = [
-        "Each point is a judge. Above the line, the model correlates more with the criterion than the judge does."
-    ]
-    return Picture("The model of the judge against the judge", [chart], caption)
-
-
-def _comparisons(result: Result) -> Picture:
-    table = result.extra["comparisons"]
-    name = _best(table, "difference")
-    require_figures(table[name])
-    mark = Mark("", table[name], interval_of(table, name))
-    panel = Ranges(
-        Axis("Difference in correlation with the criterion"), table["comparison"].tolist(), [mark], reference=0
-    )
-    return Picture("Differences in accuracy", [panel], [intervals_note(result, "Lines")])
+    require_figures(figures[:2, :-2].sum(0))
+    chart = _against("Accuracy of the judge", "Accuracy of the judge's linear model", figures[:2, :-2], 1)
+    caption = "Each point is a judge. Above the line, the model correlates more with the criterion than the judge does."
+    return Picture("The model of the judge against the judge", [chart], [caption])
 
 
 def _validities(result: Result, figure: str, as_calls: bool, each: Array) -> Picture:
@@ -250,25 +216,8 @@ def _validities(result: Result, figure: str, as_calls: bool, each: Array) -> Pic
     rows, clouds = ["each judge", *map(short, table["rule"])], [each[~np.isnan(each)], *[each[:0]] * len(table)]
     panel = Ranges(Axis(label), rows, [Mark("", values, (low, high))], clouds=clouds)
     caption = ["The first row has a point for each judge, and their median.", intervals_note(result, "Lines")]
-    caption += ["Every row is of yes/no calls, made as often as each judge said yes."] * as_calls
+    caption += ["Every row is of yes/no calls, made as often as each judge said yes."] if as_calls else []
     return Picture("The judges against a formula", [panel], caption)
-
-
-def _differences(result: Result, figure: str) -> Picture:
-    table, name = result.table.take(slice(1, None)), _best(result.table, "validity_diff")
-    require_figures(table[name])
-    axis, mark = Axis(f"Difference in {figure}"), Mark("", table[name], interval_of(table, name))
-    panel = Ranges(axis, [short(rule) for rule in table["rule"]], [mark], reference=0)
-    return Picture("Validity less the average judge's", [panel], [intervals_note(result, "Lines")])
-
-
-def _sources(result: Result) -> Picture:
-    table, caption = first_rows(result.table, "sources")
-    require_figures(table["partial_r"])
-    mark = Mark("", table["partial_r"], interval_of(table, "partial_r"))
-    axis = Axis("Partial correlation with the communal residual", (-1, 1))
-    panel = Ranges(axis, [short(name) for name in table["source"]], [mark], reference=0)
-    return Picture("Sources of what the judges share", [panel], [*caption, intervals_note(result, "Lines")])
 
 
 def _cases(result: Result) -> Picture:
@@ -278,7 +227,7 @@ def _cases(result: Result) -> Picture:
         Chart(Axis(short(name)), Axis("Communal residual"), [Series("a case", table[name], table["residual"])])
         for name in sources[:_MOST_SOURCES]
     ]
-    more = (
-        [f"Only the first {len(panels)} of {len(sources):,} sources are drawn."] if len(panels) < len(sources) else []
-    )
-    return Picture("The communal residual against each source", panels, ["Each point is a case.", *more])
+    caption = ["Each point is a case."]
+    if len(panels) < len(sources):
+        caption.append(f"Only the first {len(panels)} of {len(sources):,} sources are drawn.")
+    return Picture("The communal residual against each source", panels, caption)

@@ -7,15 +7,21 @@ from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector
 from decidelang.core.words import listing, percent
-from decidelang.judges.mean_policy import mean_policy
-from decidelang.judges.policy import Policies, policies, weights_table
+from decidelang.judges.policy import (
+    LOGISTIC_POLICIES,
+    MEAN_POLICY,
+    POLICIES,
+    Policies,
+    mean_policy,
+    policies,
+    weights_table,
+)
 from decidelang.language.sweeps import free_name
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.stats.least_squares import defined_mean, quotient
-from decidelang.topics.judges.methods import LOGISTIC_POLICIES, MEAN_POLICY, POLICIES
 from decidelang.topics.judges.named_models import FORM, in_form
-from decidelang.topics.judges.named_panel import NamedPanel, named_panel
+from decidelang.topics.judges.named_panel import CHECK_CUES, NamedPanel, named_panel
 from decidelang.topics.judges.pictures import of_policy
 
 _MOST_WEIGHTS_SHOWN = 15, 7
@@ -36,10 +42,7 @@ def run_policy(call: Invocation) -> Result:
     judges, composite, cues = policies(study.panel), policies(study.panel.composite, True), study.panel.cases.names
     among = judges.r2 > 1e-12
     if not among.any():
-        raise DecideError(
-            "No judge has a policy: the ratings do not vary with the cues.",
-            "Check the columns named in `judges` and `cues` with `summary(data)`.",
-        )
+        raise DecideError("No judge has a policy: the ratings do not vary with the cues.", CHECK_CUES)
     separated, together = judges.separated & among, None
     if separated.any() and among.sum() > 1:
         together = mean_policy(study.panel.only(among[study.panel.judge]), np.isfinite(judges.weight[among]).max(0))
@@ -54,13 +57,13 @@ def run_policy(call: Invocation) -> Result:
     if study.divided:
         for values in figures.values():
             values[-1] = np.nan
-    if not among.all():
-        text = f"Left out of the average for too few cases or ratings that do not vary: {study.named(~among)}."
-        call.note(assumption("no_policy", text))
+    text = "Left out of the average for too few cases or ratings that do not vary"
+    call.notes += study.naming("no_policy", text, ~among)
     if separated.any():
         text = f"The cues tell yes from no without fail in some or all cases of {study.named(separated)}"
         text += ". Those weights are Firth's, which understate a large one and can reverse that of a rare cue."
-        call.note(assumption("separated", text + " The average is from one model of all." * (together is not None)))
+        text += "" if together is None else " The average is from one model of all."
+        call.note(assumption("separated", text))
     if np.isnan(judges.weight[among]).any():
         text = "A weight is NA where, in a judge's cases, the cue is constant or fixed by the cues before it."
         call.note(method("no_weight", text))
@@ -87,12 +90,8 @@ def _views(study: NamedPanel, judges: Policies, among: Array, figures: dict[str,
     views = [View(Table({"cue": list(cues), **average}).select(shown), title, title)]
     if len(own) > 1 and len(among) <= _MOST_WEIGHTS_SHOWN[0] and len(cues) <= _MOST_WEIGHTS_SHOWN[1]:
         by_judge = {free_name(name, ["judge"]): column for name, column in zip(cues, figures["weight"][:-2].T)}
-        views.insert(
-            0,
-            View(
-                Table({"judge": study.judges, **by_judge}), "Standardised weights", "Each judge's standardised weights"
-            ),
-        )
+        table = Table({"judge": study.judges, **by_judge})
+        views.insert(0, View(table, "Standardised weights", "Each judge's standardised weights"))
     return views
 
 

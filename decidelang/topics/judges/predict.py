@@ -13,14 +13,13 @@ from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import counted, fixed, percent
 from decidelang.data.dataset import Judging, RowExpression
-from decidelang.judges.policy import applied
-from decidelang.judges.splitting import left_out_fits, standard_scores
+from decidelang.judges.crossval import left_out_scores
+from decidelang.judges.policy import LOGISTIC_POLICIES, POLICY_APPLIED, applied
 from decidelang.session.invocation import Invocation
 from decidelang.sources.new_cases import AbsentColumn, NewCases
 from decidelang.stats.least_squares import Design, correlation
 from decidelang.syntax.nodes import Name
 from decidelang.topics.judges.layout import Layout
-from decidelang.topics.judges.methods import LOGISTIC_POLICIES, POLICY_APPLIED
 from decidelang.topics.judges.named_panel import NamedPanel, cases_of, named_panel
 from decidelang.topics.judges.named_ratings import COMPOSITE, declared_layout
 from decidelang.topics.judges.pictures import of_predict
@@ -29,17 +28,12 @@ from decidelang.topics.judges.variance import divided
 _ROWS_SHOWN = 10
 
 
-def _whose_policy(call: Invocation) -> str | None:
-    """The judge who is named, or the composite, unless a formula, combination or test has the name."""
-    node = call.names[0]
-    name = node.name if isinstance(node, Name) else node.span.text.strip('"')
-    if name in call.state.models or name in call.state.tests:
-        return None
-    return name if name == COMPOSITE or name in declared_layout(call).judges.values.as_text() else None
-
-
 def by_a_policy(call: Invocation) -> Result | None:
-    if (who := _whose_policy(call)) is None:
+    """Of the judge who is named, or the composite, unless a formula, combination or test has the name."""
+    who = node.name if isinstance(node := call.names[0], Name) else node.span.text.strip('"')
+    if who in call.state.models or who in call.state.tests:
+        return None
+    if who != COMPOSITE and who not in declared_layout(call).judges.values.as_text():
         return None
     study, new = named_panel(call), NewCases(call)
     known, unseen = _cues(call, study, new)
@@ -62,7 +56,7 @@ def by_a_policy(call: Invocation) -> Result | None:
         notes.insert(0, warning("no_value", text))
     (parts, shared), most = divided(call, study), max(2, _ROWS_SHOWN // call.questions)
     shown, whose = table.select([next(iter(table.columns)), *answers]), "the composite" if who == COMPOSITE else who
-    held_out = standard_scores(left_out_fits(design, ratings[:, None]), ratings[:, None])
+    held_out = left_out_scores(design, ratings[:, None])
     r = fixed(float(correlation(held_out, ratings[:, None])[0]), call.digits)
     follows = "gives the chance of a yes" if study.panel.yes_no else f"follows held-out ratings with R = {r}"
     title = f"The first {most} rows (the table has them all)" if len(table) > most else ""
@@ -85,7 +79,7 @@ def _cues(call: Invocation, study: NamedPanel, new: NewCases) -> tuple[Array, Ar
         columns[cue] = (both := new.under_loaded(expression)).all_rows(expression)
     terms = cases_of(Layout(replace(both, table=Table(columns)), Judging(cues=tuple(columns)))).cues
     by_case = study.layout.ranges(terms[: len(loaded.table)])[0]
-    return by_case[study.ratings.used], terms[len(loaded.table) :]
+    return by_case[study.used], terms[len(loaded.table) :]
 
 
 def _ratings(study: NamedPanel, who: str) -> tuple[Array, Array]:
@@ -93,9 +87,9 @@ def _ratings(study: NamedPanel, who: str) -> tuple[Array, Array]:
     if who == COMPOSITE:
         study.needs_one_direction()
         return study.panel.composite.case, study.panel.composite.rating
-    own = study.ratings.judge == (study.judges.index(who) if who in study.judges else -1)
-    case, place = np.unique(study.ratings.case[own], return_inverse=True)
-    return case, np.bincount(place, study.ratings.numbers[own]) / np.bincount(place)
+    own = study.judge == (study.judges.index(who) if who in study.judges else -1)
+    case, place = np.unique(study.case[own], return_inverse=True)
+    return case, np.bincount(place, study.numbers[own]) / np.bincount(place)
 
 
 def _chosen(call: Invocation, new: NewCases) -> Array:

@@ -1,5 +1,6 @@
 """A rule as a model of a yes/no judge: the cues are its tests, and the judge's answer is its outcome."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +9,8 @@ from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.cutter import Cutter
 from decidelang.accuracy.rule_learner import RuleLearner
 from decidelang.accuracy.strategy import INCONCLUSIVE, Strategy
+from decidelang.answers.combining import combination_of, name_called
+from decidelang.core.errors import DecideError, located
 from decidelang.core.vector import Array, Vector
 from decidelang.engine.cases import Cases, Column
 from decidelang.engine.folds import Folds
@@ -15,6 +18,10 @@ from decidelang.engine.learner import Training
 from decidelang.engine.plan import Plan
 from decidelang.judges.decisions import Answers, Guesses
 from decidelang.judges.profiles import Profiles
+from decidelang.language.sweeps import Grid
+from decidelang.session.invocation import Invocation
+from decidelang.syntax.nodes import Node
+from decidelang.topics.judges.named_panel import NamedPanel
 
 _CASES_A_BATCH, _MOST_IN_TABLES = 200, 4_000_000
 
@@ -45,8 +52,7 @@ class RuleModel:
         most = judges if len(np.unique(part.cases)) <= 3 * cases else max(_CASES_A_BATCH // cases, 1)
         while most > 1 and most * fits * min(2**tests, most * fits * cases) > _MOST_IN_TABLES:
             most //= 2
-        found = [self._calls(part.of_judges(slice(at, at + most))) for at in range(0, judges, most)]
-        calls, reads = map(np.concatenate, zip(*found))
+        calls, reads = map(np.concatenate, zip(*map(self._calls, part.in_batches(most))))
         return Guesses(calls, calls, calls, reads=reads)
 
     def _calls(self, part: Answers) -> tuple[Array, Array]:
@@ -64,7 +70,10 @@ class RuleModel:
         no = np.arange(2, dtype=np.int8).repeat(size)
         columns = {test: self._column(test, np.tile(used, 2)) for test in self.strategy.tests}
         cases = Cases(columns, Column.of(Vector("logical", 1 - no)), Plan(np.ones(2 * size, dtype=int), no))
-        fit = self._learner.fit(Training(cases, folds, np.ones(2 * size, dtype=bool)))
+        costs = replace(Costs.equal(1, len(columns)), stated=self.follows_one)
+        fit = RuleLearner(self.strategy, Cutter(costs), costs).fit(
+            Training(cases, folds, np.ones(2 * size, dtype=bool))
+        )
 
         def of_own_cases(values: Array) -> Array:
             values = values.reshape(fold.shape)
@@ -77,11 +86,6 @@ class RuleModel:
         read = np.broadcast_to(True if read is None else read, (*shape, len(columns)))[fits[:, -1], patterns[:, -1]]
         return np.where(calls == INCONCLUSIVE, 0.5, calls), read.max(1)
 
-    @property
-    def _learner(self) -> RuleLearner:
-        costs = replace(Costs.equal(1, len(self.strategy.tests)), stated=self.follows_one)
-        return RuleLearner(self.strategy, Cutter(costs), costs)
-
     def _column(self, cue: str, cases: Array) -> Column:
         """Even a yes/no cue is a marker, as each judge may read it either way."""
         terms = self.cases.cues[cases][:, [source == cue for source in self.cases.sources]]
@@ -89,3 +93,19 @@ class RuleModel:
             return Column.of(Vector.of(terms[:, 0]))
         codes = (terms @ np.arange(1, terms.shape[1] + 1)).astype(np.int32)
         return Column(codes, np.arange(terms.shape[1] + 1).astype(str).astype(object))
+
+
+def rule_of(call: Invocation, node: Node, study: NamedPanel, taken: Sequence[str]) -> RuleModel | None:
+    """The rule that `node` names or calls, with the cues as its tests; None if it names none, or cannot apply."""
+    name, cases = name_called(call, node, "a model"), study.panel.cases
+    if not study.panel.yes_no or name in call.session.registry.models or name not in call.session.rules:
+        return None
+    rule = combination_of(call, node, list(dict.fromkeys(cases.sources)))
+    with located(node.span):
+        if rule.name in taken:
+            raise DecideError(f"`{node.span.text}` is named twice.", "Name each one once.")
+        if rule.axes:
+            raise DecideError(f"`{rule.name}` follows a sweep, which judges cannot.", "Give it one value.")
+        for test in set(rule.tests) - set(cases.sources):
+            raise DecideError(f"`{name}` reads `{test}`, which is not a cue.", "Declare it with `cues`.")
+        return RuleModel(rule.strategy(Grid()), cases, name == "ttb")

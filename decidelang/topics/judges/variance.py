@@ -1,15 +1,14 @@
 import numpy as np
 
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import assumption, method, warning
-from decidelang.core.result import Claim, Result, View
+from decidelang.core.notes import method, warning
+from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import TOLERANCE
 from decidelang.core.words import fixed, listing, p_phrase, percent
-from decidelang.judges.variance import FEWEST_REPEATS, Components, components, sharing_p
+from decidelang.judges.variance import COMPONENTS, FEWEST_REPEATS, LATENT_COMPONENTS, components, sharing_p
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.topics.judges.methods import COMPONENTS, LATENT_COMPONENTS
 from decidelang.topics.judges.named_panel import MAY_BE_A_CUE, NamedPanel, named_panel
 from decidelang.topics.judges.pictures import of_variance
 
@@ -33,12 +32,8 @@ def divided(call: Invocation, study: NamedPanel) -> tuple[Result, bool]:
     enough, varies = panel.linear.spare > 0, (panel.sds > 0) | (panel.per_judge(panel.within) > 0)
     if not (enough & varies).any():
         raise DecideError("The ratings do not vary.", "Check the columns named in `judges` with `summary(data)`.")
-    for key, marked, why in (
-        ("few_cases", ~enough, "having too few cases"),
-        ("constant_judge", enough & ~varies, "ratings that do not vary"),
-    ):
-        if marked.any():
-            call.note(assumption(key, f"Left out for {why}: {study.named(marked)}."))
+    call.notes += study.naming("few_cases", "Left out for having too few cases", ~enough)
+    call.notes += study.naming("constant_judge", "Left out for ratings that do not vary", enough & ~varies)
     panel = panel.of_judges(enough & varies)
     found = components(panel, study.alignment.changed[enough & varies])
     replicated = not np.isnan(found.error)
@@ -53,37 +48,24 @@ def divided(call: Invocation, study: NamedPanel) -> tuple[Result, bool]:
     shares = variances / np.nansum(variances)
     if not replicated:
         few = f"With fewer than {FEWEST_REPEATS}" if panel.replicates.max() > 1 else "Without"
-        call.note(
-            method("no_replicates", f"{few} replicates, a judge's own stable departures cannot be told from error.")
-        )
+        text = f"{few} replicates, a judge's own stable departures cannot be told from error."
+        call.note(method("no_replicates", text))
     elif panel.within.sum() <= TOLERANCE * total:
-        call.note(
-            warning(
-                "copies", "Every replicate equals the first rating, so error is 0. If the rows are copies, delete them."
-            )
-        )
+        text = "Every replicate equals the first rating, so error is 0. If the rows are copies, delete them."
+        call.note(warning("copies", text))
     table = Table({"component": list(estimates), "variance": variances, "share": shares})
     share = float(shares[2])
     sharing = call.family().test("communal", "judges", sharing_p(panel), share) if share > 0 else None
-    result = Result(
-        table,
-        views=[View(table, caption="Sources of the variance of a single rating")],
-        verdict=[_verdict(call, found, dict(zip(estimates, shares)), sharing, panel.yes_no)],
-        methods=[LATENT_COMPONENTS if panel.yes_no else COMPONENTS],
-        pictures=of_variance,
-    )
-    return result, bool(sharing and sharing.clear)
-
-
-def _verdict(call: Invocation, found: Components, shares: dict[str, float], sharing: Claim | None, yes_no: bool) -> str:
-    whole = "the leaning to yes or no" if yes_no else "a rating"
-    linear = f"Of the variance of {whole}, {percent(shares['linear'], 0)} is linear in the cues"
+    whole, shared = "the leaning to yes or no" if panel.yes_no else "a rating", bool(sharing and sharing.clear)
+    verdict = f"Of the variance of {whole}, {percent(shares[1], 0)} is linear in the cues"
+    tested = f" ({p_phrase(sharing.p_value)})" if sharing else ""
     if np.isnan(found.communal):
-        return f"{linear}. No two judges rated the same cases, so anything communal is counted as idiosyncratic."
-    if sharing is None:
-        return f"{linear}. There is no clear sign that the judges share anything beyond that."
-    p_value = p_phrase(sharing.p_value)
-    if sharing.clear:
+        verdict += ". No two judges rated the same cases, so anything communal is counted as idiosyncratic."
+    elif shared:
         call.note(MAY_BE_A_CUE)
-        return f"{linear}, and a further {percent(shares['communal'], 0)} is shared by the judges ({p_value})."
-    return f"{linear}. There is no clear sign that the judges share anything beyond that ({p_value})."
+        verdict += f", and a further {percent(share, 0)} is shared by the judges{tested}."
+    else:
+        verdict += f". There is no clear sign that the judges share anything beyond that{tested}."
+    view = View(table, caption="Sources of the variance of a single rating")
+    methods = [LATENT_COMPONENTS if panel.yes_no else COMPONENTS]
+    return Result(table, views=[view], verdict=[verdict], methods=methods, pictures=of_variance), shared

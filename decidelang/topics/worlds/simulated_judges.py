@@ -1,16 +1,18 @@
 """`simulate judges`: replaces the data with a simulated panel, and declares its judges, cues and criterion."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from decidelang.answers.combining import forget_tests
 from decidelang.core.errors import DecideError, Source, Span
 from decidelang.core.result import Result
 from decidelang.core.table import Table
-from decidelang.core.vector import TOLERANCE
+from decidelang.core.vector import TOLERANCE, Array
 from decidelang.core.words import counted, figure, listing, percent
 from decidelang.data.dataset import Dataset, DataTest, Judging, RowExpression, Sheet
-from decidelang.judges.synthetic import Recipe, simulated
 from decidelang.session.invocation import Invocation
+from decidelang.stats.least_squares import Design
 from decidelang.syntax.nodes import Name
 
 MAX_VALUES = 50_000_000
@@ -28,11 +30,37 @@ OPTIONS = {
 }
 _COUNTS = {"judges": (1, 1_000_000), "cases": (7, 1_000_000), "cues": (2, 200), "replicates": (1, 1000)}
 _FIGURES = {"linear": 0, "communal": 0, "idiosyncratic": 0, "validity": -1, "residual_validity": -1}
+CUE_CORRELATION = 0.3
+COMMON_POLICY = 0.9
+SCATTER_SHARE = 0.22
+
+
+class Recipe(NamedTuple):
+    """The defaults have the shape and the size of effects of the MMPI study that Ganzach reanalysed."""
+
+    judges: int = 29
+    cases: int = 861
+    cues: int = 11
+    replicates: int = 1
+    linear: float = 0.58
+    communal: float = 0.14
+    idiosyncratic: float = 0.1
+    validity: float = 0.33
+    residual_validity: float = 0.12
+
+    @property
+    def error(self) -> float:
+        return max(1 - self.linear - self.communal - self.idiosyncratic, 0.0)
+
+    @property
+    def scatter_sets(self) -> list[range]:
+        half = self.cues // 2
+        return [range(half), range(half, self.cues)] if half > 1 else [range(self.cues)]
 
 
 def simulate_judges(call: Invocation) -> Result | None:
     recipe = _recipe(call)
-    table = _table(recipe, call.state.settings.seed)
+    table = _simulated(recipe, call.state.settings.seed)
     cues = tuple(f"X{number + 1}" for number in range(recipe.cues))
     criterion = RowExpression(Name(Span(Source("criterion"), 0, len("criterion")), "criterion"), {})
     judging = Judging(("rating",), "judge", "case", cues, criterion, simulated=True, align=None)
@@ -84,9 +112,42 @@ def _recipe(call: Invocation) -> Recipe:
     return recipe
 
 
-def _table(recipe: Recipe, seed: int) -> Table:
-    cues, criterion, ratings = simulated(recipe, seed)
+def _simulated(recipe: Recipe, seed: int) -> Table:
+    """The parts that judges share have their planted sizes exactly in this sample; each judge's own noise is free."""
+    normal, cases = np.random.default_rng(seed).standard_normal, recipe.cases
+    cues = CUE_CORRELATION**0.5 * normal((cases, 1)) + (1 - CUE_CORRELATION) ** 0.5 * normal((cases, recipe.cues))
+    cues = _standard(cues)
+
+    policy = _standard(cues @ np.linspace(2, 1, recipe.cues)[:, None])
+    quirks = _apart(cues @ normal((recipe.cues, recipe.judges)), policy)
+    linear = _mixed(policy, quirks, COMMON_POLICY)
+
+    cue_sds = np.sum([cues[:, columns].std(1, ddof=1, keepdims=True) for columns in recipe.scatter_sets], axis=0)
+    scatter = _apart(cue_sds, cues)
+    communal = _mixed(scatter, _apart(normal((cases, 1)), cues, scatter), SCATTER_SHARE)
+
+    unknown = max(1 - recipe.validity**2 - recipe.residual_validity**2, 0.0) ** 0.5
+    criterion = recipe.validity * policy + recipe.residual_validity * communal
+    criterion += unknown * _apart(normal((cases, 1)), cues, communal)
+
+    stable = recipe.linear**0.5 * linear + recipe.communal**0.5 * communal
+    stable += recipe.idiosyncratic**0.5 * normal((cases, recipe.judges))
+    ratings = stable.T[..., None] + recipe.error**0.5 * normal((recipe.judges, cases, recipe.replicates))
+
     judge, case, replicate = np.indices(ratings.shape, dtype=np.int32).reshape(3, -1)
     ids = {"judge": judge + 1, "case": case + 1, "replicate": replicate + 1}
     by_case = {**{f"X{number + 1}": cue for number, cue in enumerate(cues.T)}, "criterion": criterion}
     return Table({**ids, "rating": ratings, **{name: values[case] for name, values in by_case.items()}})
+
+
+def _standard(columns: Array) -> Array:
+    return (columns - columns.mean(0)) / columns.std(0, ddof=1)
+
+
+def _apart(columns: Array, *others: Array) -> Array:
+    """The columns made uncorrelated with the others, and standardised."""
+    return _standard(Design(np.hstack(others)).residuals(columns))
+
+
+def _mixed(first: Array, second: Array, share: float) -> Array:
+    return share**0.5 * first + (1 - share) ** 0.5 * second

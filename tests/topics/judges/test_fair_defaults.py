@@ -68,7 +68,7 @@ def test_a_models_score_does_not_depend_on_the_other_models():
 
 
 def test_nor_on_one_that_is_too_large_for_halves_or_for_some_judge(tmp_path, monkeypatch):
-    monkeypatch.setattr("decidelang.judges.splitting._MOST_REFITTED", 0)
+    monkeypatch.setattr("decidelang.judges.crossval._MOST_REFITTED", 0)
     frame = random_panel(3, cases=80)
     for number, noise in enumerate(np.random.default_rng(3).normal(size=(4, 81))):
         frame[f"n{number}"] = noise[frame.case]
