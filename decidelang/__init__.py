@@ -9,24 +9,32 @@ from typing import TYPE_CHECKING, Any
 from decidelang.core.version import __version__
 
 if TYPE_CHECKING:
-    from decidelang.accuracy.costs import Costs
-    from decidelang.accuracy.formulas.examples import Examples, Score
-    from decidelang.accuracy.joint import Joint
-    from decidelang.accuracy.strategy import INCONCLUSIVE, Decisions, Fitted
-    from decidelang.core.errors import DecideError, NotApplicable
-    from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE
-    from decidelang.front.api import Answer, Answers, Session, run
-    from decidelang.judges.profiles import Form
-    from decidelang.judges.profiles import Profiles as Cases
-    from decidelang.plugin.hooks import hookimpl
-    from decidelang.plugin.method import method
-    from decidelang.plugin.model import model
-    from decidelang.plugin.rule import rule
-    from decidelang.plugin.statement import statement
-
-    pass
-    from decidelang.core.quantities import Quantity
-    from decidelang.engine.estimate import Estimate
+    from decidelang.accuracy.costs import Costs as Costs
+    from decidelang.accuracy.formulas.examples import Examples as Examples
+    from decidelang.accuracy.formulas.examples import Score as Score
+    from decidelang.accuracy.joint import Joint as Joint
+    from decidelang.accuracy.strategy import INCONCLUSIVE as INCONCLUSIVE
+    from decidelang.accuracy.strategy import Decisions as Decisions
+    from decidelang.accuracy.strategy import Fitted as Fitted
+    from decidelang.answers.question import Question as Question
+    from decidelang.core.errors import DecideError as DecideError
+    from decidelang.core.errors import NotApplicable as NotApplicable
+    from decidelang.core.quantities import Quantity as Quantity
+    from decidelang.core.vector import MISSING as MISSING
+    from decidelang.core.vector import NEGATIVE as NEGATIVE
+    from decidelang.core.vector import POSITIVE as POSITIVE
+    from decidelang.engine.estimate import Estimate as Estimate
+    from decidelang.front.api import Answer as Answer
+    from decidelang.front.api import Answers as Answers
+    from decidelang.front.api import Session as Session
+    from decidelang.front.api import run as run
+    from decidelang.judges.profiles import Form as Form
+    from decidelang.judges.profiles import Profiles as Cases  # noqa: F401
+    from decidelang.plugin.hooks import hookimpl as hookimpl
+    from decidelang.plugin.method import method as method
+    from decidelang.plugin.model import model as model
+    from decidelang.plugin.rule import rule as rule
+    from decidelang.plugin.statement import statement as statement
 
 _HOMES = {
     "accuracy.costs": ["Costs"],
@@ -47,36 +55,7 @@ _HOMES = {
     "core.quantities": ["Quantity"],
     "core.vector": ["MISSING", "NEGATIVE", "POSITIVE"],
 }
-
-__all__ = [
-    "INCONCLUSIVE",
-    "MISSING",
-    "NEGATIVE",
-    "POSITIVE",
-    "Answer",
-    "Answers",
-    "Cases",
-    "Costs",
-    "DecideError",
-    "Decisions",
-    "Estimate",
-    "Examples",
-    "Fitted",
-    "Form",
-    "Joint",
-    "NotApplicable",
-    "Quantity",
-    "Question",
-    "Score",
-    "Session",
-    "__version__",
-    "hookimpl",
-    "method",
-    "model",
-    "rule",
-    "run",
-    "statement",
-]
+__all__ = ["__version__", *(name for home, names in _HOMES.items() if home != "front.notebook" for name in names)]
 
 
 def __getattr__(name: str) -> Any:

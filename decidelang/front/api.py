@@ -1,42 +1,57 @@
 """decidelang from Python: statements go in as text, and tables go in and out as pandas data frames."""
 
+from __future__ import annotations
+
 import os
 import unicodedata
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
-from typing import overload
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from decidelang.core.errors import DecideError, Source, unknown
 from decidelang.core.result import Remark, Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Vector
 from decidelang.core.words import as_code
-from decidelang.files.frames import from_frame, to_frame
 from decidelang.files.text import as_stored, read_text
-from decidelang.front.display import as_html, as_text
-from decidelang.language.sweeps import Value
+from decidelang.front.shell import Shell, as_text
 from decidelang.render.wording import in_labels
-from decidelang.session.interpreter import Interpreter
 from decidelang.session.naming import naming_of
 
-StrPath = str | os.PathLike[str]
-Given = pd.DataFrame | pd.Series | np.ndarray | Sequence[float | bool | str | None] | float | bool | StrPath | None
+if TYPE_CHECKING:
+    import pandas as pd
+
+    StrPath = str | os.PathLike[str]
+    Given = pd.DataFrame | pd.Series | np.ndarray | Sequence[float | bool | str | None] | float | bool | StrPath | None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Answer:
+class _Printed:
+    """Results and remarks, each with its decimals. `remarks` are what statements without a table said."""
+
+    def __init__(self, shown: Sequence[tuple[Result | Remark, int]]) -> None:
+        self._shown, self.remarks = shown, [item.text for item, _ in shown if isinstance(item, Remark)]
+
+    def __repr__(self) -> str:
+        return "".join(as_text(*shown) for shown in self._shown)
+
+    def _repr_html_(self) -> str:
+        from decidelang.render.html import cell_html
+
+        return "".join(cell_html(*shown) for shown in self._shown)
+
+
+class Answer(_Printed):
     """What one statement showed. Its tables hold every column at full precision."""
 
-    _result: Result
-    _digits: int
-    _remarks: tuple[str, ...] = ()
+    def __init__(self, result: Result, digits: int, remarks: Sequence[tuple[Remark, int]] = ()) -> None:
+        super().__init__([*remarks, (result, digits)])
+        self._result = result
 
     @property
     def command(self) -> str:
@@ -44,16 +59,16 @@ class Answer:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        return to_frame(self._result.table)
+        return _frame(self._result.table)
 
     @cached_property
     def extra(self) -> dict[str, pd.DataFrame]:
-        return {name: to_frame(table) for name, table in self._result.extra.items()}
+        return {name: _frame(table) for name, table in self._result.extra.items()}
 
     @cached_property
     def claims(self) -> pd.DataFrame:
         """A row for each thing that the verdict asserts, if it is `clear`, or else declines to."""
-        return to_frame(self._result.claims)
+        return _frame(self._result.claims)
 
     @property
     def verdict(self) -> str:
@@ -62,53 +77,29 @@ class Answer:
     @property
     def notes(self) -> list[str]:
         """What the statements since the last answer remarked, then any flowchart, then what was assumed."""
-        return [*self._remarks, *self._result.note_texts]
-
-    def __repr__(self) -> str:
-        return "".join(as_text(item, self._digits) for item in self._items)
-
-    def _repr_html_(self) -> str:
-        return "".join(as_html(item, self._digits) for item in self._items)
-
-    @property
-    def _items(self) -> list[Result | Remark]:
-        return [*map(Remark, self._remarks), self._result]
+        return [*self.remarks, *self._result.note_texts]
 
 
-class Answers(Sequence[Answer]):
+class Answers(_Printed, list[Answer]):
     """What a script showed, in order. `table`, `extra`, `claims`, `verdict` and `notes` are the last table's."""
 
     def __init__(self, shown: Sequence[tuple[Result | Remark, int]]) -> None:
-        self._shown = shown
-        self._answers: list[Answer] = []
-        self.remarks = [item.text for item, _ in shown if isinstance(item, Remark)]
-        """What statements without a table said, such as how a file was read."""
-        waiting: list[str] = []
+        super().__init__(shown)
+        remarks = []
         for item, digits in shown:
             if isinstance(item, Remark):
-                waiting.append(item.text)
+                remarks.append((item, digits))
             else:
-                self._answers.append(Answer(item, digits, tuple(waiting)))
-                waiting.clear()
-
-    @overload
-    def __getitem__(self, index: int) -> Answer: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Answer]: ...
-    def __getitem__(self, index: int | slice) -> Answer | list[Answer]:
-        return self._answers[index]
-
-    def __len__(self) -> int:
-        return len(self._answers)
+                self.append(Answer(item, digits, remarks))
+                remarks.clear()
 
     @property
     def last(self) -> Answer:
-        for answer in reversed(self._answers):
+        for answer in reversed(self):
             if answer._result.table.columns:
                 return answer
-        raise DecideError(
-            "These statements showed no table.", "End with a question such as `compare`, without `<-` before it."
-        )
+        remedy = "End with a question such as `compare`, without `<-` before it."
+        raise DecideError("These statements showed no table.", remedy)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -130,12 +121,6 @@ class Answers(Sequence[Answer]):
     def notes(self) -> list[str]:
         return self.last.notes
 
-    def __repr__(self) -> str:
-        return "".join(as_text(*shown) for shown in self._shown)
-
-    def _repr_html_(self) -> str:
-        return "".join(as_html(*shown) for shown in self._shown)
-
 
 class Session:
     """Declarations and variables that last from one `run` to the next. A statement that fails changes nothing.
@@ -148,24 +133,24 @@ class Session:
     def __init__(
         self, folder: StrPath = ".", plugins: Iterable[StrPath | ModuleType] = (), installed_plugins: bool = True
     ) -> None:
-        self._folder = Path(folder)
-        self._shown: list[tuple[Result | Remark, int]] = []
-        self._session = Interpreter(self._show, _plugins(plugins), installed_plugins)
-        self._problems_told = 0
-        self._row_labels = pd.Index([])
+        self._folder, self._shown = Path(folder), list[tuple[Result | Remark, int]]()
+        warn = partial(warnings.warn, stacklevel=5)
+        self._session = Shell(self._show, warn, self._progress, _plugins(plugins), installed_plugins)
+        self._row_labels: pd.Index | None = None
 
-    def run(self, statements: str | os.PathLike[str], /, **values: Given) -> Answers:
+    def run(self, statements: StrPath, /, **values: Given) -> Answers:
         """Run statements given as text, or the script at a `Path`, up to the first error, which raises `DecideError`.
 
         Each keyword becomes a variable first; a data frame is then used with `load NAME`. One called `data` is loaded.
         """
         self._shown = []
-        try:
-            for name, value in sorted(values.items(), key=lambda item: isinstance(item[1], pd.Series)):
-                self.set(name, value)
-            self._session.run_cell(self._source(statements))
-        finally:
-            self._warn_of_plugins()
+        for name in sorted(values, key=lambda name: getattr(values[name], "ndim", 0) == 1):
+            self.set(name, values[name])
+        if isinstance(statements, str):
+            self._session.run_cell(Source(statements, self._name, self._folder))
+        else:
+            self._session.protect([path := as_stored(self._folder / statements)])
+            self._session.run_cell(Source(read_text(path), str(path), path.parent))
         return Answers(self._shown)
 
     def set(self, name: str, value: Given) -> None:
@@ -173,10 +158,12 @@ class Session:
 
         A series with the row labels of the latest data frame is put in the order of its rows.
         """
+        import pandas as pd
+
         name, core = unicodedata.normalize("NFC", name), self._session
         if isinstance(value, pd.DataFrame):
             self._row_labels = value.index
-        elif isinstance(value, pd.Series):
+        elif isinstance(value, pd.Series) and self._row_labels is not None:
             value = _aligned(name, value, self._row_labels)
         before, converted = core.state, _converted(name, value)
         core.state = replace(before, variables={**before.variables, name: converted})
@@ -197,24 +184,14 @@ class Session:
         result = value if isinstance(value, Result) else Result(Table({"value": state.scope().settled(value)}))
         return Answer(in_labels(result, naming_of(state)), state.settings.digits)
 
-    def _source(self, statements: str | os.PathLike[str]) -> Source:
-        if isinstance(statements, str):
-            return Source(statements, self._name, self._folder)
-        path = as_stored(self._folder / statements)
-        self._session.protect([path])
-        return Source(read_text(path), str(path), path.parent)
+    def _show(self, item: Result | Remark, digits: int) -> None:
+        self._shown.append((item, digits))
 
-    def _show(self, item: Result | Remark) -> None:
-        self._shown.append((item, self._session.state.settings.digits))
-
-    def _warn_of_plugins(self) -> None:
-        problems = self._session.registry.problems
-        told, self._problems_told = self._problems_told, len(problems)
-        for problem in problems[told:]:
-            warnings.warn(problem, stacklevel=3)
+    def _progress(self, text: str, name: str, is_there: bool) -> None:
+        """Only a notebook shows any."""
 
 
-def run(statements: str | os.PathLike[str], /, **values: Given) -> Answers:
+def run(statements: StrPath, /, **values: Given) -> Answers:
     """Run statements, or the script at a `Path`, in a new `Session`. Each keyword becomes a variable."""
     return Session().run(statements, **values)
 
@@ -223,10 +200,8 @@ def _plugins(given: Iterable[StrPath | ModuleType]) -> list[Path | ModuleType]:
     plugins = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     for plugin in plugins:
         if not isinstance(plugin, str | os.PathLike | ModuleType):
-            raise DecideError(
-                f"A plugin is a module or the name of a Python file, not a {type(plugin).__name__}.",
-                "Give the module that holds its @hookimpl functions.",
-            )
+            problem = f"A plugin is a module or the name of a Python file, not a {type(plugin).__name__}."
+            raise DecideError(problem, "Give the module that holds its @hookimpl functions.")
     return [plugin if isinstance(plugin, ModuleType) else Path(plugin) for plugin in plugins]
 
 
@@ -241,7 +216,17 @@ def _aligned(name: str, series: pd.Series, rows: pd.Index) -> pd.Series:
     )
 
 
-def _converted(name: str, value: Given) -> Value:
+def _frame(table: Table) -> pd.DataFrame:
+    from decidelang.files.frames import to_frame
+
+    return to_frame(table)
+
+
+def _converted(name: str, value: Given) -> Result | Vector:
+    import pandas as pd
+
+    from decidelang.files.frames import from_frame
+
     if isinstance(value, pd.DataFrame):
         return Result(from_frame(value))
     if isinstance(value, str | os.PathLike):
@@ -252,7 +237,5 @@ def _converted(name: str, value: Given) -> Value:
         if series.dtype != object or all(map(pd.api.types.is_scalar, series)):
             vector = from_frame(pd.DataFrame({"value": series.array})).columns["value"]
             return replace(vector, doubt=None, suspects=()) if vector.suspects else vector
-    raise DecideError(
-        f"`{name}` is a {type(value).__name__} that cannot become a variable.",
-        "Give a pandas data frame, a flat list of values, or one value.",
-    )
+    problem = f"`{name}` is a {type(value).__name__} that cannot become a variable."
+    raise DecideError(problem, "Give a pandas data frame, a flat list of values, or one value.")

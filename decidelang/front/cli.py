@@ -11,11 +11,10 @@ from decidelang.core.errors import DecideError, Source
 from decidelang.core.version import __version__
 from decidelang.files.text import as_stored, decoded, read_text
 
-_INTERRUPTED = 130
-_PIPE_CLOSED = 141
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
-def _parser() -> argparse.ArgumentParser:
+def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="decidelang",
         usage="decidelang [options] [SCRIPT | -e STATEMENTS]\n       decidelang check SCRIPT...",
@@ -24,36 +23,24 @@ def _parser() -> argparse.ArgumentParser:
         epilog='Try: decidelang -e "base_rate .1; test A sens .7 spec .7; combine vote A B C; compare ttb"',
         allow_abbrev=False,
     )
-    parser.add_argument("scripts", nargs="*", metavar="SCRIPT", help="a .dcs file, or - for standard input")
-    parser.add_argument(
-        "-e", dest="statements", action="append", default=[], metavar="STATEMENTS", help="run these statements"
-    )
-    parser.add_argument("-i", dest="interactive", action="store_true", help="stay at the prompt afterwards")
-    parser.add_argument(
-        "--format", choices=["text", "json", "csv", "markdown"], default="text", help="how results are printed"
-    )
-    parser.add_argument("--report", type=Path, metavar="FILE", help="also write a report: .html, .docx or .md")
-    parser.add_argument(
-        "--plugin", action="append", default=[], type=Path, metavar="FILE.py", help="load a plugin file"
-    )
-    parser.add_argument("--no-plugins", action="store_true", help="ignore installed plugins")
-    parser.add_argument("--version", action="version", version=f"decidelang {__version__}")
-    return parser
-
-
-def _arguments(argv: Sequence[str] | None) -> argparse.Namespace:
-    parser = _parser()
+    add = parser.add_argument
+    add("scripts", nargs="*", metavar="SCRIPT", help="a .dcs file, or - for standard input")
+    add("-e", dest="statements", action="append", default=[], metavar="STATEMENTS", help="run these statements")
+    add("-i", dest="interactive", action="store_true", help="stay at the prompt afterwards")
+    add("--format", choices=["text", "json", "csv", "markdown"], default="text", help="how results are printed")
+    add("--report", type=Path, metavar="FILE", help="also write a report: .html, .docx or .md")
+    add("--plugin", action="append", default=[], type=Path, metavar="FILE.py", help="load a plugin file")
+    add("--no-plugins", action="store_true", help="ignore installed plugins")
+    add("--version", action="version", version=f"decidelang {__version__}")
     arguments = parser.parse_intermixed_args(argv)
     arguments.check = arguments.scripts[:1] == ["check"]
-    arguments.scripts = [
-        name if name.isascii() else str(as_stored(Path(name))) for name in arguments.scripts[arguments.check :]
-    ]
+    names = arguments.scripts[arguments.check :]
+    arguments.scripts = [name if name.isascii() else str(as_stored(Path(name))) for name in names]
     if arguments.check and not (arguments.scripts or arguments.statements):
         parser.error("check needs a script: decidelang check study.dcs")
     if arguments.scripts and any(text.startswith("'") for text in arguments.statements):
-        parser.error(
-            'this shell does not take single quotes: write -e "STATEMENTS", with any text inside in single ones'
-        )
+        advice = 'write -e "STATEMENTS", with any text inside in single ones'
+        parser.error(f"this shell does not take single quotes: {advice}")
     if not arguments.check and len(arguments.scripts) > 1:
         parser.error("give one script; to run statements, put them in quotes after -e")
     if arguments.interactive and (arguments.check or arguments.format == "json"):
@@ -96,7 +83,8 @@ def _script(name: str) -> Source:
 def _run(arguments: argparse.Namespace) -> int:
     from decidelang.front.terminal import Terminal
 
-    terminal = Terminal(arguments.format, arguments.plugin, not arguments.no_plugins)
+    options, paths = (arguments.format, arguments.plugin, not arguments.no_plugins), [*map(Path, arguments.scripts)]
+    terminal = Terminal(*options)
     reads_input = sys.stdin is not None and (arguments.interactive or not (arguments.scripts or arguments.statements))
     prompts = reads_input and sys.stdin.isatty()
     try:
@@ -106,38 +94,29 @@ def _run(arguments: argparse.Namespace) -> int:
         if arguments.report:
             from decidelang.front.reporting import Reporter
 
-            reporter = Reporter(terminal, arguments.report, [*map(Path, arguments.scripts), *arguments.plugin])
+            terminal = Reporter(arguments.report, paths, *options)
     except DecideError as error:
-        terminal.report(error)
+        terminal.fail(error)
         return 1
     terminal.format.aside([f"{script.name} is empty." for script in scripts if not script.text.strip()])
-    terminal.session.protect(Path(name) for name in arguments.scripts)
-    succeeded = ran_whole = all(terminal.run(source) for source in sources)
+    terminal.session.protect(paths)
+    ran_whole = all(map(terminal.run, sources))
     if prompts:
         from decidelang.front.repl.loop import run_repl
 
         run_repl(terminal)
-        succeeded = True
-    terminal.format.finish()
-    if arguments.report:
-        succeeded = reporter.finish(sources if ran_whole or not prompts else [], succeeded)
-    return 0 if succeeded else 1
+    return 0 if terminal.finish(sources if ran_whole or not prompts else [], ran_whole or prompts) else 1
 
 
 def _check(arguments: argparse.Namespace) -> int:
-    from decidelang.core.words import visible
     from decidelang.session.interpreter import Interpreter, errors_in
 
     errors: list[DecideError] = []
-    for name, text in [
-        *((name, None) for name in arguments.scripts),
-        *(("<-e>", text) for text in arguments.statements),
-    ]:
+    for script in [*arguments.scripts, *(Source(text, "<-e>") for text in arguments.statements)]:
         session = Interpreter(lambda item: None, arguments.plugin, not arguments.no_plugins, dry_run=True)
         try:
-            errors += errors_in(_script(name) if text is None else Source(text, name), session)
+            errors += errors_in(script if isinstance(script, Source) else _script(script), session)
         except DecideError as error:
             errors.append(error)
-    for found in errors:
-        print(visible(str(found)), file=sys.stderr)
+    sys.stderr.writelines(f"{error}\n" for error in errors)
     return 1 if errors else 0

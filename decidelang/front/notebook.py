@@ -1,6 +1,8 @@
-"""`%load_ext decidelang`, and then `%%decide` cells and `%decide` lines that share one session."""
+"""Results in a notebook. After `%load_ext decidelang`, `%%decide` cells and `%decide` lines share one session."""
 
 import argparse
+import base64
+import io
 from typing import Any, NoReturn
 
 from IPython.core.error import UsageError
@@ -10,26 +12,48 @@ from IPython.display import display
 from decidelang.core.errors import DecideError
 from decidelang.core.result import Remark, Result
 from decidelang.front.api import Session
-from decidelang.front.display import display_data, error_lines, progress_shown
+from decidelang.front.shell import as_text
+from decidelang.render.document import answer
+from decidelang.render.html import cell_html
+from decidelang.render.markdown import markdown
+from decidelang.render.pictures import picture_of
+from decidelang.render.text import TextOutput
+
+_SCREEN_DOTS = 96
+
+
+def display_data(item: Result | Remark, digits: int) -> dict[str, dict]:
+    """Jupyter's `data` and `metadata`. Word and LaTeX are made from the Markdown, and LaTeX cannot take an SVG."""
+    data = {"text/plain": as_text(item, digits)}
+    if not (isinstance(item, Result) and item.drawn):
+        forms = {"text/html": cell_html(item, digits), "text/markdown": markdown(answer(item, digits))}
+        return {"data": data | forms, "metadata": {}}
+    from decidelang.render.pictures.paint.figure import inches_wide, painted
+
+    data["image/png"] = base64.b64encode(painted(picture := picture_of(item), "png")).decode()
+    return {"data": data, "metadata": {"image/png": {"width": round(inches_wide(picture) * _SCREEN_DOTS)}}}
+
+
+def error_lines(error: DecideError) -> list[str]:
+    TextOutput(out := io.StringIO()).error(error)
+    return out.getvalue().splitlines()
 
 
 class CellError(DecideError):
     """Stops the notebook as any error does, but shows the script's line in place of a Python traceback."""
 
-    def _render_traceback_(self) -> list[str]:
-        return error_lines(self)
+    _render_traceback_ = error_lines
 
 
 class _DisplayingSession(Session):
     _name = "<cell>"
 
-    def _show(self, item: Result | Remark) -> None:
-        shown = display_data(item, self._session.state.settings.digits)
+    def _show(self, item: Result | Remark, digits: int) -> None:
+        shown = display_data(item, digits)
         display(shown["data"], metadata=shown["metadata"], raw=True)
 
-
-def _publish(text: str, name: str, is_there: bool) -> None:
-    display({"text/plain": text}, raw=True, display_id=name, update=is_there)
+    def _progress(self, text: str, name: str, is_there: bool) -> None:
+        display({"text/plain": text}, raw=True, display_id=name, update=is_there)
 
 
 class _Options(argparse.ArgumentParser):
@@ -58,8 +82,7 @@ def load_ipython_extension(shell: Any) -> None:
                 if name not in shell.user_ns:
                     raise DecideError(f"There is no Python variable called `{name}`.", "Run the cell that makes it.")
                 session.set(name, shell.user_ns[name])
-            with progress_shown(_publish):
-                session.run(line if cell is None else cell)
+            session.run(line if cell is None else cell)
             shell.user_ns.update({name: session.get(name).table for name in options.outputs})
         except DecideError as error:
             raise CellError(error.message, error.remedy, error.span) from None

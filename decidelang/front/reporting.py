@@ -1,4 +1,4 @@
-"""`--report`: keeps what a terminal shows, and writes it as a document at the end of the run."""
+"""`--report`: a terminal that keeps what it shows, and writes it as a document at the end of the run."""
 
 import os
 import re
@@ -10,112 +10,95 @@ from pathlib import Path
 
 from decidelang.core.errors import DecideError, Source
 from decidelang.core.result import Remark, Result
-from decidelang.core.words import listing
 from decidelang.files.saving import is_sealed, refuse_overwriting, save_file
 from decidelang.front.terminal import Terminal
 from decidelang.render.document import Figure, Part
-from decidelang.render.report import ReportedRun, ScriptText, Shown, report
+from decidelang.render.markdown import figure_file, markdown
+from decidelang.render.report import ReportedRun, Shown, report
 from decidelang.session.naming import naming_of
 from decidelang.syntax.nodes import Node
 
 _SECTION = re.compile(r"^[ \t]*##[ \t]+(\S.*?)(?:[ \t]+[-#=]+)?[ \t\r]*$", re.MULTILINE)
 
 
-class Reporter:
-    def __init__(self, terminal: Terminal, path: Path, files_given: Sequence[Path]) -> None:
+class Reporter(Terminal):
+    def __init__(self, path: Path, scripts: list[Path], style: str, plugins: list[Path], installed: bool) -> None:
         """A path that cannot be written is refused here, before any work is done."""
-        self._terminal, self._path = terminal, path.expanduser()
-        self._partial = self._path.with_suffix(f".partial{self._path.suffix}")
-        self._shown: list[tuple[Shown, int]] = []
-        refuse_overwriting(self._path, files_given)
+        super().__init__(style, plugins, installed)
+        self._path, self._failure, self._shown = path.expanduser(), "", list[tuple[Shown, int]]()
+        refuse_overwriting(self._path, [*scripts, *plugins])
         _refuse_unwritable(self._path)
-        terminal.listener = self._keep
 
-    def _keep(self, item: Result | Remark) -> None:
-        """With the place in the history of the statement that gave it, which a running `source` has yet to take."""
-        session = self._terminal.session
-        self._shown.append(
-            (Shown(item, session.state.settings._asdict()), len(session.history) - (not session.sourcing))
-        )
+    def show(self, item: Result | Remark, digits: int) -> None:
+        """It is kept with its statement's place in the history, which a running `source` has yet to take."""
+        super().show(item, digits)
+        place = len(self.session.history) - (not self.session.sourcing)
+        self._shown.append((Shown(item, self.session.state.settings._asdict()), place))
+
+    def fail(self, error: DecideError) -> None:
+        super().fail(error)
+        self._failure = f"Line {error.span.line}: {error.message}" if error.span else error.message
 
     def finish(self, scripts: Sequence[Source], succeeded: bool) -> bool:
-        """Write the report or, after a failure, what was finished. Say whether all went well."""
-        terminal, kept = self._terminal, "; the earlier one is unchanged" if self._path.exists() else ""
-        if not succeeded and not any(isinstance(entry.item, Result) for entry, _ in self._shown):
-            terminal.format.aside([f"No report was written{kept}."])
-            return False
+        """Write the report or, after a failure, what was finished."""
+        super().finish(scripts, succeeded)
+        partial = self._path.with_suffix(f".partial{self._path.suffix}")
+        unwritten = f"No report was written{'; the earlier one is unchanged' if self._path.exists() else ''}."
         try:
-            copied = self._write(self._path if succeeded else self._partial, report(self._run(scripts, succeeded)))
+            if succeeded:
+                said = [f"Wrote the report to {self._path}.", *self._write(self._path, scripts)]
+                with suppress(OSError):  # What an earlier failure left is out of date, unless somebody has edited it.
+                    if partial.is_file() and is_sealed(partial.read_bytes(), partial.suffix.lower()):
+                        partial.unlink()
+            elif any(isinstance(entry.item, Result) for entry, _ in self._shown):
+                said = [
+                    f"{unwritten} What was finished is in {partial}.",
+                    *self._write(partial, scripts, self._failure),
+                ]
+            else:
+                said = [unwritten]
         except DecideError as error:
-            terminal.report(error)
+            self.fail(error)
             return False
-        if succeeded:
-            self._drop_partial()
-            terminal.format.aside([f"Wrote the report to {self._path}.", *copied])
-        else:
-            terminal.format.aside([f"No report was written{kept}. What was finished is in {self._partial}.", *copied])
+        self.format.aside(said)
         return succeeded
 
-    def _run(self, scripts: Sequence[Source], succeeded: bool) -> ReportedRun:
-        session, error = self._terminal.session, self._terminal.last_error
-        sections = _sections(session.history)
+    def _write(self, path: Path, scripts: Sequence[Source], failure: str = "") -> list[str]:
+        state, read, sections = self.session.state, self.session.files_read, _sections(self.session.history)
         entries = [entry._replace(section=sections[place]) for entry, place in self._shown]
-        failure = ""
-        if error and not succeeded:
-            failure = f"Line {error.span.line}: {error.message}" if error.span else error.message
-        names = [path.name for path in session.files_read]
-        settings, naming = session.state.settings._asdict(), naming_of(session.state)
-        return ReportedRun(self._listings(scripts), entries, settings, names, failure, naming)
-
-    def _listings(self, scripts: Sequence[Source]) -> list[ScriptText]:
-        """Whole scripts, comments and all; of anything else, such as what was typed, the statements that succeeded."""
-        session, listings = self._terminal.session, []
-        for source, nodes in groupby(session.history, lambda n: n.span.source if n.span.source in scripts else None):
-            text = source.text if source else "\n".join(node.span.text for node in nodes)
-            listings.append(
-                ScriptText("" if not source or source.name.startswith("<") else Path(source.name).name, text)
-            )
-        return listings + [ScriptText(Path(source.name).name, source.text) for source in session.sourced]
-
-    def _write(self, path: Path, parts: Sequence[Part]) -> list[str]:
-        files = _files(path, parts)
+        settings, names = state.settings._asdict(), [each.name for each in read]
+        parts = report(ReportedRun(self._listings(scripts), entries, settings, names, failure, naming_of(state)))
+        files, said = _files(path, parts)
         for each in files:
-            refuse_overwriting(each, self._terminal.session.files_read)
-        copied = [said for each, data in files.items() for said in save_file(each, data, remade=True)]
-        return copied + _undrawn(path, parts)
+            refuse_overwriting(each, read)
+        return [copied for each, data in files.items() for copied in save_file(each, data, remade=True)] + said
 
-    def _drop_partial(self) -> None:
-        """What an earlier failure left is out of date now, unless somebody has worked on it."""
-        with suppress(OSError):
-            if self._partial.is_file() and is_sealed(self._partial.read_bytes(), self._partial.suffix.lower()):
-                self._partial.unlink()
-
-
-def _files(path: Path, parts: Sequence[Part]) -> dict[Path, bytes]:
-    match path.suffix.lower():
-        case ".docx":
-            from decidelang.render.word import word
-
-            return {path: word(parts)}
-        case ".md":
-            from decidelang.render.markdown import markdown, markdown_figures
-
-            figures = {path.with_name(name): data for name, data in markdown_figures(parts, path.stem).items()}
-            return {**figures, path: markdown(parts, path.stem).encode()}
-    from decidelang.render.html import page
-
-    return {path: page(parts).encode()}
+    def _listings(self, scripts: Sequence[Source]) -> list[tuple[str, str]]:
+        """Whole scripts, comments and all; of anything else, such as what was typed, the statements that succeeded."""
+        runs = groupby(self.session.history, lambda node: node.span.source if node.span.source in scripts else None)
+        sources = [script or Source("\n".join(node.span.text for node in nodes)) for script, nodes in runs]
+        sources += self.session.sourced
+        return [("" if each.name.startswith("<") else Path(each.name).name, each.text) for each in sources]
 
 
-def _undrawn(path: Path, parts: Sequence[Part]) -> list[str]:
-    figures = [part for part in parts if isinstance(part, Figure) and path.suffix.lower() in (".docx", ".md")]
-    if not figures:
-        return []
-    from decidelang.render.pictures.paint.figure import undrawable
+def _files(path: Path, parts: Sequence[Part]) -> tuple[dict[Path, bytes], list[str]]:
+    """The content of each, and what to say of letters that cannot be drawn."""
+    if path.suffix.lower() in (".html", ".htm"):
+        from decidelang.render.html import page
 
-    letters = listing(dict.fromkeys("".join(undrawable(each.picture) for each in figures)), most=6)
-    boxes = f"No font on this computer has {letters}, so boxes stand in for those letters in the figures."
-    return [f"{boxes} An .html report keeps them as text."] if letters else []
+        return {path: page(parts).encode()}, []
+    said, figures = [], [part for part in parts if isinstance(part, Figure)]
+    if figures:
+        from decidelang.render.pictures.paint.figure import painted, undrawable
+
+        if boxes := undrawable(*(each.picture for each in figures)):
+            said.append(f"{boxes} An .html report keeps them as text.")
+    if path.suffix.lower() == ".docx":
+        from decidelang.render.word import word
+
+        return {path: word(parts)}, said
+    images = {path.with_name(figure_file(each, path.stem)): painted(each.picture, "png", bare=True) for each in figures}
+    return {**images, path: markdown(parts, path.stem).encode()}, said
 
 
 def _sections(history: Sequence[Node]) -> list[str]:

@@ -1,15 +1,19 @@
 """A table's cells as people read them, on a screen or in a paper."""
 
 import re
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.core.quantities import Quantities, Quantity
+from decidelang.core.quantities import Quantities
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector, cell_text
-from decidelang.core.words import figure, fixed, p_figure, significant, steadied, visible
+from decidelang.core.words import figure, fixed, p_figure, significant, steadied
+from decidelang.render.pictures.lettering import line
 
+Interval = tuple[Array, Array]
 _LEADING_ZERO = re.compile(r"(?<![\d.])0(?=\.)")
 
 
@@ -28,31 +32,32 @@ class Column(NamedTuple):
     under: list[str] | None = None
 
     def on_one_line(self) -> "Column":
-        if self.intervals is None:
-            return self
-        cells = [f"{cell} ({interval})" if interval else cell for cell, interval in zip(self.cells, self.intervals)]
-        return self._replace(cells=cells, intervals=None)
+        cells = [f"{cell} ({ends})" if ends else cell for cell, ends in zip(self.cells, self.intervals or ())]
+        return self._replace(cells=cells or self.cells, intervals=None)
+
+    def with_under(self, separator: str) -> list[str]:
+        return [separator.join(filter(None, pair)) for pair in zip(self.cells, self.under or ())] or self.cells
 
 
-def width_of(text: str) -> int:
-    """In a terminal's columns, where a Chinese or Japanese letter takes two."""
-    if text.isascii():
-        return len(text)
-    from rich.cells import cell_len
+def in_pieces(
+    columns: Sequence[Column], lead: list[Column], fits: Callable[[list[Column]], bool]
+) -> list[list[Column]]:
+    """A wide table in pieces that each fit, and each start with its `lead`."""
+    pieces = [list(lead)]
+    for column in columns[len(lead) :]:
+        if len(pieces[-1]) > len(lead) and not fits([*pieces[-1], column]):
+            pieces.append(list(lead))
+        pieces[-1].append(column)
+    return pieces
 
-    return cell_len(text)
 
-
-def estimates_in(table: Table) -> dict[str, tuple[Array, Array] | None]:
+def estimates_in(table: Table) -> dict[str, Interval | None]:
     """Each column that is not the end of an interval, with its interval if it has one."""
     numeric = {name for name, vector in table.columns.items() if vector.kind == "number"}
-    paired = {name for name in numeric if {f"{name}_low", f"{name}_high"} <= numeric}
-    ends = {f"{name}_{end}" for name in paired for end in ("low", "high")}
-    return {
-        name: (table[f"{name}_low"], table[f"{name}_high"]) if name in paired else None
-        for name in table.columns
-        if name not in ends
-    }
+    paired = {name: (f"{name}_low", f"{name}_high") for name in numeric if {f"{name}_low", f"{name}_high"} <= numeric}
+    intervals = {name: (table[low], table[high]) for name, (low, high) in paired.items()}
+    ends = set().union(*paired.values())
+    return {name: intervals.get(name) for name in table.columns if name not in ends}
 
 
 def labels_in(table: Table, axes: tuple[str, ...]) -> list[str]:
@@ -62,49 +67,33 @@ def labels_in(table: Table, axes: tuple[str, ...]) -> list[str]:
 
 
 def words_of(vector: Vector) -> list[str]:
-    return [visible(cell_text(cell)).replace("\n", " ") for cell in vector.cells()]
+    return [line(cell_text(cell)) for cell in vector.cells()]
+
+
+def shown_values(vector: Vector, interval: Interval | None) -> Array:
+    return vector.values if interval is None else np.array([*map(steadied, vector.values, *interval)])
 
 
 def columns_of(table: Table, digits: int, axes: tuple[str, ...], quantities: Quantities) -> list[Column]:
     """For a screen. A table with no `quantities` holds the user's own numbers, however small, not computed ones."""
     labels, columns = labels_in(table, axes), []
+    by_style: dict[str, Callable[[float], str]]
+    by_style = {"exact": significant, "p": partial(p_figure, digits=digits), "count": partial(figure, digits=1)}
     for name, interval in estimates_in(table).items():
-        vector = table.columns[name]
+        vector, style = table.columns[name], quantities[name].style if name in quantities else "number"
         if vector.kind != "number":
-            written = quantities.get(name, Quantity(name)).style == "exact"
-            columns.append(Column(visible(name), words_of(vector), written, label=name in labels and not written))
+            written = style == "exact"
+            columns.append(Column(line(name), words_of(vector), written, label=name in labels and not written))
             continue
-        style = "exact" if name in axes else quantities.get(name, Quantity(name)).style
-        cells = _numbers(
-            shown_values(vector, interval), style, digits, whole_ok=interval is None, computed=bool(quantities)
-        )
-        intervals = interval and _intervals(*interval, digits, style)
-        columns.append(Column(visible(name), cells, True, intervals, name in labels))
+        style, values = "exact" if name in axes else style, shown_values(vector, interval)
+        decimals = 0 if style == "number" and not interval and np.array_equal(values, values.round(), True) else digits
+        write = by_style.get(style, partial(fixed, digits=decimals, computed=bool(quantities)))
+        intervals = interval and _intervals(*interval, write if style == "count" else partial(fixed, digits=digits))
+        columns.append(Column(line(name), [*map(write, values.tolist())], True, intervals, name in labels))
     return columns
 
 
-def shown_values(vector: Vector, interval: tuple[Array, Array] | None) -> Array:
-    return vector.values if interval is None else np.array([*map(steadied, vector.values, *interval)])
-
-
-def _numbers(values: Array, style: str, digits: int, whole_ok: bool, computed: bool) -> list[str]:
-    numbers, finite = values.tolist(), values[np.isfinite(values)]
-    if style == "exact":
-        return [significant(number) for number in numbers]
-    if style == "p":
-        return [p_figure(number, digits) for number in numbers]
-    if style == "count":
-        return [figure(number, 1) for number in numbers]
-    if whole_ok and style == "number" and (finite == finite.round()).all():
-        return [fixed(number, 0) for number in numbers]
-    return [fixed(number, digits, computed) for number in numbers]
-
-
-def _intervals(lows: Array, highs: Array, digits: int, style: str) -> list[str]:
-    def written(end: float) -> str:
-        return figure(end, 1) if style == "count" else fixed(end, digits)
-
+def _intervals(lows: Array, highs: Array, write: Callable[[float], str]) -> list[str]:
     dash = " to " if (lows < 0).any() else "-"
     pairs = zip(lows.tolist(), highs.tolist())
-    texts = ["" if low != low else f"{written(low)}{dash}{written(high)}" for low, high in pairs]
-    return [_LEADING_ZERO.sub("", text) for text in texts]
+    return ["" if low != low else _LEADING_ZERO.sub("", f"{write(low)}{dash}{write(high)}") for low, high in pairs]

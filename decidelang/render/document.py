@@ -1,12 +1,27 @@
-"""A document as plain data. The terminal, Markdown, HTML and Word each draw these parts, and know nothing else."""
+"""A document as plain data, and an answer as one. The terminal, Markdown, HTML and Word each draw these parts."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from typing import Literal, NamedTuple
 
-from decidelang.render.cells import Column
+import numpy as np
 
-if TYPE_CHECKING:
-    from decidelang.render.pictures.shapes import Picture
+from decidelang.core.notes import Note, method, paragraphs
+from decidelang.core.result import Remark, Result
+from decidelang.core.table import Table
+from decidelang.core.vector import Vector
+from decidelang.core.words import significant
+from decidelang.render.cells import Column, columns_of, words_of
+from decidelang.render.pictures.shapes import Picture
+
+_MOST_VALUES = 200
+_HEADINGS = {
+    "warning": "Take care",
+    "assumption": "What is assumed",
+    "recipe": "How to apply it",
+    "method": "How it was worked out",
+    "hint": "What to try next",
+}
 
 
 class Heading(NamedTuple):
@@ -45,13 +60,14 @@ class Tabulation(NamedTuple):
     gap: int | None = None
     lead: str = ""
 
-    @property
-    def rows(self) -> int:
-        return len(self.columns[0].cells)
+    def rows(self, cells: Callable[[Column], Sequence[str]]) -> list[Sequence[str]]:
+        """Each column's `cells` set side by side, with dots at the gap."""
+        rows: list[Sequence[str]] = [*zip(*map(cells, self.columns))]
+        return rows if self.gap is None else [*rows[: self.gap], ["..."] * len(self.columns), *rows[self.gap :]]
 
 
 class Figure(NamedTuple):
-    picture: "Picture"
+    picture: Picture
     number: int
 
     @property
@@ -64,3 +80,62 @@ class Figure(NamedTuple):
 
 
 Part = Heading | Paragraph | Notes | Verbatim | Tabulation | Figure
+
+
+class Room(NamedTuple):
+    """A table of more than `rows` rows is shown by this many at each end."""
+
+    rows: float = np.inf
+    at_each_end: int = 25
+    columns: int | None = None
+
+    def fitted(self, whole: Table, written: Callable[[Table], list[Column]]) -> tuple[Tabulation, str]:
+        """As much of a table as there is room for, and the words for what is left out."""
+        gap = self.at_each_end if len(whole) > self.rows else None
+        table = whole.take(np.r_[:gap, -gap:0]) if gap else whole
+        columns = written(table)
+        counts = {"rows": (len(table), len(whole)), "columns": (len(columns[: self.columns]), len(columns))}
+        hidden = [f"{total - shown:,} of {total:,} {what}" for what, (shown, total) in counts.items() if shown < total]
+        return Tabulation(columns[: self.columns], gap=gap), " and ".join(hidden)
+
+
+PAGE_ROOM = Room(rows=200, columns=60)
+
+
+def answer(item: Result | Remark, digits: int, room: Room = PAGE_ROOM, every_note: bool = False) -> list[Part]:
+    if isinstance(item, Remark):
+        return [Paragraph(item.text, "aside")]
+    if item.is_value:
+        return [Paragraph(values_text(item.table.columns["value"], digits))]
+    if item.is_explanation:
+        return explanation(item, item.notes)
+    parts: list[Part] = []
+    for view in item.shown_on("screen"):
+        table, hidden = room.fitted(view.table, lambda rows: columns_of(rows, digits, item.axes, item.quantities))
+        parts.append(table._replace(title=view.title))
+        parts += [Paragraph(f'{hidden} are not shown; `write "table.csv"` saves them all.', "aside")] if hidden else []
+    parts += [*map(Verbatim, item.blocks), *(Paragraph(sentence, "finding") for sentence in item.verdict)]
+    return [*parts, *map(Paragraph, item.remarks), *listed(item.notes if every_note else item.printed_notes)]
+
+
+def listed(notes: Sequence[Note], aside: bool = True) -> list[Part]:
+    runs = ((code, [note.text for note in run]) for code, run in groupby(notes, lambda note: note.code))
+    return [Verbatim("\n".join(texts)) if code else Notes(texts, aside) for code, texts in runs]
+
+
+def section(title: str, parts: Sequence[Part], level: int = 2) -> list[Part]:
+    return [Heading(title, level), *parts] if parts else []
+
+
+def explanation(result: Result, notes: Sequence[Note]) -> list[Part]:
+    """These notes under their kinds, with the result's methods."""
+    notes = [*notes, *(method(each.title, f"{each.title}. {each.text}") for each in paragraphs(result.methods))]
+    said = {title: [note for note in notes if note.kind == kind] for kind, title in _HEADINGS.items()}
+    return [part for title in said for part in section(title, listed(said[title], aside=False), 3)]
+
+
+def values_text(vector: Vector, digits: int) -> str:
+    first, numeric = vector.take(slice(_MOST_VALUES)), vector.kind == "number"
+    words = [significant(number, max(digits, 7)) for number in first.values.tolist()] if numeric else words_of(first)
+    more = [f"... ({len(vector):,} values)"] if len(vector) > _MOST_VALUES else []
+    return (", " if vector.kind == "text" else " ").join(words + more) if words else "(no values)"

@@ -3,16 +3,16 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
-from decidelang.core.quantities import Quantity
-from decidelang.core.result import Claim, Result, View
-from decidelang.core.table import Table
+from decidelang.core.result import Claim
 from decidelang.core.words import fixed, listing, p_figure, percent
+from decidelang.render.cells import Column
+from decidelang.render.document import Tabulation
 from decidelang.render.journal import Journal, sentences_of
-from decidelang.render.paper_tables import PaperTable, joined_views, paper_table, quantity_of
+from decidelang.render.paper_tables import PaperTable, joined_views, paper_table
+from decidelang.render.pictures.lettering import line
 
 _NUMBER = re.compile(r"(?<![\w.])(?<![^\W\d]-)([-−]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.(\d+))?)(?![\d^\w])(%?)")
 _NOT_A_FIGURE = re.compile(r"[\d.]+% (?:CI|PI|prediction)|[\d,]+ (?:comparisons|groups)|than 1 in 20")
@@ -49,15 +49,15 @@ def numbers_in(text: str) -> list[Number]:
 class Findings:
     """`tables` are the main one, those that are `essential`, and any other that holds a figure of the verdict.
 
-    A sentence cites tables only if they hold all its numbers. The `footnotes` stand under the main table.
+    A sentence cites tables only if they hold all its numbers. The footnotes count as part of the main table.
     """
 
-    def __init__(self, result: Result, digits: int, footnotes: Sequence[str]) -> None:
-        journal, views = Journal(result), joined_views(result)
+    def __init__(self, journal: Journal, digits: int) -> None:
+        result, views, footnotes = journal.result, joined_views(journal.result), journal.footnotes()
         self._sentences = [one for text in result.verdict for one in sentences_of(journal.prose(text))]
-        every = [paper_table(view, result, digits) for view in views]
+        every = [paper_table(view, journal, digits) for view in views]
         if every and 0 < len(result.claims) <= 20 and not result.axes:
-            every.append(_of_claims(result, journal, numbers_in(" ".join(self._sentences)), digits))
+            every.append(_of_claims(journal, numbers_in(" ".join(self._sentences)), digits))
         held = [numbers_in(" ".join([table.text, *(() if n else footnotes)])) for n, table in enumerate(every)]
         self._cited: list[list[int]] = []
         for numbers in (numbers_in(_without_labels(text, journal)) for text in self._sentences):
@@ -81,11 +81,8 @@ class Findings:
 def _without_labels(text: str, journal: Journal) -> str:
     """A number in a label, as in "death at 6 months", is no figure."""
     for label in sorted((each.text for each in journal.naming.labels.values()), key=len, reverse=True):
-        text = (
-            re.sub(re.escape(label), "", text, flags=re.IGNORECASE)
-            if re.search(r"[^\W\d]", label) and numbers_in(label)
-            else text
-        )
+        if re.search(r"[^\W\d]", label) and numbers_in(label):
+            text = re.sub(re.escape(label), "", text, flags=re.IGNORECASE)
     return text
 
 
@@ -100,28 +97,19 @@ def _holding(numbers: list[Number], held: Sequence[Sequence[Number]]) -> list[in
     return sorted(places)
 
 
-def _of_claims(result: Result, journal: Journal, quoted: list[Number], digits: int) -> PaperTable:
+def _of_claims(journal: Journal, quoted: list[Number], digits: int) -> PaperTable:
     """Each difference is taken the way round that the verdict has it."""
+
+    def in_verdict(ends: Sequence[float]) -> int:
+        return sum(number.is_among([Number(end, 0) for end in ends]) for number in quoted)
+
     rows = []
-    for row in result.claims.select(Claim._fields).rows():
-        claim = Claim(**{name: float("nan") if cell is None else cell for name, cell in row.items()})  # type: ignore[arg-type]
-        names = journal.cells("rule", [str(row["rule"] or ""), *([claim.against] if row["against"] else [])])
-        forwards, backwards = ([Number(end, 0) for end in claim.turned(sign)] for sign in (1, -1))
-        sign = -1 if names[1:] and _count(quoted, backwards) > _count(quoted, forwards) else 1
+    for claim in map(Claim._make, zip(*(journal.result.claims[name].tolist() for name in Claim._fields))):
+        names = [journal.cell("rule", name) for name in (claim.rule, claim.against) if isinstance(name, str)]
+        sign = -1 if names[1:] and in_verdict(claim.turned(-1)) > in_verdict(claim.turned(1)) else 1
         estimate, low, high = (fixed(end + 0.0, digits).replace("-", "−") for end in claim.turned(sign))
-        rows.append(
-            {
-                "Figure": journal.heading(claim.figure, quantity_of(claim.figure, result)),
-                "Of": " minus ".join(names[::sign]),
-                f"Estimate ({percent(result.level)} CI)": f"{estimate} ({low} to {high})"
-                if low != "NA"
-                else estimate.replace("NA", "–"),
-                "P value": p_figure(claim.p_value),
-            }
-        )
-    view = View(Table.from_rows(rows), caption="Comparisons, allowing for their number")
-    return paper_table(view, replace(result, quantities={name: Quantity(name) for name in rows[0]}), digits)
-
-
-def _count(numbers: list[Number], among: list[Number]) -> int:
-    return sum(number.is_among(among) for number in numbers)
+        figures = estimate.replace("NA", "–") if low == "NA" else f"{estimate} ({low} to {high})"
+        rows.append([journal.heading(claim.figure), " minus ".join(names[::sign]), figures, p_figure(claim.p_value)])
+    heads = ["Figure", "Of", f"Estimate ({percent(journal.result.level)} CI)", "P value"]
+    columns = [Column(heads[n], [*map(line, cells)], False, label=n < 2) for n, cells in enumerate(zip(*rows))]
+    return PaperTable("Comparisons, allowing for their number", Tabulation(columns))

@@ -1,28 +1,19 @@
 """Where a run's results go, in each output format."""
 
-import json
-from functools import cached_property
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 from decidelang.core.result import Remark, Result
 from decidelang.core.words import visible
-
-if TYPE_CHECKING:
-    from decidelang.render.text import TextOutput
+from decidelang.render.document import Room, answer
+from decidelang.render.markdown import markdown
+from decidelang.render.text import TextOutput
 
 
 class Format:
     """Text, for people. The other formats keep standard output for their own document."""
 
     def __init__(self, stream: IO[str], messages: IO[str]) -> None:
-        self.stream = stream
-        self.messages = messages
-
-    @cached_property
-    def _text(self) -> "TextOutput":
-        from decidelang.render.text import TextOutput
-
-        return TextOutput(self.stream)
+        self.stream, self.messages, self._text = stream, messages, TextOutput(stream)
 
     def show(self, item: Result | Remark, digits: int) -> None:
         self._text.show(item, digits)
@@ -36,10 +27,7 @@ class Format:
 
 class Markdown(Format):
     def show(self, item: Result | Remark, digits: int) -> None:
-        from decidelang.render.answer import answer
-        from decidelang.render.markdown import markdown
-
-        self.stream.write(markdown(answer(item, digits, every_note=True)))
+        self.stream.write(markdown(answer(item, digits, Room(), every_note=True)))
 
 
 class Csv(Format):
@@ -76,6 +64,8 @@ class Json(Format):
         self._entries.append({"command": item.command, "line": item.line, **tables, "notes": notes})
 
     def finish(self) -> None:
+        import json
+
         self.aside(self._remarks)
         self.stream.write(json.dumps({"results": self._entries}, allow_nan=False) + "\n")
         super().finish()

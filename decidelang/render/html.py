@@ -9,8 +9,7 @@ from markupsafe import Markup, escape
 
 from decidelang.core.result import Remark, Result
 from decidelang.core.words import visible
-from decidelang.render.answer import PAGE_ROOM, answer, explanation
-from decidelang.render.document import Heading, Part
+from decidelang.render.document import Heading, Part, answer, explanation
 from decidelang.render.paper_tables import folds
 from decidelang.render.pictures.shapes import Picture
 
@@ -22,7 +21,7 @@ def _prose(text: str) -> Markup:
 def _svg(picture: Picture) -> str:
     from decidelang.render.pictures.paint.figure import painted
 
-    return base64.b64encode(painted(picture, "svg", bare=True).data).decode()
+    return base64.b64encode(painted(picture, "svg", bare=True)).decode()
 
 
 TEMPLATES = Environment(
@@ -48,4 +47,4 @@ def cell_html(item: Result | Remark, digits: int) -> str:
     folded: Sequence[Part] = ()
     if isinstance(item, Result) and not item.is_explanation:
         folded = explanation(item, [note for note in item.notes if note not in item.printed_notes])
-    return TEMPLATES.get_template("cell.html").render(shown=html(answer(item, digits, PAGE_ROOM)), folded=html(folded))
+    return TEMPLATES.get_template("cell.html").render(shown=html(answer(item, digits)), folded=html(folded))

@@ -1,13 +1,13 @@
 """A result's words as a journal prints them: the field's terms, the readers' labels, and no code or advice."""
 
 import re
-from collections.abc import Iterable
 
 from decidelang.core.labels import OUTCOME, UNLABELLED, Naming, capitalised
-from decidelang.core.quantities import Quantity
+from decidelang.core.quantities import Quantity, with_differences
 from decidelang.core.result import Result
 from decidelang.core.words import fixed, uncapitalised
 
+UNDER_A_TABLE = ("warning", "assumption")
 _RULES = {
     "ttb": "the best single test",
     "vote": "the majority vote",
@@ -58,15 +58,7 @@ _TERMS = {
 }
 _TERM = "|".join(f"(?P<term{n}>{pattern})" for n, pattern in enumerate(_TERMS))
 _OURS = r"(?P<ours>[a-z]+(?:_[a-z\d]+)+)(?!\.\w)"
-_SIGNS = {
-    " == ": " = ",
-    " >= ": " ≥ ",
-    " <= ": " ≤ ",
-    " != ": " ≠ ",
-    " & ": " and ",
-    " | ": " or ",
-    " %in% c(": " is one of (",
-}
+_SIGNS = {"==": "=", ">=": "≥", "<=": "≤", "!=": "≠", "&": "and", "|": "or"}
 _RANKS = re.compile(r"ranks a person with (.+?) ahead of one without ([\d.]+)% of the time((?: \([^()]*\))?)")
 _ROWS = re.compile(r"(?<=\d )(row|case)(s?) of (?:the table|\S+\.[a-zA-Z]\w{1,7}\b)")
 _WITH_THE_OUTCOME = re.compile(r"; in ([\d,]+), .*")
@@ -94,9 +86,8 @@ class Journal:
     def __init__(self, result: Result) -> None:
         self.result, own = result, result.naming
         tables = [result.table, *(view.table for view in result.shown)] if result.quantities else []
-        named = {
-            name for table in tables for key in _NAMING_RULES if key in table for name in table.columns[key].levels
-        }
+        columns = [table.columns[key] for table in tables for key in _NAMING_RULES if key in table]
+        named = {name for column in columns for name in column.levels}
         named |= {"ttb", "vote"} if tables else set()
         usual = {"ttb": "take-the-best"} if "judge" in result.table else _RULES
         labels = {name: UNLABELLED._replace(text=usual[name]) for name in named & usual.keys() - own.columns}
@@ -123,9 +114,12 @@ class Journal:
                 continue
             clauses = [_CODE.sub(self._in_words, first), *(clause for clause in rest if "`" not in clause)]
             said.append(self._opened("; ".join(clauses)) + ("." if sentence.endswith(".") else ""))
-        return re.sub(
-            r"(?<=[:;] )([^:;]{1,200}) when \1(?=[.;])", r"\1", self.terms(self.naming.sentence(" ".join(said)))
-        )
+        text = self.terms(self.naming.sentence(" ".join(said)))
+        return re.sub(r"(?<=[:;] )([^:;]{1,200}) when \1(?=[.;])", r"\1", text)
+
+    def footnotes(self) -> list[str]:
+        said = (self.prose(note.text) for kind in UNDER_A_TABLE for note in self.result.notes if note.kind == kind)
+        return list(dict.fromkeys(filter(None, said)))
 
     def _opened(self, sentence: str) -> str:
         """With a capital, unless it starts with a name that is the user's own."""
@@ -140,11 +134,18 @@ class Journal:
     def terms(self, text: str) -> str:
         text = self._terms.sub(self._term, text)
         for sign, printed in _SIGNS.items():
-            text = text.replace(sign, printed)
-        return text
+            text = text.replace(f" {sign} ", f" {printed} ")
+        return text.replace(" %in% c(", " is one of (")
 
-    def heading(self, name: str, quantity: Quantity) -> str:
+    def quantity(self, name: str) -> Quantity:
+        known, stem = self.result.quantities.get(name), name.removesuffix("_diff")
+        if name in self.result.axes:
+            return known if known and known.style == "share" else Quantity(known.label if known else name, "exact")
+        return known or (with_differences({stem: self.quantity(stem)})[name] if stem != name else Quantity(name))
+
+    def heading(self, name: str) -> str:
         """Of a table's column."""
+        quantity = self.quantity(name)
         if name in self.naming.labels and (quantity.label == name or name in self.result.axes):
             return _as_heading(self.naming.heading(name))
         label = re.sub(r"^Cases(?=$| with both)", "N", self.phrase(quantity.label))
@@ -152,10 +153,7 @@ class Journal:
         is_ours = quantity.label == name and len(name) > 1 and name not in self.naming.names
         return capitalised(label.replace("_", " ")) if is_ours else label
 
-    def cells(self, column: str, texts: Iterable[str]) -> list[str]:
-        return [self._cell(column, text) for text in texts]
-
-    def _cell(self, column: str, text: str) -> str:
+    def cell(self, column: str, text: str) -> str:
         if column in self.naming.labels and (column in self.result.axes or column not in self.result.quantities):
             return self.naming.value(column, text)
         if text in self.naming.labels and text:
@@ -167,20 +165,19 @@ class Journal:
                 return capitalised(text.replace("_", " "))
         if column == "comparison" and " minus " in text:
             first, _, second = text.partition(" minus ")
-            return f"{self._cell('rule', first)} minus {self.naming.phrase(second).removeprefix('the ')}"
+            return f"{self.cell('rule', first)} minus {self.naming.phrase(second).removeprefix('the ')}"
         name, colon, code = text.partition(": ")
         if column == "term" and (transformed := self._transformed(text)):
             return transformed
         said = self.naming.phrase(name)
         text = (capitalised(said) if said != name else said) + colon + self.naming.value(name, code)
-        return re.sub("([<>])=", lambda found: "≥" if found[1] == ">" else "≤", text)
+        return re.sub("[<>]=", lambda found: _SIGNS[found[0]], text)
 
     def _transformed(self, term: str) -> str:
         """Such as "Age (years), per 10" for `age / 10`."""
         for pattern, form in _TRANSFORMED.items():
-            if (found := re.fullmatch(pattern, term)) and (
-                name := next(filter(None, found.groups())).strip("`")
-            ) in self.naming.names:
+            found = re.fullmatch(pattern, term)
+            if found and (name := next(filter(None, found.groups())).strip("`")) in self.naming.names:
                 return form.format(_as_heading(self.naming.heading(name)), **found.groupdict())
         return ""
 

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from decidelang.core.words import visible
-from decidelang.render.cells import Column
 from decidelang.render.document import Figure, Heading, Notes, Paragraph, Part, Tabulation, Verbatim
+from decidelang.render.pictures.lettering import line
 
-_MARKUP = re.compile(r"[\\`*\[\]<>|&~$#!@]|(?<![^\W_])_|_(?![^\W_])")
-_OPENS_A_LIST = re.compile(r"^(\d*)(?<=\d)([.)])(?= )|^()([-+=])(?=[ =-]|$)")
-_CODE = re.compile("`([^`]+)`")
+_MARKUP = r"[\\`*\[\]<>|&~$#!@]|(?<![^\W_])_|_(?![^\W_])"
+_OPENS_A_LIST = r"^(\d*)(?<=\d)([.)])(?= )|^()([-+=])(?=[ =-]|$)"
 
 
 def markdown(parts: Sequence[Part], stem: str = "") -> str:
@@ -18,14 +17,7 @@ def markdown(parts: Sequence[Part], stem: str = "") -> str:
     return "".join(f"{_drawn(part, stem)}\n\n" for part in parts)
 
 
-def markdown_figures(parts: Sequence[Part], stem: str) -> dict[str, bytes]:
-    from decidelang.render.pictures.paint.figure import painted
-
-    figures = [part for part in parts if isinstance(part, Figure)]
-    return {_file_name(figure, stem): painted(figure.picture, "png", bare=True).data for figure in figures}
-
-
-def _file_name(figure: Figure, stem: str) -> str:
+def figure_file(figure: Figure, stem: str) -> str:
     return f"{stem}-figure-{figure.number}.png"
 
 
@@ -34,39 +26,29 @@ def _drawn(part: Part, stem: str) -> str:
         case Heading(text, level):
             return f"{'#' * level} {_prose(text)}"
         case Paragraph(text, role, lead):
-            return (f"**{_prose(lead)}** " if lead else "") + (
-                f"**{_prose(text)}**" if role == "finding" else _prose(text)
-            )
+            return f"**{_prose(text)}**" if role == "finding" else _prose(text, lead)
         case Notes(items):
             return "\n".join(f"- {_prose(text)}" for text in items)
         case Verbatim(text):
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
             return f"{fence}text\n{visible(text)}\n{fence}"
-        case Tabulation():
-            return _table(part)
+        case Tabulation(columns, title, _, lead):
+            rows = [[column.name for column in columns], ["---:" if column.numeric else ":---" for column in columns]]
+            body = part.rows(lambda column: column.on_one_line().with_under("; "))
+            grid = "\n".join(f"| {' | '.join(map(_escaped, row))} |" for row in (*rows, *body))
+            title = _prose(title, lead) if lead else title and f"*{_prose(title)}*"
+            return f"{title.strip()}\n\n{grid}" if title else grid
         case Figure(picture):
-            image = f"![{_escaped(picture.title)}]({quote(_file_name(part, stem), errors='surrogateescape')})"
-            return f"{image}\n\n**{part.lead}** {_prose(part.caption)}"
+            image = f"![{_escaped(picture.title)}]({quote(figure_file(part, stem), errors='surrogateescape')})"
+            return f"{image}\n\n{_prose(part.caption, part.lead)}"
 
 
 def _escaped(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", visible(text).replace("\n", " "))
+    return re.sub(_MARKUP, r"\\\g<0>", line(text))
 
 
-def _prose(text: str) -> str:
-    pieces = _CODE.split(visible(text).replace("\n", " ").strip())
+def _prose(text: str, lead: str = "") -> str:
+    pieces = re.split("`([^`]+)`", line(text).strip())
     marked = "".join(f"`{piece}`" if n % 2 else _escaped(piece) for n, piece in enumerate(pieces))
-    return _OPENS_A_LIST.sub(lambda found: f"{found[0][:-1]}\\{found[0][-1]}", marked)
-
-
-def _table(table: Tabulation) -> str:
-    columns = [column.on_one_line() for column in table.columns]
-    rows = [[_escaped(column.name) for column in columns], ["---:" if column.numeric else ":---" for column in columns]]
-    for n, cells in enumerate(zip(*map(_cells, columns))):
-        rows += ([["..."] * len(columns)] if n == table.gap else []) + [[*map(_escaped, cells)]]
-    title = f"**{table.lead}** {_prose(table.title)}" if table.lead else table.title and f"*{_prose(table.title)}*"
-    return (f"{title.strip()}\n\n" if title else "") + "\n".join(f"| {' | '.join(row)} |" for row in rows)
-
-
-def _cells(column: Column) -> list[str]:
-    return ["; ".join(filter(None, pair)) for pair in zip(column.cells, column.under)] if column.under else column.cells
+    marked = re.sub(_OPENS_A_LIST, lambda found: f"{found[0][:-1]}\\{found[0][-1]}", marked)
+    return f"**{_escaped(lead)}** {marked}" if lead else marked

@@ -7,29 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.core.labels import UNLABELLED, capitalised
-from decidelang.core.quantities import SHARED, Quantity, Style, with_differences
+from decidelang.core.quantities import SHARED, Quantity, Style
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
-from decidelang.core.vector import Array, Vector
-from decidelang.core.words import (
-    figure,
-    fixed,
-    hundredths,
-    listing,
-    p_figure,
-    percent,
-    significant,
-    uncapitalised,
-    visible,
-)
-from decidelang.render.cells import Column, columns_of, estimates_in, labels_in, shown_values, words_of
-from decidelang.render.document import Tabulation
+from decidelang.core.vector import Array
+from decidelang.core.words import figure, fixed, hundredths, listing, p_figure, percent, significant, uncapitalised
+from decidelang.render.cells import Column, columns_of, estimates_in, in_pieces, labels_in, shown_values, words_of
+from decidelang.render.document import PAGE_ROOM, Part, Room, Tabulation
 from decidelang.render.journal import Journal
+from decidelang.render.pictures.lettering import line
 
-MOST_ROWS, MOST_COLUMNS = 200, 60
 PAGE_LETTERS = 108
 """How many letters of a table fit across a page."""
-_ROWS_AT_EACH_END = 25
 _MOST_ROWS_TURNED = 6
 _SHORT_TITLE = 40
 _WIDEST_WORDS = 30
@@ -40,22 +29,23 @@ _TRUTHS = {"TRUE": "Yes", "FALSE": "No"}
 
 
 class PaperTable(NamedTuple):
-    """Several `pieces` continue one table that is too wide for the page. `hidden` says what is left out.
-
-    `figures` are the names that programs know its columns by.
-    """
+    """`hidden` says what is left out. `figures` are the names that programs know its columns by."""
 
     caption: str
-    pieces: Sequence[Tabulation]
-    hidden: Sequence[str]
+    table: Tabulation
+    hidden: Sequence[str] = ()
     figures: Sequence[str] = ()
 
     @property
     def text(self) -> str:
-        columns = [column for piece in self.pieces for column in piece.columns]
-        return " ; ".join(
-            [self.caption, *(t for each in columns for t in (each.name, *each.cells, *(each.under or ())))]
-        )
+        texts = (text for each in self.table.columns for text in (each.name, *each.with_under(" ; ")))
+        return " ; ".join([self.caption, *texts])
+
+    def parts(self, number: str = "") -> list[Part]:
+        """Several continue one table that is too wide for the page."""
+        first, *rest = (self.table._replace(columns=piece) for piece in _arranged(self.table.columns))
+        more = [piece._replace(lead=f"{number or 'Table'}, continued.") for piece in rest]
+        return [first._replace(title=self.caption, lead=number and f"{number}."), *more]
 
 
 def joined_views(result: Result) -> list[View]:
@@ -74,31 +64,21 @@ def _rows(view: View, result: Result) -> object:
     return {name: view.table.columns[name].cells() for name in labels} or object()
 
 
-def paper_table(view: View, result: Result, digits: int, most_rows: int = MOST_ROWS) -> PaperTable:
-    table, gap, hidden = view.table, None, []
-    if len(table) > most_rows:
-        table, gap = table.take(np.r_[:_ROWS_AT_EACH_END, -_ROWS_AT_EACH_END:0]), _ROWS_AT_EACH_END
-        hidden.append(f"{len(view.table) - len(table):,} of {len(view.table):,} rows are not shown.")
-    columns = paper_columns(table, result, digits)
-    if len(columns) > MOST_COLUMNS:
-        hidden.append(f"{len(columns) - MOST_COLUMNS:,} of {len(columns):,} columns are not shown.")
-    pieces = [Tabulation(piece, gap=gap) for piece in _arranged(columns[:MOST_COLUMNS])]
-    return PaperTable(capitalised(Journal(result).phrase(_caption(view, result))), pieces, hidden, [*table.columns])
+def paper_table(view: View, journal: Journal, digits: int, room: Room = PAGE_ROOM) -> PaperTable:
+    table, hidden = room.fitted(view.table, lambda rows: _columns(rows, journal, digits))
+    caption = capitalised(journal.phrase(_caption(view, journal)))
+    return PaperTable(caption, table, [f"{hidden} are not shown."] if hidden else [], [*view.table.columns])
 
 
-def _caption(view: View, result: Result) -> str:
+def _caption(view: View, journal: Journal) -> str:
     """Unless the view has one, it names what the columns hold."""
     if view.caption or len(view.title) > _SHORT_TITLE:
         return view.caption or view.title
-    if not result.quantities:
-        return view.title or listing(
-            (_ABBREVIATED.get(n, n).replace("_", " ") for n in estimates_in(view.table)), most=5
-        )
-    labels, journal = labels_in(view.table, result.axes), Journal(result)
-    figures = [name for name in estimates_in(view.table) if name not in labels] or labels
-    what, by = (
-        [uncapitalised(journal.heading(n, quantity_of(n, result))) for n in names] for names in (figures, labels)
-    )
+    names, labels = estimates_in(view.table), labels_in(view.table, journal.result.axes)
+    if not journal.result.quantities:
+        return view.title or listing((_ABBREVIATED.get(name, name).replace("_", " ") for name in names), most=5)
+    figures = [name for name in names if name not in labels] or labels
+    what, by = ([uncapitalised(journal.heading(name)) for name in some] for some in (figures, labels))
     what = what if len(what) <= 3 else [*what[:2], "related figures"]
     words = listing(what) + (f", by {listing(by)}" if by and figures != labels else "")
     return f"{view.title}: {words}" if view.title else words[:1].upper() + words[1:]
@@ -122,23 +102,18 @@ def _fit(columns: Sequence[Column], folded: bool = False) -> bool:
     return sum(letters_needed(column, folded) for column in columns) <= PAGE_LETTERS
 
 
-def _arranged(columns: list[Column]) -> list[list[Column]]:
+def _arranged(columns: Sequence[Column]) -> Sequence[Sequence[Column]]:
     """As it stands if that fits; else with a column for each of its few rows; else in pieces."""
+    lead = [column for column in columns if column.label]
     if _fit(columns):
         return [columns]
-    if len(columns[0].cells) <= _MOST_ROWS_TURNED and _fit(turned := _turned(columns), folded=True):
+    if len(columns[0].cells) <= _MOST_ROWS_TURNED and _fit(turned := _turned(columns, lead), folded=True):
         return [turned]
-    lead = [column for column in columns if column.label]
-    pieces = [list(lead)]
-    for column in columns[len(lead) :]:
-        if len(pieces[-1]) > len(lead) and not _fit([*pieces[-1], column], folded=True):
-            pieces.append(list(lead))
-        pieces[-1].append(column)
-    return pieces
+    return in_pieces(columns, lead, lambda some: _fit(some, folded=True))
 
 
-def _turned(columns: list[Column]) -> list[Column]:
-    lead, rest = [c for c in columns if c.label], [c for c in columns if not c.label]
+def _turned(columns: Sequence[Column], lead: list[Column]) -> list[Column]:
+    rest = [column for column in columns if not column.label]
     turned = [Column("", [column.name for column in rest], False, label=True)]
     for row in range(len(columns[0].cells)):
         under = [column.under[row] if column.under else "" for column in rest]
@@ -147,23 +122,20 @@ def _turned(columns: list[Column]) -> list[Column]:
     return turned
 
 
-def paper_columns(table: Table, result: Result, digits: int) -> list[Column]:
-    """The columns of one of the result's views, less the counts that its fractions show.
-
-    A table of the user's own keeps its numbers and text.
-    """
+def _columns(table: Table, journal: Journal, digits: int) -> list[Column]:
+    """Those of one of the result's views, less the counts that its fractions show."""
+    result = journal.result
     if not result.quantities:
-        own = (column.on_one_line() for column in columns_of(table, digits, result.axes, {}))
-        return [_own(column, result) for column in own]
-    labels, columns, journal = labels_in(table, result.axes), {}, Journal(result)
+        return [_own(column.on_one_line(), result) for column in columns_of(table, digits, result.axes, {})]
+    labels, columns = labels_in(table, result.axes), {}
     counts = {name for quantity in result.quantities.values() for name in quantity.of}
     counted = table if counts & table.columns.keys() else _matching_rows(table, labels, result.table)
     told: set[str] = set()
     for name, interval in estimates_in(table).items():
-        vector, quantity = table.columns[name], quantity_of(name, result)
-        title = journal.heading(name, quantity)
+        vector, quantity, title = table.columns[name], journal.quantity(name), line(journal.heading(name))
         if vector.kind != "number" or (name in result.axes and result.naming.labels.get(name, UNLABELLED).values):
-            columns[name] = Column(visible(title), journal.cells(name, _words(vector)), False, label=name in labels)
+            words = [_TRUTHS.get(word, word) if vector.kind == "logical" else word for word in words_of(vector)]
+            columns[name] = Column(title, [journal.cell(name, word) for word in words], False, label=name in labels)
             continue
         values = shown_values(vector, interval)
         written = _writer(quantity.style, np.r_[values, *(interval or ())], digits)
@@ -178,49 +150,31 @@ def paper_columns(table: Table, result: Result, digits: int) -> list[Column]:
             ]
         cells = [cell.replace("-", "−").replace("Inf", "∞").replace("NA", "–") for cell in cells]
         under = _fractions(values, quantity, counted, counts) if quantity.of else None
-        columns[name] = Column(visible(heading), cells, True, label=name in labels, under=under)
+        columns[name] = Column(heading, cells, True, label=name in labels, under=under)
         told.update(quantity.of if under and all(under) else ())
     told = told if told >= counts & columns.keys() else set()
     return [column for name, column in columns.items() if name not in told]
 
 
 def _own(column: Column, result: Result) -> Column:
-    """Of a table that the script made: with our abbreviations written out, unless it is a column of the data."""
+    """A table that the script made keeps its numbers and text, but our abbreviations are written out."""
     name, cells = result.naming.heading(column.name).replace("_", " "), column.cells
     if column.name not in result.naming.columns:
         name, cells = _ABBREVIATED.get(column.name, name), [_ABBREVIATED.get(cell, cell) for cell in cells]
     return column._replace(name=name, cells=cells)
 
 
-def quantity_of(name: str, result: Result) -> Quantity:
-    known = result.quantities.get(name)
-    if name in result.axes:
-        return known if known and known.style == "share" else Quantity(known.label if known else name, "exact")
-    stem = name.removesuffix("_diff")
-    return known or (with_differences({stem: quantity_of(stem, result)})[name] if stem != name else Quantity(name))
-
-
-def _words(vector: Vector) -> list[str]:
-    words = words_of(vector)
-    return [_TRUTHS.get(word, word) for word in words] if vector.kind == "logical" else words
-
-
 def _writer(style: Style, values: Array, digits: int) -> Callable[[float], str]:
-    finite = values[np.isfinite(values)]
-    match style:
-        case "points":
-            return lambda value: fixed(round(100 * value, max(1, digits - 2)) or 100 * value, max(1, digits - 2))
-        case "share":
-            return lambda value: hundredths(value, max(1, digits - 2))
-        case "ratio":
-            return lambda value: fixed(value, 1 if value >= 10 else 2 if value >= 0.1 or value == 0 else 3)
-        case "count":
-            return lambda value: f"{value:,.0f}" if value.is_integer() else figure(value, 1)
-        case "p":
-            return p_figure
-        case "exact":
-            return significant
-    return lambda value: fixed(value, 0 if style == "number" and (finite == finite.round()).all() else digits)
+    decimals, whole = max(1, digits - 2), style == "number" and np.array_equal(values, values.round(), True)
+    writers: dict[Style, Callable[[float], str]] = {
+        "points": lambda value: fixed(round(100 * value, decimals) or 100 * value, decimals),
+        "share": lambda value: hundredths(value, decimals),
+        "ratio": lambda value: fixed(value, 1 if value >= 10 else 2 if value >= 0.1 or value == 0 else 3),
+        "count": lambda value: f"{value:,.0f}" if value.is_integer() else figure(value, 1),
+        "p": p_figure,
+        "exact": significant,
+    }
+    return writers.get(style, lambda value: fixed(value, 0 if whole else digits))
 
 
 def _fractions(shares: Array, quantity: Quantity, counted: Table | None, every_count: set[str]) -> list[str] | None:

@@ -10,35 +10,21 @@ from decidelang.core.notes import Method, Note
 from decidelang.core.result import Remark, Result, View
 from decidelang.core.version import __version__
 from decidelang.core.words import listing, quoted
-from decidelang.render.answer import PAGE_ROOM, answer, listed
+from decidelang.render import document
 from decidelang.render.cells import estimates_in
-from decidelang.render.document import Figure, Heading, Notes, Paragraph, Part, Verbatim
+from decidelang.render.document import Figure, Heading, Notes, Paragraph, Part, Room, Verbatim, section
 from decidelang.render.findings import Findings
-from decidelang.render.journal import Journal
-from decidelang.render.paper_tables import MOST_COLUMNS, PaperTable, joined_views, paper_table
+from decidelang.render.journal import UNDER_A_TABLE, Journal
+from decidelang.render.paper_tables import joined_views, paper_table
 from decidelang.render.pictures import picture_names, picture_of
 from decidelang.render.wording import within
 
-_SETTINGS = {
-    "seed": "random seed",
-    "level": "confidence level",
-    "folds": "folds",
-    "repeats": "repeats",
-    "resamples": "resamples",
-    "split": "split of a judge's cases",
-}
+_SETTINGS = ("seed", "level", "folds", "repeats", "resamples", "split")
+_IN_FULL = {"seed": "random seed", "level": "confidence level", "split": "split of a judge's cases"}
 _LONGEST_TITLE = 150
-_MOST_ROWS_ALONE = 1000
-_LISTINGS = ("show", "help", "rules", "models", "plugins", "example", "history")
+_MOST_ROWS, _MOST_COLUMNS = 1000, 60
+_LISTINGS = ("show", "help", "rules", "models", "plugins", "example")
 _LAST_METHODS = ("Intervals", "Many comparisons", "In this study")
-_UNDER_A_TABLE = ("warning", "assumption")
-
-
-class ScriptText(NamedTuple):
-    """A script's text, and its file's name if it has one."""
-
-    name: str
-    text: str
 
 
 class Shown(NamedTuple):
@@ -50,9 +36,9 @@ class Shown(NamedTuple):
 
 
 class ReportedRun(NamedTuple):
-    """`settings` and `naming` are those at the end. `failure` is the error that cut it short."""
+    """`scripts` are names and texts. `settings` and `naming` are those at the end. `failure` cut the run short."""
 
-    scripts: Sequence[ScriptText]
+    scripts: Sequence[tuple[str, str]]
     entries: Sequence[Shown]
     settings: Mapping[str, Any]
     files_read: Iterable[str]
@@ -62,11 +48,12 @@ class ReportedRun(NamedTuple):
 
 def report(run: ReportedRun) -> list[Part]:
     """The same run always gives the same document."""
-    entries = [e for e in run.entries if isinstance(e.item, Result) and not e.item.is_explanation]
-    results = [entry.item for entry in entries if isinstance(entry.item, Result)]
-    body = _Body(results)
-    for result, entry, later in zip(results, entries, [*(each.naming for each in results[1:]), run.naming]):
-        body.add(_as_labelled_next(result, later), entry.settings["digits"], entry.section or "Results")
+    shown = [
+        (r, settings, title) for r, settings, title in run.entries if isinstance(r, Result) and not r.is_explanation
+    ]
+    body = _Body([result for result, *_ in shown])
+    for (result, settings, title), later in zip(shown, [*(each.naming for each in body.results[1:]), run.naming]):
+        body.add(_as_labelled_next(result, later), settings["digits"], title or "Results")
     parts: list[Part] = [Heading(_title(run.scripts), 1)]
     if run.failure:
         parts.append(Paragraph(f"The script stopped at an error. {run.failure}", lead="This report is incomplete."))
@@ -84,25 +71,13 @@ def _as_labelled_next(result: Result, later: Naming) -> Result:
 
 def one_table(result: Result, digits: int) -> list[Part]:
     """A result's main table, whole, with its footnotes."""
-    view = next(iter(joined_views(result)), View(result.table))
-    if len(view.table) > _MOST_ROWS_ALONE or len(estimates_in(view.table)) > MOST_COLUMNS:
+    view, journal = next(iter(joined_views(result)), View(result.table)), Journal(result)
+    if len(view.table) > _MOST_ROWS or len(estimates_in(view.table)) > _MOST_COLUMNS:
         raise DecideError(
-            f"This table is past the limit of {_MOST_ROWS_ALONE:,} rows and {MOST_COLUMNS} columns for a Word file.",
+            f"This table is past the limit of {_MOST_ROWS:,} rows and {_MOST_COLUMNS} columns for a Word file.",
             "Write it as .xlsx or .csv, or pick some of it with `subset`.",
         )
-    return table_parts(paper_table(view, result, digits, _MOST_ROWS_ALONE)) + _small_print(footnotes(result))
-
-
-def table_parts(table: PaperTable, number: str = "") -> list[Part]:
-    first, *rest = table.pieces
-    more = [piece._replace(lead=f"{number or 'Table'}, continued.") for piece in rest]
-    return [first._replace(title=table.caption, lead=number and f"{number}."), *more]
-
-
-def footnotes(result: Result) -> list[str]:
-    journal = Journal(result)
-    said = (journal.prose(note.text) for kind in _UNDER_A_TABLE for note in result.notes if note.kind == kind)
-    return list(dict.fromkeys(filter(None, said)))
+    return paper_table(view, journal, digits, Room()).parts() + _small_print(journal.footnotes())
 
 
 def _small_print(texts: Sequence[str]) -> list[Part]:
@@ -120,21 +95,22 @@ class _Body:
         self._tables = self._figures = 0
         self._plotted = {_picture_key(result.drawn) for result in results if result.drawn}
 
-    def add(self, result: Result, digits: int, section: str) -> None:
-        if section != self._section:
-            self.parts.append(Heading(section, 2))
-            self._section = section
+    def add(self, result: Result, digits: int, title: str) -> None:
+        if title != self._section:
+            self.parts.append(Heading(title, 2))
+            self._section = title
+        journal = Journal(result.drawn or result)
         if result.is_value:
             self._value(result, digits)
         elif result.drawn:
-            self._figure(result.drawn)
+            self._figure(journal)
             if not any(other.table is result.drawn.table for other in self.results):
-                self.parts += _small_print(footnotes(result.drawn))
-                self._keep(result.drawn, [*result.drawn.table.columns])
+                self.parts += _small_print(journal.footnotes())
+                self._keep(journal, [*result.drawn.table.columns])
         elif result.command in _LISTINGS:
-            self.for_the_author += answer(result, digits, PAGE_ROOM)
+            self.for_the_author += document.answer(result, digits)
         else:
-            self._answer(result, digits)
+            self._answer(journal, digits)
 
     def _lead_in(self) -> str:
         """Takes back the script's own words before a table or a value, if they end in a colon."""
@@ -144,46 +120,44 @@ class _Body:
         return ""
 
     def _value(self, result: Result, digits: int) -> None:
-        (shown,) = cast(list[Paragraph], answer(result, digits))
+        text = document.values_text(result.table.columns["value"], digits)
         if result.table.columns["value"].kind == "text":
-            self.parts.append(shown)
+            self.parts.append(Paragraph(text))
         elif lead := self._lead_in():
-            self.parts.append(Paragraph(f"{lead} {shown.text}"))
+            self.parts.append(Paragraph(f"{lead} {text}"))
         else:
-            self.for_the_author.append(Paragraph(f"{quoted(result.statement)}: {shown.text}"))
+            self.for_the_author.append(Paragraph(f"{quoted(result.statement)}: {text}"))
 
-    def _answer(self, result: Result, digits: int) -> None:
-        notes, caption = footnotes(result), "" if result.verdict else self._lead_in().removesuffix(":")
-        findings = Findings(result, digits, notes)
+    def _answer(self, journal: Journal, digits: int) -> None:
+        result, findings = journal.result, Findings(journal, digits)
+        notes, caption = journal.footnotes(), "" if result.verdict else self._lead_in().removesuffix(":")
         place, first, drawn = len(self.parts), self._tables + 1, self._figures
         for table in findings.tables.values():
             self._tables += 1
-            self.parts += table_parts(table._replace(caption=caption or table.caption), f"Table {self._tables}")
+            self.parts += table._replace(caption=caption or table.caption).parts(f"Table {self._tables}")
             self.parts += _small_print([*table.hidden, *notes])
             notes, caption = [], ""
         self.parts += _small_print(notes)
-        self._keep(result, [name for table in findings.tables.values() for name in table.figures])
+        self._keep(journal, [name for table in findings.tables.values() for name in table.figures])
         if picture_names(result) and _picture_key(result) not in self._plotted:
-            self._figure(result)
+            self._figure(journal)
         if text := findings.paragraph(first, self._figures if self._figures > drawn else 0):
             self.parts.insert(place, Paragraph(text))
 
-    def _keep(self, result: Result, figures: Sequence[str]) -> None:
-        journal = Journal(result)
-        used = [
-            each for each in result.methods if not each.about or any(name.startswith(each.about) for name in figures)
-        ]
+    def _keep(self, journal: Journal, figures: Sequence[str]) -> None:
+        result = journal.result
+        used = [one for one in result.methods if not one.about or any(name.startswith(one.about) for name in figures)]
         self.methods += [each._replace(text=journal.terms(each.text)) for each in used]
         plain = [note for note in result.notes if note.kind == "method" and "`" not in note.text and not note.code]
         self.methods += [Method("In this study", journal.prose(note.text)) for note in plain]
         with_code = [Note("verdict", "hint", text) for text in result.verdict if "`" in text]
-        with_code += [n for n in result.notes if n not in plain and (n.kind not in _UNDER_A_TABLE or "`" in n.text)]
+        with_code += [n for n in result.notes if n not in plain and (n.kind not in UNDER_A_TABLE or "`" in n.text)]
         self.for_the_author += [*map(Verbatim, result.blocks), *map(Paragraph, result.remarks)]
-        self.for_the_author += [part for note in with_code for part in listed([note])]
+        self.for_the_author += [part for note in with_code for part in document.listed([note])]
 
-    def _figure(self, result: Result) -> None:
+    def _figure(self, journal: Journal) -> None:
         try:
-            picture, journal = picture_of(result), Journal(result)
+            picture = picture_of(result := journal.result)
         except DecideError as error:
             self.for_the_author.append(Notes([error.message]))
             return
@@ -197,11 +171,7 @@ def _picture_key(result: Result) -> tuple[int, str]:
     return id(result.table), result.drawing.name or picture_names(result)[0]
 
 
-def _section(title: str, parts: Sequence[Part], level: int = 2) -> list[Part]:
-    return [Heading(title, level), *parts] if parts else []
-
-
-def _title(scripts: Sequence[ScriptText]) -> str:
+def _title(scripts: Sequence[tuple[str, str]]) -> str:
     """The comment that opens the script, or else its name."""
     name, text = scripts[0] if scripts else ("", "")
     opening = text.lstrip().partition("\n")[0]
@@ -220,7 +190,7 @@ def _methods(body: _Body) -> list[Part]:
         parts.append(Paragraph(" ".join(said), lead=f"{title}."))
     parts += [Paragraph(f"The analyses were made with decidelang {__version__}.", lead="Software.")]
     references = [Paragraph(source, "aside", f"{number}.") for source, number in numbers.items()]
-    return _section("Methods", parts) + _section("References", references)
+    return section("Methods", parts) + section("References", references)
 
 
 def _appendix(run: ReportedRun, body: _Body) -> list[Part]:
@@ -228,13 +198,13 @@ def _appendix(run: ReportedRun, body: _Body) -> list[Part]:
     for name, text in run.scripts:
         parts += ([Heading(name, 3)] if name else []) + [Verbatim("\n".join(text.rstrip().splitlines()))]
     used = [entry.settings for entry in run.entries if isinstance(entry.item, Result)] or [run.settings]
-    values = {label: ", then ".join(dict.fromkeys(str(s[name]) for s in used)) for name, label in _SETTINGS.items()}
+    values = {_IN_FULL.get(name, name): ", then ".join(dict.fromkeys(str(s[name]) for s in used)) for name in _SETTINGS}
     parts.append(Paragraph("; ".join(f"{label} {value}" for label, value in values.items()) + ".", lead="Settings:"))
     if names := sorted(set(run.files_read) - {"-"}):
         parts.append(Paragraph(f"{listing(names, most=100)}.", lead="Files read:"))
     notes: list[Part] = [Notes([entry.item.text]) for entry in run.entries if isinstance(entry.item, Remark)]
     notes += [part for n, part in enumerate(body.for_the_author) if part not in body.for_the_author[:n]]
-    return _section("Appendix: the script", parts + _section("Notes for its author", _run_together(notes), 3))
+    return section("Appendix: the script", parts + section("Notes for its author", _run_together(notes), 3))
 
 
 def _run_together(parts: Sequence[Part]) -> list[Part]:

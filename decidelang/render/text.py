@@ -3,95 +3,144 @@
 import os
 import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import zip_longest
 from textwrap import TextWrapper
 from typing import IO
 
 from decidelang.core.errors import DecideError, Span
 from decidelang.core.result import Remark, Result
 from decidelang.core.words import visible
-from decidelang.render.answer import Room, answer
-from decidelang.render.cells import width_of
-from decidelang.render.document import Heading, Notes, Paragraph, Part, Tabulation, Verbatim
-from decidelang.render.text_tables import Line, table_lines
+from decidelang.render.cells import Column, in_pieces
+from decidelang.render.document import Heading, Notes, Paragraph, Room, Tabulation, Verbatim, answer
+from decidelang.render.pictures.lettering import widest, width_of, wrapped
 
-WIDTH = 80
+_WIDTH, _WIDEST = 80, 100
+_GAP, _WIDEST_LABEL = 2, 24
 _ROOM = Room(rows=80, at_each_end=15)
-_CODE = re.compile("`[^`]+`")
-_STYLES = {"bold": "1", "dim": "2", "italic": "3", "alarm": "1;31"}
-_ROLES = {"plain": "", "finding": "bold", "aside": "dim"}
+_STYLES = {"bold": "1", "finding": "1", "aside": "2", "title": "3", "alarm": "1;31"}
 _ABOUT_WHY = Paragraph("After any answer, `why` says how it was worked out and how to apply it.", "aside")
-_WIDEST = 100
 
 
 class TextOutput:
     def __init__(self, stream: IO[str]) -> None:
         self._stream, self._watched = stream, stream.isatty()
-        self._width = min(100, max(40, shutil.get_terminal_size().columns)) if self._watched else WIDTH
+        self._width = min(_WIDEST, max(40, shutil.get_terminal_size().columns)) if self._watched else _WIDTH
         able = os.environ.get("TERM") != "dumb" and (os.name != "nt" or "WT_SESSION" in os.environ)
-        self._styled = self._watched and able and not os.environ.get("NO_COLOR")
+        self._styles = _STYLES if self._watched and able and not os.environ.get("NO_COLOR") else {}
         self._knows_why = not self._watched
 
     def show(self, item: Result | Remark, digits: int) -> None:
-        parts = answer(item, digits, _ROOM)
+        parts, lines = answer(item, digits, _ROOM), list[str]()
         if isinstance(item, Result) and item.methods and not self._knows_why:
             parts += [] if item.is_explanation else [_ABOUT_WHY]
             self._knows_why = True
-        lines = self._lines(parts)
-        stands_apart = isinstance(item, Result) and not item.is_value and lines and lines[-1].text
-        self._write([*lines, *([Line("")] if stands_apart else [])])
+        for part in parts:
+            match part:
+                case Heading(text):
+                    lines = _spaced(lines) + self._wrapped(text, "bold")
+                case Paragraph(text, role):
+                    lines += self._wrapped(text, role)
+                case Notes(items, aside):
+                    lines += [line for text in items for line in self._wrapped(text, "aside" if aside else "", "- ")]
+                case Verbatim(text):
+                    lines += [visible(text), ""]
+                case Tabulation(columns, title, gap):
+                    lines = _spaced(lines) + (self._wrapped(title, "title") if title else [])
+                    lines += [line for piece in _pieces(columns, self._width) for line in self._table(piece, gap)]
+        self._write(_spaced(lines) if isinstance(item, Result) and not item.is_value else lines)
 
     def error(self, error: DecideError) -> None:
         place = visible(f"{error.place}: ") if error.span else ""
         headline = f"{place}error: {visible(error.message)}"
-        first, *rest = self._wrapped(headline) if self._watched else [Line(headline)]
-        opening = self._in_style(place, "bold") + self._in_style("error:", "alarm")
-        lines = [Line(first.text.replace(f"{place}error:", opening, 1)), *rest]
+        lines = self._wrapped(headline) if self._watched else [headline]
+        lines[0] = lines[0].replace(f"{place}error:", self._styled(place, "bold") + self._styled("error:", "alarm"), 1)
         if error.span:
-            source, carets = excerpt(error.span)
-            lines += [Line(f"    {source}"), Line(f"    {carets}", "alarm")]
+            source, carets = _excerpt(error.span)
+            lines += [f"    {source}", self._styled(f"    {carets}", "alarm")]
         self._write(lines + (self._wrapped(error.remedy) if error.remedy else []))
 
-    def _lines(self, parts: Sequence[Part]) -> list[Line]:
-        lines: list[Line] = []
-        for part in parts:
-            match part:
-                case Heading(text):
-                    lines += ([Line("")] if lines and lines[-1].text else []) + self._wrapped(text, "bold")
-                case Paragraph(text, role, lead):
-                    lines += self._wrapped(f"{lead} {text}" if lead else text, _ROLES[role])
-                case Notes(items, aside):
-                    lines += [line for text in items for line in self._wrapped(text, "dim" if aside else "", "- ")]
-                case Verbatim(text):
-                    lines += [Line(visible(text)), Line("")]
-                case Tabulation(title=title):
-                    lines += [Line("")] if lines and lines[-1].text else []
-                    lines += (self._wrapped(title, "italic") if title else []) + table_lines(part, self._width)
-        return lines
+    def _table(self, columns: Sequence[Column], gap: int | None) -> list[str]:
+        widths = _widths(columns, self._width)
 
-    def _wrapped(self, text: str, style: str = "", bullet: str = "") -> list[Line]:
+        def row(cells: Sequence[str], style: str = "") -> list[str]:
+            folded = zip_longest(*map(wrapped, cells, widths), fillvalue="")
+            lines = (map(_padded, line, widths, columns) for line in folded)
+            return [self._styled((" " * _GAP).join(line).rstrip(), style) for line in lines]
+
+        lines = [*row([column.name for column in columns], "bold"), self._styled("-" * _span(widths), "aside")]
+        for n in range(len(columns[0].cells)):
+            lines += (["..."] if n == gap else []) + row([column.cells[n] for column in columns])
+            if any(intervals := [column.intervals[n] if column.intervals else "" for column in columns]):
+                lines += row(intervals, "aside")
+        return [*lines, ""]
+
+    def _wrapped(self, text: str, style: str = "", bullet: str = "") -> list[str]:
         """To the width, but never inside a short piece of code."""
-        joined = _CODE.sub(lambda code: code[0].replace(" ", "\0") if len(code[0]) < 60 else code[0], visible(text))
+        text = re.sub("`[^`]+`", lambda code: code[0].replace(" ", "\0" if len(code[0]) < 60 else " "), visible(text))
         wrapper = TextWrapper(self._width, bullet, " " * len(bullet), break_long_words=False, break_on_hyphens=False)
-        lines = [line for paragraph in joined.split("\n") for line in wrapper.wrap(paragraph) or [""]]
-        return [Line(line.replace("\0", " "), style) for line in lines]
+        lines = [line for paragraph in text.split("\n") for line in wrapper.wrap(paragraph) or [""]]
+        return [self._styled(line.replace("\0", " "), style) for line in lines]
 
-    def _in_style(self, text: str, style: str) -> str:
-        return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self._styled and style and text else text
+    def _styled(self, text: str, style: str) -> str:
+        return f"\x1b[{self._styles[style]}m{text}\x1b[0m" if text and style in self._styles else text
 
-    def _write(self, lines: Iterable[Line]) -> None:
-        self._stream.write("".join(f"{self._in_style(*line)}\n" for line in lines))
-        self._stream.flush()
+    def _write(self, lines: list[str]) -> None:
+        print("".join(f"{line}\n" for line in lines), end="", file=self._stream, flush=True)
 
 
-def excerpt(span: Span) -> tuple[str, str]:
+def _spaced(lines: list[str]) -> list[str]:
+    return [*lines, ""] if lines and lines[-1] else lines
+
+
+def _pieces(columns: Sequence[Column], width: int) -> list[list[Column]]:
+    """Intervals stand beside their estimates where all then fits, and else under them. Wide tables are split."""
+
+    def least(some: list[Column]) -> int:
+        return _span([_widest(column) if column.numeric else min(_widest(column), _WIDEST_LABEL) for column in some])
+
+    beside = [_with_intervals_beside(column) if any(column.intervals or ()) else column for column in columns]
+    if _span([*map(_widest, beside)]) <= width:
+        return [beside]
+    lead = [column for column in columns if column.label]
+    return in_pieces(columns, lead if least(lead) + _GAP < width * 2 // 3 else [], lambda some: least(some) <= width)
+
+
+def _with_intervals_beside(column: Column) -> Column:
+    """The estimates stay in line with one another, under the column's name."""
+    room = widest(column.cells)
+    joined = column._replace(cells=[cell.rjust(room) for cell in column.cells]).on_one_line()
+    width = _widest(joined)
+    return joined._replace(name=joined.name.rjust(room).ljust(width), cells=[c.ljust(width) for c in joined.cells])
+
+
+def _widest(column: Column) -> int:
+    return widest([column.name, *column.cells, *(column.intervals or ())])
+
+
+def _span(widths: Sequence[int]) -> int:
+    return sum(widths) + _GAP * (len(widths) - 1)
+
+
+def _widths(columns: Sequence[Column], width: int) -> list[int]:
+    """The widest columns of words give way until the table fits."""
+    widths = [_widest(column) if column.numeric else min(_widest(column), width) for column in columns]
+    words = [n for n, column in enumerate(columns) if not column.numeric]
+    while _span(widths) > width and words and widths[n := max(words, key=widths.__getitem__)] > _WIDEST_LABEL // 2:
+        widths[n] -= 1
+    return widths
+
+
+def _padded(text: str, room: int, column: Column) -> str:
+    spaces = " " * (room - width_of(text))
+    return spaces + text if column.numeric else text + spaces
+
+
+def _excerpt(span: Span) -> tuple[str, str]:
     """The line (or the part of a long line around the cause), and carets to go under the cause."""
-    text, start = span.source.text, span.start
-    line_start, line_end = start - span.column + 1, (text + "\n").index("\n", start)
-    before = text[line_start:start]
-    cause = text[start : min(span.end, line_end)]
-    after = text[min(span.end, line_end) : line_end]
-    if line_end - line_start > _WIDEST:
+    line, start = span.source.text.split("\n")[span.line - 1], span.column - 1
+    before, cause, after = line[:start], line[start:][: len(span.text)], line[start + len(span.text) :]
+    if len(line) > _WIDEST:
         room = _WIDEST // 3
         before = before if len(before) <= room else f"...{before[-room:]}"
         cause, after = (cause, after) if len(cause) <= room else (cause[:room], "...")

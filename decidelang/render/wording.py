@@ -37,8 +37,8 @@ def reworded(result: Result, sentence: Say, phrase: Say) -> Result:
     return replace(said, on_paper=on_paper, pictures=result.pictures and pictures, groups=groups)
 
 
-def within(part: Any, say: Say, sentence: Say) -> Any:
-    """Every text of a picture, whatever its shapes."""
+def within(part: Any, say: Callable[[str], Any], sentence: Callable[[str], Any]) -> Any:
+    """A picture with `say` applied to its every text, whatever its shapes, but `sentence` to its caption."""
     if isinstance(part, str):
         return say(part)
     if isinstance(part, tuple | list) and not hasattr(part, "_fields"):

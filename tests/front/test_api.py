@@ -100,12 +100,19 @@ def test_a_broken_plugin_warns_once(tmp_path, recwarn):
     session.run("rules")
     session.run("rules")
     assert ["The plugin `bad`" in str(warning.message) for warning in recwarn] == [True]
+    assert recwarn[0].filename == __file__
 
 
 def test_users_text_stays_text_in_html():
     html = decidelang.run("load t; data", t=pd.DataFrame({"<b>": ["<script>"]}))._repr_html_()
     assert "&lt;script&gt;" in html
     assert "<b>" not in html
+
+
+def test_pandas_is_imported_only_for_a_data_frame():
+    code = f"import sys, decidelang; print(decidelang.run({THREE_TESTS!r} + 'combine vote').verdict, *sys.modules)"
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "people," in printed and "pandas" not in printed
 
 
 def test_the_one_line_example_imports_none_of_the_workbench():

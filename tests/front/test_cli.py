@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from decidelang.front import shell
 from decidelang.front.cli import main
 from tests.support import ROOT, THREE_TESTS
 
@@ -133,6 +134,15 @@ def test_a_report_that_word_has_locked_is_told_to_close_it(cli, tmp_path, monkey
     monkeypatch.setattr(os, "open", locked)
     status, _, message = cli("-e", ONE_LINER, "--report", report)
     assert status == 1 and "close it" in " ".join(message.split())
+
+
+def test_slow_work_shows_its_progress_on_a_terminal_and_leaves_nothing(cli, monkeypatch):
+    monkeypatch.setattr(shell, "_PATIENCE", -1)
+    script = f'load "{ROOT}/scripts/data/clinic.csv"; outcome ill; test rapid; sweep m in 1:3; costs miss m; evaluate'
+    assert cli("-e", script)[2] == ""
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    *drawn, blank, last, end = cli("-e", script)[2].split("\r")
+    assert any(line.endswith("] 0%") for line in drawn) and blank.isspace() and last == end == ""
 
 
 def test_an_ascii_terminal_gets_output_not_a_traceback():

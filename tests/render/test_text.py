@@ -5,7 +5,8 @@ import pytest
 from decidelang.core.quantities import SHARED
 from decidelang.core.result import Result
 from decidelang.core.table import Table
-from decidelang.render.cells import columns_of, width_of
+from decidelang.render.cells import columns_of
+from decidelang.render.pictures.lettering import width_of
 from decidelang.render.text import TextOutput
 from tests.support import THREE_TESTS, Script, run
 

@@ -2,9 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -13,9 +12,8 @@ from decidelang.core.errors import DecideError
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.words import as_code
-from decidelang.front.repl.entry import FAREWELLS
 from decidelang.front.repl.lexer import ANSWERS
-from decidelang.front.repl.scanning import Draft, Piece, drafts, pieces
+from decidelang.front.repl.scanning import FAREWELLS, Draft, Piece, drafts, pieces
 from decidelang.language.functions import FUNCTIONS
 from decidelang.plugin.extension import Extension
 from decidelang.plugin.registry import Registry
@@ -24,8 +22,7 @@ from decidelang.session.models import formulas_among
 from decidelang.session.state import State
 from decidelang.session.statement import Statement, statement_of
 from decidelang.sources.grading import grades_of
-from decidelang.topics.workbench.manual.entries import topic_names
-from decidelang.topics.workbench.manual.examples import examples
+from decidelang.topics.workbench.manual import Manual, examples
 
 MOST_SUGGESTIONS = 300
 Choices = dict[str, str]
@@ -59,8 +56,7 @@ def _matching(choices: Choices, word: Piece) -> list[str]:
     return [choice for choice in choices if choice.lstrip("`").casefold().startswith(typed)]
 
 
-@dataclass(frozen=True)
-class _Place:
+class _Place(NamedTuple):
     draft: Draft
     earlier: list[Draft]
     word: Piece
@@ -72,12 +68,9 @@ class _Place:
         draft, statement = self.draft, self.draft.statement
         if not draft.body:
             leaving = dict.fromkeys(() if draft.assigned else FAREWELLS, "Leave the prompt")
-            starting = {
-                name: statement_of(verb).doc
-                for name, verb in sorted(draft.verbs.items())
-                if name.startswith(self.word.text.lower())
-            }
-            return {**_first_sentences(starting), **leaving, **(self._operands() if self.word.text else {})}
+            verbs = sorted(name for name in draft.verbs if name.startswith(self.word.text.lower()))
+            starting = _first_sentences({name: statement_of(draft.verbs[name]).doc for name in verbs})
+            return starting | leaving | (self._operands() if self.word.text else {})
         if draft.pieces[-1].text == "$":
             return self._members()
         if draft.open:
@@ -102,18 +95,16 @@ class _Place:
 
     def _in_command(self, statement: Statement) -> Choices:
         items, given = self.draft.body[1:], list(self.draft.options())
-        unused = {
-            word: meaning for word, meaning in statement.all_options.items() if word not in {p.text for p in given}
-        }
-        if self.state.data is None:
-            unused = {word: meaning for word, meaning in unused.items() if word in statement.options}
+        options, allowed = statement.all_options, statement.all_options if self.state.data else statement.options
+        unused = {word: options[word] for word in allowed if word not in (piece.text for piece in given)}
         if statement.verb == "simulate" and items:
             unused = {word: meaning for word, meaning in unused.items() if f"({items[0].text})" in meaning}
         if given and given[-1] == items[-1]:
-            return self._option_values(statement.all_options[given[-1].text])
+            return self._option_values(options[given[-1].text])
         if given:
-            is_list = given[-1].text in statement.all_lists
-            return {**(self._option_values(statement.all_options[given[-1].text]) if is_list else {}), **unused}
+            return (
+                self._option_values(options[given[-1].text]) if given[-1].text in statement.all_lists else {}
+            ) | unused
         if statement.defines and (not statement.first or any(p.kind == "operator" or p.text == "in" for p in items)):
             return self._operands() if _awaits_operand(items) else unused
         if statement.verb == "sweep" and items:
@@ -129,30 +120,21 @@ class _Place:
         return {**names, **unused} if items or statement.optional or not statement.first else names
 
     def _subjects(self, statement: Statement, subject: str) -> Choices:
-        match subject:
-            case "value":
-                return self._operands() if self.word.text else self._variables()
-            case "test":
-                return self._tests()
-            case "result":
-                return {result: "" for test in self._tests() for result in self._results(test)}
-            case "rule":
-                return self._rules()
-            case "combination":
-                return {**_names(self.state.models, "combination"), **self._rules(), **self._tests()}
-            case "model":
-                return _extensions(self.registry.models)
-            case "method":
-                return _extensions(self.registry.methods)
-            case "column":
-                return self._columns()
-            case "file":
-                return {} if self.word.text else _files(self.folder, "", '"')
-            case "topic" if statement.verb == "example":
-                return {name: example.summary for name, example in examples().items()}
-            case "topic":
-                return _names(topic_names(self.state, self.registry), "")
-        return dict.fromkeys(statement.words if subject == "word" else (), "")
+        offers: dict[str, Callable[[], Choices]] = {
+            "value": self._operands if self.word.text else self._variables,
+            "test": self._tests,
+            "result": lambda: {result: "" for test in self._tests() for result in self._results(test)},
+            "rule": self._rules,
+            "combination": lambda: _names(self.state.models, "combination") | self._rules() | self._tests(),
+            "model": lambda: _extensions(self.registry.models),
+            "method": lambda: _extensions(self.registry.methods),
+            "column": self._columns,
+            "file": lambda: {} if self.word.text else _files(self.folder, "", '"'),
+            "topic": lambda: _names(Manual(self.state, self.registry).names, ""),
+            "example": lambda: {name: example.summary for name, example in examples().items()},
+            "word": lambda: dict.fromkeys(statement.words, ""),
+        }
+        return offers.get("example" if statement.verb == "example" and subject else subject, dict)()
 
     def _undeclared(self, verb: str, items: list[Piece]) -> Choices:
         """The further names that a few statements take, beyond the one kind that they declare."""
@@ -194,12 +176,10 @@ class _Place:
         if not opening or before[-1].text not in ("(", ","):
             return {}
         statement, name = self.draft.statement, before[opening - 1].name
-        offered: Mapping[str, Extension] = FUNCTIONS
+        offered: dict[str, Extension] = {**FUNCTIONS}
         if statement and len(self.draft.open) == 1 and not statement.defines:
-            of_judges = statement.first in ("model", "column")
-            offered = {**FUNCTIONS, **(self.registry.models if of_judges else self.registry.rules)}
-            if statement.first == "method":
-                offered = {**FUNCTIONS, **self.registry.models, **self.registry.methods}
+            offered |= self.registry.models if statement.first in ("model", "column", "method") else self.registry.rules
+            offered |= self.registry.methods if statement.first == "method" else {}
         if name not in offered:
             return {}
         syntax, used = offered[name].syntax, {piece.text for piece in before[opening:]}
@@ -247,9 +227,8 @@ class _Place:
         """Names that earlier statements of the same text declare, which have not been run yet."""
         for draft in self.earlier:
             if draft.statement and draft.statement.verb in declaring:
-                stop = next(draft.options(), None)
                 for piece in draft.body[1 : None if draft.statement.rest else 2]:
-                    if piece == stop or piece.kind != "name":
+                    if piece in draft.options() or piece.kind != "name":
                         break
                     yield piece.name
 
@@ -264,9 +243,8 @@ def _names(names: Iterable[str], meaning: str) -> Choices:
 
 
 def _extensions(offered: Mapping[str, Extension]) -> Choices:
-    return _first_sentences(
-        {as_code(name) + ("(" if one.needs_arguments else ""): one.summary for name, one in offered.items()}
-    )
+    calls = {as_code(name) + ("(" if one.needs_arguments else ""): one.summary for name, one in offered.items()}
+    return _first_sentences(calls)
 
 
 def _first_sentences(docs: Choices) -> Choices:

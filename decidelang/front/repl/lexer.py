@@ -15,20 +15,9 @@ from decidelang.plugin.statement import Verb
 from decidelang.session.invocation import BUILT_INS
 
 ANSWERS = ("positive", "negative", "inconclusive")
-_BY_KIND = {
-    "space": Whitespace,
-    "comment": Comment.Single,
-    "string": String,
-    "name": Name,
-    "number": Number,
-    "open": Punctuation,
-    "close": Punctuation,
-    "operator": Operator,
-}
-_BY_TEXT = {
-    **dict.fromkeys(RESERVED, Keyword.Constant),
-    **{"if": Keyword, "else": Keyword, "\n": Whitespace, ";": Punctuation, ",": Punctuation},
-}
+_BY_KIND = {"space": Whitespace, "comment": Comment.Single, "string": String, "name": Name, "number": Number}
+_BY_TEXT = dict.fromkeys(RESERVED, Keyword.Constant) | dict.fromkeys(";,()[]", Punctuation)
+_BY_TEXT |= {"if": Keyword, "else": Keyword, "\n": Whitespace}
 
 
 class DecideLexer(Lexer):
@@ -47,8 +36,8 @@ class DecideLexer(Lexer):
     def get_tokens_unprocessed(self, text: str) -> Iterator[tuple[int, Any, str]]:
         scanned = pieces(text)
         roles = {start: role for draft in _not_variables(drafts(scanned, self.verbs)) for start, role in _roles(draft)}
-        for piece in scanned:
-            yield piece.start, _BY_TEXT.get(piece.text) or roles.get(piece.start) or _BY_KIND[piece.kind], piece.text
+        for kind, word, start in scanned:
+            yield start, _BY_TEXT.get(word) or roles.get(start) or _BY_KIND.get(kind, Operator), word
 
 
 def _not_variables(statements: list[Draft]) -> Iterator[Draft]:

@@ -1,8 +1,10 @@
 """The prompt: read, run and print until the user leaves."""
 
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from platformdirs import user_state_path
@@ -18,14 +20,20 @@ from prompt_toolkit.styles import Style
 
 from decidelang.core.errors import Source
 from decidelang.core.version import __version__
-from decidelang.core.words import visible
-from decidelang.front.repl import toolbar
+from decidelang.core.words import counted, percent, visible
 from decidelang.front.repl.completion import completions
-from decidelang.front.repl.entry import CANCELLED, as_script, is_complete, is_farewell, own_fault
 from decidelang.front.repl.lexer import DecideLexer
+from decidelang.front.repl.scanning import as_script, drafts, is_complete, pieces
+from decidelang.front.shell import CANCELLED, as_error
 from decidelang.front.terminal import Terminal
+from decidelang.language.sweeps import Swept
+from decidelang.plugin.statement import Verb
 from decidelang.session.interpreter import Interpreter
+from decidelang.session.state import State
 
+KEYS = "Tab completes, Ctrl-R searches history, Ctrl-C cancels, Ctrl-D leaves"
+FAREWELL = re.compile(r"\s*((quit|exit)(\(\))?|q\(\))\s*;?\s*")
+_MOST_NAMES = 5
 _GREETING = f"decidelang {__version__}. Type `help` to begin, `example` for examples, `quit` to leave."
 # The terminal's own named colours, which stay legible on both dark and light backgrounds.
 _STYLE = {
@@ -43,17 +51,13 @@ _STYLE = {
 def run_repl(terminal: Terminal) -> None:
     prompt = _prompt(terminal.session)
     print(_GREETING)
-    terminal.tell_plugin_problems()
-    while True:
-        try:
-            text = prompt.prompt()
-            if is_farewell(text):
-                return
-            run_entry(terminal, text)
-        except KeyboardInterrupt:
-            continue
-        except EOFError:
-            return
+    terminal.session.start_afresh()
+    with suppress(EOFError):
+        while True:
+            with suppress(KeyboardInterrupt):
+                if FAREWELL.fullmatch(text := prompt.prompt()):
+                    return
+                run_entry(terminal, text)
 
 
 def run_entry(terminal: Terminal, text: str) -> None:
@@ -63,7 +67,7 @@ def run_entry(terminal: Terminal, text: str) -> None:
     except KeyboardInterrupt:
         terminal.format.aside(["", CANCELLED])
     except Exception as error:
-        terminal.report(own_fault(error))
+        terminal.fail(as_error(error))
 
 
 class _Completer(Completer):
@@ -79,8 +83,9 @@ class _Completer(Completer):
 
 def _prompt(session: Interpreter) -> PromptSession[str]:
     keys, completer = KeyBindings(), _Completer(session)
+    on = partial(keys.add, filter=has_focus("DEFAULT_BUFFER"))
 
-    @keys.add("enter", filter=has_focus("DEFAULT_BUFFER"))
+    @on("enter")
     def run_or_continue(event: KeyPressEvent) -> None:
         buffer = event.current_buffer
         buffer.complete_state = None
@@ -89,7 +94,7 @@ def _prompt(session: Interpreter) -> PromptSession[str]:
         else:
             buffer.newline()
 
-    @keys.add("tab", filter=has_focus("DEFAULT_BUFFER"))
+    @on("tab")
     def complete(event: KeyPressEvent) -> None:
         """Unlike the default, this does not wait for the menu, so a quick typist's Tab is not lost."""
         buffer = event.current_buffer
@@ -103,15 +108,12 @@ def _prompt(session: Interpreter) -> PromptSession[str]:
         else:
             buffer.start_completion(insert_common_part=True)
 
-    @keys.add("escape", "enter", filter=has_focus("DEFAULT_BUFFER"))
+    @on("escape", "enter")
     def add_line(event: KeyPressEvent) -> None:
         event.current_buffer.newline()
 
     def status() -> str:
-        lines = (
-            toolbar.declared(session.state),
-            toolbar.hint(prompt.default_buffer.document.text_before_cursor, session.verbs),
-        )
+        lines = declared(session.state), hint(prompt.default_buffer.document.text_before_cursor, session.verbs)
         width = prompt.output.get_size().columns - 1
         return "\n".join(line if len(line) <= width else f"{line[: width - 3]}..." for line in map(visible, lines))
 
@@ -131,6 +133,42 @@ def _prompt(session: Interpreter) -> PromptSession[str]:
         enable_suspend=True,
     )
     return prompt
+
+
+def declared(state: State) -> str:
+    """The first line under the prompt."""
+    parts = []
+    if state.data:
+        parts.append(f"{state.data.fitting.name} ({counted(len(state.data.fitting.table), 'row')})")
+        parts += [f"validating on {state.data.validation.name}"] if state.data.validation else []
+        parts += [f"outcome {state.data.outcome.text}"] if state.data.outcome else []
+        parts += ["judges"] if state.data.judging.ratings else []
+        parts += _named("cues", list(state.data.judging.cues))
+    if state.worlds is not None:
+        parts.append(counted(len(state.worlds), "simulated world"))
+    if state.base_rate is not None:
+        parts.append(f"base rate {'varies' if isinstance(state.base_rate, Swept) else percent(state.base_rate, 4)}")
+    parts += _named("tests", list(state.tests))
+    parts += [counted(len(state.correlations), "correlation")] if state.correlations else []
+    parts += ["costs"] if state.costs else []
+    parts += _named("sweep", [axis for axis in state.axes if axis != "base_rate"])
+    parts += _named("combined", list(state.models))
+    return " | ".join(parts) or "Nothing is declared yet"
+
+
+def _named(kind: str, names: list[str]) -> list[str]:
+    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    return [f"{kind} {' '.join(names[:_MOST_NAMES])}{more}"] if names else []
+
+
+def hint(text: str, verbs: Mapping[str, Verb]) -> str:
+    """The second line: the form of the statement that shares the most words with what is typed."""
+    draft = drafts(pieces(text), verbs)[-1]
+    if draft.statement is None:
+        return KEYS
+    typed = {piece.text for piece in draft.body}
+    forms = draft.statement.syntax.splitlines()
+    return max(forms, key=lambda form: len(typed & {word.strip("[]") for word in form.split()}))
 
 
 class PrivateHistory(FileHistory):

@@ -1,4 +1,4 @@
-"""Reads text that may be unfinished or wrong, as highlighting and completion must. It never raises."""
+"""Reads text that may be unfinished or wrong, as the prompt and the kernel must. It never raises."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -7,10 +7,13 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from decidelang.core.errors import DecideError, IncompleteInput, Source
 from decidelang.plugin.statement import Verb
 from decidelang.session.statement import Statement, statement_of
-from decidelang.syntax.parser import grammar
+from decidelang.syntax.parser import grammar, parse
 from decidelang.syntax.postlex import is_variable
+
+FAREWELLS = ("quit", "exit")
 
 
 class Piece(NamedTuple):
@@ -116,9 +119,28 @@ def drafts(scanned: list[Piece], verbs: Mapping[str, Verb]) -> list[Draft]:
     """The statements among some pieces. The last is the one being written, and may be empty."""
     found = [Draft(verbs)]
     for piece in scanned:
-        if piece.kind == "end":
-            if piece.text == ";" or not found[-1].awaits_more:
-                found.append(Draft(verbs))
-        elif piece.kind not in ("space", "comment"):
+        if piece.text == ";" or (piece.kind == "end" and not found[-1].awaits_more):
+            found.append(Draft(verbs))
+        elif piece.kind not in ("end", "space", "comment"):
             found[-1].add(piece)
     return found
+
+
+def is_complete(text: str, verbs: Mapping[str, Verb]) -> bool:
+    """Whether Enter should run the text. Wrong text is complete, and an empty last line ends unfinished text."""
+    _, newline, last_line = text.rpartition("\n")
+    if newline and not last_line.strip():
+        return True
+    try:
+        parse(Source(as_script(text)), verbs)
+    except DecideError as error:
+        return not isinstance(error, IncompleteInput)
+    return True
+
+
+def as_script(text: str) -> str:
+    """The text without the prompts of a pasted transcript, with R's `?name` as `help name`, and `help if` quoted."""
+    if text.startswith("> "):
+        text = re.sub(r"(?m)^[>+] ", "", text)
+    text = re.sub(r"\A\s*\?\s*", "help ", text)
+    return re.sub(r"\A\s*help +(if|else|%in%|[-<>=!&|$:^*/+]+)\s*\Z", r'help "\1"', text)

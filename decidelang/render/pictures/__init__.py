@@ -9,20 +9,11 @@ from decidelang.render.pictures.lettering import line, short
 from decidelang.render.pictures.parts import MOST_PANELS, Choices, assumed
 from decidelang.render.pictures.shapes import Picture
 
-__all__ = ["picture_names", "picture_of", "picture_svg", "picture_text"]
-
-
-def picture_svg(result: Result) -> str:
-    """A whole SVG document. A result with nothing to draw raises a `DecideError`."""
-    from decidelang.render.pictures.paint.figure import painted
-
-    return painted(picture_of(result), "svg").data.decode()
-
 
 def picture_text(result: Result) -> str:
     from decidelang.render.pictures.paint.text import as_text
 
-    return as_text(picture_of(result)).replace("²", "2")
+    return as_text(picture_of(result))
 
 
 def picture_names(result: Result) -> list[str]:

@@ -1,8 +1,6 @@
-"""Users' names, made safe and short enough for a picture."""
+"""Users' names, made safe and short enough for a picture or a table."""
 
 from collections.abc import Iterable
-
-from rich.cells import cell_len, chop_cells
 
 from decidelang.core.words import listing, visible
 
@@ -26,14 +24,27 @@ def together(names: Iterable[object], most: int = 6) -> str:
     return ", ".join(words) if len(words) <= most else listing(words, most=most)
 
 
+def width_of(text: str) -> int:
+    """In a terminal's columns, where a Chinese or Japanese letter takes two."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
 def wrapped(text: str, width: int) -> list[str]:
-    """Lines of at most `width` columns, where a Chinese or Japanese letter takes two."""
+    """Lines of at most `width` columns."""
+    if widest([text]) <= width:
+        return text.split("\n")
+    from rich.cells import chop_cells
+
     lines: list[str] = []
     for paragraph in text.split("\n"):
         pieces = [piece for word in paragraph.split(" ") for piece in chop_cells(word, width) or [""]]
         lines.append(pieces[0])
         for piece in pieces[1:]:
-            if cell_len(lines[-1]) + 1 + cell_len(piece) <= width:
+            if width_of(lines[-1]) + 1 + width_of(piece) <= width:
                 lines[-1] += f" {piece}"
             else:
                 lines.append(piece)
@@ -45,4 +56,4 @@ def folded_to(text: str, width: int) -> str:
 
 
 def widest(lines: Iterable[str]) -> int:
-    return max((cell_len(part) for text in lines for part in text.split("\n")), default=0)
+    return max((width_of(part) for text in lines for part in text.split("\n")), default=0)

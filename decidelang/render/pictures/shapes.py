@@ -1,10 +1,13 @@
-"""A picture as plain data. `describe` makes these from results; `paint` turns them into a figure or into text."""
+"""A picture as plain data. Topics make these from results; `paint` turns them into a figure or into text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from decidelang.core.vector import Array
+from decidelang.core.words import fixed
 
 Interval = tuple[Array, Array]
 Tone = Literal["plain", "positive", "negative", "neither"]
@@ -18,6 +21,15 @@ ROLES = {
     "prediction": "prediction region",
     "link": "same study",
 }
+
+
+def finite(values: Array) -> Array:
+    return values[np.isfinite(values)]
+
+
+def gapped(values: Array) -> Array:
+    """With NaN for whatever cannot be drawn."""
+    return np.where(np.isfinite(values), values, np.nan)
 
 
 class Axis(NamedTuple):
@@ -46,9 +58,8 @@ class Series(NamedTuple):
     sizes: Array | None = None
 
     @property
-    def entry(self) -> str:
-        """What a key calls it."""
-        return ", ".join(filter(None, [self.name, ROLES.get(self.role)]))
+    def labelled(self) -> list[tuple[str, float, float]]:
+        return [(text, x, y) for text, x, y in zip(self.labels, self.x, self.y) if text and np.isfinite(x + y)]
 
 
 class Guide(NamedTuple):
@@ -58,7 +69,7 @@ class Guide(NamedTuple):
     label: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Chart:
     """Points and lines on two axes. `diagonal` names the line y = x, and makes the chart square; `baseline` is a y."""
 
@@ -80,8 +91,15 @@ class Mark(NamedTuple):
     values: Array
     interval: Interval | None = None
 
+    @property
+    def texts(self) -> list[str]:
+        """Each value as it is written beside its row."""
+        digits = 3 if np.abs(finite(self.values)).max(initial=0) < 100 else 1
+        rows = ([fixed(each, digits) for each in row] for row in np.c_[self.values, *(self.interval or ())].tolist())
+        return [f"{text} ({' to '.join(ends)})" if ends and ends[0] != "NA" else text for text, *ends in rows]
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Ranges:
     """Named rows along one axis, with dots or bars. `clouds` has, for each row, the individual values behind it."""
 
@@ -103,7 +121,7 @@ class ForestRow(NamedTuple):
     values: Array | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Forest:
     """A table of studies, with `columns` of text and then each of its `figures` in numbers and as a line."""
 
@@ -113,7 +131,7 @@ class Forest:
     title: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Shares:
     """Bars that each divide a whole into a bad, a middling and a good part. `values` is (rows, 3)."""
 
@@ -124,7 +142,7 @@ class Shares:
     title: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class HeatMap:
     """`values` is (ys, xs), both ascending: figures within `scale.limits`, or else positions in `scale.ticks`."""
 
@@ -151,7 +169,7 @@ class Box(NamedTuple):
         return sum(child.leaves for child in self.children) or 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Tree:
     root: Box
     title: str = ""

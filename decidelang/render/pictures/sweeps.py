@@ -10,25 +10,13 @@ from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector
 from decidelang.core.words import figure, listing
+from decidelang.render.pictures import parts
 from decidelang.render.pictures.lettering import short, together
-from decidelang.render.pictures.parts import (
-    MOST_PANELS,
-    alike,
-    interval_of,
-    intervals_note,
-    label_of,
-    not_drawn,
-    require_figures,
-    undecided_note,
-)
-from decidelang.render.pictures.shapes import Axis, Chart, Guide, HeatMap, Panel, Picture, Series
+from decidelang.render.pictures.parts import MOST_PANELS, label_of, require_figures
+from decidelang.render.pictures.shapes import Axis, Chart, Guide, HeatMap, Panel, Picture, Series, finite, gapped
 
-_FEW_VALUES = 3
-_MOST_CURVES = 12
-_MOST_BANDS = 4
-_MOST_POINTS = 2000
-_MOST_CROSSINGS = 6
-_MOST_WINNERS = 8
+_FEW_VALUES, _MOST_CURVES, _MOST_BANDS, _MOST_POINTS = 3, 12, 4, 2000
+_MOST_CROSSINGS, _MOST_WINNERS = 6, 8
 
 
 def varying(result: Result) -> list[str]:
@@ -48,21 +36,21 @@ def swept(
     require_figures(*(table[column] for column in columns))
     as_maps = len(axes) > 1 and len(np.unique(table[axes[1]])) > _FEW_VALUES
     drawn, rest = axes[: 1 + as_maps], axes[1 + as_maps :]
-    caption: list[str] = []
-    panels: list[Panel] = []
+    caption, panels = list[str](), list[Panel]()
     for held, rows in _slices(table, rest, caption):
         for column in columns:
-            parts = _by_key(table.take(rows), key)
+            tables = _by_key(table.take(rows), key)
             if as_maps:
-                parts = {name: part for name, part in parts.items() if name in mapped or not mapped}
-                scale = _scale(table[column][np.isin(table[key], list(parts))] if mapped else table[column], column)
-                panels += [_titled(panel, held) for panel in _maps(parts, drawn, column, scale, caption)]
+                tables = {name: part for name, part in tables.items() if name in mapped or not mapped}
+                scale = _scale(table[column][np.isin(table[key], list(tables))] if mapped else table[column], column)
+                for name, part in _distinct(tables, column, MOST_PANELS // 2, caption).items():
+                    panels.append(replace(_map(part, drawn, part[column], scale, caption), title=_title(held, name)))
             else:
-                chart = _curves(parts, drawn[0], column, result, caption)
+                chart = _curves(tables, drawn[0], column, result, caption)
                 guides = _crossings(result, drawn[0], held, caption) if column.removesuffix("_diff") == decides else []
-                panels.append(_titled(replace(chart, guides=guides), held))
+                panels.append(replace(chart, guides=guides, title=_title(held)))
     what = what or label_of(columns[0])
-    return Picture(f"{what} across {listing(map(short, drawn))}", panels, caption + undecided_note(table))
+    return Picture(f"{what} across {listing(map(short, drawn))}", panels, caption + parts.undecided_note(table))
 
 
 def winners(result: Result, named: Vector) -> Picture:
@@ -76,10 +64,9 @@ def winners(result: Result, named: Vector) -> Picture:
     places = np.full(len(named.levels), float(len(common)))
     places[common] = np.arange(len(common))
     names = [_winner(named.levels[code]) for code in common] + (["others"] if len(common) < len(codes) else [])
-    values = np.where(named.missing, np.nan, places[named.values])
-    caption: list[str] = []
+    values, scale, caption = named.by_level(places), Axis("Least loss", ticks=names), list[str]()
     panels = [
-        _titled(_map(points.take(rows), axes[:2], values[rows], Axis("Least loss", ticks=names), caption), held)
+        replace(_map(points.take(rows), axes[:2], values[rows], scale, caption), title=_title(held))
         for held, rows in _slices(points, axes[2:], caption)
     ]
     return Picture("The rule with the least expected loss", panels, caption)
@@ -103,9 +90,8 @@ def _slices(table: Table, axes: Sequence[str], caption: list[str]) -> Iterator[t
         yield held, np.flatnonzero(np.all([np.ones(len(table), bool), *(table[a] == v for a, v in held.items())], 0))
 
 
-def _titled(panel: Chart | HeatMap, held: dict[str, float]) -> Panel:
-    where = ", ".join(f"{short(axis)} = {value:.6g}" for axis, value in held.items())
-    return replace(panel, title="; ".join(part for part in (panel.title, where) if part))
+def _title(held: dict[str, float], name: str = "") -> str:
+    return "; ".join(filter(None, [name, ", ".join(f"{short(axis)} = {value:.6g}" for axis, value in held.items())]))
 
 
 def _by_key(table: Table, key: str) -> dict[str, Table]:
@@ -114,26 +100,26 @@ def _by_key(table: Table, key: str) -> dict[str, Table]:
     return {column.levels[code]: table.take(column.values == code) for code in column.values[firsts]}
 
 
-def _distinct(parts: dict[str, Table], column: str, most: int, caption: list[str]) -> dict[str, Table]:
+def _distinct(tables: dict[str, Table], column: str, most: int, caption: list[str]) -> dict[str, Table]:
     """The parts that have figures, with those whose figures are equal as one."""
-    names = [name for name, part in parts.items() if np.isfinite(part[column]).any()]
-    caption += not_drawn([name for name in parts if name not in names])
-    same_length = len({len(parts[name]) for name in names}) == 1
-    groups = alike([parts[name][column] for name in names]) if same_length else [[n] for n in range(len(names))]
+    names = [name for name, part in tables.items() if np.isfinite(part[column]).any()]
+    caption += parts.not_drawn([name for name in tables if name not in names])
+    same_length = len({len(tables[name]) for name in names}) == 1
+    groups = parts.alike([tables[name][column] for name in names]) if same_length else [[n] for n in range(len(names))]
     if len(groups) > most:
         caption.append(f"Only {most} are drawn, the first and the last; the table has the rest.")
         groups = [*groups[: most - 1], groups[-1]]
-    return {together(names[n] for n in group): parts[names[group[0]]] for group in groups}
+    return {together(names[n] for n in group): tables[names[group[0]]] for group in groups}
 
 
-def _curves(parts: dict[str, Table], axis: str, column: str, result: Result, caption: list[str]) -> Chart:
-    series, shown = [], _distinct(parts, column, _MOST_CURVES, caption)
+def _curves(tables: dict[str, Table], axis: str, column: str, result: Result, caption: list[str]) -> Chart:
+    series, shown = [], _distinct(tables, column, _MOST_CURVES, caption)
     for name, part in shown.items():
         order = np.unique(part[axis], return_index=True)[1]
         part = part.take(order[np.unique(np.linspace(0, len(order) - 1, _MOST_POINTS).round().astype(int))])
-        band = interval_of(part, column) if len(shown) <= _MOST_BANDS else None
+        band = parts.interval_of(part, column) if len(shown) <= _MOST_BANDS else None
         series.append(Series(name, part[axis], part[column], joined=True, y_interval=band))
-    intervals = intervals_note(result, "Bands") if any(one.y_interval for one in series) else ""
+    intervals = parts.intervals_note(result, "Bands") if any(one.y_interval for one in series) else ""
     if any(not np.isfinite(one.y).all() for one in series):
         caption.append("Gaps are points with no finite figure.")
     xs = np.unique(result.table[axis])
@@ -163,23 +149,16 @@ def _crossings(result: Result, axis: str, held: dict[str, float], caption: list[
 
 
 def _scale(values: Array, column: str) -> Axis:
-    known = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
+    known = finite(values) if np.isfinite(values).any() else np.zeros(1)
     low, high = (-np.abs(known).max(), np.abs(known).max()) if column.endswith("_diff") else (known.min(), known.max())
     margin = 0.05 * (high - low < 1e-9)
     return Axis(label_of(column), (float(low - margin), float(high + margin)))
 
 
-def _maps(parts: dict[str, Table], axes: list[str], column: str, scale: Axis, caption: list[str]) -> list[HeatMap]:
-    return [
-        replace(_map(part, axes, part[column], scale, caption), title=name)
-        for name, part in _distinct(parts, column, MOST_PANELS // 2, caption).items()
-    ]
-
-
 def _map(table: Table, axes: Sequence[str], values: Array, scale: Axis, caption: list[str]) -> HeatMap:
     (xs, columns), (ys, rows) = (np.unique(table[axis], return_inverse=True) for axis in axes)
     cells = np.full((len(ys), len(xs)), np.nan)
-    cells[rows, columns] = np.where(np.isfinite(values), values, np.nan)
+    cells[rows, columns] = gapped(values)
     if np.isnan(cells).any():
         caption.append("Blank cells have no figure.")
     return HeatMap(_along(axes[0]).label, _along(axes[1]).label, xs, ys, cells, scale)

@@ -2,7 +2,7 @@
 
 HEADING = "Session"
 VERBS = (
-    "why:help plot write save show set:session reset:session source:session rules:listings models:listings"
-    " plugins:listings example:help help"
+    "why:help plot write save show set:session reset:session source:session rules:help models:help"
+    " plugins:help example:help help"
 )
 OTHER_NAMES = {"write": "calculator"}

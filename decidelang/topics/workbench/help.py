@@ -1,24 +1,24 @@
-"""`help`, `why` and `example`."""
+"""Looking things up: `help`, `why`, `example`, and the lists of what can be used."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 from decidelang.core.bundled import bundled
 from decidelang.core.errors import DecideError, Source, closest
-from decidelang.core.notes import Note, hint, method
-from decidelang.core.result import Remark, Result
+from decidelang.core.notes import hint, method, warning
+from decidelang.core.result import Remark, Result, View
 from decidelang.core.table import Table
 from decidelang.core.words import as_code, listing
-from decidelang.plugin.statement import Verb
+from decidelang.plugin.extension import Extension
 from decidelang.render.pictures import picture_names
 from decidelang.session.invocation import Invocation, Workspace
 from decidelang.session.state import State
 from decidelang.session.statement import statement
 from decidelang.syntax.parser import parse
-from decidelang.topics.workbench.manual import ideas
-from decidelang.topics.workbench.manual.entries import described, entries_for, topic_names
-from decidelang.topics.workbench.manual.examples import Example, examples
+from decidelang.topics.workbench import ideas
+from decidelang.topics.workbench.manual import Example, Manual, described, examples
 
 _MOST_LISTED = 6
+_KINDS = ("rule", "model", "method", "statement")
 
 
 @statement(syntax="help [NAME]", example="help ppv", first="topic", rest="topic", optional=True)
@@ -29,25 +29,17 @@ def run_help(call: Invocation) -> Result:
     `help pROC`, `help R`.
     """
     if not call.names:
-        return Result(Table(), views=(), blocks=[_opening(call.session.verbs)])
+        verbs = call.session.verbs.values()
+        topics = {each.topic: ", ".join(verb.name for verb in verbs if verb.topic == each.topic) for each in verbs}
+        return Result(Table(), views=(), blocks=["\n".join([ideas.OPENING, described(topics), ideas.CLOSING])])
     span = call.names[0].span.through(call.names[-1].span)
-    name, registry = span.text.strip("()`\"' "), call.session.registry
-    entries = entries_for(name, call.state, registry) or entries_for(
-        call.names[0].span.text.partition("(")[0], call.state, registry
-    )
+    name, manual = span.text.strip("()`\"' "), Manual(call.state, call.session.registry)
+    entries = manual.entries(name) or manual.entries(call.names[0].span.text.partition("(")[0])
     if not entries:
-        match = closest(name, topic_names(call.state, registry))
+        match = closest(name, manual.names)
         remedy = f"Did you mean `help {match}`?" if match else "`help` alone lists the statements."
         raise DecideError(f"There is no help on `{name}`.", remedy, span)
     return Result(Table(), views=(), blocks=[entry.text for entry in entries])
-
-
-def _opening(verbs: Mapping[str, Verb]) -> str:
-    groups: dict[str, list[str]] = {}
-    for verb in verbs.values():
-        groups.setdefault(verb.topic, []).append(verb.name)
-    listed = described({title: ", ".join(words) for title, words in groups.items()})
-    return "\n".join([ideas.OPENING, listed, ideas.CLOSING])
 
 
 @statement(
@@ -67,22 +59,54 @@ def run_why(call: Invocation) -> Result:
         raise DecideError("There is no result to explain.", "Ask a question first, such as `compare`.")
     kept = {name: value.table for name, value in call.state.variables.items() if isinstance(value, Result)}
     name = next((as_code(name) for name, table in kept.items() if table is result.table), "")
-    notes = [*result.notes, *_what_else(result, name)]
+    notes = [*result.notes]
+    if result.extra:
+        there = "There" if name else f"After `r <- {result.command} ...`, there"
+        tables = listing(f"`{name or 'r'}${table}`" for table in result.extra)
+        notes.append(hint("tables", f"{there} is more in {tables}."))
+    if pictures := picture_names(result):
+        plots = (f"`{' '.join(filter(None, ['plot', name, picture]))}`" for picture in pictures)
+        notes.append(hint("pictures", f"For a picture: {listing(plots, 'or', _MOST_LISTED)}."))
     if not notes and not result.methods:
         notes = [method("nothing_assumed", "This table is as it was computed or loaded; nothing was assumed.")]
     return Result(Table(), views=(), notes=notes, methods=result.methods, is_explanation=True)
 
 
-def _what_else(result: Result, name: str) -> list[Note]:
-    said = []
-    if result.extra:
-        keeping = "" if name else f"After `r <- {result.command} ...`, "
-        tables = listing(f"`{name or 'r'}${table}`" for table in result.extra)
-        said.append(hint("tables", f"{keeping}{'there' if keeping else 'There'} is more in {tables}."))
-    if pictures := picture_names(result):
-        plots = (f"`{' '.join(filter(None, ['plot', name, picture]))}`" for picture in pictures)
-        said.append(hint("pictures", f"For a picture: {listing(plots, 'or', _MOST_LISTED)}."))
-    return said
+@statement(syntax="plugins", example="plugins")
+def run_plugins(call: Invocation) -> Result:
+    """List the plugins, where each comes from, what it adds, and anything wrong with it.
+
+    A plugin is a Python package installed with pip, or a file given on the command line with `--plugin FILE.py`.
+    """
+    registry = call.session.registry
+    registry.collect_all()
+    plugins = registry.plugins
+    about = {"plugin": [each.name for each in plugins], "origin": [each.origin for each in plugins]}
+    offers = {f"{kind}s": [", ".join(each.offers.get(kind, ())) for each in plugins] for kind in _KINDS}
+    status = ["working" if not each.problems else "partly working" if each.offers else "failed" for each in plugins]
+    adds = [listing((name for kind in _KINDS for name in each.offers.get(kind, ())), most=30) for each in plugins]
+    notes = [warning("plugin_problem", text) for text in registry.problems]
+    view = View(Table({**about, "status": status, "adds": adds}))
+    return Result(Table({**about, **offers, "status": status}), views=[view], notes=notes)
+
+
+@statement(syntax="rules", example="rules")
+def run_rules(call: Invocation) -> Result:
+    """List the rules that can combine tests: the built-in ones, those of plugins, and your own."""
+    return _listed("rule", call.session.rules.values())
+
+
+@statement(syntax="models", example="models")
+def run_models(call: Invocation) -> Result:
+    """List the models of judgment that `fit` can use: the built-in ones and those of plugins."""
+    return _listed("model", call.session.registry.models.values())
+
+
+def _listed(kind: str, offered: Iterable[Extension]) -> Result:
+    rows = [{kind: one.name, "syntax": one.syntax, "meaning": one.summary, "origin": one.origin} for one in offered]
+    table = Table.from_rows(rows)
+    view = View(table.select([kind, "meaning", *(["origin"] if len(set(table["origin"])) > 1 else [])]))
+    return Result(table, views=[view], remarks=[f"`help NAME` gives a {kind}'s arguments and an example."])
 
 
 @statement(syntax="example [NAME]", example="example vote_wins", first="topic", optional=True)

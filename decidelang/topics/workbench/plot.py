@@ -14,8 +14,7 @@ from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 
 _ENDINGS = (".svg", ".png", ".pdf", ".tif", ".tiff")
-_WIDEST, _LONGEST_TITLE = 60, 300
-_MOST_SUGGESTED = 5
+_WIDEST, _LONGEST_TITLE, _MOST_SUGGESTED = 60, 300, 5
 
 
 @statement(
@@ -33,11 +32,16 @@ def run_plot(call: Invocation) -> Result | None:
     than one picture: after `combine`, `plot tree` draws natural frequencies, and `plot ppv` that figure for each rule.
     A plot says which others there are.
     """
-    words = [_unbracketed(word) for word in call.names]
-    result = _result(call, words)
-    names = picture_names(result)
-    named = names and words and isinstance(words[0], nodes.Name) and not _names_file(call, words[0], names)
-    name = _picture_name(call, words.pop(0), names) if named else ""
+    words = [word.inner if isinstance(word, nodes.Group) else word for word in call.names]  # As in R's `plot(r)`.
+    kept = {name: value for name, value in call.state.variables.items() if isinstance(value, Result)}
+    result = kept[_name(words.pop(0))] if words and _name(words[0]) in kept else call.state.last
+    if result is None:
+        raise DecideError("There is no result to draw.", "Ask a question first, such as `combine vote` or `compare`.")
+    names, first = picture_names(result), _name(words[0]) if words else ""
+    name = _name(words.pop(0)) if first in names else ""
+    is_file = getattr(call.state.variables.get(first), "kind", None) == "text" or first.lower().endswith(_ENDINGS)
+    if names and first and not name and not is_file:
+        raise unknown("result or picture", first, [*kept, *names], words[0].span)
     title = call.text(call.options["title"], "A title") if "title" in call.options else ""
     if len(title) > _LONGEST_TITLE:
         problem = f"This title is past the limit of {_LONGEST_TITLE} letters."
@@ -66,36 +70,8 @@ def _width(call: Invocation, result: Result) -> float:
     return width
 
 
-def _unbracketed(word: Node) -> Node:
-    """`plot(r)`, as in R, is `plot r`."""
-    return word.inner if isinstance(word, nodes.Group) else word
-
-
-def _result(call: Invocation, words: list[Node]) -> Result:
-    """The result that the first word names, which is then taken off; otherwise the last result."""
-    first = words[0] if words else None
-    named = call.state.variables.get(first.name) if isinstance(first, nodes.Name) else None
-    if isinstance(named, Result):
-        del words[0]
-        return named
-    if call.state.last is None:
-        raise DecideError("There is no result to draw.", "Ask a question first, such as `combine vote` or `compare`.")
-    return call.state.last
-
-
-def _names_file(call: Invocation, word: nodes.Name, pictures: list[str]) -> bool:
-    if word.name in pictures:
-        return False
-    value = call.state.variables.get(word.name)
-    return getattr(value, "kind", None) == "text" or word.name.lower().endswith(_ENDINGS)
-
-
-def _picture_name(call: Invocation, word: Node, names: list[str]) -> str:
-    assert isinstance(word, nodes.Name)
-    if word.name not in names:
-        kept = [name for name, value in call.state.variables.items() if isinstance(value, Result)]
-        raise unknown("result or picture", word.name, [*kept, *names], word.span)
-    return word.name
+def _name(word: Node) -> str:
+    return word.name if isinstance(word, nodes.Name) else ""
 
 
 def _write(call: Invocation, result: Result, node: Node) -> None:
@@ -111,13 +87,9 @@ def _write(call: Invocation, result: Result, node: Node) -> None:
         refuse_overwriting(path, call.session.files_read)
         if call.session.dry_run:
             return
-        from decidelang.render.pictures.paint.figure import painted
+        from decidelang.render.pictures.paint.figure import painted, undrawable
 
-        painting = painted(picture, path.suffix.lower()[1:])
-        call.remarks += save_file(path, painting.data, remade=True)
-    call.remarks.insert(0, f"Wrote {path.name}.")
-    if painting.undrawable:
-        call.remark(
-            f"No font on this computer has {listing(painting.undrawable, most=6)}, so boxes stand in for those letters."
-            " An .svg file keeps them as text."
-        )
+        copied = save_file(path, painted(picture, path.suffix.lower()[1:]), remade=True)
+    call.remarks += [f"Wrote {path.name}.", *copied]
+    if path.suffix.lower() != ".svg" and (boxes := undrawable(picture)):
+        call.remark(f"{boxes} An .svg file keeps them as text.")

@@ -29,7 +29,7 @@ def run_save(call: Invocation) -> None:
     has read. If a script of that name holds anything else, a copy of it is kept, ending in .bak.
     """
     node, session = call.names[0], call.session
-    path, statements = call.path(node), replayable(session.history)
+    path, statements = call.path(node), [each for each in session.history if not _is_aside(each)]
     with located(node.span):
         refuse_overwriting(path, call.session.files_read)
         if path.suffix.lower() != ".dcs":
@@ -37,29 +37,19 @@ def run_save(call: Invocation) -> None:
             raise DecideError("`save` writes a script, whose name ends in .dcs.", remedy)
         if not statements:
             raise DecideError("There is nothing to save yet.", "Declare or ask something first.")
-        script = script_of(statements, session, path.parent).encode(errors="replace")
-        if session.dry_run:
-            return
-        call.remarks += save_file(path, script, grows=True)
-    call.remarks.insert(0, f"Saved {counted(len(statements), 'statement')} to {path.name}.")
-
-
-def replayable(history: list[Node]) -> list[Node]:
-    """The statements apart from those that only looked something up or saved the history."""
-    return [node for node in history if not _is_aside(node)]
+        plugins = "".join(f", with {each.origin}" for each in session.registry.plugins if each.origin != BUILT_IN)
+        lines = [" ".join(f"# Saved by decidelang {__version__}{plugins}.".split())]
+        lines += [_with_comments(each, _moved(each, session, path.parent)) for each in statements]
+        if not session.dry_run:
+            copied = save_file(path, "\n".join([*lines, ""]).encode(errors="replace"), grows=True)
+            call.remarks += [f"Saved {counted(len(statements), 'statement')} to {path.name}.", *copied]
 
 
 def _is_aside(node: Node) -> bool:
+    """Whether it only looked something up or saved the history."""
     if not isinstance(node, nodes.Command):
         return False
     return node.verb.name in ("help", "save") or (node.verb.name == "example" and bool(node.items))
-
-
-def script_of(statements: list[Node], session: Workspace, folder: Path) -> str:
-    plugins = [plugin.origin for plugin in session.registry.plugins if plugin.origin != BUILT_IN]
-    heading = " ".join(f"# Saved by decidelang {__version__}{''.join(f', with {p}' for p in plugins)}.".split())
-    lines = [_with_comments(node, _moved(node, session, folder)) for node in statements]
-    return "\n".join([heading, *lines, ""])
 
 
 def _with_comments(node: Node, text: str) -> str:

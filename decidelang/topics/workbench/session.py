@@ -35,9 +35,8 @@ MAX_DEPTH = 100
 def run_set(call: Invocation) -> None:
     """Change a setting. The same script with the same settings always gives the same output."""
     if not call.options:
-        raise DecideError(
-            "`set` needs a setting and its value.", "Write it as `set seed 2`; `show` lists the settings."
-        )
+        remedy = "Write it as `set seed 2`; `show` lists the settings."
+        raise DecideError("`set` needs a setting and its value.", remedy)
     changes: dict[str, Any] = {word: call.whole(word, 0, *_WHOLE[word]) for word in call.options if word in _WHOLE}
     if "split" in call.options:
         changes["split"] = call.choice(call.options["split"], "split", SPLITS)
@@ -45,11 +44,8 @@ def run_set(call: Invocation) -> None:
         node = call.options["level"]
         changes["level"] = call.number(node, "`level`")
         if not 0.5 <= changes["level"] <= 0.9999:
-            raise DecideError(
-                f"`level` cannot be {node.span.text}.",
-                "Give a confidence level from 50% to 99.99%, as in `95%`.",
-                node.span,
-            )
+            remedy = "Give a confidence level from 50% to 99.99%, as in `95%`."
+            raise DecideError(f"`level` cannot be {node.span.text}.", remedy, node.span)
     call.update(settings=call.state.settings._replace(**changes))
 
 

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 from decidelang.core.errors import DecideError
 from decidelang.core.quantities import SHARED
 from decidelang.core.result import Result, View
@@ -6,7 +8,7 @@ from decidelang.core.words import counted, figure, listing, percent
 from decidelang.data.dataset import DataTest
 from decidelang.language.sweeps import Figure, Swept
 from decidelang.session.invocation import Invocation
-from decidelang.session.models import Combination, Formula, NamedModel, alone
+from decidelang.session.models import Combination, Formula, alone
 from decidelang.session.state import FigureTest, State, Test, ValidityTest
 from decidelang.session.statement import statement
 from decidelang.sources.choice import evidence_for
@@ -33,16 +35,11 @@ def run_show(call: Invocation) -> Result:
 def _implied(state: State, name: str, test: Test) -> dict[str, float | None]:
     """A test's figures at the one point declared, or as much as was stated outright if there is no such point."""
     if not state.axes_in_use:
-        try:
+        with suppress(DecideError):
             figures = evidence_for(state, tests=[name]).figures(alone(name))
-        except DecideError:
-            pass
-        else:
             return {column: float(figures[column][0]) for column in _IMPLIED}
     stated = {"phi" if field == "validity" else field: value for field, value in test._asdict().items()}
-    return {
-        column: value if isinstance(value := stated[column], float) else None for column in _IMPLIED if column in stated
-    }
+    return {key: value if isinstance(value := stated[key], float) else None for key in _IMPLIED if key in stated}
 
 
 def _value(value: Figure) -> str:
@@ -53,28 +50,17 @@ def _stated(fields: dict[str, Figure | None]) -> str:
     return ", ".join(f"{name} {_value(value)}" for name, value in fields.items() if value is not None)
 
 
-def _kind(name: str, model: NamedModel) -> str:
-    if isinstance(model, Formula):
-        return f"Formula {name}: {model.method.name}"
-    assert isinstance(model, Combination)
-    return f"Combination {name}: {model.rule.name}"
-
-
 def _declarations(state: State) -> list[str]:
     said = []
-    if state.base_rate is not None:
-        said.append(
-            "Base rate:"
-            f" {_value(state.base_rate) if isinstance(state.base_rate, Swept) else percent(state.base_rate, 4)}."
-        )
+    if (rate := state.base_rate) is not None:
+        said.append(f"Base rate: {_value(rate) if isinstance(rate, Swept) else percent(rate, 4)}.")
     if state.worlds is not None:
         said.append(f"Simulated worlds: {len(state.worlds):,}, each with its own base rate and figures for the tests.")
     if state.costs:
         said.append(f"Costs: {_stated(state.costs._asdict())}.")
     for name, values in state.axes.items():
-        said.append(
-            f"Axis {name}: {counted(len(values), 'value')} from {figure(values[0], 6)} to {figure(values[-1], 6)}."
-        )
+        ends = f"from {figure(values[0], 6)} to {figure(values[-1], 6)}"
+        said.append(f"Axis {name}: {counted(len(values), 'value')} {ends}.")
     if state.data:
         said += [f"Data: {counted(len(sheet.table), 'row')} of {sheet.name}." for sheet in state.data.sheets[:1]]
         said += [f"Validation: {counted(len(sheet.table), 'row')} of {sheet.name}." for sheet in state.data.sheets[1:]]
@@ -88,19 +74,18 @@ def _declarations(state: State) -> list[str]:
             said.append(f"Test {name}: {source}graded {', '.join(grades.words)}.")
         elif isinstance(test, DataTest) and (test.learns_cut or test.expression.text != name):
             target = f", for {_stated({test.target: test.at_least})}" if test.target else ""
-            said.append(
-                f"Test {name}: {test.expression.text}{', cut-off to be learned' if test.learns_cut else ''}{target}."
-            )
+            learned = ", cut-off to be learned" if test.learns_cut else ""
+            said.append(f"Test {name}: {test.expression.text}{learned}{target}.")
         elif isinstance(test, FigureTest | ValidityTest) and any(isinstance(value, Swept) for value in test):
             said.append(f"Test {name}: {_stated(test._asdict())}.")
     pairs = [*state.correlations.items()]
     said += [f"Correlation of {listing(sorted(pair))}: {_stated(phi._asdict())}." for pair, phi in pairs[:_MOST_PAIRS]]
     said += [f"{len(pairs) - _MOST_PAIRS:,} more correlations are declared."] if pairs[_MOST_PAIRS:] else []
     said += [f"Rule {name}: {rule.summary}." for name, rule in state.rules.items()]
-    said += [
-        f"{_kind(name, made)} of {listing(made.tests)}{f', learned {made.subset}' if made.subset else ''}."
-        for name, made in state.models.items()
-    ]
+    for name, made in state.models.items():
+        kind = f"Formula {name}: {made.method.name}" if isinstance(made, Formula) else ""
+        kind = f"Combination {name}: {made.rule.name}" if isinstance(made, Combination) else kind
+        said.append(f"{kind} of {listing(made.tests)}{f', learned {made.subset}' if made.subset else ''}.")
     if labels := [f"{name or 'the outcome'}, {each.heading(name)}" for name, each in state.labels.items()]:
         said.append(f"Labels: {'; '.join(labels)}.")
     if variables := [name for name in state.variables if name not in state.axes]:

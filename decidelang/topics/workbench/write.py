@@ -59,9 +59,8 @@ def run_write(call: Invocation) -> None:
 
 
 def _is_table(call: Invocation, node: Node) -> bool:
-    return isinstance(node, nodes.Name) and (
-        isinstance(call.state.variables.get(node.name), Result) or node.name == "data"
-    )
+    name = node.name if isinstance(node, nodes.Name) else ""
+    return name == "data" or isinstance(call.state.variables.get(name), Result)
 
 
 def _result(call: Invocation, node: Node | None) -> Result:

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from decidelang.front.repl import toolbar
+from decidelang.front.repl import loop
 from decidelang.front.repl.completion import completions
-from decidelang.front.repl.entry import is_complete
+from decidelang.front.repl.scanning import is_complete
 from decidelang.session.statement import statement_of
 from tests.support import ROOT, VERBS, Script
 
@@ -132,20 +132,20 @@ WORDS = [
 def test_any_jumble_of_words(session, jumbles, gap):
     for words in jumbles:
         _survives(gap.join(words), session)
-        assert toolbar.hint(gap.join(words), session.registry.verbs)
+        assert loop.hint(gap.join(words), session.registry.verbs)
         assert is_complete(gap.join(words), session.registry.verbs) in (True, False)
 
 
 def test_the_toolbar(session):
-    assert toolbar.declared(Script().session.state) == "Nothing is declared yet"
-    assert toolbar.declared(session.state).endswith("rows) | outcome ill | tests rapid scan | combined either")
-    assert toolbar.hint("show; test D tp 4", VERBS) == "test NAME tp N fp N fn N tn N"
-    assert toolbar.hint("x <- 1", VERBS) == toolbar.KEYS
+    assert loop.declared(Script().session.state) == "Nothing is declared yet"
+    assert loop.declared(session.state).endswith("rows) | outcome ill | tests rapid scan | combined either")
+    assert loop.hint("show; test D tp 4", VERBS) == "test NAME tp N fp N fn N tn N"
+    assert loop.hint("x <- 1", VERBS) == loop.KEYS
 
 
 def test_the_toolbar_for_judges_and_worlds():
     script = Script()
     script.run("simulate judges judges 3 cases 20 cues 2")
-    assert toolbar.declared(script.session.state).endswith("judges | cues X1 X2")
+    assert loop.declared(script.session.state).endswith("judges | cues X1 X2")
     script.run("reset; simulate worlds draws 1000")
-    assert toolbar.declared(script.session.state) == "1,000 simulated worlds | tests A B C"
+    assert loop.declared(script.session.state) == "1,000 simulated worlds | tests A B C"

@@ -1,6 +1,7 @@
 import pytest
 
-from decidelang.front.repl.entry import as_script, is_complete, is_farewell
+from decidelang.front.repl.loop import FAREWELL
+from decidelang.front.repl.scanning import as_script, is_complete
 from tests.support import VERBS
 
 
@@ -20,8 +21,8 @@ def test_unfinished_text_waits(text):
 
 
 def test_farewells():
-    assert all(map(is_farewell, ["quit", " exit ", "q()", "quit()", "exit();"]))
-    assert not any(map(is_farewell, ["q", "quit <- 1", "exits", ""]))
+    assert all(map(FAREWELL.fullmatch, ["quit", " exit ", "q()", "quit()", "exit();"]))
+    assert not any(map(FAREWELL.fullmatch, ["q", "quit <- 1", "exits", ""]))
 
 
 def test_pasted_prompts_and_question_marks():

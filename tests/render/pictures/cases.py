@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from decidelang.core.result import Drawing
+from decidelang.render.pictures import picture_of
+from decidelang.render.pictures.paint.figure import painted
 
 THREE = "base_rate .1; test A sens .9 spec .8; test B sens .7 spec .75; test C sens .65 spec .9\n"
 SWEPT = "sweep s in seq(.5, .95, by = .05); base_rate .1; test A sens s spec s; test B C sens .7 spec .7\n"
@@ -75,6 +77,10 @@ CASES = {
     "explain": JUDGES + "explain scatter",
     "variance": JUDGES + "variance",
 }
+
+
+def picture_svg(result):
+    return painted(picture_of(result), "svg").decode()
 
 
 def choosing(result, name):

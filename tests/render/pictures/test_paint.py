@@ -9,11 +9,11 @@ import pytest
 from rich.cells import cell_len
 
 from decidelang.core.errors import DecideError
-from decidelang.render.pictures import picture_names, picture_of, picture_svg, picture_text
-from decidelang.render.pictures.paint.figure import figure_of, painted
+from decidelang.render.pictures import picture_names, picture_of, picture_text
+from decidelang.render.pictures.paint.figure import figure_of, painted, undrawable
 from decidelang.render.pictures.shapes import Axis, HeatMap, Picture
-from tests.render.pictures.cases import CASES, NAMES, choosing
-from tests.support import run
+from tests.render.pictures.cases import CASES, NAMES, choosing, picture_svg
+from tests.support import Script, run
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -69,17 +69,24 @@ def test_names_stay_text(case):
 @pytest.mark.parametrize(("file_format", "start"), [("svg", b"<?xml"), ("png", b"\x89PNG"), ("pdf", b"%PDF")])
 def test_files_depend_on_neither_the_clock_nor_matplotlibs_settings(file_format, start, monkeypatch):
     picture = picture_of(result_of("two axes"))
-    first = painted(picture, file_format).data
+    first = painted(picture, file_format)
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "86400")
     with matplotlib.rc_context({"font.size": 30, "text.usetex": True, "savefig.bbox": "tight"}):
-        assert painted(picture, file_format).data == first
+        assert painted(picture, file_format) == first
         assert matplotlib.rcParams["font.size"] == 30
     assert first.startswith(start)
 
 
 def test_letters_that_no_font_has_are_reported():
     picture = picture_of(run("base_rate .1; test `тест\U0010fffd` sens .9 spec .8; combine any"))
-    assert [painted(picture, kind).undrawable for kind in ("pdf", "svg")] == ["\U0010fffd", ""]
+    assert "has \U0010fffd, so" in undrawable(picture)
+
+
+def test_only_a_file_that_needs_the_fonts_says_so(tmp_path):
+    for kind in ("pdf", "svg"):
+        script = Script(tmp_path)
+        script.run(f'base_rate .1; test `\U0010fffd` sens .9 spec .8; combine any; plot "a.{kind}"')
+        assert ("boxes stand in" in script.remarks) == (kind == "pdf")
 
 
 def test_labels_of_crowded_points_do_not_overlap():

@@ -8,9 +8,10 @@ import numpy as np
 
 from decidelang.core.result import Drawing
 from decidelang.render.document import Figure
-from decidelang.render.pictures import picture_of, picture_svg, picture_text
+from decidelang.render.pictures import picture_of, picture_text
 from decidelang.render.pictures.paint.figure import pages_of, painted
 from decidelang.render.word import word
+from tests.render.pictures.cases import picture_svg
 from tests.support import ROOT, run
 
 SIXTY = f'load "{ROOT}/tests/faults/forest_cut.csv"\n'
@@ -29,7 +30,7 @@ def test_a_long_forest_plot_takes_several_pages():
     picture = picture_of(run(f"{SIXTY}pool by (tp > 39)"))
     first, second = (page.panels[0].rows for page in pages_of(picture))
     assert second[0].name.endswith("(continued)") and len(first) + len(second) == len(picture.panels[0].rows) + 1
-    assert len(re.findall(rb"/Type /Page\b", painted(picture, "pdf").data)) == 2
+    assert len(re.findall(rb"/Type /Page\b", painted(picture, "pdf"))) == 2
 
 
 def test_a_word_file_does_not_shrink_a_long_forest_plot():

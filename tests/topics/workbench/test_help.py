@@ -8,20 +8,19 @@ from decidelang.language.functions import FUNCTIONS
 from decidelang.plugin import hooks
 from decidelang.session.state import State
 from decidelang.session.statement import other_names, statement_of
-from decidelang.topics.workbench.manual import examples
-from decidelang.topics.workbench.manual.entries import Glossary, entries_for, topic_names
+from decidelang.topics.workbench import manual
 from tests.support import REGISTRY, THREE_TESTS, VERBS, Script, error_of, rows, run, said
 
-ENTRIES = [entry for name in topic_names(State(), REGISTRY) for entry in entries_for(name, State(), REGISTRY)]
-GLOSSARY = Glossary(REGISTRY)
-FAMILIES = [family for family in GLOSSARY.kinds if family.source]
+MANUAL = manual.Manual(State(), REGISTRY)
+ENTRIES = [entry for name in MANUAL.names for entry in MANUAL.entries(name)]
+FAMILIES = [family for family in MANUAL.kinds if family.source]
 FAMILY_KINDS = {f"in the result of {family.source}" for family in FAMILIES}
 EXAMPLES = {entry.example: entry.name for entry in ENTRIES if entry.example and entry.kind not in FAMILY_KINDS}
 COLUMNS_ARE_THE_USERS = ("print", "load", "join")
 
 
 def kinds(name):
-    return {entry.kind for entry in entries_for(name, State(), REGISTRY)}
+    return {entry.kind for entry in MANUAL.entries(name)}
 
 
 def unexplained(script):
@@ -36,7 +35,7 @@ def unexplained(script):
             names |= {*result.extra, *(name for table in tables for name in table.columns)} - {*result.axes}
             names -= {*result.table["source"]} if "source" in result.table else set()
     names -= {*state.models, *state.tests, *(state.data.fitting.table.columns if state.data else ())}
-    return {name for name in names if not (name in GLOSSARY.names or GLOSSARY.compound(name))}
+    return {name for name in names if not MANUAL.column(name)}
 
 
 def test_the_opening_fits_a_screen_names_every_statement_and_its_example_runs():
@@ -51,7 +50,7 @@ def test_everything_has_help_with_an_example():
     everything = {"statement": VERBS, "function": FUNCTIONS, "rule": REGISTRY.rules, "model": REGISTRY.models}
     for kind, names in everything.items():
         for name in names:
-            (entry,) = [entry for entry in entries_for(name, State(), REGISTRY) if entry.kind == kind]
+            (entry,) = [entry for entry in MANUAL.entries(name) if entry.kind == kind]
             assert entry.meaning and entry.syntax and name in entry.example, name
     assert all(kinds(hook) for hook in vars(hooks) if hook.startswith("decidelang_"))
     for verb in VERBS:
@@ -62,7 +61,7 @@ def test_everything_has_help_with_an_example():
 
 def test_every_topic_can_be_asked_for():
     script = Script()
-    for name in topic_names(State(), REGISTRY):
+    for name in MANUAL.names:
         blocks = script.run(f"help `{name}`").blocks
         assert blocks[-1].splitlines()[0].split(" (")[1] != "another name)", name
 
@@ -70,7 +69,7 @@ def test_every_topic_can_be_asked_for():
 @pytest.mark.parametrize("example", EXAMPLES, ids=EXAMPLES.values())
 def test_an_example_runs_in_any_folder_and_its_columns_have_help(example, tmp_path):
     script = Script(tmp_path)
-    script.run(examples.runnable_anywhere(example))
+    script.run(manual.runnable_anywhere(example))
     assert script.session.history
     assert not unexplained(script)
 
@@ -127,7 +126,7 @@ def test_help_on_a_rule_of_ones_own_and_it_leaves_the_last_result():
 def test_example_lists_every_script():
     listed = rows(run("example"), "example")
     assert listed["vote_wins"]["shows"].startswith("Three equally good")
-    assert listed.keys() == examples.examples().keys()
+    assert listed.keys() == manual.examples().keys()
 
 
 def test_an_example_is_shown_and_run_apart_from_the_session():
@@ -140,12 +139,12 @@ def test_an_example_is_shown_and_run_apart_from_the_session():
         "loss"
     ] == pytest.approx(0.3)
     echoed = re.findall(r"(?m)^> (.*)", "\n".join(block for result in script.results for block in result.blocks))
-    assert echoed == [line for line in examples.examples()["vote_wins"].text.splitlines() if line]
+    assert echoed == [line for line in manual.examples()["vote_wins"].text.splitlines() if line]
 
 
 def test_an_example_writes_nothing_and_its_failure_leaves_the_session(tmp_path, monkeypatch):
     (tmp_path / "bad.dcs").write_text('# Fails.\nx <- 1\nwrite x "x.csv"\nstopifnot(FALSE)')
-    monkeypatch.setattr(examples, "bundled", lambda folder: tmp_path)
+    monkeypatch.setattr(manual, "bundled", lambda folder: tmp_path)
     script = Script(tmp_path)
     with pytest.raises(DecideError, match="not TRUE"):
         script.run("x <- 7; example bad")

@@ -7,7 +7,7 @@ from PIL import Image
 
 from decidelang.core.errors import DecideError
 from decidelang.front.cli import main
-from decidelang.render.pictures import picture_svg
+from tests.render.pictures.cases import picture_svg
 from tests.support import THREE_TESTS, Script, error_of, run
 
 VOTE = THREE_TESTS + "combine vote\n"

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from decidelang.render.pictures.lettering import widest, wrapped
-from decidelang.render.pictures.paint.style import BLUE, FAINT, INK, MUTED
+from decidelang.render.pictures.paint.style import BLUE, FAINT, INK, MARGIN, MUTED, Key
 from decidelang.render.pictures.shapes import Forest, ForestRow
 
 _TYPE, _LETTER, _ROW = 7.0, 0.062, 0.135
@@ -38,7 +38,7 @@ def _edges(forest: Forest) -> list[float]:
 
 
 def narrowest(forest: Forest) -> float:
-    return _edges(forest)[-1] + len(forest.figures) * (_SHORTEST_LINE + _GAP)
+    return _edges(forest)[-1] + len(forest.figures) * (_SHORTEST_LINE + _GAP) + 2 * MARGIN
 
 
 def pages(forest: Forest) -> list[Forest]:
@@ -55,12 +55,12 @@ def pages(forest: Forest) -> list[Forest]:
     return [replace(forest, rows=rows) for rows in parts]
 
 
-def paint(axes: Axes, forest: Forest, width: float) -> None:
+def paint(axes: Axes, forest: Forest, key: Key, width: float) -> None:
     def write(x: float, y: float, text: str, align: str, bold: bool = False) -> None:
         weight = "bold" if bold else "normal"
         axes.text(x, y, text, size=_TYPE, ha=align, va="center", weight=weight, linespacing=1.35, in_layout=False)
 
-    edges, bottom = _edges(forest), height(forest) - _FOOT
+    edges, bottom, width = _edges(forest), height(forest) - _FOOT, width - 2 * MARGIN
     length = (width - edges[-1]) / len(forest.figures) - _GAP
     starts = edges[-1] + _GAP - 0.04 + (length + _GAP) * np.arange(len(forest.figures))
     ends = edges[1 + len(forest.columns) :]

@@ -1,22 +1,23 @@
 """Puts each point's label where it covers the least: no other label, no point and, if it can, no line."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 
 from decidelang.core.vector import Array
 from decidelang.render.pictures.lettering import folded_to
-from decidelang.render.pictures.paint.style import INK, SMALL_SIZE
+from decidelang.render.pictures.paint.style import INK, small_print
 from decidelang.render.pictures.shapes import Chart
 
-_LETTERS = 22
+_LETTERS, _NEEDS_POINTER, _ROUNDS = 22, 8, 3
 _GAPS = (5, 8, 16, 26, 38, 54, 74, 100)
-_NEEDS_POINTER = 8
 _ANGLES = np.radians([45, 135, -45, -135, 0, 90, 180, -90, 20, -20, 160, -160, 70, -70, 110, -110, -10, -32, -58])
 _GAP, _ANGLE = (grid.ravel() for grid in np.meshgrid(_GAPS, _ANGLES, indexing="ij"))
 _HEADING = np.column_stack([np.cos(_ANGLE), np.sin(_ANGLE)])
 _POINTED = _GAP > _NEEDS_POINTER
 _STEPS = np.linspace(0, 1, 30)[:, None, None]
-_ROUNDS = 3
+_POINTER = {"arrowstyle": "-", "color": INK, "linewidth": 0.4, "shrinkA": 0, "shrinkB": 2.5}
 
 
 class _Places:
@@ -52,8 +53,7 @@ class _Places:
 
 def place_labels(axes: Axes, chart: Chart) -> None:
     """Call this once the layout is fixed."""
-    wanted = [(text, x, y) for one in chart.series for text, x, y in zip(one.labels, one.x, one.y) if text]
-    wanted = [(text, x, y) for text, x, y in wanted if np.isfinite(x + y)]
+    wanted = [each for one in chart.series for each in one.labelled]
     if not wanted:
         return
     axes.apply_aspect()
@@ -61,16 +61,7 @@ def place_labels(axes: Axes, chart: Chart) -> None:
     points = axes.transData.transform(np.vstack([np.column_stack([one.x, one.y]) for one in chart.series])) * unit
     lines, frame = axes.transData.transform(_along_lines(chart)) * unit, np.array(axes.bbox.extents) * unit
     labels = [
-        axes.annotate(
-            folded_to(text, _LETTERS),
-            (x, y),
-            (0, 0),
-            textcoords="offset points",
-            size=SMALL_SIZE,
-            ha="center",
-            va="center",
-        )
-        for text, x, y in wanted
+        small_print(axes, folded_to(text, _LETTERS), at, (0, 0), ha="center", va="center") for text, *at in wanted
     ]
     halves = [np.array(label.get_window_extent().size) * unit / 2 + 1 for label in labels]
     spots = axes.transData.transform([label.xy for label in labels]) * unit
@@ -78,10 +69,7 @@ def place_labels(axes: Axes, chart: Chart) -> None:
     for label, places, at in zip(labels, every, _settled(every)):
         label.set_position(places.centres[at] - places.spot)
         if _POINTED[at]:
-            pointer = {"arrowstyle": "-", "color": INK, "linewidth": 0.4, "shrinkA": 0, "shrinkB": 2.5}
-            axes.annotate(
-                "", label.xy, tuple(places.ends[at] - places.spot), textcoords="offset points", arrowprops=pointer
-            )
+            small_print(axes, "", label.xy, places.ends[at] - places.spot, arrowprops=_POINTER)
 
 
 def _settled(every: list[_Places]) -> list[int]:
@@ -100,13 +88,10 @@ def _covered(boxes: Array, points: Array, margin: float) -> Array:
 
 def _along_lines(chart: Chart) -> Array:
     """Points spread along every line of the chart."""
-    ends = [np.array([[0, 0, 1, 1.0]])[: bool(chart.diagonal)]]
+    ends = [(0, 0, 1, 1)] if chart.diagonal else list[Any]()
     for one in chart.series:
-        if one.joined:
-            ends.append(np.column_stack([one.x[:-1], one.y[:-1], one.x[1:], one.y[1:]]))
-        if one.x_interval:
-            ends.append(np.column_stack([one.x_interval[0], one.y, one.x_interval[1], one.y]))
-        if one.y_interval:
-            ends.append(np.column_stack([one.x, one.y_interval[0], one.x, one.y_interval[1]]))
-    segments = np.vstack(ends)
+        ends += [(one.x[:-1], one.y[:-1], one.x[1:], one.y[1:])] if one.joined else []
+        ends += [(one.x_interval[0], one.y, one.x_interval[1], one.y)] if one.x_interval else []
+        ends += [(one.x, one.y_interval[0], one.x, one.y_interval[1])] if one.y_interval else []
+    segments = np.vstack([np.zeros((0, 4)), *map(np.column_stack, ends)])
     return (segments[:, :2] + _STEPS * (segments[:, 2:] - segments[:, :2])).reshape(-1, 2)

@@ -1,16 +1,16 @@
 """A picture in plain ASCII, apart from users' own names, and at most 80 columns wide."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import zip_longest
 
 import numpy as np
-from rich.cells import set_cell_size
 
 from decidelang.core.vector import Array
 from decidelang.core.words import figure, percent
-from decidelang.render.pictures.lettering import widest, wrapped
-from decidelang.render.pictures.paint.scales import finite, value_texts
-from decidelang.render.pictures.shapes import Axis, Box, Chart, Forest, HeatMap, Panel, Picture, Ranges, Series, Shares
+from decidelang.render.pictures import shapes
+from decidelang.render.pictures.lettering import widest, width_of, wrapped
+from decidelang.render.pictures.shapes import Axis, Box, Chart, Forest, HeatMap, Picture, Ranges, Series, Shares, finite
 
 WIDTH = 80
 _COLUMNS, _LINES = 61, 16
@@ -21,23 +21,14 @@ _SHADES = ".:-=+*#@"
 
 
 def as_text(picture: Picture) -> str:
+    painters: dict[type, Callable[..., list[str]]]
+    painters = {Chart: _chart, Ranges: _ranges, Forest: _forest, Shares: _shares, HeatMap: _heat_map}
     parts = [wrapped(picture.title, WIDTH)]
     for panel in picture.panels:
-        parts.append((wrapped(panel.title, WIDTH) if panel.title else []) + _panel(panel))
+        lines = _tree(panel.root, "", "") if isinstance(panel, shapes.Tree) else painters[type(panel)](panel)
+        parts.append((wrapped(panel.title, WIDTH) if panel.title else []) + lines)
     parts += [wrapped(" ".join(picture.caption), WIDTH)] if picture.caption else []
-    return "\n\n".join("\n".join(line.rstrip() for line in lines) for lines in parts)
-
-
-def _panel(panel: Panel) -> list[str]:
-    if isinstance(panel, Chart):
-        return _chart(panel)
-    if isinstance(panel, Ranges):
-        return _ranges(panel)
-    if isinstance(panel, Forest):
-        return _forest(panel)
-    if isinstance(panel, Shares):
-        return _shares(panel)
-    return _heat_map(panel) if isinstance(panel, HeatMap) else _tree(panel.root, "", "")
+    return "\n\n".join("\n".join(line.rstrip() for line in lines) for lines in parts).replace("²", "2")
 
 
 class _Scale:
@@ -75,12 +66,14 @@ def _ruler(ticks: dict[int, str], cells: int, indent: int, label: str) -> list[s
     return [" " * indent + line, numbers, *(" " * indent + text for text in wrapped(label, WIDTH - indent))]
 
 
+def _labelled(name: str, drawn: list[str], margin: int) -> list[str]:
+    """Lines with a name down their left."""
+    pairs = zip_longest(wrapped(name, max(2, margin)), drawn, fillvalue="")
+    return [f"{words}{' ' * (margin - width_of(words))}  {line}" for words, line in pairs]
+
+
 def _keyed(entries: dict[str, str]) -> list[str]:
-    return [
-        f"  {' ' if number else symbol}  {line}"
-        for symbol, text in entries.items()
-        for number, line in enumerate(wrapped(text, WIDTH - 5))
-    ]
+    return [line for symbol, text in entries.items() for line in _labelled(f"  {symbol}", wrapped(text, WIDTH - 5), 3)]
 
 
 def _framed(cells: Array, y_label: str, y_ticks: dict[int, str], x_label: str, x_ticks: dict[int, str]) -> list[str]:
@@ -94,9 +87,8 @@ def _chart(chart: Chart) -> list[str]:
         return ["(no figures)"]
     across = _Scale(chart.x, np.concatenate([one.x for one in chart.series]), 41 if chart.diagonal else _COLUMNS)
     up = _Scale(chart.y, np.concatenate([one.y for one in chart.series]), _LINES)
-    up.cells = next(
-        (n for n in range(_LINES, 22) if (n - 1) % max(1, round((up.high - up.low) / up.step)) == 0), _LINES
-    )
+    steps = max(1, round((up.high - up.low) / up.step))
+    up.cells = next((lines for lines in range(_LINES, 22) if (lines - 1) % steps == 0), _LINES)
     cells, key = np.full((up.cells, across.cells), " "), {}
     if chart.diagonal:
         shared = np.linspace(up.low, up.high, up.cells)
@@ -116,10 +108,10 @@ def _chart(chart: Chart) -> list[str]:
         if chart.x.ticks:
             key[symbol] = f"{one.name}: {', '.join(percent(value) for value in one.y)}"
         elif one.joined or not (one.labels and all(one.labels)):
-            key[symbol] = f"{key[symbol]}; {one.entry}" if one.role and symbol in key else one.entry
-        for label, x, y in zip(() if chart.x.ticks else one.labels, one.x, one.y):
-            if label and np.isfinite(x + y):
-                named.setdefault((int(up.cell(y)), int(across.cell(x))), []).append(label)
+            entry = ", ".join(filter(None, [one.name, shapes.ROLES.get(one.role)]))
+            key[symbol] = f"{key[symbol]}; {entry}" if one.role and symbol in key else entry
+        for label, x, y in () if chart.x.ticks else one.labelled:
+            named.setdefault((int(up.cell(y)), int(across.cell(x))), []).append(label)
     for symbol, one in reversed(list(zip(_SYMBOLS, chart.series if chart.x.ticks else ()))):
         cells[up.cell(finite(one.y)), across.cell(one.x[np.isfinite(one.y)])] = symbol
     for symbol, (cell, labels) in zip(_NAMED, named.items()):
@@ -131,10 +123,8 @@ def _chart(chart: Chart) -> list[str]:
 def _legible(series: Sequence[Series]) -> list[Series]:
     """Of several reviews, only the points. Those are drawn last, so that no line hides them."""
     several = sum(one.role == "pooled" for one in series) > 1
-    lines = [one for one in series if one.role and one.joined and not several]
-    return lines + sorted(
-        (one for one in series if not (one.role and one.joined)), key=lambda one: one.role == "pooled"
-    )
+    shown = [one for one in series if not (several and one.role and one.joined)]
+    return sorted(shown, key=lambda one: (not (one.role and one.joined), one.role == "pooled"))
 
 
 def _named_ticks(axis: Axis, scale: _Scale) -> tuple[dict[int, str], str]:
@@ -147,7 +137,7 @@ def _named_ticks(axis: Axis, scale: _Scale) -> tuple[dict[int, str], str]:
 
 def _traced(one: Series, log: bool) -> tuple[Array, Array]:
     """A series' points and, if it is a line, enough points between them to look like one."""
-    points = np.column_stack([np.log10(one.x) if log else one.x, np.where(np.isfinite(one.y), one.y, np.nan)])
+    points = np.column_stack([np.log10(one.x) if log else one.x, shapes.gapped(one.y)])
     if one.joined:
         between = points[:-1] + np.linspace(0, 1, _COLUMNS)[:, None, None] * np.diff(points, axis=0)
         points = np.vstack([points, between.reshape(-1, 2)])
@@ -155,19 +145,8 @@ def _traced(one: Series, log: bool) -> tuple[Array, Array]:
     return 10**xs if log else xs, ys
 
 
-def _labelled(rows: list[tuple[str, list[str]]], margin: int) -> list[str]:
-    lines = []
-    for name, drawn in rows:
-        words = wrapped(name, max(2, margin))
-        for number in range(max(len(words), len(drawn))):
-            lines.append(
-                f"{set_cell_size(''.join(words[number : number + 1]), margin)}  {''.join(drawn[number : number + 1])}"
-            )
-    return lines
-
-
 def _ranges(panel: Ranges) -> list[str]:
-    margin, texts = min(_ROW_LETTERS, widest(panel.rows)), [value_texts(mark) for mark in panel.marks]
+    margin, texts = min(_ROW_LETTERS, widest(panel.rows)), [mark.texts for mark in panel.marks]
     cells = min(51, WIDTH - margin - 4 - max(map(widest, texts)))
     zero = [0.0] if panel.bars else [] if panel.reference is None else [panel.reference]
     ends = [part for mark in panel.marks for part in (mark.values, *(mark.interval or ()))]
@@ -187,9 +166,9 @@ def _ranges(panel: Ranges) -> list[str]:
                 first, last = sorted(scale.cell(np.array([0 if panel.bars else value, value])))
                 line[first : last + 1] = symbol if np.isfinite(value) else ">"
             drawn.append(f"{''.join(line)}  {text[row]}")
-        rows.append((name, drawn))
+        rows += _labelled(name, drawn, margin)
     key = {symbol: mark.name for symbol, mark in zip(symbols, panel.marks)} if len(panel.marks) > 1 else {}
-    return [*_labelled(rows, margin), *_ruler(scale.ticks(), cells, margin + 2, panel.axis.label), *_keyed(key)]
+    return [*rows, *_ruler(scale.ticks(), cells, margin + 2, panel.axis.label), *_keyed(key)]
 
 
 def _forest(panel: Forest) -> list[str]:
@@ -211,13 +190,13 @@ def _forest(panel: Forest) -> list[str]:
         marks[first : last + 1], marks[at] = "-" * (last + 1 - first), "o" if role == "study" else "#"
         return f"{value:.2f} {''.join(marks)}"
 
-    lines = _labelled([("", [line(panel.columns, panel.figures)])], margin)
+    lines = _labelled("", [line(panel.columns, panel.figures)], margin)
     for name, role, texts, values in panel.rows:
         if values is None:
             lines += ["", *wrapped(name, WIDTH)]
         else:
-            lines += _labelled([(name, [line(texts, [drawn(each, role) for each in values])])], margin)
-    return lines + _labelled([("", [line((), [f"     0{'.' * (cells - 2)}1"] * len(panel.figures))])], margin)
+            lines += _labelled(name, [line(texts, [drawn(each, role) for each in values])], margin)
+    return lines + _labelled("", [line((), [f"     0{'.' * (cells - 2)}1"] * len(panel.figures))], margin)
 
 
 def _shares(panel: Shares) -> list[str]:
@@ -225,16 +204,14 @@ def _shares(panel: Shares) -> list[str]:
     for name, values in zip(panel.rows, panel.values):
         widths = np.diff(np.r_[0, (np.nan_to_num(values).cumsum() * 30).round().astype(int)])
         bar = "".join(symbol * width for symbol, width in zip(symbols, widths))
-        rows.append((name, [f"{bar:30}  {' '.join(f'{percent(value, 0):>4}' for value in values)}"]))
+        rows += _labelled(name, [f"{bar:30}  {' '.join(f'{percent(value, 0):>4}' for value in values)}"], margin)
     key = ", ".join(f"{symbol} {part}" for symbol, part in zip(symbols, panel.parts))
-    return [*_labelled(rows, margin), *wrapped(f"{panel.label}: {key}", WIDTH)]
+    return [*rows, *wrapped(f"{panel.label}: {key}", WIDTH)]
 
 
 def _heat_map(panel: HeatMap) -> list[str]:
-    columns = (
-        np.arange(_COLUMNS) * len(panel.xs) // _COLUMNS if len(panel.xs) <= _COLUMNS else _some(panel.xs, _COLUMNS)
-    )
-    rows = _some(panel.ys, 21)
+    rows, across = _some(panel.ys, 21), len(panel.xs)
+    columns = np.arange(_COLUMNS) * across // _COLUMNS if across <= _COLUMNS else _some(panel.xs, _COLUMNS)
     values = panel.values[np.ix_(rows, columns)]
     if panel.scale.limits is None:
         key, codes = dict(zip(_SYMBOLS, panel.scale.ticks)), values

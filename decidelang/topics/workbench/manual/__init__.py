@@ -1,1 +1,0 @@
-"""What `help` and `example` say."""
