@@ -1,7 +1,6 @@
 """Fast-and-frugal trees as a rule for decidelang."""
 
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,29 +9,20 @@ from decidelang import NEGATIVE, POSITIVE, Costs, DecideError, Decisions, Fitted
 MAX_LEVELS = 8
 _DECIMALS = 9
 _WORDS = {POSITIVE: "positive", NEGATIVE: "negative"}
+_EITHER = 2
+"""The exit of a tree's last test, whose result is the call."""
 
 
-class Tree(NamedTuple):
-    """The tests in order and, for each but the last, the result that ends the testing. The last result is the call."""
-
-    tests: list[int]
-    exits: tuple[int, ...]
-
-    def decide(self, patterns: np.ndarray) -> Decisions:
-        calls, used = np.zeros(len(patterns), dtype=np.int8), np.zeros(patterns.shape, dtype=bool)
-        waiting = np.ones(len(patterns), dtype=bool)
-        for level, test in enumerate(self.tests):
-            used[:, test], calls[waiting] = waiting, patterns[waiting, test]
-            if level < len(self.exits):
-                waiting &= calls != self.exits[level]
-        return Decisions(calls, used)
-
-    def written(self, names: tuple[str, ...]) -> str:
-        steps = [f"if {names[test]} is {_WORDS[end]}, stop and say so" for test, end in zip(self.tests, self.exits)]
-        return "; otherwise, ".join([*steps, f"follow {names[self.tests[-1]]}"])
+def _walk(results: np.ndarray, exits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The calls, and whether each level is reached. Levels are the first axis; an exit ends the testing."""
+    calls, reached = results[0], [np.ones(results[0].shape, dtype=bool)]
+    for result, end in zip(results[1:], exits):
+        reached.append(reached[-1] & (calls != end) & (end != _EITHER))
+        calls = np.where(reached[-1], result, calls)
+    return calls, np.array(reached)
 
 
-@rule(example="combine frugal A B C")
+@rule(batched=True, example="combine frugal A B C")
 def frugal(train: Joint, costs: Costs, levels: int = 4) -> Fitted:
     """A fast-and-frugal tree: up to `levels` tests in a fixed order, with a way out after each.
 
@@ -43,22 +33,34 @@ def frugal(train: Joint, costs: Costs, levels: int = 4) -> Fitted:
         raise DecideError(
             f"`frugal` needs a whole number of levels, from 1 to {MAX_LEVELS}.", "Write it as `frugal(levels = 3)`."
         )
-    ranked = np.argsort(-train.validity("youden").round(_DECIMALS), kind="stable")[:levels].tolist()
-    seen = train.present + train.absent > 0
-    patterns, present, absent = train.patterns[seen], train.with_target[seen], train.without_target[seen]
+    ranked = np.argsort(-train.validity("youden").round(_DECIMALS), axis=-1, kind="stable")
+    ranked = np.moveaxis(ranked, -1, 0)[:levels]
+    results, everyone = train.patterns.T.astype(np.int8)[ranked], train.with_target + train.without_target
+    missed, alarmed = train.with_target * costs.miss[..., None], train.without_target * costs.false_alarm[..., None]
 
-    def loss_and_tests(tree: Tree) -> tuple[float, float]:
-        calls, used = tree.decide(patterns)
-        loss = np.where(calls == POSITIVE, absent * costs.false_alarm, present * costs.miss).sum()
-        return round(float(loss), _DECIMALS), round(float(((present + absent) @ used).sum()), _DECIMALS)
+    def tests_and_loss(exits: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        calls, reached = _walk(results, np.array(exits))
+        return (everyone * reached.sum(0)).sum(-1), np.where(calls == POSITIVE, alarmed, missed).sum(-1)
 
     trees = [
-        Tree(ranked[: early + 1], exits)
+        [*exits, *[_EITHER] * (len(ranked) - early)]
         for early in range(len(ranked))
         for exits in product((NEGATIVE, POSITIVE), repeat=early)
     ]
-    best = min(trees, key=loss_and_tests)
-    return Fitted(best.decide, lambda: best.written(train.tests))
+    faults = np.stack([*map(tests_and_loss, trees)], axis=-1).round(_DECIMALS)
+    best = np.transpose(trees)[:, np.lexsort(faults)[..., 0]]
+
+    def decide(patterns: np.ndarray) -> Decisions:
+        calls, reached = _walk(patterns.T.astype(np.int8)[ranked], best[..., None])
+        used = [(reached & (ranked == test)[..., None]).any(0) for test in range(len(train.tests))]
+        return Decisions(calls, np.stack(used, axis=-1))
+
+    def describe() -> str:
+        names, ends = [train.tests[test] for test in ranked], best[best != _EITHER]
+        steps = [f"if {name} is {_WORDS[end]}, stop and say so" for name, end in zip(names, ends)]
+        return "; otherwise, ".join([*steps, f"follow {names[len(ends)]}"])
+
+    return Fitted(decide, describe)
 
 
 @hookimpl
