@@ -100,9 +100,11 @@ class NumberCuts(NamedTuple):
 
     def bands(self, codes: Array) -> tuple[Array, int]:
         """A number for each cell, shared by those that no fold tells apart, and how many numbers there can be."""
-        edges = np.unique(np.append(self._boundary, 0))
-        band = np.repeat(np.arange(len(edges) + 1), np.diff(edges, prepend=-1, append=len(self.marker.levels)))
-        return band[codes + 1], len(edges) + 1
+        starts = np.zeros(len(self.marker.levels) + 1, dtype=np.int32)
+        starts[self._boundary] = starts[0] = 1
+        band = starts.cumsum(dtype=np.int32)
+        size, band[-1] = int(band[-1]) + 1, 0
+        return band.take(codes), size
 
     def results(self, codes: Array) -> Array:
         """(folds, cells)."""

@@ -1,6 +1,6 @@
 """Learning each marker's cut-off, in every fit of a batch."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,16 +13,16 @@ from decidelang.engine.cases import Cases, Column
 from decidelang.engine.learner import Training
 from decidelang.stats.arithmetic import ratio
 
-_MANY_LEVELS = 5000
-_CUTS_BEFORE_THINNING = 3
+_LEVELS_BEFORE_HULLS = 15_000
+"""Once so many of a marker's levels have been tried in each fit, it pays to find the few that can be best."""
 
 
 @dataclass
 class _Kept:
     asked: object = None
     cuts: NumberCuts | TextCuts | None = None
-    thinned: "Levels | None" = None
-    times: int = 0
+    hulls: "Levels | None" = None
+    tried: int = 0
 
 
 class Cutter(NamedTuple):
@@ -48,71 +48,72 @@ class Cutter(NamedTuple):
         prices = (self.costs.miss, self.costs.false_alarm, self.base_rate or 0) if np.any(aim.by_loss) else ()
         asked = rising, *(np.asarray(part, dtype=float).tobytes() for part in (*aim, *prices))
         kept = training.once(("cuts", marker), _Kept)
-        if kept.asked != asked:
-            floored = np.any(aim.sens + aim.spec)
-            levels = kept.thinned if kept.thinned and not floored else Levels.of(training, marker)
-            if kept.times >= _CUTS_BEFORE_THINNING and levels.is_large and not floored:
-                levels = kept.thinned = levels.thinned()
-            own = ratio(levels.present.sum(1), levels.present.sum(1) + levels.absent.sum(1))
-            rate = own if self.base_rate is None else np.full(len(own), self.base_rate)
-            weight = aim.weight_of_sens(rate * self.costs.miss, (1 - rate) * self.costs.false_alarm)
-            kept.asked, kept.cuts = asked, levels.cuts(weight, rising, (aim.sens, aim.spec))
-            kept.times += 1
-        assert kept.cuts is not None
+        if kept.cuts is None or kept.asked != asked:
+            on_hull = marker.numeric and not np.any(aim.sens + aim.spec)
+            parts = (Levels.of(training._replace(folds=batch), marker) for batch in training.folds.batches())
+            if on_hull and not kept.hulls and kept.tried >= _LEVELS_BEFORE_HULLS:
+                kept.hulls = Levels.hulls(parts)
+            found = [self._learn(each, aim, rising) for each in ([kept.hulls] if on_hull and kept.hulls else parts)]
+            kept.asked, kept.cuts = asked, type(found[0])(marker, *map(np.concatenate, zip(*(x[1:] for x in found))))
+            kept.tried += len(marker.levels)
         return kept.cuts
+
+    def _learn(self, levels: "Levels", aim: CutAim, rising: bool | None) -> NumberCuts | TextCuts:
+        marker, present, absent, own_rate, ends = levels
+        rate = own_rate if self.base_rate is None else np.full(len(own_rate), self.base_rate)
+        weight = aim.weight_of_sens(rate * self.costs.miss, (1 - rate) * self.costs.false_alarm)
+        cuts = learn_cuts(marker, present, absent, weight, rising, (aim.sens, aim.spec))
+        if ends is None or isinstance(cuts, TextCuts):
+            return cuts
+        below, above = ends[:, np.arange(len(rate)), cuts.above]
+        return cuts._replace(below=below, above=above)
 
 
 class Levels(NamedTuple):
-    """(fits, 1 + bins): the training weight in each group, first of the gaps and then of each bin of values.
+    """(fits, bins): the training weight of each group in each bin of a marker's values; and each fit's base rate.
 
-    Once thinned, `edges` has the first level of each bin, and then the number of levels. Before, each level is a bin.
+    Each level is a bin, unless `ends` (2, fits, bins + 1) has the levels below and above each edge of the bins.
     """
 
     marker: Column
     present: Array
     absent: Array
-    edges: Array | None = None
+    rate: Array
+    ends: Array | None = None
 
     @staticmethod
     def of(training: Training, marker: Column) -> "Levels":
         size = len(marker.levels) + 1
         mass = training.mass(marker.codes + 1 + size * training.cases.plan.group.astype(int), 2 * size)
-        return Levels(marker, mass[:, :size], mass[:, size:])
+        return Levels(marker, mass[:, 1:size], mass[:, size + 1 :], ratio(mass[:, :size].sum(1), mass.sum(1)))
 
-    def cuts(
-        self, weight: Array, rising: bool | None, floors: tuple[Array | float, Array | float]
-    ) -> NumberCuts | TextCuts:
-        cuts = learn_cuts(self.marker, self.present[:, 1:], self.absent[:, 1:], weight, rising, floors)
-        if self.edges is None or isinstance(cuts, TextCuts):
-            return cuts
-        return cuts._replace(below=self.edges[cuts.below + 1] - 1, above=self.edges[cuts.above])
-
-    @property
-    def is_large(self) -> bool:
-        return self.edges is None and self.marker.numeric and self.present.shape[1] >= _MANY_LEVELS
-
-    def thinned(self) -> "Levels":
-        """The least loss is always on the convex hull of a fold's ROC curve, so the values between can be merged."""
-        beside = np.concatenate([_beside_the_hull(*fold) for fold in zip(self.present[:, 1:], self.absent[:, 1:])])
-        edges = np.unique(np.concatenate([beside, beside + 1, [0, len(self.marker.levels)]]))
-        starts = np.concatenate([[0], edges[:-1] + 1])
-        present, absent = (np.add.reduceat(group, starts, axis=1) for group in (self.present, self.absent))
-        return Levels(self.marker, present, absent, edges)
+    @staticmethod
+    def hulls(parts: "Iterable[Levels]") -> "Levels":
+        """The least loss is always on the convex hull of a fit's ROC curve, so the values between can be merged."""
+        fits, rates = list[tuple[Array, Array]](), []
+        for part in parts:
+            fits += map(_on_the_hull, part.present, part.absent)
+            rates.append(part.rate)
+        mass = np.zeros((2, len(fits), max(own.shape[1] for own, _ in fits)))
+        ends = np.empty((2, len(fits), mass.shape[2] + 1), dtype=np.intp)
+        for fit, (own, edges) in enumerate(fits):
+            mass[:, fit, : own.shape[1]], ends[:, fit] = own, edges[:, -1:]
+            ends[:, fit, : edges.shape[1]] = edges
+        return Levels(part.marker, mass[0], mass[1], np.concatenate(rates), ends)
 
 
-def _beside_the_hull(present: Array, absent: Array) -> Array:
-    """The levels on either side of each cut on the hull, both ways, of the cuts that divide the cases."""
+def _on_the_hull(present: Array, absent: Array) -> tuple[Array, Array]:
+    """One fit's weights and `ends`, with an edge at each cut on the hull, both ways, of those that divide the cases."""
     from scipy.optimize import isotonic_regression
 
     seen = np.flatnonzero(present + absent > 0)
-    if len(seen) < 4:
-        return seen
-    weight = (present + absent)[seen[1:-1]]
-    share = present[seen[1:-1]] / weight
-    on_hull = np.zeros(len(share), dtype=bool)
-    for increasing in (True, False):
-        slope = isotonic_regression(share, weights=weight, increasing=increasing).x
-        touches = np.abs(np.cumsum(weight * (share - slope))) <= 1e-9 * weight.sum()
-        on_hull[:-1] |= touches[:-1] & ((slope[:-1] != slope[1:]) | (slope[1:] % 1 > 0))
-    cut = np.flatnonzero(on_hull)
-    return np.concatenate([seen[:2], seen[cut + 1], seen[cut + 2], seen[-2:]])
+    mass, starts = np.array([present[seen], absent[seen]]), np.ones(len(seen), dtype=bool)
+    if len(seen) > 3:
+        weight, starts[2:-1] = mass[:, 1:-1].sum(0), False
+        share = mass[0, 1:-1] / weight
+        for increasing in (True, False):
+            slope = isotonic_regression(share, weights=weight, increasing=increasing).x
+            touches = np.abs(np.cumsum(weight * (share - slope))) <= 1e-9 * weight.sum()
+            starts[2:-1] |= touches[:-1] & ((slope[:-1] != slope[1:]) | (slope[1:] % 1 > 0))
+    edges, levels = np.flatnonzero(np.append(starts, True)), np.concatenate([[-1], seen, [len(present)]])
+    return np.add.reduceat(mass, edges[:-1], axis=1), levels[[edges, edges + 1]]

@@ -1,6 +1,5 @@
 """Works out what a `compare` statement sets against what."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from decidelang.answers.combining import beside, combination_of, name_called
@@ -19,7 +18,7 @@ from decidelang.session.models import (
     rules_among,
     tests_of,
 )
-from decidelang.sources.evidence import Row
+from decidelang.sources.evidence import Evidence
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 
@@ -32,17 +31,19 @@ class RulesCompared(NamedTuple):
     unasked: list[NamedModel]
     spans: dict[NamedModel, Span]
 
-    def scored(self, call: Invocation, score: Callable[[NamedModel], Row]) -> list[Row]:
-        rows = []
+    def applicable(self, call: Invocation, evidence: Evidence) -> list[NamedModel]:
+        """Those that can be scored, going by the first point of a sweep on cases."""
+        found = []
         for contender in self.contenders:
             try:
                 with located(self.spans.get(contender)):
-                    rows.append(score(contender))
+                    evidence.line(contender, int(evidence.possible.argmax()), compared=True)
+                found.append(contender)
             except (NotApplicable, PluginFault) as error:
                 if contender not in self.unasked:
                     raise
                 call.note(left_out(error))
-        return rows
+        return found
 
 
 def left_out(error: DecideError) -> Note:

@@ -10,13 +10,14 @@ import numpy as np
 
 from decidelang.accuracy.declared_tests import MAX_LINKED, DeclaredTests
 from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.score import STATISTICS, Figures, further_figures, score
+from decidelang.accuracy.score import Figures, further_figures, score
 from decidelang.accuracy.strategy import Decisions, Fitted
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method, Note, assumption, method
 from decidelang.core.progress import chunks, tracked
 from decidelang.core.vector import POSITIVE, Array
 from decidelang.core.words import listing, percent
+from decidelang.engine.estimate import Estimate
 from decidelang.engine.grades import sizes_of
 from decidelang.language.sweeps import MAX_CELLS, Swept, check_size
 from decidelang.session.models import Combination, NamedModel, alone, is_alone
@@ -30,7 +31,7 @@ from decidelang.sources.declared_tables import (
     independent_sets,
     stated_with_links,
 )
-from decidelang.sources.evidence import Batch, Evidence, Row, laid_out
+from decidelang.sources.evidence import Batch, Evidence, Line, Row, laid_out
 from decidelang.sources.grading import GradedTest
 
 MAX_TESTS = 20
@@ -68,7 +69,6 @@ TARGETS = ("sens", "spec", "ppv", "npv")
 
 if TYPE_CHECKING:
     from decidelang.accuracy.optimism import Chosen
-    from decidelang.engine.estimate import Estimate
     from decidelang.sources.observed import Observed
 
 
@@ -139,9 +139,8 @@ class Declared(Evidence):
     def score(self, model: NamedModel, compared: bool = False, also: Sequence[str] = ()) -> Row:
         figures, fitted = self._scored(model)
         if self.uncertain:
-            figures = laid_out(
-                [(point, self._line(model, point, also)) for point in self.chosen(model)], len(self.grid)
-            )
+            lines = [(point, self.line(model, point, also=also)) for point in self.points]
+            figures = laid_out(lines, len(self.grid))
         elif also:
             figures = figures | {name: further_figures(figures, self.base_rate)[name] for name in also}
         scored = "observed" if set(model.tests) & set(self._uncertain) else "exact"
@@ -151,23 +150,16 @@ class Declared(Evidence):
     def figures(self, model: NamedModel) -> Figures:
         return self._scored(model)[0]
 
-    def _line(self, model: NamedModel, point: int, also: Sequence[str]) -> dict[str, float]:
-        estimates, chosen = self.estimates(model, point), self.chosen(model)[point]
-        line = {
-            column: value
-            for name in (*STATISTICS, *also)
-            for column, value in self.columns(name, estimates[name]).items()
-        }
+    def line(self, model: NamedModel, point: int, compared: bool = False, also: Sequence[str] = ()) -> Line:
+        line = super().line(model, point, also=also)
         if self.settings_differ:
-            new = chosen.estimates(self.drawn_tables(model.tests, point, elsewhere=True), DRAWS)
-            line |= {column: x for name in TARGETS for column, x in self.columns(f"{name}_next", new[name]).items()}
-        counted = self._counted(model.name) if is_alone(model) and model.name not in self.grades else None
+            new = self.chosen(model)[point].estimates(self.drawn_tables(model.tests, point, elsewhere=True), DRAWS)
+            line |= self.columns_of({f"{name}_next": new[name] for name in TARGETS})
+        counted = self.uncertain and is_alone(model) and model.name not in self.grades and self._counted(model.name)
         return line | (counted.scored(alone(model.name), point).accuracy.counts if counted else {})
 
-    def estimates(self, model: NamedModel, point: int, compared: bool = False) -> "Mapping[str, Estimate]":
+    def estimates(self, model: NamedModel, point: int, compared: bool = False) -> Mapping[str, Estimate]:
         """A rule whose calls are those of a test with counts of its own has that test's score intervals."""
-        from decidelang.engine.estimate import Estimate
-
         if not self.uncertain:
             at = {name: values[[point]] for name, values in self.figures(model).items()}
             at |= further_figures(at, self.base_rate[[point]]) | {"total": at["loss"] + at["cost"]}

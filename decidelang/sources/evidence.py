@@ -1,5 +1,6 @@
 """What every kind of evidence offers."""
 
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,7 +12,7 @@ import numpy as np
 
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.score import Figures
+from decidelang.accuracy.score import STATISTICS, Figures
 from decidelang.accuracy.strategy import Decisions, Fitted, Strategy
 from decidelang.core.labels import OUTCOME, UNLABELLED
 from decidelang.core.notes import Method, Note, assumption
@@ -20,7 +21,9 @@ from decidelang.core.vector import POSITIVE, Array, cell_text
 from decidelang.core.words import figure
 from decidelang.core.yes_no import meanings
 from decidelang.data.dataset import Outcome, RowExpression
+from decidelang.engine.estimate import UNKNOWN, Estimate
 from decidelang.engine.grades import Grades
+from decidelang.engine.intervals import Exact
 from decidelang.language.sweeps import Figure, Grid, Swept
 from decidelang.session.driver import possible_points, sweep_notes
 from decidelang.session.models import Combination, NamedModel
@@ -31,11 +34,11 @@ from decidelang.syntax.nodes import Binary, Literal, Name
 
 if TYPE_CHECKING:
     from decidelang.accuracy.rule_learner import FittedRule
-    from decidelang.engine.estimate import Estimate
 
 
 COMPLETE = "_complete"
 """Ends the name of a figure as it would be had every test given a result."""
+Line = dict[str, float]
 
 
 class Batch(NamedTuple):
@@ -133,19 +136,27 @@ class Evidence(ABC):
         """The same, with no need of intervals."""
         return self.score(model).figures
 
-    def estimates(self, model: NamedModel, point: int, compared: bool = False) -> "Mapping[str, Estimate]":
+    def estimates(self, model: NamedModel, point: int, compared: bool = False) -> Mapping[str, Estimate]:
         """At one point, with the `further_figures`."""
         raise NotImplementedError
 
-    def differences(self, model: NamedModel, reference: NamedModel, point: int) -> "Callable[[str], Estimate]":
+    def differences(self, model: NamedModel, reference: NamedModel, point: int) -> Callable[[str], Estimate]:
         """By its name, each of a model's estimates less the reference's."""
         own, theirs = (self.estimates(each, point, True) for each in (model, reference))
-        return lambda name: own[name] - theirs[name]
+        return lambda name: from_itself(own[name].value) if model is reference else own[name] - theirs[name]
 
-    def columns(self, name: str, estimate: "Estimate") -> dict[str, float]:
+    def columns(self, name: str, estimate: Estimate) -> Line:
         """A figure and its limits, for a table. The methods then say how those were found."""
         self._methods |= dict.fromkeys(estimate.methods)
         return estimate.columns(name, self.settings.level)
+
+    def columns_of(self, estimates: Mapping[str, Estimate]) -> Line:
+        return {column: x for name, each in estimates.items() for column, x in self.columns(name, each).items()}
+
+    def line(self, model: NamedModel, point: int, compared: bool = False, also: Sequence[str] = ()) -> Line:
+        """A model's row of the table at one point."""
+        found = self.estimates(model, point, compared)
+        return self.columns_of({name: found[name] for name in (*STATISTICS, *also)})
 
     def calls_key(self, model: NamedModel, point: int) -> bytes:
         """The same for models that make the same calls at the same cost."""
@@ -174,6 +185,15 @@ class Evidence(ABC):
     def possible(self) -> Array:
         """The points at which the declarations can hold."""
         return possible_points(self.state, self.grid, self._consistent())
+
+    @cached_property
+    def points(self) -> list[int]:
+        return np.flatnonzero(self.possible).tolist()
+
+    @cached_property
+    def with_gaps(self) -> bool:
+        """Whether any result is missing, or any predictor that is not imputed."""
+        return False
 
     def _consistent(self) -> Array:
         """The points at which the tests' own figures can hold together."""
@@ -243,6 +263,11 @@ class Evidence(ABC):
         undecided = "" if stated.inconclusive is None else f", an inconclusive result {_amount(stated.inconclusive)}"
         text = f"A miss costs {_amount(stated.miss)}, a false alarm {_amount(stated.false_alarm)}{undecided}."
         return assumption("costs", text)
+
+
+def from_itself(value: float) -> Estimate:
+    """The difference of a figure from itself."""
+    return Estimate(0.0, (Exact(0.0),)) if math.isfinite(value) else UNKNOWN
 
 
 def _amount(cost: Figure) -> str:

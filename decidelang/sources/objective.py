@@ -1,6 +1,6 @@
 """What rules are judged by."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -21,12 +21,11 @@ class Objective(NamedTuple):
     fills_gaps: bool = False
 
     @staticmethod
-    def of(evidence: Evidence, figures: Sequence[Figures] = ()) -> "Objective":
+    def of(evidence: Evidence, compared: bool = False) -> "Objective":
         stated = evidence.stated_costs
         gaps_priced = stated is not None and stated.inconclusive is not None
-        gaps = any("loss_complete" in each for each in figures)
         tests_priced = bool((evidence.costs(evidence.tests, evidence.grid).tests > 0).any())
-        return Objective(stated is not None, tests_priced, gaps and not gaps_priced)
+        return Objective(stated is not None, tests_priced, compared and evidence.with_gaps and not gaps_priced)
 
     @property
     def counts_tests(self) -> bool:

@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from decidelang.accuracy.formulas.formula import FormulaFit
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import distinct_patterns, find_patterns
 from decidelang.accuracy.rule_learner import RuleFit
-from decidelang.accuracy.score import STATISTICS, Figures
+from decidelang.accuracy.score import Figures
 from decidelang.accuracy.selection import rate_among
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method, Note, assumption, method, warning
@@ -34,13 +34,13 @@ from decidelang.engine.cases import Column
 from decidelang.engine.discrimination import difference
 from decidelang.engine.estimate import UNKNOWN, Estimate
 from decidelang.engine.grades import sizes_of
-from decidelang.engine.learner import answered
+from decidelang.engine.learner import Predictions, answered
 from decidelang.engine.means import BaseRate
 from decidelang.language.sweeps import MAX_CELLS
 from decidelang.session.driver import MAX_POINTS, check_points
 from decidelang.session.models import Combination, Formula, NamedModel, formulas_among, is_alone, rules_among, tests_of
 from decidelang.session.state import Settings, State
-from decidelang.sources.evidence import COMPLETE, Batch, Evidence, Row, laid_out
+from decidelang.sources.evidence import COMPLETE, Batch, Evidence, Line, Row, from_itself, laid_out
 from decidelang.sources.notes import base_rate_notes, cuts_written, study_notes, test_notes
 from decidelang.sources.predictor_notes import predictor_notes
 from decidelang.sources.reading import Reading, predicts_number
@@ -54,9 +54,9 @@ class _ModelEstimates(Mapping[str, Estimate]):
     """A model's estimates on the cases of one study: of its calls, of those had there been no gaps, and of its
     risks."""
 
-    def __init__(self, study: Study, model: NamedModel, compared: bool) -> None:
-        self.study, self.model, self.predictions = study, model, study.predictions(model)
-        predictions, rate, lone = self.predictions, study.rate, is_alone(model)
+    def __init__(self, study: Study, model: NamedModel, predictions: Predictions, compared: bool) -> None:
+        self.study, self.model, self.predictions = study, model, predictions
+        rate, lone = study.rate, is_alone(model)
         if lone and compared:
             study.by_design.refuse_comparing(model.name)
         elif lone and not (meant := study.by_design.meant_for(model.name)).all():
@@ -95,10 +95,9 @@ class _ModelEstimates(Mapping[str, Estimate]):
     def as_judged(self, name: str) -> Estimate:
         """Where a design hides a figure without gaps, a model that answers for everyone has no need of it."""
         plain = name.removesuffix(COMPLETE)
-        hidden = (
-            self.has_gaps and not self._completed and (plain == "cost" or not self.accuracy.means.point["inconclusive"])
-        )
-        return self.accuracy.means[plain] if hidden else self[name]
+        hidden = plain != name and self.has_gaps and not self._completed
+        needless = plain == "cost" or not self.accuracy.means.point["inconclusive"]
+        return self.accuracy.means[plain] if hidden and needless else self[name]
 
     @cached_property
     def _of_risks(self) -> dict[str, Estimate]:
@@ -144,19 +143,31 @@ class Observed(Evidence):
         if formulas_among(models) and predicts_number(data := state.dataset()):
             problem = f"`{data.target.text}` is a number, so `{formulas_among(models)[0].name}` makes no yes/no call."
             raise DecideError(problem, "Declare an `outcome` that is yes or no.")
-        self._rule_tests, self._rows = list(tests), dict[NamedModel, Row]()
-        swept = state.data and any(isinstance(t := state.tests[name], DataTest) and t.expression.axes for name in tests)
-        check_points(
-            self.grid, min(MAX_POINTS, MAX_CELLS // len(state.dataset().fitting.table)) if swept else MAX_POINTS
-        )
-        points = np.flatnonzero(self.possible).tolist()
-        self.study = lru_cache(
-            maxsize=max(1, _ROWS_KEPT // max(len(state.data.fitting.table) if state.data else 1, 1))
-        )(lambda point: Study(state, models, tests, self.grid.point(point)))
-        self.points, self.first = points, self.study(points[0])
-        self._scored = lru_cache(maxsize=int(np.clip(_ROWS_KEPT // (5 * len(self.first.cases) + 1), 12, 400)))(
-            lambda model, point, compared: _ModelEstimates(self.study(point), model, compared)
-        )
+        self._rule_tests, self._rows, self._how_scored = list(tests), dict[NamedModel, Row](), dict[NamedModel, str]()
+        rows = max(len(state.data.fitting.table) if state.data else 1, 1)
+        swept = {name for name, test in state.tests.items() if isinstance(test, DataTest) and test.expression.axes}
+        check_points(self.grid, MAX_POINTS if swept.isdisjoint(tests) else min(MAX_POINTS, MAX_CELLS // rows))
+        self.first = first = Study(state, models, tests, self.grid.point(self.points[0]))
+        same_rows = not (swept or any(model.axes for model in models))
+
+        @lru_cache(None if same_rows and first.merged else max(1, _ROWS_KEPT // rows))
+        def study(point: int) -> Study:
+            at = self.grid.point(point)
+            return (
+                first
+                if point == first.at.place
+                else first.moved_to(at)
+                if same_rows
+                else Study(state, models, tests, at)
+            )
+
+        self.study, self._mergings = study, lru_cache(1)(lambda point: study(point).merged_folds())
+        self._scored = lru_cache(int(np.clip(_ROWS_KEPT // (5 * len(self.first.cases) + 1), 12, 400)))(self._score)
+        self._lines = cache(self._line)
+
+    def _score(self, model: NamedModel, point: int, compared: bool) -> _ModelEstimates:
+        study = self.study(point)
+        return _ModelEstimates(study, model, study.merged_predictions(model, self._mergings(point)), compared)
 
     @property
     def validated(self) -> bool:
@@ -240,27 +251,36 @@ class Observed(Evidence):
     def figures(self, model: NamedModel) -> Figures:
         return laid_out([(point, self.scored(model, point).values_alone) for point in self.points], len(self.grid))
 
+    def line(self, model: NamedModel, point: int, compared: bool = False, also: Sequence[str] = ()) -> Line:
+        return self._lines(model, point, compared, *also)
+
+    def _line(self, model: NamedModel, point: int, compared: bool, *also: str) -> Line:
+        risks = OF_YES_NO if isinstance(model, Formula) else ()
+        complete = [name + COMPLETE for name in FIGURES if self.with_gaps]
+        line = super().line(model, point, compared, [*also, *risks, *complete])
+        fits = [fit.learned_from for _, fit in self.study(point).fits(model)]
+        fitted = {"n_fitted": sum(each[0].size for each in fits if each)} if fits[0] else {}
+        self._how_scored[model] = (scored := self.scored(model, point, compared)).predictions.scored
+        return line | scored.accuracy.counts | fitted
+
     def score(self, model: NamedModel, compared: bool = False, also: Sequence[str] = ()) -> Row:
         self.used_by(model)
-        names = [*STATISTICS, *also, *(OF_YES_NO if isinstance(model, Formula) else ())]
-        names += [name + COMPLETE for name in FIGURES if self.with_gaps]
-        lines = []
-        for point in tracked(self.points, "Sweeping"):
-            scored = self.scored(model, point, compared)
-            line = {column: value for name in names for column, value in self.columns(name, scored[name]).items()}
-            lines.append((point, line | scored.accuracy.counts | self._cases_fitted(model, point)))
+        lines = [(point, self.line(model, point, compared, also)) for point in tracked(self.points, "Sweeping")]
         fits, name = self.first.fits(model), self.first.by_design.label(model.name) if is_alone(model) else model.name
         fitted = fits[0][1].described if len(self.grid) == len(fits) == 1 else None
-        self._rows[model] = Row(model, name, laid_out(lines, len(self.grid)), scored.predictions.scored, fitted)
+        self._rows[model] = Row(model, name, laid_out(lines, len(self.grid)), self._how_scored[model], fitted)
         return self._rows[model]
 
     def differences(self, model: NamedModel, reference: NamedModel, point: int) -> Callable[[str], Estimate]:
         own, theirs = (self.scored(each, point, True) for each in (model, reference))
-        paired = Paired(own.accuracy, theirs.accuracy)
+        paired = None if model is reference else Paired(own.accuracy, theirs.accuracy)
 
         def of(name: str) -> Estimate:
             if own.study.by_design.bias:
                 return UNKNOWN
+            if paired is None:
+                plain = own.accuracy.means.point | {"gained": 0, "lost": 0}
+                return from_itself(plain[name] if name in plain else own.as_judged(name).value)
             if name in paired.counts:
                 return Estimate(paired.counts[name])
             if name == "auc":
@@ -277,7 +297,6 @@ class Observed(Evidence):
 
     @cached_property
     def with_gaps(self) -> bool:
-        """Whether any result is missing, or any predictor that is not imputed."""
         study = self.first
         filled = {
             each
@@ -288,10 +307,6 @@ class Observed(Evidence):
         return not study.cases.complete({*(study.readings or study.tests)} - filled).all() or (
             bool(self._rule_tests) and bool((study.results(study.cases, self._rule_tests) == MISSING).any())
         )
-
-    def _cases_fitted(self, model: NamedModel, point: int) -> dict[str, float]:
-        fits = [fit.learned_from for _, fit in self.study(point).fits(model)]
-        return {"n_fitted": sum(each[0].size for each in fits if each)} if fits[0] else {}
 
     @property
     def conditions(self) -> dict[str, str]:

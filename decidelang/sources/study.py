@@ -1,6 +1,6 @@
 """What each model learns from a study's cases, and what it makes of those that it has not seen."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import Any
@@ -11,6 +11,7 @@ from decidelang.accuracy.formulas.formula import FormulaFit, FormulaLearner
 from decidelang.accuracy.formulas.imputation import IMPUTATION
 from decidelang.accuracy.formulas.imputed import ImputingLearner, judged_with_gaps
 from decidelang.accuracy.joint import Joint
+from decidelang.accuracy.merging import Merging
 from decidelang.accuracy.patterns import distinct_patterns, find_patterns
 from decidelang.accuracy.rule_learner import ResultsAsRead, RuleFit, RuleLearner, tabulated
 from decidelang.core.errors import DecideError, NotApplicable
@@ -33,14 +34,13 @@ from decidelang.engine.learner import (
 from decidelang.language.sweeps import Grid
 from decidelang.plugin.rule import Rule
 from decidelang.session.models import Combination, Formula, NamedModel, formulas_among
-from decidelang.session.state import State
 from decidelang.sources.by_design import MissingByDesign, check_cases
 from decidelang.sources.further_columns import with_further
-from decidelang.sources.reading import Reading
 from decidelang.sources.study_cases import Part, StudyCases, rate_in
 from decidelang.sources.uneven_censoring import refuse_uneven_censoring
 
 MAX_TESTS = 60
+_MANY_CELLS = 20_000
 FORMULAS = Method(
     "Formulas",
     "Every step of fitting was done without the cases that the model was scored on. Under cross-validation the area"
@@ -58,20 +58,19 @@ ACROSS_CENTRES = Method(
 
 
 class Study(StudyCases):
-    def __init__(
-        self,
-        state: State,
-        models: Sequence[NamedModel] = (),
-        tests: Sequence[str] = (),
-        at: Grid | None = None,
-        markers: Iterable[Reading] = (),
-        every_case: bool = False,
-    ) -> None:
-        super().__init__(state, models, tests, at, markers, every_case)
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
         self.scorings: set[str] = set()
         self._fits: dict[NamedModel, list[tuple[Part, RuleFit | FormulaFit]]] = {}
         check_cases(self)
         refuse_uneven_censoring(self)
+
+    def moved_to(self, at: Grid) -> "Study":
+        """At another point of a sweep that changes no column and no model, and so needs no rows read again."""
+        other = object.__new__(Study)
+        read = {name: value for name, value in vars(self).items() if not hasattr(Study, name)}
+        vars(other).update(read, at=at, scorings=set(), _fits={})
+        return other
 
     def parts(self, model: NamedModel) -> list[Part]:
         subset = None if self.counts else self.subset_of(model)
@@ -100,13 +99,16 @@ class Study(StudyCases):
             elif model.imputations == 0:
                 own = own & ~gaps
         else:
-            assert isinstance(model, Combination)
-            if len(model.tests) > MAX_TESTS:
-                problem = f"{len(model.tests)} tests from data at once are past the limit of {MAX_TESTS}."
-                raise DecideError(problem, "Name fewer tests.")
-            learner = RuleLearner(model.strategy(self.at), self.cutter, costs, rate)
+            learner = self._rule_learner(model, rate)
         needed = own | self._cuts(model) | self._judged_in(part)
         return learner, cases.take(needed), own[needed], needed
+
+    def _rule_learner(self, model: NamedModel, rate: float | None) -> RuleLearner:
+        assert isinstance(model, Combination)
+        if len(model.tests) > MAX_TESTS:
+            problem = f"{len(model.tests)} tests from data at once are past the limit of {MAX_TESTS}."
+            raise DecideError(problem, "Name fewer tests.")
+        return RuleLearner(self._strategy(model), self.cutter, self.state.costs_at(model.tests, self.at), rate)
 
     def _judged_in(self, part: Part) -> Array:
         """Marks the `loaded` cases that a model answers for."""
@@ -120,15 +122,16 @@ class Study(StudyCases):
         """What it learns from all its cases, in each of its groups that has a case to judge."""
         if model not in self._fits:
             self.by_design.refuse_learning(model)
-            found = []
-            for part in self.parts(model):
-                learner, cases, own, _ = self._learning(model, part)
-                if isinstance(learner, RuleLearner) and learner.learns(cases):
-                    check_groups(learner, cases.take(own), 1)
-                learn = partial(learner.fit, Training.whole(cases, own))
-                found.append((part, self._kept(model, "fit", cases, own, learn)))
-            self._fits[model] = found
+            self._fits[model] = [(part, self._fit(model, part)) for part in self.parts(model)]
         return self._fits[model]
+
+    def _fit(self, model: NamedModel, part: Part) -> Any:
+        if self._shares_cuts(model) and self.merged:
+            return self.merged.fit(self._rule_learner(model, self.stated_rate))
+        learner, cases, own, _ = self._learning(model, part)
+        if isinstance(learner, RuleLearner) and learner.learns(cases):
+            check_groups(learner, cases.take(own), 1)
+        return self._kept(model, "fit", cases, own, partial(learner.fit, Training.whole(cases, own)))
 
     def fit(self, model: NamedModel) -> Any:
         """Of a model that is one for all the cases judged."""
@@ -187,6 +190,45 @@ class Study(StudyCases):
                 parts.append((members, found or Predictions.of(these, predict(these), scored)))
         self.scorings.add(parts[0][1].scored)
         return parts[0][1] if len(parts) == 1 else Predictions.joined(everyone, parts)
+
+    @cached_property
+    def merged(self) -> Merging | None:
+        """The cases by their results, if they are many and plain, and all models are rules that share the cut-offs."""
+        cases = self.cases.only(self.tests)
+        whole = len(cases) > _MANY_CELLS and self.cases is self.fitting.everyone and self.centres is None
+        plain = whole and cases.plan.is_simple and cases.complete().all() and not cases.grades(self.tests)
+        if plain and all(map(self._shares_cuts, self.models)) and min(self.cases.sizes) > 1 and self.cutoffs:
+            return Merging(cases, Training.whole(cases).folds, self.cutter)
+        return None
+
+    def _shares_cuts(self, model: NamedModel) -> bool:
+        return isinstance(model, Combination) and not model.subset and not self._strategy(model).searches
+
+    def merged_folds(self) -> list[Merging]:
+        """For cross-validation and its replicates; none unless that leaves less to do."""
+        if not self.merged:
+            return []
+        cases, (folds, repeats) = self.cases.only(self.tests), self.state.settings[3:5]
+        plan, own = cases.plan, np.ones(len(cases), dtype=bool)
+        dealt = plan.folds(folds, repeats, own, plan.group), plan.replicates(own, plan.group, True)
+        found = [Merging(cases, each, self.cutter) for each in dealt]
+        return found if max(len(each.cases) for each in found) * folds < len(cases) else []
+
+    def merged_predictions(self, model: NamedModel, mergings: Sequence[Merging]) -> Predictions:
+        """As `predictions`, but for the cells of any `merged_folds`."""
+        if not (mergings and self._shares_cuts(model)):
+            return self.predictions(model)
+        fit, (first, replicates) = self.fit(model), mergings
+        if not fit.learner.learns(first.cases):
+            return Predictions.of(first.cases, fit.predict(first.cases))
+        self.scorings.add(CROSS_VALIDATED)
+        return first.held_out(fit.learner, replicates)
+
+    def table(self, tests: Sequence[str], cases: Cases, results: Array | None = None, graded: bool = True) -> Joint:
+        if cases is self.cases and results is None and self.merged:
+            cases = self.merged.cases
+            cases = replace(cases, columns={self.tests[name]: each for name, each in cases.columns.items()})
+        return super().table(tests, cases, results, graded)
 
     def _with_gaps_filled(
         self, model: NamedModel, fit: RuleFit | FormulaFit, these: Cases, members: Array, scored: str

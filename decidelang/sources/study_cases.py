@@ -1,8 +1,9 @@
 """The cases behind a question at one point of a sweep: those that models learn from, and those that are judged."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import distinct_patterns
 from decidelang.accuracy.rule_learner import tabulated
 from decidelang.accuracy.selection import rate_among
+from decidelang.accuracy.strategy import Strategy
 from decidelang.core.errors import DecideError, NotApplicable
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, POSITIVE, Array, Vector
@@ -151,9 +153,13 @@ class StudyCases:
             )
         return found._replace(cell=found.cell[one_each[1]]) if one_each else found
 
+    @cached_property
+    def _strategy(self) -> Callable[[Combination], Strategy]:
+        return cache(methodcaller("strategy", self.at))
+
     def subset_of(self, model: NamedModel) -> Subset | None:
         """The rows that it learns from; None if it learns nothing but its tests' cut-offs."""
-        learns = not isinstance(model, Combination) or model.strategy(self.at).learns
+        learns = not isinstance(model, Combination) or self._strategy(model).learns
         return model.subset if learns else None
 
     def _made_for(self, sheet: Sheet) -> Array:

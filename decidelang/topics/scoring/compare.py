@@ -58,8 +58,8 @@ def run_compare(call: Invocation) -> Result:
         return other
     compared = rules_compared(call)
     evidence = evidence_for(call.state, compared.contenders)
-    rows = compared.scored(call, lambda model: evidence.score(model, compared=True))
-    comparison = Comparison(evidence, rows, call.questions, margin)
+    comparison = Comparison(evidence, compared.applicable(call, evidence), call.questions, margin)
+    rows = comparison.rows
     board, winners = scoreboard(evidence, rows), None
     disagree, too_long = disagreements(evidence, [row.model for row in rows])
     extra = {**board.extra, "disagree": disagree}

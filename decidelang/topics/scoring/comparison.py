@@ -16,9 +16,9 @@ from decidelang.core.result import Claim
 from decidelang.core.table import Table
 from decidelang.core.vector import TOLERANCE, Array, Vector
 from decidelang.engine.estimate import UNKNOWN, Estimate, Family
-from decidelang.engine.intervals import Exact, McNemar, Tango
-from decidelang.session.models import NamedModel, formulas_among, rules_among
-from decidelang.sources.evidence import COMPLETE, Evidence, Row, laid_out
+from decidelang.engine.intervals import McNemar, Tango
+from decidelang.session.models import NamedModel, rules_among
+from decidelang.sources.evidence import COMPLETE, Evidence, Line, laid_out
 from decidelang.sources.objective import Objective
 from decidelang.stats.arithmetic import ratio
 
@@ -50,37 +50,39 @@ class Differences(NamedTuple):
 
 
 class Comparison:
-    """The first row is the reference. The rows gain the columns of a comparison, which is made in so many `groups`.
+    """The first model is the reference. Their `rows` have the columns of a comparison that is made in so many `groups`.
 
     `distinct` are the places of the rows that count: not those that repeat an earlier one.
     """
 
-    def __init__(self, evidence: Evidence, rows: Sequence[Row], groups: int, margin: float | None = None) -> None:
-        self.margin = margin
-        self.evidence, self.rows, self.groups = evidence, rows, groups
+    def __init__(self, evidence: Evidence, models: Sequence[NamedModel], groups: int, margin: float | None) -> None:
+        self.evidence, self.models, self.groups, self.margin = evidence, models, groups, margin
         self.level, self.tested, self.methods = evidence.settings.level, evidence.uncertain, [COMPARISON]
-        self.objective = objective = Objective.of(evidence, [row.figures for row in rows])
-        self._costs = evidence.costs(evidence.tests, evidence.grid)
-        self._judged = [objective.read(row.figures, row.figures["inconclusive"] == 0) for row in rows]
+        self.objective = objective = Objective.of(evidence, compared=True)
+        self._costs, stated = evidence.costs(evidence.tests, evidence.grid), evidence.stated_costs
+        priced = stated and stated.inconclusive is not None
+        self._unanswered_price = ratio(self._costs.inconclusive, self._costs.false_alarm) if priced else None
         self._column = {"objective": objective.name, "auc": "auc"} | {n: objective.column(n) for n in ("sens", "spec")}
+        self._totals = list(dict.fromkeys([objective.column("total"), "total"])) if objective.errors_priced else []
         self._estimates: dict[str, dict[tuple[int, int], Estimate]] = {name: {} for name in self._column}
         self._sizes: dict[str, float] = {}
-        self._calls: list[list[bytes]] = [[] for _ in rows]
-        self._decides_all = np.column_stack([row.figures["inconclusive"] == 0 for row in rows])
+        self._calls: list[list[bytes]] = [[] for _ in models]
+        self._decides_all = np.zeros((len(evidence.grid), len(models)), dtype=bool)
+        # A point at a time, as what was learned at every point of a sweep would not fit in memory.
+        points, places = evidence.points if self.tested else [], range(len(models))
+        lines = [[self._line(place, point) for place in places] for point in tracked(points, "Comparing")]
+        self.rows = rows = [evidence.score(model, compared=True) for model in models]
+        self._judged = [objective.read(row.figures, row.figures["inconclusive"] == 0) for row in rows]
+        self._decides_all |= np.column_stack([row.figures["inconclusive"] == 0 for row in rows])
         self._add_figures()
-        if self.tested:
-            points = np.flatnonzero(evidence.possible).tolist()
-            lines = [self._at(point) for point in tracked(points, "Comparing")]
-            for row, own in zip(rows, zip(*lines)):
-                row.figures |= laid_out(list(zip(points, own)), len(evidence.grid))
+        for row, own in zip(rows, zip(*lines)):
+            row.figures |= laid_out(list(zip(points, own)), len(evidence.grid))
         self.distinct = self._distinct()
         self.differences = {name: self._differences(name) for name in self._column}
-        self._spoken_of = {"objective": np.isin(np.arange(len(rows)), self.distinct[1:])}
+        self._spoken_of = {"objective": np.isin(places, self.distinct[1:])}
         for place, row in enumerate(rows if self.tested else ()):
-            value, low, high, p, _ = (part[:, place] for part in self.differences["objective"])
-            row.figures |= ({"p_adjusted": p} if evidence.on_cases else {}) | interval_columns(
-                "adjusted_diff", (value, low, high)
-            )
+            *ends, p, _ = (part[:, place] for part in self.differences["objective"])
+            row.figures |= ({"p_adjusted": p} if evidence.on_cases else {}) | interval_columns("adjusted_diff", ends)
 
     def values(self, name: str) -> Array:
         """(points, rules): a figure as it is judged."""
@@ -135,29 +137,17 @@ class Comparison:
             parts += [grid.table(columns, point)[0]] if len(point) else []
         return Table.stacked(parts) if parts else Claim.table([])
 
-    @property
-    def _totals(self) -> list[str]:
-        return list(dict.fromkeys([self.objective.column("total"), "total"])) if self.objective.errors_priced else []
-
     def _add_figures(self) -> None:
-        objective, reference, stated = self.objective, self._judged[0], self.evidence.stated_costs
-        self._unanswered_price = (
-            ratio(self._costs.inconclusive, self._costs.false_alarm)
-            if stated and stated.inconclusive is not None
-            else None
-        )
-        theirs = self._errors(reference)
+        reference, theirs = self._judged[0], self._errors(self._judged[0])
         for row, judged in zip(self.rows, self._judged):
             if not self.tested:
                 row.figures |= differences(row.figures, self.rows[0].figures)
                 for column in self._totals:
-                    row.figures |= {
-                        column: judged["total"],
-                        f"{column}_diff": settled(judged["total"] - reference["total"]),
-                    }
+                    row.figures[column] = judged["total"]
+                    row.figures[f"{column}_diff"] = settled(judged["total"] - reference["total"])
             more = {name: own - theirs[name] for name, own in self._errors(judged).items()}
             row.figures["break_even"] = break_even(more, self._unanswered_price)
-            if not objective.names_winners:
+            if not self.objective.names_winners:
                 price = ratio(*(settled(judged[name] - reference[name]) for name in ("cost", "loss")))
                 row.figures["cost_per_error_avoided"] = np.where((price < 0) & np.isfinite(price), -price, np.nan)
 
@@ -168,42 +158,27 @@ class Comparison:
         spends = ratio(judged["cost"], self._costs.false_alarm) * self.objective.counts_tests
         return further_figures(judged, rate) | {"inconclusive": unanswered, "spends": spends}
 
-    def _at(self, point: int) -> list[dict[str, float]]:
-        """Each row's further columns at one point."""
-        evidence, objective, reference, lines = self.evidence, self.objective, self.rows[0].model, []
+    def _line(self, place: int, point: int) -> Line:
+        """A row's further columns at one point."""
+        evidence, objective, model, reference = self.evidence, self.objective, self.models[place], self.models[0]
+        evidence.line(model, point, compared=True)
+        own, less = evidence.estimates(model, point, True), evidence.differences(model, reference, point)
+        less = cache(partial(_by_tango, less) if self.margin else less)
         completed = [name + COMPLETE for name in ("sens", "spec", "loss") if objective.fills_gaps]
-        for place, row in enumerate(self.rows):
-            own = evidence.estimates(row.model, point, True)
-            less = evidence.differences(row.model, reference, point)
-            less = partial(_by_tango, less) if self.margin else less
-            less = cache(less if place else partial(_from_itself, less))
-            names = [
-                *COMPARED,
-                *completed,
-                *self._totals,
-                *(["auc"] if len(formulas_among([row.model, reference])) == 2 else []),
-            ]
-            line = {
-                column: value for name in self._totals for column, value in evidence.columns(name, own[name]).items()
-            }
-            for name in names:
-                line |= evidence.columns(f"{name}_diff", less(name))
-            if evidence.on_cases:
-                line |= {name: less(name).value for name in ("gained", "lost")}
-                line |= {column: less(name).p_value() if place else np.nan for name, column in _P_VALUES.items()}
-                if math.isnan(line["loss_diff"]):
-                    line["p_value"] = float(np.fmin(line["sens_p_value"], line["spec_p_value"]))
-            lines.append(line | evidence.columns("break_even", self._break_even(row, point, less)))
-            self._calls[place].append(evidence.calls_key(row.model, point))
-            if objective.fills_gaps:
-                self._decides_all[point, place] |= not own["inconclusive" + COMPLETE].value
-            for name, column in self._column.items():
-                if place and column in names:
-                    self._estimates[name][point, place] = less(column).compact()
-            if place and self._cut_apart(row.model):
-                found = self._estimates["objective"]
-                found[point, place] = found[point, place].spanning(less("youden") * -0.5)
-        return lines
+        names = [*COMPARED, *completed, *self._totals, *(["auc"] if not rules_among([model, reference]) else [])]
+        line = evidence.columns_of({name: own[name] for name in self._totals} | {f"{n}_diff": less(n) for n in names})
+        if evidence.on_cases:
+            line |= {name: less(name).value for name in ("gained", "lost")}
+            line |= {column: less(name).p_value() if place else np.nan for name, column in _P_VALUES.items()}
+            if math.isnan(line["loss_diff"]):
+                line["p_value"] = float(np.fmin(line["sens_p_value"], line["spec_p_value"]))
+        self._calls[place].append(evidence.calls_key(model, point))
+        self._decides_all[point, place] = objective.fills_gaps and not own["inconclusive" + COMPLETE].value
+        for name, column in self._column.items():
+            if place and column in names:
+                also = [less("youden") * -0.5] if name == "objective" and self._cut_apart(model) else []
+                self._estimates[name][point, place] = less(column).compact().spanning(*also)
+        return line | evidence.columns("break_even", self._break_even(point, less) if place else UNKNOWN)
 
     def _cut_apart(self, model: NamedModel) -> bool:
         """Whether it and the reference each have a cut-off of their own, learned for Youden's index.
@@ -212,25 +187,21 @@ class Comparison:
         """
         if not self.evidence.on_cases or self.objective.errors_priced:
             return False
-        own, theirs = map(self.evidence.learned_cuts, (model, self.rows[0].model))
+        own, theirs = map(self.evidence.learned_cuts, (model, self.models[0]))
         return bool(own - theirs and theirs - own)
 
-    def _break_even(self, row: Row, point: int, less: Callable[[str], Estimate]) -> Estimate:
-        if not np.isfinite(tie := row.figures["break_even"][point]):
+    def _break_even(self, point: int, less: Callable[[str], Estimate]) -> Estimate:
+        more = {name: less(self.objective.column(name)) for name in ("misses", "false_alarms", "inconclusive", "cost")}
+        more["spends"] = more.pop("cost") * (self.objective.counts_tests / self._costs.false_alarm[point])
+        price = None if self._unanswered_price is None else self._unanswered_price[point]
+        if not math.isfinite(tie := float(break_even({name: np.array(x.value) for name, x in more.items()}, price))):
             return UNKNOWN
-        misses, rest, unanswered, cost = (
-            less(self.objective.column(n)) for n in ("misses", "false_alarms", "inconclusive", "cost")
-        )
-        rest += cost * (self.objective.counts_tests / self._costs.false_alarm[point])
-        if self._unanswered_price is None and tie < 1:
-            misses += unanswered
+        misses, rest = more["misses"], more["false_alarms"] + more["spends"]
+        if price is None and tie < 1:
+            misses += more["inconclusive"]
         else:
-            rest += unanswered * (1.0 if self._unanswered_price is None else self._unanswered_price[point])
-        return (
-            replace((rest * -1).over(misses), value=float(tie))
-            if rest.value * misses.value < 0
-            else replace(UNKNOWN, value=float(tie))
-        )
+            rest += more["inconclusive"] * (1.0 if price is None else price)
+        return replace((rest * -1).over(misses) if rest.value * misses.value < 0 else UNKNOWN, value=tie)
 
     def _distinct(self) -> list[int]:
         def same(first: int, second: int) -> bool:
@@ -264,10 +235,6 @@ def _by_tango(less: Callable[[str], Estimate], name: str) -> Estimate:
     """An exact test of no difference says nothing of a margin."""
     found, share = less(name), name.removesuffix(COMPLETE) in ("sens", "spec")
     return found.with_intervals(*(Tango(*x[:3]) if share and isinstance(x, McNemar) else x for x in found.intervals))
-
-
-def _from_itself(less: Callable[[str], Estimate], name: str) -> Estimate:
-    return UNKNOWN if math.isnan(less(name).value) else Estimate(0.0, (Exact(0.0),))
 
 
 def _repeats(one: NamedModel, other: NamedModel) -> bool:
