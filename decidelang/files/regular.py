@@ -1,10 +1,7 @@
 """The regular lines of a long text file, read by pandas in the forms that the lines before them have shown."""
 
 import io
-import os
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +10,17 @@ import pandas as pd
 from decidelang.core.vector import Array
 from decidelang.files.cells import GridBuilder
 
-# Since 3.1, pandas always finds the nearest number.
-_EXACTLY: dict[str, Any] = {"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}
+_AS_WRITTEN: dict[str, Any] = {
+    "engine": "c",
+    "header": None,
+    "keep_default_na": False,
+    "skipinitialspace": True,
+    "skip_blank_lines": False,
+    "low_memory": False,
+    "dtype_backend": "numpy_nullable",
+    # Since 3.1, pandas always finds the nearest number.
+    **({"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}),
+}
 
 
 def add_regular(builder: GridBuilder, block: bytes, separator: str) -> bool:
@@ -29,25 +35,13 @@ def add_regular(builder: GridBuilder, block: bytes, separator: str) -> bool:
     decimal = max(".,", key=marks.count)
     numeric = {decimal, ""} if "" in marks and not _has_leading_zero(letters, separator) else {decimal}
     gaps = {at: [column.gap] for at, column in enumerate(columns) if column.mark in numeric}
-    read: Callable[[io.BytesIO], pd.DataFrame] = partial(
-        pd.read_csv,
-        sep=separator,
-        decimal=decimal,
-        header=None,
-        dtype={at: object for at in range(len(columns)) if at not in gaps},
-        na_values=gaps,
-        keep_default_na=False,
-        skipinitialspace=True,
-        skip_blank_lines=False,
-        low_memory=False,
-        dtype_backend="numpy_nullable",
-        engine="c",
-        **_EXACTLY,
-    )
+    as_text = {at: object for at in range(len(columns)) if at not in gaps}
+    options = {"sep": separator, "decimal": decimal, "dtype": as_text, "na_values": gaps, **_AS_WRITTEN}
     middle = block.find(b"\n", len(block) // 2) + 1
+    parts = block[:middle], block[middle:]
     try:
-        with ThreadPoolExecutor(min(2, os.cpu_count() or 1)) as pool:
-            frames = list(pool.map(read, map(io.BytesIO, filter(None, (block[:middle], block[middle:])))))
+        with ThreadPoolExecutor(2) as pool:
+            frames = list(pool.map(lambda half: pd.read_csv(io.BytesIO(half), **options), filter(None, parts)))
     except ValueError:
         return False
     halves = [[series.array for _, series in frame.items()] for frame in frames]
