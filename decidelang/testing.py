@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import astuple, replace
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -294,42 +295,38 @@ def _check_fits(method: FormulaMethod, procedure: Procedure, train: Examples, wh
         with _trying(what + how):
             return (score := procedure.fit(examples)), score.of(new)
 
-    new = _invented_examples(1, train.yes_no).values
+    new, close = _invented_examples(1, train.yes_no).values, partial(np.allclose, rtol=1e-5, atol=1e-6)
     score, scores = fit(train)
     advice = "gave different scores the second time. Anything random must start from `train.seed`."
-    _require(_close(fit(train)[1], scores), method, advice)
+    _require(close(fit(train)[1], scores), method, advice)
     for rows in (np.arange(_CASES)[:2:-2], np.array([1])):
         with _trying(f"{what}, and asked about only some new cases"):
-            _require(_close(score.of(new[rows]), scores[rows]), method, _LEAKS.format("score"))
+            _require(close(score.of(new[rows]), scores[rows]), method, _LEAKS.format("score"))
 
     if score.weights is not None:
         terms = new if score.derived is None else score.derived.of(new)
         advice = "gives weights that do not add up to its scores, so the printed formula would be wrong."
-        _require(_close(score.weights[0] + terms @ score.weights[1:], scores), method, advice)
+        _require(close(score.weights[0] + terms @ score.weights[1:], scores), method, advice)
     if score.used is not None:
         advice = "reports a term as not used, though its value changes the score."
-        _require(_close(score.of(np.where(score.used, new, new[::-1])), scores), method, advice)
+        _require(close(score.of(np.where(score.used, new, new[::-1])), scores), method, advice)
 
     times = np.where((train.values[:, 3] > 0) == (train.aim > train.aim.mean()), 4, 1)
     weighted = fit(replace(train, weight=times * 1.0), ", and unequal weights")[1]
     repeated = fit(train.take(np.repeat(np.arange(_CASES), times)))[1]
     advice = "ignores `train.weight`, so it would be wrong under `sampling`."
-    _require(_close(repeated, scores) or not _close(weighted, scores), method, advice)
+    _require(close(repeated, scores) or not close(weighted, scores), method, advice)
     if method.counts or method.batched:
         declared = "counts" if method.counts else "batched"
         advice = f"declares {declared}=True, but a weight of 4 does not give what four rows do."
-        _require(_close(weighted, repeated), method, advice)
+        _require(close(weighted, repeated), method, advice)
     if method.batched:
         held_in = np.arange(_CASES) % 3 > 0
         batch = replace(train, weight=np.array([times, held_in], dtype=float))
         together = fit(batch, ", and a batch of weights, as it declares batched=True")[1]
         each = np.array([weighted, fit(train.take(held_in))[1]])
         advice = "declares batched=True, but scores differently for a batch than for each training set."
-        _require(_close(np.broadcast_to(together, each.shape), each), method, advice)
-
-
-def _close(one: Array, other: Array) -> bool:
-    return np.allclose(one, other, rtol=1e-5, atol=1e-6)
+        _require(close(np.broadcast_to(together, each.shape), each), method, advice)
 
 
 def _invented_examples(seed: int, yes_no: bool) -> Examples:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -80,8 +80,18 @@ class Answer(_Printed):
         return [*self.remarks, *self._result.note_texts]
 
 
+def _of_last(name: str) -> Any:
+    return property(lambda answers: getattr(answers.last, name))
+
+
 class Answers(_Printed, list[Answer]):
     """What a script showed, in order. `table`, `extra`, `claims`, `verdict` and `notes` are the last table's."""
+
+    table: pd.DataFrame = _of_last("table")
+    extra: dict[str, pd.DataFrame] = _of_last("extra")
+    claims: pd.DataFrame = _of_last("claims")
+    verdict: str = _of_last("verdict")
+    notes: list[str] = _of_last("notes")
 
     def __init__(self, shown: Sequence[tuple[Result | Remark, int]]) -> None:
         super().__init__(shown)
@@ -100,26 +110,6 @@ class Answers(_Printed, list[Answer]):
                 return answer
         remedy = "End with a question such as `compare`, without `<-` before it."
         raise DecideError("These statements showed no table.", remedy)
-
-    @property
-    def table(self) -> pd.DataFrame:
-        return self.last.table
-
-    @property
-    def extra(self) -> dict[str, pd.DataFrame]:
-        return self.last.extra
-
-    @property
-    def claims(self) -> pd.DataFrame:
-        return self.last.claims
-
-    @property
-    def verdict(self) -> str:
-        return self.last.verdict
-
-    @property
-    def notes(self) -> list[str]:
-        return self.last.notes
 
 
 class Session:

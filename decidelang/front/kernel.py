@@ -7,7 +7,7 @@ from decidelang.core.errors import Source
 from decidelang.core.result import Remark, Result
 from decidelang.core.version import __version__
 from decidelang.front.repl.completion import completions
-from decidelang.front.repl.scanning import as_script, drafts, is_complete, pieces
+from decidelang.front.repl.lexer import as_script, drafts, is_complete, pieces
 from decidelang.front.shell import Shell, as_error, as_text
 from decidelang.topics.workbench.manual import Manual
 

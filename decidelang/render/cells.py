@@ -12,8 +12,8 @@ from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector, cell_text
 from decidelang.core.words import figure, fixed, p_figure, significant, steadied
 from decidelang.render.pictures.lettering import line
+from decidelang.render.pictures.shapes import Interval
 
-Interval = tuple[Array, Array]
 _LEADING_ZERO = re.compile(r"(?<![\d.])0(?=\.)")
 
 

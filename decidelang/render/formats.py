@@ -9,14 +9,12 @@ from decidelang.render.markdown import markdown
 from decidelang.render.text import TextOutput
 
 
-class Format:
+class Format(TextOutput):
     """Text, for people. The other formats keep standard output for their own document."""
 
     def __init__(self, stream: IO[str], messages: IO[str]) -> None:
-        self.stream, self.messages, self._text = stream, messages, TextOutput(stream)
-
-    def show(self, item: Result | Remark, digits: int) -> None:
-        self._text.show(item, digits)
+        super().__init__(stream)
+        self.messages = messages
 
     def finish(self) -> None:
         self.stream.flush()

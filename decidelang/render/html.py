@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 from decidelang.core.result import Remark, Result
 from decidelang.core.words import visible
 from decidelang.render.document import Heading, Part, answer, explanation
-from decidelang.render.paper_tables import folds
+from decidelang.render.paper_tables import fit_a_page
 from decidelang.render.pictures.shapes import Picture
 
 
@@ -27,7 +27,7 @@ def _svg(picture: Picture) -> str:
 TEMPLATES = Environment(
     loader=PackageLoader("decidelang.render"), autoescape=True, trim_blocks=True, undefined=StrictUndefined
 )
-TEMPLATES.filters.update(prose=_prose, visible=visible, svg=_svg, folds=folds)
+TEMPLATES.filters.update(prose=_prose, visible=visible, svg=_svg, fit_a_page=fit_a_page)
 
 
 def html(parts: Sequence[Part]) -> Markup:

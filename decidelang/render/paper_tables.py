@@ -61,7 +61,7 @@ def joined_views(result: Result) -> list[View]:
 
 def _rows(view: View, result: Result) -> object:
     labels = labels_in(view.table, result.axes)
-    return {name: view.table.columns[name].cells() for name in labels} or object()
+    return view.table.select(labels).rows() if labels else object()
 
 
 def paper_table(view: View, journal: Journal, digits: int, room: Room = PAGE_ROOM) -> PaperTable:
@@ -93,23 +93,19 @@ def letters_needed(column: Column, folded: bool = False) -> int:
     return 3 + round(max(letters, 1.15 * longest_word))
 
 
-def folds(columns: Sequence[Column]) -> bool:
-    """Whether the intervals must go under their estimates."""
-    return not _fit(columns)
-
-
-def _fit(columns: Sequence[Column], folded: bool = False) -> bool:
+def fit_a_page(columns: Sequence[Column], folded: bool = False) -> bool:
+    """If they do not as they stand, their intervals must go under their estimates."""
     return sum(letters_needed(column, folded) for column in columns) <= PAGE_LETTERS
 
 
 def _arranged(columns: Sequence[Column]) -> Sequence[Sequence[Column]]:
     """As it stands if that fits; else with a column for each of its few rows; else in pieces."""
     lead = [column for column in columns if column.label]
-    if _fit(columns):
+    if fit_a_page(columns):
         return [columns]
-    if len(columns[0].cells) <= _MOST_ROWS_TURNED and _fit(turned := _turned(columns, lead), folded=True):
+    if len(columns[0].cells) <= _MOST_ROWS_TURNED and fit_a_page(turned := _turned(columns, lead), folded=True):
         return [turned]
-    return in_pieces(columns, lead, lambda some: _fit(some, folded=True))
+    return in_pieces(columns, lead, lambda some: fit_a_page(some, folded=True))
 
 
 def _turned(columns: Sequence[Column], lead: list[Column]) -> list[Column]:

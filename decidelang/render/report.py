@@ -62,10 +62,10 @@ def report(run: ReportedRun) -> list[Part]:
 
 def _as_labelled_next(result: Result, later: Naming) -> Result:
     """A model can be labelled only after the statement that makes it."""
-    if result.command not in ("formula", "combine", "design") or "rule" not in result.table:
-        return result
-    name = result.table["rule"][-1]
-    labels = {name: later.labels[name]} if name in later.labels else {}
+    makes_one = result.command in ("formula", "combine", "design") and "rule" in result.table
+    labels = (
+        {name: later.labels[name] for name in result.table["rule"][-1:] if name in later.labels} if makes_one else {}
+    )
     return replace(result, naming=result.naming._replace(labels={**labels, **result.naming.labels}))
 
 
@@ -204,13 +204,9 @@ def _appendix(run: ReportedRun, body: _Body) -> list[Part]:
         parts.append(Paragraph(f"{listing(names, most=100)}.", lead="Files read:"))
     notes: list[Part] = [Notes([entry.item.text]) for entry in run.entries if isinstance(entry.item, Remark)]
     notes += [part for n, part in enumerate(body.for_the_author) if part not in body.for_the_author[:n]]
-    return section("Appendix: the script", parts + section("Notes for its author", _run_together(notes), 3))
-
-
-def _run_together(parts: Sequence[Part]) -> list[Part]:
-    joined: list[Part] = []
-    for part in parts:
-        if isinstance(part, Notes) and joined and isinstance(joined[-1], Notes):
-            part = Notes([*cast(Notes, joined.pop()).items, *part.items])
-        joined.append(part)
-    return joined
+    listed: list[Part] = []
+    for part in notes:
+        if isinstance(part, Notes) and listed and isinstance(listed[-1], Notes):
+            part = Notes([*cast(Notes, listed.pop()).items, *part.items])
+        listed.append(part)
+    return section("Appendix: the script", parts + section("Notes for its author", listed, 3))

@@ -24,7 +24,7 @@ _ABOUT_WHY = Paragraph("After any answer, `why` says how it was worked out and h
 
 class TextOutput:
     def __init__(self, stream: IO[str]) -> None:
-        self._stream, self._watched = stream, stream.isatty()
+        self.stream, self._watched = stream, stream.isatty()
         self._width = min(_WIDEST, max(40, shutil.get_terminal_size().columns)) if self._watched else _WIDTH
         able = os.environ.get("TERM") != "dumb" and (os.name != "nt" or "WT_SESSION" in os.environ)
         self._styles = _STYLES if self._watched and able and not os.environ.get("NO_COLOR") else {}
@@ -86,7 +86,7 @@ class TextOutput:
         return f"\x1b[{self._styles[style]}m{text}\x1b[0m" if text and style in self._styles else text
 
     def _write(self, lines: list[str]) -> None:
-        print("".join(f"{line}\n" for line in lines), end="", file=self._stream, flush=True)
+        print("".join(f"{line}\n" for line in lines), end="", file=self.stream, flush=True)
 
 
 def _spaced(lines: list[str]) -> list[str]:

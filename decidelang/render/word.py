@@ -16,7 +16,7 @@ from docx.shared import Cm, Length, Pt, RGBColor
 
 from decidelang.core.words import visible
 from decidelang.render.document import Figure, Heading, Notes, Paragraph, Part, Tabulation, Verbatim
-from decidelang.render.paper_tables import PAGE_LETTERS, folds, letters_needed
+from decidelang.render.paper_tables import PAGE_LETTERS, fit_a_page, letters_needed
 
 _PAGE, _MARGIN = (21.0, 29.7), 2.0
 _TEXT_WIDTH, _TALLEST_FIGURE = _PAGE[0] - 2 * _MARGIN, 21.0
@@ -107,7 +107,7 @@ def _paragraph(document: Any, style: str | None, text: str, lead: str = "") -> A
 def _table(document: Any, table: Tabulation) -> None:
     """Its rows are written as XML, which is many times quicker than python-docx's cells."""
     _paragraph(document, "Caption", table.title, table.lead).keep_with_next = True
-    columns, folded = table.columns, folds(table.columns)
+    columns, folded = table.columns, not fit_a_page(table.columns)
     letters = [letters_needed(column, folded) for column in columns]
     span = min(_TEXT_WIDTH, 1.6 * _TEXT_WIDTH * sum(letters) / PAGE_LETTERS)
     widths = [Cm(span * each / sum(letters)) for each in letters]

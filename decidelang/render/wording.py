@@ -9,32 +9,27 @@ from decidelang.core.labels import Naming
 from decidelang.core.notes import Note
 from decidelang.core.result import Result
 
-Say = Callable[[str], str]
-Drawings = Mapping[str, Callable[[], Any]]
-
 
 def in_labels(result: Result, naming: Naming) -> Result:
-    return replace(reworded(result, naming.sentence, naming.phrase) if naming.labels else result, naming=naming)
-
-
-def reworded(result: Result, sentence: Say, phrase: Say) -> Result:
     """Its verdict, notes and pictures. Hints and code are for the script's author, and keep their names."""
+    if not naming.labels:
+        return replace(result, naming=naming)
+    sentence, phrase = naming.sentence, naming.phrase
 
     def note(one: Note) -> Note:
-        if one.code or one.kind == "hint":
-            return one
-        return one._replace(text=sentence(one.text), caption=sentence(one.caption))
+        kept = one.code or one.kind == "hint"
+        return one if kept else one._replace(text=sentence(one.text), caption=sentence(one.caption))
 
-    def pictures(asked: Result) -> Drawings:
+    def pictures(asked: Result) -> Mapping[str, Callable[[], Any]]:
         # A picture is drawn from the words as they were, and then reworded whole.
         own = replace(asked, verdict=result.verdict, notes=result.notes, groups=result.groups)
         drawings = result.pictures(own) if result.pictures else {}
         return {name: partial(lambda draw: within(draw(), phrase, sentence), draw) for name, draw in drawings.items()}
 
-    groups = {phrase(name): reworded(group, sentence, phrase) for name, group in result.groups.items()}
+    groups = {phrase(name): in_labels(group, naming) for name, group in result.groups.items()}
     said = replace(result, verdict=[*map(sentence, result.verdict)], notes=[*map(note, result.notes)])
     on_paper = {sentence(screen): sentence(paper) for screen, paper in result.on_paper.items()}
-    return replace(said, on_paper=on_paper, pictures=result.pictures and pictures, groups=groups)
+    return replace(said, on_paper=on_paper, pictures=result.pictures and pictures, groups=groups, naming=naming)
 
 
 def within(part: Any, say: Callable[[str], Any], sentence: Callable[[str], Any]) -> Any:

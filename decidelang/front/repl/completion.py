@@ -12,8 +12,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.words import as_code
-from decidelang.front.repl.lexer import ANSWERS
-from decidelang.front.repl.scanning import FAREWELLS, Draft, Piece, drafts, pieces
+from decidelang.front.repl.lexer import ANSWERS, Draft, Piece, drafts, pieces
 from decidelang.language.functions import FUNCTIONS
 from decidelang.plugin.extension import Extension
 from decidelang.plugin.registry import Registry
@@ -22,7 +21,7 @@ from decidelang.session.models import formulas_among
 from decidelang.session.state import State
 from decidelang.session.statement import Statement, statement_of
 from decidelang.sources.grading import grades_of
-from decidelang.topics.workbench.manual import Manual, examples
+from decidelang.topics.workbench.manual import Manual, summaries
 
 MOST_SUGGESTIONS = 300
 Choices = dict[str, str]
@@ -67,7 +66,7 @@ class _Place(NamedTuple):
     def words(self) -> Choices:
         draft, statement = self.draft, self.draft.statement
         if not draft.body:
-            leaving = dict.fromkeys(() if draft.assigned else FAREWELLS, "Leave the prompt")
+            leaving = dict.fromkeys(() if draft.assigned else ("quit", "exit"), "Leave the prompt")
             verbs = sorted(name for name in draft.verbs if name.startswith(self.word.text.lower()))
             starting = _first_sentences({name: statement_of(draft.verbs[name]).doc for name in verbs})
             return starting | leaving | (self._operands() if self.word.text else {})
@@ -75,9 +74,7 @@ class _Place(NamedTuple):
             return self._members()
         if draft.open:
             return {**self._arguments(), **self._operands()}
-        if statement is None:
-            return self._operands() if draft.awaits_more else {}
-        return self._in_command(statement)
+        return self._in_command(statement) if statement else self._operands() if draft.awaits_more else {}
 
     def texts(self) -> Choices:
         """The choices inside a string: a column's values, an option's words, or file names."""
@@ -106,14 +103,16 @@ class _Place(NamedTuple):
                 self._option_values(options[given[-1].text]) if given[-1].text in statement.all_lists else {}
             ) | unused
         if statement.defines and (not statement.first or any(p.kind == "operator" or p.text == "in" for p in items)):
-            return self._operands() if _awaits_operand(items) else unused
+            last = [piece.text for piece in items[-2:]]
+            awaits = not items or items[-1].kind == "operator" or last[-1] in ("in", "else") or last == ["if", "("]
+            return self._operands() if awaits else unused
         if statement.verb == "sweep" and items:
             return {"in": "the values of the axis follow"}
         if items and items[-1].text in ("+", "-") and items[-1].end == self.word.start:
             return {}
         named = {as_code(piece.name) for piece in items[statement.first != statement.rest :]}
-        subjects = self._subjects(statement, statement.rest if items else statement.first)
-        subjects |= self._undeclared(statement.verb, items)
+        subject = statement.rest if items else statement.first
+        subjects = self._subjects(statement, subject) | self._undeclared(statement.verb, items)
         if statement.rest == "column" and items and items[-1].text != "to":
             subjects["to"] = "every column up to the next one named"
         names = {name: meaning for name, meaning in subjects.items() if name.rstrip("+-") not in named}
@@ -131,7 +130,7 @@ class _Place(NamedTuple):
             "column": self._columns,
             "file": lambda: {} if self.word.text else _files(self.folder, "", '"'),
             "topic": lambda: _names(Manual(self.state, self.registry).names, ""),
-            "example": lambda: {name: example.summary for name, example in examples().items()},
+            "example": summaries,
             "word": lambda: dict.fromkeys(statement.words, ""),
         }
         return offers.get("example" if statement.verb == "example" and subject else subject, dict)()
@@ -231,11 +230,6 @@ class _Place(NamedTuple):
                     if piece in draft.options() or piece.kind != "name":
                         break
                     yield piece.name
-
-
-def _awaits_operand(items: list[Piece]) -> bool:
-    texts = [piece.text for piece in items[-2:]]
-    return not items or items[-1].kind == "operator" or texts[-1] in ("in", "else") or texts == ["if", "("]
 
 
 def _names(names: Iterable[str], meaning: str) -> Choices:

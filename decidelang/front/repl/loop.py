@@ -22,8 +22,7 @@ from decidelang.core.errors import Source
 from decidelang.core.version import __version__
 from decidelang.core.words import counted, percent, visible
 from decidelang.front.repl.completion import completions
-from decidelang.front.repl.lexer import DecideLexer
-from decidelang.front.repl.scanning import as_script, drafts, is_complete, pieces
+from decidelang.front.repl.lexer import DecideLexer, as_script, drafts, is_complete, pieces
 from decidelang.front.shell import CANCELLED, as_error
 from decidelang.front.terminal import Terminal
 from decidelang.language.sweeps import Swept
@@ -99,18 +98,15 @@ def _prompt(session: Interpreter) -> PromptSession[str]:
         """Unlike the default, this does not wait for the menu, so a quick typist's Tab is not lost."""
         buffer = event.current_buffer
         menu = buffer.complete_state
+        found = list(completer.get_completions(buffer.document, CompleteEvent(completion_requested=True)))
         if menu and len(menu.completions) > 1:
             buffer.complete_next()
-            return
-        found = list(completer.get_completions(buffer.document, CompleteEvent(completion_requested=True)))
-        if len(found) == 1:
+        elif len(found) == 1:
             buffer.apply_completion(found[0])
         else:
             buffer.start_completion(insert_common_part=True)
 
-    @on("escape", "enter")
-    def add_line(event: KeyPressEvent) -> None:
-        event.current_buffer.newline()
+    on("escape", "enter")(lambda event: event.current_buffer.newline())
 
     def status() -> str:
         lines = declared(session.state), hint(prompt.default_buffer.document.text_before_cursor, session.verbs)

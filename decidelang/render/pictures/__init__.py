@@ -6,7 +6,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.result import Result
 from decidelang.core.words import listing
 from decidelang.render.pictures.lettering import line, short
-from decidelang.render.pictures.parts import MOST_PANELS, Choices, assumed
+from decidelang.render.pictures.parts import MOST_PANELS, Choices
 from decidelang.render.pictures.shapes import Picture
 
 
@@ -25,15 +25,13 @@ def picture_of(result: Result) -> Picture:
     result = result.drawn or result
     names = picture_names(result)
     if not names:
-        raise DecideError(
-            "This result has no picture." if result.command in ("", "print") else f"`{result.command}` has no picture.",
-            "`plot` draws the answer to a question, such as `compare`. To draw an earlier one, keep it with `r <- ...`"
-            " and write `plot r`.",
-        )
+        subject = "This result" if result.command in ("", "print") else f"`{result.command}`"
+        remedy = "`plot` draws the answer to a question, such as `compare`. To draw an earlier one, keep it with"
+        raise DecideError(f"{subject} has no picture.", f"{remedy} `r <- ...` and write `plot r`.")
     name = result.drawing.name or names[0]
     draw = _choices(result).get(name)
     picture = draw() if draw else _side_by_side(_groups(result), name)
-    caption = [*picture.caption, *assumed(result)]
+    caption = [*picture.caption, *(line(note.caption) for note in result.notes if note.caption)]
     if len(picture.panels) > MOST_PANELS:
         caption.insert(0, f"Only the first {MOST_PANELS} of {len(picture.panels):,} panels are drawn.")
     title = line(result.drawing.title) or picture.title
@@ -58,16 +56,11 @@ def _side_by_side(groups: dict[str, Result], name: str) -> Picture:
             failures.append(error)
     if not pictures:
         raise failures[0]
-    panels = [
-        replace(panel, title=f"{label}: {panel.title}" if panel.title else label)
-        for label, picture in pictures.items()
-        for panel in picture.panels
-    ]
-    caption = [
-        sentence if all(sentence in other.caption for other in pictures.values()) else f"{label}: {sentence}"
-        for label, picture in list(pictures.items())[:MOST_PANELS]
-        for sentence in picture.caption
-    ]
+    panels, caption = [], []
+    for place, (label, picture) in enumerate(pictures.items()):
+        panels += [replace(each, title=f"{label}: {each.title}" if each.title else label) for each in picture.panels]
+        for text in picture.caption if place < MOST_PANELS else ():
+            caption.append(text if all(text in other.caption for other in pictures.values()) else f"{label}: {text}")
     if lacking := [short(label) for label in groups if short(label) not in pictures]:
         caption.append(f"There is nothing to draw for {listing(lacking, most=5)}.")
     return Picture(next(iter(pictures.values())).title, panels, caption)

@@ -10,7 +10,7 @@ from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.core.words import listing, percent
-from decidelang.render.pictures.lettering import line, short, together
+from decidelang.render.pictures.lettering import short, together
 from decidelang.render.pictures.shapes import Axis, Interval, Mark, Picture, Ranges
 
 Choices = dict[str, Callable[[], Picture]]
@@ -40,16 +40,10 @@ def intervals_note(result: Result, drawn_as: str) -> str:
     return f"{drawn_as} show {percent(result.level)} confidence intervals."
 
 
-def assumed(result: Result) -> list[str]:
-    """What the result's notes say that a picture must still say when it is seen without them."""
-    return [line(note.caption) for note in result.notes if note.caption]
-
-
 def require_figures(*arrays: Array) -> None:
     if not any(np.isfinite(values).any() for values in arrays):
-        raise DecideError(
-            "There is nothing to draw, because none of these figures is a finite number.", "The result's notes say why."
-        )
+        problem = "There is nothing to draw, because none of these figures is a finite number."
+        raise DecideError(problem, "The result's notes say why.")
 
 
 def not_drawn(names: Sequence[object] | Array) -> list[str]:
@@ -63,9 +57,8 @@ def undecided_note(table: Table) -> list[str]:
     rules, most = table.columns["rule"], np.zeros(len(table.columns["rule"].levels))
     np.fmax.at(most, rules.values, table["inconclusive"])
     up_to = "up to " if len(np.unique(rules.values)) < len(table) else ""
-    shares = [
-        f"{short(rules.levels[n])} {up_to}{percent(most[n])}" for n in np.argsort(-most, kind="stable") if most[n]
-    ]
+    order = np.argsort(-most, kind="stable")
+    shares = [f"{short(rules.levels[n])} {up_to}{percent(most[n])}" for n in order if most[n]]
     return [f"Figures are among decided cases; inconclusive: {listing(shares, most=8)}."] if shares else []
 
 

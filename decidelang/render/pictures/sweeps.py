@@ -63,18 +63,15 @@ def winners(result: Result, named: Vector) -> Picture:
     common = common[: _MOST_WINNERS - 1] if len(common) > _MOST_WINNERS else common
     places = np.full(len(named.levels), float(len(common)))
     places[common] = np.arange(len(common))
-    names = [_winner(named.levels[code]) for code in common] + (["others"] if len(common) < len(codes) else [])
+    best = [named.levels[code].split(" & ") for code in common]
+    names = [f"tie: {together(rules, 12)}" if len(rules) > 1 else short(rules[0]) for rules in best]
+    names += ["others"] if len(common) < len(codes) else []
     values, scale, caption = named.by_level(places), Axis("Least loss", ticks=names), list[str]()
     panels = [
         replace(_map(points.take(rows), axes[:2], values[rows], scale, caption), title=_title(held))
         for held, rows in _slices(points, axes[2:], caption)
     ]
     return Picture("The rule with the least expected loss", panels, caption)
-
-
-def _winner(label: str) -> str:
-    tied = label.split(" & ")
-    return f"tie: {together(tied, 12)}" if len(tied) > 1 else short(label)
 
 
 def _slices(table: Table, axes: Sequence[str], caption: list[str]) -> Iterator[tuple[dict[str, float], Array]]:

@@ -1,6 +1,7 @@
 """Looking things up: `help`, `why`, `example`, and the lists of what can be used."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from decidelang.core.bundled import bundled
 from decidelang.core.errors import DecideError, Source, closest
@@ -15,7 +16,7 @@ from decidelang.session.state import State
 from decidelang.session.statement import statement
 from decidelang.syntax.parser import parse
 from decidelang.topics.workbench import ideas
-from decidelang.topics.workbench.manual import Example, Manual, described, examples
+from decidelang.topics.workbench.manual import Manual, described, examples, summaries
 
 _MOST_LISTED = 6
 _KINDS = ("rule", "model", "method", "statement")
@@ -117,18 +118,18 @@ def run_example(call: Invocation) -> Result:
     """
     known = examples()
     if not call.names:
-        table = Table({"example": list(known), "shows": [example.summary for example in known.values()]})
+        table = Table({"example": list(known), "shows": [*summaries().values()]})
         return Result(table, remarks=[f"`example NAME` runs one. They and their data are in {bundled('scripts')}."])
-    example = known[call.choice(call.names[0], "example", list(known))]
-    _run_apart(example, call.session)
-    afterword = f'Your own session is as it was. To go on from this example, type\n  source "{example.path}"'
+    path = known[call.choice(call.names[0], "example", list(known))]
+    _run_apart(path, call.session)
+    afterword = f'Your own session is as it was. To go on from this example, type\n  source "{path}"'
     return Result(Table(), views=(), blocks=[afterword])
 
 
-def _run_apart(example: Example, session: Workspace) -> None:
+def _run_apart(path: Path, session: Workspace) -> None:
     """Run the script in an empty state, showing its lines just before whatever they print."""
     state, output, dry_run = session.state, session.output, session.dry_run
-    lines, shown, reached = example.text.splitlines(), 0, 0
+    lines, shown, reached = (script := path.read_text("utf-8")).splitlines(), 0, 0
 
     def show_lines() -> None:
         nonlocal shown
@@ -141,9 +142,9 @@ def _run_apart(example: Example, session: Workspace) -> None:
         output(item)
 
     session.state, session.output, session.dry_run = State(), show, True
-    session.sourcing.append(example.path)
+    session.sourcing.append(path)
     try:
-        for node in parse(Source(example.text, example.path.name, example.path.parent), session.verbs):
+        for node in parse(Source(script, path.name, path.parent), session.verbs):
             reached = node.span.line + node.span.text.count("\n")
             session.execute(node)
         reached = len(lines)

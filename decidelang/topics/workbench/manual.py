@@ -27,18 +27,13 @@ _ENDINGS = {
 }
 
 
-class Example(NamedTuple):
-    path: Path
-    text: str
-
-    @property
-    def summary(self) -> str:
-        return self.text.partition("\n")[0].lstrip("# ")
+def examples() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(bundled("scripts").glob("*.dcs"))}
 
 
-def examples() -> dict[str, Example]:
-    paths = sorted(bundled("scripts").glob("*.dcs"))
-    return {path.stem: Example(path, path.read_text(encoding="utf-8")) for path in paths}
+def summaries() -> dict[str, str]:
+    """The comment that opens each example."""
+    return {name: path.read_text("utf-8").partition("\n")[0].lstrip("# ") for name, path in examples().items()}
 
 
 def runnable_anywhere(example: str) -> str:

@@ -48,7 +48,7 @@ def run_plot(call: Invocation) -> Result | None:
         raise DecideError(problem, "Shorten it.", call.options["title"].span)
     result = replace(in_labels(result, naming_of(call.state)), drawing=Drawing(name, title))
     if "width" in call.options:
-        result = replace(result, drawing=result.drawing._replace(width=_width(call, result)))
+        result = replace(result, drawing=Drawing(name, title, _width(call, result)))
     if len(words) > 1:
         raise DecideError(f"`plot` does not expect `{words[1].span.text}` here.", call.statement.usage, words[1].span)
     if words:

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from decidelang.front.repl import loop
 from decidelang.front.repl.completion import completions
-from decidelang.front.repl.scanning import is_complete
+from decidelang.front.repl.lexer import is_complete
 from decidelang.session.statement import statement_of
 from tests.support import ROOT, VERBS, Script
 

@@ -1,7 +1,7 @@
 import pytest
 
+from decidelang.front.repl.lexer import as_script, is_complete
 from decidelang.front.repl.loop import FAREWELL
-from decidelang.front.repl.scanning import as_script, is_complete
 from tests.support import VERBS
 
 

@@ -139,7 +139,7 @@ def test_an_example_is_shown_and_run_apart_from_the_session():
         "loss"
     ] == pytest.approx(0.3)
     echoed = re.findall(r"(?m)^> (.*)", "\n".join(block for result in script.results for block in result.blocks))
-    assert echoed == [line for line in manual.examples()["vote_wins"].text.splitlines() if line]
+    assert echoed == [line for line in manual.examples()["vote_wins"].read_text().splitlines() if line]
 
 
 def test_an_example_writes_nothing_and_its_failure_leaves_the_session(tmp_path, monkeypatch):

@@ -106,7 +106,7 @@ def figure_of(picture: Picture, bare: bool = False) -> Figure:
             text.set_text(name)  # Set afterwards, because a legend drops a name that starts with an underscore.
     layout.set(rect=(0.0, bottom / total, 1.0, height / total))
     layout.execute(figure)
-    figure.set_layout_engine("none")
+    figure.set_layout_engine(None)  # With any engine, even "none", saving draws the figure twice.
     for axes, panel in drawn:
         if isinstance(panel, Chart):
             if panel.diagonal:
