@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import compress
 from operator import itemgetter
 from statistics import median_low
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method
 from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
+from decidelang.core.words import listing
 from decidelang.engine.folds import orders
 from decidelang.judges.panel import BLOCK_SIZE, GANZACH, JudgesAlike, Panel, batches
 from decidelang.judges.profiles import Form, Profiles, Specification
@@ -50,7 +52,7 @@ MODELS_OF_JUDGES = Method(
 
 
 class Splitting(NamedTuple):
-    """`method` is "random", "odd-even", "leave-one-out" or, for yes/no answers, "folds".
+    """Once `settled`, the `method` is "random", "odd-even", "leave-one-out" or, for yes/no answers, "folds".
 
     Leave-one-out is `unbiased` if each prediction is first made a standard score.
     """
@@ -60,6 +62,18 @@ class Splitting(NamedTuple):
     seed: int = 1
     folds: int = 2
     unbiased: bool = False
+
+    def settled(self, panel: Panel, parameters: int) -> "Splitting":
+        """A fit to half the cases predicts worse than the whole policy does, so "auto" takes halves only with ample
+        cases, or a panel too large to refit for each case. Only a model too large for halves is treated apart."""
+        if self.method == "odd-even":
+            _refuse_alternating(panel)
+        if self.method != "auto":
+            return self
+        half, linear = median_size(panel) // 2, int(Design(panel.cases.cues).parameters)
+        needed = _AMPLE_A_PARAMETER if _refitted_cells(panel.blocks, linear) < _MOST_REFITTED else _FEW_A_PARAMETER
+        method = LEAVE_ONE_OUT if half < max(needed * linear, 1.5 * parameters) else "random"
+        return self._replace(method=FOLDS if panel.yes_no else method, unbiased=True)
 
     def orders(self, cases: int) -> Array:
         """A row for each repeat; its first half is set against the rest."""
@@ -82,16 +96,6 @@ class Splitting(NamedTuple):
         return 2 * max(parameters, _FEWEST_SCORED)
 
 
-def automatic_method(panel: Panel, parameters: int) -> str:
-    """A fit to half the cases predicts worse than the whole policy does, so halves need ample cases, or a panel too
-    large to refit for each case. The panel settles it; only a model too large for halves is treated apart."""
-    if panel.yes_no:
-        return FOLDS
-    half, linear = median_size(panel) // 2, int(Design(panel.cases.cues).parameters)
-    needed = _AMPLE_A_PARAMETER if _refitted_cells(panel.blocks, linear) < _MOST_REFITTED else _FEW_A_PARAMETER
-    return LEAVE_ONE_OUT if half < max(needed * linear, 1.5 * parameters) else "random"
-
-
 def _refitted_cells(blocks: list[JudgesAlike], terms: int) -> int:
     return sum(groups * n * n * (judges + terms) for groups, n, judges in (block.cells.shape for block in blocks))
 
@@ -100,15 +104,19 @@ def median_size(panel: Panel) -> int:
     return median_low(panel.sizes[panel.sizes > 0].tolist())
 
 
-def alternating(panel: Panel) -> Array:
-    """The cues that set the odd cases apart from the even ones, far past chance, for a fifth of the judges or more."""
+def _refuse_alternating(panel: Panel) -> None:
+    """Cues that set the odd cases apart from the even ones, far past chance, for a fifth of the judges or more."""
     judges = np.zeros(len(panel.cases.names))
     for block in panel.blocks:
         cases = block.cases.shape[1]
         squared = np.nan_to_num(correlation(panel.cases.cues[block.cases], np.arange(cases)[:, None] % 2.0)) ** 2
         if cases >= 2 * _FEWEST_SCORED:
             judges += ((squared > 0.1) & (squared * (cases - 2) > 16 * (1 - squared))).sum(0) * block.judges.shape[1]
-    return 5 * judges >= np.count_nonzero(panel.sizes)
+    marked = 5 * judges >= np.count_nonzero(panel.sizes)
+    if cues := dict.fromkeys(f"`{cue}`" for cue in compress(panel.cases.sources, marked)):
+        problem = f"{listing(cues)} {'alternates' if len(cues) == 1 else 'alternate'} with the order of the cases"
+        remedy = 'Split them at random: `set split "random"`.'
+        raise DecideError(f"{problem}, so the odd cases are unlike the even ones.", remedy)
 
 
 class Correlations(NamedTuple):
@@ -173,10 +181,9 @@ class Candidate:
 
     def holds(self, other: object) -> bool:
         """Whether this model is the other with further terms."""
-        if not isinstance(other, Candidate):
+        if not isinstance(other, Candidate) or other.communal or other.form.rescale or self.form.rescale:
             return False
-        plain = not (other.communal or other.form.rescale or self.form.rescale)
-        return plain and self.parameters > other.parameters and not Design(self.terms).residuals(other.terms).any()
+        return self.parameters > other.parameters and not Design(self.terms).residuals(other.terms).any()
 
     def scores(self, panel: Panel, splitting: Splitting) -> Correlations:
         scores, others = Correlations.missing(panel, self.parameters), self.others(panel)

@@ -63,14 +63,14 @@ class Guesses(NamedTuple):
     """Each is (judges, rounds + 1, cases): as held out in each round, and last as fitted to all the cases.
 
     A `call` of a half is a guess. `chance` is what is correlated with the answers, and `score` what ranks them. A
-    rule has no `probability`, and marks the cues that it `reads` for each judge when fitted to all the cases.
+    rule has no `probability`, and names the cues that it `reads` for each judge when fitted to all the cases.
     """
 
     call: Array
     chance: Array
     score: Array
     probability: Array | None = None
-    reads: Array | None = None
+    reads: Sequence[str] = ()
 
 
 class ByCell(NamedTuple):
@@ -82,7 +82,7 @@ class ByCell(NamedTuple):
 
     hits: Array
     errors: Array
-    reads: dict[int, Array]
+    reads: dict[int, str]
 
 
 def varying(panel: Panel) -> Array:
@@ -90,17 +90,17 @@ def varying(panel: Panel) -> Array:
     return np.minimum(panel.per_judge(panel.rating > 0), panel.per_judge(panel.rating < 1)) >= _FEWEST_OF_EACH
 
 
-def decision_scores(
+def scores(
     panel: Panel, splitting: Splitting, name: str, parameters: int, guess: Callable[[Answers], Guesses]
 ) -> tuple[dict[str, Correlations], ByCell]:
     """`cv_r`, `hit_rate` and `auc`. A judge who hardly varies has none, but has hits by the commoner answer."""
     figures = {figure: Correlations.missing(panel, parameters) for figure in ("cv_r", "hit_rate", "auc")}
     hits, enough = 1 - np.abs(panel.rating - panel.means.round()[panel.judge]), splitting.fewest_cases(parameters)
-    fitted_hits, errors, reads = hits.copy(), np.zeros(len(hits)), dict[int, Array]()
+    fitted_hits, errors, reads = hits.copy(), np.zeros(len(hits)), dict[int, str]()
     for part in tracked(_parts(panel, splitting, enough), f"Fitting {name}"):
         judges, share = panel.judge[part.cells[:, 0]], panel.rating[part.cells][:, None]
         call, chance, score, stated, read = guess(part)
-        reads |= {} if read is None else dict(zip(judges.tolist(), read))
+        reads.update(zip(judges.tolist(), read))
         right = call * share + (1 - call) * (1 - share)
         hits[part.cells], fitted_hits[part.cells] = right[:, :-1].mean(1), right[:, -1]
         if stated is None:
@@ -174,7 +174,7 @@ def by_logistic(model: Candidate, panel: Panel) -> Callable[[Answers], Guesses]:
         chance = probability(log_odds)
         standard = (within_training(each, train, 1e-18)[0] for each in (chance, log_odds))
         found = (np.sign(log_odds.round(9)) + 1) / 2, *standard, chance
-        return Guesses(*(np.take_along_axis(each, fit, 1) for each in found))
+        return Guesses._make([*(np.take_along_axis(each, fit, 1) for each in found), ()])
 
     return guess
 

@@ -1,8 +1,6 @@
 """Means over judges that allow for new cases and new judges, and one model's gain over another."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -14,38 +12,20 @@ from decidelang.stats.least_squares import quotient
 from decidelang.stats.tails import t_quantiles, two_sided_p
 
 
-@dataclass(frozen=True, eq=False)
 class JudgeMean:
     """`each` judge's figure, NaN for one who has none, with its standard error in `errors`.
 
-    `by_case` is how far each case moves the judges' mean, and `by_chance` the variance that this leaves out. `growth`
-    is that of a `Student` interval.
+    `by_case` is how far each case moves the judges' mean, and `by_chance` the variance that this leaves out. The `mean`
+    is for new cases and new judges, with the `growth` of a `Student` interval.
     """
 
-    each: Array
-    errors: Array
-    by_case: Array
-    by_chance: float
-    growth: float = 0.0
-
-    @property
-    def known(self) -> Array:
-        return self.each[~np.isnan(self.each)]
-
-    @property
-    def case_variance(self) -> float:
-        return float(self.by_case @ self.by_case) + self.by_chance
-
-    @property
-    def case_df(self) -> int:
-        return max(int(np.count_nonzero(self.by_case)) - 1, 1)
-
-    @cached_property
-    def mean(self) -> Estimate:
-        """For new cases and new judges."""
-        own = np.nan_to_num(self.errors[~np.isnan(self.each)]) ** 2
+    def __init__(self, each: Array, errors: Array, by_case: Array, by_chance: float, growth: float = 0.0) -> None:
+        self.each, self.errors, self.by_case, self.by_chance = each, errors, by_case, by_chance
+        self.known, own = each[~np.isnan(each)], np.nan_to_num(errors[~np.isnan(each)]) ** 2
+        self.case_variance = float(by_case @ by_case) + by_chance
+        self.case_df = max(int(np.count_nonzero(by_case)) - 1, 1)
         mean = mean_over_judges(self.known, own, self.case_variance, self.case_df)
-        return mean.with_intervals(mean.student._replace(growth=self.growth))
+        self.mean = mean.with_intervals(mean.student._replace(growth=growth))
 
     @property
     def by_judge(self) -> Array:
@@ -58,7 +38,7 @@ class JudgeMean:
         """With the judges and cases in these places of a panel that has so many of each."""
         (each, errors), by_case = np.full((2, shape[0]), np.nan), np.zeros(shape[1])
         each[judges], errors[judges], by_case[cases] = self.each, self.errors, self.by_case
-        return replace(self, each=each, errors=errors, by_case=by_case)
+        return JudgeMean(each, errors, by_case, self.by_chance)
 
 
 def mean_score(panel: Panel, scores: Correlations) -> JudgeMean:

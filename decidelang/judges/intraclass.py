@@ -6,7 +6,7 @@ would give, so that one method of intervals serves both.
 
 import math
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
@@ -58,19 +58,13 @@ class MeanSquares(NamedTuple):
     values: Array
     df: Array
 
-    def limits(self, weights: Array, level: float) -> tuple[float, float]:
-        """Of the weighted sum of their expectations."""
-        return self._lowest(weights, level), -self._lowest(-weights, level)
-
-    def ratio_limits(self, top: Array, bottom: Array, level: float) -> tuple[float, float]:
-        """Of one weighted sum over another, where that lies within 1 of 0. With two squares it is the F interval."""
-        return self._lowest_ratio(top, bottom, level), -self._lowest_ratio(-top, bottom, level)
-
-    def _lowest_ratio(self, top: Array, bottom: Array, level: float) -> float:
+    def lowest_ratio(self, top: Array, bottom: Array, level: float) -> float:
+        """Of one weighted sum over another, where that lies within 1 of 0. With two squares it is the F interval's."""
         ratio = float(top @ self.values / (bottom @ self.values))
-        return bisected(lambda tried: self._lowest(top - tried * bottom, level) <= 0, ratio, min(ratio, -1.0))
+        return bisected(lambda tried: self.lowest(top - tried * bottom, level) <= 0, ratio, min(ratio, -1.0))
 
-    def _lowest(self, weights: Array, level: float) -> float:
+    def lowest(self, weights: Array, level: float) -> float:
+        """The lower limit of the weighted sum of their expectations. The upper is less that of the sum's negative."""
         terms, df, tail = (weights * self.values).tolist(), self.df.tolist(), (1 - level) / 2
         rising, falling = ([at for at, term in enumerate(terms) if sign * term > 0] for sign in (1, -1))
         slack = {at: 1 - 1 / f_quantile(1 - tail, df[at], _ENDLESS) for at in rising}
@@ -93,12 +87,13 @@ class Variances(NamedTuple):
         if not whole @ self.squares.values > TOLERANCE * self.squares.values.max():
             return UNKNOWN
         single = float(self.cases @ self.squares.values / (whole @ self.squares.values))
-        return Estimate.with_limits(single, cache(partial(self.squares.ratio_limits, self.cases, whole)))
+        limit = cache(lambda sign, level: sign * self.squares.lowest_ratio(sign * self.cases, whole, level))
+        return Estimate.with_limits(single, lambda level: (limit(1, level), limit(-1, level)))
 
     def deviation(self, weights: Array) -> Estimate:
         """The standard deviation of one source."""
-        value = max(float(weights @ self.squares.values), 0) ** 0.5
-        return Estimate.with_limits(value, lambda level: np.sqrt(np.maximum(self.squares.limits(weights, level), 0)))
+        value, lowest = max(float(weights @ self.squares.values), 0) ** 0.5, self.squares.lowest
+        return Estimate.with_limits(value, lambda at: (max(s * lowest(s * weights, at), 0) ** 0.5 for s in (1, -1)))
 
 
 def of_mean(single: Estimate, judges: float) -> Estimate:

@@ -3,8 +3,8 @@
 A figure is an array: its value, then each case's influence on it.
 """
 
-from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -48,44 +48,26 @@ WEIGHTED_KAPPA = Method(
 )
 
 
-@dataclass(frozen=True, eq=False)
 class Codes:
     """An entry for each rating, in order of case. `code` is its place among the categories, and `cell` is shared by one
     judge's repeats of one case. `steps` has each category's place on the scale.
 
-    Each case stands for `counts` cases like it, each of some `mass`.
+    Each case stands for `counts` cases like it, each of some `mass`. A judge's repeats each have a `share` in it.
     """
 
-    case: Array
-    judge: Array
-    cell: Array
-    code: Array
-    steps: Array
-    counts: Array
-    mass: Array
-
-    @staticmethod
-    def of(case: Array, judge: Array, code: Array, steps: Array, plan: Plan) -> "Codes":
+    def __init__(self, case: Array, judge: Array, code: Array, steps: Array, plan: Plan) -> None:
         cell = case.astype(np.int64) * (judge.max() + 1) + judge
         order = np.argsort(cell, kind="stable")
-        cell = np.cumsum(np.diff(cell[order], prepend=-1) > 0) - 1
-        return Codes(case[order], judge[order], cell, code[order], steps, plan.counts, plan.case_weight)
+        self.case, self.judge, self.code, self.steps = case[order], judge[order], code[order], steps
+        self.counts, self.mass, self.weight = plan.counts, plan.case_weight, plan.mass
+        self.cell = np.cumsum(np.diff(cell[order], prepend=-1) > 0) - 1
+        self.share = 1 / np.bincount(self.cell)[self.cell]
+        self.raters = self.per_case(self.share).round()
+        self.paired = self.raters > 1
 
-    @cached_property
-    def share(self) -> Array:
-        return 1 / np.bincount(self.cell)[self.cell]
-
-    @cached_property
-    def raters(self) -> Array:
-        return self.per_case(self.share).round()
-
-    @cached_property
-    def paired(self) -> Array:
-        return self.raters > 1
-
-    @cached_property
-    def weight(self) -> Array:
-        return self.counts * self.mass
+    @classmethod
+    def of(cls, *parts: Any) -> "Codes":
+        return cls(*parts)
 
     def per_case(self, values: Array) -> Array:
         return np.bincount(self.case, values, len(self.counts))
@@ -132,13 +114,6 @@ class Codes:
         return np.r_[one[0], one[1:] + (one if first is second else seen_from(second, first))[1:]]
 
 
-def _alpha(codes: Codes, places: Array | None) -> Array:
-    """Krippendorff's."""
-    parts, sizes = codes.share * codes.paired[codes.case], codes.raters * codes.paired
-    seen = codes.mean(codes.disagreement(places) * sizes, sizes)
-    return _beyond(seen * (1 - 1 / (codes.counts @ sizes)), codes.by_chance(parts, parts, places))
-
-
 def measures(codes: Codes, graded: bool, yes_no: bool) -> dict[str, Array]:
     """Cohen's kappa for two judges, on the cases that both rated; Fleiss's and Gwet's use every rating."""
     two, paired, evenly = codes.judge.max() == 1, codes.paired * 1.0, codes.share / codes.raters[codes.case]
@@ -154,8 +129,10 @@ def measures(codes: Codes, graded: bool, yes_no: bool) -> dict[str, Array]:
         found["weighted_kappa"] = _beyond(far, codes.by_chance(sides[0], sides[1], codes.steps))
     by_chance = quotient(codes.by_chance(evenly, evenly, None), len(codes.steps) - 1)
     found["ac1"] = _beyond(seen, np.r_[1 - by_chance[0], -by_chance[1:]])
-    shares = codes.shares(codes.share * paired[codes.case])
-    found["alpha"] = _alpha(codes, shares.cumsum() - shares / 2 if graded else None)
+    shares = codes.shares(parts := codes.share * paired[codes.case])
+    places = shares.cumsum() - shares / 2 if graded else None
+    apart = codes.mean(codes.disagreement(places) * (sizes := codes.raters * paired), sizes)
+    found["alpha"] = _beyond(apart * (1 - 1 / (codes.counts @ sizes)), codes.by_chance(parts, parts, places))
     for name, code in zip(SHARES[1:], (1, 0)) if yes_no and two else ():
         found[name] = _beyond(seen, 2 * codes.mean(codes.per_case(in_pairs * (codes.code == code)), paired))
     return found

@@ -1,7 +1,5 @@
 """Each judge's linear policy: standardised weights, and how the explained variance divides among the cues."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from decidelang.core.notes import Method
@@ -59,61 +57,48 @@ POLICY_APPLIED = Method(
 )
 
 
-class Policies(NamedTuple):
+class Policies:
     """`r2`, `adjusted_r2`, `df` and `separated` have a value a judge; the rest have a row a judge and a column a cue.
 
     `raw_weight`, its standard error `se` and its `bias` are in the units of the rating, or in log odds, for one of the
-    cue. `unit` standardises them.
+    cue. `unit` standardises them. For yes and no, the rating's place is taken by the leaning behind the answer: the log
+    odds, with logistic noise. A policy `of_shares` of yeses has robust standard errors.
     """
 
-    weight: Array
-    importance: Array
-    r2: Array
-    raw_weight: Array
-    se: Array
-    unit: Array
-    df: Array
-    adjusted_r2: Array
-    bias: Array
-    separated: Array
-
-
-def policies(panel: Panel, of_shares: bool = False) -> Policies:
-    """For yes and no, the rating's place is taken by the leaning behind the answer: the log odds, with logistic noise
-    (McKelvey and Zavoina 1975). A policy `of_shares` of yeses has robust standard errors."""
-    raw, se, unit, importance, bias = np.full((5, panel.judges, len(panel.cases.names)), np.nan)
-    (r2, adjusted), separated = np.full((2, panel.judges), np.nan), np.zeros(panel.judges, dtype=bool)
-    noise = np.sqrt(quotient(panel.per_judge(panel.linear.residual**2), panel.linear.spare))
-    for number, block in enumerate(panel.blocks):
-        design, cases = panel.design(block), block.cases.shape[1]
-        deviations, _, squares = centred(panel.rating[block.cells])
-        if panel.yes_no:
-            fits = panel.logistic[number]
-            slopes, errors = fits.slopes, fits.robust_errors if of_shares else fits.errors
-            squares = (centred(fits.log_odds)[2] + (cases - 1) * LATENT_VARIANCE) * (squares > 0)
-            by_chance = fits.noise.sum(1) * (1 - 1 / design.parameters[:, None])
-            bias[block.judges], separated[block.judges] = transposed(fits.bias), fits.separated[:, 0]
-        else:
-            slopes = design.slopes(deviations)
-            errors = noise[block.judges][:, None] * np.sqrt((design.to_basis**2).sum(-1))[..., None]
-            by_chance = noise[block.judges] ** 2 * (design.parameters[:, None] - 1)
-        per_length = quotient(1.0, np.sqrt(squares) * panel.describable[block.judges])[:, None, :]
-        units = np.sqrt(design.squares)[..., None] * per_length
-        explained = _relative_weights(design.correlations, slopes * units, panel.cases.text_cues)
-        total = explained.sum(-2, keepdims=True)
-        shares = quotient(explained, total * (total > 1e-12))
-        unit[block.judges] = transposed(np.where(design.kept[..., None], units, np.nan))
-        raw[block.judges], se[block.judges] = transposed(slopes), transposed(errors)
-        importance[block.judges] = transposed(np.where(design.squares[..., None] > 0, shares, np.nan))
-        optimism = np.minimum(quotient(by_chance, squares), total[:, 0] if panel.yes_no else np.inf)
-        r2[block.judges] = total[:, 0]
-        adjusted[block.judges] = quotient(total[:, 0] - optimism, 1 - optimism * panel.yes_no)
-    raw[np.isnan(unit)] = se[np.isnan(unit)] = np.nan
-    weight, df = raw * unit, np.full(panel.judges, np.inf) if panel.yes_no and not of_shares else panel.linear.spare
-    if panel.yes_no:
-        unmoved = (panel.sds == 0) & panel.describable
-        weight[unmoved], raw[unmoved], unit[unmoved], separated[unmoved] = 0, 0, 0, False
-    return Policies(weight, importance, r2, raw, se, unit, df, adjusted, np.nan_to_num(bias), separated)
+    def __init__(self, panel: Panel, of_shares: bool = False) -> None:
+        shape, spare = (panel.judges, len(panel.cases.names)), panel.linear.spare
+        self.raw_weight, self.se, self.unit, self.importance = np.full((4, *shape), np.nan)
+        self.r2, self.adjusted_r2 = np.full((2, panel.judges), np.nan)
+        self.bias, self.separated = np.zeros(shape), np.zeros(panel.judges, dtype=bool)
+        self.df = np.full(panel.judges, np.inf) if panel.yes_no and not of_shares else spare
+        noise = np.sqrt(quotient(panel.per_judge(panel.linear.residual**2), spare))
+        for number, block in enumerate(panel.blocks):
+            design, cases, judges = panel.design(block), block.cases.shape[1], block.judges
+            deviations, _, squares = centred(panel.rating[block.cells])
+            if panel.yes_no:
+                fits = panel.logistic[number]
+                slopes, errors = fits.slopes, fits.robust_errors if of_shares else fits.errors
+                squares = (centred(fits.log_odds)[2] + (cases - 1) * LATENT_VARIANCE) * (squares > 0)
+                by_chance = fits.noise.sum(1) * (1 - 1 / design.parameters[:, None])
+                self.bias[judges], self.separated[judges] = np.nan_to_num(transposed(fits.bias)), fits.separated[:, 0]
+            else:
+                slopes = design.slopes(deviations)
+                errors = noise[judges][:, None] * np.sqrt((design.to_basis**2).sum(-1))[..., None]
+                by_chance = noise[judges] ** 2 * (design.parameters[:, None] - 1)
+            per_length = quotient(1.0, np.sqrt(squares) * panel.describable[judges])[:, None, :]
+            units = np.sqrt(design.squares)[..., None] * per_length
+            explained = _relative_weights(design.correlations, slopes * units, panel.cases.text_cues)
+            self.r2[judges] = r2 = explained.sum(-2)
+            shares = quotient(explained, (r2 * (r2 > 1e-12))[:, None])
+            self.unit[judges] = transposed(np.where(design.kept[..., None], units, np.nan))
+            self.raw_weight[judges], self.se[judges] = transposed(slopes), transposed(errors)
+            self.importance[judges] = transposed(np.where(design.squares[..., None] > 0, shares, np.nan))
+            optimism = np.minimum(quotient(by_chance, squares), r2 if panel.yes_no else np.inf)
+            self.adjusted_r2[judges] = quotient(r2 - optimism, 1 - optimism * panel.yes_no)
+        self.raw_weight[np.isnan(self.unit)] = self.se[np.isnan(self.unit)] = np.nan
+        unmoved = (panel.sds == 0) & panel.describable & panel.yes_no
+        self.raw_weight[unmoved] = self.unit[unmoved] = self.separated[unmoved] = 0
+        self.weight = self.raw_weight * self.unit
 
 
 def weights_table(

@@ -31,12 +31,17 @@ class Ratings(NamedTuple):
     def dealt_by(self, scores: Array) -> Array:
         """Each judge's own answers, dealt out again in the order of other scores. Entries that tie share theirs: each
         has the lowest, the mean and the highest of them."""
-        order, answers = np.lexsort((scores.round(9), self.judge)), self.score[np.lexsort((self.score, self.judge))]
-        starts = np.flatnonzero(np.r_[True, (np.diff(scores.round(9)[order]) != 0) | (np.diff(self.judge) != 0)])
+        order, answers = self._order(scores := scores.round(9)), self.score[self._order(self.score)]
+        starts = np.flatnonzero(np.r_[True, (np.diff(scores[order]) != 0) | (np.diff(self.judge) != 0)])
         sizes, dealt = np.diff(starts, append=len(order)), np.empty((3, len(order)))
         shared = answers[starts], np.add.reduceat(answers, starts) / sizes, answers[starts + sizes - 1]
         dealt[:, order] = np.repeat(shared, sizes, 1)
         return dealt
+
+    def _order(self, values: Array) -> Array:
+        """By judge and then value. Small whole numbers sort far faster than `lexsort` does."""
+        order = np.argsort(values)
+        return order[np.argsort(self.judge[order].astype(np.min_scalar_type(self.judges)), kind="stable")]
 
     def per_judge(self, values: Array) -> Array:
         return np.bincount(self.judge, values, self.judges)

@@ -106,23 +106,22 @@ def _answer(call: Invocation, rated: Rated, stated: str) -> Result:
     if values.kind == "number" and not stated and (said := try_yes_no(values)) is not None:
         rated = rated._replace(values=(values := Vector("logical", said)))
     if values.kind == "text" and (stated == "numbers" or (stated in ("grades", "items") and not values.scale)):
-        words = occurring(values)
         raise DecideError(
-            f"The ratings are words ({listing(words, most=4)}), not {stated}.",
+            f"The ratings are words ({listing(occurring(values), most=4)}), not {stated}.",
             "Leave `scale` out, or give each column of ratings its order, with your own words from lowest to highest:"
             ' `derive COLUMN = ordered(COLUMN, c("low", "middle", "high"))`.',
         )
-    quantities = values.kind == "number" and not (values.labels and np.isin(values.values, list(values.labels)).all())
-    quantities = quantities and len(np.unique(values.values)) != 2
+    two = values.kind != "text" and len(np.unique(values.values)) == 2
+    labelled = values.labels and np.isin(values.values, list(values.labels)).all()
+    quantities = values.kind == "number" and not labelled and not two
     scale = stated.replace("items", "") or ("numbers" if quantities else "grades" if values.scale else "categories")
     result = _in_numbers(call, rated, bool(stated)) if scale == "numbers" else _in_codes(call, rated, scale == "grades")
-    ordered = scale != "categories" or (values.kind != "text" and len(np.unique(values.values)) == 2)
-    if stated == "items" or (ordered and not rated.plan.is_weighted and _may_be_items(call, rated)):
+    if stated == "items" or ((two or scale != "categories") and not rated.plan.is_weighted and _may_be_items(rated)):
         return _with_cronbach(call, rated, result, stated == "items")
     return result
 
 
-def _may_be_items(call: Invocation, rated: Rated) -> bool:
+def _may_be_items(rated: Rated) -> bool:
     """Three columns or more that are named as items are, or named here as no raters would be."""
     stems = {(found := _ITEM.fullmatch(name.casefold())) and found["stem"] for name in rated.names}
     raters = rated.noun == "test" or any(_RATERS.fullmatch(stem) for stem in stems if stem is not None)
@@ -152,7 +151,7 @@ def _with_cronbach(call: Invocation, rated: Rated, result: Result, stated: bool)
 
 def _in_codes(call: Invocation, rated: Rated, graded: bool) -> Result:
     (code, steps), family = _coded(rated.values), call.family()
-    codes = Codes.of(rated.case, rated.judge, code, steps, rated.plan)
+    codes = Codes(rated.case, rated.judge, code, steps, rated.plan)
     kappas = Kappas(codes, rated.plan, graded, rated.values.kind == "logical")
     figures = {name: kappas.figure(name) for name in kappas.found}
     measure = [name for name in _NAMES if name in figures][-1]

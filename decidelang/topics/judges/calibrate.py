@@ -17,9 +17,9 @@ from decidelang.judges.gain import JudgeMean, columns_by_judge
 from decidelang.judges.panel import Panel
 from decidelang.session.invocation import Invocation
 from decidelang.stats.least_squares import quotient
-from decidelang.topics.judges.criterion import criterion_notes, criterion_of, selected, unless_made_of_ratings
+from decidelang.topics.judges.criterion import PanelCriterion
 from decidelang.topics.judges.layout import Layout
-from decidelang.topics.judges.named_panel import NamedPanel, panel_in, refuse_clusters, shortened
+from decidelang.topics.judges.named_panel import NamedPanel, panel_in, refuse_clusters
 from decidelang.topics.judges.named_ratings import declared_layout
 from decidelang.topics.judges.pictures import of_calibrate
 
@@ -47,8 +47,8 @@ def calibrated_judges(call: Invocation) -> Result:
     layout = declared_layout(call)
     study = panel_in(Layout(layout.sheet, layout.judging._replace(cues=(), align=False)))
     refuse_clusters(call, study)
-    criterion, family = criterion_of(study), call.family(3)
-    if not criterion.yes_no:
+    declared, family = PanelCriterion(call, study), call.family(3)
+    if not (criterion := declared.criterion).yes_no:
         remedy = "Say what they are probabilities of, as in `criterion grade >= 5`."
         raise DecideError("Probabilities are judged against a criterion that is yes or no.", remedy)
     stated = study.panel.transformed(np.full(study.panel.judges, 1 / _out_of(study)), np.zeros(study.panel.judges))
@@ -66,23 +66,21 @@ def calibrated_judges(call: Invocation) -> Result:
     sizes = np.r_[panel.sizes, panel.sizes[among].mean(), len(panel.cases)]
     table = Table({"judge": study.row_names, **columns, "by_chance": by_chance, "n": sizes})
     verdict, overall = _verdict(call, panel, happened, table, family)
-    selection = selected(stated, known)
-    alone = [warning("selected", f"{selection}. The figures speak of those cases alone.")] if selection else []
     text = "Chance alone adds `by_chance` to reliability and to resolution: take it off before you compare rows."
-    notes = [*study.notes, *(alone or criterion_notes(known, "")), assumption("by_chance", text)]
+    notes = [*study.notes, *declared.notes(known, corrected=False), assumption("by_chance", text)]
     if study.panel.yes_no:
         notes.append(warning("only_certainties", "Every rating is 0 or 1. If they are decisions: `compare judges`."))
     notes += study.naming("few_cases", "NA, and left out of the average, for too few cases", ~among)
     title = "Brier score = reliability - resolution + uncertainty; lower is better"
     views = [
-        View(shortened(table.select(["judge", *own, "by_chance"]), among), title, title),
+        View(study.on_screen({name: table[name] for name in (*own, "by_chance")}, among), title, title),
         as_claimed(View(overall, caption="The average judge's probabilities", only="paper"), family, "estimate"),
     ]
     _, tenth, n = np.unique(_tenth(panel.rating), return_inverse=True, return_counts=True)
     curve = {"predicted": np.bincount(tenth, panel.rating) / n, "observed": np.bincount(tenth, happened) / n, "n": n}
     extra = {"overall": overall, "curve": Table(curve)}
     result = Result(table, extra, views, verdict=verdict, notes=notes, methods=[BRIER], pictures=of_calibrate)
-    return unless_made_of_ratings(call, result)
+    return declared.unless_made_of_ratings(result)
 
 
 def _out_of(study: NamedPanel) -> float:

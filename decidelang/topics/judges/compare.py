@@ -26,31 +26,16 @@ from decidelang.judges.validity import FEWEST_CASES
 from decidelang.session.invocation import Invocation
 from decidelang.stats.logistic import logit
 from decidelang.stats.tails import t_quantiles
-from decidelang.topics.judges.criterion import (
-    CORRECTED,
-    backwards_verdict,
-    criterion_notes,
-    criterion_of,
-    to_correct,
-    too_few_to_correct,
-    unless_made_of_ratings,
-)
-from decidelang.topics.judges.named_formulas import (
-    BEST,
-    JUDGES,
-    MODEL,
-    POOLS,
-    TOGETHER,
-    NamedFormula,
-    formula_rivals,
-    named_formulas,
-)
+from decidelang.topics.judges.criterion import CORRECTED, PanelCriterion, backwards_verdict
+from decidelang.topics.judges.named_formulas import NamedFormula, formula_rivals, named_formulas
 from decidelang.topics.judges.named_panel import CHECK_CRITERION, LIKE_FOR_LIKE, NamedPanel, named_panel
 from decidelang.topics.judges.named_ratings import COMPOSITE
 from decidelang.topics.judges.pictures import of_compare
 
 _AS_SCORE, _MOST_OF_THE_GAIN, _MOST_NAMED = "_as_score", 0.9, 3
 _DIFFERENCE, _FEWEST_OF_EACH = "validity_diff", 3
+JUDGES, BEST, MODEL, TOGETHER = "judges", "best judge", "model of composite", "formula + composite"
+POOLS = "median", "weighted", "best few", "log_odds"
 
 
 class _Answer:
@@ -91,15 +76,18 @@ class _Answer:
 
 def compared_with_judges(call: Invocation) -> Result:
     nodes = [node for node in call.names[1:] if node.span.text != "pools" or "pools" in call.state.models]
-    named, pools = named_formulas(call, nodes), len(nodes) < len(call.names) - 1
+    pools = len(nodes) < len(call.names) - 1
+    named = named_formulas(call, nodes, (JUDGES, BEST, COMPOSITE, MODEL, TOGETHER, *(POOLS if pools else ())))
     further = [each.columns for each in named if each.columns]
     study = named_panel(call, len(further) < len(named), further)
     study.needs_one_direction()
-    criterion, level, panel = criterion_of(study), call.state.settings.level, study.panel
+    declared, level, panel = PanelCriterion(call, study), call.state.settings.level, study.panel
+    criterion = declared.criterion
     if criterion.yes_no and (fewest := min((criterion.values == kind).sum() for kind in (0, 1))) < _FEWEST_OF_EACH:
         remedy = f"It takes {_FEWEST_OF_EACH} of each kind to learn a formula and score it on other cases."
         raise DecideError(f"The rarer value of the criterion has only {counted(fewest, 'case')}.", remedy)
-    selection = to_correct(panel, criterion.known)
+    corrected = declared.needs_correction()
+
     cases, formulas, alone = formula_rivals(call, study, criterion, named)
     standing = Standing(panel, cases, criterion := cases.criterion)
     if not standing.among.any():
@@ -111,21 +99,23 @@ def compared_with_judges(call: Invocation) -> Result:
     best = max(named, key=lambda each: standing.validity(alone[each.name]))
     falling = [each.name for each in named if each.fixed and standing.validity(alone[each.name]) < criterion.chance]
     others |= alone | {TOGETHER: rivals.with_composite(formulas[best.name], panel, cases)}
+
     answers = {"": (final := _Answer(standing, others, best))}
     if panel.yes_no:
         calls = _Answer(Standing(panel, cases, criterion, True), others, best)
         calls.added, answers, final = final.added, {"": calls, _AS_SCORE: final}, calls
-    if selection:
+    if corrected:
         standing = Standing(panel, cases, partial(corrected_correlations, criterion.values, panel.composite.rating))
         if not standing.among.any():
-            raise too_few_to_correct(selection)
+            raise declared.too_few_to_correct()
         answers[CORRECTED] = final = _Answer(standing, others, best)
+
     family = call.family(2 * len(named))
     table = _table(answers, level, level).with_columns({"n": criterion.known.sum()})
-    caption = f"Validity ({final.figure}{', corrected for range' if selection else ''}) on cases not learned from"
+    caption = f"Validity ({final.figure}{', corrected for range' if corrected else ''}) on cases not learned from"
     caption += f"; differences have {percent(family.each_level)} intervals"
     screen = _table({"": final}, level, family.each_level).select(["rule", *with_intervals(["validity", _DIFFERENCE])])
-    views = [View(screen.with_columns({"uncorrected": table["validity"]} if selection else {}), caption, caption)]
+    views = [View(screen.with_columns({"uncorrected": table["validity"]} if corrected else {}), caption, caption)]
     verdict, leads = _verdict(call, final, family, named), final.standing.leads(others[best.name])
     answers.pop(_AS_SCORE, None)
     extra = {each: _one_difference(answers, each, level) for each in ("added", "pooled")}
@@ -138,16 +128,17 @@ def compared_with_judges(call: Invocation) -> Result:
     if pools:
         sentence, extra["pools"] = _best_pool(call, final)
         extra["crowd"] = crowd = _crowd(answers[""], call.state.settings.seed, level)
-        title = f"Validity of the mean of so many judges{', uncorrected' if selection else ''}"
+        title = f"Validity of the mean of so many judges{', uncorrected' if corrected else ''}"
         against = as_claimed(View(extra["pools"], caption="Against the mean rating", only="paper"), call.families[-1])
         views += [View(crowd, title, title), against]
         verdict += [sentence, *_enough(crowd, final.figure, call.digits)]
+
     methods = [AGAINST_A_FORMULA, *([AS_CALLS] if panel.yes_no else []), *([POOLING] if pools else [])]
-    methods += [SCORING_METHODS[CROSS_VALIDATED], REFITTING, *([RANGE_OF_RIVALS] if selection else [])]
-    notes = [*criterion_notes(criterion.known, selection), *_notes(study, final, named, falling)]
+    methods += [SCORING_METHODS[CROSS_VALIDATED], REFITTING, *([RANGE_OF_RIVALS] if corrected else [])]
+    notes = [*declared.notes(criterion.known), *_notes(study, final, named, falling)]
     pictures = partial(of_compare, final.figure, panel.yes_no, final.standing.each.values)
     result = Result(table, extra, views, verdict=verdict, notes=notes, pictures=pictures, methods=methods)
-    return unless_made_of_ratings(call, result)
+    return declared.unless_made_of_ratings(result)
 
 
 def _pools(study: NamedPanel, cases: PanelCases) -> dict[str, Rival]:

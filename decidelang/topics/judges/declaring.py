@@ -12,7 +12,6 @@ from decidelang.data.dataset import Judging, Outcome
 from decidelang.data.shapes import refuse_judges_in_rows
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.sources import restriction
 from decidelang.topics.judges.layout import Ids, Layout
 
 _ALIGN = re.compile(r" align \S+")
@@ -96,26 +95,6 @@ def run_cues(call: Invocation) -> None:
     A case with a missing cue is left out and counted.
     """
     declare(call, call.state.dataset().judging._replace(cues=tuple(call.columns(call.names))))
-
-
-@statement(
-    syntax='criterion COLUMN\ncriterion COLUMN == "VALUE"\ncriterion COLUMN checked_after SCORES',
-    options=restriction.OPTIONS,
-    lists=("checked_after",),
-    example="simulate judges judges 8 cases 200\nderive ill = criterion > 0\ncriterion ill\nlens",
-    defines=True,
-)
-def run_criterion(call: Invocation) -> None:
-    """Say what the judges were trying to predict: a column of numbers or of yes/no, or an expression of the columns.
-
-    It has one value for each case, and should be high where ratings are meant to be. With no
-    `outcome`, it is also what `formula` and `increment` predict. Where only those hired have it,
-    `checked_after` corrects formulas for restriction of range (Lawley).
-    """
-    if call.definition is None:
-        raise DecideError("`criterion` needs a column.", call.statement.usage)
-    criterion = restriction.with_reasons(call, call.state.row_expression(call.definition))
-    declare(call, call.state.dataset().judging._replace(criterion=criterion))
 
 
 def declare(call: Invocation, judging: Judging) -> Layout:

@@ -15,26 +15,10 @@ from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector
 from decidelang.core.words import counted, fixed, listing, percent
-from decidelang.engine.estimate import Estimate, Family
-from decidelang.judges.crossval import (
-    FOLDS,
-    LEAVE_ONE_OUT,
-    MODELS_OF_JUDGES,
-    Candidate,
-    Correlations,
-    Splitting,
-    alternating,
-    automatic_method,
-)
-from decidelang.judges.decisions import (
-    MODELS_OF_DECISIONS,
-    ByCell,
-    by_logistic,
-    clearly_ahead,
-    decision_scores,
-    majority,
-    varying,
-)
+from decidelang.engine.estimate import UNKNOWN, Estimate, Family
+from decidelang.judges import decisions
+from decidelang.judges.crossval import FOLDS, LEAVE_ONE_OUT, MODELS_OF_JUDGES, Candidate, Correlations, Splitting
+from decidelang.judges.decisions import MODELS_OF_DECISIONS, ByCell
 from decidelang.judges.gain import JudgeMean, columns_by_judge, gain, group_difference, mean_score, paired_test
 from decidelang.judges.logistic_policy import LOGISTIC_RESIDUALS
 from decidelang.judges.panel import Panel
@@ -43,20 +27,14 @@ from decidelang.session.invocation import Invocation
 from decidelang.session.state import Settings
 from decidelang.session.statement import statement
 from decidelang.stats.least_squares import defined_mean
-from decidelang.topics.judges.named_models import candidate_of
-from decidelang.topics.judges.named_panel import (
-    CHECK_CUES,
-    MAY_BE_A_CUE,
-    MOST_JUDGES_SHOWN,
-    NamedPanel,
-    named_panel,
-    shortened,
-)
+from decidelang.topics.judges.named_models import RuleModel, candidate_of, rule_of
+from decidelang.topics.judges.named_panel import CHECK_CUES, MAY_BE_A_CUE, MOST_JUDGES_SHOWN, NamedPanel, named_panel
 from decidelang.topics.judges.pictures import of_fit
-from decidelang.topics.judges.rule_models import RuleModel, rule_of
 
 Model = Candidate | RuleModel
-_SMALL_GAIN = 0.005
+_Group = tuple[Mapping[tuple[str, str], JudgeMean], float]
+"""A group's means by model and figure, and its judges a case."""
+_SMALL_GAIN, _ABOUT_AS_MANY, _SLIGHT_NOISE = 0.005, 1.25, 0.005
 _FIGURES = {"cv_r": "R", "hit_rate": "hit rate"}
 _TITLES = {"cv_r": "Cross-validated R", "hit_rate": "Hit rate on held-out cases"}
 _SHOWN = ("model", "mean_cv_r", "mean_hit_rate", "gain", "gain_low", "gain_high", "improved", "judges")
@@ -99,43 +77,50 @@ def run_fit(call: Invocation) -> Result:
     settings, panel, first = call.state.settings, study.panel, models[0]
     # A rule gives only calls, so with one among the models they are all compared by their calls.
     on = "hit_rate" if any(isinstance(model, RuleModel) for model in models) else "cv_r"
-    splittings = {model: _splitting(study, model, settings) for model in models}
+    splittings = {model: _splitting(panel, model, settings) for model in models}
     communal = [model for model in models if isinstance(model, Candidate) and model.communal]
     notes = [*_split_notes(study, splittings), *_communal_notes(study, communal)]
-    own, pooled = _scored(panel, splittings, on), majority(panel) if panel.yes_no else panel.composite
+
+    own, pooled = _scored(panel, splittings, on), decisions.majority(panel) if panel.yes_no else panel.composite
     composite = _scored(pooled, {m: s for m, s in splittings.items() if not (m.communal or study.divided)}, on)
-    unscored: Any = np.isnan([each.figures["cv_r"].cv_r for each in own.values()])
-    if unscored.all(1).any():
+    scored: Any = np.isfinite([each.figures["cv_r"].cv_r for each in own.values()])
+    if not scored.any(1).all():
         problem = "No judge has a cross-validated R: the ratings, or the predictions of them, do not vary."
         raise DecideError(problem, CHECK_CUES)
-    few, flat = panel.sizes < max(s.fewest_cases(m.parameters) for m, s in splittings.items()), unscored.any(0)
+    few = panel.sizes < max(splittings[model].fewest_cases(model.parameters) for model in models)
     vary = f"ratings that {'hardly vary' if panel.yes_no else 'do not vary'}"
     notes += study.naming("few_cases", "NA, and left out of the average, for too few cases", few)
-    notes += study.naming("constant_judge", f"NA, and left out of the average, for {vary}", flat & ~few)
+    notes += study.naming("constant_judge", f"NA, and left out of the average, for {vary}", ~scored.all(0) & ~few)
+
     parts = [_columns(own[m], composite.get(m), pooled, first in composite, settings.level) for m in models]
     columns: dict[str, Any] = {name: np.array([part[name] for part in parts]) for name in parts[0]}
     names, family = [model.name for model in models], call.family(len(models) * min(call.questions, 2) - 1)
     rows = [_gain_row(model.name, own[model], family) for model in models]
     title, extra = _TITLES[on], {"gain": Table.from_rows(rows)}
     verdict = _verdict(call, rows, [each.gain.mean for each in own.values()], family, on)
-    side_by_side = shortened(Table({"judge": study.row_names, **dict(zip(names, columns[on]))}), ~unscored[0])
     against = View(extra["gain"].select(_SHOWN), caption=f"Each model against {first.name}", only="paper")
-    views = [View(side_by_side, title, f"{title} of each model")]
+    views = [View(study.on_screen(dict(zip(names, columns[on])), scored[0]), title, f"{title} of each model")]
     views += [as_claimed(against, family)] if len(models) > 1 or panel.yes_no else []
-    if panel.yes_no and len(models) > 1:
-        wins, extra["best"] = _best(panel, own, ~flat, settings.level)
+
+    cells = [each.cells for each in own.values() if each.cells]
+    if len(cells) > 1:
+        ahead = decisions.clearly_ahead(panel, cells, [isinstance(each, RuleModel) for each in models], settings.level)
+        wins, unbeaten = (ahead.sum(1) == len(models) - 1) & scored.all(0), ~ahead.any(0) & scored.all(0)
+        extra["best"] = Table({"model": names, "judges": wins.sum(1), "unbeaten": unbeaten.sum(1)})
         columns["clearly_best"] = [cell for each in wins.tolist() for cell in (*each, None, None)]
         if on == "hit_rate":
             views = _with_best(views, wins, extra["best"], panel.judges > MOST_JUDGES_SHOWN or call.questions > 1)
-            verdict.insert(0, _who_is_described(extra["best"], int((~unscored[0]).sum())))
+            verdict.insert(0, _who_is_described(extra["best"], int(scored[0].sum())))
     if on == "hit_rate":
-        columns["reads"] = [cues for model in models for cues in _reads(model, own[model])]
+        columns["reads"] = [each.reads.get(row, "") for each in cells for row in range(panel.judges + 2)]
         notes += [_FAVOURS_RULES] if any(isinstance(model, Candidate) for model in models) else []
+
     means = {(first.name, on): mean_score(panel, own[first].figures[on])}
     means |= {(model.name, "gain"): own[model].gain for model in models[1:]}
     shape = len(study.layout.judges.values), len(study.layout.cases.values)
     placed = {key: mean.placed(study.present, study.used, shape) for key, mean in means.items()}
-    call.compare_groups(partial(_between_groups, call, [m.name for m in communal if m.reference is None]), placed)
+    of_group = [model.name for model in communal if model.reference is None]
+    call.compare_groups(partial(_between_groups, call, of_group), (placed, len(panel.rating) / len(panel.cases)))
     methods = [MODELS_OF_DECISIONS, *([LOGISTIC_RESIDUALS] if communal else [])] if panel.yes_no else [MODELS_OF_JUDGES]
     model, row = np.indices(columns[on].shape).reshape(2, -1)
     return Result(
@@ -160,20 +145,6 @@ class _Scored(NamedTuple):
     cells: ByCell | None
 
 
-def _reads(model: Model, scored: _Scored) -> list[str]:
-    cues = model.strategy.tests if isinstance(model, RuleModel) else ()
-    marks = scored.cells.reads if scored.cells else {}
-    return [", ".join(compress(cues, marks.get(row, ()))) for row in range(scored.panel.judges + 2)]
-
-
-def _best(panel: Panel, scores: Mapping[Model, _Scored], among: Array, level: float) -> tuple[Array, Table]:
-    """(models, judges): whether the model beats all others; and the count of them."""
-    cells = [each.cells for each in scores.values() if each.cells]
-    ahead = clearly_ahead(panel, cells, [isinstance(model, RuleModel) for model in scores], level)
-    wins, unbeaten = (ahead.sum(1) == len(scores) - 1) & among, ~ahead.any(0) & among
-    return wins, Table({"model": [model.name for model in scores], "judges": wins.sum(1), "unbeaten": unbeaten.sum(1)})
-
-
 def _with_best(views: list[View], wins: Array, best: Table, many: bool) -> list[View]:
     """Few judges have their best model beside them, and many are counted."""
     title = "Judges whom each model clearly describes best, and for whom no other clearly beats it"
@@ -192,20 +163,19 @@ def _who_is_described(best: Table, judges: int) -> str:
     return f"Of {counted(judges, 'judge')}, the model that is clearly best is {listing(counts)}{rest}."
 
 
-def _splitting(study: NamedPanel, candidate: Model, settings: Settings) -> Splitting:
-    panel = study.panel
-    method = automatic_method(panel, candidate.parameters) if settings.split == "auto" else settings.split
-    splitting = Splitting(method, settings.repeats, settings.seed, settings.folds, settings.split == "auto")
-    if panel.sizes.max() < splitting.fewest_cases(candidate.parameters):
-        raise _too_few_cases(panel, candidate, splitting)
-    if method == "odd-even" and (marked := alternating(panel)).any():
-        cues = dict.fromkeys(f"`{panel.cases.sources[column]}`" for column in np.flatnonzero(marked))
-        raise DecideError(
-            f"{listing(cues)} {'alternates' if len(cues) == 1 else 'alternate'} with the order of the cases, so the odd"
-            " cases are unlike the even ones.",
-            'Split them at random: `set split "random"`.',
-        )
-    return splitting
+def _splitting(panel: Panel, model: Model, settings: Settings) -> Splitting:
+    asked = Splitting(settings.split, settings.repeats, settings.seed, settings.folds)
+    if panel.sizes.max() >= (splitting := asked.settled(panel, model.parameters)).fewest_cases(model.parameters):
+        return splitting
+    terms = len(model.names) + model.communal if isinstance(model, Candidate) else model.parameters - 1
+    needed = splitting.fewest_cases(terms + 1 if model.parameters >= len(panel.cases) else model.parameters)
+    halves = splitting.method not in (LEAVE_ONE_OUT, FOLDS)
+    other = ' `set split "leave-one-out"` needs about half as many.' if halves else ""
+    raise DecideError(
+        f"No judge has enough cases for `{model.name}`: its {counted(terms, 'term needs', 'terms need')} {needed:,},"
+        f" and the most that a judge rated is {panel.sizes.max():,}.",
+        f"Declare fewer cues, or collect more cases.{other}",
+    )
 
 
 def _scored(panel: Panel, splittings: Mapping[Model, Splitting], on: str) -> dict[Model, _Scored]:
@@ -214,8 +184,8 @@ def _scored(panel: Panel, splittings: Mapping[Model, Splitting], on: str) -> dic
         if isinstance(model, Candidate) and not panel.yes_no:
             figures, cells = {on: model.scores(panel, splitting)}, None
         else:
-            guess = model if isinstance(model, RuleModel) else by_logistic(model, panel)
-            figures, cells = decision_scores(panel, splitting, model.name, model.parameters, guess)
+            guess = model if isinstance(model, RuleModel) else decisions.by_logistic(model, panel)
+            figures, cells = decisions.scores(panel, splitting, model.name, model.parameters, guess)
         first = next(iter(splittings))
         both = [found[first].figures[on] if found else figures[on], figures[on]]
         for place, each in enumerate((first, model)):
@@ -240,7 +210,7 @@ def _columns(own: _Scored, composite: _Scored | None, pooled: Panel, gains: bool
         low, high = ends = np.clip(limits, 0, 1)
         columns |= interval_columns(name, [value, *np.where(low < high, ends, np.nan)])
     if own.cells:
-        unvarying = ~varying(panel) & (panel.sizes > scores.parameters)
+        unvarying = ~decisions.varying(panel) & (panel.sizes > scores.parameters)
         columns["hit_rate"][:-2][unvarying] = panel.judge_means(own.cells.hits)[unvarying]
     return columns | columns_by_judge(panel, "gain", own.gain, composite.gain if composite and gains else None, level)
 
@@ -284,18 +254,6 @@ def _verdict(call: Invocation, rows: list[dict[str, Any]], means: list[Estimate]
     return said
 
 
-def _too_few_cases(panel: Panel, model: Model, splitting: Splitting) -> DecideError:
-    terms = len(model.names) + model.communal if isinstance(model, Candidate) else model.parameters - 1
-    needed = splitting.fewest_cases(terms + 1 if model.parameters >= len(panel.cases) else model.parameters)
-    halves = splitting.method not in (LEAVE_ONE_OUT, FOLDS)
-    other = ' `set split "leave-one-out"` needs about half as many.' if halves else ""
-    return DecideError(
-        f"No judge has enough cases for `{model.name}`: its {counted(terms, 'term needs', 'terms need')} {needed:,},"
-        f" and the most that a judge rated is {panel.sizes.max():,}.",
-        f"Declare fewer cues, or collect more cases.{other}",
-    )
-
-
 def _split_notes(study: NamedPanel, splittings: Mapping[Model, Splitting]) -> list[Note]:
     apart = [c.name for c, splitting in splittings.items() if splitting.method == LEAVE_ONE_OUT]
     if (first := next(iter(splittings.values()))).method == FOLDS:
@@ -331,31 +289,34 @@ def _communal_notes(study: NamedPanel, communal: Sequence[Candidate]) -> list[No
     return notes
 
 
-def _between_groups(
-    call: Invocation, own: list[str], result: Result, means: Mapping[str, Mapping[tuple[str, str], JudgeMean]]
-) -> Result:
-    """`means` has each group's figures by model. The `own` models take their communal residual from the group."""
-    (base, first), *others = means.items()
-    family = call.family((2 * len(first) - 1) * len(means))
-    rows, said = [], []
-    for label, part in others:
+def _between_groups(call: Invocation, own: list[str], result: Result, groups: Mapping[str, _Group]) -> Result:
+    """The `own` models take their communal residual from the group, and its noise goes as one over the judges a case.
+    What rests on them is compared only where that is about the same."""
+    (base, (first, raters)), *others = groups.items()
+    family, (reference, _) = call.family((2 * len(first) - 1) * len(groups)), next(iter(first))
+    rows, said, notes = [], [], list(result.notes)
+    for label, (part, their_raters) in others:
+        fewer, more = sorted((raters, their_raters))
+        unlike = more > _ABOUT_AS_MANY * fewer and 1 / fewer - 1 / more > _SLIGHT_NOISE
         for (model, figure), mean in part.items():
+            rows.append(row := dict[str, Any](group=label, against=base, model=model, figure=figure))
+            if unlike and (model in own or reference in own):
+                row |= UNKNOWN.columns("difference", family.level) | {"p_value": np.nan, "p_adjusted": np.nan}
+                continue
             found = group_difference(mean, first[model, figure])
             claim = family.claim(figure, f"{model}, {label}", found, f"{model}, {base}")
-            row = {"group": label, "against": base, "model": model, "figure": figure}
-            tested = {"p_value": found.p_value(), "p_adjusted": claim.p_value}
-            rows.append(row | found.columns("difference", family.level) | tested)
+            row |= found.columns("difference", family.level) | {"p_value": found.p_value(), "p_adjusted": claim.p_value}
             what = f"{model} model's {_FIGURES.get(figure, figure)}"
             if sign := claim.side:
                 side = "higher" if sign > 0 else "lower"
                 said.append(f"The {what} is {side} for {label} than for {base}, by {claim.quoted(call.digits, sign)}.")
             elif len(others) == 1:
                 said.append(f"The groups do not clearly differ in the {what}: {claim.quoted(call.digits)}.")
-    sizes = [len(next(iter(part.values())).known) for part in means.values()]
-    notes = list(result.notes)
-    if own and max(sizes) > 1.25 * min(sizes):
-        text = f"A larger group has more judges to take the residual from, and gains more from {listing(own)} for that"
-        notes.append(warning("unequal_groups", f"{text} alone. Give all one source: `communal(reference = ...)`."))
-    verdict = [*result.verdict, *(said or [f"No group clearly differs from {base}."])]
-    extra = {**result.extra, "groups": Table.from_rows(rows)}
+    if unequal := len(family.claims) < len(rows):
+        text = f"Groups with unequal numbers of judges a case are not compared on {listing(own)}: one with more has a"
+        text += " steadier residual, and gains for that alone. Give all one source: `communal(reference = ...)`."
+        notes.append(warning("unequal_groups", text))
+    if family.claims and not said:
+        said = [f"No group clearly differs from {base}{' in what was compared' if unequal else ''}."]
+    verdict, extra = [*result.verdict, *said], {**result.extra, "groups": Table.from_rows(rows)}
     return replace(result, extra=extra, verdict=verdict, notes=notes, methods=[*result.methods, METHOD])

@@ -18,24 +18,9 @@ from decidelang.judges.restriction import RANGE, corrected_lens
 from decidelang.judges.variance import sharing_p
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.topics.judges.criterion import (
-    CORRECTED,
-    backwards_verdict,
-    criterion_notes,
-    criterion_of,
-    to_correct,
-    too_few_to_correct,
-    unless_made_of_ratings,
-)
+from decidelang.topics.judges.criterion import CORRECTED, PanelCriterion, backwards_verdict
 from decidelang.topics.judges.named_models import FORM, in_form
-from decidelang.topics.judges.named_panel import (
-    CHECK_CRITERION,
-    LIKE_FOR_LIKE,
-    MAY_BE_A_CUE,
-    NamedPanel,
-    named_panel,
-    shortened,
-)
+from decidelang.topics.judges.named_panel import CHECK_CRITERION, LIKE_FOR_LIKE, MAY_BE_A_CUE, NamedPanel, named_panel
 from decidelang.topics.judges.pictures import of_lens
 
 _ACHIEVEMENT, _LINEAR, _RESIDUAL = ACCURACIES
@@ -58,48 +43,50 @@ def run_lens(call: Invocation) -> Result:
     """
     study = in_form(call, named_panel(call))
     study.needs_one_direction()
-    criterion, level = criterion_of(study), call.state.settings.level
-    known, composite = criterion.known, study.panel.composite.rating
+    declared, level = PanelCriterion(call, study), call.state.settings.level
+    truth, known, composite = declared.criterion.values, declared.criterion.known, study.panel.composite.rating
     panel = study.panel.only(known[study.panel.case])
-    final = raw = _Lenses(panel, lambda judged: lens(judged, criterion.values[known]))
+    final = raw = _Lenses(panel, lambda judged: lens(judged, truth[known]))
     if not (among := ~np.isnan(raw.judges.figures[_ACHIEVEMENT])).any():
         study.needs_spare_cases(panel)
         problem = "No judge has an accuracy: in each judge's cases the ratings or the criterion do not vary."
         raise DecideError(problem, CHECK_CRITERION)
     if np.isnan(raw.judges.mean(_LINEAR)):
         raise DecideError("No judge's ratings vary with the cues.", "Check the columns named in `judges` and `cues`.")
+
     columns = raw.columns(study, level) | {"n": np.r_[panel.sizes, panel.sizes[among].mean(), len(panel.cases)]}
     shown, compared = {_SHORT.get(name, name): name for name in _SHOWN}, raw.compared(level)
     title = "The lens model, with linear and residual accuracy"
     methods = [LENS_OF_CALLS, LOGISTIC_RESIDUALS] if panel.yes_no else [LENS_MODEL]
-    if selection := to_correct(study.panel, known):
-        final = _Lenses(study.panel, lambda judged: corrected_lens(judged, criterion.values, composite), CORRECTED)
+    if declared.needs_correction():
+        final = _Lenses(study.panel, lambda judged: corrected_lens(judged, truth, composite), CORRECTED)
         if np.isnan(final.judges.mean(_ACHIEVEMENT)):
-            raise too_few_to_correct(selection)
+            raise declared.too_few_to_correct()
         columns |= final.columns(study, level)
         compared |= {name: compared[name] | row for name, row in final.compared(level).items()}
         marks = {"": "", "*": CORRECTED}
         shown = {_SHORT.get(name, name) + mark: name + marks[mark] for name in ACCURACIES for mark in marks}
         title, methods = f"{title} (* corrected for range)", [*methods, RANGE]
-    family = call.family(2 if selection else 3)
+    family = call.family(2 if declared.selection else 3)
     for name in final.differences.keys() & {_MODEL, _SHARED, _FORMULA}:
         compared[name]["p_adjusted"] = family.adjusted_p(final.differences[name].p_value())
+
     text = "NA, and left out of the average, for too few cases or for ratings or a criterion that do not vary"
-    call.notes += [*criterion_notes(known, selection), *study.naming("no_accuracy", text, ~among)]
+    call.notes += [*declared.notes(known), *study.naming("no_accuracy", text, ~among)]
     call.notes += [LIKE_FOR_LIKE] if panel.yes_no else []
     if any(np.isnan(raw.judges.figures[name][among]).any() for name in FIGURES):
         text = "A correlation is NA where the cues explain all, or none, of the ratings or of the criterion."
         call.note(method("no_correlation", text))
-    screen = Table({"judge": study.row_names, **{label: columns[name] for label, name in shown.items()}})
+    screen = study.on_screen({label: columns[name] for label, name in shown.items()}, among)
     result = Result(
         Table({"judge": study.row_names, **columns}),
         {"comparisons": Table.from_rows([{"comparison": name, **row} for name, row in compared.items()])},
-        [View(shortened(screen, among), title, title)],
+        [View(screen, title, title)],
         verdict=_verdict(call, final, family),
         methods=methods,
         pictures=of_lens,
     )
-    return unless_made_of_ratings(call, result)
+    return declared.unless_made_of_ratings(result)
 
 
 class _Lenses:

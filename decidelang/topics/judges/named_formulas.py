@@ -24,10 +24,7 @@ from decidelang.sources.reading import Reading, measured_values, target_values
 from decidelang.sources.study import Study
 from decidelang.syntax.nodes import Name, Node
 from decidelang.topics.judges.named_panel import NamedPanel
-from decidelang.topics.judges.named_ratings import COMPOSITE, declared_layout
-
-JUDGES, BEST, MODEL, TOGETHER = "judges", "best judge", "model of composite", "formula + composite"
-POOLS = "median", "weighted", "best few", "log_odds"
+from decidelang.topics.judges.named_ratings import declared_layout
 
 
 class NamedFormula(NamedTuple):
@@ -64,28 +61,26 @@ class NamedFormula(NamedTuple):
         return RivalFormula(cases.cues, lambda weights: in_folds(procedure, examples, weights).score, slow, further)
 
 
-def named_formulas(call: Invocation, nodes: Sequence[Node]) -> list[NamedFormula]:
-    """Those named after `judges`: each is a formula that has been made, a method to use on the cues, or a column."""
+def named_formulas(call: Invocation, nodes: Sequence[Node], rows: Sequence[str]) -> list[NamedFormula]:
+    """Those named after `judges`: each is a formula that has been made, a method to use on the cues, or a column.
+    None may have the name of one of the answer's other `rows`."""
     found: list[NamedFormula] = []
     for node in nodes:
         with located(node.span):
-            found.append(_named(call, node))
+            found.append(_named(call, node, rows))
     distinct((formula.name, node) for formula, node in zip(found, nodes))
     return found or [NamedFormula("formula")]
 
 
-def _named(call: Invocation, node: Node) -> NamedFormula:
+def _named(call: Invocation, node: Node, rows: Sequence[str]) -> NamedFormula:
     made = {formula.name: formula for formula in formulas_among(call.state.models.values())}
     name, methods = node.name if isinstance(node, Name) else node.span.text, call.session.registry.methods
-    pools = POOLS if "pools" in (each.span.text for each in call.names) else ()
-    if name in (JUDGES, BEST, COMPOSITE, MODEL, TOGETHER, *pools):
+    if name in rows:
         raise DecideError(f"`{name}` is already a row of the answer.", "Name only formulas after `compare judges`.")
     if name in made:
         return _of_kept(call, made[name])
-    if name in methods:
-        return NamedFormula(name, methods[name].procedure())
-    if name == "formula":
-        return NamedFormula(name)
+    if name in methods or name == "formula":
+        return NamedFormula(name, methods[name].procedure() if name in methods else None)
     layout = declared_layout(call)
     if (column := layout.sheet.table.find(name)) is None:
         remedy = "Make it first, as in `formula logistic age score as risk`."

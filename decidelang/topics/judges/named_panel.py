@@ -1,7 +1,8 @@
 """The panel that the declarations and the kept rows make, with the names and notes that every answer needs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from decidelang.topics.judges.named_ratings import AVERAGE, COMPOSITE, NamedRati
 MOST_JUDGES_SHOWN = 15
 MAX_CUES = MAX_TERMS - 50
 _MOST_IN_A_REMEDY = 12
+_QUARTILES = "lowest", "lower quartile", "median", "upper quartile", "highest"
 MAY_BE_A_CUE = assumption(
     "may_be_a_cue", "What the judges share may be a nonlinear use of these cues, or a cue that they saw and you lack."
 )
@@ -50,6 +52,16 @@ class NamedPanel(NamedRatings):
     def row_names(self) -> Vector:
         return Vector("text", np.arange(len(self.judges) + 2), (*self.judges, AVERAGE, COMPOSITE))
 
+    def on_screen(self, columns: Mapping[str, Array], among: Array) -> Table:
+        """Columns with the `row_names` as they are or, with many judges, the spread of those `among` in their place."""
+        if len(among) <= MOST_JUDGES_SHOWN:
+            return Table({"judge": self.row_names, **columns})
+        figures: dict[str, Any] = {"judge": [*_QUARTILES, AVERAGE, COMPOSITE]}
+        for name, column in columns.items():
+            known = column[:-2][among & ~np.isnan(column[:-2])]
+            figures[name] = np.r_[np.quantile(known if len(known) else np.nan, np.linspace(0, 1, 5)), column[-2:]]
+        return Table(figures)
+
     def named(self, marked: Array) -> str:
         return f"{counted(marked.sum(), 'judge')} ({listing((self.judges[j] for j in np.flatnonzero(marked)), most=5)})"
 
@@ -69,19 +81,6 @@ class NamedPanel(NamedRatings):
     def needs_one_direction(self) -> None:
         if self.divided:
             raise DecideError(f"{_opposed(self)}, so the judges cannot be pooled.", _either_way(self))
-
-
-def shortened(table: Table, among: Array) -> Table:
-    """A table with the `row_names` as it is or, with many judges, their spread in place of their rows."""
-    if len(among) <= MOST_JUDGES_SHOWN:
-        return table
-    names = ["lowest", "lower quartile", "median", "upper quartile", "highest", AVERAGE, COMPOSITE]
-    figures = {name: np.r_[_quartiles(table[name][:-2][among]), table[name][-2:]] for name in list(table.columns)[1:]}
-    return Table({"judge": names, **figures})
-
-
-def _quartiles(values: Array) -> Array:
-    return np.full(5, np.nan) if np.isnan(values).all() else np.nanquantile(values, np.linspace(0, 1, 5))
 
 
 def named_panel(
@@ -210,8 +209,6 @@ def _shape(panel: Panel) -> Note:
 
 def _redundant(cases: Profiles) -> list[Note]:
     design = Design(cases.cues)
-    if design.parameters >= len(cases):
-        return []
     constant = design.squares == 0
     reasons = {
         "constant_cue": ("the same in every case", constant),
@@ -220,5 +217,5 @@ def _redundant(cases: Profiles) -> list[Note]:
     return [
         assumption(key, f"Left out for being {reason}: {listing(cases.names[c] for c in np.flatnonzero(marked))}.")
         for key, (reason, marked) in reasons.items()
-        if marked.any()
+        if marked.any() and design.parameters < len(cases)
     ]

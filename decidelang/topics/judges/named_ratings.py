@@ -23,7 +23,7 @@ _SIMULATED = assumption("simulated", "These data are simulated.", "The data are 
 
 @dataclass(frozen=True, eq=False)
 class NamedRatings:
-    """`judge`, `case` and `values` have an entry for each rating given; judges and cases are numbered from 0.
+    """`judge`, `case` and `numbers` have an entry for each rating given; judges and cases are numbered from 0.
 
     `present` and `used` have the places of those judges and cases among the layout's, and `entries` marks the ratings.
     """

@@ -7,15 +7,7 @@ from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector
 from decidelang.core.words import listing, percent
-from decidelang.judges.policy import (
-    LOGISTIC_POLICIES,
-    MEAN_POLICY,
-    POLICIES,
-    Policies,
-    mean_policy,
-    policies,
-    weights_table,
-)
+from decidelang.judges.policy import LOGISTIC_POLICIES, MEAN_POLICY, POLICIES, Policies, mean_policy, weights_table
 from decidelang.language.sweeps import free_name
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
@@ -39,7 +31,7 @@ def run_policy(call: Invocation) -> Result:
     """
     study = in_form(call, named_panel(call))
     study.needs_spare_cases()
-    judges, composite, cues = policies(study.panel), policies(study.panel.composite, True), study.panel.cases.names
+    judges, composite, cues = Policies(study.panel), Policies(study.panel.composite, True), study.panel.cases.names
     among = judges.r2 > 1e-12
     if not among.any():
         raise DecideError("No judge has a policy: the ratings do not vary with the cues.", CHECK_CUES)

@@ -7,7 +7,7 @@ import pytest
 from decidelang.core.errors import DecideError
 from tests.judges import loops
 from tests.judges.loops import CUES, ask, figures, random_panel
-from tests.support import ROOT, Script, noted, rows
+from tests.support import ROOT, Script, noted, rows, run
 
 FAULTS = ROOT / "tests" / "faults"
 
@@ -207,3 +207,33 @@ def test_groups_of_judges_are_tested_against_each_other(tmp_path):
     assert found["difference_high"] < 0
     assert "gain is lower for role = novice" in unlike.verdict[-1]
     assert (alike.extra["groups"]["p_value"] > 0.05).all()
+
+
+def test_groups_are_not_said_to_differ_in_a_communal_gain_for_their_size_alone(tmp_path):
+    frame = random_panel(1, judges=14, cases=600)
+    frame["role"] = np.where(frame.judge <= 2, "few", "many")
+
+    def mean_gain(group):
+        judges = loops.judges_of(group.drop(columns="role")).values()
+        scores = [[loops.cross_validated(model, own, "odd-even") for model in ("linear", "communal")] for own in judges]
+        return np.diff(scores).mean()
+
+    # One process makes every judge, and yet by a loop over them the larger group gains far more.
+    few, many = (mean_gain(group) for _, group in frame.groupby("role"))
+    assert many > 1.5 * few
+    result = ask(tmp_path, frame, 'set split "odd-even"; fit linear communal by role')
+    assert result.extra["gain"]["gain"][1::2] == pytest.approx([few, many])
+    found = rows(result.extra["groups"], "model")
+    assert found["communal"]["difference"] is None
+    assert found["linear"]["difference"] is not None
+    assert "unequal_groups" in noted(result)
+    assert "communal" not in result.verdict[-1]
+
+    one_source = ask(tmp_path, frame, 'fit linear communal(reference = role == "many") by role')
+    assert (one_source.extra["groups"]["p_adjusted"] > 0.05).all()
+    assert "unequal_groups" not in noted(one_source)
+
+
+def test_groups_with_ample_judges_are_compared_whatever_their_sizes():
+    result = run("simulate judges judges 600 cases 30 cues 2; fit linear communal by (judge > 200)")
+    assert np.isfinite(result.extra["groups"]["difference"]).all()
