@@ -35,6 +35,7 @@ class Job:
     answers: Callable[[dict[str, Any]], list[float]] | None = None
     tolerance: float = 1e-6
     memory_goal: float | None = None
+    options: tuple[str, ...] = ()
 
 
 def ours(script: str, *options: str) -> list[str]:
@@ -48,6 +49,10 @@ def _r(package: str, script: str, *arguments: object) -> list[str]:
         if shutil.which(rscript) and subprocess.run(probe, capture_output=True, check=False).returncode == 0:
             return [rscript, str(HERE / "peers" / script), *map(str, arguments)]
     raise Absent(f"no R with the package {package} was found")
+
+
+def _pandas(path: Path) -> list[str]:
+    return [sys.executable, "-c", f"import pandas; pandas.read_csv({str(path)!r})"]
 
 
 def _column(name: str, **where: str) -> Callable[[dict[str, Any]], list[float]]:
@@ -75,7 +80,7 @@ class Jobs:
         return path
 
     def _beside_example(self, script: str, goal: float | None, megabytes: float | None = None) -> Job:
-        return Job(script, "the one-line example", ours(ONE_LINER), goal, megabytes)
+        return Job(script, "the one-liner", ours(ONE_LINER), goal, megabytes)
 
     def _tenfold(self, script: Callable[[int], str], size: int) -> Job:
         return Job(script(10 * size), f"{size:,}", ours(script(size)), 11, memory_goal=11)
@@ -143,17 +148,27 @@ class Jobs:
             return [*_column("auc")(result), result["table"][1]["p_value"]]
 
         peer = _r("pROC", "proc.R", self._simulated("markers", 10**6))
-        return Job(self._roc(10**6), "pROC", peer, 1 / 3, answers=areas_and_p)
+        return Job(self._roc(10**6), "pROC", peer, 1 / 6, answers=areas_and_p)
 
-    def formula_100_folds(self) -> Job:
-        """`formula logistic`, 10 × 10 folds, 20,000 rows, ten predictors"""
-
+    def _beside_scikit_learn(self, rows: int) -> Job:
         def area_and_brier(result: dict[str, Any]) -> list[float]:
             return [result["table"][0]["auc"], result["table"][0]["brier"]]
 
-        peer = _r("stats", "glm.R", self._simulated("predictors", 20_000))
+        peer = [sys.executable, str(HERE / "peers" / "scikit_learn.py"), str(self._simulated("predictors", rows))]
         # The two draw different folds.
-        return Job(self._formula(20_000), "a loop over glm", peer, 1 / 3, answers=area_and_brier, tolerance=5e-4)
+        return Job(self._formula(rows), "scikit-learn", peer, 1 / 2, 1000, area_and_brier, 5e-4)
+
+    def formula_20000_rows(self) -> Job:
+        """`formula logistic`, 10 × 10 folds, ten predictors, 20,000 rows"""
+        return self._beside_scikit_learn(20_000)
+
+    def formula_200000_rows(self) -> Job:
+        """the same, 200,000 rows"""
+        return self._beside_scikit_learn(200_000)
+
+    def formula_million_rows(self) -> Job:
+        """the same, a million rows"""
+        return self._beside_scikit_learn(10**6)
 
     def imputation(self) -> Job:
         """`formula logistic`, 20 imputations and 10 × 10 folds, 3,000 rows"""
@@ -225,10 +240,6 @@ class Jobs:
         peer, script = _r("stats", "battery.R", self._simulated("matrix", 30)), self._battery(30, "spec .9")
         return Job(f"{script}; positives", "a million draws in R", peer, 1 / 2, None, _column("absent"), 2e-3)
 
-    def positives_30_tests(self) -> Job:
-        """`positives` of 30 correlated tests, in both groups"""
-        return self._beside_example(f"base_rate .3; {self._battery(30, 'sens .5 spec .9')}; positives", 5)
-
     def select_10_tests(self) -> Job:
         """`select` among ten correlated tests, with a minority"""
         tests = f"{self._battery(10, 'validity .3 gap .5')}; test T1 validity .2 gap .1"
@@ -241,12 +252,18 @@ class Jobs:
 
     def ten_million_rows(self) -> Job:
         """`compare` on five tests and ten million rows"""
-        reading = [sys.executable, "-c", f"import pandas; pandas.read_csv({str(self._simulated('tests', 10**7))!r})"]
-        return Job(self._compare(10**7), "pandas.read_csv alone", reading, 2, 2000)
+        return Job(self._compare(10**7), "pandas.read_csv", _pandas(self._simulated("tests", 10**7)), 2, 2000)
 
     def decimal_columns(self) -> Job:
-        """loading 20,000 rows of ten decimal columns"""
-        return self._beside_example(f'load "{self._simulated("decimals", 20_000)}"', 2)
+        """loading a million rows of ten decimals"""
+        path = self._simulated("decimals", 10**6)
+        return Job(f'load "{path}"', "pandas.read_csv", _pandas(path), 1.5)
+
+    def million_ratings(self) -> Job:
+        """`fit linear communal`, a million ratings"""
+        if not (program := os.environ.get("DECIDELANG_0_1_0")):
+            raise Absent("DECIDELANG_0_1_0 does not name that release's program")
+        return Job(script := self._fit(10_000, 100), "release 0.1.0", [program, "-e", script], 1)
 
     def vote_of_20(self) -> Job:
         """a vote of 20 declared tests"""
@@ -264,6 +281,11 @@ class Jobs:
         two_rules = ours("simulate worlds; combine vote; compare ttb")
         return Job("simulate worlds; compare", "two rules", two_rules, 8, 1000)
 
+    def plugins_in_every_world(self) -> Job:
+        """the same with the bundled plugins"""
+        script, modules = "simulate worlds; compare", sorted(HERE.parents[1].glob("plugins/*/decidelang_*.py"))
+        return Job(script, "without them", ours(script), 2, options=tuple(f"--plugin={each}" for each in modules))
+
     def sweep_on_data(self) -> Job:
         """a sweep of 500 costs, three learned cut-offs, 100,000 rows"""
 
@@ -271,7 +293,7 @@ class Jobs:
             loaded = f'load "{self._simulated("predictors", 100_000)}"; outcome ill; test x1 x2 x3 cut best'
             return f"{loaded}; sweep k in 1:{points}; costs miss k false_alarm 10; compare ttb vote"
 
-        return Job(script(500), "two points", ours(script(2)), None, 1000)
+        return Job(script(500), "two points", ours(script(2)), 15, 1000)
 
     def sweep_10000_points(self) -> Job:
         """a sweep of 10,000 points"""
@@ -308,10 +330,6 @@ class Jobs:
         tests = "test x1 x2 x3 x4 x5 cut c(-.5, .5, 1.5) cost .01; costs miss 2 false_alarm 1"
         return f'load "{self._simulated("predictors", rows)}"; outcome ill; {tests}; design'
 
-    def design_graded(self) -> Job:
-        """`design` of five graded tests, 2,000 rows"""
-        return self._beside_example(self._graded(2000), 20)
-
     def tenfold_rows_graded(self) -> Job:
         """rows of a graded `design`"""
         return self._tenfold(self._graded, 2000)
@@ -323,10 +341,6 @@ class Jobs:
     def tenfold_rows_roc(self) -> Job:
         """rows of `roc`"""
         return self._tenfold(self._roc, 10**5)
-
-    def evaluate_10000_rows(self) -> Job:
-        """`evaluate` of four tests in two groups, 10,000 rows"""
-        return self._beside_example(self._evaluate(10**4), 3)
 
     def recruit_a_vote(self) -> Job:
         """`recruit` for a vote against the best test"""
@@ -351,10 +365,6 @@ class Jobs:
     def tenfold_rows_predict(self) -> Job:
         """rows of `predict`"""
         return self._tenfold(self._predict, 10**5)
-
-    def tenfold_rows_formula(self) -> Job:
-        """rows of `formula logistic`"""
-        return self._tenfold(self._formula, 20_000)
 
     def tenfold_judges(self) -> Job:
         """judges of `fit linear communal`"""

@@ -13,7 +13,7 @@ from measure import Measure, once, side_by_side
 
 from scripts.simulations.manual import publish_row
 
-BESIDE_R = ("job", "time", "peer", "its time", "times as fast")
+PEERS = ("job", "time", "peer", "its time", "times as fast")
 LARGE = ("job", "time", "beside", "its time", "times as long")
 TENFOLD = ("ten times the", "time", "from", "its time", "times as long")
 
@@ -35,8 +35,8 @@ def faults(job: Job, mine: Measure, other: Measure) -> list[str]:
 
 def report(name: str, label: str, job: Job, runs: int) -> bool:
     result = once(ours(job.script, "--format", "json")).output if job.answers else ""
-    mine, other = side_by_side([ours(job.script), job.other], runs)
-    header = BESIDE_R if job.answers else TENFOLD if job.memory_goal else LARGE
+    mine, other = side_by_side([ours(job.script, *job.options), job.other], runs)
+    header = PEERS if job.answers else TENFOLD if job.memory_goal else LARGE
     ratio = other.seconds / mine.seconds if job.answers else mine.seconds / other.seconds
     times = [f"{each.seconds:.2f} s, {each.megabytes:,.0f} MB" for each in (mine, other)]
     publish_row(header, [label, times[0], job.beside, times[1], f"{ratio:.1f}"], "performance")
