@@ -1,7 +1,8 @@
 """How often the 95% intervals hold the truth, in seeded simulated studies of 200 cases; and how noise scores.
 
 Each study is drawn from a large simulated population. The truth for a rule that learns is how the rule fitted on that
-study, the one a user would take away, does in the population.
+study, the one a user would take away, does in the population. Rules that learn nothing are quick, and have more
+studies.
 
     python -m scripts.simulations.coverage [STUDIES]
 """
@@ -18,9 +19,9 @@ import pandas as pd
 import decidelang
 from scripts.simulations.clustered import people
 from scripts.simulations.manual import publish
-from scripts.simulations.studies import Coverage, on_every_core, with_truth
+from scripts.simulations.studies import Coverage, on_every_core, session, with_truth
 
-STUDIES = 400
+STUDIES, TIMES_IF_FIXED = 400, 4
 CASES = 200
 FIGURES = ["sens", "spec", "ppv", "npv", "accuracy", "lr_pos", "youden", "loss_diff"]
 RULES = {"A": "one test", "vote": "`vote`", "cut": "`cut best`", "logistic": "`logistic`", "ttb": "`ttb`"}
@@ -72,6 +73,11 @@ def coverage(setting: int, studies: int) -> Coverage:
         tables = with_truth(f"set seed {seed}; {declarations}; {MODELS}", "compare A", simulate(), everyone)
         found, truth = (table.set_index("rule") for table in tables)
         for rule, name in product(RULES, FIGURES):
+            held.add((rule, name), found.loc[rule], name, truth.at[rule, name])
+    for seed in range(studies, TIMES_IF_FIXED * studies):
+        script = f"set seed {seed}; {declarations}; outcome ill; test A B C; compare A vote"
+        found = session().run(script, data=simulate()).table.set_index("rule")
+        for rule, name in product(("A", "vote"), FIGURES):
             held.add((rule, name), found.loc[rule], name, truth.at[rule, name])
     return held
 

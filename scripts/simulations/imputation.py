@@ -16,7 +16,7 @@ from scripts.simulations.studies import Coverage, on_every_core, session
 
 STUDIES, CASES, WEIGHT = 200, 500, 0.8
 CAUSES = ("the outcome", "the other predictor", "a column outside the formula")
-_ASKED = "set repeats 2; set folds 5; outcome ill; formula logistic x z"
+_START, _FORMULA = "set repeats 2; set folds 5; outcome ill", "formula logistic x z"
 
 
 def people(rng: np.random.Generator, cases: int, strength: float = 1) -> pd.DataFrame:
@@ -38,18 +38,25 @@ def area(score: pd.Series, ill: pd.Series) -> float:
 
 
 def row(cause: str, studies: int) -> list[str]:
-    rng, held, moved = np.random.default_rng(CAUSES.index(cause)), Coverage(), []
+    """A weight needs no cross-validation, which `validate` spares, so it has five times the studies."""
+    rng, held, weights, areas = np.random.default_rng(CAUSES.index(cause)), Coverage(), [], []
     everyone = people(rng, 50_000)
-    for study in (people(rng, CASES) for _ in range(studies)):
-        answers = [session().run(_ASKED, data=data) for data in (study, with_gaps(rng, study, cause))]
-        (whole, x), (_, z) = ([each.extra["weights"].iloc[term] for each in answers] for term in (1, 2))
-        before, after = (each.table.iloc[0] for each in answers)
-        moved.append((x["weight"] - whole["weight"], after["auc"] - before["auc"]))
+    for number in range(5 * studies):
+        study, first = people(rng, CASES), number < studies
+        script = f"{_START}; {'' if first else 'validate others;'} {_FORMULA}"
+        before, after = (
+            session().run(script, data=data, others=everyone[:100]) for data in (study, with_gaps(rng, study, cause))
+        )
+        x, z = (after.extra["weights"].iloc[term] for term in (1, 2))
+        weights.append(x["weight"] - before.extra["weights"]["weight"][1])
         held.add("weight", x, "weight", WEIGHT)
-        held.add("auc", after, "auc", area(x["weight"] * everyone["x"] + z["weight"] * everyone["z"], everyone["ill"]))
-    noise = (with_gaps(rng, people(rng, CASES, 0), cause) for _ in range(studies // 4))
-    chance = np.mean([session().run(_ASKED, data=data).table["auc"][0] for data in noise])
-    shifts = (f"{each:+.3f}" for each in np.mean(moved, 0))
+        if first:
+            areas.append(after.table["auc"][0] - before.table["auc"][0])
+            true = area(x["weight"] * everyone["x"] + z["weight"] * everyone["z"], everyone["ill"])
+            held.add("auc", after.table.iloc[0], "auc", true)
+    noise = (with_gaps(rng, people(rng, CASES, 0), cause) for _ in range(studies))
+    chance = np.mean([session().run(f"{_START}; {_FORMULA}", data=data).table["auc"][0] for data in noise])
+    shifts = (f"{np.mean(each):+.3f}" for each in (weights, areas))
     return [cause, *shifts, held.cell("weight"), held.cell("auc"), f"{chance:.3f}"]
 
 
