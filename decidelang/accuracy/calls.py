@@ -16,15 +16,17 @@ from decidelang.engine.cases import Cases
 from decidelang.engine.estimate import Estimate
 from decidelang.engine.intervals import (
     AMOUNT,
+    CLOPPER_PEARSON,
+    FISHER_Z,
     LOG,
     LOGIT,
     SHARE,
     SIGNED_SHARE,
-    ClopperPearson,
     Exact,
     Interval,
     Koopman,
     McNemar,
+    Newcombe,
     Percentiles,
     Scale,
     Shifted,
@@ -44,6 +46,12 @@ PRESENT, ABSENT = [TP, FN, OPEN_PRESENT], [FP, TN, OPEN_ABSENT]
 JEFFREYS = interval_method(
     "Other figures, and their paired differences, have percentile intervals from tables drawn around the observed"
     " counts under Jeffreys' prior."
+)
+NEWCOMBE = interval_method(
+    "Under clusters or weights, Youden's index has at least Newcombe's interval, at the effective sample sizes.",
+    "Newcombe RG (1998). Interval estimation for the difference between independent proportions: comparison of eleven"
+    " methods. Statistics in Medicine 17, 873-890.",
+    about=("youden",),
 )
 WOOLF = interval_method(
     "The diagnostic odds ratio has Woolf's interval, with half a case added to each cell if one is empty.",
@@ -71,7 +79,8 @@ SCALES = {
     **dict.fromkeys([*WITHIN_A_GROUP, "accuracy", "inconclusive"], SHARE),
     **dict.fromkeys(["ppv", "npv"], LOGIT),
     **dict.fromkeys(["lr_pos", "lr_neg", "dor"], LOG),
-    **dict.fromkeys(["youden", "phi"], SIGNED_SHARE),
+    "youden": SIGNED_SHARE,
+    "phi": FISHER_Z,
     **dict.fromkeys(["loss", "cost", "total", "tests_used"], AMOUNT),
 }
 _NEED_BOTH_GROUPS = ("ppv", "npv", "accuracy", "phi", "loss", "misses", "false_alarms")
@@ -110,7 +119,11 @@ class Accuracy(Mapping[str, Estimate]):
             return self._woolf(linearised)
         if isinstance(interval := self._from_table(name), Wilson):
             learned = name in ("sens", "spec") and self.predictions.scored == CROSS_VALIDATED
-            return linearised.with_intervals(interval, *([ClopperPearson(interval)] if learned else []))
+            exact = [interval._replace(method=CLOPPER_PEARSON)] if learned else []
+            return linearised.with_intervals(interval, *exact)
+        if name == "youden" and not self._cases.plan.is_simple:
+            rates = self.tally.proportion([TP], [TP, FN]), self.tally.proportion([FP], [FP, TN])
+            return linearised.with_intervals(interval, Newcombe(*rates, NEWCOMBE), *linearised.intervals)
         return self.with_design(linearised, interval)
 
     def _woolf(self, linearised: Estimate) -> Estimate:

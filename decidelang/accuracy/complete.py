@@ -17,7 +17,7 @@ from decidelang.core.notes import Method
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 from decidelang.engine.cases import Cases
 from decidelang.engine.estimate import Estimate
-from decidelang.engine.intervals import AMOUNT, SHARE, Wilson
+from decidelang.engine.intervals import AMOUNT, CLOPPER_PEARSON, SHARE, WILSON, Wilson
 from decidelang.engine.learner import Predicted, Predictions, Training, answered
 from decidelang.engine.means import BaseRate, Means, overall
 from decidelang.stats.arithmetic import ratio, shares
@@ -52,15 +52,19 @@ class Completed(Mapping[str, Estimate]):
         return len(self._means)
 
     def __getitem__(self, name: str) -> Estimate:
-        """A share has Wilson's interval at the number of cases with every result that would tell as much."""
+        """A share has its interval at the number of cases with every result that would tell as much.
+
+        For a lone test that is just the number who have a result; otherwise it is an estimate.
+        """
         found = self._means[name]
         if name not in ("sens", "spec") or math.isnan(share := found.value):
             return found
         group, (_, error, df, *_) = int(name == "spec"), replace(found, refits=None).student
-        seen = max(1.0, self._seen[group])
+        seen, method = max(1.0, self._seen[group]), WILSON if len(self._means.cases.columns) == 1 else CLOPPER_PEARSON
         if min(share, 1 - share) * seen < 0.5 or not error:
-            return found.with_intervals(Wilson(share, seen))
-        return found.with_intervals(Wilson(share, share * (1 - share) / error**2, df, (0, self._sizes[group])))
+            return found.with_intervals(Wilson(share, seen, method=method))
+        size = share * (1 - share) / error**2
+        return found.with_intervals(Wilson(share, size, df, (0, self._sizes[group]), method=method))
 
     def _figures(self, means: Array, rate: Array) -> Figures:
         told = np.nan_to_num(ratio(means[..., :3], means[..., 3:]))

@@ -20,10 +20,17 @@ def interval_method(text: str, *sources: str, about: tuple[str, ...] = ()) -> Me
     return Method("Intervals", text, sources, about)
 
 
+KORN_GRAUBARD = (
+    "Korn EL, Graubard BI (1998). Confidence intervals for proportions with small expected number of positive counts"
+    " estimated from survey data. Survey Methodology 24, 193-201."
+)
 CLOPPER_PEARSON = interval_method(
-    "Cross-validated sensitivities and specificities have at least Clopper and Pearson's intervals.",
+    "Proportions under unequal sampling weights, those completed for missing results, and cross-validated"
+    " sensitivities and specificities have Clopper and Pearson's intervals, at the effective sample size (Korn and"
+    " Graubard).",
     "Clopper CJ, Pearson ES (1934). The use of confidence or fiducial limits illustrated in the case of the binomial."
     " Biometrika 26, 404-413.",
+    KORN_GRAUBARD,
 )
 WILSON = interval_method(
     "Proportions have Wilson score intervals.",
@@ -188,7 +195,8 @@ class Wilson(NamedTuple):
     """A share of so many independent cases, each counting one `unit`.
 
     A `size` that was itself estimated, with `df`, is cut by (z / t)^2 (Korn and Graubard 1998), and kept `between` two
-    others.
+    others. The `method` may be Clopper and Pearson's instead, which is also that of the share beyond a sample's
+    quantile (Wilks 1941).
     """
 
     share: float
@@ -205,28 +213,15 @@ class Wilson(NamedTuple):
     def limits(self, level: float) -> Limits:
         if not (cases := self.cases(level)) > 0:
             return UNDEFINED
-        share, pull = self.share, normal_quantile(level) ** 2 / cases
+        share, z = self.share, normal_quantile(level)
+        if self.method is CLOPPER_PEARSON:
+            counts = (max(round(some * cases, 2), 0) for some in (share, 1 - share))
+            low, short = (float(beta_quantiles(some, cases - some + 1, np.array([-z]))[0]) for some in counts)
+            return low * self.unit, (1 - short) * self.unit
+        pull = z**2 / cases
         centre, half = share + pull / 2, math.sqrt(pull * max(share * (1 - share) + pull / 4, 0))
         low, high = 0.0 if share <= 0 else centre - half, 1 + pull if share >= 1 else centre + half
         return low / (1 + pull) * self.unit, high / (1 + pull) * self.unit
-
-    def p_value(self, null: float) -> float:
-        return by_inversion(self, null)
-
-
-class ClopperPearson(NamedTuple):
-    """The exact interval of the same share. It is also that of the share beyond a sample's quantile (Wilks 1941)."""
-
-    of: Wilson
-    method: Method = CLOPPER_PEARSON
-
-    def limits(self, level: float) -> Limits:
-        if not (cases := self.of.cases(level)) > 0:
-            return UNDEFINED
-        hits, deviate = self.of.share * cases, np.array([-normal_quantile(level)])
-        counts = (max(round(some, 2), 0) for some in (hits, cases - hits))
-        low, short = (float(beta_quantiles(some, cases - some + 1, deviate)[0]) for some in counts)
-        return low, 1 - short
 
     def p_value(self, null: float) -> float:
         return by_inversion(self, null)
@@ -272,7 +267,7 @@ class Newcombe(NamedTuple):
 
     first: Wilson
     second: Wilson
-    method: None = None
+    method: Method | None = None
 
     def limits(self, level: float) -> Limits:
         one, other = (self.first.share, self.second.share)

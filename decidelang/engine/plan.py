@@ -17,7 +17,16 @@ from decidelang.core.vector import TOLERANCE, Array
 from decidelang.engine.censoring import FOLLOW_UP, Censoring
 from decidelang.engine.crossing import IMPUTATIONS, READERS, Crossing
 from decidelang.engine.folds import Folds, dealt
-from decidelang.engine.intervals import Interval, Scale, Student, Wilson, interval_method
+from decidelang.engine.intervals import (
+    CLOPPER_PEARSON,
+    KORN_GRAUBARD,
+    WILSON,
+    Interval,
+    Scale,
+    Student,
+    Wilson,
+    interval_method,
+)
 from decidelang.stats.arithmetic import effective_count, ratio
 from decidelang.stats.rows import distinct_rows
 
@@ -34,19 +43,16 @@ LINEARISATION = interval_method(
 WEIGHTS = Method(
     "Sampling weights",
     "Cases were weighted by the inverse of their chance of being sampled. Standard errors are by Taylor linearisation,"
-    " and proportions have score intervals at the effective sample size.",
+    " and proportions have intervals at the effective sample size.",
 )
 CLUSTERS = Method(
     "Clusters",
     "Estimates are by row, and rows of one cluster were not taken as independent. Standard errors are by Taylor"
     " linearisation over clusters, with Student's t; for an area that is Obuchowski's variance. Proportions have"
-    " Wilson's"
     " intervals at the effective sample size, found as by Korn and Graubard. Folds and bootstrap replicates kept"
-    " clusters whole. Where"
-    " taking the rows as independent gave a larger standard error, that was used.",
+    " clusters whole. Where taking the rows as independent gave a larger standard error, that was used.",
     (
-        "Korn EL, Graubard BI (1998). Confidence intervals for proportions with small expected number of positive"
-        " counts estimated from survey data. Survey Methodology 24, 193-201.",
+        KORN_GRAUBARD,
         "Obuchowski NA (1997). Nonparametric analysis of clustered ROC curve data. Biometrics 53, 567-578.",
     ),
 )
@@ -389,7 +395,10 @@ class Plan:
         heaviest = float(weight.max(initial=0)) * copies
         crossed = self._crossed and (lambda influence: self._crossed_covariance((totals @ influence)[:, None]))
         cases = (cases / self.imputations).round(9)
-        return Tally(cases, mass, square, heaviest, products, self._saved_by_estimating(totals), copies, crossed)
+        saved, sampled = self._saved_by_estimating(totals), None
+        if self._sampled is not None and not self._strata:
+            sampled = np.array([(self.counts * self._sampled**power) @ shares for power in (0, 1, 2)])
+        return Tally(cases, mass, square, heaviest, products, saved, copies, crossed, sampled)
 
     def folds(self, folds: int, repeats: int, own: Array, groups: Array) -> Folds:
         """The `own` cells are dealt as if they were alone, so no other cases change how a model is scored."""
@@ -545,7 +554,7 @@ class Tally:
     `products` (slots, slots) sums, over any clusters, the product of a cluster's weights in two slots. `saved` is what
     estimating the weights takes off the slots' covariance. In each cluster, the cases of a slot are a
     multiple of `copies`. With readers or imputations, `crossed` gives any variance and degrees of freedom that
-    follow from each slot's influence.
+    follow from each slot's influence. `sampled` (3, slots) sums the powers 0, 1 and 2 of any sampling weights.
     """
 
     cases: Array
@@ -556,9 +565,15 @@ class Tally:
     saved: Array
     copies: int
     crossed: Callable[[Array], tuple[Array, float] | None] | None = None
+    sampled: Array | None = None
 
     def proportion(self, part: list[int], whole: list[int]) -> Wilson:
         """The share of the mass in some slots that lies in a part of them, at its effective sample size."""
+        cases, total, square = (0, 0, 0) if self.sampled is None else self.sampled[:, whole].sum(1)
+        unequal = cases * square > total**2 * (1 + TOLERANCE)
+        return self._at_effective_size(part, whole)._replace(method=CLOPPER_PEARSON if unequal else WILSON)
+
+    def _at_effective_size(self, part: list[int], whole: list[int]) -> Wilson:
         if not (total := float(self.mass[whole].sum())):
             return Wilson(math.nan, 0.0)
         share, influence = float(self.mass[part].sum()) / total, self.influence(part, whole)

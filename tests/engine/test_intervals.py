@@ -1,9 +1,11 @@
+import math
+
 import numpy as np
 import pytest
 from scipy import optimize, stats
 
 from decidelang.engine.intervals import (
-    ClopperPearson,
+    CLOPPER_PEARSON,
     Fieller,
     Koopman,
     McNemar,
@@ -12,6 +14,7 @@ from decidelang.engine.intervals import (
     Student,
     Wilson,
 )
+from tests.support import run
 
 
 @pytest.mark.parametrize(("events", "cases"), [(0, 10), (3, 10), (10, 10), (670, 744)])
@@ -84,4 +87,28 @@ def test_an_interval_and_its_p_value_agree(interval, null, level):
 @pytest.mark.parametrize(("hits", "cases"), [(0, 12), (1, 12), (100, 105), (399, 420), (420, 420)])
 def test_clopper_and_pearsons_interval_is_scipys(hits, cases):
     exact = stats.binomtest(hits, cases).proportion_ci()
-    assert ClopperPearson(Wilson(hits / cases, cases)).limits(0.95) == pytest.approx(tuple(exact), abs=2e-4)
+    assert Wilson(hits / cases, cases, method=CLOPPER_PEARSON).limits(0.95) == pytest.approx(tuple(exact), abs=2e-4)
+
+
+def test_unequal_sampling_weights_give_korn_and_graubards_interval(saved):
+    rng = np.random.default_rng(5)
+    ill, positive, weight = np.arange(120) < 60, rng.random(120) < 0.7, rng.lognormal(size=120).round(2)
+    path = saved(ill=ill, A=positive, w=weight)
+    row = run(f"load {path} sampling w; outcome ill; test A; evaluate A").table.rows()[0]
+    own, hit = weight[ill] / weight[ill].sum(), positive[ill]
+    share = own @ hit
+    size = share * (1 - share) / (own**2 @ (hit - share) ** 2)
+    hits, misses = size * share, size * (1 - share)
+    expected = stats.beta.ppf(0.025, hits, misses + 1), stats.beta.ppf(0.975, hits + 1, misses)
+    assert (row["sens_low"], row["sens_high"]) == pytest.approx(expected, abs=5e-4)
+
+
+def test_under_clusters_youdens_interval_holds_newcombes(saved):
+    rng = np.random.default_rng(6)
+    who = np.repeat(np.arange(14), 5)
+    ill = who < 7
+    positive = rng.normal(size=14)[who] + rng.normal(size=70) + 2 * ill > 1
+    path = saved(ill=ill, A=positive, who=who)
+    row = run(f"load {path} cluster who; outcome ill; test A; evaluate A").table.rows()[0]
+    below = math.hypot(row["sens"] - row["sens_low"], row["spec"] - row["spec_low"])
+    assert row["youden_low"] == pytest.approx(row["youden"] - below)
