@@ -184,7 +184,7 @@ def check_long(rng: random.Random, stem: Path) -> str:
         text = text[:at] + rng.choice(ODDITIES) + text[at:]
     path.write_bytes(text.encode())
     at_once = outcome(path)
-    with patch.multiple(delimited, BLOCK=1500, FEWEST_LINES=100, LONG=0):
+    with patch.multiple(delimited, BLOCK=1500, FEWEST_LINES=100, LONG=0, VERY_LONG=rng.choice([0, 10**6])):
         assert outcome(path) == at_once, "reading in blocks gives another result"
     return "message" if isinstance(at_once, str) else "table"
 

@@ -136,7 +136,7 @@ class ColumnBuilder:
 
     def __init__(self, most_rows: int, blanks: int = 0, decimal: str | None = None, fewest: int = 0) -> None:
         self.mark: str | None = None
-        self.gap, self.is_varied = "", False
+        self.gap = ""
         self._decimal, self._fewest, self._positions = decimal, fewest, _positions([""])
         self._parts, self._numbers = [np.zeros(blanks, dtype=np.int8)], np.empty(most_rows)
 
@@ -149,8 +149,8 @@ class ColumnBuilder:
 
     def add_texts(self, texts: Sequence[str], order: Array | None = None) -> None:
         """Add the texts, or those at the positions in `order`, where one may come many times."""
-        self.mark, self.is_varied = None, len(set(texts[:_SAMPLE])) > self._fewest
-        if self.is_varied and order is None and (numbers := self._measurements(texts)) is not None:
+        self.mark, is_varied = None, len(set(texts[:_SAMPLE])) > self._fewest
+        if is_varied and order is None and (numbers := self._measurements(texts)) is not None:
             self.add_numbers(numbers, [texts[row] for row in np.flatnonzero(np.isnan(numbers)).tolist()])
         else:
             self._parts.append(self._codes(texts) if order is None else self._codes(texts).take(order))

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from decidelang.core.errors import DecideError
 from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.core.words import listing
 from decidelang.core.yes_no import NO_RESULT_WORDS, may_say_no_result, says_no_result
@@ -21,6 +22,10 @@ NUMBER_GAPS = NO_RESULT_WORDS | EXCEL_ERRORS | {"nan", "null", ".", "<na>", "n.a
 Doubt = tuple[str, str]
 
 
+def as_typed(values: list[str]) -> str:
+    return values[0] if len(values) == 1 else f"c({', '.join(values)})"
+
+
 @dataclass
 class Origin:
     """The table that the columns come from, and what has been assumed about them so far."""
@@ -30,6 +35,17 @@ class Origin:
     options: ReadOptions
     separator: str = ""
     remarks: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
+
+    @staticmethod
+    def counted(name: str, height: int, options: ReadOptions) -> "Origin":
+        """For a file that holds its column names apart from its rows."""
+        if not height:
+            raise DecideError(f"{name} has no rows of data.", "Check that the whole table was saved.")
+        return Origin(name, np.arange(1, height + 1), options)
+
+    def remark(self, sentence: str, column: str) -> None:
+        """Note something once for all the columns that it applies to."""
+        self.remarks[sentence][column] = None
 
 
 @dataclass
@@ -73,8 +89,7 @@ class Column:
         return int(np.count_nonzero(self.cells.holding(codes)))
 
     def remark(self, sentence: str) -> None:
-        """Note something once for all the columns that it applies to."""
-        self.origin.remarks[sentence][self.name] = None
+        self.origin.remark(sentence, self.name)
 
     def remark_on_gaps(self, codes: Iterable[int]) -> None:
         texts = {self.cells.texts[code].casefold(): self.cells.texts[code] for code in codes}
@@ -93,10 +108,9 @@ class Column:
 
     def stray_doubt(self, codes: list[int], expected: str, limits: bool = False) -> Doubt:
         """For texts that do not belong among the others."""
-        rows, spelt = self.rows(codes), [f'"{self.cells.texts[code]}"' for code in codes[:5]]
-        typed = spelt[0] if len(spelt) == 1 else f"c({', '.join(spelt)})"
+        rows, typed = self.rows(codes), as_typed([f'"{self.cells.texts[code]}"' for code in codes[:5]])
         remedy = "Correct it in the file or, if there is no result, empty the cell."
-        if len(typed) < 100 and typed.isprintable() and typed.count('"') == 2 * len(spelt):
+        if len(typed) < 100 and typed.isprintable() and typed.count('"') == 2 * len(codes[:5]):
             past = f"`above {typed}` if it is too high to measure, `below {typed}` if too low, or " if limits else ""
             remedy = f"To `load`, add {past}`missing {typed}` if there is no result. If it is a slip, correct the file."
         if rows == 1 and self.cells.codes[0] in codes:

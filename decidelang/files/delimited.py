@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,12 @@ from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
 from decidelang.files.cells import CellGrid, GridBuilder
 from decidelang.files.numerals import numeral
+from decidelang.files.regular import add_plain, add_regular
 
 SEPARATORS = ",\t;|"
 BLOCK, FEWEST_LINES = 2**22, 1000
-LONG = 4_000_000
-"""The length of text from which pandas' parser repays the time that it takes to import."""
+# Past the first length, importing pandas is quicker than the csv module; past the second, than numpy's parser too.
+LONG, VERY_LONG = 4_000_000, 30_000_000
 _DECLARED = re.compile(r'"?sep=(\\t|[^\n"\w])"?[,;\t ]*(?:\n|$)', re.IGNORECASE)
 _MARKUP = re.compile(r'\s*(?:<(?:\?xml|!doctype|html|table)|\[\s*\{|\{\s*"|\{\\rtf|%PDF)', re.IGNORECASE)
 LONGEST = 64
@@ -58,21 +59,20 @@ def _add_block(builder: GridBuilder, text: str, start: int, end: int, separator:
     block = text[start:stop] if text[stop - 1] == "\n" else text[start:] + "\n"
     distinct, order = distinct_lines(block)
     if start and order is None:
-        from decidelang.files.regular import add_regular
-
-        if add_regular(builder, block.encode(errors="replace"), separator):
+        is_added = len(text) < VERY_LONG and add_plain(builder, block, separator)
+        if is_added or add_regular(builder, block.encode(errors="replace"), separator):
             return stop
         if end - start > 2 * least:
             middle = _add_block(builder, text, start, (start + end) // 2, separator, least)
             return _add_block(builder, text, middle, end, separator, least)
     # A blank line is added, which a quotation mark that is left open takes in.
     rows = list(_reader(io.StringIO(distinct + "\n"), separator))
-    if len(rows) > distinct.count("\n"):
-        builder.add_texts(rows[:-1], order)
-    elif stop < len(text) and [*_reader(io.StringIO(block + "\n"), separator)][-1]:
-        return _add_block(builder, text, start, 2 * stop - start, separator, len(text))
-    else:
-        builder.add_texts(list(_rows(block, separator, builder.name, builder.height + 1)))
+    if len(rows) <= distinct.count("\n"):
+        rows, order = list(_reader(io.StringIO(block + "\n"), separator)), None
+        if rows[-1] and stop < len(text):
+            return _add_block(builder, text, start, 2 * stop - start, separator, len(text))
+        _refuse_stray_quotes(builder, block, separator)
+    builder.add_texts(rows[:-1], order)
     return stop
 
 
@@ -104,20 +104,16 @@ def _separator(lines: list[str]) -> str:
     return " " if len(spaced) > 1 and spaced[0] > 1 and set(spaced[1:]) in ({spaced[0]}, {spaced[0] + 1}) else ","
 
 
-def _rows(text: str, separator: str, name: str, first: int) -> Iterator[list[str]]:
-    lines = io.StringIO(text).readlines()
-    reader = _reader(lines, separator)
-    start = 0
-    for number, row in enumerate(reader, first):
-        end = reader.line_num
-        spans_lines = end - start > 1 or (end == len(lines) and row and row[-1].endswith("\n"))
-        if spans_lines and _swallows_rows(lines[start:end], separator, len(row)):
+def _refuse_stray_quotes(builder: GridBuilder, block: str, separator: str) -> None:
+    lines = io.StringIO(block).readlines()
+    reader, start = _reader([*lines, "\n"], separator), 0
+    for number, row in enumerate(reader, builder.height + 1):
+        if reader.line_num - start > 1 and _swallows_rows(lines[start : reader.line_num], separator, len(row)):
             raise DecideError(
-                f'Row {number} of {name} opens a quotation mark (") that is not closed in the same cell.',
+                f'Row {number} of {builder.name} opens a quotation mark (") that is not closed in the same cell.',
                 "Close it or remove it, so that the rows below are not read as part of that cell.",
             )
-        start = end
-        yield row
+        start = reader.line_num
 
 
 def _swallows_rows(lines: list[str], separator: str, width: int) -> bool:

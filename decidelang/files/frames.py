@@ -8,7 +8,8 @@ from decidelang.core.scales import Scale
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Vector
 from decidelang.files.cells import Cells, exact_decimals, plain_cell, tidy
-from decidelang.files.columns import ColumnReader
+from decidelang.files.column import Origin
+from decidelang.files.columns import typed
 from decidelang.files.options import ReadOptions
 
 
@@ -24,7 +25,7 @@ def from_frame(frame: pd.DataFrame) -> Table:
         if name in columns:
             raise DecideError(f"The data frame has two columns called `{name}`.", "Give each a name of its own.")
         columns[name] = _column(series)
-    return Table(ColumnReader("the data frame", np.arange(1, len(frame) + 1), ReadOptions()).vectors(columns))
+    return typed(Origin("the data frame", np.arange(1, len(frame) + 1), ReadOptions()), columns).table
 
 
 def _column(series: pd.Series) -> Cells | Vector:
@@ -43,17 +44,12 @@ def _column(series: pd.Series) -> Cells | Vector:
     if kind == "m":
         return Vector("number", series.dt.total_seconds().to_numpy(dtype=np.float64, na_value=np.nan) / 86_400)
     if isinstance(series.dtype, pd.CategoricalDtype) and series.cat.ordered and series.cat.categories.dtype.kind == "O":
-        return _ordered(series)
+        words = [tidy(str(word)) for word in series.cat.categories]
+        return Vector.of([*words, None]).take(series.cat.codes.to_numpy()).on(Scale.stated(words))
     if series.dtype == object:
         return Cells.of("" if absent else plain_cell(value) for value, absent in zip(series, series.isna()))
     positions, distinct = series.factorize()
     return Cells.of([*map(plain_cell, distinct), ""]).take(positions)
-
-
-def _ordered(series: pd.Series) -> Vector:
-    words = [tidy(str(word)) for word in series.cat.categories]
-    text = Vector.of([*words, None]).take(series.cat.codes.to_numpy())
-    return text.on(Scale.stated(words))
 
 
 def to_frame(table: Table) -> pd.DataFrame:

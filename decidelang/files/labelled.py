@@ -4,7 +4,6 @@ import io
 import re
 import struct
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,11 @@ import pyreadstat
 
 from decidelang.core.errors import DecideError
 from decidelang.core.labels import Label
-from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector, cell_text
 from decidelang.core.words import listing
 from decidelang.files.cells import Cells, exact_decimals, plain_cell, tidy
-from decidelang.files.columns import ColumnReader
+from decidelang.files.column import Origin
+from decidelang.files.columns import typed
 from decidelang.files.options import Loaded, ReadOptions
 
 _READERS = {".zsav": "sav", ".xpt": "xport"}
@@ -62,41 +61,32 @@ def read_labelled(data: bytes, name: str, ending: str, program: str, options: Re
             f"Save it again from {program}, or export it as CSV.",
         ) from None
     height = min(map(len, content.values()), default=0)
-    if not height:
-        raise DecideError(f"{name} has column names but no rows of data.", "Check that the whole table was saved.")
-    row_numbers = np.arange(1, height + 1)
-    column_reader = ColumnReader(name, row_numbers, options)
-    columns = {
-        tidy(str(column)): _column(column, list(values)[:height], about, program, column_reader)
-        for column, values in content.items()
-    }
-    numeric = [tidy(column) for column in content if about.readstat_variable_types[column] != "string"]
+    origin = Origin.counted(name, height, options)
+    columns = {tidy(str(one)): _column(one, list(content[one])[:height], about, program, origin) for one in content}
+    labels = {tidy(one): Label(tidy(text)) for one in content if (text := about.column_names_to_labels.get(one))}
+    numeric = [tidy(one) for one in content if about.readstat_variable_types[one] != "string"]
     weight = _stored_weight(data, numeric) if data.startswith(b"$FL") else None
-    vectors = column_reader.vectors(columns)
-    for column, text in about.column_names_to_labels.items():
-        if text and tidy(column) in vectors:
-            vectors[tidy(column)] = replace(vectors[tidy(column)], label=Label(tidy(text)))
-    return Loaded(Table(vectors), column_reader.notes, row_numbers, weight)
+    return typed(origin, columns, labels)._replace(weight=weight)
 
 
 def with_labels(
-    name: str, values: list[Any], labels: Mapping[Any, str], absent: Mapping[Any, str], column_reader: ColumnReader
+    name: str, values: list[Any], labels: Mapping[Any, str], absent: Mapping[Any, str], origin: Origin
 ) -> Cells | Vector:
     """`absent` has the values that the file marks as missing, each as it is written."""
     if absent:
         codes = listing(sorted(absent.values()), most=6)
-        column_reader.remark(f"what the file marks as missing ({codes}) is read as no result.", name)
+        origin.remark(f"what the file marks as missing ({codes}) is read as no result.", name)
         values = [None if value in absent else value for value in values]
     labels = {value: tidy(label) for value, label in labels.items() if value not in absent}
     if set(map(type, values)) <= {int, float, type(None)}:
         named = {float(value): label for value, label in labels.items() if not isinstance(value, str)}
         return Vector("number", np.array(values, dtype=np.float64), labels=named)
     if labels:
-        column_reader.remark("the values are replaced by their labels.", name)
+        origin.remark("the values are replaced by their labels.", name)
     return Cells.of(plain_cell(labels.get(value, value)) for value in values)
 
 
-def _column(name: str, values: list[Any], about: Any, program: str, column_reader: ColumnReader) -> Cells | Vector:
+def _column(name: str, values: list[Any], about: Any, program: str, origin: Origin) -> Cells | Vector:
     ranges, tags = about.missing_ranges.get(name, []), about.missing_user_values.get(name, [])
 
     def is_missing(value: Any) -> bool:
@@ -106,14 +96,14 @@ def _column(name: str, values: list[Any], about: Any, program: str, column_reade
     labels = {code: label for code, label in about.variable_value_labels.get(name, {}).items() if not is_missing(code)}
     found = filter(is_missing, set(values)) if ranges or tags else ()
     absent = {value: f".{value}" if value in tags else cell_text(plain_cell(value)) for value in found}
-    column = with_labels(name, values, labels, absent, column_reader)
+    column = with_labels(name, values, labels, absent, origin)
     if isinstance(column, Cells):
         return column
     if about.readstat_variable_types.get(name) == "float":
         column = Vector("number", exact_decimals(column.values), labels=column.labels)
     time = as_time(column.values, program, about.original_variable_types.get(name) or "")
     if time is not None and time.kind == "number":
-        column_reader.remark("times are read as seconds.", name)
+        origin.remark("times are read as seconds.", name)
     return column if time is None else time
 
 

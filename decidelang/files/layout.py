@@ -1,6 +1,7 @@
 """Find the table in a grid: its column names, its rows, and a note for everything that is left out."""
 
 from collections import Counter
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +36,7 @@ def find_table(grid: CellGrid, header: int | None) -> SheetLayout:
         is_filled |= column.codes != BLANK
     if not is_filled.any():
         raise DecideError(f"{grid.name} is empty.", "It needs a row of column names and then a row for each case.")
-    filled = _positions(is_filled)
+    filled = np.flatnonzero(is_filled)
     top = _header_position(grid, filled, header)
     names = grid.row(top) if top >= 0 else [""] * len(grid.columns)
     keep, notes = _data_rows(grid, is_filled, filled, top)
@@ -43,21 +44,13 @@ def find_table(grid: CellGrid, header: int | None) -> SheetLayout:
         raise DecideError(
             f"{grid.name} has column names but no rows of data under them.", "Check that the whole table was saved."
         )
-    numbers = _positions(keep, first=1)
+    numbers = np.arange(1, len(keep) + 1, dtype=np.int32)[keep]
     span = slice(numbers[0] - 1, numbers[-1])
     rows = span if span.stop - span.start == len(numbers) else numbers - 1
     columns = [column.take(rows) for column in grid.columns]
     if grid.widths is not None and top >= 0:
         names = _aligned(grid, names, columns, int(grid.widths[top]), grid.widths[rows], numbers, notes)
     return SheetLayout(_named(grid.name, names, columns, top, notes), numbers, notes)
-
-
-def _positions(mask: Array, first: int = 0) -> Array:
-    """Where the mask is true, counting from `first`. In a long file that is nearly always one unbroken run."""
-    start, count = int(mask.argmax()), int(np.count_nonzero(mask))
-    if mask[start : start + count].all():
-        return np.arange(first + start, first + start + count, dtype=np.int32)
-    return np.flatnonzero(mask) + first
 
 
 def _data_rows(grid: CellGrid, is_filled: Array, filled: Array, top: int) -> tuple[Array, list[str]]:
@@ -83,11 +76,8 @@ def _data_rows(grid: CellGrid, is_filled: Array, filled: Array, top: int) -> tup
 
 
 def _sample(grid: CellGrid, positions: Array) -> list[SheetRow]:
-    rows = []
-    for position in positions.tolist():
-        cells = [(at, cell) for at, cell in enumerate(grid.row(position)) if cell]
-        rows.append(SheetRow(position, dict(cells[:SAMPLE_COLUMNS])))
-    return rows
+    cells = (((at, cell) for at, cell in enumerate(grid.row(row)) if cell) for row in positions)
+    return [SheetRow(row, dict(islice(own, SAMPLE_COLUMNS))) for row, own in zip(positions.tolist(), cells)]
 
 
 def _header_position(grid: CellGrid, filled: Array, header: int | None) -> int:
@@ -155,15 +145,14 @@ def _repeats(grid: CellGrid, top: int, keep: Array) -> Array:
         return np.zeros(0, dtype=int)
     column = next(column for column, name in zip(named, names) if name in words)
     codes = [code for code, text in enumerate(column.texts) if text.casefold() in words]
-    rows = np.flatnonzero(keep & np.logical_or.reduce([column.codes == code for code in codes]))
-
-    def cells(row: int) -> list[str]:
-        return [one.text(row).casefold() for one in named]
-
-    if any(sorted(cells(row)) != sorted(names) for row in map(int, rows)):
-        return rows[:0]  # A name is also one of this column's values.
+    rows = np.flatnonzero(keep & column.holding(codes))
+    found = {}
     for row in map(int, rows):
-        if cells(row) != names:
+        found[row] = [one.text(row).casefold() for one in named]
+        if sorted(found[row]) != sorted(names):
+            return rows[:0]  # A name is also one of this column's values.
+    for row, cells in found.items():
+        if cells != names:
             raise DecideError(
                 f"Row {row + 1} of {grid.name} starts a second table, with the columns in another order.",
                 "Put both tables' columns in one order, or save each table in a file of its own.",

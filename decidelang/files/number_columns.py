@@ -11,7 +11,7 @@ from decidelang.core.scales import SIDES, Place, Scale, signed
 from decidelang.core.vector import MISSING, Array, Vector, cell_text
 from decidelang.core.words import as_code, listing
 from decidelang.core.yes_no import may_say_no_result, meanings
-from decidelang.files.column import Column, Doubt
+from decidelang.files.column import Column, Doubt, Origin, as_typed
 from decidelang.files.numerals import Numeral, numeral
 from decidelang.files.options import listed_for
 
@@ -54,7 +54,7 @@ def as_numbers(column: Column, file_marks: set[str]) -> Vector | Doubt | None:
     if not limits:
         return plain
     places = {code: Place(values.get(code, found.value), SIDES[sign]) for code, (sign, found) in limits.items()}
-    return _with_limits(column, plain, places)
+    return _with_limits(column, doubting_codes(column.origin, column.name, {column.name: plain}), places)
 
 
 def _limits(column: Column) -> dict[int, tuple[str, Numeral]]:
@@ -95,7 +95,7 @@ def _with_limits(column: Column, plain: Vector, limits: dict[int, Place]) -> Vec
 
 
 def without_codes(column: Column, vector: Vector) -> Vector:
-    """Numbers without the codes that are known to mean missing, and with a doubt about any that look like one."""
+    """Numbers without the codes that are known to mean missing, and with any that look like one as suspects."""
     values, labels, real = vector.values, vector.labels, _numbers_among(column.real)
     codes = _numbers_among(column.missing)
     if labels:
@@ -109,8 +109,7 @@ def without_codes(column: Column, vector: Vector) -> Vector:
             values = np.where(coded, np.nan, values)
     labels = {code: label for code, label in labels.items() if code not in codes}
     suspects = tuple(suspected_codes(values, real))
-    doubt = _code_doubt(column, values, suspects) if suspects else None
-    return replace(vector, values=values, labels=labels, doubt=doubt, suspects=suspects, real=column.real)
+    return replace(vector, values=values, labels=labels, doubt=None, suspects=suspects, real=column.real)
 
 
 def codes_beside(new: Vector, known: Vector) -> list[float]:
@@ -124,26 +123,24 @@ def _numbers_among(texts: Iterable[str]) -> tuple[float, ...]:
     return tuple(found.value for text in sorted(texts) if (found := numeral(text)))
 
 
-def _code_doubt(column: Column, values: Array, suspects: tuple[float, ...]) -> Doubt:
-    coded = np.isin(values, suspects)
-    others, codes = values[~coded], [cell_text(code) for code in suspects[::-1]]
-    span = f"{cell_text(np.nanmin(others))} to {cell_text(np.nanmax(others))}"
-    typed = codes[0] if len(codes) == 1 else f"c({', '.join(codes)})"
+def doubting_codes(origin: Origin, name: str, vectors: Mapping[str, Vector]) -> Vector:
+    """One of the vectors, with a doubt about any suspects. The remedy spares columns in which those are real values."""
+    vector = vectors[name]
+    if not vector.suspects:
+        return vector
+    coded, codes = np.isin(vector.values, vector.suspects), [cell_text(code) for code in vector.suspects[::-1]]
+    span = f"{cell_text(np.nanmin(vector.values[~coded]))} to {cell_text(np.nanmax(vector.values[~coded]))}"
     rows = f"{coded.sum():,} rows, from row" if coded.sum() > 1 else "row"
-    return (
-        f"`{column.name}` runs from {span}, but has {listing(codes, 'or')} in {rows} "
-        f"{column.origin.row_numbers[coded.argmax()]} of {column.origin.name}.",
-        f"If that is a code for missing, add `missing {typed}` to `load`; if it is a real value, add `real {typed}`.",
+    numeric = (other for other in vectors.values() if other.kind == "number")
+    is_real = any(np.isin(other.values, list({*vector.suspects} - {*other.suspects})).any() for other in numeric)
+    missing = f"c({as_code(name)} = {as_typed(codes)})" if is_real else as_typed(codes)
+    doubt = (
+        f"`{name}` runs from {span}, but has {listing(codes, 'or')} in {rows} {origin.row_numbers[coded.argmax()]} of "
+        f"{origin.name}.",
+        f"If that is a code for missing, add `missing {missing}` to `load`; if it is a real value, add "
+        f"`real {as_typed(codes)}`.",
     )
-
-
-def for_one_column(name: str, vector: Vector) -> Vector:
-    """With a remedy that spares the other columns, where the same number is a real value in one of them."""
-    assert vector.doubt is not None
-    codes = [cell_text(code) for code in vector.suspects[::-1]]
-    typed = codes[0] if len(codes) == 1 else f"c({', '.join(codes)})"
-    remedy = vector.doubt[1].replace(f"`missing {typed}`", f"`missing c({as_code(name)} = {typed})`")
-    return replace(vector, doubt=(vector.doubt[0], remedy))
+    return replace(vector, doubt=doubt)
 
 
 def _values(column: Column, numerals: Numerals, file_marks: set[str]) -> dict[int, float]:

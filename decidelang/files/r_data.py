@@ -18,12 +18,12 @@ from rdata.parser import RObject, RObjectType, parse_data
 from decidelang.core.errors import DecideError, unknown
 from decidelang.core.labels import Label
 from decidelang.core.scales import EPOCH, Scale, days
-from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array, Vector, cell_text
 from decidelang.core.words import listing
 from decidelang.core.yes_no import NOT_UNDERSTOOD, meanings
 from decidelang.files.cells import Cells, plain_cell, tidy
-from decidelang.files.columns import ColumnReader
+from decidelang.files.column import Origin
+from decidelang.files.columns import typed
 from decidelang.files.labelled import with_labels
 from decidelang.files.options import Loaded, ReadOptions
 
@@ -112,27 +112,21 @@ def _chosen(whole: _Thing, name: str, sheet: str | int | None) -> tuple[str, _Th
 def _table(table: _Thing, name: str, options: ReadOptions) -> Loaded:
     found = list(_columns("", table))
     height = max((len(cells) for _, _, cells in found), default=0)
-    if not height:
-        raise DecideError(f"{name} has no rows of data.", "Check that the whole table was saved.")
-    row_numbers = np.arange(1, height + 1)
-    column_reader = ColumnReader(name, row_numbers, options)
-    columns: dict[str, Cells | Vector] = {}
-    for label, thing, cells in found:
-        if label in columns:
-            raise DecideError(f"{name} has two columns called `{label}`.", "Give each a name of its own.")
-        if len(cells) == height:
-            columns[label] = _column(label, thing, cells, column_reader)
-        else:
-            column_reader.remark("the values are lists or the like, so the column is left out.", label)
-    vectors = column_reader.vectors(columns)
-    for label, thing, _ in found:
-        if label in vectors and "ordered" in thing.listed("class"):
-            vectors[label] = _in_order(vectors[label], [tidy(level or "") for level in thing.listed("levels")])
-        if label in vectors and (text := thing.listed("label")):
+    origin, columns, labels = Origin.counted(name, height, options), dict[str, Cells | Vector](), {}
+    for column, thing, cells in found:
+        if column in columns:
+            raise DecideError(f"{name} has two columns called `{column}`.", "Give each a name of its own.")
+        if len(cells) < height:
+            origin.remark("the values are lists or the like, so the column is left out.", column)
+            continue
+        columns[column] = _column(column, thing, cells, origin)
+        if text := thing.listed("label"):
             unit = [] if "difftime" in thing.listed("class") else thing.listed("units")
-            words = [tidy(str(each or "")) for each in (text[0], *unit[:1], "")]
-            vectors[label] = replace(vectors[label], label=Label(words[0], words[1]))
-    return Loaded(Table(vectors), column_reader.notes, row_numbers)
+            labels[column] = Label(tidy(str(text[0] or "")), tidy(str(unit[0] or "")) if unit else "")
+    loaded = typed(origin, columns, labels)
+    ordered = {column: thing for column, thing, _ in found if column in columns and "ordered" in thing.listed("class")}
+    grades = {column: _in_order(loaded.table.columns[column], thing) for column, thing in ordered.items()}
+    return loaded._replace(table=loaded.table.with_columns(grades))
 
 
 def _columns(name: str, thing: _Thing) -> Iterator[tuple[str, _Thing, list[Any]]]:
@@ -155,7 +149,7 @@ def _columns(name: str, thing: _Thing) -> Iterator[tuple[str, _Thing, list[Any]]
             yield label, thing, thing.cells[at * height : (at + 1) * height]
 
 
-def _column(name: str, thing: _Thing, cells: list[Any], column_reader: ColumnReader) -> Cells | Vector:
+def _column(name: str, thing: _Thing, cells: list[Any], origin: Origin) -> Cells | Vector:
     classes = thing.listed("class")
     if thing.is_a(RObjectType.LGL):
         return Vector("logical", np.array([MISSING if cell is None else cell for cell in cells], dtype=np.int8))
@@ -169,14 +163,12 @@ def _column(name: str, thing: _Thing, cells: list[Any], column_reader: ColumnRea
     if "POSIXct" in classes:
         return Vector.dates(_on_the_clock(cells, [*thing.listed("tzone"), ""][0]))
     if "difftime" in classes:
-        column_reader.remark(f"times are read as {thing.listed('units')[0].replace('secs', 'seconds')}.", name)
+        origin.remark(f"times are read as {thing.listed('units')[0].replace('secs', 'seconds')}.", name)
     labels = dict(zip(found.cells, found.listed("names"))) if (found := thing.attribute("labels")) else {}
     codes, limits = thing.listed("na_values"), thing.listed("na_range")
     marked = (cell for cell in set(cells) - {None} if cell in codes or (limits and limits[0] <= cell <= limits[1]))
     absent = {cell: cell_text(cell) for cell in marked} if codes or limits else {}
-    return with_labels(
-        name, cells, {code: label for code, label in labels.items() if code == code}, absent, column_reader
-    )
+    return with_labels(name, cells, {code: label for code, label in labels.items() if code == code}, absent, origin)
 
 
 def _on_the_clock(seconds: list[Any], zone: str) -> Array:
@@ -185,9 +177,8 @@ def _on_the_clock(seconds: list[Any], zone: str) -> Array:
 
     def shown(one: float) -> float:
         # Windows knows its own clock only since 1970, and the calendar repeats every 28 years.
-        later = (
-            0 if clock or os.name != "nt" else _DAYS_IN_28_YEARS * max(0, math.ceil(-one / 86_400 / _DAYS_IN_28_YEARS))
-        )
+        cycles = 0 if clock or os.name != "nt" else max(0, math.ceil(-one / 86_400 / _DAYS_IN_28_YEARS))
+        later = cycles * _DAYS_IN_28_YEARS
         return days((start + timedelta(later, one)).astimezone(clock)) - later
 
     known = {one: shown(one) for one in set(seconds) if one is not None and math.isfinite(one)}
@@ -205,10 +196,10 @@ def _zone(name: str) -> tzinfo:
         raise DecideError(f'The file has times in the zone "{name}", which is not known.', remedy) from None
 
 
-def _in_order(vector: Vector, levels: list[str]) -> Vector:
+def _in_order(vector: Vector, factor: _Thing) -> Vector:
     """An ordered factor's words as grades, unless they were read as numbers, as yes and no, or as grades already."""
+    levels = [tidy(level or "") for level in factor.listed("levels")]
     said = dict(zip(levels, meanings(levels)))
     if vector.kind != "text" or vector.scale or NOT_UNDERSTOOD not in said.values():
         return vector
-    grades = [level for level in levels if said[level] != MISSING]
-    return vector.on(Scale.stated(grades))
+    return vector.on(Scale.stated([level for level in levels if said[level] != MISSING]))

@@ -1,6 +1,5 @@
 """Read a table from any kind of file that decidelang knows."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +8,14 @@ from decidelang.core.errors import DecideError
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.files.cells import CellGrid
-from decidelang.files.columns import ColumnReader, cells_of
+from decidelang.files.column import Origin
+from decidelang.files.columns import cells_of, typed
 from decidelang.files.delimited import delimited_grid
 from decidelang.files.layout import SheetLayout, find_table
 from decidelang.files.margins import unlabelled_summary
 from decidelang.files.options import Loaded, ReadOptions
 from decidelang.files.subtotals import summary_rows
 from decidelang.files.text import decoded, garbling_notes, read_bytes
-
-__all__ = ["Loaded", "ReadOptions", "read_cells", "read_table", "retyped"]
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PROGRAMS = {
@@ -47,11 +45,9 @@ def read_cells(path: Path) -> CellGrid:
 
 def retyped(table: Table, name: str, options: ReadOptions, rows: Array | None = None) -> Loaded:
     """A table whose columns are settled afresh, as those of a file would be. `rows` are its rows' numbers there."""
-    row_numbers = np.arange(1, len(table) + 1) if rows is None else rows
-    column_reader = ColumnReader(name, row_numbers, options)
-    vectors = column_reader.vectors({label: cells_of(vector) for label, vector in table.columns.items()})
-    vectors = {name: replace(each, label=table.columns[name].label) for name, each in vectors.items()}
-    return Loaded(Table(vectors), column_reader.notes, row_numbers)
+    origin = Origin(name, np.arange(1, len(table) + 1) if rows is None else rows, options)
+    labels = {label: vector.label for label, vector in table.columns.items()}
+    return typed(origin, {label: cells_of(vector) for label, vector in table.columns.items()}, labels)
 
 
 def _opened(path: Path, options: ReadOptions) -> Loaded | tuple[CellGrid, list[str]]:
@@ -85,16 +81,13 @@ def _opened(path: Path, options: ReadOptions) -> Loaded | tuple[CellGrid, list[s
 
 
 def _from_grid(grid: CellGrid, notes: list[str], options: ReadOptions) -> Loaded:
-    def typed(layout: SheetLayout) -> tuple[Table, list[str]]:
-        column_reader = ColumnReader(grid.name, layout.row_numbers, options, grid.separator)
-        return Table(column_reader.vectors(layout.columns)), column_reader.notes
+    def read(layout: SheetLayout) -> Loaded:
+        return typed(Origin(grid.name, layout.row_numbers, options, grid.separator), layout.columns)
 
-    layout = find_table(grid, options.header)
-    table, remarks = typed(layout)
-    if len(subtotals := summary_rows(table)):
-        layout = layout.without_subtotals(subtotals)
-        table, remarks = typed(layout)
-    notes, numbers = [*layout.notes, *notes, *remarks], layout.row_numbers
+    loaded = read(layout := find_table(grid, options.header))
+    if len(subtotals := summary_rows(loaded.table)):
+        loaded = read(layout := layout.without_subtotals(subtotals))
+    table, notes, numbers = loaded.table, [*layout.notes, *notes, *loaded.notes], layout.row_numbers
     if figure := unlabelled_summary(table):
         notes.append(f"Row {numbers[-1]}, below the table, was skipped: it holds the {figure} of each column.")
         table, numbers = table.take(slice(-1)), numbers[:-1]

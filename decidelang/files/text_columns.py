@@ -10,13 +10,14 @@ from decidelang.core.scales import Place, Scale, ScaleName, date_words, place_by
 from decidelang.core.spelling import case_matters
 from decidelang.core.vector import MISSING, Vector
 from decidelang.core.words import listing
-from decidelang.files.cells import MOST_GRADES, quoted
+from decidelang.files.cells import MOST_GRADES, NUMBER, quoted
 from decidelang.files.column import EXCEL_ERRORS, PLAIN_GAPS, Column, Doubt
-from decidelang.files.dates import ORDERS, Readings, a_century_earlier, is_settled, possible_orders, readings
+from decidelang.files.dates import ORDERS, a_century_earlier, is_settled, possible_orders, readings
 
 PROGRAM_GAPS = frozenset({".", "NaN", "nan", "<NA>"})
 _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _ISO_LINES = re.compile(r"(?:(?:19|20)[0-9]{2}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.]{5,15}Z?)?\n)++")
+_FULL_YEAR = re.compile("[0-9]{4}")
 _ID = re.compile(r"(?:.*[\W_])?[Ii][Dd]|.*[a-z]I[Dd]|(?i:(?:pat|patient|subj|subject|record|case|sample|person)id)")
 
 
@@ -137,69 +138,67 @@ def as_timestamps(column: Column) -> Vector | None:
     return Vector.dates(column.numbers(dict(zip(column.texts, (moments.astype(float) / 86_400).tolist()))))
 
 
-def dates_in(column: Column) -> dict[int, Readings]:
-    """The readings of each text that can be a date."""
-    texts = list(column.words.values())
-    if not any(map(readings, texts[:: len(texts) // 20 + 1])):
-        return {}
-    return {code: found for code, text in column.words.items() if (found := readings(text))}
+class Dates:
+    """By code, the readings of each of a column's texts that can be a date, and the orders that fit them all."""
 
+    def __init__(self, column: Column) -> None:
+        words, self.column = column.words, column
+        has_some = any(map(readings, list(words.values())[:: len(words) // 20 + 1]))
+        self.found = {code: found for code, text in words.items() if has_some and (found := readings(text))}
+        self.unsettled = {code: found for code, found in self.found.items() if not is_settled(found)}
+        by_text = {words[code]: found for code, found in self.unsettled.items()}
+        self.orders = possible_orders(by_text) if by_text else list(ORDERS)
 
-def orders_of(column: Column, dates: dict[int, Readings]) -> list[str]:
-    """The orders that fit the dates to which the order makes a difference."""
-    unsettled = {column.cells.texts[code]: found for code, found in dates.items() if not is_settled(found)}
-    return possible_orders(unsettled) if unsettled else list(ORDERS)
+    def vector(self, file_orders: set[str]) -> Vector | Doubt | None:
+        """`file_orders` are those that the file's other columns are certain to have."""
+        column, dates, unsettled, cells = self.column, self.found, self.unsettled, self.column.cells
+        if not dates:
+            return None
+        strays = column.unexplained((code for code in column.texts if code not in dates), loosely=True)
+        if column.rows(dates) <= column.rows([*strays, NUMBER]):
+            return None
+        if cells.numbers is not None:
+            row = int(cells.codes.argmin())
+            return f"{column.at(row, cells.text(row))}, where a date is expected.", "Correct it in the file."
+        if strays:
+            return column.stray_doubt(strays, "a date")
+        orders, stated = self.orders, column.origin.options.dates
+        if stated:
+            orders = [stated] if all(stated in found for found in dates.values()) or len(orders) != 1 else orders
+        elif len(file_orders) == 1 and file_orders <= set(orders):
+            orders = list(file_orders)
+        if unsettled and len(orders) > 1:
+            code, place = column.first(c for c in unsettled if dates[c][orders[0]] != dates[c][orders[1]])
+            meant = [date_words([dates[code][order] // 1])[0] for order in orders]
+            choices = listing((f'`dates "{order}"` if it is {day}' for order, day in zip(orders, meant)), "or")
+            return f"{place}, and nothing shows which is the day and which the month.", f"To `load`, add {choices}."
+        return self._in_order(orders[0] if orders else max(ORDERS, key=lambda x: sum(x in f for f in dates.values())))
 
+    def _in_order(self, order: str) -> Vector | Doubt:
+        column, texts = self.column, self.column.cells.texts
+        if wrong := [code for code, found in self.found.items() if order not in found]:
+            place = column.first(wrong)[1]
+            return f"{place}, which is no date with the {ORDERS[order]}.", "Write all the dates one way."
+        if self._half_converted():
+            place = column.first(self.unsettled)[1]
+            problem = f"{place}, as text among dates whose day and month a spreadsheet seems to have swapped."
+            return problem, "Load the file that the dates first came from, or correct them."
+        days = {code: found[order] for code, found in self.found.items()}
+        short = {code: day for code, day in days.items() if not _FULL_YEAR.search(texts[code])}
+        if (earlier := a_century_earlier(short)) is None:
+            place = column.first([max(short, key=short.__getitem__)])[1]
+            return f"{place}, and the other dates leave its century in doubt.", "Write the years with four digits."
+        column.remark_on_gaps(code for code in column.cells.used if code not in days)
+        days |= earlier
+        if earlier or (self.unsettled and order != column.origin.options.dates):
+            example = column.first(earlier or self.unsettled)[0]
+            column.remark(f"{quoted(texts[example])} is read as {date_words([days[example]])[0]}.")
+        return Vector.dates(column.numbers(days))
 
-def as_dates(column: Column, dates: dict[int, Readings], file_orders: set[str]) -> Vector | Doubt | None:
-    """`file_orders` are those that the file's other columns are certain to have."""
-    if not dates:
-        return None
-    strays = column.unexplained((code for code in column.texts if code not in dates), loosely=True)
-    if column.rows(dates) <= column.rows(strays) + np.count_nonzero(column.cells.codes < 0):
-        return None
-    if column.cells.numbers is not None:
-        row = int((column.cells.codes < 0).argmax())
-        return f"{column.at(row, column.cells.text(row))}, where a date is expected.", "Correct it in the file."
-    if strays:
-        return column.stray_doubt(strays, "a date")
-    unsettled = [code for code, found in dates.items() if not is_settled(found)]
-    orders, stated = orders_of(column, dates), column.origin.options.dates
-    if stated:
-        orders = [stated] if all(stated in found for found in dates.values()) or len(orders) != 1 else orders
-    elif len(file_orders) == 1 and file_orders <= set(orders):
-        orders = list(file_orders)
-    if unsettled and len(orders) > 1:
-        code, place = column.first(c for c in unsettled if dates[c][orders[0]] != dates[c][orders[1]])
-        meant = [date_words([dates[code][order] // 1])[0] for order in orders]
-        choices = listing((f'`dates "{order}"` if it is {day}' for order, day in zip(orders, meant)), "or")
-        return f"{place}, and nothing shows which is the day and which the month.", f"To `load`, add {choices}."
-    order = orders[0] if orders else max(ORDERS, key=lambda one: sum(one in found for found in dates.values()))
-    if wrong := [code for code, found in dates.items() if order not in found]:
-        return f"{column.first(wrong)[1]}, which is no date with the {ORDERS[order]}.", "Write all the dates one way."
-    if doubt := _half_converted(column, dates, unsettled):
-        return doubt
-    days = {code: found[order] for code, found in dates.items()}
-    short = {code: day for code, day in days.items() if not re.search("[0-9]{4}", column.cells.texts[code])}
-    if (earlier := a_century_earlier(short)) is None:
-        place = column.first([max(short, key=short.__getitem__)])[1]
-        return f"{place}, and the other dates leave its century in doubt.", "Write the years with four digits."
-    column.remark_on_gaps(code for code in column.cells.used if code not in dates)
-    days |= earlier
-    if earlier or (unsettled and order != stated):
-        example = column.first(earlier or unsettled)[0]
-        column.remark(f"{quoted(column.cells.texts[example])} is read as {date_words([days[example]])[0]}.")
-    return Vector.dates(column.numbers(days))
-
-
-def _half_converted(column: Column, dates: dict[int, Readings], unsettled: list[int]) -> Doubt | None:
-    """A spreadsheet set to the other order swaps day and month where it can, and leaves the other dates as text."""
-    converted = [code for code in dates if column.cells.texts[code][4:5] == "-" and is_settled(dates[code])]
-    if len(converted) < 3 or not unsettled or any({"dmy", "mdy"} <= dates[code].keys() for code in unsettled):
-        return None
-    if any(int(word[8:10]) > 12 for word in date_words([dates[code]["ymd"] for code in converted])):
-        return None
-    return (
-        f"{column.first(unsettled)[1]}, as text among dates whose day and month a spreadsheet seems to have swapped.",
-        "Load the file that the dates first came from, or correct them.",
-    )
+    def _half_converted(self) -> bool:
+        """A spreadsheet set to the other order swaps day and month where it can, and leaves the other dates as text."""
+        if not self.unsettled or any({"dmy", "mdy"} <= found.keys() for found in self.unsettled.values()):
+            return False
+        settled = self.found.keys() - self.unsettled.keys()
+        converted = [self.found[code]["ymd"] for code in settled if self.column.cells.texts[code][4:5] == "-"]
+        return len(converted) > 2 and all(int(word[8:10]) <= 12 for word in date_words(converted))

@@ -1,9 +1,11 @@
 """Tables as CSV, TSV, xlsx or JSON."""
 
 import csv
+import datetime
 import io
 import json
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,26 +20,19 @@ EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_LETTERS = 1_048_575, 16_384, 32_767
 
 
 def csv_text(table: Table, separator: str = ",") -> str:
+    def safe(text: str) -> str:
+        return guarded(text.replace("\r\n", "\n").replace("\r", "\n"), separator)
+
     out = io.StringIO()
     writer = csv.writer(out, delimiter=separator, lineterminator="\n")
-    writer.writerow(_csv_cell(name, separator) for name in table.columns)
-    writer.writerows(zip(*(_csv_cells(vector, separator) for vector in table.columns.values())))
+    writer.writerow(map(safe, table.columns))
+    writer.writerows(zip(*(map(cell_text, _saved(vector, safe)) for vector in table.columns.values())))
     return out.getvalue()
 
 
-def _as_saved(vector: Vector) -> Vector:
-    return replace(vector, levels=vector.scale.saved()) if vector.scale else vector
-
-
-def _csv_cells(vector: Vector, separator: str) -> list[str]:
-    if vector.kind != "text":
-        return list(map(cell_text, vector.cells()))
-    levels = [*(_csv_cell(level, separator) for level in _as_saved(vector).levels), cell_text(None)]
-    return [levels[position] for position in vector.values.tolist()]
-
-
-def _csv_cell(text: str, separator: str) -> str:
-    return guarded(text.replace("\r\n", "\n").replace("\r", "\n"), separator)
+def _saved(vector: Vector, safe: Callable[[str], str]) -> list[Cell]:
+    """Its cells, with each text made `safe` for a spreadsheet."""
+    return replace(vector, levels=tuple(map(safe, vector.scale.saved() if vector.scale else vector.levels))).cells()
 
 
 def json_rows(table: Table) -> list[dict[str, Cell]]:
@@ -53,8 +48,6 @@ def _json_cell(cell: Cell) -> Cell:
 
 
 def _workbook(table: Table) -> bytes:
-    import datetime
-
     import xlsxwriter
 
     longest = max((len(level) for vector in table.columns.values() for level in vector.levels), default=0)
@@ -71,12 +64,13 @@ def _workbook(table: Table) -> bytes:
         sheet.freeze_panes(1, 0)
         for column, (name, vector) in enumerate(table.columns.items()):
             sheet.set_column(column, column, min(50, 2 + max(8, len(name), *map(len, vector.levels))))
-            for row, cell in enumerate([name, *map(_json_cell, _as_saved(vector).cells())]):
+            cells = map(_json_cell, _saved(vector, own_apostrophes_doubled))
+            for row, cell in enumerate([own_apostrophes_doubled(name), *cells]):
                 if isinstance(cell, str) and cell.startswith("<r>") and cell.endswith("</r>"):
                     # XlsxWriter would take this for its own markup and copy it into the file unescaped.
                     sheet.write_rich_string(row, column, cell[:1], cell[1:2], cell[2:])
                 elif isinstance(cell, str):
-                    sheet.write_string(row, column, own_apostrophes_doubled(cell), None if row else bold)
+                    sheet.write_string(row, column, cell, None if row else bold)
                 elif cell is not None:
                     sheet.write(row, column, cell)
     return out.getvalue()

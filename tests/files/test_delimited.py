@@ -114,14 +114,15 @@ def test_a_long_column_of_three_decimals_is_as_doubtful_as_a_short_one(read, opt
     "late", ["007", "1.000", "1,000", "9007199254740993", "NA", "", "<5", "True", "1.5", "nan", "5%"]
 )
 @pytest.mark.parametrize("column", ["id", "marker"])
-@pytest.mark.parametrize(("separator", "mark"), [";,", "\t."])
-def test_an_odd_cell_far_down_is_read_as_in_a_short_file(read, monkeypatch, late, column, separator, mark):
+@pytest.mark.parametrize(("separator", "mark", "very_long"), [(";", ",", 0), ("\t", ".", 0), ("\t", ".", 10**6)])
+def test_an_odd_cell_far_down_is_read_as_in_a_short_file(read, monkeypatch, late, column, separator, mark, very_long):
     rows = [{"id": str(n), "marker": repr(n / 7).replace(".", mark), "site": "ab"[n % 2]} for n in range(1, 3000)]
     rows[2000]["id" if late == "007" else column] = late
     text = "".join(separator.join(row) + "\n" for row in [rows[0], *(row.values() for row in rows)])
     short = read(text)
     monkeypatch.setattr(delimited, "BLOCK", 20_000)
     monkeypatch.setattr(delimited, "LONG", 0)
+    monkeypatch.setattr(delimited, "VERY_LONG", very_long)
     long = read(text)
     assert long.notes == short.notes
     for found, expected in zip(long.table.columns.values(), short.table.columns.values(), strict=True):
