@@ -1,11 +1,12 @@
 """How near predicted risks, or expected numbers, come to what happened: on the whole, in tenths, and along a curve."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
 
+from decidelang.core.progress import chunks
 from decidelang.core.vector import MISSING, Array
 from decidelang.engine.cases import Cases
 from decidelang.engine.discrimination import discrimination, measure_of
@@ -29,6 +30,9 @@ SHRINKAGE = interval_method(
 _SUREST = 1e-15
 _BINS, _CURVE_POINTS = 200, 41
 _NEAREST_EDGE = 0.005
+
+_Fitted = tuple[Array, Array, Array, Array]
+"""Of each entry in a regression: its term, residual and variance, and the information that the model gives it."""
 
 
 def performance(predictions: Predictions, rate: BaseRate | None) -> dict[str, Estimate]:
@@ -74,63 +78,64 @@ def recalibration(predictions: Predictions, rate: BaseRate | None) -> dict[str, 
     """Cox's (1958) intercept, with the slope held at 1, and slope. Risks at a stated rate are moved to the cases'
     own."""
 
-    def fits(each: Predictions, pooled: bool, both: bool = True) -> Iterator[tuple[Array, Array, Array]]:
-        """For the intercept and the slope, or the slope alone: the last weight in each fit, and each entry's term and
-        fitted risk."""
-        shape = (1, -1) if pooled else each.expected.shape
-        mass = _counted(each, pooled).reshape(shape)
-        present = np.broadcast_to(each.present, each.expected.shape).reshape(shape)
-        yes = mass * present
-        no = mass * ~present
-        log_odds = logit(each.expected.clip(_SUREST, 1 - _SUREST)).reshape(shape)
+    def log_odds(each: Predictions) -> Array:
+        found = _log_odds(each)
         if rate is not None:
-            log_odds += np.log(yes.sum(1) / no.sum(1))[:, None] - logit(rate.value)
-        if both:
-            level = logistic(log_odds[..., None][..., :0], yes, no, log_odds).weights
-            yield level[:, 0], np.ones(1), level + log_odds
-        line = logistic(log_odds[..., None], yes, no, log_odds)
-        line.weights[:, 1] += 1
-        varies = line.kept[:, 1] & (np.ptp(log_odds, axis=1) > 1e-9)
-        yield (
-            np.where(varies, line.weights[:, 1], np.nan),
-            log_odds,
-            line.weights[:, :1] + line.weights[:, 1:] * log_odds,
-        )
+            found += np.log(ratio(each.weight @ each.present, each.weight @ ~each.present))[:, None] - logit(rate.value)
+        return found
 
-    again, shape, found = predictions.refits, predictions.expected.shape, {}
-    refits = [None, None] if again is None else [weights for weights, _, _ in fits(again, False)]
-    for name, (weights, term, linear), refitted in zip(OF_YES_NO[2:], fits(predictions, True), refits):
-        risk = probability(linear).reshape(shape)
-        as_drawn = variance_as_drawn(predictions.cases, predictions.present, risk)
-        varied = term.reshape(shape) if name == "calibration_slope" else None
-        estimate = _last_weight(
-            predictions, weights[0], varied, predictions.present - risk, risk * (1 - risk), as_drawn
+    def lines(each: Predictions, sloped: bool, pooled: bool = False) -> Array:
+        """(rounds, 2), or one row for all the rounds: the intercept and the slope."""
+        x, mass, present = log_odds(each), _counted(each, pooled), each.present
+        if pooled:
+            x, mass, present = x.reshape(1, -1), mass.reshape(1, -1), np.tile(present, len(x))
+        line = logistic(x[..., None][..., : int(sloped)], present, ~present, x, weight=mass)
+        if not sloped:
+            return np.insert(line.weights, 1, 1, axis=1)
+        return np.where((line.kept[:, 1] & (np.ptp(x, axis=1) > 1e-9))[:, None], np.add(line.weights, (0, 1)), np.nan)
+
+    def estimate(sloped: bool) -> Estimate:
+        (line,) = lines(predictions, sloped, pooled=True)
+
+        def fitted(some: Predictions) -> _Fitted:
+            x = log_odds(some)
+            risk = probability(line[0] + line[1] * x)
+            return x, some.present - risk, risk * (1 - risk), variance_as_drawn(some.cases, some.present, risk)
+
+        found = _last_weight(predictions, line[int(sloped)], fitted, sloped)
+        return _refitted(predictions, found, lambda some: lines(some, sloped)[:, int(sloped)], sloped)
+
+    intercept = estimate(sloped=False)
+    if rate and rate.error:
+        error = rate.error * LOGIT.slope(rate.value)
+        intercept = intercept.with_intervals(
+            *(Widened(one, intercept.value, ANY, error) for one in intercept.intervals)
         )
-        if rate and rate.error and varied is None:
-            error = rate.error * LOGIT.slope(rate.value)
-            estimate = estimate.with_intervals(
-                *(Widened(each, estimate.value, ANY, error) for each in estimate.intervals)
-            )
-        found[name] = replace(estimate, refits=refitted)
-    if again and again.refits:
-        found["calibration_slope"] = _with_shrinkage(
-            found["calibration_slope"], next(fits(again.refits, False, both=False))[0]
-        )
-    return found
+    return {"calibration_intercept": intercept, "calibration_slope": estimate(sloped=True)}
 
 
-def _with_shrinkage(slope: Estimate, replicates: Array) -> Estimate:
-    """A replicate's fit stands to the cases as the model does to new ones, so its slope in them predicts the
-    model's."""
-    if len(known := replicates[np.isfinite(replicates)]) < 2:
-        return slope
+def _refitted(
+    predictions: Predictions, found: Estimate, by_round: Callable[[Predictions], Array], is_slope: bool = True
+) -> Estimate:
+    """With its value in each replicate. A replicate's whole fit stands to the cases as the model does to new ones, so
+    its slope in them predicts the model's."""
+    if (again := predictions.refits) is None:
+        return found
+    found = replace(found, refits=again.by_round(by_round))
+    if not (is_slope and predictions.whole_fits):
+        return found
+    slopes = np.concatenate(
+        [predictions.whole_fits(some).by_round(by_round) for some in chunks(again.folds.rounds, 2 * len(again.cases))]
+    )
+    if len(known := slopes[np.isfinite(slopes)]) < 2:
+        return found
     predicted = Student(float(known.mean()), float(known.std(ddof=1)) * math.sqrt(1 + 1 / len(known)), len(known) - 1)
 
     def limits(level: float) -> tuple[float, float]:
         low, high = predicted.limits(level)
-        return min(slope.value, low), max(slope.value, high)
+        return min(found.value, low), max(found.value, high)
 
-    return slope.with_intervals(*slope.intervals, ByLevel(limits, SHRINKAGE))
+    return found.with_intervals(*found.intervals, ByLevel(limits, SHRINKAGE))
 
 
 def variance_as_drawn(cases: Cases, present: Array, risk: Array) -> Array:
@@ -150,25 +155,40 @@ def variance_as_drawn(cases: Cases, present: Array, risk: Array) -> Array:
 def _counted(predictions: Predictions, pooled: bool = True) -> Array:
     """The entries' weights, adding up to the cases over all rounds or else in each."""
     plan, weight = predictions.cases.plan, predictions.weight
-    return weight * plan.counts.sum() / plan.copies / weight.sum(None if pooled else 1, keepdims=True)
+    return weight * (plan.counts.sum() / plan.copies / weight.sum(None if pooled else 1, keepdims=True))
 
 
 def _last_weight(
-    predictions: Predictions, value: float, term: Array | None, residual: Array, variance: Array, own: Array
+    predictions: Predictions, value: float, fitted: Callable[[Predictions], _Fitted], sloped: bool = True
 ) -> Estimate:
-    """A regression's intercept, or the weight of its one `term`: by the model's `own` information and, under weights
+    """A regression's intercept, or the weight of its one term: by the model's own information and, under weights
     or clusters, by the sandwich too."""
     if math.isnan(value):
         return UNKNOWN
-    plan, mass = predictions.cases.plan, _counted(predictions)
+    plan = predictions.cases.plan
+    first = fitted(predictions.in_rounds(slice(1)))
+    centre = np.average(first[0], weights=first[2] + 1e-300)
 
-    def information(weight: Array) -> tuple[Array | float, float]:
-        centred = 1.0 if term is None else term - np.average(term, weights=weight + 1e-300)
-        return centred, max(float((weight * centred**2).sum()), 1e-300)
+    def moments(some: Predictions) -> list[Array]:
+        term, residual, *variances = fitted(some)
+        if not sloped:
+            return [residual, *variances]
+        term = term - centre
+        return [
+            residual,
+            *variances,
+            *(each * term for each in (residual, *variances)),
+            *(each * term**2 for each in variances),
+        ]
 
-    value, (centred, total) = round(float(value), 12) + 0.0, information(mass * variance)
-    scores = predictions.by_cell(centred * residual) * mass.sum() / plan.mass.sum() / total
-    sandwich, model = Influence(plan, scores), Student(value, information(mass * own)[1] ** -0.5, plan.df, method=WALD)
+    means, cases = predictions.cell_means(moments), plan.counts.sum() / plan.copies
+    scores, totals = means[0], means @ plan.mass * cases / plan.mass.sum()
+    information = totals[1:3].clip(1e-300)
+    if sloped:
+        mean = totals[4:6] / information
+        scores, information = means[3] - mean[0] * scores, (totals[6:] - mean * totals[4:6]).clip(1e-300)
+    value, sandwich = round(float(value), 12) + 0.0, Influence(plan, scores * cases / plan.mass.sum() / information[0])
+    model = Student(value, float(information[1]) ** -0.5, plan.df, method=WALD)
     return Estimate(value, (model, *(() if plan.is_simple else sandwich.intervals(value, ANY))), influence=sandwich)
 
 
@@ -183,11 +203,14 @@ def _linear_slope(predictions: Predictions) -> dict[str, Estimate]:
     if np.ptp(predictions.expected) <= 1e-9 * np.ptp(predictions.cases.outcome.numbers) or mass.sum() <= 2:
         return {}
     (slope,), residual = line(predictions, None)
-    precision = np.full(mass.shape, (mass.sum() - 2) / max(float((mass * residual**2).sum()), 1e-200))
-    found = _last_weight(predictions, slope, predictions.expected, residual, np.ones(mass.shape), precision)
-    if (again := predictions.refits) and again.refits:
-        found = _with_shrinkage(replace(found, refits=line(again, 1)[0]), line(again.refits, 1)[0])
-    return {"calibration_slope": found}
+    precision = (mass.sum() - 2) / max(float((mass * residual**2).sum()), 1e-200)
+
+    def fitted(some: Predictions) -> _Fitted:
+        ones = np.ones(some.expected.shape)
+        return some.expected, some.values, ones, precision * ones
+
+    found = _last_weight(replace(predictions, made=predictions.made._replace(values=residual)), slope, fitted)
+    return {"calibration_slope": _refitted(predictions, found, lambda some: line(some, 1)[0])}
 
 
 def moved_in(risks: Array) -> Array:
@@ -209,7 +232,7 @@ def smooth_curve(predictions: Predictions, rate: BaseRate | None) -> tuple[Array
     """Some predicted risks over the middle 98%, none 0 or 1, and the observed risk at each: by local logistic
     regression on the predicted log odds, with a Gaussian kernel."""
     cases, plan = predictions.cases, predictions.cases.plan
-    x, share, mass = _binned(logit(predictions.expected), predictions.present, _counted(predictions), _BINS)
+    x, share, mass = _in_bins(predictions)
     if np.ptp(x) < 1e-9:
         return np.zeros(0), []
     width = 2 * math.sqrt(np.cov(x, aweights=mass, ddof=0)) * (min(cases.sizes) / plan.copies) ** -0.2
@@ -231,13 +254,21 @@ def smooth_curve(predictions: Predictions, rate: BaseRate | None) -> tuple[Array
     standard_errors *= math.sqrt(plan.design_effect(residuals[:, None]) / plan.copies)
     refits: Iterable[Array | None] = [None] * len(at)
     if again := predictions.refits:
-        rounds = zip(logit(again.expected.clip(_SUREST, 1 - _SUREST)), _counted(again, False))
-        refits = probability(np.transpose([local(*_binned(x, again.present, w, _BINS))[0] for x, w in rounds]))
+        each = (again.in_rounds(slice(turn, turn + 1)) for turn in range(again.folds.rounds))
+        refits = probability(np.transpose([local(*_in_bins(one))[0] for one in each]))
     observed = [
         Estimate(risk, (Student(risk, error / LOGIT.slope(risk), plan.df, LOGIT),), SHARE, refits=each)
         for risk, error, each in zip(probability(log_odds).tolist(), standard_errors.tolist(), refits)
     ]
     return probability(at), observed
+
+
+def _in_bins(predictions: Predictions) -> tuple[Array, Array, Array]:
+    return _binned(_log_odds(predictions), predictions.present, _counted(predictions), _BINS)
+
+
+def _log_odds(predictions: Predictions) -> Array:
+    return predictions.by_round(lambda some: logit(some.expected.clip(_SUREST, 1 - _SUREST)))
 
 
 def _binned(values: Array, present: Array, mass: Array, bins: int) -> tuple[Array, Array, Array]:

@@ -7,7 +7,6 @@ from decidelang.core.errors import NotApplicable
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.core.words import counted
 from decidelang.plugin.method import method
-from decidelang.stats import logistic as likelihood
 from decidelang.stats.least_squares import Basis, least_squares, quotient
 from decidelang.stats.terms import Terms, covariances
 
@@ -29,18 +28,8 @@ def logistic(train: Examples) -> Score:
     if not train.yes_no:
         raise NotApplicable("`logistic` needs an aim that is yes or no.", "For a number, use `formula regression`.")
     needs_spare_cases(train, "logistic")
-    weights, kept, separated = likelihood.logistic(
-        train.values, train.weight * train.aim, train.weight * (1 - train.aim)
-    )
-    return Score(
-        weighted_sum(weights),
-        "log_odds",
-        None,
-        weights,
-        estimated="likelihood",
-        kept=kept,
-        separated=bool(separated.any()),
-    )
+    weights, kept, separated = train.logistic(train.values)
+    return Score(weighted_sum(weights), "log_odds", None, weights, None, "likelihood", kept, bool(separated.any()))
 
 
 @method(batched=True, counts=True, example=CLINIC + "formula regression marker score")
@@ -97,7 +86,7 @@ def shift(train: Examples) -> Score:
     if not train.yes_no:
         weights = np.insert(least_squares(none, train.aim - offset, train.weight)[0], 1, 1, axis=-1)
         return Score(weighted_sum(weights), "expected", None, weights, None, "least squares", kept)
-    level = likelihood.logistic(none, train.weight * train.aim, train.weight * (1 - train.aim), offset).weights
+    level = train.logistic(none, offset).weights
     weights = np.insert(level, 1, 1, axis=-1)
     return Score(weighted_sum(weights), "log_odds", None, weights, None, "likelihood", kept)
 

@@ -12,7 +12,6 @@ from decidelang.core.vector import Array
 from decidelang.core.words import counted
 from decidelang.plugin.method import method
 from decidelang.stats.least_squares import least_squares
-from decidelang.stats.logistic import logistic
 from decidelang.stats.subsets import best_sum, best_terms
 
 _MOST_POINTS, _MOST_BANDS, _MULTIPLIERS = 100, 10, 20
@@ -43,7 +42,7 @@ def points(train: Examples, most: int = 5, bands: int = 4, items: int | None = N
         informative = best_terms(banded, train.aim, train.weight, train.yes_no, [*train.predictors.values()], items)
     banded, slopes = banded[:, informative], np.zeros(len(informative))
     if train.yes_no:
-        slopes[informative] = logistic(banded, train.weight * train.aim, train.weight * (1 - train.aim)).weights[1:]
+        slopes[informative] = train.logistic(banded).weights[1:]
     else:
         slopes[informative] = least_squares(banded, train.aim, train.weight)[0][1:]
     effects = {

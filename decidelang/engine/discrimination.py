@@ -1,7 +1,7 @@
 """How well scores rank cases: the one area under the ROC curve and, for a numeric outcome, the one correlation."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -65,61 +65,54 @@ def pairs(within: Array, score: Array, present: Array, weight: Array) -> tuple[A
 
     An area is the first over the second, each summed over one group by weight (Mann and Whitney 1947).
     """
-    (absent_below, absent), (present_below, everyone_present) = below(
-        within, score, weight * ~present, weight * present
-    )
-    return np.where(present, absent_below, everyone_present - present_below), np.where(
-        present, absent, everyone_present
-    )
+    (absent_below, absent), (present_below, others) = below(within, score, weight * ~present, weight * present)
+    return np.where(present, absent_below, others - present_below), np.where(present, absent, others)
 
 
 def below(within: Array, score: Array, *weights: Array) -> Iterator[tuple[Array, Array]]:
     """By each weight: that of the entries with a lower score, ties counting half, and that of all with its `within`."""
-    order = np.argsort(score)
+    order, within = np.argsort(score), within.astype(np.intp, copy=False)
     if within.any():
         order = order[np.argsort(within[order].astype(np.min_scalar_type(within.max())), kind="stable")]
-    tie = np.empty(len(order), dtype=np.int64)
-    tie[order] = (
-        np.cumsum(np.append(True, ~equal(score[order[1:]], score[order[:-1]]) | (np.diff(within[order]) != 0))) - 1
-    )
+    ordered, tie = score[order], np.empty(len(order), dtype=np.intp)
+    tie[order] = np.append(False, ~equal(ordered[1:], ordered[:-1]) | (np.diff(within[order]) != 0)).cumsum()
     for weight in weights:
         tied, whole = np.bincount(tie, weight), np.bincount(within, weight)
         yield (tied.cumsum() - tied / 2)[tie] - (whole.cumsum() - whole)[within], whole[within]
 
 
-def _pairs_in_folds(predictions: Predictions) -> tuple[Array, Array]:
-    """(rounds, entries). Each fold's model has a level of its own, so cases meet only those of their own fold, unless
-    no fold has both groups. So has each reader."""
-    folds, present, weight = predictions.folds, predictions.present, predictions.weight
-    reader = predictions.cases.plan.ranked_within[folds.cell]
-    fold = folds.fold + reader.astype(np.int32) * max(folds.size, 1) if reader.any() else folds.fold
-    if not np.dot(*(np.bincount(fold[0], weight[0] * group) for group in (present, ~present))):
-        fold = np.broadcast_to(reader, fold.shape)
-    right, met = zip(
-        *(pairs(within, score, present, own) for within, score, own in zip(fold, predictions.score, weight))
-    )
-    return np.array(right), np.array(met)
+def _pairs_in_folds(predictions: Predictions) -> Callable[[Predictions], Array]:
+    """Gives the `pairs` of some of its rounds, as (2, rounds, entries). Each fold's model has a level of its own, so
+    cases meet only those of their own fold, unless no fold has both groups. So has each reader."""
+    folds, present = predictions.folds, predictions.present
+    reader = predictions.cases.plan.ranked_within[folds.cell].astype(np.intp) * max(folds.size, 1)
+    by_fold = np.dot(*(np.bincount(reader + folds.fold[0], folds.weight[0] * group) for group in (present, ~present)))
+
+    def of_rounds(some: Predictions) -> Array:
+        rounds = zip(some.folds.fold, some.score, some.weight)
+        return np.stack([pairs(reader + fold if by_fold else reader, x, present, own) for fold, x, own in rounds], 1)
+
+    return of_rounds
 
 
 def _area(predictions: Predictions) -> Estimate:
     cases, plan = predictions.cases, predictions.cases.plan
     if not min(cases.sizes):
         return UNKNOWN
-    right, met = _pairs_in_folds(predictions)
-    weight = predictions.weight * predictions.present
-    reader = plan.ranked_within[predictions.folds.cell]
-    agreeing, totals = (np.bincount(reader, (weight * each).sum(0)) for each in (right, met))
+    (right, met), reader = predictions.cell_means(_pairs_in_folds(predictions)), plan.ranked_within
+    agreeing, totals = (np.bincount(reader, plan.mass * cases.present * each) for each in (right, met))
     if not (readers := np.count_nonzero(totals)):
         return UNKNOWN
     area = float(np.nanmean(areas := ratio(agreeing, totals)))
     area = round(area, 0 if min(area, 1 - area) < TOLERANCE else 12)
     areas = np.where((totals > 0) & (readers > 1), areas, area)
-    scores = predictions.by_cell((right - areas[reader] * met) * len(right) / totals.clip(1e-300)[reader])
-    scores += ratio(areas - area, np.bincount(plan.ranked_within, plan.mass))[plan.ranked_within]
+    scores = (right - areas[reader] * met) / totals.clip(1e-300)[reader]
+    scores += ratio(areas - area, np.bincount(reader, plan.mass))[reader]
     influence = Influence(plan, scores / readers, method=LINEARISATION if plan.readers else DELONG)
     refits = None
     if again := predictions.refits:
-        refits = ratio(*((again.weight * again.present * each).sum(1) for each in _pairs_in_folds(again)))
+        paired, present = _pairs_in_folds(again), again.present
+        refits = again.by_round(lambda some: ratio(*np.vecdot(paired(some), some.weight * present)))
     intervals = influence.intervals(area, SHARE)[:1]
     intervals += () if plan.is_simple or plan.readers else influence.intervals(area, LOGIT)
     sizes = [plan.effective_size(group) for group in (cases.present, ~cases.present)]

@@ -1,5 +1,7 @@
 """The one fold maker, and the training cases that its folds leave."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +29,7 @@ class Folds(NamedTuple):
     weight: Array
 
     @staticmethod
-    def none(counts: Array, mass: Array) -> "Folds":
+    def none(counts: Array, mass: Array) -> Folds:
         return Folds(0, np.arange(len(counts)), np.zeros((1, len(counts)), dtype=np.int16), counts[None], mass[None])
 
     @property
@@ -43,12 +45,14 @@ class Folds(NamedTuple):
         """(rounds, entries): the fit, numbered through the rounds, that each entry is held out of."""
         return self.fold + max(self.size, 1) * np.arange(self.rounds)[:, None]
 
-    def batches(self) -> "list[Folds]":
+    def batches(self) -> list[Folds]:
         """Whole rounds, as many at a time as memory suits."""
-        parts = chunks(self.rounds, 2 * max(self.size, 1) * len(self.cell))
-        return [Folds(self.size, self.cell, *(x[part] if len(x) > 1 else x for x in self[2:])) for part in parts]
+        return [self.in_rounds(part) for part in chunks(self.rounds, 2 * max(self.size, 1) * len(self.cell))]
 
-    def written_out(self, cells: Array) -> "Folds":
+    def in_rounds(self, rounds: Array | slice) -> Folds:
+        return Folds(self.size, self.cell, self.fold[rounds], *(x[rounds] if len(x) > 1 else x for x in self[3:]))
+
+    def written_out(self, cells: Array) -> Folds:
         """With an entry for each case of the cells marked, so that each can be given a value of its own."""
         counts, split = np.broadcast_to(self.counts, self.fold.shape), cells[self.cell]
         if (counts[:, split] == 1).all():
@@ -59,17 +63,18 @@ class Folds(NamedTuple):
         pieces = np.where(split[entry], counts, 1)
         return Folds(self.size, self.cell[entry[0]], fold, counts / pieces, weight / pieces)
 
-    def by_centre(self, centre: Array) -> "Folds":
+    def by_centre(self, centre: Array) -> Folds:
         """The same rounds with each centre held out in turn, given each cell's."""
         fold = np.tile(centre[self.cell].astype(np.int16), (self.rounds, 1))
         return self._replace(size=int(centre.max()) + 1, fold=fold)
 
     def training(self, amounts: Array, kind: Array, kinds: int) -> Array:
         """(fits, kinds): the total of the entries' `amounts` in each fit's training cases, given each cell's kind."""
-        kind, slots = kind[self.cell], max(self.size, 1) * kinds
-        rounds = zip(self.fold, np.broadcast_to(amounts, self.fold.shape))
-        held = np.array([np.bincount(fold * np.intp(kinds) + kind, own, slots) for fold, own in rounds])
-        held = held.reshape(self.rounds, -1, kinds)
+        kind, held = kind[self.cell], np.zeros((self.rounds, max(self.size, 1), kinds))
+        for totals, fold, own in zip(
+            held, self.fold, np.broadcast_to(amounts.astype(float, copy=False), self.fold.shape)
+        ):
+            np.add.at(totals.reshape(-1), fold * np.intp(kinds) + kind, own)
         return (np.subtract(held.sum(1, keepdims=True), held, out=held) if self.size else held).reshape(-1, kinds)
 
 
@@ -106,9 +111,10 @@ def dealt(
 
 def _in_turn(sizes: list[int], folds: int, rounds: int, rng: np.random.Generator) -> Array:
     """(rounds, things): the fold of each thing, where runs of these sizes are each shuffled and dealt in turn."""
-    starts = np.cumsum([0, *sizes]).tolist()
-    runs = [(orders(size, rounds, rng) + start) % folds for size, start in zip(sizes, starts)]
-    return np.hstack(runs).astype(np.int16)
+    fold = np.tile((np.arange(sum(sizes)) % folds).astype(np.int16), (rounds, 1))
+    for run in np.split(fold, np.cumsum(sizes)[:-1], axis=1):
+        rng.permuted(run, axis=1, out=run)
+    return fold
 
 
 def _of_cases(
@@ -116,7 +122,7 @@ def _of_cases(
 ) -> tuple[Array, Array, Array]:
     cases = [np.repeat(cells, counts[cells]) for cells in groups]
     fold = _in_turn([len(each) for each in cases], folds, rounds, rng)
-    return fold, np.concatenate(cases), np.ones((1, fold.shape[1]))
+    return fold, np.concatenate(cases), np.broadcast_to(1.0, (1, fold.shape[1]))
 
 
 def _of_counts(

@@ -1,6 +1,6 @@
 """What every learner offers, and the one function that scores it on cases it has not seen."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import Any, NamedTuple, Protocol
@@ -9,7 +9,7 @@ import numpy as np
 
 from decidelang.core.errors import NotApplicable
 from decidelang.core.notes import Method
-from decidelang.core.progress import tracked
+from decidelang.core.progress import chunks, tracked
 from decidelang.core.vector import Array
 from decidelang.core.words import counted
 from decidelang.engine.cases import Cases
@@ -17,6 +17,7 @@ from decidelang.engine.folds import Folds
 
 OBSERVED, CROSS_VALIDATED, VALIDATED = "observed", "cross-validated", "validation"
 _IMPUTED_ROUNDS = 10
+_ARRAYS_A_ROUND = 32
 SCORING_METHODS = {
     CROSS_VALIDATED: Method(
         "Cross-validation",
@@ -50,9 +51,22 @@ class Predicted(NamedTuple):
 
     @staticmethod
     def joined(parts: "Sequence[Predicted]", axis: int) -> "Predicted":
-        if len(parts) == 1:
-            return parts[0]
         return Predicted._make(None if each[0] is None else np.concatenate(each, axis) for each in zip(*parts))
+
+    @staticmethod
+    def stacked(batches: "Iterable[Predicted]", rounds: int) -> "Predicted":
+        """From some rounds at a time, which need not all be held at once. What never varies takes no memory."""
+        whole, done = dict[str, Array](), 0
+        for batch in batches:
+            for name, part in ((name, part) for name, part in batch._asdict().items() if part is not None):
+                if len(part) == rounds:
+                    return batch
+                so_far = whole.setdefault(name, np.broadcast_to(part.flat[0], (rounds, *part.shape[1:])))
+                if any(so_far.strides) or (part != so_far.flat[0]).any():
+                    whole[name] = np.ascontiguousarray(so_far, np.result_type(so_far, part))
+                    whole[name][done : done + len(part)] = part
+            done += len(part)
+        return Predicted(**whole)
 
 
 class Training(NamedTuple):
@@ -125,8 +139,8 @@ class Learner(Protocol):
 class Predictions:
     """What was `made` of each entry of the `folds`, in arrays of (rounds, entries).
 
-    Cross-validated ones can be made again in bootstrap replicates, which are then the rounds of their `refits`. The
-    refits of those are what each replicate's whole fit makes of the cases as they are.
+    Cross-validated ones can be made again in bootstrap replicates, which are then the rounds of their `refits`. For
+    some of those replicates, `whole_fits` gives what a fit to all of each makes of the cases as they are.
     """
 
     cases: Cases
@@ -134,6 +148,7 @@ class Predictions:
     made: Predicted
     scored: str = OBSERVED
     refit: "Callable[[], Predictions] | None" = None
+    whole_fits: "Callable[[slice], Predictions] | None" = None
 
     @staticmethod
     def of(cases: Cases, made: Predicted, scored: str = OBSERVED) -> "Predictions":
@@ -159,7 +174,7 @@ class Predictions:
 
     @property
     def expected(self) -> Array:
-        return self._part("expected")
+        return self._part("expected").astype(float, copy=False)
 
     @property
     def values(self) -> Array:
@@ -177,7 +192,7 @@ class Predictions:
 
     @property
     def weight(self) -> Array:
-        return np.broadcast_to(self.folds.weight, self.folds.fold.shape)
+        return np.broadcast_to(self.folds.weight.astype(float, copy=False), self.folds.fold.shape)
 
     def by_cell(self, values: Array) -> Array:
         """Each cell's mean, over its cases and the rounds, of a value that the entries have."""
@@ -185,64 +200,93 @@ class Predictions:
         totals = values.mean(0) * count[0] if len(count) == 1 else (values * count).mean(0)
         return np.bincount(self.folds.cell, totals, len(self.cases)) / self.cases.plan.counts
 
+    @property
+    def batches(self) -> list[slice]:
+        """Of its rounds, so few at a time that the arrays made from them stay small."""
+        return chunks(self.folds.rounds, _ARRAYS_A_ROUND * len(self.folds.cell))
+
+    def by_round(self, figures: "Callable[[Predictions], Array]") -> Array:
+        """Figures that have a row for each round."""
+        return np.concatenate([figures(self.in_rounds(rounds)) for rounds in self.batches])
+
+    def cell_means(self, values: "Callable[[Predictions], Iterable[Array]]") -> Array:
+        """(k, cells): `by_cell`, of each of k values."""
+        totals: Any = 0.0
+        for some in map(self.in_rounds, self.batches):
+            totals += np.array([(each * some.folds.counts).sum(0) for each in values(some)])
+        totals = np.array([np.bincount(self.folds.cell, each, len(self.cases)) for each in totals])
+        return totals / (self.cases.plan.counts * self.folds.rounds)
+
+    def in_rounds(self, rounds: Array | slice) -> "Predictions":
+        return Predictions(self.cases, self.folds.in_rounds(rounds), self.made.mapped(lambda x: x[rounds]), self.scored)
+
+    def _throughout(self, change: "Callable[[Predictions], Predictions]") -> "Predictions":
+        """With the same change here and in every replicate."""
+        return replace(
+            change(self),
+            refit=self.refit and (lambda: change(self.refits)),  # type: ignore[arg-type]
+            whole_fits=self.whole_fits and (lambda rounds: change(self.whole_fits(rounds))),  # type: ignore[misc]
+        )
+
     def changed(self, change: "Callable[[Predictions], Predicted]") -> "Predictions":
-        """With something else made of each entry, here and in the refits."""
-        return replace(self, made=change(self), refit=self._refitting(lambda refits: refits.changed(change)))
+        """With something else made of each entry."""
+        return self._throughout(lambda each: replace(each, made=change(each)))
 
     def among(self, cells: Array) -> "Predictions":
-        if cells.all():
-            return self
-        folds, entries = self.folds, cells[self.folds.cell]
-        cell = (np.cumsum(cells) - 1)[folds.cell[entries]]
-        folds = Folds(folds.size, cell, *(part[:, entries] for part in folds[2:]))
-        made = self.made.mapped(lambda part: part[:, entries])
-        return Predictions(self.cases.take(cells), folds, made, self.scored, self._refitting(lambda r: r.among(cells)))
+        def taken(each: Predictions) -> Predictions:
+            folds, entries = each.folds, cells[each.folds.cell]
+            cell = (np.cumsum(cells) - 1)[folds.cell[entries]]
+            folds = Folds(folds.size, cell, *(part[:, entries] for part in folds[2:]))
+            return Predictions(each.cases.take(cells), folds, each.made.mapped(lambda x: x[:, entries]), self.scored)
+
+        return self if cells.all() else self._throughout(taken)
 
     def judged_as(self, cases: Cases) -> "Predictions":
         """For the same cells, under the weights that these cases give them."""
-        if np.array_equal(cases.plan.case_weight, self.cases.plan.case_weight):
-            return replace(self, cases=cases)
-        factor = (cases.plan.case_weight / self.cases.plan.case_weight)[self.folds.cell]
-        folds = self.folds._replace(weight=self.folds.weight * factor)
-        return Predictions(cases, folds, self.made, self.scored, self._refitting(lambda r: r.judged_as(cases)))
+
+        def reweighed(each: Predictions) -> Predictions:
+            factor = (cases.plan.case_weight / each.cases.plan.case_weight)[each.folds.cell]
+            return replace(each, cases=cases, folds=each.folds._replace(weight=each.folds.weight * factor))
+
+        same = np.array_equal(cases.plan.case_weight, self.cases.plan.case_weight)
+        return self._throughout((lambda each: replace(each, cases=cases)) if same else reweighed)
 
     def as_one_fold(self) -> "Predictions":
         """For scores that are the same in every fold, so that any two cases can be set against each other."""
-        folds = self.folds._replace(fold=np.zeros_like(self.folds.fold))
-        return replace(self, folds=folds, refit=self._refitting(Predictions.as_one_fold))
-
-    def _refitting(self, change: "Callable[[Predictions], Predictions]") -> "Callable[[], Predictions] | None":
-        return self.refit and (lambda: change(self.refits))  # type: ignore[arg-type]
+        return self._throughout(lambda each: replace(each, folds=each.folds._replace(fold=0 * each.folds.fold)))
 
     @staticmethod
     def joined(cases: Cases, parts: "Sequence[tuple[Array, Predictions]]") -> "Predictions":
         """From those of each part of the cells. Parts have models of their own, so their cases rank by `expected`."""
-        first = parts[0][1]
-        if (rounds := max(part.folds.rounds for _, part in parts)) > min(part.folds.rounds for _, part in parts):
-            parts = [(cells, part.in_rounds(np.arange(rounds))) for cells, part in parts]
-        cell = np.concatenate([np.flatnonzero(cells)[part.folds.cell] for cells, part in parts])
-        shaped = [[np.broadcast_to(x, part.folds.fold.shape) for x in part.folds[2:]] for _, part in parts]
-        folds = Folds(first.folds.size, cell, *map(np.hstack, zip(*shaped)))
-        made = Predicted.joined([part.made for _, part in parts], 1)
+        cells, each = zip(*parts)
+
+        def side_by_side(some: Sequence[Predictions], rounds: int) -> Predictions:
+            some = [part.in_rounds(np.arange(rounds) % part.folds.rounds) for part in some]
+            cell = np.concatenate([np.flatnonzero(own)[part.folds.cell] for own, part in zip(cells, some)])
+            shaped = [[np.broadcast_to(x, part.folds.fold.shape) for x in part.folds[2:]] for part in some]
+            folds, made = Folds(some[0].folds.size, cell, *map(np.hstack, zip(*shaped))), [part.made for part in some]
+            both = Predicted.joined(made, 1)
+            return Predictions(cases, folds, both._replace(score=both.expected), some[0].scored)
 
         def refit() -> Predictions:
-            again = [(cells, part.refits or part._reweighed()) for cells, part in parts]
-            fewest = min(part.folds.rounds for _, part in again)
-            return Predictions.joined(cases, [(cells, part.in_rounds(np.arange(fewest))) for cells, part in again])
+            again = [part.refits or part._reweighed(slice(None)) for part in each]
+            return side_by_side(again, min(part.folds.rounds for part in again))
 
-        refitted = any(part.refit for _, part in parts)
-        return Predictions(cases, folds, made._replace(score=made.expected), first.scored, refit if refitted else None)
+        def whole_fits(rounds: slice) -> Predictions:
+            return side_by_side(
+                [(part.whole_fits or part._reweighed)(rounds) for part in each], rounds.stop - rounds.start
+            )
 
-    def in_rounds(self, rounds: Array) -> "Predictions":
-        """With these of its rounds, starting again after the last."""
-        turn = rounds % self.folds.rounds
-        folds = Folds(*self.folds[:2], *(np.broadcast_to(x, self.folds.fold.shape)[turn] for x in self.folds[2:]))
-        return replace(self, folds=folds, made=self.made.mapped(lambda part: part[turn]))
+        return replace(
+            side_by_side(each, max(part.folds.rounds for part in each)),
+            refit=refit if any(part.refit for part in each) else None,
+            whole_fits=whole_fits if any(part.whole_fits for part in each) else None,
+        )
 
-    def _reweighed(self) -> "Predictions":
+    def _reweighed(self, rounds: slice) -> "Predictions":
         """The refits of predictions that would be the same in any replicate."""
-        folds = self.cases.plan.whole_replicates(False)
-        return replace(self.in_rounds(np.arange(folds.rounds)), folds=folds)
+        folds = self.cases.plan.whole_replicates(False).in_rounds(rounds)
+        return replace(self.in_rounds(np.arange(folds.rounds) % self.folds.rounds), folds=folds)
 
 
 def answered(*each: Predictions) -> list[Predictions]:
@@ -289,27 +333,25 @@ def cross_validated(
                 (_Same(dealt.fold), imputed.tobytes()), partial(dealt.written_out, imputed), dealt.fold.size
             )
         batches = tracked(dealt.batches(), f"{doing} {learner.name}")
-        made = Predicted.joined([learner.fit(Training(cases, batch, own)).held_out() for batch in batches], 0)
-        return Predictions(cases, dealt, made, CROSS_VALIDATED)
+        each = (learner.fit(Training(cases, batch, own)).held_out() for batch in batches)
+        if dealt.weight.dtype == np.float32 and cases.outcome.yes_no:
+            # A large study's replicates are kept in single precision.
+            each = (one.mapped(lambda x: x.astype(np.float32) if x.dtype == float else x) for one in each)
+        return Predictions(cases, dealt, Predicted.stacked(each, dealt.rounds), CROSS_VALIDATED)
 
-    @cache
-    def of_whole_fits() -> Predictions:
-        found = held_out(plan.whole_replicates(learner.slow), "Refitting")
-        cell = found.folds.cell
-        weight = found.folds.counts[:1] * (plan.mass / plan.counts)[cell]
+    def whole_fits(rounds: slice) -> Predictions:
+        found = held_out(plan.whole_replicates(learner.slow).in_rounds(rounds), "Refitting")
+        weight = found.folds.counts[:1] * plan.case_weight[found.folds.cell]
         return replace(found, folds=found.folds._replace(weight=weight))
 
-    @cache
     def refit() -> Predictions:
         if centre is None:
-            dealt = plan.replicates(own, groups, learner.slow)
-        else:
-            dealt = plan.whole_replicates(learner.slow).by_centre(centre)
-        return replace(held_out(dealt, "Refitting"), refit=of_whole_fits)
+            return held_out(plan.replicates(own, groups, learner.slow), "Refitting")
+        return held_out(plan.whole_replicates(learner.slow).by_centre(centre), "Refitting")
 
     if centre is None:
         first = plan.folds(folds, repeats, own, groups)
     else:
         first = Folds.none(plan.counts, plan.mass)
         first = first._replace(fold=first.fold.repeat(1 if imputed is None else _IMPUTED_ROUNDS, 0)).by_centre(centre)
-    return replace(held_out(first, "Cross-validating"), refit=refit)
+    return replace(held_out(first, "Cross-validating"), refit=cache(refit), whole_fits=whole_fits)

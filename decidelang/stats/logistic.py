@@ -1,5 +1,7 @@
 """Many logistic regressions at once, by Newton's method. `yes` and `no` hold each case's weight in the two groups."""
 
+from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +12,17 @@ from decidelang.stats.terms import Terms, covariances
 
 _MOST_STEPS = 200
 _MOST_HALVINGS = 40
-_SETTLED_LOG_ODDS = 1e-6
-_NEARLY_SETTLED = 1e-3
-"""Each of Newton's steps is about the square of the last, so after one this small the next can be left out."""
+_SETTLED_LOG_ODDS, _SETTLED_IN_THE_FARTHEST = 1e-6, 1e-5
+"""Bounds on the error in any case. Among many the farthest is well out, and most are a hundred times nearer."""
+_STALE_INFORMATION = 0.5
+"""A step leaves an error of at most its own size times how far the log odds have moved since the information was
+found. With many cases that is not found again until they have moved so far."""
+_MANY_CASES, _MANY_A_TERM, _THINNING, _RIDGE_OF_A_START = 5000, 400, 16, 0.1
 _ALWAYS_DOWNHILL = 1.0
 _STILL_RUNNING = 0.1
 _NEAR_ENOUGH_FOR_A_PROFILE = 1e-5
 _OUTLYING_LOG_ODDS = 60
+_BY_CASE = "yes", "no", "weight", "offset"
 
 
 def probability(log_odds: Array | float) -> Array:
@@ -46,44 +52,41 @@ class Logistic(NamedTuple):
 
 
 def logistic(
-    columns: Array, yes: Array, no: Array, offset: Array | float = 0.0, firth: bool = True, near: Array | None = None
+    columns: Array,
+    yes: Array,
+    no: Array,
+    offset: Array | float = 0.0,
+    firth: bool = True,
+    near: Array | None = None,
+    weight: Array | float = 1.0,
 ) -> Logistic:
     """Maximum likelihood; where the cases separate, Firth's fit or, without `firth`, one far along the way to infinity.
 
-    `columns` is (cases, terms), with no intercept. It, `yes` and `no` may have one batch axis in front. Weights
-    that are `near` the answer save steps.
+    `columns` is (cases, terms), with no intercept. It, `yes`, `no` and a `weight` that multiplies those two may have
+    one batch axis in front. Weights that are `near` the answer save steps.
     """
-    (terms, back), batch = Terms.standardised(columns), yes.shape[:-1]
-    yes, no = np.atleast_2d(yes, no)
-    start, separated = np.zeros((len(yes), terms.width)), np.zeros(len(yes), dtype=bool)
-    start[:, 0] = logit((yes.sum(1) + 0.5) / ((yes + no).sum(1) + 1)) - logit(
-        np.mean(probability(offset)).clip(1e-9, 1 - 1e-9)
-    )
-    kept = np.insert(Basis(covariances(terms.products(yes + no))[1]).kept, 0, True, axis=1)
-    problem = _Problem(terms, yes, no, kept, offset)
-    weights = start.copy()
+    (terms, back), batch = Terms.standardised(columns), np.broadcast_shapes(yes.shape, np.shape(weight))[:-1]
+    problem, runs_off = _Problem.of(terms, yes, no, weight, offset), False
     if near is not None:
-        weights = np.where(kept.all(1)[:, None], (np.linalg.pinv(back) @ near[..., None])[..., 0], start)
-    elif len(yes) > 2 and columns.ndim == 2:
-        pooled = _Problem(terms, yes.mean(0)[None], no.mean(0)[None], kept.any(0)[None], offset)
-        common, runs_off = pooled.solved(start[:1])
-        separated[:] = runs_off & firth
-        weights[kept.sum(1) == pooled.kept.sum()] = start[0] if runs_off[0] else common
-    if not separated.all():
-        weights, separated = problem.solved(weights)
+        near = (np.linalg.pinv(back) @ near[..., None])[..., 0]
+    elif len(problem.kept) > 2 and terms.shared:
+        near, _, (runs_off,) = problem.pooled().maximum(steps=1 if problem.is_large else _MOST_STEPS)
+    if runs_off and firth:
+        weights, kept, separated = problem.null(), problem.independent(), np.ones(len(problem.kept), dtype=bool)
+    else:
+        weights, kept, separated = problem.maximum(None if runs_off else near)
     if firth and separated.any():
-        fits = np.flatnonzero(separated)
-        weights[fits] = problem.of_fits(fits)._replace(firth=True).solved(start[fits])[0]
+        penalised = problem._replace(kept=kept, firth=True).of_fits(np.flatnonzero(separated))
+        weights[separated] = penalised.solved(penalised.null())[0]
     weights = (back @ weights[..., None])[..., 0]
     return Logistic(weights.reshape(*batch, -1), kept.reshape(*batch, -1), separated.reshape(batch))
 
 
 def ridged(columns: Array, yes: Array, no: Array, ridge: float) -> Array:
     """(batch, 1 + terms): weights held finite, and shared among terms that copy each other, by a ridge."""
-    terms = Terms.with_intercept(columns)
-    start = np.zeros((len(yes), terms.width))
     odds = np.log(np.maximum(yes.sum(1), ridge) / np.maximum(no.sum(1), ridge))[:, None]
-    weights = _Problem(terms, yes, no, np.ones(start.shape, dtype=bool), odds, ridge).solved(start)[0]
+    problem = _Problem.of(Terms(columns), yes, no, 1.0, odds)._replace(ridge=ridge)
+    weights = problem.solved(np.zeros(problem.kept.shape))[0]
     weights[:, :1] += odds
     return weights
 
@@ -96,14 +99,14 @@ class FirthProfile:
         terms, back = Terms.standardised(columns)
         if not place:
             back = np.diag(np.diagonal(back))
-            terms = Terms.with_intercept(columns * np.diagonal(back)[1:])
-        kept, self._best = np.ones((1, terms.width), dtype=bool), np.linalg.solve(back, weights)[None]
-        self._problem = _Problem(terms, yes[None], no[None], kept, offset, firth=True, held=place)
+            terms = Terms(columns, scale=np.diagonal(back)[1:])
+        self._problem = _Problem.of(terms, yes, no, 1.0, offset)._replace(firth=True, held=place)
         self._place, self._unit, self._value = place, float(back[place, place]), float(weights[place])
-        self._least, self._last = self._misfit(self._best), self._best
+        self._best = self._last = np.linalg.solve(back, weights)[None]
+        self._least = self._misfit(self._best)
 
     def _misfit(self, weights: Array) -> float:
-        return float(self._problem._misfit(weights, self._problem.terms.scores(weights) + self._problem.offset)[0])
+        return float(self._problem.misfit(weights)[0])
 
     def deviate(self, value: float) -> float:
         """The root of the likelihood-ratio statistic at this value."""
@@ -125,104 +128,195 @@ class FirthProfile:
                 break
             low, high = (at, high) if found < wanted else (low, at)
             step = (wanted - found) * (at - before[0]) / ((found - before[1]) or np.nan)
-            before, at = (
-                (at, found),
-                at + step if low < at + step < min(high, 3 * at) else min((low + high) / 2, 3 * at),
-            )
+            before = at, found
+            at = at + step if low < at + step < min(high, 3 * at) else min((low + high) / 2, 3 * at)
         return float(self._value + side * at)
 
 
-def _largest(values: Array) -> Array:
-    """Of each row, in size. numpy is slow along many short rows."""
-    return np.abs(values, order="F" if len(values) > values.shape[1] else "C").max(1)
+def _independent(products: Array) -> Array:
+    return np.insert(Basis(covariances(products)[1]).kept, 0, True, axis=1)
 
 
 class _Problem(NamedTuple):
+    """`kept` is (fits, terms). The other arrays are (fits, cases), or have one row that holds for every fit."""
+
     terms: Terms
     yes: Array
     no: Array
+    weight: Array
+    offset: Array
     kept: Array
-    offset: Array | float
     ridge: float = 0.0
     firth: bool = False
     held: int | None = None
     """The place of a weight that stays where it starts."""
 
-    def of_fits(self, fits: Array) -> "_Problem":
-        if len(fits) == len(self.yes):
-            return self
-        offset = np.asarray(self.offset)[fits] if np.ndim(self.offset) == 2 else self.offset
-        yes, no, kept = self.yes[fits], self.no[fits], self.kept[fits]
-        return self._replace(terms=self.terms.of_fits(fits), yes=yes, no=no, kept=kept, offset=offset)
+    @staticmethod
+    def of(terms: Terms, *by_case: Array | float) -> "_Problem":
+        yes, no, weight, offset = (np.broadcast_to(x, (len(x), terms.cases)) for x in map(np.atleast_2d, by_case))
+        return _Problem(terms, yes, no, weight, offset, np.ones((max(len(yes), len(weight)), terms.width), dtype=bool))
 
-    def solved(self, start: Array) -> tuple[Array, Array]:
+    def of_fits(self, fits: Array) -> "_Problem":
+        if len(fits) == len(self.kept):
+            return self
+        arrays = {name: each[fits] for name in (*_BY_CASE, "kept") if len(each := getattr(self, name)) > 1}
+        return self._replace(terms=self.terms.of_fits(fits), **arrays)
+
+    def of_cases(self, cases: slice, terms: Terms) -> "_Problem":
+        if terms is self.terms:
+            return self
+        return self._replace(terms=terms, **{name: getattr(self, name)[:, cases] for name in _BY_CASE})
+
+    def pooled(self) -> "_Problem":
+        """One fit, to the cases of them all."""
+        arrays = (getattr(self, name) for name in _BY_CASE)
+        return _Problem.of(self.terms, *(each.mean(0) if len(each) > 1 else each for each in arrays))
+
+    def blocks(self) -> "Iterator[_Problem]":
+        return (self.of_cases(*each) for each in self.terms.blocks(len(self.kept)))
+
+    @property
+    def is_large(self) -> bool:
+        return self.terms.cases > max(_MANY_CASES, _MANY_A_TERM * self.terms.width)
+
+    def thinned(self) -> "_Problem":
+        """With enough of its cases for a rough answer."""
+        cases = slice(None, None, _THINNING)
+        return self.of_cases(cases, self.terms.of_cases(cases)) if self.is_large else self
+
+    @property
+    def mass(self) -> Array:
+        return (self.yes + self.no) * self.weight
+
+    def independent(self) -> Array:
+        """Marks the terms that earlier ones do not determine."""
+        return _independent(reduce(np.add, (each.terms.products(each.mass) for each in self.blocks())))
+
+    def null(self) -> Array:
+        """About the best intercept, with no other weight."""
+        some, weights = self.thinned(), np.zeros(self.kept.shape)
+        share = ((some.yes * some.weight).sum(1) + 0.5) / (some.mass.sum(1) + 1)
+        weights[:, 0] = logit(share) - logit(np.mean(probability(some.offset)).clip(1e-9, 1 - 1e-9))
+        return weights
+
+    def maximum(self, near: Array | None = None, steps: int = _MOST_STEPS) -> tuple[Array, Array, Array]:
+        """The weights, which of them are kept, and whether they ran off."""
+        if near is None and self.is_large:
+            some = self.thinned()
+            near = some._replace(ridge=_RIDGE_OF_A_START * float(some.mass.mean())).solved(self.null())[0]
+        start = self.null() if near is None else near
+        first = self._derivatives(start)
+        if not (kept := _independent(first[1])).all():
+            kept = self.independent()
+            start = np.where((kept | (start == 0)).all(1, keepdims=True), start, self.null())
+            first = self._derivatives(start)
+        weights, running = self._replace(kept=kept).solved(start, first, steps)
+        return weights, kept, running
+
+    def solved(
+        self, start: Array, derivatives: tuple[Array, Array] | None = None, steps: int = _MOST_STEPS
+    ) -> tuple[Array, Array]:
         """The weights, and whether they were still running off when the fit had stopped improving."""
-        weights, running, fits = start * self.kept, np.zeros(len(start), dtype=bool), np.arange(len(start))
-        total = (self.yes + self.no).sum(1)
-        flat = np.full(len(start), 1e-16) if self.ridge or self.firth else np.maximum(1e-9, 1e-12 * total)
-        flat += _NEAR_ENOUGH_FOR_A_PROFILE * (self.held is not None)
-        left, log_odds = self, self.terms.scores(weights) + self.offset
-        for _ in range(_MOST_STEPS):
-            step, gain = left._step(weights[fits], log_odds)
-            change = left.terms.scores(step)
-            largest_change = _largest(change)
-            if len(far := np.flatnonzero((largest_change > _ALWAYS_DOWNHILL) | self.firth)):
-                share = left.of_fits(far)._downhill(weights[fits[far]], step[far], log_odds[far], change[far])
-                step[far], change[far] = step[far] * share, change[far] * share
+        weights, fits, left = start * self.kept, np.arange(len(self.kept)), self
+        running, drift, flat = np.zeros(len(fits), dtype=bool), np.zeros(len(fits)), self._least_gain()
+        reuses = self.is_large and not self.firth
+        settled = _SETTLED_IN_THE_FARTHEST if reuses else _SETTLED_LOG_ODDS
+        gradient, information = derivatives or self._derivatives(weights)
+        for taken in range(1, steps + 1):
+            step, gain = left._step(weights[fits], gradient, information)
+            change = left._largest_change(step)
+            if len(far := np.flatnonzero((change > _ALWAYS_DOWNHILL) | self.firth)):
+                step[far] *= left.of_fits(far)._downhill(weights[fits[far]], step[far])
             weights[fits] += step
-            log_odds += change
-            going = (largest_change > (_SETTLED_LOG_ODDS if self.firth else _NEARLY_SETTLED)) & (gain > flat[fits])
-            if len(moved := np.flatnonzero(~going & (largest_change > _STILL_RUNNING))):
-                seen = (left.yes[moved] + left.no[moved] > 0) & (np.abs(log_odds[moved]) < _OUTLYING_LOG_ODDS)
-                running[fits[moved]] = np.abs(change[moved] * seen).max(1) > _STILL_RUNNING
-            if not going.any():
+            drift += change
+            going = (change * (1 if self.firth else drift) > settled) & (gain > flat[fits])
+            if len(moved := np.flatnonzero(~going & (change > _STILL_RUNNING))):
+                seen = left.of_fits(moved)._largest_change(step[moved], weights[fits[moved]])
+                running[fits[moved]] = seen > _STILL_RUNNING
+            if not going.any() or taken == steps:
                 break
-            if not going.all():
-                fits, log_odds, left = fits[going], log_odds[going], left.of_fits(np.flatnonzero(going))
+            fits, drift, left = fits[going], drift[going], left.of_fits(np.flatnonzero(going))
+            if reuses and drift.max() < _STALE_INFORMATION:
+                gradient, information = left._derivatives(weights[fits], information[going])
+            else:
+                (gradient, information), drift = left._derivatives(weights[fits]), 0 * drift
         return weights, running
 
-    def _information(self, variances: Array) -> Array:
-        information = self.terms.products(variances)
-        if not self.kept.all():
-            information *= self._both_kept
+    def _least_gain(self) -> Array:
+        """What a step must take off the deviance for the fit to go on."""
+        if self.ridge or self.firth:
+            return np.full(len(self.kept), 1e-16 + _NEAR_ENOUGH_FOR_A_PROFILE * (self.held is not None))
+        some = self.thinned()
+        return np.maximum(1e-9, 1e-12 * some.mass.sum(1) * self.terms.cases / some.terms.cases)
+
+    def _risks(self, weights: Array) -> tuple[Array, Array]:
+        """Each case's probability, and the odds against."""
+        against = self.terms.scores(-weights) - self.offset
+        np.exp(np.minimum(against, 500, out=against), out=against)
+        return 1 / (1 + against), against
+
+    def _derivatives(self, weights: Array, known: Array | None = None) -> tuple[Array, Array]:
+        """The gradient of the log likelihood, and the information unless it is `known`."""
+        gradients, products = [], np.zeros((1, 1, 1))
+        inverse = np.linalg.inv(self._information(weights)) * self._both_kept if self.firth else None
+        for block in self.blocks():
+            p, against = block._risks(weights)
+            residuals = (block.yes * against - block.no) * p * block.weight
+            if known is None:
+                binomial = p * p * against
+                variances = (block.yes + block.no) * binomial * block.weight
+                if inverse is not None:
+                    leverage = variances * block.terms.quadratic(inverse)
+                    residuals, variances = residuals + leverage * (0.5 - p), variances + leverage * binomial
+                products = products + block.terms.products(variances)
+            gradients.append(block.terms.sums(residuals))
+        return reduce(np.add, gradients), products if known is None else known
+
+    def _information(self, weights: Array) -> Array:
+        return self._invertible(self._replace(firth=False)._derivatives(weights)[1])
+
+    def _invertible(self, information: Array) -> Array:
+        information = information * self._both_kept
         diagonal = np.einsum("...ii->...i", information)
         diagonal += ~self.kept + self.ridge + 1e-15 * diagonal + 1e-100
         return information
-
-    def _step(self, weights: Array, log_odds: Array) -> tuple[Array, Array]:
-        """Newton's step, and about how much it takes off the deviance."""
-        q = np.exp(np.minimum(-log_odds, 700))
-        p = np.reciprocal(q + 1)
-        q *= p
-        residuals, binomial = self.yes * q - self.no * p, np.multiply(p, q, out=q)
-        variances = (self.yes + self.no) * binomial
-        if self.firth:
-            leverage = variances * self.terms.quadratic(np.linalg.inv(self._information(variances)) * self._both_kept)
-            residuals, variances = residuals + leverage * (0.5 - p), variances + leverage * binomial
-        gradient = (self.terms.sums(residuals) - self.ridge * weights) * self.kept
-        information = self._information(variances)
-        if self.held is not None:
-            gradient[:, self.held] = information[:, self.held] = information[..., self.held] = 0
-            information[:, self.held, self.held] = 1
-        step = np.linalg.solve(information, gradient[..., None])[..., 0]
-        return step, np.einsum("ij,ij->i", step, gradient)
 
     @property
     def _both_kept(self) -> Array:
         return self.kept[:, None] & self.kept[..., None]
 
-    def _misfit(self, weights: Array, log_odds: Array) -> Array:
-        misfit = deviance(log_odds, self.yes, self.no) + self.ridge * (weights**2).sum(1)
-        if self.firth:
-            variances = (self.yes + self.no) * probability(log_odds) * probability(-log_odds)
-            misfit -= np.linalg.slogdet(self._information(variances))[1]
-        return misfit
+    def _step(self, weights: Array, gradient: Array, information: Array) -> tuple[Array, Array]:
+        """Newton's step, and about how much it takes off the deviance."""
+        gradient, information = (gradient - self.ridge * weights) * self.kept, self._invertible(information)
+        if self.held is not None:
+            gradient[:, self.held] = information[:, self.held] = information[..., self.held] = 0
+            information[:, self.held, self.held] = 1
+        step = np.linalg.solve(information, gradient[..., None])[..., 0]
+        return step, np.vecdot(step, gradient)
 
-    def _downhill(self, weights: Array, step: Array, log_odds: Array, change: Array) -> Array:
+    def _largest_change(self, step: Array, weights: Array | None = None) -> Array:
+        """In any case's log odds. Given the `weights`, only in the cases that count and are no outliers."""
+        largest = np.zeros(len(step))
+        for block in self.blocks():
+            change = block.terms.scores(step)
+            if weights is not None:
+                change *= (block.mass > 0) & (np.abs(block.terms.scores(weights) + block.offset) < _OUTLYING_LOG_ODDS)
+            # numpy is slow along many short rows.
+            largest = np.maximum(largest, np.abs(change, order="F" if len(step) > block.terms.cases else "C").max(1))
+        return largest
+
+    def misfit(self, weights: Array) -> Array:
+        """The deviance, with any penalty."""
+        misfit = self.ridge * (weights**2).sum(1)
+        for each in self.blocks():
+            misfit += deviance(each.terms.scores(weights) + each.offset, each.yes * each.weight, each.no * each.weight)
+        return misfit - np.linalg.slogdet(self._information(weights))[1] if self.firth else misfit
+
+    def _downhill(self, weights: Array, step: Array) -> Array:
         """(fits, 1): how much of each step can be taken without making the fit worse."""
-        before, share = self._misfit(weights, log_odds), np.ones((len(step), 1))
+        before, share = self.misfit(weights), np.ones((len(step), 1))
         for _ in range(_MOST_HALVINGS):
-            worse = self._misfit(weights + share * step, log_odds + share * change) > before + 1e-12 * (1 + abs(before))
+            worse = self.misfit(weights + share * step) > before + 1e-12 * (1 + abs(before))
             if not worse.any():
                 break
             share[worse] /= 2

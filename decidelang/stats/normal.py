@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from functools import cache
-from statistics import NormalDist
 
 import numpy as np
 
@@ -31,6 +30,8 @@ def deviate(share: Array) -> Array:
     """The value that each share lies below. It is finite even for 0 and 1."""
     share = np.clip(share, _LEAST_SHARE, 1 - _LEAST_SHARE)
     if share.size < _WORTH_IMPORTING_SCIPY:
+        from statistics import NormalDist
+
         return _each(NormalDist().inv_cdf, share)
     from scipy.special import ndtri
 

@@ -2,7 +2,6 @@
 
 import math
 from functools import cache, lru_cache
-from statistics import NormalDist
 
 import numpy as np
 
@@ -12,6 +11,8 @@ SMALLEST_P = 1e-300
 
 
 def normal_quantile(level: float) -> float:
+    from statistics import NormalDist
+
     return NormalDist().inv_cdf((1 + level) / 2)
 
 

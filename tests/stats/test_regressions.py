@@ -62,3 +62,31 @@ def test_firth(real_file):
     table = pd.read_csv(real_file("data/firth_endometrial.csv"))
     found = logistic(table[["nv", "pi", "eh"]].to_numpy(), table["hg"].to_numpy(), 1 - table["hg"].to_numpy())
     assert found.weights == pytest.approx([3.77456, 2.92927, -0.0347518, -2.60416], rel=2e-6)
+
+
+def by_newton(x, y, weight):
+    design, found = np.column_stack([np.ones(len(y)), x]), np.zeros(x.shape[1] + 1)
+    for _ in range(25):
+        p = 1 / (1 + np.exp(-design @ found))
+        found += np.linalg.solve((design.T * weight * p * (1 - p)) @ design, design.T @ (weight * (y - p)))
+    return found
+
+
+def test_many_cases_give_the_same_fits():
+    x, y, weights = study(5, cases=20_000)
+    x[:, 1] = np.exp(x[:, 1])
+    expected = np.array([by_newton(x, y, weight) for weight in weights])
+    assert logistic(x, y, 1 - y, weight=weights).weights == pytest.approx(expected, abs=1e-6)
+    assert logistic(x, y, 1 - y, weight=weights[0]).weights == pytest.approx(expected[0], abs=1e-6)
+
+
+def test_among_many_cases_a_fit_learns_nothing_from_those_held_out():
+    x, y, _ = study(6, cases=20_000)
+    rare = np.append(np.flatnonzero(y)[:2], np.flatnonzero(1 - y)[0])
+    x[:, 2], weights = np.isin(np.arange(len(y)), rare), np.ones((3, len(y)))
+    weights[1, rare] = weights[2, rare[2]] = 0
+    found = logistic(x, y, 1 - y, weight=weights)
+    assert found.weights[0] == pytest.approx(by_newton(x, y, weights[0]), abs=1e-5)
+    assert found.weights[1] == pytest.approx([*by_newton(x[:, :2], y, weights[1]), 0], abs=1e-6)
+    assert found.kept[:, 3].tolist() == [True, False, True]
+    assert found.separated.tolist() == [False, False, True]

@@ -129,4 +129,5 @@ class Encoding:
         return tuple(term for predictor in self.each for term in predictor.terms)
 
     def values(self, cases: Cases) -> Array:
-        return np.hstack([predictor.values(cases.columns[predictor.name]) for predictor in self.each])
+        """(cells, terms), laid out a term at a time."""
+        return np.concatenate([each.values(cases.columns[each.name]).T for each in self.each]).T

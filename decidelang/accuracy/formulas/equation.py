@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,11 +10,11 @@ from decidelang.accuracy.formulas.examples import Examples, Procedure, Score, Te
 from decidelang.core.progress import chunks
 from decidelang.core.vector import Array
 from decidelang.stats.least_squares import least_squares, quotient
-from decidelang.stats.logistic import logistic, logit, probability
+from decidelang.stats.logistic import logit, probability
 
 _MOST_ROWS_WRITTEN_OUT = 200_000
 _AS_IT_IS = np.array([0.0, 1.0])
-_ARRAYS_A_FOLD = 2
+_ARRAYS_A_FOLD, _FEWEST_FOLDS_AT_ONCE = 2, 5
 
 
 class Equation(NamedTuple):
@@ -32,9 +32,8 @@ class Equation(NamedTuple):
             times = (counts > 0) if procedure.counts or counts.sum() > _MOST_ROWS_WRITTEN_OUT else counts
             train = replace(train, weight=quotient(train.weight, times, 0.0))
             train = train.take(np.repeat(np.arange(len(times)), times.astype(int)))
-        return Equation.of(
-            score := procedure.fit(train), score.of(train.values) if score.scale == "any" else None, train
-        )
+        score = procedure.fit(train)
+        return Equation.of(score, score.of(train.values) if score.scale == "any" else None, train)
 
     @staticmethod
     def of(score: Score, scores: Array | None, train: Examples) -> "Equation":
@@ -42,17 +41,18 @@ class Equation(NamedTuple):
         line = _AS_IT_IS
         if scores is not None:
             scores = np.broadcast_to(scores, train.weight.shape)[..., None]
-            if train.yes_no:
-                line = logistic(scores, train.weight * train.aim, train.weight * (1 - train.aim)).weights
-            else:
-                line = least_squares(scores, train.aim, train.weight)[0]
+            line = (train.logistic(scores) if train.yes_no else least_squares(scores, train.aim, train.weight))[0]
         return Equation(score, line, train.yes_no, 0.5 / (train.cases + 1))
 
-    def linear(self, scores: Array) -> Array:
-        """Log odds, or the expected number. A probability of exactly 0 or 1 is moved in by half a case."""
+    def linear(self, scores: Array, fit: Any = np.s_[:, None]) -> Array:
+        """Log odds, or the expected number. A probability of exactly 0 or 1 is moved in by half a case.
+
+        In a batch the scores have a row for each fit, unless each one's `fit` is given.
+        """
         if self.yes_no and self.score.scale == "expected":
             scores = logit(np.where(scores % 1 == 0, np.abs(scores - self.half_a_case), scores))
-        return self.line[..., :1] + self.line[..., 1:] * scores
+        intercept, slope = (each[fit] if each.ndim else each for each in self.line.T)
+        return intercept + slope * scores
 
     def code(self, terms: Sequence[Term]) -> str:
         """`linear` as a script computes it from these terms, or nothing if it cannot."""
@@ -85,25 +85,43 @@ class InFolds(NamedTuple):
 
 
 def in_folds(
-    procedure: Procedure, examples: Examples, weights: Array, counts: Array | None = None, others: Array | None = None
+    procedure: Procedure,
+    examples: Examples,
+    weights: Array,
+    counts: Array | None = None,
+    others: Array | None = None,
+    wanted: Sequence[Array] | None = None,
 ) -> InFolds:
     """Fit once for each row of `weights` (folds, cases), which is 0 for the cases held out, and predict every case;
-    and after them any with the values `others`."""
+    and after them any with the values `others`. Given the folds and cases `wanted`, predictions have their shape."""
     values = examples.values if others is None else np.vstack([examples.values, others])
-    linear, standard = np.empty((2, len(weights), len(values)))
-    made = InFolds(linear, standard, np.empty((len(weights), len(examples.terms)), bool))
+    shape = wanted[0].shape if wanted else (len(weights), len(values))
+    made = InFolds(np.empty(shape), np.empty(shape), np.empty((len(weights), len(examples.terms)), bool))
     share = np.pad(examples.weight / examples.weight.sum(), (0, len(values) - len(examples.values)))
-    for folds in chunks(len(weights), _ARRAYS_A_FOLD * len(share)) if procedure.batched else range(len(weights)):
+    size = max(chunks(len(weights), _ARRAYS_A_FOLD * len(share))[0].stop, _FEWEST_FOLDS_AT_ONCE)
+    size = size if procedure.batched else 1
+    for start in range(0, len(weights), size):
+        folds = slice(start, start + size) if procedure.batched else start
         train = replace(examples, weight=weights[folds])
-        equation = Equation.learned(procedure, train, (weights > 0 if counts is None else counts)[folds])
-        scores = equation.score.of(values)
-        made.linear[folds] = equation.linear(scores)
+        equation = Equation.learned(procedure, train, train.weight > 0 if counts is None else counts[folds])
+        scores = np.broadcast_to(equation.score.of(values), (len(weights[start : start + size]), len(values)))
+        mean, scale = _standardising(scores, share, equation.line[..., 1])
+        place: Any = slice(start, start + size)
+        fit: Any = np.s_[:, None]
+        if wanted:
+            place = (start <= wanted[0]) & (wanted[0] < start + size)
+            fit = wanted[0][place] - start
+            scores = scores[fit, wanted[1][place]]
+        made.linear[place] = equation.linear(scores, fit)
+        made.score[place] = scores if procedure.fixed else (scores - mean[fit]) * scale[fit]
         made.used[folds] = True if equation.score.used is None else equation.score.used
-        if procedure.fixed:
-            made.score[folds] = scores
-            continue
-        deviations = scores - (scores @ share)[..., None]
-        sds = np.sqrt(deviations**2 @ share)[..., None]
-        varies = sds > 1e-12 * np.abs(scores[..., :1])
-        made.score[folds] = deviations * quotient(np.where(equation.line[..., 1:] < 0, -1, 1), sds * varies, 0.0)
     return made
+
+
+def _standardising(scores: Array, share: Array, slope: Array) -> tuple[Array, Array]:
+    """Each fit's mean, and the factor that gives its scores an SD of 1 and makes them rise with the aim."""
+    mean, variance = scores @ share, np.zeros(len(scores))
+    for cases in chunks(len(share), 64 * len(scores)):
+        variance += (scores[:, cases] - mean[:, None]) ** 2 @ share[cases]
+    sds = np.sqrt(variance)
+    return mean, quotient(np.where(slope < 0, -1, 1), sds * (sds > 1e-12 * np.abs(scores[:, 0])), 0.0)

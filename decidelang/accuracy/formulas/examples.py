@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from decidelang.core.scales import number_text
 from decidelang.core.vector import Array
+from decidelang.stats.logistic import Logistic, logistic
 
 
 def as_text(word: str) -> str:
@@ -69,13 +71,17 @@ class Examples:
             columns.setdefault(term.source, []).append(column)
         return columns
 
-    @property
+    @cached_property
     def cases(self) -> float:
         return float(self.weight.sum(-1).max())
 
     def take(self, rows: Array) -> "Examples":
         cluster = None if self.cluster is None else self.cluster[rows]
         return replace(self, values=self.values[rows], aim=self.aim[rows], weight=self.weight[rows], cluster=cluster)
+
+    def logistic(self, columns: Array, offset: Array | float = 0.0) -> Logistic:
+        """The regression of a yes/no aim on some columns."""
+        return logistic(columns, self.aim, 1 - self.aim, offset, weight=self.weight)
 
 
 class Derived(NamedTuple):
@@ -118,7 +124,12 @@ class Score(NamedTuple):
 
 
 def weighted_sum(weights: Array) -> Callable[[Array], Array]:
-    return lambda values: weights[..., :1] + weights[..., 1:] @ values.T
+    def of(values: Array) -> Array:
+        scores = weights[..., 1:] @ values.T.astype(float, copy=False)
+        scores += weights[..., :1]
+        return scores
+
+    return of
 
 
 class Procedure(NamedTuple):

@@ -21,6 +21,9 @@ from decidelang.stats.arithmetic import shares
 from decidelang.stats.logistic import logit, probability
 from decidelang.stats.rows import distinct_rows
 
+_MOST_CELLS_KEPT = 300_000
+"""With more, held-out predictions are not kept for other costs, and scores that only rank take half the room."""
+
 
 class Encoded(NamedTuple):
     """The distinct complete cases of a formula, in an order of their own, so that no other column changes a fit.
@@ -62,16 +65,10 @@ class FormulaLearner:
 
     def fit(self, training: Training) -> "FormulaFit":
         cases, _, own = training
-        key = (
-            *(cases.columns[name] for name in self.code),
-            *self.code.items(),
-            repr(self.spellings),
-            self.is_given,
-            own.tobytes(),
-        )
-        return FormulaFit(
-            self, training, cases.plan.once(key, partial(self._encoded, cases, own), len(cases) * len(self.code))
-        )
+        columns = (cases.columns[name] for name in self.code)
+        key = *columns, *self.code.items(), repr(self.spellings), self.is_given, own.tobytes()
+        encoded = cases.plan.once(key, partial(self._encoded, cases, own), len(cases) * len(self.code))
+        return FormulaFit(self, training, encoded)
 
     def with_both_groups(self, cases: Cases) -> Cases:
         if not len(cases) or not (self.is_given or np.ptp(cases.outcome.codes)):
@@ -95,9 +92,8 @@ class FormulaLearner:
         row[usable] = kind
         weight = np.bincount(row[complete & own], learned.plan.counts * learned.plan.relative_weight, len(cells))
         people, outcome = None if plan.people is None else plan.people[cells], cases.outcome
-        examples = Examples(
-            values[cells], encoding.terms, outcome.numbers[cells], weight, outcome.yes_no, people, plan.seed
-        )
+        values, aim = values.T.take(cells, 1).T, outcome.numbers[cells]
+        examples = Examples(values, encoding.terms, aim, weight, outcome.yes_no, people, plan.seed)
         return Encoded(encoding, examples, row, learned)
 
 
@@ -126,7 +122,8 @@ class FormulaFit:
     @cached_property
     def examples(self) -> Examples:
         """Those that are learned from."""
-        return self.encoded.examples.take(self.encoded.examples.weight > 0)
+        every = self.encoded.examples
+        return every if every.weight.all() else every.take(every.weight > 0)
 
     @cached_property
     def equation(self) -> Equation:
@@ -175,24 +172,33 @@ class FormulaFit:
         score, used = np.full(len(values), np.nan), self.equation.score.used
         if (known := ~np.isnan(values).any(1)).any():
             score[known] = self.equation.score.of(values[known])
+        if self.equation.score.scale == "log_odds":
+            score = score.round(12)  # Near 0, rounding error would pass for small units and break ties.
         read = self._predictors_read(np.ones((1, values.shape[1]), dtype=bool) if used is None else used[None])
         fit = np.zeros(len(values), dtype=int)
         rising = -score if self.equation.line[1] < 0 and not self.learner.procedure.fixed else score
         return self._predicted(self.equation.linear(score) + self.shift, rising, read, fit)
 
     def held_out(self) -> Predicted:
-        folds = self.training.folds
-        key = "held out", self.learner.recipe, *self._columns
-        linear, score, used = self.training.once(key, self._held_out, 2 * folds.fold.size)
-        return self._predicted(linear + self._shifts[folds.fit], score, self._predictors_read(used), folds.fit)
+        folds, key = self.training.folds, ("held out", self.learner.recipe, *self._columns)
+        if len(self.training.cases) <= _MOST_CELLS_KEPT:
+            linear, score, used = self.training.once(key, self._held_out, 2 * folds.fold.size)
+        else:
+            linear, score, used = self._held_out()
+            if self.encoded.examples.yes_no and not self.learner.procedure.fixed:
+                score = score.astype(np.float32)
+        fit = folds.fit
+        return self._predicted(linear + self._shifts[fit], score, self._predictors_read(used), fit)
 
     def _held_out(self) -> tuple[Array, Array, Array]:
         folds, (_, examples, row, cases) = self.training.folds, self.encoded
-        weights = self._amounts(self.training.mass) * (examples.weight.sum() / cases.plan.mass.sum())
+        weights, row = self._amounts(self.training.mass), row[folds.cell]
+        weights *= examples.weight.sum() / cases.plan.mass.sum()
         counts = None if self.learner.procedure.batched else self._amounts(self.training.counts)
-        made, row = in_folds(self.learner.procedure, examples, weights, counts), row[folds.cell]
-        linear, score = (np.where(row >= 0, part[folds.fit, row], np.nan) for part in (made.linear, made.score))
-        return linear, score.round(9), made.used
+        wanted = np.broadcast_arrays(folds.fit, row)
+        linear, score, used = in_folds(self.learner.procedure, examples, weights, counts, wanted=wanted)
+        linear[:, row < 0] = score[:, row < 0] = np.nan
+        return linear, score.round(9), used
 
     @property
     def _columns(self) -> list[Column]:
@@ -218,6 +224,5 @@ class FormulaFit:
         yes_no = self.encoded.examples.yes_no
         expected = probability(linear) if yes_no else linear
         call = np.where(np.isnan(linear), np.int8(INCONCLUSIVE), yes_no & (expected > self.threshold + TOLERANCE))
-        return Predicted(
-            call, read.sum(1, dtype=np.int16)[fit], (read @ self.learner.costs.tests[0])[fit], score, expected
-        )
+        used, cost = read.sum(1, dtype=np.int16), read @ self.learner.costs.tests[0]
+        return Predicted(call, used[fit], cost[fit], score, expected)

@@ -14,7 +14,7 @@ from decidelang.core.table import Deferred, Table
 from decidelang.core.words import percent
 from decidelang.engine.discrimination import discrimination, measure_of
 from decidelang.engine.estimate import Estimate
-from decidelang.engine.learner import answered
+from decidelang.engine.learner import Predictions, answered
 from decidelang.language.sweeps import Grid
 from decidelang.session.driver import over_points, some_points
 from decidelang.session.invocation import Invocation
@@ -67,11 +67,11 @@ def _printed(study: Study, formula: Formula) -> Printed:
 
 
 def _in_words(
-    call: Invocation, study: Study, formula: Formula, printed: Printed, result: Result, found: Mapping[str, Estimate]
+    call: Invocation, study: Study, printed: Printed, result: Result, found: Mapping[str, Estimate], made: Predictions
 ) -> Result:
     """At one point: with the equation, the verdict and the pictures."""
     family = call.family()
-    verdict, (known,) = verdict_on(call, family, study, formula, found), answered(study.predictions(formula))
+    verdict, (known,) = verdict_on(call, family, study, printed.formula, found), answered(made)
     views = [as_claimed(view, family) for view in result.shown]
     verdict += across_centres.verdict(result.extra)
     views += across_centres.views(result.extra)
@@ -116,14 +116,14 @@ def _of_a_number(call: Invocation, formula: Formula, at: Grid) -> Result:
     (result, (found,)), printed = scores(call, study, [formula]), _printed(study, formula)
     result = replace(result, extra=Deferred(_tables(study, formula, printed)), pictures=of_numbers)
     result = _about(study, formula, printed, result)
-    return result if at.points else _in_words(call, study, formula, printed, result, found)
+    return result if at.points else _in_words(call, study, printed, result, found, study.predictions(formula))
 
 
 def _of_yes_no(call: Invocation, formula: Formula) -> Result:
     evidence = evidence_for(call.state, [formula])
     assert isinstance(evidence, Observed)
-    board = scoreboard(evidence, [evidence.score(formula, also=["observed_expected"])])
     printed = {point: _printed(evidence.study(point), formula) for point in evidence.points}
+    board = scoreboard(evidence, [evidence.score(formula, also=["observed_expected"])])
     tables = {point: _tables(evidence.study(point), formula, each) for point, each in printed.items()}
 
     def stacked(name: str) -> Table:
@@ -135,11 +135,10 @@ def _of_yes_no(call: Invocation, formula: Formula) -> Result:
     notes, views = [*board.notes, evidence.cost_note()], _views(evidence, formula, board, call.questions)
     result = replace(board, extra=Deferred(extra), views=views, notes=notes, pictures=along_sweep)
     result = _about(evidence.first, formula, printed[evidence.points[0]], result)
-    return (
-        result
-        if len(evidence.grid) > 1
-        else _in_words(call, evidence.first, formula, printed[0], result, evidence.estimates(formula, 0))
-    )
+    if len(evidence.grid) > 1:
+        return result
+    found = evidence.scored(formula, 0)
+    return _in_words(call, evidence.first, printed[0], result, found, found.predictions)
 
 
 def _at(evidence: Observed, point: int, table: Table) -> Table:

@@ -37,13 +37,13 @@ _EVENTS_A_TERM = 10
 
 class Printed:
     def __init__(self, formula: Formula, fit: FormulaFit, level: float) -> None:
-        self._formula, self._name, self._fit, self._level = formula, formula.name, fit, level
+        self.formula, self._name, self._fit, self._level = formula, formula.name, fit, level
         self._equation, self._score = fit.equation, fit.equation.score
         self._weights = None if formula.given == "risk" else Weights.of(fit)
 
     @property
     def methods(self) -> list[Method]:
-        found, weights = [FITTING[name]] if (name := self._formula.method.name) in FITTING else [], self._weights
+        found, weights = [FITTING[name]] if (name := self.formula.method.name) in FITTING else [], self._weights
         if weights is None or not self._score.estimated:
             return found
         cases = self._fit.encoded.cases
@@ -96,7 +96,7 @@ class Printed:
             notes.append(warning("firth", text))
         terms, values = self._fit.examples.terms, self._fit.examples.values
         idle = [
-            term.name for term, spread in zip(terms, np.ptp(values, axis=0)) if not spread and not self._formula.given
+            term.name for term, spread in zip(terms, np.ptp(values, axis=0)) if not spread and not self.formula.given
         ]
         idle += [term.name for term, kept in zip(weights.terms, _weighed(weights)[1:]) if not kept] if weights else []
         if idle:
@@ -104,7 +104,7 @@ class Printed:
             notes.append(
                 warning("redundant", f"Given no weight, as constant or fixed by the other predictors: {names}.")
             )
-        if self._formula.given == "score" and self._equation.line[1] < 0:
+        if self.formula.given == "score" and self._equation.line[1] < 0:
             text = f"Here the outcome goes with lower totals of {self._name}; if it should, give it with a minus."
             notes.append(warning("falling_score", text))
         if self._code and (self._is_added_up or not self._fits):
@@ -211,7 +211,7 @@ class Printed:
                 if self._weights
                 else []
             )
-            lines = [] if self._formula.given else [_filled("Add up ", "  ", items, " +"), ""]
+            lines = [] if self.formula.given else [_filled("Add up ", "  ", items, " +"), ""]
         shown = [percent(value, 0) if yes_no else figure(value, 2) for value in self._at(self._totals)]
         totals = [f"{significant(total, 4)}: {value}" for total, value in zip(self._totals, shown)]
         lines += [f"{'Risk' if yes_no else 'Expected'} at each total", _filled("", "", totals, ";")]
