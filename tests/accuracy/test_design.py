@@ -12,9 +12,10 @@ from decidelang.accuracy.design import listing, solver
 from decidelang.accuracy.design.find import find
 from decidelang.accuracy.design.frontier import corners, every_step
 from decidelang.accuracy.design.goal import Goal
-from decidelang.accuracy.design.problem import Problem, from_rows, totals
+from decidelang.accuracy.design.lattice import from_rows, runs_of, totals
+from decidelang.accuracy.design.problem import Problem
 from decidelang.accuracy.design.targets import cheapest, cheapest_of_all, highest
-from decidelang.accuracy.design.tree import decide, runs_of
+from decidelang.accuracy.design.tree import decide
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import all_patterns
 from decidelang.accuracy.score import score
@@ -95,7 +96,7 @@ def test_cheapest_that_meets_targets_or_comes_nearest(seed, tests, search, monke
     designs = every_design(joint, costs, bool(cap))
     designs = designs[:, designs[2] + designs[5] <= (cap or 0)]
     short, problem = shortfalls(designs, targets), Problem(joint, costs, Goal(targets, cap))
-    plan, (proof,) = cheapest_of_all(problem) if search == "listing" else ((found := cheapest(problem))[0], found[1:])
+    plan, (proof,) = (cheapest_of_all if search == "listing" else cheapest)(problem)
     got, best = scored(plan, joint, costs), designs[:, short <= short.min() + 1e-9]
     best = best[:, best[6] <= best[6].min() + 1e-9]
     best = best[:, best[7] <= best[7].min() + 1e-9]
@@ -106,12 +107,15 @@ def test_cheapest_that_meets_targets_or_comes_nearest(seed, tests, search, monke
     assert highest(problem, targets[0][0]) == pytest.approx(most if most >= 0 else np.nan, nan_ok=True)
 
 
+@pytest.mark.parametrize("search", ["listing", "sifting", "program"])
 @pytest.mark.parametrize("seed", range(6))
-def test_a_cap_on_inconclusive_results_without_targets(seed):
-    joint, costs = figured(seed, 3)
+def test_a_cap_on_inconclusive_results_without_targets(seed, search, monkeypatch):
+    monkeypatch.setattr(listing, "MOST_DESIGNS", 0 if search == "program" else listing.MOST_DESIGNS)
+    (joint, costs), goal = figured(seed, 3), Goal(inconclusive=0.1)
     designs = every_design(joint, costs, True)
     least = (losses(designs, costs) + designs[6])[designs[2] + designs[5] <= 0.1].min()
-    got = scored(find(joint, costs, Goal(inconclusive=0.1)).plan, joint, costs)
+    plan, _ = find(joint, costs, goal) if search == "listing" else cheapest(Problem(joint, costs, goal))
+    got = scored(plan, joint, costs)
     assert got["loss"] + got["cost"] == pytest.approx(least)
 
 
@@ -131,20 +135,19 @@ def test_both_ways_of_adding_up_states_agree_with_missing_results():
     rng = np.random.default_rng(0)
     patterns, amounts = rng.integers(-1, 2, (200, 4), dtype=np.int8), rng.random((2, 1, 200))
     tests = [runs_of(2, True)] * 4
-    both = totals(patterns, amounts, tests, 3), from_rows(patterns, amounts[:, 0], tests, 3)
+    shows = np.vstack([results == sign for results in patterns.T for sign in (1, 0)])
+    both = totals(patterns, amounts, tests, 3), from_rows(shows, amounts[0, 0], tests, 3)
     for from_cube, by_rows in zip(*both, strict=True):
-        assert from_cube[..., 0] == pytest.approx(by_rows)
+        assert from_cube[0, :-1, 0] == pytest.approx(by_rows)
 
 
 def test_a_search_that_is_cut_short_says_so_and_prints_nothing(monkeypatch, capfd):
     problem = Problem(*figured(2, 4), Goal((("sens", 0.85), ("spec", 0.85))))
     least = scored(cheapest(problem)[0], problem.joint, problem.costs)["cost"]
     monkeypatch.setattr(listing, "MOST_DESIGNS", 0)
-    minimise = solver.minimise
-    monkeypatch.setattr(
-        "decidelang.accuracy.design.targets.minimise", lambda *a: minimise(*a)._replace(proven=False, bound=0)
-    )
-    _, proof = cheapest(problem)
+    solved = solver.solved
+    monkeypatch.setattr(solver, "solved", lambda *given: solved(*given)._replace(proven=False, bound=0))
+    _, (proof,) = cheapest(problem)
     assert not proof.proven
     assert not proof.bound > least
     assert capfd.readouterr() == ("", "")
@@ -173,7 +176,7 @@ def test_a_batch_of_points_gets_the_designs_that_each_gets_alone():
 
 def test_the_nearest_design_of_six_tests_is_the_best_any_calls_can_do():
     joint, costs = figured(2, 6)
-    plan, proof = cheapest(Problem(joint, costs, Goal((("ppv", 1.0),))))
+    plan, (proof,) = cheapest(Problem(joint, costs, Goal((("ppv", 1.0),))))
     got = scored(plan, joint, costs)
     assert proof.proven
     assert got["ppv"] == pytest.approx(joint.posterior.max())  # no set of patterns beats the most telling one

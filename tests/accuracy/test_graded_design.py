@@ -11,9 +11,9 @@ from decidelang.accuracy.design import listing
 from decidelang.accuracy.design.find import find
 from decidelang.accuracy.design.frontier import every_step
 from decidelang.accuracy.design.goal import Goal
-from decidelang.accuracy.design.problem import Problem, from_rows, totals
+from decidelang.accuracy.design.lattice import from_rows, runs_of, totals
+from decidelang.accuracy.design.problem import Problem
 from decidelang.accuracy.design.targets import cheapest
-from decidelang.accuracy.design.tree import runs_of
 from decidelang.accuracy.joint import Joint
 from decidelang.engine.grades import Grades
 from tests.accuracy.test_design import losses, scored, shortfalls
@@ -110,5 +110,16 @@ def test_both_ways_of_adding_up_states_agree_with_grades_and_gaps():
     rng, sizes = np.random.default_rng(0), (3, 2, 4)
     patterns, amounts = rng.integers(-1, sizes, (300, 3)).astype(np.int8), rng.random((2, 1, 300))
     tests = [runs_of(size, True) for size in sizes]
-    for cube, by_rows in zip(totals(patterns, amounts, tests, 3)[1:], from_rows(patterns, amounts[:, 0], tests, 3)[1:]):
-        assert cube[:, :-1, 0] == pytest.approx(by_rows)
+    shows = np.vstack([test.holding(results) for test, results in zip(tests, patterns.T)])
+    for cube, by_rows in zip(totals(patterns, amounts, tests, 3)[1:], from_rows(shows, amounts[0, 0], tests, 3)[1:]):
+        assert cube[0, :-1, 0] == pytest.approx(by_rows)
+
+
+@pytest.mark.parametrize(("seed", "sizes"), list(product(range(3), [(3, 2), (2, 4)])))
+def test_on_data_a_cap_keeps_the_hurdles(seed, sizes):
+    joint, costs = graded(seed, sizes, cases=60)
+    designs = every_design(joint, costs, True, fewest=10)
+    designs = designs[:, designs[2] + designs[5] <= 0.2]
+    best = designs[:, np.argmin(losses(designs, costs) + designs[6] + designs[8])]
+    got = scored(find(joint, costs, Goal(inconclusive=0.2)).plan, joint, costs)
+    assert [got["loss"], got["cost"]] == pytest.approx([losses(best, costs)[0], best[6]])

@@ -1,37 +1,33 @@
 """The best design at each point of a batch, by whichever search its goal needs."""
 
 from contextlib import suppress
-from functools import partial, reduce
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.design.goal import Goal
-from decidelang.accuracy.design.lattice import count_moves
+from decidelang.accuracy.cuts import LEAST_LOSS, YOUDEN, CutAim
+from decidelang.accuracy.design.goal import DEPTH_ON_DATA, Goal
+from decidelang.accuracy.design.lattice import count_moves, level_sizes
 from decidelang.accuracy.design.listing import TooMany
-from decidelang.accuracy.design.problem import Memo, Plan, Problem, Proof
-from decidelang.accuracy.design.targets import cheapest, cheapest_of_all, is_short, least_with_cap
+from decidelang.accuracy.design.problem import Found, Memo, Plan, Problem, Proof
+from decidelang.accuracy.design.targets import NoDesign, cheapest, cheapest_of_all
 from decidelang.accuracy.joint import Joint
+from decidelang.core.errors import NotApplicable
 from decidelang.core.progress import chunks, tracked
 from decidelang.core.vector import TOLERANCE, Array
 
-_CELLS_A_LISTED_MOVE = 150
+_CELLS_A_MOVE, _CELLS_A_LISTED_MOVE = 3, 200
+_MOST_STATES_LISTED_WHOLE, _MOST_WITH_INCONCLUSIVE_EXITS = 3**4, 3**3
 _MOST_SEARCHED_SLOWLY = 10
 _NUDGE = 1e-11
 """Added to each test's price, as a share of the cheaper error, so that ties go to fewer tests."""
 _ROUNDING = 1e-14
-
-
-class Found(NamedTuple):
-    plan: Plan
-    proofs: list[Proof]
-
-    @staticmethod
-    def joined(parts: "list[Found]") -> "Found":
-        return Found(Plan.joined([part.plan for part in parts]), [proof for part in parts for proof in part.proofs])
-
-
+_FOR_COSTS = [LEAST_LOSS, CutAim(by_loss=0.5), YOUDEN]
+_TILTED = [CutAim(odds=odds**power) for odds in (2.0, 4.0, 16.0) for power in (1, -1)]
+_SHARES_OF_THE_WORK = (1.0, 0.75, 0.5)
+"""One test must meet a target alone; each of two independent ones may miss the square root of what it allows."""
 _FOUND: Memo[Found] = Memo(512)
 """`compare`, `patterns` and `bounds` each ask again for the searches that `design` made."""
 
@@ -39,19 +35,11 @@ _FOUND: Memo[Found] = Memo(512)
 def find(joint: Joint, costs: Costs, goal: Goal) -> Found:
     goal.check_size(joint.sizes, joint.cases is not None)
     whole = Problem(joint, costs, goal)
-    cells = count_moves(whole.runs, whole.depth) * (_CELLS_A_LISTED_MOVE if goal.constrained else 1)
+    cells = count_moves(whole.runs, whole.depth) * (_CELLS_A_LISTED_MOVE if goal.constrained else _CELLS_A_MOVE)
     parts = (whole[part] for part in tracked(chunks(len(joint), cells), "Designing"))
     if goal.constrained:
         return Found.joined([_constrained(part, len(joint) > _MOST_SEARCHED_SLOWLY) for part in parts])
     return Found(Plan.joined([least_total(part, goal.thrift)[0] for part in parts]), [Proof()] * len(joint))
-
-
-def find_without(problem: Problem, test: int) -> Found:
-    """At one point, the best design that never gives this test."""
-    goal = problem.goal._replace(without=test)
-    if goal.constrained:
-        return find(problem.joint, problem.costs, goal)
-    return Found(least_total(Problem(problem.joint, problem.costs, goal, problem))[0], [Proof()])
 
 
 def _constrained(problem: Problem, in_bulk: bool) -> Found:
@@ -63,19 +51,26 @@ def _constrained(problem: Problem, in_bulk: bool) -> Found:
 
 
 def _searched(problem: Problem, in_bulk: bool) -> Found:
-    points = range(len(problem.joint))
-    if problem.goal.targets and is_short(problem):
+    """`in_bulk`, a long search for targets on data is refused."""
+    goal, points, states = problem.goal, len(problem.joint), sum(level_sizes(problem.runs, problem.depth))
+    if not goal.targets and (plan := least_total(problem)[0]).calls[..., 2].sum(0).max() <= goal.cap + TOLERANCE:
+        return Found(plan, [Proof()] * points)
+    try:
+        most = _MOST_WITH_INCONCLUSIVE_EXITS if goal.targets and goal.cap else _MOST_STATES_LISTED_WHOLE
         with suppress(TooMany):
-            return Found(*cheapest_of_all(problem))
-    if len(points) > 1:
-        return Found.joined([_constrained(problem[point : point + 1], in_bulk) for point in points])
-    if problem.goal.targets:
-        plan, proof = cheapest(problem, in_bulk)
-    else:
-        plan, proof = least_total(problem)[0], Proof()
-        if plan.calls[..., 2].sum() > (problem.goal.inconclusive or 0) + TOLERANCE:
-            plan, proof = least_with_cap(problem)
-    return Found(plan, [proof])
+            if problem.on_data or states <= most:
+                return cheapest_of_all(problem)
+        if points > 1:
+            return Found.joined([_constrained(problem[point : point + 1], in_bulk) for point in range(points)])
+        is_long = problem.depth > DEPTH_ON_DATA or max(problem.joint.sizes) > 2
+        if in_bulk and goal.targets and problem.on_data and is_long:
+            designs, depth = f"designs of {problem.depth} tests a person", min(DEPTH_ON_DATA, problem.depth - 1)
+            remedy = f"Use `depth {depth}` or fewer tests, or score it on a second file with `validate`."
+            raise NotApplicable(f"With targets, these data allow too many {designs} to search in every fold.", remedy)
+        return cheapest(problem)
+    except NoDesign as none:
+        plan = find(problem.joint, problem.costs, goal._replace(targets=(), inconclusive=goal.cap)).plan
+        return Found(plan, [*none.args])
 
 
 def effort(prices: Array) -> Array:
@@ -98,8 +93,9 @@ def least_total(problem: Problem, thrift: float | None = None) -> tuple[Plan, Ar
         if depth == problem.depth:
             return moves
         level, below, least = problem.levels[depth], totals[depth + 1], totals[depth][states, points]
-        onward = reduce(np.add, (below[branch[:, states], points] for branch in level.onward))
-        onward += prices[level.tests[:, states >> level.shift], points] * (present + absent)
+        onward = prices[level.tests[:, level.sets[states]], points] * (present + absent)
+        for branch in level.onward:
+            onward += below[branch[:, states], points]
         if friction is not None:
             onward += friction[depth][:, states, points]
         first_best = np.argmax(onward <= least * (1 + _ROUNDING), axis=0)
@@ -112,18 +108,42 @@ def _least_totals(problem: Problem, prices: Array) -> list[Array]:
     """For each level, the least loss plus cost still to come in each state."""
     totals = [problem.stopping[-1]]
     for depth in reversed(range(problem.depth)):
-        level, below, least = problem.levels[depth], totals[0], problem.stopping[depth].copy()
-        people = problem.people[depth].reshape(level.tests.shape[1], -1, len(problem.joint))
+        level, below, people = problem.levels[depth], totals[0], problem.people[depth]
+        least = problem.stopping[depth].copy()
         onward, part = np.empty_like(least), np.empty_like(least)
-        may_pay = (prices.min(0) * problem.people[depth] < least).any()
-        for option, tests in enumerate(level.tests) if may_pay else ():
-            below.take(level.onward[0, option], axis=0, out=onward, mode="clip")
-            for branch in level.onward[1:, option]:
+        for option, tests in enumerate(level.tests) if (prices.min(0) * people < least).any() else ():
+            prices[tests].take(level.sets, axis=0, out=onward, mode="clip")
+            onward *= people
+            for branch in level.onward[:, option]:
                 onward += below.take(branch, axis=0, out=part, mode="clip")
-            np.multiply(prices[tests][:, None], people, out=part.reshape(people.shape))
-            onward += part
             if problem.friction is not None:
                 onward += problem.friction[depth][option]
             np.minimum(least, onward, out=least)
         totals.insert(0, least)
     return totals
+
+
+class DesignCuts(NamedTuple):
+    """The cut-offs to try. The one that suits a test used alone is often too extreme for a step in a sequence, and too
+    moderate for a demanding target."""
+
+    goal: Goal
+
+    def aims(self, has_costs: bool) -> list[CutAim]:
+        if not self.goal.targets:
+            return _FOR_COSTS * has_costs
+        sens, spec = (dict(self.goal.targets).get(name, 0.0) for name in ("sens", "spec"))
+        floors = [1 - (1 - max(sens, spec)) ** share for share in _SHARES_OF_THE_WORK if sens or spec]
+        return [YOUDEN, *(CutAim(sens=at) if sens >= spec else CutAim(spec=at) for at in floors), *_TILTED]
+
+    def faults(self, train: Joint, costs: Costs) -> Array:
+        """With targets, any design that meets them is better than any that does not; then the cheaper is. One
+        that gives only the cheapest tests is good enough."""
+        plan, proofs = find(train, costs, self.goal)
+        figures = plan.figures(train.base_rate, costs)
+        if not self.goal.targets:
+            return figures["loss"] + figures["cost"]
+        shortfalls = np.array([proof.shortfall for proof in proofs])
+        avoidable = np.maximum(figures["cost"] - costs.tests.min(-1) * figures["tests_used"] - TOLERANCE, 0)
+        price = figures["cost"] / np.maximum(costs.tests.sum(-1), TOLERANCE)
+        return np.where(shortfalls > 0, 2 + shortfalls, price * (avoidable > 0))

@@ -1,16 +1,13 @@
 """The least loss at each level of testing cost, at one point."""
 
-from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
-import numpy as np
-
 from decidelang.accuracy.design.find import effort, least_total
-from decidelang.accuracy.design.problem import EXITS, Plan, Problem
-from decidelang.accuracy.design.tree import Step, Tree
-from decidelang.accuracy.score import CALLS
-from decidelang.core.vector import TOLERANCE, Array
+from decidelang.accuracy.design.listing import Listing, unbeaten
+from decidelang.accuracy.design.problem import Plan, Problem
+from decidelang.accuracy.design.program import COST, LOSS, SUM, TESTS, Program
+from decidelang.core.vector import TOLERANCE
 
 MOST_STATES_FOR_EVERY_STEP = 3**5
 
@@ -53,43 +50,8 @@ def corners(problem: Problem, most: int) -> list[Corner]:
 
 
 def every_step(problem: Problem) -> Plan:
-    """From declared figures, every design that no other beats on both cost and loss, cheapest first, as points.
-
-    Each state keeps its own such designs, as rows: the calls in each group, then the share given each test.
-    """
-    costs, tests = problem.costs[0], len(problem.joint.tests)
-    spending = np.concatenate([np.zeros(2 * EXITS), effort(costs.tests)])
-    losing = np.array([0, costs.miss, costs.inconclusive, costs.false_alarm, 0, costs.inconclusive, *[0] * tests])
-
-    @cache
-    def unbeaten(depth: int, state: int) -> tuple[Array, list[Tree]]:
-        calls = [1, 0, 2] if problem.goal.abstains else [1, 0]
-        rows = np.zeros((len(calls), len(losing)))
-        for group, amount in enumerate(problem.amounts[depth][:, state, 0]):
-            rows[range(len(calls)), group * EXITS + np.array(calls)] = amount
-        trees: list[Tree] = [CALLS[call] for call in calls]
-        for option in problem.options(depth, state):
-            joined: Array = np.zeros((1, len(losing)))
-            branches: list[tuple[Tree, ...]] = [()]
-            for below in option.below:
-                more, their_trees = unbeaten(depth + 1, below)
-                sums = (np.add.outer(joined @ by, more @ by).ravel() for by in (spending, losing))
-                first, second = np.divmod(_unbeaten(*sums), len(more))
-                joined = joined[first] + more[second]
-                branches = [(*branches[one], their_trees[other]) for one, other in zip(first, second)]
-            joined[:, 2 * EXITS + option.test] = problem.people[depth][state, 0]
-            rows = np.concatenate([rows, joined])
-            trees += [Step.of(option.test, option.cuts, own) for own in branches]
-        kept = _unbeaten(rows @ spending, rows @ losing)
-        return rows[kept], [trees[row] for row in kept]
-
-    rows, trees = unbeaten(0, 0)
-    calls, given = np.split(rows, [2 * EXITS], axis=1)
-    return Plan(trees, np.arange(len(trees)), calls.reshape(-1, 2, EXITS).swapaxes(0, 1), given)
-
-
-def _unbeaten(spent: Array, lost: Array) -> Array:
-    """The places of the designs that lose less than every cheaper one. Rounding error settles no tie."""
-    spent, lost = (np.round(part / max(part.max(), 1e-300), 12) for part in (spent, lost))
-    order = np.lexsort((lost, spent))
-    return order[np.append(True, lost[order][1:] < np.minimum.accumulate(lost[order])[:-1] - 2e-12)]
+    """From declared figures, every design that no other beats on both cost and loss, cheapest first, as points."""
+    program, aims = Program(problem), SUM[[COST if problem.costs.tests.any() else TESTS, LOSS]]
+    listing = Listing(program, program.allowed, aims, aims[1:])
+    designs = unbeaten(listing.point, aims @ listing.sums, aims[1:] @ listing.sums)
+    return Plan.joined([program.plan(listing.moves(design)) for design in designs[:, None]])

@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from decidelang.accuracy.design.lattice import count_moves, has_grades, level_sizes
-from decidelang.accuracy.design.tree import Runs, runs_of
+from decidelang.accuracy.design.lattice import count_moves, level_sizes, runs_of
 from decidelang.core.errors import NotApplicable
 
 MAX_TESTS = 12
 MAX_STATES = 3**MAX_TESTS
-MAX_GRADED_MOVES = 20_000_000
+MAX_MOVES = 20_000_000
 MAX_TESTS_WITH_TARGETS = 6
 MAX_STATES_WITH_TARGETS = 2000
 DEPTH_ON_DATA = 3
@@ -34,8 +33,9 @@ class Goal(NamedTuple):
         return bool(self.targets or self.inconclusive)
 
     @property
-    def abstains(self) -> bool:
-        return not self.targets if self.inconclusive is None else self.inconclusive > 0
+    def cap(self) -> float:
+        """The largest share who may get no answer."""
+        return float(not self.targets) if self.inconclusive is None else self.inconclusive
 
     @property
     def gaps_are_errors(self) -> bool:
@@ -50,28 +50,21 @@ class Goal(NamedTuple):
         return sum(level_sizes([runs_of(size, on_data) for size in sizes], self.deepest(len(sizes), on_data)))
 
     def check_size(self, sizes: Sequence[int], on_data: bool) -> None:
-        tests = [runs_of(size, on_data) for size in sizes]
+        tests, depth = [runs_of(size, on_data) for size in sizes], self.deepest(len(sizes), on_data)
         if self.constrained and len(tests) > MAX_TESTS_WITH_TARGETS:
             asked = "targets" if self.targets else "a cap on inconclusive results"
-            raise NotApplicable(
-                f"{len(tests)} tests are past the limit of {MAX_TESTS_WITH_TARGETS} for a design with {asked}.",
-                "Name fewer tests, or say what errors cost instead: `costs miss ... false_alarm ...`.",
-            )
-        if self._fits(tests, depth := self.deepest(len(tests), on_data)):
+            problem = f"{len(tests)} tests are past the limit of {MAX_TESTS_WITH_TARGETS} for a design with {asked}."
+            remedy = "Name fewer tests, or say what errors cost instead: `costs miss ... false_alarm ...`."
+            raise NotApplicable(problem, remedy)
+        most, fits = MAX_STATES_WITH_TARGETS if self.constrained else MAX_STATES, depth
+        while fits > 1 and (count_moves(tests, fits) > MAX_MOVES or sum(level_sizes(tests, fits)) > most):
+            fits -= 1
+        if fits == depth:
             return
-        cap = f"cap the tests that a person gets with `depth {max(d for d in range(depth) if self._fits(tests, d))}`"
-        if has_grades(tests):
-            raise NotApplicable(
-                f"These tests have too many grades for a design that may give a person {depth} of them.",
-                f"Name fewer tests, merge grades as in `cut c(2, 5)`, or {cap} or less.",
-            )
-        raise NotApplicable(
-            f"{len(tests)} tests are past the limit of {MAX_TESTS} for a design that may give a person {depth} of"
-            " them.",
-            f"Name fewer tests, or {cap} or less.",
-        )
-
-    def _fits(self, tests: Sequence[Runs], depth: int) -> bool:
-        few_moves = not has_grades(tests) or count_moves(tests, depth) <= MAX_GRADED_MOVES
-        most = MAX_STATES_WITH_TARGETS if self.constrained else MAX_STATES
-        return depth <= 1 or (few_moves and sum(level_sizes(tests, depth)) <= most)
+        design = f"for a design that may give a person {depth} of them."
+        cap = f"or cap the tests that a person gets with `depth {fits}` or less."
+        if max(sizes) > 2:
+            remedy = f"Name fewer tests, merge grades as in `cut c(2, 5)`, {cap}"
+            raise NotApplicable(f"These tests have too many grades {design}", remedy)
+        problem = f"{len(tests)} tests are past the limit of {MAX_TESTS} {design}"
+        raise NotApplicable(problem, f"Name fewer tests, {cap}")

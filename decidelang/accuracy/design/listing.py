@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.design.program import FN, FP, OPEN_ABSENT, OPEN_PRESENT, RIGHT_AND_WRONG, SUMS, TN, TP, Program
+from decidelang.accuracy.design.program import FN, FP, RIGHT_AND_WRONG, SUM, TN, TP, UNDECIDED, Program
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.stats.arithmetic import ratio
 
@@ -15,9 +15,11 @@ MOST_PAIRS_SIFTED = 150_000_000
 MOST_IN_A_STATE = 50_000
 _PAIRS_AT_ONCE = 200_000
 _CELLS_SIFTED_AT_ONCE = 20_000
-_EACH = np.eye(SUMS)
 _ROUNDING = 1e-14
-_RIVALS_AT_ONCE = 48
+_RIVALS_AT_ONCE = 512
+_BITS = np.packbits(np.eye(_RIVALS_AT_ONCE + 1, _RIVALS_AT_ONCE, -1, dtype=bool), 1).view(np.uint64)
+"""A row with no bit set, and then one with each rival's."""
+_FIRST = _BITS.cumsum(0)
 
 
 class TooMany(Exception):
@@ -55,16 +57,16 @@ class Listing:
         self, program: Program, allowed: Array, spending: Array, faults: Array | None = None, sieve: Sieve | None = None
     ) -> None:
         self._program, self._spending, self._sieve = program, spending, sieve
-        undecided = _EACH[OPEN_PRESENT] + _EACH[OPEN_ABSENT]
-        self._cap = (program.problem.goal.inconclusive or 0) + TOLERANCE
-        self._undecided = undecided if (undecided @ program.adds)[allowed].any() else None
-        more = [] if self._undecided is None else [undecided, -_EACH[TP], -_EACH[TN]]
-        self._faults = np.array([_EACH[FN], _EACH[FP], *more]) if faults is None else faults
-        self._levels = [_Designs(np.zeros((SUMS, 0)), np.zeros(0, dtype=int), np.zeros((0, 0), dtype=int))]
+        abstains = (UNDECIDED @ program.adds)[allowed].any()
+        self._cap = program.problem.goal.cap + TOLERANCE if abstains else None
+        more = [UNDECIDED, -SUM[TP], -SUM[TN]] if abstains else []
+        self._faults = np.array([SUM[FN], SUM[FP], *more]) if faults is None else faults
+        self._levels = [_Designs(np.zeros((len(SUM), 0)), np.zeros(0, dtype=int), np.zeros((0, 0), dtype=int))]
         for depth, moves in reversed(list(enumerate(program.reached(allowed)))):
             designs = self._making(moves, self._levels[0])
             self._levels.insert(0, self._unbeaten(designs, program.state[designs.move]) if depth else designs)
         self.sums, self.point = self._levels[0].sums, program.state[self._levels[0].move]
+        self.size = sum(len(level.move) for level in self._levels)
 
     def shortfalls(self, targets: Mapping[str, float]) -> Array:
         """For each design, the most by which it misses a target; infinite if a figure is undefined."""
@@ -86,7 +88,9 @@ class Listing:
         for objective in objectives:
             measure = objective @ self.sums[:, places]
             places = places[measure <= self.least(measure, places)[self.point[places]] * (1 + TOLERANCE)]
-        designs = places[np.unique(self.point[places], return_index=True)[1]]
+        return self.moves(places[np.unique(self.point[places], return_index=True)[1]])
+
+    def moves(self, designs: Array) -> Array:
         chosen = np.zeros(len(self._program.state), dtype=bool)
         for level, below in pairwise(self._levels):
             chosen[level.move[designs]] = True
@@ -104,7 +108,7 @@ class Listing:
         program, sieve = self._program, self._sieve
         states = program.state[below.move]
         counts = np.append(np.bincount(states, minlength=program.states), 1)
-        starts, sums = counts.cumsum() - counts, np.hstack([below.sums, np.zeros((SUMS, 1))])
+        starts, sums = counts.cumsum() - counts, np.hstack([below.sums, np.zeros((len(SUM), 1))])
         designs = _Designs(program.adds[:, moves], moves, np.zeros((0, len(moves)), dtype=int))
         excess = sieve and sieve.weights @ sums - sieve.least[:, np.append(states, -1)]
         for branch, onward in enumerate(program.onward):
@@ -120,7 +124,7 @@ class Listing:
                 first, second = _pairs(starts[state], counts[state])
             made = designs.take(first)
             designs = _Designs(made.sums + sums[:, second], made.move, np.vstack([made.below, second]))
-        return designs if self._undecided is None else designs.take(self._undecided @ designs.sums <= self._cap)
+        return designs if self._cap is None else designs.take(UNDECIDED @ designs.sums <= self._cap)
 
 
 def _pairs(starts: Array, counts: Array) -> tuple[Array, Array]:
@@ -150,22 +154,25 @@ def _sifted(starts: Array, counts: Array, room: Array, excess: Array) -> tuple[A
 
 def unbeaten(group: Array, spending: Array, faults: Array) -> Array:
     """In order of group and then of each row of `spending`: the places of those that have less of some row of `faults`
-    than each earlier one of their group. Rounding error settles nothing."""
+    than each earlier one of their group. Rounding error settles nothing.
+
+    The first few that are left are rivals to the rest of their groups, which have a bit for each that beats them.
+    """
     scaled = (spending / np.maximum(spending.max(1, keepdims=True, initial=0), 1e-300)).round(12)
     order = np.lexsort([faults.sum(0), *scaled[::-1], group])
-    group, faults = group[order], faults[:, order]
-    allowance = _ROUNDING * np.abs(faults).max(1, initial=0)
+    group, faults, allowance = group[order], faults[:, order], _ROUNDING * np.abs(faults).max(1, initial=0)
     left, kept = np.arange(len(order)), np.zeros(len(order), dtype=bool)
-    while len(left):
-        rank = np.arange(len(left)) - np.searchsorted(group[left], group[left])
-        row, width = np.cumsum(rank == 0) - 1, int(rank.max()) + 1
-        rivals = min(_RIVALS_AT_ONCE, width)
-        laid_out = np.full((row[-1] + 1, width), np.inf)
-        beats = np.arange(rivals)[:, None] < np.arange(width)
+    while len(rivals := left[:_RIVALS_AT_ONCE]):
+        tried = left[: left.searchsorted(group.searchsorted(group[rivals[-1]], "right"))]
+        earlier, of_other_groups = rivals.searchsorted(tried), group[rivals].searchsorted(group[tried])
+        beaten_by = _FIRST.take(earlier, 0) ^ _FIRST.take(of_other_groups, 0)
         for fault, slack in zip(faults, allowance):
-            laid_out[row, rank] = fault[left]
-            beats = beats & (laid_out[:, :rivals, None] - slack <= laid_out[:, None])
-        stands = ~np.logical_or.reduce(beats, 1)[row, rank]
-        kept[left[stands & (rank < rivals)]] = True
-        left = left[stands & (rank >= rivals)]
+            ranked = fault[rivals].argsort()
+            no_worse = fault[rivals[ranked]].searchsorted(fault[tried] + slack, "right")
+            beaten_by &= _BITS[np.append(0, ranked + 1)].cumsum(0).take(no_worse, 0)
+        standing = tried[~beaten_by.any(1)]
+        kept[standing[standing <= rivals[-1]]] = True
+        standing = standing[standing > rivals[-1]]
+        left = left[len(tried) - len(standing) :]
+        left[: len(standing)] = standing
     return order[kept]

@@ -1,7 +1,7 @@
 """What each move costs in each state of knowledge."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from hashlib import blake2b
@@ -11,14 +11,13 @@ import numpy as np
 
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.design.goal import Goal
-from decidelang.accuracy.design.lattice import Level, has_grades, lattice, level_sizes
-from decidelang.accuracy.design.tree import YES_NO, Runs, Step, Tree, runs_of
+from decidelang.accuracy.design.lattice import Level, Runs, lattice, runs_of, totals
+from decidelang.accuracy.design.tree import Step, Tree
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import CALLS, Figures, figures
-from decidelang.core.progress import chunks
 from decidelang.core.vector import MISSING, Array
 from decidelang.stats.arithmetic import shares
-from decidelang.stats.rows import distinct_rows, sum_by
+from decidelang.stats.rows import distinct_rows
 
 Kept = TypeVar("Kept")
 
@@ -37,67 +36,6 @@ class Memo(Generic[Kept]):
         return found
 
 
-_LARGEST_CUBE = 1 << 21
-
-
-def totals(patterns: Array, amounts: Array, tests: Sequence[Runs], depth: int) -> list[Array]:
-    """Amounts of shape (kinds, points, patterns) summed into each level's (kinds, states, points).
-
-    A pattern with a missing result belongs to no state that holds that test.
-    """
-    kinds, points, _ = amounts.shape
-    gaps, sizes = bool((patterns == MISSING).any()), level_sizes(tests, depth)
-    widths = [test.size + gaps for test in tests]
-    if math.prod(widths) <= min(_LARGEST_CUBE, len(patterns) * sum(sizes) // 64 + len(patterns)):
-        highest = np.array([test.size - 1 for test in tests], dtype=np.int64)
-        cell = (highest - patterns) @ np.array([math.prod(widths[at + 1 :]) for at in range(len(tests))], dtype=int)
-        levels = _from_cube(sum_by(cell, amounts, math.prod(widths)).transpose(0, 2, 1), tests, widths, depth)
-    else:
-        levels = [np.zeros((kinds, size, points)) for size in sizes]
-        for point in range(points):
-            seen = np.flatnonzero(amounts[:, point].any(0))
-            for part in chunks(len(seen), sum(sizes[: max(1, depth)])):
-                found = from_rows(patterns[seen[part]], amounts[:, point, seen[part]], tests, depth)
-                for level, sums in zip(levels, found):
-                    level[..., point] += sums
-    if has_grades(tests):
-        levels[1:] = [np.pad(level, ((0, 0), (0, 1), (0, 0))) for level in levels[1:]]
-    return levels
-
-
-def _from_cube(cube: Array, tests: Sequence[Runs], widths: Sequence[int], depth: int) -> list[Array]:
-    """Takes the tests in turn: each set so far either leaves the test out, or gains it."""
-    kinds, _, points = cube.shape
-    levels = [cube.reshape(kinds, 1, -1)]
-    for test, width in zip(tests, widths):
-        split = [level.reshape(kinds, level.shape[1], width, -1) for level in levels]
-        without = [sum((level[:, :, result] for result in range(1, width)), level[:, :, 0]) for level in split]
-        holding = test.holding(test.size - 1 - np.arange(width)).astype(float)
-        by_run = (level[:, :, :2] if test == YES_NO else holding @ level for level in split[:depth])
-        gaining = [level.reshape(kinds, -1, level.shape[3]) for level in by_run]
-        both = [np.concatenate(pair, axis=1) for pair in zip(without[1:], gaining)]
-        levels = [without[0], *both, *gaining[len(both) :]]
-    return [level.reshape(kinds, -1, points) for level in levels]
-
-
-def from_rows(patterns: Array, amounts: Array, tests: Sequence[Runs], depth: int) -> list[Array]:
-    """For many tests and few patterns. The sets whose last test is `t` extend the first sets of the level before."""
-    rows = len(patterns)
-    shows = [test.holding(results) for test, results in zip(tests, patterns.T)]
-    weighted = [(shown[:, None] * amounts).reshape(-1, rows) for shown in shows]
-    members, levels = np.ones((1, rows), dtype=bool), [amounts.sum(1)[:, None]]
-    before = [1] * len(tests)
-    for given in range(depth):
-        extended = list(enumerate(before))[given:]
-        inside = members.astype(float)
-        sums = [(inside[:states] @ weighted[test].T).reshape(-1, len(amounts)) for test, states in extended]
-        levels.append(np.concatenate(sums).T)
-        if given + 1 < depth:
-            grown = [(members[:states, None] & shows[test]).reshape(-1, rows) for test, states in extended]
-            members, before = np.concatenate(grown), np.cumsum([0] * (given + 1) + [*map(len, grown)])[:-1].tolist()
-    return levels
-
-
 STANDARD_ERRORS = 0.5
 """On data, what a test must gain to be given, in standard errors of the loss in each branch but its largest."""
 
@@ -105,15 +43,6 @@ EXITS = len(CALLS)
 """A move is a place in CALLS, or this plus one of a level's options."""
 _SUMS_OF_CASES: Memo[list[Array]] = Memo(12)
 """A sweep of costs or base rates leaves the folds' tables as they are."""
-
-
-class Option(NamedTuple):
-    """Giving the table's `test`, with these `cuts`, leads to the states `below`."""
-
-    number: int
-    test: int
-    cuts: int
-    below: list[int]
 
 
 class Plan(NamedTuple):
@@ -157,6 +86,15 @@ class Proof(NamedTuple):
     bound: float = math.nan
 
 
+class Found(NamedTuple):
+    plan: Plan
+    proofs: list[Proof]
+
+    @staticmethod
+    def joined(parts: "list[Found]") -> "Found":
+        return Found(Plan.joined([part.plan for part in parts]), [proof for part in parts for proof in part.proofs])
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     """A batch of tables. An array over states is (states, points)."""
@@ -164,8 +102,6 @@ class Problem:
     joint: Joint
     costs: Costs
     goal: Goal
-    whole: "Problem | None" = None
-    """The same problem with no test left out, whose sums can be reused."""
 
     def __getitem__(self, points: slice) -> "Problem":
         return Problem(self.joint[points], self.costs[points], self.goal)
@@ -188,23 +124,8 @@ class Problem:
         return tuple(runs_of(self.joint.sizes[test], self.on_data) for test in self.columns)
 
     @cached_property
-    def graded(self) -> bool:
-        return has_grades(self.runs)
-
-    @cached_property
     def levels(self) -> tuple[Level, ...]:
         return lattice(self.runs, self.depth)
-
-    def options(self, depth: int, state: int) -> Iterator[Option]:
-        """At the first point, the tests that may be given in a state."""
-        for level in self.levels[depth : depth + 1]:
-            tests, cuts = (part[:, state >> level.shift] for part in (level.tests, level.cuts))
-            below = level.onward[:, :, state]
-            for number in np.flatnonzero((cuts > 0) & self.viable[depth + 1][below, 0].all(0)).tolist():
-                own = int(cuts[number])
-                yield Option(
-                    number, int(self.columns[tests[number]]), own, below[: own.bit_count() + 1, number].tolist()
-                )
 
     @cached_property
     def has_gaps(self) -> bool:
@@ -213,8 +134,6 @@ class Problem:
     @cached_property
     def amounts(self) -> list[Array]:
         """For each level, the share of all people in each state with the target and without; on data, the cases too."""
-        if self.whole is not None and self.depth < self.whole.depth and not self.whole.graded:
-            return [*map(self._without_the_test, self.whole.amounts[: self.depth + 1], range(self.depth + 1))]
         joint = self.joint
         patterns = joint.patterns[:, self.columns]
         if joint.cases is None:
@@ -224,12 +143,6 @@ class Problem:
         scale = [joint.base_rate, 1 - joint.base_rate, *(joint.cases if joint.counts is None else joint.cases**0).T]
         sums = _SUMS_OF_CASES.recall((self.runs, self.depth), (patterns, kinds), summing)
         return [level[[0, 1, -2, -1]] * np.array(scale)[:, None] for level in sums]
-
-    def _without_the_test(self, amounts: Array, given: int) -> Array:
-        assert self.whole is not None
-        lacking = (self.whole.levels[given].tests == self.goal.without).any(0)
-        by_set = amounts.reshape(len(amounts), -1, 2**given * len(self.joint))
-        return by_set.compress(lacking, axis=1).reshape(len(amounts), -1, len(self.joint))
 
     @cached_property
     def people(self) -> list[Array]:
@@ -242,14 +155,14 @@ class Problem:
             amount[2] + amount[3] > self.goal.min_cases - 0.5 if self.on_data else people > 0
             for amount, people in zip(self.amounts, self.people)
         ]
-        for level in enough if self.graded else ():
+        for level in enough:
             level[-1] = True
         return [np.ones_like(enough[0]), *enough[1:]]
 
     def exit_losses(self, present: Array, absent: Array, points: Array | slice = slice(None)) -> list[Array]:
         """The loss of making each of CALLS."""
         costs = self.costs[points]
-        undecided = costs.inconclusive if self.goal.abstains else costs.miss + costs.false_alarm
+        undecided = costs.inconclusive if self.goal.cap else costs.miss + costs.false_alarm
         return [absent * costs.false_alarm, present * costs.miss, (present + absent) * undecided]
 
     @cached_property
@@ -293,7 +206,7 @@ class Problem:
         frictions = [self.hurdles(given) for given in range(self.depth)]
         for given, friction in enumerate(frictions) if self.has_gaps else ():
             undecided = self.gaps(given).sum(0)
-            friction += undecided * self.costs.inconclusive if self.goal.abstains else np.where(undecided, np.inf, 0)
+            friction += undecided * self.costs.inconclusive if self.goal.cap else np.where(undecided, np.inf, 0)
         return frictions
 
     def follow(self, choose: Callable[[int, Array, Array], Array]) -> Plan:
@@ -310,9 +223,9 @@ class Problem:
                 route.append((moves, moves[:0], moves[:0]))
                 break
             level, options, states, points = self.levels[depth], moves[~ends] - EXITS, states[~ends], points[~ends]
-            tests = self.columns[level.tests[options, states >> level.shift]]
+            tests = self.columns[level.tests[options, level.sets[states]]]
             np.add.at(given, (points, tests), here[:, ~ends].sum(0))
-            route.append((moves, tests, level.cuts[options, states >> level.shift]))
+            route.append((moves, tests, level.cuts[options, level.sets[states]]))
             states, points = level.onward[:, options, states].ravel(), np.tile(points, len(level.onward))
         if self.has_gaps:
             calls[..., 2] = (self.amounts[0][:2, 0] - calls[..., :2].sum(-1)).round(13).clip(0)

@@ -1,57 +1,42 @@
 """Every move of a design, to list designs from or, at one point, as the columns of an integer program."""
 
 from functools import cached_property
-from itertools import combinations
-from typing import Any, NamedTuple
+from itertools import combinations, pairwise
+from typing import Any
 
 import numpy as np
 
-from decidelang.accuracy.design.problem import EXITS, Plan, Problem, totals
+from decidelang.accuracy.design.lattice import totals
+from decidelang.accuracy.design.problem import EXITS, Plan, Problem
 from decidelang.accuracy.design.tree import decide
 from decidelang.accuracy.patterns import find_patterns
 from decidelang.accuracy.score import CALLS
 from decidelang.core.vector import Array
 
-SUMS = 9
-TP, FN, OPEN_PRESENT, FP, TN, OPEN_ABSENT, COST, TESTS, LOSS = range(SUMS)
+SUM = np.eye(9)
+"""A row for each sum that a design's moves add to. Without targets, LOSS includes the tests' hurdles."""
+TP, FN, OPEN_PRESENT, FP, TN, OPEN_ABSENT, COST, TESTS, LOSS = range(len(SUM))
+UNDECIDED = SUM[OPEN_PRESENT] + SUM[OPEN_ABSENT]
 RIGHT_AND_WRONG = {"sens": (TP, FN), "spec": (TN, FP), "ppv": (TP, FP), "npv": (TN, FN)}
 
 
-def margin(figure: str, least: float) -> Array:
-    """Weights that make the sums come to 0 or more just when the figure is `least` or more."""
-    right, wrong = np.eye(SUMS)[list(RIGHT_AND_WRONG[figure])]
-    return (1 - least) * right - least * wrong
-
-
-def _rows_of_gaps(problem: Problem) -> list[int]:
-    return [FN, FP] if problem.goal.gaps_are_errors else [OPEN_PRESENT, OPEN_ABSENT]
-
-
-class _Moves(NamedTuple):
-    """`adds` is what each move adds to TP ... LOSS; `onward` the states that it leads to, or -1."""
-
-    state: Array
-    onward: Array
-    adds: Array
-    allowed: Array
-    first: Array
-
-
 class Program:
-    """`allowed` marks the moves that a design may make. `in_order` are enough of them to make any set of calls that a
-    design can make, whatever the cost. Each point has states of its own, and starts from the state of its number."""
+    """Each move leaves a `state`, leads to the states `onward` (or -1), and `adds` to the sums TP ... LOSS.
+
+    `allowed` marks the moves that a design may make. `in_order` are enough of them to make any set of calls that a
+    design can make, whatever the cost. Each point has states of its own, and starts from the state of its number.
+    """
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.points = problem, len(problem.joint)
         self._sizes = [people.size for people in problem.people]
-        self._starts = np.cumsum([0, *self._sizes])
-        self._earlier_twins = _earlier_twins(problem)
+        self._starts, self._earlier_twins = np.cumsum([0, *self._sizes]), _earlier_twins(problem)
         levels = [self._moves(depth) for depth in range(problem.depth + 1)]
-        self._ends = np.cumsum([len(level.state) for level in levels])
-        state, onward, self.adds, self.allowed, first = (np.concatenate(part, axis=-1) for part in zip(*levels))
+        self._levels = [slice(*ends) for ends in pairwise(np.cumsum([0, *(len(level[0]) for level in levels)]))]
+        self.state, self.onward, self.adds, self.allowed, first = map(np.hstack, zip(*levels))
         order_matters = problem.on_data or problem.depth < len(problem.columns)
         self.in_order = self.allowed if order_matters else self.allowed & first
-        self.state, self.onward, self.states = state, onward, int(self._starts[-1])
+        self.states, self.no_test = int(self._starts[-1]), np.arange(len(self.state)) == self._sizes[0]
 
     @cached_property
     def flow(self) -> Any:
@@ -66,25 +51,25 @@ class Program:
     def reached(self, allowed: Array) -> list[Array]:
         """For each level, the allowed moves that such moves can lead to: state by state, a negative call first."""
         levels, is_reached = [], np.arange(self.states + 1) < self.points
-        for start, end, size in zip([0, *self._ends], self._ends, self._sizes):
-            by_kind = np.arange(start, end).reshape(-1, size)
+        for level, size in zip(self._levels, self._sizes):
+            by_kind = np.arange(level.start, level.stop).reshape(-1, size)
             moves = by_kind[[1, 0, *range(2, len(by_kind))]].T.ravel()
             levels.append(moves[allowed[moves] & is_reached[self.state[moves]]])
             is_reached[self.onward[:, levels[-1]]] = True
         return levels
 
-    def _moves(self, depth: int) -> _Moves:
+    def _moves(self, depth: int) -> tuple[Array, ...]:
         problem, (present, absent) = self.problem, self.problem.amounts[depth][:2]
         count = EXITS + (len(problem.levels[depth].tests) if depth < problem.depth else 0)
         branches, shape = max((len(level.onward) for level in problem.levels), default=2), (count, *present.shape)
-        adds, onward = np.zeros((SUMS, *shape)), np.full((branches, *shape), -1)
+        adds, onward = np.zeros((len(SUM), *shape)), np.full((branches, *shape), -1)
         allowed, first = np.tile(problem.viable[depth], (count, 1, 1)), np.ones(shape, dtype=bool)
-        allowed[2] &= problem.goal.abstains
+        allowed[2] &= problem.goal.cap > 0
         for call in range(EXITS):
             adds[[TP + call, FP + call], call] = present, absent
         if count > EXITS:
             level, people = problem.levels[depth], problem.people[depth]
-            tests, cuts = (part.repeat(1 << level.shift, axis=1) for part in (level.tests, level.cuts))
+            tests, cuts = level.tests[:, level.sets], level.cuts[:, level.sets]
             real = np.arange(branches)[:, None, None] <= np.bitwise_count(cuts)
             below = self._starts[depth + 1] + level.onward[..., None] * self.points + np.arange(self.points)
             onward[:, EXITS:] = np.where(real[..., None], below, -1)
@@ -93,31 +78,23 @@ class Program:
             first[EXITS:] = allowed[EXITS:].cumsum(0) == 1
             adds[COST, EXITS:] = problem.costs.tests.T[problem.columns[tests]] * people
             adds[TESTS, EXITS:] = people
-            adds[_rows_of_gaps(problem), EXITS:] = problem.gaps(depth) if problem.has_gaps else 0
+            gaps_count_as = [FN, FP] if problem.goal.gaps_are_errors else [OPEN_PRESENT, OPEN_ABSENT]
+            adds[gaps_count_as, EXITS:] = problem.gaps(depth) if problem.has_gaps else 0
+            adds[LOSS, EXITS:] = problem.hurdles(depth) if problem.on_data and not problem.goal.targets else 0
         costs, undecided = problem.costs, adds[OPEN_PRESENT] + adds[OPEN_ABSENT]
-        adds[LOSS] = adds[FN] * costs.miss + adds[FP] * costs.false_alarm + undecided * costs.inconclusive
+        adds[LOSS] += adds[FN] * costs.miss + adds[FP] * costs.false_alarm + undecided * costs.inconclusive
         state = np.tile(self._starts[depth] + np.arange(present.size), count)
-        return _Moves(state, onward.reshape(branches, -1), adds.reshape(SUMS, -1), allowed.ravel(), first.ravel())
-
-    @property
-    def hurdles(self) -> Array:
-        """What each move must gain so as not to chase noise."""
-        hurdles = np.zeros(len(self.state))
-        for depth in range(self.problem.depth) if self.problem.on_data else ():
-            own = self.problem.hurdles(depth).ravel()
-            hurdles[self._ends[depth] - len(own) : self._ends[depth]] = own
-        return hurdles
+        return state, onward.reshape(branches, -1), adds.reshape(len(SUM), -1), allowed.ravel(), first.ravel()
 
     def least_with_each(self, weights: Array, allowed: Array) -> tuple[Array, Array]:
         """For each column of `weights` (moves, any), a row: its least sum over the designs of allowed moves that make
         each move, and over those from each state."""
-        levels = [slice(start, end) for start, end in zip([0, *self._ends], self._ends)]
         through, least = np.where(allowed[:, None], weights, np.inf), np.zeros((self.states + 1, weights.shape[1]))
-        for moves, start, size in reversed(list(zip(levels, self._starts, self._sizes))):
+        for moves, start, size in reversed(list(zip(self._levels, self._starts, self._sizes))):
             through[moves] += least[self.onward[:, moves]].sum(0)
             least[start : start + size] = through[moves].reshape(-1, size, least.shape[1]).min(0)
         by_way_of = np.where(np.arange(len(least))[:, None] == 0, least, np.inf)
-        for moves in levels:
+        for moves in self._levels:
             through[moves] += (by_way_of - np.where(np.isinf(least), 0, least))[self.state[moves]]
             onward = self.onward[:, moves]
             branch, move = np.nonzero(onward >= 0)
@@ -131,12 +108,11 @@ class Program:
         calls = decide(plan.trees[plan.which[0]], joint.patterns).calls
         otherwise = np.stack([(joint.present + joint.absent) * (calls != call) for call in CALLS])
         clashes = totals(joint.patterns[:, self.problem.columns], otherwise, self.problem.runs, self.problem.depth)
-        for start, clash in zip([0, *self._ends], clashes):
-            self.allowed[start : start + clash.size] &= clash.ravel() == 0
+        for level, clash in zip(self._levels, clashes):
+            self.allowed[level][: clash.size] &= clash.ravel() == 0
 
     def plan(self, chosen: Array) -> Plan:
-        levels = np.split(chosen, self._ends[:-1])
-        moves = [level.reshape(-1, size).argmax(0) for level, size in zip(levels, self._sizes)]
+        moves = [chosen[level].reshape(-1, size).argmax(0) for level, size in zip(self._levels, self._sizes)]
         return self.problem.follow(lambda depth, states, points: moves[depth][states * self.points + points])
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.design.find import Found, find
+from decidelang.accuracy.design.find import find
 from decidelang.accuracy.design.goal import Goal
-from decidelang.accuracy.design.problem import Plan, Problem, Proof
+from decidelang.accuracy.design.problem import Found, Plan, Problem, Proof
 from decidelang.accuracy.design.tree import Tree, tests_in
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import Figures

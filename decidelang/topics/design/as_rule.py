@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.design.cut_search import DesignCuts
-from decidelang.accuracy.design.find import find
+from decidelang.accuracy.design.find import DesignCuts, find
 from decidelang.accuracy.design.goal import Goal
 from decidelang.accuracy.design.tree import Step, Tree, decide
 from decidelang.accuracy.joint import Joint

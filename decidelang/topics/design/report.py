@@ -220,7 +220,7 @@ def _gaps(designs: DesignsFound, goal: Goal) -> list[Note]:
     if (gappy := designs.gappy) and goal.gaps_are_errors:
         text = "The targets count a missing result as an error; `inconclusive 5%` would excuse up to that share."
         said.append(assumption("design_gaps", text))
-    elif gappy and not goal.abstains:
+    elif gappy and not goal.cap:
         text = (
             f"No inconclusive results are allowed, so {listing(gappy)} can be given only where no result is missing;"
             " `inconclusive 5%` would allow some."

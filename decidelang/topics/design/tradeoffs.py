@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from decidelang.accuracy.design.find import find_without
+from decidelang.accuracy.design.find import find
 from decidelang.accuracy.design.frontier import MOST_STATES_FOR_EVERY_STEP, corners, every_step
 from decidelang.accuracy.design.problem import Plan, Problem
 from decidelang.accuracy.score import Figures, settled
@@ -111,7 +111,9 @@ class Tradeoffs:
         rows, their_proofs = [], []
         for test, share in enumerate(tracked(own.given[0].tolist(), "Dropping each test")):
             recut = self._recut(problem, cases, test) if share and cases else problem
-            without, (proof,) = find_without(recut, test) if share else (own, [proofs[place]])
+            without, (proof,) = (
+                find(recut.joint, recut.costs, recut.goal._replace(without=test)) if share else (own, [proofs[place]])
+            )
             if share or self._refitted:
                 rows.append(cases.figures(self._without[test]) if cases else _figures(without, recut))
             else:
