@@ -1,5 +1,6 @@
 """What a design is asked to do, and how large a search may be."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,8 +12,13 @@ MAX_STATES = 3**MAX_TESTS
 MAX_MOVES = 20_000_000
 MAX_TESTS_WITH_TARGETS = 6
 MAX_STATES_WITH_TARGETS = 2000
+MAX_WORK = 500_000_000
+"""Of all the searches for one answer, which is about a minute's worth."""
 DEPTH_ON_DATA = 3
 MIN_CASES = 10
+_STATES_IN_ALL_DRAWS = 20_000_000
+_DRAWS_WITH_TARGETS = {4: 200, 5: 40, 6: 20, 7: 20, 8: 10}
+"""By the number of tests, to which inconclusive exits add two."""
 
 
 class Goal(NamedTuple):
@@ -48,6 +54,21 @@ class Goal(NamedTuple):
     def states(self, sizes: Sequence[int], on_data: bool) -> int:
         """How many there are to search, for tests with so many results each."""
         return sum(level_sizes([runs_of(size, on_data) for size in sizes], self.deepest(len(sizes), on_data)))
+
+    def work(self, sizes: Sequence[int], cases: float) -> float:
+        """Of one search, in states of a plain one. With no `cases`, the figures are declared."""
+        tests, states = [runs_of(size, bool(cases)) for size in sizes], self.states(sizes, bool(cases))
+        if self.constrained:
+            return states * (60 if cases else min(5 * states, 1000)) * (10 if self.targets and self.cap else 1)
+        moves = count_moves(tests, self.deepest(len(sizes), bool(cases)))
+        return states * (1 + min(cases, math.prod(sizes)) / 1000) + moves / 20
+
+    def most_draws(self, tests: int) -> int | None:
+        """Of uncertain figures, to search again; None if there is no need of a limit."""
+        if self.constrained:
+            return _DRAWS_WITH_TARGETS[min(max(tests + 2 * bool(self.inconclusive), 4), 8)]
+        most = _STATES_IN_ALL_DRAWS // self.states([2] * tests, False)
+        return max(most, 1) if most < 2000 else None
 
     def check_size(self, sizes: Sequence[int], on_data: bool) -> None:
         tests, depth = [runs_of(size, on_data) for size in sizes], self.deepest(len(sizes), on_data)

@@ -158,8 +158,8 @@ def unbeaten(group: Array, spending: Array, faults: Array) -> Array:
 
     The first few that are left are rivals to the rest of their groups, which have a bit for each that beats them.
     """
-    scaled = (spending / np.maximum(spending.max(1, keepdims=True, initial=0), 1e-300)).round(12)
-    order = np.lexsort([faults.sum(0), *scaled[::-1], group])
+    keys = np.vstack([faults.sum(0), spending[::-1]])
+    order = np.lexsort([*(keys / np.abs(keys).max(1, keepdims=True, initial=1e-300)).round(12), group])
     group, faults, allowance = group[order], faults[:, order], _ROUNDING * np.abs(faults).max(1, initial=0)
     left, kept = np.arange(len(order)), np.zeros(len(order), dtype=bool)
     while len(rivals := left[:_RIVALS_AT_ONCE]):

@@ -14,11 +14,12 @@ from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import Figures
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, TOLERANCE, Array, Vector
+from decidelang.engine.learner import CROSS_VALIDATED
 from decidelang.session.models import Combination
 from decidelang.sources.declared import Declared
 from decidelang.sources.evidence import Batch, Evidence, Row
 from decidelang.stats.arithmetic import ratio
-from decidelang.topics.design.as_rule import goal_at
+from decidelang.topics.design.as_rule import expression, goal_at
 from decidelang.topics.design.chart import Flow, exits, flow_of
 
 
@@ -37,38 +38,38 @@ class DesignsFound:
     """`trees` are the distinct designs in order of appearance; `which` is each point's, or -1 if it is impossible.
 
     `cuts` has, for each design, the learned cut-offs of the tests that it gives. One tree at other cut-offs is another
-    design.
+    design. `goal` and `joint` are the first point's.
     """
 
     def __init__(self, evidence: Evidence, made: Combination, row: Row) -> None:
-        self.made, self.cutoffs = made, evidence.cutoffs(made).get("cutoffs")
-        self.evidence, self.row, self.grid = evidence, row, evidence.grid
-        self.parts = list(self._parts())
-        self.grades = self.parts[0].batch.joint.grades
-        self.which = np.full(len(self.grid), -1)
-        self.proofs = [Proof()] * len(self.grid)
+        self.evidence, self.made, self.row, self.grid = evidence, made, row, evidence.grid
+        self.cutoffs, self.parts = evidence.cutoffs(made).get("cutoffs"), list(self._parts())
+        first, self.goal, _ = self.parts[0]
+        self.joint, self.priced = first.joint, bool(first.costs.tests.any())
+        self.on_data, self.refitted = self.joint.cases is not None, row.scored == CROSS_VALIDATED
+        self.which, self.proofs = np.full(len(self.grid), -1), [Proof()] * len(self.grid)
         self.flows: list[tuple[Array, Flow]] = []
         numbers: dict[tuple[Tree, tuple[tuple[str, str], ...]], int] = {}
-        learned = _learned_cuts(evidence, self.cutoffs)
+        learned, tests = _learned_cuts(evidence, self.cutoffs), self.joint.tests
         for batch, _, (plan, proofs) in self.parts:
-            held, shown = self._held(plan, batch), self._without_optimism(batch)
-            for tree in dict.fromkeys(plan.which.tolist()):
-                places = np.flatnonzero(plan.which == tree)
-                here, tests = learned.get(int(batch.points[0]), {}), batch.joint.tests
-                cuts = tuple((tests[n], here[tests[n]]) for n in sorted(tests_in(plan.trees[tree])) if tests[n] in here)
-                self.which[batch.points[places]] = numbers.setdefault((plan.trees[tree], cuts), len(numbers))
-                self.flows.append((batch.points[places], flow_of(plan.trees[tree], shown[places], held[places])))
+            held, shown, here = self._held(plan, batch), self._without_optimism(batch), learned.get(batch.points[0], {})
+            for number in dict.fromkeys(plan.which.tolist()):
+                tree, places = plan.trees[number], np.flatnonzero(plan.which == number)
+                cuts = tuple((tests[n], here[tests[n]]) for n in sorted(tests_in(tree)) if tests[n] in here)
+                self.which[batch.points[places]] = numbers.setdefault((tree, cuts), len(numbers))
+                flow = flow_of(tree, shown[places], held[places], evidence.conditions | dict(cuts))
+                self.flows.append((batch.points[places], flow))
             for point, proof in zip(batch.points.tolist(), proofs):
                 self.proofs[point] = proof
         self.trees, self.cuts = [tree for tree, _ in numbers], [dict(cuts) for _, cuts in numbers]
+        self.numbers = np.where(self.which < 0, np.nan, self.which + 1)
 
     def _parts(self) -> Iterator[DesignedBatch]:
-        combination = self.made
-        for whole in self.evidence.learned_from(combination):
-            fitted = whole.fitted(combination).fitted if whole.fitted else self.row.fitted
-            for which in [slice(n, n + 1) for n in range(len(whole.points))] if combination.axes else [slice(None)]:
-                batch = Batch(whole.points[which], whole.at[which], whole.joint[which], whole.costs[which])
-                goal = goal_at(combination, batch.at)
+        for whole in self.evidence.learned_from(self.made):
+            fitted = whole.fitted(self.made).fitted if whole.fitted else self.row.fitted
+            for some in [slice(n, n + 1) for n in range(len(whole.points))] if self.made.axes else [slice(None)]:
+                batch = Batch(whole.points[some], whole.at[some], whole.joint[some], whole.costs[some])
+                goal = goal_at(self.made, batch.at)
                 yield DesignedBatch(batch, goal, fitted.search if fitted else find(batch.joint, batch.costs, goal))
 
     def _without_optimism(self, batch: Batch) -> Joint:
@@ -76,10 +77,9 @@ class DesignsFound:
         chosen = self.evidence.chosen(self.made) if isinstance(self.evidence, Declared) else {}
         if not any(each.corrected for each in chosen.values()):
             return batch.joint
-        tables = [chosen[point].table for point in batch.points.tolist()]
-        return replace(
-            batch.joint, present=np.vstack([t.present for t in tables]), absent=np.vstack([t.absent for t in tables])
-        )
+        tables = (chosen[point].table for point in batch.points.tolist())
+        present, absent = np.hstack([[table.present, table.absent] for table in tables])
+        return replace(batch.joint, present=present, absent=absent)
 
     def _held(self, plan: Plan, batch: Batch) -> Array:
         """At each point, the share of the design's Youden index on its own cases that it keeps on unseen ones."""
@@ -89,14 +89,9 @@ class DesignsFound:
         return np.nan_to_num(ratio(self.row.figures["youden"][batch.points], fitted), nan=1).clip(0, 1)
 
     @property
-    def on_data(self) -> bool:
-        return self.parts[0].batch.joint.cases is not None
-
-    @property
     def gappy(self) -> list[str]:
         """The tests that some cases have no result for."""
-        joint = self.parts[0].batch.joint
-        return [test for test, column in zip(joint.tests, joint.patterns.T) if (column == MISSING).any()]
+        return [test for test, column in zip(self.joint.tests, self.joint.patterns.T) if (column == MISSING).any()]
 
     def meets_targets(self) -> list[bool]:
         """At each point. On data they must also hold on unseen cases."""
@@ -124,6 +119,15 @@ class DesignsFound:
         }
         points = np.concatenate([points for points, _, _ in ends])
         return self.grid.table(columns, points)[0].take(np.argsort(points, kind="stable"))
+
+    def as_table(self, status: dict[str, Vector]) -> Table:
+        def by_design(texts: list[str]) -> Vector:
+            return Vector.of([*texts, None]).take(self.which)
+
+        written = by_design([expression(tree, self.made.tests, self.joint.grades) for tree in self.trees])
+        cuts = {"positive_when": by_design(["; ".join(each.values()) for each in self.cuts])} if any(self.cuts) else {}
+        columns = {"number": self.numbers, **status, "design": written, **cuts}
+        return self.grid.table(columns, np.arange(len(self.grid)))[0]
 
     def changes(self) -> Table:
         """A row for each pair of neighbouring points whose designs differ, as in `compare`."""

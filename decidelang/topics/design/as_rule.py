@@ -23,9 +23,6 @@ from decidelang.sources.declared import TARGETS
 
 ANSWERS = {POSITIVE: "positive", NEGATIVE: "negative", INCONCLUSIVE: "inconclusive"}
 _LONGEST_DESCRIPTION = 400
-_REFITS_OF_FEW_TESTS = 200
-_REFITS_WITH_TARGETS = {5: 40, 6: 20}
-_ABSTAINING_IN_TESTS = 2
 
 
 def _best_sequence(train: Joint, costs: Costs, **asked: Any) -> Fitted:
@@ -54,8 +51,7 @@ class _ChoosingCuts(Rule):
         self, name: str, tests: Sequence[str], arguments: Sequence[Any] = (), keywords: Mapping[str, Any] | None = None
     ) -> Strategy:
         search = DesignCuts(_goal(keywords or {})._replace(thrift=None))
-        size = min(len(tests) + _ABSTAINING_IN_TESTS * bool(search.goal.inconclusive), max(_REFITS_WITH_TARGETS))
-        refits = _REFITS_WITH_TARGETS.get(size, _REFITS_OF_FEW_TESTS) if search.goal.constrained else None
+        refits = search.goal.most_draws(len(tests))
         return replace(super().strategy(name, tests, arguments, keywords), cut_search=search, most_refits=refits)
 
 

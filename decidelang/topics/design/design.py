@@ -1,13 +1,18 @@
+import math
+from dataclasses import replace
 from typing import Any
 
-from decidelang.accuracy.design.goal import DEPTH_ON_DATA, MIN_CASES, Goal
+from decidelang.accuracy.design.find import DesignCuts
+from decidelang.accuracy.design.goal import DEPTH_ON_DATA, MAX_WORK, MIN_CASES, Goal
 from decidelang.answers.combining import remember
 from decidelang.answers.incorporation import unless_circular
 from decidelang.answers.sureness import with_best_design
 from decidelang.core.errors import DecideError
 from decidelang.core.result import Result
+from decidelang.core.words import listing
+from decidelang.data.dataset import DataTest
 from decidelang.engine.grades import sizes_of
-from decidelang.language.sweeps import MAX_CELLS
+from decidelang.engine.plan import FOLDS_IN_A_REPLICATE, REPLICATES_IF_SLOW
 from decidelang.session.invocation import Invocation
 from decidelang.session.models import Combination
 from decidelang.session.statement import statement
@@ -17,7 +22,9 @@ from decidelang.sources.evidence import Evidence
 from decidelang.topics.design.as_rule import design, goal_at
 from decidelang.topics.design.report import report
 
-MAX_SEARCHES_WITH_TARGETS = 1000
+MAX_WITH_TARGETS = 1000
+_LARGEST = {"depth": 60, "min_cases": 100_000_000}
+_REFITS = REPLICATES_IF_SLOW * FOLDS_IN_A_REPLICATE
 
 
 @statement(
@@ -49,48 +56,42 @@ def run_design(call: Invocation) -> Result:
     and `bounds`. On data it is scored on cases it has not seen, and `why` has that line. A graded test is paid for
     once, and may rule out on one grade, rule in on another and lead to more testing between.
 
-    The extra tables are `exits`, `frontier` (the least
-    loss at each cost of testing), `worth` (what dropping each test would lose) and, under a sweep, `designs` and
-    `changes`.
+    The extra tables are `exits`, `frontier` (the least loss at each cost of testing), `worth` (what dropping each test
+    would lose) and, under a sweep, `designs` and `changes`.
     """
-    tests, asked = call.tests(call.names), _asked(call)
-    weighs_costs = not asked.keys() & TARGETS
-    combination = remember(
-        call, Combination(name="design", rule=design, tests=tests, keywords=asked, weighs_test_costs=weighs_costs)
-    )
+    tests, shares = call.tests(call.names), [word for word in (*TARGETS, "inconclusive") if word in call.options]
+    asked: dict[str, Any] = {word: call.figure(call.options[word], word, 0, 1) for word in shares}
+    asked |= {word: call.whole(word, 0, 1, most) for word, most in _LARGEST.items() if word in call.options}
+    made = Combination(name="design", rule=design, tests=tests, keywords=asked)
+    combination = remember(call, replace(made, weighs_test_costs=not asked.keys() & TARGETS))
     evidence = evidence_for(call.state, [combination])
     _check(call, evidence, goal_at(combination, evidence.grid))
     row = evidence.score(combination)
     return unless_circular(with_best_design(report(call, evidence, combination, row), evidence, row), call.state, tests)
 
 
-def _asked(call: Invocation) -> dict[str, Any]:
-    shares = [word for word in (*TARGETS, "inconclusive") if word in call.options]
-    asked: dict[str, Any] = {word: call.figure(call.options[word], word, 0, 1) for word in shares}
-    most = {"depth": 60, "min_cases": 100_000_000}
-    return asked | {word: call.whole(word, 0, 1, limit) for word, limit in most.items() if word in call.options}
-
-
 def _check(call: Invocation, evidence: Evidence, goal: Goal) -> None:
-    state, tests, points = call.state, evidence.tests, len(evidence.grid)
-    on_data = evidence.on_cases
-    if "min_cases" in call.options and not on_data:
-        raise DecideError(
-            "`min_cases` counts cases, and these tests are declared from figures.",
-            "Leave it out.",
-            call.options["min_cases"].span,
-        )
-    sizes = sizes_of(tests, evidence.grades)
-    goal.check_size(sizes, on_data)
-    folds = (
-        state.settings.folds * state.settings.repeats if on_data and not (state.data and state.data.validation) else 1
-    )
-    most = MAX_SEARCHES_WITH_TARGETS if goal.constrained else MAX_CELLS // goal.states(sizes, on_data)
-    if points * folds > most:
-        raise DecideError(
-            f"This takes {points * folds:,} searches, one for each {'fold at each ' if folds > 1 else ''}point,"
-            " and the limit"
-            f" for such a design is {most:,}.",
-            "Use `set repeats 1`, or a coarser sweep." if folds > 1 else "Use a coarser sweep, or fewer tests.",
-        )
+    state, tests, points, on_data = call.state, evidence.tests, len(evidence.grid), evidence.on_cases
+    if (node := call.options.get("min_cases")) and not on_data:
+        problem = "`min_cases` counts cases, and these tests are declared from figures."
+        raise DecideError(problem, "Leave it out.", node.span)
+    goal.check_size(sizes := sizes_of(tests, evidence.grades), on_data)
+    refitted = on_data and not (state.data and state.data.validation)
+    each = state.settings.folds * state.settings.repeats if refitted else 1
+    if goal.constrained and points * each > MAX_WITH_TARGETS:
+        many = f"{points * each:,} searches, one for each {'fold at each ' if refitted else ''}point"
+        remedy = "Use `set repeats 1`, or a coarser sweep." if refitted else "Use a coarser sweep, or fewer tests."
+        raise DecideError(f"This takes {many}, and the limit for such a design is {MAX_WITH_TARGETS:,}.", remedy)
+    each += _REFITS if refitted else 0
+    if evidence.uncertain and not on_data:
+        each += 2 * min(goal.most_draws(len(tests)) or math.inf, state.settings.resamples)
+    if any(isinstance(t := state.tests[name], DataTest) and t.learns_cut for name in {*tests} - {*evidence.grades}):
+        each *= 1 + len(DesignCuts(goal).aims(state.costs is not None))
+    most = MAX_WORK // goal.work(sizes, evidence.table_size(tests) / points if on_data else 0)
+    if points * each > most:
+        why = "fold and set of cut-offs" if on_data else "draw and point" if evidence.uncertain else "point"
+        ways = ["a coarser sweep"] if each <= most else ["`validate` with a second file"] if refitted else []
+        ways += ["fewer tests", f"`depth {max(1, goal.deepest(len(tests), on_data) - 1)}`"]
+        problem = f"This takes {points * each:,} searches, one for each {why}; at this size the limit is {most:,.0f}."
+        raise DecideError(problem, f"Use {listing(ways, 'or')}.")
     evidence.refuse_bias("so a design learned from these cases would be wrong")

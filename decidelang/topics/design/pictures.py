@@ -8,34 +8,28 @@ import numpy as np
 
 from decidelang.answers.rule_pictures import About, of_combine
 from decidelang.core.result import Result
-from decidelang.core.words import counted, percent
+from decidelang.core.words import counted
 from decidelang.render.pictures import sweeps
 from decidelang.render.pictures.lettering import short
 from decidelang.render.pictures.parts import Choices, first_rows, label_of, require_figures
 from decidelang.render.pictures.shapes import Axis, Box, Chart, Mark, Picture, Ranges, Series, Tone, Tree
-from decidelang.topics.design.chart import Node, branches_of
+from decidelang.topics.design.chart import Flow
 
 _TONES: dict[str, Tone] = {"positive": "positive", "negative": "negative"}
 _MOST_EXITS = 16
 
 
-def of_design(about: About, trees: Mapping[str, Node], priced: bool, result: Result) -> Choices:
+def of_design(about: About, trees: Mapping[str, Flow], priced: bool, result: Result) -> Choices:
     flowchart: Choices = {"flowchart": partial(_flowchart, result, trees)}
     if sweeps.varying(result):
-        along = partial(
-            sweeps.swept,
-            result,
-            "rule",
-            ["loss", "cost" if priced else "tests_used"],
-            (),
-            "The design",
-        )
+        along = partial(sweeps.swept, result, "rule", ["loss", "cost" if priced else "tests_used"], (), "The design")
         return {**flowchart, **of_combine(about, result), "sweep": along}
-    tradeoffs: Choices = {"frontier": partial(_frontier, result, priced), "worth": partial(_worth, result, priced)}
-    return {**flowchart, **tradeoffs, **of_combine(about, result)}
+    tradeoffs = {"frontier": _frontier, "worth": _worth}
+    drawn = {name: partial(draw, result, priced) for name, draw in tradeoffs.items() if name in result.extra}
+    return {**flowchart, **drawn, **of_combine(about, result)}
 
 
-def _flowchart(result: Result, trees: Mapping[str, Node]) -> Picture:
+def _flowchart(result: Result, trees: Mapping[str, Flow]) -> Picture:
     panels = []
     caption = ["Each exit gives the share of all people who end there, and how many of those have it."]
     for title, tree in trees.items():
@@ -49,16 +43,16 @@ def _flowchart(result: Result, trees: Mapping[str, Node]) -> Picture:
     return Picture("Which test to give, and when to stop", panels, caption)
 
 
-def _box(node: Node, depth: int, branch: str = "") -> Box:
-    """A node and what lies below it to this depth, or all of that if the depth is negative."""
-    share = f"{percent(node['share'])} of people"
-    if "decision" in node:
-        having = f"\n{percent(node['posterior'])} have it" if node["share"] else ""
-        return Box(f"{node['decision'].upper()}\n{share}{having}", (), branch, _TONES.get(node["decision"], "neither"))
-    text = f"Give {short(node['test'])}" + (f"\n+ if {short(node['cutoff'])}" if node["cutoff"] else "")
+def _box(flow: Flow, depth: int, branch: str = "") -> Box:
+    """A test or an exit and what lies below it to this depth, or all of that if the depth is negative."""
+    share = f"{flow.percent('share')} of people"
+    if not flow.branches:
+        having = f"\n{flow.percent('posterior')} have it" if flow.figures["share"][0] else ""
+        return Box(f"{flow.label.upper()}\n{share}{having}", (), branch, _TONES.get(flow.label, "neither"))
+    text = f"Give {short(flow.label)}" + (f"\n+ if {short(flow.cutoff)}" if flow.cutoff else "")
     if depth == 0:
-        return Box(f"{text}\n{share}\n... {counted(_box(node, -1).leaves, 'exit')}", (), branch)
-    below = [_box(each, depth - 1, short(sign.strip().removeprefix("= "))) for sign, each in branches_of(node).items()]
+        return Box(f"{text}\n{share}\n... {counted(_box(flow, -1).leaves, 'exit')}", (), branch)
+    below = [_box(each, depth - 1, short(sign.strip().removeprefix("= "))) for sign, each in flow.branches.items()]
     return Box(f"{text}\n{share}", below, branch)
 
 

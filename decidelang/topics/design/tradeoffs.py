@@ -7,17 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from decidelang.accuracy.design.find import find
+from decidelang.accuracy.design.find import DesignCuts, find
 from decidelang.accuracy.design.frontier import MOST_STATES_FOR_EVERY_STEP, corners, every_step
+from decidelang.accuracy.design.goal import MAX_WORK
 from decidelang.accuracy.design.problem import Plan, Problem
 from decidelang.accuracy.score import Figures, settled
 from decidelang.core.progress import tracked
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
-from decidelang.session.models import Combination
 from decidelang.session.state import State
 from decidelang.sources.choice import evidence_for
-from decidelang.sources.declared import TARGETS
 from decidelang.sources.evidence import Evidence
 from decidelang.topics.design.along_sweep import DesignedBatch, DesignsFound, missed_targets
 from decidelang.topics.design.as_rule import design_at_given_cuts, expression
@@ -37,17 +36,13 @@ class Tradeoffs:
     """
 
     def __init__(self, designs: DesignsFound, state: State) -> None:
-        self._state = state
-        self._designs, self._tests = designs, designs.made.tests
-        goal = designs.parts[0].goal
-        self._states = goal.states(designs.parts[0].batch.joint.sizes, designs.on_data)
-        self._limit = _MOST_STATES_SWEPT_WITH_TARGETS if goal.constrained else _MOST_STATES_SWEPT
-        self._refitted = designs.row.scored == "cross-validated"
-        self._without = [self._asking(without=test) for test in range(len(self._tests))]
-
-    @property
-    def most_points(self) -> int:
-        return max(1, self._limit // max(self._states, 27))
+        self._designs, self._state, self._tests = designs, state, designs.made.tests
+        self._states = designs.goal.states(designs.joint.sizes, designs.on_data)
+        limit = _MOST_STATES_SWEPT_WITH_TARGETS if designs.goal.constrained else _MOST_STATES_SWEPT
+        self.most_points = max(1, limit // max(self._states, 27))
+        cut_sets = 1 + len(DesignCuts(designs.goal).aims(state.costs is not None)) if designs.cutoffs else 1
+        fits = len(self._tests) * state.settings.folds * cut_sets if designs.refitted else 0
+        self.has_worth = fits * designs.goal.work(designs.joint.sizes, len(designs.joint.patterns)) <= MAX_WORK
 
     def frontier(self) -> Table:
         return self._at_each_point(self._frontier)
@@ -70,54 +65,45 @@ class Tradeoffs:
         if not designs.on_data:
             return None
         work = state.settings.folds * state.settings.repeats * max(self._states, 3000) * designs.row.figures["n"][point]
-        slow = self._refitted and (work > _MOST_WORK_WITH_REPEATS or designs.parts[0].goal.constrained)
+        slow = designs.refitted and (work > _MOST_WORK_WITH_REPEATS or designs.goal.constrained)
         if len(designs.grid) == 1 and not slow:
             return designs.evidence
         there = {name: values[[point]] for name, values in designs.grid.points.items()}
         state = replace(state, axes={**state.axes, **there}, settings=state.settings._replace(repeats=1))
         return evidence_for(state, [designs.made])
 
-    def _asking(self, dropped: tuple[str, ...] = (), **asked: Any) -> Combination:
-        combination = self._designs.made
-        kept = {name: value for name, value in combination.keywords.items() if name not in dropped}
-        return replace(combination, keywords=kept | asked)
-
     def _frontier(self, part: DesignedBatch, place: int, cases: Evidence | None) -> dict[str, Any]:
         """Targets, and any cap on inconclusive results but 0, play no part in it."""
-        problem = part.problem(place)
+        problem, made = part.problem(place), self._designs.made
         cap = 0.0 if problem.goal.inconclusive == 0 else None
-        if problem.goal.constrained:
-            problem = replace(problem, goal=problem.goal._replace(targets=(), inconclusive=cap))
+        problem = replace(problem, goal=problem.goal._replace(targets=(), inconclusive=cap))
         if not cases and self._states <= MOST_STATES_FOR_EVERY_STEP:
             plan = every_step(problem)
-            figures = _figures(plan, problem)
         else:
             most = 0 if cases else min(_MOST_CORNERS, _STATES_FOR_CORNERS // self._states)
             found = corners(problem, max(most, _FEWEST_CORNERS))
             plan = Plan.joined([corner.plan for corner in found])
-            plain = self._asking(TARGETS if cap == 0 else (*TARGETS, "inconclusive"))
-            plain = plain if self._refitted else replace(plain, rule=design_at_given_cuts)
-            asked = (replace(plain, keywords={**plain.keywords, "thrift": one.thrift}) for one in found)
-            figures = _joined(
-                [cases.figures(each) if cases else _figures(one.plan, problem) for one, each in zip(found, asked)]
-            )
-        rules = [expression(plan.trees[tree], self._tests, self._designs.grades) for tree in plan.which]
+        if cases:
+            asked: dict[str, Any] = {"depth": problem.goal.depth, "min_cases": problem.goal.min_cases}
+            asked |= {} if cap is None else {"inconclusive": cap}
+            made = made if self._designs.refitted else replace(made, rule=design_at_given_cuts)
+            figures = _joined([cases.figures(replace(made, keywords=asked | {"thrift": one.thrift})) for one in found])
+        else:
+            figures = _figures(plan, problem)
+        rules = [expression(plan.trees[tree], self._tests, self._designs.joint.grades) for tree in plan.which]
         return {**{name: figures[name] for name in _SHOWN}, "scored": None, "design": rules}
 
     def _worth(self, part: DesignedBatch, place: int, cases: Evidence | None) -> dict[str, Any]:
-        problem, (plan, proofs) = part.problem(place), part.found
+        problem, (plan, proofs), made = part.problem(place), part.found, self._designs.made
         own = Plan(plan.trees, plan.which[[place]], plan.calls[:, [place]], plan.given[[place]])
-        whole = cases.figures(self._designs.made) if cases else _figures(own, problem)
-        rows, their_proofs = [], []
+        whole, rows, their_proofs = cases.figures(made) if cases else _figures(own, problem), [], []
         for test, share in enumerate(tracked(own.given[0].tolist(), "Dropping each test")):
-            recut = self._recut(problem, cases, test) if share and cases else problem
-            without, (proof,) = (
-                find(recut.joint, recut.costs, recut.goal._replace(without=test)) if share else (own, [proofs[place]])
-            )
-            if share or self._refitted:
-                rows.append(cases.figures(self._without[test]) if cases else _figures(without, recut))
-            else:
-                rows.append(whole)
+            lacking, goal = replace(made, keywords={**made.keywords, "without": test}), part.goal._replace(without=test)
+            recut = share and cases and self._designs.cutoffs and next(cases.learned_from(lacking))
+            joint = recut.joint if recut else problem.joint
+            without, (proof,) = find(joint, problem.costs, goal) if share else (own, [proofs[place]])
+            moves = share or self._designs.refitted
+            rows.append(whole if not moves else cases.figures(lacking) if cases else _figures(without, problem))
             their_proofs.append(proof)
         figures = _joined(rows)
         worth = settled(_aim(figures, problem) - _aim(whole, problem))
@@ -129,12 +115,6 @@ class Tradeoffs:
         if problem.goal.constrained:
             columns["proven"] = np.array([proof.proven for proof in their_proofs])
         return columns
-
-    def _recut(self, problem: Problem, cases: Evidence, without: int) -> Problem:
-        """The problem at the cut-offs that a design would choose if it lacked a test."""
-        if not self._designs.cutoffs:
-            return problem
-        return Problem(next(cases.learned_from(self._without[without])).joint, problem.costs, problem.goal)
 
 
 def _figures(plan: Plan, problem: Problem) -> Figures:

@@ -138,3 +138,21 @@ def test_an_unproven_design_is_not_called_the_cheapest(monkeypatch):
     assert result.table.rows()[0]["proven"] is False
     assert "not proven" in said(result)
     assert "cheapest" not in said(result)
+
+
+def test_a_sweep_of_searches_that_would_take_too_long_is_refused():
+    tests = " ".join(f"T{n}" for n in range(12))
+    script = f"base_rate .3; sweep s in seq(.6, .9, by = .0001); test {tests} sens s spec .8; design"
+    assert "3,001 searches" in error_of(script).message
+
+
+def test_sixty_tests_on_many_cases_are_refused_with_a_way_out(saved):
+    rng, names = np.random.default_rng(0), [f"x{n}" for n in range(60)]
+    file = saved(ill=rng.random(5000) < 0.4, **{name: rng.integers(0, 9, 5000) for name in names})
+    script = f"load {file}; outcome ill; test {' '.join(names)} cut best; costs miss 2 false_alarm 1; design"
+    assert "`depth 2`" in error_of(script).remedy
+
+
+def test_a_large_design_is_searched_again_in_fewer_draws():
+    result = run("base_rate .3; test A B C D E F sens .8 spec .8 cases 50; design sens .8 spec .8 inconclusive .1")
+    assert "of 10 draws" in said(result)
