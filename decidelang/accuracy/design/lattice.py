@@ -119,8 +119,8 @@ def totals(patterns: Array, amounts: Array, tests: Sequence[Runs], depth: int) -
     A pattern with a missing result belongs to no state that holds that test.
     """
     kinds, points, _ = amounts.shape
-    if not (seen := amounts.any((0, 1))).all():
-        patterns, amounts = patterns[seen], amounts[..., seen]
+    if not (occur := amounts.any((0, 1))).all():
+        patterns, amounts = patterns[occur], amounts[..., occur]
     gaps, sizes = bool((patterns == MISSING).any()), level_sizes(tests, depth)
     widths, levels = [test.size + gaps for test in tests], [np.zeros((kinds, size + 1, points)) for size in sizes]
     if math.prod(widths) <= min(_LARGEST_CUBE, len(patterns) * sum(sizes) // 64 + len(patterns)):

@@ -1,4 +1,3 @@
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -84,7 +83,7 @@ def _check(call: Invocation, evidence: Evidence, goal: Goal) -> None:
         raise DecideError(f"This takes {many}, and the limit for such a design is {MAX_WITH_TARGETS:,}.", remedy)
     each += _REFITS if refitted else 0
     if evidence.uncertain and not on_data:
-        each += 2 * min(goal.most_draws(len(tests)) or math.inf, state.settings.resamples)
+        each += 2 * min(goal.most_draws(len(tests)) or state.settings.resamples, state.settings.resamples)
     if any(isinstance(t := state.tests[name], DataTest) and t.learns_cut for name in {*tests} - {*evidence.grades}):
         each *= 1 + len(DesignCuts(goal).aims(state.costs is not None))
     most = MAX_WORK // goal.work(sizes, evidence.table_size(tests) / points if on_data else 0)
