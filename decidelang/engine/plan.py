@@ -489,9 +489,12 @@ class Plan:
 
     def simulated(self, scores: Array) -> Array:
         """The error of the weighted total of `scores` in each of some normal draws that all such totals share."""
-        column, sign = self._sketch
-        totals = scores * self.mass * sign / (np.sqrt(self.counts) if self._cluster is None else 1)
-        return _normal_draws(self.seed) @ np.bincount(column, totals, _SKETCH_COLUMNS).astype(np.float32)
+        totals = np.bincount(self._sketch[0], scores * self._signed_mass, _SKETCH_COLUMNS)
+        return _normal_draws(self.seed) @ totals.astype(np.float32)
+
+    @cached_property
+    def _signed_mass(self) -> Array:
+        return self.mass * self._sketch[1] / (np.sqrt(self.counts) if self._cluster is None else 1)
 
     @cached_property
     def _sketch(self) -> tuple[Array, Array]:

@@ -69,7 +69,7 @@ class Coded(NamedTuple):
         case, judge = np.nonzero(sparse(rng, len(kinds), self.judges, self.kept or self.judges))
         code = (rng.random(len(case))[:, None] > self.chances.cumsum(1)[kinds[case], :-1]).sum(1)
         plan = plan_of(self.eyes)
-        kappas = Kappas(Codes.of(case, judge, code, np.arange(len(self.shares)), plan), plan, self.graded, False)
+        kappas = Kappas(Codes(case, judge, code, np.arange(len(self.shares)), plan), plan, self.graded, False)
         kappa = "weighted_kappa" if self.graded else "kappa" if self.judges == 2 else "fleiss"
         return [kappas.figure(name) for name in ("agreement", kappa, "ac1", "alpha")]
 

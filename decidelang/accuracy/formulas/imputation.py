@@ -40,6 +40,7 @@ _LEAST_MEASURED, _LEAST_MEASURED_TO_HELP = 0.1, 0.5
 _LEAST_CORRELATION, _LEAST_USABLE, _MOST_FURTHER_TERMS, _CASES_A_TERM = 0.1, 0.25, 40, 5
 _BURN_IN, _SWEEPS_BETWEEN = 10, 3
 _SKEWED, _RIDGE = 1.0, 0.25
+_STEPS = 10**9
 
 
 class _Variable(NamedTuple):
@@ -236,10 +237,11 @@ def _donors(by: Array, pool: Array, weight: Array, donors: Array, gaps: Array, r
     """
     sizes = np.bincount(pool[donors], minlength=4)
     wanted = np.array([next(own ^ step for step in (0, 2, 1, 3) if sizes[own ^ step]) for own in range(4)])[pool[gaps]]
-    by = ((by - by.min()) / (np.ptp(by) + 1e-6)).round(9)
-    keys = by[donors] + 2 * pool[donors]
-    order, sought = np.argsort(keys), by[gaps] + 2 * wanted
-    keys, ends, reach = keys[order], sizes.cumsum(), np.ceil(np.sqrt(sizes)).astype(int)[wanted]
+    # Ties keep the donors' order: numpy's quick sort leaves it to the processor, and its stable one is slow.
+    by = np.rint((by - by.min()) / (np.ptp(by) + 1e-6) * _STEPS).astype(np.int64)
+    keys = (by[donors] + 2 * _STEPS * pool[donors].astype(np.int64)) * len(donors) + np.arange(len(donors))
+    (keys, order), sought = np.divmod(np.sort(keys), len(donors)), by[gaps] + 2 * _STEPS * wanted
+    ends, reach = sizes.cumsum(), np.ceil(np.sqrt(sizes)).astype(int)[wanted]
     low = np.maximum(np.searchsorted(keys, sought) - reach, (ends - sizes)[wanted])
     high = np.minimum(np.searchsorted(keys, sought, "right") + reach, ends[wanted])
     total = np.append(0, weight[donors[order]].cumsum())
