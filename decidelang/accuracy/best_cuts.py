@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.cuts import LEAST_LOSS, YOUDEN, NumberCuts, learn_cuts
+from decidelang.accuracy.cuts import LEAST_LOSS, YOUDEN, NumberCuts, graded_column, learn_cuts
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import all_patterns, distinct_patterns
 from decidelang.accuracy.strategy import Decisions, Fitted, Strategy
 from decidelang.core.vector import Array
 from decidelang.core.words import as_code
-from decidelang.engine.cases import Column
 from decidelang.stats.rows import sum_by
 
 
@@ -21,9 +20,7 @@ def best_cut(table: Joint, costs: Costs, test: str) -> NumberCuts:
     grades, aim = table.grades[test], LEAST_LOSS if costs.stated else YOUDEN
     weight = aim.weight_of_sens(table.base_rate * costs.miss, (1 - table.base_rate) * costs.false_alarm)
     present, absent = table.by_result(test)
-    cuts = learn_cuts(
-        Column(np.arange(len(grades)), np.array(grades.points), False, grades.scale, grades), present, absent, weight
-    )
+    cuts = learn_cuts(graded_column(np.arange(len(grades)), grades), present, absent, weight)
     assert isinstance(cuts, NumberCuts)
     return cuts
 
@@ -51,10 +48,8 @@ def at_best_cuts(strategy: Strategy, table: Joint) -> Strategy:
         def decide(patterns: Array) -> Decisions:
             asked, place = distinct_patterns(_read(patterns, train, cuts))
             calls, used = strategy.apply(yes_no, costs, asked)[0]
-            place = place.reshape(len(train), -1)
-            point = np.arange(len(calls))[:, None]
-            picked = Decisions(calls[point, place], None if used is None else used[point, place])
-            return Decisions(picked.calls[0], None if picked.used is None else picked.used[0]) if single else picked
+            at = (0, place) if single else (np.arange(len(calls))[:, None], place.reshape(len(train), -1))
+            return Decisions(calls[at], None if used is None else used[at])
 
         return replace(strategy.fitted_on(yes_no, costs), decide=decide) if single else Fitted(decide)
 

@@ -28,10 +28,13 @@ class Costs:
         return Costs(one, one, one, np.zeros((points, tests)))
 
     def __getitem__(self, points: int | slice | Array) -> "Costs":
-        miss, false_alarm, inconclusive, tests = (
-            np.asarray(part[points]) for part in (self.miss, self.false_alarm, self.inconclusive, self.tests)
-        )
+        parts = self.miss, self.false_alarm, self.inconclusive, self.tests
+        miss, false_alarm, inconclusive, tests = (np.asarray(part[points]) for part in parts)
         return Costs(miss, false_alarm, inconclusive, tests, self.stated)
+
+    def repeated(self, times: int) -> "Costs":
+        """Those of the first point, for a batch of so many tables."""
+        return self[np.zeros(times, dtype=int)]
 
     def of_tests(self, columns: list[int]) -> "Costs":
         return replace(self, tests=self.tests[..., columns])

@@ -13,6 +13,8 @@ from decidelang.engine.cases import Cases, Column
 from decidelang.engine.grades import Grades
 from decidelang.stats.arithmetic import equal, shares
 
+Floors = tuple[Array | float, Array | float]
+
 
 class Cutoff(NamedTuple):
     """A cut-off as it is printed and used: `direction` is ">=" or "<=", or "%in%" with `positives` out of `known`.
@@ -52,6 +54,11 @@ class Cutoff(NamedTuple):
             return f"{column} {self.direction} {cell_text(self.value)}"
         quoted = [f'"{level}"' for level in self.positives]
         return f"{column} == {quoted[0]}" if len(quoted) == 1 else f"{column} %in% c({', '.join(quoted)})"
+
+
+def graded_column(codes: Array, grades: Grades) -> Column:
+    """Places among some grades, as a marker that can be cut."""
+    return Column(codes, np.array(grades.points), False, grades.scale, grades)
 
 
 def results_by(readings: Mapping[str, Cutoff | Grades], cases: Cases, tests: Sequence[str]) -> Array:
@@ -145,12 +152,7 @@ class TextCuts(NamedTuple):
 
 
 def learn_cuts(
-    marker: Column,
-    present: Array,
-    absent: Array,
-    weight: Array | float,
-    rising: bool | None = None,
-    floors: tuple[Array | float, Array | float] = (0.0, 0.0),
+    marker: Column, present: Array, absent: Array, weight: Array, rising: bool | None = None, floors: Floors = (0, 0)
 ) -> NumberCuts | TextCuts:
     """The cut that maximises `weight * sens + (1 - weight) * spec`, given (folds, levels) masses in each group.
 
@@ -195,9 +197,7 @@ def _under_each_cut(values: Array) -> Array:
     return under
 
 
-def _merit_at_floors(
-    present: Array, absent: Array, upward: Array, floors: tuple[Array | float, Array | float]
-) -> Array:
+def _merit_at_floors(present: Array, absent: Array, upward: Array, floors: Floors) -> Array:
     """Cuts that reach the floor come first, by the other figure; the rest follow by how near they come."""
     missed, cleared = _under_each_cut(present), _under_each_cut(absent)
     sens, spec = np.where(upward[:, None], [1 - missed, cleared], [missed, 1 - cleared])

@@ -8,16 +8,8 @@ from itertools import combinations
 
 import numpy as np
 
-from decidelang.accuracy.dependence import (
-    Link,
-    cell_of,
-    connected,
-    pair_table,
-    phi_of,
-    phi_of_scores,
-    phi_range,
-    scores_of_phi,
-)
+from decidelang.accuracy import dependence
+from decidelang.accuracy.dependence import Link, cell_of, connected, pair_table
 from decidelang.accuracy.entropy import most_even
 from decidelang.accuracy.increment import completed
 from decidelang.accuracy.joint import Joint
@@ -72,7 +64,11 @@ class Block:
     def on_axes(self, wanted: Sequence[str]) -> list[Array]:
         """Each group's table with an axis for each wanted test, of length 1 where the block lacks it."""
         sizes = dict(zip(self.tests, sizes_of(self.tests, self.grades)))
-        return [_on_axes(table, sizes, wanted) for table in self.groups]
+        kept, cube = [test for test in sizes if test in wanted], (len(self.present), *sizes.values())
+        others = tuple(1 + place for place, test in enumerate(sizes) if test not in wanted)
+        order = [1 + kept.index(test) for test in wanted if test in kept]
+        shape = len(self.present), *(sizes.get(test, 1) for test in wanted)
+        return [table.reshape(cube).sum(others).transpose(0, *order).reshape(shape) for table in self.groups]
 
     def resampled(self, draws: int, seed: int, elsewhere: bool = False) -> "Block":
         """From a block at one point. Its draws are the same whatever other blocks are drawn beside it."""
@@ -106,15 +102,12 @@ class DeclaredTests:
         """Those that are independent of one another within each group."""
         sets = connected([*(block.tests for block in self.blocks), *(link.tests for link in self.links)])
         sets.sort(key=lambda members: min(map(self.tests.index, members)))
-        return tuple(
-            DeclaredTests(
-                self.base_rate,
-                tuple(block for block in self.blocks if block.tests[0] in members),
-                tuple(link for link in self.links if link.tests[0] in members),
-                self.drawn_from and self.drawn_from.parts[place],
-            )
-            for place, members in enumerate(sets)
-        )
+        found = []
+        for place, members in enumerate(sets):
+            blocks = tuple(block for block in self.blocks if block.tests[0] in members)
+            links = tuple(link for link in self.links if link.tests[0] in members)
+            found.append(DeclaredTests(self.base_rate, blocks, links, self.drawn_from and self.drawn_from.parts[place]))
+        return tuple(found)
 
     @cached_property
     def table(self) -> Block:
@@ -148,8 +141,8 @@ class DeclaredTests:
             return None
         a, b = (self.positive(test)[group] for test in link.tests)
         if link.of_scores:
-            return phi_of_scores(a, b, stated)
-        return stated.clip(*phi_range(a, b)) if self.drawn_from else stated
+            return dependence.phi_of_scores(a, b, stated)
+        return stated.clip(*dependence.phi_range(a, b)) if self.drawn_from else stated
 
     @cached_property
     def scores(self) -> Array:
@@ -165,12 +158,13 @@ class DeclaredTests:
         for block in self.blocks:
             for a, b in combinations(block.tests, 2):
                 both = block.margin((a, b)).groups[group][:, 0]
-                pairs.append(((a, b), np.nan_to_num(phi_of(chances[:, place[a]], chances[:, place[b]], both)), False))
+                phi = dependence.phi_of(chances[:, place[a]], chances[:, place[b]], both)
+                pairs.append(((a, b), np.nan_to_num(phi), False))
         matrix, stated = np.tile(np.eye(len(place)), (len(chances), 1, 1)), np.eye(len(place), dtype=bool)
         if pairs:
             i, j = np.transpose([[place[test] for test in tests] for tests, _, _ in pairs])
             r, phis = np.column_stack([own for _, own, _ in pairs]), ~np.array([of_scores for *_, of_scores in pairs])
-            r[:, phis] = scores_of_phi(chances[:, i[phis]], chances[:, j[phis]], r[:, phis])
+            r[:, phis] = dependence.scores_of_phi(chances[:, i[phis]], chances[:, j[phis]], r[:, phis])
             matrix[:, i, j] = matrix[:, j, i] = r
             stated[i, j] = stated[j, i] = True
         if not stated.all():
@@ -255,15 +249,9 @@ class DeclaredTests:
     def resampled(self, draws: int, seed: int, elsewhere: bool = False) -> "DeclaredTests":
         """From a set of declared tests at one point, a batch that varies as the studies behind it might have."""
         blocks = tuple(block.resampled(draws, seed, elsewhere) for block in self.blocks)
-        links = tuple(
-            link._replace(phi=(_repeated(link.phi[0], draws), _repeated(link.phi[1], draws)), at=None)
-            for link in self.links
-        )
+        phis = ([None if phi is None else phi.repeat(draws) for phi in link.phi] for link in self.links)
+        links = tuple(link._replace(phi=(own[0], own[1]), at=None) for link, own in zip(self.links, phis))
         return DeclaredTests(self.base_rate.repeat(draws), blocks, links, drawn_from=self)
-
-
-def _repeated(phi: Array | None, draws: int) -> Array | None:
-    return None if phi is None else phi.repeat(draws)
 
 
 def _distinct(rows: Array) -> tuple[Array, Array]:
@@ -295,11 +283,3 @@ def _tilted(blocks: tuple[tuple[str, ...], ...], pairs: tuple[tuple[str, ...], .
     rough = ~(np.abs(found @ marks - wanted).max(1) < _TRACE)
     found[rough] = most_even(np.nan_to_num(found[rough]) + _TRACE * start[rough], marks, wanted[rough])
     return found
-
-
-def _on_axes(table: Array, has: Mapping[str, int], wanted: Sequence[str]) -> Array:
-    kept = [test for test in has if test in wanted]
-    cube = table.reshape(len(table), *has.values())
-    cube = cube.sum(tuple(1 + place for place, test in enumerate(has) if test not in wanted))
-    cube = cube.transpose(0, *(1 + kept.index(test) for test in wanted if test in kept))
-    return cube.reshape(len(table), *(has.get(test, 1) for test in wanted))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -41,19 +42,14 @@ class Joint:
         return len(self.base_rate)
 
     def __getitem__(self, points: int | slice | Array) -> "Joint":
-        cases, counts = (None if part is None else part[points] for part in (self.cases, self.counts))
-        base_rate = np.asarray(self.base_rate[points])
-        return Joint(
-            self.tests,
-            self.patterns,
-            self.present[points],
-            self.absent[points],
-            base_rate,
-            cases,
-            counts,
-            self.design_effect,
-            self.grades,
-        )
+        batched = {name: getattr(self, name) for name in ("present", "absent", "base_rate", "cases", "counts")}
+        taken: dict[str, Any] = {name: np.asarray(each[points]) for name, each in batched.items() if each is not None}
+        return replace(self, **taken)
+
+    @property
+    def groups(self) -> Array:
+        """(2, ..., patterns): `present` and `absent`."""
+        return np.stack([self.present, self.absent])
 
     @property
     def sizes(self) -> tuple[int, ...]:
@@ -94,7 +90,7 @@ class Joint:
 
     def by_result(self, test: str) -> Array:
         """(2, ..., results): the share of each group that has each of a test's results. Gaps are the rest."""
-        return np.stack([self.present, self.absent]) @ self.shows(test).astype(float)
+        return self.groups @ self.shows(test).astype(float)
 
     @property
     def naive(self) -> Array:
@@ -115,10 +111,9 @@ class Joint:
     def _margins(self) -> tuple[Array, Array, Array, Array]:
         for test in self.grades:
             raise NotApplicable(f"`{test}` has grades, and this needs yes or no.", "Declare it at one cut-off.")
-        groups = np.stack([self.present, self.absent])
-        (hits, alarms), (misses, rejections) = (
-            groups @ (self.patterns == result).astype(float) for result in (POSITIVE, NEGATIVE)
-        )
+        groups = self.groups
+        hits, alarms = groups @ (self.patterns == POSITIVE).astype(float)
+        misses, rejections = groups @ (self.patterns == NEGATIVE).astype(float)
         return hits, alarms, misses, rejections
 
     @property

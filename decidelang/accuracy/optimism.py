@@ -35,49 +35,36 @@ class Chosen(NamedTuple):
     candidates: float = 1.0
 
     def on(self, tables: Joint) -> Figures:
-        found = score(tables, self.decisions, self.costs[np.zeros(len(tables), dtype=int)])
+        found = score(tables, self.decisions, self.costs.repeated(len(tables)))
         return found | further_figures(found, tables.base_rate) | {"total": found["loss"] + found["cost"]}
 
     def estimates(self, drawn: Joint, method: Method) -> dict[str, Estimate]:
-        draws = self.on(drawn)
-        return {
-            name: replace(
-                Estimate.drawn(float(value[0]), draws[name], SCALES.get(name, ANY), method), comparisons=self.candidates
-            )
-            for name, value in self.on(self.table).items()
+        stated, draws = self.on(self.table), self.on(drawn)
+        found = {
+            name: Estimate.drawn(stated[name].item(), draws[name], SCALES.get(name, ANY), method) for name in draws
         }
+        return {name: replace(each, comparisons=self.candidates) for name, each in found.items()}
 
     def allowing_for_choice(self, strategy: Strategy, drawn: Joint, level: float) -> "Chosen":
-        some = drawn[: strategy.most_refits if strategy.batched else _REFITS_ONE_BY_ONE]
-        stated, errors = _groups(self.table), _groups(some) - _groups(some).mean(1, keepdims=True)
-        present, absent = stated + _PERTURBATION * (_groups(some) - stated)
-        again = strategy.apply(replace(some, present=present, absent=absent), self.costs[np.zeros(len(some), int)])[
-            0
-        ].calls
-        optimism = (call_shares(errors, again) - call_shares(errors, self.decisions.calls)).mean(1) / _PERTURBATION
-        chosen = self._replace(candidates=_candidates(np.vstack([self.decisions.calls, again]), drawn, level))
-        corrected = chosen._replace(
-            table=raked(
-                self.table, self.decisions.calls, call_shares(stated, self.decisions.calls) - optimism[:, None]
-            ),
-            corrected=True,
-        )
-        before, after = self.on(self.table), corrected.on(corrected.table)
+        some, calls = drawn[: strategy.most_refits if strategy.batched else _REFITS_ONE_BY_ONE], self.decisions.calls
+        stated, errors = self.table.groups, some.groups - some.groups.mean(1, keepdims=True)
+        present, absent = stated + _PERTURBATION * (some.groups - stated)
+        again = strategy.apply(replace(some, present=present, absent=absent), self.costs.repeated(len(some)))[0].calls
+        optimism = (call_shares(errors, again) - call_shares(errors, calls)).mean(1) / _PERTURBATION
+        chosen = self._replace(candidates=_candidates(np.vstack([calls, again]), drawn, level))
+        table = _raked(self.table, calls, call_shares(stated, calls) - optimism[:, None])
+        before, after = self.on(self.table), self.on(table)
         flatters = any(after[name] < before[name] for name in ("loss", "total"))
-        return chosen if flatters or np.abs(optimism).max() <= _NEGLIGIBLE else corrected
+        negligible = np.abs(optimism).max() <= _NEGLIGIBLE
+        return chosen if flatters or negligible else chosen._replace(table=table, corrected=True)
 
 
-def raked(table: Joint, calls: Array, wanted: Array) -> Joint:
-    """With the patterns that get each call scaled so that the groups' shares of the calls are `wanted` (2, tables,
-    3)."""
-    groups, call = _groups(table), np.broadcast_to(1 - calls, table.present.shape)
+def _raked(table: Joint, calls: Array, wanted: Array) -> Joint:
+    """With its patterns scaled so that the groups' shares of the calls are those `wanted` (2, tables, 3)."""
+    groups, call = table.groups, np.broadcast_to(1 - calls, table.present.shape)
     factors = np.nan_to_num(ratio(np.maximum(wanted, 0), call_shares(groups, calls)), nan=1, posinf=1)
     present, absent = shares(groups * np.take_along_axis(factors, call[None], -1))
     return replace(table, present=present, absent=absent, counts=None if table.cases is None else table.pattern_cases)
-
-
-def _groups(tables: Joint) -> Array:
-    return np.stack([tables.present, tables.absent])
 
 
 def _candidates(calls: Array, drawn: Joint, level: float) -> float:

@@ -24,10 +24,8 @@ class Share(NamedTuple):
     @staticmethod
     def within(estimate: float, low: float, high: float) -> "Share":
         """From an interval at `PUBLISHED_LEVEL`. An end that was rounded to 0 or 1 takes the other's size."""
-        below, above = (
-            normal_quantile(PUBLISHED_LEVEL) ** 2 * end * (1 - end) / max((end - estimate) ** 2, 1e-30)
-            for end in (low, high)
-        )
+        squared = normal_quantile(PUBLISHED_LEVEL) ** 2
+        below, above = (squared * end * (1 - end) / max((end - estimate) ** 2, 1e-30) for end in (low, high))
         return Share(estimate, below or above, above or below)
 
     def at(self, deviates: Array) -> Array:

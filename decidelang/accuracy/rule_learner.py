@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.cuts import CutAim, Cutoff, NumberCuts, TextCuts, results_by
+from decidelang.accuracy.cuts import CutAim, Cutoff, NumberCuts, TextCuts, graded_column, results_by
 from decidelang.accuracy.cutter import Cutter
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import distinct_patterns
 from decidelang.accuracy.strategy import Decisions, Fitted, Strategy
 from decidelang.core.progress import tracked
 from decidelang.core.vector import MISSING, TOLERANCE, Array
-from decidelang.engine.cases import Cases, Column
+from decidelang.engine.cases import Cases
 from decidelang.engine.grades import sizes_of
 from decidelang.engine.learner import Predicted, Training
 from decidelang.stats.arithmetic import shares
@@ -43,7 +43,7 @@ class FittedRule:
         patterns = table.patterns.copy()
         for results, test in zip(patterns.T, table.tests):
             if (grades := table.grades.get(test)) and test in self.cutoffs:
-                results[:] = self.cutoffs[test].results(Column(results, np.array(grades.points), False, grades.scale))
+                results[:] = self.cutoffs[test].results(graded_column(results, grades))
         return patterns
 
     def results(self, cases: Cases, tests: Sequence[str] = ()) -> Array:
@@ -93,7 +93,7 @@ class RuleLearner:
         for number, aim in enumerate(tracked(aims, "Trying cut-offs")):
             if not len(fits := np.flatnonzero(least > 0)):
                 break
-            faults = search.faults(cut_for(aim).tables[fits], self.costs[np.zeros_like(fits)])
+            faults = search.faults(cut_for(aim).tables[fits], self.costs.repeated(len(fits)))
             better = faults < least[fits] * (1 - TOLERANCE)
             least[fits[better]], best[fits[better]] = faults[better], number
         return cut_for(CutAim(*np.array(aims)[best].T))
@@ -107,10 +107,8 @@ class RuleFit:
         cases, tests = training.cases, learner.strategy.tests
         grades = cases.grades(test for test in tests if test in learner.strategy.graded)
         codes = {t: grades[t].results(cases.columns[t]) if t in grades else cases.columns[t].codes for t in tests}
-        bands = (
-            cuts[t].bands(codes[t]) if t in cuts else (codes[t] + 1, size + 1)
-            for t, size in zip(tests, sizes_of(tests, grades))
-        )
+        sizes = zip(tests, sizes_of(tests, grades))
+        bands = (cuts[t].bands(codes[t]) if t in cuts else (codes[t] + 1, size + 1) for t, size in sizes)
         first, self._kind = distinct_rows([(cases.plan.group, 2), *bands])
         results = np.empty((len(tests), training.folds.fits if cuts else 1, len(first)), dtype=np.int8)
         for row, test in zip(results, tests):
@@ -128,8 +126,7 @@ class RuleFit:
 
     def decisions(self, patterns: Array | None = None) -> Decisions:
         """Of each fit, on these patterns or else on the tables' own."""
-        costs = self.learner.costs[np.zeros(len(self.tables), dtype=int)]
-        return self.learner.strategy.apply(self.tables, costs, patterns)[0]
+        return self.learner.strategy.apply(self.tables, self.learner.costs.repeated(len(self.tables)), patterns)[0]
 
     def held_out(self) -> Predicted:
         return self._predicted(self.decisions(), self.training.folds.fit, self.held_out_patterns)
@@ -172,17 +169,13 @@ class RuleFit:
 def tabulated(
     tests: Sequence[str], patterns: Array, place: Array, group: Array, counts: Array, mass: Array, rate: float | None
 ) -> Joint:
-    """A table for each row of `counts` and `mass`, whose columns are kinds of case with a pattern `place` and a
-    group."""
-    weighed, each = (
-        sum_by(place + len(patterns) * group.astype(int), amounts, 2 * len(patterns)).reshape(len(mass), 2, -1)
-        for amounts in (mass, counts)
-    )
+    """A table for each row of `counts` and `mass`, whose columns are kinds of case, each with a pattern `place`."""
+    slot, weighted = place + len(patterns) * group.astype(int), not np.array_equal(counts, mass)
+    weighed = sum_by(slot, mass, 2 * len(patterns)).reshape(len(mass), 2, -1)
+    each = sum_by(slot, counts, 2 * len(patterns)).reshape(weighed.shape) if weighted else weighed
     rates = shares(weighed.sum(2))[:, 0] if rate is None else np.full(len(mass), rate)
     present, absent = shares(weighed[:, 0]), shares(weighed[:, 1])
-    return Joint(
-        tuple(tests), patterns, present, absent, rates, each.sum(2), None if np.array_equal(counts, mass) else each
-    )
+    return Joint(tuple(tests), patterns, present, absent, rates, each.sum(2), each if weighted else None)
 
 
 def _design_effect(training: Training, tests: Sequence[str]) -> float:

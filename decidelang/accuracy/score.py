@@ -13,11 +13,10 @@ from decidelang.stats.arithmetic import ratio
 Figures = dict[str, Array]
 
 CALLS = (POSITIVE, NEGATIVE, INCONCLUSIVE)
-STATISTICS = (
-    *("sens", "spec", "ppv", "npv", "accuracy", "lr_pos", "lr_neg", "youden", "phi", "loss"),
-    *("inconclusive", "inconclusive_present", "inconclusive_absent", "tests_used", "cost"),
-)
-COMPARED = ("sens", "spec", "ppv", "npv", "accuracy", "loss")
+SHARES = ("sens", "spec", "ppv", "npv", "accuracy")
+UNANSWERED = ("inconclusive_present", "inconclusive_absent")
+STATISTICS = (*SHARES, "lr_pos", "lr_neg", "youden", "phi", "loss", "inconclusive", *UNANSWERED, "tests_used", "cost")
+COMPARED = (*SHARES, "loss")
 
 
 def score(joint: Joint, decisions: Decisions, costs: Costs) -> Figures:
@@ -41,11 +40,9 @@ def further_figures(found: Figures, base_rate: Array) -> Figures:
     """What follows from a rule's figures: the diagnostic odds ratio; the share of all people who get each kind of
     error; and sens and spec if every case with no answer is called wrongly, or rightly."""
     further = {"dor": ratio(found["lr_pos"], found["lr_neg"])} if "lr_pos" in found else {}
-    for side, errors, group, size in (
-        ("sens", "misses", "present", base_rate),
-        ("spec", "false_alarms", "absent", 1 - base_rate),
-    ):
-        unanswered = found[f"inconclusive_{group}"]
+    groups = zip(("sens", "spec"), ("misses", "false_alarms"), (base_rate, 1 - base_rate), UNANSWERED)
+    for side, errors, size, name in groups:
+        unanswered = found[name]
         right = np.where(unanswered == 1, 0, found[side]) * (1 - unanswered)
         further |= {f"{side}_wrongly": right, f"{side}_rightly": right + unanswered}
         further[errors] = size * (1 - unanswered - right)
@@ -76,13 +73,9 @@ def figures(present: Array, absent: Array, base_rate: Array, costs: Costs) -> Fi
 
 def shares_of_everyone(at: Mapping[str, float], base_rate: float) -> Array:
     """(2, 3): from a rule's figures, the share of all people in each group (target first) who get each of CALLS."""
-    sens, spec, *undecided = np.nan_to_num(
-        [at[n] for n in ("sens", "spec", "inconclusive_present", "inconclusive_absent")]
-    )
-    groups = zip((base_rate, 1 - base_rate), ((sens, 1 - sens), (1 - spec, spec)), undecided)
-    return np.array(
-        [[size * (1 - none) * yes, size * (1 - none) * no, size * none] for size, (yes, no), none in groups]
-    )
+    sens, spec, *undecided = np.nan_to_num([at[name] for name in ("sens", "spec", *UNANSWERED)])
+    calls = np.array([[sens, 1 - sens], [1 - spec, spec]]) * (1 - np.array(undecided))[:, None]
+    return np.column_stack([calls, undecided]) * [[base_rate], [1 - base_rate]]
 
 
 def differences(rule: Mapping[str, Array], reference: Mapping[str, Array]) -> Figures:
@@ -92,22 +85,6 @@ def differences(rule: Mapping[str, Array], reference: Mapping[str, Array]) -> Fi
 def settled(difference: Array) -> Array:
     """A difference with rounding error taken out, so that a tie is exactly 0."""
     return np.where(np.abs(difference) <= TOLERANCE, 0.0, difference)
-
-
-def least(losses: Array) -> Array:
-    """(points, rules): those with the least loss."""
-    return losses <= losses.min(1, keepdims=True) + TOLERANCE
-
-
-def crossing(values: Array, losses: Array, winners: Array) -> float:
-    """Where the winners' losses at two points meet, by a straight line; NaN if they do not cross between them."""
-    leaving, arriving = winners[0] & ~winners[1], winners[1] & ~winners[0]
-    if not (leaving.any() and arriving.any()):
-        return np.nan
-    gap_left, gap_right = losses[:, arriving.argmax()] - losses[:, leaving.argmax()]
-    if not gap_left > 0 > gap_right:
-        return np.nan
-    return float(values[0] + (values[1] - values[0]) * gap_left / (gap_left - gap_right))
 
 
 def break_even(more: Mapping[str, Array], unanswered_price: Array | None) -> Array:

@@ -1,8 +1,10 @@
 """Finding the worlds that keep within the limits: all of them, or a uniform sample."""
 
+import math
+
 import numpy as np
 
-from decidelang.accuracy.worlds import GroupTables, WorldLimits, Worlds, correlated_as_asked, table_count
+from decidelang.accuracy.worlds import GroupTables, WorldLimits, Worlds, correlated_as_asked
 from decidelang.core.errors import DecideError
 from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
@@ -16,14 +18,14 @@ _MOST_PAIRINGS = 400_000_000
 _PAIRINGS_A_CHUNK = 1 << 20
 _TABLES_A_ROUND = 1 << 16
 _MOST_PARTNERS = 100
-_MOST_ROUNDS = 2000
-_TRIAL_ROUNDS = 20
+_TRIAL_ROUNDS, _MOST_ROUNDS = 20, 2000
 _MOST_DRAWS_A_PAIRING = 2
+_WIDEN = "Widen `sens`, `spec`, `validity` or `correlation`"
 
 
 def every_world(limits: WorldLimits) -> Worlds | None:
     """None if the grid is too large to list."""
-    if table_count(limits) > _MOST_TABLES:
+    if math.comb(limits.steps + 2**limits.tests - 1, limits.steps) > _MOST_TABLES:
         return None
     tables = _all_tables(limits.steps, 2**limits.tests)
     groups = GroupTables(limits, limits.allowed(tables, True)), GroupTables(limits, limits.allowed(tables, False))
@@ -35,9 +37,8 @@ def every_world(limits: WorldLimits) -> Worlds | None:
     size, found, count = max(1, _PAIRINGS_A_CHUNK // len(absent.tables)), [], 0
     parts = [(rate, start) for rate in range(len(limits.base_rates)) for start in range(0, len(present.tables), size)]
     for rate, start in tracked(parts, "Listing worlds"):
-        ranks = limits.ranks[rate][
-            present.positives[:, start : start + size, None], absent.positives[:, None, absent.kinds[0]]
-        ]
+        hits, alarms = present.positives[:, start : start + size, None], absent.positives[:, None, absent.kinds[0]]
+        ranks = limits.ranks[rate][hits, alarms]
         in_order = (ranks[-1] > 0) & (ranks[:-1] >= ranks[1:]).all(0)
         first, second = np.divmod(np.flatnonzero(in_order.take(absent.kinds[1], axis=1)), len(absent.tables))
         first += start
@@ -130,15 +131,10 @@ def _drawn(limits: WorldLimits, rng: np.random.Generator) -> Array:
 
 
 def _none_kept() -> DecideError:
-    return DecideError(
-        "No world on this grid keeps within these limits.",
-        "Widen `sens`, `spec`, `validity` or `correlation`, or use a finer `step`.",
-    )
+    return DecideError("No world on this grid keeps within these limits.", f"{_WIDEN}, or use a finer `step`.")
 
 
 def _too_rare(draws: int, reachable: int) -> DecideError:
+    problem = f"Worlds within these limits are too rare, if there are any, to draw {draws:,} of them."
     fewer = f" About {10 ** int(np.log10(reachable)):,} `draws` are within reach." if reachable else ""
-    return DecideError(
-        f"Worlds within these limits are too rare, if there are any, to draw {draws:,} of them.",
-        f"Widen `sens`, `spec`, `validity` or `correlation`, or use a coarser `step`.{fewer}",
-    )
+    return DecideError(problem, f"{_WIDEN}, or use a coarser `step`.{fewer}")

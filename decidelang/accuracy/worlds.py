@@ -1,6 +1,5 @@
 """Simulated worlds: every base rate and pair of joint tables on a grid that keeps within some limits, or a sample."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -17,6 +16,8 @@ Range = tuple[float, float]
 
 TEST_NAMES = "ABCDE"
 LARGEST_CELL = 0.8
+RANGES = {"sens": 0, "spec": 0, "validity": -1, "correlation": -1}
+"""The limits that are ranges, and the lowest end that each can have."""
 
 
 def inside(values: Array, limits: Range) -> Array:
@@ -126,13 +127,9 @@ class Worlds:
         return tuple(TEST_NAMES[: self.limits.tests])
 
     def joint(self, which: slice | Array) -> Joint:
-        present, absent = (
-            group.tables.take(rows[which], axis=0) / self.limits.steps
-            for group, rows in zip(self.groups, (self.present, self.absent))
-        )
-        return Joint(
-            self.tests, self.limits.patterns, present, absent, np.take(self.limits.base_rates, self.rate[which])
-        )
+        limits, groups = self.limits, zip(self.groups, (self.present, self.absent))
+        present, absent = (group.tables.take(rows[which], axis=0) / limits.steps for group, rows in groups)
+        return Joint(self.tests, limits.patterns, present, absent, np.take(limits.base_rates, self.rate[which]))
 
     @cached_property
     def kinds(self) -> tuple[Array, Array]:
@@ -153,8 +150,3 @@ class Worlds:
             overall = phi_of(everyone @ results[a], everyone @ results[b], everyone @ (results[a] * results[b]))
             columns[f"{self.tests[a]}_{self.tests[b]}.phi"] = overall.round(12)
         return columns
-
-
-def table_count(limits: WorldLimits) -> int:
-    """How many tables one group has, before any limit is applied."""
-    return math.comb(limits.steps + 2**limits.tests - 1, limits.steps)

@@ -50,18 +50,14 @@ def combination_of(call: Invocation, node: Node, tests: Sequence[str], others: S
     name, rules = name_called(call, node), call.session.rules
     if name not in rules:
         if name in call.state.tests:
-            raise DecideError(
-                f"`{name}` is a test, not a rule.", f"Name a rule first: `combine vote {name} ...`.", node.span
-            )
+            remedy = f"Name a rule first: `combine vote {name} ...`."
+            raise DecideError(f"`{name}` is a test, not a rule.", remedy, node.span)
         raise unknown("rule", name, [*rules, *others], node.span)
     label, arguments, keywords = called(call, node, call.state.scope(by_point=True), refusing_tests=True)
-    tests, subset = rules[name].tests or tuple(tests), call.state.subset
-    combination = Combination(
-        name=label, rule=rules[name], tests=tests, arguments=arguments, keywords=keywords, subset=subset
-    )
     with located(node.span):
-        combination.rule.check_arguments(combination.arguments, combination.keywords)
-    return combination
+        (rule := rules[name]).check_arguments(arguments, keywords)
+    tests, subset = rule.tests or tuple(tests), call.state.subset
+    return Combination(name=label, rule=rule, tests=tests, arguments=arguments, keywords=keywords, subset=subset)
 
 
 def beside(combination: Named, existing: Mapping[str, NamedModel]) -> Named:
@@ -159,10 +155,8 @@ def in_new_setting(at: dict[str, float], level: float) -> str:
     if math.isnan(at.get("sens_next_low", math.nan) + at.get("spec_next_low", math.nan)):
         return ""
     sens, spec = (rough_range(at[f"{side}_next_low"], at[f"{side}_next_high"]) for side in ("sens", "spec"))
-    return (
-        f" That is on average; in a new setting, expect sensitivity {sens} and specificity {spec}"
-        f" ({percent(level)} prediction)."
-    )
+    expected = f"sensitivity {sens} and specificity {spec} ({percent(level)} prediction)"
+    return f" That is on average; in a new setting, expect {expected}."
 
 
 def frequencies(evidence: Evidence, row: Row, name: str = "") -> dict[str, str]:

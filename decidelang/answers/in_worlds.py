@@ -7,14 +7,14 @@ from functools import cache, partial
 import numpy as np
 
 from decidelang.accuracy.increment import gain, r_squared, table_moments
-from decidelang.accuracy.score import COMPARED, Figures, differences, least, settled
+from decidelang.accuracy.score import COMPARED, SHARES, Figures, settled
 from decidelang.accuracy.summaries import Summary
 from decidelang.answers import world_pictures
 from decidelang.answers.rules_compared import RulesCompared, left_out
 from decidelang.answers.scoreboard import ACCURACY
-from decidelang.answers.standings import Standings
+from decidelang.answers.standings import Standings, least
 from decidelang.core.errors import DecideError, NotApplicable
-from decidelang.core.notes import Method, Note, assumption, warning
+from decidelang.core.notes import Method, assumption, warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
@@ -30,7 +30,6 @@ from decidelang.sources.worlds import Simulated, WorldRule
 
 Summaries = Mapping[str, Sequence[Mapping[str, Summary]]]
 
-_SHOWN = ("sens", "spec", "ppv", "npv", "accuracy")
 _AGAINST = ("diff_mean", "worse", "same", "better")
 WORLDS = Method(
     "Simulated worlds",
@@ -80,7 +79,11 @@ def _summarised(
     summaries, reference = {contender.name: points for contender, points in found.items()}, contenders[0].name
     table, columns = _table(evidence, summaries)
     notes = [_INDEPENDENT] if any(contender.if_independent for contender in found) else []
-    notes += [*_left_out(table), *evidence.assumptions(), evidence.cost_note()]
+    gaps = table.take((table["undefined"] + table["infinite"] > 0) & np.isin(table["statistic"], SHARES))
+    if which := listing(dict.fromkeys(f"{row['statistic']} of {row['rule']}" for row in gaps.rows()), most=6):
+        text = f"Worlds where a figure is undefined are left out of it (see `undefined`): {which}."
+        notes.append(warning("undefined", text))
+    notes += [*evidence.assumptions(), evidence.cost_note()]
     rivals = [contender.name for contender in list(found)[1:] if not contender.if_independent]
     rivals = rivals if call.statement.verb == "compare" else rivals[-1:]
     verdict = [_verdict(evidence, summaries, reference, rivals)] if len(evidence.grid) == 1 else []
@@ -91,13 +94,12 @@ def _summarised(
         standings = Standings(evidence.grid, names, losses, least(losses), crowned=objective.names_winners)
         sentence, extra["changes"] = standings.in_words(f"By mean {objective.words} over the worlds, ")
         verdict = [sentence]
-    abstaining = {e for e, points in found.items() if any(point["inconclusive"].values.mean > 0 for point in points)}
-    details = partial(_details, evidence, partial(_rule_columns, evidence, list(found), abstaining, sorted(tests)))
+    abstains = {each: any(at["inconclusive"].values.mean > 0 for at in points) for each, points in found.items()}
+    details = cache(partial(_details, evidence, partial(_rule_columns, evidence, abstains, sorted(tests))))
     views = _views(evidence, table, columns, reference, rivals)
-    result = Result(table, extra, views, verdict=verdict, notes=notes, axes=columns, details=cache(details))
-    return replace(
-        result, methods=[ACCURACY, WORLDS], pictures=partial(world_pictures.of_rules, evidence.objective.name)
-    )
+    pictures = partial(world_pictures.of_rules, evidence.objective.name)
+    result = Result(table, extra, views, verdict=verdict, notes=notes, axes=columns, details=details)
+    return replace(result, methods=[ACCURACY, WORLDS], pictures=pictures)
 
 
 def _table(evidence: Simulated, summaries: Summaries) -> tuple[Table, tuple[str, ...]]:
@@ -115,7 +117,7 @@ def _views(evidence: Simulated, table: Table, axes: tuple[str, ...], reference: 
     statistic = table["statistic"]
     further = [name for name in ("inconclusive", "cost") if (table["mean"][statistic == name] > 0).any()]
     objective = evidence.objective.name
-    shown = list(dict.fromkeys([*_SHOWN, *further, "loss", objective]))
+    shown = list(dict.fromkeys([*SHARES, *further, "loss", objective]))
     rows = {name: table.take(statistic == name) for name in shown}
     means = rows["loss"].select([*axes, "rule"]).with_columns({name: rows[name]["mean"] for name in shown})
     means, part = some_points(means, len(evidence.grid))
@@ -127,14 +129,6 @@ def _views(evidence: Simulated, table: Table, axes: tuple[str, ...], reference: 
         View(means, f"Means over the worlds{part and ', at '}{part}"),
         View(against, f"Against {reference}: the difference, and the share of worlds"),
     ]
-
-
-def _left_out(table: Table) -> list[Note]:
-    gaps = table.take((table["undefined"] + table["infinite"] > 0) & np.isin(table["statistic"], _SHOWN))
-    which = listing(dict.fromkeys(f"{row['statistic']} of {row['rule']}" for row in gaps.rows()), most=6)
-    if not which:
-        return []
-    return [warning("undefined", f"Worlds where a figure is undefined are left out of it (see `undefined`): {which}.")]
 
 
 def _verdict(evidence: Simulated, summaries: Summaries, reference: str, rivals: list[str]) -> str:
@@ -186,21 +180,15 @@ def _increment(batch: Batch, added: Sequence[str], base: Sequence[str]) -> Figur
 
 
 def _rule_columns(
-    evidence: Simulated,
-    contenders: list[WorldRule],
-    abstaining: set[WorldRule],
-    tests: Sequence[str],
-    which: slice,
-    batch: Batch,
+    evidence: Simulated, abstains: Mapping[WorldRule, bool], tests: Sequence[str], which: slice, batch: Batch
 ) -> Figures:
-    columns, reference = _increment(batch, tests[1:], tests[:1]), None
-    for contender in contenders:
-        figures = evidence.in_each_world(contender, which, batch)
-        own = {name: figures[name] for name in COMPARED} | (differences(figures, reference) if reference else {})
-        if "total" in figures:
-            own["total"] = figures["total"]
-            own |= {"total_diff": settled(figures["total"] - reference["total"])} if reference else {}
-        own |= {"inconclusive": figures["inconclusive"]} if contender in abstaining else {}
+    columns, reference = _increment(batch, tests[1:], tests[:1]), Figures()
+    for contender in abstains:
+        figures, own = evidence.in_each_world(contender, which, batch), Figures()
+        for names in (COMPARED, ["total"] if "total" in figures else []):
+            own |= {name: figures[name] for name in names}
+            own |= {f"{name}_diff": settled(figures[name] - reference[name]) for name in names if reference}
+        own |= {"inconclusive": figures["inconclusive"]} if abstains[contender] else {}
         reference = reference or figures
         prefix = contender.combination.name + ("_if_independent" if contender.if_independent else "")
         columns |= {f"{prefix}.{name}": values for name, values in own.items()}
@@ -215,10 +203,8 @@ def _details(evidence: Simulated, answers: Callable[[slice, Batch], Figures]) ->
     for which, batch in evidence.chunks("Listing the details"):
         part = evidence.worlds.description(batch.joint) | answers(which, batch)
         if rows * len(part) > 2 * MAX_CELLS:
-            raise DecideError(
-                f"{rows:,} rows of {len(part)} columns are past the limit of {2 * MAX_CELLS:,} cells.",
-                "Compare fewer rules, or simulate fewer worlds with `draws`.",
-            )
+            problem = f"{rows:,} rows of {len(part)} columns are past the limit of {2 * MAX_CELLS:,} cells."
+            raise DecideError(problem, "Compare fewer rules, or simulate fewer worlds with `draws`.")
         columns = columns or {name: np.empty(rows) for name in part}
         for name, values in part.items():
             columns[name][done : done + len(batch.joint)] = values

@@ -15,15 +15,13 @@ from decidelang.syntax.nodes import Name
 
 def unless_circular(result: Result, state: State, names: Iterable[str]) -> Result:
     """The result about these tests or columns; with a warning for its verdict, if the outcome is built from one."""
-    circular = incorporated(state, names)
-    if not circular:
+    if not (circular := incorporated(state, names)):
         return result
     it = "it" if len(circular) == 1 else "them"
     shared = f"The outcome and {listing(circular)} are computed from the same data"
     text = f"{shared}, which flatters {it}, so there is no verdict. Use an outcome that was established without {it}."
-    return replace(
-        result, verdict=[], claims=Claim.table([]), notes=[warning("incorporation", text, f"{shared}."), *result.notes]
-    )
+    notes = [warning("incorporation", text, f"{shared}."), *result.notes]
+    return replace(result, verdict=[], claims=Claim.table([]), notes=notes)
 
 
 def incorporated(state: State, names: Iterable[str]) -> list[str]:
@@ -31,17 +29,11 @@ def incorporated(state: State, names: Iterable[str]) -> list[str]:
     data = state.data
     if data is None or not (data.outcome or data.judging.criterion):
         return []
-
-    predictors = {
-        name: test for each in formulas_among(state.models.values()) for name, test in each.predictors.items()
-    }
+    predictors = {name: x for each in formulas_among(state.models.values()) for name, x in each.predictors.items()}
 
     def sources(name: str) -> frozenset[str]:
-        if name not in state.tests and name in predictors:
-            return columns_behind(data, predictors[name].expression)
-        if name not in state.tests:
-            return columns_behind(data, RowExpression(Name(data.target.node.span, name), {}))
-        test = state.tests[name]
+        column = DataTest(RowExpression(Name(data.target.node.span, name), {}), False)
+        test = state.tests.get(name, predictors.get(name, column))
         return columns_behind(data, test.expression) if isinstance(test, DataTest) else frozenset()
 
     return [name for name in dict.fromkeys(names) if sources(name) & columns_behind(data, data.target)]

@@ -25,8 +25,7 @@ PAIRED_GROUPS = Method(
     "Groups",
     "The groups hold the same people, so they were compared as paired: by McNemar's exact test where each person has"
     " one result in each, and otherwise by the variance of the difference between people. Three or more groups"
-    " differ if"
-    " any two do, by Bonferroni's method.",
+    " differ if any two do, by Bonferroni's method.",
 )
 
 
@@ -61,13 +60,10 @@ def reader_lines(each: Table, across: str, *figures: str) -> Picture:
     """A panel for each figure, with a line for each reader over the values of the column `across`."""
     ticks, readers = list(dict.fromkeys(each[across].tolist())), list(dict.fromkeys(each["reader"].tolist()))
     place, panels = np.array([ticks.index(name) for name in each[across].tolist()]), []
+    lines = [(_called(reader, len(readers)), each["reader"] == reader) for reader in readers]
     for figure in figures:
         require_figures(each[figure])
-        series = [
-            Series(_called(reader, len(readers)), place[own], each[figure][own], joined=True)
-            for reader in readers
-            for own in [each["reader"] == reader]
-        ]
+        series = [Series(name, place[own], each[figure][own], joined=True) for name, own in lines]
         known = ~np.isnan(each[figure])
         mean = ratio(*(np.bincount(place[known], part, len(ticks)) for part in (each[figure][known], None)))
         series.append(Series("Mean", np.arange(len(ticks)), mean, joined=True))

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Method, Note, assumption, warning
+from decidelang.core.notes import Method, Note, assumption
 from decidelang.core.quantities import Columns
 from decidelang.core.result import Result
 from decidelang.core.table import Table
-from decidelang.core.vector import Vector
+from decidelang.core.vector import Array, Vector
 from decidelang.core.words import counted, listing, percent, visible
 from decidelang.data.dataset import DataTest
 from decidelang.data.subset import Subset
@@ -33,19 +33,19 @@ from decidelang.session.state import State
 from decidelang.session.statement import Statement
 from decidelang.sources.choice import evidence_for
 from decidelang.sources.notes import sampling_notes
-from decidelang.sources.reading import sampling_of
-from decidelang.syntax.nodes import Name
+from decidelang.sources.reading import sampling_of, target_values
+from decidelang.syntax.nodes import Name, Node
 
 
 class Question:
-    """One use of a statement, for one group of rows at one point of any sweep. Its estimates carry their
-    uncertainty."""
+    """One use of a statement, for one group of rows at one point of a sweep. Its estimates carry their uncertainty."""
 
     def __init__(self, call: Invocation, state: State) -> None:
         self._call, self._state = call, state
         self._notes: list[Note] = []
         self._methods: list[Method] = []
-        self._rows_read = 0
+        self._rows: dict[Estimate, list[Array]] = {}
+        """Marks the rows of each reading that an estimate rests on."""
 
     @property
     def level(self) -> float:
@@ -64,7 +64,11 @@ class Question:
         if not any(isinstance(state.tests.get(test), DataTest | None) for test in model.tests):
             state = replace(state, data=None, subset=Subset(), base_rate=state.base_rate or 0.5)
         evidence = evidence_for(state, [model])
-        found, self._rows_read = dict(evidence.estimates(model, 0)), self._rows_read + (state.data is not None)
+        found = dict(evidence.estimates(model, 0))
+        if data := state.data:
+            sheet = data.sheets[-1]
+            rows = ~target_values(data, sheet).missing if data.outcome else np.ones(sheet.chosen.sum(), dtype=bool)
+            self._rows |= {each: [rows] for each in found.values()}
         self._notes += [note for note in evidence.assumptions() if note.key not in ("base_rate", "unused_axis")]
         self._methods += evidence.methods()
         return found
@@ -74,7 +78,7 @@ class Question:
         if not isinstance(of, str):
             if among is None or not 0 <= of <= among or not among or of % 1 or among % 1:
                 raise DecideError(f"{of:g} of {among or 0:g} is not a count of people.", self._call.statement.usage)
-            cases = Cases.of({"": Vector.of([True, False])}, sampling=Sampling(np.array([of, among - of])))[0]
+            cases, rows = Cases.of({"": Vector.of([True, False])}, sampling=Sampling(np.array([of, among - of])))[0], []
         else:
             data, span = self._state.dataset(), self._call.span
             sheet, test = data.sheets[-1], self._state.tests.get(of)
@@ -84,28 +88,30 @@ class Question:
             everyone, unit = cases.plan.counts.sum(), "case" if sheet.weights else "row"
             if not len(cases := cases.take(cases.complete())):
                 raise DecideError(f"`{of}` has no values in these rows.", "Check it with `summary(data)`.")
-            used, self._rows_read = cases.plan.counts.sum(), self._rows_read + 1
+            used, rows = cases.plan.counts.sum(), [~said.missing]
             gaps = f"; {everyone - used:,} more have no value" if everyone > used else ""
             self._notes += [assumption("share", f"`{of}` is from {counted(used, unit)} of {sheet.name}{gaps}.")]
             self._notes += sampling_notes(data, sheet, cases)
         self._methods += cases.plan.methods
         share = cases.plan.tally(np.eye(2)[cases.columns[""].codes]).proportion([1], [0, 1])
-        return Estimate(share.share, (share,), SHARE)
+        self._rows[found := Estimate(share.share, (share,), SHARE)] = rows
+        return found
 
     def derived(self, function: Callable[..., Any], *estimates: Estimate) -> Estimate:
         """A function of independent estimates, with a percentile interval. It is given arrays of their draws."""
         settings = self._state.settings
         rng = np.random.default_rng(settings.seed)
-        if self._rows_read > 1 and len(estimates) > 1:
-            self._notes.append(
-                warning("same_rows", "Figures from the same rows are taken as if from separate studies.")
-            )
+        rows = list({id(one): one for each in estimates for one in self._rows.get(each, ())}.values())
+        if rows and np.sum(rows, 0).max() > 1:
+            problem = f"`{self._call.statement.verb}` needs independent figures, and these come from the same rows."
+            raise DecideError(problem, "Give one of them by the counts of a separate study.")
         draws = [rng.permutation(each.quantiles(settings.resamples)) for each in estimates]
         with np.errstate(all="ignore"):
             value, drawn = function(*(np.float64(each.value) for each in estimates)), function(*draws)
         if not any(each.intervals for each in estimates):
             return Estimate(float(value))
-        return Estimate.drawn(float(value), np.asarray(drawn, dtype=float), method=_PROPAGATED)
+        self._rows[found := Estimate.drawn(float(value), np.asarray(drawn, dtype=float), method=_PROPAGATED)] = rows
+        return found
 
     def quote(self, share: Estimate) -> str:
         """A share and its interval, for a verdict."""
@@ -120,13 +126,8 @@ class Question:
         methods = [one for each in columns.values() if isinstance(each, Estimate) for one in each.methods]
         own = [Method(self._call.statement.verb.capitalize(), method)] if method else []
         figures = [name for name, value in columns.items() if isinstance(value, Estimate)]
-        return Result(
-            Table.from_rows([row]),
-            verdict=[visible(verdict)] if verdict else [],
-            notes=self._notes,
-            methods=[*own, *self._methods, *methods],
-            pictures=partial(_pictures, figures),
-        )
+        result = Result(Table.from_rows([row]), verdict=[visible(verdict)] if verdict else [], notes=self._notes)
+        return replace(result, methods=[*own, *self._methods, *methods], pictures=partial(_pictures, figures))
 
 
 _PROPAGATED = interval_method(
@@ -159,6 +160,11 @@ def as_statement(verb: Verb) -> Statement:
         form = option if parameter in options else parameter.name.upper()
         return form if parameter.default is parameter.empty else f"[{form}]"
 
+    def argument(call: Invocation, parameter: inspect.Parameter, node: Node) -> Figure | str:
+        if not is_text(parameter):
+            return call.figure(node, parameter.name)
+        return call.name(node) if isinstance(node, Name) else call.text(node, f"`{parameter.name}`")
+
     def run(call: Invocation) -> Result:
         given = dict(zip(names, call.names))
         given |= {each: call.options[each.name] for each in options if each.name in call.options}
@@ -166,23 +172,13 @@ def as_statement(verb: Verb) -> Statement:
         if lacking or len(call.names) > len(names):
             problem = f"needs {listing(f'`{name}`' for name in lacking)}" if lacking else "has too many names"
             raise DecideError(f"`{verb.name}` {problem}.", call.statement.usage)
-        values: dict[str, Figure | str] = {}
-        for each, node in given.items():
-            named = is_text(each) and isinstance(node, Name)
-            values[each.name] = (
-                call.name(node)
-                if named
-                else call.text(node, f"`{each.name}`")
-                if is_text(each)
-                else call.figure(node, each.name)
-            )
+        values = {each.name: argument(call, each, node) for each, node in given.items()}
 
         def at(point: Grid) -> Result:
             ask = Question(call, replace(call.state, axes={**call.state.axes, **point.points}))
+            here = {name: x if isinstance(x, str) else float(point.numbers(x)[0]) for name, x in values.items()}
             with verb.blamed():
-                result = verb.function(
-                    ask, **{n: v if isinstance(v, str) else float(point.numbers(v)[0]) for n, v in values.items()}
-                )
+                result = verb.function(ask, **here)
             if not isinstance(result, Result):
                 raise verb.fault("did not return `ask.answer(...)`")
             return result

@@ -6,33 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.score import shares_of_everyone
+from decidelang.accuracy.score import COMPARED, STATISTICS, UNANSWERED, shares_of_everyone
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector
 from decidelang.core.words import crowd, people, percent
-from decidelang.render.pictures import sweeps
+from decidelang.render.pictures import parts, sweeps
 from decidelang.render.pictures.lettering import line, short, together
-from decidelang.render.pictures.parts import (
-    Choices,
-    alike,
-    dot_picture,
-    dots,
-    first_rows,
-    interval_of,
-    intervals_note,
-    label_of,
-    not_drawn,
-    require_figures,
-    undecided_note,
-)
+from decidelang.render.pictures.parts import Choices, interval_of, intervals_note, require_figures, undecided_note
 from decidelang.render.pictures.shapes import Axis, Box, Chart, Mark, Picture, Ranges, Series, Tone, Tree
 from decidelang.session.models import is_alone
 from decidelang.sources.evidence import COMPLETE, Evidence, Row
 
-_FIGURES = ("sens", "spec", "ppv", "npv", "accuracy", "lr_pos", "lr_neg", "youden", "phi", "loss")
-_FURTHER = ("inconclusive", "tests_used", "cost", "total", "sens_complete", "spec_complete")
-_DIFFERENCES = ("sens_diff", "spec_diff", "ppv_diff", "npv_diff", "accuracy_diff", "loss_diff")
+_FIGURES = (*(name for name in STATISTICS if name not in UNANSWERED), "total", "sens_complete", "spec_complete")
 _MOST_NAMED = 20
 FALSE_ALARMS = "1 - specificity (false alarm rate)"
 HITS = "Sensitivity"
@@ -51,17 +37,12 @@ class About(NamedTuple):
 
 
 def of_combine(about: About, result: Result) -> Choices:
-    if sweeps.varying(result):
-        rule = result.table["rule"][-1:].tolist()
-        return {
-            "sweep": partial(sweeps.swept, result, "rule", ["ppv", "npv"], rule, "Predictive values"),
-            **_each_figure(result),
-        }
-    return {
-        "roc": partial(roc_space, about, result),
-        "tree": partial(frequency_tree, about, result),
-        **_each_figure(result),
-    }
+    if not sweeps.varying(result):
+        tree = partial(frequency_tree, about, result)
+        return {"roc": partial(roc_space, about, result), "tree": tree, **_each_figure(result)}
+    rule = result.table["rule"][-1:].tolist()
+    main = partial(sweeps.swept, result, "rule", ["ppv", "npv"], rule, "Predictive values")
+    return {"sweep": main, **_each_figure(result)}
 
 
 def of_compare(about: About, objective: str, winners: Vector | None, result: Result) -> Choices:
@@ -72,47 +53,38 @@ def of_compare(about: About, objective: str, winners: Vector | None, result: Res
     swept = partial(sweeps.swept, result, "rule", decides=objective)
     main = partial(sweeps.winners, result, winners) if len(axes) > 1 and winners else partial(swept, [objective])
     reference, *others = result.table.columns["rule"].levels
-    changes = {
-        name: partial(swept, [name], others, f"{label_of(name)} from {short(reference)}")
-        for name in (*_DIFFERENCES, f"{objective}_diff")
-    }
+    titles = {f"{name}_diff": parts.label_of(f"{name}_diff") for name in (*COMPARED, objective)}
+    changes = {name: partial(swept, [name], others, f"{one} from {short(reference)}") for name, one in titles.items()}
     return {"sweep": main, **_each_figure(result, objective), **changes}
 
 
 def _each_figure(result: Result, objective: str = "") -> Choices:
-    names = [name for name in (*_FIGURES, *_FURTHER) if name in result.table]
+    names = [name for name in _FIGURES if name in result.table]
     if sweeps.varying(result):
         return {name: partial(sweeps.swept, result, "rule", [name], decides=objective) for name in names}
-    return {name: partial(dot_picture, result, "rule", name) for name in names}
+    return {name: partial(parts.dot_picture, result, "rule", name) for name in names}
 
 
 def roc_space(about: About, result: Result) -> Picture:
     require_figures(result.table["sens"] + result.table["spec"])
     known = np.isfinite(result.table["sens"] + result.table["spec"])
-    table, caption = result.table.take(known), not_drawn(result.table["rule"][~known])
+    table, caption = result.table.take(known), parts.not_drawn(result.table["rule"][~known])
     single = np.isin(table["rule"], about.tests)
-    spots = alike(np.column_stack([table["sens"], table["spec"]]))
+    spots = parts.alike(np.column_stack([table["sens"], table["spec"]]))
     spots.sort(key=lambda spot: (single[spot].all(), -table["youden"][spot[0]]))
     labels = [together(table["rule"][spot]) * (n < _MOST_NAMED) for n, spot in enumerate(spots)]
     if len(spots) > _MOST_NAMED:
         caption.append(f"Only {_MOST_NAMED} points are named: the rules first, then the best tests.")
     series = []
     for name, of_tests in (("Rule", False), ("Single test", True)):
-        chosen = [n for n, spot in enumerate(spots) if single[spot].all() == of_tests]
-        if chosen:
-            series.append(
-                _points(name, table.take(np.array([spots[n][0] for n in chosen])), [labels[n] for n in chosen])
-            )
+        if chosen := [n for n, spot in enumerate(spots) if single[spot].all() == of_tests]:
+            rows = np.array([spots[n][0] for n in chosen])
+            series.append(_points(name, table.take(rows), [labels[n] for n in chosen]))
     intervals = intervals_note(result, "Lines") if interval_of(table, "sens") else ""
     caption += undecided_note(table)
     extent = _extent(table)
-    chart = Chart(
-        Axis(FALSE_ALARMS, (0, extent)),
-        Axis(HITS, (1 - extent, 1)),
-        series,
-        diagonal="chance",
-        about_intervals=intervals,
-    )
+    axes = Axis(FALSE_ALARMS, (0, extent)), Axis(HITS, (1 - extent, 1))
+    chart = Chart(*axes, series, diagonal="chance", about_intervals=intervals)
     return Picture("Sensitivity and specificity", [chart], ["Better is towards the top left.", *caption])
 
 
@@ -129,14 +101,14 @@ def _extent(table: Table) -> float:
 
 
 def _differences(result: Result, objective: str) -> Picture:
-    table, caption = first_rows(result.table.take(slice(1, None)), "rules")
+    table, caption = parts.first_rows(result.table.take(slice(1, None)), "rules")
     complete = COMPLETE if objective.endswith(COMPLETE) else ""
     names = [f"{name}_diff" for name in (f"sens{complete}", f"spec{complete}", objective)]
     require_figures(table[names[-1]])
     if interval_of(table, names[-1]):
         table = table.with_columns({f"{names[-1]}_{end}": table[f"adjusted_diff_{end}"] for end in ("low", "high")})
         caption.append(intervals_note(result, "Lines"))
-    panels = [dots(table, "rule", name, reference=0) for name in names]
+    panels = [parts.dots(table, "rule", name, reference=0) for name in names]
     caption += undecided_note(result.table)
     caption.insert(0, "Better is higher for sensitivity and specificity, and lower for loss.")
     return Picture(f"Differences from {short(result.table['rule'][0])}", panels, caption)
@@ -146,10 +118,9 @@ def frequency_tree(about: About, result: Result) -> Picture:
     """What becomes of a round number of people under the table's last rule."""
     last = result.table.take(slice(-1, None))
     require_figures(last["loss"])
-    at = {name: float(last[name][0]) for name in ("sens", "spec", "inconclusive_present", "inconclusive_absent")}
-    rate = about.base_rate
-    size = crowd(rate)
-    present, absent = size * shares_of_everyone(at, rate)
+    at = {name: float(last[name][0]) for name in ("sens", "spec", *UNANSWERED)}
+    size = crowd(about.base_rate)
+    present, absent = size * shares_of_everyone(at, about.base_rate)
     branches = 2 + bool(present[2] + absent[2])
     groups = [
         _group(f"have {about.outcome}", present[:branches], ("true positives", "missed")),
@@ -162,9 +133,8 @@ def frequency_tree(about: About, result: Result) -> Picture:
     ]
     if not np.allclose(np.r_[present, absent], np.r_[present, absent].round(), 0, 1e-6):
         caption.append("Counts are rounded, so may not add up.")
-    return Picture(
-        f"{size:,} people tested with {short(last['rule'][0])}", [Tree(Box(f"{size:,}\npeople", groups))], caption
-    )
+    tree = Tree(Box(f"{size:,}\npeople", groups))
+    return Picture(f"{size:,} people tested with {short(last['rule'][0])}", [tree], caption)
 
 
 def _group(words: str, counts: Array, outcomes: tuple[str, str]) -> Box:

@@ -8,16 +8,7 @@ from decidelang.core.notes import Note, method, warning
 from decidelang.core.words import listing
 from decidelang.plugin.extension import PluginFault
 from decidelang.session.invocation import Invocation
-from decidelang.session.models import (
-    Combination,
-    Formula,
-    NamedModel,
-    alone,
-    formulas_among,
-    is_alone,
-    rules_among,
-    tests_of,
-)
+from decidelang.session.models import Combination, NamedModel, alone, formulas_among, is_alone, rules_among, tests_of
 from decidelang.sources.evidence import Evidence
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
@@ -59,10 +50,8 @@ def rules_compared(call: Invocation) -> RulesCompared:
     tests = tests or (tuple(call.state.tests) if formulas else call.tests(()))
     named = {_named(call, node, tests, made): node.span for node in call.names}
     reference = next(iter(named)) if named else _rule_on(call, "ttb", tests, made) if tests else formulas[0]
-    unasked = (
-        [] if named or not tests else [_rule_on(call, name, tests, made) for name in _rules_that_apply(call, tests)]
-    )
-    unasked = [contender for contender in unasked if contender is not reference and contender not in made.values()]
+    every = [_rule_on(call, name, tests, made) for name in _rules_that_apply(call, tests) if tests and not named]
+    unasked = [contender for contender in every if contender is not reference and contender not in made.values()]
     of_named = [set(rule.tests) for rule in named if not is_alone(rule)]
     earlier = [each for each in made.values() if len(named) < 2 or set(each.tests) in of_named]
     contenders: dict[str, NamedModel] = {}
@@ -79,19 +68,13 @@ def rules_compared(call: Invocation) -> RulesCompared:
     return RulesCompared(list(contenders.values()), tests, [e for e in unasked if e in contenders.values()], named)
 
 
-def _takes(formula: Formula) -> str:
-    return "chooses from" if "items" in formula.keywords or formula.method.name == "best" else "uses"
-
-
 def _note_tests_left_out(call: Invocation, contenders: list[NamedModel], tests: tuple[str, ...]) -> None:
     rules = [contender for contender in rules_among(contenders) if not is_alone(contender)]
     formulas = formulas_among(contenders)
-    if any(set(formula.tests) != set(tests_of([*rules, *formulas])) for formula in formulas):
-        uses = "; ".join(
-            f"{each.name} {_takes(each)} {listing(each.tests, most=8)}" for each in formulas if not each.given
-        )
-        if uses:
-            call.note(warning("predictors_of_formulas", f"{uses}."))
+    unlike = any(set(formula.tests) != set(tests_of([*rules, *formulas])) for formula in formulas)
+    takes = {f: "chooses from" if "items" in f.keywords or f.method.name == "best" else "uses" for f in formulas}
+    if unlike and (uses := [f"{f.name} {takes[f]} {listing(f.tests, most=8)}" for f in formulas if not f.given]):
+        call.note(warning("predictors_of_formulas", f"{'; '.join(uses)}."))
     if partial := [f"{rule.name} uses {listing(rule.tests)}" for rule in rules if set(rule.tests) != set(tests)]:
         call.note(warning("tests_of_rules", f"{'; '.join(partial)}."))
     if rules and (unused := [test for test in call.state.tests if test not in tests_of(contenders)]):

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from decidelang.accuracy.patterns import all_patterns, pattern_names
-from decidelang.accuracy.score import STATISTICS
+from decidelang.accuracy.score import SHARES, STATISTICS
 from decidelang.answers import rule_pictures
 from decidelang.answers.rule_pictures import About
 from decidelang.core.notes import Method, Note, method, recipe, warning
@@ -20,10 +20,8 @@ from decidelang.engine.estimate import Family
 from decidelang.language.sweeps import Grid
 from decidelang.session.driver import some_points
 from decidelang.session.models import Combination, is_alone
-from decidelang.sources.evidence import Evidence, Row
-from decidelang.sources.objective import Objective
+from decidelang.sources.evidence import Evidence, Objective, Row
 
-_ACCURACY = ("sens", "spec", "ppv", "npv", "accuracy")
 _COUNTS = ("n", "clusters", "readers", "tp", "fp", "fn", "tn")
 FEW_RULES = 4
 NEW_SETTING = "Accuracy to expect in a new setting"
@@ -35,8 +33,6 @@ _WHY_UNDEFINED = {
     "ppv": "calls nobody positive",
     "npv": "calls nobody negative",
 }
-
-
 ACCURACY = Method(
     "Accuracy",
     "Each rule was applied to every pattern of test results, and scored on how often that pattern occurs with and"
@@ -59,9 +55,7 @@ def scoreboard(evidence: Evidence, rows: Sequence[Row], cut_as: Combination | No
     """
     table, axes = _table(evidence.grid, rows)
     recipes = {row.name: how for row in rows if (how := _recipe(evidence, row))}
-    extra = evidence.cutoffs(cut_as) | (
-        {"fitted": Table({"rule": [*recipes], "how": [*recipes.values()]})} if recipes else {}
-    )
+    fitted = {"fitted": Table({"rule": [*recipes], "how": [*recipes.values()]})} if recipes else {}
     on_cases = "For the next case, " if "n" in rows[-1].figures else ""
     notes = [recipe(f"recipe:{name}", f"{on_cases}{name}: {how}.") for name, how in recipes.items()]
     aside = warning if sum(not is_alone(row.model) for row in rows) <= FEW_RULES else method
@@ -69,9 +63,8 @@ def scoreboard(evidence: Evidence, rows: Sequence[Row], cut_as: Combination | No
     notes += [aside("undefined", text) for text in _undefined(evidence, rows)]
     notes += [*_worse_than_chance(rows), *evidence.assumptions()]
     views, pictures = _views(evidence, rows, table, axes), partial(rule_pictures.of_combine, About.of(evidence, rows))
-    return Result(
-        table, extra, views, notes=notes, axes=axes, pictures=pictures, methods=[ACCURACY, _LOSS, *evidence.methods()]
-    )
+    extra, methods = evidence.cutoffs(cut_as) | fitted, [ACCURACY, _LOSS, *evidence.methods()]
+    return Result(table, extra, views, notes=notes, axes=axes, pictures=pictures, methods=methods)
 
 
 def _table(grid: Grid, rows: Sequence[Row]) -> tuple[Table, tuple[str, ...]]:
@@ -80,9 +73,8 @@ def _table(grid: Grid, rows: Sequence[Row]) -> tuple[Table, tuple[str, ...]]:
     names = list(dict.fromkeys(name for row in reversed(rows) for name in row.figures))
     lacking = np.full(points, np.nan)
     figures = {name: _tidied(np.column_stack([row.figures.get(name, lacking) for row in rows])) for name in names}
-    own: dict[str, object] = {
-        name: figures.pop(name) for name in names if name.removesuffix("_low").removesuffix("_high") in STATISTICS
-    }
+    statistics = set(with_intervals(STATISTICS))
+    own: dict[str, object] = {name: figures.pop(name) for name in names if name in statistics}
     own |= {"scored": Vector.of([row.scored for row in rows]).take(row_of)}
     own |= {name: figures.pop(name) for name in _COUNTS if name in figures}
     columns = {"rule": Vector.of([row.name for row in rows]).take(row_of), **own, **figures}
@@ -96,30 +88,34 @@ def _tidied(figures: Array) -> Array:
         return np.where(np.abs(figures - short) <= 1e-15 * np.abs(figures), short, figures).ravel()
 
 
-def _views(evidence: Evidence, rows: Sequence[Row], table: Table, axes: tuple[str, ...]) -> list[View]:
-    def anywhere(name: str) -> bool:
-        return bool((table[name] > 0).any())
+def occurring(table: Table) -> list[str]:
+    """Those of the figures that are mostly 0 which here are not."""
+    return [name for name in ("inconclusive", "cost") if (table[name] > 0).any()]
 
-    compared, objective = "loss_diff" in table, Objective.of(evidence)
+
+def decision_words(calls: Array) -> Vector:
+    return Vector("text", 1 - np.ravel(calls), ("positive", "negative", "inconclusive"))
+
+
+def _views(evidence: Evidence, rows: Sequence[Row], table: Table, axes: tuple[str, ...]) -> list[View]:
+    compared, objective, some = "loss_diff" in table, Objective.of(evidence), occurring(table)
     stops_early = any((row.figures["tests_used"] < len(row.model.tests) - 1e-9).any() for row in rows)
     wanted = {
-        "inconclusive": anywhere("inconclusive"),
+        "inconclusive": "inconclusive" in some,
         "loss": compared or objective.errors_priced,
-        "tests_used": stops_early and not compared and not (anywhere("cost") and anywhere("inconclusive")),
-        "cost": anywhere("cost"),
+        "tests_used": stops_early and not compared and len(some) < 2,
+        "cost": "cost" in some,
         "total": objective.counts_tests and "total" in table,
     }
     further = [name for name, shown in wanted.items() if shown]
     table, title = some_points(table, len(evidence.grid))
     lead, caption = [*axes, "rule"], "Accuracy of each test or rule"
     if "sens_low" not in table:
-        return [View(table.select([*lead, *_ACCURACY, *further]), title, caption)]
+        return [View(table.select([*lead, *SHARES, *further]), title, caption)]
     counted = [*_COUNTS, "scored"] if "n" in table else []
     unanswered, further = further[: wanted["inconclusive"]], further[wanted["inconclusive"] :]
     completed = "sens_complete" in table
-    views = [
-        View(table.select([*lead, *with_intervals(_ACCURACY), *([] if completed else unanswered)]), title, caption)
-    ]
+    views = [View(table.select([*lead, *with_intervals(SHARES), *([] if completed else unanswered)]), title, caption)]
     if completed:
         complete = table.select([*lead, *unanswered, *with_intervals(["sens_complete", "spec_complete"])])
         views.append(View(complete, caption="Accuracy had every test given a result"))
@@ -151,11 +147,8 @@ def _recipe(evidence: Evidence, row: Row) -> str:
 
 def _worse_than_chance(rows: Sequence[Row]) -> list[Note]:
     """A test that is clearly positive more often without the target than with it is usually coded backwards."""
-    backwards = [
-        row.name
-        for row in rows
-        if is_alone(row.model) and (row.figures.get("youden_high", row.figures["youden"]) < 0).all()
-    ]
+    highest = ((row.name, row.figures.get("youden_high", row.figures["youden"])) for row in rows if is_alone(row.model))
+    backwards = [name for name, youden in highest if (youden < 0).all()]
     text = f"Worse than chance: {listing(backwards)}. Check what counts as positive, for the test and the outcome."
     return [warning("worse_than_chance", text)] if backwards else []
 
@@ -164,11 +157,9 @@ def _undefined(evidence: Evidence, rows: Sequence[Row]) -> list[str]:
     who: dict[str, list[str]] = {}
     for row in rows:
         scorable = evidence.possible & ~np.isnan(row.figures["loss"])
-        for name in _WHY_UNDEFINED:
-            if np.isnan(row.figures[name][scorable]).any():
-                who.setdefault(name, []).append(row.name)
-                if name == "accuracy":
-                    break
+        undefined = [name for name in _WHY_UNDEFINED if np.isnan(row.figures[name][scorable]).any()]
+        for name in ["accuracy"] if "accuracy" in undefined else undefined:
+            who.setdefault(name, []).append(row.name)
     where = " at some points" if len(evidence.grid) > 1 else ""
     return [
         f"{name} is NA{where} for {listing(names)}, {'which' if len(names) == 1 else 'each of which'}"
@@ -186,13 +177,11 @@ def as_claimed(view: View, family: Family, column: str = "") -> View:
     for claim in family.claims if family.size > 1 else ():
         stem, name = (column, claim.figure) if column else (claim.figure, claim.rule)
         if f"{stem}_low" in view.table and (name in names or not names[1:]):
-            for end, value in (("_low", claim.low), ("_high", claim.high)):
-                limits.setdefault(stem + end, view.table[stem + end].copy())[names.index(name) if names[1:] else 0] = (
-                    value
-                )
+            for end, value in ((f"{stem}_low", claim.low), (f"{stem}_high", claim.high)):
+                limits.setdefault(end, view.table[end].copy())[names.index(name) if names[1:] else 0] = value
     if not limits:
         return view
-    title = f"{view.title}; i" if view.title else "I"
-    allow = "ntervals that the verdict quotes allow for every comparison"
-    caption = view.caption and f"{view.caption}; i{allow}"
-    return view._replace(table=view.table.with_columns(limits), title=title + allow, caption=caption)
+    allow = "intervals that the verdict quotes allow for every comparison"
+    title = f"{view.title}; {allow}" if view.title else allow.capitalize()
+    caption = view.caption and f"{view.caption}; {allow}"
+    return view._replace(table=view.table.with_columns(limits), title=title, caption=caption)

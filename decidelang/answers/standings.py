@@ -1,19 +1,19 @@
 """Who wins where along a sweep."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.score import crossing, least
 from decidelang.core.errors import DecideError
 from decidelang.core.table import Table
-from decidelang.core.vector import MISSING, Array, Vector
+from decidelang.core.vector import MISSING, TOLERANCE, Array, Vector
 from decidelang.core.words import figure, listing
 from decidelang.language.sweeps import Grid
 from decidelang.session.models import NamedModel, rules_among
-from decidelang.sources.evidence import Evidence
-from decidelang.sources.objective import Objective
+from decidelang.sources.evidence import Evidence, Objective
+from decidelang.stats.rows import distinct_rows
 
 UNKNOWABLE = "No rule can be called better: these data cannot give their loss."
 _MOST_CHANGES_TOLD = 4
@@ -48,16 +48,14 @@ class Standings(NamedTuple):
     @property
     def winner_names(self) -> Vector:
         """Who wins at each point; missing where the losses are unknown."""
-        packed = np.ascontiguousarray(np.packbits(self.winners, axis=1))
-        _, firsts, kinds = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
+        firsts, kinds = distinct_rows((column, 2) for column in self.winners.T)
         labels = Vector.of([label(self.winners[first], self.names) for first in firsts])
         return Vector("text", np.where(np.isnan(self.losses).any(1), MISSING, labels.values[kinds]), labels.levels)
 
     def in_words(self, lead: str, exactly: list[Change] | None = None) -> tuple[str, Table]:
         """A sentence, and a table with a row for each change of winner. Only changes known `exactly` get a value."""
         changes = through_ties(self.changes) if exactly is None else exactly
-        columns = ("axis", "from", "to", "after", "before", "crossing")
-        table = Table.from_rows(changes) if changes else Table({name: np.zeros(0) for name in columns})
+        table = Table.from_rows(changes) if changes else Table(dict.fromkeys(("axis", *_OF_THE_STEP), np.zeros(0)))
         winners = self.winners[~np.isnan(self.losses).any(1)]
         if not len(winners):
             return UNKNOWABLE, table
@@ -70,8 +68,8 @@ class Standings(NamedTuple):
             first = f"{self._wins(changes[0]['from'])} at the lowest {changes[0]['axis']}"
             first = first if lead or changes[0]["from"] != NO_WINNER else first[0].upper() + first[1:]
             return f"{lead}{first}; {'; '.join(steps)}.", table
-        kinds, counts = np.unique(winners, axis=0, return_counts=True)
-        ranked = sorted(zip(counts, map(tuple, kinds)), reverse=True)
+        firsts, kinds = distinct_rows((column, 2) for column in winners.T)
+        ranked = sorted(zip(np.bincount(kinds), map(tuple, winners[firsts])), reverse=True)
         tallies = listing((f"{self._wins(label(kind, self.names))} at {count:,}" for count, kind in ranked), most=5)
         return f"{lead}{'of' if lead else 'Of'} {len(winners):,} points, {tallies}; `changes` has the borders.", table
 
@@ -105,7 +103,7 @@ def pinned(
 ) -> list[Change] | None:
     """On exact figures along one axis, the changes found by closer and closer grids between the points: the losses are
     curves, and a third rule may win in between. None where that is slow or, as for a whole number, impossible."""
-    grid = evidence.grid
+    grid, state = evidence.grid, evidence.state
     if len(grid.points) > 1 or 2 ** len(evidence.tests) > _MOST_PATTERNS_ZOOMED:
         return None
     if any(made.strategy(grid).cut_search for made in rules_among(combinations)):
@@ -114,7 +112,7 @@ def pinned(
 
     def closer(change: Change) -> list[Change]:
         between = np.linspace(change["after"], change["before"], _STEPS_A_ZOOM + 1)
-        near = evidence.along(axis, between, combinations)
+        near = type(evidence)(replace(state, axes={**state.axes, axis: between}), evidence.tests, frozenset([axis]))
         losses = np.column_stack([objective.read(near.figures(made))["objective"] for made in combinations])
         return changes_along(near.grid, axis, least(losses), losses, [made.name for made in combinations])
 
@@ -162,3 +160,17 @@ def changes_along(grid: Grid, axis: str, winners: Array, losses: Array, names: S
         step_figures = (*sides, *values[step], crossing(values[step], losses[step], winners[step]))
         found.append({"axis": axis, **held, **dict(zip(_OF_THE_STEP, step_figures))})
     return found
+
+
+def least(losses: Array) -> Array:
+    """(points, rules): those with the least loss."""
+    return losses <= losses.min(1, keepdims=True) + TOLERANCE
+
+
+def crossing(values: Array, losses: Array, winners: Array) -> float:
+    """Where the winners' losses at two points meet, by a straight line; NaN if they do not cross between them."""
+    leaving, arriving = winners[0] & ~winners[1], winners[1] & ~winners[0]
+    gap_left, gap_right = losses[:, arriving.argmax()] - losses[:, leaving.argmax()]
+    if not (leaving.any() and arriving.any() and gap_left > 0 > gap_right):
+        return np.nan
+    return float(values[0] + (values[1] - values[0]) * gap_left / (gap_left - gap_right))

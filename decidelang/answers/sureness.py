@@ -5,16 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import Figures, score
 from decidelang.core.notes import Method
 from decidelang.core.quantities import Quantity
 from decidelang.core.result import Result, View
 from decidelang.core.vector import TOLERANCE, Array
-from decidelang.session.models import Combination, NamedModel
+from decidelang.session.models import Combination
 from decidelang.sources.declared import TARGETS, Declared
-from decidelang.sources.evidence import Evidence, Row
-from decidelang.sources.objective import Objective
+from decidelang.sources.evidence import Evidence, Objective, Row
 
 _MOST_SEARCHES, _FEWEST_FOR_A_SHARE = 1000, 100
 _METHOD = Method(
@@ -38,8 +36,8 @@ def with_best_rule(result: Result, evidence: Evidence, rows: Sequence[Row], dist
     objective = Objective.of(evidence)
 
     def shares(source: Declared, point: int, elsewhere: bool) -> Figures:
-        drawn = ((row.model, source.drawn_tables(row.model.tests, point, elsewhere)) for row in rows)
-        losses = np.array([objective.read(_scored(source, made, point, tables))["objective"] for made, tables in drawn])
+        drawn = (source.in_draws(row.model, point, elsewhere) for row in rows)
+        losses = np.array([objective.read(figures)["objective"] for figures in drawn])
         return {"share_best": (losses <= losses.min(0) + TOLERANCE).mean(1)}
 
     columns = _columns(evidence, rows, shares)
@@ -59,7 +57,7 @@ def with_best_design(result: Result, evidence: Evidence, row: Row) -> Result:
     def shares(source: Declared, point: int, elsewhere: bool) -> dict[str, float]:
         at, tables = source.grid.point(point), source.drawn_tables(made.tests, point, elsewhere)
         some = tables[: made.strategy(at).most_refits or _MOST_SEARCHES]
-        own, costs = _scored(source, made, point, tables), source.costs(made.tests, at)[np.zeros(len(some), dtype=int)]
+        own, costs = source.in_draws(made, point, elsewhere), source.costs(made.tests, at).repeated(len(some))
         rival = score(some, made.strategy(at).apply(some, costs)[0], costs)
         same = [np.isclose(own[name][: len(some)], rival[name], 1e-9, TOLERANCE) for name in ("loss", "cost")]
         met = [own[name] >= at.numbers(target) - TOLERANCE for name, target in targets.items()]
@@ -75,15 +73,9 @@ def with_best_design(result: Result, evidence: Evidence, row: Row) -> Result:
         elsewhere = f", and in {times[1]} of {tried} new settings" if len(times) > 1 else ""
         said = f"This design is the best one in {times[0]} of {tried} draws from the uncertain figures{elsewhere}."
     if met := [_rounded(values[0]) for name, values in columns.items() if name.startswith("share_on_target")]:
-        said += (
-            f" It meets its targets in {' and '.join(met)} of {'all draws' if tried < _FEWEST_FOR_A_SHARE else 'them'}."
-        )
+        which = "all draws" if tried < _FEWEST_FOR_A_SHARE else "them"
+        said += f" It meets its targets in {' and '.join(met)} of {which}."
     return _added(result, columns, said)
-
-
-def _scored(evidence: Declared, made: NamedModel, point: int, tables: Joint) -> Figures:
-    chosen = evidence.chosen(made)[point]
-    return score(tables, chosen.decisions, chosen.costs[np.zeros(len(tables), dtype=int)])
 
 
 def _columns(evidence: Evidence, rows: Sequence[Row], shares: Shares) -> Figures:
@@ -115,11 +107,6 @@ def _added(result: Result, columns: Figures, sentence: str) -> Result:
         return result
     table = result.table.with_columns(columns)
     shares = View(table.select([*result.axes, "rule", *columns]), "", "How sure the choice is", "paper")
-    return replace(
-        result,
-        table=table,
-        views=[*result.shown, shares],
-        verdict=[*result.verdict, *filter(None, [sentence])],
-        methods=[*result.methods, _METHOD],
-        quantities={**result.quantities, **_QUANTITIES},
-    )
+    verdict, quantities = [*result.verdict, *filter(None, [sentence])], {**result.quantities, **_QUANTITIES}
+    result = replace(result, table=table, views=[*result.shown, shares], verdict=verdict, quantities=quantities)
+    return replace(result, methods=[*result.methods, _METHOD])

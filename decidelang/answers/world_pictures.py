@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from decidelang.accuracy.score import COMPARED
 from decidelang.answers.rule_pictures import explained
 from decidelang.core.result import Result
 from decidelang.core.table import Table
@@ -14,7 +15,6 @@ from decidelang.render.pictures.lettering import short
 from decidelang.render.pictures.parts import Choices, first_rows, label_of, require_figures
 from decidelang.render.pictures.shapes import Axis, Chart, Mark, Picture, Ranges, Series, Shares
 
-_FIGURES = ("sens", "spec", "ppv", "npv", "accuracy", "loss")
 _OUTCOMES = ("worse", "same", "better")
 _TWIN = " if independent"
 _MOST_RIVALS = 4
@@ -29,9 +29,9 @@ def of_increment(result: Result) -> Choices:
 
 def of_rules(objective: str, result: Result) -> Choices:
     if sweeps.varying(result):
-        each = {name: partial(_along, result, name) for name in (*_FIGURES, objective)}
+        each = {name: partial(_along, result, name) for name in (*COMPARED, objective)}
         return {"sweep": each[objective], **each}
-    distributions = {name: partial(_distribution, result, name) for name in (*_FIGURES, objective)}
+    distributions = {name: partial(_distribution, result, name) for name in (*COMPARED, objective)}
     return {"shares": partial(_shares, result, objective), "validity": partial(_by_validity, result), **distributions}
 
 
@@ -55,15 +55,12 @@ def _shares(result: Result, objective: str) -> Picture:
         return Shares("Share of worlds", rows, _OUTCOMES, np.column_stack([part[name] for name in _OUTCOMES]), title)
 
     if len(rivals) <= _MOST_RIVALS:
-        parts = {
-            name: table.take((table["rule"] == name) & np.isin(table["statistic"], [*_FIGURES, objective]))
-            for name in rivals
-        }
+        shown = table.take(np.isin(table["statistic"], [*COMPARED, objective]))
+        parts = {name: shown.take(shown["rule"] == name) for name in rivals}
         panels = [bars(part, [*map(label_of, part["statistic"])], short(name)) for name, part in parts.items()]
     else:
-        losses, more = first_rows(
-            table.take((table["statistic"] == objective) & np.isin(table["rule"], rivals)), "rules"
-        )
+        shown = table.take((table["statistic"] == objective) & np.isin(table["rule"], rivals))
+        losses, more = first_rows(shown, "rules")
         panels, caption = [bars(losses, [*map(short, losses["rule"])], label_of(objective))], caption + more
     return Picture(f"How often each rule does worse or better than {short(result.table['rule'][0])}", panels, caption)
 
@@ -90,9 +87,8 @@ def _distribution(result: Result, statistic: str) -> Picture:
     means = np.array([values.mean() if len(values) else np.nan for values in clouds.values()])
     axis = Axis(label_of(f"{statistic}_diff"))
     panel = Ranges(axis, list(clouds), [Mark("", means)], clouds=list(clouds.values()), reference=0)
-    return Picture(
-        _title(result, statistic), [panel], ["The dot is the mean, with the spread behind it.", *_caption(result)]
-    )
+    caption = ["The dot is the mean, with the spread behind it.", *_caption(result)]
+    return Picture(_title(result, statistic), [panel], caption)
 
 
 def _by_validity(result: Result) -> Picture:

@@ -1,13 +1,13 @@
 """Picks the source of evidence that suits the tests in a question."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from decidelang.core.errors import DecideError
 from decidelang.core.vector import Vector
 from decidelang.core.words import listing
 from decidelang.data.dataset import DataTest
 from decidelang.language.sweeps import check_rows
-from decidelang.session.models import Combination, NamedModel, formulas_among, rules_among, tests_of
+from decidelang.session.models import NamedModel, formulas_among, rules_among, tests_of
 from decidelang.session.state import State, ValidityTest
 from decidelang.sources.declared import Declared
 from decidelang.sources.declared_tables import counted_table
@@ -43,13 +43,16 @@ def evidence_for(
             "Name tests of one kind, or declare the data's tests by their counts: `test A tp ... fp ... fn ... tn"
             " ...`.",
         )
-    if not from_data and state.data is not None and state.data.fitting.keep is not None:
-        raise DecideError(
-            f"`by` and `where` pick rows, but {listing(tests)} did not come from the data.", "Leave them out."
-        )
+    if not from_data:
+        refuse_rows_chosen(state, tests)
     for combination in rules:
-        if combination.weighs_test_costs and state.costs is None:
-            _check_free(state, combination)
+        if combination.weighs_test_costs and not state.costs and any(state.cost_of(t) != 0 for t in combination.tests):
+            raise DecideError(
+                f"The tests have costs but errors have none, so `{combination.name}` cannot tell whether a test is"
+                " worth its cost.",
+                "Say what errors cost in the same unit, as in `costs miss 500 false_alarm 100`, or set targets, as in"
+                " `design sens .95 spec .9`.",
+            )
     if from_data and not formulas and (data := state.dataset()).latent and data.outcome is None:
         from decidelang.sources.latent import Latent
 
@@ -63,11 +66,7 @@ def evidence_for(
     return declared
 
 
-def _check_free(state: State, combination: Combination) -> None:
-    if any(state.cost_of(test) != 0 for test in combination.tests):
-        raise DecideError(
-            f"The tests have costs but errors have none, so `{combination.name}` cannot tell whether a test is worth"
-            " its cost.",
-            "Say what errors cost in the same unit, as in `costs miss 500 false_alarm 100`, or set targets, as in"
-            " `design sens .95 spec .9`.",
-        )
+def refuse_rows_chosen(state: State, tests: Iterable[str]) -> None:
+    if state.data is not None and state.data.fitting.keep is not None:
+        problem = f"`by` and `where` pick rows, but {listing(tests)} did not come from the data."
+        raise DecideError(problem, "Leave them out.")

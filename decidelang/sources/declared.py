@@ -20,19 +20,17 @@ from decidelang.core.words import listing, percent
 from decidelang.engine.estimate import Estimate
 from decidelang.engine.grades import sizes_of
 from decidelang.language.sweeps import MAX_CELLS, Swept, check_size
+from decidelang.session.driver import possible_points
 from decidelang.session.models import Combination, NamedModel, alone, is_alone
 from decidelang.session.state import NormedTest, State, StatedTable, TableTest
-from decidelang.sources.declared_tables import (
-    bearing_sets,
-    counted_table,
-    declared_base_rate,
-    declared_tests,
-    dependence_notes,
-    independent_sets,
-    stated_with_links,
-)
+from decidelang.sources import declared_tables
+from decidelang.sources.declared_tables import counted_table, declared_tests, dependence_notes, independent_sets
 from decidelang.sources.evidence import Batch, Evidence, Line, Row, laid_out
 from decidelang.sources.grading import GradedTest
+
+if TYPE_CHECKING:
+    from decidelang.accuracy.optimism import Chosen
+    from decidelang.sources.observed import Observed
 
 MAX_TESTS = 20
 DECLARED = Method(
@@ -48,10 +46,10 @@ NORMAL_SCORES = Method(
 )
 OPTIMISM = Method(
     "Rules chosen from published figures",
-    "A rule that chooses among uncertain figures favours those that erred upwards, so it was chosen again in"
-    " tables moved"
-    " towards each draw. Its optimism, the covariance of its calls with the tables' errors, was taken off its figures"
-    " (the little bootstrap). Its intervals hold at once for all the rules and cut-offs that might have been chosen.",
+    "A rule that chooses among uncertain figures favours those that erred upwards, so it was chosen again in tables"
+    " moved towards each draw. Its optimism, the covariance of its calls with the tables' errors, was taken off its"
+    " figures (the little bootstrap). Its intervals hold at once for all the rules and cut-offs that might have been"
+    " chosen.",
     (
         "Breiman L (1992). The little bootstrap and other methods for dimensionality selection in regression: X-fixed"
         " prediction error. Journal of the American Statistical Association 87, 738-754.",
@@ -67,11 +65,6 @@ DRAWS = Method(
 TARGETS = ("sens", "spec", "ppv", "npv")
 
 
-if TYPE_CHECKING:
-    from decidelang.accuracy.optimism import Chosen
-    from decidelang.sources.observed import Observed
-
-
 class Declared(Evidence):
     allows_for_choice = True
 
@@ -81,10 +74,10 @@ class Declared(Evidence):
             if needs_sens and isinstance(state.tests[test], NormedTest):
                 remedy = f"That serves `positives` alone; here it needs `test {test} sens ... spec ...`."
                 raise DecideError(f"`{test}` is known only by its spec.", remedy)
-        self._base_rate = declared_base_rate(state)
+        self._base_rate = declared_tables.declared_base_rate(state)
         self._axes = axes
-        self._most_linked = max(map(len, bearing_sets(state, tests)), default=0)
-        self._stated = stated_with_links(state, tests, self.grid.point(0))
+        self._most_linked = max(map(len, declared_tables.bearing_sets(state, tests)), default=0)
+        self._stated = declared_tables.stated_with_links(state, tests, self.grid.point(0))
         self._uncertain = [test for test in tests if self._stated[test].block.draw]
         self.uncertain = bool(self._uncertain)
         self.settings_differ = any(self._stated[test].block.draw_elsewhere for test in tests)
@@ -100,8 +93,9 @@ class Declared(Evidence):
         parts = chunks(len(self.grid), min(max(self._patterns(self.tests), linked), 2**MAX_TESTS))
         return [(part, declared_tests(self.state, self.tests, self.grid[part], self._base_rate)) for part in parts]
 
-    def _consistent(self) -> Array:
-        return np.concatenate([declared_set.possible for _, declared_set in self.declarations])
+    @cached_property
+    def possible(self) -> Array:
+        return possible_points(self.state, self.grid, np.concatenate([each.possible for _, each in self.declarations]))
 
     @property
     def base_rate(self) -> Array:
@@ -112,9 +106,8 @@ class Declared(Evidence):
             problem = f"{self._most_linked} tests linked by correlations are past the limit of {MAX_LINKED} here."
             raise DecideError(problem, "Name fewer, with a correlation for every pair of them, or use `positives`.")
         if len(tests) > MAX_TESTS:
-            raise DecideError(
-                f"{len(tests)} declared tests at once are past the limit of {MAX_TESTS}.", "Name fewer tests."
-            )
+            problem = f"{len(tests)} declared tests at once are past the limit of {MAX_TESTS}."
+            raise DecideError(problem, "Name fewer tests.")
         if self._patterns(tests) > 2**MAX_TESTS:
             problem = f"These tests' grades make {self._patterns(tests):,} patterns; the limit is {2**MAX_TESTS:,}."
             raise DecideError(problem, "Name fewer tests, or merge some levels.")
@@ -129,12 +122,14 @@ class Declared(Evidence):
     def batches(self, tests: Sequence[str]) -> Iterator[Batch]:
         self.check_size(tests)
         for part, declared_set in tracked(self.declarations, "Sweeping"):
-            kept = np.flatnonzero(self.possible[part])
-            if len(kept):
+            if len(kept := np.flatnonzero(self.possible[part])):
                 joint, at = declared_set.joint(tests), self.grid[part][kept]
-                yield Batch(
-                    part.start + kept, at, joint if len(kept) == len(joint) else joint[kept], self.costs(tests, at)
-                )
+                joint = joint if len(kept) == len(joint) else joint[kept]
+                yield Batch(part.start + kept, at, joint, self.costs(tests, at))
+
+    def meanings(self, tests: Sequence[str]) -> Iterator[tuple[Batch, Figures]]:
+        for batch in self.batches(tests):
+            yield batch, {name: getattr(batch.joint, name) for name in ("present", "absent", "posterior", "naive")}
 
     def score(self, model: NamedModel, compared: bool = False, also: Sequence[str] = ()) -> Row:
         figures, fitted = self._scored(model)
@@ -234,23 +229,25 @@ class Declared(Evidence):
             cuts = sum(len(self.grades[test]) - 1 for test in uncertain & self.grades.keys() - strategy.graded)
             yield point, chosen._replace(candidates=max(chosen.candidates, cuts))
 
+    def in_draws(self, model: NamedModel, point: int, elsewhere: bool = False) -> Figures:
+        """Its figures in each of the `drawn_tables`, with its decisions held fixed."""
+        return self.chosen(model)[point].on(self.drawn_tables(model.tests, point, elsewhere))
+
     def drawn_tables(self, tests: Sequence[str], point: int, elsewhere: bool = False) -> Joint:
         """Tables that the evidence leaves plausible: on average or, `elsewhere`, in a new setting."""
         return self.redrawn(point, self._patterns(tests), elsewhere).joint(tests)
 
     def redrawn(self, point: int, cells: int, elsewhere: bool = False) -> DeclaredTests:
         """The declarations in each draw, from which so many `cells` are to be worked out."""
-        cells = max(cells, 50, 2**self._most_linked * self._most_linked**2)
-        if len(self.grid) * self.settings.resamples * cells > MAX_CELLS:
+        draws, cells = self.settings.resamples, max(cells, 50, 2**self._most_linked * self._most_linked**2)
+        if len(self.grid) * draws * cells > MAX_CELLS:
             raise DecideError(
                 f"Intervals for so many tests and sweep points are past the limit of {MAX_CELLS:,} cells.",
                 "Use fewer of either, lower `set resamples`, or declare the tests by `sens` and `spec`.",
             )
         if (point, elsewhere) not in self._redrawn:
             declared_set = declared_tests(self.state, self.tests, self.grid.point(point), self._base_rate)
-            self._redrawn[point, elsewhere] = declared_set.resampled(
-                self.settings.resamples, self.settings.seed, elsewhere
-            )
+            self._redrawn[point, elsewhere] = declared_set.resampled(draws, self.settings.seed, elsewhere)
         return self._redrawn[point, elsewhere]
 
     @property
@@ -268,13 +265,8 @@ class Declared(Evidence):
         chosen = any(each.corrected or each.candidates > 1 for at in self._chosen.values() for each in at.values())
         parts = self.declarations[0][1].parts
         normal = any(link.of_scores or len(part.tests) > 2 for part in parts for link in part.links)
-        return [
-            DECLARED,
-            *([NORMAL_SCORES] if normal else []),
-            *own,
-            *super().methods(),
-            *([OPTIMISM] if chosen else []),
-        ]
+        found = [DECLARED, *([NORMAL_SCORES] if normal else []), *own, *super().methods()]
+        return [*found, OPTIMISM] if chosen else found
 
     def _cut_notes(self) -> list[Note]:
         if not (tests := [test for test in self.grades if test in self._as_yes_no]):

@@ -1,6 +1,6 @@
 """Turns declared figures into numbers at the points of a sweep."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
@@ -71,10 +71,13 @@ def linked_sets(state: State, tests: Sequence[str]) -> list[list[str]]:
     pairs = list(correlations_among(state, declared))
     correlated = {test for pair in pairs for test in pair}
     tables = [table_mates(state, name) for name in correlated]
-    sets = [members for members in connected([*tables, *pairs]) if not members.isdisjoint(tests)]
-    return sorted(
-        ([name for name in declared if name in members] for members in sets), key=lambda s: declared.index(s[0])
-    )
+    return _in_order((members for members in connected([*tables, *pairs]) if not members.isdisjoint(tests)), declared)
+
+
+def _in_order(sets: Iterable[Collection[str]], tests: Sequence[str]) -> list[list[str]]:
+    """The sets with only these tests, and in their order."""
+    kept = ([test for test in tests if test in members] for members in sets)
+    return sorted(filter(None, kept), key=lambda members: tests.index(members[0]))
 
 
 def bearing_sets(state: State, tests: Sequence[str]) -> list[list[str]]:
@@ -104,10 +107,8 @@ def _link(state: State, declared_set: DeclaredTests, pair: tuple[str, str], stat
     if stated.overall is None or stated.at is None:
         present, absent = (None if phi is None else at.numbers(phi) for phi in (stated.present, stated.absent))
         return Link(pair, (present, absent))
-    rate = at.numbers(stated.at)
-    within = within_phi(
-        declared_set.positive(pair[0]), declared_set.positive(pair[1]), at.numbers(stated.overall), rate
-    )
+    rate, (first, second) = at.numbers(stated.at), map(declared_set.positive, pair)
+    within = within_phi(first, second, at.numbers(stated.overall), rate)
     return Link(pair, (within, within), rate)
 
 
@@ -160,8 +161,7 @@ def _tied(declared_set: DeclaredTests, group: int) -> list[tuple[str, ...]]:
 
 def independent_sets(declared_set: DeclaredTests, tests: Sequence[str], group: int) -> list[list[str]]:
     """The tests in sets that are independent of one another in one group."""
-    sets = [[test for test in tests if test in members] for members in connected(_tied(declared_set, group))]
-    return sorted(filter(None, sets), key=lambda members: tests.index(members[0]))
+    return _in_order(connected(_tied(declared_set, group)), tests)
 
 
 def dependence_notes(state: State, declared_set: DeclaredTests, tests: Sequence[str]) -> list[Note]:
@@ -230,14 +230,8 @@ def _filled_in(declared_set: DeclaredTests, tests: Sequence[str]) -> list[Note]:
 
 def _independence(declared_set: DeclaredTests, tests: Sequence[str]) -> list[Note]:
     present, absent = (independent_sets(declared_set, tests, group) for group in (0, 1))
-    cases = [(present, "within each group")] if present == absent else zip((present, absent), GROUPS)
-    return [
-        assumption(
-            "independence",
-            f"{listing(members[0] if len(members) == 1 else '(' + ', '.join(members) + ')' for members in sets)} are"
-            f" assumed independent {where}.",
-            "Tests with no stated link are assumed to be independent within each group.",
-        )
-        for sets, where in cases
-        if len(sets) > 1
-    ]
+    notes, caption = [], "Tests with no stated link are assumed to be independent within each group."
+    for sets, where in [(present, "within each group")] if present == absent else zip((present, absent), GROUPS):
+        who = listing(members[0] if len(members) == 1 else f"({', '.join(members)})" for members in sets)
+        notes += [assumption("independence", f"{who} are assumed independent {where}.", caption)] if sets[1:] else []
+    return notes

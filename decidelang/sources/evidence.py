@@ -4,7 +4,7 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.score import STATISTICS, Figures
+from decidelang.accuracy.score import STATISTICS, UNANSWERED, Figures
 from decidelang.accuracy.strategy import Decisions, Fitted, Strategy
 from decidelang.core.labels import OUTCOME, UNLABELLED
 from decidelang.core.notes import Method, Note, assumption
@@ -24,7 +24,7 @@ from decidelang.data.dataset import Outcome, RowExpression
 from decidelang.engine.estimate import UNKNOWN, Estimate
 from decidelang.engine.grades import Grades
 from decidelang.engine.intervals import Exact
-from decidelang.language.sweeps import Figure, Grid, Swept
+from decidelang.language.sweeps import Grid, Swept
 from decidelang.session.driver import possible_points, sweep_notes
 from decidelang.session.models import Combination, NamedModel
 from decidelang.session.naming import naming_of
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 COMPLETE = "_complete"
 """Ends the name of a figure as it would be had every test given a result."""
 Line = dict[str, float]
+_WITHOUT_GAPS = ("sens", "spec", "loss", "cost")
 
 
 class Batch(NamedTuple):
@@ -94,17 +95,57 @@ class Row:
     fitted: Fitted | None = None
 
 
-class Evidence(ABC):
+class Conditions:
+    """The points of a sweep at which some tests are asked about, and what things cost there."""
+
+    with_gaps = False
+    """Whether any result is missing, or any predictor that is not imputed."""
+
+    def __init__(self, state: State, tests: Sequence[str], axes: frozenset[str]) -> None:
+        self.state, self.tests, self.grid = state, tuple(tests), Grid.crossing(state.axes, axes)
+        self.settings, self.stated_costs, self.outcome = state.settings, state.costs, outcome_name(state)
+
+    @cached_property
+    def possible(self) -> Array:
+        """The points at which the declarations can hold."""
+        return possible_points(self.state, self.grid)
+
+    @cached_property
+    def points(self) -> list[int]:
+        return np.flatnonzero(self.possible).tolist()
+
+    def costs(self, tests: Sequence[str], at: Grid) -> Costs:
+        return self.state.costs_at(tests, at)
+
+    @cached_property
+    def all_costs(self) -> Costs:
+        return self.costs(self.tests, self.grid)
+
+    def sweep_notes(self) -> list[Note]:
+        return sweep_notes(self.state, self.grid, self.possible)
+
+    def cost_note(self) -> Note:
+        if (stated := self.stated_costs) is None:
+            return assumption("costs", "A miss and a false alarm count the same; `costs` changes that.")
+        miss, alarm, other = ("as swept" if isinstance(each, Swept) else figure(each or 0, 6) for each in stated)
+        undecided = "" if stated.inconclusive is None else f", an inconclusive result {other}"
+        return assumption("costs", f"A miss costs {miss}, a false alarm {alarm}{undecided}.")
+
+
+class Evidence(Conditions, ABC):
     """Tables, estimates and assumptions at every point of a sweep, wherever they come from."""
 
     on_cases = False
     """Whether the tables count cases, so that what is learned from them must be scored on others."""
     uncertain = False
     """Whether the figures have intervals."""
+    is_biased = False
+    """Whether the tables are distorted by whose outcome was checked."""
 
     def __init__(self, state: State, tests: Sequence[str], axes: frozenset[str]) -> None:
-        self.state, self.tests, self.grid = state, tuple(tests), Grid.crossing(state.axes, axes)
-        self.settings, self.stated_costs, self.outcome = state.settings, state.costs, outcome_name(state)
+        super().__init__(state, tests, axes)
+        self.conditions: dict[str, str] = {}
+        """What counts as positive, for the tests from data that are more than a yes/no column."""
         self._as_yes_no: set[str] = set()
         self._methods: dict[Method, None] = {}
 
@@ -132,13 +173,13 @@ class Evidence(ABC):
         Unless it is `compared`, a test is scored on those it was meant for.
         """
 
+    @abstractmethod
     def figures(self, model: NamedModel) -> Figures:
         """The same, with no need of intervals."""
-        return self.score(model).figures
 
+    @abstractmethod
     def estimates(self, model: NamedModel, point: int, compared: bool = False) -> Mapping[str, Estimate]:
         """At one point, with the `further_figures`."""
-        raise NotImplementedError
 
     def differences(self, model: NamedModel, reference: NamedModel, point: int) -> Callable[[str], Estimate]:
         """By its name, each of a model's estimates less the reference's."""
@@ -158,19 +199,9 @@ class Evidence(ABC):
         found = self.estimates(model, point, compared)
         return self.columns_of({name: found[name] for name in (*STATISTICS, *also)})
 
+    @abstractmethod
     def calls_key(self, model: NamedModel, point: int) -> bytes:
         """The same for models that make the same calls at the same cost."""
-        raise NotImplementedError
-
-    def along(self, axis: str, values: Array, combinations: Sequence[NamedModel]) -> "Evidence":
-        """The evidence about some combinations at other values of one axis."""
-        axes = self.state.axes_in_use.union(*(combination.axes for combination in combinations))
-        return type(self)(replace(self.state, axes={**self.state.axes, axis: values}), self.tests, axes)
-
-    @property
-    def conditions(self) -> dict[str, str]:
-        """What counts as positive, for the tests from data that are more than a yes/no column."""
-        return {}
 
     @abstractmethod
     def assumptions(self) -> list[Note]:
@@ -181,24 +212,6 @@ class Evidence(ABC):
     def base_rate(self) -> Array:
         """The base rate at each point."""
 
-    @cached_property
-    def possible(self) -> Array:
-        """The points at which the declarations can hold."""
-        return possible_points(self.state, self.grid, self._consistent())
-
-    @cached_property
-    def points(self) -> list[int]:
-        return np.flatnonzero(self.possible).tolist()
-
-    @cached_property
-    def with_gaps(self) -> bool:
-        """Whether any result is missing, or any predictor that is not imputed."""
-        return False
-
-    def _consistent(self) -> Array:
-        """The points at which the tests' own figures can hold together."""
-        return np.ones(len(self.grid), dtype=bool)
-
     @property
     def assumes_independence(self) -> bool:
         return False
@@ -207,11 +220,6 @@ class Evidence(ABC):
     def proviso(self) -> str:
         """How a verdict must begin, if it rests on an assumption."""
         return "If the tests are independent, " if self.assumes_independence else ""
-
-    @property
-    def is_biased(self) -> bool:
-        """Whether the tables are distorted by whose outcome was checked."""
-        return False
 
     def refuse_bias(self, consequence: str) -> None:
         return
@@ -236,42 +244,69 @@ class Evidence(ABC):
         """Refuse to read a test after these earlier results if who was given it depended on others."""
         return
 
+    @abstractmethod
     def meanings(self, tests: Sequence[str]) -> Iterator[tuple[Batch, Figures]]:
         """Tables in which no case is read by a cut-off that was learned from it; and for each pattern, how likely it is
         in each group and what it says of the outcome."""
-        for batch in self.batches(tests):
-            joint = batch.joint
-            yield (
-                batch,
-                {"present": joint.present, "absent": joint.absent, "posterior": joint.posterior, "naive": joint.naive},
-            )
-
-    def costs(self, tests: Sequence[str], at: Grid) -> Costs:
-        return self.state.costs_at(tests, at)
 
     def methods(self) -> list[Method]:
         """How the figures scored so far were found."""
         return list(self._methods)
 
-    def sweep_notes(self) -> list[Note]:
-        return sweep_notes(self.state, self.grid, self.possible)
 
-    def cost_note(self) -> Note:
-        stated = self.stated_costs
-        if stated is None:
-            return assumption("costs", "A miss and a false alarm count the same; `costs` changes that.")
-        undecided = "" if stated.inconclusive is None else f", an inconclusive result {_amount(stated.inconclusive)}"
-        text = f"A miss costs {_amount(stated.miss)}, a false alarm {_amount(stated.false_alarm)}{undecided}."
-        return assumption("costs", text)
+class Objective(NamedTuple):
+    """Loss; plus the cost of tests where errors have a price too; as if there were no gaps, unless those have one."""
+
+    errors_priced: bool
+    tests_priced: bool
+    fills_gaps: bool = False
+
+    @staticmethod
+    def of(evidence: Conditions, compared: bool = False) -> "Objective":
+        stated = evidence.stated_costs
+        gaps_priced = stated is not None and stated.inconclusive is not None
+        tests_priced = bool((evidence.all_costs.tests > 0).any())
+        return Objective(stated is not None, tests_priced, compared and evidence.with_gaps and not gaps_priced)
+
+    @property
+    def counts_tests(self) -> bool:
+        return self.errors_priced and self.tests_priced
+
+    @property
+    def names_winners(self) -> bool:
+        """Where only the tests have a price, fewer errors may not be worth it."""
+        return self.errors_priced or not self.tests_priced
+
+    @property
+    def name(self) -> str:
+        """The column that the verdict rests on."""
+        return self.column("total" if self.counts_tests else "loss")
+
+    @property
+    def words(self) -> str:
+        return "loss plus cost of tests" if self.counts_tests else "loss"
+
+    def column(self, figure: str) -> str:
+        return f"{figure}_complete" if self.fills_gaps else figure
+
+    def read(self, figures: Mapping[str, Array], answers_all: Array | bool = False) -> Figures:
+        """A rule's figures as they are judged, with the deciding one as `objective`.
+
+        Where a design leaves the figures without gaps unknowable, a rule that `answers_all` has no need of them.
+        """
+        judged = {name: figures[name] for name in (*_WITHOUT_GAPS, *UNANSWERED) if name in figures}
+        if self.fills_gaps:
+            for name in _WITHOUT_GAPS:
+                complete = figures.get(f"{name}_complete", np.nan)
+                judged[name] = np.where(np.isnan(complete) & (answers_all | (name == "cost")), figures[name], complete)
+            judged |= dict.fromkeys(UNANSWERED, np.zeros_like(judged["loss"]))
+        total = judged["loss"] + judged["cost"]
+        return judged | {"total": total, "objective": total if self.counts_tests else judged["loss"]}
 
 
 def from_itself(value: float) -> Estimate:
     """The difference of a figure from itself."""
     return Estimate(0.0, (Exact(0.0),)) if math.isfinite(value) else UNKNOWN
-
-
-def _amount(cost: Figure) -> str:
-    return "as swept" if isinstance(cost, Swept) else figure(cost, 6)
 
 
 def laid_out(parts: Sequence[tuple[Array | int, Mapping[str, Any]]], points: int) -> Figures:

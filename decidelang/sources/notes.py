@@ -23,7 +23,6 @@ from decidelang.sources.reading import Reading
 from decidelang.sources.study import Study
 from decidelang.sources.uneven_censoring import uneven_censoring_notes
 from decidelang.syntax import nodes
-from decidelang.syntax.nodes import names_in
 
 _CLEARLY_UNEVEN = 2.58
 
@@ -36,32 +35,24 @@ def study_notes(study: Study) -> list[Note]:
         text = f"From the counts of {counted(cases.size, 'case')}, {cases.sizes[0]:,} with {outcome_name(state)}."
         notes.append(assumption("rows", text))
     else:
-        notes += [
-            *study.by_design.notes([each.name for each in study.readings if not each.predictor]),
-            *_rows_notes(study),
-            *uneven_censoring_notes(study),
-        ]
+        notes += study.by_design.notes([each.name for each in study.readings if not each.predictor])
+        notes += [*_rows_notes(study), *uneven_censoring_notes(study)]
     for model in study.models:
         if (subset := model.subset) and subset is not state.subset:
             kind = warning if subset.where else assumption
             judged = ", so only those rows are judged" if subset.where and subset.where.text in study.made_for else ""
             notes.append(kind(f"learned:{model.name}", f"{model.name} was made {subset}{judged}."))
     if study.ungrouped:
-        notes.append(
-            warning("no_group", f"Left out for being in no group of a model: {counted(study.ungrouped, 'row')}.")
-        )
-    if CROSS_VALIDATED in study.scorings and (across := state.data and state.data.across) and not study.counts:
-        text = f"What was learned is scored on unseen cases, leaving out one {across.text} at a time."
-        notes.append(assumption("cross_validated", text))
-    elif CROSS_VALIDATED in study.scorings:
-        folds, settings = min(state.settings.folds, study.loaded.plan.units()), state.settings
-        notes.append(
-            assumption(
-                "cross_validated", f"What was learned is scored on unseen cases ({folds}-fold cross-validation)."
-            )
-        )
-        notes.append(method("folds", f"Folds: {counted(settings.repeats, 'repeat')}, seed {settings.seed}."))
-    return notes
+        text = f"Left out for being in no group of a model: {counted(study.ungrouped, 'row')}."
+        notes.append(warning("no_group", text))
+    if CROSS_VALIDATED not in study.scorings:
+        return notes
+    unseen, settings = "What was learned is scored on unseen cases", state.settings
+    if (across := state.data and state.data.across) and not study.counts:
+        return [*notes, assumption("cross_validated", f"{unseen}, leaving out one {across.text} at a time.")]
+    folds = min(settings.folds, study.loaded.plan.units())
+    notes.append(assumption("cross_validated", f"{unseen} ({folds}-fold cross-validation)."))
+    return [*notes, method("folds", f"Folds: {counted(settings.repeats, 'repeat')}, seed {settings.seed}.")]
 
 
 def _rows_notes(study: Study) -> list[Note]:
@@ -70,27 +61,24 @@ def _rows_notes(study: Study) -> list[Note]:
     if study.validated:
         files = {"fitting_rows": ("To learn from:", study.fitting, study.fitting.everyone), **files}
     for key, (lead, (sheet, *_), everyone) in files.items():
-        unit, text = "row" if sheet.weights is None else "case", f" that have a value of {data.target.text}"
+        unit = "row" if sheet.weights is None and not sheet.imputations else "case"
+        text = f" that have a value of {data.target.text}"
         if everyone.outcome.yes_no:
             text = f"; in {everyone.sizes[0]:,}, {positive_when(data.target, sheet)}"
-        unit = "case" if sheet.imputations else unit
         notes.append(assumption(key, f"{lead} {counted(everyone.size, unit)} of {sheet.name}{text}."))
         notes += sampling_notes(data, sheet, everyone.with_outcome)
-        lacking = everyone.outcome.codes == MISSING
-        if (censoring := everyone.plan.censoring) and (censored := int(everyone.plan.counts @ censoring.censored)):
+        plan, lacking = everyone.plan, everyone.outcome.codes == MISSING
+        if (censoring := plan.censoring) and (censored := int(plan.counts @ censoring.censored)):
             lacking &= ~censoring.censored
             risk = f"; the Kaplan-Meier risk is {percent(everyone.base_rate)}" if everyone.size else ""
             text = (
-                f"They stand for {censored // everyone.plan.imputations:,} more who were censored before then{risk}."
+                f"They stand for {censored // plan.imputations:,} more who were censored before then{risk}."
                 " Counts are unweighted, and any competing event counts as censoring."
             )
             notes.append(assumption(f"censored_{key}", text))
-        if not everyone.plan.checking and (
-            left_out := int(everyone.plan.counts @ lacking) // everyone.plan.imputations
-        ):
-            notes.append(
-                assumption("no_outcome", f"Left out of {sheet.name}: {counted(left_out, unit)} with no outcome.")
-            )
+        if not plan.checking and (left_out := int(plan.counts @ lacking) // plan.imputations):
+            text = f"Left out of {sheet.name}: {counted(left_out, unit)} with no outcome."
+            notes.append(assumption("no_outcome", text))
         if sheet.shared_rows:
             shared = counted(sheet.shared_rows, "row")
             text = f"Left out of {sheet.name}: {shared} of cases that are in {data.fitting.name} too."
@@ -126,9 +114,8 @@ def sampling_notes(data: Dataset, sheet: Sheet, cases: Cases) -> list[Note]:
         _, checked, everyone = plan.checking
         after = listing(each.text for each in data.checked_after)
         text = f"Checking is taken to have rested on {after} alone, and the checked cases stand for the others"
-        notes.append(
-            assumption("checked_after", f"{text}; counts are unweighted.", "Corrected for selective checking.")
-        )
+        caption = "Corrected for selective checking."
+        notes.append(assumption("checked_after", f"{text}; counts are unweighted.", caption))
         thin = np.flatnonzero((checked < 5) & (everyone > 5 * checked))
         for stratum in thin[np.argsort(-everyone[thin])][:1]:
             few = f"{counted(checked[stratum], 'checked case')} must stand for {everyone[stratum]:,.0f}"
@@ -142,14 +129,10 @@ def base_rate_notes(study: Study, of_risks: bool = False) -> list[Note]:
     state, cases, rate = study.state, study.cases, study.rate_of_risks if of_risks else study.rate
     if not (cases.outcome.yes_no and min(cases.sizes)):
         return []
-    own = percent(cases.base_rate)
-    some_rows = bool(state.subset or study.made_for)
-    stated = study.scored.sheet.base_rate or state.base_rate
+    sheet, own, some_rows = study.scored.sheet, percent(cases.base_rate), bool(state.subset or study.made_for)
+    stated = sheet.base_rate or state.base_rate
     if rate is None and stated is not None:
-        text = (
-            f"{study.scored.sheet.name} is taken as it is, at a base rate of {own}; `validate ... base_rate` states"
-            " another."
-        )
+        text = f"{sheet.name} is taken as it is, at a base rate of {own}; `validate ... base_rate` states another."
     elif rate is None or stated is None:
         whose = "that of the chosen rows" if some_rows else f"the sample's, {own}"
         text = f"The base rate is {whose}; `base_rate` states another."
@@ -161,7 +144,7 @@ def base_rate_notes(study: Study, of_risks: bool = False) -> list[Note]:
         rest = ", taken to hold for the chosen rows by themselves" if some_rows else f"; the sample's is {own}"
         text = f"The base rate is {'as swept' if isinstance(stated, Swept) else percent(stated, 4)}{rest}."
     if not of_risks and formulas_among(study.models) and rate and not study.rate_of_risks:
-        text += f" Brier scores and calibration take {study.scored.sheet.name} as it is."
+        text += f" Brier scores and calibration take {sheet.name} as it is."
     return [assumption("base_rate", text)]
 
 
@@ -177,9 +160,8 @@ def test_notes(studies: Sequence[Study], tests: Sequence[str], yes_no: Collectio
         goal = "the least loss" if study.state.costs else "the highest Youden index"
         cuts = cuts_written(study.state, plain, [each.cutoffs for each in studies])
         notes.append(assumption("cutoffs", f"Cut for {goal}: {cuts}."))
-        if study.state.costs and (
-            idle := [name for name in plain if any(_beaten_by_no_test(each, name) for each in studies)]
-        ):
+        idle = [name for name in plain if study.state.costs and any(_beaten_by_no_test(x, name) for x in studies)]
+        if idle:
             where = "these costs" if len(studies) == 1 else "some points"
             text = f"Alone, no cut-off of {listing(idle, 'or')} beats calling everyone the same at {where}."
             notes.append(warning("idle_cutoff", text))
@@ -243,15 +225,9 @@ def _positive_when(name: str, test: DataTest, sheet: Sheet) -> str:
 
 def _values_used(expression: RowExpression, sheet: Sheet) -> str:
     """A variable may have changed since the test was declared."""
-    scope = sheet.scope(expression.variables)
-    used = {
-        name.name: expression.variables.get(name.name)
-        for name in names_in(expression.node)
-        if not scope.column_named(name)
-    }
-    values = [
-        f"{name} = {cell_text(v.cells()[0])}" for name, v in used.items() if isinstance(v, Vector) and len(v) == 1
-    ]
+    scope, names = sheet.scope(expression.variables), nodes.names_in(expression.node)
+    used = {x.name: expression.variables.get(x.name) for x in names if not scope.column_named(x)}
+    values = [f"{n} = {cell_text(v.cells()[0])}" for n, v in used.items() if isinstance(v, Vector) and len(v) == 1]
     return f" ({listing(values)})" if values else ""
 
 
@@ -271,12 +247,10 @@ def _other_side(expression: RowExpression, sheet: Sheet) -> str:
     node = expression.node
     if not isinstance(node, nodes.Binary) or node.operator not in ("==", "!=", "%in%") or expression.axes:
         return ""
-    name = sheet.scope(expression.variables).column_named(node.left)
-    if name is None or sheet.scope(expression.variables).column_named(node.right):
+    scope = sheet.scope(expression.variables)
+    if (name := scope.column_named(node.left)) is None or scope.column_named(node.right):
         return ""
-    column = sheet.table.columns[name]
-    others = coding.occurring(
-        coding.labelled(column).take((sheet.all_rows(expression).values == NEGATIVE) & sheet.chosen)
-    )
+    column, negative = sheet.table.columns[name], sheet.all_rows(expression).values == NEGATIVE
+    others = coding.occurring(coding.labelled(column).take(negative & sheet.chosen))
     others = [column.label.values.get(code, code) for code in others]
     return f", against {listing(others, most=6)}" if len(others) > 1 else ""

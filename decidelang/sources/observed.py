@@ -9,14 +9,7 @@ import numpy as np
 
 from decidelang.accuracy.calibration import OF_YES_NO, errors, performance
 from decidelang.accuracy.calls import Accuracy, Paired, posteriors
-from decidelang.accuracy.complete import (
-    FIGURES,
-    WITHOUT_GAPS,
-    Completed,
-    Completing,
-    CompletingFit,
-    among_answered,
-)
+from decidelang.accuracy.complete import FIGURES, WITHOUT_GAPS, Completed, Completing, CompletingFit, among_answered
 from decidelang.accuracy.formulas.formula import FormulaFit
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import distinct_patterns, find_patterns
@@ -48,11 +41,11 @@ from decidelang.sources.study import MAX_TESTS, Study
 from decidelang.syntax.nodes import Name
 
 _ROWS_KEPT = 20_000_000
+_ONE_TEST = ("test", "posterior")
 
 
 class _ModelEstimates(Mapping[str, Estimate]):
-    """A model's estimates on the cases of one study: of its calls, of those had there been no gaps, and of its
-    risks."""
+    """A model's estimates on the cases of one study: of its calls, of those had there been no gaps, and of risks."""
 
     def __init__(self, study: Study, model: NamedModel, predictions: Predictions, compared: bool) -> None:
         self.study, self.model, self.predictions = study, model, predictions
@@ -61,9 +54,7 @@ class _ModelEstimates(Mapping[str, Estimate]):
             study.by_design.refuse_comparing(model.name)
         elif lone and not (meant := study.by_design.meant_for(model.name)).all():
             predictions, rate = predictions.among(meant), rate and rate_among(study.cases, meant, rate.value)
-        only_gaps = not isinstance(model, Combination) or (
-            len(model.tests) == 1 and model.rule.name in ("test", "posterior")
-        )
+        only_gaps = not isinstance(model, Combination) or (not model.tests[1:] and model.rule.name in _ONE_TEST)
         self._costs = study.state.costs_at(model.tests, study.at)
         self.accuracy = Accuracy(predictions, self._costs, rate, study.state.settings.resamples, only_gaps)
 
@@ -128,11 +119,9 @@ class _ModelEstimates(Mapping[str, Estimate]):
         assert isinstance(fit, RuleFit)
         prompting, untested = study.by_design.reasons_for_gaps(model.tests)
         seen = CompletingFit(fit).seen(study.with_results(self.predictions.cases, prompting, study.cases), untested)
-        return (
-            None
-            if seen is None
-            else Completed(study.predictions(model, Completing, prompting), self._costs, study.rate, seen)
-        )
+        if seen is None:
+            return None
+        return Completed(study.predictions(model, Completing, prompting), self._costs, study.rate, seen)
 
 
 class Observed(Evidence):
@@ -161,6 +150,9 @@ class Observed(Evidence):
                 else Study(state, models, tests, at)
             )
 
+        written = {each.name: each.test.expression for each in first.readings if not each.predictor}
+        self.conditions = {name: each.text for name, each in written.items() if not isinstance(each.node, Name)}
+        self.validated, self.is_biased = first.validated, first.by_design.bias is not None
         self.study, self._mergings = study, lru_cache(1)(lambda point: study(point).merged_folds())
         self._scored = lru_cache(int(np.clip(_ROWS_KEPT // (5 * len(self.first.cases) + 1), 12, 400)))(self._score)
         self._lines = cache(self._line)
@@ -168,10 +160,6 @@ class Observed(Evidence):
     def _score(self, model: NamedModel, point: int, compared: bool) -> _ModelEstimates:
         study = self.study(point)
         return _ModelEstimates(study, model, study.merged_predictions(model, self._mergings(point)), compared)
-
-    @property
-    def validated(self) -> bool:
-        return self.first.validated
 
     def _along(self) -> Iterator[tuple[int, Study]]:
         return ((point, self.study(point)) for point in self.points)
@@ -186,10 +174,8 @@ class Observed(Evidence):
         return len(self.grid) * cells if len(tests) <= MAX_TESTS else np.inf
 
     def _batch(self, point: int, joint: Joint) -> Batch:
-        study = self.study(point)
-        return Batch(
-            np.array([point]), study.at, joint, self.costs(joint.tests, study.at), lambda made: study.fit(made).rule
-        )
+        study, costs = self.study(point), self.costs(joint.tests, self.grid.point(point))
+        return Batch(np.array([point]), study.at, joint, costs, lambda made: study.fit(made).rule)
 
     def batches(self, tests: Sequence[str]) -> Iterator[Batch]:
         return (self._batch(point, study.table(tests, study.cases)) for point, study in self._along())
@@ -206,10 +192,6 @@ class Observed(Evidence):
         own = ((study.fit(combination).rule.cutoffs, study.cutoffs) for _, study in self._along())
         return combination.strategy(self.first.at).searches and any(a[test] != b[test] for a, b in own for test in a)
 
-    @property
-    def is_biased(self) -> bool:
-        return self.first.by_design.bias is not None
-
     def refuse_bias(self, consequence: str) -> None:
         self.first.by_design.refuse_bias(consequence)
 
@@ -217,9 +199,8 @@ class Observed(Evidence):
         def sign(name: str, grade: int) -> bool:
             return bool(self.first.cutoffs[name].results(Column(np.array(grade), np.array(self.grades[name].points))))
 
-        self.first.by_design.check_reached(
-            test, {n: r if isinstance(r, bool) else sign(n, r) for n, r in earlier.items()}
-        )
+        signs = {name: result if isinstance(result, bool) else sign(name, result) for name, result in earlier.items()}
+        self.first.by_design.check_reached(test, signs)
 
     def meanings(self, tests: Sequence[str]) -> Iterator[tuple[Batch, Figures]]:
         for point, study in self._along():
@@ -233,9 +214,7 @@ class Observed(Evidence):
             if study.by_design.bias:
                 everyones, place = distinct_patterns(study.results(study.everyone, tests, True))
                 sound = study.by_design.sound(place, len(everyones))[find_patterns(joint.patterns, everyones)]
-                figures = {
-                    name: np.where(name.startswith("posterior") & sound, x, np.nan) for name, x in figures.items()
-                }
+                figures = {n: np.where(n.startswith("posterior") & sound, x, np.nan) for n, x in figures.items()}
             figures["n"] = joint.pattern_cases[0].sum(0).round(9)
             if cases.plan.clusters:
                 having = (read.by_cell(read.call == place) > 0 for place in range(len(joint.patterns)))
@@ -296,22 +275,12 @@ class Observed(Evidence):
         return zlib.crc32(by_cell.round(9).tobytes()).to_bytes(4)
 
     @cached_property
-    def with_gaps(self) -> bool:
-        study = self.first
-        filled = {
-            each
-            for model in study.imputed
-            if not self.scored(model, self.points[0]).has_gaps
-            for each in study.readings_of(model).values()
-        }
-        return not study.cases.complete({*(study.readings or study.tests)} - filled).all() or (
-            bool(self._rule_tests) and bool((study.results(study.cases, self._rule_tests) == MISSING).any())
-        )
-
-    @property
-    def conditions(self) -> dict[str, str]:
-        written = {each.name: each.test.expression for each in self.first.readings if not each.predictor}
-        return {name: each.text for name, each in written.items() if not isinstance(each.node, Name)}
+    def with_gaps(self) -> bool:  # type: ignore[override]
+        study, tests = self.first, self._rule_tests
+        imputed = (model for model in study.imputed if not self.scored(model, self.points[0]).has_gaps)
+        filled = {each for model in imputed for each in study.readings_of(model).values()}
+        complete = study.cases.complete({*(study.readings or study.tests)} - filled).all()
+        return not complete or bool(tests and (study.results(study.cases, tests) == MISSING).any())
 
     @property
     def _cut_or_fixed(self) -> list[str]:
@@ -319,24 +288,15 @@ class Observed(Evidence):
         return [test for test in self._rule_tests if test not in self.grades or test in self._as_yes_no]
 
     def cutoffs(self, combination: Combination | None = None) -> dict[str, Table]:
-        rows = []
+        points, rows = [], []
         for point, study in self._along():
             cutoffs = {**study.cutoffs, **(study.fit(combination).rule.cutoffs if combination else {})}
             for test in (test for test in self._cut_or_fixed if test in cutoffs):
                 cut, operand = cutoffs[test], Reading.of_test(self.state, test).test.expression.operand
-                rows.append(
-                    (
-                        point,
-                        {
-                            "test": test,
-                            "direction": cut.direction,
-                            "cutoff": cut.value,
-                            "positive_when": cut.written(operand),
-                        },
-                    )
-                )
-        points, lines = [point for point, _ in rows], [line for _, line in rows]
-        return {"cutoffs": self.grid.table(Table.from_rows(lines).columns, np.array(points))[0]} if rows else {}
+                row = {"test": test, "direction": cut.direction, "cutoff": cut.value}
+                rows.append(row | {"positive_when": cut.written(operand)})
+                points.append(point)
+        return {"cutoffs": self.grid.table(Table.from_rows(rows).columns, np.array(points))[0]} if rows else {}
 
     def methods(self) -> list[Method]:
         complete = [WITHOUT_GAPS] if self.with_gaps and not all(map(is_alone, rules_among(self._rows))) else []

@@ -18,19 +18,9 @@ from decidelang.core.errors import DecideError, NotApplicable
 from decidelang.core.notes import Method
 from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.core.words import listing
+from decidelang.engine import learner as learning
 from decidelang.engine.cases import Cases, Column
-from decidelang.engine.learner import (
-    CROSS_VALIDATED,
-    OBSERVED,
-    SCORING_METHODS,
-    VALIDATED,
-    Learner,
-    Predicted,
-    Predictions,
-    Training,
-    check_groups,
-    cross_validated,
-)
+from decidelang.engine.learner import CROSS_VALIDATED, OBSERVED, VALIDATED, Learner, Predicted, Predictions, Training
 from decidelang.language.sweeps import Grid
 from decidelang.plugin.rule import Rule
 from decidelang.session.models import Combination, Formula, NamedModel, formulas_among
@@ -93,9 +83,8 @@ class Study(StudyCases):
             procedure = model.procedure(self.at)
             learner = kind(model.name, code, procedure, costs, rate, recipe, model.spellings, imputations, is_given)
             if kind is ImputingLearner:
-                cases = with_further(
-                    self.state, model, cases, self.fitting, self.fitting.everyone.outcome.codes != MISSING
-                )
+                known = self.fitting.everyone.outcome.codes != MISSING
+                cases = with_further(self.state, model, cases, self.fitting, known)
             elif model.imputations == 0:
                 own = own & ~gaps
         else:
@@ -130,7 +119,7 @@ class Study(StudyCases):
             return self.merged.fit(self._rule_learner(model, self.stated_rate))
         learner, cases, own, _ = self._learning(model, part)
         if isinstance(learner, RuleLearner) and learner.learns(cases):
-            check_groups(learner, cases.take(own), 1)
+            learning.check_groups(learner, cases.take(own), 1)
         return self._kept(model, "fit", cases, own, partial(learner.fit, Training.whole(cases, own)))
 
     def fit(self, model: NamedModel) -> Any:
@@ -142,21 +131,13 @@ class Study(StudyCases):
 
     def _kept(self, model: NamedModel, what: object, cases: Cases, own: Array, make: Callable[[], Any]) -> Any:
         """The same model on the same cases is learned once, for every group and question."""
+        if self.at.points and what != "fit":
+            return make()
         state, costs = self.state, self.state.costs_at(model.tests, self.at)
         how = (model.rule, model.name) if isinstance(model, Combination) else model
         conditions = repr((model.settled(self.at), costs, self.stated_rate, self.cutter.targets, state.settings[3:5]))
-        key = (
-            what,
-            how,
-            model.subset,
-            state.data and state.data.across,
-            conditions,
-            *cases.columns.values(),
-            np.packbits(own).tobytes(),
-        )
-        if self.at.points and what != "fit":
-            return make()
-        return cases.plan.once(key, make, len(cases) * (8 if what == "fit" else 200))
+        rows = model.subset, state.data and state.data.across, *cases.columns.values(), np.packbits(own).tobytes()
+        return cases.plan.once((what, how, conditions, rows), make, len(cases) * (8 if what == "fit" else 200))
 
     def predictions(
         self, model: NamedModel, through: Callable[[Any], Learner] | None = None, further: Sequence[str] = ()
@@ -177,9 +158,8 @@ class Study(StudyCases):
             if learner.learns(cases) and not self.validated and (not apart or self._cuts(model)):
                 folds, repeats = self.state.settings[3:5]
                 imputed = own & ~cases.complete(model.tests) if isinstance(learner, ImputingLearner) else None
-                held_out = partial(
-                    cross_validated, learner, cases, own, folds, repeats, self._centre(cases, own, needed), imputed
-                )
+                centre = self._centre(cases, own, needed)
+                held_out = partial(learning.cross_validated, learner, cases, own, folds, repeats, centre, imputed)
                 found = self._kept(model, (through, *further), cases, own, held_out).among(here)
                 found = found.as_one_fold() if isinstance(model, Formula) and model.given else found
                 parts.append((members, found.judged_as(these)))
@@ -264,10 +244,8 @@ class Study(StudyCases):
     def unseen(self, tests: Sequence[str], graded: Collection[str]) -> tuple[Joint, Predictions]:
         """The judged cases' table, with none read by a cut-off that was learned from it; and each one's place in it."""
         model = Combination(name=listing(tests), rule=_as_read(tuple(graded)), tests=tuple(tests))
-        too_few = min(self.loaded.plan.units_by_group) < 2
-        if too_few:
-            results = Predicted(values=self.results(self.cases, tests, bool(graded)))
-            read = Predictions.of(self.cases, results)
+        if min(self.loaded.plan.units_by_group) < 2:
+            read = Predictions.of(self.cases, Predicted(values=self.results(self.cases, tests, bool(graded))))
         else:
             read = self.predictions(model, ResultsAsRead)
         weight = read.weight.ravel() / read.folds.rounds
@@ -290,17 +268,13 @@ class Study(StudyCases):
     @property
     def imputed(self) -> list[Formula]:
         """The formulas that have gaps filled, in the cases that they learn from or are judged on."""
-        return [
-            each
-            for each in formulas_among(self.models)
-            if each.imputations
-            and not all(one.complete(self.readings_of(each).values()).all() for one in (self.loaded, self.cases))
-        ]
+        filling, both = (each for each in formulas_among(self.models) if each.imputations), (self.loaded, self.cases)
+        return [each for each in filling if not all(x.complete(self.readings_of(each).values()).all() for x in both)]
 
     def methods(self) -> list[Method]:
         """How the cases were sampled, and how what has been asked for so far was scored."""
         formulas = [FORMULAS] if any(each.given != "risk" for each in formulas_among(self.models)) else []
-        known = {**SCORING_METHODS, **({} if self.centres is None else {CROSS_VALIDATED: ACROSS_CENTRES})}
+        known = {**learning.SCORING_METHODS, **({} if self.centres is None else {CROSS_VALIDATED: ACROSS_CENTRES})}
         scorings = [each for scored, each in known.items() if scored in self.scorings]
         formulas += [IMPUTATION] if self.imputed else []
         return [*self.cases.plan.methods, *scorings, *formulas]
@@ -312,11 +286,7 @@ def _divide_alike(one: Array, other: Array) -> bool:
 
 @cache
 def _as_read(graded: tuple[str, ...]) -> Rule:
-    return Rule(
-        lambda train, costs: lambda patterns: patterns[:, 0] > 0,
-        "results",
-        learns=False,
-        batched=True,
-        handles_missing=True,
-        graded=graded,
-    )
+    def results(train: Joint, costs: object) -> Callable[[Array], Array]:
+        return lambda patterns: patterns[:, 0] > 0
+
+    return Rule(results, "results", learns=False, batched=True, handles_missing=True, graded=graded)

@@ -30,18 +30,10 @@ from decidelang.language.operators import comparable_text
 from decidelang.language.sweeps import Grid
 from decidelang.session.models import Combination, Formula, NamedModel, formulas_among, rules_among, tests_of
 from decidelang.session.state import State
+from decidelang.sources import reading
 from decidelang.sources.declared_tables import counted_table
 from decidelang.sources.further_columns import of_cells
-from decidelang.sources.reading import (
-    Reading,
-    Rows,
-    a_row_a_case,
-    cases_of_counts,
-    outcome_expression,
-    read_rows,
-    sampling_of,
-    target_values,
-)
+from decidelang.sources.reading import Reading, Rows, read_rows, sampling_of, target_values
 from decidelang.syntax.nodes import Call, Group, Node, Unary
 
 
@@ -80,17 +72,15 @@ class StudyCases:
         if self.counts is not None:
             self.tests: dict[str, Hashable] = {name: name for name in self.counts.tests}
             self.readings: list[Reading] = []
-            everyone = cases_of_counts(self.counts, state.settings.seed)
+            everyone = reading.cases_of_counts(self.counts, state.settings.seed)
             self._chosen = np.ones(len(everyone), dtype=bool)
             self.fitting = self.scored = Rows(Sheet("", Table(), self._chosen), everyone, np.arange(len(everyone)))
         else:
             if tests:
-                outcome_expression(state)
-            self.tests = {name: Reading.of_test(state, name) for name in tests}
+                reading.outcome_expression(state)
+            declared = {name: Reading.of_test(state, name) for name in tests}
             predictors = (each for model in formulas_among(models) for each in self.readings_of(model).values())
-            self.readings = list(
-                dict.fromkeys([*(Reading.of_test(state, name) for name in tests), *predictors, *markers])
-            )
+            self.tests, self.readings = {**declared}, list(dict.fromkeys([*declared.values(), *predictors, *markers]))
             self._read(every_case)
         self.everyone = self.scored.everyone.subgroup(self.chosen_cells)
         self.cases = self.everyone.with_outcome
@@ -125,32 +115,23 @@ class StudyCases:
             for name in Lineage(sheet.table).read_by(test.expression)
         )
         learned = None if every_case or imputes or data.across else cuts or bool(subsets)
-        self.fitting = self.scored = self._rows(
-            data.fitting, rows, masks if data.validation else masks + members, learned
-        )
+        masks += [] if data.validation else members
+        self.fitting = self.scored = self._rows(data.fitting, rows, masks, learned)
         if data.validation:
             self.scored = self._rows(data.validation, self._chosen, members, None if imputes else False)
 
     def _rows(self, sheet: Sheet, rows: Array, masks: list[Array], learned: bool | None) -> Rows:
         """Where anything is missing, every declared test is read too: its results may be why."""
         state, sheet = self.state, replace(sheet, keep=None if rows.all() else rows)
-        one_each = any(each.predictor for each in self.readings) and a_row_a_case(state, sheet, self.readings)
+        one_each = any(each.predictor for each in self.readings) and reading.a_row_a_case(state, sheet, self.readings)
         sheet, masks = (one_each[0], []) if one_each else (sheet, [mask for mask in masks if not mask[rows].all()])
         found = read_rows(state, sheet, self.readings, masks, self.at.points, learned)
         if not found.everyone.complete().all() or MISSING in found.everyone.outcome.codes:
-            declared = [
-                Reading.of_test(state, name) for name, test in state.tests.items() if isinstance(test, DataTest)
-            ]
-            further = [
-                each
-                for each in declared
-                if each not in self.readings and each.test.expression.axes <= {*self.at.points}
-            ]
-            found = (
-                read_rows(state, sheet, [*self.readings, *further], masks, self.at.points, learned)
-                if further
-                else found
-            )
+            tests = (name for name, test in state.tests.items() if isinstance(test, DataTest))
+            known = (Reading.of_test(state, name) for name in tests)
+            readable = (each for each in known if each.test.expression.axes <= {*self.at.points})
+            if further := [each for each in readable if each not in self.readings]:
+                found = read_rows(state, sheet, [*self.readings, *further], masks, self.at.points, learned)
         return found._replace(cell=found.cell[one_each[1]]) if one_each else found
 
     @cached_property
@@ -201,7 +182,7 @@ class StudyCases:
     def chosen_cells(self) -> Array:
         """Marks the cells of the scored sheet that are `everyone`. Under `impute 0` they are the complete ones."""
         needing = (each for each in formulas_among(self.models) if each.imputations == 0)
-        needed = [reading for each in needing for reading in self.readings_of(each).values()]
+        needed = [one for each in needing for one in self.readings_of(each).values()]
         return self.scored.cells(self._chosen) & self.scored.everyone.complete(needed)
 
     @property
@@ -239,11 +220,8 @@ class StudyCases:
     @cached_property
     def judged_among_loaded(self) -> Array:
         """Marks the `loaded` cases that are the `cases`; none if those are a second file's."""
-        return (
-            np.zeros(len(self.loaded), dtype=bool)
-            if self.validated
-            else self.judged[self.fitting.everyone.outcome.codes != MISSING]
-        )
+        known = self.fitting.everyone.outcome.codes != MISSING
+        return np.zeros(len(self.loaded), dtype=bool) if self.validated else self.judged[known]
 
     def _of_loaded(self, rows: Array) -> Array:
         return self.fitting.cells(rows)[self.fitting.everyone.outcome.codes != MISSING]
@@ -290,9 +268,9 @@ class StudyCases:
         cases = cases.only({name: self.tests[name] for name in tests})
         return results_by({**self.cutoffs, **(cases.grades(tests) if graded else {})}, cases, tests)
 
-    def marker(self, reading: Reading, rising: bool = True) -> Predictions:
+    def marker(self, marker: Reading, rising: bool = True) -> Predictions:
         """A column as its own score, and as the value that it expects."""
-        values = self.cases.columns[reading].numbers
+        values = self.cases.columns[marker].numbers
         made = Predicted(score=values if rising else -values, expected=values)
         return Predictions.of(self.cases, made, VALIDATED if self.validated else OBSERVED)
 
@@ -301,18 +279,12 @@ class StudyCases:
         patterns, place = distinct_patterns(self.results(cases, tests, graded) if results is None else results)
         plan, rate = cases.plan, self.rate.value if self.rate and cases is self.cases else self.stated_rate
         grades = cases.only({name: self.tests[name] for name in tests}).grades(tests) if graded else {}
-        return replace(
-            tabulated(tests, patterns, place, plan.group, plan.counts[None], plan.mass[None], rate), grades=grades
-        )
+        table = tabulated(tests, patterns, place, plan.group, plan.counts[None], plan.mass[None], rate)
+        return replace(table, grades=grades)
 
 
 def rate_in(
-    state: State,
-    rows: Rows,
-    chosen: Array,
-    subsets: Sequence[Subset],
-    stated: float,
-    tests: Sequence[Reading] | None = None,
+    state: State, rows: Rows, chosen: Array, subsets: Sequence[Subset], stated: float, tests: Sequence[Reading] | None
 ) -> BaseRate:
     """The rate in the rows of a sheet that some `subsets` have `chosen`. Asking for a value to be there never moves it.
 
@@ -329,10 +301,10 @@ def rate_in(
     sampling = sampling_of(state, sheet, outcome)
     if sampling.weight is None and sampling.stratum is None and outcome.missing.any():
         if outcome.missing[~chosen].all():
-            problem = (
-                "Only the chosen rows have an outcome, so the data cannot say how choosing them moves the base rate."
+            raise DecideError(
+                "Only the chosen rows have an outcome, so the data cannot say how choosing them moves the base rate.",
+                "Write `base_rate NA` to use theirs.",
             )
-            raise DecideError(problem, "Write `base_rate NA` to use theirs.")
         sampling = sampling._replace(stratum=chosen.astype(int))
     cases = Cases.of({"chosen": Vector.of(chosen)}, outcome, sampling)[0].with_outcome
     return rate_among(cases, cases.columns["chosen"].codes == POSITIVE, stated)
@@ -344,16 +316,12 @@ def _population(
     """The rows that would have been kept but for the conditions that move the rate."""
     data, rows = state.dataset(), np.ones(len(sheet.table), dtype=bool)
     declared = [*state.tests.values(), *(each.test for each in tests or () if not each.predictor)]
-    results = frozenset().union(
-        *(columns_behind(data, each.expression) for each in declared if isinstance(each, DataTest))
-    )
-    conditions = [
-        replace(each.where, node=node) for each in subsets if each.where for node in conditions_in(each.where.node)
-    ]
+    results = {name for x in declared if isinstance(x, DataTest) for name in columns_behind(data, x.expression)}
+    wheres = (each.where for each in subsets if each.where)
+    conditions = [replace(where, node=node) for where in wheres for node in conditions_in(where.node)]
     for expression in (*conditions, *(column for each in subsets for _, column in each.by)):
-        if _asks_if_missing(expression.node) or (
-            tests is not None and columns_behind(data, expression).isdisjoint(results)
-        ):
+        of_no_test = tests is not None and columns_behind(data, expression).isdisjoint(results)
+        if of_no_test or _asks_if_missing(expression.node):
             groups = ranks(comparable_text(sheet.all_rows(expression)))
             rows &= np.isin(groups, groups[chosen])
     return rows

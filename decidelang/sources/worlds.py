@@ -2,27 +2,26 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.score import Figures, score
+from decidelang.accuracy.score import STATISTICS, UNANSWERED, Figures, score
 from decidelang.accuracy.summaries import Summary
-from decidelang.accuracy.worlds import LARGEST_CELL, WorldLimits, Worlds
+from decidelang.accuracy.worlds import LARGEST_CELL, RANGES, WorldLimits, Worlds
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, method
 from decidelang.core.progress import tracked
-from decidelang.core.vector import Array
 from decidelang.core.words import counted, figure, listing
-from decidelang.language.sweeps import MAX_CELLS, Swept
-from decidelang.session.models import Combination, NamedModel, is_alone, plain
+from decidelang.language.sweeps import MAX_CELLS
+from decidelang.session.models import Combination, is_alone
 from decidelang.session.state import State
-from decidelang.sources.evidence import Batch, Evidence, Row
-from decidelang.sources.objective import Objective
+from decidelang.sources.evidence import Batch, Conditions, Objective
 
 LOWER_IS_BETTER = ("lr_neg", "loss", "inconclusive", "tests_used", "cost", "total")
-SUMMARISED = ("sens", "spec", "ppv", "npv", "accuracy", "lr_pos", "lr_neg", "youden", "phi", *LOWER_IS_BETTER[1:-1])
+SUMMARISED = tuple(name for name in STATISTICS if name not in UNANSWERED)
 _WORLDS_A_CHUNK = 1 << 14
 
 
@@ -37,7 +36,11 @@ class WorldRule(NamedTuple):
         return f"{self.combination.name} if independent" if self.if_independent else self.combination.name
 
 
-class Simulated(Evidence):
+Summaries = dict[WorldRule, list[dict[str, Summary]]]
+Excuse = Callable[[WorldRule, DecideError], bool]
+
+
+class Simulated(Conditions):
     def __init__(self, state: State, tests: Sequence[str], axes: frozenset[str]) -> None:
         super().__init__(state, tests, axes)
         assert state.worlds is not None
@@ -56,35 +59,20 @@ class Simulated(Evidence):
         self._summarised = (*SUMMARISED, *(["total"] if self.objective.counts_tests else []))
         self._if_independent: dict[Combination, tuple[int, Figures]] = {}
 
-    @property
-    def base_rate(self) -> Array:
-        return np.full(len(self.grid), np.take(self.worlds.limits.base_rates, self.worlds.rate).mean())
-
-    def table_size(self, tests: Sequence[str]) -> float:
-        return len(self.grid) * len(self.worlds) * 2.0 ** len(tests)
-
     def assumptions(self) -> list[Note]:
-        return [*world_notes(self.worlds), *self.sweep_notes()]
+        equal = "Each counts equally, so the shares describe this grid, not how often real tests win."
+        text = f"{how_many_worlds(self.worlds)}. {equal}"
+        return [assumption("worlds", text, text), kept_when(self.worlds.limits), *self.sweep_notes()]
 
     def chunks(self, doing: str) -> Iterator[tuple[slice, Batch]]:
         """Some of the worlds at a time, at one point of any sweep."""
-        starts, points = range(0, len(self.worlds), _WORLDS_A_CHUNK), np.flatnonzero(self.possible).tolist()
-        for point, start in tracked([(point, start) for point in points for start in starts], doing):
+        for point, start in tracked([*product(self.points, range(0, len(self.worlds), _WORLDS_A_CHUNK))], doing):
             which = slice(start, min(start + _WORLDS_A_CHUNK, len(self.worlds)))
             yield which, self._batch(point, self.worlds.joint(which))
-
-    def batches(self, tests: Sequence[str]) -> Iterator[Batch]:
-        return (self._on(tests, batch) for _, batch in self.chunks("Going through the worlds"))
 
     def _batch(self, point: int, joint: Joint) -> Batch:
         at, everywhere = self.grid.point(point), np.zeros(len(joint), dtype=int)
         return Batch(everywhere + point, at, joint, self.costs(joint.tests, at)[everywhere])
-
-    def _on(self, tests: Sequence[str], batch: Batch) -> Batch:
-        if tuple(tests) == batch.joint.tests:
-            return batch
-        costs = batch.costs.of_tests([batch.joint.tests.index(test) for test in tests])
-        return batch._replace(joint=batch.joint.margin(tests)[0], costs=costs)
 
     def in_each_world(self, contender: WorldRule, which: slice, batch: Batch) -> Figures:
         """A contender's figures in each world of a chunk. Those that depend only on the margins are found once."""
@@ -100,25 +88,21 @@ class Simulated(Evidence):
         return {name: figures[name].take(kind[which]) for name in self._summarised}
 
     def _scored(self, combination: Combination, batch: Batch) -> Figures:
-        def settled(value: object) -> object:
-            return plain(value.at(batch.at.points)) if isinstance(value, Swept) else value
-
-        keywords = {name: settled(value) for name, value in combination.keywords.items()}
-        combination = replace(combination, arguments=tuple(map(settled, combination.arguments)), keywords=keywords)
-        batch = self._on(combination.tests, batch)
+        arguments, keywords = combination.settled(batch.at)
+        combination, tests = replace(combination, arguments=tuple(arguments), keywords=keywords), combination.tests
+        if tests != batch.joint.tests:
+            costs = batch.costs.of_tests([batch.joint.tests.index(test) for test in tests])
+            batch = batch._replace(joint=batch.joint.margin(tests)[0], costs=costs)
         figures = score(batch.joint, batch.fit(combination)[0], batch.costs)
         return figures | {"total": figures["loss"] + figures["cost"]} if self.objective.counts_tests else figures
 
-    def summaries(
-        self, contenders: Sequence[WorldRule], excused: Callable[[WorldRule, DecideError], bool] = lambda *_: False
-    ) -> dict[WorldRule, list[dict[str, Summary]]]:
+    def summaries(self, contenders: Sequence[WorldRule], excused: Excuse) -> Summaries:
         """Each contender's statistics at each point, set against the first's. One that fails may be `excused`."""
-        found = {
-            contender: [
-                {name: Summary(name not in LOWER_IS_BETTER) for name in self._summarised} for _ in range(len(self.grid))
-            ]
-            for contender in contenders
-        }
+
+        def blank() -> dict[str, Summary]:
+            return {name: Summary(name not in LOWER_IS_BETTER) for name in self._summarised}
+
+        found = {contender: [blank() for _ in range(len(self.grid))] for contender in contenders}
         for which, batch in self.chunks("Scoring the worlds"):
             reference: Figures = {}
             for contender in list(found):
@@ -134,34 +118,11 @@ class Simulated(Evidence):
                     summary.add(figures[name], reference[name])
         return found
 
-    def score(self, model: NamedModel, compared: bool = False, also: Sequence[str] = ()) -> Row:
-        """The mean of each figure over the worlds."""
-        assert isinstance(model, Combination)
-        points = self.summaries([WorldRule(model)])[WorldRule(model)]
-        return Row(
-            model, model.name, {name: np.array([at[name].values.mean for at in points]) for name in SUMMARISED}, "exact"
-        )
-
-
-def world_notes(worlds: Worlds) -> list[Note]:
-    text = (
-        f"{how_many_worlds(worlds)}. Each counts equally, so the shares describe this grid, not how often real"
-        " tests"
-        " win."
-    )
-    return [assumption("worlds", text, text), kept_when(worlds.limits)]
-
 
 def kept_when(limits: WorldLimits) -> Note:
-    ranges = listing(
-        f"{word} {' to '.join(figure(end, 6) for end in getattr(limits, word))}"
-        for word in ("sens", "spec", "validity", "correlation")
-    )
-    return method(
-        "world_limits",
-        f"Each pattern's probability runs from 0 to {LARGEST_CELL} in steps of {figure(1 / limits.steps, 4)}. A world"
-        f" is kept with {ranges}, and no test at exactly chance.",
-    )
+    ranges = listing(f"{word} {' to '.join(figure(end, 6) for end in getattr(limits, word))}" for word in RANGES)
+    steps = f"Each pattern's probability runs from 0 to {LARGEST_CELL} in steps of {figure(1 / limits.steps, 4)}."
+    return method("world_limits", f"{steps} A world is kept with {ranges}, and no test at exactly chance.")
 
 
 def how_many_worlds(worlds: Worlds) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import combinations, product
 from typing import Any, NamedTuple
@@ -9,17 +10,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from decidelang.accuracy.cuts import Cutoff
+from decidelang.answers.paired_groups import PAIRED_GROUPS, are_paired, claim_among, readers_in_groups
 from decidelang.answers.scoreboard import as_claimed
-from decidelang.core.labels import UNLABELLED, Naming
+from decidelang.core.labels import UNLABELLED
 from decidelang.core.notes import Method, Note, assumption, hint, warning
 from decidelang.core.quantities import interval_columns, with_intervals
 from decidelang.core.result import Claim, Result, View
 from decidelang.core.table import Deferred, Table
 from decidelang.core.vector import Array, Vector
-from decidelang.core.words import fixed, listing, percent
+from decidelang.core.words import fixed, listing, p_phrase, percent
 from decidelang.engine.discrimination import curve, difference, discrimination
 from decidelang.engine.estimate import UNKNOWN, Estimate, Family
 from decidelang.engine.learner import Predicted, Predictions, answered
+from decidelang.engine.plan import Plan
+from decidelang.session.driver import GROUPS
 from decidelang.session.invocation import Invocation
 from decidelang.session.models import Formula
 from decidelang.session.naming import naming_of
@@ -28,12 +32,12 @@ from decidelang.sources.notes import study_notes
 from decidelang.sources.predictor_notes import predictor_notes
 from decidelang.sources.reading import Reading
 from decidelang.sources.study import Study
-from decidelang.topics.scoring.paired_areas import Areas, between_groups
 from decidelang.topics.scoring.pictures import of_roc
 
 _FEWEST_POINTS, _MOST_POINTS, _POINTS_DRAWN = 20, 10_000, 2000
 _MOST_PAIRS_SHOWN = 10
 _MOST_QUOTED = 4
+Line = dict[str, Any]
 _BEST_CUTOFF = Method(
     "ROC curves",
     "The best cut-off has the highest Youden index in these cases or, where errors had costs, the least loss.",
@@ -88,19 +92,16 @@ class Ranking(NamedTuple):
         """A formula's cut-offs are probabilities; its picture is of the scores that its area ranks."""
         (known,), sign = answered(self.ways[0]), 1 if self.rising else -1
         found = curve(known, known.score if drawn or not self.rising else known.expected, most)
-        return {
-            name: values * (sign if name == "cutoff" else np.nan if self.biased else 1) + 0.0
-            for name, values in found.items()
-        }
+        factor = np.nan if self.biased else 1
+        return {name: values * (sign if name == "cutoff" else factor) + 0.0 for name, values in found.items()}
 
 
 def areas(call: Invocation, study: Study, markers: list[Ranking], points: int) -> Result:
     """At one of so many `points` of a sweep."""
     level, each = study.state.settings.level, [one.area for one in markers]
     rows = [_row(study, one, area, level) for one, area in zip(markers, each)]
-    gaps = {
-        (second, first): markers[second].less(markers[first]) for first, second in combinations(range(len(markers)), 2)
-    }
+    places = combinations(range(len(markers)), 2)
+    gaps = {(second, first): markers[second].less(markers[first]) for first, second in places}
     family, pairs = call.family(gaps.values() or 1), []
     for (second, first), gap in gaps.items():
         one, other = markers[second], markers[first]
@@ -118,27 +119,23 @@ def areas(call: Invocation, study: Study, markers: list[Ranking], points: int) -
         extra["readers"] = partial(_of_readers, markers, level)
         curves = [partial(own.points, _POINTS_DRAWN, True) for one in markers for own in one.by_reader().values()]
     if study.cases.plan.clusters and points == 1:
-        call.compare_groups(partial(between_groups, call), Areas(study.cases.plan, dict(zip(table["test"], each))))
+        call.compare_groups(partial(_between_groups, call), (study.cases.plan, dict(zip(table["test"], each))))
     verdict = [_verdict(call, study, family.claims, pairs)] if known else []
     notes = [*(_notes(rows) if known and points == 1 else ()), *study_notes(study), *predictor_notes(study, gaps=False)]
+    intervals = (one for estimate in (*each, *gaps.values()) for one in estimate.methods)
     return Result(
         table,
         Deferred({**extra, "points": partial(_points, markers, max(_FEWEST_POINTS, _MOST_POINTS // points))}),
-        _views(markers, table, pairs, family, naming_of(study.state)),
+        _views(study, markers, table, pairs, family),
         verdict=verdict,
         on_paper={text: f"{_each_area(rows, level)} {text}" for text in verdict if 1 < len(rows) <= _MOST_QUOTED},
         notes=notes,
-        methods=[
-            _ROC,
-            _BEST_CUTOFF,
-            *(one for estimate in (*each, *gaps.values()) for one in estimate.methods),
-            *study.methods(),
-        ],
+        methods=[_ROC, _BEST_CUTOFF, *intervals, *study.methods()],
         pictures=partial(of_roc, curves),
     )
 
 
-def _row(study: Study, marker: Ranking, area: Estimate, level: float) -> dict[str, Any]:
+def _row(study: Study, marker: Ranking, area: Estimate, level: float) -> Line:
     measured, cutoff = answered(marker.ways[0])[0].cases, None if marker.biased else marker.cutoff
     return {
         "test": marker.label,
@@ -161,80 +158,65 @@ def _points(markers: list[Ranking], most: int) -> Table:
 
 
 def _of_readers(markers: list[Ranking], level: float) -> Table:
-    each = ((one.label, reader, own) for one in markers for reader, own in one.by_reader().items())
-    return Table.from_rows(
-        [
-            {"test": name, "reader": reader, **own.area.columns("auc", level), "n": own.ways[0].cases.size}
-            for name, reader, own in each
-        ]
-    )
+    rows = []
+    for one in markers:
+        for reader, own in one.by_reader().items():
+            area = own.area.columns("auc", level)
+            rows.append({"test": one.label, "reader": reader, **area, "n": own.ways[0].cases.size})
+    return Table.from_rows(rows)
 
 
-def _views(
-    markers: list[Ranking], table: Table, pairs: list[dict[str, Any]], family: Family, naming: Naming
-) -> list[View]:
-    cuts = [_cut(row, one.cutoff) for row, one in zip(table.rows(), markers)]
-    units = (naming.labels.get(one.name, UNLABELLED).unit for one in markers)
-    cuts = [cut and f"{cut} {unit}".rstrip() for cut, unit in zip(cuts, units)]
+def _views(study: Study, markers: list[Ranking], table: Table, pairs: list[Line], family: Family) -> list[View]:
+    def cut(marker: Ranking) -> str | None:
+        if marker.biased or marker.cutoff is None or not math.isfinite(marker.cutoff.value):
+            return None
+        return f"{marker.cutoff.written('')} {naming_of(study.state).labels.get(marker.name, UNLABELLED).unit}".strip()
+
+    cuts = [*map(cut, markers)]
     columns = ["test", *with_intervals(["auc"]), *(["best cut-off"] if any(cuts) else []), "n", "clusters", "readers"]
     columns += ["scored"] if any(one.ways[0].made.call is not None for one in markers) else []
     table = table.with_columns({"best cut-off": Vector.of(cuts)})
     views = [View(table.select(columns), "", "Area under each ROC curve")]
     if not pairs:
         return [as_claimed(views[0], family)]
-    rows = [pair | interval_columns("auc_diff", claim.turned(1)) for pair, claim in zip(pairs, family.claims)]
-    centre = _leader(family.claims)[0] if len(rows) > _MOST_PAIRS_SHOWN else None
-    shown = Table.from_rows([row for row in rows if centre in (None, row["test"], row["against"])])
-    columns = ["test", *(["against"] if len(rows) > 1 else []), *with_intervals(["auc_diff"])]
-    columns += ["p_adjusted" if family.size > 1 else "p_value", *(["n_paired"] if table["inconclusive"].any() else [])]
-    title = "Differences" if len(rows) > 1 else f"Against {markers[0].name}"
+    centre = _leader(family.claims)[0] if len(pairs) > _MOST_PAIRS_SHOWN else None
+    screen, paper = [], []
+    for pair, claim, ahead in zip(pairs, family.claims, map(_ahead_first, family.claims)):
+        if centre in (None, claim.rule, claim.against):
+            screen.append(pair | interval_columns("auc_diff", claim.turned(1)))
+            comparison = {"comparison": f"{ahead.rule} minus {ahead.against}"}
+            paper.append(pair | interval_columns("auc_diff", ahead.turned(1)) | comparison)
+    figures = [*with_intervals(["auc_diff"]), "p_adjusted" if family.size > 1 else "p_value"]
+    figures += ["n_paired"] if table["inconclusive"].any() else []
+    lead, title = (["test", "against"], "Differences") if pairs[1:] else (["test"], f"Against {markers[0].name}")
     allowing = ", allowing for every comparison" if family.size > 1 else ""
-    ahead_first = Table.from_rows([*map(_ahead_first_row, shown.rows())]).select(
-        ["comparison", *columns[columns.index("auc_diff") :]]
-    )
+    caption = f"Differences in area under the ROC curve{allowing}"
     return [
         *views,
-        View(shown.select(columns), title + allowing, only="screen"),
-        View(ahead_first, "", f"Differences in area under the ROC curve{allowing}", "paper", essential=True),
+        View(Table.from_rows(screen).select([*lead, *figures]), title + allowing, only="screen"),
+        View(Table.from_rows(paper).select(["comparison", *figures]), "", caption, "paper", essential=True),
     ]
 
 
-def _ahead_first_row(row: dict[str, Any]) -> dict[str, Any]:
-    gap, low, high = (math.nan if row[name] is None else row[name] for name in with_intervals(["auc_diff"]))
-    if gap < 0:
-        return (
-            row
-            | {"comparison": f"{row['against']} minus {row['test']}"}
-            | interval_columns("auc_diff", (-gap, -high, -low))
-        )
-    return row | {"comparison": f"{row['test']} minus {row['against']}"}
-
-
-def _each_area(rows: Sequence[Mapping[str, Any]], level: float) -> str:
-    each = [
-        f"{fixed(row['auc'])} ({fixed(row['auc_low'])} to {fixed(row['auc_high'])}) for {row['test']}" for row in rows
-    ]
+def _each_area(rows: Sequence[Line], level: float) -> str:
+    each = [f"{fixed(x['auc'])} ({fixed(x['auc_low'])} to {fixed(x['auc_high'])}) for {x['test']}" for x in rows]
     return f"The area under the ROC curve ({percent(level)} CI) is {listing(each)}."
 
 
-def _cut(row: dict[str, Any], cutoff: Cutoff | None) -> str | None:
-    return None if cutoff is None or row["cutoff"] is None or math.isinf(cutoff.value) else cutoff.written("").strip()
-
-
-def _ahead_first(claims: Sequence[Claim]) -> list[Claim]:
-    turned = (c if c.estimate >= 0 else Claim(c.figure, c.against, c.rule, *c.turned(-1), *c[6:]) for c in claims)
-    return [claim for claim in turned if not math.isnan(claim.low)]
+def _ahead_first(claim: Claim) -> Claim:
+    turned = Claim(claim.figure, claim.against, claim.rule, *claim.turned(-1), claim.p_value, claim.clear)
+    return turned if claim.estimate < 0 else claim
 
 
 def _leader(claims: Sequence[Claim]) -> tuple[str, list[Claim]]:
     """The marker that is clearly ahead of most others, and those leads; or else the one with the largest lead."""
-    leads = _ahead_first(claims)
+    leads = [_ahead_first(claim) for claim in claims if not math.isnan(claim.low)]
     clear = [claim.rule for claim in leads if claim.clear]
     leader = max(clear, key=clear.count) if clear else max(leads or claims, key=lambda claim: claim.estimate).rule
     return leader, [claim for claim in leads if claim.rule == leader and (claim.clear or not clear)]
 
 
-def _verdict(call: Invocation, study: Study, claims: list[Claim], pairs: list[dict[str, Any]]) -> str:
+def _verdict(call: Invocation, study: Study, claims: list[Claim], pairs: list[Line]) -> str:
     counts = ((len(pairs), "comparisons"), (call.questions, "groups"))
     allowing = listing(f"{count} {what}" for count, what in counts if count > 1)
 
@@ -244,9 +226,8 @@ def _verdict(call: Invocation, study: Study, claims: list[Claim], pairs: list[di
 
     if not pairs:
         (claim,), outcome = claims, outcome_name(study.state)
-        ending = (
-            ": not clearly better than chance" if not claim.clear else ": worse than chance" if claim.high < 0.5 else ""
-        )
+        ending = ": worse than chance" if claim.high < 0.5 else ""
+        ending = ending if claim.clear else ": not clearly better than chance"
         ranks = f"ranks a person with {outcome} ahead of one without {percent(claim.estimate)} of the time"
         return f"{claim.rule} {ranks} {interval(claim, percent)}{ending}."
     leader, leads = _leader(claims)
@@ -268,7 +249,7 @@ def _verdict(call: Invocation, study: Study, claims: list[Claim], pairs: list[di
     return f"{finding} {fixed(lead.estimate)}{among} {interval(lead, fixed)}.{rest}"
 
 
-def _notes(rows: Sequence[Mapping[str, Any]]) -> list[Note]:
+def _notes(rows: Sequence[Line]) -> list[Note]:
     notes = []
     if gaps := [f"{row['test']} in {percent(row['inconclusive'])}" for row in rows if row["inconclusive"]]:
         notes.append(warning("no_value", f"No value for {listing(gaps)} of the cases; areas describe the rest."))
@@ -284,3 +265,47 @@ def _notes(rows: Sequence[Mapping[str, Any]]) -> list[Note]:
         notes.append(hint("direction", text))
     text = "For a cut-off's sensitivity and specificity on new cases, declare it with `test NAME cut best`."
     return [*notes, hint("cut_best", text)]
+
+
+def _between_groups(call: Invocation, result: Result, bases: Mapping[str, tuple[Plan, dict[str, Estimate]]]) -> Result:
+    """Whether an area differs between groups of `by` that hold the same people, from each one's plan and areas."""
+    if not are_paired(plan for plan, _ in bases.values()):
+        return replace(result, methods=[*result.methods, GROUPS])
+    names, lines, verdict = list(dict.fromkeys(result.table["test"])), [], []
+    family = call.family(len(names))
+    for name in names:
+        areas = {label: each.get(name, UNKNOWN) for label, (_, each) in bases.items()}
+        own, claim = (
+            claim_among(each, "auc", name, areas, lambda first, second: second.less_other_rows(first))
+            for each in (Family(1, family.level), family)
+        )
+        gap = interval_columns("difference", own.turned(1)) if len(bases) == 2 else {}
+        lines.append({"test": name, "figure": "auc", **gap, "p_value": own.p_value, "p_adjusted": claim.p_value})
+        verdict += [_difference_told(claim, areas, family)] if claim.p_value >= 0 else []
+    first, second, *_ = bases
+    caption = f"Differences in area{f': {second}, less {first}' if len(bases) == 2 else ''}"
+    groups, readers = Table.from_rows(lines), partial(readers_in_groups, name="test", figures=["auc"])
+    if len(names) == 1:
+        shown = View(result.table.select(result.shown[0].table.columns))
+        result = replace(result, views=[shown], verdict=[], claims=Claim.table([]))
+    return replace(
+        result,
+        extra={**result.extra, "groups": groups},
+        views=[*result.shown, View(groups.select(x for x in groups.columns if x != "figure"), "", caption, "paper")],
+        verdict=[*result.verdict, *verdict],
+        methods=[*result.methods, PAIRED_GROUPS],
+        pictures=readers if "readers" in result.extra else result.pictures,
+    )
+
+
+def _difference_told(claim: Claim, areas: Mapping[str, Estimate], family: Family) -> str:
+    ranked = sorted((area.value, label) for label, area in areas.items() if area.value >= 0)
+    lowest, highest = (f"{fixed(value)} where {label}" for value, label in (ranked[0], ranked[-1]))
+    span, size = f"from {lowest} to {highest}", ""
+    if len(areas) == 2:
+        gap, low, high = map(fixed, claim.turned(claim.estimate))
+        span = f"{highest} against {lowest}"
+        size = f"difference {gap}; {percent(family.level)} interval {low} to {high}, "
+    differs = "differs" if claim.clear else "does not clearly differ"
+    adjusted = "adjusted " if family.size > 1 or len(areas) > 2 else ""
+    return f"The area of {claim.rule} {differs}: {span} ({size}{adjusted}{p_phrase(claim.p_value)})."

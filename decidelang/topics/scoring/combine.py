@@ -5,7 +5,7 @@ import numpy as np
 from decidelang.answers.combining import declared_combination, frequencies
 from decidelang.answers.incorporation import unless_circular
 from decidelang.answers.scoreboard import scoreboard
-from decidelang.core.result import Result, View
+from decidelang.core.result import Result
 from decidelang.session.invocation import Invocation
 from decidelang.session.models import alone
 from decidelang.session.statement import statement
@@ -42,7 +42,7 @@ def run_combine(call: Invocation) -> Result:
     result = replace(result, verdict=[*told], on_paper=told, notes=notes)
     if _is_its_test(result):
         same = f"The rule {combination.name} makes the same calls as {combination.tests[0]}."
-        views = [_without_twin(view, combination.name) for view in result.shown]
+        views = [x._replace(table=x.table.take(x.table["rule"] != combination.name)) for x in result.shown]
         result = replace(result, views=views, verdict=[same, *result.verdict])
     return unless_circular(result, call.state, combination.tests)
 
@@ -51,8 +51,4 @@ def _is_its_test(result: Result) -> bool:
     """Whether the rule has one test, and makes the same calls as that."""
     table = result.table
     figures = (table[name] for name in ("sens", "spec", "inconclusive"))
-    return len(set(table["rule"])) == 2 and all(np.allclose(x[::2], x[1::2], equal_nan=True) for x in figures)
-
-
-def _without_twin(view: View, rule: str) -> View:
-    return view._replace(table=view.table.take(view.table["rule"] != rule))
+    return len(table.columns["rule"].levels) == 2 and all(np.allclose(x[::2], x[1::2], equal_nan=True) for x in figures)

@@ -18,8 +18,7 @@ from decidelang.core.vector import TOLERANCE, Array, Vector
 from decidelang.engine.estimate import UNKNOWN, Estimate, Family
 from decidelang.engine.intervals import McNemar, Tango
 from decidelang.session.models import NamedModel, rules_among
-from decidelang.sources.evidence import COMPLETE, Evidence, Line, laid_out
-from decidelang.sources.objective import Objective
+from decidelang.sources.evidence import COMPLETE, Evidence, Line, Objective, laid_out
 from decidelang.stats.arithmetic import ratio
 
 _P_VALUES = {"loss": "p_value", "sens": "sens_p_value", "spec": "spec_p_value"}
@@ -59,15 +58,15 @@ class Comparison:
         self.evidence, self.models, self.groups, self.margin = evidence, models, groups, margin
         self.level, self.tested, self.methods = evidence.settings.level, evidence.uncertain, [COMPARISON]
         self.objective = objective = Objective.of(evidence, compared=True)
-        self._costs, stated = evidence.costs(evidence.tests, evidence.grid), evidence.stated_costs
+        self._costs, stated, self.points = evidence.all_costs, evidence.stated_costs, len(evidence.grid)
         priced = stated and stated.inconclusive is not None
         self._unanswered_price = ratio(self._costs.inconclusive, self._costs.false_alarm) if priced else None
-        self._column = {"objective": objective.name, "auc": "auc"} | {n: objective.column(n) for n in ("sens", "spec")}
+        self.columns = {"objective": objective.name, "auc": "auc"} | {n: objective.column(n) for n in ("sens", "spec")}
         self._totals = list(dict.fromkeys([objective.column("total"), "total"])) if objective.errors_priced else []
-        self._estimates: dict[str, dict[tuple[int, int], Estimate]] = {name: {} for name in self._column}
+        self._estimates: dict[str, dict[tuple[int, int], Estimate]] = {name: {} for name in self.columns}
         self._sizes: dict[str, float] = {}
         self._calls: list[list[bytes]] = [[] for _ in models]
-        self._decides_all = np.zeros((len(evidence.grid), len(models)), dtype=bool)
+        self._decides_all = np.zeros((self.points, len(models)), dtype=bool)
         # A point at a time, as what was learned at every point of a sweep would not fit in memory.
         points, places = evidence.points if self.tested else [], range(len(models))
         lines = [[self._line(place, point) for place in places] for point in tracked(points, "Comparing")]
@@ -76,9 +75,9 @@ class Comparison:
         self._decides_all |= np.column_stack([row.figures["inconclusive"] == 0 for row in rows])
         self._add_figures()
         for row, own in zip(rows, zip(*lines)):
-            row.figures |= laid_out(list(zip(points, own)), len(evidence.grid))
+            row.figures |= laid_out(list(zip(points, own)), self.points)
         self.distinct = self._distinct()
-        self.differences = {name: self._differences(name) for name in self._column}
+        self.differences = {name: self._differences(name) for name in self.columns}
         self._spoken_of = {"objective": np.isin(places, self.distinct[1:])}
         for place, row in enumerate(rows if self.tested else ()):
             *ends, p, _ = (part[:, place] for part in self.differences["objective"])
@@ -86,10 +85,13 @@ class Comparison:
 
     def values(self, name: str) -> Array:
         """(points, rules): a figure as it is judged."""
-        lacking = np.full(len(self.evidence.grid), np.nan)
-        return np.column_stack(
-            [judged.get(name, row.figures.get(name, lacking)) for judged, row in zip(self._judged, self.rows)]
-        )
+        lacking = np.full(self.points, np.nan)
+        return np.column_stack([(row.figures | own).get(name, lacking) for row, own in zip(self.rows, self._judged)])
+
+    @property
+    def made(self) -> int:
+        """How many comparisons, at each point."""
+        return (len(self.distinct) - 1) * self.groups
 
     def clear(self, name: str) -> Array:
         """(points, rules): where a figure differs from the reference's by more than chance would explain."""
@@ -114,8 +116,7 @@ class Comparison:
         return usable & usable[:, :1]
 
     def no_worse(self, side: str) -> Differences:
-        """With the p value of the margin, and `clear` where the interval rules it out. Both must answer for
-        everyone."""
+        """With the p value of the margin, and `clear` where the interval rules it out. Both must decide everyone."""
         found, margin = self.differences[side], -(self.margin or 0)
         p, usable = found.p * np.nan, self._decides_all & self._decides_all[:, :1]
         for at, estimate in self._estimates[side].items():
@@ -129,13 +130,15 @@ class Comparison:
 
     @property
     def claims(self) -> Table:
-        parts, grid = [], self.evidence.grid
-        for name, places in self._spoken_of.items():
-            point, place = np.nonzero(~np.isnan(self.differences[name].value) & places)
-            names = self._column[name], Vector.of([row.name for row in self.rows]).take(place), self.rows[0].name
-            columns = dict(zip(Claim._fields, (*names, *(part[point, place] for part in self.differences[name]))))
-            parts += [grid.table(columns, point)[0]] if len(point) else []
-        return Table.stacked(parts) if parts else Claim.table([])
+        parts = [self.claims_of(self.columns[n], self.differences[n], at) for n, at in self._spoken_of.items()]
+        return Table.stacked(list(filter(len, parts)) or [Claim.table([])])
+
+    def claims_of(self, figure: str, found: Differences, wanted: Array) -> Table:
+        """Those differences that are known, of the rules or (points, rules) that are `wanted`."""
+        point, place = np.nonzero(~np.isnan(found.value) & wanted)
+        names = figure, Vector.of([row.name for row in self.rows]).take(place), self.rows[0].name
+        columns = dict(zip(Claim._fields, (*names, *(part[point, place] for part in found))))
+        return self.evidence.grid.table(columns, point)[0]
 
     def _add_figures(self) -> None:
         reference, theirs = self._judged[0], self._errors(self._judged[0])
@@ -174,7 +177,7 @@ class Comparison:
                 line["p_value"] = float(np.fmin(line["sens_p_value"], line["spec_p_value"]))
         self._calls[place].append(evidence.calls_key(model, point))
         self._decides_all[point, place] = objective.fills_gaps and not own["inconclusive" + COMPLETE].value
-        for name, column in self._column.items():
+        for name, column in self.columns.items():
             if place and column in names:
                 also = [less("youden") * -0.5] if name == "objective" and self._cut_apart(model) else []
                 self._estimates[name][point, place] = less(column).compact().spanning(*also)
@@ -219,9 +222,8 @@ class Comparison:
         value = settled(values - values[:, :1])
         if not self.tested:
             return Differences(value, value, value, value * np.nan, np.abs(value) > 0)
-        family = Family(
-            [each for (_, place), each in estimates.items() if place in self.distinct], self.level, self.groups
-        )
+        members = [each for (_, place), each in estimates.items() if place in self.distinct or name == "auc"]
+        family = Family(members, self.level, self.groups)
         found = Differences(value, value * np.nan, value * np.nan, value * np.nan, np.zeros(value.shape, dtype=bool))
         for at, estimate in estimates.items():
             for part, figure in zip(found, family.claim(name, "", estimate)[3:]):

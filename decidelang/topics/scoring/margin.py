@@ -6,7 +6,7 @@ import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method
-from decidelang.core.quantities import interval_columns, with_intervals
+from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Claim, Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Vector
@@ -14,9 +14,8 @@ from decidelang.core.words import figure, hundredths, percent
 from decidelang.session.driver import some_points
 from decidelang.session.invocation import Invocation
 from decidelang.topics.scoring.comparison import Comparison
-from decidelang.topics.scoring.verdict import proviso
+from decidelang.topics.scoring.verdict import WORDS, proviso
 
-_WORDS = {"sens": "sensitivity", "spec": "specificity"}
 _NON_INFERIORITY = Method(
     "Non-inferiority",
     "A rule was non-inferior in sensitivity, or in specificity, if the lower limit of the two-sided interval of its"
@@ -28,60 +27,31 @@ def margin_of(call: Invocation) -> float | None:
     if (node := call.options.get("margin")) is None:
         return None
     if not isinstance(margin := call.figure(node, "margin", 0, 1), float) or not 0 < margin <= 0.5:
-        raise DecideError(
-            "The margin must be one share, above 0 and at most .5.", "For five points, `margin .05`.", node.span
-        )
+        problem = "The margin must be one share, above 0 and at most .5."
+        raise DecideError(problem, "For five points, `margin .05`.", node.span)
     return margin
 
 
 def non_inferiority(comparison: Comparison, result: Result) -> Result:
-    grid, names = comparison.evidence.grid, [row.name for row in comparison.rows]
-    table, shown, claims = result.table, result.table.select([*result.axes, "rule"]), []
-    point, place = np.divmod(np.arange(len(table)), len(names))
-    for side in _WORDS:
-        found = [part.ravel() for part in comparison.no_worse(side)]
-        known = (place > 0) & ~np.isnan(found[1])
-        answer = {f"{side}_noninferior": Vector("logical", np.where(known, found[-1], MISSING).astype(np.int8))}
-        table, shown = (
-            table.with_columns(answer),
-            shown.with_columns(interval_columns(f"{side}_diff", found[:3]) | answer),
-        )
-        columns = dict(zip(Claim._fields, (side, Vector.of(names).take(place), names[0], *found)))
-        claims.append(grid.table(columns, point)[0].take(known))
-    shown, title = some_points(shown.take(place > 0), len(grid))
-    kept = [
-        *result.axes,
-        "rule",
-        *(
-            n
-            for side in _WORDS
-            for n in (
-                *with_intervals([f"{side}_diff"] if comparison.tested else []),
-                f"{side}_diff",
-                f"{side}_noninferior",
-            )
-        ),
-    ]
-    against = f"Against {names[0]}, with a margin of {figure(100 * (comparison.margin or 0))} points"
-    each = (
-        [Claim._make(row.values()) for row in Table.stacked(claims).select(Claim._fields).rows()]
-        if len(grid) == 1
-        else []
-    )
-    return replace(
-        result,
-        table=table,
-        views=[
-            result.shown_on("screen")[0],
-            result.shown_on("paper")[0],
-            View(shown.select(dict.fromkeys(kept)), "; ".join(filter(None, [against, title])), against, essential=True),
-        ],
-        verdict=[_verdict(comparison, name, [claim for claim in each if claim.rule == name]) for name in names[1:]]
-        if len(grid) == 1
-        else [],
-        claims=Table.stacked(claims),
-        methods=[*result.methods, _NON_INFERIORITY],
-    )
+    reference, *rivals = (row.name for row in comparison.rows)
+    is_rival, answers, shown, parts = np.arange(len(comparison.rows)) > 0, {}, dict[str, object](), []
+    for side in WORDS:
+        found = comparison.no_worse(side)
+        known, name = is_rival & ~np.isnan(found.low), f"{side}_noninferior"
+        answers[name] = Vector("logical", np.where(known, found.clear, MISSING).astype(np.int8).ravel())
+        shown |= interval_columns(f"{side}_diff", found[: 3 if comparison.tested else 1]) | {name: answers[name]}
+        parts.append(comparison.claims_of(side, found, known))
+    table = result.table.select([*result.axes, "rule"]).with_columns(shown)
+    table, title = some_points(table.take(np.tile(is_rival, comparison.points)), comparison.points)
+    against = f"Against {reference}, with a margin of {figure(100 * (comparison.margin or 0))} points"
+    view = View(table, "; ".join(filter(None, [against, title])), against, essential=True)
+    claims, verdict = Table.stacked(parts), []
+    if comparison.points == 1:
+        each = [Claim._make(row.values()) for row in claims.select(Claim._fields).rows()]
+        verdict = [_verdict(comparison, name, [claim for claim in each if claim.rule == name]) for name in rivals]
+    views = [result.shown_on("screen")[0], result.shown_on("paper")[0], view]
+    result = replace(result, table=result.table.with_columns(answers), views=views, verdict=verdict, claims=claims)
+    return replace(result, methods=[*result.methods, _NON_INFERIORITY])
 
 
 def _verdict(comparison: Comparison, name: str, claims: list[Claim]) -> str:
@@ -89,19 +59,11 @@ def _verdict(comparison: Comparison, name: str, claims: list[Claim]) -> str:
         return f"{name} cannot be judged against the margin, as it or the reference leaves cases undecided."
     margin, parts = comparison.margin or 0, []
     for claim in claims:
-        finding = (
-            "is non-inferior"
-            if claim.clear
-            else "is inferior"
-            if claim.high < -margin or not comparison.tested
-            else "is not shown to be non-inferior"
-        )
+        worse = claim.high < -margin or not comparison.tested
+        finding = "non-inferior" if claim.clear else "inferior" if worse else "not shown to be non-inferior"
         ends = f"; {percent(comparison.level)} interval {hundredths(claim.low)} to {hundredths(claim.high)}"
-        parts.append(
-            f"{finding} in {_WORDS[claim.figure]} ({hundredths(claim.estimate)}"
-            f" points{ends if comparison.tested else ''})"
-        )
+        points = f"{hundredths(claim.estimate)} points{ends if comparison.tested else ''}"
+        parts.append(f"is {finding} in {WORDS[claim.figure]} ({points})")
     opening = f"{proviso(comparison)}against" if proviso(comparison) else "Against"
-    return (
-        f"{opening} {claims[0].against}, at a margin of {figure(100 * margin)} points, {name} {', and '.join(parts)}."
-    )
+    findings = f"{name} {', and '.join(parts)}"
+    return f"{opening} {claims[0].against}, at a margin of {figure(100 * margin)} points, {findings}."

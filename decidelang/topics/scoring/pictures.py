@@ -11,19 +11,9 @@ from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, cell_text
 from decidelang.core.words import fixed, percent
-from decidelang.render.pictures import sweeps
+from decidelang.render.pictures import parts, sweeps
 from decidelang.render.pictures.lettering import short
-from decidelang.render.pictures.parts import (
-    MOST_ROWS,
-    SHARE,
-    Choices,
-    axis_of,
-    dot_picture,
-    interval_of,
-    intervals_note,
-    not_drawn,
-    require_figures,
-)
+from decidelang.render.pictures.parts import MOST_ROWS, SHARE, Choices, axis_of, interval_of, require_figures
 from decidelang.render.pictures.shapes import Axis, Chart, Mark, Picture, Ranges, Series
 
 _TRUE, _NAIVE = "Posterior", "If the tests were independent"
@@ -35,10 +25,8 @@ _CURVE_STEPS = 1000
 def of_posterior(base_rate: float, result: Result) -> Choices:
     if sweeps.varying(result):
         last = result.table["given"][-1:].tolist()
-        return {
-            "sweep": partial(sweeps.swept, result, "given", ["posterior"], last),
-            "naive": partial(sweeps.swept, result, "given", ["naive"], last),
-        }
+        posterior, naive = (partial(sweeps.swept, result, "given", [name], last) for name in ("posterior", "naive"))
+        return {"sweep": posterior, "naive": naive}
     return {"steps": partial(_steps, result, base_rate)}
 
 
@@ -59,8 +47,8 @@ def _steps(result: Result, rate: float) -> Picture:
     if _differs(table):
         labels = [percent(naive[x]) * (x in labelled and percent(naive[x]) != percent(true[x])) for x in xs.tolist()]
         series.append(Series(_NAIVE, xs, naive, True, labels=labels))
-    intervals = intervals_note(result, "Vertical lines") if interval else ""
-    caption = not_drawn(table["given"][np.isnan(table["posterior"])])
+    intervals = parts.intervals_note(result, "Vertical lines") if interval else ""
+    caption = parts.not_drawn(table["given"][np.isnan(table["posterior"])])
     chart = Chart(Axis("Results so far", ticks=steps), axis_of("posterior"), series, about_intervals=intervals)
     return Picture("The probability after each result", [chart], caption)
 
@@ -81,26 +69,23 @@ def _patterns(result: Result, meaning: bool) -> Picture:
     if not meaning:
         require_figures(table["present"])
         marks = [Mark("With the condition", table["present"]), Mark("Without it", table["absent"])]
-        return Picture(
-            "How often each pattern occurs", [Ranges(Axis("Share of the group"), rows, marks, True)], caption
-        )
+        bars = Ranges(Axis("Share of the group"), rows, marks, True)
+        return Picture("How often each pattern occurs", [bars], caption)
     require_figures(table["posterior"])
     marks = [Mark(_TRUE, table["posterior"], interval_of(table, "posterior"))]
     marks += [Mark(_NAIVE, table["naive"])] if _differs(table) else []
-    caption += [intervals_note(result, "Lines")] if marks[0].interval else []
+    caption += [parts.intervals_note(result, "Lines")] if marks[0].interval else []
     return Picture("What each pattern of results means", [Ranges(axis_of("posterior"), rows, marks)], caption)
 
 
 def of_roc(curves: Sequence[Callable[[], Mapping[str, Array]]], result: Result) -> Choices:
     if sweeps.varying(result):
         return {"sweep": partial(sweeps.swept, result, "test", ["auc"])}
-    areas = {"auc": partial(dot_picture, result, "test", "auc")}
+    areas = {"auc": partial(parts.dot_picture, result, "test", "auc")}
     if "readers" not in result.extra:
         return {"curves": partial(_curves, result, result.table, curves), **areas}
     each = result.extra["readers"]
-    names = [
-        f"{short(test)}, reader {cell_text(reader)}" for test, reader in zip(each["test"], each["reader"].tolist())
-    ]
+    names = [f"{short(row['test'])}, reader {cell_text(row['reader'])}" for row in each.rows()]
     curves_picture = partial(_curves, result, each.with_columns({"test": names}), curves)
     return {"readers": partial(reader_lines, each, "test", "auc"), "curves": curves_picture, **areas}
 
@@ -116,11 +101,10 @@ def _curves(result: Result, table: Table, curves: Sequence[Callable[[], Mapping[
             kept = np.r_[True, moves[:-1] | moves[1:], True]
             low, high = row.get("auc_low"), row.get("auc_high")
             interval = f" ({fixed(low)} to {fixed(high)})" if isinstance(low, float) and isinstance(high, float) else ""
-            series.append(
-                Series(f"{short(row['test'])}: AUC {fixed(row['auc'])}{interval}", xs[kept], ys[kept], joined=True)
-            )
+            name = f"{short(row['test'])}: AUC {fixed(row['auc'])}{interval}"
+            series.append(Series(name, xs[kept], ys[kept], joined=True))
     caption = [f"AUC is the area under the curve, with its {percent(result.level)} confidence interval."]
-    caption += not_drawn(table["test"][np.isnan(table["auc"])])
+    caption += parts.not_drawn(table["test"][np.isnan(table["auc"])])
     if len(table) > _MOST_CURVES:
         caption.append(f"Only the first {_MOST_CURVES} markers are drawn; `plot auc` shows more.")
     chart = Chart(Axis(FALSE_ALARMS, SHARE), Axis(HITS, SHARE), series, diagonal="chance")

@@ -10,12 +10,13 @@ from decidelang.accuracy.bayes import chained, updated
 from decidelang.accuracy.score import Figures
 from decidelang.answers.combining import rough_range
 from decidelang.answers.incorporation import unless_circular
+from decidelang.answers.scoreboard import decision_words
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method, assumption, method, warning
 from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
-from decidelang.core.vector import Array, Vector
+from decidelang.core.vector import Vector
 from decidelang.core.words import counted, crowd, listing, people, percent, significant
 from decidelang.language.sweeps import free_name
 from decidelang.session.driver import some_points
@@ -27,7 +28,6 @@ from decidelang.sources.declared_tables import linked_sets
 from decidelang.sources.evidence import Evidence
 from decidelang.sources.grading import results_named
 from decidelang.sources.score_results import doubts, likelihood_ratio
-from decidelang.topics.scoring.disagreements import decision_words
 from decidelang.topics.scoring.pictures import of_patterns, of_posterior
 
 POSTERIOR = Method(
@@ -59,7 +59,7 @@ def run_posterior(call: Invocation) -> Result:
     signs = {test: result for test, result in given.items() if isinstance(result, bool)}
     scores = {test: result for test, result in given.items() if isinstance(result, float)}
     normal = {*scores, *(test for linked in linked_sets(call.state, list(scores)) for test in linked)}
-    singles, steps, with_it, seen = [], [], list[Array](), dict[str, Array]()
+    singles, steps, seen = [], [], list[Figures]()
     for count, test in enumerate(given, 1):
         first = dict(list(given.items())[:count])
         so_far = {name: result for name, result in first.items() if name not in normal}
@@ -69,59 +69,35 @@ def run_posterior(call: Invocation) -> Result:
             singles.append(evidence.figures(alone(test) if test in signs else showing({test: given[test]})))
         if so_far:
             sens, spec = (np.column_stack([own[name] for own in singles]) for name in ("sens", "spec"))
-            step["naive"] = chained(evidence.base_rate, sens, spec, np.array([[signs.get(n, True) for n in so_far]]))[
-                :, 0
-            ]
-            seen = evidence.score(showing(so_far)).figures
-            step |= {
-                f"posterior{end}": seen[f"ppv{end}"] for end in with_intervals(["", "_next"]) if f"ppv{end}" in seen
-            }
-            with_it += [seen["tp"].round()] if "tp" in seen and not scores else []
-            step |= {"n": (seen["tp"] + seen["fp"]).round()} if "tp" in seen and not scores else {}
+            pattern = np.array([[signs.get(name, True) for name in so_far]])
+            step["naive"] = chained(evidence.base_rate, sens, spec, pattern)[:, 0]
+            seen.append(found := evidence.score(showing(so_far)).figures)
+            step |= {f"posterior{x}": found[f"ppv{x}"] for x in with_intervals(["", "_next"]) if f"ppv{x}" in found}
+            step |= {"n": (found["tp"] + found["fp"]).round()} if "tp" in found and not scores else {}
         steps.append(_with_scores(evidence, step, {name: first[name] for name in first if name in normal}))
-    signed = [
-        test
-        + (
-            "-+"[result]
-            if test in signs
-            else f" = {significant(result)}"
-            if test in scores
-            else f" {evidence.grades[test].span(result, result)}"
-        )
-        for test, result in given.items()
-    ]
+    signed = [_written(evidence, test, result) for test, result in given.items()]
     between = " " if len(signs) == len(given) else ", "
     labels, points = [between.join(signed[:count]) for count in range(1, len(given) + 1)], len(evidence.grid)
-    figures = {
-        name: np.column_stack([step.get(name, step["posterior"]) for step in steps]).ravel() for name in steps[-1]
-    }
+    figures = {name: np.column_stack([step.get(name, step["posterior"]) for step in steps]) for name in steps[-1]}
     columns = {"given": Vector.of(labels).take(np.tile(np.arange(len(labels)), points)), **figures}
     table, axes = evidence.grid.table(columns, np.repeat(np.arange(points), len(labels)))
     notes = [*evidence.assumptions(), *doubts(call.state, scores, evidence.grid)]
     if scores and evidence.uncertain and (linked := [test for test in signs if test in normal]):
         notes.append(assumption("linked_exact", f"Beside a correlated score, {listing(linked)} is taken as exact."))
-    if (
-        not evidence.is_biased
-        and not (singles and np.isnan(singles[-1]["youden"]).all())
-        and np.isnan(steps[-1]["posterior"][evidence.possible]).any()
-    ):
+    unknowable = evidence.is_biased or (singles and np.isnan(singles[-1]["youden"]).all())
+    if not unknowable and np.isnan(steps[-1]["posterior"][evidence.possible]).any():
         never = "were never seen" if evidence.on_cases else "cannot occur"
         notes.append(warning("no_posterior", f"The posterior is NA for results that {never} together."))
-    before = np.full(points, np.nan) if evidence.is_biased else evidence.base_rate
+    had_it = {"with_condition": np.column_stack([each["tp"] for each in seen]).round()} if "n" in figures else {}
     last = {name: float(values[0]) for name, values in steps[-1].items()}
-    last |= {"with": float(seen["tp"][0])} if "tp" in seen else {}
+    last |= {"with": float(seen[-1]["tp"][0])} if had_it else {}
     with_gaps = any((own["inconclusive"] > 0).any() for own in singles)
-    verdict = _in_words(evidence, labels[-1], float(before[0]), last, with_gaps) if points == 1 else []
-    had_it = {"with_condition": np.column_stack(with_it).ravel()} if len(with_it) == len(steps) else {}
-    paper, part = some_points(table.with_columns(had_it), points)
-    views = [
-        View(*some_points(table, points), only="screen"),
-        View(paper, part, "Probability after each result", "paper"),
-    ]
+    verdict = _in_words(evidence, labels[-1], last, with_gaps) if points == 1 else []
+    paper = View(*some_points(table.with_columns(had_it), points), "Probability after each result", "paper")
     result = Result(
         table,
         evidence.cutoffs(),
-        views,
+        [View(*some_points(table, points), only="screen"), paper],
         verdict=verdict,
         on_paper=dict.fromkeys(re.findall(r": of [\d,]+ such people, .*? have it", " ".join(verdict)), ""),
         notes=notes,
@@ -130,6 +106,14 @@ def run_posterior(call: Invocation) -> Result:
         pictures=partial(of_posterior, float(evidence.base_rate[0])),
     )
     return unless_circular(result, call.state, given)
+
+
+def _written(evidence: Evidence, test: str, result: float) -> str:
+    if isinstance(result, bool):
+        return test + "-+"[result]
+    if isinstance(result, int):
+        return f"{test} {evidence.grades[test].span(result, result)}"
+    return f"{test} = {significant(result)}"
 
 
 def _with_scores(evidence: Evidence, step: Figures, given: Mapping[str, float | bool]) -> Figures:
@@ -141,11 +125,10 @@ def _with_scores(evidence: Evidence, step: Figures, given: Mapping[str, float | 
     return {name: updated(values, apart if name == "naive" else together, 1) for name, values in step.items()}
 
 
-def _in_words(evidence: Evidence, given: str, before: float, at: dict[str, float], with_gaps: bool) -> list[str]:
-    after = at["posterior"]
-    if np.isnan(after):
+def _in_words(evidence: Evidence, given: str, at: dict[str, float], with_gaps: bool) -> list[str]:
+    if np.isnan(after := at["posterior"]):
         return []
-    change = "is" if np.isnan(before) else f"goes from {percent(before)} to"
+    change = "is" if evidence.is_biased else f"goes from {percent(evidence.base_rate[0])} to"
     sentence = f"After {given} the probability of {evidence.outcome} {change} {percent(after)}"
     if "posterior_low" in at:
         sentence += f" ({percent(evidence.settings.level)} interval {percent(at['posterior_low'])} to"
@@ -185,30 +168,24 @@ def run_patterns(call: Invocation) -> Result:
     combinations = [made for made in rules_among(call.state.models.values()) if set(made.tests) <= set(tests)]
     evidence = evidence_for(call.state, combinations, tests)
     if MAX_ROWS < evidence.table_size(tests) < np.inf:
-        raise DecideError(
-            f"This table would be past the limit of {MAX_ROWS:,} rows.", "Name fewer tests, or sweep fewer points."
-        )
+        problem = f"This table would be past the limit of {MAX_ROWS:,} rows."
+        raise DecideError(problem, "Name fewer tests, or sweep fewer points.")
     if apart := [made for made in combinations if evidence.has_own_cuts(made)]:
-        call.note(
-            warning("left_out", f"Left out for having cut-offs or groups of its own: {listing(m.name for m in apart)}.")
-        )
+        which = listing(made.name for made in apart)
+        call.note(warning("left_out", f"Left out for having cut-offs or groups of its own: {which}."))
     combinations = [made for made in combinations if made not in apart]
     for made in combinations:
         evidence.used_by(made)
     parts, point_of_row = [], []
     for batch, meanings in evidence.meanings(tests):
-        joint = batch.joint
-        points, patterns = joint.present.shape
-        columns: dict[str, object] = {
-            "pattern": Vector("text", np.tile(np.arange(patterns), points), tuple(joint.names)),
-            **{name: values.ravel() for name, values in meanings.items()},
-        }
+        points, patterns = batch.joint.present.shape
+        names = Vector("text", np.tile(np.arange(patterns), points), tuple(batch.joint.names))
+        columns: dict[str, object] = {"pattern": names, **meanings}
         for made in combinations:
             columns[free_name(made.name, columns)] = decision_words(batch.calls(made))
         parts.append(Table(columns))
         point_of_row.append(np.repeat(batch.points, patterns))
-    if not evidence.possible.all():
-        impossible = np.flatnonzero(~evidence.possible)
+    if len(impossible := np.flatnonzero(~evidence.possible)):
         parts.append(parts[-1].select(["pattern"]).take(np.tile(np.arange(patterns), len(impossible))))
         point_of_row.append(np.repeat(impossible, patterns))
     order = np.argsort(np.concatenate(point_of_row), kind="stable")
@@ -219,6 +196,5 @@ def run_patterns(call: Invocation) -> Result:
         notes.append(method("impossible_pattern", "A pattern that cannot occur has no posterior, so it is NA."))
     if (cutoffs := evidence.cutoffs()) and not call.state.dataset().validation:
         notes.append(assumption("unseen_cuts", "Each case is read by cut-offs that were learned without it."))
-    return Result(
-        table, cutoffs, notes=notes, axes=axes, pictures=of_patterns, methods=[POSTERIOR, *evidence.methods()]
-    )
+    methods = [POSTERIOR, *evidence.methods()]
+    return Result(table, cutoffs, notes=notes, axes=axes, pictures=of_patterns, methods=methods)

@@ -7,10 +7,15 @@ import numpy as np
 
 from decidelang.answers.standings import UNKNOWABLE
 from decidelang.core.notes import Note, hint, warning
+from decidelang.core.quantities import with_intervals
 from decidelang.core.vector import TOLERANCE
 from decidelang.core.words import crowd, figure, listing, percent
 from decidelang.session.models import rules_among
 from decidelang.topics.scoring.comparison import Comparison
+
+_MORE = {"sens": "sensitive", "spec": "specific"}
+WORDS = {"sens": "sensitivity", "spec": "specificity"}
+_MOST_NAMED = 5
 
 
 class Amounts(NamedTuple):
@@ -52,9 +57,7 @@ class Amounts(NamedTuple):
         if not self.comparison.tested:
             return text
         low, high = self._ends("objective", first, second)
-        return (
-            f"{text} ({self.interval} for the difference {self.written(low)} to {self.written(high)}{self._allowing})"
-        )
+        return f"{text} ({self._difference(f'{self.written(low)} to {self.written(high)}')})"
 
     def shares(self, name: str, first: int, second: int) -> str:
         """Sens or spec, to as many digits as tell the two apart."""
@@ -64,8 +67,7 @@ class Amounts(NamedTuple):
 
     def shares_with_interval(self, name: str, first: int, second: int) -> str:
         low, high = (percent(end).removesuffix("%") for end in self._ends(name, first, second))
-        interval = f"{self.interval} for the difference {low} to {high} points{self._allowing}"
-        return f"{self.shares(name, first, second)} ({interval})"
+        return f"{self.shares(name, first, second)} ({self._difference(f'{low} to {high} points')})"
 
     @property
     def interval(self) -> str:
@@ -76,15 +78,9 @@ class Amounts(NamedTuple):
         low, high = float(found.low[0, rival]), float(found.high[0, rival])
         return (low, high) if first else (-high, -low)
 
-    @property
-    def _allowing(self) -> str:
-        made = (len(self.comparison.distinct) - 1) * self.comparison.groups
-        return f", allowing for {made:,} comparisons" if made > 1 else ""
-
-
-_MORE = {"sens": "sensitive", "spec": "specific"}
-_FIGURES = {"sens": "sensitivity", "spec": "specificity"}
-_MOST_NAMED = 5
+    def _difference(self, limits: str) -> str:
+        allowing = f", allowing for {self.comparison.made:,} comparisons" if self.comparison.made > 1 else ""
+        return f"{self.interval} for the difference {limits}{allowing}"
 
 
 def proviso(comparison: Comparison) -> str:
@@ -96,12 +92,8 @@ def proviso(comparison: Comparison) -> str:
 
 def no_answers(comparison: Comparison) -> list[str]:
     """Beside a verdict that sets the gaps aside, how large they are."""
-    rows, up_to = (
-        [comparison.rows[n] for n in comparison.distinct],
-        "up to " if len(comparison.evidence.grid) > 1 else "",
-    )
-    shares = {row.name: np.nanmax(row.figures["inconclusive"], initial=0) for row in rows}
-    shares = {name: share for name, share in shares.items() if share}
+    rows, up_to = (comparison.rows[n] for n in comparison.distinct), "up to " if comparison.points > 1 else ""
+    shares = {row.name: most for row in rows if (most := np.nanmax(row.figures["inconclusive"], initial=0))}
     if not (shares and comparison.objective.fills_gaps):
         return []
     if len(shares) > _MOST_NAMED:
@@ -132,16 +124,16 @@ class Verdict:
         if len(self.comparison.distinct) == 1:
             chosen = [row.name for row in self.comparison.rows[:2] if row.scored == "corrected"]
             why = f" Only the figures of {chosen[0]} allow for its having been chosen." if len(chosen) == 1 else ""
-            return [f"{listing(self.names[:2])} make the same calls.{why}"]
+            return [f"{listing(self.names[:2])} make the same calls.{why}", *self._on_areas()]
         found = self._on_loss() if self.rivals else self._on_one_figure()
         unknown = [self.names[n] for n in self.comparison.distinct[1:] if self.rivals and n not in self.rivals]
         left_out = [f"These data cannot show how {listing(unknown)} would do."] if unknown else []
         return [" ".join([*found, *left_out, *no_answers(self.comparison)]), *self._on_areas()]
 
     def _on_areas(self) -> list[str]:
-        """Formulas that make much the same calls at one threshold may still rank the cases differently."""
+        """Formulas that make the same calls at one threshold may still rank the cases differently."""
         gaps, clear = self.comparison.differences["auc"].value[0], self.comparison.clear_by_itself("auc")[0]
-        places = [place for place in self.comparison.distinct[1:] if clear[place]]
+        places = np.flatnonzero(clear).tolist()
         for place in places:
             self.comparison.speak_of(place, "auc")
         sides = {"better": [n for n in places if gaps[n] > 0], "worse": [n for n in places if gaps[n] < 0]}
@@ -157,9 +149,7 @@ class Verdict:
         level = [place for place in self.rivals if place not in self.clear]
         if better:
             best = [place for place in better if self.change[place] <= self.change[better[0]] + TOLERANCE]
-            best = [
-                place for place in best if self.comparison.objective.names_winners or not self._dearer(place, best[0])
-            ]
+            best = [place for place in best if not self._unweighed(place, best[0])]
             ahead = [place for place in level if self.change[place] < self.change[best[0]] - TOLERANCE]
             unsure = [f"{self._named(ahead[:1])} scores better still, but its lead is less certain."] if ahead else []
             return [self._won(best, 0), *self._trade_off(best[0]), *unsure]
@@ -178,12 +168,10 @@ class Verdict:
             return [self.lead + trade_off[0], *trade_off[1:], overall]
         return [self._unclear(level[0]), *(trade_off or self._one_figure_differs(level))]
 
-    def _dearer(self, first: int, second: int) -> bool:
-        return self.amounts.of(first, "cost") > self.amounts.of(second, "cost") + TOLERANCE
-
     def _unweighed(self, better: int, worse: int) -> bool:
         """Whether the better rule is the dearer, with nothing to say if it is worth it."""
-        return not self.comparison.objective.names_winners and self._dearer(better, worse)
+        dearer = self.amounts.of(better, "cost") > self.amounts.of(worse, "cost") + TOLERANCE
+        return dearer and not self.comparison.objective.names_winners
 
     def _won(self, winners: list[int], loser: int) -> str:
         winner, who, one = winners[0], self._named(winners), len(winners) == 1
@@ -210,8 +198,7 @@ class Verdict:
 
     def _lead_if_abstaining(self, more_open: float, margin: float) -> str:
         """A win that comes only from the default price for giving no answer says so first."""
-        evidence = self.comparison.evidence
-        costs, stated = evidence.costs(evidence.tests, evidence.grid), evidence.stated_costs
+        costs, stated = self.comparison.evidence.all_costs, self.comparison.evidence.stated_costs
         price, dearest = float(costs.inconclusive[0]), float(max(costs.miss[0], costs.false_alarm[0]))
         if stated is None or stated.inconclusive is not None or more_open * (dearest - price) < margin:
             return self.lead
@@ -257,9 +244,7 @@ class Verdict:
         ]
         figures = self.comparison.rows[rival].figures
         if not math.isnan(figures["break_even"][0]):
-            tie, *ends = (
-                _rounded(figures[n][0]) for n in ("break_even", "break_even_low", "break_even_high") if n in figures
-            )
+            tie, *ends = (_rounded(figures[name][0]) for name in with_intervals(["break_even"]) if name in figures)
             interval = f" ({self.amounts.interval} {ends[0]} to {ends[1]})" if ends else ""
             found.append(f"They break even where a miss costs {tie} false alarm{'s' if tie != '1' else ''}{interval}.")
         return found
@@ -277,7 +262,7 @@ class Verdict:
 
     def _on_one_figure(self) -> list[str]:
         """A study of one group has no loss, but has sens or spec."""
-        for name, words in _FIGURES.items():
+        for name, words in WORDS.items():
             found = self.comparison.differences[name]
             if known := [place for place in self.comparison.distinct[1:] if not math.isnan(found.p[0, place])]:
                 clear = [place for place in known if found.clear[0, place]]
@@ -301,8 +286,8 @@ def cautions(comparison: Comparison) -> list[Note]:
         advice = "`bounds` shows what holds whatever the dependence, and `correlate` states it"
         notes.append(hint("dependence_unknown", f"Real tests are often correlated: {advice}."))
     modal = any(made.rule.name == "modal" for made in rules_among(row.model for row in comparison.rows))
-    if len(evidence.grid) == 1 and not modal and not comparison.margin:
-        costs, rate = evidence.costs(evidence.tests, evidence.grid), float(evidence.base_rate[0])
+    if comparison.points == 1 and not modal and not comparison.margin:
+        costs, rate = evidence.all_costs, float(evidence.base_rate[0])
         blind = {"negative": rate * float(costs.miss[0]), "positive": (1 - rate) * float(costs.false_alarm[0])}
         call, amounts = min(blind, key=blind.__getitem__), Amounts(comparison)
         if (blind[call] < comparison.values("objective") - TOLERANCE).all():

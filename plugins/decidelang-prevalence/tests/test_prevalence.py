@@ -56,6 +56,15 @@ def test_a_survey_is_read_by_its_weights_and_groups(tmp_path):
     assert list(run(script).table.prevalence) == pytest.approx([0.3 / 0.7, 0.05 / 0.7])
 
 
+def test_the_people_counted_must_be_other_than_those_studied(tmp_path):
+    studied = pd.DataFrame({"ill": [1] * 50 + [0] * 50, "A": [1] * 45 + [0] * 45 + [1] * 10})
+    pd.concat([studied, pd.DataFrame({"found": [1] * 30 + [0] * 70})]).to_csv(tmp_path / "both.csv", index=False)
+    script = f'load "{tmp_path / "both.csv"}"; outcome ill; test A; prevalence A results '
+    assert run(script + "found").table.prevalence[0] == pytest.approx((0.3 + 0.8 - 1) / (0.9 + 0.8 - 1))
+    with pytest.raises(DecideError, match="same rows"):
+        run(script + "A")
+
+
 def test_a_count_can_be_swept():
     answer = run("test A sens .9 spec .8; sweep k in c(10, 55, 95); prevalence A positives k of 100")
     assert list(answer.table.prevalence) == pytest.approx([0, 0.5, 1])

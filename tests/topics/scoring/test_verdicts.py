@@ -8,7 +8,7 @@ import pytest
 from pytest import approx
 from scipy.stats import binomtest
 
-from tests.support import ROOT, Script, noted, rows, run
+from tests.support import ROOT, Script, noted, rows, run, said
 
 FAULTS = ROOT / "tests" / "faults"
 GHOSTS = 'load "ghost_rules.csv"; outcome disease; test A B C\n'
@@ -196,3 +196,12 @@ def test_no_test_at_all_is_weighed_against_the_total():
 def test_a_cross_validated_figure_is_worded_as_one():
     assert "logistic learned this way" in verdict_of(run(f"{GHOSTS}combine logistic", folder=FAULTS))
     assert "by cross-validation" in verdict_of(run(f"{GHOSTS}compare A logistic", folder=FAULTS))
+
+
+def test_formulas_that_make_the_same_calls_can_still_differ_in_area():
+    # With so dear a false alarm both call everyone negative, but sex says next to nothing of who is ill.
+    script = 'load "data/clinic.csv"; outcome ill; set repeats 1; costs miss 1 false_alarm 1e9\n'
+    result = run(script + "formula logistic marker score as good; formula logistic sex as poor; compare good poor")
+    assert result.table["sens"].tolist() == [0, 0]
+    assert "poor ranks cases worse than good" in said(result)
+    assert [(row["figure"], row["clear"]) for row in result.claims.rows()] == [("auc", True)]
