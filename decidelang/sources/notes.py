@@ -117,7 +117,7 @@ def sampling_notes(data: Dataset, sheet: Sheet, cases: Cases) -> list[Note]:
         caption = "Corrected for selective checking."
         notes.append(assumption("checked_after", f"{text}; counts are unweighted.", caption))
         thin = np.flatnonzero((checked < 5) & (everyone > 5 * checked))
-        for stratum in thin[np.argsort(-everyone[thin])][:1]:
+        for stratum in thin[np.argsort(-everyone[thin], kind="stable")][:1]:
             few = f"{counted(checked[stratum], 'checked case')} must stand for {everyone[stratum]:,.0f}"
             notes.append(warning("few_checked", f"In one group {few}, so the figures are rough."))
     if weighted := dict.fromkeys(f"`{each.sampling}`" for each in data.sheets if each.sampling):

@@ -55,7 +55,7 @@ class _ModelEstimates(Mapping[str, Estimate]):
         elif lone and not (meant := study.by_design.meant_for(model.name)).all():
             predictions, rate = predictions.among(meant), rate and rate_among(study.cases, meant, rate.value)
         only_gaps = not isinstance(model, Combination) or (not model.tests[1:] and model.rule.name in _ONE_TEST)
-        self._costs = study.state.costs_at(model.tests, study.at)
+        self._costs = study.costs(model.tests)
         self.accuracy = Accuracy(predictions, self._costs, rate, study.state.settings.resamples, only_gaps)
 
     def __iter__(self) -> Iterator[str]:
@@ -141,14 +141,10 @@ class Observed(Evidence):
 
         @lru_cache(None if same_rows and first.merged else max(1, _ROWS_KEPT // rows))
         def study(point: int) -> Study:
+            if point == first.at.place:
+                return first
             at = self.grid.point(point)
-            return (
-                first
-                if point == first.at.place
-                else first.moved_to(at)
-                if same_rows
-                else Study(state, models, tests, at)
-            )
+            return first.moved_to(at) if same_rows else Study(state, models, tests, at)
 
         written = {each.name: each.test.expression for each in first.readings if not each.predictor}
         self.conditions = {name: each.text for name, each in written.items() if not isinstance(each.node, Name)}
@@ -174,8 +170,8 @@ class Observed(Evidence):
         return len(self.grid) * cells if len(tests) <= MAX_TESTS else np.inf
 
     def _batch(self, point: int, joint: Joint) -> Batch:
-        study, costs = self.study(point), self.costs(joint.tests, self.grid.point(point))
-        return Batch(np.array([point]), study.at, joint, costs, lambda made: study.fit(made).rule)
+        study = self.study(point)
+        return Batch(np.array([point]), study.at, joint, study.costs(joint.tests), lambda made: study.fit(made).rule)
 
     def batches(self, tests: Sequence[str]) -> Iterator[Batch]:
         return (self._batch(point, study.table(tests, study.cases)) for point, study in self._along())

@@ -68,7 +68,7 @@ class Study(StudyCases):
 
     def _learning(self, model: NamedModel, part: Part) -> tuple[Learner, Cases, Array, Array]:
         """The learner, the cases that it needs, which of those it learns from, and which of the `loaded` they are."""
-        own, costs, rate = self._of_loaded(part.own), self.state.costs_at(model.tests, self.at), self.stated_rate
+        own, costs, rate = self._of_loaded(part.own), self.costs(model.tests), self.stated_rate
         taught = self.fitting.everyone.reweighed_in(self.fitting.cells(part.own) | self._cuts(model))
         cases = taught.with_outcome.only(self.readings_of(model))
         learner: Learner
@@ -97,7 +97,7 @@ class Study(StudyCases):
         if len(model.tests) > MAX_TESTS:
             problem = f"{len(model.tests)} tests from data at once are past the limit of {MAX_TESTS}."
             raise DecideError(problem, "Name fewer tests.")
-        return RuleLearner(self._strategy(model), self.cutter, self.state.costs_at(model.tests, self.at), rate)
+        return RuleLearner(self._strategy(model), self.cutter, self.costs(model.tests), rate)
 
     def _judged_in(self, part: Part) -> Array:
         """Marks the `loaded` cases that a model answers for."""
@@ -133,7 +133,7 @@ class Study(StudyCases):
         """The same model on the same cases is learned once, for every group and question."""
         if self.at.points and what != "fit":
             return make()
-        state, costs = self.state, self.state.costs_at(model.tests, self.at)
+        state, costs = self.state, self.costs(model.tests)
         how = (model.rule, model.name) if isinstance(model, Combination) else model
         conditions = repr((model.settled(self.at), costs, self.stated_rate, self.cutter.targets, state.settings[3:5]))
         rows = model.subset, state.data and state.data.across, *cases.columns.values(), np.packbits(own).tobytes()

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.cuts import CutAim, Cutoff, results_by
 from decidelang.accuracy.cutter import Cutter
 from decidelang.accuracy.joint import Joint
@@ -251,11 +252,16 @@ class StudyCases:
         subsets = [self.state.subset, *(each.subset for each in self.models)]
         return None if stated is None else rate_in(self.state, self.scored, self._chosen, subsets, stated, tests)
 
+    def costs(self, tests: Sequence[str]) -> Costs:
+        """A question that no cost bears on, as about a number, does not follow the axes along which they vary."""
+        elsewhere = {axis: values[:1] for axis, values in self.state.axes.items()}
+        return self.state.costs_at(tests, Grid({**elsewhere, **self.at.points}))
+
     @cached_property
     def cutter(self) -> Cutter:
         aimed = (each for each in self.readings if each.test.target)
         targets = {name: CutAim(**{test.target: float(self.at.numbers(test.at_least)[0])}) for name, test, _ in aimed}
-        return Cutter(self.state.costs_at((), self.at), self.stated_rate, targets)
+        return Cutter(self.costs(()), self.stated_rate, targets)
 
     @cached_property
     def cutoffs(self) -> dict[str, Cutoff]:

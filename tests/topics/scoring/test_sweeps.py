@@ -117,3 +117,9 @@ def test_a_table_too_long_to_hold_is_refused_before_it_is_made(each, limit):
 def test_a_cut_off_on_data_can_be_swept_through_many_points():
     result = run(CLINIC + "sweep s in seq(5, 15, length.out = 60); test high = score >= s; posterior high+")
     assert len(result.table) == 60
+
+
+def test_a_swept_cost_has_no_bearing_on_a_number():
+    script = 'load "data/students.csv"; set repeats 1; criterion grade; {}; formula regression exam school'
+    swept, plain = (run(script.format(costs)) for costs in ("sweep k in c(1, 3); costs miss k", "costs miss 2"))
+    assert swept.table.rows() == plain.table.rows()
