@@ -180,7 +180,7 @@ class DeclaredTests:
             known = np.isfinite(chances).all(1) & np.isfinite(matrix).all((1, 2))
             starts.append(np.full((len(known), 2 ** len(self.tests)), np.nan))
             if known.any():
-                first, place = _distinct(np.hstack([chances[known], matrix[known].reshape(known.sum(), -1)]))
+                first, place = distinct_values(np.hstack([chances[known], matrix[known].reshape(known.sum(), -1)]))
                 starts[-1][known] = pattern_chances(chances[known][first], definite(matrix[known][first]))[place]
         return starts
 
@@ -198,7 +198,7 @@ class DeclaredTests:
                     table[rows] = pairs[0][rows][:, cell_of(stated[0][0], self.tests)]
                     continue
                 numbers = np.hstack([*margins, np.broadcast_to(start, table.shape)])[rows]
-                first, place = _distinct(numbers)
+                first, place = distinct_values(numbers)
                 names = tuple(block.tests for block in self.blocks), tuple(tests for tests, _ in stated)
                 table[rows] = _tilted(*names, numbers[first].tobytes())[place]
         return table
@@ -254,8 +254,8 @@ class DeclaredTests:
         return DeclaredTests(self.base_rate.repeat(draws), blocks, links, drawn_from=self)
 
 
-def _distinct(rows: Array) -> tuple[Array, Array]:
-    """The first row of each kind, and each row's kind: points that state the same are worked out once."""
+def distinct_values(rows: Array) -> tuple[Array, Array]:
+    """The first row of each kind, and each row's kind: rows that are the same are worked out once."""
     whole = np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel()
     return np.unique(whole, return_index=True, return_inverse=True)[1:]
 

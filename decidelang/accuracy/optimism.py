@@ -8,6 +8,7 @@ import numpy as np
 
 from decidelang.accuracy.calls import SCALES
 from decidelang.accuracy.costs import Costs
+from decidelang.accuracy.declared_tests import distinct_values
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import Figures, call_shares, further_figures, score
 from decidelang.accuracy.strategy import Decisions, Strategy
@@ -69,7 +70,7 @@ def _raked(table: Joint, calls: Array, wanted: Array) -> Joint:
 
 def _candidates(calls: Array, drawn: Joint, level: float) -> float:
     """How many independent rules those with these calls amount to, going by their errors in the draws."""
-    if len(distinct := np.unique(calls, axis=0)) < 2:
+    if len(distinct := calls[distinct_values(calls + 1)[0]]) < 2:
         return 1.0
     some = distinct[:: math.ceil(len(distinct) / _MOST_CANDIDATES)]
     wrong = drawn.with_target @ (some != POSITIVE).T + drawn.without_target @ (some != NEGATIVE).T

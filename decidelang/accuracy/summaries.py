@@ -49,8 +49,7 @@ class Summary:
     higher: int = 0
 
     def add(self, values: Array, reference: Array | None = None) -> None:
-        finite = _finite(values)
-        self.values.add(finite)
+        self.values.add(finite := _finite(values))
         if len(finite) < len(values):
             infinite = int(np.count_nonzero(np.isinf(values)))
             self.infinite += infinite

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -85,6 +85,7 @@ class Declared(Evidence):
         self._chosen: dict[NamedModel, dict[int, Chosen]] = {}
         self._by_counts: dict[tuple[str, tuple[int, ...]], Observed | None] = {}
         self._redrawn: dict[tuple[int, bool], DeclaredTests] = {}
+        self._estimates, self._drawn = lru_cache(4)(self._estimate), lru_cache(2)(DeclaredTests.joint)
 
     @cached_property
     def declarations(self) -> list[tuple[slice, DeclaredTests]]:
@@ -134,7 +135,7 @@ class Declared(Evidence):
     def score(self, model: NamedModel, compared: bool = False, also: Sequence[str] = ()) -> Row:
         figures, fitted = self._scored(model)
         if self.uncertain:
-            lines = [(point, self.line(model, point, also=also)) for point in self.points]
+            lines = [(point, self.line(model, point, compared, also)) for point in self.points]
             figures = laid_out(lines, len(self.grid))
         elif also:
             figures = figures | {name: further_figures(figures, self.base_rate)[name] for name in also}
@@ -145,8 +146,8 @@ class Declared(Evidence):
     def figures(self, model: NamedModel) -> Figures:
         return self._scored(model)[0]
 
-    def line(self, model: NamedModel, point: int, compared: bool = False, also: Sequence[str] = ()) -> Line:
-        line = super().line(model, point, also=also)
+    def _line(self, model: NamedModel, point: int, compared: bool, *also: str) -> Line:
+        line = super()._line(model, point, compared, *also)
         if self.settings_differ:
             new = self.chosen(model)[point].estimates(self.drawn_tables(model.tests, point, elsewhere=True), DRAWS)
             line |= self.columns_of({f"{name}_next": new[name] for name in TARGETS})
@@ -154,6 +155,9 @@ class Declared(Evidence):
         return line | (counted.scored(alone(model.name), point).accuracy.counts if counted else {})
 
     def estimates(self, model: NamedModel, point: int, compared: bool = False) -> Mapping[str, Estimate]:
+        return self._estimates(model, point)
+
+    def _estimate(self, model: NamedModel, point: int) -> Mapping[str, Estimate]:
         """A rule whose calls are those of a test with counts of its own has that test's score intervals."""
         if not self.uncertain:
             at = {name: values[[point]] for name, values in self.figures(model).items()}
@@ -235,7 +239,7 @@ class Declared(Evidence):
 
     def drawn_tables(self, tests: Sequence[str], point: int, elsewhere: bool = False) -> Joint:
         """Tables that the evidence leaves plausible: on average or, `elsewhere`, in a new setting."""
-        return self.redrawn(point, self._patterns(tests), elsewhere).joint(tests)
+        return self._drawn(self.redrawn(point, self._patterns(tests), elsewhere), tuple(tests))
 
     def redrawn(self, point: int, cells: int, elsewhere: bool = False) -> DeclaredTests:
         """The declarations in each draw, from which so many `cells` are to be worked out."""

@@ -5,7 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -148,6 +148,7 @@ class Evidence(Conditions, ABC):
         """What counts as positive, for the tests from data that are more than a yes/no column."""
         self._as_yes_no: set[str] = set()
         self._methods: dict[Method, None] = {}
+        self._lines = cache(self._line)
 
     @cached_property
     def grades(self) -> dict[str, Grades]:
@@ -196,6 +197,9 @@ class Evidence(Conditions, ABC):
 
     def line(self, model: NamedModel, point: int, compared: bool = False, also: Sequence[str] = ()) -> Line:
         """A model's row of the table at one point."""
+        return self._lines(model, point, compared, *also)
+
+    def _line(self, model: NamedModel, point: int, compared: bool, *also: str) -> Line:
         found = self.estimates(model, point, compared)
         return self.columns_of({name: found[name] for name in (*STATISTICS, *also)})
 

@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -151,7 +151,6 @@ class Observed(Evidence):
         self.validated, self.is_biased = first.validated, first.by_design.bias is not None
         self.study, self._mergings = study, lru_cache(1)(lambda point: study(point).merged_folds())
         self._scored = lru_cache(int(np.clip(_ROWS_KEPT // (5 * len(self.first.cases) + 1), 12, 400)))(self._score)
-        self._lines = cache(self._line)
 
     def _score(self, model: NamedModel, point: int, compared: bool) -> _ModelEstimates:
         study = self.study(point)
@@ -226,13 +225,10 @@ class Observed(Evidence):
     def figures(self, model: NamedModel) -> Figures:
         return laid_out([(point, self.scored(model, point).values_alone) for point in self.points], len(self.grid))
 
-    def line(self, model: NamedModel, point: int, compared: bool = False, also: Sequence[str] = ()) -> Line:
-        return self._lines(model, point, compared, *also)
-
     def _line(self, model: NamedModel, point: int, compared: bool, *also: str) -> Line:
         risks = OF_YES_NO if isinstance(model, Formula) else ()
         complete = [name + COMPLETE for name in FIGURES if self.with_gaps]
-        line = super().line(model, point, compared, [*also, *risks, *complete])
+        line = super()._line(model, point, compared, *also, *risks, *complete)
         fits = [fit.learned_from for _, fit in self.study(point).fits(model)]
         fitted = {"n_fitted": sum(each[0].size for each in fits if each)} if fits[0] else {}
         self._how_scored[model] = (scored := self.scored(model, point, compared)).predictions.scored
