@@ -27,7 +27,7 @@ from decidelang.stats.tails import f_quantile
 _ENDLESS = 1e12
 MAX_CROSSED = 1500
 _DENSE_UP_TO = 1_000_000
-_STEP, _FURTHEST = 1e-3, np.array(12.0)
+_STEP, _FURTHEST = 3e-4, np.array(18.0)
 # Ratings with no noise, such as copied rows, would send the ratios to infinity. They are given this share of it.
 _TRACE = 1e-7
 INTRACLASS = Method(
@@ -200,8 +200,11 @@ class Crossed:
 
     def variances(self) -> Array:
         """Of cases, of judges, of their interplay (0 without replicates), and of the rest."""
-        (many, few, *interplay), rest = _least(self._deviance, 2 + int(self.panel.replicates.max() > 1))
-        found = np.array([*([few, many] if self.swapped else [many, few]), sum(interplay), 1]) * rest
+        repeats = self.panel.replicates
+        sizes = [np.bincount(each, repeats).max() for each in (self.many, self.few)]
+        (many, few, *interplay), rest = _least(self._deviance, [*sizes, repeats.max()] if repeats.max() > 1 else sizes)
+        crossed = np.array([few, many] if self.swapped else [many, few]) * (1 + sum(interplay))
+        found = np.array([*crossed, sum(interplay), 1]) * rest
         return found * (found > 10 * _TRACE * found.sum())
 
     def _reduced(self, weight: Array, shrink: Array) -> Array:
@@ -216,14 +219,16 @@ class Crossed:
         return np.diag(np.bincount(self.few, weight)) - table.T @ table
 
     def _deviance(self, many: float, few: float, interplay: float = 0.0) -> tuple[float, float]:
-        """With the variance of the rest, at these ratios of the other variances to it."""
+        """With the variance of the rest, at this ratio of the interplay to it, and of the others to those two."""
+        many, few = many * (1 + interplay), few * (1 + interplay)
         weight = 1 / (interplay + 1 / self.panel.replicates)
         totals = np.bincount(self.many, weight)
         shrink = many / (1 + many * totals)
         columns = [np.ones(len(weight)), self.rating]
         rests = [weight * (each - (shrink * np.bincount(self.many, weight * each))[self.many]) for each in columns]
         sums = np.column_stack([np.bincount(self.few, rest) for rest in rests])
-        system = np.eye(self.shape[1]) + few * self._reduced(weight, shrink)
+        system = self._reduced(weight, shrink) * few
+        system.flat[:: len(system) + 1] += 1
         products = np.array([[column @ rest for rest in rests] for column in columns])
         # One factorisation of the bordered system gives both determinants and the residual sum of squares.
         bordered = np.block([[system, np.sqrt(few) * sums], [np.sqrt(few) * sums.T, products]])
@@ -249,23 +254,26 @@ def _one_way(panel: Panel) -> Array:
         df = len(panel.rating) - 1
         return np.log1p(ratio * sizes).sum() + np.log(weight.sum()) + df * np.log(squares), squares / df
 
-    (ratio,), rest = _least(deviance, 1)
+    (ratio,), rest = _least(deviance, [sizes.max()])
     return np.array([ratio, 1]) * rest
 
 
-def _least(deviance: Callable[..., tuple[float, float]], count: int) -> tuple[Array, float]:
-    """The ratios that make it least, and the variance that comes with them. Each ratio is a squared sinh, which passes
-    smoothly through 0."""
-    nudges = np.eye(count) * _STEP
+def _least(deviance: Callable[..., tuple[float, float]], sizes: list[int]) -> tuple[Array, float]:
+    """The ratios that make it least, and the variance that comes with them. Each is sought as the logarithm of
+    1 + size * ratio, which is about that of a mean square, where so many ratings share an effect."""
+    nudges = np.eye(count := len(sizes)) * _STEP
+
+    def at(points: Array) -> Array:
+        return np.array([-deviance(*ratios)[0] for ratios in np.expm1(2 * points) / sizes])
 
     def surface(points: Array, _: Array) -> tuple[Array, Array, Array]:
-        def at(moves: Array) -> Array:
-            return np.array([-deviance(*ratios)[0] for ratios in np.sinh(points + moves) ** 2])
-
-        here, up, down, (one, other) = at(0 * points), at(nudges), at(-nudges), np.triu_indices(count, 1)
+        """By differences around a centre that keeps them within the bounds."""
+        centre, (one, other) = points.clip(_STEP), np.triu_indices(count, 1)
+        here, up, down = at(centre), at(centre + nudges), at(centre - nudges)
         curve = np.diag(up + down - 2 * here)
-        curve[one, other] = curve[other, one] = at(nudges[one] + nudges[other]) - up[one] - up[other] + here
-        return here, np.nan_to_num(up - down)[None] / 2 / _STEP, np.nan_to_num(curve)[None] / _STEP**2
+        curve[one, other] = curve[other, one] = at(centre + nudges[one] + nudges[other]) - up[one] - up[other] + here
+        slope = (up - down) / 2 / _STEP + (points - centre) @ (curve := curve / _STEP**2)
+        return here if (points == centre).all() else at(points), np.nan_to_num(slope), np.nan_to_num(curve)[None]
 
-    ratios = np.sinh(climb(surface, np.full((1, count), 0.7), -_FURTHEST, _FURTHEST).at[0]) ** 2
-    return ratios * (ratios > TOLERANCE), deviance(*ratios)[1]
+    ratios = np.expm1(2 * climb(surface, np.log1p([sizes]) / 2, np.array(0.0), _FURTHEST).at[0]) / sizes
+    return ratios, deviance(*ratios)[1]

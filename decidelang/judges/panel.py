@@ -99,7 +99,7 @@ class Panel:
     @cached_property
     def sizes(self) -> Array:
         """How many cases each judge rated."""
-        return np.bincount(self.judge, minlength=self.judges)
+        return np.diff(np.searchsorted(self.judge, np.arange(self.judges + 1)))
 
     @cached_property
     def means(self) -> Array:
@@ -149,7 +149,9 @@ class Panel:
         return len(self.rating) == self.judges * len(self.cases)
 
     def per_judge(self, values: Array) -> Array:
-        return np.bincount(self.judge, values, self.judges)
+        sums, some = np.zeros(self.judges), self.sizes > 0
+        sums[some] = np.add.reduceat(values, (self.sizes.cumsum() - self.sizes)[some], dtype=float)
+        return sums
 
     def judge_means(self, values: Array) -> Array:
         return quotient(self.per_judge(values), self.sizes)

@@ -73,7 +73,7 @@ def _agreement(panel: Panel) -> Array:
         against = np.flatnonzero(_clearly_negative(r, panel))
         if len(against) * 10 < panel.judges:
             break
-        signs[against[np.argsort(r[against])[: max(len(against) // 8, 1)]]] *= -1
+        signs[against[np.argsort(r[against], kind="stable")[: max(len(against) // 8, 1)]]] *= -1
     return r * signs * (-1 if np.sign(r * signs).sum() < 0 else 1)
 
 

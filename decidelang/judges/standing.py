@@ -15,7 +15,6 @@ import numpy as np
 from decidelang.core.notes import Method
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.engine.estimate import REFITTING, Estimate
-from decidelang.engine.plan import REPLICATES
 from decidelang.judges.gain import over_cases_and_judges
 from decidelang.judges.panel import Panel
 from decidelang.judges.rivals import PanelCases, Rival, side_by_side, slots
@@ -107,7 +106,8 @@ class Standing:
         return self.each.values - values, np.sqrt(self.each._replace(influence=influence).variances + learning)
 
     def beyond(self, one: Figures, other: Figures, new_judges: bool = True) -> Estimate:
-        moves = [np.zeros(REPLICATES) if each.learning is None else each.learning for each in (one, other)]
+        none = np.zeros(len(self.cases.cases.plan.bootstrap_weights))
+        moves = [none if each.learning is None else each.learning for each in (one, other)]
         learning = moves[0][: len(moves[1])] - moves[1][: len(moves[0])]
         return self.estimate((one.overall - other.overall)[: None if new_judges else 1], learning)
 

@@ -124,15 +124,15 @@ def _sent_twice(layout: Layout) -> Array:
     table, judging = layout.sheet.table, layout.judging
     case = layout.cases.codes + 1, len(layout.cases.values) + 1
     judge = (layout.judges.codes + 1, len(layout.judges.values) + 1) if judging.judge else (0 * case[0], 1)
-    cells, group = distinct_rows([judge, case])
     rows, copies = np.flatnonzero(case[0]), np.zeros(len(table), dtype=bool)
-    group = group[rows]
-    repeats = len(rows) - np.count_nonzero(case[0][cells])
+    group = (judge[0] * case[1] + case[0])[rows]
+    repeats = np.count_nonzero(np.diff(np.sort(group)) == 0)
     for column in table.columns.values():
-        if not (repeats and (alike := np.bincount(group)[group] > 1).any()):
+        if not (repeats and len(rows)):
             return np.zeros(len(layout.entries[0]), dtype=bool)
-        rows = rows[alike]
-        group = distinct_rows([(group[alike], len(table)), Column.of(column.take(rows)).key])[1]
+        group = distinct_rows([(group, int(group.max()) + 1), Column.of(column.take(rows)).key])[1]
+        alike = np.bincount(group)[group] > 1
+        rows, group = rows[alike], group[alike]
     copies[np.delete(rows, np.unique(group, return_index=True)[1])] = True
 
     def is_stamp(name: str) -> bool:

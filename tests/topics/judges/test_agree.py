@@ -200,3 +200,16 @@ def test_ratings_coded_one_and_two_get_kappa(saved):
     table = saved(a=[1, 1, 2, 2], b=[1, 2, 1, 2], n=[40, 10, 20, 30])
     found = rows(Script().run(f"load {table} weights n; agree a b"), "measure")
     assert found["kappa"]["estimate"] == pytest.approx(0.4)
+
+
+def test_a_variance_at_zero_leaves_the_one_way_analysis(tmp_path):
+    # Each case has two of many judges, who have no levels. Every pair is there both ways round, so that none shows one.
+    rng = np.random.default_rng(0)
+    pairs, ratings = np.arange(120).reshape(60, 2) % 15, rng.normal(size=(60, 1)) + rng.normal(size=(60, 2))
+    ratings = np.vstack([ratings, ratings[:, ::-1]])
+    frame = pd.DataFrame({"judge": np.tile(pairs.ravel(), 2), "case": np.arange(240) // 2, "rating": ratings.ravel()})
+    frame.to_csv(tmp_path / "pairs.csv", index=False)
+    result = Script(tmp_path).run('load "pairs.csv"; judges rating by judge of case; agree')
+    between, within = 2 * ratings.mean(1).var(ddof=1), ratings.var(1, ddof=1).mean()
+    assert result.extra["noise"]["sd"] == pytest.approx([0, within**0.5], abs=1e-5)
+    assert result.table["estimate"][1] == pytest.approx((between - within) / (between + within), abs=1e-5)

@@ -103,3 +103,11 @@ def test_percentages_are_taken_only_when_told(tmp_path):
     with pytest.raises(DecideError, match="No rating is above 1"):
         ask(tmp_path, frame, "judges rating by judge of case out_of 100; calibrate judges", STATED)
     assert told.table["brier"] == pytest.approx(ask(tmp_path, frame, "calibrate judges", STATED).table["brier"])
+
+
+def test_two_rivals_that_learn_nothing_are_compared_in_a_large_study(tmp_path):
+    frame = random_panel(1, judges=3, cases=5200)
+    result = ask(tmp_path, frame, "set repeats 1; compare judges pools")
+    by_case = frame.groupby("case")
+    median, mean = (cor(pooled, by_case.truth.first()) for pooled in (by_case.rating.median(), by_case.rating.mean()))
+    assert rows(result.extra["pools"], "rule")["median"]["validity_diff"] == pytest.approx(median - mean)
