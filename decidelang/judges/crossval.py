@@ -34,12 +34,11 @@ from decidelang.stats.least_squares import (
 MAX_TERMS = 500
 MAX_TERM_CELLS = 50_000_000
 MAX_REFITTED_CELLS = 1_000_000_000
-_NOTHING, _FOLDS_A_BLOCK = 1e-11, 5
 LEAVE_ONE_OUT, FOLDS = "leave-one-out", "folds"
 _AMPLE_A_PARAMETER, _FEW_A_PARAMETER, _MOST_REFITTED = 20, 5, 100_000_000
 _PREDICTIONS_A_JUDGE = 100
-_FEWEST_SCORED = 3
-_NO_FIT = 1e-12
+_FEWEST_SCORED, _SUMS_AT_ONCE = 3, 1_000_000
+_NOTHING, _NO_FIT = 1e-11, 1e-12
 MODELS_OF_JUDGES = Method(
     "Models of judges",
     "Each model was fitted to each judge by least squares. The cross-validated R correlates its predictions with"
@@ -207,8 +206,8 @@ class Candidate:
 
     def _by_halves(self, rated: _Rated, splitting: Splitting) -> tuple[Array, Array]:
         (groups, cases, judges), width, by_repeat = rated.ratings.shape, self.terms.shape[1], []
-        cells = cases * (judges + width) if self._refits else (cases + judges) * width // _FOLDS_A_BLOCK + 1
-        for dealt in batches(splitting.orders(cases), BLOCK_SIZE // (groups * cells)):
+        cells = groups * (cases * (judges + width) if self._refits else (cases + judges) * max(width, 1))
+        for dealt in batches(splitting.orders(cases), (BLOCK_SIZE if self._refits else _SUMS_AT_ONCE) // cells):
             if self._refits:
                 halves = list(map(rated.folds, np.split(dealt, [(cases + 1) // 2], axis=1)))
                 both = [correlation(self._predict(train, test), test.ratings) for train, test in (halves, halves[::-1])]
@@ -337,7 +336,7 @@ def _standard_scores(fits: Array, targets: Array) -> Array:
 
 
 def within_training(scores: Array, weights: Array, least: float = 0.0) -> tuple[Array, Array]:
-    """Likewise along the last axis, for fits that give the cases these `weights`; and the factor that it took. A fit
+    """Each fit's scores as standard scores among the cases that it `weights`, and the factor that this took. A fit
     whose variance is not above the `least` scores every case 0."""
     means = (scores * (weights := shares(weights))).sum(-1, keepdims=True)
     variances = ((scores - means) ** 2 * weights).sum(-1, keepdims=True)

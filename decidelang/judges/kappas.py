@@ -4,7 +4,6 @@ A figure is an array: its value, then each case's influence on it.
 """
 
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
@@ -64,10 +63,6 @@ class Codes:
         self.share = 1 / np.bincount(self.cell)[self.cell]
         self.raters = self.per_case(self.share).round()
         self.paired = self.raters > 1
-
-    @classmethod
-    def of(cls, *parts: Any) -> "Codes":
-        return cls(*parts)
 
     def per_case(self, values: Array) -> Array:
         return np.bincount(self.case, values, len(self.counts))

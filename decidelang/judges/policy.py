@@ -1,4 +1,4 @@
-"""Each judge's linear policy: standardised weights, and how the explained variance divides among the cues."""
+"""Each judge's linear policy and their mean: the weights, and how the explained variance divides among the cues."""
 
 import numpy as np
 
