@@ -10,13 +10,13 @@ import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.table import Table
-from decidelang.core.vector import Array, Vector
+from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.core.words import as_code, listing
 from decidelang.data.dataset import Dataset, Sheet
 from decidelang.data.lineage import Lineage
 from decidelang.engine.cases import Column, content_order
 from decidelang.language.coding import try_yes_no
-from decidelang.language.grouping import is_id
+from decidelang.language.grouping import crossed, is_id, ranks
 from decidelang.language.operators import comparable_text
 from decidelang.stats.rows import distinct_rows
 
@@ -53,7 +53,7 @@ def cluster_columns(data: Dataset, sheet: Sheet) -> tuple[str, ...]:
         return ()
     if stated and (name := table.find(stated)):
         return (name,)
-    if data.judging.case and (name := table.find(data.judging.case)) and _repeated(numbered(table.columns[name])):
+    if data.judging.case and (name := table.find(data.judging.case)) and _repeated(ranks(table.columns[name])):
         return (name,)
     if table not in _found:
         _found[table] = _shown_by(table)
@@ -80,21 +80,21 @@ def names_readers(column: str) -> bool:
     return bool(_NAMES_READERS.fullmatch(letters(column)))
 
 
-def crossed(case: Array, reader: Array) -> bool:
+def read_by_several(case: Array, reader: Array, equally_often: bool = False) -> bool:
     """Whether most cases have several readers."""
-    known, readers = (case >= 0) & (reader >= 0), reader.max() + 1
-    each = np.bincount(np.unique(case[known] * readers + reader[known]) // max(readers, 1))
-    return bool(np.count_nonzero(each > 1) > np.count_nonzero(each) / 2)
+    pair, firsts = crossed([case, reader])
+    readers = np.bincount(case[firsts])
+    most = np.count_nonzero(readers > 1) > np.count_nonzero(readers) / 2
+    return bool(most and not (equally_often and np.ptp(np.bincount(pair[pair >= 0]))))
 
 
 def _read_by_each(table: Table) -> tuple[str, ...]:
     """Beside a column named for readers, one each of whose values they all meet equally often, if at all."""
     for reader in (numbered(column) for name, column in table.columns.items() if names_readers(name)):
         for name, column in table.columns.items():
-            if _could_be_ids(column) and not column.missing.any() and _repeated(ids := numbered(column)) > _FEWEST_READ:
-                times = np.unique(ids * (reader.max() + 2) + reader + 1, return_counts=True)[1]
-                if not np.ptp(times) and crossed(ids, reader):
-                    return (name,)
+            is_case = _could_be_ids(column) and not column.missing.any() and _repeated(ranks(column)) > _FEWEST_READ
+            if is_case and read_by_several(ranks(column), reader, equally_often=True):
+                return (name,)
     return ()
 
 
@@ -107,16 +107,21 @@ def _shown_by(table: Table) -> tuple[str, ...]:
         ids, columns = numbered(column), [name]
         if _repeats(ids) and (place := _restarts_at(table, name, ids)):
             ids, columns = _joined(ids, numbered(table.columns[place])), [name, place]
-        if letters(name) == "name" and len(ids) > _MOST_ROWS_A_PERSON * (ids.max() + 1):
-            continue
-        if _repeats(ids) and (not _in_doubt(name) or _laid_out_by(ids) or _shared_within(_codes(table), name)):
+        if _repeats(ids) and not _in_doubt(table, name, ids):
             found.append((int(ids.max()), tuple(columns)))
     return min(found)[1] if found else _read_by_each(table)
 
 
-def _in_doubt(name: str) -> bool:
-    """`PT` is also a prothrombin time, and a hospital's number is not always a patient's."""
-    return bool(re.fullmatch(rf"{_OR_A_MEASUREMENT}|hospital.*", letters(name)))
+def _in_doubt(table: Table, name: str, ids: Array) -> bool:
+    """`PT` is also a prothrombin time, a `name` may be a test's, and a hospital's number is not always a patient's."""
+    if letters(name) == "name" and not _few_rows_each(ids):
+        return True
+    is_ambiguous = re.fullmatch(rf"{_OR_A_MEASUREMENT}|hospital.*", letters(name))
+    return bool(is_ambiguous) and not _laid_out_by(ids) and not _shared_within(_codes(table), name)
+
+
+def _few_rows_each(ids: Array) -> bool:
+    return bool(len(ids) <= _MOST_ROWS_A_PERSON * (ids.max() + 1))
 
 
 def _could_be_ids(column: Vector) -> bool:
@@ -152,20 +157,16 @@ def _shared_within(codes: dict[str, Array], name: str) -> list[str]:
 
 
 def ask_about_people(data: Dataset, sheet: Sheet, measured: Collection[str]) -> None:
-    """Stop where a column that is not named for people repeats as they would, and nothing says whether it names
-    them."""
+    """Stop where a column that is not named for people repeats as they would, and nothing says if it names them."""
     if sheet.cluster is not None or data.fitting.cluster is not None or sheet.weights or sheet.imputations:
         return
     if cluster_columns(data, sheet):
         return
-    table = Lineage.of(data).as_loaded if sheet.fitted_on is None else sheet.table
-    if table not in _suspected:
-        first = {name: each.take(slice(_ROWS_EXAMINED)) for name, each in table.columns.items()}
-        codes = _codes(table) if any(map(_could_be_ids, first.values())) else {}
-        small = (
-            name for name, ids in codes.items() if len(ids) <= _MOST_ROWS_A_PERSON * (ids.max() + 1) and _repeats(ids)
-        )
-        _suspected[table] = {name: _shared_within(codes, name) for name in small if _could_be_ids(first[name])}
+    if (table := _as_loaded(data, sheet)) not in _suspected:
+        possible = [name for name, each in table.columns.items() if _could_be_ids(each.take(slice(_ROWS_EXAMINED)))]
+        codes = _codes(table) if possible else {}
+        repeating = (name for name in possible if _few_rows_each(codes[name]) and _repeats(codes[name]))
+        _suspected[table] = {name: _shared_within(codes, name) for name in repeating}
     for name, shared in _suspected[table].items():
         if name not in measured and len(shared) > 1:
             verb = "load" if sheet.fitted_on is None else "validate"
@@ -230,16 +231,15 @@ def letters(name: str) -> str:
 
 def numbered(column: Vector) -> Array:
     """Each row's place among the column's values in order, shorter texts first; -1 where it has none."""
-    known, codes, values = ~column.missing, np.full(len(column), -1), column.values
-    if column.kind == "text" and column.levels:
-        order = sorted(range(len(column.levels)), key=lambda n: (len(column.levels[n]), column.levels[n]))
-        values = np.argsort(order)[values]
-    codes[known] = np.unique(values[known], return_inverse=True)[1]
-    return codes
+    if column.kind != "text":
+        return ranks(column)
+    codes, firsts = crossed([ranks(column)])
+    lengths = [len(column.levels[level]) for level in column.values[firsts].tolist()]
+    return np.append(np.argsort(np.argsort(lengths, kind="stable")), MISSING)[codes]
 
 
 def _joined(ids: Array, places: Array) -> Array:
-    return numbered(Vector("number", np.where(ids < 0, np.nan, ids * (places.max() + 2.0) + places)))
+    return crossed([ids, places + 1])[0]
 
 
 def _repeated(ids: Array) -> int:
@@ -254,12 +254,16 @@ def kinds_of_row(data: Dataset, sheet: Sheet) -> tuple[Array, int]:
     """
     if sheet.told_apart_by:
         return Column.of(_plainly(sheet.column(sheet.told_apart_by))).key
-    table = Lineage.of(data).as_loaded if sheet.fitted_on is None else sheet.table
+    table = _as_loaded(data, sheet)
     named = (name for name in table.columns if name != sheet.weights and not _is_serial(name, table.columns[name]))
     vectors = [_plainly(sheet.kept(table.columns[name])) for name in named]
     columns = (Column.of(vectors[place]).key for place in content_order(vectors, sheet.counts()))
     first, kind = distinct_rows(chain([(np.zeros(int(sheet.chosen.sum()), dtype=np.int32), 1)], columns))
     return kind, len(first)
+
+
+def _as_loaded(data: Dataset, sheet: Sheet) -> Table:
+    return Lineage.of(data).as_loaded if sheet.fitted_on is None else sheet.table
 
 
 def _is_serial(name: str, column: Vector) -> bool:

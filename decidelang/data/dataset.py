@@ -124,10 +124,8 @@ class Sheet:
         return np.ones(len(self.table), dtype=bool) if self.keep is None else self.keep
 
     def scope(self, variables: Mapping[str, Value]) -> Scope:
-        weights = self.counting if self.fitted_on is None else self.fitted_weights
-        return Scope(
-            FUNCTIONS, variables, {}, self.table, by_row=True, by_point=True, fitted_on=self.fitted_on, weights=weights
-        )
+        first, weights = self.fitted_on, self.counting if self.fitted_on is None else self.fitted_weights
+        return Scope(FUNCTIONS, variables, {}, self.table, by_row=True, by_point=True, fitted_on=first, weights=weights)
 
     def evaluate(self, expression: RowExpression) -> Vector | Swept:
         if expression not in self._evaluated:
@@ -152,6 +150,9 @@ class Sheet:
     def all_kept(self) -> "Sheet":
         return replace(self, keep=None)
 
+    def take(self, rows: Array) -> "Sheet":
+        return replace(self, table=self.table.take(rows), row_numbers=self.row_numbers[rows])
+
     def kept(self, vector: Vector) -> Vector:
         return vector if self.keep is None else vector.take(self.keep)
 
@@ -163,9 +164,7 @@ class Sheet:
 
     def place(self, kept_row: int) -> str:
         """Where one of the kept rows is in the file."""
-        return (
-            f"row {(self.row_numbers if self.keep is None else self.row_numbers[self.keep])[kept_row]:,} of {self.name}"
-        )
+        return f"row {self.row_numbers[self.chosen][kept_row]:,} of {self.name}"
 
     def with_column(self, name: str, expression: RowExpression) -> "Sheet":
         """A column that only loses some values keeps its label."""
@@ -302,10 +301,8 @@ class Dataset:
         """What a formula predicts: the outcome or, if there is none, the criterion."""
         if target := self.outcome or self.judging.criterion:
             return target
-        remedy = (
-            "Say which column holds the truth: `outcome diagnosis` for yes or no, or `criterion grade` for a number."
-        )
-        raise DecideError("No outcome is declared.", remedy)
+        ways = "`outcome diagnosis` for yes or no, or `criterion grade` for a number"
+        raise DecideError("No outcome is declared.", f"Say which column holds the truth: {ways}.")
 
     @property
     def sheets(self) -> list[Sheet]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector, cell_text, folded
+from decidelang.data.clusters import letters
 from decidelang.language.coding import labelled, says_nothing_new
 
 COUNTS = {"tp": "true positives", "fp": "false positives", "fn": "false negatives", "tn": "true negatives"}
@@ -66,7 +67,7 @@ def naming_of(table: Table, rows: Array, people: Array, groups: Array, column: s
     if not column:
         return Naming("", [f"row {row}" for row in rows.tolist()], rows.astype(str), np.zeros(len(rows), dtype=bool))
     given = _cells(table.columns[column])
-    years = next((_cells(table.columns[name]) for name in table.columns if _NAMES_YEAR.fullmatch(_letters(name))), None)
+    years = next((_cells(table.columns[name]) for name in table.columns if _NAMES_YEAR.fullmatch(letters(name))), None)
     names: list[str] = []
     for place, (row, text) in enumerate(zip(rows.tolist(), given)):
         year = years[place] if years and years[place] not in text else ""
@@ -75,9 +76,7 @@ def naming_of(table: Table, rows: Array, people: Array, groups: Array, column: s
     # "Ash 2011, cut-off 5" and "Ash 2011, cut-off 10" are one study if they have the same people.
     first: dict[object, str] = {}
     keys = [
-        first.setdefault((_letters(cited[0]), *size), folded(name))
-        if (cited := _CITATION.match(name))
-        else folded(name)
+        first.setdefault((letters(cited[0]), *size), folded(name)) if (cited := _CITATION.match(name)) else folded(name)
         for name, size in zip(names, people.tolist())
     ]
     return Naming(column, names, np.array(keys), np.array([not text for text in given]))
@@ -87,8 +86,8 @@ def _naming_column(table: Table, people: Array, groups: Array) -> str:
     """The likeliest: by its heading, by values that read as citations, and by its repeats having the same sizes."""
     sizes, evidence, leading = list(map(tuple, people.tolist())), {}, True
     for place, (name, vector) in enumerate(table.columns.items()):
-        headed = bool(_NAMES_STUDY.fullmatch(_letters(name)))
-        may_name = bool(_MAY_NAME_STUDY.fullmatch(_letters(name)))
+        headed = bool(_NAMES_STUDY.fullmatch(letters(name)))
+        may_name = bool(_MAY_NAME_STUDY.fullmatch(letters(name)))
         if not (headed or may_name or vector.kind == "text" or place == 0) or not any(given := _cells(vector)):
             continue
         values = [folded(given[row]) for row in np.maximum.accumulate(np.arange(len(given)) * np.array(given, bool))]
@@ -112,10 +111,6 @@ def _naming_column(table: Table, people: Array, groups: Array) -> str:
 def _cells(vector: Vector) -> list[str]:
     cells = labelled(vector).cells()
     return ["" if blank else cell_text(cell).strip() for cell, blank in zip(cells, says_nothing_new(vector))]
-
-
-def _letters(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
 
 
 def named_as_totals(names: Sequence[str]) -> Array:

@@ -1,6 +1,6 @@
 """Where the columns of the loaded table came from, so that the same steps can be taken for a new case."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from decidelang.core.table import Table
@@ -38,30 +38,17 @@ class Lineage(NamedTuple):
         return None
 
 
-Sources = Mapping[str, frozenset[str]]
-
-
 def columns_behind(data: Dataset, expression: RowExpression) -> frozenset[str]:
     """The columns of the file that an expression is computed from."""
-    return _sources(expression, data.fitting.table, _derived_from(data))
-
-
-def _derived_from(data: Dataset) -> Sources:
-    """For each derived column, the columns of the file that it comes from."""
     derived: dict[str, frozenset[str]] = {}
+
+    def behind(each: RowExpression, table: Table) -> frozenset[str]:
+        return frozenset().union(*(derived.get(column, {column}) for column in Lineage(table).read_by(each)))
+
     for step in (step for step in data.derived if isinstance(step, Derivation)):
-        column = step.before.find(step.name) or step.name
-        derived[column] = _sources(step.expression, step.before, derived)
-    return derived
-
-
-def _sources(expression: RowExpression, table: Table, derived: Sources) -> frozenset[str]:
-    used = [*names_read(expression.node)]
-    used += (
-        names_read(expression.follow_up.time.node) if isinstance(expression, Outcome) and expression.follow_up else []
-    )
-    columns = (table.find(name) for name in used if name in table or name not in expression.variables)
-    return frozenset().union(*(derived.get(column, {column}) for column in columns if column is not None))
+        derived[step.before.find(step.name) or step.name] = behind(step.expression, step.before)
+    times = [expression.follow_up.time] if isinstance(expression, Outcome) and expression.follow_up else []
+    return frozenset().union(*(behind(each, data.fitting.table) for each in (expression, *times)))
 
 
 def names_read(node: Node) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Files that hold each case several times over: once for each reader, or once in each imputed copy."""
+"""Files that hold each case several times over: for each reader, in each imputed copy, or for each visit."""
 
 import re
 from dataclasses import replace
@@ -7,12 +7,21 @@ import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.table import Table
-from decidelang.core.vector import Vector
-from decidelang.data.clusters import LABEL, cluster_columns, clusters_of, crossed, letters, names_readers, numbered
-from decidelang.data.dataset import Dataset, Sheet
+from decidelang.core.vector import Array, Vector
+from decidelang.core.words import as_code
+from decidelang.data.clusters import (
+    LABEL,
+    cluster_columns,
+    clusters_of,
+    letters,
+    names_readers,
+    numbered,
+    read_by_several,
+)
+from decidelang.data.dataset import Dataset, FollowUp, Sheet
 
 _NAMES_IMPUTATIONS = re.compile(rf"(mi)?(imputation|impute|imp)({LABEL})?|mim|mj|mi")
-_MOST_COPIES = 1000
+_MOST_COPIES, _CLEARLY = 1000, 3
 
 
 def reader_column(data: Dataset, sheet: Sheet) -> str | None:
@@ -24,7 +33,7 @@ def reader_column(data: Dataset, sheet: Sheet) -> str | None:
         return name if stated or cluster_columns(data, sheet) not in ((), (name,)) else None
     for name in (name for name in table.columns if names_readers(name)):
         cases = None if name in cluster_columns(data, sheet) else clusters_of(data, sheet.all_kept())
-        if cases is not None and crossed(numbered(cases), numbered(table.columns[name])):
+        if cases is not None and read_by_several(numbered(cases), numbered(table.columns[name])):
             return name
     return None
 
@@ -45,11 +54,8 @@ def imputation_column(table: Table) -> str | None:
     it must be named for imputations, or copy 0 must have a gap wherever the others differ."""
     for name, column in table.columns.items():
         copy = column.values
-        if (
-            column.kind != "number"
-            or not (copy[0] in (0, 1) and 2 <= copy.max() <= _MOST_COPIES)
-            or (copy != copy.round()).any()
-        ):
+        in_range = column.kind == "number" and copy[0] in (0, 1) and 2 <= copy.max() <= _MOST_COPIES
+        if not in_range or (copy != copy.round()).any():
             continue
         sizes = np.bincount(copy.clip(0).astype(int))
         named, whole = _NAMES_IMPUTATIONS.fullmatch(letters(name)), sizes[0] == sizes[1] > 1
@@ -75,4 +81,36 @@ def as_imputed(sheet: Sheet, name: str) -> Sheet:
     if len(sizes) < 2 or np.ptp(sizes):
         has = f"copies of {sizes.min():,} to {sizes.max():,} rows" if len(sizes) > 1 else "fewer than two copies"
         raise DecideError(f"`{name}` makes {has}.", "It takes two or more imputed copies, each of every case.")
-    return replace(sheet, table=sheet.table.take(kept), row_numbers=sheet.row_numbers[kept], imputations=name)
+    return replace(sheet.take(kept), imputations=name)
+
+
+def refuse_repeated_rows(data: Dataset, sheet: Sheet, follow_up: FollowUp, clusters: Vector | None) -> None:
+    """Kaplan-Meier weights would misread a person's spells or visits. Two eyes, each with its own time, are fine."""
+    if clusters is None or not (named := cluster_columns(data, sheet)):
+        return
+    person, times = numbered(clusters), follow_up.times(sheet)[sheet.chosen]
+    rows = np.lexsort([times, person])
+    rows = rows[(person[rows] >= 0) & ~np.isnan(times[rows])]
+    same = np.diff(person[rows]) == 0
+    earlier, later = rows[:-1][same], rows[1:][same]
+    if not len(later):
+        return
+    time, who = follow_up.time.text, as_code(named[0])
+    for name in sheet.table.columns:
+        start = sheet.column(name)
+        if start.kind == "number" and (start.values[later] == times[earlier]).all() and (start.values < times).all():
+            raise DecideError(
+                f"Each row is a spell from `{name}` to `{time}`, and the end of a spell is not the end of follow-up.",
+                f"It takes a row for each {who}, with the predictors as they were at first, the last `{time}`, and"
+                " whether the event came then.",
+            )
+    if (times[earlier] == times[later]).all() and _more_rows_if_longer(person[rows], times[rows]):
+        raise DecideError(
+            f"People with a longer `{time}` have more rows, so the survivors would count most.",
+            f"Keep each one's first visit, as with `collapse by {who} with first`.",
+        )
+
+
+def _more_rows_if_longer(person: Array, times: Array) -> bool:
+    _, first, rows = np.unique(person, return_index=True, return_counts=True)
+    return bool(np.ptp(rows) and np.ptp(times) and np.corrcoef(rows, times[first])[0, 1] * len(rows) ** 0.5 > _CLEARLY)

@@ -45,15 +45,12 @@ def remarks_on_shape(data: Dataset) -> Iterator[str]:
 
 def by_test(data: Dataset) -> str:
     """The `pivot_wider` for a table with a column that names tests; or nothing."""
-    columns = data.fitting.table.columns.items()
-    named = (name for name, column in columns if column.kind == "text" and _NAMES_TESTS.fullmatch(words_of(name)))
-    return next(filter(None, (_widening(data, name) for name in named if _names_several(data, name))), "")
-
-
-def _names_several(data: Dataset, name: str) -> bool:
-    """A column called `test` more often holds one test's results."""
-    column = data.fitting.table.columns[name]
-    return not column.scale and not column.doubt and try_yes_no(column) is None
+    for name, column in data.fitting.table.columns.items():
+        named = column.kind == "text" and not (column.scale or column.doubt) and _NAMES_TESTS.fullmatch(words_of(name))
+        # A column called `test` more often holds one test's results.
+        if named and try_yes_no(column) is None and (pivot := _widening(data, name)):
+            return pivot
+    return ""
 
 
 def advice_on(error: UnknownName, verb: str, data: Dataset) -> str:
@@ -83,11 +80,6 @@ def refuse_judges_in_rows(table: Table, ratings: Sequence[str]) -> None:
             )
 
 
-def _most_are_in_both(first: Array, second: Array) -> bool:
-    first, second = (np.unique(people[people != MISSING]) for people in (first, second))
-    return len(np.intersect1d(first, second)) > max(1, min(len(first), len(second)) / 2)
-
-
 def _possible_keys(data: Dataset) -> list[tuple[str, ...]]:
     sheet = data.fitting
     person = cluster_columns(data, sheet)
@@ -105,9 +97,8 @@ def _widening(data: Dataset, names: str) -> str:
         if names not in keys and pairs >= max(1.3 * len(firsts), len(table) / 3) and len(firsts) > kinds.max() / 10:
             others = [name for name in table.columns if name != names and name not in keys]
             varying = [name for name in others if len(crossed([people, ranks(table.columns[name])])[1]) > len(firsts)]
-            if value := next(
-                (n for n in varying if _NAMES_RESULTS.fullmatch(words_of(n))), next(reversed(varying), "")
-            ):
+            results = [name for name in varying if _NAMES_RESULTS.fullmatch(words_of(name))]
+            for value in results[:1] or varying[-1:]:
                 return f"pivot_wider {as_code(value)} names {as_code(names)} by {' '.join(map(as_code, keys))}"
     return ""
 
@@ -125,7 +116,8 @@ def refuse_scattered(data: Dataset, name: str, tested: Array, known: Array) -> N
     """A test that is never on the same row as the outcome, though the same people have both."""
     for keys in _possible_keys(data) if tested.any() and not (tested & known).any() else ():
         people = crossed([ranks(data.fitting.table.column(key)) for key in keys])[0]
-        if _most_are_in_both(people[tested], people[known]):
+        first, second = (np.unique(people[rows & (people != MISSING)]) for rows in (tested, known))
+        if len(np.intersect1d(first, second)) > max(1, min(len(first), len(second)) / 2):
             raise DecideError(
                 f"`{name}` and the outcome are on different rows of each `{keys[0]}`, never on the same one.",
                 f"Make one row of each first: `collapse by {' '.join(map(as_code, keys))}`.",

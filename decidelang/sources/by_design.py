@@ -1,6 +1,5 @@
 """Checks on the cases: what must be refused, and what may be said when outcomes or results are missing by design."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -18,7 +17,7 @@ from decidelang.data.dataset import Outcome
 from decidelang.data.shapes import refuse_scattered
 from decidelang.engine.cases import Cases, Column
 from decidelang.session.models import Formula, NamedModel
-from decidelang.sources.reading import Reading, Rows, read_rows, sampling_of, target_values
+from decidelang.sources.reading import Reading, Rows, check_some_outcome, read_rows, sampling_of, target_values
 from decidelang.sources.reasons import likely_reasons
 from decidelang.sources.study_cases import StudyCases
 from decidelang.stats.arithmetic import shares
@@ -39,29 +38,23 @@ def check_cases(study: StudyCases) -> None:
         for each in study.readings:
             tested = ~data.fitting.all_rows(each.test.expression, study.at.points).missing
             refuse_scattered(data, each.name, tested, ~target_values(data, data.fitting.all_kept()).missing)
-    for sheet, cases in ((data.fitting, study.chosen), (data.sheets[-1], study.cases)):
-        if not len(cases):
-            rows = f"{'' if sheet.keep is None else 'the chosen rows of '}{sheet.name}"
-            raise DecideError(f"No case in {rows} has an outcome.", "Check the column with `summary(data)`.")
+    check_some_outcome(len(study.chosen), data.fitting)
+    check_some_outcome(len(study.cases), data.sheets[-1])
     for each in study.readings:
-        column, other = study.loaded.columns[each], study.cases.columns[each]
+        column, other, name = study.loaded.columns[each], study.cases.columns[each], f"`{each.name}`"
         if (column.codes == MISSING).all() and each.predictor:
-            raise NotApplicable(
-                f"`{each.name}` has no values in these rows, so nothing can be learned from it.", "Leave it out."
-            )
+            problem = f"{name} has no values in these rows, so nothing can be learned from it."
+            raise NotApplicable(problem, "Leave it out.")
         if not len(column.levels):
-            raise DecideError(
-                f"`{each.name}` has no values, so no cut-off can be learned.", "Choose rows that have some."
-            )
+            raise DecideError(f"{name} has no values, so no cut-off can be learned.", "Choose rows that have some.")
         if other.numeric != column.numeric and len(other.levels):
-            raise DecideError(
-                f"`{each.name}` holds numbers in one file and text in the other.", "Code it alike in both."
-            )
+            raise DecideError(f"{name} holds numbers in one file and text in the other.", "Code it alike in both.")
         if each.predictor and not column.numeric:
             counts = np.bincount(column.codes + 1, study.loaded.plan.counts)[1:]
             if counts.max() == 1 and counts.sum() > 2:
-                problem = f"`{each.name}` is different text in every row."
-                raise DecideError(problem, "An identifier predicts nothing; leave it out.")
+                raise DecideError(
+                    f"{name} is different text in every row.", "An identifier predicts nothing; leave it out."
+                )
 
 
 class MissingByDesign:
@@ -91,11 +84,8 @@ class MissingByDesign:
         return np.column_stack([self.results_in(cases, name) for name in self._tests])
 
     def _checked_more_after(self, everyone: Cases) -> list[Selection]:
-        return (
-            checked_more_after(self._tests, self._results(everyone), everyone)
-            if MISSING in everyone.outcome.codes
-            else []
-        )
+        has_gaps = MISSING in everyone.outcome.codes
+        return checked_more_after(self._tests, self._results(everyone), everyone) if has_gaps else []
 
     def _bias(self, rows: Rows, everyone: Cases) -> Selection | None:
         """The result that prompted the checking. A subgroup too small to show it clearly goes by the whole file."""
@@ -123,17 +113,15 @@ class MissingByDesign:
     def _run_more_after(self, test: str, judged: bool = True) -> list[Selection]:
         cases = self._study.cases if judged else self._study.loaded
         if (test, judged) not in self._found and MISSING in cases.columns[self._keys[test]].codes:
-            self._found[test, judged] = run_more_after(
-                self._tests.index(test), self._tests, self._results(cases), cases.plan
-            )
+            place = self._tests.index(test)
+            self._found[test, judged] = run_more_after(place, self._tests, self._results(cases), cases.plan)
         return self._found.get((test, judged), [])
 
     def run_only_after(self, test: str, judged: bool = True) -> list[str]:
         """The results that a test was only run after, among the judged cases or else those learned from."""
         labels = [selection.label for selection in only_after(self._run_more_after(test, judged))]
-        return sorted(
-            labels, key=lambda label: self._tests.index(label[:-1]) if label[:-1] in self._tests else math.inf
-        )
+        places = {name: place for place, name in enumerate(self._tests)}
+        return sorted(labels, key=lambda label: places.get(label[:-1], len(places)))
 
     def _mostly_after(self, test: str) -> Selection | None:
         return next((found for found in self._run_more_after(test) if found.otherwise < _MOSTLY * found.after), None)
@@ -182,9 +170,7 @@ class MissingByDesign:
         def holds(label: str) -> bool | None:
             """Whether the earlier results meet a condition, `A+` or `A != B`; None if they leave it open."""
             first, differs, second = label.partition(" != ")
-            sides = (
-                (earlier.get(first), earlier.get(second)) if differs else (earlier.get(label[:-1]), label[-1] == "-")
-            )
+            sides = earlier.get(first if differs else label[:-1]), earlier.get(second) if differs else label[-1] == "-"
             return None if None in sides else sides[0] != sides[1]
 
         only, mostly = self.run_only_after(test), self._mostly_after(test)
@@ -263,10 +249,7 @@ class MissingByDesign:
                 text = f"{test} was run only after {' '.join(labels)}, so its own figures describe those people alone."
                 notes.append(warning("run_only_after", text))
             elif found := self._mostly_after(test):
-                text = (
-                    f"{test} was run in {percent(found.after, 0)} of cases after {found.label} but in"
-                    f" {percent(found.otherwise, 0)} of the others, so its sens and spec describe a selected group."
-                )
+                text = f"{test} was run in {_rates(found)}, so its sens and spec describe a selected group."
                 notes.append(warning("run_mostly_after", text))
         return notes + self.checking_notes()
 

@@ -114,11 +114,8 @@ def grade_named(name: str, grades: Grades, value: Cell) -> int:
 def grades_where(name: str, grades: Grades, operator: str, value: Cell) -> Array:
     """Whether each grade meets a comparison. Bands can be told apart only at their edges."""
     point = point_of(name, grades, value)
-    if (
-        grades.edges
-        and cell_text(value) not in grades.words
-        and not (operator in (">=", "<") and point in grades.points)
-    ):
+    at_an_edge = cell_text(value) in grades.words or (operator in (">=", "<") and point in grades.points)
+    if grades.edges and not at_an_edge:
         ways = listing((f"`{as_code(name)} >= {edge}`" for edge in grades.edges), "or", most=4)
         raise DecideError(f"This would split one of the bands of `{name}`.", f"Write {ways}, or the same with `<`.")
     return operators.compare_numbers(operator, np.array(grades.points), np.array([point]))
@@ -131,8 +128,7 @@ def _no_such_grade(name: str, grades: Grades, value: Cell) -> DecideError:
 
 
 def results_named(call: Invocation, items: Sequence[Node], grades: bool = False) -> dict[str, Any]:
-    """Tests with their results, `A+ B-`: whether each was positive or, with `grades`, which grade or
-    score it had."""
+    """Tests with their results, `A+ B-`: whether each was positive or, with `grades`, its grade or score."""
     given: dict[str, bool | int | float] = {}
     for node in items:
         if not isinstance(node, nodes.SignedName | nodes.GradedName):
@@ -162,9 +158,8 @@ def _grade(call: Invocation, node: nodes.GradedName) -> int | float:
         declare = quoted(f"test {as_code(name)} cut each")
         remedy = f"Write {_either_result(name)}. To keep a column's grades, declare {declare}."
         raise DecideError(f"`{name}` is a yes/no test.", remedy, node.span)
-    is_word = isinstance(value, nodes.SignedName) or (
-        isinstance(value, nodes.Name) and value.name not in call.state.variables
-    )
+    is_bare = isinstance(value, nodes.Name) and value.name not in call.state.variables
+    is_word = is_bare or isinstance(value, nodes.SignedName)
     cells = [value.span.text] if is_word else call.scope.vector(value).cells()
     if len(cells) != 1:
         raise DecideError("A result is one grade.", "`patterns` lists them all.", value.span)

@@ -30,6 +30,7 @@ FILE_OPTIONS = {
 }
 _FEWEST_PEOPLE = 30
 _ONLY_FOR_FILES = ("sheet", "header", "encoding")
+_LISTS = ("missing", "real", "below", "above")
 ROW_OPTIONS = {
     **FILE_OPTIONS,
     "weights": "the column that says how many cases each row stands for",
@@ -76,16 +77,12 @@ def _addressed(call: Invocation, remedy: str) -> str:
 def _grouping(call: Invocation, sheet: Sheet, word: str) -> str | None:
     if (node := call.options.get(word)) is None:
         return None
-    name = None if node.span.text == "none" else _column(call, sheet, word)
-    if name is None:
+    if node.span.text == "none" or (name := _column(call, sheet, word)) is None:
         return ""
     known = sheet.table.columns[name].values[~sheet.table.columns[name].missing]
     if not len(known) or (known == known[0]).all():
-        problem = (
-            f"`{name}` has {'one value' if len(known) else 'no values'}, so it cannot tell"
-            f" {word.removesuffix('s')}s"
-            " apart."
-        )
+        has = "one value" if len(known) else "no values"
+        problem = f"`{name}` has {has}, so it cannot tell {word.removesuffix('s')}s apart."
         raise DecideError(problem, "Name the column that says whose row each is.", node.span)
     return name
 
@@ -113,7 +110,7 @@ def _read(call: Invocation, earlier: ReadOptions, node: nodes.Node) -> Sheet:
 
 
 def _sheet(call: Invocation, name: str, loaded: Loaded, options: ReadOptions) -> Sheet:
-    for word in ("missing", "real", "below", "above"):
+    for word in _LISTS:
         for value in _listed(call, word):
             if isinstance(value, tuple):
                 with located(call.options[word].span):
@@ -133,7 +130,7 @@ def _with_stored_weight(call: Invocation, sheet: Sheet, name: str) -> Sheet:
     weight = sheet.table.columns[name].floats()
     if not (used := weight > 0).any():
         raise DecideError(f"{sheet.name} is weighted by `{name}`, which is never above 0.", "Add `weights NA`.")
-    sheet = replace(sheet, table=sheet.table.take(used), row_numbers=sheet.row_numbers[used])
+    sheet = sheet.take(used)
     others = (column for other, column in sheet.table.columns.items() if other != name)
     of_people = len(sheet.table) >= _FEWEST_PEOPLE and any(map(is_id, others))
     if of_people or (weight[used] % 1).any():
@@ -142,9 +139,8 @@ def _with_stored_weight(call: Invocation, sheet: Sheet, name: str) -> Sheet:
         sheet, meaning, instead = replace(sheet, weights=name), "counts of cases", "sampling"
     other_way = "" if (weight[used] % 1).any() else f"`{instead} {as_code(name)}` or "
     left_out = "" if used.all() else f" Left out for having no weight: {counted((~used).sum(), 'row')}."
-    call.remark(
-        f"The file is weighted by `{name}`, taken as {meaning}; {other_way}`weights NA` changes that.{left_out}"
-    )
+    taken = f"The file is weighted by `{name}`, taken as {meaning}"
+    call.remark(f"{taken}; {other_way}`weights NA` changes that.{left_out}")
     return sheet
 
 
@@ -160,10 +156,7 @@ def _read_options(call: Invocation, earlier: ReadOptions) -> ReadOptions:
         header=call.whole("header", 0, 0, 1_000_000) if "header" in options else None,
         encoding=_encoding(call) if "encoding" in options else None,
         dates=call.text(options["dates"], "The order of a date").lower() if "dates" in options else earlier.dates,
-        missing=earlier.missing + _listed(call, "missing"),
-        real=earlier.real + _listed(call, "real"),
-        below=earlier.below + _listed(call, "below"),
-        above=earlier.above + _listed(call, "above"),
+        **{word: getattr(earlier, word) + _listed(call, word) for word in _LISTS},
     )
 
 
@@ -194,6 +187,4 @@ def _listed(call: Invocation, option: str) -> Listed:
 
 def _column(call: Invocation, sheet: Sheet, option: str) -> str | None:
     node = call.options.get(option)
-    if node is None or node.span.text == "NA":
-        return None
-    return call.column(node, sheet.table)
+    return None if node is None or node.span.text == "NA" else call.column(node, sheet.table)

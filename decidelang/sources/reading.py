@@ -14,16 +14,14 @@ from decidelang.core.words import as_code, counted, figure
 from decidelang.data.checked_after import strata_of
 from decidelang.data.clusters import ask_about_people, cluster_columns, clusters_of, kinds_of_row, unless_measured
 from decidelang.data.dataset import Dataset, DataTest, Outcome, RowExpression, Sheet
-from decidelang.data.follow_up import refuse_repeated_rows
 from decidelang.data.lineage import columns_behind
-from decidelang.data.repeats import readers_of
+from decidelang.data.repeats import readers_of, refuse_repeated_rows
 from decidelang.engine.cases import Cases, Column, Sampling, merged
 from decidelang.language import coding
 from decidelang.language.operators import comparable_text
 from decidelang.language.sweeps import Points
 from decidelang.session.state import State, StatedTable
 from decidelang.sources.grading import banded, grades_of
-from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Name
 
 _MOST_BLANKS_BESIDE_ONE_GROUP = 0.1
@@ -52,17 +50,15 @@ def outcome_codes(expression: RowExpression, sheet: Sheet) -> Array:
 
 def check_outcome(expression: RowExpression, sheet: Sheet) -> None:
     codes = outcome_codes(expression, sheet)
-    if isinstance(expression, Outcome) and (follow_up := expression.follow_up):
-        if NEGATIVE not in codes and MISSING in codes and not (follow_up.times(sheet) > follow_up.at).any():
-            longest = figure(np.nanmax(follow_up.times(sheet), initial=0), 6)
-            problem = f"Nobody in {sheet.name} was followed to {figure(follow_up.at, 6)}; the longest is {longest}."
-            raise DecideError(problem, f"Give `at` in the units of `{follow_up.time.text}`.", follow_up.time.node.span)
-        with located(expression.node.span):
-            return _check_some_outcome(int(np.count_nonzero(codes != MISSING)), sheet)
+    follow_up = expression.follow_up if isinstance(expression, Outcome) else None
+    if follow_up and NEGATIVE not in codes and MISSING in codes and not (follow_up.times(sheet) > follow_up.at).any():
+        longest = figure(np.nanmax(follow_up.times(sheet), initial=0), 6)
+        problem = f"Nobody in {sheet.name} was followed to {figure(follow_up.at, 6)}; the longest is {longest}."
+        raise DecideError(problem, f"Give `at` in the units of `{follow_up.time.text}`.", follow_up.time.node.span)
     present, absent, blank = (int(np.count_nonzero(codes == code)) for code in (POSITIVE, NEGATIVE, MISSING))
     with located(expression.node.span):
-        _check_some_outcome(present + absent, sheet)
-        if not (present and absent) and blank >= _MOST_BLANKS_BESIDE_ONE_GROUP * len(codes):
+        check_some_outcome(present + absent, sheet)
+        if not (follow_up or (present and absent)) and blank >= _MOST_BLANKS_BESIDE_ONE_GROUP * len(codes):
             text, known, left = expression.text, "yes" if present else "no", "no" if present else "yes"
             raise DecideError(
                 f"`{text}` is {known} in {counted(present + absent, 'row')} of {sheet.name} and blank in {blank:,};"
@@ -77,10 +73,8 @@ def test_values(name: str, test: DataTest, sheet: Sheet, point: Points) -> Vecto
     vector, written = sheet.values(test.expression, point), as_code(name)
     with located(test.expression.node.span):
         if not test.learns_cut:
-            remedy = (
-                f"Say what is positive, as in `test {written} = {{}}`, or let the data choose: `test {written} cut"
-                " best`."
-            )
+            remedy = f"Say what is positive, as in `test {written} = {{}}`, "
+            remedy += f"or let the data choose: `test {written} cut best`."
             if vector.scale and vector.scale.graded:
                 remedy += f" To keep every grade: `test {written} cut each`."
             _refuse_ticks(written, test.expression, sheet)
@@ -96,7 +90,7 @@ def test_values(name: str, test: DataTest, sheet: Sheet, point: Points) -> Vecto
 
 def _refuse_ticks(name: str, expression: RowExpression, sheet: Sheet) -> None:
     """A column that is only ever ticked or left blank would have no negatives, and so a perfect sensitivity."""
-    if not isinstance(expression.node, nodes.Name) or expression.axes:
+    if not isinstance(expression.node, Name) or expression.axes:
         return
     text, column = expression.text, sheet.all_rows(expression)
     codes = coding.try_yes_no(column)
@@ -120,7 +114,7 @@ def sampling_weights(sheet: Sheet, outcome: Array) -> Array | None:
     return np.where(outcome == MISSING, 1.0, weight)
 
 
-def _check_some_outcome(cases: int, sheet: Sheet) -> None:
+def check_some_outcome(cases: int, sheet: Sheet) -> None:
     if not cases:
         rows = f"{'the chosen rows of ' if sheet.keep is not None else ''}{sheet.name}"
         raise DecideError(f"No case in {rows} has an outcome.", "Check the column with `summary(data)`.")
@@ -141,10 +135,14 @@ def measured_values(name: str, test: DataTest, sheet: Sheet, point: Points) -> V
                 f"Count each at its limit, with `derive {as_code(name)} = at_limit({test.expression.text})`, cut it"
                 " with `test`, or make categories of it with `factor`.",
             )
-        if vector.kind == "number" and np.isinf(vector.values).any():
-            where = sheet.place(int(np.argmax(np.isinf(vector.values))))
-            raise DecideError(f"`{name}` is infinite in {where}.", "A weighted sum needs finite numbers.")
-    return comparable_text(vector) if vector.kind == "text" else vector
+        _refuse_infinite(name, vector.values, sheet)
+    return comparable_text(vector)
+
+
+def _refuse_infinite(name: str, values: Array, sheet: Sheet) -> None:
+    if (infinite := np.isinf(values)).any():
+        where = sheet.place(int(infinite.argmax()))
+        raise DecideError(f"`{name}` is infinite in {where}.", "A weighted sum needs finite numbers.")
 
 
 def measured(state: State, name: str, span: Span) -> DataTest:
@@ -154,9 +152,8 @@ def measured(state: State, name: str, span: Span) -> DataTest:
         if declared.learns_cut or not table.find(name) or isinstance(declared.expression.node, Name):
             return DataTest(declared.expression, declared.learns_cut)
     elif declared is not None and not table.find(name):
-        raise DecideError(
-            f"`{name}` is declared by its figures, and a formula learns from cases.", "Use `combine`.", span
-        )
+        problem = f"`{name}` is declared by its figures, and a formula learns from cases."
+        raise DecideError(problem, "Use `combine`.", span)
     with located(span):
         table.name_of(name)
         expression = state.row_expression(Name(span=span, name=name))
@@ -169,11 +166,7 @@ def predicts_number(data: Dataset) -> bool:
     if data.outcome is not None:
         return False
     values = data.fitting.all_rows(data.target)
-    return (
-        values.kind != "logical"
-        and coding.try_yes_no(values) is None
-        and (values.kind == "number" or bool(values.scale))
-    )
+    return coding.try_yes_no(values) is None and (values.kind == "number" or bool(values.scale))
 
 
 def target_values(data: Dataset, sheet: Sheet) -> Vector:
@@ -186,22 +179,20 @@ def target_values(data: Dataset, sheet: Sheet) -> Vector:
             remedy = "Say which value means yes, for example `criterion {}`."
             return Vector("logical", coding.yes_no(sheet.values(target), target.text, remedy))
         values = coding.numbers(sheet.values(target), f"`{target.text}`")
-        if np.isinf(values).any():
-            where = sheet.place(int(np.argmax(np.isinf(values))))
-            raise DecideError(f"`{target.text}` is infinite in {where}.", "A weighted sum needs finite numbers.")
+        _refuse_infinite(target.text, values, sheet)
     return Vector("number", values)
 
 
 def sampling_of(state: State, sheet: Sheet, outcome: Vector) -> Sampling:
     """What is declared of the kept rows."""
     data, codes = state.dataset(), np.where(outcome.missing, MISSING, 0)
-    outlasted = None
+    clusters, outlasted = clusters_of(data, sheet), None
     if isinstance(data.outcome, Outcome) and data.outcome.follow_up:
-        refuse_repeated_rows(data, sheet, data.outcome.follow_up)
+        refuse_repeated_rows(data, sheet, data.outcome.follow_up, clusters)
         outlasted = data.outcome.outlasted(sheet)
     weight = sampling_weights(sheet, codes if outlasted is None else outlasted)
     stratum = strata_of(data, sheet, codes)
-    sampling = Sampling(sheet.counts(), weight, clusters_of(data, sheet), stratum, state.settings.seed)
+    sampling = Sampling(sheet.counts(), weight, clusters, stratum, state.settings.seed)
     return sampling._replace(reader=readers_of(data, sheet), imputed=bool(sheet.imputations), outlasted=outlasted)
 
 
@@ -224,13 +215,8 @@ class Reading(NamedTuple):
                 return banded(sheet.values(self.test.expression, point), self.test.bands)
         if not self.predictor:
             return test_values(self.name, self.test, sheet, point)
-        node = self.test.expression.node
-        if (
-            isinstance(node, Name)
-            and sheet.fitted_on
-            and sheet.fitted_on.find(node.name)
-            and not sheet.table.find(node.name)
-        ):
+        node, first = self.test.expression.node, sheet.fitted_on
+        if isinstance(node, Name) and first and first.find(node.name) and not sheet.table.find(node.name):
             raise DecideError(f"{sheet.name} has no column `{node.name}`.", "It needs every predictor of the formula.")
         return measured_values(self.name, self.test, sheet, point)
 
@@ -270,19 +256,9 @@ def read_rows(
     measures = frozenset().union(*(columns_behind(data, each.test.expression) for each in readings))
     sheet = unless_measured(data, sheet, measures)
     ask_about_people(data, sheet, measures)
-    said = (
-        data.target,
-        data.across,
-        data.judging[1:3],
-        sheet.counting,
-        sheet.cluster,
-        data.fitting.cluster,
-        state.settings.seed,
-    )
-    if (
-        memo.get("of") != (of := (sheet.table, np.packbits(sheet.chosen).tobytes(), said))
-        or len(memo) > _MOST_COLUMNS_KEPT
-    ):
+    design = sheet.counting, sheet.cluster, data.fitting.cluster, data.across, data.judging[1:3]
+    of = sheet.table, np.packbits(sheet.chosen).tobytes(), data.target, design, state.settings.seed
+    if memo.get("of") != of or len(memo) > _MOST_COLUMNS_KEPT:
         memo.clear()
         memo["of"] = of
 

@@ -65,11 +65,8 @@ def _differs(state: State, expression: RowExpression, before: Sheet, after: Shee
 
 
 @statement(
-    syntax=(
-        'outcome COLUMN\noutcome COLUMN == "VALUE"\noutcome COLUMN checked_after COLUMNS\noutcome COLUMN time'
-        " COLUMN"
-        " at TIME"
-    ),
+    syntax='outcome COLUMN\noutcome COLUMN == "VALUE"\noutcome COLUMN checked_after COLUMNS\n'
+    "outcome COLUMN time COLUMN at TIME",
     example='load "data/weiner.csv" weights n\noutcome disease\ntest exercise pain\ncombine all',
     options={
         "checked_after": f"the columns or tests that decided who was checked, making up to {MAX_STRATA} groups",

@@ -64,7 +64,7 @@ def run_describe(call: Invocation) -> Result:
     counts = np.ones(len(people)) if counts is None else counts
     weights = np.nan_to_num(numbers(sheet.table.column(sheet.sampling))).clip(0) if sheet.sampling else None
     chosen, asked = np.flatnonzero(sheet.chosen & (counts > 0)), call.state.subset.met(sheet) == POSITIVE
-    once = chosen[np.unique(people[chosen], return_index=True)[1]]
+    once = chosen if clusters is None else chosen[np.unique(people[chosen], return_index=True)[1]]
     rows, by_row = [], []
     for name, column in columns.items():
         varies = clusters is not None and len(crossed([people, ranks(column) + 1])[1]) > people.max() + 1
@@ -110,7 +110,7 @@ def _named(call: Invocation, node: Node) -> tuple[str, Vector]:
         column.refuse_doubt()
         if _is_date(column):
             raise DecideError(f"`{name}` holds dates.", "Derive a length of time, such as an age.")
-        if not _is_measured(column) and ranks(column).max() >= MAX_LEVELS:
+        if not _is_measured(column) and _count(column) > MAX_LEVELS:
             raise DecideError(f"`{name}` has more values than the limit of {MAX_LEVELS}.", "Group them with `derive`.")
     return name, column
 
@@ -120,20 +120,24 @@ def _every_column(call: Invocation, notes: list[Note]) -> dict[str, Vector]:
     sheet = data.fitting
     design = {sheet.weights, sheet.sampling, *cluster_columns(data, sheet), *dict(call.state.subset.by)}
     columns = {name: each for name, each in sheet.table.columns.items() if name not in design}
-    left_out = [
-        name
-        for name, each in columns.items()
-        if each.doubt
-        or _is_date(each)
-        or (not _is_measured(each) and ranks(each).max() >= _MOST_UNASKED)
-        or (names_people(name) and ranks(each).max() + 1 == len(each))
-    ]
+    left_out = [name for name, each in columns.items() if not _is_characteristic(name, each)]
     if len(left_out) == len(columns):
         raise DecideError("There is no column to describe.", "Name the ones that you want.")
     if left_out:
         text = f"Not described, being ids, dates, free text or in doubt: {listing(left_out)}."
         notes.append(warning("not_described", text))
     return {name: each for name, each in columns.items() if name not in left_out}
+
+
+def _is_characteristic(name: str, column: Vector) -> bool:
+    if column.doubt or _is_date(column) or (not _is_measured(column) and _count(column) > _MOST_UNASKED):
+        return False
+    return not (names_people(name) and _count(column) == len(column))
+
+
+def _count(column: Vector) -> int:
+    """Of its distinct values."""
+    return int(ranks(Vector.of(column.floats())).max()) + 1
 
 
 def _numbered(clusters: Vector) -> Array:
@@ -175,10 +179,8 @@ def _rows(name: str, column: Vector, asked: Array, at: Array, counts: Array, sam
 def _spread(column: Vector, counts: Array, sampling: Array | None) -> Row:
     """A figure that depends on how far past its limit a value lies is unknown."""
     values = column.values
-    if column.scale:
-        values = column.by_level(
-            np.where(column.scale.sides, np.copysign(np.inf, column.scale.sides), column.scale.points)
-        )
+    if scale := column.scale:
+        values = column.by_level(np.where(scale.sides, np.copysign(np.inf, scale.sides), scale.points))
     if not len(values):
         return {}
     weights, order, size = counts if sampling is None else counts * sampling, np.argsort(values), counts.sum()
@@ -225,9 +227,8 @@ def _printed(call: Invocation, result: Result, groups: Mapping[str, tuple[str, f
         for label, (value, size, _, side) in groups.items()
     ]
     view = Table({_HEADING: [line for line, _ in lines], **dict(zip(headings, map(list, zip(*(c for _, c in lines)))))})
-    caption = "Characteristics of the participants" + (
-        f", by {listing(map(naming.phrase, by))}" if by and not by_outcome else ""
-    )
+    split = f", by {listing(map(naming.phrase, by))}" if by and not by_outcome else ""
+    caption = f"Characteristics of the participants{split}"
     quantities = {name: Quantity(name, "exact") for name in headings}
     return replace(result, views=[View(view, caption=caption)], quantities={**result.quantities, **quantities})
 

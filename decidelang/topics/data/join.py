@@ -10,6 +10,7 @@ from decidelang.core.spelling import matching_in
 from decidelang.core.vector import MISSING, Array, Vector, cell_text
 from decidelang.core.words import as_code, counted, listing
 from decidelang.data.dataset import Sheet
+from decidelang.language.grouping import crossed
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.sources.loading import FILE_OPTIONS, sheet_of
@@ -39,33 +40,26 @@ def run_join(call: Invocation) -> Result | None:
         raise DecideError("`join` cannot follow `validate`.", "Load the data again, and join before you validate.")
     left, right = data.fitting, sheet_of(call)
     left_names, right_names = _key_columns(call, left, right)
-    left_keys, right_keys = keys([*map(left.column, left_names)], [*map(right.column, right_names)])
-    row_of_key = np.full(len(left_keys) + len(right_keys) + 1, MISSING)
-    distinct, firsts = np.unique(right_keys, return_index=True)
-    row_of_key[distinct] = np.where(distinct == MISSING, MISSING, firsts)
-    rows = row_of_key[left_keys]
+    firsts, rows = _first_matches([*map(right.column, right_names)], [*map(left.column, left_names)])
+    every = np.arange(len(firsts))
     if (rows == MISSING).all():
         raise DecideError(
             f"No row matches: {left.name} has {_examples(left, left_names, np.arange(len(rows)))}, and {right.name} has"
-            f" {_examples(right, right_names, np.arange(len(right_keys)))}.",
+            f" {_examples(right, right_names, every)}.",
             "Join by columns that hold the same ids in both.",
         )
-    used = np.isin(right_keys, left_keys) & (right_keys != MISSING)
-    _check_repeats(call, left, right, right_names, np.where(used, row_of_key[right_keys], np.arange(len(used))))
+    used = np.isin(firsts, rows) & (firsts != MISSING)
+    _check_repeats(call, left, right, right_names, np.where(used, firsts, every))
     added = _added(call, left, right, right_names, rows)
-    call.remarks.insert(
-        0, f"Joined {right.name} by {listing(left_names)}, adding {listing(added, most=20) or 'nothing'}."
-    )
-    if (unmatched := np.flatnonzero(rows == MISSING)).size:
-        call.remark(
-            f"No match, so the added columns are missing there: {counted(len(unmatched), 'row')} of {left.name}"
-            f" ({_examples(left, left_names, unmatched)})."
-        )
-    if (unused := np.flatnonzero(~used)).size:
-        call.remark(
-            f"No match, so not used: {counted(len(unused), 'row')} of {right.name}"
-            f" ({_examples(right, right_names, unused)})."
-        )
+    adding = listing(added, most=20) or "nothing"
+    call.remarks.insert(0, f"Joined {right.name} by {listing(left_names)}, adding {adding}.")
+    for sheet, names, unmatched, effect in (
+        (left, left_names, np.flatnonzero(rows == MISSING), "the added columns are missing there"),
+        (right, right_names, every[~used], "not used"),
+    ):
+        if len(unmatched):
+            which = f"{counted(len(unmatched), 'row')} of {sheet.name} ({_examples(sheet, names, unmatched)})"
+            call.remark(f"No match, so {effect}: {which}.")
     joined = replace(left, table=left.table.with_columns(added))
     call.update(data=replace(data, fitting=joined))
     return Result(joined.table) if call.kept else None
@@ -94,9 +88,8 @@ def _found(call: Invocation, sheet: Sheet, items: list[Node]) -> list[str]:
     for name, node in zip(names, items):
         if sheet.table.find(name) is None:
             error = unknown(f"column of {sheet.name}", name, sheet.table.columns, node.span)
-            error.remedy += (
-                " If the key has two names, give both, as in `by id to patient`." if "to" not in call.lists else ""
-            )
+            if "to" not in call.lists:
+                error.remedy += " If the key has two names, give both, as in `by id to patient`."
             raise error
     return [*map(sheet.table.name_of, names)]
 
@@ -108,9 +101,7 @@ def _examples(sheet: Sheet, names: list[str], rows: Array) -> str:
 
 
 def _differs(first: Vector, second: Vector) -> Array:
-    return (np.not_equal(*comparable(first, second)) & ~first.missing & ~second.missing) | (
-        first.missing != second.missing
-    )
+    return np.not_equal(*_comparable(first, second)) & ~(first.missing & second.missing)
 
 
 def _check_repeats(call: Invocation, left: Sheet, right: Sheet, names: list[str], firsts: Array) -> None:
@@ -148,34 +139,22 @@ def _added(call: Invocation, left: Sheet, right: Sheet, names: list[str], rows: 
     return added
 
 
-def keys(left: Sequence[Vector], right: Sequence[Vector]) -> tuple[Array, Array]:
-    """A small number for each row of the two tables, equal where all the columns are, and MISSING where one is."""
-    combined = np.zeros(len(left[0]) + len(right[0]))
-    for pair in zip(left, right):
-        codes = _numbered(np.concatenate(comparable(*pair)))
-        combined = _numbered(combined * len(combined) + codes)
-    numbers = np.nan_to_num(combined, nan=MISSING).astype(int)
-    return numbers[: len(left[0])], numbers[len(left[0]) :]
+def _first_matches(right: Sequence[Vector], left: Sequence[Vector]) -> list[Array]:
+    """For each row on the right, and then on the left, the first on the right with its key; or MISSING."""
+    keys = (np.concatenate(_comparable(*pair)) for pair in zip(right, left))
+    groups, firsts = crossed([np.where(np.isnan(key), MISSING, np.unique(key, return_inverse=True)[1]) for key in keys])
+    return np.split(np.append(np.where(firsts < len(right[0]), firsts, MISSING), MISSING)[groups], [len(right[0])])
 
 
-def _numbered(values: Array) -> Array:
-    return np.where(np.isnan(values), np.nan, np.searchsorted(np.unique(values), values))
-
-
-def comparable(left: Vector, right: Vector) -> tuple[Array, Array]:
+def _comparable(left: Vector, right: Vector) -> tuple[Array, Array]:
     """Two columns as numbers that are equal where the values match. Against numbers, text is the number it spells."""
     if left.kind != "text" or right.kind != "text":
         return _spelt_numbers(left), _spelt_numbers(right)
     if left.scale and right.scale and left.scale.name == right.scale.name == "date":
         return left.by_level(left.scale.points), right.by_level(right.scale.points)
-    numbers: dict[str, int] = {}
-    key = matching_in(left, right)
-
-    def coded(column: Vector) -> Array:
-        found = [numbers.setdefault(key(text), len(numbers)) for text in column.levels]
-        return np.array([*found, np.nan])[column.values]
-
-    return coded(left), coded(right)
+    key, seen = matching_in(left, right), dict[str, int]()
+    first, second = ([seen.setdefault(key(text), len(seen)) for text in each.levels] for each in (left, right))
+    return left.by_level(np.array(first)), right.by_level(np.array(second))
 
 
 def _spelt_numbers(column: Vector) -> Array:

@@ -37,20 +37,15 @@ def run_load(call: Invocation) -> Result | None:
     are recognised. Where a file could mean two things, the message gives the option that settles it. Codes apply to
     every column, unless named: `missing c("ND", score = 99)`.
     """
-    sheet = sheet_of(call)
-    if (
-        (data := call.state.data)
-        and isinstance(node := call.names[0], Call)
-        and "data" in {n.name for n in names_in(node)}
-    ):
+    sheet, data, node = sheet_of(call), call.state.data, call.names[0]
+    if data and isinstance(node, Call) and "data" in {each.name for each in names_in(node)}:
         words = ("weights", "sampling", "cluster", "readers")
         kept = {word: getattr(data.fitting, word) for word in words if word not in call.options}
         if (copies := data.fitting.imputations) and copies in sheet.table and "imputations" not in call.options:
             sheet = as_imputed(sheet, copies) if np.ptp(sheet.table.columns[copies].values) else sheet
         sheet = replace(sheet, **{word: name for word, name in kept.items() if not name or name in sheet.table})
-    forget_tests(
-        call, [name for name, test in call.state.tests.items() if isinstance(test, DataTest)], "These are new data"
-    )
+    of_data = [name for name, test in call.state.tests.items() if isinstance(test, DataTest)]
+    forget_tests(call, of_data, "These are new data")
     call.update(data=Dataset(sheet))
     columns = listing(runs.shortened(sheet.table.columns), most=20)
     call.remarks.insert(0, f"Loaded {counted(len(sheet.table), 'row')} of {sheet.name}: {columns}.")

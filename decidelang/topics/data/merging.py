@@ -1,28 +1,33 @@
-"""What `collapse` and the pivots share: merging rows, and what then still stands."""
+"""`collapse` and `pivot_wider`: one row from the rows of each person."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
-from decidelang.answers.combining import forget_tests
 from decidelang.core.errors import DecideError
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array, Vector, cell_text
 from decidelang.core.words import as_code, counted, listing
 from decidelang.data.clusters import cluster_columns
-from decidelang.data.dataset import DataTest, Judging, Reshaping, RowExpression, Sheet
-from decidelang.language.coding import numbers, try_yes_no, without_no_results
+from decidelang.data.dataset import Sheet
+from decidelang.data.shapes import NAMES_OCCASIONS, by_test, words_of
+from decidelang.files.options import ReadOptions
+from decidelang.files.reading import retyped
+from decidelang.language.coding import labelled, numbers, occurring, try_yes_no, without_no_results
 from decidelang.language.grouping import crossed, ranks
-from decidelang.language.sweeps import MAX_CELLS
 from decidelang.session.invocation import Invocation
-from decidelang.syntax.nodes import names_in
+from decidelang.session.statement import statement
+from decidelang.topics.data.reshaping import Reshaped, check_size, refuse_weights, reshape
 
 WAYS = ("mean", "max", "min", "first", "last")
 WITH = {"with": 'what to make of different values: "mean", "max", "min", "first" or "last"'}
 CHOOSE_A_WAY = "Add `with max` (among yes and no, any yes), `with min`, `with mean`, `with first` or `with last`."
+MAX_COLUMNS = 10_000
+_NAMES_UNITS = re.compile(r"((result|reference) ?)?units?( of measure)?|uom|lb(or|st)resu")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +49,8 @@ class Groups:
 
     def within(self, rows: Array) -> "Groups":
         """The same groups, for a column that holds only these rows."""
-        return replace(
-            self, sheet=replace(self.sheet, row_numbers=self.sheet.row_numbers[rows]), of_row=self.of_row[rows]
-        )
+        sheet = replace(self.sheet, row_numbers=self.sheet.row_numbers[rows])
+        return replace(self, sheet=sheet, of_row=self.of_row[rows])
 
     def clash(self, column: Vector) -> tuple[int, int] | None:
         """Two rows of one group with different values. A gap differs from nothing."""
@@ -105,11 +109,11 @@ class Groups:
         return Vector.of(totals / np.where(counts, counts, np.nan))
 
 
-def way_of(call: Invocation) -> str | None:
+def _way_of(call: Invocation) -> str | None:
     return call.choice(call.options["with"], "way to merge values", WAYS) if "with" in call.options else None
 
 
-def check_keys(call: Invocation, keys: Sequence[str]) -> None:
+def _check_keys(call: Invocation, keys: Sequence[str]) -> None:
     """An id that starts again at each site would merge different people."""
     person = cluster_columns(call.state.dataset(), call.state.dataset().fitting)
     if len(person) > 1 and list(keys) == [person[0]]:
@@ -118,7 +122,7 @@ def check_keys(call: Invocation, keys: Sequence[str]) -> None:
 
 
 def _answered(column: Vector) -> Vector:
-    return without_no_results(column) if column.kind == "text" and not column.scale else column
+    return without_no_results(column) if column.kind == "text" else column
 
 
 def _codes(column: Vector) -> Array:
@@ -127,46 +131,146 @@ def _codes(column: Vector) -> Array:
     return ranks(_answered(column)) if results is None else results
 
 
-class Reshaped(NamedTuple):
-    sheet: Sheet
-    remarks: list[str]
+@statement(
+    syntax="collapse by COLUMNS [with mean|max|min|first|last]",
+    example='load "data/ratings.csv"\ncollapse by applicant with mean\nhead(data)',
+    options={"by": "the column, or columns, that say whose row each is", **WITH},
+    lists=("by",),
+)
+def run_collapse(call: Invocation) -> Result | None:
+    """Make one row of each person's rows, as an export with a row a visit or an event needs.
+
+    Each column gets the value that the person's rows have; gaps are passed over. Two different values are an error
+    unless `with` says what to do. A column that only names the rows, such as the event or its date, is dropped.
+    """
+    if "by" not in call.lists:
+        raise DecideError("`collapse` needs `by` and the column that says whose row each is.", call.statement.usage)
+    keys = call.columns(call.lists["by"])
+    _check_keys(call, keys)
+    pivot = by_test(call.state.dataset())
+    remedy = f"If each row is one test, write `{pivot}` instead." if pivot else CHOOSE_A_WAY
+    return reshape(call, partial(_collapsed, keys=keys, way=_way_of(call), remedy=remedy), listing(keys), keys)
 
 
-def refuse_weights(sheet: Sheet, names: Sequence[str]) -> None:
-    if name := next((name for name in names if name in (sheet.weights, sheet.sampling, sheet.cluster)), None):
-        raise DecideError(
-            f"`{name}` was named to `load` as weights or clusters, so it must stay as it is.", "Leave it out."
-        )
+def _collapsed(sheet: Sheet, keys: list[str], way: str | None, remedy: str) -> Reshaped:
+    groups, columns, dropped = Groups.by(sheet, keys), {}, []
+    for name, column in sheet.table.columns.items():
+        rows = None if way else groups.clash(column)
+        if rows and not _names_rows(name, column, groups):
+            raise groups.refusal(name, column, rows, remedy)
+        if rows or (merged := groups.merged(column, way or "first")) is None:
+            dropped.append(name)
+        else:
+            columns[name] = replace(merged, label=column.label)
+    why = f"having no {way}" if way else "only naming the rows"
+    remarks = [f"Dropped for {why}: {listing(dropped)}."] if dropped else []
+    return Reshaped(groups.sheet_of(columns), [*groups.remarks(), *remarks])
 
 
-def check_size(rows: float, columns: int) -> None:
-    if rows * columns > MAX_CELLS:
-        problem = f"This would make {rows:,.0f} rows of {columns:,} columns, past the limit of {MAX_CELLS:,} cells."
-        raise DecideError(problem, "Keep fewer columns first, with `load subset(data, select = c(...))`.")
+def _names_rows(name: str, column: Vector, groups: Groups) -> bool:
+    """Whether a column says which occasion a row is: by its name, or as a date that every row has and none shares."""
+    if try_yes_no(column) is not None and column.kind == "text":
+        return False
+    if NAMES_OCCASIONS.fullmatch(words_of(name)):
+        return True
+    is_date = column.scale is not None and column.scale.name == "date"
+    return is_date and len(crossed([groups.of_row, ranks(column)])[1]) == np.count_nonzero(groups.of_row != MISSING)
 
 
-def reshape(call: Invocation, change: Callable[[Sheet], Reshaped], row_is: str, needs: Sequence[str]) -> Result | None:
-    """Change the loaded table, and any later validation file that has the columns that the change `needs`."""
-    data, verb = call.state.dataset(), call.statement.verb
-    if data.validation:
-        remedy = "Load the data again, and reshape before you validate; the second file is then reshaped too."
-        raise DecideError(f"`{verb}` cannot follow `validate`.", remedy)
-    before, (sheet, remarks) = data.fitting.table, change(data.fitting)
+@statement(
+    syntax="pivot_wider COLUMNS names COLUMN by COLUMNS [with mean|max|min|first|last]",
+    example='load "data/ratings.csv"\npivot_wider rating names rater by applicant\nhead(data)',
+    options={
+        "names": "the column whose values become the names of the new columns",
+        "by": "the column, or columns, that say whose row each is",
+        **WITH,
+    },
+    lists=("by",),
+    first="column",
+    rest="column",
+)
+def run_pivot_wider(call: Invocation) -> Result | None:
+    """Give each test or judge a column of its own, as a laboratory export with a row a test needs.
 
-    def stands(expression: RowExpression | None) -> bool:
-        used = [before.find(name.name) for name in names_in(expression.node)] if expression else []
-        return all(name is None or name in sheet.table for name in used)
+    `pivot_wider result names assay by patient` makes a row a patient and a column for each assay, each read by itself
+    as numbers, grades or yes and no. Two different results of one assay are an error unless `with` says what to do.
+    Other columns are kept if they have one value for each patient.
+    """
+    if not {"names", "by"} <= call.lists.keys():
+        raise DecideError("`pivot_wider` needs `names` and `by`.", call.statement.usage)
+    named = call.columns([*call.names, call.options["names"], *call.lists["by"]])
+    values, (names, *keys) = named[: len(call.names)], named[len(call.names) :]
+    refuse_weights(call.state.dataset().fitting, [*values, names])
+    _check_keys(call, keys)
+    change = partial(_widened, values=values, names=names, keys=keys, way=_way_of(call))
+    return reshape(call, change, listing(keys), named)
 
-    call.remark(
-        f"Now {counted(len(sheet.table), 'row')}, one for each {row_is}: {listing(sheet.table.columns, most=20)}."
-    )
-    call.remarks += remarks
-    tests = call.state.tests.items()
-    gone = [name for name, test in tests if isinstance(test, DataTest) and not stands(test.expression)]
-    forget_tests(call, gone, "The columns have changed")
-    if lapsed := ([] if stands(data.outcome) else ["`outcome`"]) + (["`judges`"] if data.judging != Judging() else []):
-        call.remark(f"Declare {listing(lapsed)} again, for the new columns.")
-    step = Reshaping(before, lambda other: change(other).sheet if all(map(other.table.find, needs)) else other)
-    outcome = data.outcome if stands(data.outcome) else None
-    call.update(data=replace(data, fitting=sheet, outcome=outcome, derived=(*data.derived, step), judging=Judging()))
-    return Result(sheet.table) if call.kept else None
+
+def _widened(sheet: Sheet, values: list[str], names: str, keys: list[str], way: str | None) -> Reshaped:
+    groups, kinds = Groups.by(sheet, keys), Groups.by(sheet, [names])
+    if len(kinds.firsts) * len(values) > MAX_COLUMNS:
+        problem = f"`{names}` has {counted(len(kinds.firsts), 'value')}, past the limit of {MAX_COLUMNS:,} new columns."
+        remedy = "Give `names` the column that names the test, and `by` the one that names the person."
+        raise DecideError(problem, remedy)
+    check_size(len(groups.firsts), len(kinds.firsts) * len(values))
+    units = _units(sheet, kinds)
+    spread = set(map(sheet.table.name_of, filter(None, [*values, names, units])))
+    others = {name: column for name, column in sheet.table.columns.items() if name not in spread}
+    columns = {name: merged for name, one in others.items() if not groups.clash(one) and (merged := groups.merged(one))}
+    kept, dropped = Table(columns), [name for name in others if name not in columns]
+    remarks = [*groups.remarks(), *kinds.remarks()]
+    labels = map(cell_text, labelled(sheet.column(names)).take(kinds.firsts).cells())
+    order = np.argsort(kinds.of_row, kind="stable")
+    ends = np.searchsorted(kinds.of_row[order], np.arange(MISSING, len(kinds.firsts)), "right")
+    for label, rows in zip(labels, np.split(order, ends)[1:]):
+        for value in values:
+            name = f"{value}_{label}" if len(values) > 1 or kept.find(label) else label
+            if name in columns:
+                raise DecideError(f"Two columns would be called `{name}`.", "Rename one of them in the file.")
+            part = _typed(sheet, value, name, rows, remarks)
+            if units and units != value:
+                part = _in_one_unit(name, part, sheet.column(units).take(rows))
+            own, word = sheet.column(value).label, sheet.column(names).label.values.get(label, label)
+            own = own._replace(text=own.text and f"{own.text}, {word}")
+            columns[name] = replace(_one_column(name, part, groups.within(rows), way), label=own)
+    remarks += [f"Dropped for having several values for one {listing(keys)}: {listing(dropped)}."] if dropped else []
+    return Reshaped(groups.sheet_of(columns), remarks)
+
+
+def _typed(sheet: Sheet, value: str, name: str, rows: Array, remarks: list[str]) -> Vector:
+    """A column that mixes the results of many tests has no one kind, so each test's part is read afresh."""
+    part = sheet.column(value).take(rows)
+    if part.labels:
+        return part
+    loaded = retyped(Table({name: part}), sheet.name, sheet.missing_codes or ReadOptions(), sheet.row_numbers[rows])
+    remarks += loaded.notes
+    return loaded.table.columns[name]
+
+
+def _units(sheet: Sheet, kinds: Groups) -> str | None:
+    """The column of units of measurement. A ward may be called a unit too, but does not go with the test."""
+    for name, column in sheet.table.columns.items():
+        if column.kind == "text" and _NAMES_UNITS.fullmatch(words_of(name)):
+            measures = any(set(level) & set("/%") for level in column.levels)
+            if measures or not kinds.clash(column):
+                return name
+    return None
+
+
+def _in_one_unit(name: str, part: Vector, units: Vector) -> Vector:
+    found = occurring(units.take(~part.missing))
+    if len(found) < 2 or try_yes_no(part) is not None:
+        return part
+    remedy = "Give its rows one unit, in the file or with `derive` before `pivot_wider`."
+    return replace(part, doubt=(f"`{name}` is in several units: {listing(found, most=4)}.", remedy), suspects=())
+
+
+def _one_column(name: str, part: Vector, groups: Groups, way: str | None) -> Vector:
+    rows = groups.clash(part)
+    if rows and not way:
+        raise groups.refusal(name, part, rows, f"{CHOOSE_A_WAY} Or name the visit too after `by`.")
+    if (merged := groups.merged(part, way or "first")) is None:
+        assert rows
+        part.refuse_doubt()
+        raise groups.refusal(name, part, rows, f"Such values have no {way}; write `with first` or `with last`.")
+    return merged

@@ -25,14 +25,10 @@ MAX_CENTRES = 200
 
 
 @statement(
-    syntax=(
-        'validate "FILE" [sheet NAME] [weights COLUMN] [sampling COLUMN] [cluster COLUMN] [base_rate P]\n'
-        "validate across COLUMN"
-    ),
-    example=(
-        'load "data/clinic.csv"\noutcome ill\ntest marker cut best\nvalidate "data/second_clinic.csv"\ncombine any'
-        " marker"
-    ),
+    syntax='validate "FILE" [sheet NAME] [weights COLUMN] [sampling COLUMN] [cluster COLUMN] [base_rate P]\n'
+    "validate across COLUMN",
+    example='load "data/clinic.csv"\noutcome ill\ntest marker cut best\nvalidate "data/second_clinic.csv"\n'
+    "combine any marker",
     options={
         **ROW_OPTIONS,
         "base_rate": "the base rate of the population that this file was drawn from",
@@ -61,11 +57,9 @@ def run_validate(call: Invocation) -> None:
     sheet = sheet_of(call, data.fitting.missing_codes)
     sheet = replace(sheet, weights=_inherited(call, "weights", sheet), sampling=_inherited(call, "sampling", sheet))
     sheet = replace(sheet, fitted_weights=data.fitting.counting)
-    if "base_rate" in call.options:
-        if isinstance(rate := call.rate(call.options["base_rate"]), Swept):
-            raise DecideError(
-                "This base rate cannot follow a sweep.", "Give one number.", call.options["base_rate"].span
-            )
+    if node := call.options.get("base_rate"):
+        if isinstance(rate := call.rate(node), Swept):
+            raise DecideError("This base rate cannot follow a sweep.", "Give one number.", node.span)
         sheet = replace(sheet, base_rate=rate)
     sheet = _new_cases(call, sheet)
     try:
@@ -111,26 +105,23 @@ def _across(call: Invocation) -> None:
 def _are_the_clusters(clusters: Vector | None, centre: Array, name: str) -> bool:
     if clusters is None:
         return False
-    known = ~clusters.missing
-    pairs = np.unique([clusters.values[known], centre[known]], axis=1)
-    if len(pairs.T) > len(np.unique(pairs[0])):
+    cluster = ranks(clusters)
+    pairs = len(crossed([cluster, centre])[1])
+    if pairs > cluster.max() + 1:
         problem = f"Some clusters have rows in two values of {name}, so they would be learned from and scored."
         raise DecideError(problem, "Name a column that keeps each cluster whole.")
-    return bool(known.all()) and len(pairs.T) == centre.max() + 1
+    return MISSING not in cluster and pairs == centre.max() + 1
 
 
 def _new_cases(call: Invocation, sheet: Sheet) -> Sheet:
-    shared, first = shared_cases(call.state, sheet), call.state.dataset().fitting.name
+    shared, first = _shared_cases(call.state, sheet), call.state.dataset().fitting.name
     if shared.all():
         raise DecideError(
             f"Every case in {sheet.name} is in {first} too, so there are no new ones to score on.",
             "Leave `validate` out: what is learned is then scored by cross-validation.",
             call.names[0].span,
         )
-    if not shared.any():
-        return sheet
-    new = sheet.table.take(~shared)
-    return replace(sheet, table=new, row_numbers=sheet.row_numbers[~shared], shared_rows=int(shared.sum()))
+    return replace(sheet.take(~shared), shared_rows=int(shared.sum())) if shared.any() else sheet
 
 
 def _inherited(call: Invocation, option: str, sheet: Sheet) -> str | None:
@@ -140,19 +131,15 @@ def _inherited(call: Invocation, option: str, sheet: Sheet) -> str | None:
         return getattr(sheet, option)
     if found := sheet.table.find(earlier):
         return found
-    new = [
-        name for name, column in sheet.table.columns.items() if column.kind == "number" and not first.table.find(name)
-    ]
-    if new:
-        problem = f"{first.name} has `{option} {earlier}`, but {sheet.name} has no such column."
-        raise DecideError(
-            problem, f"Add `{option} {as_code(new[0])}` if that is it, or `{option} NA` if each row counts once."
-        )
+    for name, column in sheet.table.columns.items():
+        if column.kind == "number" and not first.table.find(name):
+            remedy = f"Add `{option} {as_code(name)}` if that is it, or `{option} NA` if each row counts once."
+            raise DecideError(f"{first.name} has `{option} {earlier}`, but {sheet.name} has no such column.", remedy)
     call.note(warning("unweighted", f"{sheet.name} has no column `{earlier}`, so each of its rows counts once."))
     return None
 
 
-def shared_cases(state: State, sheet: Sheet) -> Array:
+def _shared_cases(state: State, sheet: Sheet) -> Array:
     """Marks them, by id or else by what they hold. `sheet` is as it was read."""
     data = state.dataset()
     first, second = data.derived[0].before if data.derived else data.fitting.table, sheet.table
@@ -200,6 +187,6 @@ def _tells_of_cases(codes: Array, size: int) -> bool:
 def _restarts(ids: Vector, size: int) -> bool:
     if ids.kind == "text":
         numbers = [re.findall(r"\d{1,15}", level) for level in ids.levels]
-        ids = Vector.of([*(float(found[-1]) if found else np.nan for found in numbers), np.nan]).take(ids.values)
+        ids = Vector.of(ids.by_level(np.array([float(found[-1]) if found else np.nan for found in numbers])))
     ours, theirs = (part[np.isfinite(part)] for part in np.split(ids.floats(), [size]))
     return bool(len(ours) and len(theirs)) and restart(ours, theirs)

@@ -1,21 +1,68 @@
+"""Changing what a row is, and what then still stands; and `pivot_longer`."""
+
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
+from decidelang.answers.combining import forget_tests
 from decidelang.core.errors import DecideError
 from decidelang.core.labels import Label
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Vector
-from decidelang.core.words import as_code
-from decidelang.data.dataset import Sheet
+from decidelang.core.words import as_code, counted, listing
+from decidelang.data.dataset import DataTest, Judging, Reshaping, RowExpression, Sheet
 from decidelang.language.coding import labelled, try_yes_no
 from decidelang.language.grouping import is_id
-from decidelang.language.sweeps import free_name
+from decidelang.language.sweeps import MAX_CELLS, free_name
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.topics.data.merging import Reshaped, check_size, refuse_weights, reshape
+from decidelang.syntax.nodes import names_in
+
+
+class Reshaped(NamedTuple):
+    sheet: Sheet
+    remarks: list[str]
+
+
+def refuse_weights(sheet: Sheet, names: Sequence[str]) -> None:
+    if name := next((name for name in names if name in (sheet.weights, sheet.sampling, sheet.cluster)), None):
+        problem = f"`{name}` was named to `load` as weights or clusters, so it must stay as it is."
+        raise DecideError(problem, "Leave it out.")
+
+
+def check_size(rows: float, columns: int) -> None:
+    if rows * columns > MAX_CELLS:
+        problem = f"This would make {rows:,.0f} rows of {columns:,} columns, past the limit of {MAX_CELLS:,} cells."
+        raise DecideError(problem, "Keep fewer columns first, with `load subset(data, select = c(...))`.")
+
+
+def reshape(call: Invocation, change: Callable[[Sheet], Reshaped], row_is: str, needs: Sequence[str]) -> Result | None:
+    """Change the loaded table, and any later validation file that has the columns that the change `needs`."""
+    data, verb = call.state.dataset(), call.statement.verb
+    if data.validation:
+        remedy = "Load the data again, and reshape before you validate; the second file is then reshaped too."
+        raise DecideError(f"`{verb}` cannot follow `validate`.", remedy)
+    before, (sheet, remarks) = data.fitting.table, change(data.fitting)
+
+    def stands(expression: RowExpression | None) -> bool:
+        used = [before.find(name.name) for name in names_in(expression.node)] if expression else []
+        return all(name is None or name in sheet.table for name in used)
+
+    columns = listing(sheet.table.columns, most=20)
+    call.remarks += [f"Now {counted(len(sheet.table), 'row')}, one for each {row_is}: {columns}.", *remarks]
+    tests = call.state.tests.items()
+    gone = [name for name, test in tests if isinstance(test, DataTest) and not stands(test.expression)]
+    forget_tests(call, gone, "The columns have changed")
+    if lapsed := ([] if stands(data.outcome) else ["`outcome`"]) + (["`judges`"] if data.judging != Judging() else []):
+        call.remark(f"Declare {listing(lapsed)} again, for the new columns.")
+    step = Reshaping(before, lambda other: change(other).sheet if all(map(other.table.find, needs)) else other)
+    outcome = data.outcome if stands(data.outcome) else None
+    call.update(data=replace(data, fitting=sheet, outcome=outcome, derived=(*data.derived, step), judging=Judging()))
+    return Result(sheet.table) if call.kept else None
 
 
 @statement(
@@ -51,15 +98,13 @@ def run_pivot_longer(call: Invocation) -> Result | None:
 
 def _lengthened(sheet: Sheet, stacked: list[str], names: str, values: str) -> Reshaped:
     counts, remarks = sheet.counts(), []
-    check_size(
-        (len(sheet.table) if counts is None else counts.sum()) * len(stacked),
-        len(sheet.table.columns) - len(stacked) + 2,
-    )
-    table, row_numbers = sheet.table, sheet.row_numbers
+    cases = len(sheet.table) if counts is None else counts.sum()
+    check_size(cases * len(stacked), len(sheet.table.columns) - len(stacked) + 2)
     if counts is not None and sheet.weights:
-        cases = np.repeat(np.arange(len(counts)), counts.astype(int))
-        table, row_numbers = table.take(cases).with_columns({sheet.weights: 1.0}), row_numbers[cases]
         remarks.append(f"Each case that `{sheet.weights}` counted now has rows of its own.")
+        once = replace(sheet, table=sheet.table.with_columns({sheet.weights: 1.0}))
+        sheet = once.take(np.repeat(np.arange(len(counts)), counts.astype(int)))
+    table = sheet.table
     parts = [table.column(name) for name in stacked]
     gone = set(map(table.name_of, stacked))
     others = {name: column for name, column in table.columns.items() if name not in gone}
@@ -72,7 +117,7 @@ def _lengthened(sheet: Sheet, stacked: list[str], names: str, values: str) -> Re
     whose = replace(Vector.of(stacked), label=Label(values=words))
     new = {names: whose.take(part), values: _end_to_end(stacked, parts).take(part * len(table) + row)}
     longer = Table(others).take(row).with_columns(new)
-    return Reshaped(replace(sheet, table=longer, row_numbers=row_numbers[row], source_row=source_row), remarks)
+    return Reshaped(replace(sheet, table=longer, row_numbers=sheet.row_numbers[row], source_row=source_row), remarks)
 
 
 def _end_to_end(stacked: list[str], parts: list[Vector]) -> Vector:
