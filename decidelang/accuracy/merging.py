@@ -15,6 +15,8 @@ from decidelang.engine.learner import CROSS_VALIDATED, Predictions, Training
 from decidelang.engine.plan import Plan
 from decidelang.stats.rows import distinct_rows, sum_by
 
+_SAMPLED = 2000
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _MergedPlan(Plan):
@@ -73,7 +75,8 @@ class Merging:
 
     def _totals(self) -> Array:
         """(2, fits, kinds): the number and weight of the cases held out. Few change their company from one point of a
-        sweep to the next, so the last totals are carried over and only those few are counted again."""
+        sweep to the next, so each of the last totals goes where a random one of its cells went, and only the
+        cells that went elsewhere are counted again."""
         folds, kinds, last = self._whole.folds, len(self.cases), self._whole.once("totals", list)
 
         def total(kind: Array, entries: Array | slice) -> Array:
@@ -83,7 +86,8 @@ class Merging:
 
         if last:
             went = np.empty(last[1].shape[-1], dtype=int)
-            went[last[0]] = self._kind
+            for cells in (slice(None), np.random.default_rng(0).integers(len(self._kind), size=_SAMPLED)):
+                went[last[0][cells]] = self._kind[cells]
             moved = np.flatnonzero(((carried := went[last[0]]) != self._kind)[folds.cell])
             totals = sum_by(went, last[1], kinds) + total(self._kind, moved) - total(carried, moved)
         else:
