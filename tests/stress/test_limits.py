@@ -35,7 +35,7 @@ PAST_A_LIMIT = {
     ),
     "crossed axes": (
         "sweep a in 1:1e5; sweep b in 1:1e5; " + declared(2) + "costs miss a false_alarm b; compare",
-        "100,000,000",
+        "limit",
     ),
     "a vector's length": ("x <- 1:1e10", "100,000,000"),
     "tests in a world": ("simulate worlds tests 6", "5"),
