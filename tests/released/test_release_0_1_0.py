@@ -19,12 +19,15 @@ def as_written(name):
     return [{name: float(cell) if cell == "Inf" else cell for name, cell in row.items()} for row in written]
 
 
-@pytest.mark.parametrize("path", sorted((RELEASE / "examples").glob("*.dcs")), ids=lambda path: path.stem)
+def since_changed(example):
+    """An example that is as it was runs with the current ones."""
+    current = ROOT / "scripts" / example.name
+    return not current.exists() or current.read_bytes() != example.read_bytes()
+
+
+@pytest.mark.parametrize("path", [*filter(since_changed, sorted(RELEASE.glob("examples/*.dcs")))], ids=lambda p: p.stem)
 def test_an_example_still_passes_its_own_checks(path):
-    text, current = path.read_text(encoding="utf-8"), ROOT / "scripts" / path.name
-    if current.exists() and current.read_text(encoding="utf-8") == text:
-        pytest.skip("unchanged, so it runs with the current examples")
-    assert Script().run(text) is not None
+    assert Script().run(path.read_text(encoding="utf-8")) is not None
 
 
 def test_the_plugins_still_give_their_rules_and_models():
