@@ -100,7 +100,7 @@ def check(crossing, folder, tab=None):
 
     _, where, chosen = crossing.question.text.partition(" where ")
     slope = script.run(f"formula logistic f as again{where}{chosen}").extra["weights"]["weight"][1]
-    loosely = "gaps" in features  # Then it is fitted again to the imputations.
+    loosely = "gaps" in features  # It is learned anew on the outer formula's imputations, so differs by their noise.
     assert np.ptp(logit(predicted("again")) - slope * logit(risks)) < (0.2 if loosely else 1e-5), "as a predictor"
     assert predicted() == pytest.approx(risks), "after it was a predictor"
     return None
