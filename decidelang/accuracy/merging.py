@@ -74,23 +74,27 @@ class Merging:
         return Training(self.cases, folds, np.ones(kinds, dtype=bool))
 
     def _totals(self) -> Array:
-        """(2, fits, kinds): the number and weight of the cases held out. Few change their company from one point of a
-        sweep to the next, so each of the last totals goes where a random one of its cells went, and only the
-        cells that went elsewhere are counted again."""
-        folds, kinds, last = self._whole.folds, len(self.cases), self._whole.once("totals", list)
+        """(2, fits, kinds): the number and weight of the cases held out.
 
-        def total(kind: Array, entries: Array | slice) -> Array:
-            fold, *amounts = np.broadcast_arrays(*(each[:, entries] for each in folds[2:]))
-            slot = fold * np.intp(kinds) + kind[folds.cell[entries]]
-            return np.reshape([sum_by(slot, each, folds.size * kinds) for each in amounts], (2, -1, kinds))
-
+        From one point of a sweep to the next, most cells stay with the same others. So each of the last totals goes
+        where a random one of its cells went, and only the cells that went elsewhere are counted again.
+        """
+        folds, kind, kinds, last = self._whole.folds, self._kind, len(self.cases), self._whole.once("totals", list)
         if last:
             went = np.empty(last[1].shape[-1], dtype=int)
-            for cells in (slice(None), np.random.default_rng(0).integers(len(self._kind), size=_SAMPLED)):
-                went[last[0][cells]] = self._kind[cells]
-            moved = np.flatnonzero(((carried := went[last[0]]) != self._kind)[folds.cell])
-            totals = sum_by(went, last[1], kinds) + total(self._kind, moved) - total(carried, moved)
+            for cells in (slice(None), np.random.default_rng(0).integers(len(kind), size=_SAMPLED)):
+                went[last[0][cells]] = kind[cells]
+            entries = np.flatnonzero(((carried := went[last[0]]) != kind)[folds.cell])
+            moved = Folds(folds.size, folds.cell[entries], *(each[:, entries] for each in folds[2:]))
+            totals = sum_by(went, last[1], kinds) + _held_out(moved, kind, kinds) - _held_out(moved, carried, kinds)
         else:
-            totals = total(self._kind, slice(None))
-        last[:] = self._kind, totals
+            totals = _held_out(folds, kind, kinds)
+        last[:] = kind, totals
         return totals
+
+
+def _held_out(folds: Folds, kind: Array, kinds: int) -> Array:
+    kind, rounds = kind[folds.cell], zip(*np.broadcast_arrays(*folds[2:]))
+    slots = ((fold * np.intp(kinds) + kind, amounts) for fold, *amounts in rounds)
+    totals = [[np.bincount(slot, each, folds.size * kinds) for each in amounts] for slot, amounts in slots]
+    return np.swapaxes(totals, 0, 1).reshape(2, -1, kinds)

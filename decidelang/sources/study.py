@@ -30,7 +30,7 @@ from decidelang.sources.study_cases import Part, StudyCases, rate_in
 from decidelang.sources.uneven_censoring import refuse_uneven_censoring
 
 MAX_TESTS = 60
-_MANY_CELLS = 20_000
+_MANY_CELLS, _MOST_MERGED = 20_000, 10_000_000
 FORMULAS = Method(
     "Formulas",
     "Every step of fitting was done without the cases that the model was scored on. Under cross-validation the area"
@@ -185,14 +185,15 @@ class Study(StudyCases):
         return isinstance(model, Combination) and not model.subset and not self._strategy(model).searches
 
     def merged_folds(self) -> list[Merging]:
-        """For cross-validation and its replicates; none unless that leaves less to do."""
+        """For cross-validation and its replicates; none unless that leaves less to do, and all rounds fit in memory."""
         if not self.merged:
             return []
         cases, (folds, repeats) = self.cases.only(self.tests), self.state.settings[3:5]
         plan, own = cases.plan, np.ones(len(cases), dtype=bool)
         dealt = plan.folds(folds, repeats, own, plan.group), plan.replicates(own, plan.group, True)
         found = [Merging(cases, each, self.cutter) for each in dealt]
-        return found if max(len(each.cases) for each in found) * folds < len(cases) else []
+        entries = max(len(each.cases) for each in found) * folds
+        return found if entries < len(cases) and entries * repeats <= _MOST_MERGED else []
 
     def merged_predictions(self, model: NamedModel, mergings: Sequence[Merging]) -> Predictions:
         """As `predictions`, but for the cells of any `merged_folds`."""
