@@ -37,6 +37,15 @@ class FittingTables:
         joint = self.seen or self.declared_set.joint(self.declared_set.tests)
         return np.stack([joint.present, joint.absent], axis=1)
 
+    @property
+    def mix(self) -> Array:
+        """(points, 2, 1): the share of all people who are in each group."""
+        return np.column_stack([self.declared_set.base_rate, 1 - self.declared_set.base_rate])[:, :, None]
+
+    @property
+    def tied(self) -> bool:
+        return any(link.at is not None for link in self.declared_set.links)
+
     @cached_property
     def _features(self) -> Array:
         """(features, patterns): a row of ones, the cells of each stated table but its last, and each pair's ++."""
@@ -63,9 +72,8 @@ class FittingTables:
         return np.array([feature for feature, _ in rows]), np.stack([weights for _, weights in rows], axis=1)
 
     @cached_property
-    def _totals(self) -> Array:
-        feature, weights = self._constraints
-        return ((self.assumed @ self._features.T).swapaxes(1, 2)[:, feature] * weights).sum(-1)
+    def _means(self) -> Array:
+        return (self.assumed @ self._features.T).swapaxes(1, 2)
 
     @cached_property
     def _pool(self) -> Array:
@@ -104,18 +112,13 @@ class FittingTables:
         entries = self._features[:, pattern][feature] * weights[points][:, :, group]
         place, row, column = np.nonzero(entries)
         shape = len(points) * len(feature), len(points) * len(pattern)
-        matrix = coo_array(
-            (entries[place, row, column], (place * len(feature) + row, place * len(pattern) + column)), shape=shape
-        )
-        problem: Any = {"c": -gains[:, group, pattern].ravel(), "A_eq": matrix, "b_eq": self._totals[points].ravel()}
-        answer = linprog(**problem, options=_PRECISE)
-        if not answer.success:
-            answer = linprog(**problem)
-        if not answer.success:
-            raise DecideError(
-                "The bounds could not be worked out: the declarations lie too near the edge of what is possible.",
-                "Move the most extreme figure or correlation in a little.",
-            )
+        places = place * len(feature) + row, place * len(pattern) + column
+        matrix = coo_array((entries[place, row, column], places), shape=shape)
+        totals = (self._means[points][:, feature] * weights[points]).sum(-1)
+        problem: Any = {"c": -gains[:, group, pattern].ravel(), "A_eq": matrix, "b_eq": totals.ravel()}
+        if not ((answer := linprog(**problem, options=_PRECISE)).success or (answer := linprog(**problem)).success):
+            problem = "The bounds could not be worked out: the declarations lie too near the edge of what is possible."
+            raise DecideError(problem, "Move the most extreme figure or correlation in a little.")
         tables = np.zeros(gains.shape)
         tables[:, group, pattern] = np.where(answer.x > 1e-13, answer.x, 0).reshape(len(points), -1)
         return tables, answer.eqlin.marginals.reshape(len(points), -1)
@@ -132,19 +135,15 @@ class FittingTables:
         while len(points):
             best = np.nan_to_num(ratio(good, good + bad), nan=-1)[points]
             gains = wanted[points] - best[:, None, None] * whole[points]
-            found = self.greatest(self._scaled(gains), points)
+            # Gains of a size that the solver can tell from 0. Groups that nothing ties are each scaled by themselves.
+            size = np.abs(gains).max((1, 2) if self.tied else 2, keepdims=True)
+            found = self.greatest(gains / np.where(size > 0, size, 1), points)
             more, less = _sum(wanted[points], found), _sum(unwanted[points], found)
             better = (ratio(more, more + less) > best + _GAIN) | (more * bad[points] > less * good[points] * (1 + 1e-9))
             points = points[better]
             tables[points], good[points], bad[points] = found[better], more[better], less[better]
             points = points[~fixed_whole[points] & (bad[points] > 0)]
         return tables, good, bad
-
-    def _scaled(self, gains: Array) -> Array:
-        """Gains of a size that the solver can tell from 0. Groups that nothing ties are each scaled by themselves."""
-        tied = any(link.at is not None for link in self.declared_set.links)
-        size = np.abs(gains).max((1, 2) if tied else 2, keepdims=True)
-        return gains / np.where(size > 0, size, 1)
 
     def share_range(self, wanted: Array, unwanted: Array, weights: Sequence[Array | float] = (1, 1)) -> Array:
         """(3, points): the least, assumed and greatest share of the wanted sum, once each sum has its weight."""
@@ -187,16 +186,13 @@ def rule_ranges(fitting: FittingTables, calls: Array) -> dict[str, Array]:
     positive, negative, rate = calls == POSITIVE, calls == NEGATIVE, fitting.declared_set.base_rate
     sens = fitting.share_range(_in_group(0, positive), _in_group(0, negative))
     spec = fitting.share_range(_in_group(1, negative), _in_group(1, positive))
-    separate = (calls != INCONCLUSIVE).all() and all(link.at is None for link in fitting.declared_set.links)
+    separate = (calls != INCONCLUSIVE).all() and not fitting.tied
     if separate and (ratio(sens, sens + 1 - spec) + ratio(spec, spec + 1 - sens) >= 0).all():
         tp, fn, tn, fp = rate * sens, rate * (1 - sens), (1 - rate) * spec, (1 - rate) * (1 - spec)
         return {"sens": sens, "spec": spec, "ppv": ratio(tp, tp + fp), "npv": ratio(tn, tn + fn), "accuracy": tp + tn}
-    mix = np.column_stack([rate, 1 - rate])[:, :, None]
-    right, wrong = np.stack([positive, negative], axis=1) * mix, np.stack([negative, positive], axis=1) * mix
-    return {
-        "sens": sens,
-        "spec": spec,
-        "ppv": posterior_range(fitting, positive),
-        "npv": posterior_range(fitting, negative, present=False),
-        "accuracy": fitting.share_range(right, wrong),
-    }
+    right, undecided = np.stack([positive, negative], axis=1), (calls == INCONCLUSIVE)[:, None]
+    found = {"ppv": posterior_range(fitting, positive), "npv": posterior_range(fitting, negative, present=False)}
+    found["accuracy"] = fitting.share_range(right * fitting.mix, right[:, ::-1] * fitting.mix)
+    if undecided.any():
+        found["inconclusive"] = fitting.share_range(undecided * fitting.mix, ~undecided * fitting.mix)
+    return {"sens": sens, "spec": spec, **found}

@@ -13,6 +13,7 @@ from decidelang.core.vector import TOLERANCE, Array, Vector
 from decidelang.stats.arithmetic import ratio
 from decidelang.stats.least_squares import Basis
 
+GAIN = ("r2_base", "r2_full", "delta_r2", "f2")
 _COHEN = {"negligible": 0.0, "small": 0.02, "medium": 0.15, "large": 0.35}
 _MOST_STEPS = 200
 
@@ -34,23 +35,21 @@ def table_moments(joint: Joint, tests: Sequence[str]) -> Array:
 def r_squared(matrix: Array, base: int) -> tuple[Array, Array]:
     """R2 from the first `base` predictors, and from all."""
     added = Basis(matrix[:, :-1, :-1]).coordinates(matrix[:, -1, :-1]) ** 2
-    before, after = (_tidied(ratio(part.sum(1), matrix[:, -1, -1])) for part in (added[:, :base], added))
+    r2 = ratio(np.stack([added[:, :base].sum(1), added.sum(1)]), matrix[:, -1, -1])
+    before, after = np.where(r2 > 1 - 1e-12, 1.0, np.where(r2 < 1e-14, 0.0, r2))
     return before, after
-
-
-def _tidied(r2: Array) -> Array:
-    return np.where(r2 > 1 - 1e-12, 1.0, np.where(r2 < 1e-14, 0.0, r2))
 
 
 def gain(r2_base: Array, r2_full: Array) -> Figures:
     delta = np.where(r2_full - r2_base < 1e-14, 0.0, r2_full - r2_base)
-    return {"r2_base": r2_base, "r2_full": r2_full, "delta_r2": delta, "f2": ratio(delta, 1 - r2_full)}
+    return dict(zip(GAIN, (r2_base, r2_full, delta, ratio(delta, 1 - r2_full))))
 
 
-def cohen_label(f2: Array) -> Vector:
-    """By Cohen's convention f2 is small at .02, medium at .15 and large at .35."""
-    place = np.searchsorted(list(_COHEN.values()), f2 + TOLERANCE, side="right") - 1
-    return Vector("text", np.where(np.isnan(f2), -1, place), tuple(_COHEN))
+def labelled(figures: Figures) -> dict[str, Array | Vector]:
+    """The GAIN, the label of its f2 by Cohen's convention, and the other figures."""
+    place = np.searchsorted(list(_COHEN.values()), figures["f2"] + TOLERANCE, side="right") - 1
+    label = Vector("text", np.where(np.isnan(figures["f2"]), -1, place), tuple(_COHEN))
+    return {**{name: figures[name] for name in GAIN}, "label": label, **figures}
 
 
 def completed(matrix: Array, stated: Array) -> Array:

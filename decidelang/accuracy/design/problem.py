@@ -150,11 +150,9 @@ class Problem:
 
     @cached_property
     def viable(self) -> list[Array]:
-        """The states that a design may lead to: those that occur or, on data, that hold enough cases."""
-        enough = [
-            amount[2] + amount[3] > self.goal.min_cases - 0.5 if self.on_data else people > 0
-            for amount, people in zip(self.amounts, self.people)
-        ]
+        """The states that a design may lead to: those that occur or, on data, that hold enough independent cases."""
+        held, fewest = (slice(2, 4), self.goal.min_cases - 0.5) if self.on_data else (slice(2), 0)
+        enough = [amount[held].sum(0) > fewest * self.joint.design_effect for amount in self.amounts]
         for level in enough:
             level[-1] = True
         return [np.ones_like(enough[0]), *enough[1:]]

@@ -1,4 +1,4 @@
 """Declaring tests, costs, rules and sweeps."""
 
 HEADING = "Declare"
-VERBS = "base_rate:settings test joint correlate costs:settings rule sweep:settings"
+VERBS = "base_rate:settings test joint:test correlate costs:settings rule sweep:settings"

@@ -8,7 +8,7 @@ from decidelang.core.errors import DecideError, located
 from decidelang.core.notes import assumption, warning
 from decidelang.core.words import counted, figure, listing, percent
 from decidelang.data.dataset import DataTest
-from decidelang.language.sweeps import Figure, Grid, Swept
+from decidelang.language.sweeps import Grid, Swept
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import Correlation, DeclaredTest, ValidityTest
 from decidelang.session.statement import statement
@@ -59,7 +59,12 @@ def run_correlate(call: Invocation) -> None:
     is_variable = isinstance(first, nodes.Name) and first.name in call.state.variables.keys() - call.state.tests.keys()
     if len(call.names) == 1 and (is_text or is_variable):
         return _from_file(call)
-    _check_form(call)
+    kinds = [kind for kind in _KINDS if kind & call.options.keys()]
+    if not kinds or call.options.keys() == {"at"}:
+        span = next((node.span for node in call.names if not isinstance(node, nodes.Name)), None)
+        raise DecideError("There are several kinds of correlation, and this does not say which.", _WHICH_KIND, span)
+    if len(kinds) > 1:
+        raise DecideError("This gives more than one kind of correlation.", _WHICH_KIND)
     tests = call.tests(call.names)
     if len(tests) < 2:
         raise DecideError("A correlation needs two tests.", call.statement.usage)
@@ -70,8 +75,8 @@ def run_correlate(call: Invocation) -> None:
         call.update(correlations=others)
         return
     open_pairs, stated = _open_pairs(call, tests), _stated(call, tests)
+    earlier = [call.state.correlations.get(pair, Correlation()) for pair in open_pairs]
     for side in ("present", "absent"):
-        earlier = [call.state.correlations.get(pair, Correlation()) for pair in open_pairs]
         had = any(getattr(old, side) is not None or old.scores is not None for old in earlier)
         if had and stated.overall is stated.scores is getattr(stated, side) is None:
             text = f"This replaces the earlier correlation, so `{side}` is now unstated; give both at once."
@@ -99,9 +104,8 @@ def _keep(call: Invocation, tests: Sequence[str], stated: Mapping[frozenset[str]
     ]
     if opposed:
         text = f"This makes a positive on one test go with a negative on the other, for {listing(opposed, most=3)}."
-        call.note(
-            warning("opposed", f"{text} If one is merely scored the other way, turn the sign of its correlations.")
-        )
+        remedy = "If one is merely scored the other way, turn the sign of its correlations."
+        call.note(warning("opposed", f"{text} {remedy}"))
 
 
 def _from_file(call: Invocation) -> None:
@@ -127,15 +131,6 @@ def _from_file(call: Invocation) -> None:
         call.note(warning("not_in_matrix", f"{path.name} does not name {listing(lacking, 'or')}."))
 
 
-def _check_form(call: Invocation) -> None:
-    kinds = [kind for kind in _KINDS if kind & call.options.keys()]
-    if not kinds or call.options.keys() == {"at"}:
-        span = next((node.span for node in call.names if not isinstance(node, nodes.Name)), None)
-        raise DecideError("There are several kinds of correlation, and this does not say which.", _WHICH_KIND, span)
-    if len(kinds) > 1:
-        raise DecideError("This gives more than one kind of correlation.", _WHICH_KIND)
-
-
 def _open_pairs(call: Invocation, tests: Sequence[str]) -> list[frozenset[str]]:
     """The pairs whose correlation is not already known."""
     state = call.state
@@ -151,10 +146,8 @@ def _open_pairs(call: Invocation, tests: Sequence[str]) -> list[frozenset[str]]:
     pairs = [frozenset(pair) for pair in combinations(tests, 2)]
     open_pairs = [pair for pair in pairs if len({table[name] for name in pair}) == 2]
     if not open_pairs:
-        raise DecideError(
-            f"The `joint` table of {listing(tests)} already fixes their correlation.",
-            "Leave this out, or declare the tests by `sens` and `spec`.",
-        )
+        problem = f"The `joint` table of {listing(tests)} already fixes their correlation."
+        raise DecideError(problem, "Leave this out, or declare the tests by `sens` and `spec`.")
     if len(open_pairs) < len(pairs):
         call.note(warning("joint_kept", "Tests that share a `joint` table keep the correlation that it gives them."))
     return open_pairs
@@ -164,22 +157,14 @@ def _stated(call: Invocation, tests: tuple[str, ...]) -> Correlation:
     phi = {word: call.figure(node, word, -1, 1) for word, node in call.options.items() if word != "at"}
     if "within" in phi:
         return Correlation(phi["within"], phi["within"])
-    return Correlation(**phi, at=_sample_base_rate(call, tests)) if "overall" in phi else Correlation(**phi)
-
-
-def _sample_base_rate(call: Invocation, tests: tuple[str, ...]) -> Figure | None:
     if "at" in call.options:
-        return call.rate(call.options["at"], "at")
-    if sum(not isinstance(call.state.tests[name], ValidityTest) for name in tests) < 2:
-        return None
-    rate = call.state.base_rate
-    if rate is None or isinstance(rate, Swept):
-        raise DecideError(
-            "An overall correlation depends on the base rate of its sample, and"
-            f" {'none is declared' if rate is None else 'the declared one varies'}.",
-            "Say what it was, as in `overall .45 at .3`.",
-        )
-    call.note(
-        assumption("correlation_at", f"Its sample's base rate is taken as {percent(rate, 4)}; `at` changes that.")
-    )
-    return rate
+        return Correlation(**phi, at=call.rate(call.options["at"], "at"))
+    if "overall" not in phi or sum(not isinstance(call.state.tests[name], ValidityTest) for name in tests) < 2:
+        return Correlation(**phi)
+    if (rate := call.state.base_rate) is None or isinstance(rate, Swept):
+        why = "none is declared" if rate is None else "the declared one varies"
+        problem = f"An overall correlation depends on the base rate of its sample, and {why}."
+        raise DecideError(problem, "Say what it was, as in `overall .45 at .3`.")
+    text = f"Its sample's base rate is taken as {percent(rate, 4)}; `at` changes that."
+    call.note(assumption("correlation_at", text))
+    return Correlation(**phi, at=rate)

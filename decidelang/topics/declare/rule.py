@@ -1,7 +1,10 @@
 """`rule`: a rule of the user's own, written as an expression of tests."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +23,7 @@ from decidelang.language import operators
 from decidelang.plugin.rule import Rule
 from decidelang.session.invocation import Invocation
 from decidelang.session.models import Combination
-from decidelang.session.state import State, Test
+from decidelang.session.state import State
 from decidelang.session.statement import statement
 from decidelang.sources.grading import grades_among, grades_of, grades_where
 from decidelang.sources.score_tests import ScoreTest
@@ -30,6 +33,8 @@ from decidelang.syntax.nodes import Node
 OWN = "your own"
 _ANSWERS = {"positive": POSITIVE, "negative": NEGATIVE, "inconclusive": INCONCLUSIVE}
 _MOST_TESTS_ENUMERATED = 14
+_NO_ROWS = np.zeros(0, dtype=int)
+GradesOf = Callable[[str], Grades | None]
 
 
 @statement(
@@ -66,48 +71,27 @@ def run_rule(call: Invocation) -> None:
     call.update(rules={**state.rules, name: rule}, models=combinations)
 
 
-@dataclass
-class _Reading:
-    """How often each test has been read on each pattern."""
-
-    patterns: Array
-    reads: Array
-    grades: Mapping[str, Grades]
-
-
-class _Part(NamedTuple):
-    """`value` gives the part's value on some rows of the patterns: decision codes, or numbers if `numeric`.
-
-    `span` gives the least and the most that it can be.
-    """
-
-    value: Callable[[_Reading, Array], Array]
-    numeric: bool = False
-    span: Callable[[_Reading], Array] = lambda reading: np.array([0.0, 1.0])
-
-    def numbers(self, reading: _Reading, rows: Array) -> Array:
-        values = self.value(reading, rows)
-        return values if self.numeric else Vector("logical", values).floats()
-
-
 def own_rule(name: str, definition: Node, state: State) -> tuple[Rule, list[str]]:
-    """The rule, and the tests that it can read twice on one path."""
-    compiler = _Compiler(state)
-    whole, tests = compiler.decision(definition), tuple(compiler.tests)
+    """The rule, and the tests that it can read twice on one path. Reading it on no patterns finds its tests."""
+    declared = cache(partial(grades_of, state))
+    first = _Reading(state, declared, defaultdict(lambda: np.zeros(0, dtype=np.int8)))
+    first.calls(definition, _NO_ROWS)
+    tests, graded = tuple(first.results), tuple(first.graded)
     if not tests and not (isinstance(definition, nodes.Name) and definition.name in _ANSWERS):
-        raise DecideError(
-            "This rule reads no test.", "Build it from declared tests, as in `A & (B | C)`.", definition.span
-        )
-
-    if both := [test for test in tests if test in compiler.graded and test in compiler.yes_no]:
+        remedy = "Build it from declared tests, as in `A & (B | C)`."
+        raise DecideError("This rule reads no test.", remedy, definition.span)
+    if both := [test for test in tests if test in graded and test in first.yes_no]:
         problem = f"This rule reads `{both[0]}` both by its grades and as yes or no."
         raise DecideError(problem, "Compare it with a grade wherever it is read.", definition.span)
 
     def read(patterns: Array, grades: Mapping[str, Grades]) -> tuple[Array, Array]:
-        reading = _Reading(patterns, np.zeros(patterns.shape, dtype=np.int16), grades)
-        return whole.value(reading, np.arange(len(patterns))), reading.reads
+        reading = _Reading(state, declared, dict(zip(tests, patterns.T)), grades)
+        calls, reads = reading.calls(definition, np.arange(len(patterns))), np.zeros(patterns.shape, dtype=np.int16)
+        for test, rows in reading.reads:
+            reads[rows, tests.index(test)] += 1
+        return calls, reads
 
-    def fit(train: Joint | _Reading, costs: Costs | None) -> Fitted:
+    def fit(train: Joint, costs: Costs | None) -> Fitted:
         def decide(patterns: Array) -> Decisions:
             calls, reads = read(patterns, train.grades)
             return Decisions(calls, reads > 0)
@@ -119,236 +103,172 @@ def own_rule(name: str, definition: Node, state: State) -> tuple[Rule, list[str]
         probes = all_patterns(len(tests))
     else:
         probes = np.random.default_rng(0).integers(0, 2, (2**_MOST_TESTS_ENUMERATED, len(tests)), dtype=np.int8)
-    grades = grades_among(state, compiler.graded)
+    grades = grades_among(state, graded)
     reads = read(probes * (np.array(sizes_of(tests, grades), dtype=np.int8) - 1), grades)[1]
     repeated = [test for test, times in zip(tests, reads.T) if times.max() > 1 and test not in grades]
-    graded = tuple(compiler.graded)
     own = Rule(fit, name, f"combine {name}", OWN, learns=False, batched=True, tests=tests or None, graded=graded)
     return own, repeated
 
 
-def _constant(value: float, numeric: bool = False) -> _Part:
-    kind, span = float if numeric else np.int8, np.array([value, value] if numeric or value >= 0 else [0, 1])
-    return _Part(lambda reading, rows: np.full(len(rows), value, dtype=kind), numeric, lambda reading: span)
+class _Part(NamedTuple):
+    """A part of a rule on some rows: decision codes or else floats, and the least and most that it could be."""
+
+    values: Array
+    span: Sequence[float] = (0.0, 1.0)
 
 
-def _grades_now(reading: _Reading, name: str, node: Node) -> Grades:
-    """They are looked up when the rule is used, as the test may have been declared again."""
-    if name not in reading.grades:
-        raise DecideError(f"`{name}` no longer has grades.", "Declare the test or the rule again.", node.span)
-    return reading.grades[name]
+class _Reading:
+    """A rule as read on rows of its tests' `results`, with a record of the `reads`.
 
+    Names mean what they did in `state`, where a test had the grades `declared`. It may since have been given other
+    `grades`; there are none on the first reading, which checks the rule.
+    """
 
-def _running_total(operator: str, addends: list[tuple[int, _Part]]) -> _Part:
-    """A signed sum set against 0. It stops once no value of the rest, or of any that are missing, could change that."""
+    def __init__(
+        self, state: State, declared: GradesOf, results: Mapping[str, Array], grades: Mapping[str, Grades] | None = None
+    ) -> None:
+        self._state, self._declared, self.results, self._grades = state, declared, results, grades
+        self.reads: list[tuple[str, Array]] = []
+        self.graded, self.yes_no, self._named = set[str](), set[str](), list[str]()
 
-    def decided(least: Array, most: Array) -> Array:
-        low, high = (operators.BINARY[operator](Vector("number", end), Vector.of(0.0)).values for end in (least, most))
-        open_still = (low != high) | ((operator in ("==", "!=")) & (least < -TOLERANCE) & (most > TOLERANCE))
-        return np.where(open_still, np.int8(INCONCLUSIVE), low)
+    def calls(self, node: Node, rows: Array) -> Array:
+        if (values := self._part(node, rows).values).dtype == float:
+            remedy = "Compare it, as in `A + B + C >= 2`."
+            raise DecideError("This is a number, where a decision is needed.", remedy, node.span)
+        return values
 
-    def value(reading: _Reading, rows: Array) -> Array:
-        spans = np.sort([sign * part.span(reading) for sign, part in addends])
-        so_far, calls, left = np.zeros((2, len(rows))), np.full(len(rows), INCONCLUSIVE, np.int8), np.arange(len(rows))
-        for done, (sign, part) in enumerate(addends, 1):
-            numbers = sign * part.numbers(reading, rows[left])
-            so_far[:, left] += np.where(np.isnan(numbers), spans[done - 1, :, None], numbers)
-            calls[left] = decided(*(so_far[:, left] + spans[done:].sum(0)[:, None]))
-            left = left[calls[left] == INCONCLUSIVE]
-        return calls
-
-    return _Part(value)
-
-
-def _is_cut_score(test: Test) -> bool:
-    return isinstance(test, ScoreTest) or (isinstance(test, DataTest) and test.learns_cut)
-
-
-class _Compiler:
-    def __init__(self, state: State) -> None:
-        self._state = state
-        self.tests: dict[str, int] = {}
-        self.graded: set[str] = set()
-        self.yes_no: set[str] = set()
-        self._named: list[str] = []
-
-    def decision(self, node: Node) -> _Part:
-        part = self._part(node)
-        if part.numeric:
-            raise DecideError(
-                "This is a number, where a decision is needed.", "Compare it, as in `A + B + C >= 2`.", node.span
-            )
-        return part
-
-    def _part(self, node: Node) -> _Part:
+    def _part(self, node: Node, rows: Array) -> _Part:
         match node:
             case nodes.Group():
-                return self._part(node.inner)
-            case nodes.Literal(value=float() as number):
-                return _constant(number, numeric=True)
-            case nodes.Literal(value=bool() | None as truth):
-                return _constant(INCONCLUSIVE if truth is None else truth)
+                return self._part(node.inner, rows)
+            case nodes.Literal(value=float() | bool() | None as value):
+                return _constant(INCONCLUSIVE if value is None else value, rows)
             case nodes.Name():
-                return self._name(node)
+                return self._name(node, rows)
             case nodes.Unary(operator="!"):
-                inner = self.decision(node.operand)
-                return _Part(lambda reading, rows: operators.negated(inner.value(reading, rows)))
+                return _Part(operators.negated(self.calls(node.operand, rows)))
             case nodes.Unary():
-                return self._on_numbers(node.operator, _constant(0, numeric=True), self._number(node.operand))
+                return _arithmetic(node.operator, _constant(0.0, rows), self._number(node.operand, rows))
             case nodes.Binary(operator="&" | "|"):
-                return self._connective(node)
-            case nodes.Binary(left=nodes.Name(name=name)) if node.operator in operators.COMPARISONS and grades_of(
-                self._state, name
-            ):
-                return self._by_grade(name, node)
+                calls = self.calls(node.left, rows)
+                left = calls != (NEGATIVE if node.operator == "&" else POSITIVE)
+                calls[left] = operators.connective(node.operator, calls[left], self.calls(node.right, rows[left]))
+                return _Part(calls)
             case nodes.Binary() if node.operator in operators.COMPARISONS:
-                return self._comparison(node)
+                if isinstance(node.left, nodes.Name) and self._declared(node.left.name):
+                    return _Part(self._by_grade(node.left.name, node, rows))
+                return _Part(self._running_total(node, rows))
             case nodes.Binary() if node.operator in operators.ARITHMETIC:
-                return self._on_numbers(node.operator, self._number(node.left), self._number(node.right))
+                return _arithmetic(node.operator, self._number(node.left, rows), self._number(node.right, rows))
             case nodes.Conditional():
-                return self._conditional(node)
+                calls = self.calls(node.condition, rows)
+                for branch, taken in ((node.then, calls == POSITIVE), (node.otherwise, calls == NEGATIVE)):
+                    calls[taken] = self.calls(branch, rows[taken])
+                return _Part(calls)
         remedy = "A rule is made of tests, `!`, `&`, `|`, `if ... else`, sums, and positive, negative or inconclusive."
         raise DecideError(f"`{node.span.text}` cannot be part of a rule.", remedy, node.span)
 
-    def _comparison(self, node: nodes.Binary) -> _Part:
-        """A score that has been cut counts 0 or 1, so comparing it as a score is refused."""
-        before, state = len(self._named), self._state
-        addends = [*self._addends(node.left, 1), *self._addends(node.right, -1)]
-        named = self._named[before:]
-        if cut := [name for name in named if _is_cut_score(state.tests[name])]:
-            reading = _Reading(np.zeros(0), np.zeros(0), grades_among(state, self.graded))
-            least, most = np.sort([sign * part.span(reading) for sign, part in addends]).sum(0)
-            if least > 0 or most < 0 or (len(named) == 1 and not self.graded and node.operator not in ("==", "!=")):
-                code = as_code(cut[0])
-                how = (
-                    f"{code} mean ... sd ... cut 5"
-                    if isinstance(state.tests[cut[0]], ScoreTest)
-                    else f"low = {code} < 5"
-                )
-                raise DecideError(
-                    f"In a rule, `{cut[0]}` is positive or negative at its cut-off, and is not the score itself.",
-                    f"Give the cut-off where the test is declared, as in `test {how}`.",
-                    node.span,
-                )
-        return _running_total(node.operator, addends)
-
-    def _addends(self, node: Node, sign: int) -> list[tuple[int, _Part]]:
-        if isinstance(node, nodes.Group):
-            return self._addends(node.inner, sign)
-        if isinstance(node, nodes.Binary) and node.operator in "+-":
-            return [
-                *self._addends(node.left, sign),
-                *self._addends(node.right, sign if node.operator == "+" else -sign),
-            ]
-        return [(sign, self._number(node))]
-
-    def _number(self, node: Node) -> _Part:
+    def _number(self, node: Node, rows: Array) -> _Part:
         """In arithmetic, a test whose grades are numbers has its value, and any other counts 1 if it is positive."""
         if isinstance(node, nodes.Group):
-            return self._number(node.inner)
-        grades = grades_of(self._state, node.name) if isinstance(node, nodes.Name) else None
-        if not isinstance(node, nodes.Name) or grades is None or grades.scale or grades.edges:
-            return self._part(node)
-        grade = self._graded(node.name)
+            return self._number(node.inner, rows)
+        if isinstance(node, nodes.Name) and (own := self._declared(node.name)) and not (own.scale or own.edges):
+            points = self._grades_of(node.name, node).points
+            return _Part(np.append(points, np.nan)[self._read(node.name, rows)], (points[0], points[-1]))
+        values, span = self._part(node, rows)
+        return _Part(values if values.dtype == float else Vector("logical", values).floats(), span)
 
-        def points(reading: _Reading) -> Array:
-            return np.array(_grades_now(reading, node.name, node).points)
-
-        def value(reading: _Reading, rows: Array) -> Array:
-            return np.append(points(reading), np.nan)[grade.value(reading, rows)]
-
-        return _Part(value, True, lambda reading: points(reading)[[0, -1]])
-
-    def _graded(self, name: str) -> _Part:
-        self.graded.add(name)
-        return self._test(self.tests.setdefault(name, len(self.tests)))
-
-    def _name(self, node: nodes.Name) -> _Part:
+    def _name(self, node: nodes.Name, rows: Array) -> _Part:
         name, state = node.name, self._state
         if name in _ANSWERS and not (node.quoted and name in state.tests):
-            return _constant(_ANSWERS[name])
+            return _constant(_ANSWERS[name], rows)
         if name in state.tests:
             self.yes_no.add(name)
             self._named.append(name)
-            return self._test(self.tests.setdefault(name, len(self.tests)))
+            return _Part(self._read(name, rows))
         if name in state.rules:
-            return self._other_rule(state.rules[name])
+            return _Part(self._other_rule(state.rules[name], node, rows))
         if name in state.variables:
             with located(node.span):
-                return _constant(operators.one_number(state.scope().vector(node), f"`{name}`"), numeric=True)
+                return _constant(operators.one_number(state.scope().vector(node), f"`{name}`"), rows)
         if state.data and state.data.fitting.table.find(name):
             state.test(name, node.span)
         raise unknown("test", name, [*state.tests, *_ANSWERS], node.span)
 
-    def _test(self, column: int) -> _Part:
-        def read(reading: _Reading, rows: Array) -> Array:
-            reading.reads[rows, column] += 1
-            return reading.patterns[rows, column]
+    def _read(self, test: str, rows: Array) -> Array:
+        self.reads.append((test, rows))
+        return self.results[test][rows]
 
-        return _Part(read)
+    def _grades_of(self, test: str, node: Node) -> Grades:
+        self.graded.add(test)
+        if not (grades := self._declared(test) if self._grades is None else self._grades.get(test)):
+            raise DecideError(f"`{test}` no longer has grades.", "Declare the test or the rule again.", node.span)
+        return grades
 
-    def _by_grade(self, name: str, node: nodes.Binary) -> _Part:
-        cells = self._state.scope().vector(node.right).cells()
-        if len(cells) != 1:
-            raise DecideError(f"`{name}` is compared with one grade at a time.", "Join them with `|`.", node.span)
-        grade = self._graded(name)
+    def _by_grade(self, test: str, node: nodes.Binary, rows: Array) -> Array:
+        if len(cells := self._state.scope().vector(node.right).cells()) != 1:
+            raise DecideError(f"`{test}` is compared with one grade at a time.", "Join them with `|`.", node.span)
+        with located(node.span):
+            holds = grades_where(test, self._grades_of(test, node), node.operator, cells[0])
+        return holds.astype(np.int8)[self._read(test, rows)]
 
-        def value(reading: _Reading, rows: Array) -> Array:
-            with located(node.span):
-                holds = grades_where(name, _grades_now(reading, name, node), node.operator, cells[0])
-            return holds.astype(np.int8)[grade.value(reading, rows)]
+    def _other_rule(self, other: Rule, node: Node, rows: Array) -> Array:
+        tests, graded = other.tests or (), other.graded if isinstance(other.graded, tuple) else ()
+        self.yes_no |= {*tests} - {*graded}
+        patterns = np.array([self.results[test][rows] for test in tests], np.int8).reshape(len(tests), len(rows)).T
+        train = SimpleNamespace(grades={test: self._grades_of(test, node) for test in graded})
+        calls, used = other.function(train, None).decide(patterns)
+        self.reads += [(test, rows[marks]) for test, marks in zip(tests, used.T)]
+        return calls
 
-        return _Part(value)
+    @np.errstate(invalid="ignore")
+    def _running_total(self, node: nodes.Binary, rows: Array) -> Array:
+        """The difference of the two sides, set against 0. It stops once no value of the addends still to come, or of
+        any that are missing, could change that."""
+        addends, before = [*_addends(node.left, 1), *_addends(node.right, -1)], len(self._named)
+        spans = np.sort([np.multiply(sign, self._number(part, _NO_ROWS).span) for sign, part in addends])
+        if self._grades is None:
+            self._refuse_scores(node, self._named[before:], *spans.sum(0))
+        so_far, calls, left = np.zeros((2, len(rows))), np.full(len(rows), INCONCLUSIVE, np.int8), np.arange(len(rows))
+        for done, (sign, part) in enumerate(addends if len(rows) else (), 1):
+            numbers = sign * self._number(part, rows[left]).values
+            so_far[:, left] += np.where(np.isnan(numbers), spans[done - 1, :, None], numbers)
+            ends = so_far[:, left] + spans[done:].sum(0)[:, None]
+            low, high = operators.compare_numbers(node.operator, ends, np.zeros(1))
+            may_be_equal = (node.operator in ("==", "!=")) & (ends[0] < -TOLERANCE) & (ends[1] > TOLERANCE)
+            calls[left] = np.where((low != high) | may_be_equal | np.isnan(ends).any(0), INCONCLUSIVE, low)
+            left = left[calls[left] == INCONCLUSIVE]
+        return calls
 
-    def _other_rule(self, other: Rule) -> _Part:
-        columns = np.array([self.tests.setdefault(test, len(self.tests)) for test in other.tests or ()], dtype=int)
-        graded = set(other.graded) if isinstance(other.graded, tuple) else set()
-        self.graded |= graded
-        self.yes_no |= set(other.tests or ()) - graded
+    def _refuse_scores(self, node: nodes.Binary, named: list[str], least: float, most: float) -> None:
+        """A score that has been cut counts 0 or 1, so comparing it as a score is refused."""
+        alone = len(named) == 1 and not self.graded and node.operator not in ("==", "!=")
+        for name in named if alone or least > 0 or most < 0 else ():
+            test, code = self._state.tests[name], as_code(name)
+            if isinstance(test, ScoreTest) or (isinstance(test, DataTest) and test.learns_cut):
+                how = f"{code} mean ... sd ... cut 5" if isinstance(test, ScoreTest) else f"low = {code} < 5"
+                problem = f"In a rule, `{name}` is positive or negative at its cut-off, and is not the score itself."
+                remedy = f"Give the cut-off where the test is declared, as in `test {how}`."
+                raise DecideError(problem, remedy, node.span)
 
-        def read(reading: _Reading, rows: Array) -> Array:
-            calls, used = other.function(reading, None).decide(reading.patterns[np.ix_(rows, columns)])
-            reading.reads[np.ix_(rows, columns)] += used
-            return calls
 
-        return _Part(read)
+def _constant(value: float, rows: Array) -> _Part:
+    """A float is a number, and anything else a decision."""
+    values = np.full(len(rows), value, dtype=float if isinstance(value, float) else np.int8)
+    return _Part(values, (value, value)) if isinstance(value, float) or value >= 0 else _Part(values)
 
-    def _on_numbers(self, operator: str, left: _Part, right: _Part) -> _Part:
-        def value(reading: _Reading, rows: Array) -> Array:
-            sides = (Vector("number", side.numbers(reading, rows)) for side in (left, right))
-            return operators.BINARY[operator](*sides).values
 
-        def span(reading: _Reading) -> Array:
-            own, theirs = left.span(reading), right.span(reading)
-            if operator not in ("+", "-", "*") and not (operator == "/" and theirs.prod() > 0):
-                return np.array([-np.inf, np.inf])
-            ends = operators.BINARY[operator](
-                Vector("number", own.repeat(2)), Vector("number", np.tile(theirs, 2))
-            ).values
-            return np.array([-np.inf, np.inf] if np.isnan(ends).any() else [ends.min(), ends.max()])
+def _addends(node: Node, sign: int) -> list[tuple[int, Node]]:
+    if isinstance(node, nodes.Group):
+        return _addends(node.inner, sign)
+    if isinstance(node, nodes.Binary) and node.operator in "+-":
+        return [*_addends(node.left, sign), *_addends(node.right, sign if node.operator == "+" else -sign)]
+    return [(sign, node)]
 
-        return _Part(value, True, span)
 
-    def _connective(self, node: nodes.Binary) -> _Part:
-        left, right = self.decision(node.left), self.decision(node.right)
-
-        def value(reading: _Reading, rows: Array) -> Array:
-            calls = left.value(reading, rows)
-            unsettled = calls != (NEGATIVE if node.operator == "&" else POSITIVE)
-            calls[unsettled] = operators.connective(
-                node.operator, calls[unsettled], right.value(reading, rows[unsettled])
-            )
-            return calls
-
-        return _Part(value)
-
-    def _conditional(self, node: nodes.Conditional) -> _Part:
-        condition, then, otherwise = map(self.decision, (node.condition, node.then, node.otherwise))
-
-        def value(reading: _Reading, rows: Array) -> Array:
-            calls = condition.value(reading, rows)
-            for branch, taken in ((then, calls == POSITIVE), (otherwise, calls == NEGATIVE)):
-                calls[taken] = branch.value(reading, rows[taken])
-            return calls
-
-        return _Part(value)
+def _arithmetic(operator: str, left: _Part, right: _Part) -> _Part:
+    with np.errstate(all="ignore"):
+        apply = operators.ARITHMETIC[operator]
+        values, ends = apply(left.values, right.values), apply(np.reshape(left.span, (2, 1)) + 0.0, right.span)
+    bounded = operator in ("+", "-", "*") or (operator == "/" and np.prod(right.span) > 0)
+    return _Part(values, (ends.min(), ends.max()) if bounded and not np.isnan(ends).any() else (-np.inf, np.inf))

@@ -28,9 +28,8 @@ def run_base_rate(call: Invocation) -> None:
     leave_worlds(call)
     node = call.names[0]
     value = call.scope.operand(node)
-    axes = {
-        name: values for name, values in call.state.axes.items() if name != "base_rate" or name in call.state.variables
-    }
+    is_swept = "base_rate" in call.state.variables
+    axes = {name: values for name, values in call.state.axes.items() if name != "base_rate" or is_swept}
     if isinstance(value, Vector) and len(value) > 1:
         for rate in (numbers(value).min(), numbers(value).max()):
             call.rate(nodes.Literal(node.span, float(rate)))
@@ -63,12 +62,10 @@ def run_costs(call: Invocation) -> None:
         if stated.get(word) == 0:
             remedy = "Give a cost above 0: if one error were free, there would be no reason to test."
             raise DecideError(f"`{word}` cannot cost nothing.", remedy, call.options[word].span)
-    if call.state.costs is not None:
-        for word in ErrorCosts._fields:
-            if word not in stated and getattr(call.state.costs, word) != getattr(ErrorCosts(), word):
-                call.note(
-                    warning("costs_replaced", f"This replaces the earlier `costs`: `{word}` is back to its default.")
-                )
+    for word, earlier, default in zip(ErrorCosts._fields, call.state.costs or (), ErrorCosts()):
+        if word not in stated and earlier != default:
+            text = f"This replaces the earlier `costs`: `{word}` is back to its default."
+            call.note(warning("costs_replaced", text))
     call.update(costs=ErrorCosts(**stated))
 
 
@@ -89,9 +86,8 @@ def run_sweep(call: Invocation) -> None:
     """
     name = call.name(call.names[0])
     if call.definition is None:
-        raise DecideError(
-            f"The axis `{name}` needs its values.", f"Write it as `sweep {name} in seq(.5, .9, by = .1)`."
-        )
+        remedy = f"Write it as `sweep {name} in seq(.5, .9, by = .1)`."
+        raise DecideError(f"The axis `{name}` needs its values.", remedy)
     with located(call.definition.span):
         values = numbers(call.scope.vector(call.definition))
         if not len(values) or not np.isfinite(values).all():

@@ -1,29 +1,38 @@
+"""`test` and `joint`: declaring tests."""
+
+from collections.abc import Callable
+
 import numpy as np
 
 from decidelang.accuracy.costs import MAX_COST
 from decidelang.answers.combining import leave_worlds, refuse_name_of_rule
 from decidelang.core.errors import DecideError, located
 from decidelang.core.notes import warning
-from decidelang.core.words import as_code, listing, percent
-from decidelang.data.dataset import DataTest
+from decidelang.core.vector import Array
+from decidelang.core.words import as_code, counted, figure, listing, percent
+from decidelang.data.dataset import MAX_CASES, DataTest
+from decidelang.engine.grades import MAX_GRADES
+from decidelang.language.coding import numbers
+from decidelang.language.sweeps import Swept
 from decidelang.session.invocation import Invocation
 from decidelang.session.models import rules_among
 from decidelang.session.state import NormedTest, StatedTable, TableTest, Test
 from decidelang.session.statement import statement
 from decidelang.sources.correlations import recheck_correlations
+from decidelang.sources.declared import MAX_TESTS
 from decidelang.sources.grading import grades_among
 from decidelang.syntax.nodes import Node
-from decidelang.topics.declare import by_scores, graded, published
+from decidelang.topics.declare import published
 
-_FORMS = (
-    ("sens", "spec"),
-    ("lr_pos", "lr_neg"),
-    ("tp", "fp", "fn", "tn"),
-    graded.FORM,
-    by_scores.FORM,
-    ("validity",),
-    ("cut",),
-)
+_MEANS, _COUNTS = ("mean", "sd"), ("tp", "fp", "fn", "tn")
+_PUBLISHED: dict[tuple[str, ...], Callable[[Invocation], Test]] = {
+    ("sens", "spec"): published.by_shares,
+    ("lr_pos", "lr_neg"): published.by_shares,
+    ("levels", "present", "absent"): published.by_levels,
+    _MEANS: published.by_means,
+    ("validity",): published.by_validity,
+}
+_ROUNDING = 1e-6
 
 
 @statement(
@@ -41,13 +50,23 @@ _FORMS = (
         "sens": "the share of people with the condition who test positive; after `cut best`, the least wanted",
         "spec": "the share of people without the condition who test negative; after `cut best`, the least wanted",
         "cost": "what giving the test costs",
-        **published.OPTIONS,
+        "lr_pos": "the likelihood ratio of a positive result, in place of `sens` and `spec`",
+        "lr_neg": "the likelihood ratio of a negative result",
+        "cases": "how many people with the condition the figures came from",
+        "controls": "how many people without the condition the figures came from",
+        "sens_ci": "the published 95% interval of `sens`, as in `c(.78, .91)`",
+        "spec_ci": "the published 95% interval of `spec`",
         "tp": "a study's count of true positives",
         "fp": "a study's count of false positives",
         "fn": "a study's count of false negatives",
         "tn": "a study's count of true negatives",
-        **graded.OPTIONS,
-        **by_scores.OPTIONS,
+        "levels": f"a graded test's results from lowest to highest, up to {MAX_GRADES} of them",
+        "present": "a study's count at each level, among people with the condition",
+        "absent": "a study's count at each level, among people without the condition",
+        "mean": "a score's mean with the condition and without, as in `c(21, 27)`",
+        "sd": "its standard deviation in those two groups, or one for both",
+        "validity": "the test's correlation with the outcome, for `increment` and `select`",
+        "gap": "with `validity`, by how many sds a minority's mean score is below the others'",
         "cut": "`best`, to learn the direction and cut-off from the data; `each`, to keep every grade; or bands' edges",
     },
     first="new",
@@ -74,19 +93,17 @@ def run_test(call: Invocation) -> None:
     cost = call.figure(call.options["cost"], "cost", 0, MAX_COST) if "cost" in call.options else None
     if call.definition is not None and len(names) > 1:
         raise DecideError("`=` defines one test at a time.", "Write a `test` statement for each.", call.names[1].span)
-    if form or call.definition is not None or not ("cost" in call.options and call.state.tests.keys() >= set(names)):
+    only_cost = not form and call.definition is None and cost is not None
+    if not (only_cost and call.state.tests.keys() >= set(names)):
         leave_worlds(call)
     for name, node in zip(names, call.names):
         refuse_name_of_rule(call, name, node)
-        if not form and call.definition is None and "cost" in call.options and name in call.state.tests:
-            declared = call.state.tests[name]
-        else:
-            declared = _declared(call, name, node, form)
-            if isinstance(declared, NormedTest) and not isinstance(call.state.tests.get(name, declared), NormedTest):
-                call.note(warning("test_replaced", f"This replaces {name}, which now has a spec and no sens."))
-        call.update(
-            tests={**call.state.tests, name: declared._replace(cost=call.state.cost_of(name) if cost is None else cost)}
-        )
+        earlier = call.state.tests.get(name)
+        test = earlier if only_cost and earlier else _declared(call, name, node, form)
+        if earlier and isinstance(test, NormedTest) and not isinstance(earlier, NormedTest):
+            call.note(warning("test_replaced", f"This replaces {name}, which now has a spec and no sens."))
+        test = test._replace(cost=call.state.cost_of(name) if cost is None else cost)
+        call.update(tests={**call.state.tests, name: test})
     correlated = {test for pair in call.state.correlations for test in pair}
     for name in grades_among(call.state, names):
         if name in correlated and not isinstance(call.state.tests[name], DataTest):
@@ -110,12 +127,12 @@ def _drop_published_combinations(call: Invocation) -> None:
 
 def _form(call: Invocation) -> tuple[str, ...]:
     words = call.options.keys() - ({"sens", "spec"} if "cut" in call.options else set())
-    words -= {"cut"} if words.intersection(by_scores.FORM) else set()
+    words -= {"cut"} if words.intersection(_MEANS) else set()
     if "gap" in words and "validity" not in words:
         raise DecideError("`gap` goes with `validity`.", "Write, say, `test A validity .3 gap 1`.")
     if words - {"cost"} == {"spec"} and call.definition is None:
         return ("spec",)
-    forms = [form for form in _FORMS if words.intersection(form)]
+    forms = [form for form in (*_PUBLISHED, _COUNTS, ("cut",)) if words.intersection(form)]
     if len(forms) > 1 or (forms and forms[0] != ("cut",) and call.definition is not None):
         remedy = "Give `sens` and `spec`, or the four counts, or `validity`, or a column of the data."
         raise DecideError("This declares a test in two ways at once.", remedy)
@@ -126,45 +143,74 @@ def _form(call: Invocation) -> tuple[str, ...]:
 
 
 def _declared(call: Invocation, name: str, node: Node, form: tuple[str, ...]) -> Test:
-    options = call.options
-    if "sens" in form or "lr_pos" in form:
-        return published.published_test(call)
-    if "levels" in form:
-        return graded.published_test(call)
-    if "validity" in form:
-        return by_scores.validity_test(call)
-    if form == by_scores.FORM:
-        return by_scores.score_test(call)
+    if form == _COUNTS:
+        return published.by_counts(call, name)
+    if form in _PUBLISHED:
+        return _PUBLISHED[form](call)
     if form == ("spec",):
-        spec = call.figure(options["spec"], "spec", 0, 1)
+        spec = call.figure(call.options["spec"], "spec", 0, 1)
         if isinstance(spec, float) and spec < 0.5 and node is call.names[0]:
             text = f"`spec` is the share who pass, so {percent(1 - spec)} of people without the condition are positive."
             call.note(warning("low_spec", text))
         return NormedTest(spec)
-    if "tp" in form:
-        cells = np.array(
-            [[call.whole(word, 0, 0, 100_000_000) for word in group] for group in (("tp", "fn"), ("fp", "tn"))]
-        )
-        if not cells.sum(1).all():
-            raise DecideError(
-                "The counts need people both with and without the condition.",
-                "`tp + fn` and `fp + tn` must be above 0.",
-            )
-        return TableTest(StatedTable((name,), cells.astype(float), counted=True))
     if call.state.data is None:
         remedy = f'Give its figures, `test {as_code(name)} sens .9 spec .8`, or first `load "study.csv"`.'
         raise DecideError(f"`{name}` has no figures, and no data are loaded.", remedy, node.span)
-    return _from_data(call, name, call.definition or node)
+    from decidelang.topics.declare.from_data import from_data
+
+    return from_data(call, name, call.definition or node)
 
 
-def _from_data(call: Invocation, name: str, node: Node) -> DataTest:
-    from decidelang.sources.reading import test_values
+@statement(
+    syntax="joint TESTS present c(...) absent c(...)",
+    example="joint exercise pain present c(473, 29, 81, 25) absent c(22, 46, 44, 151)\ncombine all",
+    options={
+        "present": "each pattern's count or share among people with the condition",
+        "absent": "each pattern's count or share among people without it",
+    },
+    first="new",
+    rest="new",
+)
+def run_joint(call: Invocation) -> None:
+    """Declare tests by their whole table of result patterns, in the order ++ +- -+ -- (the last test changes fastest).
 
-    test = DataTest(call.state.row_expression(node), "cut" in call.options)
-    for sheet in call.state.dataset().sheets:
-        with located(node.span):
-            if test_values(name, test, sheet, call.state.first_point(test.expression)).missing.all():
-                raise DecideError(
-                    f"`{name}` has no result in any row of {sheet.name}.", "Check the column with `summary(data)`."
-                )
-    return graded.with_cut(call, name, test) if test.learns_cut else test
+    Shares must sum to 1 in each group. Counts behave as loaded data do: figures get intervals, what is learned is
+    cross-validated, and the base rate is the sample's unless one is declared.
+    """
+    names = tuple(call.distinct_names(call.names, "the name of a test"))
+    if len(names) > MAX_TESTS:
+        problem = f"{len(names)} tests in one table are past the limit of {MAX_TESTS}."
+        raise DecideError(problem, "Load them as data instead.")
+    cells = np.stack([_group(call, word, len(names)) for word in ("present", "absent")])
+    totals = cells.sum(1).round(12)
+    proportions = bool((np.abs(totals - 1) <= _ROUNDING).all())
+    if not proportions and not ((cells == cells.round()).all() and totals.all() and totals.sum() <= MAX_CASES):
+        problem = f"`present` sums to {figure(totals[0], 6)} and `absent` to {figure(totals[1], 6)}."
+        counts = f"whole counts (some in each group, up to {MAX_CASES:,} in all)"
+        raise DecideError(problem, f"Give shares that sum to 1 in each group, or {counts}.")
+    leave_worlds(call)
+    table = StatedTable(names, cells, counted=not proportions)
+    unlinked = {pair: phi for pair, phi in call.state.correlations.items() if not pair <= set(names)}
+    if len(unlinked) < len(call.state.correlations):
+        call.note(warning("correlations_replaced", "The table replaces the correlations declared among these tests."))
+    declared = {name: TableTest(table, call.state.cost_of(name)) for name in names}
+    call.update(tests={**call.state.tests, **declared}, correlations=unlinked)
+    recheck_correlations(call, names)
+
+
+def _group(call: Invocation, word: str, tests: int) -> Array:
+    if word not in call.options:
+        raise DecideError(f"`joint` also needs `{word}`.", call.statement.usage)
+    node = call.options[word]
+    with located(node.span):
+        value = call.state.scope(by_point=True).operand(node)
+        if isinstance(value, Swept):
+            remedy = "Sweep `sens`, `spec` or a correlation instead."
+            raise DecideError("A `joint` table cannot follow a sweep.", remedy)
+        if len(cells := numbers(value)) != 2**tests:
+            patterns = f"A table of {counted(tests, 'test')} has {2**tests:,} patterns"
+            problem = f"{patterns}, but `{word}` gives {len(cells):,}."
+            raise DecideError(problem, "List them from all positive to all negative: ++ +- -+ --.")
+        if not (np.isfinite(cells) & (cells >= 0)).all():
+            raise DecideError(f"`{word}` has a missing or negative value.", "Write 0 for a pattern that never occurs.")
+    return cells

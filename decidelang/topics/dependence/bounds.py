@@ -1,6 +1,4 @@
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,11 +8,10 @@ from decidelang.accuracy.calls import Accuracy
 from decidelang.accuracy.dependence import cell_of
 from decidelang.accuracy.score import Figures, settled
 from decidelang.core.errors import DecideError, unknown
-from decidelang.core.notes import Method, Note, method, warning
+from decidelang.core.notes import Method, method, warning
 from decidelang.core.result import Claim, Result, View
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array, Vector
 from decidelang.core.words import figure, fixed, percent
-from decidelang.engine.intervals import Percentiles
 from decidelang.engine.means import BaseRate
 from decidelang.session.driver import some_points
 from decidelang.session.invocation import Invocation
@@ -61,29 +58,18 @@ def run_bounds(call: Invocation) -> Result:
     is reached by one of them. From counts or data it keeps each test's sensitivity and specificity, and is widened by
     their sampling error.
     """
-    state, combination = call.state, _combination(call)
-    if combination is None:
+    state, rule = call.state, _combination(call)
+    if rule is None:
         given = results_named(call, call.names)
         tables = PossibleTables(state, evidence_for(state, tests=list(given)), list(given))
-        return _result(
-            call, tables, partial(_of_pattern, given), partial(_pattern_in_words, given, outcome_name(state)), []
-        )
-    refuse_grades(state, combination.tests, "bounds")
-    best = Combination(
-        name="ttb", rule=call.session.registry.rules["ttb"], tests=combination.tests, subset=combination.subset
-    )
-    tables = PossibleTables(state, evidence_for(state, [combination, best]), combination.tests, combination)
-    fixed = f"The decisions of {combination.name} are held fixed; accuracy_diff is its lead over ttb, the best test."
-    notes = [method("held_fixed", fixed)]
-    if tables.evidence.on_cases and not (state.data and state.data.validation):
-        notes.append(method("optimism", "Each range is moved by as much as its figure changes under cross-validation."))
-    return _result(
-        call,
-        tables,
-        partial(_of_rule, tables.evidence, combination, best),
-        partial(_rule_in_words, combination.name),
-        notes,
-    )
+        ranges = tables.ranges(partial(_of_pattern, given))
+        return _result(call, tables, ranges, _pattern_in_words(given, outcome_name(state), ranges))
+    refuse_grades(state, rule.tests, "bounds")
+    subset = rule.subset if state.subset.by else rule.subset._replace(by=())
+    best = Combination(name="ttb", rule=call.session.registry.rules["ttb"], tests=rule.tests, subset=subset)
+    tables = PossibleTables(state, evidence_for(state, [rule, best]), rule.tests, rule)
+    ranges = tables.ranges(partial(_of_rule, tables.evidence, rule, best))
+    return _result(call, tables, ranges, _rule_in_words(rule.name, ranges))
 
 
 def _combination(call: Invocation) -> Combination | None:
@@ -106,44 +92,27 @@ def _combination(call: Invocation) -> Combination | None:
     raise unknown("combination", written, made, node.span, remedy)
 
 
-def _of_pattern(given: dict[str, bool], part: BoundedBatch, level: float) -> Figures:
+def _of_pattern(given: dict[str, bool], part: BoundedBatch) -> Figures:
     place = int("".join("0" if positive else "1" for positive in given.values()), 2)
     marked = cell_of(list(given), part.fitting.declared_set.tests) == place
-
-    def ranges(fitting: FittingTables) -> Figures:
-        return {"posterior": posterior_range(fitting, np.tile(marked, (len(fitting.declared_set.base_rate), 1)))}
-
-    return _with_sampling_error(ranges, part, level)
+    return part.widened(lambda each: {"posterior": posterior_range(each, np.tile(marked, (len(each.assumed), 1)))})
 
 
-def _of_rule(
-    evidence: Evidence, combination: Combination, best: Combination, part: BoundedBatch, level: float
-) -> Figures:
+def _of_rule(evidence: Evidence, rule: Combination, best: Combination, part: BoundedBatch) -> Figures:
     """One test's accuracy is the same in every table, so the lead's range is the rule's own, shifted."""
-    own, theirs = part.calls(combination), part.calls(best)
+    own, theirs = part.calls(rule), part.calls(best)
 
     def ranges(fitting: FittingTables) -> Figures:
-        table, rate = fitting.assumed, fitting.declared_set.base_rate
-        calls = np.broadcast_to(own, table[:, 0].shape)
-        hits, rejections = (
-            (table[:, group] * (theirs == call)).sum(1) for group, call in enumerate((POSITIVE, NEGATIVE))
-        )
-        found = rule_ranges(fitting, calls)
-        found["accuracy_diff"] = settled(found["accuracy"] - (rate * hits + (1 - rate) * rejections))
-        if (undecided := (calls != POSITIVE) & (calls != NEGATIVE)).any():
-            mix = np.column_stack([rate, 1 - rate])[:, :, None]
-            found["inconclusive"] = fitting.share_range(undecided[:, None] * mix, ~undecided[:, None] * mix)
-        return found
+        found = rule_ranges(fitting, np.broadcast_to(own, fitting.assumed[:, 0].shape))
+        right = np.stack([theirs == POSITIVE, theirs == NEGATIVE], 1) * fitting.mix
+        return found | {"accuracy_diff": settled(found["accuracy"] - (fitting.assumed * right).sum((1, 2)))}
 
-    found = _with_sampling_error(ranges, part, level)
-    if isinstance(evidence, Observed) and not evidence.validated:
-        unseen, of_best = (
-            _on_unseen_cases(evidence.study(int(part.batch.points[0])), each) for each in (combination, best)
-        )
-        unseen["accuracy_diff"] = unseen["accuracy"] - of_best["accuracy"]
-        moved = {name: ends + settled(np.nan_to_num(unseen[name] - ends[1])) for name, ends in found.items()}
-        return {name: ends.clip(-1 if name == "accuracy_diff" else 0, 1) for name, ends in moved.items()}
-    return found
+    found = part.widened(ranges)
+    if not isinstance(evidence, Observed) or evidence.validated:
+        return found
+    unseen, of_best = (_on_unseen_cases(evidence.study(int(part.batch.points[0])), each) for each in (rule, best))
+    unseen["accuracy_diff"] = unseen["accuracy"] - of_best["accuracy"]
+    return {name: ends + settled(np.nan_to_num(unseen[name] - ends[1])) for name, ends in found.items()}
 
 
 def _on_unseen_cases(study: Study, made: Combination) -> dict[str, float]:
@@ -153,78 +122,49 @@ def _on_unseen_cases(study: Study, made: Combination) -> dict[str, float]:
     return dict(Accuracy(predictions, study.state.costs_at(made.tests, study.at), rate, 0).means.point)
 
 
-def _with_sampling_error(ranges: Callable[[FittingTables], Figures], part: BoundedBatch, level: float) -> Figures:
-    found, drawn = ranges(part.fitting), [*map(ranges, part.draws)]
-    for name, ends in found.items() if drawn else ():
-        least, _, most = np.hstack([each[name] for each in drawn])
-        ends[0] = np.fmin(ends[0], max(Percentiles(least).limits(level)[0], -1 if name == "accuracy_diff" else 0))
-        ends[2] = np.fmax(ends[2], min(Percentiles(most).limits(level)[1], 1))
-    return found
-
-
-def _result(
-    call: Invocation,
-    tables: PossibleTables,
-    ranges_of: Callable[[BoundedBatch, float], Figures],
-    in_words: Callable[[Figures], str],
-    notes: Sequence[Note],
-) -> Result:
-    evidence, points = tables.evidence, len(tables.evidence.grid)
-    ranges: Figures = {}
-    family = call.family(1)
-    for part in tables.parts():
-        for name, values in ranges_of(part, family.level).items():
-            if name not in ranges:
-                ranges[name] = np.tile(np.where(evidence.possible, 0.0, np.nan), (3, 1))
-            ranges[name][:, part.batch.points] = _without_noise(values)
-    low, assumed, high = np.stack(list(ranges.values()), axis=-1).reshape(3, -1)
-    statistic = Vector.of(list(ranges)).take(np.tile(np.arange(len(ranges)), points))
+def _result(call: Invocation, tables: PossibleTables, ranges: Figures, sentence: str) -> Result:
+    evidence, rule, points, family = tables.evidence, tables.rule, len(tables.evidence.grid), call.family(1)
+    names, notes, on_paper = sorted(ranges, key=lambda name: name == "inconclusive"), [], {}
+    low, assumed, high = np.stack([ranges[name] for name in names], axis=-1).reshape(3, -1)
+    statistic = Vector.of(names).take(np.tile(np.arange(len(names)), points))
     columns = {"statistic": statistic, "low": low, "assumed": assumed, "high": high}
-    table, axes = evidence.grid.table(columns, np.repeat(np.arange(points), len(ranges)))
-    notes = list(notes)
+    table, axes = evidence.grid.table(columns, np.repeat(np.arange(points), len(names)))
+    if rule:
+        text = f"The decisions of {rule.name} are held fixed; accuracy_diff is its lead over ttb, the best test."
+        notes.append(method("held_fixed", text))
+    if rule and evidence.on_cases and not (call.state.data and call.state.data.validation):
+        notes.append(method("optimism", "Each range is moved by as much as its figure changes under cross-validation."))
     if "inconclusive" in ranges:
         notes.append(warning("among_decided", "These figures are among decided cases, while ttb decides everyone."))
     if np.isnan(assumed.reshape(points, -1)[evidence.possible]).any():
-        notes.append(
-            warning("cannot_occur", "A figure about people who cannot occur is NA; its range is where they can.")
-        )
-    sentence = in_words({name: values[:, evidence.possible] for name, values in ranges.items()})
-    everywhere = ", at any point of the sweep" if points > 1 else ""
+        text = "A figure about people who cannot occur is NA; its range is where they can."
+        notes.append(warning("cannot_occur", text))
     if tables.whole_table_is_stated:
         why = "the `joint` table fixes every figure" if len(tables.tests) > 1 else "there is only one test"
         verdict = f"No dependence is left open: {why}."
     else:
         stated = any(not pair.isdisjoint(tables.tests) for pair in tables.state.correlations)
+        everywhere = ", at any point of the sweep" if points > 1 else ""
         sampling = f" ({percent(family.level)} confidence)" if evidence.uncertain else ""
         verdict = f"Whatever the {'rest of the ' if stated else ''}dependence{everywhere}, {sentence}{sampling}."
-    if tables.rule and points == 1:
+    if rule and points == 1:
         least, lead, most = ranges["accuracy_diff"][:, 0].tolist()
-        family.claims.append(
-            Claim("accuracy", tables.rule.name, "ttb", lead, least, most, math.nan, least > 0 or most < 0)
-        )
-    family.size = 1
-    methods = [
-        _BOUNDS,
-        *([_SAMPLING] if evidence.uncertain else []),
-        *(evidence.methods() if evidence.on_cases else []),
-    ]
-    result = Result(
+        family.claims.append(Claim("accuracy", rule.name, "ttb", lead, least, most, math.nan, least > 0 or most < 0))
+        if least < most and not tables.whole_table_is_stated:
+            text = f"{rule.name} differs from ttb in accuracy by between {fixed(least)} and {fixed(most)}"
+            on_paper[sentence.partition(", among")[0]] = text
+    family.size, sampled = 1, [_SAMPLING] if evidence.uncertain else []
+    return Result(
         table,
-        evidence.cutoffs(tables.rule),
+        evidence.cutoffs(rule),
         [View(*some_points(table, points), "What holds whatever the dependence between the tests")],
         verdict=[verdict],
+        notes=[*notes, *tables.notes()],
         axes=axes,
+        pictures=of_bounds,
+        methods=[_BOUNDS, *sampled, *(evidence.methods() if evidence.on_cases else [])],
+        on_paper=on_paper,
     )
-    if tables.rule and points == 1 and not tables.whole_table_is_stated and least < most:
-        lead_in_words = f"{tables.rule.name} differs from ttb in accuracy by between {fixed(least)} and {fixed(most)}"
-        result = replace(result, on_paper={sentence.partition(", among")[0]: lead_in_words})
-    return replace(result, notes=[*notes, *tables.notes()], methods=methods, pictures=of_bounds)
-
-
-def _without_noise(values: Array) -> Array:
-    """The ends without the solver's rounding error, still holding the assumed figure between them."""
-    low, assumed, high = values
-    return np.array([np.fmin(low.round(12) + 0.0, assumed), assumed, np.fmax(high.round(12) + 0.0, assumed)])
 
 
 def _ends(values: Array) -> tuple[float, float]:

@@ -1,20 +1,27 @@
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
+import numpy as np
+
+from decidelang.accuracy.increment import GAIN, gain, labelled, r_squared, table_moments
 from decidelang.answers.incorporation import unless_circular
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method
-from decidelang.core.result import Result
-from decidelang.core.words import listing
+from decidelang.core.result import Result, View
+from decidelang.core.words import figure, listing
 from decidelang.data.dataset import DataTest
+from decidelang.language.sweeps import Grid
+from decidelang.session.driver import some_points
 from decidelang.session.invocation import Invocation
-from decidelang.session.state import State, Test, ValidityTest
+from decidelang.session.state import State, ValidityTest
 from decidelang.session.statement import statement
+from decidelang.sources.declared import Declared
 from decidelang.sources.declared_tables import counted_table
+from decidelang.sources.evidence import laid_out
 from decidelang.sources.grading import refuse_grades
 from decidelang.sources.reading import measured
-from decidelang.syntax.nodes import Node
-from decidelang.topics.dependence.increment_declared import from_correlations, from_figures
+from decidelang.sources.validities import validity_matrices
 from decidelang.topics.dependence.pictures import of_increment
 
 _INCREMENT = Method(
@@ -57,42 +64,55 @@ def run_increment(call: Invocation) -> Result:
 
         return increment_in_worlds(call)
     names = call.distinct_names(items, "the name of a test")
-    tests = {name: _predictor(call.state, name, node) for name, node in zip(names, items)}
-    base, added = names[: -len(call.names)], names[-len(call.names) :]
-    from_data = [name for name, test in tests.items() if isinstance(test, DataTest)]
-    if 0 < len(from_data) < len(names):
-        raise DecideError(
-            f"Predictors from the data ({listing(from_data)}) cannot be set beside declared tests"
-            f" ({listing(name for name in names if name not in from_data)}).",
-            "Name predictors of one kind.",
-        )
-    result = _increment(call, tests, added, base)
+    state, base, added = call.state, names[: -len(call.names)], names[-len(call.names) :]
+    tests = {
+        name: state.test(name, node.span) if name in state.tests or not state.data else measured(state, name, node.span)
+        for name, node in zip(names, items)
+    }
+    from_data = {name: test for name, test in tests.items() if isinstance(test, DataTest)}
+    if from_data and (others := listing(name for name in names if name not in from_data)):
+        problem = f"Predictors from the data ({listing(from_data)}) cannot be set beside declared tests ({others})."
+        raise DecideError(problem, "Name predictors of one kind.")
+    if not from_data and state.data is not None and state.data.fitting.keep is not None:
+        problem = f"`by` and `where` pick rows, but {listing(tests)} did not come from the data."
+        raise DecideError(problem, "Leave them out.")
+    refuse_grades(state, () if from_data else tests, "increment")
+    table = None if from_data else counted_table(state, names)
+    if table or from_data:
+        from decidelang.topics.dependence.increment_on_data import from_counts, from_rows
+
+        result = from_counts(call, table, added, base) if table else from_rows(call, from_data, added, base)
+    else:
+        result = _declared(state, added, base)
     caption = f"What {listing(added)} {'adds' if len(added) == 1 else 'add'} to {listing(base)}"
     views, methods = [view._replace(caption=caption) for view in result.shown], [_INCREMENT, *result.methods]
     return unless_circular(replace(result, views=views, methods=methods, pictures=of_increment), call.state, names)
 
 
-def _predictor(state: State, name: str, node: Node) -> Test:
-    """A declared test or, failing that, a column as it was measured."""
-    if name in state.tests or state.data is None:
-        return state.test(name, node.span)
-    return measured(state, name, node.span)
+def _declared(state: State, added: Sequence[str], base: Sequence[str]) -> Result:
+    """From the tests' figures or, if some are known only by their validity, from correlations."""
+    tests, grid = [*base, *added], Grid.crossing(state.axes, state.axes_in_use)
+    if any(isinstance(state.tests[test], ValidityTest) for test in tests):
+        matrices, notes = validity_matrices(state, tests, grid)
+        figures = gain(*r_squared(matrices, len(base)))
+        proviso = "If the tests are otherwise unrelated, " if notes[0].key == "unstated_correlation" else ""
+    else:
+        evidence = Declared(state, tests, state.axes_in_use)
+        moments = ((batch.points, table_moments(batch.joint, tests)) for batch in evidence.batches(tests))
+        figures = laid_out([(points, gain(*r_squared(each, len(base)))) for points, each in moments], len(grid))
+        notes, proviso = evidence.assumptions(intervals=False), evidence.proviso
+    table, axes = grid.table(labelled(figures), np.arange(len(grid)))
+    change = f"{f'{proviso}adding' if proviso else 'Adding'} {listing(added)} to {listing(base)}"
+    verdict = [_in_words(change, table.rows()[0])] if len(grid) == 1 else []
+    views = [View(*some_points(table.select([*axes, *GAIN]), len(grid)))]
+    return Result(table, views=views, verdict=verdict, notes=notes, axes=axes)
 
 
-def _increment(call: Invocation, tests: dict[str, Test], added: Sequence[str], base: Sequence[str]) -> Result:
-    state = call.state
-    if from_data := {name: test for name, test in tests.items() if isinstance(test, DataTest)}:
-        from decidelang.topics.dependence.increment_on_data import from_rows
-
-        return from_rows(call, from_data, added, base)
-    if state.data is not None and state.data.fitting.keep is not None:
-        problem = f"`by` and `where` pick rows, but {listing(tests)} did not come from the data."
-        raise DecideError(problem, "Leave them out.")
-    refuse_grades(state, tests, "increment")
-    if any(isinstance(test, ValidityTest) for test in tests.values()):
-        return from_correlations(state, added, base)
-    if table := counted_table(state, list(tests)):
-        from decidelang.topics.dependence.increment_on_data import from_counts
-
-        return from_counts(call, table, added, base)
-    return from_figures(state, added, base)
+def _in_words(change: str, row: dict[str, Any]) -> str:
+    if not row["delta_r2"]:
+        return f"{change} explains nothing more: R2 stays at {figure(row['r2_base'] or 0)}."
+    size = "below small" if row["label"] == "negligible" else row["label"]
+    return (
+        f"{change} raises R2 from {figure(row['r2_base'])} to {figure(row['r2_full'])}. Its f2 is {size} on Cohen's"
+        " scale (small from 0.02, medium from 0.15, large from 0.35)."
+    )

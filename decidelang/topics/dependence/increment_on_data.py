@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from decidelang.accuracy.bayes import updated
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.formulas.encoding import FEWER_TERMS, Encoding
 from decidelang.accuracy.formulas.formula import FormulaLearner
-from decidelang.accuracy.increment import gain, r_squared
+from decidelang.accuracy.increment import gain, labelled, r_squared
 from decidelang.accuracy.increment_cases import Nested
 from decidelang.builtin.methods import logistic, regression
 from decidelang.core.errors import DecideError, NotApplicable
@@ -30,14 +31,15 @@ from decidelang.language.sweeps import Grid, Swept, axes_of
 from decidelang.session.driver import check_points, some_points
 from decidelang.session.invocation import Invocation
 from decidelang.session.models import Formula
-from decidelang.session.state import StatedTable
+from decidelang.session.state import Settings, StatedTable
 from decidelang.sources.evidence import laid_out
 from decidelang.sources.notes import study_notes
 from decidelang.sources.predictor_notes import predictor_notes
 from decidelang.sources.reading import cases_of_counts, predicts_number
 from decidelang.sources.restriction import reasons_of
 from decidelang.sources.study import FORMULAS, Study
-from decidelang.topics.dependence.increment_declared import gains_table
+
+_HeldOut = Callable[[Sequence[str]], Predictions]
 
 
 class _Found(NamedTuple):
@@ -54,17 +56,18 @@ class _Found(NamedTuple):
     from_half: float = 0.5
 
 
+def _held_out(settings: Settings, cases: Cases, names: Sequence[str], judged: Cases | None = None) -> Predictions:
+    """By a regression on some of the columns of the complete cases: cross-validated, unless others are `judged`."""
+    procedure, complete = (logistic if cases.outcome.yes_no else regression).procedure(), cases.complete()
+    learner = FormulaLearner("increment", dict(zip(names, names)), procedure, Costs.equal(1, len(names)))
+    if judged is None:
+        return cross_validated(learner, cases, complete, settings.folds, settings.repeats).among(complete)
+    return Predictions.of(judged, learner.fit(Training.whole(cases.take(complete))).predict(judged), VALIDATED)
+
+
 def from_counts(call: Invocation, table: StatedTable, added: Sequence[str], base: Sequence[str]) -> Result:
-    state = call.state
-    cases = cases_of_counts(table, state.settings.seed)
-
-    def held_out(names: Sequence[str]) -> Predictions:
-        learner = FormulaLearner("increment", dict(zip(names, names)), logistic.procedure(), Costs.equal(1, len(names)))
-        return cross_validated(
-            learner, cases, np.ones(len(cases), dtype=bool), state.settings.folds, state.settings.repeats
-        )
-
-    found = _found(call, cases, held_out, added, base)
+    cases = cases_of_counts(table, call.state.settings.seed)
+    found = _found(call, cases, partial(_held_out, call.state.settings, cases), added, base)
     found.notes.insert(0, assumption("rows", f"From the counts of {counted(cases.size, 'case')}."))
     return _result(call, frozenset(), lambda _: found, added, base)
 
@@ -76,16 +79,11 @@ def from_rows(call: Invocation, tests: Mapping[str, DataTest], added: Sequence[s
     if reasons_of(data):
         remedy = "Make a `formula regression` with and without the added tests, and `compare` the two."
         raise DecideError("`increment` does not correct for restriction of range.", remedy)
-    method_ = regression if predicts_number(data) else logistic
-
-    def formula(names: Sequence[str]) -> Formula:
-        own = {name: predictors[name] for name in names}
-        return Formula(
-            name="increment", tests=tuple(names), method=method_, predictors=own, data=data, subset=state.subset
-        )
+    kind, names, target = regression if predicts_number(data) else logistic, (*base, *added), data.target.text
+    full = Formula(name="increment", tests=names, method=kind, predictors=predictors, data=data, subset=state.subset)
+    fewer = replace(full, tests=tuple(base), predictors={name: predictors[name] for name in base})
 
     def at(point: Grid) -> _Found:
-        full = formula([*base, *added])
         study = Study(state, [full], at=point)
         study.by_design.refuse_learning(full)
         if study.by_design.bias:
@@ -94,24 +92,13 @@ def from_rows(call: Invocation, tests: Mapping[str, DataTest], added: Sequence[s
         cases, judged = loaded.take(loaded.complete()), judged.take(judged.complete())
         for each, sheet in zip((cases, judged), data.sheets):
             if not (len(each) and np.ptp(each.outcome.codes)):
-                problem = (
-                    f"Of the {counted(each.size, 'case')} of {sheet.name} with {data.target.text} and every predictor"
-                )
-                raise DecideError(
-                    f"{problem}, none differ in {data.target.text}.", "Leave out predictors that are mostly missing."
-                )
+                among = f"Of the {counted(each.size, 'case')} of {sheet.name} with {target} and every predictor"
+                raise DecideError(f"{among}, none differ in {target}.", "Leave out predictors that are mostly missing.")
 
         def held_out(names: Sequence[str]) -> Predictions:
-            if len(cases) == len(loaded) or names != base:
-                return study.predictions(full if names != base else formula(names)).among(
-                    study.cases.complete(study.readings)
-                )
-            learner = FormulaLearner(
-                "increment", dict(zip(names, names)), method_.procedure(), Costs.equal(1, len(names))
-            )
-            if study.validated:
-                return Predictions.of(judged, learner.fit(Training.whole(cases)).predict(judged), VALIDATED)
-            return cross_validated(learner, loaded, loaded.complete(), *state.settings[3:5]).among(loaded.complete())
+            if names == base and len(cases) < len(loaded):
+                return _held_out(state.settings, loaded, names, judged if study.validated else None)
+            return study.predictions(fewer if names == base else full).among(study.cases.complete(study.readings))
 
         found = _found(call, cases, held_out, added, base)
         notes = [*study_notes(study), *predictor_notes(study, gaps=False)]
@@ -125,21 +112,12 @@ def from_rows(call: Invocation, tests: Mapping[str, DataTest], added: Sequence[s
     return _result(call, frozenset().union(*(test.expression.axes for test in tests.values())), at, added, base)
 
 
-def _found(
-    call: Invocation,
-    cases: Cases,
-    held_out: Callable[[Sequence[str]], Predictions],
-    added: Sequence[str],
-    base: Sequence[str],
-) -> _Found:
+def _found(call: Invocation, cases: Cases, held_out: _HeldOut, added: Sequence[str], base: Sequence[str]) -> _Found:
     names, level, measure = [*base, *added], call.state.settings.level, measure_of(cases)
     encoding = Encoding.of(cases, dict(zip(names, names)))
     if cases.size < len(terms := encoding.terms) + 2:
-        problem = (
-            f"{counted(cases.size, 'complete case')} cannot test {counted(len(terms), 'weight')}: any would fit"
-            " exactly."
-        )
-        raise DecideError(problem, FEWER_TERMS)
+        problem = f"{counted(cases.size, 'complete case')} cannot test {counted(len(terms), 'weight')}"
+        raise DecideError(f"{problem}: any would fit exactly.", FEWER_TERMS)
     nested = Nested(cases, encoding.values(cases), sum(term.source in base for term in terms))
     try:
         before, after = answered(held_out(base), held_out(names))
@@ -147,22 +125,14 @@ def _found(
     except NotApplicable:
         estimates = dict.fromkeys(("base", "full", "diff"), UNKNOWN)
     figures = {**cases.size_columns, **nested.f_test(), **nested.likelihood_ratio()}
-    figures |= {
-        name: value
-        for part, each in estimates.items()
-        for name, value in each.columns(f"{measure}_{part}", level).items()
-    }
+    for part, each in estimates.items():
+        figures |= each.columns(f"{measure}_{part}", level)
     useful = {term.source for term, counts in zip(terms, nested.informative) if counts}
     notes = [method("fitted_r2", "R2 is fitted and scored on the same cases, so any predictor raises it a little.")]
     if idle := [name for name in names if name not in useful]:
         notes.append(warning("redundant", f"Constant, or fixed by the other predictors: {listing(idle)}."))
-    return _Found(
-        nested,
-        figures,
-        estimates["diff"].compact(),
-        notes,
-        [one for each in estimates.values() for one in each.methods],
-    )
+    methods = [one for each in estimates.values() for one in each.methods]
+    return _Found(nested, figures, estimates["diff"].compact(), notes, methods)
 
 
 def _result(
@@ -175,21 +145,20 @@ def _result(
     first, stated = each[0], state.base_rate if each[0].nested.cases.outcome.yes_no else None
     grid, parts = Grid.crossing(state.axes, axes | axes_of([stated])), []
     for place, found in enumerate(each):
-        points = np.flatnonzero(
-            np.all([np.ones(len(grid), bool), *(grid.points[a] == own.points[a][place] for a in axes)], 0)
-        )
-        for some in (points[part] for part in chunks(len(points), (len(found.nested.informative) + 2) ** 2)):
-            rates = None if stated is None else grid[some].numbers(stated)
-            rates = None if rates is None else np.where((rates > 0) & (rates < 1), rates, np.nan)
-            rates = None if rates is None else updated(rates, found.from_half, 1 - found.from_half)
+        here = np.all([np.ones(len(grid), bool), *(grid.points[axis] == own.points[axis][place] for axis in axes)], 0)
+        for part in chunks(int(here.sum()), (len(found.nested.informative) + 2) ** 2):
+            some, rates = np.flatnonzero(here)[part], None
+            if stated is not None:
+                rates, half = grid[some].numbers(stated), found.from_half
+                rates = updated(np.where((rates > 0) & (rates < 1), rates, np.nan), half, 1 - half)
             parts.append((some, gain(*r_squared(found.nested.moments(rates), found.nested.base)) | found.figures))
-    (table, lead), measure = gains_table(grid, laid_out(parts, len(grid))), measure_of(first.nested.cases)
+    table, lead = grid.table(labelled(laid_out(parts, len(grid))), np.arange(len(grid)))
     notes = [note for note in first.notes if not (axes and note.key == "redundant")]
     if stated is not None:
         rate = "as swept" if isinstance(stated, Swept) else percent(stated, 4)
         rate += ", as it moves in the chosen rows" * (first.from_half != 0.5)
         notes.append(method("base_rate", f"R2 is at the stated base rate, {rate}; no other figure depends on it."))
-    family, shown = call.family(len(each)), table
+    family, shown, measure = call.family(len(each)), table, measure_of(first.nested.cases)
     verdict = _verdict(family, each, own, listing(added), listing(base))
     if len(each) == 1:
         shown = table.with_columns(family.adjusted(first.gain).columns(f"{measure}_diff", family.level))
@@ -221,11 +190,6 @@ def _verdict(family: Family, each: list[_Found], grid: Grid, added: str, base: s
     finding = f"Adding {added} to {base} tells more than chance would ({test}).{moved}"
     if not moved or math.isnan((change := family.claim(measure, added, found.gain, base)).low):
         return f"{finding}{moved and '.'}"
-    size = (
-        "a clear gain"
-        if change.low > 0
-        else "so these cases are too few to learn to use it"
-        if change.clear
-        else "no clear gain"
-    )
+    unclear = "so these cases are too few to learn to use it" if change.clear else "no clear gain"
+    size = "a clear gain" if change.low > 0 else unclear
     return f"{finding}, {size} (difference {fixed(change.low)} to {fixed(change.high)})."

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from decidelang.answers.rule_pictures import STAGES, explained
-from decidelang.core.quantities import ENDS
+from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.render.pictures import sweeps
@@ -39,9 +39,8 @@ def _ranges(result: Result) -> Picture:
     for part, axis, zero in ((~lead, Axis("Proportion", SHARE), None), (lead, Axis("Lead over ttb"), 0)):
         if len(table := result.table.take(part)):
             rows = [label_of(name.removesuffix("_diff")) for name in table["statistic"]]
-            panels.append(
-                Ranges(axis, rows, [Mark("", table["assumed"], (table["low"], table["high"]))], reference=zero)
-            )
+            marks = [Mark("", table["assumed"], (table["low"], table["high"]))]
+            panels.append(Ranges(axis, rows, marks, reference=zero))
     key = "A line covers every joint table that fits what was declared; the dot is the one that other results assume."
     return Picture("What holds whatever the dependence between the tests", panels, [*map(line, result.verdict), key])
 
@@ -68,9 +67,8 @@ def of_increment(result: Result) -> Choices:
 
 
 def _before_and_after(result: Result, measure: str) -> Picture:
-    values, low, high = (
-        np.array([result.table[f"{measure}_{stage}{end}"][0] for stage in ("base", "full")]) for end in ENDS
-    )
+    row = result.table.select(with_intervals([f"{measure}_base", f"{measure}_full"]))
+    values, low, high = np.reshape([row[name][0] for name in row.columns], (2, 3)).T
     require_figures(values)
     label, chance = _ON_UNSEEN_CASES[measure]
     ranges = Ranges(Axis(label), list(STAGES.values()), [Mark("", values, (low, high))], reference=chance)

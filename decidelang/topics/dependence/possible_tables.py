@@ -1,8 +1,8 @@
 """What `bounds` ranges over: the joint tables that fit the declarations or, from data, each test's own figures."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +11,15 @@ from decidelang.accuracy.bounds import MOST_PATTERNS_AT_ONCE, FittingTables
 from decidelang.accuracy.declared_tests import Block, DeclaredTests
 from decidelang.accuracy.dependence import cell_of
 from decidelang.accuracy.patterns import all_patterns
+from decidelang.accuracy.score import Figures
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, method
 from decidelang.core.progress import tracked
 from decidelang.core.vector import MISSING, Array
 from decidelang.core.words import percent
 from decidelang.data.dataset import DataTest
-from decidelang.language.sweeps import Swept, check_size
+from decidelang.engine.intervals import Percentiles
+from decidelang.language.sweeps import Swept
 from decidelang.session.models import Combination
 from decidelang.session.state import State
 from decidelang.sources.declared import MAX_TESTS, Declared
@@ -37,6 +39,8 @@ from decidelang.stats.rows import sum_by
 
 MAX_WITH_CORRELATIONS = 12
 _MOST_ENTRIES = 30_000_000
+_MOST_WORK = 2_000_000
+"""In patterns of all the programmes, which is about a minute's worth."""
 _CELLS_A_PROGRAMME = 2048
 _FEWEST_DRAWS, _MOST_DRAWS, _CELLS_DRAWN = 40, 400, 4096
 
@@ -46,18 +50,28 @@ class BoundedBatch(NamedTuple):
 
     batch: Batch
     fitting: FittingTables
-    draws: Iterable[FittingTables] = ()
+    draws: Iterable[FittingTables]
+    level: float
 
-    def calls(self, combination: Combination) -> Array:
-        """(points, patterns): the combination's decision on each of the tables' patterns."""
+    def calls(self, rule: Combination) -> Array:
+        """(points, patterns): the rule's decision on each of the tables' patterns."""
         batch, tests = self.batch, self.fitting.declared_set.tests
         if batch.fitted is None:
-            return batch.calls(combination)[:, cell_of(batch.joint.tests, tests)]
-        return (
-            batch.fitted(combination)
-            .decide(all_patterns(len(combination.tests)))
-            .calls[:, cell_of(combination.tests, tests)]
-        )
+            return batch.calls(rule)[:, cell_of(batch.joint.tests, tests)]
+        return batch.fitted(rule).decide(all_patterns(len(rule.tests))).calls[:, cell_of(rule.tests, tests)]
+
+    def widened(self, ranges: Callable[[FittingTables], Figures]) -> Figures:
+        """Each figure's least, assumed and greatest value, with the ends' sampling error."""
+        found, drawn = ranges(self.fitting), [*map(ranges, self.draws)]
+        for name, ends in found.items() if drawn else ():
+            least, _, most = np.hstack([each[name] for each in drawn])
+            ends[0] = np.fmin(ends[0], max(Percentiles(least).limits(self.level)[0], _lowest(name)))
+            ends[2] = np.fmax(ends[2], min(Percentiles(most).limits(self.level)[1], 1))
+        return found
+
+
+def _lowest(figure: str) -> int:
+    return -1 if figure == "accuracy_diff" else 0
 
 
 @dataclass(eq=False)
@@ -74,49 +88,48 @@ class PossibleTables:
         if isinstance(self.state.tests[self.tests[0]], DataTest):
             outcome_expression(self.state)
 
-    @cached_property
-    def _involved(self) -> list[str]:
-        linked = bearing_sets(self.state, self.tests) if isinstance(self.evidence, Declared) else []
-        tests = list(dict.fromkeys([*self.tests, *(test for members in linked for test in members)]))
-        limit = MAX_WITH_CORRELATIONS if linked else MAX_TESTS
-        if len(tests) > limit:
-            raise DecideError(
-                f"{len(tests)} tests are past the limit of {limit} for"
-                f" `bounds`{' with correlations' if linked else ''}.",
-                "Use fewer tests.",
-            )
-        check_size(len(self.evidence.grid), 2 ** len(tests))
-        return tests
+    def ranges(self, of_part: Callable[[BoundedBatch], Figures]) -> Figures:
+        """(3, points) for each figure: the assumed one, between ends that are rid of the solver's rounding error."""
+        ranges: Figures = defaultdict(lambda: np.tile(np.where(self.evidence.possible, 0.0, np.nan), (3, 1)))
+        for part in self._parts():
+            for name, ends in of_part(part).items():
+                low, assumed, high = ends.clip(_lowest(name), 1)
+                low, high = np.fmin(low.round(12) + 0.0, assumed), np.fmax(high.round(12) + 0.0, assumed)
+                ranges[name][:, part.batch.points] = low, assumed, high
+        return dict(ranges)
 
-    def parts(self) -> Iterator[BoundedBatch]:
-        patterns = 2 ** len(self._involved)
+    def _parts(self) -> Iterator[BoundedBatch]:
+        state, evidence, points = self.state, self.evidence, len(self.evidence.grid)
+        linked = bearing_sets(state, self.tests) if isinstance(evidence, Declared) else []
+        involved = list(dict.fromkeys([*self.tests, *(test for members in linked for test in members)]))
+        limit, what = (MAX_WITH_CORRELATIONS, "`bounds` with correlations") if linked else (MAX_TESTS, "`bounds`")
+        if len(involved) > limit:
+            raise DecideError(f"{len(involved)} tests are past the limit of {limit} for {what}.", "Use fewer tests.")
+        patterns = 2 ** len(involved)
+        draws = np.clip(_CELLS_DRAWN // (patterns * points), _FEWEST_DRAWS, _MOST_DRAWS) if evidence.uncertain else 0
+        work = 4 * patterns if linked else min(patterns, _CELLS_A_PROGRAMME) + patterns // 25
+        if points > (most := max(1, _MOST_WORK // (work * (1 + min(draws, _FEWEST_DRAWS))))):
+            problem = f"{points:,} sweep points are past the limit of {most:,} for `bounds` on these tests."
+            raise DecideError(problem, "Use a coarser sweep, or fewer tests.")
         size = 1 if patterns > MOST_PATTERNS_AT_ONCE else _CELLS_A_PROGRAMME // patterns
-        draws = np.clip(_CELLS_DRAWN // (patterns * len(self.evidence.grid)), _FEWEST_DRAWS, _MOST_DRAWS)
-        state, sizes = self.state, np.bincount(np.arange(draws) // size).tolist()
-        if isinstance(self.evidence, Observed):
-            self._refuse_selection(self.evidence)
-            for batch in tracked(list(self.evidence.batches(self.tests)), "Finding the bounds"):
-                yield self._on_cases(batch, self.evidence.study(int(batch.points[0])), sizes)
+        sizes = np.bincount(np.arange(draws) // size).tolist()
+        if isinstance(evidence, Observed):
+            self._refuse_selection(evidence)
+            for batch in tracked(list(evidence.batches(self.tests)), "Finding the bounds"):
+                yield self._on_cases(batch, evidence.study(int(batch.points[0])), sizes)
             return
-        size = 1 if self.evidence.uncertain else size
-        for whole in self.evidence.batches(self.tests):
+        size = 1 if evidence.uncertain else size
+        for whole in evidence.batches(self.tests):
             for start in tracked(range(0, len(whole.points), size), "Finding the bounds"):
                 some = slice(start, start + size)
                 batch = Batch(whole.points[some], whole.at[some], whole.joint[some], whole.costs[some])
-                declared_set = declared_tests(state, self.tests, batch.at, declared_base_rate(state))
-                declared_set = replace(
-                    declared_set, blocks=tuple(block.margin(self._involved) for block in declared_set.blocks)
-                )
-                if (
-                    len(declared_set.blocks) > 1
-                    and sum(b.present.shape[1] - 1 for b in declared_set.blocks) * patterns > _MOST_ENTRIES
-                ):
-                    raise DecideError(
-                        "A `joint` table this large, with so many other tests, is past the limit of `bounds`.",
-                        "Use fewer tests.",
-                    )
-                drawn = (_redrawn(declared_set, some, state.settings.seed + n) for n, some in enumerate(sizes))
-                yield BoundedBatch(batch, FittingTables(declared_set), drawn if self.evidence.uncertain else ())
+                stated = declared_tests(state, self.tests, batch.at, declared_base_rate(state))
+                stated = replace(stated, blocks=(blocks := tuple(block.margin(involved) for block in stated.blocks)))
+                if len(blocks) > 1 and sum(block.present.shape[1] - 1 for block in blocks) * patterns > _MOST_ENTRIES:
+                    problem = "A `joint` table this large, with so many other tests, is past the limit of `bounds`."
+                    raise DecideError(problem, "Use fewer tests.")
+                drawn = (_redrawn(stated, some, state.settings.seed + n) for n, some in enumerate(sizes))
+                yield BoundedBatch(batch, FittingTables(stated), drawn, state.settings.level)
 
     @property
     def whole_table_is_stated(self) -> bool:
@@ -124,27 +137,17 @@ class PossibleTables:
 
     def _on_cases(self, batch: Batch, study: Study, sizes: list[int]) -> BoundedBatch:
         """Draws are by the Bayesian bootstrap, with half a case more for each result of each test (Jeffreys' prior)."""
-        cases, patterns = study.cases, 2 ** len(self.tests)
-        results = (
-            study.fit(self.rule).rule.results(cases.only(study.tests))
-            if self.rule
-            else study.results(cases, self.tests)
-        )
-        joint = study.table(self.tests, cases, results) if self.rule else study.unseen(self.tests, ())[0]
+        cases, tests, rule, patterns = study.cases, self.tests, self.rule, 2 ** len(self.tests)
+        results = study.fit(rule).rule.results(cases.only(study.tests)) if rule else study.results(cases, tests)
+        joint = study.table(tests, cases, results) if rule else study.unseen(tests, ())[0]
         joint = replace(joint.complete(), base_rate=joint.base_rate)
         if not (joint.present.any() and joint.absent.any()):
-            raise DecideError(
-                "`bounds` needs cases with every result, and one of the two groups has none.",
-                "Leave out the tests that are mostly missing.",
-            )
-        powers, complete = 1 << np.arange(len(self.tests))[::-1], (results != MISSING).all(1)
-        seen = np.array(
-            [sum_by((1 - joint.patterns) @ powers, group, patterns) for group in (joint.present, joint.absent)]
-        )
-        plan = cases.plan.take(complete)
-        slots, slot = np.unique(
-            (1 - results[complete]) @ powers + patterns * plan.group.astype(int), return_inverse=True
-        )
+            problem = "`bounds` needs cases with every result, and one of the two groups has none."
+            raise DecideError(problem, "Leave out the tests that are mostly missing.")
+        powers, complete = 1 << np.arange(len(tests))[::-1], (results != MISSING).all(1)
+        seen = sum_by((1 - joint.patterns) @ powers, np.stack([joint.present, joint.absent]), patterns)
+        plan, cell = cases.plan.take(complete), (1 - results[complete]) @ powers
+        slots, slot = np.unique(cell + patterns * plan.group.astype(int), return_inverse=True)
         units = [plan.mass[plan.group == group].sum() / plan.effective_size(plan.group == group) for group in (0, 1)]
 
         def draws() -> Iterator[FittingTables]:
@@ -152,12 +155,10 @@ class PossibleTables:
             for mass in np.split(plan.resampled(slot, len(slots), sum(sizes)), np.cumsum(sizes)[:-1]):
                 tables = rng.gamma(1 / patterns, np.reshape(units, (2, 1)), (len(mass), 2, patterns))
                 tables.reshape(len(mass), -1)[:, slots] += mass
-                rates = (
-                    shares(tables.sum(2))[:, 0] if rate is None else rng.normal(*rate, len(mass)).clip(1e-9, 1 - 1e-9)
-                )
-                yield self._fitting(shares(tables).swapaxes(0, 1), rates)
+                rates = shares(tables.sum(2))[:, 0] if rate is None else rng.normal(*rate, len(mass))
+                yield self._fitting(shares(tables).swapaxes(0, 1), rates.clip(1e-9, 1 - 1e-9))
 
-        return BoundedBatch(batch, self._fitting(seen, joint.base_rate), draws())
+        return BoundedBatch(batch, self._fitting(seen, joint.base_rate), draws(), self.state.settings.level)
 
     def _fitting(self, groups: Array, base_rate: Array) -> FittingTables:
         seen = Block(tuple(self.tests), *groups)
@@ -169,11 +170,9 @@ class PossibleTables:
         evidence.refuse_bias("which biases the figures that `bounds` starts from")
         for test in self.tests:
             if labels := by_design.run_only_after(test) or by_design.run_only_after(test, judged=False):
-                raise DecideError(
-                    f"`{test}` was run only after {' '.join(labels)}, so its sensitivity and specificity in everyone"
-                    " are unknown.",
-                    "`bounds` starts from those; `combine` scores the sequence that was really used.",
-                )
+                why = f"`{test}` was run only after {' '.join(labels)}"
+                remedy = "`bounds` starts from those; `combine` scores the sequence that was really used."
+                raise DecideError(f"{why}, so its sensitivity and specificity in everyone are unknown.", remedy)
 
     def notes(self) -> list[Note]:
         evidence, state = self.evidence, self.state
@@ -204,8 +203,6 @@ class PossibleTables:
 def _redrawn(declared_set: DeclaredTests, draws: int, seed: int) -> FittingTables:
     """A correlation over everyone still leaves the groups' own free to differ."""
     drawn = declared_set.resampled(draws, seed)
-    links = (
-        new._replace(at=None if old.at is None else old.at.repeat(draws))
-        for new, old in zip(drawn.links, declared_set.links)
-    )
+    rates = (None if link.at is None else link.at.repeat(draws) for link in declared_set.links)
+    links = (link._replace(at=at) for link, at in zip(drawn.links, rates))
     return FittingTables(replace(drawn, links=tuple(links)))

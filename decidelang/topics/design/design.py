@@ -39,7 +39,7 @@ _REFITS = REPLICATES_IF_SLOW * FOLDS_IN_A_REPLICATE
         "npv": "the least negative predictive value that will do",
         "inconclusive": "the largest share of people who may get no answer",
         "depth": f"the most tests that one person gets ({DEPTH_ON_DATA} on data unless given)",
-        "min_cases": f"on data, the fewest cases that an exit may rest on ({MIN_CASES} unless given)",
+        "min_cases": f"on data, the fewest independent cases that an exit may rest on ({MIN_CASES} unless given)",
         "as": "a name for this design",
     },
     first="test",

@@ -174,7 +174,8 @@ def _unsettled(designs: DesignsFound) -> float:
 
 def _thin(designs: DesignsFound) -> list[str]:
     """The tests that `min_cases` alone rules out."""
-    joint, fewest, cases = designs.joint, designs.goal.min_cases, designs.joint.pattern_cases[0].sum(0)
+    joint, fewest = designs.joint, designs.goal.min_cases
+    cases = joint.pattern_cases[0].sum(0) / joint.design_effect
     under = [(cases @ joint.shows(test)).cumsum() for test in joint.tests]
     rarer = [np.minimum(each, each[-1] - each).max().round() for each in under]
     learned = set(designs.cutoffs["test"]) if designs.cutoffs else set()

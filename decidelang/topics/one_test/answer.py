@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 import numpy as np
 
@@ -13,13 +12,11 @@ from decidelang.answers.scoreboard import NEW_SETTING
 from decidelang.core.quantities import Quantities, Quantity, declared_columns, with_intervals
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
-from decidelang.core.vector import Array
 from decidelang.core.words import counted, hundredths, percent
 from decidelang.session.driver import some_points
 from decidelang.session.invocation import Invocation
 from decidelang.sources.evidence import Evidence, Row
-from decidelang.topics.one_test.figures import CELLS, WORDS, Line, at_point
-from decidelang.topics.one_test.flow import NOT_DONE, OUTCOMES, RESULTS
+from decidelang.topics.one_test.tables import CELLS, NOT_DONE, OUTCOMES, RESULTS, WORDS, Line
 
 _LABELS = {name: each.label for kind in declared_columns(__package__) for name, each in kind.quantities.items()}
 _FEW_ROWS = 4
@@ -42,9 +39,6 @@ def views(call: Invocation, evidence: Evidence, result: Result, only_tests: bool
     lone, few = lines == 1, lines <= _FEW_ROWS
     by_rate = len(np.unique(evidence.base_rate)) > 1
 
-    def shown(on_screen: bool) -> Literal["", "paper"]:
-        return "" if on_screen else "paper"
-
     def any_of(name: str) -> list[str]:
         return [name] if name in table and (table[name] > 0).any() else []
 
@@ -65,24 +59,23 @@ def views(call: Invocation, evidence: Evidence, result: Result, only_tests: bool
         found += [View(_of_one(levels), only="screen")] if lone else []
     if "counts" in extra and points == 1:
         counts = _cross_table(extra["counts"], evidence.outcome)
-        caption = _LABELS["counts"] + (
-            " (means, where cross-validated)" if "cross-validated" in table["scored"] else ""
-        )
-        found.append(View(counts, "", caption, "paper"))
+        means = " (means, where cross-validated)" if "cross-validated" in table["scored"] else ""
+        found.append(View(counts, "", _LABELS["counts"] + means, "paper"))
         found += [View(_of_one(counts), only="screen")] if lone and "levels" not in extra else []
     if gaps and "sens_complete" in table and not only_tests:
         complete = table.select([*lead, *with_intervals(["sens_complete", "spec_complete"])])
-        found.append(View(complete, "", "Accuracy had every test given a result", shown(few)))
+        found.append(View(complete, "", "Accuracy had every test given a result", "" if few else "paper"))
     found += [view for view in result.shown if view.caption == NEW_SETTING]
     if gaps and points == 1:
-        found.append(View(_with_gaps(extra["worst_case"], table), "", _LABELS["worst_case"], "paper"))
+        worst = extra["worst_case"].take(np.repeat(table["inconclusive"] > 0, 2))
+        found.append(View(worst, "", _LABELS["worst_case"], "paper"))
     if call.state.base_rate is not None:
         axes = [] if by_rate and len(result.axes) == 1 else result.axes
         cells = [*with_intervals(CELLS), *(["no_result"] if gaps else [])]
         crowd = some_points(extra["per_1000"], int(evidence.possible.sum()))[0]
-        crowd = crowd.with_columns({name: _whole(crowd[name]) for name in cells if name in crowd})
-        crowd = crowd.select([*axes, "rule", "base_rate", *cells])
-        found.append(View(crowd, "In 1,000 people", _LABELS["per_1000"], shown(by_rate and lines <= 6), by_rate))
+        whole = {n: np.where(crowd[n] < 1, crowd[n].round(1), crowd[n].round()) for n in cells if n in crowd}
+        crowd, seen = crowd.select([*axes, "rule", "base_rate"]).with_columns(whole), by_rate and lines <= 6
+        found.append(View(crowd, "In 1,000 people", _LABELS["per_1000"], "" if seen else "paper", by_rate))
     return found
 
 
@@ -92,25 +85,16 @@ def _of_one(table: Table) -> Table:
     return Table({headings.get(name, name): column for name, column in table.columns.items() if name != "rule"})
 
 
-def _whole(counts: Array) -> Array:
-    return np.where(counts < 1, counts.round(1), counts.round())
-
-
 def _cross_table(counts: Table, outcome: str) -> Table:
     """Under the outcome's name, and without a row or column for gaps that nobody has."""
     totals = sum(counts[name] for name in OUTCOMES)
     counts = counts.with_columns({"everyone": totals}).take((counts["result"] != RESULTS[-1]) | (totals > 0))
-    return _headed(
-        counts.select(name for name in counts.columns if name != "no_outcome" or counts[name].any()), outcome
-    )
+    names = [name for name in counts.columns if name != "no_outcome" or counts[name].any()]
+    return _headed(counts.select(names), outcome)
 
 
 def _headed(table: Table, outcome: str) -> Table:
     return Table({_headings(outcome).get(name, name): column for name, column in table.columns.items()})
-
-
-def _with_gaps(worst: Table, table: Table) -> Table:
-    return worst.take(np.repeat(table["inconclusive"] > 0, 2))
 
 
 def verdict(evidence: Evidence, rows: Sequence[Row], extra: Mapping[str, Table], paper: bool = False) -> list[str]:
@@ -124,7 +108,7 @@ def verdict(evidence: Evidence, rows: Sequence[Row], extra: Mapping[str, Table],
 
 
 def _sentences(evidence: Evidence, row: Row, worst: Line, in_full: bool, untested: int, paper: bool) -> str:
-    at, outcome = at_point(row, 0), evidence.outcome
+    at, outcome = {name: float(values[0]) for name, values in row.figures.items()}, evidence.outcome
     who = f"{row.name}, learned this way," if row.scored == "cross-validated" else row.name
     opening = f"{percent(evidence.settings.level)} CI "
 
@@ -140,24 +124,20 @@ def _sentences(evidence: Evidence, row: Row, worst: Line, in_full: bool, unteste
     halves = [f"a {word} of {stated(side)}" for side, word in WORDS.items() if not math.isnan(at[side])]
     parts = [f"For {outcome}, {who} has {' and '.join(halves)}."] if halves else []
     if in_full and not math.isnan(at["ppv"] + at["npv"]):
-        rate = (
-            f"At a base rate of {_base_rate(at, float(evidence.base_rate[0]))}, the" if halves else f"With {who}, the"
-        )
+        rate = f"At a base rate of {_base_rate(at, float(evidence.base_rate[0]))}" if halves else f"With {who}"
         if paper:
-            parts.append(f"{rate} positive predictive value is {stated('ppv')} and the negative {stated('npv')}.")
+            parts.append(f"{rate}, the positive predictive value is {stated('ppv')} and the negative {stated('npv')}.")
         else:
             after = f"{stated('ppv')} after a positive result and {stated('npv', 1 - at['npv'])} after a negative one"
-            parts.append(f"{rate} chance of {outcome} is {after}.")
+            parts.append(f"{rate}, the chance of {outcome} is {after}.")
     if in_full and at["inconclusive"] > 0 and len(halves) == 2:
         lacking = round(at["n"] - sum(at[cell] for cell in CELLS)) - untested if "n" in at else 0
         many = counted(lacking, "case") if lacking else percent(at["inconclusive"])
         figures = f"sensitivity is {hundredths(worst['sens'])}% and specificity {hundredths(worst['spec'])}%"
         left_out = [f"the {counted(untested, 'case')} not tested"] if untested else []
-        left_out += (
-            [f"the {many} with no result; if {'the latter' if untested else 'those'} count as wrong, {figures}"]
-            if lacking or not untested
-            else []
-        )
+        if lacking or not untested:
+            wrong = f"if {'the latter' if untested else 'those'} count as wrong"
+            left_out.append(f"the {many} with no result; {wrong}, {figures}")
         parts.append(f"That leaves out {', and '.join(left_out)}.")
     return " ".join(parts) + in_new_setting(at, evidence.settings.level)
 

@@ -19,10 +19,9 @@ from decidelang.sources.choice import evidence_for
 from decidelang.sources.observed import Observed
 from decidelang.syntax.nodes import Node
 from decidelang.topics.one_test.answer import quantities, verdict, views
-from decidelang.topics.one_test.figures import IF_CALLED, each_reader, levels, per_1000
-from decidelang.topics.one_test.flow import people_tables, worst_case
 from decidelang.topics.one_test.groups import GroupBasis, between_groups
 from decidelang.topics.one_test.pictures import of_evaluate
+from decidelang.topics.one_test.tables import IF_CALLED, extra_tables
 
 _EVALUATION = Method(
     "Diagnostic accuracy",
@@ -67,29 +66,17 @@ def run_evaluate(call: Invocation) -> Result:
     rules = named_rules(call)
     evidence = evidence_for(call.state, rules)
     rows = [evidence.score(rule, also=("dor", *IF_CALLED)) for rule in rules]
-    board = scoreboard(
-        evidence,
-        [replace(row, figures={n: x for n, x in row.figures.items() if not n.startswith(IF_CALLED)}) for row in rows],
-    )
-    extra = {
-        **people_tables(call, evidence, rows),
-        "per_1000": per_1000(evidence, rows),
-        "worst_case": worst_case(evidence, rows),
-        **each_reader(evidence, rows),
-        **levels(call.state, evidence, rows),
-    }
+    plain = [{name: x for name, x in row.figures.items() if not name.startswith(IF_CALLED)} for row in rows]
+    board = scoreboard(evidence, [replace(row, figures=figures) for row, figures in zip(rows, plain)])
+    extra = extra_tables(call, evidence, rows)
+    flow = [_STARD] if "flow" in extra and len(rows) == 1 and evidence.state.data else []
+    scoring = [each for each in board.methods if each.title != "Accuracy"]
     result = replace(
         board,
         extra={**board.extra, **extra},
         verdict=(said := verdict(evidence, rows, extra)),
         on_paper=dict(zip(said, verdict(evidence, rows, extra, paper=True))),
-        methods=[
-            _EVALUATION,
-            _NO_RESULT,
-            _IN_PEOPLE,
-            *([_STARD] if "flow" in extra and len(rows) == 1 and evidence.state.data else []),
-            *(each for each in board.methods if each.title != "Accuracy"),
-        ],
+        methods=[_EVALUATION, _NO_RESULT, _IN_PEOPLE, *flow, *scoring],
         quantities=quantities(evidence.outcome),
         pictures=partial(of_evaluate, About.of(evidence, rows)),
     )

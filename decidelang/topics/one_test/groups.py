@@ -1,15 +1,15 @@
 """Whether sensitivity and specificity differ between the groups of `by`."""
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from decidelang.accuracy.calls import NEWCOMBE
 from decidelang.answers.paired_groups import PAIRED_GROUPS, are_paired, claim_among, paired_shares
 from decidelang.core.notes import Method, warning
 from decidelang.core.quantities import Quantity, interval_columns, with_intervals
@@ -24,22 +24,16 @@ from decidelang.session.invocation import Invocation
 from decidelang.session.models import NamedModel
 from decidelang.sources.observed import Observed
 from decidelang.stats.proportions import effective_size, p_of_equal_shares
-from decidelang.topics.one_test.figures import SIDES, WORDS
 from decidelang.topics.one_test.pictures import across_groups
+from decidelang.topics.one_test.tables import SIDES, WORDS
 
 _MOST_FINDINGS = 3
-
-
 _GROUPS = Method(
     "Groups",
-    "Sensitivity and specificity were compared between groups by Pearson's"
-    " chi-squared test, or by Fisher's exact test where a cell expected fewer than five cases, at the effective sizes"
-    " that any weights or clusters leave. A difference has Newcombe's interval, and is clear only where that and the"
-    " test agree.",
-    (
-        "Newcombe RG (1998). Interval estimation for the difference between independent proportions: comparison of"
-        " eleven methods. Statistics in Medicine 17, 873-890.",
-    ),
+    "Sensitivity and specificity were compared between groups by Pearson's chi-squared test, or by Fisher's exact test"
+    " where a cell expected fewer than five cases, at the effective sizes that any weights or clusters leave. A"
+    " difference has Newcombe's interval, and is clear only where that and the test agree.",
+    NEWCOMBE.sources,
 )
 
 
@@ -57,34 +51,31 @@ class GroupBasis(NamedTuple):
     @staticmethod
     def of(evidence: Observed, rules: Sequence[NamedModel]) -> "GroupBasis":
         study = evidence.first
-        cases, own = study.cases, [rule.name for rule in rules if (study.subset_of(rule) or Subset()).by]
-        sizes = (
-            cases.plan.effective_size(group) if cases.plan.is_weighted and not cases.plan.clusters else math.inf
-            for group in (cases.present, ~cases.present)
-        )
-        estimates = {
-            (point * len(rules) + place, side): evidence.estimates(rule, point)[side]
-            for point, (place, rule), side in product(
-                evidence.points if cases.plan.clusters else (), enumerate(rules), SIDES
-            )
-        }
-        return GroupBasis(own, dict(zip(SIDES, sizes)), cases.plan, estimates)
+        plan, own = study.cases.plan, [rule.name for rule in rules if (study.subset_of(rule) or Subset()).by]
+        groups = zip(SIDES, (study.cases.present, ~study.cases.present))
+        most = {side: plan.effective_size(group) for side, group in groups if plan.is_weighted and not plan.clusters}
+        rows = product(evidence.points if plan.clusters else (), enumerate(rules), SIDES)
+        estimates = {(at * len(rules) + n, side): evidence.estimates(rule, at)[side] for at, (n, rule), side in rows}
+        return GroupBasis(own, most, plan, estimates)
 
 
-class _Contrast(NamedTuple):
-    """One figure of one rule at one point, in each group that has it, and the p value of its being the same in all.
-
-    Groups that hold the same people have `paired` estimates.
-    """
+@dataclass
+class _Contrast:
+    """One figure of one rule at one point, in each group that has it. Groups of the same people are `paired`."""
 
     lead: dict[str, Any]
     shares: dict[str, Wilson]
-    p_value: float
     paired: dict[str, Estimate]
+    seed: int
+
+    @cached_property
+    def p_value(self) -> float:
+        """Of its being the same in all."""
+        values, sizes = np.reshape([each[:2] for each in self.shares.values()], (-1, 2)).T
+        return p_of_equal_shares(values, sizes, self.seed) if len(values) > 1 else math.nan
 
     def claim(self, family: Family) -> Claim:
-        """Of two groups, the second less the first. Where the test and the interval disagree, the cautious one
-        holds."""
+        """Of two groups, the second less the first. Where test and interval disagree, the cautious one holds."""
         names = self.lead["figure"], self.lead["rule"]
         if len(self.paired) > 1:
             return claim_among(family, *names, self.paired, partial(paired_shares, group=[*SIDES].index(names[0])))
@@ -118,17 +109,14 @@ def between_groups(call: Invocation, result: Result, bases: Mapping[str, GroupBa
             rows.append({**each.lead, **gap, "p_value": own.p_value, "p_adjusted": adjusted.p_value})
     first, second, *_ = bases
     caption = "Differences between groups, allowing for every comparison"
-    named = Table.from_rows([*map(partial(_for_a_paper, first, second), shown)])
-    claims = (
-        [] if any(note.key == "incorporation" for note in notes) else [(each, each.claim(family)) for each in tested]
-    )
+    named = Table.from_rows([_for_a_paper(first, second, row) for row in shown])
+    on_paper = [View(named, caption=caption, only="paper", essential=True)] if tested else []
+    circular = any(note.key == "incorporation" for note in notes)
+    claims = [(each, each.claim(family)) for each in tested if not circular]
     return replace(
         result,
         extra={**result.extra, "groups": Table.from_rows(lines)},
-        views=[
-            *map(_with_zeros, result.shown),
-            *([View(named, caption=caption, only="paper", essential=True)] if tested else []),
-        ],
+        views=[*map(_with_zeros, result.shown), *on_paper],
         verdict=[_verdict(claims)] if claims else [],
         notes=notes,
         methods=[*result.methods, PAIRED_GROUPS if paired else _GROUPS],
@@ -157,25 +145,17 @@ def _contrasts(
     call: Invocation, result: Result, bases: Mapping[str, GroupBasis], learned: list[str], paired: bool
 ) -> list[_Contrast]:
     settings, axes = call.state.settings, next(iter(result.groups.values())).axes
-    found: dict[tuple[Any, ...], dict[str, Wilson]] = {}
-    estimates: dict[tuple[Any, ...], dict[str, Estimate]] = defaultdict(dict)
+    found: dict[tuple[Any, ...], _Contrast] = {}
     for label, group in result.groups.items():
         rows: list[dict[str, Any]] = group.table.rows()
         for (place, row), side in product(enumerate(rows), SIDES):
-            shares = found.setdefault(key := (*(row[axis] for axis in axes), row["rule"], side), {})
+            lead = {name: row[name] for name in (*axes, "rule")} | {"figure": side}
+            contrast = found.setdefault(tuple(lead.values()), _Contrast(lead, {}, {}, settings.seed))
             if row[side] is not None and row["rule"] not in learned:
                 size = effective_size(row[side], row[f"{side}_low"], row[f"{side}_high"], settings.level)
-                shares[label] = Wilson(row[side], round(min(size, bases[label].most[side]), 6))
-                estimates[key] |= {label: bases[label].estimates[place, side]} if paired else {}
-
-    def p_value(shares: dict[str, Wilson]) -> float:
-        values, sizes = np.reshape([each[:2] for each in shares.values()], (-1, 2)).T
-        return p_of_equal_shares(values, sizes, settings.seed) if len(shares) > 1 else math.nan
-
-    return [
-        _Contrast(dict(zip((*axes, "rule", "figure"), key)), shares, p_value(shares), estimates[key])
-        for key, shares in found.items()
-    ]
+                contrast.shares[label] = Wilson(row[side], round(min(size, bases[label].most.get(side, size)), 6))
+                contrast.paired.update({label: bases[label].estimates[place, side]} if paired else {})
+    return [*found.values()]
 
 
 def _verdict(claims: list[tuple[_Contrast, Claim]]) -> str:

@@ -35,11 +35,8 @@ _RILEY = Method(
         " prediction model. BMJ 368, m441.",
     ),
 )
-_QUANTITIES = {
-    "n": Quantity("People to recruit", "count"),
-    "cases": Quantity("With the outcome", "count"),
-    "criterion": Quantity("Criterion"),
-}
+PEOPLE = {"n": Quantity("People to recruit", "count")}
+_QUANTITIES = PEOPLE | {"cases": Quantity("With the outcome", "count"), "criterion": Quantity("Criterion")}
 _PURPOSES = {
     "shrinkage": "to keep its risks from being too extreme",
     "optimism": "to keep its apparent fit from flattering it",
@@ -75,27 +72,20 @@ def for_a_formula(call: Invocation) -> Result:
 
 
 def _sizes(terms: float, r2: float, rate: float, outcome: str) -> Result:
-    sizes = np.ceil(
-        [
-            for_shrinkage(terms, r2, SOUND_SLOPE),
-            for_shrinkage(terms, r2, r2 / (r2 + _OPTIMISM * largest_r2(rate))),
-            (1.96 / _MARGIN) ** 2 * rate * (1 - rate),
-        ]
-    )
+    shrinkages = SOUND_SLOPE, r2 / (r2 + _OPTIMISM * largest_r2(rate))
+    sizes = np.ceil([*(for_shrinkage(terms, r2, s) for s in shrinkages), (1.96 / _MARGIN) ** 2 * rate * (1 - rate)])
     table = Table({"criterion": list(_PURPOSES), "n": sizes, "cases": np.ceil((sizes * rate).round(9))})
     most = table.rows()[int(sizes.argmax())]
     verdict = (
         f"To develop a model with {counted(terms, 'term')}, recruit {most['n']:,.0f}, of whom {most['cases']:,.0f} will"
         f" have {outcome}. It takes that many {_PURPOSES[str(most['criterion'])]}."
     )
-    text = (
-        f"The base rate is {percent(rate)}, and Cox and Snell's R2 is {fixed(r2)}. Count every term that will be tried."
-    )
+    text = f"The base rate is {percent(rate)}, and Cox and Snell's R2 is {fixed(r2)}."
     return Result(
         table,
         views=[View(table, "", "People needed to develop the model, by each criterion")],
         verdict=[verdict],
-        notes=[assumption("riley", text)],
+        notes=[assumption("riley", f"{text} Count every term that will be tried.")],
         methods=[_RILEY],
         quantities=_QUANTITIES,
         pictures=_pictures,

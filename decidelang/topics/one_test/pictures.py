@@ -1,8 +1,7 @@
 """Pictures for `evaluate` and `recruit`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,45 +11,30 @@ from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import figure
-from decidelang.render.pictures import sweeps
+from decidelang.render.pictures import parts, sweeps
 from decidelang.render.pictures.lettering import short
-from decidelang.render.pictures.parts import (
-    MOST_PANELS,
-    Choices,
-    dots,
-    first_rows,
-    interval_of,
-    intervals_note,
-    require_figures,
-    undecided_note,
-)
+from decidelang.render.pictures.parts import MOST_PANELS, Choices, dots, require_figures
 from decidelang.render.pictures.shapes import Axis, Box, Chart, Guide, Picture, Series, Tone, Tree
-from decidelang.topics.one_test.flow import LEFT_OUT, OUTCOMES, RESULTS
+from decidelang.topics.one_test.tables import LEFT_OUT, OUTCOMES, RESULTS
 
 _TONES: Sequence[Tone] = ("positive", "negative", "neither")
+People = Callable[[float], Mapping[str, float]]
+"""Those needed for each row at the first point, given what is asked for."""
 
 
-class Sizes(NamedTuple):
-    """The people needed at other values of what was `wanted`. `key` is the column that names the table's rows."""
-
-    key: str
-    label: str
-    wanted: float
-    others: Array
-    people: Mapping[str, Array]
-
-
-def of_recruit(sizes: Sizes, result: Result) -> Choices:
+def of_recruit(key: str, asked: tuple[str, float, Array], people: People, result: Result) -> Choices:
+    """`key` is the column that names the table's rows; `asked` has a label, the value asked for, and others."""
     if sweeps.varying(result):
-        return {"sweep": partial(sweeps.swept, result, sizes.key, ["n"], (), "People to recruit")}
-    return {"sizes": partial(_sizes, sizes)}
+        return {"sweep": partial(sweeps.swept, result, key, ["n"], (), "People to recruit")}
+    return {"sizes": partial(_sizes, people, *asked)}
 
 
-def _sizes(sizes: Sizes) -> Picture:
-    require_figures(*sizes.people.values())
-    known = [(name, people) for name, people in sizes.people.items() if np.isfinite(people).all()][:MOST_PANELS]
-    series = [Series(short(name), sizes.others, people, joined=True) for name, people in known]
-    chart = Chart(Axis(sizes.label), Axis("People to recruit"), series, [Guide(sizes.wanted, "as asked")], baseline=0)
+def _sizes(people: People, label: str, wanted: float, others: Array) -> Picture:
+    found = [people(other) for other in others.tolist()]
+    curves = {name: np.array([each[name] for each in found]) for name in found[0]}
+    require_figures(*curves.values())
+    series = [Series(short(name), others, n, joined=True) for name, n in curves.items() if np.isfinite(n).all()]
+    chart = Chart(Axis(label), Axis("People to recruit"), series[:MOST_PANELS], [Guide(wanted, "as asked")], baseline=0)
     return Picture("The size of the study", [chart])
 
 
@@ -68,36 +52,30 @@ def of_evaluate(about: About, result: Result) -> Choices:
 def across_groups(result: Result) -> Choices:
     if any(sweeps.varying(group) for group in result.groups.values()):
         return {}
-    rules = len(set(result.table["rule"]))
-    rows = [
-        (f"{rule}, " if rules > 1 else "") + label
-        for label, group in result.groups.items()
-        for rule in group.table["rule"]
-    ]
+    several, groups = len(set(result.table["rule"])) > 1, result.groups.items()
+    rows = [f"{rule}, {label}" if several else label for label, group in groups for rule in group.table["rule"]]
     return {"forest": partial(_forest, result, rows), **readers_in_groups(result, "rule", ["sens", "spec"])}
 
 
 def _forest(result: Result, rows: Sequence[str]) -> Picture:
-    table, caption = first_rows(result.table.with_columns({"row": rows}), "rows")
+    table, caption = parts.first_rows(result.table.with_columns({"row": rows}), "rows")
     require_figures(table["sens"], table["spec"])
-    caption += [intervals_note(result, "Lines")] if any(interval_of(table, side) for side in ("sens", "spec")) else []
+    if any(parts.interval_of(table, side) for side in ("sens", "spec")):
+        caption.append(parts.intervals_note(result, "Lines"))
     panels = [dots(table, "row", side) for side in ("sens", "spec")]
-    return Picture("Sensitivity and specificity", panels, caption + undecided_note(table))
+    return Picture("Sensitivity and specificity", panels, caption + parts.undecided_note(table))
 
 
 def _flow(result: Result, outcome: str) -> Picture:
     flow, names = result.extra["flow"], list(dict.fromkeys(result.extra["flow"]["rule"]))
-    trees = [
-        Tree(_loaded(flow.take(flow["rule"] == name), outcome), short(name) * (len(names) > 1))
-        for name in names[: MOST_PANELS + 1]
-    ]
+    boxes = {name: _loaded(flow.take(flow["rule"] == name), outcome) for name in names[: MOST_PANELS + 1]}
+    trees = [Tree(box, short(name) if len(names) > 1 else "") for name, box in boxes.items()]
     caption = ["Results are for cases held out in cross-validation, and are means over its repeats."]
     return Picture("Flow of participants", trees, caption * ("cross-validated" in result.table["scored"]))
 
 
 def _loaded(flow: Table, outcome: str) -> Box:
     count = dict(zip(flow["step"], flow["n"].tolist()))
-
     people = dict(zip(flow["step"], flow["people"].tolist())) if "people" in flow else {}
 
     def n(step: str) -> str:

@@ -42,10 +42,8 @@ def for_readers(call: Invocation, power: float) -> Result:
     """Two ratings are compared by their areas, and two yes/no results by sensitivity and specificity."""
     state, names = call.state, call.distinct_names(call.names, "the name of a column")
     if len(names) != 2 or state.axes_in_use:
-        raise DecideError(
-            "A reader study is sized for two columns or tests, with no sweep.",
-            "Write `recruit A B power .8`. Ways of reading that stand in rows need `pivot_wider` first.",
-        )
+        remedy = "Write `recruit A B power .8`. Ways of reading that stand in rows need `pivot_wider` first."
+        raise DecideError("A reader study is sized for two columns or tests, with no sweep.", remedy)
     tests = [measured(state, name, node.span) for name, node in zip(names, call.names)]
     if all(test.learns_cut for test in tests):
         readings = [Reading(name, DataTest(test.expression, True), True) for name, test in zip(names, tests)]

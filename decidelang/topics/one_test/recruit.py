@@ -7,15 +7,14 @@ import numpy as np
 
 from decidelang.accuracy import study_size
 from decidelang.accuracy.calls import paired_table
-from decidelang.accuracy.score import CALLS
+from decidelang.accuracy.score import CALLS, Figures
 from decidelang.accuracy.study_size import Pair, whole
 from decidelang.answers.incorporation import unless_circular
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method, assumption, warning
-from decidelang.core.quantities import Quantity
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
-from decidelang.core.vector import Array
+from decidelang.core.vector import Array, Vector
 from decidelang.core.words import figure, hundredths, percent
 from decidelang.data.checked_after import checked_selectively
 from decidelang.data.repeats import reader_column
@@ -31,15 +30,12 @@ from decidelang.sources.observed import Observed
 from decidelang.stats.arithmetic import ratio, shares
 from decidelang.topics.one_test import model_size
 from decidelang.topics.one_test.evaluate import named_rules
-from decidelang.topics.one_test.figures import SIDES, WORDS, Line
-from decidelang.topics.one_test.pictures import Sizes, of_recruit
+from decidelang.topics.one_test.pictures import of_recruit
 from decidelang.topics.one_test.reader_study import for_readers
+from decidelang.topics.one_test.tables import SIDES, WORDS, Line
 
 _RANGES = {"margin": (0.001, 0.4), "power": (0.5, 0.999)}
 _MOST_SENTENCES = 2
-PEOPLE = {"n": Quantity("People to recruit", "count")}
-
-
 _MARGIN = Method(
     "Study size",
     "The numbers with and without the condition are the fewest for which Wilson's interval, at the expected sensitivity"
@@ -127,6 +123,12 @@ def _aim(call: Invocation) -> tuple[str, float]:
     return aims[0], wanted
 
 
+def _table(evidence: Evidence, key: str, names: list[str], columns: Figures) -> tuple[Table, tuple[str, ...]]:
+    """From columns of (points, names)."""
+    point, row = np.divmod(np.arange(len(evidence.grid) * len(names)), len(names))
+    return evidence.grid.table({key: Vector.of(names).take(row), **columns}, point)
+
+
 def for_margin(evidence: Evidence, rows: Sequence[Row], margin: float) -> Result:
     level, rate = evidence.settings.level, evidence.base_rate[:, None]
     share, gaps = (
@@ -151,19 +153,17 @@ def for_margin(evidence: Evidence, rows: Sequence[Row], margin: float) -> Result
         "n_sure": study_size.to_be_sure(share, found, margin, level),
     }
     points, names = len(evidence.grid), [row.name for row in rows]
-    flat = {"rule": names * points, **{name: values.ravel() for name, values in columns.items()}}
-    table, axes = evidence.grid.table(flat, np.repeat(np.arange(points), len(rows)))
+    table, axes = _table(evidence, "rule", names, columns)
     lines = table.rows() if points == 1 and len(rows) <= _MOST_SENTENCES else []
-    margins = np.linspace(margin / 2, min(2 * margin, 0.45), 31)
-    curves = dict(zip(names, np.array([people(at)[0] for at in margins]).T))
+    asked = "Margin (half the width of the interval)", margin, np.linspace(margin / 2, min(2 * margin, 0.45), 31)
     return Result(
         table,
         views=[View(*some_points(table, points), f"People needed for a margin of {figure(100 * margin)} points")],
         verdict=[_sentence(evidence, line, margin) for line in lines if line["n"] is not None],
         axes=axes,
-        pictures=partial(of_recruit, Sizes("rule", "Margin (half the width of the interval)", margin, margins, curves)),
+        pictures=partial(of_recruit, "rule", asked, lambda at: dict(zip(names, people(at)[0]))),
         methods=[_MARGIN],
-        quantities=PEOPLE,
+        quantities=model_size.PEOPLE,
     )
 
 
@@ -183,8 +183,8 @@ def for_power(evidence: Evidence, rows: Sequence[Row], power: float) -> Result:
     decided = np.array([calls[:, 0, :2, :2], calls[:, 1, 1::-1, 1::-1]])
     pair, found = Pair.of(decided), np.array([rate, 1 - rate]) * decided.sum((-1, -2))
 
-    def people(size: Array) -> Array:
-        return whole(ratio(whole(size), found))
+    def people(pair: Pair, power: float) -> Array:
+        return whole(ratio(whole(study_size.for_power(pair, power, level)), found))
 
     size = study_size.for_power(pair, power, level)
     columns = {
@@ -192,14 +192,12 @@ def for_power(evidence: Evidence, rows: Sequence[Row], power: float) -> Result:
         "second": pair.second,
         "discordant": pair.differ,
         "needed": whole(size),
-        "n": people(size),
-        "n_exact": people(study_size.for_exact_test(size, pair.gap)),
-        "n_worst": people(study_size.for_power(pair.least_alike, power, level)),
+        "n": people(pair, power),
+        "n_exact": whole(ratio(whole(study_size.for_exact_test(size, pair.gap)), found)),
+        "n_worst": people(pair.least_alike, power),
     }
-    flat = {"figure": [*SIDES] * points, **{name: values.T.ravel() for name, values in columns.items()}}
-    table, axes = evidence.grid.table(flat, np.repeat(np.arange(points), len(SIDES)))
-    names, powers = [row.name for row in rows], np.linspace(0.5, max(power, 0.99), 50)
-    curves = np.array([people(study_size.for_power(pair, at, level))[:, 0] for at in powers]).T
+    table, axes = _table(evidence, "figure", [*SIDES], {name: values.T for name, values in columns.items()})
+    names, asked = [row.name for row in rows], ("Power", power, np.linspace(0.5, max(power, 0.99), 50))
     shown, title = some_points(table, points)
     caption = f"People needed for a power of {percent(power)} to tell {names[0]} (first) from {names[1]} (second)"
     in_words = shown.with_columns({"figure": [WORDS[side].capitalize() for side in shown["figure"]]})
@@ -216,9 +214,9 @@ def for_power(evidence: Evidence, rows: Sequence[Row], power: float) -> Result:
         verdict=[_verdict(evidence, table.rows(), names, power)] if points == 1 else [],
         notes=notes,
         axes=axes,
-        pictures=partial(of_recruit, Sizes("figure", "Power", power, powers, dict(zip(WORDS.values(), curves)))),
+        pictures=partial(of_recruit, "figure", asked, lambda at: dict(zip(WORDS.values(), people(pair, at)[:, 0]))),
         methods=[_POWER],
-        quantities=PEOPLE,
+        quantities=model_size.PEOPLE,
     )
 
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from scipy.optimize import linprog
 
-from tests.support import THREE_TESTS, rows, run, said
+from tests.support import THREE_TESTS, error_of, rows, run, said
 
 RESULTS = np.array(list(product([1.0, 0.0], repeat=3)))
 RULES = {
@@ -163,3 +163,13 @@ def test_on_data_assumed_is_what_combine_gives():
 def test_a_posterior_at_learned_cut_offs_is_not_flattered(saved):
     found = [run(_noise(saved, seed) + "test a b cut best; bounds a+ b+").table["assumed"][0] for seed in range(25)]
     assert np.nanmean(found) == pytest.approx(0.5, abs=0.08)
+
+
+def test_a_fixed_rule_that_was_made_by_group_has_bounds_for_everyone():
+    script = 'set repeats 1; load "data/clinic.csv"; outcome ill; test rapid scan; combine any{}; bounds any'
+    assert run(script.format(" by sex")).table.rows() == run(script.format("")).table.rows()
+
+
+def test_a_sweep_of_programmes_that_would_take_too_long_is_refused():
+    script = "sweep s in seq(.01, .5, by = .0001); base_rate s; test A B C D E F G H I J sens .7 spec .7\n"
+    assert "4,901 sweep points" in error_of(script + "bounds A+ B+ C+ D+ E+ F+ G+ H+ I+ J+").message

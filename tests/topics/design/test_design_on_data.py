@@ -207,3 +207,12 @@ def test_each_point_of_a_sweep_has_the_worth_that_it_has_alone(saved):
     swept = run(script + "sweep m in c(1, 12); costs miss m false_alarm 1; design").extra["worth"]
     alone = run(script + "costs miss 12 false_alarm 1; design").extra["worth"]
     assert swept["worth"][swept["m"] == 12] == pytest.approx(alone["worth"])
+
+
+@pytest.mark.parametrize("copies", [1, 3])
+def test_copies_of_a_person_do_not_make_enough_cases_for_an_exit(saved, copies):
+    ill, results = [1] * 30 + [0] * 30, [1] * 8 + [0] * 52
+    file = saved(who=[*range(60)] * copies, ill=ill * copies, A=results * copies)
+    script = f"set repeats 1; load {file} cluster who; outcome ill; test A; design"
+    assert noted(run(script))["design_rule"] == "rule design_rule = negative"
+    assert noted(run(script + " min_cases 7"))["design_rule"] == "rule design_rule = A"
