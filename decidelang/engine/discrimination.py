@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,9 +23,9 @@ from decidelang.engine.intervals import (
     bisected,
     interval_method,
 )
-from decidelang.engine.learner import Predictions, answered
+from decidelang.engine.learner import Predictions, Training, answered
 from decidelang.engine.plan import LINEARISATION, Influence
-from decidelang.stats.arithmetic import equal, ranked, ratio, shares
+from decidelang.stats.arithmetic import ranked, ratio, run_starts, shares
 from decidelang.stats.tails import normal_quantile, two_sided_p
 
 CHANCE = {"auc": 0.5, "r": 0.0}
@@ -50,7 +51,11 @@ def measure_of(cases: Cases) -> str:
 def discrimination(predictions: Predictions) -> Estimate:
     """The area, or the correlation, among the cases that have a score."""
     (predictions,) = answered(predictions)
-    return _area(predictions) if predictions.cases.outcome.yes_no else _correlation(predictions)
+    cases, score = predictions.cases, predictions.score
+    find = partial(_area if cases.outcome.yes_no else _correlation, predictions)
+    if predictions.refit or predictions.folds is not Training.whole(cases).folds:
+        return find()
+    return cases.plan.once(("discrimination", cases.outcome, score.tobytes()), find, 2 * score.size)
 
 
 def difference(first: Predictions, second: Predictions) -> Estimate:
@@ -65,20 +70,40 @@ def pairs(within: Array, score: Array, present: Array, weight: Array) -> tuple[A
 
     An area is the first over the second, each summed over one group by weight (Mann and Whitney 1947).
     """
-    (absent_below, absent), (present_below, others) = below(within, score, weight * ~present, weight * present)
-    return np.where(present, absent_below, others - present_below), np.where(present, absent, others)
+    tie, within = _ties(within, score), within.astype(np.intp, copy=False)
+    (tied, rival), (whole, rivals) = (_by_group(each, present, weight) for each in (tie, within))
+    # Those without the outcome are counted up from the start of their `within`, and those with it down from its end.
+    lower, ends = tied.cumsum(1), whole.cumsum(1)
+    lower -= np.divide(tied, 2, out=tied)
+    lower[1] *= -1
+    ends[0] = whole[0] - ends[0]
+    return lower.take(rival) + ends.take(rivals), whole.take(rivals)
+
+
+def _by_group(kind: Array, present: Array, weight: Array) -> tuple[Array, Array]:
+    """(2, kinds): the weight without the outcome and with it; and each entry's kind in the other group, flattened."""
+    kinds = int(kind.max()) + 1
+    return np.bincount(kind + kinds * present, weight, 2 * kinds).reshape(2, -1), kind + kinds * ~present
 
 
 def below(within: Array, score: Array, *weights: Array) -> Iterator[tuple[Array, Array]]:
     """By each weight: that of the entries with a lower score, ties counting half, and that of all with its `within`."""
-    order, within = np.argsort(score), within.astype(np.intp, copy=False)
-    if within.any():
-        order = order[np.argsort(within[order].astype(np.min_scalar_type(within.max())), kind="stable")]
-    ordered, tie = score[order], np.empty(len(order), dtype=np.intp)
-    tie[order] = np.append(False, ~equal(ordered[1:], ordered[:-1]) | (np.diff(within[order]) != 0)).cumsum()
+    tie = _ties(within, score)
     for weight in weights:
         tied, whole = np.bincount(tie, weight), np.bincount(within, weight)
         yield (tied.cumsum() - tied / 2)[tie] - (whole.cumsum() - whole)[within], whole[within]
+
+
+def _ties(within: Array, score: Array) -> Array:
+    """Numbers the entries in order of `within` and then of score, and equal ones alike."""
+    order, tie = np.argsort(score), np.empty(len(score), dtype=np.intp)
+    within = within.astype(np.min_scalar_type(within.max()))
+    if within.any():
+        order = order[np.argsort(within[order], kind="stable")]
+    starts = run_starts(score[order])
+    starts[np.flatnonzero(np.diff(within[order])) + 1] = True
+    tie[order] = starts.cumsum() - 1
+    return tie
 
 
 def _pairs_in_folds(predictions: Predictions) -> Callable[[Predictions], Array]:
@@ -86,7 +111,8 @@ def _pairs_in_folds(predictions: Predictions) -> Callable[[Predictions], Array]:
     cases meet only those of their own fold, unless no fold has both groups. So has each reader."""
     folds, present = predictions.folds, predictions.present
     reader = predictions.cases.plan.ranked_within[folds.cell].astype(np.intp) * max(folds.size, 1)
-    by_fold = np.dot(*(np.bincount(reader + folds.fold[0], folds.weight[0] * group) for group in (present, ~present)))
+    in_each = (np.bincount(reader + folds.fold[0], folds.weight[0] * group) for group in (present, ~present))
+    by_fold = folds.fold.any() and np.dot(*in_each)
 
     def of_rounds(some: Predictions) -> Array:
         rounds = zip(some.folds.fold, some.score, some.weight)

@@ -1,5 +1,6 @@
 """What every learner offers, and the one function that scores it on cases it has not seen."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
@@ -196,8 +197,7 @@ class Predictions:
 
     def by_cell(self, values: Array) -> Array:
         """Each cell's mean, over its cases and the rounds, of a value that the entries have."""
-        count = self.folds.counts
-        totals = values.mean(0) * count[0] if len(count) == 1 else (values * count).mean(0)
+        totals = (values * self.folds.counts).mean(0)
         return np.bincount(self.folds.cell, totals, len(self.cases)) / self.cases.plan.counts
 
     @property
@@ -211,11 +211,12 @@ class Predictions:
 
     def cell_means(self, values: "Callable[[Predictions], Iterable[Array]]") -> Array:
         """(k, cells): `by_cell`, of each of k values."""
-        totals: Any = 0.0
+        totals = defaultdict[int, Array](lambda: np.zeros(len(self.cases)))
         for some in map(self.in_rounds, self.batches):
-            totals += np.array([(each * some.folds.counts).sum(0) for each in values(some)])
-        totals = np.array([np.bincount(self.folds.cell, each, len(self.cases)) for each in totals])
-        return totals / (self.cases.plan.counts * self.folds.rounds)
+            for place, each in enumerate(values(some)):
+                np.add.at(totals[place], self.folds.cell, (each * some.folds.counts).sum(0, dtype=float))
+        means = np.array([totals.pop(place) for place in range(len(totals))])
+        return np.divide(means, self.cases.plan.counts * self.folds.rounds, out=means)
 
     def in_rounds(self, rounds: Array | slice) -> "Predictions":
         return Predictions(self.cases, self.folds.in_rounds(rounds), self.made.mapped(lambda x: x[rounds]), self.scored)
@@ -293,7 +294,7 @@ def answered(*each: Predictions) -> list[Predictions]:
     """Predictions for the same cells, among those to which all of them give a score."""
     cells = np.ones(len(each[0].cases), dtype=bool)
     for predictions in each:
-        cells[predictions.folds.cell[np.isnan(predictions.score).any(0)]] = False
+        cells[predictions.folds.cell[np.isnan(predictions.score.max(0))]] = False
     return [predictions.among(cells) for predictions in each]
 
 

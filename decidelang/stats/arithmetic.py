@@ -26,12 +26,20 @@ def equal(left: Array, right: Array) -> Array:
         return near & ((left == right) | (left == 0) | (right == 0) | (np.abs(left - right) <= 1e-6 * np.abs(right)))
 
 
+def run_starts(ordered: Array) -> Array:
+    """Marks each of some numbers that is not `equal` to the one before."""
+    starts = np.ones(len(ordered), dtype=bool)
+    with np.errstate(invalid="ignore", over="ignore"):
+        near = np.flatnonzero(~(np.diff(ordered) > TOLERANCE))
+    starts[near + 1] = ~equal(ordered[near], ordered[near + 1])
+    return starts
+
+
 def ranked(values: Array) -> tuple[Array, Array]:
     """The distinct numbers in order, with `equal` ones as one and rounding error taken off; and each value's place."""
-    levels, rank = np.unique(values, return_inverse=True)
-    if (tied := equal(levels[:-1], levels[1:])).any():
-        starts = np.append(True, ~tied)
-        levels, rank = levels[starts], (np.cumsum(starts) - 1)[rank]
+    order, rank = np.argsort(values), np.empty(len(values), dtype=np.intp)
+    starts = run_starts(ordered := values[order])
+    levels, rank[order] = ordered[starts], starts.cumsum() - 1
     with np.errstate(invalid="ignore", over="ignore"):
         plain = levels.round(9)
         return np.where(np.abs(plain - levels) <= 1e-13 * np.abs(levels), plain, levels), rank
