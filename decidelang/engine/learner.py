@@ -286,7 +286,7 @@ class Predictions:
 
     def _reweighed(self, rounds: slice) -> "Predictions":
         """The refits of predictions that would be the same in any replicate."""
-        folds = self.cases.plan.whole_replicates(False).in_rounds(rounds)
+        folds = self.cases.plan.whole_replicates(False, rounds)
         return replace(self.in_rounds(np.arange(folds.rounds) % self.folds.rounds), folds=folds)
 
 
@@ -341,7 +341,7 @@ def cross_validated(
         return Predictions(cases, dealt, Predicted.stacked(each, dealt.rounds), CROSS_VALIDATED)
 
     def whole_fits(rounds: slice) -> Predictions:
-        found = held_out(plan.whole_replicates(learner.slow).in_rounds(rounds), "Refitting")
+        found = held_out(plan.whole_replicates(learner.slow, rounds), "Refitting")
         weight = found.folds.counts[:1] * plan.case_weight[found.folds.cell]
         return replace(found, folds=found.folds._replace(weight=weight))
 

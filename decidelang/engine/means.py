@@ -42,7 +42,7 @@ class Means(Mapping[str, Estimate]):
         self._predictions, self._values, self._function, self._scales = predictions, values, function, scales or {}
         cases = self.cases = predictions.cases
         self.rate = rate if min(cases.sizes) else None
-        self.by_cell = np.array([predictions.by_cell(each) for each in values(predictions)]).T
+        self.by_cell = predictions.cell_means(values).T
         members = np.array([cases.present, ~cases.present]) * cases.plan.mass
         self._masses = members.sum(1)
         self._means = np.nan_to_num(ratio(members @ self.by_cell, self._masses[:, None]))
@@ -92,12 +92,14 @@ class Means(Mapping[str, Estimate]):
     def _refits(self) -> Mapping[str, Array] | None:
         if (refits := self._predictions.refits) is None:
             return None
-        weights = refits.weight[:, None] * np.array([refits.present, ~refits.present])
-        masses, totals = weights.sum(-1), np.zeros((len(weights), *self._means.shape))
-        for place, each in enumerate(self._values(refits)):
-            if each.any():
-                totals[..., place] = [weight @ own.astype(float) for weight, own in zip(weights, each)]
-        return self._function(np.nan_to_num(ratio(totals, masses[..., None])), self._rates(masses))
+
+        def totals(some: Predictions) -> Array:
+            """(rounds, 2, 1 + k): each group's mass, and its total of each value."""
+            weights = some.weight[:, None] * np.array([some.present, ~some.present])
+            return np.dstack([weights.sum(-1), *(np.vecdot(weights, each[:, None]) for each in self._values(some))])
+
+        found = refits.by_round(totals)
+        return self._function(np.nan_to_num(ratio(found[..., 1:], found[..., :1])), self._rates(found[..., 0]))
 
 
 def overall(means: Array, rate: Array) -> Array:

@@ -31,7 +31,7 @@ from decidelang.stats.arithmetic import effective_count, ratio
 from decidelang.stats.rows import distinct_rows
 
 REPLICATES, REPLICATES_IF_SLOW, FOLDS_IN_A_REPLICATE = 40, 15, 5
-_MANY_CELLS = 5000
+_MANY_CELLS, _MOST_IN_DOUBLE_PRECISION = 5000, 300_000
 _FEWEST_CHECKED = 10
 _SKETCH_COLUMNS, _SIMULATED_STUDIES = 512, 2000
 _MOST_VALUES_KEPT, _SLIGHT = 60_000_000, 10_000
@@ -417,7 +417,8 @@ class Plan:
         def deal() -> Folds:
             rng, size = np.random.default_rng([self.seed, 1]), FOLDS_IN_A_REPLICATE
             fold, cell, count = dealt(self.counts, groups, self._cluster, own, size, len(factors), rng)
-            weight = factors[:, cell] * self.mass[cell]
+            weight = factors[:, cell]
+            weight *= self.mass[cell]
             if len(cell) > len(self.counts):
                 parts = rng.standard_gamma(np.broadcast_to(count, fold.shape))
                 weight *= parts / np.array([np.bincount(cell, row) for row in parts])[:, cell]
@@ -425,11 +426,11 @@ class Plan:
 
         return self.once(("replicates", len(factors), own.tobytes()), deal, 2 * len(factors) * len(own))
 
-    def whole_replicates(self, slow: bool) -> Folds:
-        """The same replicates with nothing held out."""
-        weight = self.bootstrap_weights[: REPLICATES_IF_SLOW if slow else None] * self.mass
-        fold = self.once(("no fold", len(weight)), lambda: np.zeros(weight.shape, dtype=np.int16), weight.size)
-        return Folds.none(self.counts, self.mass)._replace(fold=fold, weight=weight)
+    def whole_replicates(self, slow: bool, rounds: slice = slice(None)) -> Folds:
+        """The same replicates, or some of them, with nothing held out."""
+        factors = self.bootstrap_weights[: REPLICATES_IF_SLOW if slow else None]
+        fold = self.once(("no fold", len(factors)), lambda: np.zeros(factors.shape, dtype=np.int16))
+        return Folds.none(self.counts, self.mass)._replace(fold=fold[rounds], weight=factors[rounds] * self.mass)
 
     @cached_property
     def bootstrap_weights(self) -> Array:
@@ -438,10 +439,12 @@ class Plan:
             return self.whole.bootstrap_weights[:, self.origin]
         rng = np.random.default_rng([self.seed, 2])
         replicates = REPLICATES if len(self.counts) <= _MANY_CELLS else REPLICATES_IF_SLOW
-        if self._cluster is not None:
+        if self._cluster is None:
+            factors = rng.standard_gamma(self.counts, (replicates, len(self.counts))) / self.counts
+        else:
             units = [self._cluster, *([self.ranked_within] if self.readers else [])]
-            return np.prod([rng.standard_exponential((replicates, each.max() + 1))[:, each] for each in units], 0)
-        return rng.standard_gamma(self.counts, (replicates, len(self.counts))) / self.counts
+            factors = np.prod([rng.standard_exponential((replicates, each.max() + 1))[:, each] for each in units], 0)
+        return factors if len(self.counts) <= _MOST_IN_DOUBLE_PRECISION else factors.astype(np.float32)
 
     def resampled(self, slot: Array, slots: int, draws: int) -> Array:
         """(draws, slots): the mass in each slot of a table, given each cell's, under the Bayesian bootstrap."""
