@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -36,7 +36,7 @@ from decidelang.engine.intervals import (
     interval_method,
 )
 from decidelang.engine.learner import CROSS_VALIDATED, Predictions
-from decidelang.engine.means import BaseRate, Means, overall
+from decidelang.engine.means import BaseRate, Function, Means, overall
 from decidelang.engine.plan import Tally
 from decidelang.stats.arithmetic import ratio, shares
 from decidelang.stats.rows import sum_by
@@ -99,7 +99,9 @@ class Accuracy(Mapping[str, Estimate]):
     ) -> None:
         self.predictions, self.costs, self.resamples = predictions, costs, resamples
         self._cases, self._missing = predictions.cases, missing and bool((predictions.call == INCONCLUSIVE).any())
-        self.means = Means(predictions, _values, self._with_usage, rate, SCALES)
+        # Not a method: in a cycle, the predictions at each point of a sweep would wait for the garbage collector.
+        self._figures = partial(_figures, costs, self._missing, not min(self._cases.sizes))
+        self.means = Means(predictions, _values, partial(_with_usage, self._figures), rate, SCALES)
         self.rate, self.tally = self.means.rate, by_group(self._cases, self.means.by_cell[:, :3])
 
     def __iter__(self) -> Iterator[str]:
@@ -177,17 +179,19 @@ class Accuracy(Mapping[str, Estimate]):
         rate = shares(mass.sum(2))[:, 0] if self.rate is None else np.full(len(mass), self.rate.value)
         return self._figures(shares(mass), rate)
 
-    def _figures(self, calls: Array, rate: Array) -> Figures:
-        found = figures(calls[:, 0], calls[:, 1], rate, self.costs)
-        found |= further_figures(found, rate)
-        if self._missing:
-            sens, spec = found["sens"], found["spec"]
-            found |= {"ppv": updated(rate, sens, 1 - spec), "npv": updated(1 - rate, spec, 1 - sens)}
-        return found | {name: np.full(len(rate), np.nan) for name in _NEED_BOTH_GROUPS if not min(self._cases.sizes)}
 
-    def _with_usage(self, means: Array, rate: Array) -> Figures:
-        found, (used, cost) = self._figures(means[..., :3], rate), overall(means[..., 3:], rate)
-        return found | {"tests_used": used, "cost": cost, "total": found["loss"] + cost}
+def _figures(costs: Costs, missing: bool, one_group: bool, calls: Array, rate: Array) -> Figures:
+    found = figures(calls[:, 0], calls[:, 1], rate, costs)
+    found |= further_figures(found, rate)
+    if missing:
+        sens, spec = found["sens"], found["spec"]
+        found |= {"ppv": updated(rate, sens, 1 - spec), "npv": updated(1 - rate, spec, 1 - sens)}
+    return found | {name: np.full(len(rate), np.nan) for name in _NEED_BOTH_GROUPS if one_group}
+
+
+def _with_usage(of_calls: Function, means: Array, rate: Array) -> Figures:
+    found, (used, cost) = of_calls(means[..., :3], rate), overall(means[..., 3:], rate)
+    return {**found, "tests_used": used, "cost": cost, "total": found["loss"] + cost}
 
 
 def _values(predictions: Predictions) -> list[Array]:

@@ -72,16 +72,13 @@ class Means(Mapping[str, Estimate]):
         moved = at + np.vstack([np.diag(steps), -np.diag(steps)])
         found = self._function(moved[:, :-1].reshape(len(moved), 2, -1), moved[:, -1])
         with np.errstate(invalid="ignore"):
-            changes = {name: each[: len(at)] - each[len(at) :] for name, each in found.items()}
-        noise = {name: np.abs(change) <= 1e-15 * abs(self.point[name]) for name, change in changes.items()}
-        return {
-            name: np.nan_to_num(ratio(change * ~noise[name], 2 * steps), posinf=0, neginf=0)
-            for name, change in changes.items()
-        }
+            changes = np.array([each[: len(at)] - each[len(at) :] for each in found.values()])
+        noise = np.abs(changes) <= 1e-15 * np.abs([self.point[name] for name in found])[:, None]
+        return dict(zip(found, np.nan_to_num(ratio(changes * ~noise, 2 * steps), posinf=0, neginf=0)))
 
     def _influence(self, name: str) -> Influence:
         slopes, plan = self._slopes[name], self.cases.plan
-        by_mean = np.nan_to_num(ratio(slopes[:-1].reshape(2, -1), self._masses[:, None]), posinf=0, neginf=0)
+        by_mean = slopes[:-1].reshape(2, -1) / np.where(self._masses, self._masses, np.inf)[:, None]
         levels = -(by_mean * self._means).sum(1)
         if self.rate is None:
             levels += slopes[-1] * np.array([1 - self._rate, -self._rate]) / self._masses.sum()
