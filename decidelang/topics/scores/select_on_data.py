@@ -85,7 +85,7 @@ def _ranked(study: Study, model: Formula, taken: float) -> Predictions:
 def _answer(call: Invocation, model: Formula, figures: Mapping[str, Figure], at: Grid) -> Result:
     state, tests, study = call.state, model.tests, Study(call.state, [model], at=at)
     taken, worth = (float(at.numbers(figures.get(word, 0.0))[0]) for word in ("taken", "worth"))
-    ranked, costs = _ranked(study, model, taken), state.costs_at(tests, at).tests[0]
+    ranked, costs = _ranked(study, model, taken), study.costs(tests).tests[0]
     study.scorings.add(ranked.scored)
     yes_no, rate = ranked.cases.outcome.yes_no, study.rate
     notes = [*study_notes(study), *base_rate_notes(study)]

@@ -130,6 +130,13 @@ def test_on_data_ties_are_divided_at_a_stated_base_rate(saved):
     assert row["ppv"] == pytest.approx(0.16 / (0.16 + 0.24))
 
 
+def test_on_data_a_swept_cost_of_errors_moves_nothing(saved):
+    file = saved(y=[1, 1, 0, 0], x=[1, 0, 1, 0], n=[80, 20, 30, 70])
+    result = run(f"load {file} weights n; outcome y; sweep k in c(1, 3); costs miss k; select 10% x")
+    assert result.table["ppv"] == pytest.approx([80 / (80 + 30)])
+    assert "unused_axis" in noted(result)
+
+
 def test_the_verdict_gives_the_frontier_at_four_fifths():
     result = run(THREE + "select 30% minority 20%")
     assert f"{rows(result.extra['frontier'], 'impact_ratio')[0.8]['ppv']:.1%}" in result.verdict[-1]
