@@ -40,8 +40,8 @@ def tidy(text: str) -> str:
 
 def plain_cell(value: object) -> str | float:
     """A value from a workbook, a statistics file or pandas as text or a number. Dates become ISO text."""
-    if value is None:
-        return ""
+    if value is None or type(value) is str:
+        return value or ""
     if isinstance(value, bool | np.bool_):
         return cell_text(bool(value))
     if isinstance(value, float | np.floating):
@@ -138,7 +138,11 @@ class ColumnBuilder:
         self.mark: str | None = None
         self.gap = ""
         self._decimal, self._fewest, self._positions = decimal, fewest, _positions([""])
-        self._parts, self._numbers = [np.zeros(blanks, dtype=np.int8)], np.empty(most_rows)
+        self._parts, self._most_rows = [np.zeros(blanks, dtype=np.int8)], most_rows
+
+    @cached_property
+    def _numbers(self) -> Array:
+        return np.empty(self._most_rows)
 
     def add_numbers(self, numbers: Array, texts: Sequence[str]) -> None:
         """Each NaN stands for the next of the texts or, if there is only one, for that."""
@@ -170,8 +174,8 @@ class ColumnBuilder:
         blanked = dict.fromkeys((other.replace(mark, ".") for other in odd), "nan")
         pointed = texts if mark == "." else lines.replace(",", ".").split("\n")[1:-1]
         numbers = np.array(list(map(blanked.get, pointed, pointed)) if odd else pointed, dtype=float)
-        shown = _CERTAIN_MARK[mark].search(lines) or re.search(f"[{mark}][0-9]", lines)
-        if shown:
+        lines = _NOT_PLAIN[mark].sub("\n", lines) if mark in "".join(odd) else lines
+        if shown := _CERTAIN_MARK[mark].search(lines) or re.search(f"[{mark}][0-9]", lines):
             numbers[lines.count("\n", 1, shown.start())] = np.nan
         self.mark = mark if shown else ""
         self.gap = next((text for text, _ in odd.most_common() if not numeral(text)), "")

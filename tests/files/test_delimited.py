@@ -110,6 +110,16 @@ def test_a_long_column_of_three_decimals_is_as_doubtful_as_a_short_one(read, opt
     assert column.cells()[-1] == last if last else "could mean" in column.doubt[0]
 
 
+def test_a_point_in_a_name_does_not_settle_the_decimal_mark(read):
+    column = read("a;dose.1\n" + "".join(f"0;1.{n:03}\n" for n in range(1000))).table.columns["dose.1"]
+    assert "could mean" in column.doubt[0]
+
+
+def test_a_top_category_lies_above_every_number_of_a_long_column(read):
+    column = read("a,x\n" + "".join(f"0,{n}\n" for n in range(1000)) + "0,90+\n").table.columns["x"]
+    assert '"90+"' in column.doubt[0]
+
+
 @pytest.mark.parametrize(
     "late", ["007", "1.000", "1,000", "9007199254740993", "NA", "", "<5", "True", "1.5", "nan", "5%"]
 )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -125,6 +125,7 @@ def _answered(column: Vector) -> Vector:
     return without_no_results(column) if column.kind == "text" else column
 
 
+@lru_cache(maxsize=1)
 def _codes(column: Vector) -> Array:
     """Equal where values mean the same, and rising with them: no before yes, however those are coded."""
     results = try_yes_no(column)
