@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from itertools import combinations, product
 from typing import Any, NamedTuple
 
@@ -19,9 +19,8 @@ from decidelang.core.result import Claim, Result, View
 from decidelang.core.table import Deferred, Table
 from decidelang.core.vector import Array, Vector
 from decidelang.core.words import fixed, listing, p_phrase, percent
-from decidelang.engine.discrimination import curve, discrimination
+from decidelang.engine.discrimination import curve, difference, discrimination
 from decidelang.engine.estimate import UNKNOWN, Estimate, Family
-from decidelang.engine.intervals import SIGNED_SHARE
 from decidelang.engine.learner import Predicted, Predictions, answered
 from decidelang.engine.plan import Plan
 from decidelang.session.driver import GROUPS
@@ -58,28 +57,27 @@ class Ranking(NamedTuple):
     label: str
     ways: list[Predictions]
     biased: bool
-    area_of: Callable[[Predictions], Estimate]
     rising: bool = True
     cutoff: Cutoff | None = None
 
     @staticmethod
     def of(study: Study, source: Formula | str) -> "Ranking":
         """Taking whichever direction scores better on the same cases would lift every useless marker above chance."""
-        biased, area_of = study.by_design.bias is not None, lru_cache(2)(discrimination)
+        biased = study.by_design.bias is not None
         if isinstance(source, Formula):
-            return Ranking(source.name, source.name, [study.predictions(source)], biased, area_of)
-        reading, cases = Reading.of_test(study.state, source), study.loaded if source in study.tests else study.chosen
-        up, learned = study.marker(reading), cases.only({source: reading})
-        scores = Predicted(score=cases.columns[reading].numbers)
-        area = area_of(up if cases is study.cases else Predictions.of(cases, scores))
+            return Ranking(source.name, source.name, [study.predictions(source)], biased)
+        reading = Reading.of_test(study.state, source)
+        learned = (study.loaded if source in study.tests else study.chosen).only({source: reading})
+        area = discrimination(Predictions.of(learned, Predicted(score=learned.columns[source].numbers)))
         falling = area.value < 0.5 and (study.validated or area.side(study.state.settings.level, 0.5) < 0)
-        ways = ([] if falling else [up]) + ([study.marker(reading, False)] if area.value < 0.5 else [])
+        ways = [False] if falling else [True, False] if area.value < 0.5 else [True]
         cutoff = study.cutter.cutoff(learned, source, not falling) if min(learned.sizes) else None
-        return Ranking(source, study.by_design.label(source), ways, biased, area_of, not falling, cutoff)
+        label = study.by_design.label(source)
+        return Ranking(source, label, [study.marker(reading, way) for way in ways], biased, ways[0], cutoff)
 
     @property
     def area(self) -> Estimate:
-        return UNKNOWN if self.biased else self.area_of(self.ways[0])
+        return UNKNOWN if self.biased else discrimination(self.ways[0])
 
     def by_reader(self) -> "dict[Any, Ranking]":
         each = self.ways[0].cases.plan.each_reader().items()
@@ -87,8 +85,7 @@ class Ranking(NamedTuple):
 
     def less(self, other: "Ranking") -> Estimate:
         """Its area less the other's, on the cases that both rank, whichever of a marker's directions is right."""
-        pairs = (answered(*pair) for pair in product(self.ways, other.ways))
-        gaps = (replace(self.area_of(a) - other.area_of(b), scale=SIGNED_SHARE).compact() for a, b in pairs)
+        gaps = (difference(*pair) for pair in product(self.ways, other.ways))
         return UNKNOWN if self.biased else next(gaps).spanning(*gaps)
 
     def points(self, most: int, drawn: bool = False) -> dict[str, Array]:
@@ -103,8 +100,8 @@ def areas(call: Invocation, study: Study, markers: list[Ranking], points: int) -
     """At one of so many `points` of a sweep."""
     level, each = study.state.settings.level, [one.area for one in markers]
     rows = [_row(study, one, area, level) for one, area in zip(markers, each)]
-    places = combinations(range(len(markers)), 2)
-    gaps = {(second, first): markers[second].less(markers[first]) for first, second in places}
+    found = (((two, one), markers[two].less(markers[one])) for one, two in combinations(range(len(markers)), 2))
+    gaps = {pair: gap.compact() if len(markers) > 2 else gap for pair, gap in found}
     family, pairs = call.family(gaps.values() or 1), []
     for (second, first), gap in gaps.items():
         one, other = markers[second], markers[first]
