@@ -1,7 +1,6 @@
 """Draws of a published share that give back its interval."""
 
 from functools import lru_cache
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +36,8 @@ class Share(NamedTuple):
 
 @lru_cache(maxsize=4)
 def _normal_scores(draws: int) -> Array:
+    from statistics import NormalDist
+
     return np.array([NormalDist().inv_cdf(place / (draws + 1)) for place in range(1, draws + 1)])
 
 
