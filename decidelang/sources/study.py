@@ -137,7 +137,7 @@ class Study(StudyCases):
         how = (model.rule, model.name) if isinstance(model, Combination) else model
         conditions = repr((model.settled(self.at), costs, self.stated_rate, self.cutter.targets, state.settings[3:5]))
         rows = model.subset, state.data and state.data.across, *cases.columns.values(), np.packbits(own).tobytes()
-        return cases.plan.once((what, how, conditions, rows), make, len(cases) * (8 if what == "fit" else 200))
+        return cases.plan.once((what, how, conditions, rows), make, len(cases) * (8 if what == "fit" else 50))
 
     def predictions(
         self, model: NamedModel, through: Callable[[Any], Learner] | None = None, further: Sequence[str] = ()
