@@ -1,8 +1,8 @@
 """A formula's method: a function that learns from examples how to give any case a score."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, overload
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -10,11 +10,19 @@ from decidelang.accuracy.formulas.examples import Derived, Examples, Procedure, 
 from decidelang.core.errors import NotApplicable
 from decidelang.core.vector import Array
 from decidelang.judges.profiles import Profiles, Specification
-from decidelang.plugin.extension import Extension
+from decidelang.plugin.extension import Decorator, Extension
 
 
 @dataclass(frozen=True, eq=False)
 class FormulaMethod(Extension):
+    """`@method` makes one of `function(train, *its_own_arguments)`, which returns a function from values to scores.
+
+    `train` is `Examples`. Return a `Score` to say that the scores are probabilities, or to give weights to print.
+
+    Declare `batched=True` if it copes with a batch axis in front of `train.weight`, `counts=True` if identical cases
+    may come as one row with their total weight, and `name` or `example` as needed.
+    """
+
     kind: ClassVar[str] = "method"
     given_by_engine: ClassVar[int] = 1
 
@@ -100,20 +108,4 @@ def _with_form(procedure: Procedure, model: Specification) -> Procedure:
     return Procedure(fit)
 
 
-@overload
-def method(function: Callable[..., Any], /) -> FormulaMethod: ...
-@overload
-def method(**declared: Any) -> Callable[[Callable[..., Any]], FormulaMethod]: ...
-def method(function: Callable[..., Any] | None = None, /, **declared: Any) -> Any:
-    """Make a formula's method of `function(train, *its_own_arguments)`, which returns a function from values to scores.
-
-    `train` is `Examples`. Return a `Score` to say that the scores are probabilities, or to give weights to print.
-
-    Declare `batched=True` if it copes with a batch axis in front of `train.weight`, `counts=True` if identical cases
-    may come as one row with their total weight, and `name` or `example` as needed.
-    """
-
-    def make(function: Callable[..., Any]) -> FormulaMethod:
-        return FormulaMethod(function, **{"name": function.__name__, **declared})
-
-    return make if function is None else make(function)
+method = Decorator(FormulaMethod)

@@ -2,17 +2,27 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, overload
+from typing import Any, ClassVar
 
 import numpy as np
 
 from decidelang.core.vector import Array
 from decidelang.judges.profiles import Form, Profiles, Rescaling, Specification
-from decidelang.plugin.extension import Extension
+from decidelang.plugin.extension import Decorator, Extension
 
 
 @dataclass(frozen=True, eq=False)
 class Model(Extension):
+    """`@model` makes one of `function(train, *its_own_arguments)`, which returns a function from cases to features.
+
+    The features are all the terms of the regression, so include `cases.cues` to keep the linear ones. Return a `Form`
+    to name them or to transform the ratings. A cue named in the user's arguments arrives as its name.
+
+    Declare `learns=False` if the model never reads `train.composite`: it is then set up once, on the cues of all the
+    cases, which is much quicker. Declare `batched=True` if it learns and copes with a batch axis in front of the
+    arrays, `communal=True` to have the other judges' mean residual added as a term, and `name` or `example` as needed.
+    """
+
     kind: ClassVar[str] = "model"
     given_by_engine: ClassVar[int] = 1
 
@@ -78,22 +88,4 @@ def _private(cases: Profiles) -> Profiles:
     return replace(cases, cues=cases.cues.copy(), composite=None if cases.composite is None else cases.composite.copy())
 
 
-@overload
-def model(function: Callable[..., Any], /) -> Model: ...
-@overload
-def model(**declared: Any) -> Callable[[Callable[..., Any]], Model]: ...
-def model(function: Callable[..., Any] | None = None, /, **declared: Any) -> Any:
-    """Make a model of `function(train, *its_own_arguments)`, which returns a function from cases to features.
-
-    The features are all the terms of the regression, so include `cases.cues` to keep the linear ones. Return a `Form`
-    to name them or to transform the ratings. A cue named in the user's arguments arrives as its name.
-
-    Declare `learns=False` if the model never reads `train.composite`: it is then set up once, on the cues of all the
-    cases, which is much quicker. Declare `batched=True` if it learns and copes with a batch axis in front of the
-    arrays, `communal=True` to have the other judges' mean residual added as a term, and `name` or `example` as needed.
-    """
-
-    def make(function: Callable[..., Any]) -> Model:
-        return Model(function, **{"name": function.__name__, **declared})
-
-    return make if function is None else make(function)
+model = Decorator(Model)

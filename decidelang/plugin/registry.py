@@ -1,24 +1,29 @@
 """Finds plugins and keeps what they offer. One that fails is reported by name, and the rest keep working."""
 
+import os
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from importlib import metadata, util
+from importlib import util
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 
 from decidelang.core.words import as_code, listing
 from decidelang.plugin import hooks
 from decidelang.plugin.extension import BUILT_IN
-from decidelang.plugin.method import FormulaMethod
-from decidelang.plugin.model import Model
 from decidelang.plugin.rule import Rule
 from decidelang.plugin.statement import Verb
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+    from decidelang.plugin.method import FormulaMethod
+    from decidelang.plugin.model import Model
 
 _HOOKS = ("decidelang_rules", "decidelang_models", "decidelang_methods", "decidelang_statements")
 
@@ -38,7 +43,7 @@ class Registry:
         self._manager.add_hookspecs(hooks)
         self.plugins: list[Plugin] = []
         self.add(Plugin("decidelang", BUILT_IN), lambda: built_in)
-        for entry in sorted(metadata.entry_points(group=hooks.GROUP), key=lambda e: e.name) if installed else ():
+        for entry in _installed() if installed else ():
             origin = f"{entry.dist.name} {entry.dist.version}" if entry.dist else entry.value
             self.add(Plugin(entry.name, origin), entry.load)
         for one in given:
@@ -55,11 +60,15 @@ class Registry:
         return self._collect("decidelang_rules", Rule)
 
     @cached_property
-    def models(self) -> dict[str, Model]:
+    def models(self) -> "dict[str, Model]":
+        from decidelang.plugin.model import Model
+
         return self._collect("decidelang_models", Model)
 
     @cached_property
-    def methods(self) -> dict[str, FormulaMethod]:
+    def methods(self) -> "dict[str, FormulaMethod]":
+        from decidelang.plugin.method import FormulaMethod
+
         return self._collect("decidelang_methods", FormulaMethod)
 
     @cached_property
@@ -96,9 +105,8 @@ class Registry:
 
     def _collect(self, hook: str, kind: Any) -> dict[str, Any]:
         found: dict[str, Any] = {}
-        for implementation in sorted(
-            getattr(self._manager.hook, hook).get_hookimpls(), key=lambda i: int(i.plugin_name)
-        ):
+        implementations = getattr(self._manager.hook, hook).get_hookimpls()
+        for implementation in sorted(implementations, key=lambda each: int(each.plugin_name)):
             plugin = self.plugins[int(implementation.plugin_name)]
             try:
                 with redirect_stdout(sys.stderr):
@@ -120,6 +128,17 @@ class Registry:
                     found[item.name] = replace(item, origin=plugin.origin)
                     plugin.offers.setdefault(kind.kind, []).append(item.name)
         return found
+
+
+def _installed() -> "list[EntryPoint]":
+    """importlib.metadata takes a tenth of a short run, so it is not asked where plain folders show no plugin."""
+    lists = (path for folder in sys.path for path in Path(folder).glob("*-[iI][nN][fF][oO]/entry_points.txt"))
+    mentioned = any(f"[{hooks.GROUP}]".encode() in path.read_bytes() for path in lists if os.access(path, os.R_OK))
+    if not mentioned and not any(map(os.path.isfile, sys.path)):
+        return []
+    from importlib.metadata import entry_points
+
+    return sorted(entry_points(group=hooks.GROUP), key=lambda entry: entry.name)
 
 
 def _described(error: BaseException) -> str:

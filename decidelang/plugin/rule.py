@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, overload
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,11 +12,18 @@ from decidelang.accuracy.strategy import Decisions, Fitted, Strategy
 from decidelang.core.errors import NotApplicable
 from decidelang.core.vector import Array
 from decidelang.core.words import counted
-from decidelang.plugin.extension import Extension
+from decidelang.plugin.extension import Decorator, Extension
 
 
 @dataclass(frozen=True, eq=False)
 class Rule(Extension):
+    """`@rule` makes one of `function(train, costs, *arguments)`, which returns a function from patterns to decisions.
+
+    Declare `learns=False` if the decisions never depend on `train` or `costs`, `batched=True` if it copes with a batch
+    axis in front of their arrays, `handles_missing=True` if it wants patterns with gaps, `graded=True` if it
+    wants the grades of graded tests (`train.grades`), and `name`, `example`, `min_tests` or `max_tests` as needed.
+    """
+
     kind: ClassVar[str] = "rule"
     given_by_engine: ClassVar[int] = 2
 
@@ -50,9 +57,8 @@ class Rule(Extension):
 
             def decide(patterns: Array) -> Decisions:
                 with self.blamed():
-                    return self._checked(
-                        fitted.decide(_locked(patterns.astype(kind, copy=False))), train.base_rate.shape, patterns.shape
-                    )
+                    decided = fitted.decide(_locked(patterns.astype(kind, copy=False)))
+                    return self._checked(decided, train.base_rate.shape, patterns.shape)
 
             return replace(fitted, decide=decide, describe=fitted.describe and self.blamed()(fitted.describe))
 
@@ -97,19 +103,4 @@ def _read_only(table: Joint, kind: type) -> Joint:
     return replace(table, patterns=patterns, present=present, absent=absent, base_rate=base_rate)
 
 
-@overload
-def rule(function: Callable[..., Any], /) -> Rule: ...
-@overload
-def rule(**declared: Any) -> Callable[[Callable[..., Any]], Rule]: ...
-def rule(function: Callable[..., Any] | None = None, /, **declared: Any) -> Any:
-    """Make a rule of `function(train, costs, *its_own_arguments)`, which returns a function from patterns to decisions.
-
-    Declare `learns=False` if the decisions never depend on `train` or `costs`, `batched=True` if it copes with a batch
-    axis in front of their arrays, `handles_missing=True` if it wants patterns with gaps, `graded=True` if it
-    wants the grades of graded tests (`train.grades`), and `name`, `example`, `min_tests` or `max_tests` as needed.
-    """
-
-    def make(function: Callable[..., Any]) -> Rule:
-        return Rule(function, **{"name": function.__name__, **declared})
-
-    return make if function is None else make(function)
+rule = Decorator(Rule)

@@ -14,6 +14,7 @@ _LOOKALIKES = {
 }
 _IN_WORDS = {"and": "&", "or": "|", "in": "%in%"}
 _JOINERS = "\u200c\u200d"
+_BRACKET_IT = "Put the whole expression in brackets, as in `base_rate (1 / 1000)` or `where (age > 50)`."
 
 
 def span_of(token: Token, source: Source) -> Span:
@@ -47,11 +48,7 @@ def check_name(token: Token, source: Source) -> None:
         raise DecideError("A name cannot be empty.", "Put the name between the backticks.", span_of(token, source))
     if not token.isascii() and not token.startswith("`"):
         for offset, character in enumerate(token):
-            if (
-                not character.isascii()
-                and unicodedata.category(character)[0] not in "LMN"
-                and character not in _JOINERS
-            ):
+            if not (character.isascii() or unicodedata.category(character)[0] in "LMN" or character in _JOINERS):
                 raise stray_character(source, (token.start_pos or 0) + offset)
 
 
@@ -121,6 +118,3 @@ def unexpected(token: Token, statement: list[Token], expected: set[str], source:
     return DecideError(
         f"`{token}` cannot follow `{previous}`.", "Check for a missing operator, comma, bracket or `;` before it.", span
     )
-
-
-_BRACKET_IT = "Put the whole expression in brackets, as in `base_rate (1 / 1000)` or `where (age > 50)`."

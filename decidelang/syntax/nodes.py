@@ -2,29 +2,34 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import dataclass_transform
 
 from decidelang.core.errors import Span
 
 
-@dataclass(eq=False, repr=False)
-class Node:
+@dataclass_transform(eq_default=False)
+class _Fields:
+    def __init_subclass__(cls) -> None:
+        dataclass(eq=False, repr=False)(cls)
+
+
+class Node(_Fields):
+    """Each kind is a dataclass, equal only to itself."""
+
     span: Span
 
 
-@dataclass(eq=False, repr=False)
 class Literal(Node):
     """A number, a string, TRUE, FALSE, or None for NA."""
 
     value: float | str | bool | None
 
 
-@dataclass(eq=False, repr=False)
 class Name(Node):
     name: str
     quoted: bool = False
 
 
-@dataclass(eq=False, repr=False)
 class SignedName(Node):
     """A test's result, `A+` or `B-`."""
 
@@ -32,7 +37,6 @@ class SignedName(Node):
     positive: bool
 
 
-@dataclass(eq=False, repr=False)
 class GradedName(Node):
     """A graded test's result, `wells = "high"`."""
 
@@ -40,38 +44,32 @@ class GradedName(Node):
     grade: Node
 
 
-@dataclass(eq=False, repr=False)
 class Group(Node):
     inner: Node
 
 
-@dataclass(eq=False, repr=False)
 class Unary(Node):
     operator: str
     operand: Node
 
 
-@dataclass(eq=False, repr=False)
 class Binary(Node):
     operator: str
     left: Node
     right: Node
 
 
-@dataclass(eq=False, repr=False)
 class Conditional(Node):
     condition: Node
     then: Node
     otherwise: Node
 
 
-@dataclass(eq=False, repr=False)
 class Keyword(Node):
     name: str
     value: Node
 
 
-@dataclass(eq=False, repr=False)
 class Run(Node):
     """`first to last`, with the span of the word `to`. The session writes it out before anything is evaluated."""
 
@@ -79,26 +77,22 @@ class Run(Node):
     last: Name
 
 
-@dataclass(eq=False, repr=False)
 class Call(Node):
     function: Name
     arguments: tuple[Node, ...]
     keywords: tuple[Keyword, ...]
 
 
-@dataclass(eq=False, repr=False)
 class Index(Node):
     target: Node
     index: Node
 
 
-@dataclass(eq=False, repr=False)
 class Member(Node):
     target: Node
     column: Name
 
 
-@dataclass(eq=False, repr=False)
 class Command(Node):
     """`verb items... = definition trailing...`; the interpreter sorts `items` and `trailing` into names and options."""
 
@@ -108,7 +102,6 @@ class Command(Node):
     trailing: tuple[Node, ...] = ()
 
 
-@dataclass(eq=False, repr=False)
 class Assignment(Node):
     target: Name
     value: Node

@@ -7,11 +7,9 @@ from importlib.util import cache_from_source
 from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken, lexer
-from lark.exceptions import VisitError
-from lark.visitors import Transformer_NonRecursive
 
 from decidelang.core.bundled import bundled
-from decidelang.core.errors import DecideError, Source, Span
+from decidelang.core.errors import DecideError, Source
 from decidelang.syntax import nodes
 from decidelang.syntax.mistakes import span_of, stray_character, unexpected
 from decidelang.syntax.nodes import Node
@@ -49,10 +47,10 @@ def parse(source: Source, verbs: Container[str]) -> list[Node]:
         if token.type == "_END":
             statement.clear()
     tree: Tree[Token] = parser.feed_eof()
-    try:
-        return _Builder(source).transform(tree)
-    except VisitError as error:
-        raise error.orig_exc from None
+    built: dict[int, Any] = {}
+    for each in tree.iter_subtrees():  # The innermost come first.
+        built[id(each)] = _node(each.data, [built.get(id(part), part) for part in each.children], source)
+    return built[id(tree)]
 
 
 def _number(text: str) -> float:
@@ -62,79 +60,58 @@ def _number(text: str) -> float:
     return float(f"{mantissa}e{int(exponent[:20] or 0) - 2}")
 
 
-class _Builder(Transformer_NonRecursive[Token, Any]):
-    def __init__(self, source: Source) -> None:
-        super().__init__(visit_tokens=False)
-        self._source = source
-
-    def _span(self, parts: list[Any]) -> Span:
-        first, last = (span_of(p, self._source) if isinstance(p, Token) else p.span for p in (parts[0], parts[-1]))
-        return first.through(last)
-
-    def start(self, parts: list[Node]) -> list[Node]:
+def _node(rule: str, parts: list[Any], source: Source) -> Node | list[Node]:
+    """What a rule of the grammar makes of its tokens and of the nodes inside it."""
+    if rule in ("start", "definition"):
         return parts
+    defined = parts.pop() if isinstance(parts[-1], list) else []
+    first, last = (span_of(p, source) if isinstance(p, Token) else p.span for p in (parts[0], (defined or parts)[-1]))
+    span = first.through(last)
 
-    def name(self, parts: list[Token]) -> nodes.Name:
-        return nodes.Name(self._span(parts), parts[0].strip("`"), parts[0].startswith("`"))
+    def name(token: Token) -> nodes.Name:
+        return nodes.Name(span_of(token, source), token.strip("`"), token.startswith("`"))
 
-    def number(self, parts: list[Token]) -> Node:
-        return nodes.Literal(self._span(parts), _number("".join(parts)))
+    matched: list[Any] = [rule, *parts]
+    match matched:
+        case "name", token:
+            return name(token)
+        case "number" | "signed_number", *tokens:
+            return nodes.Literal(span, _number("".join(tokens)))
+        case "string", text:
+            return nodes.Literal(span, unicodedata.normalize("NFC", text[1:-1].replace(2 * text[0], text[0])))
+        case "constant", word:
+            return nodes.Literal(span, _CONSTANTS[word])
+        case "signed_name", test, sign:
+            return nodes.SignedName(span, test.strip("`"), sign == "+")
+        case "graded_name", test, grade:
+            return nodes.GradedName(span, test.strip("`"), grade)
+        case "group", _, inner, _:
+            return nodes.Group(span, inner)
+        case "unary", operator, operand:
+            return nodes.Unary(span, str(operator), operand)
+        case "binary", left, operator, right:
+            return nodes.Binary(span, {"&&": "&", "||": "|"}.get(operator, str(operator)), left, right)
+        case "conditional", _, _, condition, _, then, otherwise:
+            return nodes.Conditional(span, condition, then, otherwise)
+        case "index", target, index, _:
+            return nodes.Index(span, target, index)
+        case "member", target, column:
+            return nodes.Member(span, target, name(column))
+        case "keyword", word, value:
+            return nodes.Keyword(span, word.strip("`"), value)
+        case "run", start, to, end:
+            return nodes.Run(span_of(to, source), name(start), name(end))
+        case "call", function, *inside, _:
+            arguments = tuple(part for part in inside if not isinstance(part, nodes.Keyword))
+            return nodes.Call(span, name(function), arguments, _keywords(inside))
+        case "command", verb, *items:
+            return nodes.Command(span, name(verb), tuple(items), next(iter(defined), None), tuple(defined[1:]))
+    return nodes.Assignment(span, name(parts[0]), parts[1])
 
-    signed_number = number
 
-    def string(self, parts: list[Token]) -> Node:
-        quote, text = parts[0][0], parts[0][1:-1]
-        return nodes.Literal(self._span(parts), unicodedata.normalize("NFC", text.replace(2 * quote, quote)))
-
-    def constant(self, parts: list[Token]) -> Node:
-        return nodes.Literal(self._span(parts), _CONSTANTS[parts[0]])
-
-    def signed_name(self, parts: list[Token]) -> Node:
-        return nodes.SignedName(self._span(parts), parts[0].strip("`"), parts[1] == "+")
-
-    def graded_name(self, parts: list[Any]) -> Node:
-        return nodes.GradedName(self._span(parts), parts[0].strip("`"), parts[1])
-
-    def group(self, parts: list[Any]) -> Node:
-        return nodes.Group(self._span(parts), parts[1])
-
-    def unary(self, parts: list[Any]) -> Node:
-        return nodes.Unary(self._span(parts), str(parts[0]), parts[1])
-
-    def binary(self, parts: list[Any]) -> Node:
-        operator = {"&&": "&", "||": "|"}.get(parts[1], str(parts[1]))
-        return nodes.Binary(self._span(parts), operator, parts[0], parts[2])
-
-    def conditional(self, parts: list[Any]) -> Node:
-        return nodes.Conditional(self._span(parts), parts[2], parts[4], parts[5])
-
-    def index(self, parts: list[Any]) -> Node:
-        return nodes.Index(self._span(parts), parts[0], parts[1])
-
-    def member(self, parts: list[Any]) -> Node:
-        return nodes.Member(self._span(parts), parts[0], self.name(parts[1:]))
-
-    def keyword(self, parts: list[Any]) -> Node:
-        return nodes.Keyword(self._span(parts), parts[0].strip("`"), parts[1])
-
-    def run(self, parts: list[Token]) -> Node:
-        return nodes.Run(self._span(parts[1:2]), self.name(parts[:1]), self.name(parts[2:]))
-
-    def call(self, parts: list[Any]) -> Node:
-        arguments = tuple(part for part in parts[1:-1] if not isinstance(part, nodes.Keyword))
-        keywords = tuple(part for part in parts[1:-1] if isinstance(part, nodes.Keyword))
-        for place, keyword in enumerate(keywords):
-            if any(earlier.name == keyword.name for earlier in keywords[:place]):
-                raise DecideError(f"The argument `{keyword.name}` is given twice.", "Remove one.", keyword.span)
-        return nodes.Call(self._span(parts), self.name(parts[:1]), arguments, keywords)
-
-    def definition(self, parts: list[Node]) -> list[Node]:
-        return parts
-
-    def command(self, parts: list[Any]) -> Node:
-        definition: list[Any] = parts.pop() if isinstance(parts[-1], list) else [None]
-        span = self._span([*parts, *filter(None, definition)])
-        return nodes.Command(span, self.name(parts[:1]), tuple(parts[1:]), definition[0], tuple(definition[1:]))
-
-    def assignment(self, parts: list[Any]) -> Node:
-        return nodes.Assignment(self._span(parts), self.name(parts[:1]), parts[1])
+def _keywords(arguments: list[Node]) -> tuple[nodes.Keyword, ...]:
+    keywords: dict[str, nodes.Keyword] = {}
+    for each in arguments:
+        if isinstance(each, nodes.Keyword) and keywords.setdefault(each.name, each) is not each:
+            raise DecideError(f"The argument `{each.name}` is given twice.", "Remove one.", each.span)
+    return tuple(keywords.values())

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator
 
 from lark import Token
 
-from decidelang.core.errors import DecideError, IncompleteInput, Source, Span
+from decidelang.core.errors import DecideError, IncompleteInput, Source
 from decidelang.syntax.mistakes import check_name, check_neighbours, span_of, touching
 
 MAX_NESTING = 100
@@ -52,6 +52,9 @@ class Postlexer:
         check_name(token, self._source)
         return token.update(_RESERVED.get(token, "NAME"), unicodedata.normalize("NFC", token))
 
+    def _error(self, token: Token, problem: str, remedy: str, kind: type[DecideError] = DecideError) -> DecideError:
+        return kind(problem, remedy, span_of(token, self._source))
+
     def _peek(self, ahead: int = 0) -> Token:
         position = self._position + ahead
         return self._tokens[position] if position < len(self._tokens) else Token("_END", ";")
@@ -69,7 +72,7 @@ class Postlexer:
                 if token == "\n" and (brackets or after_condition or self._continues_after(previous)):
                     continue
                 if brackets:
-                    raise DecideError(*self._unclosed(brackets[-1][0]))
+                    raise self._unclosed(brackets[-1][0], DecideError)
                 return made
             after_condition = False
             at_top_of_command = verb is not None and not brackets
@@ -83,11 +86,8 @@ class Postlexer:
                     token = token.update("_EQUALS")
             elif token.type in ("LPAR", "_LSQB"):
                 if len(brackets) == MAX_NESTING:
-                    raise DecideError(
-                        f"Brackets nest deeper than the limit of {MAX_NESTING}.",
-                        "Give the inner parts names with `<-`.",
-                        span_of(token, self._source),
-                    )
+                    problem = f"Brackets nest deeper than the limit of {MAX_NESTING}."
+                    raise self._error(token, problem, "Give the inner parts names with `<-`.")
                 brackets.append((token, previous.type == "IF"))
                 if token == "(" and previous.type == "NAME" and (touching(previous, token) or not at_top_of_command):
                     token = token.update("_CALL")
@@ -98,18 +98,12 @@ class Postlexer:
             elif at_top_of_command and among_values:
                 if token.type == "_COMMA":
                     continue
-                if (
-                    token.type in ("PLUS", "MINUS")
-                    and previous.type == "NAME"
-                    and (touching(previous, token) or verb in _VERBS_OF_RESULTS)
-                ):
+                is_sign = token.type in ("PLUS", "MINUS") and (touching(previous, token) or verb in _VERBS_OF_RESULTS)
+                if is_sign and previous.type == "NAME":
                     token = token.update("SIGN")
                 elif token.type == "PLUS" and previous.type == "SIGN" and touching(previous, token):
-                    raise DecideError(
-                        "A result is one + or -, and a grade goes in quotes.",
-                        f'Write the grade as in `{span_of(made[-2], self._source).text} = "++"`.',
-                        span_of(token, self._source),
-                    )
+                    remedy = f'Write the grade as in `{span_of(made[-2], self._source).text} = "++"`.'
+                    raise self._error(token, "A result is one + or -, and a grade goes in quotes.", remedy)
                 elif token in ("=", "==") and previous.type == "NAME" and verb in _VERBS_OF_RESULTS:
                     token = token.update("_IS")
                 elif token.type == "_EQUALS" or (verb == "sweep" and token == "in" and previous.type == "NAME"):
@@ -119,13 +113,10 @@ class Postlexer:
                     among_values = False
             made.append(token)
         if brackets:
-            raise IncompleteInput(*self._unclosed(brackets[-1][0]))
+            raise self._unclosed(brackets[-1][0], IncompleteInput)
         if made and (after_condition or made[-1].type in _AWAITING_MORE):
-            raise IncompleteInput(
-                f"The statement stops after `{made[-1]}`.",
-                "Add what should follow it.",
-                span_of(made[-1], self._source),
-            )
+            problem = f"The statement stops after `{made[-1]}`."
+            raise self._error(made[-1], problem, "Add what should follow it.", IncompleteInput)
         return made
 
     def _continues_after(self, previous: Token) -> bool:
@@ -157,13 +148,12 @@ class Postlexer:
 
     def _close(self, brackets: list[tuple[Token, bool]], token: Token) -> bool:
         """Match a closing bracket, and say whether it ends the condition of an `if`."""
-        span = span_of(token, self._source)
         if not brackets:
-            raise DecideError(f"This `{token}` closes nothing.", "Remove it, or add its opening bracket.", span)
+            raise self._error(token, f"This `{token}` closes nothing.", "Remove it, or add its opening bracket.")
         opener, is_condition = brackets.pop()
         if _CLOSERS[opener] != token:
-            raise DecideError(f"`{opener}` is closed by `{token}`.", f"Write `{_CLOSERS[opener]}` here.", span)
+            raise self._error(token, f"`{opener}` is closed by `{token}`.", f"Write `{_CLOSERS[opener]}` here.")
         return is_condition
 
-    def _unclosed(self, opener: Token) -> tuple[str, str, Span]:
-        return f"This `{opener}` is never closed.", f"Add the `{_CLOSERS[opener]}`.", span_of(opener, self._source)
+    def _unclosed(self, opener: Token, kind: type[DecideError]) -> DecideError:
+        return self._error(opener, f"This `{opener}` is never closed.", f"Add the `{_CLOSERS[opener]}`.", kind)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 _TOKEN = re.compile(r"""`[^`\n]*`|"[^"\n]*"|'[^'\n]*'|#.*|%[^%\s]*%|\|>|<-|[=!<>]=|[\w.]+|[\s\S]""")
 _CALL = re.compile(r"(?:[\w.]+::)?([\w.]+)\s*\((.*)\)", re.DOTALL)
 _CONTINUING = ("%>%", "|>", "+", "<-", "=", "~")
+SPELT_HERE = {"as.factor": "factor", "if_else": "ifelse", "T": "TRUE", "F": "FALSE", "NA_real_": "NA"}
 
 
 class RCall(NamedTuple):
@@ -67,13 +68,5 @@ def names_in(text: str) -> list[str]:
 def on_columns(text: str, tables: set[str]) -> str:
     """An expression as it is written here, where the columns of these tables go by their own names."""
     tokens = [SPELT_HERE.get(token, token) for token in _TOKEN.findall(text)]
-    dropped = {
-        n + step
-        for n, token in enumerate(tokens)
-        if token in tables and tokens[n + 1 : n + 2] == ["$"]
-        for step in (0, 1)
-    }
-    return "".join(token for n, token in enumerate(tokens) if n not in dropped)
-
-
-SPELT_HERE = {"as.factor": "factor", "if_else": "ifelse", "T": "TRUE", "F": "FALSE", "NA_real_": "NA"}
+    starts = {n for n, token in enumerate(tokens) if token in tables and tokens[n + 1 : n + 2] == ["$"]}
+    return "".join(token for n, token in enumerate(tokens) if n not in starts and n - 1 not in starts)
