@@ -28,21 +28,19 @@ UNLABELLED = Label()
 OUTCOME = ""
 """The key of the outcome's label, which no name can be."""
 
-_ALSO_ENGLISH = re.compile(
-    r"(?:a|i|p|r|n|all|any|answer|area|average|base|best|call|case|chance|check|cluster|condition|cost|count|criterion"
+_ALSO_ENGLISH = (
+    r"(?i:a|i|p|r|n|all|any|answer|area|average|base|best|call|case|chance|check|cluster|condition|cost|count|criterion"
     r"|cue|data|design|equal|error|estimate|event|figure|first|formula|gain|grade|group|item|judge|level|linear|line"
     r"|logistic|loss|marker|mean|model|negative|new|no|number|one|optimal|other|outcome|pattern|people|point|positive"
     r"|prediction|probability|rate|rating|reader|reference|regression|result|risk|row|rule|sample|score|second|setting"
-    r"|slope|source|study|test|threshold|time|total|value|vote|weight)s?",
-    re.IGNORECASE,
+    r"|slope|source|study|test|threshold|time|total|value|vote|weight)[sS]?"
 )
 """Names that our own sentences also use as words. Such a word is the name only where a proper noun could stand."""
-_BEFORE_A_NOUN = re.compile(
-    r"(?:^|[.,;:(/|&] ?|[-+=*] |\b(?:of|for|with|without|than|and|or|over|against|from|between|to|by|after|where|give"
-    r"|beats|tell|if|as|on|adding|but|while|is) )$",
-    re.IGNORECASE,
+_BEFORE_A_NOUN = (
+    r"(?i:^|[.,;:(/|&] ?|[-+=*] |\b(?:of|for|with|without|than|and|or|over|against|from|between|to|by|after|where|give"
+    r"|beats|tell|if|as|on|adding|but|while|is) )$"
 )
-_AFTER_A_NOUN = re.compile(
+_AFTER_A_NOUN = (
     r"$|[.,;:)+]|-(?!\w)|'s| [-<>=!(%]|"
     r" (?:is|are|was|has|had|does|did|and|or|in|on|at|by|to|with|over|against|than|wins"
     r"|beats|comes|ranks|predicts|leaves|calls|separates|adds|alone|more|where|among|from|would|gives|makes|raises|rests|differs|apart)\b"
@@ -88,11 +86,11 @@ class Naming(NamedTuple):
         return re.sub(rf'{kept}{name}{_ITS_VALUE}|`[^`]*`|"[^"]*"', lambda found: self._said(found, opens), text)
 
     def _said(self, found: re.Match[str], opens: bool) -> str:
-        name, before = found["name"], found.string[: found.start()]
+        name, before, after = found["name"], found.string[: found.start()], found.string[found.end("name") :]
         if name is None:
             return found[0]
-        is_word = _ALSO_ENGLISH.fullmatch(name) and not found["tick"]
-        if is_word and not (_BEFORE_A_NOUN.search(before) and _AFTER_A_NOUN.match(found.string, found.end("name"))):
+        is_word = re.fullmatch(_ALSO_ENGLISH, name) and not found["tick"]
+        if is_word and not (re.search(_BEFORE_A_NOUN, before) and re.match(_AFTER_A_NOUN, after)):
             return found[0]
         label = self.labels[name]
         words = label.text or name

@@ -9,17 +9,15 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 ScaleName = Literal["pluses", "titres", "ordered", "limited", "date"]
 SIDES = {"<": -2, "<=": -1, "": 0, ">=": 1, ">": 2}
 EPOCH = datetime.datetime(1970, 1, 1)
-_SIGN = re.compile(r"([<>]=?|) ?(.*)", re.DOTALL)
-_TITRE = re.compile(r"1 ?[:/] ?([1-9][0-9]{0,6})")
-_PLUSES = re.compile(r"(?:pos\w* ?)?\(?(?:(\+{1,5})|([1-5]) ?\+|\+([1-5]))\)?")
-_NIL = re.compile(r"0|[-−–]|\(-\)|-ve|neg(?:ati\w+)?\.?|nil|none|absent|no[nt][- ]?(?:reactive|detected)")
-_TRACE = re.compile(r"traces?|tr\.?|spur|scanty|±|\+/?-|\(\+\)")
-_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ].+)?")
+_TITRE = r"1 ?[:/] ?([1-9][0-9]{0,6})"
+_PLUSES = r"(?:pos\w* ?)?\(?(?:(\+{1,5})|([1-5]) ?\+|\+([1-5]))\)?"
+_NIL = r"0|[-−–]|\(-\)|-ve|neg(?:ati\w+)?\.?|nil|none|absent|no[nt][- ]?(?:reactive|detected)"
+_TRACE = r"traces?|tr\.?|spur|scanty|±|\+/?-|\(\+\)"
+_ISO = r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ].+)?"
 
 
 class Place(NamedTuple):
@@ -38,8 +36,8 @@ class Scale:
 
     name: ScaleName
     words: tuple[str, ...]
-    points: NDArray[Any]
-    sides: NDArray[Any]
+    points: np.ndarray
+    sides: np.ndarray
     learned: frozenset[str] | None = None
 
     @staticmethod
@@ -74,18 +72,18 @@ class Scale:
         return found or next((place for word, place in self.places.items() if word.casefold() == key), None)
 
     @cached_property
-    def _new(self) -> NDArray[Any]:
+    def _new(self) -> np.ndarray:
         if self.learned is None:
             return np.zeros(len(self.words), dtype=bool)
         return np.array([word not in self.learned for word in self.words], dtype=bool)
 
     @property
-    def new_limits(self) -> NDArray[Any]:
+    def new_limits(self) -> np.ndarray:
         """Whether each word is a limit that only new cases have. It ties with nothing: a case's answer is its own."""
         return self._new & (self.sides != 0)
 
     @cached_property
-    def scores(self) -> NDArray[Any]:
+    def scores(self) -> np.ndarray:
         """A number for each word to rank it by. All that lies past the innermost limit ties just beyond that limit.
 
         A limit with most of the measured values past it belongs to neither end, and has no score.
@@ -108,7 +106,7 @@ class Scale:
             scores[past] = sign * (edge if inclusive else _just_past(edge, 1))
         return scores
 
-    def undecided(self, direction: str, cut: float) -> NDArray[Any]:
+    def undecided(self, direction: str, cut: float) -> np.ndarray:
         """The scores of the limits that reach across a cut, as one that was learned on another file can."""
         across = (self.sides * np.sign(cut - self.scores) > 0) if math.isfinite(cut) else False
         edge_points = np.where(self.new_limits & (np.abs(self.sides) == 1), self.points, self.scores)
@@ -146,15 +144,15 @@ def number_text(number: float) -> str:
 
 def signed(text: str) -> tuple[str, str]:
     """A limit's sign, if there is one, and what follows it."""
-    match = _SIGN.fullmatch(text.replace("≤", "<=").replace("≥", ">=").replace("＜", "<").replace("＞", ">"))
-    assert match
-    return match[1], match[2]
+    text = text.replace("≤", "<=").replace("≥", ">=").replace("＜", "<").replace("＞", ">")
+    sign = text[:2] if text[:2] in SIDES else text[:1] if text[:1] in SIDES else ""
+    return sign, text.removeprefix(sign).removeprefix(" ")
 
 
 def place_by_rule(name: ScaleName, text: str) -> Place | None:
     if name == "date":
         try:
-            return Place(days(datetime.datetime.fromisoformat(text))) if _ISO.fullmatch(text) else None
+            return Place(days(datetime.datetime.fromisoformat(text))) if re.fullmatch(_ISO, text) else None
         except ValueError:
             return None
     sign, rest = signed(text.strip().casefold())
@@ -165,13 +163,13 @@ def place_by_rule(name: ScaleName, text: str) -> Place | None:
             return None
     if name == "ordered":
         return None
-    if not sign and _NIL.fullmatch(rest):
+    if not sign and re.fullmatch(_NIL, rest):
         return Place(0)
     if name == "titres":
-        return Place(float(titre[1]), SIDES[sign]) if (titre := _TITRE.fullmatch(rest)) else None
-    if _TRACE.fullmatch(rest):
+        return Place(float(titre[1]), SIDES[sign]) if (titre := re.fullmatch(_TITRE, rest)) else None
+    if re.fullmatch(_TRACE, rest):
         return Place(0.5, SIDES[sign])
-    pluses = _PLUSES.fullmatch(rest)
+    pluses = re.fullmatch(_PLUSES, rest)
     return pluses and Place(len(pluses[1]) if pluses[1] else int(pluses[2] or pluses[3]), SIDES[sign])
 
 
@@ -180,7 +178,7 @@ def days(moment: datetime.datetime) -> float:
     return (moment.replace(tzinfo=None) - EPOCH).total_seconds() / 86_400
 
 
-def date_words(points: Iterable[float] | NDArray[Any]) -> list[str]:
+def date_words(points: Iterable[float] | np.ndarray) -> list[str]:
     """ISO dates, with the time of day if any of them has one."""
     seconds = np.round(np.asarray(points, dtype=float) * 86_400).astype("datetime64[s]")
     whole_days = (seconds == seconds.astype("datetime64[D]")).all()

@@ -1,7 +1,7 @@
 """Named columns of one length: a loaded file, or the answer to a question."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from collections import UserDict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -86,20 +86,10 @@ class Table:
         return [dict(zip(self.columns, row)) for row in zip(*(vector.cells() for vector in self.columns.values()))]
 
 
-class Deferred(Mapping[str, Table]):
-    """Tables that are slow to make and seldom read: each is made when it is first asked for."""
-
-    def __init__(self, makers: Mapping[str, Callable[[], Table]]) -> None:
-        self._makers = {name: cache(make) for name, make in makers.items()}
+class Deferred(UserDict[str, Any]):
+    """Tables that are slow to make and seldom read. Each is given as a function, and made when first asked for."""
 
     def __getitem__(self, name: str) -> Table:
-        return self._makers[name]()
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._makers
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._makers)
-
-    def __len__(self) -> int:
-        return len(self._makers)
+        if callable(self.data[name]):
+            self.data[name] = self.data[name]()
+        return self.data[name]

@@ -1,17 +1,16 @@
 """A column of numbers, yes/no values or text, any of which may be missing."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from decidelang.core.errors import DecideError
 from decidelang.core.labels import UNLABELLED, Label
 from decidelang.core.scales import Place, Scale, date_words, number_text
 
-Array = NDArray[Any]
+Array = np.ndarray[Any, np.dtype[Any]]
 Kind = Literal["number", "logical", "text"]
 Cell = float | bool | str | None
 
@@ -22,6 +21,18 @@ TOLERANCE = 1e-9
 def folded(text: str) -> str:
     """Text as it is matched when letter case and outer spaces do not count."""
     return text.strip().casefold()
+
+
+def firsts_and_places(values: Array) -> tuple[Array, Array]:
+    """The first row that has each distinct value, lowest value first; and each row's place among those values."""
+    are_codes = len(values) and MISSING <= values.min() <= values.max() <= len(values)
+    if are_codes and ((codes := values.astype(int)) == values).all():  # These need no sorting.
+        places = (np.cumsum(np.bincount(codes + 1) > 0) - 1)[codes + 1]
+    else:
+        places = np.unique(values, return_inverse=True)[1]
+    firsts = np.full(places.max(initial=-1) + 1, len(values))
+    np.minimum.at(firsts, places, np.arange(len(values)))
+    return firsts, places
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,12 +77,16 @@ class Vector:
         cells = [None if cell != cell else cell for cell in array.tolist()]
         types = set(map(type, cells)) - {type(None)}
         if any(issubclass(kind, str) for kind in types):
-            positions: dict[str, int] = {}
-            codes = [MISSING if cell is None else positions.setdefault(str(cell), len(positions)) for cell in cells]
-            return Vector("text", np.array(codes, dtype=np.int32), tuple(positions))
+            return Vector.text(None if cell is None else str(cell) for cell in cells)
         if types and types <= {bool, np.bool_}:
             return Vector("logical", np.array([MISSING if cell is None else cell for cell in cells], dtype=np.int8))
         return Vector("number", np.array(cells, dtype=np.float64))
+
+    @staticmethod
+    def text(words: Iterable[str | None]) -> "Vector":
+        positions: dict[str, int] = {}
+        codes = [MISSING if word is None else positions.setdefault(word, len(positions)) for word in words]
+        return Vector("text", np.array(codes, dtype=np.int32), tuple(positions))
 
     @staticmethod
     def dates(days: Array) -> "Vector":
@@ -91,7 +106,7 @@ class Vector:
         doubt = next((part.doubt for part in filled if part.doubt), None)
         label = Label.shared([part.label for part in filled])
         if "text" in kinds:
-            text = Vector.of([cell for part in parts for cell in part.as_text()])
+            text = _joined_text(parts)
             scale = _common_scale(filled, text.levels)
             real = frozenset().union(*(part.real for part in filled))
             text = text.on(scale) if scale and text.levels else text
@@ -122,11 +137,24 @@ class Vector:
         gap = np.array(np.nan if self.kind == "number" else MISSING, dtype=self.values.dtype)
         return replace(self, values=np.append(self.values, gap)[rows])
 
+    def distinct(self) -> "Vector":
+        """Each value that occurs, in the order of `values`."""
+        return self.take(firsts_and_places(self.values)[0])
+
+    def worded(self, words: Mapping[Any, str] | None = None) -> "Vector":
+        """As plain text, with a level for each value that occurs: as it would be typed, unless `words` has it."""
+        firsts, places = firsts_and_places(self.values)
+        cells = self.take(firsts).cells()
+        return Vector.text(None if c is None else (words or {}).get(c, cell_text(c)) for c in cells).take(places)
+
+    def among(self, words: Iterable[str]) -> Array:
+        """For text, each row's position among these words; MISSING where it is none of them."""
+        position = {word: at for at, word in enumerate(words)}
+        return np.array([*(position.get(level, MISSING) for level in self.levels), MISSING], np.int32)[self.values]
+
     def on(self, scale: Scale) -> "Vector":
         """Text on a scale. A value that is not one of the scale's words becomes missing."""
-        position = {word: at for at, word in enumerate(scale.words)}
-        codes = np.array([*(position.get(level, MISSING) for level in self.levels), MISSING], dtype=np.int32)
-        return Vector("text", codes[self.values], scale.words, scale=scale, label=self.label)
+        return Vector("text", self.among(scale.words), scale.words, scale=scale, label=self.label)
 
     def by_level(self, numbers: Array) -> Array:
         """For text, each row's number, given one for each level; NaN where missing."""
@@ -165,6 +193,14 @@ class Vector:
 
     def as_text(self) -> list[str | None]:
         return [None if cell is None else cell_text(cell) for cell in self.cells()]
+
+
+def _joined_text(parts: list[Vector]) -> Vector:
+    """The levels are joined, not the rows' words. Each part's are followed by a gap, where MISSING then leads."""
+    texts = [part if 0 < len(part.levels) <= len(part) else part.worded() for part in parts]
+    levels = Vector.text(word for text in texts for word in (*text.levels, None))
+    starts = np.cumsum([0, *(len(text.levels) + 1 for text in texts)])
+    return levels.take(np.concatenate([text.values + start for text, start in zip(texts, starts)])).worded()
 
 
 def _common_scale(parts: list[Vector], words: tuple[str, ...]) -> Scale | None:

@@ -11,23 +11,24 @@ NOT_UNDERSTOOD = 2
 MOST_ANSWERS = 200
 NO_RESULT_WORDS = frozenset({"", "na", "n/a", "indeterminate", "inconclusive", "equivocal", "invalid"})
 
+# The patterns are compiled when first used, as many runs read no words.
 _NOT = r"(?:not|non|no|nicht|niet|nao|pas|ikke|ej|inte|nie|не|un|in|on|u) ?"
 _FOUND = (
     r"po[sz][iy]t(?:iv[eoa]?|i[ev]?f|ivni|ywny|iivinen)|pos|dodatni|положительн\w+|present[e]?|vorhanden|aanwezig"
     r"|dete[ck]?t(?:ed|able|ee?|ad[oa]|avel)|nachgewiesen|nachweisbar|rilevat[oa]|aangetoond|обнаружен\w?"
     r"|rea[ck]?t?t(?:iv[eoa]?|i[e]?f)|reagente|checked|ticked|selected"
 )
-_YES = re.compile(
+_YES = (
     rf"{_FOUND}|1|\+|\+ve|[✓✔☑]|y|yes|j|ja|oui|si|sim|da|да|так|tak|ano|igen|kylla|evet|ναι"
     r"|true|wahr|waar|vrai|vero|verdade(?:i)?ro"
 )
-_NO = re.compile(
+_NO = (
     rf"{_NOT}(?:{_FOUND})|none detected|neg(?:at(?:iv[eoa]?|ie?f|ivni|ywny|iivinen))?|ujemny|отрицательн\w+"
     r"|a[bsu]sente?|afwezig|0|-|-ve|[✗✘]|n|no|non|nao|ne|nee|nein|ne[ij]|nem|nie|nu|ei|нет|не|ні|hayır|οχι"
     r"|fals[eo]|falsch|faux|onwaar"
 )
 _WHAT = r"(?:results?|data|samples?|specimens?|tests?|material|volume|quantity|answer|response|information|value)"
-_UNKNOWN = re.compile(
+_UNKNOWN = (
     r"|n/?a|\?+|unk|unkn|unknown|missing|pending|indetermin\w+|inconclusi\w+|equivocal|invalid[eoa]?|qns|tnp"
     r"|non ?diagnostic|uninterpretable|(?:un|not )(?:available|evaluable|readable|recorded|tested|answered)"
     r"|not (?:yet )?(?:done|performed|known|applicable|assessed|reported|stated|asked|measured|collected|received)"
@@ -37,18 +38,18 @@ _UNKNOWN = re.compile(
     r"|invalid|missing|pending|failed|failure|error|lost|rejected|cancell?ed|ha?emoly[sz]ed)"
     r"|unbekannt|keine angabe|wei(?:ss|ß) nicht|inconnue?|ne sait pas|desconocid[oa]|no sabe|sconosciuto|onbekend"
 )
-_NO_ANSWER = re.compile(
+_NO_ANSWER = (
     r"err(?:or)?|fail(?:ed|ure)?|void|insufficient|inadequate|unsatisfactory|undetermined|unclear|uncertain|unsure"
     r"|not sure|dk|nk|no response|(?:refus|declin)(?:ed|al)(?: to \w+)?|cancell?ed|rejected|skipped|contaminated"
     r"|ha?emoly[sz]ed|clotted|verweigert|refus"
 )
-_NOT_DONE = re.compile(
+_NOT_DONE = (
     r"untested|tnp|no (?:sample|specimen|test)|(?:\w+ )?not (?:yet"
     r" )?(?:done|performed|tested|assessed|measured|collected)"
     r"|(?:refus|declin)(?:ed|al)(?: to \w+)?|(?:test )?cancell?ed|skipped"
 )
-_SPEAKS_FOR_HEALTH = re.compile(r"(?:no|not|non|without|kein\w*|sans)\b.*|normal|healthy|well|controls?|benign|none")
-_SPEAKS_FOR_ILLNESS = re.compile(r"abnormal|diseased?|ill|sick|cases?|malignant|infected|affected")
+_SPEAKS_FOR_HEALTH = r"(?:no|not|non|without|kein\w*|sans)\b.*|normal|healthy|well|controls?|benign|none"
+_SPEAKS_FOR_ILLNESS = r"abnormal|diseased?|ill|sick|cases?|malignant|infected|affected"
 
 
 @lru_cache(maxsize=4096)
@@ -62,21 +63,21 @@ def _plain(text: str) -> str:
 
 def says_no_result(text: str) -> bool:
     """Whether it does so in any column."""
-    return bool(_UNKNOWN.fullmatch(_plain(text)))
+    return bool(re.fullmatch(_UNKNOWN, _plain(text)))
 
 
 def may_say_no_result(text: str) -> bool:
     """Words such as "failed" and "refused" do so beside yes and no, but can also be an outcome in their own right."""
-    return says_no_result(text) or bool(_NO_ANSWER.fullmatch(_plain(text)))
+    return says_no_result(text) or bool(re.fullmatch(_NO_ANSWER, _plain(text)))
 
 
 def says_not_done(text: str) -> bool:
     """Of a word for no result: whether the test was never given, as against giving no clear answer."""
-    return bool(_NOT_DONE.fullmatch(_plain(text)))
+    return bool(re.fullmatch(_NOT_DONE, _plain(text)))
 
 
 def _answer(plain: str) -> int:
-    return POSITIVE if _YES.fullmatch(plain) else NEGATIVE if _NO.fullmatch(plain) else NOT_UNDERSTOOD
+    return POSITIVE if re.fullmatch(_YES, plain) else NEGATIVE if re.fullmatch(_NO, plain) else NOT_UNDERSTOOD
 
 
 def _in_context(plain: str) -> tuple[str, int]:
@@ -93,7 +94,7 @@ def meanings(texts: Sequence[str]) -> list[int]:
     """POSITIVE, NEGATIVE, MISSING or NOT_UNDERSTOOD for each of a column's distinct values."""
     if len(texts) > MOST_ANSWERS:
         wordy = re.findall(r"\n([^\n0-9]{0,40}+)(?=\n)", "\n".join(["", *texts, ""]))
-        gaps = dict.fromkeys((text for text in wordy if _UNKNOWN.fullmatch(folded(text))), MISSING)
+        gaps = dict.fromkeys((text for text in wordy if re.fullmatch(_UNKNOWN, folded(text))), MISSING)
         return [gaps.get(text, NOT_UNDERSTOOD) for text in texts] if gaps else [NOT_UNDERSTOOD] * len(texts)
     found = [MISSING if says_no_result(text) else _answer(_plain(text)) for text in texts]
     if POSITIVE not in found and NEGATIVE not in found:
@@ -111,6 +112,6 @@ def speaks_against(label: str, code: float) -> bool:
     """Whether a value label, though it may not be plainly yes or no, makes it unsafe to take 1 for yes and 0 for no."""
     plain = _plain(label)
     said = {_answer(plain), _in_context(plain)[1]}
-    if NEGATIVE in said or _SPEAKS_FOR_HEALTH.fullmatch(plain):
+    if NEGATIVE in said or re.fullmatch(_SPEAKS_FOR_HEALTH, plain):
         return code != NEGATIVE
-    return code != POSITIVE and (POSITIVE in said or bool(_SPEAKS_FOR_ILLNESS.fullmatch(plain)))
+    return code != POSITIVE and (POSITIVE in said or bool(re.fullmatch(_SPEAKS_FOR_ILLNESS, plain)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,40 +18,39 @@ _READ: WeakKeyDictionary[Vector, Array | None] = WeakKeyDictionary()
 
 def labelled(vector: Vector) -> Vector:
     """A number column with value labels as the text of those labels; any other column as it is."""
-    if vector.kind != "number" or not vector.labels:
-        return vector
-    values, place = np.unique(vector.values, return_inverse=True)
-    words = Vector.of([None if v != v else vector.labels.get(v, cell_text(v)) for v in values.tolist()])
-    return replace(words.take(place), real=vector.real)
+    has_labels = vector.kind == "number" and vector.labels
+    return replace(vector.worded(vector.labels), real=vector.real) if has_labels else vector
 
 
 def occurring(vector: Vector) -> list[str]:
     """The distinct values of a column, as they would be typed."""
-    distinct = replace(vector, values=np.unique(vector.values[~vector.missing]))
-    return [f'"{cell}"' if isinstance(cell, str) else cell_text(cell) for cell in distinct.cells()]
+    cells = vector.distinct().cells()
+    return [f'"{cell}"' if isinstance(cell, str) else cell_text(cell) for cell in cells if cell is not None]
 
 
-def typed_list(values: Sequence[str]) -> str:
+def _typed_list(values: Sequence[str]) -> str:
     return values[0] if len(values) == 1 else f"c({', '.join(values)})"
 
 
-def level_meanings(vector: Vector) -> list[int]:
+def level_meanings(vector: Vector) -> Array:
     """What each level of a text column says. One that was declared `real` is never no result."""
-    found = meanings(vector.levels)
-    if not vector.real:
-        return found
-    return [
-        NOT_UNDERSTOOD if meaning == MISSING and folded(level) in vector.real else meaning
-        for level, meaning in zip(vector.levels, found)
-    ]
+    return _meanings(vector.levels, vector.real)
+
+
+@lru_cache(maxsize=16)
+def _meanings(levels: tuple[str, ...], real: frozenset[str]) -> Array:
+    found = np.array(meanings(levels), dtype=np.int8)
+    found[[at for at in np.flatnonzero(found == MISSING) if folded(levels[at]) in real]] = NOT_UNDERSTOOD
+    found.flags.writeable = False
+    return found
 
 
 def without_no_results(vector: Vector) -> Vector:
-    """Text with words such as "indeterminate" made missing."""
-    if vector.scale:
+    """With words such as "indeterminate" made missing."""
+    if vector.kind != "text" or vector.scale:
         return vector
-    codes = [MISSING if meaning == MISSING else code for code, meaning in enumerate(level_meanings(vector))]
-    return replace(vector, values=np.array([*codes, MISSING], dtype=np.int32)[vector.values])
+    no_result = np.append(level_meanings(vector), MISSING) == MISSING
+    return replace(vector, values=np.where(no_result[vector.values], np.int32(MISSING), vector.values))
 
 
 def try_yes_no(vector: Vector) -> Array | None:
@@ -66,7 +66,7 @@ def _as_yes_no(vector: Vector) -> Array | None:
     if vector.scale and not (vector.scale.name == "ordered" and len(vector.levels) == 2):
         return None
     if vector.kind == "text":
-        codes = np.array([*level_meanings(vector), MISSING], dtype=np.int8)
+        codes = np.append(level_meanings(vector), np.int8(MISSING))
         if vector.is_factor and codes[0] == POSITIVE:
             return None  # As yes and no it would lose the reference that was chosen for it.
         results = codes[vector.values]
@@ -76,11 +76,9 @@ def _as_yes_no(vector: Vector) -> Array | None:
             return by_label
         if any(speaks_against(label, code) for code, label in vector.labels.items()):
             return None
-    positive, negative = vector.values == 1, vector.values == 0
-    if np.count_nonzero(positive) + np.count_nonzero(negative) == len(vector):
-        return positive.view(np.int8)
-    missing = vector.missing
-    return positive.view(np.int8) - missing.view(np.int8) if (positive | negative | missing).all() else None
+    positive, missing = vector.values == 1, vector.missing
+    is_coded = (positive | missing | (vector.values == 0)).all()
+    return positive.view(np.int8) - missing.view(np.int8) if is_coded else None
 
 
 def refuse_strays(column: Vector, name: str, named: Collection[str] = ()) -> None:
@@ -89,7 +87,7 @@ def refuse_strays(column: Vector, name: str, named: Collection[str] = ()) -> Non
         return
     if column.is_factor and all(level.lstrip("-").replace(".", "", 1).isdigit() for level in column.levels):
         return
-    said = dict(zip(column.levels, level_meanings(column)))
+    said = dict(zip(column.levels, level_meanings(column).tolist()))
     if not {POSITIVE, NEGATIVE} <= set(said.values()):
         return
     rows = dict(zip(column.levels, np.bincount(column.values + 1, minlength=len(said) + 1)[1:].tolist()))
@@ -99,7 +97,7 @@ def refuse_strays(column: Vector, name: str, named: Collection[str] = ()) -> Non
     # Among initials, country codes or numbers, Y, NO or 1 is no sign of a column of answers.
     by_chance = max(map(len, yes)) < 3 and 2 * sum(rows[level] for level in others) > sum(rows.values())
     if strays and not by_chance:
-        codes, positives = typed_list(strays[:12]), typed_list([f'"{level}"' for level in (*yes, *others[:12])])
+        codes, positives = _typed_list(strays[:12]), _typed_list([f'"{level}"' for level in (*yes, *others[:12])])
         raise DecideError(
             f"{quoted(name)} holds yes and no, but also {listing(strays, most=8)}.",
             f"If that means no result, add `missing {codes}` to `load`. If it is positive, write "
@@ -116,7 +114,7 @@ def yes_no(vector: Vector, name: str, remedy: str = "") -> Array:
     vector.refuse_doubt()
     shown = labelled(vector)
     refuse_strays(shown, name)
-    values = occurring(without_no_results(shown) if shown.kind == "text" else shown)
+    values = occurring(without_no_results(shown))
     if vector.scale and vector.scale.name != "limited":
         comparison = f"{name} >= {values[len(values) // 2] if values else 'NA'}"
     elif len(values) == 1 and vector.missing.any():

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from decidelang.core.vector import MISSING, POSITIVE, Array, Vector
 from decidelang.language import operators
 from decidelang.language.coding import numbers, yes_no
 from decidelang.language.function import Function
-from decidelang.language.sweeps import MAX_CELLS, Grid, Swept, Value, free_name, lifted
+from decidelang.language.sweeps import MAX_CELLS, Grid, Swept, Value, lifted
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 
@@ -27,7 +26,8 @@ class Counting(NamedTuple):
 
 
 UNCOUNTED = Counting()
-_MOST_CORRELATED = 100
+_ROW_FOR_ROW = ("ordered", "factor", "grade", "scale", "fill_down")
+"""Functions of whole vectors that give a value for each of their rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,12 +115,20 @@ class Scope:
         by_case = self.by_case or (of_cases is not None and scope.column_named(of_cases) != self.weights.counts)
         return replace(scope, by_case=by_case and self.weights.counts is not None)
 
-    def sampling_weights(self, node: Node) -> Vector | Swept | None:
-        """Of each of an expression's values, if those are of sampled rows. A row that has none weighs nothing."""
-        column = self.weights.sampling
+    def reads_data(self, node: Node) -> bool:
+        return any(name.name == "data" or self.column_named(name) for name in nodes.names_in(node))
+
+    def weights_of(self, node: Node, column: str | None) -> Vector | Swept | None:
+        """A column's weight for each of an expression's values, if those are of loaded rows. A gap weighs nothing."""
         if column is None or self.column_named(node) == column or (twin := self._of_same_rows(node, column)) is None:
             return None
         return lifted(lambda weights: Vector.of(np.nan_to_num(numbers(weights)).clip(0)), [self.operand(twin)])
+
+    def row_weights(self, node: Node, column: str | None, of_table: bool = False) -> Array | None:
+        """As `weights_of`, as numbers; or those of the rows of a table."""
+        any_column = nodes.Member(node.span, node, nodes.Name(node.span, ""))
+        weights = self.weights_of(any_column if of_table else node, column)
+        return None if weights is None else self.settled(weights).values
 
     def _of_same_rows(self, node: Node, column: str) -> Node | None:
         """The expression that gives a column's values in the rows that this one's come from."""
@@ -132,16 +140,17 @@ class Scope:
                 of_data = any(name.name == "data" for name in nodes.names_in(node)) and node.column.name != column
                 found = of_data and column in self.result(node.target).table
                 return replace(node, column=nodes.Name(node.span, column)) if found else None
+            case nodes.Binary(operator="%in%"):
+                parts = [node.left]
+            case nodes.Conditional() if not self.by_row and isinstance(met := self._truth(node.condition), Vector):
+                parts = [node.then if met.values[0] == POSITIVE else node.otherwise]
             case nodes.Index():
                 return (target := self._of_same_rows(node.target, column)) and replace(node, target=target)
             case nodes.Call(function=nodes.Name(name="subset" | "head" | "tail"), arguments=(first, *rest)):
                 return (twin := self._of_same_rows(first, column)) and replace(node, arguments=(twin, *rest))
             case nodes.Call(function=nodes.Name(name=name)) if name in self.functions:
-                by_row = (
-                    self.functions[name].takes == "elements"
-                    or name in ("ordered", "scale")
-                    or (name == "c" and len(node.arguments) == 1)
-                )
+                is_copy = name == "c" and len(node.arguments) == 1
+                by_row = self.functions[name].takes == "elements" or name in _ROW_FOR_ROW or is_copy
                 parts = [*node.arguments, *(keyword.value for keyword in node.keywords)] if by_row else []
         return next(filter(None, (self._of_same_rows(part, column) for part in parts)), None)
 
@@ -200,14 +209,7 @@ class Scope:
 
     def _binary(self, node: nodes.Binary) -> Value:
         operator = node.operator
-        if operator in ("&", "|"):
-
-            def connect(left: Vector, right: Vector) -> Vector:
-                operators.common_length(left, right)
-                return Vector("logical", operators.connective(operator, left.values, right.values))
-
-            return lifted(connect, [self._truth(node.left), self._truth(node.right)])
-        left, right = self.operand(node.left), self.operand(node.right)
+        left, right = map(self._truth if operator in ("&", "|") else self.operand, (node.left, node.right))
         if operator in ("==", "!=", "%in%"):
             left, right = self._as_spelt(node.left, left, node.right, right)
         if operator in ("==", "!="):
@@ -248,42 +250,29 @@ class Scope:
             raise unknown("column", name, [*result.table.columns, *result.extra], node.column.span)
         return result.table.column(name)
 
-    def _correlations(self, node: nodes.Call) -> Result:
-        """`cor` of a table is `cor` of each pair of its columns of numbers."""
-        (of,), columns = node.arguments, self.result(node.arguments[0]).table.columns
-        names = [name for name, column in columns.items() if column.kind != "text"]
-        if not 1 < len(names) <= _MOST_CORRELATED:
-            problem = f"`cor` takes from 2 to the limit of {_MOST_CORRELATED} columns of numbers."
-            raise DecideError(problem, "Choose some, as in `cor(subset(data, select = c(a, b, c)))`.")
-        each = [nodes.Member(of.span, of, nodes.Name(of.span, name)) for name in names]
-        matrix = np.empty((len(names), len(names)))
-        for i, j in combinations_with_replacement(range(len(names)), 2):
-            matrix[i, j] = matrix[j, i] = self.vector(replace(node, arguments=(each[i], each[j]))).values[0]
-        return Result(Table({free_name("column", names): names, **dict(zip(names, matrix))}))
-
     def _call(self, node: nodes.Call) -> Value:
         name = node.function.name
         if name not in self.functions:
             raise unknown("function", name, self.functions, node.function.span)
-        function = self.functions[name]
-        keywords = {keyword.name: keyword.value for keyword in node.keywords}
+        function, keywords = self.functions[name], {keyword.name: keyword.value for keyword in node.keywords}
+        if function.of_table and len(node.arguments) == 1 and "y" not in keywords:
+            function = function.of_table
+        bound = function.check_arguments(node.arguments, keywords)
         if function.takes == "syntax":
-            bound = function.check_arguments(node.arguments, keywords)
             return function.function(self, *bound.args, **bound.kwargs)
-
-        if name == "cor" and len(node.arguments) == 1 and "y" not in keywords:
-            return self._correlations(node)
 
         def apply(*values: Vector) -> Vector:
             given, named = values[: len(node.arguments)], values[len(node.arguments) :]
             bound = function.check_arguments(given, dict(zip(keywords, named)))
             weights = {"weights": numbers(named[-1])} if len(named) > len(keywords) else {}
-            return Vector.of(function.function(*bound.args, **bound.kwargs, **weights))
+            if function.takes == "elements":
+                operators.common_length(*values)
+            with np.errstate(all="ignore"):
+                return Vector.of(function.function(*bound.args, **bound.kwargs, **weights))
 
-        function.check_arguments(node.arguments, keywords)
         arguments = [*node.arguments, *keywords.values()]
         scope = self.for_summaries(next(iter(arguments), None)) if function.takes == "summary" else self
         operands = [scope.operand(argument) for argument in arguments]
-        if function.is_weighted and (weights := scope.sampling_weights(keywords.get("x", arguments[0]))) is not None:
-            operands.append(weights)
+        weights = scope.weights_of(bound.arguments["x"], scope.weights.sampling) if function.is_weighted else None
+        operands += [] if weights is None else [weights]
         return lifted(apply, operands) if function.takes == "elements" else scope.whole(apply, operands)

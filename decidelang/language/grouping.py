@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from decidelang.core.vector import MISSING, POSITIVE, Array, Vector
+from decidelang.core.vector import MISSING, POSITIVE, Array, Vector, firsts_and_places
 from decidelang.language.operators import compare
 
 
 def ranks(column: Vector) -> Array:
     """Each row's place among the column's values in order, from 0; MISSING where it has none."""
     known, codes = ~column.missing, np.full(len(column), MISSING)
-    values, places = _distinct(column.values[known])
+    firsts, places = firsts_and_places(column.values[known])
+    values = column.values[known][firsts]
     if column.kind == "number" and len(values) > 1 and (values != values.round()).any():
         tied = compare("==", Vector.of(values[1:]), Vector.of(values[:-1])).values == POSITIVE
         places = np.r_[0, np.cumsum(~tied)][places]
@@ -26,23 +27,13 @@ def crossed(codes: Sequence[Array]) -> tuple[Array, Array]:
     rows = np.flatnonzero(np.all([one != MISSING for one in codes], axis=0))
     groups = np.zeros(len(rows), dtype=np.int64)
     for one in codes:
-        _, groups = _distinct(groups * (int(one.max(initial=0)) + 1) + one[rows])
-    firsts = np.full(groups.max(initial=-1) + 1, len(codes[0]))
-    np.minimum.at(firsts, groups, rows)
+        firsts, groups = firsts_and_places(groups * (int(one.max(initial=0)) + 1) + one[rows])
     every = np.full(len(codes[0]), MISSING)
     every[rows] = groups
-    return every, firsts
-
-
-def _distinct(values: Array) -> tuple[Array, Array]:
-    """The distinct values in order, and each value's place among them. Small whole numbers need no sorting."""
-    if not len(values) or not 0 <= values.min() <= values.max() <= len(values) or (values != values.astype(int)).any():
-        return np.unique(values, return_inverse=True)
-    occurs = np.bincount(whole := values.astype(int)) > 0
-    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1)[whole]
+    return every, rows[firsts]
 
 
 def is_id(column: Vector) -> bool:
     """Whether it gives each row a word or whole number of its own."""
-    values = column.values
-    return not column.missing.any() and bool((values == values.round()).all()) and len(np.unique(values)) == len(values)
+    values = np.sort(column.values)
+    return not column.missing.any() and bool((values == values.round()).all() and (values[1:] != values[:-1]).all())

@@ -1,6 +1,6 @@
 """R's operators on vectors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
@@ -26,14 +26,9 @@ from decidelang.language.ordering import as_pluses, as_written, date_arithmetic,
 from decidelang.language.sweeps import MAX_CELLS
 from decidelang.stats.arithmetic import equal
 
-ARITHMETIC: dict[str, Callable[..., Array]] = {
-    "+": np.add,
-    "-": np.subtract,
-    "*": np.multiply,
-    "/": np.divide,
-    "^": np.power,
-}
+ARITHMETIC: dict[str, np.ufunc] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+_OTHER_ENCODINGS = ("cp1251", "cp1250", "cp1253", "cp1254", "cp1257", "mac_roman", "koi8_r")
 
 
 def common_length(*vectors: Vector) -> int:
@@ -97,6 +92,11 @@ def negated(codes: Array) -> Array:
     return np.where(codes == MISSING, codes, 1 - codes)
 
 
+def connected(operator: str, left: Vector, right: Vector) -> Vector:
+    common_length(left, right)
+    return Vector("logical", connective(operator, left.values, right.values))
+
+
 def compare_numbers(operator: str, left: Array, right: Array) -> Array:
     same = equal(left, right)
     if operator in ("==", "!="):
@@ -120,7 +120,7 @@ def compare(operator: str, left: Vector, right: Vector) -> Vector:
             f"Text has no order, so `{operator}` cannot compare it.",
             'Use `==`, `!=` or `%in%`, or give it an order, as in `ordered(x, c("low", "mid", "high"))`.',
         )
-    return logical((left.values == _in_levels_of(left, right)) == (operator == "=="), left.missing | right.missing)
+    return logical((left.values == right.among(left.levels)) == (operator == "=="), left.missing | right.missing)
 
 
 def _refuse_doubts(operator: str, left: Vector, right: Vector) -> None:
@@ -159,24 +159,20 @@ def member(left: Vector, right: Vector) -> Vector:
     if left.scale:
         levels = replace(left, values=np.append(np.arange(len(left.levels)), MISSING))
         codes = np.full(len(levels), NEGATIVE, dtype=np.int8)
-        for at in np.flatnonzero(~right.missing).tolist():
-            codes = connective("|", codes, compare("==", levels, right.take(slice(at, at + 1))).values)
+        known = right.take(~right.missing).distinct()
+        for at in range(len(known)):
+            codes = connective("|", codes, compare("==", levels, known.take(slice(at, at + 1))).values)
         codes[-1] = POSITIVE if right.missing.any() else MISSING
         return Vector("logical", codes[left.values])
     _refuse_doubts("%in%", left, right)
     left, right = _alike(left, right)
     if left.kind == "text":
-        found = np.isin(left.values, _in_levels_of(left, right))
+        found = np.isin(left.values, right.among(left.levels))
     else:
         values, choices = left.floats(), np.append(np.sort(right.floats()), np.nan)
         place = np.searchsorted(choices, values)
         found = equal(values, choices[place]) | equal(values, choices[place - 1])
     return logical(found | left.missing) if right.missing.any() else logical(found, left.missing)
-
-
-def _in_levels_of(left: Vector, right: Vector) -> Array:
-    code = {level: place for place, level in enumerate(left.levels)}
-    return np.array([*(code.get(level, -2) for level in right.levels), -2])[right.values]
 
 
 def _alike(left: Vector, right: Vector) -> tuple[Vector, Vector]:
@@ -187,9 +183,9 @@ def _alike(left: Vector, right: Vector) -> tuple[Vector, Vector]:
         right, left = _alike(right, left)
         return left, right
     if right.labels or (len(right) and right.missing.all()):
-        return left, labelled(right) if right.labels else Vector("text", np.full(len(right), MISSING))
+        return left, right.worded(right.labels)
     try:
-        return Vector("number", np.array([*map(float, left.levels), np.nan])[left.values]), right
+        return Vector("number", left.by_level(np.array([*map(float, left.levels)]))), right
     except ValueError:
         return Vector("number", numbers(left, "One side of the comparison")), right
 
@@ -206,12 +202,34 @@ def as_spelt_in(column: Vector, name: str, wanted: Vector, elsewhere: Vector | N
     if column.kind != "text":
         results = try_yes_no(wanted) if try_yes_no(column) is not None else None
         return column, wanted if results is None else Vector("logical", results)
+    by_meaning = try_yes_no(column) is not None and (meant := try_yes_no(wanted)) is not None and MISSING not in meant
     fitted_on = labelled(elsewhere).levels if elsewhere else ()
+    spellings = _spellings(column, name, wanted.levels, fitted_on, by_meaning)
+    if by_meaning:
+        return Vector("logical", yes_no(column, name)), Vector("logical", yes_no(wanted, name))
+    wanted = wanted.worded(spellings)
+    levels = replace(column, values=np.arange(len(column.levels)))
+    said, is_wanted = level_meanings(column), levels.among(wanted.levels) != MISSING
+    asked = set(said[is_wanted].tolist())
+    if answers := asked & {POSITIVE, NEGATIVE}:
+        refuse_strays(column, as_code(name), wanted.levels)
+        if len(answers) == 1 and POSITIVE in said and NEGATIVE in said:
+            alike = said == answers.pop()
+            codes = np.where(alike, np.argmax(alike & is_wanted), levels.values)
+            column = replace(column, values=np.append(codes, MISSING)[column.values])
+    return column if MISSING in asked else without_no_results(column), wanted
+
+
+def _spellings(
+    column: Vector, name: str, values: Collection[str], fitted_on: Collection[str], by_meaning: bool
+) -> dict[str, str]:
+    """The column's spelling of each value that it has, but not as typed."""
+    if not (strangers := set(values).difference(column.levels)):
+        return {}
     key = str.strip if column.cased else matching([*column.levels, *fitted_on])
     spelling, earlier = {key(level): level for level in column.levels}, set(map(key, fitted_on))
-    by_meaning = try_yes_no(column) is not None and (meant := try_yes_no(wanted)) is not None and MISSING not in meant
     recoded = not by_meaning and not all(map(says_no_result, spelling.keys() - earlier))
-    for value in wanted.levels:
+    for value in values:
         if key(value) not in spelling and (recoded or key(value) not in earlier):
             column.refuse_doubt()
             _refuse_garbled(column, name, value)
@@ -220,25 +238,12 @@ def as_spelt_in(column: Vector, name: str, wanted: Vector, elsewhere: Vector | N
             raise DecideError(
                 f'"{value}" never occurs in `{name}`.', f'Did you mean "{match}"? {remedy}' if match else remedy
             )
-    if by_meaning:
-        return Vector("logical", yes_no(column, name)), Vector("logical", yes_no(wanted, name))
-    respelt = [None if v is None else v if v in column.levels else spelling.get(key(v), v) for v in wanted.as_text()]
-    said = dict(zip(column.levels, level_meanings(column)))
-    asked = {said.get(value) for value in respelt if value is not None}
-    if answers := asked & {POSITIVE, NEGATIVE}:
-        refuse_strays(column, as_code(name), [value for value in respelt if value is not None])
-        if len(answers) == 1 and {POSITIVE, NEGATIVE} <= set(said.values()):
-            chosen = next(at for at, level in enumerate(column.levels) if level in respelt and said[level] in answers)
-            codes = [chosen if said[level] in answers else at for at, level in enumerate(column.levels)]
-            column = replace(column, values=np.array([*codes, MISSING])[column.values])
-    return column if MISSING in asked else without_no_results(column), Vector.of(respelt)
+    return {value: spelling.get(key(value), value) for value in strangers}
 
 
 def _refuse_garbled(column: Vector, name: str, value: str) -> None:
     """Where the value is there after all, in a file that was taken to be Western European and is not."""
-    for encoding in (
-        () if value.isascii() else ("cp1251", "cp1250", "cp1253", "cp1254", "cp1257", "mac_roman", "koi8_r")
-    ):
+    for encoding in () if value.isascii() else _OTHER_ENCODINGS:
         for level in column.levels[:1000]:
             if level.encode("cp1252", "replace").decode(encoding, "replace").casefold() == value.casefold():
                 problem = f'"{value}" never occurs in `{name}`, but "{level}" does: the file is in another encoding.'
@@ -250,7 +255,7 @@ def comparable_text(column: Vector, other: Vector | None = None) -> Vector:
     if column.kind != "text" or column.scale:
         return column
     key = matching_in(column, *([] if other is None else [other]))
-    return Vector.of([*map(key, column.levels), None]).take(without_no_results(column).values)
+    return Vector.text([*map(key, column.levels), None]).take(without_no_results(column).values)
 
 
 def sequence(left: Vector, right: Vector) -> Vector:
@@ -264,37 +269,41 @@ def sequence(left: Vector, right: Vector) -> Vector:
 def choose(condition: Vector, then: Vector, otherwise: Vector) -> Vector:
     length = common_length(condition, then, otherwise)
     codes, rows = np.broadcast_to(yes_no(condition, "The condition"), length), np.arange(length)
-    pool = Vector.joined([then, otherwise, Vector("logical", np.array([MISSING], dtype=np.int8))])
-    picks = [rows % max(len(then), 1), len(then) + rows % max(len(otherwise), 1)]
-    chosen = pool.take(np.select([codes == POSITIVE, codes == NEGATIVE], picks, len(pool) - 1))
+    yes, no = (0 if len(side) == 1 else rows for side in (then, otherwise))
+    picks = np.where(codes == MISSING, MISSING, np.where(codes == POSITIVE, yes, len(then) + no))
+    chosen = Vector.joined([then, otherwise]).looked_up(picks)
     if chosen.suspects and not np.isin(chosen.values, chosen.suspects).any():
         return replace(chosen, doubt=None, suspects=())
     return chosen
 
 
 def index(target: Vector, which: Vector) -> Vector:
+    return target.take(rows_picked(which, len(target)))
+
+
+def rows_picked(which: Vector, length: int) -> Array:
+    """By conditions, by positions to keep, or by negative ones to drop."""
     if which.kind == "logical":
-        if len(which) not in (1, len(target)):
-            raise DecideError(
-                f"{len(which):,} conditions cannot pick from {len(target):,} values.", "Give one for each."
-            )
-        return target.take(np.broadcast_to(which.values == POSITIVE, len(target)))
+        if len(which) not in (1, length):
+            raise DecideError(f"{len(which):,} conditions cannot pick from {length:,} values.", "Give one for each.")
+        return np.flatnonzero(np.broadcast_to(which.values == POSITIVE, length))
     positions = numbers(which, "The position")
-    outside = ~((np.abs(positions) >= 1) & (np.abs(positions) <= len(target)) & (positions == np.round(positions)))
+    outside = ~((np.abs(positions) >= 1) & (np.abs(positions) <= length) & (positions == np.round(positions)))
     if outside.any():
         raise DecideError(
-            f"There is no position {positions[outside][0]:g} among {len(target):,} values.", "Positions count from 1."
+            f"There is no position {positions[outside][0]:g} among {length:,} values.", "Positions count from 1."
         )
     if (positions > 0).all():
-        return target.take(positions.astype(int) - 1)
+        return positions.astype(int) - 1
     if (positions > 0).any():
         raise DecideError("Positions to keep and to drop cannot be mixed.", "Make them all positive or all negative.")
-    return target.take(np.delete(np.arange(len(target)), -positions.astype(int) - 1))
+    return np.delete(np.arange(length), -positions.astype(int) - 1)
 
 
 BINARY: dict[str, Callable[[Vector, Vector], Vector]] = {
     **{operator: partial(arithmetic, operator) for operator in ARITHMETIC},
     **{operator: partial(compare, operator) for operator in COMPARISONS},
+    **{operator: partial(connected, operator) for operator in "&|"},
     "%in%": member,
     ":": sequence,
 }

@@ -45,12 +45,11 @@ def placed(vector: Vector, scale: Scale) -> tuple[Array, Array]:
                 "A number is not a date.",
                 'Write a date in quotes: "2024-04-01". To a spreadsheet\'s day numbers, add "1899-12-30".',
             )
-        vector = Vector.of(vector.as_text())
+        vector = vector.worded()
     own = vector.scale
     if own is None or not (own is scale or own.name == scale.name != "ordered"):
-        vector = without_no_results(vector)
-        used = set(np.unique(vector.values).tolist())
-        places = [_place(word, scale) if at in used else Place(np.nan) for at, word in enumerate(vector.levels)]
+        vector = without_no_results(vector).worded()
+        places = [_place(word, scale) for word in vector.levels]
         own = replace(scale, points=np.array([p.point for p in places]), sides=np.array([p.side for p in places]))
     return vector.by_level(own.points), vector.by_level(own.sides)
 

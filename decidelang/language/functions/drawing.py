@@ -14,9 +14,13 @@ from decidelang.language.coding import numbers
 from decidelang.language.expressions import Scope
 from decidelang.language.function import function
 from decidelang.language.functions.vectors import whole_number
+from decidelang.render.pictures import picture_text
+from decidelang.render.pictures.lettering import line
+from decidelang.render.pictures.shapes import Axis, Chart, Picture, Series
 from decidelang.syntax.nodes import Member, Node
 
 _MOST_BARS, _MOST_POINTS = 200, 5000
+Looks = dict[str, Node]
 
 
 def _values(scope: Scope, node: Node) -> tuple[Array, str]:
@@ -26,31 +30,16 @@ def _values(scope: Scope, node: Node) -> tuple[Array, str]:
         return numbers(vector), vector.label.heading(node.column.name if isinstance(node, Member) else node.span.text)
 
 
-def _drawn(
-    scope: Scope,
-    table: Table,
-    x: Array,
-    y: Array,
-    joined: bool,
-    words: dict[str, str],
-    left_out: int,
-    looks: dict[str, Node],
-) -> Result:
-    from decidelang.render.pictures import picture_text
-    from decidelang.render.pictures.lettering import line
-    from decidelang.render.pictures.shapes import Axis, Chart, Picture, Series
-
-    words = words | {
-        name: line(str(scope.vector(node).as_text()[0]))
-        for name, node in looks.items()
-        if name in words and len(scope.vector(node))
-    }
-    caption = [f"Left out for having no value: {counted(left_out, 'case')}."] if left_out else []
-    caption += ["Sampling weights are not used."] if scope.weights.sampling else []
-    caption += [f"{len(x):,} of the {len(table):,} points are drawn."] if not joined and len(x) < len(table) else []
-    chart = Chart(Axis(words["xlab"]), Axis(words["ylab"]), [Series("", x, y, joined)])
-    whole = Result(table, pictures=lambda _: {"chart": lambda: Picture(words["main"], [chart], caption)})
+def _drawn(scope: Scope, table: Table, series: Series, words: dict[str, str], said: list[str], looks: Looks) -> Result:
+    given = {name: scope.vector(node).as_text() for name, node in looks.items() if name in words}
+    words = words | {name: line(str(texts[0])) for name, texts in given.items() if texts}
+    chart = Chart(Axis(words["xlab"]), Axis(words["ylab"]), [series])
+    whole = Result(table, pictures=lambda _: {"chart": lambda: Picture(words["main"], [chart], said)})
     return replace(whole, views=(), blocks=[picture_text(whole)], drawn=whole)
+
+
+def _left_out(cases: int) -> list[str]:
+    return [f"Left out for having no value: {counted(cases, 'case')}."] if cases else []
 
 
 def _round_breaks(low: float, high: float, bars: int) -> Array:
@@ -64,7 +53,10 @@ def _round_breaks(low: float, high: float, bars: int) -> Array:
 
 @function("hist", "syntax", "hist(c(1, 2, 2, 3, 3, 3, 4, 9))")
 def hist(scope: Scope, x: Node, breaks: Node | None = None, **looks: Node) -> Result:
-    """A histogram with about so many `breaks`, or else Sturges' number. Kept with `<-`, it is a table of the bars."""
+    """A histogram with about so many `breaks`, or else Sturges' number. Kept with `<-`, it is a table of the bars.
+
+    Under `sampling`, a bar's count is its total weight.
+    """
     every, name = _values(scope, x)
     if not len(values := every[np.isfinite(every)]):
         raise DecideError("There is no value to draw.", "Check the column with `summary(data)`.", x.span)
@@ -73,13 +65,13 @@ def hist(scope: Scope, x: Node, breaks: Node | None = None, **looks: Node) -> Re
         raise DecideError(f"`breaks` cannot be {bars:,}.", f"Give from 1 to the limit of {_MOST_BARS}.")
     edges = _round_breaks(float(values.min()), float(values.max()), bars)
     bar = np.searchsorted(edges + 1e-7 * (edges[1] - edges[0]), values).clip(1, len(edges) - 1) - 1
-    counts = np.bincount(bar, minlength=len(edges) - 1)
+    weights = scope.for_summaries(x).row_weights(x, scope.weights.sampling)
+    counts = np.bincount(bar, None if weights is None else weights[np.isfinite(every)], len(edges) - 1)
     table = Table({"above": edges[:-1], "up_to": edges[1:], "count": counts})
     across = np.column_stack([edges[:-1], edges[:-1], edges[1:], edges[1:]]).ravel()
     words = {"main": f"Histogram of {name}", "xlab": name, "ylab": "Frequency"}
-    return _drawn(
-        scope, table, across, np.outer(counts, [0.0, 1, 1, 0]).ravel(), True, words, len(every) - len(values), looks
-    )
+    outline = Series("", across, np.outer(counts, [0.0, 1, 1, 0]).ravel(), True)
+    return _drawn(scope, table, outline, words, _left_out(len(every) - len(values)), looks)
 
 
 @function("plot", "syntax", "plot(1:5, c(2, 4, 5, 4, 7))")
@@ -94,4 +86,6 @@ def scatter(scope: Scope, x: Node, y: Node, **looks: Node) -> Result:
     some = known[:: math.ceil(len(known) / _MOST_POINTS)]
     words = {"main": f"{y_name} against {x_name}", "xlab": x_name, "ylab": y_name}
     table = Table({"x": across[known], "y": up[known]})
-    return _drawn(scope, table, across[some], up[some], False, words, len(up) - len(known), looks)
+    said = _left_out(len(up) - len(known)) + (["Sampling weights are not used."] if scope.weights.sampling else [])
+    said += [f"{len(some):,} of the {len(known):,} points are drawn."] if len(some) < len(known) else []
+    return _drawn(scope, table, Series("", across[some], up[some], False), words, said, looks)

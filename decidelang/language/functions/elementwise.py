@@ -8,30 +8,23 @@ from decidelang.core.errors import DecideError
 from decidelang.core.vector import TOLERANCE, Array, Vector
 from decidelang.language.coding import numbers, without_no_results
 from decidelang.language.function import Function, function
-from decidelang.language.operators import choose, common_length, logical
+from decidelang.language.operators import choose, logical
 
 
 def _of_one(name: str, compute: Callable[[Array], Array], doc: str, example: str) -> Function:
-    def body(x: Vector) -> Array:
-        with np.errstate(all="ignore"):
-            return compute(numbers(x))
-
-    body.__doc__ = doc
-    return function(name, "elements", example)(body)
+    return function(name, "elements", example, doc)(lambda x: compute(numbers(x)))
 
 
 def _across(name: str, compute: Callable[[Array], Array], doc: str, fewest: int = 1) -> Function:
     example = f"{name}(c(1, 5), c(3, 2))"
 
-    def body(*columns: Vector) -> Array:
+    @function(name, "elements", example, f"{doc} across the arguments, row by row; NA where any of them is.")
+    def across(*columns: Vector) -> Array:
         if len(columns) < fewest:
             raise DecideError(f"`{name}` needs at least {fewest} columns or vectors.", f"Write it as `{example}`.")
-        length = common_length(*columns)
-        with np.errstate(all="ignore"):
-            return compute(np.stack([np.broadcast_to(numbers(column), length) for column in columns]))
+        return compute(np.stack(np.broadcast_arrays(*map(numbers, columns))))
 
-    body.__doc__ = f"{doc} across the arguments, row by row; NA where any of them is."
-    return function(name, "elements", example)(body)
+    return across
 
 
 absolute = _of_one("abs", np.abs, "The size of each number, without its sign.", "abs(-.3)")
@@ -53,45 +46,36 @@ row_sd = _across("row_sd", lambda rows: rows.std(0, ddof=1), "The standard devia
 @function("log", "elements", "log(100, base = 10)")
 def log(x: Vector, base: Vector | None = None) -> Array:
     """The natural logarithm, or the logarithm to `base`; NA for a negative number."""
-    with np.errstate(all="ignore"):
-        if base is None:
-            return np.log(numbers(x))
-        common_length(x, base)
-        return np.log10(numbers(x)) / np.log10(numbers(base))
+    return np.log(numbers(x)) if base is None else np.log10(numbers(x)) / np.log10(numbers(base))
 
 
-def _of_distribution(name: str, special: str, doc: str, example: str) -> Function:
-    """R's `p` and `q` functions, from the standard distribution's function in scipy.special."""
+@function("pnorm", "elements", "pnorm(1.96)")
+def pnorm(x: Vector, mean: Vector | int = 0, sd: Vector | int = 1) -> Array:
+    """The share of a normal distribution below each number."""
+    from scipy.special import ndtr
 
-    def body(x: Vector, mean: Vector | int = 0, sd: Vector | int = 1) -> Array:
-        import scipy.special
-
-        common_length(x, Vector.of(mean), Vector.of(sd))
-        standard, centre, spread = getattr(scipy.special, special), numbers(Vector.of(mean)), numbers(Vector.of(sd))
-        spread = np.where(spread < 0, np.nan, spread)
-        with np.errstate(all="ignore"):
-            if name.startswith("p"):
-                return standard((numbers(x) - centre) / spread)
-            return centre + spread * standard(numbers(x))
-
-    body.__doc__ = doc
-    return function(name, "elements", example)(body)
+    return ndtr((numbers(x) - numbers(Vector.of(mean))) / _spread(sd))
 
 
-pnorm = _of_distribution("pnorm", "ndtr", "The share of a normal distribution below each number.", "pnorm(1.96)")
-qnorm = _of_distribution(
-    "qnorm", "ndtri", "The number with each share of a normal distribution below it.", "qnorm(.975)"
-)
+@function("qnorm", "elements", "qnorm(.975)")
+def qnorm(x: Vector, mean: Vector | int = 0, sd: Vector | int = 1) -> Array:
+    """The number with each share of a normal distribution below it."""
+    from scipy.special import ndtri
+
+    return numbers(Vector.of(mean)) + _spread(sd) * ndtri(numbers(x))
+
+
+def _spread(sd: Vector | int) -> Array:
+    spread = numbers(Vector.of(sd))
+    return np.where(spread < 0, np.nan, spread)
 
 
 @function("round", "elements", "round(.28739, 2)")
 def rounded(x: Vector, digits: Vector | int = 0) -> Array:
     """Each number to `digits` decimals; a half goes to the even neighbour, as in R."""
-    common_length(x, Vector.of(digits))
-    with np.errstate(all="ignore"):
-        scale = 10.0 ** np.clip(np.trunc(numbers(Vector.of(digits))), -300, 300)
-        scaled = numbers(x) * scale
-        return np.where(np.abs(scaled) > 1e15, numbers(x), np.round(scaled) / scale)
+    scale = 10.0 ** np.clip(np.trunc(numbers(Vector.of(digits))), -300, 300)
+    scaled = numbers(x) * scale
+    return np.where(np.abs(scaled) > 1e15, numbers(x), np.round(scaled) / scale)
 
 
 @function("ifelse", "elements", 'ifelse(c(.2, .8) > .5, "high", "low")')
@@ -117,14 +101,12 @@ def at_limit(x: Vector) -> Array:
 @function("is.na", "elements", "is.na(c(1, NA))")
 def is_na(x: Vector) -> Array:
     """TRUE where a value is missing, or is a word for no result such as "indeterminate"."""
-    return (without_no_results(x) if x.kind == "text" else x).missing
+    return without_no_results(x).missing
 
 
 @function("near", "elements", "near(.784, .78, tol = .01)")
 def near(a: Vector, b: Vector, tol: Vector | float = TOLERANCE) -> Vector:
     """TRUE where `a` and `b` differ by no more than `tol`."""
-    common_length(a, b, Vector.of(tol))
     left, right, allowed = numbers(a), numbers(b), numbers(Vector.of(tol))
-    with np.errstate(all="ignore"):
-        close = (left == right) | (np.abs(left - right) <= allowed * (1 + TOLERANCE))
+    close = (left == right) | (np.abs(left - right) <= allowed * (1 + TOLERANCE))
     return logical(close, np.isnan(left) | np.isnan(right))

@@ -2,16 +2,23 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from decidelang.core.errors import DecideError
+from decidelang.core.result import Result
+from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector
 from decidelang.language.coding import numbers, yes_no
+from decidelang.language.expressions import Scope
 from decidelang.language.function import Function, function
 from decidelang.language.operators import logical
+from decidelang.language.sweeps import free_name
+from decidelang.syntax.nodes import Node
 
+_MOST_CORRELATED = 100
 _BY_RANK = {"min": 0, "median": 0.5, "max": 1}
 _WEIGHTED = "Columns are weighted by any `sampling`."
 _NA_RM = "It is NA if any value is missing, unless `na.rm = TRUE`."
@@ -53,10 +60,10 @@ def _variance(values: Array, weights: Array | None) -> float:
 
 
 def _used(values: Array, weights: Array | None, na_rm: Vector | bool) -> tuple[Array, Array | None]:
-    """Without any cases, along the last axis, that weigh nothing or are to be left out for a gap."""
-    used = ~np.isnan(np.atleast_2d(values)).any(0) | (not _is_true(na_rm))
+    """Without any cases that weigh nothing or are to be left out for a gap."""
+    used = ~np.isnan(values) | (not _is_true(na_rm))
     used &= True if weights is None else weights > 0
-    return values[..., used], None if weights is None else weights[used]
+    return values[used], None if weights is None else weights[used]
 
 
 def _summary(name: str, compute: Callable[..., Any], doc: str, fewest: int = 1, pools: bool = False) -> Function:
@@ -66,8 +73,7 @@ def _summary(name: str, compute: Callable[..., Any], doc: str, fewest: int = 1, 
         if name in _BY_RANK and any(vector.scale for vector in vectors) and (whole := Vector.joined(vectors)).scale:
             return _by_rank(whole, _BY_RANK[name], _is_true(na_rm), weights)
         values, weights = _used(np.concatenate([np.zeros(0), *map(numbers, vectors)]), weights, na_rm)
-        with np.errstate(all="ignore"):
-            return np.nan if len(values) < fewest else float(compute(values) if pools else compute(values, weights))
+        return np.nan if len(values) < fewest else float(compute(values) if pools else compute(values, weights))
 
     def of_one(x: Vector, *, na_rm: Vector | bool = False, weights: Array | None = None) -> float | Vector:
         return summarise([x], na_rm, weights)
@@ -75,8 +81,8 @@ def _summary(name: str, compute: Callable[..., Any], doc: str, fewest: int = 1, 
     def of_many(*x: Vector, na_rm: Vector | bool = False) -> float | Vector:
         return summarise(list(x), na_rm)
 
-    of_one.__doc__, of_many.__doc__ = f"{doc}\n\n{_NA_RM} {_WEIGHTED}", f"{doc}\n\n{_NA_RM}"
-    return function(name, "summary", f"{name}(c(2, 4, 9))")(of_many if pools else of_one)
+    doc = f"{doc}\n\n{_NA_RM}" if pools else f"{doc}\n\n{_NA_RM} {_WEIGHTED}"
+    return function(name, "summary", f"{name}(c(2, 4, 9))", doc)(of_many if pools else of_one)
 
 
 total = _summary("sum", np.sum, "The sum; of yes/no values, how many are TRUE.", fewest=0, pools=True)
@@ -105,8 +111,24 @@ def quantile(
     wanted = np.linspace(0, 1, 5) if probs is None else numbers(probs)
     if not ((wanted >= 0) & (wanted <= 1)).all():
         raise DecideError("`probs` must lie between 0 and 1.", "Write the 90th percentile as `.9` or `90%`.")
-    with np.errstate(all="ignore"):
-        return weighted_quantile(values, wanted, weights)
+    return weighted_quantile(values, wanted, weights)
+
+
+@np.errstate(all="ignore")
+def _correlations(columns: list[Vector], na_rm: Vector | bool, weights: Array | None) -> Array:
+    """Of each pair of columns, from sums over the rows in which both are known."""
+    values = np.stack([numbers(column) for column in columns])
+    if weights is not None:
+        values, weights = values[:, weights > 0], weights[weights > 0]
+    known, spoilt = np.isfinite(values), (np.isinf(values) if _is_true(na_rm) else ~np.isfinite(values))
+    values -= values.sum(1, where=known, keepdims=True) / known.sum(1, keepdims=True)
+    values[~known] = 0
+    counted = known * (1.0 if weights is None else weights)
+    total, sums, squares = counted @ known.T, values @ counted.T, values**2 @ counted.T
+    covariance = (values * counted) @ values.T - sums * sums.T / total
+    variance = squares - sums**2 / total
+    spread = np.sqrt(np.where((variance > 1e-12 * squares) & ~spoilt.any(1)[:, None], variance, np.nan))
+    return (covariance / (spread * spread.T)).clip(-1, 1)
 
 
 @function("cor", "summary", "cor(c(1, 2, 3, 4), c(1, 3, 2, 4))")
@@ -117,12 +139,21 @@ def cor(x: Vector, y: Vector, *, na_rm: Vector | bool = False, weights: Array | 
     """
     if len(x) != len(y):
         raise DecideError(f"Lengths {len(x):,} and {len(y):,} do not match.", "`cor` needs values in pairs.")
-    pairs, weights = _used(np.stack([numbers(x), numbers(y)]), weights, na_rm)
-    with np.errstate(all="ignore"):
-        if pairs.shape[1] < 2 or not np.ptp(pairs, axis=1).all():
-            return np.nan
-        covariance = np.cov(pairs, aweights=weights)
-        return float(np.clip(covariance[0, 1] / np.sqrt(covariance.diagonal()).prod(), -1, 1))
+    return _correlations([x, y], na_rm, weights)[0, 1]
+
+
+def _of_table(scope: Scope, x: Node, *, na_rm: Node | None = None) -> Result:
+    of_cases = scope.for_summaries(x)
+    columns = {name: each for name, each in of_cases.result(x).table.columns.items() if each.kind != "text"}
+    if not 1 < len(columns) <= _MOST_CORRELATED:
+        problem = f"`cor` takes from 2 to the limit of {_MOST_CORRELATED} columns of numbers."
+        raise DecideError(problem, "Choose some, as in `cor(subset(data, select = c(a, b, c)))`.")
+    weights = of_cases.row_weights(x, scope.weights.sampling, of_table=True)
+    matrix = _correlations([*columns.values()], na_rm is not None and scope.vector(na_rm), weights)
+    return Result(Table({free_name("column", columns): [*columns], **dict(zip(columns, matrix))}))
+
+
+cor = replace(cor, of_table=Function(_of_table, "cor", takes="syntax"))
 
 
 @function("all", "summary", "all(c(.8, .9) > .5)")

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from decidelang.accuracy.formulas.encoding import grade_numbers
 from decidelang.core.errors import DecideError
 from decidelang.core.scales import Scale, ScaleName, place_by_rule
 from decidelang.core.spelling import matching
-from decidelang.core.vector import MISSING, POSITIVE, TOLERANCE, Array, Vector, folded
+from decidelang.core.vector import MISSING, POSITIVE, TOLERANCE, Array, Vector, firsts_and_places, folded
 from decidelang.core.words import listing
 from decidelang.language.coding import labelled, occurring, says_nothing_new, without_no_results, yes_no
 from decidelang.language.function import function
+from decidelang.language.grouping import ranks
 from decidelang.language.operators import check_length, comparable_text, one_number, sequence
 
 
@@ -67,9 +67,10 @@ def _tidied(values: Array) -> Array:
 def rep(x: Vector, times: Vector) -> Vector:
     """`x` repeated; with one count for each value, each value that many times."""
     if len(times) == len(x) > 1:
-        counts = [whole_number(times.take(slice(place, place + 1)), "`times`") for place in range(len(times))]
-        check_length(sum(counts))
-        return x.take(np.repeat(np.arange(len(x)), counts))
+        for row in np.sort(firsts_and_places(times.values)[0]):
+            whole_number(times.take(slice(row, row + 1)), "`times`")
+        check_length(times.values.sum())
+        return x.take(np.repeat(np.arange(len(x)), times.values.astype(int)))
     count = whole_number(times, "`times`")
     check_length(len(x) * count)
     return x.take(np.tile(np.arange(len(x)), count))
@@ -84,7 +85,7 @@ def which(x: Vector) -> Array:
 @function("unique", "vectors", "unique(c(2, 1, 2))")
 def unique(x: Vector) -> Vector:
     """The distinct values, in the order they first appear."""
-    return x.take(np.sort(np.unique(x.values, return_index=True)[1]))
+    return x.take(np.sort(firsts_and_places(x.values)[0]))
 
 
 @function("fill_down", "vectors", "fill_down(c(2011, NA, 2015))")
@@ -97,7 +98,7 @@ def fill_down(x: Vector) -> Vector:
 def sort(x: Vector) -> Vector:
     """The values in rising order, without the missing ones."""
     known = x.take(~x.missing)
-    return known.take(np.argsort(known.values if x.scale else known.array(), kind="stable"))
+    return known.take(np.argsort(ranks(known) if x.kind == "text" else known.values, kind="stable"))
 
 
 @function("factor", "vectors", "factor(c(3, 1, 2), reference = 2)")
@@ -110,62 +111,50 @@ def factor(x: Vector, reference: Vector | None = None) -> Vector:
 def as_factor(x: Vector, reference: Vector | None = None) -> Vector:
     x.refuse_doubt()
     spelt = categories(x)
-    words, keys = list(spelt.values()), list(spelt)
-    own = comparable_text(_as_words(x))
-    codes = np.array([*(keys.index(key) if key in spelt else MISSING for key in own.levels), MISSING])[own.values]
     if reference is not None:
         wanted = reference.as_text()[0] if len(reference) == 1 else None
         if wanted is None:
             raise DecideError("`reference` takes one value.", 'Write it as `factor(smoking, reference = "Never")`.')
-        wanted, key = (
-            x.labels.get(reference.values[0], wanted) if reference.kind == "number" else wanted,
-            matching(words),
-        )
-        if (first := next((place for place, word in enumerate(words) if key(word) == key(wanted)), None)) is not None:
-            words.insert(0, words.pop(first))
-            codes = np.where(codes == first, 0, codes + ((codes >= 0) & (codes < first)))
+        wanted = x.labels.get(reference.values[0], wanted) if reference.kind == "number" else wanted
+        match = matching(words := spelt.values())
+        if (first := next((key for key, word in spelt.items() if match(word) == match(wanted)), None)) is not None:
+            spelt = {first: spelt[first], **spelt}
         elif words:
             raise DecideError(f'"{wanted}" is not one of the categories.', f"They are {listing(words, most=12)}.")
-    return Vector(
-        "text", codes.astype(np.int32), tuple(words), real=x.real, cased=x.cased, is_factor=True, label=x.label
-    )
+    codes = comparable_text(_as_words(x)).among(spelt)
+    return Vector("text", codes, tuple(spelt.values()), real=x.real, cased=x.cased, is_factor=True, label=x.label)
 
 
 def categories(x: Vector) -> dict[str, str]:
     """Those that occur, each as it is matched and as it is most often spelt. Codes, grades and factors keep their
     order, and plain text takes the alphabet's."""
     words = _as_words(x)
-    keys, counts = comparable_text(words), np.bincount(words.values + 1, minlength=len(words.levels) + 1)[1:]
-    key_of = dict(zip(words.levels, comparable_text(replace(words, values=np.arange(len(counts)))).as_text()))
-    spellings = sorted(zip(-counts, words.levels), reverse=True)
-    commonest = {key_of[word]: word for count, word in spellings if count}
-    order = (
-        key_of.values()
-        if x.kind != "text" or x.scale or x.is_factor
-        else sorted(keys.levels, key=lambda k: (folded(k), k))
-    )
-    return {key: commonest[key] for key in order if key is not None and key in commonest}
+    counts = np.bincount(words.values + 1, minlength=len(words.levels) + 1)[1:]
+    keys = comparable_text(replace(words, values=np.arange(len(counts)))).as_text()
+    spellings = sorted(zip((-counts).tolist(), words.levels, keys), reverse=True)
+    commonest = {key: word for count, word, key in spellings if count and key is not None}
+    has_order = x.kind != "text" or x.scale or x.is_factor
+    order = keys if has_order else sorted(commonest, key=lambda key: (folded(key), key))
+    return {key: commonest[key] for key in order if key in commonest}
 
 
 def _as_words(x: Vector) -> Vector:
-    if x.kind == "text":
-        return replace(x, scale=None)
-    distinct, place = np.unique(x.values, return_inverse=True)
-    return labelled(x) if x.labels else Vector.of([*replace(x, values=distinct).as_text(), ""]).take(place)
+    return replace(x, scale=None) if x.kind == "text" else labelled(x) if x.labels else x.worded()
 
 
 @function("grade", "vectors", 'grade(c("1:20", "1:80"), lowest = "1:20")')
 def grade(x: Vector, lowest: Vector | None = None) -> Array:
     """Grades as the numbers that a formula weighs: so many pluses or, for titres, doublings with the `lowest` as 1."""
+    from decidelang.accuracy.formulas.encoding import grade_numbers
+
     name: ScaleName = "pluses" if lowest is None else "titres"
     start = None if lowest is None else place_by_rule(name, str(lowest.as_text()[0]) if len(lowest) == 1 else "")
     if lowest is not None and not (start and start.point):
         raise DecideError("`lowest` must be one titre.", 'Write it as `grade(titre, lowest = "1:20")`.')
     if not (x.scale and x.scale.graded):
-        words = without_no_results(_as_words(x))
-        used = [words.levels[place] for place in np.unique(words.values[~words.missing])]
-        places = {word: place for word in used if (place := place_by_rule(name, word))}
-        if strays := [word for word in used if word not in places]:
+        words = without_no_results(_as_words(x)).worded()
+        places = {word: place for word in words.levels if (place := place_by_rule(name, word))}
+        if strays := [word for word in words.levels if word not in places]:
             raise DecideError(
                 f"These are not {name}: {listing(strays, most=4)}.", "Give other grades an order with `ordered`."
             )
@@ -182,11 +171,7 @@ def ordered(x: Vector, levels: Vector) -> Vector:
     if len(spelling) < max(2, len(levels)):
         raise DecideError("`ordered` needs two or more grades, each listed once.", 'Write `c("low", "mid", "high")`.')
     text = labelled(x) if levels.kind == "text" else x
-    if text.kind != "text":
-        distinct, positions = np.unique(text.values, return_inverse=True)
-        text = Vector.of(replace(text, values=distinct).as_text()).take(positions)
-    if text.missing.all():
-        return Vector("text", np.full(len(x), -1)).on(Scale.stated(words))
+    text = text if text.kind == "text" else text.worded()
     graded = replace(text, levels=tuple(spelling.get(key(level), level) for level in text.levels))
     graded = graded.on(Scale.stated(words))
     if unlisted := occurring(without_no_results(text).take(graded.missing)):
