@@ -24,19 +24,17 @@ class Bound(NamedTuple):
     def with_runs(self, state: State) -> "Bound":
         """With variables that hold names written out, and each `A to B`, unless something is itself called `to`."""
         statement, names, options = self
+        has_runs = " to " in statement.syntax or not _is_column_or_test("to", state)
+
+        def written_out(kept: list[Node], items: list[Node]) -> list[Node]:
+            items = [*kept, *(one for each in items for one in runs.held_names(each, state))]
+            return runs.among_names(items, state) if has_runs else items
+
         if statement.rest in _NAMES_ONLY:
             first = int(statement.first not in ("", *_NAMES_ONLY))
-            names = [*names[:first], *(one for each in names[first:] for one in runs.held_names(each, state))]
-        options = {
-            word: [one for each in values for one in runs.held_names(each, state)]
-            if word in statement.all_lists
-            else values
-            for word, values in options.items()
-        }
-        if _is_column_or_test("to", state) and " to " not in statement.syntax:
-            return Bound(statement, names, options)
-        names = runs.among_names(names, state) if statement.rest in _NAMES_ONLY else names
-        return Bound(statement, names, {word: runs.among_names(v, state) for word, v in options.items()})
+            names = written_out(names[:first], names[first:])
+        lists = {word: written_out([], values) for word, values in options.items() if word in statement.all_lists}
+        return Bound(statement, names, options | lists)
 
 
 def bind(command: nodes.Command, state: State, verbs: Mapping[str, Verb]) -> Bound:
@@ -104,8 +102,7 @@ def _has_value(statement: Statement, option: nodes.Name, following: list[Node], 
 
 
 def _is_column_or_test(name: str, state: State) -> bool:
-    columns = state.data.fitting.table.columns if state.data else ()
-    return name in state.tests or name in columns or name in map(str.casefold, columns)
+    return name in state.tests or name in state.table or name in map(str.casefold, state.table.columns)
 
 
 def _check_names(statement: Statement, names: list[Node], command: nodes.Command) -> None:
@@ -114,11 +111,8 @@ def _check_names(statement: Statement, names: list[Node], command: nodes.Command
     for place, node in enumerate(names):
         subject, following = statement.rest if place else statement.first, names[place + 1 : place + 2]
         if isinstance(node, nodes.Name) and statement.all_options and (place or statement.optional or not subject):
-            takes_value = following and isinstance(following[0], nodes.Literal | nodes.Group | nodes.Call)
-            misspelt = closest(node.name, statement.all_options) is not None
-            if not subject or (
-                takes_value and subject in _NAMES_ONLY and _reads_as_option(statement, following[0], misspelt)
-            ):
+            has_value = following and subject in _NAMES_ONLY
+            if not subject or (has_value and _reads_as_option(statement, node, following[0])):
                 raise _unknown_option(statement, node)
         if not subject:
             raise DecideError(
@@ -126,10 +120,12 @@ def _check_names(statement: Statement, names: list[Node], command: nodes.Command
             )
 
 
-def _reads_as_option(statement: Statement, value: Node, misspelt: bool) -> bool:
-    if isinstance(value, nodes.Call):
-        return statement.rest in ("new", "test") and misspelt
-    return misspelt or statement.verb != "correlate"
+def _reads_as_option(statement: Statement, word: nodes.Name, value: Node) -> bool:
+    """Whether a word among the names, with this after it, was meant as an option and its value."""
+    if isinstance(value, nodes.Literal | nodes.Group):
+        return statement.verb != "correlate" or bool(closest(word.name, statement.all_options))
+    takes_call = isinstance(value, nodes.Call) and statement.rest in ("new", "test")
+    return takes_call and bool(closest(word.name, statement.all_options))
 
 
 def _options(statement: Statement, items: list[Node]) -> dict[str, list[Node]]:

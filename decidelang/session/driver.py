@@ -16,7 +16,7 @@ from decidelang.core.result import Claim, Result, View
 from decidelang.core.table import Deferred, Table
 from decidelang.core.vector import MISSING, POSITIVE, Array, Cell, cell_text
 from decidelang.core.words import counted, listing, quoted
-from decidelang.data.dataset import Dataset, Outcome, RowExpression
+from decidelang.data.dataset import Dataset, RowExpression
 from decidelang.data.subset import Subset
 from decidelang.language.sweeps import Grid, Swept, free_name
 from decidelang.session.invocation import Invocation
@@ -54,12 +54,8 @@ def _answered(call: Invocation, run: Callable[[], Result | None]) -> Result:
     result = run()
     assert result is not None
     families, call.families = call.families, []
-    claims = [
-        claim
-        for family in families
-        for claim in family.claims
-        if result.verdict or not any(note.key == "incorporation" for note in result.notes)
-    ]
+    withheld = not result.verdict and any(note.key == "incorporation" for note in result.notes)
+    claims = [] if withheld else [claim for family in families for claim in family.claims]
     methods = [*result.methods, *(each for family in families for each in family.methods)]
     return replace(
         result,
@@ -81,7 +77,7 @@ def _subset(call: Invocation) -> Subset:
                 if isinstance(node, nodes.Group | nodes.Call):
                     expression = call.state.row_expression(node.inner if isinstance(node, nodes.Group) else node)
                     name = expression.text
-                elif node.span.text == "outcome" and (outcome := _outcome_to_group_by(call)):
+                elif node.span.text == "outcome" and (outcome := _outcome_to_group_by(call.state.dataset())):
                     expression, name = RowExpression(outcome.node, outcome.variables), outcome.text
                 else:
                     expression = RowExpression(nodes.Name(node.span, name := call.column(node)), {})
@@ -90,13 +86,8 @@ def _subset(call: Invocation) -> Subset:
     return Subset(call.state.row_expression(asked["where"][0]) if "where" in asked else None, tuple(by.items()))
 
 
-def _outcome_to_group_by(call: Invocation) -> RowExpression | None:
-    data = call.state.dataset()
-    return (
-        None
-        if data.fitting.table.find("outcome") or (isinstance(data.outcome, Outcome) and data.outcome.follow_up)
-        else data.outcome
-    )
+def _outcome_to_group_by(data: Dataset) -> RowExpression | None:
+    return None if data.fitting.table.find("outcome") or data.follow_up else data.outcome
 
 
 def _on_rows(call: Invocation, subset: Subset, data: Dataset) -> Result:
@@ -113,9 +104,8 @@ def _where(call: Invocation, subset: Subset, data: Dataset) -> Dataset:
         if not (kept := np.count_nonzero(met == POSITIVE)):
             problem = f"No row of {sheet.name} meets this condition."
             raise DecideError(problem, "Check it against `summary(data)`.", subset.where.node.span)
-        gaps = (
-            f"; it is unknown in {count:,}, which are left out" if (count := np.count_nonzero(met == MISSING)) else ""
-        )
+        unknown = np.count_nonzero(met == MISSING)
+        gaps = f"; it is unknown in {unknown:,}, which are left out" if unknown else ""
         call.note(warning("where", f"{only}: {kept:,} of the {len(met):,} rows of {sheet.name}{gaps}.", f"{only}."))
         sheets.append(replace(sheet, keep=met == POSITIVE))
     return data.with_sheets(sheets)
@@ -123,7 +113,7 @@ def _where(call: Invocation, subset: Subset, data: Dataset) -> Dataset:
 
 def _by(call: Invocation, subset: Subset, data: Dataset) -> Result:
     of_rows, values = subset.groups(data.sheets)
-    kept = np.concatenate([groups[sheet.chosen] for groups, sheet in zip(of_rows, data.sheets)])
+    kept = np.concatenate([of[sheet.chosen] for of, sheet in zip(of_rows, data.sheets)])
     numbers, names = np.flatnonzero(np.bincount(kept + 1)[1:]), list(map(quoted, values.columns))
     if not 0 < len(numbers) <= MAX_GROUPS:
         have = f"have {counted(len(numbers), 'combination')}" if names[1:] else f"has {counted(len(numbers), 'value')}"
@@ -135,9 +125,8 @@ def _by(call: Invocation, subset: Subset, data: Dataset) -> Result:
     if ungrouped := np.count_nonzero(kept == MISSING):
         call.note(warning("no_group", f"Left out for having no {listing(names, 'or')}: {counted(ungrouped, 'row')}."))
     answers, bases, failures, call.questions = [], {}, [], len(numbers)
-    for number, group in tracked(
-        [*zip(numbers, values.take(numbers).rows())], f"Answering by {listing(values.columns)}"
-    ):
+    groups = [*zip(numbers, values.take(numbers).rows())]
+    for number, group in tracked(groups, f"Answering by {listing(values.columns)}"):
         told, call.group = len(call.notes), ", ".join(map(cell_text, group.values()))
         sheets = [replace(sheet, keep=sheet.chosen & (of == number)) for sheet, of in zip(data.sheets, of_rows)]
         try:
@@ -178,9 +167,8 @@ def over_points(
     try:
         for point in tracked(np.flatnonzero(possible).tolist(), "Sweeping"):
             at = grid.point(point)
-            answers.append(
-                ({axis: at.points[axis].item() for axis in at.points}, _answered(call, partial(answer_at, at)))
-            )
+            values: Group = {axis: at.points[axis].item() for axis in at.points}
+            answers.append((values, _answered(call, partial(answer_at, at))))
     finally:
         call.questions = questions
     stacked, first = _stacked(answers), answers[0][1]

@@ -1,29 +1,20 @@
 """Runs scripts, one statement at a time. A statement that fails changes nothing."""
 
-import re
 from dataclasses import replace
 
 from decidelang.core.errors import DecideError, IncompleteInput, Source, UnknownName, closest, located
 from decidelang.core.result import Remark, Result
 from decidelang.core.table import Table
-from decidelang.core.words import as_code
 from decidelang.language.sweeps import Swept, Value
 from decidelang.render.wording import in_labels
 from decidelang.session import driver, runs
 from decidelang.session.binding import bind
 from decidelang.session.invocation import Invocation, Workspace
 from decidelang.session.naming import naming_of
-from decidelang.session.state import State
 from decidelang.session.statement import other_names, unknown_verb
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 from decidelang.syntax.parser import parse
-
-_QUOTED = r"""`[^`]*`|"[^"]*"|'[^']*'|#.*"""
-_BARE_FILE = re.compile(
-    r"(?:.*;)?\s*(?:\S+ *<- *)?(load|validate|join|source|save|correlate|predict \S+ on) +"
-    r"([^\"'`“‘(;][^\"'`;]*?\.(?i:csv|tsv|txt|xlsx?|sav|dta|sas7bdat|rds|rda|rdata|dcs))\b"
-)
 
 _MOST_IN_A_SUMMARY = 5
 
@@ -36,10 +27,9 @@ class Interpreter(Workspace):
                 self.execute(node)
         except DecideError as error:
             if error.span and error.span.source is source and not isinstance(error, IncompleteInput):
-                from decidelang.session.r_habits import answer_r
+                from decidelang.session.advice import advise
 
-                if not answer_r(error, self.state, set(self.verbs)):
-                    blame_missing_quotes(error, self.state)
+                advise(error, error.span, self.state, set(self.verbs))
             raise
 
     def run_cell(self, source: Source) -> None:
@@ -86,45 +76,42 @@ class Interpreter(Workspace):
             value, said = self._command(body, kept)
         else:
             value, said = self._expression(body, alone=not kept), []
-        remarks: list[Result | Remark] = [Remark(text) for text in said]
         if isinstance(node, nodes.Assignment):
             if value is None:
                 raise DecideError("This statement gives no table to keep.", f"Leave out `{node.target.name} <-`.")
-            return remarks + self._unweighted(node, value) + self._assign(node.target.name, value)
-        if value is None:
-            return remarks
-        if not isinstance(value, Result):
-            value = Result(Table({"value": self.state.scope().settled(value)}))
-        if not (value.table.columns or value.sentences or value.shown):
-            return remarks
-        value = replace(value, command=value.command or "print", line=node.span.line, statement=node.span.text)
-        if value.table.columns:
-            self.state = replace(self.state, last=value)
-        return [*remarks, self._told(in_labels(value, naming_of(self.state)))]
+            return [*map(Remark, [*said, *self._unweighted(node, value), *self._assign(node.target.name, value)])]
+        return [*map(Remark, said), *([] if value is None else self._shown(node, value))]
 
-    def _unweighted(self, node: nodes.Assignment, value: Value) -> list[Result | Remark]:
+    def _shown(self, node: Node, value: Value) -> list[Result]:
+        """With the assumptions that its reader already knows; its own then replace those on their subjects."""
+        result = value if isinstance(value, Result) else Result(Table({"value": self.state.scope().settled(value)}))
+        if not (result.table.columns or result.sentences or result.shown):
+            return []
+        result = replace(result, command=result.command or "print", line=node.span.line, statement=node.span.text)
+        if result.table.columns:
+            self.state = replace(self.state, last=result)
+        result, told = in_labels(result, naming_of(self.state)), self.state.told
+        assumed = {note for note in result.notes if note.kind == "assumption"}
+        if subjects := {note.key for note in assumed}:
+            self.state = replace(self.state, told=frozenset(assumed | {n for n in told if n.key not in subjects}))
+        return [replace(result, told=told)]
+
+    def _unweighted(self, node: nodes.Assignment, value: Value) -> list[str]:
         """Rows that are kept in a variable leave their weights behind."""
         scope = self.state.scope()
         column = scope.weights.counts or scope.weights.sampling
         if not column or isinstance(node.value, nodes.Command) or isinstance(value, Swept):
             return []
-        of_rows = any(name.name == "data" or scope.column_named(name) for name in nodes.names_in(node.value))
-        if not of_rows or len(value.table if isinstance(value, Result) else value) <= _MOST_IN_A_SUMMARY:
+        size = len(value.table if isinstance(value, Result) else value)
+        if size <= _MOST_IN_A_SUMMARY or not scope.reads_data(node.value):
             return []
-        return [Remark(f"`{node.target.name}` is not weighted by `{column}`. `derive` and `where` keep the weights.")]
+        return [f"`{node.target.name}` is not weighted by `{column}`. `derive` and `where` keep the weights."]
 
     def _names_variable(self, command: nodes.Command) -> bool:
         """A verb by itself is the variable of that name, unless that holds the verb's own result."""
         verb = command.verb.name
         held = self.state.variables.get(verb)
         return held is not None and command.span == command.verb.span and getattr(held, "command", None) != verb
-
-    def _told(self, result: Result) -> Result:
-        """The result with what its reader already knows; its own assumptions then replace those on their subjects."""
-        told, assumed = self.state.told, {note for note in result.notes if note.kind == "assumption"}
-        if subjects := {note.key for note in assumed}:
-            self.state = replace(self.state, told=frozenset(assumed | {n for n in told if n.key not in subjects}))
-        return replace(result, told=told)
 
     def _expression(self, node: Node, alone: bool) -> Value:
         scope = self.state.scope()
@@ -148,20 +135,16 @@ class Interpreter(Workspace):
         self.state = replace(self.state, last=result)
         return result, list(dict.fromkeys(call.remarks))
 
-    def _assign(self, name: str, value: Value) -> list[Result | Remark]:
+    def _assign(self, name: str, value: Value) -> list[str]:
         if isinstance(value, Swept) and name in value.axes:
             raise DecideError(
                 f"`{name}` is an axis, so it cannot be defined by itself.", "Give the result another name."
             )
         self.state = replace(self.state, variables={**self.state.variables, name: value})
         if name in ("base_rate", "outcome", "criterion"):
-            return [
-                Remark(f"This makes a variable and declares nothing. To declare, leave out the arrow: `{name} ...`.")
-            ]
+            return [f"This makes a variable and declares nothing. To declare, leave out the arrow: `{name} ...`."]
         if name in self.state.axes and name in self.state.axes_in_use:
-            return [
-                Remark(f"What was declared with the axis `{name}` still varies along it; declare it again to fix it.")
-            ]
+            return [f"What was declared with the axis `{name}` still varies along it; declare it again to fix it."]
         return []
 
 
@@ -184,28 +167,3 @@ def errors_in(source: Source, session: Interpreter) -> list[DecideError]:
         except DecideError as error:
             errors.append(error)
     return errors
-
-
-def blame_missing_quotes(error: DecideError, state: State) -> None:
-    """If the error points into such a name, say that instead, with the line as it should have been."""
-    assert error.span is not None
-    line, start = error.span.source.text.split("\n")[error.span.line - 1], error.span.column - 1
-    if (file := _BARE_FILE.match(line)) and file.start(2) <= start < file.end(2) and file[2] not in state.variables:
-        error.message, error.remedy = "A file name needs quotes.", f'Write `{file[1]} "{file[2]}"`.'
-        return
-    known = {*state.tests, *state.models, *(state.data.fitting.table.columns if state.data else ())}
-    names = [name for name in known if name in line and re.search(r"[^\w.]", name) and re.search(r"[^\W\d]", name)]
-    if not names:
-        return
-    longest_first = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    bare = re.compile(rf"{_QUOTED}|(?<=[^\w.])({longest_first})(?![\w.])")
-    if at_fault := [found[1] for found in bare.finditer(line) if found[1] and _explains(found, start)]:
-        mended = bare.sub(lambda found: as_code(found[1]) if found[1] else found[0], line).strip()
-        error.message = f"The name `{at_fault[0]}` needs its backticks."
-        error.remedy = f"Tab completes a name with them. Write:\n{mended}"
-
-
-def _explains(name: re.Match[str], error_at: int) -> bool:
-    """A name with a space also spoils the rest of its statement, where `a-b` may have been meant as arithmetic."""
-    spoils_rest = " " in name[1] and ";" not in name.string[name.end() : error_at]
-    return name.start() <= error_at and (error_at < name.end() or spoils_rest)

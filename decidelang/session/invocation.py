@@ -260,12 +260,8 @@ class Invocation:
         rate = self.figure(node, what, 0, 1)
         if rate in (0, 1):
             everyone = "nobody" if rate == 0 else "everybody"
-            remedy = "Give a share between 0 and 1; one in a hundred is `1%` or `.01`."
-            raise DecideError(
-                f"A base rate of {rate:g} means that {everyone} has the condition, so no test can help.",
-                remedy,
-                node.span,
-            )
+            problem = f"A base rate of {rate:g} means that {everyone} has the condition, so no test can help."
+            raise DecideError(problem, "Give a share between 0 and 1; one in a hundred is `1%` or `.01`.", node.span)
         return rate
 
 

@@ -11,7 +11,7 @@ from decidelang.syntax.nodes import Name
 
 def naming_of(state: State) -> Naming:
     """Columns that share a label keep their names beside it. A test that is just a column takes the column's."""
-    columns = state.data.fitting.table.columns if state.data else {}
+    columns = state.table.columns
     labels = {name: _of_column(each) for name, each in columns.items() if each.labels or each.label != UNLABELLED}
     uses = Counter(label.text for label in labels.values())
     for name, label in labels.items():

@@ -6,7 +6,6 @@ from itertools import groupby
 from typing import Any
 
 from decidelang.core.errors import DecideError, Span, located, unknown
-from decidelang.core.table import Table
 from decidelang.core.vector import Vector
 from decidelang.core.words import as_code
 from decidelang.session.state import State
@@ -33,10 +32,9 @@ def among_names(items: Sequence[Node], state: State) -> list[Node]:
 
 def held_names(node: Node, state: State) -> list[Node]:
     """The columns, tests or models whose names a variable holds; or else just the node."""
-    table = state.data.fitting.table if state.data else Table()
 
     def is_known(name: str | None) -> bool:
-        return name is not None and (name in state.tests or name in state.models or bool(table.find(name)))
+        return name is not None and (name in state.tests or name in state.models or bool(state.table.find(name)))
 
     held = state.variables.get(node.name) if isinstance(node, Name) and not is_known(node.name) else None
     if not isinstance(held, Vector) or held.kind != "text" or not any(map(is_known, held.as_text())):
@@ -79,7 +77,7 @@ def _spelt_out(span: Span, names: list[str]) -> list[Node]:
 
 
 def _between(first: str, last: str, state: State) -> list[str]:
-    table = state.data.fitting.table if state.data else Table()
+    table = state.table
     if table.find(first) and table.find(last):
         order, first, last = list(table.columns), table.name_of(first), table.name_of(last)
     elif first in state.tests and last in state.tests:

@@ -13,6 +13,7 @@ from decidelang.core.errors import DecideError, Span, unknown
 from decidelang.core.labels import Label
 from decidelang.core.notes import Method, Note
 from decidelang.core.result import Result
+from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import as_code, quoted
 from decidelang.data.dataset import Dataset, DataTest, RowExpression
@@ -110,11 +111,8 @@ class CopiedTest(NamedTuple):
     def stated(self, name: str, tests: Mapping[str, "Test"], at: Grid) -> Stated:
         test = tests[self.original]
         block = test.stated(self.original, tests, at).block if isinstance(test, DeclaredTest) else None
-        if (
-            block is None
-            or isinstance(test, NormedTest)
-            or (own := block.margin([self.original])).present.shape[1] != 2
-        ):
+        own = block.margin([self.original]) if block is not None and not isinstance(test, NormedTest) else None
+        if own is None or own.present.shape[1] != 2:
             problem = f"`{name}` copied the sens and spec of `{self.original}`, which no longer has any."
             raise DecideError(problem, f"Declare it: `test {name} sens ... spec ...`.")
         return Stated(Block((name,), own.present, own.absent))
@@ -184,11 +182,15 @@ class State:
     last: Result | None = None
     told: frozenset[Note] = frozenset()
 
+    @property
+    def table(self) -> Table:
+        """The loaded table, or an empty one."""
+        return self.data.fitting.table if self.data else Table()
+
     def test(self, name: str, span: Span | None = None) -> Test:
         if name in self.tests:
             return self.tests[name]
-        column = self.data.fitting.table.find(name) if self.data else None
-        if column is not None and not any(test.casefold() == name.casefold() for test in self.tests):
+        if self.table.find(name) is not None and not any(test.casefold() == name.casefold() for test in self.tests):
             remedy = f"Declare it first: {quoted(f'test {as_code(name)}')}."
             raise DecideError(f"`{name}` is a column, but not yet a test.", remedy, span)
         raise unknown("test", name, self.tests, span, f"Declare it first, as in `test {name} sens .9 spec .8`.")
