@@ -12,7 +12,7 @@ from decidelang.accuracy.design.goal import DEPTH_ON_DATA, Goal
 from decidelang.accuracy.design.lattice import count_moves, level_sizes
 from decidelang.accuracy.design.listing import TooMany
 from decidelang.accuracy.design.problem import Found, Memo, Plan, Problem, Proof
-from decidelang.accuracy.design.targets import NoDesign, cheapest, cheapest_of_all
+from decidelang.accuracy.design.targets import cheapest, cheapest_of_all
 from decidelang.accuracy.joint import Joint
 from decidelang.core.errors import NotApplicable
 from decidelang.core.progress import chunks, tracked
@@ -55,22 +55,18 @@ def _searched(problem: Problem, in_bulk: bool) -> Found:
     goal, points, states = problem.goal, len(problem.joint), sum(level_sizes(problem.runs, problem.depth))
     if not goal.targets and (plan := least_total(problem)[0]).calls[..., 2].sum(0).max() <= goal.cap + TOLERANCE:
         return Found(plan, [Proof()] * points)
-    try:
-        most = _MOST_WITH_INCONCLUSIVE_EXITS if goal.targets and goal.cap else _MOST_STATES_LISTED_WHOLE
+    most = _MOST_WITH_INCONCLUSIVE_EXITS if goal.targets and goal.cap else _MOST_STATES_LISTED_WHOLE
+    if problem.on_data or states <= most:
         with suppress(TooMany):
-            if problem.on_data or states <= most:
-                return cheapest_of_all(problem)
-        if points > 1:
-            return Found.joined([_constrained(problem[point : point + 1], in_bulk) for point in range(points)])
-        is_long = problem.depth > DEPTH_ON_DATA or max(problem.joint.sizes) > 2
-        if in_bulk and goal.targets and problem.on_data and is_long:
-            designs, depth = f"designs of {problem.depth} tests a person", min(DEPTH_ON_DATA, problem.depth - 1)
-            remedy = f"Use `depth {depth}` or fewer tests, or score it on a second file with `validate`."
-            raise NotApplicable(f"With targets, these data allow too many {designs} to search in every fold.", remedy)
-        return cheapest(problem)
-    except NoDesign as none:
-        plan = find(problem.joint, problem.costs, goal._replace(targets=(), inconclusive=goal.cap)).plan
-        return Found(plan, [*none.args])
+            return cheapest_of_all(problem)
+    if points > 1:
+        return Found.joined([_constrained(problem[point : point + 1], in_bulk) for point in range(points)])
+    is_long = problem.depth > DEPTH_ON_DATA or max(problem.joint.sizes) > 2
+    if in_bulk and goal.targets and problem.on_data and is_long:
+        designs, depth = f"designs of {problem.depth} tests a person", min(DEPTH_ON_DATA, problem.depth - 1)
+        remedy = f"Use `depth {depth}` or fewer tests, or score it on a second file with `validate`."
+        raise NotApplicable(f"With targets, these data allow too many {designs} to search in every fold.", remedy)
+    return cheapest(problem)
 
 
 def effort(prices: Array) -> Array:

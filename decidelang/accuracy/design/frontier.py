@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from decidelang.accuracy.design.find import effort, least_total
-from decidelang.accuracy.design.listing import Listing, unbeaten
+from decidelang.accuracy.design.listing import Listing, TooMany, unbeaten
 from decidelang.accuracy.design.problem import Plan, Problem
 from decidelang.accuracy.design.program import COST, LOSS, SUM, TESTS, Program
 from decidelang.core.vector import TOLERANCE
@@ -49,9 +49,12 @@ def corners(problem: Problem, most: int) -> list[Corner]:
     return sorted(found, key=lambda one: one.effort)
 
 
-def every_step(problem: Problem) -> Plan:
-    """From declared figures, every design that no other beats on both cost and loss, cheapest first, as points."""
+def every_step(problem: Problem) -> Plan | None:
+    """Every design that no other beats on both cost and loss, cheapest first, as points; None if they are too many."""
     program, aims = Program(problem), SUM[[COST if problem.costs.tests.any() else TESTS, LOSS]]
-    listing = Listing(program, program.allowed, aims, aims[1:])
+    try:
+        listing = Listing(program, program.allowed, aims, aims[1:])
+    except TooMany:
+        return None
     designs = unbeaten(listing.point, aims @ listing.sums, aims[1:] @ listing.sums)
     return Plan.joined([program.plan(listing.moves(design)) for design in designs[:, None]])

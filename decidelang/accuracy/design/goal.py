@@ -11,7 +11,7 @@ MAX_TESTS = 12
 MAX_STATES = 3**MAX_TESTS
 MAX_MOVES = 20_000_000
 MAX_TESTS_WITH_TARGETS = 6
-MAX_STATES_WITH_TARGETS = 2000
+MAX_STATES_WITH_TARGETS, MAX_STATES_WITH_INCONCLUSIVE_EXITS = 2000, 1000
 MAX_WORK = 500_000_000
 """Of all the searches for one answer, which is about a minute's worth."""
 DEPTH_ON_DATA = 3
@@ -77,7 +77,8 @@ class Goal(NamedTuple):
             problem = f"{len(tests)} tests are past the limit of {MAX_TESTS_WITH_TARGETS} for a design with {asked}."
             remedy = "Name fewer tests, or say what errors cost instead: `costs miss ... false_alarm ...`."
             raise NotApplicable(problem, remedy)
-        most, fits = MAX_STATES_WITH_TARGETS if self.constrained else MAX_STATES, depth
+        most = MAX_STATES_WITH_INCONCLUSIVE_EXITS if self.targets and self.cap else MAX_STATES_WITH_TARGETS
+        most, fits = most if self.constrained else MAX_STATES, depth
         while fits > 1 and (count_moves(tests, fits) > MAX_MOVES or sum(level_sizes(tests, fits)) > most):
             fits -= 1
         if fits == depth:

@@ -99,7 +99,7 @@ class Listing:
         return chosen
 
     def _unbeaten(self, designs: _Designs, group: Array) -> _Designs:
-        if np.bincount(group).max(initial=0) > MOST_IN_A_STATE * (10 if self._sieve else 1):
+        if np.bincount(group).max(initial=0) > MOST_IN_A_STATE * (10 if self._sieve or len(self._faults) == 1 else 1):
             raise TooMany
         return designs.take(unbeaten(group, self._spending @ designs.sums, self._faults @ designs.sums))
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
 from functools import cached_property, partial, reduce
 from hashlib import blake2b
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -11,7 +10,7 @@ import numpy as np
 
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.design.goal import Goal
-from decidelang.accuracy.design.lattice import Level, Runs, lattice, runs_of, totals
+from decidelang.accuracy.design.lattice import lattice, runs_of, totals
 from decidelang.accuracy.design.tree import Step, Tree
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import CALLS, Figures, figures
@@ -95,41 +94,19 @@ class Found(NamedTuple):
         return Found(Plan.joined([part.plan for part in parts]), [proof for part in parts for proof in part.proofs])
 
 
-@dataclass(frozen=True, eq=False)
 class Problem:
-    """A batch of tables. An array over states is (states, points)."""
+    """A batch of tables, whose `columns` are the tests that may be given. An array over states is (states, points)."""
 
-    joint: Joint
-    costs: Costs
-    goal: Goal
+    def __init__(self, joint: Joint, costs: Costs, goal: Goal) -> None:
+        self.joint, self.costs, self.goal, sizes = joint, costs, goal, joint.sizes
+        self.on_data, self.has_gaps = joint.cases is not None, bool((joint.patterns == MISSING).any())
+        self.columns = np.array([test for test in range(len(sizes)) if test != goal.without], dtype=int)
+        self.runs = tuple(runs_of(sizes[test], self.on_data) for test in self.columns)
+        self.depth = goal.deepest(len(self.columns), self.on_data)
+        self.levels = lattice(self.runs, self.depth)
 
     def __getitem__(self, points: slice) -> "Problem":
         return Problem(self.joint[points], self.costs[points], self.goal)
-
-    @cached_property
-    def columns(self) -> Array:
-        """The tests that may be given."""
-        return np.array([test for test in range(len(self.joint.tests)) if test != self.goal.without], dtype=int)
-
-    @property
-    def on_data(self) -> bool:
-        return self.joint.cases is not None
-
-    @property
-    def depth(self) -> int:
-        return self.goal.deepest(len(self.columns), self.on_data)
-
-    @cached_property
-    def runs(self) -> tuple[Runs, ...]:
-        return tuple(runs_of(self.joint.sizes[test], self.on_data) for test in self.columns)
-
-    @cached_property
-    def levels(self) -> tuple[Level, ...]:
-        return lattice(self.runs, self.depth)
-
-    @cached_property
-    def has_gaps(self) -> bool:
-        return bool((self.joint.patterns == MISSING).any())
 
     @cached_property
     def amounts(self) -> list[Array]:
@@ -166,14 +143,8 @@ class Problem:
     @cached_property
     def stopping(self) -> list[Array]:
         """The loss of the best call in each state; infinite where a design may not lead."""
-        losses = []
-        for amount, viable in zip(self.amounts, self.viable):
-            least, *others = self.exit_losses(amount[0], amount[1])
-            for other in others:
-                np.minimum(least, other, out=least)
-            least[~viable] = np.inf
-            losses.append(least)
-        return losses
+        least = (reduce(np.minimum, self.exit_losses(amount[0], amount[1])) for amount in self.amounts)
+        return [np.where(viable, loss, np.inf) for viable, loss in zip(self.viable, least)]
 
     def gaps(self, given: int) -> Array:
         """(2, options, states, points): the people with the target and without for whom a test has no result."""
@@ -183,18 +154,10 @@ class Problem:
 
     def hurdles(self, given: int) -> Array:
         """On data, (options, states, points): the gain that a test must show, so that a design does not chase noise."""
-        level, (present, absent, cases_present, cases_absent) = self.levels[given], self.amounts[given + 1]
-        error = np.sqrt(
-            (present * self.costs.miss) ** 2 / np.maximum(cases_present, 1)
-            + (absent * self.costs.false_alarm) ** 2 / np.maximum(cases_absent, 1)
-        )
-        error *= np.sqrt(self.joint.design_effect)
-        largest, others = error[level.onward[0]], 0.0
-        for branch in level.onward[1:]:
-            own = error[branch]
-            others = others + np.minimum(largest, own)
-            np.maximum(largest, own, out=largest)
-        return STANDARD_ERRORS * np.asarray(others)
+        amounts, prices = self.amounts[given + 1], np.array([self.costs.miss, self.costs.false_alarm])[:, None]
+        error = np.sqrt(((amounts[:2] * prices) ** 2 / np.maximum(amounts[2:], 1)).sum(0) * self.joint.design_effect)
+        in_branches = error.take(self.levels[given].onward, 0)
+        return STANDARD_ERRORS * (in_branches.sum(0) - in_branches.max(0))
 
     @cached_property
     def friction(self) -> list[Array] | None:
@@ -215,8 +178,7 @@ class Problem:
         for depth in range(self.depth + 1):
             moves = choose(depth, states, points)
             ends, here = moves < EXITS, self.amounts[depth][:2, states, points]
-            for group in range(2):
-                np.add.at(calls[group], (points[ends], moves[ends]), here[group, ends])
+            np.add.at(calls, (slice(None), points[ends], moves[ends]), here[:, ends])
             if ends.all():
                 route.append((moves, moves[:0], moves[:0]))
                 break
@@ -237,8 +199,7 @@ def _grown(route: list[tuple[Array, Array, Array]]) -> tuple[list[Tree], Array]:
     for moves, tests, cuts in reversed(route):
         below, steps, which_step = which.reshape(-1, max(1, len(tests))), [], tests
         if len(tests):
-            keys = [(part, int(part.max()) + 1) for part in (tests, cuts, *below)]
-            first, which_step = distinct_rows(keys)
+            first, which_step = distinct_rows((part, int(part.max()) + 1) for part in (tests, cuts, *below))
             parts = zip(tests[first].tolist(), cuts[first].tolist(), below.T[first].tolist())
             steps = [Step.of(test, own, [trees[tree] for tree in branches]) for test, own, branches in parts]
         trees, which = [*CALLS, *steps], moves.copy()

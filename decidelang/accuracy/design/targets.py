@@ -27,10 +27,6 @@ _FIRST_SLACK, _SLOWEST_RISE, _SHORT_LIST = 0.002, 0.1, 400
 _ALLOWANCE = 1e-7
 
 
-class NoDesign(Exception):
-    """None gives every figure that has a target. It holds the proof of that."""
-
-
 def cheapest_of_all(problem: Problem) -> Found:
     """At each point of a batch, as `cheapest` finds it at one. May raise `TooMany`."""
     program, objectives = Program(problem), _CHEAPEST if problem.goal.targets else _LEAST_TOTAL
@@ -38,7 +34,9 @@ def cheapest_of_all(problem: Problem) -> Found:
     shortfalls = listing.shortfalls(dict(problem.goal.targets))
     least = listing.least(shortfalls)
     if np.isinf(least).any():
-        raise TooMany if len(least) > 1 else NoDesign(Proof(math.inf))
+        if len(least) > 1:
+            raise TooMany
+        return _without_targets(problem, Proof(math.inf))
     nearest = shortfalls <= (least + TOLERANCE * (least > 0))[listing.point]
     return Found(program.plan(listing.best(nearest, objectives)), [*map(Proof, least.tolist())])
 
@@ -50,7 +48,7 @@ def cheapest(problem: Problem) -> Found:
     objectives = _CHEAPEST[telling] if targets else _LEAST_TOTAL
     chosen, proof = _nearest(program, targets, {}) if targets else (program.no_test, Proof())
     if chosen is None:
-        raise NoDesign(proof)
+        return _without_targets(problem, proof)
     eased = {name: least - proof.shortfall for name, least in targets.items()}
     with suppress(TooMany):
         return Found(program.plan(_sifted(program, objectives, eased, chosen)), [proof])
@@ -59,6 +57,12 @@ def cheapest(problem: Problem) -> Found:
         program.keep_calls_of(chosen)
     chosen, proven, bound = in_turn(program, objectives @ program.adds, _limits(program, eased), chosen)
     return Found(program.plan(chosen), [Proof(proof.shortfall, proven, bound) if proof.proven else proof])
+
+
+def _without_targets(problem: Problem, proof: Proof) -> Found:
+    """For where no design gives every figure that has a target, as hardly any test can be given."""
+    goal = problem.goal._replace(targets=(), inconclusive=problem.goal.cap)
+    return cheapest_of_all(Problem(problem.joint, problem.costs, goal))._replace(proofs=[proof])
 
 
 def highest(problem: Problem, figure: str) -> float:

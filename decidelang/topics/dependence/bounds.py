@@ -4,13 +4,14 @@ from functools import partial
 import numpy as np
 
 from decidelang.accuracy.bounds import FittingTables, posterior_range, rule_ranges
-from decidelang.accuracy.calls import Accuracy
+from decidelang.accuracy.calls import Accuracy, paired_table
 from decidelang.accuracy.dependence import cell_of
 from decidelang.accuracy.score import Figures, settled
+from decidelang.accuracy.strategy import INCONCLUSIVE
 from decidelang.core.errors import DecideError, unknown
 from decidelang.core.notes import Method, method, warning
 from decidelang.core.result import Claim, Result, View
-from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array, Vector
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Vector
 from decidelang.core.words import figure, fixed, percent
 from decidelang.engine.means import BaseRate
 from decidelang.session.driver import some_points
@@ -22,6 +23,7 @@ from decidelang.sources.evidence import Evidence, outcome_name
 from decidelang.sources.grading import refuse_grades, results_named
 from decidelang.sources.observed import Observed
 from decidelang.sources.study import Study
+from decidelang.stats.arithmetic import ratio, shares
 from decidelang.syntax import nodes
 from decidelang.topics.dependence.pictures import of_bounds
 from decidelang.topics.dependence.possible_tables import BoundedBatch, PossibleTables
@@ -99,27 +101,35 @@ def _of_pattern(given: dict[str, bool], part: BoundedBatch) -> Figures:
 
 
 def _of_rule(evidence: Evidence, rule: Combination, best: Combination, part: BoundedBatch) -> Figures:
-    """One test's accuracy is the same in every table, so the lead's range is the rule's own, shifted."""
+    """One test's accuracy on everyone is the same in every table, so a lead over that has the rule's range, shifted."""
     own, theirs = part.calls(rule), part.calls(best)
+    right, best_is_right = (np.stack([calls == POSITIVE, calls == NEGATIVE], 1) * 1.0 for calls in (own, theirs))
 
     def ranges(fitting: FittingTables) -> Figures:
         found = rule_ranges(fitting, np.broadcast_to(own, fitting.assumed[:, 0].shape))
-        right = np.stack([theirs == POSITIVE, theirs == NEGATIVE], 1) * fitting.mix
-        return found | {"accuracy_diff": settled(found["accuracy"] - (fitting.assumed * right).sum((1, 2)))}
+        if "inconclusive" in found:
+            decided, gain = (own != INCONCLUSIVE)[:, None] * fitting.mix, right - best_is_right
+            lead = 2 * fitting.share_range(decided * (1 + gain), decided * (1 - gain)) - 1
+        else:
+            lead = found["accuracy"] - (fitting.assumed * best_is_right * fitting.mix).sum((1, 2))
+        return found | {"accuracy_diff": settled(lead)}
 
     found = part.widened(ranges)
     if not isinstance(evidence, Observed) or evidence.validated:
         return found
-    unseen, of_best = (_on_unseen_cases(evidence.study(int(part.batch.points[0])), each) for each in (rule, best))
-    unseen["accuracy_diff"] = unseen["accuracy"] - of_best["accuracy"]
+    unseen = _on_unseen_cases(evidence.study(int(part.batch.points[0])), rule, best)
     return {name: ends + settled(np.nan_to_num(unseen[name] - ends[1])) for name, ends in found.items()}
 
 
-def _on_unseen_cases(study: Study, made: Combination) -> dict[str, float]:
+def _on_unseen_cases(study: Study, rule: Combination, best: Combination) -> dict[str, float]:
     """Among those that have every result."""
-    predictions = study.predictions(made).among((study.results(study.cases, made.tests) != MISSING).all(1))
+    complete = (study.results(study.cases, rule.tests) != MISSING).all(1)
+    own, theirs = (study.predictions(each).among(complete) for each in (rule, best))
     rate = study.rate or BaseRate(study.cases.base_rate)
-    return dict(Accuracy(predictions, study.state.costs_at(made.tests, study.at), rate, 0).means.point)
+    found = dict(Accuracy(own, study.state.costs_at(rule.tests, study.at), rate, 0).means.point)
+    both = shares(paired_table(own, theirs).mass.reshape(2, 9)) * [[rate.value], [1 - rate.value]]
+    decided = both.reshape(2, 3, 3)[:, :2].sum(1)
+    return found | {"accuracy_diff": found["accuracy"] - float(ratio(np.trace(decided), decided.sum()))}
 
 
 def _result(call: Invocation, tables: PossibleTables, ranges: Figures, sentence: str) -> Result:
@@ -135,7 +145,7 @@ def _result(call: Invocation, tables: PossibleTables, ranges: Figures, sentence:
     if rule and evidence.on_cases and not (call.state.data and call.state.data.validation):
         notes.append(method("optimism", "Each range is moved by as much as its figure changes under cross-validation."))
     if "inconclusive" in ranges:
-        notes.append(warning("among_decided", "These figures are among decided cases, while ttb decides everyone."))
+        notes.append(warning("among_decided", "These figures, and the lead over ttb, are among decided cases."))
     if np.isnan(assumed.reshape(points, -1)[evidence.possible]).any():
         text = "A figure about people who cannot occur is NA; its range is where they can."
         notes.append(warning("cannot_occur", text))
@@ -167,12 +177,8 @@ def _result(call: Invocation, tables: PossibleTables, ranges: Figures, sentence:
     )
 
 
-def _ends(values: Array) -> tuple[float, float]:
-    return float(np.fmin.reduce(values[0])), float(np.fmax.reduce(values[2]))
-
-
 def _pattern_in_words(given: dict[str, bool], outcome: str, ranges: Figures) -> str:
-    low, high = _ends(ranges["posterior"])
+    low, high = np.fmin.reduce(ranges["posterior"][0]), np.fmax.reduce(ranges["posterior"][2])
     results = " ".join(f"{test}{'+' if positive else '-'}" for test, positive in given.items())
     if np.isnan(low):
         return f"the results {results} cannot occur together"
@@ -181,13 +187,13 @@ def _pattern_in_words(given: dict[str, bool], outcome: str, ranges: Figures) -> 
 
 
 def _rule_in_words(name: str, ranges: Figures) -> str:
-    low, high = _ends(ranges["accuracy_diff"])
+    low, high = np.fmin.reduce(ranges["accuracy_diff"][0]), np.fmax.reduce(ranges["accuracy_diff"][2])
     if np.isnan(low):
         return f"{name} decides nobody"
-    if low == high == 0:
-        return f"{name} is exactly as accurate as ttb"
     least, most = (figure(100 * abs(end), 1) for end in (low, high))
-    if low < 0 < high:
+    if low == high == 0:
+        told = "exactly as accurate as ttb"
+    elif low < 0 < high:
         told = f"at most {least} points worse and at most {most} points better than ttb in accuracy"
     elif least == most:
         told = f"{most} points {'better' if high > 0 else 'worse'} than ttb in accuracy"

@@ -39,6 +39,8 @@ from decidelang.sources.reading import cases_of_counts, predicts_number
 from decidelang.sources.restriction import reasons_of
 from decidelang.sources.study import FORMULAS, Study
 
+_MOST_WORK, _WORK_A_POINT = 12_000_000, 6000
+"""In rows times predictors, at all points of a sweep: about a minute's worth."""
 _HeldOut = Callable[[Sequence[str]], Predictions]
 
 
@@ -109,7 +111,9 @@ def from_rows(call: Invocation, tests: Mapping[str, DataTest], added: Sequence[s
             found = found._replace(from_half=rate.value)
         return found._replace(notes=notes + found.notes, methods=found.methods + methods)
 
-    return _result(call, frozenset().union(*(test.expression.axes for test in tests.values())), at, added, base)
+    work = _WORK_A_POINT + len(data.fitting.table) * max(len(names), 4)
+    check_points(Grid.crossing(state.axes, full.axes), max(1, _MOST_WORK // work))
+    return _result(call, full.axes, at, added, base)
 
 
 def _found(call: Invocation, cases: Cases, held_out: _HeldOut, added: Sequence[str], base: Sequence[str]) -> _Found:
@@ -140,7 +144,6 @@ def _result(
 ) -> Result:
     """Only R2 depends on a stated base rate, so a sweep of that alone needs no more fitting."""
     state, own = call.state, Grid.crossing(call.state.axes, axes)
-    check_points(own)
     each = [at(own.point(point)) for point in tracked(range(len(own)), "Sweeping")]
     first, stated = each[0], state.base_rate if each[0].nested.cases.outcome.yes_no else None
     grid, parts = Grid.crossing(state.axes, axes | axes_of([stated])), []

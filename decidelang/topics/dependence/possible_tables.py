@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -22,14 +23,8 @@ from decidelang.engine.intervals import Percentiles
 from decidelang.language.sweeps import Swept
 from decidelang.session.models import Combination
 from decidelang.session.state import State
+from decidelang.sources import declared_tables as declaring
 from decidelang.sources.declared import MAX_TESTS, Declared
-from decidelang.sources.declared_tables import (
-    bearing_sets,
-    declared_base_rate,
-    declared_tests,
-    stated_notes,
-    table_mates,
-)
 from decidelang.sources.evidence import Batch, Evidence
 from decidelang.sources.observed import Observed
 from decidelang.sources.reading import outcome_expression
@@ -87,6 +82,13 @@ class PossibleTables:
         """Latent classes owe each test's figures to a model of the dependence, which cannot then be left open."""
         if isinstance(self.state.tests[self.tests[0]], DataTest):
             outcome_expression(self.state)
+        if isinstance(self.evidence, Observed):
+            self.evidence.refuse_bias("which biases the figures that `bounds` starts from")
+            for test, judged in product(self.tests, (True, False)):
+                if labels := self.evidence.first.by_design.run_only_after(test, judged=judged):
+                    why = f"`{test}` was run only after {' '.join(labels)}"
+                    remedy = "`bounds` starts from those; `combine` scores the sequence that was really used."
+                    raise DecideError(f"{why}, so its sensitivity and specificity in everyone are unknown.", remedy)
 
     def ranges(self, of_part: Callable[[BoundedBatch], Figures]) -> Figures:
         """(3, points) for each figure: the assumed one, between ends that are rid of the solver's rounding error."""
@@ -100,7 +102,7 @@ class PossibleTables:
 
     def _parts(self) -> Iterator[BoundedBatch]:
         state, evidence, points = self.state, self.evidence, len(self.evidence.grid)
-        linked = bearing_sets(state, self.tests) if isinstance(evidence, Declared) else []
+        linked = declaring.bearing_sets(state, self.tests) if isinstance(evidence, Declared) else []
         involved = list(dict.fromkeys([*self.tests, *(test for members in linked for test in members)]))
         limit, what = (MAX_WITH_CORRELATIONS, "`bounds` with correlations") if linked else (MAX_TESTS, "`bounds`")
         if len(involved) > limit:
@@ -114,7 +116,6 @@ class PossibleTables:
         size = 1 if patterns > MOST_PATTERNS_AT_ONCE else _CELLS_A_PROGRAMME // patterns
         sizes = np.bincount(np.arange(draws) // size).tolist()
         if isinstance(evidence, Observed):
-            self._refuse_selection(evidence)
             for batch in tracked(list(evidence.batches(self.tests)), "Finding the bounds"):
                 yield self._on_cases(batch, evidence.study(int(batch.points[0])), sizes)
             return
@@ -123,7 +124,7 @@ class PossibleTables:
             for start in tracked(range(0, len(whole.points), size), "Finding the bounds"):
                 some = slice(start, start + size)
                 batch = Batch(whole.points[some], whole.at[some], whole.joint[some], whole.costs[some])
-                stated = declared_tests(state, self.tests, batch.at, declared_base_rate(state))
+                stated = declaring.declared_tests(state, self.tests, batch.at, declaring.declared_base_rate(state))
                 stated = replace(stated, blocks=(blocks := tuple(block.margin(involved) for block in stated.blocks)))
                 if len(blocks) > 1 and sum(block.present.shape[1] - 1 for block in blocks) * patterns > _MOST_ENTRIES:
                     problem = "A `joint` table this large, with so many other tests, is past the limit of `bounds`."
@@ -133,7 +134,7 @@ class PossibleTables:
 
     @property
     def whole_table_is_stated(self) -> bool:
-        return set(self.tests) <= {self.tests[0], *table_mates(self.state, self.tests[0])}
+        return set(self.tests) <= {self.tests[0], *declaring.table_mates(self.state, self.tests[0])}
 
     def _on_cases(self, batch: Batch, study: Study, sizes: list[int]) -> BoundedBatch:
         """Draws are by the Bayesian bootstrap, with half a case more for each result of each test (Jeffreys' prior)."""
@@ -165,22 +166,18 @@ class PossibleTables:
         blocks = [seen] if self.whole_table_is_stated else [seen.margin([test]) for test in self.tests]
         return FittingTables(DeclaredTests(base_rate, tuple(blocks)), seen)
 
-    def _refuse_selection(self, evidence: Observed) -> None:
-        by_design = evidence.first.by_design
-        evidence.refuse_bias("which biases the figures that `bounds` starts from")
-        for test in self.tests:
-            if labels := by_design.run_only_after(test) or by_design.run_only_after(test, judged=False):
-                why = f"`{test}` was run only after {' '.join(labels)}"
-                remedy = "`bounds` starts from those; `combine` scores the sequence that was really used."
-                raise DecideError(f"{why}, so its sensitivity and specificity in everyone are unknown.", remedy)
-
     def notes(self) -> list[Note]:
         evidence, state = self.evidence, self.state
         if not isinstance(evidence, Declared):
-            return [*self._observed_notes(), *evidence.assumptions()]
+            kept = "`assumed` is what the data show; the range keeps each test's sens and spec and frees the rest."
+            notes = [] if self.whole_table_is_stated else [assumption("assumed", kept)]
+            if ((joint := next(evidence.batches(self.tests)).joint).patterns == MISSING).any():
+                text = f"This rests on the {joint.complete().pattern_cases.sum():,.0f} cases with every result."
+                notes.append(assumption("complete_cases", text))
+            return notes + evidence.assumptions()
         declared_set, rate = evidence.declarations[0][1], percent(evidence.base_rate[0], 4)
         notes = [] if isinstance(state.base_rate, Swept) else [assumption("base_rate", f"The base rate is {rate}.")]
-        notes += stated_notes(state, declared_set, equal_phi=False)
+        notes += declaring.stated_notes(state, declared_set, equal_phi=False)
         if any(link.at is not None for link in declared_set.links):
             notes.append(method("unequal_phi", "The range lets phi differ between the groups; `assumed` does not."))
         if len(declared_set.blocks) > 1:
@@ -188,16 +185,6 @@ class PossibleTables:
             tables = " apart from their `joint` tables" if any(len(b.tests) > 1 for b in declared_set.blocks) else ""
             notes.append(assumption("assumed", f"`assumed` {filled}{'' if declared_set.links else tables}."))
         return notes + evidence.sweep_notes()
-
-    def _observed_notes(self) -> list[Note]:
-        notes, joint = [], next(self.evidence.batches(self.tests)).joint
-        if not self.whole_table_is_stated:
-            kept = "`assumed` is what the data show; the range keeps each test's sens and spec and frees the rest."
-            notes.append(assumption("assumed", kept))
-        if (joint.patterns == MISSING).any():
-            complete = joint.complete().pattern_cases.sum()
-            notes.append(assumption("complete_cases", f"This rests on the {complete:,.0f} cases with every result."))
-        return notes
 
 
 def _redrawn(declared_set: DeclaredTests, draws: int, seed: int) -> FittingTables:

@@ -38,7 +38,7 @@ class DesignsFound:
     """`trees` are the distinct designs in order of appearance; `which` is each point's, or -1 if it is impossible.
 
     `cuts` has, for each design, the learned cut-offs of the tests that it gives. One tree at other cut-offs is another
-    design. `goal` and `joint` are the first point's.
+    design. `goal` and `joint` are the first point's, and `gappy` the tests that some cases have no result for.
     """
 
     def __init__(self, evidence: Evidence, made: Combination, row: Row) -> None:
@@ -46,6 +46,7 @@ class DesignsFound:
         self.cutoffs, self.parts = evidence.cutoffs(made).get("cutoffs"), list(self._parts())
         first, self.goal, _ = self.parts[0]
         self.joint, self.priced = first.joint, bool(first.costs.tests.any())
+        self.gappy = [test for test, results in zip(self.joint.tests, self.joint.patterns.T) if MISSING in results]
         self.on_data, self.refitted = self.joint.cases is not None, row.scored == CROSS_VALIDATED
         self.which, self.proofs = np.full(len(self.grid), -1), [Proof()] * len(self.grid)
         self.flows: list[tuple[Array, Flow]] = []
@@ -88,11 +89,6 @@ class DesignsFound:
         fitted = plan.figures(batch.joint.base_rate, batch.costs)["youden"]
         return np.nan_to_num(ratio(self.row.figures["youden"][batch.points], fitted), nan=1).clip(0, 1)
 
-    @property
-    def gappy(self) -> list[str]:
-        """The tests that some cases have no result for."""
-        return [test for test, column in zip(self.joint.tests, self.joint.patterns.T) if (column == MISSING).any()]
-
     def meets_targets(self) -> list[bool]:
         """At each point. On data they must also hold on unseen cases."""
         met = [not proof.shortfall for proof in self.proofs]
@@ -104,10 +100,6 @@ class DesignsFound:
     def where(self, truths: Sequence[bool]) -> Vector:
         """A column that is NA at the impossible points."""
         return Vector("logical", np.where(self.which < 0, np.int8(MISSING), np.array(truths, dtype=np.int8)))
-
-    def first_flow(self, design: int) -> tuple[int, Flow]:
-        """The first point that has a design, and the flow whose first place is that point."""
-        return next((int(points[0]), flow) for points, flow in self.flows if self.which[points[0]] == design)
 
     def exits(self) -> Table:
         ends = [(points, path, end) for points, flow in self.flows for path, end in exits(flow)]

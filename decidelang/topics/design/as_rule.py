@@ -88,11 +88,9 @@ def expression(tree: Tree, tests: Sequence[str], grades: Mapping[str, Grades]) -
             name, opposite = f"{name} {own.at_least(node.cut)}", f"{name} {own.at_most(node.cut - 1)}"
         if (positive, negative) == (POSITIVE, NEGATIVE):
             return name
-        if not isinstance(positive, Step):
-            return f"if ({name}) {written(positive)} else {written(negative)}"
-        if not isinstance(negative, Step):
-            return f"if ({opposite}) {written(negative)} else {written(positive)}"
-        inner = written(positive)
-        return f"if ({name}) {f'({inner})' if inner.startswith('if (') else inner} else {written(negative)}"
+        if isinstance(positive, Step) and not isinstance(negative, Step):
+            name, positive, negative = opposite, negative, positive
+        inner = f"({text})" if (text := written(positive)).startswith("if (") else text
+        return f"if ({name}) {inner} else {written(negative)}"
 
     return written(tree)

@@ -48,7 +48,7 @@ def report(call: Invocation, evidence: Evidence, made: Combination, row: Row) ->
     result, designs = scoreboard(evidence, [replace(row, fitted=None)], made), DesignsFound(evidence, made, row)
     swept, goal, trees, blocks, notes = len(evidence.grid) > 1, designs.goal, {}, [], design_notes(designs)
     for number in range(min(len(designs.trees), MOST_DRAWN)):
-        point, flow = designs.first_flow(number)
+        point, flow = next((int(at[0]), flow) for at, flow in designs.flows if designs.which[at[0]] == number)
         title = f"{row.name} {number + 1}, at {evidence.grid.label(point)}" if swept else row.name
         trees[title], (name, lines) = flow, _to_paste(call, designs, number, point)
         blocks += [flowchart(flow, title), *([] if designs.refitted else [lines])]
@@ -62,15 +62,14 @@ def report(call: Invocation, evidence: Evidence, made: Combination, row: Row) ->
     status = {"meets_targets": designs.where(designs.meets_targets())} if goal.targets else {}
     status |= {"proven": designs.where([proof.proven for proof in designs.proofs])} if goal.constrained else {}
     extra: dict[str, Callable[[], Table]] = {name: partial(result.extra.__getitem__, name) for name in result.extra}
-    extra["exits"], tradeoffs = designs.exits, Tradeoffs(designs, call.state)
+    extra["exits"], tradeoffs = designs.exits, Tradeoffs(designs)
     if len(evidence.grid) > tradeoffs.most_points:
         most = counted(tradeoffs.most_points, "point")
         notes.append(method("no_tradeoffs", f"With these tests, `frontier` and `worth` come only for up to {most}."))
-    elif tradeoffs.has_worth:
-        extra |= {"frontier": tradeoffs.frontier, "worth": tradeoffs.worth}
     else:
-        extra["frontier"] = tradeoffs.frontier
-        notes.append(method("no_tradeoffs", "There is no `worth`: these tests are too many to drop one by one."))
+        extra |= tradeoffs.tables
+        text = "There is no `worth`: these tests are too many to drop one by one."
+        notes += [] if "worth" in extra else [method("no_tradeoffs", text)]
     if evidence.grid.points:
         extra |= {"designs": partial(designs.as_table, status), "changes": designs.changes}
     told = frequencies(evidence, row, wording.subject(designs) if designs.refitted else "")

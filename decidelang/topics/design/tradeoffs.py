@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,6 @@ from decidelang.accuracy.score import Figures, settled
 from decidelang.core.progress import tracked
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
-from decidelang.session.state import State
 from decidelang.sources.choice import evidence_for
 from decidelang.sources.evidence import Evidence
 from decidelang.topics.design.along_sweep import DesignedBatch, DesignsFound, missed_targets
@@ -35,20 +35,16 @@ class Tradeoffs:
     anew.
     """
 
-    def __init__(self, designs: DesignsFound, state: State) -> None:
-        self._designs, self._state, self._tests = designs, state, designs.made.tests
+    def __init__(self, designs: DesignsFound) -> None:
+        self._designs, self._tests, state = designs, designs.made.tests, designs.evidence.state
         self._states = designs.goal.states(designs.joint.sizes, designs.on_data)
         limit = _MOST_STATES_SWEPT_WITH_TARGETS if designs.goal.constrained else _MOST_STATES_SWEPT
         self.most_points = max(1, limit // max(self._states, 27))
         cut_sets = 1 + len(DesignCuts(designs.goal).aims(state.costs is not None)) if designs.cutoffs else 1
         fits = len(self._tests) * state.settings.folds * cut_sets if designs.refitted else 0
-        self.has_worth = fits * designs.goal.work(designs.joint.sizes, len(designs.joint.patterns)) <= MAX_WORK
-
-    def frontier(self) -> Table:
-        return self._at_each_point(self._frontier)
-
-    def worth(self) -> Table:
-        return self._at_each_point(self._worth)
+        self.tables = {"frontier": partial(self._at_each_point, self._frontier)}
+        if fits * designs.goal.work(designs.joint.sizes, len(designs.joint.patterns)) <= MAX_WORK:
+            self.tables["worth"] = partial(self._at_each_point, self._worth)
 
     def _at_each_point(self, columns_at: Callable[[DesignedBatch, int, Evidence | None], dict[str, Any]]) -> Table:
         places = [(part, place) for part in self._designs.parts for place in range(len(part.batch.points))]
@@ -61,7 +57,7 @@ class Tradeoffs:
 
     def _cases_at(self, point: int) -> Evidence | None:
         """What scores the alternatives at one point of a sweep; nothing where the figures are declared."""
-        designs, state = self._designs, self._state
+        designs, state = self._designs, self._designs.evidence.state
         if not designs.on_data:
             return None
         work = state.settings.folds * state.settings.repeats * max(self._states, 3000) * designs.row.figures["n"][point]
@@ -76,10 +72,8 @@ class Tradeoffs:
         """Targets, and any cap on inconclusive results but 0, play no part in it."""
         problem, made = part.problem(place), self._designs.made
         cap = 0.0 if problem.goal.inconclusive == 0 else None
-        problem = replace(problem, goal=problem.goal._replace(targets=(), inconclusive=cap))
-        if not cases and self._states <= MOST_STATES_FOR_EVERY_STEP:
-            plan = every_step(problem)
-        else:
+        problem = Problem(problem.joint, problem.costs, problem.goal._replace(targets=(), inconclusive=cap))
+        if cases or self._states > MOST_STATES_FOR_EVERY_STEP or not (plan := every_step(problem)):
             most = 0 if cases else min(_MOST_CORNERS, _STATES_FOR_CORNERS // self._states)
             found = corners(problem, max(most, _FEWEST_CORNERS))
             plan = Plan.joined([corner.plan for corner in found])
@@ -106,7 +100,8 @@ class Tradeoffs:
             rows.append(whole if not moves else cases.figures(lacking) if cases else _figures(without, problem))
             their_proofs.append(proof)
         figures = _joined(rows)
-        worth = settled(_aim(figures, problem) - _aim(whole, problem))
+        aim = ["cost" if problem.costs.tests.any() else "tests_used"] if problem.goal.targets else ["loss", "cost"]
+        worth = settled(np.sum([figures[name] - whole[name] for name in aim], 0))
         columns = {"test": list(self._tests), "given": _tidied(own.given[0]), "worth": worth, **figures}
         if problem.goal.targets:
             met = np.array([not proof.shortfall for proof in their_proofs])
@@ -129,10 +124,3 @@ def _tidied(values: Array) -> Array:
 
 def _joined(rows: list[Figures]) -> Figures:
     return {name: np.concatenate([row[name] for row in rows]) for name in _SHOWN}
-
-
-def _aim(figures: Figures, problem: Problem) -> Array:
-    """What the design makes least."""
-    if not problem.goal.targets:
-        return figures["loss"] + figures["cost"]
-    return figures["cost" if problem.costs.tests.any() else "tests_used"]

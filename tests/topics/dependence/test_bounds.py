@@ -173,3 +173,21 @@ def test_a_fixed_rule_that_was_made_by_group_has_bounds_for_everyone():
 def test_a_sweep_of_programmes_that_would_take_too_long_is_refused():
     script = "sweep s in seq(.01, .5, by = .0001); base_rate s; test A B C D E F G H I J sens .7 spec .7\n"
     assert "4,901 sweep points" in error_of(script + "bounds A+ B+ C+ D+ E+ F+ G+ H+ I+ J+").message
+
+
+def test_the_lead_of_a_rule_that_abstains_is_on_the_cases_that_it_decides():
+    script = "base_rate .3; test A sens .9 spec .9; test B C sens .7 spec .8\nrule own = {}; combine own; bounds"
+    lead = rows(run(script.format("if (A == B) A else inconclusive")), "statistic")["accuracy_diff"]
+    assert [lead["low"], lead["assumed"], lead["high"]] == [0, 0, 0]  # its calls there are A's own
+    lead = rows(run(script.format("if (B == C) B else if (A) inconclusive else negative")), "statistic")
+    a, b, c = RESULTS.T
+    calls, chances = np.where(b == c, b, np.where(a, -1, 0)), np.array([[0.9, 0.7, 0.7], [0.1, 0.2, 0.2]])
+    ill, well = np.where(RESULTS, chances[:, None], 1 - chances[:, None]).prod(2) * [[0.3], [0.7]] * (calls >= 0)
+    decided, (right, a_is_right) = (ill + well).sum(), (ill @ (each == 1) + well @ (each == 0) for each in (calls, a))
+    assert lead["accuracy_diff"]["assumed"] == pytest.approx((right - a_is_right) / decided)
+
+
+def test_on_data_too_a_rule_gains_no_lead_by_abstaining():
+    script = 'set repeats 1; load "data/clinic.csv"; outcome ill; test rapid scan\n'
+    result = run(script + "rule own = if (rapid == scan) scan else inconclusive; combine own; bounds")
+    assert rows(result, "statistic")["accuracy_diff"]["assumed"] == 0

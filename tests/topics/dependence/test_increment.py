@@ -234,3 +234,8 @@ def test_a_numeric_criterion(saved):
     assert found["r_base"] == pytest.approx(before**0.5)
     assert found["r_full"] < after**0.5 < found["r_full"] + 0.01
     assert found["lr_p_value"] < 1e-9
+
+
+def test_a_sweep_of_fits_that_would_take_too_long_is_refused():
+    script = 'load "data/clinic.csv"; outcome ill; sweep s in seq(0, 1.9, by = .001); test high = marker > s\n'
+    assert "1,901 sweep points" in error_of(script + "increment high over score").message
