@@ -178,7 +178,7 @@ class Problem:
         for depth in range(self.depth + 1):
             moves = choose(depth, states, points)
             ends, here = moves < EXITS, self.amounts[depth][:2, states, points]
-            np.add.at(calls, (slice(None), points[ends], moves[ends]), here[:, ends])
+            np.add.at(calls, (np.arange(2)[:, None], points[ends], moves[ends]), here[:, ends])
             if ends.all():
                 route.append((moves, moves[:0], moves[:0]))
                 break

@@ -131,10 +131,8 @@ def _table(evidence: Evidence, key: str, names: list[str], columns: Figures) -> 
 
 def for_margin(evidence: Evidence, rows: Sequence[Row], margin: float) -> Result:
     level, rate = evidence.settings.level, evidence.base_rate[:, None]
-    share, gaps = (
-        np.array([np.column_stack([row.figures[name] for row in rows]) for name in names])
-        for names in (SIDES, SIDES.values())
-    )
+    by_side = np.array([[row.figures[name] for row in rows] for name in (*SIDES, *SIDES.values())]).swapaxes(1, 2)
+    share, gaps = by_side[:2], by_side[2:]
     if np.isnan(share).any(0).all():
         problem = "Planning needs both a sensitivity and a specificity, and here one is unknown."
         raise DecideError(problem, "Declare what you expect, as in `test A sens .9 spec .85`.")
@@ -146,12 +144,8 @@ def for_margin(evidence: Evidence, rows: Sequence[Row], margin: float) -> Result
     def people(at: float) -> Array:
         return whole(ratio(needed(at), found).max(0))
 
-    columns = {
-        **dict(zip(SIDES, share)),
-        **dict(zip(("cases", "controls"), needed(margin))),
-        "n": people(margin),
-        "n_sure": study_size.to_be_sure(share, found, margin, level),
-    }
+    columns = dict(zip((*SIDES, "cases", "controls"), (*share, *needed(margin))))
+    columns |= {"n": people(margin), "n_sure": study_size.to_be_sure(share, found, margin, level)}
     points, names = len(evidence.grid), [row.name for row in rows]
     table, axes = _table(evidence, "rule", names, columns)
     lines = table.rows() if points == 1 and len(rows) <= _MOST_SENTENCES else []
