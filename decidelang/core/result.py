@@ -71,9 +71,6 @@ class Drawing(NamedTuple):
     width: float | None = None
 
 
-AS_IT_COMES = Drawing()
-
-
 @dataclass(frozen=True, eq=False)
 class Result:
     """
@@ -106,7 +103,7 @@ class Result:
     quantities: Quantities = field(default_factory=dict)
     groups: "Mapping[str, Result]" = field(default_factory=dict)
     drawn: "Result | None" = None
-    drawing: Drawing = AS_IT_COMES
+    drawing: Drawing = field(default_factory=Drawing)
     remarks: Sequence[str] = ()
     is_explanation: bool = False
     level: float = 0.95

@@ -142,10 +142,7 @@ def _compare_on(scale: Scale, operator: str, left: Vector, right: Vector) -> Vec
         return logical((level & (a_side == b_side)) == (operator == "=="), np.isnan(a) | np.isnan(b))
     a_side, b_side = (np.where(np.isinf(point), 0, side) for point, side in ((a, a_side), (b, b_side)))
     under, over = (a < b) & ~level, (a > b) & ~level
-    could_be = {
-        "<": under | (a_side < 0) | (b_side > 0),
-        ">": over | (a_side > 0) | (b_side < 0),
-    }
+    could_be = {"<": under | (a_side < 0) | (b_side > 0), ">": over | (a_side > 0) | (b_side < 0)}
     touching = level & (np.abs(a_side) < 2) & (np.abs(b_side) < 2)
     could_be["="] = np.where(level, touching | (a_side * b_side > 0), could_be["<"] & could_be[">"])
     holds = "<>" if operator == "!=" else operator
@@ -261,9 +258,8 @@ def comparable_text(column: Vector, other: Vector | None = None) -> Vector:
 def sequence(left: Vector, right: Vector) -> Vector:
     start, stop = one_number(left, "The start of a range"), one_number(right, "The end of a range")
     check_length(abs(stop - start) + 1)
-    return Vector(
-        "number", start + np.arange(int(abs(stop - start) + TOLERANCE) + 1) * (1.0 if stop >= start else -1.0)
-    )
+    steps = np.arange(int(abs(stop - start) + TOLERANCE) + 1)
+    return Vector("number", start + steps if stop >= start else start - steps)
 
 
 def choose(condition: Vector, then: Vector, otherwise: Vector) -> Vector:

@@ -63,8 +63,7 @@ class Grid:
         """Every combination of the values of the axes that are used, the last declared changing fastest."""
         axes = {name: values for name, values in declared.items() if name in used}
         shape = tuple(len(values) for values in axes.values())
-        check_size(points := math.prod(shape), 2)
-        if points > MAX_GRID:
+        if (points := math.prod(shape)) > MAX_GRID:
             raise DecideError(f"{points:,} sweep points are past the limit of {MAX_GRID:,}.", "Use a coarser sweep.")
         crossed = np.meshgrid(*axes.values(), indexing="ij")
         return Grid({name: values.ravel() for name, values in zip(axes, crossed)}, shape)

@@ -18,7 +18,7 @@ _ANY_NUMBER = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 @dataclass(frozen=True, eq=False)
 class Extension:
     kind: ClassVar[str]
-    given_by_engine: ClassVar[int]
+    given_by_engine: ClassVar[int] = 1
     """How many of the function's leading parameters the engine supplies; the rest are the user's arguments."""
 
     function: Callable[..., Any]

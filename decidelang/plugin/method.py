@@ -24,7 +24,6 @@ class FormulaMethod(Extension):
     """
 
     kind: ClassVar[str] = "method"
-    given_by_engine: ClassVar[int] = 1
 
     batched: bool = False
     counts: bool = False

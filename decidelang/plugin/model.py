@@ -24,7 +24,6 @@ class Model(Extension):
     """
 
     kind: ClassVar[str] = "model"
-    given_by_engine: ClassVar[int] = 1
 
     learns: bool = True
     batched: bool = False

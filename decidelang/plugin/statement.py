@@ -18,7 +18,6 @@ class Verb(Extension):
     """
 
     kind: ClassVar[str] = "statement"
-    given_by_engine: ClassVar[int] = 1
 
     topic: str = "Plugins"
     other_names: tuple[str, ...] = ()

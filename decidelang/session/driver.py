@@ -21,7 +21,6 @@ from decidelang.data.subset import Subset
 from decidelang.language.sweeps import Grid, Swept, free_name
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import State
-from decidelang.session.statement import SUBSET_OPTIONS
 from decidelang.syntax import nodes
 
 Group = dict[str, Cell]
@@ -67,9 +66,7 @@ def _answered(call: Invocation, run: Callable[[], Result | None]) -> Result:
 
 def _subset(call: Invocation) -> Subset:
     """A statement may have a `by` of its own, which chooses no rows."""
-    asked = {
-        word: call.lists[word] for word in SUBSET_OPTIONS if word in call.lists and word not in call.statement.options
-    }
+    asked = {word: values for word, values in call.lists.items() if word not in call.statement.options}
     by: dict[str, RowExpression] = {}
     for item in asked.get("by", ()):
         for node in item.arguments if isinstance(item, nodes.Call) and item.function.name == "c" else [item]:

@@ -33,8 +33,6 @@ from decidelang.session.state import State
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 
-BUILT_INS = "decidelang.topics"
-"""The module whose hooks offer all that is built in."""
 Output = Callable[[Result | Remark], None]
 
 
@@ -65,7 +63,8 @@ class Workspace(ABC):
 
     @cached_property
     def registry(self) -> Registry:
-        return Registry(import_module(BUILT_INS), self._plugins, self._installed_plugins)
+        """What is built in stands above the session, so its module is named and not imported."""
+        return Registry(import_module("decidelang.topics"), self._plugins, self._installed_plugins)
 
     @property
     def verbs(self) -> dict[str, Verb]:
@@ -133,9 +132,7 @@ class Invocation:
         state = replace(self.state, **changes)
         for formula in formulas_among(state.models.values()) if "data" in changes else ():
             if changed := formula.outdated_by(state.dataset()):
-                state = replace(
-                    state, models={name: each for name, each in state.models.items() if each is not formula}
-                )
+                state = replace(state, models={name: one for name, one in state.models.items() if one is not formula})
                 self.note(warning("formula_forgotten", f"This changes {changed}, so {formula.name} no longer stands."))
         before, after = (each.data and each.data.outcome and each.data.outcome.text for each in (self.state, state))
         if before and before != after and (label := state.labels.get(OUTCOME)):

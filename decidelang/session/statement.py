@@ -19,7 +19,7 @@ Subject = Literal[
     "", "new", "value", "test", "result", "rule", "combination", "model", "method", "column", "file", "topic", "word"
 ]
 
-SUBSET_OPTIONS = {
+_SUBSET_OPTIONS = {
     "by": "answer separately for each value of one or more columns, or of an expression in brackets",
     "where": "use only the rows that meet a condition",
 }
@@ -65,7 +65,7 @@ class Statement:
 
     @property
     def all_options(self) -> Mapping[str, str]:
-        return {**SUBSET_OPTIONS, **self.options} if self.query else self.options
+        return {**_SUBSET_OPTIONS, **self.options} if self.query else self.options
 
     @property
     def all_lists(self) -> tuple[str, ...]:
