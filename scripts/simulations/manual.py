@@ -15,11 +15,11 @@ def publish(header: Sequence[str], rows: Iterable[Sequence[str]], full_size: boo
         _rewrite(header, page, lambda _: lines)
 
 
-def publish_row(header: Sequence[str], row: Sequence[str], page: str, keys: int = 1, full_size: bool = True) -> None:
-    """Print a row, and put it in place of the one with the same first `keys` cells, or else at the table's end."""
+def publish_row(header: Sequence[str], row: Sequence[str], page: str, full_size: bool = True) -> None:
+    """Print a row, and put it in place of the one with the same first cell, or else at the table's end."""
 
     def with_row(lines: list[str]) -> list[str]:
-        same = [line.startswith(_line(row[:keys]).rstrip()) for line in lines]
+        same = [line.startswith(_line(row[:1]).rstrip()) for line in lines]
         place = same.index(True) if any(same) else len(lines)
         return [*lines[:place], _line(row), *lines[place + 1 :]]
 
