@@ -1,9 +1,9 @@
-"""Net benefit: true positives a person, less false positives times the odds of the threshold (Vickers and Elkin
-2006)."""
+"""Net benefit (Vickers and Elkin 2006): true positives a person, less false positives times the threshold's odds."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -51,31 +51,84 @@ class _Recovered(NamedTuple):
         return by_inversion(self, null)
 
 
-def gains(cases: Cases, one: Policy, other: Policy, thresholds: Array, rate: BaseRate | None) -> list[Estimate]:
-    """By how much one policy's net benefit exceeds the other's, at each of some rising thresholds."""
-    signs = [sign for sign, (a, b) in ((-1, (other, one)), (1, (one, other))) if a is not False and b is not True]
-    if one is other:
-        return [Estimate(0.0, (Exact(0.0),)) if threshold < 1 else UNKNOWN for threshold in thresholds]
-    (plan, place), size = cases.plan.coarsest, len(thresholds) + 1
-    cell, count, own, theirs = _entries(cases, one, other, thresholds)
-    first, kind = distinct_rows([(place[cell].astype(np.int64), len(plan.counts)), (own, size), (theirs, size)])
-    cell, count, own, theirs = place[cell[first]].astype(np.int64), np.bincount(kind, count), own[first], theirs[first]
-    refits: Iterable[Array | None] = [None] * len(thresholds)
-    if any(isinstance(each, Predictions) and each.refit for each in (one, other)):
-        replicates = [_replicated(cases, each, thresholds, rate) for each in (one, other)]
-        refits = (replicates[0][: len(replicates[1])] - replicates[1][: len(replicates[0])]).T
-    found = []
-    for step, (harm, refitted) in enumerate(zip(odds(thresholds).tolist(), refits)):
-        slot = 6 * cell + 3 * plan.group[cell] + 1 + (own > step) - (theirs > step)
-        tally = plan.tally(np.bincount(slot, count, 6 * len(plan.counts)).reshape(-1, 6) / plan.counts[:, None])
-        fixed = rate is not None and isinstance(one, bool) and isinstance(other, bool)
-        found.append(UNKNOWN if math.isnan(harm) else replace(_gain(tally, signs, harm, rate, fixed), refits=refitted))
-    return found
+class NetBenefits:
+    """Of policies on the same cases, at some rising thresholds."""
+
+    def __init__(self, cases: Cases, thresholds: Array, rate: BaseRate | None) -> None:
+        self._cases, self._thresholds, self._rate, self._size = cases, thresholds, rate, len(thresholds) + 1
+        self._treated, self._refits = cache(self._treated_at), cache(self._replicated)
+
+    def gains(self, one: Policy, other: Policy, steps: Sequence[int]) -> list[Estimate]:
+        """By how much one policy's net benefit exceeds the other's, at these places among the thresholds."""
+        harms, plan = odds(self._thresholds).tolist(), self._cases.plan.coarsest[0]
+        if one is other:
+            return [UNKNOWN if math.isnan(harms[step]) else Estimate(0.0, (Exact(0.0),)) for step in steps]
+        signs = [sign for sign, a, b in ((-1, other, one), (1, one, other)) if a is not False and b is not True]
+        fixed = self._rate is not None and isinstance(one, bool) and isinstance(other, bool)
+        refitted = any(isinstance(each, Predictions) and each.refit for each in (one, other))
+        refits = np.array([a - b for a, b in zip(self._refits(one), self._refits(other))]) if refitted else None
+        cell, own, theirs, count = self._entries(one, other)
+
+        def gain(step: int) -> Estimate:
+            slot = 6 * cell + 3 * plan.group[cell] + 1 + (own > step) - (theirs > step)
+            tally = plan.tally(np.bincount(slot, count, 6 * len(plan.counts)).reshape(-1, 6) / plan.counts[:, None])
+            found = _gain(tally, signs, harms[step], self._rate, fixed)
+            return replace(found, refits=None if refits is None else refits[:, step])
+
+        return [UNKNOWN if math.isnan(harms[step]) else gain(step) for step in steps]
+
+    def _treated_at(self, policy: Policy) -> Array:
+        """(rounds, entries): at how many of the thresholds each is treated."""
+        if isinstance(policy, bool):
+            return np.full((1, len(self._cases)), len(self._thresholds) * policy)
+        if policy.made.expected is None:
+            return len(self._thresholds) * (policy.call == POSITIVE)
+        reached = self._thresholds * (1 - TOLERANCE)
+        return policy.by_round(lambda some: np.searchsorted(reached, some.expected, side="right").astype(np.int16))
+
+    def _entries(self, one: Policy, other: Policy) -> list[Array]:
+        """Each distinct entry's cell in the coarsest plan, what `_treated_at` gives for the two, and its cases.
+
+        Where their folds differ, the second's entries are paired with those of the first in the same cell and round.
+        """
+        (plan, place), whole = self._cases.plan.coarsest, Training.whole(self._cases).folds
+        each = [policy.folds if isinstance(policy, Predictions) else whole for policy in (one, other)]
+        folds = max(each, key=lambda own: (own.size, own is not whole))
+
+        def aligned(policy: Policy, cell: Array) -> Array:
+            entry = np.empty(len(self._cases), dtype=int)
+            entry[cell] = np.arange(len(cell))
+            return self._treated(policy)[:, slice(None) if np.array_equal(cell, folds.cell) else entry[folds.cell]]
+
+        def merged(cell: Array, own: Array, theirs: Array, count: Array) -> list[Array]:
+            first, kind = distinct_rows([(cell, len(plan.counts)), (own, self._size), (theirs, self._size)])
+            return [cell[first], own[first], theirs[first], np.bincount(kind, count)]
+
+        treated = aligned(one, each[0].cell), aligned(other, each[1].cell)
+        rounds = np.broadcast_arrays(
+            place[folds.cell].astype(np.int64), *treated, folds.counts / folds.rounds, folds.fold
+        )
+        return merged(*map(np.concatenate, zip(*map(merged, *rounds[:4]))))
+
+    def _replicated(self, policy: Policy) -> Array:
+        """(replicates, thresholds): a policy's net benefit."""
+        plan, size = self._cases.plan, self._size
+
+        def masses(treated: Array, present: Array, weight: Array) -> Array:
+            return sum_by(treated + size * ~present, weight, 2 * size).reshape(-1, 2, size)
+
+        if isinstance(policy, Predictions) and (again := policy.refits):
+            mass = again.by_round(lambda some: masses(self._treated_at(some), some.present, some.weight))
+        else:
+            fixed = partial(masses, self._treated(policy)[0], self._cases.present)
+            mass = np.concatenate([fixed(factors * plan.mass) for factors in plan.bootstrap_weights])
+        treated = 1 - shares(mass).cumsum(2)[..., :-1]
+        rates = shares(mass.sum(2))[:, :1] if self._rate is None else self._rate.value
+        return rates * treated[:, 0] - (1 - rates) * treated[:, 1] * odds(self._thresholds)
 
 
 def _gain(tally: Tally, signs: list[int], harm: float, rate: BaseRate | None, fixed: bool) -> Estimate:
-    """In each group the slots hold those whom only the other treats, those they agree on, and those only the one
-    treats."""
+    """Each group's slots hold those whom only the other treats, those agreed on, and those whom only the one treats."""
     groups = [(1, _PRESENT + _ABSENT, 1.0), (4, _PRESENT + _ABSENT, -harm)]
     if rate is not None:
         groups = [(1, _PRESENT, rate.value), (4, _ABSENT, -harm * (1 - rate.value))]
@@ -94,43 +147,3 @@ def _gain(tally: Tally, signs: list[int], harm: float, rate: BaseRate | None, fi
         slope = amounts.reshape(2, -1).sum(1) @ [1 / rate.value, -1 / (1 - rate.value)]
         interval = Widened(interval, value, ANY, abs(slope) * rate.error)
     return Estimate(value, (interval,))
-
-
-def _treated_at(policy: Policy, thresholds: Array) -> Array:
-    """(rounds, entries): at how many of the thresholds each is treated."""
-    if isinstance(policy, bool):
-        return np.full((1, 1), len(thresholds) * policy)
-    if policy.made.expected is None:
-        return len(thresholds) * (policy.call == POSITIVE)
-    return np.searchsorted(thresholds * (1 - TOLERANCE), policy.expected, side="right")
-
-
-def _entries(cases: Cases, one: Policy, other: Policy, thresholds: Array) -> list[Array]:
-    """Each entry's cell, its cases, and what `_treated_at` gives for the two.
-
-    Where their folds differ, the second's entries are paired with those of the first in the same cell and round.
-    """
-    each = [policy for policy in (one, other) if isinstance(policy, Predictions)]
-    folds = max((policy.folds for policy in each), key=lambda f: f.size, default=Training.whole(cases).folds)
-
-    def aligned(policy: Policy) -> Array:
-        treated = _treated_at(policy, thresholds)
-        if isinstance(policy, bool) or np.array_equal(policy.folds.cell, folds.cell):
-            return treated
-        entry = np.empty(len(cases), dtype=int)
-        entry[policy.folds.cell] = np.arange(len(policy.folds.cell))
-        return treated[:, entry[folds.cell]]
-
-    parts = np.broadcast_arrays(folds.fold, folds.cell, folds.counts / folds.rounds, aligned(one), aligned(other))
-    return [part.ravel() for part in parts[1:]]
-
-
-def _replicated(cases: Cases, policy: Policy, thresholds: Array, rate: BaseRate | None) -> Array:
-    """(replicates, thresholds): a policy's net benefit."""
-    weight, absent, size = cases.plan.bootstrap_weights * cases.plan.mass, ~cases.present, len(thresholds) + 1
-    if isinstance(policy, Predictions) and (again := policy.refits):
-        policy, weight, absent = again, again.weight, ~again.present
-    mass = sum_by(_treated_at(policy, thresholds) + size * absent, weight, 2 * size).reshape(-1, 2, size)
-    treated = 1 - shares(mass).cumsum(2)[..., :-1]
-    rates = shares(mass.sum(2))[:, :1] if rate is None else rate.value
-    return rates * treated[:, 0] - (1 - rates) * treated[:, 1] * odds(thresholds)

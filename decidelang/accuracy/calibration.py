@@ -1,7 +1,7 @@
 """How near predicted risks, or expected numbers, come to what happened: on the whole, in tenths, and along a curve."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -69,14 +69,12 @@ def observed_expected(everyone: Cases, risks: Array) -> Estimate:
     mass = by_observed.plan.mass
     expected = float(np.average(risks, weights=mass))
     by_expected = replace(by_observed, scores=(risks - expected) / mass.sum())
-    return Estimate.linearised(
-        observed / expected, (by_observed + by_expected * (-observed / expected)) * (1 / expected), LOG
-    )
+    influence = (by_observed + by_expected * (-observed / expected)) * (1 / expected)
+    return Estimate.linearised(observed / expected, influence, LOG)
 
 
 def recalibration(predictions: Predictions, rate: BaseRate | None) -> dict[str, Estimate]:
-    """Cox's (1958) intercept, with the slope held at 1, and slope. Risks at a stated rate are moved to the cases'
-    own."""
+    """Cox's (1958) intercept, with the slope held at 1, and slope. Risks at a stated rate are moved to the sample's."""
 
     def log_odds(each: Predictions) -> Array:
         found = _log_odds(each)
@@ -107,10 +105,8 @@ def recalibration(predictions: Predictions, rate: BaseRate | None) -> dict[str, 
 
     intercept = estimate(sloped=False)
     if rate and rate.error:
-        error = rate.error * LOGIT.slope(rate.value)
-        intercept = intercept.with_intervals(
-            *(Widened(one, intercept.value, ANY, error) for one in intercept.intervals)
-        )
+        error, value = rate.error * LOGIT.slope(rate.value), intercept.value
+        intercept = intercept.with_intervals(*(Widened(each, value, ANY, error) for each in intercept.intervals))
     return {"calibration_intercept": intercept, "calibration_slope": estimate(sloped=True)}
 
 
@@ -166,20 +162,15 @@ def _last_weight(
     if math.isnan(value):
         return UNKNOWN
     plan = predictions.cases.plan
-    first = fitted(predictions.in_rounds(slice(1)))
-    centre = np.average(first[0], weights=first[2] + 1e-300)
+    centre = np.median(fitted(predictions.in_rounds(slice(1)))[0])
 
-    def moments(some: Predictions) -> list[Array]:
-        term, residual, *variances = fitted(some)
-        if not sloped:
-            return [residual, *variances]
-        term = term - centre
-        return [
-            residual,
-            *variances,
-            *(each * term for each in (residual, *variances)),
-            *(each * term**2 for each in variances),
-        ]
+    def moments(some: Predictions) -> Iterator[Array]:
+        """The residual and the two variances; then each times the term; and then the variances times its square."""
+        term, *values = fitted(some)
+        yield from values
+        if sloped:
+            yield from (each * (term - centre) for each in values)
+            yield from (each * (term - centre) ** 2 for each in values[1:])
 
     means, cases = predictions.cell_means(moments), plan.counts.sum() / plan.copies
     scores, totals = means[0], means @ plan.mass * cases / plan.mass.sum()

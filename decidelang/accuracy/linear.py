@@ -22,6 +22,10 @@ def steps(patterns: Array, sizes: Sequence[int]) -> Array:
     return (patterns[:, tests] >= np.concatenate([np.arange(1, size) for size in sizes])).view(np.int8)
 
 
+def scores_of(weights: Array, patterns: Array, sizes: Sequence[int]) -> Array:
+    return weights[..., :1] + weights[..., 1:] @ steps(patterns, sizes).T
+
+
 def regression_weights(table: Joint) -> Array:
     """The intercept and weights that predict the outcome. A test that earlier ones determine gets none."""
     everyone = table.with_target + table.without_target
@@ -42,8 +46,7 @@ def logistic_weights(table: Joint) -> Array:
 
 def separated(table: Joint, weights: Array) -> bool:
     """Whether some pattern occurs in one group only and the model has run off to certainty about it."""
-    log_odds = weights[..., :1] + weights[..., 1:] @ steps(table.patterns, table.sizes).T
-    log_odds -= logit(table.base_rate)[..., None]
+    log_odds = scores_of(weights, table.patterns, table.sizes) - logit(table.base_rate)[..., None]
     return bool((((table.present == 0) != (table.absent == 0)) & (np.abs(log_odds) > _SEPARATED_LOG_ODDS)).any())
 
 

@@ -11,15 +11,14 @@ from decidelang.stats.least_squares import Basis, least_squares, quotient
 from decidelang.stats.terms import Terms, covariances
 
 CLINIC = 'load "data/clinic.csv"\noutcome ill\n'
+_GIVEN = CLINIC + "formula given (plogis(-4 + .5 * marker)) as old"
 
 
 def needs_spare_cases(train: Examples, name: str) -> None:
     if round(train.cases) < len(train.terms) + 2:
-        raise NotApplicable(
-            f"`{name}` would have {counted(train.cases, 'case')} to learn {counted(len(train.terms) + 1, 'weight')}"
-            " from, and any would fit exactly.",
-            "Use fewer predictors, or `formula equal` or `formula best`, which learn less.",
-        )
+        short = f"{counted(train.cases, 'case')} to learn {counted(len(train.terms) + 1, 'weight')} from"
+        remedy = "Use fewer predictors, or `formula equal` or `formula best`, which learn less."
+        raise NotApplicable(f"`{name}` would have {short}, and any would fit exactly.", remedy)
 
 
 @method(batched=True, counts=True, example=CLINIC + "formula logistic marker score")
@@ -37,9 +36,8 @@ def regression(train: Examples) -> Score:
     """Least squares."""
     needs_spare_cases(train, "regression")
     weights, kept = least_squares(train.values, train.aim, train.weight)
-    return Score(
-        weighted_sum(weights), "any" if train.yes_no else "expected", None, weights, None, "least squares", kept
-    )
+    score = Score(weighted_sum(weights), "expected", None, weights, None, "least squares", kept)
+    return score._replace(scale="any") if train.yes_no else score
 
 
 @method(batched=True, counts=True, example=CLINIC + "formula equal marker score")
@@ -63,7 +61,7 @@ def best(train: Examples) -> Score:
     return Score(weighted_sum(weights), used=chosen, weights=weights)
 
 
-@method(batched=True, counts=True, example=CLINIC + "formula given (plogis(-4 + .5 * marker)) as old")
+@method(batched=True, counts=True, example=_GIVEN)
 def given(train: Examples) -> Score:
     """A published model, written in brackets as a risk from 0 to 1 or as a score, such as a sum of points.
 
@@ -75,9 +73,7 @@ def given(train: Examples) -> Score:
     return Score(weighted_sum(weights), "log_odds" if train.yes_no else "expected", weights=weights)
 
 
-@method(
-    batched=True, counts=True, example=CLINIC + "formula given (plogis(-4 + .5 * marker)) as old\nformula shift old"
-)
+@method(batched=True, counts=True, example=_GIVEN + "\nformula shift old")
 def shift(train: Examples) -> Score:
     """Another formula, with its intercept moved so that its predictions are right on average."""
     if len(train.terms) > 1:

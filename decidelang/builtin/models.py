@@ -94,10 +94,9 @@ def interactions(train: Profiles) -> Form:
     """The cues and the product of each pair of them."""
     pairs = [(a, b) for a, b in combinations(range(len(train.names)), 2) if train.sources[a] != train.sources[b]]
     if len(pairs) > MAX_PRODUCTS:
-        raise NotApplicable(
-            f"These cues have {len(pairs):,} pairs, more than the limit of {MAX_PRODUCTS} for `interactions`.",
-            "Declare fewer cues, or `derive` the products that you suspect and add them to `cues`.",
-        )
+        problem = f"These cues have {len(pairs):,} pairs, more than the limit of {MAX_PRODUCTS} for `interactions`."
+        remedy = "Declare fewer cues, or `derive` the products that you suspect and add them to `cues`."
+        raise NotApplicable(problem, remedy)
     mean, first, second = train.cues.mean(0), [a for a, _ in pairs], [b for _, b in pairs]
 
     def features(cases: Profiles) -> Array:

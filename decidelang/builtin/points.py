@@ -41,22 +41,17 @@ def points(train: Examples, most: int = 5, bands: int = 4, items: int | None = N
     else:
         informative = best_terms(banded, train.aim, train.weight, train.yes_no, [*train.predictors.values()], items)
     banded, slopes = banded[:, informative], np.zeros(len(informative))
-    if train.yes_no:
-        slopes[informative] = train.logistic(banded).weights[1:]
-    else:
-        slopes[informative] = least_squares(banded, train.aim, train.weight)[0][1:]
+    slopes[informative] = train.regression(banded)[1:]
     effects = {
         source: np.concatenate([[0.0], *(slopes[term] * (means[term][1:] - means[term][0]) for term in own)])
         for source, own in train.predictors.items()
     }
     unit = max(np.ptp(effect) for effect in effects.values()) / most
-    if items is not None and unit > 1e-12 * train.aim.std():
+    if not unit > 1e-12 * train.aim.std():
+        return _score(train, edges, {source: 0 * effect for source, effect in effects.items()})
+    if items is not None:
         return _score(train, edges, _best_rounding(train, band, effects, unit, most))
-    awarded = {
-        source: np.round((effect - effect.min()) / unit + 1e-9) if unit > 1e-12 * train.aim.std() else 0 * effect
-        for source, effect in effects.items()
-    }
-    return _score(train, edges, awarded)
+    return _score(train, edges, {source: np.round((x - x.min()) / unit + 1e-9) for source, x in effects.items()})
 
 
 def _best_rounding(
@@ -81,9 +76,8 @@ def short(train: Examples, items: int | None = None) -> Score:
     """The sum of a questionnaire's items as they are: of all, or of so many `items` as do best together."""
     _check_items(train, items, "short")
     if text := next((term.source for term in train.terms if term.name != term.source), None):
-        raise NotApplicable(
-            f"`{text}` holds categories, which cannot be added up.", "Give them an order with `ordered`."
-        )
+        problem = f"`{text}` holds categories, which cannot be added up."
+        raise NotApplicable(problem, "Give them an order with `ordered`.")
     used = best_sum(train.values, train.aim, train.weight, items or len(train.terms))
     weights = np.append(0.0, used)
     return Score(weighted_sum(weights), "any", used, weights, is_total=True)
@@ -98,7 +92,7 @@ def _check_items(train: Examples, items: int | None, name: str) -> None:
 
 
 def _score(train: Examples, edges: list[Array], awarded: dict[str, Array]) -> Score:
-    """`worth` has the points of each predictor's lowest band or first category, and then those from each edge."""
+    """`awarded` has the points of each predictor's lowest band or first category, and then those from each edge."""
     steps: list[tuple[int, float, float]] = []
     table: list[Band] = []
     for source, own in train.predictors.items():
@@ -112,9 +106,8 @@ def _score(train: Examples, edges: list[Array], awarded: dict[str, Array]) -> Sc
             words = _bands_in_words(train.terms[own[0]], train.values[:, own[0]], edges[own[0]][rises != 0].tolist())
             table += [Band(source, word, int(each)) for word, each in zip(words, given[np.append(True, rises != 0)])]
     read, from_edge = [term for term, _, _ in steps], np.array([edge for _, edge, _ in steps])
-    derived = Derived(
-        tuple(_step(train.terms[term], edge) for term, edge, _ in steps), lambda x: x[:, read] >= from_edge
-    )
+    terms = tuple(_step(train.terms[term], edge) for term, edge, _ in steps)
+    derived = Derived(terms, lambda values: values[:, read] >= from_edge)
     weights = np.array([sum(given[0] for given in awarded.values()), *(rise for _, _, rise in steps)])
     used = np.array([awarded[term.source].any() for term in train.terms])
     return Score(lambda x: weighted_sum(weights)(derived.of(x)), "any", used, weights, derived, bands=table)

@@ -1,13 +1,14 @@
 """Rules that weigh the evidence against the costs of errors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from decidelang.accuracy.bayes import chained
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.linear import least_loss_cut, logistic_weights, regression_weights, separated, steps
+from decidelang.accuracy.linear import least_loss_cut, logistic_weights, regression_weights, scores_of, separated
 from decidelang.accuracy.patterns import find_patterns
 from decidelang.accuracy.strategy import INCONCLUSIVE, Decisions, Fitted
 from decidelang.builtin.counting import agreed
@@ -18,24 +19,24 @@ from decidelang.plugin.rule import rule
 from decidelang.stats.arithmetic import ratio
 from decidelang.stats.logistic import probability
 
+_Chained = tuple[Callable[[Array], Array], Callable[[], Iterator[str]]]
+"""What gives the patterns' posteriors, and the likelihood ratios in words."""
+
 
 def _threshold(costs: Costs, stated: float | None) -> Array:
     if stated is None:
         return costs.threshold[..., None]
     if isinstance(stated, bool) or not isinstance(stated, int | float) or not 0 <= stated <= 1:
-        raise DecideError(
-            "A threshold is a probability, from 0 to 1.", "Write it as `threshold = .2` or `threshold = 20%`."
-        )
+        remedy = "Write it as `threshold = .2` or `threshold = 20%`."
+        raise DecideError("A threshold is a probability, from 0 to 1.", remedy)
     return np.full((*costs.miss.shape, 1), float(stated))
 
 
 def _complete(train: Joint, name: str) -> Joint:
     table = train.complete()
     if not (table.present.any() and table.absent.any()):
-        raise NotApplicable(
-            f"`{name}` learns from rows with no missing result, and one of the two groups has none.",
-            "Leave out the tests that are mostly missing.",
-        )
+        problem = f"`{name}` learns from rows with no missing result, and one of the two groups has none."
+        raise NotApplicable(problem, "Leave out the tests that are mostly missing.")
     return table
 
 
@@ -44,7 +45,7 @@ def _by_score(weights: Array, sizes: Sequence[int], passes: Callable[[Array], Ar
 
     def decide(patterns: Array) -> Array:
         slopes, gaps = weights[..., 1:], (patterns == MISSING).T
-        known = weights[..., :1] + slopes @ steps(patterns, sizes).T
+        known = scores_of(weights, patterns, sizes)
         if not gaps.any():
             return passes(known)
         by_test = [own.cumsum(-1) for own in np.split(slopes, np.subtract(sizes, 1).cumsum()[:-1], axis=-1)]
@@ -74,9 +75,20 @@ def bayes(train: Joint, costs: Costs, threshold: float | None = None) -> Fitted:
     The threshold is false_alarm / (false_alarm + miss) unless given. A missing result is skipped. On data, a rate of
     0 or 1 is moved in by half a case, so that no single test can overrule all the others. Each grade has its own ratio.
     """
-    limit = _threshold(costs, threshold)
-    if train.grades:
-        return _bayes_by_grade(train, limit)
+    limit, (posterior, ratios) = _threshold(costs, threshold), (_by_grade if train.grades else _by_result)(train)
+
+    def decide(patterns: Array) -> Array:
+        return np.where((patterns == MISSING).all(1), np.int8(INCONCLUSIVE), posterior(patterns) > limit + TOLERANCE)
+
+    def describe() -> str:
+        odds = figure(float(train.base_rate / (1 - train.base_rate)), 4)
+        how = f"multiply the odds {odds} by each result's likelihood ratio ({', '.join(ratios())})"
+        return f"{how}; positive when odds / (1 + odds) is above {figure(limit.item(), 4)}"
+
+    return Fitted(decide, describe)
+
+
+def _by_result(train: Joint) -> _Chained:
     sens, spec = train.sens, train.spec
     if train.cases is not None:
         margin = 0.5 / (train.pattern_cases @ (train.patterns != MISSING) + 1)
@@ -85,35 +97,24 @@ def bayes(train: Joint, costs: Costs, threshold: float | None = None) -> Fitted:
     useless = np.isnan(sens + spec)
     sens, spec = np.where(useless, 0.5, sens), np.where(useless, 0.5, spec)
 
-    def decide(patterns: Array) -> Array:
-        calls = chained(train.base_rate, sens, spec, patterns) > limit + TOLERANCE
-        return np.where((patterns == MISSING).all(1), np.int8(INCONCLUSIVE), calls)
+    def ratios() -> Iterator[str]:
+        both = np.nan_to_num([ratio(sens, 1 - spec), ratio(1 - sens, spec)], nan=1, posinf=np.inf)
+        for test, up, down in zip(map(as_code, train.tests), *both):
+            yield f"{test}+ {figure(up)}, {test}- {figure(down)}"
 
-    def describe() -> str:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            ratios = zip(train.tests, *np.nan_to_num([sens / (1 - spec), (1 - sens) / spec], nan=1, posinf=np.inf))
-        each = [f"{as_code(t)}+ {figure(up)}, {as_code(t)}- {figure(down)}" for t, up, down in ratios]
-        return _multiplying(train, each, limit)
-
-    return Fitted(decide, describe)
+    return partial(chained, train.base_rate, sens, spec), ratios
 
 
-def _bayes_by_grade(train: Joint, limit: Array) -> Fitted:
+def _by_grade(train: Joint) -> _Chained:
     chances = [_chances(train, test) for test in train.tests]
 
-    def decide(patterns: Array) -> Array:
-        calls = train.chained(chances, patterns) > limit + TOLERANCE
-        return np.where((patterns == MISSING).all(1), np.int8(INCONCLUSIVE), calls)
-
-    def describe() -> str:
-        each = []
+    def ratios() -> Iterator[str]:
         for test, (present, absent) in zip(train.tests, chances):
-            grades, ratios = train.grades.get(test), np.where(absent > 0, ratio(present, absent), np.inf)
+            grades, values = train.grades.get(test), np.where(absent > 0, ratio(present, absent), np.inf)
             results = [f" {grades.span(grade, grade)}" for grade in range(len(grades))] if grades else "-+"
-            each += [f"{as_code(test)}{result}: {figure(value)}" for result, value in zip(results, ratios)]
-        return _multiplying(train, each, limit)
+            yield from (f"{as_code(test)}{result}: {figure(value)}" for result, value in zip(results, values))
 
-    return Fitted(decide, describe)
+    return partial(train.chained, chances), ratios
 
 
 def _chances(train: Joint, test: str) -> Array:
@@ -127,14 +128,6 @@ def _chances(train: Joint, test: str) -> Array:
     return np.where(seen.any(0) & ~np.isnan(chances).any(0), chances, 1.0)
 
 
-def _multiplying(train: Joint, ratios: list[str], limit: Array) -> str:
-    odds = float(train.base_rate / (1 - train.base_rate))
-    return (
-        f"multiply the odds {figure(odds, 4)} by each result's likelihood ratio ({', '.join(ratios)}); "
-        f"positive when odds / (1 + odds) is above {figure(limit.item(), 4)}"
-    )
-
-
 @rule(batched=True, handles_missing=True, example="combine tally A B C")
 def tally(train: Joint, costs: Costs) -> Fitted:
     """Positive when the count of positive tests reaches the cut with the least expected loss."""
@@ -145,11 +138,8 @@ def tally(train: Joint, costs: Costs) -> Fitted:
     def describe() -> str:
         return f"positive when at least {cut:.0f} of the {tests} tests are" if 0 < cut <= tests else _whatever(not cut)
 
-    return Fitted(
-        _by_score(np.minimum(np.arange(tests + 1.0), 1), table.sizes, lambda count: count >= cut[..., None]),
-        describe,
-        from_complete_cases=True,
-    )
+    decide = _by_score(np.minimum(np.arange(tests + 1.0), 1), table.sizes, lambda count: count >= cut[..., None])
+    return Fitted(decide, describe, from_complete_cases=True)
 
 
 @rule(batched=True, handles_missing=True, example="combine regression A B C")
@@ -157,7 +147,7 @@ def regression(train: Joint, costs: Costs) -> Fitted:
     """Positive when the least-squares score reaches the cut with the least expected loss."""
     table = _complete(train, "regression")
     weights = regression_weights(table)
-    below, above = least_loss_cut(weights[..., :1] + weights[..., 1:] @ table.patterns.T, table, costs)
+    below, above = least_loss_cut(scores_of(weights, table.patterns, table.sizes), table, costs)
     cut = np.where(np.isposinf(above), 0, below) / 2 + above / 2
 
     def describe() -> str:
@@ -177,26 +167,17 @@ def logistic(train: Joint, costs: Costs, threshold: float | None = None) -> Fitt
     Each grade has its own weight.
     """
     limit, table = _threshold(costs, threshold), _complete(train, "logistic")
-    weights = logistic_weights(table)
-    notes = []
+    weights, notes = logistic_weights(table), []
     if weights.ndim == 1 and separated(table, weights):
-        notes.append(
-            "`logistic` met separation: some results occur in one group only, so its weights for them mean only "
-            '"very large". Its decisions still stand.'
-        )
+        met = "`logistic` met separation: some results occur in one group only"
+        notes.append(f'{met}, so its weights for them mean only "very large". Its decisions still stand.')
 
     def describe() -> str:
-        return (
-            f"score = {_formula(weights, train)} (a positive test counts 1); "
-            f"positive when 1 / (1 + exp(-score)) is above {figure(limit.item(), 4)}"
-        )
+        score = f"score = {_formula(weights, train)} (a positive test counts 1)"
+        return f"{score}; positive when 1 / (1 + exp(-score)) is above {figure(limit.item(), 4)}"
 
-    return Fitted(
-        _by_score(weights, table.sizes, lambda score: probability(score) > limit + TOLERANCE),
-        describe,
-        notes,
-        from_complete_cases=True,
-    )
+    decide = _by_score(weights, table.sizes, lambda score: probability(score) > limit + TOLERANCE)
+    return Fitted(decide, describe, notes, from_complete_cases=True)
 
 
 @rule(batched=True, graded=True, example="combine optimal A B C")
@@ -212,8 +193,7 @@ def optimal(train: Joint, costs: Costs, threshold: float | None = None) -> Fitte
         posterior = np.where(place < 0, np.nan, seen[..., place])
         unseen = np.isnan(posterior)
         if unseen.any():
-            weights = logistic_weights(train)
-            scores = weights[..., :1] + weights[..., 1:] @ steps(patterns, train.sizes).T
+            scores = scores_of(logistic_weights(train), patterns, train.sizes)
             posterior = np.where(unseen, probability(scores), posterior)
         return posterior > limit + TOLERANCE
 

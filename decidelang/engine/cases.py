@@ -109,9 +109,8 @@ def merged(keys: Sequence[tuple[Array, int]], outcome: Column, sampling: Samplin
     codes, strata = outcome.codes[row], None
     weight, people = (None if each is None else each[row] for each in (weight, people))
     if stratum is not None:
-        strata = Strata(
-            stratum[row], np.bincount(stratum[row], totals * (codes >= 0)), np.bincount(stratum[row], totals)
-        )
+        of_cell = stratum[row]
+        strata = Strata(of_cell, np.bincount(of_cell, totals * (codes >= 0)), np.bincount(of_cell, totals))
         weight = np.where(codes >= 0, (strata.everyone / strata.checked.clip(1))[strata.of_cell], 1.0)
     group = (codes <= 0) & outcome.yes_no
     plan = Plan(totals, group.astype(np.int8), weight, people, strata, seed, _sampled=weight)
@@ -162,9 +161,8 @@ class Cases:
         columns = {name: Column.of(vector) for name, vector in vectors.items()}
         known = Column.of(outcome or Vector("logical", np.full(len(next(iter(vectors.values()))), MISSING, np.int8)))
         keys, sampling = [column.key for column in columns.values()], sampling or Sampling()
-        plan, row, cell = merged(
-            [keys[n] for n in content_order([*vectors.values()], sampling.counts)], known, sampling
-        )
+        order = content_order([*vectors.values()], sampling.counts)
+        plan, row, cell = merged([keys[place] for place in order], known, sampling)
         return Cases({name: column.take(row) for name, column in columns.items()}, known.take(row), plan), cell
 
     def __len__(self) -> int:
@@ -184,12 +182,12 @@ class Cases:
         """The cells marked, as a population by itself: censoring, and who read how many, may differ in it."""
         if (part := self.take(cells)) is self:
             return self
-        return replace(part, plan=part.plan.once("alone", lambda: part.plan.reweighed(part.outcome.codes != MISSING)))
+        return replace(part, plan=part.plan.once("alone", lambda: part.plan.reweighed(part.known)))
 
     def reweighed_in(self, cells: Array) -> "Cases":
         """All the cells, with those marked weighted as a `subgroup` is."""
-        key, known = ("reweighed", np.packbits(cells).tobytes()), self.outcome.codes != MISSING
-        plan = self.plan.once(key, lambda: self.plan.reweighed_in(cells, known))
+        key = "reweighed", np.packbits(cells).tobytes()
+        plan = self.plan.once(key, lambda: self.plan.reweighed_in(cells, self.known))
         return self if plan is self.plan else replace(self, plan=plan)
 
     def only(self, keys: Mapping[str, Hashable]) -> "Cases":
@@ -206,13 +204,18 @@ class Cases:
         return {name: grades for name in names if (grades := self.columns[name].grades)}
 
     @property
+    def known(self) -> Array:
+        """Marks the cells whose outcome is."""
+        return self.outcome.codes != MISSING
+
+    @property
     def with_outcome(self) -> "Cases":
-        return self.take(self.outcome.codes != MISSING)
+        return self.take(self.known)
 
     @cached_property
     def present(self) -> Array:
         """Marks the cells that have the outcome or, if it is a number, a value of it."""
-        return (self.plan.group == 0) & (self.outcome.codes != MISSING)
+        return (self.plan.group == 0) & self.known
 
     def balanced_on(self, own: Array) -> Array:
         """The two groups that folds of the `own` cells are to share evenly: for a number, its lower and upper half."""
@@ -224,7 +227,7 @@ class Cases:
     @cached_property
     def sizes(self) -> tuple[int, int]:
         """How many cases have the outcome, and how many are known not to."""
-        groups = self.present, ~self.present & (self.outcome.codes != MISSING)
+        groups = self.present, ~self.present & self.known
         present, absent = (math.ceil(self.plan.counts @ each / self.plan.imputations) for each in groups)
         return present, absent
 
@@ -234,7 +237,7 @@ class Cases:
 
     @property
     def base_rate(self) -> float:
-        return float(self.plan.mass @ self.present / (self.plan.mass @ (self.outcome.codes != MISSING)))
+        return float(self.plan.mass @ self.present / (self.plan.mass @ self.known))
 
     @property
     def size_columns(self) -> dict[str, int]:

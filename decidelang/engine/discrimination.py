@@ -171,10 +171,7 @@ class _ScoreInterval(NamedTuple):
 
 def correlations(within: Array, score: Array, outcome: Array, weight: Array) -> tuple[Array, Array]:
     """Pearson's r among the entries with each number `within`, and each entry's influence on its r for a unit of
-    weight.
-
-    It is NaN where either does not vary.
-    """
+    weight. It is NaN where either does not vary."""
     total = np.bincount(within, weight)
 
     def standard(values: Array) -> Array:
@@ -194,9 +191,7 @@ def _correlation(predictions: Predictions) -> Estimate:
 
     def found(made: Predictions, within: Array) -> tuple[Array, Array]:
         outcome = made.cases.outcome.numbers[made.folds.cell]
-        r, influence = correlations(
-            *(each.ravel() for each in np.broadcast_arrays(within, made.score, outcome, made.weight))
-        )
+        r, influence = correlations(*map(np.ravel, np.broadcast_arrays(within, made.score, outcome, made.weight)))
         return np.nan_to_num(r), influence.reshape(made.score.shape)
 
     (r,), moved = found(predictions, np.array(0))

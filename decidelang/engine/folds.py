@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,13 @@ from decidelang.core.errors import DecideError
 from decidelang.core.progress import chunks
 from decidelang.core.vector import Array
 
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
 MAX_HELD_OUT = 200_000_000
 _CASES_A_CELL_TO_SHUFFLE = 20
+Deal = tuple[Array, Array, Array]
+"""The `fold`, `cell` and `counts` of `Folds`."""
 
 
 class Folds(NamedTuple):
@@ -78,24 +83,19 @@ class Folds(NamedTuple):
         return (np.subtract(held.sum(1, keepdims=True), held, out=held) if self.size else held).reshape(-1, kinds)
 
 
-def orders(size: int, rounds: int, rng: np.random.Generator) -> Array:
+def orders(size: int, rounds: int, rng: Generator) -> Array:
     """(rounds, size): random orders in which to deal so many things."""
     return rng.permuted(np.tile(np.arange(size), (rounds, 1)), axis=1)
 
 
 def dealt(
-    counts: Array, group: Array, cluster: Array | None, own: Array, folds: int, rounds: int, rng: np.random.Generator
-) -> tuple[Array, Array, Array]:
-    """The `fold`, `cell` and `counts` of `Folds`. Each group is dealt evenly, and a cluster whole.
-
-    The `own` cells are dealt first and by themselves.
-    """
+    counts: Array, group: Array, cluster: Array | None, own: Array, folds: int, rounds: int, rng: Generator
+) -> Deal:
+    """Each group is dealt evenly, and a cluster whole. The `own` cells are dealt first and by themselves."""
     entries = len(counts) if cluster is not None else min(int(counts.sum()), len(counts) * folds)
     if entries * rounds > MAX_HELD_OUT:
-        raise DecideError(
-            f"{rounds:,} repeats of {counts.sum():,} cases are past the limit of {MAX_HELD_OUT:,} held-out cases.",
-            "Use fewer, as in `set repeats 1`: a large sample does not need them.",
-        )
+        problem = f"{rounds:,} repeats of {counts.sum():,} cases are past the limit of {MAX_HELD_OUT:,} held-out cases."
+        raise DecideError(problem, "Use fewer, as in `set repeats 1`: a large sample does not need them.")
     if cluster is not None:
         return _of_clusters(group, cluster, own, folds, rounds, rng)[:, cluster], np.arange(len(counts)), counts[None]
     parts = []
@@ -109,7 +109,7 @@ def dealt(
     return np.hstack(fold), np.hstack(cell), np.hstack([np.broadcast_to(x, f.shape) for x, f in zip(count, fold)])
 
 
-def _in_turn(sizes: list[int], folds: int, rounds: int, rng: np.random.Generator) -> Array:
+def _in_turn(sizes: list[int], folds: int, rounds: int, rng: Generator) -> Array:
     """(rounds, things): the fold of each thing, where runs of these sizes are each shuffled and dealt in turn."""
     fold = np.tile((np.arange(sum(sizes)) % folds).astype(np.int16), (rounds, 1))
     for run in np.split(fold, np.cumsum(sizes)[:-1], axis=1):
@@ -117,17 +117,13 @@ def _in_turn(sizes: list[int], folds: int, rounds: int, rng: np.random.Generator
     return fold
 
 
-def _of_cases(
-    groups: list[Array], counts: Array, folds: int, rounds: int, rng: np.random.Generator
-) -> tuple[Array, Array, Array]:
+def _of_cases(groups: list[Array], counts: Array, folds: int, rounds: int, rng: Generator) -> Deal:
     cases = [np.repeat(cells, counts[cells]) for cells in groups]
     fold = _in_turn([len(each) for each in cases], folds, rounds, rng)
     return fold, np.concatenate(cases), np.broadcast_to(1.0, (1, fold.shape[1]))
 
 
-def _of_counts(
-    groups: list[Array], counts: Array, folds: int, rounds: int, rng: np.random.Generator
-) -> tuple[Array, Array, Array]:
+def _of_counts(groups: list[Array], counts: Array, folds: int, rounds: int, rng: Generator) -> Deal:
     """The same deal by hypergeometric draws, whose time does not grow with the number of cases."""
     held = np.zeros((rounds, folds, len(counts)))
     for hands in held:
@@ -136,9 +132,8 @@ def _of_counts(
             left = counts[cells]
             size = int(left.sum())
             for turn, hand in enumerate(hands):
-                hand[cells] = drawn = rng.multivariate_hypergeometric(
-                    left, len(range((turn - start) % folds, size, folds))
-                )
+                share = len(range((turn - start) % folds, size, folds))
+                hand[cells] = drawn = rng.multivariate_hypergeometric(left, share)
                 left = left - drawn
             start += size
     cells = np.concatenate(groups)
@@ -146,13 +141,12 @@ def _of_counts(
     return fold, np.tile(cells, folds), held[..., cells].reshape(rounds, -1)
 
 
-def _of_clusters(group: Array, cluster: Array, own: Array, folds: int, rounds: int, rng: np.random.Generator) -> Array:
+def _of_clusters(group: Array, cluster: Array, own: Array, folds: int, rounds: int, rng: Generator) -> Array:
     """(rounds, clusters). They go from those with only the outcome to those without it, so each group's are a run."""
     size = int(cluster.max()) + 1
     present, absent = (np.bincount(cluster[own & (group == each)], minlength=size) > 0 for each in (0, 1))
-    runs = [
-        np.flatnonzero(kind) for kind in (present & ~absent, present & absent, absent & ~present, ~present & ~absent)
-    ]
+    kinds = present & ~absent, present & absent, absent & ~present, ~present & ~absent
+    runs = [np.flatnonzero(kind) for kind in kinds]
     fold = np.empty((rounds, size), dtype=np.int16)
     fold[:, np.concatenate(runs)] = _in_turn([len(run) for run in runs], folds, rounds, rng)
     return fold

@@ -96,20 +96,10 @@ class Training(NamedTuple):
 
     def once(self, key: Hashable, make: Callable[[], Any], size: int = 0) -> Any:
         """As `Plan.once`, for what depends on these folds too."""
-        return self.cases.plan.once((_Same(self.folds.fold), np.packbits(self.own).tobytes(), key), make, size)
-
-
-class _Same:
-    """An array as a key: equal for views of the same memory."""
-
-    def __init__(self, array: Array) -> None:
-        self._array, self._key = array, (array.ctypes.data, array.shape)
-
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and self._key == other._key
+        fold = self.folds.fold
+        # The folds are known by their place in memory, which stays theirs while they are kept beside the value.
+        key = fold.ctypes.data, fold.shape, np.packbits(self.own).tobytes(), key
+        return self.cases.plan.once(key, lambda: (make(), fold), size)[0]
 
 
 class Fit(Protocol):
@@ -300,18 +290,16 @@ def answered(*each: Predictions) -> list[Predictions]:
 
 def check_groups(learner: Learner, cases: Cases, fewest: int) -> None:
     """Learning takes both groups, and cross-validation two independent units of each."""
-    groups = cases.balanced_on(np.ones(len(cases), dtype=bool))
+    groups, learns = cases.balanced_on(np.ones(len(cases), dtype=bool)), f"`{learner.name}` learns from the data"
     if not np.ptp(groups):
-        raise NotApplicable(
-            f"`{learner.name}` learns from the data, and all {cases.size:,} cases have the same outcome.",
-            "Use tests with fixed cut-offs, alone or with `any` or `all`.",
-        )
+        remedy = "Use tests with fixed cut-offs, alone or with `any` or `all`."
+        raise NotApplicable(f"{learns}, and all {cases.size:,} cases have the same outcome.", remedy)
     if (units := min(cases.plan.units(groups == each) for each in (0, 1))) < fewest:
-        raise NotApplicable(
-            f"`{learner.name}` learns from the data, and one group has only"
-            f" {counted(units, 'cluster' if cases.plan.clusters else 'case')}.",
-            "It takes two in each group to score it on a case it has not seen; use fixed tests with `any` or `all`.",
+        few = counted(units, "cluster" if cases.plan.clusters else "case")
+        remedy = (
+            "It takes two in each group to score it on a case it has not seen; use fixed tests with `any` or `all`."
         )
+        raise NotApplicable(f"{learns}, and one group has only {few}.", remedy)
 
 
 def cross_validated(
@@ -330,8 +318,8 @@ def cross_validated(
 
     def held_out(dealt: Folds, doing: str) -> Predictions:
         if imputed is not None:
-            dealt = plan.once(
-                (_Same(dealt.fold), imputed.tobytes()), partial(dealt.written_out, imputed), dealt.fold.size
+            dealt = Training(cases, dealt, imputed).once(
+                "by case", partial(dealt.written_out, imputed), dealt.fold.size
             )
         batches = tracked(dealt.batches(), f"{doing} {learner.name}")
         each = (learner.fit(Training(cases, batch, own)).held_out() for batch in batches)

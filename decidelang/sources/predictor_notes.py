@@ -4,6 +4,7 @@ import numpy as np
 
 from decidelang.accuracy.formulas.encoding import Predictor
 from decidelang.accuracy.formulas.imputation import too_few_measured
+from decidelang.core.errors import NotApplicable
 from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING
@@ -17,6 +18,7 @@ from decidelang.sources.reading import Reading
 from decidelang.sources.study import Study
 
 _PLAIN = ("a number", "yes or no")
+_USUAL_FOLDS = 10
 
 
 def predictor_notes(study: Study, gaps: bool = True) -> list[Note]:
@@ -35,17 +37,10 @@ def predictor_notes(study: Study, gaps: bool = True) -> list[Note]:
     unusual = {name: kind for name, kind in kinds.items() if kind not in _PLAIN}
     text = f"Taken as measured: {'; '.join(f'{name} {kind}' for name, kind in (unusual or kinds).items())}."
     notes += [(assumption if unusual else method)("measured", text)] if kinds else []
-    tests = {name: test for name, test in study.state.tests.items() if isinstance(test, DataTest)}
-    if uncut := [
-        name for name, test, _ in readings if name in tests and tests[name].expression.text != test.expression.text
-    ]:
+    tests = {name: test.expression.text for name, test in study.state.tests.items() if isinstance(test, DataTest)}
+    if uncut := [name for name, test, _ in readings if name in tests and tests[name] != test.expression.text]:
         notes.append(assumption("uncut", f"A formula takes {listing(uncut)} as measured, not as the test."))
-    unfilled = [
-        each
-        for each, made in readings.items()
-        if not made.imputations
-        or (too_few_measured(study.cases.columns[each], study.cases) and not _learns_here(study, made))
-    ]
+    unfilled = [each for each, made in readings.items() if not _is_filled(study, made, each)]
     if gaps and (some := _lacking(study.cases, unfilled)):
         text = "A formula gives those cases no answer; its fit describes the rest."
         notes.append(warning("no_value", f"No value for {some}. {text}"))
@@ -60,8 +55,11 @@ def _on_score(name: str, column: Column) -> Note:
     return warning(f"given_score:{name}", f"{text} For log odds write `plogis(...)`, and divide percentages by 100.")
 
 
-def _learns_here(study: Study, formula: Formula) -> bool:
-    return not study.validated and formula.given != "risk"
+def _is_filled(study: Study, formula: Formula, reading: Reading) -> bool:
+    learns_here = not study.validated and formula.given != "risk"
+    return bool(formula.imputations) and (
+        learns_here or not too_few_measured(study.cases.columns[reading], study.cases)
+    )
 
 
 def _lacking(cases: Cases, readings: list[Reading]) -> str:
@@ -110,11 +108,14 @@ def _on_trust(study: Study, reading: Reading) -> Note | None:
         where = listing((study.centres.levels[code] for code in np.unique(study.centres.codes[lacking])), most=4)
         text = f"{reading.name} is too seldom measured in {where} to be checked there"
         return warning(f"on_trust:{reading.name}", f"{text}: it is taken to do as it does elsewhere.")
-    fewest = min((known @ own for own in (group == 0, group == 1) if (own & (known == 0)).any()), default=np.inf)
-    if fewest >= min(study.state.settings.folds, cases.plan.units()):
-        return None
-    text = f"{reading.name} is measured too seldom for each fold to have a value, which flatters it"
-    return warning(f"on_trust:{reading.name}", f"{text}; try fewer `set folds`.")
+    with_gaps = [(known @ own, cases.plan.counts @ own) for own in (group == 0, group == 1) if not known[own].all()]
+    scarce = [(some, size) for some, size in with_gaps if some < min(study.state.settings.folds, cases.plan.units())]
+    text = f"{reading.name} is measured too seldom for each fold to have a value"
+    if mostly_gaps := [some for some, size in scarce if 2 * some < size]:
+        remedy = "Leave it out, or take the complete cases with `impute 0`."
+        remedy = remedy if min(mostly_gaps) < _USUAL_FOLDS else f"Use fewer, as in `set folds {_USUAL_FOLDS}`."
+        raise NotApplicable(f"{text}, so even noise would seem to predict.", remedy)
+    return warning(f"on_trust:{reading.name}", f"{text}, which flatters it; try fewer `set folds`.") if scarce else None
 
 
 def gaps_table(study: Study, formula: Formula) -> dict[str, Table]:

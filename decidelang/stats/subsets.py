@@ -44,15 +44,12 @@ def best_terms(
         for _, chosen, start in sorted(offers, key=lambda offer: offer[0]):
             if len(beam) < _BEAM:
                 beam.setdefault(chosen, start.copy())
-    return np.isin(
-        np.arange(columns.shape[1]),
-        [term for n in min(fitted, key=lambda s: round(fitted[s], 6)) for term in groups[n]],
-    )
+    winner = min(fitted, key=lambda chosen: round(fitted[chosen], 6))
+    return np.isin(np.arange(columns.shape[1]), [term for n in winner for term in groups[n]])
 
 
 def _fit(rows: Array, aim: Array, weight: Array, yes_no: bool, weights: Array) -> tuple[Array, float, Array, Array]:
-    """By Newton's steps from some `weights`: the best, their deviance, and each case's weighted residual and
-    variance."""
+    """From some `weights`, Newton's best; their deviance; and each case's weighted residual and variance."""
     for _ in range(_MOST_STEPS):
         linear = weights @ rows
         expected = probability(linear) if yes_no else linear
@@ -75,10 +72,8 @@ def best_sum(columns: Array, aim: Array, weight: Array, size: int) -> Array:
         shared = beam @ among
         variance = (shared * beam).sum(1, keepdims=True) + 2 * shared + np.diagonal(among)
         explained = ((beam @ with_aim)[:, None] + with_aim) ** 2 / (variance * covariance[0, 0]).clip(1e-12)
-        order = np.argsort(-np.where(beam, -1, explained).round(12), axis=None, kind="stable")[
-            : np.count_nonzero(~beam)
-        ]
-        sets, further = np.divmod(order[: 4 * _BEAM_OF_SUMS], len(among))
+        order = np.argsort(-np.where(beam, -1, explained).round(12), axis=None, kind="stable")
+        sets, further = np.divmod(order[: min(np.count_nonzero(~beam), 4 * _BEAM_OF_SUMS)], len(among))
         larger = beam[sets] | (further[:, None] == np.arange(len(among)))
         beam = np.array([*{each.tobytes(): each for each in larger}.values()][:_BEAM_OF_SUMS])
     return beam[0]

@@ -56,9 +56,8 @@ class Predictor(NamedTuple):
         if (codes == MISSING).all():
             return np.full((len(codes), len(self.terms)), np.nan)
         if marker.numeric == bool(self.categories):
-            raise DecideError(
-                f"`{self.name}` holds numbers in one file and text in the other.", "Code it alike in both."
-            )
+            problem = f"`{self.name}` holds numbers in one file and text in the other."
+            raise DecideError(problem, "Code it alike in both.")
         if not self.categories:
             scored = np.where(self._unplaced(levels, scale), np.nan, grade_numbers(levels, scale, self.lowest_titre))
             return np.append(scored, np.nan)[codes, None]
@@ -96,9 +95,8 @@ def _on_scale(name: str, code: str, marker: Column) -> Predictor:
         return Predictor(name, (Term(name, name, f'({code} - "1970-01-01")', days, code),))
     titres = scale.points[scale.points > 0] if scale.name == "titres" else ()
     lowest = float(min(titres, default=0))
-    words = tuple(
-        sorted(dict(zip(grade_numbers(scale.scores, scale, lowest).tolist()[::-1], scale.words[::-1])).items())
-    )
+    numbers = grade_numbers(scale.scores, scale, lowest).tolist()
+    words = tuple(sorted(dict(zip(numbers[::-1], scale.words[::-1])).items()))
     if scale.name != "ordered":
         start = f', lowest = "1:{number_text(lowest)}"' if lowest else ""
         return Predictor(name, (Term(name, name, f"grade({code}{start})", words, code),), lowest_titre=lowest)
@@ -114,9 +112,7 @@ class Encoding:
     def of(cases: Cases, code: Mapping[str, str], spellings: Mapping[str, Spelling] | None = None) -> "Encoding":
         """`code` is how a script writes each predictor."""
         spelling = (spellings or {}).get
-        encoding = Encoding(
-            tuple(Predictor.of(cases.columns[name], name, text, spelling(name)) for name, text in code.items())
-        )
+        encoding = Encoding(tuple(Predictor.of(cases.columns[name], name, code[name], spelling(name)) for name in code))
         if (terms := len(encoding.terms)) > MAX_TERMS:
             raise DecideError(f"These predictors need {terms:,} weights, past the limit of {MAX_TERMS}.", FEWER_TERMS)
         if terms * len(cases) > MAX_VALUES:

@@ -9,7 +9,7 @@ import numpy as np
 from decidelang.accuracy.formulas.examples import Examples, Procedure, Score, Term
 from decidelang.core.progress import chunks
 from decidelang.core.vector import Array
-from decidelang.stats.least_squares import least_squares, quotient
+from decidelang.stats.least_squares import quotient
 from decidelang.stats.logistic import logit, probability
 
 _MOST_ROWS_WRITTEN_OUT = 200_000
@@ -38,10 +38,7 @@ class Equation(NamedTuple):
     @staticmethod
     def of(score: Score, scores: Array | None, train: Examples) -> "Equation":
         """From the training cases' `scores`, which are needed unless they are on the aim's scale already."""
-        line = _AS_IT_IS
-        if scores is not None:
-            scores = np.broadcast_to(scores, train.weight.shape)[..., None]
-            line = (train.logistic(scores) if train.yes_no else least_squares(scores, train.aim, train.weight))[0]
+        line = _AS_IT_IS if scores is None else train.regression(np.broadcast_to(scores, train.weight.shape)[..., None])
         return Equation(score, line, train.yes_no, 0.5 / (train.cases + 1))
 
     def linear(self, scores: Array, fit: Any = np.s_[:, None]) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 
 from decidelang.core.scales import number_text
 from decidelang.core.vector import Array
+from decidelang.stats.least_squares import least_squares
 from decidelang.stats.logistic import Logistic, logistic
 
 
@@ -82,6 +83,10 @@ class Examples:
     def logistic(self, columns: Array, offset: Array | float = 0.0) -> Logistic:
         """The regression of a yes/no aim on some columns."""
         return logistic(columns, self.aim, 1 - self.aim, offset, weight=self.weight)
+
+    def regression(self, columns: Array) -> Array:
+        """The intercept and weights of the usual one for this aim."""
+        return (self.logistic(columns) if self.yes_no else least_squares(columns, self.aim, self.weight))[0]
 
 
 class Derived(NamedTuple):

@@ -72,11 +72,9 @@ class FormulaLearner:
 
     def with_both_groups(self, cases: Cases) -> Cases:
         if not len(cases) or not (self.is_given or np.ptp(cases.outcome.codes)):
-            raise NotApplicable(
-                f"`{self.name}` has nothing to learn: of the {counted(cases.size, 'case')} that it can use,"
-                " none differ in what is to be predicted.",
-                "Leave out any predictors that are mostly missing.",
-            )
+            usable = f"of the {counted(cases.size, 'case')} that it can use, none differ in what is to be predicted"
+            remedy = "Leave out any predictors that are mostly missing."
+            raise NotApplicable(f"`{self.name}` has nothing to learn: {usable}.", remedy)
         return cases
 
     def _encoded(self, cases: Cases, own: Array) -> Encoded:

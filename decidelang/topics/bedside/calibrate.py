@@ -3,7 +3,7 @@ from functools import partial
 
 import numpy as np
 
-from decidelang.accuracy.calibration import errors, moved_in, recalibration, smooth_curve, tenths
+from decidelang.accuracy.calibration import errors, moved_in, observed_expected, recalibration, smooth_curve, tenths
 from decidelang.answers.incorporation import unless_circular
 from decidelang.answers.scoreboard import as_claimed
 from decidelang.core.notes import Method, Note, assumption, warning
@@ -12,21 +12,22 @@ from decidelang.core.result import Claim, Result, View
 from decidelang.core.table import Deferred, Table
 from decidelang.core.words import counted, figure
 from decidelang.engine.discrimination import discrimination
-from decidelang.engine.learner import CROSS_VALIDATED, Predictions
+from decidelang.engine.estimate import Estimate
+from decidelang.engine.learner import CROSS_VALIDATED, Predicted, Predictions
 from decidelang.engine.means import BaseRate
 from decidelang.language.sweeps import Grid
 from decidelang.session.driver import over_points
 from decidelang.session.invocation import Invocation
+from decidelang.session.models import NamedModel
 from decidelang.session.statement import statement
 from decidelang.sources.evidence import outcome_name
-from decidelang.topics.bedside.censored import with_the_censored
+from decidelang.sources.reading import Reading
+from decidelang.sources.study import Study
 from decidelang.topics.bedside.judged import Judged
 from decidelang.topics.bedside.pictures import of_calibrate
 
 _SHOWN = with_intervals(["observed_expected", "calibration_slope"])
 _CROSS_VALIDATED = "A formula is bound to be right on average in its own file; see `validate`."
-
-
 _FIGURES = ("brier", "observed_expected", "calibration_intercept", "calibration_slope", "auc")
 _CALIBRATION = Method(
     "Calibration",
@@ -75,12 +76,10 @@ def _at(call: Invocation, judged: Judged, point: Grid) -> Result:
     family, rate = call.family(2 * len(each)), study.rate_of_risks
     rows, curves, verdict, on_paper, methods = [], [], [], dict[str, str](), [_CALIBRATION]
     for name, predictions in each.items():
-        inside = predictions.changed(lambda some: some.made._replace(expected=moved_in(some.expected)))
+        inside = predictions.changed(_moved_in)
         found = {**errors(predictions, rate), **recalibration(inside, rate), "auc": discrimination(predictions)}
-        found |= with_the_censored(study, judged.sources[name], predictions)
-        figures = {
-            column: value for figure in _FIGURES for column, value in found[figure].columns(figure, level).items()
-        }
+        found |= _with_the_censored(study, judged.sources[name], predictions)
+        figures = {column: x for name in _FIGURES for column, x in found[name].columns(name, level).items()}
         rows.append({"rule": name, **figures, **predictions.cases.size_columns, "scored": predictions.scored})
         curves.append(partial(_curve, name, inside, rate, level))
         ratio, slope = (family.claim(figure, name, found[figure], null=1) for figure in _FIGURES[1::2])
@@ -108,6 +107,31 @@ def _at(call: Invocation, judged: Judged, point: Grid) -> Result:
     )
 
 
+def _with_the_censored(study: Study, source: NamedModel | Reading, predictions: Predictions) -> dict[str, Estimate]:
+    """Those whose follow-up ended early have risks too, unless those come from cross-validation."""
+    everyone = study.everyone
+    if not (censoring := everyone.plan.censoring) or predictions.scored == CROSS_VALIDATED or study.rate_of_risks:
+        return {}
+    if isinstance(source, Reading):
+        risks = everyone.columns[source].numbers
+    else:
+        risks = np.full(len(everyone), np.nan)
+        for part, fit in study.fits(source):
+            members = study.among_everyone(part.members)
+            risks[members] = fit.predict(everyone.only(study.readings_of(source)).take(members)).expected
+    followed = (censoring.outlasted >= 0) & ~np.isnan(risks)
+    if not risks[followed].any():
+        return {}
+    return {"observed_expected": observed_expected(everyone.subgroup(followed), risks[followed])}
+
+
+def _moved_in(predictions: Predictions) -> Predicted:
+    risks = predictions.expected
+    return (
+        predictions.made if 0 < risks.min() <= risks.max() < 1 else predictions.made._replace(expected=moved_in(risks))
+    )
+
+
 def _curve(name: str, predictions: Predictions, rate: BaseRate | None, level: float) -> Table:
     predicted, observed = smooth_curve(predictions, rate)
     figures = np.reshape([(each.value, *each.limits(level)) for each in observed], (-1, 3)).T
@@ -116,16 +140,12 @@ def _curve(name: str, predictions: Predictions, rate: BaseRate | None, level: fl
 
 def _on_certainties(name: str, predictions: Predictions, inside: Predictions) -> list[Note]:
     risks, counts = predictions.expected, predictions.cases.plan.counts
-    if not (certain := risks % 1 == 0).any():
+    if not (certain := (risks == 0) | (risks == 1)).any():
         return []
-    cases, wrong = (
-        float(counts @ predictions.by_cell(each)) for each in (certain, certain & (risks != predictions.present))
-    )
-    text = (
-        f"{name} is exactly 0 or 1 in {counted(round(cases), 'case')}, wrongly in {wrong:,.0f}. For the"
-        " intercept, slope"
-        f" and curve those are moved in by {figure(np.abs(risks - inside.expected).max(), 6)}."
-    )
+    wrongly = certain & (risks != predictions.present)
+    cases, wrong = (float(counts @ predictions.by_cell(each)) for each in (certain, wrongly))
+    text = f"{name} is exactly 0 or 1 in {counted(round(cases), 'case')}, wrongly in {wrong:,.0f}. For the intercept,"
+    text += f" slope and curve those are moved in by {figure(np.abs(risks - inside.expected).max(), 6)}."
     return [warning("certain_risks", text)]
 
 
@@ -137,20 +157,11 @@ def _per_hundred(ratio: Claim) -> str:
 def _verdict(ratio: Claim, slope: Claim) -> str:
     if math.isinf(ratio.estimate):
         return f"{ratio.rule} predicts no cases at all, so its risks are too low."
-    level = _per_hundred(ratio)
     sloping = f"the slope is {slope.quoted(2)}"
     if slope.high < 0:
-        return (
-            f"The risks from {slope.rule} run backwards: {sloping}. Check that they are of the outcome, not its"
-            " absence."
-        )
-    faults = {
-        "too low": ratio.low > 1,
-        "too high": ratio.high < 1,
-        "too extreme": slope.high < 1,
-        "too timid": slope.low > 1,
-    }
-    finding = " and ".join(fault for fault, clear in faults.items() if clear) or "not clearly off"
-    return (
-        f"The risks from {ratio.rule} are {finding}: {level}{'' if math.isnan(slope.estimate) else f', and {sloping}'}."
-    )
+        advice = "Check that they are of the outcome, not its absence."
+        return f"The risks from {slope.rule} run backwards: {sloping}. {advice}"
+    faults = {"low": ratio.low > 1, "high": ratio.high < 1, "extreme": slope.high < 1, "timid": slope.low > 1}
+    finding = " and ".join(f"too {fault}" for fault, clear in faults.items() if clear) or "not clearly off"
+    figures = _per_hundred(ratio) + ("" if math.isnan(slope.estimate) else f", and {sloping}")
+    return f"The risks from {ratio.rule} are {finding}: {figures}."

@@ -1,24 +1,31 @@
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from decidelang.accuracy.benefit import NetBenefits, Policy, odds
+from decidelang.accuracy.score import Figures, further_figures, settled
+from decidelang.accuracy.strategy import INCONCLUSIVE
 from decidelang.answers.incorporation import unless_circular
 from decidelang.core.errors import DecideError, located
-from decidelang.core.notes import Method, assumption, warning
+from decidelang.core.notes import Method, Note, assumption, warning
 from decidelang.core.quantities import ENDS, Quantity
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, cell_text
 from decidelang.core.words import figure, listing, percent
+from decidelang.engine.estimate import Estimate
 from decidelang.language.coding import numbers
 from decidelang.language.sweeps import Grid
 from decidelang.session.driver import over_points
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.topics.bedside.benefits import EVERYONE, NO_ONE, Benefits, from_figures, on_cases
-from decidelang.topics.bedside.judged import Judged
+from decidelang.sources.declared import DRAWS, Declared
+from decidelang.topics.bedside.judged import EVERYONE, NO_ONE, Judged
 from decidelang.topics.bedside.pictures import of_decision_curve
 
 MAX_THRESHOLDS, MAX_ROWS = 1000, 50_000
@@ -26,8 +33,6 @@ _ROUND = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, *np.arange(1, 10) / 10
 _USUAL = np.union1d(_ROUND, np.arange(1, 100) / 100)
 _SHOWN, _MOST_SHOWN = 6, 10
 _MEANING = "Net benefit is true positives a person, less false positives times the threshold's odds."
-
-
 _DECISION_CURVES = Method(
     "Decision curves",
     "Net benefit is the share of people who are true positives, less the share who are false positives times"
@@ -61,25 +66,78 @@ def run_decision_curve(call: Invocation) -> Result:
     evidence, points = judged.evidence, len(Grid.crossing(call.state.axes, judged.axes))
     if (rows := points * len(thresholds) * (len(judged.sources) + 2)) > MAX_ROWS:
         raise DecideError(f"{rows:,} rows are past the limit of {MAX_ROWS:,}.", "Give fewer `thresholds`.")
-    shown: list[Array] = []
+    shown: list[int] = []
 
     def at(point: Grid) -> Result:
-        benefits = on_cases(judged, point) if evidence is None else from_figures(judged, evidence, point)
-        shown.append(shown[0] if shown else _shown(thresholds, benefits.base_rate))
-        return _answer(call, judged, benefits, thresholds, shown[0])
+        found = _from_figures(judged, evidence, point, thresholds) if evidence else _on_cases(judged, point, thresholds)
+        shown[:] = shown or _shown(thresholds, found.base_rate)
+        return _answer(call, judged, found, thresholds, shown)
 
     result = over_points(call, at, judged.axes, judged.telling, True if evidence is None else evidence.possible)
     return unless_circular(result, call.state, judged.columns)
 
 
-def _answer(call: Invocation, judged: Judged, benefits: Benefits, thresholds: Array, shown: Array) -> Result:
+class _Benefits(NamedTuple):
+    """`gain` gives by how much one policy's net benefit exceeds another's, at some places among the thresholds."""
+
+    gain: Callable[[str, str, Sequence[int]], list[Estimate]]
+    base_rate: float
+    undecided: list[str]
+    notes: list[Note]
+    methods: list[Method]
+    counts: dict[str, int]
+
+
+def _on_cases(judged: Judged, at: Grid, thresholds: Array) -> _Benefits:
+    study, each, notes = judged.on_cases(at)
+    policies: dict[str, Policy] = {**each, EVERYONE: True, NO_ONE: False}
+    cases, rate = next(iter(each.values())).cases, study.rate_of_risks
+    benefits, base_rate = NetBenefits(cases, thresholds, rate), rate.value if rate else cases.base_rate
+
+    def gain(name: str, other: str, steps: Sequence[int]) -> list[Estimate]:
+        return benefits.gains(policies[name], policies[other], steps)
+
+    undecided = [name for name, one in each.items() if one.made.expected is None and (one.call == INCONCLUSIVE).any()]
+    return _Benefits(gain, base_rate, undecided, notes, study.methods(), cases.size_columns)
+
+
+def _from_figures(judged: Judged, evidence: Declared, at: Grid, thresholds: Array) -> _Benefits:
+    """Each policy has true and false positives a person: its own figure first, and then any draws."""
+    point, positives, candidates = at.place, {NO_ONE: np.zeros((2, 1))}, dict[str, float]()
+    rates = evidence.base_rate[[point]]
+    for made in judged.models:
+        own = _positives({name: each[[point]] for name, each in evidence.figures(made).items()}, rates[:1])
+        if evidence.uncertain:
+            tables, chosen = evidence.drawn_tables(made.tests, point), evidence.chosen(made)[point]
+            rates, candidates[made.name] = np.append(rates[0], tables.base_rate), chosen.candidates
+            own = np.hstack([own, _positives(chosen.on(tables), rates[1:])])
+        positives[made.name] = own
+    positives[EVERYONE] = np.array([rates, 1 - rates])
+
+    def gain(name: str, other: str, steps: Sequence[int]) -> list[Estimate]:
+        true, false = positives[name] - positives[other]
+        found = settled(true - false * odds(thresholds[steps])[:, None])
+        if not evidence.uncertain:
+            return [Estimate(row[0]) for row in found.tolist()]
+        drawn = (Estimate.drawn(float(x[0]), x[1:] if len(x) > 1 else x.repeat(2), method=DRAWS) for x in found)
+        return [replace(each, comparisons=math.prod(candidates.get(n, 1) for n in {name, other})) for each in drawn]
+
+    undecided = [made.name for made in judged.models if evidence.figures(made)["inconclusive"][point] > 0]
+    return _Benefits(gain, float(rates[0]), undecided, evidence.assumptions(), evidence.methods(), {})
+
+
+def _positives(figures: Figures, base_rate: Array) -> Array:
+    """Where a group has no answer at all, it has no sens or spec, and no positives."""
+    further = further_figures(figures, base_rate)
+    return np.array([further["sens_wrongly"] * base_rate, further["false_alarms"]])
+
+
+def _answer(call: Invocation, judged: Judged, benefits: _Benefits, thresholds: Array, shown: list[int]) -> Result:
     level, names = call.state.settings.level, [*judged.sources, EVERYONE, NO_ONE]
-    lines: list[dict[str, Any]] = [
-        {"threshold": threshold, "rule": name} for threshold in thresholds.tolist() for name in names
-    ]
+    lines: list[dict[str, Any]] = [{"threshold": at, "rule": name} for at in thresholds.tolist() for name in names]
     methods = {_DECISION_CURVES: None}
     for figure_name, other in (("net_benefit", NO_ONE), ("net_benefit_diff", names[0])):
-        found = zip(*(benefits.gain(name, other, thresholds) for name in names))
+        found = zip(*(benefits.gain(name, other, range(len(thresholds))) for name in names))
         for line, estimate in zip(lines, (each for at_one in found for each in at_one)):
             line |= estimate.columns(figure_name, level)
             methods |= dict.fromkeys(estimate.methods)
@@ -90,10 +148,11 @@ def _answer(call: Invocation, judged: Judged, benefits: Benefits, thresholds: Ar
     if thresholds[-1] == 1:
         notes.append(warning("threshold_of_one", "Net benefit is undefined at a threshold of 1, so it is NA."))
     proviso = judged.evidence.proviso if judged.evidence else ""
-    sentences = _verdict(call, benefits, names[:-2], shown[shown < 1]) if (shown < 1).any() else []
+    defined = [step for step in shown if thresholds[step] < 1]
+    sentences = _verdict(call, benefits, names[:-2], defined, thresholds[defined]) if defined else []
     return Result(
         table,
-        views=[_view(table, names[:-1], shown)],
+        views=[_view(table, names[:-1], thresholds[shown])],
         verdict=[proviso + sentence for sentence in sentences],
         notes=notes,
         methods=[*methods, *benefits.methods],
@@ -108,21 +167,20 @@ def _thresholds(call: Invocation) -> Array:
     with located(call.options["thresholds"].span):
         given = numbers(call.scope.vector(call.options["thresholds"]), "`thresholds`")
         if not 0 < len(given) <= MAX_THRESHOLDS:
-            raise DecideError(
-                f"There are {len(given):,} thresholds.", f"Give from 1 to the limit of {MAX_THRESHOLDS:,}."
-            )
+            remedy = f"Give from 1 to the limit of {MAX_THRESHOLDS:,}."
+            raise DecideError(f"There are {len(given):,} thresholds.", remedy)
         if len(wrong := given[~((given >= 0) & (given <= 1 + 1e-12))]):
             example = f"`{cell_text(wrong[0])}%` or `{figure(wrong[0] / 100, 6)}`" if 1 < wrong[0] <= 100 else "`.1`"
             raise DecideError("A threshold is a risk from 0 to 1.", f"Write it as {example}.")
     return np.unique(given.round(12))
 
 
-def _shown(thresholds: Array, base_rate: float) -> Array:
-    """The thresholds that are printed and that the verdict is about: round ones near the base rate, unless given."""
+def _shown(thresholds: Array, base_rate: float) -> list[int]:
+    """The places of the thresholds that are printed and judged: round ones near the base rate, unless given."""
     if thresholds is _USUAL:
         start = np.clip(np.argmin(np.abs(_ROUND - base_rate)) - _SHOWN // 2, 0, len(_ROUND) - _SHOWN)
-        return _ROUND[start : start + _SHOWN]
-    return thresholds[np.linspace(0, len(thresholds) - 1, min(len(thresholds), _MOST_SHOWN)).round().astype(int)]
+        return np.searchsorted(thresholds, _ROUND[start : start + _SHOWN]).tolist()
+    return np.linspace(0, len(thresholds) - 1, min(len(thresholds), _MOST_SHOWN)).round().astype(int).tolist()
 
 
 def _view(table: Table, names: list[str], shown: Array) -> View:
@@ -136,15 +194,13 @@ def _view(table: Table, names: list[str], shown: Array) -> View:
     return View(Table(columns), "Net benefit", "Net benefit at each threshold")
 
 
-def _verdict(call: Invocation, benefits: Benefits, names: list[str], shown: Array) -> list[str]:
+def _verdict(call: Invocation, benefits: _Benefits, names: list[str], steps: list[int], shown: Array) -> list[str]:
     """Beating both defaults is one claim, as it needs both tests to pass."""
     family, sentences = call.family(len(shown) * (2 * len(names) - 1)), []
 
     def limits(name: str, other: str) -> Array:
-        each = zip(shown.tolist(), benefits.gain(name, other, shown))
-        return np.transpose(
-            [family.claim(f"net_benefit at {percent(at)}", name, gain, other)[4:6] for at, gain in each]
-        )
+        each = zip(map(percent, shown.tolist()), benefits.gain(name, other, steps))
+        return np.transpose([family.claim(f"net_benefit at {at}", name, gain, other)[4:6] for at, gain in each])
 
     for name in names:
         useful = np.all([limits(name, other)[0] > 0 for other in (EVERYONE, NO_ONE)], axis=0)

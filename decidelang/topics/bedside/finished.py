@@ -1,35 +1,58 @@
 """The formula, combination or design that a statement names, as it is applied to new cases."""
 
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
+from decidelang.accuracy.best_cuts import at_best_cuts
+from decidelang.accuracy.calls import posteriors
+from decidelang.accuracy.cuts import Cutoff
+from decidelang.accuracy.design.tree import Step, Tree
 from decidelang.accuracy.formulas.formula import FormulaFit
 from decidelang.accuracy.formulas.weights import Weights
+from decidelang.accuracy.joint import Joint
+from decidelang.accuracy.pattern_risks import PatternRisks, pattern_risks
+from decidelang.accuracy.patterns import all_patterns, find_patterns
+from decidelang.accuracy.rule_learner import FittedRule
+from decidelang.accuracy.score import score
+from decidelang.accuracy.strategy import INCONCLUSIVE
 from decidelang.answers.rules_compared import made_under
 from decidelang.core.errors import DecideError, unknown
 from decidelang.core.notes import Note, assumption
-from decidelang.core.vector import MISSING, POSITIVE, Array
-from decidelang.core.words import listing
+from decidelang.core.vector import MISSING, POSITIVE, Array, Vector, folded
+from decidelang.core.words import as_code, counted, listing
+from decidelang.data.dataset import DataTest, Sheet
 from decidelang.engine.cases import Cases
+from decidelang.engine.intervals import Percentiles
+from decidelang.engine.learner import Predicted, Predictions
+from decidelang.language.coding import without_no_results, yes_no
+from decidelang.language.grouping import crossed, ranks
 from decidelang.language.sweeps import Grid
 from decidelang.session.invocation import Invocation
-from decidelang.session.models import Combination, Formula, NamedModel, alone
+from decidelang.session.models import Combination, Formula, NamedModel, alone, is_alone
 from decidelang.session.state import State
+from decidelang.sources.choice import evidence_for
+from decidelang.sources.declared import Declared
 from decidelang.sources.evidence import outcome_name
+from decidelang.sources.grading import grade_named
 from decidelang.sources.notes import base_rate_notes
 from decidelang.sources.predictor_notes import predictor_notes
+from decidelang.sources.reading import Reading
 from decidelang.sources.study import Study
+from decidelang.stats.arithmetic import ratio
 from decidelang.stats.logistic import probability
 from decidelang.stats.tails import t_quantile
 from decidelang.syntax.nodes import Name, Node
-from decidelang.topics.bedside.finished_rule import FinishedRule, learned_from, without_validation
+
+MOST_PATTERNS = 4096
 
 
 def kept_as(state: State, node: Node) -> NamedModel | None:
     """The formula, combination, design or single test of this name."""
-    by_name = state.models.get(node.span.text)
-    if found := by_name or made_under(node, dict(state.models)):
+    if found := state.models.get(node.span.text) or made_under(node, dict(state.models)):
         return found
     return alone(node.name) if isinstance(node, Name) and node.name in state.tests else None
 
@@ -41,31 +64,24 @@ def named(call: Invocation, node: Node) -> NamedModel:
     raise unknown("formula, combination or design", node.span.text, call.state.models, node.span, remedy)
 
 
-def finished(state: State, made: NamedModel) -> "list[FinishedFormula | FinishedRule]":
+def finished(state: State, made: NamedModel) -> "list[Finished]":
     """The model as its own statement made it, whichever rows a question has chosen: one for each of its groups."""
 
-    def finish(state: State) -> FinishedFormula | FinishedRule:
+    def finish(state: State) -> Finished:
         if len(grid := Grid.crossing(state.axes, state.axes_in_use | made.axes)) > 1:
-            raise DecideError(
-                f"`{made.name}` may differ at each of the {len(grid):,} points of the sweep, and a new case"
-                " needs just one.",
-                f"Declare again, with one value, whatever uses {listing(grid.points)}.",
-            )
+            points = f"each of the {len(grid):,} points of the sweep"
+            remedy = f"Declare again, with one value, whatever uses {listing(grid.points)}."
+            raise DecideError(f"`{made.name}` may differ at {points}, and a new case needs just one.", remedy)
         return FinishedRule(state, made) if isinstance(made, Combination) else FinishedFormula(state, made, grid)
 
     if state.data is None:
         return [finish(state)]
     data, subset = state.data, made.subset
     sheets, tools = [sheet.all_kept() for sheet in data.sheets], []
-    groups = [
-        np.where(subset.met(sheet) == POSITIVE, each, MISSING) for sheet, each in zip(sheets, subset.groups(sheets)[0])
-    ]
-    for number in np.flatnonzero(np.bincount(groups[0] + 1)[1:]):
-        kept = [
-            replace(sheet, keep=each == number if subset else None)
-            for sheet, each in zip(sheets, groups)
-            if number in each
-        ]
+    numbered = zip(sheets, subset.groups(sheets)[0])
+    groups = [(sheet, np.where(subset.met(sheet) == POSITIVE, each, MISSING)) for sheet, each in numbered]
+    for number in np.flatnonzero(np.bincount(groups[0][1] + 1)[1:]):
+        kept = [replace(sheet, keep=each == number if subset else None) for sheet, each in groups if number in each]
         tools.append(finish(replace(state, data=data.with_sheets(kept), subset=subset)))
     return tools
 
@@ -76,34 +92,29 @@ class FinishedFormula:
     def __init__(self, state: State, formula: NamedModel, at: Grid) -> None:
         assert isinstance(formula, Formula)
         self.made, self.state, self.outcome = formula, state, outcome_name(state)
-        self.study = Study(without_validation(state), [formula], at=at)
+        self.study = Study(_without_validation(state), [formula], at=at)
         self.fit: FormulaFit = self.study.fit(formula)
         self.cases, self.yes_no = self.fit.encoded.cases, self.study.cases.outcome.yes_no
 
     def assumptions(self) -> list[Note]:
         if self.made.given == "risk":
             return [assumption("learned_from", f"{self.made.name} is used as it was given.")]
-        return [
-            learned_from(self.state, self.made, self.cases),
-            *predictor_notes(self.study, gaps=False),
-            *base_rate_notes(self.study, of_risks=True),
-        ]
+        notes = [*predictor_notes(self.study, gaps=False), *base_rate_notes(self.study, of_risks=True)]
+        return [_learned_from(self.state, self.made, self.cases), *notes]
 
     @property
     def read(self) -> list[str]:
         """The predictors that make a difference."""
         used = self.fit.equation.score.used
-        owners = [predictor.name for predictor in self.fit.encoded.encoding.each for _ in predictor.terms]
-        return list(dict.fromkeys(name for term, name in enumerate(owners) if used is None or used[term]))
+        return [name for name, own in self.fit.examples.predictors.items() if used is None or used[own].any()]
 
     def values(self, cases: Cases) -> Array:
         """The terms in each cell. A predictor that is not `read` need not be there."""
-        predictors, usual = self.fit.encoded.encoding.each, self.fit.examples.values[:1]
-        others = np.split(usual.repeat(len(cases), 0), np.cumsum([len(each.terms) for each in predictors])[:-1], 1)
-        known = cases.columns
-        return np.hstack(
-            [each.values(known[each.name]) if each.name in known else other for each, other in zip(predictors, others)]
-        )
+        values, columns = np.tile(self.fit.examples.values[0], (len(cases), 1)), self.fit.examples.predictors
+        for each in self.fit.encoded.encoding.each:
+            if each.name in cases.columns:
+                values[:, columns[each.name]] = each.values(cases.columns[each.name])
+        return values
 
     def limits(self, values: Array) -> tuple[Array, Array]:
         """Wald's, where the weights were estimated on the scale of the outcome; otherwise NaN."""
@@ -113,8 +124,168 @@ class FinishedFormula:
             terms = learned.derived.of(values[known]) if learned.derived else values[known]
             margin[known] = t_quantile(self.state.settings.level, weights.df) * weights.errors_of_sums(terms * 1.0)
             linear[known] = equation.linear(learned.of(values[known])) + self.fit.shift
-        return (
-            (probability(linear - margin), probability(linear + margin))
-            if self.yes_no
-            else (linear - margin, linear + margin)
-        )
+        low, high = linear - margin, linear + margin
+        return (probability(low), probability(high)) if self.yes_no else (low, high)
+
+
+def _without_validation(state: State) -> State:
+    return replace(state, data=replace(state.data, validation=None)) if state.data else state
+
+
+def _learned_from(state: State, made: NamedModel, cases: Cases) -> Note:
+    which = f" {made.subset}" if made.subset.where else " in one of its groups" if made.subset else ""
+    rows = f"{counted(cases.size, 'case')} of {state.dataset().fitting.name}{which}"
+    having = f", with and without {outcome_name(state)}" if cases.outcome.yes_no and min(cases.sizes) else ""
+    return assumption("learned_from", f"{made.name} rests on {rows}{having}.")
+
+
+class FinishedRule:
+    """`study` and `cases` are None for declared figures. `evidence` has any validation file too."""
+
+    def __init__(self, state: State, made: Combination) -> None:
+        self.made, self.state, self.outcome = made, state, outcome_name(state)
+        self.from_data = any(isinstance(state.tests[name], DataTest) for name in made.tests)
+        self.evidence = evidence = evidence_for(state, [made])
+        self.study = Study(_without_validation(state), [made], at=evidence.grid) if evidence.on_cases else None
+        self.cases, self._cuts = self.study.cases if self.study else None, dict[str, Cutoff]()
+        if self.study is None:
+            batch = next(evidence.batches(made.tests))
+            self.rule = FittedRule(batch.strategy(made), batch.joint, batch.costs)
+        elif is_alone(made) and evidence.grades:
+            table, self._cuts = self.study.table(made.tests, self.study.cases), self.study.cutoffs
+            strategy = at_best_cuts(made.strategy(evidence.grid), table)
+            self.rule = FittedRule(strategy, table, self.study.fit(made).rule.costs)
+        else:
+            self.rule = self.study.fit(made).rule
+
+    def assumptions(self) -> list[Note]:
+        if self.study is None or not self.from_data:
+            return self.evidence.assumptions()
+        notes = [assumption("conditions", text) for text in self.conditions()]
+        notes += self.study.by_design.checking_notes() if self.study.by_design.bias else []
+        return [*notes, _learned_from(self.state, self.made, self.study.cases), *base_rate_notes(self.study)]
+
+    def conditions(self, withheld: Collection[str] = ()) -> list[str]:
+        """A sentence on what counts as positive, if any test is more than a yes/no column.
+
+        A condition that names one of the `withheld` values is left out.
+        """
+        tests = {name: test for name in self.read if isinstance(test := self.state.tests[name], DataTest)}
+        cutoffs, written = self._cuts or self.rule.cutoffs, self.evidence.conditions
+        each = [cutoffs[name].written(test.expression.operand) for name, test in tests.items() if name in cutoffs]
+        each += [written[name] for name, test in tests.items() if name in written and not test.learns_cut]
+        each = [text for text in each if not any(folded(word) in folded(text) for word in withheld)]
+        return [f"Counted as positive: {'; '.join(each)}."] if each else []
+
+    def _read_in_study(self, tests: Sequence[str]) -> tuple[Joint, Predictions]:
+        """Cut-offs would flatter the probabilities of the cases that they were learned from. A design has `_held`."""
+        assert self.study is not None
+        study, graded = self.study, [test for test in tests if test in self.rule.table.grades]
+        if self.rule.cutoffs and self.tree is None and not self.rule.strategy.searches:
+            return study.unseen(tests, graded)
+        results = self.rule.results(study.cases.only(study.readings_of(self.made)), tests)
+        grades = {test: self.rule.table.grades[test] for test in graded}
+        table = replace(study.table(tests, study.cases, results), grades=grades)
+        return table, Predictions.of(study.cases, Predicted(find_patterns(results, table.patterns)))
+
+    @cached_property
+    def _table(self) -> Joint:
+        return self.rule.table if self.study is None else self._read_in_study(self.made.tests)[0]
+
+    @cached_property
+    def _held(self) -> float:
+        """As in its flowchart, the share of a design's Youden index that it keeps on unseen cases."""
+        table, costs = self.rule.table, self.rule.costs
+        if self.tree is None or table.cases is None:
+            return 1.0
+        unseen = self.evidence.figures(self.made)["youden"]
+        own = score(table, self.rule.decide(table.patterns), costs)["youden"]
+        return float(np.nan_to_num(ratio(unseen, own), nan=1).clip(0, 1)[0])
+
+    @cached_property
+    def tree(self) -> Tree | None:
+        """A design's."""
+        found = self.rule.fitted.search
+        return found and found.plan.trees[found.plan.which[0]]
+
+    @cached_property
+    def read(self) -> list[str]:
+        """The tests that it may look at when none is missing."""
+        tests, table = self.made.tests, self.rule.table
+        patterns = all_patterns(table.sizes) if math.prod(table.sizes) <= MOST_PATTERNS else table.patterns
+        used = self.rule.decide(np.maximum(patterns, 0)).used
+        return [test for column, test in enumerate(tests) if used is None or used[0, :, column].any()]
+
+    @property
+    def stepwise(self) -> bool:
+        """Whether it gives one test at a time: a design, or a rule on tests that the study ran in sequence."""
+        return self.tree is not None or any(self._in_order.values())
+
+    @cached_property
+    def _in_order(self) -> dict[str, int]:
+        """The tests that it reads, by how many results the study waited for before it ran each."""
+        if self.study is None:
+            return dict.fromkeys(self.read, 0)
+        waits = {name: len(self.study.by_design.run_only_after(name)) for name in self.read}
+        return dict(sorted(waits.items(), key=lambda each: each[1]))
+
+    def values(self, name: str, sheet: Sheet) -> Vector:
+        """Of a test from the data, as its cases have them."""
+        return Reading.of_test(self.state, name).values(sheet, {})
+
+    def declared_values(self, name: str, column: Vector) -> Vector:
+        """Of a test that is known by its figures, from a column of its results."""
+        if (grades := self.rule.table.grades.get(name)) is None:
+            return Vector("logical", yes_no(column, as_code(name), "Code it as positive and negative, or as 1 and 0."))
+        column = without_no_results(column) if column.kind == "text" else column
+        kinds, firsts = crossed([ranks(column)])
+        points = [grades.points[grade_named(name, grades, cell)] for cell in column.take(firsts).cells()]
+        return Vector("number", np.append(points, np.nan)[kinds])
+
+    def results(self, columns: Mapping[str, Vector], rows: int) -> Array:
+        """(rows, tests), from the values of those tests that have any."""
+        results = np.full((rows, len(self.made.tests)), MISSING, dtype=np.int8)
+        if columns:
+            (cases, cell), places = Cases.of(columns), [self.made.tests.index(test) for test in columns]
+            results[:, places] = self.rule.results(cases, list(columns))[cell]
+        return results
+
+    def answers(self, patterns: Array) -> tuple[Array, PatternRisks]:
+        """The calls, and the probabilities given the results that are read; by a design, those on the way."""
+        calls, used = self.rule.decide(patterns)
+        counts = np.isin(self.made.tests, self.read) * (self.tree is None) | (True if used is None else used[0])
+        both_groups = self.cases is None or min(self.cases.sizes)
+        intervals = self._from_draws if self.cases is None else self._from_cases if both_groups else None
+        risks = pattern_risks(self._table, np.where(counts, patterns, np.int8(MISSING)), intervals, self._held)
+        if (self.study and self.study.by_design.bias) or not both_groups:
+            unknowable = np.full(len(patterns), np.nan)
+            risks = PatternRisks(unknowable, unknowable, unknowable, risks.cases, risks.modelled & False)
+        return calls[0], risks
+
+    def next_test(self, pattern: Array) -> str | None:
+        """The first test on its way that has no result; None once a `stepwise` rule has its call."""
+        node = self.tree
+        if node is None:
+            settled = self.stepwise and self.rule.decide(pattern[None]).calls[0, 0] != INCONCLUSIVE
+            unknown = (name for name in self._in_order if pattern[self.made.tests.index(name)] == MISSING)
+            return None if settled else next(unknown, None)
+        while isinstance(node, Step) and pattern[node.test] != MISSING:
+            node = node.positive if pattern[node.test] >= node.cut else node.negative
+        return self.made.tests[node.test] if isinstance(node, Step) else None
+
+    def _from_draws(self, tests: tuple[str, ...], wanted: Array) -> Array:
+        """NaN for figures that are exact."""
+        if not (isinstance(self.evidence, Declared) and self.evidence.uncertain):
+            return np.full((2, len(wanted)), np.nan)
+        tables, level = self.evidence.drawn_tables(tests, 0), self.state.settings.level
+        draws = tables.posterior[:, find_patterns(wanted, tables.patterns)]
+        return np.transpose([Percentiles(each).limits(level) for each in draws.T])
+
+    def _from_cases(self, tests: tuple[str, ...], wanted: Array) -> Array:
+        assert self.study is not None
+        (table, read), level = self._read_in_study(tests), self.state.settings.level
+        limits = [each.limits(level) for each in posteriors(read, len(table.patterns), self.study.rate)]
+        return np.array([*limits, (0, 1)])[find_patterns(wanted, table.patterns)].T
+
+
+Finished = FinishedFormula | FinishedRule

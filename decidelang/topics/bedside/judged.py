@@ -28,6 +28,7 @@ from decidelang.syntax.nodes import Group, Name, Node
 from decidelang.topics.bedside.finished import kept_as
 
 MAX_NAMES = 20
+EVERYONE, NO_ONE = "everyone", "no one"
 
 
 class Judged:
@@ -40,24 +41,17 @@ class Judged:
         self._risks = [each for each in self.sources.values() if isinstance(each, Reading)]
         evidence = evidence_for(state, self.models) if self.models else None
         self.evidence = evidence if isinstance(evidence, Declared) else None
-        if (
-            self._risks
-            and rules_among(self.models)
-            and not (isinstance(evidence, Observed) and evidence.first.counts is None)
-        ):
+        from_data = isinstance(evidence, Observed) and evidence.first.counts is None
+        if self._risks and rules_among(self.models) and not from_data:
             tests = listing(tests_of(self.models))
             problem = f"A column of risks cannot be set against {tests}, which did not come from the data."
             raise DecideError(problem, "Name things of one kind.")
         if not self.models:
             outcome_expression(state)
-        self.telling = frozenset().union(
-            *(each.axes for each in self.models), *(each.test.expression.axes for each in self._risks)
-        )
+        risks = [each.test.expression for each in self._risks]
+        self.telling = frozenset().union(*(each.axes for each in self.models), *(each.axes for each in risks))
         self.axes = state.axes_in_use | self.telling
-        self.columns = [
-            *tests_of(self.models),
-            *(name for each in self._risks for name in names_read(each.test.expression.node)),
-        ]
+        self.columns = [*tests_of(self.models), *(name for each in risks for name in names_read(each.node))]
 
     def on_cases(self, at: Grid) -> tuple[Study, dict[str, Predictions], list[Note]]:
         """Among the cases that have everything which any of them needs."""
@@ -75,26 +69,19 @@ class Judged:
             answers = each.by_cell(each.call == INCONCLUSIVE) == 0
             for test in source.tests:
                 whole &= each.cases.complete([test]) | (answers & bool(study.by_design.run_only_after(test)))
-        notes = [
-            *self._on_gaps(study, study.cases.take(whole)),
-            *study_notes(study),
-            *base_rate_notes(study, of_risks=True),
-        ]
+        notes = self._on_gaps(study, study.cases.take(whole))
+        notes += [*study_notes(study), *base_rate_notes(study, of_risks=True)]
         if cut := [each.name for each in self.models if is_alone(each) and each.name in study.cutoffs]:
             notes += test_notes([study], cut, cut)
-        return (
-            study,
-            {name: each.among(whole) for name, each in found.items()},
-            notes + predictor_notes(study, gaps=False),
-        )
+        notes += predictor_notes(study, gaps=False)
+        return study, {name: each.among(whole) for name, each in found.items()}, notes
 
     def _on_gaps(self, study: Study, kept: Cases) -> list[Note]:
         outcome = outcome_name(self.state)
         if not min(kept.sizes):
-            problem = f"Of the {counted(kept.size, 'case')} that {listing(self.sources)} can be judged on,"
-            raise DecideError(
-                f"{problem} {kept.sizes[0]:,} have {outcome}.", "It takes some with the outcome and some without."
-            )
+            cases = f"{counted(kept.size, 'case')} that {listing(self.sources)} can be judged on"
+            remedy = "It takes some with the outcome and some without."
+            raise DecideError(f"Of the {cases}, {kept.sizes[0]:,} have {outcome}.", remedy)
         text = f"Left out for a missing value: {counted(lost := study.cases.size - kept.size, 'case')}."
         rest = f"In the rest, {percent(kept.base_rate)} have {outcome}."
         return [warning("incomplete", f"{text} {rest}", "Complete cases only.")] if lost else []
@@ -104,15 +91,13 @@ def _named(call: Invocation, with_rules: bool) -> dict[str, NamedModel | Reading
     state = call.state
     named: dict[str, NamedModel | Reading] = {}
     for node in call.names:
-        made = kept_as(state, node)
+        made, text = kept_as(state, node), node.span.text
         source = made if made and (with_rules or not is_alone(made)) else _risks(state, node)
         if isinstance(source, Combination) and not with_rules:
-            remedy = (
-                f"`patterns` has the risk after each pattern of results; `decision_curve {node.span.text}` its use."
-            )
+            remedy = f"`patterns` has the risk after each pattern of results; `decision_curve {text}` its use."
             raise DecideError(f"`{source.name}` makes calls, not risks.", remedy, node.span)
         name = source.name
-        if name in named or name in ("everyone", "no one", "threshold"):
+        if name in named or name in (EVERYONE, NO_ONE, "threshold"):
             raise DecideError(f"`{name}` would name two things in the table.", "Give each its own name.", node.span)
         named[name] = source
     kept = list(state.models.values())
@@ -137,10 +122,9 @@ def _risks(state: State, node: Node) -> Reading:
             risks = numbers(sheet.all_rows(expression, state.first_point(expression)), quoted(text))
             low, high = np.fmin.reduce(risks), np.fmax.reduce(risks)
             if low < 0 or high > 1:
-                percentages = f"If these are percentages, write `({expression.operand} / 100)`. "
-                raise DecideError(
-                    f"{quoted(text)} runs from {significant(low)} to {significant(high)} in {sheet.name}, and a risk"
-                    " is from 0 to 1.",
-                    (percentages if low >= 0 and high <= 100 else "") + "`formula logistic` turns a score into a risk.",
-                )
+                remedy = "`formula logistic` turns a score into a risk."
+                if low >= 0 and high <= 100:
+                    remedy = f"If these are percentages, write `({expression.operand} / 100)`. {remedy}"
+                span = f"from {significant(low)} to {significant(high)} in {sheet.name}"
+                raise DecideError(f"{quoted(text)} runs {span}, and a risk is from 0 to 1.", remedy)
     return Reading(text.strip("`"), DataTest(expression, learns_cut=True), predictor=True)

@@ -12,17 +12,14 @@ from decidelang.render.pictures import sweeps
 from decidelang.render.pictures.lettering import line, short
 from decidelang.render.pictures.parts import MOST_PANELS, SHARE, Choices, interval_of, intervals_note, require_figures
 from decidelang.render.pictures.shapes import Axis, Chart, Picture, Series
-from decidelang.topics.bedside.benefits import EVERYONE, NO_ONE
+from decidelang.topics.bedside.judged import EVERYONE, NO_ONE
 
-_MOST_BANDS, _MOST_STEPS = 2, 400
-_MOST_NUMBERED = 20
+_MOST_BANDS, _MOST_STEPS, _MOST_NUMBERED = 2, 400, 20
+Tenths = Mapping[str, Callable[[], tuple[Array, Array]]]
 
 
 def of_predict(name: str, outcome: str, result: Result) -> Choices:
     return {"cases": partial(_cases, result, name, short(outcome))}
-
-
-Tenths = Mapping[str, Callable[[], tuple[Array, Array]]]
 
 
 def of_calibrate(tenths: Tenths, outcome: str, result: Result) -> Choices:
@@ -88,10 +85,7 @@ def _decision_chart(result: Result, table: Table, whole_range: bool) -> Chart:
         benefit = np.where(sunk, np.nan, own["net_benefit"])
         series.append(Series(short(name), own["threshold"], benefit, len(own) > 1, y_interval=band))
     top = max([highest, *(np.nanmax(one.y_interval[1]) for one in series if one.y_interval)])
-    return Chart(
-        Axis("Risk at which one would act"),
-        Axis("Net benefit", (-highest / 5, top)),
-        series,
-        about_intervals=intervals_note(result, "Bands") * any(one.y_interval for one in series),
-        title=", ".join(f"{axis} = {table[axis][0]:g}" for axis in result.axes),
-    )
+    about = intervals_note(result, "Bands") if any(one.y_interval for one in series) else ""
+    title = ", ".join(f"{axis} = {table[axis][0]:g}" for axis in result.axes)
+    axes = Axis("Risk at which one would act"), Axis("Net benefit", (-highest / 5, top))
+    return Chart(*axes, series, about_intervals=about, title=title)

@@ -24,17 +24,13 @@ from decidelang.sources.loading import FILE_OPTIONS
 from decidelang.sources.new_cases import NewCases
 from decidelang.sources.predictor_notes import unseen_categories
 from decidelang.sources.reading import measured_values
-from decidelang.topics.bedside.finished import FinishedFormula, finished, named
-from decidelang.topics.bedside.finished_rule import FinishedRule
+from decidelang.topics.bedside.finished import Finished, FinishedFormula, FinishedRule, finished, named
 from decidelang.topics.bedside.pictures import of_predict
 
 MAX_ROWS = 5_000_000
 _CALLS = ("positive", "negative", "inconclusive")
 _ROWS_SHOWN, _LETTERS_FOR_COLUMNS = 10, 32
-
 _Answers = tuple[dict[str, Any], list[Note]]
-
-
 _PREDICTIONS = Method(
     "Predictions",
     "The formula or rule was learned from all its cases and applied unchanged. A formula's probability"
@@ -72,34 +68,27 @@ def run_predict(call: Invocation) -> Result:
     if len(new.given.table) > MAX_ROWS:
         raise DecideError(f"{new.given.name} is past the limit of {MAX_ROWS:,} rows.", "Split it up.")
     chosen, parts, notes = new.like(call.state, call.state.subset.expressions), [], []
+    answered = np.zeros_like(chosen)
     for tool in finished(call.state, made):
         if (rows := chosen & new.like(tool.state, [each for _, each in made.subset.by])).any():
-            columns, own = (
-                _by_formula(tool, new, rows) if isinstance(tool, FinishedFormula) else _by_rule(tool, new, rows)
-            )
+            given = new, rows
+            columns, own = _by_rule(tool, *given) if isinstance(tool, FinishedRule) else _by_formula(tool, *given)
             parts.append((np.flatnonzero(rows), new.answered(rows, columns)))
-            notes += [
-                *own,
-                *_outside_subset(tool, new, rows),
-                *new.notes,
-                *new.outside(tool.state, rows),
-                *tool.assumptions(),
-            ]
+            notes += [*own, *_outside_subset(tool, new, rows), *new.notes, *new.outside(tool.state, rows)]
+            notes += tool.assumptions()
+            answered |= rows
     if not parts:
         raise DecideError(f"None of these rows is in {new.given.name}.", "Leave out `where` or `by`.")
-    if made.subset.by and not call.state.subset.by:
-        chosen_parts = np.concatenate([rows for rows, _ in parts])
-        if (strays := chosen & ~np.isin(np.arange(len(chosen)), chosen_parts)).any():
-            blank = {name: parts[0][1].columns[name].looked_up(np.full(strays.sum(), MISSING)) for name in columns} | (
-                {"call": _CALLS[2]} if "call" in columns else {}
-            )
-            parts.append((np.flatnonzero(strays), new.answered(strays, blank)))
-            text = f"No answer for {counted(strays.sum(), 'new row')} in no group that was learned from."
-            notes.append(warning("no_new_group", text))
+    if made.subset.by and not call.state.subset.by and (strays := chosen & ~answered).any():
+        blank = {name: parts[0][1].columns[name].looked_up(np.full(strays.sum(), MISSING)) for name in columns}
+        call_made = {"call": _CALLS[2]} if "call" in columns else {}
+        parts.append((np.flatnonzero(strays), new.answered(strays, blank | call_made)))
+        text = f"No answer for {counted(strays.sum(), 'new row')} in no group that was learned from."
+        notes.append(warning("no_new_group", text))
     table = Table.stacked([part for _, part in parts]).take(np.argsort(np.concatenate([rows for rows, _ in parts])))
     call.compare_groups(lambda result, _: _with_strays(result, len(chosen)))
     read = [free_name(name, columns) for name in new.read if name not in new.groups]
-    result = Result(
+    return Result(
         table,
         views=[_view(table, read, list(columns), max(2, _ROWS_SHOWN // call.questions))],
         verdict=_verdict(made.name, table.columns["call"]) if "call" in columns else [],
@@ -107,27 +96,19 @@ def run_predict(call: Invocation) -> Result:
         methods=[_PREDICTIONS],
         pictures=partial(of_predict, made.name, outcome_name(call.state)),
     )
-    return result
 
 
-def _outside_subset(tool: FinishedFormula | FinishedRule, new: NewCases, rows: Array) -> list[Note]:
+def _outside_subset(tool: Finished, new: NewCases, rows: Array) -> list[Note]:
     where = tool.made.subset.where
     if where is None or not new.has(where) or not (others := (rows & ~new.like(tool.state, [where])).sum()):
         return []
-    return [
-        warning(
-            "other_rows",
-            f"{tool.made.name} was learned where {where.text}, which is not so in {counted(others, 'new row')}.",
-        )
-    ]
+    text = f"{tool.made.name} was learned where {where.text}, which is not so in {counted(others, 'new row')}."
+    return [warning("other_rows", text)]
 
 
 def _by_formula(tool: FinishedFormula, new: NewCases, rows: Array) -> _Answers:
     tests = {name: tool.made.predictors[name] for name in tool.read}
-    columns = {
-        name: new.own(measured_values(name, test, new.under_loaded(test.expression), {}))
-        for name, test in tests.items()
-    }
+    columns = {n: new.own(measured_values(n, test, new.under_loaded(test.expression), {})) for n, test in tests.items()}
     cases, cell = Cases.of({name: values.take(rows) for name, values in columns.items()} or {"": Vector.of(rows[rows])})
     values, figure = tool.values(cases)[cell], "probability" if tool.yes_no else "expected"
     made = tool.fit.of_values(values)
@@ -197,6 +178,4 @@ def _verdict(name: str, calls: Vector) -> list[str]:
 
 def _with_strays(result: Result, rows: int) -> Result:
     text = f"Left out for being in no group that was learned from: {counted(rows - len(result.table), 'new row')}."
-    return replace(
-        result, notes=[*([warning("no_new_group", text)] if len(result.table) < rows else []), *result.notes]
-    )
+    return replace(result, notes=[warning("no_new_group", text), *result.notes]) if len(result.table) < rows else result

@@ -29,7 +29,6 @@ from decidelang.stats.tails import t_quantile
 FIGURES = {"auc": (LOGIT, 0.5), "r": (FISHER_Z, 0.0), "observed_expected": (LOG, 1.0), "calibration_slope": (ANY, 1.0)}
 """The scale on which each is pooled, and the value to set it against."""
 FEWEST_TO_FORESEE = 4
-MEAN, NEW = "mean", "new centre"
 POOLING = Method(
     "Centres",
     "The centres' figures were pooled by random-effects meta-analysis: areas as logits, and observed over expected as"
@@ -61,8 +60,9 @@ def table(study: Study, formula: Formula) -> dict[str, Table]:
         row |= {"cases": own.cases.sizes[0]} if own.cases.outcome.yes_no else {}
         each.append(_in_one_centre(own, rate))
         rows.append(row | {k: v for figure, one in each[-1].items() for k, v in one.columns(figure, level).items()})
-    mean: dict[str, Any] = {"centre": MEAN, **{k: sum(row[k] for row in rows) for k in ("n", "cases") if k in rows[0]}}
-    new: dict[str, Any] = {"centre": NEW}
+    mean: dict[str, Any] = {"centre": "mean"}
+    mean |= {k: sum(row[k] for row in rows) for k in ("n", "cases") if k in rows[0]}
+    new: dict[str, Any] = {"centre": "new centre"}
     for figure in each[0]:
         value, interval, prediction = random_effects([one[figure] for one in each], FIGURES[figure][0], level)
         mean |= interval_columns(figure, (value, *interval))
@@ -79,11 +79,9 @@ def _check_both_groups(study: Study, names: Array, centre: Array, cases: Cases) 
     if cases.outcome.yes_no and alike:
         where = listing((names[code] for code in _in_order(alike, names)), most=12)
         where = f"centres {where}" if len(alike) > 1 else f"centre {where}"
-        raise NotApplicable(
-            f"In the {where}, all of the cases or none have"
-            f" {outcome_name(study.state)}, so a formula cannot be checked there.",
-            "Join small centres into one, as in `derive place = ifelse(centre %in% c(2, 33), 2, centre)`.",
-        )
+        having = f"all of the cases or none have {outcome_name(study.state)}"
+        remedy = "Join small centres into one, as in `derive place = ifelse(centre %in% c(2, 33), 2, centre)`."
+        raise NotApplicable(f"In the {where}, {having}, so a formula cannot be checked there.", remedy)
 
 
 def _in_one_centre(predictions: Predictions, rate: BaseRate | None) -> dict[str, Estimate]:
@@ -139,31 +137,21 @@ def views(extra: Mapping[str, Table]) -> list[View]:
     if "centres" not in extra:
         return []
     shown = extra["centres"].select(["centre", "n", "cases", *with_intervals(FIGURES)])
-    return [
-        View(
-            shown,
-            "",
-            f"Performance in each of {len(shown) - 2} centres, their mean, and the range to expect in a new centre",
-            essential=True,
-        )
-    ]
+    caption = f"Performance in each of {len(shown) - 2} centres, their mean, and the range to expect in a new centre"
+    return [View(shown, "", caption, essential=True)]
 
 
 def verdict(extra: Mapping[str, Table]) -> list[str]:
     if "centres" not in extra:
         return []
-    lines: list[dict[str, Any]] = [*extra["centres"].rows()]
-    *rows, _, new = lines
+    own, new = extra["centres"].take(slice(-2)), extra["centres"].take(slice(-1, None))
     words = {"auc": "the AUC", "r": "the correlation", "observed_expected": "observed over expected"}
-    words = {name: text for name, text in words.items() if all(row.get(name) is not None for row in rows)}
-    if not words or len(rows) < 2:
+    words = {name: text for name, text in words.items() if name in own and not own.columns[name].missing.any()}
+    if not words or len(own) < 2:
         return []
-    seen = (
-        f"{text} runs from {fixed(min(r[x] for r in rows))} to {fixed(max(r[x] for r in rows))}"
-        for x, text in words.items()
-    )
-    said = [f"Across the {len(rows)} centres {listing(seen)}."]
-    if len(rows) < FEWEST_TO_FORESEE or any(new[f"{name}_low"] is None for name in words):
+    seen = (f"{text} runs from {fixed(own[x].min())} to {fixed(own[x].max())}" for x, text in words.items())
+    said = [f"Across the {len(own)} centres {listing(seen)}."]
+    if len(own) < FEWEST_TO_FORESEE or any(new.columns[f"{name}_low"].missing[0] for name in words):
         return [*said, "So few centres say little of what to expect in a new one."]
-    ranges = (f"{text} from {fixed(new[f'{x}_low'])} to {fixed(new[f'{x}_high'])}" for x, text in words.items())
+    ranges = (f"{text} from {fixed(new[f'{x}_low'][0])} to {fixed(new[f'{x}_high'][0])}" for x, text in words.items())
     return [*said, f"In a new centre, expect {listing(ranges)}."]

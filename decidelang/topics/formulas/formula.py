@@ -1,9 +1,13 @@
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from decidelang.accuracy.formulas.formula import FormulaFit
+from decidelang.accuracy.study_size import SOUND_SLOPE, for_shrinkage
 from decidelang.answers.incorporation import unless_circular
 from decidelang.answers.scoreboard import as_claimed, scoreboard
 from decidelang.core.notes import hint
@@ -11,9 +15,9 @@ from decidelang.core.progress import tracked
 from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Result, View
 from decidelang.core.table import Deferred, Table
-from decidelang.core.words import percent
-from decidelang.engine.discrimination import discrimination, measure_of
-from decidelang.engine.estimate import Estimate
+from decidelang.core.words import counted, fixed, percent
+from decidelang.engine.discrimination import CHANCE, discrimination, measure_of
+from decidelang.engine.estimate import Estimate, Family
 from decidelang.engine.learner import Predictions, answered
 from decidelang.language.sweeps import Grid
 from decidelang.session.driver import over_points, some_points
@@ -26,11 +30,15 @@ from decidelang.sources.observed import Observed
 from decidelang.sources.predictor_notes import gaps_table
 from decidelang.sources.reading import predicts_number
 from decidelang.sources.study import Study
+from decidelang.stats.logistic import deviance, logit
 from decidelang.topics.formulas import across_centres
 from decidelang.topics.formulas.declaring import declared_formula
 from decidelang.topics.formulas.numbers import scores
 from decidelang.topics.formulas.pictures import along_sweep, of_formula, of_numbers
-from decidelang.topics.formulas.printed import Printed, verdict_on
+from decidelang.topics.formulas.printed import Printed
+
+_EVENTS_A_TERM = 10
+"""Peduzzi et al.'s (1996). With so many, a formula that is no better than chance does not lack cases."""
 
 
 @statement(
@@ -62,16 +70,12 @@ def run_formula(call: Invocation) -> Result:
     return unless_circular(result, state, formula.tests)
 
 
-def _printed(study: Study, formula: Formula) -> Printed:
-    return Printed(formula, study.fit(formula), study.state.settings.level)
-
-
 def _in_words(
     call: Invocation, study: Study, printed: Printed, result: Result, found: Mapping[str, Estimate], made: Predictions
 ) -> Result:
     """At one point: with the equation, the verdict and the pictures."""
     family = call.family()
-    verdict, (known,) = verdict_on(call, family, study, printed.formula, found), answered(made)
+    verdict, (known,) = _verdict(call, family, study, printed.formula, found), answered(made)
     views = [as_claimed(view, family) for view in result.shown]
     verdict += across_centres.verdict(result.extra)
     views += across_centres.views(result.extra)
@@ -83,66 +87,61 @@ def _tables(study: Study, formula: Formula, printed: Printed) -> dict[str, Calla
     """`lengths` takes a cross-validation for each length, so it is made only when it is asked for."""
     tables = printed.tables | gaps_table(study, formula) | across_centres.table(study, formula)
     made: dict[str, Callable[[], Table]] = {name: partial(tables.__getitem__, name) for name in tables}
-    return made | ({"lengths": partial(_lengths, study, formula)} if _items(study, formula) else {})
+    items = _arguments(study, formula).get("items")
+    return made | ({"lengths": partial(_lengths, study, formula)} if items and isinstance(items, int) else {})
 
 
-def _items(study: Study, formula: Formula) -> int | None:
-    """Of a method that chooses so many."""
-    items = formula.method.check_arguments(*formula.settled(study.at)).arguments.get("items")
-    return items if isinstance(items, int) else None
+def _arguments(study: Study, formula: Formula) -> dict[str, Any]:
+    return formula.method.check_arguments(*formula.settled(study.at)).arguments
 
 
 def _lengths(study: Study, formula: Formula) -> Table:
-    arguments, rows = formula.method.check_arguments(*formula.settled(study.at)).arguments, []
-    longest, everything = arguments["items"], len(formula.parts or formula.tests)
+    others, rows = _arguments(study, formula), []
+    longest, everything = others.pop("items"), len(formula.parts or formula.tests)
     for items in tracked(sorted({*range(1, longest + 1), everything}), "Trying each length"):
-        others = {name: value for name, value in arguments.items() if name != "items"}
         other = replace(formula, arguments=(), keywords=others | ({"items": items} if items < longest else {}))
         found = discrimination(study.predictions(formula if items == longest else other))
         rows.append({"items": items, **found.columns(measure_of(study.cases), study.state.settings.level)})
     return Table.from_rows(rows)
 
 
-def _about(study: Study, formula: Formula, printed: Printed, result: Result) -> Result:
+def _about(printed: Printed, result: Result) -> Result:
     """With the notes and methods of this formula."""
     hints = [hint("lengths", "`plot` shows how it does at each length, as does the extra table `lengths`.")]
-    notes = [*printed.notes, *result.notes, *(hints if _items(study, formula) else [])]
+    notes = [*printed.notes, *result.notes, *(hints if "lengths" in result.extra else [])]
     centres = [across_centres.POOLING] if "centres" in result.extra else []
     return replace(result, notes=notes, methods=[*printed.methods, *result.methods, *centres])
 
 
 def _of_a_number(call: Invocation, formula: Formula, at: Grid) -> Result:
     study = Study(call.state, [formula], at=at)
-    (result, (found,)), printed = scores(call, study, [formula]), _printed(study, formula)
+    (result, (found,)), printed = scores(call, study, [formula]), Printed(study, formula)
     result = replace(result, extra=Deferred(_tables(study, formula, printed)), pictures=of_numbers)
-    result = _about(study, formula, printed, result)
+    result = _about(printed, result)
     return result if at.points else _in_words(call, study, printed, result, found, study.predictions(formula))
 
 
 def _of_yes_no(call: Invocation, formula: Formula) -> Result:
     evidence = evidence_for(call.state, [formula])
     assert isinstance(evidence, Observed)
-    printed = {point: _printed(evidence.study(point), formula) for point in evidence.points}
+    printed = {point: Printed(evidence.study(point), formula) for point in evidence.points}
     board = scoreboard(evidence, [evidence.score(formula, also=["observed_expected"])])
     tables = {point: _tables(evidence.study(point), formula, each) for point, each in printed.items()}
 
     def stacked(name: str) -> Table:
-        return Table.stacked([_at(evidence, point, each[name]()) for point, each in tables.items()])
+        made = {point: each[name]() for point, each in tables.items()}
+        return Table.stacked([evidence.grid.table(one.columns, np.full(len(one), at))[0] for at, one in made.items()])
 
     names = [name for name in tables[evidence.points[0]] if all(name in each for each in tables.values())]
     extra = {name: partial(board.extra.__getitem__, name) for name in board.extra}
     extra |= {name: partial(stacked, name) for name in names}
     notes, views = [*board.notes, evidence.cost_note()], _views(evidence, formula, board, call.questions)
     result = replace(board, extra=Deferred(extra), views=views, notes=notes, pictures=along_sweep)
-    result = _about(evidence.first, formula, printed[evidence.points[0]], result)
+    result = _about(printed[evidence.points[0]], result)
     if len(evidence.grid) > 1:
         return result
     found = evidence.scored(formula, 0)
     return _in_words(call, evidence.first, printed[0], result, found, found.predictions)
-
-
-def _at(evidence: Observed, point: int, table: Table) -> Table:
-    return evidence.grid.table(table.columns, np.full(len(table), point))[0]
 
 
 def _views(evidence: Observed, formula: Formula, board: Result, groups: int) -> list[View]:
@@ -161,3 +160,72 @@ def _views(evidence: Observed, formula: Formula, board: Result, groups: int) -> 
         View(fit, title, "Discrimination and calibration of the model", "paper"),
         View(calls, "", f"Accuracy when a probability above {above} is positive", "paper"),
     ]
+
+
+def _verdict(
+    call: Invocation, family: Family, study: Study, formula: Formula, found: Mapping[str, Estimate]
+) -> list[str]:
+    measure, outcome = measure_of(study.cases), outcome_name(study.state)
+    if math.isnan(found[measure].value):
+        return []
+    claim = family.claim(measure, formula.name, found[measure], null=CHANCE[measure])
+    allowing = f", allowing for {call.questions} groups" if call.questions > 1 else ""
+    value, low, high = ((percent if measure == "auc" else fixed)(x) for x in (claim.estimate, claim.low, claim.high))
+    does = f"correlates {value} with {outcome}"
+    if measure == "auc":
+        does = f"ranks a person with {outcome} ahead of one without {value} of the time"
+    useful, (encoding, _, _, cases) = claim.low > CHANCE[measure], study.fit(formula).encoded
+    ample = min(filter(None, cases.plan.units_by_group)) >= _EVENTS_A_TERM * len(encoding.terms)
+    slope = [] if ample and not useful else _on_slope(call, study, formula, found["calibration_slope"])
+    unseen = "On unseen cases" if study.centres is None else "In centres that it had not seen"
+    ending = "" if useful else ": worse than chance" if claim.clear else ": not clearly better than chance"
+    lead = f"{'In these cases' if formula.given else unseen}, {formula.name} {does} ({low} to {high}{allowing})"
+    return [f"{lead}{ending}.", *_on_average(call, study, formula, found), *slope]
+
+
+def _on_average(call: Invocation, study: Study, formula: Formula, found: Mapping[str, Estimate]) -> list[str]:
+    if formula.given != "risk" or not study.cases.outcome.yes_no:
+        return []
+    claim = call.family().claim("observed_expected", formula.name, found["observed_expected"], null=1)
+    if not claim.clear:
+        return []
+    occurred = f"{100 * claim.estimate:,.0f} cases occurred for every 100 predicted"
+    interval = f"{100 * claim.low:,.0f} to {100 * claim.high:,.0f}"
+    return [f"Its risks are too {'high' if claim.estimate < 1 else 'low'}: {occurred} ({interval})."]
+
+
+def _on_slope(call: Invocation, study: Study, formula: Formula, slope: Estimate) -> list[str]:
+    if not slope.value < SOUND_SLOPE:
+        return []
+    fit, clear = study.fit(formula), call.family().claim("calibration_slope", formula.name, slope, null=1).clear
+    extreme = f"its predictions {'are' if clear else 'are likely to be'} too extreme"
+    extreme += f" (calibration slope {fixed(slope.value, 2)}, where 1 is right)"
+    cases = fit.encoded.cases.size
+    few = f"{cases:,} cases are too few for {counted(len(formula.tests), 'predictor')}"
+    if formula.given == "risk" or formula.method.name == "shift":
+        return [f"Here {extreme}."] if clear else []
+    if study.centres is not None:
+        return [f"In those centres {extreme}: {few}, or the centres differ."] if clear else []
+    if study.validated:
+        return [f"In the second file {extreme}: {few}, or the two files differ."] if clear else []
+    if not cases < (needed := _cases_needed(fit)) < math.inf:
+        return [f"{few}: {extreme}."] if clear or needed == math.inf else []
+    unit = 10 ** max(1, math.floor(math.log10(needed)) - 1)
+    return [f"{few}: {extreme}. It would take about {math.ceil(needed / unit) * unit:,}."]
+
+
+def _cases_needed(fit: FormulaFit) -> float:
+    """For SOUND_SLOPE, from Cox and Snell's R2 after van Houwelingen's shrinkage; NaN but for a regression."""
+    score, examples = fit.equation.score, fit.examples
+    if not score.estimated or score.kept is None:
+        return math.nan
+    terms, outcome, weight, fitted = int(score.kept.sum()) - 1, examples.aim, examples.weight, score.of(examples.values)
+    mean, cases = np.average(outcome, weights=weight), float(weight.sum())
+    if score.scale == "log_odds":
+        null, own = (deviance(x, weight * outcome, weight * (1 - outcome)) for x in (0 * fitted + logit(mean), fitted))
+        chi2 = float(null - own)
+    else:
+        chi2 = cases * math.log(weight @ (outcome - mean) ** 2 / max(weight @ (outcome - fitted) ** 2, 1e-300))
+    if chi2 <= terms:
+        return math.inf
+    return float(for_shrinkage(terms, (1 - terms / chi2) * -math.expm1(-chi2 / cases), SOUND_SLOPE))

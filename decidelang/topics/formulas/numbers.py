@@ -37,8 +37,8 @@ _COMPARISON = Method(
 
 def scores(call: Invocation, study: Study, formulas: Sequence[Formula]) -> tuple[Result, list[dict[str, Estimate]]]:
     """Several formulas are each set against the first. Each one's estimates come with the result."""
-    level, each, rows = study.state.settings.level, [study.predictions(formula) for formula in formulas], []
-    notes = [*study_notes(study), *predictor_notes(study)]
+    level, each = study.state.settings.level, [study.predictions(formula) for formula in formulas]
+    notes, rows = [*study_notes(study), *predictor_notes(study)], list[dict[str, Any]]()
     if restricted := reasons_of(study.state.dataset()):
         found, said = corrected_figures(study, formulas)
         gaps = [replace(own["r"] - found[0]["r"], scale=ANY) for own in found] if each[1:] else []
@@ -47,14 +47,10 @@ def scores(call: Invocation, study: Study, formulas: Sequence[Formula]) -> tuple
         found = [performance(predictions, None) for predictions in each]
         gaps = [difference(predictions, each[0]) for predictions in each] if each[1:] else []
     for formula, predictions, estimates in zip(formulas, each, found):
-        row: dict[str, Any] = {"rule": formula.name}
-        row |= {
-            column: x for name, estimate in estimates.items() for column, x in estimate.columns(name, level).items()
-        }
-        row |= {"scored": predictions.scored, **answered(predictions)[0].cases.size_columns}
-        rows.append(
-            row | {"n_fitted": sum(fit.learned_from[0].size for _, fit in study.fits(formula) if fit.learned_from)}
-        )
+        figures = {column: x for name, one in estimates.items() for column, x in one.columns(name, level).items()}
+        sizes = answered(predictions)[0].cases.size_columns
+        fitted = sum(fit.learned_from[0].size for _, fit in study.fits(formula) if fit.learned_from)
+        rows.append({"rule": formula.name, **figures, "scored": predictions.scored, **sizes, "n_fitted": fitted})
     family = call.family(gaps[1:])
     for row, gap in zip(rows, gaps):
         claim = family.claim("r", row["rule"], gap, formulas[0].name) if row is not rows[0] else None
@@ -66,13 +62,9 @@ def scores(call: Invocation, study: Study, formulas: Sequence[Formula]) -> tuple
         change = interval_columns("r_diff", table.select(with_intervals(["adjusted_diff"])).columns.values())
         shown = table.with_columns(change).select(["rule", *with_intervals(["r"]), "rmse", *change, "p_adjusted"])
     methods = [one for estimates in found for estimate in estimates.values() for one in estimate.methods]
-    return Result(
-        table,
-        views=[View(shown, "", f"Prediction of {outcome} in unseen cases")],
-        verdict=_verdict(family, outcome) if gaps else [],
-        notes=notes,
-        methods=[*methods, *study.methods(), *([LAWLEY] if restricted else [])],
-    ), found
+    methods += [*study.methods(), *([LAWLEY] if restricted else [])]
+    view, verdict = View(shown, "", f"Prediction of {outcome} in unseen cases"), _verdict(family, outcome)
+    return Result(table, views=[view], verdict=verdict, notes=notes, methods=methods), found
 
 
 def compared_on_a_number(call: Invocation) -> Result:

@@ -33,16 +33,12 @@ def along_sweep(result: Result) -> Choices:
 
 
 def of_formula(predictions: Predictions, outcome: str, result: Result) -> Choices:
-    own = (
-        {"curve": partial(_curve, result, predictions)}
-        if "auc" in result.table
-        else {"cases": partial(_cases, result, predictions, short(outcome))}
-    )
-    first, last = (
-        {name: partial(draw, result) for name, draw in each.items() if name in result.extra}
-        for each in ({"lengths": _lengths, "centres": _centres}, {"weights": _weights})
-    )
-    return {**first, **own, **last}
+    own = {"curve": partial(_curve, result, predictions)}
+    if "auc" not in result.table:
+        own = {"cases": partial(_cases, result, predictions, short(outcome))}
+    first = {name: partial(draw, result) for name, draw in (("lengths", _lengths), ("centres", _centres))}
+    every = first | own | {"weights": partial(_weights, result)}
+    return {name: draw for name, draw in every.items() if name in own or name in result.extra}
 
 
 def _centres(result: Result) -> Picture:
@@ -55,10 +51,8 @@ def _centres(result: Result) -> Picture:
             marks = [Mark("", table[name], interval_of(table, name))]
             axis = Axis(label_of(name, result.quantities), log=scale == LOG)
             panels.append(Ranges(axis, names, marks, reference=right))
-    caption = [
-        intervals_note(result, "Lines"),
-        *(["The last is the range to expect in a new centre."] if foreseen else []),
-    ]
+    caption = [intervals_note(result, "Lines")]
+    caption += ["The last is the range to expect in a new centre."] if foreseen else []
     return Picture("Performance in each centre", panels, caption)
 
 
@@ -75,9 +69,8 @@ def _lengths(result: Result) -> Picture:
 def of_numbers(result: Result) -> Choices:
     if sweeps.varying(result):
         return {name: partial(sweeps.swept, result, "rule", ["r"]) for name in ("sweep", "r")}
-    return {
-        name: partial(dot_picture, result, "rule", name) for name in ("r", "rmse", "r_diff") if name in result.table
-    }
+    figures = (name for name in ("r", "rmse", "r_diff") if name in result.table)
+    return {name: partial(dot_picture, result, "rule", name) for name in figures}
 
 
 def _curve(result: Result, predictions: Predictions) -> Picture:
@@ -93,15 +86,11 @@ def _curve(result: Result, predictions: Predictions) -> Picture:
 def _cases(result: Result, predictions: Predictions, aim: str) -> Picture:
     size = len(predictions.cases)
     cells = np.unique(np.linspace(0, size - 1, min(size, _MOST_CASES_DRAWN)).astype(int))
-    cases = {
-        "predicted": predictions.by_cell(predictions.expected)[cells],
-        "observed": predictions.cases.outcome.numbers[cells],
-    }
+    both = np.array([predictions.by_cell(predictions.expected), predictions.cases.outcome.numbers])[:, cells]
     require_figures(result.table["r"])
-    both = np.concatenate([cases["predicted"], cases["observed"]])
     limits = float(both.min() - np.ptp(both) / 30), float(both.max() + np.ptp(both) / 30)
     axes = Axis(f"Predicted {aim}", limits), Axis(f"Observed {aim}", limits)
-    chart = Chart(*axes, [Series("", cases["predicted"], cases["observed"])], diagonal="exact")
+    chart = Chart(*axes, [Series("", *both)], diagonal="exact")
     return Picture("Predictions for unseen cases", [chart], [*map(line, result.verdict)])
 
 

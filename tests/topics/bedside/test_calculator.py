@@ -66,6 +66,7 @@ def written(text, folder):
         ("formula logistic site", 0.008),
         ("formula logistic crp factor(grade, reference = 2)", 0.0005),
         ("formula given (1 - .8 ^ exp(.1 * crp + .5 * (grade == 4) + plogis(age / 50)))", 0.0005),
+        ("formula given (pnorm(-2 + .03 * age) * pnorm(crp, 2, 9))", 0.0005),
         ('formula given (plogis(-3 + .04 * age + (site == "west"))) as old; formula logistic old crp', 0.0005),
         ("formula given ((age >= 65) + 2 * rapid + grade)", 0.0005),
         ("formula short(items = 1) age crp", 0.0005),

@@ -203,3 +203,18 @@ def test_a_plugins_method_sees_no_gaps(study):
 )
 def test_what_cannot_be_imputed_is_refused(saved, study, asked, message):
     assert message in error_of(f"load {saved(**study)}; outcome ill; {asked}").message
+
+
+def test_a_predictor_that_most_folds_lack_is_refused(saved):
+    # In 12 such studies this noise had a mean area of .62, and 4 of its intervals lay above a half.
+    noise = np.random.default_rng(0).normal(size=200)
+    noise[3:60] = np.nan
+    loaded = f"set repeats 1; load {saved(ill=np.arange(200) < 60, x=noise)}; outcome ill; "
+    assert "even noise would seem to predict" in str(error_of(loaded + "formula logistic x impute 2"))
+    assert run(loaded + "formula logistic x impute 0").table["n"][0] == 143
+
+
+def test_a_few_gaps_in_a_small_group_get_a_warning(saved):
+    noise = np.append(np.nan, np.random.default_rng(0).normal(size=59))
+    loaded = f"set repeats 1; load {saved(ill=np.arange(60) < 8, x=noise)}; outcome ill; "
+    assert "on_trust:x" in noted(run(loaded + "formula logistic x impute 2"))

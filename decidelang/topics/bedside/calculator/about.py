@@ -15,8 +15,7 @@ from decidelang.session.models import is_alone
 from decidelang.sources.choice import evidence_for
 from decidelang.sources.observed import Observed
 from decidelang.topics.bedside.calculator.fields import FEWEST_PEOPLE
-from decidelang.topics.bedside.finished import FinishedFormula
-from decidelang.topics.bedside.finished_rule import FinishedRule
+from decidelang.topics.bedside.finished import Finished, FinishedFormula, FinishedRule
 
 FEWEST_IN_A_GROUP = 10
 _REASONS = {
@@ -27,69 +26,56 @@ _REASONS = {
 }
 
 
-def refuse_few_people(tool: FinishedFormula | FinishedRule) -> None:
-    from_data = isinstance(tool, FinishedFormula) or tool.from_data
-    if from_data and tool.cases is not None and _fewest_people(tool.cases) < FEWEST_IN_A_GROUP:
-        raise DecideError(
-            f"`{tool.made.name}` rests on so few people that a page's figures could point to them.",
-            f"It takes at least {FEWEST_IN_A_GROUP} with the outcome and {FEWEST_IN_A_GROUP} without.",
-        )
+def refuse_few_people(tool: Finished) -> None:
+    if (cases := tool.cases) is None or (isinstance(tool, FinishedRule) and not tool.from_data):
+        return
+    if (min(cases.plan.units_by_group) if cases.outcome.yes_no else cases.plan.units()) < FEWEST_IN_A_GROUP:
+        problem = f"`{tool.made.name}` rests on so few people that a page's figures could point to them."
+        remedy = f"It takes at least {FEWEST_IN_A_GROUP} with the outcome and {FEWEST_IN_A_GROUP} without."
+        raise DecideError(problem, remedy)
 
 
-def _fewest_people(cases: Cases) -> int:
-    return min(cases.plan.units_by_group) if cases.outcome.yes_no else cases.plan.units()
-
-
-def about(tool: FinishedFormula | FinishedRule, withheld: Collection[str]) -> list[str]:
+def about(tool: Finished, withheld: Collection[str]) -> list[str]:
     """No sentence names one of the `withheld` values."""
     state = tool.state
     if isinstance(tool, FinishedRule) and not tool.from_data:
         assumed = [note.text for note in tool.assumptions() if note.kind in ("assumption", "warning")]
         return ["It rests on stated figures for each test.", *assumed, *_performance(tool, False)]
-    cases, data, outcome = tool.cases, state.dataset(), tool.outcome
+    cases, data, name = tool.cases, state.dataset(), state.dataset().fitting.name
     if tool.study and tool.study.by_design.bias:
         raise checked_selectively("so risks judged by these cases would be wrong")
     if cases is None or tool.study is None:
         assert isinstance(tool, FinishedRule)
         rate, proviso = percent(float(tool.evidence.base_rate[0]), 0), tool.evidence.proviso.strip(", ").lower()
-        fitted = (
-            f"It comes from a model fitted to {data.fitting.name} with no reference standard, at a base rate of {rate}."
-        )
+        fitted = f"It comes from a model fitted to {name} with no reference standard, at a base rate of {rate}."
         holds = [f"It holds only {proviso}."] if proviso else []
         return [fitted, *holds, *tool.conditions(withheld), *_performance(tool, False)]
-    where = tool.made.subset.where
-    only = (
-        ""
-        if where is None
-        else ", only some of its rows"
-        if any(folded(w) in folded(where.text) for w in withheld)
-        else f" where {where.text}"
-    )
-    sentences = [f"It comes from {_size(cases)} in {data.fitting.name}{only}."]
-    if isinstance(tool, FinishedFormula) and tool.made.given == "risk":
-        sentences = [f"It is a model that was given, not fitted here, and was checked in {data.sheets[-1].name}{only}."]
-        call = f"The call is positive above {percent(tool.fit.threshold)}."
-        return [*sentences, call, *_performance(tool, True)] if tool.yes_no else sentences
-    if isinstance(tool, FinishedFormula) and tool.fit.imputed:
-        sentences.append("Values that some of them lacked were imputed.")
-    if isinstance(tool, FinishedFormula) and not tool.yes_no:
-        return sentences
-    stated = tool.study.rate_of_risks if isinstance(tool, FinishedFormula) else tool.study.rate
+    only = ""
+    if (where := tool.made.subset.where) is not None:
+        names_one = any(folded(word) in folded(where.text) for word in withheld)
+        only = ", only some of its rows" if names_one else f" where {where.text}"
+    sentences = [f"It comes from {_size(cases)} in {name}{only}."]
+    if isinstance(tool, FinishedRule):
+        stated, calls = tool.study.rate, tool.conditions(withheld)
+    else:
+        stated, calls = tool.study.rate_of_risks, [f"The call is positive above {percent(tool.fit.threshold)}."]
+        if tool.made.given == "risk":
+            given = f"It is a model that was given, not fitted here, and was checked in {data.sheets[-1].name}{only}."
+            return [given, *calls, *_performance(tool, True)] if tool.yes_no else [given]
+        sentences += ["Values that some of them lacked were imputed."] if tool.fit.imputed else []
+        if not tool.yes_no:
+            return sentences
     rate = percent(cases.base_rate, 0) if stated is None else percent(stated.value, 0 if stated.error else 4)
     whose = "as in that study" if stated is None else "as was stated"
     if stated and stated.error:
         whose = "which follows from the base rate that was stated for everyone"
-    sentences.append(f"It assumes that {rate} of the people tested have {outcome}, {whose}.")
-    if isinstance(tool, FinishedRule):
-        sentences += tool.conditions(withheld)
-    else:
-        sentences.append(f"The call is positive above {percent(tool.fit.threshold)}.")
+    sentences += [f"It assumes that {rate} of the people tested have {tool.outcome}, {whose}.", *calls]
     if circular := incorporated(state, tool.made.tests):
         return [*sentences, f"The outcome was computed from {listing(circular)}, so its accuracy is not known."]
     return sentences + _performance(tool, True)
 
 
-def why(tool: FinishedFormula | FinishedRule) -> list[str]:
+def why(tool: Finished) -> list[str]:
     """The reason for a negative call, and for a positive one."""
     if isinstance(tool, FinishedRule):
         return [] if is_alone(tool.made) else _REASONS.get(tool.made.rule.name, [])
@@ -97,10 +83,8 @@ def why(tool: FinishedFormula | FinishedRule) -> list[str]:
         return []
     threshold, ratio = percent(tool.fit.threshold), (1 - tool.fit.threshold) / tool.fit.threshold
     weighed = "counts the same as" if math.isclose(ratio, 1) else f"counts {figure(ratio, 2)} times as much as"
-    return [
-        f"The probability is {side} {threshold}, the threshold when a missed case {weighed} a false alarm."
-        for side in ("not above", "above")
-    ]
+    meaning = f"the threshold when a missed case {weighed} a false alarm"
+    return [f"The probability is {side} {threshold}, {meaning}." for side in ("not above", "above")]
 
 
 def _size(cases: Cases) -> str:
@@ -108,13 +92,12 @@ def _size(cases: Cases) -> str:
     return f"about {step * round(cases.size / step):,} {'records' if cases.plan.clusters else 'people'}"
 
 
-def _performance(tool: FinishedFormula | FinishedRule, private: bool) -> list[str]:
+def _performance(tool: Finished, private: bool) -> list[str]:
     evidence = evidence_for(tool.state, [tool.made])
     row = evidence.score(tool.made)
     at, outcome = {name: float(values[0]) for name, values in row.figures.items()}, evidence.outcome
-    if math.isnan(at["sens"] + at["spec"]) or (
-        private and min(at["tp"] + at["fn"], at["tn"] + at["fp"]) < FEWEST_IN_A_GROUP
-    ):
+    fewest = min(at["tp"] + at["fn"], at["tn"] + at["fp"]) if private else math.inf
+    if math.isnan(at["sens"] + at["spec"]) or fewest < FEWEST_IN_A_GROUP:
         return []
     where = "On these figures"
     if private and isinstance(evidence, Observed):

@@ -5,7 +5,7 @@ depends on one choice alone is worked out here, by the language itself, so the p
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.scales import place_by_rule
 from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.data.clusters import clusters_of
-from decidelang.data.dataset import RowExpression, Sheet
+from decidelang.data.dataset import Derivation, RowExpression, Sheet
 from decidelang.data.lineage import Lineage
 from decidelang.language.coding import numbers
 from decidelang.language.functions import FUNCTIONS
@@ -28,7 +28,7 @@ from decidelang.topics.bedside.calculator.fields import Field, field_of, is_some
 Code = Any
 _OPERATORS = {*ARITHMETIC, *COMPARISONS, "&", "|"}
 _FUNCTIONS = {"abs", "sqrt", "exp", "log", "log2", "log10", "floor", "ceiling", "round", "ifelse", "at_limit", "is.na"}
-_FUNCTIONS |= {"pmin", "pmax", "row_sum", "row_mean"}
+_FUNCTIONS |= {"pmin", "pmax", "row_sum", "row_mean", "plogis", "qlogis", "pnorm"}
 
 
 class Unwritable(Exception):
@@ -43,7 +43,7 @@ class Translator:
     """The columns named in `listed` are asked for as choices, even if they hold numbers."""
 
     def __init__(self, state: State, listed: frozenset[str] = frozenset()) -> None:
-        self._sheet, self._listed = state.dataset().fitting, listed
+        self._sheet, self._listed, self.loaded = state.dataset().fitting, listed, Lineage.of(state.dataset())
         clusters = clusters_of(state.dataset(), self._sheet)
         self._people = np.arange(len(self._sheet.table)) if clusters is None else ranks(clusters) + 1
         self._columns: dict[tuple[str, int], tuple[frozenset[Field], Code]] = {}
@@ -67,19 +67,21 @@ class Translator:
             return self.code(parts[0], lineage)
         if isinstance(node, Binary) and node.operator == "%in%" and not self.fields(parts[1], lineage):
             return "in", self.code(parts[0], lineage), *self._constants(parts[1], lineage).tolist()
-        if isinstance(node, Call) and node.function.name in ("plogis", "qlogis") and len(parts) == 1:
-            x = self.code(parts[0], lineage)
-            if node.function.name == "qlogis":
-                return "log", ("/", x, ("-", 1.0, x))
-            return "/", 1.0, ("+", 1.0, ("exp", ("negative", x)))
         return _operation(node), *(self.code(part, lineage) for part in parts)
 
-    def condition(self, where: RowExpression | None, lineage: Lineage, asked: list[Field]) -> Code:
+    def condition(self, where: RowExpression | None, asked: list[Field]) -> Code:
         """Whom a model was made for, if the page can tell that from what it asks anyway."""
         try:
-            return self.code(where, lineage) if where and set() < self.fields(where, lineage) <= set(asked) else None
+            known = where and set() < self.fields(where, self.loaded) <= set(asked)
+            return self.code(where, self.loaded) if where and known else None
         except (Unwritable, DecideError):
             return None
+
+    def with_entered(self, tests: Mapping[str, RowExpression]) -> Lineage:
+        """The loaded table with a column for each test or predictor, under its name as `entered`."""
+        loaded, columns = self.loaded, {entered(name): each for name, each in tests.items()}
+        table = loaded.table.with_columns({key: self._sheet.all_rows(each) for key, each in columns.items()})
+        return Lineage(table, (*loaded.steps, *(Derivation(key, each, loaded.table) for key, each in columns.items())))
 
     def fields(self, expression: RowExpression, lineage: Lineage) -> frozenset[Field]:
         """The entries that an expression depends on."""
@@ -93,7 +95,7 @@ class Translator:
 
     def _is_personal(self, constant: RowExpression, lineage: Lineage) -> bool:
         """A summary is set against what it summarises, and a variable, whose origin is unknown, against each column."""
-        node, sources = constant.node, []
+        node = constant.node
         if isinstance(node, Name) and (column := lineage.read_by(constant)):
             origin = lineage.origin(column[0])
             return origin is not None and self._is_personal(*origin)
@@ -126,6 +128,7 @@ class Translator:
         label = re.sub(r"^factor\(`?([^`(),]+)`?(?:,.*)?\)$", r"\1", name.removesuffix(entered("")))
         column = column.looked_up(np.where(self._sheet.chosen, np.arange(len(column)), MISSING))
         field = field_of(label, column, self._people, self._sheet.all_kept().counts(), label in self._listed)
+        field = field.labelled(column.label)
         if field.too_rare and not field.options:
             problem = f"Each value of `{label}` was seen in so few people that the page would point to them."
             raise DecideError(problem, "Leave it out, or group its values with `derive`.")

@@ -41,9 +41,8 @@ class Field:
     def labelled(self, label: Label) -> "Field":
         options = tuple(label.values.get(option, option) for option in self.options)
         never_negative = self.never_negative if label.range is None else label.range[0] >= 0
-        return replace(
-            self, options=options, never_negative=never_negative, text=label.text, unit=label.unit, real=label.range
-        )
+        words = replace(self, options=options, text=label.text, unit=label.unit)
+        return replace(words, never_negative=never_negative, real=label.range)
 
     @property
     def label(self) -> str:
@@ -72,11 +71,8 @@ class Field:
         if self.options:
             return "Values that were rare in the study are not listed." if self.too_rare else ""
         seen = f"Values in the study ran from about {self.span}."
-        return (
-            seen
-            if self.real is None
-            else f"Enter {'a whole number of ' if self.in_steps else ''}{self._limits}. {seen}"
-        )
+        whole = "a whole number of " if self.in_steps else ""
+        return seen if self.real is None else f"Enter {whole}{self._limits}. {seen}"
 
     @property
     def _limits(self) -> str:
@@ -91,15 +87,10 @@ class Field:
         return f"This must be {self._limits}. Check the value and its units."
 
 
-def field_of(label: str, column: Vector, people: Array, counts: Array | None = None, listed: bool = False) -> Field:
+def field_of(label: str, column: Vector, people: Array, counts: Array | None, listed: bool) -> Field:
     """`people` numbers each row's person, and `counts` says how many a row stands for. Numbers may be `listed`."""
     if column.kind == "number" and column.label.values and not column.labels:
-        codes = {float(code): word for code, word in column.label.values.items()}
-        column = replace(column, labels=codes)
-    return _field_of(label, column, people, counts, listed).labelled(column.label)
-
-
-def _field_of(label: str, column: Vector, people: Array, counts: Array | None, listed: bool) -> Field:
+        column = replace(column, labels={float(code): word for code, word in column.label.values.items()})
     words, results = labelled(column), try_yes_no(column)
     if results is not None:
         by_code = column.kind == "number" and not column.labels

@@ -23,15 +23,13 @@ from decidelang.session.naming import naming_of
 from decidelang.topics.bedside.calculator.about import about, refuse_few_people, why
 from decidelang.topics.bedside.calculator.arithmetic import Personal
 from decidelang.topics.bedside.calculator.fields import FEWEST_PEOPLE, Field
-from decidelang.topics.bedside.calculator.of_formula import formula_model
-from decidelang.topics.bedside.calculator.of_rule import rule_model
-from decidelang.topics.bedside.finished import FinishedFormula, finished, kept_as, named
-from decidelang.topics.bedside.finished_rule import FinishedRule
+from decidelang.topics.bedside.calculator.models import formula_model, rule_model
+from decidelang.topics.bedside.finished import Finished, FinishedFormula, FinishedRule, finished, kept_as, named
 
 MAX_FIELDS = 60
 
 
-def page(tool: FinishedFormula | FinishedRule) -> tuple[str, list[Field]]:
+def page(tool: Finished) -> tuple[str, list[Field]]:
     refuse_few_people(tool)
     model, fields = formula_model(tool) if isinstance(tool, FinishedFormula) else rule_model(tool)
     naming, withheld = naming_of(tool.state), [word for field in fields for word in field.too_rare]
@@ -42,7 +40,6 @@ def page(tool: FinishedFormula | FinishedRule) -> tuple[str, list[Field]]:
     if len(fields) > MAX_FIELDS:
         raise DecideError(f"{len(fields)} entries are past a page's limit of {MAX_FIELDS}.", "Use fewer predictors.")
     outcome, yes_no = tool.outcome, isinstance(tool, FinishedRule) or tool.yes_no
-    limits = [_described(field) for field in fields]
     script = "".join(_text(name) for name in ("arithmetic.js", "calculator.js"))
     template = TEMPLATES.overlay(loader=PackageLoader(__package__)).get_template("calculator.html")
     html = template.render(
@@ -51,7 +48,7 @@ def page(tool: FinishedFormula | FinishedRule) -> tuple[str, list[Field]]:
         fields=fields,
         stepwise=model.get("stepwise", False),
         about=sentences,
-        model=_as_json({**model, "outcome": outcome, "fields": limits, "why": why(tool)}, fields),
+        model=_as_json({**model, "outcome": outcome, "fields": [*map(_described, fields)], "why": why(tool)}, fields),
         style=Markup(_text("calculator.css")),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -70,15 +67,8 @@ def _in_labels(sentences: list[str], naming: Naming, withheld: list[str]) -> lis
 def _described(field: Field) -> dict[str, Any]:
     if field.options:
         return {"label": field.label, "choice": field.options}
-    limits = {
-        "low": field.low,
-        "high": field.high,
-        "plausible": field.plausible,
-        "refusal": field.refusal,
-        "unit": field.unit,
-        "whole": field.in_steps,
-    }
-    return {"label": field.label, **limits, "date": field.is_date, "neverNegative": field.never_negative}
+    shared = {name: getattr(field, name) for name in ("label", "low", "high", "plausible", "refusal", "unit")}
+    return {**shared, "whole": field.in_steps, "date": field.is_date, "neverNegative": field.never_negative}
 
 
 def _text(name: str) -> str:
@@ -87,10 +77,8 @@ def _text(name: str) -> str:
 
 def _as_json(value: Any, fields: list[Field]) -> Any:
     if isinstance(value, Personal):
-        raise DecideError(
-            "The page would hold a value that one person had, such as a column's maximum.",
-            "Type a round number in its place.",
-        )
+        problem = "The page would hold a value that one person had, such as a column's maximum."
+        raise DecideError(problem, "Type a round number in its place.")
     if isinstance(value, Field):
         return ["entry", fields.index(value)]
     if isinstance(value, dict):
@@ -104,9 +92,8 @@ def _as_json(value: Any, fields: list[Field]) -> Any:
 
 def write_calculator(call: Invocation) -> None:
     *subject, target = call.names
-    if len(subject) != 1 or (
-        subject[0].span.text in (*call.state.variables, "data") and not kept_as(call.state, subject[0])
-    ):
+    is_table = len(subject) == 1 and subject[0].span.text in (*call.state.variables, "data")
+    if len(subject) != 1 or (is_table and not kept_as(call.state, subject[0])):
         latest = ["NAME", *call.state.models][-1]
         raise DecideError(
             "A web page is a calculator, made from the name of a formula, combination or design.",
@@ -126,9 +113,8 @@ def write_calculator(call: Invocation) -> None:
     call.remarks += [f"Wrote a calculator for {tool.made.name} to {path.name}.", *copied]
     if bare := [field.name for field in fields if not (field.options or field.is_date or field.real)]:
         example = f'label {as_code(bare[0])} "WORDS" unit "UNIT" range c(LOW, HIGH)'
-        call.remark(
-            f"It asks for {listing(bare, most=6)} with no stated range; `{example}` gives a label, unit and range."
-        )
+        names = listing(bare, most=6)
+        call.remark(f"It asks for {names} with no stated range; `{example}` gives a label, unit and range.")
     for field in fields:
         if field.too_rare:
             values = counted(len(field.too_rare), "value")

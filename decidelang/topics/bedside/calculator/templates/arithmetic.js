@@ -11,6 +11,15 @@ function roundToEven(value, digits = 0) {
   return (Math.abs(scaled % 1) === 0.5 ? 2 * Math.round(scaled / 2) : Math.round(scaled)) / scale;
 }
 
+// Marsaglia's (2004) series.
+function normalBelow(x, mean = 0, sd = 1) {
+  const z = sd < 0 ? NaN : (x - mean) / sd;
+  if (Math.abs(z) > 8) return Number(z > 0);
+  let total = 0;
+  for (let term = z, odd = 3; odd < 300; term *= (z * z) / odd, odd += 2) total += term;
+  return 0.5 + (total * Math.exp((-z * z) / 2)) / Math.sqrt(2 * Math.PI);
+}
+
 const OPERATIONS = {
   "+": (a, b) => a + b,
   "-": (a, b) => a - b,
@@ -37,6 +46,9 @@ const OPERATIONS = {
   abs: Math.abs,
   sqrt: Math.sqrt,
   exp: Math.exp,
+  plogis: (a) => 1 / (1 + Math.exp(-a)),
+  qlogis: (a) => Math.log(a / (1 - a)),
+  pnorm: normalBelow,
   floor: Math.floor,
   ceiling: Math.ceil,
   round: roundToEven,
