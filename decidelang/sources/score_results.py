@@ -9,7 +9,7 @@ from decidelang.accuracy.normal_scores import count_chances, definite, is_possib
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, warning
 from decidelang.core.vector import Array
-from decidelang.core.words import listing, significant
+from decidelang.core.words import as_code, listing, significant
 from decidelang.language.sweeps import Grid
 from decidelang.session.state import State
 from decidelang.sources.declared_tables import declared_tests
@@ -17,6 +17,8 @@ from decidelang.sources.score_tests import ScoreTest
 from decidelang.stats.normal import below, deviate
 
 _FAR = 6
+_FEEBLE = 0.6
+"""Below this area a score differs between the groups in its spread more than in its direction."""
 
 
 def likelihood_ratio(state: State, given: Mapping[str, float | bool], at: Grid) -> Array:
@@ -63,7 +65,13 @@ def doubts(state: State, scores: Mapping[str, float], at: Grid) -> list[Note]:
         z, typed = curves.deviates(np.array(score)), f"{name} = {significant(score)}"
         if (np.abs(z).min(0) > _FAR).all():
             raise DecideError(f"{typed} is more than {_FAR} sds from the mean of either group.", "Check its unit.")
-        if (z[0] / curves.sds[0] < z[1] / curves.sds[1] - 1e-9).any():
-            text = f"At {typed} the wider curve's tail has taken over, so a more extreme score would seem to say less."
-            notes.append(warning("tail", f"{text} Trust only its side of the cut-off."))
+        in_tail = z[0] / curves.sds[0] < z[1] / curves.sds[1] - 1e-9
+        log_ratio = (z[1] ** 2 - z[0] ** 2) / 2 + np.log(curves.sds[1] / curves.sds[0])
+        tail = f"At {typed} the wider curve's tail has taken over"
+        if (in_tail & (log_ratio * z[0] > 0) & (curves.area > _FEEBLE)).all():
+            remedy = f"Use its side of the cut-off, as in `posterior {as_code(name)}{'-' if z[0, 0] > 0 else '+'}`."
+            raise DecideError(f"{tail}, so that the score would point the wrong way.", remedy)
+        if in_tail.any():
+            text = f"{tail}, so a more extreme score would seem to say less. Trust only its side of the cut-off."
+            notes.append(warning("tail", text))
     return notes

@@ -56,6 +56,14 @@ def test_means_and_cuts_follow_a_sweep():
     assert table["spec"] == pytest.approx(stats.norm.cdf([0.25, 0.5]))
 
 
+def test_a_score_that_would_point_the_wrong_way_is_refused():
+    # 35 is the healthiest of scores, but its densities favour the condition.
+    assert stats.norm.pdf(35, 21, 4) > stats.norm.pdf(35, 27, 2)
+    assert "`posterior moca-`" in error_of(MOCA + "; posterior moca = 35").remedy
+    assert stats.norm.pdf(15, 6, 3) < stats.norm.pdf(15, 0, 6)
+    assert "`posterior x+`" in error_of("base_rate .2; test x mean c(6, 0) sd c(3, 6); posterior x = 15").remedy
+
+
 def test_a_score_in_the_far_tails_is_doubted():
     assert "tail" in noted(run(MOCA + "; posterior moca = 33"))
     assert "tail" not in noted(run(MOCA + "; posterior moca = 12"))
