@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from decidelang.accuracy.normal_scores import mixture_quantile
 from decidelang.core.vector import Array
 from decidelang.engine.intervals import bisected
 from decidelang.stats.arithmetic import shares
@@ -49,7 +50,8 @@ class Applicants:
             return rows
         sums = (np.ones(size), self.slopes if self.slopes.any() else np.ones(size))
         rows += [self.by_sum(weights) | {"cost": float(self.costs.sum())} for weights in sums]
-        return [*rows, self.by_passing(size, in_turn=True), self.by_passing(majority(size), in_turn=False)]
+        passing = {needed: self.by_passing(needed) for needed in {size, majority(size)}}
+        return [*rows, passing[size], passing[majority(size)] | {"cost": float(self.costs.sum())}]
 
     def by_sum(self, weights: Array) -> dict[str, float]:
         """Taylor and Russell's success ratio, and Naylor and Shine's mean performance."""
@@ -59,8 +61,8 @@ class Applicants:
         figures = self._figures(self.rate + float(both) / self.taken, float(validity * density(cut)) / self.taken)
         return {"validity": float(validity), **figures, "impact_ratio": self.impact_of(weights @ self.gaps)}
 
-    def by_passing(self, needed: int, in_turn: bool) -> dict[str, float]:
-        """Those who pass so many tests at one standard cut-off.
+    def by_passing(self, needed: int) -> dict[str, float]:
+        """Those who pass so many tests at one standard cut-off, and the cost of giving them as hurdles.
 
         The scores are split into a part that moves them all alike, which is integrated exactly, and the rest.
         """
@@ -76,7 +78,8 @@ class Applicants:
         success = (expected + deviate(np.array(self.rate))) / spread
         both = chosen * below(success) + covariance_below(margin, success, np.array(slope / spread))
         mean_z = (expected * chosen + slope * density(margin)).sum() / chosen.sum()
-        passed = below((np.minimum.accumulate(rest, axis=1)[:, :-1] - cut) / common).mean(0) if in_turn else 1
+        lowest_so_far = np.minimum.accumulate(rest, axis=1)[:, :-1]
+        passed = below((lowest_so_far - cut) / common).mean(0) if self.costs.any() else 0
         return {
             "validity": math.nan,
             **self._figures(float(both.sum() / chosen.sum()), float(mean_z)),
@@ -144,5 +147,5 @@ def _cut_for(means: Array, weights: Array, sd: float, share: float) -> float:
     """The score that this share of a mixture of normals exceeds. Near means are merged, which moves nothing."""
     place = ((means - means.min()) * _BINS / (np.ptp(means) or 1)).astype(int)
     mass = np.bincount(place, weights)
-    centres, mass = np.bincount(place, weights * means)[mass > 0] / mass[mass > 0], shares(mass[mass > 0])
-    return bisected(lambda cut: float(mass @ below((centres - cut) / sd)) > share, means.min() - 9, means.max() + 9)
+    centres = np.bincount(place, weights * means)[mass > 0] / mass[mass > 0]
+    return mixture_quantile(shares(mass[mass > 0]), centres, sd, 1 - share)

@@ -1,7 +1,6 @@
 """Taking the best share of the cases in a file: the ways of ranking them as one learner, and what each gains."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,31 +35,24 @@ class Rankings(NamedTuple):
         return (np.column_stack([cases.columns[test].numbers for test in self.tests]) - self.centre) / self.unit
 
     def fit(self, training: Training) -> "_Fit":
-        cases = training.cases
-        scores, aim, weight = (
-            self.standard(cases),
-            cases.outcome.numbers,
-            training.mass(np.arange(len(cases)), len(cases)),
-        )
-        signs = np.where((weight * (aim - shares(weight) @ aim[:, None])) @ scores < 0, -1.0, 1.0)
-        return _Fit(self, training, signs, least_squares(scores, aim, weight)[0][:, 1:])
+        return _Fit(self.standard, training)
 
 
-@dataclass(frozen=True, eq=False)
 class _Fit:
     """Its `values` rank the cases by each test, and then by each of the WAYS."""
 
-    learner: Rankings
-    training: Training
-    signs: Array
-    slopes: Array
+    def __init__(self, standard: Callable[[Cases], Array], training: Training) -> None:
+        cases, self.standard, self.folds = training.cases, standard, training.folds
+        self.scores, aim = standard(cases), cases.outcome.numbers
+        weight = training.mass(np.arange(len(cases)), len(cases))
+        self.signs = np.where((weight * (aim - shares(weight) @ aim[:, None])) @ self.scores < 0, -1.0, 1.0)
+        self.slopes = least_squares(self.scores, aim, weight)[0][:, 1:]
 
     def held_out(self) -> Predicted:
-        folds = self.training.folds
-        return self._ranked(self.learner.standard(self.training.cases)[folds.cell], folds.fit)
+        return self._ranked(self.scores[self.folds.cell], self.folds.fit)
 
     def predict(self, cases: Cases) -> Predicted:
-        return self._ranked(self.learner.standard(cases), np.zeros(len(cases), dtype=int))
+        return self._ranked(self.standard(cases), np.zeros(len(cases), dtype=int))
 
     def _ranked(self, scores: Array, fit: Array) -> Predicted:
         turned = scores * self.signs[fit]

@@ -11,6 +11,7 @@ import numpy as np
 
 from decidelang.core.progress import tracked
 from decidelang.core.vector import TOLERANCE, Array
+from decidelang.engine.intervals import bisected
 from decidelang.stats.arithmetic import shares
 from decidelang.stats.normal import all_three_below, below, covariance_below, density, deviate, even_draws
 
@@ -31,6 +32,12 @@ def is_possible(correlations: Array) -> Array:
     """Whether each matrix is positive semidefinite."""
     known = np.isfinite(correlations).all((-2, -1))
     return known & (np.linalg.eigvalsh(np.nan_to_num(correlations))[..., 0] > -TOLERANCE)
+
+
+def mixture_quantile(weights: Array, means: Array, sds: Array | float, share: float) -> float:
+    """The score below which this share of a mixture of normal distributions lies."""
+    reach = 9 * float(np.max(sds))
+    return bisected(lambda x: weights @ below((x - means) / sds) < share, means.min() - reach, means.max() + reach)
 
 
 def pattern_chances(chances: Array, correlations: Array) -> Array:

@@ -58,12 +58,9 @@ def conditions(tests: Sequence[str], results: Array) -> Iterator[Condition]:
         yield f"{tests[first]} != {tests[second]}", known & differ, known & ~differ
 
 
-def uneven(splits: Iterable[Condition], done: Array, plan: Plan) -> list[Selection]:
+def uneven(splits: Iterable[Condition], done: Array, plan: Plan, stratum: Array | None = None) -> list[Selection]:
     """The conditions under which something was done markedly more often, the clearest first."""
-    return _marked(contrast(split, done, plan) for split in splits)
-
-
-def _marked(contrasts: Iterable[Selection | None]) -> list[Selection]:
+    contrasts = (contrast(split, done, plan, stratum) for split in splits)
     found = [one for one in contrasts if one and one.otherwise < _UNEVEN_RATIO * one.after]
     return sorted(found, key=lambda selection: -selection.z)
 
@@ -93,8 +90,7 @@ def checked_more_after(tests: Sequence[str], results: Array, cases: Cases) -> li
     plan, checked = cases.plan, cases.outcome.codes != MISSING
     if checked.all() or (plan.is_weighted and not plan.checking):
         return []
-    stratum = plan.checking and plan.checking.of_cell
-    return _marked(contrast(split, checked, plan, stratum) for split in conditions(tests, results))
+    return uneven(conditions(tests, results), checked, plan, plan.checking and plan.checking.of_cell)
 
 
 def run_more_after(test: int, tests: Sequence[str], results: Array, plan: Plan) -> list[Selection]:

@@ -56,7 +56,7 @@ def evidence_for(
     if from_data and not formulas and (data := state.dataset()).latent and data.outcome is None:
         from decidelang.sources.latent import Latent
 
-        return Latent.of(state, data.latent, tests, axes)
+        return Latent(state, data.latent, tests, axes)
     if from_data or counted_table(state, tests):
         from decidelang.sources.observed import Observed
 

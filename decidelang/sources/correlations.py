@@ -1,7 +1,7 @@
 """Checks that the stated correlations can hold, and works out what they imply."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -68,19 +68,14 @@ def check_correlations(state: State, tests: Sequence[str]) -> None:
         parts = [*probes, *(grid[part] for part in chunks(len(grid), cells))]
         if not any(declared_tests(state, linked, part, _ANY_BASE_RATE).possible.any() for part in parts):
             error = _why_not(state, declared_tests(state, linked, grid.point(0), _ANY_BASE_RATE), grid.point(0))
-            if grid.points:
-                error = DecideError(
-                    f"This is impossible at every point of the sweep. Take {grid.label(0)}. {error.message}",
-                    error.remedy,
-                )
-            raise error
+            lead = f"This is impossible at every point of the sweep. Take {grid.label(0)}. " if grid.points else ""
+            raise DecideError(lead + error.message, error.remedy)
 
 
 def _grid(state: State, tests: Sequence[str]) -> Grid:
     known = weighing_costs(state)
     stated = [*(known[test] for test in tests), *correlations_among(state, tests).values()]
-    axes = axes_of(value for declaration in stated for value in declaration)
-    return Grid.crossing(state.axes, axes)
+    return Grid.crossing(state.axes, axes_of(value for declaration in stated for value in declaration))
 
 
 def _check_kind(state: State, pair: tuple[str, str], stated: Correlation) -> None:
@@ -168,8 +163,7 @@ def _out_of_range(link: Link, stated: Correlation, a: Array, b: Array, at: Grid)
     (group, stated_phi), within = wrong[0], stated.present == stated.absent
     possible = _range(lows.max(0), highs.min(0)) if within else _range(lows[group], highs[group])
     return DecideError(
-        f"{pair} cannot have a correlation of"
-        f" {figure(stated_phi, 6)}"
+        f"{pair} cannot have a correlation of {figure(stated_phi, 6)}"
         f" {'within each group' if within else GROUPS[group]}: with their figures it can run {possible}.",
         "Tests that are positive at different rates cannot agree on everyone. Give a value in that range; for a"
         " manual's r between scores use `scores`, and for phi over a whole sample `overall`.",
@@ -184,29 +178,27 @@ def _range(low: Array, high: Array) -> str:
     return f"from {figure(ends[0], 4)} to {figure(ends[1], 4)}"
 
 
-def idle_notes(state: State, tests: Sequence[str]) -> list[Note]:
-    """Where a test never varies within a group, a correlation there changes nothing."""
-    notes = []
+def _unswept(state: State, tests: Sequence[str]) -> Iterator[tuple[Sequence[str], DeclaredTests]]:
+    """The linked sets of these tests that follow no sweep, and their tables."""
     for linked in linked_sets(state, tests):
         if not _grid(state, linked).points:
-            declared_set = declared_tests(state, linked, Grid(), _ANY_BASE_RATE)
-            for test in (test for test in linked if test in tests):
-                still = product_of_sds(declared_set.positive(test), declared_set.positive(test))[:, 0] == 0
-                notes += [
-                    warning("idle_correlation", f"{test} never varies {where}, so a correlation there has no effect.")
-                    for where, never_varies in zip(GROUPS, still)
-                    if never_varies
-                ]
-    return notes
+            yield linked, declared_tests(state, linked, Grid(), _ANY_BASE_RATE)
+
+
+def idle_notes(state: State, tests: Sequence[str]) -> list[Note]:
+    return [
+        warning("idle_correlation", f"{test} never varies {where}, so a correlation there has no effect.")
+        for linked, declared_set in _unswept(state, tests)
+        for test in linked
+        for where, (positive,) in zip(GROUPS, declared_set.positive(test))
+        if test in tests and not product_of_sds(positive, positive)
+    ]
 
 
 def implied_correlations(state: State) -> Table:
     """Each linked pair's phi within the groups and, given a base rate, overall. Swept sets are left out."""
     rows = []
-    for linked in linked_sets(state, list(state.tests)):
-        if _grid(state, linked).points:
-            continue
-        declared_set = declared_tests(state, linked, Grid(), _ANY_BASE_RATE)
+    for linked, declared_set in _unswept(state, list(state.tests)):
         (part,), stated = declared_set.parts, correlations_among(state, linked)
         for pair in combinations(linked, 2):
             a, b = map(declared_set.positive, pair)

@@ -23,6 +23,11 @@ from decidelang.stats.arithmetic import ratio
 MAX_BY_VALIDITY = 40
 
 
+def turned_notes(tests: Sequence[str], validities: Array) -> list[Note]:
+    turned = listing(test for test, validity in zip(tests, validities) if validity < 0)
+    return [warning("turned", f"Low scores are preferred on {turned}, for a negative validity.")] if turned else []
+
+
 def validity_matrices(state: State, named: Sequence[str], grid: Grid) -> tuple[Array, list[Note]]:
     """(points, tests + 1, tests + 1), the outcome last; NaN where impossible. Linked tests constrain them too."""
     linked = {test for members in connected(state.correlations) if not members.isdisjoint(named) for test in members}

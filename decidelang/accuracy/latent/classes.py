@@ -6,9 +6,9 @@ from functools import cached_property
 from itertools import combinations
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, ndtr
 
-from decidelang.accuracy.latent.fitting import Fit, fit_correlated, fit_independent, jeffreys_people, refit
+from decidelang.accuracy.latent.fitting import Fit, fit_correlated, fit_independent, refit
 from decidelang.accuracy.latent.likelihood import FINE, ResultKinds
 from decidelang.accuracy.patterns import all_patterns
 from decidelang.core.progress import chunks, tracked
@@ -67,11 +67,15 @@ class Classes:
 
     @cached_property
     def refits(self) -> Array:
-        """(refits, parameters). There are fewer than `resamples` where each is slow."""
+        """(refits, parameters). There are fewer than `resamples` where each is slow.
+
+        Half a person, of random weight, is imagined on each side of every share. Were the classes known, refits would
+        then be draws under Jeffreys' prior; and a share estimated at 0 or 1 does not stay there.
+        """
         work = self.fit.nodes * (len(self.counts) + 4 * self.cells.tests**2)
         count = min(self.resamples, max(_FEWEST_REFITS, _WORK_FOR_REFITS // work))
         tables = self.resampled(count)
-        imagined = jeffreys_people(self.cells, len(tables), np.random.default_rng([self.seed, 1]))
+        imagined = np.random.default_rng([self.seed, 1]).standard_gamma(0.5, (len(tables), 2, self.fit.at.size - 1))
         size = max(_REFITS_A_STEP, len(tables) // 10)
         steps = [slice(start, start + size) for start in range(0, len(tables), size)]
         found = [refit(self.cells, self.fit, tables[step], imagined[step]).at for step in tracked(steps, "Refitting")]
@@ -79,7 +83,7 @@ class Classes:
 
     def figures(self, at: Array) -> dict[str, Array]:
         """(rows of `at`, tests)."""
-        present, absent = self.cells.positive(at).swapaxes(0, 1)
+        present, absent = np.hsplit(ndtr(at[:, : 2 * self.cells.tests]), 2)
         return {"sens": present, "spec": 1 - absent}
 
     def base_rate(self, at: Array, people: Array) -> Array:

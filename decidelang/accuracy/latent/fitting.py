@@ -43,7 +43,15 @@ class Fit(NamedTuple):
 
 
 def fit_independent(cells: ResultKinds, counts: Array) -> Fit:
-    return _best(cells, counts, _starts(cells, counts), NO_LOADING)
+    """Climbs from tests that all point one way, at several base rates, and from tests that point anywhere."""
+    positive, negative = np.split(counts @ cells.shown + 0.5, 2)
+    usual, rng = ndtri(positive / (positive + negative)), np.random.default_rng(0)
+    plain = [
+        np.r_[usual + 2 * (1 - rate), usual - 2 * rate, np.full(cells.populations, ndtri(rate)), 0]
+        for rate in (0.05, 0.25, 0.5, 0.75, 0.95)
+    ]
+    centre = np.r_[usual, usual, np.zeros(cells.populations + 1)]
+    return _best(cells, counts, np.vstack([plain, centre + rng.normal(size=(_RANDOM_STARTS, len(centre)))]), NO_LOADING)
 
 
 def fit_correlated(cells: ResultKinds, counts: Array, independent: Fit, loadings: Loadings = ANY_LOADING) -> Fit:
@@ -59,24 +67,6 @@ def refit(cells: ResultKinds, fit: Fit, tables: Array, imagined: Array | None = 
     start = np.repeat(fit.at.clip(-2.5, 2.5), len(tables), 0)
     start[:, -1] = max(fit.loading, _LEAST_STARTING_LOADING)
     return _climbed(cells, tables, start, fit.loadings, min(fit.nodes, ROUGH), 2e-3, imagined)
-
-
-def jeffreys_people(cells: ResultKinds, draws: int, rng: np.random.Generator) -> Array:
-    """Half a person, of random weight, on each side of every share. Were the classes known, refits on a Bayesian
-    bootstrap would then be draws under Jeffreys' prior; and a share estimated at 0 or 1 does not stay there."""
-    return rng.standard_gamma(0.5, (draws, 2, cells.parameters - 1))
-
-
-def _starts(cells: ResultKinds, counts: Array) -> Array:
-    """Tests that all point one way, at several base rates; and tests that point anywhere."""
-    positive, negative = np.split(counts @ cells.shown + 0.5, 2)
-    usual, rng = ndtri(positive / (positive + negative)), np.random.default_rng(0)
-    plain = [
-        np.r_[usual + 2 * (1 - rate), usual - 2 * rate, np.full(cells.populations, ndtri(rate)), 0]
-        for rate in (0.05, 0.25, 0.5, 0.75, 0.95)
-    ]
-    centre = np.r_[usual, usual, np.zeros(cells.populations + 1)]
-    return np.vstack([plain, centre + rng.normal(size=(_RANDOM_STARTS, cells.parameters))])
 
 
 def _best(cells: ResultKinds, counts: Array, starts: Array, loadings: Loadings) -> Fit:

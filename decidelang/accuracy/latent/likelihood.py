@@ -46,10 +46,6 @@ class ResultKinds:
     def member(self) -> Array:
         return np.eye(self.populations)[self.population]
 
-    def positive(self, at: Array) -> Array:
-        """(tables, 2, tests): the chance of a positive result, with the condition and without."""
-        return ndtr(at[:, : 2 * self.tests]).reshape(len(at), 2, self.tests)
-
     def base_rates(self, at: Array) -> Array:
         return ndtr(at[:, 2 * self.tests : -1])
 

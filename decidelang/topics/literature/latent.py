@@ -49,28 +49,24 @@ def run_latent(call: Invocation) -> Result:
     """
     data = call.state.dataset()
     across = call.options.get("across")
-    model = LatentModel(_tests(call), call.column(across) if across else None, _forced(call))
+    forced = call.choice(call.options["model"], "model", MODELS) if "model" in call.options else ""
+    model = LatentModel(_tests(call), call.column(across) if across else None, forced)
     study, level = latent_study(call.state, model, data.fitting), call.state.settings.level
     call.update(data=replace(data, latent=model))
-    classes = study.classes
-    at, order = np.vstack([classes.fit.at, classes.refits]), [study.tests.index(test) for test in model.tests]
-    figures = {name: values[:, order] for name, values in classes.figures(at).items()}
-    table = Table({"test": list(model.tests), **_estimates(figures, level)})
-    rates = Table({"group": study.groups, **_estimates({"base_rate": classes.cells.base_rates(at)}, level)})
-    fits, notes = _fits(study, level)
+    classes, at = study.classes, np.vstack([study.classes.fit.at, study.classes.refits])
+    table, (fits, notes) = _accuracy(study, at, level), _fits(study, level)
+    rates = Table({"group": study.groups, **_columns("base_rate", classes.cells.base_rates(at), level)})
     extra = {"base_rates": rates, "fit": fits}
     if classes.if_dependent:
-        moved = {name: values[0, order] for name, values in classes.figures(classes.if_dependent.at).items()}
-        extra["if_dependent"] = Table({"test": list(model.tests), **moved})
+        extra["if_dependent"] = _accuracy(study, classes.if_dependent.at, level)
     views = [
         View(table, caption="Accuracy with no reference standard"),
         View(rates, caption="Base rates", only="" if len(rates) > 1 else "paper"),
         View(fits.select(["model", "g2", "df", "p_value", "bic", "chosen"]), "", "Fit of the latent classes", "paper"),
     ]
     if classes.model != "independent":
-        apart = classes.figures(classes.fits["independent"].at)
-        shown = Table({"test": list(model.tests), **{name: apart[name][0, order] for name in ("sens", "spec")}})
-        shown = shown.with_columns({"base_rate": classes.base_rate(classes.fits["independent"].at, study.sizes)[0]})
+        apart = classes.fits["independent"].at
+        shown = _accuracy(study, apart, level).with_columns({"base_rate": classes.base_rate(apart, study.sizes)})
         views.append(View(shown, "", "Accuracy if the tests were taken as independent", "paper"))
     notes += [*latent_notes(call.state, study), *_own_notes(call, study, table)]
     verdict = _verdict(study, classes.base_rate(at, study.sizes), level)
@@ -88,17 +84,16 @@ def _tests(call: Invocation) -> tuple[str, ...]:
     return named if call.names else tuple(n for n in named if isinstance(state.tests[n], DataTest)) or named
 
 
-def _forced(call: Invocation) -> str:
-    return call.choice(call.options["model"], "model", MODELS) if "model" in call.options else ""
+def _accuracy(study: LatentStudy, at: Array, level: float) -> Table:
+    order = [study.tests.index(test) for test in study.model.tests]
+    sens, spec = (_columns(name, values[:, order], level) for name, values in study.classes.figures(at).items())
+    return Table({"test": list(study.model.tests), **sens, **spec})
 
 
-def _estimates(figures: dict[str, Array], level: float) -> dict[str, Array]:
-    """From arrays whose first row is the fit's, and the rest its refits'."""
-    columns: dict[str, Array] = {}
-    for name, values in figures.items():
-        ends = np.array([Estimate.drawn(own[0], own[1:]).limits(level) for own in values.T])
-        columns |= interval_columns(name, (values[0], *ends.T))
-    return columns
+def _columns(name: str, values: Array, level: float) -> dict[str, Array]:
+    """From an array whose first row is a fit's. Any others are its refits', and give the intervals."""
+    ends = [Estimate.drawn(own[0], own[1:]).limits(level) for own in values.T if len(own) > 1]
+    return interval_columns(name, (values[0], *np.transpose(ends)))
 
 
 def _fits(study: LatentStudy, level: float) -> tuple[Table, list[Note]]:

@@ -23,13 +23,13 @@ def of_positives(result: Result) -> Choices:
     if sweeps.varying(result):
         names = [name for name in ("posterior", "absent", "present") if name in result.table]
         counts = [f"{count:.0f} positive" for count in result.table["count"]]
-        named = replace(result, table=result.table.with_columns({"count": counts}))
-        return {
-            name: partial(sweeps.swept, named, "count", [name], what=result.quantities[name].label) for name in names
-        }
-    return {"counts": partial(_counts, result)} | (
-        {"posterior": partial(_meaning, result)} if "posterior" in result.table else {}
-    )
+        return _swept(replace(result, table=result.table.with_columns({"count": counts})), "count", names)
+    meaning: Choices = {"posterior": partial(_meaning, result)} if "posterior" in result.table else {}
+    return {"counts": partial(_counts, result), **meaning}
+
+
+def _swept(result: Result, key: str, names: list[str]) -> Choices:
+    return {name: partial(sweeps.swept, result, key, [name], what=result.quantities[name].label) for name in names}
 
 
 def _counts(result: Result) -> Picture:
@@ -37,9 +37,8 @@ def _counts(result: Result) -> Picture:
     require_figures(table["absent"])
     exactly = {label: -np.diff(table[name], append=0) for name, label in _GROUPS.items() if name in table}
     series = [Series(label, table["count"], shares, joined=True) for label, shares in exactly.items()]
-    return Picture(
-        "How many results are positive", [Chart(_COUNT, Axis("Share with exactly so many"), series, baseline=0)]
-    )
+    chart = Chart(_COUNT, Axis("Share with exactly so many"), series, baseline=0)
+    return Picture("How many results are positive", [chart])
 
 
 def _meaning(result: Result) -> Picture:
@@ -47,17 +46,14 @@ def _meaning(result: Result) -> Picture:
     require_figures(table["posterior"])
     series = Series("", table["count"], table["posterior"], True, y_interval=interval_of(table, "posterior"))
     about = intervals_note(result, "Vertical lines") if series.y_interval else ""
-    return Picture(
-        "What each count means", [Chart(_COUNT, Axis("Probability", SHARE), [series], about_intervals=about)]
-    )
+    chart = Chart(_COUNT, Axis("Probability", SHARE), [series], about_intervals=about)
+    return Picture("What each count means", [chart])
 
 
 def of_select(result: Result) -> Choices:
     names = [name for name in ("ppv", "mean_z", "utility", "impact_ratio", "validity") if name in result.table]
     if sweeps.varying(result):
-        return {
-            name: partial(sweeps.swept, result, "rule", [name], what=result.quantities[name].label) for name in names
-        }
+        return _swept(result, "rule", names)
     frontier: Choices = {"frontier": partial(_frontier, result)} if "frontier" in result.extra else {}
     return frontier | {name: partial(_by_rule, result, name) for name in names}
 

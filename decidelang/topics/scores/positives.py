@@ -149,11 +149,8 @@ def _on_cases(call: Invocation, evidence: Evidence) -> dict[str, Array]:
 
 
 def _with_limits(evidence: Evidence, at: Callable[[int], list[dict[str, Estimate]]]) -> dict[str, Array]:
-    size, lines = len(evidence.tests) + 1, []
-    for point in np.flatnonzero(evidence.possible).tolist():
-        for count, row in enumerate(at(point)):
-            columns = {column: x for name, one in row.items() for column, x in evidence.columns(name, one).items()}
-            lines.append((point * size + count, columns))
+    size, points = len(evidence.tests) + 1, np.flatnonzero(evidence.possible).tolist()
+    lines = [(point * size + n, evidence.columns_of(row)) for point in points for n, row in enumerate(at(point))]
     return {name: values.reshape(-1, size) for name, values in laid_out(lines, len(evidence.grid) * size).items()}
 
 

@@ -18,7 +18,7 @@ from decidelang.session.driver import check_points, over_points
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import ValidityTest
 from decidelang.session.statement import statement
-from decidelang.sources.validities import validity_matrices
+from decidelang.sources.validities import turned_notes, validity_matrices
 from decidelang.stats.arithmetic import shares
 from decidelang.syntax import nodes
 from decidelang.topics.scores.pictures import of_select
@@ -82,9 +82,8 @@ def run_select(call: Invocation) -> Result:
         return from_rows(call, names, figures)
     tests = dict(zip(names, map(partial(_by_validity, call), call.tests(named))))
     if state.data is not None and state.data.fitting.keep is not None:
-        raise DecideError(
-            f"`by` and `where` pick rows, but {listing(names)} did not come from the data.", "Leave them out."
-        )
+        problem = f"`by` and `where` pick rows, but {listing(names)} did not come from the data."
+        raise DecideError(problem, "Leave them out.")
     axes = state.axes_in_use | axes_of(figures.values())
     check_points(grid := Grid.crossing(state.axes, axes))
     matrices, notes = validity_matrices(state, names, grid)
@@ -92,9 +91,7 @@ def run_select(call: Invocation) -> Result:
     for share in (figures[word] for word in ("taken", "minority") if word in figures):
         possible &= np.abs(grid.numbers(share) - 0.5) < 0.5
     notes = [note for note in notes if note.key not in ("impossible_points", "one_sample")]
-    return over_points(
-        call, lambda at: _answer(call, tests, figures, matrices[at.place], at, notes), axes, (), possible
-    )
+    return over_points(call, partial(_answer, call, tests, figures, matrices, notes), axes, (), possible)
 
 
 def _by_validity(call: Invocation, name: str) -> ValidityTest:
@@ -111,13 +108,14 @@ def _answer(
     call: Invocation,
     tests: Mapping[str, ValidityTest],
     figures: Mapping[str, Figure],
-    matrix: Array,
-    at: Grid,
+    matrices: Array,
     notes: Sequence[Note],
+    at: Grid,
 ) -> Result:
     def number(figure: Figure | None) -> float:
         return math.nan if figure is None else float(at.numbers(figure)[0])
 
+    matrix = matrices[at.place]
     signs, names = np.where(matrix[-1, :-1] < 0, -1.0, 1.0), list(tests)
     pool = Applicants(
         matrix[:-1, :-1] * np.outer(signs, signs),
@@ -126,12 +124,11 @@ def _answer(
         np.array([number(test.cost) for test in tests.values()]),
         *map(number, (figures["taken"], call.state.base_rate, figures.get("minority"))),
     )
-    rows: list[dict[str, Any]] = [{"rule": name, **row} for name, row in zip([*names, *WAYS], pool.rows())]
-    for row in rows:
-        row["utility"] = number(figures.get("worth")) * row["mean_z"] - row["cost"] / pool.taken
+    table = Table.from_rows([{"rule": name, **row} for name, row in zip([*names, *WAYS], pool.rows())])
+    utility = number(figures.get("worth")) * table["mean_z"] - table["cost"] / pool.taken
     wanted = ["rule", "validity", *(() if math.isnan(pool.rate) else ("ppv", "sens", "spec")), "mean_z", "cost"]
     wanted += [column for word, column in (("worth", "utility"), ("minority", "impact_ratio")) if word in figures]
-    table = Table.from_rows(rows).select([*wanted, "pass_rate"])
+    table = table.with_columns({"utility": utility}).select([*wanted, "pass_rate"])
     hidden = ("sens", "spec", "" if pool.costs.any() else "cost")
     at_random = "" if math.isnan(pool.rate) else f", of whom {percent(pool.rate)} would succeed if taken at random"
     caption = "Ways of selecting" + ("" if at.points else f" {percent(pool.taken)} of applicants{at_random}")
@@ -146,7 +143,7 @@ def _answer(
         Deferred(extra),
         [View(table.select(name for name in wanted if name not in hidden), "", caption)],
         verdict=[] if at.points else _verdict(table, pool, any(note.key == "unstated_correlation" for note in notes)),
-        notes=[*notes, *_notes(pool, rows, [name for name, sign in zip(names, signs) if sign < 0], bool(at.points))],
+        notes=[*notes, *_notes(pool, table, bool(at.points)), *turned_notes(names, signs)],
         methods=[_SELECTION, *([_IMPACT] if "minority" in figures else [])],
         pictures=of_select,
     )
@@ -162,24 +159,19 @@ def _frontier(pool: Applicants, names: Sequence[str], signs: Array) -> Table:
     return Table.from_rows(rows)
 
 
-def _notes(pool: Applicants, rows: Sequence[Mapping[str, Any]], turned: Sequence[str], swept: bool) -> list[Note]:
+def _notes(pool: Applicants, table: Table, swept: bool) -> list[Note]:
     notes = [assumption("normal", "Scores are taken as normal, and their correlations as holding among applicants.")]
     if (tests := len(pool.costs)) > 1 and not swept:
-        hurdles, vote = (percent(row["pass_rate"]) for row in rows[-2:])
-        text = (
-            f"Each test passes {hurdles} as a hurdle, and {vote} in the vote, which needs {majority(tests)} of {tests}."
-        )
+        (hurdles, vote), needed = map(percent, table["pass_rate"][-2:]), majority(tests)
+        text = f"Each test passes {hurdles} as a hurdle, and {vote} in the vote, which needs {needed} of {tests}."
         notes.append(assumption("pass_rates", text))
     if math.isnan(pool.rate):
         notes.append(assumption("no_base_rate", "For the share of those taken who succeed, declare a `base_rate`."))
-    if turned:
-        notes.append(warning("turned", f"Low scores are preferred on {listing(turned)}, for a negative validity."))
     return notes
 
 
 def _verdict(table: Table, pool: Applicants, unstated: bool) -> list[str]:
     rows: list[dict[str, Any]] = table.rows()
-    tests = len(pool.costs)
 
     def best(column: str, among: int | None = None) -> dict[str, Any]:
         return rows[int(np.argmax(table[column][:among].round(9)))]
@@ -190,7 +182,7 @@ def _verdict(table: Table, pool: Applicants, unstated: bool) -> list[str]:
     def does(row: Mapping[str, Any]) -> str:
         return f"{gain(row)} succeed" if "ppv" in table else f"they perform {gain(row)} sds above the mean"
 
-    top, single = best("mean_z"), best("mean_z", tests)
+    top, single = best("mean_z"), best("mean_z", len(pool.costs))
     taking = f"{'If the tests are otherwise unrelated, taking' if unstated else 'Taking'} {percent(pool.taken)}"
     others = [f"{gain(single)} by {single['rule']} alone"] if single is not top else []
     others += [f"{percent(pool.rate)} at random"] if "ppv" in top else []

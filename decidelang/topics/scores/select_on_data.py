@@ -26,10 +26,15 @@ from decidelang.sources.notes import base_rate_notes, study_notes
 from decidelang.sources.reading import measured, predicts_number
 from decidelang.sources.restriction import reasons_of
 from decidelang.sources.study import FORMULAS, Study
-from decidelang.sources.validities import MAX_BY_VALIDITY
+from decidelang.sources.validities import MAX_BY_VALIDITY, turned_notes
 from decidelang.topics.scores.pictures import of_select
 
 _FEWEST_TAKEN = 5
+_WORDING: dict[str, tuple[Callable[[float], str], str]] = {
+    "ppv": (percent, "{} succeed"),
+    "mean_z": (fixed, "they perform {} sds above the mean"),
+    "utility": (amount, "each is worth {} net of testing"),
+}
 _ON_CASES = Method(
     "Selection",
     "Cases were ranked by each test, by the sum of their standard scores, by least squares, by their lowest standard"
@@ -94,31 +99,24 @@ def _answer(call: Invocation, model: Formula, figures: Mapping[str, Figure], at:
         notes.append(assumption("success", "To succeed is to be in the best share of the criterion: the base rate."))
     if left_out := study.cases.size - ranked.cases.size:
         notes.append(warning("no_value", f"Left out for lacking a score: {counted(left_out, 'case')}."))
-    if turned := _turned(ranked, tests):
-        notes.append(warning("turned", f"Low scores are preferred on {listing(turned)}, for a negative validity."))
+    scores = [ranked.cases.outcome.numbers, *(ranked.cases.columns[test].numbers for test in tests)]
+    notes += turned_notes(tests, np.cov(scores, aweights=ranked.cases.plan.mass)[0, 1:])
     figure = "ppv" if yes_no else "utility" if worth and costs.any() else "mean_z"
     names = ["validity", *(("ppv", "sens", "spec") if yes_no or rate else ()), *(() if yes_no else ("mean_z",))]
     names += ["utility"] if "worth" in figures else []
-    rows, main, methods = (
-        [],
-        dict[str, Estimate](),
-        [_ON_CASES, *(each for each in study.methods() if each != FORMULAS)],
-    )
+    rows, main = [], dict[str, Estimate]()
+    methods = [_ON_CASES, *(each for each in study.methods() if each != FORMULAS)]
     for place, rule in enumerate([*tests, *(WAYS if tests[1:] else ())]):
         found = gains(ranked, place, costs, taken, rate, worth)
         estimates = {name: found[name] for name in names if name != "validity" or rule not in WAYS[2:]}
         limits = {k: x for name, each in estimates.items() for k, x in each.columns(name, state.settings.level).items()}
-        rows.append(
-            {"rule": rule, **limits, "cost": found.point["cost"], "scored": ranked.scored, **ranked.cases.size_columns}
-        )
+        rows.append({"rule": rule, **limits, "cost": found.point["cost"]})
         main[rule] = estimates[figure]
         methods += main[rule].methods
-    table, chance = Table.from_rows(rows), (rate.value if rate else ranked.cases.base_rate) if yes_no else 0.0
-    shown = [
-        "rule",
-        *with_intervals(name for name in names if name not in ("sens", "spec")),
-        "cost" if costs.any() else "",
-    ]
+    table = Table.from_rows(rows).with_columns({"scored": ranked.scored, **ranked.cases.size_columns})
+    chance = (rate.value if rate else ranked.cases.base_rate) if yes_no else 0.0
+    shown = ["rule", *with_intervals(name for name in names if name not in ("sens", "spec"))]
+    shown += ["cost"] if costs.any() else []
     return Result(
         table,
         views=[View(table.select(shown), "", f"Ways of selecting {percent(taken)}, on unseen cases")],
@@ -129,29 +127,16 @@ def _answer(call: Invocation, model: Formula, figures: Mapping[str, Figure], at:
     )
 
 
-def _turned(ranked: Predictions, tests: Sequence[str]) -> list[str]:
-    cases = ranked.cases
-    scores = [cases.outcome.numbers, *(cases.columns[test].numbers for test in tests)]
-    return [test for test, own in zip(tests, np.cov(scores, aweights=cases.plan.mass)[0, 1:]) if own < 0]
-
-
 def _verdict(call: Invocation, found: Mapping[str, Estimate], figure: str, taken: float, chance: float) -> list[str]:
     """Each way is set against regression, which was named beforehand: the best row would flatter."""
     base = "regression" if len(found) > 1 else next(iter(found))
     if math.isnan(found[base].value):
         return []
     claim = call.family().claim(figure, base, found[base], null=chance)
-    ways: dict[str, Callable[[float], str]] = {"ppv": percent, "mean_z": fixed, "utility": amount}
-    written = ways[figure]
+    written, does = _WORDING[figure]
     size = f"{written(claim.estimate)} ({written(claim.low)} to {written(claim.high)})"
-    does = {
-        "ppv": f"{size} succeed",
-        "mean_z": f"they perform {size} sds above the mean",
-        "utility": f"each is worth {size} net of testing",
-    }[figure]
-    said = [
-        f"Taking {percent(taken)} by {base}, {does}{'' if claim.low > chance else ': not clearly better than chance'}."
-    ]
+    doubt = "" if claim.low > chance else ": not clearly better than chance"
+    said = [f"Taking {percent(taken)} by {base}, {does.format(size)}{doubt}."]
     gaps = {rule: each - found[base] for rule, each in found.items() if rule != base}
     family = call.family(gaps.values())
     claims = [family.claim(figure, rule, gap, base) for rule, gap in gaps.items()]
