@@ -36,8 +36,8 @@ def is_possible(correlations: Array) -> Array:
 
 def mixture_quantile(weights: Array, means: Array, sds: Array | float, share: float) -> float:
     """The score below which this share of a mixture of normal distributions lies."""
-    reach = 9 * float(np.max(sds))
-    return bisected(lambda x: weights @ below((x - means) / sds) < share, means.min() - reach, means.max() + reach)
+    low, high = means.min() - 9 * np.max(sds), means.max() + 9 * np.max(sds)
+    return bisected(lambda score: float(weights @ below((score - means) / sds)) < share, low, high)
 
 
 def pattern_chances(chances: Array, correlations: Array) -> Array:

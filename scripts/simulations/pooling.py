@@ -7,8 +7,7 @@ import sys
 
 import numpy as np
 
-from decidelang.accuracy.pooling.covariates import Arm, Comparison, Regression
-from decidelang.accuracy.pooling.fitting import Fits, Reviews, fit
+from decidelang.accuracy.pooling.covariates import Comparison, Regression
 from decidelang.accuracy.pooling.summary import Pooled
 from decidelang.engine.estimate import Estimate
 from decidelang.stats.logistic import probability
@@ -54,9 +53,8 @@ def within(ends: tuple[float, ...], value: float) -> bool:
     return ends[-2] <= value <= ends[-1]
 
 
-def each_pooled(right: np.ndarray, total: np.ndarray) -> list[Pooled]:
-    fits, rows = fit(Reviews.plain(right, total)), [slice(place, place + 1) for place in range(len(right))]
-    return [Pooled(Reviews.plain(right[row], total[row]), Fits(*(a[row] for a in fits)), 0.95) for row in rows]
+def each_pooled(keys: np.ndarray, right: np.ndarray, total: np.ndarray) -> list[Pooled]:
+    return [Pooled(keys, *review, 0.95) for review in zip(right, total)]
 
 
 def covered(pooled: Pooled, new: np.ndarray) -> list[float]:
@@ -72,7 +70,7 @@ def covered(pooled: Pooled, new: np.ndarray) -> list[float]:
 def pooled_row(reviews: int, studies: int, differ: str) -> list[str]:
     rng = np.random.default_rng([studies, len(differ), ord(differ[0])])
     true = logits(rng, (reviews, studies + 1), differ)
-    pooled = each_pooled(*counts(rng, people(rng, (reviews, studies)), true[:, 1:]))
+    pooled = each_pooled(np.arange(studies), *counts(rng, people(rng, (reviews, studies)), true[:, 1:]))
     failed, *shares = np.array(list(map(covered, pooled, probability(true[:, 0])))).sum(0)
     return [str(studies), differ, f"{failed:.0f}", *(f"{count / reviews:.1%}" for count in shares)]
 
@@ -101,9 +99,9 @@ def compared_row(reviews: int, studies: int, design: str) -> list[str]:
         second += rng.normal(0, SD_OF_DIFFERENCE * design.endswith("varies"), (*shape, 2))
         names = np.arange(studies), np.arange(studies) + studies * ~shared
         others = np.where(shared[:, None], total, people(rng, shape))
-        groups = each_pooled(*counts(rng, total, first)), each_pooled(*counts(rng, others, second))
+        groups = each_pooled(names[0], *counts(rng, total, first)), each_pooled(names[1], *counts(rng, others, second))
         for *pair, effect in zip(*groups, effects[:, 0]):
-            found = Comparison(list(map(Arm, names, pair))).contrasts
+            found = Comparison(pair).contrasts
             gaps = probability(LOGITS + effect) - probability(LOGITS)
             covers = np.mean([within(each.difference.limits(0.95), gaps[each.side]) for each in found])
             estimates = [(each.logit_diff, each.lr_p_value) for each in found]

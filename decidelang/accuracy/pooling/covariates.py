@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.pooling.fitting import MIDDLING_NODES, Reviews, fit
+from decidelang.accuracy.pooling.fitting import MIDDLING_NODES, Fit
 from decidelang.accuracy.pooling.likelihood import ANGLE, SDS
 from decidelang.accuracy.pooling.summary import Pooled
 from decidelang.core.vector import Array
@@ -20,33 +20,6 @@ from decidelang.stats.tails import SMALLEST_P, t_quantile, two_sided_p
 _TINY = 1e-12
 _ERRORS_AWAY = np.array([-4.0, -2, 2, 4])
 """Where a profile is found, in standard errors from its peak. Between them it is nearly straight."""
-
-
-class Arm(NamedTuple):
-    """One group's studies, pooled by themselves. `studies` names them, in the order of the review."""
-
-    studies: Array
-    pooled: Pooled
-
-    @staticmethod
-    def of(studies: Array, right: Array, total: Array, level: float) -> "Arm":
-        """In an order that the file's does not change."""
-        order = np.lexsort([*right.T, *total.T])
-        review = Reviews.plain(right[None, order], total[None, order])
-        return Arm(studies[order], Pooled(review, fit(review), level))
-
-    @property
-    def counts(self) -> tuple[Array, Array]:
-        return self.pooled.review.right[0, :, 0], self.pooled.review.total[0, :, 0]
-
-    def among(self, studies: Array) -> "Arm":
-        if (kept := np.isin(self.studies, studies)).all():
-            return self
-        right, total = self.counts
-        return Arm.of(self.studies[kept], right[kept], total[kept], self.pooled.level)
-
-    def seen(self, side: int) -> Array:
-        return self.studies[self.counts[1][:, side] > 0]
 
 
 class Profile(NamedTuple):
@@ -72,8 +45,8 @@ def _along(x: float, xs: Array, ys: Array) -> float:
     return float(np.interp(x, xs, ys) * (x / nearest if nearest else 1))
 
 
-class Regression:
-    """The bivariate model with covariates, from a row of `counts` and of `covariates` for each of the `studies`.
+class Regression(Fit):
+    """The bivariate model with covariates, from a row of counts and of `covariates` for each of the `studies`.
 
     Rows of one study share its random effects. Term 0 is the intercept.
     """
@@ -87,48 +60,44 @@ class Regression:
             return laid_out
 
         design = by_study(np.column_stack([np.ones(len(study)), covariates]))
-        self.review = Reviews(by_study(right)[None], by_study(total)[None], design)
-        self.fitted, self.terms = fit(self.review, MIDDLING_NODES), design.shape[2]
+        super().__init__(by_study(right), by_study(total), design, MIDDLING_NODES)
+        self.terms = design.shape[2]
 
-    def coefficients(self, side: int) -> Array:
-        return self.fitted.parameters[0, side:-3:2]
-
-    def covariance(self, side: int) -> Array:
-        return self.fitted.covariance[0, side::2, side::2]
+    def combined(self, side: int, weights: Array) -> tuple[float, float]:
+        """A weighted sum of a side's coefficients, and its standard error."""
+        variance = weights @ self.covariance[side::2, side::2] @ weights
+        return float(weights @ self.parameters[side:-3:2]), math.sqrt(variance)
 
     def _statistics(self, side: int, values: Array) -> Array:
         """Of the likelihood ratio, with all of a side's covariates' coefficients held at each value in turn."""
-        low, high = (np.repeat(bound, len(values), 0) for bound in self.review.bounds())
-        start, held = np.repeat(self.fitted.parameters, len(values), 0), slice(2 + side, -3, 2)
-        rows = self.review.design[self.review.total[0, ..., side] > 0, 1:]
-        start[:, side] += (start[:, held] - values[:, None]) @ rows.mean(0)
+        start, held = np.tile(self.parameters, (len(values), 1)), np.zeros(len(self.parameters), dtype=bool)
+        held[2 + side : -3 : 2] = True
+        start[:, side] += (start[:, held] - values[:, None]) @ self.design[self.total[..., side] > 0, 1:].mean(0)
         start[:, SDS], start[:, ANGLE] = start[:, SDS].clip(0.2), start[:, ANGLE].clip(0.2, np.pi - 0.2)
-        low[:, held] = high[:, held] = values[:, None]
-        height = self.review.climbed(np.zeros(len(values), dtype=int), start, low, high, MIDDLING_NODES, 1e-4).height
-        return np.asarray(2 * np.maximum(self.fitted.height[0] - height, 0))
+        start[:, held] = values[:, None]
+        return 2 * np.maximum(self.height - self.climbed(start, MIDDLING_NODES, 1e-4, held).height, 0)
 
     def df(self, side: int) -> float:
-        """Left between studies; infinite if every study has every term, so that the covariates vary only within
-        them."""
-        rows = np.count_nonzero(self.review.total[0, ..., side], axis=1)
-        rows = rows[rows > 0]
+        """Left between studies; infinite if each has every term, so that the covariates vary only within them."""
+        rows = np.count_nonzero(self.total[self.seen[:, side], :, side], axis=1)
         return math.inf if (rows == self.terms).all() else max(len(rows) - self.terms, 1)
 
     def _corrected(self, side: int, statistics: Array) -> Array:
         """F times its first degrees of freedom, as it follows from the likelihood ratio in a normal linear model."""
         if math.isinf(df := self.df(side)):
             return statistics
-        return np.asarray(df * np.expm1(np.minimum(statistics / self.review.studies[0, side], 500)))
+        return np.asarray(df * np.expm1(np.minimum(statistics / self.studies[side], 500)))
 
-    def effect(self, side: int) -> tuple[Estimate, float]:
-        """Of the one covariate; and the likelihood ratio's uncorrected p value."""
-        value, error = float(self.coefficients(side)[1]), min(math.sqrt(self.covariance(side)[1, 1]), 2)
-        values = np.append(0, value + error * _ERRORS_AWAY)
+    def effect(self, side: int, unit: float = 1) -> tuple[Estimate, float]:
+        """Of the one covariate, if it was divided by this `unit`; and the likelihood ratio's uncorrected p value."""
+        value, error = self.combined(side, np.array([0, 1]))
+        values = np.append(0, value + min(error, 2) * _ERRORS_AWAY)
         statistics = self._statistics(side, values)
         roots = np.sign(values - value) * np.sqrt(self._corrected(side, statistics))
         values, order = np.unique(np.append(value, values), return_index=True)
         roots = np.maximum.accumulate(np.append(0, roots)[order]) + 1e-9 * (values - value)
-        return Estimate(value, (Profile(value, values, roots, self.df(side)),)), two_sided_p(math.sqrt(statistics[0]))
+        profile = Profile(value / unit, values / unit, roots, self.df(side))
+        return Estimate(profile.peak, (profile,)), two_sided_p(math.sqrt(statistics[0]))
 
     def any_effect(self, side: int) -> tuple[float, float]:
         """The p value for all the covariates at once, with the correction and without."""
@@ -205,31 +174,27 @@ class Comparison:
     different amounts, and a difference vary from study to study.
     """
 
-    def __init__(self, arms: Sequence[Arm]) -> None:
-        self.arms = arms
-
-    @cached_property
-    def studies(self) -> Array:
-        return np.concatenate([arm.studies for arm in self.arms])
+    def __init__(self, arms: Sequence[Pooled]) -> None:
+        self.arms, self.keys = arms, np.concatenate([arm.keys for arm in arms])
+        self.rows_a_study = np.unique(self.keys, return_counts=True)[1]
 
     @cached_property
     def _model(self) -> Regression:
-        groups = np.repeat(np.eye(len(self.arms)), [len(arm.studies) for arm in self.arms], 0)
-        right, total = map(np.concatenate, zip(*(arm.counts for arm in self.arms)))
-        return Regression(self.studies, right, total, groups[:, 1:])
+        groups = np.repeat(np.eye(len(self.arms)), [len(arm.keys) for arm in self.arms], 0)
+        right, total = np.concatenate([(arm.right[:, 0], arm.total[:, 0]) for arm in self.arms], 1)
+        return Regression(self.keys, right, total, groups[:, 1:])
 
     @cached_property
     def contrasts(self) -> list[Contrast]:
-        """For each pair: from the studies that have both, if there are two or more; and from all, if there are
-        others."""
+        """For each pair: from the studies that have both, if two or more do; and from all, if there are others."""
         found = []
         for first, second in combinations(range(len(self.arms)), 2):
             pair = self.arms[first], self.arms[second]
-            both = np.intersect1d(pair[0].studies, pair[1].studies)
-            if len(both) > 1 and all(arm.counts[1][np.isin(arm.studies, both)].any(0).all() for arm in pair):
-                direct = self if 2 * len(both) == len(self.studies) else Comparison([arm.among(both) for arm in pair])
+            both = np.intersect1d(pair[0].keys, pair[1].keys)
+            if len(both) > 1 and all(arm.seen[np.isin(arm.keys, both)].any(0).all() for arm in pair):
+                direct = self if 2 * len(both) == len(self.keys) else Comparison([arm.among(both) for arm in pair])
                 found += [each._replace(first=first, second=second) for each in direct._between(0, 1, True)]
-                if all(len(arm.studies) == len(both) for arm in pair):
+                if all(len(arm.keys) == len(both) for arm in pair):
                     continue
             found += self._between(first, second, False)
         return found
@@ -239,56 +204,51 @@ class Comparison:
         groups, the pairs must show it too by Simes' test, as they allow for differences that vary."""
         of_all_studies = {(each.first, each.second): each for each in self.contrasts if each.side == side}
         pairs = sorted(each.logit_diff.p_value() for each in of_all_studies.values())
-        if not pairs or not self._model.review.modelled[0, side]:
+        if not pairs or not self._model.modelled[side]:
             return (1.0, 1.0) if pairs else (math.nan, math.nan)
         p_value, plain = self._model.any_effect(side)
-        shared = len(np.unique(self.studies)) < len(self.studies)
         simes = min(len(pairs) * own / rank for rank, own in enumerate(pairs, 1))
-        return max(p_value, simes if shared else 0), plain
+        return max(p_value, simes if self.rows_a_study.max() > 1 else 0), plain
 
     def _between(self, first: int, second: int, direct: bool) -> Iterator[Contrast]:
         one, other = self.arms[first], self.arms[second]
         for side in (0, 1):
-            if min(one.pooled.studies[side], other.pooled.studies[side]) < 2:
+            if min(one.studies[side], other.studies[side]) < 2:
                 continue
-            apart, middle, share = self._apart(one, other, side)
+            studies = len(np.union1d(one.keys[one.seen[:, side]], other.keys[other.seen[:, side]]))
+            apart, middle, share = self._apart(one, other, side, studies)
             gap, error, lr_p_value = apart, apart.student.error, math.nan
-            if len(self.arms) == 2 and self._model.review.modelled[0, side]:
+            if len(self.arms) == 2 and self._model.modelled[side]:
                 shared, lr_p_value = self._model.effect(side)
-            if one.pooled.modelled[side] and other.pooled.modelled[side]:
+            if one.modelled[side] and other.modelled[side]:
                 rows = np.eye(len(self.arms))[[first, second]]
-                rows[:, 0], step = 1, np.array([-1, 1])
-                logits = rows @ self._model.coefficients(side)
-                error = math.sqrt(step @ rows @ self._model.covariance(side) @ rows.T @ step)
+                rows[:, 0] = 1
+                value, error = self._model.combined(side, rows[1] - rows[0])
                 if len(self.arms) > 2:
-                    shared = Estimate.with_error(float(step @ logits), error, self._model.df(side))
-                gap, middle = shared.spanning(apart), middle._replace(value=float(logits @ [1 - share, share]))
-            studies = len(np.union1d(one.seen(side), other.seen(side)))
-            uneven = two_sided_p((gap.value - apart.value) / error) < 1 - one.pooled.level
+                    shared = Estimate.with_error(value, error, self._model.df(side))
+                gap = shared.spanning(apart)
+                middle = middle._replace(value=self._model.combined(side, [1 - share, share] @ rows)[0])
+            uneven = two_sided_p((gap.value - apart.value) / error) < 1 - one.level
             yield Contrast(side, first, second, direct, studies, gap, error, lr_p_value, middle, share, uneven)
 
-    def _apart(self, one: Arm, other: Arm, side: int) -> tuple[Estimate, Student, float]:
+    def _apart(self, one: Pooled, other: Pooled, side: int, studies: int) -> tuple[Estimate, Student, float]:
         """Welch's test on two groups' own logits; and a contrast's `middle` and `share`.
 
         Shared studies correlate the two, as their influences do (Pipper et al. 2012). A few studies may agree by
         chance, so unless all are shared no group is taken to vary less than the groups do on average.
         """
-        logits = [arm.pooled.logit(side) for arm in (one, other)]
-        studies = len(np.union1d(one.seen(side), other.seen(side)))
-        sizes = np.array([arm.pooled.studies[side] for arm in self.arms])
-        usual = sizes @ [arm.pooled.fitted.sd[0, side] ** 2 for arm in self.arms] / (sizes - 1).sum()
+        logits = [arm.logit(side) for arm in (one, other)]
+        sizes = np.array([arm.studies[side] for arm in self.arms])
+        usual = sizes @ [arm.sd[side] ** 2 for arm in self.arms] / (sizes - 1).sum()
         paired = all(logit.df == studies - 1 for logit in logits)
         a, b = (max(logit.error**2, 0 if paired else usual / (logit.df + 1)) for logit in logits)
-        _, here, there = np.intersect1d(one.studies, other.studies, return_indices=True)
-        own, theirs = (arm.pooled.fitted.influence[0, :, side] * arm.pooled.modelled[side] for arm in (one, other))
+        _, here, there = np.intersect1d(one.keys, other.keys, return_indices=True)
+        own, theirs = (arm.influence[:, side] * arm.modelled[side] for arm in (one, other))
         both = own[here] @ theirs[there] * math.sqrt(a * b / max((own @ own) * (theirs @ theirs), 1e-30))
         variance = max(a + b - 2 * both, _TINY)
         df = min((a + b) ** 2 / (a * a / logits[0].df + b * b / logits[1].df), studies - 1)
-        differ = one.pooled.estimates[side] != other.pooled.estimates[side]
+        differ = one.estimates[side] != other.estimates[side]
         gap, share = float(differ) * (logits[1].value - logits[0].value), min(max((a - both) / variance, 0), 1)
         error = math.sqrt(max((1 - share) ** 2 * a + share**2 * b + 2 * share * (1 - share) * both, _TINY))
-        return (
-            Estimate.with_error(gap, math.sqrt(variance), df),
-            Student(logits[0].value + share * gap, error, df),
-            share,
-        )
+        middle = Student(logits[0].value + share * gap, error, df)
+        return Estimate.with_error(gap, math.sqrt(variance), df), middle, share

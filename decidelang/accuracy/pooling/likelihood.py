@@ -1,4 +1,4 @@
-"""The bivariate binomial model's likelihood, by adaptive Gauss-Hermite quadrature, for many reviews at once.
+"""The bivariate binomial model's likelihood, by adaptive Gauss-Hermite quadrature, at many points at once.
 
 With z1 and z2 standard normal, a study moves the logit of sens in each of its rows by `sd[0] * z1`, and that of spec by
 `sd[1] * (cos(angle) * z1 + sin(angle) * z2)`. So an sd of 0 and a correlation of 1 or -1 are ordinary points.
@@ -18,8 +18,8 @@ MEANS, COEFFICIENTS, SDS, ANGLE = slice(0, 2), slice(0, -3), slice(-3, -1), -1
 
 
 class Likelihoods(NamedTuple):
-    """Each review's log-likelihood, less its binomial coefficients, with its gradient and Hessian; and each study's
-    `scores` (reviews, studies, 2) and `information` (reviews, studies, 2, 2) for the means."""
+    """At each point the log-likelihood, less its binomial coefficients, with its gradient and Hessian; and each study's
+    `scores` (points, studies, 2) and `information` (points, studies, 2, 2) for the means."""
 
     height: Array
     slope: Array
@@ -35,15 +35,12 @@ def rough_logits(right: Array, total: Array) -> tuple[Array, Array]:
 
 
 def likelihoods(parameters: Array, right: Array, total: Array, design: Array, nodes: int) -> Likelihoods:
-    """`right` and `total` are (reviews, studies, rows, 2): correct results and people, with the condition and without.
-
-    `design` is (studies, rows, terms). The work is laid out as (side, review, study, row, node).
-    """
+    """Of a `Review`'s arrays, at each row of `parameters`. The work is laid out as (side, point, study, row, node)."""
     count, size = parameters.shape
     fixed = design @ parameters[:, None, COEFFICIENTS].reshape(count, 1, -1, 2)
     sd, angle = parameters[:, SDS].T[..., None], parameters[:, ANGLE, None]
     cos, sin = np.cos(angle), np.sin(angle)
-    fixed, right, total = (np.moveaxis(each, -1, 0) for each in (fixed, right, total))
+    fixed, right, total = (np.moveaxis(each, -1, 0) for each in (fixed, right[None], total[None]))
     z1, z2, log_weight = _nodes(fixed, sd[0], sd[1] * cos, sd[1] * sin, right, total, nodes)
     along, across = cos[..., None] * z1 + sin[..., None] * z2, cos[..., None] * z2 - sin[..., None] * z1
     logit = fixed[..., None] + (sd[..., None] * np.stack([z1, along]))[..., None, :]
@@ -93,7 +90,7 @@ def _nodes(fixed: Array, a: Array, b: Array, c: Array, right: Array, total: Arra
         return step, (g2 - h12 * step) / h22, h11, h12, h22
 
     logits, variance = rough_logits(right, total)
-    weight, origin = (total > 0) / variance, np.zeros(right.shape[1:3])
+    weight, origin = (total > 0) / variance, np.zeros(fixed.shape[1:3])
     z1, z2, *_ = newton(weight * (logits - fixed), weight, origin, origin)
     for _ in range(50):
         chance = probability(fixed + np.stack([a * z1, b * z1 + c * z2])[..., None])

@@ -1,12 +1,11 @@
 """One review's pooled figures: their intervals, their draws, and what they predict of a new study."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from decidelang.accuracy.pooling.fitting import Fits, Reviews, new_study
+from decidelang.accuracy.normal_scores import mixture_quantile
+from decidelang.accuracy.pooling.fitting import FINE_NODES, Fit
 from decidelang.accuracy.pooling.likelihood import rough_logits
 from decidelang.accuracy.published import NEARLY_NEVER, Share, even_deviates
 from decidelang.core.vector import Array
@@ -20,79 +19,59 @@ SIDES = ("sens", "spec")
 _DRAWS_FOR_RATIOS = 4000
 
 
-@dataclass(frozen=True, eq=False)
-class Pooled:
-    """`review` and `fitted` hold one review. Side 0 is sens and side 1 spec; one that is not modelled is added up."""
+class Pooled(Fit):
+    """From (studies, 2) counts, with a key for each study. They are kept in an order that the file's does not change.
 
-    review: Reviews
-    fitted: Fits
-    level: float
+    Side 0 is sens and side 1 spec; one that is not `modelled` is added up. `influence` is each study's on the means.
+    """
 
-    @cached_property
-    def modelled(self) -> Array:
-        return self.review.modelled[0]
+    def __init__(self, keys: Array, right: Array, total: Array, level: float) -> None:
+        order = np.lexsort([*right.T, *total.T])
+        super().__init__(right[order, None], total[order, None], np.ones((len(keys), 1, 1)), FINE_NODES)
+        self.keys, self.level, self.people = keys[order], level, total.sum(0)
+        self.estimates = np.where(self.modelled, probability(self.mean), right.sum(0) / self.people)
+        pull = np.linalg.pinv(self.peak.information[0].sum(0))
+        self.influence = self.peak.scores[0] @ pull * self.seen
+        self._expected_squares = np.diagonal(pull @ self.peak.information[0] @ pull, axis1=1, axis2=2).clip(1e-12)
+        self._predicted: dict[int, Student] = {}
 
-    @cached_property
-    def studies(self) -> list[int]:
-        return list(self.review.studies[0].tolist())
-
-    @cached_property
-    def estimates(self) -> Array:
-        return np.where(self.modelled, probability(self.fitted.mean[0]), self._right / self._people)
-
-    @cached_property
-    def _right(self) -> Array:
-        return self.review.right[0].sum((0, 1))
-
-    @cached_property
-    def _people(self) -> Array:
-        return self.review.total[0].sum((0, 1))
-
-    @cached_property
-    def _variances(self) -> Array:
-        return np.diag(self.fitted.covariance[0])
+    def among(self, keys: Array) -> "Pooled":
+        if (kept := np.isin(self.keys, keys)).all():
+            return self
+        return Pooled(self.keys[kept], self.right[kept, 0], self.total[kept, 0], self.level)
 
     def logit(self, side: int, elsewhere: bool = False) -> Student:
-        """The mean, with Hartung and Knapp's t interval, which is never let be narrower than Wald's; or a new study."""
-        if elsewhere and self.modelled[side]:
-            return self._predicted[side]
-        mean, studies = float(self.fitted.mean[0, side]), self.studies[side]
+        """The mean, with Hartung and Knapp's t interval, which is never let be narrower than Wald's; or the t
+        distribution with a new study's limits, which always hold those of the mean."""
+        df = int(self.studies[side]) - 1
         if not self.modelled[side]:
-            logits, variances = rough_logits(self._right, self._people)
-            return Student(float(logits[side]), math.sqrt(variances[side]), studies - 1)
-        least = normal_quantile(self.level) / t_quantile(self.level, studies - 1)
-        error = math.sqrt(self._variances[side] * max(self.fitted.scatter[0, side], least**2))
-        return Student(mean, error, studies - 1)
-
-    @cached_property
-    def _predicted(self) -> dict[int, Student]:
-        """For each side, the t distribution with a new study's limits, which always hold those of the mean."""
-        found, tails = {}, [(1 - self.level) / 2, (1 + self.level) / 2]
-        for side in np.flatnonzero(self.modelled).tolist():
-            mean = self.logit(side)
-            mixture = new_study(self.review, side, mean.value, self.fitted.sd[0, side], self._variances[side] ** 0.5)
-            ends = [*_quantiles(*mixture, tails), *mean.limits(self.level)]
-            low, high = min(ends), max(ends)
-            found[side] = Student((low + high) / 2, (high - low) / 2 / t_quantile(self.level, mean.df), mean.df)
-        return found
+            logit, variance = rough_logits(self.right[..., side].sum(), self.people[side])
+            return Student(float(logit), math.sqrt(variance), df)
+        t, scatter = t_quantile(self.level, df), (self.influence**2 / self._expected_squares)[:, side].sum() / df
+        variance = self.covariance[side, side] * max(scatter, (normal_quantile(self.level) / t) ** 2)
+        mean = Student(float(self.mean[side]), math.sqrt(variance), df)
+        if elsewhere and side not in self._predicted:
+            mixture, tails = self.new_study(side), ((1 - self.level) / 2, (1 + self.level) / 2)
+            ends = [*(mixture_quantile(*mixture, tail) for tail in tails), *mean.limits(self.level)]
+            self._predicted[side] = Student((min(ends) + max(ends)) / 2, (max(ends) - min(ends)) / 2 / t, df)
+        return self._predicted[side] if elsewhere else mean
 
     def interval(self, side: int, elsewhere: bool = False) -> Limits:
         if self.modelled[side]:
             low, high = probability(np.array(self.logit(side, elsewhere).limits(self.level))).tolist()
             return low, high
-        return UNDEFINED if elsewhere else Wilson(float(self.estimates[side]), self._people[side]).limits(self.level)
+        return UNDEFINED if elsewhere else Wilson(float(self.estimates[side]), self.people[side]).limits(self.level)
 
-    def correlation(self, elsewhere: bool) -> float:
-        """Between the errors of the two logits."""
+    def _tie(self, elsewhere: bool) -> float:
+        """The correlation between the errors of the two logits."""
         if not self.modelled.all():
             return 0.0
-        sd, between = self.fitted.sd[0] * elsewhere, self.fitted.correlation[0]
-        both = self.fitted.covariance[0] + np.outer(sd, sd) * [[1, between], [between, 1]]
+        both = self.covariance + elsewhere * np.outer(self.sd, self.sd) * [[1, self.correlation], [self.correlation, 1]]
         return float(np.clip(both[0, 1] / math.sqrt(both[0, 0] * both[1, 1]), -1, 1))
 
     def draws(self, draws: int, rng: "np.random.Generator", elsewhere: bool = False) -> Array:
         """(2, draws) of sens and spec, each with the distribution that its interval comes from."""
-        deviates, tie = even_deviates(draws, rng), self.correlation(elsewhere)
+        deviates, tie = even_deviates(draws, rng), self._tie(elsewhere)
         deviates[1] = tie * deviates[0] + math.sqrt(1 - tie**2) * deviates[1]
         found, scores = np.empty((2, draws)), np.sort(deviates[0])
         for side, own in enumerate(deviates):
@@ -100,7 +79,7 @@ class Pooled:
                 mean, error, df, *_ = self.logit(side, elsewhere)
                 values = probability(mean + error * _t_scores(draws, df)).clip(NEARLY_NEVER, 1 - NEARLY_NEVER)
             else:
-                values = Share(float(self.estimates[side]), self._people[side], self._people[side]).at(scores)
+                values = Share(float(self.estimates[side]), self.people[side], self.people[side]).at(scores)
             found[side, np.argsort(own)] = values
         return found
 
@@ -116,31 +95,21 @@ class Pooled:
         logits, turn = [self.logit(side, elsewhere) for side in (0, 1)], np.linspace(0, 2 * np.pi, 241)
         df = min(logit.df for logit in logits)
         radius = math.sqrt(df * ((1 - self.level) ** (-2 / df) - 1))
-        circle = np.cos([turn, turn + math.acos(self.correlation(elsewhere))])
+        circle = np.cos([turn, turn + math.acos(self._tie(elsewhere))])
         return probability(np.array([logit.value + radius * logit.error * own for logit, own in zip(logits, circle)]))
 
     @property
     def loglik(self) -> float:
-        right, total = (counts.ravel().tolist() for counts in (self.review.right, self.review.total))
+        right, total = (counts.ravel().tolist() for counts in (self.right, self.total))
         ways = sum(math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1) for k, n in zip(right, total))
         for side in np.flatnonzero(~self.modelled):
             shares = np.array([self.estimates[side], 1 - self.estimates[side]])
-            ways += self._people[side] * (shares @ np.log(shares.clip(1e-300)) + math.log(2))
-        return ways + float(self.fitted.height[0])
+            ways += self.people[side] * (shares @ np.log(shares.clip(1e-300)) + math.log(2))
+        return ways + float(self.height)
 
 
 def _t_scores(draws: int, df: float) -> Array:
     """Evenly spaced quantiles of Student's t, through the angle whose tangent it is."""
     edges = np.linspace(-np.pi / 2, np.pi / 2, 8001)
     below = np.append(0, np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (df - 1)))
-    return np.asarray(
-        math.sqrt(df) * np.tan(np.interp(np.arange(1, draws + 1) / (draws + 1), below / below[-1], edges))
-    )
-
-
-def _quantiles(weights: Array, means: Array, sds: Array, tails: list[float]) -> Array:
-    """Of a mixture of normal distributions, by adding up its density."""
-    steps = np.linspace(-1, 1, 2001) * np.arcsinh(8 * sds.max() / sds.min())
-    values = weights @ means + sds.min() * np.sinh(steps)
-    mass = np.exp(-(((values[:, None] - means) / sds) ** 2) / 2) @ (weights / sds) * np.cosh(steps)
-    return np.asarray(np.interp(tails, (mass.cumsum() - mass / 2) / mass.sum(), values))
+    return np.sqrt(df) * np.tan(np.interp(np.arange(1, draws + 1) / (draws + 1), below / below[-1], edges))

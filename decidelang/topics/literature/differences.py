@@ -70,21 +70,18 @@ def with_slopes(call: Invocation, result: Result, studies: Studies) -> Result:
     model = Regression(np.arange(len(x)), right, total, (x[:, None] - x.mean()) / x.std())
     family, rows, shown, verdict = call.family(len(sides)), [], [], []
     for side, name in enumerate(SIDES):
-        if side not in sides or not model.review.modelled[0, side]:
+        if side not in sides or not model.modelled[side]:
             rows.append({"figure": name, **dict.fromkeys([*with_intervals(["slope"]), "se", "p_value"], math.nan)})
             verdict.append(f"The studies cannot show how {WORDS[side]} changes with {column}.")
             continue
-        standard, lr_p_value = model.effect(side)
-        claim = family.claim("slope", name, standard)
-        slope, low, high = (each / x.std() for each in claim.turned(1))
-        claim = family.claims[-1] = claim._replace(estimate=slope, low=low, high=high)
-        figures = standard.columns("slope", family.level) | {"se": math.sqrt(model.covariance(side)[1, 1])}
-        figures = {key: value / x.std() for key, value in figures.items()} | _p_values(standard.p_value(), claim)
-        rows.append({"figure": name, **figures, "lr_p_value": lr_p_value})
+        slope, lr_p_value = model.effect(side, x.std())
+        claim, error = family.claim("slope", name, slope), model.combined(side, np.array([0, 1]))[1] / x.std()
+        p_values = _p_values(slope.p_value(), claim, lr_p_value)
+        rows.append({"figure": name, **slope.columns("slope", family.level), "se": error, **p_values})
         adjusted = interval_columns("slope", claim.turned(1)) | {"p_adjusted": claim.p_value}
         shown.append({"figure": WORDS[side].capitalize(), **adjusted})
         changes = ("does not clearly change", "rises", "falls")[claim.side]
-        size = f"its logit moves by {fixed(slope, call.digits)} for each unit"
+        size = f"its logit moves by {fixed(slope.value, call.digits)} for each unit"
         verdict.append(f"{WORDS[side].capitalize()} {changes} with {column}: {size} ({_adjusted(claim)}).")
     caption = f"Change in accuracy with {column}, allowing for every comparison"
     return replace(
@@ -96,8 +93,8 @@ def with_slopes(call: Invocation, result: Result, studies: Studies) -> Result:
     )
 
 
-def _p_values(own: float, claim: Claim) -> dict[str, float]:
-    return {"p_value": own, "p_adjusted": claim.p_value}
+def _p_values(own: float, claim: Claim, lr_p_value: float) -> dict[str, float]:
+    return {"p_value": own, "p_adjusted": claim.p_value, "lr_p_value": lr_p_value}
 
 
 def _adjusted(claim: Claim) -> str:
@@ -116,11 +113,11 @@ def between_groups(call: Invocation, result: Result, bases: Mapping[str, Group])
         notes.append(warning("group_not_tested", f"Not compared, for having one study: {listing(alone, most=5)}."))
     if len(groups) > MAX_COMPARED:
         notes.append(warning("group_not_tested", f"The groups are past the limit of {MAX_COMPARED} to be compared."))
-    comparison = Comparison([group.arm for group in groups.values()])
-    if not 1 < len(groups) <= MAX_COMPARED or not comparison.contrasts:
+    arms = [group.pooled for group in groups.values()]
+    if not 1 < len(arms) <= MAX_COMPARED or not (comparison := Comparison(arms)).contrasts:
         return result
     report, text = _Report(call, groups, comparison), "Differences come from a model that the groups share."
-    if shared := np.count_nonzero(np.unique(comparison.studies, return_counts=True)[1] > 1):
+    if shared := np.count_nonzero(comparison.rows_a_study > 1):
         column = next(iter(groups.values())).studies.named_by
         text += f" By {column}, {counted(shared, 'study has', 'studies have')} rows in more than one."
     notes.append(assumption("shared_model", text))
@@ -187,22 +184,22 @@ class _Report:
 
     def _own_figures(self) -> str:
         def of(side: int) -> str:
-            shares = (f"{hundredths(group.arm.pooled.estimates[side])}%" for group in self.groups)
+            shares = (f"{hundredths(group.pooled.estimates[side])}%" for group in self.groups)
             return listing(f"{share} for {name}" for share, name in zip(shares, self.names))
 
         return f"Sensitivity averages {of(0)}; specificity {of(1)}."
 
     def _overall(self, family: Family, comparison: Comparison, side: int) -> str:
         p_value, lr_p_value = comparison.overall(side)
-        claim, studies = family.test(SIDES[side], "all", p_value), len(np.unique(comparison.studies))
+        claim, studies = family.test(SIDES[side], "all", p_value), len(comparison.rows_a_study)
         lead = {"figure": SIDES[side], "evidence": _ALL, "group": "all", "against": None, "studies": studies}
-        self.rows.append(lead | _p_values(p_value, claim) | {"lr_p_value": lr_p_value})
+        self.rows.append(lead | _p_values(p_value, claim, lr_p_value))
         shown = {"figure": WORDS[side].capitalize(), "studies": studies, "p_adjusted": claim.p_value}
         self.shown.setdefault("Whether any of the groups differ", []).append(shown)
-        shared = len(comparison.studies) > studies
+        shared = len(comparison.keys) > studies
         if shared and not claim.clear and family.adjusted_p(lr_p_value) < 1 - family.level:
             self.fragile.append(f"{p_phrase(lr_p_value)} for {WORDS[side]} over all the groups")
-        shares = sorted(zip((group.arm.pooled.estimates[side] for group in self.groups), self.names))
+        shares = sorted(zip((group.pooled.estimates[side] for group in self.groups), self.names))
         low, high = (f"{hundredths(share)}% for {name}" for share, name in (shares[0], shares[-1]))
         differs = "differs" if claim.clear else "does not clearly differ"
         extent = f": from {low} to {high}" if len(shares) > _MOST_GROUPS_TOLD else ""
@@ -220,21 +217,17 @@ class _Report:
             | contrast.difference.columns("difference", family.level)
             | gap.columns("logit_diff", family.level)
             | {"se": contrast.se, **interval_columns("odds_ratio", odds)}
-            | {**_p_values(gap.p_value(), claim), "lr_p_value": contrast.lr_p_value}
+            | _p_values(gap.p_value(), claim, contrast.lr_p_value)
         )
         if told:
             self._show(contrast, claim, evidence, fitted)
             which = [evidence, *([self._between(contrast)] if self.several else [])]
             what = f"{WORDS[contrast.side]} ({', '.join(which)})"
-            if self._has_pairs(contrast):
+            if np.isin(self.groups[contrast.first].pooled.keys, self.groups[contrast.second].pooled.keys).any():
                 is_fragile = not claim.clear and family.adjusted_p(contrast.lr_p_value) < 1 - family.level
                 self.fragile += [f"{p_phrase(contrast.lr_p_value)} for {what}"] if is_fragile else []
                 self.uneven += [what] if contrast.uneven else []
         return claim
-
-    def _has_pairs(self, contrast: Contrast) -> bool:
-        one, other = (self.groups[place].arm.studies for place in (contrast.first, contrast.second))
-        return bool(np.isin(one, other).any())
 
     def _show(self, contrast: Contrast, claim: Claim, evidence: str, fitted: dict[str, float]) -> None:
         row: dict[str, Any] = {"figure": WORDS[contrast.side].capitalize(), "evidence": evidence}

@@ -6,8 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from decidelang.accuracy.pooling.fitting import Fits
-from decidelang.accuracy.pooling.summary import SIDES
+from decidelang.accuracy.pooling.summary import SIDES, Pooled
 from decidelang.answers.rule_pictures import FALSE_ALARMS, HITS
 from decidelang.core.quantities import ENDS
 from decidelang.core.result import Result
@@ -56,7 +55,7 @@ def _forest(result: Result, groups: Sequence[Group]) -> Picture:
         for name, cells, values in zip(studies["study"], counts, figures(studies)):
             rows.append(ForestRow(short(name), "study", [f"{cell:.0f}" for cell in cells], values))
         rows.append(ForestRow("Pooled", "pooled", (), figures(own.table)[0]))
-        if group.arm.pooled.modelled.any():
+        if group.pooled.modelled.any():
             rows.append(ForestRow("A new study", "prediction", (), figures(own.table, "_next")[0]))
     caption = [intervals_note(result, "Lines and diamonds")]
     caption += ["That of a new study is a prediction interval."] if rows[-1].role == "prediction" else []
@@ -68,12 +67,12 @@ def _forest(result: Result, groups: Sequence[Group]) -> Picture:
 def _summary_roc(result: Result, groups: Sequence[Group]) -> Picture:
     series, places = [], dict[str, list[Array]]()
     largest = max(group.studies.total.sum(1).max() for group in groups)
-    for name, studies, (_, pooled) in groups:
+    for name, studies, pooled in groups:
         name, (sens, spec) = short(name), ratio(studies.right, studies.total).T
         series.append(Series(name, 1 - spec, sens, role="study", sizes=studies.total.sum(1) / largest))
         for key, place in zip(studies.keys.tolist(), np.column_stack([1 - spec, sens])):
             places.setdefault(key, []).append(place)
-        if pooled.fitted.sd.all() and len(curve := _summary_curve(pooled.fitted, sens, spec)):
+        if pooled.sd.all() and len(curve := _summary_curve(pooled, sens, spec)):
             series.append(Series(name, 1 - curve[:, 1], curve[:, 0], True, role="curve"))
         for role in _REGIONS:
             if pooled.modelled.all() and (role == "confidence" or len(groups) <= _MOST_WITH_PREDICTION):
@@ -95,8 +94,8 @@ def _summary_roc(result: Result, groups: Sequence[Group]) -> Picture:
     return Picture("Summary ROC", [chart], caption)
 
 
-def _summary_curve(fitted: Fits, sens: Array, spec: Array) -> Array:
+def _summary_curve(pooled: Pooled, sens: Array, spec: Array) -> Array:
     """(points, 2) of Rutter and Gatsonis' curve, which follows from the bivariate model (Harbord et al. 2007)."""
-    points = probability(fitted.mean + np.linspace(-8, 8, 801)[:, None] * fitted.sd / fitted.sd.max() * [1, -1])
+    points = probability(pooled.mean + np.linspace(-8, 8, 801)[:, None] * pooled.sd / pooled.sd.max() * [1, -1])
     low, high = np.nanmin([sens, spec], 1), np.nanmax([sens, spec], 1)
     return np.asarray(points[((points >= low) & (points <= high)).all(1)])

@@ -1,13 +1,11 @@
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from decidelang.accuracy.declared_tests import Block
-from decidelang.accuracy.pooling.covariates import Arm
-from decidelang.accuracy.pooling.fitting import FEWEST_FOR_CORRELATION, GREATEST_SD, profile_intervals
+from decidelang.accuracy.pooling.fitting import FEWEST_FOR_CORRELATION, GREATEST_SD
 from decidelang.accuracy.pooling.summary import SIDES, Pooled
 from decidelang.accuracy.published import tables_of
 from decidelang.answers.combining import leave_worlds, refuse_name_of_rule, rough_range
@@ -80,20 +78,19 @@ def run_pool(call: Invocation) -> Result:
     `plot forest` and `plot roc` draw them. The limit is 500 studies.
     """
     studies = studies_of(call)
-    arm = Arm.of(studies.keys, studies.right, studies.total, call.state.settings.level)
-    pooled, table = arm.pooled, Table.from_rows([_row(studies, arm.pooled)])
-    notes, findings = _model_notes(pooled), _findings(call, studies, pooled)
+    pooled = Pooled(studies.keys, studies.right, studies.total, call.state.settings.level)
+    table, notes, findings = _table(pooled), _model_notes(pooled), _findings(call, studies, pooled)
     if "as" in call.options:
         _declare(call, pooled)
     else:
         notes.append(hint("pool_as", "`pool as NAME` makes this a test, to combine with others."))
-    group = Group(call.group, studies, arm)
+    group = Group(call.group, studies, pooled)
     call.compare_groups(partial(between_groups, call), group)
     result = Result(
         table,
         {"each_study": _own_figures(studies, pooled.level), "findings": findings},
         _views(table, pooled),
-        verdict=[_verdict(pooled, len(studies.names))],
+        verdict=[_verdict(pooled)],
         notes=notes,
         methods=[POOLING],
         pictures=partial(of_pool, [group]),
@@ -110,37 +107,29 @@ def _declare(call: Invocation, pooled: Pooled) -> None:
         raise DecideError(problem, "Leave out `as`, or pool one group by choosing it with `where`.", node.span)
     refuse_name_of_rule(call, name, node)
     leave_worlds(call)
-    sens, spec = pooled.estimates.tolist()
-    call.update(tests={**call.state.tests, name: PooledTest(sens, spec, pooled, call.state.cost_of(name))})
+    call.update(tests={**call.state.tests, name: PooledTest(pooled, call.state.cost_of(name))})
     recheck_correlations(call, [name])
 
 
-def _row(studies: Studies, pooled: Pooled) -> dict[str, object]:
-    fitted, level = pooled.fitted, pooled.level
-    figures = {name: (pooled.estimates[side], *pooled.interval(side)) for side, name in enumerate(SIDES)}
-    figures |= pooled.ratios()
-    known = [*pooled.modelled, pooled.review.correlated[0] and fitted.sd.all()]
-    between = np.column_stack([[*fitted.sd[0], fitted.correlation[0]], profile_intervals(pooled.review, fitted, level)])
+def _table(pooled: Pooled) -> Table:
+    between = np.column_stack([[*pooled.sd, pooled.correlation], pooled.profile_limits(pooled.level)])
     between[2] = np.where(np.abs(between[2]) > _PERFECT_CORRELATION, np.sign(between[2]), between[2])
-    figures |= dict(zip(_BETWEEN, np.where(np.array(known)[:, None], between, np.nan)))
-    for side, name in enumerate(SIDES):
-        figures[f"{name}_next"] = (pooled.estimates[side] if known[side] else np.nan, *pooled.interval(side, True))
-    values = np.array(list(figures.values())).ravel().tolist()
-    return {
-        "studies": len(studies.names),
-        **dict(zip(with_intervals(list(figures)), values)),
-        **dict(zip(("cases", "controls"), studies.total.sum(0))),
-        "loglik": pooled.loglik,
-        "model": _model(pooled),
-    }
+    between[~np.append(pooled.modelled, _model(pooled) == "bivariate")] = np.nan
+    figures = {name: (pooled.estimates[side], *pooled.interval(side)) for side, name in enumerate(SIDES)}
+    figures |= pooled.ratios() | dict(zip(_BETWEEN, between))
+    for side, typical in enumerate(np.where(pooled.modelled, pooled.estimates, np.nan)):
+        figures[f"{SIDES[side]}_next"] = (typical, *pooled.interval(side, elsewhere=True))
+    row = {"studies": len(pooled.keys), **dict(zip(with_intervals(figures), np.ravel([*figures.values()]).tolist()))}
+    cases, controls = pooled.people
+    return Table(row | {"cases": cases, "controls": controls, "loglik": pooled.loglik, "model": _model(pooled)})
 
 
 def _model(pooled: Pooled) -> str:
     if not pooled.modelled.any():
         return "counts added up" if max(pooled.studies) > 1 else "one study"
-    if not pooled.fitted.sd.any():
+    if not pooled.sd.any():
         return "fixed effect"
-    return "bivariate" if pooled.review.correlated[0] and pooled.fitted.sd.all() else "univariate"
+    return "bivariate" if pooled.correlated and pooled.sd.all() else "univariate"
 
 
 def _own_figures(studies: Studies, level: float) -> Table:
@@ -168,22 +157,16 @@ def _findings(call: Invocation, studies: Studies, pooled: Pooled) -> Table:
 
 
 def _views(table: Table, pooled: Pooled) -> list[View]:
-    figures = [
-        *SIDES,
-        "lr_pos",
-        "lr_neg",
-        "dor",
-        *([*_BETWEEN, "sens_next", "spec_next"] if pooled.modelled.any() else []),
-    ]
+    main, varying = [*SIDES, "lr_pos", "lr_neg"], [*_BETWEEN, "sens_next", "spec_next"] if pooled.modelled.any() else []
     return [
-        View(table.select(["studies", *with_intervals(figures[:4])]), only="screen"),
-        View(table.select(["studies", *with_intervals(figures)]), "", "Pooled accuracy", "paper"),
+        View(table.select(["studies", *with_intervals(main)]), only="screen"),
+        View(table.select(["studies", *with_intervals([*main, "dor", *varying])]), "", "Pooled accuracy", "paper"),
     ]
 
 
-def _verdict(pooled: Pooled, studies: int) -> str:
+def _verdict(pooled: Pooled) -> str:
     sens, spec = (f"{hundredths(share)}%" for share in pooled.estimates)
-    if studies == 1:
+    if len(pooled.keys) == 1:
         return f"In the one study, sensitivity is {sens} and specificity {spec}."
     ranges = [
         f"{WORDS[side]} {rough_range(*pooled.interval(side, elsewhere=True))}"
@@ -191,13 +174,11 @@ def _verdict(pooled: Pooled, studies: int) -> str:
         if pooled.modelled[side]
     ]
     elsewhere = f" In a new setting, expect {listing(ranges)} ({percent(pooled.level)} prediction)." if ranges else ""
-    return (
-        f"Over {counted(studies, 'study', 'studies')}, sensitivity averages {sens} and specificity {spec}.{elsewhere}"
-    )
+    return f"Over {len(pooled.keys)} studies, sensitivity averages {sens} and specificity {spec}.{elsewhere}"
 
 
 def _model_notes(pooled: Pooled) -> list[Note]:
-    sd, modelled, said = pooled.fitted.sd[0], pooled.modelled, []
+    sd, modelled, said = pooled.sd, pooled.modelled, []
     if one := [WORDS[side] for side in (0, 1) if pooled.studies[side] == 1]:
         said.append(f"One study cannot show how {listing(one)} would vary between settings.")
     said += [
@@ -205,7 +186,7 @@ def _model_notes(pooled: Pooled) -> list[Note]:
         for side in (0, 1)
         if pooled.studies[side] > 1 and not modelled[side]
     ]
-    if modelled.all() and not pooled.review.correlated[0] and sd.any():
+    if modelled.all() and not pooled.correlated and sd.any():
         said.append(
             f"With fewer than {FEWEST_FOR_CORRELATION} full studies, sensitivity and specificity each get a model of"
             " their own (univariate random effects)."
@@ -215,7 +196,7 @@ def _model_notes(pooled: Pooled) -> list[Note]:
     if (sd >= GREATEST_SD).any():
         said.append("The studies differ so much that their sd is held at its limit, and their average means little.")
     notes = [warning("simpler_model", " ".join(said))] if said else []
-    if _model(pooled) == "bivariate" and abs(correlation := pooled.fitted.correlation[0]) > _PERFECT_CORRELATION:
+    if _model(pooled) == "bivariate" and abs(correlation := pooled.correlation) > _PERFECT_CORRELATION:
         text = f"The bivariate model's correlation is at its limit of {correlation:.0f}, as is common with few studies."
         notes.append(assumption("correlation_at_limit", text))
     if pooled.estimates.sum() < 1:
@@ -225,18 +206,14 @@ def _model_notes(pooled: Pooled) -> list[Note]:
 
 
 class PooledTest(NamedTuple):
-    sens: float
-    spec: float
     pooled: Pooled
     cost: Figure = 0.0
 
     def stated(self, name: str, tests: Mapping[str, Test], at: Grid) -> Stated:
-        block = Block(
-            (name,), *tables_of(at.numbers(self.sens), at.numbers(self.spec)), draw=partial(self._draw, False)
-        )
-        if self.pooled.modelled.any():
-            block = replace(block, draw_elsewhere=partial(self._draw, True))
-        text = f"{name} is pooled from {counted(self.pooled.review.right.shape[1], 'study', 'studies')}."
+        tables = tables_of(*map(at.numbers, self.pooled.estimates.tolist()))
+        elsewhere = partial(self._draw, True) if self.pooled.modelled.any() else None
+        block = Block((name,), *tables, draw=partial(self._draw, False), draw_elsewhere=elsewhere)
+        text = f"{name} is pooled from {counted(len(self.pooled.keys), 'study', 'studies')}."
         return Stated(block, (assumption(f"pooled:{name}", text),), (POOLING,))
 
     def _draw(self, elsewhere: bool, draws: int, rng: "np.random.Generator") -> Array:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.pooling.covariates import Arm
+from decidelang.accuracy.pooling.summary import Pooled
 from decidelang.core.errors import DecideError, located
 from decidelang.core.notes import warning
 from decidelang.core.vector import POSITIVE, Array
@@ -42,7 +42,7 @@ class Group(NamedTuple):
 
     name: str
     studies: Studies
-    arm: Arm
+    pooled: Pooled
 
 
 def studies_of(call: Invocation) -> Studies:
@@ -52,20 +52,17 @@ def studies_of(call: Invocation) -> Studies:
         problem = f"`pool` weighs each study by its own counts, so it cannot use {stated}."
         raise DecideError(problem, "Load the table without it.")
     if data.validation:
-        raise DecideError(
-            "`pool` has no use for a validation file.", "Put all the studies in one table, and load that."
-        )
+        remedy = "Put all the studies in one table, and load that."
+        raise DecideError("`pool` has no use for a validation file.", remedy)
     columns = [_column(call, sheet, word) for word in COUNTS]
     if len(set(columns)) < len(columns):
-        raise DecideError(
-            "One column is named for two of the counts.", "`tp`, `fp`, `fn` and `tn` each need their own."
-        )
-    if (rows := np.count_nonzero(sheet.chosen)) > MAX_STUDIES or len(sheet.table) > _MOST_ROWS:
-        problem = f"{rows:,} studies are past the limit of {MAX_STUDIES}."
-        problem = (
-            problem if rows > MAX_STUDIES else f"{sheet.name} is past the limit of {_MOST_ROWS:,} rows for `pool`."
-        )
-        raise DecideError(problem, "`pool` takes a row a study. For a row a person, use `outcome` and `test`.")
+        remedy = "`tp`, `fp`, `fn` and `tn` each need their own."
+        raise DecideError("One column is named for two of the counts.", remedy)
+    remedy = "`pool` takes a row a study. For a row a person, use `outcome` and `test`."
+    if (rows := np.count_nonzero(sheet.chosen)) > MAX_STUDIES:
+        raise DecideError(f"{rows:,} studies are past the limit of {MAX_STUDIES}.", remedy)
+    if len(sheet.table) > _MOST_ROWS:
+        raise DecideError(f"{sheet.name} is past the limit of {_MOST_ROWS:,} rows for `pool`.", remedy)
     tp, fp, fn, tn = (counts := _counts(sheet, columns)).T
     right, total = np.column_stack([tp, tn]), np.column_stack([tp + fn, tn + fp])
     gaps = np.isnan(total)
@@ -86,18 +83,16 @@ def studies_of(call: Invocation) -> Studies:
     used, names = chosen & total.any(1), np.array(naming.names)
     keys = sheet.row_numbers.astype(str) if sheet.cluster == "" else naming.keys
     _refuse_repeats(sheet, used, keys, naming)
-    said = {
-        ("sum_rows", "Left out for being the sum of other rows"): sums & sheet.chosen,
-        ("sum_rows", "Left out for being named as a total, though the other rows do not add up to it"): totals
-        & sheet.chosen,
-        ("missing_counts", "Left out for having no counts"): chosen & ~used & ~np.isin(keys, keys[used]),
-        ("missing_counts", "Used for sensitivity alone, for lack of counts"): used & (total[:, 1] == 0),
-        ("missing_counts", "Used for specificity alone, for lack of counts"): used & (total[:, 0] == 0),
-    }
-    for (key, what), marked in said.items():
-        if marked.any():
-            labels = np.where(naming.continues, [f"row {row}" for row in sheet.row_numbers], names)
-            call.note(warning(key, f"{what}: {listing(labels[marked], most=5)}."))
+    labels = np.where(naming.continues, [f"row {row}" for row in sheet.row_numbers], names)
+    for key, what, marked in (
+        ("sum_rows", "Left out for being the sum of other rows", sums),
+        ("sum_rows", "Left out for being named as a total, though the other rows do not add up to it", totals),
+        ("missing_counts", "Left out for having no counts", chosen & ~np.isin(keys, keys[used])),
+        ("missing_counts", "Used for sensitivity alone, for lack of counts", used & (total[:, 1] == 0)),
+        ("missing_counts", "Used for specificity alone, for lack of counts", used & (total[:, 0] == 0)),
+    ):
+        if len(which := labels[marked & sheet.chosen]):
+            call.note(warning(key, f"{what}: {listing(which, most=5)}."))
     covariate = _covariate(call, sheet, naming)[used] if "over" in call.options else None
     full = np.flatnonzero(met & ~sums & ~totals & total.all(1))
     sizes = total[full[np.unique(keys[full], return_index=True)[1]]] if len(full) else total[used].sum(0, keepdims=True)
