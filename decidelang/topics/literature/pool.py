@@ -107,7 +107,8 @@ def _declare(call: Invocation, pooled: Pooled) -> None:
         raise DecideError(problem, "Leave out `as`, or pool one group by choosing it with `where`.", node.span)
     refuse_name_of_rule(call, name, node)
     leave_worlds(call)
-    call.update(tests={**call.state.tests, name: PooledTest(pooled, call.state.cost_of(name))})
+    sens, spec = pooled.estimates.tolist()
+    call.update(tests={**call.state.tests, name: PooledTest(sens, spec, pooled, call.state.cost_of(name))})
     recheck_correlations(call, [name])
 
 
@@ -206,11 +207,13 @@ def _model_notes(pooled: Pooled) -> list[Note]:
 
 
 class PooledTest(NamedTuple):
+    sens: float
+    spec: float
     pooled: Pooled
     cost: Figure = 0.0
 
     def stated(self, name: str, tests: Mapping[str, Test], at: Grid) -> Stated:
-        tables = tables_of(*map(at.numbers, self.pooled.estimates.tolist()))
+        tables = tables_of(at.numbers(self.sens), at.numbers(self.spec))
         elsewhere = partial(self._draw, True) if self.pooled.modelled.any() else None
         block = Block((name,), *tables, draw=partial(self._draw, False), draw_elsewhere=elsewhere)
         text = f"{name} is pooled from {counted(len(self.pooled.keys), 'study', 'studies')}."

@@ -119,3 +119,8 @@ def test_pooled_tests_outlive_a_load_and_bring_their_intervals():
 def test_a_choice_holds_less_often_in_a_new_setting():
     row = rows(run(f"{BOTH}combine all; compare scan all"))["all"]
     assert 0.5 < row["share_best_next"] < row["share_best"]
+
+
+def test_show_gives_a_pooled_tests_figures_with_no_base_rate(saved):
+    row = run(f"load {saved(tp=[45], fp=[20], fn=[5], tn=[80])}; pool as u; show").table.rows()[0]
+    assert (row["sens"], row["spec"]) == pytest.approx((45 / 50, 80 / 100))
