@@ -78,10 +78,6 @@ def shares_of_everyone(at: Mapping[str, float], base_rate: float) -> Array:
     return np.column_stack([calls, undecided]) * [[base_rate], [1 - base_rate]]
 
 
-def differences(rule: Mapping[str, Array], reference: Mapping[str, Array]) -> Figures:
-    return {f"{name}_diff": settled(rule[name] - reference[name]) for name in COMPARED}
-
-
 def settled(difference: Array) -> Array:
     """A difference with rounding error taken out, so that a tie is exactly 0."""
     return np.where(np.abs(difference) <= TOLERANCE, 0.0, difference)

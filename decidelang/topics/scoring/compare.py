@@ -7,20 +7,27 @@ from decidelang.answers.incorporation import incorporated, unless_circular
 from decidelang.answers.rule_pictures import About, of_compare
 from decidelang.answers.rules_compared import rules_compared
 from decidelang.answers.scoreboard import scoreboard
-from decidelang.answers.standings import Standings, least, pinned
 from decidelang.answers.sureness import with_best_rule
 from decidelang.core.errors import DecideError
-from decidelang.core.result import Result
+from decidelang.core.notes import Method
+from decidelang.core.quantities import interval_columns
+from decidelang.core.result import Claim, Result, View
 from decidelang.core.table import Table
-from decidelang.core.words import counted, figure
+from decidelang.core.vector import MISSING, Vector
+from decidelang.core.words import figure
+from decidelang.session.driver import some_points
 from decidelang.session.invocation import Invocation
 from decidelang.session.models import formulas_among
 from decidelang.session.statement import statement
-from decidelang.sources.choice import evidence_for
 from decidelang.topics.scoring.comparison import Comparison
-from decidelang.topics.scoring.margin import margin_of, non_inferiority
 from decidelang.topics.scoring.tables import disagreements, screen_views, with_paper_views
-from decidelang.topics.scoring.verdict import Verdict, cautions, no_answers, proviso
+from decidelang.topics.scoring.verdict import WORDS, Verdict
+
+_NON_INFERIORITY = Method(
+    "Non-inferiority",
+    "A rule was non-inferior in sensitivity, or in specificity, if the lower limit of the two-sided interval of its"
+    " difference from the reference lay above minus the margin.",
+)
 
 
 @statement(
@@ -43,35 +50,32 @@ def run_compare(call: Invocation) -> Result:
 
     With `margin`, the verdict is whether each rule is no worse than the first by that much, in `sens` and in `spec`.
     """
-    margin = margin_of(call)
+    margin = _margin(call)
     if (other := _of_another_kind(call)) is not None:
         if margin:
             raise DecideError("`margin` is for tests and rules with a yes/no outcome.", "Leave it out.")
         return other
-    compared = rules_compared(call)
-    evidence = evidence_for(call.state, compared.contenders)
-    comparison = Comparison(evidence, compared.applicable(call, evidence), call.questions, margin)
-    rows, circular = comparison.rows, incorporated(call.state, evidence.tests)
+    comparison = Comparison(call, rules_compared(call), margin)
+    evidence, rows, verdict = comparison.evidence, comparison.rows, Verdict(comparison)
     board, winners = scoreboard(evidence, rows), None
     disagree, too_long = disagreements(evidence, comparison.models)
     extra = {**board.extra, "disagree": disagree}
     if evidence.grid.points:
-        standings = standings_of(comparison)
-        standings = standings._replace(winners=standings.winners & (not circular))
-        (sentence, extra["changes"]), winners = sweep_verdict(comparison, standings), standings.winner_names
+        standings = verdict.standings(circular=bool(incorporated(call.state, evidence.tests)))
+        (sentence, extra["changes"]), winners = verdict.along_sweep(standings), standings.winner_names
     result = replace(
         board,
         extra=extra,
         views=screen_views(comparison, board),
-        verdict=Verdict(comparison).sentences() if comparison.points == 1 else [sentence],
+        verdict=verdict.sentences() if comparison.points == 1 else [sentence],
         claims=comparison.claims,
-        notes=[*board.notes, *cautions(comparison), *too_long],
+        notes=[*board.notes, *verdict.cautions(), *too_long],
         methods=[board.methods[0], *comparison.methods, *board.methods],
         pictures=partial(of_compare, About.of(evidence, rows), comparison.objective.name, winners),
     )
-    result = with_paper_views(comparison, result)
+    result = with_paper_views(verdict, result)
     if margin:
-        return unless_circular(non_inferiority(comparison, result), call.state, evidence.tests)
+        return unless_circular(_non_inferiority(verdict, result), call.state, evidence.tests)
     return unless_circular(with_best_rule(result, evidence, rows, comparison.distinct), call.state, evidence.tests)
 
 
@@ -94,51 +98,33 @@ def _of_another_kind(call: Invocation) -> Result | None:
     return None
 
 
-def sweep_verdict(comparison: Comparison, standings: Standings) -> tuple[str, Table]:
-    exactly = None
-    if not standings.tested:
-        combinations = [comparison.models[place] for place in comparison.distinct]
-        exactly = pinned(comparison.evidence, combinations, standings.changes, comparison.objective)
-    sentence, changes = standings.in_words(proviso(comparison), exactly)
-    return " ".join([sentence, *_prices(comparison), *_trade_offs(comparison), *no_answers(comparison)]), changes
+def _margin(call: Invocation) -> float | None:
+    if (node := call.options.get("margin")) is None:
+        return None
+    if not isinstance(margin := call.figure(node, "margin", 0, 1), float) or not 0 < margin <= 0.5:
+        problem = "The margin must be one share, above 0 and at most .5."
+        raise DecideError(problem, "For five points, `margin .05`.", node.span)
+    return margin
 
 
-def standings_of(comparison: Comparison) -> Standings:
-    """With uncertain figures there is a winner only where the adjusted intervals support one."""
-    losses = comparison.values("objective")
-    places = [place for place in comparison.distinct if not (place and np.isnan(losses[:, place]).all())]
-    losses, names = losses[:, places], [comparison.rows[place].name for place in places]
-    winners = least(losses)
-    if comparison.tested:
-        clear = comparison.clear("objective")[:, places]
-        contenders = clear & (losses < losses[:, :1])
-        contenders[:, 0] = clear[:, 1:].all(1) & (len(places) > 1)
-        winners = contenders & least(np.where(contenders, losses, np.inf))
-    grid, crowned = comparison.evidence.grid, comparison.objective.names_winners
-    return Standings(grid, names, losses, winners, comparison.tested, crowned)
-
-
-def _prices(comparison: Comparison) -> list[str]:
-    if comparison.objective.names_winners:
-        return []
-    prices = np.column_stack([row.figures["cost_per_error_avoided"] for row in comparison.rows])
-    prices = prices[comparison.clear("objective") & ~np.isnan(prices)]
-    if not len(prices):
-        return []
-    span = " to ".join(dict.fromkeys(figure(price, 1) for price in (prices.min(), prices.max())))
-    return [f"Each error avoided costs {span} in tests; `costs` says whether that is worth it."]
-
-
-def _trade_offs(comparison: Comparison) -> list[str]:
-    """Where nothing wins, a trade-off is still a finding."""
-    hidden = comparison.trades & ~comparison.clear("objective")
-    if not (comparison.tested and hidden.any()):
-        return []
-    rival = int(hidden.sum(0).argmax())
-    comparison.speak_of(rival, "sens", "spec")
-    rises = comparison.differences["sens"].value[:, rival] > 0
-    usually = rises[hidden[:, rival]].mean() >= 0.5
-    points = int((comparison.trades[:, rival] & (rises == usually)).sum())
-    sensitive, specific = (comparison.rows[place].name for place in ((rival, 0) if usually else (0, rival)))
-    where = "every point" if points == len(rises) else counted(points, "point")
-    return [f"At {where}, {sensitive} is more sensitive and {specific} more specific; `break_even` has where they tie."]
+def _non_inferiority(verdict: Verdict, result: Result) -> Result:
+    """Whether each rule is no worse than the reference, by the margin."""
+    comparison, (reference, *rivals) = verdict.comparison, verdict.names
+    is_rival, answers, shown, parts = np.arange(len(comparison.rows)) > 0, {}, dict[str, object](), []
+    for side in WORDS:
+        found = comparison.no_worse(side)
+        known, name = is_rival & ~np.isnan(found.low), f"{side}_noninferior"
+        answers[name] = Vector("logical", np.where(known, found.clear, MISSING).astype(np.int8).ravel())
+        shown |= interval_columns(f"{side}_diff", found[: 3 if comparison.tested else 1]) | {name: answers[name]}
+        parts.append(comparison.claims_of(side, found, known))
+    table = result.table.select([*result.axes, "rule"]).with_columns(shown)
+    table, title = some_points(table.take(np.tile(is_rival, comparison.points)), comparison.points)
+    against = f"Against {reference}, with a margin of {figure(100 * (comparison.margin or 0))} points"
+    view = View(table, "; ".join(filter(None, [against, title])), against, essential=True)
+    claims, said = Table.stacked(parts), []
+    if comparison.points == 1:
+        each = [Claim._make(row.values()) for row in claims.select(Claim._fields).rows()]
+        said = [verdict.on_margin(name, [claim for claim in each if claim.rule == name]) for name in rivals]
+    views = [result.shown_on("screen")[0], result.shown_on("paper")[0], view]
+    result = replace(result, table=result.table.with_columns(answers), views=views, verdict=said, claims=claims)
+    return replace(result, methods=[*result.methods, _NON_INFERIORITY])

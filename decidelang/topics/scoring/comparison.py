@@ -1,14 +1,17 @@
 """Each rule's differences from the reference, with one error rate for every rule, point and group."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.score import COMPARED, Figures, break_even, differences, further_figures, settled
+from decidelang.accuracy.score import COMPARED, Figures, break_even, further_figures, settled
+from decidelang.answers.rules_compared import RulesCompared, left_out
+from decidelang.core.errors import NotApplicable, located
 from decidelang.core.notes import Method
 from decidelang.core.progress import tracked
 from decidelang.core.quantities import interval_columns
@@ -17,8 +20,11 @@ from decidelang.core.table import Table
 from decidelang.core.vector import TOLERANCE, Array, Vector
 from decidelang.engine.estimate import UNKNOWN, Estimate, Family
 from decidelang.engine.intervals import McNemar, Tango
+from decidelang.plugin.extension import PluginFault
+from decidelang.session.invocation import Invocation
 from decidelang.session.models import NamedModel, rules_among
-from decidelang.sources.evidence import COMPLETE, Evidence, Line, Objective, laid_out
+from decidelang.sources.choice import evidence_for
+from decidelang.sources.evidence import COMPLETE, Line, Objective, laid_out
 from decidelang.stats.arithmetic import ratio
 
 _P_VALUES = {"loss": "p_value", "sens": "sens_p_value", "spec": "spec_p_value"}
@@ -54,31 +60,39 @@ class Comparison:
     `distinct` are the places of the rows that count: not those that repeat an earlier one.
     """
 
-    def __init__(self, evidence: Evidence, models: Sequence[NamedModel], groups: int, margin: float | None) -> None:
-        self.evidence, self.models, self.groups, self.margin = evidence, models, groups, margin
+    def __init__(self, call: Invocation, compared: RulesCompared, margin: float | None) -> None:
+        self.evidence = evidence = evidence_for(call.state, compared.contenders)
+        self.groups, self.margin, self.points = call.questions, margin, len(evidence.grid)
         self.level, self.tested, self.methods = evidence.settings.level, evidence.uncertain, [COMPARISON]
+        applies = partial(self._applies, call, compared)
+        self.models = [model for model in compared.contenders if applies(model, evidence.points[0])]
         self.objective = objective = Objective.of(evidence, compared=True)
-        self._costs, stated, self.points = evidence.all_costs, evidence.stated_costs, len(evidence.grid)
+        self._costs, stated = evidence.all_costs, evidence.stated_costs
         priced = stated and stated.inconclusive is not None
         self._unanswered_price = ratio(self._costs.inconclusive, self._costs.false_alarm) if priced else None
         self.columns = {"objective": objective.name, "auc": "auc"} | {n: objective.column(n) for n in ("sens", "spec")}
         self._totals = list(dict.fromkeys([objective.column("total"), "total"])) if objective.errors_priced else []
-        self._estimates: dict[str, dict[tuple[int, int], Estimate]] = {name: {} for name in self.columns}
+        self._estimates: dict[tuple[str, NamedModel], dict[int, Estimate]] = defaultdict(dict)
         self._sizes: dict[str, float] = {}
-        self._calls: list[list[bytes]] = [[] for _ in models]
-        self._decides_all = np.zeros((self.points, len(models)), dtype=bool)
+        self._calls: dict[NamedModel, list[bytes]] = defaultdict(list)
+        lines: dict[NamedModel, list[tuple[int, Line]]] = defaultdict(list)
         # A point at a time, as what was learned at every point of a sweep would not fit in memory.
-        points, places = evidence.points if self.tested else [], range(len(models))
-        lines = [[self._line(place, point) for place in places] for point in tracked(points, "Comparing")]
-        self.rows = rows = [evidence.score(model, compared=True) for model in models]
+        for point in tracked(evidence.points if self.tested else [], "Comparing"):
+            for model in list(self.models):
+                if applies(model, point):
+                    lines[model].append((point, self._line(model, point)))
+                else:
+                    self.models.remove(model)
+        self.rows = rows = [evidence.score(model, compared=True) for model in self.models]
         self._judged = [objective.read(row.figures, row.figures["inconclusive"] == 0) for row in rows]
-        self._decides_all |= np.column_stack([row.figures["inconclusive"] == 0 for row in rows])
         self._add_figures()
-        for row, own in zip(rows, zip(*lines)):
-            row.figures |= laid_out(list(zip(points, own)), self.points)
+        for row in rows:
+            row.figures |= laid_out(lines[row.model], self.points)
+        decided = [(row.figures.pop("would_decide", 0) == 1) | (row.figures["inconclusive"] == 0) for row in rows]
+        self._decides_all = np.column_stack(decided)
         self.distinct = self._distinct()
         self.differences = {name: self._differences(name) for name in self.columns}
-        self._spoken_of = {"objective": np.isin(places, self.distinct[1:])}
+        self._spoken_of = {"objective": np.isin(range(len(rows)), self.distinct[1:])}
         for place, row in enumerate(rows if self.tested else ()):
             *ends, p, _ = (part[:, place] for part in self.differences["objective"])
             row.figures |= ({"p_adjusted": p} if evidence.on_cases else {}) | interval_columns("adjusted_diff", ends)
@@ -119,7 +133,7 @@ class Comparison:
         """With the p value of the margin, and `clear` where the interval rules it out. Both must decide everyone."""
         found, margin = self.differences[side], -(self.margin or 0)
         p, usable = found.p * np.nan, self._decides_all & self._decides_all[:, :1]
-        for at, estimate in self._estimates[side].items():
+        for at, estimate in self._estimates_of(side).items():
             p[at] = min(1.0, estimate.p_value(margin) * self._sizes[side]) if estimate.value > margin else 1.0
         return Differences._make([*np.where(usable, [*found[:3], p], np.nan), usable & (found.low > margin)])
 
@@ -140,11 +154,23 @@ class Comparison:
         columns = dict(zip(Claim._fields, (*names, *(part[point, place] for part in found))))
         return self.evidence.grid.table(columns, point)[0]
 
+    def _applies(self, call: Invocation, compared: RulesCompared, model: NamedModel, point: int) -> bool:
+        """Whether it can be scored there. One that cannot is an error, unless nobody asked for it."""
+        try:
+            with located(compared.spans.get(model)):
+                self.evidence.line(model, point, compared=True)
+        except (NotApplicable, PluginFault) as error:
+            if model not in compared.unasked:
+                raise
+            call.note(left_out(error))
+            return False
+        return True
+
     def _add_figures(self) -> None:
         reference, theirs = self._judged[0], self._errors(self._judged[0])
         for row, judged in zip(self.rows, self._judged):
             if not self.tested:
-                row.figures |= differences(row.figures, self.rows[0].figures)
+                row.figures |= {f"{n}_diff": settled(row.figures[n] - self.rows[0].figures[n]) for n in COMPARED}
                 for column in self._totals:
                     row.figures[column] = judged["total"]
                     row.figures[f"{column}_diff"] = settled(judged["total"] - reference["total"])
@@ -161,10 +187,10 @@ class Comparison:
         spends = ratio(judged["cost"], self._costs.false_alarm) * self.objective.counts_tests
         return further_figures(judged, rate) | {"inconclusive": unanswered, "spends": spends}
 
-    def _line(self, place: int, point: int) -> Line:
-        """A row's further columns at one point."""
-        evidence, objective, model, reference = self.evidence, self.objective, self.models[place], self.models[0]
-        evidence.line(model, point, compared=True)
+    def _line(self, model: NamedModel, point: int) -> Line:
+        """A row's further columns at one point, and whether it `would_decide` everyone were there no gaps."""
+        evidence, objective, reference = self.evidence, self.objective, self.models[0]
+        is_rival = model is not reference
         own, less = evidence.estimates(model, point, True), evidence.differences(model, reference, point)
         less = cache(partial(_by_tango, less) if self.margin else less)
         completed = [name + COMPLETE for name in ("sens", "spec", "loss") if objective.fills_gaps]
@@ -172,16 +198,16 @@ class Comparison:
         line = evidence.columns_of({name: own[name] for name in self._totals} | {f"{n}_diff": less(n) for n in names})
         if evidence.on_cases:
             line |= {name: less(name).value for name in ("gained", "lost")}
-            line |= {column: less(name).p_value() if place else np.nan for name, column in _P_VALUES.items()}
+            line |= {column: less(name).p_value() if is_rival else np.nan for name, column in _P_VALUES.items()}
             if math.isnan(line["loss_diff"]):
                 line["p_value"] = float(np.fmin(line["sens_p_value"], line["spec_p_value"]))
-        self._calls[place].append(evidence.calls_key(model, point))
-        self._decides_all[point, place] = objective.fills_gaps and not own["inconclusive" + COMPLETE].value
+        self._calls[model].append(evidence.calls_key(model, point))
+        line["would_decide"] = objective.fills_gaps and not own["inconclusive" + COMPLETE].value
         for name, column in self.columns.items():
-            if place and column in names:
+            if is_rival and column in names:
                 also = [less("youden") * -0.5] if name == "objective" and self._cut_apart(model) else []
-                self._estimates[name][point, place] = less(column).compact().spanning(*also)
-        return line | evidence.columns("break_even", self._break_even(point, less) if place else UNKNOWN)
+                self._estimates[name, model][point] = less(column).compact().spanning(*also)
+        return line | evidence.columns("break_even", self._break_even(point, less) if is_rival else UNKNOWN)
 
     def _cut_apart(self, model: NamedModel) -> bool:
         """Whether it and the reference each have a cut-off of their own, learned for Youden's index.
@@ -208,17 +234,23 @@ class Comparison:
 
     def _distinct(self) -> list[int]:
         def same(first: int, second: int) -> bool:
-            if not (self.tested or _repeats(self.rows[first].model, self.rows[second].model)):
+            models = self.models[first], self.models[second]
+            if not (self.tested or _repeats(*models)):
                 return False
             one, other = self._judged[first], self._judged[second]
             equal = (np.allclose(one[name], other[name], 0, TOLERANCE, equal_nan=True) for name in one)
             from_draws = self.tested and not self.evidence.on_cases
-            return self._calls[first] == self._calls[second] and (from_draws or all(equal))
+            return self._calls[models[0]] == self._calls[models[1]] and (from_draws or all(equal))
 
         return [place for place in range(len(self.rows)) if not any(same(earlier, place) for earlier in range(place))]
 
+    def _estimates_of(self, name: str) -> dict[tuple[int, int], Estimate]:
+        """A figure's differences from the reference, by point and place."""
+        each = (self._estimates[name, model] for model in self.models)
+        return {(point, place): estimate for place, own in enumerate(each) for point, estimate in own.items()}
+
     def _differences(self, name: str) -> Differences:
-        values, estimates = self.values(name), self._estimates[name]
+        values, estimates = self.values(name), self._estimates_of(name)
         value = settled(values - values[:, :1])
         if not self.tested:
             return Differences(value, value, value, value * np.nan, np.abs(value) > 0)

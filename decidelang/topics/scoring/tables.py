@@ -16,7 +16,7 @@ from decidelang.session.driver import some_points
 from decidelang.session.models import NamedModel, formulas_among, rules_among, tests_of
 from decidelang.sources.evidence import Evidence
 from decidelang.topics.scoring.comparison import Comparison
-from decidelang.topics.scoring.verdict import Amounts, Verdict
+from decidelang.topics.scoring.verdict import Verdict
 
 _WIDTH, _GAP = 80, 2
 _MOST_DISAGREEMENTS, _MOST_CELLS = 100_000, 1_000_000
@@ -28,16 +28,12 @@ def screen_views(comparison: Comparison, board: Result) -> list[View]:
         if comparison.tested and f"{column}_diff" in board.table:
             limits = interval_columns(f"{column}_diff", comparison.differences[name][:3])
             board = replace(board, table=board.table.with_columns(limits))
-    return [*_of_calls(comparison, board), *_of_formulas(comparison, board)]
-
-
-def _of_formulas(comparison: Comparison, board: Result) -> list[View]:
-    if "auc" not in board.table or comparison.points > 1:
-        return []
-    table = board.table.take(~np.isnan(board.table["auc"]))
-    change = with_intervals(["auc_diff"] if len(table) > 1 else [])
-    shown = table.select(["rule", *with_intervals(["auc"]), *change, "brier"])
-    return [View(shown, "Over all thresholds", "Discrimination of each model", essential=True)] if len(table) else []
+    views = _of_calls(comparison, board)
+    if comparison.points == 1 and "auc" in board.table and not np.isnan(board.table["auc"]).all():
+        table = board.table.take(~np.isnan(board.table["auc"]))
+        shown = table.select(["rule", *with_intervals(["auc", "auc_diff"] if len(table) > 1 else ["auc"]), "brier"])
+        views.append(View(shown, "Over all thresholds", "Discrimination of each model", essential=True))
+    return views
 
 
 def _of_calls(comparison: Comparison, board: Result) -> list[View]:
@@ -87,10 +83,10 @@ def _that_fit(comparison: Comparison, table: Table, axes: Sequence[str]) -> list
     return [name for name in dict.fromkeys([*order, *change, "p_adjusted"]) if name in chosen]
 
 
-def with_paper_views(comparison: Comparison, result: Result) -> Result:
+def with_paper_views(verdict: Verdict, result: Result) -> Result:
     """A paper has errors in the verdict's units, and differences its way round."""
-    objective, points, amounts = comparison.objective, comparison.points, Amounts(comparison)
-    scale = amounts.scale if points == 1 else 1
+    comparison, objective, points = verdict.comparison, verdict.objective, verdict.comparison.points
+    scale = verdict.scale if points == 1 else 1
     errors = "errors" if scale == 1 else f"errors_in_{scale}"
     gaps = not objective.fills_gaps and "inconclusive" in occurring(result.table)
     what = f"{'wrong or inconclusive' if gaps else 'wrong'} calls per {scale:,} people"
@@ -108,7 +104,7 @@ def with_paper_views(comparison: Comparison, result: Result) -> Result:
     views = [
         *(view._replace(only="screen") for view in result.shown_on("screen") if not view.essential),
         View(shown, title, "Accuracy of each test or rule", "paper"),
-        _differences(comparison, result, errors, scale),
+        _differences(verdict, result, errors, scale),
         *(view for view in result.shown if view.essential),
     ]
     if len(changes := result.extra.get("changes", Table())):
@@ -124,9 +120,9 @@ def _in_people(comparison: Comparison, shares: Array, scale: int) -> Array:
     return np.where(np.abs(shares * scale) >= 1.5, (shares * scale).round(), shares * scale)
 
 
-def _differences(comparison: Comparison, result: Result, errors: str, scale: int) -> View:
-    points, reference, rules = comparison.points, comparison.rows[0].name, [row.name for row in comparison.rows]
-    turned = points * comparison.groups == 1 and Verdict(comparison).reference_wins
+def _differences(verdict: Verdict, result: Result, errors: str, scale: int) -> View:
+    comparison, points, rules = verdict.comparison, verdict.comparison.points, verdict.names
+    reference, turned = rules[0], points * comparison.groups == 1 and verdict.reference_wins
     names = Vector.of([f"{reference} minus {name}" if turned else f"{name} minus {reference}" for name in rules])
     place = np.tile(np.arange(len(rules)), points)
     table = result.table.select(result.axes).with_columns({"comparison": names.take(place)})

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import THREE_TESTS, error_of, run, said, unadjusted
+from tests.support import THREE_TESTS, error_of, noted, run, said, unadjusted
 
 CLINIC = 'load "data/clinic.csv"; outcome ill; test rapid scan; test marker cut best\n'
 
@@ -123,3 +123,25 @@ def test_a_swept_cost_has_no_bearing_on_a_number():
     script = 'load "data/students.csv"; set repeats 1; criterion grade; {}; formula regression exam school'
     swept, plain = (run(script.format(costs)) for costs in ("sweep k in c(1, 3); costs miss k", "costs miss 2"))
     assert swept.table.rows() == plain.table.rows()
+
+
+FAILS_WHEN_MISSES_ARE_DEAR = """
+from decidelang import hookimpl, rule
+@rule
+def fussy(train, costs):
+    assert costs.miss < 2
+    return lambda patterns: patterns[:, 1]
+@hookimpl
+def decidelang_rules():
+    return [fussy]
+"""
+
+
+def test_an_unasked_rule_that_fails_at_a_later_point_on_data_is_left_out(tmp_path):
+    (plugin := tmp_path / "fussy.py").write_text(FAILS_WHEN_MISSES_ARE_DEAR)
+    script = CLINIC + "set repeats 1; sweep k in c(1, 3); costs miss k; compare"
+    result, without = run(script, plugins=[plugin]), run(script)
+    assert "`fussy`" in noted(result)["rule_left_out"]
+    assert result.table.rows() == without.table.rows()
+    assert result.verdict == without.verdict
+    assert "`fussy`" in error_of(f"{script} ttb fussy", plugins=[plugin]).message
