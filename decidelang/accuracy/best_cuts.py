@@ -12,7 +12,6 @@ from decidelang.accuracy.patterns import all_patterns, distinct_patterns
 from decidelang.accuracy.strategy import Decisions, Fitted, Strategy
 from decidelang.core.vector import Array
 from decidelang.core.words import as_code
-from decidelang.stats.rows import sum_by
 
 
 def best_cut(table: Joint, costs: Costs, test: str) -> NumberCuts:
@@ -70,7 +69,4 @@ def _merged(train: Joint, cuts: dict[str, NumberCuts]) -> Joint:
     results = _read(train.patterns, train, cuts)
     every = all_patterns(replace(train, grades=grades).sizes) if train.cases is None else results[:0]
     patterns, place = distinct_patterns(np.concatenate([every, results]))
-    place = place[len(every) :].reshape(len(train), -1)
-    present, absent = (sum_by(place, group, len(patterns)) for group in (train.present, train.absent))
-    counts = None if train.counts is None else sum_by(place[:, None], train.counts, len(patterns))
-    return replace(train, patterns=patterns, present=present, absent=absent, counts=counts, grades=grades)
+    return replace(train.regrouped(patterns, place[len(every) :].reshape(len(train), -1)), grades=grades)

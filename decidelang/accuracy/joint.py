@@ -81,7 +81,7 @@ class Joint:
     @property
     def posterior(self) -> Array:
         """The probability of the target given each pattern; NaN for a pattern that cannot occur."""
-        return ratio(self.with_target, self.with_target + self.without_target)
+        return updated(self.base_rate[..., None], self.present, self.absent)
 
     def shows(self, test: str) -> Array:
         """(patterns, results): whether each pattern has each of a test's results, from the lowest."""
@@ -145,14 +145,17 @@ class Joint:
         if tuple(tests) == self.tests:
             return self, np.arange(len(self.patterns))
         patterns, went = distinct_patterns(self.patterns[:, [self.tests.index(test) for test in tests]])
-        present, absent = (sum_by(went, group, len(patterns)) for group in (self.present, self.absent))
-        counts = None if self.counts is None else sum_by(went, self.counts, len(patterns))
         grades = {test: self.grades[test] for test in tests if test in self.grades}
-        parts = tuple(tests), patterns, present, absent, self.base_rate, self.cases, counts, self.design_effect, grades
-        return Joint(*parts), went
+        return replace(self.regrouped(patterns, went), tests=tuple(tests), grades=grades), went
+
+    def regrouped(self, patterns: Array, place: Array) -> "Joint":
+        """With those who show each pattern moved to its `place` among others, which may differ from table to table."""
+        present, absent = (sum_by(place, group, len(patterns)) for group in (self.present, self.absent))
+        counts = None if self.counts is None else sum_by(place[..., None, :], self.counts, len(patterns))
+        return replace(self, patterns=patterns, present=present, absent=absent, counts=counts)
 
     def with_patterns(self, kept: Array) -> "Joint":
-        """Without patterns that nobody has."""
+        """With only some of its patterns, at the probabilities that they had."""
         counts = None if self.counts is None else self.counts[..., kept]
         present, absent = self.present[..., kept], self.absent[..., kept]
         return replace(self, patterns=self.patterns[kept], present=present, absent=absent, counts=counts)
@@ -162,14 +165,11 @@ class Joint:
         whole = (self.patterns != MISSING).all(1)
         if whole.all():
             return self
-        present, absent = self.present[..., whole], self.absent[..., whole]
-        kept = np.stack([present.sum(-1), absent.sum(-1)], -1)
+        table = self.with_patterns(whole)
+        kept = np.stack([table.present.sum(-1), table.absent.sum(-1)], -1)
         cases = None if self.cases is None else self.cases * kept
-        with_target, without = self.base_rate * kept[..., 0], (1 - self.base_rate) * kept[..., 1]
-        rate = np.where(kept.all(-1), ratio(with_target, with_target + without), self.base_rate)
-        counts = None if self.counts is None else self.counts[..., whole]
-        table = self.patterns[whole], shares(present), shares(absent), rate
-        return Joint(self.tests, *table, cases, counts, self.design_effect, self.grades)
+        rate = np.where(kept.all(-1), updated(self.base_rate, kept[..., 0], kept[..., 1]), self.base_rate)
+        return replace(table, present=shares(table.present), absent=shares(table.absent), base_rate=rate, cases=cases)
 
     def if_independent(self) -> "Joint":
         """The table that tests with these margins would have if they were independent within each group."""

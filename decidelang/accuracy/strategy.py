@@ -91,67 +91,54 @@ class Strategy:
 
     def decided(self, fitted: Fitted, patterns: Array, sizes: Sequence[int]) -> Decisions:
         """What one fit makes of some patterns, with a batch axis of 1."""
-        completed = None if self.handles_missing else _Completions.of(patterns, sizes, self.name)
-        decisions = _with_batch_axis(fitted.decide(patterns if completed is None else completed.patterns), 1)
-        return decisions if completed is None else completed.agreed(decisions)
+        return _Asked(self, patterns, sizes).decided_by(fitted, 1)
 
     def apply(self, train: Joint, costs: Costs, patterns: Array | None = None) -> tuple[Decisions, Fitted]:
         """Fit on each table of a batch over this strategy's tests, and decide `patterns` (by default, the table's own).
 
         The decisions have one batch axis, of the batch's length or 1. The fit returned is the last one made.
         """
-        patterns = train.patterns if patterns is None else patterns
-        completed = None if self.handles_missing else _Completions.of(patterns, train.sizes, self.name)
+        asked = _Asked(self, train.patterns if patterns is None else patterns, train.sizes)
         if not self.handles_missing:
             train = train.complete()
-        asked = patterns if completed is None else completed.patterns
         points: Sequence[int | slice] = range(len(train) if self.learns else 1)
         if self.batched and len(points) > 1:
-            points = chunks(len(train), max(len(asked), len(train.patterns)) * len(self.tests))
+            points = chunks(len(train), max(len(asked.patterns), len(train.patterns)) * len(self.tests))
         parts = []
         for point in tracked(points, f"Fitting {self.name}"):
             fitted = self.fit(train[point], costs[point])
-            size = 1 if isinstance(point, int) else len(train.base_rate[point])
-            part = _with_batch_axis(fitted.decide(asked), size)
-            parts.append(part if completed is None else completed.agreed(part))
+            parts.append(asked.decided_by(fitted, 1 if isinstance(point, int) else len(train.base_rate[point])))
         return Decisions.stacked(parts, len(self.tests)), fitted
 
 
-def _with_batch_axis(decisions: Decisions, size: int) -> Decisions:
-    calls, used = decisions
-    calls = np.broadcast_to(calls, (size, calls.shape[-1]))
-    return Decisions(calls, None if used is None else np.broadcast_to(used, (*calls.shape, used.shape[-1])))
+class _Asked:
+    """Some patterns as a rule is given them. One that knows nothing of gaps gets every way of filling those."""
 
-
-class _Completions(NamedTuple):
-    """Every way of filling the gaps in some patterns, so that a rule that knows nothing of gaps can decide them."""
-
-    patterns: Array
-    place: Array
-    starts: Array
-
-    @staticmethod
-    def of(patterns: Array, sizes: Sequence[int], rule: str) -> "_Completions | None":
-        gaps = patterns == MISSING
-        if not gaps.any():
-            return None
+    def __init__(self, strategy: Strategy, patterns: Array, sizes: Sequence[int]) -> None:
+        self.patterns, self._place = patterns, None
+        if strategy.handles_missing or not (gaps := patterns == MISSING).any():
+            return
         ways = np.where(gaps, sizes, 1.0).prod(1)
         if ways.sum() > MAX_COMPLETIONS:
-            raise NotApplicable(
-                f"`{rule}` would have to try more than {MAX_COMPLETIONS:,} ways of filling in the missing results.",
-                "Use fewer tests, or leave out those that are mostly missing.",
-            )
+            problem = f"would have to try more than {MAX_COMPLETIONS:,} ways of filling in the missing results"
+            remedy = "Use fewer tests, or leave out those that are mostly missing."
+            raise NotApplicable(f"`{strategy.name}` {problem}.", remedy)
         filled = np.repeat(patterns, ways.astype(int), axis=0)
         kinds, kind = distinct_patterns(gaps.view(np.int8))
         filling = cache(lambda lacking: all_patterns(lacking).ravel())
         fillings = [filling(tuple(compress(sizes, row))) for row in kinds.tolist()]
         filled[filled == MISSING] = np.concatenate([fillings[own] for own in kind.tolist()])
-        return _Completions(*distinct_patterns(filled), (np.cumsum(ways) - ways).astype(int))
+        self.patterns, self._place = distinct_patterns(filled)
+        self._starts = (np.cumsum(ways) - ways).astype(int)
 
-    def agreed(self, decisions: Decisions) -> Decisions:
-        calls = decisions.calls[:, self.place]
-        low, high = (extreme.reduceat(calls, self.starts, axis=1) for extreme in (np.minimum, np.maximum))
-        used = decisions.used
-        if used is not None:
-            used = np.logical_or.reduceat(used[:, self.place], self.starts, axis=1)
+    def decided_by(self, fitted: Fitted, tables: int) -> Decisions:
+        """With a batch axis of so many tables. A pattern with gaps has a call only if all its fillings agree."""
+        calls, used = fitted.decide(self.patterns)
+        calls = np.broadcast_to(calls, (tables, calls.shape[-1]))
+        used = None if used is None else np.broadcast_to(used, (*calls.shape, used.shape[-1]))
+        if self._place is None:
+            return Decisions(calls, used)
+        calls = calls[:, self._place]
+        low, high = (extreme.reduceat(calls, self._starts, axis=1) for extreme in (np.minimum, np.maximum))
+        used = None if used is None else np.logical_or.reduceat(used[:, self._place], self._starts, axis=1)
         return Decisions(np.where(low == high, low, np.int8(INCONCLUSIVE)), used)

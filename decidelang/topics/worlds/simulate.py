@@ -2,8 +2,7 @@ from typing import Any
 
 import numpy as np
 
-from decidelang.accuracy.world_search import every_world, sampled_worlds
-from decidelang.accuracy.worlds import RANGES, TEST_NAMES, Range, WorldLimits, Worlds
+from decidelang.accuracy.worlds import RANGES, TEST_NAMES, Range, WorldLimits, every_world, sampled_worlds
 from decidelang.core.errors import DecideError, located
 from decidelang.core.notes import warning
 from decidelang.core.quantities import SHARED, Quantity
@@ -70,20 +69,10 @@ def run_simulate(call: Invocation) -> Result | None:
 
 
 def _simulate_worlds(call: Invocation) -> Result:
-    limits, draws = _limits(call), call.whole("draws", DEFAULT_DRAWS, 1, MAX_DRAWS)
+    state, limits, draws = call.state, _limits(call), call.whole("draws", DEFAULT_DRAWS, 1, MAX_DRAWS)
     worlds = None if "draws" in call.options else every_world(limits)
-    worlds = worlds or sampled_worlds(limits, draws, call.state.settings.seed)
+    worlds = worlds or sampled_worlds(limits, draws, state.settings.seed)
     verdict = [f"{how_many_worlds(worlds)}, with tests {listing(worlds.tests)} in order of validity."]
-    _replace_declarations(call, worlds)
-    counts = np.bincount(worlds.rate, minlength=len(limits.base_rates))
-    mix = Table({"base_rate": np.array(limits.base_rates), "worlds": counts, "share": counts / len(worlds)})
-    views = [View(mix, caption=f"The {int(mix['worlds'].sum()):,} simulated worlds")]
-    quantities = {**SHARED, "worlds": Quantity("Worlds", "count")}
-    return Result(mix, {}, views, (), verdict, [kept_when(limits)], ("base_rate",), quantities=quantities)
-
-
-def _replace_declarations(call: Invocation, worlds: Worlds) -> None:
-    state = call.state
     if state.worlds is None and (state.tests or state.base_rate is not None):
         call.note(warning("replaced", "The worlds replace the base rate, tests and combinations declared so far."))
     call.update(
@@ -95,6 +84,11 @@ def _replace_declarations(call: Invocation, worlds: Worlds) -> None:
         models={},
         rules={name: own for name, own in state.rules.items() if set(own.tests or ()) <= set(worlds.tests)},
     )
+    counts = np.bincount(worlds.rate, minlength=len(limits.base_rates))
+    mix = Table({"base_rate": np.array(limits.base_rates), "worlds": counts, "share": counts / len(worlds)})
+    views = [View(mix, caption=f"The {len(worlds):,} simulated worlds")]
+    quantities = {**SHARED, "worlds": Quantity("Worlds", "count")}
+    return Result(mix, {}, views, (), verdict, [kept_when(limits)], ("base_rate",), quantities=quantities)
 
 
 def _limits(call: Invocation) -> WorldLimits:

@@ -1,6 +1,7 @@
 """`simulate judges`: replaces the data with a simulated panel, and declares its judges, cues and criterion."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, field, fields
+from typing import Any
 
 import numpy as np
 
@@ -16,37 +17,28 @@ from decidelang.stats.least_squares import Design
 from decidelang.syntax.nodes import Name
 
 MAX_VALUES = 50_000_000
-
-OPTIONS = {
-    "judges": "how many judges (29)",
-    "cases": "how many cases (861)",
-    "cues": "how many cues (11)",
-    "replicates": "how often each judge rates each case (1)",
-    "linear": "the share of a rating's variance that is linear in the cues (.58)",
-    "communal": "the share that is nonlinear and common to all judges (.14)",
-    "idiosyncratic": "the share that is nonlinear and a judge's own (.1)",
-    "validity": "the criterion's correlation with the common linear policy (.33)",
-    "residual_validity": "the criterion's correlation with the communal part (.12)",
-}
-_COUNTS = {"judges": (1, 1_000_000), "cases": (7, 1_000_000), "cues": (2, 200), "replicates": (1, 1000)}
-_FIGURES = {"linear": 0, "communal": 0, "idiosyncratic": 0, "validity": -1, "residual_validity": -1}
 CUE_CORRELATION = 0.3
 COMMON_POLICY = 0.9
 SCATTER_SHARE = 0.22
 
 
-class Recipe(NamedTuple):
+def _option(default: float, low: int, high: int, meaning: str) -> Any:
+    return field(default=default, metadata={"range": (low, high), "help": f"{meaning} ({str(default).lstrip('0')})"})
+
+
+@dataclass(frozen=True)
+class Recipe:
     """The defaults have the shape and the size of effects of the MMPI study that Ganzach reanalysed."""
 
-    judges: int = 29
-    cases: int = 861
-    cues: int = 11
-    replicates: int = 1
-    linear: float = 0.58
-    communal: float = 0.14
-    idiosyncratic: float = 0.1
-    validity: float = 0.33
-    residual_validity: float = 0.12
+    judges: int = _option(29, 1, 1_000_000, "how many judges")
+    cases: int = _option(861, 7, 1_000_000, "how many cases")
+    cues: int = _option(11, 2, 200, "how many cues")
+    replicates: int = _option(1, 1, 1000, "how often each judge rates each case")
+    linear: float = _option(0.58, 0, 1, "the share of a rating's variance that is linear in the cues")
+    communal: float = _option(0.14, 0, 1, "the share that is nonlinear and common to all judges")
+    idiosyncratic: float = _option(0.1, 0, 1, "the share that is nonlinear and a judge's own")
+    validity: float = _option(0.33, -1, 1, "the criterion's correlation with the common linear policy")
+    residual_validity: float = _option(0.12, -1, 1, "the criterion's correlation with the communal part")
 
     @property
     def error(self) -> float:
@@ -56,6 +48,9 @@ class Recipe(NamedTuple):
     def scatter_sets(self) -> list[range]:
         half = self.cues // 2
         return [range(half), range(half, self.cues)] if half > 1 else [range(self.cues)]
+
+
+OPTIONS = {option.name: option.metadata["help"] for option in fields(Recipe)}
 
 
 def simulate_judges(call: Invocation) -> Result | None:
@@ -80,12 +75,12 @@ def simulate_judges(call: Invocation) -> Result | None:
 
 
 def _recipe(call: Invocation) -> Recipe:
-    given: dict = {word: call.whole(word, 0, *_COUNTS[word]) for word in _COUNTS if word in call.options}
-    for word, low in _FIGURES.items():
-        if word in call.options:
-            given[word] = call.figure(call.options[word], word, low, 1)
-            if not isinstance(given[word], float):
-                raise DecideError(f"`{word}` cannot follow a sweep.", "Give one number.", call.options[word].span)
+    given: dict[str, Any] = {}
+    for option in (option for option in fields(Recipe) if option.name in call.options):
+        word, node, ends = option.name, call.options[option.name], option.metadata["range"]
+        given[word] = call.whole(word, 0, *ends) if option.type is int else call.figure(node, word, *ends)
+        if not isinstance(given[word], int | float):
+            raise DecideError(f"`{word}` cannot follow a sweep.", "Give one number.", node.span)
     recipe = Recipe(**given)
     shares = recipe.linear + recipe.communal + recipe.idiosyncratic
     if shares > 1 + TOLERANCE:

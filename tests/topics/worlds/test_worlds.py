@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from decidelang.accuracy.world_search import every_world, sampled_worlds
-from decidelang.accuracy.worlds import WorldLimits
+from decidelang.accuracy.worlds import WorldLimits, every_world, sampled_worlds
 from decidelang.core import progress
 from tests.support import Script, error_of, run, said
 
