@@ -60,7 +60,8 @@ def _searched(problem: Problem, in_bulk: bool) -> Found:
         with suppress(TooMany):
             return cheapest_of_all(problem)
     if points > 1:
-        return Found.joined([_constrained(problem[point : point + 1], in_bulk) for point in range(points)])
+        each = tracked(range(points), "Designing")
+        return Found.joined([_constrained(problem[point : point + 1], in_bulk) for point in each])
     is_long = problem.depth > DEPTH_ON_DATA or max(problem.joint.sizes) > 2
     if in_bulk and goal.targets and problem.on_data and is_long:
         designs, depth = f"designs of {problem.depth} tests a person", min(DEPTH_ON_DATA, problem.depth - 1)

@@ -33,8 +33,9 @@ def corners(problem: Problem, most: int) -> list[Corner]:
         spent = float(plan.given[0] @ prices)
         return Corner(spent, float(total[0]) - thrift * spent, thrift, plan)
 
-    never_pays = float(2 * min(costs.miss, costs.false_alarm) / prices[prices > 0].min())
-    found = [corner(thrift) for thrift in (never_pays, *([1.0] if costs.tests.any() else []), 0.0)]
+    error = float(min(costs.miss, costs.false_alarm))
+    never_pays, breaks_ties = 2 * error / prices[prices > 0].min(), 1e-8 * error / prices.max()
+    found = [corner(float(thrift)) for thrift in (never_pays, *([1.0] if costs.tests.any() else []), breaks_ties)]
     found = sorted({round(one.effort, 9): one for one in found}.values(), key=lambda one: one.effort)
     gaps = list(pairwise(found))
     for _ in range(most - len(found)):

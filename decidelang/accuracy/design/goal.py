@@ -59,7 +59,9 @@ class Goal(NamedTuple):
         """Of one search, in states of a plain one. With no `cases`, the figures are declared."""
         tests, states = [runs_of(size, bool(cases)) for size in sizes], self.states(sizes, bool(cases))
         if self.constrained:
-            return states * (60 if cases else min(5 * states, 1000)) * (10 if self.targets and self.cap else 1)
+            # Designs are listed in many folds at once, and lists with inconclusive exits are far longer.
+            a_state = states / 4 if cases else min(5 * states, 1000)
+            return states * a_state * (10 if self.cap and (self.targets or cases) else 1)
         moves = count_moves(tests, self.deepest(len(sizes), bool(cases)))
         return states * (1 + min(cases, math.prod(sizes)) / 1000) + moves / 20
 

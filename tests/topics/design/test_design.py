@@ -156,3 +156,15 @@ def test_sixty_tests_on_many_cases_are_refused_with_a_way_out(saved):
 def test_a_large_design_is_searched_again_in_fewer_draws():
     result = run("base_rate .3; test A B C D E F sens .8 spec .8 cases 50; design sens .8 spec .8 inconclusive .1")
     assert "of 10 draws" in said(result)
+
+
+def test_inconclusive_exits_halve_the_states_that_targets_allow():
+    graded = "test F G H levels (1:5) present c(.1, .1, .2, .3, .3) absent c(.3, .3, .2, .1, .1)"
+    script = f"base_rate .3; test A B sens .8 spec .8; {graded}; design sens .9 spec .9 inconclusive .1"
+    assert "`depth 3`" in error_of(script).remedy
+
+
+def test_a_frontier_too_long_to_list_keeps_its_corners(monkeypatch):
+    whole = run(THREE + "design").extra["frontier"]["cost"].round(9)
+    monkeypatch.setattr(listing, "MOST_DESIGNS", 0)
+    assert {0, 17.65} < set(run(THREE + "design").extra["frontier"]["cost"].round(9)) < set(whole)
