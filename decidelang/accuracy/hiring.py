@@ -5,21 +5,20 @@ Figures are within one group, as the correlations are. Only the impact ratio mix
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
-from decidelang.accuracy.normal_scores import mixture_quantile
+from decidelang.accuracy.normal_scores import kept_draws, mixture_quantile
 from decidelang.core.vector import Array
 from decidelang.engine.intervals import bisected
 from decidelang.stats.arithmetic import shares
-from decidelang.stats.normal import below, covariance_below, density, deviate, even_draws
+from decidelang.stats.normal import below, covariance_below, density, deviate
 
 WAYS = ("equal", "regression", "hurdles", "vote")
 """Of combining two or more tests."""
 _PAIRS, _BINS = 2**14, 500
 _RATIO_STEP, _WIDEST_GAP = 0.05, 5.0
-_draws = lru_cache(maxsize=1)(even_draws)
 
 
 def majority(tests: int) -> int:
@@ -68,7 +67,7 @@ class Applicants:
         """
         root = np.linalg.cholesky(self.correlations)
         along = np.linalg.solve(root, np.ones(len(root)))
-        common, draws = 1 / math.sqrt(along @ along), _draws(_PAIRS, len(root))
+        common, draws = 1 / math.sqrt(along @ along), kept_draws(_PAIRS, len(root))
         rest = draws @ root.T - (draws @ along)[:, None] * common**2
         deciding, of_minority = (np.sort(scores, axis=1)[:, -needed] for scores in (rest, rest - self.gaps))
         cut = _cut_for(deciding, np.ones(len(rest)), common, self.taken)

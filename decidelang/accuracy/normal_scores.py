@@ -4,8 +4,8 @@ Given some common factors the scores are independent, so both are sums over valu
 integrated exactly, on a grid; several by quasi-Monte Carlo. `chances` are each test's chance of a positive result.
 """
 
-import itertools
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,6 +20,8 @@ _BATCHES_COUNTED, _FEWEST_COUNTED = 200, 1000
 _LEAST_VARIANCE = 1e-6
 _WIDENING = 1.6
 _EVENNESS = 10.0
+kept_draws = lru_cache(_BATCHES)(even_draws)
+"""The same at every point of a sweep, and so not to be changed in place."""
 
 
 def definite(correlations: Array) -> Array:
@@ -76,7 +78,7 @@ def count_chances(chances: Array, correlations: Array) -> Array:
     Scores with little variance of their own leave the sum over factors rough. Counting people is then quicker.
     """
     found = []
-    for weights, positive in itertools.islice(_given_factors(chances, correlations), _BATCHES):
+    for weights, positive in _given_factors(chances, correlations):
         counts = np.zeros((len(chances) + 1, len(weights)))
         counts[0] = 1
         for done, own in enumerate(positive, 1):
@@ -112,11 +114,10 @@ def _given_factors(chances: Array, correlations: Array) -> Iterator[tuple[Array,
     variances = _own_variances(correlations := definite(correlations))
     sizes, axes = np.linalg.eigh(correlations - np.diag(variances))
     loadings = (axes * np.sqrt(sizes.clip(0)))[:, ::-1]
-    for batch in itertools.count():
-        # The largest factor is drawn more widely, and weighted back, so that rare results are reached.
-        draws = even_draws(_PAIRS_A_BATCH, len(chances), batch)
+    loadings[:, 0] *= _WIDENING  # The largest factor is drawn more widely, so that rare results are reached.
+    for batch in range(_BATCHES):
+        draws = kept_draws(_PAIRS_A_BATCH, len(chances), batch)
         weights = shares(density(_WIDENING * draws[:, 0]) / density(draws[:, 0]))
-        draws[:, 0] *= _WIDENING
         yield weights, below((limits - loadings @ draws.T) / np.sqrt(variances)[:, None])
 
 
