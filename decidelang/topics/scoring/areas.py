@@ -59,6 +59,7 @@ class Ranking(NamedTuple):
     biased: bool
     rising: bool = True
     cutoff: Cutoff | None = None
+    reader: Any = None
 
     @staticmethod
     def of(study: Study, source: Formula | str) -> "Ranking":
@@ -79,9 +80,10 @@ class Ranking(NamedTuple):
     def area(self) -> Estimate:
         return UNKNOWN if self.biased else discrimination(self.ways[0])
 
-    def by_reader(self) -> "dict[Any, Ranking]":
+    def by_reader(self) -> "list[Ranking]":
+        """Readers' ratings are never pooled into one curve."""
         each = self.ways[0].cases.plan.each_reader().items()
-        return {reader: self._replace(ways=[self.ways[0].among(cells)]) for reader, cells in each}
+        return [self._replace(ways=[self.ways[0].among(cells)], reader=reader) for reader, cells in each] or [self]
 
     def less(self, other: "Ranking") -> Estimate:
         """Its area less the other's, on the cases that both rank, whichever of a marker's directions is right."""
@@ -114,10 +116,9 @@ def areas(call: Invocation, study: Study, markers: list[Ranking], points: int) -
         family.claim("auc", markers[0].name, each[0], null=0.5)
     table, known = Table.from_rows(rows), not all(math.isnan(area.value) for area in each)
     extra = {"differences": partial(Table.from_rows, pairs)} if pairs else {}
-    curves = [partial(one.points, _POINTS_DRAWN, True) for one in markers]
+    curves = [own for one in markers for own in one.by_reader()]
     if study.cases.plan.readers:
-        extra["readers"] = partial(_of_readers, markers, level)
-        curves = [partial(own.points, _POINTS_DRAWN, True) for one in markers for own in one.by_reader().values()]
+        extra["readers"] = partial(_of_readers, curves, level)
     if study.cases.plan.clusters and points == 1:
         call.compare_groups(partial(_between_groups, call), (study.cases.plan, dict(zip(table["test"], each))))
     verdict = [_verdict(call, study, family.claims, pairs)] if known else []
@@ -125,13 +126,13 @@ def areas(call: Invocation, study: Study, markers: list[Ranking], points: int) -
     intervals = (one for estimate in (*each, *gaps.values()) for one in estimate.methods)
     return Result(
         table,
-        Deferred({**extra, "points": partial(_points, markers, max(_FEWEST_POINTS, _MOST_POINTS // points))}),
+        Deferred({**extra, "points": partial(_points, curves, max(_FEWEST_POINTS, _MOST_POINTS // points))}),
         _views(study, markers, table, pairs, family),
         verdict=verdict,
         on_paper={text: f"{_each_area(rows, level)} {text}" for text in verdict if 1 < len(rows) <= _MOST_QUOTED},
         notes=notes,
         methods=[_ROC, _BEST_CUTOFF, *intervals, *study.methods()],
-        pictures=partial(of_roc, curves),
+        pictures=partial(of_roc, [partial(one.points, _POINTS_DRAWN, True) for one in curves]),
     )
 
 
@@ -148,22 +149,17 @@ def _row(study: Study, marker: Ranking, area: Estimate, level: float) -> Line:
     }
 
 
-def _points(markers: list[Ranking], most: int) -> Table:
-    """Readers' ratings are never pooled into one curve."""
+def _points(curves: list[Ranking], most: int) -> Table:
     tables = []
-    for one in markers:
-        for lead, own in [({"reader": name}, own) for name, own in one.by_reader().items()] or [({}, one)]:
-            tables.append({"marker": one.name, **lead, **own.points(most), "direction": ">=" if one.rising else "<="})
-    return Table.stacked([*map(Table, tables)])
+    for one in curves:
+        lead = {"marker": one.name} | ({} if one.reader is None else {"reader": one.reader})
+        tables.append(Table({**lead, **one.points(most), "direction": ">=" if one.rising else "<="}))
+    return Table.stacked(tables)
 
 
-def _of_readers(markers: list[Ranking], level: float) -> Table:
-    rows = []
-    for one in markers:
-        for reader, own in one.by_reader().items():
-            area = own.area.columns("auc", level)
-            rows.append({"test": one.label, "reader": reader, **area, "n": own.ways[0].cases.size})
-    return Table.from_rows(rows)
+def _of_readers(curves: list[Ranking], level: float) -> Table:
+    figures = ({**one.area.columns("auc", level), "n": one.ways[0].cases.size} for one in curves)
+    return Table.from_rows([{"test": one.label, "reader": one.reader, **own} for one, own in zip(curves, figures)])
 
 
 def _views(study: Study, markers: list[Ranking], table: Table, pairs: list[Line], family: Family) -> list[View]:
