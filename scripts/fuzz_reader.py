@@ -43,6 +43,7 @@ TITLES = [["Chest study"], ["Chest study, second wave"], ["Table 1: results"], [
 FOOTERS = [["Source: the hospital"], ["* taken at admission"], ["Exported on the last day of the study"], []]
 DATE_FORMS = ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%B %d, %Y", "%Y-%m-%d 00:00:00"]
 ODDITIES = ['"', '""', ",", ";", "\t", "\n", "\n\n", " ", "\r", "%", "-", "1,234", "1e999", "NA", "é", "\x1f", "\ufeff"]
+ODDITIES += ["00", "9007199254740993", "+"]
 
 
 def simulated(rng: random.Random, height: int) -> Columns:

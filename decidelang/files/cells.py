@@ -4,9 +4,9 @@ import datetime
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain, count, repeat, zip_longest
 
 import numpy as np
@@ -20,7 +20,7 @@ from decidelang.files.numerals import numeral
 BLANK, NUMBER = 0, -1
 MOST_CELLS = 500_000_000
 MOST_GRADES = 60
-_FEW, _SAMPLE, _MOSTLY_DISTINCT = 20, 400, 350
+_FEW, _SAMPLE = 20, 400
 _NOT_PLAIN = {
     mark: re.compile(
         rf"\n(?!-?(?:0|[1-9][0-9]{{0,14}}+|(?=[{mark}]))(?:[{mark}][0-9]++)?+(?:[eE][-+][0-9][0-9])?+\n)(.*)(?=\n)"
@@ -134,11 +134,11 @@ class ColumnBuilder:
     """Measurements are converted as they come, if over `fewest` of the first differ. Then `mark` is the decimal mark of
     the latest, or "" for whole numbers, and `gap` the commonest word among them."""
 
-    def __init__(self, most_rows: int, blanks: int = 0, decimal: str | None = None, fewest: int = 0) -> None:
+    def __init__(self, most_rows: int, decimal: str | None = None, fewest: float = 0) -> None:
         self.mark: str | None = None
         self.gap = ""
         self._decimal, self._fewest, self._positions = decimal, fewest, _positions([""])
-        self._parts, self._most_rows = [np.zeros(blanks, dtype=np.int8)], most_rows
+        self._parts, self._most_rows = list[Array](), most_rows
 
     @cached_property
     def _numbers(self) -> Array:
@@ -203,16 +203,18 @@ class CellGrid:
     separator: str = ""
     quotes_labels: bool = False
 
+    @property
+    def height(self) -> int:
+        return len(self.columns[0].codes) if self.columns else 0
+
     def row(self, index: int) -> list[str]:
         return [column.text(index) for column in self.columns]
 
 
 class GridBuilder:
-    def __init__(self, name: str, most_rows: int, decimal: str | None, is_long: bool) -> None:
-        self.name, self.height = name, 0
+    def __init__(self, name: str, separator: str, new_column: Callable[[int], ColumnBuilder]) -> None:
+        self.name, self.separator, self.height, self._new_column = name, separator, 0, new_column
         self.columns: list[ColumnBuilder] = []
-        fewest = MOST_GRADES if is_long else _MOSTLY_DISTINCT
-        self._new_column = partial(ColumnBuilder, most_rows, decimal=decimal, fewest=fewest)
         self._widths: list[Array] = [np.zeros(0, dtype=np.int8)]
 
     def add_texts(self, rows: Sequence[Sequence[str]], order: Array | None = None) -> None:
@@ -225,13 +227,15 @@ class GridBuilder:
         """Make room for rows of these widths. Each column must then be given its new cells."""
         width = max(len(self.columns), int(widths.max(initial=0)))
         check_size(self.name, self.height + len(widths), width)
-        self.columns += [self._new_column(self.height) for _ in range(len(self.columns), width)]
+        for at in range(len(self.columns), width):
+            self.columns.append(self._new_column(at))
+            self.columns[at].add_texts([""], np.zeros(self.height, dtype=np.int8))
         self.height += len(widths)
         self._widths.append(widths.astype(np.min_scalar_type(-width - 2)))
 
-    def finished(self, separator: str, quotes_labels: bool) -> CellGrid:
+    def finished(self, quotes_labels: bool) -> CellGrid:
         columns = [column.finished() for column in self.columns]
-        return CellGrid(self.name, columns, np.concatenate(self._widths), separator, quotes_labels)
+        return CellGrid(self.name, columns, np.concatenate(self._widths), self.separator, quotes_labels)
 
 
 def check_size(name: str, height: int, width: int, most: int = MOST_CELLS) -> None:

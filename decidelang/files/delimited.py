@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,12 @@ import numpy as np
 from decidelang.core.errors import DecideError
 from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
-from decidelang.files.cells import CellGrid, GridBuilder
+from decidelang.files.cells import MOST_GRADES, CellGrid, ColumnBuilder, GridBuilder
 from decidelang.files.numerals import numeral
-from decidelang.files.regular import add_plain, add_regular
+from decidelang.files.regular import add_regular
 
 SEPARATORS = ",\t;|"
-BLOCK, FEWEST_LINES = 2**22, 1000
+BLOCK, FEWEST_LINES, _MOSTLY_DISTINCT = 2**22, 1000, 350
 # Past the first length, importing pandas is quicker than the csv module; past the second, than numpy's parser too.
 LONG, VERY_LONG = 4_000_000, 30_000_000
 _DECLARED = re.compile(r'"?sep=(\\t|[^\n"\w])"?[,;\t ]*(?:\n|$)', re.IGNORECASE)
@@ -27,7 +27,8 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _MASKS = np.array([2 ** (8 * size) - 1 for size in range(9)], dtype=np.uint64)
 
 
-def delimited_grid(text: str, name: str, decimal: str | None = None) -> CellGrid:
+def delimited_grid(text: str, name: str, decimal: str | None = None, verbatim: Collection[int] = ()) -> CellGrid:
+    """Long runs of numbers are converted as they are read, except in the columns at the positions in `verbatim`."""
     if _MARKUP.match(text):
         raise DecideError(
             f"{name} holds a web page, JSON or another document, not rows and columns.",
@@ -41,16 +42,19 @@ def delimited_grid(text: str, name: str, decimal: str | None = None) -> CellGrid
         separator = _separator(text[: text.find("\n", 50_000) + 1 or None].split("\n")[:200])
     if separator == " ":
         text = re.sub(r"(?m)^ +|(?<! ) +$", "", text)
-    builder, start = GridBuilder(name, text.count("\n") + 1, decimal, len(text) > LONG), 0
+    lines, fewest, start = text.count("\n") + 1, MOST_GRADES if len(text) > LONG else _MOSTLY_DISTINCT, 0
+    builder = GridBuilder(
+        name, separator, lambda at: ColumnBuilder(lines, decimal, np.inf if at in verbatim else fewest)
+    )
     least = FEWEST_LINES * len(text[:BLOCK]) // (text.count("\n", 0, BLOCK) + 1) + 1
     # The first lines show what each column holds.
     ends = range(least, len(text), max(BLOCK, least)) if len(text) > LONG else []
     for end in tracked([*ends, len(text)], f"reading {name}"):
-        start = _add_block(builder, text, start, end, separator, least)
-    return builder.finished(separator, quotes_labels=text.startswith('"', text.find("\n") + 1))
+        start = _add_block(builder, text, start, end, least)
+    return builder.finished(quotes_labels=text.startswith('"', text.find("\n") + 1))
 
 
-def _add_block(builder: GridBuilder, text: str, start: int, end: int, separator: str, least: int) -> int:
+def _add_block(builder: GridBuilder, text: str, start: int, end: int, least: int) -> int:
     """Add the rows from `start` to about `end`, and say where they stop. Irregular lines are narrowed down to `least`
     characters, and left to the csv module."""
     if start >= end:
@@ -59,19 +63,18 @@ def _add_block(builder: GridBuilder, text: str, start: int, end: int, separator:
     block = text[start:stop] if text[stop - 1] == "\n" else text[start:] + "\n"
     distinct, order = distinct_lines(block)
     if start and order is None:
-        is_added = len(text) < VERY_LONG and add_plain(builder, block, separator)
-        if is_added or add_regular(builder, block.encode(errors="replace"), separator):
+        if add_regular(builder, block, try_numpy=len(text) < VERY_LONG):
             return stop
         if end - start > 2 * least:
-            middle = _add_block(builder, text, start, (start + end) // 2, separator, least)
-            return _add_block(builder, text, middle, end, separator, least)
+            middle = _add_block(builder, text, start, (start + end) // 2, least)
+            return _add_block(builder, text, middle, end, least)
     # A blank line is added, which a quotation mark that is left open takes in.
-    rows = list(_reader(io.StringIO(distinct + "\n"), separator))
+    rows = list(_reader(io.StringIO(distinct + "\n"), builder.separator))
     if len(rows) <= distinct.count("\n"):
-        rows, order = list(_reader(io.StringIO(block + "\n"), separator)), None
+        rows, order = list(_reader(io.StringIO(block + "\n"), builder.separator)), None
         if rows[-1] and stop < len(text):
-            return _add_block(builder, text, start, 2 * stop - start, separator, len(text))
-        _refuse_stray_quotes(builder, block, separator)
+            return _add_block(builder, text, start, 2 * stop - start, len(text))
+        _refuse_stray_quotes(builder, block)
     builder.add_texts(rows[:-1], order)
     return stop
 
@@ -104,8 +107,8 @@ def _separator(lines: list[str]) -> str:
     return " " if len(spaced) > 1 and spaced[0] > 1 and set(spaced[1:]) in ({spaced[0]}, {spaced[0] + 1}) else ","
 
 
-def _refuse_stray_quotes(builder: GridBuilder, block: str, separator: str) -> None:
-    lines = io.StringIO(block).readlines()
+def _refuse_stray_quotes(builder: GridBuilder, block: str) -> None:
+    lines, separator = io.StringIO(block).readlines(), builder.separator
     reader, start = _reader([*lines, "\n"], separator), 0
     for number, row in enumerate(reader, builder.height + 1):
         if reader.line_num - start > 1 and _swallows_rows(lines[start : reader.line_num], separator, len(row)):

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,65 +13,110 @@ from decidelang.files.margins import SheetRow, find_footer, find_header
 from decidelang.files.numerals import numeral
 from decidelang.files.subtotals import names_a_result
 
-SAMPLE_ROWS = 120
-SAMPLE_COLUMNS = 200
+SAMPLE_ROWS, SAMPLE_COLUMNS = 120, 200
+_CALLED = {",": "a comma", ";": "a semicolon", "\t": "a tab", " ": "a space"}
 
 
-class SheetLayout(NamedTuple):
-    columns: dict[str, Cells]
-    row_numbers: Array
-    notes: list[str]
+class SheetLayout:
+    """`top` is the position of the row of names, or -1; `keep` marks the data; `positions` has the columns by name."""
 
-    def without_subtotals(self, rows: Array) -> "SheetLayout":
-        keep = np.delete(np.arange(len(self.row_numbers)), rows)
-        note = f"Skipped for holding totals, means or counts of other rows: {rows_named(self.row_numbers[rows])}."
-        columns = {name: cells.take(keep) for name, cells in self.columns.items()}
-        return SheetLayout(columns, self.row_numbers[keep], [*self.notes, note])
+    def __init__(self, grid: CellGrid, header: int | None) -> None:
+        self.grid, self.notes, self.keep = grid, list[str](), np.zeros(grid.height, dtype=bool)
+        for column in grid.columns:
+            self.keep |= column.codes != BLANK
+        if not len(filled := np.flatnonzero(self.keep)):
+            raise DecideError(f"{grid.name} is empty.", "It needs a row of column names and then a row for each case.")
+        self.top = _header_position(grid, filled, header)
+        names = grid.row(self.top) if self.top >= 0 else [""] * len(grid.columns)
+        if self.top >= 0:
+            self._skip_headings(filled[: np.searchsorted(filled, self.top)])
+        self._skip_footer(filled[-SAMPLE_ROWS:], names)
+        if not self.keep.any():
+            problem = f"{grid.name} has column names but no rows of data under them."
+            raise DecideError(problem, "Check that the whole table was saved.")
+        self.positions = self._named(self._aligned(names))
 
+    @property
+    def row_numbers(self) -> Array:
+        return np.arange(1, len(self.keep) + 1, dtype=np.int32)[self.keep]
 
-def find_table(grid: CellGrid, header: int | None) -> SheetLayout:
-    is_filled = np.zeros(len(grid.columns[0].codes) if grid.columns else 0, dtype=bool)
-    for column in grid.columns:
-        is_filled |= column.codes != BLANK
-    if not is_filled.any():
-        raise DecideError(f"{grid.name} is empty.", "It needs a row of column names and then a row for each case.")
-    filled = np.flatnonzero(is_filled)
-    top = _header_position(grid, filled, header)
-    names = grid.row(top) if top >= 0 else [""] * len(grid.columns)
-    keep, notes = _data_rows(grid, is_filled, filled, top)
-    if not keep.any():
-        raise DecideError(
-            f"{grid.name} has column names but no rows of data under them.", "Check that the whole table was saved."
-        )
-    numbers = np.arange(1, len(keep) + 1, dtype=np.int32)[keep]
-    span = slice(numbers[0] - 1, numbers[-1])
-    rows = span if span.stop - span.start == len(numbers) else numbers - 1
-    columns = [column.take(rows) for column in grid.columns]
-    if grid.widths is not None and top >= 0:
-        names = _aligned(grid, names, columns, int(grid.widths[top]), grid.widths[rows], numbers, notes)
-    return SheetLayout(_named(grid.name, names, columns, top, notes), numbers, notes)
+    def columns(self, grid: CellGrid) -> dict[str, Cells]:
+        """The table's cells, in this or another reading of the sheet."""
+        kept = np.flatnonzero(self.keep)
+        rows = slice(kept[0], kept[-1] + 1) if kept[-1] - kept[0] < len(kept) else kept
+        return {name: grid.columns[at].take(rows) for name, at in self.positions.items()}
 
+    def skip(self, rows: Array, note: str) -> None:
+        self.keep[rows] = False
+        self.notes.append(note)
 
-def _data_rows(grid: CellGrid, is_filled: Array, filled: Array, top: int) -> tuple[Array, list[str]]:
-    """Which rows are data, and a note for each kind of row that is neither data nor empty."""
-    keep, notes = is_filled.copy(), []
-    keep[: top + 1] = False
-    if len(titles := np.flatnonzero(is_filled[: max(top, 0)])):
-        notes.append(f"The column names are in row {top + 1}. {_skipped(grid, titles, 'above them')}")
-    if top >= 0 and len(repeats := _repeats(grid, top, keep)):
-        notes.append(f"The column names are repeated in {rows_named(repeats + 1)}, which {_was(repeats)} skipped.")
-        keep[repeats] = False
-    if top >= 0 and len(second := _more_names(grid, top, keep)):
-        notes.append(_skipped(grid, second, "describing the columns"))
-        keep[second] = False
-    width = min(sum(map(bool, grid.row(top))) if top >= 0 else len(grid.columns), SAMPLE_COLUMNS)
-    last = filled[-SAMPLE_ROWS:]
-    below = find_footer(_sample(grid, last[keep[last]]), width)
-    own = [row.position for row in below if top >= 0 and names_a_result(grid.row(top)[min(row.cells)], row.first)]
-    if footer := [row.position for row in below if row.position > max(own, default=-1)]:
-        notes.append(_skipped(grid, np.array(footer), "below the table"))
-        keep[footer] = False
-    return keep, notes
+    def _skip_headings(self, titles: Array) -> None:
+        grid, top = self.grid, self.top
+        self.keep[top] = False
+        if len(titles):
+            self.skip(titles, f"The column names are in row {top + 1}. {_skipped(grid, titles, 'above them')}")
+        if len(again := _repeats(grid, top, self.keep)):
+            self.skip(again, f"The column names are repeated in {rows_named(again + 1)}, which {_was(again)} skipped.")
+        if len(second := _more_names(grid, top, self.keep)):
+            self.skip(second, _skipped(grid, second, "describing the columns"))
+
+    def _skip_footer(self, last: Array, names: list[str]) -> None:
+        width = min(sum(map(bool, names)) or len(names), SAMPLE_COLUMNS)
+        below = find_footer(_sample(self.grid, last[self.keep[last]]), width)
+        own = max((row.position for row in below if names_a_result(names[min(row.cells)], row.first)), default=-1)
+        if len(footer := np.array([row.position for row in below if row.position > own])):
+            self.skip(footer, _skipped(self.grid, footer, "below the table"))
+
+    def _aligned(self, names: list[str]) -> list[str]:
+        """The names, once it is clear that each row's values sit under the right ones."""
+        grid, keep, widths = self.grid, self.keep, self.grid.widths
+        if widths is None or self.top < 0:
+            return names
+        width, last = int(widths[self.top]), max(at for at, name in enumerate(names) if name)
+        beyond = np.any([(column.codes != BLANK) & keep & (widths > width) for column in grid.columns[last + 1 :]], 0)
+        if beyond.any():
+            first, row = grid.columns[0].codes[keep], int(beyond.argmax())
+            row_names = last == width - 1 and (widths[keep] == width + 1).all() and len(np.unique(first)) == len(first)
+            if row_names and (grid.separator != "," or grid.quotes_labels):
+                return ["", *names[:-1]]
+            separator = _CALLED.get(grid.separator, f'"{grid.separator}"')
+            raise DecideError(
+                f"Row {row + 1} of {grid.name} has {widths[row]} values, but the row of names has only {width}.",
+                f"Name every column, and put quotation marks around any value that contains {separator}."
+                + (" If the first values are R's row names, start the row of names with a comma." if row_names else ""),
+            )
+        if len(short := np.flatnonzero(keep & (widths <= last))):
+            fewer = f"There are fewer values than columns in {rows_named(short + 1)}"
+            self.notes.append(f"{fewer}; the last columns are read as empty there.")
+        return names
+
+    def _named(self, names: list[str]) -> dict[str, int]:
+        """A column with neither a name nor values is dropped; one with values alone is named as R would.
+
+        A few names may be repeated, as REDCap's "Complete?" is. Those are told apart by the number of their column.
+        """
+        positions: dict[str, int] = {}
+        names = [" ".join(name.split()) for name in names]
+        repeated = {name for name, times in Counter(filter(None, names)).items() if times > 1}
+        if repeated and sum(name in repeated for name in names) <= 2 * (len(set(names) - repeated - {""}) - 1):
+            renamed = {at: f"{name}_{at + 1}" for at, name in enumerate(names) if name in repeated}
+            self.notes.append(f"Columns of one name have their numbers added: {listing(renamed.values(), most=4)}.")
+            names = [renamed.get(at, name) for at, name in enumerate(names)]
+        for at, name in enumerate(names):
+            if not name:
+                if not self.grid.columns[at].codes[self.keep].any():
+                    continue
+                name = f"V{at + 1}"
+                while name in names:
+                    name += "_"
+            if positions.setdefault(name, at) != at:
+                raise DecideError(
+                    f"Row {self.top + 1} of {self.grid.name} gives the name `{name}` to both column "
+                    f"{positions[name] + 1} and column {at + 1}.",
+                    "Give each column a name of its own. If the names are in another row, add `header` and that row's "
+                    "number to `load`.",
+                )
+        return positions
 
 
 def _sample(grid: CellGrid, positions: Array) -> list[SheetRow]:
@@ -147,7 +191,7 @@ def _repeats(grid: CellGrid, top: int, keep: Array) -> Array:
     codes = [code for code, text in enumerate(column.texts) if text.casefold() in words]
     rows = np.flatnonzero(keep & column.holding(codes))
     found = {}
-    for row in map(int, rows):
+    for row in rows.tolist():
         found[row] = [one.text(row).casefold() for one in named]
         if sorted(found[row]) != sorted(names):
             return rows[:0]  # A name is also one of this column's values.
@@ -158,61 +202,3 @@ def _repeats(grid: CellGrid, top: int, keep: Array) -> Array:
                 "Put both tables' columns in one order, or save each table in a file of its own.",
             )
     return rows
-
-
-def _aligned(
-    grid: CellGrid, names: list[str], columns: list[Cells], width: int, widths: Array, numbers: Array, notes: list[str]
-) -> list[str]:
-    """The names, once it is clear that each row's values sit under the right ones."""
-    last = max(at for at, name in enumerate(names) if name)
-    beyond = [(column.codes != BLANK) & (widths > width) for column in columns[last + 1 :]]
-    if any(cells.any() for cells in beyond):
-        first = columns[0].codes
-        has_row_names = last == width - 1 and (widths == width + 1).all() and len(np.unique(first)) == len(first)
-        if has_row_names and (grid.separator != "," or grid.quotes_labels):
-            return ["", *names[:-1]]
-        at = int(np.any(beyond, axis=0).argmax())
-        raise DecideError(
-            f"Row {numbers[at]} of {grid.name} has {widths[at]} values, but the row of names has only {width}.",
-            f"Name every column, and put quotation marks around any value that contains {_called(grid.separator)}."
-            + (" If the first values are R's row names, start the row of names with a comma." if has_row_names else ""),
-        )
-    if len(short := numbers[widths <= last]):
-        notes.append(
-            f"There are fewer values than columns in {rows_named(short)}; the last columns are read as empty there."
-        )
-    return names
-
-
-def _called(separator: str) -> str:
-    return {",": "a comma", ";": "a semicolon", "\t": "a tab", " ": "a space"}.get(separator, f'"{separator}"')
-
-
-def _named(source: str, names: list[str], columns: list[Cells], top: int, notes: list[str]) -> dict[str, Cells]:
-    """Columns by name. One with neither a name nor values is dropped; one with values alone is named as R would.
-
-    A few names may be repeated, as REDCap's "Complete?" is. Those are told apart by the number of their column.
-    """
-    positions: dict[str, int] = {}
-    names = [" ".join(name.split()) for name in names]
-    repeated = {name for name, times in Counter(filter(None, names)).items() if times > 1}
-    if repeated and sum(name in repeated for name in names) <= 2 * (len(set(names) - repeated - {""}) - 1):
-        renamed = {at: f"{name}_{at + 1}" for at, name in enumerate(names) if name in repeated}
-        notes.append(f"Columns of one name have their numbers added: {listing(renamed.values(), most=4)}.")
-        names = [renamed.get(at, name) for at, name in enumerate(names)]
-    for at, (name, column) in enumerate(zip(names, columns)):
-        if not name:
-            if not column.codes.any():
-                continue
-            name = f"V{at + 1}"
-            while name in names:
-                name += "_"
-        if name in positions:
-            raise DecideError(
-                f"Row {top + 1} of {source} gives the name `{name}` to both column {positions[name] + 1} and "
-                f"column {at + 1}.",
-                "Give each column a name of its own. If the names are in another row, add `header` and that row's "
-                "number to `load`.",
-            )
-        positions[name] = at
-    return {name: columns[at] for name, at in positions.items()}

@@ -6,10 +6,6 @@ from itertools import pairwise
 from statistics import median_low
 from typing import NamedTuple
 
-import numpy as np
-
-from decidelang.core.table import Table
-from decidelang.core.vector import Array
 from decidelang.files.column import NUMBER_GAPS
 from decidelang.files.numerals import is_bound, numeral
 
@@ -199,20 +195,3 @@ def _holds_data(row: SheetRow, above: Profile, width: int, is_summary: bool) -> 
     if shape(first) == NUMBER:
         return True
     return len(row.cells) > 1 and 2 * len(row.cells) > width and not _reads_as_note(row, above)
-
-
-def unlabelled_summary(table: Table) -> str | None:
-    """The word sum or mean, if the last row holds nothing but that figure of each column, beyond any coincidence."""
-    filled = [vector for vector in table.columns.values() if not vector.take(slice(-1, None)).missing.any()]
-    if len(table) < 6 or len(table.columns) < 2 or any(vector.kind != "number" for vector in filled):
-        return None
-    parts: list[tuple[Array, float]] = [(vector.values[:-1], float(vector.values[-1])) for vector in filled]
-    with np.errstate(all="ignore"):
-        if any(len(repr(last)) > 9 for _, last in parts) and all(
-            np.isclose(last, np.nansum(above) / np.isfinite(above).sum(), rtol=1e-8, atol=0) for above, last in parts
-        ):
-            return "mean"
-        outside = (not (above[:1000] >= last).any() and np.count_nonzero(above > 0) > 2 for above, last in parts)
-        if any(outside) and all(np.isclose(last, np.nansum(above), rtol=1e-9, atol=0) for above, last in parts):
-            return "sum"
-    return None

@@ -56,10 +56,9 @@ def read_matrix(path: Path, tests: Sequence[str]) -> tuple[list[str], Array, lis
 def _rows(path: Path, tests: Sequence[str]) -> Rows:
     """Of equal length, and none blank. Lines that no separator divides were pasted with spaces."""
     grid = read_cells(path)
-    height = len(grid.columns[0].codes) if grid.columns else 0
-    if max(height, len(grid.columns)) > _MOST_ROWS:
+    if max(grid.height, len(grid.columns)) > _MOST_ROWS:
         raise DecideError(f'"{path.name}" is past the limit of {_MOST_ROWS:,} rows or columns for a matrix.', _LAYOUT)
-    rows = [row for row in map(grid.row, range(height)) if any(row)]
+    rows = [row for row in map(grid.row, range(grid.height)) if any(row)]
     if not any(_value(cell) is not None for row in rows for cell in row[1:]):
         rows = _from_words([grid.separator.join(filter(None, row)).split() for row in rows], tests)
     width = max(map(len, rows), default=0) + 1

@@ -15,7 +15,6 @@ from decidelang.files.column import Column, Doubt, Origin, as_typed
 from decidelang.files.numerals import Numeral, numeral
 from decidelang.files.options import listed_for
 
-EXACT_DIGITS = 15
 Numerals = dict[int, Numeral]
 _NINES = [float("9" * digits) for digits in range(2, 10)] + [99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99]
 _FELLOWS = [float(digit * size) for digit in "678" for size in range(2, 7)]
@@ -187,9 +186,10 @@ def _identifier_doubt(column: Column) -> Doubt | None:
     """Identifiers that differ must stay different, which as numbers 01 and 1, or two long ones, would not."""
     texts = column.cells.texts
     remedy = "The column can serve as an identifier. To calculate with it, correct the value in the file."
-    whole = {code: one.value for code, one in column.numerals.items() if texts[code].isdigit()}
-    if long := [code for code, value in whole.items() if len(texts[code]) > EXACT_DIGITS and value > 2**53]:
+    large = (code for code, one in column.numerals.items() if abs(one.value) >= 2**53)
+    if long := [code for code in large if texts[code].lstrip("+-").isdigit() and abs(int(texts[code])) > 2**53]:
         return f"{column.first(long)[1]}, which has too many digits to be held as a number.", remedy
+    whole = {code: one.value for code, one in column.numerals.items() if texts[code].isdigit()}
     if not any(texts[code][0] == "0" and len(texts[code]) > 1 for code in whole):
         return None
     spellings = {value: cell_text(value) for value in column.cells.distinct_numbers.tolist()}

@@ -1,5 +1,7 @@
 """Read a table from any kind of file that decidelang knows."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -7,14 +9,13 @@ import numpy as np
 from decidelang.core.errors import DecideError
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
-from decidelang.files.cells import CellGrid
+from decidelang.files.cells import CellGrid, rows_named
 from decidelang.files.column import Origin
 from decidelang.files.columns import cells_of, typed
 from decidelang.files.delimited import delimited_grid
-from decidelang.files.layout import SheetLayout, find_table
-from decidelang.files.margins import unlabelled_summary
+from decidelang.files.layout import SheetLayout
 from decidelang.files.options import Loaded, ReadOptions
-from decidelang.files.subtotals import summary_rows
+from decidelang.files.subtotals import summary_rows, unlabelled_summary
 from decidelang.files.text import decoded, garbling_notes, read_bytes
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -29,29 +30,6 @@ _UNREADABLE = frozenset({".parquet", ".json", ".numbers", ".pdf", ".docx", ".zip
 
 def read_table(path: Path, options: ReadOptions | None = None) -> Loaded:
     options = options or ReadOptions()
-    source = _opened(path, options)
-    return source if isinstance(source, Loaded) else _from_grid(*source, options)
-
-
-def read_cells(path: Path) -> CellGrid:
-    """A text file, or a workbook's first sheet, with no thought of where a table lies in it."""
-    data, name = read_bytes(path), f'"{path.name}"'
-    if data.startswith(_WORKBOOK_STARTS):
-        from decidelang.files.workbook import workbook_grid
-
-        return workbook_grid(data, path, None)[0]
-    return delimited_grid(decoded(data, path.name), name)
-
-
-def retyped(table: Table, name: str, options: ReadOptions, rows: Array | None = None) -> Loaded:
-    """A table whose columns are settled afresh, as those of a file would be. `rows` are its rows' numbers there."""
-    origin = Origin(name, np.arange(1, len(table) + 1) if rows is None else rows, options)
-    labels = {label: vector.label for label, vector in table.columns.items()}
-    return typed(origin, {label: cells_of(vector) for label, vector in table.columns.items()}, labels)
-
-
-def _opened(path: Path, options: ReadOptions) -> Loaded | tuple[CellGrid, list[str]]:
-    """The finished table, or a text file's grid and notes. The file's bytes are let go before a grid is typed."""
     data, name, ending = read_bytes(path), f'"{path.name}"', path.suffix.lower()
     if ending in _UNREADABLE:
         raise DecideError(
@@ -77,17 +55,44 @@ def _opened(path: Path, options: ReadOptions) -> Loaded | tuple[CellGrid, list[s
         return read_labelled(data, name, ending, program, options)
     text = decoded(data, path.name, options.encoding)
     del data
-    return delimited_grid(text, name, options.decimal), [] if options.encoding else garbling_notes(text)
+    split = partial(delimited_grid, text, name, options.decimal)
+    return _from_grid(split(), [] if options.encoding else garbling_notes(text), options, split)
 
 
-def _from_grid(grid: CellGrid, notes: list[str], options: ReadOptions) -> Loaded:
-    def read(layout: SheetLayout) -> Loaded:
-        return typed(Origin(grid.name, layout.row_numbers, options, grid.separator), layout.columns)
+def read_cells(path: Path) -> CellGrid:
+    """A text file, or a workbook's first sheet, with no thought of where a table lies in it."""
+    data, name = read_bytes(path), f'"{path.name}"'
+    if data.startswith(_WORKBOOK_STARTS):
+        from decidelang.files.workbook import workbook_grid
 
-    loaded = read(layout := find_table(grid, options.header))
-    if len(subtotals := summary_rows(loaded.table)):
-        loaded = read(layout := layout.without_subtotals(subtotals))
-    table, notes, numbers = loaded.table, [*layout.notes, *notes, *loaded.notes], layout.row_numbers
+        return workbook_grid(data, path, None)[0]
+    return delimited_grid(decoded(data, path.name), name)
+
+
+def retyped(table: Table, name: str, options: ReadOptions, rows: Array | None = None) -> Loaded:
+    """A table whose columns are settled afresh, as those of a file would be. `rows` are its rows' numbers there."""
+    origin = Origin(name, np.arange(1, len(table) + 1) if rows is None else rows, options)
+    labels = {label: vector.label for label, vector in table.columns.items()}
+    return typed(origin, {label: cells_of(vector) for label, vector in table.columns.items()}, labels)
+
+
+def _from_grid(
+    grid: CellGrid, notes: list[str], options: ReadOptions, verbatim: Callable[[list[int]], CellGrid] | None = None
+) -> Loaded:
+    """`verbatim` reads a text file again, keeping some columns as typed: among codes, 250.0 is not 250.00."""
+    layout = SheetLayout(grid, options.header)
+
+    def read(grid: CellGrid) -> Loaded:
+        return typed(Origin(grid.name, layout.row_numbers, options, grid.separator), layout.columns(grid))
+
+    loaded = read(grid)
+    if len(sums := loaded.row_numbers[summary_rows(loaded.table)]):
+        layout.skip(sums - 1, f"Skipped for holding totals, means or counts of other rows: {rows_named(sums)}.")
+        loaded = read(grid)
+    texts = [layout.positions[name] for name, one in loaded.table.columns.items() if one.levels and not one.scale]
+    if verbatim and (converted := [at for at in texts if grid.columns[at].numbers is not None]):
+        loaded = read(verbatim(converted))
+    table, notes, numbers = loaded.table, [*layout.notes, *notes, *loaded.notes], loaded.row_numbers
     if figure := unlabelled_summary(table):
         notes.append(f"Row {numbers[-1]}, below the table, was skipped: it holds the {figure} of each column.")
         table, numbers = table.take(slice(-1)), numbers[:-1]

@@ -6,46 +6,84 @@ from typing import Any
 import numpy as np
 
 from decidelang.core.vector import Array
-from decidelang.files.cells import GridBuilder
+from decidelang.files.cells import ColumnBuilder, GridBuilder
+
+Part = list[Array | None]
+"""For some lines, each column's numbers or texts; None if its cells were taken for something else."""
 
 
-def add_plain(builder: GridBuilder, block: str, separator: str) -> bool:
-    """Add the lines if each is a full row with no quotation marks, and no decimals are missing."""
-    marks, lines = [column.mark for column in builder.columns], block.split("\n")[:-1]
-    if '"' in block or separator == " " or "," in marks or not all(lines):
+def add_regular(builder: GridBuilder, block: str, try_numpy: bool) -> bool:
+    """Add the lines if each is a full row. A column with a number that could mean anything else is added as texts."""
+    columns, separator, data = builder.columns, builder.separator, block.encode(errors="replace")
+    letters = np.frombuffer(data, np.uint8)
+    ends_cell = letters == ord("\n")
+    height = np.count_nonzero(ends_cell)
+    ends_cell |= letters == ord(separator)
+    if b'"' in data:
+        ends_cell &= ~np.logical_xor.accumulate(letters == ord('"'))
+    if np.count_nonzero(ends_cell) != height * len(columns):
         return False
-    forms = [("", float if mark else object) for mark in marks]
+    if len(zeros := _leading_zeros(letters, ends_cell)):
+        for at in np.unique(np.searchsorted(np.flatnonzero(ends_cell), zeros) % len(columns)):
+            columns[at].mark = None
     try:
-        parsed = np.loadtxt(lines, forms, delimiter=separator, comments=None, unpack=True, ndmin=1)
+        parts = (try_numpy and _by_numpy(block, columns, separator)) or _by_pandas(data, columns, separator)
+        by_column = list(zip(columns, *parts, strict=True))
     except ValueError:
         return False
-    if any(mark and np.isnan(cells).any() for mark, cells in zip(marks, parsed)):
+    if misread := [column for column, *pieces in by_column if not all(map(_is_exact, pieces))]:
+        for column in misread:
+            column.mark = None
+        return add_regular(builder, block, try_numpy)
+    if sum(map(len, by_column[0][1:])) != height:
         return False
-    builder.grow(np.full(len(lines), len(marks)))
-    for column, cells in zip(builder.columns, parsed):
-        if column.mark:
-            column.add_numbers(cells, [])
-        else:
-            column.add_texts(cells.tolist())
+    builder.grow(np.full(height, len(columns)))
+    for column, *pieces in by_column:
+        gaps = [column.gap]
+        for cells in pieces:
+            if cells.dtype == float:
+                column.add_numbers(cells, gaps)
+            else:
+                column.add_texts(cells.tolist())
     return True
 
 
-def add_regular(builder: GridBuilder, block: bytes, separator: str) -> bool:
-    """Add the lines if each is a full row, and if no number in them could mean anything else."""
-    columns, letters = builder.columns, np.frombuffer(block, np.uint8)
-    height, between = np.count_nonzero(letters == ord("\n")), letters == ord(separator)
-    if b'"' in block:
-        between &= ~np.logical_xor.accumulate(letters == ord('"'))
-    if np.count_nonzero(between) != height * (len(columns) - 1):
-        return False
+def _leading_zeros(letters: Array, ends_cell: Array) -> Array:
+    """Where a cell starts as 007 does, after any space or quotation mark. As an identifier, that is not 7."""
+    found = np.ones(len(letters) - 1, dtype=bool)
+    found[1:] = letters[:-2] <= ord('"')
+    found[1:] |= ends_cell[:-2]
+    found &= letters[:-1] == ord("0")
+    found &= letters[1:] >= ord("0")
+    found &= letters[1:] <= ord("9")
+    return np.flatnonzero(found)
+
+
+def _is_exact(cells: Array | None) -> bool:
+    """As a number, an identifier of over 15 digits loses some."""
+    return cells is not None and (cells.dtype != float or not (abs(cells) >= 1e15).any())
+
+
+def _by_numpy(block: str, columns: list[ColumnBuilder], separator: str) -> list[Part]:
+    """Nothing unless the lines have no quotation marks, and no decimals are missing."""
+    lines = block.split("\n")[:-1]
+    if '"' in block or separator == " " or any(column.mark == "," for column in columns) or not all(lines):
+        return []
+    forms = [("", float if column.mark else object) for column in columns]
+    try:
+        part = np.loadtxt(lines, forms, delimiter=separator, comments=None, unpack=True, ndmin=1)
+    except ValueError:
+        return []
+    return [] if any(cells.dtype == float and np.isnan(cells).any() for cells in part) else [list(part)]
+
+
+def _by_pandas(data: bytes, columns: list[ColumnBuilder], separator: str) -> list[Part]:
     from concurrent.futures import ThreadPoolExecutor
 
     import pandas as pd
 
-    marks = [column.mark for column in columns]
-    decimal = max(".,", key=marks.count)
-    numeric = {decimal, ""} if "" in marks and not _has_leading_zero(letters, separator) else {decimal}
-    gaps = {at: [column.gap] for at, column in enumerate(columns) if column.mark in numeric}
+    decimal = max(".,", key=[column.mark for column in columns].count)
+    gaps = {at: [column.gap] for at, column in enumerate(columns) if column.mark in (decimal, "")}
     options: dict[str, Any] = {
         "dtype": {at: object for at in range(len(columns)) if at not in gaps},
         "dtype_backend": "numpy_nullable",
@@ -58,41 +96,16 @@ def add_regular(builder: GridBuilder, block: bytes, separator: str) -> bool:
         **({"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}),
     }
 
-    def read(lines: bytes) -> list[Any]:
+    def cells(series: Any, column: ColumnBuilder) -> Array | None:
+        """Among whole numbers, 1.000 may be a thousand."""
+        if series.dtype.kind == "O":
+            return series.to_numpy(object, na_value=column.gap) if series.name in gaps else series.to_numpy()
+        return series.to_numpy(float, na_value=np.nan) if series.dtype.kind in ("if" if column.mark else "i") else None
+
+    def read(lines: bytes) -> Part:
         frame = pd.read_csv(io.BytesIO(lines), sep=separator, decimal=decimal, header=None, engine="c", **options)
-        return [series.array for _, series in frame.items()]
+        return [cells(series, column) for (_, series), column in zip(frame.items(), columns, strict=True)]
 
-    middle = block.find(b"\n", len(block) // 2) + 1
-    try:
-        with ThreadPoolExecutor(2) as pool:
-            halves = list(pool.map(read, filter(None, (block[:middle], block[middle:]))))
-    except ValueError:
-        return False
-    if sum(len(half[0]) for half in halves) != height or not all(_as_expected(half, marks) for half in halves):
-        return False
-    builder.grow(np.full(height, len(columns)))
-    for at, column in enumerate(columns):
-        for cells in (half[at] for half in halves):
-            if cells.dtype.kind in "if":
-                column.add_numbers(cells.to_numpy(float, na_value=np.nan), gaps[at])
-            elif at in gaps:
-                column.add_texts(cells.to_numpy(object, na_value=gaps[at][0]).tolist())
-            else:
-                column.add_texts(np.asarray(cells).tolist())
-    return True
-
-
-def _has_leading_zero(letters: Array, separator: str) -> bool:
-    """Whether a cell starts as 007 does, which as an identifier is not 7."""
-    is_digit = (letters >= ord("0")) & (letters <= ord("9"))
-    zeros = np.flatnonzero((letters[1:-1] == ord("0")) & is_digit[2:] & ~is_digit[:-2])
-    starts_one = letters[0] == ord("0") and is_digit[1]
-    return bool(starts_one or np.isin(letters[zeros], [*map(ord, f'\n "{separator}')]).any())
-
-
-def _as_expected(columns: list[Any], marks: list[str | None]) -> bool:
-    """Among whole numbers, 1.000 may be a thousand; and long ones lose digits."""
-    return len(columns) == len(marks) and all(
-        abs(cells.to_numpy(float, na_value=0)).max() < 1e15 if kind == "i" else kind == "O" or (kind == "f" and mark)
-        for cells, mark, kind in zip(columns, marks, (cells.dtype.kind for cells in columns))
-    )
+    middle = data.find(b"\n", len(data) // 2) + 1
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(read, filter(None, (data[:middle], data[middle:]))))

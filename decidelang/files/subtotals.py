@@ -146,3 +146,20 @@ def _sums_up(cases: Array, figures: Array, counts: bool) -> bool:
         last_digit = np.array([10.0 ** -len(f"{figure:.9f}".rstrip("0").partition(".")[2]) for figure in figures])
         slack = (last_digit / 2 + 1e-9) * np.where(figures % 1 == 0, len(cases) > 9, 1) + 1e-9
         return bool((np.abs(np.array(statistics) - figures) <= slack).any(0).all())
+
+
+def unlabelled_summary(table: Table) -> str | None:
+    """The word sum or mean, if the last row holds nothing but that figure of each column, beyond any coincidence."""
+    filled = [vector for vector in table.columns.values() if not vector.take(slice(-1, None)).missing.any()]
+    if len(table) < 6 or len(table.columns) < 2 or any(vector.kind != "number" for vector in filled):
+        return None
+    parts: list[tuple[Array, float]] = [(vector.values[:-1], float(vector.values[-1])) for vector in filled]
+    with np.errstate(all="ignore"):
+        if any(len(repr(last)) > 9 for _, last in parts) and all(
+            np.isclose(last, np.nansum(above) / np.isfinite(above).sum(), rtol=1e-8, atol=0) for above, last in parts
+        ):
+            return "mean"
+        outside = (not (above[:1000] >= last).any() and np.count_nonzero(above > 0) > 2 for above, last in parts)
+        if any(outside) and all(np.isclose(last, np.nansum(above), rtol=1e-9, atol=0) for above, last in parts):
+            return "sum"
+    return None

@@ -55,6 +55,8 @@ def test_numbers_as_people_write_them(column, texts, numbers, note):
         (["5", "45%", "7"], "no % sign", "one unit"),
         (["1", "01", "2"], "the same as 1", "identifier"),
         (["1", "12345678901234567891", "12345678901234567892"], "too many digits", "identifier"),
+        (["1", "9007199254740993", "9007199254740992"], "too many digits", "identifier"),
+        (["1", "-12345678901234567891", "-12345678901234567892"], "too many digits", "identifier"),
     ],
 )
 def test_a_doubtful_column_is_text_and_says_where_and_why(column, texts, cause, remedy):

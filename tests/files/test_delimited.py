@@ -127,7 +127,7 @@ def test_a_top_category_lies_above_every_number_of_a_long_column(read):
 @pytest.mark.parametrize(("separator", "mark", "very_long"), [(";", ",", 0), ("\t", ".", 0), ("\t", ".", 10**6)])
 def test_an_odd_cell_far_down_is_read_as_in_a_short_file(read, monkeypatch, late, column, separator, mark, very_long):
     rows = [{"id": str(n), "marker": repr(n / 7).replace(".", mark), "site": "ab"[n % 2]} for n in range(1, 3000)]
-    rows[2000]["id" if late == "007" else column] = late
+    rows[2000][column] = late
     text = "".join(separator.join(row) + "\n" for row in [rows[0], *(row.values() for row in rows)])
     short = read(text)
     monkeypatch.setattr(delimited, "BLOCK", 20_000)
@@ -137,7 +137,22 @@ def test_an_odd_cell_far_down_is_read_as_in_a_short_file(read, monkeypatch, late
     assert long.notes == short.notes
     for found, expected in zip(long.table.columns.values(), short.table.columns.values(), strict=True):
         assert found.doubt == expected.doubt
-        assert found.doubt or found.cells() == expected.cells()
+        assert found.cells() == expected.cells()
+
+
+@pytest.mark.parametrize(
+    "late", [["007"], ['"007"'], [" 007"], ["9007199254740993", "9007199254740992"], ["V58", "+5"], ["1e5", "A1"]]
+)
+@pytest.mark.parametrize("codes", [False, True])
+@pytest.mark.parametrize(("long", "very_long"), [(10**6, 10**6), (0, 10**6), (0, 0)])
+def test_ids_stay_as_typed_however_long_the_file(read, monkeypatch, late, codes, long, very_long):
+    ids = [f"{n // 12}.{n % 12}" if codes and n > 9 else str(n) for n in range(1, 1500)]  # 1.1 is not 1.10.
+    for place, text in zip((700, 1400), late):
+        ids[place] = text
+    for name, value in {"BLOCK": 4000, "FEWEST_LINES": 100, "LONG": long, "VERY_LONG": very_long}.items():
+        monkeypatch.setattr(delimited, name, value)
+    column = read("x,id\n" + "".join(f"{n / 8},{text}\n" for n, text in enumerate(ids))).table.columns["id"]
+    assert column.cells() == [text.strip(' "') for text in ids]
 
 
 def test_reading_a_short_file_does_not_import_pandas(tmp_path):
