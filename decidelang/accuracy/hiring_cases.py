@@ -8,7 +8,8 @@ import numpy as np
 from decidelang.accuracy.hiring import majority
 from decidelang.core.vector import Array
 from decidelang.engine.cases import Cases
-from decidelang.engine.intervals import FISHER_Z, LOGIT
+from decidelang.engine.estimate import Estimate
+from decidelang.engine.intervals import FISHER_Z, LOGIT, Wilson
 from decidelang.engine.learner import Predicted, Predictions, Training
 from decidelang.engine.means import BaseRate, Means, overall
 from decidelang.stats.arithmetic import ratio, shares
@@ -107,14 +108,24 @@ def gains(predictions: Predictions, row: int, costs: Array, taken: float, rate: 
         x, xx, y, yy, xy, gained, hits = np.array(shifted) - _OFFSET
         sd, succeed = np.sqrt(np.abs(yy - y * y)), y if yes_no else rate.value if rate else np.nan
         mean_z = ratio(gained / taken - y, sd)
+        found = {"ppv": hits / taken, "sens": ratio(hits, succeed), "spec": 1 - ratio(taken - hits, 1 - succeed)}
         return {
+            # A figure that misses an end of its range by rounding error would have a huge logit.
             "validity": ratio(xy - x * y, np.sqrt(np.abs(xx - x * x)) * sd).round(12).clip(-1, 1),
-            "ppv": (hits / taken).clip(0, 1),
-            "sens": ratio(hits, succeed).clip(0, 1),
-            "spec": (1 - ratio(taken - hits, 1 - succeed)).clip(0, 1),
+            **{name: share.round(12).clip(0, 1) for name, share in found.items()},
             "mean_z": mean_z,
             "cost": cost,
             "utility": worth * mean_z - cost / taken,
         }
 
     return Means(predictions, values, figures, rate if yes_no else None, _SCALES)
+
+
+def estimate_of(name: str, found: Means, taken: float, rate: float) -> Estimate:
+    """One of the `gains`. A share of 0 or 1 has no standard error, so it has Wilson's interval."""
+    estimate, cases, among = found[name], found.cases, {"ppv": taken, "sens": rate, "spec": 1 - rate}
+    if name not in among or estimate.value not in (0, 1):
+        return estimate
+    groups = [(cases.present, rate), (~cases.present, 1 - rate)] if cases.outcome.yes_no else [(np.array(True), 1)]
+    size = min(cases.plan.effective_size(cells) / share for cells, share in groups)
+    return estimate.with_intervals(*estimate.intervals, Wilson(estimate.value, size * among[name]))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from decidelang.accuracy.hiring import WAYS
-from decidelang.accuracy.hiring_cases import Rankings, gains
+from decidelang.accuracy.hiring_cases import Rankings, estimate_of, gains
 from decidelang.answers.incorporation import unless_circular
 from decidelang.builtin.methods import regression
 from decidelang.core.errors import DecideError, NotApplicable
@@ -104,23 +104,23 @@ def _answer(call: Invocation, model: Formula, figures: Mapping[str, Figure], at:
     figure = "ppv" if yes_no else "utility" if worth and costs.any() else "mean_z"
     names = ["validity", *(("ppv", "sens", "spec") if yes_no or rate else ()), *(() if yes_no else ("mean_z",))]
     names += ["utility"] if "worth" in figures else []
-    rows, main = [], dict[str, Estimate]()
+    rows, main, succeed = [], dict[str, Estimate](), rate.value if rate else ranked.cases.base_rate if yes_no else 0.0
     methods = [_ON_CASES, *(each for each in study.methods() if each != FORMULAS)]
     for place, rule in enumerate([*tests, *(WAYS if tests[1:] else ())]):
         found = gains(ranked, place, costs, taken, rate, worth)
-        estimates = {name: found[name] for name in names if name != "validity" or rule not in WAYS[2:]}
+        own = (name for name in names if name != "validity" or rule not in WAYS[2:])
+        estimates = {name: estimate_of(name, found, taken, succeed) for name in own}
         limits = {k: x for name, each in estimates.items() for k, x in each.columns(name, state.settings.level).items()}
         rows.append({"rule": rule, **limits, "cost": found.point["cost"]})
         main[rule] = estimates[figure]
         methods += main[rule].methods
     table = Table.from_rows(rows).with_columns({"scored": ranked.scored, **ranked.cases.size_columns})
-    chance = (rate.value if rate else ranked.cases.base_rate) if yes_no else 0.0
     shown = ["rule", *with_intervals(name for name in names if name not in ("sens", "spec"))]
     shown += ["cost"] if costs.any() else []
     return Result(
         table,
         views=[View(table.select(shown), "", f"Ways of selecting {percent(taken)}, on unseen cases")],
-        verdict=_verdict(call, main, figure, taken, chance),
+        verdict=_verdict(call, main, figure, taken, succeed if yes_no else 0.0),
         notes=notes,
         methods=methods,
         pictures=of_select,

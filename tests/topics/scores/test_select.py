@@ -130,6 +130,15 @@ def test_on_data_ties_are_divided_at_a_stated_base_rate(saved):
     assert row["ppv"] == pytest.approx(0.16 / (0.16 + 0.24))
 
 
+@pytest.mark.parametrize("seed", [0, 2, 4])
+def test_on_data_twenty_of_twenty_have_wilsons_interval(saved, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=100)
+    row = rows(run(f"load {saved(x=x, y=x + 0.6 * rng.normal(size=100) > 0)}; outcome y; select 20% x"))["x"]
+    wilson = stats.binomtest(20, 20).proportion_ci(method="wilson")
+    assert [row["ppv"], row["ppv_low"], row["ppv_high"]] == pytest.approx([1, wilson.low, 1])
+
+
 def test_on_data_a_swept_cost_of_errors_moves_nothing(saved):
     file = saved(y=[1, 1, 0, 0], x=[1, 0, 1, 0], n=[80, 20, 30, 70])
     result = run(f"load {file} weights n; outcome y; sweep k in c(1, 3); costs miss k; select 10% x")
