@@ -1,10 +1,10 @@
-"""Yes/no tests as normal scores that are cut in two: the chance of each pattern, and of each count of positives.
+"""Yes/no tests as normal scores that are cut in two: their possible correlations, and the chances of results.
 
-Given some common factors the scores are independent, so both are sums over values of the factors. One factor is
+Given some common factors the scores are independent, so a pattern or a count is a sum over the factors. One is
 integrated exactly, on a grid; several by quasi-Monte Carlo. `chances` are each test's chance of a positive result.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -18,6 +18,7 @@ from decidelang.stats.normal import all_three_below, below, covariance_below, de
 _PAIRS_A_BATCH, _BATCHES, _STANDARD_ERROR = 4096, 6, 3e-4
 _BATCHES_COUNTED, _FEWEST_COUNTED = 200, 1000
 _LEAST_VARIANCE = 1e-6
+_MOST_PROJECTIONS, _MARGIN = 500, 1e-3
 _WIDENING = 1.6
 _EVENNESS = 10.0
 kept_draws = lru_cache(_BATCHES)(even_draws)
@@ -34,6 +35,30 @@ def is_possible(correlations: Array) -> Array:
     """Whether each matrix is positive semidefinite."""
     known = np.isfinite(correlations).all((-2, -1))
     return known & (np.linalg.eigvalsh(np.nan_to_num(correlations))[..., 0] > -TOLERANCE)
+
+
+def unrounded(matrix: Array) -> Array | None:
+    """A possible matrix that rounds to this one, by alternating projections; None if none is found."""
+    decimals = next((places for places in range(2, 9) if np.abs(matrix.round(places) - matrix).max() < 1e-12), 9)
+    slack, found = 0.5 * 10.0**-decimals * (1 - np.eye(len(matrix))), matrix
+    if np.linalg.eigvalsh(matrix)[0] < -slack.sum(1).max():
+        return None
+    for _ in range(_MOST_PROJECTIONS):
+        if is_possible(found):
+            return found
+        sizes, axes = np.linalg.eigh(found)
+        found = ((axes * np.maximum(sizes, _MARGIN)) @ axes.T).clip(matrix - slack, matrix + slack).clip(-1, 1)
+    return None
+
+
+def at_fault(matrix: Array, holds: Callable[[Array], object] = is_possible) -> list[int]:
+    """Of an impossible matrix, some tests that are impossible by themselves, and of which none can be spared."""
+    kept = list(range(len(matrix)))
+    for place in np.argsort(np.abs(np.linalg.eigh(matrix)[1][:, 0])).tolist():
+        rest = [other for other in kept if other != place]
+        if not holds(matrix[np.ix_(rest, rest)]):
+            kept = rest
+    return kept
 
 
 def mixture_quantile(weights: Array, means: Array, sds: Array | float, share: float) -> float:

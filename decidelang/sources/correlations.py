@@ -17,8 +17,7 @@ from decidelang.accuracy.dependence import (
     phi_range,
     product_of_sds,
 )
-from decidelang.accuracy.matrices import at_fault
-from decidelang.accuracy.normal_scores import is_possible
+from decidelang.accuracy.normal_scores import at_fault, is_possible
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, warning
 from decidelang.core.progress import chunks

@@ -3,7 +3,7 @@ from itertools import combinations, cycle
 
 import numpy as np
 
-from decidelang.accuracy.matrices import unrounded
+from decidelang.accuracy.normal_scores import unrounded
 from decidelang.core.errors import DecideError, located
 from decidelang.core.notes import assumption, warning
 from decidelang.core.words import counted, figure, listing, percent
