@@ -13,14 +13,13 @@ from decidelang.answers import world_pictures
 from decidelang.answers.rules_compared import RulesCompared, left_out
 from decidelang.answers.scoreboard import ACCURACY
 from decidelang.answers.standings import Standings, least
-from decidelang.core.errors import DecideError, NotApplicable
+from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method, assumption, warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import figure, listing, percent
 from decidelang.language.sweeps import MAX_CELLS
-from decidelang.plugin.extension import PluginFault
 from decidelang.session.driver import some_points
 from decidelang.session.invocation import Invocation
 from decidelang.session.models import Combination, NamedModel, alone, is_alone, rules_among, tests_of
@@ -29,7 +28,6 @@ from decidelang.sources.evidence import Batch
 from decidelang.sources.worlds import Simulated, WorldRule
 
 Summaries = Mapping[str, Sequence[Mapping[str, Summary]]]
-
 _AGAINST = ("diff_mean", "worse", "same", "better")
 WORLDS = Method(
     "Simulated worlds",
@@ -67,15 +65,10 @@ def compared_in_worlds(call: Invocation, compared: RulesCompared) -> Result:
 def _summarised(
     call: Invocation, contenders: list[WorldRule], tests: Sequence[str], unasked: Sequence[NamedModel]
 ) -> Result:
-    def excused(contender: WorldRule, error: DecideError) -> bool:
-        if may_drop := contender.combination in unasked and isinstance(error, NotApplicable | PluginFault):
-            call.note(left_out(error))
-        return may_drop
-
     combinations = [contender.combination for contender in contenders]
     axes = call.state.axes_in_use.union(*(made.axes for made in combinations))
     evidence = Simulated(call.state, tests_of(combinations), axes)
-    found = evidence.summaries(contenders, excused)
+    found = evidence.summaries(contenders, unasked, lambda error: call.note(left_out(error)))
     summaries, reference = {contender.name: points for contender, points in found.items()}, contenders[0].name
     table, columns = _table(evidence, summaries)
     notes = [_INDEPENDENT] if any(contender.if_independent for contender in found) else []
@@ -197,8 +190,7 @@ def _rule_columns(
 
 def _details(evidence: Simulated, answers: Callable[[slice, Batch], Figures]) -> Table:
     """A row a world, worked out again only when it is asked for."""
-    points = np.flatnonzero(evidence.possible)
-    rows, done = len(points) * len(evidence.worlds), 0
+    rows, done = len(evidence.points) * len(evidence.worlds), 0
     columns: dict[str, Array] = {}
     for which, batch in evidence.chunks("Listing the details"):
         part = evidence.worlds.description(batch.joint) | answers(which, batch)
@@ -209,4 +201,4 @@ def _details(evidence: Simulated, answers: Callable[[slice, Batch], Figures]) ->
         for name, values in part.items():
             columns[name][done : done + len(batch.joint)] = values
         done += len(batch.joint)
-    return evidence.grid.table(columns, np.repeat(points, len(evidence.worlds)))[0]
+    return evidence.grid.table(columns, np.repeat(evidence.points, len(evidence.worlds)))[0]

@@ -72,7 +72,7 @@ def roc_space(about: About, result: Result) -> Picture:
     single = np.isin(table["rule"], about.tests)
     spots = parts.alike(np.column_stack([table["sens"], table["spec"]]))
     spots.sort(key=lambda spot: (single[spot].all(), -table["youden"][spot[0]]))
-    labels = [together(table["rule"][spot]) * (n < _MOST_NAMED) for n, spot in enumerate(spots)]
+    labels = [together(table["rule"][spot]) if n < _MOST_NAMED else "" for n, spot in enumerate(spots)]
     if len(spots) > _MOST_NAMED:
         caption.append(f"Only {_MOST_NAMED} points are named: the rules first, then the best tests.")
     series = []

@@ -42,19 +42,27 @@ class Standings(NamedTuple):
 
     @property
     def changes(self) -> list[Change]:
-        along = (changes_along(self.grid, axis, self.winners, self.losses, self.names) for axis in self.grid.points)
-        return [change for changes in along for change in changes]
+        """One for each pair of neighbouring points with different winners."""
+        found = []
+        for axis, values in self.grid.points.items():
+            steps = np.column_stack(self.grid.neighbours(axis, ~np.isnan(self.losses.sum(1))))
+            for step in steps[(self.winners[steps[:, 0]] != self.winners[steps[:, 1]]).any(1)]:
+                held = {name: other[step[0]] for name, other in self.grid.points.items() if name != axis}
+                crossing = _crossing(values[step], self.losses[step], self.winners[step])
+                of_step = zip(_OF_THE_STEP, (*map(self._label, self.winners[step]), *values[step], crossing))
+                found.append({"axis": axis, **held, **dict(of_step)})
+        return found
 
     @property
     def winner_names(self) -> Vector:
         """Who wins at each point; missing where the losses are unknown."""
         firsts, kinds = distinct_rows((column, 2) for column in self.winners.T)
-        labels = Vector.of([label(self.winners[first], self.names) for first in firsts])
+        labels = Vector.of([self._label(self.winners[first]) for first in firsts])
         return Vector("text", np.where(np.isnan(self.losses).any(1), MISSING, labels.values[kinds]), labels.levels)
 
     def in_words(self, lead: str, exactly: list[Change] | None = None) -> tuple[str, Table]:
         """A sentence, and a table with a row for each change of winner. Only changes known `exactly` get a value."""
-        changes = through_ties(self.changes) if exactly is None else exactly
+        changes = _through_ties(self.changes) if exactly is None else exactly
         table = Table.from_rows(changes) if changes else Table(dict.fromkeys(("axis", *_OF_THE_STEP), np.zeros(0)))
         winners = self.winners[~np.isnan(self.losses).any(1)]
         if not len(winners):
@@ -62,7 +70,7 @@ class Standings(NamedTuple):
         if not winners.any():
             return f"{lead}{'there' if lead else 'There'} is {NO_WINNER} at any point.", table
         if not changes and (winners == winners[0]).all():
-            return f"{lead}{self._wins(label(winners[0], self.names))} at every point.", table
+            return f"{lead}{self._wins(self._label(winners[0]))} at every point.", table
         if len(self.grid.points) == 1 and 0 < len(changes) <= _MOST_CHANGES_TOLD:
             steps = [f"{self._wins(change['to'])} from {_where(change, exactly is not None)}" for change in changes]
             first = f"{self._wins(changes[0]['from'])} at the lowest {changes[0]['axis']}"
@@ -70,8 +78,11 @@ class Standings(NamedTuple):
             return f"{lead}{first}; {'; '.join(steps)}.", table
         firsts, kinds = distinct_rows((column, 2) for column in winners.T)
         ranked = sorted(zip(np.bincount(kinds), map(tuple, winners[firsts])), reverse=True)
-        tallies = listing((f"{self._wins(label(kind, self.names))} at {count:,}" for count, kind in ranked), most=5)
+        tallies = listing((f"{self._wins(self._label(kind))} at {count:,}" for count, kind in ranked), most=5)
         return f"{lead}{'of' if lead else 'Of'} {len(winners):,} points, {tallies}; `changes` has the borders.", table
+
+    def _label(self, winners: Array | tuple[bool, ...]) -> str:
+        return TIED.join(name for name, wins in zip(self.names, winners) if wins) or NO_WINNER
 
     def _wins(self, winner: str) -> str:
         if winner == NO_WINNER:
@@ -94,10 +105,6 @@ def _where(change: Change, exact: bool) -> str:
     return f"somewhere between {figure(change['after'], 4)} and {figure(change['before'], 4)}"
 
 
-def label(winners: Array | tuple[bool, ...], names: Sequence[str]) -> str:
-    return TIED.join(name for name, wins in zip(names, winners) if wins) or NO_WINNER
-
-
 def pinned(
     evidence: Evidence, combinations: Sequence[NamedModel], changes: list[Change], objective: Objective
 ) -> list[Change] | None:
@@ -114,7 +121,7 @@ def pinned(
         between = np.linspace(change["after"], change["before"], _STEPS_A_ZOOM + 1)
         near = type(evidence)(replace(state, axes={**state.axes, axis: between}), evidence.tests, frozenset([axis]))
         losses = np.column_stack([objective.read(near.figures(made))["objective"] for made in combinations])
-        return changes_along(near.grid, axis, least(losses), losses, [made.name for made in combinations])
+        return Standings(near.grid, [made.name for made in combinations], losses, least(losses)).changes
 
     for _ in range(_ZOOMS):
         if len(changes) > _MOST_PINNED:
@@ -123,7 +130,7 @@ def pinned(
             changes = [part for change in changes for part in closer(change)]
         except DecideError:
             return None
-    changes = through_ties(changes)
+    changes = _through_ties(changes)
     for change in changes:
         low, high = change["after"], change["before"]
         if np.isnan(change["crossing"]):
@@ -132,7 +139,7 @@ def pinned(
     return changes
 
 
-def through_ties(changes: list[Change]) -> list[Change]:
+def _through_ties(changes: list[Change]) -> list[Change]:
     """A tie at a single point, between the winners on either side of it, is one change and not two."""
     merged: list[Change] = []
     for change in changes:
@@ -149,25 +156,12 @@ def through_ties(changes: list[Change]) -> list[Change]:
     return merged
 
 
-def changes_along(grid: Grid, axis: str, winners: Array, losses: Array, names: Sequence[str]) -> list[Change]:
-    """One for each pair of neighbouring points with different winners."""
-    values, found = grid.points[axis], []
-    lefts, rights = grid.neighbours(axis, ~np.isnan(losses.sum(1)))
-    differ = (winners[lefts] != winners[rights]).any(1)
-    for left, right in zip(lefts[differ], rights[differ]):
-        held = {name: other[left] for name, other in grid.points.items() if name != axis}
-        sides, step = (label(winners[left], names), label(winners[right], names)), [left, right]
-        step_figures = (*sides, *values[step], crossing(values[step], losses[step], winners[step]))
-        found.append({"axis": axis, **held, **dict(zip(_OF_THE_STEP, step_figures))})
-    return found
-
-
 def least(losses: Array) -> Array:
     """(points, rules): those with the least loss."""
     return losses <= losses.min(1, keepdims=True) + TOLERANCE
 
 
-def crossing(values: Array, losses: Array, winners: Array) -> float:
+def _crossing(values: Array, losses: Array, winners: Array) -> float:
     """Where the winners' losses at two points meet, by a straight line; NaN if they do not cross between them."""
     leaving, arriving = winners[0] & ~winners[1], winners[1] & ~winners[0]
     gap_left, gap_right = losses[:, arriving.argmax()] - losses[:, leaving.argmax()]

@@ -27,45 +27,46 @@ _QUANTITIES = {
     "share_on_target": Quantity("On target in this share of draws", "share"),
     "share_on_target_next": Quantity("On target in this share of new settings", "share"),
 }
-Shares = Callable[[Declared, int, bool], Mapping[str, Array | float]]
-"""At a point, on average or in a new setting: each kind of share, for each row."""
 
 
 def with_best_rule(result: Result, evidence: Evidence, rows: Sequence[Row], distinct: list[int]) -> Result:
     """`distinct` are the places of the rows that do not repeat an earlier one."""
+    if not (isinstance(evidence, Declared) and evidence.uncertain):
+        return result
     objective = Objective.of(evidence)
 
-    def shares(source: Declared, point: int, elsewhere: bool) -> Figures:
-        drawn = (source.in_draws(row.model, point, elsewhere) for row in rows)
+    def shares(point: int, elsewhere: bool) -> Figures:
+        drawn = (evidence.in_draws(row.model, point, elsewhere) for row in rows)
         losses = np.array([objective.read(figures)["objective"] for figures in drawn])
         return {"share_best": (losses <= losses.min(0) + TOLERANCE).mean(1)}
 
-    columns = _columns(evidence, rows, shares)
-    if not columns or len(evidence.grid) > 1 or len(distinct) < 2:
-        return _added(result, columns, "")
+    result, columns = _with_shares(result, evidence, len(rows), shares)
+    if len(evidence.grid) > 1 or len(distinct) < 2:
+        return result
     losses = np.round([objective.read(row.figures)["objective"][0] for row in rows], 9)
     best = distinct[np.lexsort([-columns["share_best"][distinct], losses[distinct]])[0]]
     does = "does best" if objective.names_winners else "makes the fewest errors"
-    return _added(result, columns, f"Of these, {rows[best].name} {does} {_how_often(columns, best)}.")
+    said = f"Of these, {rows[best].name} {does} {_how_often(columns, best)}."
+    return replace(result, verdict=[*result.verdict, said])
 
 
 def with_best_design(result: Result, evidence: Evidence, row: Row) -> Result:
-    made = row.model
-    assert isinstance(made, Combination)
+    if not (isinstance(evidence, Declared) and evidence.uncertain and isinstance(made := row.model, Combination)):
+        return result
     targets = {name: made.keywords[name] for name in TARGETS if name in made.keywords}
 
-    def shares(source: Declared, point: int, elsewhere: bool) -> dict[str, float]:
-        at, tables = source.grid.point(point), source.drawn_tables(made.tests, point, elsewhere)
+    def shares(point: int, elsewhere: bool) -> dict[str, float]:
+        at, tables = evidence.grid.point(point), evidence.drawn_tables(made.tests, point, elsewhere)
         some = tables[: made.strategy(at).most_refits or _MOST_SEARCHES]
-        own, costs = source.in_draws(made, point, elsewhere), source.costs(made.tests, at).repeated(len(some))
+        own, costs = evidence.in_draws(made, point, elsewhere), evidence.costs(made.tests, at).repeated(len(some))
         rival = score(some, made.strategy(at).apply(some, costs)[0], costs)
         same = [np.isclose(own[name][: len(some)], rival[name], 1e-9, TOLERANCE) for name in ("loss", "cost")]
         met = [own[name] >= at.numbers(target) - TOLERANCE for name, target in targets.items()]
         return {"share_best": np.all(same, 0).mean()} | ({"share_on_target": np.all(met, 0).mean()} if met else {})
 
-    columns = _columns(evidence, [row], shares)
-    if not columns or len(evidence.grid) > 1:
-        return _added(result, columns, "")
+    result, columns = _with_shares(result, evidence, 1, shares)
+    if len(evidence.grid) > 1:
+        return result
     said = f"This design is the best one {_how_often(columns, 0)}."
     tried = min(made.strategy(evidence.grid).most_refits or _MOST_SEARCHES, evidence.settings.resamples)
     if tried < _FEWEST_FOR_A_SHARE:
@@ -75,20 +76,23 @@ def with_best_design(result: Result, evidence: Evidence, row: Row) -> Result:
     if met := [_rounded(values[0]) for name, values in columns.items() if name.startswith("share_on_target")]:
         which = "all draws" if tried < _FEWEST_FOR_A_SHARE else "them"
         said += f" It meets its targets in {' and '.join(met)} of {which}."
-    return _added(result, columns, said)
+    return replace(result, verdict=[*result.verdict, said])
 
 
-def _columns(evidence: Evidence, rows: Sequence[Row], shares: Shares) -> Figures:
-    """A value for each row at each point; no columns where the figures are exact or come from cases."""
-    if not isinstance(evidence, Declared):
-        return {}
+def _with_shares(
+    result: Result, evidence: Declared, rows: int, shares: Callable[[int, bool], Mapping[str, Array | float]]
+) -> tuple[Result, Figures]:
+    """And the columns that were added. `shares` gives them at one point, on average or in a new setting."""
     columns: Figures = {}
-    for point in evidence.chosen(rows[0].model):
-        for elsewhere in (False, True) if evidence.settings_differ else (False,):
-            for name, values in shares(evidence, point, elsewhere).items():
-                blank = np.full((len(evidence.grid), len(rows)), np.nan)
-                columns.setdefault(name + ("_next" if elsewhere else ""), blank)[point] = values
-    return {name: values.ravel() for name, values in columns.items()}
+    for point in evidence.points:
+        for ending in ("", "_next") if evidence.settings_differ else ("",):
+            for name, values in shares(point, bool(ending)).items():
+                column = columns.setdefault(name + ending, np.full(len(evidence.grid) * rows, np.nan))
+                column[point * rows : (point + 1) * rows] = values
+    table = result.table.with_columns(columns)
+    view = View(table.select([*result.axes, "rule", *columns]), "", "How sure the choice is", "paper")
+    views, methods, quantities = [*result.shown, view], [*result.methods, _METHOD], result.quantities
+    return replace(result, table=table, views=views, methods=methods, quantities={**quantities, **_QUANTITIES}), columns
 
 
 def _rounded(share: float) -> str:
@@ -100,13 +104,3 @@ def _how_often(columns: Figures, row: int) -> str:
     if "share_best_next" not in columns:
         return f"{said} from the uncertain figures"
     return f"{said} of the tests' averages, and in {_rounded(columns['share_best_next'][row])} of new settings"
-
-
-def _added(result: Result, columns: Figures, sentence: str) -> Result:
-    if not columns:
-        return result
-    table = result.table.with_columns(columns)
-    shares = View(table.select([*result.axes, "rule", *columns]), "", "How sure the choice is", "paper")
-    verdict, quantities = [*result.verdict, *filter(None, [sentence])], {**result.quantities, **_QUANTITIES}
-    result = replace(result, table=table, views=[*result.shown, shares], verdict=verdict, quantities=quantities)
-    return replace(result, methods=[*result.methods, _METHOD])

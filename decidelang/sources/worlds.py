@@ -11,12 +11,13 @@ from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import STATISTICS, UNANSWERED, Figures, score
 from decidelang.accuracy.summaries import Summary
 from decidelang.accuracy.worlds import LARGEST_CELL, RANGES, WorldLimits, Worlds
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import DecideError, NotApplicable
 from decidelang.core.notes import Note, assumption, method
 from decidelang.core.progress import tracked
 from decidelang.core.words import counted, figure, listing
 from decidelang.language.sweeps import MAX_CELLS
-from decidelang.session.models import Combination, is_alone
+from decidelang.plugin.extension import PluginFault
+from decidelang.session.models import Combination, NamedModel, is_alone
 from decidelang.session.state import State
 from decidelang.sources.evidence import Batch, Conditions, Objective
 
@@ -34,10 +35,6 @@ class WorldRule(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.combination.name} if independent" if self.if_independent else self.combination.name
-
-
-Summaries = dict[WorldRule, list[dict[str, Summary]]]
-Excuse = Callable[[WorldRule, DecideError], bool]
 
 
 class Simulated(Conditions):
@@ -96,8 +93,10 @@ class Simulated(Conditions):
         figures = score(batch.joint, batch.fit(combination)[0], batch.costs)
         return figures | {"total": figures["loss"] + figures["cost"]} if self.objective.counts_tests else figures
 
-    def summaries(self, contenders: Sequence[WorldRule], excused: Excuse) -> Summaries:
-        """Each contender's statistics at each point, set against the first's. One that fails may be `excused`."""
+    def summaries(
+        self, contenders: Sequence[WorldRule], unasked: Sequence[NamedModel], left_out: Callable[[DecideError], None]
+    ) -> dict[WorldRule, list[dict[str, Summary]]]:
+        """Each contender's statistics at each point, set against the first's. An `unasked` one may be left out."""
 
         def blank() -> dict[str, Summary]:
             return {name: Summary(name not in LOWER_IS_BETTER) for name in self._summarised}
@@ -108,9 +107,10 @@ class Simulated(Conditions):
             for contender in list(found):
                 try:
                     figures = self.in_each_world(contender, which, batch)
-                except DecideError as error:
-                    if not excused(contender, error):
+                except (NotApplicable, PluginFault) as error:
+                    if contender.combination not in unasked:
                         raise
+                    left_out(error)
                     del found[contender]
                     continue
                 reference = reference or figures
