@@ -38,8 +38,9 @@ class NewCases:
         if "on" not in call.options:
             name = call.names[0].span.text
             raise DecideError("`predict` needs the cases to predict for.", f'Write `predict {name} on "new.csv"`.')
-        data, self._call, self._node = call.state.data, call, call.options["on"]
+        data, self._state, self._node = call.state.data, call.state, call.options["on"]
         self.given = sheet_of(call, data.fitting.missing_codes if data else None, self._node)
+        self.groups = {self.given.table.find(node.span.text) for node in call.lists.get("by", ())}
         self.read: dict[str, Vector] = {}
         self.notes: list[Note] = []
         self._lineage = Lineage.of(data) if data else Lineage(Table())
@@ -65,7 +66,7 @@ class NewCases:
 
     def under_loaded(self, expression: RowExpression, lineage: Lineage | None = None) -> Sheet:
         """The loaded rows and then the new ones, with the columns that an expression reads."""
-        lineage, loaded = lineage or self._lineage, self._call.state.dataset().fitting
+        lineage, loaded = lineage or self._lineage, self._state.dataset().fitting
         columns = {name: self._stacked(name, lineage) for name in lineage.read_by(expression)}
         numbers = np.concatenate([loaded.row_numbers, self.given.row_numbers])
         table = Table(columns or {"": numbers})
@@ -89,10 +90,6 @@ class NewCases:
         given = self.given.table.take(rows).columns.items()
         kept = {free_name(name, answers): values for name, values in given if name not in self.groups}
         return Table({**kept, **answers})
-
-    @property
-    def groups(self) -> set[str | None]:
-        return {self.given.table.find(node.span.text) for node in self._call.lists.get("by", ())}
 
     def outside(self, state: State, rows: Array) -> list[Note]:
         """A warning of the numbers, in these rows, that lie beyond those that were learned from."""

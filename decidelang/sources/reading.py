@@ -11,15 +11,17 @@ from decidelang.accuracy.patterns import all_patterns
 from decidelang.core.errors import DecideError, Span, located
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector
 from decidelang.core.words import as_code, counted, figure
+from decidelang.data import clusters
 from decidelang.data.checked_after import strata_of
-from decidelang.data.clusters import ask_about_people, cluster_columns, clusters_of, kinds_of_row, unless_measured
 from decidelang.data.dataset import Dataset, DataTest, Outcome, RowExpression, Sheet
-from decidelang.data.lineage import columns_behind
-from decidelang.data.repeats import readers_of, refuse_repeated_rows
+from decidelang.data.lineage import Lineage, columns_behind
+from decidelang.data.repeats import reader_column, readers_of, refuse_repeated_rows
 from decidelang.engine.cases import Cases, Column, Sampling, merged
 from decidelang.language import coding
+from decidelang.language.grouping import is_id
 from decidelang.language.operators import comparable_text
 from decidelang.language.sweeps import Points
+from decidelang.session.models import Formula
 from decidelang.session.state import State, StatedTable
 from decidelang.sources.grading import banded, grades_of
 from decidelang.syntax.nodes import Name
@@ -82,10 +84,9 @@ def test_values(name: str, test: DataTest, sheet: Sheet, point: Points) -> Vecto
         vector.refuse_doubt()
     if vector.scale:
         return vector.ranked()
-    results = coding.try_yes_no(vector) if vector.kind != "number" else None
-    if results is not None:
+    if vector.kind != "number" and (results := coding.try_yes_no(vector)) is not None:
         return Vector("number", Vector("logical", results).floats())
-    return coding.without_no_results(vector) if vector.kind == "text" else vector
+    return coding.without_no_results(vector)
 
 
 def _refuse_ticks(name: str, expression: RowExpression, sheet: Sheet) -> None:
@@ -123,13 +124,12 @@ def check_some_outcome(cases: int, sheet: Sheet) -> None:
 def measured_values(name: str, test: DataTest, sheet: Sheet, point: Points) -> Vector:
     """Yes or no, numbers, or categories. A test whose cut-off is learned is taken as it was measured."""
     vector = test_values(name, test, sheet, point)
-    if vector.labels and np.isin(vector.values[~vector.missing], list(vector.labels)).all():
+    if _all_labelled(vector):
         vector = coding.without_no_results(coding.labelled(vector))
     with located(test.expression.node.span):
-        if vector.scale and vector.scale.name == "limited" and vector.scale.sides.all():
-            # Nothing but limits, such as <65 and >=65: these are bands.
-            return comparable_text(replace(sheet.values(test.expression, point), scale=None))
         if vector.scale and vector.scale.name == "limited":
+            if vector.scale.sides.all():  # Nothing but limits, such as <65 and >=65: these are bands.
+                return comparable_text(replace(sheet.values(test.expression, point), scale=None))
             raise DecideError(
                 f"`{name}` has values past a limit, which are not numbers that can be weighed.",
                 f"Count each at its limit, with `derive {as_code(name)} = at_limit({test.expression.text})`, cut it"
@@ -137,6 +137,10 @@ def measured_values(name: str, test: DataTest, sheet: Sheet, point: Points) -> V
             )
         _refuse_infinite(name, vector.values, sheet)
     return comparable_text(vector)
+
+
+def _all_labelled(vector: Vector) -> bool:
+    return bool(vector.labels and np.isin(vector.values[~vector.missing], list(vector.labels)).all())
 
 
 def _refuse_infinite(name: str, values: Array, sheet: Sheet) -> None:
@@ -186,13 +190,13 @@ def target_values(data: Dataset, sheet: Sheet) -> Vector:
 def sampling_of(state: State, sheet: Sheet, outcome: Vector) -> Sampling:
     """What is declared of the kept rows."""
     data, codes = state.dataset(), np.where(outcome.missing, MISSING, 0)
-    clusters, outlasted = clusters_of(data, sheet), None
+    people, outlasted = clusters.clusters_of(data, sheet), None
     if isinstance(data.outcome, Outcome) and data.outcome.follow_up:
-        refuse_repeated_rows(data, sheet, data.outcome.follow_up, clusters)
+        refuse_repeated_rows(data, sheet, data.outcome.follow_up, people)
         outlasted = data.outcome.outlasted(sheet)
     weight = sampling_weights(sheet, codes if outlasted is None else outlasted)
     stratum = strata_of(data, sheet, codes)
-    sampling = Sampling(sheet.counts(), weight, clusters, stratum, state.settings.seed)
+    sampling = Sampling(sheet.counts(), weight, people, stratum, state.settings.seed)
     return sampling._replace(reader=readers_of(data, sheet), imputed=bool(sheet.imputations), outlasted=outlasted)
 
 
@@ -232,6 +236,17 @@ class Rows(NamedTuple):
     everyone: Cases
     cell: Array
 
+    @property
+    def known(self) -> Array:
+        """Marks the cells that have an outcome."""
+        return self.everyone.outcome.codes != MISSING
+
+    def column(self, vector: Vector) -> Column:
+        """From a value for each row of the sheet, which is the same within a cell."""
+        row = np.zeros(len(self.everyone) + 1, dtype=int)
+        row[self.cell[::-1]] = np.arange(len(vector))[::-1]
+        return Column.of(vector.take(row[:-1]))
+
     def cells(self, rows: Array) -> Array:
         """Marks the cells of the rows marked."""
         if rows.all():
@@ -254,9 +269,9 @@ def read_rows(
     """
     data, memo = state.dataset(), sheet.memo
     measures = frozenset().union(*(columns_behind(data, each.test.expression) for each in readings))
-    sheet = unless_measured(data, sheet, measures)
-    ask_about_people(data, sheet, measures)
-    design = sheet.counting, sheet.cluster, data.fitting.cluster, data.across, data.judging[1:3]
+    sheet = clusters.unless_measured(data, sheet, measures)
+    clusters.ask_about_people(data, sheet, measures)
+    design = sheet.counting, sheet.cluster, data.fitting.cluster, data.across, data.judging.judge, data.judging.case
     of = sheet.table, np.packbits(sheet.chosen).tobytes(), data.target, design, state.settings.seed
     if memo.get("of") != of or len(memo) > _MOST_COLUMNS_KEPT:
         memo.clear()
@@ -276,7 +291,7 @@ def read_rows(
     keys = [each.key for each in columns.values()] + [(mask[sheet.chosen].view(np.int8), 2) for mask in masks]
     found = merged(keys, outcome, sampling) if len(target) > _MOST_ROWS_KEPT_APART and learned is not None else None
     if found is None or (learned and len(found.row) * _CASES_A_CELL_TO_MERGE > len(target)):
-        kinds = once("kinds", partial(kinds_of_row, data, sheet))
+        kinds = once("kinds", partial(clusters.kinds_of_row, data, sheet))
         found = once("cells", partial(merged, [kinds], outcome, sampling))
         if any(((codes != codes[found.row][found.cell]) & (found.cell >= 0)).any() for codes, _ in keys):
             found = merged([kinds, *keys], outcome, sampling)
@@ -287,6 +302,53 @@ def read_rows(
         return plan.once(each, partial(each.take, row), len(target))
 
     return Rows(sheet, Cases({key: of_cells(each) for key, each in columns.items()}, of_cells(outcome), plan), cell)
+
+
+def with_further(state: State, formula: Formula, cases: Cases, rows: Rows, cells: Array) -> Cases:
+    """The cases, which are these `cells` of the `rows`, with the other columns that could tell of a predictor's gaps.
+
+    They are those that were loaded, as they stood when the formula was made: a column derived later changes nothing.
+    Those behind the outcome, its time included, and those that declare the design are left out.
+    """
+    data, sheet = formula.data, rows.sheet
+    if sheet.told_apart_by:
+        return cases
+    table = data.fitting.table if sheet.fitted_on is None else sheet.table
+    design = sheet.weights, sheet.sampling, sheet.imputations, sheet.source_row, reader_column(data, sheet)
+    unusable = {*design, *clusters.cluster_columns(data, sheet), *columns_behind(data, data.target)}
+    for test in formula.predictors.values():
+        sources = [table.column(name) for name in columns_behind(data, test.expression) if table.find(name)]
+        gaps = sheet.all_rows(test.expression, state.first_point(test.expression)).missing
+        if (gaps & ~np.any([each.missing for each in sources], axis=0)).any():
+            # A derivation made these gaps, so its source holds something else there, such as 0 for "not measured".
+            unusable |= columns_behind(data, test.expression)
+
+    def column(vector: Vector) -> Column:
+        return rows.column(_as_measured(vector)).take(cells)
+
+    further = {
+        ("further", name): cases.plan.once(vector, partial(column, vector), len(cases))
+        for name in sorted(Lineage.of(data).as_loaded.columns)
+        if name not in unusable and table.find(name) and _tells_of_cases(name, vector := table.column(name))
+    }
+    return replace(cases, columns={**cases.columns, **further})
+
+
+def _tells_of_cases(name: str, column: Vector) -> bool:
+    if column.doubt or clusters.names_people(name):
+        return False
+    if column.kind != "number":
+        return True
+    return not np.isinf(column.values).any() and not (np.ptp(column.values) == len(column) - 1 and is_id(column))
+
+
+def _as_measured(column: Vector) -> Vector:
+    if (results := coding.try_yes_no(column)) is not None:
+        return Vector("logical", results)
+    if column.scale:
+        scores = column.ranked().values
+        return Vector("number", np.where(np.isfinite(scores), scores, np.nan))
+    return comparable_text(coding.labelled(column) if _all_labelled(column) else column)
 
 
 def a_row_a_case(state: State, sheet: Sheet, readings: Collection[Reading]) -> tuple[Sheet, Array] | None:
@@ -310,7 +372,7 @@ def a_row_a_case(state: State, sheet: Sheet, readings: Collection[Reading]) -> t
     stands_for = np.arange(len(sheet.table))
     stands_for[rows[order]] = rows[fullest]
     keep = np.bincount(rows[fullest], minlength=len(stands_for)) > 0
-    sheet = replace(sheet, keep=keep, cluster="" if cluster_columns(data, sheet) == (name,) else sheet.cluster)
+    sheet = replace(sheet, keep=keep, cluster="" if clusters.cluster_columns(data, sheet) == (name,) else sheet.cluster)
     return replace(sheet, told_apart_by=name), stands_for
 
 

@@ -16,7 +16,7 @@ from decidelang.accuracy.patterns import distinct_patterns, find_patterns
 from decidelang.accuracy.rule_learner import ResultsAsRead, RuleFit, RuleLearner, tabulated
 from decidelang.core.errors import DecideError, NotApplicable
 from decidelang.core.notes import Method
-from decidelang.core.vector import MISSING, Array, Vector
+from decidelang.core.vector import Array, Vector
 from decidelang.core.words import listing
 from decidelang.engine import learner as learning
 from decidelang.engine.cases import Cases, Column
@@ -25,7 +25,7 @@ from decidelang.language.sweeps import Grid
 from decidelang.plugin.rule import Rule
 from decidelang.session.models import Combination, Formula, NamedModel, formulas_among
 from decidelang.sources.by_design import MissingByDesign, check_cases
-from decidelang.sources.further_columns import with_further
+from decidelang.sources.reading import Reading, with_further
 from decidelang.sources.study_cases import Part, StudyCases, rate_in
 from decidelang.sources.uneven_censoring import refuse_uneven_censoring
 
@@ -51,6 +51,7 @@ class Study(StudyCases):
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
         self.scorings: set[str] = set()
+        self._folding = self.state.settings.folds, self.state.settings.repeats
         self._fits: dict[NamedModel, list[tuple[Part, RuleFit | FormulaFit]]] = {}
         check_cases(self)
         refuse_uneven_censoring(self)
@@ -83,8 +84,7 @@ class Study(StudyCases):
             procedure = model.procedure(self.at)
             learner = kind(model.name, code, procedure, costs, rate, recipe, model.spellings, imputations, is_given)
             if kind is ImputingLearner:
-                known = self.fitting.everyone.outcome.codes != MISSING
-                cases = with_further(self.state, model, cases, self.fitting, known)
+                cases = with_further(self.state, model, cases, self.fitting, self.fitting.known)
             elif model.imputations == 0:
                 own = own & ~gaps
         else:
@@ -135,7 +135,7 @@ class Study(StudyCases):
             return make()
         state, costs = self.state, self.costs(model.tests)
         how = (model.rule, model.name) if isinstance(model, Combination) else model
-        conditions = repr((model.settled(self.at), costs, self.stated_rate, self.cutter.targets, state.settings[3:5]))
+        conditions = repr((model.settled(self.at), costs, self.stated_rate, self.cutter.targets, self._folding))
         rows = model.subset, state.data and state.data.across, *cases.columns.values(), np.packbits(own).tobytes()
         return cases.plan.once((what, how, conditions, rows), make, len(cases) * (8 if what == "fit" else 50))
 
@@ -156,10 +156,9 @@ class Study(StudyCases):
             here = self._judged_in(part)[needed]
             apart = len(self.parts(model)) == 1 and not cases.plan.shares_units(here, own)
             if learner.learns(cases) and not self.validated and (not apart or self._cuts(model)):
-                folds, repeats = self.state.settings[3:5]
                 imputed = own & ~cases.complete(model.tests) if isinstance(learner, ImputingLearner) else None
                 centre = self._centre(cases, own, needed)
-                held_out = partial(learning.cross_validated, learner, cases, own, folds, repeats, centre, imputed)
+                held_out = partial(learning.cross_validated, learner, cases, own, *self._folding, centre, imputed)
                 found = self._kept(model, (through, *further), cases, own, held_out).among(here)
                 found = found.as_one_fold() if isinstance(model, Formula) and model.given else found
                 parts.append((members, found.judged_as(these)))
@@ -188,7 +187,7 @@ class Study(StudyCases):
         """For cross-validation and its replicates; none unless that leaves less to do, and all rounds fit in memory."""
         if not self.merged:
             return []
-        cases, (folds, repeats) = self.cases.only(self.tests), self.state.settings[3:5]
+        cases, (folds, repeats) = self.cases.only(self.tests), self._folding
         plan, own = cases.plan, np.ones(len(cases), dtype=bool)
         dealt = plan.folds(folds, repeats, own, plan.group), plan.replicates(own, plan.group, True)
         found = [Merging(cases, each, self.cutter) for each in dealt]
@@ -205,11 +204,21 @@ class Study(StudyCases):
         self.scorings.add(CROSS_VALIDATED)
         return first.held_out(fit.learner, replicates)
 
+    def marker(self, marker: Reading, rising: bool = True) -> Predictions:
+        """A column as its own score, and as the value that it expects."""
+        values = self.cases.columns[marker].numbers
+        made = Predicted(score=values if rising else -values, expected=values)
+        return Predictions.of(self.cases, made, VALIDATED if self.validated else OBSERVED)
+
     def table(self, tests: Sequence[str], cases: Cases, results: Array | None = None, graded: bool = True) -> Joint:
+        """The joint table of some cases, as a batch of one: of these `results`, or else of the tests' own."""
         if cases is self.cases and results is None and self.merged:
             cases = self.merged.cases
             cases = replace(cases, columns={self.tests[name]: each for name, each in cases.columns.items()})
-        return super().table(tests, cases, results, graded)
+        patterns, place = distinct_patterns(self.results(cases, tests, graded) if results is None else results)
+        plan, rate = cases.plan, self.rate.value if self.rate and cases is self.cases else self.stated_rate
+        table = tabulated(tests, patterns, place, plan.group, plan.counts[None], plan.mass[None], rate)
+        return replace(table, grades=cases.only(self.tests).grades(tests) if graded else {})
 
     def _with_gaps_filled(
         self, model: NamedModel, fit: RuleFit | FormulaFit, these: Cases, members: Array, scored: str
@@ -260,7 +269,7 @@ class Study(StudyCases):
         group = np.tile(self.cases.plan.group[read.folds.cell], read.folds.rounds)
         amounts = count[None] / read.folds.rounds, weight[None]
         table = tabulated(tests, patterns, read.call.ravel().clip(0), group, *amounts, self.rate and self.rate.value)
-        return replace(table, grades=self.cases.only({name: self.tests[name] for name in graded}).grades(graded)), read
+        return replace(table, grades=self.cases.only(self.tests).grades(graded)), read
 
     @cached_property
     def by_design(self) -> MissingByDesign:

@@ -11,19 +11,15 @@ import numpy as np
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.cuts import CutAim, Cutoff, results_by
 from decidelang.accuracy.cutter import Cutter
-from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.patterns import distinct_patterns
-from decidelang.accuracy.rule_learner import tabulated
 from decidelang.accuracy.selection import rate_among
 from decidelang.accuracy.strategy import Strategy
 from decidelang.core.errors import DecideError, NotApplicable
 from decidelang.core.table import Table
-from decidelang.core.vector import MISSING, POSITIVE, Array, Vector
+from decidelang.core.vector import POSITIVE, Array, Vector
 from decidelang.data.dataset import DataTest, Sheet
 from decidelang.data.lineage import Lineage, columns_behind
 from decidelang.data.subset import Subset, conditions_in
 from decidelang.engine.cases import Cases, Column
-from decidelang.engine.learner import OBSERVED, VALIDATED, Predicted, Predictions
 from decidelang.engine.means import BaseRate
 from decidelang.language.functions.vectors import as_factor
 from decidelang.language.grouping import ranks
@@ -33,18 +29,15 @@ from decidelang.session.models import Combination, Formula, NamedModel, formulas
 from decidelang.session.state import State
 from decidelang.sources import reading
 from decidelang.sources.declared_tables import counted_table
-from decidelang.sources.further_columns import of_cells
 from decidelang.sources.reading import Reading, Rows, read_rows, sampling_of, target_values
 from decidelang.syntax.nodes import Call, Group, Node, Unary
 
 
 class Part(NamedTuple):
-    """One model under a name: the rows of the loaded file that it learns from, and the rows of the scored one that it
-    answers for. `group` is its place among the groups of `by`."""
+    """One model under a name: the loaded rows that it learns from, and the scored rows that it answers for."""
 
     own: Array
     members: Array
-    group: int = 0
 
 
 class StudyCases:
@@ -92,7 +85,7 @@ class StudyCases:
     def _read(self, every_case: bool) -> None:
         data = self.state.dataset()
         subsets = {each: None for model in self.models if (each := self.subset_of(model)) is not None}
-        self._chosen = data.sheets[-1].chosen & self._made_for(data.sheets[-1])
+        self._chosen = self._judged_rows(data.sheets[-1])
         parts = []
         for subset in subsets:
             self._parts[subset] = own = [part for part in self._parts_of(subset) if (part.members & self._chosen).any()]
@@ -101,11 +94,10 @@ class StudyCases:
                 problem = f"A model here was made {subset}, and none of these rows is in one of its groups."
                 raise NotApplicable(problem, "Make it again without `by`.")
             self.ungrouped += int((self._chosen & ~grouped).sum())
-            self._chosen &= grouped
+            self._chosen = self._chosen & grouped
             parts += own
         cuts = any(each.test.learns_cut for each in self.readings if each in self.tests.values())
         judged = data.fitting.chosen if data.validation else self._chosen
-        rows = np.any([judged | cuts, *(part.own for part in parts)], axis=0)
         masks = [judged, *(part.own for part in parts)]
         members = [self._chosen, *(part.members for part in parts)]
         imputes = any(
@@ -116,6 +108,7 @@ class StudyCases:
             for name in Lineage(sheet.table).read_by(test.expression)
         )
         learned = None if every_case or imputes or data.across else cuts or bool(subsets)
+        rows = np.any(masks, axis=0) | cuts
         masks += [] if data.validation else members
         self.fitting = self.scored = self._rows(data.fitting, rows, masks, learned)
         if data.validation:
@@ -127,7 +120,7 @@ class StudyCases:
         one_each = any(each.predictor for each in self.readings) and reading.a_row_a_case(state, sheet, self.readings)
         sheet, masks = (one_each[0], []) if one_each else (sheet, [mask for mask in masks if not mask[rows].all()])
         found = read_rows(state, sheet, self.readings, masks, self.at.points, learned)
-        if not found.everyone.complete().all() or MISSING in found.everyone.outcome.codes:
+        if not found.everyone.complete().all() or not found.known.all():
             tests = (name for name, test in state.tests.items() if isinstance(test, DataTest))
             known = (Reading.of_test(state, name) for name in tests)
             readable = (each for each in known if each.test.expression.axes <= {*self.at.points})
@@ -144,18 +137,17 @@ class StudyCases:
         learns = not isinstance(model, Combination) or self._strategy(model).learns
         return model.subset if learns else None
 
-    def _made_for(self, sheet: Sheet) -> Array:
+    def _judged_rows(self, sheet: Sheet) -> Array:
         """Models are judged where they were all made, unless that is nowhere or the question chooses by the same."""
-        data, rows, self.made_for = self.state.dataset(), np.ones(len(sheet.table), dtype=bool), []
+        data, rows = self.state.dataset(), sheet.chosen
         asked = frozenset().union(*(columns_behind(data, each) for each in self.state.subset.expressions))
         for subset in (model.subset for model in self.models):
             if subset.where is not None and columns_behind(data, subset.where).isdisjoint(asked):
-                rows &= subset.met(sheet) == POSITIVE
+                rows = rows & (subset.met(sheet) == POSITIVE)
                 self.made_for.append(subset.where.text)
-        if (rows & sheet.chosen).any():
-            return rows
-        self.made_for = []
-        return np.ones(len(sheet.table), dtype=bool)
+        if not rows.any():
+            rows, self.made_for = sheet.chosen, []
+        return rows
 
     def _parts_of(self, subset: Subset) -> list[Part]:
         sheets = self.state.dataset().sheets
@@ -163,7 +155,7 @@ class StudyCases:
             return [Part(sheets[0].chosen, sheets[-1].chosen)]
         groups, met = subset.groups(sheets)[0], subset.met(sheets[0]) == POSITIVE
         numbers = np.flatnonzero(np.bincount(groups[0][met] + 1)[1:]).tolist()
-        return [Part(met & (groups[0] == number), groups[-1] == number, number) for number in numbers]
+        return [Part(met & (groups[0] == number), groups[-1] == number) for number in numbers]
 
     @property
     def validated(self) -> bool:
@@ -194,25 +186,24 @@ class StudyCases:
     @cached_property
     def judged(self) -> Array:
         """Marks the cells of the scored sheet that are the `cases`."""
-        return (self.scored.everyone.outcome.codes != MISSING) & self.chosen_cells
+        return self.scored.known & self.chosen_cells
 
     @cached_property
     def _all_centres(self) -> Column | None:
         """Under `validate across`, of every cell of the loaded file, with an outcome or not."""
         if self.counts is not None or (across := self.state.dataset().across) is None:
             return None
-        return of_cells(self.fitting, as_factor(self.fitting.sheet.all_rows(across)))
+        return self.fitting.column(as_factor(self.fitting.sheet.all_rows(across)))
 
     @cached_property
     def centres(self) -> Column | None:
         """Of the `loaded` cases."""
-        return self._all_centres and self._all_centres.take(self.fitting.everyone.outcome.codes != MISSING)
+        return self._all_centres and self._all_centres.take(self.fitting.known)
 
     def in_centre(self, code: int) -> Cases:
         """Those of the `cases`, weighed by the centre's own censoring and readers."""
         assert self._all_centres
-        own = self._all_centres.codes[self.chosen_cells] == code
-        return self.everyone.subgroup(own).with_outcome
+        return self.everyone.subgroup(self._all_centres.codes[self.chosen_cells] == code).with_outcome
 
     def among_everyone(self, rows: Array) -> Array:
         """Marks the cells of `everyone` that hold these rows of the scored sheet."""
@@ -221,11 +212,10 @@ class StudyCases:
     @cached_property
     def judged_among_loaded(self) -> Array:
         """Marks the `loaded` cases that are the `cases`; none if those are a second file's."""
-        known = self.fitting.everyone.outcome.codes != MISSING
-        return np.zeros(len(self.loaded), dtype=bool) if self.validated else self.judged[known]
+        return np.zeros(len(self.loaded), dtype=bool) if self.validated else self.judged[self.fitting.known]
 
     def _of_loaded(self, rows: Array) -> Array:
-        return self.fitting.cells(rows)[self.fitting.everyone.outcome.codes != MISSING]
+        return self.fitting.cells(rows)[self.fitting.known]
 
     def readings_of(self, model: NamedModel) -> Mapping[str, Any]:
         if isinstance(model, Formula):
@@ -273,20 +263,6 @@ class StudyCases:
         """(cells, tests): at the tests' own cut-offs or, if `graded`, by any grades."""
         cases = cases.only({name: self.tests[name] for name in tests})
         return results_by({**self.cutoffs, **(cases.grades(tests) if graded else {})}, cases, tests)
-
-    def marker(self, marker: Reading, rising: bool = True) -> Predictions:
-        """A column as its own score, and as the value that it expects."""
-        values = self.cases.columns[marker].numbers
-        made = Predicted(score=values if rising else -values, expected=values)
-        return Predictions.of(self.cases, made, VALIDATED if self.validated else OBSERVED)
-
-    def table(self, tests: Sequence[str], cases: Cases, results: Array | None = None, graded: bool = True) -> Joint:
-        """The joint table of some cases, as a batch of one: of these `results`, or else of the tests' own."""
-        patterns, place = distinct_patterns(self.results(cases, tests, graded) if results is None else results)
-        plan, rate = cases.plan, self.rate.value if self.rate and cases is self.cases else self.stated_rate
-        grades = cases.only({name: self.tests[name] for name in tests}).grades(tests) if graded else {}
-        table = tabulated(tests, patterns, place, plan.group, plan.counts[None], plan.mass[None], rate)
-        return replace(table, grades=grades)
 
 
 def rate_in(
