@@ -17,14 +17,16 @@ from decidelang.data.dataset import Outcome
 from decidelang.data.shapes import refuse_scattered
 from decidelang.engine.cases import Cases, Column
 from decidelang.session.models import Formula, NamedModel
-from decidelang.sources.reading import Reading, Rows, check_some_outcome, read_rows, sampling_of, target_values
+from decidelang.sources.reading import Rows, check_some_outcome, read_rows, sampling_of, target_values
 from decidelang.sources.reasons import likely_reasons
 from decidelang.sources.study_cases import StudyCases
 from decidelang.stats.arithmetic import shares
 from decidelang.stats.rows import sum_by
 
 _MOSTLY, _NEARLY_ALL = 0.5, 0.95
-_MOST_VALUES_SPLIT = 12
+_MOST_CATEGORIES = 12
+# A standardised difference that is taken as balance (Austin 2009), and how many standard errors make one clear.
+_BALANCED, _CLEARLY = 0.1, 3
 _USE_THE_SEQUENCE = (
     "Score the sequence that was really used, with `all`, `any` or a rule of your own, and compare against that."
 )
@@ -33,8 +35,8 @@ _USE_THE_SEQUENCE = (
 def check_cases(study: StudyCases) -> None:
     if study.counts is not None:
         return
-    data, everyone = study.state.dataset(), study.fitting.everyone
-    if MISSING in everyone.outcome.codes:
+    data = study.state.dataset()
+    if not study.fitting.known.all():
         for each in study.readings:
             tested = ~data.fitting.all_rows(each.test.expression, study.at.points).missing
             refuse_scattered(data, each.name, tested, ~target_values(data, data.fitting.all_kept()).missing)
@@ -52,9 +54,44 @@ def check_cases(study: StudyCases) -> None:
         if each.predictor and not column.numeric:
             counts = np.bincount(column.codes + 1, study.loaded.plan.counts)[1:]
             if counts.max() == 1 and counts.sum() > 2:
-                raise DecideError(
-                    f"{name} is different text in every row.", "An identifier predicts nothing; leave it out."
-                )
+                remedy = "An identifier predicts nothing; leave it out."
+                raise DecideError(f"{name} is different text in every row.", remedy)
+    _refuse_uneven_censoring(study)
+
+
+def _refuse_uneven_censoring(study: StudyCases) -> None:
+    """Those whose outcome is known must, once weighted, resemble everyone who was followed."""
+    files = [study.everyone, *([study.fitting.everyone] if study.validated and study.models else [])]
+    for reading in study.readings if any(each.plan.censoring for each in files) else ():
+        if any(_imbalance(each, x) > _BALANCED for each in files for x in _as_numbers(each.columns[reading])):
+            raise DecideError(
+                f"Whether follow-up ended early goes with `{reading.name}`, so the rest cannot stand for the censored,"
+                " and the figures would be biased.",
+                f"Give an earlier time after `at`, or ask within groups that are alike in `{reading.name}`, with `by`.",
+            )
+
+
+def _as_numbers(column: Column) -> list[Array]:
+    """Its ranks, or a column for each category; NaN for a gap."""
+    codes = np.where(column.codes == MISSING, np.nan, column.codes)
+    if column.numeric:
+        return [codes]
+    return [np.sign(np.abs(codes - level)) for level in range(min(len(column.levels), _MOST_CATEGORIES))]
+
+
+def _imbalance(everyone: Cases, values: Array) -> float:
+    """The standardised difference between the weighted mean of the known and the mean of all; 0 unless it is clear."""
+    plan, censoring = everyone.plan, everyone.plan.censoring
+    if not censoring:
+        return 0.0
+    there = (censoring.outlasted >= 0) & ~np.isnan(values)
+    followed, known = plan.mass / censoring.weight * there, plan.mass * (there & ~censoring.censored)
+    if not known.any() or not np.ptp(values[there]):
+        return 0.0
+    centred = np.nan_to_num(values - np.average(values[there], weights=followed[there]))
+    scores = centred * (known / known.sum() - followed / followed.sum()) / plan.mass
+    gap, error = abs(float(scores @ plan.mass)), max(error for error, _ in plan.standard_errors(scores))
+    return gap / float(np.sqrt(np.average(centred**2, weights=followed))) if gap > _CLEARLY * error else 0.0
 
 
 class MissingByDesign:
@@ -63,7 +100,9 @@ class MissingByDesign:
     def __init__(self, study: StudyCases) -> None:
         self._study, self._found = study, dict[tuple[str, bool], list[Selection]]()
         readings = [each for each in study.fitting.everyone.columns if each in study.scored.everyone.columns]
-        self._keys = {getattr(each, "name", each): each for each in sorted(readings, key=_predictors_first)}
+        # Where a test and a predictor share a name, the test stands for both.
+        readings.sort(key=lambda each: not getattr(each, "predictor", False))
+        self._keys = {getattr(each, "name", each): each for each in readings}
         self._tests = list(self._keys)
 
     def results_in(self, cases: Cases, name: str) -> Array:
@@ -102,12 +141,12 @@ class MissingByDesign:
         return self._bias(self._study.scored, self._study.everyone)
 
     @cached_property
-    def bias_in_fitting(self) -> Selection | None:
+    def _bias_in_fitting(self) -> Selection | None:
         fitting = self._study.fitting
         return self.bias if fitting.everyone is self._study.everyone else self._bias(fitting, fitting.everyone)
 
     def refuse_bias(self, consequence: str) -> None:
-        if self.bias or self.bias_in_fitting:
+        if self.bias or self._bias_in_fitting:
             raise checked_selectively(consequence)
 
     def _run_more_after(self, test: str, judged: bool = True) -> list[Selection]:
@@ -149,7 +188,7 @@ class MissingByDesign:
                     "how it does in everyone else is unknown.",
                     "Ask about those people alone, with `where`." if isinstance(model, Formula) else _USE_THE_SEQUENCE,
                 )
-        if isinstance(model, Formula) and not self._restricted and (found := self.bias_in_fitting):
+        if isinstance(model, Formula) and not self._restricted and (found := self._bias_in_fitting):
             aim, remedy = self._study.state.dataset().target.text, SAY_WHAT_PROMPTED_IT
             if not self._study.cases.outcome.yes_no:
                 line = f"criterion {aim} checked_after {' '.join(map(as_code, found.tests))}"
@@ -224,15 +263,14 @@ class MissingByDesign:
         suspects = (each for each in self._checked_more_after(everyone) if each.suspect and not everyone.plan.checking)
         if (found := self.bias or next(suspects, None)) is None:
             return []
-        effect = (
-            "so the figures that this biases are NA" if self.bias else "which biases the figures unless it is chance"
-        )
+        key, effect = "selective_checking", "so the figures that this biases are NA"
+        if not self.bias:
+            key, effect = "uneven_checking", "which biases the figures unless it is chance"
         data = self._study.state.dataset()
         stated = [*(each.operand for each in data.checked_after), *map(self._as_reason, found.tests)]
         after = dict.fromkeys(likely_reasons(data, data.sheets[-1].all_kept()) or stated)
         line = f"outcome {data.target.text} checked_after {' '.join(after)}"
         remedy = f"If the choice rested on that, write `{line}`; for known weights, `load` with `sampling`."
-        key = "selective_checking" if self.bias else "uneven_checking"
         return [warning(key, f"The outcome was checked in {_rates(found)}, {effect}. {remedy}")]
 
     def _as_reason(self, name: str) -> str:
@@ -242,9 +280,9 @@ class MissingByDesign:
             return as_code(name)
         return f"({self._cutoff(name).written(reading.test.expression.operand)})"
 
-    def notes(self, tests: Sequence[str]) -> list[Note]:
+    def notes(self) -> list[Note]:
         notes = []
-        for test in tests:
+        for test in (each.name for each in self._study.readings if not each.predictor):
             if labels := self.run_only_after(test):
                 text = f"{test} was run only after {' '.join(labels)}, so its own figures describe those people alone."
                 notes.append(warning("run_only_after", text))
@@ -254,18 +292,13 @@ class MissingByDesign:
         return notes + self.checking_notes()
 
 
-def _predictors_first(reading: Reading | str) -> bool:
-    """Where a test and a predictor share a name, the test stands for both."""
-    return not getattr(reading, "predictor", False)
-
-
 def _rates(found: Selection) -> str:
     return f"{percent(found.after, 0)} of cases after {found.label} but in {percent(found.otherwise, 0)} of the others"
 
 
 def _splits(column: Column, counts: Array) -> Iterator[Condition]:
     known, codes = column.codes != MISSING, column.codes
-    if len(distinct := np.unique(codes[known])) <= _MOST_VALUES_SPLIT:
+    if len(distinct := np.unique(codes[known])) <= _MOST_CATEGORIES:
         sides = [codes == code for code in distinct]
     else:
         under = shares(np.bincount(codes[known], counts[known])).cumsum()

@@ -21,7 +21,6 @@ from decidelang.session.state import State
 from decidelang.sources.evidence import outcome_name
 from decidelang.sources.reading import Reading
 from decidelang.sources.study import Study
-from decidelang.sources.uneven_censoring import uneven_censoring_notes
 from decidelang.syntax import nodes
 
 _CLEARLY_UNEVEN = 2.58
@@ -35,8 +34,7 @@ def study_notes(study: Study) -> list[Note]:
         text = f"From the counts of {counted(cases.size, 'case')}, {cases.sizes[0]:,} with {outcome_name(state)}."
         notes.append(assumption("rows", text))
     else:
-        notes += study.by_design.notes([each.name for each in study.readings if not each.predictor])
-        notes += [*_rows_notes(study), *uneven_censoring_notes(study)]
+        notes += [*study.by_design.notes(), *_rows_notes(study)]
     for model in study.models:
         if (subset := model.subset) and subset is not state.subset:
             kind = warning if subset.where else assumption
@@ -57,10 +55,10 @@ def study_notes(study: Study) -> list[Note]:
 
 def _rows_notes(study: Study) -> list[Note]:
     data, notes = study.state.dataset(), []
-    files = {"rows": ("Scored on" if study.validated else "Used", study.scored, study.everyone)}
+    files = [("rows", "Scored on" if study.validated else "Used", study.scored.sheet, study.everyone)]
     if study.validated:
-        files = {"fitting_rows": ("To learn from:", study.fitting, study.fitting.everyone), **files}
-    for key, (lead, (sheet, *_), everyone) in files.items():
+        files.insert(0, ("fitting_rows", "To learn from:", study.fitting.sheet, study.fitting.everyone))
+    for key, lead, sheet, everyone in files:
         unit = "row" if sheet.weights is None and not sheet.imputations else "case"
         text = f" that have a value of {data.target.text}"
         if everyone.outcome.yes_no:
@@ -153,7 +151,7 @@ def test_notes(studies: Sequence[Study], tests: Sequence[str], yes_no: Collectio
     study, notes = studies[0], []
     own = {name: Reading.of_test(study.state, name).test for name in tests}
     sheet, cut = study.state.dataset().fitting, [name for name in tests if own[name].learns_cut and name in yes_no]
-    if fixed := [_positive_when(name, test, sheet) for name, test in own.items() if not test.learns_cut]:
+    if fixed := [_test_positive_when(name, own[name].expression, sheet) for name in own if not own[name].learns_cut]:
         notes.append(assumption("positive", f"Positive: {'; '.join(fixed)}."))
     notes += [_target_note(name, own[name], studies) for name in cut if own[name].target]
     if plain := [name for name in cut if not own[name].target]:
@@ -168,7 +166,7 @@ def test_notes(studies: Sequence[Study], tests: Sequence[str], yes_no: Collectio
     lacking = study.results(study.cases, tests) == MISSING
     if counts := [f"{name} in {count:,}" for name, count in zip(tests, study.cases.plan.counts @ lacking) if count]:
         notes.append(assumption("gaps", f"No result for {listing(counts)}; a gap is never read as negative."))
-        notes += _uneven_gaps(study, tests, lacking, study.cases)
+        notes += _uneven_gaps(study, tests, lacking)
     return notes
 
 
@@ -202,10 +200,10 @@ def cuts_written(state: State, tests: Iterable[str], cutoffs: Sequence[Mapping[s
     return "; ".join(min(own) if len(own) == 1 else f"{name} varies along the sweep" for name, own in cuts.items())
 
 
-def _uneven_gaps(study: Study, names: Sequence[str], lacking: Array, cases: Cases) -> list[Note]:
+def _uneven_gaps(study: Study, names: Sequence[str], lacking: Array) -> list[Note]:
     """If one group lacks results more often, having a result is itself evidence, which predictive values count on."""
-    splits = ((name, cases.present, ~cases.present) for name in names)
-    contrasts = (contrast(split, gaps, cases.plan) for split, gaps in zip(splits, lacking.T) if gaps.any())
+    present, plan = study.cases.present, study.cases.plan
+    contrasts = (contrast((name, present, ~present), gaps, plan) for name, gaps in zip(names, lacking.T) if gaps.any())
     clear = [one for one in contrasts if one and abs(one.z) > _CLEARLY_UNEVEN and abs(one.after - one.otherwise) > 0.05]
     return [
         warning(
@@ -218,17 +216,13 @@ def _uneven_gaps(study: Study, names: Sequence[str], lacking: Array, cases: Case
     ]
 
 
-def _positive_when(name: str, test: DataTest, sheet: Sheet) -> str:
-    condition = positive_when(test.expression, sheet) + _values_used(test.expression, sheet)
-    return condition if condition.lstrip("`").startswith((f"{name} ", f"{name}`")) else f"{name} when {condition}"
-
-
-def _values_used(expression: RowExpression, sheet: Sheet) -> str:
-    """A variable may have changed since the test was declared."""
+def _test_positive_when(name: str, expression: RowExpression, sheet: Sheet) -> str:
+    """With the values of any variables, which may have changed since the test was declared."""
     scope, names = sheet.scope(expression.variables), nodes.names_in(expression.node)
     used = {x.name: expression.variables.get(x.name) for x in names if not scope.column_named(x)}
     values = [f"{n} = {cell_text(v.cells()[0])}" for n, v in used.items() if isinstance(v, Vector) and len(v) == 1]
-    return f" ({listing(values)})" if values else ""
+    condition = positive_when(expression, sheet) + (f" ({listing(values)})" if values else "")
+    return condition if condition.lstrip("`").startswith((f"{name} ", f"{name}`")) else f"{name} when {condition}"
 
 
 def positive_when(expression: RowExpression, sheet: Sheet) -> str:

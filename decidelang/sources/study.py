@@ -27,7 +27,6 @@ from decidelang.session.models import Combination, Formula, NamedModel, formulas
 from decidelang.sources.by_design import MissingByDesign, check_cases
 from decidelang.sources.reading import Reading, with_further
 from decidelang.sources.study_cases import Part, StudyCases, rate_in
-from decidelang.sources.uneven_censoring import refuse_uneven_censoring
 
 MAX_TESTS = 60
 _MANY_CELLS, _MOST_MERGED = 20_000, 10_000_000
@@ -54,7 +53,6 @@ class Study(StudyCases):
         self._folding = self.state.settings.folds, self.state.settings.repeats
         self._fits: dict[NamedModel, list[tuple[Part, RuleFit | FormulaFit]]] = {}
         check_cases(self)
-        refuse_uneven_censoring(self)
 
     def moved_to(self, at: Grid) -> "Study":
         """At another point of a sweep that changes no column and no model, and so needs no rows read again."""

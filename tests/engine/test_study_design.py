@@ -203,7 +203,17 @@ def test_a_predictor_that_goes_with_censoring_is_refused(saved):
     start = f"load {saved(**people)}; outcome event time years at"
     assert "goes with `entered`" in error_of(f"{start} 5; roc entered").message
     assert run(f"{start} 2; roc entered").table["auc"][0] == approx(0.5, abs=0.04)
-    assert not any(key.startswith("uneven") for key in noted(run(f"{start} 5; roc risk5")))
+    assert run(f"{start} 5; roc risk5").table["auc"][0] > 0.5
+
+
+def test_a_modest_but_clear_link_with_censoring_is_refused(saved):
+    people = frame("censored_outcome")
+    known = (people.event == 1) | (people.years > 5)
+    people["moved"] = (np.random.default_rng(1).random(len(people)) < np.where(known, 0.4, 0.55)).astype(int)
+    # Among the known it is unrelated to their weights, so the unweighted standardised difference is near the weighted.
+    assert 0.13 < (people.moved.mean() - people.moved[known].mean()) / people.moved.std() < 0.22
+    start = f"load {saved(**people)}; outcome event time years at 5"
+    assert "goes with `moved`" in error_of(f"{start}; test moved; evaluate").message
 
 
 def test_spells_and_visits_are_not_people_followed(saved):
