@@ -3,13 +3,12 @@
 from typing import NamedTuple
 
 from decidelang.answers.combining import beside, combination_of, name_called
-from decidelang.core.errors import DecideError, NotApplicable, Span, located, unknown
+from decidelang.core.errors import DecideError, Span, unknown
 from decidelang.core.notes import Note, method, warning
 from decidelang.core.words import listing
 from decidelang.plugin.extension import PluginFault
 from decidelang.session.invocation import Invocation
 from decidelang.session.models import Combination, NamedModel, alone, formulas_among, is_alone, rules_among, tests_of
-from decidelang.sources.evidence import Evidence
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 
@@ -21,20 +20,6 @@ class RulesCompared(NamedTuple):
     tests: tuple[str, ...]
     unasked: list[NamedModel]
     spans: dict[NamedModel, Span]
-
-    def applicable(self, call: Invocation, evidence: Evidence) -> list[NamedModel]:
-        """Those that can be scored, going by the first point of a sweep on cases."""
-        found = []
-        for contender in self.contenders:
-            try:
-                with located(self.spans.get(contender)):
-                    evidence.line(contender, int(evidence.possible.argmax()), compared=True)
-                found.append(contender)
-            except (NotApplicable, PluginFault) as error:
-                if contender not in self.unasked:
-                    raise
-                call.note(left_out(error))
-        return found
 
 
 def left_out(error: DecideError) -> Note:
