@@ -120,9 +120,8 @@ def _refitted(
     found = replace(found, refits=again.by_round(by_round))
     if not (is_slope and predictions.whole_fits):
         return found
-    slopes = np.concatenate(
-        [predictions.whole_fits(some).by_round(by_round) for some in chunks(again.folds.rounds, 2 * len(again.cases))]
-    )
+    batches = chunks(again.folds.rounds, 2 * len(again.cases))
+    slopes = np.concatenate([predictions.whole_fits(rounds).by_round(by_round) for rounds in batches])
     if len(known := slopes[np.isfinite(slopes)]) < 2:
         return found
     predicted = Student(float(known.mean()), float(known.std(ddof=1)) * math.sqrt(1 + 1 / len(known)), len(known) - 1)
@@ -259,7 +258,10 @@ def _in_bins(predictions: Predictions) -> tuple[Array, Array, Array]:
 
 
 def _log_odds(predictions: Predictions) -> Array:
-    return predictions.by_round(lambda some: logit(some.expected.clip(_SUREST, 1 - _SUREST)))
+    found = predictions.expected.clip(_SUREST, 1 - _SUREST)
+    for rounds in predictions.batches:
+        found[rounds] = np.log(found[rounds] / (1 - found[rounds]))
+    return found
 
 
 def _binned(values: Array, present: Array, mass: Array, bins: int) -> tuple[Array, Array, Array]:

@@ -128,12 +128,11 @@ def spline(train: Profiles, *cues: Any, knots: int = 4) -> Form:
         return [(1.0, knot), (-past, at[-2]), (past - 1, at[-1])]
 
     def features(cases: Profiles) -> Array:
-        curves = (
-            sum(weight * np.maximum(cases.cues[:, column] - start, 0) ** 3 for weight, start in parts(knot, at))
-            / np.ptp(at) ** 2
-            for column, knot, at, _ in bends
-        )
-        return np.column_stack([cases.cues, *curves])
+        def curve(cue: Array, knot: float, at: Array) -> Array:
+            beyond = ((weight, np.maximum(cue - start, 0)) for weight, start in parts(knot, at))
+            return sum(weight * x * x * x for weight, x in beyond) / np.ptp(at) ** 2
+
+        return np.column_stack([cases.cues, *(curve(cases.cues[:, column], knot, at) for column, knot, at, _ in bends)])
 
     def code(written: Sequence[str]) -> list[str]:
         def curve(cue: str, knot: float, at: Array) -> str:

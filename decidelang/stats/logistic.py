@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.core.vector import Array
-from decidelang.stats.least_squares import Basis
+from decidelang.stats.least_squares import Basis, quotient
 from decidelang.stats.terms import Terms, covariances
 
 _MOST_STEPS = 200
@@ -68,7 +68,8 @@ def logistic(
     (terms, back), batch = Terms.standardised(columns), np.broadcast_shapes(yes.shape, np.shape(weight))[:-1]
     problem, runs_off = _Problem.of(terms, yes, no, weight, offset), False
     if near is not None:
-        near = (np.linalg.pinv(back) @ near[..., None])[..., 0]
+        near = quotient(np.atleast_2d(near), np.diagonal(back, 0, -2, -1), 0.0)
+        near[:, 0] -= np.vecdot(back[..., 0, 1:], near[:, 1:])
     elif len(problem.kept) > 2 and terms.shared:
         near, _, (runs_off,) = problem.pooled().maximum(steps=1 if problem.is_large else _MOST_STEPS)
     if runs_off and firth:

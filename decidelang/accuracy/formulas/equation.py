@@ -14,7 +14,7 @@ from decidelang.stats.logistic import logit, probability
 
 _MOST_ROWS_WRITTEN_OUT = 200_000
 _AS_IT_IS = np.array([0.0, 1.0])
-_ARRAYS_A_FOLD, _FEWEST_FOLDS_AT_ONCE = 2, 5
+_ARRAYS_A_FOLD, _FEWEST_FOLDS_AT_ONCE = 2, 10
 
 
 class Equation(NamedTuple):
@@ -106,9 +106,9 @@ def in_folds(
         place: Any = slice(start, start + size)
         fit: Any = np.s_[:, None]
         if wanted:
-            place = (start <= wanted[0]) & (wanted[0] < start + size)
+            place = ... if size >= len(weights) else (start <= wanted[0]) & (wanted[0] < start + size)
             fit = wanted[0][place] - start
-            scores = scores[fit, wanted[1][place]]
+            scores = scores.take(fit * len(values) + wanted[1][place])
         made.linear[place] = equation.linear(scores, fit)
         made.score[place] = scores if procedure.fixed else (scores - mean[fit]) * scale[fit]
         made.used[folds] = True if equation.score.used is None else equation.score.used

@@ -56,6 +56,8 @@ class Examples:
     yes_no: bool
     cluster: Array | None = None
     seed: int = 1
+    near: Array | None = None
+    """Weights for these `values` from which an iteration may start; the answer must not depend on them."""
 
     @staticmethod
     def of(values: Array, aim: Array, names: Sequence[str] = (), sources: Sequence[str] = ()) -> "Examples":
@@ -82,7 +84,8 @@ class Examples:
 
     def logistic(self, columns: Array, offset: Array | float = 0.0) -> Logistic:
         """The regression of a yes/no aim on some columns."""
-        return logistic(columns, self.aim, 1 - self.aim, offset, weight=self.weight)
+        near = self.near if columns is self.values else None
+        return logistic(columns, self.aim, 1 - self.aim, offset, near=near, weight=self.weight)
 
     def regression(self, columns: Array) -> Array:
         """The intercept and weights of the usual one for this aim."""

@@ -1,7 +1,7 @@
 """A formula as a learner, in two steps: encode the predictors as measured, and regress the outcome on them."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from decidelang.stats.arithmetic import shares
 from decidelang.stats.logistic import logit, probability
 from decidelang.stats.rows import distinct_rows
 
+_FEWEST_FOR_NEAR_FOLDS = 5000
 _MOST_CELLS_KEPT = 300_000
 """With more, held-out predictions are not kept for other costs, and scores that only rank take half the room."""
 
@@ -193,10 +194,18 @@ class FormulaFit:
         weights, row = self._amounts(self.training.mass), row[folds.cell]
         weights *= examples.weight.sum() / cases.plan.mass.sum()
         counts = None if self.learner.procedure.batched else self._amounts(self.training.counts)
-        wanted = np.broadcast_arrays(folds.fit, row)
+        examples, wanted = replace(examples, near=self._near), np.broadcast_arrays(folds.fit, row.clip(0))
         linear, score, used = in_folds(self.learner.procedure, examples, weights, counts, wanted=wanted)
         linear[:, row < 0] = score[:, row < 0] = np.nan
         return linear, score.round(9), used
+
+    @property
+    def _near(self) -> Array | None:
+        """The logistic weights from all the cases, where there are so many that every fold's are near them."""
+        if not self.learner.procedure.batched or len(self.encoded.cases) < _FEWEST_FOR_NEAR_FOLDS:
+            return None
+        whole = replace(self, training=Training.whole(self.training.cases, self.training.own)).equation.score
+        return whole.weights if whole.estimated == "likelihood" and not whole.separated else None
 
     @property
     def _columns(self) -> list[Column]:

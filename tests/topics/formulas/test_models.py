@@ -229,3 +229,15 @@ def test_the_derive_lines_give_what_predict_does(name, predictor, new, tmp_path)
     derived = script.run("\n".join([f'load "{new or name}.csv"', *result.extra["derive"]["line"], "data"]))
     assert derived.table["logistic_risk"] == pytest.approx(predicted.table["probability"], abs=1e-4)
     assert not new or derived.table["logistic_risk"][[1, 4]] == pytest.approx([0.511, 0.962], abs=5e-4)
+
+
+def test_a_large_study_has_the_same_figures_in_less_memory(saved, monkeypatch):
+    rng = np.random.default_rng(8)
+    x, z = rng.normal(size=(2, 6000))
+    text = f"set repeats 2; load {saved(ill=x + rng.logistic(size=6000) > 1, x=x, z=z)}; outcome ill"
+    (usual,) = run(f"{text}; formula logistic x z").table.rows()
+    monkeypatch.setattr("decidelang.core.progress._CELLS_A_CHUNK", 50_000)
+    monkeypatch.setattr("decidelang.engine.plan._MOST_IN_DOUBLE_PRECISION", 0)
+    monkeypatch.setattr("decidelang.accuracy.formulas.formula._MOST_CELLS_KEPT", 0)
+    monkeypatch.setattr("decidelang.accuracy.formulas.formula._FEWEST_FOR_NEAR_FOLDS", 10_000)
+    assert run(f"{text}; formula logistic x z").table.rows() == [pytest.approx(usual, abs=1e-6)]
