@@ -160,7 +160,9 @@ class Estimate:
     def _applying(self) -> tuple[Interval, ...]:
         if self.refits is None or math.isnan(self.value):
             return self.intervals
-        inside = np.isfinite(self.scale.forward(np.append(self.refits[~np.isnan(self.refits)], self.value))).all()
+        # A share that misses 1 only by rounding error is at the end of its scale.
+        each = np.append(self.refits[~np.isnan(self.refits)], self.value).round(12)
+        inside = np.isfinite(self.scale.forward(each)).all()
         scale = self.scale if inside or self.scale == LOG else self.scale.plain
         moved = scale.forward(self.refits)
         moved = moved[np.isfinite(moved)]

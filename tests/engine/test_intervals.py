@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
+from decidelang.engine.estimate import Estimate
 from decidelang.engine.intervals import (
     CLOPPER_PEARSON,
+    LOGIT,
     Fieller,
     Koopman,
     McNemar,
@@ -112,3 +114,12 @@ def test_under_clusters_youdens_interval_holds_newcombes(saved):
     row = run(f"load {path} cluster who; outcome ill; test A; evaluate A").table.rows()[0]
     below = math.hypot(row["sens"] - row["sens_low"], row["spec"] - row["spec_low"])
     assert row["youden_low"] == pytest.approx(row["youden"] - below)
+
+
+def test_a_refit_that_misses_one_by_rounding_error_is_at_one():
+    def limits(top):
+        refits = np.array([0.9, 0.93, 0.95, 0.97, top])
+        return Estimate(0.95, (Wilson(0.95, 100),), LOGIT, refits=refits).limits(0.95)
+
+    assert limits(1 - 4e-15) == pytest.approx(limits(1.0))
+    assert limits(1.0)[0] == pytest.approx(0.95 - stats.t.ppf(0.975, 4) * np.std([0.9, 0.93, 0.95, 0.97, 1], ddof=1))
