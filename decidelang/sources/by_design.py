@@ -22,11 +22,12 @@ from decidelang.sources.reasons import likely_reasons
 from decidelang.sources.study_cases import StudyCases
 from decidelang.stats.arithmetic import shares
 from decidelang.stats.rows import sum_by
+from decidelang.stats.tails import normal_quantile
 
 _MOSTLY, _NEARLY_ALL = 0.5, 0.95
 _MOST_CATEGORIES = 12
-# A standardised difference that is taken as balance (Austin 2009), and how many standard errors make one clear.
-_BALANCED, _CLEARLY = 0.1, 3
+# A standardised difference that is taken as balance (Austin 2009), and how seldom chance may show one in any column.
+_BALANCED, _BY_CHANCE = 0.1, 0.001
 _USE_THE_SEQUENCE = (
     "Score the sequence that was really used, with `all`, `any` or a rule of your own, and compare against that."
 )
@@ -63,7 +64,8 @@ def _refuse_uneven_censoring(study: StudyCases) -> None:
     """Those whose outcome is known must, once weighted, resemble everyone who was followed."""
     files = [study.everyone, *([study.fitting.everyone] if study.validated and study.models else [])]
     for reading in study.readings if any(each.plan.censoring for each in files) else ():
-        if any(_imbalance(each, x) > _BALANCED for each in files for x in _as_numbers(each.columns[reading])):
+        columns = [(each, values) for each in files for values in _as_numbers(each.columns[reading])]
+        if any(_imbalance(*each, len(study.readings) * len(columns)) > _BALANCED for each in columns):
             raise DecideError(
                 f"Whether follow-up ended early goes with `{reading.name}`, so the rest cannot stand for the censored,"
                 " and the figures would be biased.",
@@ -79,7 +81,7 @@ def _as_numbers(column: Column) -> list[Array]:
     return [np.sign(np.abs(codes - level)) for level in range(min(len(column.levels), _MOST_CATEGORIES))]
 
 
-def _imbalance(everyone: Cases, values: Array) -> float:
+def _imbalance(everyone: Cases, values: Array, looks: int) -> float:
     """The standardised difference between the weighted mean of the known and the mean of all; 0 unless it is clear."""
     plan, censoring = everyone.plan, everyone.plan.censoring
     if not censoring:
@@ -91,7 +93,8 @@ def _imbalance(everyone: Cases, values: Array) -> float:
     centred = np.nan_to_num(values - np.average(values[there], weights=followed[there]))
     scores = centred * (known / known.sum() - followed / followed.sum()) / plan.mass
     gap, error = abs(float(scores @ plan.mass)), max(error for error, _ in plan.standard_errors(scores))
-    return gap / float(np.sqrt(np.average(centred**2, weights=followed))) if gap > _CLEARLY * error else 0.0
+    clear = gap > normal_quantile(1 - _BY_CHANCE / looks) * error
+    return gap / float(np.sqrt(np.average(centred**2, weights=followed))) if clear else 0.0
 
 
 class MissingByDesign:

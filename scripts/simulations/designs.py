@@ -4,11 +4,13 @@ python -m scripts.simulations.designs [STUDIES]
 """
 
 import sys
+from contextlib import suppress
 from itertools import repeat
 
 import numpy as np
 import pandas as pd
 
+from decidelang import DecideError
 from scripts.simulations.manual import publish
 from scripts.simulations.studies import Coverage, on_every_core, session
 
@@ -70,10 +72,12 @@ def with_censoring(cases: int, studies: int) -> list[str]:
         return {question: one.run(question).table.iloc[0] for question in _QUESTIONS}
 
     true = answers(cohort(rng, 400_000, 1e-9))
-    for found in (answers(cohort(rng, cases, 0.225)) for _ in range(studies)):
-        for question, names in _QUESTIONS.items():
-            for name in names:
-                held.add(name, found[question], name, true[question][name])
+    for _ in range(studies):
+        with suppress(DecideError):  # One cohort in a thousand is refused, as its censoring looks uneven.
+            found = answers(cohort(rng, cases, 0.225))
+            for question, names in _QUESTIONS.items():
+                for name in names:
+                    held.add(name, found[question], name, true[question][name])
     return [f"{cases:,}", *(held.cell(name) for names in _QUESTIONS.values() for name in names)]
 
 
