@@ -158,9 +158,8 @@ def _shared_within(codes: dict[str, Array], name: str) -> list[str]:
 
 def ask_about_people(data: Dataset, sheet: Sheet, measured: Collection[str]) -> None:
     """Stop where a column that is not named for people repeats as they would, and nothing says if it names them."""
-    if sheet.cluster is not None or data.fitting.cluster is not None or sheet.weights or sheet.imputations:
-        return
-    if cluster_columns(data, sheet):
+    stated = sheet.cluster is not None or data.fitting.cluster is not None
+    if stated or sheet.weights or sheet.imputations or cluster_columns(data, sheet):
         return
     if (table := _as_loaded(data, sheet)) not in _suspected:
         possible = [name for name, each in table.columns.items() if _could_be_ids(each.take(slice(_ROWS_EXAMINED)))]
@@ -196,18 +195,14 @@ def _restarts_at(table: Table, name: str, ids: Array) -> str | None:
             continue
         first = distinct_rows([(ids[rows], _MOST_IDS_EXAMINED), (places, _MOST_PLACES)])[0]
         person, place = ids[rows[first]], places[first]
-        unequal_runs = len(first) == len(rows) and _in_unequal_runs(person, place)
+        sizes, last = np.bincount(place), np.zeros(place.max() + 1, dtype=int)
+        np.maximum.at(last, place, person)
+        unequal_runs = len(first) == len(rows) and (last + 1 == sizes).all() and np.ptp(sizes)
         if (_NAMES_PLACES.fullmatch(letters(other)) or unequal_runs) and _repeated(person):
             rest = [values[first] for each, values in others.items() if each != other]
             if not _alike(person, place, rest):
                 return other
     return None
-
-
-def _in_unequal_runs(person: Array, place: Array) -> bool:
-    sizes, last = np.bincount(place), np.zeros(place.max() + 1, dtype=int)
-    np.maximum.at(last, place, person)
-    return bool((last + 1 == sizes).all() and np.ptp(sizes) > 0)
 
 
 def _alike(person: Array, place: Array, columns: list[Array]) -> bool:

@@ -96,14 +96,8 @@ def _naming_column(table: Table, people: Array, groups: Array) -> str:
         cited = 2 * sum(bool(_CITATION.match(value)) for value in set(values)) > distinct
         once_a_group = vector.kind == "text" and len(set(zip(values, groups.tolist()))) == len(values)
         may_name &= 2 * distinct >= len(values)
-        evidence[name] = (
-            same_people and (headed or cited),
-            headed,
-            cited,
-            same_people,
-            may_name,
-            leading and once_a_group,
-        )
+        known_twice, comes_first = same_people and (headed or cited), leading and once_a_group
+        evidence[name] = known_twice, headed, cited, same_people, may_name, comes_first
         leading &= vector.kind != "text" or distinct <= len(set(groups.tolist()))
     return max((name for name in evidence if any(evidence[name])), key=evidence.__getitem__, default="")
 

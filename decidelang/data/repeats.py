@@ -7,7 +7,7 @@ import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.table import Table
-from decidelang.core.vector import Array, Vector
+from decidelang.core.vector import Vector
 from decidelang.core.words import as_code
 from decidelang.data.clusters import (
     LABEL,
@@ -104,13 +104,10 @@ def refuse_repeated_rows(data: Dataset, sheet: Sheet, follow_up: FollowUp, clust
                 f"It takes a row for each {who}, with the predictors as they were at first, the last `{time}`, and"
                 " whether the event came then.",
             )
-    if (times[earlier] == times[later]).all() and _more_rows_if_longer(person[rows], times[rows]):
+    _, first, visits = np.unique(person[rows], return_index=True, return_counts=True)
+    one_time_each = (times[earlier] == times[later]).all() and np.ptp(visits) and np.ptp(times[rows])
+    if one_time_each and np.corrcoef(visits, times[rows[first]])[0, 1] * len(visits) ** 0.5 > _CLEARLY:
         raise DecideError(
             f"People with a longer `{time}` have more rows, so the survivors would count most.",
             f"Keep each one's first visit, as with `collapse by {who} with first`.",
         )
-
-
-def _more_rows_if_longer(person: Array, times: Array) -> bool:
-    _, first, rows = np.unique(person, return_index=True, return_counts=True)
-    return bool(np.ptp(rows) and np.ptp(times) and np.corrcoef(rows, times[first])[0, 1] * len(rows) ** 0.5 > _CLEARLY)

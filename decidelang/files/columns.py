@@ -13,11 +13,11 @@ from decidelang.core.words import listing
 from decidelang.core.yes_no import NO_RESULT_WORDS
 from decidelang.files.cells import Cells
 from decidelang.files.column import PLAIN_GAPS, Column, Origin
-from decidelang.files.dates import readings
+from decidelang.files.dates import Dates, as_timestamps, readings
 from decidelang.files.number_columns import as_numbers, certain_marks, doubting_codes, without_codes
 from decidelang.files.numerals import numeral
 from decidelang.files.options import Loaded
-from decidelang.files.text_columns import Dates, as_grades, as_text, as_timestamps
+from decidelang.files.text_columns import as_grades, as_text
 
 SAMPLE_ROWS = 2000
 
@@ -31,9 +31,8 @@ def typed(origin: Origin, columns: Mapping[str, Cells | Vector], labels: Mapping
     vectors = {column.name: as_text(column) for column in raw if _plainly_text(column)}
     vectors |= {column.name: times for column in raw if (times := as_timestamps(column)) is not None}
     dates = [Dates(column) for column in raw if column.name not in vectors]
-    marks = certain_marks(
-        one for each in dates if _mostly_numbers(each.column) for one in each.column.numerals.values()
-    )
+    numeric = [each.column for each in dates if _mostly_numbers(each.column)]
+    marks = certain_marks(one for column in numeric for one in column.numerals.values())
     orders = {each.orders[0] for each in dates if len(each.orders) == 1}
     vectors |= {each.column.name: _vector(each, marks, orders) for each in dates}
     for name, vector in columns.items():

@@ -1,7 +1,7 @@
 """Tell a table's rows from the titles above it and the notes and totals below it."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import pairwise
 from statistics import median_low
 from typing import NamedTuple
@@ -44,31 +44,29 @@ class Profile:
     """What the cells of each column look like in some rows."""
 
     def __init__(self, rows: list[SheetRow]) -> None:
-        self._shapes: dict[int, Counter[str]] = {}
+        self._shapes: dict[int, Counter[str]] = defaultdict(Counter)
         for row in rows:
             for column, cell in row.cells.items():
                 if cell.casefold() not in NUMBER_GAPS:
-                    self._shapes.setdefault(column, Counter())[shape(cell)] += 1
+                    self._shapes[column][shape(cell)] += 1
 
     def count(self, column: int, cell: str) -> int:
-        return self._shapes.get(column, Counter())[shape(cell)]
+        return self._shapes[column][shape(cell)]
 
     def holds_numbers(self, column: int) -> bool:
-        shapes = self._shapes.get(column, Counter())
-        return 2 * shapes[NUMBER] > shapes.total()
+        return 2 * self._shapes[column][NUMBER] > self._shapes[column].total()
 
     def is_too_wordy(self, column: int, cell: str) -> bool:
-        usual = [len(known.split()) for known in self._shapes.get(column, ())]
+        usual = [len(known.split()) for known in self._shapes[column]]
         return bool(usual) and len(cell.split()) > max(usual) + 1 + self.holds_free_text(column)
 
     def holds_free_text(self, column: int) -> bool:
-        shapes = self._shapes.get(column, Counter())
-        return not self.holds_numbers(column) and 2 * len(shapes) >= shapes.total()
+        return not self.holds_numbers(column) and 2 * len(self._shapes[column]) >= self._shapes[column].total()
 
 
 def find_header(rows: list[SheetRow]) -> tuple[SheetRow, bool]:
     """The likeliest row of column names among a sheet's first rows, and whether it does look like names."""
-    rows = [row for row in rows if not _is_comment(row, rows[-1])] or rows
+    rows = [row for row in rows if not row.first.startswith("#") or len(row.cells) >= len(rows[-1].cells)]
     profile = Profile(rows)
     copies = Counter(_folded(row) for row in rows)
 
@@ -110,10 +108,6 @@ def _mostly_single(rows: list[SheetRow]) -> bool:
 
 def _below(row: SheetRow, rows: list[SheetRow]) -> Profile:
     return Profile([later for later in rows if later.position > row.position])
-
-
-def _is_comment(row: SheetRow, last: SheetRow) -> bool:
-    return row.first.startswith("#") and len(row.cells) < len(last.cells)
 
 
 def _folded(row: SheetRow) -> tuple[tuple[int, str], ...]:

@@ -22,6 +22,8 @@ _NO_FIGURE = re.compile(r"[-‐‑‒–—−_.]+|[(\[][\d.,]+[)\]]|NA|[xX]")
 _LONGEST_NAME, _MOST_NAMED = 12, 60
 _LAYOUT = "Name the tests along the top and down the side, with the correlations between."
 Rows = list[list[str]]
+Named = list[list[str | None]]
+Places = tuple[dict[int, str], dict[int, str]]
 
 
 def read_matrix(path: Path, tests: Sequence[str]) -> tuple[list[str], Array, list[str]]:
@@ -85,19 +87,15 @@ def _from_words(lines: Rows, tests: Sequence[str]) -> Rows:
 
 def _name_first(words: list[str]) -> list[str]:
     """A line's first words are one name, up to a figure or what stands for one. A small whole number may be in it."""
+    leads = len(words) > 1 and bool(_number(words[0])) and words[1][0].isalpha()  # The test's number, then its name.
 
     def ends_name(place: int) -> bool:
         word, rest = words[place], words[place + 1 :]
         in_name = word.isdigit() and bool(rest) and rest[0][:1].isalpha() and _value(rest[0]) is None
         return not in_name and (_value(word) is not None or bool(_NO_FIGURE.fullmatch(word)))
 
-    end = next((place for place in range(len(words)) if ends_name(place) and (place or not _leads(words))), len(words))
+    end = next((place for place in range(leads, len(words)) if ends_name(place)), len(words))
     return [" ".join(words[:end]), *words[end:]] if end else words
-
-
-def _leads(words: list[str]) -> bool:
-    """Whether a line starts with the number of the test that it then names."""
-    return len(words) > 1 and bool(_number(words[0])) and words[1][0].isalpha()
 
 
 def _into_names(words: list[str], names: set[str]) -> list[str]:
@@ -142,9 +140,7 @@ def _number(cell: str) -> int | None:
     return int(numbered[1]) if (numbered := _NUMBERED.fullmatch(cell)) and not numbered[2][:1].isdigit() else None
 
 
-def _with_names_at_the_side(
-    rows: Rows, named: list[list[str | None]], side: int
-) -> tuple[dict[int, str], dict[int, str]]:
+def _with_names_at_the_side(rows: Rows, named: Named, side: int) -> Places:
     """The test in each row and in each column. Columns are headed by names or numbers, or else follow the rows."""
     by_name = [n for n, row in enumerate(named) if any(row[side + 1 :])]
     by_number = [n for n, row in enumerate(rows) if _counts_up(row)]
@@ -168,9 +164,7 @@ def _counts_up(row: list[str]) -> bool:
     return len(numbers) > 1 and numbers[0] <= 2 and numbers == list(range(numbers[0], numbers[0] + len(numbers)))
 
 
-def _with_names_on_top(
-    rows: Rows, named: list[list[str | None]], figured: list[int], file: str
-) -> tuple[dict[int, str], dict[int, str]]:
+def _with_names_on_top(rows: Rows, named: Named, figured: list[int], file: str) -> Places:
     """The rows have no names, so there must be one for each heading."""
     top = max(range(len(rows)), key=lambda row: sum(map(bool, named[row])))
     column_of = {column: test for column, test in enumerate(named[top]) if test}

@@ -48,7 +48,7 @@ def as_numbers(column: Column, file_marks: set[str]) -> Vector | Doubt | None:
     if any(one.unit == "%" for one in numerals.values()):
         column.remark("percentages are read as shares, so 45% is 0.45.")
     plain = Vector("number", column.numbers({code: values[code] for code in column.numerals}))
-    if column.missing or cells.numbers is not None or limits or could_be_code(np.array(list(values.values()))):
+    if column.missing or cells.numbers is not None or limits or _could_be_code(np.array(list(values.values()))):
         plain = without_codes(column, plain)
     if not limits:
         return plain
@@ -218,18 +218,18 @@ def _is_apart(code: float, others: list[float]) -> bool:
     return len(others) > 1 and (code < min(0, *others) or code > max(others) + 1 or (code > 6 and code > max(others)))
 
 
-def could_be_code(values: Array) -> bool:
+def _could_be_code(values: Array) -> bool:
     """Whether the least or the greatest of these has the form of a code."""
     return bool(len(values) and {np.fmin.reduce(values), np.fmax.reduce(values)} & _CODES)
 
 
 def suspected_codes(values: Array, real: tuple[float, ...] = ()) -> list[float]:
     """The values at either end that have the form of a code and lie far outside all the others."""
-    if not could_be_code(values):
+    if not _could_be_code(values):
         return []
     distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     is_code = np.isin(distinct, [code for code in _CODES if code not in real])
-    lows, highs = _run(is_code & (distinct < 0)), _run((is_code & (distinct > 0))[::-1])
+    lows, highs = (np.cumprod(end).sum() for end in (is_code & (distinct < 0), (is_code & (distinct > 0))[::-1]))
     found: list[float] = []
     for size in range(highs, 0, -1):
         if _far_above(distinct[-size:], counts[-size:].sum(), distinct[lows:-size], counts[lows:-size].sum()):
@@ -240,10 +240,6 @@ def suspected_codes(values: Array, real: tuple[float, ...] = ()) -> list[float]:
         if _far_below(distinct[:size], counts[:size].sum(), distinct[size:end], counts[size:end].sum()):
             return distinct[:size].tolist() + found
     return found
-
-
-def _run(truths: Array) -> int:
-    return int(np.append(truths, False).argmin())
 
 
 def _far_above(codes: Array, times: int, others: Array, rows: int) -> bool:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from decidelang.core.errors import DecideError
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, folded
-from decidelang.files.dates import ORDERS
 from decidelang.files.numerals import numeral
 
+ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 Listed = tuple[str | tuple[str, str], ...]
 """Values for every column, or pairs of a column's name and a value for that column alone."""
 

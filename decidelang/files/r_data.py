@@ -39,7 +39,7 @@ class _Thing:
     converter: SimpleConverter
 
     @cached_property
-    def _attributes(self) -> dict[str, "_Thing"]:
+    def attributes(self) -> dict[str, "_Thing"]:
         return dict(self.pairs(self.parsed.attributes))
 
     def pairs(self, link: RObject | None) -> Iterator[tuple[str, "_Thing"]]:
@@ -47,11 +47,8 @@ class _Thing:
             yield str(self.converter.convert(link.tag)), replace(self, parsed=link.value[0])
             link = link.value[1]
 
-    def attribute(self, name: str) -> "_Thing | None":
-        return self._attributes.get(name)
-
     def listed(self, attribute: str) -> list[Any]:
-        return found.cells if (found := self.attribute(attribute)) else []
+        return found.cells if (found := self.attributes.get(attribute)) else []
 
     @property
     def parts(self) -> list["_Thing"]:
@@ -134,8 +131,8 @@ def _columns(name: str, thing: _Thing) -> Iterator[tuple[str, _Thing, list[Any]]
     if not thing.is_table:
         yield name, thing, thing.cells
         return
-    margins = found.parts if (found := thing.attribute("dimnames")) else []
-    row_names = margins[0] if margins else thing.attribute("row.names")
+    margins = found.parts if (found := thing.attributes.get("dimnames")) else []
+    row_names = margins[0] if margins else thing.attributes.get("row.names")
     if not name and row_names and row_names.is_a(RObjectType.STR) and not all(map(str.isdigit, row_names.cells)):
         yield "row_name", row_names, row_names.cells
     labels = margins[1].cells if margins else thing.listed("names")
@@ -164,7 +161,7 @@ def _column(name: str, thing: _Thing, cells: list[Any], origin: Origin) -> Cells
         return Vector.dates(_on_the_clock(cells, [*thing.listed("tzone"), ""][0]))
     if "difftime" in classes:
         origin.remark(f"times are read as {thing.listed('units')[0].replace('secs', 'seconds')}.", name)
-    labels = dict(zip(found.cells, found.listed("names"))) if (found := thing.attribute("labels")) else {}
+    labels = dict(zip(found.cells, found.listed("names"))) if (found := thing.attributes.get("labels")) else {}
     codes, limits = thing.listed("na_values"), thing.listed("na_range")
     marked = (cell for cell in set(cells) - {None} if cell in codes or (limits and limits[0] <= cell <= limits[1]))
     absent = {cell: cell_text(cell) for cell in marked} if codes or limits else {}

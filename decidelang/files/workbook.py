@@ -120,16 +120,13 @@ def _chosen(book: CalamineWorkbook, data: bytes, name: str, sheet: str | int | N
                 f'Say which to read by adding `sheet "{max(filled, key=sizes.__getitem__)}"`, for example, to `load`.',
             )
         return (filled or visible)[0]
-    matches = [one for one in names if one == sheet] or [one for one in names if folded(one) == folded(str(sheet))]
     if isinstance(sheet, int) and 1 <= sheet <= len(visible):
         return visible[sheet - 1]
-    if matches:
+    if matches := [one for one in names if one == sheet] or [one for one in names if folded(one) == folded(str(sheet))]:
         return matches[0]
     if isinstance(sheet, int):
-        raise DecideError(
-            f"{name} has {counted(len(visible), 'sheet')}, so there is no sheet {sheet}.",
-            f"Choose from {_listed(visible)}.",
-        )
+        problem = f"{name} has {counted(len(visible), 'sheet')}, so there is no sheet {sheet}."
+        raise DecideError(problem, f"Choose from {_listed(visible)}.")
     raise unknown("sheet", sheet, names)
 
 

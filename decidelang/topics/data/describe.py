@@ -59,7 +59,8 @@ def run_describe(call: Invocation) -> Result:
     sheet = data.fitting
     columns = dict(_named(call, node) for node in call.names) or _every_column(call, notes)
     clusters = clusters_of(data, sheet.all_kept())
-    people = np.arange(len(sheet.table)) if clusters is None else _numbered(clusters)
+    people = np.arange(len(sheet.table)) if clusters is None else ranks(clusters)
+    people = np.where(people < 0, people.max() + np.cumsum(people < 0), people)  # With no cluster, a row is a person.
     counts = sheet.all_kept().counts()
     counts = np.ones(len(people)) if counts is None else counts
     weights = np.nan_to_num(numbers(sheet.table.column(sheet.sampling))).clip(0) if sheet.sampling else None
@@ -138,12 +139,6 @@ def _is_characteristic(name: str, column: Vector) -> bool:
 def _count(column: Vector) -> int:
     """Of its distinct values."""
     return int(ranks(Vector.of(column.floats())).max()) + 1
-
-
-def _numbered(clusters: Vector) -> Array:
-    """A row with no cluster is a person by itself."""
-    codes = ranks(clusters)
-    return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
 
 
 def _is_date(column: Vector) -> bool:
@@ -235,9 +230,9 @@ def _printed(call: Invocation, result: Result, groups: Mapping[str, tuple[str, f
 
 def _group(naming: Naming, by: list[str], label: str, value: str, side: str) -> str:
     """A word can head its column alone; a number or a yes needs the name too."""
-    word = naming.value(by[0], value) if len(by) == 1 else ""
     if not by:
         return "All"
+    word = naming.value(by[0], value) if len(by) == 1 else ""
     speaks = len(word) > 1 and word[0].isalpha() and try_yes_no(Vector.of(word)) is None
     return capitalised(word if speaks else side or naming.phrase(label or f"{listing(by)} = {value}"))
 

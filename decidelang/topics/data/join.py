@@ -158,10 +158,8 @@ def _comparable(left: Vector, right: Vector) -> tuple[Array, Array]:
 
 
 def _spelt_numbers(column: Vector) -> Array:
-    if column.kind != "text":
-        return column.floats()
-    numbers = np.full(len(column.levels) + 1, np.nan)
+    numbers = np.full(len(column.levels), np.nan)
     for place, text in enumerate(column.levels):
         with suppress(ValueError):
             numbers[place] = float(text)
-    return numbers[column.values]
+    return column.by_level(numbers) if column.kind == "text" else column.floats()

@@ -21,7 +21,7 @@ from decidelang.language.coding import labelled, numbers, occurring, try_yes_no,
 from decidelang.language.grouping import crossed, ranks
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.topics.data.reshaping import Reshaped, check_size, refuse_weights, reshape
+from decidelang.topics.data.reshaping import check_size, refuse_weights, reshape
 
 WAYS = ("mean", "max", "min", "first", "last")
 WITH = {"with": 'what to make of different values: "mean", "max", "min", "first" or "last"'}
@@ -40,10 +40,12 @@ class Groups:
     firsts: Array
 
     @staticmethod
-    def by(sheet: Sheet, keys: Sequence[str]) -> "Groups":
-        groups, firsts = crossed([ranks(_answered(sheet.column(key))) for key in keys])
+    def by(sheet: Sheet, keys: Sequence[str], remarks: list[str]) -> "Groups":
+        groups, firsts = crossed([ranks(without_no_results(sheet.column(key))) for key in keys])
         if not len(firsts):
             raise DecideError(f"No row of {sheet.name} has {listing(keys)}.", "Check it with `summary(data)`.")
+        if keyless := np.count_nonzero(groups == MISSING):
+            remarks.append(f"Left out for having no {listing(keys, 'or')}: {counted(keyless, 'row')}.")
         order = np.argsort(firsts)
         return Groups(sheet, keys, np.append(np.argsort(order), MISSING)[groups], firsts[order])
 
@@ -89,10 +91,6 @@ class Groups:
         source_row = sheet.source_row if sheet.source_row in columns else None
         return replace(sheet, table=Table(columns), row_numbers=sheet.row_numbers[self.firsts], source_row=source_row)
 
-    def remarks(self) -> list[str]:
-        keyless = np.count_nonzero(self.of_row == MISSING)
-        return [f"Left out for having no {listing(self.keys, 'or')}: {counted(keyless, 'row')}."] if keyless else []
-
     def _chosen(self, rows: Array) -> Array:
         """For each group, the earliest of these rows that is in it."""
         chosen = np.full(len(self.firsts), MISSING)
@@ -109,27 +107,20 @@ class Groups:
         return Vector.of(totals / np.where(counts, counts, np.nan))
 
 
-def _way_of(call: Invocation) -> str | None:
-    return call.choice(call.options["with"], "way to merge values", WAYS) if "with" in call.options else None
-
-
-def _check_keys(call: Invocation, keys: Sequence[str]) -> None:
-    """An id that starts again at each site would merge different people."""
+def _way_to_merge(call: Invocation, keys: Sequence[str]) -> str | None:
+    """What `with` says. An id that starts again at each site is refused, as it would merge different people."""
     person = cluster_columns(call.state.dataset(), call.state.dataset().fitting)
     if len(person) > 1 and list(keys) == [person[0]]:
         problem = f"`{person[0]}` starts again at each `{person[1]}`, so rows that share it are different people."
         raise DecideError(problem, f"Write `by {' '.join(map(as_code, person))}`.")
-
-
-def _answered(column: Vector) -> Vector:
-    return without_no_results(column) if column.kind == "text" else column
+    return call.choice(call.options["with"], "way to merge values", WAYS) if "with" in call.options else None
 
 
 @lru_cache(maxsize=1)
 def _codes(column: Vector) -> Array:
     """Equal where values mean the same, and rising with them: no before yes, however those are coded."""
     results = try_yes_no(column)
-    return ranks(_answered(column)) if results is None else results
+    return ranks(without_no_results(column)) if results is None else results
 
 
 @statement(
@@ -147,14 +138,13 @@ def run_collapse(call: Invocation) -> Result | None:
     if "by" not in call.lists:
         raise DecideError("`collapse` needs `by` and the column that says whose row each is.", call.statement.usage)
     keys = call.columns(call.lists["by"])
-    _check_keys(call, keys)
-    pivot = by_test(call.state.dataset())
+    way, pivot = _way_to_merge(call, keys), by_test(call.state.dataset())
     remedy = f"If each row is one test, write `{pivot}` instead." if pivot else CHOOSE_A_WAY
-    return reshape(call, partial(_collapsed, keys=keys, way=_way_of(call), remedy=remedy), listing(keys), keys)
+    return reshape(call, partial(_collapsed, keys, way, remedy), listing(keys), keys)
 
 
-def _collapsed(sheet: Sheet, keys: list[str], way: str | None, remedy: str) -> Reshaped:
-    groups, columns, dropped = Groups.by(sheet, keys), {}, []
+def _collapsed(keys: list[str], way: str | None, remedy: str, sheet: Sheet, remarks: list[str]) -> Sheet:
+    groups, columns, dropped = Groups.by(sheet, keys, remarks), {}, []
     for name, column in sheet.table.columns.items():
         rows = None if way else groups.clash(column)
         if rows and not _names_rows(name, column, groups):
@@ -164,8 +154,8 @@ def _collapsed(sheet: Sheet, keys: list[str], way: str | None, remedy: str) -> R
         else:
             columns[name] = replace(merged, label=column.label)
     why = f"having no {way}" if way else "only naming the rows"
-    remarks = [f"Dropped for {why}: {listing(dropped)}."] if dropped else []
-    return Reshaped(groups.sheet_of(columns), [*groups.remarks(), *remarks])
+    remarks += [f"Dropped for {why}: {listing(dropped)}."] if dropped else []
+    return groups.sheet_of(columns)
 
 
 def _names_rows(name: str, column: Vector, groups: Groups) -> bool:
@@ -202,13 +192,11 @@ def run_pivot_wider(call: Invocation) -> Result | None:
     named = call.columns([*call.names, call.options["names"], *call.lists["by"]])
     values, (names, *keys) = named[: len(call.names)], named[len(call.names) :]
     refuse_weights(call.state.dataset().fitting, [*values, names])
-    _check_keys(call, keys)
-    change = partial(_widened, values=values, names=names, keys=keys, way=_way_of(call))
-    return reshape(call, change, listing(keys), named)
+    return reshape(call, partial(_wider, values, names, keys, _way_to_merge(call, keys)), listing(keys), named)
 
 
-def _widened(sheet: Sheet, values: list[str], names: str, keys: list[str], way: str | None) -> Reshaped:
-    groups, kinds = Groups.by(sheet, keys), Groups.by(sheet, [names])
+def _wider(values: list[str], names: str, keys: list[str], way: str | None, sheet: Sheet, remarks: list[str]) -> Sheet:
+    groups, kinds = Groups.by(sheet, keys, remarks), Groups.by(sheet, [names], remarks)
     if len(kinds.firsts) * len(values) > MAX_COLUMNS:
         problem = f"`{names}` has {counted(len(kinds.firsts), 'value')}, past the limit of {MAX_COLUMNS:,} new columns."
         remedy = "Give `names` the column that names the test, and `by` the one that names the person."
@@ -219,7 +207,6 @@ def _widened(sheet: Sheet, values: list[str], names: str, keys: list[str], way: 
     others = {name: column for name, column in sheet.table.columns.items() if name not in spread}
     columns = {name: merged for name, one in others.items() if not groups.clash(one) and (merged := groups.merged(one))}
     kept, dropped = Table(columns), [name for name in others if name not in columns]
-    remarks = [*groups.remarks(), *kinds.remarks()]
     labels = map(cell_text, labelled(sheet.column(names)).take(kinds.firsts).cells())
     order = np.argsort(kinds.of_row, kind="stable")
     ends = np.searchsorted(kinds.of_row[order], np.arange(MISSING, len(kinds.firsts)), "right")
@@ -235,7 +222,7 @@ def _widened(sheet: Sheet, values: list[str], names: str, keys: list[str], way: 
             own = own._replace(text=own.text and f"{own.text}, {word}")
             columns[name] = replace(_one_column(name, part, groups.within(rows), way), label=own)
     remarks += [f"Dropped for having several values for one {listing(keys)}: {listing(dropped)}."] if dropped else []
-    return Reshaped(groups.sheet_of(columns), remarks)
+    return groups.sheet_of(columns)
 
 
 def _typed(sheet: Sheet, value: str, name: str, rows: Array, remarks: list[str]) -> Vector:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,10 +21,8 @@ from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.syntax.nodes import names_in
 
-
-class Reshaped(NamedTuple):
-    sheet: Sheet
-    remarks: list[str]
+Change = Callable[[Sheet, list[str]], Sheet]
+"""Makes the new sheet, and adds to the remarks."""
 
 
 def refuse_weights(sheet: Sheet, names: Sequence[str]) -> None:
@@ -40,13 +37,14 @@ def check_size(rows: float, columns: int) -> None:
         raise DecideError(problem, "Keep fewer columns first, with `load subset(data, select = c(...))`.")
 
 
-def reshape(call: Invocation, change: Callable[[Sheet], Reshaped], row_is: str, needs: Sequence[str]) -> Result | None:
+def reshape(call: Invocation, change: Change, row_is: str, needs: Sequence[str]) -> Result | None:
     """Change the loaded table, and any later validation file that has the columns that the change `needs`."""
     data, verb = call.state.dataset(), call.statement.verb
     if data.validation:
         remedy = "Load the data again, and reshape before you validate; the second file is then reshaped too."
         raise DecideError(f"`{verb}` cannot follow `validate`.", remedy)
-    before, (sheet, remarks) = data.fitting.table, change(data.fitting)
+    before, remarks = data.fitting.table, list[str]()
+    sheet = change(data.fitting, remarks)
 
     def stands(expression: RowExpression | None) -> bool:
         used = [before.find(name.name) for name in names_in(expression.node)] if expression else []
@@ -59,7 +57,7 @@ def reshape(call: Invocation, change: Callable[[Sheet], Reshaped], row_is: str, 
     forget_tests(call, gone, "The columns have changed")
     if lapsed := ([] if stands(data.outcome) else ["`outcome`"]) + (["`judges`"] if data.judging != Judging() else []):
         call.remark(f"Declare {listing(lapsed)} again, for the new columns.")
-    step = Reshaping(before, lambda other: change(other).sheet if all(map(other.table.find, needs)) else other)
+    step = Reshaping(before, lambda other: change(other, []) if all(map(other.table.find, needs)) else other)
     outcome = data.outcome if stands(data.outcome) else None
     call.update(data=replace(data, fitting=sheet, outcome=outcome, derived=(*data.derived, step), judging=Judging()))
     return Result(sheet.table) if call.kept else None
@@ -92,12 +90,11 @@ def run_pivot_longer(call: Invocation) -> Result | None:
             remedy = f"Choose another name, as in `{option} {as_code(f'{name}2')}`."
             raise DecideError(f"There would be two columns called `{name}`.", remedy)
         taken.append(name.casefold())
-    change = partial(_lengthened, stacked=stacked, names=names, values=values)
-    return reshape(call, change, f"old row and {names}", stacked)
+    return reshape(call, partial(_longer, stacked, names, values), f"old row and {names}", stacked)
 
 
-def _lengthened(sheet: Sheet, stacked: list[str], names: str, values: str) -> Reshaped:
-    counts, remarks = sheet.counts(), []
+def _longer(stacked: list[str], names: str, values: str, sheet: Sheet, remarks: list[str]) -> Sheet:
+    counts = sheet.counts()
     cases = len(sheet.table) if counts is None else counts.sum()
     check_size(cases * len(stacked), len(sheet.table.columns) - len(stacked) + 2)
     if counts is not None and sheet.weights:
@@ -117,7 +114,7 @@ def _lengthened(sheet: Sheet, stacked: list[str], names: str, values: str) -> Re
     whose = replace(Vector.of(stacked), label=Label(values=words))
     new = {names: whose.take(part), values: _end_to_end(stacked, parts).take(part * len(table) + row)}
     longer = Table(others).take(row).with_columns(new)
-    return Reshaped(replace(sheet, table=longer, row_numbers=sheet.row_numbers[row], source_row=source_row), remarks)
+    return replace(sheet, table=longer, row_numbers=sheet.row_numbers[row], source_row=source_row)
 
 
 def _end_to_end(stacked: list[str], parts: list[Vector]) -> Vector:

@@ -9,13 +9,12 @@ from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.core.words import as_code, counted, quoted
 from decidelang.data.clusters import cluster_columns, clusters_of, names_people
-from decidelang.data.dataset import DataTest, Sheet
+from decidelang.data.dataset import Dataset, DataTest, Sheet
 from decidelang.language.coding import labelled
 from decidelang.language.grouping import crossed, ranks
 from decidelang.language.operators import comparable_text
 from decidelang.language.sweeps import Swept
 from decidelang.session.invocation import Invocation
-from decidelang.session.state import State
 from decidelang.session.statement import statement
 from decidelang.sources.loading import ROW_OPTIONS, sheet_of
 from decidelang.sources.reading import check_outcome, test_values
@@ -55,13 +54,17 @@ def run_validate(call: Invocation) -> None:
         return _across(call)
     data = replace(call.state.dataset(), across=None)
     sheet = sheet_of(call, data.fitting.missing_codes)
-    sheet = replace(sheet, weights=_inherited(call, "weights", sheet), sampling=_inherited(call, "sampling", sheet))
-    sheet = replace(sheet, fitted_weights=data.fitting.counting)
+    weights, sampling = _inherited(call, "weights", sheet), _inherited(call, "sampling", sheet)
+    sheet = replace(sheet, weights=weights, sampling=sampling, fitted_weights=data.fitting.counting)
     if node := call.options.get("base_rate"):
         if isinstance(rate := call.rate(node), Swept):
             raise DecideError("This base rate cannot follow a sweep.", "Give one number.", node.span)
         sheet = replace(sheet, base_rate=rate)
-    sheet = _new_cases(call, sheet)
+    if (shared := _shared_cases(call.state.dataset(), sheet.table)).all():
+        problem = f"Every case in {sheet.name} is in {data.fitting.name} too, so there are no new ones to score on."
+        remedy = "Leave `validate` out: what is learned is then scored by cross-validation."
+        raise DecideError(problem, remedy, call.names[0].span)
+    sheet = replace(sheet.take(~shared), shared_rows=int(shared.sum())) if shared.any() else sheet
     try:
         sheet.counts()
         for derivation in data.derived:
@@ -113,17 +116,6 @@ def _are_the_clusters(clusters: Vector | None, centre: Array, name: str) -> bool
     return MISSING not in cluster and pairs == centre.max() + 1
 
 
-def _new_cases(call: Invocation, sheet: Sheet) -> Sheet:
-    shared, first = _shared_cases(call.state, sheet), call.state.dataset().fitting.name
-    if shared.all():
-        raise DecideError(
-            f"Every case in {sheet.name} is in {first} too, so there are no new ones to score on.",
-            "Leave `validate` out: what is learned is then scored by cross-validation.",
-            call.names[0].span,
-        )
-    return replace(sheet.take(~shared), shared_rows=int(shared.sum())) if shared.any() else sheet
-
-
 def _inherited(call: Invocation, option: str, sheet: Sheet) -> str | None:
     first = call.state.dataset().fitting
     earlier = getattr(first, option)
@@ -139,17 +131,16 @@ def _inherited(call: Invocation, option: str, sheet: Sheet) -> str | None:
     return None
 
 
-def _shared_cases(state: State, sheet: Sheet) -> Array:
-    """Marks them, by id or else by what they hold. `sheet` is as it was read."""
-    data = state.dataset()
-    first, second = data.derived[0].before if data.derived else data.fitting.table, sheet.table
+def _shared_cases(data: Dataset, second: Table) -> Array:
+    """Marks them, by id or else by what they hold. The second table is as it was read."""
+    first = data.derived[0].before if data.derived else data.fitting.table
     columns = {
         name: Vector.joined([column, second.columns[twin]])
         for name, column in first.columns.items()
         if (twin := second.find(name))
     }
     codes, size = {name: ranks(comparable_text(column)) for name, column in columns.items()}, len(first)
-    ids = _id_columns(state, first, list(columns))
+    ids = _id_columns(data, first, list(columns))
     about_cases = [each for name, each in codes.items() if name not in ids and _tells_of_cases(each, size)]
     shared = np.zeros(len(second), dtype=bool)
     ours, theirs = np.split(np.array(about_cases, dtype=np.int32).reshape(-1, size + len(second)).T, [size])
@@ -169,12 +160,11 @@ def _shared_cases(state: State, sheet: Sheet) -> Array:
     return shared | np.isin(their_ids, [*common[known], *their_ids[shared & (their_ids != MISSING)]])
 
 
-def _id_columns(state: State, first: Table, names: list[str]) -> list[str]:
-    stated = cluster_columns(state.dataset(), state.dataset().fitting)
+def _id_columns(data: Dataset, first: Table, names: list[str]) -> list[str]:
+    stated = cluster_columns(data, data.fitting)
     if stated and set(stated) <= set(names) and names_people(stated[0]):
         return list(stated)
-    people = [name for name in names if names_people(name) and len(np.unique(first.columns[name].values)) > 2]
-    return people[:1]
+    return [name for name in names if names_people(name) and len(np.unique(first.columns[name].values)) > 2][:1]
 
 
 def _tells_of_cases(codes: Array, size: int) -> bool:
