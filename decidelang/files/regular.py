@@ -8,6 +8,7 @@ import numpy as np
 from decidelang.core.vector import Array
 from decidelang.files.cells import ColumnBuilder, GridBuilder
 
+_PIECE = 2**16
 Part = list[Array | None]
 """For some lines, each column's numbers or texts; None if its cells were taken for something else."""
 
@@ -23,7 +24,7 @@ def add_regular(builder: GridBuilder, block: str, try_numpy: bool) -> bool:
         ends_cell &= ~np.logical_xor.accumulate(letters == ord('"'))
     if np.count_nonzero(ends_cell) != height * len(columns):
         return False
-    if len(zeros := _leading_zeros(letters, ends_cell)):
+    if zeros := _leading_zeros(data, separator):
         for at in np.unique(np.searchsorted(np.flatnonzero(ends_cell), zeros) % len(columns)):
             columns[at].mark = None
     try:
@@ -48,15 +49,16 @@ def add_regular(builder: GridBuilder, block: str, try_numpy: bool) -> bool:
     return True
 
 
-def _leading_zeros(letters: Array, ends_cell: Array) -> Array:
+def _leading_zeros(data: bytes, separator: str) -> list[int]:
     """Where a cell starts as 007 does, after any space or quotation mark. As an identifier, that is not 7."""
-    found = np.ones(len(letters) - 1, dtype=bool)
-    found[1:] = letters[:-2] <= ord('"')
-    found[1:] |= ends_cell[:-2]
-    found &= letters[:-1] == ord("0")
-    found &= letters[1:] >= ord("0")
-    found &= letters[1:] <= ord("9")
-    return np.flatnonzero(found)
+    found = [0] if data.startswith(b"0") and data[:2].isdigit() else []
+    for start in range(0, len(data), _PIECE):  # Small arrays are much quicker to make.
+        letters = np.frombuffer(data[start : start + _PIECE + 2], np.uint8)
+        before, first, second = letters[:-2], letters[1:-1], letters[2:]
+        starts_cell = (before <= ord('"')) | (before == ord(separator))
+        is_padded = starts_cell & (first == ord("0")) & (second >= ord("0")) & (second <= ord("9"))
+        found += (start + 1 + np.flatnonzero(is_padded)).tolist()
+    return found
 
 
 def _is_exact(cells: Array | None) -> bool:
