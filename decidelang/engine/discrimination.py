@@ -70,19 +70,19 @@ def pairs(within: Array, score: Array, present: Array, weight: Array) -> tuple[A
 
     An area is the first over the second, each summed over one group by weight (Mann and Whitney 1947).
     """
-    tie, within = _ties(within, score), within.astype(np.intp, copy=False)
+    tie = _ties(within, score)
     (tied, rival), (whole, rivals) = (_by_group(each, present, weight) for each in (tie, within))
     # Those without the outcome are counted up from the start of their `within`, and those with it down from its end.
     lower, ends = tied.cumsum(1), whole.cumsum(1)
     lower -= np.divide(tied, 2, out=tied)
     lower[1] *= -1
     ends[0] = whole[0] - ends[0]
-    return lower.take(rival) + ends.take(rivals), whole.take(rivals)
+    return lower.ravel()[rival] + ends.ravel()[rivals], whole.ravel()[rivals]
 
 
 def _by_group(kind: Array, present: Array, weight: Array) -> tuple[Array, Array]:
     """(2, kinds): the weight without the outcome and with it; and each entry's kind in the other group, flattened."""
-    kinds = int(kind.max()) + 1
+    kinds = kind.max() + np.int32(1)
     return np.bincount(kind + kinds * present, weight, 2 * kinds).reshape(2, -1), kind + kinds * ~present
 
 
@@ -96,13 +96,13 @@ def below(within: Array, score: Array, *weights: Array) -> Iterator[tuple[Array,
 
 def _ties(within: Array, score: Array) -> Array:
     """Numbers the entries in order of `within` and then of score, and equal ones alike."""
-    order, tie = np.argsort(score), np.empty(len(score), dtype=np.intp)
+    order, tie = np.argsort(score), np.empty(len(score), dtype=np.int32)
     within = within.astype(np.min_scalar_type(within.max()))
     if within.any():
         order = order[np.argsort(within[order], kind="stable")]
     starts = run_starts(score[order])
     starts[np.flatnonzero(np.diff(within[order])) + 1] = True
-    tie[order] = starts.cumsum() - 1
+    tie[order] = starts.cumsum(dtype=np.int32) - 1
     return tie
 
 
@@ -110,7 +110,7 @@ def _pairs_in_folds(predictions: Predictions) -> Callable[[Predictions], Array]:
     """Gives the `pairs` of some of its rounds, as (2, rounds, entries). Each fold's model has a level of its own, so
     cases meet only those of their own fold, unless no fold has both groups. So has each reader."""
     folds, present = predictions.folds, predictions.present
-    reader = predictions.cases.plan.ranked_within[folds.cell].astype(np.intp) * max(folds.size, 1)
+    reader = predictions.cases.plan.ranked_within[folds.cell].astype(np.int32) * max(folds.size, 1)
     in_each = (np.bincount(reader + folds.fold[0], folds.weight[0] * group) for group in (present, ~present))
     by_fold = folds.fold.any() and np.dot(*in_each)
 

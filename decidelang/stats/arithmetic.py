@@ -27,19 +27,20 @@ def equal(left: Array, right: Array) -> Array:
 
 
 def run_starts(ordered: Array) -> Array:
-    """Marks each of some numbers that is not `equal` to the one before."""
+    """Marks each of some rising numbers that is not `equal` to the one before."""
     starts = np.ones(len(ordered), dtype=bool)
+    starts[1:] = ordered[1:] != ordered[:-1]
     with np.errstate(invalid="ignore", over="ignore"):
-        near = np.flatnonzero(~(np.diff(ordered) > TOLERANCE))
+        near = np.flatnonzero(starts[1:] & (np.diff(ordered) <= TOLERANCE))
     starts[near + 1] = ~equal(ordered[near], ordered[near + 1])
     return starts
 
 
 def ranked(values: Array) -> tuple[Array, Array]:
     """The distinct numbers in order, with `equal` ones as one and rounding error taken off; and each value's place."""
-    order, rank = np.argsort(values), np.empty(len(values), dtype=np.intp)
+    order, rank = np.argsort(values), np.empty(len(values), dtype=np.int32)
     starts = run_starts(ordered := values[order])
-    levels, rank[order] = ordered[starts], starts.cumsum() - 1
+    levels, rank[order] = ordered.compress(starts), starts.cumsum(dtype=np.int32) - 1
     with np.errstate(invalid="ignore", over="ignore"):
         plain = levels.round(9)
         return np.where(np.abs(plain - levels) <= 1e-13 * np.abs(levels), plain, levels), rank
