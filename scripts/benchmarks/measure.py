@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 _ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
 _BYTES_A_UNIT = 1 if sys.platform == "darwin" else 1024
-_LONG_SECONDS = 4
-_VERY_LONG_SECONDS = 15
+_LONG_SECONDS = 8
 
 
 class Measure(NamedTuple):
@@ -34,11 +33,11 @@ def once(command: list[str]) -> Measure:
 
 
 def side_by_side(commands: list[list[str]], runs: int) -> list[Measure]:
-    """The median time and the peak memory of each command, run in turns. Slow ones are run less often."""
+    """The median time and the peak memory of each command, run in turns. A slow one is run once."""
     taken: list[list[Measure]] = [[] for _ in commands]
     for turn in range(runs):
         for command, measures in zip(commands, taken):
-            if not turn or measures[0].seconds < (_VERY_LONG_SECONDS if turn < 3 else _LONG_SECONDS):
+            if not turn or measures[0].seconds < _LONG_SECONDS:
                 measures.append(once(command))
     return [
         Measure(statistics.median(m.seconds for m in measures), max(m.megabytes for m in measures), measures[0].output)

@@ -51,7 +51,7 @@ def main() -> int:
     parser.add_argument("names", nargs="*", help="run only the benchmarks whose names contain one of these")
     real_data = Path(__file__).resolve().parents[3] / "shared" / "data"
     parser.add_argument("--data", type=Path, default=real_data, help="the folder with the real data files")
-    parser.add_argument("--runs", type=int, default=5, help="how often each command is timed")
+    parser.add_argument("--runs", type=int, default=3, help="how often each command is timed")
     arguments, all_met = parser.parse_args(), True
     with tempfile.TemporaryDirectory() as scratch:
         for name, make in Jobs(arguments.data, Path(scratch)):
