@@ -16,7 +16,7 @@ import pandas as pd
 from scripts.simulations.manual import publish
 from scripts.simulations.studies import Coverage, on_every_core, session, with_truth
 
-STUDIES, POPULATION = 500, 20_000
+STUDIES, POPULATION = 200, 20_000
 APART = np.array([0.9, 0.6, 0.4, 0.2, 0.0])
 METHODS = ("logistic", "regression", "equal", "points", "best")
 
@@ -77,12 +77,12 @@ SETTINGS = [
     Setting("100 cases, weak predictors", 100, 0.5),
     Setting("100 cases, noise", 100, 0),
     Setting("100 cases, close rivals", 100, 1, _CLOSE, share_of_studies=0.25, repeats=2),
-    Setting("1,000 cases", 1000, 1, share_of_studies=0.6, repeats=2),
+    Setting("1,000 cases", 1000, 1, share_of_studies=3, repeats=2),
     Setting("1,000 cases, noise", 1000, 0, repeats=2),
     Setting("1,000 cases, close rivals", 1000, 1, _CLOSE, share_of_studies=0.25, repeats=1),
     Setting("200 cases, `sampling` weights", 200, 1, _TWO, "sampling"),
     Setting("200 cases in 50 clusters", 200, 1, _TWO, "clusters"),
-    Setting("200 cases, 28% with a gap", 200, 1, _TWO, "gaps"),
+    Setting("200 cases, 28% with a gap", 200, 1, _TWO, "gaps", 5),
     Setting("100 cases, `r` of a numeric aim", 100, 1, ("regression", "equal", "best"), "number", 0.6),
 ]
 
@@ -97,6 +97,8 @@ def covered(setting: Setting, studies: int) -> list[str]:
     script, question = formulas(setting.methods, setting.repeats, setting.feature), " ".join(setting.methods)
     for seed in range(count):
         cases = study(rng, setting.cases, setting.strength, setting.feature)
+        if 100 * setting.cases > POPULATION:  # One population's own error would count against every study.
+            population = study(rng, POPULATION, setting.strength)
         found, true = with_truth(f"set seed {seed}; {script}", f"compare {question}", cases, population)
         for place, name in product(range(len(found)), figures):
             if place == 0 if name == "calibration_slope" else place or "diff" not in name:
