@@ -124,7 +124,7 @@ def test_a_published_model_is_checked_and_updated(heart, tmp_path):
 
 
 def test_a_page_never_asks_for_log_odds(tmp_path):
-    made = f"{CLINIC}formula given (pnorm(marker / 3 - 2)) as old; formula shift old"
+    made = f"{CLINIC}formula given (plogis(qnorm(plogis(marker / 3 - 2)))) as old; formula shift old"
     assert "arithmetic" in error_of(f'{made}; write shift "{tmp_path / "page.html"}"').message
 
 
