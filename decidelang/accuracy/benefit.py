@@ -15,7 +15,7 @@ from decidelang.engine.estimate import UNKNOWN, Estimate
 from decidelang.engine.intervals import ANY, Exact, Interval, Limits, Widened, Wilson, by_inversion, interval_method
 from decidelang.engine.learner import Predictions, Training
 from decidelang.engine.means import BaseRate
-from decidelang.engine.plan import Tally
+from decidelang.engine.tally import Tally
 from decidelang.stats.arithmetic import ratio, shares
 from decidelang.stats.rows import distinct_rows, sum_by
 

@@ -11,10 +11,10 @@ from decidelang.core.vector import MISSING, Array
 from decidelang.engine.cases import Cases
 from decidelang.engine.discrimination import discrimination, measure_of
 from decidelang.engine.estimate import UNKNOWN, Estimate
+from decidelang.engine.influence import Influence
 from decidelang.engine.intervals import ANY, LOG, LOGIT, SHARE, ByLevel, Student, Widened, interval_method
 from decidelang.engine.learner import Predictions, answered
 from decidelang.engine.means import BaseRate, Means, overall
-from decidelang.engine.plan import Influence
 from decidelang.stats.arithmetic import ratio
 from decidelang.stats.logistic import logistic, logit, probability
 
@@ -65,7 +65,7 @@ def errors(predictions: Predictions, rate: BaseRate | None) -> Means:
 def observed_expected(everyone: Cases, risks: Array) -> Estimate:
     """Under follow-up: the Kaplan-Meier risk over the mean of the `risks` of everyone, censored or not."""
     plan, known, observed = everyone.plan, everyone.outcome.codes != MISSING, everyone.base_rate
-    by_observed = plan.uncensored(known * (everyone.present - observed) / (plan.mass @ known))
+    by_observed = Influence(*plan.uncensored(known * (everyone.present - observed) / (plan.mass @ known)))
     mass = by_observed.plan.mass
     expected = float(np.average(risks, weights=mass))
     by_expected = replace(by_observed, scores=(risks - expected) / mass.sum())

@@ -37,7 +37,7 @@ from decidelang.engine.intervals import (
 )
 from decidelang.engine.learner import CROSS_VALIDATED, Predictions
 from decidelang.engine.means import BaseRate, Function, Means, overall
-from decidelang.engine.plan import Tally
+from decidelang.engine.tally import Tally
 from decidelang.stats.arithmetic import ratio, shares
 from decidelang.stats.rows import sum_by
 

@@ -10,9 +10,10 @@ import numpy as np
 
 from decidelang.core.vector import Array
 from decidelang.engine.estimate import Estimate
+from decidelang.engine.influence import Influence
 from decidelang.engine.intervals import ANY, FISHER_Z, LOG
 from decidelang.engine.learner import Predictions
-from decidelang.engine.plan import Influence, Plan
+from decidelang.engine.plan import Plan
 from decidelang.stats.arithmetic import ratio, shares
 
 _SCALES = {"r": FISHER_Z, "rmse": LOG, "calibration_slope": ANY}

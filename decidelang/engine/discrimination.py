@@ -12,6 +12,7 @@ from decidelang.core.notes import Method
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.engine.cases import Cases
 from decidelang.engine.estimate import UNKNOWN, Estimate
+from decidelang.engine.influence import LINEARISATION, Influence
 from decidelang.engine.intervals import (
     ANY,
     FISHER_Z,
@@ -24,7 +25,6 @@ from decidelang.engine.intervals import (
     interval_method,
 )
 from decidelang.engine.learner import Predictions, Training, answered
-from decidelang.engine.plan import LINEARISATION, Influence
 from decidelang.stats.arithmetic import ranked, ratio, run_starts, shares
 from decidelang.stats.tails import normal_quantile, two_sided_p
 

@@ -31,7 +31,7 @@ from decidelang.engine.intervals import (
 from decidelang.stats.tails import two_sided_p
 
 if TYPE_CHECKING:
-    from decidelang.engine.plan import Influence
+    from decidelang.engine.influence import Influence
 
 REFITTING = interval_method(
     "To allow for what was learned, the whole cross-validation was run again, with five folds, in Bayesian bootstrap"

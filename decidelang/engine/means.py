@@ -8,9 +8,9 @@ import numpy as np
 
 from decidelang.core.vector import Array
 from decidelang.engine.estimate import Estimate
+from decidelang.engine.influence import Influence
 from decidelang.engine.intervals import ANY, Scale
 from decidelang.engine.learner import Predictions
-from decidelang.engine.plan import Influence
 from decidelang.stats.arithmetic import ratio
 
 Values = Callable[[Predictions], Sequence[Array]]

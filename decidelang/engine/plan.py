@@ -18,15 +18,9 @@ from decidelang.engine.censoring import FOLLOW_UP, Censoring
 from decidelang.engine.crossing import IMPUTATIONS, READERS, Crossing
 from decidelang.engine.folds import Folds, dealt
 from decidelang.engine.intervals import (
-    CLOPPER_PEARSON,
     KORN_GRAUBARD,
-    WILSON,
-    Interval,
-    Scale,
-    Student,
-    Wilson,
-    interval_method,
 )
+from decidelang.engine.tally import Tally
 from decidelang.stats.arithmetic import effective_count, ratio
 from decidelang.stats.rows import distinct_rows
 
@@ -36,10 +30,6 @@ _FEWEST_CHECKED = 10
 _SKETCH_COLUMNS, _SIMULATED_STUDIES = 512, 2000
 _MOST_VALUES_KEPT, _SLIGHT = 60_000_000, 10_000
 
-LINEARISATION = interval_method(
-    "Means and their differences have standard errors by Taylor linearisation.",
-    about=("brier", "loss", "total", "errors", "cost", "tests_used", "rmse", "mean", "observed"),
-)
 WEIGHTS = Method(
     "Sampling weights",
     "Cases were weighted by the inverse of their chance of being sampled. Standard errors are by Taylor linearisation,"
@@ -143,11 +133,11 @@ class Plan:
         weight[cells] = self.take(cells).reweighed(known[cells]).case_weight
         return replace(self, _weight=weight, whole=self.whole or self)
 
-    def uncensored(self, scores: Array) -> "Influence":
+    def uncensored(self, scores: Array) -> "tuple[Plan, Array]":
         """An influence on cells that include the censored, as one on everyone with no weights for censoring."""
         assert self._censoring
         plain, totals = replace(self, _weight=self._sampled, _censoring=None), scores * self.mass
-        return Influence(plain, totals / plain.mass + self._censoring.influence(totals))
+        return plain, totals / plain.mass + self._censoring.influence(totals)
 
     def once(self, key: Hashable, make: Callable[[], Any], size: int = 0) -> Any:
         """What is worked out from these cases, in `size` values, is kept for other questions while there is room."""
@@ -382,7 +372,7 @@ class Plan:
             return self, np.arange(len(self.counts))
         return Plan(np.bincount(self.group, self.counts, 2), np.arange(2)), self.group
 
-    def tally(self, shares: Array) -> "Tally":
+    def tally(self, shares: Array) -> Tally:
         """From (cells, slots): the share of each cell's cases that lies in each slot of a table."""
         cases, weight, copies, products = self.counts @ shares, self.case_weight, 1, None
         totals = shares if self.is_simple else shares * self.mass[:, None]
@@ -513,116 +503,3 @@ class Plan:
 @lru_cache(maxsize=1)
 def _normal_draws(seed: int) -> Array:
     return np.random.default_rng([seed, 4]).standard_normal((_SIMULATED_STUDIES, _SKETCH_COLUMNS), dtype=np.float32)
-
-
-@dataclass(frozen=True, eq=False)
-class Influence:
-    """A figure's error is about the weighted total of `scores`, plus `by_rate` times a normal deviate that stands for
-    the error of an estimated base rate. `method` names the standard error that follows."""
-
-    plan: Plan
-    scores: Array
-    by_rate: float = 0.0
-    method: Method = LINEARISATION
-
-    def __add__(self, other: "Influence") -> "Influence":
-        return replace(self, scores=self.scores + other.scores, by_rate=self.by_rate + other.by_rate)
-
-    def __mul__(self, factor: float) -> "Influence":
-        return replace(self, scores=self.scores * factor, by_rate=self.by_rate * factor)
-
-    def less_other_rows(self, other: "Influence") -> "Influence":
-        """Of the difference from a figure of other rows, which `shares_people`."""
-        plan, place = self.plan.paired_with(other.plan)
-        totals = np.append(self.scores * self.plan.mass, -other.scores * other.plan.mass)
-        return Influence(plan, np.bincount(place, totals), math.hypot(self.by_rate, other.by_rate), self.method)
-
-    @property
-    def varies(self) -> bool:
-        return bool(abs(self.by_rate) + np.abs(self.scores) @ self.plan.mass > TOLERANCE)
-
-    def intervals(self, value: float, scale: Scale) -> tuple[Interval, ...]:
-        errors = self.plan.standard_errors(self.scores)
-        return tuple(Student(value, math.hypot(each, self.by_rate), df, scale, self.method) for each, df in errors)
-
-    def replicated(self) -> Array:
-        """How far the figure moves in each bootstrap replicate."""
-        return (self.plan.bootstrap_weights - 1) @ (self.scores * self.plan.mass)
-
-    def simulated(self) -> Array:
-        return self.plan.simulated(self.scores)
-
-
-@dataclass(frozen=True, eq=False)
-class Tally:
-    """A table of cases: for each slot their number, total weight and total squared weight.
-
-    `products` (slots, slots) sums, over any clusters, the product of a cluster's weights in two slots. `saved` is what
-    estimating the weights takes off the slots' covariance. In each cluster, the cases of a slot are a
-    multiple of `copies`. With readers or imputations, `crossed` gives any variance and degrees of freedom that
-    follow from each slot's influence. `sampled` (3, slots) sums the powers 0, 1 and 2 of any sampling weights.
-    """
-
-    cases: Array
-    mass: Array
-    square: Array
-    heaviest: float
-    products: Array | None
-    saved: Array
-    copies: int
-    crossed: Callable[[Array], tuple[Array, float] | None] | None = None
-    sampled: Array | None = None
-
-    def proportion(self, part: list[int], whole: list[int]) -> Wilson:
-        """The share of the mass in some slots that lies in a part of them, at its effective sample size."""
-        cases, total, square = (0, 0, 0) if self.sampled is None else self.sampled[:, whole].sum(1)
-        unequal = cases * square > total**2 * (1 + TOLERANCE)
-        return self._at_effective_size(part, whole)._replace(method=CLOPPER_PEARSON if unequal else WILSON)
-
-    def _at_effective_size(self, part: list[int], whole: list[int]) -> Wilson:
-        if not (total := float(self.mass[whole].sum())):
-            return Wilson(math.nan, 0.0)
-        share, influence = float(self.mass[part].sum()) / total, self.influence(part, whole)
-        variance = float(self.square @ influence**2 - influence @ self.saved @ influence)
-        alone = share * (1 - share) / variance if 0 < share < 1 and variance > 0 else total / self.heaviest
-        if self.products is None:
-            return Wilson(share, alone)
-        clusters = total**2 / float(self.products[np.ix_(whole, whole)].sum())
-        if not 0 < share < 1 or clusters < 2:
-            return Wilson(share, min(clusters, alone))
-        if crossed := self.crossed and self.crossed(influence):
-            return Wilson(share, share * (1 - share) / crossed[0].item(), crossed[1], (0.0, alone))
-        variance = max(float(influence @ self.products @ influence), 1e-300) * clusters / (clusters - 1)
-        return Wilson(share, share * (1 - share) / variance, clusters - 1, (clusters, alone))
-
-    def influence(self, part: list[int], whole: list[int]) -> Array:
-        """Of a unit of mass in each slot on a proportion."""
-        total, influence = self.mass[whole].sum(), np.zeros(len(self.mass))
-        influence[whole] = -self.mass[part].sum() / total
-        influence[part] += 1
-        return influence / total
-
-    @property
-    def covariances(self) -> list[Array]:
-        """Of the slots' masses: by case and then, if any, by cluster."""
-        return [np.diag(self.square), *([] if self.products is None else [self.products])]
-
-    def drawn(self, possible: Array, draws: int, seed: int) -> Array:
-        """(draws, slots): the masses under Jeffreys' prior, half a case in each `possible` slot of either group.
-
-        The first half of the slots are one group's. That case weighs at least what is usual in its group.
-        """
-        mass, square = self.mass.reshape(2, -1), self.square.reshape(2, -1)
-        usual = ratio(square.sum(1), mass.sum(1))[:, None]
-        half = np.where(mass > 0, np.maximum(ratio(square, mass), usual), self.heaviest)
-        half = (half * (possible | mass.any(0)) * mass.any(1, keepdims=True)).ravel()
-        mass, square = self.mass + half / 2, self.square + half**2 / 2
-        unit = np.where(mass > 0, ratio(square, mass), 1.0)
-        drawn = np.random.default_rng(seed).gamma(mass / unit, unit, size=(draws, len(mass)))
-        if not self.saved.any():
-            return drawn
-        error = np.sqrt(np.where(square > 0, square, 1.0))
-        left, axes = np.linalg.eigh(np.eye(len(mass)) - self.saved / np.outer(error, error))
-        return np.maximum(mass + (drawn - mass) / error @ (axes * np.sqrt(left.clip(0))) @ axes.T * error, 0) * (
-            mass > 0
-        )
