@@ -136,8 +136,13 @@ class ImputedFit(FormulaFit):
                 encoding, cases, cell, weights[turn], self.imputer.redrawn(cell, weights[turn], held, rng)
             )
             learned = (examples.weight * ~held)[None], (counts[turn] * ~held)[None]
-            made = in_folds(self.learner.procedure, examples, *learned, others[known])
-            linear[turn, entries[scored]], score[turn, entries[scored]] = made.linear[0, scored], made.score[0, scored]
+            further, place = others[known], np.flatnonzero(scored)
+            if not folds.size:
+                # A replicate's own imputations would bear out its fit, so it is judged on those of the study itself.
+                codes = self.imputer.redrawn(cell, counts[turn] * cases.plan.case_weight[cell], held, rng)
+                further, place = np.vstack([_values(encoding, cases, codes), further]), place + len(cell)
+            made = in_folds(self.learner.procedure, examples, *learned, further)
+            linear[turn, entries[scored]], score[turn, entries[scored]] = made.linear[0, place], made.score[0, place]
             used[fit] = made.used[0]
         return linear, score.round(9), used
 
