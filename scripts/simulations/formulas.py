@@ -79,10 +79,10 @@ SETTINGS = [
     Setting("100 cases, close rivals", 100, 1, _CLOSE, share_of_studies=0.25, repeats=2),
     Setting("1,000 cases", 1000, 1, share_of_studies=3, repeats=2),
     Setting("1,000 cases, noise", 1000, 0, repeats=2),
-    Setting("1,000 cases, close rivals", 1000, 1, _CLOSE, share_of_studies=0.25, repeats=1),
+    Setting("1,000 cases, close rivals", 1000, 1, _CLOSE, share_of_studies=1.5, repeats=1),
     Setting("200 cases, `sampling` weights", 200, 1, _TWO, "sampling"),
     Setting("200 cases in 50 clusters", 200, 1, _TWO, "clusters"),
-    Setting("200 cases, 28% with a gap", 200, 1, _TWO, "gaps", 5),
+    Setting("200 cases, 28% with a gap", 200, 1, _TWO, "gaps", 2.5),
     Setting("100 cases, `r` of a numeric aim", 100, 1, ("regression", "equal", "best"), "number", 0.6),
 ]
 
