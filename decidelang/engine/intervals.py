@@ -400,9 +400,9 @@ def _melded_limit(gained: int, lost: int, cases: int, level: float, positive: bo
     return max(limit, TOLERANCE) if positive else min(limit, 0.0)
 
 
-def bisected(holds: Callable[[float], bool], low: float, high: float) -> float:
+def bisected(holds: Callable[[float], bool], low: float, high: float, halvings: int = 56) -> float:
     """The last point from `low` towards `high` at which something holds."""
-    for _ in range(56):
+    for _ in range(halvings):
         middle = (low + high) / 2
         low, high = (middle, high) if holds(middle) else (low, middle)
     return low
@@ -415,7 +415,7 @@ def by_inversion(interval: Interval, null: float) -> float:
         low, high = interval.limits(1 - two_sided_p(deviate))
         return null < low or null > high
 
-    return math.nan if math.isnan(interval.limits(0.5)[0]) else two_sided_p(bisected(leaves_out, 1e-6, 7))
+    return math.nan if math.isnan(interval.limits(0.5)[0]) else two_sided_p(bisected(leaves_out, 1e-6, 7, 36))
 
 
 class Tango(NamedTuple):

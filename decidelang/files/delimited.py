@@ -19,6 +19,8 @@ SEPARATORS = ",\t;|"
 BLOCK, FEWEST_LINES, _MOSTLY_DISTINCT = 2**22, 1000, 350
 # Past the first length, importing pandas is quicker than the csv module; past the second, than numpy's parser too.
 LONG, VERY_LONG = 4_000_000, 30_000_000
+_CHARACTERS_A_LINE = 30
+"""To the csv module, each line costs as much as so many more characters."""
 _DECLARED = re.compile(r'"?sep=(\\t|[^\n"\w])"?[,;\t ]*(?:\n|$)', re.IGNORECASE)
 _MARKUP = re.compile(r'\s*(?:<(?:\?xml|!doctype|html|table)|\[\s*\{|\{\s*"|\{\\rtf|%PDF)', re.IGNORECASE)
 LONGEST = 64
@@ -42,13 +44,15 @@ def delimited_grid(text: str, name: str, decimal: str | None = None, verbatim: C
         separator = _separator(text[: text.find("\n", 50_000) + 1 or None].split("\n")[:200])
     if separator == " ":
         text = re.sub(r"(?m)^ +|(?<! ) +$", "", text)
-    lines, fewest, start = text.count("\n") + 1, MOST_GRADES if len(text) > LONG else _MOSTLY_DISTINCT, 0
+    lines, start = text.count("\n") + 1, 0
+    is_long = len(text) + _CHARACTERS_A_LINE * lines > LONG
+    fewest = MOST_GRADES if is_long else _MOSTLY_DISTINCT
     builder = GridBuilder(
         name, separator, lambda at: ColumnBuilder(lines, decimal, np.inf if at in verbatim else fewest)
     )
     least = FEWEST_LINES * len(text[:BLOCK]) // (text.count("\n", 0, BLOCK) + 1) + 1
     # The first lines show what each column holds.
-    ends = range(least, len(text), max(BLOCK, least)) if len(text) > LONG else []
+    ends = range(least, len(text), max(BLOCK, least)) if is_long else []
     for end in tracked([*ends, len(text)], f"reading {name}"):
         start = _add_block(builder, text, start, end, least)
     return builder.finished(quotes_labels=text.startswith('"', text.find("\n") + 1))
