@@ -251,7 +251,12 @@ class Rows(NamedTuple):
         """Marks the cells of the rows marked."""
         if rows.all():
             return np.ones(len(self.everyone), dtype=bool)
-        return np.bincount(self.cell[rows] + 1, minlength=len(self.everyone) + 1)[1:] > 0
+
+        def marked() -> tuple[Array, Array]:
+            """Beside `cell`, so that its id stays its own."""
+            return np.bincount(self.cell.compress(rows) + 1, minlength=len(self.everyone) + 1)[1:] > 0, self.cell
+
+        return self.everyone.plan.once((id(self.cell), np.packbits(rows).tobytes()), marked, len(rows) // 64)[0]
 
 
 def read_rows(
