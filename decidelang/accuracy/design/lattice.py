@@ -126,9 +126,11 @@ def totals(patterns: Array, amounts: Array, tests: Sequence[Runs], depth: int) -
     if math.prod(widths) <= min(_LARGEST_CUBE, len(patterns) * sum(sizes) // 64 + len(patterns)):
         highest = np.array([test.size - 1 for test in tests], dtype=np.int64)
         cell = (highest - patterns) @ np.array([math.prod(widths[at + 1 :]) for at in range(len(tests))], dtype=int)
-        cube = sum_by(cell, amounts, math.prod(widths)).transpose(0, 2, 1)
-        for level, sums in zip(levels, _from_cube(cube, tests, widths, depth)):
-            level[:, :-1] = sums.reshape(kinds, -1, points)
+        # A few points at a time stay in the processor's cache.
+        for some in chunks(points, 32 * kinds * math.prod(widths)):
+            cube = sum_by(cell, amounts[:, some], math.prod(widths)).transpose(0, 2, 1)
+            for level, sums in zip(levels, _from_cube(cube, tests, widths, depth)):
+                level[:, :-1, some] = sums.reshape(kinds, -1, cube.shape[-1])
         return levels
     shows = np.vstack([np.empty((0, len(patterns)), dtype=bool), *map(Runs.holding, tests, patterns.T)])
     for kind, point in np.ndindex(kinds, points):
