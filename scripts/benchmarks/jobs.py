@@ -116,7 +116,7 @@ class Jobs:
         return f"{declared}; test B C sens .7 spec .7; combine vote; compare ttb"
 
     def start_up(self) -> Job:
-        """the README's one-line example"""
+        """the one-liner in the README"""
         return Job(
             ONE_LINER, "importing numpy, lark, pluggy", [sys.executable, "-c", "import numpy, lark, pluggy"], 2.5
         )
