@@ -166,8 +166,10 @@ def _view(table: Table, read: list[str], answers: list[str], rows: int) -> View:
         room -= 2 + max(len(name), *(len(text or "NA") for text in first.columns[name].as_text()))
         shown += [name] if room >= 0 or not shown else []
     answers = [name for name in answers if name == answers[0] or not table.columns[name].missing.all()]
-    title = f"The first {rows} rows (the table has them all)" if len(table) > rows else ""
-    return View(first.select([*shown, *answers]), title, "Predictions for new cases")
+    titles = [f"The first {rows} rows (the table has them all)"] if len(table) > rows else []
+    if unshown := [name for name in read if name not in shown]:
+        titles.append(f"Used, but with no room here: {listing(unshown, most=5)}")
+    return View(first.select([*shown, *answers]), ". ".join(titles), "Predictions for new cases")
 
 
 def _verdict(name: str, calls: Vector) -> list[str]:

@@ -265,3 +265,12 @@ def test_a_code_added_for_the_new_file_keeps_those_of_load(saved):
     asked = f"load {saved(ill=[0, 1] * 60, age=ages)} missing c(age = 0); outcome ill; formula logistic age as f; "
     asked += f"predict f on {saved(id=[1, 2, 3], age=[999, 0, 70])}"
     assert list(run(f"{asked} missing 999").table["call"]) == ["inconclusive", "inconclusive", "positive"]
+
+
+def test_the_screen_names_the_predictors_that_it_has_no_room_for(saved):
+    rng = np.random.default_rng(1)
+    columns = {f"a_long_measurement_{n}": rng.normal(size=80).round(2) for n in range(4)}
+    path = saved(**columns, ill=np.arange(80) % 2)
+    (view,) = run(f"load {path}; outcome ill; formula logistic {' '.join(columns)}; predict logistic on {path}").views
+    assert 0 < len(hidden := set(columns) - set(view.table.columns)) < 4
+    assert all(name in view.title for name in hidden)
