@@ -1,28 +1,14 @@
 """What users made with 0.1.0 still works. The folder has its examples and plugins, and files that it saved."""
 
-import json
-from pathlib import Path
-
 import pytest
 
 import decidelang
-from tests.support import ROOT, THREE_TESTS, Script, rows, run
+from tests.released.stored import RELEASES, as_written, since_changed
+from tests.support import THREE_TESTS, Script, rows, run
 
-RELEASE = Path(__file__).parent / "0.1.0"
+RELEASE = RELEASES / "0.1.0"
 STORED = RELEASE / "stored"
 PLUGINS = sorted((RELEASE / "plugins").glob("*.py"))
-TABLES = sorted(path for path in STORED.iterdir() if path.suffix != ".json" and path.with_suffix(".json").exists())
-
-
-def as_written(name):
-    written = json.loads((STORED / name).with_suffix(".json").read_text(encoding="utf-8"))
-    return [{name: float(cell) if cell == "Inf" else cell for name, cell in row.items()} for row in written]
-
-
-def since_changed(example):
-    """An example that is as it was runs with the current ones."""
-    current = ROOT / "scripts" / example.name
-    return not current.exists() or current.read_bytes() != example.read_bytes()
 
 
 @pytest.mark.parametrize("path", [*filter(since_changed, sorted(RELEASE.glob("examples/*.dcs")))], ids=lambda p: p.stem)
@@ -40,17 +26,9 @@ def test_the_plugins_still_give_their_rules_and_models():
     assert script.session.registry.problems == []
 
 
-@pytest.mark.parametrize("path", TABLES, ids=lambda path: path.name)
-def test_a_written_table_opens_whole(path):
-    opened = run(f'load "{path.name}"; data', folder=STORED).table.rows()
-    for row, written in zip(opened, as_written(path.name), strict=True):
-        in_words = {name: str(cell).upper() for name, cell in written.items() if isinstance(cell, bool)}
-        assert row == pytest.approx(written | in_words)
-
-
 def test_a_saved_script_gives_the_figures_that_it_gave():
     now = rows(run((STORED / "study.dcs").read_text(encoding="utf-8") + "\nr", folder=STORED))
-    for then in as_written("compare.json"):
+    for then in as_written(STORED / "compare.json"):
         assert set(then) <= set(now[then["rule"]])
         other_folds = 0.1 if then["scored"] == "cross-validated" else None
         for name in ("sens", "spec", "ppv", "npv"):

@@ -3,39 +3,23 @@
 import json
 import runpy
 import shutil
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 import decidelang
 from decidelang import testing
-from tests.support import ROOT, THREE_TESTS, Script, rows, run
+from tests.released.stored import RELEASES, as_written, since_changed, text_of
+from tests.support import THREE_TESTS, Script, rows, run
 
-RELEASE = Path(__file__).parent / "0.2.0"
+RELEASE = RELEASES / "0.2.0"
 STORED = RELEASE / "stored"
 PLUGINS = sorted((RELEASE / "plugins").glob("*.py"))
-TABLES = sorted(path for path in STORED.iterdir() if path.suffix != ".json" and path.with_suffix(".json").exists())
 # Checks of figures that CHANGELOG.md lists as changed: a model under a later `by`, and intervals of what is learned.
 CHANGED_CHECKS = {
     "equal_weights": "stopifnot(lead_at_200 < 0, lead_at_50 > lead_at_200, lead_at_20 > 0)",
     "three_readers": 'stopifnot(r$loss_diff_high[r$rule == "vote"] < 0)',
 }
-
-
-def text_of(path):
-    return path.read_text(encoding="utf-8")
-
-
-def since_changed(example):
-    """An example that is as it was runs with the current ones."""
-    current = ROOT / "scripts" / example.name
-    return not current.exists() or text_of(current) != text_of(example)
-
-
-def as_written(name):
-    written = json.loads(text_of((STORED / name).with_suffix(".json")))
-    return [{name: float(cell) if cell == "Inf" else cell for name, cell in row.items()} for row in written]
 
 
 @pytest.mark.parametrize("path", [*filter(since_changed, sorted(RELEASE.glob("examples/*.dcs")))], ids=lambda p: p.stem)
@@ -63,24 +47,16 @@ def test_a_plugin_still_passes_the_checks_that_its_own_tests_call(name):
     testing.check_plugin(SimpleNamespace(**runpy.run_path(str(RELEASE / "plugins" / f"decidelang_{name}.py"))))
 
 
-@pytest.mark.parametrize("path", TABLES, ids=lambda path: path.name)
-def test_a_written_table_opens_whole(path):
-    opened = run(f'load "{path.name}"; data', folder=STORED).table.rows()
-    for row, written in zip(opened, as_written(path.name), strict=True):
-        in_words = {name: str(cell).upper() for name, cell in written.items() if isinstance(cell, bool)}
-        assert row == pytest.approx(written | in_words)
-
-
 def test_a_saved_script_gives_the_figures_that_it_gave():
     script = Script(STORED)
     now = rows(script.run(text_of(STORED / "study.dcs") + "\nr"))
-    for then in as_written("compare.json"):
+    for then in as_written(STORED / "compare.json"):
         assert set(then) <= set(now[then["rule"]])
         other_folds = 0.1 if then["scored"] == "cross-validated" else None
         for name in ("sens", "spec", "ppv", "npv"):
             assert now[then["rule"]][name] == pytest.approx(then[name], abs=other_folds)
     for asked, name in (("fitted$weights", "weights"), ("next_patients", "predicted")):
-        for row, then in zip(script.run(asked).table.rows(), as_written(name), strict=True):
+        for row, then in zip(script.run(asked).table.rows(), as_written(STORED / name), strict=True):
             assert {column: row[column] for column in then} == pytest.approx(then)
 
 
