@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from decidelang.core.progress import chunks
-from decidelang.core.vector import MISSING, Array
+from decidelang.core.vector import Array
 from decidelang.engine.cases import Cases
 from decidelang.engine.discrimination import discrimination, measure_of
 from decidelang.engine.estimate import UNKNOWN, Estimate
@@ -64,7 +64,7 @@ def errors(predictions: Predictions, rate: BaseRate | None) -> Means:
 
 def observed_expected(everyone: Cases, risks: Array) -> Estimate:
     """Under follow-up: the Kaplan-Meier risk over the mean of the `risks` of everyone, censored or not."""
-    plan, known, observed = everyone.plan, everyone.outcome.codes != MISSING, everyone.base_rate
+    plan, known, observed = everyone.plan, everyone.known, everyone.base_rate
     by_observed = Influence(*plan.uncensored(known * (everyone.present - observed) / (plan.mass @ known)))
     mass = by_observed.plan.mass
     expected = float(np.average(risks, weights=mass))

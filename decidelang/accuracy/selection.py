@@ -87,7 +87,7 @@ def checked_more_after(tests: Sequence[str], results: Array, cases: Cases) -> li
 
     Sampling weights are taken to undo that.
     """
-    plan, checked = cases.plan, cases.outcome.codes != MISSING
+    plan, checked = cases.plan, cases.known
     if checked.all() or (plan.is_weighted and not plan.checking):
         return []
     return uneven(conditions(tests, results), checked, plan, plan.checking and plan.checking.of_cell)

@@ -40,6 +40,11 @@ def quoted(code: str) -> str:
     return code if "`" in code else f"`{code}`"
 
 
+def as_typed(values: list[str]) -> str:
+    """One value as it is, and several in `c()`."""
+    return values[0] if len(values) == 1 else f"c({', '.join(values)})"
+
+
 def as_code(name: str) -> str:
     """A name as it must be typed in a script."""
     return name if _PLAIN_NAME.fullmatch(name) and name not in RESERVED else f"`{name}`"

@@ -9,7 +9,7 @@ import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.vector import MISSING, Array, Vector
-from decidelang.core.words import listing
+from decidelang.core.words import as_typed, listing
 from decidelang.core.yes_no import NO_RESULT_WORDS, may_say_no_result, says_no_result
 from decidelang.files.cells import NUMBER, Cells, quoted
 from decidelang.files.numerals import Numeral, numeral
@@ -20,10 +20,6 @@ EXCEL_ERRORS = frozenset({"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num
 NUMBER_GAPS = NO_RESULT_WORDS | EXCEL_ERRORS | {"nan", "null", ".", "<na>", "n.a."}
 
 Doubt = tuple[str, str]
-
-
-def as_typed(values: list[str]) -> str:
-    return values[0] if len(values) == 1 else f"c({', '.join(values)})"
 
 
 @dataclass

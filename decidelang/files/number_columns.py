@@ -9,9 +9,9 @@ import numpy as np
 
 from decidelang.core.scales import SIDES, Place, Scale, signed
 from decidelang.core.vector import MISSING, Array, Vector, cell_text
-from decidelang.core.words import as_code, listing
+from decidelang.core.words import as_code, as_typed, listing
 from decidelang.core.yes_no import may_say_no_result, meanings
-from decidelang.files.column import Column, Doubt, Origin, as_typed
+from decidelang.files.column import Column, Doubt, Origin
 from decidelang.files.numerals import Numeral, numeral
 from decidelang.files.options import listed_for
 

@@ -1,6 +1,6 @@
 """Reading a column as yes/no or as numbers, without guessing."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from functools import lru_cache
 from weakref import WeakKeyDictionary
@@ -9,7 +9,7 @@ import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector, cell_text, folded
-from decidelang.core.words import listing, quoted
+from decidelang.core.words import as_typed, listing, quoted
 from decidelang.core.yes_no import NOT_UNDERSTOOD, meanings, speaks_against
 
 _DITTO = {'"', "''", "〃", "”", "„", "ditto", "idem", "ibid", "ibid.", "same", "as above", "-"}
@@ -26,10 +26,6 @@ def occurring(vector: Vector) -> list[str]:
     """The distinct values of a column, as they would be typed."""
     cells = vector.distinct().cells()
     return [f'"{cell}"' if isinstance(cell, str) else cell_text(cell) for cell in cells if cell is not None]
-
-
-def _typed_list(values: Sequence[str]) -> str:
-    return values[0] if len(values) == 1 else f"c({', '.join(values)})"
 
 
 def level_meanings(vector: Vector) -> Array:
@@ -97,7 +93,7 @@ def refuse_strays(column: Vector, name: str, named: Collection[str] = ()) -> Non
     # Among initials, country codes or numbers, Y, NO or 1 is no sign of a column of answers.
     by_chance = max(map(len, yes)) < 3 and 2 * sum(rows[level] for level in others) > sum(rows.values())
     if strays and not by_chance:
-        codes, positives = _typed_list(strays[:12]), _typed_list([f'"{level}"' for level in (*yes, *others[:12])])
+        codes, positives = as_typed(strays[:12]), as_typed([f'"{level}"' for level in (*yes, *others[:12])])
         raise DecideError(
             f"{quoted(name)} holds yes and no, but also {listing(strays, most=8)}.",
             f"If that means no result, add `missing {codes}` to `load`. If it is positive, write "

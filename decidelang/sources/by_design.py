@@ -234,8 +234,7 @@ class MissingByDesign:
         assert self.bias is not None
         everyone = self._study.everyone
         size, checked, prompted = (
-            sum_by(group, everyone.plan.counts * part, groups)
-            for part in (1.0, everyone.outcome.codes != MISSING, self.bias.cells)
+            sum_by(group, everyone.plan.counts * part, groups) for part in (1.0, everyone.known, self.bias.cells)
         )
         sound = (checked >= _NEARLY_ALL * size) | (self._explained & ((prompted == 0) | (prompted == size)))
         return sound & (self._study.rate is None)
@@ -255,7 +254,7 @@ class MissingByDesign:
             for result in (POSITIVE, NEGATIVE, MISSING):
                 some = cases.take(cases.columns["result"].codes == result)
                 splits = _splits(some.columns["column"], some.plan.counts) if len(some) else ()
-                if any(each.clear for each in uneven(splits, some.outcome.codes != MISSING, some.plan)):
+                if any(each.clear for each in uneven(splits, some.known, some.plan)):
                     return False
         return True
 

@@ -65,7 +65,7 @@ def _rows_notes(study: Study) -> list[Note]:
             text = f"; in {everyone.sizes[0]:,}, {positive_when(data.target, sheet)}"
         notes.append(assumption(key, f"{lead} {counted(everyone.size, unit)} of {sheet.name}{text}."))
         notes += sampling_notes(data, sheet, everyone.with_outcome)
-        plan, lacking = everyone.plan, everyone.outcome.codes == MISSING
+        plan, lacking = everyone.plan, ~everyone.known
         if (censoring := plan.censoring) and (censored := int(plan.counts @ censoring.censored)):
             lacking &= ~censoring.censored
             risk = f"; the Kaplan-Meier risk is {percent(everyone.base_rate)}" if everyone.size else ""

@@ -239,7 +239,7 @@ class Rows(NamedTuple):
     @property
     def known(self) -> Array:
         """Marks the cells that have an outcome."""
-        return self.everyone.outcome.codes != MISSING
+        return self.everyone.known
 
     def column(self, vector: Vector) -> Column:
         """From a value for each row of the sheet, which is the same within a cell."""

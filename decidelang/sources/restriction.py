@@ -7,7 +7,6 @@ import numpy as np
 
 from decidelang.core.errors import DecideError, NotApplicable, located
 from decidelang.core.notes import Method, Note, assumption, warning
-from decidelang.core.vector import MISSING
 from decidelang.core.words import counted, listing
 from decidelang.data.dataset import Dataset, DataTest, Outcome, RowExpression
 from decidelang.data.lineage import columns_behind
@@ -74,7 +73,7 @@ def corrected_figures(study: Study, formulas: Sequence[Formula]) -> tuple[list[d
     used = study.cases.complete(readings)
     for made in each:
         used[made.folds.cell[np.isnan(made.score).any(0)]] = False
-    place = np.flatnonzero(everyone.outcome.codes != MISSING)[used[study.cases.complete(readings)]]
+    place = np.flatnonzero(everyone.known)[used[study.cases.complete(readings)]]
     reasons, chosen = np.column_stack([everyone.columns[one].numbers for one in readings]), study.cases.take(used)
     if (
         chosen.size < len(names) + _FEWEST_SPARE

@@ -7,6 +7,7 @@ import numpy as np
 from decidelang.accuracy.design.goal import MIN_CASES
 from decidelang.accuracy.patterns import distinct_patterns
 from decidelang.accuracy.strategy import INCONCLUSIVE
+from decidelang.answers.scoreboard import decision_words
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method, Note, assumption, warning
 from decidelang.core.quantities import interval_columns, with_intervals
@@ -117,7 +118,7 @@ def _by_formula(tool: FinishedFormula, new: NewCases, rows: Array) -> _Answers:
     for predictor in (each for each in tool.fit.encoded.encoding.each if each.name in tests):
         notes += unseen_categories(predictor, cases.columns[predictor.name], cases)
     if tool.yes_no:
-        answers["call"] = Vector("text", 1 - made.call, _CALLS)
+        answers["call"] = decision_words(made.call)
         text = f"The call is positive above {percent(tool.fit.threshold)}; `costs` changes that."
         notes.append(assumption("threshold", text))
     elif not np.isnan(answers["expected_low"]).all():
@@ -137,7 +138,7 @@ def _by_rule(tool: FinishedRule, new: NewCases, rows: Array) -> _Answers:
     patterns, place = distinct_patterns(results)
     calls, risks = tool.answers(patterns)
     answers: dict[str, Any] = {name: part[place] for name, part in zip(with_intervals(["probability"]), risks)}
-    answers["call"] = Vector("text", 1 - calls[place], _CALLS)
+    answers["call"] = decision_words(calls[place])
     if tool.stepwise:
         steps = [tool.next_test(pattern) if made == INCONCLUSIVE else None for pattern, made in zip(patterns, calls)]
         answers["next_test"] = Vector.of(steps).take(place)

@@ -16,6 +16,7 @@ from decidelang.session.driver import some_points
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import State, ValidityTest
 from decidelang.session.statement import statement
+from decidelang.sources.choice import refuse_rows_chosen
 from decidelang.sources.declared import Declared
 from decidelang.sources.declared_tables import counted_table
 from decidelang.sources.evidence import laid_out
@@ -73,9 +74,8 @@ def run_increment(call: Invocation) -> Result:
     if from_data and (others := listing(name for name in names if name not in from_data)):
         problem = f"Predictors from the data ({listing(from_data)}) cannot be set beside declared tests ({others})."
         raise DecideError(problem, "Name predictors of one kind.")
-    if not from_data and state.data is not None and state.data.fitting.keep is not None:
-        problem = f"`by` and `where` pick rows, but {listing(tests)} did not come from the data."
-        raise DecideError(problem, "Leave them out.")
+    if not from_data:
+        refuse_rows_chosen(state, tests)
     refuse_grades(state, () if from_data else tests, "increment")
     table = None if from_data else counted_table(state, names)
     if table or from_data:

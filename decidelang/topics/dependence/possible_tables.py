@@ -146,7 +146,7 @@ class PossibleTables:
             problem = "`bounds` needs cases with every result, and one of the two groups has none."
             raise DecideError(problem, "Leave out the tests that are mostly missing.")
         powers, complete = 1 << np.arange(len(tests))[::-1], (results != MISSING).all(1)
-        seen = sum_by((1 - joint.patterns) @ powers, np.stack([joint.present, joint.absent]), patterns)
+        seen = sum_by((1 - joint.patterns) @ powers, joint.groups, patterns)
         plan, cell = cases.plan.take(complete), (1 - results[complete]) @ powers
         slots, slot = np.unique(cell + patterns * plan.group.astype(int), return_inverse=True)
         units = [plan.mass[plan.group == group].sum() / plan.effective_size(plan.group == group) for group in (0, 1)]

@@ -147,6 +147,6 @@ def _learned_cuts(evidence: Evidence, cutoffs: Table | None) -> dict[int, dict[s
     """At each possible point, when each test with a learned cut-off is positive."""
     if not cutoffs:
         return {}
-    points = np.flatnonzero(evidence.possible).tolist()
+    points = evidence.points
     tests, conditions = (cutoffs[name].reshape(len(points), -1).tolist() for name in ("test", "positive_when"))
     return {point: dict(zip(*pair)) for point, *pair in zip(points, tests, conditions)}

@@ -95,7 +95,7 @@ def _worst_case(evidence: Evidence, row: Row) -> Parts:
     if isinstance(evidence, Observed):
         for point in np.flatnonzero(row.figures["inconclusive"] > 0).tolist():
             study = evidence.study(point)
-            if (untested := _not_done(study, row.model)[study.everyone.outcome.codes != MISSING]).any():
+            if (untested := _not_done(study, row.model)[study.everyone.known]).any():
                 calls = _calls(study.predictions(row.model), untested)[:, :3]
                 for name, value in _shares(study.cases, calls, IF_CALLED, evidence.settings.level).items():
                     figures[name][point] = value
@@ -126,7 +126,7 @@ def _each_reader(evidence: Evidence, row: Row) -> Parts:
 
 def _everyone(evidence: Evidence, row: Row, left_out: Mapping[str, float]) -> Parts:
     """The cross-table and the flow of participants, for a rule that rests on counted people."""
-    for point in np.flatnonzero(evidence.possible).tolist() if "tp" in row.figures else ():
+    for point in evidence.points if "tp" in row.figures else ():
         if isinstance(evidence, Observed):
             study = evidence.study(point)
             cells, people = _cross_table(study, row.model), _people(study, row.model)
@@ -145,7 +145,7 @@ def _everyone(evidence: Evidence, row: Row, left_out: Mapping[str, float]) -> Pa
 
 def _cross_table(study: Study, model: NamedModel) -> Array:
     """RESULTS and then not done, by OUTCOMES. A case with no outcome was in no fold, so the whole fit calls it."""
-    predictions, lacking, unchecked = study.predictions(model), study.everyone.outcome.codes == MISSING, np.zeros(4)
+    predictions, lacking, unchecked = study.predictions(model), ~study.everyone.known, np.zeros(4)
     everyone, untested = study.everyone.only(study.readings_of(model)), _not_done(study, model)
     for part, fit in study.fits(model) if lacking.any() else ():
         if len(others := everyone.take(cells := lacking & study.among_everyone(part.members))):

@@ -149,7 +149,7 @@ def _on_cases(call: Invocation, evidence: Evidence) -> dict[str, Array]:
 
 
 def _with_limits(evidence: Evidence, at: Callable[[int], list[dict[str, Estimate]]]) -> dict[str, Array]:
-    size, points = len(evidence.tests) + 1, np.flatnonzero(evidence.possible).tolist()
+    size, points = len(evidence.tests) + 1, evidence.points
     lines = [(point * size + n, evidence.columns_of(row)) for point in points for n, row in enumerate(at(point))]
     return {name: values.reshape(-1, size) for name, values in laid_out(lines, len(evidence.grid) * size).items()}
 

@@ -18,6 +18,7 @@ from decidelang.session.driver import check_points, over_points
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import ValidityTest
 from decidelang.session.statement import statement
+from decidelang.sources.choice import refuse_rows_chosen
 from decidelang.sources.validities import turned_notes, validity_matrices
 from decidelang.stats.arithmetic import shares
 from decidelang.syntax import nodes
@@ -81,9 +82,7 @@ def run_select(call: Invocation) -> Result:
 
         return from_rows(call, names, figures)
     tests = dict(zip(names, map(partial(_by_validity, call), call.tests(named))))
-    if state.data is not None and state.data.fitting.keep is not None:
-        problem = f"`by` and `where` pick rows, but {listing(names)} did not come from the data."
-        raise DecideError(problem, "Leave them out.")
+    refuse_rows_chosen(state, names)
     axes = state.axes_in_use | axes_of(figures.values())
     check_points(grid := Grid.crossing(state.axes, axes))
     matrices, notes = validity_matrices(state, names, grid)
