@@ -285,5 +285,5 @@ def _learned(
         return np.array([pooled(merit, everyone) for merit in merits(panel, cases, train)])
 
     everyone, (whole,) = np.ones(panel.judges, dtype=bool), merits(panel, cases, cases.criterion.known[None] * 1.0)
-    rival = cases.rival(name, scorer, is_formula=False)
-    return rival._replace(without=lambda kept: np.nan_to_num(pooled(whole, kept) - pooled(whole, everyone)))
+    rival, of_all = cases.rival(name, scorer, is_formula=False), pooled(whole, everyone)
+    return rival._replace(without=lambda kept: np.nan_to_num(pooled(whole, kept) - of_all))

@@ -53,12 +53,12 @@ class Findings:
     """
 
     def __init__(self, journal: Journal, digits: int) -> None:
-        result, views, footnotes = journal.result, joined_views(journal.result), journal.footnotes()
+        result, views, self.footnotes = journal.result, joined_views(journal.result), journal.footnotes()
         self._sentences = [one for text in result.verdict for one in sentences_of(journal.prose(text))]
         every = [paper_table(view, journal, digits) for view in views]
         if every and 0 < len(result.claims) <= 20 and not result.axes:
             every.append(_of_claims(journal, numbers_in(" ".join(self._sentences)), digits))
-        held = [numbers_in(" ".join([table.text, *(() if n else footnotes)])) for n, table in enumerate(every)]
+        held = [numbers_in(" ".join([table.text, *(() if n else self.footnotes)])) for n, table in enumerate(every)]
         self._cited: list[list[int]] = []
         for numbers in (numbers_in(_without_labels(text, journal)) for text in self._sentences):
             as_before = self._cited[-1] if self._cited else [0] if held else []

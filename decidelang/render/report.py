@@ -130,7 +130,7 @@ class _Body:
 
     def _answer(self, journal: Journal, digits: int) -> None:
         result, findings = journal.result, Findings(journal, digits)
-        notes, caption = journal.footnotes(), "" if result.verdict else self._lead_in().removesuffix(":")
+        notes, caption = findings.footnotes, "" if result.verdict else self._lead_in().removesuffix(":")
         place, first, drawn = len(self.parts), self._tables + 1, self._figures
         for table in findings.tables.values():
             self._tables += 1

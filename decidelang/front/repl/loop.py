@@ -98,10 +98,11 @@ def _prompt(session: Interpreter) -> PromptSession[str]:
         """Unlike the default, this does not wait for the menu, so a quick typist's Tab is not lost."""
         buffer = event.current_buffer
         menu = buffer.complete_state
-        found = list(completer.get_completions(buffer.document, CompleteEvent(completion_requested=True)))
         if menu and len(menu.completions) > 1:
             buffer.complete_next()
-        elif len(found) == 1:
+            return
+        found = list(completer.get_completions(buffer.document, CompleteEvent(completion_requested=True)))
+        if len(found) == 1:
             buffer.apply_completion(found[0])
         else:
             buffer.start_completion(insert_common_part=True)

@@ -148,8 +148,9 @@ def _result(
     grid, parts = Grid.crossing(state.axes, axes | axes_of([stated])), []
     for place, found in enumerate(each):
         here = np.all([np.ones(len(grid), bool), *(grid.points[axis] == own.points[axis][place] for axis in axes)], 0)
-        for part in chunks(int(here.sum()), (len(found.nested.informative) + 2) ** 2):
-            some, rates = np.flatnonzero(here)[part], None
+        points = np.flatnonzero(here)
+        for part in chunks(len(points), (len(found.nested.informative) + 2) ** 2):
+            some, rates = points[part], None
             if stated is not None:
                 rates, half = grid[some].numbers(stated), found.from_half
                 rates = updated(np.where((rates > 0) & (rates < 1), rates, np.nan), half, 1 - half)
