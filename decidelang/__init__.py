@@ -6,7 +6,7 @@ The public names are imported when first used, so that the command line starts q
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from decidelang.core.version import __version__
+from decidelang.core.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from decidelang.accuracy.costs import Costs as Costs
@@ -29,12 +29,14 @@ if TYPE_CHECKING:
     from decidelang.front.api import Session as Session
     from decidelang.front.api import run as run
     from decidelang.judges.profiles import Form as Form
-    from decidelang.judges.profiles import Profiles as Cases  # noqa: F401
+    from decidelang.judges.profiles import Profiles
     from decidelang.plugin.hooks import hookimpl as hookimpl
     from decidelang.plugin.method import method as method
     from decidelang.plugin.model import model as model
     from decidelang.plugin.rule import rule as rule
     from decidelang.plugin.statement import statement as statement
+
+    Cases = Profiles
 
 _HOMES = {
     "accuracy.costs": ["Costs"],
