@@ -80,6 +80,14 @@ def located(span: Span | None) -> Iterator[None]:
         raise
 
 
+def check_limit(
+    count: float, limit: int, things: str, remedy: str, where: str = "", error: type[DecideError] = DecideError
+) -> None:
+    """Refuse too many `things`, as in "21 tests are past the limit of 12 for `latent`", which ends with `where`."""
+    if count > limit:
+        raise error(f"{count:,.0f} {things} are past the limit of {limit:,} {where}".strip() + ".", remedy)
+
+
 def closest(name: str, known: Iterable[str]) -> str | None:
     """A name that differs by a slip of the fingers, or by an ending. Mere likeness of letters is no help to anyone."""
     from difflib import get_close_matches

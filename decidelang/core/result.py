@@ -1,14 +1,14 @@
 """What a statement gives back: a tidy table, and the words that go with it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from decidelang.core.labels import Naming
 from decidelang.core.notes import Method, Note, paragraphs
-from decidelang.core.quantities import Quantities
+from decidelang.core.quantities import Quantities, interval_columns
 from decidelang.core.table import Table
 from decidelang.core.words import fixed, steadied
 
@@ -43,6 +43,10 @@ class Claim(NamedTuple):
         turned = self.turned(sign)
         estimate, low, high = (fixed(each + 0.0, digits) for each in (steadied(*turned), *turned[1:]))
         return f"{estimate} ({low} to {high})" if self.low < self.high else estimate
+
+    def columns(self, name: str, sign: float = 1) -> dict[str, float]:
+        """The estimate and its limits, as `turned`, under a figure's name."""
+        return interval_columns(name, self.turned(sign))
 
     def turned(self, sign: float) -> tuple[float, float, float]:
         """The estimate and its limits; seen from the other side if `sign` is negative."""
@@ -112,6 +116,13 @@ class Result:
     command: str = ""
     line: int = 0
     statement: str = ""
+
+    def adding(self, **parts: Any) -> "Result":
+        """With more `views`, `verdict`, `notes`, `methods`, `extra` or `quantities`, after those that it has."""
+        had = {name: self.shown if name == "views" else getattr(self, name) for name in parts}
+        for name, more in parts.items():
+            had[name] = {**had[name], **more} if isinstance(more, Mapping) else [*had[name], *more]
+        return replace(self, **had)
 
     @property
     def printed_notes(self) -> list[Note]:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from decidelang.core.errors import DecideError, unknown
+from decidelang.core.quantities import with_intervals
 from decidelang.core.vector import Array, Cell, Vector, folded
-from decidelang.core.words import listing
+from decidelang.core.words import code_listing
 
 
 class Table:
@@ -58,8 +59,9 @@ class Table:
             return name
         matches = [column for column in self.columns if folded(column) == folded(name)]
         if len(matches) > 1:
-            choices = listing((f"`{match}`" for match in matches), "or")
-            raise DecideError(f"`{name}` could mean the column {choices}.", "Type the name exactly.")
+            raise DecideError(
+                f"`{name}` could mean the column {code_listing(matches, 'or')}.", "Type the name exactly."
+            )
         return matches[0] if matches else None
 
     def name_of(self, name: str) -> str:
@@ -78,6 +80,16 @@ class Table:
     def select(self, names: Iterable[str]) -> "Table":
         """Those of the named columns that the table has, in the order named."""
         return Table({name: self.columns[name] for name in names if name in self.columns})
+
+    def figures(self, *names: str) -> "Table":
+        """As `select`, each with its interval if it has one."""
+        return self.select(with_intervals(names))
+
+    def without(self, *names: str) -> "Table":
+        return self.select(name for name in self.columns if name not in names)
+
+    def renamed(self, names: Mapping[str, str]) -> "Table":
+        return Table({names.get(name, name): vector for name, vector in self.columns.items()})
 
     def with_columns(self, columns: Mapping[str, Any]) -> "Table":
         return Table({**self.columns, **columns})

@@ -25,6 +25,11 @@ def listing(items: Iterable[object], last: str = "and", most: int = 12) -> str:
     return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
+def code_listing(names: Iterable[str], last: str = "and", most: int = 12) -> str:
+    """As `listing`, each in backticks."""
+    return listing(map(quoted, names), last, most)
+
+
 def counted(count: SupportsFloat, noun: str, plural: str = "") -> str:
     return f"1 {noun}" if count == 1 else f"{float(count):,.0f} {plural or noun + 's'}"
 

@@ -115,12 +115,16 @@ class Invocation:
         return self.state.scope()
 
     @property
+    def level(self) -> float:
+        return self.state.settings.level
+
+    @property
     def digits(self) -> int:
         return self.state.settings.digits
 
     def family(self, members: "Iterable[Estimate] | int" = 1) -> Family:
         """The comparisons that this answer makes, or their number. Its claims become the result's."""
-        self.families.append(Family(members, self.state.settings.level, self.questions))
+        self.families.append(Family(members, self.level, self.questions))
         return self.families[-1]
 
     def compare_groups(self, compare: Callable[[Result, Mapping[str, Any]], Result], basis: object = None) -> None:
@@ -133,7 +137,7 @@ class Invocation:
         for formula in formulas_among(state.models.values()) if "data" in changes else ():
             if changed := formula.outdated_by(state.dataset()):
                 state = replace(state, models={name: one for name, one in state.models.items() if one is not formula})
-                self.note(warning("formula_forgotten", f"This changes {changed}, so {formula.name} no longer stands."))
+                self.warn("formula_forgotten", f"This changes {changed}, so {formula.name} no longer stands.")
         before, after = (each.data and each.data.outcome and each.data.outcome.text for each in (self.state, state))
         if before and before != after and (label := state.labels.get(OUTCOME)):
             state = replace(state, labels={name: each for name, each in state.labels.items() if name != OUTCOME})
@@ -143,6 +147,9 @@ class Invocation:
     def note(self, note: Note) -> None:
         """Say something with this statement's result or, if it has none, by itself."""
         self.notes.append(note)
+
+    def warn(self, key: str, text: str, caption: str = "") -> None:
+        self.note(warning(key, text, caption))
 
     def remark(self, text: str) -> None:
         """Say what the statement did, such as how a file was read."""
