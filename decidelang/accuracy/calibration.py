@@ -86,7 +86,7 @@ def recalibration(predictions: Predictions, rate: BaseRate | None) -> dict[str, 
         """(rounds, 2), or one row for all the rounds: the intercept and the slope."""
         x, mass, present = log_odds(each), _counted(each, pooled), each.present
         if pooled:
-            x, mass, present = x.reshape(1, -1), mass.reshape(1, -1), np.tile(present, len(x))
+            x, mass, present = x.reshape(1, -1), mass.astype(x.dtype).reshape(1, -1), np.tile(present, len(x))
         line = logistic(x[..., None][..., : int(sloped)], present, ~present, x, weight=mass)
         if not sloped:
             return np.insert(line.weights, 1, 1, axis=1)
@@ -120,7 +120,7 @@ def _refitted(
     found = replace(found, refits=again.by_round(by_round))
     if not (is_slope and predictions.whole_fits):
         return found
-    batches = chunks(again.folds.rounds, 2 * len(again.cases))
+    batches = chunks(again.folds.rounds, 4 * len(again.cases))
     slopes = np.concatenate([predictions.whole_fits(rounds).by_round(by_round) for rounds in batches])
     if len(known := slopes[np.isfinite(slopes)]) < 2:
         return found
@@ -150,7 +150,8 @@ def variance_as_drawn(cases: Cases, present: Array, risk: Array) -> Array:
 def _counted(predictions: Predictions, pooled: bool = True) -> Array:
     """The entries' weights, adding up to the cases over all rounds or else in each."""
     plan, weight = predictions.cases.plan, predictions.weight
-    return weight * (plan.counts.sum() / plan.copies / weight.sum(None if pooled else 1, keepdims=True))
+    scale = plan.counts.sum() / plan.copies / weight.sum(None if pooled else 1, keepdims=True)
+    return np.broadcast_to(predictions.folds.weight * scale, weight.shape)
 
 
 def _last_weight(
@@ -172,7 +173,7 @@ def _last_weight(
             yield from (each * (term - centre) ** 2 for each in values[1:])
 
     means, cases = predictions.cell_means(moments), plan.counts.sum() / plan.copies
-    scores, totals = means[0], means @ plan.mass * cases / plan.mass.sum()
+    scores, totals = means[0], np.array([each @ plan.mass for each in means]) * cases / plan.mass.sum()
     information = totals[1:3].clip(1e-300)
     if sloped:
         mean = totals[4:6] / information
@@ -258,9 +259,10 @@ def _in_bins(predictions: Predictions) -> tuple[Array, Array, Array]:
 
 
 def _log_odds(predictions: Predictions) -> Array:
-    found = predictions.expected.clip(_SUREST, 1 - _SUREST)
+    found = np.empty_like(predictions.made.expected)
     for rounds in predictions.batches:
-        found[rounds] = np.log(found[rounds] / (1 - found[rounds]))
+        risks = predictions.in_rounds(rounds).expected.clip(_SUREST, 1 - _SUREST)
+        found[rounds] = np.log(risks / (1 - risks))
     return found
 
 

@@ -111,7 +111,7 @@ def dealt(
 
 def _in_turn(sizes: list[int], folds: int, rounds: int, rng: Generator) -> Array:
     """(rounds, things): the fold of each thing, where runs of these sizes are each shuffled and dealt in turn."""
-    fold = np.tile((np.arange(sum(sizes)) % folds).astype(np.int16), (rounds, 1))
+    fold = np.tile((np.arange(sum(sizes)) % folds).astype(np.min_scalar_type(-folds)), (rounds, 1))
     for run in np.split(fold, np.cumsum(sizes)[:-1], axis=1):
         rng.permuted(run, axis=1, out=run)
     return fold
@@ -120,7 +120,7 @@ def _in_turn(sizes: list[int], folds: int, rounds: int, rng: Generator) -> Array
 def _of_cases(groups: list[Array], counts: Array, folds: int, rounds: int, rng: Generator) -> Deal:
     cases = [np.repeat(cells, counts[cells]) for cells in groups]
     fold = _in_turn([len(each) for each in cases], folds, rounds, rng)
-    return fold, np.concatenate(cases), np.broadcast_to(1.0, (1, fold.shape[1]))
+    return fold, np.concatenate(cases, dtype=np.int32), np.broadcast_to(1.0, (1, fold.shape[1]))
 
 
 def _of_counts(groups: list[Array], counts: Array, folds: int, rounds: int, rng: Generator) -> Deal:

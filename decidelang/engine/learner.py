@@ -35,9 +35,8 @@ SCORING_METHODS = {
 
 class Predicted(NamedTuple):
     """For each case: a call, the number of tests it took and their cost; a score that ranks it; and a probability or,
-    for a numeric outcome, the value expected. A learner gives those that it has. NaN marks a case with no score.
-
-    `values` are any others, along a further axis.
+    for a numeric outcome, the value expected. A learner gives those that it has, and with no score the cases rank by
+    what is expected. NaN marks a case with neither. `values` are any others, along a further axis.
     """
 
     call: Array | None = None
@@ -161,7 +160,7 @@ class Predictions:
 
     @property
     def score(self) -> Array:
-        return self._part("score")
+        return self._part("expected" if self.made.score is None else "score")
 
     @property
     def expected(self) -> Array:
@@ -199,14 +198,14 @@ class Predictions:
         """Figures that have a row for each round."""
         return np.concatenate([figures(self.in_rounds(rounds)) for rounds in self.batches])
 
-    def cell_means(self, values: "Callable[[Predictions], Iterable[Array]]") -> Array:
-        """(k, cells): `by_cell`, of each of k values."""
+    def cell_means(self, values: "Callable[[Predictions], Iterable[Array]]") -> list[Array]:
+        """`by_cell`, of each of some values."""
         totals = defaultdict[int, Array](lambda: np.zeros(len(self.cases)))
         for some in map(self.in_rounds, self.batches):
             for place, each in enumerate(values(some)):
                 np.add.at(totals[place], self.folds.cell, (each * some.folds.counts).sum(0, dtype=float))
-        means = np.array([totals.pop(place) for place in range(len(totals))])
-        return np.divide(means, self.cases.plan.counts * self.folds.rounds, out=means)
+        times = self.cases.plan.counts * self.folds.rounds
+        return [np.divide(each, times, out=each) for each in totals.values()]
 
     def in_rounds(self, rounds: Array | slice) -> "Predictions":
         return Predictions(self.cases, self.folds.in_rounds(rounds), self.made.mapped(lambda x: x[rounds]), self.scored)
@@ -255,9 +254,9 @@ class Predictions:
             some = [part.in_rounds(np.arange(rounds) % part.folds.rounds) for part in some]
             cell = np.concatenate([np.flatnonzero(own)[part.folds.cell] for own, part in zip(cells, some)])
             shaped = [[np.broadcast_to(x, part.folds.fold.shape) for x in part.folds[2:]] for part in some]
-            folds, made = Folds(some[0].folds.size, cell, *map(np.hstack, zip(*shaped))), [part.made for part in some]
-            both = Predicted.joined(made, 1)
-            return Predictions(cases, folds, both._replace(score=both.expected), some[0].scored)
+            folds = Folds(some[0].folds.size, cell, *map(np.hstack, zip(*shaped)))
+            made = Predicted.joined([part.made._replace(score=None) for part in some], 1)
+            return Predictions(cases, folds, made, some[0].scored)
 
         def refit() -> Predictions:
             again = [part.refits or part._reweighed(slice(None)) for part in each]
@@ -323,8 +322,7 @@ def cross_validated(
             )
         batches = tracked(dealt.batches(), f"{doing} {learner.name}")
         each = (learner.fit(Training(cases, batch, own)).held_out() for batch in batches)
-        if dealt.weight.dtype == np.float32 and cases.outcome.yes_no:
-            # A large study's replicates are kept in single precision.
+        if plan.is_large and cases.outcome.yes_no:
             each = (one.mapped(lambda x: x.astype(np.float32) if x.dtype == float else x) for one in each)
         return Predictions(cases, dealt, Predicted.stacked(each, dealt.rounds), CROSS_VALIDATED)
 

@@ -42,7 +42,7 @@ class Means(Mapping[str, Estimate]):
         self._predictions, self._values, self._function, self._scales = predictions, values, function, scales or {}
         cases = self.cases = predictions.cases
         self.rate = rate if min(cases.sizes) else None
-        self.by_cell = predictions.cell_means(values).T
+        self.by_cell = np.transpose(predictions.cell_means(values))
         members = np.array([cases.present, ~cases.present]) * cases.plan.mass
         self._masses = members.sum(1)
         self._means = np.nan_to_num(ratio(members @ self.by_cell, self._masses[:, None]))

@@ -17,9 +17,7 @@ from decidelang.core.vector import TOLERANCE, Array
 from decidelang.engine.censoring import FOLLOW_UP, Censoring
 from decidelang.engine.crossing import IMPUTATIONS, READERS, Crossing
 from decidelang.engine.folds import Folds, dealt
-from decidelang.engine.intervals import (
-    KORN_GRAUBARD,
-)
+from decidelang.engine.intervals import KORN_GRAUBARD
 from decidelang.engine.tally import Tally
 from decidelang.stats.arithmetic import effective_count, ratio
 from decidelang.stats.rows import distinct_rows
@@ -166,6 +164,11 @@ class Plan:
     def is_simple(self) -> bool:
         """Whether the cases are independent and weigh the same."""
         return self._weight is None and self._cluster is None
+
+    @property
+    def is_large(self) -> bool:
+        """Whether there are so many cells that replicates and predictions are kept in single precision."""
+        return len(self.counts) > _MOST_IN_DOUBLE_PRECISION
 
     @property
     def is_weighted(self) -> bool:
@@ -430,11 +433,12 @@ class Plan:
         rng = np.random.default_rng([self.seed, 2])
         replicates = REPLICATES if len(self.counts) <= _MANY_CELLS else REPLICATES_IF_SLOW
         if self._cluster is None:
-            factors = rng.standard_gamma(self.counts, (replicates, len(self.counts))) / self.counts
+            factors = rng.standard_gamma(self.counts, (replicates, len(self.counts)))
+            factors /= self.counts
         else:
             units = [self._cluster, *([self.ranked_within] if self.readers else [])]
             factors = np.prod([rng.standard_exponential((replicates, each.max() + 1))[:, each] for each in units], 0)
-        return factors if len(self.counts) <= _MOST_IN_DOUBLE_PRECISION else factors.astype(np.float32)
+        return factors.astype(np.float32) if self.is_large else factors
 
     def resampled(self, slot: Array, slots: int, draws: int) -> Array:
         """(draws, slots): the mass in each slot of a table, given each cell's, under the Bayesian bootstrap."""

@@ -22,8 +22,6 @@ from decidelang.stats.logistic import logit, probability
 from decidelang.stats.rows import distinct_rows
 
 _FEWEST_FOR_NEAR_FOLDS = 5000
-_MOST_CELLS_KEPT = 300_000
-"""With more, held-out predictions are not kept for other costs, and scores that only rank take half the room."""
 
 
 class Encoded(NamedTuple):
@@ -87,7 +85,7 @@ class FormulaLearner:
         keys = [cases.outcome.key, *(cases.columns[name].key for name in sorted(self.code))]
         keys += [] if plan.people is None else [(plan.people, int(plan.people.max()) + 1)]
         first, kind = distinct_rows((codes[usable], size) for codes, size in keys)
-        row, cells = np.full(len(cases), -1), usable[first]
+        row, cells = np.full(len(cases), -1, dtype=np.int32), usable[first]
         row[usable] = kind
         weight = np.bincount(row[complete & own], learned.plan.counts * learned.plan.relative_weight, len(cells))
         people, outcome = None if plan.people is None else plan.people[cells], cases.outcome
@@ -179,15 +177,14 @@ class FormulaFit:
         return self._predicted(self.equation.linear(score) + self.shift, rising, read, fit)
 
     def held_out(self) -> Predicted:
-        folds, key = self.training.folds, ("held out", self.learner.recipe, *self._columns)
-        if len(self.training.cases) <= _MOST_CELLS_KEPT:
-            linear, score, used = self.training.once(key, self._held_out, 2 * folds.fold.size)
-        else:
+        """To save room, a large study's are not kept for other costs, and its cases rank by their risks."""
+        (cases, folds, _), key = self.training, ("held out", self.learner.recipe, *self._columns)
+        if cases.plan.is_large:
             linear, score, used = self._held_out()
-            if self.encoded.examples.yes_no and not self.learner.procedure.fixed:
-                score = score.astype(np.float32)
-        fit = folds.fit
-        return self._predicted(linear + self._shifts[fit], score, self._predictors_read(used), fit)
+        else:
+            linear, score, used = self.training.once(key, self._held_out, 2 * folds.fold.size)
+        fit, by_risk = folds.fit, cases.plan.is_large and cases.outcome.yes_no and not self.learner.procedure.fixed
+        return self._predicted(linear + self._shifts[fit], None if by_risk else score, self._predictors_read(used), fit)
 
     def _held_out(self) -> tuple[Array, Array, Array]:
         folds, (_, examples, row, cases) = self.training.folds, self.encoded
@@ -197,7 +194,7 @@ class FormulaFit:
         examples, wanted = replace(examples, near=self._near), np.broadcast_arrays(folds.fit, row.clip(0))
         linear, score, used = in_folds(self.learner.procedure, examples, weights, counts, wanted=wanted)
         linear[:, row < 0] = score[:, row < 0] = np.nan
-        return linear, score.round(9), used
+        return linear, score.round(9, out=score), used
 
     @property
     def _near(self) -> Array | None:
@@ -227,7 +224,7 @@ class FormulaFit:
         starts = np.cumsum([0, *(len(each.terms) for each in self.encoded.encoding.each[:-1])])
         return np.logical_or.reduceat(terms_used, starts, axis=-1)
 
-    def _predicted(self, linear: Array, score: Array, read: Array, fit: Array) -> Predicted:
+    def _predicted(self, linear: Array, score: Array | None, read: Array, fit: Array) -> Predicted:
         yes_no = self.encoded.examples.yes_no
         expected = probability(linear) if yes_no else linear
         call = np.where(np.isnan(linear), np.int8(INCONCLUSIVE), yes_no & (expected > self.threshold + TOLERANCE))

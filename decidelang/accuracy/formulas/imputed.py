@@ -126,7 +126,7 @@ class ImputedFit(FormulaFit):
         known = ~np.isnan(others).any(1)
         entries = np.append(np.flatnonzero(ours), np.flatnonzero(~ours)[known])
         cell, used = (np.cumsum(own) - 1)[folds.cell[ours]], np.ones((folds.fits, len(encoding.terms)), dtype=bool)
-        rng = np.random.default_rng([cases.plan.seed, 6, zlib.crc32(folds.fold[:, ours].tobytes())])
+        rng = np.random.default_rng([cases.plan.seed, 6, zlib.crc32(folds.fold[:, ours].astype(np.int16).tobytes())])
         weights, counts = (np.broadcast_to(each, folds.fold.shape)[:, ours] for each in (folds.weight, folds.counts))
         for fit in tracked(range(folds.fits), f"Imputing and fitting {self.learner.name}"):
             turn, fold = divmod(fit, max(folds.size, 1))

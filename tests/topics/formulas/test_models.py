@@ -238,6 +238,5 @@ def test_a_large_study_has_the_same_figures_in_less_memory(saved, monkeypatch):
     (usual,) = run(f"{text}; formula logistic x z").table.rows()
     monkeypatch.setattr("decidelang.core.progress._CELLS_A_CHUNK", 50_000)
     monkeypatch.setattr("decidelang.engine.plan._MOST_IN_DOUBLE_PRECISION", 0)
-    monkeypatch.setattr("decidelang.accuracy.formulas.formula._MOST_CELLS_KEPT", 0)
     monkeypatch.setattr("decidelang.accuracy.formulas.formula._FEWEST_FOR_NEAR_FOLDS", 10_000)
     assert run(f"{text}; formula logistic x z").table.rows() == [pytest.approx(usual, abs=1e-6)]
