@@ -7,8 +7,10 @@ const comparing = (holds) => (a, b) => (Number.isNaN(a) || Number.isNaN(b) ? NaN
 const sum = (...values) => values.reduce((total, value) => total + value, 0);
 
 function roundToEven(value, digits = 0) {
-  const scale = 10 ** Math.trunc(digits), scaled = value * scale;
-  return (Math.abs(scaled % 1) === 0.5 ? 2 * Math.round(scaled / 2) : Math.round(scaled)) / scale;
+  const scale = 10 ** Math.trunc(digits), size = Math.abs(value), whole = Math.floor(size * scale);
+  const under = size - whole / scale, over = Math.ceil(size * scale) / scale - size;
+  const down = under < over || (under === over && whole % 2 === 0);
+  return (Math.sign(value) * (down ? whole : Math.ceil(size * scale))) / scale;
 }
 
 // Marsaglia's (2004) series.
