@@ -6,7 +6,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.result import Result
 from decidelang.core.words import listing
 from decidelang.render.pictures.lettering import line, short
-from decidelang.render.pictures.parts import MOST_PANELS, Choices
+from decidelang.render.pictures.parts import MOST_PANELS, Choices, nothing_to_draw
 from decidelang.render.pictures.shapes import Picture
 
 
@@ -29,13 +29,19 @@ def picture_of(result: Result) -> Picture:
         remedy = "`plot` draws the answer to a question, such as `compare`. To draw an earlier one, keep it with"
         raise DecideError(f"{subject} has no picture.", f"{remedy} `r <- ...` and write `plot r`.")
     name = result.drawing.name or names[0]
-    draw = _choices(result).get(name)
-    picture = draw() if draw else _side_by_side(_groups(result), name)
-    caption = [*picture.caption, *(line(note.caption) for note in result.notes if note.caption)]
+    picture = _drawn(result, name) if name in _choices(result) else _side_by_side(_groups(result), name)
+    caption = [*picture.caption, *(note.caption for note in result.notes if note.caption)]
     if len(picture.panels) > MOST_PANELS:
         caption.insert(0, f"Only the first {MOST_PANELS} of {len(picture.panels):,} panels are drawn.")
-    title = line(result.drawing.title) or picture.title
-    return Picture(title, picture.panels[:MOST_PANELS], list(dict.fromkeys(caption)), result.drawing.width)
+    title, caption = line(result.drawing.title or picture.title), [*dict.fromkeys(map(line, caption))]
+    return Picture(title, picture.panels[:MOST_PANELS], caption, result.drawing.width, result.level)
+
+
+def _drawn(result: Result, name: str) -> Picture:
+    picture = _choices(result)[name]()
+    if picture.is_blank:
+        raise nothing_to_draw()
+    return picture
 
 
 def _groups(result: Result) -> dict[str, Result]:
@@ -50,8 +56,8 @@ def _side_by_side(groups: dict[str, Result], name: str) -> Picture:
     pictures, failures = {}, []
     for label, part in groups.items():
         try:
-            if draw := _choices(part).get(name):
-                pictures[short(label)] = draw()
+            if name in _choices(part):
+                pictures[short(label)] = _drawn(part, name)
         except DecideError as error:
             failures.append(error)
     if not pictures:

@@ -8,10 +8,10 @@ from decidelang.core.errors import DecideError
 from decidelang.core.quantities import SHARED, Quantities
 from decidelang.core.result import Result
 from decidelang.core.table import Table
-from decidelang.core.vector import TOLERANCE, Array
+from decidelang.core.vector import TOLERANCE, Array, cell_text
 from decidelang.core.words import listing, percent
 from decidelang.render.pictures.lettering import short, together
-from decidelang.render.pictures.shapes import Axis, Interval, Mark, Picture, Ranges
+from decidelang.render.pictures.shapes import Axis, Chart, Interval, Mark, Picture, Ranges, Series
 
 Choices = dict[str, Callable[[], Picture]]
 """A result's pictures by name, each made only when it is asked for."""
@@ -22,12 +22,13 @@ SHARE = (0.0, 1.0)
 
 
 def label_of(column: str, quantities: Quantities = SHARED) -> str:
-    return quantities[column].label if column in quantities else short(column)
+    known = quantities.get(column) or SHARED.get(column)
+    return known.label if known else short(column)
 
 
 def axis_of(column: str, quantities: Quantities = SHARED) -> Axis:
-    is_share = column in quantities and quantities[column].style in ("share", "area")
-    return Axis(label_of(column, quantities), SHARE if is_share else None)
+    known = quantities.get(column) or SHARED.get(column)
+    return Axis(label_of(column, quantities), SHARE if known and known.style in ("share", "area") else None)
 
 
 def interval_of(table: Table, column: str) -> Interval | None:
@@ -40,10 +41,15 @@ def intervals_note(result: Result, drawn_as: str) -> str:
     return f"{drawn_as} show {percent(result.level)} confidence intervals."
 
 
+def nothing_to_draw() -> DecideError:
+    problem = "There is nothing to draw, because none of these figures is a finite number."
+    return DecideError(problem, "The result's notes say why.")
+
+
 def require_figures(*arrays: Array) -> None:
+    """For figures that a picture cannot be worked out without. One that comes out blank is refused anyway."""
     if not any(np.isfinite(values).any() for values in arrays):
-        problem = "There is nothing to draw, because none of these figures is a finite number."
-        raise DecideError(problem, "The result's notes say why.")
+        raise nothing_to_draw()
 
 
 def not_drawn(names: Sequence[object] | Array) -> list[str]:
@@ -86,9 +92,29 @@ def dots(table: Table, key: str, column: str, reference: float | None = None, ti
     return Ranges(axis_of(column), [short(name) for name in table[key]], [mark], reference=reference, title=title)
 
 
-def dot_picture(result: Result, key: str, column: str) -> Picture:
-    table, caption = first_rows(result.table, "rows")
-    require_figures(np.minimum(table[column], 0))
-    if interval_of(table, column):
-        caption.append(intervals_note(result, "Lines"))
-    return Picture(f"{label_of(column)} by {key}", [dots(table, key, column)], caption + undecided_note(table))
+def dot_picture(
+    result: Result,
+    key: str,
+    *columns: str,
+    table: Table | None = None,
+    title: str = "",
+    caption: Sequence[str] = (),
+    axis: Axis | None = None,
+    reference: float | None = None,
+) -> Picture:
+    """A panel for each column of the result's table, or of another: a dot and any interval, in rows named by `key`."""
+    whole = result.table if table is None else table
+    shown, left_out = first_rows(whole, "rows")
+    rows, panels = [short(cell_text(cell)) for cell in shown.columns[key].cells()], []
+    for column in columns:
+        mark = Mark("", shown[column], interval_of(shown, column))
+        panels.append(Ranges(axis or axis_of(column, result.quantities), rows, [mark], reference=reference))
+    intervals = [intervals_note(result, "Lines")] if any(panel.marks[0].interval for panel in panels) else []
+    title = title or f"{label_of(columns[0], result.quantities)} by {key}"
+    return Picture(title, panels, [*caption, *left_out, *intervals, *undecided_note(shown)])
+
+
+def roc_chart(series: Sequence[Series], extent: float = 1) -> Chart:
+    """ROC space, or as much of it as lies within `extent` of the perfect corner."""
+    across, up = Axis("1 - specificity (false alarm rate)", (0, extent)), Axis("Sensitivity", (1 - extent, 1))
+    return Chart(across, up, series, diagonal="chance")

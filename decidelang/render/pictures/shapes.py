@@ -1,13 +1,13 @@
 """A picture as plain data. Topics make these from results; `paint` turns them into a figure or into text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from decidelang.core.vector import Array
-from decidelang.core.words import fixed
+from decidelang.core.words import fixed, percent
 
 Interval = tuple[Array, Array]
 Tone = Literal["plain", "positive", "negative", "neither"]
@@ -80,8 +80,20 @@ class Chart:
     diagonal: str = ""
     baseline: float | None = None
     about_intervals: str = ""
-    """For the caption, where the painter draws the intervals."""
     title: str = ""
+
+    def has_band(self, one: Series) -> bool:
+        """Whether a series' interval is drawn as a band around it, and not as a line at each point."""
+        return bool(one.y_interval and one.joined and not self.x.ticks)
+
+    def explanations(self, level: float) -> Iterator[str]:
+        """What a caption must say of the intervals and the sizes of marks."""
+        for one in self.series:
+            if one.x_interval or one.y_interval:
+                drawn_as = "Bands" if self.has_band(one) else "Lines" if one.x_interval else "Vertical lines"
+                yield f"{drawn_as} show {percent(level)} confidence intervals."
+            if one.sizes is not None:
+                yield "Larger studies have larger marks."
 
 
 class Mark(NamedTuple):
@@ -179,15 +191,28 @@ Panel = Chart | Ranges | Forest | Shares | HeatMap | Tree
 
 
 class Picture(NamedTuple):
-    """`width` is in centimetres; without it the picture takes what suits it."""
+    """`width` is in centimetres; without it the picture takes what suits it. `level` is that of its intervals."""
 
     title: str
     panels: Sequence[Panel]
     caption: Sequence[str] = ()
     width: float | None = None
+    level: float = 0.95
 
     @property
     def legend(self) -> str:
-        """The caption of a figure, which unlike a picture in text has its intervals."""
-        intervals = dict.fromkeys(panel.about_intervals for panel in self.panels if isinstance(panel, Chart))
-        return " ".join(filter(None, [*intervals, *self.caption]))
+        """The caption of a figure, whose charts have intervals that those in text lack."""
+        said = [text for panel in self.panels if isinstance(panel, Chart) for text in panel.explanations(self.level)]
+        return " ".join(dict.fromkeys([*said, *self.caption]))
+
+    @property
+    def is_blank(self) -> bool:
+        return all(map(_is_blank, self.panels))
+
+
+def _is_blank(panel: Panel) -> bool:
+    if isinstance(panel, Chart):
+        return not any(np.isfinite(one.x + one.y).any() for one in panel.series)
+    if isinstance(panel, Ranges):
+        return all(np.isnan(mark.values).all() for mark in panel.marks)
+    return isinstance(panel, HeatMap) and bool(np.isnan(panel.values).all())

@@ -1,18 +1,18 @@
 """Figures along the axes of a sweep: curves for one axis, heat maps for two, and a panel for each value of the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from decidelang.core.quantities import SHARED
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector
 from decidelang.core.words import figure, listing
 from decidelang.render.pictures import parts
 from decidelang.render.pictures.lettering import short, together
-from decidelang.render.pictures.parts import MOST_PANELS, label_of, require_figures
+from decidelang.render.pictures.parts import MOST_PANELS, label_of
 from decidelang.render.pictures.shapes import Axis, Chart, Guide, HeatMap, Panel, Picture, Series, finite, gapped
 
 _FEW_VALUES, _MOST_CURVES, _MOST_BANDS, _MOST_POINTS = 3, 12, 4, 2000
@@ -25,6 +25,14 @@ def varying(result: Result) -> list[str]:
     return sorted((axis for axis in sizes if sizes[axis] > 1), key=lambda axis: -sizes[axis])
 
 
+def each_figure(result: Result, key: str, columns: Iterable[str], decides: str = "") -> parts.Choices:
+    """A picture of each of these columns that the table has: along any sweep, and otherwise as dots."""
+    names = [name for name in columns if name in result.table]
+    if varying(result):
+        return {name: partial(swept, result, key, [name], decides=decides) for name in names}
+    return {name: partial(parts.dot_picture, result, key, name) for name in names}
+
+
 def swept(
     result: Result, key: str, columns: Sequence[str], mapped: Sequence[str] = (), what: str = "", decides: str = ""
 ) -> Picture:
@@ -33,7 +41,6 @@ def swept(
     Changes of winner are marked on the column that `decides` them.
     """
     axes, table = varying(result), result.table
-    require_figures(*(table[column] for column in columns))
     as_maps = len(axes) > 1 and len(np.unique(table[axes[1]])) > _FEW_VALUES
     drawn, rest = axes[: 1 + as_maps], axes[1 + as_maps :]
     caption, panels = list[str](), list[Panel]()
@@ -49,7 +56,7 @@ def swept(
                 chart = _curves(tables, drawn[0], column, result, caption)
                 guides = _crossings(result, drawn[0], held, caption) if column.removesuffix("_diff") == decides else []
                 panels.append(replace(chart, guides=guides, title=_title(held)))
-    what = what or label_of(columns[0])
+    what = what or label_of(columns[0], result.quantities)
     return Picture(f"{what} across {listing(map(short, drawn))}", panels, caption + parts.undecided_note(table))
 
 
@@ -57,7 +64,6 @@ def winners(result: Result, named: Vector) -> Picture:
     """Which rule wins at each point of two or more axes, as `compare` judged it."""
     axes = varying(result)
     points = result.table.take(slice(None, None, len(result.table) // len(named)))
-    require_figures(named.floats())
     codes, counts = np.unique(named.values[~named.missing], return_counts=True)
     common = codes[np.argsort(-counts, kind="stable")]
     common = common[: _MOST_WINNERS - 1] if len(common) > _MOST_WINNERS else common
@@ -116,14 +122,12 @@ def _curves(tables: dict[str, Table], axis: str, column: str, result: Result, ca
         part = part.take(order[np.unique(np.linspace(0, len(order) - 1, _MOST_POINTS).round().astype(int))])
         band = parts.interval_of(part, column) if len(shown) <= _MOST_BANDS else None
         series.append(Series(name, part[axis], part[column], joined=True, y_interval=band))
-    intervals = parts.intervals_note(result, "Bands") if any(one.y_interval for one in series) else ""
     if any(not np.isfinite(one.y).all() for one in series):
         caption.append("Gaps are points with no finite figure.")
     xs = np.unique(result.table[axis])
     log = len(xs) > 2 and xs[0] > 0 and xs[-1] / xs[0] >= 50 and np.diff(xs).max() > 8 * np.diff(xs).min()
     zero = 0 if column.endswith("_diff") else None
-    y = Axis(label_of(column, {**SHARED, **result.quantities}))
-    return Chart(_along(axis, bool(log)), y, series, baseline=zero, about_intervals=intervals)
+    return Chart(_along(axis, bool(log)), Axis(label_of(column, result.quantities)), series, baseline=zero)
 
 
 def _along(axis: str, log: bool = False) -> Axis:

@@ -36,7 +36,18 @@ def test_roc_space_turns_the_interval_of_specificity_round():
 
 def test_a_picture_keeps_the_level_that_its_result_was_made_at():
     result = run("set level .9; test D tp 6 fp 2 fn 7 tn 6; r <- combine any; set level .99; plot r")
-    assert "90%" in picture_of(result).panels[0].about_intervals
+    assert "90%" in picture_of(result).legend
+
+
+@pytest.mark.parametrize(
+    ("script", "name", "words"),
+    [
+        (JUDGES + "agree", "needed", "Vertical lines show 95%"),
+        (CLINIC + "positives rapid scan", "posterior", "Bands show 95%"),
+    ],
+)
+def test_a_legend_names_intervals_as_they_are_drawn(script, name, words):
+    assert words in picture_of(choosing(run(script), name)).legend
 
 
 def test_the_frequency_tree_counts_people():

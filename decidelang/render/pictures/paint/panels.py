@@ -72,7 +72,7 @@ def diagonal(axes: Axes, name: str) -> None:
 
 def _series(axes: Axes, one: Series, look: Look, panel: Chart) -> Line2D:
     ys = gapped(one.y)
-    if one.y_interval and one.joined and not panel.x.ticks:
+    if one.y_interval and panel.has_band(one):
         axes.fill_between(one.x, *one.y_interval, color=look.colour, alpha=0.13, linewidth=0)
     elif one.y_interval:
         axes.vlines(one.x, *one.y_interval, color=look.colour, linewidth=0.9, alpha=0.55)
