@@ -56,7 +56,7 @@ class NetBenefits:
 
     def __init__(self, cases: Cases, thresholds: Array, rate: BaseRate | None) -> None:
         self._cases, self._thresholds, self._rate, self._size = cases, thresholds, rate, len(thresholds) + 1
-        self._treated, self._refits = cache(self._treated_at), cache(self._replicated)
+        self._treated, self._refits = cache(partial(_treated, thresholds, len(cases))), dict[Policy, Array]()
 
     def gains(self, one: Policy, other: Policy, steps: Sequence[int]) -> list[Estimate]:
         """By how much one policy's net benefit exceeds the other's, at these places among the thresholds."""
@@ -65,8 +65,10 @@ class NetBenefits:
             return [UNKNOWN if math.isnan(harms[step]) else Estimate(0.0, (Exact(0.0),)) for step in steps]
         signs = [sign for sign, a, b in ((-1, other, one), (1, one, other)) if a is not False and b is not True]
         fixed = self._rate is not None and isinstance(one, bool) and isinstance(other, bool)
-        refitted = any(isinstance(each, Predictions) and each.refit for each in (one, other))
-        refits = np.array([a - b for a, b in zip(self._refits(one), self._refits(other))]) if refitted else None
+        refits = None
+        if any(isinstance(each, Predictions) and each.refit for each in (one, other)):
+            self._refits |= {each: self._replicated(each) for each in (one, other) if each not in self._refits}
+            refits = np.array([a - b for a, b in zip(self._refits[one], self._refits[other])])
         cell, own, theirs, count = self._entries(one, other)
 
         def gain(step: int) -> Estimate:
@@ -77,17 +79,8 @@ class NetBenefits:
 
         return [UNKNOWN if math.isnan(harms[step]) else gain(step) for step in steps]
 
-    def _treated_at(self, policy: Policy) -> Array:
-        """(rounds, entries): at how many of the thresholds each is treated."""
-        if isinstance(policy, bool):
-            return np.full((1, len(self._cases)), len(self._thresholds) * policy)
-        if policy.made.expected is None:
-            return len(self._thresholds) * (policy.call == POSITIVE)
-        reached = self._thresholds * (1 - TOLERANCE)
-        return policy.by_round(lambda some: np.searchsorted(reached, some.expected, side="right").astype(np.int16))
-
     def _entries(self, one: Policy, other: Policy) -> list[Array]:
-        """Each distinct entry's cell in the coarsest plan, what `_treated_at` gives for the two, and its cases.
+        """Each distinct entry's cell in the coarsest plan, what `_treated` gives for the two, and its cases.
 
         Where their folds differ, the second's entries are paired with those of the first in the same cell and round.
         """
@@ -105,10 +98,9 @@ class NetBenefits:
             return [cell[first], own[first], theirs[first], np.bincount(kind, count)]
 
         treated = aligned(one, each[0].cell), aligned(other, each[1].cell)
-        rounds = np.broadcast_arrays(
-            place[folds.cell].astype(np.int64), *treated, folds.counts / folds.rounds, folds.fold
-        )
-        return merged(*map(np.concatenate, zip(*map(merged, *rounds[:4]))))
+        cells = np.broadcast_to(place[folds.cell].astype(np.int64), folds.fold.shape)
+        rounds = np.broadcast_arrays(cells, *treated, folds.counts / folds.rounds)
+        return merged(*map(np.concatenate, zip(*map(merged, *rounds))))
 
     def _replicated(self, policy: Policy) -> Array:
         """(replicates, thresholds): a policy's net benefit."""
@@ -118,13 +110,24 @@ class NetBenefits:
             return sum_by(treated + size * ~present, weight, 2 * size).reshape(-1, 2, size)
 
         if isinstance(policy, Predictions) and (again := policy.refits):
-            mass = again.by_round(lambda some: masses(self._treated_at(some), some.present, some.weight))
+            treated_in = partial(_treated, self._thresholds, len(self._cases))
+            mass = again.by_round(lambda some: masses(treated_in(some), some.present, some.weight))
         else:
             fixed = partial(masses, self._treated(policy)[0], self._cases.present)
             mass = np.concatenate([fixed(factors * plan.mass) for factors in plan.bootstrap_weights])
         treated = 1 - shares(mass).cumsum(2)[..., :-1]
         rates = shares(mass.sum(2))[:, :1] if self._rate is None else self._rate.value
         return rates * treated[:, 0] - (1 - rates) * treated[:, 1] * odds(self._thresholds)
+
+
+def _treated(thresholds: Array, cells: int, policy: Policy) -> Array:
+    """(rounds, entries): at how many of the thresholds each is treated."""
+    if isinstance(policy, bool):
+        return np.full((1, cells), len(thresholds) * policy)
+    if policy.made.expected is None:
+        return len(thresholds) * (policy.call == POSITIVE)
+    reached = thresholds * (1 - TOLERANCE)
+    return policy.by_round(lambda some: np.searchsorted(reached, some.expected, side="right").astype(np.int16))
 
 
 def _gain(tally: Tally, signs: list[int], harm: float, rate: BaseRate | None, fixed: bool) -> Estimate:

@@ -8,6 +8,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method
 from decidelang.core.vector import Array
 from decidelang.stats.arithmetic import ratio
+from decidelang.stats.rows import column_sums
 
 FOLLOW_UP = Method(
     "Follow-up",
@@ -57,7 +58,7 @@ class Censoring(NamedTuple):
 
     def _of_the_rest(self, totals: Array) -> Array:
         """(times, k): the totals of those who outlasted each time, for a unit of weight at risk."""
-        each = np.column_stack([np.bincount(self.outlasted + 1, column, len(self.lost) + 2)[2:] for column in totals.T])
+        each = column_sums(self.outlasted + 1, totals, len(self.lost) + 2)[2:]
         return np.nan_to_num(ratio(each[::-1].cumsum(0)[::-1], self.at_risk[:, None]), posinf=0, neginf=0)
 
     def saved(self, totals: Array) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from decidelang.core.notes import Method
 from decidelang.core.vector import Array
 from decidelang.stats.arithmetic import ratio
+from decidelang.stats.rows import column_sums
 
 READERS = Method(
     "Readers",
@@ -50,7 +51,7 @@ class Crossing(NamedTuple):
 
     def between(self, totals: Array) -> Array:
         """(k, k): what the differences between readers, or copies, add to the covariance of `totals` (cells, k)."""
-        each, size = _sums(self.of_cell, totals)[np.bincount(self.of_cell) > 0], self.size
+        each, size = column_sums(self.of_cell, totals)[np.bincount(self.of_cell) > 0], self.size
         each -= each.mean(0)
         return each.T @ each * size / (size - 1) * (size + 1 if self.imputed else 1)
 
@@ -58,23 +59,17 @@ class Crossing(NamedTuple):
         """Of the sums of `totals` (cells, k), with the degrees of freedom of its trace."""
         between, (own, shared) = self.between(totals), self.over_cases(totals, mass, cluster, group)
         both = between + (own if self.imputed else shared)
-        share = float(np.trace(between) / np.trace(both))
-        return both, max(
-            1.0, min((self.size - 1) / max(share**2, 1e-300), np.count_nonzero(np.bincount(cluster)) - 1.0)
-        )
+        share, cases = float(np.trace(between) / np.trace(both)), np.count_nonzero(np.bincount(cluster))
+        return both, max(1.0, min((self.size - 1) / max(share**2, 1e-300), cases - 1.0))
 
     def over_cases(self, totals: Array, mass: Array, cluster: Array, group: Array) -> tuple[Array, Array]:
         """The mean covariance, over samples of cases, of one reader's figures; and between two readers', at least 0."""
         size, slot = self.size, 2 * self.of_cell + group
-        own, common = (ratio(_sums(by, totals), np.bincount(by, mass)[:, None])[by] for by in (slot, group))
+        own, common = (ratio(column_sums(by, totals), np.bincount(by, mass)[:, None])[by] for by in (slot, group))
         units = np.array([np.count_nonzero(np.bincount(cluster[cells])) for cells in (group == 0, group == 1, ...)])
         jackknife = (units / (units - 1).clip(1))[group] * math.sqrt(1 - 1 / max(units[2], 2))
         moved = (totals - mass[:, None] * (own - common)) * jackknife[:, None]
-        alone = _sums(np.unique(cluster * np.int64(len(self.names)) + self.of_cell, return_inverse=True)[1], moved)
-        together = _sums(cluster, moved)
+        reading = np.unique(cluster * np.int64(len(self.names)) + self.of_cell, return_inverse=True)[1]
+        alone, together = column_sums(reading, moved), column_sums(cluster, moved)
         spread, axes = np.linalg.eigh((together.T @ together - alone.T @ alone) * size / (size - 1))
         return alone.T @ alone * size, axes * spread.clip(0) @ axes.T
-
-
-def _sums(by: Array, totals: Array) -> Array:
-    return np.column_stack([np.bincount(by, column) for column in totals.T])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import check_limit
 from decidelang.core.progress import chunks
 from decidelang.core.vector import Array
 
@@ -93,9 +93,8 @@ def dealt(
 ) -> Deal:
     """Each group is dealt evenly, and a cluster whole. The `own` cells are dealt first and by themselves."""
     entries = len(counts) if cluster is not None else min(int(counts.sum()), len(counts) * folds)
-    if entries * rounds > MAX_HELD_OUT:
-        problem = f"{rounds:,} repeats of {counts.sum():,} cases are past the limit of {MAX_HELD_OUT:,} held-out cases."
-        raise DecideError(problem, "Use fewer, as in `set repeats 1`: a large sample does not need them.")
+    remedy = "Use fewer repeats, as in `set repeats 1`: a large sample does not need them."
+    check_limit(entries * rounds, MAX_HELD_OUT, f"held-out cases in {rounds:,} repeats", remedy)
     if cluster is not None:
         return _of_clusters(group, cluster, own, folds, rounds, rng)[:, cluster], np.arange(len(counts)), counts[None]
     parts = []

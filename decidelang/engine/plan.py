@@ -20,7 +20,7 @@ from decidelang.engine.folds import Folds, dealt
 from decidelang.engine.intervals import KORN_GRAUBARD
 from decidelang.engine.tally import Tally
 from decidelang.stats.arithmetic import effective_count, ratio
-from decidelang.stats.rows import distinct_rows
+from decidelang.stats.rows import column_sums, distinct_rows
 
 REPLICATES, REPLICATES_IF_SLOW, FOLDS_IN_A_REPLICATE = 40, 15, 5
 _MANY_CELLS, _MOST_IN_DOUBLE_PRECISION = 5000, 300_000
@@ -277,7 +277,7 @@ class Plan:
             return crossed[0]
         if self._cluster is None or self.clusters is None:
             return (totals.T / self.counts) @ totals - self._saved_by_estimating(totals)
-        totals = np.column_stack([np.bincount(self._cluster, column) for column in totals.T])
+        totals = column_sums(self._cluster, totals)
         return totals.T @ totals * self.clusters / max(1, self.clusters - 1)
 
     def _crossed_covariance(self, totals: Array) -> tuple[Array, float] | None:
@@ -352,7 +352,7 @@ class Plan:
         if self._cluster is None:
             return np.ones(values.shape[1])
         totals = (values - self.mass @ values / self.mass.sum()) * self.mass[:, None]
-        together = np.array([(np.bincount(self._cluster, column) ** 2).sum() for column in totals.T])
+        together = (column_sums(self._cluster, totals) ** 2).sum(0)
         alone = (totals**2).T @ (1 / self.counts)
         kind = np.unique(np.column_stack([self._cluster, values]).round(12), axis=0, return_inverse=True)[1]
         copies = np.gcd.reduce(np.bincount(kind.ravel(), self.counts).astype(np.int64))
@@ -364,7 +364,7 @@ class Plan:
             return self._censoring.saved(totals)
         if not (strata := self._strata) or self._cluster is not None:
             return np.zeros((totals.shape[1],) * 2)
-        sums = np.array([np.bincount(strata.of_cell, column, len(strata.checked)) for column in totals.T])
+        sums = column_sums(strata.of_cell, totals, len(strata.checked)).T
         unchecked = (strata.checked >= _FEWEST_CHECKED) * (1 - strata.checked / strata.everyone.clip(1))
         return (sums * unchecked / strata.checked.clip(1)) @ sums.T
 
@@ -380,8 +380,8 @@ class Plan:
         cases, weight, copies, products = self.counts @ shares, self.case_weight, 1, None
         totals = shares if self.is_simple else shares * self.mass[:, None]
         if self._cluster is not None:
-            by_cluster = np.array([np.bincount(self._cluster, column) for column in totals.T])
-            products, copies = by_cluster @ by_cluster.T, self.copies
+            by_cluster = column_sums(self._cluster, totals)
+            products, copies = by_cluster.T @ by_cluster, self.copies
             if self._weight is None and not (by_cluster % 1).any():
                 copies = max(self.imputations, int(np.gcd.reduce(by_cluster.astype(np.int64), axis=None)))
         mass, square = (cases, cases) if self.is_simple else (totals.sum(0), weight @ totals * copies)
@@ -473,10 +473,8 @@ class Plan:
             places = [np.array([known.setdefault(name, len(known)) for name in each]) for each in labels]
             return np.concatenate([place[own] for place, (own, _) in zip(places, parts)])
 
-        keys = [
-            np.append(self.group, other.group),
-            joined(*zip(*((p._cluster, p._cluster_names) for p in (self, other)))),
-        ]
+        clusters = joined((self._cluster, other._cluster), (self._cluster_names, other._cluster_names))
+        keys = [np.append(self.group, other.group), clusters]
         if crossings := self._crossed and other._crossed and (self._crossed, other._crossed):
             keys.append(joined((each.of_cell for each in crossings), (each.names for each in crossings)))
         first, place = distinct_rows((key.astype(np.int64), int(key.max()) + 1) for key in keys)

@@ -45,9 +45,8 @@ def _each(function: Callable[[float], float], values: Array) -> Array:
 @cache
 def _rule() -> tuple[Array, Array]:
     """Gauss and Legendre's nodes and weights on 0 to 1, crowded towards 1, where the integrands here are steepest."""
-    steps = np.arange(1, 32)
-    nodes, vectors = np.linalg.eigh(np.diag(steps / np.sqrt(4 * steps**2 - 1), -1))
-    return 1 - ((1 - nodes) / 2) ** 2, vectors[0] ** 2 * (1 - nodes)
+    nodes, weights = np.polynomial.legendre.leggauss(32)
+    return 1 - ((1 - nodes) / 2) ** 2, weights * (1 - nodes) / 2
 
 
 def _by_angle(h: Array, k: Array, angle: Array) -> Array:

@@ -41,6 +41,11 @@ def _grouped(keys: Array, size: int) -> tuple[Array, Array]:
     return row_of_key[seen], (np.cumsum(seen) - 1)[keys]
 
 
+def column_sums(group: Array, values: Array, groups: int = 0) -> Array:
+    """(groups, k), from `values` (rows, k)."""
+    return np.column_stack([np.bincount(group, column, groups) for column in values.T])
+
+
 def sum_by(group: Array, mass: Array, groups: int) -> Array:
     """Sum the last axis of `mass` into groups. `group` may be shared by the batch, or have its shape."""
     batch = mass.shape[:-1]

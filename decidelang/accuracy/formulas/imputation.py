@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.core.errors import NotApplicable
+from decidelang.core.errors import NotApplicable, check_limit
 from decidelang.core.notes import Method
 from decidelang.core.progress import tracked
 from decidelang.core.vector import MISSING, Array
@@ -108,8 +108,7 @@ class Imputer:
                 raise NotApplicable(problem, f"Impute it there too, or load the original alone; or {instead}")
             if why := too_few_measured(cases.columns[name], cases):
                 raise NotApplicable(f"`{name}` {why}, too few to impute the rest.", f"Leave it out; or {instead}")
-        if (filled := counts @ self.gaps) > MAX_FILLED:
-            raise NotApplicable(f"{filled:,} cases with gaps are past the limit of {MAX_FILLED:,} to impute.", instead)
+        check_limit(int(counts @ self.gaps), MAX_FILLED, "cases with gaps", instead, "to impute", NotApplicable)
         own = [_Variable.of(name, cases.columns[name], counts) for name in sorted(predictors)]
         self.helping = _helping(cases, own, predictors)
         self._variables = sorted([*own, *self.helping], key=lambda each: counts @ each.gaps)

@@ -14,6 +14,7 @@ from decidelang.engine.estimate import Estimate
 from decidelang.engine.intervals import Interval, Limits, interval_method
 from decidelang.stats.least_squares import Basis
 from decidelang.stats.logistic import FirthProfile, probability
+from decidelang.stats.rows import column_sums
 from decidelang.stats.tails import normal_quantile, two_sided_p
 from decidelang.stats.terms import Terms, covariances
 
@@ -128,8 +129,7 @@ def _covariances(fit: FormulaFit, completion: Completion, kept: Array) -> tuple[
         residual, variance = aim - probability(fitted), probability(fitted) * probability(-fitted)
         as_drawn, dispersion = variance_as_drawn(cases, cases.present[cell], probability(fitted)), 1.0
     else:
-        residual = aim - fitted
-        variance = np.ones(len(fitted))
+        residual, variance = aim - fitted, np.ones(len(fitted))
         df = max(1.0, round(weight.sum()) - terms.width)
         as_drawn, dispersion = variance, float(weight @ residual**2) / df
     centring, inverse = _inverse_information(terms, weight * as_drawn)
@@ -138,7 +138,7 @@ def _covariances(fit: FormulaFit, completion: Completion, kept: Array) -> tuple[
         centring, inverse = _inverse_information(terms, weight * variance)
         bread = back @ centring @ inverse
         own = terms.columns @ centring * (residual * weight / counts)[:, None]
-        mean = np.column_stack([np.bincount(cell, counts * column) for column in own.T]) / plan.counts[:, None]
+        mean = column_sums(cell, counts[:, None] * own) / plan.counts[:, None]
         scores, apart = mean * (plan.counts / plan.mass)[:, None], (own - mean[cell]) * (plan.people is None)
         found[0] += bread @ plan.between_imputations(scores) @ bread.T
         # Imputation can set apart the cases of one cell.

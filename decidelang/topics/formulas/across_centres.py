@@ -11,7 +11,7 @@ from decidelang.accuracy.calibration import errors, performance
 from decidelang.accuracy.selection import rate_among
 from decidelang.core.errors import NotApplicable
 from decidelang.core.notes import Method
-from decidelang.core.quantities import interval_columns, with_intervals
+from decidelang.core.quantities import interval_columns
 from decidelang.core.result import View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
@@ -136,7 +136,7 @@ def random_effects(estimates: Sequence[Estimate], scale: Scale, level: float) ->
 def views(extra: Mapping[str, Table]) -> list[View]:
     if "centres" not in extra:
         return []
-    shown = extra["centres"].select(["centre", "n", "cases", *with_intervals(FIGURES)])
+    shown = extra["centres"].figures("centre", "n", "cases", *FIGURES)
     caption = f"Performance in each of {len(shown) - 2} centres, their mean, and the range to expect in a new centre"
     return [View(shown, "", caption, essential=True)]
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from decidelang.answers.combining import called, name_called, remember
 from decidelang.core.errors import DecideError, Source, located, unknown
-from decidelang.core.notes import warning
 from decidelang.core.table import Table
 from decidelang.core.vector import POSITIVE
 from decidelang.core.words import as_code
@@ -184,7 +183,7 @@ def _make_way(call: Invocation, formula: Formula) -> None:
     if not (isinstance(holder, Formula) and set(_parts(holder)) == set(_parts(formula))):
         renamed = replace(holder, name=f"{holder.name}({','.join(_parts(holder))})")
         made[renamed.name] = renamed
-        call.note(warning("renamed", f"The earlier {holder.name} is now {renamed.name}; `as NAME` avoids that."))
+        call.warn("renamed", f"The earlier {holder.name} is now {renamed.name}; `as NAME` avoids that.")
     call.update(models=made)
 
 

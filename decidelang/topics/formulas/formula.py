@@ -12,7 +12,6 @@ from decidelang.answers.incorporation import unless_circular
 from decidelang.answers.scoreboard import as_claimed, scoreboard
 from decidelang.core.notes import hint
 from decidelang.core.progress import tracked
-from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Result, View
 from decidelang.core.table import Deferred, Table
 from decidelang.core.words import counted, fixed, percent
@@ -108,7 +107,7 @@ def _lengths(study: Study, formula: Formula) -> Table:
 def _about(printed: Printed, result: Result) -> Result:
     """With the notes and methods of this formula."""
     hints = [hint("lengths", "`plot` shows how it does at each length, as does the extra table `lengths`.")]
-    notes = [*printed.notes, *result.notes, *(hints if "lengths" in result.extra else [])]
+    notes = [*printed.notes(), *result.notes, *(hints if "lengths" in result.extra else [])]
     centres = [across_centres.POOLING] if "centres" in result.extra else []
     return replace(result, notes=notes, methods=[*printed.methods, *result.methods, *centres])
 
@@ -148,13 +147,14 @@ def _views(evidence: Observed, formula: Formula, board: Result, groups: int) -> 
     (table, title), lead = some_points(board.table, len(evidence.grid)), [*board.axes, "rule"]
     # A model that was made elsewhere is most often wrong on average.
     overall = "observed_expected" if formula.given == "risk" else "brier"
-    fit = table.select([*lead, *with_intervals(["auc", overall, "calibration_slope"])])
-    gaps = ["inconclusive"] if (table["inconclusive"] > 0).any() else []
-    calls = table.select([*lead, *with_intervals(["sens", "spec", *([] if gaps else ["ppv"])]), *gaps])
+    fit = table.figures(*lead, "auc", overall, "calibration_slope")
+    calls = table.figures(*lead, "sens", "spec", "ppv")
+    if (table["inconclusive"] > 0).any():
+        calls = table.figures(*lead, "sens", "spec").with_columns({"inconclusive": table["inconclusive"]})
     threshold = evidence.costs(evidence.tests, evidence.grid).threshold
     above = percent(threshold[0]) if np.ptp(threshold) == 0 else "the costs' threshold"
     brier = [overall] if groups == 1 and not board.axes else []
-    brief = table.select([*lead, *with_intervals(["auc", *brier, "calibration_slope", "sens", "spec"])])
+    brief = table.figures(*lead, "auc", *brier, "calibration_slope", "sens", "spec")
     return [
         View(brief, "; ".join(filter(None, [f"Calling positive above {above}", title])), only="screen"),
         View(fit, title, "Discrimination and calibration of the model", "paper"),

@@ -37,7 +37,7 @@ _COMPARISON = Method(
 
 def scores(call: Invocation, study: Study, formulas: Sequence[Formula]) -> tuple[Result, list[dict[str, Estimate]]]:
     """Several formulas are each set against the first. Each one's estimates come with the result."""
-    level, each = study.state.settings.level, [study.predictions(formula) for formula in formulas]
+    level, each = call.level, [study.predictions(formula) for formula in formulas]
     notes, rows = [*study_notes(study), *predictor_notes(study)], list[dict[str, Any]]()
     if restricted := reasons_of(study.state.dataset()):
         found, said = corrected_figures(study, formulas)
@@ -57,9 +57,9 @@ def scores(call: Invocation, study: Study, formulas: Sequence[Formula]) -> tuple
         row |= gap.columns("r_diff", level) | {"p_value": gap.p_value() if claim else np.nan}
         row |= family.adjusted(gap).columns("adjusted_diff", level) | {"p_adjusted": claim.p_value if claim else np.nan}
     table, outcome = Table.from_rows(rows), outcome_name(study.state)
-    shown = table.select(["rule", *with_intervals(OF_NUMBERS)])
+    shown = table.figures("rule", *OF_NUMBERS)
     if gaps:
-        change = interval_columns("r_diff", table.select(with_intervals(["adjusted_diff"])).columns.values())
+        change = interval_columns("r_diff", table.figures("adjusted_diff").columns.values())
         shown = table.with_columns(change).select(["rule", *with_intervals(["r"]), "rmse", *change, "p_adjusted"])
     methods = [one for estimates in found for estimate in estimates.values() for one in estimate.methods]
     methods += [*study.methods(), *([LAWLEY] if restricted else [])]

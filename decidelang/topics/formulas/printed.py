@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -112,32 +112,27 @@ class Printed:
             return [self._points_block]
         return ["\n".join(self._code)] if self._code and self._fits else []
 
-    @property
-    def notes(self) -> list[Note]:
-        notes, weights = [], self._weights
+    def notes(self) -> Iterator[Note]:
+        weights = self._weights
         if self._score.separated:
             text = "The predictors separate the two groups, so no ordinary weights exist; these are Firth's."
             if weights and self._score.estimated and not weights.profiled(self._fit):
                 text += " Their intervals are Wald's, which are rough for the terms that separate."
-            notes.append(warning("firth", text))
+            yield warning("firth", text)
         constant = zip(self._fit.examples.terms, np.ptp(self._fit.examples.values, axis=0) == 0)
         idle = [term.name for term, is_constant in constant if is_constant and not self.formula.given]
         idle += [term.name for term, kept in zip(weights.terms, _weighed(weights)[1:]) if not kept] if weights else []
         if names := listing(dict.fromkeys(idle), most=6):
-            text = f"Given no weight, as constant or fixed by the other predictors: {names}."
-            notes.append(warning("redundant", text))
+            yield warning("redundant", f"Given no weight, as constant or fixed by the other predictors: {names}.")
         if self.formula.given == "score" and self._equation.line[1] < 0:
             text = f"Here the outcome goes with lower totals of {self._name}; if it should, give it with a minus."
-            notes.append(warning("falling_score", text))
+            yield warning("falling_score", text)
         if self._code and (self._is_added_up or not self._fits):
-            notes.append(Note(f"derive:{self._name}", "recipe", "\n".join(self._code), code=True))
+            yield Note(f"derive:{self._name}", "recipe", "\n".join(self._code), code=True)
         if self._code and not self._is_added_up and not self._fits:
-            text = "The formula is too long to print here: `why` gives its `derive` line."
-            notes.append(warning("long_formula", text))
+            yield warning("long_formula", "The formula is too long to print here: `why` gives its `derive` line.")
         if weights and not self._code:
-            text = "The model does not say how its terms are written, so there is no `derive`."
-            notes.append(method("no_derive", text))
-        return notes
+            yield method("no_derive", "The model does not say how its terms are written, so there is no `derive`.")
 
     @property
     def _fits(self) -> bool:

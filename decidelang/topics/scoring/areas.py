@@ -1,7 +1,7 @@
 """What `roc` sets side by side: markers as they were measured, and formulas on cases that they have not seen."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import combinations, product
@@ -14,7 +14,7 @@ from decidelang.answers.paired_groups import PAIRED_GROUPS, are_paired, claim_am
 from decidelang.answers.scoreboard import as_claimed
 from decidelang.core.labels import UNLABELLED
 from decidelang.core.notes import Method, Note, assumption, hint, warning
-from decidelang.core.quantities import interval_columns, with_intervals
+from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Claim, Result, View
 from decidelang.core.table import Deferred, Table
 from decidelang.core.vector import Array, Vector
@@ -100,7 +100,7 @@ class Ranking(NamedTuple):
 
 def areas(call: Invocation, study: Study, markers: list[Ranking], points: int) -> Result:
     """At one of so many `points` of a sweep."""
-    level, each = study.state.settings.level, [one.area for one in markers]
+    level, each = call.level, [one.area for one in markers]
     rows = [_row(study, one, area, level) for one, area in zip(markers, each)]
     found = (((two, one), markers[two].less(markers[one])) for one, two in combinations(range(len(markers)), 2))
     gaps = {pair: gap.compact() if len(markers) > 2 else gap for pair, gap in found}
@@ -179,9 +179,9 @@ def _views(study: Study, markers: list[Ranking], table: Table, pairs: list[Line]
     screen, paper = [], []
     for pair, claim, ahead in zip(pairs, family.claims, map(_ahead_first, family.claims)):
         if centre in (None, claim.rule, claim.against):
-            screen.append(pair | interval_columns("auc_diff", claim.turned(1)))
+            screen.append(pair | claim.columns("auc_diff"))
             comparison = {"comparison": f"{ahead.rule} minus {ahead.against}"}
-            paper.append(pair | interval_columns("auc_diff", ahead.turned(1)) | comparison)
+            paper.append(pair | ahead.columns("auc_diff") | comparison)
     figures = [*with_intervals(["auc_diff"]), "p_adjusted" if family.size > 1 else "p_value"]
     figures += ["n_paired"] if table["inconclusive"].any() else []
     lead, title = (["test", "against"], "Differences") if pairs[1:] else (["test"], f"Against {markers[0].name}")
@@ -218,7 +218,7 @@ def _verdict(call: Invocation, study: Study, claims: list[Claim], pairs: list[Li
 
     def interval(claim: Claim, written: Callable[[float], str]) -> str:
         limits = f"{written(claim.low)} to {written(claim.high)}"
-        return f"({percent(study.state.settings.level)} interval {limits}{allowing and ', allowing for '}{allowing})"
+        return f"({percent(call.level)} interval {limits}{allowing and ', allowing for '}{allowing})"
 
     if not pairs:
         (claim,), outcome = claims, outcome_name(study.state)
@@ -245,28 +245,26 @@ def _verdict(call: Invocation, study: Study, claims: list[Claim], pairs: list[Li
     return f"{finding} {fixed(lead.estimate)}{among} {interval(lead, fixed)}.{rest}"
 
 
-def _notes(rows: Sequence[Line]) -> list[Note]:
-    notes = []
+def _notes(rows: Sequence[Line]) -> Iterator[Note]:
     if gaps := [f"{row['test']} in {percent(row['inconclusive'])}" for row in rows if row["inconclusive"]]:
-        notes.append(warning("no_value", f"No value for {listing(gaps)} of the cases; areas describe the rest."))
+        yield warning("no_value", f"No value for {listing(gaps)} of the cases; areas describe the rest.")
     if len(rows) > 1 and (unclear := [row["test"] for row in rows if row["auc_low"] <= 0.5 <= row["auc_high"]]):
-        notes.append(warning("chance", f"Not clearly better than chance: {listing(unclear)}."))
+        yield warning("chance", f"Not clearly better than chance: {listing(unclear)}.")
     if falling := [row["test"] for row in rows if row["direction"] == "<="]:
-        notes.append(assumption("falling", f"Lower values count as positive for {listing(falling)}."))
+        yield assumption("falling", f"Lower values count as positive for {listing(falling)}.")
     if leaning := [row["test"] for row in rows if row["auc"] < 0.5 and row["scored"] == "observed"]:
         text = (
             f"Lower values did better for {listing(leaning)}, but not clearly enough to turn the direction round. If"
             " you know beforehand that lower means positive, derive the negative of the marker and use that."
         )
-        notes.append(hint("direction", text))
-    text = "For a cut-off's sensitivity and specificity on new cases, declare it with `test NAME cut best`."
-    return [*notes, hint("cut_best", text)]
+        yield hint("direction", text)
+    yield hint("cut_best", "For a cut-off's sensitivity and specificity on new cases, declare `test NAME cut best`.")
 
 
 def _between_groups(call: Invocation, result: Result, bases: Mapping[str, tuple[Plan, dict[str, Estimate]]]) -> Result:
     """Whether an area differs between groups of `by` that hold the same people, from each one's plan and areas."""
     if not are_paired(plan for plan, _ in bases.values()):
-        return replace(result, methods=[*result.methods, GROUPS])
+        return result.adding(methods=[GROUPS])
     names, lines, verdict = list(dict.fromkeys(result.table["test"])), [], []
     family = call.family(len(names))
     for name in names:
@@ -275,7 +273,7 @@ def _between_groups(call: Invocation, result: Result, bases: Mapping[str, tuple[
             claim_among(each, "auc", name, areas, lambda first, second: second.less_other_rows(first))
             for each in (Family(1, family.level), family)
         )
-        gap = interval_columns("difference", own.turned(1)) if len(bases) == 2 else {}
+        gap = own.columns("difference") if len(bases) == 2 else {}
         lines.append({"test": name, "figure": "auc", **gap, "p_value": own.p_value, "p_adjusted": claim.p_value})
         verdict += [_difference_told(claim, areas, family)] if claim.p_value >= 0 else []
     first, second, *_ = bases
@@ -284,14 +282,9 @@ def _between_groups(call: Invocation, result: Result, bases: Mapping[str, tuple[
     if len(names) == 1:
         shown = View(result.table.select(result.shown[0].table.columns))
         result = replace(result, views=[shown], verdict=[], claims=Claim.table([]))
-    return replace(
-        result,
-        extra={**result.extra, "groups": groups},
-        views=[*result.shown, View(groups.select(x for x in groups.columns if x != "figure"), "", caption, "paper")],
-        verdict=[*result.verdict, *verdict],
-        methods=[*result.methods, PAIRED_GROUPS],
-        pictures=readers if "readers" in result.extra else result.pictures,
-    )
+    view = View(groups.without("figure"), "", caption, "paper")
+    result = result.adding(extra={"groups": groups}, views=[view], verdict=verdict, methods=[PAIRED_GROUPS])
+    return replace(result, pictures=readers) if "readers" in result.extra else result
 
 
 def _difference_told(claim: Claim, areas: Mapping[str, Estimate], family: Family) -> str:

@@ -31,9 +31,7 @@ from decidelang.topics.scoring.pictures import of_roc
 @statement(
     syntax="roc [MARKERS]",
     example='load "data/clinic.csv"\noutcome ill\nroc marker score',
-    first="column",
     rest="column",
-    optional=True,
     query=True,
 )
 def run_roc(call: Invocation) -> Result:
