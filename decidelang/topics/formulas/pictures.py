@@ -4,23 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from decidelang.answers.rule_pictures import FALSE_ALARMS, HITS
 from decidelang.core.result import Result
 from decidelang.engine.discrimination import curve
 from decidelang.engine.intervals import LOG
 from decidelang.engine.learner import Predictions
-from decidelang.render.pictures import sweeps
-from decidelang.render.pictures.lettering import line, short
-from decidelang.render.pictures.parts import (
-    MOST_ROWS,
-    SHARE,
-    Choices,
-    dot_picture,
-    interval_of,
-    intervals_note,
-    label_of,
-    require_figures,
-)
+from decidelang.render.pictures import parts, sweeps
+from decidelang.render.pictures.lettering import short
+from decidelang.render.pictures.parts import Choices, interval_of, intervals_note, label_of
 from decidelang.render.pictures.shapes import Axis, Chart, Mark, Picture, Ranges, Series
 from decidelang.topics.formulas.across_centres import FEWEST_TO_FORESEE, FIGURES
 
@@ -59,10 +49,9 @@ def _centres(result: Result) -> Picture:
 def _lengths(result: Result) -> Picture:
     table = result.extra["lengths"]
     name, places = "auc" if "auc" in table else "r", np.arange(len(table), dtype=float)
-    require_figures(table[name])
     series = Series("", places, table[name], joined=True, y_interval=interval_of(table, name))
     axes = Axis("Items", ticks=[f"{items:.0f}" for items in table["items"]]), Axis(label_of(name, result.quantities))
-    chart = Chart(*axes, [series], about_intervals=intervals_note(result, "Lines"))
+    chart = Chart(*axes, [series])
     return Picture("Accuracy on unseen cases at each length", [chart], ["The last point is for all the items."])
 
 
@@ -70,33 +59,32 @@ def of_numbers(result: Result) -> Choices:
     if sweeps.varying(result):
         return {name: partial(sweeps.swept, result, "rule", ["r"]) for name in ("sweep", "r")}
     figures = (name for name in ("r", "rmse", "r_diff") if name in result.table)
-    return {name: partial(dot_picture, result, "rule", name) for name in figures}
+    return {name: partial(parts.dot_picture, result, "rule", name) for name in figures}
 
 
 def _curve(result: Result, predictions: Predictions) -> Picture:
     table, points = result.table, curve(predictions, predictions.score, _MOST_POINTS)
     sens, spec = points["sens"][::-1], points["spec"][::-1]
-    require_figures(table["auc"])
+    parts.require_figures(table["auc"])
     series = [Series(short(table["rule"][0]), 1 - spec, sens, joined=True)]
     series.append(Series("at the costs' threshold", 1 - table["spec"], table["sens"]))
-    chart = Chart(Axis(FALSE_ALARMS, SHARE), Axis(HITS, SHARE), series, diagonal="chance")
-    return Picture("ROC curve on unseen cases", [chart], [*map(line, result.verdict)])
+    return Picture("ROC curve on unseen cases", [parts.roc_chart(series)], result.verdict)
 
 
 def _cases(result: Result, predictions: Predictions, aim: str) -> Picture:
     size = len(predictions.cases)
     cells = np.unique(np.linspace(0, size - 1, min(size, _MOST_CASES_DRAWN)).astype(int))
     both = np.array([predictions.by_cell(predictions.expected), predictions.cases.outcome.numbers])[:, cells]
-    require_figures(result.table["r"])
+    parts.require_figures(result.table["r"])
     limits = float(both.min() - np.ptp(both) / 30), float(both.max() + np.ptp(both) / 30)
     axes = Axis(f"Predicted {aim}", limits), Axis(f"Observed {aim}", limits)
     chart = Chart(*axes, [Series("", *both)], diagonal="exact")
-    return Picture("Predictions for unseen cases", [chart], [*map(line, result.verdict)])
+    return Picture("Predictions for unseen cases", [chart], result.verdict)
 
 
 def _weights(result: Result) -> Picture:
-    table = result.extra["weights"].take(slice(1, MOST_ROWS + 1))
-    require_figures(table["weight"])
-    marks = [Mark("", table["weight"], interval_of(table, "weight"))]
-    ranges = Ranges(Axis("Weight for one unit"), [short(term) for term in table["term"]], marks, reference=0)
-    return Picture("Coefficients of the model", [ranges], ["Each term has its own unit, so sizes cannot be compared."])
+    terms, axis = result.extra["weights"].take(slice(1, None)), Axis("Weight for one unit")
+    title, caption = "Coefficients of the model", ["Each term has its own unit, so sizes cannot be compared."]
+    return parts.dot_picture(
+        result, "term", "weight", table=terms, title=title, caption=caption, axis=axis, reference=0
+    )
