@@ -72,10 +72,12 @@ def _spread(sd: Vector | int) -> Array:
 
 @function("round", "elements", "round(.28739, 2)")
 def rounded(x: Vector, digits: Vector | int = 0) -> Array:
-    """Each number to `digits` decimals; a half goes to the even neighbour, as in R."""
-    scale = 10.0 ** np.clip(np.trunc(numbers(Vector.of(digits))), -300, 300)
-    scaled = numbers(x) * scale
-    return np.where(np.abs(scaled) > 1e15, numbers(x), np.round(scaled) / scale)
+    """Each number to `digits` decimals, as in R 4: to the nearer neighbour as it is stored, or else the even one."""
+    scale, size = 10.0 ** np.clip(np.trunc(numbers(Vector.of(digits))), -300, 300), np.abs(values := numbers(x))
+    lower, upper = np.floor(size * scale), np.ceil(size * scale)
+    under, over = size - lower / scale, upper / scale - size
+    nearer = np.where((under < over) | ((under == over) & (lower % 2 == 0)), lower, upper)
+    return np.where(upper > 1e15, values, np.copysign(nearer / scale, values))
 
 
 @function("ifelse", "elements", 'ifelse(c(.2, .8) > .5, "high", "low")')
