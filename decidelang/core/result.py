@@ -119,7 +119,7 @@ class Result:
 
     def adding(self, **parts: Any) -> "Result":
         """With more `views`, `verdict`, `notes`, `methods`, `extra` or `quantities`, after those that it has."""
-        had = {name: self.shown if name == "views" else getattr(self, name) for name in parts}
+        had: dict[str, Any] = {name: self.shown if name == "views" else getattr(self, name) for name in parts}
         for name, more in parts.items():
             had[name] = {**had[name], **more} if isinstance(more, Mapping) else [*had[name], *more]
         return replace(self, **had)

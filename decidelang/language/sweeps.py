@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -102,10 +103,18 @@ class Grid:
     def label(self, index: int) -> str:
         return listing(f"{name} = {cell_text(float(f'{values[index]:.6g}'))}" for name, values in self.points.items())
 
-    def table(self, columns: Mapping[str, object], point_of_row: Array) -> tuple[Table, tuple[str, ...]]:
-        """A table that leads with a column for each axis, and those columns' names."""
+    def table(self, columns: Mapping[str, Any], point_of_row: Array | None = None) -> tuple[Table, tuple[str, ...]]:
+        """A table that leads with a column for each axis, and those columns' names. Unless it is said which point each
+        row is at, the points have equally many in turn."""
+        if point_of_row is None:
+            columns = (figures := Table(columns)).columns
+            point_of_row = np.repeat(np.arange(len(self)), max(1, len(figures) // len(self)))
         leading = {free_name(name, columns): values[point_of_row] for name, values in self.points.items()}
         return Table({**leading, **columns}), tuple(leading)
+
+    def table_by(self, key: str, labels: Sequence[str], columns: Mapping[str, object]) -> tuple[Table, tuple[str, ...]]:
+        """As `table`, with a row for each label at each point, from columns of (points, labels)."""
+        return self.table({key: Vector.of(labels).take(np.tile(np.arange(len(labels)), len(self))), **columns})
 
 
 def free_name(axis: str, taken: Iterable[str]) -> str:

@@ -17,7 +17,7 @@ from decidelang.core.labels import OUTCOME
 from decidelang.core.notes import Note, warning
 from decidelang.core.result import Remark, Result
 from decidelang.core.table import Table
-from decidelang.core.vector import cell_text
+from decidelang.core.vector import Vector, cell_text
 from decidelang.core.words import figure
 from decidelang.engine.estimate import Estimate, Family
 from decidelang.files.text import as_stored
@@ -219,6 +219,11 @@ class Invocation:
         path = self.path(node)
         self.session.protect([path])
         return path
+
+    def unswept(self, node: Node, what: str, remedy: str = "Give fixed values.") -> Vector:
+        if isinstance(value := self.state.scope(by_point=True).operand(node), Swept):
+            raise DecideError(f"{what} cannot follow a sweep.", remedy, node.span)
+        return value
 
     def number(self, node: Node, what: str) -> float:
         with located(node.span):

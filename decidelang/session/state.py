@@ -219,6 +219,11 @@ class State:
         value = sheet.evaluate(expression)
         return replace(expression, axes=value.axes) if isinstance(value, Swept) else expression
 
+    @property
+    def start_of_sweep(self) -> Grid:
+        """The point at which every axis has its first value."""
+        return Grid({axis: values[:1] for axis, values in self.axes.items()})
+
     def first_point(self, expression: RowExpression) -> Points:
         return {axis: self.axes[axis][:1] for axis in expression.axes}
 
