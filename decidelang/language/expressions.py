@@ -13,7 +13,8 @@ from decidelang.core.vector import MISSING, POSITIVE, Array, Vector
 from decidelang.language import operators
 from decidelang.language.coding import numbers, yes_no
 from decidelang.language.function import Function
-from decidelang.language.sweeps import MAX_CELLS, Grid, Swept, Value, lifted
+from decidelang.language.sweeps import Grid, Swept, Value, lifted
+from decidelang.language.weights import BY_HAND, row_for_row, unweighted, weighted
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 
@@ -26,8 +27,6 @@ class Counting(NamedTuple):
 
 
 UNCOUNTED = Counting()
-_ROW_FOR_ROW = ("ordered", "factor", "grade", "scale", "fill_down")
-"""Functions of whole vectors that give a value for each of their rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +36,7 @@ class Scope:
     With `by_row`, the expression is about the rows of `table`, whose columns come before variables. `fitted_on` is
     the table that summaries such as `median(x)` read when `table` is a validation file. With `by_point`, a summary of
     a swept value is taken at each point of the sweep and not across it. `weights` are of the table that
-    summaries read; `by_case`, each row is looked up as many times as its count.
+    summaries read. Values carry them if the scope `keeps_weights`, as it does inside any summary.
     """
 
     functions: Mapping[str, Function]
@@ -48,7 +47,7 @@ class Scope:
     by_point: bool = False
     fitted_on: Table | None = None
     weights: Counting = UNCOUNTED
-    by_case: bool = False
+    keeps_weights: bool = False
 
     def value(self, node: Node) -> Value:
         with located(node.span):
@@ -109,64 +108,19 @@ class Scope:
             return lifted(function, operands, elementwise=False)
         return function(*map(self.settled, operands))
 
-    def for_summaries(self, of_cases: Node | None) -> "Scope":
-        """A summary `of_cases` counts a row as often as its weight says, unless it is of the weights themselves."""
-        scope = self if self.fitted_on is None else replace(self, table=self.fitted_on, fitted_on=None)
-        by_case = self.by_case or (of_cases is not None and scope.column_named(of_cases) != self.weights.counts)
-        return replace(scope, by_case=by_case and self.weights.counts is not None)
+    def for_summaries(self) -> "Scope":
+        table = self.table if self.fitted_on is None else self.fitted_on
+        return replace(self, table=table, fitted_on=None, keeps_weights=True)
 
-    def reads_data(self, node: Node) -> bool:
-        return any(name.name == "data" or self.column_named(name) for name in nodes.names_in(node))
-
-    def weights_of(self, node: Node, column: str | None) -> Vector | Swept | None:
-        """A column's weight for each of an expression's values, if those are of loaded rows. A gap weighs nothing."""
-        if column is None or self.column_named(node) == column or (twin := self._of_same_rows(node, column)) is None:
-            return None
-        return lifted(lambda weights: Vector.of(np.nan_to_num(numbers(weights)).clip(0)), [self.operand(twin)])
-
-    def row_weights(self, node: Node, column: str | None, of_table: bool = False) -> Array | None:
-        """As `weights_of`, as numbers; or those of the rows of a table."""
-        any_column = nodes.Member(node.span, node, nodes.Name(node.span, ""))
-        weights = self.weights_of(any_column if of_table else node, column)
-        return None if weights is None else self.settled(weights).values
-
-    def _of_same_rows(self, node: Node, column: str) -> Node | None:
-        """The expression that gives a column's values in the rows that this one's come from."""
-        parts = [part for role, part in vars(node).items() if isinstance(part, Node) and role != "function"]
-        match node:
-            case nodes.Name() if self._column(node.name):
-                return nodes.Member(node.span, nodes.Name(node.span, "data"), nodes.Name(node.span, column))
-            case nodes.Member():
-                of_data = any(name.name == "data" for name in nodes.names_in(node)) and node.column.name != column
-                found = of_data and column in self.result(node.target).table
-                return replace(node, column=nodes.Name(node.span, column)) if found else None
-            case nodes.Binary(operator="%in%"):
-                parts = [node.left]
-            case nodes.Conditional() if not self.by_row and isinstance(met := self._truth(node.condition), Vector):
-                parts = [node.then if met.values[0] == POSITIVE else node.otherwise]
-            case nodes.Index():
-                return (target := self._of_same_rows(node.target, column)) and replace(node, target=target)
-            case nodes.Call(function=nodes.Name(name="subset" | "head" | "tail"), arguments=(first, *rest)):
-                return (twin := self._of_same_rows(first, column)) and replace(node, arguments=(twin, *rest))
-            case nodes.Call(function=nodes.Name(name=name)) if name in self.functions:
-                is_copy = name == "c" and len(node.arguments) == 1
-                by_row = self.functions[name].takes == "elements" or name in _ROW_FOR_ROW or is_copy
-                parts = [*node.arguments, *(keyword.value for keyword in node.keywords)] if by_row else []
-        return next(filter(None, (self._of_same_rows(part, column) for part in parts)), None)
-
-    def _cases_of(self, table: Table) -> Table:
-        if not self.by_case:
-            return table
-        column = self.weights.counts
-        assert self.table is not None and column is not None
-        counts = numbers(self.table.column(column)).astype(int)
-        if counts.sum() * len(table.columns) > MAX_CELLS:
-            raise DecideError(
-                f"`{column}` counts {counts.sum():,} cases; a summary has a limit of {MAX_CELLS:,} values.",
-                "Load the file without `weights` to summarise its rows.",
-            )
-        cases = table.take(np.repeat(np.arange(len(counts)), counts))
-        return cases.with_columns({column: np.ones(len(cases))}) if column in cases else cases
+    def with_weights(self, columns: Table) -> Table:
+        """Columns of the table, carrying the weights of their rows. A gap in those weighs nothing."""
+        if self.table is None or not (declared := [name for name in self.weights if name and name in self.table]):
+            return columns
+        weights = np.ones((len(self.table), 2))
+        for name in declared:
+            weights[:, self.weights.index(name)] = np.nan_to_num(numbers(self.table.columns[name], f"`{name}`")).clip(0)
+        own = {name: np.where(np.array(self.weights) == name, BY_HAND, weights) for name in declared if name in columns}
+        return Table({name: weighted(column, own.get(name, weights)) for name, column in columns.columns.items()})
 
     def column_named(self, node: Node) -> str | None:
         """The column that a node stands for, if it is just the name of one."""
@@ -182,11 +136,13 @@ class Scope:
     def _look_up(self, name: str) -> Value:
         column = self._column(name)
         if self.table is not None and column is not None:
-            return self._cases_of(self.table.select([column])).columns[column]
+            return (self.with_weights(self.table.select([column])) if self.keeps_weights else self.table).columns[
+                column
+            ]
         if name in self.variables:
-            return self.variables[name]
+            return self.variables[name] if self.keeps_weights else unweighted(self.variables[name])
         if name == "data" and self.table is not None:
-            return Result(self._cases_of(self.table))
+            return Result(self.with_weights(self.table) if self.keeps_weights else self.table)
         if self.by_row and self.table is not None:
             raise unknown("column", name, self.table.columns, otherwise=f'Text needs quotes: "{name}".')
         known = [*self.variables, *(self.table.columns if self.table is not None else ())]
@@ -194,35 +150,41 @@ class Scope:
             "variable", name, known, otherwise=f'Give it a value with `{name} <- ...`; text needs quotes: "{name}".'
         )
 
+    def _each(self, function: Callable[..., Vector], *operands: Vector | Swept) -> Vector | Swept:
+        """Apply a function to matching elements."""
+        return lifted(row_for_row(function) if self.keeps_weights else function, operands)
+
     def _truth(self, node: Node) -> Vector | Swept:
         def read(vector: Vector) -> Vector:
             with located(node.span):
                 return Vector("logical", yes_no(vector, node.span.text))
 
-        return lifted(read, [self.operand(node)])
+        return self._each(read, self.operand(node))
 
     def _unary(self, node: nodes.Unary) -> Value:
         if node.operator == "!":
-            return lifted(lambda truth: Vector("logical", operators.negated(truth.values)), [self._truth(node.operand)])
+            return self._each(
+                lambda truth: Vector("logical", operators.negated(truth.values)), self._truth(node.operand)
+            )
         sign = -1.0 if node.operator == "-" else 1.0
-        return lifted(lambda vector: Vector("number", sign * numbers(vector)), [self.operand(node.operand)])
+        return self._each(lambda vector: Vector("number", sign * numbers(vector)), self.operand(node.operand))
 
     def _binary(self, node: nodes.Binary) -> Value:
-        operator = node.operator
-        left, right = map(self._truth if operator in ("&", "|") else self.operand, (node.left, node.right))
-        if operator in ("==", "!=", "%in%"):
-            left, right = self._as_spelt(node.left, left, node.right, right)
-        if operator in ("==", "!="):
-            right, left = self._as_spelt(node.right, right, node.left, left)
-        if operator == ":" or (operator == "%in%" and isinstance(right, Swept)):
-            return self.whole(operators.BINARY[operator], [left, right])
-        return lifted(operators.BINARY[operator], [left, right])
+        def apply(left: Vector, right: Vector) -> Vector:
+            if node.operator in ("==", "!=", "%in%"):
+                left, right = self._as_spelt(node.left, left, node.right, right)
+            if node.operator in ("==", "!="):
+                right, left = self._as_spelt(node.right, right, node.left, left)
+            return operators.BINARY[node.operator](left, right)
 
-    def _as_spelt(
-        self, node: Node, column: Vector | Swept, other_node: Node, other: Vector | Swept
-    ) -> tuple[Vector | Swept, Vector | Swept]:
-        name = self.column_named(node)
-        if name is None or not isinstance(column, Vector) or not isinstance(other, Vector) or other.kind != "text":
+        left, right = map(self._truth if node.operator in ("&", "|") else self.operand, (node.left, node.right))
+        right = unweighted(right) if node.operator == "%in%" else right
+        if node.operator == ":" or (node.operator == "%in%" and isinstance(right, Swept)):
+            return self.whole(row_for_row(apply), [left, right])
+        return self._each(apply, left, right)
+
+    def _as_spelt(self, node: Node, column: Vector, other_node: Node, other: Vector) -> tuple[Vector, Vector]:
+        if other.kind != "text" or (name := self.column_named(node)) is None:
             return column, other
         if self.column_named(other_node) is not None:
             return operators.comparable_text(column, other), other
@@ -233,7 +195,7 @@ class Scope:
     def _conditional(self, node: nodes.Conditional) -> Value:
         condition = self._truth(node.condition)
         if isinstance(condition, Swept) or self.by_row:
-            return lifted(operators.choose, [condition, self.operand(node.then), self.operand(node.otherwise)])
+            return self._each(operators.choose, condition, self.operand(node.then), self.operand(node.otherwise))
         if len(condition) != 1 or condition.missing[0]:
             found = "NA" if len(condition) == 1 else f"{len(condition):,} values"
             remedy = "For a vector, use `ifelse(condition, a, b)`."
@@ -264,15 +226,13 @@ class Scope:
         def apply(*values: Vector) -> Vector:
             given, named = values[: len(node.arguments)], values[len(node.arguments) :]
             bound = function.check_arguments(given, dict(zip(keywords, named)))
-            weights = {"weights": numbers(named[-1])} if len(named) > len(keywords) else {}
             if function.takes == "elements":
                 operators.common_length(*values)
             with np.errstate(all="ignore"):
-                return Vector.of(function.function(*bound.args, **bound.kwargs, **weights))
+                return Vector.of(function.function(*bound.args, **bound.kwargs))
 
-        arguments = [*node.arguments, *keywords.values()]
-        scope = self.for_summaries(next(iter(arguments), None)) if function.takes == "summary" else self
-        operands = [scope.operand(argument) for argument in arguments]
-        weights = scope.weights_of(bound.arguments["x"], scope.weights.sampling) if function.is_weighted else None
-        operands += [] if weights is None else [weights]
-        return lifted(apply, operands) if function.takes == "elements" else scope.whole(apply, operands)
+        scope = self.for_summaries() if function.takes == "summary" else self
+        operands = [scope.operand(argument) for argument in (*node.arguments, *keywords.values())]
+        if function.takes == "elements":
+            return self._each(apply, *operands)
+        return self.whole(row_for_row(apply) if function.takes == "columns" else apply, operands)

@@ -8,15 +8,20 @@ from typing import Any, ClassVar, Literal
 
 from decidelang.plugin.extension import Extension
 
-Takes = Literal["elements", "vectors", "summary", "syntax"]
+Takes = Literal["elements", "columns", "vectors", "summary", "syntax"]
 _PYTHON_NAMES = {"na.rm": "na_rm", "length.out": "length_out", "from": "from_"}
 
 
 @dataclass(frozen=True, eq=False)
 class Function(Extension):
-    """`takes` says how it is called: on matching elements, on whole vectors, on whole vectors that it summarises (in
-    a validation file those are the fitting file's; with `weights`, a value a case), or on a scope and unevaluated
-    syntax. A function of `x` and `y` may have another form, `of_table`, for a call that gives only `x`."""
+    """What it `takes`:
+
+    - `elements`: matching elements. `columns`: whole vectors, for each row of which it gives a value.
+    - `vectors`: whole vectors, with their weights. `summary`: the same, but in a validation file the fitting file's.
+    - `syntax`: a scope, and its arguments unevaluated.
+
+    A function of `x` and `y` may have another form, `of_table`, for a call that gives only `x`.
+    """
 
     kind: ClassVar[str] = "function"
     given_by_engine: ClassVar[int] = 0
@@ -26,12 +31,7 @@ class Function(Extension):
 
     @property
     def parameters(self) -> list[inspect.Parameter]:
-        return [each for each in super().parameters[self.takes == "syntax" :] if each.name != "weights"]
-
-    @property
-    def is_weighted(self) -> bool:
-        """Whether it is given the sampling `weights` of its values."""
-        return "weights" in self.signature.parameters
+        return super().parameters[1:] if self.takes == "syntax" else super().parameters
 
     @cached_property
     def syntax(self) -> str:

@@ -16,8 +16,6 @@ from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 from decidelang.syntax.parser import parse
 
-_MOST_IN_A_SUMMARY = 5
-
 
 class Interpreter(Workspace):
     def run(self, source: Source) -> None:
@@ -79,7 +77,7 @@ class Interpreter(Workspace):
         if isinstance(node, nodes.Assignment):
             if value is None:
                 raise DecideError("This statement gives no table to keep.", f"Leave out `{node.target.name} <-`.")
-            return [*map(Remark, [*said, *self._unweighted(node, value), *self._assign(node.target.name, value)])]
+            return [*map(Remark, [*said, *self._assign(node.target.name, value)])]
         return [*map(Remark, said), *([] if value is None else self._shown(node, value))]
 
     def _shown(self, node: Node, value: Value) -> list[Result]:
@@ -96,17 +94,6 @@ class Interpreter(Workspace):
             self.state = replace(self.state, told=frozenset(assumed | {n for n in told if n.key not in subjects}))
         return [replace(result, told=told)]
 
-    def _unweighted(self, node: nodes.Assignment, value: Value) -> list[str]:
-        """Rows that are kept in a variable leave their weights behind."""
-        scope = self.state.scope()
-        column = scope.weights.counts or scope.weights.sampling
-        if not column or isinstance(node.value, nodes.Command) or isinstance(value, Swept):
-            return []
-        size = len(value.table if isinstance(value, Result) else value)
-        if size <= _MOST_IN_A_SUMMARY or not scope.reads_data(node.value):
-            return []
-        return [f"`{node.target.name}` is not weighted by `{column}`. `derive` and `where` keep the weights."]
-
     def _names_variable(self, command: nodes.Command) -> bool:
         """A verb by itself is the variable of that name, unless that holds the verb's own result."""
         verb = command.verb.name
@@ -114,7 +101,7 @@ class Interpreter(Workspace):
         return held is not None and command.span == command.verb.span and getattr(held, "command", None) != verb
 
     def _expression(self, node: Node, alone: bool) -> Value:
-        scope = self.state.scope()
+        scope = replace(self.state.scope(), keeps_weights=True)
         if alone and isinstance(node, nodes.Name) and node.name not in (*scope.variables, "data"):
             likeliest = other_names(self.verbs).get(node.name) or closest(node.name, [*scope.variables, *self.verbs])
             if likeliest and likeliest not in scope.variables and scope.column_named(node) is None:
@@ -124,6 +111,8 @@ class Interpreter(Workspace):
     def _command(self, command: nodes.Command, kept: bool) -> tuple[Result | None, list[str]]:
         call = Invocation(self, command, bind(command, self.state, self.verbs).with_runs(self.state), kept)
         result = driver.answer(call)
+        if result and command.verb.name == "load":
+            result = replace(result, table=self.state.scope().with_weights(result.table))
         if result is None or not call.statement.query:
             said = [*call.remarks, *(note.text for note in call.notes)]
             return result and replace(result, command=result.command or command.verb.name), said

@@ -219,11 +219,12 @@ def test_identical_markers_of_a_rare_outcome_are_seldom_said_to_differ():
     assert sum(session.run(script, data=each).claims.clear.any() for each in studies) <= 3
 
 
-def test_rows_keep_their_weights_or_say_that_they_do_not():
+def test_rows_keep_their_weights():
     script, people = Script(FAULTS), pd.read_csv(FAULTS / "mean_sampling.csv").query("x > 5")
-    found = script.run('load "mean_sampling.csv" sampling w; kept <- x; load subset(data, x > 5); mean(c(ill))')
+    script.run('load "mean_sampling.csv" sampling w; kept <- x; ill_before <- ill')
+    found = script.run("load subset(data, x > 5); mean(c(ill))")
     assert found.table["value"] == pytest.approx([np.average(people.ill, weights=people.w)])
-    assert "`kept` is not weighted by `w`" in script.remarks
+    assert script.run("mean(ill_before[kept > 5])").table["value"] == pytest.approx(found.table["value"])
 
 
 def test_no_figure_that_selective_checking_biases_is_shown():

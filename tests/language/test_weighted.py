@@ -35,8 +35,47 @@ def test_a_summary_of_a_sample_is_that_of_its_population(load):
     assert table["mean"][-1] == pytest.approx(ROWS.w.mean())
 
 
-def test_values_that_have_left_their_rows_are_said_to_be_unweighted(load):
-    assert [note.key for note in run(f"{load} sampling w; summary(sort(x))").notes] == ["unweighted"]
+@pytest.mark.parametrize("option", ["weights", "sampling"])
+@pytest.mark.parametrize(
+    ("script", "of_cases"),
+    [
+        ("sum(y)", lambda cases: cases.y.sum()),
+        ("sum(x > 0, k, na.rm = TRUE)", lambda cases: (cases.x > 0).sum() + cases.k.sum()),
+        ("mean(sort(x))", lambda cases: cases.x.mean()),
+        ("summary(sort(x))$mean", lambda cases: cases.x.mean()),
+        ("mean(c(y, k))", lambda cases: (cases.y.mean() + cases.k.mean()) / 2),
+        ("mean(rep(y, 2))", lambda cases: cases.y.mean()),
+        ("mean(unique(k))", lambda cases: 2),
+        ("mean(y[1:3])", lambda cases: cases.y.loc[:2].mean()),
+        ("v <- y[k > 1]; mean(-v)", lambda cases: -cases.y[cases.k > 1].mean()),
+        ("mean(d$y)", lambda cases: cases.y.mean()),
+        ("t <- data.frame(a = y); load data.frame(b = 1:2); mean(t$a)", lambda cases: cases.y.mean()),
+        ("sum(subset(data, y > mean(y))$k)", lambda cases: cases.k[cases.y > cases.y.mean()].sum()),
+        ("derive z = y - mean(sort(y)); mean(z)", lambda cases: 0),
+        ("mean(y > 0 & w > 4)", lambda cases: ((cases.y > 0) & (cases.w > 4)).mean()),
+        ("sum(w * y * k) / sum(w)", lambda cases: (cases.y * cases.k).mean()),
+        ("sum(ifelse(k > 1, w, 0))", lambda cases: (cases.k > 1).sum()),
+        ("mean(rep(y, w))", lambda cases: cases.y.mean()),
+        ("sum(w > 4)", lambda cases: (ROWS.w > 4).sum()),
+        ("load d; mean(y)", lambda cases: ROWS.y.mean()),
+    ],
+)
+def test_values_keep_the_weights_of_their_rows(script, of_cases, option, load):
+    expected = of_cases(ROWS.loc[ROWS.index.repeat(ROWS.w)])
+    assert values(f"d <- {load} {option} w; {script}") == pytest.approx([expected])
+
+
+def test_totals_and_variances_of_a_sample_are_surveys():
+    """svytotal and svyvar, of svydesign(~1, weights = ~w) on the known rows."""
+    load = "load data.frame(x = c(3, 1, 2, NA, 5), y = c(1, 0, 1, 1, 0), w = c(2, 5, 1, 4, 3)) sampling w"
+    assert values(f"{load}; c(sum(x, na.rm = TRUE), sum(y), length(y))") == [28, 7, 5]
+    assert values(f"{load}; var(x, na.rm = TRUE)") == pytest.approx([3.7245179])
+
+
+def test_a_row_that_stands_for_nobody_is_in_no_summary():
+    load = "load data.frame(x = c(1, 2, 9, NA), n = c(2e8, 3e8, 0, 0)) weights n"
+    assert values(f"{load}; c(max(x), median(x), any(x > 5), length(unique(x)), length(x))") == [2, 2, 0, 2, 5e8]
+    assert values(f"{load}; length(which(x > 1))") == [3e8]
 
 
 def test_bars_and_categories_of_a_sample_have_its_weights(load):

@@ -14,6 +14,7 @@ from decidelang.language.coding import numbers
 from decidelang.language.expressions import Scope
 from decidelang.language.function import function
 from decidelang.language.functions.vectors import whole_number
+from decidelang.language.weights import Sample, end_to_end
 from decidelang.render.pictures import picture_text
 from decidelang.render.pictures.lettering import line
 from decidelang.render.pictures.shapes import Axis, Chart, Picture, Series
@@ -23,11 +24,14 @@ _MOST_BARS, _MOST_POINTS = 200, 5000
 Looks = dict[str, Node]
 
 
-def _values(scope: Scope, node: Node) -> tuple[Array, str]:
-    """A value for each case, and their heading."""
+def _values(scope: Scope, node: Node) -> tuple[Sample, str]:
+    """With their heading."""
     with located(node.span):
-        vector = scope.for_summaries(node).vector(node)
-        return numbers(vector), vector.label.heading(node.column.name if isinstance(node, Member) else node.span.text)
+        vector, name = (
+            scope.for_summaries().vector(node),
+            node.column.name if isinstance(node, Member) else node.span.text,
+        )
+        return Sample.of(numbers(vector), end_to_end([vector])), vector.label.heading(name)
 
 
 def _drawn(scope: Scope, table: Table, series: Series, words: dict[str, str], said: list[str], looks: Looks) -> Result:
@@ -38,7 +42,8 @@ def _drawn(scope: Scope, table: Table, series: Series, words: dict[str, str], sa
     return replace(whole, views=(), blocks=[picture_text(whole)], drawn=whole)
 
 
-def _left_out(cases: int) -> list[str]:
+def _left_out(every: Sample, known: Array) -> list[str]:
+    cases = every.counts[~known].sum()
     return [f"Left out for having no value: {counted(cases, 'case')}."] if cases else []
 
 
@@ -58,34 +63,37 @@ def hist(scope: Scope, x: Node, breaks: Node | None = None, **looks: Node) -> Re
     Under `sampling`, a bar's count is its total weight.
     """
     every, name = _values(scope, x)
-    if not len(values := every[np.isfinite(every)]):
+    sample = every.among(known := np.isfinite(every.values))
+    if not len(values := sample.values):
         raise DecideError("There is no value to draw.", "Check the column with `summary(data)`.", x.span)
-    bars = math.ceil(math.log2(len(values)) + 1) if breaks is None else whole_number(scope.vector(breaks), "`breaks`")
+    sturges = math.ceil(math.log2(sample.counts.sum()) + 1)
+    bars = sturges if breaks is None else whole_number(scope.vector(breaks), "`breaks`")
     if not 0 < bars <= _MOST_BARS:
         raise DecideError(f"`breaks` cannot be {bars:,}.", f"Give from 1 to the limit of {_MOST_BARS}.")
     edges = _round_breaks(float(values.min()), float(values.max()), bars)
     bar = np.searchsorted(edges + 1e-7 * (edges[1] - edges[0]), values).clip(1, len(edges) - 1) - 1
-    weights = scope.for_summaries(x).row_weights(x, scope.weights.sampling)
-    counts = np.bincount(bar, None if weights is None else weights[np.isfinite(every)], len(edges) - 1)
+    counts = np.bincount(bar, sample.weights, len(edges) - 1)
     table = Table({"above": edges[:-1], "up_to": edges[1:], "count": counts})
     across = np.column_stack([edges[:-1], edges[:-1], edges[1:], edges[1:]]).ravel()
     words = {"main": f"Histogram of {name}", "xlab": name, "ylab": "Frequency"}
     outline = Series("", across, np.outer(counts, [0.0, 1, 1, 0]).ravel(), True)
-    return _drawn(scope, table, outline, words, _left_out(len(every) - len(values)), looks)
+    return _drawn(scope, table, outline, words, _left_out(every, known), looks)
 
 
 @function("plot", "syntax", "plot(1:5, c(2, 4, 5, 4, 7))")
 def scatter(scope: Scope, x: Node, y: Node, **looks: Node) -> Result:
     """A point for each pair of values. Here and in `hist`, `main`, `xlab` and `ylab` word the picture; R's colours and
     the like are ignored."""
-    (across, x_name), (up, y_name) = _values(scope, x), _values(scope, y)
+    (every, x_name), (heights, y_name) = _values(scope, x), _values(scope, y)
+    across, up = every.values, heights.values
     if len(across) != len(up):
         raise DecideError(f"Lengths {len(across):,} and {len(up):,} do not match.", "`plot` needs values in pairs.")
-    if not len(known := np.flatnonzero(np.isfinite(across + up))):
+    is_pair = np.isfinite(across + up)
+    if not len(known := np.flatnonzero(is_pair & (every.counts > 0))):
         raise DecideError("There is no pair of values to draw.", "Check the columns with `summary(data)`.")
     some = known[:: math.ceil(len(known) / _MOST_POINTS)]
     words = {"main": f"{y_name} against {x_name}", "xlab": x_name, "ylab": y_name}
     table = Table({"x": across[known], "y": up[known]})
-    said = _left_out(len(up) - len(known)) + (["Sampling weights are not used."] if scope.weights.sampling else [])
+    said = _left_out(every, is_pair) + (["Sampling weights are not used."] if scope.weights.sampling else [])
     said += [f"{len(some):,} of the {len(known):,} points are drawn."] if len(some) < len(known) else []
     return _drawn(scope, table, Series("", across[some], up[some], False), words, said, looks)

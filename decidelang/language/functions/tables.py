@@ -16,6 +16,7 @@ from decidelang.language.function import Function, function
 from decidelang.language.functions.vectors import whole_number
 from decidelang.language.operators import common_length, rows_picked
 from decidelang.language.sweeps import Value
+from decidelang.language.weights import unweighted
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 
@@ -24,11 +25,13 @@ EXAMPLE_TABLE = "t <- data.frame(x = 1:4, y = c(2, 4, 6, 9))\n"
 
 def _part_of(scope: Scope, x: Node, part: Callable[[Table, Scope], Table]) -> Value:
     """Some of a table or vector. `part` also gets the scope in which a table's own columns come first."""
-    value = scope.value(x)
-    if not isinstance(value, Result):
-        return part(Table({"": scope.settled(value)}), scope).columns[""]
-    of_rows = replace(scope, table=value.table, by_row=True, weights=UNCOUNTED, by_case=False)
-    return Result(part(value.table, of_rows), notes=value.notes, quantities=value.quantities, level=value.level)
+    value = replace(scope, keeps_weights=True).value(x)
+    if isinstance(value, Result):
+        table = part(value.table, replace(scope, table=value.table, by_row=True, weights=UNCOUNTED, keeps_weights=True))
+        value = Result(table, notes=value.notes, quantities=value.quantities, level=value.level)
+    else:
+        value = part(Table({"": scope.settled(value)}), scope).columns[""]
+    return value if scope.keeps_weights else unweighted(value)
 
 
 def _about_table(name: str, find: Callable[[Table], object], doc: str) -> Function:

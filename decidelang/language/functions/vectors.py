@@ -13,6 +13,7 @@ from decidelang.language.coding import labelled, occurring, says_nothing_new, wi
 from decidelang.language.function import function
 from decidelang.language.grouping import ranks
 from decidelang.language.operators import check_length, comparable_text, one_number, sequence
+from decidelang.language.weights import end_to_end, of_some_weight, side_by_side, weighted
 
 
 def whole_number(vector: Vector, what: str) -> int:
@@ -27,7 +28,7 @@ def whole_number(vector: Vector, what: str) -> int:
 def combine(*values: Vector) -> Vector:
     """The values, end to end, as one vector."""
     check_length(sum(map(len, values)))
-    return Vector.joined(list(values))
+    return weighted(Vector.joined(list(values)), end_to_end(values))
 
 
 @function("seq", "vectors", "seq(.5, .9, by = .1)")
@@ -70,6 +71,7 @@ def rep(x: Vector, times: Vector) -> Vector:
         for row in np.sort(firsts_and_places(times.values)[0]):
             whole_number(times.take(slice(row, row + 1)), "`times`")
         check_length(times.values.sum())
+        x = weighted(x, side_by_side([x, times], len(x), is_arithmetic=True))
         return x.take(np.repeat(np.arange(len(x)), times.values.astype(int)))
     count = whole_number(times, "`times`")
     check_length(len(x) * count)
@@ -77,18 +79,20 @@ def rep(x: Vector, times: Vector) -> Vector:
 
 
 @function("which", "vectors", "which(c(.2, .8, .9) > .5)")
-def which(x: Vector) -> Array:
+def which(x: Vector) -> Vector:
     """The positions at which `x` is TRUE."""
-    return np.flatnonzero(yes_no(x, "x") == POSITIVE) + 1
+    positions = weighted(Vector.of(np.arange(1, len(x) + 1)), end_to_end([x]))
+    return positions.take(yes_no(x, "x") == POSITIVE)
 
 
 @function("unique", "vectors", "unique(c(2, 1, 2))")
 def unique(x: Vector) -> Vector:
-    """The distinct values, in the order they first appear."""
+    """The distinct values, in the order they first appear. Each then counts once, whatever its rows weigh."""
+    x = of_some_weight(x)
     return x.take(np.sort(firsts_and_places(x.values)[0]))
 
 
-@function("fill_down", "vectors", "fill_down(c(2011, NA, 2015))")
+@function("fill_down", "columns", "fill_down(c(2011, NA, 2015))")
 def fill_down(x: Vector) -> Vector:
     """Each blank or ditto mark replaced by the last value above it, as where a sheet names a study once."""
     return x.looked_up(np.maximum.accumulate(np.where(says_nothing_new(x), MISSING, np.arange(len(x)))))
@@ -101,7 +105,7 @@ def sort(x: Vector) -> Vector:
     return known.take(np.argsort(ranks(known) if x.kind == "text" else known.values, kind="stable"))
 
 
-@function("factor", "vectors", "factor(c(3, 1, 2), reference = 2)")
+@function("factor", "columns", "factor(c(3, 1, 2), reference = 2)")
 def factor(x: Vector, reference: Vector | None = None) -> Vector:
     """`x` as categories, even if it holds number codes or grades. A formula sets the others against the `reference`,
     or else against the first code or, for plain text, the first in the alphabet."""
@@ -142,7 +146,7 @@ def _as_words(x: Vector) -> Vector:
     return replace(x, scale=None) if x.kind == "text" else labelled(x) if x.labels else x.worded()
 
 
-@function("grade", "vectors", 'grade(c("1:20", "1:80"), lowest = "1:20")')
+@function("grade", "columns", 'grade(c("1:20", "1:80"), lowest = "1:20")')
 def grade(x: Vector, lowest: Vector | None = None) -> Array:
     """Grades as the numbers that a formula weighs: so many pluses or, for titres, doublings with the `lowest` as 1."""
     from decidelang.accuracy.formulas.encoding import grade_numbers
@@ -162,7 +166,7 @@ def grade(x: Vector, lowest: Vector | None = None) -> Array:
     return grade_numbers(x.ranked().values, x.scale, start.point if start else 0)
 
 
-@function("ordered", "vectors", 'ordered(c("mid", "high", "low"), c("low", "mid", "high")) >= "mid"')
+@function("ordered", "columns", 'ordered(c("mid", "high", "low"), c("low", "mid", "high")) >= "mid"')
 def ordered(x: Vector, levels: Vector) -> Vector:
     """`x` as grades, which `levels` lists from lowest to highest. Grades can be compared, ranked and cut."""
     words = [word for word in levels.as_text() if word is not None]

@@ -1,0 +1,125 @@
+"""Values of loaded rows carry those rows' weights wherever they go, so that every summary of them is weighted."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from decidelang.core.result import Result
+from decidelang.core.table import Table
+from decidelang.core.vector import Array, Vector
+from decidelang.language.sweeps import Swept
+
+BY_HAND = np.nan
+"""Stands for the weight of the weights themselves, and of arithmetic on them: `sum(w * x)` is not weighted twice."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Weighted(Vector):
+    """`weights` has a row for each value: how many cases it is, and the sampling weight of each of those."""
+
+    weights: Array
+
+    def take(self, rows: Array | slice) -> "Weighted":
+        return replace(self, values=self.values[rows], weights=self.weights[rows])
+
+
+def weighted(vector: Vector, weights: Array | None) -> Vector:
+    return vector if weights is None else Weighted(**vars(unweighted(vector)), weights=weights)
+
+
+def unweighted(value: Any) -> Any:
+    """A vector, table or swept value without any weights."""
+    if isinstance(value, Weighted):
+        return Vector(**{name: each for name, each in vars(value).items() if name != "weights"})
+    if isinstance(value, Swept) and not value.vectorised:
+        return replace(value, at=lambda points: unweighted(value.at(points)))
+    if isinstance(value, Result) and any(isinstance(each, Weighted) for each in value.table.columns.values()):
+        return replace(value, table=Table({name: unweighted(each) for name, each in value.table.columns.items()}))
+    return value
+
+
+def of_some_weight(vector: Vector) -> Vector:
+    """The values that stand for anybody, without their weights."""
+    return unweighted(vector.take(np.flatnonzero(vector.weights.all(1)))) if isinstance(vector, Weighted) else vector
+
+
+def end_to_end(vectors: Sequence[Vector]) -> Array | None:
+    """The weights of vectors that are joined. A value that comes from no row stands only for itself."""
+    if not any(isinstance(each, Weighted) for each in vectors):
+        return None
+    return np.concatenate([each.weights if isinstance(each, Weighted) else np.ones((len(each), 2)) for each in vectors])
+
+
+def side_by_side(vectors: Sequence[Vector], length: int, is_arithmetic: bool = False) -> Array | None:
+    """The weights of vectors that are used together, element by element."""
+    found = [each.weights for each in vectors if isinstance(each, Weighted) and len(each) == length]
+    if is_arithmetic and len(found) > 1:
+        return np.where(np.isnan(found).any(0), BY_HAND, found[0])
+    return next((each for each in found if is_arithmetic or not np.isnan(each).any()), None)
+
+
+def row_for_row(function: Callable[..., Vector]) -> Callable[..., Vector]:
+    """A function that gives a value for each row of its operands, made to pass their weights on."""
+
+    def passing_on(*operands: Vector) -> Vector:
+        if Weighted not in map(type, operands):
+            return function(*operands)
+        result = function(*map(unweighted, operands))
+        return weighted(result, side_by_side(operands, len(result), result.kind == "number"))
+
+    return passing_on
+
+
+class Sample(NamedTuple):
+    """Numbers, how many cases each is, and the sampling weight of each of those."""
+
+    values: Array
+    counts: Array
+    sampling: Array
+
+    @staticmethod
+    def of(values: Array, weights: Array | None) -> "Sample":
+        if weights is None:
+            ones = np.broadcast_to(1.0, len(values))
+            return Sample(values, ones, ones)
+        return Sample(values, *np.nan_to_num(weights, nan=1).T)
+
+    @property
+    def weights(self) -> Array:
+        return self.counts * self.sampling
+
+    def among(self, marked: Array | bool = True) -> "Sample":
+        """Those that are marked and weigh something."""
+        used = marked & (self.counts > 0) & (self.sampling > 0)
+        return self if used.all() else Sample(self.values[used], self.counts[used], self.sampling[used])
+
+    def total(self) -> float:
+        return (self.values * self.weights).sum()
+
+    def mean(self) -> float:
+        return self.total() / self.weights.sum()
+
+    def variance(self) -> float:
+        """As survey's `svyvar`."""
+        cases = self.counts.sum()
+        return self._replace(values=(self.values - self.mean()) ** 2).mean() * cases / (cases - 1)
+
+    def quantile(self, shares: Array | float) -> Array:
+        """R's default, were each value repeated by its count. With unequal sampling weights it is the least value with
+        that share of the weight at or below it, as in survey."""
+        if not len(self.values) or np.isnan(self.values).any():
+            return np.full(np.shape(shares), np.nan)
+        if np.ptp(self.sampling):
+            order = np.argsort(self.values)
+            below = self.weights[order].cumsum()
+            return self.values[order][np.searchsorted(below, shares * below[-1] * np.where(shares < 1, 1 - 1e-12, 1))]
+        rank = shares * (self.counts.sum() - 1)
+        ends = np.array([np.floor(rank), np.ceil(rank)], dtype=int)
+        if (self.counts == 1).all():
+            low, high = np.sort(self.values)[ends]
+        else:
+            order = np.argsort(self.values)
+            low, high = self.values[order][np.searchsorted(self.counts[order].cumsum(), ends, "right")]
+        return np.where(low == high, low, low * (1 - rank % 1) + high * (rank % 1))
