@@ -6,9 +6,9 @@ from itertools import groupby
 from pathlib import Path
 
 from decidelang import topics
+from decidelang.advice.r_habits import habits
 from decidelang.language.functions import FUNCTIONS
 from decidelang.plugin.registry import Registry
-from decidelang.session.r_habits import habits
 from decidelang.session.statement import statement_of
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"

@@ -88,8 +88,8 @@ class Result:
       world.
     - `on_paper` has a journal's wording for passages of the verdict.
     - `groups` has each group's own answer under `by`. `drawn` is the result that a `plot` shows.
-    - The session fills in the confidence `level`, `command`, `line`, `statement`, the labels in `naming`, and `told`,
-      the assumptions that the reader has already been shown.
+    - The session fills in the confidence `level`, `digits`, `command`, `line`, `statement`, the labels in `naming`, and
+      `told`, the assumptions that the reader has already been shown.
     """
 
     table: Table
@@ -111,6 +111,7 @@ class Result:
     remarks: Sequence[str] = ()
     is_explanation: bool = False
     level: float = 0.95
+    digits: int = 3
     told: frozenset[Note] = frozenset()
     naming: Naming = field(default_factory=Naming)
     command: str = ""

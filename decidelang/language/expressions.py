@@ -102,6 +102,9 @@ class Scope:
         grid = Grid.crossing(self.axes, value.axes)
         return value.at(grid.points) if value.vectorised else Vector.of(grid.numbers(value))
 
+    def as_result(self, value: Value) -> Result:
+        return value if isinstance(value, Result) else Result(Table({"value": self.settled(value)}))
+
     def whole(self, function: Callable[..., Vector], operands: Sequence[Vector | Swept]) -> Vector | Swept:
         """Apply a function that needs its operands whole, not an element at a time."""
         if self.by_point:

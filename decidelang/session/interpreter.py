@@ -4,13 +4,11 @@ from dataclasses import replace
 
 from decidelang.core.errors import DecideError, IncompleteInput, Source, UnknownName, closest, located
 from decidelang.core.result import Remark, Result
-from decidelang.core.table import Table
 from decidelang.language.sweeps import Swept, Value
-from decidelang.render.wording import in_labels
 from decidelang.session import driver, runs
 from decidelang.session.binding import bind
 from decidelang.session.invocation import Invocation, Workspace
-from decidelang.session.naming import naming_of
+from decidelang.session.naming import for_readers
 from decidelang.session.statement import other_names, unknown_verb
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
@@ -25,9 +23,11 @@ class Interpreter(Workspace):
                 self.execute(node)
         except DecideError as error:
             if error.span and error.span.source is source and not isinstance(error, IncompleteInput):
-                from decidelang.session.advice import advise
+                from decidelang.advice.rewording import Known, advise
 
-                advise(error, error.span, self.state, set(self.verbs))
+                state = self.state
+                known = Known(state.variables, state.tests, state.models, state.data, state.table)
+                advise(error, error.span, known, set(self.verbs))
             raise
 
     def run_cell(self, source: Source) -> None:
@@ -78,17 +78,16 @@ class Interpreter(Workspace):
             if value is None:
                 raise DecideError("This statement gives no table to keep.", f"Leave out `{node.target.name} <-`.")
             return [*map(Remark, [*said, *self._assign(node.target.name, value)])]
-        return [*map(Remark, said), *([] if value is None else self._shown(node, value))]
+        return [*map(Remark, said), *([] if value is None else self._shown(node, self.state.scope().as_result(value)))]
 
-    def _shown(self, node: Node, value: Value) -> list[Result]:
+    def _shown(self, node: Node, result: Result) -> list[Result]:
         """With the assumptions that its reader already knows; its own then replace those on their subjects."""
-        result = value if isinstance(value, Result) else Result(Table({"value": self.state.scope().settled(value)}))
         if not (result.table.columns or result.sentences or result.shown):
             return []
         result = replace(result, command=result.command or "print", line=node.span.line, statement=node.span.text)
         if result.table.columns:
             self.state = replace(self.state, last=result)
-        result, told = in_labels(result, naming_of(self.state)), self.state.told
+        result, told = for_readers(result, self.state), self.state.told
         assumed = {note for note in result.notes if note.kind == "assumption"}
         if subjects := {note.key for note in assumed}:
             self.state = replace(self.state, told=frozenset(assumed | {n for n in told if n.key not in subjects}))

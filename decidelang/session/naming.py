@@ -1,12 +1,21 @@
 """The labels that stand in a session: those of its columns, and those given to tests, models and the outcome."""
 
 from collections import Counter
+from dataclasses import replace
 
 from decidelang.core.labels import UNLABELLED, Label, Naming
+from decidelang.core.result import Result
 from decidelang.core.vector import Vector, cell_text
 from decidelang.data.dataset import DataTest
+from decidelang.language.sweeps import Value
+from decidelang.render.wording import in_labels
 from decidelang.session.state import State
 from decidelang.syntax.nodes import Name
+
+
+def for_readers(value: Value, state: State) -> Result:
+    """A value as it is shown now: in the session's labels, and to its number of digits."""
+    return replace(in_labels(state.scope().as_result(value), naming_of(state)), digits=state.settings.digits)
 
 
 def naming_of(state: State) -> Naming:

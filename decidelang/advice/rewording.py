@@ -2,14 +2,13 @@
 
 import re
 
+from decidelang.advice.r_code import SPELT_HERE, on_columns, split, statement_at
+from decidelang.advice.r_habits import habit_of
+from decidelang.advice.r_line import NAME, Known
+from decidelang.advice.r_slots import Slots
 from decidelang.core.errors import DecideError, Span
 from decidelang.core.words import as_code, listing
 from decidelang.language.functions import FUNCTIONS
-from decidelang.session.r_habits import habit_of
-from decidelang.session.r_line import NAME
-from decidelang.session.r_slots import Slots
-from decidelang.session.state import State
-from decidelang.syntax.r_code import SPELT_HERE, on_columns, split, statement_at
 
 _CHANGING_FIGURES = ("weights", "offset", "levels", "direction", "smooth", "partial.auc", "skip", "na.strings")
 _QUOTED = r"""`[^`]*`|"[^"]*"|'[^']*'|#.*"""
@@ -19,12 +18,12 @@ _BARE_FILE = re.compile(
 )
 
 
-def advise(error: DecideError, span: Span, state: State, verbs: set[str]) -> None:
-    if reworded := _for_r(error, span, state, verbs) or _for_missing_quotes(span, state):
+def advise(error: DecideError, span: Span, known: Known, verbs: set[str]) -> None:
+    if reworded := _for_r(error, span, known, verbs) or _for_missing_quotes(span, known):
         error.message, error.remedy = reworded
 
 
-def _for_r(error: DecideError, span: Span, state: State, verbs: set[str]) -> tuple[str, str] | None:
+def _for_r(error: DecideError, span: Span, known: Known, verbs: set[str]) -> tuple[str, str] | None:
     """If the statement at fault is R, what to write instead."""
     *targets, text = split(statement_at(span.source.text, span.start), "<-", "=")
     if targets[1:] or (targets and not re.fullmatch(rf"{NAME}(?:\${NAME}(?:\[.*\])?)?", targets[0])):
@@ -32,8 +31,8 @@ def _for_r(error: DecideError, span: Span, state: State, verbs: set[str]) -> tup
     if re.fullmatch(rf"(?:plot|roc)\({NAME}\)", text):
         return None  # It is ours too, so the error is about something else.
     if getattr(error, "name", "") in SPELT_HERE:
-        return error.message, f"Here, write:\n{' <- '.join([*targets, on_columns(text, set())])}"
-    line = Slots(state, targets[0] if targets else "", text)
+        return error.message, f"Here, write:\n{' <- '.join([*targets, on_columns(text)])}"
+    line = Slots(known, targets[0] if targets else "", text)
     habit = habit_of(line.call.name)
     if reply := line.reply():
         lost = [f"`{name}`" for name in _CHANGING_FIGURES if name in line.call.named]
@@ -55,13 +54,13 @@ def _asking(reply: str, either: dict[str, str]) -> str:
     return f"Which value counts as positive? For {first}, write:\n{reply}\nFor {second}, write:\n{other}"
 
 
-def _for_missing_quotes(span: Span, state: State) -> tuple[str, str] | None:
+def _for_missing_quotes(span: Span, known: Known) -> tuple[str, str] | None:
     """If the error points into a name that needs them, the line as it should have been."""
     line, start = span.source.text.split("\n")[span.line - 1], span.column - 1
-    if (file := _BARE_FILE.match(line)) and file.start(2) <= start < file.end(2) and file[2] not in state.variables:
+    if (file := _BARE_FILE.match(line)) and file.start(2) <= start < file.end(2) and file[2] not in known.variables:
         return "A file name needs quotes.", f'Write `{file[1]} "{file[2]}"`.'
-    known = {*state.tests, *state.models, *state.table.columns}
-    names = [name for name in known if name in line and re.search(r"[^\w.]", name) and re.search(r"[^\W\d]", name)]
+    on_the_line = {name for name in (*known.tests, *known.models, *known.table.columns) if name in line}
+    names = [name for name in on_the_line if re.search(r"[^\w.]", name) and re.search(r"[^\W\d]", name)]
     longest_first = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     bare = re.compile(rf"{_QUOTED}|(?<=[^\w.])({longest_first})(?![\w.])")
     if not (at_fault := [found[1] for found in bare.finditer(line) if found[1] and _explains(found, start)]):

@@ -3,13 +3,13 @@
 import re
 from contextlib import suppress
 
+from decidelang.advice.r_code import call_of, names_in, split, strings_in
+from decidelang.advice.r_habits import habit_of, habits
+from decidelang.advice.r_line import NAME, RLine, Unfilled, provided
 from decidelang.core.result import Result
 from decidelang.core.vector import Vector, cell_text
 from decidelang.core.words import as_code
 from decidelang.language.coding import occurring, try_yes_no
-from decidelang.session.r_habits import habit_of, habits
-from decidelang.session.r_line import NAME, RLine, Unfilled, provided
-from decidelang.syntax.r_code import call_of, names_in, split, strings_in
 
 _OF_ONE_COLUMN = ("factor", "log", "log2", "log10", "sqrt")
 
@@ -20,7 +20,8 @@ def _first(found: list[str]) -> str:
 
 
 class Slots(RLine):
-    """Each method fills the slot of its name, or raises `Unfilled`. A slot that gives no text is only a condition."""
+    """Each method fills the slot of its name, given any word after that name, or raises `Unfilled`. A slot that gives
+    no text is only a condition."""
 
     either: dict[str, str]
     """Where the reply had to choose which value is positive: its choice, and the other."""
@@ -30,7 +31,7 @@ class Slots(RLine):
         for form in habit.replies if habit else ["{changed_column}", "{part_of_table}"]:
             with suppress(Unfilled):
                 self.either = {}
-                filled = re.sub(r"\{(\w+)\}", lambda slot: getattr(self, slot[1])(), form)
+                filled = re.sub(r"\{(\w+)(.*?)\}", lambda slot: getattr(self, slot[1])(*slot[2].split()), form)
                 return "\n".join(filter(None, filled.splitlines())).strip()
         return ""
 
@@ -48,16 +49,16 @@ class Slots(RLine):
 
     def result(self) -> str:
         name = self.first()
-        return provided(name not in self.tables and isinstance(self.state.variables.get(name), Result), name)
+        return provided(name not in self.tables and isinstance(self.known.variables.get(name), Result), name)
 
     def test(self) -> str:
-        return provided(self.first() in self.state.tests and not self.call.arguments[1:], self.first())
+        return provided(self.first() in self.known.tests and not self.call.arguments[1:], self.first())
 
     def model(self) -> str:
-        return provided(self.first() in self.state.models, self.first())
+        return provided(self.first() in self.known.models, self.first())
 
     def markers(self) -> str:
-        kept = [self.state.variables.get(name) for name in self.call.arguments]
+        kept = [self.known.variables.get(name) for name in self.call.arguments]
         curves = [each for each in kept if isinstance(each, Result) and each.command == "roc"]
         return provided(curves[1:]) + " ".join(as_code(name) for each in curves for name in each.table["test"])
 
@@ -69,27 +70,26 @@ class Slots(RLine):
     def file(self) -> str:
         given = [self.call.named.get(name, "") for name in ("file", "path")] + self.call.arguments
         path = _first([name for text in given for name in strings_in(text)][-1:] or [*filter(None, given)])
-        if path in self.state.variables:
+        if path in self.known.variables:
             return path
         provided("." in path and "(" not in path)
         return '"{}"'.format(path.rpartition("/")[2] if "://" in path else path.replace("\\\\", "/"))
 
-    def sheet(self) -> str:
-        return f" sheet {self.call.named['sheet']}" if "sheet" in self.call.named else ""
+    def option(self, word: str) -> str:
+        """An argument that is an option here too. Anything but a plain value goes in brackets."""
+        value = self.call.named.get(word, "")
+        return value and (f" {word} {value}" if re.fullmatch(rf"{NAME}|([\"']).*\1", value) else f" {word} ({value})")
 
     def package(self) -> str:
         name = self.first().strip("\"'")
         return provided(any(name in each.packages.split() for each in habits()), name)
 
-    def everything(self) -> str:
-        return provided(self.call.named.get("list") == "ls()")
-
     def loop(self) -> str:
         heading = _first(re.findall(rf"^for\s*\(({NAME} in (?:[^()]|\([^()]*\))*)\)", self.text))
         return provided(not strings_in(heading), heading)
 
-    def best(self) -> str:
-        return provided("best" in strings_in(self.text))
+    def has(self, argument: str) -> str:
+        return provided(argument in (text.strip("\"'") for text in (*self.call.arguments, *self.call.named.values())))
 
     def binomial(self) -> str:
         has_other_link = re.search(r"probit|cloglog|link *= *.?(log|identity)\b", self.text)
@@ -105,16 +105,13 @@ class Slots(RLine):
     def new_data(self) -> str:
         return self._argument(1, "newdata") if self.call.arguments[1:] or "newdata" in self.call.named else "data"
 
-    def thresholds(self) -> str:
-        return f" thresholds ({self.call.named['thresholds']})" if "thresholds" in self.call.named else ""
-
     def where(self) -> str:
         condition = self.here(self.call.named.get("subset", ""))
         return f" where ({condition})" if condition else ""
 
     def counts(self) -> str:
         """From four numbers, laid out as in epiR: a row for each result, and the condition in the first column."""
-        kept, inner = self.state.variables.get(self._argument(0, "dat")), call_of(self._argument(0, "dat"))
+        kept, inner = self.known.variables.get(self._argument(0, "dat")), call_of(self._argument(0, "dat"))
         four = inner.arguments if inner and inner.name == "c" else []
         four = [*map(cell_text, kept.cells())] if isinstance(kept, Vector) else four
         provided(len(four) == 4 and self.call.name in ("epi.tests", "matrix") and all(map(str.isdigit, four)))
@@ -145,15 +142,9 @@ class Slots(RLine):
         named = [name for name in self.columns_in(self.text) if name not in groups]
         return " ".join([*named, "by", *groups] if groups else named)
 
-    def aes_x(self) -> str:
-        return self._aesthetic(0, "x")
-
-    def aes_y(self) -> str:
-        return self._aesthetic(1, "y")
-
-    def _aesthetic(self, place: int, name: str) -> str:
+    def aes(self, axis: str) -> str:
         aes = call_of(_first(re.findall(r"aes\([^()]*\)", self.text)))
-        given = [aes.named[name]] if aes and name in aes.named else aes.arguments[place:] if aes else []
+        given = [aes.named[axis]] if aes and axis in aes.named else aes.arguments["xy".index(axis) :] if aes else []
         column = self.column(_first(given))
         return provided(self.rows().columns[column.strip("`")].kind == "number", column)
 
@@ -194,20 +185,17 @@ class Slots(RLine):
         """One that is already declared of this column stands."""
         if len(sides := split(text := self.here(text), "==", "!=", "<", ">", "<=", ">=")) == 2:
             return provided(self.column(sides[0]), f"outcome {text}")
-        column, declared = self.column(text), self.state.data and self.state.data.outcome
+        column, declared = self.column(text), self.known.data and self.known.data.outcome
         if declared and column.strip("`") in names_in(declared.text):
             return "" if self.is_loaded() else f"outcome {declared.text}"
         return f"outcome {self._as_yes_no(column)}"
 
-    def outcome(self) -> str:
-        return self.load() + self._outcome(self._sides()[0])
-
-    def outcome_second(self) -> str:
-        return self.load() + self._outcome(self._argument(1))
+    def outcome(self, place: str = "first") -> str:
+        return self.load() + self._outcome(self._argument(1) if place == "second" else self._sides()[0])
 
     def criterion(self) -> str:
         """An outcome would take its place as the aim, and is forgotten by loading."""
-        load = self.load() or ("load data\n" if self.state.data and self.state.data.outcome else "")
+        load = self.load() or ("load data\n" if self.known.data and self.known.data.outcome else "")
         return f"{load}criterion {self.response()}"
 
     def test_then_outcome(self) -> str:

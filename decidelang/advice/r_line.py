@@ -1,18 +1,31 @@
 """A line of R: its main call, the table that it is about, and what it does to that table."""
 
 import re
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
+from decidelang.advice.r_code import RCall, call_of, names_in, on_columns, split, strings_in
+from decidelang.advice.r_habits import habit_of
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.words import as_code
-from decidelang.session.r_habits import habit_of
-from decidelang.session.state import State
-from decidelang.syntax.r_code import RCall, call_of, names_in, on_columns, split, strings_in
+from decidelang.data.dataset import Dataset
+from decidelang.language.sweeps import Value
 
 NAME = r"(?:[\w.]+|`[^`]+`)"
 _WRAPPER = re.compile(r"print|summary|exp|round|plot|cbind|as\.table|suppress(?:PackageStartup)?Messages")
 _VERBS_OF_ROWS = ("mutate", "filter", "select", "drop_na", "na.omit", "count", "summarise")
 _NO_CALL = RCall("", [], {})
+
+
+class Known(NamedTuple):
+    """What a session has. `table` is that of its `data`, or an empty one."""
+
+    variables: Mapping[str, Value]
+    tests: Collection[str]
+    models: Collection[str]
+    data: Dataset | None
+    table: Table
 
 
 class Unfilled(Exception):
@@ -35,11 +48,11 @@ def _unwrapped(call: RCall) -> RCall:
 class RLine:
     """`assigned <- text`, where the text may be a `source` and then the steps of a `pipe`."""
 
-    def __init__(self, state: State, assigned: str, text: str) -> None:
-        self.state, self.assigned, self.text = state, assigned, text
-        results = {name: each for name, each in state.variables.items() if isinstance(each, Result)}
+    def __init__(self, known: Known, assigned: str, text: str) -> None:
+        self.known, self.assigned, self.text = known, assigned, text
+        results = {name: each for name, each in known.variables.items() if isinstance(each, Result)}
         self.tables = {name: each.table for name, each in results.items() if each.command in ("", "load", "print")}
-        self.tables.setdefault("data", state.table)
+        self.tables.setdefault("data", known.table)
         self.source, *steps = split(text, "%>%", "|>")
         self.pipe = [call_of(step if "(" in step else f"{step}()") or _NO_CALL for step in steps]
         call = call_of(self.source) or call_of(split(self.source, "+")[0])
@@ -55,17 +68,17 @@ class RLine:
         self.drops_steps = bool(steps and call_of(self.source) and self.call.name not in _VERBS_OF_ROWS)
 
     def here(self, text: str) -> str:
-        return on_columns(text, set(self.tables))
+        return on_columns(text, self.tables)
 
     def table(self) -> str:
         named = [name for name in names_in(re.sub(r"\bdata\s*=(?!=)", "", self.text)) if name in self.tables]
-        return provided(self.state.data or named, as_code(named[0]) if named else "data")
+        return provided(self.known.data or named, as_code(named[0]) if named else "data")
 
     def rows(self) -> Table:
         return self.tables[self.table().strip("`")]
 
     def is_loaded(self) -> bool:
-        loaded = self.state.table.columns
+        loaded = self.known.table.columns
         return all(name in loaded and each.values is loaded[name].values for name, each in self.rows().columns.items())
 
     def load(self) -> str:
@@ -88,9 +101,7 @@ class RLine:
 
     def changed_column(self) -> str:
         """`d$x <- ...` or `d$x[...] <- ...`."""
-        found = re.fullmatch(rf"({NAME})\$({NAME})(?:\[(.*)\])?", self.assigned)
-        if not found or found[1].strip("`") not in self.tables:
-            raise Unfilled
+        found = self._of_a_table(rf"\$({NAME})(?:\[(.*)\])?", self.assigned)
         self.text, value = f"{found[1]} {self.text}", self.here(self.text)
         if where := self.here(found[3] or ""):
             others = set(self.columns_in(where, in_quotes=False)) - {as_code(found[2].strip("`"))}
@@ -99,13 +110,19 @@ class RLine:
 
     def part_of_table(self) -> str:
         """`d[rows, columns]`."""
-        found = re.fullmatch(rf"({NAME})\[(.*)\]", self.text)
-        if not found or found[1].strip("`") not in self.tables or len(parts := split(found[2], ",")) != 2:
+        found = self._of_a_table(r"\[(.*)\]", self.text)
+        provided(len(parts := split(found[2], ",")) == 2)
+        rows, columns = parts
+        provided(not rows or re.search(r"[=<>]|%in%|is\.na", rows))
+        provided(not columns or strings_in(columns))
+        select = f"select = c({', '.join(map(self.column, strings_in(columns)))})" if columns else ""
+        return self._kept_rows(f"subset({', '.join(filter(None, [found[1], self.here(rows), select]))})", [])
+
+    def _of_a_table(self, pattern: str, text: str) -> re.Match[str]:
+        """Text that is a table's name and then this pattern."""
+        if not (found := re.fullmatch(f"({NAME}){pattern}", text)) or found[1].strip("`") not in self.tables:
             raise Unfilled
-        provided(not parts[0] or re.search(r"[=<>]|%in%|is\.na", parts[0]))
-        provided(not parts[1] or strings_in(parts[1]))
-        select = f"select = c({', '.join(map(self.column, strings_in(parts[1])))})" if parts[1] else ""
-        return self._kept_rows(f"subset({', '.join(filter(None, [found[1], self.here(parts[0]), select]))})", [])
+        return found
 
     def steps(self) -> str:
         """A pipe of dplyr's verbs."""
@@ -145,7 +162,7 @@ class RLine:
     def _derived(self, lines: list[str]) -> str:
         """A variable does not follow the loaded table, so it is given that again."""
         table = (self.assigned.partition("$")[0] or "data").strip("`")
-        is_variable = table != "data" or "data" in self.state.variables
+        is_variable = table != "data" or "data" in self.known.variables
         return "\n".join([*lines, f"{as_code(table)} <- data"] if is_variable else lines)
 
     def _kept_rows(self, rows: str, lines: list[str]) -> str:

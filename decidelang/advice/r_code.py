@@ -1,7 +1,7 @@
 """Reads just enough of R to recognise a call and its arguments."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 _TOKEN = re.compile(r"""`[^`\n]*`|"[^"\n]*"|'[^'\n]*'|#.*|%[^%\s]*%|\|>|<-|[=!<>]=|[\w.]+|[\s\S]""")
@@ -65,7 +65,7 @@ def names_in(text: str) -> list[str]:
     return [token.strip("`") for token in _TOKEN.findall(text) if re.match(r"`|[^\W\d]", token)]
 
 
-def on_columns(text: str, tables: set[str]) -> str:
+def on_columns(text: str, tables: Container[str] = ()) -> str:
     """An expression as it is written here, where the columns of these tables go by their own names."""
     tokens = [SPELT_HERE.get(token, token) for token in _TOKEN.findall(text)]
     starts = {n for n, token in enumerate(tokens) if token in tables and tokens[n + 1 : n + 2] == ["$"]}

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from decidelang.advice.r_habits import habits
 from decidelang.core.errors import DecideError
-from decidelang.session.r_habits import habits
 from tests.support import Script, error_of, run, values
 
 TUTORIALS = {
