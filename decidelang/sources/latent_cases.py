@@ -1,14 +1,14 @@
 """Reads the kept rows as results with no outcome, and refuses what cannot show two classes."""
 
-from itertools import combinations, permutations
+from collections.abc import Iterator
+from itertools import combinations, permutations, product
 from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.latent.classes import MODEST_LOADING, Classes, has_gaps, identified, shows_classes
-from decidelang.accuracy.latent.fitting import GREATEST_LOADING, Fit
+from decidelang.accuracy.latent.classes import GREATEST_LOADING, MODEST_LOADING, Classes, Fit
 from decidelang.accuracy.latent.likelihood import ResultKinds
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.notes import Method, Note, assumption, warning
 from decidelang.core.quantities import SHARED
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector
@@ -41,7 +41,6 @@ LATENT_CLASSES = Method(
         " diagnostic tests. Biometrics 52, 797-810.",
     ),
 )
-_CAPTION = "From latent classes, with no reference standard."
 
 
 class LatentStudy(NamedTuple):
@@ -68,31 +67,30 @@ class LatentStudy(NamedTuple):
 
 def latent_study(state: State, model: LatentModel, sheet: Sheet) -> LatentStudy:
     if state.dataset().validation:
-        raise DecideError(
-            "Latent classes cannot be scored on a validation file.", "Load each file, and fit it by itself."
-        )
-    if len(model.tests) > MAX_TESTS:
-        raise DecideError(f"{len(model.tests)} tests are past the limit of {MAX_TESTS} for `latent`.", "Name fewer.")
-    tests = tuple(sorted(model.tests))
-    columns = {name: _results(state, name, sheet, model.across) for name in tests}
+        remedy = "Load each file, and fit it by itself."
+        raise DecideError("Latent classes cannot be scored on a validation file.", remedy)
+    check_limit(len(model.tests), MAX_TESTS, "tests", "Name fewer.", "for `latent`")
+    tests, declared = tuple(sorted(model.tests)), _data_tests(state, model)
+    columns = {name: test_values(name, declared[name], sheet, {}) for name in tests}
     everyone = Vector.of(np.ones(len(columns[tests[0]]), dtype=bool))
     places = population_places(sheet, model.across) if model.across else 0 * everyone.values
     columns[_POPULATION] = Vector("number", np.where(places == MISSING, np.nan, places))
     whole = Cases.of(columns, everyone, sampling_of(state, sheet, everyone))[0]
     tested = np.any([whole.columns[name].codes != MISSING for name in tests], 0)
     cases = whole.take(tested & whole.complete([_POPULATION]))
-    _refuse_constant(cases, tests)
-    _refuse_computed_from_another(state, tests)
+    for name, (result, word) in product(tests, ((POSITIVE, "positive"), (NEGATIVE, "negative"))):
+        if result not in cases.columns[name].codes:
+            problem = f"`{name}` is never {word} in these rows, so it cannot help to tell two classes apart."
+            raise DecideError(problem, "Run `latent` without it, or on more rows.")
 
     codes, population = np.unique(cases.columns[_POPULATION].codes, return_inverse=True)
-    if len(codes) > MAX_POPULATIONS:
-        problem = f"`{model.across}` has {len(codes):,} values, past the limit of {MAX_POPULATIONS} populations."
-        raise DecideError(problem, "Merge some with `derive`.")
+    check_limit(len(codes), MAX_POPULATIONS, f"populations in `{model.across}`", "Merge some with `derive`.")
     kept, groups = whole.columns[_POPULATION].levels[codes], Vector.of(["all"])
     if model.across:
         groups = labelled(sheet.column(model.across)).take(np.array([np.argmax(places == place) for place in kept]))
     results = np.column_stack([cases.columns[name].codes for name in tests])
     first, cell = distinct_rows([(population, len(codes)), *((column + 1, 3) for column in results.T)])
+    check_limit(len(first), MAX_CELLS, "different patterns of results", "Name fewer tests or populations.")
     cells = ResultKinds(results[first], population[first], len(codes))
     deviations = np.where(results == MISSING, np.nan, results)
     deviations -= np.nansum(deviations * cases.plan.mass[:, None], 0) / (cases.plan.mass @ (results != MISSING))
@@ -104,8 +102,9 @@ def latent_study(state: State, model: LatentModel, sheet: Sheet) -> LatentStudy:
 
     key = cells.results.tobytes(), cells.population.tobytes(), counts.tobytes(), settings.resamples, settings.seed
     if key not in model.fitted:
-        _refuse_unidentified(cells, counts, model)
-        model.fitted[key] = Classes(cells, counts, resampled, settings.resamples, settings.seed, model.forced)
+        classes = Classes(cells, counts, resampled, settings.resamples, settings.seed, model.forced)
+        _refuse_unidentified(classes, model)
+        model.fitted[key] = classes
     left_out = int(whole.plan.counts.sum() - cases.plan.counts.sum())
     return LatentStudy(model, tests, groups, kept, sheet, cases, left_out, model.fitted[key])
 
@@ -114,120 +113,100 @@ def population_places(sheet: Sheet, across: str) -> Array:
     return ranks(comparable_text(labelled(sheet.column(across))))
 
 
-def _results(state: State, name: str, sheet: Sheet, across: str | None) -> Vector:
-    test = state.tests[name]
-    if not isinstance(test, DataTest):
-        raise DecideError(f"`{name}` did not come from the data.", "Latent classes need each person's results.")
-    if test.learns_cut or test.expression.axes:
-        remedy = f"State one cut-off, as in `test {as_code(name)} = COLUMN >= 5`."
-        raise DecideError(f"Latent classes need yes or no from `{name}`, with no cut-off to learn or sweep.", remedy)
-    if across in columns_behind(state.dataset(), test.expression):
-        remedy = "Populations must be set apart by something else, such as a place or a risk group."
-        raise DecideError(f"`{across}` cannot be both a test's result and the populations.", remedy)
-    return test_values(name, test, sheet, {})
-
-
-def _refuse_computed_from_another(state: State, tests: tuple[str, ...]) -> None:
-    own = {name: test for name in tests if isinstance(test := state.tests[name], DataTest)}
-    behind = {name: columns_behind(state.dataset(), test.expression) for name, test in own.items()}
+def _data_tests(state: State, model: LatentModel) -> dict[str, DataTest]:
+    """Each must be a yes or no of its own."""
+    tests, behind = {}, {}
+    for name in model.tests:
+        if not isinstance(test := state.tests[name], DataTest):
+            raise DecideError(f"`{name}` did not come from the data.", "Latent classes need each person's results.")
+        if test.learns_cut or test.expression.axes:
+            problem = f"Latent classes need yes or no from `{name}`, with no cut-off to learn or sweep."
+            raise DecideError(problem, f"State one cut-off, as in `test {as_code(name)} = COLUMN >= 5`.")
+        tests[name], behind[name] = test, columns_behind(state.dataset(), test.expression)
+        if model.across in behind[name]:
+            remedy = "Populations must be set apart by something else, such as a place or a risk group."
+            raise DecideError(f"`{model.across}` cannot be both a test's result and the populations.", remedy)
     for part, whole in permutations(behind, 2):
         if behind[part] and behind[part] <= behind[whole]:
             problem = f"`{whole}` is computed from the same data as `{part}`, so their agreeing shows nothing."
             raise DecideError(problem, "Leave one out. To score a combination, run `combine` after `latent`.")
+    return tests
 
 
-def _refuse_constant(cases: Cases, tests: tuple[str, ...]) -> None:
-    for name in tests:
-        for result, word in ((POSITIVE, "positive"), (NEGATIVE, "negative")):
-            if result not in cases.columns[name].codes:
-                problem = f"`{name}` is never {word} in these rows, so it cannot help to tell two classes apart."
-                raise DecideError(problem, "Run `latent` without it, or on more rows.")
-
-
-def _refuse_unidentified(cells: ResultKinds, counts: Array, model: LatentModel) -> None:
-    if len(counts) > MAX_CELLS:
-        problem = f"{len(counts):,} different patterns of results are past the limit of {MAX_CELLS:,}."
-        raise DecideError(problem, "Name fewer tests or populations.")
-    these = f"{counted(cells.tests, 'test')} in {counted(cells.populations, 'population')}"
-    these += " with these gaps" if has_gaps(cells, counts) and cells.tests + (cells.populations > 1) > 2 else ""
-    if not identified(cells, counts, with_loading=False):
-        raise DecideError(
-            f"Accuracy is not identified from {these}: many answers fit equally well.",
-            "It takes three tests on the same people, or two `across` populations whose base rates differ.",
-        )
-    if model.forced == "correlated" and not identified(cells, counts, with_loading=True):
-        problem = f"The correlated model is not identified from {these}."
-        raise DecideError(problem, "It takes four tests, or three `across` populations whose base rates differ.")
-    if not shows_classes(cells, counts):
-        differ = f", or the groups of `{model.across}` differ too little" if cells.populations > 1 else ""
+def _refuse_unidentified(classes: Classes, model: LatentModel) -> None:
+    tests, populations = classes.cells.tests, classes.cells.populations
+    these = f"{counted(tests, 'test')} in {counted(populations, 'population')}"
+    these += " with these gaps" if classes.has_gaps and tests + (populations > 1) > 2 else ""
+    if not classes.identified(with_loading=False):
+        remedy = "It takes three tests on the same people, or two `across` populations whose base rates differ."
+        raise DecideError(f"Accuracy is not identified from {these}: many answers fit equally well.", remedy)
+    if model.forced == "correlated" and not classes.identified(with_loading=True):
+        remedy = "It takes four tests, or three `across` populations whose base rates differ."
+        raise DecideError(f"The correlated model is not identified from {these}.", remedy)
+    if not classes.signs_agree():
+        differ = f", or the groups of `{model.across}` differ too little" if populations > 1 else ""
         raise DecideError(
             f"Accuracy is not identified in these rows: {listing(model.tests)} agree too little beyond chance{differ}.",
             "It takes three tests that each go with the condition, or two and populations whose base rates differ.",
         )
-
-
-def latent_notes(state: State, study: LatentStudy) -> list[Note]:
-    cases, sheet, across = study.cases, study.sheet, study.model.across
-    unit = "row" if sheet.weights is None else "case"
-    text = (
-        f"There is no reference standard: the condition is whatever {listing(study.model.tests)} have in common, in"
-        f" {counted(cases.plan.counts.sum(), unit)} of {sheet.name}."
-    )
-    notes = [
-        *_dependence(study),
-        *_odd_patterns(study),
-        assumption("latent", text, _CAPTION),
-        *sampling_notes(state.dataset(), sheet, cases),
-    ]
-    if len(study.groups) > 1:
-        notes.append(assumption("across", f"Each test is taken to be as accurate in every `{across}`."))
-    if study.left_out:
-        lacking = "no result" + (f" or no `{across}`" if across else "")
-        notes.append(assumption("no_results", f"Left out for having {lacking}: {counted(study.left_out, unit)}."))
-    gaps = {name: cases.plan.counts @ (cases.columns[name].codes == MISSING) for name in study.model.tests}
-    if counts := [f"{name} in {count:,}" for name, count in gaps.items() if count]:
-        text = f"No result for {listing(counts)}; figures are as if every test gave one (missing at random)."
-        notes.append(assumption("gaps", text))
-    return notes
-
-
-def _odd_patterns(study: LatentStudy) -> list[Note]:
-    """What the classes can fit well and still get wrong."""
-    results, notes = study.classes.cells.results, []
-    if (results == POSITIVE).any(1).all():
-        text = (
-            "Everyone is positive on some test. If those with no positive result were left out, the figures are wrong."
+    if classes.fit.loading >= GREATEST_LOADING:
+        raise DecideError(
+            f"Accuracy is not identified in these rows: {listing(model.tests)} err together so closely that their"
+            " shared errors cannot be told from the condition.",
+            "Leave out one of any two tests that are nearly the same, or add a test of another kind.",
         )
-        notes.append(warning("no_negatives", text, "Everyone was positive on some test."))
+
+
+def latent_notes(state: State, study: LatentStudy) -> Iterator[Note]:
+    cases, sheet, model = study.cases, study.sheet, study.model
+    unit = "row" if sheet.weights is None else "case"
+    yield _dependence(study)
+    yield from _odd_patterns(study)
+    common = f"whatever {listing(model.tests)} have in common, in {counted(cases.plan.counts.sum(), unit)}"
+    text = f"There is no reference standard: the condition is {common} of {sheet.name}."
+    yield assumption("latent", text, "From latent classes, with no reference standard.")
+    yield from sampling_notes(state.dataset(), sheet, cases)
+    if len(study.groups) > 1:
+        yield assumption("across", f"Each test is taken to be as accurate in every `{model.across}`.")
+    if study.left_out:
+        lacking = f"no result or no `{model.across}`" if model.across else "no result"
+        yield assumption("no_results", f"Left out for having {lacking}: {counted(study.left_out, unit)}.")
+    gaps = {name: cases.plan.counts @ (cases.columns[name].codes == MISSING) for name in model.tests}
+    if told := listing(f"{name} in {count:,}" for name, count in gaps.items() if count):
+        yield assumption("gaps", f"No result for {told}; figures are as if every test gave one (missing at random).")
+
+
+def _odd_patterns(study: LatentStudy) -> Iterator[Note]:
+    """What the classes can fit well and still get wrong."""
+    if ((results := study.classes.cells.results) == POSITIVE).any(1).all():
+        text = "Everyone is positive on some test. If those negative on all were left out, the figures are wrong."
+        yield warning("no_negatives", text, "Everyone was positive on some test.")
     for (first, one), (second, other) in combinations(zip(study.tests, results.T), 2):
         both = (one != MISSING) & (other != MISSING)
         if both.any() and (one == other)[both].all():
             text = f"{first} and {second} never disagree, so both look perfect. If one copies the other, leave it out."
-            return [*notes, warning("never_disagree", text, f"{first} and {second} never disagreed.")]
-    return notes
+            yield warning("never_disagree", text, f"{first} and {second} never disagreed.")
+            return
 
 
-def _dependence(study: LatentStudy) -> list[Note]:
-    classes = study.classes
+def _dependence(study: LatentStudy) -> Note:
+    classes, caption = study.classes, "The tests are assumed to err independently."
     if classes.model == "correlated":
-        if classes.fit.loading >= GREATEST_LOADING:
-            text = "The tests' errors go together as much as the model allows, so its figures are not to be trusted."
-            return [warning("loading_at_limit", f"{text} Leave out one of any two tests that are nearly the same.")]
-        return [assumption("independence", "The tests tend to err on the same people, and the figures allow for it.")]
-    caption = "The tests are assumed to err independently."
+        return assumption("independence", "The tests tend to err on the same people, and the figures allow for it.")
     if classes.favoured == "correlated":
-        moved = furthest_move(study, classes.fits["correlated"])
-        text = f"Independence was assumed, but the data favour tests that err together. That would move {moved}."
-        return [warning("independence_rejected", text, caption)]
+        text = "Independence was assumed, but the data favour tests that err together."
+        if (correlated := classes.fits["correlated"]).loading < GREATEST_LOADING:
+            text += f" That would move {furthest_move(study, correlated)}."
+        return warning("independence_rejected", text, caption)
     if classes.if_dependent is None:
         text = "The tests are assumed to err independently; the data rule out much dependence common to them all."
-        return [assumption("independence", text, caption)]
+        return assumption("independence", text, caption)
     text = (
         "These data cannot tell whether the tests err independently, so that is assumed. A modest dependence (a"
         f" correlation of {figure(MODEST_LOADING**2 / (1 + MODEST_LOADING**2))} between their underlying readings)"
         f" would move {furthest_move(study, classes.if_dependent)}."
     )
-    return [warning("independence_assumed", text, caption)]
+    return warning("independence_assumed", text, caption)
 
 
 def furthest_move(study: LatentStudy, other: Fit) -> str:

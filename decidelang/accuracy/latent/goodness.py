@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
-from decidelang.accuracy.latent.classes import has_gaps
-from decidelang.accuracy.latent.fitting import Fit, refit
+from decidelang.accuracy.latent.classes import Classes, Fit, refit
 from decidelang.accuracy.latent.likelihood import ResultKinds
 from decidelang.accuracy.patterns import all_patterns
 from decidelang.core.vector import MISSING, Array
@@ -31,8 +30,13 @@ class Goodness(NamedTuple):
     simulated: bool = False
 
 
-def goodness(cells: ResultKinds, counts: Array, fit: Fit, rng: "np.random.Generator") -> Goodness:
-    df = _free_chances(cells, counts) - fit.parameters
+def goodness(classes: Classes, fit: Fit) -> Goodness:
+    cells, counts, rng = classes.cells, classes.counts, np.random.default_rng(classes.seed)
+    if classes.has_gaps and not _too_many(cells):
+        learnable = sum(np.linalg.matrix_rank(np.insert(fits, 0, 1, 0)) - 1 for _, fits in _completions(cells))
+    else:
+        learnable = cells.populations * (2**cells.tests - 1)
+    df = int(learnable) - fit.parameters
     g2 = float(2 * (_saturated(cells, counts[None])[0] - fit.loglik))
     g2 = 0.0 if g2 < _EXACT_FIT else g2
     if df < 1 or np.isnan(g2):
@@ -58,24 +62,15 @@ def goodness(cells: ResultKinds, counts: Array, fit: Fit, rng: "np.random.Genera
     return Goodness(g2, df, float(chdtrc(simulated.mean() / scale, g2 / scale)), simulated=True)
 
 
-def _free_chances(cells: ResultKinds, counts: Array) -> int:
-    """How many chances of patterns the study can learn, one by one."""
-    if not has_gaps(cells, counts) or _too_many(cells):
-        return int(cells.populations * (2**cells.tests - 1))
-    return sum(
-        int(np.linalg.matrix_rank(np.vstack([fits, np.ones_like(fits[0])]))) - 1 for _, fits in _completions(cells)
-    )
-
-
 def _too_many(cells: ResultKinds) -> bool:
     return bool(len(cells.results) * 2**cells.tests > _MOST_ENTRIES_WITH_GAPS)
 
 
 def _completions(cells: ResultKinds) -> Iterator[tuple[Array, Array]]:
     """For each population, its cells, and (cells, patterns): the whole patterns that each could be."""
-    patterns = all_patterns(cells.tests)
     for own in cells.member.T > 0:
-        yield own, (cells.shown[own] @ np.hstack([1 - patterns, patterns]).T == 0).astype(float)
+        results = cells.results[own, None]
+        yield own, ((results == all_patterns(cells.tests)) | (results == MISSING)).all(2).astype(float)
 
 
 def _saturated(cells: ResultKinds, tables: Array) -> Array:

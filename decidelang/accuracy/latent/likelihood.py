@@ -11,10 +11,12 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.special import log_ndtr, ndtr
 
+from decidelang.accuracy.patterns import distinct_patterns
 from decidelang.core.vector import NEGATIVE, POSITIVE, Array
 
 INDEPENDENT, ROUGH, FINE = 1, 17, 41
 """Numbers of values of z. One is enough where the loading is 0."""
+_YES_AND_NO = np.array([[1], [-1]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,18 +31,20 @@ class ResultKinds:
     def tests(self) -> int:
         return self.results.shape[1]
 
-    @property
-    def parameters(self) -> int:
-        return 2 * self.tests + self.populations + 1
+    def work(self, nodes: int) -> int:
+        """About how many values one table's `surface` takes."""
+        return nodes * (len(self.results) + 4 * self.tests**2)
 
     @cached_property
-    def shown(self) -> Array:
-        """(cells, 2 * tests): which results are positive, then which are negative."""
-        return np.hstack([self.results == POSITIVE, self.results == NEGATIVE]).astype(float)
+    def _patterns(self) -> tuple[Array, Array]:
+        """(patterns, 2 * tests): which results each shows as positive, then as negative. And each cell's pattern."""
+        patterns, place = distinct_patterns(self.results)
+        return np.hstack([patterns == POSITIVE, patterns == NEGATIVE]).astype(float), place
 
     @cached_property
-    def shown_together(self) -> Array:
-        return (self.shown[:, :, None] * self.shown[:, None]).reshape(len(self.shown), -1)
+    def _shown_together(self) -> Array:
+        shown = self._patterns[0]
+        return (shown[:, :, None] * shown[:, None]).reshape(len(shown), -1)
 
     @cached_property
     def member(self) -> Array:
@@ -57,7 +61,8 @@ class ResultKinds:
 
     def within_classes(self, at: Array, nodes: int) -> Array:
         """(tables, 2, cells): the chance of each cell's results, with the condition and without."""
-        return (_grid(nodes)[1] @ np.exp(log_ndtr(self._probits(at, nodes)) @ self.shown.T)).clip(1e-300)
+        shown, place = self._patterns
+        return (_grid(nodes)[1] @ np.exp(log_ndtr(self._probits(at, nodes)) @ shown.T)).clip(1e-300)[..., place]
 
     def chances(self, at: Array, nodes: int) -> Array:
         """(tables, cells): the chance of each cell's results in its population."""
@@ -72,60 +77,65 @@ class ResultKinds:
         return np.concatenate([positive, -positive], -1)
 
     def surface(self, at: Array, counts: Array, nodes: int) -> tuple[Array, Array, Array]:
-        """The log-likelihood of each table of `counts`, with its gradient and Hessian."""
-        tables, tests, (z, weight) = len(at), self.tests, _grid(nodes)
-        probits, rate_probits = self._probits(at, nodes), at[:, None, 2 * tests : -1] * [[1], [-1]]
-        log_chance, mills = _log_and_slope(probits)
-        log_rate, rate_mills = _log_and_slope(rate_probits)
-        share = np.exp(log_chance.reshape(-1, 2 * tests) @ self.shown.T).reshape(tables, 2, nodes, -1)
-        share *= weight[:, None] * np.exp(log_rate)[:, :, None, self.population]
-        chance = share.sum((1, 2)).clip(1e-300)
-        share /= chance[:, None, None]
+        """The log-likelihood of each table of `counts`, with its gradient and Hessian.
 
+        They are those expected were the classes known, with the variance of the scores added (Louis 1982).
+        The work is laid out as (table, class, node or population, pattern).
+        """
+        (shown, place), tests, every = self._patterns, self.tests, np.eye(at.shape[1])
+        table = np.zeros((len(at), self.populations, len(shown)))
+        table[:, self.population, place] = counts
+        log_chance, mills = _log_and_slope(probits := self._probits(at, nodes))
+        log_rate, rate_mills = _log_and_slope(at[:, None, 2 * tests : -1] * _YES_AND_NO)
+        at_node = np.exp(log_chance.reshape(-1, 2 * tests) @ shown.T).reshape(len(at), 2, nodes, -1)
+        within = (_grid(nodes)[1] @ at_node).clip(1e-280)[:, :, None]
+        joint = np.exp(log_rate)[..., None] * within
+        chance = joint.sum(1)
+        people = joint * (table / chance)[:, None]
+        at_node *= _grid(nodes)[1][:, None] / within
+        scores, bends = self._of_classes(at, probits, mills, at_node, people.sum(2, keepdims=True))
+        _, rate_slope, rate_bend = probit_binomial(at[:, 2 * tests : -1], people.sum(3))
+
+        own, rates = every[[[*range(tests), -1], [*range(tests, 2 * tests), -1]]], every[2 * tests : -1]
+        slope = (people.sum(2, keepdims=True) @ scores @ own).sum((1, 2)) + rate_slope @ rates
+        # Between the classes, the scores differ by one amount for the pattern and another for the population.
+        by_pattern, by_rate = scores[:, 0] @ own[0] - scores[:, 1] @ own[1], rate_mills.sum(1)
+        variance = people[:, 0] * joint[:, 1] / chance
+        mixed = (rates.T * by_rate[:, None]) @ (variance @ by_pattern)
+        curve = (own.swapaxes(1, 2) @ bends @ own).sum(1) + mixed + mixed.swapaxes(1, 2)
+        curve += (by_pattern.swapaxes(1, 2) * variance.sum(1, keepdims=True)) @ by_pattern
+        curve += (rates.T * (rate_bend + variance.sum(2) * by_rate**2)[:, None]) @ rates
+        return (table * np.log(chance)).sum((1, 2)), slope, curve
+
+    def _of_classes(self, at: Array, probits: Array, mills: Array, share: Array, people: Array) -> tuple[Array, Array]:
+        """By each class's probits and then the loading: the gradient of each pattern's log chance, and the Hessian of
+        their total over its `people`. Each node has its `share` of a pattern's chance."""
+        shown, z, loading = self._patterns[0], _grid(probits.shape[2])[0], at[:, -1, None, None, None]
+        stretch, overall = np.sqrt(1 + loading**2), at[:, : 2 * self.tests].reshape(len(at), 2, 1, -1)
         # How each result's log chance moves with its own probit, and how that probit moves with the loading.
-        loading = at[:, -1, None, None, None]
-        stretch, overall = np.sqrt(1 + loading**2), at[:, : 2 * tests].reshape(tables, 2, 1, tests)
-        pull, rate_pull = mills * np.repeat([1, -1], tests), rate_mills * [[1], [-1]]
-        by_loading = np.tile(overall * loading / stretch + z[:, None], 2)
-        own = _folded(share.swapaxes(2, 3) @ pull * self.shown) * stretch
-        of_loading = (share * (pull * by_loading @ self.shown.T)).sum(2)
-        of_rate = share.sum(2) * rate_pull[:, :, self.population]
-        scores = np.concatenate(
-            [own[:, 0], own[:, 1], of_rate.sum(1)[..., None] * self.member, of_loading.sum(1)[..., None]], -1
-        )
-        slope = (counts[:, None] @ scores)[:, 0]
+        pull, by_loading = mills * np.repeat([1, -1], self.tests), np.tile(overall * loading / stretch + z[:, None], 2)
+        of_probits = _folded(share.swapaxes(2, 3) @ pull * shown) * stretch
+        of_loading = (share * (pull * by_loading @ shown.T)).sum(2)
+        scores = np.concatenate([of_probits, of_loading[..., None]], -1)
 
-        people = (share * counts[:, None, None]).reshape(-1, len(self.shown))
-        second = (people @ self.shown_together).reshape(tables, 2, nodes, 2 * tests, 2 * tests)
-        diagonal = np.arange(2 * tests)
-        alone = second[..., diagonal, diagonal]
+        second = ((share * people).reshape(-1, len(shown)) @ self._shown_together).reshape(*pull.shape, -1)
+        alone = np.einsum("...ii->...i", second).copy()
         second *= pull[..., None]
         second *= pull[..., None, :]
-        second[..., diagonal, diagonal] = -alone * mills * probits
-        mixed = (second @ by_loading[..., None])[..., 0]
-        first = _folded((alone * pull).sum(2, keepdims=True))
+        np.einsum("...ii->...i", second)[:] = -alone * mills * probits
+        first, mixed = _folded((alone * pull).sum(2, keepdims=True)), (second @ by_loading[..., None])[..., 0]
         pairs = _folded(_folded(second.sum(2)).swapaxes(2, 3)) * stretch**2
-        with_loading = _folded(mixed.sum(2, keepdims=True)) * stretch + first * loading / stretch
-        weighed = self.member.T * (counts[:, None] * rate_pull[:, :, self.population])[:, :, None]
-        with_rate = weighed @ own
-
-        upper, rates = np.zeros((tables, self.parameters, self.parameters)), np.arange(2 * tests, self.parameters - 1)
-        for group, part in enumerate((slice(0, tests), slice(tests, 2 * tests))):
-            upper[:, part, part] = pairs[:, group] / 2
-            upper[:, part, 2 * tests : -1] = with_rate[:, group].swapaxes(1, 2)
-            upper[:, part, -1] = with_loading[:, group, 0]
-        upper[:, rates, rates] = -slope[:, rates] * at[:, rates] / 2
-        upper[:, rates, -1] = (weighed @ of_loading[..., None]).sum((1, 3))
-        upper[:, -1, -1] = ((mixed * by_loading).sum((1, 2, 3)) + (first * overall / stretch**3).sum((1, 2, 3))) / 2
-        curve = upper + upper.swapaxes(1, 2) - (scores.swapaxes(1, 2) * counts[:, None]) @ scores
-        return (counts * np.log(chance)).sum(1), slope, curve
+        edge = _folded(mixed.sum(2, keepdims=True)) * stretch + first * loading / stretch
+        corner = sum(each.sum((2, 3), keepdims=True) for each in (mixed * by_loading, first * overall / stretch**3))
+        bends = np.block([[pairs, edge.swapaxes(2, 3)], [edge, corner]])
+        return scores, bends - (scores.swapaxes(2, 3) * people) @ scores
 
 
-def imagined_people(probits: Array, counts: Array) -> tuple[Array, Array, Array]:
-    """What (tables, 2, probits) imagined yeses and noes add to the log-likelihood, its gradient and its diagonal."""
-    signed = probits[:, None] * [[1], [-1]]
+def probit_binomial(probits: Array, counts: Array) -> tuple[Array, Array, Array]:
+    """The log-likelihood of (tables, 2, probits) yeses and noes, with its gradient and its Hessian's diagonal."""
+    signed = probits[:, None] * _YES_AND_NO
     log_chance, mills = _log_and_slope(signed)
-    slope, bend = counts * mills * [[1], [-1]], -counts * mills * (mills + signed)
+    slope, bend = counts * mills * _YES_AND_NO, -counts * mills * (mills + signed)
     return (counts * log_chance).sum((1, 2)), slope.sum(1), bend.sum(1)
 
 

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -32,9 +33,7 @@ _FAR_FROM_EXACT = 9.2
         "across": "a column of populations whose base rates differ, while each test's accuracy does not",
         "model": "`independent` or `correlated`, in place of the one that the data favour",
     },
-    first="test",
     rest="test",
-    optional=True,
     query=True,
 )
 def run_latent(call: Invocation) -> Result:
@@ -51,10 +50,10 @@ def run_latent(call: Invocation) -> Result:
     across = call.options.get("across")
     forced = call.choice(call.options["model"], "model", MODELS) if "model" in call.options else ""
     model = LatentModel(_tests(call), call.column(across) if across else None, forced)
-    study, level = latent_study(call.state, model, data.fitting), call.state.settings.level
+    study, level = latent_study(call.state, model, data.fitting), call.level
     call.update(data=replace(data, latent=model))
     classes, at = study.classes, np.vstack([study.classes.fit.at, study.classes.refits])
-    table, (fits, notes) = _accuracy(study, at, level), _fits(study, level)
+    table, fits = _accuracy(study, at, level), _fits(call, study)
     rates = Table({"group": study.groups, **_columns("base_rate", classes.cells.base_rates(at), level)})
     extra = {"base_rates": rates, "fit": fits}
     if classes.if_dependent:
@@ -68,7 +67,7 @@ def run_latent(call: Invocation) -> Result:
         apart = classes.fits["independent"].at
         shown = _accuracy(study, apart, level).with_columns({"base_rate": classes.base_rate(apart, study.sizes)})
         views.append(View(shown, "", "Accuracy if the tests were taken as independent", "paper"))
-    notes += [*latent_notes(call.state, study), *_own_notes(call, study, table)]
+    notes = [*latent_notes(call.state, study), *_own_notes(call, study, table)]
     verdict = _verdict(study, classes.base_rate(at, study.sizes), level)
     return Result(table, extra, views, verdict=[verdict], notes=notes, methods=[LATENT_CLASSES], pictures=of_latent)
 
@@ -77,7 +76,7 @@ def _tests(call: Invocation) -> tuple[str, ...]:
     """A column that is named becomes a test. With no names, it is every test from the data."""
     state = call.state
     for name, node in zip(call.distinct_names(call.names, "the name of a test"), call.names):
-        if name not in state.tests and state.dataset().fitting.table.find(name):
+        if name not in state.tests and state.table.find(name):
             refuse_name_of_rule(call, name, node)
             call.update(tests={**call.state.tests, name: DataTest(state.row_expression(node), learns_cut=False)})
     named = call.tests(call.names)
@@ -96,39 +95,35 @@ def _columns(name: str, values: Array, level: float) -> dict[str, Array]:
     return interval_columns(name, (values[0], *np.transpose(ends)))
 
 
-def _fits(study: LatentStudy, level: float) -> tuple[Table, list[Note]]:
-    classes, rows, notes = study.classes, [], []
+def _fits(call: Invocation, study: LatentStudy) -> Table:
+    classes, rows = study.classes, []
     for name, fit in classes.fits.items():
-        chosen = name == classes.model
-        found = goodness(classes.cells, classes.counts, fit, np.random.default_rng(classes.seed))
-        ends = Estimate.drawn(fit.loading, classes.refits[:, -1]).limits(level) if chosen else UNDEFINED
+        chosen, (g2, df, p_value, simulated) = name == classes.model, goodness(classes, fit)
+        ends = Estimate.drawn(fit.loading, classes.refits[:, -1]).limits(call.level) if chosen else UNDEFINED
         rows.append(
-            {"model": name, "loglik": fit.loglik, "parameters": fit.parameters}
-            | {"g2": found.g2, "df": found.df, "p_value": found.p_value}
-            | {"bic": fit.bic(classes.counts.sum()), "chosen": chosen}
-            | interval_columns("loading", (fit.loading, *ends))
+            {"model": name, "loglik": fit.loglik, "parameters": fit.parameters, "g2": g2, "df": df, "p_value": p_value}
+            | {"bic": classes.bic(name), "chosen": chosen, **interval_columns("loading", (fit.loading, *ends))}
         )
-        if chosen and (found.p_value < _POOR_FIT or (not found.df and found.g2 > _FAR_FROM_EXACT)):
-            sign = p_phrase(found.p_value) if found.df else "it should fit them exactly"
+        if chosen and (p_value < _POOR_FIT or (not df and g2 > _FAR_FROM_EXACT)):
+            sign = p_phrase(p_value) if df else "it should fit them exactly"
             text = f"The {name} model does not fit these results ({sign}), so the figures may be"
-            notes.append(warning("poor_fit", f"{text} further off than their intervals say."))
-        if chosen and found.df and np.isnan(found.p_value):
-            notes.append(warning("fit_untested", "There are too many possible patterns to test the model's fit."))
-        if chosen and found.simulated:
-            notes.append(method("sparse", "Many patterns are rare, so the p value of `g2` comes from simulation."))
-    return Table.from_rows(rows), notes
+            call.warn("poor_fit", f"{text} further off than their intervals say.")
+        if chosen and df and np.isnan(p_value):
+            call.warn("fit_untested", "There are too many possible patterns to test the model's fit.")
+        if chosen and simulated:
+            call.note(method("sparse", "Many patterns are rare, so the p value of `g2` comes from simulation."))
+    return Table.from_rows(rows)
 
 
-def _own_notes(call: Invocation, study: LatentStudy, table: Table) -> list[Note]:
+def _own_notes(call: Invocation, study: LatentStudy, table: Table) -> Iterator[Note]:
     tests = [test for name in study.model.tests if isinstance(test := call.state.tests[name], DataTest)]
-    positive = "; ".join(positive_when(test.expression, study.sheet) for test in tests)
-    notes = [assumption("positive", f"Positive: {positive}.")]
-    if backwards := table["test"][table["sens_high"] + table["spec_high"] < 1].tolist():
-        text = f"Worse than chance: {listing(backwards)}. Check what counts as positive."
-        notes.append(warning("worse_than_chance", text))
+    yield assumption("positive", f"Positive: {'; '.join(positive_when(t.expression, study.sheet) for t in tests)}.")
+    if backwards := listing(table["test"][table["sens_high"] + table["spec_high"] < 1]):
+        yield warning("worse_than_chance", f"Worse than chance: {backwards}. Check what counts as positive.")
     if call.state.dataset().outcome is None:
-        return [*notes, hint("stands_in", "`combine`, `compare`, `posterior` and `design` now work with no outcome.")]
-    return [*notes, assumption("outcome_unused", "The outcome plays no part here; other questions still use it.")]
+        yield hint("stands_in", "`combine`, `compare`, `posterior` and `design` now work with no outcome.")
+    else:
+        yield assumption("outcome_unused", "The outcome plays no part here; other questions still use it.")
 
 
 def _verdict(study: LatentStudy, rates: Array, level: float) -> str:

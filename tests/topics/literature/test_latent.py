@@ -146,3 +146,14 @@ def test_a_copied_test_and_a_file_of_positives_get_warnings(saved):
     assert "never_disagree" in noted(run(load.format(saved(**table, copy=table["pcr"])) + THREE + " copy"))
     positives = table[(table[["smear", "antigen", "pcr"]] == "pos").any(axis=1)]
     assert {"no_negatives", "poor_fit"} <= noted(run(load.format(saved(**positives)) + THREE)).keys()
+
+
+def test_tests_that_err_together_past_the_models_limit_get_no_figures(saved):
+    rng = np.random.default_rng(1)
+    # A probit loading of 4, twice the greatest that is fitted.
+    readings = (
+        np.where(rng.random((3000, 1)) < 0.3, 2, -4) + 4 * rng.normal(size=(3000, 1)) + rng.normal(size=(3000, 5))
+    )
+    asked = f"{FAST}load {saved(**dict(zip('ABCDE', readings.T > 0)))}; latent A to E"
+    assert "err together" in error_of(asked).message
+    assert "%" not in noted(run(asked + " model independent"))["independence_rejected"]
