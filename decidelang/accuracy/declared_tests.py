@@ -12,9 +12,8 @@ from decidelang.accuracy import dependence
 from decidelang.accuracy.dependence import Link, cell_of, connected, pair_table
 from decidelang.accuracy.entropy import most_even
 from decidelang.accuracy.increment import completed
-from decidelang.accuracy.joint import Joint
+from decidelang.accuracy.joint import Joint, all_patterns
 from decidelang.accuracy.normal_scores import count_chances, definite, is_possible, pattern_chances
-from decidelang.accuracy.patterns import all_patterns
 from decidelang.core.progress import chunks, tracked
 from decidelang.core.vector import Array
 from decidelang.engine.grades import Grades, sizes_of

@@ -1,5 +1,6 @@
 """The joint table, which declared figures, data, sweeps, folds and simulated worlds all become."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -7,13 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from decidelang.accuracy.bayes import chained, if_independent, updated
-from decidelang.accuracy.patterns import distinct_patterns, pattern_names
 from decidelang.core.errors import DecideError, NotApplicable
-from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
+from decidelang.core.vector import MISSING, Array
 from decidelang.engine.grades import Grades, sizes_of
 from decidelang.stats.arithmetic import ratio, shares
-from decidelang.stats.rows import sum_by
+from decidelang.stats.rows import distinct_rows, sum_by
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,44 +91,42 @@ class Joint:
         """(2, ..., results): the share of each group that has each of a test's results. Gaps are the rest."""
         return self.groups @ self.shows(test).astype(float)
 
+    @cached_property
+    def margins(self) -> Array:
+        """(results, 2, ..., tests): the same for every test."""
+        groups, results = self.groups, range(max(self.sizes, default=2))
+        return np.stack([groups @ (self.patterns == result).astype(float) for result in results])
+
+    @property
+    def chances(self) -> Array:
+        """The `margins` among the cases that have a result."""
+        return ratio(self.margins, self.margins.sum(0))
+
     @property
     def naive(self) -> Array:
         """The posterior by chained Bayes."""
-        if not self.grades:
-            return chained(self.base_rate, self.sens, self.spec, self.patterns)
-        chances = [ratio(each, each.sum(-1, keepdims=True)) for each in map(self.by_result, self.tests)]
-        return self.chained(chances, self.patterns)
+        return updated(self.base_rate[..., None], *if_independent(self.chances, self.patterns))
 
-    def chained(self, chances: Sequence[Array], patterns: Array) -> Array:
-        """Chained Bayes from each test's chances, which are laid out as `by_result`. A gap is skipped."""
-        both = np.ones((2, *self.base_rate.shape, len(patterns)))
-        for chance, results in zip(chances, patterns.T):
-            both *= np.where(results == MISSING, 1, chance[..., results])
-        return updated(self.base_rate[..., None], *both)
-
-    @cached_property
-    def _margins(self) -> tuple[Array, Array, Array, Array]:
+    @property
+    def _yes_no_margins(self) -> Array:
         for test in self.grades:
             raise NotApplicable(f"`{test}` has grades, and this needs yes or no.", "Declare it at one cut-off.")
-        groups = self.groups
-        hits, alarms = groups @ (self.patterns == POSITIVE).astype(float)
-        misses, rejections = groups @ (self.patterns == NEGATIVE).astype(float)
-        return hits, alarms, misses, rejections
+        return self.margins
 
     @property
     def sens(self) -> Array:
         """Each test's sensitivity among the cases where it gave a result."""
-        hits, _, misses, _ = self._margins
+        misses, hits = self._yes_no_margins[:, 0]
         return ratio(hits, hits + misses)
 
     @property
     def spec(self) -> Array:
-        _, alarms, _, rejections = self._margins
+        rejections, alarms = self._yes_no_margins[:, 1]
         return ratio(rejections, alarms + rejections)
 
     def validity(self, by: str = "phi") -> Array:
         """Each test's validity. A gap carries no information, so a test counts for less the more it is missing."""
-        hits, alarms, misses, rejections = self._margins
+        (misses, rejections), (hits, alarms) = self._yes_no_margins
         rate = self.base_rate[..., None]
         tp, fp, fn, tn = rate * hits, (1 - rate) * alarms, rate * misses, (1 - rate) * rejections
         if by == "accuracy":
@@ -173,9 +170,58 @@ class Joint:
 
     def if_independent(self) -> "Joint":
         """The table that tests with these margins would have if they were independent within each group."""
-        present, absent = (if_independent(positive, self.patterns) for positive in (self.sens, 1 - self.spec))
+        present, absent = if_independent(self.chances, self.patterns)
         return replace(self, present=present, absent=absent)
 
 
 def phi(tp: Array, fp: Array, fn: Array, tn: Array) -> Array:
     return ratio(tp * tn - fp * fn, np.sqrt((tp + fp) * (fn + tn)) * np.sqrt((tp + fn) * (fp + tn)))
+
+
+def updated(base_rate: Array | float, present: Array | float, absent: Array | float) -> Array:
+    """Bayes' theorem: the probability after a finding that is this likely in each group; NaN if it cannot occur."""
+    hits = np.multiply(base_rate, present)
+    return ratio(hits, hits + np.multiply(1 - base_rate, absent))
+
+
+def if_independent(chances: Array, patterns: Array) -> Array:
+    """(2, ..., patterns): each pattern's chance in each group, from the tests' `chances`. A gap is skipped."""
+    or_missing = np.concatenate([chances, np.ones_like(chances[:1])])
+    product = np.ones((len(patterns), *chances.shape[1:-1]))
+    for test, results in enumerate(patterns.T):
+        product *= or_missing[..., test].take(results, 0)
+    return np.moveaxis(product, 0, -1)
+
+
+def all_patterns(tests: int | Sequence[int]) -> Array:
+    """Every complete pattern of so many yes/no tests, or of tests with so many results each, from the highest to the
+    lowest: ++ +- -+ --."""
+    sizes = tests if isinstance(tests, Sequence) else [2] * tests
+    patterns = np.empty((math.prod(sizes), len(sizes)), dtype=np.int8, order="F")
+    for test, size in enumerate(sizes):
+        results = np.arange(size, dtype=np.int8)[::-1]
+        patterns[:, test] = np.tile(np.repeat(results, math.prod(sizes[test + 1 :])), math.prod(sizes[:test]))
+    return patterns
+
+
+def distinct_patterns(results: Array) -> tuple[Array, Array]:
+    """The distinct rows of `results`, in the order of `all_patterns` with missing last, and each row's place there."""
+    top = int(results.max(initial=1))
+    first, place = distinct_rows((top - column, top + 2) for column in results.T)
+    return results[first], place
+
+
+def find_patterns(wanted: Array, among: Array) -> Array:
+    """Where each wanted pattern is among the others, or -1."""
+    if wanted is among:
+        return np.arange(len(among))
+    patterns, place = distinct_patterns(np.concatenate([among, wanted]))
+    row = np.full(len(patterns), -1)
+    row[place[: len(among)]] = np.arange(len(among))
+    return row[place[len(among) :]]
+
+
+def pattern_names(patterns: Array) -> list[str]:
+    """`+-+`, with `?` for a missing result."""
+    signs = np.where(patterns == MISSING, ord("?"), np.where(patterns, ord("+"), ord("-"))).astype(np.uint32)
+    return np.ascontiguousarray(signs).view(f"U{patterns.shape[1]}").ravel().tolist()

@@ -10,9 +10,8 @@ import numpy as np
 
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.cuts import CutAim
-from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.patterns import all_patterns, distinct_patterns
-from decidelang.core.errors import NotApplicable
+from decidelang.accuracy.joint import Joint, all_patterns, distinct_patterns
+from decidelang.core.errors import NotApplicable, check_limit
 from decidelang.core.progress import chunks, tracked
 from decidelang.core.vector import MISSING, Array
 
@@ -119,10 +118,8 @@ class _Asked:
         if strategy.handles_missing or not (gaps := patterns == MISSING).any():
             return
         ways = np.where(gaps, sizes, 1.0).prod(1)
-        if ways.sum() > MAX_COMPLETIONS:
-            problem = f"would have to try more than {MAX_COMPLETIONS:,} ways of filling in the missing results"
-            remedy = "Use fewer tests, or leave out those that are mostly missing."
-            raise NotApplicable(f"`{strategy.name}` {problem}.", remedy)
+        remedy, where = "Use fewer tests, or leave out those that are mostly missing.", f"for `{strategy.name}`"
+        check_limit(ways.sum(), MAX_COMPLETIONS, "ways of filling in missing results", remedy, where, NotApplicable)
         filled = np.repeat(patterns, ways.astype(int), axis=0)
         kinds, kind = distinct_patterns(gaps.view(np.int8))
         filling = cache(lambda lacking: all_patterns(lacking).ravel())

@@ -8,8 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from decidelang.accuracy.dependence import phi_of
-from decidelang.accuracy.joint import Joint, phi
-from decidelang.accuracy.patterns import all_patterns
+from decidelang.accuracy.joint import Joint, all_patterns, phi
 from decidelang.core.errors import DecideError
 from decidelang.core.progress import tracked
 from decidelang.core.vector import TOLERANCE, Array

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from decidelang.core.errors import DecideError, NotApplicable
+from decidelang.core.errors import DecideError, NotApplicable, check_limit
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.judges.profiles import Form, Profiles
 from decidelang.plugin.model import model
@@ -81,32 +81,33 @@ def _scatter_sets(train: Profiles, cues: tuple[Any, ...], sets: dict[str, Any]) 
 def quadratic(train: Profiles) -> Form:
     """The cues and their squares. A cue with only two values has no square of its own."""
     curved = [column for column in train.ordered if len(np.unique(train.cues[:, column])) > 2]
-    mean = train.cues.mean(0)
-    return Form(
-        lambda cases: np.hstack([cases.cues, (cases.cues - mean)[:, curved] ** 2]),
-        [*train.names, *(f"{train.names[column]}^2" for column in curved)],
-        code=lambda cues: [*cues, *(f"{_less(cues[column], mean[column])}^2" for column in curved)],
-    )
+    return _with_products(train, [(column, column) for column in curved])
 
 
 @model(learns=False, example=_PANEL + "fit linear interactions")
 def interactions(train: Profiles) -> Form:
     """The cues and the product of each pair of them."""
     pairs = [(a, b) for a, b in combinations(range(len(train.names)), 2) if train.sources[a] != train.sources[b]]
-    if len(pairs) > MAX_PRODUCTS:
-        problem = f"These cues have {len(pairs):,} pairs, more than the limit of {MAX_PRODUCTS} for `interactions`."
-        remedy = "Declare fewer cues, or `derive` the products that you suspect and add them to `cues`."
-        raise NotApplicable(problem, remedy)
+    remedy = "Declare fewer cues, or `derive` the products that you suspect and add them to `cues`."
+    check_limit(len(pairs), MAX_PRODUCTS, "pairs of cues", remedy, "for `interactions`", NotApplicable)
+    return _with_products(train, pairs)
+
+
+def _with_products(train: Profiles, pairs: list[tuple[int, int]]) -> Form:
+    """The cues, and the products of some pairs of them, once centred."""
     mean, first, second = train.cues.mean(0), [a for a, _ in pairs], [b for _, b in pairs]
 
     def features(cases: Profiles) -> Array:
         centred = cases.cues - mean
         return np.hstack([cases.cues, centred[:, first] * centred[:, second]])
 
-    def code(cues: Sequence[str]) -> list[str]:
-        return [*cues, *(f"{_less(cues[a], mean[a])} * {_less(cues[b], mean[b])}" for a, b in pairs)]
+    def written(cues: Sequence[str], times: str) -> list[str]:
+        return [f"{cues[a]}^2" if a == b else cues[a] + times + cues[b] for a, b in pairs]
 
-    return Form(features, [*train.names, *(f"{train.names[a]}:{train.names[b]}" for a, b in pairs)], code=code)
+    def code(cues: Sequence[str]) -> list[str]:
+        return [*cues, *written([f"({_less(cue, centre)})" for cue, centre in zip(cues, mean)], " * ")]
+
+    return Form(features, [*train.names, *written(train.names, ":")], code=code)
 
 
 @model(learns=False, example=_PANEL + "fit linear spline")
@@ -120,31 +121,32 @@ def spline(train: Profiles, *cues: Any, knots: int = 4) -> Form:
         raise DecideError("`knots` must be a whole number from 3 to 7.", "Write it as `spline(knots = 3)`.")
     named = [cue for given in cues for cue in (given if isinstance(given, list) else [given])]
     placed = {column: _knots(train.cues[:, column], knots) for column in train.columns(named) or train.ordered}
-    bends = [(column, at[number], at, number) for column, at in placed.items() for number in range(len(at) - 2)]
+    bends = [_Bend(column, at, number) for column, at in placed.items() for number in range(len(at) - 2)]
+    return Form(
+        lambda cases: np.column_stack([cases.cues, *(bend.term(cases.cues) for bend in bends)]),
+        [*train.names, *(train.names[bend.column] + "'" * (bend.number + 1) for bend in bends)],
+        code=lambda written: [*written, *(bend.code(written) for bend in bends)],
+    )
 
-    def parts(knot: float, at: Array) -> list[tuple[float, float]]:
-        """Each cube's weight and where it starts."""
-        past = (at[-1] - knot) / (at[-1] - at[-2])
-        return [(1.0, knot), (-past, at[-2]), (past - 1, at[-1])]
 
-    def features(cases: Profiles) -> Array:
-        def curve(cue: Array, knot: float, at: Array) -> Array:
-            beyond = ((weight, np.maximum(cue - start, 0)) for weight, start in parts(knot, at))
-            return sum(weight * x * x * x for weight, x in beyond) / np.ptp(at) ** 2
+class _Bend(NamedTuple):
+    """A term of a cue's spline: a cube from the knot of this `number`, straightened by cubes from the last two."""
 
-        return np.column_stack([cases.cues, *(curve(cases.cues[:, column], knot, at) for column, knot, at, _ in bends)])
+    column: int
+    knots: Array
+    number: int
 
-    def code(written: Sequence[str]) -> list[str]:
-        def curve(cue: str, knot: float, at: Array) -> str:
-            (_, first), (down, second), (up, third) = (
-                (abs(weight), f"pmax({_less(cue, start)[1:-1]}, 0)^3") for weight, start in parts(knot, at)
-            )
-            return f"({first} - {down:.12g} * {second} + {up:.12g} * {third}) / {np.ptp(at) ** 2:.12g}"
+    def term(self, cues: Array) -> Array:
+        own, inner, outer = self.knots[[self.number, -2, -1]]
+        beyond = (np.maximum(cues[:, self.column] - knot, 0) for knot in (own, inner, outer))
+        (first, second, third), past = (x * x * x for x in beyond), (outer - own) / (outer - inner)
+        return (first - past * second + (past - 1) * third) / np.ptp(self.knots) ** 2
 
-        return [*written, *(curve(written[column], knot, at) for column, knot, at, _ in bends)]
-
-    names = [train.names[column] + "'" * (number + 1) for column, _, _, number in bends]
-    return Form(features, [*train.names, *names], code=code)
+    def code(self, cues: Sequence[str]) -> str:
+        own, inner, outer = self.knots[[self.number, -2, -1]]
+        first, second, third = (f"pmax({_less(cues[self.column], knot)}, 0)^3" for knot in (own, inner, outer))
+        past = (outer - own) / (outer - inner)
+        return f"({first} - {past:.12g} * {second} + {past - 1:.12g} * {third}) / {np.ptp(self.knots) ** 2:.12g}"
 
 
 def _knots(values: Array, knots: int) -> Array:
@@ -155,4 +157,4 @@ def _knots(values: Array, knots: int) -> Array:
 
 
 def _less(cue: str, value: float) -> str:
-    return f"({cue} {'+' if value < 0 else '-'} {abs(value):.12g})"
+    return f"{cue} {'+' if value < 0 else '-'} {abs(value):.12g}"

@@ -1,26 +1,25 @@
 """Rules that weigh the evidence against the costs of errors."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from decidelang.accuracy.bayes import chained
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.linear import least_loss_cut, logistic_weights, regression_weights, scores_of, separated
-from decidelang.accuracy.patterns import find_patterns
+from decidelang.accuracy.joint import Joint, find_patterns, if_independent, updated
 from decidelang.accuracy.strategy import INCONCLUSIVE, Decisions, Fitted
 from decidelang.builtin.counting import agreed
 from decidelang.core.errors import DecideError, NotApplicable
-from decidelang.core.vector import MISSING, TOLERANCE, Array
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array
 from decidelang.core.words import as_code, figure
 from decidelang.plugin.rule import rule
 from decidelang.stats.arithmetic import ratio
-from decidelang.stats.logistic import probability
+from decidelang.stats.least_squares import least_squares
+from decidelang.stats.logistic import logit, probability, ridged
 
-_Chained = tuple[Callable[[Array], Array], Callable[[], Iterator[str]]]
-"""What gives the patterns' posteriors, and the likelihood ratios in words."""
+_RIDGE = 1e-10
+_SEPARATED_LOG_ODDS = 12.0
+# `optimal` falls back on `logistic`, so a bare `compare` asks for each fit twice running.
+_last_solved: list[tuple[tuple[Array, ...], Array]] = []
 
 
 def _threshold(costs: Costs, stated: float | None) -> Array:
@@ -40,12 +39,23 @@ def _complete(train: Joint, name: str) -> Joint:
     return table
 
 
+def _steps(patterns: Array, sizes: Sequence[int]) -> Array:
+    """A column for each result of each test but its lowest: whether the result is that or higher. A gap is neither."""
+    tests = np.repeat(np.arange(len(sizes)), np.subtract(sizes, 1)) if max(sizes) > 2 else slice(None)
+    return (patterns[:, tests] >= np.concatenate([np.arange(1, size) for size in sizes])).view(np.int8)
+
+
+def _scores(weights: Array, patterns: Array, sizes: Sequence[int]) -> Array:
+    """From an intercept, and a weight for each of the `_steps`."""
+    return weights[..., :1] + weights[..., 1:] @ _steps(patterns, sizes).T
+
+
 def _by_score(weights: Array, sizes: Sequence[int], passes: Callable[[Array], Array]) -> Callable[[Array], Array]:
-    """Decide by an intercept and a weight for each of the `steps`, where missing results could not change the call."""
+    """Decide by a score, where missing results could not change the call."""
 
     def decide(patterns: Array) -> Array:
         slopes, gaps = weights[..., 1:], (patterns == MISSING).T
-        known = scores_of(weights, patterns, sizes)
+        known = _scores(weights, patterns, sizes)
         if not gaps.any():
             return passes(known)
         by_test = [own.cumsum(-1) for own in np.split(slopes, np.subtract(sizes, 1).cumsum()[:-1], axis=-1)]
@@ -75,64 +85,60 @@ def bayes(train: Joint, costs: Costs, threshold: float | None = None) -> Fitted:
     The threshold is false_alarm / (false_alarm + miss) unless given. A missing result is skipped. On data, a rate of
     0 or 1 is moved in by half a case, so that no single test can overrule all the others. Each grade has its own ratio.
     """
-    limit, (posterior, ratios) = _threshold(costs, threshold), (_by_grade if train.grades else _by_result)(train)
+    limit, chances = _threshold(costs, threshold), _result_chances(train)
 
     def decide(patterns: Array) -> Array:
-        return np.where((patterns == MISSING).all(1), np.int8(INCONCLUSIVE), posterior(patterns) > limit + TOLERANCE)
+        posterior = updated(train.base_rate[..., None], *if_independent(chances, patterns))
+        return np.where((patterns == MISSING).all(1), np.int8(INCONCLUSIVE), posterior > limit + TOLERANCE)
 
     def describe() -> str:
+        ratios = []
+        for test, values in zip(train.tests, ratio(chances[:, 0], chances[:, 1]).T):
+            name = as_code(test)
+            if grades := train.grades.get(test):
+                ratios += [f"{name} {grades.span(n, n)}: {figure(values[n])}" for n in range(len(grades))]
+            else:
+                ratios += [f"{name}+ {figure(values[POSITIVE])}", f"{name}- {figure(values[NEGATIVE])}"]
         odds = figure(float(train.base_rate / (1 - train.base_rate)), 4)
-        how = f"multiply the odds {odds} by each result's likelihood ratio ({', '.join(ratios())})"
+        how = f"multiply the odds {odds} by each result's likelihood ratio ({', '.join(ratios)})"
         return f"{how}; positive when odds / (1 + odds) is above {figure(limit.item(), 4)}"
 
     return Fitted(decide, describe)
 
 
-def _by_result(train: Joint) -> _Chained:
-    sens, spec = train.sens, train.spec
+def _result_chances(train: Joint) -> Array:
+    """The table's `chances`, with half a case for a result that one group lacks. One that nobody had tells nothing."""
+    chances, seen = train.chances, train.margins.any(1, keepdims=True)
     if train.cases is not None:
-        margin = 0.5 / (train.pattern_cases @ (train.patterns != MISSING) + 1)
-        sens = np.where((sens == 0) | (sens == 1), np.abs(sens - margin[..., 0, :]), sens)
-        spec = np.where((spec == 0) | (spec == 1), np.abs(spec - margin[..., 1, :]), spec)
-    useless = np.isnan(sens + spec)
-    sens, spec = np.where(useless, 0.5, sens), np.where(useless, 0.5, spec)
-
-    def ratios() -> Iterator[str]:
-        both = np.nan_to_num([ratio(sens, 1 - spec), ratio(1 - sens, spec)], nan=1, posinf=np.inf)
-        for test, up, down in zip(map(as_code, train.tests), *both):
-            yield f"{test}+ {figure(up)}, {test}- {figure(down)}"
-
-    return partial(chained, train.base_rate, sens, spec), ratios
+        tested = np.moveaxis(train.pattern_cases @ (train.patterns != MISSING), -2, 0)
+        halves = ((chances == 0) & seen) * 0.5 / (tested + 1)
+        chances = chances * (1 - halves.sum(0)) + halves
+    return np.where(seen & ~np.isnan(chances).any(1, keepdims=True), chances, 1.0)
 
 
-def _by_grade(train: Joint) -> _Chained:
-    chances = [_chances(train, test) for test in train.tests]
+def _least_loss_cut(scores: Array, table: Joint, costs: Costs) -> tuple[Array, Array]:
+    """The highest score to call negative and the lowest to call positive, among the patterns that occur.
 
-    def ratios() -> Iterator[str]:
-        for test, (present, absent) in zip(train.tests, chances):
-            grades, values = train.grades.get(test), np.where(absent > 0, ratio(present, absent), np.inf)
-            results = [f" {grades.span(grade, grade)}" for grade in range(len(grades))] if grades else "-+"
-            yield from (f"{as_code(test)}{result}: {figure(value)}" for result, value in zip(results, values))
-
-    return partial(train.chained, chances), ratios
-
-
-def _chances(train: Joint, test: str) -> Array:
-    """Each result's chance in each group. A result that nobody had tells nothing."""
-    seen = train.by_result(test)
-    chances = ratio(seen, seen.sum(-1, keepdims=True))
-    if train.cases is not None:
-        cases = np.moveaxis(train.pattern_cases @ train.shows(test).any(1), -1, 0)[..., None]
-        halves = ((chances == 0) & seen.any(0)) * 0.5 / (cases + 1)
-        chances = chances * (1 - halves.sum(-1, keepdims=True)) + halves
-    return np.where(seen.any(0) & ~np.isnan(chances).any(0), chances, 1.0)
+    Either is infinite when nobody gets that call. Among equally good cuts the highest is taken.
+    """
+    threshold = costs.threshold[..., None]
+    gain = table.with_target * (1 - threshold) - table.without_target * threshold
+    scores = np.where(table.with_target + table.without_target > 0, scores, -np.inf)
+    order = np.argsort(-scores, axis=-1, kind="stable")
+    edge = np.ones((*gain.shape[:-1], 1))
+    ranked = np.concatenate([edge * np.inf, np.take_along_axis(scores, order, -1), edge * -np.inf], axis=-1)
+    gained = np.concatenate([edge * 0, np.take_along_axis(gain, order, -1).cumsum(-1)], axis=-1)
+    gained[ranked[..., :-1] <= ranked[..., 1:] + TOLERANCE] = -np.inf
+    slack = TOLERANCE / (costs.miss + costs.false_alarm)[..., None]
+    best = np.argmax(gained >= gained.max(-1, keepdims=True) - np.maximum(slack, 1e-15), axis=-1)[..., None]
+    return np.take_along_axis(ranked, best + 1, -1)[..., 0], np.take_along_axis(ranked, best, -1)[..., 0]
 
 
 @rule(batched=True, handles_missing=True, example="combine tally A B C")
 def tally(train: Joint, costs: Costs) -> Fitted:
     """Positive when the count of positive tests reaches the cut with the least expected loss."""
     table, tests = _complete(train, "tally"), len(train.tests)
-    below, cut = least_loss_cut(table.patterns.sum(1), table, costs)
+    below, cut = _least_loss_cut(table.patterns.sum(1), table, costs)
     cut = np.where(np.isneginf(below), 0, cut)
 
     def describe() -> str:
@@ -146,8 +152,9 @@ def tally(train: Joint, costs: Costs) -> Fitted:
 def regression(train: Joint, costs: Costs) -> Fitted:
     """Positive when the least-squares score reaches the cut with the least expected loss."""
     table = _complete(train, "regression")
-    weights = regression_weights(table)
-    below, above = least_loss_cut(scores_of(weights, table.patterns, table.sizes), table, costs)
+    everyone = table.with_target + table.without_target
+    weights = least_squares(table.patterns.astype(float), np.nan_to_num(table.posterior), everyone)[0]
+    below, above = _least_loss_cut(_scores(weights, table.patterns, table.sizes), table, costs)
     cut = np.where(np.isposinf(above), 0, below) / 2 + above / 2
 
     def describe() -> str:
@@ -159,6 +166,24 @@ def regression(train: Joint, costs: Costs) -> Fitted:
     return Fitted(decide, describe, from_complete_cases=True)
 
 
+def _logistic_weights(table: Joint) -> Array:
+    """In log odds, with a ridge that keeps them finite."""
+    rate = table.base_rate.reshape(-1, 1)
+    yes, no = (mass.reshape(len(rate), -1) / (rate * (1 - rate)) for mass in (table.with_target, table.without_target))
+    problem = _steps(table.patterns, table.sizes), yes, no
+    weights = next((found for earlier, found in _last_solved if all(map(np.array_equal, problem, earlier))), None)
+    if weights is None:
+        weights = ridged(*problem, _RIDGE)
+        _last_solved[:] = [(problem, weights)]
+    return weights.reshape(*table.base_rate.shape, -1).copy()
+
+
+def _separated(table: Joint, weights: Array) -> bool:
+    """Whether some pattern occurs in one group only and the model has run off to certainty about it."""
+    log_odds = _scores(weights, table.patterns, table.sizes) - logit(table.base_rate)[..., None]
+    return bool((((table.present == 0) != (table.absent == 0)) & (np.abs(log_odds) > _SEPARATED_LOG_ODDS)).any())
+
+
 @rule(batched=True, handles_missing=True, graded=True, example="combine logistic A B C")
 def logistic(train: Joint, costs: Costs, threshold: float | None = None) -> Fitted:
     """Positive when the logistic model's probability passes the threshold.
@@ -167,8 +192,8 @@ def logistic(train: Joint, costs: Costs, threshold: float | None = None) -> Fitt
     Each grade has its own weight.
     """
     limit, table = _threshold(costs, threshold), _complete(train, "logistic")
-    weights, notes = logistic_weights(table), []
-    if weights.ndim == 1 and separated(table, weights):
+    weights, notes = _logistic_weights(table), []
+    if weights.ndim == 1 and _separated(table, weights):
         met = "`logistic` met separation: some results occur in one group only"
         notes.append(f'{met}, so its weights for them mean only "very large". Its decisions still stand.')
 
@@ -193,7 +218,7 @@ def optimal(train: Joint, costs: Costs, threshold: float | None = None) -> Fitte
         posterior = np.where(place < 0, np.nan, seen[..., place])
         unseen = np.isnan(posterior)
         if unseen.any():
-            scores = scores_of(logistic_weights(train), patterns, train.sizes)
+            scores = _scores(_logistic_weights(train), patterns, train.sizes)
             posterior = np.where(unseen, probability(scores), posterior)
         return posterior > limit + TOLERANCE
 
