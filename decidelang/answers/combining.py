@@ -1,20 +1,33 @@
-"""Making, keeping and forgetting the combinations that statements name."""
+"""The combinations that statements name: making, keeping and forgetting them, and which of them are compared."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from decidelang.accuracy.score import shares_of_everyone
-from decidelang.core.errors import DecideError, located, unknown
-from decidelang.core.notes import warning
-from decidelang.core.words import crowd, hundredths, listing, people, percent
+from decidelang.answers.scoreboard import frequencies as frequencies
+from decidelang.answers.scoreboard import in_new_setting as in_new_setting
+from decidelang.answers.scoreboard import rough_range as rough_range
+from decidelang.core.errors import DecideError, NotApplicable, Span, located, unknown
+from decidelang.core.notes import Note, method, warning
+from decidelang.core.words import listing
 from decidelang.language.expressions import Scope
 from decidelang.language.sweeps import Swept
+from decidelang.plugin.extension import PluginFault
+from decidelang.plugin.rule import Rule
 from decidelang.session.invocation import Invocation
-from decidelang.session.models import Combination, Formula, NamedModel, plain, rules_among
+from decidelang.session.models import (
+    Combination,
+    Formula,
+    NamedModel,
+    alone,
+    formulas_among,
+    is_alone,
+    plain,
+    rules_among,
+    tests_of,
+)
 from decidelang.session.state import CopiedTest, FigureTest, TableTest
-from decidelang.sources.evidence import Evidence, Row
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 
@@ -60,7 +73,7 @@ def combination_of(call: Invocation, node: Node, tests: Sequence[str], others: S
     return Combination(name=label, rule=rule, tests=tests, arguments=arguments, keywords=keywords, subset=subset)
 
 
-def beside(combination: Named, existing: Mapping[str, NamedModel]) -> Named:
+def _beside(combination: Named, existing: Mapping[str, NamedModel]) -> Named:
     """The combination under a name that does not displace the same rule on other tests, or a formula."""
     holder = existing.get(combination.name)
     if holder is None or (set(holder.tests) == set(combination.tests) and not isinstance(holder, Formula)):
@@ -77,7 +90,7 @@ def remember(call: Invocation, combination: Named) -> Named:
             raise DecideError(f"`{name}` is already the name of a test.", "Choose another name after `as`.", node.span)
         combination = replace(combination, name=name)
     else:
-        combination = beside(combination, call.state.models)
+        combination = _beside(combination, call.state.models)
     combination = replace(combination, subset=call.state.subset)
     earlier = {name: kept for name, kept in call.state.models.items() if name != combination.name}
     call.update(models={**earlier, combination.name: combination})
@@ -107,7 +120,7 @@ def forget_tests(call: Invocation, gone: Sequence[str], why: str) -> None:
     )
     if gone:
         built = f"what was built on {'it' if len(gone) == 1 else 'them'}"
-        call.note(warning("tests_forgotten", f"{why}, so {listing(gone)} and {built} no longer stand."))
+        call.warn("tests_forgotten", f"{why}, so {listing(gone)} and {built} no longer stand.")
 
 
 def _copy_lone_test(call: Invocation) -> None:
@@ -121,7 +134,7 @@ def _copy_lone_test(call: Invocation) -> None:
     if isinstance(test, FigureTest | TableTest):
         call.update(tests={**call.state.tests, **dict.fromkeys(others, CopiedTest(name))})
         are = "is taken to be a further test" if len(others) == 1 else "are taken to be further tests"
-        call.note(warning("copied_test", f"{listing(others)} {are} with the same figures as {name}."))
+        call.warn("copied_test", f"{listing(others)} {are} with the same figures as {name}.")
 
 
 def declared_combination(call: Invocation) -> Combination:
@@ -138,49 +151,104 @@ def declared_combination(call: Invocation) -> Combination:
     return remember(call, combination)
 
 
-def _of_those(have: float, lack: float) -> str:
-    if not have + lack:
-        return ""
-    if have and lack and people(have) == people(have + lack):
-        return f" and {percent(have / (have + lack))} of those have it"
-    return f" and {people(have)} of those {'has' if 0 < have < 1.5 else 'have'} it"
+class RulesCompared(NamedTuple):
+    """The first contender is the reference. `unasked` ones were added by a bare `compare`, and may drop out."""
+
+    call: Invocation
+    contenders: list[NamedModel]
+    tests: tuple[str, ...]
+    unasked: list[NamedModel]
+    spans: dict[NamedModel, Span]
+
+    @contextmanager
+    def scoring(self, model: NamedModel) -> Iterator[None]:
+        """A model that cannot be scored is an error, unless nobody asked for it: then it leaves the `contenders`."""
+        try:
+            with located(self.spans.get(model)):
+                yield
+        except (NotApplicable, PluginFault) as error:
+            if model not in self.unasked:
+                raise
+            self.contenders.remove(model)
+            self.call.note(left_out(error))
 
 
-def rough_range(low: float, high: float) -> str:
-    ends = ("nearly 0%" if end < 0.005 else "nearly 100%" if end > 0.995 else percent(end, 0) for end in (low, high))
-    return f"from {' to '.join(ends)}"
+def left_out(error: DecideError) -> Note:
+    """A rule that does not suit the tests is no news; a faulty plugin is."""
+    return (warning if isinstance(error, PluginFault) else method)("rule_left_out", f"Left out: {error.message}")
 
 
-def in_new_setting(at: dict[str, float], level: float) -> str:
-    if math.isnan(at.get("sens_next_low", math.nan) + at.get("spec_next_low", math.nan)):
-        return ""
-    sens, spec = (rough_range(at[f"{side}_next_low"], at[f"{side}_next_high"]) for side in ("sens", "spec"))
-    expected = f"sensitivity {sens} and specificity {spec} ({percent(level)} prediction)"
-    return f" That is on average; in a new setting, expect {expected}."
-
-
-def frequencies(evidence: Evidence, row: Row, name: str = "") -> dict[str, str]:
-    """The sentence for one point, and a paper's; none for a sweep, or where the figures are unknown.
-
-    A cross-validated figure belongs to the way of learning, and not to the cut-offs or weights that are printed.
-    """
-    at = {column: float(values[0]) for column, values in row.figures.items()}
-    if len(evidence.grid) > 1 or math.isnan(at["loss"]):
-        return {}
-    rate = float(evidence.base_rate[0])
-    size = crowd(rate)
-    (tp, fn, _), (fp, tn, _) = size * shares_of_everyone(at, rate)
-    positive = f"{people(tp + fp)} test positive" + _of_those(tp, fp)
-    negative = f"{people(fn + tn)} test negative" + _of_those(fn, tn)
-    undecided = f"; {people(size * at['inconclusive'])} get no answer" if at["inconclusive"] else ""
-    who = f"{row.name} learned this way" if row.scored == "cross-validated" and not name else name or row.name
-    elsewhere = in_new_setting(at, evidence.settings.level)
-    halves = [
-        f"{word} is {hundredths(at[side])}%"
-        + (f" ({hundredths(at[f'{side}_low'])} to {hundredths(at[f'{side}_high'])})" if f"{side}_low" in at else "")
-        for side, word in (("sens", "sensitivity"), ("spec", "specificity"))
-        if not math.isnan(at[side])
+def rules_compared(call: Invocation) -> RulesCompared:
+    """What a `compare` statement sets against what."""
+    made, formulas = list(call.state.models.values()), formulas_among(call.state.models.values())
+    chosen = [found for node in call.names if (found := made_under(node, call.state.models))] if call.names[1:] else []
+    tests = tests_of(rules_among(chosen) or rules_among(made))
+    tests = tests or (tuple(call.state.tests) if formulas else call.tests(()))
+    named = {_named(call, node, tests): node.span for node in call.names}
+    reference = next(iter(named)) if named else _rule_on(call, "ttb", tests) if tests else formulas[0]
+    every = [
+        _rule_on(call, name, tests) for name, rule in call.session.rules.items() if not named and _suits(rule, tests)
     ]
-    halves += [f"{percent(at['inconclusive'])} get no answer"] if at["inconclusive"] else []
-    screen = f"With {who}, of {size:,} people, {positive}; {negative}{undecided}.{elsewhere}"
-    return {screen: f"With {who}, {listing(halves)}.{elsewhere}"}
+    of_named = [set(rule.tests) for rule in named if not is_alone(rule)]
+    earlier = [each for each in made if len(named) < 2 or set(each.tests) in of_named]
+    by_name: dict[str, NamedModel] = {}
+    for contender in (reference, *earlier, *named, *every):
+        by_name.setdefault(contender.name, contender)
+    if len(contenders := list(by_name.values())) < 2:
+        remedy = (
+            f"Make a combination first (`combine vote`), name a rule too (`compare {reference.name} vote`), or write"
+            " `compare` alone."
+        )
+        remedy = remedy if tests else "Make another `formula` first, or declare tests and `combine` them."
+        raise DecideError(f"There is nothing to set against `{reference.name}`.", remedy)
+    _note_tests_left_out(call, contenders, tests)
+    unasked = [each for each in contenders[1:] if each in every and each not in made]
+    return RulesCompared(call, contenders, tests, unasked, named)
+
+
+def _note_tests_left_out(call: Invocation, contenders: list[NamedModel], tests: tuple[str, ...]) -> None:
+    rules = [contender for contender in rules_among(contenders) if not is_alone(contender)]
+    formulas = formulas_among(contenders)
+    unlike = any(set(formula.tests) != set(tests_of([*rules, *formulas])) for formula in formulas)
+    takes = {f: "chooses from" if "items" in f.keywords or f.method.name == "best" else "uses" for f in formulas}
+    if unlike and (uses := [f"{f.name} {takes[f]} {listing(f.tests, most=8)}" for f in formulas if not f.given]):
+        call.warn("predictors_of_formulas", f"{'; '.join(uses)}.")
+    if partial := [f"{rule.name} uses {listing(rule.tests)}" for rule in rules if set(rule.tests) != set(tests)]:
+        call.warn("tests_of_rules", f"{'; '.join(partial)}.")
+    if rules and (unused := [test for test in call.state.tests if test not in tests_of(contenders)]):
+        them = "it" if len(unused) == 1 else "them"
+        call.warn("tests_left_out", f"Not included, as no rule here uses {them}: {listing(unused)}.")
+
+
+def made_under(node: Node, made: Mapping[str, NamedModel]) -> NamedModel | None:
+    """The combination of this name. `ttb` stands for the best of whichever tests are being compared."""
+    written = "".join(node.span.text.strip("`\"'").split())
+    found = next((combination for name, combination in made.items() if "".join(name.split()) == written), None)
+    return None if isinstance(found, Combination) and node.span.text == found.rule.name == "ttb" else found
+
+
+def _named(call: Invocation, node: Node, tests: tuple[str, ...]) -> NamedModel:
+    """A combination, a rule or a single test, in that order of preference."""
+    if found := made_under(node, made := call.state.models):
+        return found
+    if node.span.text == "ttb" and "ttb" in made:
+        return _rule_on(call, "ttb", tests)
+    if isinstance(node, nodes.Name) and node.name in call.state.tests and node.name not in call.session.rules:
+        return alone(node.name)
+    if not tests and (name := name_called(call, node)) not in call.session.rules:
+        raise unknown("formula", name, made, node.span)
+    return combination_of(call, node, tests or call.tests(()), [*made, *call.state.tests])
+
+
+def _rule_on(call: Invocation, name: str, tests: tuple[str, ...]) -> NamedModel:
+    rule, made = call.session.rules[name], call.state.models
+    combination = _beside(Combination(name=name, rule=rule, tests=rule.tests or tests, subset=call.state.subset), made)
+    return made.get(combination.name, combination)
+
+
+def _suits(rule: Rule, tests: tuple[str, ...]) -> bool:
+    if rule.needs_arguments or not tests:
+        return False
+    return (
+        set(rule.tests) <= set(tests) if rule.tests else rule.min_tests <= len(tests) <= (rule.max_tests or len(tests))
+    )

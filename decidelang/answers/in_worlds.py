@@ -1,19 +1,20 @@
 """What `combine`, `compare` and `increment` answer while simulated worlds stand."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import product
 
 import numpy as np
 
 from decidelang.accuracy.increment import gain, r_squared, table_moments
 from decidelang.accuracy.score import COMPARED, SHARES, Figures, settled
-from decidelang.accuracy.summaries import Summary
 from decidelang.answers import world_pictures
-from decidelang.answers.rules_compared import RulesCompared, left_out
+from decidelang.answers.combining import RulesCompared
 from decidelang.answers.scoreboard import ACCURACY
 from decidelang.answers.standings import Standings, least
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import check_limit
 from decidelang.core.notes import Method, assumption, warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
@@ -22,13 +23,15 @@ from decidelang.core.words import figure, listing, percent
 from decidelang.language.sweeps import MAX_CELLS
 from decidelang.session.driver import some_points
 from decidelang.session.invocation import Invocation
-from decidelang.session.models import Combination, NamedModel, alone, is_alone, rules_among, tests_of
+from decidelang.session.models import Combination, NamedModel, alone, is_alone, rules_among
 from decidelang.session.state import WorldTest
 from decidelang.sources.evidence import Batch
-from decidelang.sources.worlds import Simulated, WorldRule
+from decidelang.sources.worlds import Simulated, Summary, WorldRule
 
-Summaries = Mapping[str, Sequence[Mapping[str, Summary]]]
+Summaries = Mapping[tuple[int, str, str], Summary]
+"""By point, rule and statistic."""
 _AGAINST = ("diff_mean", "worse", "same", "better")
+_GAINS = ("r2_base", "r2_full", "delta_r2", "f2")
 WORLDS = Method(
     "Simulated worlds",
     "A world is a base rate and a joint table of test results, taken from a grid within stated limits, after"
@@ -39,71 +42,78 @@ WORLDS = Method(
         " Psychological Assessment 20, 195-205.",
     ),
 )
-_INDEPENDENT = assumption(
-    "if_independent", "`if independent` is how a rule would score if the same tests did not err on the same people."
-)
-_WEIGHTED_SUM = assumption(
-    "weighted_sum", "R2 is for a weighted sum of the results; a vote may gain far less, or lose."
-)
+_INDEPENDENT = "`if independent` is how a rule would score if the same tests did not err on the same people."
+_WEIGHTED_SUM = "R2 is for a weighted sum of the results; a vote may gain far less, or lose."
 
 
 def combined_in_worlds(call: Invocation, combination: Combination) -> Result:
     """Each test and the rule, set against the most valid of the tests."""
-    tests = [WorldRule(alone(test)) for test in sorted(combination.tests)]
-    return _summarised(call, [*tests, WorldRule(combination), WorldRule(combination, True)], combination.tests, [])
+    contenders: list[NamedModel] = [*map(alone, sorted(combination.tests)), combination]
+    return compared_in_worlds(call, RulesCompared(call, contenders, combination.tests, [], {}))
 
 
 def compared_in_worlds(call: Invocation, compared: RulesCompared) -> Result:
-    contenders = []
-    for made in rules_among(compared.contenders):
-        asked = made not in compared.unasked and not is_alone(made) and made.rule.name != "ttb"
-        twinned = asked or made in call.state.models.values()
-        contenders += [WorldRule(made), WorldRule(made, True)] if twinned else [WorldRule(made)]
-    return _summarised(call, contenders, compared.tests, compared.unasked)
-
-
-def _summarised(
-    call: Invocation, contenders: list[WorldRule], tests: Sequence[str], unasked: Sequence[NamedModel]
-) -> Result:
-    combinations = [contender.combination for contender in contenders]
-    axes = call.state.axes_in_use.union(*(made.axes for made in combinations))
-    evidence = Simulated(call.state, tests_of(combinations), axes)
-    found = evidence.summaries(contenders, unasked, lambda error: call.note(left_out(error)))
-    summaries, reference = {contender.name: points for contender, points in found.items()}, contenders[0].name
-    table, columns = _table(evidence, summaries)
-    notes = [_INDEPENDENT] if any(contender.if_independent for contender in found) else []
+    evidence, is_compare = Simulated(call.state, compared.contenders), call.statement.verb == "compare"
+    summaries, contenders, objective = _summaries(evidence, compared), [*_contenders(compared)], evidence.objective
+    table, axes = _table(evidence, summaries, [each.name for each in contenders], evidence.statistics)
+    notes = [assumption("if_independent", _INDEPENDENT)] if any(each.if_independent for each in contenders) else []
     gaps = table.take((table["undefined"] + table["infinite"] > 0) & np.isin(table["statistic"], SHARES))
     if which := listing(dict.fromkeys(f"{row['statistic']} of {row['rule']}" for row in gaps.rows()), most=6):
         text = f"Worlds where a figure is undefined are left out of it (see `undefined`): {which}."
         notes.append(warning("undefined", text))
-    notes += [*evidence.assumptions(), evidence.cost_note()]
-    rivals = [contender.name for contender in list(found)[1:] if not contender.if_independent]
-    rivals = rivals if call.statement.verb == "compare" else rivals[-1:]
-    verdict = [_verdict(evidence, summaries, reference, rivals)] if len(evidence.grid) == 1 else []
-    extra = {}
-    if len(evidence.grid) > 1 and call.statement.verb == "compare":
-        names, objective = [reference, *rivals], evidence.objective
-        losses = np.array([[point[objective.name].values.mean for point in summaries[name]] for name in names]).T
+    reference, *rivals = (model.name for model in compared.contenders)
+    rivals, points, extra = rivals if is_compare else rivals[-1:], range(len(evidence.grid)), {}
+    verdict = [_verdict(evidence, summaries, reference, rivals)] if len(points) == 1 else []
+    if len(points) > 1 and is_compare:
+        names = [reference, *rivals]
+        losses = np.array([[summaries[at, name, objective.name].values.mean for name in names] for at in points])
         standings = Standings(evidence.grid, names, losses, least(losses), crowned=objective.names_winners)
         sentence, extra["changes"] = standings.in_words(f"By mean {objective.words} over the worlds, ")
         verdict = [sentence]
-    abstains = {each: any(at["inconclusive"].values.mean > 0 for at in points) for each, points in found.items()}
-    details = cache(partial(_details, evidence, partial(_rule_columns, evidence, abstains, sorted(tests))))
-    views = _views(evidence, table, columns, reference, rivals)
-    pictures = partial(world_pictures.of_rules, evidence.objective.name)
-    result = Result(table, extra, views, verdict=verdict, notes=notes, axes=columns, details=details)
-    return replace(result, methods=[ACCURACY, WORLDS], pictures=pictures)
+    abstaining = set(table["rule"][(table["statistic"] == "inconclusive") & (table["mean"] > 0)])
+    columns = partial(_rule_columns, evidence, contenders, abstaining, sorted(compared.tests))
+    return Result(
+        table,
+        extra,
+        _views(evidence, table, axes, reference, rivals),
+        verdict=verdict,
+        notes=[*notes, *evidence.assumptions(), evidence.cost_note()],
+        axes=axes,
+        details=cache(partial(_details, evidence, columns)),
+        methods=[ACCURACY, WORLDS],
+        pictures=partial(world_pictures.of_rules, objective.name),
+    )
 
 
-def _table(evidence: Simulated, summaries: Summaries) -> tuple[Table, tuple[str, ...]]:
-    points = len(evidence.grid)
-    rows = [
-        {"rule": rule, "statistic": statistic, **summary.row()}
-        for point in range(points)
-        for rule, by_point in summaries.items()
-        for statistic, summary in by_point[point].items()
-    ]
-    return evidence.grid.table(Table.from_rows(rows).columns, np.repeat(np.arange(points), len(rows) // points))
+def _contenders(compared: RulesCompared) -> Iterator[WorldRule]:
+    """A rule that was made or asked for is also scored as if the tests were independent."""
+    for made in rules_among(compared.contenders):
+        yield WorldRule(made)
+        asked = made not in compared.unasked and not is_alone(made) and made.rule.name != "ttb"
+        if asked or made in compared.call.state.models.values():
+            yield WorldRule(made, if_independent=True)
+
+
+def _summaries(evidence: Simulated, compared: RulesCompared) -> Summaries:
+    """Each contender's statistics, set against the first's."""
+    found: Summaries = defaultdict(Summary)
+    for which, batch in evidence.chunks("Scoring the worlds"):
+        point, reference = int(batch.points[0]), Figures()
+        for contender in _contenders(compared):
+            with compared.scoring(contender.combination):
+                figures = evidence.in_each_world(contender, which, batch)
+                reference = reference or figures
+                for name in evidence.statistics:
+                    found[point, contender.name, name].add(figures[name], reference[name])
+    return found
+
+
+def _table(
+    evidence: Simulated, summaries: Summaries, rules: Sequence[str], statistics: Sequence[str]
+) -> tuple[Table, tuple[str, ...]]:
+    keys = list(product(range(len(evidence.grid)), rules, statistics))
+    rows = [{"rule": rule, "statistic": name, **summaries[at, rule, name].row(name)} for at, rule, name in keys]
+    return evidence.grid.table(Table.from_rows(rows).columns, np.array([key[0] for key in keys]))
 
 
 def _views(evidence: Simulated, table: Table, axes: tuple[str, ...], reference: str, rivals: list[str]) -> list[View]:
@@ -126,13 +136,13 @@ def _views(evidence: Simulated, table: Table, axes: tuple[str, ...], reference: 
 
 def _verdict(evidence: Simulated, summaries: Summaries, reference: str, rivals: list[str]) -> str:
     objective = evidence.objective
-    losses = {name: summaries[name][0][objective.name].row() for name in [reference, *rivals]}
+    losses = {name: summaries[0, name, objective.name].row(objective.name) for name in [reference, *rivals]}
     best = min(rivals, key=lambda name: round(losses[name]["mean"], 9))
     row, digits = losses[best], evidence.settings.digits
     lead = f"Of {len(rivals)} rules, {best} has the least mean {objective.words}. It" if len(rivals) > 1 else best
     if row["same"] == 1:
         return f"{lead} ties with {reference} in every world."
-    loss, cost = (summaries[best][0][name].row()["diff_mean"] for name in ("loss", "cost"))
+    loss, cost = (summaries[0, best, name].row(name)["diff_mean"] for name in ("loss", "cost"))
     unweighed = not objective.names_winners and loss * cost < 0
     price = f" Each error avoided costs {figure(-cost / loss, 1)} in tests, on average." if unweighed else ""
     better, worse = ("beats", "loses") if objective.names_winners else ("errs less than", "errs more")
@@ -148,21 +158,20 @@ def increment_in_worlds(call: Invocation) -> Result:
     base, added = names[: -len(call.names)], names[-len(call.names) :]
     label = f"{' '.join(added)} over {' '.join(base)}"
     free_of_costs = replace(call.state, costs=None, tests=dict.fromkeys(call.state.tests, WorldTest()))
-    evidence = Simulated(free_of_costs, [*base, *added], frozenset())
-    summaries = {name: Summary() for name in ("r2_base", "r2_full", "delta_r2", "f2")}
+    evidence = Simulated(free_of_costs, [*map(alone, names)])
+    summaries: Summaries = defaultdict(Summary)
     for _, batch in evidence.chunks("Scoring the worlds"):
         figures = _increment(batch, added, base)
-        for name, summary in summaries.items():
-            summary.add(figures[name], figures["r2_base"] if name == "r2_full" else None)
-    table = _table(evidence, {label: [summaries]})[0]
-    before, after = (figure(summaries[name].values.mean, call.state.settings.digits) for name in ("r2_base", "r2_full"))
-    details = cache(partial(_details, evidence, lambda _, batch: _increment(batch, added, base)))
+        for name in _GAINS:
+            summaries[0, label, name].add(figures[name], figures["r2_base"] if name == "r2_full" else None)
+    table = _table(evidence, summaries, [label], _GAINS)[0]
+    before, after = (figure(mean, call.digits) for mean in table["mean"][:2])
     return Result(
         table,
         views=[View(table.select(["statistic", "worlds", "mean", "sd"]))],
         verdict=[f"Adding {listing(added)} takes the mean R2 from {before} to {after}."],
-        notes=[_WEIGHTED_SUM, *evidence.assumptions()],
-        details=details,
+        notes=[assumption("weighted_sum", _WEIGHTED_SUM), *evidence.assumptions()],
+        details=cache(partial(_details, evidence, lambda _, batch: _increment(batch, added, base))),
         methods=[WORLDS],
         pictures=world_pictures.of_increment,
     )
@@ -173,15 +182,15 @@ def _increment(batch: Batch, added: Sequence[str], base: Sequence[str]) -> Figur
 
 
 def _rule_columns(
-    evidence: Simulated, abstains: Mapping[WorldRule, bool], tests: Sequence[str], which: slice, batch: Batch
+    evidence: Simulated, rules: list[WorldRule], abstaining: set[str], tests: list[str], which: slice, batch: Batch
 ) -> Figures:
     columns, reference = _increment(batch, tests[1:], tests[:1]), Figures()
-    for contender in abstains:
+    for contender in rules:
         figures, own = evidence.in_each_world(contender, which, batch), Figures()
         for names in (COMPARED, ["total"] if "total" in figures else []):
             own |= {name: figures[name] for name in names}
             own |= {f"{name}_diff": settled(figures[name] - reference[name]) for name in names if reference}
-        own |= {"inconclusive": figures["inconclusive"]} if abstains[contender] else {}
+        own |= {"inconclusive": figures["inconclusive"]} if contender.name in abstaining else {}
         reference = reference or figures
         prefix = contender.combination.name + ("_if_independent" if contender.if_independent else "")
         columns |= {f"{prefix}.{name}": values for name, values in own.items()}
@@ -194,9 +203,8 @@ def _details(evidence: Simulated, answers: Callable[[slice, Batch], Figures]) ->
     columns: dict[str, Array] = {}
     for which, batch in evidence.chunks("Listing the details"):
         part = evidence.worlds.description(batch.joint) | answers(which, batch)
-        if rows * len(part) > 2 * MAX_CELLS:
-            problem = f"{rows:,} rows of {len(part)} columns are past the limit of {2 * MAX_CELLS:,} cells."
-            raise DecideError(problem, "Compare fewer rules, or simulate fewer worlds with `draws`.")
+        remedy = "Compare fewer rules, or simulate fewer worlds with `draws`."
+        check_limit(rows * len(part), 2 * MAX_CELLS, "cells of details", remedy)
         columns = columns or {name: np.empty(rows) for name in part}
         for name, values in part.items():
             columns[name][done : done + len(batch.joint)] = values

@@ -24,8 +24,7 @@ from decidelang.language.coding import yes_no
 from decidelang.language.sweeps import Figure, Grid, axes_of
 from decidelang.plugin.statement import Verb
 from decidelang.render.pictures import sweeps
-from decidelang.render.pictures.parts import Choices, dot_picture
-from decidelang.render.pictures.shapes import Picture
+from decidelang.render.pictures.parts import Choices
 from decidelang.session.driver import over_points
 from decidelang.session.invocation import Invocation
 from decidelang.session.models import alone
@@ -35,6 +34,11 @@ from decidelang.sources.choice import evidence_for
 from decidelang.sources.notes import sampling_notes
 from decidelang.sources.reading import sampling_of, target_values
 from decidelang.syntax.nodes import Name, Node
+
+_PROPAGATED = interval_method(
+    "A figure derived from others has a percentile interval, from independent draws of each that agree with its own"
+    " intervals."
+)
 
 
 class Question:
@@ -50,7 +54,7 @@ class Question:
     @property
     def level(self) -> float:
         """The confidence level."""
-        return self._state.settings.level
+        return self._call.level
 
     def accuracy(self, name: str) -> Mapping[str, Estimate]:
         """`sens`, `spec` and the other figures of a test, combination or formula, however it was declared.
@@ -130,22 +134,9 @@ class Question:
         return replace(result, methods=[*own, *self._methods, *methods], pictures=partial(_pictures, figures))
 
 
-_PROPAGATED = interval_method(
-    "A figure derived from others has a percentile interval, from independent draws of each that agree with its own"
-    " intervals."
-)
-
-
 def _pictures(figures: list[str], result: Result) -> Choices:
     named = replace(result, table=result.table.with_columns({"statement": result.command}))
-    if sweeps.varying(result):
-        return {name: partial(sweeps.swept, named, "statement", [name]) for name in figures}
-    return {name: partial(_dots, named, name) for name in figures}
-
-
-def _dots(result: Result, name: str) -> Picture:
-    label = result.quantities[name].label if name in result.quantities else name
-    return dot_picture(result, "statement", name)._replace(title=label)
+    return sweeps.each_figure(named, "statement", figures)
 
 
 def as_statement(verb: Verb) -> Statement:

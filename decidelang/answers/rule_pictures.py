@@ -12,9 +12,9 @@ from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector
 from decidelang.core.words import crowd, people, percent
 from decidelang.render.pictures import parts, sweeps
-from decidelang.render.pictures.lettering import line, short, together
-from decidelang.render.pictures.parts import Choices, interval_of, intervals_note, require_figures, undecided_note
-from decidelang.render.pictures.shapes import Axis, Box, Chart, Mark, Picture, Ranges, Series, Tone, Tree
+from decidelang.render.pictures.lettering import short, together
+from decidelang.render.pictures.parts import Choices, interval_of, require_figures, undecided_note
+from decidelang.render.pictures.shapes import Axis, Box, Mark, Picture, Ranges, Series, Tone, Tree
 from decidelang.session.models import is_alone
 from decidelang.sources.evidence import COMPLETE, Evidence, Row
 
@@ -37,35 +37,30 @@ class About(NamedTuple):
 
 
 def of_combine(about: About, result: Result) -> Choices:
-    if not sweeps.varying(result):
-        tree = partial(frequency_tree, about, result)
-        return {"roc": partial(roc_space, about, result), "tree": tree, **_each_figure(result)}
-    rule = result.table["rule"][-1:].tolist()
-    main = partial(sweeps.swept, result, "rule", ["ppv", "npv"], rule, "Predictive values")
-    return {"sweep": main, **_each_figure(result)}
+    each, rule = sweeps.each_figure(result, "rule", _FIGURES), result.table["rule"][-1:].tolist()
+    if sweeps.varying(result):
+        return {"sweep": partial(sweeps.swept, result, "rule", ["ppv", "npv"], rule, "Predictive values"), **each}
+    return {"roc": partial(_roc_space, about, result), "tree": partial(_frequency_tree, about, result), **each}
 
 
 def of_compare(about: About, objective: str, winners: Vector | None, result: Result) -> Choices:
     """`objective` is the column that the verdict rests on, and `winners` has who wins at each point of a sweep."""
+    each = sweeps.each_figure(result, "rule", _FIGURES, decides=objective)
     if not (axes := sweeps.varying(result)):
-        differences = partial(_differences, result, objective)
-        return {"roc": partial(roc_space, about, result), "differences": differences, **_each_figure(result)}
+        return {
+            "roc": partial(_roc_space, about, result),
+            "differences": partial(_differences, result, objective),
+            **each,
+        }
     swept = partial(sweeps.swept, result, "rule", decides=objective)
     main = partial(sweeps.winners, result, winners) if len(axes) > 1 and winners else partial(swept, [objective])
     reference, *others = result.table.columns["rule"].levels
     titles = {f"{name}_diff": parts.label_of(f"{name}_diff") for name in (*COMPARED, objective)}
     changes = {name: partial(swept, [name], others, f"{one} from {short(reference)}") for name, one in titles.items()}
-    return {"sweep": main, **_each_figure(result, objective), **changes}
+    return {"sweep": main, **each, **changes}
 
 
-def _each_figure(result: Result, objective: str = "") -> Choices:
-    names = [name for name in _FIGURES if name in result.table]
-    if sweeps.varying(result):
-        return {name: partial(sweeps.swept, result, "rule", [name], decides=objective) for name in names}
-    return {name: partial(parts.dot_picture, result, "rule", name) for name in names}
-
-
-def roc_space(about: About, result: Result) -> Picture:
+def _roc_space(about: About, result: Result) -> Picture:
     require_figures(result.table["sens"] + result.table["spec"])
     known = np.isfinite(result.table["sens"] + result.table["spec"])
     table, caption = result.table.take(known), parts.not_drawn(result.table["rule"][~known])
@@ -80,12 +75,8 @@ def roc_space(about: About, result: Result) -> Picture:
         if chosen := [n for n, spot in enumerate(spots) if single[spot].all() == of_tests]:
             rows = np.array([spots[n][0] for n in chosen])
             series.append(_points(name, table.take(rows), [labels[n] for n in chosen]))
-    intervals = intervals_note(result, "Lines") if interval_of(table, "sens") else ""
-    caption += undecided_note(table)
-    extent = _extent(table)
-    axes = Axis(FALSE_ALARMS, (0, extent)), Axis(HITS, (1 - extent, 1))
-    chart = Chart(*axes, series, diagonal="chance", about_intervals=intervals)
-    return Picture("Sensitivity and specificity", [chart], ["Better is towards the top left.", *caption])
+    caption = ["Better is towards the top left.", *caption, *undecided_note(table)]
+    return Picture("Sensitivity and specificity", [parts.roc_chart(series, _extent(table))], caption)
 
 
 def _points(name: str, table: Table, labels: list[str]) -> Series:
@@ -101,20 +92,18 @@ def _extent(table: Table) -> float:
 
 
 def _differences(result: Result, objective: str) -> Picture:
-    table, caption = parts.first_rows(result.table.take(slice(1, None)), "rules")
+    table = result.table.take(slice(1, None)).without("inconclusive")
     complete = COMPLETE if objective.endswith(COMPLETE) else ""
     names = [f"{name}_diff" for name in (f"sens{complete}", f"spec{complete}", objective)]
     require_figures(table[names[-1]])
     if interval_of(table, names[-1]):
         table = table.with_columns({f"{names[-1]}_{end}": table[f"adjusted_diff_{end}"] for end in ("low", "high")})
-        caption.append(intervals_note(result, "Lines"))
-    panels = [parts.dots(table, "rule", name, reference=0) for name in names]
-    caption += undecided_note(result.table)
-    caption.insert(0, "Better is higher for sensitivity and specificity, and lower for loss.")
-    return Picture(f"Differences from {short(result.table['rule'][0])}", panels, caption)
+    title = f"Differences from {short(result.table['rule'][0])}"
+    caption = ["Better is higher for sensitivity and specificity, and lower for loss.", *undecided_note(result.table)]
+    return parts.dot_picture(result, "rule", *names, table=table, title=title, caption=caption, reference=0)
 
 
-def frequency_tree(about: About, result: Result) -> Picture:
+def _frequency_tree(about: About, result: Result) -> Picture:
     """What becomes of a round number of people under the table's last rule."""
     last = result.table.take(slice(-1, None))
     require_figures(last["loss"])
@@ -150,6 +139,5 @@ STAGES = {"r2_base": "Tests already in use", "r2_full": "With the added tests"}
 
 
 def explained(result: Result, values: Array, label: str) -> Picture:
-    require_figures(values)
     bars = Ranges(Axis(label), list(STAGES.values()), [Mark("", values)], bars=True)
-    return Picture("Incremental validity", [bars], [line(sentence) for sentence in result.verdict])
+    return Picture("Incremental validity", [bars], result.verdict)

@@ -1,13 +1,13 @@
-"""The table that `combine`, `compare` and `design` share, with the notes that go with it."""
+"""The table that `combine`, `compare` and `design` share, with the notes and sentences that go with it."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Literal
 
 import numpy as np
 
-from decidelang.accuracy.patterns import all_patterns, pattern_names
-from decidelang.accuracy.score import SHARES, STATISTICS
+from decidelang.accuracy.joint import all_patterns, pattern_names
+from decidelang.accuracy.score import SHARES, STATISTICS, shares_of_everyone
 from decidelang.answers import rule_pictures
 from decidelang.answers.rule_pictures import About
 from decidelang.core.notes import Method, Note, method, recipe, warning
@@ -15,7 +15,7 @@ from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import POSITIVE, Array, Vector
-from decidelang.core.words import listing
+from decidelang.core.words import crowd, hundredths, listing, people, percent
 from decidelang.engine.estimate import Family
 from decidelang.language.sweeps import Grid
 from decidelang.session.driver import some_points
@@ -101,29 +101,26 @@ def _views(evidence: Evidence, rows: Sequence[Row], table: Table, axes: tuple[st
     compared, objective, some = "loss_diff" in table, Objective.of(evidence), occurring(table)
     stops_early = any((row.figures["tests_used"] < len(row.model.tests) - 1e-9).any() for row in rows)
     wanted = {
-        "inconclusive": "inconclusive" in some,
         "loss": compared or objective.errors_priced,
         "tests_used": stops_early and not compared and len(some) < 2,
         "cost": "cost" in some,
         "total": objective.counts_tests and "total" in table,
     }
-    further = [name for name, shown in wanted.items() if shown]
+    spent, unanswered = [name for name in wanted if wanted[name]], [name for name in some if name == "inconclusive"]
     table, title = some_points(table, len(evidence.grid))
     lead, caption = [*axes, "rule"], "Accuracy of each test or rule"
     if "sens_low" not in table:
-        return [View(table.select([*lead, *SHARES, *further]), title, caption)]
-    counted = [*_COUNTS, "scored"] if "n" in table else []
-    unanswered, further = further[: wanted["inconclusive"]], further[wanted["inconclusive"] :]
+        return [View(table.select([*lead, *SHARES, *unanswered, *spent]), title, caption)]
     completed = "sens_complete" in table
     views = [View(table.select([*lead, *with_intervals(SHARES), *([] if completed else unanswered)]), title, caption)]
     if completed:
         complete = table.select([*lead, *unanswered, *with_intervals(["sens_complete", "spec_complete"])])
         views.append(View(complete, caption="Accuracy had every test given a result"))
-    if counted or further:
-        only: Literal["", "paper"] = "paper" if compared and len(further) < 2 else ""
-        views.append(View(table.select([*lead, *counted[:-1], *further, *counted[-1:]]), "", "Counts and costs", only))
+    if "n" in table or spent:
+        counts = table.select([*lead, *_COUNTS, *spent, "scored"] if "n" in table else [*lead, *spent])
+        views.append(View(counts, "", "Counts and costs", "paper" if compared and len(spent) < 2 else ""))
     if "sens_next_low" in table:
-        views.append(View(table.select([*lead, *with_intervals(["sens_next", "spec_next"])]), "", NEW_SETTING, "paper"))
+        views.append(View(table.figures(*lead, "sens_next", "spec_next"), "", NEW_SETTING, "paper"))
     return views
 
 
@@ -140,9 +137,8 @@ def _recipe(evidence: Evidence, row: Row) -> str:
         return "`patterns` lists its decision on each pattern of results"
     patterns = all_patterns(len(combination.tests))
     positives: Array = patterns[np.ravel(row.fitted.decide(patterns).calls) == POSITIVE]
-    if not len(positives):
-        return "never positive"
-    return f"positive when {' '.join(combination.tests)} read {listing(pattern_names(positives), 'or', most=16)}"
+    read = listing(pattern_names(positives), "or", most=16)
+    return f"positive when {' '.join(combination.tests)} read {read}" if read else "never positive"
 
 
 def _worse_than_chance(rows: Sequence[Row]) -> list[Note]:
@@ -153,7 +149,7 @@ def _worse_than_chance(rows: Sequence[Row]) -> list[Note]:
     return [warning("worse_than_chance", text)] if backwards else []
 
 
-def _undefined(evidence: Evidence, rows: Sequence[Row]) -> list[str]:
+def _undefined(evidence: Evidence, rows: Sequence[Row]) -> Iterator[str]:
     who: dict[str, list[str]] = {}
     for row in rows:
         scorable = evidence.possible & ~np.isnan(row.figures["loss"])
@@ -161,11 +157,57 @@ def _undefined(evidence: Evidence, rows: Sequence[Row]) -> list[str]:
         for name in ["accuracy"] if "accuracy" in undefined else undefined:
             who.setdefault(name, []).append(row.name)
     where = " at some points" if len(evidence.grid) > 1 else ""
-    return [
-        f"{name} is NA{where} for {listing(names)}, {'which' if len(names) == 1 else 'each of which'}"
-        f" {_WHY_UNDEFINED[name].format(evidence.outcome)}."
-        for name, names in who.items()
+    for name, names in who.items():
+        which = "which" if len(names) == 1 else "each of which"
+        yield f"{name} is NA{where} for {listing(names)}, {which} {_WHY_UNDEFINED[name].format(evidence.outcome)}."
+
+
+def _of_those(have: float, lack: float) -> str:
+    if not have + lack:
+        return ""
+    if have and lack and people(have) == people(have + lack):
+        return f" and {percent(have / (have + lack))} of those have it"
+    return f" and {people(have)} of those {'has' if 0 < have < 1.5 else 'have'} it"
+
+
+def rough_range(low: float, high: float) -> str:
+    ends = ("nearly 0%" if end < 0.005 else "nearly 100%" if end > 0.995 else percent(end, 0) for end in (low, high))
+    return f"from {' to '.join(ends)}"
+
+
+def in_new_setting(at: dict[str, float], level: float) -> str:
+    if math.isnan(at.get("sens_next_low", math.nan) + at.get("spec_next_low", math.nan)):
+        return ""
+    sens, spec = (rough_range(at[f"{side}_next_low"], at[f"{side}_next_high"]) for side in ("sens", "spec"))
+    expected = f"sensitivity {sens} and specificity {spec} ({percent(level)} prediction)"
+    return f" That is on average; in a new setting, expect {expected}."
+
+
+def frequencies(evidence: Evidence, row: Row, name: str = "") -> dict[str, str]:
+    """The sentence for one point, and a paper's; none for a sweep, or where the figures are unknown.
+
+    A cross-validated figure belongs to the way of learning, and not to the cut-offs or weights that are printed.
+    """
+    at = {column: float(values[0]) for column, values in row.figures.items()}
+    if len(evidence.grid) > 1 or math.isnan(at["loss"]):
+        return {}
+    rate = float(evidence.base_rate[0])
+    size = crowd(rate)
+    (tp, fn, _), (fp, tn, _) = size * shares_of_everyone(at, rate)
+    positive = f"{people(tp + fp)} test positive" + _of_those(tp, fp)
+    negative = f"{people(fn + tn)} test negative" + _of_those(fn, tn)
+    undecided = f"; {people(size * at['inconclusive'])} get no answer" if at["inconclusive"] else ""
+    who = f"{row.name} learned this way" if row.scored == "cross-validated" and not name else name or row.name
+    elsewhere = in_new_setting(at, evidence.settings.level)
+    halves = [
+        f"{word} is {hundredths(at[side])}%"
+        + (f" ({hundredths(at[f'{side}_low'])} to {hundredths(at[f'{side}_high'])})" if f"{side}_low" in at else "")
+        for side, word in (("sens", "sensitivity"), ("spec", "specificity"))
+        if not math.isnan(at[side])
     ]
+    halves += [f"{percent(at['inconclusive'])} get no answer"] if at["inconclusive"] else []
+    screen = f"With {who}, of {size:,} people, {positive}; {negative}{undecided}.{elsewhere}"
+    return {screen: f"With {who}, {listing(halves)}.{elsewhere}"}
 
 
 def as_claimed(view: View, family: Family, column: str = "") -> View:

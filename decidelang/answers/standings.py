@@ -64,24 +64,26 @@ class Standings(NamedTuple):
         """A sentence, and a table with a row for each change of winner. Only changes known `exactly` get a value."""
         changes = _through_ties(self.changes) if exactly is None else exactly
         table = Table.from_rows(changes) if changes else Table(dict.fromkeys(("axis", *_OF_THE_STEP), np.zeros(0)))
-        winners = self.winners[~np.isnan(self.losses).any(1)]
-        if not len(winners):
+        if np.isnan(self.losses).any(1).all():
             return UNKNOWABLE, table
-        if not winners.any():
-            return f"{lead}{'there' if lead else 'There'} is {NO_WINNER} at any point.", table
-        if not changes and (winners == winners[0]).all():
-            return f"{lead}{self._wins(self._label(winners[0]))} at every point.", table
-        if len(self.grid.points) == 1 and 0 < len(changes) <= _MOST_CHANGES_TOLD:
-            steps = [f"{self._wins(change['to'])} from {_where(change, exactly is not None)}" for change in changes]
-            first = f"{self._wins(changes[0]['from'])} at the lowest {changes[0]['axis']}"
-            first = first if lead or changes[0]["from"] != NO_WINNER else first[0].upper() + first[1:]
-            return f"{lead}{first}; {'; '.join(steps)}.", table
-        firsts, kinds = distinct_rows((column, 2) for column in winners.T)
-        ranked = sorted(zip(np.bincount(kinds), map(tuple, winners[firsts])), reverse=True)
-        tallies = listing((f"{self._wins(self._label(kind))} at {count:,}" for count, kind in ranked), most=5)
-        return f"{lead}{'of' if lead else 'Of'} {len(winners):,} points, {tallies}; `changes` has the borders.", table
+        words = self._who_wins(changes, exactly is not None)
+        is_ours = words.startswith(("there is", "of "))  # A rule's name keeps its own case.
+        return (words[0].upper() + words[1:] if is_ours and not lead else lead + words), table
 
-    def _label(self, winners: Array | tuple[bool, ...]) -> str:
+    def _who_wins(self, changes: list[Change], exact: bool) -> str:
+        if len(self.grid.points) == 1 and 0 < len(changes) <= _MOST_CHANGES_TOLD:
+            steps = "; ".join(f"{self._wins(change['to'])} from {_where(change, exact)}" for change in changes)
+            return f"{self._wins(changes[0]['from'])} at the lowest {changes[0]['axis']}; {steps}."
+        named = self.winner_names
+        codes, counts = np.unique(named.values[~named.missing], return_counts=True)
+        if len(codes) == 1 and not changes:
+            winner = named.levels[codes[0]]
+            return f"{self._wins(winner)} at {'any' if winner == NO_WINNER else 'every'} point."
+        ranked = sorted(zip(counts, codes), reverse=True)
+        tallies = listing((f"{self._wins(named.levels[code])} at {count:,}" for count, code in ranked), most=5)
+        return f"of {counts.sum():,} points, {tallies}; `changes` has the borders."
+
+    def _label(self, winners: Array) -> str:
         return TIED.join(name for name, wins in zip(self.names, winners) if wins) or NO_WINNER
 
     def _wins(self, winner: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from decidelang.accuracy.score import Figures, score
+from decidelang.answers.standings import least
 from decidelang.core.notes import Method
 from decidelang.core.quantities import Quantity
 from decidelang.core.result import Result, View
@@ -38,7 +39,7 @@ def with_best_rule(result: Result, evidence: Evidence, rows: Sequence[Row], dist
     def shares(point: int, elsewhere: bool) -> Figures:
         drawn = (evidence.in_draws(row.model, point, elsewhere) for row in rows)
         losses = np.array([objective.read(figures)["objective"] for figures in drawn])
-        return {"share_best": (losses <= losses.min(0) + TOLERANCE).mean(1)}
+        return {"share_best": least(losses.T).mean(0)}
 
     result, columns = _with_shares(result, evidence, len(rows), shares)
     if len(evidence.grid) > 1 or len(distinct) < 2:
@@ -46,8 +47,7 @@ def with_best_rule(result: Result, evidence: Evidence, rows: Sequence[Row], dist
     losses = np.round([objective.read(row.figures)["objective"][0] for row in rows], 9)
     best = distinct[np.lexsort([-columns["share_best"][distinct], losses[distinct]])[0]]
     does = "does best" if objective.names_winners else "makes the fewest errors"
-    said = f"Of these, {rows[best].name} {does} {_how_often(columns, best)}."
-    return replace(result, verdict=[*result.verdict, said])
+    return result.adding(verdict=[f"Of these, {rows[best].name} {does} {_how_often(columns, best)}."])
 
 
 def with_best_design(result: Result, evidence: Evidence, row: Row) -> Result:
@@ -67,16 +67,12 @@ def with_best_design(result: Result, evidence: Evidence, row: Row) -> Result:
     result, columns = _with_shares(result, evidence, 1, shares)
     if len(evidence.grid) > 1:
         return result
-    said = f"This design is the best one {_how_often(columns, 0)}."
     tried = min(made.strategy(evidence.grid).most_refits or _MOST_SEARCHES, evidence.settings.resamples)
-    if tried < _FEWEST_FOR_A_SHARE:
-        times = [round(values[0] * tried) for name, values in columns.items() if name.startswith("share_best")]
-        elsewhere = f", and in {times[1]} of {tried} new settings" if len(times) > 1 else ""
-        said = f"This design is the best one in {times[0]} of {tried} draws from the uncertain figures{elsewhere}."
+    said = f"This design is the best one {_how_often(columns, 0, tried)}."
     if met := [_rounded(values[0]) for name, values in columns.items() if name.startswith("share_on_target")]:
         which = "all draws" if tried < _FEWEST_FOR_A_SHARE else "them"
         said += f" It meets its targets in {' and '.join(met)} of {which}."
-    return replace(result, verdict=[*result.verdict, said])
+    return result.adding(verdict=[said])
 
 
 def _with_shares(
@@ -91,16 +87,18 @@ def _with_shares(
                 column[point * rows : (point + 1) * rows] = values
     table = result.table.with_columns(columns)
     view = View(table.select([*result.axes, "rule", *columns]), "", "How sure the choice is", "paper")
-    views, methods, quantities = [*result.shown, view], [*result.methods, _METHOD], result.quantities
-    return replace(result, table=table, views=views, methods=methods, quantities={**quantities, **_QUANTITIES}), columns
+    return replace(result, table=table).adding(views=[view], methods=[_METHOD], quantities=_QUANTITIES), columns
 
 
 def _rounded(share: float) -> str:
     return "over 99%" if share > 0.99 else "under 1%" if share < 0.01 else f"{share:.0%}"
 
 
-def _how_often(columns: Figures, row: int) -> str:
-    said = f"in {_rounded(columns['share_best'][row])} of the draws"
-    if "share_best_next" not in columns:
-        return f"{said} from the uncertain figures"
-    return f"{said} of the tests' averages, and in {_rounded(columns['share_best_next'][row])} of new settings"
+def _how_often(columns: Figures, row: int, draws: int = _FEWEST_FOR_A_SHARE) -> str:
+    """As a share or, of only a few draws, as a count."""
+    few, shares = draws < _FEWEST_FOR_A_SHARE, [columns[name][row] for name in columns if name.startswith("share_best")]
+    here, *elsewhere = (f"{round(share * draws)} of {draws}" if few else f"{_rounded(share)} of" for share in shares)
+    source = (
+        f"of the tests' averages, and in {elsewhere[0]} new settings" if elsewhere else "from the uncertain figures"
+    )
+    return f"in {here}{'' if few else ' the'} draws {source}"

@@ -102,7 +102,6 @@ def _by_validity(result: Result) -> Picture:
         counts, xs, ys = (np.bincount(band[known], weights, _BINS) for weights in (None, weakest[known], gains[known]))
         full = counts >= max(1, min(_FEWEST_WORLDS, counts.max()))
         series.append(Series(name, xs[full] / counts[full], ys[full] / counts[full], joined=True))
-    require_figures(*(one.y for one in series))
     chart = Chart(Axis("Validity of the weakest test"), Axis("Mean difference in accuracy"), series, baseline=0)
     caption = ["Each point is the mean of the worlds in a band of validity.", *_caption(result)]
     return Picture(_title(result, "accuracy"), [chart], caption)

@@ -1,7 +1,9 @@
 """Evidence from simulated worlds. They are too many to keep every figure, so they are scored a chunk at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -9,20 +11,18 @@ import numpy as np
 
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import STATISTICS, UNANSWERED, Figures, score
-from decidelang.accuracy.summaries import Summary
 from decidelang.accuracy.worlds import LARGEST_CELL, RANGES, WorldLimits, Worlds
-from decidelang.core.errors import DecideError, NotApplicable
+from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.notes import Note, assumption, method
 from decidelang.core.progress import tracked
+from decidelang.core.vector import TOLERANCE, Array
 from decidelang.core.words import counted, figure, listing
 from decidelang.language.sweeps import MAX_CELLS
-from decidelang.plugin.extension import PluginFault
-from decidelang.session.models import Combination, NamedModel, is_alone
+from decidelang.session.models import Combination, NamedModel, is_alone, tests_of
 from decidelang.session.state import State
 from decidelang.sources.evidence import Batch, Conditions, Objective
 
-LOWER_IS_BETTER = ("lr_neg", "loss", "inconclusive", "tests_used", "cost", "total")
-SUMMARISED = tuple(name for name in STATISTICS if name not in UNANSWERED)
+_LOWER_IS_BETTER = ("lr_neg", "loss", "inconclusive", "tests_used", "cost", "total")
 _WORLDS_A_CHUNK = 1 << 14
 
 
@@ -38,8 +38,8 @@ class WorldRule(NamedTuple):
 
 
 class Simulated(Conditions):
-    def __init__(self, state: State, tests: Sequence[str], axes: frozenset[str]) -> None:
-        super().__init__(state, tests, axes)
+    def __init__(self, state: State, models: Sequence[NamedModel]) -> None:
+        super().__init__(state, tests_of(models), state.axes_in_use.union(*(model.axes for model in models)))
         assert state.worlds is not None
         self.worlds = state.worlds
         if state.data is not None and state.data.fitting.keep is not None:
@@ -47,14 +47,12 @@ class Simulated(Conditions):
                 "`by` and `where` pick rows of the data, and simulated worlds have none.",
                 "Keep the result and pick from its details: `subset(details(r), base_rate == .1)`.",
             )
-        if len(self.grid) * len(self.worlds) > MAX_CELLS:
-            raise DecideError(
-                f"{len(self.grid):,} sweep points in {len(self.worlds):,} worlds are past the limit of {MAX_CELLS:,}.",
-                "Use a coarser sweep, or fewer worlds with `draws`.",
-            )
+        remedy = "Use a coarser sweep, or fewer worlds with `draws`."
+        check_limit(len(self.grid) * len(self.worlds), MAX_CELLS, "worlds, over all the sweep's points,", remedy)
         self.objective = Objective.of(self)
-        self._summarised = (*SUMMARISED, *(["total"] if self.objective.counts_tests else []))
-        self._if_independent: dict[Combination, tuple[int, Figures]] = {}
+        self.statistics = [name for name in STATISTICS if name not in UNANSWERED]
+        self.statistics += ["total"] if self.objective.counts_tests else []
+        self._in_each_kind = lru_cache(len(models))(self._score_kinds)
 
     def assumptions(self) -> list[Note]:
         equal = "Each counts equally, so the shares describe this grid, not how often real tests win."
@@ -75,14 +73,14 @@ class Simulated(Conditions):
         """A contender's figures in each world of a chunk. Those that depend only on the margins are found once."""
         if not (contender.if_independent or is_alone(contender.combination)):
             return self._scored(contender.combination, batch)
-        (examples, kind), point = self.worlds.kinds, int(batch.points[0])
+        examples, kind = self.worlds.kinds
         if len(examples) * 8 > len(self.worlds):
             return self._scored(contender.combination, batch._replace(joint=batch.joint.if_independent()))
-        if self._if_independent.get(contender.combination, (None,))[0] != point:
-            each_kind = self._batch(point, self.worlds.joint(examples).if_independent())
-            self._if_independent[contender.combination] = point, self._scored(contender.combination, each_kind)
-        figures = self._if_independent[contender.combination][1]
-        return {name: figures[name].take(kind[which]) for name in self._summarised}
+        figures = self._in_each_kind(contender.combination, int(batch.points[0]))
+        return {name: figures[name].take(kind[which]) for name in self.statistics}
+
+    def _score_kinds(self, combination: Combination, point: int) -> Figures:
+        return self._scored(combination, self._batch(point, self.worlds.joint(self.worlds.kinds[0]).if_independent()))
 
     def _scored(self, combination: Combination, batch: Batch) -> Figures:
         arguments, keywords = combination.settled(batch.at)
@@ -93,30 +91,80 @@ class Simulated(Conditions):
         figures = score(batch.joint, batch.fit(combination)[0], batch.costs)
         return figures | {"total": figures["loss"] + figures["cost"]} if self.objective.counts_tests else figures
 
-    def summaries(
-        self, contenders: Sequence[WorldRule], unasked: Sequence[NamedModel], left_out: Callable[[DecideError], None]
-    ) -> dict[WorldRule, list[dict[str, Summary]]]:
-        """Each contender's statistics at each point, set against the first's. An `unasked` one may be left out."""
 
-        def blank() -> dict[str, Summary]:
-            return {name: Summary(name not in LOWER_IS_BETTER) for name in self._summarised}
+@dataclass
+class Moments:
+    """Sums are taken about the first chunk's first value, so that a constant has a spread of exactly 0."""
 
-        found = {contender: [blank() for _ in range(len(self.grid))] for contender in contenders}
-        for which, batch in self.chunks("Scoring the worlds"):
-            reference: Figures = {}
-            for contender in list(found):
-                try:
-                    figures = self.in_each_world(contender, which, batch)
-                except (NotApplicable, PluginFault) as error:
-                    if contender.combination not in unasked:
-                        raise
-                    left_out(error)
-                    del found[contender]
-                    continue
-                reference = reference or figures
-                for name, summary in found[contender][batch.points[0]].items():
-                    summary.add(figures[name], reference[name])
-        return found
+    count: int = 0
+    origin: float = 0.0
+    total: float = 0.0
+    squares: float = 0.0
+
+    def add(self, values: Array) -> None:
+        if len(values):
+            self.origin = self.origin if self.count else float(values[0])
+            shifted = values - self.origin
+            self.count += len(values)
+            self.total += float(shifted.sum())
+            self.squares += float(np.einsum("i,i", shifted, shifted))
+
+    @property
+    def mean(self) -> float:
+        return self.origin + self.total / self.count if self.count else math.nan
+
+    @property
+    def sd(self) -> float:
+        if self.count < 2:
+            return math.nan
+        return math.sqrt(max(0.0, self.squares - self.total**2 / self.count) / (self.count - 1))
+
+
+@dataclass
+class Summary:
+    """One statistic of one rule. Infinite and undefined values are counted and left out."""
+
+    values: Moments = field(default_factory=Moments)
+    differences: Moments = field(default_factory=Moments)
+    seen: int = 0
+    infinite: int = 0
+    lower: int = 0
+    higher: int = 0
+
+    def add(self, values: Array, reference: Array | None = None) -> None:
+        self.values.add(finite := _finite(values))
+        self.seen += len(values)
+        self.infinite += int(np.count_nonzero(np.isinf(values))) if len(finite) < len(values) else 0
+        if reference is values:
+            self.differences.count += len(finite)
+        elif reference is not None:
+            with np.errstate(invalid="ignore"):
+                difference = _finite(values - reference)
+            self.differences.add(difference)
+            self.lower += int(np.count_nonzero(difference < -TOLERANCE))
+            self.higher += int(np.count_nonzero(difference > TOLERANCE))
+
+    def row(self, statistic: str) -> dict[str, float]:
+        compared = self.differences.count or math.nan
+        worse, better = (self.higher, self.lower) if statistic in _LOWER_IS_BETTER else (self.lower, self.higher)
+        level = compared > 0 and not (worse or better)
+        return {
+            "worlds": self.values.count,
+            "mean": self.values.mean,
+            "sd": self.values.sd,
+            "diff_mean": 0.0 if level else self.differences.mean,
+            "diff_sd": 0.0 if level else self.differences.sd,
+            "worse": worse / compared,
+            "same": (compared - worse - better) / compared,
+            "better": better / compared,
+            "infinite": self.infinite,
+            "undefined": self.seen - self.values.count - self.infinite,
+        }
+
+
+def _finite(values: Array) -> Array:
+    finite = np.isfinite(values)
+    return values if finite.all() else values[finite]
 
 
 def kept_when(limits: WorldLimits) -> Note:

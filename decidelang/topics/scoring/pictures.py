@@ -6,14 +6,13 @@ from functools import partial
 import numpy as np
 
 from decidelang.answers.paired_groups import reader_lines
-from decidelang.answers.rule_pictures import FALSE_ALARMS, HITS
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, cell_text
 from decidelang.core.words import fixed, percent
 from decidelang.render.pictures import parts, sweeps
 from decidelang.render.pictures.lettering import short
-from decidelang.render.pictures.parts import MOST_ROWS, SHARE, Choices, axis_of, interval_of, require_figures
+from decidelang.render.pictures.parts import MOST_ROWS, Choices, axis_of, interval_of, require_figures
 from decidelang.render.pictures.shapes import Axis, Chart, Mark, Picture, Ranges, Series
 
 _TRUE, _NAIVE = "Posterior", "If the tests were independent"
@@ -40,16 +39,15 @@ def _steps(result: Result, rate: float) -> Picture:
     given = table["given"].tolist()
     steps = ["Base rate", *(short(now[len(before) :].strip(", ")) for before, now in zip(["", *given], given))]
     xs, true, naive = np.arange(len(steps)), np.r_[rate, table["posterior"]], np.r_[rate, table["naive"]]
-    labelled = xs[-1:] if len(steps) > _MOST_STEPS_LABELLED else xs
     ends = interval_of(table, "posterior")
     interval = (np.r_[np.nan, ends[0]], np.r_[np.nan, ends[1]]) if ends else None
-    series = [Series(_TRUE, xs, true, True, None, interval, [percent(true[x]) * (x in labelled) for x in xs.tolist()])]
+    labels = [percent(true[x]) if x == xs[-1] or len(xs) <= _MOST_STEPS_LABELLED else "" for x in xs]
+    series = [Series(_TRUE, xs, true, joined=True, y_interval=interval, labels=labels)]
     if _differs(table):
-        labels = [percent(naive[x]) * (x in labelled and percent(naive[x]) != percent(true[x])) for x in xs.tolist()]
-        series.append(Series(_NAIVE, xs, naive, True, labels=labels))
-    intervals = parts.intervals_note(result, "Vertical lines") if interval else ""
+        others = [percent(value) if label not in ("", percent(value)) else "" for label, value in zip(labels, naive)]
+        series.append(Series(_NAIVE, xs, naive, joined=True, labels=others))
     caption = parts.not_drawn(table["given"][np.isnan(table["posterior"])])
-    chart = Chart(Axis("Results so far", ticks=steps), axis_of("posterior"), series, about_intervals=intervals)
+    chart = Chart(Axis("Results so far", ticks=steps), axis_of("posterior"), series)
     return Picture("The probability after each result", [chart], caption)
 
 
@@ -67,7 +65,6 @@ def _patterns(result: Result, meaning: bool) -> Picture:
     table = table.take(np.argsort(-table["posterior"].round(9), kind="stable"))
     rows = [short(name) for name in table["pattern"]]
     if not meaning:
-        require_figures(table["present"])
         marks = [Mark("With the condition", table["present"]), Mark("Without it", table["absent"])]
         bars = Ranges(Axis("Share of the group"), rows, marks, True)
         return Picture("How often each pattern occurs", [bars], caption)
@@ -79,9 +76,9 @@ def _patterns(result: Result, meaning: bool) -> Picture:
 
 
 def of_roc(curves: Sequence[Callable[[], Mapping[str, Array]]], result: Result) -> Choices:
+    areas = sweeps.each_figure(result, "test", ["auc"])
     if sweeps.varying(result):
-        return {"sweep": partial(sweeps.swept, result, "test", ["auc"])}
-    areas = {"auc": partial(parts.dot_picture, result, "test", "auc")}
+        return {"sweep": areas["auc"]}
     if "readers" not in result.extra:
         return {"curves": partial(_curves, result, result.table, curves), **areas}
     each = result.extra["readers"]
@@ -91,7 +88,6 @@ def of_roc(curves: Sequence[Callable[[], Mapping[str, Array]]], result: Result) 
 
 
 def _curves(result: Result, table: Table, curves: Sequence[Callable[[], Mapping[str, Array]]]) -> Picture:
-    require_figures(table["auc"])
     series = []
     for row, points in zip(table.rows()[:_MOST_CURVES], curves):
         if isinstance(row["auc"], float):
@@ -107,5 +103,4 @@ def _curves(result: Result, table: Table, curves: Sequence[Callable[[], Mapping[
     caption += parts.not_drawn(table["test"][np.isnan(table["auc"])])
     if len(table) > _MOST_CURVES:
         caption.append(f"Only the first {_MOST_CURVES} markers are drawn; `plot auc` shows more.")
-    chart = Chart(Axis(FALSE_ALARMS, SHARE), Axis(HITS, SHARE), series, diagonal="chance")
-    return Picture("ROC curves" if len(series) > 1 else "ROC curve", [chart], caption)
+    return Picture("ROC curves" if len(series) > 1 else "ROC curve", [parts.roc_chart(series)], caption)

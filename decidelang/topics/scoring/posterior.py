@@ -6,11 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from decidelang.accuracy.bayes import chained, updated
+from decidelang.accuracy.joint import updated
 from decidelang.accuracy.score import Figures
-from decidelang.answers.combining import rough_range
 from decidelang.answers.incorporation import unless_circular
-from decidelang.answers.scoreboard import decision_words
+from decidelang.answers.scoreboard import decision_words, rough_range
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method, assumption, method, warning
 from decidelang.core.quantities import with_intervals
@@ -59,18 +58,18 @@ def run_posterior(call: Invocation) -> Result:
     signs = {test: result for test, result in given.items() if isinstance(result, bool)}
     scores = {test: result for test, result in given.items() if isinstance(result, float)}
     normal = {*scores, *(test for linked in linked_sets(call.state, list(scores)) for test in linked)}
-    singles, steps, seen = [], [], list[Figures]()
+    singles, steps, seen, chances = [], [], list[Figures](), np.ones((2, 1))
     for count, test in enumerate(given, 1):
         first = dict(list(given.items())[:count])
         so_far = {name: result for name, result in first.items() if name not in normal}
         step = {"naive": evidence.base_rate, "posterior": evidence.base_rate}
         if test in so_far:
             evidence.check_reached(test, dict(list(so_far.items())[:-1]))
-            singles.append(evidence.figures(alone(test) if test in signs else showing({test: given[test]})))
+            singles.append(single := evidence.figures(alone(test) if test in signs else showing({test: given[test]})))
+            if_positive = np.array([single["sens"], 1 - single["spec"]])
+            chances = chances * (if_positive if signs.get(test, True) else 1 - if_positive)
         if so_far:
-            sens, spec = (np.column_stack([own[name] for own in singles]) for name in ("sens", "spec"))
-            pattern = np.array([[signs.get(name, True) for name in so_far]])
-            step["naive"] = chained(evidence.base_rate, sens, spec, pattern)[:, 0]
+            step["naive"] = updated(evidence.base_rate, *chances)
             seen.append(found := evidence.score(showing(so_far)).figures)
             step |= {f"posterior{x}": found[f"ppv{x}"] for x in with_intervals(["", "_next"]) if f"ppv{x}" in found}
             step |= {"n": (found["tp"] + found["fp"]).round()} if "tp" in found and not scores else {}
