@@ -111,9 +111,9 @@ def _summaries(evidence: Simulated, compared: RulesCompared) -> Summaries:
 def _table(
     evidence: Simulated, summaries: Summaries, rules: Sequence[str], statistics: Sequence[str]
 ) -> tuple[Table, tuple[str, ...]]:
-    keys = list(product(range(len(evidence.grid)), rules, statistics))
+    keys = product(range(len(evidence.grid)), rules, statistics)
     rows = [{"rule": rule, "statistic": name, **summaries[at, rule, name].row(name)} for at, rule, name in keys]
-    return evidence.grid.table(Table.from_rows(rows).columns, np.array([key[0] for key in keys]))
+    return evidence.grid.table(Table.from_rows(rows).columns)
 
 
 def _views(evidence: Simulated, table: Table, axes: tuple[str, ...], reference: str, rivals: list[str]) -> list[View]:

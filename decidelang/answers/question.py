@@ -24,7 +24,8 @@ from decidelang.language.coding import yes_no
 from decidelang.language.sweeps import Figure, Grid, axes_of
 from decidelang.plugin.statement import Verb
 from decidelang.render.pictures import sweeps
-from decidelang.render.pictures.parts import Choices
+from decidelang.render.pictures.parts import Choices, dot_picture, label_of
+from decidelang.render.pictures.shapes import Axis
 from decidelang.session.driver import over_points
 from decidelang.session.invocation import Invocation
 from decidelang.session.models import alone
@@ -136,7 +137,10 @@ class Question:
 
 def _pictures(figures: list[str], result: Result) -> Choices:
     named = replace(result, table=result.table.with_columns({"statement": result.command}))
-    return sweeps.each_figure(named, "statement", figures)
+    if sweeps.varying(result):
+        return sweeps.each_figure(named, "statement", figures)
+    labels = {name: label_of(name, result.quantities) for name in figures}
+    return {name: partial(dot_picture, named, "statement", name, title=x, axis=Axis(x)) for name, x in labels.items()}
 
 
 def as_statement(verb: Verb) -> Statement:

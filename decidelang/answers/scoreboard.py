@@ -68,17 +68,14 @@ def scoreboard(evidence: Evidence, rows: Sequence[Row], cut_as: Combination | No
 
 
 def _table(grid: Grid, rows: Sequence[Row]) -> tuple[Table, tuple[str, ...]]:
-    points = len(grid)
-    row_of = np.tile(np.arange(len(rows)), points)
     names = list(dict.fromkeys(name for row in reversed(rows) for name in row.figures))
-    lacking = np.full(points, np.nan)
+    lacking = np.full(len(grid), np.nan)
     figures = {name: _tidied(np.column_stack([row.figures.get(name, lacking) for row in rows])) for name in names}
     statistics = set(with_intervals(STATISTICS))
     own: dict[str, object] = {name: figures.pop(name) for name in names if name in statistics}
-    own |= {"scored": Vector.of([row.scored for row in rows]).take(row_of)}
+    own |= {"scored": Vector.of([row.scored for row in rows]).take(np.tile(np.arange(len(rows)), len(grid)))}
     own |= {name: figures.pop(name) for name in _COUNTS if name in figures}
-    columns = {"rule": Vector.of([row.name for row in rows]).take(row_of), **own, **figures}
-    return grid.table(columns, np.repeat(np.arange(points), len(rows)))
+    return grid.table_by("rule", [row.name for row in rows], own | figures)
 
 
 def _tidied(figures: Array) -> Array:

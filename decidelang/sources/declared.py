@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,7 +12,7 @@ from decidelang.accuracy.declared_tests import MAX_LINKED, DeclaredTests
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import Figures, further_figures, score
 from decidelang.accuracy.strategy import Decisions, Fitted
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.notes import Method, Note, assumption, method
 from decidelang.core.progress import chunks, tracked
 from decidelang.core.vector import POSITIVE, Array
@@ -75,7 +75,6 @@ class Declared(Evidence):
                 remedy = f"That serves `positives` alone; here it needs `test {test} sens ... spec ...`."
                 raise DecideError(f"`{test}` is known only by its spec.", remedy)
         self._base_rate = declared_tables.declared_base_rate(state)
-        self._axes = axes
         self._most_linked = max(map(len, declared_tables.bearing_sets(state, tests)), default=0)
         self._stated = declared_tables.stated_with_links(state, tests, self.grid.point(0))
         self._uncertain = [test for test in tests if self._stated[test].block.draw]
@@ -83,8 +82,7 @@ class Declared(Evidence):
         self.settings_differ = any(self._stated[test].block.draw_elsewhere for test in tests)
         self._rows: dict[NamedModel, tuple[Figures, Fitted]] = {}
         self._chosen: dict[NamedModel, dict[int, Chosen]] = {}
-        self._by_counts: dict[tuple[str, tuple[int, ...]], Observed | None] = {}
-        self._redrawn: dict[tuple[int, bool], DeclaredTests] = {}
+        self._counted, self._redrawn = cache(self._own_counts), cache(self._redraw)
         self._estimates, self._drawn = lru_cache(4)(self._estimate), lru_cache(2)(DeclaredTests.joint)
 
     @cached_property
@@ -102,18 +100,6 @@ class Declared(Evidence):
     def base_rate(self) -> Array:
         return self.grid.numbers(self._base_rate)
 
-    def check_size(self, tests: Sequence[str]) -> None:
-        if self._most_linked > MAX_LINKED:
-            problem = f"{self._most_linked} tests linked by correlations are past the limit of {MAX_LINKED} here."
-            raise DecideError(problem, "Name fewer, with a correlation for every pair of them, or use `positives`.")
-        if len(tests) > MAX_TESTS:
-            problem = f"{len(tests)} declared tests at once are past the limit of {MAX_TESTS}."
-            raise DecideError(problem, "Name fewer tests.")
-        if self._patterns(tests) > 2**MAX_TESTS:
-            problem = f"These tests' grades make {self._patterns(tests):,} patterns; the limit is {2**MAX_TESTS:,}."
-            raise DecideError(problem, "Name fewer tests, or merge some levels.")
-        check_size(len(self.grid), self._patterns(tests))
-
     def _patterns(self, tests: Sequence[str]) -> int:
         return math.prod(sizes_of(tests, self.grades))
 
@@ -121,7 +107,13 @@ class Declared(Evidence):
         return len(self.grid) * self._patterns(tests) if self._patterns(tests) <= 2**MAX_TESTS else np.inf
 
     def batches(self, tests: Sequence[str]) -> Iterator[Batch]:
-        self.check_size(tests)
+        remedy = "Name fewer, with a correlation for every pair of them, or use `positives`."
+        check_limit(self._most_linked, MAX_LINKED, "tests linked by correlations", remedy, "here")
+        check_limit(len(tests), MAX_TESTS, "declared tests at once", "Name fewer tests.")
+        check_limit(
+            self._patterns(tests), 2**MAX_TESTS, "patterns of grades", "Name fewer tests, or merge some levels."
+        )
+        check_size(len(self.grid), self._patterns(tests))
         for part, declared_set in tracked(self.declarations, "Sweeping"):
             if len(kept := np.flatnonzero(self.possible[part])):
                 joint, at = declared_set.joint(tests), self.grid[part][kept]
@@ -133,15 +125,22 @@ class Declared(Evidence):
             yield batch, {name: getattr(batch.joint, name) for name in ("present", "absent", "posterior", "naive")}
 
     def score(self, model: NamedModel, compared: bool = False, also: Sequence[str] = ()) -> Row:
-        figures, fitted = self._scored(model)
+        figures = self.figures(model)
         if self.uncertain:
             lines = [(point, self.line(model, point, compared, also)) for point in self.points]
             figures = laid_out(lines, len(self.grid))
         elif also:
             figures = figures | {name: further_figures(figures, self.base_rate)[name] for name in also}
-        scored = "observed" if set(model.tests) & set(self._uncertain) else "exact"
-        scored = "corrected" if any(each.corrected for each in self.chosen(model).values()) else scored
+        return self.row(model, figures)
+
+    def row(self, model: NamedModel, figures: Figures) -> Row:
+        fitted, scored = self._scored(model)[1], "observed" if set(model.tests) & set(self._uncertain) else "exact"
+        scored = "corrected" if model in self._corrected else scored
         return Row(model, model.name, dict(figures), scored, fitted if len(self.grid) == 1 else None)
+
+    @property
+    def _corrected(self) -> list[NamedModel]:
+        return [model for model, at in self._chosen.items() if any(each.corrected for each in at.values())]
 
     def figures(self, model: NamedModel) -> Figures:
         return self._scored(model)[0]
@@ -151,8 +150,10 @@ class Declared(Evidence):
         if self.settings_differ:
             new = self.chosen(model)[point].estimates(self.drawn_tables(model.tests, point, elsewhere=True), DRAWS)
             line |= self.columns_of({f"{name}_next": new[name] for name in TARGETS})
-        counted = self.uncertain and is_alone(model) and model.name not in self.grades and self._counted(model.name)
-        return line | (counted.scored(alone(model.name), point).accuracy.counts if counted else {})
+        yes_no = set(self._uncertain) - self.grades.keys()
+        if is_alone(model) and model.name in yes_no and (counted := self._counted(model.name, (POSITIVE,))):
+            line |= counted.scored(alone(model.name), point).accuracy.counts
+        return line
 
     def estimates(self, model: NamedModel, point: int, compared: bool = False) -> Mapping[str, Estimate]:
         return self._estimates(model, point)
@@ -183,19 +184,18 @@ class Declared(Evidence):
                 return test, counted
         return None
 
-    def _counted(self, test: str, positive: tuple[int, ...] = (POSITIVE,)) -> "Observed | None":
+    def _own_counts(self, test: str, positive: tuple[int, ...]) -> "Observed | None":
         """The evidence of a test's own counts, if it has any, with these results as its positive ones."""
         from decidelang.sources.observed import Observed
 
         state, stated = self.state, self.state.tests[test]
-        if (test, positive) not in self._by_counts:
-            if isinstance(stated, GradedTest) and stated.counted:
-                marked = np.isin(np.arange(len(stated.grades)), positive)
-                table = StatedTable((test,), stated.cells @ np.column_stack([marked, ~marked]), True)
-                state = replace(state, tests={test: TableTest(table)})
-            usable = counted_table(state, [test]) and (state is not self.state or positive == (POSITIVE,))
-            self._by_counts[test, positive] = Observed(state, (), [test], self._axes) if usable else None
-        return self._by_counts[test, positive]
+        if isinstance(stated, GradedTest) and stated.counted:
+            marked = np.isin(np.arange(len(stated.grades)), positive)
+            table = StatedTable((test,), stated.cells @ np.column_stack([marked, ~marked]), counted=True)
+            state = replace(state, tests={test: TableTest(table)})
+        elif positive != (POSITIVE,) or not counted_table(state, [test]):
+            return None
+        return Observed(state, (), [test], frozenset(self.grid.points))
 
     def calls_key(self, model: NamedModel, point: int) -> bytes:
         drawn = self.chosen(model)[point].on(self.drawn_tables(model.tests, point)[:8])
@@ -244,24 +244,21 @@ class Declared(Evidence):
     def redrawn(self, point: int, cells: int, elsewhere: bool = False) -> DeclaredTests:
         """The declarations in each draw, from which so many `cells` are to be worked out."""
         draws, cells = self.settings.resamples, max(cells, 50, 2**self._most_linked * self._most_linked**2)
-        if len(self.grid) * draws * cells > MAX_CELLS:
-            raise DecideError(
-                f"Intervals for so many tests and sweep points are past the limit of {MAX_CELLS:,} cells.",
-                "Use fewer of either, lower `set resamples`, or declare the tests by `sens` and `spec`.",
-            )
-        if (point, elsewhere) not in self._redrawn:
-            declared_set = declared_tests(self.state, self.tests, self.grid.point(point), self._base_rate)
-            self._redrawn[point, elsewhere] = declared_set.resampled(draws, self.settings.seed, elsewhere)
-        return self._redrawn[point, elsewhere]
+        remedy = "Use fewer tests or sweep points, lower `set resamples`, or declare the tests by `sens` and `spec`."
+        check_limit(len(self.grid) * draws * cells, MAX_CELLS, "cells", remedy, "for intervals")
+        return self._redrawn(point, elsewhere)
+
+    def _redraw(self, point: int, elsewhere: bool) -> DeclaredTests:
+        declared_set = declared_tests(self.state, self.tests, self.grid.point(point), self._base_rate)
+        return declared_set.resampled(self.settings.resamples, self.settings.seed, elsewhere)
 
     @property
     def assumes_independence(self) -> bool:
-        return any(len(independent_sets(self.declarations[0][1], self.tests, group)) > 1 for group in (0, 1))
+        return any(len(sets) > 1 for sets in independent_sets(self.declarations[0][1], self.tests))
 
     @property
     def proviso(self) -> str:
-        declared_set = self.declarations[0][1]
-        linked = any(len(independent_sets(declared_set, self.tests, group)) < len(self.tests) for group in (0, 1))
+        linked = any(len(sets) < len(self.tests) for sets in independent_sets(self.declarations[0][1], self.tests))
         return "If the tests are otherwise independent, " if linked and self.assumes_independence else super().proviso
 
     def methods(self) -> list[Method]:
@@ -295,7 +292,7 @@ class Declared(Evidence):
         if self._uncertain and intervals:
             text = f"Intervals are {percent(self.settings.level)}, from the studies behind {listing(self._uncertain)}."
             notes.append(method("intervals", text))
-        if corrected := [made.name for made, at in self._chosen.items() if any(each.corrected for each in at.values())]:
+        if corrected := [model.name for model in self._corrected]:
             text = f"Choosing by uncertain figures flatters a rule; that is taken out of {listing(corrected)}."
             notes.append(assumption("optimism", text))
         return notes + self.sweep_notes()

@@ -1,6 +1,6 @@
 """Turns declared figures into numbers at the points of a sweep."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
@@ -40,8 +40,9 @@ def stated_with_links(state: State, tests: Sequence[str], at: Grid) -> dict[str,
 def table_mates(state: State, name: str) -> tuple[str, ...]:
     """The tests whose results are stated in one table with this one's, itself included."""
     test = state.tests[name]
-    first = Grid({axis: values[:1] for axis, values in state.axes.items()})
-    return test.stated(name, state.tests, first).block.tests if isinstance(test, DeclaredTest) else (name,)
+    return (
+        test.stated(name, state.tests, state.start_of_sweep).block.tests if isinstance(test, DeclaredTest) else (name,)
+    )
 
 
 def declared_tests(state: State, tests: Sequence[str], at: Grid, base_rate: Figure) -> DeclaredTests:
@@ -49,8 +50,7 @@ def declared_tests(state: State, tests: Sequence[str], at: Grid, base_rate: Figu
     blocks = {each.block.tests: each.block for each in stated_with_links(state, tests, at).values()}
     unlinked = DeclaredTests(at.numbers(base_rate), tuple(blocks.values()))
     stated = correlations_among(state, unlinked.tests)
-    links = [_link(state, unlinked, pair, own, at) for pair, own in stated.items()]
-    return replace(unlinked, links=tuple(links))
+    return replace(unlinked, links=tuple(_link(state, unlinked, pair, own, at) for pair, own in stated.items()))
 
 
 def correlations_among(state: State, tests: Collection[str]) -> dict[tuple[str, str], Correlation]:
@@ -154,20 +154,40 @@ class PublishedTest(NamedTuple):
         return Stated(replace(block, present=present, draw=draw_of_shares(*shares)), tuple(notes), (PUBLISHED,))
 
 
-def _tied(declared_set: DeclaredTests, group: int) -> list[tuple[str, ...]]:
-    pairs = [link.tests for link in declared_set.links if link.phi[group] is not None]
-    return [*(block.tests for block in declared_set.blocks), *pairs]
+def _tied(declared_set: DeclaredTests, group: int) -> list[set[str]]:
+    """The tests of each stated table, and each pair with a stated correlation in one group."""
+    pairs = [link for link in declared_set.links if link.phi[group] is not None]
+    return [set(each.tests) for each in declared_set.blocks] + [set(each.tests) for each in pairs]
 
 
-def independent_sets(declared_set: DeclaredTests, tests: Sequence[str], group: int) -> list[list[str]]:
-    """The tests in sets that are independent of one another in one group."""
-    return _in_order(connected(_tied(declared_set, group)), tests)
+def independent_sets(declared_set: DeclaredTests, tests: Sequence[str]) -> list[list[list[str]]]:
+    """For each group, the tests in sets that are independent of one another."""
+    return [_in_order(connected(_tied(declared_set, group)), tests) for group in (0, 1)]
 
 
-def dependence_notes(state: State, declared_set: DeclaredTests, tests: Sequence[str]) -> list[Note]:
+def dependence_notes(state: State, declared_set: DeclaredTests, tests: Sequence[str]) -> Iterator[Note]:
+    """What is stated, what is filled in, and what is taken to be independent."""
     if len(tests) < 2:
-        return []
-    return [*stated_notes(state, declared_set), *_filled_in(declared_set, tests), *_independence(declared_set, tests)]
+        return
+    yield from stated_notes(state, declared_set)
+    present, absent = independent_sets(declared_set, tests)
+    unstated, beyond_pairs = dict[tuple[str, str], None](), False
+    for group, sets in enumerate((present, absent)):
+        tied = _tied(declared_set, group)
+        known = {frozenset(pair) for own in tied for pair in combinations(own, 2)}
+        for members in sets:
+            unstated |= {pair: None for pair in combinations(members, 2) if frozenset(pair) not in known}
+            beyond_pairs |= len(members) > 2 and not any(own.issuperset(members) for own in tied)
+    filled = [f"the correlation of {_pairs(list(unstated))}"] if unstated else []
+    filled += ["how three or more tests go together"] if beyond_pairs else []
+    if filled:
+        kind = assumption if unstated else method
+        yield kind("filled_in", f"A model of normal scores filled in {', and '.join(filled)}.")
+    caption = "Tests with no stated link are assumed to be independent within each group."
+    for sets, where in [(present, "within each group")] if present == absent else zip((present, absent), GROUPS):
+        if len(sets) > 1:
+            who = listing(members[0] if len(members) == 1 else f"({', '.join(members)})" for members in sets)
+            yield assumption("independence", f"{who} are assumed independent {where}.", caption)
 
 
 def stated_notes(state: State, declared_set: DeclaredTests, equal_phi: bool = True) -> list[Note]:
@@ -209,29 +229,3 @@ def _described(stated: Correlation, link: Link | None) -> str:
         return f"phi {_phi(stated.present)} within each group"
     sides = zip((stated.present, stated.absent), ("with the condition", "without the condition"))
     return "phi " + " and ".join(f"{_phi(phi)} {side}" for phi, side in sides if phi is not None)
-
-
-def _filled_in(declared_set: DeclaredTests, tests: Sequence[str]) -> list[Note]:
-    pairs: dict[tuple[str, str], None] = {}
-    beyond_pairs = False
-    for group in (0, 1):
-        tied = [set(members) for members in _tied(declared_set, group)]
-        known = {frozenset(pair) for own in tied for pair in combinations(own, 2)}
-        for members in independent_sets(declared_set, tests, group):
-            pairs |= {pair: None for pair in combinations(members, 2) if frozenset(pair) not in known}
-            beyond_pairs |= len(members) > 2 and not any(set(members) <= own for own in tied)
-    parts = [f"the correlation of {_pairs(list(pairs))}"] if pairs else []
-    parts += ["how three or more tests go together"] if beyond_pairs else []
-    if not parts:
-        return []
-    text = f"A model of normal scores filled in {', and '.join(parts)}."
-    return [(assumption if pairs else method)("filled_in", text)]
-
-
-def _independence(declared_set: DeclaredTests, tests: Sequence[str]) -> list[Note]:
-    present, absent = (independent_sets(declared_set, tests, group) for group in (0, 1))
-    notes, caption = [], "Tests with no stated link are assumed to be independent within each group."
-    for sets, where in [(present, "within each group")] if present == absent else zip((present, absent), GROUPS):
-        who = listing(members[0] if len(members) == 1 else f"({', '.join(members)})" for members in sets)
-        notes += [assumption("independence", f"{who} are assumed independent {where}.", caption)] if sets[1:] else []
-    return notes

@@ -1,6 +1,6 @@
 """Says how loaded rows became cases, tests and predictors, so that nothing about them is assumed in silence."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -53,8 +53,8 @@ def study_notes(study: Study) -> list[Note]:
     return [*notes, method("folds", f"Folds: {counted(settings.repeats, 'repeat')}, seed {settings.seed}.")]
 
 
-def _rows_notes(study: Study) -> list[Note]:
-    data, notes = study.state.dataset(), []
+def _rows_notes(study: Study) -> Iterator[Note]:
+    data = study.state.dataset()
     files = [("rows", "Scored on" if study.validated else "Used", study.scored.sheet, study.everyone)]
     if study.validated:
         files.insert(0, ("fitting_rows", "To learn from:", study.fitting.sheet, study.fitting.everyone))
@@ -63,8 +63,8 @@ def _rows_notes(study: Study) -> list[Note]:
         text = f" that have a value of {data.target.text}"
         if everyone.outcome.yes_no:
             text = f"; in {everyone.sizes[0]:,}, {positive_when(data.target, sheet)}"
-        notes.append(assumption(key, f"{lead} {counted(everyone.size, unit)} of {sheet.name}{text}."))
-        notes += sampling_notes(data, sheet, everyone.with_outcome)
+        yield assumption(key, f"{lead} {counted(everyone.size, unit)} of {sheet.name}{text}.")
+        yield from sampling_notes(data, sheet, everyone.with_outcome)
         plan, lacking = everyone.plan, ~everyone.known
         if (censoring := plan.censoring) and (censored := int(plan.counts @ censoring.censored)):
             lacking &= ~censoring.censored
@@ -73,20 +73,19 @@ def _rows_notes(study: Study) -> list[Note]:
                 f"They stand for {censored // plan.imputations:,} more who were censored before then{risk}."
                 " Counts are unweighted, and any competing event counts as censoring."
             )
-            notes.append(assumption(f"censored_{key}", text))
+            yield assumption(f"censored_{key}", text)
         if not plan.checking and (left_out := int(plan.counts @ lacking) // plan.imputations):
             text = f"Left out of {sheet.name}: {counted(left_out, unit)} with no outcome."
-            notes.append(assumption("no_outcome", text))
+            yield assumption("no_outcome", text)
         if sheet.shared_rows:
             shared = counted(sheet.shared_rows, "row")
             text = f"Left out of {sheet.name}: {shared} of cases that are in {data.fitting.name} too."
-            notes.append(assumption("shared_cases", text))
+            yield assumption("shared_cases", text)
     if study.cases.outcome.yes_no and not min(study.cases.sizes):
         who, side = ("every row", "sens") if study.cases.sizes[0] else ("no row", "spec")
         condition = positive_when(data.target, data.sheets[-1])
         text = f"Only {side} can be estimated, as {condition} in {who}; whatever needs both groups is NA."
-        notes.append(warning("one_group", text, f"Only {side} can be estimated."))
-    return notes
+        yield warning("one_group", text, f"Only {side} can be estimated.")
 
 
 def sampling_notes(data: Dataset, sheet: Sheet, cases: Cases) -> list[Note]:
@@ -200,20 +199,18 @@ def cuts_written(state: State, tests: Iterable[str], cutoffs: Sequence[Mapping[s
     return "; ".join(min(own) if len(own) == 1 else f"{name} varies along the sweep" for name, own in cuts.items())
 
 
-def _uneven_gaps(study: Study, names: Sequence[str], lacking: Array) -> list[Note]:
+def _uneven_gaps(study: Study, names: Sequence[str], lacking: Array) -> Iterator[Note]:
     """If one group lacks results more often, having a result is itself evidence, which predictive values count on."""
     present, plan = study.cases.present, study.cases.plan
     contrasts = (contrast((name, present, ~present), gaps, plan) for name, gaps in zip(names, lacking.T) if gaps.any())
     clear = [one for one in contrasts if one and abs(one.z) > _CLEARLY_UNEVEN and abs(one.after - one.otherwise) > 0.05]
-    return [
-        warning(
+    for one in clear[:3]:
+        yield warning(
             "uneven_gaps",
             f"{one.label} has no result in {percent(one.after, 0)} of cases with {outcome_name(study.state)} but"
             f" {percent(one.otherwise, 0)} of those without, and the predictive values of combinations assume the same"
             f" in practice. If it is not, state `base_rate` and add `where (!is.na({as_code(one.label)}))`.",
         )
-        for one in clear[:3]
-    ]
 
 
 def _test_positive_when(name: str, expression: RowExpression, sheet: Sheet) -> str:

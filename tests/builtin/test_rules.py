@@ -121,3 +121,11 @@ def test_twenty_tests_vote_as_the_binomial_says():
     row = run(f"base_rate .1; test {names} sens .7 spec .6; combine vote").table.rows()[-1]
     assert row["sens"] == pytest.approx(binom.sf(10, 20, 0.7) + binom.pmf(10, 20, 0.7) / 2)
     assert "limit of 20" in error_of(f"base_rate .1; test {names} U sens .7 spec .6; combine vote").message
+
+
+@pytest.mark.parametrize("beside", ["", "test G cut each;"])
+def test_a_result_that_nobody_had_tells_bayes_nothing(saved, beside):
+    """`B` is negative in everyone, so its ratios are 1 whatever the sizes of the groups and the other tests."""
+    file = saved(A=[1, 0, 1, 0], B=[0] * 4, G=[1, 2, 3, 2], y=[1, 1, 0, 0], n=[8, 2, 90, 900])
+    result = run(f"load {file} weights n; outcome y; test A B; {beside} combine bayes")
+    assert "B+ 1, B- 1" in result.extra["fitted"]["how"][0]

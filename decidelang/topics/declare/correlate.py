@@ -4,11 +4,11 @@ from itertools import combinations, cycle
 import numpy as np
 
 from decidelang.accuracy.normal_scores import unrounded
-from decidelang.core.errors import DecideError, located
-from decidelang.core.notes import assumption, warning
+from decidelang.core.errors import DecideError, check_limit, located
+from decidelang.core.notes import assumption
 from decidelang.core.words import counted, figure, listing, percent
 from decidelang.data.dataset import DataTest
-from decidelang.language.sweeps import Grid, Swept
+from decidelang.language.sweeps import Swept
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import Correlation, DeclaredTest, ValidityTest
 from decidelang.session.statement import statement
@@ -68,26 +68,20 @@ def run_correlate(call: Invocation) -> None:
     tests = call.tests(call.names)
     if len(tests) < 2:
         raise DecideError("A correlation needs two tests.", call.statement.usage)
-    _check_count(tests)
+    check_limit(len(tests), MAX_CORRELATED, "tests at once", "Link fewer.")
     pairs = dict.fromkeys(frozenset(pair) for pair in combinations(tests, 2))
-    others = {pair: stated for pair, stated in call.state.correlations.items() if pair not in pairs}
+    earlier = call.state.correlations
+    call.update(correlations={pair: stated for pair, stated in earlier.items() if pair not in pairs})
     if all(isinstance(node, nodes.Literal) and node.value is None for node in call.options.values()):
-        call.update(correlations=others)
         return
     open_pairs, stated = _open_pairs(call, tests), _stated(call, tests)
-    earlier = [call.state.correlations.get(pair, Correlation()) for pair in open_pairs]
+    replaced = [earlier[pair] for pair in open_pairs if pair in earlier]
     for side in ("present", "absent"):
-        had = any(getattr(old, side) is not None or old.scores is not None for old in earlier)
+        had = any(getattr(old, side) is not None or old.scores is not None for old in replaced)
         if had and stated.overall is stated.scores is getattr(stated, side) is None:
             text = f"This replaces the earlier correlation, so `{side}` is now unstated; give both at once."
-            call.note(warning("correlations_replaced", text))
-    call.update(correlations=others)
+            call.warn("correlations_replaced", text)
     _keep(call, tests, dict.fromkeys(open_pairs, stated))
-
-
-def _check_count(tests: Sequence[str]) -> None:
-    if len(tests) > MAX_CORRELATED:
-        raise DecideError(f"{len(tests)} tests at once are past the limit.", f"Link at most {MAX_CORRELATED}.")
 
 
 def _keep(call: Invocation, tests: Sequence[str], stated: Mapping[frozenset[str], Correlation]) -> None:
@@ -95,17 +89,15 @@ def _keep(call: Invocation, tests: Sequence[str], stated: Mapping[frozenset[str]
     state = call.state
     check_correlations(state, tests)
     call.notes += idle_notes(state, tests)
-    first = Grid({axis: values[:1] for axis, values in state.axes.items()})
     opposed = [
         f"{pair[0]} with {pair[1]}"
         for pair in combinations([test for test in tests if isinstance(state.tests[test], DeclaredTest)], 2)
         if isinstance(r := stated.get(frozenset(pair), Correlation()).scores, float)
-        and r * turned(state, pair, first)[0] < _CLEARLY_NEGATIVE
+        and r * turned(state, pair, state.start_of_sweep)[0] < _CLEARLY_NEGATIVE
     ]
     if opposed:
         text = f"This makes a positive on one test go with a negative on the other, for {listing(opposed, most=3)}."
-        remedy = "If one is merely scored the other way, turn the sign of its correlations."
-        call.note(warning("opposed", f"{text} {remedy}"))
+        call.warn("opposed", f"{text} If one is merely scored the other way, turn the sign of its correlations.")
 
 
 def _from_file(call: Invocation) -> None:
@@ -117,7 +109,7 @@ def _from_file(call: Invocation) -> None:
     path = call.path_to_read(node)
     with located(node.span):
         tests, printed, remarks = read_matrix(path, list(call.state.tests))
-        _check_count(tests)
+        check_limit(len(tests), MAX_CORRELATED, "tests at once", "Link fewer.")
         if (matrix := unrounded(printed)) is None:
             raise not_definite(tests, printed, lambda part: unrounded(part) is not None)
     pairs = _open_pairs(call, tests)
@@ -126,9 +118,9 @@ def _from_file(call: Invocation) -> None:
     call.remarks += [f"Read {counted(len(pairs), 'correlation')} among {listing(tests)} from {path.name}.", *remarks]
     if moved := np.abs(matrix - printed).max():
         text = f"As rounded, the matrix is not positive definite, so figures were moved by up to {figure(moved, 4)}."
-        call.note(warning("unrounded", text))
+        call.warn("unrounded", text)
     if lacking := [test for test in call.state.tests if test not in tests]:
-        call.note(warning("not_in_matrix", f"{path.name} does not name {listing(lacking, 'or')}."))
+        call.warn("not_in_matrix", f"{path.name} does not name {listing(lacking, 'or')}.")
 
 
 def _open_pairs(call: Invocation, tests: Sequence[str]) -> list[frozenset[str]]:
@@ -149,7 +141,7 @@ def _open_pairs(call: Invocation, tests: Sequence[str]) -> list[frozenset[str]]:
         problem = f"The `joint` table of {listing(tests)} already fixes their correlation."
         raise DecideError(problem, "Leave this out, or declare the tests by `sens` and `spec`.")
     if len(open_pairs) < len(pairs):
-        call.note(warning("joint_kept", "Tests that share a `joint` table keep the correlation that it gives them."))
+        call.warn("joint_kept", "Tests that share a `joint` table keep the correlation that it gives them.")
     return open_pairs
 
 

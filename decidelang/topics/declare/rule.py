@@ -10,11 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.patterns import all_patterns
+from decidelang.accuracy.joint import Joint, all_patterns
 from decidelang.accuracy.strategy import INCONCLUSIVE, Decisions, Fitted
 from decidelang.core.errors import DecideError, located, unknown
-from decidelang.core.notes import warning
 from decidelang.core.vector import NEGATIVE, POSITIVE, TOLERANCE, Array, Vector
 from decidelang.core.words import as_code, listing
 from decidelang.data.dataset import DataTest
@@ -22,7 +20,7 @@ from decidelang.engine.grades import Grades, sizes_of
 from decidelang.language import operators
 from decidelang.plugin.rule import Rule
 from decidelang.session.invocation import Invocation
-from decidelang.session.models import Combination
+from decidelang.session.models import rules_among
 from decidelang.session.state import State
 from decidelang.session.statement import statement
 from decidelang.sources.grading import grades_among, grades_of, grades_where
@@ -61,14 +59,12 @@ def run_rule(call: Invocation) -> None:
     if repeated:
         text = f"`{name}` can read {listing(repeated)} twice, and gets the same result both times."
         remedy = "A real repeat is a test of its own: declare it, and `correlate` it with the first."
-        call.note(warning("read_twice", f"{text} {remedy}"))
-    combinations = {
-        label: replace(made, rule=rule, tests=rule.tests or made.tests)
-        if isinstance(made, Combination) and made.rule is state.rules.get(name)
-        else made
-        for label, made in state.models.items()
-    }
-    call.update(rules={**state.rules, name: rule}, models=combinations)
+        call.warn("read_twice", f"{text} {remedy}")
+    earlier, models = state.rules.get(name), dict(state.models)
+    for made in rules_among(state.models.values()):
+        if made.rule is earlier:
+            models[made.name] = replace(made, rule=rule, tests=rule.tests or made.tests)
+    call.update(rules={**state.rules, name: rule}, models=models)
 
 
 def own_rule(name: str, definition: Node, state: State) -> tuple[Rule, list[str]]:

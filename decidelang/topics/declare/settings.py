@@ -5,7 +5,6 @@ import numpy as np
 from decidelang.accuracy.costs import MAX_COST
 from decidelang.answers.combining import leave_worlds
 from decidelang.core.errors import DecideError, located
-from decidelang.core.notes import warning
 from decidelang.core.vector import Vector
 from decidelang.language.coding import numbers
 from decidelang.language.sweeps import Swept
@@ -64,8 +63,7 @@ def run_costs(call: Invocation) -> None:
             raise DecideError(f"`{word}` cannot cost nothing.", remedy, call.options[word].span)
     for word, earlier, default in zip(ErrorCosts._fields, call.state.costs or (), ErrorCosts()):
         if word not in stated and earlier != default:
-            text = f"This replaces the earlier `costs`: `{word}` is back to its default."
-            call.note(warning("costs_replaced", text))
+            call.warn("costs_replaced", f"This replaces the earlier `costs`: `{word}` is back to its default.")
     call.update(costs=ErrorCosts(**stated))
 
 
@@ -94,5 +92,5 @@ def run_sweep(call: Invocation) -> None:
             raise DecideError("An axis needs at least one value, and none missing or infinite.", "Check the values.")
     if name == "base_rate" and not isinstance(call.state.base_rate, Swept):
         text = "This makes an axis and declares nothing. To vary the base rate, write `base_rate c(...)`."
-        call.note(warning("axis_only", text))
+        call.warn("axis_only", text)
     call.update(axes={**call.state.axes, name: values}, variables={**call.state.variables, name: Swept.along(name)})

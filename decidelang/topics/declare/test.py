@@ -1,37 +1,22 @@
 """`test` and `joint`: declaring tests."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from decidelang.accuracy.costs import MAX_COST
 from decidelang.answers.combining import leave_worlds, refuse_name_of_rule
-from decidelang.core.errors import DecideError, located
-from decidelang.core.notes import warning
-from decidelang.core.vector import Array
-from decidelang.core.words import as_code, counted, figure, listing, percent
+from decidelang.core.errors import DecideError, check_limit
+from decidelang.core.words import figure, listing
 from decidelang.data.dataset import MAX_CASES, DataTest
 from decidelang.engine.grades import MAX_GRADES
-from decidelang.language.coding import numbers
-from decidelang.language.sweeps import Swept
 from decidelang.session.invocation import Invocation
 from decidelang.session.models import rules_among
-from decidelang.session.state import NormedTest, StatedTable, TableTest, Test
+from decidelang.session.state import NormedTest, StatedTable, TableTest
 from decidelang.session.statement import statement
 from decidelang.sources.correlations import recheck_correlations
 from decidelang.sources.declared import MAX_TESTS
 from decidelang.sources.grading import grades_among
-from decidelang.syntax.nodes import Node
-from decidelang.topics.declare import published
+from decidelang.topics.declare.forms import PUBLISHED, form_of, from_data, stated_cells
 
-_MEANS, _COUNTS = ("mean", "sd"), ("tp", "fp", "fn", "tn")
-_PUBLISHED: dict[tuple[str, ...], Callable[[Invocation], Test]] = {
-    ("sens", "spec"): published.by_shares,
-    ("lr_pos", "lr_neg"): published.by_shares,
-    ("levels", "present", "absent"): published.by_levels,
-    _MEANS: published.by_means,
-    ("validity",): published.by_validity,
-}
 _ROUNDING = 1e-6
 
 
@@ -88,8 +73,7 @@ def run_test(call: Invocation) -> None:
     `cut each`, `cut c(500, 1000)` and `levels` make a graded test; a value on an edge is in the band above.
     `posterior`, `patterns`, `design`, `bayes`, `logistic` and `optimal` use the grades; other rules get the best cut.
     """
-    names, form = call.distinct_names(call.names, "the name of a test"), _form(call)
-    published.refuse_stray_uncertainty(call, form)
+    names, form = call.distinct_names(call.names, "the name of a test"), form_of(call)
     cost = call.figure(call.options["cost"], "cost", 0, MAX_COST) if "cost" in call.options else None
     if call.definition is not None and len(names) > 1:
         raise DecideError("`=` defines one test at a time.", "Write a `test` statement for each.", call.names[1].span)
@@ -99,9 +83,12 @@ def run_test(call: Invocation) -> None:
     for name, node in zip(names, call.names):
         refuse_name_of_rule(call, name, node)
         earlier = call.state.tests.get(name)
-        test = earlier if only_cost and earlier else _declared(call, name, node, form)
+        if only_cost and earlier:
+            test = earlier
+        else:
+            test = PUBLISHED[form](call, name) if form in PUBLISHED else from_data(call, name, call.definition or node)
         if earlier and isinstance(test, NormedTest) and not isinstance(earlier, NormedTest):
-            call.note(warning("test_replaced", f"This replaces {name}, which now has a spec and no sens."))
+            call.warn("test_replaced", f"This replaces {name}, which now has a spec and no sens.")
         test = test._replace(cost=call.state.cost_of(name) if cost is None else cost)
         call.update(tests={**call.state.tests, name: test})
     correlated = {test for pair in call.state.correlations for test in pair}
@@ -122,43 +109,7 @@ def _drop_published_combinations(call: Invocation) -> None:
     if stale:
         call.update(models={name: made[name] for name in made if name not in stale})
         text = f"From here on `compare` leaves out {listing(stale)}, built on published figures."
-        call.note(warning("combinations_forgotten", text))
-
-
-def _form(call: Invocation) -> tuple[str, ...]:
-    words = call.options.keys() - ({"sens", "spec"} if "cut" in call.options else set())
-    words -= {"cut"} if words.intersection(_MEANS) else set()
-    if "gap" in words and "validity" not in words:
-        raise DecideError("`gap` goes with `validity`.", "Write, say, `test A validity .3 gap 1`.")
-    if words - {"cost"} == {"spec"} and call.definition is None:
-        return ("spec",)
-    forms = [form for form in (*_PUBLISHED, _COUNTS, ("cut",)) if words.intersection(form)]
-    if len(forms) > 1 or (forms and forms[0] != ("cut",) and call.definition is not None):
-        remedy = "Give `sens` and `spec`, or the four counts, or `validity`, or a column of the data."
-        raise DecideError("This declares a test in two ways at once.", remedy)
-    lacking = [f"`{word}`" for form in forms for word in form if word not in call.options]
-    if lacking:
-        raise DecideError(f"This test also needs {listing(lacking)}.", f"Give all of {listing(forms[0])}.")
-    return forms[0] if forms else ()
-
-
-def _declared(call: Invocation, name: str, node: Node, form: tuple[str, ...]) -> Test:
-    if form == _COUNTS:
-        return published.by_counts(call, name)
-    if form in _PUBLISHED:
-        return _PUBLISHED[form](call)
-    if form == ("spec",):
-        spec = call.figure(call.options["spec"], "spec", 0, 1)
-        if isinstance(spec, float) and spec < 0.5 and node is call.names[0]:
-            text = f"`spec` is the share who pass, so {percent(1 - spec)} of people without the condition are positive."
-            call.note(warning("low_spec", text))
-        return NormedTest(spec)
-    if call.state.data is None:
-        remedy = f'Give its figures, `test {as_code(name)} sens .9 spec .8`, or first `load "study.csv"`.'
-        raise DecideError(f"`{name}` has no figures, and no data are loaded.", remedy, node.span)
-    from decidelang.topics.declare.from_data import from_data
-
-    return from_data(call, name, call.definition or node)
+        call.warn("combinations_forgotten", text)
 
 
 @statement(
@@ -178,10 +129,8 @@ def run_joint(call: Invocation) -> None:
     cross-validated, and the base rate is the sample's unless one is declared.
     """
     names = tuple(call.distinct_names(call.names, "the name of a test"))
-    if len(names) > MAX_TESTS:
-        problem = f"{len(names)} tests in one table are past the limit of {MAX_TESTS}."
-        raise DecideError(problem, "Load them as data instead.")
-    cells = np.stack([_group(call, word, len(names)) for word in ("present", "absent")])
+    check_limit(len(names), MAX_TESTS, "tests in one table", "Load them as data instead.")
+    cells = stated_cells(call, 2 ** len(names), "patterns", "List them from all positive to all negative: ++ +- -+ --.")
     totals = cells.sum(1).round(12)
     proportions = bool((np.abs(totals - 1) <= _ROUNDING).all())
     if not proportions and not ((cells == cells.round()).all() and totals.all() and totals.sum() <= MAX_CASES):
@@ -192,25 +141,7 @@ def run_joint(call: Invocation) -> None:
     table = StatedTable(names, cells, counted=not proportions)
     unlinked = {pair: phi for pair, phi in call.state.correlations.items() if not pair <= set(names)}
     if len(unlinked) < len(call.state.correlations):
-        call.note(warning("correlations_replaced", "The table replaces the correlations declared among these tests."))
+        call.warn("correlations_replaced", "The table replaces the correlations declared among these tests.")
     declared = {name: TableTest(table, call.state.cost_of(name)) for name in names}
     call.update(tests={**call.state.tests, **declared}, correlations=unlinked)
     recheck_correlations(call, names)
-
-
-def _group(call: Invocation, word: str, tests: int) -> Array:
-    if word not in call.options:
-        raise DecideError(f"`joint` also needs `{word}`.", call.statement.usage)
-    node = call.options[word]
-    with located(node.span):
-        value = call.state.scope(by_point=True).operand(node)
-        if isinstance(value, Swept):
-            remedy = "Sweep `sens`, `spec` or a correlation instead."
-            raise DecideError("A `joint` table cannot follow a sweep.", remedy)
-        if len(cells := numbers(value)) != 2**tests:
-            patterns = f"A table of {counted(tests, 'test')} has {2**tests:,} patterns"
-            problem = f"{patterns}, but `{word}` gives {len(cells):,}."
-            raise DecideError(problem, "List them from all positive to all negative: ++ +- -+ --.")
-        if not (np.isfinite(cells) & (cells >= 0)).all():
-            raise DecideError(f"`{word}` has a missing or negative value.", "Write 0 for a pattern that never occurs.")
-    return cells

@@ -10,7 +10,7 @@ from decidelang.accuracy.joint import updated
 from decidelang.accuracy.score import Figures
 from decidelang.answers.incorporation import unless_circular
 from decidelang.answers.scoreboard import decision_words, rough_range
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import check_limit
 from decidelang.core.notes import Method, assumption, method, warning
 from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Result, View
@@ -78,8 +78,7 @@ def run_posterior(call: Invocation) -> Result:
     between = " " if len(signs) == len(given) else ", "
     labels, points = [between.join(signed[:count]) for count in range(1, len(given) + 1)], len(evidence.grid)
     figures = {name: np.column_stack([step.get(name, step["posterior"]) for step in steps]) for name in steps[-1]}
-    columns = {"given": Vector.of(labels).take(np.tile(np.arange(len(labels)), points)), **figures}
-    table, axes = evidence.grid.table(columns, np.repeat(np.arange(points), len(labels)))
+    table, axes = evidence.grid.table_by("given", labels, figures)
     notes = [*evidence.assumptions(), *doubts(call.state, scores, evidence.grid)]
     if scores and evidence.uncertain and (linked := [test for test in signs if test in normal]):
         notes.append(assumption("linked_exact", f"Beside a correlated score, {listing(linked)} is taken as exact."))
@@ -152,9 +151,7 @@ def _in_words(evidence: Evidence, given: str, at: dict[str, float], with_gaps: b
 @statement(
     syntax="patterns [TESTS]",
     example="base_rate .1\ntest A B C sens .7 spec .7\ncombine vote\npatterns",
-    first="test",
     rest="test",
-    optional=True,
     query=True,
 )
 def run_patterns(call: Invocation) -> Result:
@@ -166,12 +163,11 @@ def run_patterns(call: Invocation) -> Result:
     tests = call.tests(call.names)
     combinations = [made for made in rules_among(call.state.models.values()) if set(made.tests) <= set(tests)]
     evidence = evidence_for(call.state, combinations, tests)
-    if MAX_ROWS < evidence.table_size(tests) < np.inf:
-        problem = f"This table would be past the limit of {MAX_ROWS:,} rows."
-        raise DecideError(problem, "Name fewer tests, or sweep fewer points.")
+    if (rows := evidence.table_size(tests)) < np.inf:
+        check_limit(rows, MAX_ROWS, "rows", "Name fewer tests, or sweep fewer points.")
     if apart := [made for made in combinations if evidence.has_own_cuts(made)]:
         which = listing(made.name for made in apart)
-        call.note(warning("left_out", f"Left out for having cut-offs or groups of its own: {which}."))
+        call.warn("left_out", f"Left out for having cut-offs or groups of its own: {which}.")
     combinations = [made for made in combinations if made not in apart]
     for made in combinations:
         evidence.used_by(made)

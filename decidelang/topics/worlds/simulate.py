@@ -4,14 +4,12 @@ import numpy as np
 
 from decidelang.accuracy.worlds import RANGES, TEST_NAMES, Range, WorldLimits, every_world, sampled_worlds
 from decidelang.core.errors import DecideError, located
-from decidelang.core.notes import warning
 from decidelang.core.quantities import SHARED, Quantity
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, cell_text
 from decidelang.core.words import figure, listing
 from decidelang.language.coding import numbers
-from decidelang.language.sweeps import Swept
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import WorldTest
 from decidelang.session.statement import statement
@@ -74,7 +72,7 @@ def _simulate_worlds(call: Invocation) -> Result:
     worlds = worlds or sampled_worlds(limits, draws, state.settings.seed)
     verdict = [f"{how_many_worlds(worlds)}, with tests {listing(worlds.tests)} in order of validity."]
     if state.worlds is None and (state.tests or state.base_rate is not None):
-        call.note(warning("replaced", "The worlds replace the base rate, tests and combinations declared so far."))
+        call.warn("replaced", "The worlds replace the base rate, tests and combinations declared so far.")
     call.update(
         worlds=worlds,
         tests=dict.fromkeys(worlds.tests, WorldTest()),
@@ -101,10 +99,8 @@ def _limits(call: Invocation) -> WorldLimits:
 
 def _numbers(call: Invocation, option: str) -> Array:
     node = call.options[option]
-    if isinstance(call.scope.operand(node), Swept):
-        raise DecideError("The limits of simulated worlds cannot follow a sweep.", "Give plain numbers.", node.span)
     with located(node.span):
-        return numbers(call.scope.vector(node), f"`{option}`")
+        return numbers(call.unswept(node, "The limits of simulated worlds", "Give plain numbers."), f"`{option}`")
 
 
 def _steps(call: Invocation) -> int:
