@@ -1,6 +1,8 @@
 """Taking the best share of the cases in a file: the ways of ranking them as one learner, and what each gains."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,8 @@ from decidelang.engine.intervals import FISHER_Z, LOGIT, Wilson
 from decidelang.engine.learner import Predicted, Predictions, Training
 from decidelang.engine.means import BaseRate, Means, overall
 from decidelang.stats.arithmetic import ratio, shares
-from decidelang.stats.least_squares import least_squares
+from decidelang.stats.least_squares import Basis
+from decidelang.stats.terms import Terms, covariances
 
 _OFFSET = 10.0
 """Keeps means away from 0, where `Means` could not take their derivatives."""
@@ -40,92 +43,121 @@ class Rankings(NamedTuple):
 
 
 class _Fit:
-    """Its `values` rank the cases by each test, and then by each of the WAYS."""
+    """Its `score` is the regression's, and its `values` are each test's direction."""
 
     def __init__(self, standard: Callable[[Cases], Array], training: Training) -> None:
         cases, self.standard, self.folds = training.cases, standard, training.folds
         self.scores, aim = standard(cases), cases.outcome.numbers
-        weight = training.mass(np.arange(len(cases)), len(cases))
-        self.signs = np.where((weight * (aim - shares(weight) @ aim[:, None])) @ self.scores < 0, -1.0, 1.0)
-        self.slopes = least_squares(self.scores, aim, weight)[0][:, 1:]
+        terms = Terms(np.column_stack([self.scores, aim - aim.mean()]))
+        covariance = covariances(terms.products(training.mass(np.arange(len(cases)), len(cases))))[1]
+        among, with_aim = covariance[:, :-1, :-1], covariance[:, -1, :-1]
+        self.signs, self.slopes = np.where(with_aim < 0, -1, 1).astype(np.int8), Basis(among).weights(with_aim)
 
     def held_out(self) -> Predicted:
-        return self._ranked(self.scores[self.folds.cell], self.folds.fit)
+        return self._made(self.scores[self.folds.cell], self.folds.fit)
 
     def predict(self, cases: Cases) -> Predicted:
-        return self._ranked(self.standard(cases), np.zeros(len(cases), dtype=int))
+        return self._made(self.standard(cases), np.zeros(len(cases), dtype=int))
 
-    def _ranked(self, scores: Array, fit: Array) -> Predicted:
-        turned = scores * self.signs[fit]
-        ordered, fitted = np.sort(turned), (scores * self.slopes[fit]).sum(-1)
-        ways = turned.sum(-1), fitted, ordered[..., 0], ordered[..., -majority(scores.shape[-1])]
-        return Predicted(values=np.concatenate([turned, np.stack(ways, -1)], -1).round(9))
+    def _made(self, scores: Array, fit: Array) -> Predicted:
+        fitted = np.einsum("...k,...k->...", scores, self.slopes.take(fit, 0))
+        return Predicted(score=fitted, values=self.signs.take(fit, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Gains:
+    """Of `taken` of the cases, whose standard `scores` are (cells, tests). A rule is a test's place, or one of WAYS.
+
+    With a numeric criterion, the best `rate` of the cases succeed.
+    """
+
+    predictions: Predictions
+    scores: Array
+    costs: Array
+    taken: float
+    rate: BaseRate | None
+    worth: float
+
+    @property
+    def yes_no(self) -> bool:
+        return self.predictions.cases.outcome.yes_no
+
+    @property
+    def succeed(self) -> float:
+        """The share of everyone; NaN if nothing says who succeeds."""
+        return self.rate.value if self.rate else self.predictions.cases.base_rate if self.yes_no else np.nan
+
+    def estimates(self, rule: int | str, names: Iterable[str]) -> dict[str, Estimate]:
+        """With the `cost`, which has no interval."""
+        made = self.predictions
+        if rule != "regression" and (made.values == made.values[0, 0]).all():  # Every round then ranks alike.
+            made = replace(made.in_rounds(slice(1)), refit=made.refit)
+        means = Means(made, partial(self._values, rule), self._figures, self.rate if self.yes_no else None, _SCALES)
+        return {name: self._at_ends(name, means[name]) for name in names} | {"cost": Estimate(means.point["cost"])}
+
+    def _at_ends(self, name: str, estimate: Estimate) -> Estimate:
+        """A share of 0 or 1 has no standard error, so it has Wilson's interval."""
+        cases, among = self.predictions.cases, {"ppv": self.taken, "sens": self.succeed, "spec": 1 - self.succeed}
+        if name not in among or estimate.value not in (0, 1):
+            return estimate
+        groups = zip((cases.present, ~cases.present), (self.succeed, 1 - self.succeed) if self.yes_no else (1,))
+        size = min(cases.plan.effective_size(cells) / share for cells, share in groups)
+        return estimate.with_intervals(*estimate.intervals, Wilson(estimate.value, size * among[name]))
+
+    def _turned(self, made: Predictions, tests: Iterable[int]) -> Array:
+        """(tests, rounds, entries), with high scores good."""
+        return np.array([self.scores[made.folds.cell, test] * made.values[..., test] for test in tests])
+
+    def _ranking(self, rule: int | str, made: Predictions) -> Array:
+        if rule == "regression":
+            return made.score
+        turned = self._turned(made, [rule] if isinstance(rule, int) else range(len(self.costs)))
+        if rule == "vote":
+            return np.sort(turned, 0)[-majority(len(turned))]
+        return turned.min(0) if rule == "hurdles" else turned.sum(0)
+
+    def _values(self, rule: int | str, made: Predictions) -> list[Array]:
+        """A cut-off that takes a fixed share moves with the sample. Terms whose mean is 0 put that in the influence."""
+        weight, score, outcome = shares(made.weight), self._ranking(rule, made).round(9), made.cases.outcome.numbers
+        outcome = outcome if self.yes_no else (outcome - outcome.mean()) / outcome.std()
+        y = np.broadcast_to(outcome[made.folds.cell], score.shape)
+        if self.rate and self.yes_no:
+            weight = self.succeed * shares(weight * y) + (1 - self.succeed) * shares(weight * (1 - y))
+        chosen, near = _best(score, weight, self.taken)
+
+        def among_chosen(value: Array) -> Array:
+            return value * chosen - np.vecdot(near, value)[:, None] * (chosen - self.taken)
+
+        hits = gained = among_chosen(y)
+        if self.rate and not self.yes_no:
+            success, borderline = _best(y, weight, self.succeed)
+            hits = among_chosen(success) - np.vecdot(borderline, chosen)[:, None] * (success - self.succeed)
+        spent = np.full(score.shape, self.costs[rule] if isinstance(rule, int) else self.costs.sum())
+        if rule == "hurdles" and self.costs.any():
+            lowest_so_far = np.minimum.accumulate(self._turned(made, range(len(self.costs) - 1))).round(9)
+            passed = lowest_so_far >= score.min(1, keepdims=True, initial=np.inf, where=chosen > 0)
+            spent = self.costs[0] + np.tensordot(self.costs[1:], passed, 1)
+        return [*(one + _OFFSET for one in (score, score**2, y, y**2, score * y, gained, hits)), spent]
+
+    def _figures(self, means: Array, rates: Array) -> Mapping[str, Array]:
+        *shifted, cost = overall(means, rates)
+        x, xx, y, yy, xy, gained, hits = np.array(shifted) - _OFFSET
+        sd, succeed, taken = np.sqrt(np.abs(yy - y * y)), y if self.yes_no else self.succeed, self.taken
+        mean_z = ratio(gained / taken - y, sd)
+        found = {"ppv": hits / taken, "sens": ratio(hits, succeed), "spec": 1 - ratio(taken - hits, 1 - succeed)}
+        # A figure that misses an end of its range by rounding error would have a huge logit.
+        found = {name: share.round(12).clip(0, 1) for name, share in found.items()}
+        found["validity"] = ratio(xy - x * y, np.sqrt(np.abs(xx - x * x)) * sd).round(12).clip(-1, 1)
+        return found | {"mean_z": mean_z, "cost": cost, "utility": self.worth * mean_z - cost / taken}
 
 
 def _best(score: Array, weight: Array, share: float) -> tuple[Array, Array]:
     """(rounds, entries): the part of each that is in the best share, with ties divided; and weights near that edge."""
-    found, reach = [], min(share, 1 - share) / 2
-    for own, mass in zip(np.broadcast_to(score, weight.shape), weight):
+    best, near, reach = np.empty(weight.shape), np.empty(weight.shape), min(share, 1 - share) / 2
+    for place, (own, mass) in enumerate(zip(score, weight)):
         rank = np.unique(-own, return_inverse=True)[1]
-        tied = np.bincount(rank, mass)
-        parts = (np.array([[share], [share - reach], [share + reach]]) - tied.cumsum() + tied) / tied.clip(1e-300)
-        found.append(parts.clip(0, 1)[:, rank])
-    best, fewer, more = np.stack(found, 1)
-    return best, shares((more - fewer) * weight)
-
-
-def gains(predictions: Predictions, row: int, costs: Array, taken: float, rate: BaseRate | None, worth: float) -> Means:
-    """The figures of one ranking. With a numeric criterion, the best `rate` of the cases succeed.
-
-    A cut-off that takes a fixed share moves with the sample. Terms whose mean is 0 put that into the influence.
-    """
-    tests, yes_no = len(costs), predictions.cases.outcome.yes_no
-    outcome = predictions.cases.outcome.numbers
-    outcome = outcome if yes_no else (outcome - outcome.mean()) / outcome.std()
-
-    def values(each: Predictions) -> list[Array]:
-        weight, score = shares(each.weight), each.values[..., row]
-        y = np.broadcast_to(outcome[each.folds.cell], score.shape)
-        if rate and yes_no:
-            weight = rate.value * shares(weight * y) + (1 - rate.value) * shares(weight * (1 - y))
-        chosen, near = _best(score, weight, taken)
-
-        def among_chosen(value: Array) -> Array:
-            return value * chosen - (near * value).sum(1, keepdims=True) * (chosen - taken)
-
-        hits = among_chosen(y)
-        if rate and not yes_no:
-            success, borderline = _best(y, weight, rate.value)
-            hits = among_chosen(success) - (borderline * chosen).sum(1, keepdims=True) * (success - rate.value)
-        spent = np.full(score.shape, costs[row] if row < tests else costs.sum())
-        if row == tests + 2:
-            cut = np.where(chosen > 0, score, np.inf).min(1)[:, None, None]
-            spent = costs[0] + (np.minimum.accumulate(each.values[..., : tests - 1], -1) >= cut) @ costs[1:]
-        return [*(one + _OFFSET for one in (score, score**2, y, y**2, score * y, among_chosen(y), hits)), spent]
-
-    def figures(means: Array, rates: Array) -> Mapping[str, Array]:
-        *shifted, cost = overall(means, rates)
-        x, xx, y, yy, xy, gained, hits = np.array(shifted) - _OFFSET
-        sd, succeed = np.sqrt(np.abs(yy - y * y)), y if yes_no else rate.value if rate else np.nan
-        mean_z = ratio(gained / taken - y, sd)
-        found = {"ppv": hits / taken, "sens": ratio(hits, succeed), "spec": 1 - ratio(taken - hits, 1 - succeed)}
-        return {
-            # A figure that misses an end of its range by rounding error would have a huge logit.
-            "validity": ratio(xy - x * y, np.sqrt(np.abs(xx - x * x)) * sd).round(12).clip(-1, 1),
-            **{name: share.round(12).clip(0, 1) for name, share in found.items()},
-            "mean_z": mean_z,
-            "cost": cost,
-            "utility": worth * mean_z - cost / taken,
-        }
-
-    return Means(predictions, values, figures, rate if yes_no else None, _SCALES)
-
-
-def estimate_of(name: str, found: Means, taken: float, rate: float) -> Estimate:
-    """One of the `gains`. A share of 0 or 1 has no standard error, so it has Wilson's interval."""
-    estimate, cases, among = found[name], found.cases, {"ppv": taken, "sens": rate, "spec": 1 - rate}
-    if name not in among or estimate.value not in (0, 1):
-        return estimate
-    groups = [(cases.present, rate), (~cases.present, 1 - rate)] if cases.outcome.yes_no else [(np.array(True), 1)]
-    size = min(cases.plan.effective_size(cells) / share for cells, share in groups)
-    return estimate.with_intervals(*estimate.intervals, Wilson(estimate.value, size * among[name]))
+        tied = np.bincount(rank, mass).clip(1e-300)
+        ahead = tied.cumsum() - tied
+        inside, fewer, more = (((cut - ahead) / tied).clip(0, 1) for cut in (share, share - reach, share + reach))
+        best[place], near[place] = inside[rank], (more - fewer)[rank]
+    return best, shares(near * weight)

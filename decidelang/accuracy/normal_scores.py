@@ -98,10 +98,14 @@ def _if_independent(positive: Array) -> Array:
 
 
 def count_chances(chances: Array, correlations: Array) -> Array:
-    """The chance of 0, 1, 2... positives at one point.
+    """The chance of 0, 1, 2... positives at one point. Many points of a sweep are often the same."""
+    return _count_chances(tuple(chances.tolist()), correlations.tobytes())
 
-    Scores with little variance of their own leave the sum over factors rough. Counting people is then quicker.
-    """
+
+@lru_cache(1024)
+def _count_chances(each: tuple[float, ...], matrix: bytes) -> Array:
+    """Scores with little variance of their own leave the sum over factors rough. Counting people is then quicker."""
+    chances, correlations = np.array(each), np.frombuffer(matrix).reshape(len(each), -1)
     found = []
     for weights, positive in _given_factors(chances, correlations):
         counts = np.zeros((len(chances) + 1, len(weights)))
@@ -131,7 +135,7 @@ def _counted(chances: Array, correlations: Array) -> Array:
 def _given_factors(chances: Array, correlations: Array) -> Iterator[tuple[Array, Array]]:
     """Batches of nodes: their weights, and (tests, nodes) the chance of a positive at each. One factor takes one."""
     limits = np.where(chances * (1 - chances) > 0, deviate(chances), np.where(chances > 0, np.inf, -np.inf))[:, None]
-    if (loadings := _one_factor(correlations)) is not None:
+    if (loadings := one_factor(correlations)) is not None:
         own = np.sqrt(np.maximum(1 - loadings**2, _LEAST_VARIANCE))[:, None]
         nodes = np.arange(-9, 9, own.min() / 6 if own.min() > 0.01 else own.min())
         yield shares(density(nodes)), below((limits - loadings[:, None] * nodes) / own)
@@ -146,7 +150,7 @@ def _given_factors(chances: Array, correlations: Array) -> Iterator[tuple[Array,
         yield weights, below((limits - loadings @ draws.T) / np.sqrt(variances)[:, None])
 
 
-def _one_factor(correlations: Array) -> Array | None:
+def one_factor(correlations: Array) -> Array | None:
     """The loadings whose products are the correlations, if there are any (Spearman's triads)."""
     between = correlations - np.eye(len(correlations))
     others = (between**2).sum() - 2 * (between**2).sum(1)

@@ -17,8 +17,8 @@ from decidelang.accuracy.dependence import (
     phi_range,
     product_of_sds,
 )
-from decidelang.accuracy.normal_scores import at_fault, is_possible
-from decidelang.core.errors import DecideError
+from decidelang.accuracy.normal_scores import at_fault, is_possible, one_factor
+from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.notes import Note, warning
 from decidelang.core.progress import chunks
 from decidelang.core.table import Table
@@ -34,6 +34,8 @@ from decidelang.sources.score_tests import weighing_costs
 MAX_CORRELATED = 60
 MAX_LINKED_TABLE = 8
 _ANY_BASE_RATE = 0.5
+_MOST_COUNTED, _BY_SIMULATION = 100_000, 55
+"""Tests times sweep points in about a minute, and how many times as long each takes with more than one factor."""
 
 
 def recheck_correlations(call: Invocation, tests: Sequence[str]) -> None:
@@ -42,7 +44,7 @@ def recheck_correlations(call: Invocation, tests: Sequence[str]) -> None:
     measured = [name for name in tests if isinstance(state.tests[name], DataTest)]
     kept = {pair: stated for pair, stated in state.correlations.items() if pair.isdisjoint(measured)}
     if len(kept) < len(state.correlations):
-        call.note(warning("correlations_replaced", "The data replace the correlations declared for these tests."))
+        call.warn("correlations_replaced", "The data replace the correlations declared for these tests.")
         call.update(correlations=kept)
     touched = [pair for pair in correlations_among(call.state, state.tests) if not set(pair).isdisjoint(tests)]
     try:
@@ -60,15 +62,32 @@ def check_correlations(state: State, tests: Sequence[str]) -> None:
     for pair, stated in correlations_among(state, state.tests).items():
         _check_kind(state, pair, stated)
     for linked in linked_sets(state, tests):
-        _check_size(state, linked)
+        check_limit(len(linked), MAX_CORRELATED, "tests linked by correlations", "Link fewer tests.")
+        largest_table = max(len(table_mates(state, name)) for name in linked)
+        remedy = "Put all the tests in one table, or use a smaller one."
+        check_limit(largest_table, MAX_LINKED_TABLE, "tests", remedy, "for a `joint` table correlated with other tests")
         grid = _grid(state, linked)
         check_size(len(grid), cells := 2 ** min(len(linked), MAX_LINKED))
-        probes = [grid[:: max(1, len(grid) // 16)]] if len(grid) > 1 else []
-        parts = [*probes, *(grid[part] for part in chunks(len(grid), cells))]
+        parts = [*([_probes(grid)] if len(grid) > 1 else []), *(grid[part] for part in chunks(len(grid), cells))]
         if not any(declared_tests(state, linked, part, _ANY_BASE_RATE).possible.any() for part in parts):
             error = _why_not(state, declared_tests(state, linked, grid.point(0), _ANY_BASE_RATE), grid.point(0))
             lead = f"This is impossible at every point of the sweep. Take {grid.label(0)}. " if grid.points else ""
             raise DecideError(lead + error.message, error.remedy)
+
+
+def check_counting(state: State, tests: Sequence[str], grid: Grid) -> None:
+    """Refuses a sweep along which counting the positives among correlated tests would take too long."""
+    work = 1.0
+    for part in declared_tests(state, tests, _probes(grid), _ANY_BASE_RATE).parts if grid.points else ():
+        if part.needs_normal_model and len(part.tests) > 3:
+            simulated = np.mean([one_factor(matrix) is None for matrix in np.concatenate(part.scores)])
+            work += len(part.tests) * (len(grid) + _BY_SIMULATION * simulated * len(_grid(state, part.tests)))
+    most = max(1, int(len(grid) * _MOST_COUNTED / work))
+    check_limit(len(grid), most, "sweep points", "Use a coarser sweep, or fewer tests.", "for these correlated tests")
+
+
+def _probes(grid: Grid) -> Grid:
+    return grid[:: max(1, len(grid) // 16)]
 
 
 def _grid(state: State, tests: Sequence[str]) -> Grid:
@@ -88,21 +107,8 @@ def _check_kind(state: State, pair: tuple[str, str], stated: Correlation) -> Non
         problem = f"`{normed[0]}` is known only by its spec, so it has no correlation over both groups."
         raise DecideError(problem, "Give the manual's r, with `scores`.")
     if not by_validity and stated.overall is not None and stated.at is None:
-        raise DecideError(
-            f"The overall correlation of {listing(pair)} needs the base rate of the sample that it came from.",
-            "Add it, as in `overall .45 at .3`.",
-        )
-
-
-def _check_size(state: State, linked: Sequence[str]) -> None:
-    if len(linked) > MAX_CORRELATED:
-        problem = f"{len(linked)} tests linked by correlations are past the limit of {MAX_CORRELATED}."
-        raise DecideError(problem, "Link fewer tests.")
-    if any(len(table_mates(state, name)) > MAX_LINKED_TABLE for name in linked):
-        raise DecideError(
-            f"A `joint` table that is correlated with other tests is limited to {MAX_LINKED_TABLE} tests.",
-            "Put all the tests in one table, or use a smaller one.",
-        )
+        problem = f"The overall correlation of {listing(pair)} needs the base rate of the sample that it came from."
+        raise DecideError(problem, "Add it, as in `overall .45 at .3`.")
 
 
 def _why_not(state: State, declared_set: DeclaredTests, at: Grid) -> DecideError:

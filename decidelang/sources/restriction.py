@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from decidelang.core.errors import DecideError, NotApplicable, located
+from decidelang.core.errors import DecideError, NotApplicable, check_limit, located
 from decidelang.core.notes import Method, Note, assumption, warning
 from decidelang.core.words import counted, listing
 from decidelang.data.dataset import Dataset, DataTest, Outcome, RowExpression
@@ -40,8 +40,7 @@ def with_reasons(call: Invocation, criterion: RowExpression) -> RowExpression:
     if not predicts_number(replace(data, outcome=None, judging=data.judging._replace(criterion=criterion))):
         remedy = f"Write `outcome {criterion.text} checked_after ...`."
         raise DecideError("Restriction of range is corrected in a number, and this is not one.", remedy)
-    if len(named) > MAX_REASONS:
-        raise DecideError(f"{len(named)} scores are past the limit of {MAX_REASONS}.", "Name their total instead.")
+    check_limit(len(named), MAX_REASONS, "scores", "Name their total instead.")
     for node in named:
         reasons.append(reason := call.state.row_expression(node.inner if isinstance(node, Group) else node))
         with located(node.span):
@@ -75,11 +74,8 @@ def corrected_figures(study: Study, formulas: Sequence[Formula]) -> tuple[list[d
         used[made.folds.cell[np.isnan(made.score).any(0)]] = False
     place = np.flatnonzero(everyone.known)[used[study.cases.complete(readings)]]
     reasons, chosen = np.column_stack([everyone.columns[one].numbers for one in readings]), study.cases.take(used)
-    if (
-        chosen.size < len(names) + _FEWEST_SPARE
-        or not np.ptp(reasons[place], axis=0).all()
-        or not np.ptp(chosen.outcome.codes)
-    ):
+    observed = np.column_stack([reasons[place], chosen.outcome.codes])
+    if chosen.size < len(names) + _FEWEST_SPARE or not np.ptp(observed, axis=0).all():
         raise NotApplicable(
             f"The {counted(chosen.size, 'case')} with `{data.target.text}` are too few, or vary too little, to correct"
             " for restriction of range.",

@@ -1,7 +1,7 @@
 """What an exact score says, for a test known by its means and sds."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from decidelang.core.words import as_code, listing, significant
 from decidelang.language.sweeps import Grid
 from decidelang.session.state import State
 from decidelang.sources.declared_tables import declared_tests
-from decidelang.sources.score_tests import ScoreTest
+from decidelang.sources.score_tests import Curves, ScoreTest
 from decidelang.stats.normal import below, deviate
 
 _FAR = 6
@@ -33,8 +33,7 @@ def likelihood_ratio(state: State, given: Mapping[str, float | bool], at: Grid) 
             raise DecideError(problem, "State them between the scores, with `scores`.")
         matrix, size = definite(np.nan_to_num(part.scores))[..., places, :][..., places], len(scored)
         z = np.zeros((2, len(at), size, 1))
-        for place, test in enumerate(scored):
-            curves = _score_test(state, test).curves(at)
+        for place, (test, curves) in enumerate(_curves(state, scored, at).items()):
             z[..., place, 0] = curves.deviates(np.array(given[test]))
             logs -= np.log(curves.sds)
         among, across = matrix[..., :size, :size], matrix[..., :size, size:]
@@ -51,18 +50,15 @@ def likelihood_ratio(state: State, given: Mapping[str, float | bool], at: Grid) 
     return np.exp((logs[0] - logs[1]).clip(-600, 600))
 
 
-def _score_test(state: State, name: str) -> ScoreTest:
-    test = state.tests[name]
-    assert isinstance(test, ScoreTest)
-    return test
+def _curves(state: State, names: Iterable[str], at: Grid) -> dict[str, Curves]:
+    return {name: test.curves(at) for name in names if isinstance(test := state.tests[name], ScoreTest)}
 
 
 def doubts(state: State, scores: Mapping[str, float], at: Grid) -> list[Note]:
     """The normal curves mislead far from both groups, and where the wider one's tail takes over."""
     notes = []
-    for name, score in scores.items():
-        curves = _score_test(state, name).curves(at)
-        z, typed = curves.deviates(np.array(score)), f"{name} = {significant(score)}"
+    for name, curves in _curves(state, scores, at).items():
+        z, typed = curves.deviates(np.array(scores[name])), f"{name} = {significant(scores[name])}"
         if (np.abs(z).min(0) > _FAR).all():
             raise DecideError(f"{typed} is more than {_FAR} sds from the mean of either group.", "Check its unit.")
         in_tail = z[0] / curves.sds[0] < z[1] / curves.sds[1] - 1e-9

@@ -46,10 +46,9 @@ class Curves(NamedTuple):
         shift, spread = np.abs(self.means[0] - self.means[1]) / self.sds[1], self.sds[0] / self.sds[1]
         a, b = (1 - spread**-2) / 2, shift / spread**2
         c = np.log(weight / (1 - weight) / spread) - shift * b / 2
-        crossing = np.nan_to_num(
-            ratio(-2 * c, b + np.sqrt(np.maximum(b * b - 4 * a * c, 0))), False, 0, np.inf, -np.inf
-        )
-        cuts = self.means[1] + self.sign * self.sds[1] * np.stack(np.broadcast_arrays(crossing, np.inf, -np.inf))
+        root = ratio(-2 * c, b + np.sqrt(np.maximum(b * b - 4 * a * c, 0)))
+        candidates = np.broadcast_arrays(np.where(np.isnan(root), 0, root), np.inf, -np.inf)
+        cuts = self.means[1] + self.sign * self.sds[1] * np.stack(candidates)
         merits = [weight * hits - (1 - weight) * alarms for hits, alarms in map(below, map(self.deviates, cuts))]
         return np.choose(np.argmax(merits, 0), cuts)
 
@@ -79,15 +78,13 @@ class ScoreTest(NamedTuple):
         curves, cut = self.curves(at), self.cutoff(at)
         present, absent = below(np.stack([curves.deviates(cut), -curves.deviates(cut)], -1))
         alike = [other for other, test in tests.items() if isinstance(test, ScoreTest) and test[:5] == self[:5]]
-        code = as_code(name)
-        if len(alike) > _MOST_TOLD_APART:
-            name_told, code = f"Each of {listing(alike, most=_MOST_TOLD_APART)}", "a score"
-        else:
-            name_told, alike = name, [name]
+        who, code = f"Each of {listing(alike, most=_MOST_TOLD_APART)}", "a score"
+        if len(alike) <= _MOST_TOLD_APART:
+            who, code, alike = name, as_code(name), [name]
         where = f"{code} {'>=' if curves.sign[0] > 0 else '<'} {significant(float(cut[0]), 5)}"
         where = "a cut-off that varies along the sweep" if axes_of(self._replace(cost=0.0)) else where
         goal = "the highest Youden index" if self.weight is None else "the least loss"
-        text = f"{name_told} is normal in each group, and positive at {where}"
+        text = f"{who} is normal in each group, and positive at {where}"
         text += f", for {goal}." if self.cut is None else "."
         return Stated(Block((name,), present, absent), (assumption(f"score:{alike[0]}", text),), (BINORMAL,))
 
@@ -99,12 +96,8 @@ def weighing_costs(state: State) -> Mapping[str, Test]:
         return state.tests
 
     def of_sens(points: Points) -> Vector:
-        at = Grid(points)
-        misses, alarms = (
-            at.numbers(rate) * at.numbers(costs.miss),
-            (1 - at.numbers(rate)) * at.numbers(costs.false_alarm),
-        )
-        return Vector("number", ratio(misses, misses + alarms))
+        share, miss, false_alarm = map(Grid(points).numbers, (rate, costs.miss, costs.false_alarm))
+        return Vector("number", ratio(share * miss, share * miss + (1 - share) * false_alarm))
 
     weight = Swept(axes, of_sens) if (axes := axes_of([rate, *costs[:2]])) else float(of_sens({}).values[0])
     return {

@@ -8,7 +8,7 @@ import numpy as np
 from decidelang.accuracy.dependence import connected
 from decidelang.accuracy.increment import completed, table_moments
 from decidelang.accuracy.normal_scores import is_possible
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.notes import Note, assumption, warning
 from decidelang.core.progress import chunks
 from decidelang.core.vector import Array
@@ -32,8 +32,7 @@ def validity_matrices(state: State, named: Sequence[str], grid: Grid) -> tuple[A
     """(points, tests + 1, tests + 1), the outcome last; NaN where impossible. Linked tests constrain them too."""
     linked = {test for members in connected(state.correlations) if not members.isdisjoint(named) for test in members}
     tests = [*named, *(test for test in state.tests if test in linked and test not in named)]
-    if len(tests) > MAX_BY_VALIDITY:
-        raise DecideError(f"{len(tests)} tests at once are past the limit of {MAX_BY_VALIDITY}.", "Use fewer.")
+    check_limit(len(tests), MAX_BY_VALIDITY, "tests at once", "Use fewer.")
     check_size(len(grid), (len(tests) + 1) ** 2)
     matrix, stated, notes = _stated_matrix(state, tests, grid)
     wanted = [*range(len(named)), len(tests)]

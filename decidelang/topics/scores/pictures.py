@@ -10,7 +10,7 @@ from decidelang.core.result import Result
 from decidelang.core.words import significant
 from decidelang.render.pictures import sweeps
 from decidelang.render.pictures.lettering import short
-from decidelang.render.pictures.parts import SHARE, Choices, axis_of, dots, interval_of, intervals_note, require_figures
+from decidelang.render.pictures.parts import SHARE, Choices, interval_of
 from decidelang.render.pictures.shapes import Axis, Chart, Guide, Picture, Series
 from decidelang.sources.score_tests import Curves
 from decidelang.stats.normal import density
@@ -21,20 +21,14 @@ _COUNT = Axis("Positive results")
 
 def of_positives(result: Result) -> Choices:
     if sweeps.varying(result):
-        names = [name for name in ("posterior", "absent", "present") if name in result.table]
-        counts = [f"{count:.0f} positive" for count in result.table["count"]]
-        return _swept(replace(result, table=result.table.with_columns({"count": counts})), "count", names)
+        named = result.table.with_columns({"count": [f"{count:.0f} positive" for count in result.table["count"]]})
+        return sweeps.each_figure(replace(result, table=named), "count", ("posterior", "absent", "present"))
     meaning: Choices = {"posterior": partial(_meaning, result)} if "posterior" in result.table else {}
     return {"counts": partial(_counts, result), **meaning}
 
 
-def _swept(result: Result, key: str, names: list[str]) -> Choices:
-    return {name: partial(sweeps.swept, result, key, [name], what=result.quantities[name].label) for name in names}
-
-
 def _counts(result: Result) -> Picture:
     table = result.table
-    require_figures(table["absent"])
     exactly = {label: -np.diff(table[name], append=0) for name, label in _GROUPS.items() if name in table}
     series = [Series(label, table["count"], shares, joined=True) for label, shares in exactly.items()]
     chart = Chart(_COUNT, Axis("Share with exactly so many"), series, baseline=0)
@@ -43,25 +37,14 @@ def _counts(result: Result) -> Picture:
 
 def _meaning(result: Result) -> Picture:
     table = result.table
-    require_figures(table["posterior"])
     series = Series("", table["count"], table["posterior"], True, y_interval=interval_of(table, "posterior"))
-    about = intervals_note(result, "Vertical lines") if series.y_interval else ""
-    chart = Chart(_COUNT, Axis("Probability", SHARE), [series], about_intervals=about)
-    return Picture("What each count means", [chart])
+    return Picture("What each count means", [Chart(_COUNT, Axis("Probability", SHARE), [series])])
 
 
 def of_select(result: Result) -> Choices:
-    names = [name for name in ("ppv", "mean_z", "utility", "impact_ratio", "validity") if name in result.table]
-    if sweeps.varying(result):
-        return _swept(result, "rule", names)
-    frontier: Choices = {"frontier": partial(_frontier, result)} if "frontier" in result.extra else {}
-    return frontier | {name: partial(_by_rule, result, name) for name in names}
-
-
-def _by_rule(result: Result, name: str) -> Picture:
-    require_figures(result.table[name])
-    panel = replace(dots(result.table, "rule", name), axis=axis_of(name, result.quantities))
-    return Picture("Ways of selecting", [panel], [intervals_note(result, "Lines")] if panel.marks[0].interval else [])
+    each = sweeps.each_figure(result, "rule", ("ppv", "mean_z", "utility", "impact_ratio", "validity"))
+    with_frontier = "frontier" in result.extra and not sweeps.varying(result)
+    return {"frontier": partial(_frontier, result), **each} if with_frontier else each
 
 
 def _frontier(result: Result) -> Picture:

@@ -6,9 +6,8 @@ import numpy as np
 from decidelang.accuracy.bayes import updated
 from decidelang.accuracy.strategy import INCONCLUSIVE
 from decidelang.answers.incorporation import unless_circular
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.notes import Method, warning
-from decidelang.core.quantities import ENDS
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array
@@ -22,7 +21,7 @@ from decidelang.session.models import Combination
 from decidelang.session.state import DeclaredTest, NormedTest, State
 from decidelang.session.statement import statement
 from decidelang.sources.choice import evidence_for
-from decidelang.sources.correlations import MAX_CORRELATED
+from decidelang.sources.correlations import MAX_CORRELATED, check_counting
 from decidelang.sources.declared import DRAWS, Declared
 from decidelang.sources.declared_tables import counted_table
 from decidelang.sources.evidence import Evidence, laid_out
@@ -42,9 +41,7 @@ _COUNTS = Method(
 @statement(
     syntax="positives [TESTS]",
     example="test A B C D E spec .85\ncorrelate A to E scores .31\npositives",
-    first="test",
     rest="test",
-    optional=True,
     query=True,
 )
 def run_positives(call: Invocation) -> Result:
@@ -55,8 +52,7 @@ def run_positives(call: Invocation) -> Result:
     counts the cases that have every result. There may be up to 60 tests.
     """
     tests, state = call.tests(call.names), call.state
-    if len(tests) > MAX_CORRELATED:
-        raise DecideError(f"{len(tests)} tests at once are past the limit of {MAX_CORRELATED}.", "Name fewer tests.")
+    check_limit(len(tests), MAX_CORRELATED, "tests at once", "Name fewer tests.")
     refuse_grades(state, tests, "positives")
     if state.data and not (state.data.outcome or state.data.latent) and isinstance(state.tests[tests[0]], DataTest):
         remedy = "Declare one. If nobody has the condition, as in a norm sample, write `derive ill = 0; outcome ill`."
@@ -66,16 +62,13 @@ def run_positives(call: Invocation) -> Result:
     names = ["absent"] if normed else _FIGURES if has_rate else _FIGURES[:-1]
     figures = _declared(evidence) if isinstance(evidence, Declared) else _on_cases(call, evidence)
     points, counts = len(evidence.grid), np.arange(len(tests) + 1)
-    columns = {name + end: figures[name + end].ravel() for name in names for end in ENDS if name + end in figures}
-    table, axes = evidence.grid.table(
-        {"count": np.tile(counts, points), **columns}, np.arange(points).repeat(len(counts))
-    )
+    table, axes = evidence.grid.table({"count": np.tile(counts, points), **Table(figures).figures(*names).columns})
     notes = [note for note in evidence.assumptions() if "posterior" in names or note.key != "base_rate"]
     if 0 < len(normed) < len(tests):
         notes.append(warning("no_sens", f"With no sens for {listing(normed, 'or')}, only `absent` can be given."))
-    seen = [(figures[name] < _TOO_RARE_TO_SHOW) & (counts > 1) for name in ("present", "absent")]
-    rows = ~(seen[1] & (seen[0] | bool(normed)))[evidence.possible].all(0)
-    shown, part = some_points(table.take(np.tile(rows, points)), points)
+    commonest = figures["absent"] if normed else np.maximum(figures["present"], figures["absent"])
+    too_rare = (commonest[evidence.possible] < _TOO_RARE_TO_SHOW).all(0) & (counts > 1)
+    shown, part = some_points(table.take(np.tile(~too_rare, points)), points)
     title = "Share with at least so many" + ("" if normed else f"; {listing(names[2:])} for exactly so many")
     result = Result(
         table,
@@ -107,6 +100,7 @@ def _from_counts(exactly: Array, rate: Array) -> dict[str, Array]:
 def _declared(evidence: Declared) -> dict[str, Array]:
     """(points, counts) for each column."""
     tests = evidence.tests
+    check_counting(evidence.state, tests, evidence.grid)
     exactly = np.concatenate([declared.counts(tests) for _, declared in evidence.declarations], 1)
     figures = _from_counts(np.where(evidence.possible[:, None], exactly, np.nan), evidence.base_rate)
     if not evidence.uncertain:
@@ -142,7 +136,7 @@ def _on_cases(call: Invocation, evidence: Evidence) -> dict[str, Array]:
             shares = (least["sens"], fewer["spec"]) if count else (Estimate.with_error(1.0, 0.0),) * 2
             rows.append(dict(zip(_FIGURES, (*shares, exact["lr_pos"], exact["ppv"]))))
         if (gaps := least["inconclusive"].value) > 0 and not evidence.grid.points:
-            call.note(warning("no_result", f"Left out for lacking a result: {percent(gaps)} of the cases."))
+            call.warn("no_result", f"Left out for lacking a result: {percent(gaps)} of the cases.")
         return rows
 
     return _with_limits(evidence, at)

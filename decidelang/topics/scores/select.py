@@ -1,5 +1,5 @@
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -25,6 +25,7 @@ from decidelang.syntax import nodes
 from decidelang.topics.scores.pictures import of_select
 
 _LEAST_SHARE, _FOUR_FIFTHS, _LEAST_WEIGHT = 0.001, 0.8, 0.005
+_FIGURES = ("validity", "ppv", "sens", "spec", "mean_z", "cost", "utility", "impact_ratio", "pass_rate")
 _SELECTION = Method(
     "Selection",
     "Scores and performance were taken to be multivariate normal, with the stated correlations taken as exact and as"
@@ -68,7 +69,7 @@ def run_select(call: Invocation) -> Result:
     (first, *named), state = call.names, call.state
     if isinstance(first, nodes.Name) and first.name not in state.variables:
         raise DecideError("`select` starts with the share of applicants to take.", call.statement.usage, first.span)
-    if (group := call.options.get("minority")) and state.data and state.data.fitting.table.find(group.span.text):
+    if (group := call.options.get("minority")) and state.table.find(group.span.text):
         remedy = "Declare each test as in `test A validity .3 gap 1`, and give that share, as in `minority 20%`."
         raise DecideError("`minority` is a share of the applicants, not a column.", remedy, group.span)
     figures = {"taken": call.figure(first, "select", _LEAST_SHARE, 1 - _LEAST_SHARE)}
@@ -124,11 +125,9 @@ def _answer(
         *map(number, (figures["taken"], call.state.base_rate, figures.get("minority"))),
     )
     table = Table.from_rows([{"rule": name, **row} for name, row in zip([*names, *WAYS], pool.rows())])
-    utility = number(figures.get("worth")) * table["mean_z"] - table["cost"] / pool.taken
-    wanted = ["rule", "validity", *(() if math.isnan(pool.rate) else ("ppv", "sens", "spec")), "mean_z", "cost"]
-    wanted += [column for word, column in (("worth", "utility"), ("minority", "impact_ratio")) if word in figures]
-    table = table.with_columns({"utility": utility}).select([*wanted, "pass_rate"])
-    hidden = ("sens", "spec", "" if pool.costs.any() else "cost")
+    table = table.with_columns({"utility": number(figures.get("worth")) * table["mean_z"] - table["cost"] / pool.taken})
+    table = table.select(["rule", *(name for name in _FIGURES if name in table and not np.isnan(table[name]).all())])
+    shown = table.without("sens", "spec", "pass_rate", "" if pool.costs.any() else "cost")
     at_random = "" if math.isnan(pool.rate) else f", of whom {percent(pool.rate)} would succeed if taken at random"
     caption = "Ways of selecting" + ("" if at.points else f" {percent(pool.taken)} of applicants{at_random}")
     extra = {"weights": partial(Table, {"test": names, "weight": pool.slopes * signs})}
@@ -140,7 +139,7 @@ def _answer(
     return Result(
         table,
         Deferred(extra),
-        [View(table.select(name for name in wanted if name not in hidden), "", caption)],
+        [View(shown, "", caption)],
         verdict=[] if at.points else _verdict(table, pool, any(note.key == "unstated_correlation" for note in notes)),
         notes=[*notes, *_notes(pool, table, bool(at.points)), *turned_notes(names, signs)],
         methods=[_SELECTION, *([_IMPACT] if "minority" in figures else [])],
@@ -158,15 +157,14 @@ def _frontier(pool: Applicants, names: Sequence[str], signs: Array) -> Table:
     return Table.from_rows(rows)
 
 
-def _notes(pool: Applicants, table: Table, swept: bool) -> list[Note]:
-    notes = [assumption("normal", "Scores are taken as normal, and their correlations as holding among applicants.")]
+def _notes(pool: Applicants, table: Table, swept: bool) -> Iterator[Note]:
+    yield assumption("normal", "Scores are taken as normal, and their correlations as holding among applicants.")
     if (tests := len(pool.costs)) > 1 and not swept:
         (hurdles, vote), needed = map(percent, table["pass_rate"][-2:]), majority(tests)
         text = f"Each test passes {hurdles} as a hurdle, and {vote} in the vote, which needs {needed} of {tests}."
-        notes.append(assumption("pass_rates", text))
+        yield assumption("pass_rates", text)
     if math.isnan(pool.rate):
-        notes.append(assumption("no_base_rate", "For the share of those taken who succeed, declare a `base_rate`."))
-    return notes
+        yield assumption("no_base_rate", "For the share of those taken who succeed, declare a `base_rate`.")
 
 
 def _verdict(table: Table, pool: Applicants, unstated: bool) -> list[str]:

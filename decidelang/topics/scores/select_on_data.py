@@ -2,22 +2,24 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
 from decidelang.accuracy.hiring import WAYS
-from decidelang.accuracy.hiring_cases import Rankings, estimate_of, gains
+from decidelang.accuracy.hiring_cases import Gains, Rankings
 from decidelang.answers.incorporation import unless_circular
 from decidelang.builtin.methods import regression
-from decidelang.core.errors import DecideError, NotApplicable
+from decidelang.core.errors import DecideError, NotApplicable, check_limit
 from decidelang.core.notes import Method, assumption, warning
-from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
+from decidelang.core.vector import Array
 from decidelang.core.words import amount, counted, fixed, listing, percent
 from decidelang.engine.estimate import Estimate
 from decidelang.engine.learner import VALIDATED, Predictions, Training, cross_validated
 from decidelang.engine.means import BaseRate
+from decidelang.engine.plan import REPLICATES
 from decidelang.language.sweeps import Figure, Grid, axes_of
 from decidelang.session.driver import over_points
 from decidelang.session.invocation import Invocation
@@ -30,6 +32,8 @@ from decidelang.sources.validities import MAX_BY_VALIDITY, turned_notes
 from decidelang.topics.scores.pictures import of_select
 
 _FEWEST_TAKEN = 5
+_MOST_RANKED = 600_000_000
+"""Cases, times the rows of the table, times the rounds of cross-validation: about a minute's work."""
 _WORDING: dict[str, tuple[Callable[[float], str], str]] = {
     "ppv": (percent, "{} succeed"),
     "mean_z": (fixed, "they perform {} sds above the mean"),
@@ -52,8 +56,7 @@ def from_rows(call: Invocation, names: Sequence[str], figures: Mapping[str, Figu
     if reasons_of(data):
         remedy = "`formula regression COLUMN` gives a corrected validity; declare it, as in `test A validity .5`."
         raise DecideError("`select` cannot tell how those who were not chosen would have done.", remedy)
-    if len(names) > MAX_BY_VALIDITY:
-        raise DecideError(f"{len(names)} tests at once are past the limit of {MAX_BY_VALIDITY}.", "Use fewer.")
+    check_limit(len(names), MAX_BY_VALIDITY, "tests at once", "Use fewer.")
     spans = [node.span for node in call.names[1:]] or [call.span] * len(names)
     predictors = {name: measured(state, name, span) for name, span in zip(names, spans)}
     model = Formula(
@@ -61,12 +64,12 @@ def from_rows(call: Invocation, names: Sequence[str], figures: Mapping[str, Figu
     )
     telling = model.axes | axes_of([figures["taken"]])
     axes = telling | axes_of([*figures.values(), state.base_rate, *map(state.cost_of, names)])
-    result = over_points(call, lambda at: _answer(call, model, figures, at), axes, telling)
-    return unless_circular(result, state, names)
+    answer_at = partial(_answer, call, model, figures, len(Grid.crossing(state.axes, axes)))
+    return unless_circular(over_points(call, answer_at, axes, telling), state, names)
 
 
-def _ranked(study: Study, model: Formula, taken: float) -> Predictions:
-    """The cases that have every score, each ranked by what was learned without it."""
+def _ranked(study: Study, model: Formula, taken: float) -> tuple[Predictions, Array]:
+    """The cases that have every score, each ranked by what was learned without it; and their standard scores."""
     study.by_design.refuse_learning(model)
     study.by_design.refuse_bias("which would bias the figures")
     cases, judged = (each.only(study.readings_of(model)) for each in (study.chosen, study.cases))
@@ -82,45 +85,46 @@ def _ranked(study: Study, model: Formula, taken: float) -> Predictions:
     centre = np.average(scores, 0, cases.plan.mass)
     learner = Rankings(model.tests, centre, np.sqrt(np.average((scores - centre) ** 2, 0, cases.plan.mass)))
     if study.validated:
-        return Predictions.of(judged, learner.fit(Training.whole(cases)).predict(judged), VALIDATED)
-    settings = study.state.settings
-    return cross_validated(learner, cases, np.ones(len(cases), dtype=bool), settings.folds, settings.repeats)
-
-
-def _answer(call: Invocation, model: Formula, figures: Mapping[str, Figure], at: Grid) -> Result:
-    state, tests, study = call.state, model.tests, Study(call.state, [model], at=at)
-    taken, worth = (float(at.numbers(figures.get(word, 0.0))[0]) for word in ("taken", "worth"))
-    ranked, costs = _ranked(study, model, taken), study.costs(tests).tests[0]
+        ranked = Predictions.of(judged, learner.fit(Training.whole(cases)).predict(judged), VALIDATED)
+    else:
+        settings = study.state.settings
+        ranked = cross_validated(learner, cases, np.ones(len(cases), dtype=bool), settings.folds, settings.repeats)
     study.scorings.add(ranked.scored)
-    yes_no, rate = ranked.cases.outcome.yes_no, study.rate
-    notes = [*study_notes(study), *base_rate_notes(study)]
+    return ranked, learner.standard(ranked.cases)
+
+
+def _answer(call: Invocation, model: Formula, figures: Mapping[str, Figure], points: int, at: Grid) -> Result:
+    state, tests, study = call.state, model.tests, Study(call.state, [model], at=at)
+    rules: dict[str, int | str] = dict(zip(tests, range(len(tests)))) | {way: way for way in WAYS if tests[1:]}
+    most = _MOST_RANKED // (points * len(rules) * (state.settings.repeats + REPLICATES))
+    check_limit(len(study.cases), most, "distinct cases", "Use fewer tests, repeats or sweep points.", "here")
+    taken, worth = (float(at.numbers(figures.get(word, 0.0))[0]) for word in ("taken", "worth"))
+    (ranked, scores), costs, rate = _ranked(study, model, taken), study.costs(tests).tests[0], study.rate
+    cases, yes_no, notes = ranked.cases, ranked.cases.outcome.yes_no, [*study_notes(study), *base_rate_notes(study)]
     if not yes_no and state.base_rate is not None:
         rate = BaseRate(float(at.numbers(state.base_rate)[0]))
         notes.append(assumption("success", "To succeed is to be in the best share of the criterion: the base rate."))
-    if left_out := study.cases.size - ranked.cases.size:
+    if left_out := study.cases.size - cases.size:
         notes.append(warning("no_value", f"Left out for lacking a score: {counted(left_out, 'case')}."))
-    scores = [ranked.cases.outcome.numbers, *(ranked.cases.columns[test].numbers for test in tests)]
-    notes += turned_notes(tests, np.cov(scores, aweights=ranked.cases.plan.mass)[0, 1:])
+    notes += turned_notes(tests, np.cov(cases.outcome.numbers, scores.T, aweights=cases.plan.mass)[0, 1:])
     figure = "ppv" if yes_no else "utility" if worth and costs.any() else "mean_z"
     names = ["validity", *(("ppv", "sens", "spec") if yes_no or rate else ()), *(() if yes_no else ("mean_z",))]
     names += ["utility"] if "worth" in figures else []
-    rows, main, succeed = [], dict[str, Estimate](), rate.value if rate else ranked.cases.base_rate if yes_no else 0.0
+    gains, rows, main = Gains(ranked, scores, costs, taken, rate, worth), [], {}
     methods = [_ON_CASES, *(each for each in study.methods() if each != FORMULAS)]
-    for place, rule in enumerate([*tests, *(WAYS if tests[1:] else ())]):
-        found = gains(ranked, place, costs, taken, rate, worth)
-        own = (name for name in names if name != "validity" or rule not in WAYS[2:])
-        estimates = {name: estimate_of(name, found, taken, succeed) for name in own}
-        limits = {k: x for name, each in estimates.items() for k, x in each.columns(name, state.settings.level).items()}
-        rows.append({"rule": rule, **limits, "cost": found.point["cost"]})
-        main[rule] = estimates[figure]
-        methods += main[rule].methods
-    table = Table.from_rows(rows).with_columns({"scored": ranked.scored, **ranked.cases.size_columns})
-    shown = ["rule", *with_intervals(name for name in names if name not in ("sens", "spec"))]
-    shown += ["cost"] if costs.any() else []
+    for rule, way in rules.items():
+        found = gains.estimates(way, names[1:] if way in ("hurdles", "vote") else names)
+        rows.append(
+            {"rule": rule, **{k: x for name in found for k, x in found[name].columns(name, call.level).items()}}
+        )
+        main[rule] = found[figure]
+        methods += found[figure].methods
+    table = Table.from_rows(rows).with_columns({"scored": ranked.scored, **cases.size_columns})
+    shown = table.figures("rule", "validity", "ppv", "mean_z", "utility", "cost" if costs.any() else "")
     return Result(
         table,
-        views=[View(table.select(shown), "", f"Ways of selecting {percent(taken)}, on unseen cases")],
-        verdict=_verdict(call, main, figure, taken, succeed if yes_no else 0.0),
+        views=[View(shown, "", f"Ways of selecting {percent(taken)}, on unseen cases")],
+        verdict=_verdict(call, main, figure, taken, gains.succeed if yes_no else 0.0),
         notes=notes,
         methods=methods,
         pictures=of_select,

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from decidelang.core.errors import DecideError
 from decidelang.render.pictures import picture_of
 from tests.support import Script, error_of, noted, run
 
@@ -145,3 +146,12 @@ def test_a_percentile_typed_as_spec_is_doubted():
     script = Script()
     script.run("test A B spec .05")
     assert script.remarks.count("95%") == 1
+
+
+def test_a_sweep_is_limited_by_the_work_of_its_counts(tmp_path):
+    matrix = np.corrcoef(np.random.default_rng(1).normal(size=(12, 40)) + np.linspace(-1, 1, 40)).round(12)
+    script = battery(tmp_path, matrix, [0.8] * 12)
+    absent = script.run("sweep p in seq(.001, .5, .001); base_rate p; positives").table["absent"]
+    assert (absent.reshape(500, -1) == absent[:13]).all()
+    with pytest.raises(DecideError, match="500 sweep points are past the limit"):
+        script.run("test T0 sens p spec .8; positives")

@@ -155,3 +155,8 @@ def test_a_negative_weight_is_told():
     result = run("test a validity .5; test b validity .1; correlate a b scores .6; select 20%")
     assert result.extra["weights"]["weight"][1] == pytest.approx((0.1 - 0.6 * 0.5) / (1 - 0.6**2))
     assert "negative_weight" in noted(result)
+
+
+def test_on_data_a_sweep_is_limited_by_the_cases_to_rank(saved):
+    file = saved(**dict(zip("abcy", np.random.default_rng(1).normal(size=(4, 5000)))))
+    assert "limit" in error_of(f"load {file}; criterion y; sweep s in seq(.1, .9, .001); select s a b c").message
