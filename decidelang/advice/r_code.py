@@ -42,9 +42,8 @@ def statement_at(text: str, position: int) -> str:
             start = token.end()
         last = last if token[0].isspace() or token[0].startswith("#") else token[0]
     tokens = [token for token in _TOKEN.findall(text[start:end]) if not token.startswith("#")]
-    return "".join(
-        " " if each.isspace() else each for n, each in enumerate(tokens) if not "".join(tokens[n : n + 2]).isspace()
-    ).strip()
+    kept = [each for n, each in enumerate(tokens) if not "".join(tokens[n : n + 2]).isspace()]
+    return "".join(" " if each.isspace() else each for each in kept).strip()
 
 
 def call_of(text: str) -> RCall | None:

@@ -15,12 +15,10 @@ def case_matters(texts: Collection[str]) -> bool:
     keys = set(map(str.casefold, spellings))
     if len(keys) == len(spellings):
         return False
-    mixed = {
-        len(text) for text in spellings if text.lower() != text != text.upper() and _GENOTYPE.fullmatch(text.lower())
-    }
-    return bool(mixed) and all(
-        _GENOTYPE.fullmatch(key) for key in keys - _NO_RESULT if len(key) in mixed and key.isalpha()
-    )
+    mixed = [text for text in spellings if text.lower() != text != text.upper()]
+    lengths = {len(text) for text in mixed if _GENOTYPE.fullmatch(text.lower())}
+    codes = [key for key in keys - _NO_RESULT if len(key) in lengths and key.isalpha()]
+    return bool(lengths) and all(map(_GENOTYPE.fullmatch, codes))
 
 
 def matching(texts: Collection[str]) -> Callable[[str], str]:

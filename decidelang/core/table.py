@@ -59,9 +59,8 @@ class Table:
             return name
         matches = [column for column in self.columns if folded(column) == folded(name)]
         if len(matches) > 1:
-            raise DecideError(
-                f"`{name}` could mean the column {code_listing(matches, 'or')}.", "Type the name exactly."
-            )
+            choices = code_listing(matches, "or")
+            raise DecideError(f"`{name}` could mean the column {choices}.", "Type the name exactly.")
         return matches[0] if matches else None
 
     def name_of(self, name: str) -> str:

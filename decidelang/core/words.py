@@ -77,9 +77,8 @@ def fixed(value: float, digits: int = 3, computed: bool = True) -> str:
 
 def steadied(value: float, low: float, high: float) -> float:
     """0 or 1, for an estimate that misses it by nothing beside the width of its interval, which spans it."""
-    return next(
-        (at for at in (0.0, 1.0) if low < at < high and abs(value - at) < 1e-3 * min(at - low, high - at)), value
-    )
+    near = (at for at in (0.0, 1.0) if low < at < high and abs(value - at) < 1e-3 * min(at - low, high - at))
+    return next(near, value)
 
 
 def figure(value: float, digits: int = 3) -> str:

@@ -1,4 +1,4 @@
-"""Reading a column as yes/no or as numbers, without guessing."""
+"""Reading a column as yes/no, as numbers, or as the words that it is compared with, without guessing."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -7,12 +7,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import DecideError, closest
+from decidelang.core.spelling import matching
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector, cell_text, folded
-from decidelang.core.words import as_typed, listing, quoted
-from decidelang.core.yes_no import NOT_UNDERSTOOD, meanings, speaks_against
+from decidelang.core.words import as_code, as_typed, listing, quoted
+from decidelang.core.yes_no import NOT_UNDERSTOOD, meanings, says_no_result, speaks_against
 
 _DITTO = {'"', "''", "〃", "”", "„", "ditto", "idem", "ibid", "ibid.", "same", "as above", "-"}
+_OTHER_ENCODINGS = ("cp1251", "cp1250", "cp1253", "cp1254", "cp1257", "mac_roman", "koi8_r")
 _READ: WeakKeyDictionary[Vector, Array | None] = WeakKeyDictionary()
 
 
@@ -140,33 +142,29 @@ def positive_values(vector: Vector, results: Array) -> str:
     return listing(occurring(labelled(vector).take(results == POSITIVE)), "or") or "TRUE"
 
 
-def numbers(vector: Vector, name: str = "This") -> Array:
+def numbers(given: Vector | float, name: str = "This") -> Array:
     """The column as floats; yes and no, as words or as value labels, count as 1 and 0."""
+    vector = Vector.of(given)
     if (vector.kind == "text" or vector.labels) and (results := try_yes_no(labelled(vector))) is not None:
         return Vector("logical", results).floats()
     vector.refuse_doubt()
     if vector.kind != "text":
         return vector.floats()
     scale, code = vector.scale, "x" if " " in name or name == "This" else name.strip("`")
-    if scale is None:
-        raise DecideError(
-            f"{name} is text ({listing(occurring(vector), most=4)}), where numbers are needed.",
-            "Use a numeric column, or compare the text with `==` to get yes and no.",
-        )
-    if scale.name == "limited":
-        limits = vector.take(np.abs(vector.by_level(scale.sides)) > 0)
-        if not len(limits):
+    if scale and scale.name == "limited":
+        if not len(limits := vector.take(np.abs(vector.by_level(scale.sides)) > 0)):
             return vector.by_level(scale.points)
-        raise DecideError(
-            f"{name} has values past a limit ({listing(occurring(limits), most=4)}), which are not known exactly.",
-            f"Write `at_limit({code})` to count each as its limit.",
-        )
-    if scale.name == "date":
-        raise DecideError(f"{name} holds dates, where numbers are needed.", "Subtract one date from another for days.")
-    raise DecideError(
-        f"{name} holds grades ({listing(occurring(vector), most=5)}), where numbers are needed.",
-        f'Compare it with one of them, as in `{code} >= "{scale.words[-1]}"`.',
-    )
+        problem = f"{name} has values past a limit ({listing(occurring(limits), most=4)}), which are not known exactly."
+        raise DecideError(problem, f"Write `at_limit({code})` to count each as its limit.")
+    if scale is None:
+        holds = f"is text ({listing(occurring(vector), most=4)})"
+        remedy = "Use a numeric column, or compare the text with `==` to get yes and no."
+    elif scale.name == "date":
+        holds, remedy = "holds dates", "Subtract one date from another for days."
+    else:
+        holds = f"holds grades ({listing(occurring(vector), most=5)})"
+        remedy = f'Compare it with one of them, as in `{code} >= "{scale.words[-1]}"`.'
+    raise DecideError(f"{name} {holds}, where numbers are needed.", remedy)
 
 
 def says_nothing_new(column: Vector) -> Array:
@@ -174,3 +172,61 @@ def says_nothing_new(column: Vector) -> Array:
     if column.kind != "text":
         return column.missing
     return np.array([*(level.strip().casefold() in ("", *_DITTO) for level in column.levels), True])[column.values]
+
+
+def as_spelt_in(column: Vector, name: str, wanted: Vector, elsewhere: Vector | None) -> tuple[Vector, Vector]:
+    """A text column and the values it is compared with, spelt as the column spells them.
+
+    Yes/no words match by meaning, and words for no result become missing unless they are asked for. A value that
+    never occurs is an error, unless it occurs `elsewhere` (the file that was fitted on) and this one has no new values.
+    """
+    if column.scale:
+        return column, wanted
+    column = labelled(column)
+    if column.kind != "text":
+        results = try_yes_no(wanted) if try_yes_no(column) is not None else None
+        return column, wanted if results is None else Vector("logical", results)
+    by_meaning = try_yes_no(column) is not None and (meant := try_yes_no(wanted)) is not None and MISSING not in meant
+    fitted_on = labelled(elsewhere).levels if elsewhere else ()
+    spellings = _spellings(column, name, wanted.levels, fitted_on, by_meaning)
+    if by_meaning:
+        return Vector("logical", yes_no(column, name)), Vector("logical", yes_no(wanted, name))
+    wanted = wanted.worded(spellings)
+    levels = replace(column, values=np.arange(len(column.levels)))
+    said, is_wanted = level_meanings(column), levels.among(wanted.levels) != MISSING
+    asked = set(said[is_wanted].tolist())
+    if answers := asked & {POSITIVE, NEGATIVE}:
+        refuse_strays(column, as_code(name), wanted.levels)
+        if len(answers) == 1 and POSITIVE in said and NEGATIVE in said:
+            alike = said == answers.pop()
+            codes = np.where(alike, np.argmax(alike & is_wanted), levels.values)
+            column = replace(column, values=np.append(codes, MISSING)[column.values])
+    return column if MISSING in asked else without_no_results(column), wanted
+
+
+def _spellings(
+    column: Vector, name: str, values: Collection[str], fitted_on: Collection[str], by_meaning: bool
+) -> dict[str, str]:
+    """The column's spelling of each value that it has, but not as typed."""
+    if not (strangers := set(values).difference(column.levels)):
+        return {}
+    key = str.strip if column.cased else matching([*column.levels, *fitted_on])
+    spelling, earlier = {key(level): level for level in column.levels}, set(map(key, fitted_on))
+    recoded = not by_meaning and not all(map(says_no_result, spelling.keys() - earlier))
+    for value in values:
+        if key(value) not in spelling and (recoded or key(value) not in earlier):
+            column.refuse_doubt()
+            _refuse_garbled(column, name, value)
+            guess = f'Did you mean "{match}"? ' if (match := closest(value, column.levels)) else ""
+            remedy = f"{guess}Its values are {listing(occurring(column), most=20)}."
+            raise DecideError(f'"{value}" never occurs in `{name}`.', remedy)
+    return {value: spelling.get(key(value), value) for value in strangers}
+
+
+def _refuse_garbled(column: Vector, name: str, value: str) -> None:
+    """Where the value is there after all, in a file that was taken to be Western European and is not."""
+    for encoding in () if value.isascii() else _OTHER_ENCODINGS:
+        for level in column.levels[:1000]:
+            if level.encode("cp1252", "replace").decode(encoding, "replace").casefold() == value.casefold():
+                problem = f'"{value}" never occurs in `{name}`, but "{level}" does: the file is in another encoding.'
+                raise DecideError(problem, f'Add `encoding "{encoding}"` to `load`.')

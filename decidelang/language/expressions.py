@@ -11,7 +11,7 @@ from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, POSITIVE, Array, Vector
 from decidelang.language import operators
-from decidelang.language.coding import numbers, yes_no
+from decidelang.language.coding import as_spelt_in, numbers, yes_no
 from decidelang.language.function import Function
 from decidelang.language.sweeps import Grid, Swept, Value, lifted
 from decidelang.language.weights import BY_HAND, row_for_row, unweighted, weighted
@@ -119,9 +119,9 @@ class Scope:
         """Columns of the table, carrying the weights of their rows. A gap in those weighs nothing."""
         if self.table is None or not (declared := [name for name in self.weights if name and name in self.table]):
             return columns
-        weights = np.ones((len(self.table), 2))
+        weights = np.ones((len(self.table), 2), order="F")
         for name in declared:
-            weights[:, self.weights.index(name)] = np.nan_to_num(numbers(self.table.columns[name], f"`{name}`")).clip(0)
+            weights[:, self.weights.index(name)] = np.fmax(numbers(self.table.columns[name], f"`{name}`"), 0)
         own = {name: np.where(np.array(self.weights) == name, BY_HAND, weights) for name in declared if name in columns}
         return Table({name: weighted(column, own.get(name, weights)) for name, column in columns.columns.items()})
 
@@ -137,21 +137,17 @@ class Scope:
         return self.table.find(name)
 
     def _look_up(self, name: str) -> Value:
-        column = self._column(name)
-        if self.table is not None and column is not None:
-            return (self.with_weights(self.table.select([column])) if self.keeps_weights else self.table).columns[
-                column
-            ]
+        table = Table() if self.table is None else self.table
+        if (column := self._column(name)) is not None:
+            return (self.with_weights(table.select([column])) if self.keeps_weights else table).columns[column]
         if name in self.variables:
             return self.variables[name] if self.keeps_weights else unweighted(self.variables[name])
         if name == "data" and self.table is not None:
-            return Result(self.with_weights(self.table) if self.keeps_weights else self.table)
-        if self.by_row and self.table is not None:
-            raise unknown("column", name, self.table.columns, otherwise=f'Text needs quotes: "{name}".')
-        known = [*self.variables, *(self.table.columns if self.table is not None else ())]
-        raise unknown(
-            "variable", name, known, otherwise=f'Give it a value with `{name} <- ...`; text needs quotes: "{name}".'
-        )
+            return Result(self.with_weights(table) if self.keeps_weights else table)
+        if self.by_row:
+            raise unknown("column", name, table.columns, otherwise=f'Text needs quotes: "{name}".')
+        remedy = f'Give it a value with `{name} <- ...`; text needs quotes: "{name}".'
+        raise unknown("variable", name, [*self.variables, *table.columns], otherwise=remedy)
 
     def _each(self, function: Callable[..., Vector], *operands: Vector | Swept) -> Vector | Swept:
         """Apply a function to matching elements."""
@@ -165,12 +161,8 @@ class Scope:
         return self._each(read, self.operand(node))
 
     def _unary(self, node: nodes.Unary) -> Value:
-        if node.operator == "!":
-            return self._each(
-                lambda truth: Vector("logical", operators.negated(truth.values)), self._truth(node.operand)
-            )
-        sign = -1.0 if node.operator == "-" else 1.0
-        return self._each(lambda vector: Vector("number", sign * numbers(vector)), self.operand(node.operand))
+        operand = self._truth(node.operand) if node.operator == "!" else self.operand(node.operand)
+        return self._each(operators.UNARY[node.operator], operand)
 
     def _binary(self, node: nodes.Binary) -> Value:
         def apply(left: Vector, right: Vector) -> Vector:
@@ -193,7 +185,7 @@ class Scope:
             return operators.comparable_text(column, other), other
         elsewhere = self.fitted_on.column(name) if self.fitted_on is not None and self.fitted_on.find(name) else None
         with located(other_node.span):
-            return operators.as_spelt_in(column, name, other, elsewhere)
+            return as_spelt_in(column, name, other, elsewhere)
 
     def _conditional(self, node: nodes.Conditional) -> Value:
         condition = self._truth(node.condition)

@@ -1,51 +1,37 @@
 """R's operators on vectors."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from decidelang.core.errors import DecideError, closest
+from decidelang.core.errors import DecideError
 from decidelang.core.scales import Scale
-from decidelang.core.spelling import matching, matching_in
+from decidelang.core.spelling import matching_in
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array, Vector
-from decidelang.core.words import as_code, listing
-from decidelang.core.yes_no import says_no_result
-from decidelang.language.coding import (
-    labelled,
-    level_meanings,
-    numbers,
-    occurring,
-    refuse_strays,
-    try_yes_no,
-    without_no_results,
-    yes_no,
-)
+from decidelang.core.words import listing
+from decidelang.language.coding import labelled, numbers, occurring, without_no_results, yes_no
 from decidelang.language.ordering import as_pluses, as_written, date_arithmetic, is_date, placed, whole_days
 from decidelang.language.sweeps import MAX_CELLS
 from decidelang.stats.arithmetic import equal
 
 ARITHMETIC: dict[str, np.ufunc] = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power}
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
-_OTHER_ENCODINGS = ("cp1251", "cp1250", "cp1253", "cp1254", "cp1257", "mac_roman", "koi8_r")
 
 
 def common_length(*vectors: Vector) -> int:
     lengths = list(dict.fromkeys(len(vector) for vector in vectors if len(vector) != 1))
     if len(lengths) > 1:
-        raise DecideError(
-            f"Lengths {listing(f'{length:,}' for length in lengths)} do not match.",
-            "Vectors that are used together must have the same length, or length 1.",
-        )
+        remedy = "Vectors that are used together must have the same length, or length 1."
+        raise DecideError(f"Lengths {listing(f'{length:,}' for length in lengths)} do not match.", remedy)
     return lengths[0] if lengths else 1
 
 
 def check_length(length: float) -> None:
     if not length <= MAX_CELLS:
-        raise DecideError(
-            f"A vector cannot be longer than the limit of {MAX_CELLS:,}.", "Use a larger step or a shorter range."
-        )
+        remedy = "Use a larger step or a shorter range."
+        raise DecideError(f"A vector cannot be longer than the limit of {MAX_CELLS:,}.", remedy)
 
 
 def logical(truth: Array, missing: Array | bool = False) -> Vector:
@@ -76,10 +62,8 @@ def _refuse_recoding(column: Vector) -> None:
     meant = numbers(column)
     if not np.array_equal(meant, column.values, equal_nan=True):
         yes = (occurring(labelled(column).take(meant == POSITIVE)) or ['"yes"'])[0]
-        raise DecideError(
-            "This column's labels say yes and no, and its codes are not 1 for yes and 0 for no.",
-            f"It needs no recoding: use it as it is, or write `x == {yes}`.",
-        )
+        problem = "This column's labels say yes and no, and its codes are not 1 for yes and 0 for no."
+        raise DecideError(problem, f"It needs no recoding: use it as it is, or write `x == {yes}`.")
 
 
 def connective(operator: str, left: Array, right: Array) -> Array:
@@ -116,10 +100,8 @@ def compare(operator: str, left: Vector, right: Vector) -> Vector:
     if left.kind != "text":
         return logical(compare_numbers(operator, left.floats(), right.floats()), left.missing | right.missing)
     if operator not in ("==", "!="):
-        raise DecideError(
-            f"Text has no order, so `{operator}` cannot compare it.",
-            'Use `==`, `!=` or `%in%`, or give it an order, as in `ordered(x, c("low", "mid", "high"))`.',
-        )
+        remedy = 'Use `==`, `!=` or `%in%`, or give it an order, as in `ordered(x, c("low", "mid", "high"))`.'
+        raise DecideError(f"Text has no order, so `{operator}` cannot compare it.", remedy)
     return logical((left.values == right.among(left.levels)) == (operator == "=="), left.missing | right.missing)
 
 
@@ -177,74 +159,13 @@ def _alike(left: Vector, right: Vector) -> tuple[Vector, Vector]:
     if (left.kind == "text") == (right.kind == "text"):
         return left, right
     if left.kind != "text":
-        right, left = _alike(right, left)
-        return left, right
+        return _alike(right, left)[::-1]
     if right.labels or (len(right) and right.missing.all()):
         return left, right.worded(right.labels)
     try:
         return Vector("number", left.by_level(np.array([*map(float, left.levels)]))), right
     except ValueError:
         return Vector("number", numbers(left, "One side of the comparison")), right
-
-
-def as_spelt_in(column: Vector, name: str, wanted: Vector, elsewhere: Vector | None) -> tuple[Vector, Vector]:
-    """A text column and the values it is compared with, spelt as the column spells them.
-
-    Yes/no words match by meaning, and words for no result become missing unless they are asked for. A value that
-    never occurs is an error, unless it occurs `elsewhere` (the file that was fitted on) and this one has no new values.
-    """
-    if column.scale:
-        return column, wanted
-    column = labelled(column)
-    if column.kind != "text":
-        results = try_yes_no(wanted) if try_yes_no(column) is not None else None
-        return column, wanted if results is None else Vector("logical", results)
-    by_meaning = try_yes_no(column) is not None and (meant := try_yes_no(wanted)) is not None and MISSING not in meant
-    fitted_on = labelled(elsewhere).levels if elsewhere else ()
-    spellings = _spellings(column, name, wanted.levels, fitted_on, by_meaning)
-    if by_meaning:
-        return Vector("logical", yes_no(column, name)), Vector("logical", yes_no(wanted, name))
-    wanted = wanted.worded(spellings)
-    levels = replace(column, values=np.arange(len(column.levels)))
-    said, is_wanted = level_meanings(column), levels.among(wanted.levels) != MISSING
-    asked = set(said[is_wanted].tolist())
-    if answers := asked & {POSITIVE, NEGATIVE}:
-        refuse_strays(column, as_code(name), wanted.levels)
-        if len(answers) == 1 and POSITIVE in said and NEGATIVE in said:
-            alike = said == answers.pop()
-            codes = np.where(alike, np.argmax(alike & is_wanted), levels.values)
-            column = replace(column, values=np.append(codes, MISSING)[column.values])
-    return column if MISSING in asked else without_no_results(column), wanted
-
-
-def _spellings(
-    column: Vector, name: str, values: Collection[str], fitted_on: Collection[str], by_meaning: bool
-) -> dict[str, str]:
-    """The column's spelling of each value that it has, but not as typed."""
-    if not (strangers := set(values).difference(column.levels)):
-        return {}
-    key = str.strip if column.cased else matching([*column.levels, *fitted_on])
-    spelling, earlier = {key(level): level for level in column.levels}, set(map(key, fitted_on))
-    recoded = not by_meaning and not all(map(says_no_result, spelling.keys() - earlier))
-    for value in values:
-        if key(value) not in spelling and (recoded or key(value) not in earlier):
-            column.refuse_doubt()
-            _refuse_garbled(column, name, value)
-            match = closest(value, column.levels)
-            remedy = f"Its values are {listing(occurring(column), most=20)}."
-            raise DecideError(
-                f'"{value}" never occurs in `{name}`.', f'Did you mean "{match}"? {remedy}' if match else remedy
-            )
-    return {value: spelling.get(key(value), value) for value in strangers}
-
-
-def _refuse_garbled(column: Vector, name: str, value: str) -> None:
-    """Where the value is there after all, in a file that was taken to be Western European and is not."""
-    for encoding in () if value.isascii() else _OTHER_ENCODINGS:
-        for level in column.levels[:1000]:
-            if level.encode("cp1252", "replace").decode(encoding, "replace").casefold() == value.casefold():
-                problem = f'"{value}" never occurs in `{name}`, but "{level}" does: the file is in another encoding.'
-                raise DecideError(problem, f'Add `encoding "{encoding}"` to `load`.')
 
 
 def comparable_text(column: Vector, other: Vector | None = None) -> Vector:
@@ -262,12 +183,13 @@ def sequence(left: Vector, right: Vector) -> Vector:
     return Vector("number", start + steps if stop >= start else start - steps)
 
 
-def choose(condition: Vector, then: Vector, otherwise: Vector) -> Vector:
-    length = common_length(condition, then, otherwise)
-    codes, rows = np.broadcast_to(yes_no(condition, "The condition"), length), np.arange(length)
-    yes, no = (0 if len(side) == 1 else rows for side in (then, otherwise))
-    picks = np.where(codes == MISSING, MISSING, np.where(codes == POSITIVE, yes, len(then) + no))
-    chosen = Vector.joined([then, otherwise]).looked_up(picks)
+def choose(test: Vector, yes: Vector, no: Vector) -> Vector:
+    """`yes` where `test` is TRUE, `no` where it is FALSE, and NA where it is missing."""
+    length = common_length(test, yes, no)
+    codes, rows = np.broadcast_to(yes_no(test, "The condition"), length), np.arange(length)
+    of_yes, of_no = (0 if len(side) == 1 else rows for side in (yes, no))
+    picks = np.where(codes == MISSING, MISSING, np.where(codes == POSITIVE, of_yes, len(yes) + of_no))
+    chosen = Vector.joined([yes, no]).looked_up(picks)
     if chosen.suspects and not np.isin(chosen.values, chosen.suspects).any():
         return replace(chosen, doubt=None, suspects=())
     return chosen
@@ -286,9 +208,8 @@ def rows_picked(which: Vector, length: int) -> Array:
     positions = numbers(which, "The position")
     outside = ~((np.abs(positions) >= 1) & (np.abs(positions) <= length) & (positions == np.round(positions)))
     if outside.any():
-        raise DecideError(
-            f"There is no position {positions[outside][0]:g} among {length:,} values.", "Positions count from 1."
-        )
+        problem = f"There is no position {positions[outside][0]:g} among {length:,} values."
+        raise DecideError(problem, "Positions count from 1.")
     if (positions > 0).all():
         return positions.astype(int) - 1
     if (positions > 0).any():
@@ -296,6 +217,11 @@ def rows_picked(which: Vector, length: int) -> Array:
     return np.delete(np.arange(length), -positions.astype(int) - 1)
 
 
+UNARY: dict[str, Callable[[Vector], Vector]] = {
+    "!": lambda truth: Vector("logical", negated(truth.values)),
+    "+": lambda vector: Vector("number", numbers(vector)),
+    "-": lambda vector: Vector("number", -numbers(vector)),
+}
 BINARY: dict[str, Callable[[Vector, Vector], Vector]] = {
     **{operator: partial(arithmetic, operator) for operator in ARITHMETIC},
     **{operator: partial(compare, operator) for operator in COMPARISONS},

@@ -41,10 +41,8 @@ def placed(vector: Vector, scale: Scale) -> tuple[Array, Array]:
         if scale.name in ("limited", "pluses", "titres") or vector.missing.all():
             return vector.floats(), np.zeros(len(vector))
         if scale.name == "date":
-            raise DecideError(
-                "A number is not a date.",
-                'Write a date in quotes: "2024-04-01". To a spreadsheet\'s day numbers, add "1899-12-30".',
-            )
+            remedy = 'Write a date in quotes: "2024-04-01". To a spreadsheet\'s day numbers, add "1899-12-30".'
+            raise DecideError("A number is not a date.", remedy)
         vector = vector.worded()
     own = vector.scale
     if own is None or not (own is scale or own.name == scale.name != "ordered"):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector, cell_text
@@ -64,8 +64,7 @@ class Grid:
         """Every combination of the values of the axes that are used, the last declared changing fastest."""
         axes = {name: values for name, values in declared.items() if name in used}
         shape = tuple(len(values) for values in axes.values())
-        if (points := math.prod(shape)) > MAX_GRID:
-            raise DecideError(f"{points:,} sweep points are past the limit of {MAX_GRID:,}.", "Use a coarser sweep.")
+        check_limit(math.prod(shape), MAX_GRID, "sweep points", "Use a coarser sweep.")
         crossed = np.meshgrid(*axes.values(), indexing="ij")
         return Grid({name: values.ravel() for name, values in zip(axes, crossed)}, shape)
 
@@ -123,19 +122,13 @@ def free_name(axis: str, taken: Iterable[str]) -> str:
 
 
 def check_size(points: int, patterns: int) -> None:
-    if points * patterns > MAX_CELLS:
-        raise DecideError(
-            f"{points:,} sweep points by {patterns:,} patterns is past the limit of {MAX_CELLS:,}.",
-            "Use a coarser sweep, or fewer tests.",
-        )
+    cells = f"cells, from {points:,} sweep points by {patterns:,} patterns,"
+    check_limit(points * patterns, MAX_CELLS, cells, "Use a coarser sweep, or fewer tests.")
 
 
 def check_rows(points: int, each: int) -> None:
-    if points * each > MAX_ROWS:
-        raise DecideError(
-            f"{points:,} sweep points with {each:,} rows each are past the limit of {MAX_ROWS:,} rows.",
-            "Use a coarser sweep, or name fewer rules or tests.",
-        )
+    rows = f"rows, from {points:,} sweep points with {each:,} each,"
+    check_limit(points * each, MAX_ROWS, rows, "Use a coarser sweep, or name fewer rules or tests.")
 
 
 Value = Vector | Swept | Result

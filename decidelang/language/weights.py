@@ -84,7 +84,7 @@ class Sample(NamedTuple):
         if weights is None:
             ones = np.broadcast_to(1.0, len(values))
             return Sample(values, ones, ones)
-        return Sample(values, *np.nan_to_num(weights, nan=1).T)
+        return Sample(values, *np.where(np.isnan(weights), 1, weights).T)
 
     @property
     def weights(self) -> Array:

@@ -83,10 +83,9 @@ def _private(train: Examples) -> Examples:
 def _with_form(procedure: Procedure, model: Specification) -> Procedure:
     """The method on the terms that a model makes of the predictors. The model is set up in each fold, on its cases."""
     if model.communal:
-        raise NotApplicable(
-            f"`{model.name}` needs other judges' ratings of each case, which a formula does not have.",
-            "Use a model that needs only the predictors, such as `spline`, `quadratic` or `interactions`.",
-        )
+        remedy = "Use a model that needs only the predictors, such as `spline`, `quadratic` or `interactions`."
+        problem = f"`{model.name}` needs other judges' ratings of each case, which a formula does not have."
+        raise NotApplicable(problem, remedy)
 
     def fit(train: Examples) -> Score:
         names, sources = (tuple(getattr(term, part) for term in train.terms) for part in ("name", "source"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -41,45 +42,39 @@ class Model(Extension):
                 names = tuple(map(str, made.names))
             if not callable(made.features):
                 raise self.fault("must return a function from cases to features")
-            rescale, code = made.rescale and self._rescaling(made.rescale), made.code and self.blamed()(made.code)
-            return Form(self._features(made.features, names), names, rescale, code)
+            rescale = made.rescale and partial(self._rescaled, made.rescale)
+            code = made.code and self.blamed()(made.code)
+            return Form(partial(self._features, made.features, names), names, rescale, code)
 
         return Specification(name, form, self.learns, self.batched, self.communal)
 
-    def _features(self, features: Callable[[Profiles], Array], names: tuple[str, ...]) -> Callable[[Profiles], Array]:
-        def checked(cases: Profiles) -> Array:
-            with self.blamed(), np.errstate(all="ignore"):
-                terms = np.asarray(features(_private(cases)), dtype=float)
-            rows = cases.cues.shape[:-1]
-            terms = terms[..., None] if terms.shape == rows else terms
-            if terms.shape[:-1] != rows or not terms.shape[-1]:
-                raise self.fault(f"returned features of the wrong shape, {terms.shape}, for {len(cases)} cases")
-            if names and len(names) != terms.shape[-1]:
-                raise self.fault(f"gave {len(names)} names for {terms.shape[-1]} features")
-            if not np.isfinite(terms).all():
-                raise self.fault("returned a feature that is missing or infinite")
-            return terms
+    def _features(self, features: Callable[[Profiles], Array], names: tuple[str, ...], cases: Profiles) -> Array:
+        with self.blamed(), np.errstate(all="ignore"):
+            terms = np.asarray(features(_private(cases)), dtype=float)
+        rows = cases.cues.shape[:-1]
+        terms = terms[..., None] if terms.shape == rows else terms
+        if terms.shape[:-1] != rows or not terms.shape[-1]:
+            raise self.fault(f"returned features of the wrong shape, {terms.shape}, for {len(cases)} cases")
+        if names and len(names) != terms.shape[-1]:
+            raise self.fault(f"gave {len(names)} names for {terms.shape[-1]} features")
+        if not np.isfinite(terms).all():
+            raise self.fault("returned a feature that is missing or infinite")
+        return terms
 
-        return checked
+    def _rescaled(self, rescale: Rescaling, ratings: Array) -> tuple[Array, Callable[[Array], Array]]:
+        with self.blamed(), np.errstate(all="ignore"):
+            rescaled, back = rescale(ratings.copy())
+            rescaled = np.asarray(rescaled, dtype=float)
+        if rescaled.shape != ratings.shape or not np.isfinite(rescaled).all():
+            raise self.fault("must rescale every rating to one finite number")
+        return rescaled, partial(self._brought_back, back)
 
-    def _rescaling(self, rescale: Rescaling) -> Rescaling:
-        def checked(ratings: Array) -> tuple[Array, Callable[[Array], Array]]:
-            with self.blamed(), np.errstate(all="ignore"):
-                rescaled, back = rescale(ratings.copy())
-                rescaled = np.asarray(rescaled, dtype=float)
-            if rescaled.shape != ratings.shape or not np.isfinite(rescaled).all():
-                raise self.fault("must rescale every rating to one finite number")
-
-            def checked_back(predictions: Array) -> Array:
-                with self.blamed(), np.errstate(all="ignore"):
-                    restored = np.asarray(back(predictions), dtype=float)
-                if restored.shape != predictions.shape:
-                    raise self.fault(f"brought predictions back in the wrong shape, {restored.shape}")
-                return np.where(np.isfinite(restored), restored, np.nan)
-
-            return rescaled, checked_back
-
-        return checked
+    def _brought_back(self, back: Callable[[Array], Array], predictions: Array) -> Array:
+        with self.blamed(), np.errstate(all="ignore"):
+            restored = np.asarray(back(predictions), dtype=float)
+        if restored.shape != predictions.shape:
+            raise self.fault(f"brought predictions back in the wrong shape, {restored.shape}")
+        return np.where(np.isfinite(restored), restored, np.nan)
 
 
 def _private(cases: Profiles) -> Profiles:

@@ -97,10 +97,8 @@ def _locked(array: Array) -> Array:
 
 
 def _read_only(table: Joint, kind: type) -> Joint:
-    patterns, present, absent, base_rate = map(
-        _locked, (table.patterns.astype(kind, copy=False), table.present, table.absent, table.base_rate)
-    )
-    return replace(table, patterns=patterns, present=present, absent=absent, base_rate=base_rate)
+    figures: dict[str, Any] = {name: _locked(getattr(table, name)) for name in ("present", "absent", "base_rate")}
+    return replace(table, patterns=_locked(table.patterns.astype(kind, copy=False)), **figures)
 
 
 rule = Decorator(Rule)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
 from decidelang.core.errors import DecideError, closest, unknown
 from decidelang.core.result import Result
@@ -14,39 +13,16 @@ from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 
 _NAMES_ONLY = ("new", "test", "column", "word", "rule", "combination", "model", "result")
+Options = dict[str, list[Node]]
 
 
-class Bound(NamedTuple):
-    statement: Statement
-    names: list[Node]
-    options: dict[str, list[Node]]
-
-    def with_runs(self, state: State) -> "Bound":
-        """With variables that hold names written out, and each `A to B`, unless something is itself called `to`."""
-        statement, names, options = self
-        has_runs = " to " in statement.syntax or not _is_column_or_test("to", state)
-
-        def written_out(kept: list[Node], items: list[Node]) -> list[Node]:
-            items = [*kept, *(one for each in items for one in runs.held_names(each, state))]
-            return runs.among_names(items, state) if has_runs else items
-
-        if statement.rest in _NAMES_ONLY:
-            first = int(statement.first not in ("", *_NAMES_ONLY))
-            names = written_out(names[:first], names[first:])
-        lists = {word: written_out([], values) for word, values in options.items() if word in statement.all_lists}
-        return Bound(statement, names, options | lists)
-
-
-def bind(command: nodes.Command, state: State, verbs: Mapping[str, Verb]) -> Bound:
+def bind(command: nodes.Command, state: State, verbs: Mapping[str, Verb]) -> tuple[Statement, list[Node], Options]:
     if command.verb.name not in verbs:
         raise unknown_verb(command.verb, verbs)
     statement = statement_of(verbs[command.verb.name])
     if command.definition is not None and not statement.defines:
-        raise DecideError(
-            f"`{statement.verb}` takes no `=`.",
-            f"An option's value follows it directly. {statement.usage}",
-            command.span,
-        )
+        remedy = f"An option's value follows it directly. {statement.usage}"
+        raise DecideError(f"`{statement.verb}` takes no `=`.", remedy, command.span)
     if command.definition is not None and len(command.items) > 1 and _is_option(statement, command.items[-1]):
         meant = f"{command.items[-1].span.text} {command.definition.span.text}"
         raise DecideError("An option takes its value without `=`.", f"Write `{meant}`.", command.items[-1].span)
@@ -58,7 +34,20 @@ def bind(command: nodes.Command, state: State, verbs: Mapping[str, Verb]) -> Bou
         count += 1
     names = items[:count]
     _check_names(statement, names, command)
-    return Bound(statement, names, _options(statement, items[count:]))
+    return statement, names, _options(statement, items[count:])
+
+
+def written_out(statement: Statement, names: list[Node], options: Options, state: State) -> tuple[list[Node], Options]:
+    """With variables that hold names written out, and each `A to B`, unless something is itself called `to`."""
+    has_runs = " to " in statement.syntax or not _is_column_or_test("to", state)
+
+    def in_full(items: list[Node], kept: int = 0) -> list[Node]:
+        items = [*items[:kept], *(one for each in items[kept:] for one in runs.held_names(each, state))]
+        return runs.among_names(items, state) if has_runs else items
+
+    if statement.rest in _NAMES_ONLY:
+        names = in_full(names, kept=int(statement.first not in ("", *_NAMES_ONLY)))
+    return names, {word: in_full(values) if word in statement.all_lists else values for word, values in options.items()}
 
 
 def _is_option(statement: Statement, node: Node) -> bool:
@@ -115,9 +104,8 @@ def _check_names(statement: Statement, names: list[Node], command: nodes.Command
             if not subject or (has_value and _reads_as_option(statement, node, following[0])):
                 raise _unknown_option(statement, node)
         if not subject:
-            raise DecideError(
-                f"`{statement.verb}` does not expect `{node.span.text}` here.", statement.usage, node.span
-            )
+            problem = f"`{statement.verb}` does not expect `{node.span.text}` here."
+            raise DecideError(problem, statement.usage, node.span)
 
 
 def _reads_as_option(statement: Statement, word: nodes.Name, value: Node) -> bool:
@@ -128,8 +116,8 @@ def _reads_as_option(statement: Statement, word: nodes.Name, value: Node) -> boo
     return takes_call and bool(closest(word.name, statement.all_options))
 
 
-def _options(statement: Statement, items: list[Node]) -> dict[str, list[Node]]:
-    options: dict[str, list[Node]] = {}
+def _options(statement: Statement, items: list[Node]) -> Options:
+    options: Options = {}
     position = 0
     while position < len(items):
         word = items[position]
@@ -142,9 +130,8 @@ def _options(statement: Statement, items: list[Node]) -> dict[str, list[Node]]:
             raise DecideError(f"The option `{word.name}` is given twice.", "Remove one.", word.span)
         end = position + 2
         if end > len(items) or _lacks_value(statement, items[position + 1 : end + 1]):
-            raise DecideError(
-                f"`{word.name}` needs a value after it.", f"It gives {statement.all_options[word.name]}.", word.span
-            )
+            remedy = f"It gives {statement.all_options[word.name]}."
+            raise DecideError(f"`{word.name}` needs a value after it.", remedy, word.span)
         while word.name in statement.all_lists and end < len(items) and not _is_option(statement, items[end]):
             end += 1
         options[word.name], position = items[position + 1 : end], end

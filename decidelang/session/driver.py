@@ -1,25 +1,25 @@
 """The one driver of `where`, `by` and sweeps, so that a verb answers for one group of rows at one point."""
 
 import math
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from decidelang.core.errors import DecideError, located
+from decidelang.core.errors import DecideError, check_limit, located
 from decidelang.core.notes import Method, Note, warning
 from decidelang.core.progress import tracked
 from decidelang.core.quantities import SHARED
 from decidelang.core.result import Claim, Result, View
 from decidelang.core.table import Deferred, Table
-from decidelang.core.vector import MISSING, POSITIVE, Array, Cell, cell_text
+from decidelang.core.vector import MISSING, POSITIVE, Array, Cell, Vector, cell_text
 from decidelang.core.words import counted, listing, quoted
 from decidelang.data.dataset import Dataset, RowExpression
 from decidelang.data.subset import Subset
 from decidelang.language.sweeps import Grid, Swept, free_name
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, distinct
 from decidelang.session.state import State
 from decidelang.syntax import nodes
 
@@ -67,24 +67,24 @@ def _answered(call: Invocation, run: Callable[[], Result | None]) -> Result:
 def _subset(call: Invocation) -> Subset:
     """A statement may have a `by` of its own, which chooses no rows."""
     asked = {word: values for word, values in call.lists.items() if word not in call.statement.options}
-    by: dict[str, RowExpression] = {}
+    items: list[nodes.Node] = []
     for item in asked.get("by", ()):
-        for node in item.arguments if isinstance(item, nodes.Call) and item.function.name == "c" else [item]:
-            with located(node.span):
-                if isinstance(node, nodes.Group | nodes.Call):
-                    expression = call.state.row_expression(node.inner if isinstance(node, nodes.Group) else node)
-                    name = expression.text
-                elif node.span.text == "outcome" and (outcome := _outcome_to_group_by(call.state.dataset())):
-                    expression, name = RowExpression(outcome.node, outcome.variables), outcome.text
-                else:
-                    expression = RowExpression(nodes.Name(node.span, name := call.column(node)), {})
-                if by.setdefault(name, expression) is not expression:
-                    raise DecideError(f"`{name}` is named twice.", "Name each one once.")
-    return Subset(call.state.row_expression(asked["where"][0]) if "where" in asked else None, tuple(by.items()))
+        items += item.arguments if isinstance(item, nodes.Call) and item.function.name == "c" else [item]
+    by = tuple(_grouping(call, node) for node in items)
+    distinct((name, node) for (name, _), node in zip(by, items))
+    return Subset(call.state.row_expression(asked["where"][0]) if "where" in asked else None, by)
 
 
-def _outcome_to_group_by(data: Dataset) -> RowExpression | None:
-    return None if data.fitting.table.find("outcome") or data.follow_up else data.outcome
+def _grouping(call: Invocation, node: nodes.Node) -> tuple[str, RowExpression]:
+    """With the name of its column in the answer."""
+    with located(node.span):
+        data = call.state.dataset()
+        if isinstance(node, nodes.Group | nodes.Call):
+            expression = call.state.row_expression(node.inner if isinstance(node, nodes.Group) else node)
+            return expression.text, expression
+        if node.span.text == "outcome" and data.outcome and not (data.follow_up or call.state.table.find("outcome")):
+            return data.outcome.text, RowExpression(data.outcome.node, data.outcome.variables)
+        return (name := call.column(node)), RowExpression(nodes.Name(node.span, name), {})
 
 
 def _on_rows(call: Invocation, subset: Subset, data: Dataset) -> Result:
@@ -103,7 +103,7 @@ def _where(call: Invocation, subset: Subset, data: Dataset) -> Dataset:
             raise DecideError(problem, "Check it against `summary(data)`.", subset.where.node.span)
         unknown = np.count_nonzero(met == MISSING)
         gaps = f"; it is unknown in {unknown:,}, which are left out" if unknown else ""
-        call.note(warning("where", f"{only}: {kept:,} of the {len(met):,} rows of {sheet.name}{gaps}.", f"{only}."))
+        call.warn("where", f"{only}: {kept:,} of the {len(met):,} rows of {sheet.name}{gaps}.", f"{only}.")
         sheets.append(replace(sheet, keep=met == POSITIVE))
     return data.with_sheets(sheets)
 
@@ -114,13 +114,10 @@ def _by(call: Invocation, subset: Subset, data: Dataset) -> Result:
     numbers, names = np.flatnonzero(np.bincount(kept + 1)[1:]), list(map(quoted, values.columns))
     if not 0 < len(numbers) <= MAX_GROUPS:
         have = f"have {counted(len(numbers), 'combination')}" if names[1:] else f"has {counted(len(numbers), 'value')}"
-        raise DecideError(
-            f"{listing(names)} {have}; `by` takes from 1 to the limit of {MAX_GROUPS} groups.",
-            "Make fewer with a condition, as in `by (age > 50)`.",
-            call.options["by"].span,
-        )
+        problem = f"{listing(names)} {have}; `by` takes from 1 to the limit of {MAX_GROUPS} groups."
+        raise DecideError(problem, "Make fewer with a condition, as in `by (age > 50)`.", call.options["by"].span)
     if ungrouped := np.count_nonzero(kept == MISSING):
-        call.note(warning("no_group", f"Left out for having no {listing(names, 'or')}: {counted(ungrouped, 'row')}."))
+        call.warn("no_group", f"Left out for having no {listing(names, 'or')}: {counted(ungrouped, 'row')}.")
     answers, bases, failures, call.questions = [], {}, [], len(numbers)
     groups = [*zip(numbers, values.take(numbers).rows())]
     for number, group in tracked(groups, f"Answering by {listing(values.columns)}"):
@@ -140,7 +137,7 @@ def _by(call: Invocation, subset: Subset, data: Dataset) -> Result:
     stacked, call.questions = _side_by_side(answers), 1
     if (compare := call.between_groups) and len(answers) > 1:
         return _answered(call, lambda: compare(stacked, bases))
-    return replace(stacked, methods=[*stacked.methods, GROUPS])
+    return stacked.adding(methods=[GROUPS])
 
 
 def over_points(
@@ -156,8 +153,7 @@ def over_points(
     """
     state = call.state
     if not (grid := Grid.crossing(state.axes, axes)).points:
-        result = answer_at(grid)
-        return replace(result, notes=[*result.notes, *sweep_notes(state, grid, np.ones(1, dtype=bool))])
+        return answer_at(grid).adding(notes=sweep_notes(state, grid, np.ones(1, dtype=bool)))
     check_points(grid)
     answers, questions, possible = [], call.questions, possible_points(state, grid, consistent)
     call.questions *= math.prod(len(state.axes[axis]) for axis in grid.points if axis in telling)
@@ -179,9 +175,7 @@ def over_points(
 
 
 def check_points(grid: Grid, limit: int = MAX_POINTS) -> None:
-    if len(grid) > limit:
-        problem = f"{len(grid):,} sweep points are past the limit of {limit:,} on these data."
-        raise DecideError(problem, "Use a coarser sweep.")
+    check_limit(len(grid), limit, "sweep points", "Use a coarser sweep.", "on these data")
 
 
 def possible_points(state: State, grid: Grid, consistent: Array | bool = True) -> Array:
@@ -212,9 +206,8 @@ def some_points(table: Table, points: int) -> tuple[Table, str]:
 
 def _label(values: Group) -> str:
     """As in `sex = f, (age > 50) = TRUE`."""
-    return ", ".join(
-        f"{f'({name})' if set(name) & set('<=>&|') else name} = {cell_text(value)}" for name, value in values.items()
-    )
+    names = (f"({name})" if set(name) & set("<=>&|") else name for name in values)
+    return ", ".join(f"{name} = {cell_text(value)}" for name, value in zip(names, values.values()))
 
 
 def _stacked(answers: list[tuple[Group, Result]]) -> Result:
@@ -231,13 +224,11 @@ def _stacked(answers: list[tuple[Group, Result]]) -> Result:
         return stack([(value, result.extra[name]) for value, result in answers if name in result.extra])
 
     extras = dict.fromkeys(name for _, result in answers for name in result.extra)
-    views = [_keyed(result.shown) for _, result in answers]
-    keys = dict.fromkeys(key for keyed in views for key in keyed)
     claims = [(value, result.claims) for value, result in answers if len(result.claims)]
     return Result(
         stack([(value, result.table) for value, result in answers]),
         Deferred({name: partial(stacked_extra, name) for name in extras}),
-        [View(stack(_filled_in(answers, [keyed.get(key) for keyed in views])), *key[0]) for key in keys],
+        [View(stack(tables), *words) for words, tables in _matching_views(answers)],
         axes=(*leading(answers[0][0], first.table), *first.axes),
         claims=stack(claims) if claims else first.claims,
         on_paper={screen: paper for _, result in answers for screen, paper in result.on_paper.items()},
@@ -249,32 +240,32 @@ def _stacked(answers: list[tuple[Group, Result]]) -> Result:
 def _side_by_side(answers: list[tuple[Group, Result]]) -> Result:
     """The groups' answers as one. What holds in every group is said once."""
 
-    def said(part: Callable[[Result], Sequence[Any]], led: Callable[[str, Any], Any]) -> list[Any]:
-        common = [each for each in part(answers[0][1]) if all(each in part(result) for _, result in answers)]
-        return [led(_label(v), each) for v, result in answers for each in part(result) if each not in common] + common
+    def said(part: str, led: Callable[[str, Any], Any]) -> list[Any]:
+        parts = [(_label(group), getattr(result, part)) for group, result in answers]
+        common = [each for each in parts[0][1] if all(each in own for _, own in parts)]
+        return [led(label, each) for label, own in parts for each in own if each not in common] + common
 
     return replace(
         _stacked(answers),
-        blocks=said(lambda result: result.blocks, "{}:\n{}".format),
-        verdict=said(lambda result: result.verdict, "{}: {}".format),
-        notes=said(
-            lambda result: result.notes, lambda label, n: n if n.code else n._replace(text=f"{label}: {n.text}")
-        ),
+        blocks=said("blocks", "{}:\n{}".format),
+        verdict=said("verdict", "{}: {}".format),
+        notes=said("notes", lambda label, note: note if note.code else note._replace(text=f"{label}: {note.text}")),
         groups={_label(value): result for value, result in answers},
     )
 
 
-def _filled_in(answers: list[tuple[Group, Result]], views: list[Table | None]) -> list[tuple[Group, Table]]:
-    """A column that one group's view has is not missing in the others: it just did not seem worth showing there."""
-    names = list(dict.fromkeys(name for view in views if view is not None for name in view.columns))
-    filled = []
-    for (value, result), view in zip(answers, views):
-        if view is not None:
-            whole = result.table.columns if len(view) == len(result.table) else {}
-            filled.append((value, Table({**whole, **view.columns}).select(names)))
-    return filled
+def _matching_views(answers: list[tuple[Group, Result]]) -> Iterator[tuple[Any, list[tuple[Group, Table]]]]:
+    """The words of each view, and its table in each answer that has it. Views with the same words go by their order.
 
-
-def _keyed(views: Sequence[View]) -> dict[tuple[Any, int], Table]:
-    """Each view by its words, and by how many before it have those words."""
-    return {(view[1:], [v[1:] for v in views[:n]].count(view[1:])): view.table for n, view in enumerate(views)}
+    A column that one answer's view has is not missing in the others: it just did not seem worth showing there.
+    """
+    matched: dict[tuple[Any, int], list[tuple[Group, Table]]] = {}
+    names: dict[tuple[Any, int], dict[str, Vector]] = {}
+    for group, result in answers:
+        words = [view[1:] for view in result.shown]
+        for place, view in enumerate(result.shown):
+            key = words[place], words[:place].count(words[place])
+            whole = result.table if len(view.table) == len(result.table) else view.table
+            matched.setdefault(key, []).append((group, whole.with_columns(view.table.columns)))
+            names.setdefault(key, {}).update(view.table.columns)
+    return ((key[0], [(group, table.select(names[key])) for group, table in found]) for key, found in matched.items())

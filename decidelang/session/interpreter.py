@@ -60,20 +60,15 @@ class Interpreter(Workspace):
         except RecursionError:
             raise DecideError("This statement is too long or too deeply nested.", "Split it up with `<-`.") from None
         except MemoryError:
-            raise DecideError(
-                "There is not enough memory for this.", "Try fewer rows, tests or sweep points."
-            ) from None
+            remedy = "Try fewer rows, tests or sweep points."
+            raise DecideError("There is not enough memory for this.", remedy) from None
 
     def _execute(self, node: Node) -> list[Result | Remark]:
         kept = isinstance(node, nodes.Assignment)
         body = runs.in_calls(node.value if isinstance(node, nodes.Assignment) else node, self.state)
         if isinstance(body, nodes.Command) and self._names_variable(body):
             body = body.verb
-        value: Value | None
-        if isinstance(body, nodes.Command):
-            value, said = self._command(body, kept)
-        else:
-            value, said = self._expression(body, alone=not kept), []
+        value, said = self._command(body, kept) if isinstance(body, nodes.Command) else (self._value(body, kept), [])
         if isinstance(node, nodes.Assignment):
             if value is None:
                 raise DecideError("This statement gives no table to keep.", f"Leave out `{node.target.name} <-`.")
@@ -99,35 +94,32 @@ class Interpreter(Workspace):
         held = self.state.variables.get(verb)
         return held is not None and command.span == command.verb.span and getattr(held, "command", None) != verb
 
-    def _expression(self, node: Node, alone: bool) -> Value:
+    def _value(self, node: Node, kept: bool) -> Value:
         scope = replace(self.state.scope(), keeps_weights=True)
-        if alone and isinstance(node, nodes.Name) and node.name not in (*scope.variables, "data"):
+        if not kept and isinstance(node, nodes.Name) and node.name not in (*scope.variables, "data"):
             likeliest = other_names(self.verbs).get(node.name) or closest(node.name, [*scope.variables, *self.verbs])
             if likeliest and likeliest not in scope.variables and scope.column_named(node) is None:
                 raise unknown_verb(node, self.verbs)
         return scope.value(node)
 
     def _command(self, command: nodes.Command, kept: bool) -> tuple[Result | None, list[str]]:
-        call = Invocation(self, command, bind(command, self.state, self.verbs).with_runs(self.state), kept)
+        call = Invocation(self, command, kept)
         result = driver.answer(call)
         if result and command.verb.name == "load":
             result = replace(result, table=self.state.scope().with_weights(result.table))
         if result is None or not call.statement.query:
             said = [*call.remarks, *(note.text for note in call.notes)]
             return result and replace(result, command=result.command or command.verb.name), said
-        notes = list(dict.fromkeys([*call.notes, *result.notes]))
-        result = replace(result, level=self.state.settings.level, methods=list(dict.fromkeys(result.methods)))
-        result = replace(
-            result, notes=notes, command=command.verb.name, line=command.span.line, statement=command.span.text
-        )
+        notes, methods = list(dict.fromkeys([*call.notes, *result.notes])), list(dict.fromkeys(result.methods))
+        result = replace(result, notes=notes, methods=methods, level=call.level, digits=call.digits)
+        result = replace(result, command=command.verb.name, line=command.span.line, statement=command.span.text)
         self.state = replace(self.state, last=result)
         return result, list(dict.fromkeys(call.remarks))
 
     def _assign(self, name: str, value: Value) -> list[str]:
         if isinstance(value, Swept) and name in value.axes:
-            raise DecideError(
-                f"`{name}` is an axis, so it cannot be defined by itself.", "Give the result another name."
-            )
+            problem = f"`{name}` is an axis, so it cannot be defined by itself."
+            raise DecideError(problem, "Give the result another name.")
         self.state = replace(self.state, variables={**self.state.variables, name: value})
         if name in ("base_rate", "outcome", "criterion"):
             return [f"This makes a variable and declares nothing. To declare, leave out the arrow: `{name} ...`."]

@@ -27,7 +27,7 @@ from decidelang.language.sweeps import Figure, Swept
 from decidelang.plugin.registry import Registry
 from decidelang.plugin.rule import Rule
 from decidelang.plugin.statement import Verb
-from decidelang.session.binding import Bound
+from decidelang.session.binding import bind, written_out
 from decidelang.session.models import formulas_among
 from decidelang.session.state import State
 from decidelang.syntax import nodes
@@ -86,14 +86,13 @@ class Workspace(ABC):
 
 
 class Invocation:
-    def __init__(self, session: Workspace, command: nodes.Command, bound: Bound, kept: bool) -> None:
+    def __init__(self, session: Workspace, command: nodes.Command, kept: bool) -> None:
         self.session = session
         self.span = command.span
-        self.statement = bound.statement
-        self.names = bound.names
+        self.statement, names, lists = bind(command, session.state, session.verbs)
+        self.names, self.lists = written_out(self.statement, names, lists, session.state)
+        self.options = {word: values[0] for word, values in self.lists.items()}
         self.definition = command.definition
-        self.lists = bound.options
-        self.options = {word: values[0] for word, values in bound.options.items()}
         self.kept = kept
         """Whether the result is being assigned to a variable, not shown."""
         self.notes: list[Note] = []
@@ -246,9 +245,8 @@ class Invocation:
         if isinstance(value, Swept):
             values = self.scope.settled(value).floats()
             if not ((values >= low) & (values <= high)).any():
-                problem = (
-                    f"`{what}` is outside its range, {figure(low)} to {figure(high)}, at every point of the sweep."
-                )
+                span = f"{figure(low)} to {figure(high)}"
+                problem = f"`{what}` is outside its range, {span}, at every point of the sweep."
                 raise DecideError(problem, "Write shares as `.7` or `70%`.", node.span)
             return value
         if len(value) > 1:

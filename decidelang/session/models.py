@@ -1,7 +1,7 @@
 """What a name can stand for: a rule applied to particular tests, or a formula."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -130,9 +130,7 @@ def showing(results: Mapping[str, bool | int]) -> Combination:
         return np.where(patterns[:, 0] == MISSING, INCONCLUSIVE, shown) if len(results) == 1 else shown
 
     graded = tuple(test for test, result in results.items() if not isinstance(result, bool))
-    fixed = Rule(
-        lambda train, costs: decide, "posterior", learns=False, batched=True, handles_missing=True, graded=graded
-    )
+    fixed = replace(_single_test, function=lambda train, costs: decide, name="posterior", graded=graded)
     return Combination(name="posterior", rule=fixed, tests=tuple(results))
 
 

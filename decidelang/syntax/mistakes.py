@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import partial
 
 from lark import Token
 
@@ -26,21 +27,18 @@ def touching(left: Token, right: Token) -> bool:
 
 
 def stray_character(source: Source, position: int) -> DecideError:
-    character, span = source.text[position], Span(source, position, position + 1)
+    character = source.text[position]
+    error = partial(DecideError, span=Span(source, position, position + 1))
     if character in "\"'`":
-        return DecideError(f"This {character} is never closed.", f"Add the closing {character} on the same line.", span)
+        return error(f"This {character} is never closed.", f"Add the closing {character} on the same line.")
     if character in _LOOKALIKES:
-        return DecideError(
-            f"`{character}` is a word processor's symbol.", f"Type {_LOOKALIKES[character]} instead.", span
-        )
+        return error(f"`{character}` is a word processor's symbol.", f"Type {_LOOKALIKES[character]} instead.")
     if character in "{}":
-        return DecideError("The language has no braces, loops or functions.", "Group with `(` and `)`.", span)
+        return error("The language has no braces, loops or functions.", "Group with `(` and `)`.")
     if character == "%":
-        return DecideError("`%` belongs right after a number, or in `%in%`.", "Write a percentage as `70%`.", span)
+        return error("`%` belongs right after a number, or in `%in%`.", "Write a percentage as `70%`.")
     shown = f"`{character}`" if character.isprintable() else f"The invisible character U+{ord(character):04X}"
-    return DecideError(
-        f"{shown} has no meaning here.", "Remove it; if it is part of a name, put the name in backticks.", span
-    )
+    return error(f"{shown} has no meaning here.", "Remove it; if it is part of a name, put the name in backticks.")
 
 
 def check_name(token: Token, source: Source) -> None:
@@ -115,6 +113,5 @@ def unexpected(token: Token, statement: list[Token], expected: set[str], source:
         return DecideError("A comma cannot stand here.", "Write decimals with a point, and lists as `c(1, 2)`.", span)
     if previous is None:
         return DecideError(f"A statement cannot start with `{token}`.", "Type `help` to see the statements.", span)
-    return DecideError(
-        f"`{token}` cannot follow `{previous}`.", "Check for a missing operator, comma, bracket or `;` before it.", span
-    )
+    remedy = "Check for a missing operator, comma, bracket or `;` before it."
+    return DecideError(f"`{token}` cannot follow `{previous}`.", remedy, span)

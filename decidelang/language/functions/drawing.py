@@ -27,10 +27,8 @@ Looks = dict[str, Node]
 def _values(scope: Scope, node: Node) -> tuple[Sample, str]:
     """With their heading."""
     with located(node.span):
-        vector, name = (
-            scope.for_summaries().vector(node),
-            node.column.name if isinstance(node, Member) else node.span.text,
-        )
+        vector = scope.for_summaries().vector(node)
+        name = node.column.name if isinstance(node, Member) else node.span.text
         return Sample.of(numbers(vector), end_to_end([vector])), vector.label.heading(name)
 
 

@@ -41,6 +41,7 @@ pmax = _across("pmax", lambda rows: rows.max(0), "The largest value")
 row_sum = _across("row_sum", lambda rows: rows.sum(0), "The sum")
 row_mean = _across("row_mean", lambda rows: rows.mean(0), "The mean")
 row_sd = _across("row_sd", lambda rows: rows.std(0, ddof=1), "The standard deviation", fewest=2)
+ifelse = function("ifelse", "elements", 'ifelse(c(.2, .8) > .5, "high", "low")')(choose)
 
 
 @function("log", "elements", "log(100, base = 10)")
@@ -54,7 +55,7 @@ def pnorm(x: Vector, mean: Vector | int = 0, sd: Vector | int = 1) -> Array:
     """The share of a normal distribution below each number."""
     from scipy.special import ndtr
 
-    return ndtr((numbers(x) - numbers(Vector.of(mean))) / _spread(sd))
+    return ndtr((numbers(x) - numbers(mean)) / _spread(sd))
 
 
 @function("qnorm", "elements", "qnorm(.975)")
@@ -62,28 +63,21 @@ def qnorm(x: Vector, mean: Vector | int = 0, sd: Vector | int = 1) -> Array:
     """The number with each share of a normal distribution below it."""
     from scipy.special import ndtri
 
-    return numbers(Vector.of(mean)) + _spread(sd) * ndtri(numbers(x))
+    return numbers(mean) + _spread(sd) * ndtri(numbers(x))
 
 
 def _spread(sd: Vector | int) -> Array:
-    spread = numbers(Vector.of(sd))
-    return np.where(spread < 0, np.nan, spread)
+    return np.where(numbers(sd) < 0, np.nan, numbers(sd))
 
 
 @function("round", "elements", "round(.28739, 2)")
 def rounded(x: Vector, digits: Vector | int = 0) -> Array:
     """Each number to `digits` decimals, as in R 4: to the nearer neighbour as it is stored, or else the even one."""
-    scale, size = 10.0 ** np.clip(np.trunc(numbers(Vector.of(digits))), -300, 300), np.abs(values := numbers(x))
+    scale, size = 10.0 ** np.clip(np.trunc(numbers(digits)), -300, 300), np.abs(values := numbers(x))
     lower, upper = np.floor(size * scale), np.ceil(size * scale)
     under, over = size - lower / scale, upper / scale - size
     nearer = np.where((under < over) | ((under == over) & (lower % 2 == 0)), lower, upper)
     return np.where(upper > 1e15, values, np.copysign(nearer / scale, values))
-
-
-@function("ifelse", "elements", 'ifelse(c(.2, .8) > .5, "high", "low")')
-def ifelse(test: Vector, yes: Vector, no: Vector) -> Vector:
-    """`yes` where `test` is TRUE, `no` where it is FALSE, and NA where it is missing."""
-    return choose(test, yes, no)
 
 
 @function("at_limit", "elements", "mean(at_limit(c(5, 8, 14)))")
@@ -109,6 +103,6 @@ def is_na(x: Vector) -> Array:
 @function("near", "elements", "near(.784, .78, tol = .01)")
 def near(a: Vector, b: Vector, tol: Vector | float = TOLERANCE) -> Vector:
     """TRUE where `a` and `b` differ by no more than `tol`."""
-    left, right, allowed = numbers(a), numbers(b), numbers(Vector.of(tol))
+    left, right, allowed = numbers(a), numbers(b), numbers(tol)
     close = (left == right) | (np.abs(left - right) <= allowed * (1 + TOLERANCE))
     return logical(close, np.isnan(left) | np.isnan(right))

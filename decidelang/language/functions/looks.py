@@ -98,7 +98,7 @@ def summary(scope: Scope, x: Node) -> Result:
 def _summarised(column: Vector) -> dict[str, object]:
     is_known, rows = ~without_no_results(column).missing, Sample.of(np.arange(len(column)), end_to_end([column]))
     row: dict[str, object] = {"n": rows.counts[is_known].sum(), "missing": rows.counts[~is_known].sum()}
-    known = column.take((rows := rows.among(is_known)).values)
+    known = unweighted(column).take((rows := rows.among(is_known)).values)
     if column.suspects:
         return row | {"values": f"in doubt: {listing(map(cell_text, column.suspects), 'or')} may mean missing"}
     if column.kind == "text" or not len(known):

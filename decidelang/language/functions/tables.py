@@ -118,11 +118,9 @@ def stopifnot(scope: Scope, *conditions: Node) -> Result:
         if value.kind != "logical":
             raise DecideError("This is not a condition.", "Give a comparison, such as `x > 0`.", node.span)
         if not len(value):
-            raise DecideError(
-                "This check has no values to check.", "See whether its selection matches anything.", node.span
-            )
-        failed = np.flatnonzero(value.values != POSITIVE)
-        if len(failed):
+            remedy = "See whether its selection matches anything."
+            raise DecideError("This check has no values to check.", remedy, node.span)
+        if len(failed := np.flatnonzero(value.values != POSITIVE)):
             where = f" at position {failed[0] + 1:,} of {len(value):,}" if len(value) > 1 else ""
             raise DecideError(f"This check is not TRUE{where}.", _sides(scope, node, int(failed[0])), node.span)
     return Result(Table(), views=())

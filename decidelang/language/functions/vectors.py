@@ -51,9 +51,8 @@ def seq(
         return sequence(from_, to)
     step = one_number(by, "`by`")
     if step == 0 or not np.isfinite(step) or (stop - start) / step < 0:
-        raise DecideError(
-            f"Steps of {step:g} never lead from {start:g} to {stop:g}.", "Check the size and sign of `by`."
-        )
+        problem = f"Steps of {step:g} never lead from {start:g} to {stop:g}."
+        raise DecideError(problem, "Check the size and sign of `by`.")
     check_length((stop - start) / step + 1)
     return _tidied(start + step * np.arange(int((stop - start) / step + TOLERANCE) + 1))
 
@@ -105,14 +104,9 @@ def sort(x: Vector) -> Vector:
     return known.take(np.argsort(ranks(known) if x.kind == "text" else known.values, kind="stable"))
 
 
-@function("factor", "columns", "factor(c(3, 1, 2), reference = 2)")
-def factor(x: Vector, reference: Vector | None = None) -> Vector:
+def as_factor(x: Vector, reference: Vector | None = None) -> Vector:
     """`x` as categories, even if it holds number codes or grades. A formula sets the others against the `reference`,
     or else against the first code or, for plain text, the first in the alphabet."""
-    return as_factor(x, reference)
-
-
-def as_factor(x: Vector, reference: Vector | None = None) -> Vector:
     x.refuse_doubt()
     spelt = categories(x)
     if reference is not None:
@@ -127,6 +121,9 @@ def as_factor(x: Vector, reference: Vector | None = None) -> Vector:
             raise DecideError(f'"{wanted}" is not one of the categories.', f"They are {listing(words, most=12)}.")
     codes = comparable_text(_as_words(x)).among(spelt)
     return Vector("text", codes, tuple(spelt.values()), real=x.real, cased=x.cased, is_factor=True, label=x.label)
+
+
+factor = function("factor", "columns", "factor(c(3, 1, 2), reference = 2)")(as_factor)
 
 
 def categories(x: Vector) -> dict[str, str]:
@@ -159,9 +156,8 @@ def grade(x: Vector, lowest: Vector | None = None) -> Array:
         words = without_no_results(_as_words(x)).worded()
         places = {word: place for word in words.levels if (place := place_by_rule(name, word))}
         if strays := [word for word in words.levels if word not in places]:
-            raise DecideError(
-                f"These are not {name}: {listing(strays, most=4)}.", "Give other grades an order with `ordered`."
-            )
+            problem = f"These are not {name}: {listing(strays, most=4)}."
+            raise DecideError(problem, "Give other grades an order with `ordered`.")
         x = words.on(Scale.of(name, places))
     return grade_numbers(x.ranked().values, x.scale, start.point if start else 0)
 
@@ -179,8 +175,6 @@ def ordered(x: Vector, levels: Vector) -> Vector:
     graded = replace(text, levels=tuple(spelling.get(key(level), level) for level in text.levels))
     graded = graded.on(Scale.stated(words))
     if unlisted := occurring(without_no_results(text).take(graded.missing)):
-        raise DecideError(
-            f"{listing(unlisted, most=8)} {'is' if len(unlisted) == 1 else 'are'} not among the grades.",
-            "List every grade, and give `load` any that means no result after `missing`.",
-        )
+        problem = f"{listing(unlisted, most=8)} {'is' if len(unlisted) == 1 else 'are'} not among the grades."
+        raise DecideError(problem, "List every grade, and give `load` any that means no result after `missing`.")
     return graded
