@@ -2,10 +2,10 @@
 
 import re
 
+from decidelang.core.labels import Naming
 from decidelang.core.quantities import SHARED
-from decidelang.core.result import Result
 from decidelang.render.markdown import markdown
-from decidelang.render.report import ReportedRun, Shown, report
+from decidelang.render.report import Shown, report
 
 _NUMBER = re.compile(r"(?<![\w.])(?<![a-zA-Z]-)-?\d+(?:\.\d+)?(?!\w)")
 _CITATION = re.compile(r" \(Tables? ([\d, and]+)\)\.")
@@ -19,7 +19,7 @@ def manuscript(script):
     """The report of what a `Script` has shown, up to its appendix, without the text that the script itself wrote."""
     settings = script.session.state.settings._asdict()
     own = [each for each in script.results if not each.is_value]
-    parts = report(ReportedRun([], [Shown(each, settings) for each in own if isinstance(each, Result)], settings, []))
+    parts = report([Shown(each, settings) for each in own], Naming())
     return markdown(parts).partition("## Appendix")[0].replace("\\", "").replace("−", "-")
 
 

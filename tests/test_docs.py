@@ -21,7 +21,7 @@ def test_examples_print_what_the_page_shows(page, tmp_path, monkeypatch, request
     monkeypatch.chdir(shutil.copytree(ROOT / "scripts", tmp_path / "scripts"))
     printed = io.StringIO()
     output = TextOutput(printed)
-    session = Interpreter(lambda item: output.show(item, session.state.settings.digits), installed_plugins=False)
+    session = Interpreter(output.show, installed_plugins=False)
 
     def rerun(example):
         start = printed.tell()

@@ -21,8 +21,7 @@ from decidelang.core.vector import Vector
 from decidelang.core.words import as_code
 from decidelang.files.text import as_stored, read_text
 from decidelang.front.shell import Shell, as_text
-from decidelang.render.wording import in_labels
-from decidelang.session.naming import naming_of
+from decidelang.session.naming import for_readers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,30 +31,28 @@ if TYPE_CHECKING:
 
 
 class _Printed:
-    """Results and remarks, each with its decimals. `remarks` are what statements without a table said."""
+    """`remarks` are what statements without a table said."""
 
-    def __init__(self, shown: Sequence[tuple[Result | Remark, int]]) -> None:
-        self._shown, self.remarks = shown, [item.text for item, _ in shown if isinstance(item, Remark)]
+    def __init__(self, shown: Sequence[Result | Remark]) -> None:
+        self._shown, self.remarks = shown, [item.text for item in shown if isinstance(item, Remark)]
 
     def __repr__(self) -> str:
-        return "".join(as_text(*shown) for shown in self._shown)
+        return "".join(map(as_text, self._shown))
 
     def _repr_html_(self) -> str:
         from decidelang.render.html import cell_html
 
-        return "".join(cell_html(*shown) for shown in self._shown)
+        return "".join(map(cell_html, self._shown))
 
 
 class Answer(_Printed):
     """What one statement showed. Its tables hold every column at full precision."""
 
-    def __init__(self, result: Result, digits: int, remarks: Sequence[tuple[Remark, int]] = ()) -> None:
-        super().__init__([*remarks, (result, digits)])
-        self._result = result
-
-    @property
-    def command(self) -> str:
-        return self._result.command
+    def __init__(self, result: Result, remarks: Sequence[Result | Remark] = ()) -> None:
+        super().__init__([*remarks, result])
+        self._result, self.command, self.verdict = result, result.command, " ".join(result.verdict)
+        self.notes = [*self.remarks, *result.note_texts]
+        """What the statements since the last answer remarked, then any flowchart, then what was assumed."""
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -69,15 +66,6 @@ class Answer(_Printed):
     def claims(self) -> pd.DataFrame:
         """A row for each thing that the verdict asserts, if it is `clear`, or else declines to."""
         return _frame(self._result.claims)
-
-    @property
-    def verdict(self) -> str:
-        return " ".join(self._result.verdict)
-
-    @property
-    def notes(self) -> list[str]:
-        """What the statements since the last answer remarked, then any flowchart, then what was assumed."""
-        return [*self.remarks, *self._result.note_texts]
 
 
 def _of_last(name: str) -> Any:
@@ -93,15 +81,13 @@ class Answers(_Printed, list[Answer]):
     verdict: str = _of_last("verdict")
     notes: list[str] = _of_last("notes")
 
-    def __init__(self, shown: Sequence[tuple[Result | Remark, int]]) -> None:
+    def __init__(self, shown: Sequence[Result | Remark]) -> None:
         super().__init__(shown)
-        remarks = []
-        for item, digits in shown:
-            if isinstance(item, Remark):
-                remarks.append((item, digits))
-            else:
-                self.append(Answer(item, digits, remarks))
-                remarks.clear()
+        start = 0
+        for place, item in enumerate(shown):
+            if isinstance(item, Result):
+                self.append(Answer(item, shown[start:place]))
+                start = place + 1
 
     @property
     def last(self) -> Answer:
@@ -123,7 +109,7 @@ class Session:
     def __init__(
         self, folder: StrPath = ".", plugins: Iterable[StrPath | ModuleType] = (), installed_plugins: bool = True
     ) -> None:
-        self._folder, self._shown = Path(folder), list[tuple[Result | Remark, int]]()
+        self._folder, self._shown = Path(folder), list[Result | Remark]()
         warn = partial(warnings.warn, stacklevel=5)
         self._session = Shell(self._show, warn, self._progress, _plugins(plugins), installed_plugins)
         self._row_labels: pd.Index | None = None
@@ -167,15 +153,13 @@ class Session:
     def get(self, name: str) -> Answer:
         """A variable, or `data` for the loaded table. A vector is a table with the one column `value`."""
         state = self._session.state
-        known = {**({"data": Result(state.data.fitting.table)} if state.data else {}), **state.variables}
+        known = {**({"data": Result(state.table)} if state.data else {}), **state.variables}
         if name not in known:
             raise unknown("variable", name, known, otherwise=f"Keep one first, as in `{as_code(name)} <- compare`.")
-        value = known[name]
-        result = value if isinstance(value, Result) else Result(Table({"value": state.scope().settled(value)}))
-        return Answer(in_labels(result, naming_of(state)), state.settings.digits)
+        return Answer(for_readers(known[name], state))
 
-    def _show(self, item: Result | Remark, digits: int) -> None:
-        self._shown.append((item, digits))
+    def _show(self, item: Result | Remark) -> None:
+        self._shown.append(item)
 
     def _progress(self, text: str, name: str, is_there: bool) -> None:
         """Only a notebook shows any."""

@@ -81,31 +81,33 @@ def _script(name: str) -> Source:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from decidelang.front.terminal import Terminal
+    from decidelang.front.terminal import Terminal, print_error
 
     options, paths = (arguments.format, arguments.plugin, not arguments.no_plugins), [*map(Path, arguments.scripts)]
-    terminal = Terminal(*options)
     reads_input = sys.stdin is not None and (arguments.interactive or not (arguments.scripts or arguments.statements))
     prompts = reads_input and sys.stdin.isatty()
     try:
         scripts = [*map(_script, arguments.scripts)]
         piped = [_script("-")] if reads_input and not prompts else []
         sources = [*scripts, *(Source(text, "<-e>") for text in arguments.statements), *piped]
+        terminal = Terminal(*options)
         if arguments.report:
             from decidelang.front.reporting import Reporter
 
             terminal = Reporter(arguments.report, paths, *options)
-    except DecideError as error:
-        terminal.fail(error)
-        return 1
-    terminal.format.aside([f"{script.name} is empty." for script in scripts if not script.text.strip()])
-    terminal.session.protect(paths)
-    ran_whole = all(map(terminal.run, sources))
-    if prompts:
-        from decidelang.front.repl.loop import run_repl
+        terminal.format.aside([f"{script.name} is empty." for script in scripts if not script.text.strip()])
+        terminal.protect(paths)
+        failure = terminal.attempt(sources)
+        if prompts:
+            from decidelang.front.repl.loop import run_repl
 
-        run_repl(terminal)
-    return 0 if terminal.finish(sources if ran_whole or not prompts else [], ran_whole or prompts) else 1
+            run_repl(terminal)
+            sources, failure = [] if failure else sources, None  # The prompt has gone on from any failure.
+        terminal.finish(sources, failure)
+    except DecideError as error:
+        print_error(error)
+        return 1
+    return 1 if failure else 0
 
 
 def _check(arguments: argparse.Namespace) -> int:

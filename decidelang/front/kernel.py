@@ -1,6 +1,7 @@
 """The Jupyter kernel. `jupyter/kernel.json`, which is installed with the package, starts it."""
 
 import sys
+from copy import copy
 from typing import Any, ClassVar
 
 from decidelang.core.errors import Source
@@ -20,6 +21,15 @@ except ModuleNotFoundError:
     sys.exit('The decidelang kernel needs an extra: pip install "decidelang[kernel]"')
 
 Reply = dict[str, Any]
+
+
+def _run(code: str, shell: Shell) -> Reply | None:
+    """Gives any failure."""
+    try:
+        shell.run_cell(Source(as_script(code), "<cell>"))
+    except (Exception, KeyboardInterrupt) as raised:
+        return {"ename": "Error", "evalue": as_error(raised).message, "traceback": error_lines(as_error(raised))}
+    return None
 
 
 class DecideKernel(Kernel):
@@ -47,7 +57,7 @@ class DecideKernel(Kernel):
         self, code: str, silent: bool, store_history: bool = True, user_expressions: Reply | None = None, **_: Any
     ) -> Reply:
         self._silent, reply = silent, {"execution_count": self.execution_count}
-        if failure := self._run(code):
+        if failure := _run(code, self._shell):
             self._send("error", failure)
             return {"status": "error", **reply, **failure}
         values = {key: self._inline(text) for key, text in (user_expressions or {}).items()}
@@ -55,14 +65,11 @@ class DecideKernel(Kernel):
 
     def _inline(self, expression: str) -> Reply:
         """What stands in a document's sentence for some code: its value, or its verdict. The session is untouched."""
-        session, shown = self._shell, list[Result | Remark]()
-        before, session.output = (session.state, [*session.history], session.output), shown.append
-        failure, digits = self._run(expression), session.state.settings.digits
-        session.state, session.history, session.output = before
-        if failure:
+        apart, shown = copy(self._shell), list[Result | Remark]()
+        apart.history, apart.output = [], shown.append
+        if failure := _run(expression, apart):
             return {"status": "error", **failure}
-        results = [item for item in shown if isinstance(item, Result)]
-        text = " ".join(" ".join(item.verdict) or as_text(item, digits).strip() for item in results)
+        text = " ".join(" ".join(item.verdict) or as_text(item) for item in shown if isinstance(item, Result))
         return {"status": "ok", "data": {"text/plain": " ".join(text.split())}, "metadata": {}}
 
     async def do_complete(self, code: str, cursor_pos: int) -> Reply:
@@ -81,17 +88,8 @@ class DecideKernel(Kernel):
         return {"status": "ok", "found": False, "data": {}, "metadata": {}}
 
     async def do_is_complete(self, code: str) -> Reply:
-        return (
-            {"status": "complete"} if is_complete(code, self._shell.verbs) else {"status": "incomplete", "indent": "  "}
-        )
-
-    def _run(self, code: str) -> Reply | None:
-        """Gives any failure."""
-        try:
-            self._shell.run_cell(Source(as_script(code), "<cell>"))
-        except (Exception, KeyboardInterrupt) as raised:
-            return {"ename": "Error", "evalue": as_error(raised).message, "traceback": error_lines(as_error(raised))}
-        return None
+        is_whole = is_complete(code, self._shell.verbs)
+        return {"status": "complete"} if is_whole else {"status": "incomplete", "indent": "  "}
 
     def _warn(self, problem: str) -> None:
         self._send("stream", {"name": "stderr", "text": f"warning: {problem}\n"})
@@ -100,8 +98,8 @@ class DecideKernel(Kernel):
         content = {"data": {"text/plain": text}, "metadata": {}, "transient": {"display_id": name}}
         self._send("update_display_data" if is_there else "display_data", content)
 
-    def _show(self, item: Result | Remark, digits: int) -> None:
-        self._send("display_data", display_data(item, digits))
+    def _show(self, item: Result | Remark) -> None:
+        self._send("display_data", display_data(item))
 
     def _send(self, kind: str, content: Reply) -> None:
         if not self._silent:

@@ -22,12 +22,11 @@ from decidelang.render.text import TextOutput
 _SCREEN_DOTS = 96
 
 
-def display_data(item: Result | Remark, digits: int) -> dict[str, dict]:
+def display_data(item: Result | Remark) -> dict[str, dict]:
     """Jupyter's `data` and `metadata`. Word and LaTeX are made from the Markdown, and LaTeX cannot take an SVG."""
-    data = {"text/plain": as_text(item, digits)}
+    data = {"text/plain": as_text(item)}
     if not (isinstance(item, Result) and item.drawn):
-        forms = {"text/html": cell_html(item, digits), "text/markdown": markdown(answer(item, digits))}
-        return {"data": data | forms, "metadata": {}}
+        return {"data": data | {"text/html": cell_html(item), "text/markdown": markdown(answer(item))}, "metadata": {}}
     from decidelang.render.pictures.paint.figure import inches_wide, painted
 
     data["image/png"] = base64.b64encode(painted(picture := picture_of(item), "png")).decode()
@@ -48,8 +47,8 @@ class CellError(DecideError):
 class _DisplayingSession(Session):
     _name = "<cell>"
 
-    def _show(self, item: Result | Remark, digits: int) -> None:
-        shown = display_data(item, digits)
+    def _show(self, item: Result | Remark) -> None:
+        shown = display_data(item)
         display(shown["data"], metadata=shown["metadata"], raw=True)
 
     def _progress(self, text: str, name: str, is_there: bool) -> None:

@@ -14,7 +14,7 @@ from decidelang.files.saving import is_sealed, refuse_overwriting, save_file
 from decidelang.front.terminal import Terminal
 from decidelang.render.document import Figure, Part
 from decidelang.render.markdown import figure_file, markdown
-from decidelang.render.report import ReportedRun, Shown, report
+from decidelang.render.report import Shown, report
 from decidelang.session.naming import naming_of
 from decidelang.syntax.nodes import Node
 
@@ -25,60 +25,53 @@ class Reporter(Terminal):
     def __init__(self, path: Path, scripts: list[Path], style: str, plugins: list[Path], installed: bool) -> None:
         """A path that cannot be written is refused here, before any work is done."""
         super().__init__(style, plugins, installed)
-        self._path, self._failure, self._shown = path.expanduser(), "", list[tuple[Shown, int]]()
+        self._path, self._section = path.expanduser(), "Results"
+        self._entries, self._remarks = list[Shown](), list[str]()
         refuse_overwriting(self._path, [*scripts, *plugins])
         _refuse_unwritable(self._path)
 
-    def show(self, item: Result | Remark, digits: int) -> None:
-        """It is kept with its statement's place in the history, which a running `source` has yet to take."""
-        super().show(item, digits)
-        place = len(self.session.history) - (not self.session.sourcing)
-        self._shown.append((Shown(item, self.session.state.settings._asdict()), place))
+    def execute(self, node: Node) -> None:
+        """A line `## Title` since the last statement starts a section, unless it is in a sourced script."""
+        source = node.span.source
+        start = self.history[-1].span.end if self.history and self.history[-1].span.source is source else 0
+        if not self.sourcing and (titles := _SECTION.findall(source.text, start, node.span.start)):
+            self._section = titles[-1]
+        super().execute(node)
 
-    def fail(self, error: DecideError) -> None:
-        super().fail(error)
-        self._failure = f"Line {error.span.line}: {error.message}" if error.span else error.message
+    def show(self, item: Result | Remark) -> None:
+        super().show(item)
+        if isinstance(item, Remark):
+            self._remarks.append(item.text)
+        else:
+            self._entries.append(Shown(item, self.state.settings._asdict(), self._section))
 
-    def finish(self, scripts: Sequence[Source], succeeded: bool) -> bool:
+    def finish(self, scripts: Sequence[Source], failure: DecideError | None) -> None:
         """Write the report or, after a failure, what was finished."""
-        super().finish(scripts, succeeded)
+        super().finish(scripts, failure)
         partial = self._path.with_suffix(f".partial{self._path.suffix}")
         unwritten = f"No report was written{'; the earlier one is unchanged' if self._path.exists() else ''}."
-        try:
-            if succeeded:
-                said = [f"Wrote the report to {self._path}.", *self._write(self._path, scripts)]
-                with suppress(OSError):  # What an earlier failure left is out of date, unless somebody has edited it.
-                    if partial.is_file() and is_sealed(partial.read_bytes(), partial.suffix.lower()):
-                        partial.unlink()
-            elif any(isinstance(entry.item, Result) for entry, _ in self._shown):
-                said = [
-                    f"{unwritten} What was finished is in {partial}.",
-                    *self._write(partial, scripts, self._failure),
-                ]
-            else:
-                said = [unwritten]
-        except DecideError as error:
-            self.fail(error)
-            return False
-        self.format.aside(said)
-        return succeeded
+        if failure is None:
+            self._write(self._path, scripts, f"Wrote the report to {self._path}.")
+            with suppress(OSError):  # What an earlier failure left is out of date, unless somebody has edited it.
+                if partial.is_file() and is_sealed(partial.read_bytes(), partial.suffix.lower()):
+                    partial.unlink()
+        elif self._entries:
+            cause = f"Line {failure.span.line}: {failure.message}" if failure.span else failure.message
+            self._write(partial, scripts, f"{unwritten} What was finished is in {partial}.", cause)
+        else:
+            self.format.aside([unwritten])
 
-    def _write(self, path: Path, scripts: Sequence[Source], failure: str = "") -> list[str]:
-        state, read, sections = self.session.state, self.session.files_read, _sections(self.session.history)
-        entries = [entry._replace(section=sections[place]) for entry, place in self._shown]
-        settings, names = state.settings._asdict(), [each.name for each in read]
-        parts = report(ReportedRun(self._listings(scripts), entries, settings, names, failure, naming_of(state)))
+    def _write(self, path: Path, scripts: Sequence[Source], done: str, failure: str = "") -> None:
+        """It lists whole scripts, comments and all; and of anything else, the statements that succeeded."""
+        runs = groupby(self.history, lambda node: node.span.source if node.span.source in scripts else None)
+        listed = [script or Source("\n".join(node.span.text for node in nodes)) for script, nodes in runs]
+        listed += self.sourced
+        parts = report(self._entries, naming_of(self.state), listed, self._remarks, self.files_read, failure)
         files, said = _files(path, parts)
         for each in files:
-            refuse_overwriting(each, read)
-        return [copied for each, data in files.items() for copied in save_file(each, data, remade=True)] + said
-
-    def _listings(self, scripts: Sequence[Source]) -> list[tuple[str, str]]:
-        """Whole scripts, comments and all; of anything else, such as what was typed, the statements that succeeded."""
-        runs = groupby(self.session.history, lambda node: node.span.source if node.span.source in scripts else None)
-        sources = [script or Source("\n".join(node.span.text for node in nodes)) for script, nodes in runs]
-        sources += self.session.sourced
-        return [("" if each.name.startswith("<") else Path(each.name).name, each.text) for each in sources]
+            refuse_overwriting(each, self.files_read)
+        copied = [text for each, data in files.items() for text in save_file(each, data, remade=True)]
+        self.format.aside([done, *copied, *said])
 
 
 def _files(path: Path, parts: Sequence[Part]) -> tuple[dict[Path, bytes], list[str]]:
@@ -99,16 +92,6 @@ def _files(path: Path, parts: Sequence[Part]) -> tuple[dict[Path, bytes], list[s
         return {path: word(parts)}, said
     images = {path.with_name(figure_file(each, path.stem)): painted(each.picture, "png", bare=True) for each in figures}
     return {**images, path: markdown(parts, path.stem).encode()}, said
-
-
-def _sections(history: Sequence[Node]) -> list[str]:
-    """The latest `## Title` before each statement, and before one more that may have failed."""
-    sections, before = [""], None
-    for span in (node.span for node in history):
-        start = before.end if before and before.source is span.source else 0
-        sections.append([sections[-1], *_SECTION.findall(span.source.text, start, span.start)][-1])
-        before = span
-    return [*sections[1:], sections[-1]]
 
 
 def _refuse_unwritable(path: Path) -> None:

@@ -20,21 +20,18 @@ _PATIENCE, _BETWEEN_UPDATES, _BAR = 0.7, 0.25, 20
 
 
 class Shell(Interpreter):
-    """`show` takes a result and the decimals to print.
-
-    Slow work has a line of progress, which is emptied when it ends. `progress` takes its text, its id, and whether it
-    is there already.
-    """
+    """Slow work has a line of progress, which is emptied when it ends. `progress` takes its text, its id, and whether
+    it is there already."""
 
     def __init__(
         self,
-        show: Callable[[Result | Remark, int], None],
+        show: Callable[[Result | Remark], None],
         warn: Callable[[str], None],
         progress: Callable[[str, str, bool], None],
         plugins: Iterable[Path | ModuleType] = (),
         installed_plugins: bool = True,
     ) -> None:
-        super().__init__(self._output, plugins, installed_plugins)
+        super().__init__(self.show, plugins, installed_plugins)
         self._show, self._warn, self._progress = show, warn, progress
         self._problems_told, self._line_id, self._due = 0, "", math.inf
 
@@ -47,9 +44,9 @@ class Shell(Interpreter):
             progress.listener.reset(token)
             self.start_afresh()
 
-    def _output(self, item: Result | Remark) -> None:
+    def show(self, item: Result | Remark) -> None:
         self._empty_line()
-        self._show(item, self.state.settings.digits)
+        self._show(item)
 
     def _advance(self, doing: str, done: int, total: int) -> None:
         if time.monotonic() > self._due:
@@ -73,12 +70,14 @@ class Shell(Interpreter):
 
 def as_error(raised: BaseException) -> DecideError:
     """For a session that must outlive whatever goes wrong."""
-    if isinstance(raised, DecideError | KeyboardInterrupt):
-        return raised if isinstance(raised, DecideError) else DecideError(CANCELLED)
+    if isinstance(raised, DecideError):
+        return raised
+    if isinstance(raised, KeyboardInterrupt):
+        return DecideError(CANCELLED)
     remedy = 'Your session is as it was, and `save "study.dcs"` keeps it. Please report what you typed.'
     return DecideError(f"decidelang met a fault of its own ({type(raised).__name__}: {raised}).", remedy)
 
 
-def as_text(item: Result | Remark, digits: int) -> str:
-    TextOutput(out := io.StringIO()).show(item, digits)
+def as_text(item: Result | Remark) -> str:
+    TextOutput(out := io.StringIO()).show(item)
     return out.getvalue()

@@ -6,41 +6,40 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from decidelang.core.errors import DecideError, Source
-from decidelang.core.result import Remark, Result
 from decidelang.front.shell import Shell
-from decidelang.render.formats import FORMATS
 from decidelang.render.pictures.lettering import wrapped
 from decidelang.render.text import TextOutput
 
 
-class Terminal:
+class Terminal(Shell):
     def __init__(self, style: str = "text", plugins: Iterable[Path] = (), installed_plugins: bool = True) -> None:
-        self.format = FORMATS[style](sys.stdout, sys.stderr)
-        self.session = Shell(self.show, self._warn, _progress, plugins, installed_plugins)
+        self.format = TextOutput(sys.stdout, sys.stderr)
+        if style != "text":
+            from decidelang.render.formats import FORMATS
 
-    def run(self, source: Source) -> bool:
-        """Run a script up to its first error, which is reported; say whether all of it ran."""
+            self.format = FORMATS[style](sys.stdout, sys.stderr)
+        super().__init__(self.format.show, self.warn, _progress, plugins, installed_plugins)
+
+    def attempt(self, sources: Sequence[Source]) -> DecideError | None:
+        """Run scripts up to the first error, which is printed and given."""
         try:
-            self.session.run(source)
+            for source in sources:
+                self.run(source)
         except DecideError as error:
-            self.fail(error)
-            return False
-        return True
+            print_error(error)
+            return error
+        return None
 
-    def show(self, item: Result | Remark, digits: int) -> None:
-        self.format.show(item, digits)
-
-    def fail(self, error: DecideError) -> None:
-        sys.stdout.flush()
-        TextOutput(sys.stderr).error(error)
-
-    def finish(self, scripts: Sequence[Source], succeeded: bool) -> bool:
-        """Say whether all went well."""
-        self.format.finish()
-        return succeeded
-
-    def _warn(self, problem: str) -> None:
+    def warn(self, problem: str) -> None:
         self.format.aside([f"warning: {problem}"])
+
+    def finish(self, scripts: Sequence[Source], failure: DecideError | None) -> None:
+        self.format.finish()
+
+
+def print_error(error: DecideError) -> None:
+    sys.stdout.flush()
+    TextOutput(sys.stderr).error(error)
 
 
 def _progress(text: str, *_: object) -> None:

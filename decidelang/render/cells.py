@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.core.quantities import Quantities
+from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector, cell_text
 from decidelang.core.words import figure, fixed, p_figure, significant, steadied
@@ -74,8 +74,9 @@ def shown_values(vector: Vector, interval: Interval | None) -> Array:
     return vector.values if interval is None else np.array([*map(steadied, vector.values, *interval)])
 
 
-def columns_of(table: Table, digits: int, axes: tuple[str, ...], quantities: Quantities) -> list[Column]:
-    """For a screen. A table with no `quantities` holds the user's own numbers, however small, not computed ones."""
+def columns_of(table: Table, result: Result) -> list[Column]:
+    """For a screen. A result with no `quantities` holds the user's own numbers, however small, not computed ones."""
+    digits, axes, quantities = result.digits, result.axes, result.quantities
     labels, columns = labels_in(table, axes), []
     by_style: dict[str, Callable[[float], str]]
     by_style = {"exact": significant, "p": partial(p_figure, digits=digits), "count": partial(figure, digits=1)}

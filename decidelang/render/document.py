@@ -9,7 +9,6 @@ import numpy as np
 from decidelang.core.notes import Note, method, paragraphs
 from decidelang.core.result import Remark, Result
 from decidelang.core.table import Table
-from decidelang.core.vector import Vector
 from decidelang.core.words import significant
 from decidelang.render.cells import Column, columns_of, words_of
 from decidelang.render.pictures.shapes import Picture
@@ -53,11 +52,12 @@ class Verbatim(NamedTuple):
 
 
 class Tabulation(NamedTuple):
-    """`gap` is the row before which others are left out. `lead` numbers the table."""
+    """`gap` is the row before which others are left out, and `hidden` says how much is. `lead` numbers the table."""
 
     columns: Sequence[Column]
     title: str = ""
     gap: int | None = None
+    hidden: str = ""
     lead: str = ""
 
     def rows(self, cells: Callable[[Column], Sequence[str]]) -> list[Sequence[str]]:
@@ -89,31 +89,31 @@ class Room(NamedTuple):
     at_each_end: int = 25
     columns: int | None = None
 
-    def fitted(self, whole: Table, written: Callable[[Table], list[Column]]) -> tuple[Tabulation, str]:
-        """As much of a table as there is room for, and the words for what is left out."""
+    def fitted(self, whole: Table, written: Callable[[Table], list[Column]], title: str) -> Tabulation:
+        """As much of a table as there is room for."""
         gap = self.at_each_end if len(whole) > self.rows else None
         table = whole.take(np.r_[:gap, -gap:0]) if gap else whole
         columns = written(table)
         counts = {"rows": (len(table), len(whole)), "columns": (len(columns[: self.columns]), len(columns))}
         hidden = [f"{total - shown:,} of {total:,} {what}" for what, (shown, total) in counts.items() if shown < total]
-        return Tabulation(columns[: self.columns], gap=gap), " and ".join(hidden)
+        return Tabulation(columns[: self.columns], title, gap, " and ".join(hidden))
 
 
 PAGE_ROOM = Room(rows=200, columns=60)
 
 
-def answer(item: Result | Remark, digits: int, room: Room = PAGE_ROOM, every_note: bool = False) -> list[Part]:
+def answer(item: Result | Remark, room: Room = PAGE_ROOM, every_note: bool = False) -> list[Part]:
     if isinstance(item, Remark):
         return [Paragraph(item.text, "aside")]
     if item.is_value:
-        return [Paragraph(values_text(item.table.columns["value"], digits))]
+        return [Paragraph(values_text(item))]
     if item.is_explanation:
         return explanation(item, item.notes)
     parts: list[Part] = []
     for view in item.shown_on("screen"):
-        table, hidden = room.fitted(view.table, lambda rows: columns_of(rows, digits, item.axes, item.quantities))
-        parts.append(table._replace(title=view.title))
-        parts += [Paragraph(f'{hidden} are not shown; `write "table.csv"` saves them all.', "aside")] if hidden else []
+        parts.append(table := room.fitted(view.table, lambda rows: columns_of(rows, item), view.title))
+        if table.hidden:
+            parts.append(Paragraph(f'{table.hidden} are not shown; `write "table.csv"` saves them all.', "aside"))
     parts += [*map(Verbatim, item.blocks), *(Paragraph(sentence, "finding") for sentence in item.verdict)]
     return [*parts, *map(Paragraph, item.remarks), *listed(item.notes if every_note else item.printed_notes)]
 
@@ -134,8 +134,9 @@ def explanation(result: Result, notes: Sequence[Note]) -> list[Part]:
     return [part for title in said for part in section(title, listed(said[title], aside=False), 3)]
 
 
-def values_text(vector: Vector, digits: int) -> str:
-    first, numeric = vector.take(slice(_MOST_VALUES)), vector.kind == "number"
-    words = [significant(number, max(digits, 7)) for number in first.values.tolist()] if numeric else words_of(first)
+def values_text(result: Result) -> str:
+    vector, digits = result.table.columns["value"], max(result.digits, 7)
+    first = vector.take(slice(_MOST_VALUES))
+    words = [significant(one, digits) for one in first.values.tolist()] if vector.kind == "number" else words_of(first)
     more = [f"... ({len(vector):,} values)"] if len(vector) > _MOST_VALUES else []
     return (", " if vector.kind == "text" else " ").join(words + more) if words else "(no values)"

@@ -11,7 +11,7 @@ from decidelang.core.words import fixed, listing, p_figure, percent
 from decidelang.render.cells import Column
 from decidelang.render.document import Tabulation
 from decidelang.render.journal import Journal, sentences_of
-from decidelang.render.paper_tables import PaperTable, joined_views, paper_table
+from decidelang.render.paper_tables import joined_views, paper_table
 from decidelang.render.pictures.lettering import line
 
 _NUMBER = re.compile(r"(?<![\w.])(?<![^\W\d]-)([-−]?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.(\d+))?)(?![\d^\w])(%?)")
@@ -46,25 +46,31 @@ def numbers_in(text: str) -> list[Number]:
     ]
 
 
+def _numbers_of(table: Tabulation, footnotes: Sequence[str]) -> list[Number]:
+    texts = [text for column in table.columns for text in (column.name, *column.with_under(" ; "))]
+    return numbers_in(" ; ".join([table.title, *texts, *footnotes]))
+
+
 class Findings:
     """`tables` are the main one, those that are `essential`, and any other that holds a figure of the verdict.
 
     A sentence cites tables only if they hold all its numbers. The footnotes count as part of the main table.
     """
 
-    def __init__(self, journal: Journal, digits: int) -> None:
+    def __init__(self, journal: Journal) -> None:
         result, views, self.footnotes = journal.result, joined_views(journal.result), journal.footnotes()
         self._sentences = [one for text in result.verdict for one in sentences_of(journal.prose(text))]
-        every = [paper_table(view, journal, digits) for view in views]
+        every = [paper_table(view, journal) for view in views]
         if every and 0 < len(result.claims) <= 20 and not result.axes:
-            every.append(_of_claims(journal, numbers_in(" ".join(self._sentences)), digits))
-        held = [numbers_in(" ".join([table.text, *(() if n else self.footnotes)])) for n, table in enumerate(every)]
+            every.append(_of_claims(journal, numbers_in(" ".join(self._sentences))))
+        held = [_numbers_of(table, () if n else self.footnotes) for n, table in enumerate(every)]
         self._cited: list[list[int]] = []
         for numbers in (numbers_in(_without_labels(text, journal)) for text in self._sentences):
             as_before = self._cited[-1] if self._cited else [0] if held else []
             self._cited.append(_holding(numbers, held) if numbers else as_before)
         kept = {n for n, view in enumerate(views) if view.essential or not n}.union(*self._cited)
         self.tables = {n: every[n] for n in sorted(kept)}
+        self.figures = [name for n, view in enumerate(views) if n in kept for name in view.table.columns]
 
     def paragraph(self, first_number: int, figure: int = 0) -> str:
         """Sentences that follow one another to the same tables cite them once. The rest, and any figure, come last."""
@@ -97,19 +103,19 @@ def _holding(numbers: list[Number], held: Sequence[Sequence[Number]]) -> list[in
     return sorted(places)
 
 
-def _of_claims(journal: Journal, quoted: list[Number], digits: int) -> PaperTable:
+def _of_claims(journal: Journal, quoted: list[Number]) -> Tabulation:
     """Each difference is taken the way round that the verdict has it."""
 
     def in_verdict(ends: Sequence[float]) -> int:
         return sum(number.is_among([Number(end, 0) for end in ends]) for number in quoted)
 
-    rows = []
-    for claim in map(Claim._make, zip(*(journal.result.claims[name].tolist() for name in Claim._fields))):
+    result, rows = journal.result, []
+    for claim in map(Claim._make, zip(*(result.claims[name].tolist() for name in Claim._fields))):
         names = [journal.cell("rule", name) for name in (claim.rule, claim.against) if isinstance(name, str)]
         sign = -1 if names[1:] and in_verdict(claim.turned(-1)) > in_verdict(claim.turned(1)) else 1
-        estimate, low, high = (fixed(end + 0.0, digits).replace("-", "−") for end in claim.turned(sign))
+        estimate, low, high = (fixed(end + 0.0, result.digits).replace("-", "−") for end in claim.turned(sign))
         figures = estimate.replace("NA", "–") if low == "NA" else f"{estimate} ({low} to {high})"
         rows.append([journal.heading(claim.figure), " minus ".join(names[::sign]), figures, p_figure(claim.p_value)])
-    heads = ["Figure", "Of", f"Estimate ({percent(journal.result.level)} CI)", "P value"]
+    heads = ["Figure", "Of", f"Estimate ({percent(result.level)} CI)", "P value"]
     columns = [Column(heads[n], [*map(line, cells)], False, label=n < 2) for n, cells in enumerate(zip(*rows))]
-    return PaperTable("Comparisons, allowing for their number", Tabulation(columns))
+    return Tabulation(columns, "Comparisons, allowing for their number")

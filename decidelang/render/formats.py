@@ -1,48 +1,34 @@
-"""Where a run's results go, in each output format."""
+"""The formats for programs. Each keeps its stream for its own document, and leaves the rest to the messages."""
 
+import json
 from typing import IO
 
 from decidelang.core.result import Remark, Result
 from decidelang.core.words import visible
+from decidelang.files.writing import csv_text, json_rows
 from decidelang.render.document import Room, answer
 from decidelang.render.markdown import markdown
 from decidelang.render.text import TextOutput
 
 
-class Format(TextOutput):
-    """Text, for people. The other formats keep standard output for their own document."""
-
-    def __init__(self, stream: IO[str], messages: IO[str]) -> None:
-        super().__init__(stream)
-        self.messages = messages
-
-    def finish(self) -> None:
-        self.stream.flush()
-
-    def aside(self, sentences: list[str]) -> None:
-        self.messages.writelines(f"{visible(sentence)}\n" for sentence in sentences)
+class Markdown(TextOutput):
+    def show(self, item: Result | Remark) -> None:
+        self.stream.write(markdown(answer(item, Room(), every_note=True)))
 
 
-class Markdown(Format):
-    def show(self, item: Result | Remark, digits: int) -> None:
-        self.stream.write(markdown(answer(item, digits, Room(), every_note=True)))
-
-
-class Csv(Format):
-    """Each table in full, with an empty line between tables; the words go to standard error."""
+class Csv(TextOutput):
+    """Each table in full, with an empty line between tables."""
 
     _separator = ""
 
-    def show(self, item: Result | Remark, digits: int) -> None:
-        from decidelang.files.writing import csv_text
-
+    def show(self, item: Result | Remark) -> None:
         if isinstance(item, Result) and item.table.columns:
             self.stream.write(self._separator + visible(csv_text(item.table)))
             self._separator = "\n"
         self.aside(item.sentences if isinstance(item, Result) else [item.text])
 
 
-class Json(Format):
+class Json(TextOutput):
     """One document. What a statement without a result remarks joins the notes of the next result."""
 
     def __init__(self, stream: IO[str], messages: IO[str]) -> None:
@@ -50,9 +36,7 @@ class Json(Format):
         self._entries: list[dict[str, object]] = []
         self._remarks: list[str] = []
 
-    def show(self, item: Result | Remark, digits: int) -> None:
-        from decidelang.files.writing import json_rows
-
+    def show(self, item: Result | Remark) -> None:
         if isinstance(item, Remark):
             self._remarks.append(item.text)
             return
@@ -62,11 +46,8 @@ class Json(Format):
         self._entries.append({"command": item.command, "line": item.line, **tables, "notes": notes})
 
     def finish(self) -> None:
-        import json
-
         self.aside(self._remarks)
-        self.stream.write(json.dumps({"results": self._entries}, allow_nan=False) + "\n")
-        super().finish()
+        print(json.dumps({"results": self._entries}, allow_nan=False), file=self.stream, flush=True)
 
 
-FORMATS: dict[str, type[Format]] = {"text": Format, "json": Json, "csv": Csv, "markdown": Markdown}
+FORMATS: dict[str, type[TextOutput]] = {"text": TextOutput, "json": Json, "csv": Csv, "markdown": Markdown}

@@ -42,9 +42,9 @@ def page(parts: Sequence[Part]) -> str:
     return TEMPLATES.get_template("page.html").render(title=title, body=html(parts))
 
 
-def cell_html(item: Result | Remark, digits: int) -> str:
+def cell_html(item: Result | Remark) -> str:
     """An answer for a notebook, with what `why` would add folded away. It needs no style sheet."""
     folded: Sequence[Part] = ()
     if isinstance(item, Result) and not item.is_explanation:
         folded = explanation(item, [note for note in item.notes if note not in item.printed_notes])
-    return TEMPLATES.get_template("cell.html").render(shown=html(answer(item, digits)), folded=html(folded))
+    return TEMPLATES.get_template("cell.html").render(shown=html(answer(item)), folded=html(folded))

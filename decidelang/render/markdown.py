@@ -32,7 +32,7 @@ def _drawn(part: Part, stem: str) -> str:
         case Verbatim(text):
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
             return f"{fence}text\n{visible(text)}\n{fence}"
-        case Tabulation(columns, title, _, lead):
+        case Tabulation(columns, title, lead=lead):
             rows = [[column.name for column in columns], ["---:" if column.numeric else ":---" for column in columns]]
             body = part.rows(lambda column: column.on_one_line().with_under("; "))
             grid = "\n".join(f"| {' | '.join(map(_escaped, row))} |" for row in (*rows, *body))

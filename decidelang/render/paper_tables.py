@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -28,26 +27,6 @@ _ABBREVIATED = {"base_rate": "Prevalence", "ttb": "Best single test"} | {
 _TRUTHS = {"TRUE": "Yes", "FALSE": "No"}
 
 
-class PaperTable(NamedTuple):
-    """`hidden` says what is left out. `figures` are the names that programs know its columns by."""
-
-    caption: str
-    table: Tabulation
-    hidden: Sequence[str] = ()
-    figures: Sequence[str] = ()
-
-    @property
-    def text(self) -> str:
-        texts = (text for each in self.table.columns for text in (each.name, *each.with_under(" ; ")))
-        return " ; ".join([self.caption, *texts])
-
-    def parts(self, number: str = "") -> list[Part]:
-        """Several continue one table that is too wide for the page."""
-        first, *rest = (self.table._replace(columns=piece) for piece in _arranged(self.table.columns))
-        more = [piece._replace(lead=f"{number or 'Table'}, continued.") for piece in rest]
-        return [first._replace(title=self.caption, lead=number and f"{number}."), *more]
-
-
 def joined_views(result: Result) -> list[View]:
     """A view with no words of its own and the same rows as the one before was split off only to fit a screen."""
     views: list[View] = []
@@ -64,10 +43,9 @@ def _rows(view: View, result: Result) -> object:
     return view.table.select(labels).rows() if labels else object()
 
 
-def paper_table(view: View, journal: Journal, digits: int, room: Room = PAGE_ROOM) -> PaperTable:
-    table, hidden = room.fitted(view.table, lambda rows: _columns(rows, journal, digits))
+def paper_table(view: View, journal: Journal, room: Room = PAGE_ROOM) -> Tabulation:
     caption = capitalised(journal.phrase(_caption(view, journal)))
-    return PaperTable(caption, table, [f"{hidden} are not shown."] if hidden else [], [*view.table.columns])
+    return room.fitted(view.table, lambda rows: _columns(rows, journal), caption)
 
 
 def _caption(view: View, journal: Journal) -> str:
@@ -98,14 +76,17 @@ def fit_a_page(columns: Sequence[Column], folded: bool = False) -> bool:
     return sum(letters_needed(column, folded) for column in columns) <= PAGE_LETTERS
 
 
-def _arranged(columns: Sequence[Column]) -> Sequence[Sequence[Column]]:
-    """As it stands if that fits; else with a column for each of its few rows; else in pieces."""
-    lead = [column for column in columns if column.label]
+def arranged(table: Tabulation, number: str = "") -> list[Part]:
+    """As it stands if that fits a page; else with a column for each of its few rows; else in pieces."""
+    columns, lead = table.columns, [column for column in table.columns if column.label]
+    table = table._replace(lead=number and f"{number}.")
     if fit_a_page(columns):
-        return [columns]
+        return [table]
     if len(columns[0].cells) <= _MOST_ROWS_TURNED and fit_a_page(turned := _turned(columns, lead), folded=True):
-        return [turned]
-    return in_pieces(columns, lead, lambda some: fit_a_page(some, folded=True))
+        return [table._replace(columns=turned)]
+    first, *rest = in_pieces(columns, lead, lambda some: fit_a_page(some, folded=True))
+    continued = table._replace(title="", lead=f"{number or 'Table'}, continued.")
+    return [table._replace(columns=first), *(continued._replace(columns=piece) for piece in rest)]
 
 
 def _turned(columns: Sequence[Column], lead: list[Column]) -> list[Column]:
@@ -118,11 +99,11 @@ def _turned(columns: Sequence[Column], lead: list[Column]) -> list[Column]:
     return turned
 
 
-def _columns(table: Table, journal: Journal, digits: int) -> list[Column]:
+def _columns(table: Table, journal: Journal) -> list[Column]:
     """Those of one of the result's views, less the counts that its fractions show."""
     result = journal.result
     if not result.quantities:
-        return [_own(column.on_one_line(), result) for column in columns_of(table, digits, result.axes, {})]
+        return [_own(column.on_one_line(), result) for column in columns_of(table, result)]
     labels, columns = labels_in(table, result.axes), {}
     counts = {name for quantity in result.quantities.values() for name in quantity.of}
     counted = table if counts & table.columns.keys() else _matching_rows(table, labels, result.table)
@@ -134,7 +115,7 @@ def _columns(table: Table, journal: Journal, digits: int) -> list[Column]:
             columns[name] = Column(title, [journal.cell(name, word) for word in words], False, label=name in labels)
             continue
         values = shown_values(vector, interval)
-        written = _writer(quantity.style, np.r_[values, *(interval or ())], digits)
+        written = _writer(quantity.style, np.r_[values, *(interval or ())], result.digits)
         unit = "%" if quantity.style == "share" else ""
         cells = [written(value) + unit * math.isfinite(value) for value in values.tolist()]
         heading = title + (", % points" if quantity.style == "points" else "")

@@ -23,15 +23,17 @@ _ABOUT_WHY = Paragraph("After any answer, `why` says how it was worked out and h
 
 
 class TextOutput:
-    def __init__(self, stream: IO[str]) -> None:
-        self.stream, self._watched = stream, stream.isatty()
+    """For people. What is said of the run itself goes to `messages`."""
+
+    def __init__(self, stream: IO[str], messages: IO[str] | None = None) -> None:
+        self.stream, self._messages, self._watched = stream, messages or stream, stream.isatty()
         self._width = min(_WIDEST, max(40, shutil.get_terminal_size().columns)) if self._watched else _WIDTH
         able = os.environ.get("TERM") != "dumb" and (os.name != "nt" or "WT_SESSION" in os.environ)
         self._styles = _STYLES if self._watched and able and not os.environ.get("NO_COLOR") else {}
         self._knows_why = not self._watched
 
-    def show(self, item: Result | Remark, digits: int) -> None:
-        parts, lines = answer(item, digits, _ROOM), list[str]()
+    def show(self, item: Result | Remark) -> None:
+        parts, lines = answer(item, _ROOM), list[str]()
         if isinstance(item, Result) and item.methods and not self._knows_why:
             parts += [] if item.is_explanation else [_ABOUT_WHY]
             self._knows_why = True
@@ -49,6 +51,12 @@ class TextOutput:
                     lines = _spaced(lines) + (self._wrapped(title, "title") if title else [])
                     lines += [line for piece in _pieces(columns, self._width) for line in self._table(piece, gap)]
         self._write(_spaced(lines) if isinstance(item, Result) and not item.is_value else lines)
+
+    def aside(self, sentences: list[str]) -> None:
+        self._messages.writelines(f"{visible(sentence)}\n" for sentence in sentences)
+
+    def finish(self) -> None:
+        self.stream.flush()
 
     def error(self, error: DecideError) -> None:
         place = visible(f"{error.place}: ") if error.span else ""

@@ -94,7 +94,7 @@ def test_a_difference_has_the_findings_sign_and_unit_in_its_table():
 def test_a_sentence_cites_no_table_that_lacks_its_numbers():
     table = Table({"rule": ["a"], "sens": [0.864], "n": [40]})
     verdict = ["It finds 86% of 40.", "It is 86.6% in 41.", "So it is."]
-    findings = Findings(Journal(Result(table, verdict=verdict, quantities=SHARED)), 3)
+    findings = Findings(Journal(Result(table, verdict=verdict, quantities=SHARED)))
     assert findings.paragraph(7) == "It finds 86% of 40 (Table 7). It is 86.6% in 41. So it is."
 
 

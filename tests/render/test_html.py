@@ -9,7 +9,7 @@ from decidelang.render.html import cell_html
 
 
 def parsed(result):
-    return ElementTree.fromstring(cell_html(result, 3).replace("<br>", " "))
+    return ElementTree.fromstring(cell_html(result).replace("<br>", " "))
 
 
 def test_users_text_stays_text_everywhere():

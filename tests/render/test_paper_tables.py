@@ -6,17 +6,14 @@ from decidelang.core.quantities import SHARED
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.render.journal import Journal
-from decidelang.render.paper_tables import joined_views, paper_table
+from decidelang.render.paper_tables import arranged, joined_views, paper_table
 from tests.support import THREE_TESTS, error_of, run
 
 
-def paper_tables(result, digits):
-    return [paper_table(view, Journal(result), digits) for view in joined_views(result)]
-
-
 def columns(table, **more):
-    (only,) = paper_tables(Result(Table(table), quantities=SHARED, **more), 3)
-    return {column.name: column for piece in only.parts() for column in piece.columns}
+    result = Result(Table(table), quantities=SHARED, **more)
+    (view,) = joined_views(result)
+    return {column.name: column for piece in arranged(paper_table(view, Journal(result))) for column in piece.columns}
 
 
 @pytest.mark.parametrize(

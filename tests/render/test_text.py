@@ -16,7 +16,7 @@ def printed(*results, watched=False):
     stream.isatty = lambda: watched
     output = TextOutput(stream)
     for result in results:
-        output.show(result, 3)
+        output.show(result)
     return stream.getvalue()
 
 
@@ -60,4 +60,4 @@ def test_why_says_all_that_an_answer_left_out():
 
 def test_an_estimate_that_is_all_but_one_prints_as_one():
     table = Table({"slope": [1.00000003, 0.99999999], "slope_low": [0.6, 0.999999], "slope_high": [1.4, 1.0]})
-    assert columns_of(table, 3, (), {})[0].cells == ["1.000", "0.99999999"]
+    assert columns_of(table, Result(table))[0].cells == ["1.000", "0.99999999"]

@@ -253,7 +253,7 @@ def random_script(rng):
 def check_promise(text):
     """Each statement gives a result that every format can print, or a located error that changes nothing."""
     formats = [kind(io.StringIO(), io.StringIO()) for kind in FORMATS.values()]
-    session = Interpreter(lambda item: [each.show(item, 3) for each in formats], installed_plugins=False, dry_run=True)
+    session = Interpreter(lambda item: [each.show(item) for each in formats], installed_plugins=False, dry_run=True)
     with warnings.catch_warnings():
         warnings.simplefilter("error", RuntimeWarning)
         for line in text.split("\n"):

@@ -24,7 +24,7 @@ from decidelang.core.words import counted, percent, visible
 from decidelang.front.repl.completion import completions
 from decidelang.front.repl.lexer import DecideLexer, as_script, drafts, is_complete, pieces
 from decidelang.front.shell import CANCELLED, as_error
-from decidelang.front.terminal import Terminal
+from decidelang.front.terminal import Terminal, print_error
 from decidelang.language.sweeps import Swept
 from decidelang.plugin.statement import Verb
 from decidelang.session.interpreter import Interpreter
@@ -48,9 +48,9 @@ _STYLE = {
 
 
 def run_repl(terminal: Terminal) -> None:
-    prompt = _prompt(terminal.session)
+    prompt = _prompt(terminal)
     print(_GREETING)
-    terminal.session.start_afresh()
+    terminal.start_afresh()
     with suppress(EOFError):
         while True:
             with suppress(KeyboardInterrupt):
@@ -66,7 +66,7 @@ def run_entry(terminal: Terminal, text: str) -> None:
     except KeyboardInterrupt:
         terminal.format.aside(["", CANCELLED])
     except Exception as error:
-        terminal.fail(as_error(error))
+        print_error(as_error(error))
 
 
 class _Completer(Completer):

@@ -7,7 +7,7 @@ from decidelang.core.result import Result
 from decidelang.core.words import listing
 from decidelang.render.pictures.lettering import line, short
 from decidelang.render.pictures.parts import MOST_PANELS, Choices, nothing_to_draw
-from decidelang.render.pictures.shapes import Picture
+from decidelang.render.pictures.shapes import Picture, reworded
 
 
 def picture_text(result: Result) -> str:
@@ -38,14 +38,16 @@ def picture_of(result: Result) -> Picture:
 
 
 def _drawn(result: Result, name: str) -> Picture:
-    picture = _choices(result)[name]()
+    """In its readers' words, as the verdict already is."""
+    picture, naming = _choices(result)[name](), result.naming
     if picture.is_blank:
         raise nothing_to_draw()
-    return picture
+    return reworded(picture, naming.phrase, lambda text: text if text in result.verdict else naming.sentence(text))
 
 
 def _groups(result: Result) -> dict[str, Result]:
-    return {label: replace(part, command=result.command, level=result.level) for label, part in result.groups.items()}
+    groups = {short(result.naming.phrase(label)): part for label, part in result.groups.items()}
+    return {label: replace(part, command=result.command, level=result.level) for label, part in groups.items()}
 
 
 def _choices(result: Result) -> Choices:
@@ -57,7 +59,7 @@ def _side_by_side(groups: dict[str, Result], name: str) -> Picture:
     for label, part in groups.items():
         try:
             if name in _choices(part):
-                pictures[short(label)] = _drawn(part, name)
+                pictures[label] = _drawn(part, name)
         except DecideError as error:
             failures.append(error)
     if not pictures:
@@ -67,6 +69,6 @@ def _side_by_side(groups: dict[str, Result], name: str) -> Picture:
         panels += [replace(each, title=f"{label}: {each.title}" if each.title else label) for each in picture.panels]
         for text in picture.caption if place < MOST_PANELS else ():
             caption.append(text if all(text in other.caption for other in pictures.values()) else f"{label}: {text}")
-    if lacking := [short(label) for label in groups if short(label) not in pictures]:
+    if lacking := [label for label in groups if label not in pictures]:
         caption.append(f"There is nothing to draw for {listing(lacking, most=5)}.")
     return Picture(next(iter(pictures.values())).title, panels, caption)

@@ -1,8 +1,8 @@
 """A picture as plain data. Topics make these from results; `paint` turns them into a figure or into text."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -208,6 +208,18 @@ class Picture(NamedTuple):
     @property
     def is_blank(self) -> bool:
         return all(map(_is_blank, self.panels))
+
+
+def reworded(part: Any, phrase: Callable[[str], Any], sentence: Callable[[str], Any]) -> Any:
+    """A picture with `phrase` applied to its every text, whatever its shapes, but `sentence` to its caption."""
+    if isinstance(part, str):
+        return phrase(part)
+    if isinstance(part, tuple | list) and not hasattr(part, "_fields"):
+        return type(part)(reworded(each, phrase, sentence) for each in part)
+    names = [each.name for each in fields(part)] if is_dataclass(part) else getattr(part, "_fields", ())
+    ways = {"caption": sentence, "role": str, "tone": str}
+    said = {name: reworded(getattr(part, name), ways.get(name, phrase), sentence) for name in names}
+    return type(part)(**said) if said else part
 
 
 def _is_blank(panel: Panel) -> bool:

@@ -11,8 +11,8 @@ from decidelang.core.table import Table
 from decidelang.core.words import as_code, listing
 from decidelang.plugin.extension import Extension
 from decidelang.render.pictures import picture_names
+from decidelang.session.interpreter import Interpreter
 from decidelang.session.invocation import Invocation, Workspace
-from decidelang.session.state import State
 from decidelang.session.statement import statement
 from decidelang.syntax.parser import parse
 from decidelang.topics.workbench import ideas
@@ -128,27 +128,15 @@ def run_example(call: Invocation) -> Result:
 
 def _run_apart(path: Path, session: Workspace) -> None:
     """Run the script in an empty state, showing its lines just before whatever they print."""
-    state, output, dry_run = session.state, session.output, session.dry_run
-    lines, shown, reached = (script := path.read_text("utf-8")).splitlines(), 0, 0
-
-    def show_lines() -> None:
-        nonlocal shown
-        if text := "\n".join(f"> {line}" for line in lines[shown:reached] if line.strip()):
-            output(Result(Table(), views=(), blocks=[text], command="example"))
-        shown = reached
-
-    def show(item: Result | Remark) -> None:
-        show_lines()
-        output(item)
-
-    session.state, session.output, session.dry_run = State(), show, True
-    session.sourcing.append(path)
-    try:
-        for node in parse(Source(script, path.name, path.parent), session.verbs):
-            reached = node.span.line + node.span.text.count("\n")
-            session.execute(node)
-        reached = len(lines)
-        show_lines()
-    finally:
-        session.sourcing.pop()
-        session.state, session.output, session.dry_run = state, output, dry_run
+    script, printed = Source(path.read_text("utf-8"), path.name, path.parent), list[Result | Remark]()
+    apart, lines, shown = Interpreter(printed.append, dry_run=True), script.text.splitlines(), 0
+    apart.registry, statements = session.registry, parse(script, session.verbs)
+    for node in statements:
+        apart.execute(node)
+        if printed or node is statements[-1]:
+            reached = len(lines) if node is statements[-1] else node.span.line + node.span.text.count("\n")
+            if text := "\n".join(f"> {line}" for line in lines[shown:reached] if line.strip()):
+                session.output(Result(Table(), views=(), blocks=[text], command="example"))
+            while printed:
+                session.output(printed.pop(0))
+            shown = reached

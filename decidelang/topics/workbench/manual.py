@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from decidelang.advice.r_habits import habits
 from decidelang.core.bundled import bundled
 from decidelang.core.words import as_code, listing
 from decidelang.language.functions import FUNCTIONS
 from decidelang.plugin.extension import BUILT_IN, Extension
 from decidelang.plugin.registry import Registry
-from decidelang.session.r_habits import habits
 from decidelang.session.state import State
 from decidelang.session.statement import other_names, statement_of
 from decidelang.topics.workbench import ideas

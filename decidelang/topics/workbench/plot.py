@@ -1,17 +1,15 @@
 from dataclasses import replace
 
-from decidelang.core.errors import DecideError, located, unknown
+from decidelang.core.errors import DecideError, unknown
 from decidelang.core.result import Drawing, Result
 from decidelang.core.table import Table
 from decidelang.core.words import figure, listing
-from decidelang.files.saving import refuse_overwriting, save_file
 from decidelang.render.pictures import picture_names, picture_of, picture_text
-from decidelang.render.wording import in_labels
 from decidelang.session.invocation import Invocation
-from decidelang.session.naming import naming_of
+from decidelang.session.naming import for_readers
 from decidelang.session.statement import statement
-from decidelang.syntax import nodes
-from decidelang.syntax.nodes import Node
+from decidelang.syntax.nodes import Group, Name, Node
+from decidelang.topics.workbench.write import save
 
 _ENDINGS = (".svg", ".png", ".pdf", ".tif", ".tiff")
 _WIDEST, _LONGEST_TITLE, _MOST_SUGGESTED = 60, 300, 5
@@ -32,7 +30,7 @@ def run_plot(call: Invocation) -> Result | None:
     than one picture: after `combine`, `plot tree` draws natural frequencies, and `plot ppv` that figure for each rule.
     A plot says which others there are.
     """
-    words = [word.inner if isinstance(word, nodes.Group) else word for word in call.names]  # As in R's `plot(r)`.
+    words = [word.inner if isinstance(word, Group) else word for word in call.names]  # As in R's `plot(r)`.
     kept = {name: value for name, value in call.state.variables.items() if isinstance(value, Result)}
     result = kept[_name(words.pop(0))] if words and _name(words[0]) in kept else call.state.last
     if result is None:
@@ -46,7 +44,7 @@ def run_plot(call: Invocation) -> Result | None:
     if len(title) > _LONGEST_TITLE:
         problem = f"This title is past the limit of {_LONGEST_TITLE} letters."
         raise DecideError(problem, "Shorten it.", call.options["title"].span)
-    result = replace(in_labels(result, naming_of(call.state)), drawing=Drawing(name, title))
+    result = replace(for_readers(result, call.state), drawing=Drawing(name, title))
     if "width" in call.options:
         result = replace(result, drawing=Drawing(name, title, _width(call, result)))
     if len(words) > 1:
@@ -71,25 +69,24 @@ def _width(call: Invocation, result: Result) -> float:
 
 
 def _name(word: Node) -> str:
-    return word.name if isinstance(word, nodes.Name) else ""
+    return word.name if isinstance(word, Name) else ""
 
 
 def _write(call: Invocation, result: Result, node: Node) -> None:
     picture = picture_of(result)
-    if not isinstance(node, nodes.Name) and getattr(call.scope.value(node), "kind", None) != "text":
+    if not isinstance(node, Name) and getattr(call.scope.value(node), "kind", None) != "text":
         remedy = "Name a result and one of its pictures, as in `plot r ppv`, or a file in quotes."
         raise DecideError(f"`plot` draws whole results, so it cannot draw `{node.span.text}`.", remedy, node.span)
     path = call.path(node)
-    with located(node.span):
-        if path.suffix.lower() not in _ENDINGS:
-            problem = f'The name "{path.name}" does not say which kind of picture to write.'
-            raise DecideError(problem, f"End it with {listing(_ENDINGS, 'or')}.")
-        refuse_overwriting(path, call.session.files_read)
-        if call.session.dry_run:
-            return
+    if (ending := path.suffix.lower()) not in _ENDINGS:
+        problem = f'The name "{path.name}" does not say which kind of picture to write.'
+        raise DecideError(problem, f"End it with {listing(_ENDINGS, 'or')}.", node.span)
+
+    def content() -> bytes:
         from decidelang.render.pictures.paint.figure import painted, undrawable
 
-        copied = save_file(path, painted(picture, path.suffix.lower()[1:]), remade=True)
-    call.remarks += [f"Wrote {path.name}.", *copied]
-    if path.suffix.lower() != ".svg" and (boxes := undrawable(picture)):
-        call.remark(f"{boxes} An .svg file keeps them as text.")
+        if ending != ".svg" and (boxes := undrawable(picture)):
+            call.remark(f"{boxes} An .svg file keeps them as text.")
+        return painted(picture, ending[1:])
+
+    save(call, node, content, f"Wrote {path.name}.", remade=True)

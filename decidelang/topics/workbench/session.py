@@ -8,13 +8,14 @@ from typing import Any
 from decidelang.core.errors import DecideError, Source, located
 from decidelang.core.version import __version__
 from decidelang.core.words import counted
-from decidelang.files.saving import refuse_overwriting, save_file
+from decidelang.files.saving import refuse_overwriting
 from decidelang.files.text import read_text
 from decidelang.plugin.extension import BUILT_IN
 from decidelang.session.invocation import Invocation, Workspace
 from decidelang.session.state import State
 from decidelang.session.statement import statement
 from decidelang.syntax.nodes import Assignment, Command, Node
+from decidelang.topics.workbench.write import save
 
 _TRAILING_COMMENT = re.compile(r"[ \t]*#.*")
 SPLITS = ("auto", "random", "odd-even", "leave-one-out")
@@ -106,9 +107,8 @@ def run_save(call: Invocation) -> None:
         plugins = "".join(f", with {each.origin}" for each in session.registry.plugins if each.origin != BUILT_IN)
         lines = [" ".join(f"# Saved by decidelang {__version__}{plugins}.".split())]
         lines += [_with_comments(each, _moved(each, session, path.parent)) for each in statements]
-        if not session.dry_run:
-            copied = save_file(path, "\n".join([*lines, ""]).encode(errors="replace"), grows=True)
-            call.remarks += [f"Saved {counted(len(statements), 'statement')} to {path.name}.", *copied]
+    script = "\n".join([*lines, ""]).encode(errors="replace")
+    save(call, node, lambda: script, f"Saved {counted(len(statements), 'statement')} to {path.name}.", grows=True)
 
 
 def _is_aside(node: Node) -> bool:

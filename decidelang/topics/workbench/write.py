@@ -1,4 +1,4 @@
-from pathlib import Path
+from collections.abc import Callable
 
 from decidelang.core.errors import DecideError, located
 from decidelang.core.result import Result
@@ -8,12 +8,10 @@ from decidelang.core.words import counted
 from decidelang.files.saving import refuse_overwriting, save_file
 from decidelang.files.writing import table_bytes, table_ending
 from decidelang.language.coding import labelled, try_yes_no
-from decidelang.render.wording import in_labels
 from decidelang.session.invocation import Invocation
-from decidelang.session.naming import naming_of
+from decidelang.session.naming import for_readers
 from decidelang.session.statement import statement
-from decidelang.syntax import nodes
-from decidelang.syntax.nodes import Node
+from decidelang.syntax.nodes import Name, Node
 
 
 @statement(
@@ -33,57 +31,54 @@ def run_write(call: Invocation) -> None:
     patient's results. It holds no row of the data. Its limits are 60 entries and 4,096 patterns of results.
     """
     *subject, target = call.names
-    if not _is_table(call, target) and call.text(target, "A file name").lower().endswith((".html", ".htm")):
-        from decidelang.topics.bedside.calculator.page import write_calculator
-
-        return write_calculator(call)
-    if len(subject) > 1:
-        raise DecideError("`write` takes one table and one file name.", call.statement.usage, call.names[2].span)
     if _is_table(call, target):
         remedy = f'Put the file name last, as in `write {target.span.text} "table.csv"`.'
         raise DecideError("`write` needs a file name after the table.", remedy, target.span)
     path = call.path(target)
+    if path.suffix.lower() in (".html", ".htm"):
+        from decidelang.topics.bedside.calculator.page import calculator
+
+        name, html = calculator(call)
+        return save(call, target, html.encode, f"Wrote a calculator for {name} to {path.name}.", remade=True)
+    if len(subject) > 1:
+        raise DecideError("`write` takes one table and one file name.", call.statement.usage, call.names[2].span)
     result = _result(call, subject[0] if subject else None)
-    table = result.table
     with located(target.span):
         ending = table_ending(path, also=(".docx",))
-        refuse_overwriting(path, call.session.files_read)
         if ending == ".docx":
-            return _write_for_a_paper(call, result, path)
-        if call.session.dry_run:
-            call.session.unwritten[path.absolute()] = table
-        else:
-            meant = Table({name: _as_meant(vector) for name, vector in table.columns.items()})
-            call.remarks += save_file(path, table_bytes(meant, ending))
-    call.remarks.insert(0, f"Wrote {counted(len(table), 'row')} to {path.name}.")
+            from decidelang.render.report import one_table
+            from decidelang.render.word import word
+
+            parts = one_table(result)
+            return save(call, target, lambda: word(parts), f"Wrote the table to {path.name}.", remade=True)
+    table = Table({name: _as_meant(vector) for name, vector in result.table.columns.items()})
+    save(call, target, lambda: table_bytes(table, ending), f"Wrote {counted(len(table), 'row')} to {path.name}.")
+    if call.session.dry_run:
+        call.session.unwritten[path.absolute()] = result.table
+
+
+def save(call: Invocation, target: Node, content: Callable[[], bytes], done: str, **kind: bool) -> None:
+    """Write the file that `target` names, as `save_file` does one of this `kind`, and remark that it is `done`."""
+    path = call.path(target)
+    with located(target.span):
+        refuse_overwriting(path, call.session.files_read)
+        if not call.session.dry_run:
+            call.remarks[:0] = [done, *save_file(path, content(), **kind)]
 
 
 def _is_table(call: Invocation, node: Node) -> bool:
-    name = node.name if isinstance(node, nodes.Name) else ""
-    return name == "data" or isinstance(call.state.variables.get(name), Result)
+    return isinstance(node, Name) and (node.name == "data" or isinstance(call.state.variables.get(node.name), Result))
 
 
 def _result(call: Invocation, node: Node | None) -> Result:
-    result = call.state.last
-    if isinstance(node, nodes.Name) and node.name in call.state.models and node.name not in call.state.variables:
+    if isinstance(node, Name) and node.name in call.state.models and node.name not in call.state.variables:
         remedy = f'Keep its result first, as in `r <- evaluate {node.span.text}`, and then `write r "..."`.'
         raise DecideError(f"`{node.name}` is a model, not a table.", remedy, node.span)
-    if node is not None:
-        value = call.scope.value(node)
-        result = value if isinstance(value, Result) else Result(Table({"value": call.scope.settled(value)}))
-    if result is None or not result.table.columns:
+    value = call.scope.value(node) if node else call.state.last
+    if value is None or not (result := for_readers(value, call.state)).table.columns:
         remedy = 'Ask a question first, such as `compare`, or name a table: `write data "cases.csv"`.'
         raise DecideError("There is no result to write.", remedy)
     return result
-
-
-def _write_for_a_paper(call: Invocation, result: Result, path: Path) -> None:
-    from decidelang.render.report import one_table
-    from decidelang.render.word import word
-
-    parts = one_table(in_labels(result, naming_of(call.state)), call.state.settings.digits)
-    copied = [] if call.session.dry_run else save_file(path, word(parts), remade=True)
-    call.remarks += [f"Wrote the table to {path.name}.", *copied]
 
 
 def _as_meant(vector: Vector) -> Vector:

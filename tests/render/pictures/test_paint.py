@@ -11,7 +11,8 @@ from rich.cells import cell_len
 from decidelang.core.errors import DecideError
 from decidelang.render.pictures import picture_names, picture_of, picture_text
 from decidelang.render.pictures.paint.figure import figure_of, painted, undrawable
-from decidelang.render.pictures.shapes import Axis, HeatMap, Picture
+from decidelang.render.pictures.paint.text import as_text
+from decidelang.render.pictures.shapes import Axis, Chart, HeatMap, Picture, Series
 from tests.render.pictures.cases import CASES, NAMES, choosing, picture_svg
 from tests.support import Script, run
 
@@ -75,6 +76,17 @@ def test_files_depend_on_neither_the_clock_nor_matplotlibs_settings(file_format,
         assert painted(picture, file_format) == first
         assert matplotlib.rcParams["font.size"] == 30
     assert first.startswith(start)
+
+
+def test_only_shares_are_listed_as_percentages():
+    series = [Series("", np.arange(2), np.array([0.2, 5.5]))]
+    assert as_text(Picture("", [Chart(Axis("", ticks="ab"), Axis("Expected days"), series)])).endswith("*  0.2, 5.5")
+
+
+def test_a_label_cannot_change_what_a_mark_stands_for(tmp_path):
+    (tmp_path / "s.csv").write_text("study,tp,fp,fn,tn\na,30,5,8,60\nb,22,9,3,41\nc,15,2,9,33\n")
+    result = run('load "s.csv"; label study "the trial"; pool', folder=tmp_path)
+    assert "studies" in picture_text(choosing(result, "roc"))
 
 
 def test_letters_that_no_font_has_are_reported():

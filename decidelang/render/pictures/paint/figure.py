@@ -19,8 +19,7 @@ from decidelang.render.pictures.lettering import folded_to, widest, wrapped
 from decidelang.render.pictures.paint import forests, panels, style, trees
 from decidelang.render.pictures.paint.labels import place_labels
 from decidelang.render.pictures.paint.style import LETTER_WIDTH, LINE_HEIGHT, MARGIN, MUTED, SMALL_SIZE, Key
-from decidelang.render.pictures.shapes import Chart, Forest, HeatMap, Panel, Picture, Ranges, Shares, Tree
-from decidelang.render.wording import within
+from decidelang.render.pictures.shapes import Chart, Forest, HeatMap, Panel, Picture, Ranges, Shares, Tree, reworded
 
 _UNDATED = {"svg": "Date Creator Format Type", "png": "Software", "pdf": "CreationDate Creator Producer"}
 _CM = 2.54
@@ -175,7 +174,7 @@ def undrawable(*pictures: Picture) -> str:
 def _fonts_for(*pictures: Picture) -> tuple[list[str], list[str]]:
     """The font families to try in turn, and the letters that none of them has."""
     families, letters = [_USUAL], set[str]()
-    within(pictures, letters.update, letters.update)
+    reworded(pictures, letters.update, letters.update)
     lacking = {letter for letter in letters if not letter.isascii()}
     for font in sorted(
         font_manager.fontManager.ttflist, key=lambda f: (f.name != _USUAL, "Sans" not in f.name, f.name)

@@ -106,7 +106,8 @@ def _chart(chart: Chart) -> list[str]:
         xs, ys = _traced(one, across.log)
         cells[up.cell(ys), across.cell(xs)] = "." if chart.x.ticks else symbol
         if chart.x.ticks:
-            key[symbol] = f"{one.name}: {', '.join(percent(value) for value in one.y)}"
+            figures = ", ".join(map(percent if chart.y.limits == (0, 1) else figure, one.y))
+            key[symbol] = f"{one.name}: {figures}" if one.name else figures
         elif one.joined or not (one.labels and all(one.labels)):
             entry = ", ".join(filter(None, [one.name, shapes.ROLES.get(one.role)]))
             key[symbol] = f"{key[symbol]}; {entry}" if one.role and symbol in key else entry

@@ -15,7 +15,6 @@ from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.version import __version__
 from decidelang.core.words import as_code, counted, listing, visible
-from decidelang.files.saving import refuse_overwriting, save_file
 from decidelang.render.html import TEMPLATES
 from decidelang.render.journal import Journal
 from decidelang.session.invocation import Invocation
@@ -90,7 +89,8 @@ def _as_json(value: Any, fields: list[Field]) -> Any:
     return visible(value) if isinstance(value, str) else value
 
 
-def write_calculator(call: Invocation) -> None:
+def calculator(call: Invocation) -> tuple[str, str]:
+    """The name of the model that a `write` gives, and its page."""
     *subject, target = call.names
     is_table = len(subject) == 1 and subject[0].span.text in (*call.state.variables, "data")
     if len(subject) != 1 or (is_table and not kept_as(call.state, subject[0])):
@@ -100,17 +100,13 @@ def write_calculator(call: Invocation) -> None:
             f"Write `write {latest} {target.span.text}`. A table goes in .csv, .xlsx or .docx, and a report in HTML"
             " comes from `--report`.",
         )
-    made, path = named(call, subject[0]), call.path(target)
+    made = named(call, subject[0])
     tool, *others = finished(call.state, made)
     if others:
         problem = f"`{made.name}` is a model {made.subset._replace(where=None)}, and a page holds just one."
         raise DecideError(problem, "Make it for one group, with `where`.", subject[0].span)
     with located(subject[0].span):
         html, fields = page(tool)
-    with located(target.span):
-        refuse_overwriting(path, call.session.files_read)
-        copied = [] if call.session.dry_run else save_file(path, html.encode(), remade=True)
-    call.remarks += [f"Wrote a calculator for {tool.made.name} to {path.name}.", *copied]
     if bare := [field.name for field in fields if not (field.options or field.is_date or field.real)]:
         example = f'label {as_code(bare[0])} "WORDS" unit "UNIT" range c(LOW, HIGH)'
         names = listing(bare, most=6)
@@ -119,3 +115,4 @@ def write_calculator(call: Invocation) -> None:
         if field.too_rare:
             values = counted(len(field.too_rare), "value")
             call.remark(f"It leaves out {values} of {field.name} that fewer than {FEWEST_PEOPLE} people had.")
+    return made.name, html
