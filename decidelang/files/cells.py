@@ -1,13 +1,12 @@
 """A sheet's cells before anything is known of what they mean. Each distinct text is held, and looked at, once."""
 
 import datetime
-import re
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, count, repeat, zip_longest
+from itertools import count
 
 import numpy as np
 
@@ -15,19 +14,11 @@ from decidelang.core.errors import DecideError
 from decidelang.core.vector import Array, cell_text
 from decidelang.core.words import listing
 from decidelang.files.guarding import unguarded
-from decidelang.files.numerals import numeral
 
 BLANK, NUMBER = 0, -1
 MOST_CELLS = 500_000_000
 MOST_GRADES = 60
-_FEW, _SAMPLE = 20, 400
-_NOT_PLAIN = {
-    mark: re.compile(
-        rf"\n(?!-?(?:0|[1-9][0-9]{{0,14}}+|(?=[{mark}]))(?:[{mark}][0-9]++)?+(?:[eE][-+][0-9][0-9])?+\n)(.*)(?=\n)"
-    )
-    for mark in ".,"
-}
-_CERTAIN_MARK = {mark: re.compile(rf"[{mark}](?:(?![0-9]{{3}}\n)|(?<=[-\n]0.)|(?<=[0-9]{{4}}.))[0-9]") for mark in ".,"}
+_RUN = 2**16
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\u00ad")) | dict.fromkeys(b"\xa0", " ")
 
 
@@ -71,11 +62,28 @@ def rows_named(numbers: Sequence[int] | Array) -> str:
     return f"rows {listing(numbers, most=6)}"
 
 
+def looked_up(values: Array, places: Array) -> Array:
+    """`values[places]`. For millions, it is several times as quick in short runs and on two threads."""
+    if len(places) < 32 * _RUN:
+        return values.take(places)
+    from concurrent.futures import ThreadPoolExecutor
+
+    found = np.empty(len(places), values.dtype)
+
+    def fill(starts: Array) -> None:
+        for run in (slice(start, start + _RUN) for start in starts):
+            values.take(places[run], out=found[run], mode="wrap")
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(fill, np.array_split(np.arange(0, len(places), _RUN), 2)))
+    return found
+
+
 @dataclass(frozen=True, eq=False)
 class Cells:
     """
-    One column. A code is a position in `texts`, which are tidy and start with the blank; or it is NUMBER, for a cell
-    that is already known to be one. If there are such cells, `numbers` has a place for every row.
+    One column. A code is a position in `texts`, or it is NUMBER, for a cell that is already known to be one. If there
+    are such cells, `numbers` has a place for every row. Once `tidied`, the texts are distinct and start with the blank.
     """
 
     codes: Array
@@ -85,13 +93,44 @@ class Cells:
     @staticmethod
     def of(cells: Iterable[str | float]) -> "Cells":
         cells = list(cells)
-        builder = ColumnBuilder(len(cells))
         numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in cells], dtype=float)
-        builder.add_numbers(numbers, [cell for cell in cells if isinstance(cell, str)])
-        return builder.finished()
+        return Cells.as_typed([cell for cell in cells if isinstance(cell, str)]).among(numbers).tidied()
+
+    @staticmethod
+    def as_typed(texts: Sequence[str]) -> "Cells":
+        positions = defaultdict(count(1).__next__, {"": BLANK})
+        codes = np.fromiter(map(positions.__getitem__, texts), np.int32, len(texts))
+        return Cells(codes.astype(np.min_scalar_type(-len(positions))), list(positions))
+
+    @staticmethod
+    def joined(parts: "Sequence[Cells]") -> "Cells":
+        whole = Cells.as_typed([text for part in parts for text in part.texts])
+        lookups = np.split(whole.codes, np.cumsum([len(part.texts) for part in parts]))
+        codes = np.concatenate([part._recoded(lookup) for part, lookup in zip(parts, lookups)])
+        if all(part.numbers is None for part in parts):
+            return Cells(codes, whole.texts)
+        numbers = [np.full(len(part.codes), np.nan) if part.numbers is None else part.numbers for part in parts]
+        return Cells(codes, whole.texts, np.concatenate(numbers))
+
+    def _recoded(self, lookup: Array) -> Array:
+        return np.append(lookup, np.int8(NUMBER)).take(self.codes)
+
+    def among(self, numbers: Array) -> "Cells":
+        """A column of these numbers, with a cell of this one in the place of each NaN."""
+        codes = np.full(len(numbers), NUMBER, dtype=self.codes.dtype)
+        codes[np.isnan(numbers)] = self.codes
+        return Cells(codes, self.texts, numbers if len(numbers) > len(self.codes) else None)
+
+    def tidied(self) -> "Cells":
+        whole = "".join(self.texts)
+        texts = list(map(str.strip if whole.isascii() and "'" not in whole else tidy, self.texts))
+        if texts == self.texts:
+            return self
+        distinct = Cells.as_typed(texts)
+        return Cells(self._recoded(distinct.codes), distinct.texts, self.numbers)
 
     def take(self, rows: Array | slice) -> "Cells":
-        codes = self.codes[rows]
+        codes = self.codes[rows] if isinstance(rows, slice) else looked_up(self.codes, rows)
         return Cells(codes, self.texts, self.numbers[rows] if self.numbers is not None and NUMBER in codes else None)
 
     def text(self, row: int) -> str:
@@ -117,79 +156,12 @@ class Cells:
         """With its numbers as texts."""
         if self.numbers is None:
             return self
-        rows, codes, positions = self.codes == NUMBER, self.codes.astype(np.int32), _positions(self.texts)
+        rows, codes = self.codes == NUMBER, self.codes.astype(np.int32)
         distinct, first, places = np.unique(self.numbers[rows], return_index=True, return_inverse=True)
         in_turn = np.argsort(first)
-        spelt = np.array([positions[cell_text(number)] for number in distinct[in_turn].tolist()])
-        codes[rows] = spelt[np.argsort(in_turn)][places]
-        return Cells(codes, list(positions))
-
-
-def _positions(texts: Sequence[str]) -> dict[str, int]:
-    """The place of each of these distinct texts. Any other that is looked up takes the next place."""
-    return defaultdict(count(len(texts)).__next__, zip(texts, count()))
-
-
-class ColumnBuilder:
-    """Measurements are converted as they come, if over `fewest` of the first differ. Then `mark` is the decimal mark of
-    the latest, or "" for whole numbers, and `gap` the commonest word among them."""
-
-    def __init__(self, most_rows: int, decimal: str | None = None, fewest: float = 0) -> None:
-        self.mark: str | None = None
-        self.gap = ""
-        self._decimal, self._fewest, self._positions = decimal, fewest, _positions([""])
-        self._parts, self._most_rows = list[Array](), most_rows
-
-    @cached_property
-    def _numbers(self) -> Array:
-        return np.empty(self._most_rows)
-
-    def add_numbers(self, numbers: Array, texts: Sequence[str]) -> None:
-        """Each NaN stands for the next of the texts or, if there is only one, for that."""
-        codes, start = self._codes(texts), sum(map(len, self._parts))
-        self._numbers[start : start + len(numbers)] = numbers
-        self._parts.append(np.full(len(numbers), NUMBER, dtype=codes.dtype))
-        self._parts[-1][np.isnan(numbers)] = codes
-
-    def add_texts(self, texts: Sequence[str], order: Array | None = None) -> None:
-        """Add the texts, or those at the positions in `order`, where one may come many times."""
-        self.mark, is_varied = None, len(set(texts[:_SAMPLE])) > self._fewest
-        if is_varied and order is None and (numbers := self._measurements(texts)) is not None:
-            self.add_numbers(numbers, [texts[row] for row in np.flatnonzero(np.isnan(numbers)).tolist()])
-        else:
-            self._parts.append(self._codes(texts) if order is None else self._codes(texts).take(order))
-
-    def _codes(self, texts: Sequence[str]) -> Array:
-        codes = np.fromiter(map(self._positions.__getitem__, texts), np.int32, len(texts))
-        return codes.astype(np.min_scalar_type(-len(self._positions)), copy=False)
-
-    def _measurements(self, texts: Sequence[str]) -> Array | None:
-        """Plain numbers are converted all at once, but for one that stays text to show their decimal mark."""
-        lines = "\n".join(["", *texts, ""])
-        mark = self._decimal or ("," if lines.count(",", 0, 4000) > lines.count(".", 0, 4000) else ".")
-        if len(set(_NOT_PLAIN[mark].findall(lines, 0, 4000))) > _FEW or lines.count("\n") != len(texts) + 1:
-            return None
-        if len(odd := Counter(_NOT_PLAIN[mark].findall(lines))) > _FEW:
-            return None
-        blanked = dict.fromkeys((other.replace(mark, ".") for other in odd), "nan")
-        pointed = texts if mark == "." else lines.replace(",", ".").split("\n")[1:-1]
-        numbers = np.array(list(map(blanked.get, pointed, pointed)) if odd else pointed, dtype=float)
-        lines = _NOT_PLAIN[mark].sub("\n", lines) if mark in "".join(odd) else lines
-        if shown := _CERTAIN_MARK[mark].search(lines) or re.search(f"[{mark}][0-9]", lines):
-            numbers[lines.count("\n", 1, shown.start())] = np.nan
-        self.mark = mark if shown else ""
-        self.gap = next((text for text, _ in odd.most_common() if not numeral(text)), "")
-        return numbers
-
-    def finished(self) -> Cells:
-        codes, texts = np.concatenate(self._parts), list(self._positions)
-        numbers, whole = self._numbers[: len(codes)] if NUMBER in codes else None, "".join(texts)
-        tidied = list(map(str.strip if whole.isascii() and "'" not in whole else tidy, texts))
-        if tidied == texts:
-            return Cells(codes, texts, numbers)
-        positions = _positions([""])
-        lookup = np.array([*map(positions.__getitem__, tidied), NUMBER], dtype=codes.dtype)
-        return Cells(lookup[codes], list(positions), numbers)
+        spelt = Cells.as_typed([*self.texts, *map(cell_text, distinct[in_turn].tolist())])
+        codes[rows] = spelt.codes[len(self.texts) :][np.argsort(in_turn)][places]
+        return Cells(codes, spelt.texts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,33 +181,6 @@ class CellGrid:
 
     def row(self, index: int) -> list[str]:
         return [column.text(index) for column in self.columns]
-
-
-class GridBuilder:
-    def __init__(self, name: str, separator: str, new_column: Callable[[int], ColumnBuilder]) -> None:
-        self.name, self.separator, self.height, self._new_column = name, separator, 0, new_column
-        self.columns: list[ColumnBuilder] = []
-        self._widths: list[Array] = [np.zeros(0, dtype=np.int8)]
-
-    def add_texts(self, rows: Sequence[Sequence[str]], order: Array | None = None) -> None:
-        """Add the rows, or those at the positions in `order`, where one may come many times."""
-        self.grow(np.fromiter(map(len, rows), np.int32)[slice(None) if order is None else order])
-        for column, texts in zip(self.columns, chain(zip_longest(*rows, fillvalue=""), repeat([""] * len(rows)))):
-            column.add_texts(texts, order)
-
-    def grow(self, widths: Array) -> None:
-        """Make room for rows of these widths. Each column must then be given its new cells."""
-        width = max(len(self.columns), int(widths.max(initial=0)))
-        check_size(self.name, self.height + len(widths), width)
-        for at in range(len(self.columns), width):
-            self.columns.append(self._new_column(at))
-            self.columns[at].add_texts([""], np.zeros(self.height, dtype=np.int8))
-        self.height += len(widths)
-        self._widths.append(widths.astype(np.min_scalar_type(-width - 2)))
-
-    def finished(self, quotes_labels: bool) -> CellGrid:
-        columns = [column.finished() for column in self.columns]
-        return CellGrid(self.name, columns, np.concatenate(self._widths), self.separator, quotes_labels)
 
 
 def check_size(name: str, height: int, width: int, most: int = MOST_CELLS) -> None:

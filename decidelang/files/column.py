@@ -11,7 +11,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.core.words import as_typed, listing
 from decidelang.core.yes_no import NO_RESULT_WORDS, may_say_no_result, says_no_result
-from decidelang.files.cells import NUMBER, Cells, quoted
+from decidelang.files.cells import NUMBER, Cells, looked_up, quoted
 from decidelang.files.numerals import Numeral, numeral
 from decidelang.files.options import ReadOptions, listed_for
 
@@ -119,7 +119,7 @@ class Column:
         cells, lookup = self.cells, np.full(len(self.cells.texts), np.nan)
         lookup[list(values)] = list(values.values())
         if cells.numbers is None:
-            return lookup[cells.codes]
+            return looked_up(lookup, cells.codes)
         rows = np.flatnonzero(cells.codes != NUMBER)
         cells.numbers[rows] = lookup[cells.codes[rows]]
         return cells.numbers

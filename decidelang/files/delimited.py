@@ -1,9 +1,16 @@
-"""Split comma-, semicolon-, tab- and space-separated text into a grid."""
+"""Split comma-, semicolon-, tab- and space-separated text into a grid.
+
+The csv module reads short files, and the irregular lines of long ones. The rest is left to `regular`.
+"""
 
 import csv
 import io
+import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -11,22 +18,18 @@ import numpy as np
 from decidelang.core.errors import DecideError
 from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
-from decidelang.files.cells import MOST_GRADES, CellGrid, ColumnBuilder, GridBuilder
+from decidelang.files.cells import MOST_GRADES, CellGrid, Cells, check_size, looked_up
+from decidelang.files.measurements import measurements
 from decidelang.files.numerals import numeral
-from decidelang.files.regular import add_regular
 
 SEPARATORS = ",\t;|"
-BLOCK, FEWEST_LINES, _MOSTLY_DISTINCT = 2**22, 1000, 350
-# Past the first length, importing pandas is quicker than the csv module; past the second, than numpy's parser too.
-LONG, VERY_LONG = 4_000_000, 30_000_000
-_CHARACTERS_A_LINE = 30
-"""To the csv module, each line costs as much as so many more characters."""
+# Past the first length, importing pyarrow is quicker than the csv module; past the second, than a dict of lines too.
+LONG, VERY_LONG = 600_000, 8_000_000
+BLOCK, FEWEST_LINES, _MOSTLY_DISTINCT = 2**22, 20_000, 350
 _DECLARED = re.compile(r'"?sep=(\\t|[^\n"\w])"?[,;\t ]*(?:\n|$)', re.IGNORECASE)
 _MARKUP = re.compile(r'\s*(?:<(?:\?xml|!doctype|html|table)|\[\s*\{|\{\s*"|\{\\rtf|%PDF)', re.IGNORECASE)
-LONGEST = 64
-_SLOT_BITS = 16
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
-_MASKS = np.array([2 ** (8 * size) - 1 for size in range(9)], dtype=np.uint64)
+Block = tuple[list[Cells], Array]
+"""The columns of some rows, and the width of each row."""
 
 
 def delimited_grid(text: str, name: str, decimal: str | None = None, verbatim: Collection[int] = ()) -> CellGrid:
@@ -44,43 +47,127 @@ def delimited_grid(text: str, name: str, decimal: str | None = None, verbatim: C
         separator = _separator(text[: text.find("\n", 50_000) + 1 or None].split("\n")[:200])
     if separator == " ":
         text = re.sub(r"(?m)^ +|(?<! ) +$", "", text)
-    lines, start = text.count("\n") + 1, 0
-    is_long = len(text) + _CHARACTERS_A_LINE * lines > LONG
-    fewest = MOST_GRADES if is_long else _MOSTLY_DISTINCT
-    builder = GridBuilder(
-        name, separator, lambda at: ColumnBuilder(lines, decimal, np.inf if at in verbatim else fewest)
-    )
-    least = FEWEST_LINES * len(text[:BLOCK]) // (text.count("\n", 0, BLOCK) + 1) + 1
-    # The first lines show what each column holds.
-    ends = range(least, len(text), max(BLOCK, least)) if is_long else []
-    for end in tracked([*ends, len(text)], f"reading {name}"):
-        start = _add_block(builder, text, start, end, least)
-    return builder.finished(quotes_labels=text.startswith('"', text.find("\n") + 1))
+    grid = _Splitter(name, separator, decimal, verbatim, len(text) > LONG).grid(text)
+    return replace(grid, quotes_labels=text.startswith('"', text.find("\n") + 1))
 
 
-def _add_block(builder: GridBuilder, text: str, start: int, end: int, least: int) -> int:
-    """Add the rows from `start` to about `end`, and say where they stop. Irregular lines are narrowed down to `least`
-    characters, and left to the csv module."""
-    if start >= end:
-        return start
-    stop = text.find("\n", end - 1) + 1 or len(text)
-    block = text[start:stop] if text[stop - 1] == "\n" else text[start:] + "\n"
-    distinct, order = distinct_lines(block)
-    if start and order is None:
-        if add_regular(builder, block, try_numpy=len(text) < VERY_LONG):
-            return stop
-        if end - start > 2 * least:
-            middle = _add_block(builder, text, start, (start + end) // 2, least)
-            return _add_block(builder, text, middle, end, least)
-    # A blank line is added, which a quotation mark that is left open takes in.
-    rows = list(_reader(io.StringIO(distinct + "\n"), builder.separator))
-    if len(rows) <= distinct.count("\n"):
-        rows, order = list(_reader(io.StringIO(block + "\n"), builder.separator)), None
-        if rows[-1] and stop < len(text):
-            return _add_block(builder, text, start, 2 * stop - start, len(text))
-        _refuse_stray_quotes(builder, block)
-    builder.add_texts(rows[:-1], order)
-    return stop
+@dataclass
+class _Splitter:
+    name: str
+    separator: str
+    decimal: str | None
+    verbatim: Collection[int]
+    is_long: bool
+
+    def grid(self, text: str) -> CellGrid:
+        columns, widths = self._by_distinct_lines(text) or self._stacked(text)
+        return CellGrid(self.name, columns, widths, self.separator)
+
+    def _by_distinct_lines(self, text: str) -> Block | None:
+        """A file of yes/no results has few distinct lines, and each is split once."""
+        sample = text[:8000].split("\n")
+        if 2 * len(set(sample)) > len(sample):
+            return None
+        with suppress(DecideError, ValueError):
+            lines = _coded_lines(text)
+            columns, widths = self._stacked("\n".join([*lines.texts, ""]))
+            if len(widths) == len(lines.texts):  # No cell has a line break.
+                check_size(self.name, len(lines.codes), len(columns))
+                return [column.take(lines.codes) for column in columns], looked_up(widths, lines.codes)
+        return None
+
+    def _stacked(self, text: str) -> Block:
+        blocks = list(self._blocks(text))
+        widths = np.concatenate([widths for _, widths in blocks])
+        width = max(len(columns) for columns, _ in blocks)
+        check_size(self.name, len(widths), width)
+        for columns, own_widths in blocks:
+            columns += [Cells(np.zeros(len(own_widths), np.int8), [""])] * (width - len(columns))
+        joined = [Cells.joined([columns.pop(0) for columns, _ in blocks]).tidied() for _ in range(width)]
+        return joined, widths.astype(np.min_scalar_type(-width - 2))
+
+    def _blocks(self, text: str) -> Iterator[Block]:
+        """Lines that end inside a quotation are held over, and read with those that follow."""
+        start = height = 0
+        for lines, block in self._pieces(text) if len(text) > LONG else [(slice(0, len(text)), None)]:
+            is_last, held_over = lines.stop == len(text), start < lines.start
+            if held_over and not is_last and '"' not in text[lines]:
+                continue
+            if held_over or not block:
+                block = self._by_csv(text[start : lines.stop], height, is_last)
+            if block:
+                start, height = lines.stop, height + len(block[1])
+                yield block
+
+    def _pieces(self, text: str) -> Iterator[tuple[slice, Block | None]]:
+        """Each run of lines, and its cells if it is regular. Irregular lines are narrowed down by halving."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        from decidelang.files import regular
+
+        def read(lines: slice) -> list[tuple[slice, Block | None]]:
+            if columns := regular.columns(text[lines], self.separator, self.decimal, self.verbatim):
+                return [(lines, (columns, np.full(len(columns[0].codes), len(columns), np.int32)))]
+            size = lines.stop - lines.start
+            halves = _runs(text, lines, size // 2 + 1)
+            if size < LONG // 4 or len(halves) < 2:
+                return [(lines, None)]
+            return read(halves[0]) + read(halves[1])
+
+        line_length = min(len(text), BLOCK) // (text.count("\n", 0, BLOCK) + 1)
+        runs = _runs(text, slice(0, len(text)), min(max(BLOCK, FEWEST_LINES * line_length), 16 * BLOCK))
+        with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+            for _, pieces in zip(tracked(runs, f"reading {self.name}"), pool.map(read, runs)):
+                yield from pieces
+        regular.release_memory()
+
+    def _by_csv(self, text: str, rows_above: int, is_last: bool) -> Block | None:
+        """Nothing if the text ends inside a quotation that later lines may close."""
+        lines = io.StringIO(text).readlines()
+        # A blank line is added, which a quotation mark that is left open takes in.
+        rows = list(_reader([*lines, "\n"], self.separator))
+        if rows.pop() and not is_last:
+            return None
+        if len(rows) < len(lines):
+            self._refuse_stray_quotes(lines, rows_above)
+        widths = np.fromiter(map(len, rows), np.int32)
+        check_size(self.name, rows_above + len(rows), int(widths.max(initial=0)))
+        return [self._column(at, texts) for at, texts in enumerate(zip_longest(*rows, fillvalue=""))], widths
+
+    def _column(self, at: int, texts: Sequence[str]) -> Cells:
+        fewest = MOST_GRADES if self.is_long else _MOSTLY_DISTINCT
+        if at in self.verbatim or not (found := measurements(texts, self.decimal, fewest)):
+            return Cells.as_typed(texts)
+        others = [texts[row] for row in np.flatnonzero(np.isnan(found.numbers)).tolist()]
+        return Cells.as_typed(others).among(found.numbers)
+
+    def _refuse_stray_quotes(self, lines: list[str], rows_above: int) -> None:
+        reader, start = _reader([*lines, "\n"], self.separator), 0
+        for number, row in enumerate(reader, rows_above + 1):
+            if reader.line_num - start > 1 and _swallows_rows(lines[start : reader.line_num], self.separator, len(row)):
+                raise DecideError(
+                    f'Row {number} of {self.name} opens a quotation mark (") that is not closed in the same cell.',
+                    "Close it or remove it, so that the rows below are not read as part of that cell.",
+                )
+            start = reader.line_num
+
+
+def _coded_lines(text: str) -> Cells:
+    if len(text) < VERY_LONG:
+        return Cells.as_typed(text.removesuffix("\n").split("\n"))
+    from decidelang.files.regular import coded_lines
+
+    return coded_lines(text)
+
+
+def _runs(text: str, lines: slice, size: int) -> list[slice]:
+    """These lines, cut into runs of at least so many characters."""
+    runs, start = [], lines.start
+    while start < lines.stop:
+        stop = text.find("\n", start + size - 1, lines.stop) + 1 or lines.stop
+        runs.append(slice(start, stop))
+        start = stop
+    return runs
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Any:
@@ -111,18 +198,6 @@ def _separator(lines: list[str]) -> str:
     return " " if len(spaced) > 1 and spaced[0] > 1 and set(spaced[1:]) in ({spaced[0]}, {spaced[0] + 1}) else ","
 
 
-def _refuse_stray_quotes(builder: GridBuilder, block: str) -> None:
-    lines, separator = io.StringIO(block).readlines(), builder.separator
-    reader, start = _reader([*lines, "\n"], separator), 0
-    for number, row in enumerate(reader, builder.height + 1):
-        if reader.line_num - start > 1 and _swallows_rows(lines[start : reader.line_num], separator, len(row)):
-            raise DecideError(
-                f'Row {number} of {builder.name} opens a quotation mark (") that is not closed in the same cell.',
-                "Close it or remove it, so that the rows below are not read as part of that cell.",
-            )
-        start = reader.line_num
-
-
 def _swallows_rows(lines: list[str], separator: str, width: int) -> bool:
     """Whether a row that spans these lines comes from a stray quotation mark, not from a cell with line breaks."""
     try:
@@ -130,31 +205,3 @@ def _swallows_rows(lines: list[str], separator: str, width: int) -> bool:
     except csv.Error:
         return True
     return width > 2 and all(line.count(separator) == width - 1 for line in lines)
-
-
-def distinct_lines(block: str) -> tuple[str, Array | None]:
-    """The lines with few repeats left, and the position of each line among them; or the block as it is, and None."""
-    sample = block[:8000].split("\n")
-    if 2 * len(set(sample)) > len(sample):
-        return block, None
-    data = block.encode(errors="replace") + bytes(LONGEST + 8)
-    ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-    starts = np.append(0, ends[:-1] + 1)
-    lengths = ends - starts
-    if lengths.max() > LONGEST:
-        return block, None
-    eight_bytes = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
-    words = [eight_bytes[at:][starts] & _MASKS.take(lengths - at, mode="clip") for at in range(0, lengths.max(), 8)]
-    mixed = np.zeros(len(starts), dtype=np.uint64)
-    for word in words:
-        mixed = (mixed ^ word) * _MIXER
-    slots, rows = (mixed >> np.uint64(64 - _SLOT_BITS)).view(np.int64), np.arange(len(starts))
-    holders = np.empty(2**_SLOT_BITS, dtype=np.intp)
-    holders[slots[::-1]] = rows[::-1]
-    twins = holders.take(slots)
-    for word in words:
-        np.copyto(twins, rows, where=word.take(twins) != word)
-    kept = np.flatnonzero(twins == rows)
-    rows[kept] = np.arange(len(kept))
-    lines = (data[start : end + 1] for start, end in zip(starts[kept].tolist(), ends[kept].tolist()))
-    return b"".join(lines).decode(), rows.take(twins)

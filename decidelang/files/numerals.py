@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-_PLAIN = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(\.(?:[0-9]{1,2}|[0-9]{4,}))?")
+_PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,14})(?:\.([0-9]+))?")
 _DRESSED = re.compile(
     r"(?P<sign>[-+]?) ?(?:(?P<before>[$€£¥]) ?(?P<late_sign>-?))?"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]{0,400}[0-9])?\.?)(?P<exponent>[eE][-+]?[0-9]{1,3})? ?(?P<after>[%$€£¥]?)"
@@ -37,7 +37,10 @@ class Numeral(NamedTuple):
 
 def numeral(text: str) -> Numeral | None:
     if plain := _PLAIN.fullmatch(text):
-        return Numeral(float(text), "." if plain[1] else "")
+        whole, decimals = plain.groups("")
+        may_be_thousands = len(decimals) == 3 and len(whole) <= 3 and whole != "0"
+        otherwise = float(text.replace(".", "")) if may_be_thousands else None
+        return Numeral(float(text), "." if decimals else "", otherwise=otherwise)
     if not text.isascii():
         text = text.translate(_LOOKALIKES)
     parts = _DRESSED.fullmatch(text)

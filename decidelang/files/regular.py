@@ -1,113 +1,109 @@
-"""The regular lines of a long text file, read by numpy or pandas in the forms that the lines before them have shown."""
+"""The regular lines of a long text file, read by pyarrow.
 
-import io
-from typing import Any
+Arrays pass between it and numpy as buffers, because its own conversions import pandas, which takes as long as the read.
+"""
+
+import re
+from collections.abc import Collection
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
 from decidelang.core.vector import Array
-from decidelang.files.cells import ColumnBuilder, GridBuilder
-
-_PIECE = 2**16
-Part = list[Array | None]
-"""For some lines, each column's numbers or texts; None if its cells were taken for something else."""
+from decidelang.files.cells import MOST_GRADES, Cells
+from decidelang.files.measurements import PLAIN, SAMPLE, measurements
 
 
-def add_regular(builder: GridBuilder, block: str, try_numpy: bool) -> bool:
-    """Add the lines if each is a full row. A column with a number that could mean anything else is added as texts."""
-    columns, separator, data = builder.columns, builder.separator, block.encode(errors="replace")
-    letters = np.frombuffer(data, np.uint8)
-    ends_cell = letters == ord("\n")
-    height = np.count_nonzero(ends_cell)
-    ends_cell |= letters == ord(separator)
-    if b'"' in data:
-        ends_cell &= ~np.logical_xor.accumulate(letters == ord('"'))
-    if np.count_nonzero(ends_cell) != height * len(columns):
-        return False
-    if zeros := _leading_zeros(data, separator):
-        for at in np.unique(np.searchsorted(np.flatnonzero(ends_cell), zeros) % len(columns)):
-            columns[at].mark = None
-    try:
-        parts = (try_numpy and _by_numpy(block, columns, separator)) or _by_pandas(data, columns, separator)
-        by_column = list(zip(columns, *parts, strict=True))
-    except ValueError:
-        return False
-    if misread := [column for column, *pieces in by_column if not all(map(_is_exact, pieces))]:
-        for column in misread:
-            column.mark = None
-        return add_regular(builder, block, try_numpy)
-    if sum(map(len, by_column[0][1:])) != height:
-        return False
-    builder.grow(np.full(height, len(columns)))
-    for column, *pieces in by_column:
-        gaps = [column.gap]
-        for cells in pieces:
-            if cells.dtype == float:
-                column.add_numbers(cells, gaps)
-            else:
-                column.add_texts(cells.tolist())
-    return True
+def coded_lines(text: str) -> Cells:
+    """Each whole line as a cell."""
+    table = csv.read_csv(
+        pa.py_buffer(text.encode()),
+        csv.ReadOptions(column_names=["line"]),
+        csv.ParseOptions(delimiter="\x01", quote_char=False, ignore_empty_lines=False),
+        csv.ConvertOptions(column_types={"line": pa.dictionary(pa.int32(), pa.string())}, check_utf8=False),
+    )
+    chunks = table["line"].unify_dictionaries().chunks
+    order = np.concatenate([_to_numpy(chunk.indices, np.int32) for chunk in chunks], dtype=np.intp)
+    return Cells(order, chunks[0].dictionary.to_pylist())
 
 
-def _leading_zeros(data: bytes, separator: str) -> list[int]:
-    """Where a cell starts as 007 does, after any space or quotation mark. As an identifier, that is not 7."""
-    found = [0] if data.startswith(b"0") and data[:2].isdigit() else []
-    for start in range(0, len(data), _PIECE):  # Small arrays are much quicker to make.
-        letters = np.frombuffer(data[start : start + _PIECE + 2], np.uint8)
-        before, first, second = letters[:-2], letters[1:-1], letters[2:]
-        starts_cell = (before <= ord('"')) | (before == ord(separator))
-        is_padded = starts_cell & (first == ord("0")) & (second >= ord("0")) & (second <= ord("9"))
-        found += (start + 1 + np.flatnonzero(is_padded)).tolist()
-    return found
+def release_memory() -> None:
+    pa.default_memory_pool().release_unused()
 
 
-def _is_exact(cells: Array | None) -> bool:
-    """As a number, an identifier of over 15 digits loses some."""
-    return cells is not None and (cells.dtype != float or not (abs(cells) >= 1e15).any())
-
-
-def _by_numpy(block: str, columns: list[ColumnBuilder], separator: str) -> list[Part]:
-    """Nothing unless the lines have no quotation marks, and no decimals are missing."""
-    lines = block.split("\n")[:-1]
-    if '"' in block or separator == " " or any(column.mark == "," for column in columns) or not all(lines):
+def columns(lines: str, separator: str, decimal: str | None, verbatim: Collection[int]) -> list[Cells]:
+    """Nothing unless each line is one row, all are of one width, and the csv module would split them alike."""
+    has_spaces, has_quotes = " " in lines, '"' in lines
+    if has_spaces and _skips_spaces(lines, separator):
         return []
-    forms = [("", float if column.mark else object) for column in columns]
+    # A blank line is added, which a quotation mark that is left open takes in.
+    data = (lines + ("\n" if lines.endswith("\n") else "\n\n")).encode(errors="replace")
+    most_columns = data.count(separator.encode(), 0, data.find(b"\n")) + 1
     try:
-        part = np.loadtxt(lines, forms, delimiter=separator, comments=None, unpack=True, ndmin=1)
+        table = csv.read_csv(
+            pa.py_buffer(data),
+            csv.ReadOptions(use_threads=False, block_size=len(data), autogenerate_column_names=True),
+            csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False),
+            csv.ConvertOptions(column_types={f"f{at}": pa.string() for at in range(most_columns)}, check_utf8=False),
+        )
     except ValueError:
         return []
-    return [] if any(cells.dtype == float and np.isnan(cells).any() for cells in part) else [list(part)]
+    if has_quotes and len(table) != data.count(b"\n"):
+        return []
+    found = [column.chunk(0)[:-1] for column in table.columns]
+    if has_spaces:
+        found = [pc.ascii_ltrim(texts, " ") for texts in found]
+    return [_coded(texts) if at in verbatim else _converted(texts, decimal) for at, texts in enumerate(found)]
 
 
-def _by_pandas(data: bytes, columns: list[ColumnBuilder], separator: str) -> list[Part]:
-    from concurrent.futures import ThreadPoolExecutor
+def _skips_spaces(lines: str, separator: str) -> bool:
+    """Whether the csv module, which skips the spaces that start a cell, would find other cells for that."""
+    if separator == " ":
+        return "  " in lines
+    return ' "' in lines and bool(re.search(f'(?:^|[\n{re.escape(separator)}]) +"', lines))
 
-    import pandas as pd
 
-    decimal = max(".,", key=[column.mark for column in columns].count)
-    gaps = {at: [column.gap] for at, column in enumerate(columns) if column.mark in (decimal, "")}
-    options: dict[str, Any] = {
-        "dtype": {at: object for at in range(len(columns)) if at not in gaps},
-        "dtype_backend": "numpy_nullable",
-        "na_values": gaps,
-        "keep_default_na": False,
-        "skipinitialspace": True,
-        "skip_blank_lines": False,
-        "low_memory": False,
-        # Since 3.1, pandas always finds the nearest number.
-        **({"float_precision": "round_trip"} if pd.__version__ < "3.1" else {}),
-    }
+def _coded(texts: pa.Array) -> Cells:
+    coded = texts.dictionary_encode()
+    codes = _to_numpy(coded.indices, np.int32).astype(np.min_scalar_type(-len(coded.dictionary) - 1))
+    return Cells(codes, coded.dictionary.to_pylist())
 
-    def cells(series: Any, column: ColumnBuilder) -> Array | None:
-        """Among whole numbers, 1.000 may be a thousand."""
-        if series.dtype.kind == "O":
-            return series.to_numpy(object, na_value=column.gap) if series.name in gaps else series.to_numpy()
-        return series.to_numpy(float, na_value=np.nan) if series.dtype.kind in ("if" if column.mark else "i") else None
 
-    def read(lines: bytes) -> Part:
-        frame = pd.read_csv(io.BytesIO(lines), sep=separator, decimal=decimal, header=None, engine="c", **options)
-        return [cells(series, column) for (_, series), column in zip(frame.items(), columns, strict=True)]
+def _converted(texts: pa.Array, decimal: str | None) -> Cells:
+    """The first cells show whether these are measurements, and their decimal mark."""
+    first = measurements(texts[:SAMPLE].to_pylist(), decimal, MOST_GRADES)
+    if first is None:
+        return _coded(texts)
+    numbers = _numbers(texts, first.mark)
+    numbers[:SAMPLE] = first.numbers
+    return _coded(_take(texts, np.flatnonzero(np.isnan(numbers)))).among(numbers)
 
-    middle = data.find(b"\n", len(data) // 2) + 1
-    with ThreadPoolExecutor(2) as pool:
-        return list(pool.map(read, filter(None, (data[:middle], data[middle:]))))
+
+def _numbers(texts: pa.Array, mark: str) -> Array:
+    """NaN for all but plain numbers with this decimal mark or, if it is "", plain whole numbers."""
+    starts = np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1)
+    initials = np.frombuffer(texts.buffers()[2], np.uint8).take(starts[:-1], mode="clip")
+    rows = np.flatnonzero((initials <= ord("9")) & (np.diff(starts) > 0))
+    figures = texts if len(rows) == len(texts) else _take(texts, rows)
+    if mark == ",":
+        figures = pc.replace_substring(pc.replace_substring(figures, ".", "?"), ",", ".")
+    try:
+        values = figures.cast(pa.float64() if mark else pa.int64())
+    except ValueError:  # Only then is it worth looking at each cell.
+        plain = pc.match_substring_regex(figures, f"^{PLAIN['.']}$" if mark else "^-?[0-9]{1,15}$")
+        rows, values = rows[_to_numpy(pc.indices_nonzero(plain), np.int64)], figures.filter(plain).cast(pa.float64())
+    numbers = np.full(len(texts), np.nan)
+    numbers[rows] = _to_numpy(values, np.float64 if values.type == pa.float64() else np.int64)
+    may_be_ids = (abs(numbers) >= 1e15) | ((initials == ord("0")) & (numbers == np.floor(numbers)))
+    numbers[may_be_ids] = np.nan
+    return numbers
+
+
+def _to_numpy(values: pa.Array, dtype: type) -> Array:
+    return np.frombuffer(values.buffers()[1], dtype, len(values))
+
+
+def _take(texts: pa.Array, rows: Array) -> pa.Array:
+    return texts.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(rows)]))

@@ -5,9 +5,11 @@ import subprocess
 import sys
 from itertools import zip_longest
 
+import numpy as np
 import pytest
 
 from decidelang.files import delimited
+from decidelang.files.cells import looked_up
 
 CLEAN = {"name": ["Zoë", "Lee, Ann", "Bo"], "marker": [1.5, 0.25, 12], "ill": [1, 0, 1]}
 TEXT = 'name,marker,ill\nZoë,1.5,1\n"Lee, Ann",0.25,0\nBo,12,1\n'
@@ -71,6 +73,17 @@ def test_a_web_page_saved_as_a_workbook_is_named(refusal):
     assert "web page" in refusal("<html><table><tr><td>1,2</td></tr></table></html>", "study.xls")
 
 
+@pytest.fixture
+def in_blocks(monkeypatch):
+    """Read a file of a few thousand rows as one of millions is read."""
+
+    def in_blocks(size, past=0):
+        for name, value in {"LONG": past, "VERY_LONG": past, "BLOCK": size, "FEWEST_LINES": 100}.items():
+            monkeypatch.setattr(delimited, name, value)
+
+    return in_blocks
+
+
 def long_file(kind):
     rng = random.Random(1)
     rows = {
@@ -87,9 +100,8 @@ def long_file(kind):
 
 @pytest.mark.parametrize("kind", ["results", "markers", "commas", "doubts", "gaps", "breaks", "inches"])
 @pytest.mark.parametrize("block", [1000, 10**6])
-def test_a_long_file_holds_what_the_csv_module_finds_in_it(read, monkeypatch, kind, block):
-    monkeypatch.setattr(delimited, "BLOCK", block)
-    monkeypatch.setattr(delimited, "LONG", block)
+def test_a_long_file_holds_what_the_csv_module_finds_in_it(read, in_blocks, kind, block):
+    in_blocks(block, past=block)
     rows = list(csv.reader(io.StringIO(long_file(kind)), skipinitialspace=True))[3:-1]
     loaded = read(long_file(kind))
     assert loaded.row_numbers.tolist() == [number for number, row in enumerate(rows, 4) if row]
@@ -98,9 +110,8 @@ def test_a_long_file_holds_what_the_csv_module_finds_in_it(read, monkeypatch, ki
         assert column.cells() == [None if text in ("", "NA") else typed(text) for text in texts]
 
 
-def test_a_stray_quotation_mark_is_found_in_a_long_file(refusal, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK", 1000)
-    monkeypatch.setattr(delimited, "LONG", 1000)
+def test_a_stray_quotation_mark_is_found_in_a_long_file(refusal, in_blocks):
+    in_blocks(1000)
     assert "Row 1504 " in refusal(long_file("inches").replace('5"', '"5'))
 
 
@@ -124,15 +135,13 @@ def test_a_top_category_lies_above_every_number_of_a_long_column(read):
     "late", ["007", "1.000", "1,000", "9007199254740993", "NA", "", "<5", "True", "1.5", "nan", "5%"]
 )
 @pytest.mark.parametrize("column", ["id", "marker"])
-@pytest.mark.parametrize(("separator", "mark", "very_long"), [(";", ",", 0), ("\t", ".", 0), ("\t", ".", 10**6)])
-def test_an_odd_cell_far_down_is_read_as_in_a_short_file(read, monkeypatch, late, column, separator, mark, very_long):
+@pytest.mark.parametrize(("separator", "mark"), [(";", ","), ("\t", "."), (";", ".")])
+def test_an_odd_cell_far_down_is_read_as_in_a_short_file(read, in_blocks, late, column, separator, mark):
     rows = [{"id": str(n), "marker": repr(n / 7).replace(".", mark), "site": "ab"[n % 2]} for n in range(1, 3000)]
     rows[2000][column] = late
     text = "".join(separator.join(row) + "\n" for row in [rows[0], *(row.values() for row in rows)])
     short = read(text)
-    monkeypatch.setattr(delimited, "BLOCK", 20_000)
-    monkeypatch.setattr(delimited, "LONG", 0)
-    monkeypatch.setattr(delimited, "VERY_LONG", very_long)
+    in_blocks(20_000)
     long = read(text)
     assert long.notes == short.notes
     for found, expected in zip(long.table.columns.values(), short.table.columns.values(), strict=True):
@@ -144,21 +153,35 @@ def test_an_odd_cell_far_down_is_read_as_in_a_short_file(read, monkeypatch, late
     "late", [["007"], ['"007"'], [" 007"], ["9007199254740993", "9007199254740992"], ["V58", "+5"], ["1e5", "A1"]]
 )
 @pytest.mark.parametrize("codes", [False, True])
-@pytest.mark.parametrize(("long", "very_long"), [(10**6, 10**6), (0, 10**6), (0, 0)])
-def test_ids_stay_as_typed_however_long_the_file(read, monkeypatch, late, codes, long, very_long):
+@pytest.mark.parametrize("long", [10**6, 0])
+def test_ids_stay_as_typed_however_long_the_file(read, in_blocks, late, codes, long):
     ids = [f"{n // 12}.{n % 12}" if codes and n > 9 else str(n) for n in range(1, 1500)]  # 1.1 is not 1.10.
     for place, text in zip((700, 1400), late):
         ids[place] = text
-    for name, value in {"BLOCK": 4000, "FEWEST_LINES": 100, "LONG": long, "VERY_LONG": very_long}.items():
-        monkeypatch.setattr(delimited, name, value)
+    in_blocks(4000, past=long)
     column = read("x,id\n" + "".join(f"{n / 8},{text}\n" for n, text in enumerate(ids))).table.columns["id"]
     assert column.cells() == [text.strip(' "') for text in ids]
 
 
-def test_reading_a_short_file_does_not_import_pandas(tmp_path):
-    (tmp_path / "long.csv").write_text("a,b,c\n" + "".join(f"{n},{n / 7},31/01/2024\n" for n in range(4000)))
+@pytest.mark.parametrize("long", [0, 10**6])
+def test_repeated_lines_with_a_line_break_in_a_cell_are_read_whole(read, in_blocks, long):
+    in_blocks(1000, past=long)
+    loaded = read("note,ill\n" + 'a,1\nb,0\n"two\nlines",1\nb,0\n"two\nmore",0\n' * 300)
+    assert loaded.table["note"].tolist() == ["a", "b", "two\nlines", "b", "two\nmore"] * 300
+
+
+def test_millions_of_cells_are_looked_up_as_a_few_are():
+    values, places = np.array([0.5, 1.5, 2.5]), np.random.default_rng(1).integers(-1, 3, 2_200_001, dtype=np.int8)
+    assert np.array_equal(looked_up(values, places), values[places])
+
+
+@pytest.mark.parametrize(("rows", "imported"), [(4000, "[]"), (40_000, "['pyarrow']")])
+def test_reading_imports_no_more_than_the_length_repays(tmp_path, rows, imported):
+    lines = (f"{n},{n / 7 if n % 999 else '-'},31/01/2024\n" for n in range(rows))
+    (tmp_path / "long.csv").write_text("a,b,c\n" + "".join(lines))
     script = (
         "import pathlib, sys; from decidelang.files import reading, writing;"
-        "print(len(reading.read_table(pathlib.Path('long.csv')).table), 'pandas' in sys.modules)"
+        "table = reading.read_table(pathlib.Path('long.csv')).table;"
+        "print(len(table), sorted({'pandas', 'pyarrow'} & set(sys.modules)))"
     )
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).split() == [b"4000", b"False"]
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True) == f"{rows} {imported}\n"
