@@ -145,6 +145,11 @@ class Accuracy(Mapping[str, Estimate]):
         return {**self._cases.size_columns, **dict(zip(("tp", "fp", "fn", "tn"), self.tally.cases[[TP, FP, FN, TN]]))}
 
     @property
+    def decided(self) -> Array:
+        """Marks the cells whose cases always get an answer."""
+        return self.means.by_cell[:, CALLS.index(INCONCLUSIVE)] == 0
+
+    @property
     def prices(self) -> Array:
         """What a case in each slot loses."""
         miss, alarm, undecided = self.costs.miss[0], self.costs.false_alarm[0], self.costs.inconclusive[0]
@@ -213,16 +218,21 @@ def paired_table(first: Predictions, second: Predictions) -> Tally:
 
 
 class Paired:
-    """A rule's figures less the reference's, on the same cases."""
+    """A rule's figures less the reference's, on the same cases; and how many of those it has `gained` and `lost`.
+
+    Sens, spec and accuracy are to be asked for only if both decide every case.
+    """
 
     def __init__(self, rule: Accuracy, reference: Accuracy) -> None:
         self._rule, self._reference = rule, reference
         self._tally = paired_table(rule.predictions, reference.predictions)
         self._cube, prices = self._tally.cases.reshape(2, 3, 3), rule.prices.reshape(2, 3)
         change = prices[:, :, None] - prices[:, None, :]
-        self.counts = {"gained": float(self._cube[change < 0].sum()), "lost": float(self._cube[change > 0].sum())}
+        self._counts = {"gained": float(self._cube[change < 0].sum()), "lost": float(self._cube[change > 0].sum())}
 
     def __getitem__(self, name: str) -> Estimate:
+        if name in self._counts:
+            return Estimate(self._counts[name])
         linearised = self._rule.means[name] - self._reference.means[name]
         if name not in (*COMPARED, "total") or math.isnan(linearised.value):
             return linearised
@@ -253,12 +263,12 @@ class Paired:
             "sens": (cube[0, 0, 1], cube[0, 1, 0], cube[0].sum()),
             "spec": (cube[1, 1, 0], cube[1, 0, 1], cube[1].sum()),
         }
-        if name in by_side and decided:
+        if name in by_side:
             counts, unit = np.array(by_side[name]), 1.0
-        elif name == "accuracy" and decided and rule.rate is None:
+        elif name == "accuracy" and rule.rate is None:
             counts, unit = np.sum([*by_side.values()], 0), 1.0
         elif name == "loss" and len(prices) == 1 and rule.rate is None:
-            counts, unit = np.array([*self.counts.values(), cube.sum()]), -prices.pop()
+            counts, unit = np.array([*self._counts.values(), cube.sum()]), -prices.pop()
         else:
             return None
         gained, lost, cases = (round(count / self._tally.copies) for count in counts.tolist())

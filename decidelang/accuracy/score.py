@@ -17,6 +17,7 @@ SHARES = ("sens", "spec", "ppv", "npv", "accuracy")
 UNANSWERED = ("inconclusive_present", "inconclusive_absent")
 STATISTICS = (*SHARES, "lr_pos", "lr_neg", "youden", "phi", "loss", "inconclusive", *UNANSWERED, "tests_used", "cost")
 COMPARED = (*SHARES, "loss")
+AMONG_DECIDED = ("sens", "spec", "accuracy", "lr_pos", "lr_neg", "youden", "phi")
 
 
 def score(joint: Joint, decisions: Decisions, costs: Costs) -> Figures:
@@ -76,6 +77,13 @@ def shares_of_everyone(at: Mapping[str, float], base_rate: float) -> Array:
     sens, spec, *undecided = np.nan_to_num([at[name] for name in ("sens", "spec", *UNANSWERED)])
     calls = np.array([[sens, 1 - sens], [1 - spec, spec]]) * (1 - np.array(undecided))[:, None]
     return np.column_stack([calls, undecided]) * [[base_rate], [1 - base_rate]]
+
+
+def like_for_like(name: str, own: Mapping[str, Array], reference: Mapping[str, Array]) -> Array:
+    """The reference's figure, to set a rule's against; NaN where the two would be among different people."""
+    if name not in AMONG_DECIDED or own is reference:
+        return reference[name]
+    return np.where(own["inconclusive"] + reference["inconclusive"] > 0, np.nan, reference[name])
 
 
 def settled(difference: Array) -> Array:

@@ -4,18 +4,19 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.score import STATISTICS, UNANSWERED, Figures
+from decidelang.accuracy.score import AMONG_DECIDED, STATISTICS, UNANSWERED, Figures, further_figures
 from decidelang.accuracy.strategy import Decisions, Fitted, Strategy
 from decidelang.core.labels import OUTCOME, UNLABELLED
 from decidelang.core.notes import Method, Note, assumption
+from decidelang.core.progress import tracked
 from decidelang.core.table import Table
 from decidelang.core.vector import POSITIVE, Array, cell_text
 from decidelang.core.words import figure
@@ -148,7 +149,6 @@ class Evidence(Conditions, ABC):
         """What counts as positive, for the tests from data that are more than a yes/no column."""
         self._as_yes_no: set[str] = set()
         self._methods: dict[Method, None] = {}
-        self._lines = cache(self._line)
 
     @cached_property
     def grades(self) -> dict[str, Grades]:
@@ -167,25 +167,66 @@ class Evidence(Conditions, ABC):
     def table_size(self, tests: Sequence[str]) -> float:
         """At most how many patterns, over all points, `batches` would give; infinite past the limit on tests."""
 
-    @abstractmethod
-    def score(self, model: NamedModel, compared: bool = False, also: Sequence[str] = ()) -> Row:
-        """A model's figures and their intervals, with `also` some of the `further_figures`.
+    def score(self, model: NamedModel, *, also: Sequence[str] = ()) -> Row:
+        return self.scores([model], also)[0]
 
-        Unless it is `compared`, a test is scored on those it was meant for.
+    def scores(
+        self,
+        models: Sequence[NamedModel],
+        also: Sequence[str] = (),
+        line: Callable[[NamedModel, int], Line | None] | None = None,
+    ) -> list[Row]:
+        """Each model's figures and any intervals, with `also` some of the `further_figures`.
+
+        Uncertain ones are found a point at a time, as what is learned along a whole sweep would not fit in memory.
+        Another `line` may stand in for the usual one; a model for which it gives None is left out.
         """
+        if not self.uncertain:
+            return [self.row(model, self._exact(model, also)) for model in models]
+        line = line or partial(self.line, also=also)
+        lines: dict[NamedModel, list[tuple[int, Line]]] = {model: [] for model in models}
+        for point in tracked(self.points, "Sweeping"):
+            for model in list(lines):
+                if (found := line(model, point)) is None:
+                    del lines[model]
+                else:
+                    lines[model].append((point, found))
+        return [self.row(model, laid_out(lines[model], len(self.grid))) for model in models if model in lines]
+
+    def _exact(self, model: NamedModel, also: Sequence[str]) -> Figures:
+        figures = self.figures(model)
+        further = further_figures(figures, self.base_rate) if also else {}
+        return figures | {name: further[name] for name in also}
+
+    def line(self, model: NamedModel, point: int, compared: bool = False, also: Sequence[str] = ()) -> Line:
+        """A model's row of the table at one point. Unless `compared`, a test is scored on those it was meant for."""
+        return self._line(model, point, compared, *also)
+
+    def _line(self, model: NamedModel, point: int, compared: bool, *also: str) -> Line:
+        found, line = self.estimates(model, point, compared), Line()
+        for name in (*STATISTICS, *also):
+            line |= self.columns(name, found[name])
+        return line
+
+    def row(self, model: NamedModel, figures: Figures) -> Row:
+        """Its figures, with how they were scored."""
+        return replace(self.score(model), figures=figures)
 
     @abstractmethod
     def figures(self, model: NamedModel) -> Figures:
-        """The same, with no need of intervals."""
+        """At every point, with no need of intervals."""
 
     @abstractmethod
     def estimates(self, model: NamedModel, point: int, compared: bool = False) -> Mapping[str, Estimate]:
         """At one point, with the `further_figures`."""
 
     def differences(self, model: NamedModel, reference: NamedModel, point: int) -> Callable[[str], Estimate]:
-        """By its name, each of a model's estimates less the reference's."""
+        """By its name, each of a model's estimates less the reference's; unknown if they are among different people."""
         own, theirs = (self.estimates(each, point, True) for each in (model, reference))
-        return lambda name: from_itself(own[name].value) if model is reference else own[name] - theirs[name]
+        if model is reference:
+            return lambda name: from_itself(own[name].value)
+        abstain = own["inconclusive"].value + theirs["inconclusive"].value > 0
+        return lambda name: UNKNOWN if abstain and name in AMONG_DECIDED else own[name] - theirs[name]
 
     def columns(self, name: str, estimate: Estimate) -> Line:
         """A figure and its limits, for a table. The methods then say how those were found."""
@@ -194,14 +235,6 @@ class Evidence(Conditions, ABC):
 
     def columns_of(self, estimates: Mapping[str, Estimate]) -> Line:
         return {column: x for name, each in estimates.items() for column, x in self.columns(name, each).items()}
-
-    def line(self, model: NamedModel, point: int, compared: bool = False, also: Sequence[str] = ()) -> Line:
-        """A model's row of the table at one point."""
-        return self._lines(model, point, compared, *also)
-
-    def _line(self, model: NamedModel, point: int, compared: bool, *also: str) -> Line:
-        found = self.estimates(model, point, compared)
-        return self.columns_of({name: found[name] for name in (*STATISTICS, *also)})
 
     @abstractmethod
     def calls_key(self, model: NamedModel, point: int) -> bytes:

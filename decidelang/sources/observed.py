@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
@@ -14,11 +14,10 @@ from decidelang.accuracy.formulas.formula import FormulaFit
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.patterns import distinct_patterns, find_patterns
 from decidelang.accuracy.rule_learner import RuleFit
-from decidelang.accuracy.score import Figures
+from decidelang.accuracy.score import AMONG_DECIDED, SHARES, Figures
 from decidelang.accuracy.selection import rate_among
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method, Note, assumption, method, warning
-from decidelang.core.progress import tracked
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array
 from decidelang.core.words import listing, percent
@@ -49,14 +48,19 @@ class _ModelEstimates(Mapping[str, Estimate]):
 
     def __init__(self, study: Study, model: NamedModel, predictions: Predictions, compared: bool) -> None:
         self.study, self.model, self.predictions = study, model, predictions
-        rate, lone = study.rate, is_alone(model)
-        if lone and compared:
-            study.by_design.refuse_comparing(model.name)
-        elif lone and not (meant := study.by_design.meant_for(model.name)).all():
-            predictions, rate = predictions.among(meant), rate and rate_among(study.cases, meant, rate.value)
-        only_gaps = not isinstance(model, Combination) or (not model.tests[1:] and model.rule.name in _ONE_TEST)
         self._costs = study.costs(model.tests)
-        self.accuracy = Accuracy(predictions, self._costs, rate, study.state.settings.resamples, only_gaps)
+        if is_alone(model) and compared:
+            study.by_design.refuse_comparing(model.name)
+        meant = study.by_design.meant_for(model.name) if is_alone(model) and not compared else None
+        self.accuracy = self._accuracy(meant)
+
+    def _accuracy(self, cells: Array | None) -> Accuracy:
+        """Among the cells marked, or else all."""
+        study, model, predictions, rate = self.study, self.model, self.predictions, self.study.rate
+        if cells is not None and not cells.all():
+            predictions, rate = predictions.among(cells), rate and rate_among(study.cases, cells, rate.value)
+        only_gaps = not isinstance(model, Combination) or (not model.tests[1:] and model.rule.name in _ONE_TEST)
+        return Accuracy(predictions, self._costs, rate, study.state.settings.resamples, only_gaps)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.accuracy)
@@ -89,6 +93,31 @@ class _ModelEstimates(Mapping[str, Estimate]):
         hidden = plain != name and self.has_gaps and not self._completed
         needless = plain == "cost" or not self.accuracy.means.point["inconclusive"]
         return self.accuracy.means[plain] if hidden and needless else self[name]
+
+    def less(self, other: "_ModelEstimates") -> Callable[[str], Estimate]:
+        """Each difference, on the same people. Where results are missing, a share's is on those whom both answer."""
+        on_everyone, both = Paired(self.accuracy, other.accuracy), self.accuracy.decided & other.accuracy.decided
+        on_answered = cache(lambda: Paired(self._accuracy(both), other._accuracy(both)))
+
+        def of(name: str) -> Estimate:
+            plain = name.removesuffix(COMPLETE)
+            if name == "auc":
+                return difference(self.predictions, other.predictions)
+            if plain != name and (self.has_gaps or other.has_gaps):
+                abstain = any(each.as_judged("inconclusive" + COMPLETE).value > 0 for each in (self, other))
+                return UNKNOWN if abstain and plain in AMONG_DECIDED else self.as_judged(name) - other.as_judged(name)
+            if plain in (*SHARES, *AMONG_DECIDED) and not both.all():
+                if self.has_gaps or other.has_gaps:
+                    return on_answered()[plain] if both.any() else UNKNOWN
+                if plain in AMONG_DECIDED:
+                    return UNKNOWN
+            return on_everyone[plain]
+
+        return of
+
+    def less_itself(self, name: str) -> Estimate:
+        plain = self.accuracy.means.point | {"gained": 0, "lost": 0}
+        return from_itself(plain[name] if name in plain else self.as_judged(name).value)
 
     @cached_property
     def _of_risks(self) -> dict[str, Estimate]:
@@ -234,33 +263,18 @@ class Observed(Evidence):
         self._how_scored[model] = (scored := self.scored(model, point, compared)).predictions.scored
         return line | scored.accuracy.counts | fitted
 
-    def score(self, model: NamedModel, compared: bool = False, also: Sequence[str] = ()) -> Row:
+    def row(self, model: NamedModel, figures: Figures) -> Row:
         self.used_by(model)
-        lines = [(point, self.line(model, point, compared, also)) for point in tracked(self.points, "Sweeping")]
         fits, name = self.first.fits(model), self.first.by_design.label(model.name) if is_alone(model) else model.name
         fitted = fits[0][1].described if len(self.grid) == len(fits) == 1 else None
-        self._rows[model] = Row(model, name, laid_out(lines, len(self.grid)), self._how_scored[model], fitted)
+        self._rows[model] = Row(model, name, figures, self._how_scored[model], fitted)
         return self._rows[model]
 
     def differences(self, model: NamedModel, reference: NamedModel, point: int) -> Callable[[str], Estimate]:
-        own, theirs = (self.scored(each, point, True) for each in (model, reference))
-        paired = None if model is reference else Paired(own.accuracy, theirs.accuracy)
-
-        def of(name: str) -> Estimate:
-            if own.study.by_design.bias:
-                return UNKNOWN
-            if paired is None:
-                plain = own.accuracy.means.point | {"gained": 0, "lost": 0}
-                return from_itself(plain[name] if name in plain else own.as_judged(name).value)
-            if name in paired.counts:
-                return Estimate(paired.counts[name])
-            if name == "auc":
-                return difference(own.predictions, theirs.predictions)
-            if name.endswith(COMPLETE) and (own.has_gaps or theirs.has_gaps):
-                return own.as_judged(name) - theirs.as_judged(name)
-            return paired[name.removesuffix(COMPLETE)]
-
-        return of
+        own = self.scored(model, point, True)
+        if own.study.by_design.bias:
+            return lambda name: UNKNOWN
+        return own.less_itself if model is reference else own.less(self.scored(reference, point, True))
 
     def calls_key(self, model: NamedModel, point: int) -> bytes:
         by_cell = self.scored(model, point, True).accuracy.means.by_cell[:, [0, 1, 4]]

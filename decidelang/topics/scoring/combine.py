@@ -34,8 +34,8 @@ def run_combine(call: Invocation) -> Result:
 
         return combined_in_worlds(call, combination)
     evidence = evidence_for(call.state, [combination])
-    rule_row = evidence.score(combination)
-    result = scoreboard(evidence, [*(evidence.score(alone(test)) for test in combination.tests), rule_row])
+    rule_row, *test_rows = evidence.scores([combination, *map(alone, combination.tests)])
+    result = scoreboard(evidence, [*test_rows, rule_row])
     weighs_costs = call.state.costs is not None or combination.rule.name in _WEIGH_COSTS
     notes = [*result.notes, evidence.cost_note()] if weighs_costs else result.notes
     told = frequencies(evidence, rule_row)

@@ -5,15 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.score import COMPARED, Figures, break_even, further_figures, settled
+from decidelang.accuracy.score import COMPARED, Figures, break_even, further_figures, like_for_like, settled
 from decidelang.answers.rules_compared import RulesCompared, left_out
 from decidelang.core.errors import NotApplicable, located
 from decidelang.core.notes import Method
-from decidelang.core.progress import tracked
 from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Claim
 from decidelang.core.table import Table
@@ -24,7 +23,7 @@ from decidelang.plugin.extension import PluginFault
 from decidelang.session.invocation import Invocation
 from decidelang.session.models import NamedModel, rules_among
 from decidelang.sources.choice import evidence_for
-from decidelang.sources.evidence import COMPLETE, Line, Objective, laid_out
+from decidelang.sources.evidence import COMPLETE, Line, Objective
 from decidelang.stats.arithmetic import ratio
 
 _P_VALUES = {"loss": "p_value", "sens": "sens_p_value", "spec": "spec_p_value"}
@@ -62,10 +61,9 @@ class Comparison:
 
     def __init__(self, call: Invocation, compared: RulesCompared, margin: float | None) -> None:
         self.evidence = evidence = evidence_for(call.state, compared.contenders)
+        self._call, self._compared = call, compared
         self.groups, self.margin, self.points = call.questions, margin, len(evidence.grid)
-        self.level, self.tested, self.methods = evidence.settings.level, evidence.uncertain, [COMPARISON]
-        applies = partial(self._applies, call, compared)
-        self.models = [model for model in compared.contenders if applies(model, evidence.points[0])]
+        self.level, self.tested, self.methods = call.level, evidence.uncertain, [COMPARISON]
         self.objective = objective = Objective.of(evidence, compared=True)
         self._costs, stated = evidence.all_costs, evidence.stated_costs
         priced = stated and stated.inconclusive is not None
@@ -73,23 +71,14 @@ class Comparison:
         self.columns = {"objective": objective.name, "auc": "auc"} | {n: objective.column(n) for n in ("sens", "spec")}
         self._totals = list(dict.fromkeys([objective.column("total"), "total"])) if objective.errors_priced else []
         self._estimates: dict[tuple[str, NamedModel], dict[int, Estimate]] = defaultdict(dict)
-        self._sizes: dict[str, float] = {}
         self._calls: dict[NamedModel, list[bytes]] = defaultdict(list)
-        lines: dict[NamedModel, list[tuple[int, Line]]] = defaultdict(list)
-        # A point at a time, as what was learned at every point of a sweep would not fit in memory.
-        for point in tracked(evidence.points if self.tested else [], "Comparing"):
-            for model in list(self.models):
-                if applies(model, point):
-                    lines[model].append((point, self._line(model, point)))
-                else:
-                    self.models.remove(model)
-        self.rows = rows = [evidence.score(model, compared=True) for model in self.models]
+        self.models = [model for model in compared.contenders if self.tested or self._tried(evidence.figures, model)]
+        self.rows = rows = evidence.scores(self.models, line=partial(self._tried, self._line))
+        self.models = [row.model for row in rows]
         self._judged = [objective.read(row.figures, row.figures["inconclusive"] == 0) for row in rows]
         self._add_figures()
-        for row in rows:
-            row.figures |= laid_out(lines[row.model], self.points)
-        decided = [(row.figures.pop("would_decide", 0) == 1) | (row.figures["inconclusive"] == 0) for row in rows]
-        self._decides_all = np.column_stack(decided)
+        answer_all = (self.values("inconclusive") == 0) | objective.fills_gaps
+        self._both_answer_all = answer_all & answer_all[:, :1]
         self.distinct = self._distinct()
         self.differences = {name: self._differences(name) for name in self.columns}
         self._spoken_of = {"objective": np.isin(range(len(rows)), self.distinct[1:])}
@@ -126,16 +115,14 @@ class Comparison:
     def _comparable(self) -> Array:
         """Where a cut-off happens to fall trades sens for spec, and leaving cases undecided flatters both."""
         fixed = [not (self.evidence.on_cases and self.evidence.learned_cuts(row.model)) for row in self.rows]
-        usable = self._decides_all & fixed
-        return usable & usable[:, :1]
+        return self._both_answer_all & fixed & fixed[0]
 
     def no_worse(self, side: str) -> Differences:
         """With the p value of the margin, and `clear` where the interval rules it out. Both must decide everyone."""
-        found, margin = self.differences[side], -(self.margin or 0)
-        p, usable = found.p * np.nan, self._decides_all & self._decides_all[:, :1]
-        for at, estimate in self._estimates_of(side).items():
-            p[at] = min(1.0, estimate.p_value(margin) * self._sizes[side]) if estimate.value > margin else 1.0
-        return Differences._make([*np.where(usable, [*found[:3], p], np.nan), usable & (found.low > margin)])
+        least, usable = -(self.margin or 0), self._both_answer_all
+        value, low, high, p, _ = self._differences(side, least)
+        p = np.maximum(p, value <= least)
+        return Differences._make([*np.where(usable, [value, low, high, p], np.nan), usable & (low > least)])
 
     def speak_of(self, place: int, *names: str) -> None:
         """The verdict rests on these figures of a rule too."""
@@ -154,31 +141,31 @@ class Comparison:
         columns = dict(zip(Claim._fields, (*names, *(part[point, place] for part in found))))
         return self.evidence.grid.table(columns, point)[0]
 
-    def _applies(self, call: Invocation, compared: RulesCompared, model: NamedModel, point: int) -> bool:
-        """Whether it can be scored there. One that cannot is an error, unless nobody asked for it."""
+    def _tried(self, work: Callable[..., Any], model: NamedModel, *arguments: int) -> Any:
+        """A model that cannot be scored is an error, unless nobody asked for it: then this gives None."""
         try:
-            with located(compared.spans.get(model)):
-                self.evidence.line(model, point, compared=True)
+            with located(self._compared.spans.get(model)):
+                return work(model, *arguments)
         except (NotApplicable, PluginFault) as error:
-            if model not in compared.unasked:
+            if model not in self._compared.unasked:
                 raise
-            call.note(left_out(error))
-            return False
-        return True
+            self._call.note(left_out(error))
+            return None
 
     def _add_figures(self) -> None:
-        reference, theirs = self._judged[0], self._errors(self._judged[0])
+        """Uncertain figures have had their differences found point by point."""
+        reference = self._judged[0]
         for row, judged in zip(self.rows, self._judged):
+            own = row.figures
             if not self.tested:
-                row.figures |= {f"{n}_diff": settled(row.figures[n] - self.rows[0].figures[n]) for n in COMPARED}
+                own |= {f"{n}_diff": settled(own[n] - like_for_like(n, own, self.rows[0].figures)) for n in COMPARED}
                 for column in self._totals:
-                    row.figures[column] = judged["total"]
-                    row.figures[f"{column}_diff"] = settled(judged["total"] - reference["total"])
-            more = {name: own - theirs[name] for name, own in self._errors(judged).items()}
-            row.figures["break_even"] = break_even(more, self._unanswered_price)
+                    own |= {column: judged["total"], f"{column}_diff": settled(judged["total"] - reference["total"])}
+                ours, theirs = self._errors(judged), self._errors(reference)
+                own["break_even"] = break_even({n: ours[n] - theirs[n] for n in ours}, self._unanswered_price)
             if not self.objective.names_winners:
                 price = ratio(*(settled(judged[name] - reference[name]) for name in ("cost", "loss")))
-                row.figures["cost_per_error_avoided"] = np.where((price < 0) & np.isfinite(price), -price, np.nan)
+                own["cost_per_error_avoided"] = np.where((price < 0) & np.isfinite(price), -price, np.nan)
 
     def _errors(self, judged: Figures) -> Figures:
         """A person's share of each kind of wrong call, and what is spent on tests in false alarms."""
@@ -188,21 +175,20 @@ class Comparison:
         return further_figures(judged, rate) | {"inconclusive": unanswered, "spends": spends}
 
     def _line(self, model: NamedModel, point: int) -> Line:
-        """A row's further columns at one point, and whether it `would_decide` everyone were there no gaps."""
+        """A row at one point. The differences that a verdict may rest on are kept, to be adjusted together."""
         evidence, objective, reference = self.evidence, self.objective, self.models[0]
-        is_rival = model is not reference
+        line, is_rival = evidence.line(model, point, compared=True), model is not reference
         own, less = evidence.estimates(model, point, True), evidence.differences(model, reference, point)
         less = cache(partial(_by_tango, less) if self.margin else less)
         completed = [name + COMPLETE for name in ("sens", "spec", "loss") if objective.fills_gaps]
         names = [*COMPARED, *completed, *self._totals, *(["auc"] if not rules_among([model, reference]) else [])]
-        line = evidence.columns_of({name: own[name] for name in self._totals} | {f"{n}_diff": less(n) for n in names})
+        line |= evidence.columns_of({name: own[name] for name in self._totals} | {f"{n}_diff": less(n) for n in names})
         if evidence.on_cases:
             line |= {name: less(name).value for name in ("gained", "lost")}
             line |= {column: less(name).p_value() if is_rival else np.nan for name, column in _P_VALUES.items()}
             if math.isnan(line["loss_diff"]):
                 line["p_value"] = float(np.fmin(line["sens_p_value"], line["spec_p_value"]))
         self._calls[model].append(evidence.calls_key(model, point))
-        line["would_decide"] = objective.fills_gaps and not own["inconclusive" + COMPLETE].value
         for name, column in self.columns.items():
             if is_rival and column in names:
                 also = [less("youden") * -0.5] if name == "objective" and self._cut_apart(model) else []
@@ -244,24 +230,20 @@ class Comparison:
 
         return [place for place in range(len(self.rows)) if not any(same(earlier, place) for earlier in range(place))]
 
-    def _estimates_of(self, name: str) -> dict[tuple[int, int], Estimate]:
-        """A figure's differences from the reference, by point and place."""
-        each = (self._estimates[name, model] for model in self.models)
-        return {(point, place): estimate for place, own in enumerate(each) for point, estimate in own.items()}
-
-    def _differences(self, name: str) -> Differences:
-        values, estimates = self.values(name), self._estimates_of(name)
-        value = settled(values - values[:, :1])
+    def _differences(self, name: str, null: float = 0.0) -> Differences:
+        lacking = np.full(self.points, np.nan)
+        value = np.column_stack([row.figures.get(f"{self.columns[name]}_diff", lacking) for row in self.rows])
         if not self.tested:
             return Differences(value, value, value, value * np.nan, np.abs(value) > 0)
+        by_place = enumerate(self._estimates[name, model] for model in self.models)
+        estimates = {(point, place): each for place, own in by_place for point, each in own.items()}
         members = [each for (_, place), each in estimates.items() if place in self.distinct or name == "auc"]
         family = Family(members, self.level, self.groups)
         found = Differences(value, value * np.nan, value * np.nan, value * np.nan, np.zeros(value.shape, dtype=bool))
         for at, estimate in estimates.items():
-            for part, figure in zip(found, family.claim(name, "", estimate)[3:]):
+            for part, figure in zip(found, family.claim(name, "", estimate, null=null)[3:]):
                 part[at] = figure
         self.methods += family.methods
-        self._sizes[name] = family.size
         return found
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from decidelang.answers.standings import UNKNOWABLE, Standings, least, pinned
-from decidelang.core.notes import Note, hint, warning
+from decidelang.core.notes import Note, hint, method, warning
 from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Claim
 from decidelang.core.table import Table
@@ -277,7 +277,19 @@ class Verdict:
             if all(blind[call] < loss - TOLERANCE for loss in self.loss):
                 amount = f"{self._written(blind[call])} {self._unit()}"
                 notes.append(warning("beaten_by_no_test", f"Calling everyone {call} beats them all: {amount}."))
-        return [*notes, evidence.cost_note()]
+        return [*notes, *self._different_people(), evidence.cost_note()]
+
+    def _different_people(self) -> list[Note]:
+        """Why a difference in a share is not that of the two shares shown. It is on the screen only with intervals."""
+        if not (abstaining := np.flatnonzero((self.comparison.values("inconclusive") > 0).any(0)).tolist()):
+            return []
+        text = f"With cases left undecided by {self._named(abstaining)}, differences in sens, spec and accuracy"
+        if self.comparison.evidence.with_gaps:
+            text += " are among those that both rules answer, or NA."
+        else:
+            text += " would be between different people, so they are NA."
+        kind = warning if self.comparison.tested and not self.objective.fills_gaps else method
+        return [kind("different_people", text)]
 
     def _written(self, loss: float, finer: int = 0) -> str:
         scale, loss = self.scale, round(loss, 12)
