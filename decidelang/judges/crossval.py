@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.notes import Method
 from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
-from decidelang.core.words import listing
+from decidelang.core.words import code_listing
 from decidelang.engine.folds import orders
 from decidelang.judges.panel import BLOCK_SIZE, GANZACH, JudgesAlike, Panel, batches
 from decidelang.judges.profiles import Form, Profiles, Specification
@@ -99,6 +99,12 @@ def _refitted_cells(blocks: list[JudgesAlike], terms: int) -> int:
     return sum(groups * n * n * (judges + terms) for groups, n, judges in (block.cells.shape for block in blocks))
 
 
+def check_refits(values: int, model: str, remedy: str) -> None:
+    check_limit(
+        values, MAX_REFITTED_CELLS, "values", remedy, f"for leave-one-out, which refits `{model}` for every case"
+    )
+
+
 def median_size(panel: Panel) -> int:
     return median_low(panel.sizes[panel.sizes > 0].tolist())
 
@@ -112,29 +118,22 @@ def _refuse_alternating(panel: Panel) -> None:
         if cases >= 2 * _FEWEST_SCORED:
             judges += ((squared > 0.1) & (squared * (cases - 2) > 16 * (1 - squared))).sum(0) * block.judges.shape[1]
     marked = 5 * judges >= np.count_nonzero(panel.sizes)
-    if cues := dict.fromkeys(f"`{cue}`" for cue in compress(panel.cases.sources, marked)):
-        problem = f"{listing(cues)} {'alternates' if len(cues) == 1 else 'alternate'} with the order of the cases"
+    if cues := dict.fromkeys(compress(panel.cases.sources, marked)):
+        problem = f"{code_listing(cues)} {'alternates' if len(cues) == 1 else 'alternate'} with the order of the cases"
         remedy = 'Split them at random: `set split "random"`.'
         raise DecideError(f"{problem}, so the odd cases are unlike the even ones.", remedy)
 
 
-class Correlations(NamedTuple):
+class Correlations:
     """A figure for each judge, NaN where there is none, and the `influence` of each rating on its judge's figure.
 
     Under plain leave-one-out, `cv_r` is biased downwards, and most for the smallest model. `fair_r` is free of that,
     and models are compared by it. With halves the two are the same.
     """
 
-    r: Array
-    cv_r: Array
-    fair_r: Array
-    influence: Array
-    parameters: int
-
-    @staticmethod
-    def missing(panel: Panel, parameters: int = 0) -> "Correlations":
-        r, cv_r, fair_r = np.full((3, panel.judges), np.nan)
-        return Correlations(r, cv_r, fair_r, np.zeros(len(panel.rating)), parameters)
+    def __init__(self, panel: Panel, parameters: int = 1, start: float = np.nan) -> None:
+        self.r, self.cv_r, self.fair_r = np.full((3, panel.judges), start)
+        self.influence, self.parameters = np.zeros(len(panel.rating)), parameters
 
 
 class _Rated(NamedTuple):
@@ -163,12 +162,8 @@ class Candidate:
         self.name, self.communal = specification.name, specification.communal
         self.form = specification.form(cases if specification.learns else replace(cases, composite=None))
         width = self.form.features(cases.take(slice(2))).shape[-1]
-        if width > MAX_TERMS or width * len(cases) > MAX_TERM_CELLS:
-            raise DecideError(
-                f"`{specification.name}` has {width:,} terms for {len(cases):,} cases; the limits are {MAX_TERMS} terms"
-                f" and {MAX_TERM_CELLS:,} terms times cases.",
-                "Declare fewer cues.",
-            )
+        check_limit(width, MAX_TERMS, f"terms of `{self.name}`", "Declare fewer cues.")
+        check_limit(width * len(cases), MAX_TERM_CELLS, f"terms of `{self.name}` times cases", "Declare fewer cues.")
         self.terms = self.form.features(cases.take(slice(None)))
         self.names = list(self.form.names) or [f"{specification.name}[{term + 1}]" for term in range(width)]
         self.parameters = int(Design(self.terms).parameters) + specification.communal
@@ -178,6 +173,10 @@ class Candidate:
         """The further term that each cell has in a communal model."""
         return panel.others_residual if self.communal and self.reference is None else self.reference
 
+    def terms_learned(self, train: Array, cases: Array) -> Array:
+        """Of some cases, under the form that is learned from those in `train`."""
+        return self.specification.form(self.cases.take(train, with_composite=True)).features(self.cases.take(cases))
+
     def holds(self, other: object) -> bool:
         """Whether this model is the other with further terms."""
         if not isinstance(other, Candidate) or other.communal or other.form.rescale or self.form.rescale:
@@ -185,15 +184,11 @@ class Candidate:
         return self.parameters > other.parameters and not Design(self.terms).residuals(other.terms).any()
 
     def scores(self, panel: Panel, splitting: Splitting) -> Correlations:
-        scores, others = Correlations.missing(panel, self.parameters), self.others(panel)
+        scores, others = Correlations(panel, self.parameters), self.others(panel)
         blocks = [block for block in panel.blocks if block.cases.shape[1] >= splitting.fewest_cases(self.parameters)]
         singly = splitting.method == LEAVE_ONE_OUT
-        if singly and self._refits and _refitted_cells(blocks, self.terms.shape[1]) > MAX_REFITTED_CELLS:
-            raise DecideError(
-                f"Leave-one-out would fit `{self.name}` anew for every case, which is past the limit of"
-                f" {MAX_REFITTED_CELLS:,} values.",
-                'Use halves: `set split "random"`.',
-            )
+        if singly and self._refits:
+            check_refits(_refitted_cells(blocks, self.terms.shape[1]), self.name, 'Use halves: `set split "random"`.')
         for block in tracked(blocks, f"Fitting {self.name}"):
             rated = _Rated(block.cases, panel.rating[block.cells], None if others is None else others[block.cells])
             fitted, free = self._predict(rated, rated), unfitted(Design(self.terms[block.cases]).leverage)

@@ -7,22 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method
 from decidelang.core.progress import tracked
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.engine.discrimination import below
-from decidelang.judges.crossval import (
-    LEAVE_ONE_OUT,
-    MAX_REFITTED_CELLS,
-    Candidate,
-    Correlations,
-    Splitting,
-    within_training,
-)
+from decidelang.judges.crossval import LEAVE_ONE_OUT, Candidate, Correlations, Splitting, check_refits, within_training
 from decidelang.judges.panel import BLOCK_SIZE, Panel, batches
 from decidelang.judges.validity import correlation_influence
-from decidelang.stats.least_squares import correlation, quotient, transposed
+from decidelang.stats.least_squares import correlation, transposed
 from decidelang.stats.logistic import logistic, probability
 from decidelang.stats.tails import normal_quantile
 
@@ -73,56 +65,50 @@ class Guesses(NamedTuple):
     reads: Sequence[str] = ()
 
 
-class ByCell(NamedTuple):
-    """How often each cell's answer was predicted when held out, and the squared error of its probability.
-
-    A rule's probability is its call, with one rate of error for each judge (Bröder and Schiffer 2003). It `reads` cues
-    as in `Guesses`, by judge.
-    """
-
-    hits: Array
-    errors: Array
-    reads: dict[int, str]
-
-
 def varying(panel: Panel) -> Array:
     """The judges who give each answer often enough to learn from some cases and be scored on others."""
     return np.minimum(panel.per_judge(panel.rating > 0), panel.per_judge(panel.rating < 1)) >= _FEWEST_OF_EACH
 
 
-def scores(
-    panel: Panel, splitting: Splitting, name: str, parameters: int, guess: Callable[[Answers], Guesses]
-) -> tuple[dict[str, Correlations], ByCell]:
-    """`cv_r`, `hit_rate` and `auc`. A judge who hardly varies has none, but has hits by the commoner answer."""
-    figures = {figure: Correlations.missing(panel, parameters) for figure in ("cv_r", "hit_rate", "auc")}
-    hits, enough = 1 - np.abs(panel.rating - panel.means.round()[panel.judge]), splitting.fewest_cases(parameters)
-    fitted_hits, errors, reads = hits.copy(), np.zeros(len(hits)), dict[int, str]()
-    for part in tracked(_parts(panel, splitting, enough), f"Fitting {name}"):
-        judges, share = panel.judge[part.cells[:, 0]], panel.rating[part.cells][:, None]
-        call, chance, score, stated, read = guess(part)
-        reads.update(zip(judges.tolist(), read))
-        right = call * share + (1 - call) * (1 - share)
-        hits[part.cells], fitted_hits[part.cells] = right[:, :-1].mean(1), right[:, -1]
-        if stated is None:
-            stated = 0.5 + (call - 0.5) * (2 * (right.sum(-1, keepdims=True) - right + 0.5) / right.shape[-1] - 1)
-        errors[part.cells] = ((stated - share) ** 2)[:, :-1].mean(1)
-        pair = transposed(chance), transposed(share)
-        by_r = np.nan_to_num(correlation(*pair)), transposed(correlation_influence(*pair))
-        for found, (values, influence) in ((figures["cv_r"], by_r), (figures["auc"], _areas(score, share))):
-            found.r[judges], found.influence[part.cells] = values[:, -1], influence[:, :-1].mean(1)
-            found.cv_r[judges] = found.fair_r[judges] = values[:, :-1].mean(1)
-    rates = [panel.judge_means(each) + 0 * figures["auc"].r for each in (fitted_hits, hits)]
-    influence = np.nan_to_num(quotient(hits - rates[1][panel.judge], panel.sizes[panel.judge] - 1))
-    figures["hit_rate"] = Correlations(rates[0], rates[1], rates[1], influence, parameters)
-    return figures, ByCell(hits, errors, reads)
+class Record:
+    """A model's `figures`: `cv_r`, `hit_rate` and `auc`. A judge who hardly varies has none.
+
+    For each cell, `hits` is how often its answer was predicted when held out (for such a judge, by the commoner answer)
+    and `errors` the squared error of its probability. A rule's probability is its call, with one rate of error for each
+    judge (Bröder and Schiffer 2003). It `reads` cues as in `Guesses`, by judge.
+    """
+
+    def __init__(
+        self, panel: Panel, splitting: Splitting, name: str, parameters: int, guess: Callable[[Answers], Guesses]
+    ) -> None:
+        if splitting.method == LEAVE_ONE_OUT:
+            check_refits(panel.sizes @ panel.sizes * len(panel.cases.names), name, 'Use folds: `set split "auto"`.')
+        cv_r, hit_rate, auc = (Correlations(panel, parameters) for _ in range(3))
+        self.figures, self.reads = {"cv_r": cv_r, "hit_rate": hit_rate, "auc": auc}, dict[int, str]()
+        self.hits, self.errors = (
+            1 - np.abs(panel.rating - panel.means.round()[panel.judge]),
+            np.zeros(len(panel.rating)),
+        )
+        for part in tracked(_parts(panel, splitting, splitting.fewest_cases(parameters)), f"Fitting {name}"):
+            judges, share = panel.judge[part.cells[:, 0]], panel.rating[part.cells][:, None]
+            call, chance, score, stated, read = guess(part)
+            self.reads.update(zip(judges.tolist(), read))
+            right = call * share + (1 - call) * (1 - share)
+            if stated is None:
+                stated = 0.5 + (call - 0.5) * (2 * (right.sum(-1, keepdims=True) - right + 0.5) / right.shape[-1] - 1)
+            self.hits[part.cells] = right[:, :-1].mean(1)
+            self.errors[part.cells] = ((stated - share) ** 2)[:, :-1].mean(1)
+            pair, rate = (transposed(chance), transposed(share)), right.mean(-1, keepdims=True)
+            for found, (values, influence) in (
+                (cv_r, (np.nan_to_num(correlation(*pair)), transposed(correlation_influence(*pair)))),
+                (hit_rate, (rate[..., 0], (right - rate) / (right.shape[-1] - 1))),
+                (auc, _areas(score, share)),
+            ):
+                found.r[judges], found.influence[part.cells] = values[:, -1], influence[:, :-1].mean(1)
+                found.cv_r[judges] = found.fair_r[judges] = values[:, :-1].mean(1)
 
 
 def _parts(panel: Panel, splitting: Splitting, enough: int) -> list[Answers]:
-    if splitting.method == LEAVE_ONE_OUT and panel.sizes @ panel.sizes * len(panel.cases.names) > MAX_REFITTED_CELLS:
-        raise DecideError(
-            f"Leave-one-out would fit each model anew for every case, past the limit of {MAX_REFITTED_CELLS:,} values.",
-            'Use folds: `set split "auto"`.',
-        )
     parts, wanted = [], varying(panel) & (panel.sizes >= enough)
     for block in panel.blocks:
         if len(cells := transposed(block.cells)[wanted[block.judges]]):
@@ -142,41 +128,32 @@ def _areas(score: Array, share: Array) -> tuple[Array, Array]:
     return area[..., 0], yes * (above_noes - area) / yeses + (1 - yes) * (below_yeses - area) / noes
 
 
-def by_logistic(model: Candidate, panel: Panel) -> Callable[[Answers], Guesses]:
-    """Any rescaling of the ratings is passed over, as two values stay two."""
-    others = model.others(panel)
-
-    def learned(cases: Array, train: Array) -> Array:
-        form = model.specification.form(model.cases.take(cases[train], with_composite=True))
-        return form.features(model.cases.take(cases))
-
-    def guess(part: Answers) -> Guesses:
-        judges, rounds, cases = part.fold.shape
-        train = (part.fold[:, :, None] != np.arange(part.folds)[:, None]).reshape(judges, -1, cases)
-        train = np.concatenate([train, np.ones((judges, 1, cases), dtype=bool)], axis=1)
-        if model.specification.learns:
-            forms = [learned(own, each) for own, fits in zip(part.cases, train) for each in fits]
-            width = max(each.shape[1] for each in forms)
-            terms = np.array([np.hstack([each, np.zeros((cases, width - each.shape[1]))]) for each in forms])
-        elif others is None and (part.cases == part.cases[0]).all():
-            terms = model.terms[part.cases[0]]
-        else:
-            terms = model.terms[part.cases].repeat(train.shape[1], 0)
-        if others is not None:
-            terms = np.concatenate([terms, others[part.cells].repeat(train.shape[1], 0)[..., None]], axis=-1)
-        near = logistic(terms, part.yes, part.no).weights.repeat(train.shape[1], 0) if terms.ndim == 2 else None
-        yes, no = ((train * each[:, None]).reshape(-1, cases) for each in (part.yes, part.no))
-        weights = logistic(terms, yes, no, near=near).weights
-        sums = weights[:, 1:] @ terms.T if terms.ndim == 2 else (terms @ weights[:, 1:, None])[..., 0]
-        log_odds = (weights[:, :1] + sums).reshape(train.shape)
-        fit = part.fold + part.folds * np.arange(rounds)[:, None]
-        fit = np.concatenate([fit, np.full((judges, 1, cases), rounds * part.folds)], axis=1)
-        chance = probability(log_odds)
-        standard = (within_training(each, train, 1e-18)[0] for each in (chance, log_odds))
-        found = (np.sign(log_odds.round(9)) + 1) / 2, *standard, chance
-        return Guesses._make([*(np.take_along_axis(each, fit, 1) for each in found), ()])
-
-    return guess
+def by_logistic(model: Candidate, others: Array | None, part: Answers) -> Guesses:
+    """`others` is the further term of a communal model. Any rescaling is passed over, as two values stay two."""
+    judges, rounds, cases = part.fold.shape
+    train = (part.fold[:, :, None] != np.arange(part.folds)[:, None]).reshape(judges, -1, cases)
+    train = np.concatenate([train, np.ones((judges, 1, cases), dtype=bool)], axis=1)
+    if model.specification.learns:
+        forms = [model.terms_learned(own[each], own) for own, fits in zip(part.cases, train) for each in fits]
+        width = max(each.shape[1] for each in forms)
+        terms = np.array([np.hstack([each, np.zeros((cases, width - each.shape[1]))]) for each in forms])
+    elif others is None and (part.cases == part.cases[0]).all():
+        terms = model.terms[part.cases[0]]
+    else:
+        terms = model.terms[part.cases].repeat(train.shape[1], 0)
+    if others is not None:
+        terms = np.concatenate([terms, others[part.cells].repeat(train.shape[1], 0)[..., None]], axis=-1)
+    near = logistic(terms, part.yes, part.no).weights.repeat(train.shape[1], 0) if terms.ndim == 2 else None
+    yes, no = ((train * each[:, None]).reshape(-1, cases) for each in (part.yes, part.no))
+    weights = logistic(terms, yes, no, near=near).weights
+    sums = weights[:, 1:] @ terms.T if terms.ndim == 2 else (terms @ weights[:, 1:, None])[..., 0]
+    log_odds = (weights[:, :1] + sums).reshape(train.shape)
+    fit = part.fold + part.folds * np.arange(rounds)[:, None]
+    fit = np.concatenate([fit, np.full((judges, 1, cases), rounds * part.folds)], axis=1)
+    chance = probability(log_odds)
+    standard = (within_training(each, train, 1e-18)[0] for each in (chance, log_odds))
+    found = (np.sign(log_odds.round(9)) + 1) / 2, *standard, chance
+    return Guesses._make([*(np.take_along_axis(each, fit, 1) for each in found), ()])
 
 
 def majority(panel: Panel) -> Panel:
@@ -184,7 +161,7 @@ def majority(panel: Panel) -> Panel:
     return replace(panel.composite, rating=(np.sign((panel.composite.rating - 0.5).round(9)) + 1) / 2)
 
 
-def clearly_ahead(panel: Panel, models: Sequence[ByCell], rules: Sequence[bool], level: float) -> Array:
+def clearly_ahead(panel: Panel, models: Sequence[Record], rules: Sequence[bool], level: float) -> Array:
     """(models, models, judges): whether the first beats the second, by McNemar's test on their held-out calls.
 
     A weighted sum can copy a rule's calls, and has finer probabilities. So a rule also beats it if

@@ -23,7 +23,7 @@ class JudgeMean:
         self.each, self.errors, self.by_case, self.by_chance = each, errors, by_case, by_chance
         self.known, own = each[~np.isnan(each)], np.nan_to_num(errors[~np.isnan(each)]) ** 2
         self.case_variance = float(by_case @ by_case) + by_chance
-        self.case_df = max(int(np.count_nonzero(by_case)) - 1, 1)
+        self.case_df = max(int(np.count_nonzero(by_case.round(12))) - 1, 1)
         mean = mean_over_judges(self.known, own, self.case_variance, self.case_df)
         self.mean = mean.with_intervals(mean.student._replace(growth=growth))
 
@@ -43,8 +43,7 @@ class JudgeMean:
 
 def mean_score(panel: Panel, scores: Correlations) -> JudgeMean:
     """A model's own score is its gain over one with no terms."""
-    none = np.zeros(panel.judges)
-    return gain(panel, Correlations(none, none, none, np.zeros(1), 1), scores)
+    return gain(panel, Correlations(panel, start=0.0), scores)
 
 
 def gain(panel: Panel, first: Correlations, second: Correlations, nested: bool = False) -> JudgeMean:

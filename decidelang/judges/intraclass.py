@@ -5,14 +5,14 @@ would give, so that one method of intervals serves both.
 """
 
 import math
-from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import check_limit
 from decidelang.core.notes import Method
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.engine.estimate import UNKNOWN, Estimate
@@ -133,7 +133,9 @@ def between_and_within(panel: Panel, plan: Plan) -> Variances:
     parts = between, panel.per_case(within), panel.per_case(panel.within)
     values = np.array([part.sum() for part in parts]) / df
     if np.ptp(sizes) and values[1]:
-        values[:2] = np.array([[size, 1], [0, 1]]) @ _one_way(panel)
+        # The judges' ratings of a case are as one judge's replicates.
+        (ratio,), rest = Crossed(replace(panel.composite, replicates=sizes, within=parts[1])).best_ratios([sizes.max()])
+        values[:2] = (size * ratio + 1) * rest, rest
     noise = {"level + pattern": np.array([0, 1, -(1 / panel.replicates).mean()])}
     noise |= {"occasion": np.array([0, 0, 1.0])} if repeats else {}
     return Variances(MeanSquares(values, _allowing_for(plan, df, parts)), np.array([1, -1, 0]) / size, noise)
@@ -184,12 +186,8 @@ class Crossed:
         self.panel, self.swapped = panel, panel.judges > len(panel.cases)
         self.many, self.few = (panel.judge, panel.case) if self.swapped else (panel.case, panel.judge)
         self.shape = max(panel.judges, len(panel.cases)), min(panel.judges, len(panel.cases))
-        if self.shape[1] > MAX_CROSSED:
-            raise DecideError(
-                f"There are {panel.judges:,} judges and {len(panel.cases):,} cases; with gaps, the limit on the"
-                f" smaller of the two is {MAX_CROSSED:,}.",
-                'Keep fewer with `where`, or add `scale "grades"`.',
-            )
+        things, remedy = "cases" if self.swapped else "judges", 'Keep fewer with `where`, or add `scale "grades"`.'
+        check_limit(self.shape[1], MAX_CROSSED, things, remedy, "on the fewer of judges and cases, with gaps")
         self.rating = panel.rating - panel.rating.mean()
 
     @property
@@ -202,7 +200,7 @@ class Crossed:
         """Of cases, of judges, of their interplay (0 without replicates), and of the rest."""
         repeats = self.panel.replicates
         sizes = [np.bincount(each, repeats).max() for each in (self.many, self.few)]
-        (many, few, *interplay), rest = _least(self._deviance, [*sizes, repeats.max()] if repeats.max() > 1 else sizes)
+        (many, few, *interplay), rest = self.best_ratios([*sizes, repeats.max()] if repeats.max() > 1 else sizes)
         crossed = np.array([few, many] if self.swapped else [many, few]) * (1 + sum(interplay))
         found = np.array([*crossed, sum(interplay), 1]) * rest
         return found * (found > 10 * _TRACE * found.sum())
@@ -218,7 +216,7 @@ class Crossed:
             table = csr_array((entries, (self.many, self.few)), self.shape)
         return np.diag(np.bincount(self.few, weight)) - table.T @ table
 
-    def _deviance(self, many: float, few: float, interplay: float = 0.0) -> tuple[float, float]:
+    def _deviance(self, many: float, few: float = 0.0, interplay: float = 0.0) -> tuple[float, float]:
         """With the variance of the rest, at this ratio of the interplay to it, and of the others to those two."""
         many, few = many * (1 + interplay), few * (1 + interplay)
         weight = 1 / (interplay + 1 / self.panel.replicates)
@@ -241,39 +239,22 @@ class Crossed:
         log_determinant = np.log(pivots).sum() + np.log1p(many * totals).sum() - np.log(weight).sum()
         return float(log_determinant + df * np.log(squares)), float(squares / df)
 
+    def best_ratios(self, sizes: list[int]) -> tuple[Array, float]:
+        """Those of least deviance, and the variance that comes with them. Each is sought as the logarithm of
+        1 + size * ratio, which is about that of a mean square, where so many ratings share an effect."""
+        nudges, (one, other) = np.eye(len(sizes)) * _STEP, np.triu_indices(len(sizes), 1)
 
-def _one_way(panel: Panel) -> Array:
-    """The variances between and within cases, where no account is taken of who rated."""
-    sizes = np.bincount(panel.case)
-    means = panel.per_case(panel.rating) / sizes
-    within = ((panel.rating - means[panel.case]) ** 2).sum()
+        def at(points: Array) -> Array:
+            return np.array([-self._deviance(*ratios)[0] for ratios in np.expm1(2 * points) / sizes])
 
-    def deviance(ratio: float) -> tuple[float, float]:
-        weight = sizes / (1 + ratio * sizes)
-        squares = within + weight @ (means - np.average(means, weights=weight)) ** 2
-        df = len(panel.rating) - 1
-        return np.log1p(ratio * sizes).sum() + np.log(weight.sum()) + df * np.log(squares), squares / df
+        def surface(points: Array, _: Array) -> tuple[Array, Array, Array]:
+            """By differences around a centre that keeps them within the bounds."""
+            centre = points.clip(_STEP)
+            here, up, down = at(centre), at(centre + nudges), at(centre - nudges)
+            curve, both = np.diag(up + down - 2 * here), at(centre + nudges[one] + nudges[other])
+            curve[one, other] = curve[other, one] = both - up[one] - up[other] + here
+            slope = (up - down) / 2 / _STEP + (points - centre) @ (curve := curve / _STEP**2)
+            return here if (points == centre).all() else at(points), np.nan_to_num(slope), np.nan_to_num(curve)[None]
 
-    (ratio,), rest = _least(deviance, [sizes.max()])
-    return np.array([ratio, 1]) * rest
-
-
-def _least(deviance: Callable[..., tuple[float, float]], sizes: list[int]) -> tuple[Array, float]:
-    """The ratios that make it least, and the variance that comes with them. Each is sought as the logarithm of
-    1 + size * ratio, which is about that of a mean square, where so many ratings share an effect."""
-    nudges = np.eye(count := len(sizes)) * _STEP
-
-    def at(points: Array) -> Array:
-        return np.array([-deviance(*ratios)[0] for ratios in np.expm1(2 * points) / sizes])
-
-    def surface(points: Array, _: Array) -> tuple[Array, Array, Array]:
-        """By differences around a centre that keeps them within the bounds."""
-        centre, (one, other) = points.clip(_STEP), np.triu_indices(count, 1)
-        here, up, down = at(centre), at(centre + nudges), at(centre - nudges)
-        curve = np.diag(up + down - 2 * here)
-        curve[one, other] = curve[other, one] = at(centre + nudges[one] + nudges[other]) - up[one] - up[other] + here
-        slope = (up - down) / 2 / _STEP + (points - centre) @ (curve := curve / _STEP**2)
-        return here if (points == centre).all() else at(points), np.nan_to_num(slope), np.nan_to_num(curve)[None]
-
-    ratios = np.expm1(2 * climb(surface, np.log1p([sizes]) / 2, np.array(0.0), _FURTHEST).at[0]) / sizes
-    return ratios, deviance(*ratios)[1]
+        ratios = np.expm1(2 * climb(surface, np.log1p([sizes]) / 2, np.array(0.0), _FURTHEST).at[0]) / sizes
+        return ratios, self._deviance(*ratios)[1]

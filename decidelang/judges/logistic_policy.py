@@ -8,6 +8,7 @@ from decidelang.core.notes import Method
 from decidelang.core.vector import Array
 from decidelang.stats.least_squares import Design, quotient, transposed
 from decidelang.stats.logistic import logistic, probability
+from decidelang.stats.terms import Terms
 
 LATENT_VARIANCE = np.pi**2 / 3
 """Of the logistic noise that turns a judge's log odds into an answer."""
@@ -51,38 +52,33 @@ def logistic_fits(design: Design, share: Array, count: Array) -> LogisticFits:
     groups, cases, judges = share.shape
     share, count = (transposed(each).reshape(-1, cases) for each in (share.clip(0, 1), count))
     basis, to_basis = (each[0] if groups == 1 else each.repeat(judges, 0) for each in (design.basis, design.to_basis))
-    terms = np.concatenate([np.ones((*basis.shape[:-1], 1)), basis], axis=-1)
-
-    def fitted(weights: Array) -> Array:
-        return (terms @ weights[..., None])[..., 0]
-
-    def products(values: Array) -> Array:
-        return transposed(terms * values[..., None]) @ terms
+    terms = Terms(basis)
 
     def inverse(log_odds: Array) -> tuple[Array, Array]:
         variances = count * probability(log_odds) * probability(-log_odds)
-        return variances, np.linalg.inv(products(variances) + _RIDGE * np.eye(terms.shape[-1]))
+        return variances, np.linalg.inv(terms.products(variances) + _RIDGE * np.eye(terms.width))
 
     def solved(covariance: Array, values: Array) -> Array:
-        return (covariance @ (transposed(terms) @ values[..., None]))[..., 0]
+        return np.vecdot(covariance, terms.sums(values)[:, None])
 
     def of_slopes(covariance: Array) -> Array:
         return np.sqrt(((to_basis @ covariance[:, 1:, 1:]) * to_basis).sum(-1).clip(0))
 
     weights, _, separated = logistic(basis, count * share, count * (1 - share))
-    log_odds = unpenalised = fitted(weights)
+    log_odds = unpenalised = terms.scores(weights)
     if separated.any():
-        unpenalised = fitted(logistic(basis, count * share, count * (1 - share), firth=False).weights)
+        unpenalised = terms.scores(logistic(basis, count * share, count * (1 - share), firth=False).weights)
     residual = share - probability(unpenalised)
     residual *= (np.abs(residual).max(1) > _NO_RESIDUAL)[:, None]
     variances, covariance = inverse(unpenalised)
     tails = unpenalised * np.abs(unpenalised)
-    bend = variances / count * (tails - fitted(solved(covariance, variances * tails))) * residual.any(1, keepdims=True)
+    tails -= terms.scores(solved(covariance, variances * tails))
+    bend = variances / count * tails * residual.any(1, keepdims=True)
     variances, covariance = inverse(log_odds)
-    noise = ((terms @ covariance) * terms).sum(-1)
+    noise = terms.quadratic(covariance)
     bias = solved(covariance, variances * noise * (probability(log_odds) - 0.5)) * ~separated[:, None]
     errors, squares = of_slopes(covariance), quotient((count * residual) ** 2, 1 - variances * noise, 0.0)
-    robust = np.where(separated[:, None], errors, of_slopes(covariance @ products(squares) @ covariance))
+    robust = np.where(separated[:, None], errors, of_slopes(covariance @ terms.products(squares) @ covariance))
     slopes, bias = ((to_basis @ each[:, 1:, None])[..., 0] for each in (weights, bias))
     found = log_odds, noise, variances * noise, residual, bend, slopes, errors, robust, bias, separated[:, None]
     return LogisticFits(*(transposed(each.reshape(groups, judges, -1)) for each in found))

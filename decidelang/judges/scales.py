@@ -1,7 +1,6 @@
 """Judges who use the scale backwards or use another range, and the panel with them put on the others' scale."""
 
 from statistics import NormalDist, median_low
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,48 +17,34 @@ _SUSPECT, _PLAINLY, _WIDER, _NARROWER, _SHIFTED = 1.5, 4, 1.75, 2, 5
 _MOST_PASSES = 200
 
 
-class Alignment(NamedTuple):
-    """`factor` is what each judge's ratings were multiplied by: negative for one who was turned round.
+class Alignment:
+    """`factor` is what each judge's ratings were multiplied by in the `panel`: negative for one who was turned round.
 
     `opposed` marks one side of a panel that is split too evenly to say who is backwards; they are left as they are. So
     are those who run against the rest and are `borne_out` by the criterion.
     """
 
-    panel: Panel
-    factor: Array
-    rescaled: Array
-    opposed: Array
-    borne_out: Array
-
-    @staticmethod
-    def none(panel: Panel) -> "Alignment":
-        return Alignment(panel, np.ones(panel.judges), *np.zeros((3, panel.judges), bool))
-
-    @property
-    def changed(self) -> Array:
-        return self.rescaled | (self.factor < 0)
-
-
-def aligned(panel: Panel, criterion: Array | None = None) -> Alignment:
-    """Odd judges who weigh too little to move the panel's figures are left alone, as a large panel always has some."""
-    agreement = _agreement(panel)
-    backwards = _clearly_negative(agreement, panel)
-    backwards &= panel.sizes[backwards].sum() >= _LEAST_WEIGHT * panel.sizes.sum()
-    divided = backwards.sum() > _MOST_BACKWARDS * (backwards | (agreement > 0)).sum()
-    backwards, opposed = backwards & ~divided, backwards & divided
-    rescaled, mean, their_sd = _other_ranges(panel, np.where(backwards | opposed, -agreement, agreement), backwards)
-    borne_out = np.zeros_like(backwards)
-    if criterion is not None and backwards.any():
-        valid = Criterion(criterion, False)(panel.ratings).values
-        borne_out = backwards & (valid > np.fmax(defined_mean(valid[~backwards]), 0))
-        backwards &= ~borne_out
-    factor = np.where(backwards, -1.0, 1.0) * np.where(rescaled, quotient(their_sd, panel.sds), 1.0)
-    if panel.yes_no:
-        rescaled, factor = np.zeros_like(rescaled), np.sign(factor)
-        panel = panel.transformed(factor, backwards * 1.0) if backwards.any() else panel
-    elif (backwards | rescaled).any():
-        panel = panel.transformed(factor, np.where(backwards | rescaled, mean - factor * panel.means, 0.0))
-    return Alignment(panel, factor, rescaled, opposed, borne_out)
+    def __init__(self, panel: Panel, criterion: Array | None = None, wanted: bool = True) -> None:
+        """Odd judges who weigh too little to move the panel's figures are left alone: a large panel always has some."""
+        self.panel, self.factor = panel, np.ones(panel.judges)
+        self.rescaled, self.opposed, self.borne_out = np.zeros((3, panel.judges), bool)
+        if not wanted:
+            return
+        agreement = _agreement(panel)
+        against = _clearly_negative(agreement, panel)
+        against &= panel.sizes[against].sum() >= _LEAST_WEIGHT * panel.sizes.sum()
+        divided = against.sum() > _MOST_BACKWARDS * (against | (agreement > 0)).sum()
+        backwards, self.opposed = against & ~divided, against & divided
+        rescaled, mean, their_sd = _other_ranges(panel, np.where(against, -agreement, agreement), backwards)
+        if criterion is not None and backwards.any():
+            valid = Criterion(criterion, False)(panel.ratings).values
+            self.borne_out = backwards & (valid > np.fmax(defined_mean(valid[~backwards]), 0))
+            backwards &= ~self.borne_out
+        self.rescaled = rescaled & (not panel.yes_no)
+        self.factor = np.where(backwards, -1.0, 1.0) * np.where(self.rescaled, quotient(their_sd, panel.sds), 1.0)
+        if (changed := backwards | self.rescaled).any():
+            offset = 1.0 if panel.yes_no else mean - self.factor * panel.means
+            self.panel = panel.transformed(self.factor, np.where(changed, offset, 0.0))
 
 
 def _agreement(panel: Panel) -> Array:

@@ -16,13 +16,12 @@ from decidelang.core.notes import Method
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.engine.estimate import REFITTING, Estimate
 from decidelang.judges.gain import over_cases_and_judges
-from decidelang.judges.panel import Panel
-from decidelang.judges.rivals import PanelCases, Rival, side_by_side, slots
-from decidelang.judges.validity import Criterion, Ratings, Validities
+from decidelang.judges.rivals import Rival, Rivals, side_by_side, slots
+from decidelang.judges.validity import Ratings, Validities
 from decidelang.stats.least_squares import defined_mean
 
 _GROUPS, _LARGEST_CROWD, _CROWDS, _MOST_RATINGS_POOLED = 20, 20, 60, 200_000
-Measure = Criterion | Callable[[Ratings], Validities]
+Measure = Callable[[Ratings], Validities]
 NO_DIFFERENCE = Estimate.with_error(0.0, np.nan)
 AGAINST_A_FORMULA = Method(
     "Judges against a formula",
@@ -58,21 +57,23 @@ class Figures(NamedTuple):
 
 
 class Standing:
-    """`as_calls`, a rival says yes as often as each judge did, to the cases of that judge's that it scores highest."""
+    """By the criterion's own measure, or by one that is `corrected` for range. `as_calls`, a rival says yes as often as
+    each judge did, to the cases of that judge's that it scores highest."""
 
-    def __init__(self, panel: Panel, cases: PanelCases, measure: Measure, as_calls: bool = False) -> None:
-        self.panel, self.cases, self.measure, self.ratings = panel, cases, measure, panel.ratings
-        self.as_calls, self.as_any_question = as_calls, measure is cases.criterion and not as_calls
+    def __init__(self, rivals: Rivals, corrected: Measure | None = None, as_calls: bool = False) -> None:
+        panel, criterion = self.panel, self.criterion = rivals.panel, rivals.criterion
+        self.rivals, self.ratings, self.measure = rivals, panel.ratings, corrected or criterion
+        self.corrected, self.as_calls, self.as_any_question = bool(corrected), as_calls, not (corrected or as_calls)
         if as_calls:
-            self.ratings = self.ratings.only(cases.criterion.known[panel.case])
-        each = measure(self.ratings)
+            self.ratings = self.ratings.only(criterion.known[panel.case])
+        each = self.measure(self.ratings)
         self.each = each._replace(values=np.where(panel.sds > 0, each.values, np.nan))
         self.among = ~np.isnan(self.each.values)
         groups = min(int(self.among.sum()), _GROUPS)
         group = np.where(self.among, np.cumsum(self.among) % max(groups, 1), -1)
         self.kept = [group != each for each in range(groups)] if groups > 1 else []
         self._judges = np.array([self.each.mean(self.among & kept) for kept in (self.among, *self.kept)])
-        self.judges, self.sizes = self.estimate(self._judges), panel.per_judge(cases.criterion.known[panel.case])
+        self.judges, self.sizes = self.estimate(self._judges), panel.per_judge(criterion.known[panel.case])
 
     def figures(self, rival: Rival) -> Figures:
         """Where the rival is made of the ratings, the judges' part is worked out on the first repeat alone."""
@@ -100,13 +101,13 @@ class Standing:
     def leads(self, rival: Rival) -> tuple[Array, Array]:
         """How far each judge is ahead of the rival on that judge's cases, and the standard error of that."""
         theirs = [self.of_entries(scores[self.ratings.case]) for scores in rival.scores]
-        values = np.nan_to_num([each.values for each in theirs], nan=self.cases.criterion.chance).mean(0)
+        values = np.nan_to_num([each.values for each in theirs], nan=self.criterion.chance).mean(0)
         influence = self.each.influence - np.mean([each.influence for each in theirs], 0)
         learning = 0.0 if rival.learning is None else np.nan_to_num(np.nanvar(rival.learning))
         return self.each.values - values, np.sqrt(self.each._replace(influence=influence).variances + learning)
 
     def beyond(self, one: Figures, other: Figures, new_judges: bool = True) -> Estimate:
-        none = np.zeros(len(self.cases.cases.plan.bootstrap_weights))
+        none = np.zeros(len(self.rivals.cases.plan.bootstrap_weights))
         moves = [none if each.learning is None else each.learning for each in (one, other)]
         learning = moves[0][: len(moves[1])] - moves[1][: len(moves[0])]
         return self.estimate((one.overall - other.overall)[: None if new_judges else 1], learning)
@@ -125,8 +126,8 @@ class Standing:
             found = Estimate.with_error(value, total**0.5, df)
         if learning is None or np.isfinite(learning).sum() < 2:
             return found
-        if self.measure is self.cases.criterion:
-            learning, by_case = learning + self.cases.replicated(influence)[: len(learning)], 0.0
+        if not self.corrected:
+            learning, by_case = learning + self.rivals.replicated(influence)[: len(learning)], 0.0
         by_case, case_df = by_case + np.nanvar(learning, ddof=1), min(case_df, len(learning) - 1)
         refitted = over_cases_and_judges(value, by_case, case_df, *judges)
         return found.with_intervals(found.student, refitted.student._replace(method=REFITTING))
@@ -146,7 +147,7 @@ class Standing:
     def of_entries(self, scores: Array) -> Validities:
         """From a score in place of each of the `ratings`."""
         if self.as_calls:
-            return self.cases.criterion.of_calls(self.ratings, scores)
+            return self.criterion.of_calls(self.ratings, scores)
         return self.measure(self.ratings._replace(score=scores))
 
 
@@ -157,8 +158,8 @@ def crowds(standing: Standing, seed: int) -> Array:
     average judge, and a crowd of all the composite. A case with fewer judges has them all.
     """
     panel, rng, entries = standing.panel, np.random.default_rng(seed), standing.ratings
-    ratings, raters = side_by_side(panel, panel.levelled, np.nan), np.bincount(panel.case)
-    slot = slots(panel)[standing.cases.criterion.known[panel.case] | (not standing.as_calls)]
+    ratings, raters = side_by_side(panel, panel.levelled)[0], np.bincount(panel.case)
+    slot = slots(panel)[standing.criterion.known[panel.case] | (not standing.as_calls)]
     draws = max(min(_CROWDS // ratings.shape[1], _MOST_RATINGS_POOLED // len(slot)), 1)
     found = np.zeros((min(int(np.median(raters)), _LARGEST_CROWD), 1 + len(panel.cases)))
     case, available = entries.case, raters[entries.case]

@@ -6,7 +6,9 @@ import numpy as np
 
 from decidelang.core.vector import Array
 from decidelang.engine.discrimination import below, correlations, pairs
+from decidelang.stats.arithmetic import ranked
 from decidelang.stats.least_squares import centred, products, quotient
+from decidelang.stats.rows import distinct_rows
 
 FEWEST_CASES = 5
 
@@ -28,20 +30,15 @@ class Ratings(NamedTuple):
     def only(self, marked: Array) -> "Ratings":
         return Ratings(self.judges, self.judge[marked], self.case[marked], self.score[marked])
 
-    def dealt_by(self, scores: Array) -> Array:
-        """Each judge's own answers, dealt out again in the order of other scores. Entries that tie share theirs: each
-        has the lowest, the mean and the highest of them."""
-        order, answers = self._order(scores := scores.round(9)), self.score[self._order(self.score)]
-        starts = np.flatnonzero(np.r_[True, (np.diff(scores[order]) != 0) | (np.diff(self.judge) != 0)])
-        sizes, dealt = np.diff(starts, append=len(order)), np.empty((3, len(order)))
-        shared = answers[starts], np.add.reduceat(answers, starts) / sizes, answers[starts + sizes - 1]
-        dealt[:, order] = np.repeat(shared, sizes, 1)
-        return dealt
-
-    def _order(self, values: Array) -> Array:
-        """By judge and then value. Small whole numbers sort far faster than `lexsort` does."""
-        order = np.argsort(values)
-        return order[np.argsort(self.judge[order].astype(np.min_scalar_type(self.judges)), kind="stable")]
+    def dealt_by(self, scores: Array) -> tuple[Array, Array, Array]:
+        """Each judge's own answers, from 0 to 1, dealt out again in the order of other scores. Entries that tie share
+        theirs: each has the lowest, the mean and the highest of them."""
+        levels, rank = ranked(scores.round(9))
+        tie = distinct_rows([(self.judge, self.judges), (rank, len(levels))])[1]
+        rising = np.sort(2 * self.judge + self.score) - 2 * self.judge
+        sizes = np.bincount(tie)
+        starts = sizes.cumsum() - sizes
+        return rising[starts][tie], (np.add.reduceat(rising, starts) / sizes)[tie], rising[starts + sizes - 1][tie]
 
     def per_judge(self, values: Array) -> Array:
         return np.bincount(self.judge, values, self.judges)
@@ -107,10 +104,12 @@ class Criterion(NamedTuple):
         """Of the `answers` as dealt out by the scores, on average over the ways to break ties. Every case is known."""
         low, mean, high = answers.dealt_by(scores)
         up = quotient(mean - low, high - low, 0.0)
-        both = Ratings(answers.judges, answers.judge.repeat(2), answers.case.repeat(2), np.ravel([low, high], "F"))
-        values, influence = self.figures(both, self.values[both.case], weight := np.ravel([1 - up, up], "F"))
+        split = np.flatnonzero(up)
+        entry, weight = np.r_[: len(up), split], np.r_[1 - up, up[split]]
+        both = Ratings(answers.judges, answers.judge[entry], answers.case[entry], np.r_[low, high[split]])
+        values, influence = self.figures(both, self.values[both.case], weight)
         values[np.bincount(answers.judge, minlength=answers.judges) < FEWEST_CASES] = np.nan
-        influence = (np.nan_to_num(influence) * weight).reshape(-1, 2).sum(1)
+        influence = np.bincount(entry, np.nan_to_num(influence) * weight)
         return Validities(values, answers.judge, answers.case, influence, len(self.values))
 
     def figures(self, ratings: Ratings, truth: Array, weight: Array) -> tuple[Array, Array]:

@@ -23,7 +23,7 @@ from decidelang.judges.intraclass import CRONBACH, INTRACLASS, of_mean
 from decidelang.judges.kappas import KAPPAS, WEIGHTED_KAPPA, Codes, Kappas
 from decidelang.judges.panel import Panel
 from decidelang.judges.profiles import Profiles
-from decidelang.judges.scales import aligned
+from decidelang.judges.scales import Alignment
 from decidelang.language.coding import occurring, try_yes_no
 from decidelang.language.grouping import ranks
 from decidelang.language.operators import comparable_text
@@ -104,7 +104,7 @@ def run_agree(call: Invocation) -> Result:
 def _answer(call: Invocation, rated: Rated, stated: str) -> Result:
     values = rated.values
     if values.kind == "number" and not stated and (said := try_yes_no(values)) is not None:
-        rated = rated._replace(values=(values := Vector("logical", said)))
+        rated.values = values = Vector("logical", said)
     if values.kind == "text" and (stated == "numbers" or (stated in ("grades", "items") and not values.scale)):
         raise DecideError(
             f"The ratings are words ({listing(occurring(values), most=4)}), not {stated}.",
@@ -277,7 +277,7 @@ def _notes(rated: Rated, panel: Panel, stated: bool, nested: bool) -> list[Note]
     if nested:
         text = f"Too few {rated.noun}s have two cases in common to tell their levels from the rest of the noise."
         notes.append(warning("nested", text))
-    alignment = aligned(panel)
+    alignment = Alignment(panel)
     kinds = {
         "backwards": ("run against the others'", (alignment.factor < 0) | alignment.opposed),
         "other_range": ("are on another range", alignment.rescaled),

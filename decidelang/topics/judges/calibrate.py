@@ -17,10 +17,8 @@ from decidelang.judges.gain import JudgeMean, columns_by_judge
 from decidelang.judges.panel import Panel
 from decidelang.session.invocation import Invocation
 from decidelang.stats.least_squares import quotient
-from decidelang.topics.judges.criterion import PanelCriterion
-from decidelang.topics.judges.layout import Layout
-from decidelang.topics.judges.named_panel import NamedPanel, panel_in, refuse_clusters
-from decidelang.topics.judges.named_ratings import declared_layout
+from decidelang.topics.judges.layout import Layout, declared_layout
+from decidelang.topics.judges.named_panel import NamedPanel, PanelCriterion, taken_up
 from decidelang.topics.judges.pictures import of_calibrate
 
 _MOST_CLASSES = 11
@@ -45,8 +43,7 @@ def calibrated_judges(call: Invocation) -> Result:
     if call.names[1:]:
         raise DecideError("`calibrate judges` takes no other names.", "Calibrate those separately.", call.names[1].span)
     layout = declared_layout(call)
-    study = panel_in(Layout(layout.sheet, layout.judging._replace(cues=(), align=False)))
-    refuse_clusters(call, study)
+    study = taken_up(call, NamedPanel(Layout(layout.sheet, layout.judging._replace(cues=(), align=False))))
     declared, family = PanelCriterion(call, study), call.family(3)
     if not (criterion := declared.criterion).yes_no:
         remedy = "Say what they are probabilities of, as in `criterion grade >= 5`."
@@ -67,7 +64,7 @@ def calibrated_judges(call: Invocation) -> Result:
     table = Table({"judge": study.row_names, **columns, "by_chance": by_chance, "n": sizes})
     verdict, overall = _verdict(call, panel, happened, table, family)
     text = "Chance alone adds `by_chance` to reliability and to resolution: take it off before you compare rows."
-    notes = [*study.notes, *declared.notes(known, corrected=False), assumption("by_chance", text)]
+    notes = [*declared.notes(known, corrected=False), assumption("by_chance", text)]
     if study.panel.yes_no:
         notes.append(warning("only_certainties", "Every rating is 0 or 1. If they are decisions: `compare judges`."))
     notes += study.naming("few_cases", "NA, and left out of the average, for too few cases", ~among)

@@ -12,6 +12,7 @@ from decidelang.data.dataset import Judging, Outcome
 from decidelang.data.shapes import refuse_judges_in_rows
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
+from decidelang.sources import restriction
 from decidelang.topics.judges.layout import Ids, Layout
 
 _ALIGN = re.compile(r" align \S+")
@@ -54,7 +55,7 @@ def run_judges(call: Invocation) -> None:
     align = None if word is None else call.choice(word, "value of `align`", ("yes", "no")) == "yes"
     typed = _ALIGN.sub("", " ".join(call.span.text.split()))
     judging = call.state.dataset().judging._replace(ratings=ratings, judge=judge, case=case, align=align, typed=typed)
-    layout = declare(call, judging._replace(out_of=call.whole("out_of", 1, 1, 1000)))
+    layout = _declare(call, judging._replace(out_of=call.whole("out_of", 1, 1, 1000)))
     who, what = layout.entries
     given = ~layout.as_chosen(codes=True).answers.missing & (who != MISSING) & (what != MISSING)
     if not given.any():
@@ -94,10 +95,30 @@ def run_cues(call: Invocation) -> None:
     A cue holds numbers, yes/no or text, and has one value for each case. Text gets a term for each value but the first.
     A case with a missing cue is left out and counted.
     """
-    declare(call, call.state.dataset().judging._replace(cues=tuple(call.columns(call.names))))
+    _declare(call, call.state.dataset().judging._replace(cues=tuple(call.columns(call.names))))
 
 
-def declare(call: Invocation, judging: Judging) -> Layout:
+@statement(
+    syntax='criterion COLUMN\ncriterion COLUMN == "VALUE"\ncriterion COLUMN checked_after SCORES',
+    options=restriction.OPTIONS,
+    lists=("checked_after",),
+    example="simulate judges judges 8 cases 200\nderive ill = criterion > 0\ncriterion ill\nlens",
+    defines=True,
+)
+def run_criterion(call: Invocation) -> None:
+    """Say what the judges were trying to predict: a column of numbers or of yes/no, or an expression of the columns.
+
+    It has one value for each case, and should be high where ratings are meant to be. With no
+    `outcome`, it is also what `formula` and `increment` predict. Where only those hired have it,
+    `checked_after` corrects formulas for restriction of range (Lawley).
+    """
+    if call.definition is None:
+        raise DecideError("`criterion` needs a column.", call.statement.usage)
+    criterion = restriction.with_reasons(call, call.state.row_expression(call.definition))
+    _declare(call, call.state.dataset().judging._replace(criterion=criterion))
+
+
+def _declare(call: Invocation, judging: Judging) -> Layout:
     """Keep the declarations if the data bear out those that changed."""
     data = call.state.dataset()
     before, criterion = data.judging, judging.criterion

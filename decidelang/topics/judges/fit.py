@@ -3,7 +3,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -18,12 +18,12 @@ from decidelang.core.words import counted, fixed, listing, percent
 from decidelang.engine.estimate import UNKNOWN, Estimate, Family
 from decidelang.judges import decisions
 from decidelang.judges.crossval import FOLDS, LEAVE_ONE_OUT, MODELS_OF_JUDGES, Candidate, Correlations, Splitting
-from decidelang.judges.decisions import MODELS_OF_DECISIONS, ByCell
+from decidelang.judges.decisions import MODELS_OF_DECISIONS
 from decidelang.judges.gain import JudgeMean, columns_by_judge, gain, group_difference, mean_score, paired_test
 from decidelang.judges.logistic_policy import LOGISTIC_RESIDUALS
 from decidelang.judges.panel import Panel
 from decidelang.language.sweeps import free_name
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, distinct
 from decidelang.session.state import Settings
 from decidelang.session.statement import statement
 from decidelang.stats.least_squares import defined_mean
@@ -72,95 +72,144 @@ def run_fit(call: Invocation) -> Result:
     study = named_panel(call, in_file_order=call.state.settings.split == "odd-even")
     models: list[Model] = []
     for node in call.names:
-        taken = [model.name for model in models]
-        models.append(rule_of(call, node, study, taken) or candidate_of(call, node, study, taken))
-    settings, panel, first = call.state.settings, study.panel, models[0]
+        models.append(rule_of(call, node, study) or candidate_of(call, node, study, [model.name for model in models]))
+    names, panel = distinct((model.name, node) for model, node in zip(models, call.names)), study.panel
     # A rule gives only calls, so with one among the models they are all compared by their calls.
     on = "hit_rate" if any(isinstance(model, RuleModel) for model in models) else "cv_r"
-    splittings = {model: _splitting(panel, model, settings) for model in models}
+    splittings = {model: _splitting(panel, model, call.state.settings) for model in models}
     communal = [model for model in models if isinstance(model, Candidate) and model.communal]
-    notes = [*_split_notes(study, splittings), *_communal_notes(study, communal)]
+    call.notes += [*_split_notes(study, splittings), *_communal_notes(study, communal)]
 
-    own, pooled = _scored(panel, splittings, on), decisions.majority(panel) if panel.yes_no else panel.composite
-    composite = _scored(pooled, {m: s for m, s in splittings.items() if not (m.communal or study.divided)}, on)
-    scored: Any = np.isfinite([each.figures["cv_r"].cv_r for each in own.values()])
+    first = _Scored(panel, models[0], splittings[models[0]], on)
+    own = [first, *(_Scored(panel, model, splittings[model], on, first) for model in models[1:])]
+    scored: Any = np.isfinite([each.figures["cv_r"].cv_r for each in own])
     if not scored.any(1).all():
         problem = "No judge has a cross-validated R: the ratings, or the predictions of them, do not vary."
         raise DecideError(problem, CHECK_CUES)
     few = panel.sizes < max(splittings[model].fewest_cases(model.parameters) for model in models)
     vary = f"ratings that {'hardly vary' if panel.yes_no else 'do not vary'}"
-    notes += study.naming("few_cases", "NA, and left out of the average, for too few cases", few)
-    notes += study.naming("constant_judge", f"NA, and left out of the average, for {vary}", ~scored.all(0) & ~few)
+    call.notes += study.naming("few_cases", "NA, and left out of the average, for too few cases", few)
+    call.notes += study.naming("constant_judge", f"NA, and left out of the average, for {vary}", ~scored.all(0) & ~few)
 
-    parts = [_columns(own[m], composite.get(m), pooled, first in composite, settings.level) for m in models]
+    pooled, composites = decisions.majority(panel) if panel.yes_no else panel.composite, dict[Model, _Scored]()
+    for model in models:
+        if not (model.communal or study.divided):
+            composites[model] = _Scored(pooled, model, splittings[model], on, composites.get(first.model))
+    parts = [each.columns(composites.get(each.model), pooled, first.model in composites, call.level) for each in own]
     columns: dict[str, Any] = {name: np.array([part[name] for part in parts]) for name in parts[0]}
-    names, family = [model.name for model in models], call.family(len(models) * min(call.questions, 2) - 1)
-    rows = [_gain_row(model.name, own[model], family) for model in models]
-    title, extra = _TITLES[on], {"gain": Table.from_rows(rows)}
-    verdict = _verdict(call, rows, [each.gain.mean for each in own.values()], family, on)
-    against = View(extra["gain"].select(_SHOWN), caption=f"Each model against {first.name}", only="paper")
+    family = call.family(len(models) * min(call.questions, 2) - 1)
+    gains = Table.from_rows(rows := [each.summary(family) for each in own])
+    verdict, title = _verdict(call, rows, [each.gain.mean for each in own], family, on), _TITLES[on]
     views = [View(study.on_screen(dict(zip(names, columns[on])), scored[0]), title, f"{title} of each model")]
-    views += [as_claimed(against, family)] if len(models) > 1 or panel.yes_no else []
+    if len(models) > 1 or panel.yes_no:
+        views.append(as_claimed(View(gains.select(_SHOWN), "", f"Each model against {names[0]}", "paper"), family))
 
-    cells = [each.cells for each in own.values() if each.cells]
-    if len(cells) > 1:
-        ahead = decisions.clearly_ahead(panel, cells, [isinstance(each, RuleModel) for each in models], settings.level)
-        wins, unbeaten = (ahead.sum(1) == len(models) - 1) & scored.all(0), ~ahead.any(0) & scored.all(0)
-        extra["best"] = Table({"model": names, "judges": wins.sum(1), "unbeaten": unbeaten.sum(1)})
-        columns["clearly_best"] = [cell for each in wins.tolist() for cell in (*each, None, None)]
-        if on == "hit_rate":
-            views = _with_best(views, wins, extra["best"], panel.judges > MOST_JUDGES_SHOWN or call.questions > 1)
-            verdict.insert(0, _who_is_described(extra["best"], int(scored[0].sum())))
-    if on == "hit_rate":
-        columns["reads"] = [each.reads.get(row, "") for each in cells for row in range(panel.judges + 2)]
-        notes += [_FAVOURS_RULES] if any(isinstance(model, Candidate) for model in models) else []
-
-    means = {(first.name, on): mean_score(panel, own[first].figures[on])}
-    means |= {(model.name, "gain"): own[model].gain for model in models[1:]}
+    means = {(names[0], on): mean_score(panel, first.figures[on])}
+    means |= {(each.model.name, "gain"): each.gain for each in own[1:]}
     shape = len(study.layout.judges.values), len(study.layout.cases.values)
     placed = {key: mean.placed(study.present, study.used, shape) for key, mean in means.items()}
     of_group = [model.name for model in communal if model.reference is None]
     call.compare_groups(partial(_between_groups, call, of_group), (placed, len(panel.rating) / len(panel.cases)))
     methods = [MODELS_OF_DECISIONS, *([LOGISTIC_RESIDUALS] if communal else [])] if panel.yes_no else [MODELS_OF_JUDGES]
-    model, row = np.indices(columns[on].shape).reshape(2, -1)
-    return Result(
-        Table({"judge": study.row_names.take(row), "model": Vector.of(names).take(model), **columns}),
-        extra,
+    place, row = np.indices(columns[on].shape).reshape(2, -1)
+    result = Result(
+        Table({"judge": study.row_names.take(row), "model": Vector.of(names).take(place), **columns}),
+        {"gain": gains},
         views,
         verdict=verdict,
-        on_paper=dict.fromkeys(re.findall(r", about \d+% of their variance", " ".join(verdict)), ""),
+        on_paper=dict.fromkeys(re.findall(r", about \d+% of their variance", verdict[0]), ""),
         quantities={name: Quantity(name) for name in names if name not in _SHOWN},
-        notes=notes,
         methods=methods,
         pictures=partial(of_fit, on),
     )
+    return _with_best(call, result, own, scored) if panel.yes_no else result
 
 
-class _Scored(NamedTuple):
-    """A model's `figures` in a panel, its `gain` over the first and, for yes and no, its record in the `cells`."""
+class _Scored:
+    """A model's `figures` in a panel, its `gain` over the `first` and, for yes and no, its `record`."""
 
-    panel: Panel
-    figures: dict[str, Correlations]
-    gain: JudgeMean
-    cells: ByCell | None
+    def __init__(
+        self, panel: Panel, model: Model, splitting: Splitting, on: str, first: "_Scored | None" = None
+    ) -> None:
+        self.panel, self.model, self.splitting, first = panel, model, splitting, first or self
+        if isinstance(model, Candidate) and not panel.yes_no:
+            self.figures = {on: model.scores(panel, splitting)}
+        else:
+            guess = (
+                model if isinstance(model, RuleModel) else partial(decisions.by_logistic, model, model.others(panel))
+            )
+            self.record = decisions.Record(panel, splitting, model.name, model.parameters, guess)
+            self.figures = self.record.figures
+        nested = isinstance(model, Candidate) and on == "cv_r" and model.holds(first.model)
+        self.gain: JudgeMean = gain(panel, first.beside(self, on), self.beside(first, on), nested)
+
+    def beside(self, other: "_Scored", on: str) -> Correlations:
+        """Where two models are held out in different ways, they are compared by leave-one-out."""
+        if isinstance(self.model, Candidate) and self.splitting.method == "random" != other.splitting.method:
+            return self.model.scores(self.panel, other.splitting)
+        return self.figures[on]
+
+    def columns(self, composite: "_Scored | None", pooled: Panel, gains: bool, level: float) -> dict[str, Array]:
+        """The composite `gains` only if it has the first model too."""
+        panel, its = self.panel, composite.figures if composite else dict.fromkeys(self.figures, Correlations(pooled))
+        scores, whole = self.figures["cv_r"], its["cv_r"]
+        plain = {"n": (panel.sizes, pooled.sizes), "r": (scores.r, whole.r), "cv_r": (scores.cv_r, whole.cv_r)}
+        among = ~np.isnan(scores.cv_r)
+        columns = {name: np.r_[each, defined_mean(each[among]), last] for name, (each, last) in plain.items()}
+        if panel.yes_no:
+            for name in ("hit_rate", "auc"):
+                means = mean_score(panel, self.figures[name]), mean_score(pooled, its[name])
+                value, *limits = columns_by_judge(panel, name, *means, level).values()
+                low, high = ends = np.clip(limits, 0, 1)
+                columns |= interval_columns(name, [value, *np.where(low < high, ends, np.nan)])
+            unvarying = ~decisions.varying(panel) & (panel.sizes > scores.parameters)
+            columns["hit_rate"][:-2][unvarying] = panel.judge_means(self.record.hits)[unvarying]
+        return columns | columns_by_judge(
+            panel, "gain", self.gain, composite.gain if composite and gains else None, level
+        )
+
+    def summary(self, family: Family) -> dict[str, Any]:
+        figures, found = self.figures, self.gain
+        values = figures["cv_r"].cv_r[~np.isnan(figures["cv_r"].cv_r)]
+        return {
+            "model": self.model.name,
+            "mean_cv_r": float(defined_mean(values)),
+            "sd_cv_r": values.std(ddof=1) if len(values) > 1 else np.nan,
+            **({"mean_hit_rate": float(defined_mean(figures["hit_rate"].cv_r))} if "hit_rate" in figures else {}),
+            **found.mean.columns("gain", family.level),
+            "improved": (found.known > 0).sum(),
+            **paired_test(found.known),
+            "judges": len(found.known),
+            "p_adjusted": family.adjusted_p(found.mean.p_value()),
+        }
 
 
-def _with_best(views: list[View], wins: Array, best: Table, many: bool) -> list[View]:
-    """Few judges have their best model beside them, and many are counted."""
+def _with_best(call: Invocation, result: Result, own: list[_Scored], scored: Array) -> Result:
+    """Which model clearly describes each yes/no judge best. With a rule among them, that leads the answer."""
+    panel, names, records = own[0].panel, [each.model.name for each in own], [each.record for each in own]
+    rules = [isinstance(each.model, RuleModel) for each in own]
+    reads = {"reads": [each.reads.get(row, "") for each in records for row in range(panel.judges + 2)]}
+    if len(own) == 1:
+        return replace(result, table=result.table.with_columns(reads if any(rules) else {}))
+    ahead = decisions.clearly_ahead(panel, records, rules, call.level)
+    wins, unbeaten = (ahead.sum(1) == len(own) - 1) & scored.all(0), ~ahead.any(0) & scored.all(0)
+    best = Table({"model": names, "judges": wins.sum(1), "unbeaten": unbeaten.sum(1)})
+    table = result.table.with_columns({"clearly_best": [cell for won in wins.tolist() for cell in (*won, None, None)]})
+    result = result.adding(extra={"best": best}, notes=[_FAVOURS_RULES] if any(rules) and not all(rules) else [])
+    if not any(rules):
+        return replace(result, table=table)
+
     title = "Judges whom each model clearly describes best, and for whom no other clearly beats it"
-    if many:
-        return [View(best, title, title), *views]
-    names = ["".join(compress(best["model"], won)) for won in wins.T]
-    named = views[0].table.with_columns({free_name("clearly best", views[0].table.columns): [*names, "", ""]})
-    return [views[0]._replace(table=named), View(best, title, title, "paper"), *views[1:]]
-
-
-def _who_is_described(best: Table, judges: int) -> str:
-    counts = [f"{name} for {count:,.0f}" for name, count in zip(best["model"], best["judges"]) if count]
-    if not counts:
-        return f"No model is clearly best for {'the judge' if judges == 1 else 'any judge'}."
-    rest = "; for the rest no model is clearly ahead" if best["judges"].sum() < judges else ""
-    return f"Of {counted(judges, 'judge')}, the model that is clearly best is {listing(counts)}{rest}."
+    views, judges = [View(best, title, title), *result.shown], int(scored[0].sum())
+    if panel.judges <= MOST_JUDGES_SHOWN and call.questions == 1:  # Few judges have their best model beside them.
+        each, winners = result.shown[0], ["".join(compress(names, won)) for won in wins.T]
+        named = each.table.with_columns({free_name("clearly best", each.table.columns): [*winners, "", ""]})
+        views[:2] = each._replace(table=named), View(best, title, title, "paper")
+    said = f"No model is clearly best for {'the judge' if judges == 1 else 'any judge'}."
+    if counts := [f"{name} for {count:,}" for name, count in zip(names, wins.sum(1)) if count]:
+        rest = "; for the rest no model is clearly ahead" if wins.sum() < judges else ""
+        said = f"Of {counted(judges, 'judge')}, the model that is clearly best is {listing(counts)}{rest}."
+    return replace(result, table=table.with_columns(reads), views=views, verdict=[said, *result.verdict])
 
 
 def _splitting(panel: Panel, model: Model, settings: Settings) -> Splitting:
@@ -176,59 +225,6 @@ def _splitting(panel: Panel, model: Model, settings: Settings) -> Splitting:
         f" and the most that a judge rated is {panel.sizes.max():,}.",
         f"Declare fewer cues, or collect more cases.{other}",
     )
-
-
-def _scored(panel: Panel, splittings: Mapping[Model, Splitting], on: str) -> dict[Model, _Scored]:
-    found: dict[Model, _Scored] = {}
-    for model, splitting in splittings.items():
-        if isinstance(model, Candidate) and not panel.yes_no:
-            figures, cells = {on: model.scores(panel, splitting)}, None
-        else:
-            guess = model if isinstance(model, RuleModel) else decisions.by_logistic(model, panel)
-            figures, cells = decisions.scores(panel, splitting, model.name, model.parameters, guess)
-        first = next(iter(splittings))
-        both = [found[first].figures[on] if found else figures[on], figures[on]]
-        for place, each in enumerate((first, model)):
-            # Where two models are held out in different ways, the gain is by leave-one-out.
-            if isinstance(each, Candidate) and splittings[first] != splitting and splittings[each].method == "random":
-                both[place] = each.scores(panel, splitting._replace(method=LEAVE_ONE_OUT))
-        nested = isinstance(model, Candidate) and on == "cv_r" and model.holds(first)
-        found[model] = _Scored(panel, figures, gain(panel, both[0], both[1], nested), cells)
-    return found
-
-
-def _columns(own: _Scored, composite: _Scored | None, pooled: Panel, gains: bool, level: float) -> dict[str, Array]:
-    """Of one model. The composite `gains` only if it has the first model too."""
-    panel, its = own.panel, composite.figures if composite else dict.fromkeys(own.figures, Correlations.missing(pooled))
-    scores, whole = own.figures["cv_r"], its["cv_r"]
-    plain = {"n": (panel.sizes, pooled.sizes), "r": (scores.r, whole.r), "cv_r": (scores.cv_r, whole.cv_r)}
-    among = ~np.isnan(scores.cv_r)
-    columns = {name: np.r_[each, defined_mean(each[among]), last] for name, (each, last) in plain.items()}
-    for name in list(own.figures)[1:]:
-        means = mean_score(panel, own.figures[name]), mean_score(pooled, its[name])
-        value, *limits = columns_by_judge(panel, name, *means, level).values()
-        low, high = ends = np.clip(limits, 0, 1)
-        columns |= interval_columns(name, [value, *np.where(low < high, ends, np.nan)])
-    if own.cells:
-        unvarying = ~decisions.varying(panel) & (panel.sizes > scores.parameters)
-        columns["hit_rate"][:-2][unvarying] = panel.judge_means(own.cells.hits)[unvarying]
-    return columns | columns_by_judge(panel, "gain", own.gain, composite.gain if composite and gains else None, level)
-
-
-def _gain_row(name: str, scored: _Scored, family: Family) -> dict[str, Any]:
-    figures, found = scored.figures, scored.gain
-    values = figures["cv_r"].cv_r[~np.isnan(figures["cv_r"].cv_r)]
-    return {
-        "model": name,
-        "mean_cv_r": float(defined_mean(values)),
-        "sd_cv_r": values.std(ddof=1) if len(values) > 1 else np.nan,
-        **({"mean_hit_rate": float(defined_mean(figures["hit_rate"].cv_r))} if "hit_rate" in figures else {}),
-        **found.mean.columns("gain", family.level),
-        "improved": (found.known > 0).sum(),
-        **paired_test(found.known),
-        "judges": len(found.known),
-        "p_adjusted": family.adjusted_p(found.mean.p_value()),
-    }
 
 
 def _verdict(call: Invocation, rows: list[dict[str, Any]], means: list[Estimate], family: Family, on: str) -> list[str]:
@@ -294,7 +290,7 @@ def _between_groups(call: Invocation, own: list[str], result: Result, groups: Ma
     What rests on them is compared only where that is about the same."""
     (base, (first, raters)), *others = groups.items()
     family, (reference, _) = call.family((2 * len(first) - 1) * len(groups)), next(iter(first))
-    rows, said, notes = [], [], list(result.notes)
+    rows, said, notes = [], [], []
     for label, (part, their_raters) in others:
         fewer, more = sorted((raters, their_raters))
         unlike = more > _ABOUT_AS_MANY * fewer and 1 / fewer - 1 / more > _SLIGHT_NOISE
@@ -318,5 +314,4 @@ def _between_groups(call: Invocation, own: list[str], result: Result, groups: Ma
         notes.append(warning("unequal_groups", text))
     if family.claims and not said:
         said = [f"No group clearly differs from {base}{' in what was compared' if unequal else ''}."]
-    verdict, extra = [*result.verdict, *said], {**result.extra, "groups": Table.from_rows(rows)}
-    return replace(result, extra=extra, verdict=verdict, notes=notes, methods=[*result.methods, METHOD])
+    return result.adding(extra={"groups": Table.from_rows(rows)}, verdict=said, notes=notes, methods=[METHOD])

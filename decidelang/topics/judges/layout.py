@@ -7,15 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.core.errors import DecideError, located
+from decidelang.core.errors import DecideError, check_limit, located
+from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.spelling import matching_in
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array, Vector, cell_text, folded
-from decidelang.core.words import as_code, listing
-from decidelang.data.dataset import Judging, RowExpression, Sheet
+from decidelang.core.words import as_code, counted, listing
+from decidelang.data.clusters import cluster_columns, clusters_of
+from decidelang.data.dataset import Dataset, Judging, RowExpression, Sheet
+from decidelang.engine.cases import Column
+from decidelang.judges.variance import FEWEST_REPEATS
 from decidelang.language.coding import level_meanings, numbers, occurring, try_yes_no, without_no_results, yes_no
 from decidelang.language.grouping import ranks
+from decidelang.session.invocation import Invocation
+from decidelang.stats.rows import distinct_rows
 
 MAX_LEVELS = 50
+_SIMULATED = assumption("simulated", "These data are simulated.", "The data are simulated.")
 _MIDDLE = re.compile(r"indetermin\w+|inconclusi\w+|equivocal|undetermined|unclear|uncertain|unsure|not sure")
 _DIGITS = re.compile(r"([0-9]+)")
 
@@ -65,6 +72,34 @@ class Layout:
         kept = [self.sheet.kept(part) for part in parts]
         return kept[0] if len(kept) == 1 else Vector.joined(kept)
 
+    def usable(self) -> tuple[Array, list[Note]]:
+        """Marks the entries that have a rating, a judge and a case, and were not sent twice; and tells of the rest."""
+        judge, case = self.entries
+        rated, identified = ~self.answers.missing, (judge != MISSING) & (case != MISSING)
+        notes = [_SIMULATED] if self.judging.simulated else []
+        if not rated.all():
+            notes.append(method("no_rating", f"Left out for being missing: {counted((~rated).sum(), 'rating')}."))
+        if lost := (rated & ~identified).sum():
+            notes.append(assumption("no_id", f"Left out for having no judge or no case: {counted(lost, 'rating')}."))
+        usable = rated & identified
+        if self.judging.case and (copies := _sent_twice(self) & usable).any():
+            text = f"Counted once, for repeating an earlier row in every column: {counted(copies.sum(), 'rating')}."
+            notes.append(warning("sent_twice", f"{text} If they are second looks, number them in a column.", text))
+            usable &= ~copies
+        if not usable.any():
+            raise DecideError("No rating is left to use.", " ".join(note.text for note in notes))
+        return usable, notes
+
+    def clusters(self, data: Dataset, used: Array) -> Array | None:
+        """Each `used` case's cluster, numbered from 0. Clusters of judges, or of one case's rows, are none."""
+        if cluster_columns(data, data.fitting) in ((self.judging.judge,), (self.judging.case,)):
+            return None
+        if (column := clusters_of(data, data.fitting.all_kept())) is None:
+            return None
+        low, high = self.ranges(np.where(column.missing, np.nan, ids_of(column).codes))[:, used]
+        alone = -1 - np.arange(len(used))
+        return None if (low < high).any() else np.unique(np.where(np.isnan(low), alone, low), return_inverse=True)[1]
+
     def as_chosen(self, codes: bool) -> "Layout":
         """With a middle answer such as "indeterminate" as a category. As `codes`, 4a need not be a number."""
         columns = self.rated.values()
@@ -103,21 +138,15 @@ class Layout:
         problem = f"The ratings are words ({listing(values, most=4)}), but this needs numbers, yes/no or grades."
         if len(values) == 2:
             raise DecideError(problem, f"Say which counts as yes, as in `derive {name} = {name} == {values[0]}`.")
-        raise DecideError(
-            problem,
-            f'Give their order, with your own words from lowest to highest: `derive {name} = ordered({name}, c("low",'
-            ' "middle", "high"))`.',
-        )
+        ordered = f'`derive {name} = ordered({name}, c("low", "middle", "high"))`'
+        raise DecideError(problem, f"Give their order, with your own words from lowest to highest: {ordered}.")
 
     def _finite(self, name: str, values: Array) -> Array:
         if (wrong := np.abs(values) > 1e50).any():
             row = int(np.argmax(wrong))
-            problem = f"`{name}` is {cell_text(values[row])} in {self._row(row)} of {self.sheet.name}."
+            problem = f"`{name}` is {cell_text(values[row])} in {self.sheet.all_kept().place(row)}."
             raise DecideError(problem, "Correct it, or make it missing.")
         return values
-
-    def _row(self, row: int) -> str:
-        return f"row {self.sheet.row_numbers[row]:,}"
 
     def ranges(self, values: Array) -> Array:
         """The lowest and the highest value among each case's rows."""
@@ -135,7 +164,9 @@ class Layout:
             case = int(np.argmax(differs))
             rows = sorted(int(np.argmax((codes == case) & (values == end[case]))) for end in (low, high))
             cells = shown.take(np.array(rows)).cells()
-            both = listing(f"{cell_text(cell)} in {self._row(row)}" for row, cell in zip(rows, cells))
+            both = listing(
+                f"{cell_text(cell)} in row {self.sheet.row_numbers[row]:,}" for row, cell in zip(rows, cells)
+            )
             raise DecideError(
                 f"`{name}` differs within {self.judging.case} {self.cases.name(case)}: it is {both} of"
                 f" {self.sheet.name}.",
@@ -157,9 +188,7 @@ class Layout:
         levels = [column.levels[code] for code in np.unique(column.values) if code != MISSING]
         for level in levels if column.scale else sorted(levels, key=natural_order):
             spelt.setdefault(key(level), level.strip())
-        if len(spelt) > MAX_LEVELS:
-            problem = f"`{name}` is text with {len(spelt):,} values, more than the limit of {MAX_LEVELS}."
-            raise DecideError(problem, "Leave it out, or group its values with `derive`.")
+        check_limit(len(spelt), MAX_LEVELS, f"values of `{name}`", "Leave it out, or group its values with `derive`.")
         places = {value: place for place, value in enumerate(spelt)}
         codes = column.by_level(np.array([places.get(key(level), np.nan) for level in column.levels]))
         codes = self.by_case(name, codes, column)
@@ -176,6 +205,54 @@ class Layout:
                 remedy = "Say which value counts as high, for example `criterion {}`."
                 coded = Vector("logical", yes_no(column, expression.text, remedy))
             return self.by_case(expression.text, numbers(coded, f"`{expression.text}`"), column)
+
+
+def declared_layout(call: Invocation) -> Layout:
+    if call.state.data is None:
+        remedy = 'Load a file, as in `load "ratings.csv"`, or try `simulate judges`.'
+        raise DecideError("No ratings are loaded.", remedy)
+    if not call.state.data.judging.ratings:
+        long, wide = "`judges rating by rater of case` for a row a rating", "`judges J1 to J29` for a column a judge"
+        raise DecideError("No judges are declared.", f"Write {long}, or {wide}.")
+    return Layout(call.state.data.fitting, call.state.data.judging)
+
+
+def places_among(among: Array, codes: Array) -> Array:
+    """The place of each code in `among`, or -1."""
+    places = np.full(max(among.max(initial=0), codes.max(initial=0)) + 1, -1)
+    places[among] = np.arange(len(among))
+    return places[codes]
+
+
+def _sent_twice(layout: Layout) -> Array:
+    """Marks the entries whose rows repeat an earlier one in every column.
+
+    A true replicate can do that by chance. So they are marked only if a column such as the time sets each of a judge's
+    other rows apart, or if there are many and no repeat differs in anything.
+    """
+    table, judging = layout.sheet.table, layout.judging
+    case = layout.cases.codes + 1, len(layout.cases.values) + 1
+    judge = (layout.judges.codes + 1, len(layout.judges.values) + 1) if judging.judge else (0 * case[0], 1)
+    rows, copies = np.flatnonzero(case[0]), np.zeros(len(table), dtype=bool)
+    group = (judge[0] * case[1] + case[0])[rows]
+    repeats = np.count_nonzero(np.diff(np.sort(group)) == 0)
+    for column in table.columns.values():
+        if not (repeats and len(rows)):
+            return np.zeros(len(layout.entries[0]), dtype=bool)
+        group = distinct_rows([(group, int(group.max()) + 1), Column.of(column.take(rows)).key])[1]
+        alike = np.bincount(group)[group] > 1
+        rows, group = rows[alike], group[alike]
+    copies[np.delete(rows, np.unique(group, return_index=True)[1])] = True
+
+    def is_stamp(name: str) -> bool:
+        values, own = Column.of(table.columns[name].take(~copies)).key, int((~copies).sum())
+        by_judge, by_case = (len(distinct_rows([(ids[~copies], size), values])[0]) for ids, size in (judge, case))
+        return by_judge == own >= FEWEST_REPEATS * (judge[1] - 1) and by_case > case[1]
+
+    others = (name for name in table.columns if name not in (*judging.ratings, judging.judge, judging.case))
+    only_copies = copies.sum() == repeats and repeats * len(judging.ratings) >= FEWEST_REPEATS
+    copies &= only_copies or any(map(is_stamp, others))
+    return np.tile(copies if layout.sheet.keep is None else copies[layout.sheet.keep], len(judging.ratings))
 
 
 def _may_be_words(column: Vector) -> bool:
@@ -221,10 +298,9 @@ def natural_order(text: str) -> tuple[list[str | tuple[int, str]], str]:
 def ids_of(column: Vector) -> Ids:
     """Kept, as every declaration, question and group asks for the same judges, cases and clusters."""
     if column.kind == "text":
-        used = (column.levels[code].strip() for code in np.unique(column.values).tolist() if code != MISSING)
-        places = {text: place for place, text in enumerate(sorted(set(used), key=natural_order))}
-        codes = np.array([*(places.get(level.strip(), MISSING) for level in column.levels), MISSING])[column.values]
-        return Ids(codes, Vector("text", np.arange(len(places)), tuple(places)))
+        column = Vector.text(map(str.strip, column.levels)).looked_up(column.values)
+        names = sorted((name for name in column.distinct().as_text() if name is not None), key=natural_order)
+        return Ids(column.among(names).astype(int), Vector.text(names))
     codes = ranks(column)
     values = np.empty(codes.max(initial=MISSING) + 2, column.values.dtype)
     values[codes] = column.values

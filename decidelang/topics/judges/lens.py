@@ -18,9 +18,16 @@ from decidelang.judges.restriction import RANGE, corrected_lens
 from decidelang.judges.variance import sharing_p
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
-from decidelang.topics.judges.criterion import CORRECTED, PanelCriterion, backwards_verdict
-from decidelang.topics.judges.named_models import FORM, in_form
-from decidelang.topics.judges.named_panel import CHECK_CRITERION, LIKE_FOR_LIKE, MAY_BE_A_CUE, NamedPanel, named_panel
+from decidelang.topics.judges.named_models import FORM, panel_in_form
+from decidelang.topics.judges.named_panel import (
+    CHECK_CRITERION,
+    CORRECTED,
+    LIKE_FOR_LIKE,
+    MAY_BE_A_CUE,
+    NamedPanel,
+    PanelCriterion,
+    backwards_verdict,
+)
 from decidelang.topics.judges.pictures import of_lens
 
 _ACHIEVEMENT, _LINEAR, _RESIDUAL = ACCURACIES
@@ -41,7 +48,7 @@ def run_lens(call: Invocation) -> Result:
     the judge, and the composite against the judges. Where the criterion is known mainly for the cases rated high, such
     as those hired, figures corrected for that stand beside the raw ones.
     """
-    study = in_form(call, named_panel(call))
+    study = panel_in_form(call)
     study.needs_one_direction()
     declared, level = PanelCriterion(call, study), call.state.settings.level
     truth, known, composite = declared.criterion.values, declared.criterion.known, study.panel.composite.rating

@@ -10,11 +10,10 @@ from decidelang.accuracy.formulas.encoding import Encoding
 from decidelang.accuracy.formulas.equation import Equation, in_folds
 from decidelang.accuracy.formulas.examples import Examples, Procedure, Term
 from decidelang.core.errors import DecideError, located, unknown
-from decidelang.core.vector import Array
 from decidelang.data.dataset import DataTest
 from decidelang.engine.cases import Cases
 from decidelang.judges.profiles import Profiles
-from decidelang.judges.rivals import PanelCases, Rival, RivalFormula
+from decidelang.judges.rivals import Rival, Rivals, Scorer
 from decidelang.judges.validity import Criterion
 from decidelang.language.coding import numbers
 from decidelang.language.sweeps import Grid
@@ -23,8 +22,8 @@ from decidelang.session.models import Formula, formulas_among
 from decidelang.sources.reading import Reading, measured_values, target_values
 from decidelang.sources.study import Study
 from decidelang.syntax.nodes import Name, Node
+from decidelang.topics.judges.layout import declared_layout
 from decidelang.topics.judges.named_panel import NamedPanel
-from decidelang.topics.judges.named_ratings import declared_layout
 
 
 class NamedFormula(NamedTuple):
@@ -41,24 +40,6 @@ class NamedFormula(NamedTuple):
     @property
     def called(self) -> str:
         return self.name if self.fixed else "the formula" if self.name == "formula" else f"the formula {self.name}"
-
-    def as_rival(self, call: Invocation, study: NamedPanel, criterion: Criterion) -> RivalFormula:
-        usual = call.session.registry.methods["logistic" if criterion.yes_no else "regression"]
-        procedure, seed = self.procedure or usual.procedure(), call.state.settings.seed
-        cases = self.columns.take(study.used) if self.columns else study.panel.cases
-        if self.fixed:
-            return RivalFormula(cases.cues, lambda weights: cases.cues.T.repeat(len(weights), 0))
-        examples = Examples.of(cases.cues, np.nan_to_num(criterion.values), cases.names, cases.sources)
-        examples = replace(examples, terms=self.terms or examples.terms, weight=criterion.known * 1.0, seed=seed)
-
-        def with_further(weights: Array, values: Array) -> Array:
-            terms = (*examples.terms, Term("composite", " composite"))
-            wider = replace(examples, values=np.column_stack([examples.values, values]), terms=terms)
-            return in_folds(procedure, wider, weights).score
-
-        weighs = Equation.learned(procedure, examples, criterion.known).score.weights is not None
-        further, slow = None if weighs else with_further, not procedure.batched
-        return RivalFormula(cases.cues, lambda weights: in_folds(procedure, examples, weights).score, slow, further)
 
 
 def named_formulas(call: Invocation, nodes: Sequence[Node], rows: Sequence[str]) -> list[NamedFormula]:
@@ -112,24 +93,47 @@ def _of_kept(call: Invocation, formula: Formula) -> NamedFormula:
     return NamedFormula(formula.name, formula.procedure(Grid()), terms, encoding.terms, formula)
 
 
-def formula_rivals(
-    call: Invocation, panel: NamedPanel, criterion: Criterion, named: Sequence[NamedFormula]
-) -> tuple[PanelCases, dict[str, RivalFormula], dict[str, Rival]]:
+class FormulaRivals:
     """A formula that has been made is the same model, on the same held-out cases, as in any other question."""
-    data, settings = replace(call.state.dataset(), outcome=None, validation=None), call.state.settings
-    state, kept = replace(call.state, data=data, base_rate=None, costs=None), [each.kept for each in named if each.kept]
-    study = Study(state, kept, markers=[Reading("criterion", DataTest(data.target, True), True)], every_case=True)
-    of_rows, of_cases = np.full(len(study.scored.everyone) + 1, -1), np.full(len(panel.layout.cases.values) + 1, -1)
-    of_rows[np.flatnonzero(study.judged)] = np.arange(len(study.cases))
-    np.maximum.at(of_cases, panel.layout.cases.codes, of_rows[study.scored.cell])
-    cell = of_cases[panel.used]
-    criterion = criterion._replace(values=np.where(cell < 0, np.nan, criterion.values))
-    cases = PanelCases(study.cases.only({}), cell, criterion, settings.folds, settings.repeats)
-    formulas = {each.name: each.as_rival(call, panel, criterion) for each in named}
 
-    def rival(each: NamedFormula, formula: RivalFormula) -> Rival:
-        if made := each.kept:
-            return cases.as_rival(study.predictions(made), lambda: study.fit(made).of_values(formula.columns).score)
-        return Rival(formula.columns.T) if each.fixed else cases.rival(each.name, formula.fit, formula.slow)
+    def __init__(self, call: Invocation, panel: NamedPanel, truth: Criterion, named: Sequence[NamedFormula]) -> None:
+        data, settings = replace(call.state.dataset(), outcome=None, validation=None), call.state.settings
+        state, kept = replace(call.state, data=data, base_rate=None, costs=None), [f.kept for f in named if f.kept]
+        study = Study(state, kept, markers=[Reading("criterion", DataTest(data.target, True), True)], every_case=True)
+        of_rows, of_cases = np.full(len(study.scored.everyone) + 1, -1), np.full(len(panel.layout.cases.values) + 1, -1)
+        of_rows[np.flatnonzero(study.judged)] = np.arange(len(study.cases))
+        np.maximum.at(of_cases, panel.layout.cases.codes, of_rows[study.scored.cell])
+        cases, cell = study.cases.only({}), of_cases[panel.used]
+        self.rivals = Rivals(panel.panel, truth, cases, cell, settings.folds, settings.repeats)
+        usual = call.session.registry.methods["logistic" if truth.yes_no else "regression"]
+        self._panel, self._study, self._usual, self._seed = panel, study, usual.procedure(), settings.seed
 
-    return cases, formulas, {each.name: rival(each, formulas[each.name]) for each in named}
+    def alone(self, formula: NamedFormula) -> Rival:
+        examples, procedure = self._examples(formula), formula.procedure or self._usual
+        if made := formula.kept:
+            predictions = self._study.predictions(made)
+            return self.rivals.predicted(predictions, lambda: self._study.fit(made).of_values(examples.values).score)
+        if formula.fixed:
+            return Rival(examples.values.T)
+        return self.rivals.learned(formula.name, _scorer(procedure, examples), not procedure.batched)
+
+    def with_composite(self, formula: NamedFormula) -> Rival:
+        examples, procedure = self._examples(formula), formula.procedure or self._usual
+        terms, slow = examples.values, not procedure.batched
+        if formula.fixed:
+            return self.rivals.with_composite(terms, lambda weights: terms.T.repeat(len(weights), 0), False)
+        if Equation.learned(procedure, examples, self.rivals.criterion.known).score.weights is not None:
+            return self.rivals.with_composite(terms, _scorer(procedure, examples), slow)
+        values = np.column_stack([terms, self.rivals.panel.composite.rating])
+        wider = replace(examples, values=values, terms=(*examples.terms, Term("composite", " composite")))
+        return self.rivals.with_composite(terms, None, slow, _scorer(procedure, wider))
+
+    def _examples(self, formula: NamedFormula) -> Examples:
+        cases = formula.columns.take(self._panel.used) if formula.columns else self.rivals.panel.cases
+        examples = Examples.of(cases.cues, np.nan_to_num(self.rivals.criterion.values), cases.names, cases.sources)
+        weight = self.rivals.criterion.known * 1.0
+        return replace(examples, terms=formula.terms or examples.terms, weight=weight, seed=self._seed)
+
+
+def _scorer(procedure: Procedure, examples: Examples) -> Scorer:
+    return lambda weights: in_folds(procedure, examples, weights).score

@@ -28,9 +28,8 @@ from decidelang.session.invocation import Invocation
 from decidelang.session.models import plain
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
-from decidelang.topics.judges.layout import Layout
-from decidelang.topics.judges.named_panel import NamedPanel, panel_in
-from decidelang.topics.judges.named_ratings import places_among
+from decidelang.topics.judges.layout import Layout, places_among
+from decidelang.topics.judges.named_panel import NamedPanel, named_panel
 
 FORM = {"form": "a model, such as scatter or quadratic, whose terms take the place of the cues"}
 _EINHORN = ("conjunctive", "disjunctive", "logarithmic", "exponential")
@@ -38,20 +37,19 @@ _CASES_A_BATCH, _MOST_IN_TABLES = 200, 4_000_000
 
 
 def candidate_of(call: Invocation, node: Node, study: NamedPanel, taken: Sequence[str] = ()) -> Candidate:
-    """The model that `node` names or calls, set up on the panel's cases, under a name that is not `taken`."""
+    """The model that `node` names or calls, on the panel's cases. It has its short name unless that is `taken`."""
     name, models, table = name_called(call, node, "a model"), call.session.registry.models, study.layout.sheet.table
     scope = replace(call.state.scope(), table=Table({column: column for column in table.columns}), by_row=True)
     with located(node.span):
         if name not in models:
             raise _not_a_model(call, name, study)
-        if not (labels := [label for label in (_label(node, True), _label(node, False)) if label not in taken]):
-            raise DecideError(f"`{node.span.text}` is named twice.", "Name each one once.")
+        label = _label(node, short=_label(node, short=True) not in taken)
         listed, named = (node.arguments, node.keywords) if isinstance(node, nodes.Call) else ((), ())
         arguments, given = [plain(scope.vector(value)) for value in listed], {each.name: each.value for each in named}
         condition = given.pop("reference", None) if models[name].communal else None
         keywords = {keyword: plain(scope.vector(value)) for keyword, value in given.items()}
         reference = None if condition is None else _reference_residual(call, study, condition)
-        return Candidate(models[name].specification(labels[0], arguments, keywords), study.panel.cases, reference)
+        return Candidate(models[name].specification(label, arguments, keywords), study.panel.cases, reference)
 
 
 def _not_a_model(call: Invocation, name: str, study: NamedPanel) -> DecideError:
@@ -104,9 +102,7 @@ class RuleModel:
         columns = {test: self._column(test, np.tile(used, 2)) for test in self.strategy.tests}
         cases = Cases(columns, Column.of(Vector("logical", 1 - no)), Plan(np.ones(2 * size, dtype=int), no))
         costs = replace(Costs.equal(1, len(columns)), stated=self.follows_one)
-        fit = RuleLearner(self.strategy, Cutter(costs), costs).fit(
-            Training(cases, folds, np.ones(2 * size, dtype=bool))
-        )
+        fit = RuleLearner(self.strategy, Cutter(costs), costs).fit(Training(cases, folds, cases.known))
 
         def of_own_cases(values: Array) -> Array:
             values = values.reshape(fold.shape)
@@ -128,19 +124,17 @@ class RuleModel:
         return Column(codes, np.arange(terms.shape[1] + 1).astype(str).astype(object))
 
 
-def rule_of(call: Invocation, node: Node, study: NamedPanel, taken: Sequence[str]) -> RuleModel | None:
+def rule_of(call: Invocation, node: Node, study: NamedPanel) -> RuleModel | None:
     """The rule that `node` names or calls, with the cues as its tests; None if it names none, or cannot apply."""
     name, cases = name_called(call, node, "a model"), study.panel.cases
     if not study.panel.yes_no or name in call.session.registry.models or name not in call.session.rules:
         return None
     rule = combination_of(call, node, list(dict.fromkeys(cases.sources)))
+    if rule.axes:
+        raise DecideError(f"`{rule.name}` follows a sweep, which judges cannot.", "Give it one value.", node.span)
+    for test in set(rule.tests) - set(cases.sources):
+        raise DecideError(f"`{name}` reads `{test}`, which is not a cue.", "Declare it with `cues`.", node.span)
     with located(node.span):
-        if rule.name in taken:
-            raise DecideError(f"`{node.span.text}` is named twice.", "Name each one once.")
-        if rule.axes:
-            raise DecideError(f"`{rule.name}` follows a sweep, which judges cannot.", "Give it one value.")
-        for test in set(rule.tests) - set(cases.sources):
-            raise DecideError(f"`{name}` reads `{test}`, which is not a cue.", "Declare it with `cues`.")
         return RuleModel(rule.strategy(Grid()), cases, name == "ttb")
 
 
@@ -157,7 +151,7 @@ def _reference_residual(call: Invocation, study: NamedPanel, condition: Node) ->
             sheet = replace(sheet, keep=yes_no(sheet.all_rows(expression), expression.text) == POSITIVE)
             if sheet.keep is None or not sheet.keep.any():
                 raise DecideError("No judge meets this condition.", "Check it against `summary(data)`.")
-        source = panel_in(Layout(sheet, judging))
+        source = NamedPanel(Layout(sheet, judging))
         source.needs_spare_cases()
         source.needs_one_direction()
     places = {name: place for place, name in enumerate(source.judges)}
@@ -173,8 +167,9 @@ def _reference_residual(call: Invocation, study: NamedPanel, condition: Node) ->
     return residual
 
 
-def in_form(call: Invocation, study: NamedPanel) -> NamedPanel:
-    """The panel with the terms of the model after `form`, if there is one, in place of the cues."""
+def panel_in_form(call: Invocation) -> NamedPanel:
+    """With the terms of the model after `form`, if there is one, in place of the cues."""
+    study = named_panel(call)
     if "form" not in call.options:
         return study
     model, cases = candidate_of(call, node := call.options["form"], study), study.panel.cases
@@ -186,7 +181,8 @@ def in_form(call: Invocation, study: NamedPanel) -> NamedPanel:
     sources = tuple(cues.get(name, name) for name in model.names)
     terms = replace(cases, cues=model.terms, names=tuple(model.names), sources=sources)
     call.note(assumption("form", f'"Linear" here is in the terms of {model.name}.'))
-    return replace(study, panel=replace(study.panel, cases=terms))
+    study.panel = replace(study.panel, cases=terms)
+    return study
 
 
 def _label(node: Node, short: bool) -> str:

@@ -1,29 +1,35 @@
 """The panel that the declarations and the kept rows make, with the names and notes that every answer needs."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from decidelang.core.errors import DecideError
+from decidelang.answers.incorporation import unless_circular
+from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.notes import Note, assumption, method, warning
+from decidelang.core.result import Result
 from decidelang.core.table import Table
-from decidelang.core.vector import MISSING, TOLERANCE, Array, Vector, cell_text
-from decidelang.core.words import as_code, counted, listing
+from decidelang.core.vector import MISSING, TOLERANCE, Array, Vector, cell_text, folded
+from decidelang.core.words import as_code, code_listing, counted, listing
 from decidelang.data.clusters import cluster_columns
 from decidelang.judges.crossval import MAX_TERMS, median_size
 from decidelang.judges.panel import Panel
 from decidelang.judges.profiles import Profiles
-from decidelang.judges.scales import Alignment, aligned
+from decidelang.judges.scales import Alignment
+from decidelang.judges.validity import Criterion
 from decidelang.session.invocation import Invocation
-from decidelang.stats.least_squares import Design
-from decidelang.topics.judges.layout import Layout
-from decidelang.topics.judges.named_ratings import AVERAGE, COMPOSITE, NamedRatings, declared_layout, named_ratings
+from decidelang.stats.least_squares import Design, correlation
+from decidelang.stats.tails import two_sided_p
+from decidelang.topics.judges.layout import Layout, declared_layout, places_among
 
+AVERAGE, COMPOSITE, CORRECTED = "average", "composite", "_corrected"
 MOST_JUDGES_SHOWN = 15
 MAX_CUES = MAX_TERMS - 50
 _MOST_IN_A_REMEDY = 12
+_BY_CHANCE = 0.01
 _QUARTILES = "lowest", "lower quartile", "median", "upper quartile", "highest"
 MAY_BE_A_CUE = assumption(
     "may_be_a_cue", "What the judges share may be a nonlinear use of these cues, or a cue that they saw and you lack."
@@ -33,20 +39,66 @@ CHECK_CUES = "Check the columns named in `judges` and `cues` with `summary(data)
 CHECK_CRITERION = CHECK_CUES.replace("`cues`", "`criterion`")
 
 
-@dataclass(frozen=True, eq=False)
-class NamedPanel(NamedRatings):
-    """`panel` has every judge on one scale, and `alignment` says what was done to put them there."""
+class NamedPanel:
+    """Of the cases that have every cue, and every column of `further` too.
 
-    panel: Panel
-    alignment: Alignment
+    `panel` has the judges `as_rated` put on one scale, and `alignment` says what that took. `present` and `used` have
+    the places of its judges and cases among the layout's. `entries` marks the ratings there, and `numbers` has them.
+    `truth` is any criterion, in every case of the layout.
+    """
+
+    def __init__(self, layout: Layout, further: Sequence[Profiles] = (), in_file_order: bool = False) -> None:
+        self.layout, judging, cases = layout, layout.judging, cases_of(layout)
+        self.entries, self.notes = layout.usable()
+        self._leave_out_gaps([cases, *further])
+        judge, case = layout.entries
+        self.present = np.flatnonzero(np.bincount(judge[judge != MISSING]))
+        self.used = np.flatnonzero(np.bincount(case[self.entries]))
+        judge, case = places_among(self.present, judge[self.entries]), case[self.entries]
+        self.judges, self.numbers = self._judge_names(), layout.numbers[self.entries]
+
+        self.truth = truth = None if judging.criterion is None else layout.criterion(judging.criterion)
+        if not (judging.case or in_file_order):  # Cases with no ids go in an order that the rows' does not change.
+            keys = [
+                *([] if truth is None else [truth]),
+                *cases.cues.T,
+                np.bincount(case, self.numbers / (np.pi + judge)),
+            ]
+            self.used = self.used[np.lexsort([key[self.used] for key in keys])]
+        panel = Panel.of(len(self.judges), cases.take(self.used), judge, places_among(self.used, case), self.numbers)
+        self.as_rated = panel = replace(panel, yes_no=layout.yes_no)
+        deciding = None if truth is None or judging.align else truth[self.used]
+        self.alignment = Alignment(panel, deciding, wanted=judging.align is not False)
+        self.panel, self.divided = self.alignment.panel.with_levels_out(), bool(self.alignment.opposed.any())
+        self.notes = [_shape(panel), *self.notes, *_redundant(panel.cases), *_scale_notes(self)]
+
+    def _leave_out_gaps(self, parts: Sequence[Profiles]) -> None:
+        lacking, sources = np.isnan(np.hstack([part.cues for part in parts])), sum((part.sources for part in parts), ())
+        if not lacking.any():
+            return
+        case = self.layout.entries[1]
+        lacking &= np.bincount(case[self.entries], minlength=len(lacking))[:, None] > 0
+        self.entries &= ~lacking.any(1)[case]
+        if cues := listing(dict.fromkeys(compress(sources, lacking.any(0))), "or", most=6):
+            text = f"Left out for having no {cues}: {counted(lacking.any(1).sum(), 'case')}."
+            if not self.entries.any():
+                raise DecideError("No rating is left to model.", text)
+            self.notes.append(assumption("no_cue", text))
+
+    def _judge_names(self) -> list[str]:
+        names = [cell_text(cell) for cell in self.layout.judges.values.take(self.present).cells()]
+        for place, name in enumerate(names):
+            if folded(name) in (AVERAGE, COMPOSITE):
+                label = f"{name} (judge)"
+                while label in names:
+                    label += "'"
+                names[place] = label
+                self.notes.append(method("renamed_judge", f'The judge called "{name}" is shown as "{label}".'))
+        return names
 
     @property
     def case_ids(self) -> Vector:
         return self.layout.cases.values.take(self.used)
-
-    @property
-    def divided(self) -> bool:
-        return bool(self.alignment.opposed.any())
 
     @property
     def row_names(self) -> Vector:
@@ -63,7 +115,7 @@ class NamedPanel(NamedRatings):
         return Table(figures)
 
     def named(self, marked: Array) -> str:
-        return f"{counted(marked.sum(), 'judge')} ({listing((self.judges[j] for j in np.flatnonzero(marked)), most=5)})"
+        return f"{counted(marked.sum(), 'judge')} ({listing(compress(self.judges, marked), most=5)})"
 
     def naming(self, key: str, text: str, marked: Array) -> list[Note]:
         """A note that ends with the judges marked, if there are any."""
@@ -86,70 +138,55 @@ class NamedPanel(NamedRatings):
 def named_panel(
     call: Invocation, needs_cues: bool = True, further: Sequence[Profiles] = (), in_file_order: bool = False
 ) -> NamedPanel:
-    """Of the cases that have every cue, and every column of `further` too."""
     layout = declared_layout(call)
     if needs_cues and not layout.judging.cues:
         raise DecideError("No cues are declared.", "Name the columns that the judges saw, as in `cues age score`.")
-    study = panel_in(layout, further, in_file_order)
-    refuse_clusters(call, study)
-    call.notes += study.notes
-    if call.state.dataset().validation:
-        text = f"Judges are modelled on {layout.sheet.name} alone; `validate` applies to tests."
-        call.note(warning("not_validated", text))
-    return study
+    return taken_up(call, NamedPanel(layout, further, in_file_order))
 
 
-def refuse_clusters(call: Invocation, study: NamedPanel) -> None:
-    if study.clusters(call.state) is not None:
-        columns = listing(f"`{name}`" for name in cluster_columns(call.state.dataset(), study.layout.sheet))
+def taken_up(call: Invocation, study: NamedPanel) -> NamedPanel:
+    """The panel, once it is known to have independent cases and its notes are the answer's."""
+    data = call.state.dataset()
+    if (cluster := study.layout.clusters(data, study.used)) is not None and np.bincount(cluster).max() > 1:
         raise DecideError(
-            f"Several cases have the same {columns}, and models of judges take every case to be independent.",
+            f"Several cases have the same {code_listing(cluster_columns(data, data.fitting))}, and models of judges"
+            " take every case to be independent.",
             "Keep one case of each with `where`. If those rows are repeats of one case, add `of` and that column to"
             " `judges`. If the cases are unrelated, add `cluster none` to `load`.",
         )
+    call.notes += study.notes
+    if data.validation:
+        call.warn("not_validated", f"Judges are modelled on {data.fitting.name} alone; `validate` applies to tests.")
+    return study
 
 
-def panel_in(layout: Layout, further: Sequence[Profiles] = (), in_file_order: bool = False) -> NamedPanel:
-    cases = cases_of(layout)
-    wanted, gaps = _with_every_cue(layout, [cases, *further])
-    ratings = named_ratings(layout, wanted)
-    if not ratings.entries.any():
-        raise DecideError("No rating is left to model.", " ".join(note.text for note in gaps))
-    if not (layout.judging.case or in_file_order):
-        ratings = ratings.by_content(cases)
-    panel = Panel.of(len(ratings.judges), cases.take(ratings.used), ratings.judge, ratings.case, ratings.numbers)
-    panel = replace(panel, yes_no=layout.yes_no)
-    criterion = None if layout.judging.align else layout.judging.criterion
-    truth = None if criterion is None else layout.criterion(criterion)[ratings.used]
-    alignment = Alignment.none(panel) if layout.judging.align is False else aligned(panel, truth)
-    study = NamedPanel(**vars(ratings), panel=alignment.panel.with_levels_out(), alignment=alignment)
-    return replace(study, notes=[_shape(panel), *ratings.notes, *gaps, *_redundant(panel.cases), *_scale_notes(study)])
-
-
-def _scale_notes(study: NamedPanel) -> list[Note]:
-    notes, (_, factor, rescaled, _, borne_out) = [], study.alignment
-    keep = f"To use them as they are: `{study.layout.judging.typed} align no`."
-    if study.layout.yes_no:
-        yes = set(study.layout.answers.take(study.layout.numbers == 1).take(slice(1)).as_text()) - {"1", "TRUE"}
-        notes += [assumption("two_values", f"The ratings take two values, and {each} counts as yes.") for each in yes]
-    elif study.layout.graded:
-        notes.append(assumption("graded_ratings", "The grades of the rating are taken as equal steps."))
-    if (factor < 0).any():
-        text = f"The ratings of {study.named(factor < 0)} run against the others', and are turned round"
-        text += " in the composite and all other figures of the panel"
-        notes.append(warning("backwards", f"{text}. {keep}", f"{text}."))
-    if borne_out.any():
-        text = f"The ratings of {study.named(borne_out)} run against the others' but with the criterion, and are used"
-        turn = f"If they were written backwards: `{study.layout.judging.typed} align yes`."
-        notes.append(warning("borne_out", f"{text} as they are. {turn}", f"{text} as they are."))
-    if rescaled.any():
-        text = f"The ratings of {study.named(rescaled)} are on another range, and are put on the others' scale"
-        notes.append(warning("other_range", f"{text}. {keep}", f"{text}."))
-    if not study.panel.complete and np.ptp(study.panel.levelled - study.panel.rating) > TOLERANCE:
-        notes.append(method("levels", "Judges saw different cases, so each one's level is taken out of the composite."))
+def _scale_notes(study: NamedPanel) -> Iterator[Note]:
+    layout, found, panel = study.layout, study.alignment, study.panel
+    if layout.yes_no:
+        for yes in set(layout.answers.take(layout.numbers == 1).take(slice(1)).as_text()) - {"1", "TRUE"}:
+            yield assumption("two_values", f"The ratings take two values, and {yes} counts as yes.")
+    elif layout.graded:
+        yield assumption("graded_ratings", "The grades of the rating are taken as equal steps.")
+    keep = f"To use them as they are: `{layout.judging.typed} align no`."
+    turn = f"If they were written backwards: `{layout.judging.typed} align yes`."
+    turned = "run against the others', and are turned round in the composite and all other figures of the panel"
+    for key, marked, what, remedy in (
+        ("backwards", found.factor < 0, turned, keep),
+        (
+            "borne_out",
+            found.borne_out,
+            "run against the others' but with the criterion, and are used as they are",
+            turn,
+        ),
+        ("other_range", found.rescaled, "are on another range, and are put on the others' scale", keep),
+    ):
+        if marked.any():
+            text = f"The ratings of {study.named(marked)} {what}."
+            yield warning(key, f"{text} {remedy}", text)
+    if not panel.complete and np.ptp(panel.levelled - panel.rating) > TOLERANCE:
+        yield method("levels", "Judges saw different cases, so each one's level is taken out of the composite.")
     if study.divided:
-        notes.append(warning("opposed", f"{_opposed(study)}, so there is no composite. {_either_way(study)}"))
-    return notes
+        yield warning("opposed", f"{_opposed(study)}, so there is no composite. {_either_way(study)}")
 
 
 def _opposed(study: NamedPanel) -> str:
@@ -176,23 +213,11 @@ def _either_way(study: NamedPanel) -> str:
 def cases_of(layout: Layout) -> Profiles:
     """The cues of every case in the file, with any gaps."""
     columns = [(cue, name, values) for cue in layout.judging.cues for name, values in layout.columns(cue).items()]
-    if len(columns) > MAX_CUES:
-        raise DecideError(f"The cues make {len(columns):,} terms; the limit is {MAX_CUES}.", "Declare fewer cues.")
+    check_limit(len(columns), MAX_CUES, "terms of the cues", "Declare fewer cues.")
     if not columns:
         return Profiles(np.zeros((len(layout.cases.values), 0)), (), ())
     sources, names, values = zip(*columns)
     return Profiles(np.column_stack(values), names, sources)
-
-
-def _with_every_cue(layout: Layout, parts: Sequence[Profiles]) -> tuple[Array | None, list[Note]]:
-    lacking, sources = np.isnan(np.hstack([part.cues for part in parts])), sum((part.sources for part in parts), ())
-    if not lacking.any():
-        return None, []
-    case = layout.entries[1]
-    lacking &= np.bincount(case[~layout.answers.missing & (case != MISSING)], minlength=len(lacking))[:, None] > 0
-    cues = listing(dict.fromkeys(sources[column] for column in np.flatnonzero(lacking.any(0))), "or", most=6)
-    note = assumption("no_cue", f"Left out for having no {cues}: {counted(lacking.any(1).sum(), 'case')}.")
-    return lacking.sum(1) == 0, [note] if cues else []
 
 
 def _shape(panel: Panel) -> Note:
@@ -207,15 +232,65 @@ def _shape(panel: Panel) -> Note:
     return assumption("panel", f"{said}.")
 
 
-def _redundant(cases: Profiles) -> list[Note]:
+def _redundant(cases: Profiles) -> Iterator[Note]:
     design = Design(cases.cues)
-    constant = design.squares == 0
-    reasons = {
-        "constant_cue": ("the same in every case", constant),
-        "redundant_cue": ("fixed by the cues before it", ~design.kept & ~constant),
-    }
+    if design.parameters < len(cases):
+        if constant := listing(compress(cases.names, design.squares == 0)):
+            yield assumption("constant_cue", f"Left out for being the same in every case: {constant}.")
+        if redundant := listing(compress(cases.names, ~design.kept & (design.squares > 0))):
+            yield assumption("redundant_cue", f"Left out for being fixed by the cues before it: {redundant}.")
+
+
+class PanelCriterion:
+    """If it is known mainly for the cases rated high, or for those rated low, `selection` says so."""
+
+    def __init__(self, call: Invocation, study: NamedPanel) -> None:
+        if study.truth is None:
+            raise DecideError("No criterion is declared.", "Say what the judges tried to predict: `criterion COLUMN`.")
+        self.criterion = Criterion.of(study.truth[study.used])
+        self._call, self._yes_no, known = call, study.panel.yes_no, self.criterion.known
+        if not known.any() or not np.ptp(self.criterion.values[known]):
+            problem = "is the same in every case" if known.any() else "is missing in every case"
+            raise DecideError(f"The criterion {problem}.", "Accuracy needs a criterion that varies; check `criterion`.")
+        r = float(np.nan_to_num(correlation(study.panel.composite.rating[:, None], known[:, None] * 1.0)[0]))
+        df, cases, self.selection = len(known) - 2, f"{known.sum():,} of {counted(len(known), 'case')}", ""
+        if df > 0 and two_sided_p(r * np.sqrt(df / max(1 - r * r, 1e-12)), df) < _BY_CHANCE:
+            self.selection = f"The criterion is known for {cases}, mainly those rated {'high' if r > 0 else 'low'}"
+
+    def needs_correction(self) -> bool:
+        if self.selection and self._yes_no:
+            raise DecideError(
+                f"{self.selection}, and no correction for that applies to yes/no answers.",
+                "A judge's accuracy takes the criterion of cases with either answer. Find it for a random sample of all"
+                " the cases, and keep those with `where`. `policy` and `fit` need no criterion.",
+            )
+        return bool(self.selection)
+
+    def too_few_to_correct(self) -> DecideError:
+        problem = f"{self.selection}, and no judge rated enough of those to correct for that."
+        return DecideError(problem, "Declare fewer cues, or find the criterion of more cases.")
+
+    def notes(self, known: Array, corrected: bool = True) -> list[Note]:
+        if self.selection and corrected:
+            text = f"{self.selection}, which restricts the range. Lawley's correction takes it that they were chosen on"
+            text += " the ratings, and that the criterion is linear in those."
+            return [warning("restricted_range", text, "Corrected for restriction of range.")]
+        if self.selection:
+            return [warning("selected", f"{self.selection}. The figures speak of those cases alone.")]
+        lacking = assumption("no_criterion", f"Left out for having no criterion: {counted((~known).sum(), 'case')}.")
+        return [] if known.all() else [lacking]
+
+    def unless_made_of_ratings(self, result: Result) -> Result:
+        """Judges are bound to agree with a criterion that is their own consensus, so that gets no verdict."""
+        data = self._call.state.dataset()
+        state = replace(self._call.state, data=replace(data, outcome=data.judging.criterion), tests={})
+        return unless_circular(result, state, data.judging.ratings)
+
+
+def backwards_verdict(accuracy: str) -> list[str]:
+    """With a criterion that runs the other way, every comparison would come out upside down."""
     return [
-        assumption(key, f"Left out for being {reason}: {listing(cases.names[c] for c in np.flatnonzero(marked))}.")
-        for key, (reason, marked) in reasons.items()
-        if marked.any() and design.parameters < len(cases)
+        f"Ratings fall as the criterion rises: {accuracy}. The judges are worse than chance, or the two are coded in"
+        " opposite directions.",
+        "If it is the coding, turn the criterion round, as in `criterion -score` or `criterion !ill`.",
     ]

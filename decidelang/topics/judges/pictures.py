@@ -1,6 +1,6 @@
 """Pictures of the answers about judges."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -15,7 +15,7 @@ from decidelang.render.pictures.parts import (
     MOST_ROWS,
     SHARE,
     Choices,
-    first_rows,
+    dot_picture,
     interval_of,
     intervals_note,
     require_figures,
@@ -41,7 +41,9 @@ def of_agree(result: Result) -> Choices:
     if result.axes:
         return {"measures": partial(_along_sweep, result)}
     table = result.table.with_columns({"measure": [_in_full(name) for name in result.table["measure"]]})
-    choices = {"measures": _intervals(result, table, "estimate", "Agreement", Axis("Agreement (1 is perfect)"))}
+    choices: Choices = {
+        "measures": _intervals(result, table, "estimate", "Agreement", Axis("Agreement (1 is perfect)"))
+    }
     if "noise" in result.extra:
         sd = Axis("Standard deviation, in the rating's units")
         reliability = Axis("Reliability of their mean rating", SHARE)
@@ -119,12 +121,12 @@ def of_compare(figure: str, as_calls: bool, each: Array, result: Result) -> Choi
 
 
 def of_predict(shown: Table, title: str, result: Result) -> Choices:
-    return {"ratings": _intervals(result, shown, "expected", title, Axis("Expected rating"), "new cases", None)}
+    return {"ratings": _intervals(result, shown, "expected", title, Axis("Expected rating"), reference=None)}
 
 
 def of_explain(result: Result) -> Choices:
     axis = Axis("Partial correlation with the communal residual", (-1, 1))
-    sources = _intervals(result, result.table, "partial_r", "Sources of what the judges share", axis, "sources")
+    sources = _intervals(result, result.table, "partial_r", "Sources of what the judges share", axis)
     return {"sources": sources, "cases": partial(_cases, result)}
 
 
@@ -134,23 +136,13 @@ def of_variance(result: Result) -> Choices:
     return {"shares": lambda: Picture("The variance of a single rating", [bars])}
 
 
-def _intervals(
-    result: Result, table: Table, column: str, title: str, axis: Axis, rows: str = "rows", reference: float | None = 0
-) -> Callable[[], Picture]:
+def _intervals(result: Result, table: Table, column: str, title: str, axis: Axis, reference: int | None = 0) -> partial:
     """Of one figure, in rows that the first column names."""
-
-    def draw() -> Picture:
-        (first, caption), name = first_rows(table, rows), _best(table, column)
-        require_figures(first[name])
-        names = [short(text or "NA") for text in next(iter(first.columns.values())).as_text()]
-        panel = Ranges(axis, names, [Mark("", first[name], interval_of(first, name))], reference=reference)
-        return Picture(title, [panel], [*caption, intervals_note(result, "Lines")])
-
-    return draw
+    key, best = next(iter(table.columns)), _best(table, column)
+    return partial(dot_picture, result, key, best, table=table, title=title, axis=axis, reference=reference)
 
 
 def _needed(table: Table, column: str, axis: Axis) -> Picture:
-    require_figures(table[column])
     line = Series(column, table["judges"], table[column], True, y_interval=interval_of(table, column))
     counts = Axis("Judges", ticks=[str(count) for count in range(len(table) + 1)])
     return Picture("How many judges are needed", [Chart(counts, axis, [line])])
@@ -158,7 +150,6 @@ def _needed(table: Table, column: str, axis: Axis) -> Picture:
 
 def _along_sweep(result: Result) -> Picture:
     table, axis = result.table, result.axes[-1]
-    require_figures(table["estimate"])
     parts = {name: table.take(table["measure"] == name) for name in table.columns["measure"].levels}
     series = [Series(name, part[axis], part["estimate"], len(result.axes) == 1) for name, part in parts.items()]
     return Picture("Agreement", [Chart(Axis(short(axis)), Axis("Estimate"), series)])
@@ -171,7 +162,6 @@ def _best(table: Table, name: str) -> str:
 
 def _over_judges(title: str, axis: Axis, rows: Sequence[str], figures: Array, reference: float | None = 0) -> Picture:
     """`figures` has a row for each of `rows`: every judge, then their average, then the composite."""
-    require_figures(figures)
     caption = []
     if len(rows) > MOST_ROWS:
         caption.append(f"Only the {MOST_ROWS} of {len(rows):,} with the largest averages are drawn.")
@@ -187,6 +177,7 @@ def _over_judges(title: str, axis: Axis, rows: Sequence[str], figures: Array, re
 
 def _against(x_label: str, y_label: str, figures: Array, row: int) -> Chart:
     """A point for each judge, of one `row` against the first, on equal scales that hold every row."""
+    require_figures(figures[0] + figures[row])
     low, high, (xs, ys) = np.nanmin(figures), np.nanmax(figures), figures[[0, row]]
     limits = (float(np.floor(low * 20 - 0.2) / 20), float(np.ceil(high * 20 + 0.2) / 20))
     return Chart(Axis(x_label, limits), Axis(y_label, limits), [Series("a judge", xs, ys)], diagonal="no difference")
@@ -194,7 +185,6 @@ def _against(x_label: str, y_label: str, figures: Array, row: int) -> Chart:
 
 def _gains(models: tuple[str, ...], scores: Array, label: str) -> Picture:
     judges, figure = scores[:, :-2], label.removeprefix("Cross-validated ")
-    require_figures(judges.sum(0))
     first = f"{figure} of {short(models[0])}"
     panels = [_against(first, f"{figure} of {short(models[at])}", judges, at) for at in range(1, len(models))]
     caption = [f"Each point is a judge. Above the line, the model does better than {short(models[0])}."]
@@ -202,7 +192,6 @@ def _gains(models: tuple[str, ...], scores: Array, label: str) -> Picture:
 
 
 def _model_against_judge(figures: Array) -> Picture:
-    require_figures(figures[:2, :-2].sum(0))
     chart = _against("Accuracy of the judge", "Accuracy of the judge's linear model", figures[:2, :-2], 1)
     caption = "Each point is a judge. Above the line, the model correlates more with the criterion than the judge does."
     return Picture("The model of the judge against the judge", [chart], [caption])
@@ -210,7 +199,6 @@ def _model_against_judge(figures: Array) -> Picture:
 
 def _validities(result: Result, figure: str, as_calls: bool, each: Array) -> Picture:
     table, name = result.table, _best(result.table, "validity")
-    require_figures(table[name])
     label = "Area under the ROC curve" if figure == "AUC" else "Correlation with the criterion"
     values, low, high = (np.r_[np.nan if end else np.nanmedian(each), table[name + end]] for end in ENDS)
     rows, clouds = ["each judge", *map(short, table["rule"])], [each[~np.isnan(each)], *[each[:0]] * len(table)]

@@ -12,8 +12,8 @@ from decidelang.language.sweeps import free_name
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.stats.least_squares import defined_mean, quotient
-from decidelang.topics.judges.named_models import FORM, in_form
-from decidelang.topics.judges.named_panel import CHECK_CUES, NamedPanel, named_panel
+from decidelang.topics.judges.named_models import FORM, panel_in_form
+from decidelang.topics.judges.named_panel import CHECK_CUES, NamedPanel
 from decidelang.topics.judges.pictures import of_policy
 
 _MOST_WEIGHTS_SHOWN = 15, 7
@@ -29,7 +29,7 @@ def run_policy(call: Invocation) -> Result:
     `importance` is Johnson's relative weight. It is never negative, adds up to 1 for each judge, and divides the credit
     between cues that are correlated. Yes/no judges get a logistic policy, whose `raw_weight` is in log odds.
     """
-    study = in_form(call, named_panel(call))
+    study = panel_in_form(call)
     study.needs_spare_cases()
     judges, composite, cues = Policies(study.panel), Policies(study.panel.composite, True), study.panel.cases.names
     among = judges.r2 > 1e-12

@@ -19,9 +19,8 @@ from decidelang.session.invocation import Invocation
 from decidelang.sources.new_cases import AbsentColumn, NewCases
 from decidelang.stats.least_squares import Design, correlation
 from decidelang.syntax.nodes import Name
-from decidelang.topics.judges.layout import Layout
-from decidelang.topics.judges.named_panel import NamedPanel, cases_of, named_panel
-from decidelang.topics.judges.named_ratings import COMPOSITE, declared_layout
+from decidelang.topics.judges.layout import Layout, declared_layout
+from decidelang.topics.judges.named_panel import COMPOSITE, NamedPanel, cases_of, named_panel
 from decidelang.topics.judges.pictures import of_predict
 from decidelang.topics.judges.variance import divided
 
@@ -87,9 +86,8 @@ def _ratings(study: NamedPanel, who: str) -> tuple[Array, Array]:
     if who == COMPOSITE:
         study.needs_one_direction()
         return study.panel.composite.case, study.panel.composite.rating
-    own = study.judge == (study.judges.index(who) if who in study.judges else -1)
-    case, place = np.unique(study.case[own], return_inverse=True)
-    return case, np.bincount(place, study.numbers[own]) / np.bincount(place)
+    own = study.as_rated.judge == (study.judges.index(who) if who in study.judges else -1)
+    return study.as_rated.case[own], study.as_rated.rating[own]
 
 
 def _chosen(call: Invocation, new: NewCases) -> Array:

@@ -1,26 +1,24 @@
 """The ratings that `agree` is asked about: of tests, of columns, or of a panel, and the scale that they are on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from decidelang.core.errors import DecideError, unknown
 from decidelang.core.notes import Note, assumption, warning
 from decidelang.core.table import Table
-from decidelang.core.vector import MISSING, POSITIVE, Array, Vector
-from decidelang.core.words import counted, listing
-from decidelang.data.clusters import cluster_columns, clusters_of
-from decidelang.data.dataset import DataTest, Judging
+from decidelang.core.vector import POSITIVE, Array, Vector, cell_text
+from decidelang.core.words import code_listing, counted, listing
+from decidelang.data.clusters import cluster_columns
+from decidelang.data.dataset import DataTest, Judging, Sheet
 from decidelang.engine.plan import Plan
 from decidelang.language.coding import try_yes_no
 from decidelang.language.sweeps import Points
 from decidelang.session.invocation import Invocation
 from decidelang.sources.reading import sampling_weights, test_values
 from decidelang.stats.rows import distinct_rows
-from decidelang.topics.judges.layout import Layout, ids_of
-from decidelang.topics.judges.named_ratings import declared_layout, named_ratings, places_among
+from decidelang.topics.judges.layout import Layout, declared_layout, places_among
 
 _WHOSE = (
     "With a column a rater, name them: `agree Ann Bo Cy`. With a row a rating, first write `judges rating by rater of"
@@ -32,17 +30,47 @@ _ROW_A_RATER = (
 )
 
 
-class Rated(NamedTuple):
-    """`judge`, `case` and `values` have an entry a rating. So many `cases` have two judges or more."""
+class Rated:
+    """The ratings that `entries` marks. `judge`, `case` and `values` have an entry for each, with the judges and cases
+    numbered from 0. So many `cases` have two judges or more."""
 
-    names: list[str]
-    noun: str
-    judge: Array
-    case: Array
-    values: Vector
-    plan: Plan
-    cases: float
-    notes: list[Note]
+    def __init__(self, call: Invocation, layout: Layout, entries: Array, noun: str, notes: Sequence[Note]) -> None:
+        judge, case = (codes[entries] for codes in layout.entries)
+        present, used = np.flatnonzero(np.bincount(judge)), np.flatnonzero(np.bincount(case))
+        self.judge, self.case = places_among(present, judge), places_among(used, case)
+        self.names, self.noun = [cell_text(cell) for cell in layout.judges.values.take(present).cells()], noun
+        self.values, data = _answers(layout).take(entries), call.state.dataset()
+        if len(present) < 2:
+            who = f"only {self.names[0]} has" if self.names else "none has"
+            remedy = "Name two. To set a judge against that judge's own repeats: `judges rating by occasion of case`."
+            raise DecideError(f"Agreement takes two {noun}s or more, and {who} ratings.", remedy)
+        self.plan = _plan(data.fitting, used, layout.clusters(data, used))
+        raters = np.bincount(self.case[distinct_rows([(self.judge, len(present)), (self.case, len(used))])[0]])
+        self.cases = float(self.plan.counts @ (raters > 1))
+        if self.cases < 2:
+            problem = f"{'Only one' if self.cases else 'No'} case was rated by two {noun}s, so they cannot be compared."
+            remedy = "Agreement needs cases in common; check that a case has the same id for everyone."
+            raise DecideError(problem, remedy)
+
+        shape = f"{counted(len(present), noun)} and {counted(self.plan.counts.sum(), 'case')}"
+        if raters.min() < len(present):
+            shape += f", each with {listing(dict.fromkeys([raters.min(), raters.max()]), 'to')} of them"
+            shape += f"; {self.cases:,.0f} have two or more" if raters.min() < 2 else ""
+        if repeats := len(case) - raters.sum():
+            shape += f"; {counted(repeats, 'rating')} of a case that the judge had already rated"
+        self.notes = [assumption("panel", f"{shape}."), *notes]
+        if self.plan.clusters:
+            columns = code_listing(cluster_columns(data, data.fitting))
+            text = f"Intervals go by the {counted(self.plan.clusters, 'cluster')} of cases with the same {columns}."
+            self.notes.append(assumption("clusters", text))
+
+
+def _plan(sheet: Sheet, used: Array, cluster: Array | None) -> Plan:
+    """Only where the cases are rows can they have counts or sampling weights."""
+    rows = replace(sheet, keep=np.isin(np.arange(len(sheet.table)), used))
+    counts = np.ones(len(used)) if (stated := rows.counts()) is None else stated
+    shared = cluster is not None and np.bincount(cluster, counts).max() > 1
+    return Plan.of(counts, sampling_weights(rows, np.full(len(used), POSITIVE)), cluster if shared else None)
 
 
 def tests_asked(call: Invocation) -> dict[str, DataTest] | None:
@@ -50,7 +78,7 @@ def tests_asked(call: Invocation) -> dict[str, DataTest] | None:
     state, names = call.state, call.distinct_names(call.names, "a test or a column")
     if state.data is None and not state.tests:
         return None
-    known = [name for name in names if name in state.tests or (state.data and state.data.fitting.table.find(name))]
+    known = [name for name in names if name in state.tests or state.table.find(name)]
     if state.data and state.data.judging.ratings and not known:
         return None
     if not names and not state.tests:
@@ -71,15 +99,13 @@ def tests_asked(call: Invocation) -> dict[str, DataTest] | None:
 def of_panel(call: Invocation, codes: bool) -> Rated:
     """Of every judge, or of those who are named."""
     layout = declared_layout(call).as_chosen(codes)
-    ratings = named_ratings(layout)
-    chosen = np.full(len(ratings.judges), not call.names)
+    (entries, notes), judges = layout.usable(), layout.judges.values.as_text()
     for node in call.names:
-        if (name := call.name(node)) not in ratings.judges:
-            raise unknown("judge or column", name, [*ratings.judges, *layout.sheet.table.columns], node.span)
-        chosen[ratings.judges.index(name)] = True
-    values, plan = _answers(layout).take(ratings.entries), Plan.of(np.ones(len(ratings.used)))
-    rated = Rated(ratings.judges, "judge", ratings.judge, ratings.case, values, plan, 0, ratings.notes)
-    return _among(call, rated, chosen[ratings.judge], ratings.clusters(call.state))
+        if (name := call.name(node)) not in judges:
+            raise unknown("judge or column", name, map(str, [*judges, *layout.sheet.table.columns]), node.span)
+    if call.names:
+        entries &= np.isin(layout.entries[0], [judges.index(call.name(node)) for node in call.names])
+    return Rated(call, layout, entries, "judge", notes)
 
 
 def of_columns(call: Invocation, tests: Mapping[str, DataTest], at: Points, codes: bool) -> Rated:
@@ -90,20 +116,14 @@ def of_columns(call: Invocation, tests: Mapping[str, DataTest], at: Points, code
         columns[name] = whole.values(test.expression, at) if test.learns_cut else test_values(name, test, whole, at)
     plain = replace(sheet, table=Table(columns), weights=None, sampling=None)
     layout = Layout(plain, Judging(tuple(names))).as_chosen(codes)
-    (judge, case), rows = layout.entries, len(layout.entries[0]) // len(names)
-    counts, clusters = sheet.counts(), clusters_of(call.state.dataset(), sheet)
-    counts, case = np.ones(rows) if counts is None else counts, np.arange(len(case)) % rows
-    given = ~layout.answers.missing & (counts[case] > 0)
-    mass = sampling_weights(sheet, np.where(np.bincount(case, given) > 0, POSITIVE, MISSING))
-    notes = []
+    entries, notes = ~layout.answers.missing, []
+    if (counts := sheet.counts()) is not None:
+        entries &= np.tile(counts > 0, len(names))
     if uncut := [name for name, test in tests.items() if test.learns_cut]:
         notes.append(assumption("uncut", f"Taken as measured, not at a learned cut-off: {listing(uncut)}."))
-    if not tests and len(names) > rows:
+    if not tests and len(names) > sheet.chosen.sum():
         notes.append(warning("more_raters_than_cases", _ROW_A_RATER))
-    noun = "test" if len(tests) == len(names) else "rater"
-    cluster = None if clusters is None else np.where(clusters.missing, np.nan, ids_of(clusters).codes)
-    rated = Rated(names, noun, judge, case, _answers(layout), Plan.of(counts, mass), 0, notes)
-    return _among(call, rated, given, cluster)
+    return Rated(call, layout, entries, "test" if len(tests) == len(names) else "rater", notes)
 
 
 def _answers(layout: Layout) -> Vector:
@@ -115,35 +135,3 @@ def _answers(layout: Layout) -> Vector:
         raise DecideError(f"`{plain[0]}` is yes or no, but `{other[0]}` is not.", remedy)
     labels = next(iter(columns.values())).labels
     return replace(layout.answers, labels=labels) if layout.answers.kind == "number" else layout.answers
-
-
-def _among(call: Invocation, rated: Rated, entries: Array, cluster: Array | None) -> Rated:
-    """The ratings marked, with their judges and cases numbered anew, and the plan of any `cluster` that cases have."""
-    present, used = (np.flatnonzero(np.bincount(codes[entries])) for codes in (rated.judge, rated.case))
-    judge, case = places_among(present, rated.judge[entries]), places_among(used, rated.case[entries])
-    names, noun, counts = [rated.names[at] for at in present], rated.noun, rated.plan.counts[used]
-    if len(names) < 2:
-        who = f"only {names[0]} has" if names else "none has"
-        remedy = "Name two. To set a judge against that judge's own repeats: `judges rating by occasion of case`."
-        raise DecideError(f"Agreement takes two {noun}s or more, and {who} ratings.", remedy)
-    raters = np.bincount(case[distinct_rows([(judge, len(names)), (case, len(used))])[0]])
-    if (cases := float(counts @ (raters > 1))) < 2:
-        problem = f"{'Only one' if cases else 'No'} case was rated by two {noun}s, so they cannot be compared."
-        raise DecideError(problem, "Agreement needs cases in common; check that a case has the same id for everyone.")
-    shape = f"{counted(len(names), noun)} and {counted(counts.sum(), 'case')}"
-    if raters.min() < len(names):
-        shape += f", each with {listing(dict.fromkeys([raters.min(), raters.max()]), 'to')} of them"
-        shape += f"; {cases:,.0f} have two or more" if raters.min() < 2 else ""
-    if repeats := len(case) - raters.sum():
-        shape += f"; {counted(repeats, 'rating')} of a case that the judge had already rated"
-    notes, data = [assumption("panel", f"{shape}."), *rated.notes], call.state.dataset()
-    if cluster is not None:
-        alone = -1 - np.arange(len(used))
-        cluster = np.unique(np.where(np.isnan(cluster[used]), alone, cluster[used]), return_inverse=True)[1]
-        cluster = None if cluster.max() == len(used) - 1 and counts.max() == 1 else cluster
-    if cluster is not None:
-        columns = listing(f"`{name}`" for name in cluster_columns(data, data.fitting))
-        text = f"Intervals go by the {counted(cluster.max() + 1, 'cluster')} of cases with the same {columns}."
-        notes.append(assumption("clusters", text))
-    plan = Plan.of(counts, rated.plan.case_weight[used] if rated.plan.is_weighted else None, cluster)
-    return Rated(names, noun, judge, case, rated.values.take(entries), plan, cases, notes)

@@ -35,7 +35,7 @@ def divided(call: Invocation, study: NamedPanel) -> tuple[Result, bool]:
     call.notes += study.naming("few_cases", "Left out for having too few cases", ~enough)
     call.notes += study.naming("constant_judge", "Left out for ratings that do not vary", enough & ~varies)
     panel = panel.of_judges(enough & varies)
-    found = components(panel, study.alignment.changed[enough & varies])
+    found = components(panel, (study.alignment.rescaled | (study.alignment.factor < 0))[enough & varies])
     replicated = not np.isnan(found.error)
     own = found.residual - max(np.nan_to_num(found.communal), 0)
     estimates = {"level": found.level, "linear": found.linear, "communal": found.communal}
