@@ -32,6 +32,11 @@ class Method(NamedTuple):
     about: tuple[str, ...] = ()
 
 
+def paragraph(title: str, text: str, *sources: str, about: tuple[str, ...] = ()) -> Method:
+    """A method that cites some works."""
+    return Method(title, text, sources, about)
+
+
 def warning(key: str, text: str, caption: str = "") -> Note:
     """Changes what a figure means, and is always printed."""
     return Note(key, "warning", text, caption)

@@ -4,17 +4,16 @@ The columns that several topics share are declared here. A topic declares its ow
 """
 
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from decidelang.core.table import ENDS, interval_columns, with_intervals  # noqa: F401
 from decidelang.core.words import uncapitalised
 
 Style = Literal["number", "share", "points", "area", "count", "ratio", "p", "exact"]
-ENDS = ("", "_low", "_high")
-"""What follows a figure's name in its own column, and in those of its interval."""
 
 
 class Quantity(NamedTuple):
@@ -65,15 +64,6 @@ def declared_columns(topic: str) -> list[Columns]:
         columns = {name: one if isinstance(one, str) else Quantity(**one) for name, one in each["columns"].items()}
         found.append(Columns(each.get("source", ""), each.get("example", ""), columns))
     return found
-
-
-def with_intervals(names: Iterable[str]) -> list[str]:
-    return [name + end for name in names for end in ENDS]
-
-
-def interval_columns(name: str, values: Iterable[Any]) -> dict[str, Any]:
-    """A figure, its lower limit and its upper limit, under their names."""
-    return {name + end: value for end, value in zip(ENDS, values)}
 
 
 def with_differences(quantities: Quantities) -> dict[str, Quantity]:

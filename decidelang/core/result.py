@@ -8,8 +8,8 @@ import numpy as np
 
 from decidelang.core.labels import Naming
 from decidelang.core.notes import Method, Note, paragraphs
-from decidelang.core.quantities import Quantities, interval_columns
-from decidelang.core.table import Table
+from decidelang.core.quantities import Quantities
+from decidelang.core.table import Table, interval_columns
 from decidelang.core.words import fixed, steadied
 
 

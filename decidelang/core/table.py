@@ -7,9 +7,25 @@ from typing import Any
 import numpy as np
 
 from decidelang.core.errors import DecideError, unknown
-from decidelang.core.quantities import with_intervals
 from decidelang.core.vector import Array, Cell, Vector, folded
 from decidelang.core.words import code_listing
+
+ENDS = ("", "_low", "_high")
+"""What follows a figure's name in its own column, and in those of its interval."""
+
+
+def with_intervals(names: Iterable[str]) -> list[str]:
+    return [name + end for name in names for end in ENDS]
+
+
+def interval_columns(name: str, values: Iterable[Any]) -> dict[str, Any]:
+    """A figure, its lower limit and its upper limit, under their names."""
+    return {name + end: value for end, value in zip(ENDS, values)}
+
+
+def free_name(axis: str, taken: Iterable[str]) -> str:
+    """The column for an axis: its own name, unless a figure has that."""
+    return f"{axis}_value" if axis in taken else axis
 
 
 class Table:

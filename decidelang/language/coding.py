@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from decidelang.core.errors import DecideError, closest
-from decidelang.core.spelling import matching
+from decidelang.core.spelling import matching, matching_in
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector, cell_text, folded
 from decidelang.core.words import as_code, as_typed, listing, quoted
 from decidelang.core.yes_no import NOT_UNDERSTOOD, meanings, says_no_result, speaks_against
@@ -230,3 +230,11 @@ def _refuse_garbled(column: Vector, name: str, value: str) -> None:
             if level.encode("cp1252", "replace").decode(encoding, "replace").casefold() == value.casefold():
                 problem = f'"{value}" never occurs in `{name}`, but "{level}" does: the file is in another encoding.'
                 raise DecideError(problem, f'Add `encoding "{encoding}"` to `load`.')
+
+
+def comparable_text(column: Vector, other: Vector | None = None) -> Vector:
+    """A column as it is compared with another: case seldom counts, and words for no result are missing."""
+    if column.kind != "text" or column.scale:
+        return column
+    key = matching_in(column, *([] if other is None else [other]))
+    return Vector.text([*map(key, column.levels), None]).take(without_no_results(column).values)

@@ -11,7 +11,7 @@ from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, POSITIVE, Array, Vector
 from decidelang.language import operators
-from decidelang.language.coding import as_spelt_in, numbers, yes_no
+from decidelang.language.coding import as_spelt_in, comparable_text, numbers, yes_no
 from decidelang.language.function import Function
 from decidelang.language.sweeps import Grid, Swept, Value, lifted
 from decidelang.language.weights import BY_HAND, row_for_row, unweighted, weighted
@@ -182,7 +182,7 @@ class Scope:
         if other.kind != "text" or (name := self.column_named(node)) is None:
             return column, other
         if self.column_named(other_node) is not None:
-            return operators.comparable_text(column, other), other
+            return comparable_text(column, other), other
         elsewhere = self.fitted_on.column(name) if self.fitted_on is not None and self.fitted_on.find(name) else None
         with located(other_node.span):
             return as_spelt_in(column, name, other, elsewhere)

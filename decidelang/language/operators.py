@@ -8,10 +8,10 @@ import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.scales import Scale
-from decidelang.core.spelling import matching_in
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array, Vector
 from decidelang.core.words import listing
-from decidelang.language.coding import labelled, numbers, occurring, without_no_results, yes_no
+from decidelang.language.coding import comparable_text as comparable_text
+from decidelang.language.coding import labelled, numbers, occurring, yes_no
 from decidelang.language.ordering import as_pluses, as_written, date_arithmetic, is_date, placed, whole_days
 from decidelang.language.sweeps import MAX_CELLS
 from decidelang.stats.arithmetic import equal
@@ -166,14 +166,6 @@ def _alike(left: Vector, right: Vector) -> tuple[Vector, Vector]:
         return Vector("number", left.by_level(np.array([*map(float, left.levels)]))), right
     except ValueError:
         return Vector("number", numbers(left, "One side of the comparison")), right
-
-
-def comparable_text(column: Vector, other: Vector | None = None) -> Vector:
-    """A column as it is compared with another: case seldom counts, and words for no result are missing."""
-    if column.kind != "text" or column.scale:
-        return column
-    key = matching_in(column, *([] if other is None else [other]))
-    return Vector.text([*map(key, column.levels), None]).take(without_no_results(column).values)
 
 
 def sequence(left: Vector, right: Vector) -> Vector:

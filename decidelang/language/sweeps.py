@@ -9,7 +9,7 @@ import numpy as np
 
 from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.result import Result
-from decidelang.core.table import Table
+from decidelang.core.table import Table, free_name
 from decidelang.core.vector import Array, Vector, cell_text
 from decidelang.core.words import listing
 
@@ -114,11 +114,6 @@ class Grid:
     def table_by(self, key: str, labels: Sequence[str], columns: Mapping[str, object]) -> tuple[Table, tuple[str, ...]]:
         """As `table`, with a row for each label at each point, from columns of (points, labels)."""
         return self.table({key: Vector.of(labels).take(np.tile(np.arange(len(labels)), len(self))), **columns})
-
-
-def free_name(axis: str, taken: Iterable[str]) -> str:
-    """The column for an axis: its own name, unless a figure has that."""
-    return f"{axis}_value" if axis in taken else axis
 
 
 def check_size(points: int, patterns: int) -> None:

@@ -13,12 +13,12 @@ from decidelang.core.notes import Method, Note, warning
 from decidelang.core.progress import tracked
 from decidelang.core.quantities import SHARED
 from decidelang.core.result import Claim, Result, View
-from decidelang.core.table import Deferred, Table
+from decidelang.core.table import Deferred, Table, free_name
 from decidelang.core.vector import MISSING, POSITIVE, Array, Cell, Vector, cell_text
 from decidelang.core.words import counted, listing, quoted
 from decidelang.data.dataset import Dataset, RowExpression
 from decidelang.data.subset import Subset
-from decidelang.language.sweeps import Grid, Swept, free_name
+from decidelang.language.sweeps import Grid, Swept
 from decidelang.session.invocation import Invocation, distinct
 from decidelang.session.state import State
 from decidelang.syntax import nodes

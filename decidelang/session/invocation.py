@@ -1,4 +1,4 @@
-"""One use of a statement: its names and options, and its way to the session."""
+"""What a statement is written with: its declaration, and each use of it, with its names, options and session."""
 
 import os
 from abc import ABC, abstractmethod
@@ -14,7 +14,7 @@ import numpy as np
 
 from decidelang.core.errors import DecideError, Source, located, unknown
 from decidelang.core.labels import OUTCOME
-from decidelang.core.notes import Note, warning
+from decidelang.core.notes import Method, Note, warning
 from decidelang.core.result import Remark, Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Vector, cell_text
@@ -30,6 +30,7 @@ from decidelang.plugin.statement import Verb
 from decidelang.session.binding import bind, written_out
 from decidelang.session.models import formulas_among
 from decidelang.session.state import State
+from decidelang.session.statement import Statement
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 
@@ -102,6 +103,7 @@ class Invocation:
         self.questions = 1
         """How many times the driver asks this question, of groups or at points, with one error rate for them all."""
         self.families: list[Family] = []
+        self.methods: list[Method] = []
         self.between_groups: Callable[[Result, Mapping[str, Any]], Result] | None = None
         self.for_groups: Any = None
 
@@ -125,6 +127,14 @@ class Invocation:
         """The comparisons that this answer makes, or their number. Its claims become the result's."""
         self.families.append(Family(members, self.level, self.questions))
         return self.families[-1]
+
+    def columns_of(self, estimates: Mapping[str, Estimate]) -> dict[str, float]:
+        """Each figure with its interval, under its name. Their methods become the result's."""
+        columns: dict[str, float] = {}
+        for name, estimate in estimates.items():
+            columns |= estimate.columns(name, self.level)
+            self.methods += estimate.methods
+        return columns
 
     def compare_groups(self, compare: Callable[[Result, Mapping[str, Any]], Result], basis: object = None) -> None:
         """Under `by`, have the answer for two or more groups finished by a function of it and each group's `basis`."""
@@ -270,6 +280,13 @@ class Invocation:
             problem = f"A base rate of {rate:g} means that {everyone} has the condition, so no test can help."
             raise DecideError(problem, "Give a share between 0 and 1; one in a hundred is `1%` or `.01`.", node.span)
         return rate
+
+
+def statement(**declared: Any) -> Callable[[Callable[[Invocation], Result | None]], Statement]:
+    """Declares the handler `run_VERB`. With `rest` and no `first`, it takes any number of such names, or none."""
+    if "rest" in declared and "first" not in declared:
+        declared |= {"first": declared["rest"], "optional": True}
+    return lambda run: Statement(run, verb=run.__name__.removeprefix("run_"), **declared)
 
 
 def distinct(named: Iterable[tuple[str, Node]]) -> list[str]:

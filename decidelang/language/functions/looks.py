@@ -7,7 +7,7 @@ import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import Table, free_name
 from decidelang.core.vector import MISSING, Vector, cell_text, firsts_and_places
 from decidelang.core.words import counted, listing
 from decidelang.language.coding import labelled, without_no_results
@@ -16,7 +16,7 @@ from decidelang.language.function import function
 from decidelang.language.functions.tables import EXAMPLE_TABLE
 from decidelang.language.grouping import ranks
 from decidelang.language.operators import common_length
-from decidelang.language.sweeps import Value, free_name
+from decidelang.language.sweeps import Value
 from decidelang.language.weights import Sample, end_to_end, side_by_side, unweighted
 from decidelang.syntax.nodes import Member, Node
 

@@ -8,13 +8,12 @@ import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.result import Result
-from decidelang.core.table import Table
+from decidelang.core.table import Table, free_name
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector
 from decidelang.language.coding import numbers, yes_no
 from decidelang.language.expressions import Scope
 from decidelang.language.function import Function, function
 from decidelang.language.operators import logical
-from decidelang.language.sweeps import free_name
 from decidelang.language.weights import Sample, end_to_end, of_some_weight, side_by_side
 from decidelang.syntax.nodes import Node
 

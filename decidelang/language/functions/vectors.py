@@ -9,10 +9,17 @@ from decidelang.core.scales import Scale, ScaleName, place_by_rule
 from decidelang.core.spelling import matching
 from decidelang.core.vector import MISSING, POSITIVE, TOLERANCE, Array, Vector, firsts_and_places, folded
 from decidelang.core.words import listing
-from decidelang.language.coding import labelled, occurring, says_nothing_new, without_no_results, yes_no
+from decidelang.language.coding import (
+    comparable_text,
+    labelled,
+    occurring,
+    says_nothing_new,
+    without_no_results,
+    yes_no,
+)
 from decidelang.language.function import function
 from decidelang.language.grouping import ranks
-from decidelang.language.operators import check_length, comparable_text, one_number, sequence
+from decidelang.language.operators import check_length, one_number, sequence
 from decidelang.language.weights import end_to_end, of_some_weight, side_by_side, weighted
 
 
