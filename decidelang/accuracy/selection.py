@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.bayes import updated
+from decidelang.accuracy.joint import updated
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array
 from decidelang.engine.cases import Cases
 from decidelang.engine.learner import Predicted, Predictions

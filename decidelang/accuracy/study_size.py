@@ -2,11 +2,10 @@
 
 import math
 from statistics import NormalDist
-from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.core.vector import TOLERANCE, Array
+from decidelang.core.vector import Array
 from decidelang.stats.arithmetic import ratio
 from decidelang.stats.logistic import logit
 from decidelang.stats.tails import normal_quantile
@@ -16,30 +15,6 @@ SOUND_SLOPE = 0.9
 SURE = 0.9
 _HALVINGS = 40
 _MOST_TIMES_OVER = 50
-
-
-class Pair(NamedTuple):
-    """Among those whom two rules both decide: the share that each gets right, and the share on which they differ."""
-
-    first: Array
-    second: Array
-    differ: Array
-
-    @staticmethod
-    def of(calls: Array) -> "Pair":
-        """`calls` ends in (2, 2): each rule's being right, then wrong."""
-        cells = ratio(calls, calls.sum((-1, -2), keepdims=True))
-        return Pair(cells[..., 0, :].sum(-1), cells[..., :, 0].sum(-1), cells[..., 0, 1] + cells[..., 1, 0])
-
-    @property
-    def gap(self) -> Array:
-        gap = np.abs(self.first - self.second)
-        return np.where(gap <= TOLERANCE, 0.0, gap)
-
-    @property
-    def least_alike(self) -> "Pair":
-        """With the same figures, and as many differences as those allow."""
-        return self._replace(differ=1 - np.abs(1 - self.first - self.second))
 
 
 def whole(people: Array) -> Array:
@@ -76,11 +51,12 @@ def to_be_sure(share: Array, found: Array, margin: float, level: float) -> Array
     return whole(high)
 
 
-def for_power(pair: Pair, power: float, level: float) -> Array:
-    """Connor's size, not yet whole, for McNemar's two-sided test; infinite where the two figures are equal."""
-    sds = np.sqrt(np.maximum([pair.differ, pair.differ - pair.gap**2], 0))
-    size = ratio(normal_quantile(level) * sds[0] + NormalDist().inv_cdf(power) * sds[1], pair.gap) ** 2
-    return np.where(pair.gap == 0, np.inf, size)
+def for_power(differ: Array, gap: Array, power: float, level: float) -> Array:
+    """Connor's size, not yet whole, for McNemar's two-sided test; infinite where there is no `gap` between two rules'
+    figures. They `differ` on this share of people."""
+    sds = np.sqrt(np.maximum([differ, differ - gap**2], 0))
+    size = ratio(normal_quantile(level) * sds[0] + NormalDist().inv_cdf(power) * sds[1], gap) ** 2
+    return np.where(gap == 0, np.inf, size)
 
 
 def for_exact_test(size: Array, gap: Array) -> Array:

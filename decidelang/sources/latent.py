@@ -9,6 +9,7 @@ import numpy as np
 
 from decidelang.accuracy.declared_tests import Block
 from decidelang.accuracy.joint import Joint
+from decidelang.accuracy.score import Figures
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method, Note, assumption
 from decidelang.core.vector import MISSING, Array
@@ -61,8 +62,8 @@ class Latent(Declared):
         tables, rates = super().drawn_tables(tests, point), self._classes.base_rate(self._classes.refits, self._sizes)
         return replace(tables, base_rate=rates) if self._rate_is_fitted else tables
 
-    def score(self, model: NamedModel, compared: bool = False, also: Sequence[str] = ()) -> Row:
-        return replace(super().score(model, compared, also), scored="latent")
+    def row(self, model: NamedModel, figures: Figures) -> Row:
+        return replace(super().row(model, figures), scored="latent")
 
     @property
     def assumes_independence(self) -> bool:

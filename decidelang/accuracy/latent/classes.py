@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, ndtr, ndtri
 
+from decidelang.accuracy.joint import all_patterns
 from decidelang.accuracy.latent.likelihood import FINE, INDEPENDENT, ROUGH, ResultKinds, probit_binomial
-from decidelang.accuracy.patterns import all_patterns
 from decidelang.core.progress import chunks, tracked
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 from decidelang.stats.arithmetic import ratio

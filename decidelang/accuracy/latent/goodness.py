@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
+from decidelang.accuracy.joint import all_patterns
 from decidelang.accuracy.latent.classes import Classes, Fit, refit
 from decidelang.accuracy.latent.likelihood import ResultKinds
-from decidelang.accuracy.patterns import all_patterns
 from decidelang.core.vector import MISSING, Array
 from decidelang.stats.arithmetic import shares
 from decidelang.stats.rows import distinct_rows

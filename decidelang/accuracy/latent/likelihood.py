@@ -11,7 +11,7 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.special import log_ndtr, ndtr
 
-from decidelang.accuracy.patterns import distinct_patterns
+from decidelang.accuracy.joint import distinct_patterns
 from decidelang.core.vector import NEGATIVE, POSITIVE, Array
 
 INDEPENDENT, ROUGH, FINE = 1, 17, 41

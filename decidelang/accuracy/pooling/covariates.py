@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.pooling.fitting import MIDDLING_NODES, Fit
-from decidelang.accuracy.pooling.likelihood import ANGLE, SDS
+from decidelang.accuracy.pooling.fitting import ANGLE, MIDDLING_NODES, SDS, Fit
 from decidelang.accuracy.pooling.summary import Pooled
 from decidelang.core.vector import Array
 from decidelang.engine.estimate import Estimate
@@ -129,17 +128,16 @@ class Contrast(NamedTuple):
     uneven: bool
     method: None = None
 
-    def _both(self, middle: float, gap: float) -> list[float]:
-        return list(probability(middle + gap * np.array([-self.share, 1 - self.share])).tolist())
+    def _both(self, middle: float, gap: float) -> Array:
+        return probability(middle + gap * np.array([-self.share, 1 - self.share]))
 
     def _at(self, middle: float, gap: float) -> float:
-        first, second = self._both(middle, gap)
-        return second - first
+        return np.diff(self._both(middle, gap)).item()
 
     @property
-    def fitted(self) -> list[float]:
+    def fitted(self) -> dict[str, float]:
         """The two groups' figures, in the model that they share."""
-        return self._both(self.middle.value, self.logit_diff.value)
+        return dict(zip(("first", "second"), self._both(self.middle.value, self.logit_diff.value).tolist()))
 
     @property
     def difference(self) -> Estimate:

@@ -5,8 +5,7 @@ import math
 import numpy as np
 
 from decidelang.accuracy.normal_scores import mixture_quantile
-from decidelang.accuracy.pooling.fitting import FINE_NODES, Fit
-from decidelang.accuracy.pooling.likelihood import rough_logits
+from decidelang.accuracy.pooling.fitting import FINE_NODES, Fit, rough_logits
 from decidelang.accuracy.published import NEARLY_NEVER, Share, even_deviates
 from decidelang.core.vector import Array
 from decidelang.engine.estimate import Estimate

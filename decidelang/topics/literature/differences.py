@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -13,7 +13,7 @@ import numpy as np
 from decidelang.accuracy.pooling.covariates import Comparison, Contrast, Regression
 from decidelang.accuracy.pooling.summary import SIDES
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Method, assumption, warning
+from decidelang.core.notes import Method, Note, assumption, warning
 from decidelang.core.quantities import Quantity, interval_columns, with_intervals
 from decidelang.core.result import Claim, Result, View
 from decidelang.core.table import Table
@@ -22,7 +22,7 @@ from decidelang.core.words import counted, fixed, hundredths, listing, p_phrase
 from decidelang.engine.estimate import Family
 from decidelang.session.invocation import Invocation
 from decidelang.topics.literature.pictures import of_pool
-from decidelang.topics.literature.studies import Group, Studies
+from decidelang.topics.literature.studies import Studies
 
 WORDS = ("sensitivity", "specificity")
 MAX_COMPARED = 20
@@ -57,7 +57,6 @@ SLOPES = Method(
 
 
 def with_slopes(call: Invocation, result: Result, studies: Studies) -> Result:
-    assert studies.covariate is not None
     column, known = call.column(node := call.options["over"]), np.isfinite(studies.covariate)
     x, right, total = studies.covariate[known], studies.right[known], studies.total[known]
     sides = [n for n in (0, 1) if len(own := x[total[:, n] > 0]) >= _FEWEST_FOR_SLOPE and own.min() < own.max()]
@@ -65,8 +64,8 @@ def with_slopes(call: Invocation, result: Result, studies: Studies) -> Result:
         problem = f"A slope needs {_FEWEST_FOR_SLOPE} or more studies with a `{column}`, and not the same in all."
         raise DecideError(problem, "Leave out `over`.", node.span)
     if not known.all():
-        lacking = listing(np.array(studies.names)[~known], most=5)
-        call.note(warning("no_covariate", f"Left out of the slopes for having no {column}: {lacking}."))
+        lacking = listing(studies.names[~known], most=5)
+        call.warn("no_covariate", f"Left out of the slopes for having no {column}: {lacking}.")
     model = Regression(np.arange(len(x)), right, total, (x[:, None] - x.mean()) / x.std())
     family, rows, shown, verdict = call.family(len(sides)), [], [], []
     for side, name in enumerate(SIDES):
@@ -78,19 +77,14 @@ def with_slopes(call: Invocation, result: Result, studies: Studies) -> Result:
         claim, error = family.claim("slope", name, slope), model.combined(side, np.array([0, 1]))[1] / x.std()
         p_values = _p_values(slope.p_value(), claim, lr_p_value)
         rows.append({"figure": name, **slope.columns("slope", family.level), "se": error, **p_values})
-        adjusted = interval_columns("slope", claim.turned(1)) | {"p_adjusted": claim.p_value}
-        shown.append({"figure": WORDS[side].capitalize(), **adjusted})
+        shown.append({"figure": WORDS[side].capitalize(), **claim.columns("slope"), "p_adjusted": claim.p_value})
         changes = ("does not clearly change", "rises", "falls")[claim.side]
         size = f"its logit moves by {fixed(slope.value, call.digits)} for each unit"
         verdict.append(f"{WORDS[side].capitalize()} {changes} with {column}: {size} ({_adjusted(claim)}).")
     caption = f"Change in accuracy with {column}, allowing for every comparison"
-    return replace(
-        result,
-        extra={**result.extra, "slopes": Table.from_rows(rows)},
-        views=[*result.shown, *([View(Table.from_rows(shown), caption=caption, essential=True)] if shown else [])],
-        verdict=[*result.verdict, " ".join(verdict)],
-        methods=[*result.methods, SLOPES],
-    )
+    views = [View(Table.from_rows(shown), caption=caption, essential=True)] if shown else []
+    extra = {"slopes": Table.from_rows(rows)}
+    return result.adding(extra=extra, views=views, verdict=[" ".join(verdict)], methods=[SLOPES])
 
 
 def _p_values(own: float, claim: Claim, lr_p_value: float) -> dict[str, float]:
@@ -101,51 +95,29 @@ def _adjusted(claim: Claim) -> str:
     return f"adjusted {p_phrase(claim.p_value)}"
 
 
-def between_groups(call: Invocation, result: Result, bases: Mapping[str, Group]) -> Result:
+def between_groups(call: Invocation, result: Result, bases: Mapping[str, Studies]) -> Result:
     notes = [note._replace(kind="method") if note.key == "correlation_at_limit" else note for note in result.notes]
-    views, elsewhere = list(result.shown), with_intervals(["sens_next", "spec_next"])
-    if "sens_next" in (whole := views[1].table):
+    if "sens_next" in (whole := (views := list(result.shown))[1].table):
         lead = takewhile("studies".__ne__, whole.columns)
-        views.insert(1, View(whole.select([*lead, *elsewhere]), only="screen"))
-    result = replace(result, views=views, notes=notes, pictures=partial(of_pool, list(bases.values())))
-    groups = {label: group for label, group in bases.items() if len(group.studies.names) > 1}
+        views.insert(1, View(whole.figures(*lead, "sens_next", "spec_next"), only="screen"))
+    groups = {label: group for label, group in bases.items() if len(group.names) > 1}
     if alone := [label for label in bases if label not in groups]:
         notes.append(warning("group_not_tested", f"Not compared, for having one study: {listing(alone, most=5)}."))
     if len(groups) > MAX_COMPARED:
         notes.append(warning("group_not_tested", f"The groups are past the limit of {MAX_COMPARED} to be compared."))
+    result = replace(result, views=views, notes=notes, pictures=partial(of_pool, list(bases.values())))
     arms = [group.pooled for group in groups.values()]
     if not 1 < len(arms) <= MAX_COMPARED or not (comparison := Comparison(arms)).contrasts:
         return result
-    report, text = _Report(call, groups, comparison), "Differences come from a model that the groups share."
-    if shared := np.count_nonzero(comparison.rows_a_study > 1):
-        column = next(iter(groups.values())).studies.named_by
-        text += f" By {column}, {counted(shared, 'study has', 'studies have')} rows in more than one."
-    notes.append(assumption("shared_model", text))
-    if report.fragile:
-        text = (
-            "More would be clear if a difference were the same in every study, which is not assumed. That model's"
-            f" likelihood ratio gives {listing(report.fragile, most=4)}."
-        )
-        notes.append(warning("difference_may_vary", text))
-    if report.uneven:
-        text = (
-            f"The difference varies between studies in {listing(report.uneven, most=4)}, so the shared model's is not"
-            " that of the groups' own figures. The interval allows for both."
-        )
-        notes.append(warning("difference_varies", text))
+    report, caption = _Report(call, groups, comparison), "{}, allowing for every comparison".format
     slopes = [f"{label}: {text}" for label, own in result.groups.items() for text in own.verdict[1:]]
-    told = [
-        View(Table.from_rows(rows), caption=f"{caption}, allowing for every comparison", essential=True)
-        for caption, rows in report.shown.items()
-    ]
     names = {word: Quantity(name, "share") for word, name in zip(("first", "second"), report.names)}
-    return replace(
-        result,
-        extra={**result.extra, "groups": Table.from_rows(report.rows)},
-        views=[*views, *told],
-        verdict=[*report.verdict, *slopes],
-        methods=[*result.methods, GROUPS],
-        quantities={**result.quantities, **({} if report.several else names)},
+    return replace(result, verdict=[*report.verdict, *slopes]).adding(
+        extra={"groups": Table.from_rows(report.rows)},
+        views=[View(Table.from_rows(rows), "", caption(what), essential=True) for what, rows in report.shown.items()],
+        notes=report.notes(),
+        methods=[GROUPS],
+        quantities={} if report.several else names,
     )
 
 
@@ -156,101 +128,107 @@ class _Report:
     clear only in the shared model, and `uneven` those where it does not fit.
     """
 
-    def __init__(self, call: Invocation, groups: Mapping[str, Group], comparison: Comparison) -> None:
-        self.labels, self.groups, found = list(groups), list(groups.values()), comparison.contrasts
-        self.rows: list[dict[str, Any]] = []
-        self.shown: dict[str, list[dict[str, Any]]] = {}
-        self.fragile: list[str] = []
-        self.uneven: list[str] = []
-        self.several, few = len(groups) > 2, len(groups) <= _MOST_GROUPS_TOLD
-        speaking = all(re.search(r"[^\W\d]", each.name) and folded(each.name) not in _YES_NO for each in self.groups)
-        self.names = [each.name for each in self.groups] if speaking else self.labels
-        self.verdict = [self._own_figures()] if few else []
-        if sides := sorted({each.side for each in found}) if self.several else []:
-            family = call.family(len(sides))
-            self.verdict.append(" ".join(self._overall(family, comparison, side) for side in sides))
+    def __init__(self, call: Invocation, groups: Mapping[str, Studies], comparison: Comparison) -> None:
+        self.labels, self.groups, self.comparison = list(groups), list(groups.values()), comparison
+        self.rows, self.shown = list[dict[str, Any]](), dict[str, list[dict[str, Any]]]()
+        self.fragile, self.uneven = list[str](), list[str]()
+        self.several, few, found = len(groups) > 2, len(groups) <= _MOST_GROUPS_TOLD, comparison.contrasts
+        values = [each.group for each in self.groups]
+        are_names = all(re.search(r"[^\W\d]", value) and folded(value) not in _YES_NO for value in values)
+        self.names = values if are_names else self.labels
+        sens, spec = (listing(text for _, text in self._averages(side)) for side in (0, 1))
+        self.verdict = [f"Sensitivity averages {sens}; specificity {spec}."] if few else []
+        if self.several:
+            family = call.family(len(sides := sorted({each.side for each in found})))
+            self.verdict.append(" ".join(self._overall(family, side) for side in sides))
         family, sentences = call.family(len(found)), dict[tuple[int, int, bool], list[tuple[Contrast, Claim]]]()
         for each in found:
-            told = each.direct or few
-            claim = self._pair(family if told else Family(len(found), family.level), each, told)
-            if told and (claim.clear or not self.several):
+            if not (each.direct or few):
+                self._add_row(Family(len(found), family.level), each)
+                continue
+            self._show(family, each, claim := self._add_row(family, each))
+            if claim.clear or not self.several:
                 sentences.setdefault((each.first, each.second, each.direct), []).append((each, claim))
-        mixed = any(each.direct for each in found)
-        self.verdict += [self._sentence(pair, mixed) for pair in list(sentences.values())[:_MOST_PAIRS_TOLD]]
+        self.verdict += map(self._sentence, list(sentences.values())[:_MOST_PAIRS_TOLD])
         if len(sentences) > _MOST_PAIRS_TOLD:
             self.verdict.append(f"The table has {counted(len(sentences) - _MOST_PAIRS_TOLD, 'more such comparison')}.")
         elif few and not sentences:
             self.verdict[-1] = self.verdict[-1].removesuffix(".") + "; no single pair clearly differs."
 
-    def _own_figures(self) -> str:
-        def of(side: int) -> str:
-            shares = (f"{hundredths(group.pooled.estimates[side])}%" for group in self.groups)
-            return listing(f"{share} for {name}" for share, name in zip(shares, self.names))
+    def notes(self) -> Iterator[Note]:
+        text = "Differences come from a model that the groups share."
+        if shared := np.count_nonzero(self.comparison.rows_a_study > 1):
+            studies = counted(shared, "study has", "studies have")
+            text += f" By {self.groups[0].named_by}, {studies} rows in more than one."
+        yield assumption("shared_model", text)
+        if fragile := listing(self.fragile, most=4):
+            text = "More would be clear if a difference were the same in every study, which is not assumed."
+            yield warning("difference_may_vary", f"{text} That model's likelihood ratio gives {fragile}.")
+        if uneven := listing(self.uneven, most=4):
+            text = "so the shared model's is not that of the groups' own figures. The interval allows for both."
+            yield warning("difference_varies", f"The difference varies between studies in {uneven}, {text}")
 
-        return f"Sensitivity averages {of(0)}; specificity {of(1)}."
+    def _averages(self, side: int) -> list[tuple[float, str]]:
+        shares = (group.pooled.estimates[side] for group in self.groups)
+        return [(share, f"{hundredths(share)}% for {name}") for share, name in zip(shares, self.names)]
 
-    def _overall(self, family: Family, comparison: Comparison, side: int) -> str:
-        p_value, lr_p_value = comparison.overall(side)
-        claim, studies = family.test(SIDES[side], "all", p_value), len(comparison.rows_a_study)
+    def _note_if_fragile(self, family: Family, claim: Claim, lr_p_value: float, what: str) -> None:
+        if not claim.clear and family.adjusted_p(lr_p_value) < 1 - family.level:
+            self.fragile.append(f"{p_phrase(lr_p_value)} for {what}")
+
+    def _overall(self, family: Family, side: int) -> str:
+        (p_value, lr_p_value), rows_a_study = self.comparison.overall(side), self.comparison.rows_a_study
+        claim, studies = family.test(SIDES[side], "all", p_value), len(rows_a_study)
         lead = {"figure": SIDES[side], "evidence": _ALL, "group": "all", "against": None, "studies": studies}
         self.rows.append(lead | _p_values(p_value, claim, lr_p_value))
         shown = {"figure": WORDS[side].capitalize(), "studies": studies, "p_adjusted": claim.p_value}
         self.shown.setdefault("Whether any of the groups differ", []).append(shown)
-        shared = len(comparison.keys) > studies
-        if shared and not claim.clear and family.adjusted_p(lr_p_value) < 1 - family.level:
-            self.fragile.append(f"{p_phrase(lr_p_value)} for {WORDS[side]} over all the groups")
-        shares = sorted(zip((group.pooled.estimates[side] for group in self.groups), self.names))
-        low, high = (f"{hundredths(share)}% for {name}" for share, name in (shares[0], shares[-1]))
+        if rows_a_study.max() > 1:
+            self._note_if_fragile(family, claim, lr_p_value, f"{WORDS[side]} over all the groups")
+        (_, low), *_, (_, high) = sorted(self._averages(side))
         differs = "differs" if claim.clear else "does not clearly differ"
-        extent = f": from {low} to {high}" if len(shares) > _MOST_GROUPS_TOLD else ""
+        extent = f": from {low} to {high}" if len(self.groups) > _MOST_GROUPS_TOLD else ""
         return f"{WORDS[side].capitalize()} {differs} between the groups ({_adjusted(claim)}){extent}."
 
-    def _pair(self, family: Family, contrast: Contrast, told: bool) -> Claim:
+    def _add_row(self, family: Family, contrast: Contrast) -> Claim:
         group, against, gap = self.labels[contrast.second], self.labels[contrast.first], contrast.logit_diff
         claim = family.claim(f"{SIDES[contrast.side]}_diff", group, contrast.difference, against)
-        evidence, fitted = _DIRECT if contrast.direct else _ALL, dict(zip(("first", "second"), contrast.fitted))
         with np.errstate(over="ignore"):
             odds = np.exp([gap.value, *gap.limits(family.level)]).tolist()
         self.rows.append(
-            {"figure": SIDES[contrast.side], "evidence": evidence, "group": group, "against": against}
-            | {"studies": contrast.studies, **fitted}
+            {"figure": SIDES[contrast.side], "evidence": _DIRECT if contrast.direct else _ALL}
+            | {"group": group, "against": against, "studies": contrast.studies, **contrast.fitted}
             | contrast.difference.columns("difference", family.level)
             | gap.columns("logit_diff", family.level)
             | {"se": contrast.se, **interval_columns("odds_ratio", odds)}
             | _p_values(gap.p_value(), claim, contrast.lr_p_value)
         )
-        if told:
-            self._show(contrast, claim, evidence, fitted)
-            which = [evidence, *([self._between(contrast)] if self.several else [])]
-            what = f"{WORDS[contrast.side]} ({', '.join(which)})"
-            if np.isin(self.groups[contrast.first].pooled.keys, self.groups[contrast.second].pooled.keys).any():
-                is_fragile = not claim.clear and family.adjusted_p(contrast.lr_p_value) < 1 - family.level
-                self.fragile += [f"{p_phrase(contrast.lr_p_value)} for {what}"] if is_fragile else []
-                self.uneven += [what] if contrast.uneven else []
         return claim
 
-    def _show(self, contrast: Contrast, claim: Claim, evidence: str, fitted: dict[str, float]) -> None:
-        row: dict[str, Any] = {"figure": WORDS[contrast.side].capitalize(), "evidence": evidence}
+    def _show(self, family: Family, contrast: Contrast, claim: Claim) -> None:
+        word, evidence = WORDS[contrast.side], _DIRECT if contrast.direct else _ALL
         caption, first, second = "Differences between groups", self.names[contrast.first], self.names[contrast.second]
+        row: dict[str, Any] = {"figure": word.capitalize(), "evidence": evidence}
         if self.several:
             row |= {"group": second, "against": first, "studies": contrast.studies}
+            evidence += f", {second} against {first}"
         else:
-            row, caption = row | {"studies": contrast.studies, **fitted}, f"{caption}: {second} less {first}"
-        row |= interval_columns("difference", claim.turned(1)) | {"p_adjusted": claim.p_value}
-        self.shown.setdefault(caption, []).append(row)
+            row |= {"studies": contrast.studies, **contrast.fitted}
+            caption += f": {second} less {first}"
+        self.shown.setdefault(caption, []).append(row | claim.columns("difference") | {"p_adjusted": claim.p_value})
+        if np.isin(self.groups[contrast.first].keys, self.groups[contrast.second].keys).any():
+            self._note_if_fragile(family, claim, contrast.lr_p_value, f"{word} ({evidence})")
+            self.uneven += [f"{word} ({evidence})"] if contrast.uneven else []
 
-    def _between(self, contrast: Contrast) -> str:
-        return f"{self.names[contrast.second]} against {self.names[contrast.first]}"
-
-    def _sentence(self, found: Sequence[tuple[Contrast, Claim]], mixed: bool) -> str:
+    def _sentence(self, found: Sequence[tuple[Contrast, Claim]]) -> str:
         contrast, parts = found[0][0], []
         for each, claim in found:
             estimate, low, high = (hundredths(round(x, 3) or x) for x in claim.turned(1))
-            size = f"{estimate} points, {low} to {high}; {_adjusted(claim)}"
-            parts.append(
-                f"{WORDS[each.side]} {('does not clearly differ', 'is higher', 'is lower')[claim.side]} ({size})"
-            )
+            differs = ("does not clearly differ", "is higher", "is lower")[claim.side]
+            parts.append(f"{WORDS[each.side]} {differs} ({estimate} points, {low} to {high}; {_adjusted(claim)})")
         studies = counted(max(each.studies for each, _ in found), "study", "studies")
         source = f"In the {studies} with a direct comparison" if contrast.direct else f"Over all {studies}"
-        source += " (a partly indirect comparison)" if mixed and not contrast.direct else ""
-        return f"{source}, for {self._between(contrast)}, {' and '.join(parts)}."
+        if not contrast.direct and any(each.direct for each in self.comparison.contrasts):
+            source += " (a partly indirect comparison)"
+        pair = f"{self.names[contrast.second]} against {self.names[contrast.first]}"
+        return f"{source}, for {pair}, {' and '.join(parts)}."

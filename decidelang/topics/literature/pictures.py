@@ -1,13 +1,11 @@
 """Pictures for `pool` and `latent`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from decidelang.accuracy.pooling.summary import SIDES, Pooled
-from decidelang.answers.rule_pictures import FALSE_ALARMS, HITS
 from decidelang.core.quantities import ENDS
 from decidelang.core.result import Result
 from decidelang.core.table import Table
@@ -15,35 +13,29 @@ from decidelang.core.vector import Array
 from decidelang.core.words import percent
 from decidelang.data.extraction import COUNTS
 from decidelang.render.pictures.lettering import short
-from decidelang.render.pictures.parts import SHARE, Choices, dots, intervals_note, label_of
-from decidelang.render.pictures.shapes import Axis, Chart, Forest, ForestRow, Picture, Role, Series
+from decidelang.render.pictures.parts import Choices, dot_picture, intervals_note, label_of, roc_chart
+from decidelang.render.pictures.shapes import Forest, ForestRow, Picture, Role, Series
 from decidelang.stats.arithmetic import ratio
 from decidelang.stats.logistic import probability
-from decidelang.topics.literature.studies import Group
+from decidelang.topics.literature.studies import Studies
 
 _MOST_WITH_PREDICTION = 2
 _REGIONS: tuple[Role, ...] = ("confidence", "prediction")
 
 
-def of_pool(groups: Sequence[Group], result: Result) -> Choices:
+def of_pool(groups: Sequence[Studies], result: Result) -> Choices:
     return {"forest": partial(_forest, result, groups), "roc": partial(_summary_roc, result, groups)}
 
 
 def of_latent(result: Result) -> Choices:
-    return {"accuracy": partial(_accuracy, result), "base_rates": partial(_base_rates, result)}
+    rates, accuracy = result.extra["base_rates"], "Accuracy with no reference standard"
+    return {
+        "accuracy": partial(dot_picture, result, "test", "sens", "spec", title=accuracy),
+        "base_rates": partial(dot_picture, result, "group", "base_rate", table=rates),
+    }
 
 
-def _accuracy(result: Result) -> Picture:
-    panels = [dots(result.table, "test", side) for side in ("sens", "spec")]
-    return Picture("Accuracy with no reference standard", panels, [intervals_note(result, "Lines")])
-
-
-def _base_rates(result: Result) -> Picture:
-    panel = dots(result.extra["base_rates"], "group", "base_rate")
-    return Picture("Base rate in each population", [panel], [intervals_note(result, "Lines")])
-
-
-def _forest(result: Result, groups: Sequence[Group]) -> Picture:
+def _forest(result: Result, groups: Sequence[Studies]) -> Picture:
     def figures(table: Table, kind: str = "") -> Array:
         return np.transpose([[table[side + kind + end] for end in ENDS] for side in SIDES], (2, 0, 1))
 
@@ -64,11 +56,11 @@ def _forest(result: Result, groups: Sequence[Group]) -> Picture:
     return Picture("Accuracy in each study", [forest], caption)
 
 
-def _summary_roc(result: Result, groups: Sequence[Group]) -> Picture:
+def _summary_roc(result: Result, groups: Sequence[Studies]) -> Picture:
     series, places = [], dict[str, list[Array]]()
-    largest = max(group.studies.total.sum(1).max() for group in groups)
-    for name, studies, pooled in groups:
-        name, (sens, spec) = short(name), ratio(studies.right, studies.total).T
+    largest = max(group.total.sum(1).max() for group in groups)
+    for studies in groups:
+        name, pooled, (sens, spec) = short(studies.group), studies.pooled, ratio(studies.right, studies.total).T
         series.append(Series(name, 1 - spec, sens, role="study", sizes=studies.total.sum(1) / largest))
         for key, place in zip(studies.keys.tolist(), np.column_stack([1 - spec, sens])):
             places.setdefault(key, []).append(place)
@@ -87,11 +79,9 @@ def _summary_roc(result: Result, groups: Sequence[Group]) -> Picture:
         "prediction": f"The {level} prediction region is for a new study.",
         "curve": "A summary curve is drawn only within the range of its studies.",
     }
-    chart = Chart(Axis(FALSE_ALARMS, SHARE), Axis(HITS, SHARE), series, diagonal="chance")
-    chart = replace(chart, about_intervals="Larger studies have larger marks.")
     caption = [text for role, text in said.items() if role in roles]
     caption += ["Prediction regions are left out, as they would overlap."] if groups[_MOST_WITH_PREDICTION:] else []
-    return Picture("Summary ROC", [chart], caption)
+    return Picture("Summary ROC", [roc_chart(series)], caption)
 
 
 def _summary_curve(pooled: Pooled, sens: Array, spec: Array) -> Array:

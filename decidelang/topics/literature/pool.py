@@ -1,5 +1,6 @@
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,8 @@ from decidelang.accuracy.declared_tests import Block
 from decidelang.accuracy.pooling.fitting import FEWEST_FOR_CORRELATION, GREATEST_SD
 from decidelang.accuracy.pooling.summary import SIDES, Pooled
 from decidelang.accuracy.published import tables_of
-from decidelang.answers.combining import leave_worlds, refuse_name_of_rule, rough_range
+from decidelang.answers.combining import leave_worlds, refuse_name_of_rule
+from decidelang.answers.scoreboard import rough_range
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method, Note, assumption, hint, method, warning
 from decidelang.core.quantities import Quantity, interval_columns, with_intervals
@@ -27,7 +29,7 @@ from decidelang.sources.correlations import recheck_correlations
 from decidelang.stats.arithmetic import ratio
 from decidelang.topics.literature.differences import WORDS, between_groups, with_slopes
 from decidelang.topics.literature.pictures import of_pool
-from decidelang.topics.literature.studies import Group, Studies, studies_of
+from decidelang.topics.literature.studies import Studies, studies_of
 
 _BETWEEN = ("sens_sd", "spec_sd", "correlation")
 _PERFECT_CORRELATION = 0.9995
@@ -78,22 +80,23 @@ def run_pool(call: Invocation) -> Result:
     `plot forest` and `plot roc` draw them. The limit is 500 studies.
     """
     studies = studies_of(call)
-    pooled = Pooled(studies.keys, studies.right, studies.total, call.state.settings.level)
-    table, notes, findings = _table(pooled), _model_notes(pooled), _findings(call, studies, pooled)
+    pooled, table = studies.pooled, _table(studies.pooled)
+    extra, notes = {"each_study": _own_figures(studies), "findings": _findings(call, studies)}, [*_model_notes(pooled)]
     if "as" in call.options:
         _declare(call, pooled)
     else:
         notes.append(hint("pool_as", "`pool as NAME` makes this a test, to combine with others."))
-    group = Group(call.group, studies, pooled)
-    call.compare_groups(partial(between_groups, call), group)
+    call.compare_groups(partial(between_groups, call), studies)
+    main = "studies", *SIDES, "lr_pos", "lr_neg"
+    on_paper = table.figures(*main, "dor", *((*_BETWEEN, "sens_next", "spec_next") if pooled.modelled.any() else ()))
     result = Result(
         table,
-        {"each_study": _own_figures(studies, pooled.level), "findings": findings},
-        _views(table, pooled),
+        extra,
+        [View(table.figures(*main), only="screen"), View(on_paper, "", "Pooled accuracy", "paper")],
         verdict=[_verdict(pooled)],
         notes=notes,
         methods=[POOLING],
-        pictures=partial(of_pool, [group]),
+        pictures=partial(of_pool, [studies]),
         quantities={"findings": Quantity(_FINDINGS + (_OWN_RATES if call.state.base_rate is None else ""))},
     )
     return with_slopes(call, result, studies) if "over" in call.options else result
@@ -133,18 +136,18 @@ def _model(pooled: Pooled) -> str:
     return "bivariate" if pooled.correlated and pooled.sd.all() else "univariate"
 
 
-def _own_figures(studies: Studies, level: float) -> Table:
+def _own_figures(studies: Studies) -> Table:
     (tp, tn), (fn, fp) = studies.right.T, (studies.total - studies.right).T
     columns = {"study": studies.names, "tp": tp, "fp": fp, "fn": fn, "tn": tn}
     for name, shares, people in zip(SIDES, ratio(studies.right, studies.total).T, studies.total.T):
-        ends = np.array([Wilson(*each).limits(level) for each in zip(shares, people)]).T
+        ends = np.array([Wilson(*each).limits(studies.pooled.level) for each in zip(shares, people)]).T
         columns |= interval_columns(name, (shares, *ends))
     return Table(columns)
 
 
-def _findings(call: Invocation, studies: Studies, pooled: Pooled) -> Table:
+def _findings(call: Invocation, studies: Studies) -> Table:
     """At each base rate that is stated; or else at the median and quartiles of the studies that were chosen."""
-    rates = studies.base_rates
+    rates, pooled = studies.base_rates, studies.pooled
     if (stated := call.state.base_rate) is not None:
         check_points(grid := Grid.crossing(call.state.axes, axes_of([stated])))
         rates = np.array([rate for rate in dict.fromkeys(grid.numbers(stated).tolist()) if 0 < rate < 1])
@@ -157,53 +160,40 @@ def _findings(call: Invocation, studies: Studies, pooled: Pooled) -> Table:
     return Table(columns | {name: [size] * len(rates) for name, size in sizes.items()})
 
 
-def _views(table: Table, pooled: Pooled) -> list[View]:
-    main, varying = [*SIDES, "lr_pos", "lr_neg"], [*_BETWEEN, "sens_next", "spec_next"] if pooled.modelled.any() else []
-    return [
-        View(table.select(["studies", *with_intervals(main)]), only="screen"),
-        View(table.select(["studies", *with_intervals([*main, "dor", *varying])]), "", "Pooled accuracy", "paper"),
-    ]
-
-
 def _verdict(pooled: Pooled) -> str:
     sens, spec = (f"{hundredths(share)}%" for share in pooled.estimates)
     if len(pooled.keys) == 1:
         return f"In the one study, sensitivity is {sens} and specificity {spec}."
-    ranges = [
-        f"{WORDS[side]} {rough_range(*pooled.interval(side, elsewhere=True))}"
-        for side in (0, 1)
-        if pooled.modelled[side]
-    ]
+    varying = np.flatnonzero(pooled.modelled).tolist()
+    ranges = [f"{WORDS[side]} {rough_range(*pooled.interval(side, elsewhere=True))}" for side in varying]
     elsewhere = f" In a new setting, expect {listing(ranges)} ({percent(pooled.level)} prediction)." if ranges else ""
     return f"Over {len(pooled.keys)} studies, sensitivity averages {sens} and specificity {spec}.{elsewhere}"
 
 
-def _model_notes(pooled: Pooled) -> list[Note]:
-    sd, modelled, said = pooled.sd, pooled.modelled, []
-    if one := [WORDS[side] for side in (0, 1) if pooled.studies[side] == 1]:
-        said.append(f"One study cannot show how {listing(one)} would vary between settings.")
-    said += [
-        f"The {WORDS[side]} is {percent(pooled.estimates[side])} in every study, so those counts are added up."
-        for side in (0, 1)
-        if pooled.studies[side] > 1 and not modelled[side]
-    ]
-    if modelled.all() and not pooled.correlated and sd.any():
-        said.append(
-            f"With fewer than {FEWEST_FOR_CORRELATION} full studies, sensitivity and specificity each get a model of"
-            " their own (univariate random effects)."
-        )
-    if still := [WORDS[side] for side in (0, 1) if modelled[side] and not sd[side]]:
-        said.append(f"The studies differ no more than chance in {listing(still)}, so that is a fixed effect.")
-    if (sd >= GREATEST_SD).any():
-        said.append("The studies differ so much that their sd is held at its limit, and their average means little.")
-    notes = [warning("simpler_model", " ".join(said))] if said else []
+def _model_notes(pooled: Pooled) -> Iterator[Note]:
+    if said := " ".join(_simplifications(pooled)):
+        yield warning("simpler_model", said)
     if _model(pooled) == "bivariate" and abs(correlation := pooled.correlation) > _PERFECT_CORRELATION:
         text = f"The bivariate model's correlation is at its limit of {correlation:.0f}, as is common with few studies."
-        notes.append(assumption("correlation_at_limit", text))
+        yield assumption("correlation_at_limit", text)
     if pooled.estimates.sum() < 1:
-        text = "The pooled test is worse than chance. Check which column holds which count."
-        notes.append(warning("worse_than_chance", text))
-    return [*notes, method("pooled_point", "The average is on the logit scale, so it is that of the median study.")]
+        yield warning("worse_than_chance", "The pooled test is worse than chance. Check which column has which count.")
+    yield method("pooled_point", "The average is on the logit scale, so it is that of the median study.")
+
+
+def _simplifications(pooled: Pooled) -> Iterator[str]:
+    sd, modelled = pooled.sd, pooled.modelled
+    if one := listing(compress(WORDS, pooled.studies == 1)):
+        yield f"One study cannot show how {one} would vary between settings."
+    for word, share in compress(zip(WORDS, pooled.estimates), (pooled.studies > 1) & ~modelled):
+        yield f"The {word} is {percent(share)} in every study, so those counts are added up."
+    if modelled.all() and not pooled.correlated and sd.any():
+        own = "sensitivity and specificity each get a model of their own (univariate random effects)"
+        yield f"With fewer than {FEWEST_FOR_CORRELATION} full studies, {own}."
+    if still := listing(compress(WORDS, modelled & (sd == 0))):
+        yield f"The studies differ no more than chance in {still}, so that is a fixed effect."
+    if (sd >= GREATEST_SD).any():
+        yield "The studies differ so much that their sd is held at its limit, and their average means little."
 
 
 class PooledTest(NamedTuple):

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.pooling.summary import Pooled
-from decidelang.core.errors import DecideError, located
-from decidelang.core.notes import warning
+from decidelang.core.errors import DecideError, check_limit, located
 from decidelang.core.vector import POSITIVE, Array
-from decidelang.core.words import as_code, listing
+from decidelang.core.words import as_code, code_listing, listing
 from decidelang.data.dataset import Sheet
 from decidelang.data.extraction import COUNTS, Naming, count_columns, given_once, named_as_totals, naming_of, sum_rows
 from decidelang.data.lineage import columns_behind
@@ -22,26 +21,21 @@ _MOST_ROWS = 5000
 
 
 class Studies(NamedTuple):
-    """In the file's order. `right` and `total` are (studies, 2): with the condition, then without.
+    """Those of one `group` of `by`, or all, in the file's order, and their fit.
 
-    `keys` are the same for one study in each group of `by`, as the column `named_by` shows. `covariate` is `over`'s.
-    `base_rates` are the quartiles of those in every group's studies, so that the groups' findings compare.
+    `right` and `total` are (studies, 2): with the condition, then without. `keys` are the same for one study in each
+    group, as the column `named_by` shows. `covariate` is `over`'s, or else empty. `base_rates` are the quartiles of
+    those in every group's studies, so that the groups' findings compare.
     """
 
-    names: list[str]
+    group: str
+    names: Array
     keys: Array
     right: Array
     total: Array
     named_by: str
-    covariate: Array | None
+    covariate: Array
     base_rates: Array
-
-
-class Group(NamedTuple):
-    """The studies of one value of `by`, or all of them, and their fit."""
-
-    name: str
-    studies: Studies
     pooled: Pooled
 
 
@@ -52,17 +46,12 @@ def studies_of(call: Invocation) -> Studies:
         problem = f"`pool` weighs each study by its own counts, so it cannot use {stated}."
         raise DecideError(problem, "Load the table without it.")
     if data.validation:
-        remedy = "Put all the studies in one table, and load that."
-        raise DecideError("`pool` has no use for a validation file.", remedy)
-    columns = [_column(call, sheet, word) for word in COUNTS]
-    if len(set(columns)) < len(columns):
-        remedy = "`tp`, `fp`, `fn` and `tn` each need their own."
-        raise DecideError("One column is named for two of the counts.", remedy)
+        raise DecideError("`pool` has no use for a validation file.", "Load all the studies as one table.")
+    if len(set(columns := [_column(call, sheet, word) for word in COUNTS])) < len(COUNTS):
+        raise DecideError("One column is named for two of the counts.", "Each of the four needs its own.")
     remedy = "`pool` takes a row a study. For a row a person, use `outcome` and `test`."
-    if (rows := np.count_nonzero(sheet.chosen)) > MAX_STUDIES:
-        raise DecideError(f"{rows:,} studies are past the limit of {MAX_STUDIES}.", remedy)
-    if len(sheet.table) > _MOST_ROWS:
-        raise DecideError(f"{sheet.name} is past the limit of {_MOST_ROWS:,} rows for `pool`.", remedy)
+    check_limit(int(sheet.chosen.sum()), MAX_STUDIES, "studies", remedy)
+    check_limit(len(sheet.table), _MOST_ROWS, f"rows of {sheet.name}", remedy, "for `pool`")
     tp, fp, fn, tn = (counts := _counts(sheet, columns)).T
     right, total = np.column_stack([tp, tn]), np.column_stack([tp + fn, tn + fp])
     gaps = np.isnan(total)
@@ -92,12 +81,13 @@ def studies_of(call: Invocation) -> Studies:
         ("missing_counts", "Used for specificity alone, for lack of counts", used & (total[:, 0] == 0)),
     ):
         if len(which := labels[marked & sheet.chosen]):
-            call.note(warning(key, f"{what}: {listing(which, most=5)}."))
-    covariate = _covariate(call, sheet, naming)[used] if "over" in call.options else None
+            call.warn(key, f"{what}: {listing(which, most=5)}.")
+    covariate = _covariate(call, sheet, naming)[used] if "over" in call.options else np.zeros(0)
     full = np.flatnonzero(met & ~sums & ~totals & total.all(1))
     sizes = total[full[np.unique(keys[full], return_index=True)[1]]] if len(full) else total[used].sum(0, keepdims=True)
     rates = np.unique(np.quantile(sizes[:, 0] / sizes.sum(1), [0.25, 0.5, 0.75]).round(3))
-    return Studies(names[used].tolist(), keys[used], right[used], total[used], naming.column, covariate, rates)
+    counted = keys[used], right[used], total[used]
+    return Studies(call.group, names[used], *counted, naming.column, covariate, rates, Pooled(*counted, call.level))
 
 
 def _column(call: Invocation, sheet: Sheet, word: str) -> str:
@@ -107,7 +97,7 @@ def _column(call: Invocation, sheet: Sheet, word: str) -> str:
     if len(found) == 1:
         return found[0]
     if found:
-        problem = f"The {COUNTS[word]} could be in {listing((f'`{name}`' for name in found), 'or')}."
+        problem = f"The {COUNTS[word]} could be in {code_listing(found, 'or')}."
         raise DecideError(problem, f"Say which, as in: pool {word} {as_code(found[0])}")
     raise DecideError(
         f"`pool` needs a row a study, and {sheet.name} has no column `{word}`.",
@@ -157,12 +147,10 @@ def _refuse_gaps_below(call: Invocation, sheet: Sheet, continues: Array) -> None
     """`where` and `by` read each row alone, so they would part a study from its further rows."""
     once, data = given_once(sheet.table, continues), call.state.dataset()
     read = {column for each in call.state.subset.expressions for column in columns_behind(data, each)}
-    if gappy := [f"`{name}`" for name in once if name in read]:
+    if gappy := code_listing((name for name in once if name in read), "or"):
         lines = "; ".join(f"derive {code} = fill_down({code})" for code in map(as_code, once))
-        raise DecideError(
-            f"A study's further rows have no {listing(gappy, 'or')}, so they cannot be chosen or grouped with it.",
-            f"Fill in what is given once first: {lines}",
-        )
+        problem = f"A study's further rows have no {gappy}, so they cannot be chosen or grouped with it."
+        raise DecideError(problem, f"Fill in what is given once first: {lines}")
 
 
 def _refuse_repeats(sheet: Sheet, used: Array, keys: Array, naming: Naming) -> None:

@@ -5,15 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from decidelang.accuracy.bayes import updated
+from decidelang.accuracy.joint import updated
 from decidelang.accuracy.score import shares_of_everyone
-from decidelang.answers.combining import combination_of, in_new_setting, name_called
+from decidelang.answers.combining import combination_of, made_under, name_called
 from decidelang.answers.incorporation import unless_circular
 from decidelang.answers.rule_pictures import About
-from decidelang.answers.rules_compared import made_under
-from decidelang.answers.scoreboard import NEW_SETTING, scoreboard
-from decidelang.core.errors import DecideError, unknown
-from decidelang.core.notes import Method, warning
+from decidelang.answers.scoreboard import NEW_SETTING, in_new_setting, scoreboard
+from decidelang.core.errors import check_limit, unknown
+from decidelang.core.notes import Method
 from decidelang.core.quantities import Quantity, declared_columns, with_intervals
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
@@ -62,9 +61,7 @@ _MOST_SENTENCES = 2
 @statement(
     syntax="evaluate [NAMES]",
     example='load "data/clinic.csv"\noutcome ill\ntest scan\nevaluate scan\nplot flow',
-    first="combination",
     rest="combination",
-    optional=True,
     query=True,
 )
 def run_evaluate(call: Invocation) -> Result:
@@ -78,13 +75,13 @@ def run_evaluate(call: Invocation) -> Result:
     rules = named_rules(call)
     evidence = evidence_for(call.state, rules)
     rows = [evidence.score(rule, also=("dor", *IF_CALLED)) for rule in rules]
-    plain = [{name: x for name, x in row.figures.items() if not name.startswith(IF_CALLED)} for row in rows]
-    board = scoreboard(evidence, [replace(row, figures=figures) for row, figures in zip(rows, plain)])
+    board = scoreboard(evidence, rows)
     extra, headings = extra_tables(call, evidence, rows), _headings(evidence.outcome)
     flow = [_STARD] if "flow" in extra and len(rows) == 1 and evidence.state.data else []
     scoring = [each for each in board.methods if each.title != "Accuracy"]
     result = replace(
         board,
+        table=board.table.without(*with_intervals(IF_CALLED)),
         extra={**board.extra, **extra},
         verdict=(said := _verdict(evidence, rows, extra)),
         on_paper=dict(zip(said, _verdict(evidence, rows, extra, paper=True))),
@@ -102,8 +99,7 @@ def named_rules(call: Invocation) -> list[NamedModel]:
     """With no names, every test and all that has been made of them; beside data, only what comes from the data."""
     rules = [_named(call, node) for node in call.names] or _everything(call)
     distinct((rule.name, node) for rule, node in zip(rules, call.names))
-    if len(rules) > MOST_NAMED:
-        raise DecideError(f"{len(rules):,} tests and rules are past the limit of {MOST_NAMED}.", "Name fewer.")
+    check_limit(len(rules), MOST_NAMED, "tests and rules", "Name fewer.")
     return rules
 
 
@@ -114,7 +110,7 @@ def _named(call: Invocation, node: Node) -> NamedModel:
     name = name_called(call, node)
     if name in call.session.rules and name not in state.tests:
         return combination_of(call, node, call.tests(()))
-    if name not in state.tests and not (state.data and state.data.fitting.table.find(name)):
+    if name not in state.tests and not state.table.find(name):
         raise unknown("test or combination", name, [*state.tests, *state.models], node.span, _DECLARE)
     return alone(call.tests([node])[0])
 
@@ -130,7 +126,7 @@ def _everything(call: Invocation) -> list[NamedModel]:
     kept = [rule for rule in rules if from_data(rule)]
     kept = kept or [rule for rule in rules if not isinstance(state.tests.get(rule.name), ValidityTest)] or rules
     if others := [rule.name for rule in rules if rule not in kept]:
-        call.note(warning("left_out", f"Left out for having another kind of evidence: {listing(others)}."))
+        call.warn("left_out", f"Left out for having another kind of evidence: {listing(others)}.")
     return kept
 
 
@@ -153,24 +149,25 @@ def _views(call: Invocation, evidence: Evidence, result: Result, only_tests: boo
     shares, ratios = with_intervals(["sens", "spec", "ppv", "npv"]), with_intervals(["lr_pos", "lr_neg"])
     main = table.select([*lead, *shares, *([] if few else ["n", *gaps])])
     further = [*ratios, *with_intervals(["dor"]), *(["n"] if few else []), "clusters", "readers", *gaps, *learned]
-    on_screen = [*shares, *ratios] if lone else [*lead, *shares, "n", *gaps * (call.questions == 1)]
+    in_brief = [*lead, *shares, "n", *(gaps if call.questions == 1 else [])]
     rate = {"base_rate": evidence.base_rate[0]} if points == 1 and not np.isnan(table["ppv"]).all() else {}
     found = [
-        View(table.select([*result.axes * lone, *on_screen]), title, only="screen"),
+        View(table.select([*result.axes, *shares, *ratios] if lone else in_brief), title, only="screen"),
         View(main, title, "Diagnostic accuracy", "paper"),
         View(table.select([*lead, *further]).with_columns(rate), only="paper"),
     ]
     if "levels" in extra and points == 1:
-        levels = _headed(extra["levels"], evidence.outcome)
+        levels = extra["levels"].renamed(_headings(evidence.outcome))
         found.append(View(levels, "", _LABELS["levels"], "paper", essential=True))
-        found += [View(_of_one(levels), only="screen")] if lone else []
+        found += [View(levels.without("rule"), only="screen")] if lone else []
     if "counts" in extra and points == 1:
-        counts = _cross_table(extra["counts"], evidence.outcome)
+        counts = _cross_table(extra["counts"]).renamed(_headings(evidence.outcome))
         means = " (means, where cross-validated)" if "cross-validated" in table["scored"] else ""
         found.append(View(counts, "", _LABELS["counts"] + means, "paper"))
-        found += [View(_of_one(counts), only="screen")] if lone and "levels" not in extra else []
+        if lone and "levels" not in extra:
+            found.append(View(counts.without("rule").renamed({"no_outcome": "no outcome"}), only="screen"))
     if gaps and "sens_complete" in table and not only_tests:
-        complete = table.select([*lead, *with_intervals(["sens_complete", "spec_complete"])])
+        complete = table.figures(*lead, "sens_complete", "spec_complete")
         found.append(View(complete, "", "Accuracy had every test given a result", "" if few else "paper"))
     found += [view for view in result.shown if view.caption == NEW_SETTING]
     if gaps and points == 1:
@@ -186,22 +183,11 @@ def _views(call: Invocation, evidence: Evidence, result: Result, only_tests: boo
     return found
 
 
-def _of_one(table: Table) -> Table:
-    """For a screen on which the finding names the only test."""
-    headings = {"no_outcome": "no outcome"}
-    return Table({headings.get(name, name): column for name, column in table.columns.items() if name != "rule"})
-
-
-def _cross_table(counts: Table, outcome: str) -> Table:
-    """Under the outcome's name, and without a row or column for gaps that nobody has."""
+def _cross_table(counts: Table) -> Table:
+    """With totals, and without a row or column for gaps that nobody has."""
     totals = sum(counts[name] for name in OUTCOMES)
     counts = counts.with_columns({"everyone": totals}).take((counts["result"] != RESULTS[-1]) | (totals > 0))
-    names = [name for name in counts.columns if name != "no_outcome" or counts[name].any()]
-    return _headed(counts.select(names), outcome)
-
-
-def _headed(table: Table, outcome: str) -> Table:
-    return Table({_headings(outcome).get(name, name): column for name, column in table.columns.items()})
+    return counts if counts["no_outcome"].any() else counts.without("no_outcome")
 
 
 def _verdict(evidence: Evidence, rows: Sequence[Row], extra: Mapping[str, Table], paper: bool = False) -> list[str]:

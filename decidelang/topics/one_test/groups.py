@@ -12,7 +12,7 @@ import numpy as np
 from decidelang.accuracy.calls import NEWCOMBE
 from decidelang.answers.paired_groups import PAIRED_GROUPS, are_paired, claim_among, paired_shares
 from decidelang.core.notes import Method, warning
-from decidelang.core.quantities import Quantity, interval_columns, with_intervals
+from decidelang.core.quantities import Quantity
 from decidelang.core.result import Claim, Result, View
 from decidelang.core.table import Table
 from decidelang.core.words import hundredths, listing, p_phrase
@@ -94,7 +94,7 @@ class _Contrast:
 
 
 def between_groups(call: Invocation, result: Result, bases: Mapping[str, GroupBasis]) -> Result:
-    level, notes = call.state.settings.level, list(result.notes)
+    level, notes = call.level, list(result.notes)
     if learned := list(dict.fromkeys(name for basis in bases.values() for name in basis.own)):
         text = f"Each group learned its own version of {listing(learned)}, so the groups are not compared on that."
         notes.append(warning("learned_in_groups", f"{text} Make one for everyone first, without `by`."))
@@ -102,37 +102,25 @@ def between_groups(call: Invocation, result: Result, bases: Mapping[str, GroupBa
     contrasts = _contrasts(call, result, bases, learned, paired)
     tested = list({tuple(each.shares.items()): each for each in contrasts if not math.isnan(each.p_value)}.values())
     family, lines, shown = call.family(len(tested)), list[dict[str, Any]](), list[dict[str, Any]]()
+    first, second, *others = bases
     for each in contrasts:
         own, adjusted = each.claim(Family(1, level)), each.claim(Family(len(tested), level))
-        for rows, claim in ((lines, own), (shown, adjusted)):
-            gap = interval_columns("difference", claim.turned(1)) if len(bases) == 2 else {}
-            rows.append({**each.lead, **gap, "p_value": own.p_value, "p_adjusted": adjusted.p_value})
-    first, second, *_ = bases
+        gap = {} if others else own.columns("difference")
+        lines.append({**each.lead, **gap, "p_value": own.p_value, "p_adjusted": adjusted.p_value})
+        # As in the verdict, a paper's difference is the higher group less the lower.
+        comparison = f"{first} minus {second}" if own.estimate < 0 else f"{second} minus {first}"
+        lead = {} if others else {"comparison": comparison, **adjusted.columns("lead", own.estimate)}
+        shown.append(each.lead | {"figure": WORDS[own.figure].capitalize(), **lead, "p_adjusted": adjusted.p_value})
     caption = "Differences between groups, allowing for every comparison"
-    named = Table.from_rows([_for_a_paper(first, second, row) for row in shown])
-    on_paper = [View(named, caption=caption, only="paper", essential=True)] if tested else []
     circular = any(note.key == "incorporation" for note in notes)
     claims = [(each, each.claim(family)) for each in tested if not circular]
-    return replace(
-        result,
-        extra={**result.extra, "groups": Table.from_rows(lines)},
-        views=[*map(_with_zeros, result.shown), *on_paper],
-        verdict=[_verdict(claims)] if claims else [],
-        notes=notes,
-        methods=[*result.methods, PAIRED_GROUPS if paired else _GROUPS],
-        pictures=across_groups,
-        quantities={**result.quantities, "lead": Quantity("Difference", "points")},
+    views, verdict = [*map(_with_zeros, result.shown)], [_verdict(claims)] if claims else []
+    return replace(result, views=views, verdict=verdict, notes=notes, pictures=across_groups).adding(
+        extra={"groups": Table.from_rows(lines)},
+        views=[View(Table.from_rows(shown), "", caption, "paper", essential=True)] if tested else [],
+        methods=[PAIRED_GROUPS if paired else _GROUPS],
+        quantities={"lead": Quantity("Difference", "points")},
     )
-
-
-def _for_a_paper(first: str, second: str, row: dict[str, Any]) -> dict[str, Any]:
-    """As in the verdict, a difference is the higher group less the lower."""
-    names = {name: cell for name, cell in row.items() if not name.startswith(("difference", "p_value", "p_adjusted"))}
-    if "difference" in row:
-        gap, low, high = (row[name] for name in with_intervals(["difference"]))
-        names["comparison"] = f"{first} minus {second}" if gap < 0 else f"{second} minus {first}"
-        names |= interval_columns("lead", (-gap, -high, -low) if gap < 0 else (gap, low, high))
-    return names | {"figure": WORDS[row["figure"]].capitalize(), "p_adjusted": row["p_adjusted"]}
 
 
 def _with_zeros(view: View) -> View:

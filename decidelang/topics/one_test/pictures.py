@@ -11,13 +11,14 @@ from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.core.words import figure
-from decidelang.render.pictures import parts, sweeps
+from decidelang.render.pictures import sweeps
 from decidelang.render.pictures.lettering import short
-from decidelang.render.pictures.parts import MOST_PANELS, Choices, dots, require_figures
+from decidelang.render.pictures.parts import MOST_PANELS, Choices, dot_picture
 from decidelang.render.pictures.shapes import Axis, Box, Chart, Guide, Picture, Series, Tone, Tree
 from decidelang.topics.one_test.tables import LEFT_OUT, OUTCOMES, RESULTS
 
 _TONES: Sequence[Tone] = ("positive", "negative", "neither")
+_forest = partial(dot_picture, title="Sensitivity and specificity")
 People = Callable[[float], Mapping[str, float]]
 """Those needed for each row at the first point, given what is asked for."""
 
@@ -32,7 +33,6 @@ def of_recruit(key: str, asked: tuple[str, float, Array], people: People, result
 def _sizes(people: People, label: str, wanted: float, others: Array) -> Picture:
     found = [people(other) for other in others.tolist()]
     curves = {name: np.array([each[name] for each in found]) for name in found[0]}
-    require_figures(*curves.values())
     series = [Series(short(name), others, n, joined=True) for name, n in curves.items() if np.isfinite(n).all()]
     chart = Chart(Axis(label), Axis("People to recruit"), series[:MOST_PANELS], [Guide(wanted, "as asked")], baseline=0)
     return Picture("The size of the study", [chart])
@@ -43,7 +43,7 @@ def of_evaluate(about: About, result: Result) -> Choices:
     if sweeps.varying(result):
         return others
     flow = {"flow": partial(_flow, result, about.outcome)} if "flow" in result.extra else {}
-    forest = {"forest": partial(_forest, result, result.table["rule"].tolist())}
+    forest = {"forest": partial(_forest, result, "rule", "sens", "spec")}
     if "readers" in result.extra:
         forest["readers"] = partial(reader_lines, result.extra["readers"], "rule", "sens", "spec")
     return {**(flow or {"tree": others["tree"]} if len(result.table) == 1 else forest), **flow, **forest, **others}
@@ -54,16 +54,8 @@ def across_groups(result: Result) -> Choices:
         return {}
     several, groups = len(set(result.table["rule"])) > 1, result.groups.items()
     rows = [f"{rule}, {label}" if several else label for label, group in groups for rule in group.table["rule"]]
-    return {"forest": partial(_forest, result, rows), **readers_in_groups(result, "rule", ["sens", "spec"])}
-
-
-def _forest(result: Result, rows: Sequence[str]) -> Picture:
-    table, caption = parts.first_rows(result.table.with_columns({"row": rows}), "rows")
-    require_figures(table["sens"], table["spec"])
-    if any(parts.interval_of(table, side) for side in ("sens", "spec")):
-        caption.append(parts.intervals_note(result, "Lines"))
-    panels = [dots(table, "row", side) for side in ("sens", "spec")]
-    return Picture("Sensitivity and specificity", panels, caption + parts.undecided_note(table))
+    forest = partial(_forest, result, "row", "sens", "spec", table=result.table.with_columns({"row": rows}))
+    return {"forest": forest, **readers_in_groups(result, "rule", ["sens", "spec"])}
 
 
 def _flow(result: Result, outcome: str) -> Picture:
@@ -71,7 +63,7 @@ def _flow(result: Result, outcome: str) -> Picture:
     boxes = {name: _loaded(flow.take(flow["rule"] == name), outcome) for name in names[: MOST_PANELS + 1]}
     trees = [Tree(box, short(name) if len(names) > 1 else "") for name, box in boxes.items()]
     caption = ["Results are for cases held out in cross-validation, and are means over its repeats."]
-    return Picture("Flow of participants", trees, caption * ("cross-validated" in result.table["scored"]))
+    return Picture("Flow of participants", trees, caption if "cross-validated" in result.table["scored"] else [])
 
 
 def _loaded(flow: Table, outcome: str) -> Box:

@@ -62,7 +62,7 @@ def for_readers(call: Invocation, power: float) -> Result:
     with_it = plan.units_by_group[0] / units
     read = float(np.mean([plan.units(cells) for cells in plan.each_reader().values()] or [units])) / units
     for name, gap in gaps.items():
-        needed = _cases(gap, wanted or abs(gap.value), power, state.settings.level)
+        needed = _cases(gap, wanted or abs(gap.value), power, call.level)
         n = needed if rate is None else whole(needed * max(ratio(with_it, rate), ratio(1 - with_it, 1 - rate)))
         sizes = {"readers": np.array(_READERS), "n": n, "cases": whole(needed * with_it), "each_reads": whole(n * read)}
         parts.append(Table({"figure": name, "difference": wanted or abs(gap.value), **sizes}))

@@ -1,20 +1,19 @@
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from decidelang.accuracy import study_size
 from decidelang.accuracy.calls import paired_table
-from decidelang.accuracy.score import CALLS, Figures
-from decidelang.accuracy.study_size import Pair, whole
+from decidelang.accuracy.score import CALLS, settled
+from decidelang.accuracy.study_size import whole
 from decidelang.answers.incorporation import unless_circular
 from decidelang.core.errors import DecideError
+from decidelang.core.labels import capitalised
 from decidelang.core.notes import Method, assumption, warning
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
-from decidelang.core.vector import Array, Vector
+from decidelang.core.vector import Array
 from decidelang.core.words import figure, hundredths, percent
 from decidelang.data.checked_after import checked_selectively
 from decidelang.data.repeats import reader_column
@@ -66,9 +65,7 @@ _POWER = Method(
         "difference": "from a pilot with `readers`, the difference to be found, if not the pilot's own",
         **model_size.OPTIONS,
     },
-    first="combination",
     rest="combination",
-    optional=True,
     query=True,
 )
 def run_recruit(call: Invocation) -> Result:
@@ -98,13 +95,13 @@ def run_recruit(call: Invocation) -> Result:
         raise checked_selectively("which biases the figures")
     rows = [evidence.score(rule) for rule in rules]
     result = (for_margin if aim == "margin" else for_power)(evidence, rows, wanted)
-    notes = [*result.notes, *(note for note in evidence.assumptions() if note.key != "intervals")]
+    notes = [note for note in evidence.assumptions() if note.key != "intervals"]
     if any("sens_low" in row.figures for row in rows):
         text = "The plan takes these estimates as the truth; try less hopeful figures too."
         notes.append(assumption("plan_from_estimates", text))
     if any("clusters" in row.figures for row in rows):
         notes.append(warning("plan_ignores_clusters", "These sizes are for one row a person; with several, more rows."))
-    return unless_circular(replace(result, notes=notes), call.state, evidence.tests)
+    return unless_circular(result.adding(notes=notes), call.state, evidence.tests)
 
 
 def _aim(call: Invocation) -> tuple[str, float]:
@@ -121,12 +118,6 @@ def _aim(call: Invocation) -> tuple[str, float]:
         remedy = f"Give a share from {figure(low)} to {figure(high)}."
         raise DecideError(f"`{aims[0]}` cannot be {node.span.text}.", remedy, node.span)
     return aims[0], wanted
-
-
-def _table(evidence: Evidence, key: str, names: list[str], columns: Figures) -> tuple[Table, tuple[str, ...]]:
-    """From columns of (points, names)."""
-    point, row = np.divmod(np.arange(len(evidence.grid) * len(names)), len(names))
-    return evidence.grid.table({key: Vector.of(names).take(row), **columns}, point)
 
 
 def for_margin(evidence: Evidence, rows: Sequence[Row], margin: float) -> Result:
@@ -147,7 +138,7 @@ def for_margin(evidence: Evidence, rows: Sequence[Row], margin: float) -> Result
     columns = dict(zip((*SIDES, "cases", "controls"), (*share, *needed(margin))))
     columns |= {"n": people(margin), "n_sure": study_size.to_be_sure(share, found, margin, level)}
     points, names = len(evidence.grid), [row.name for row in rows]
-    table, axes = _table(evidence, "rule", names, columns)
+    table, axes = evidence.grid.table_by("rule", names, columns)
     lines = table.rows() if points == 1 and len(rows) <= _MOST_SENTENCES else []
     asked = "Margin (half the width of the interval)", margin, np.linspace(margin / 2, min(2 * margin, 0.45), 31)
     return Result(
@@ -162,8 +153,8 @@ def for_margin(evidence: Evidence, rows: Sequence[Row], margin: float) -> Result
 
 
 def _sentence(evidence: Evidence, line: Line, margin: float) -> str:
-    return (
-        f"{evidence.proviso}{'to' if evidence.proviso else 'To'} estimate the sensitivity and specificity of"
+    return capitalised(
+        f"{evidence.proviso}to estimate the sensitivity and specificity of"
         f" {line['rule']} to within {figure(100 * margin)} points ({percent(evidence.settings.level)} intervals) takes"
         f" {line['cases']:,.0f} people with {evidence.outcome} and {line['controls']:,.0f} without: recruit"
         f" {line['n']:,.0f}. By chance half or more of such studies fall a little short; with"
@@ -174,41 +165,41 @@ def _sentence(evidence: Evidence, line: Line, margin: float) -> str:
 def for_power(evidence: Evidence, rows: Sequence[Row], power: float) -> Result:
     level, points, rate = evidence.settings.level, len(evidence.grid), evidence.base_rate
     calls = _paired_calls(evidence, rows)
+    # (groups, points, 2, 2): among those whom both decide, each rule's being right and then wrong.
     decided = np.array([calls[:, 0, :2, :2], calls[:, 1, 1::-1, 1::-1]])
-    pair, found = Pair.of(decided), np.array([rate, 1 - rate]) * decided.sum((-1, -2))
+    both_decide, groups = decided.sum((2, 3)), np.array([rate, 1 - rate])
+    (both, only_first), (only_second, _) = ratio(decided.transpose(2, 3, 0, 1), both_decide)
+    first, second, differ = both + only_first, both + only_second, only_first + only_second
+    gap, most_discordant = np.abs(settled(first - second)), 1 - np.abs(1 - first - second)
 
-    def people(pair: Pair, power: float) -> Array:
-        return whole(ratio(whole(study_size.for_power(pair, power, level)), found))
+    def people(size: Array) -> Array:
+        return whole(ratio(whole(size), groups * both_decide))
 
-    size = study_size.for_power(pair, power, level)
-    columns = {
-        "first": pair.first,
-        "second": pair.second,
-        "discordant": pair.differ,
-        "needed": whole(size),
-        "n": people(pair, power),
-        "n_exact": whole(ratio(whole(study_size.for_exact_test(size, pair.gap)), found)),
-        "n_worst": people(pair.least_alike, power),
-    }
-    table, axes = _table(evidence, "figure", [*SIDES], {name: values.T for name, values in columns.items()})
+    def at_power(wanted: float) -> dict[str, float]:
+        return dict(zip(WORDS.values(), people(study_size.for_power(differ, gap, wanted, level))[:, 0]))
+
+    size, worst = (study_size.for_power(each, gap, power, level) for each in (differ, most_discordant))
+    columns = {"first": first, "second": second, "discordant": differ, "needed": whole(size), "n": people(size)}
+    columns |= {"n_exact": people(study_size.for_exact_test(size, gap)), "n_worst": people(worst)}
+    table, axes = evidence.grid.table_by("figure", [*SIDES], {name: values.T for name, values in columns.items()})
     names, asked = [row.name for row in rows], ("Power", power, np.linspace(0.5, max(power, 0.99), 50))
     shown, title = some_points(table, points)
     caption = f"People needed for a power of {percent(power)} to tell {names[0]} (first) from {names[1]} (second)"
     in_words = shown.with_columns({"figure": [WORDS[side].capitalize() for side in shown["figure"]]})
     among = "Only those whom both decide are compared, so the figures differ from each one's own."
-    notes = [warning("both_decide", among)] if (decided.sum((-1, -2)) < 1 - 1e-9).any() else []
+    notes = [warning("both_decide", among)] if (both_decide < 1 - 1e-9).any() else []
     if evidence.assumes_independence and any(len(row.model.tests) > 1 for row in rows):
         text = "`n_worst` keeps the rules' figures, which dependence between the tests would move too; try `correlate`."
         notes.append(warning("worst_keeps_figures", text))
     headings = {"first": free_name(names[0], shown.columns), "second": free_name(names[1], shown.columns)}
-    named = Table({headings.get(name, name): column for name, column in shown.columns.items() if name != "discordant"})
+    named = shown.without("discordant").renamed(headings)
     return Result(
         table,
         views=[View(named, title, only="screen"), View(in_words, title, caption, "paper")],
         verdict=[_verdict(evidence, table.rows(), names, power)] if points == 1 else [],
         notes=notes,
         axes=axes,
-        pictures=partial(of_recruit, "figure", asked, lambda at: dict(zip(WORDS.values(), people(pair, at)[:, 0]))),
+        pictures=partial(of_recruit, "figure", asked, at_power),
         methods=[_POWER],
         quantities=model_size.PEOPLE,
     )
@@ -242,7 +233,6 @@ def _verdict(evidence: Evidence, lines: Sequence[Line], names: Sequence[str], po
     pair = " and ".join(names)
     if not parts:
         return f"{pair} have the same {' and '.join(equal)}, so no study could tell them apart." if equal else ""
-    lead = f"{evidence.proviso}to" if evidence.proviso else "To"
-    text = f"{lead} tell {pair} apart with a power of {percent(power)}, recruit {' and '.join(parts)}."
-    text += f" For McNemar's exact test, which `compare` uses, recruit {' and '.join(exact)}."
+    text = capitalised(f"{evidence.proviso}to tell {pair} apart with a power of {percent(power)}, recruit ")
+    text += f"{' and '.join(parts)}. For McNemar's exact test, which `compare` uses, recruit {' and '.join(exact)}."
     return text + "".join(f" They have the same {word}." for word in equal)

@@ -1,6 +1,5 @@
 """The extra tables of `evaluate`: what a paper reports beyond `combine`'s figures."""
 
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -49,15 +48,15 @@ def extra_tables(call: Invocation, evidence: Evidence, rows: Sequence[Row]) -> d
     found: dict[str, list[Table]] = {name: [] for name in ("counts", "flow", "per_1000", "worst_case", "readers")}
     left_out = _left_out(call) if isinstance(evidence, Observed) and evidence.first.counts is None else {}
     for row in rows:
-        parts = _everyone(evidence, row, left_out), _per_1000(evidence, row), _worst_case(evidence, row)
-        for name, points, columns in chain(*parts, _each_reader(evidence, row), _levels(evidence, row)):
+        parts = (make(evidence, row) for make in (_per_1000, _each_reader, _levels))
+        for name, points, columns in chain(_everyone(evidence, row, left_out), *parts):
             found.setdefault(name, []).append(Table({"point": points, "rule": row.name, **columns}))
     tables = {}
     for name, table in ((name, Table.stacked(parts)) for name, parts in found.items() if parts):
         point = table["point"].astype(int)
         order = np.flatnonzero(evidence.possible[point])
         order = order[np.argsort(point[order], kind="stable")]
-        tables[name] = evidence.grid.table(table.select([*table.columns][1:]).take(order).columns, point[order])[0]
+        tables[name] = evidence.grid.table(table.without("point").take(order).columns, point[order])[0]
     return tables
 
 
@@ -89,21 +88,6 @@ def _per_1000(evidence: Evidence, row: Row) -> Parts:
     yield "per_1000", np.arange(len(rate)), columns | {"no_result": unanswered}
 
 
-def _worst_case(evidence: Evidence, row: Row) -> Parts:
-    """Those in whom a test was not done are left out."""
-    figures = {name: values.copy() for name, values in row.figures.items() if name.startswith(IF_CALLED)}
-    if isinstance(evidence, Observed):
-        for point in np.flatnonzero(row.figures["inconclusive"] > 0).tolist():
-            study = evidence.study(point)
-            if (untested := _not_done(study, row.model)[study.everyone.known]).any():
-                calls = _calls(study.predictions(row.model), untested)[:, :3]
-                for name, value in _shares(study.cases, calls, IF_CALLED, evidence.settings.level).items():
-                    figures[name][point] = value
-    for way in ("wrongly", "rightly"):
-        columns = _renamed(figures, {side: f"{side}_{way}" for side in SIDES})
-        yield "worst_case", np.arange(len(evidence.grid)), {"called": way, **columns}
-
-
 def _levels(evidence: Evidence, row: Row) -> Parts:
     """`present` and `absent` are counts where there are any, and otherwise shares of each group."""
     grades = evidence.grades.get(row.model.name) if is_alone(row.model) else None
@@ -125,33 +109,47 @@ def _each_reader(evidence: Evidence, row: Row) -> Parts:
 
 
 def _everyone(evidence: Evidence, row: Row, left_out: Mapping[str, float]) -> Parts:
-    """The cross-table and the flow of participants, for a rule that rests on counted people."""
+    """The cross-table and the flow of participants, for a rule that rests on counted people; and the worst case, which
+    leaves out those in whom a test was not done."""
+    if_called = {name: values.copy() for name, values in row.figures.items() if name.startswith(IF_CALLED)}
     for point in evidence.points if "tp" in row.figures else ():
+        cells, people = np.pad(np.reshape([row.figures[n][point] for n in CELLS], (2, 2)), ((0, 2), (0, 1))), {}
         if isinstance(evidence, Observed):
             study = evidence.study(point)
-            cells, people = _cross_table(study, row.model), _people(study, row.model)
-        else:
-            cells, people = np.pad(np.reshape([row.figures[n][point] for n in CELLS], (2, 2)), ((0, 2), (0, 1))), {}
+            not_done, known = _not_done(study, row.model), study.everyone.known
+            people = _people(study, not_done) if study.everyone.plan.clusters else {}
+            if abs(cells.sum() - study.everyone.plan.counts.sum()) > 1e-6:
+                calls = _calls(study.predictions(row.model), not_done[known])
+                cells = _cross_table(study, row.model, calls, not_done)
+                if row.figures["inconclusive"][point] > 0 and not_done[known].any():
+                    for name, value in _shares(study.cases, calls[:, :3], IF_CALLED, evidence.settings.level).items():
+                        if_called[name][point] = value
         results = [*RESULTS, NOT_DONE] if cells[-1].any() else [*RESULTS]
         yield "counts", point, {"result": results, **dict(zip(OUTCOMES, cells[: len(results)].T))}
-        tested, untested = round(cells[:-1].sum()), round(cells[-1].sum())
-        aside = {**left_out, **({LEFT_OUT + NOT_DONE: untested} if untested else {})}
-        steps = {"loaded": tested + sum(aside.values()), **aside, "tested": tested}
-        for result, line in zip(RESULTS, cells):
-            steps |= {result: line.sum(), **{f"{result}: {name}": n for name, n in zip(OUTCOMES, line)}}
-        persons = {"people": [people.get(step, math.nan) for step in steps]} if people else {}
-        yield "flow", point, {"step": [*steps], "n": [*steps.values()], **persons}
+        yield "flow", point, _flow(cells, left_out, people)
+    for way in ("wrongly", "rightly"):
+        columns = _renamed(if_called, {side: f"{side}_{way}" for side in SIDES})
+        yield "worst_case", np.arange(len(evidence.grid)), {"called": way, **columns}
 
 
-def _cross_table(study: Study, model: NamedModel) -> Array:
-    """RESULTS and then not done, by OUTCOMES. A case with no outcome was in no fold, so the whole fit calls it."""
-    predictions, lacking, unchecked = study.predictions(model), ~study.everyone.known, np.zeros(4)
-    everyone, untested = study.everyone.only(study.readings_of(model)), _not_done(study, model)
+def _flow(cells: Array, left_out: Mapping[str, float], people: Mapping[str, float]) -> Line:
+    """From RESULTS and then not done, by OUTCOMES."""
+    tested, untested = round(cells[:-1].sum()), round(cells[-1].sum())
+    aside = {**left_out, **({LEFT_OUT + NOT_DONE: untested} if untested else {})}
+    steps = {"loaded": tested + sum(aside.values()), **aside, "tested": tested}
+    for result, line in zip(RESULTS, cells):
+        steps |= {result: line.sum(), **{f"{result}: {name}": n for name, n in zip(OUTCOMES, line)}}
+    persons = {"people": [people.get(step) for step in steps]} if people else {}
+    return {"step": [*steps], "n": [*steps.values()], **persons}
+
+
+def _cross_table(study: Study, model: NamedModel, calls: Array, not_done: Array) -> Array:
+    """From the `calls` of the cases with an outcome. One with none was in no fold, so the whole fit calls it."""
+    everyone, lacking, unchecked = study.everyone.only(study.readings_of(model)), ~study.everyone.known, np.zeros(4)
     for part, fit in study.fits(model) if lacking.any() else ():
         if len(others := everyone.take(cells := lacking & study.among_everyone(part.members))):
-            unchecked += others.plan.tally(_calls(Predictions.of(others, fit.predict(others)), untested[cells])).cases
-    checked = by_group(study.cases, _calls(predictions, untested[~lacking])).cases
-    return np.column_stack([*checked.reshape(2, 4), unchecked])
+            unchecked += others.plan.tally(_calls(Predictions.of(others, fit.predict(others)), not_done[cells])).cases
+    return np.column_stack([*by_group(study.cases, calls).cases.reshape(2, 4), unchecked])
 
 
 def _calls(predictions: Predictions, untested: Array) -> Array:
@@ -166,24 +164,21 @@ def _not_done(study: Study, model: NamedModel) -> Array:
         return np.zeros(len(study.everyone))
     data, (sheet, everyone, cell) = study.state.dataset(), study.scored
     names = (name for each in study.readings_of(model).values() for name in columns_behind(data, each.test.expression))
-    rows = np.zeros(len(cell), dtype=bool)
+    marked = np.zeros(len(rows := np.flatnonzero(cell >= 0)), dtype=bool)
     for column in (sheet.table.column(name) for name in set(names) if sheet.table.find(name)):
         if column.kind == "text" and len(column.levels) <= MOST_ANSWERS:
-            rows |= np.array([*map(says_not_done, column.levels), False])[column.values]
-    counts = sheet.all_kept().counts() if rows.any() else None
-    each = np.bincount(cell + 1, rows * (1 if counts is None else counts), len(everyone) + 1)[1:]
+            marked |= np.array([*map(says_not_done, column.levels), False])[column.values[rows]]
+    counts = sheet.all_kept().counts() if marked.any() else None
+    each = np.bincount(cell[rows[marked]], None if counts is None else counts[rows[marked]], len(everyone))
     return (each / everyone.plan.counts)[study.chosen_cells]
 
 
-def _people(study: Study, model: NamedModel) -> dict[str, float]:
+def _people(study: Study, not_done: Array) -> dict[str, float]:
     """Where a person has several rows, how many were loaded and tested."""
-    if not study.everyone.plan.clusters:
-        return {}
-    data = study.state.dataset()
-    loaded = clusters_of(data, data.sheets[-1].all_kept())
+    loaded = clusters_of(data := study.state.dataset(), data.sheets[-1].all_kept())
     assert loaded is not None
     everyone = len(np.unique(loaded.values[~loaded.missing])) + int(loaded.missing.sum())
-    return {"loaded": everyone, "tested": study.everyone.plan.units(_not_done(study, model) < 1)}
+    return {"loaded": everyone, "tested": study.everyone.plan.units(not_done < 1)}
 
 
 def _left_out(call: Invocation) -> dict[str, float]:

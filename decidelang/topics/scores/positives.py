@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from decidelang.accuracy.bayes import updated
+from decidelang.accuracy.joint import updated
 from decidelang.accuracy.strategy import INCONCLUSIVE
 from decidelang.answers.incorporation import unless_circular
 from decidelang.core.errors import DecideError, check_limit
