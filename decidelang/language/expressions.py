@@ -115,6 +115,12 @@ class Scope:
         table = self.table if self.fitted_on is None else self.fitted_on
         return replace(self, table=table, fitted_on=None, keeps_weights=True)
 
+    def has_rows_of(self, other: Table) -> bool:
+        """Whether another table, such as one of predictions, has these weighted rows, as its weights show."""
+        if self.table is None or not (names := [name for name in self.weights if name]):
+            return False
+        return all(name in other and other.column(name).same_as(self.table.column(name)) for name in names)
+
     def with_weights(self, columns: Table) -> Table:
         """Columns of the table, carrying the weights of their rows. A gap in those weighs nothing."""
         if self.table is None or not (declared := [name for name in self.weights if name and name in self.table]):

@@ -48,6 +48,7 @@ def test_a_summary_of_a_sample_is_that_of_its_population(load):
         ("mean(unique(k))", lambda cases: 2),
         ("mean(y[1:3])", lambda cases: cases.y.loc[:2].mean()),
         ("v <- y[k > 1]; mean(-v)", lambda cases: -cases.y[cases.k > 1].mean()),
+        ("criterion y; formula regression k as f; p <- predict f on data; mean(p$y)", lambda cases: cases.y.mean()),
         ("mean(d$y)", lambda cases: cases.y.mean()),
         ("t <- data.frame(a = y); load data.frame(b = 1:2); mean(t$a)", lambda cases: cases.y.mean()),
         ("sum(subset(data, y > mean(y))$k)", lambda cases: cases.k[cases.y > cases.y.mean()].sum()),
