@@ -5,15 +5,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import astuple, replace
 from functools import partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.formulas.examples import Examples, Procedure, Score
-from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.patterns import all_patterns
-from decidelang.accuracy.strategy import INCONCLUSIVE, Strategy
+from decidelang.accuracy.joint import Joint, all_patterns
+from decidelang.accuracy.strategy import INCONCLUSIVE
 from decidelang.core.errors import DecideError, NotApplicable, Source
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 from decidelang.judges.profiles import Profiles
@@ -92,7 +91,9 @@ def check_rule(rule: Rule, /, *arguments: Any, **keywords: Any) -> None:
     and patterns that never occur.
     """
     _check_declaration(rule, Rule, arguments, keywords)
-    trials = list(_trials(rule, arguments, keywords))
+    most = min(max(rule.min_tests, _MOST_TESTS), rule.max_tests or rule.min_tests + _MOST_TESTS)
+    trials = [_RuleTrial(rule, size, arguments, keywords) for size in range(rule.min_tests, most + 1)]
+    trials = [trial for trial in trials if len(trial.tables)]
     _require(trials, rule, "said that it does not apply to any of the tables tried.")
     for trial in trials:
         trial.check_repeatable()
@@ -113,15 +114,27 @@ def check_rule(rule: Rule, /, *arguments: Any, **keywords: Any) -> None:
             _require((as_positive == as_negative).all() or (calls != filled).any(), rule, advice)
 
 
-class _RuleTrial(NamedTuple):
-    """A rule on one number of tests, with its calls and the tests it read for every pattern, a row a table."""
+class _RuleTrial:
+    """A rule on the tables of `size` tests that it applies to. `calls` and `used` have a row for each table."""
 
-    rule: Rule
-    strategy: Strategy
-    tables: Joint
-    costs: Costs
-    calls: Array
-    used: Array
+    def __init__(self, rule: Rule, size: int, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+        tables, costs = _invented_tables(rule.tests or tuple(f"T{number + 1}" for number in range(size)))
+        answers, untouched = {}, astuple(costs)
+        with _trying(f"on {size} tests"):
+            self.rule, self.strategy = rule, rule.strategy(rule.name, tables.tests, arguments, keywords)
+            for point in range(len(tables)):
+                with suppress(NotApplicable):
+                    answers[point] = self._decided(tables[point], costs[point], tables.patterns)
+        _require(all(map(np.array_equal, untouched, astuple(costs))), rule, "changes the costs that it is given.")
+        applies = np.array(list(answers), dtype=int)
+        self.tables, self.costs = tables[applies], costs[applies]
+        self.calls = np.array([calls for calls, _ in answers.values()])
+        self.used = np.array([used for _, used in answers.values()])
+
+    def _decided(self, table: Joint, costs: Costs, patterns: Array) -> tuple[Array, Array]:
+        calls, used = self.strategy.fit(table, costs).decide(patterns)
+        shape = (*table.base_rate.shape, *patterns.shape)
+        return np.broadcast_to(calls, shape[:-1]), np.broadcast_to(True if used is None else used, shape)
 
     @property
     def varies(self) -> bool:
@@ -130,7 +143,7 @@ class _RuleTrial(NamedTuple):
     def decide(self, patterns: Array, what: str, tables: Joint | None = None) -> tuple[Array, Array]:
         with _trying(f"on {len(self.tables.tests)} tests, {what}"):
             points, tables = range(len(self.tables)), tables or self.tables
-            calls, used = zip(*(_decided(self.strategy, tables[n], self.costs[n], patterns) for n in points))
+            calls, used = zip(*(self._decided(tables[n], self.costs[n], patterns) for n in points))
         return np.stack(calls), np.stack(used)
 
     def check_repeatable(self) -> None:
@@ -153,7 +166,7 @@ class _RuleTrial(NamedTuple):
         for size in (len(self.tables), len(self.tables.tests), len(self.tables.patterns), 1):
             part = slice(size)
             with _trying("on a batch of tables, as it declares batched=True"):
-                calls, used = _decided(self.strategy, self.tables[part], self.costs[part], self.tables.patterns)
+                calls, used = self._decided(self.tables[part], self.costs[part], self.tables.patterns)
             same = (calls == self.calls[part]).all() and (used == self.used[part]).all()
             _require(same, self.rule, "declares batched=True, but decides differently on a batch than on each table.")
 
@@ -172,29 +185,6 @@ class _RuleTrial(NamedTuple):
         self.decide(patterns, what, replace(self.tables, patterns=patterns, present=present, absent=absent))
         filled = [self.decide(np.where(gapped, np.int8(fill), patterns), what)[0] for fill in (POSITIVE, NEGATIVE)]
         return calls.ravel(), filled[0].ravel(), filled[1].ravel()
-
-
-def _trials(rule: Rule, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Iterator[_RuleTrial]:
-    most = min(max(rule.min_tests, _MOST_TESTS), rule.max_tests or rule.min_tests + _MOST_TESTS)
-    for size in range(rule.min_tests, most + 1):
-        tables, costs = _invented_tables(rule.tests or tuple(f"T{number + 1}" for number in range(size)))
-        answers, untouched = {}, astuple(costs)
-        with _trying(f"on {size} tests"):
-            strategy = rule.strategy(rule.name, tables.tests, arguments, keywords)
-            for point in range(len(tables)):
-                with suppress(NotApplicable):
-                    answers[point] = _decided(strategy, tables[point], costs[point], tables.patterns)
-        _require(all(map(np.array_equal, untouched, astuple(costs))), rule, "changes the costs that it is given.")
-        if answers:
-            points, (calls, used) = np.array(list(answers)), map(np.stack, zip(*answers.values()))
-            yield _RuleTrial(rule, strategy, tables[points], costs[points], calls, used)
-
-
-def _decided(strategy: Strategy, table: Joint, costs: Costs, patterns: Array) -> tuple[Array, Array]:
-    calls, used = strategy.fit(table, costs).decide(patterns)
-    batch = table.base_rate.shape
-    used = np.broadcast_to(True if used is None else used, (*batch, *patterns.shape))
-    return np.broadcast_to(calls, (*batch, len(patterns))), used
 
 
 def _invented_tables(tests: tuple[str, ...]) -> tuple[Joint, Costs]:

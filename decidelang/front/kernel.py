@@ -8,7 +8,7 @@ from decidelang.core.errors import Source
 from decidelang.core.result import Remark, Result
 from decidelang.core.version import __version__
 from decidelang.front.repl.completion import completions
-from decidelang.front.repl.lexer import as_script, drafts, is_complete, pieces
+from decidelang.front.repl.lexer import as_script, drafts, is_complete, tokens
 from decidelang.front.shell import Shell, as_error, as_text
 from decidelang.topics.workbench.manual import Manual
 
@@ -73,19 +73,19 @@ class DecideKernel(Kernel):
         return {"status": "ok", "data": {"text/plain": " ".join(text.split())}, "metadata": {}}
 
     async def do_complete(self, code: str, cursor_pos: int) -> Reply:
-        found = completions(code[:cursor_pos], self._shell.state, self._shell.registry)
-        span = {"cursor_start": found[0].start if found else cursor_pos, "cursor_end": cursor_pos}
-        return {"status": "ok", "matches": [each.text for each in found], **span, "metadata": {}}
+        typed, choices = completions(code[:cursor_pos], self._shell.state, self._shell.registry)
+        span = {"cursor_start": cursor_pos - len(typed), "cursor_end": cursor_pos}
+        return {"status": "ok", "matches": list(choices), **span, "metadata": {}}
 
     async def do_inspect(self, code: str, cursor_pos: int, *_: Any, **__: Any) -> Reply:
         """The help on the word at the cursor, or else on its statement."""
-        words = [p.name for p in pieces(code) if p.kind == "name" and p.start <= cursor_pos <= p.end]
-        statement = drafts(pieces(code[:cursor_pos]), self._shell.verbs)[-1].statement
-        for word in [*words, *([statement.verb] if statement else [])]:
-            if entries := Manual(self._shell.state, self._shell.registry).entries(word):
-                text = "\n\n".join(entry.text for entry in entries)
-                return {"status": "ok", "found": True, "data": {"text/plain": text}, "metadata": {}}
-        return {"status": "ok", "found": False, "data": {}, "metadata": {}}
+        names = [token for token in tokens(code) if token.type == "name"]
+        words = [name.strip("`") for name in names if 0 <= cursor_pos - (name.start_pos or 0) <= len(name)]
+        if statement := drafts(tokens(code[:cursor_pos]), self._shell.verbs)[-1].statement:
+            words.append(statement.verb)
+        entries = next(filter(None, map(Manual(self._shell.state, self._shell.registry).entries, words)), [])
+        data = {"text/plain": "\n\n".join(entry.text for entry in entries)} if entries else {}
+        return {"status": "ok", "found": bool(entries), "data": data, "metadata": {}}
 
     async def do_is_complete(self, code: str) -> Reply:
         is_whole = is_complete(code, self._shell.verbs)

@@ -140,7 +140,7 @@ def test_help_examples_and_completion(ask):
         "combine weighted_vote(": "margin = ",
         "fit pe": "peak",
     }.items():
-        assert completions(text, ask.session.state, ask.session.registry)[0].text == expected
+        assert next(iter(completions(text, ask.session.state, ask.session.registry)[1])) == expected
 
 
 def test_the_statement_is_under_thirty_lines():
@@ -156,7 +156,7 @@ def test_the_statement_answers_by_group_with_help_completion_and_a_report(ask, t
     assert all(row["missed_low"] < row["missed"] < row["missed_high"] for row in found.values())
     assert "Missed cases are" in said(ask("why"))
     assert "missed TEST [among NUMBER]" in said(ask("help missed"))
-    assert "among" in [each.text for each in completions("missed rapid am", ask.session.state, ask.session.registry)]
+    assert "among" in completions("missed rapid am", ask.session.state, ask.session.registry)[1]
 
 
 def test_the_statement_follows_a_sweep(ask):

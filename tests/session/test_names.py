@@ -43,7 +43,7 @@ def test_highlighting_and_completion_follow_the_rule():
     assert kinds == [Keyword, Name, Name, Name, Name, Name, Keyword, Keyword]
     script = Script()
     script.run("lens <- 1; width <- 2")
-    assert [one.text for one in completions("lens + w", script.session.state, script.session.registry)] == ["width"]
+    assert list(completions("lens + w", script.session.state, script.session.registry)[1]) == ["width"]
 
 
 @pytest.mark.parametrize("form", ["test a {} b", "test a b {}", "test a {} b cost 2", "test a b {} cost 2"])

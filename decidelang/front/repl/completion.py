@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+
+from lark import Token
 
 from decidelang.core.errors import DecideError
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.words import as_code
-from decidelang.front.repl.lexer import ANSWERS, Draft, Piece, drafts, pieces
+from decidelang.front.repl.lexer import ANSWERS, drafts, tokens, touch
 from decidelang.language.functions import FUNCTIONS
 from decidelang.plugin.extension import Extension
 from decidelang.plugin.registry import Registry
@@ -28,99 +29,83 @@ Choices = dict[str, str]
 """Text to insert, and what it means."""
 
 
-class Suggestion(NamedTuple):
-    """`text` replaces what is typed from `start` to the cursor."""
-
-    text: str
-    start: int
-    meaning: str = ""
-
-
-def completions(text: str, state: State, registry: Registry, folder: Path = Path()) -> list[Suggestion]:
-    """The suggestions for a cursor at the end of `text`. File names are looked for in `folder`."""
-    scanned = pieces(text)
-    word = Piece("name", "", len(text))
-    if scanned and (scanned[-1].kind == "name" or scanned[-1].unclosed):
+def completions(text: str, state: State, registry: Registry, folder: Path = Path()) -> tuple[str, Choices]:
+    """What is typed of the word at the end of `text`, and what may replace it. Files are looked for in `folder`."""
+    scanned, word = tokens(text), Token("name", "", len(text))
+    if scanned and (scanned[-1].type == "name" or re.fullmatch(r"""("[^"]*|'[^']*)""", scanned[-1])):
         word = scanned.pop()
-    elif scanned and scanned[-1].kind in ("comment", "number", "string", "close"):
-        return []
-    *earlier, draft = drafts(scanned, registry.verbs)
-    place = _Place(draft, earlier, word, state, registry, folder)
-    choices = place.texts() if word.kind == "string" else place.words()
-    return [Suggestion(choice, word.start, choices[choice]) for choice in _matching(choices, word)[:MOST_SUGGESTIONS]]
+    elif scanned and scanned[-1].type in ("comment", "number", "string", "close"):
+        return "", {}
+    place = _Place(scanned, word, state, registry, folder)
+    choices = place.texts() if word.type == "string" else place.words()
+    return word.value, {choice: choices[choice] for choice in _matching(choices, word)[:MOST_SUGGESTIONS]}
 
 
-def _matching(choices: Choices, word: Piece) -> list[str]:
-    typed = word.text.lstrip("`").casefold()
+def _matching(choices: Choices, word: str) -> list[str]:
+    typed = word.lstrip("`").casefold()
     return [choice for choice in choices if choice.lstrip("`").casefold().startswith(typed)]
 
 
-class _Place(NamedTuple):
-    draft: Draft
-    earlier: list[Draft]
-    word: Piece
-    state: State
-    registry: Registry
-    folder: Path
+class _Place:
+    """That of a `word`, which follows the tokens `before` it."""
+
+    def __init__(self, before: list[Token], word: Token, state: State, registry: Registry, folder: Path) -> None:
+        self.word, self.state, self.registry, self.folder = word, state, registry, folder
+        *self.earlier, self.draft = drafts(before, registry.verbs)
 
     def words(self) -> Choices:
         draft, statement = self.draft, self.draft.statement
         if not draft.body:
             leaving = dict.fromkeys(() if draft.assigned else ("quit", "exit"), "Leave the prompt")
-            verbs = sorted(name for name in draft.verbs if name.startswith(self.word.text.lower()))
+            verbs = sorted(name for name in draft.verbs if name.startswith(self.word.lower()))
             starting = _first_sentences({name: statement_of(draft.verbs[name]).doc for name in verbs})
-            return starting | leaving | (self._operands() if self.word.text else {})
-        if draft.pieces[-1].text == "$":
+            return starting | leaving | (self._operands() if self.word else {})
+        if draft.tokens[-1] == "$":
             return self._members()
         if draft.open:
-            return {**self._arguments(), **self._operands()}
+            return self._arguments() | self._operands()
         return self._in_command(statement) if statement else self._operands() if draft.awaits_more else {}
 
     def texts(self) -> Choices:
         """The choices inside a string: a column's values, an option's words, or file names."""
-        quote, statement, before = self.word.text[0], self.draft.statement, self.draft.pieces
-        compared = [left for left, right in pairwise(before) if right.text in ("==", "!=", "%in%")]
-        if compared:
-            column = self._table().columns.get(compared[-1].name)
+        quote, statement = self.word[0], self.draft.statement
+        if compared := [left for left, right in pairwise(self.draft.tokens) if right in ("==", "!=", "%in%")]:
+            column = self.state.table.columns.get(compared[-1].strip("`"))
             return {f"{quote}{level}{quote}": "" for level in (column.levels if column else ()) if quote not in level}
         if statement is None or self.draft.open:
             return {}
-        if options := list(self.draft.options()):
-            offered = re.findall(r'"([^"]+)"', statement.all_options[options[-1].text])
+        if options := list(self.draft.options(statement)):
+            offered = re.findall(r'"([^"]+)"', statement.all_options[options[-1]])
             return {f"{quote}{choice}{quote}": "" for choice in offered}
-        return _files(self.folder, self.word.text[1:], quote) if "file" in (statement.first, statement.rest) else {}
+        return _files(self.folder, self.word[1:], quote) if "file" in (statement.first, statement.rest) else {}
 
     def _in_command(self, statement: Statement) -> Choices:
-        items, given = self.draft.body[1:], list(self.draft.options())
-        options, allowed = statement.all_options, statement.all_options if self.state.data else statement.options
-        unused = {word: options[word] for word in allowed if word not in (piece.text for piece in given)}
+        items, given = self.draft.body[1:], list(self.draft.options(statement))
+        allowed = statement.all_options if self.state.data else statement.options
+        unused = {word: meaning for word, meaning in allowed.items() if word not in given}
         if statement.verb == "simulate" and items:
-            unused = {word: meaning for word, meaning in unused.items() if f"({items[0].text})" in meaning}
-        if given and given[-1] == items[-1]:
-            return self._option_values(options[given[-1].text])
+            unused = {word: meaning for word, meaning in unused.items() if f"({items[0]})" in meaning}
         if given:
-            return (
-                self._option_values(options[given[-1].text]) if given[-1].text in statement.all_lists else {}
-            ) | unused
-        if statement.defines and (not statement.first or any(p.kind == "operator" or p.text == "in" for p in items)):
-            last = [piece.text for piece in items[-2:]]
-            awaits = not items or items[-1].kind == "operator" or last[-1] in ("in", "else") or last == ["if", "("]
-            return self._operands() if awaits else unused
+            values, takes_more = self._option_values(statement.all_options[given[-1]]), given[-1] in statement.all_lists
+            return values if given[-1] is items[-1] else values | unused if takes_more else unused
+        if statement.defines and (not statement.first or any(one.type == "operator" or one == "in" for one in items)):
+            awaits = not items or items[-1].type == "operator" or items[-1] in ("in", "else")
+            return self._operands() if awaits or items[-2:] == ["if", "("] else unused
         if statement.verb == "sweep" and items:
             return {"in": "the values of the axis follow"}
-        if items and items[-1].text in ("+", "-") and items[-1].end == self.word.start:
+        if items and items[-1] in ("+", "-") and touch(items[-1], self.word):
             return {}
-        named = {as_code(piece.name) for piece in items[statement.first != statement.rest :]}
+        named = {as_code(token.strip("`")) for token in items[statement.first != statement.rest :]}
         subject = statement.rest if items else statement.first
         subjects = self._subjects(statement, subject) | self._undeclared(statement.verb, items)
-        if statement.rest == "column" and items and items[-1].text != "to":
+        if statement.rest == "column" and items and items[-1] != "to":
             subjects["to"] = "every column up to the next one named"
         names = {name: meaning for name, meaning in subjects.items() if name.rstrip("+-") not in named}
-        return {**names, **unused} if items or statement.optional or not statement.first else names
+        return names | unused if items or statement.optional or not statement.first else names
 
     def _subjects(self, statement: Statement, subject: str) -> Choices:
         offers: dict[str, Callable[[], Choices]] = {
-            "value": self._operands if self.word.text else self._variables,
+            "value": self._operands if self.word else self._variables,
             "test": self._tests,
             "result": lambda: {result: "" for test in self._tests() for result in self._results(test)},
             "rule": self._rules,
@@ -128,14 +113,14 @@ class _Place(NamedTuple):
             "model": lambda: _extensions(self.registry.models),
             "method": lambda: _extensions(self.registry.methods),
             "column": self._columns,
-            "file": lambda: {} if self.word.text else _files(self.folder, "", '"'),
+            "file": lambda: {} if self.word else _files(self.folder, "", '"'),
             "topic": lambda: _names(Manual(self.state, self.registry).names, ""),
             "example": summaries,
             "word": lambda: dict.fromkeys(statement.words, ""),
         }
         return offers.get("example" if statement.verb == "example" and subject else subject, dict)()
 
-    def _undeclared(self, verb: str, items: list[Piece]) -> Choices:
+    def _undeclared(self, verb: str, items: list[Token]) -> Choices:
         """The further names that a few statements take, beyond the one kind that they declare."""
         match verb:
             case "test" | "increment":
@@ -149,7 +134,7 @@ class _Place(NamedTuple):
             case "bounds" if not items:
                 return _names(self.state.models, "combination")
             case "plot" if len(items) < 2:
-                kept = self.state.variables.get(items[0].name) if items else self.state.last
+                kept = self.state.variables.get(items[0].strip("`")) if items else self.state.last
                 return dict.fromkeys(picture_names(kept) if isinstance(kept, Result) else (), "picture")
         return {}
 
@@ -168,48 +153,42 @@ class _Place(NamedTuple):
         if re.search(r"\btests\b", meaning) and not re.search(r"\d|how many|most|number", meaning):
             return {**self._columns(), **self._tests()}
         quoted = re.findall(r'"[^"]+"|(?:(?<=^`)|(?<=; `))\w+(?=`)', meaning)
-        return dict.fromkeys(quoted, "") or (self._operands() if self.word.text else {})
+        return dict.fromkeys(quoted, "") or (self._operands() if self.word else {})
 
     def _arguments(self) -> Choices:
-        before, opening = self.draft.pieces, self.draft.open[-1]
-        if not opening or before[-1].text not in ("(", ","):
-            return {}
-        statement, name = self.draft.statement, before[opening - 1].name
+        before, opening, statement = self.draft.tokens, self.draft.open[-1], self.draft.statement
         offered: dict[str, Extension] = {**FUNCTIONS}
         if statement and len(self.draft.open) == 1 and not statement.defines:
             offered |= self.registry.models if statement.first in ("model", "column", "method") else self.registry.rules
             offered |= self.registry.methods if statement.first == "method" else {}
-        if name not in offered:
+        called = offered.get(before[opening - 1].strip("`")) if opening and before[-1] in ("(", ",") else None
+        if called is None:
             return {}
-        syntax, used = offered[name].syntax, {piece.text for piece in before[opening:]}
-        parameters = re.findall(r"(?:\(|, )([a-z_][\w.]*)(?=[,)]| = )", syntax)
-        return {f"{parameter} = ": syntax for parameter in parameters if parameter not in used}
+        parameters = re.findall(r"(?:\(|, )([a-z_][\w.]*)(?=[,)]| = )", called.syntax)
+        return {f"{parameter} = ": called.syntax for parameter in parameters if parameter not in before[opening:]}
 
     def _members(self) -> Choices:
-        path: list[str] = []
-        before = self.draft.pieces
-        while len(before) > 1 and before[-1].text == "$":
-            path, before = [before[-2].name, *path], before[:-2]
-        kept = self.state.variables.get(path[0], Result(self._table()) if path[0] == "data" else None) if path else None
+        path, before = list[str](), self.draft.tokens
+        while len(before) > 1 and before[-1] == "$":
+            path, before = [before[-2].strip("`"), *path], before[:-2]
+        kept = {"data": Result(self.state.table), **self.state.variables}.get(path[0]) if path else None
         if not isinstance(kept, Result):
             return {}
         if len(path) > 1:
             return _names(kept.extra.get(path[1], Table()).columns, "column")
-        return {**_names(kept.table.columns, "column"), **_names(kept.extra, "table")}
+        return _names(kept.table.columns, "column") | _names(kept.extra, "table")
 
     def _operands(self) -> Choices:
         if self.draft.statement and self.draft.statement.verb == "rule":
-            return {**self._tests(), **_names(self.state.rules, "rule"), **dict.fromkeys(ANSWERS, "answer")}
+            return self._tests() | _names(self.state.rules, "rule") | _names(ANSWERS, "answer")
+        own = self._columns() | self._variables()
+        if not self.word or _matching(own, self.word):
+            return own
         functions = _first_sentences({f"{name}(": function.summary for name, function in FUNCTIONS.items()})
-        constants = dict.fromkeys(("TRUE", "FALSE", "NA"), "")
-        own = {**self._columns(), **self._variables()}
-        return own if not self.word.text or _matching(own, self.word) else {**functions, **constants}
-
-    def _table(self) -> Table:
-        return self.state.data.fitting.table if self.state.data else Table()
+        return functions | dict.fromkeys(("TRUE", "FALSE", "NA"), "")
 
     def _columns(self) -> Choices:
-        return _names([*self._table().columns, *self._just_declared("derive")], "column")
+        return _names([*self.state.table.columns, *self._just_declared("derive")], "column")
 
     def _variables(self) -> Choices:
         assigned = [draft.assigned for draft in self.earlier if draft.assigned]
@@ -220,16 +199,17 @@ class _Place(NamedTuple):
         return _names([*self.state.tests, *self._just_declared("test", "joint")], "test")
 
     def _rules(self) -> Choices:
-        return {**_extensions({**self.state.rules, **self.registry.rules}), **_names(self._just_declared("rule"), "")}
+        return _extensions({**self.state.rules, **self.registry.rules}) | _names(self._just_declared("rule"), "")
 
     def _just_declared(self, *declaring: str) -> Iterable[str]:
         """Names that earlier statements of the same text declare, which have not been run yet."""
         for draft in self.earlier:
-            if draft.statement and draft.statement.verb in declaring:
-                for piece in draft.body[1 : None if draft.statement.rest else 2]:
-                    if piece in draft.options() or piece.kind != "name":
+            if (statement := draft.statement) and statement.verb in declaring:
+                first_option = next(draft.options(statement), None)
+                for token in draft.body[1 : None if statement.rest else 2]:
+                    if token is first_option or token.type != "name":
                         break
-                    yield piece.name
+                    yield token.strip("`")
 
 
 def _names(names: Iterable[str], meaning: str) -> Choices:

@@ -1,11 +1,12 @@
 """Reads text that may be unfinished or wrong, to colour it and complete it. It never raises."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
+from lark import Token
 from pygments.lexer import Lexer
 from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Whitespace
 
@@ -22,26 +23,6 @@ ANSWERS = ("positive", "negative", "inconclusive")
 _BY_KIND = {"space": Whitespace, "comment": Comment.Single, "string": String, "name": Name, "number": Number}
 _BY_TEXT = dict.fromkeys(RESERVED, Keyword.Constant) | dict.fromkeys(";,()[]", Punctuation)
 _BY_TEXT |= {"if": Keyword, "else": Keyword, "\n": Whitespace}
-
-
-class Piece(NamedTuple):
-    """`kind` is space, comment, end, string, name, number, open, close or operator."""
-
-    kind: str
-    text: str
-    start: int
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.text)
-
-    @property
-    def name(self) -> str:
-        return self.text.strip("`")
-
-    @property
-    def unclosed(self) -> bool:
-        return self.text[0] in "\"'`" and self.text.count(self.text[0]) == 1
 
 
 @cache
@@ -61,75 +42,78 @@ def _pattern() -> re.Pattern[str]:
     return re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in kinds.items()))
 
 
-def pieces(text: str) -> list[Piece]:
-    return [Piece(match.lastgroup or "", match.group(), match.start()) for match in _pattern().finditer(text)]
+def tokens(text: str) -> list[Token]:
+    """Each is its text, with one of the pattern's kinds as its `type`."""
+    found = _pattern().finditer(text)
+    return [Token(str(match.lastgroup), match[0], match.start(), end_pos=match.end()) for match in found]
 
 
 class Draft:
     """A statement as far as it is written, without its spaces and comments.
 
-    `outer` has the pieces outside all brackets, where a bracket and its contents appear as the opening bracket alone.
-    `open` has the places among `pieces` of the brackets that are still open.
+    `outer` has the tokens outside all brackets, where a bracket and its contents appear as the opening bracket alone.
+    `open` has the places among `tokens` of the brackets that are still open.
     """
 
     def __init__(self, verbs: Mapping[str, Verb]) -> None:
-        self.verbs, self.pieces, self.outer, self.open = verbs, list[Piece](), list[Piece](), list[int]()
+        self.verbs, self.tokens, self.outer, self.open = verbs, list[Token](), list[Token](), list[int]()
 
-    def add(self, piece: Piece) -> None:
+    def add(self, token: Token) -> None:
         if not self.open:
-            self.outer.append(piece)
-        if piece.kind == "open":
-            self.open.append(len(self.pieces))
-        elif piece.kind == "close" and self.open:
+            self.outer.append(token)
+        if token.type == "open":
+            self.open.append(len(self.tokens))
+        elif token.type == "close" and self.open:
             self.open.pop()
-        self.pieces.append(piece)
+        self.tokens.append(token)
 
     @property
     def assigned(self) -> str | None:
-        return self.outer[0].name if len(self.outer) > 1 and self.outer[1].text == "<-" else None
+        return self.outer[0].strip("`") if self.outer[1:2] == ["<-"] else None
 
     @property
-    def body(self) -> list[Piece]:
+    def body(self) -> list[Token]:
         return self.outer if self.assigned is None else self.outer[2:]
 
     @property
     def statement(self) -> Statement | None:
         body = self.body[:3]
-        after = "".join((" " if piece.start > before.end else "") + piece.text for before, piece in pairwise(body))
-        if not body or body[0].text not in self.verbs or is_variable(body[0].text, after):
+        after = "".join(token if touch(before, token) else f" {token}" for before, token in pairwise(body))
+        if not body or body[0] not in self.verbs or is_variable(body[0], after):
             return None
-        return statement_of(self.verbs[body[0].text])
+        return statement_of(self.verbs[body[0]])
 
     @property
     def awaits_more(self) -> bool:
-        if self.open or not self.pieces:
+        if self.open or not self.tokens:
             return bool(self.open)
-        last, statement = self.pieces[-1], self.statement
-        if last.text in ("+", "-") and statement and self.pieces[-2].end == last.start:
+        last, statement = self.tokens[-1], self.statement
+        if last in ("+", "-") and statement and touch(self.tokens[-2], last):
             return statement.defines
-        return last.kind == "operator" or last.text == "else"
+        return last.type == "operator" or last == "else"
 
-    def options(self) -> Iterator[Piece]:
-        """The words that stand as options of the statement."""
-        statement, body = self.statement, self.body
-        if statement is None:
-            return
+    def options(self, statement: Statement) -> Iterator[Token]:
+        """The words that stand as options."""
         is_value = bool(statement.first) and not statement.optional
-        for previous, piece in pairwise(body):
-            is_operand = previous.kind == "operator" and previous.text not in ",+-"
-            is_value = piece.text in statement.all_options and not (is_value or is_operand)
+        for previous, token in pairwise(self.body):
+            is_operand = previous.type == "operator" and previous not in ",+-"
+            is_value = token in statement.all_options and not (is_value or is_operand)
             if is_value:
-                yield piece
+                yield token
 
 
-def drafts(scanned: list[Piece], verbs: Mapping[str, Verb]) -> list[Draft]:
-    """The statements among some pieces. The last is the one being written, and may be empty."""
+def touch(first: Token, second: Token) -> bool:
+    return first.end_pos == second.start_pos
+
+
+def drafts(scanned: list[Token], verbs: Mapping[str, Verb]) -> list[Draft]:
+    """The statements among some tokens. The last is the one being written, and may be empty."""
     found = [Draft(verbs)]
-    for piece in scanned:
-        if piece.text == ";" or (piece.kind == "end" and not found[-1].awaits_more):
+    for token in scanned:
+        if token == ";" or (token.type == "end" and not found[-1].awaits_more):
             found.append(Draft(verbs))
-        elif piece.kind not in ("end", "space", "comment"):
-            found[-1].add(piece)
+        elif token.type not in ("end", "space", "comment"):
+            found[-1].add(token)
     return found
 
 
@@ -166,31 +150,30 @@ class DecideLexer(Lexer):
         """Those that are built in or installed."""
         return Registry(topics).verbs
 
-    def get_tokens_unprocessed(self, text: str) -> Iterator[tuple[int, Any, str]]:
-        scanned = pieces(text)
-        roles, variables = dict[int, Any](), set[str]()
+    def get_tokens_unprocessed(self, text: str) -> Iterator[tuple[Any, Any, str]]:
+        scanned, roles, variables = tokens(text), dict[int | None, Any](), set[str]()
         for draft in drafts(scanned, self.verbs):
-            if len(draft.body) != 1 or draft.body[0].text not in variables:  # A variable may have a verb's name.
-                roles.update(_roles(draft))
+            if len(draft.body) != 1 or draft.body[0] not in variables:  # A variable may have a verb's name.
+                roles |= {token.start_pos: role for some, role in _roles(draft) for token in some}
             if draft.assigned and draft.statement and draft.statement.verb == draft.assigned:
                 variables.discard(draft.assigned)
             elif draft.assigned:
                 variables.add(draft.assigned)
-        for kind, word, start in scanned:
-            yield start, _BY_TEXT.get(word) or roles.get(start) or _BY_KIND.get(kind, Operator), word
+        for token in scanned:
+            role = _BY_TEXT.get(token) or roles.get(token.start_pos) or _BY_KIND.get(token.type, Operator)
+            yield token.start_pos, role, token.value
 
 
-def _roles(draft: Draft) -> Iterator[tuple[int, Any]]:
+def _roles(draft: Draft) -> Iterator[tuple[Iterable[Token], Any]]:
     """The names that their place makes special; a later role overrides an earlier one."""
-    for piece, following in pairwise(draft.pieces):
-        if piece.kind == "name" and following.text == "(" and piece.end == following.start:
-            yield piece.start, Name.Function
+    called = [token for token, following in pairwise(draft.tokens) if following == "(" and touch(token, following)]
+    yield [token for token in called if token.type == "name"], Name.Function
     if statement := draft.statement:
-        yield from ((option.start, Name.Attribute) for option in draft.options())
+        yield draft.options(statement), Name.Attribute
         if statement.first in ("rule", "word"):
-            yield from ((piece.start, Name.Function) for piece in draft.body[1:2] if piece.kind == "name")
+            yield [token for token in draft.body[1:2] if token.type == "name"], Name.Function
         if statement.verb == "sweep":
-            yield from ((piece.start, Keyword) for piece in draft.body[2:3] if piece.text == "in")
+            yield [token for token in draft.body[2:3] if token == "in"], Keyword
         if statement.verb == "rule":
-            yield from ((piece.start, Keyword.Constant) for piece in draft.pieces if piece.text in ANSWERS)
-        yield draft.body[0].start, Keyword
+            yield [token for token in draft.tokens if token in ANSWERS], Keyword.Constant
+        yield draft.body[:1], Keyword

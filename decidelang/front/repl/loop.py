@@ -1,6 +1,5 @@
 """The prompt: read, run and print until the user leaves."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -22,7 +21,7 @@ from decidelang.core.errors import Source
 from decidelang.core.version import __version__
 from decidelang.core.words import counted, percent, visible
 from decidelang.front.repl.completion import completions
-from decidelang.front.repl.lexer import DecideLexer, as_script, drafts, is_complete, pieces
+from decidelang.front.repl.lexer import DecideLexer, as_script, drafts, is_complete, tokens
 from decidelang.front.shell import CANCELLED, as_error
 from decidelang.front.terminal import Terminal, print_error
 from decidelang.language.sweeps import Swept
@@ -74,10 +73,10 @@ class _Completer(Completer):
         self._session = session
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterator[Completion]:
-        text = document.text_before_cursor
         if complete_event.completion_requested or document.current_line_before_cursor.strip():
-            for found in completions(text, self._session.state, self._session.registry):
-                yield Completion(found.text, found.start - len(text), visible(found.text), visible(found.meaning))
+            typed, choices = completions(document.text_before_cursor, self._session.state, self._session.registry)
+            for text, meaning in choices.items():
+                yield Completion(text, -len(typed), visible(text), visible(meaning))
 
 
 def _prompt(session: Interpreter) -> PromptSession[str]:
@@ -160,12 +159,11 @@ def _named(kind: str, names: list[str]) -> list[str]:
 
 def hint(text: str, verbs: Mapping[str, Verb]) -> str:
     """The second line: the form of the statement that shares the most words with what is typed."""
-    draft = drafts(pieces(text), verbs)[-1]
+    draft = drafts(tokens(text), verbs)[-1]
     if draft.statement is None:
         return KEYS
-    typed = {piece.text for piece in draft.body}
     forms = draft.statement.syntax.splitlines()
-    return max(forms, key=lambda form: len(typed & {word.strip("[]") for word in form.split()}))
+    return max(forms, key=lambda form: len({word.strip("[]") for word in form.split()} & {*draft.body}))
 
 
 class PrivateHistory(FileHistory):
@@ -183,6 +181,6 @@ class PrivateHistory(FileHistory):
     def store_string(self, string: str) -> None:
         with suppress(OSError, UnicodeError):
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            os.close(os.open(self.path, os.O_WRONLY | os.O_CREAT, 0o600))
+            self.path.touch(0o600)
             self.path.chmod(0o600)
             super().store_string(string)

@@ -22,7 +22,7 @@ def session():
 
 
 def offered(text, session, folder=SCRIPTS):
-    return [found.text for found in completions(text, session.state, session.registry, folder)]
+    return list(completions(text, session.state, session.registry, folder)[1])
 
 
 @pytest.mark.parametrize(
@@ -88,8 +88,8 @@ def test_what_is_offered(text, expected, session):
 
 
 def test_a_suggestion_replaces_the_word_typed(session):
-    (found,) = completions("show; combine VO", session.state, session.registry)
-    assert (found.text, found.start, found.meaning) == ("vote", 14, "Positive when most tests are positive")
+    found = completions("show; combine VO", session.state, session.registry)
+    assert found == ("VO", {"vote": "Positive when most tests are positive"})
 
 
 def test_by_and_where_wait_for_data():
@@ -99,8 +99,9 @@ def test_by_and_where_wait_for_data():
 
 
 def _survives(text, session):
-    for found in completions(text, session.state, session.registry, SCRIPTS):
-        assert found.text.lstrip("`").casefold().startswith(text[found.start :].lstrip("`").casefold())
+    typed, choices = completions(text, session.state, session.registry, SCRIPTS)
+    assert text.endswith(typed)
+    assert all(choice.lstrip("`").casefold().startswith(typed.lstrip("`").casefold()) for choice in choices)
 
 
 def test_every_prefix_of_every_example(session):
