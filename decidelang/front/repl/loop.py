@@ -1,5 +1,6 @@
 """The prompt: read, run and print until the user leaves."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -181,6 +182,6 @@ class PrivateHistory(FileHistory):
     def store_string(self, string: str) -> None:
         with suppress(OSError, UnicodeError):
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.path.touch(0o600)
+            os.close(os.open(self.path, os.O_WRONLY | os.O_CREAT, 0o600))
             self.path.chmod(0o600)
             super().store_string(string)
