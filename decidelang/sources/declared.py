@@ -80,9 +80,8 @@ class Declared(Evidence):
         self._uncertain = [test for test in tests if self._stated[test].block.draw]
         self.uncertain = bool(self._uncertain)
         self.settings_differ = any(self._stated[test].block.draw_elsewhere for test in tests)
-        self._rows: dict[NamedModel, tuple[Figures, Fitted]] = {}
         self._chosen: dict[NamedModel, dict[int, Chosen]] = {}
-        self._counted, self._redrawn = cache(self._own_counts), cache(self._redraw)
+        self._scored, self._counted, self._redrawn = cache(self._score), cache(self._own_counts), cache(self._redraw)
         self._estimates, self._drawn = lru_cache(4)(self._estimate), lru_cache(2)(DeclaredTests.joint)
 
     @cached_property
@@ -110,9 +109,7 @@ class Declared(Evidence):
         remedy = "Name fewer, with a correlation for every pair of them, or use `positives`."
         check_limit(self._most_linked, MAX_LINKED, "tests linked by correlations", remedy, "here")
         check_limit(len(tests), MAX_TESTS, "declared tests at once", "Name fewer tests.")
-        check_limit(
-            self._patterns(tests), 2**MAX_TESTS, "patterns of grades", "Name fewer tests, or merge some levels."
-        )
+        check_limit(self._patterns(tests), 2**MAX_TESTS, "patterns", "Name fewer tests, or merge some of the grades.")
         check_size(len(self.grid), self._patterns(tests))
         for part, declared_set in tracked(self.declarations, "Sweeping"):
             if len(kept := np.flatnonzero(self.possible[part])):
@@ -206,18 +203,17 @@ class Declared(Evidence):
         self._scored(model)
         return self._chosen[model]
 
-    def _scored(self, model: NamedModel) -> tuple[Figures, Fitted]:
+    def _score(self, model: NamedModel) -> tuple[Figures, Fitted]:
         assert isinstance(model, Combination)
-        if model not in self._rows:
-            self.used_by(model)
-            parts, chosen = list[tuple[Array | int, Figures]](), dict[int, "Chosen"]()
-            for batch in self.batches(model.tests):
-                decisions, fitted = batch.fit(model)
-                parts.append((batch.points, score(batch.joint, decisions, batch.costs)))
-                chosen |= dict(self._at_each_point(model, batch, decisions)) if self.uncertain else {}
-            parts += [(np.array([at]), score(*each[:3])) for at, each in chosen.items() if each.corrected]
-            self._rows[model], self._chosen[model] = (laid_out(parts, len(self.grid)), fitted), chosen
-        return self._rows[model]
+        self.used_by(model)
+        parts, chosen = list[tuple[Array | int, Figures]](), dict[int, "Chosen"]()
+        for batch in self.batches(model.tests):
+            decisions, fitted = batch.fit(model)
+            parts.append((batch.points, score(batch.joint, decisions, batch.costs)))
+            chosen.update(self._at_each_point(model, batch, decisions) if self.uncertain else ())
+        parts += [(np.array([point]), score(*each[:3])) for point, each in chosen.items() if each.corrected]
+        self._chosen[model] = chosen
+        return laid_out(parts, len(self.grid)), fitted
 
     def _at_each_point(self, made: Combination, batch: Batch, decisions: Decisions) -> "Iterator[tuple[int, Chosen]]":
         from decidelang.accuracy.optimism import Chosen
@@ -269,23 +265,20 @@ class Declared(Evidence):
         found = [DECLARED, *([NORMAL_SCORES] if normal else []), *own, *super().methods()]
         return [*found, OPTIMISM] if chosen else found
 
-    def _cut_notes(self) -> list[Note]:
-        if not (tests := [test for test in self.grades if test in self._as_yes_no]):
-            return []
+    def _best_cut(self, test: str) -> str:
         from decidelang.accuracy.best_cuts import written_cuts
 
-        cuts = []
-        for test in tests:
-            own = {cut for batch in self.batches([test]) for cut in written_cuts(batch.joint, batch.costs, test)}
-            cuts.append(min(own) if len(own) == 1 else f"{test} varies along the sweep")
-        goal = "the least loss" if self.stated_costs else "the highest Youden index"
-        return [assumption("cutoffs", f"Cut for {goal}: {'; '.join(cuts)}.")]
+        cuts = {cut for batch in self.batches([test]) for cut in written_cuts(batch.joint, batch.costs, test)}
+        return min(cuts) if len(cuts) == 1 else f"{test} varies along the sweep"
 
     def assumptions(self, intervals: bool = True) -> list[Note]:
         notes = list(dict.fromkeys(note for stated in self._stated.values() for note in stated.notes))
         if not isinstance(self._base_rate, Swept):
             notes.append(assumption("base_rate", f"The base rate is {percent(self._base_rate, 4)}."))
-        notes += [*self._cut_notes(), *dependence_notes(self.state, self.declarations[0][1], self.tests)]
+        if cuts := "; ".join(self._best_cut(test) for test in self.grades if test in self._as_yes_no):
+            goal = "the least loss" if self.stated_costs else "the highest Youden index"
+            notes.append(assumption("cutoffs", f"Cut for {goal}: {cuts}."))
+        notes += dependence_notes(self.state, self.declarations[0][1], self.tests)
         exact = [test for test in self.tests if not (intervals and test in self._uncertain)]
         if self._uncertain and exact:
             notes.append(assumption("taken_as_exact", f"The figures of {listing(exact)} are taken as exact."))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -55,47 +56,28 @@ def run_posterior(call: Invocation) -> Result:
     """
     given = results_named(call, call.names, grades=True)
     evidence = evidence_for(call.state, tests=list(given))
-    signs = {test: result for test, result in given.items() if isinstance(result, bool)}
     scores = {test: result for test, result in given.items() if isinstance(result, float)}
     normal = {*scores, *(test for linked in linked_sets(call.state, list(scores)) for test in linked)}
-    singles, steps, seen, chances = [], [], list[Figures](), np.ones((2, 1))
-    for count, test in enumerate(given, 1):
-        first = dict(list(given.items())[:count])
-        so_far = {name: result for name, result in first.items() if name not in normal}
-        step = {"naive": evidence.base_rate, "posterior": evidence.base_rate}
-        if test in so_far:
-            evidence.check_reached(test, dict(list(so_far.items())[:-1]))
-            singles.append(single := evidence.figures(alone(test) if test in signs else showing({test: given[test]})))
-            if_positive = np.array([single["sens"], 1 - single["spec"]])
-            chances = chances * (if_positive if signs.get(test, True) else 1 - if_positive)
-        if so_far:
-            step["naive"] = updated(evidence.base_rate, *chances)
-            seen.append(found := evidence.score(showing(so_far)).figures)
-            step |= {f"posterior{x}": found[f"ppv{x}"] for x in with_intervals(["", "_next"]) if f"ppv{x}" in found}
-            step |= {"n": (found["tp"] + found["fp"]).round()} if "tp" in found and not scores else {}
-        steps.append(_with_scores(evidence, step, {name: first[name] for name in first if name in normal}))
-    signed = [_written(evidence, test, result) for test, result in given.items()]
-    between = " " if len(signs) == len(given) else ", "
-    labels, points = [between.join(signed[:count]) for count in range(1, len(given) + 1)], len(evidence.grid)
+    steps, singles = _steps(evidence, given, normal)
+    written = [_written(evidence, test, result) for test, result in given.items()]
+    between = " " if all(isinstance(result, bool) for result in given.values()) else ", "
+    labels, points = [between.join(written[:count]) for count in range(1, len(given) + 1)], len(evidence.grid)
     figures = {name: np.column_stack([step.get(name, step["posterior"]) for step in steps]) for name in steps[-1]}
     table, axes = evidence.grid.table_by("given", labels, figures)
     notes = [*evidence.assumptions(), *doubts(call.state, scores, evidence.grid)]
-    if scores and evidence.uncertain and (linked := [test for test in signs if test in normal]):
+    if scores and evidence.uncertain and (linked := [test for test in given if test in normal - {*scores}]):
         notes.append(assumption("linked_exact", f"Beside a correlated score, {listing(linked)} is taken as exact."))
     unknowable = evidence.is_biased or (singles and np.isnan(singles[-1]["youden"]).all())
     if not unknowable and np.isnan(steps[-1]["posterior"][evidence.possible]).any():
         never = "were never seen" if evidence.on_cases else "cannot occur"
         notes.append(warning("no_posterior", f"The posterior is NA for results that {never} together."))
-    had_it = {"with_condition": np.column_stack([each["tp"] for each in seen]).round()} if "n" in figures else {}
-    last = {name: float(values[0]) for name, values in steps[-1].items()}
-    last |= {"with": float(seen[-1]["tp"][0])} if had_it else {}
-    with_gaps = any((own["inconclusive"] > 0).any() for own in singles)
-    verdict = _in_words(evidence, labels[-1], last, with_gaps) if points == 1 else []
+    verdict = _in_words(evidence, labels[-1], steps[-1], singles) if points == 1 else []
+    had_it = {"with_condition": table["with_condition"].round()} if "n" in figures else {}
     paper = View(*some_points(table.with_columns(had_it), points), "Probability after each result", "paper")
     result = Result(
-        table,
+        table.without(*had_it),
         evidence.cutoffs(),
-        [View(*some_points(table, points), only="screen"), paper],
+        [View(*some_points(table.without(*had_it), points), only="screen"), paper],
         verdict=verdict,
         on_paper=dict.fromkeys(re.findall(r": of [\d,]+ such people, .*? have it", " ".join(verdict)), ""),
         notes=notes,
@@ -104,6 +86,29 @@ def run_posterior(call: Invocation) -> Result:
         pictures=partial(of_posterior, float(evidence.base_rate[0])),
     )
     return unless_circular(result, call.state, given)
+
+
+def _steps(evidence: Evidence, given: Mapping[str, Any], normal: set[str]) -> tuple[list[Figures], list[Figures]]:
+    """The probabilities after each result in turn; and each test's own figures, unless it is one of the `normal`."""
+    steps, singles, chances = [], [], np.ones((2, 1))
+    step, by_table, by_curves = {"naive": evidence.base_rate, "posterior": evidence.base_rate}, dict[str, Any](), {}
+    for test, result in given.items():
+        if test in normal:
+            by_curves[test] = result
+        else:
+            evidence.check_reached(test, by_table)
+            by_table[test] = result
+            own = evidence.figures(alone(test) if isinstance(result, bool) else showing({test: result}))
+            singles.append(own)
+            if_positive = np.array([own["sens"], 1 - own["spec"]])
+            chances = chances * (1 - if_positive if result is False else if_positive)
+            found = evidence.score(showing(dict(by_table))).figures
+            step = {"naive": updated(evidence.base_rate, *chances)}
+            step |= {f"posterior{x}": found[f"ppv{x}"] for x in with_intervals(["", "_next"]) if f"ppv{x}" in found}
+            if "tp" in found and not normal:
+                step |= {"n": (found["tp"] + found["fp"]).round(), "with_condition": found["tp"]}
+        steps.append(_with_scores(evidence, step, by_curves))
+    return steps, singles
 
 
 def _written(evidence: Evidence, test: str, result: float) -> str:
@@ -123,7 +128,8 @@ def _with_scores(evidence: Evidence, step: Figures, given: Mapping[str, float | 
     return {name: updated(values, apart if name == "naive" else together, 1) for name, values in step.items()}
 
 
-def _in_words(evidence: Evidence, given: str, at: dict[str, float], with_gaps: bool) -> list[str]:
+def _in_words(evidence: Evidence, given: str, step: Figures, singles: list[Figures]) -> list[str]:
+    at = {name: float(values[0]) for name, values in step.items()}
     if np.isnan(after := at["posterior"]):
         return []
     change = "is" if evidence.is_biased else f"goes from {percent(evidence.base_rate[0])} to"
@@ -133,8 +139,8 @@ def _in_words(evidence: Evidence, given: str, at: dict[str, float], with_gaps: b
         sentence += f" {percent(at['posterior_high'])})"
     if "n" in at:
         unseen = ", by cut-offs learned without them," if evidence.cutoffs() else ""
-        sentence += ": " if np.isclose(at["with"], after * at["n"], atol=0.5) else "; in the sample, "
-        sentence += f"{at['with']:,.0f} of {counted(at['n'], 'case')} with these results{unseen} had it."
+        sentence += ": " if np.isclose(at["with_condition"], after * at["n"], atol=0.5) else "; in the sample, "
+        sentence += f"{at['with_condition']:,.0f} of {counted(at['n'], 'case')} with these results{unseen} had it."
     else:
         size = 100 if min(after, 1 - after) >= 0.1 or after in (0, 1) else crowd(after)
         sentence += f": of {size:,} such people, {people(size * after)} have it."
@@ -144,6 +150,7 @@ def _in_words(evidence: Evidence, given: str, at: dict[str, float], with_gaps: b
     within = at.get("posterior_low", after - 5e-4) <= at["naive"] <= at.get("posterior_high", after + 5e-4)
     if within or np.isnan(at["naive"]):
         return [sentence]
+    with_gaps = any(own["inconclusive"][0] > 0 for own in singles)
     shortcut = "Chained Bayes, from sens and spec alone," if with_gaps else "Treating the tests as independent"
     return [f"{sentence} {shortcut} would say {percent(at['naive'])}."]
 

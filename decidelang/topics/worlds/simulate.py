@@ -84,9 +84,9 @@ def _simulate_worlds(call: Invocation) -> Result:
     )
     counts = np.bincount(worlds.rate, minlength=len(limits.base_rates))
     mix = Table({"base_rate": np.array(limits.base_rates), "worlds": counts, "share": counts / len(worlds)})
-    views = [View(mix, caption=f"The {len(worlds):,} simulated worlds")]
+    views, notes = [View(mix, caption=f"The {len(worlds):,} simulated worlds")], [kept_when(limits)]
     quantities = {**SHARED, "worlds": Quantity("Worlds", "count")}
-    return Result(mix, {}, views, (), verdict, [kept_when(limits)], ("base_rate",), quantities=quantities)
+    return Result(mix, views=views, verdict=verdict, notes=notes, axes=("base_rate",), quantities=quantities)
 
 
 def _limits(call: Invocation) -> WorldLimits:
