@@ -9,13 +9,13 @@ from itertools import product
 import numpy as np
 
 from decidelang.accuracy.increment import gain, r_squared, table_moments
-from decidelang.accuracy.score import COMPARED, SHARES, Figures, settled
+from decidelang.accuracy.score import COMPARED, SHARES, Figures, like_for_like, settled
 from decidelang.answers import world_pictures
 from decidelang.answers.combining import RulesCompared
 from decidelang.answers.scoreboard import ACCURACY
 from decidelang.answers.standings import Standings, least
 from decidelang.core.errors import check_limit
-from decidelang.core.notes import Method, assumption, warning
+from decidelang.core.notes import assumption, paragraph, warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
@@ -32,17 +32,16 @@ Summaries = Mapping[tuple[int, str, str], Summary]
 """By point, rule and statistic."""
 _AGAINST = ("diff_mean", "worse", "same", "better")
 _GAINS = ("r2_base", "r2_full", "delta_r2", "f2")
-WORLDS = Method(
+WORLDS = paragraph(
     "Simulated worlds",
     "A world is a base rate and a joint table of test results, taken from a grid within stated limits, after"
     " McGrath. Every rule was fitted and scored exactly in each world. The summaries weigh the worlds equally, so"
     " they describe the grid and not how often such worlds occur in practice.",
-    (
-        "McGrath RE (2008). Predictor combination in binary decision-making situations."
-        " Psychological Assessment 20, 195-205.",
-    ),
+    "McGrath RE (2008). Predictor combination in binary decision-making situations."
+    " Psychological Assessment 20, 195-205.",
 )
 _INDEPENDENT = "`if independent` is how a rule would score if the same tests did not err on the same people."
+_AMONG_DECIDED = "Where a rule leaves people undecided, its sens, spec and accuracy omit them and are not compared."
 _WEIGHTED_SUM = "R2 is for a weighted sum of the results; a vote may gain far less, or lose."
 
 
@@ -61,6 +60,8 @@ def compared_in_worlds(call: Invocation, compared: RulesCompared) -> Result:
     if which := listing(dict.fromkeys(f"{row['statistic']} of {row['rule']}" for row in gaps.rows()), most=6):
         text = f"Worlds where a figure is undefined are left out of it (see `undefined`): {which}."
         notes.append(warning("undefined", text))
+    abstaining = set(table["rule"][(table["statistic"] == "inconclusive") & (table["mean"] > 0)])
+    notes += [assumption("among_decided", _AMONG_DECIDED)] if abstaining else []
     reference, *rivals = (model.name for model in compared.contenders)
     rivals, points, extra = rivals if is_compare else rivals[-1:], range(len(evidence.grid)), {}
     verdict = [_verdict(evidence, summaries, reference, rivals)] if len(points) == 1 else []
@@ -70,7 +71,6 @@ def compared_in_worlds(call: Invocation, compared: RulesCompared) -> Result:
         standings = Standings(evidence.grid, names, losses, least(losses), crowned=objective.names_winners)
         sentence, extra["changes"] = standings.in_words(f"By mean {objective.words} over the worlds, ")
         verdict = [sentence]
-    abstaining = set(table["rule"][(table["statistic"] == "inconclusive") & (table["mean"] > 0)])
     columns = partial(_rule_columns, evidence, contenders, abstaining, sorted(compared.tests))
     return Result(
         table,
@@ -103,8 +103,10 @@ def _summaries(evidence: Simulated, compared: RulesCompared) -> Summaries:
             with compared.scoring(contender.combination):
                 figures = evidence.in_each_world(contender, which, batch)
                 reference = reference or figures
+                abstains = figures["inconclusive"].any() or reference["inconclusive"].any()
                 for name in evidence.statistics:
-                    found[point, contender.name, name].add(figures[name], reference[name])
+                    theirs = like_for_like(name, figures, reference) if abstains else reference[name]
+                    found[point, contender.name, name].add(figures[name], theirs)
     return found
 
 
@@ -189,7 +191,8 @@ def _rule_columns(
         figures, own = evidence.in_each_world(contender, which, batch), Figures()
         for names in (COMPARED, ["total"] if "total" in figures else []):
             own |= {name: figures[name] for name in names}
-            own |= {f"{name}_diff": settled(figures[name] - reference[name]) for name in names if reference}
+            for name in names if reference else ():
+                own[f"{name}_diff"] = settled(figures[name] - like_for_like(name, figures, reference))
         own |= {"inconclusive": figures["inconclusive"]} if contender.name in abstaining else {}
         reference = reference or figures
         prefix = contender.combination.name + ("_if_independent" if contender.if_independent else "")

@@ -20,8 +20,6 @@ from decidelang.sources.evidence import COMPLETE, Evidence, Row
 
 _FIGURES = (*(name for name in STATISTICS if name not in UNANSWERED), "total", "sens_complete", "spec_complete")
 _MOST_NAMED = 20
-FALSE_ALARMS = "1 - specificity (false alarm rate)"
-HITS = "Sensitivity"
 
 
 class About(NamedTuple):
@@ -96,6 +94,7 @@ def _differences(result: Result, objective: str) -> Picture:
     complete = COMPLETE if objective.endswith(COMPLETE) else ""
     names = [f"{name}_diff" for name in (f"sens{complete}", f"spec{complete}", objective)]
     require_figures(table[names[-1]])
+    names = [name for name in names if np.isfinite(table[name]).any()]
     if interval_of(table, names[-1]):
         table = table.with_columns({f"{names[-1]}_{end}": table[f"adjusted_diff_{end}"] for end in ("low", "high")})
     title = f"Differences from {short(result.table['rule'][0])}"

@@ -11,9 +11,8 @@ from decidelang.accuracy.score import SHARES, STATISTICS, shares_of_everyone
 from decidelang.answers import rule_pictures
 from decidelang.answers.rule_pictures import About
 from decidelang.core.notes import Method, Note, method, recipe, warning
-from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import Table, with_intervals
 from decidelang.core.vector import POSITIVE, Array, Vector
 from decidelang.core.words import crowd, hundredths, listing, people, percent
 from decidelang.engine.estimate import Family

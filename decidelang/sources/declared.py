@@ -13,7 +13,7 @@ from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import Figures, further_figures, score
 from decidelang.accuracy.strategy import Decisions, Fitted
 from decidelang.core.errors import DecideError, check_limit
-from decidelang.core.notes import Method, Note, assumption, method
+from decidelang.core.notes import Method, Note, assumption, method, paragraph
 from decidelang.core.progress import chunks, tracked
 from decidelang.core.vector import POSITIVE, Array
 from decidelang.core.words import listing, percent
@@ -44,18 +44,16 @@ NORMAL_SCORES = Method(
     " tetrachoric correlations that give the stated phis. Unstated correlations maximise the determinant. Each table"
     " was then tilted, by least relative entropy, to meet every stated figure exactly.",
 )
-OPTIMISM = Method(
+OPTIMISM = paragraph(
     "Rules chosen from published figures",
     "A rule that chooses among uncertain figures favours those that erred upwards, so it was chosen again in tables"
     " moved towards each draw. Its optimism, the covariance of its calls with the tables' errors, was taken off its"
     " figures (the little bootstrap). Its intervals hold at once for all the rules and cut-offs that might have been"
     " chosen.",
-    (
-        "Breiman L (1992). The little bootstrap and other methods for dimensionality selection in regression: X-fixed"
-        " prediction error. Journal of the American Statistical Association 87, 738-754.",
-        "Berk R, Brown L, Buja A, Zhang K, Zhao L (2013). Valid post-selection inference. Annals of Statistics 41,"
-        " 802-837.",
-    ),
+    "Breiman L (1992). The little bootstrap and other methods for dimensionality selection in regression: X-fixed"
+    " prediction error. Journal of the American Statistical Association 87, 738-754.",
+    "Berk R, Brown L, Buja A, Zhang K, Zhao L (2013). Valid post-selection inference. Annals of Statistics 41,"
+    " 802-837.",
 )
 DRAWS = Method(
     "Intervals",
@@ -121,15 +119,6 @@ class Declared(Evidence):
         for batch in self.batches(tests):
             yield batch, {name: getattr(batch.joint, name) for name in ("present", "absent", "posterior", "naive")}
 
-    def score(self, model: NamedModel, compared: bool = False, also: Sequence[str] = ()) -> Row:
-        figures = self.figures(model)
-        if self.uncertain:
-            lines = [(point, self.line(model, point, compared, also)) for point in self.points]
-            figures = laid_out(lines, len(self.grid))
-        elif also:
-            figures = figures | {name: further_figures(figures, self.base_rate)[name] for name in also}
-        return self.row(model, figures)
-
     def row(self, model: NamedModel, figures: Figures) -> Row:
         fitted, scored = self._scored(model)[1], "observed" if set(model.tests) & set(self._uncertain) else "exact"
         scored = "corrected" if model in self._corrected else scored
@@ -142,8 +131,8 @@ class Declared(Evidence):
     def figures(self, model: NamedModel) -> Figures:
         return self._scored(model)[0]
 
-    def _line(self, model: NamedModel, point: int, compared: bool, *also: str) -> Line:
-        line = super()._line(model, point, compared, *also)
+    def line(self, model: NamedModel, point: int, compared: bool = False, also: Sequence[str] = ()) -> Line:
+        line = super().line(model, point, compared, also)
         if self.settings_differ:
             new = self.chosen(model)[point].estimates(self.drawn_tables(model.tests, point, elsewhere=True), DRAWS)
             line |= self.columns_of({f"{name}_next": new[name] for name in TARGETS})

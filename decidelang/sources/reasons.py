@@ -14,7 +14,7 @@ from decidelang.data.clusters import clusters_of
 from decidelang.data.dataset import Dataset, Sheet
 from decidelang.data.lineage import Lineage, columns_behind
 from decidelang.engine.cases import Column
-from decidelang.language.operators import comparable_text
+from decidelang.language.coding import comparable_text
 from decidelang.sources.reading import target_values
 
 _MOST_CATEGORIES, _MOST_CUTS = 12, 1000

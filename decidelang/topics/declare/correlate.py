@@ -9,9 +9,8 @@ from decidelang.core.notes import assumption
 from decidelang.core.words import counted, figure, listing, percent
 from decidelang.data.dataset import DataTest
 from decidelang.language.sweeps import Swept
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.state import Correlation, DeclaredTest, ValidityTest
-from decidelang.session.statement import statement
 from decidelang.sources.correlations import MAX_CORRELATED, check_correlations, idle_notes, not_definite
 from decidelang.sources.declared_tables import table_mates, turned
 from decidelang.sources.grading import refuse_grades

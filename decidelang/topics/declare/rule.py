@@ -19,10 +19,9 @@ from decidelang.data.dataset import DataTest
 from decidelang.engine.grades import Grades, sizes_of
 from decidelang.language import operators
 from decidelang.plugin.rule import Rule
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.models import rules_among
 from decidelang.session.state import State
-from decidelang.session.statement import statement
 from decidelang.sources.grading import grades_among, grades_of, grades_where
 from decidelang.sources.score_tests import ScoreTest
 from decidelang.syntax import nodes

@@ -8,9 +8,8 @@ from decidelang.core.errors import DecideError, located
 from decidelang.core.vector import Vector
 from decidelang.language.coding import numbers
 from decidelang.language.sweeps import Swept
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.state import ErrorCosts
-from decidelang.session.statement import statement
 from decidelang.syntax import nodes
 
 

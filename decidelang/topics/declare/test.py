@@ -8,10 +8,9 @@ from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.words import figure, listing
 from decidelang.data.dataset import MAX_CASES, DataTest
 from decidelang.engine.grades import MAX_GRADES
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.models import rules_among
 from decidelang.session.state import NormedTest, StatedTable, TableTest
-from decidelang.session.statement import statement
 from decidelang.sources.correlations import recheck_correlations
 from decidelang.sources.declared import MAX_TESTS
 from decidelang.sources.grading import grades_among

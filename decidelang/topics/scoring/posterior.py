@@ -13,16 +13,13 @@ from decidelang.answers.incorporation import unless_circular
 from decidelang.answers.scoreboard import decision_words, rough_range
 from decidelang.core.errors import check_limit
 from decidelang.core.notes import Method, assumption, method, warning
-from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import Table, free_name, with_intervals
 from decidelang.core.vector import Vector
 from decidelang.core.words import counted, crowd, listing, people, percent, significant
-from decidelang.language.sweeps import free_name
 from decidelang.session.driver import some_points
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.models import alone, rules_among, showing
-from decidelang.session.statement import statement
 from decidelang.sources.choice import evidence_for
 from decidelang.sources.declared_tables import linked_sets
 from decidelang.sources.evidence import Evidence

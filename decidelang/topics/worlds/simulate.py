@@ -10,9 +10,8 @@ from decidelang.core.table import Table
 from decidelang.core.vector import Array, cell_text
 from decidelang.core.words import figure, listing
 from decidelang.language.coding import numbers
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.state import WorldTest
-from decidelang.session.statement import statement
 from decidelang.sources.worlds import how_many_worlds, kept_when
 from decidelang.syntax import nodes
 from decidelang.topics.worlds import simulated_judges

@@ -186,3 +186,14 @@ def test_combine_gives_each_test_its_own_figures():
     assert worlds["B.accuracy"] == pytest.approx(rate * worlds["B.sens"] + (1 - rate) * worlds["B.spec"])
     assert worlds["B.sens_diff"] == pytest.approx(worlds["B.sens"] - worlds["A.sens"])
     assert (worlds["any.sens"] >= worlds["B.sens"] - 1e-9).all()
+
+
+def test_figures_among_the_decided_are_not_set_against_those_of_everyone():
+    rule = "rule both = if (A) (if (B) positive else inconclusive) else if (B) inconclusive else negative"
+    result = run(f"simulate worlds tests 2; {rule}; combine both")
+    found, worlds = summary(result), result.details()
+    assert (worlds["both.inconclusive"] > 0).all()
+    for name in ("sens", "spec", "accuracy"):
+        assert found["both", name]["better"] is None
+        assert np.isnan(worlds[f"both.{name}_diff"]).all()
+    assert found["both", "ppv"]["diff_mean"] == pytest.approx(np.nanmean(worlds["both.ppv"] - worlds["A.ppv"]))
