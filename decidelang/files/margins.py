@@ -8,16 +8,14 @@ from typing import NamedTuple
 
 from decidelang.files.column import NUMBER_GAPS
 from decidelang.files.numerals import is_bound, numeral
+from decidelang.files.subtotals import COUNTS, SPREADS, TOTALS
 
 MOST_TITLES = 60
 MOST_NOTES = 40
 NUMBER = "0"
-_TOTAL = re.compile(
-    r"(?:(?:grand |column )?totals?|sums?|means?|averages?|median|gesamt|summe|mittelwert|totaal|totale|moyenne)"
-    r" ?(?:\(.*\))?[:=]?",
-    re.IGNORECASE,
-)
-_STATISTIC = re.compile(r"(?:avg|sd|std\.? ?dev\.?|min(?:imum)?|max(?:imum)?|count) ?[:=]?|n ?[=:]", re.IGNORECASE)
+_TOTAL = re.compile(rf"(?:grand |column )?(?:{TOTALS}) ?(?:\(.*\))?[:=]?", re.IGNORECASE)
+_STATISTIC = re.compile(rf"(?:{COUNTS}|{SPREADS}|q[13]) ?(?:\(.*\))?[:=]?", re.IGNORECASE)
+_UNLIKE_A_CATEGORY = re.compile(r"(?:sd|std\.? ?dev\.?|min(?:imum)?|max(?:imum)?|count) ?[:=]?|n ?[=:]", re.IGNORECASE)
 _LABELLED_NOTE = re.compile(r"(?:notes?|sources?) ?:", re.IGNORECASE)
 _REMARK = re.compile(r"[#*†‡©(]|[-`=_]{3}|(?:notes?|sources?|end)\b|.*[^\W\d] ?[:=]", re.IGNORECASE)
 
@@ -134,8 +132,10 @@ def find_footer(rows: list[SheetRow], width: int) -> list[SheetRow]:
     """
     start, summaries = len(rows), _summaries(rows)
     while start > 1:
-        row = rows[start - 1]
-        if _holds_data(row, Profile(rows[: start - 1]), width, row.position in summaries):
+        *above, row = rows[:start]
+        if is_summary := row.position in summaries:  # Q3 is not data for being like Q1, as Total is for recurring.
+            above = [one for one in above if one.position not in summaries or one.first.lower() == row.first.lower()]
+        if _holds_data(row, Profile(above), width, is_summary):
             break
         start -= 1
         if len(rows) - start > MOST_NOTES:
@@ -155,17 +155,15 @@ def find_footer(rows: list[SheetRow], width: int) -> list[SheetRow]:
 
 
 def _summaries(rows: list[SheetRow]) -> set[int]:
-    """The rows that call themselves a total. Among names, Max or SD alone is taken for a name."""
+    """The rows that call themselves a total, and statistics such as SE or Q1 under one. Alone, Max may be a name."""
     positions: set[int] = set()
     for at, (above, row) in enumerate(pairwise(rows), 1):
-        if _TOTAL.fullmatch(row.first) or (
-            _STATISTIC.fullmatch(row.first)
-            and (
-                above.position in positions
-                or _set_apart(row, above)
-                or not Profile(rows[:at]).holds_free_text(min(row.cells))
-            )
-        ):
+        if above.position in positions or _set_apart(row, above):
+            is_statistic = bool(_STATISTIC.fullmatch(row.first))
+        else:
+            is_statistic = bool(_UNLIKE_A_CATEGORY.fullmatch(row.first))
+            is_statistic = is_statistic and not Profile(rows[:at]).holds_free_text(min(row.cells))
+        if is_statistic or _TOTAL.fullmatch(row.first):
             positions.add(row.position)
     return positions
 

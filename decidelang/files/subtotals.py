@@ -16,7 +16,10 @@ TOTALS = (
     r"|media|promedio|gemiddelde|median[ae]?"
 )
 COUNTS = r"n|counts?|anzahl|aantal|effectif|number(?: of \w+)?|no\. of \w+|obs(?:ervations)?|valid"
-SPREADS = r"sd|se|sem|std?\.? ?dev\.?|std|standard (?:deviation|error)|variance|min(?:imum)?|max(?:imum)?|iqr|range|%"
+SPREADS = (
+    r"sd|se|sem|std?\.? ?dev\.?|std|standard (?:deviation|error)|var(?:iance)?|min(?:imum)?|max(?:imum)?|iqr|range|%"
+    r"|(?:(?:lower|upper|1st|3rd) )?quartile"
+)
 _LABEL = re.compile(
     rf"(?:[^\n]* )?(?:(?P<total>{TOTALS})\b[^\n]*|(?:(?P<count>{COUNTS})|{SPREADS})(?: ?\([^\n]*\)| valid)? ?[:=]?)",
     re.IGNORECASE,

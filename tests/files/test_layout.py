@@ -248,6 +248,22 @@ def test_a_labelled_row_of_counts_or_means_is_never_a_patient(read, ids, at, sum
     assert table.columns["id"].cells() == ids
 
 
+@pytest.mark.parametrize("labels", [[f"P{n}" for n in range(9)], list("NNNSSSWWW"), list("ABCDEFGHI")])
+@pytest.mark.parametrize(
+    "footer",
+    ["Mean\nSE", "Mean\nSD\nIQR\nRange", "Promedio\nSD", "Mean\nStdev\nVar", "Median\nQ1\nQ3", "\nVariance"],
+)
+def test_statistics_under_the_table_are_not_cases_whatever_names_the_rows(read, labels, footer):
+    lines = [f"{label},{n * n},{n % 2}" for n, label in enumerate(labels)]
+    lines += [word and f"{word},7.5,0.2" for word in footer.split("\n")]
+    assert read("\n".join(["who,x,ill", *lines])).table["who"].tolist() == labels
+
+
+@pytest.mark.parametrize("labels", [["DE", "DE", "FR", "FR", "FR", "SE"], ["Q4", "Q4", "Q2", "Q2", "\nQ1", "Q1"]])
+def test_a_last_category_that_is_spelt_like_a_statistic_is_a_case(read, labels):
+    assert len(read("group,x\n" + "".join(f"{label},{n}\n" for n, label in enumerate(labels))).table) == 6
+
+
 def test_the_spread_under_a_mean_goes_with_it(read):
     lines = [f"P{n},{rest}" for n, rest in enumerate(PATIENTS)]
     text = "\n".join(["id,ill,score,xray", *lines[:9], "Mean,0.6,15,", "SD,0.5,8.2,", "Max,1,27,", *lines[9:]])
