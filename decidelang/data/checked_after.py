@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from decidelang.core.errors import DecideError, located
+from decidelang.core.errors import DecideError, check_limit, located
 from decidelang.core.vector import MISSING, Array, cell_text
 from decidelang.core.words import counted, listing, quoted
 from decidelang.data.dataset import Dataset, Sheet
@@ -34,8 +34,7 @@ def strata_of(data: Dataset, sheet: Sheet, outcome: Array) -> Array | None:
                 column.refuse_doubt()
     stratum, firsts = crossed([ranks(comparable_text(column)) + 1 for column in columns])
     coarser = "Name fewer columns, or a condition in brackets, as in `checked_after (age > 50)`."
-    if len(firsts) > MAX_STRATA:
-        raise DecideError(f"`checked_after` makes {len(firsts):,} groups, past the limit of {MAX_STRATA}.", coarser)
+    check_limit(len(firsts), MAX_STRATA, "groups", coarser, "for `checked_after`")
     counts = np.ones(len(outcome)) if (given := sheet.counts()) is None else given
     everyone, checked = (np.bincount(stratum, counts * rows) for rows in (True, outcome != MISSING))
     for empty in np.flatnonzero((everyone > 0) & (checked == 0))[:1]:

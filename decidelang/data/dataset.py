@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from decidelang.core.errors import DecideError, located
+from decidelang.core.errors import DecideError, check_limit, located
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector, cell_text
 from decidelang.core.words import as_code, counted, figure, listing
@@ -123,6 +124,11 @@ class Sheet:
         """Marks the kept rows."""
         return np.ones(len(self.table), dtype=bool) if self.keep is None else self.keep
 
+    @cached_property
+    def kept_rows(self) -> Array | slice:
+        """Quicker to take by than `chosen`."""
+        return slice(None) if self.keep is None else np.flatnonzero(self.keep)
+
     def scope(self, variables: Mapping[str, Value]) -> Scope:
         first, weights = self.fitted_on, self.counting if self.fitted_on is None else self.fitted_weights
         return Scope(FUNCTIONS, variables, {}, self.table, by_row=True, by_point=True, fitted_on=first, weights=weights)
@@ -154,7 +160,7 @@ class Sheet:
         return replace(self, table=self.table.take(rows), row_numbers=self.row_numbers[rows])
 
     def kept(self, vector: Vector) -> Vector:
-        return vector if self.keep is None else vector.take(self.keep)
+        return vector if self.keep is None else vector.take(self.kept_rows)
 
     def values(self, expression: RowExpression, point: Points | None = None) -> Vector:
         return self.kept(self.all_rows(expression, point))
@@ -164,7 +170,7 @@ class Sheet:
 
     def place(self, kept_row: int) -> str:
         """Where one of the kept rows is in the file."""
-        return f"row {self.row_numbers[self.chosen][kept_row]:,} of {self.name}"
+        return f"row {self.row_numbers[self.kept_rows][kept_row]:,} of {self.name}"
 
     def with_column(self, name: str, expression: RowExpression) -> "Sheet":
         """A column that only loses some values keeps its label."""
@@ -180,8 +186,7 @@ class Sheet:
         counts = numbers(self.column(self.weights), f"`{self.weights}`")
         remedy = "`weights` holds counts: whole numbers, 0 or more. For inverse-probability weights use `sampling`."
         self.refuse(~(np.isfinite(counts) & (counts >= 0) & (counts == np.round(counts))), self.weights, remedy)
-        if counts.sum() > MAX_CASES:
-            raise DecideError(f"The counts add up to more than the limit of {MAX_CASES:,} cases.", remedy)
+        check_limit(counts.sum(), MAX_CASES, "counted cases", remedy)
         return counts
 
     def refuse(self, wrong: Array, column: str, remedy: str) -> None:
@@ -272,7 +277,7 @@ class Outcome(RowExpression):
         times, codes = self.follow_up.times(sheet), sheet.all_rows(self).values
         known = ~np.isnan(times) & (yes_no(sheet.all_rows(RowExpression(self.node, self.variables)), "") != MISSING)
         steps = np.searchsorted(np.unique(times[known & (codes == MISSING)]), times)
-        return np.where(known, steps, -1)[sheet.chosen]
+        return np.where(known, steps, -1)[sheet.kept_rows]
 
 
 @dataclass(frozen=True, eq=False)

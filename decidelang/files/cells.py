@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import count
 
 import numpy as np
@@ -157,10 +157,8 @@ class Cells:
         if self.numbers is None:
             return self
         rows, codes = self.codes == NUMBER, self.codes.astype(np.int32)
-        distinct, first, places = np.unique(self.numbers[rows], return_index=True, return_inverse=True)
-        in_turn = np.argsort(first)
-        spelt = Cells.as_typed([*self.texts, *map(cell_text, distinct[in_turn].tolist())])
-        codes[rows] = spelt.codes[len(self.texts) :][np.argsort(in_turn)][places]
+        spelt = Cells.as_typed([*self.texts, *map(cache(cell_text), self.numbers[rows].tolist())])
+        codes[rows] = spelt.codes[len(self.texts) :]
         return Cells(codes, spelt.texts)
 
 

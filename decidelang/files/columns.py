@@ -8,15 +8,15 @@ import numpy as np
 from decidelang.core.labels import Label
 from decidelang.core.scales import signed
 from decidelang.core.table import Table
-from decidelang.core.vector import Vector
-from decidelang.core.words import listing
+from decidelang.core.vector import Array, Vector
+from decidelang.core.words import code_listing
 from decidelang.core.yes_no import NO_RESULT_WORDS
 from decidelang.files.cells import Cells
 from decidelang.files.column import PLAIN_GAPS, Column, Origin
 from decidelang.files.dates import Dates, as_timestamps, readings
 from decidelang.files.number_columns import as_numbers, certain_marks, doubting_codes, without_codes
 from decidelang.files.numerals import numeral
-from decidelang.files.options import Loaded
+from decidelang.files.options import Loaded, ReadOptions
 from decidelang.files.text_columns import as_grades, as_text
 
 SAMPLE_ROWS = 2000
@@ -41,7 +41,7 @@ def typed(origin: Origin, columns: Mapping[str, Cells | Vector], labels: Mapping
             vectors[name] = without_codes(Column(name, Cells.of([]), origin), vector) if is_number else vector
     for name, label in (labels or {}).items():
         vectors[name] = replace(vectors[name], label=label)
-    notes = [f"In {listing((f'`{n}`' for n in names), most=6)}, {said}" for said, names in origin.remarks.items()]
+    notes = [f"In {code_listing(names, most=6)}, {said}" for said, names in origin.remarks.items()]
     return Loaded(Table({name: doubting_codes(origin, name, vectors) for name in columns}), notes, origin.row_numbers)
 
 
@@ -69,9 +69,15 @@ def _vector(dates: Dates, marks: set[str], orders: set[str]) -> Vector:
     return found if isinstance(found, Vector) else as_text(column, found)
 
 
-def cells_of(vector: Vector) -> Cells | Vector:
-    """A column of a table, to be typed afresh. An order that was stated, which the words do not show, is kept."""
+def retyped(table: Table, name: str, options: ReadOptions, rows: Array | None = None) -> Loaded:
+    """A table whose columns are settled afresh, as those of a file would be. `rows` are its rows' numbers there."""
+    origin = Origin(name, np.arange(1, len(table) + 1) if rows is None else rows, options)
+    labels = {column: vector.label for column, vector in table.columns.items()}
+    return typed(origin, {column: _cells_of(vector) for column, vector in table.columns.items()}, labels)
+
+
+def _cells_of(vector: Vector) -> Cells | Vector:
+    """An order that was stated, which the words do not show, is kept."""
     if vector.kind != "text" or (vector.scale and vector.scale.name in ("ordered", "date")):
         return vector
-    cells = Cells.of([*(vector.scale.saved() if vector.scale else vector.levels), ""])
-    return replace(cells, codes=cells.codes[vector.values])
+    return Cells.of([*(vector.scale.saved() if vector.scale else vector.levels), ""]).take(vector.values)

@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
@@ -47,8 +47,8 @@ def delimited_grid(text: str, name: str, decimal: str | None = None, verbatim: C
         separator = _separator(text[: text.find("\n", 50_000) + 1 or None].split("\n")[:200])
     if separator == " ":
         text = re.sub(r"(?m)^ +|(?<! ) +$", "", text)
-    grid = _Splitter(name, separator, decimal, verbatim, len(text) > LONG).grid(text)
-    return replace(grid, quotes_labels=text.startswith('"', text.find("\n") + 1))
+    columns, widths = _Splitter(name, separator, decimal, verbatim, len(text) > LONG).split(text)
+    return CellGrid(name, columns, widths, separator, quotes_labels=text.startswith('"', text.find("\n") + 1))
 
 
 @dataclass
@@ -59,22 +59,18 @@ class _Splitter:
     verbatim: Collection[int]
     is_long: bool
 
-    def grid(self, text: str) -> CellGrid:
-        columns, widths = self._by_distinct_lines(text) or self._stacked(text)
-        return CellGrid(self.name, columns, widths, self.separator)
-
-    def _by_distinct_lines(self, text: str) -> Block | None:
+    def split(self, text: str) -> Block:
         """A file of yes/no results has few distinct lines, and each is split once."""
         sample = text[:8000].split("\n")
         if 2 * len(set(sample)) > len(sample):
-            return None
+            return self._stacked(text)
         with suppress(DecideError, ValueError):
             lines = _coded_lines(text)
             columns, widths = self._stacked("\n".join([*lines.texts, ""]))
             if len(widths) == len(lines.texts):  # No cell has a line break.
                 check_size(self.name, len(lines.codes), len(columns))
                 return [column.take(lines.codes) for column in columns], looked_up(widths, lines.codes)
-        return None
+        return self._stacked(text)
 
     def _stacked(self, text: str) -> Block:
         blocks = list(self._blocks(text))
@@ -155,9 +151,9 @@ class _Splitter:
 def _coded_lines(text: str) -> Cells:
     if len(text) < VERY_LONG:
         return Cells.as_typed(text.removesuffix("\n").split("\n"))
-    from decidelang.files.regular import coded_lines
+    from decidelang.files import regular
 
-    return coded_lines(text)
+    return regular.coded_lines(text)
 
 
 def _runs(text: str, lines: slice, size: int) -> list[slice]:

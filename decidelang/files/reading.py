@@ -4,14 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from decidelang.core.errors import DecideError
-from decidelang.core.table import Table
-from decidelang.core.vector import Array
 from decidelang.files.cells import CellGrid, rows_named
 from decidelang.files.column import Origin
-from decidelang.files.columns import cells_of, typed
+from decidelang.files.columns import typed
 from decidelang.files.delimited import delimited_grid
 from decidelang.files.layout import SheetLayout
 from decidelang.files.options import Loaded, ReadOptions
@@ -69,13 +65,6 @@ def read_cells(path: Path) -> CellGrid:
     return delimited_grid(decoded(data, path.name), name)
 
 
-def retyped(table: Table, name: str, options: ReadOptions, rows: Array | None = None) -> Loaded:
-    """A table whose columns are settled afresh, as those of a file would be. `rows` are its rows' numbers there."""
-    origin = Origin(name, np.arange(1, len(table) + 1) if rows is None else rows, options)
-    labels = {label: vector.label for label, vector in table.columns.items()}
-    return typed(origin, {label: cells_of(vector) for label, vector in table.columns.items()}, labels)
-
-
 def _from_grid(
     grid: CellGrid, notes: list[str], options: ReadOptions, verbatim: Callable[[list[int]], CellGrid] | None = None
 ) -> Loaded:
@@ -89,11 +78,11 @@ def _from_grid(
     if len(sums := loaded.row_numbers[summary_rows(loaded.table)]):
         layout.skip(sums - 1, f"Skipped for holding totals, means or counts of other rows: {rows_named(sums)}.")
         loaded = read(grid)
+    if figure := unlabelled_summary(loaded.table):
+        last = loaded.row_numbers[-1:]
+        layout.skip(last - 1, f"Row {last[0]}, below the table, was skipped: it holds the {figure} of each column.")
+        loaded = read(grid)
     texts = [layout.positions[name] for name, one in loaded.table.columns.items() if one.levels and not one.scale]
     if verbatim and (converted := [at for at in texts if grid.columns[at].numbers is not None]):
         loaded = read(verbatim(converted))
-    table, notes, numbers = loaded.table, [*layout.notes, *notes, *loaded.notes], loaded.row_numbers
-    if figure := unlabelled_summary(table):
-        notes.append(f"Row {numbers[-1]}, below the table, was skipped: it holds the {figure} of each column.")
-        table, numbers = table.take(slice(-1)), numbers[:-1]
-    return Loaded(table, notes, numbers)
+    return loaded._replace(notes=[*layout.notes, *notes, *loaded.notes])

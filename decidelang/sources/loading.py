@@ -11,8 +11,9 @@ from decidelang.core.table import Table
 from decidelang.core.words import as_code, counted
 from decidelang.data.dataset import Sheet
 from decidelang.data.repeats import as_imputed, imputation_column
+from decidelang.files.columns import retyped
 from decidelang.files.options import Listed, Loaded, ReadOptions
-from decidelang.files.reading import read_table, retyped
+from decidelang.files.reading import read_table
 from decidelang.language.grouping import is_id
 from decidelang.session.invocation import Invocation
 from decidelang.syntax import nodes
@@ -43,10 +44,11 @@ ROW_OPTIONS = {
 
 def sheet_of(call: Invocation, earlier: ReadOptions | None = None, node: nodes.Node | None = None) -> Sheet:
     """Of `node`, or else the first name. `earlier` holds the codes of `load`, to which the statement may add."""
+    node = node or call.names[0]
     try:
-        sheet = _read(call, earlier or ReadOptions(), node or call.names[0])
+        sheet = _read(call, earlier or ReadOptions(), node)
     except DecideError as error:
-        error.remedy = _addressed(call, error.remedy)
+        error.remedy, error.span = _addressed(call, error.remedy), error.span or node.span
         raise
     if "weights" in call.options or "sampling" in call.options:
         sheet = replace(sheet, weights=_column(call, sheet, "weights"), sampling=_column(call, sheet, "sampling"))
@@ -88,25 +90,21 @@ def _grouping(call: Invocation, sheet: Sheet, word: str) -> str | None:
 
 
 def _read(call: Invocation, earlier: ReadOptions, node: nodes.Node) -> Sheet:
-    tables = [*call.state.variables, *(["data"] if call.state.data else [])]
-    kept = None if node.span.text not in tables and "(" not in node.span.text else call.scope.value(node)
-    if isinstance(kept, Result):
-        if word := next((word for word in _ONLY_FOR_FILES if word in call.options), None):
-            raise DecideError(f"`{word}` applies to files, not to a kept table.", "Leave it out.", node.span)
-        if not len(kept.table):
-            raise DecideError("This table has no rows.", "Load one that has.", node.span)
-        name = f"`{node.span.text}`" if node.span.text in call.state.variables else "the table"
-        with located(node.span):
-            options = _read_options(call, earlier)
-            if options == ReadOptions():
-                return Sheet(name, kept.table, np.arange(1, len(kept.table) + 1))
-            return _sheet(call, name, retyped(kept.table, name, options), options)
-    path = call.path_to_read(node)
-    if (table := call.session.unwritten.get(path.absolute())) is not None:
-        return Sheet(path.name, table, np.arange(2, len(table) + 2))
-    with located(node.span):
-        options = _read_options(call, earlier)
+    options, written = _read_options(call, earlier), node.span.text
+    may_be_table = written in call.state.variables or "(" in written or (written == "data" and call.state.data)
+    if not (may_be_table and isinstance(kept := call.scope.value(node), Result)):
+        path = call.path_to_read(node)
+        if (table := call.session.unwritten.get(path.absolute())) is not None:
+            return Sheet(path.name, table, np.arange(2, len(table) + 2))
         return _sheet(call, path.name, read_table(path, options), options)
+    if word := next((word for word in _ONLY_FOR_FILES if word in call.options), None):
+        raise DecideError(f"`{word}` applies to files, not to a kept table.", "Leave it out.")
+    if not len(kept.table):
+        raise DecideError("This table has no rows.", "Load one that has.")
+    name = f"`{written}`" if written in call.state.variables else "the table"
+    if options == ReadOptions():
+        return Sheet(name, kept.table, np.arange(1, len(kept.table) + 1))
+    return _sheet(call, name, retyped(kept.table, name, options), options)
 
 
 def _sheet(call: Invocation, name: str, loaded: Loaded, options: ReadOptions) -> Sheet:

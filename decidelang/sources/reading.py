@@ -44,14 +44,14 @@ def outcome_expression(state: State) -> RowExpression:
     return data.outcome
 
 
-def outcome_codes(expression: RowExpression, sheet: Sheet) -> Array:
+def _outcome_codes(expression: RowExpression, sheet: Sheet) -> Array:
     remedy = "Say which value means that the condition is present, for example `outcome {}`."
     with located(expression.node.span):
         return coding.yes_no(sheet.values(expression), expression.text, remedy)
 
 
 def check_outcome(expression: RowExpression, sheet: Sheet) -> None:
-    codes = outcome_codes(expression, sheet)
+    codes = _outcome_codes(expression, sheet)
     follow_up = expression.follow_up if isinstance(expression, Outcome) else None
     if follow_up and NEGATIVE not in codes and MISSING in codes and not (follow_up.times(sheet) > follow_up.at).any():
         longest = figure(np.nanmax(follow_up.times(sheet), initial=0), 6)
@@ -176,7 +176,7 @@ def predicts_number(data: Dataset) -> bool:
 def target_values(data: Dataset, sheet: Sheet) -> Vector:
     """In each kept row, yes or no, or a number."""
     if data.outcome is not None:
-        return Vector("logical", outcome_codes(data.outcome, sheet))
+        return Vector("logical", _outcome_codes(data.outcome, sheet))
     target = data.target
     with located(target.node.span):
         if not predicts_number(data):
@@ -189,7 +189,7 @@ def target_values(data: Dataset, sheet: Sheet) -> Vector:
 
 def sampling_of(state: State, sheet: Sheet, outcome: Vector) -> Sampling:
     """What is declared of the kept rows."""
-    data, codes = state.dataset(), np.where(outcome.missing, MISSING, 0)
+    data, codes = state.dataset(), outcome.missing * np.int8(MISSING)
     people, outlasted = clusters.clusters_of(data, sheet), None
     if isinstance(data.outcome, Outcome) and data.outcome.follow_up:
         refuse_repeated_rows(data, sheet, data.outcome.follow_up, people)
@@ -293,7 +293,7 @@ def read_rows(
     outcome = once("outcome", partial(Column.of, target))
     sampling = once("plan", partial(sampling_of, state, sheet, target))
     columns = {reading: column(reading) for reading in readings}
-    keys = [each.key for each in columns.values()] + [(mask[sheet.chosen].view(np.int8), 2) for mask in masks]
+    keys = [each.key for each in columns.values()] + [(mask[sheet.kept_rows].view(np.int8), 2) for mask in masks]
     found = merged(keys, outcome, sampling) if len(target) > _MOST_ROWS_KEPT_APART and learned is not None else None
     if found is None or (learned and len(found.row) * _CASES_A_CELL_TO_MERGE > len(target)):
         kinds = once("kinds", partial(clusters.kinds_of_row, data, sheet))
@@ -301,7 +301,7 @@ def read_rows(
         if any(((codes != codes[found.row][found.cell]) & (found.cell >= 0)).any() for codes, _ in keys):
             found = merged([kinds, *keys], outcome, sampling)
     plan, row, cell = found.plan, found.row, np.full(len(sheet.table), -1, dtype=np.int32)
-    cell[sheet.chosen] = found.cell
+    cell[sheet.kept_rows] = found.cell
 
     def of_cells(each: Column) -> Column:
         return plan.once(each, partial(each.take, row), len(target))

@@ -5,7 +5,6 @@ import re
 from dataclasses import replace
 
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import warning
 from decidelang.core.vector import NEGATIVE
 from decidelang.core.words import as_code, listing
 from decidelang.data.checked_after import MAX_STRATA
@@ -45,11 +44,11 @@ def run_derive(call: Invocation) -> None:
     after = before.with_column(name, call.state.row_expression(call.definition))
     readers = {f"`{test}`": each.expression for test, each in call.state.tests.items() if isinstance(each, DataTest)}
     readers |= {"the outcome": before.outcome} if before.outcome else {}
-    changed = [who for who, reads in readers.items() if _differs(call.state, reads, before.fitting, after.fitting)]
+    changed = [who for who, each in readers.items() if _differs(call.state, each, before.fitting, after.fitting)]
     call.update(data=after)
     if changed:
-        text = f"This changes {listing(changed)}, which {'reads' if len(changed) == 1 else 'read'} `{name}`."
-        call.note(warning("derive_changes", text))
+        reads = "reads" if len(changed) == 1 else "read"
+        call.warn("derive_changes", f"This changes {listing(changed)}, which {reads} `{name}`.")
 
 
 def _differs(state: State, expression: RowExpression, before: Sheet, after: Sheet) -> bool:
@@ -107,11 +106,12 @@ def run_outcome(call: Invocation) -> None:
 
 def _length_of_follow_up(outcome: Outcome, sheet: Sheet) -> str | None:
     """A column that is named as one, and takes many values among those without the outcome."""
-    named = (name for name in sheet.table.columns if _NAMES_FOLLOW_UP.fullmatch(words_of(name)))
-    columns = (
-        (name, sheet.table.columns[name].values[try_yes_no(sheet.all_rows(outcome)) == NEGATIVE]) for name in named
-    )
-    return next((name for name, values in columns if len(set(values[:1000].tolist())) > _MOST_PLANNED_TIMES), None)
+    for name, column in sheet.table.columns.items():
+        if _NAMES_FOLLOW_UP.fullmatch(words_of(name)):
+            times = column.values[try_yes_no(sheet.all_rows(outcome)) == NEGATIVE]
+            if len(set(times[:1000].tolist())) > _MOST_PLANNED_TIMES:
+                return name
+    return None
 
 
 def _follow_up(call: Invocation) -> FollowUp | None:

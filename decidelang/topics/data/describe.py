@@ -3,24 +3,24 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from decidelang.core.errors import DecideError, located
 from decidelang.core.labels import Naming, capitalised
-from decidelang.core.notes import Method, Note, assumption, warning
+from decidelang.core.notes import Method, assumption
 from decidelang.core.quantities import Quantity
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import NEGATIVE, POSITIVE, Array, Vector
 from decidelang.core.words import hundredths, listing
 from decidelang.data.clusters import cluster_columns, clusters_of, names_people
-from decidelang.data.dataset import Outcome
 from decidelang.language.coding import labelled, numbers, try_yes_no, without_no_results
-from decidelang.language.functions.summaries import weighted_quantile
 from decidelang.language.grouping import crossed, ranks
 from decidelang.language.operators import comparable_text
+from decidelang.language.weights import Sample
 from decidelang.session.invocation import Invocation
 from decidelang.session.naming import naming_of
 from decidelang.session.statement import statement
@@ -38,12 +38,19 @@ _METHOD = Method(
 Row = dict[str, Any]
 
 
+class Described(NamedTuple):
+    """One group of `by`: its value, how many people it has, its figures, and words for its side of the outcome."""
+
+    value: str
+    size: float
+    table: Table
+    side: str
+
+
 @statement(
     syntax="describe [COLUMNS]",
     example='load "data/clinic.csv"\ndescribe marker sex rapid by ill',
-    first="column",
     rest="column",
-    optional=True,
     query=True,
 )
 def run_describe(call: Invocation) -> Result:
@@ -55,15 +62,16 @@ def run_describe(call: Invocation) -> Result:
     Where a person has several rows, what is the same in all of them counts once. Under `sampling`, all but the counts
     are weighted.
     """
-    data, notes = call.state.dataset(), list[Note]()
+    data = call.state.dataset()
     sheet = data.fitting
-    columns = dict(_named(call, node) for node in call.names) or _every_column(call, notes)
+    columns = dict(_named(call, node) for node in call.names) or _every_column(call)
     clusters = clusters_of(data, sheet.all_kept())
     people = np.arange(len(sheet.table)) if clusters is None else ranks(clusters)
     people = np.where(people < 0, people.max() + np.cumsum(people < 0), people)  # With no cluster, a row is a person.
-    counts = sheet.all_kept().counts()
+    counts, sampling = sheet.all_kept().counts(), np.ones(len(people))
     counts = np.ones(len(people)) if counts is None else counts
-    weights = np.nan_to_num(numbers(sheet.table.column(sheet.sampling))).clip(0) if sheet.sampling else None
+    if sheet.sampling:
+        sampling = np.nan_to_num(numbers(sheet.table.column(sheet.sampling))).clip(0)
     chosen, asked = np.flatnonzero(sheet.chosen & (counts > 0)), call.state.subset.met(sheet) == POSITIVE
     once = chosen if clusters is None else chosen[np.unique(people[chosen], return_index=True)[1]]
     rows, by_row = [], []
@@ -71,24 +79,24 @@ def run_describe(call: Invocation) -> Result:
         varies = clusters is not None and len(crossed([people, ranks(column) + 1])[1]) > people.max() + 1
         by_row += [name] if varies else []
         at = chosen if varies else once
-        found = _rows(name, column, asked, at, counts[at], None if weights is None else weights[at])
+        found = _rows(column, asked, at, counts[at], sampling[at])
         rows += [dict.fromkeys(_FIGURES, math.nan) | {"column": name} | row for row in found]
     if clusters is not None:
         rest = f", but each of their rows counts for {listing(by_row)}" if by_row else ""
-        notes.append(assumption("described_once", f"A person with several rows counts once{rest}."))
-    if weights is not None:
-        notes.append(assumption("described_weighted", "Counts are as sampled; all other figures are weighted."))
-    table, size = Table.from_rows(rows), counts[once].sum()
-    call.compare_groups(lambda stacked, groups: _printed(call, stacked, groups), (call.group, size, table, _side(call)))
-    result = Result(table, notes=notes, methods=[_METHOD])
-    return result if call.questions > 1 else _printed(call, result, {"": (call.group, size, table, "")})
+        call.note(assumption("described_once", f"A person with several rows counts once{rest}."))
+    if sheet.sampling:
+        call.note(assumption("described_weighted", "Counts are as sampled; all other figures are weighted."))
+    group = Described(call.group, counts[once].sum(), Table.from_rows(rows), _side(call))
+    call.compare_groups(partial(_printed, call), group)
+    result = Result(group.table, methods=[_METHOD])
+    return result if call.questions > 1 else _printed(call, result, {"": group})
 
 
 def _side(call: Invocation) -> str:
     """Words for a group of `by` that is one side of the outcome."""
     data = call.state.dataset()
     outcome, by = data.outcome, [each for _, each in call.state.subset.by]
-    if outcome is None or (isinstance(outcome, Outcome) and outcome.follow_up) or outcome.axes or len(by) != 1:
+    if outcome is None or data.follow_up or outcome.axes or len(by) != 1:
         return ""
     if {each.name for each in names_in(by[0].node)} != {each.name for each in names_in(outcome.node)}:
         return ""
@@ -116,7 +124,7 @@ def _named(call: Invocation, node: Node) -> tuple[str, Vector]:
     return name, column
 
 
-def _every_column(call: Invocation, notes: list[Note]) -> dict[str, Vector]:
+def _every_column(call: Invocation) -> dict[str, Vector]:
     data = call.state.dataset()
     sheet = data.fitting
     design = {sheet.weights, sheet.sampling, *cluster_columns(data, sheet), *dict(call.state.subset.by)}
@@ -125,8 +133,7 @@ def _every_column(call: Invocation, notes: list[Note]) -> dict[str, Vector]:
     if len(left_out) == len(columns):
         raise DecideError("There is no column to describe.", "Name the ones that you want.")
     if left_out:
-        text = f"Not described, being ids, dates, free text or in doubt: {listing(left_out)}."
-        notes.append(warning("not_described", text))
+        call.warn("not_described", f"Not described, being ids, dates, free text or in doubt: {listing(left_out)}.")
     return {name: each for name, each in columns.items() if name not in left_out}
 
 
@@ -151,19 +158,16 @@ def _is_measured(column: Vector) -> bool:
     return bool(column.missing.all()) or (try_yes_no(column) is None and not column.has_named_codes)
 
 
-def _rows(name: str, column: Vector, asked: Array, at: Array, counts: Array, sampling: Array | None) -> list[Row]:
+def _rows(column: Vector, asked: Array, at: Array, counts: Array, sampling: Array) -> list[Row]:
     """Of the rows `at`. The categories are those of all rows `asked` about, so that every group has the same."""
-    weights = counts if sampling is None else counts * sampling
     if _is_measured(column):
-        column = column.take(at)
-        known = ~column.missing
-        sizes = {"n": counts[known].sum(), "missing": counts[~known].sum()}
-        used = known & (weights > 0)
-        return [sizes | _spread(column.take(used), counts[used], None if sampling is None else sampling[used])]
+        known = ~column.missing[at]
+        sample = Sample(_past_limits_infinite(column)[at], counts, sampling).among(known)
+        return [{"n": counts[known].sum(), "missing": counts[~known].sum()} | _spread(sample)]
     is_plain_text = column.kind == "text" and not column.scale and not column.is_factor
     codes, firsts = crossed([ranks(comparable_text(without_no_results(column)) if is_plain_text else column)])
     words, own = labelled(column).take(firsts).as_text(), codes[at] + 1
-    totals, shares = (np.bincount(own, each, len(firsts) + 1) for each in (counts, weights))
+    totals, shares = (np.bincount(own, each, len(firsts) + 1) for each in (counts, counts * sampling))
     sizes, whole = {"n": totals[1:].sum(), "missing": totals[0]}, shares[1:].sum() or math.nan
     return [
         sizes | {"level": words[code], "count": totals[code + 1], "share": shares[code + 1] / whole}
@@ -171,35 +175,25 @@ def _rows(name: str, column: Vector, asked: Array, at: Array, counts: Array, sam
     ] or [sizes]
 
 
-def _spread(column: Vector, counts: Array, sampling: Array | None) -> Row:
-    """A figure that depends on how far past its limit a value lies is unknown."""
-    values = column.values
-    if scale := column.scale:
-        values = column.by_level(np.where(scale.sides, np.copysign(np.inf, scale.sides), scale.points))
-    if not len(values):
-        return {}
-    weights, order, size = counts if sampling is None else counts * sampling, np.argsort(values), counts.sum()
-    shares = np.array([0.5, 0.25, 0.75])
+def _past_limits_infinite(column: Vector) -> Array:
+    """So that a figure that depends on how far past its limit a value lies is unknown."""
+    if not (scale := column.scale):
+        return column.values
+    return column.by_level(np.where(scale.sides, np.copysign(np.inf, scale.sides), scale.points))
+
+
+def _spread(sample: Sample) -> Row:
     with np.errstate(all="ignore"):
-        if sampling is not None and np.ptp(sampling):
-            quartiles = weighted_quantile(values, shares, weights)
-        else:
-            place = shares * (size - 1)
-            ends = np.searchsorted(counts[order].cumsum(), [np.floor(place), np.ceil(place)], "right")
-            below, above = values[order][ends]
-            quartiles = below + place % 1 * (above - below)
-        mean = np.average(values, weights=weights)
-        sd = np.sqrt(np.average((values - mean) ** 2, weights=weights) * size / (size - 1))
-    figures = np.array([mean, sd, *quartiles])
+        figures = np.array([sample.mean(), np.sqrt(sample.variance()), *sample.quantile(np.array([0.5, 0.25, 0.75]))])
     return dict(zip(("mean", "sd", "median", "q1", "q3"), np.where(np.isfinite(figures), figures, np.nan).tolist()))
 
 
-def _printed(call: Invocation, result: Result, groups: Mapping[str, tuple[str, float, Table, str]]) -> Result:
+def _printed(call: Invocation, result: Result, groups: Mapping[str, Described]) -> Result:
     """With a view that has a line for each figure, and a column for each group."""
     naming = naming_of(call.state)
     by = [name for name, _ in call.state.subset.by]
     lines: list[tuple[str, list[str]]] = []
-    tables = [table.rows() for _, _, table, _ in groups.values()]
+    tables = [group.table.rows() for group in groups.values()]
     for name in dict.fromkeys(str(row["column"]) for row in tables[0]):
         own = [[row for row in rows if row["column"] == name] for rows in tables]
         firsts, heading = [rows[0] for rows in own], capitalised(naming.heading(name))
@@ -215,17 +209,18 @@ def _printed(call: Invocation, result: Result, groups: Mapping[str, tuple[str, f
                 lines.append((f"  {naming.value(name, str(rows[0]['level']))}", [*map(_share, rows)]))
         if any(row["missing"] for row in firsts):
             lines.append(("  Missing", [f"{row['missing']:,.0f}" for row in firsts]))
-    sides = {side for *_, side in groups.values()}
+    sides = {group.side for group in groups.values()}
     by_outcome = len(groups) == len(sides) == 2 and "" not in sides
     headings = [
-        f"{_group(naming, by, label, value, side if by_outcome else '')} (n = {size:,.0f})"
-        for label, (value, size, _, side) in groups.items()
+        f"{_group(naming, by, label, group.value, group.side if by_outcome else '')} (n = {group.size:,.0f})"
+        for label, group in groups.items()
     ]
-    view = Table({_HEADING: [line for line, _ in lines], **dict(zip(headings, map(list, zip(*(c for _, c in lines)))))})
+    names = [_HEADING, *headings]
+    view = Table.from_rows([dict(zip(names, [line, *cells])) for line, cells in lines])
     split = f", by {listing(map(naming.phrase, by))}" if by and not by_outcome else ""
     caption = f"Characteristics of the participants{split}"
     quantities = {name: Quantity(name, "exact") for name in headings}
-    return replace(result, views=[View(view, caption=caption)], quantities={**result.quantities, **quantities})
+    return replace(result, views=[View(view, caption=caption)]).adding(quantities=quantities)
 
 
 def _group(naming: Naming, by: list[str], label: str, value: str, side: str) -> str:

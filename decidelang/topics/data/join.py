@@ -74,24 +74,20 @@ def _key_columns(call: Invocation, left: Sheet, right: Sheet) -> tuple[list[str]
     if len(here) != len(there):
         remedy = "Name each key on both sides, in the same order: `by site id to site patient`."
         raise DecideError("`by` and `to` must name as many columns.", remedy, there[0].span)
-    if not _has(call, left, here) and _has(call, left, there) and _has(call, right, here):
+    ours, theirs = (call.distinct_names(items, "the name of a column") for items in (here, there))
+    swapped = all(map(left.table.find, theirs)) and all(map(right.table.find, ours))
+    if swapped and not all(map(left.table.find, ours)):
         here, there = there, here
-    return _found(call, left, here), _found(call, right, there)
+    return [_key(call, left, node) for node in here], [_key(call, right, node) for node in there]
 
 
-def _has(call: Invocation, sheet: Sheet, items: list[Node]) -> bool:
-    return all(map(sheet.table.find, call.distinct_names(items, "the name of a column")))
-
-
-def _found(call: Invocation, sheet: Sheet, items: list[Node]) -> list[str]:
-    names = call.distinct_names(items, "the name of a column")
-    for name, node in zip(names, items):
-        if sheet.table.find(name) is None:
-            error = unknown(f"column of {sheet.name}", name, sheet.table.columns, node.span)
-            if "to" not in call.lists:
-                error.remedy += " If the key has two names, give both, as in `by id to patient`."
-            raise error
-    return [*map(sheet.table.name_of, names)]
+def _key(call: Invocation, sheet: Sheet, node: Node) -> str:
+    if found := sheet.table.find(call.name(node)):
+        return found
+    error = unknown(f"column of {sheet.name}", call.name(node), sheet.table.columns, node.span)
+    if "to" not in call.lists:
+        error.remedy += " If the key has two names, give both, as in `by id to patient`."
+    raise error
 
 
 def _examples(sheet: Sheet, names: list[str], rows: Array) -> str:
@@ -109,8 +105,8 @@ def _check_repeats(call: Invocation, left: Sheet, right: Sheet, names: list[str]
     repeats = np.flatnonzero(firsts != np.arange(len(firsts)))
     if not repeats.size:
         return
-    for name, column in right.table.columns.items():
-        if name not in names and (clash := _differs(column.take(repeats), column.take(firsts[repeats]))).any():
+    for name, column in right.table.without(*names).columns.items():
+        if (clash := _differs(column.take(repeats), column.take(firsts[repeats]))).any():
             row = repeats[np.argmax(clash)]
             raise DecideError(
                 f"This join would multiply rows: {_examples(right, names, np.array([row]))} is in rows"
@@ -124,9 +120,7 @@ def _check_repeats(call: Invocation, left: Sheet, right: Sheet, names: list[str]
 
 def _added(call: Invocation, left: Sheet, right: Sheet, names: list[str], rows: Array) -> dict[str, Vector]:
     added: dict[str, Vector] = {}
-    for name, column in right.table.columns.items():
-        if name in names:
-            continue
+    for name, column in right.table.without(*names).columns.items():
         values, label, copy = column.looked_up(rows), name, 1
         if (twin := left.table.find(name)) is not None:
             if not (_differs(left.column(twin), values) & (rows != MISSING)).any():
@@ -152,9 +146,9 @@ def _comparable(left: Vector, right: Vector) -> tuple[Array, Array]:
         return _spelt_numbers(left), _spelt_numbers(right)
     if left.scale and right.scale and left.scale.name == right.scale.name == "date":
         return left.by_level(left.scale.points), right.by_level(right.scale.points)
-    key, seen = matching_in(left, right), dict[str, int]()
-    first, second = ([seen.setdefault(key(text), len(seen)) for text in each.levels] for each in (left, right))
-    return left.by_level(np.array(first)), right.by_level(np.array(second))
+    key = matching_in(left, right)
+    codes = Vector.text(map(key, [*left.levels, *right.levels])).values
+    return left.by_level(codes[: len(left.levels)]), right.by_level(codes[len(left.levels) :])
 
 
 def _spelt_numbers(column: Vector) -> Array:

@@ -8,8 +8,6 @@ import numpy as np
 
 from decidelang.core.errors import DecideError, located, unknown
 from decidelang.core.labels import OUTCOME, UNLABELLED, Label
-from decidelang.core.notes import warning
-from decidelang.core.table import Table
 from decidelang.core.vector import Vector, folded
 from decidelang.core.words import as_code, counted
 from decidelang.data.dataset import Sheet
@@ -44,11 +42,10 @@ def run_label(call: Invocation) -> None:
     are yes and no.
     """
     node, *texts = call.names
-    name, state = call.name(node), call.state
+    name, state, table = call.name(node), call.state, call.state.table
     if len(texts) > 1 or not (texts or call.options):
         raise DecideError("`label` takes one name and its label in quotes.", call.statement.usage)
     said: dict[str, Any] = {"text": _text(call, texts[0], "A label")} if texts else {}
-    table = state.data.fitting.table if state.data else Table()
     if node.span.text == "outcome":
         call.update(labels={**state.labels, OUTCOME: Label(said["text"])} if said else state.labels)
         if not call.options:
@@ -114,7 +111,7 @@ def _range(call: Invocation, name: str, column: Vector) -> tuple[float, float]:
         code = as_code(name)
         limits = " | ".join(f"{code} {side} {end:g}" for side, end in zip("<>", ends) if math.isfinite(end))
         text = f"{name} is outside that range in {counted(outside, 'row')}, which are still used."
-        call.note(warning("outside_range", f"{text} To make them gaps: derive {code} = ifelse({limits}, NA, {code})"))
+        call.warn("outside_range", f"{text} To make them gaps: derive {code} = ifelse({limits}, NA, {code})")
     return ends[0], ends[1]
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array, Vector, cell_text
@@ -15,8 +15,8 @@ from decidelang.core.words import as_code, counted, listing
 from decidelang.data.clusters import cluster_columns
 from decidelang.data.dataset import Sheet
 from decidelang.data.shapes import NAMES_OCCASIONS, by_test, words_of
+from decidelang.files.columns import retyped
 from decidelang.files.options import ReadOptions
-from decidelang.files.reading import retyped
 from decidelang.language.coding import labelled, numbers, occurring, try_yes_no, without_no_results
 from decidelang.language.grouping import crossed, ranks
 from decidelang.session.invocation import Invocation
@@ -197,14 +197,12 @@ def run_pivot_wider(call: Invocation) -> Result | None:
 
 def _wider(values: list[str], names: str, keys: list[str], way: str | None, sheet: Sheet, remarks: list[str]) -> Sheet:
     groups, kinds = Groups.by(sheet, keys, remarks), Groups.by(sheet, [names], remarks)
-    if len(kinds.firsts) * len(values) > MAX_COLUMNS:
-        problem = f"`{names}` has {counted(len(kinds.firsts), 'value')}, past the limit of {MAX_COLUMNS:,} new columns."
-        remedy = "Give `names` the column that names the test, and `by` the one that names the person."
-        raise DecideError(problem, remedy)
+    remedy = "Give `names` the column that names the test, and `by` the one that names the person."
+    check_limit(len(kinds.firsts) * len(values), MAX_COLUMNS, f"new columns for the values of `{names}`", remedy)
     check_size(len(groups.firsts), len(kinds.firsts) * len(values))
     units = _units(sheet, kinds)
-    spread = set(map(sheet.table.name_of, filter(None, [*values, names, units])))
-    others = {name: column for name, column in sheet.table.columns.items() if name not in spread}
+    spread = map(sheet.table.name_of, filter(None, [*values, names, units]))
+    others = sheet.table.without(*spread).columns
     columns = {name: merged for name, one in others.items() if not groups.clash(one) and (merged := groups.merged(one))}
     kept, dropped = Table(columns), [name for name in others if name not in columns]
     labels = map(cell_text, labelled(sheet.column(names)).take(kinds.firsts).cells())

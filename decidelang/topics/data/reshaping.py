@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from decidelang.answers.combining import forget_tests
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.labels import Label
 from decidelang.core.result import Result
 from decidelang.core.table import Table
@@ -32,9 +32,8 @@ def refuse_weights(sheet: Sheet, names: Sequence[str]) -> None:
 
 
 def check_size(rows: float, columns: int) -> None:
-    if rows * columns > MAX_CELLS:
-        problem = f"This would make {rows:,.0f} rows of {columns:,} columns, past the limit of {MAX_CELLS:,} cells."
-        raise DecideError(problem, "Keep fewer columns first, with `load subset(data, select = c(...))`.")
+    remedy = "Keep fewer columns first, with `load subset(data, select = c(...))`."
+    check_limit(rows * columns, MAX_CELLS, f"cells, in {rows:,.0f} rows of {columns:,} columns,", remedy)
 
 
 def reshape(call: Invocation, change: Change, row_is: str, needs: Sequence[str]) -> Result | None:
@@ -103,8 +102,7 @@ def _longer(stacked: list[str], names: str, values: str, sheet: Sheet, remarks: 
         sheet = once.take(np.repeat(np.arange(len(counts)), counts.astype(int)))
     table = sheet.table
     parts = [table.column(name) for name in stacked]
-    gone = set(map(table.name_of, stacked))
-    others = {name: column for name, column in table.columns.items() if name not in gone}
+    others = table.without(*map(table.name_of, stacked)).columns
     source_row = sheet.source_row or next((name for name, column in others.items() if is_id(column)), None)
     if source_row not in others:
         source_row = free_name("row", [*others, names, values])

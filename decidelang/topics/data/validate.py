@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 
 from decidelang.core.errors import DecideError, located
-from decidelang.core.notes import method, warning
+from decidelang.core.notes import method
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.core.words import as_code, counted, quoted
@@ -101,7 +101,7 @@ def _across(call: Invocation) -> None:
     call.update(data=replace(data, across=across, clusters_are_centres=same))
     if same:
         text = "The clusters are these centres, so until `validate across none` their rows count as independent."
-        call.note(warning("clusters_are_centres", f"{text} A formula's `centres` shows how they differ."))
+        call.warn("clusters_are_centres", f"{text} A formula's `centres` shows how they differ.")
     call.note(method("validation", f"From here on, what is learned is scored on each of {centres} centres in turn."))
 
 
@@ -127,7 +127,7 @@ def _inherited(call: Invocation, option: str, sheet: Sheet) -> str | None:
         if column.kind == "number" and not first.table.find(name):
             remedy = f"Add `{option} {as_code(name)}` if that is it, or `{option} NA` if each row counts once."
             raise DecideError(f"{first.name} has `{option} {earlier}`, but {sheet.name} has no such column.", remedy)
-    call.note(warning("unweighted", f"{sheet.name} has no column `{earlier}`, so each of its rows counts once."))
+    call.warn("unweighted", f"{sheet.name} has no column `{earlier}`, so each of its rows counts once.")
     return None
 
 
