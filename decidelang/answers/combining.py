@@ -186,9 +186,8 @@ def rules_compared(call: Invocation) -> RulesCompared:
     tests = tests or (tuple(call.state.tests) if formulas else call.tests(()))
     named = {_named(call, node, tests): node.span for node in call.names}
     reference = next(iter(named)) if named else _rule_on(call, "ttb", tests) if tests else formulas[0]
-    every = [
-        _rule_on(call, name, tests) for name, rule in call.session.rules.items() if not named and _suits(rule, tests)
-    ]
+    rules = call.session.rules if tests and not named else {}
+    every = [_rule_on(call, name, tests) for name in rules if _suits(rules[name], tests)]
     of_named = [set(rule.tests) for rule in named if not is_alone(rule)]
     earlier = [each for each in made if len(named) < 2 or set(each.tests) in of_named]
     by_name: dict[str, NamedModel] = {}
@@ -247,8 +246,5 @@ def _rule_on(call: Invocation, name: str, tests: tuple[str, ...]) -> NamedModel:
 
 
 def _suits(rule: Rule, tests: tuple[str, ...]) -> bool:
-    if rule.needs_arguments or not tests:
-        return False
-    return (
-        set(rule.tests) <= set(tests) if rule.tests else rule.min_tests <= len(tests) <= (rule.max_tests or len(tests))
-    )
+    sized = rule.min_tests <= len(tests) <= (rule.max_tests or len(tests))
+    return not rule.needs_arguments and (set(rule.tests) <= set(tests) if rule.tests else sized)

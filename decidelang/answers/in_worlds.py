@@ -52,8 +52,9 @@ def combined_in_worlds(call: Invocation, combination: Combination) -> Result:
 
 
 def compared_in_worlds(call: Invocation, compared: RulesCompared) -> Result:
-    evidence, is_compare = Simulated(call.state, compared.contenders), call.statement.verb == "compare"
-    summaries, contenders, objective = _summaries(evidence, compared), [*_contenders(compared)], evidence.objective
+    evidence = Simulated(call.state, compared.contenders)
+    summaries = _summaries(evidence, compared)
+    contenders, objective, is_compare = [*_contenders(compared)], evidence.objective, call.statement.verb == "compare"
     table, axes = _table(evidence, summaries, [each.name for each in contenders], evidence.statistics)
     notes = [assumption("if_independent", _INDEPENDENT)] if any(each.if_independent for each in contenders) else []
     gaps = table.take((table["undefined"] + table["infinite"] > 0) & np.isin(table["statistic"], SHARES))
