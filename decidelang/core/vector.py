@@ -125,6 +125,10 @@ class Vector:
     def missing(self) -> Array:
         return np.isnan(self.values) if self.kind == "number" else self.values == MISSING
 
+    @property
+    def is_date(self) -> bool:
+        return self.scale is not None and self.scale.name == "date"
+
     def same_as(self, other: "Vector") -> bool:
         alike = self.levels == other.levels and self.labels == other.labels
         return self is other or (alike and np.array_equal(self.values, other.values, True))

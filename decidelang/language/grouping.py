@@ -10,9 +10,9 @@ from decidelang.language.operators import compare
 
 def ranks(column: Vector) -> Array:
     """Each row's place among the column's values in order, from 0; MISSING where it has none."""
-    known, codes = ~column.missing, np.full(len(column), MISSING)
-    firsts, places = firsts_and_places(column.values[known])
-    values = column.values[known][firsts]
+    known, codes = ~gaps if (gaps := column.missing).any() else slice(None), np.full(len(column), MISSING)
+    firsts, places = firsts_and_places(present := column.values[known])
+    values = present[firsts]
     if column.kind == "number" and len(values) > 1 and (values != values.round()).any():
         tied = compare("==", Vector.of(values[1:]), Vector.of(values[:-1])).values == POSITIVE
         places = np.r_[0, np.cumsum(~tied)][places]

@@ -12,7 +12,7 @@ from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array
 from decidelang.core.words import listing
 from decidelang.language.coding import comparable_text as comparable_text
 from decidelang.language.coding import labelled, numbers, occurring, yes_no
-from decidelang.language.ordering import as_pluses, as_written, date_arithmetic, is_date, placed, whole_days
+from decidelang.language.ordering import as_pluses, as_written, date_arithmetic, placed, whole_days
 from decidelang.language.sweeps import MAX_CELLS
 from decidelang.stats.arithmetic import equal
 
@@ -48,7 +48,7 @@ def one_number(vector: Vector, what: str) -> float:
 def arithmetic(operator: str, left: Vector, right: Vector) -> Vector:
     common_length(left, right)
     left, right = as_written(left), as_written(right)
-    if is_date(left) or is_date(right):
+    if left.is_date or right.is_date:
         return date_arithmetic(operator, left, right)
     for column, other in ((left, right), (right, left)) if operator in "+-" else ():
         if column.labels and len(other) == 1 and other.values[0]:

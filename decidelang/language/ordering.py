@@ -12,10 +12,6 @@ from decidelang.core.yes_no import says_no_result
 from decidelang.language.coding import labelled, numbers, without_no_results
 
 
-def is_date(vector: Vector) -> bool:
-    return vector.scale is not None and vector.scale.name == "date"
-
-
 def as_written(vector: Vector) -> Vector:
     """One text such as "2024-04-01" as that date; anything else as it is."""
     if vector.scale or len(vector) != 1 or len(vector.levels) != 1 or vector.missing[0]:
@@ -71,7 +67,7 @@ def whole_days(left: Array, right: Array) -> tuple[Array, Array]:
 
 def date_arithmetic(operator: str, left: Vector, right: Vector) -> Vector:
     """The days between two dates, or a date some days from another."""
-    date, other = (left, right) if is_date(left) else (right, left)
+    date, other = (left, right) if left.is_date else (right, left)
     assert date.scale is not None
     days = date.by_level(date.scale.points)
     if operator == "-" and other.kind == "text":

@@ -80,7 +80,7 @@ def _grouping(call: Invocation, node: nodes.Node) -> tuple[str, RowExpression]:
     with located(node.span):
         data = call.state.dataset()
         if isinstance(node, nodes.Group | nodes.Call):
-            expression = call.state.row_expression(node.inner if isinstance(node, nodes.Group) else node)
+            expression = call.state.bracketed(node)
             return expression.text, expression
         if node.span.text == "outcome" and data.outcome and not (data.follow_up or call.state.table.find("outcome")):
             return data.outcome.text, RowExpression(data.outcome.node, data.outcome.variables)

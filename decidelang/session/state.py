@@ -24,7 +24,7 @@ from decidelang.language.sweeps import Figure, Grid, Points, Swept, Value, axes_
 from decidelang.plugin.rule import Rule
 from decidelang.session.models import NamedModel
 from decidelang.stats.arithmetic import shares
-from decidelang.syntax.nodes import Literal, Node
+from decidelang.syntax.nodes import Group, Literal, Node
 
 if TYPE_CHECKING:
     from decidelang.accuracy.worlds import Worlds
@@ -218,6 +218,10 @@ class State:
             raise DecideError(problem, f"Write the name without them: {as_code(node.value)}", node.span)
         value = sheet.evaluate(expression)
         return replace(expression, axes=value.axes) if isinstance(value, Swept) else expression
+
+    def bracketed(self, node: Node) -> RowExpression:
+        """As `row_expression`, without the brackets that it needs among a statement's values."""
+        return self.row_expression(node.inner if isinstance(node, Group) else node)
 
     @property
     def start_of_sweep(self) -> Grid:
