@@ -42,8 +42,9 @@ class SheetLayout:
 
     def columns(self, grid: CellGrid) -> dict[str, Cells]:
         """The table's cells, in this or another reading of the sheet."""
-        kept = np.flatnonzero(self.keep)
-        rows = slice(kept[0], kept[-1] + 1) if kept[-1] - kept[0] < len(kept) else kept
+        first = int(self.keep.argmax())
+        run = slice(first, first + np.count_nonzero(self.keep))
+        rows = run if self.keep[run].all() else np.flatnonzero(self.keep)
         return {name: grid.columns[at].take(rows) for name, at in self.positions.items()}
 
     def skip(self, rows: Array, note: str) -> None:
