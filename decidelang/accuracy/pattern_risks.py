@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.design.goal import MIN_CASES
-from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.patterns import distinct_patterns, find_patterns
+from decidelang.accuracy.joint import Joint, distinct_patterns, find_patterns
 from decidelang.core.errors import DecideError
 from decidelang.core.progress import tracked
 from decidelang.core.vector import MISSING, Array

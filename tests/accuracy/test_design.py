@@ -16,8 +16,7 @@ from decidelang.accuracy.design.lattice import from_rows, runs_of, totals
 from decidelang.accuracy.design.problem import Problem
 from decidelang.accuracy.design.targets import cheapest, cheapest_of_all, highest
 from decidelang.accuracy.design.tree import decide
-from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.patterns import all_patterns
+from decidelang.accuracy.joint import Joint, all_patterns
 from decidelang.accuracy.score import score
 
 PARTS = {"sens": (0, 1), "spec": (4, 3), "ppv": (0, 3), "npv": (4, 1)}
@@ -69,10 +68,7 @@ def shortfalls(designs, targets):
 
 
 def scored(plan, joint, costs):
-    return {
-        name: values[0]
-        for name, values in score(joint, decide(plan.trees[plan.which[0]], joint.patterns), costs).items()
-    }
+    return {name: values[0] for name, values in score(joint, decide(plan.first, joint.patterns), costs).items()}
 
 
 @pytest.mark.parametrize(("seed", "tests"), [*product(range(12), (1, 2, 3)), *product(range(6), [4])])
@@ -81,7 +77,7 @@ def test_least_loss_plus_cost_with_ties_to_fewer_tests(seed, tests):
     depth = 2 if seed % 5 == 4 else None
     designs = every_design(joint, costs, tests < 4, depth or 9)
     total = losses(designs, costs) + designs[6]
-    got = scored(find(joint, costs, Goal(inconclusive=None if tests < 4 else 0, depth=depth)).plan, joint, costs)
+    got = scored(find(joint, costs, Goal(inconclusive=None if tests < 4 else 0, depth=depth)), joint, costs)
     assert got["loss"] + got["cost"] == pytest.approx(total.min(), abs=1e-9)
     assert got["tests_used"] == pytest.approx(designs[7, total <= total.min() + 1e-9].min())
 
@@ -96,7 +92,8 @@ def test_cheapest_that_meets_targets_or_comes_nearest(seed, tests, search, monke
     designs = every_design(joint, costs, bool(cap))
     designs = designs[:, designs[2] + designs[5] <= (cap or 0)]
     short, problem = shortfalls(designs, targets), Problem(joint, costs, Goal(targets, cap))
-    plan, (proof,) = (cheapest_of_all if search == "listing" else cheapest)(problem)
+    plan = (cheapest_of_all if search == "listing" else cheapest)(problem)
+    (proof,) = plan.proofs
     got, best = scored(plan, joint, costs), designs[:, short <= short.min() + 1e-9]
     best = best[:, best[6] <= best[6].min() + 1e-9]
     best = best[:, best[7] <= best[7].min() + 1e-9]
@@ -114,7 +111,7 @@ def test_a_cap_on_inconclusive_results_without_targets(seed, search, monkeypatch
     (joint, costs), goal = figured(seed, 3), Goal(inconclusive=0.1)
     designs = every_design(joint, costs, True)
     least = (losses(designs, costs) + designs[6])[designs[2] + designs[5] <= 0.1].min()
-    plan, _ = find(joint, costs, goal) if search == "listing" else cheapest(Problem(joint, costs, goal))
+    plan = find(joint, costs, goal) if search == "listing" else cheapest(Problem(joint, costs, goal))
     got = scored(plan, joint, costs)
     assert got["loss"] + got["cost"] == pytest.approx(least)
 
@@ -143,11 +140,11 @@ def test_both_ways_of_adding_up_states_agree_with_missing_results():
 
 def test_a_search_that_is_cut_short_says_so_and_prints_nothing(monkeypatch, capfd):
     problem = Problem(*figured(2, 4), Goal((("sens", 0.85), ("spec", 0.85))))
-    least = scored(cheapest(problem)[0], problem.joint, problem.costs)["cost"]
+    least = scored(cheapest(problem), problem.joint, problem.costs)["cost"]
     monkeypatch.setattr(listing, "MOST_DESIGNS", 0)
     solved = solver.solved
     monkeypatch.setattr(solver, "solved", lambda *given: solved(*given)._replace(proven=False, bound=0))
-    _, (proof,) = cheapest(problem)
+    (proof,) = cheapest(problem).proofs
     assert not proof.proven
     assert not proof.bound > least
     assert capfd.readouterr() == ("", "")
@@ -158,7 +155,8 @@ def test_six_tests_cost_what_the_integer_program_proves():
     patterns, costs = all_patterns(6), Costs(*np.ones((3, 1)), np.array([[17.0, 32, 14, 28, 2, 15]]))
     present, absent = (np.where(patterns, chance, 1 - chance).prod(1)[None] for chance in (sens, 1 - spec))
     joint = Joint(tuple("ABCDEF"), patterns, present, absent, np.array([0.1]))
-    plan, (proof,) = find(joint, costs, Goal((("sens", 0.95), ("spec", 0.95))))
+    plan = find(joint, costs, Goal((("sens", 0.95), ("spec", 0.95))))
+    (proof,) = plan.proofs
     assert proof.proven
     assert scored(plan, joint, costs)["cost"] == pytest.approx(39.7399437)  # by HiGHS alone, with no designs listed
 
@@ -167,16 +165,17 @@ def test_a_batch_of_points_gets_the_designs_that_each_gets_alone():
     (joint, costs), goal = figured(1, 4), Goal((("sens", 0.85), ("ppv", 0.7)))
     rates, same = np.linspace(0.1, 0.6, 7), np.zeros(7, dtype=int)
     joint, costs = replace(joint[same], base_rate=rates), replace(costs[same], tests=costs.tests ** rates[:, None])
-    plan = find(joint, costs, goal).plan
+    plan = find(joint, costs, goal)
     for point in range(7):
-        alone = cheapest(Problem(joint, costs, goal)[point : point + 1])[0]
+        alone = cheapest(Problem(joint, costs, goal)[point : point + 1])
         assert plan.calls[:, point] == pytest.approx(alone.calls[:, 0])
         assert plan.given[point] == pytest.approx(alone.given[0])
 
 
 def test_the_nearest_design_of_six_tests_is_the_best_any_calls_can_do():
     joint, costs = figured(2, 6)
-    plan, (proof,) = cheapest(Problem(joint, costs, Goal((("ppv", 1.0),))))
+    plan = cheapest(Problem(joint, costs, Goal((("ppv", 1.0),))))
+    (proof,) = plan.proofs
     got = scored(plan, joint, costs)
     assert proof.proven
     assert got["ppv"] == pytest.approx(joint.posterior.max())  # no set of patterns beats the most telling one

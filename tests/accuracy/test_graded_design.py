@@ -75,7 +75,7 @@ def test_the_least_loss_plus_cost_and_the_frontier(seed, sizes):
     joint, costs = graded(seed, sizes)
     abstains = len(sizes) < 3
     designs, goal = every_design(joint, costs, abstains), Goal(inconclusive=None if abstains else 0)
-    got, loss = scored(find(joint, costs, goal).plan, joint, costs), losses(designs, costs)
+    got, loss = scored(find(joint, costs, goal), joint, costs), losses(designs, costs)
     assert got["loss"] + got["cost"] == pytest.approx((loss + designs[6]).min())
     steps = every_step(Problem(joint, costs, goal)).figures(joint.base_rate, costs)
     for budget in np.linspace(0, costs.tests.sum(), 20) + 1e-6:
@@ -87,7 +87,7 @@ def test_on_data_neighbouring_grades_share_a_branch(seed, sizes):
     joint, costs = graded(seed, sizes, cases=60)
     designs = every_design(joint, costs, False, fewest=10)
     best = designs[:, np.argmin(losses(designs, costs) + designs[6] + designs[8])]
-    got = scored(find(joint, costs, Goal(inconclusive=0)).plan, joint, costs)
+    got = scored(find(joint, costs, Goal(inconclusive=0)), joint, costs)
     assert [got["loss"], got["cost"]] == pytest.approx([losses(best, costs)[0], best[6]])
 
 
@@ -100,7 +100,7 @@ def test_the_cheapest_that_meets_targets_or_comes_nearest(seed, sizes, search, m
     designs = every_design(joint, costs, bool(goal.inconclusive), fewest=10 * (search == "on data"))
     designs = designs[:, designs[2] + designs[5] <= (goal.inconclusive or 0) + 1e-9]
     short = shortfalls(designs, goal.targets)
-    plan = cheapest(Problem(joint, costs, goal))[0] if search in ("sifting", "program") else find(joint, costs, goal)[0]
+    plan = cheapest(Problem(joint, costs, goal)) if search in ("sifting", "program") else find(joint, costs, goal)
     got = scored(plan, joint, costs)
     assert max(0, 0.8 - got["sens"], 0.7 - got["spec"]) == pytest.approx(short.min(), abs=1e-9)
     assert got["cost"] == pytest.approx(designs[6, short <= short.min() + 1e-9].min())
@@ -121,5 +121,5 @@ def test_on_data_a_cap_keeps_the_hurdles(seed, sizes):
     designs = every_design(joint, costs, True, fewest=10)
     designs = designs[:, designs[2] + designs[5] <= 0.2]
     best = designs[:, np.argmin(losses(designs, costs) + designs[6] + designs[8])]
-    got = scored(find(joint, costs, Goal(inconclusive=0.2)).plan, joint, costs)
+    got = scored(find(joint, costs, Goal(inconclusive=0.2)), joint, costs)
     assert [got["loss"], got["cost"]] == pytest.approx([losses(best, costs)[0], best[6]])

@@ -11,7 +11,7 @@ from decidelang.accuracy.cuts import LEAST_LOSS, YOUDEN, CutAim
 from decidelang.accuracy.design.goal import DEPTH_ON_DATA, Goal
 from decidelang.accuracy.design.lattice import count_moves, level_sizes
 from decidelang.accuracy.design.listing import TooMany
-from decidelang.accuracy.design.problem import Found, Memo, Plan, Problem, Proof
+from decidelang.accuracy.design.problem import Designs, Memo, Problem, Proof
 from decidelang.accuracy.design.targets import cheapest, cheapest_of_all
 from decidelang.accuracy.joint import Joint
 from decidelang.core.errors import NotApplicable
@@ -20,7 +20,7 @@ from decidelang.core.vector import TOLERANCE, Array
 
 _CELLS_A_MOVE, _CELLS_A_LISTED_MOVE = 3, 200
 _MOST_STATES_LISTED_WHOLE, _MOST_WITH_INCONCLUSIVE_EXITS = 3**4, 3**3
-_MOST_SEARCHED_SLOWLY = 10
+_MOST_SEARCHED_SLOWLY, _MOST_LISTED_AT_EACH_CUT = 10, 300_000
 _NUDGE = 1e-11
 """Added to each test's price, as a share of the cheaper error, so that ties go to fewer tests."""
 _ROUNDING = 1e-14
@@ -28,45 +28,49 @@ _FOR_COSTS = [LEAST_LOSS, CutAim(by_loss=0.5), YOUDEN]
 _TILTED = [CutAim(odds=odds**power) for odds in (2.0, 4.0, 16.0) for power in (1, -1)]
 _SHARES_OF_THE_WORK = (1.0, 0.75, 0.5)
 """One test must meet a target alone; each of two independent ones may miss the square root of what it allows."""
-_FOUND: Memo[Found] = Memo(512)
+_FOUND: Memo[Designs] = Memo(512)
 """`compare`, `patterns` and `bounds` each ask again for the searches that `design` made."""
 
 
-def find(joint: Joint, costs: Costs, goal: Goal) -> Found:
+def find(joint: Joint, costs: Costs, goal: Goal, most_listed: float = np.inf) -> Designs:
+    """On data, a long design with targets must come from a list of at most `most_listed`, if there are many tables or
+    inconclusive exits: the other searches would take too long."""
     goal.check_size(joint.sizes, joint.cases is not None)
     whole = Problem(joint, costs, goal)
-    cells = count_moves(whole.runs, whole.depth) * (_CELLS_A_LISTED_MOVE if goal.constrained else _CELLS_A_MOVE)
-    parts = (whole[part] for part in tracked(chunks(len(joint), cells), "Designing"))
-    if goal.constrained:
-        return Found.joined([_constrained(part, len(joint) > _MOST_SEARCHED_SLOWLY) for part in parts])
-    return Found(Plan.joined([least_total(part, goal.thrift)[0] for part in parts]), [Proof()] * len(joint))
+    cells = _CELLS_A_MOVE if not goal.constrained else _CELLS_A_LISTED_MOVE * (4 if goal.targets and goal.cap else 1)
+    sizes = chunks(len(joint), cells * count_moves(whole.runs, whole.depth))
+    parts = (whole[part] for part in tracked(sizes, "Designing"))
+    if not goal.constrained:
+        return Designs.joined([least_total(part, goal.thrift)[0] for part in parts])
+    is_long = whole.on_data and goal.targets and (whole.depth > DEPTH_ON_DATA or max(joint.sizes) > 2)
+    must_be_listed = is_long and (goal.cap or len(joint) > _MOST_SEARCHED_SLOWLY)
+    return Designs.joined([_constrained(part, most_listed if must_be_listed else None) for part in parts])
 
 
-def _constrained(problem: Problem, in_bulk: bool) -> Found:
+def _constrained(problem: Problem, most_listed: float | None) -> Designs:
     joint, costs = problem.joint, problem.costs
     table = joint.patterns, joint.present, joint.absent, joint.base_rate, joint.cases, joint.counts
     prices = costs.miss, costs.false_alarm, costs.inconclusive, costs.tests
     label = problem.goal, joint.sizes, joint.design_effect
-    return _FOUND.recall(label, (*table, *prices), partial(_searched, problem, in_bulk))
+    return _FOUND.recall(label, (*table, *prices), partial(_searched, problem, most_listed))
 
 
-def _searched(problem: Problem, in_bulk: bool) -> Found:
-    """`in_bulk`, a long search for targets on data is refused."""
+def _searched(problem: Problem, most_listed: float | None) -> Designs:
     goal, points, states = problem.goal, len(problem.joint), sum(level_sizes(problem.runs, problem.depth))
-    if not goal.targets and (plan := least_total(problem)[0]).calls[..., 2].sum(0).max() <= goal.cap + TOLERANCE:
-        return Found(plan, [Proof()] * points)
+    if not goal.targets and (best := least_total(problem)[0]).calls[..., 2].sum(0).max() <= goal.cap + TOLERANCE:
+        return best
     most = _MOST_WITH_INCONCLUSIVE_EXITS if goal.targets and goal.cap else _MOST_STATES_LISTED_WHOLE
     if problem.on_data or states <= most:
         with suppress(TooMany):
-            return cheapest_of_all(problem)
+            return cheapest_of_all(problem, most_listed or np.inf)
     if points > 1:
         each = tracked(range(points), "Designing")
-        return Found.joined([_constrained(problem[point : point + 1], in_bulk) for point in each])
-    is_long = problem.depth > DEPTH_ON_DATA or max(problem.joint.sizes) > 2
-    if in_bulk and goal.targets and problem.on_data and is_long:
+        return Designs.joined([_constrained(problem[point : point + 1], most_listed) for point in each])
+    if most_listed:
         designs, depth = f"designs of {problem.depth} tests a person", min(DEPTH_ON_DATA, problem.depth - 1)
-        remedy = f"Use `depth {depth}` or fewer tests, or score it on a second file with `validate`."
-        raise NotApplicable(f"With targets, these data allow too many {designs} to search in every fold.", remedy)
+        other = "allow fewer to be `inconclusive`" if goal.cap else "score it on a second file with `validate`"
+        remedy = f"Use `depth {depth}` or fewer tests, or {other}."
+        raise NotApplicable(f"With targets, these data allow too many {designs} to search.", remedy)
     return cheapest(problem)
 
 
@@ -75,7 +79,7 @@ def effort(prices: Array) -> Array:
     return np.where(prices.any(-1, keepdims=True), prices, 1.0)
 
 
-def least_total(problem: Problem, thrift: float | None = None) -> tuple[Plan, Array]:
+def least_total(problem: Problem, thrift: float | None = None) -> tuple[Designs, Array]:
     """The best design at each point, and its total. Further ties go to a negative call, and to the first test named."""
     costs, friction = problem.costs, problem.friction
     prices = costs.tests if thrift is None else thrift * effort(costs.tests)
@@ -98,7 +102,7 @@ def least_total(problem: Problem, thrift: float | None = None) -> tuple[Plan, Ar
         first_best = np.argmax(onward <= least * (1 + _ROUNDING), axis=0)
         return np.where(least < problem.stopping[depth][states, points], 3 + first_best, moves)
 
-    return problem.follow(choose), totals[0][0]
+    return problem.follow(choose, [Proof()] * len(problem.joint)), totals[0][0]
 
 
 def _least_totals(problem: Problem, prices: Array) -> list[Array]:
@@ -136,11 +140,11 @@ class DesignCuts(NamedTuple):
     def faults(self, train: Joint, costs: Costs) -> Array:
         """With targets, any design that meets them is better than any that does not; then the cheaper is. One
         that gives only the cheapest tests is good enough."""
-        plan, proofs = find(train, costs, self.goal)
-        figures = plan.figures(train.base_rate, costs)
+        found = find(train, costs, self.goal, _MOST_LISTED_AT_EACH_CUT if len(train) > 1 else np.inf)
+        figures = found.figures(train.base_rate, costs)
         if not self.goal.targets:
             return figures["loss"] + figures["cost"]
-        shortfalls = np.array([proof.shortfall for proof in proofs])
+        shortfalls = np.array([proof.shortfall for proof in found.proofs])
         avoidable = np.maximum(figures["cost"] - costs.tests.min(-1) * figures["tests_used"] - TOLERANCE, 0)
         price = figures["cost"] / np.maximum(costs.tests.sum(-1), TOLERANCE)
         return np.where(shortfalls > 0, 2 + shortfalls, price * (avoidable > 0))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from decidelang.accuracy.design.find import effort, least_total
 from decidelang.accuracy.design.listing import Listing, TooMany, unbeaten
-from decidelang.accuracy.design.problem import Plan, Problem
+from decidelang.accuracy.design.problem import Designs, Problem, Proof
 from decidelang.accuracy.design.program import COST, LOSS, SUM, TESTS, Program
 from decidelang.core.vector import TOLERANCE
 
@@ -18,7 +18,7 @@ class Corner(NamedTuple):
     effort: float
     loss: float
     thrift: float
-    plan: Plan
+    design: Designs
 
 
 def corners(problem: Problem, most: int) -> list[Corner]:
@@ -29,9 +29,9 @@ def corners(problem: Problem, most: int) -> list[Corner]:
     prices, costs = effort(problem.costs.tests[0]), problem.costs[0]
 
     def corner(thrift: float) -> Corner:
-        plan, total = least_total(problem, thrift)
-        spent = float(plan.given[0] @ prices)
-        return Corner(spent, float(total[0]) - thrift * spent, thrift, plan)
+        design, total = least_total(problem, thrift)
+        spent = float(design.given[0] @ prices)
+        return Corner(spent, float(total[0]) - thrift * spent, thrift, design)
 
     error = float(min(costs.miss, costs.false_alarm))
     never_pays, breaks_ties = 2 * error / prices[prices > 0].min(), 1e-8 * error / prices.max()
@@ -50,7 +50,7 @@ def corners(problem: Problem, most: int) -> list[Corner]:
     return sorted(found, key=lambda one: one.effort)
 
 
-def every_step(problem: Problem) -> Plan | None:
+def every_step(problem: Problem) -> Designs | None:
     """Every design that no other beats on both cost and loss, cheapest first, as points; None if they are too many."""
     program, aims = Program(problem), SUM[[COST if problem.costs.tests.any() else TESTS, LOSS]]
     try:
@@ -58,4 +58,4 @@ def every_step(problem: Problem) -> Plan | None:
     except TooMany:
         return None
     designs = unbeaten(listing.point, aims @ listing.sums, aims[1:] @ listing.sums)
-    return Plan.joined([program.plan(listing.moves(design)) for design in designs[:, None]])
+    return Designs.joined([program.designs(listing.moves(design), [Proof()]) for design in designs[:, None]])

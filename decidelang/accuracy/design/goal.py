@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from decidelang.accuracy.design.lattice import count_moves, level_sizes, runs_of
-from decidelang.core.errors import NotApplicable
+from decidelang.core.errors import NotApplicable, check_limit
 
 MAX_TESTS = 12
 MAX_STATES = 3**MAX_TESTS
@@ -48,6 +48,11 @@ class Goal(NamedTuple):
         """With targets and no word on inconclusive results, the targets must hold even if each missing one is wrong."""
         return bool(self.targets) and self.inconclusive is None
 
+    @property
+    def relaxed(self) -> "Goal":
+        """As the frontier takes it: with no targets, and no cap on inconclusive results but one of 0."""
+        return self._replace(targets=(), inconclusive=0.0 if self.inconclusive == 0 else None)
+
     def deepest(self, tests: int, on_data: bool) -> int:
         return min(tests, self.depth or (DEPTH_ON_DATA if on_data else tests))
 
@@ -58,12 +63,13 @@ class Goal(NamedTuple):
     def work(self, sizes: Sequence[int], cases: float) -> float:
         """Of one search, in states of a plain one. With no `cases`, the figures are declared."""
         tests, states = [runs_of(size, bool(cases)) for size in sizes], self.states(sizes, bool(cases))
-        if self.constrained:
-            # Designs are listed in many folds at once, and lists with inconclusive exits are far longer.
-            a_state = states / 4 if cases else min(5 * states, 1000)
-            return states * a_state * (10 if self.cap and (self.targets or cases) else 1)
-        moves = count_moves(tests, self.deepest(len(sizes), bool(cases)))
-        return states * (1 + min(cases, math.prod(sizes)) / 1000) + moves / 20
+        if not self.constrained:
+            moves = count_moves(tests, self.deepest(len(sizes), bool(cases)))
+            return states * (1 + min(cases, math.prod(sizes)) / 750) + moves / 20
+        # Inconclusive exits make the lists of designs far longer. On data, many folds are listed at once.
+        if not cases:
+            return states * (40 * states if self.targets and self.cap else min(5 * states, 1000))
+        return states**2 / 4 * (max(10, 50 * self.cap if self.targets else 0) if self.cap else 1)
 
     def most_draws(self, tests: int) -> int | None:
         """Of uncertain figures, to search again; None if there is no need of a limit."""
@@ -74,11 +80,10 @@ class Goal(NamedTuple):
 
     def check_size(self, sizes: Sequence[int], on_data: bool) -> None:
         tests, depth = [runs_of(size, on_data) for size in sizes], self.deepest(len(sizes), on_data)
-        if self.constrained and len(tests) > MAX_TESTS_WITH_TARGETS:
-            asked = "targets" if self.targets else "a cap on inconclusive results"
-            problem = f"{len(tests)} tests are past the limit of {MAX_TESTS_WITH_TARGETS} for a design with {asked}."
+        if self.constrained:
+            where = f"for a design with {'targets' if self.targets else 'a cap on inconclusive results'}"
             remedy = "Name fewer tests, or say what errors cost instead: `costs miss ... false_alarm ...`."
-            raise NotApplicable(problem, remedy)
+            check_limit(len(tests), MAX_TESTS_WITH_TARGETS, "tests", remedy, where, NotApplicable)
         most = MAX_STATES_WITH_INCONCLUSIVE_EXITS if self.targets and self.cap else MAX_STATES_WITH_TARGETS
         most, fits = most if self.constrained else MAX_STATES, depth
         while fits > 1 and (count_moves(tests, fits) > MAX_MOVES or sum(level_sizes(tests, fits)) > most):

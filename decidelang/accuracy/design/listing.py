@@ -11,10 +11,10 @@ from decidelang.core.vector import TOLERANCE, Array
 from decidelang.stats.arithmetic import ratio
 
 MOST_DESIGNS = 1_500_000
-MOST_PAIRS_SIFTED = 150_000_000
 MOST_IN_A_STATE = 50_000
-_PAIRS_AT_ONCE = 200_000
+_MOST_PAIRS_SIFTED = 10_000_000
 _CELLS_SIFTED_AT_ONCE = 20_000
+_PAIRS_WORTH_A_SORT = 4
 _ROUNDING = 1e-14
 _RIVALS_AT_ONCE = 512
 _BITS = np.packbits(np.eye(_RIVALS_AT_ONCE + 1, _RIVALS_AT_ONCE, -1, dtype=bool), 1).view(np.uint64)
@@ -46,7 +46,7 @@ class _Designs(NamedTuple):
     below: Array
 
     def take(self, columns: Array) -> "_Designs":
-        return _Designs(self.sums[:, columns], self.move[columns], self.below[:, columns])
+        return _Designs(*(part.take(columns, -1) for part in self))
 
 
 class Listing:
@@ -106,50 +106,57 @@ class Listing:
     def _making(self, moves: Array, below: _Designs) -> _Designs:
         """Each move with each choice of a design for its branches. A branch that it lacks has one that adds nothing."""
         program, sieve = self._program, self._sieve
-        states = program.state[below.move]
-        counts = np.append(np.bincount(states, minlength=program.states), 1)
-        starts, sums = counts.cumsum() - counts, np.hstack([below.sums, np.zeros((len(SUM), 1))])
+        states = np.append(program.state[below.move], program.states)
+        sums, counts = np.hstack([below.sums, np.zeros((len(SUM), 1))]), np.bincount(states)
+        starts, undecided = counts.cumsum() - counts, UNDECIDED @ sums
         designs = _Designs(program.adds[:, moves], moves, np.zeros((0, len(moves)), dtype=int))
-        excess = sieve and sieve.weights @ sums - sieve.least[:, np.append(states, -1)]
+        excess = sieve and sieve.weights @ sums - sieve.least[:, states]
         for branch, onward in enumerate(program.onward):
             if branch > 1:
                 designs = self._unbeaten(designs, np.cumsum(np.diff(designs.move, prepend=-1) != 0))
             state = onward[designs.move]
-            if counts[state].sum() > (MOST_PAIRS_SIFTED if sieve else MOST_DESIGNS):
-                raise TooMany
             if sieve and excess is not None:
                 room = sieve.room[:, designs.move] - sum(excess[:, earlier] for earlier in designs.below)
-                first, second = _sifted(starts[state], counts[state], room, excess)
+                first, second = _sifted(starts[state], counts[state], room, excess, starts[states])
             else:
-                first, second = _pairs(starts[state], counts[state])
+                first, second = _pairs(starts[state], counts[state], min(MOST_DESIGNS, program.most_listed))
+            if self._cap is not None:
+                within = (UNDECIDED @ designs.sums)[first] + undecided[second] <= self._cap
+                first, second = first[within], second[within]
             made = designs.take(first)
-            designs = _Designs(made.sums + sums[:, second], made.move, np.vstack([made.below, second]))
-        return designs if self._cap is None else designs.take(UNDECIDED @ designs.sums <= self._cap)
+            designs = _Designs(made.sums + sums.take(second, 1), made.move, np.vstack([made.below, second]))
+        return designs
 
 
-def _pairs(starts: Array, counts: Array) -> tuple[Array, Array]:
-    """Each place with each number of its run."""
+def _pairs(starts: Array, counts: Array, most: float) -> tuple[Array, Array]:
+    """Each place, with each of so many numbers from its start."""
+    if counts.sum() > most:
+        raise TooMany
     first = np.repeat(np.arange(len(counts)), counts)
     return first, np.arange(len(first)) + (starts - counts.cumsum() + counts)[first]
 
 
-def _sifted(starts: Array, counts: Array, room: Array, excess: Array) -> tuple[Array, Array]:
-    """Those pairs in which the second's excess is within the first's room, by every bound."""
-    hopeful = np.flatnonzero((room >= 0).all(0))
-    ends = np.searchsorted(counts[hopeful].cumsum(), np.arange(_PAIRS_AT_ONCE, counts[hopeful].sum(), _PAIRS_AT_ONCE))
-    kept, size = [], 0
-    for some in np.split(hopeful, ends):
-        first, second = _pairs(starts[some], counts[some])
-        first = some[first]
-        bound = 0
-        while bound < len(room) and len(first):
-            bounds = slice(bound, bound := bound + max(1, _CELLS_SIFTED_AT_ONCE // len(first)))
-            within = (excess[bounds].take(second, 1) <= room[bounds].take(first, 1)).all(0)
-            first, second = first[within], second[within]
-        kept.append((first, second))
-        if (size := size + len(first)) > MOST_DESIGNS:
-            raise TooMany
-    return np.concatenate([first for first, _ in kept]), np.concatenate([second for _, second in kept])
+def _sifted(starts: Array, counts: Array, room: Array, excess: Array, runs: Array) -> tuple[Array, Array]:
+    """Those `_pairs` in which the second's excess is within the first's room, by every bound.
+
+    `runs` has the start of each second's run. Once a run is sorted by a bound, those that keep it come first, so each
+    first is paired only with those that keep its strictest bound. The more pairs there are, the more bounds are sorted.
+    """
+    tried = slice(1 + counts.sum() // (_PAIRS_WORTH_A_SORT * (len(starts) + len(runs))))
+    top = excess.max() + 1
+    keys, ceilings = excess[tried] + 2 * top * runs, room[tried].clip(-top / 2, top) + 2 * top * starts
+    order = keys.argsort(1)
+    ends = np.array([key[ranked].searchsorted(most, "right") for key, ranked, most in zip(keys, order, ceilings)])
+    fitting = np.where((counts > 0) & (room >= 0).all(0), ends.min(0) - starts, 0)
+    first, place = _pairs(starts + ends.argmin(0) * len(runs), fitting, _MOST_PAIRS_SIFTED)
+    second, done = order.ravel()[place], 0
+    while done < len(room) and len(first):
+        bounds = slice(done, done + max(1, _CELLS_SIFTED_AT_ONCE // len(first)))
+        within = (excess[bounds].take(second, 1) <= room[bounds].take(first, 1)).all(0)
+        first, second, done = first[within], second[within], bounds.stop
+    if len(first) > MOST_DESIGNS:
+        raise TooMany
+    return np.divmod(np.sort(first * len(runs) + second), len(runs))
 
 
 def unbeaten(group: Array, spending: Array, faults: Array) -> Array:

@@ -15,7 +15,7 @@ from decidelang.accuracy.design.tree import Step, Tree
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import CALLS, Figures, figures
 from decidelang.core.vector import MISSING, Array
-from decidelang.stats.arithmetic import shares
+from decidelang.stats.arithmetic import ratio, shares
 from decidelang.stats.rows import distinct_rows
 
 Kept = TypeVar("Kept")
@@ -40,40 +40,10 @@ STANDARD_ERRORS = 0.5
 
 EXITS = len(CALLS)
 """A move is a place in CALLS, or this plus one of a level's options."""
+_TO_ERRORS = np.array([[[0, 1, -1]], [[1, 0, -1]]])
+"""Moves inconclusive calls to negative in those with the target, and to positive in the rest."""
 _SUMS_OF_CASES: Memo[list[Array]] = Memo(12)
 """A sweep of costs or base rates leaves the folds' tables as they are."""
-
-
-class Plan(NamedTuple):
-    """A design for each point: `trees[which[point]]`.
-
-    `calls` is (2, points, CALLS): the share of all people who get each call, with the target and without. `given` is
-    (points, tests): the share given each test. Someone with a missing result counts as inconclusive from there on.
-    """
-
-    trees: list[Tree]
-    which: Array
-    calls: Array
-    given: Array
-
-    @staticmethod
-    def joined(plans: "list[Plan]") -> "Plan":
-        """The plans' points one after another, with each tree that some point has listed once."""
-        places: dict[Tree, int] = {}
-        which = []
-        for plan in plans:
-            used, place = np.unique(plan.which, return_inverse=True)
-            which.append(np.array([places.setdefault(plan.trees[tree], len(places)) for tree in used])[place])
-        calls, given = np.concatenate([p.calls for p in plans], axis=1), np.concatenate([p.given for p in plans])
-        return Plan(list(places), np.concatenate(which), calls, given)
-
-    def with_gaps_as_errors(self) -> "Plan":
-        moved = np.array([[[0, 1, -1]], [[1, 0, -1]]]) * self.calls[..., 2:]
-        return self._replace(calls=self.calls + moved)
-
-    def figures(self, base_rate: Array, costs: Costs) -> Figures:
-        usage = {"tests_used": self.given.sum(-1), "cost": (self.given * costs.tests).sum(-1)}
-        return figures(shares(self.calls[0]), shares(self.calls[1]), base_rate, costs) | usage
 
 
 class Proof(NamedTuple):
@@ -85,13 +55,42 @@ class Proof(NamedTuple):
     bound: float = math.nan
 
 
-class Found(NamedTuple):
-    plan: Plan
+class Designs(NamedTuple):
+    """A design for each point: `trees[which[point]]`.
+
+    `calls` is (2, points, CALLS): the share of all people who get each call, with the target and without. `given` is
+    (points, tests): the share given each test. Someone with a missing result counts as inconclusive from there on.
+    """
+
+    trees: list[Tree]
+    which: Array
+    calls: Array
+    given: Array
     proofs: list[Proof]
 
     @staticmethod
-    def joined(parts: "list[Found]") -> "Found":
-        return Found(Plan.joined([part.plan for part in parts]), [proof for part in parts for proof in part.proofs])
+    def joined(parts: "list[Designs]") -> "Designs":
+        """The parts' points one after another, with each tree that some point has listed once."""
+        places: dict[Tree, int] = {}
+        which = []
+        for part in parts:
+            used, place = np.unique(part.which, return_inverse=True)
+            which.append(np.array([places.setdefault(part.trees[tree], len(places)) for tree in used])[place])
+        calls, given = np.hstack([part.calls for part in parts]), np.vstack([part.given for part in parts])
+        return Designs([*places], np.hstack(which), calls, given, [proof for part in parts for proof in part.proofs])
+
+    @property
+    def first(self) -> Tree:
+        return self.trees[self.which[0]]
+
+    def figures(self, base_rate: Array, costs: Costs, gaps_are_errors: bool = False) -> Figures:
+        calls = self.calls + _TO_ERRORS * self.calls[..., 2:] if gaps_are_errors else self.calls
+        usage = {"tests_used": self.given.sum(-1), "cost": (self.given * costs.tests).sum(-1)}
+        return figures(shares(calls[0]), shares(calls[1]), base_rate, costs) | usage
+
+    def shrinkage(self, joint: Joint, costs: Costs, unseen: Array) -> Array:
+        """The share of its Youden index on the table it came from that each keeps, given that on `unseen` cases."""
+        return np.nan_to_num(ratio(unseen, self.figures(joint.base_rate, costs)["youden"]), nan=1).clip(0, 1)
 
 
 class Problem:
@@ -170,7 +169,7 @@ class Problem:
             friction += undecided * self.costs.inconclusive if self.goal.cap else np.where(undecided, np.inf, 0)
         return frictions
 
-    def follow(self, choose: Callable[[int, Array, Array], Array]) -> Plan:
+    def follow(self, choose: Callable[[int, Array, Array], Array], proofs: list[Proof]) -> Designs:
         """The designs that make the move `choose(level, states, points)` in each state that they reach."""
         size = len(self.joint)
         calls, given = np.zeros((2, size, EXITS)), np.zeros((size, len(self.joint.tests)))
@@ -189,7 +188,7 @@ class Problem:
             states, points = level.onward[:, options, states].ravel(), np.tile(points, len(level.onward))
         if self.has_gaps:
             calls[..., 2] = (self.amounts[0][:2, 0] - calls[..., :2].sum(-1)).round(13).clip(0)
-        return Plan(*_grown(route), calls, given)
+        return Designs(*_grown(route), calls, given, proofs)
 
 
 def _grown(route: list[tuple[Array, Array, Array]]) -> tuple[list[Tree], Array]:

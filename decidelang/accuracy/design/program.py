@@ -6,11 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from decidelang.accuracy.design.lattice import totals
-from decidelang.accuracy.design.problem import EXITS, Plan, Problem
-from decidelang.accuracy.design.tree import decide
-from decidelang.accuracy.patterns import find_patterns
-from decidelang.accuracy.score import CALLS
+from decidelang.accuracy.design.problem import EXITS, Designs, Problem, Proof
+from decidelang.accuracy.joint import find_patterns
 from decidelang.core.vector import Array
 
 SUM = np.eye(9)
@@ -25,10 +22,12 @@ class Program:
 
     `allowed` marks the moves that a design may make. `in_order` are enough of them to make any set of calls that a
     design can make, whatever the cost. Each point has states of its own, and starts from the state of its number.
+    A list is given up past `most_listed` designs for each point.
     """
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, most_listed: float = np.inf) -> None:
         self.problem, self.points = problem, len(problem.joint)
+        self.most_listed = most_listed * self.points
         self._sizes = [people.size for people in problem.people]
         self._starts, self._earlier_twins = np.cumsum([0, *self._sizes]), _earlier_twins(problem)
         levels = [self._moves(depth) for depth in range(problem.depth + 1)]
@@ -102,18 +101,10 @@ class Program:
             np.minimum.at(by_way_of.ravel(), slots.ravel(), through[moves][move].ravel())
         return through.T, least.T
 
-    def keep_calls_of(self, chosen: Array) -> None:
-        """From here on, allow only designs that call every pattern as this one does."""
-        joint, plan = self.problem.joint, self.plan(chosen)
-        calls = decide(plan.trees[plan.which[0]], joint.patterns).calls
-        otherwise = np.stack([(joint.present + joint.absent) * (calls != call) for call in CALLS])
-        clashes = totals(joint.patterns[:, self.problem.columns], otherwise, self.problem.runs, self.problem.depth)
-        for level, clash in zip(self._levels, clashes):
-            self.allowed[level][: clash.size] &= clash.ravel() == 0
-
-    def plan(self, chosen: Array) -> Plan:
+    def designs(self, chosen: Array, proofs: list[Proof]) -> Designs:
+        """Those that make the `chosen` moves."""
         moves = [chosen[level].reshape(-1, size).argmax(0) for level, size in zip(self._levels, self._sizes)]
-        return self.problem.follow(lambda depth, states, points: moves[depth][states * self.points + points])
+        return self.problem.follow(lambda depth, states, points: moves[depth][states * self.points + points], proofs)
 
 
 def _earlier_twins(problem: Problem) -> Array:

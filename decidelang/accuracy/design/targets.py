@@ -11,9 +11,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from decidelang.accuracy.design.goal import MAX_TESTS_WITH_TARGETS
 from decidelang.accuracy.design.listing import Listing, Sieve, TooMany
-from decidelang.accuracy.design.problem import Found, Problem, Proof
+from decidelang.accuracy.design.problem import Designs, Problem, Proof
 from decidelang.accuracy.design.program import COST, LOSS, RIGHT_AND_WRONG, SUM, TESTS, UNDECIDED, Program
 from decidelang.accuracy.design.solver import Limit, in_turn, shadow_prices, solved
 from decidelang.core.vector import TOLERANCE, Array
@@ -27,9 +26,9 @@ _FIRST_SLACK, _SLOWEST_RISE, _SHORT_LIST = 0.002, 0.1, 400
 _ALLOWANCE = 1e-7
 
 
-def cheapest_of_all(problem: Problem) -> Found:
+def cheapest_of_all(problem: Problem, most_listed: float = np.inf) -> Designs:
     """At each point of a batch, as `cheapest` finds it at one. May raise `TooMany`."""
-    program, objectives = Program(problem), _CHEAPEST if problem.goal.targets else _LEAST_TOTAL
+    program, objectives = Program(problem, most_listed), _CHEAPEST if problem.goal.targets else _LEAST_TOTAL
     listing = Listing(program, program.allowed, objectives[:2], None if problem.goal.targets else UNDECIDED[None])
     shortfalls = listing.shortfalls(dict(problem.goal.targets))
     least = listing.least(shortfalls)
@@ -38,10 +37,10 @@ def cheapest_of_all(problem: Problem) -> Found:
             raise TooMany
         return _without_targets(problem, Proof(math.inf))
     nearest = shortfalls <= (least + TOLERANCE * (least > 0))[listing.point]
-    return Found(program.plan(listing.best(nearest, objectives)), [*map(Proof, least.tolist())])
+    return program.designs(listing.best(nearest, objectives), [*map(Proof, least.tolist())])
 
 
-def cheapest(problem: Problem) -> Found:
+def cheapest(problem: Problem) -> Designs:
     """Ties in cost go to fewer tests, and then to less loss."""
     program, targets, prices = Program(problem), dict(problem.goal.targets), problem.costs.tests[0, problem.columns]
     telling = np.array([prices.any(), len(set(prices)) > 1 or not prices.any(), True])
@@ -51,15 +50,12 @@ def cheapest(problem: Problem) -> Found:
         return _without_targets(problem, proof)
     eased = {name: least - proof.shortfall for name, least in targets.items()}
     with suppress(TooMany):
-        return Found(program.plan(_sifted(program, objectives, eased, chosen)), [proof])
-    if proof.shortfall and problem.depth == MAX_TESTS_WITH_TARGETS and not problem.on_data:
-        # Other calls come exactly as near only by coincidence, and ruling that out takes most of a minute.
-        program.keep_calls_of(chosen)
+        return program.designs(_sifted(program, objectives, eased, chosen), [proof])
     chosen, proven, bound = in_turn(program, objectives @ program.adds, _limits(program, eased), chosen)
-    return Found(program.plan(chosen), [Proof(proof.shortfall, proven, bound) if proof.proven else proof])
+    return program.designs(chosen, [Proof(proof.shortfall, proven, bound) if proof.proven else proof])
 
 
-def _without_targets(problem: Problem, proof: Proof) -> Found:
+def _without_targets(problem: Problem, proof: Proof) -> Designs:
     """For where no design gives every figure that has a target, as hardly any test can be given."""
     goal = problem.goal._replace(targets=(), inconclusive=problem.goal.cap)
     return cheapest_of_all(Problem(problem.joint, problem.costs, goal))._replace(proofs=[proof])

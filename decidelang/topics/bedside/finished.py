@@ -13,13 +13,11 @@ from decidelang.accuracy.cuts import Cutoff
 from decidelang.accuracy.design.tree import Step, Tree
 from decidelang.accuracy.formulas.formula import FormulaFit
 from decidelang.accuracy.formulas.weights import Weights
-from decidelang.accuracy.joint import Joint
+from decidelang.accuracy.joint import Joint, all_patterns, find_patterns
 from decidelang.accuracy.pattern_risks import PatternRisks, pattern_risks
-from decidelang.accuracy.patterns import all_patterns, find_patterns
 from decidelang.accuracy.rule_learner import FittedRule
-from decidelang.accuracy.score import score
 from decidelang.accuracy.strategy import INCONCLUSIVE
-from decidelang.answers.rules_compared import made_under
+from decidelang.answers.combining import made_under
 from decidelang.core.errors import DecideError, unknown
 from decidelang.core.notes import Note, assumption
 from decidelang.core.vector import MISSING, POSITIVE, Array, Vector, folded
@@ -42,7 +40,6 @@ from decidelang.sources.notes import base_rate_notes
 from decidelang.sources.predictor_notes import predictor_notes
 from decidelang.sources.reading import Reading
 from decidelang.sources.study import Study
-from decidelang.stats.arithmetic import ratio
 from decidelang.stats.logistic import probability
 from decidelang.stats.tails import t_quantile
 from decidelang.syntax.nodes import Name, Node
@@ -195,18 +192,16 @@ class FinishedRule:
     @cached_property
     def _held(self) -> float:
         """As in its flowchart, the share of a design's Youden index that it keeps on unseen cases."""
-        table, costs = self.rule.table, self.rule.costs
-        if self.tree is None or table.cases is None:
+        if self.tree is None or self.study is None:
             return 1.0
         unseen = self.evidence.figures(self.made)["youden"]
-        own = score(table, self.rule.decide(table.patterns), costs)["youden"]
-        return float(np.nan_to_num(ratio(unseen, own), nan=1).clip(0, 1)[0])
+        return float(self.rule.fitted.search.shrinkage(self.rule.table, self.rule.costs, unseen)[0])
 
     @cached_property
     def tree(self) -> Tree | None:
         """A design's."""
         found = self.rule.fitted.search
-        return found and found.plan.trees[found.plan.which[0]]
+        return found and found.first
 
     @cached_property
     def read(self) -> list[str]:

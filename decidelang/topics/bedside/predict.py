@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from decidelang.accuracy.design.goal import MIN_CASES
-from decidelang.accuracy.patterns import distinct_patterns
+from decidelang.accuracy.joint import distinct_patterns
 from decidelang.accuracy.strategy import INCONCLUSIVE
 from decidelang.answers.scoreboard import decision_words
 from decidelang.core.errors import DecideError

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.bayes import updated
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.formulas.encoding import FEWER_TERMS, Encoding
 from decidelang.accuracy.formulas.formula import FormulaLearner
 from decidelang.accuracy.increment import Nested, gain, labelled, r_squared
+from decidelang.accuracy.joint import updated
 from decidelang.builtin.methods import logistic, regression
 from decidelang.core.errors import DecideError, NotApplicable
 from decidelang.core.notes import Method, Note, assumption, method, warning

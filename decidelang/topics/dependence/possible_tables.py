@@ -11,7 +11,7 @@ import numpy as np
 from decidelang.accuracy.bounds import MOST_PATTERNS_AT_ONCE, FittingTables
 from decidelang.accuracy.declared_tests import Block, DeclaredTests
 from decidelang.accuracy.dependence import cell_of
-from decidelang.accuracy.patterns import all_patterns
+from decidelang.accuracy.joint import all_patterns
 from decidelang.accuracy.score import Figures
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, method

@@ -8,7 +8,7 @@ import numpy as np
 
 from decidelang.accuracy.design.find import find
 from decidelang.accuracy.design.goal import Goal
-from decidelang.accuracy.design.problem import Found, Plan, Problem, Proof
+from decidelang.accuracy.design.problem import Designs, Problem, Proof
 from decidelang.accuracy.design.tree import Tree, tests_in
 from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.score import Figures
@@ -18,7 +18,6 @@ from decidelang.engine.learner import CROSS_VALIDATED
 from decidelang.session.models import Combination
 from decidelang.sources.declared import Declared
 from decidelang.sources.evidence import Batch, Evidence, Row
-from decidelang.stats.arithmetic import ratio
 from decidelang.topics.design.as_rule import expression, goal_at
 from decidelang.topics.design.chart import Flow, exits, flow_of
 
@@ -28,7 +27,7 @@ class DesignedBatch(NamedTuple):
 
     batch: Batch
     goal: Goal
-    found: Found
+    found: Designs
 
     def problem(self, place: int) -> Problem:
         return Problem(self.batch.joint[place : place + 1], self.batch.costs[place : place + 1], self.goal)
@@ -51,16 +50,17 @@ class DesignsFound:
         self.which, self.proofs = np.full(len(self.grid), -1), [Proof()] * len(self.grid)
         self.flows: list[tuple[Array, Flow]] = []
         numbers: dict[tuple[Tree, tuple[tuple[str, str], ...]], int] = {}
-        learned, tests = _learned_cuts(evidence, self.cutoffs), self.joint.tests
-        for batch, _, (plan, proofs) in self.parts:
-            held, shown, here = self._held(plan, batch), self._without_optimism(batch), learned.get(batch.points[0], {})
-            for number in dict.fromkeys(plan.which.tolist()):
-                tree, places = plan.trees[number], np.flatnonzero(plan.which == number)
+        learned, tests = self._learned_cuts(), self.joint.tests
+        for batch, _, found in self.parts:
+            shown, here = self._without_optimism(batch), learned.get(batch.points[0], {})
+            shrinkage = found.shrinkage(batch.joint, batch.costs, row.figures["youden"][batch.points])
+            for number in dict.fromkeys(found.which.tolist()):
+                tree, places = found.trees[number], np.flatnonzero(found.which == number)
                 cuts = tuple((tests[n], here[tests[n]]) for n in sorted(tests_in(tree)) if tests[n] in here)
                 self.which[batch.points[places]] = numbers.setdefault((tree, cuts), len(numbers))
-                flow = flow_of(tree, shown[places], held[places], evidence.conditions | dict(cuts))
+                flow = flow_of(tree, shown[places], shrinkage[places], evidence.conditions | dict(cuts))
                 self.flows.append((batch.points[places], flow))
-            for point, proof in zip(batch.points.tolist(), proofs):
+            for point, proof in zip(batch.points.tolist(), found.proofs):
                 self.proofs[point] = proof
         self.trees, self.cuts = [tree for tree, _ in numbers], [dict(cuts) for _, cuts in numbers]
         self.numbers = np.where(self.which < 0, np.nan, self.which + 1)
@@ -73,6 +73,14 @@ class DesignsFound:
                 goal = goal_at(self.made, batch.at)
                 yield DesignedBatch(batch, goal, fitted.search if fitted else find(batch.joint, batch.costs, goal))
 
+    def _learned_cuts(self) -> dict[int, dict[str, str]]:
+        """At each possible point, when each test with a learned cut-off is positive."""
+        if not self.cutoffs:
+            return {}
+        points = self.evidence.points
+        tests, conditions = (self.cutoffs[name].reshape(len(points), -1).tolist() for name in ("test", "positive_when"))
+        return {point: dict(zip(*pair)) for point, *pair in zip(points, tests, conditions)}
+
     def _without_optimism(self, batch: Batch) -> Joint:
         """The tables that a design from uncertain figures is scored on."""
         chosen = self.evidence.chosen(self.made) if isinstance(self.evidence, Declared) else {}
@@ -81,13 +89,6 @@ class DesignsFound:
         tables = (chosen[point].table for point in batch.points.tolist())
         present, absent = np.hstack([[table.present, table.absent] for table in tables])
         return replace(batch.joint, present=present, absent=absent)
-
-    def _held(self, plan: Plan, batch: Batch) -> Array:
-        """At each point, the share of the design's Youden index on its own cases that it keeps on unseen ones."""
-        if not self.on_data:
-            return np.ones(len(batch.points))
-        fitted = plan.figures(batch.joint.base_rate, batch.costs)["youden"]
-        return np.nan_to_num(ratio(self.row.figures["youden"][batch.points], fitted), nan=1).clip(0, 1)
 
     def meets_targets(self) -> list[bool]:
         """At each point. On data they must also hold on unseen cases."""
@@ -119,7 +120,7 @@ class DesignsFound:
         written = by_design([expression(tree, self.made.tests, self.joint.grades) for tree in self.trees])
         cuts = {"positive_when": by_design(["; ".join(each.values()) for each in self.cuts])} if any(self.cuts) else {}
         columns = {"number": self.numbers, **status, "design": written, **cuts}
-        return self.grid.table(columns, np.arange(len(self.grid)))[0]
+        return self.grid.table(columns)[0]
 
     def changes(self) -> Table:
         """A row for each pair of neighbouring points whose designs differ, as in `compare`."""
@@ -130,8 +131,7 @@ class DesignsFound:
             left, right = left[differ], right[differ]
             held = {name: other[left] for name, other in grid.points.items() if name != axis}
             sides = {"from": self.which[left] + 1, "to": self.which[right] + 1}
-            axes = Vector.of([axis]).take(np.zeros(len(left), dtype=int))
-            tables.append(Table({"axis": axes, **held, **sides, "after": values[left], "before": values[right]}))
+            tables.append(Table({"axis": axis, **held, **sides, "after": values[left], "before": values[right]}))
         return Table.stacked(tables)
 
 
@@ -141,12 +141,3 @@ def missed_targets(goal: Goal, figures: Figures, point: int) -> dict[str, float]
     missed = {name: at[name] for name, least in goal.targets if not at[name] >= least - TOLERANCE}
     too_many = goal.inconclusive is not None and at["inconclusive"] > goal.inconclusive + TOLERANCE
     return missed | ({"inconclusive": at["inconclusive"]} if too_many else {})
-
-
-def _learned_cuts(evidence: Evidence, cutoffs: Table | None) -> dict[int, dict[str, str]]:
-    """At each possible point, when each test with a learned cut-off is positive."""
-    if not cutoffs:
-        return {}
-    points = evidence.points
-    tests, conditions = (cutoffs[name].reshape(len(points), -1).tolist() for name in ("test", "positive_when"))
-    return {point: dict(zip(*pair)) for point, *pair in zip(points, tests, conditions)}

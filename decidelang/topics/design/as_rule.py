@@ -16,7 +16,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.vector import NEGATIVE, POSITIVE, Array
 from decidelang.core.words import as_code
 from decidelang.engine.grades import Grades
-from decidelang.language.sweeps import Grid, Swept
+from decidelang.language.sweeps import Grid
 from decidelang.plugin.rule import Rule
 from decidelang.session.models import Combination
 from decidelang.sources.declared import TARGETS
@@ -29,18 +29,19 @@ def _best_sequence(train: Joint, costs: Costs, **asked: Any) -> Fitted:
     """The best sequence of tests, each chosen in the light of earlier results."""
     single = train.base_rate.ndim == 0
     batch: Any = np.newaxis if single else slice(None)
-    found = find(train[batch], costs[batch], _goal(asked))
-    plan, proof = found.plan, found.proofs[0]
+    goal = _goal(asked)
+    found = find(train[batch], costs[batch], goal if goal.thrift is None else goal.relaxed)
 
     def decisions(patterns: Array) -> Decisions:
-        calls, used = map(np.stack, zip(*(decide(tree, patterns) for tree in plan.trees)))
-        which = plan.which[0] if single else plan.which
+        calls, used = map(np.stack, zip(*(decide(tree, patterns) for tree in found.trees)))
+        which = found.which[0] if single else found.which
         return Decisions(calls[which], used[which])
 
     def describe() -> str:
-        written = expression(plan.trees[plan.which[0]], train.tests, train.grades)
+        written = expression(found.first, train.tests, train.grades)
         return written if len(written) <= _LONGEST_DESCRIPTION else "follow the flowchart that `design` gave"
 
+    proof = found.proofs[0]
     notes = ["The design does not meet its targets: it is the nearest that there is."] if proof.shortfall else []
     notes += [] if proof.proven else ["The search for a design reached its limit, so a better one may exist."]
     return Fitted(decisions, describe, notes, found)
@@ -55,16 +56,12 @@ class _ChoosingCuts(Rule):
         return replace(super().strategy(name, tests, arguments, keywords), cut_search=search, most_refits=refits)
 
 
-design, design_at_given_cuts = (
-    kind(_best_sequence, name="design", example="design", batched=True, handles_missing=True, graded=True)
-    for kind in (_ChoosingCuts, Rule)
-)
+design = _ChoosingCuts(_best_sequence, "design", example="design", batched=True, handles_missing=True, graded=True)
 
 
 def goal_at(combination: Combination, at: Grid) -> Goal:
     """What a design is asked to do at the first of these points."""
-    asked = combination.keywords.items()
-    return _goal({name: at.point(0).numbers(one)[0] if isinstance(one, Swept) else one for name, one in asked})
+    return _goal(combination.settled(at)[1])
 
 
 def _goal(asked: Mapping[str, Any]) -> Goal:

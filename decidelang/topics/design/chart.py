@@ -34,8 +34,8 @@ class Flow(NamedTuple):
         return percent(float(self.figures[name][0]))
 
 
-def flow_of(tree: Tree, joint: Joint, held: Array, conditions: Mapping[str, str]) -> Flow:
-    """On data a posterior keeps only the share `held` of its distance from the base rate.
+def flow_of(tree: Tree, joint: Joint, shrinkage: Array, conditions: Mapping[str, str]) -> Flow:
+    """On data a posterior keeps only the share `shrinkage` of its distance from the base rate.
 
     That distance is proportional to Youden's index, so the calls then have the predictive values of unseen cases.
     """
@@ -49,7 +49,7 @@ def flow_of(tree: Tree, joint: Joint, held: Array, conditions: Mapping[str, str]
             figures["share"] = np.ones(len(joint))
         if cases:
             fitted = figures["posterior"]
-            expected = fitted + (1 - held) * (joint.base_rate - fitted)
+            expected = fitted + (1 - shrinkage) * (joint.base_rate - fitted)
             figures |= {"posterior": expected, "n": cases[0].round(), "posterior_fitted": fitted}
         if not isinstance(node, Step):
             return Flow(NO_RESULT if node is None else ANSWERS[node], figures, {})

@@ -6,7 +6,7 @@ from decidelang.accuracy.design.goal import DEPTH_ON_DATA, MAX_WORK, MIN_CASES, 
 from decidelang.answers.combining import remember
 from decidelang.answers.incorporation import unless_circular
 from decidelang.answers.sureness import with_best_design
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.result import Result
 from decidelang.core.words import listing
 from decidelang.data.dataset import DataTest
@@ -42,9 +42,7 @@ _REFITS = REPLICATES_IF_SLOW * FOLDS_IN_A_REPLICATE
         "min_cases": f"on data, the fewest independent cases that an exit may rest on ({MIN_CASES} unless given)",
         "as": "a name for this design",
     },
-    first="test",
     rest="test",
-    optional=True,
     query=True,
 )
 def run_design(call: Invocation) -> Result:
@@ -64,7 +62,8 @@ def run_design(call: Invocation) -> Result:
     made = Combination(name="design", rule=design, tests=tests, keywords=asked)
     combination = remember(call, replace(made, weighs_test_costs=not asked.keys() & TARGETS))
     evidence = evidence_for(call.state, [combination])
-    _check(call, evidence, goal_at(combination, evidence.grid))
+    most_undecided = int(evidence.grid.numbers(asked.get("inconclusive", 0.0)).argmax())
+    _check(call, evidence, goal_at(combination, evidence.grid.point(most_undecided)))
     row = evidence.score(combination)
     return unless_circular(with_best_design(report(call, evidence, combination, row), evidence, row), call.state, tests)
 
@@ -77,10 +76,10 @@ def _check(call: Invocation, evidence: Evidence, goal: Goal) -> None:
     goal.check_size(sizes := sizes_of(tests, evidence.grades), on_data)
     refitted = on_data and not (state.data and state.data.validation)
     each = state.settings.folds * state.settings.repeats if refitted else 1
-    if goal.constrained and points * each > MAX_WITH_TARGETS:
-        many = f"{points * each:,} searches, one for each {'fold at each ' if refitted else ''}point"
+    if goal.constrained:
+        searches = f"searches, one for each {'fold at each ' if refitted else ''}point,"
         remedy = "Use `set repeats 1`, or a coarser sweep." if refitted else "Use a coarser sweep, or fewer tests."
-        raise DecideError(f"This takes {many}, and the limit for such a design is {MAX_WITH_TARGETS:,}.", remedy)
+        check_limit(points * each, MAX_WITH_TARGETS, searches, remedy, "for such a design")
     each += _REFITS if refitted else 0
     if evidence.uncertain and not on_data:
         each += 2 * min(goal.most_draws(len(tests)) or state.settings.resamples, state.settings.resamples)

@@ -8,9 +8,8 @@ from itertools import count
 import numpy as np
 
 from decidelang.accuracy.design.tree import Step, tests_in
-from decidelang.answers.combining import frequencies
 from decidelang.answers.rule_pictures import About
-from decidelang.answers.scoreboard import NEW_SETTING, scoreboard
+from decidelang.answers.scoreboard import NEW_SETTING, frequencies, scoreboard
 from decidelang.core.notes import Method, Note, assumption, hint, method, recipe, warning
 from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Result, View

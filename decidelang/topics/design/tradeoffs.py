@@ -11,15 +11,16 @@ import numpy as np
 from decidelang.accuracy.design.find import DesignCuts, find
 from decidelang.accuracy.design.frontier import MOST_STATES_FOR_EVERY_STEP, corners, every_step
 from decidelang.accuracy.design.goal import MAX_WORK
-from decidelang.accuracy.design.problem import Plan, Problem
+from decidelang.accuracy.design.problem import Designs, Problem
 from decidelang.accuracy.score import Figures, settled
 from decidelang.core.progress import tracked
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
+from decidelang.session.models import Combination
 from decidelang.sources.choice import evidence_for
 from decidelang.sources.evidence import Evidence
 from decidelang.topics.design.along_sweep import DesignedBatch, DesignsFound, missed_targets
-from decidelang.topics.design.as_rule import design_at_given_cuts, expression
+from decidelang.topics.design.as_rule import expression
 
 _SHOWN = ("cost", "tests_used", "loss", "sens", "spec", "inconclusive")
 _MOST_STATES_SWEPT = 6000
@@ -69,51 +70,52 @@ class Tradeoffs:
         return evidence_for(state, [designs.made])
 
     def _frontier(self, part: DesignedBatch, place: int, cases: Evidence | None) -> dict[str, Any]:
-        """Targets, and any cap on inconclusive results but 0, play no part in it."""
-        problem, made = part.problem(place), self._designs.made
-        cap = 0.0 if problem.goal.inconclusive == 0 else None
-        problem = Problem(problem.joint, problem.costs, problem.goal._replace(targets=(), inconclusive=cap))
-        if cases or self._states > MOST_STATES_FOR_EVERY_STEP or not (plan := every_step(problem)):
+        made, here = self._designs.made, slice(place, place + 1)
+        problem = Problem(part.batch.joint[here], part.batch.costs[here], part.goal.relaxed)
+        if cases or self._states > MOST_STATES_FOR_EVERY_STEP or not (steps := every_step(problem)):
             most = 0 if cases else min(_MOST_CORNERS, _STATES_FOR_CORNERS // self._states)
             found = corners(problem, max(most, _FEWEST_CORNERS))
-            plan = Plan.joined([corner.plan for corner in found])
+            steps = Designs.joined([corner.design for corner in found])
         if cases:
-            asked: dict[str, Any] = {"depth": problem.goal.depth, "min_cases": problem.goal.min_cases}
-            asked |= {} if cap is None else {"inconclusive": cap}
-            made = made if self._designs.refitted else replace(made, rule=design_at_given_cuts)
-            figures = _joined([cases.figures(replace(made, keywords=asked | {"thrift": one.thrift})) for one in found])
+            figures = _joined([cases.figures(_asking(made, thrift=corner.thrift)) for corner in found])
         else:
-            figures = _figures(plan, problem)
-        rules = [expression(plan.trees[tree], self._tests, self._designs.joint.grades) for tree in plan.which]
-        return {**{name: figures[name] for name in _SHOWN}, "scored": None, "design": rules}
+            figures = _figures(steps, problem)
+        rules = [expression(steps.trees[tree], self._tests, self._designs.joint.grades) for tree in steps.which]
+        return {**figures, "scored": None, "design": rules}
 
     def _worth(self, part: DesignedBatch, place: int, cases: Evidence | None) -> dict[str, Any]:
-        problem, (plan, proofs), made = part.problem(place), part.found, self._designs.made
-        own = Plan(plan.trees, plan.which[[place]], plan.calls[:, [place]], plan.given[[place]])
-        whole, rows, their_proofs = cases.figures(made) if cases else _figures(own, problem), [], []
-        for test, share in enumerate(tracked(own.given[0].tolist(), "Dropping each test")):
-            lacking, goal = replace(made, keywords={**made.keywords, "without": test}), part.goal._replace(without=test)
-            recut = share and cases and self._designs.cutoffs and next(cases.learned_from(lacking))
-            joint = recut.joint if recut else problem.joint
-            without, (proof,) = find(joint, problem.costs, goal) if share else (own, [proofs[place]])
-            moves = share or self._designs.refitted
-            rows.append(whole if not moves else cases.figures(lacking) if cases else _figures(without, problem))
-            their_proofs.append(proof)
+        problem, made, proof = part.problem(place), self._designs.made, part.found.proofs[place]
+        own = part.found._replace(calls=part.found.calls[:, [place]], given=part.found.given[[place]], proofs=[proof])
+        whole, rows, proofs = cases.figures(made) if cases else _figures(own, problem), [], []
+        for test, is_given in enumerate(tracked((own.given[0] > 0).tolist(), "Dropping each test")):
+            lacking, without = _asking(made, without=test), own
+            if is_given:
+                joint = next(cases.learned_from(lacking)).joint if cases and self._designs.cutoffs else problem.joint
+                without = find(joint, problem.costs, part.goal._replace(without=test))
+            if cases:
+                rows.append(cases.figures(lacking) if is_given or self._designs.refitted else whole)
+            else:
+                rows.append(_figures(without, problem))
+            proofs += without.proofs
         figures = _joined(rows)
         aim = ["cost" if problem.costs.tests.any() else "tests_used"] if problem.goal.targets else ["loss", "cost"]
         worth = settled(np.sum([figures[name] - whole[name] for name in aim], 0))
         columns = {"test": list(self._tests), "given": _tidied(own.given[0]), "worth": worth, **figures}
         if problem.goal.targets:
-            met = np.array([not proof.shortfall for proof in their_proofs])
-            columns["worth"] = np.where(met, worth, math.nan if proofs[place].shortfall else math.inf)
+            met = np.array([not each.shortfall for each in proofs])
+            columns["worth"] = np.where(met, worth, math.nan if proof.shortfall else math.inf)
             columns["meets_targets"] = met & [not (cases and missed_targets(problem.goal, row, 0)) for row in rows]
         if problem.goal.constrained:
-            columns["proven"] = np.array([proof.proven for proof in their_proofs])
+            columns["proven"] = np.array([each.proven for each in proofs])
         return columns
 
 
-def _figures(plan: Plan, problem: Problem) -> Figures:
-    figures = plan.figures(problem.joint.base_rate, problem.costs)
+def _asking(made: Combination, **more: float) -> Combination:
+    return replace(made, keywords={**made.keywords, **more})
+
+
+def _figures(designs: Designs, problem: Problem) -> Figures:
+    figures = designs.figures(problem.joint.base_rate, problem.costs)
     return {name: _tidied(figures[name]) for name in _SHOWN}
 
 

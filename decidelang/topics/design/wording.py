@@ -82,8 +82,7 @@ def _unreachable(designs: DesignsFound, targets: str) -> list[str]:
     none = f"no design{_within(designs)} {'has' if proof.proven else 'was found with'} {targets}."
     if math.isinf(proof.shortfall):
         return [_sentence(designs, f"{none} None makes both calls, so this is the one with the least loss plus cost.")]
-    plan = part.found.plan.with_gaps_as_errors() if part.goal.gaps_are_errors else part.found.plan
-    reached = plan.figures(problem.joint.base_rate, problem.costs)
+    reached = part.found.figures(problem.joint.base_rate, problem.costs, part.goal.gaps_are_errors)
     nearest = listing(f"{name} {figure(float(reached[name][0]), 4)}" for name in wanted)
     said = [_sentence(designs, f"{none} This one comes nearest{'' if proof.proven else ' of those found'}: {nearest}.")]
     most = {name: highest(problem, name) for name in wanted} if len(wanted) > 1 else {}

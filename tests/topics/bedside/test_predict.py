@@ -274,3 +274,17 @@ def test_the_screen_names_the_predictors_that_it_has_no_room_for(saved):
     (view,) = run(f"load {path}; outcome ill; formula logistic {' '.join(columns)}; predict logistic on {path}").views
     assert 0 < len(hidden := set(columns) - set(view.table.columns)) < 4
     assert all(name in view.title for name in hidden)
+
+
+def test_with_missing_results_a_design_predicts_what_its_flowchart_says(saved):
+    rng = np.random.default_rng(1)
+    ill = rng.random(300) < 0.4
+    tests = {name: np.where(rng.random(300) < 0.04, np.nan, ill ^ (rng.random(300) < 0.2)) for name in "ABC"}
+    session = Script()
+    exits = session.run(f"set repeats 1; load {saved(ill=ill, **tests)}; outcome ill; test A B C; design").extra[
+        "exits"
+    ]
+    predicted = session.run("predict design on data.frame(A = 1:0, B = 1:0, C = 1:0)").table["probability"]
+    decided = exits.take(exits["decision"] != "no result")
+    assert decided["posterior"][0] < decided["posterior_fitted"][0]
+    assert predicted == pytest.approx(decided["posterior"][[0, -1]])

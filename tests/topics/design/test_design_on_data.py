@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from decidelang.accuracy.design import listing
-from tests.support import Script, noted, rows, run, said
+from tests.support import Script, error_of, noted, rows, run, said
 
 
 def markers(seed, cases=400):
@@ -89,6 +89,31 @@ def test_worth_is_what_the_design_without_that_test_loses(saved, asked):
             assert row["loss"] == pytest.approx(without["loss"])
     if "costs" in asked:
         assert whole.extra["frontier"]["loss"][-1] == pytest.approx(whole.table["loss"][0])
+
+
+@pytest.mark.parametrize("asked", ["costs miss 12 false_alarm 1; design", "design sens .97 spec .25"])
+def test_each_rule_on_the_frontier_is_scored_at_the_cut_offs_of_the_design(saved, asked):
+    unseen = markers(2)
+    script = f"load {saved(**markers(1))}; outcome ill; test x y z cut best cost .001; validate {saved(**unseen)}"
+    designed = run(f"{script}; {asked}")
+    cuts = {test: row["cutoff"] for test, row in rows(designed.extra["cutoffs"], "test").items()}
+    tests = "; ".join(f"test {test} = {test} >= {cut}" for test, cut in cuts.items())
+    assert len(designed.extra["frontier"]) > 1
+    for row in designed.extra["frontier"].rows()[1:]:
+        pasted = rows(run(f"{script}; {tests}; rule pasted = {row['design']}; combine pasted"))["pasted"]
+        assert [row["sens"], row["spec"]] == pytest.approx([pasted["sens"], pasted["spec"]])
+
+
+@pytest.mark.parametrize(
+    ("asked", "way_out"),
+    [("inconclusive .6", "`depth 2`"), ("inconclusive .1 depth 4", "`depth 3`"), ("depth 5", "`depth 3`")],
+)
+def test_targets_that_would_take_minutes_at_every_cut_off_are_refused(saved, asked, way_out):
+    rng = np.random.default_rng(0)
+    ill = rng.random(5000) < 0.4
+    file = saved(ill=ill, **{name: rng.normal(0.8 * ill).round(1) for name in "uvwxyz"})
+    script = f"load {file}; outcome ill; test u v w x y z cut best cost 1; design sens .9 spec .9 {asked}"
+    assert way_out in error_of(script).remedy
 
 
 def test_offering_dear_tests_does_not_make_the_cheapest_design_dearer(saved):
