@@ -11,7 +11,6 @@ import numpy as np
 
 from decidelang.accuracy.normal_scores import kept_draws, mixture_quantile
 from decidelang.core.vector import Array
-from decidelang.engine.intervals import bisected
 from decidelang.stats.arithmetic import shares
 from decidelang.stats.normal import below, covariance_below, density, deviate
 
@@ -125,7 +124,8 @@ class Applicants:
         return self._most_valid(gap, [*starts]) if len(starts) else None
 
     def _gap_for(self, ratio: float) -> float:
-        return bisected(lambda gap: self.impact_of(gap) >= ratio, 0, _WIDEST_GAP)
+        others = self.taken / (1 - self.minority + self.minority * ratio)
+        return float(deviate(np.array(others)) - deviate(np.array(others * ratio))) if others < 1 else _WIDEST_GAP
 
     def _most_valid(self, gap: float, starts: list[Array]) -> Array:
         """Of the sums with an sd of 1 and at most this gap. They are no convex set, so several starts are tried."""

@@ -1,13 +1,13 @@
 """Taking the best share of the cases in a file: the ways of ranking them as one learner, and what each gains."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.hiring import majority
+from decidelang.accuracy.hiring import WAYS, majority
 from decidelang.core.vector import Array
 from decidelang.engine.cases import Cases
 from decidelang.engine.estimate import Estimate
@@ -23,56 +23,55 @@ _OFFSET = 10.0
 _SCALES = {"validity": FISHER_Z, "ppv": LOGIT, "sens": LOGIT, "spec": LOGIT}
 
 
-class Rankings(NamedTuple):
-    """Learns each test's direction, and the regression's weights. `centre` and `unit` make standard scores."""
+def scores_of(cases: Cases) -> Array:
+    return np.column_stack([column.numbers for column in cases.columns.values()])
 
-    tests: Sequence[str]
-    centre: Array
-    unit: Array
-    name: str = "select"
-    slow: bool = False
+
+def standardised(cases: Cases, by: Cases) -> Cases:
+    """With standard scores, by the means and sds of some cases."""
+    columns = {}
+    for name, column in cases.columns.items():
+        mean = np.average(known := by.columns[name].numbers, weights=by.plan.mass)
+        sd = np.sqrt(np.average((known - mean) ** 2, weights=by.plan.mass))
+        columns[name] = replace(column, levels=(column.levels - mean) / sd)
+    return replace(cases, columns=columns)
+
+
+class Rankings:
+    """Learns from standard scores: its `score` is the regression's, and its `values` are each test's direction."""
+
+    name, slow = "select", False
 
     def learns(self, cases: Cases) -> bool:
         return True
 
-    def standard(self, cases: Cases) -> Array:
-        return (np.column_stack([cases.columns[test].numbers for test in self.tests]) - self.centre) / self.unit
-
     def fit(self, training: Training) -> "_Fit":
-        return _Fit(self.standard, training)
-
-
-class _Fit:
-    """Its `score` is the regression's, and its `values` are each test's direction."""
-
-    def __init__(self, standard: Callable[[Cases], Array], training: Training) -> None:
-        cases, self.standard, self.folds = training.cases, standard, training.folds
-        self.scores, aim = standard(cases), cases.outcome.numbers
-        terms = Terms(np.column_stack([self.scores, aim - aim.mean()]))
+        cases, aim = training.cases, training.cases.outcome.numbers
+        terms = Terms(np.column_stack([scores_of(cases), aim - aim.mean()]))
         covariance = covariances(terms.products(training.mass(np.arange(len(cases)), len(cases))))[1]
         among, with_aim = covariance[:, :-1, :-1], covariance[:, -1, :-1]
-        self.signs, self.slopes = np.where(with_aim < 0, -1, 1).astype(np.int8), Basis(among).weights(with_aim)
+        return _Fit(training, np.where(with_aim < 0, -1, 1).astype(np.int8), Basis(among).weights(with_aim))
+
+
+class _Fit(NamedTuple):
+    training: Training
+    signs: Array
+    slopes: Array
 
     def held_out(self) -> Predicted:
-        return self._made(self.scores[self.folds.cell], self.folds.fit)
+        cases, folds, _ = self.training
+        fitted = np.einsum("ek,rek->re", scores_of(cases)[folds.cell], self.slopes.take(folds.fit, 0))
+        return Predicted(score=fitted, values=self.signs.take(folds.fit, 0))
 
     def predict(self, cases: Cases) -> Predicted:
-        return self._made(self.standard(cases), np.zeros(len(cases), dtype=int))
-
-    def _made(self, scores: Array, fit: Array) -> Predicted:
-        fitted = np.einsum("...k,...k->...", scores, self.slopes.take(fit, 0))
-        return Predicted(score=fitted, values=self.signs.take(fit, 0))
+        return Predicted(score=scores_of(cases) @ self.slopes[0], values=self.signs.repeat(len(cases), 0))
 
 
 @dataclass(frozen=True, eq=False)
 class Gains:
-    """Of `taken` of the cases, whose standard `scores` are (cells, tests). A rule is a test's place, or one of WAYS.
-
-    With a numeric criterion, the best `rate` of the cases succeed.
-    """
+    """From taking a share of the cases, by a test or one of WAYS. Of a numeric criterion, the best `rate` succeed."""
 
     predictions: Predictions
-    scores: Array
     costs: Array
     taken: float
     rate: BaseRate | None
@@ -87,7 +86,7 @@ class Gains:
         """The share of everyone; NaN if nothing says who succeeds."""
         return self.rate.value if self.rate else self.predictions.cases.base_rate if self.yes_no else np.nan
 
-    def estimates(self, rule: int | str, names: Iterable[str]) -> dict[str, Estimate]:
+    def estimates(self, rule: str, names: Iterable[str]) -> dict[str, Estimate]:
         """With the `cost`, which has no interval."""
         made = self.predictions
         if rule != "regression" and (made.values == made.values[0, 0]).all():  # Every round then ranks alike.
@@ -104,19 +103,20 @@ class Gains:
         size = min(cases.plan.effective_size(cells) / share for cells, share in groups)
         return estimate.with_intervals(*estimate.intervals, Wilson(estimate.value, size * among[name]))
 
-    def _turned(self, made: Predictions, tests: Iterable[int]) -> Array:
-        """(tests, rounds, entries), with high scores good."""
-        return np.array([self.scores[made.folds.cell, test] * made.values[..., test] for test in tests])
+    def _turned(self, made: Predictions, rule: str) -> Array:
+        """(tests, rounds, entries): the scores that a rule reads, with high ones good."""
+        tests = zip(made.cases.columns.items(), np.moveaxis(made.values, -1, 0))
+        return np.array([own.numbers[made.folds.cell] * signs for (test, own), signs in tests if rule in (test, *WAYS)])
 
-    def _ranking(self, rule: int | str, made: Predictions) -> Array:
+    def _ranking(self, rule: str, made: Predictions) -> Array:
         if rule == "regression":
             return made.score
-        turned = self._turned(made, [rule] if isinstance(rule, int) else range(len(self.costs)))
+        turned = self._turned(made, rule)
         if rule == "vote":
             return np.sort(turned, 0)[-majority(len(turned))]
         return turned.min(0) if rule == "hurdles" else turned.sum(0)
 
-    def _values(self, rule: int | str, made: Predictions) -> list[Array]:
+    def _values(self, rule: str, made: Predictions) -> list[Array]:
         """A cut-off that takes a fixed share moves with the sample. Terms whose mean is 0 put that in the influence."""
         weight, score, outcome = shares(made.weight), self._ranking(rule, made).round(9), made.cases.outcome.numbers
         outcome = outcome if self.yes_no else (outcome - outcome.mean()) / outcome.std()
@@ -132,9 +132,9 @@ class Gains:
         if self.rate and not self.yes_no:
             success, borderline = _best(y, weight, self.succeed)
             hits = among_chosen(success) - np.vecdot(borderline, chosen)[:, None] * (success - self.succeed)
-        spent = np.full(score.shape, self.costs[rule] if isinstance(rule, int) else self.costs.sum())
+        spent = np.full(score.shape, self.costs @ [rule in (test, *WAYS) for test in made.cases.columns])
         if rule == "hurdles" and self.costs.any():
-            lowest_so_far = np.minimum.accumulate(self._turned(made, range(len(self.costs) - 1))).round(9)
+            lowest_so_far = np.minimum.accumulate(self._turned(made, rule)[:-1]).round(9)
             passed = lowest_so_far >= score.min(1, keepdims=True, initial=np.inf, where=chosen > 0)
             spent = self.costs[0] + np.tensordot(self.costs[1:], passed, 1)
         return [*(one + _OFFSET for one in (score, score**2, y, y**2, score * y, gained, hits)), spent]

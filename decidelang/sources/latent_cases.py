@@ -9,16 +9,15 @@ import numpy as np
 from decidelang.accuracy.latent.classes import GREATEST_LOADING, MODEST_LOADING, Classes, Fit
 from decidelang.accuracy.latent.likelihood import ResultKinds
 from decidelang.core.errors import DecideError, check_limit
-from decidelang.core.notes import Method, Note, assumption, warning
+from decidelang.core.notes import Note, assumption, paragraph, warning
 from decidelang.core.quantities import SHARED
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector
 from decidelang.core.words import as_code, counted, figure, listing, percent
 from decidelang.data.dataset import DataTest, LatentModel, Sheet
 from decidelang.data.lineage import columns_behind
 from decidelang.engine.cases import Cases
-from decidelang.language.coding import labelled
+from decidelang.language.coding import comparable_text, labelled
 from decidelang.language.grouping import ranks
-from decidelang.language.operators import comparable_text
 from decidelang.session.state import State
 from decidelang.sources.notes import sampling_notes
 from decidelang.sources.reading import sampling_of, test_values
@@ -26,7 +25,7 @@ from decidelang.stats.rows import distinct_rows
 
 MAX_TESTS, MAX_POPULATIONS, MAX_CELLS = 12, 30, 10_000
 _POPULATION = ""
-LATENT_CLASSES = Method(
+LATENT_CLASSES = paragraph(
     "Latent classes",
     "With no reference standard, people were taken to fall into two unseen classes, and the class in which tests are"
     " more often positive to have the condition. The models were fitted by maximum likelihood from several starts."
@@ -35,11 +34,9 @@ LATENT_CLASSES = Method(
     " Where both were identified and neither was named, the one with the lower BIC was used. Missing results were taken"
     " as missing at random. Percentile intervals come from refitting that model to a Bayesian bootstrap of people or"
     " clusters, with half an imagined person on each side of every share.",
-    (
-        "Hui SL, Walter SD (1980). Estimating the error rates of diagnostic tests. Biometrics 36, 167-171.",
-        "Qu Y, Tan M, Kutner MH (1996). Random effects models in latent class analysis for evaluating accuracy of"
-        " diagnostic tests. Biometrics 52, 797-810.",
-    ),
+    "Hui SL, Walter SD (1980). Estimating the error rates of diagnostic tests. Biometrics 36, 167-171.",
+    "Qu Y, Tan M, Kutner MH (1996). Random effects models in latent class analysis for evaluating accuracy of"
+    " diagnostic tests. Biometrics 52, 797-810.",
 )
 
 

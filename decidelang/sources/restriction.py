@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from decidelang.core.errors import DecideError, NotApplicable, check_limit, located
-from decidelang.core.notes import Method, Note, assumption, warning
+from decidelang.core.notes import Note, assumption, paragraph, warning
 from decidelang.core.words import counted, listing
 from decidelang.data.dataset import Dataset, DataTest, Outcome, RowExpression
 from decidelang.data.lineage import columns_behind
@@ -20,14 +20,12 @@ from decidelang.syntax.nodes import Group
 
 MAX_REASONS = 20
 OPTIONS = {"checked_after": "the scores on which people were chosen, where only those chosen have the criterion"}
-LAWLEY = Method(
+LAWLEY = paragraph(
     "Restriction of range",
     "The criterion was known only for those chosen. Figures were corrected to all applicants by Lawley's formulas,"
     " which take its regression on the scores behind the choice to be linear, with constant variance.",
-    (
-        "Lawley DN (1943). A note on Karl Pearson's selection formulae. Proceedings of the Royal Society of Edinburgh A"
-        " 62, 28-30.",
-    ),
+    "Lawley DN (1943). A note on Karl Pearson's selection formulae. Proceedings of the Royal Society of Edinburgh A"
+    " 62, 28-30.",
 )
 _FEWEST_SPARE = 5
 

@@ -6,17 +6,18 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from decidelang.accuracy.normal_scores import count_chances, definite, is_possible
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.notes import Note, warning
 from decidelang.core.vector import Array
 from decidelang.core.words import as_code, listing, significant
 from decidelang.language.sweeps import Grid
 from decidelang.session.state import State
+from decidelang.sources.correlations import check_counting
 from decidelang.sources.declared_tables import declared_tests
 from decidelang.sources.score_tests import Curves, ScoreTest
 from decidelang.stats.normal import below, deviate
 
-_FAR = 6
+_FAR, _MOST_POINTS = 6, 50_000
 _FEEBLE = 0.6
 """Below this area a score differs between the groups in its spread more than in its direction."""
 
@@ -39,6 +40,8 @@ def likelihood_ratio(state: State, given: Mapping[str, float | bool], at: Grid) 
         among, across = matrix[..., :size, :size], matrix[..., :size, size:]
         logs -= ((z * np.linalg.solve(among, z)).sum((2, 3)) + np.linalg.slogdet(among)[1]) / 2
         if signed:
+            check_limit(len(at), _MOST_POINTS, "sweep points", "Use a coarser sweep.", "for a score beside a result")
+            check_counting(state, [*scored, *signed], at)
             slopes, sides = np.linalg.solve(among, across), np.array([1 if given[test] else -1 for test in signed])
             left = matrix[..., size:, size:] - slopes.swapaxes(2, 3) @ across
             sds = np.sqrt(np.diagonal(left, axis1=2, axis2=3)) * sides

@@ -110,7 +110,8 @@ class Review:
             height, slope, curve = map(np.concatenate, zip(*(self.likelihoods(at[part], nodes)[:3] for part in parts)))
             return height, slope, curve
 
-        logits, turn = np.tile(self.modelled * _GREATEST_LOGIT, self.design.shape[2]), 99 * self.correlated
+        logits = np.tile(self.modelled * _GREATEST_LOGIT, self.design.shape[2])
+        turn = np.inf if self.correlated else 0
         low = np.where(held, starts, np.r_[-logits, self.modelled * least_sd, np.pi / 2 - turn])
         high = np.where(held, starts, np.r_[logits, self.modelled * GREATEST_SD, np.pi / 2 + turn])
         return climb(surface, starts, low, high, tolerance)

@@ -13,10 +13,10 @@ import numpy as np
 from decidelang.accuracy.pooling.covariates import Comparison, Contrast, Regression
 from decidelang.accuracy.pooling.summary import SIDES
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Method, Note, assumption, warning
-from decidelang.core.quantities import Quantity, interval_columns, with_intervals
+from decidelang.core.notes import Method, Note, assumption, paragraph, warning
+from decidelang.core.quantities import Quantity
 from decidelang.core.result import Claim, Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import Table, interval_columns, with_intervals
 from decidelang.core.vector import folded
 from decidelang.core.words import counted, fixed, hundredths, listing, p_phrase
 from decidelang.engine.estimate import Family
@@ -34,7 +34,7 @@ _FEW_STUDIES = (
     " With few studies the likelihood ratio exceeds chi-squared, so between studies it was referred to the F"
     " distribution that it has in a normal linear model."
 )
-GROUPS = Method(
+GROUPS = paragraph(
     "Comparisons",
     "Each group was pooled by itself. To compare them, the group entered one bivariate model as a covariate, with a"
     " study's random effects shared by its rows, and was tested by likelihood ratio. A direct comparison uses only the"
@@ -42,12 +42,10 @@ GROUPS = Method(
     " between studies, each pair's own pooled logits were also compared by Welch's test, with the correlation that"
     " their shared studies give them. The larger P value and the outer limits are reported. Three groups or more"
     " were also tested at once, by likelihood ratio and, where studies have several, by Simes' test of the pairs.",
-    (
-        "Takwoingi Y, Leeflang MMG, Deeks JJ (2013). Empirical evidence of the importance of comparative studies of"
-        " diagnostic test accuracy. Annals of Internal Medicine 158, 544-554.",
-        "Pipper CB, Ritz C, Bisgaard H (2012). A versatile method for confirmatory evaluation of the effects of a"
-        " covariate in multiple models. Journal of the Royal Statistical Society C 61, 315-326.",
-    ),
+    "Takwoingi Y, Leeflang MMG, Deeks JJ (2013). Empirical evidence of the importance of comparative studies of"
+    " diagnostic test accuracy. Annals of Internal Medicine 158, 544-554.",
+    "Pipper CB, Ritz C, Bisgaard H (2012). A versatile method for confirmatory evaluation of the effects of a"
+    " covariate in multiple models. Journal of the Royal Statistical Society C 61, 315-326.",
 )
 SLOPES = Method(
     "Meta-regression",
@@ -97,8 +95,9 @@ def _adjusted(claim: Claim) -> str:
 
 def between_groups(call: Invocation, result: Result, bases: Mapping[str, Studies]) -> Result:
     notes = [note._replace(kind="method") if note.key == "correlation_at_limit" else note for note in result.notes]
-    if "sens_next" in (whole := (views := list(result.shown))[1].table):
-        lead = takewhile("studies".__ne__, whole.columns)
+    views = list(result.shown)
+    if "sens_next" in (whole := views[1].table):
+        lead = takewhile(lambda name: name != "studies", whole.columns)
         views.insert(1, View(whole.figures(*lead, "sens_next", "spec_next"), only="screen"))
     groups = {label: group for label, group in bases.items() if len(group.names) > 1}
     if alone := [label for label in bases if label not in groups]:

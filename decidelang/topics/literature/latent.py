@@ -7,16 +7,14 @@ from decidelang.accuracy.latent.classes import MODELS
 from decidelang.accuracy.latent.goodness import goodness
 from decidelang.answers.combining import refuse_name_of_rule
 from decidelang.core.notes import Note, assumption, hint, method, warning
-from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import Table, interval_columns
 from decidelang.core.vector import Array
 from decidelang.core.words import listing, p_phrase, percent
 from decidelang.data.dataset import DataTest, LatentModel
 from decidelang.engine.estimate import Estimate
 from decidelang.engine.intervals import UNDEFINED
-from decidelang.session.invocation import Invocation
-from decidelang.session.statement import statement
+from decidelang.session.invocation import Invocation, statement
 from decidelang.sources.latent_cases import LATENT_CLASSES, LatentStudy, furthest_move, latent_notes, latent_study
 from decidelang.sources.notes import positive_when
 from decidelang.topics.literature.pictures import of_latent

@@ -6,9 +6,8 @@ from functools import partial
 import numpy as np
 
 from decidelang.accuracy.pooling.summary import SIDES, Pooled
-from decidelang.core.quantities import ENDS
 from decidelang.core.result import Result
-from decidelang.core.table import Table
+from decidelang.core.table import ENDS, Table
 from decidelang.core.vector import Array
 from decidelang.core.words import percent
 from decidelang.data.extraction import COUNTS

@@ -12,19 +12,18 @@ from decidelang.accuracy.published import tables_of
 from decidelang.answers.combining import leave_worlds, refuse_name_of_rule
 from decidelang.answers.scoreboard import rough_range
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Method, Note, assumption, hint, method, warning
-from decidelang.core.quantities import Quantity, interval_columns, with_intervals
+from decidelang.core.notes import Note, assumption, hint, method, paragraph, warning
+from decidelang.core.quantities import Quantity
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import Table, interval_columns, with_intervals
 from decidelang.core.vector import Array
 from decidelang.core.words import counted, hundredths, listing, percent
 from decidelang.data.extraction import COUNTS
 from decidelang.engine.intervals import Wilson
 from decidelang.language.sweeps import Figure, Grid, axes_of
 from decidelang.session.driver import check_points
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.state import Stated, Test
-from decidelang.session.statement import statement
 from decidelang.sources.correlations import recheck_correlations
 from decidelang.stats.arithmetic import ratio
 from decidelang.topics.literature.differences import WORDS, between_groups, with_slopes
@@ -36,7 +35,7 @@ _PERFECT_CORRELATION = 0.9995
 _PEOPLE = 1000
 _FINDINGS = f"Summary of findings: results in {_PEOPLE:,} people tested"
 _OWN_RATES = ", at the quartiles of the studies' own prevalence"
-POOLING = Method(
+POOLING = paragraph(
     "Pooling",
     "Studies were pooled by the bivariate binomial model, in which the logits of sensitivity and specificity vary"
     " normally between studies. It was fitted by maximum likelihood with adaptive quadrature, and with no continuity"
@@ -44,16 +43,14 @@ POOLING = Method(
     " standard deviations and the correlation have profile-likelihood intervals. The range for a new study is a"
     " Bayesian prediction interval of each logit, under Jeffreys' prior for its standard deviation."
     " Likelihood ratios, and whatever else rests on the pooled figures, have percentile intervals from draws of them.",
-    (
-        "Chu H, Cole SR (2006). Bivariate meta-analysis of sensitivity and specificity with sparse data: a generalized"
-        " linear mixed model approach. Journal of Clinical Epidemiology 59, 1331-1332.",
-        "Hartung J, Knapp G (2001). A refined method for the meta-analysis of controlled clinical trials with binary"
-        " outcome. Statistics in Medicine 20, 3875-3889.",
-        "Higgins JPT, Thompson SG, Spiegelhalter DJ (2009). A re-evaluation of random-effects meta-analysis. Journal of"
-        " the Royal Statistical Society A 172, 137-159.",
-        "Bodnar O, Link A, Arendacká B, Possolo A, Elster C (2017). Bayesian estimation in random effects meta-analysis"
-        " using a non-informative prior. Statistics in Medicine 36, 378-399.",
-    ),
+    "Chu H, Cole SR (2006). Bivariate meta-analysis of sensitivity and specificity with sparse data: a generalized"
+    " linear mixed model approach. Journal of Clinical Epidemiology 59, 1331-1332.",
+    "Hartung J, Knapp G (2001). A refined method for the meta-analysis of controlled clinical trials with binary"
+    " outcome. Statistics in Medicine 20, 3875-3889.",
+    "Higgins JPT, Thompson SG, Spiegelhalter DJ (2009). A re-evaluation of random-effects meta-analysis. Journal of"
+    " the Royal Statistical Society A 172, 137-159.",
+    "Bodnar O, Link A, Arendacká B, Possolo A, Elster C (2017). Bayesian estimation in random effects meta-analysis"
+    " using a non-informative prior. Statistics in Medicine 36, 378-399.",
 )
 
 

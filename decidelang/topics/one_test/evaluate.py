@@ -1,5 +1,5 @@
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,17 +12,16 @@ from decidelang.answers.incorporation import unless_circular
 from decidelang.answers.rule_pictures import About
 from decidelang.answers.scoreboard import NEW_SETTING, in_new_setting, scoreboard
 from decidelang.core.errors import check_limit, unknown
-from decidelang.core.notes import Method
-from decidelang.core.quantities import Quantity, declared_columns, with_intervals
+from decidelang.core.notes import Method, paragraph
+from decidelang.core.quantities import Quantity, declared_columns
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import Table, with_intervals
 from decidelang.core.words import counted, hundredths, listing, percent
 from decidelang.data.dataset import DataTest
 from decidelang.session.driver import some_points
-from decidelang.session.invocation import Invocation, distinct
+from decidelang.session.invocation import Invocation, distinct, statement
 from decidelang.session.models import Formula, NamedModel, alone, is_alone
 from decidelang.session.state import ValidityTest
-from decidelang.session.statement import statement
 from decidelang.sources.choice import evidence_for
 from decidelang.sources.evidence import Evidence, Row
 from decidelang.sources.observed import Observed
@@ -43,13 +42,11 @@ _NO_RESULT = Method(
     about=("inconclusive",),
 )
 _IN_PEOPLE = Method("Diagnostic accuracy", "Numbers in 1,000 people take the base rate as given.", about=("tp",))
-_STARD = Method(
+_STARD = paragraph(
     "Flow of participants",
     "The flow of participants follows STARD.",
-    (
-        "Bossuyt PM, Reitsma JB, Bruns DE, et al. (2015). STARD 2015: an updated list of essential items for reporting"
-        " diagnostic accuracy studies. BMJ 351, h5527.",
-    ),
+    "Bossuyt PM, Reitsma JB, Bruns DE, et al. (2015). STARD 2015: an updated list of essential items for reporting"
+    " diagnostic accuracy studies. BMJ 351, h5527.",
 )
 MOST_NAMED = 100
 _DECLARE = "Declare it first, with `test`, `combine` or `formula`."
@@ -74,7 +71,7 @@ def run_evaluate(call: Invocation) -> Result:
     """
     rules = named_rules(call)
     evidence = evidence_for(call.state, rules)
-    rows = [evidence.score(rule, also=("dor", *IF_CALLED)) for rule in rules]
+    rows = evidence.scores(rules, also=("dor", *IF_CALLED))
     board = scoreboard(evidence, rows)
     extra, headings = extra_tables(call, evidence, rows), _headings(evidence.outcome)
     flow = [_STARD] if "flow" in extra and len(rows) == 1 and evidence.state.data else []
@@ -105,7 +102,7 @@ def named_rules(call: Invocation) -> list[NamedModel]:
 
 def _named(call: Invocation, node: Node) -> NamedModel:
     state = call.state
-    if made := made_under(node, dict(state.models)) or state.models.get(node.span.text):
+    if made := made_under(node, state.models):
         return made
     name = name_called(call, node)
     if name in call.session.rules and name not in state.tests:
@@ -141,11 +138,8 @@ def _views(call: Invocation, evidence: Evidence, result: Result, only_tests: boo
     lines = len(table) * call.questions
     lone, few = lines == 1, lines <= _FEW_ROWS
     by_rate = len(np.unique(evidence.base_rate)) > 1
-
-    def any_of(name: str) -> list[str]:
-        return [name] if name in table and (table[name] > 0).any() else []
-
-    gaps, learned = any_of("inconclusive"), ["scored"] if set(table["scored"]) - {"observed", "exact"} else []
+    gaps = ["inconclusive"] if (table["inconclusive"] > 0).any() else []
+    learned = ["scored"] if set(table["scored"]) - {"observed", "exact"} else []
     shares, ratios = with_intervals(["sens", "spec", "ppv", "npv"]), with_intervals(["lr_pos", "lr_neg"])
     main = table.select([*lead, *shares, *([] if few else ["n", *gaps])])
     further = [*ratios, *with_intervals(["dor"]), *(["n"] if few else []), "clusters", "readers", *gaps, *learned]
@@ -193,14 +187,12 @@ def _cross_table(counts: Table) -> Table:
 def _verdict(evidence: Evidence, rows: Sequence[Row], extra: Mapping[str, Table], paper: bool = False) -> list[str]:
     if len(evidence.grid) > 1 or len(rows) > _MOST_SENTENCES:
         return []
-    worst = extra["worst_case"].rows()[::2]
-    counts: list[Line] = [*extra["counts"].rows()] if "counts" in extra else []
-    untested = round(sum(line["present"] + line["absent"] for line in counts if line["result"] == NOT_DONE))
-    said = (_sentences(evidence, row, wrongly, len(rows) == 1, untested, paper) for row, wrongly in zip(rows, worst))
+    said = (_sentences(evidence, row, extra if len(rows) == 1 else None, paper) for row in rows)
     return [text for text in said if text]
 
 
-def _sentences(evidence: Evidence, row: Row, worst: Line, in_full: bool, untested: int, paper: bool) -> str:
+def _sentences(evidence: Evidence, row: Row, extra: Mapping[str, Table] | None, paper: bool) -> str:
+    """A lone rule, which comes with its `extra` tables, is told in full."""
     at, outcome = {name: float(values[0]) for name, values in row.figures.items()}, evidence.outcome
     who = f"{row.name}, learned this way," if row.scored == "cross-validated" else row.name
     opening = f"{percent(evidence.settings.level)} CI "
@@ -216,23 +208,28 @@ def _sentences(evidence: Evidence, row: Row, worst: Line, in_full: bool, unteste
 
     halves = [f"a {word} of {stated(side)}" for side, word in WORDS.items() if not math.isnan(at[side])]
     parts = [f"For {outcome}, {who} has {' and '.join(halves)}."] if halves else []
-    if in_full and not math.isnan(at["ppv"] + at["npv"]):
+    if extra and not math.isnan(at["ppv"] + at["npv"]):
         rate = f"At a base rate of {_base_rate(at, float(evidence.base_rate[0]))}" if halves else f"With {who}"
         if paper:
             parts.append(f"{rate}, the positive predictive value is {stated('ppv')} and the negative {stated('npv')}.")
         else:
             after = f"{stated('ppv')} after a positive result and {stated('npv', 1 - at['npv'])} after a negative one"
             parts.append(f"{rate}, the chance of {outcome} is {after}.")
-    if in_full and at["inconclusive"] > 0 and len(halves) == 2:
-        lacking = round(at["n"] - sum(at[cell] for cell in CELLS)) - untested if "n" in at else 0
-        many = counted(lacking, "case") if lacking else percent(at["inconclusive"])
-        figures = f"sensitivity is {hundredths(worst['sens'])}% and specificity {hundredths(worst['spec'])}%"
-        left_out = [f"the {counted(untested, 'case')} not tested"] if untested else []
-        if lacking or not untested:
-            wrong = f"if {'the latter' if untested else 'those'} count as wrong"
-            left_out.append(f"the {many} with no result; {wrong}, {figures}")
-        parts.append(f"That leaves out {', and '.join(left_out)}.")
+    if extra and at["inconclusive"] > 0 and len(halves) == 2:
+        parts.append(f"That leaves out {', and '.join(_left_out(at, extra))}.")
     return " ".join(parts) + in_new_setting(at, evidence.settings.level)
+
+
+def _left_out(at: Mapping[str, float], extra: Mapping[str, Table]) -> Iterator[str]:
+    counts: list[Line] = [*extra["counts"].rows()] if "counts" in extra else []
+    if untested := round(sum(line["present"] + line["absent"] for line in counts if line["result"] == NOT_DONE)):
+        yield f"the {counted(untested, 'case')} not tested"
+    lacking = round(at["n"] - sum(at[cell] for cell in CELLS)) - untested if "n" in at else 0
+    if lacking or not untested:
+        many = counted(lacking, "case") if lacking else percent(at["inconclusive"])
+        sens, spec = (hundredths(extra["worst_case"][side][0]) for side in WORDS)
+        wrong = f"if {'the latter' if untested else 'those'} count as wrong"
+        yield f"the {many} with no result; {wrong}, sensitivity is {sens}% and specificity {spec}%"
 
 
 def _base_rate(at: Mapping[str, float], rate: float) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from decidelang.accuracy.study_size import SOUND_SLOPE, for_shrinkage, largest_r2, r2_of_area
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Method, assumption
+from decidelang.core.notes import assumption, paragraph
 from decidelang.core.quantities import Quantity
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
@@ -25,15 +25,13 @@ OPTIONS = {
     "auc": "for `recruit formula`, the area that the model is expected to reach",
     "r2": "for `recruit formula`, in place of `auc`: its expected R2, Cox and Snell's",
 }
-_RILEY = Method(
+_RILEY = paragraph(
     "Study size for a prediction model",
     "The size is the largest of three (Riley et al.): for an expected shrinkage of at most 10%; for an optimism of at"
     " most .05 in Nagelkerke's R2; and to estimate the overall risk to within .05. An area was turned into Cox and"
     " Snell's R2 by taking the log odds to be normal, with equal variance, in each group.",
-    (
-        "Riley RD, Ensor J, Snell KIE, et al. (2020). Calculating the sample size required for developing a clinical"
-        " prediction model. BMJ 368, m441.",
-    ),
+    "Riley RD, Ensor J, Snell KIE, et al. (2020). Calculating the sample size required for developing a clinical"
+    " prediction model. BMJ 368, m441.",
 )
 PEOPLE = {"n": Quantity("People to recruit", "count")}
 _QUANTITIES = PEOPLE | {"cases": Quantity("With the outcome", "count"), "criterion": Quantity("Criterion")}

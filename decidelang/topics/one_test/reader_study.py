@@ -6,7 +6,7 @@ import numpy as np
 
 from decidelang.accuracy.study_size import whole
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Method, assumption
+from decidelang.core.notes import assumption, paragraph
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
@@ -26,15 +26,13 @@ from decidelang.stats.tails import t_quantile
 
 _READERS = (3, 4, 5, 6, 8, 10, 15, 20, 30)
 _FEWEST_CASES, _MOST_CASES = 20, 100_000
-_READER_STUDY = Method(
+_READER_STUDY = paragraph(
     "Study size with several readers",
     "Power is that of Obuchowski and Rockette's two-sided test, with the pilot's variances between readers and over"
     " cases. Each reader reads the same share of the cases as in the pilot, both ways. The cases with and without the"
     " condition are in the pilot's ratio; at a stated base rate, enough are recruited to expect both numbers.",
-    (
-        "Hillis SL, Obuchowski NA, Berbaum KS (2011). Power estimation for multireader ROC methods: an updated and"
-        " unified approach. Academic Radiology 18, 129-142.",
-    ),
+    "Hillis SL, Obuchowski NA, Berbaum KS (2011). Power estimation for multireader ROC methods: an updated and"
+    " unified approach. Academic Radiology 18, 129-142.",
 )
 
 

@@ -11,18 +11,17 @@ from decidelang.accuracy.study_size import whole
 from decidelang.answers.incorporation import unless_circular
 from decidelang.core.errors import DecideError
 from decidelang.core.labels import capitalised
-from decidelang.core.notes import Method, assumption, warning
+from decidelang.core.notes import Method, assumption, paragraph, warning
 from decidelang.core.result import Result, View
+from decidelang.core.table import free_name
 from decidelang.core.vector import Array
 from decidelang.core.words import figure, hundredths, percent
 from decidelang.data.checked_after import checked_selectively
 from decidelang.data.repeats import reader_column
 from decidelang.engine.intervals import WILSON
-from decidelang.language.sweeps import free_name
 from decidelang.session.driver import some_points
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.models import rules_among
-from decidelang.session.statement import statement
 from decidelang.sources.choice import evidence_for
 from decidelang.sources.evidence import Evidence, Row
 from decidelang.sources.observed import Observed
@@ -43,16 +42,14 @@ _MARGIN = Method(
     " nine studies of ten.",
     WILSON.sources,
 )
-_POWER = Method(
+_POWER = paragraph(
     "Study size for a comparison",
     "Sizes are by Connor's formula for McNemar's two-sided test, with everyone given both tests, for sensitivity and"
     " for specificity by itself. The share on whom the two differ follows from the joint table of the tests. The worst"
     " case keeps both figures and makes that share as large as they allow. The size for the exact test has a"
     " continuity correction.",
-    (
-        "Connor RJ (1987). Sample size for testing differences in proportions for the paired-sample design."
-        " Biometrics 43, 207-211.",
-    ),
+    "Connor RJ (1987). Sample size for testing differences in proportions for the paired-sample design."
+    " Biometrics 43, 207-211.",
 )
 
 
@@ -93,7 +90,7 @@ def run_recruit(call: Invocation) -> Result:
     evidence = evidence_for(call.state, rules)
     if evidence.is_biased:
         raise checked_selectively("which biases the figures")
-    rows = [evidence.score(rule) for rule in rules]
+    rows = evidence.scores(rules)
     result = (for_margin if aim == "margin" else for_power)(evidence, rows, wanted)
     notes = [note for note in evidence.assumptions() if note.key != "intervals"]
     if any("sens_low" in row.figures for row in rows):
@@ -109,15 +106,14 @@ def _aim(call: Invocation) -> tuple[str, float]:
     if len(aims) != 1:
         remedy = "Write `recruit A margin .05` to estimate a test's accuracy, or `recruit A B power .8` to compare two."
         raise DecideError("`recruit` needs one of `margin` and `power`.", remedy)
-    node, (low, high) = call.options[aims[0]], _RANGES[aims[0]]
-    wanted = call.figure(node, aims[0], 0, 1)
-    if not isinstance(wanted, float):
+    node, (low, high) = call.options[aim := aims[0]], _RANGES[aim]
+    if not isinstance(wanted := call.figure(node, aim, 0, 1), float):
         remedy = "Give one number; `plot` then shows the size at others."
-        raise DecideError(f"`{aims[0]}` cannot follow a sweep.", remedy, node.span)
+        raise DecideError(f"`{aim}` cannot follow a sweep.", remedy, node.span)
     if not low <= wanted <= high:
         remedy = f"Give a share from {figure(low)} to {figure(high)}."
-        raise DecideError(f"`{aims[0]}` cannot be {node.span.text}.", remedy, node.span)
-    return aims[0], wanted
+        raise DecideError(f"`{aim}` cannot be {node.span.text}.", remedy, node.span)
+    return aim, wanted
 
 
 def for_margin(evidence: Evidence, rows: Sequence[Row], margin: float) -> Result:

@@ -8,8 +8,7 @@ import numpy as np
 
 from decidelang.accuracy.calls import WITHIN_A_GROUP, by_group
 from decidelang.accuracy.score import CALLS
-from decidelang.core.quantities import ENDS, interval_columns
-from decidelang.core.table import Table
+from decidelang.core.table import ENDS, Table, interval_columns
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 from decidelang.core.yes_no import MOST_ANSWERS, says_not_done
 from decidelang.data.clusters import clusters_of
@@ -66,12 +65,11 @@ def _renamed(figures: Line, names: Mapping[str, str]) -> dict[str, Any]:
     return {ours: figures[theirs] for ours, theirs in pairs if theirs in figures}
 
 
-def _shares(cases: Cases, calls: Array, names: Iterable[str], level: float) -> dict[str, float]:
-    """Some figures, with their intervals, from each cell's shares in CALLS."""
-    tally = by_group(cases, calls)
+def _shares(evidence: Evidence, cases: Cases, calls: Array, names: Iterable[str]) -> dict[str, float]:
+    """Some figures, with their intervals, from the cells' `_calls`. Those not tested are left out."""
+    tally = by_group(cases, calls[:, :3])
     found = {name: tally.proportion(*WITHIN_A_GROUP[name]) for name in names}
-    columns = (Estimate(share.share, (share,), SHARE).columns(name, level) for name, share in found.items())
-    return {name: value for each in columns for name, value in each.items()}
+    return evidence.columns_of({name: Estimate(share.share, (share,), SHARE) for name, share in found.items()})
 
 
 def _per_1000(evidence: Evidence, row: Row) -> Parts:
@@ -104,7 +102,7 @@ def _each_reader(evidence: Evidence, row: Row) -> Parts:
             predictions = evidence.scored(row.model, point).predictions
             for reader, cells in predictions.cases.plan.each_reader().items():
                 own = predictions.among(cells)
-                found = _shares(own.cases, _calls(own, np.zeros(1))[:, :3], SIDES, evidence.settings.level)
+                found = _shares(evidence, own.cases, _calls(own, np.zeros(1)), SIDES)
                 yield "readers", point, {"reader": reader, **found, "n": own.cases.size}
 
 
@@ -122,7 +120,7 @@ def _everyone(evidence: Evidence, row: Row, left_out: Mapping[str, float]) -> Pa
                 calls = _calls(study.predictions(row.model), not_done[known])
                 cells = _cross_table(study, row.model, calls, not_done)
                 if row.figures["inconclusive"][point] > 0 and not_done[known].any():
-                    for name, value in _shares(study.cases, calls[:, :3], IF_CALLED, evidence.settings.level).items():
+                    for name, value in _shares(evidence, study.cases, calls, IF_CALLED).items():
                         if_called[name][point] = value
         results = [*RESULTS, NOT_DONE] if cells[-1].any() else [*RESULTS]
         yield "counts", point, {"result": results, **dict(zip(OUTCOMES, cells[: len(results)].T))}

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -16,10 +16,9 @@ from decidelang.data.dataset import DataTest
 from decidelang.engine.estimate import Estimate
 from decidelang.plugin.rule import Rule
 from decidelang.session.driver import some_points
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.models import Combination
-from decidelang.session.state import DeclaredTest, NormedTest, State
-from decidelang.session.statement import statement
+from decidelang.session.state import DeclaredTest, NormedTest
 from decidelang.sources.choice import evidence_for
 from decidelang.sources.correlations import MAX_CORRELATED, check_counting
 from decidelang.sources.declared import DRAWS, Declared
@@ -58,7 +57,11 @@ def run_positives(call: Invocation) -> Result:
         remedy = "Declare one. If nobody has the condition, as in a norm sample, write `derive ill = 0; outcome ill`."
         raise DecideError("No outcome is declared.", remedy)
     normed = [test for test in tests if isinstance(state.tests[test], NormedTest)]
-    evidence, has_rate = _evidence(state, tests)
+    published = all(isinstance(state.tests[test], DeclaredTest) for test in tests)
+    has_rate = state.base_rate is not None or not published or counted_table(state, tests)
+    # Only `posterior` needs a base rate, so without one any may stand in.
+    with_rate = state if has_rate else replace(state, base_rate=0.5, costs=None)
+    evidence = evidence_for(with_rate, tests=tests, needs_sens=False)
     names = ["absent"] if normed else _FIGURES if has_rate else _FIGURES[:-1]
     figures = _declared(evidence) if isinstance(evidence, Declared) else _on_cases(call, evidence)
     points, counts = len(evidence.grid), np.arange(len(tests) + 1)
@@ -81,14 +84,6 @@ def run_positives(call: Invocation) -> Result:
         pictures=of_positives,
     )
     return unless_circular(result, state, tests)
-
-
-def _evidence(state: State, tests: Sequence[str]) -> tuple[Evidence, bool]:
-    """And whether it has a base rate. Published tests need none for the rest, so any may stand in."""
-    published = all(isinstance(state.tests[test], DeclaredTest) for test in tests)
-    if published and state.base_rate is None and not counted_table(state, tests):
-        return evidence_for(replace(state, base_rate=0.5, costs=None), tests=tests, needs_sens=False), False
-    return evidence_for(state, tests=tests, needs_sens=False), True
 
 
 def _from_counts(exactly: Array, rate: Array) -> dict[str, Array]:

@@ -1,6 +1,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,15 @@ import numpy as np
 from decidelang.accuracy.costs import MAX_COST
 from decidelang.accuracy.hiring import WAYS, Applicants, majority
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Method, Note, assumption, warning
+from decidelang.core.notes import Method, Note, assumption, paragraph, warning
 from decidelang.core.result import Result, View
-from decidelang.core.table import Deferred, Table
+from decidelang.core.table import Deferred, Table, free_name
 from decidelang.core.vector import Array
 from decidelang.core.words import amount, as_code, fixed, listing, percent
-from decidelang.language.sweeps import Figure, Grid, axes_of, free_name
+from decidelang.language.sweeps import Figure, Grid, axes_of
 from decidelang.session.driver import check_points, over_points
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.state import ValidityTest
-from decidelang.session.statement import statement
 from decidelang.sources.choice import refuse_rows_chosen
 from decidelang.sources.validities import turned_notes, validity_matrices
 from decidelang.stats.arithmetic import shares
@@ -26,15 +26,13 @@ from decidelang.topics.scores.pictures import of_select
 
 _LEAST_SHARE, _FOUR_FIFTHS, _LEAST_WEIGHT = 0.001, 0.8, 0.005
 _FIGURES = ("validity", "ppv", "sens", "spec", "mean_z", "cost", "utility", "impact_ratio", "pass_rate")
-_SELECTION = Method(
+_SELECTION = paragraph(
     "Selection",
     "Scores and performance were taken to be multivariate normal, with the stated correlations taken as exact and as"
     " holding among applicants. Hurdles and the vote apply one standard cut-off to every test, and were integrated by"
     " quasi-Monte Carlo.",
-    (
-        "Taylor HC, Russell JT (1939). The relationship of validity coefficients to the practical effectiveness of"
-        " tests in selection: discussion and tables. Journal of Applied Psychology 23, 565-578.",
-    ),
+    "Taylor HC, Russell JT (1939). The relationship of validity coefficients to the practical effectiveness of"
+    " tests in selection: discussion and tables. Journal of Applied Psychology 23, 565-578.",
 )
 _IMPACT = Method(
     "Selection",
@@ -90,8 +88,8 @@ def run_select(call: Invocation) -> Result:
     possible = np.isfinite(matrices.sum((1, 2)))
     for share in (figures[word] for word in ("taken", "minority") if word in figures):
         possible &= np.abs(grid.numbers(share) - 0.5) < 0.5
-    notes = [note for note in notes if note.key not in ("impossible_points", "one_sample")]
-    return over_points(call, partial(_answer, call, tests, figures, matrices, notes), axes, (), possible)
+    call.notes += [note for note in notes if note.key not in ("impossible_points", "one_sample")]
+    return over_points(call, partial(_answer, call, tests, figures, matrices), axes, (), possible)
 
 
 def _by_validity(call: Invocation, name: str) -> ValidityTest:
@@ -105,12 +103,7 @@ def _by_validity(call: Invocation, name: str) -> ValidityTest:
 
 
 def _answer(
-    call: Invocation,
-    tests: Mapping[str, ValidityTest],
-    figures: Mapping[str, Figure],
-    matrices: Array,
-    notes: Sequence[Note],
-    at: Grid,
+    call: Invocation, tests: Mapping[str, ValidityTest], figures: Mapping[str, Figure], matrices: Array, at: Grid
 ) -> Result:
     def number(figure: Figure | None) -> float:
         return math.nan if figure is None else float(at.numbers(figure)[0])
@@ -133,15 +126,13 @@ def _answer(
     extra = {"weights": partial(Table, {"test": names, "weight": pool.slopes * signs})}
     if "minority" in figures:
         extra["frontier"] = partial(_frontier, pool, names, signs)
-    if against := [name for name, slope in zip(names, pool.slopes) if slope < -_LEAST_WEIGHT]:
-        text = f"Regression gives {listing(against)} a negative weight: a better score counts against an applicant."
-        notes = [*notes, warning("negative_weight", text)]
+    unstated = any(note.key == "unstated_correlation" for note in call.notes)
     return Result(
         table,
         Deferred(extra),
         [View(shown, "", caption)],
-        verdict=[] if at.points else _verdict(table, pool, any(note.key == "unstated_correlation" for note in notes)),
-        notes=[*notes, *_notes(pool, table, bool(at.points)), *turned_notes(names, signs)],
+        verdict=[] if at.points else [*_verdict(table, pool, unstated)],
+        notes=[*_notes(pool, table, bool(at.points)), *turned_notes(names, signs)],
         methods=[_SELECTION, *([_IMPACT] if "minority" in figures else [])],
         pictures=of_select,
     )
@@ -158,6 +149,9 @@ def _frontier(pool: Applicants, names: Sequence[str], signs: Array) -> Table:
 
 
 def _notes(pool: Applicants, table: Table, swept: bool) -> Iterator[Note]:
+    if against := listing(compress(table["rule"], pool.slopes < -_LEAST_WEIGHT)):
+        text = f"Regression gives {against} a negative weight: a better score counts against an applicant."
+        yield warning("negative_weight", text)
     yield assumption("normal", "Scores are taken as normal, and their correlations as holding among applicants.")
     if (tests := len(pool.costs)) > 1 and not swept:
         (hurdles, vote), needed = map(percent, table["pass_rate"][-2:]), majority(tests)
@@ -167,7 +161,7 @@ def _notes(pool: Applicants, table: Table, swept: bool) -> Iterator[Note]:
         yield assumption("no_base_rate", "For the share of those taken who succeed, declare a `base_rate`.")
 
 
-def _verdict(table: Table, pool: Applicants, unstated: bool) -> list[str]:
+def _verdict(table: Table, pool: Applicants, unstated: bool) -> Iterator[str]:
     rows: list[dict[str, Any]] = table.rows()
 
     def best(column: str, among: int | None = None) -> dict[str, Any]:
@@ -176,28 +170,22 @@ def _verdict(table: Table, pool: Applicants, unstated: bool) -> list[str]:
     def gain(row: Mapping[str, Any]) -> str:
         return percent(row["ppv"]) if "ppv" in table else fixed(row["mean_z"])
 
-    def does(row: Mapping[str, Any]) -> str:
-        return f"{gain(row)} succeed" if "ppv" in table else f"they perform {gain(row)} sds above the mean"
-
+    does = ("{} succeed" if "ppv" in table else "they perform {} sds above the mean").format
     top, single = best("mean_z"), best("mean_z", len(pool.costs))
     taking = f"{'If the tests are otherwise unrelated, taking' if unstated else 'Taking'} {percent(pool.taken)}"
     others = [f"{gain(single)} by {single['rule']} alone"] if single is not top else []
     others += [f"{percent(pool.rate)} at random"] if "ppv" in top else []
-    said = [f"{taking} by {top['rule']}, {does(top)}{', against ' if others else ''}{listing(others)}."]
+    yield f"{taking} by {top['rule']}, {does(gain(top))}{', against ' if others else ''}{listing(others)}."
     if "utility" in table:
         most = best("utility")
-        said.append(f"Net of testing, {most['rule']} is worth most: {amount(most['utility'])} for each person taken.")
+        yield f"Net of testing, {most['rule']} is worth most: {amount(most['utility'])} for each person taken."
     if "impact_ratio" in table:
-        ratio = top["impact_ratio"]
-        said.append(f"By {top['rule']}, the minority's chance of being taken is {fixed(ratio)} of the others'.")
-        if ratio < _FOUR_FIFTHS:
-            fair = [row for row in rows if row["impact_ratio"] >= _FOUR_FIFTHS]
-            if (weights := pool.most_valid_at(_FOUR_FIFTHS)) is not None:
-                fair.append({"rule": "other weights", **pool.by_sum(weights)})
-            fairest = max(fair, key=lambda row: round(row["mean_z"], 6), default=None)
-            said.append(
-                f"The best that meets the four-fifths rule is by {fairest['rule']}: {does(fairest)}."
-                if fairest
-                else "None of these meets the four-fifths rule, nor does any sum with positive weights."
-            )
-    return said
+        yield f"By {top['rule']}, the minority's chance of being taken is {fixed(top['impact_ratio'])} of the others'."
+    if top.get("impact_ratio", 1) < _FOUR_FIFTHS:
+        fair = [row for row in rows if row["impact_ratio"] >= _FOUR_FIFTHS]
+        if (weights := pool.most_valid_at(_FOUR_FIFTHS)) is not None:
+            fair.append({"rule": "other weights", **pool.by_sum(weights)})
+        if fairest := max(fair, key=lambda row: round(row["mean_z"], 6), default=None):
+            yield f"The best that meets the four-fifths rule is by {fairest['rule']}: {does(gain(fairest))}."
+        else:
+            yield "None of these meets the four-fifths rule, nor does any sum with positive weights."

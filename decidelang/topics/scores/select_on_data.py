@@ -7,14 +7,13 @@ from functools import partial
 import numpy as np
 
 from decidelang.accuracy.hiring import WAYS
-from decidelang.accuracy.hiring_cases import Gains, Rankings
+from decidelang.accuracy.hiring_cases import Gains, Rankings, scores_of, standardised
 from decidelang.answers.incorporation import unless_circular
 from decidelang.builtin.methods import regression
 from decidelang.core.errors import DecideError, NotApplicable, check_limit
 from decidelang.core.notes import Method, assumption, warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
-from decidelang.core.vector import Array
 from decidelang.core.words import amount, counted, fixed, listing, percent
 from decidelang.engine.estimate import Estimate
 from decidelang.engine.learner import VALIDATED, Predictions, Training, cross_validated
@@ -68,8 +67,8 @@ def from_rows(call: Invocation, names: Sequence[str], figures: Mapping[str, Figu
     return unless_circular(over_points(call, answer_at, axes, telling), state, names)
 
 
-def _ranked(study: Study, model: Formula, taken: float) -> tuple[Predictions, Array]:
-    """The cases that have every score, each ranked by what was learned without it; and their standard scores."""
+def _ranked(study: Study, model: Formula, taken: float) -> Predictions:
+    """The cases that have every score, each ranked by what was learned without it."""
     study.by_design.refuse_learning(model)
     study.by_design.refuse_bias("which would bias the figures")
     cases, judged = (each.only(study.readings_of(model)) for each in (study.chosen, study.cases))
@@ -81,44 +80,35 @@ def _ranked(study: Study, model: Formula, taken: float) -> tuple[Predictions, Ar
     for name, column in cases.columns.items():
         if not column.numeric or not np.ptp(column.codes):
             raise NotApplicable(f"`{name}` is text, or never varies, so it cannot rank anyone.", "Leave it out.")
-    scores = np.column_stack([cases.columns[name].numbers for name in model.tests])
-    centre = np.average(scores, 0, cases.plan.mass)
-    learner = Rankings(model.tests, centre, np.sqrt(np.average((scores - centre) ** 2, 0, cases.plan.mass)))
+    cases, judged, settings = standardised(cases, cases), standardised(judged, cases), study.state.settings
     if study.validated:
-        ranked = Predictions.of(judged, learner.fit(Training.whole(cases)).predict(judged), VALIDATED)
-    else:
-        settings = study.state.settings
-        ranked = cross_validated(learner, cases, np.ones(len(cases), dtype=bool), settings.folds, settings.repeats)
-    study.scorings.add(ranked.scored)
-    return ranked, learner.standard(ranked.cases)
+        return Predictions.of(judged, Rankings().fit(Training.whole(cases)).predict(judged), VALIDATED)
+    return cross_validated(Rankings(), cases, np.ones(len(cases), dtype=bool), settings.folds, settings.repeats)
 
 
 def _answer(call: Invocation, model: Formula, figures: Mapping[str, Figure], points: int, at: Grid) -> Result:
     state, tests, study = call.state, model.tests, Study(call.state, [model], at=at)
-    rules: dict[str, int | str] = dict(zip(tests, range(len(tests)))) | {way: way for way in WAYS if tests[1:]}
+    rules = [*tests, *WAYS] if tests[1:] else tests
     most = _MOST_RANKED // (points * len(rules) * (state.settings.repeats + REPLICATES))
     check_limit(len(study.cases), most, "distinct cases", "Use fewer tests, repeats or sweep points.", "here")
     taken, worth = (float(at.numbers(figures.get(word, 0.0))[0]) for word in ("taken", "worth"))
-    (ranked, scores), costs, rate = _ranked(study, model, taken), study.costs(tests).tests[0], study.rate
+    ranked, costs, rate = _ranked(study, model, taken), study.costs(tests).tests[0], study.rate
+    study.scorings.add(ranked.scored)
     cases, yes_no, notes = ranked.cases, ranked.cases.outcome.yes_no, [*study_notes(study), *base_rate_notes(study)]
     if not yes_no and state.base_rate is not None:
         rate = BaseRate(float(at.numbers(state.base_rate)[0]))
         notes.append(assumption("success", "To succeed is to be in the best share of the criterion: the base rate."))
     if left_out := study.cases.size - cases.size:
         notes.append(warning("no_value", f"Left out for lacking a score: {counted(left_out, 'case')}."))
-    notes += turned_notes(tests, np.cov(cases.outcome.numbers, scores.T, aweights=cases.plan.mass)[0, 1:])
+    notes += turned_notes(tests, np.cov(cases.outcome.numbers, scores_of(cases).T, aweights=cases.plan.mass)[0, 1:])
     figure = "ppv" if yes_no else "utility" if worth and costs.any() else "mean_z"
     names = ["validity", *(("ppv", "sens", "spec") if yes_no or rate else ()), *(() if yes_no else ("mean_z",))]
     names += ["utility"] if "worth" in figures else []
-    gains, rows, main = Gains(ranked, scores, costs, taken, rate, worth), [], {}
-    methods = [_ON_CASES, *(each for each in study.methods() if each != FORMULAS)]
-    for rule, way in rules.items():
-        found = gains.estimates(way, names[1:] if way in ("hurdles", "vote") else names)
-        rows.append(
-            {"rule": rule, **{k: x for name in found for k, x in found[name].columns(name, call.level).items()}}
-        )
+    gains, rows, main = Gains(ranked, costs, taken, rate, worth), [], {}
+    for rule in rules:
+        found = gains.estimates(rule, names[1:] if rule in ("hurdles", "vote") else names)
+        rows.append({"rule": rule, **call.columns_of(found)})
         main[rule] = found[figure]
-        methods += found[figure].methods
     table = Table.from_rows(rows).with_columns({"scored": ranked.scored, **cases.size_columns})
     shown = table.figures("rule", "validity", "ppv", "mean_z", "utility", "cost" if costs.any() else "")
     return Result(
@@ -126,7 +116,7 @@ def _answer(call: Invocation, model: Formula, figures: Mapping[str, Figure], poi
         views=[View(shown, "", f"Ways of selecting {percent(taken)}, on unseen cases")],
         verdict=_verdict(call, main, figure, taken, gains.succeed if yes_no else 0.0),
         notes=notes,
-        methods=methods,
+        methods=[_ON_CASES, *(each for each in study.methods() if each != FORMULAS)],
         pictures=of_select,
     )
 
