@@ -66,7 +66,7 @@ def _side_by_side(groups: dict[str, Result], name: str) -> Picture:
         raise failures[0]
     panels, caption = [], []
     for place, (label, picture) in enumerate(pictures.items()):
-        panels += [replace(each, title=f"{label}: {each.title}" if each.title else label) for each in picture.panels]
+        panels += [each._replace(title=f"{label}: {each.title}" if each.title else label) for each in picture.panels]
         for text in picture.caption if place < MOST_PANELS else ():
             caption.append(text if all(text in other.caption for other in pictures.values()) else f"{label}: {text}")
     if lacking := [label for label in groups if label not in pictures]:

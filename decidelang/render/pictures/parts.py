@@ -86,12 +86,6 @@ def first_rows(table: Table, what: str) -> tuple[Table, list[str]]:
     return table.take(slice(MOST_ROWS)), [f"Only the first {MOST_ROWS} of {len(table):,} {what} are drawn."]
 
 
-def dots(table: Table, key: str, column: str, reference: float | None = None, title: str = "") -> Ranges:
-    """One figure for each row of a table, with its interval if it has one."""
-    mark = Mark("", table[column], interval_of(table, column))
-    return Ranges(axis_of(column), [short(name) for name in table[key]], [mark], reference=reference, title=title)
-
-
 def dot_picture(
     result: Result,
     key: str,

@@ -1,7 +1,6 @@
 """A picture as plain data. Topics make these from results; `paint` turns them into a figure or into text."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -58,8 +57,8 @@ class Series(NamedTuple):
     sizes: Array | None = None
 
     @property
-    def labelled(self) -> list[tuple[str, float, float]]:
-        return [(text, x, y) for text, x, y in zip(self.labels, self.x, self.y) if text and np.isfinite(x + y)]
+    def labelled(self) -> list[tuple[str, tuple[float, float]]]:
+        return [(text, (x, y)) for text, x, y in zip(self.labels, self.x, self.y) if text and np.isfinite(x + y)]
 
 
 class Guide(NamedTuple):
@@ -69,8 +68,7 @@ class Guide(NamedTuple):
     label: str = ""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Chart:
+class Chart(NamedTuple):
     """Points and lines on two axes. `diagonal` names the line y = x, and makes the chart square; `baseline` is a y."""
 
     x: Axis
@@ -107,12 +105,12 @@ class Mark(NamedTuple):
     def texts(self) -> list[str]:
         """Each value as it is written beside its row."""
         digits = 3 if np.abs(finite(self.values)).max(initial=0) < 100 else 1
-        rows = ([fixed(each, digits) for each in row] for row in np.c_[self.values, *(self.interval or ())].tolist())
-        return [f"{text} ({' to '.join(ends)})" if ends and ends[0] != "NA" else text for text, *ends in rows]
+        lows, highs = self.interval or np.full((2, len(self.values)), np.nan)
+        ends = ["" if np.isnan(a) else f" ({fixed(a, digits)} to {fixed(b, digits)})" for a, b in zip(lows, highs)]
+        return [fixed(value, digits) + text for value, text in zip(self.values.tolist(), ends)]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Ranges:
+class Ranges(NamedTuple):
     """Named rows along one axis, with dots or bars. `clouds` has, for each row, the individual values behind it."""
 
     axis: Axis
@@ -133,8 +131,7 @@ class ForestRow(NamedTuple):
     values: Array | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Forest:
+class Forest(NamedTuple):
     """A table of studies, with `columns` of text and then each of its `figures` in numbers and as a line."""
 
     columns: Sequence[str]
@@ -143,8 +140,7 @@ class Forest:
     title: str = ""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Shares:
+class Shares(NamedTuple):
     """Bars that each divide a whole into a bad, a middling and a good part. `values` is (rows, 3)."""
 
     label: str
@@ -154,8 +150,7 @@ class Shares:
     title: str = ""
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class HeatMap:
+class HeatMap(NamedTuple):
     """`values` is (ys, xs), both ascending: figures within `scale.limits`, or else positions in `scale.ticks`."""
 
     x_label: str
@@ -181,8 +176,7 @@ class Box(NamedTuple):
         return sum(child.leaves for child in self.children) or 1
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Tree:
+class Tree(NamedTuple):
     root: Box
     title: str = ""
 
@@ -214,12 +208,10 @@ def reworded(part: Any, phrase: Callable[[str], Any], sentence: Callable[[str], 
     """A picture with `phrase` applied to its every text, whatever its shapes, but `sentence` to its caption."""
     if isinstance(part, str):
         return phrase(part)
-    if isinstance(part, tuple | list) and not hasattr(part, "_fields"):
-        return type(part)(reworded(each, phrase, sentence) for each in part)
-    names = [each.name for each in fields(part)] if is_dataclass(part) else getattr(part, "_fields", ())
-    ways = {"caption": sentence, "role": str, "tone": str}
-    said = {name: reworded(getattr(part, name), ways.get(name, phrase), sentence) for name in names}
-    return type(part)(**said) if said else part
+    if hasattr(part, "_fields"):
+        ways = {"caption": sentence, "role": str, "tone": str}
+        return part._make(reworded(each, ways.get(name, phrase), sentence) for name, each in part._asdict().items())
+    return type(part)(reworded(each, phrase, sentence) for each in part) if isinstance(part, tuple | list) else part
 
 
 def _is_blank(panel: Panel) -> bool:

@@ -1,7 +1,6 @@
 """Figures along the axes of a sweep: curves for one axis, heat maps for two, and a panel for each value of the rest."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -51,11 +50,11 @@ def swept(
                 tables = {name: part for name, part in tables.items() if name in mapped or not mapped}
                 scale = _scale(table[column][np.isin(table[key], list(tables))] if mapped else table[column], column)
                 for name, part in _distinct(tables, column, MOST_PANELS // 2, caption).items():
-                    panels.append(replace(_map(part, drawn, part[column], scale, caption), title=_title(held, name)))
+                    panels.append(_map(part, drawn, part[column], scale, caption)._replace(title=_title(held, name)))
             else:
                 chart = _curves(tables, drawn[0], column, result, caption)
                 guides = _crossings(result, drawn[0], held, caption) if column.removesuffix("_diff") == decides else []
-                panels.append(replace(chart, guides=guides, title=_title(held)))
+                panels.append(chart._replace(guides=guides, title=_title(held)))
     what = what or label_of(columns[0], result.quantities)
     return Picture(f"{what} across {listing(map(short, drawn))}", panels, caption + parts.undecided_note(table))
 
@@ -74,7 +73,7 @@ def winners(result: Result, named: Vector) -> Picture:
     names += ["others"] if len(common) < len(codes) else []
     values, scale, caption = named.by_level(places), Axis("Least loss", ticks=names), list[str]()
     panels = [
-        replace(_map(points.take(rows), axes[:2], values[rows], scale, caption), title=_title(held))
+        _map(points.take(rows), axes[:2], values[rows], scale, caption)._replace(title=_title(held))
         for held, rows in _slices(points, axes[2:], caption)
     ]
     return Picture("The rule with the least expected loss", panels, caption)

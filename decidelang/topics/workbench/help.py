@@ -12,8 +12,7 @@ from decidelang.core.words import as_code, listing
 from decidelang.plugin.extension import Extension
 from decidelang.render.pictures import picture_names
 from decidelang.session.interpreter import Interpreter
-from decidelang.session.invocation import Invocation, Workspace
-from decidelang.session.statement import statement
+from decidelang.session.invocation import Invocation, Workspace, statement
 from decidelang.syntax.parser import parse
 from decidelang.topics.workbench import ideas
 from decidelang.topics.workbench.manual import Manual, described, examples, summaries

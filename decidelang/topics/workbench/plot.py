@@ -5,9 +5,8 @@ from decidelang.core.result import Drawing, Result
 from decidelang.core.table import Table
 from decidelang.core.words import figure, listing
 from decidelang.render.pictures import picture_names, picture_of, picture_text
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.naming import for_readers
-from decidelang.session.statement import statement
 from decidelang.syntax.nodes import Group, Name, Node
 from decidelang.topics.workbench.write import save
 

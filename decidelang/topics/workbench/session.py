@@ -11,9 +11,8 @@ from decidelang.core.words import counted
 from decidelang.files.saving import refuse_overwriting
 from decidelang.files.text import read_text
 from decidelang.plugin.extension import BUILT_IN
-from decidelang.session.invocation import Invocation, Workspace
+from decidelang.session.invocation import Invocation, Workspace, statement
 from decidelang.session.state import State
-from decidelang.session.statement import statement
 from decidelang.syntax.nodes import Assignment, Command, Node
 from decidelang.topics.workbench.write import save
 

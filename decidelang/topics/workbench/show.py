@@ -7,10 +7,9 @@ from decidelang.core.table import Table
 from decidelang.core.words import counted, figure, listing, percent
 from decidelang.data.dataset import DataTest
 from decidelang.language.sweeps import Figure, Swept
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.models import Combination, Formula, alone
 from decidelang.session.state import FigureTest, State, Test, ValidityTest
-from decidelang.session.statement import statement
 from decidelang.sources.choice import evidence_for
 from decidelang.sources.correlations import implied_correlations
 from decidelang.sources.grading import grades_of

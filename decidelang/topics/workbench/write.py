@@ -8,9 +8,8 @@ from decidelang.core.words import counted
 from decidelang.files.saving import refuse_overwriting, save_file
 from decidelang.files.writing import table_bytes, table_ending
 from decidelang.language.coding import labelled, try_yes_no
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.naming import for_readers
-from decidelang.session.statement import statement
 from decidelang.syntax.nodes import Name, Node
 
 

@@ -98,10 +98,8 @@ def figure_of(picture: Picture, bare: bool = False) -> Figure:
     figure.text(MARGIN / width, 1 - MARGIN / total, "\n".join(title), size=11, weight="bold", va="top")
     figure.text(MARGIN / width, 0.8 * MARGIN / total, "\n".join(caption), size=SMALL_SIZE, color=MUTED, va="bottom")
     if entries:
-        key_box = figure.legend(
-            entries.values(), ["key"] * len(names), bbox_to_anchor=(0.5, bottom / total), ncols=across
-        )
-        for text, name in zip(key_box.get_texts(), names):
+        box = figure.legend(entries.values(), ["key"] * len(names), bbox_to_anchor=(0.5, bottom / total), ncols=across)
+        for text, name in zip(box.get_texts(), names):
             text.set_text(name)  # Set afterwards, because a legend drops a name that starts with an underscore.
     layout.set(rect=(0.0, bottom / total, 1.0, height / total))
     layout.execute(figure)
@@ -176,9 +174,8 @@ def _fonts_for(*pictures: Picture) -> tuple[list[str], list[str]]:
     families, letters = [_USUAL], set[str]()
     reworded(pictures, letters.update, letters.update)
     lacking = {letter for letter in letters if not letter.isascii()}
-    for font in sorted(
-        font_manager.fontManager.ttflist, key=lambda f: (f.name != _USUAL, "Sans" not in f.name, f.name)
-    ):
+    installed = font_manager.fontManager.ttflist
+    for font in sorted(installed, key=lambda font: (font.name != _USUAL, "Sans" not in font.name, font.name)):
         if lacking and font.style == "normal" and font.weight in (400, "normal") and "Last" not in font.name:
             with suppress(OSError, RuntimeError):
                 glyph_of = font_manager.get_font(font.fname).get_char_index

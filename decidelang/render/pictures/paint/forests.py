@@ -1,7 +1,6 @@
 """Forest plots as reviews print them: counts, each figure in numbers, then each as a line. Units are inches."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -52,7 +51,7 @@ def pages(forest: Forest) -> list[Forest]:
             parts.append([ForestRow(f"{heading} (continued)", "heading")] if heading and row.role == "study" else [])
         heading, used = row.name if row.role == "heading" else heading, used + room
         parts[-1].append(row)
-    return [replace(forest, rows=rows) for rows in parts]
+    return [forest._replace(rows=rows) for rows in parts]
 
 
 def paint(axes: Axes, forest: Forest, key: Key, width: float) -> None:

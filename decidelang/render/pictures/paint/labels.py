@@ -60,9 +60,7 @@ def place_labels(axes: Axes, chart: Chart) -> None:
     unit = 72 / axes.figure.dpi
     points = axes.transData.transform(np.vstack([np.column_stack([one.x, one.y]) for one in chart.series])) * unit
     lines, frame = axes.transData.transform(_along_lines(chart)) * unit, np.array(axes.bbox.extents) * unit
-    labels = [
-        small_print(axes, folded_to(text, _LETTERS), at, (0, 0), ha="center", va="center") for text, *at in wanted
-    ]
+    labels = [small_print(axes, folded_to(text, _LETTERS), at, (0, 0), ha="center", va="center") for text, at in wanted]
     halves = [np.array(label.get_window_extent().size) * unit / 2 + 1 for label in labels]
     spots = axes.transData.transform([label.xy for label in labels]) * unit
     every = [_Places(spot, half, frame, points, lines) for spot, half in zip(spots, halves)]

@@ -45,9 +45,9 @@ def chart(axes: Axes, panel: Chart, key: Key, width: float) -> None:
         texts = [folded_to(tick, 30 if tilted else room) for tick in panel.x.ticks]
         axes.set_xticks(range(len(texts)), texts, rotation=90 * tilted)
         axes.set_xlim(-0.4, len(texts) - 0.6)
-    axes.set(
-        **{name: _padded(ends, 0.025) for name, ends in (("xlim", panel.x.limits), ("ylim", panel.y.limits)) if ends}
-    )
+    for limits, set_limits in ((panel.x.limits, axes.set_xlim), (panel.y.limits, axes.set_ylim)):
+        if limits:
+            set_limits(_padded(limits, 0.025))
     if panel.baseline is not None:
         axes.axhline(panel.baseline, color=MUTED, zorder=1)
     for at, label in panel.guides:
@@ -190,9 +190,8 @@ def heat_map(axes: Axes, panel: HeatMap, key: Key, width: float) -> None:
     scale = ListedColormap(colours) if colours else "RdBu_r" if low == -high else "viridis"
     image = axes.imshow(panel.values, scale, vmin=low, vmax=high, extent=edges)
     if not colours:
-        axes.figure.colorbar(image, ax=axes, label=folded_to(panel.scale.label, 32), pad=0.01).outline.set(
-            visible=False
-        )
+        bar = axes.figure.colorbar(image, ax=axes, label=folded_to(panel.scale.label, 32), pad=0.01)
+        bar.outline.set(visible=False)
 
 
 def share_scales(drawn: Sequence[tuple[Axes, Panel]]) -> None:

@@ -111,7 +111,7 @@ def _chart(chart: Chart) -> list[str]:
         elif one.joined or not (one.labels and all(one.labels)):
             entry = ", ".join(filter(None, [one.name, shapes.ROLES.get(one.role)]))
             key[symbol] = f"{key[symbol]}; {entry}" if one.role and symbol in key else entry
-        for label, x, y in () if chart.x.ticks else one.labelled:
+        for label, (x, y) in () if chart.x.ticks else one.labelled:
             named.setdefault((int(up.cell(y)), int(across.cell(x))), []).append(label)
     for symbol, one in reversed(list(zip(_SYMBOLS, chart.series if chart.x.ticks else ()))):
         cells[up.cell(finite(one.y)), across.cell(one.x[np.isfinite(one.y)])] = symbol

@@ -35,9 +35,8 @@ class Layout:
         self.aside = folded_to(root.aside, _LETTERS_WITH_ROOM)
         aside_width, aside_height = _extent(self.aside)
         self.drop = aside_height if root.aside else 0.0
-        across = max(
-            root.leaves * self.slot, root.leaves * self.slot / 2 + _ARM + aside_width + 0.05 if root.aside else 0
-        )
+        span = root.leaves * self.slot
+        across = max(span, span / 2 + _ARM + aside_width + 0.05) if root.aside else span
         self.size = self.point(across, max(depths) * self.level + self.depth + self.drop + 0.06)
 
     def point(self, across: float, along: float) -> tuple[float, float]:

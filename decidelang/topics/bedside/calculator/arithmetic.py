@@ -5,7 +5,7 @@ depends on one choice alone is worked out here, by the language itself, so the p
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ from decidelang.language.grouping import ranks
 from decidelang.language.operators import ARITHMETIC, COMPARISONS
 from decidelang.session.state import State
 from decidelang.syntax.nodes import Binary, Call, Conditional, Group, Literal, Name, Node, Unary
-from decidelang.topics.bedside.calculator.fields import Field, field_of, is_somebodys
+from decidelang.topics.bedside.calculator.fields import Field, field_of, is_somebodys, sole_choice
 
 Code = Any
 _OPERATORS = {*ARITHMETIC, *COMPARISONS, "&", "|"}
@@ -60,7 +60,7 @@ class Translator:
         node = expression.node
         if isinstance(node, Name):
             return self._column(lineage.table.name_of(node.name), lineage)[1]
-        parts = [RowExpression(part, expression.variables) for part in _operands(node)]
+        parts = _parts(expression)
         if isinstance(node, Call) and node.function.name == "scale":
             return self.code(RowExpression(standardised(parts[0].node), expression.variables), lineage)
         if isinstance(node, Group):
@@ -90,8 +90,7 @@ class Translator:
             return frozenset().union(*(self._column(name, lineage)[0] for name in lineage.read_by(expression)))
         if isinstance(node, Call) and FUNCTIONS[node.function.name].takes == "summary":
             return frozenset()
-        parts = (RowExpression(part, expression.variables) for part in _operands(node, keywords=True))
-        return frozenset().union(*(self.fields(part, lineage) for part in parts))
+        return frozenset().union(*(self.fields(part, lineage) for part in _parts(expression)))
 
     def _is_personal(self, constant: RowExpression, lineage: Lineage) -> bool:
         """A summary is set against what it summarises, and a variable, whose origin is unknown, against each column."""
@@ -104,8 +103,7 @@ class Translator:
         elif isinstance(node, Call) and FUNCTIONS[node.function.name].takes == "summary":
             sources = [self._value(RowExpression(part, constant.variables), lineage) for part in node.arguments]
         else:
-            parts = (RowExpression(part, constant.variables) for part in _operands(node, keywords=True))
-            return any(self._is_personal(part, lineage) for part in parts)
+            return any(self._is_personal(part, lineage) for part in _parts(constant))
         found = np.unique(self._value(constant, lineage).ranked().floats()).tolist()
         measured = [each.ranked().values for each in sources if each.ranked().kind == "number"]
         return any(is_somebodys(value, among) for among in measured for value in found)
@@ -151,15 +149,11 @@ class Translator:
         return np.array([place.point for place in places if place])
 
 
-def sole_choice(fields: frozenset[Field]) -> Field | None:
-    return next(iter(fields)) if len(fields) == 1 and all(field.options for field in fields) else None
-
-
-def fields_in(code: Code) -> Iterator[Field]:
+def fields_in(code: Code) -> list[Field]:
+    """Each once, in the order in which they come."""
     if isinstance(code, Field):
-        yield code
-    for part in code if isinstance(code, tuple) else ():
-        yield from fields_in(part)
+        return [code]
+    return list(dict.fromkeys(field for part in code for field in fields_in(part))) if isinstance(code, tuple) else []
 
 
 def _as_numbers(values: Vector) -> Array:
@@ -169,21 +163,16 @@ def _as_numbers(values: Vector) -> Array:
         raise Unwritable from None
 
 
-def _operands(node: Node, keywords: bool = False) -> list[Node]:
-    match node:
-        case Literal():
-            return []
-        case Group():
-            return [node.inner]
-        case Unary():
-            return [node.operand]
-        case Binary():
-            return [node.left, node.right]
-        case Conditional():
-            return [node.condition, node.then, node.otherwise]
-        case Call() if keywords or len(node.arguments) == 1 or not node.keywords:
-            return [*node.arguments, *(keyword.value for keyword in node.keywords)]
-    raise Unwritable
+def _parts(expression: RowExpression) -> list[RowExpression]:
+    """The operands or arguments."""
+    match node := expression.node:
+        case Call():
+            parts = [*node.arguments, *(keyword.value for keyword in node.keywords)]
+        case Literal() | Group() | Unary() | Binary() | Conditional():
+            parts = [part for part in vars(node).values() if isinstance(part, Node)]
+        case _:
+            raise Unwritable
+    return [RowExpression(part, expression.variables) for part in parts]
 
 
 def _operation(node: Node) -> str:
@@ -194,8 +183,10 @@ def _operation(node: Node) -> str:
             return node.operator
         case Conditional():
             return "ifelse"
-        case Call() if node.function.name in _FUNCTIONS and {k.name for k in node.keywords} <= {"base", "digits"}:
-            return node.function.name
+        case Call() if node.function.name in _FUNCTIONS:
+            names = {keyword.name for keyword in node.keywords}
+            if not names or (len(node.arguments) == 1 and names <= {"base", "digits"}):
+                return node.function.name
     raise Unwritable
 
 

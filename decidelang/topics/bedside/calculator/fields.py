@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from decidelang.core.labels import Label, capitalised
+from decidelang.core.labels import UNLABELLED, Label, capitalised
 from decidelang.core.scales import date_words, number_text
 from decidelang.core.vector import MISSING, Array, Vector
-from decidelang.language.coding import labelled, try_yes_no
+from decidelang.language.coding import comparable_text, labelled, try_yes_no
 from decidelang.language.grouping import ranks
-from decidelang.language.operators import comparable_text
 from decidelang.stats.rows import distinct_rows
 
 FEWEST_PEOPLE = 5
@@ -21,8 +20,7 @@ _MOST_STEPS = 12
 class Field:
     """A choice has `options`, and for each a row of the table that holds it. A number has the range `low` to `high`.
 
-    Readers see `text` and `unit` in place of the `name`. `real` is the range that a label states. One
-    `in_steps` had a few whole numbers, as a grade does.
+    One `in_steps` had a few whole numbers, as a grade does. Readers see the `label` in place of the `name`.
     """
 
     name: str
@@ -34,57 +32,45 @@ class Field:
     is_date: bool = False
     never_negative: bool = False
     in_steps: bool = False
-    text: str = ""
-    unit: str = ""
-    real: tuple[float, float] | None = None
+    label: Label = UNLABELLED
 
     def labelled(self, label: Label) -> "Field":
         options = tuple(label.values.get(option, option) for option in self.options)
         never_negative = self.never_negative if label.range is None else label.range[0] >= 0
-        words = replace(self, options=options, text=label.text, unit=label.unit)
-        return replace(words, never_negative=never_negative, real=label.range)
-
-    @property
-    def label(self) -> str:
-        return self.text or self.name
+        return replace(self, options=options, never_negative=never_negative, label=label)
 
     @property
     def heading(self) -> str:
-        return (capitalised(self.text) or self.name) + (f" ({self.unit})" if self.unit else "")
+        return self.label._replace(text=capitalised(self.label.text)).heading(self.name)
 
     @property
     def plausible(self) -> tuple[float, float]:
         """Past these an entry is a slip or in another unit: the range's width beyond it, or half its lower end."""
-        if self.real:
-            return self.real
+        if self.label.range:
+            return self.label.range
         width = (self.high - self.low) or abs(self.high)
         floor = self.low / 2 if self.never_negative and not self.is_date else -math.inf
         return max(self.low - width, floor), math.inf if self.is_date else self.high + width
 
     @property
-    def span(self) -> str:
-        ends = date_words([self.low, self.high]) if self.is_date else map(number_text, (self.low, self.high))
-        return f"{' to '.join(ends)} {self.unit}".rstrip()
-
-    @property
     def hint(self) -> str:
         if self.options:
             return "Values that were rare in the study are not listed." if self.too_rare else ""
-        seen = f"Values in the study ran from about {self.span}."
+        ends = date_words([self.low, self.high]) if self.is_date else map(number_text, (self.low, self.high))
+        seen = f"Values in the study ran from about {' to '.join(ends)} {self.label.unit}".rstrip() + "."
         whole = "a whole number of " if self.in_steps else ""
-        return seen if self.real is None else f"Enter {whole}{self._limits}. {seen}"
+        return seen if self.label.range is None else f"Enter {whole}{self._limits}. {seen}"
 
     @property
     def _limits(self) -> str:
         ends = [(word, number_text(end)) for word, end in zip(("least", "most"), self.plausible) if math.isfinite(end)]
-        return f"{' and '.join(f'at {word} {end}' for word, end in ends)} {self.unit}".rstrip()
+        return f"{' and '.join(f'at {word} {end}' for word, end in ends)} {self.label.unit}".rstrip()
 
     @property
     def refusal(self) -> str:
         """What is said of an entry that is not `plausible`."""
-        if self.real is None:
-            return "This is far outside the range of the study. Check the value and its units."
-        return f"This must be {self._limits}. Check the value and its units."
+        fault = f"must be {self._limits}" if self.label.range else "is far outside the range of the study"
+        return f"This {fault}. Check the value and its units."
 
 
 def field_of(label: str, column: Vector, people: Array, counts: Array | None, listed: bool) -> Field:
@@ -109,6 +95,10 @@ def field_of(label: str, column: Vector, people: Array, counts: Array | None, li
     sizes = np.bincount(codes[first] + 1, None if counts is None else counts[first])[1:]
     rows = tuple(row for row in _firsts(codes) if sizes[codes[row]] >= FEWEST_PEOPLE)
     return Field(label, _words(words, rows), rows, _words(words, tuple(set(_firsts(codes)) - set(rows))))
+
+
+def sole_choice(fields: frozenset[Field]) -> Field | None:
+    return next(iter(fields)) if len(fields) == 1 and all(field.options for field in fields) else None
 
 
 def is_somebodys(value: float, among: Array) -> bool:

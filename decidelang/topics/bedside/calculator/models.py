@@ -18,15 +18,8 @@ from decidelang.session.naming import naming_of
 from decidelang.sources.grading import grades_of
 from decidelang.syntax.nodes import Name
 from decidelang.syntax.parser import parse
-from decidelang.topics.bedside.calculator.arithmetic import (
-    Code,
-    Translator,
-    Unwritable,
-    entered,
-    fields_in,
-    sole_choice,
-)
-from decidelang.topics.bedside.calculator.fields import Field
+from decidelang.topics.bedside.calculator.arithmetic import Code, Translator, Unwritable, entered, fields_in
+from decidelang.topics.bedside.calculator.fields import Field, sole_choice
 from decidelang.topics.bedside.finished import MOST_PATTERNS, FinishedFormula, FinishedRule
 
 
@@ -50,7 +43,7 @@ def formula_model(tool: FinishedFormula) -> tuple[dict[str, Any], list[Field]]:
     model["parts"] = _points_of_each(weights, terms, score.bands)
     if added_up and not score.bands:
         model["parts"] = [("*", each, part) for each, term in zip(own[1:].tolist(), terms) for part in _addends(term)]
-    fields = list(dict.fromkeys(field for term in terms for field in fields_in(term)))
+    fields = fields_in(tuple(terms))
     model["only"] = translator.condition(tool.made.subset.where, fields)
     return model | {"threshold": tool.fit.threshold if tool.yes_no else None}, fields
 
@@ -156,7 +149,7 @@ def rule_model(tool: FinishedRule) -> tuple[dict[str, Any], list[Field]]:
             node["limit"] = (math.ceil(20 * high) if risk == 0 else math.floor(20 * low)) / 20
     translator = Translator(tool.state, _listed(tool)) if tool.from_data else None
     codes = {name: _of_data(tool, name, translator) if translator else _declared(tool, name) for name in tool.read}
-    fields = list(dict.fromkeys(field for code in codes.values() for field in fields_in(code)))
+    fields = fields_in(tuple(codes.values()))
     naming = naming_of(tool.state)
     tests = [{"name": naming.phrase(name), "result": code, "words": _words(tool, name)} for name, code in codes.items()]
     only = translator and translator.condition(tool.made.subset.where, fields)

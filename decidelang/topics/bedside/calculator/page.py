@@ -3,13 +3,12 @@
 import base64
 import hashlib
 import math
-from importlib.resources import files
 from typing import Any
 
 from jinja2 import PackageLoader
 from markupsafe import Markup
 
-from decidelang.core.errors import DecideError, located
+from decidelang.core.errors import DecideError, check_limit, located
 from decidelang.core.labels import Naming
 from decidelang.core.result import Result
 from decidelang.core.table import Table
@@ -36,19 +35,17 @@ def page(tool: Finished) -> tuple[str, list[Field]]:
     if not fields:
         problem = f"`{tool.made.name}` gives everyone the same answer, so there is nothing to enter."
         raise DecideError(problem, "Check its `costs` and its tests.")
-    if len(fields) > MAX_FIELDS:
-        raise DecideError(f"{len(fields)} entries are past a page's limit of {MAX_FIELDS}.", "Use fewer predictors.")
+    check_limit(len(fields), MAX_FIELDS, "entries", "Use fewer predictors.", "for a page")
     outcome, yes_no = tool.outcome, isinstance(tool, FinishedRule) or tool.yes_no
-    script = "".join(_text(name) for name in ("arithmetic.js", "calculator.js"))
-    template = TEMPLATES.overlay(loader=PackageLoader(__package__)).get_template("calculator.html")
-    html = template.render(
+    templates = TEMPLATES.overlay(loader=(loader := PackageLoader(__package__)))
+    script = "".join(loader.get_source(templates, name)[0] for name in ("arithmetic.js", "calculator.js"))
+    html = templates.get_template("calculator.html").render(
         title=f"{'Probability of' if yes_no else 'Expected'} {outcome}",
         name=naming.phrase(tool.made.name),
         fields=fields,
         stepwise=model.get("stepwise", False),
         about=sentences,
         model=_as_json({**model, "outcome": outcome, "fields": [*map(_described, fields)], "why": why(tool)}, fields),
-        style=Markup(_text("calculator.css")),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         version=__version__,
@@ -64,14 +61,12 @@ def _in_labels(sentences: list[str], naming: Naming, withheld: list[str]) -> lis
 
 
 def _described(field: Field) -> dict[str, Any]:
+    label = field.label.text or field.name
     if field.options:
-        return {"label": field.label, "choice": field.options}
-    shared = {name: getattr(field, name) for name in ("label", "low", "high", "plausible", "refusal", "unit")}
-    return {**shared, "whole": field.in_steps, "date": field.is_date, "neverNegative": field.never_negative}
-
-
-def _text(name: str) -> str:
-    return (files(__package__) / "templates" / name).read_text(encoding="utf-8")
+        return {"label": label, "choice": field.options}
+    limits = {"low": field.low, "high": field.high, "plausible": field.plausible, "refusal": field.refusal}
+    kind = {"whole": field.in_steps, "date": field.is_date, "neverNegative": field.never_negative}
+    return {"label": label, "unit": field.label.unit, **limits, **kind}
 
 
 def _as_json(value: Any, fields: list[Field]) -> Any:
@@ -107,7 +102,7 @@ def calculator(call: Invocation) -> tuple[str, str]:
         raise DecideError(problem, "Make it for one group, with `where`.", subject[0].span)
     with located(subject[0].span):
         html, fields = page(tool)
-    if bare := [field.name for field in fields if not (field.options or field.is_date or field.real)]:
+    if bare := [field.name for field in fields if not (field.options or field.is_date or field.label.range)]:
         example = f'label {as_code(bare[0])} "WORDS" unit "UNIT" range c(LOW, HIGH)'
         names = listing(bare, most=6)
         call.remark(f"It asks for {names} with no stated range; `{example}` gives a label, unit and range.")
