@@ -245,7 +245,7 @@ class FollowUp(NamedTuple):
     def times(self, sheet: Sheet) -> Array:
         with located(self.time.node.span):
             column = sheet.all_rows(self.time)
-            if column.scale and column.scale.name == "date":
+            if column.is_date:
                 raise DecideError(f"`{self.time.text}` holds dates.", "Give a length of time: `time (ended - began)`.")
             times = numbers(column, f"`{self.time.text}`")
             if (times < 0).any():

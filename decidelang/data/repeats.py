@@ -62,7 +62,7 @@ def imputation_column(table: Table) -> str | None:
         if np.ptp(sizes[1:]) or not (named or (whole and any(each.missing.any() for each in table.columns.values()))):
             continue
         rows = np.argsort(copy, kind="stable")
-        others = [each for other, each in table.columns.items() if other != name and np.ptp(numbered(each))]
+        others = [each for each in table.without(name).columns.values() if np.ptp(numbered(each))]
         copies = np.array([numbered(each)[rows[sizes[0] :]].reshape(-1, sizes[1]) for each in others])
         if not len(copies) or (differs := np.ptp(copies, axis=1) > 0).all(1).all():
             continue
@@ -88,7 +88,7 @@ def refuse_repeated_rows(data: Dataset, sheet: Sheet, follow_up: FollowUp, clust
     """Kaplan-Meier weights would misread a person's spells or visits. Two eyes, each with its own time, are fine."""
     if clusters is None or not (named := cluster_columns(data, sheet)):
         return
-    person, times = numbered(clusters), follow_up.times(sheet)[sheet.chosen]
+    person, times = numbered(clusters), follow_up.times(sheet)[sheet.kept_rows]
     rows = np.lexsort([times, person])
     rows = rows[(person[rows] >= 0) & ~np.isnan(times[rows])]
     same = np.diff(person[rows]) == 0

@@ -79,6 +79,7 @@ class _Splitter:
         check_size(self.name, len(widths), width)
         for columns, own_widths in blocks:
             columns += [Cells(np.zeros(len(own_widths), np.int8), [""])] * (width - len(columns))
+        # Each column's parts are let go as it is joined.
         joined = [Cells.joined([columns.pop(0) for columns, _ in blocks]).tidied() for _ in range(width)]
         return joined, widths.astype(np.min_scalar_type(-width - 2))
 
@@ -111,7 +112,8 @@ class _Splitter:
             return read(halves[0]) + read(halves[1])
 
         line_length = min(len(text), BLOCK) // (text.count("\n", 0, BLOCK) + 1)
-        runs = _runs(text, slice(0, len(text)), min(max(BLOCK, FEWEST_LINES * line_length), 16 * BLOCK))
+        # Each column of a run has a cost of its own, so a wide file has longer runs.
+        runs = _runs(text, slice(0, len(text)), int(np.clip(FEWEST_LINES * line_length, BLOCK, 16 * BLOCK)))
         with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
             for _, pieces in zip(tracked(runs, f"reading {self.name}"), pool.map(read, runs)):
                 yield from pieces

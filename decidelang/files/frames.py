@@ -65,7 +65,7 @@ def to_frame(table: Table) -> pd.DataFrame:
             columns[name] = vector.array()
         elif vector.scale.graded:
             columns[name] = pd.Categorical.from_codes(vector.values, pd.Index(vector.levels), ordered=True)
-        elif vector.scale.name == "date":
+        elif vector.is_date:
             columns[name] = np.array([*vector.levels, "NaT"], dtype="datetime64[s]")[vector.values]
         else:
             columns[name] = np.array([*vector.scale.saved(), None], dtype=object)[vector.values]

@@ -81,7 +81,7 @@ def _as_numbers(column: Column) -> list[Array]:
     return [np.sign(np.abs(codes - level)) for level in range(min(len(column.levels), _MOST_CATEGORIES))]
 
 
-def _imbalance(everyone: Cases, values: Array, looks: int) -> float:
+def _imbalance(everyone: Cases, values: Array, comparisons: int) -> float:
     """The standardised difference between the weighted mean of the known and the mean of all; 0 unless it is clear."""
     plan, censoring = everyone.plan, everyone.plan.censoring
     if not censoring:
@@ -93,7 +93,7 @@ def _imbalance(everyone: Cases, values: Array, looks: int) -> float:
     centred = np.nan_to_num(values - np.average(values[there], weights=followed[there]))
     scores = centred * (known / known.sum() - followed / followed.sum()) / plan.mass
     gap, error = abs(float(scores @ plan.mass)), max(error for error, _ in plan.standard_errors(scores))
-    clear = gap > normal_quantile(1 - _BY_CHANCE / looks) * error
+    clear = gap > normal_quantile(1 - _BY_CHANCE / comparisons) * error
     return gap / float(np.sqrt(np.average(centred**2, weights=followed))) if clear else 0.0
 
 
@@ -131,12 +131,12 @@ class MissingByDesign:
 
     def _bias(self, rows: Rows, everyone: Cases) -> Selection | None:
         """The result that prompted the checking. A subgroup too small to show it clearly goes by the whole file."""
-        study, found, known = self._study, self._checked_more_after(everyone), set()
+        study, found, clear_in_all = self._study, self._checked_more_after(everyone), set()
         if found and (everyone is not rows.everyone or rows.sheet.keep is not None):
             sheet = replace(rows.sheet, keep=None, memo={})
             whole = read_rows(study.state, sheet, self._keys.values(), (), study.at.points, False).everyone
-            known = {each.label for each in self._checked_more_after(whole) if each.clear}
-        return next((each for each in found if each.clear or each.label in known), None)
+            clear_in_all = {each.label for each in self._checked_more_after(whole) if each.clear}
+        return next((each for each in found if each.clear or each.label in clear_in_all), None)
 
     @cached_property
     def bias(self) -> Selection | None:
@@ -282,16 +282,15 @@ class MissingByDesign:
             return as_code(name)
         return f"({self._cutoff(name).written(reading.test.expression.operand)})"
 
-    def notes(self) -> list[Note]:
-        notes = []
+    def notes(self) -> Iterator[Note]:
         for test in (each.name for each in self._study.readings if not each.predictor):
             if labels := self.run_only_after(test):
                 text = f"{test} was run only after {' '.join(labels)}, so its own figures describe those people alone."
-                notes.append(warning("run_only_after", text))
+                yield warning("run_only_after", text)
             elif found := self._mostly_after(test):
                 text = f"{test} was run in {_rates(found)}, so its sens and spec describe a selected group."
-                notes.append(warning("run_mostly_after", text))
-        return notes + self.checking_notes()
+                yield warning("run_mostly_after", text)
+        yield from self.checking_notes()
 
 
 def _rates(found: Selection) -> str:

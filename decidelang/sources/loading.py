@@ -129,7 +129,7 @@ def _with_stored_weight(call: Invocation, sheet: Sheet, name: str) -> Sheet:
     if not (used := weight > 0).any():
         raise DecideError(f"{sheet.name} is weighted by `{name}`, which is never above 0.", "Add `weights NA`.")
     sheet = sheet.take(used)
-    others = (column for other, column in sheet.table.columns.items() if other != name)
+    others = sheet.table.without(name).columns.values()
     of_people = len(sheet.table) >= _FEWEST_PEOPLE and any(map(is_id, others))
     if of_people or (weight[used] % 1).any():
         sheet, meaning, instead = replace(sheet, sampling=name), "sampling weights", "weights"

@@ -43,7 +43,7 @@ class NewCases:
         self.groups = {self.given.table.find(node.span.text) for node in call.lists.get("by", ())}
         self.read: dict[str, Vector] = {}
         self.notes: list[Note] = []
-        self._lineage = Lineage.of(data) if data else Lineage(Table())
+        self._lineage = Lineage.of(data) if data else Lineage(call.state.table)
         if self._derived_already():
             self._lineage = Lineage(self._lineage.table)
         self._columns: dict[tuple[str, int], Vector] = {}
@@ -87,9 +87,8 @@ class NewCases:
 
     def answered(self, rows: Array, answers: Mapping[str, Any]) -> Table:
         """The rows as given, less the columns of `by`, and then the answers for them."""
-        given = self.given.table.take(rows).columns.items()
-        kept = {free_name(name, answers): values for name, values in given if name not in self.groups}
-        return Table({**kept, **answers})
+        given = self.given.table.without(*filter(None, self.groups)).take(rows)
+        return given.renamed({name: free_name(name, answers) for name in given.columns}).with_columns(answers)
 
     def outside(self, state: State, rows: Array) -> list[Note]:
         """A warning of the numbers, in these rows, that lie beyond those that were learned from."""

@@ -17,7 +17,7 @@ from decidelang.session.state import State
 from decidelang.session.statement import statement
 from decidelang.sources.reading import check_outcome
 from decidelang.sources.reasons import check_reasons
-from decidelang.syntax.nodes import Group, Name, Node
+from decidelang.syntax.nodes import Name, Node
 
 _NAMES_FOLLOW_UP = re.compile(
     r"(fu|follow ?up|surv(ival)?|os|[rdp]fs|event)? ?(time|years|months|days)|follow ?up|time to .+"
@@ -125,14 +125,14 @@ def _follow_up(call: Invocation) -> FollowUp | None:
     node, at = call.options["time"], call.number(call.options["at"], "The time")
     if not 0 < at < math.inf:
         raise DecideError("The time must be above 0.", "Write it as `at 5`.", call.options["at"].span)
-    return FollowUp(call.state.row_expression(node.inner if isinstance(node, Group) else node), at)
+    return FollowUp(call.state.bracketed(node), at)
 
 
 def _reason(call: Invocation, outcome: RowExpression, node: Node) -> RowExpression:
     """A test stands for its result, and any other name for its column."""
     test = call.state.tests.get(node.name) if isinstance(node, Name) else None
     fixed = test.expression if isinstance(test, DataTest) and not test.learns_cut else None
-    reason = fixed or call.state.row_expression(node.inner if isinstance(node, Group) else node)
+    reason = fixed or call.state.bracketed(node)
     data = call.state.dataset()
     if reason.axes:
         raise DecideError("The choice of whom to check cannot follow a sweep.", "Name the column instead.", node.span)

@@ -109,7 +109,7 @@ def _side(call: Invocation) -> str:
 def _named(call: Invocation, node: Node) -> tuple[str, Vector]:
     sheet = call.state.dataset().fitting
     if isinstance(node, Call | Group):
-        expression = call.state.row_expression(node.inner if isinstance(node, Group) else node)
+        expression = call.state.bracketed(node)
         name, column = expression.text, sheet.all_rows(expression)
         if isinstance(node, Call) and node.function.name == "factor" and node.arguments:
             name = call.scope.column_named(node.arguments[0]) or name
@@ -117,7 +117,7 @@ def _named(call: Invocation, node: Node) -> tuple[str, Vector]:
         column = sheet.table.columns[name := call.column(node)]
     with located(node.span):
         column.refuse_doubt()
-        if _is_date(column):
+        if column.is_date:
             raise DecideError(f"`{name}` holds dates.", "Derive a length of time, such as an age.")
         if not _is_measured(column) and _count(column) > MAX_LEVELS:
             raise DecideError(f"`{name}` has more values than the limit of {MAX_LEVELS}.", "Group them with `derive`.")
@@ -138,7 +138,7 @@ def _every_column(call: Invocation) -> dict[str, Vector]:
 
 
 def _is_characteristic(name: str, column: Vector) -> bool:
-    if column.doubt or _is_date(column) or (not _is_measured(column) and _count(column) > _MOST_UNASKED):
+    if column.doubt or column.is_date or (not _is_measured(column) and _count(column) > _MOST_UNASKED):
         return False
     return not (names_people(name) and _count(column) == len(column))
 
@@ -146,10 +146,6 @@ def _is_characteristic(name: str, column: Vector) -> bool:
 def _count(column: Vector) -> int:
     """Of its distinct values."""
     return int(ranks(Vector.of(column.floats())).max()) + 1
-
-
-def _is_date(column: Vector) -> bool:
-    return column.scale is not None and column.scale.name == "date"
 
 
 def _is_measured(column: Vector) -> bool:

@@ -144,7 +144,7 @@ def _comparable(left: Vector, right: Vector) -> tuple[Array, Array]:
     """Two columns as numbers that are equal where the values match. Against numbers, text is the number it spells."""
     if left.kind != "text" or right.kind != "text":
         return _spelt_numbers(left), _spelt_numbers(right)
-    if left.scale and right.scale and left.scale.name == right.scale.name == "date":
+    if left.scale and right.scale and left.is_date and right.is_date:
         return left.by_level(left.scale.points), right.by_level(right.scale.points)
     key = matching_in(left, right)
     codes = Vector.text(map(key, [*left.levels, *right.levels])).values

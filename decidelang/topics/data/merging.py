@@ -164,8 +164,8 @@ def _names_rows(name: str, column: Vector, groups: Groups) -> bool:
         return False
     if NAMES_OCCASIONS.fullmatch(words_of(name)):
         return True
-    is_date = column.scale is not None and column.scale.name == "date"
-    return is_date and len(crossed([groups.of_row, ranks(column)])[1]) == np.count_nonzero(groups.of_row != MISSING)
+    rows = np.count_nonzero(groups.of_row != MISSING)
+    return column.is_date and len(crossed([groups.of_row, ranks(column)])[1]) == rows
 
 
 @statement(
