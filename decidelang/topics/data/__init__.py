@@ -2,6 +2,6 @@
 
 HEADING = "Use data"
 VERBS = (
-    "load derive:deriving join pivot_longer:reshaping pivot_wider:merging collapse:merging validate outcome:deriving"
-    " label describe"
+    "load derive:deriving join pivot_longer:reshaping pivot_wider:reshaping collapse:reshaping validate"
+    " outcome:deriving label describe"
 )
