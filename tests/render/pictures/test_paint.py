@@ -12,7 +12,7 @@ from decidelang.core.errors import DecideError
 from decidelang.render.pictures import picture_names, picture_of, picture_text
 from decidelang.render.pictures.paint.figure import figure_of, painted, undrawable
 from decidelang.render.pictures.paint.text import as_text
-from decidelang.render.pictures.shapes import Axis, Chart, HeatMap, Picture, Series
+from decidelang.render.pictures.shapes import Axis, Chart, HeatMap, Mark, Picture, Ranges, Series
 from tests.render.pictures.cases import CASES, NAMES, choosing, picture_svg
 from tests.support import Script, run
 
@@ -81,6 +81,16 @@ def test_files_depend_on_neither_the_clock_nor_matplotlibs_settings(file_format,
 def test_only_shares_are_listed_as_percentages():
     series = [Series("", np.arange(2), np.array([0.2, 5.5]))]
     assert as_text(Picture("", [Chart(Axis("", ticks="ab"), Axis("Expected days"), series)])).endswith("*  0.2, 5.5")
+
+
+@pytest.mark.parametrize(
+    ("axis", "value", "written"),
+    [(Axis("Ratio", log=True), 0.0, "0.000 (0.000 to 0.000)"), (Axis("Loss"), 1e12, "1000000000000.0 (-")],
+)
+def test_a_row_at_the_end_of_its_range_is_drawn_in_text(axis, value, written):
+    values = np.array([value, 2])
+    mark = Mark("", values, (values / 2 if axis.log else -9 * values, 9 * values))
+    assert written in as_text(Picture("", [Ranges(axis, ["a" * 40, "b"], [mark])]))
 
 
 def test_a_label_cannot_change_what_a_mark_stands_for(tmp_path):

@@ -36,7 +36,7 @@ class _Scale:
 
     def __init__(self, axis: Axis, values: Array, cells: int) -> None:
         self.cells, self.log = cells, axis.log
-        known = np.log10(finite(values)) if axis.log else finite(values)
+        known = finite(self._scaled(values))
         low, high = axis.limits or ((known.min(), known.max()) if len(known) else (0, 1))
         if high - low < 1e-9:
             low, high = low - 0.05 * max(abs(low), 0.1), high + 0.05 * max(abs(low), 0.1)
@@ -47,8 +47,12 @@ class _Scale:
             low, high = math.floor(low / self.step + 1e-9) * self.step, math.ceil(high / self.step - 1e-9) * self.step
         self.low, self.high = low, high
 
+    def _scaled(self, values: Array | float) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.log10(values) if self.log else np.asarray(values)
+
     def cell(self, values: Array | float) -> Array:
-        share = ((np.log10(values) if self.log else np.asarray(values)) - self.low) / (self.high - self.low)
+        share = (self._scaled(values) - self.low) / (self.high - self.low)
         return (np.clip(share, 0, 1) * (self.cells - 1)).round().astype(int)
 
     def ticks(self) -> dict[int, str]:
@@ -148,7 +152,7 @@ def _traced(one: Series, log: bool) -> tuple[Array, Array]:
 
 def _ranges(panel: Ranges) -> list[str]:
     margin, texts = min(_ROW_LETTERS, widest(panel.rows)), [mark.texts for mark in panel.marks]
-    cells = min(51, WIDTH - margin - 4 - max(map(widest, texts)))
+    cells = int(np.clip(WIDTH - margin - 4 - max(map(widest, texts)), 11, 51))
     zero = [0.0] if panel.bars else [] if panel.reference is None else [panel.reference]
     ends = [part for mark in panel.marks for part in (mark.values, *(mark.interval or ()))]
     scale = _Scale(panel.axis, np.concatenate([zero, *ends, *panel.clouds]), cells)
@@ -185,7 +189,7 @@ def _forest(panel: Forest) -> list[str]:
 
     def drawn(figures: Array, role: str) -> str:
         value, low, high = figures.tolist()
-        if np.isnan(value):
+        if np.isnan(figures).any():
             return ""
         marks, (at, first, last) = [" "] * cells, (round(each * (cells - 1)) for each in (value, low, high))
         marks[first : last + 1], marks[at] = "-" * (last + 1 - first), "o" if role == "study" else "#"
