@@ -11,7 +11,7 @@ from decidelang.core.vector import TOLERANCE, Array
 from decidelang.judges.logistic_policy import LogisticFits, logistic_fits
 from decidelang.judges.profiles import Profiles
 from decidelang.judges.validity import Ratings
-from decidelang.stats.least_squares import Design, centred, quotient
+from decidelang.stats.least_squares import Design, quotient
 
 BLOCK_SIZE = 200_000
 _MOST_PASSES = 1000
@@ -149,12 +149,12 @@ class Panel:
         return len(self.rating) == self.judges * len(self.cases)
 
     def per_judge(self, values: Array) -> Array:
-        sums, some = np.zeros(self.judges), self.sizes > 0
+        sums, some = np.zeros((self.judges, *values.shape[1:])), self.sizes > 0
         sums[some] = np.add.reduceat(values, (self.sizes.cumsum() - self.sizes)[some], dtype=float)
         return sums
 
     def judge_means(self, values: Array) -> Array:
-        return quotient(self.per_judge(values), self.sizes)
+        return quotient(self.per_judge(values).T, self.sizes).T
 
     def per_case(self, values: Array) -> Array:
         return np.bincount(self.case, values, len(self.cases))
@@ -222,11 +222,9 @@ class Panel:
 
     @cached_property
     def sds(self) -> Array:
-        """The standard deviation of each judge's ratings of cases."""
-        sds = np.zeros(self.judges)
-        for block in self.blocks:
-            sds[block.judges] = np.sqrt(centred(self.rating[block.cells])[2] / block.cases.shape[1])
-        return sds
+        """The standard deviation of each judge's ratings of cases; 0 if they vary only by rounding error."""
+        variances = self.judge_means(np.square(self.rating - self.means[self.judge]))
+        return np.sqrt(np.where(variances > 1e-24 * self.means**2, variances, 0))
 
     def of_judges(self, marked: Array) -> "Panel":
         """The judges who are marked, numbered anew."""

@@ -8,7 +8,7 @@ from decidelang.engine.estimate import Estimate
 from decidelang.judges.gain import mean_over_judges, over_cases_and_judges
 from decidelang.judges.logistic_policy import LATENT_VARIANCE, MCKELVEY
 from decidelang.judges.panel import GANZACH, Panel
-from decidelang.stats.least_squares import Design, centred, quotient, transposed
+from decidelang.stats.least_squares import Design, centred, defined_mean, quotient, transposed
 from decidelang.stats.logistic import logistic, probability
 from decidelang.stats.tails import SMALLEST_P, t_quantile
 
@@ -100,6 +100,11 @@ class Policies:
         self.raw_weight[unmoved] = self.unit[unmoved] = self.separated[unmoved] = 0
         self.weight = self.raw_weight * self.unit
 
+    def weights(self, standardised: bool, less: Array | float = 0.0) -> Array:
+        """(3, judges, cues): the weights, their standard errors and their degrees of freedom."""
+        unit = self.unit if standardised else 1.0
+        return np.stack(np.broadcast_arrays((self.raw_weight - less) * unit, self.se * unit, self.df[:, None]))
+
 
 def weights_table(
     judges: Policies, composite: Policies, among: Array, factor: Array, level: float, together: Array | None
@@ -112,27 +117,19 @@ def weights_table(
     """
     from scipy.special import stdtr, stdtrit
 
-    def rows(standardised: bool, bias: Array | float) -> Array:
-        own, pooled = (
-            np.stack(np.broadcast_arrays(raw * unit, p.se * unit, p.df[:, None]))
-            for p, raw in ((judges, judges.raw_weight - bias), (composite, composite.raw_weight))
-            for unit in [p.unit if standardised else 1.0]
-        )
-        means = (_mean_weight(own[:, among, cue], pooled[:, 0, cue]).student[:3] for cue in range(own.shape[-1]))
-        mean = np.array(list(means)) if together is None else together[int(standardised)].T
-        back = np.sign(factor) if standardised else 1 / factor
-        own[:2] *= np.stack([back, np.abs(back)])[..., None]
-        return np.concatenate([own, mean.T[:, None], pooled], axis=1)
-
     table: dict[str, Array] = {}
-    for name in ("weight", "raw_weight"):
-        value, se, df = rows(name == "weight", 0.0)
-        other = value.copy()
-        if judges.bias.any() and among.sum() > 1:
-            other[-2] = rows(name == "weight", judges.bias)[0, -2]
+    for name, standardised, back in (("weight", True, np.sign(factor)), ("raw_weight", False, 1 / factor)):
+        own, pooled = judges.weights(standardised), composite.weights(standardised)
+        means = [_mean_weight(own[:, among, cue], pooled[:, 0, cue]).student[:3] for cue in range(own.shape[-1])]
+        mean = np.transpose(means) if together is None else together[int(standardised)]
+        own[:2] *= np.stack([back, np.abs(back)])[..., None]
+        value, se, df = np.concatenate([own, mean[:, None], pooled], axis=1)
+        unbiased = value.copy()
+        if together is None and among.sum() > 1:
+            unbiased[-2] = defined_mean(judges.weights(standardised, less=judges.bias)[0, among])
         distinct, places = np.unique(df, return_inverse=True)
         margin = se * stdtrit(distinct, (1 + level) / 2)[places].reshape(df.shape)
-        low, high = np.minimum(value, other), np.maximum(value, other)
+        low, high = np.minimum(value, unbiased), np.maximum(value, unbiased)
         table |= {name: value, f"{name}_low": low - margin, f"{name}_high": high + margin}
     t = quotient(np.maximum(np.maximum(low, -high), 0), se)
     return table | {"se": se, "p_value": np.maximum(2 * stdtr(df, -t), SMALLEST_P)}
@@ -210,7 +207,7 @@ def mean_policy(panel: Panel, cues: Array) -> Array:
     """
     cues, present = cues & Design(panel.cases.cues * cues).kept, panel.sizes > 0
     terms = panel.cases.cues[:, cues][panel.case]
-    terms = terms - np.transpose([panel.judge_means(term) for term in terms.T])[panel.judge]
+    terms = terms - panel.judge_means(terms)[panel.judge]
     spreads = terms.std(0)
     terms = np.insert(terms / spreads, 0, 1, axis=1)
     own, variances = np.zeros((panel.judges, terms.shape[1])), np.full(terms.shape[1], _WIDEST)
@@ -222,7 +219,7 @@ def mean_policy(panel: Panel, cues: Array) -> Array:
         information = _products(panel, terms, panel.replicates * slope * chance * (1 - chance))
         discount = np.linalg.inv(identity + information * variances)
         precision = discount @ information
-        scores = np.transpose([panel.per_judge(term * residual) for term in terms.T])
+        scores = panel.per_judge(terms * residual[:, None])
         pull = (discount @ scores[..., None] + precision @ own[..., None])[..., 0]
         covariance = np.linalg.inv(precision.sum(0) + identity / _WIDEST)
         mean = covariance @ pull.sum(0)

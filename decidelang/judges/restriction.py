@@ -11,8 +11,9 @@ from decidelang.core.vector import Array
 from decidelang.judges.lens import ACCURACIES, FIGURES, Lens, case_products, lens_figures
 from decidelang.judges.panel import Panel
 from decidelang.judges.validity import Ratings, Validities
-from decidelang.stats.least_squares import Design, centred, defined_mean, products, quotient, transposed
+from decidelang.stats.least_squares import Design, centred, defined_mean, products, quotient
 
+CORRECTED = "_corrected"
 GROUPS = 20
 _FEWEST_SPARE = 3
 RANGE = Method(
@@ -52,35 +53,22 @@ def corrected_lens(panel: Panel, criterion: Array, composite: Array) -> Lens:
 
 
 def _corrected(panel: Panel, criterion: Array, composite: Array) -> dict[str, Array]:
-    expected, unexplained = _carried(panel, criterion, np.column_stack([panel.cases.cues, composite]))
+    """From the criterion that the cues, the composite and a judge's rating lead one to expect, and the variance around
+    that. In this regression a case with no criterion is a row of zeros, with an intercept of its own."""
+    terms = np.insert(centred(np.column_stack([panel.cases.cues, composite]))[0], 0, 1, axis=1)
     figures = {name: np.full(panel.judges, np.nan) for name in FIGURES}
     for block in panel.blocks:
-        sums = np.stack(case_products(panel.design(block), panel.rating[block.cells], expected[block.cells]))
-        sums = sums.sum(-2, keepdims=True)
-        sums[:, 1] += unexplained[block.judges][:, None] * (block.cases.shape[1] - 1)
+        ratings, truth = centred(panel.rating[block.cells])[0], criterion[block.cases][..., None]
+        known, truth = ~np.isnan(truth), np.nan_to_num(truth - np.nanmean(criterion))
+        design, chosen = Design(terms[block.cases] * known), known.sum(1, keepdims=True)
+        expected = design.predict(truth, terms[block.cases], (ratings * known, ratings))
+        unexplained = ((truth - expected) ** 2 * known).sum(1, keepdims=True) / np.maximum(chosen - 1, 1)
+        enough = chosen > design.kept[:, 1:].sum(-1)[:, None, None] + 1 + _FEWEST_SPARE
+        sums = np.stack(case_products(panel.design(block), ratings, expected)).sum(-2, keepdims=True)
+        sums[:, 1] += np.where(enough, unexplained, np.nan) * (block.cases.shape[1] - 1)
         for name, values in lens_figures(sums[0], sums[1], sums[0]).items():
             figures[name][block.judges] = values[:, 0]
     return figures
-
-
-def _carried(panel: Panel, criterion: Array, terms: Array) -> tuple[Array, Array]:
-    """The criterion that each cell's terms and rating lead one to expect, and each judge's variance around that."""
-    known = ~np.isnan(criterion)
-    chosen, truth, chosen_terms = panel.only(known[panel.case]), criterion[known], terms[known]
-    slopes, own_slope = np.zeros((panel.judges, terms.shape[1])), np.zeros(panel.judges)
-    unexplained = np.full(panel.judges, np.nan)
-    for block in chosen.blocks:
-        design, cases = Design(chosen_terms[block.cases]), block.cases.shape[1]
-        ratings, target = chosen.rating[block.cells], centred(truth[block.cases][..., None])[0]
-        own = products(design.residuals(ratings), target)[:, None] * design.own_term(ratings)[-1]
-        rest = target - own * ratings
-        slopes[block.judges], own_slope[block.judges] = transposed(design.slopes(rest)), own[:, 0]
-        enough = (cases > design.parameters + _FEWEST_SPARE)[:, None]
-        unexplained[block.judges] = np.where(enough, (design.residuals(rest) ** 2).sum(1) / max(cases - 1, 1), np.nan)
-    expected = own_slope[panel.judge] * panel.rating
-    for slope, term in zip(slopes.T, terms.T):
-        expected += slope[panel.judge] * term[panel.case]
-    return expected, unexplained
 
 
 def corrected_correlations(criterion: Array, composite: Array, ratings: Ratings) -> Validities:

@@ -150,6 +150,6 @@ def _on_equal_cases(panel: Panel, means: Array, deviations: Array) -> Array:
     if panel.complete:
         return means
     cues = panel.cases.cues - panel.cases.cues.mean(0)
-    seen = np.column_stack([panel.judge_means(cue[panel.case]) for cue in cues.T])
+    seen = panel.judge_means(cues[panel.case])
     slopes = Design(cues[panel.case] - seen[panel.judge]).slopes(deviations[:, None])
     return means - seen @ slopes[:, 0]

@@ -3,15 +3,16 @@
 import math
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from decidelang.answers.scoreboard import as_claimed
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.notes import Note, assumption, method, warning
-from decidelang.core.quantities import interval_columns, with_intervals
+from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Claim, Result, View
 from decidelang.core.scales import Scale
 from decidelang.core.table import Table
@@ -70,9 +71,7 @@ _NOISE = "Noise, in the rating's units"
         "scale": '"categories" or "grades" where numbers are codes; "numbers" to take them as quantities; "items" for'
         " the items of one questionnaire"
     },
-    first="column",
     rest="column",
-    optional=True,
     query=True,
 )
 def run_agree(call: Invocation) -> Result:
@@ -95,8 +94,7 @@ def run_agree(call: Invocation) -> Result:
         rated = of_panel(call, codes) if tests is None else of_columns(call, tests, point.points, codes)
         result = _answer(call, rated, stated)
         main = result.table.take(result.table["measure"] == call.families[-1].claims[0].figure)
-        view = View(main.select(["measure", *with_intervals(["estimate"])]))
-        return replace(result, views=[view]) if axes else result
+        return replace(result, views=[View(main.figures("measure", "estimate"))]) if axes else result
 
     return over_points(call, at, axes) if axes else at(Grid())
 
@@ -139,8 +137,7 @@ def _with_cronbach(call: Invocation, rated: Rated, result: Result, stated: bool)
     row = {"measure": "cronbach", **found.columns("estimate", family.level), "n": rated.cases}
     row |= {"meaning": f"total of {len(rated.names):,} items (Cronbach's alpha)"}
     table, shown = (
-        Table.from_rows([*each.rows(), {name: row.get(name, np.nan) for name in each.columns}])
-        for each in (result.table, result.shown[0].table)
+        Table.stacked([one, Table(row).select(one.columns)]) for one in (result.table, result.shown[0].table)
     )
     quoted = family.claim("cronbach", listing(rated.names), found).quoted(call.digits)
     said = f"{'As' if stated else 'If these are'} items of one scale, their total has a Cronbach's alpha of {quoted}."
@@ -185,11 +182,8 @@ def _coded(values: Vector) -> tuple[Array, Array]:
     if values.kind == "logical":
         return values.values.astype(int), np.arange(2.0)
     code = ranks(comparable_text(values))
-    if code.max() >= MAX_CATEGORIES:
-        raise DecideError(
-            f"The ratings have {code.max() + 1:,} categories, past the limit of {MAX_CATEGORIES}.",
-            "For measurements leave `scale` out; otherwise group the values with `derive`.",
-        )
+    remedy = "For measurements leave `scale` out; otherwise group the values with `derive`."
+    check_limit(code.max() + 1, MAX_CATEGORIES, "categories of rating", remedy)
     steps = np.zeros(code.max() + 1)
     steps[code] = values.by_level(_steps(values.scale)) if values.scale else values.values
     return code, steps
@@ -229,7 +223,7 @@ def _in_numbers(call: Invocation, rated: Rated, stated: bool) -> Result:
     views = [
         view,
         View(Table(meaning), "", f"What agreement means, and the {noun}s for a reliability of {_ENOUGH}", "paper"),
-        View(extra["noise"].select(["component", *sd, "share"]), _NOISE, _NOISE),
+        View(extra["noise"].without("variance"), _NOISE, _NOISE),
     ]
     notes = [*_notes(rated, panel, stated, crossed is None), *rated.notes]
     return Result(table, extra, views, verdict=verdict, notes=notes, pictures=of_agree, methods=[INTRACLASS])
@@ -245,9 +239,8 @@ def _panel(rated: Rated) -> Panel:
         same = f"Every rating is {cell_text(values[0])}, so the ratings do not vary and nothing tells the cases apart."
         raise DecideError(same, "Check the columns with `summary(data)`.")
     if counts.max() > 1:
-        if (copies := counts[case]).sum() > MAX_COUNTED:
-            problem = f"The counts make more than the limit of {MAX_COUNTED:,} ratings."
-            raise DecideError(problem, 'Add `scale "grades"`.')
+        copies = counts[case]
+        check_limit(copies.sum(), MAX_COUNTED, "counted ratings", 'Add `scale "grades"`.')
         copy = np.arange(copies.sum()) - np.repeat(copies.cumsum() - copies, copies)
         judge, values = judge.repeat(copies), values.repeat(copies)
         case = (counts.cumsum() - counts)[case].repeat(copies) + copy
@@ -267,27 +260,21 @@ def _in_practice(found: Claim, noise: float, noun: str, digits: int) -> tuple[li
     return [said, takes], {"typical_difference": gap, "number_needed": likely, "at_most": most}
 
 
-def _notes(rated: Rated, panel: Panel, stated: bool, nested: bool) -> list[Note]:
-    values = rated.values.floats()
-    notes = _constant_judges(rated, values)
-    notes.append(method("bands", "The words for the ICC are Koo and Li's, and change at .5, .75 and .9."))
+def _notes(rated: Rated, panel: Panel, stated: bool, nested: bool) -> Iterator[Note]:
+    values, found = rated.values.floats(), Alignment(panel)
+    yield from _constant_judges(rated, values)
+    yield method("bands", "The words for the ICC are Koo and Li's, and change at .5, .75 and .9.")
     if not stated and np.ptp(values) < _MOST_CODES and (values == values.round()).all():
         text = 'The ratings are taken as quantities. If they are codes, add `scale "categories"` or `scale "grades"`.'
-        notes.append(assumption("as_numbers", text))
+        yield assumption("as_numbers", text)
     if nested:
         text = f"Too few {rated.noun}s have two cases in common to tell their levels from the rest of the noise."
-        notes.append(warning("nested", text))
-    alignment = Alignment(panel)
-    kinds = {
-        "backwards": ("run against the others'", (alignment.factor < 0) | alignment.opposed),
-        "other_range": ("are on another range", alignment.rescaled),
-    }
-    for key, (how, marked) in kinds.items():
-        if marked.any():
-            names = listing((rated.names[at] for at in np.flatnonzero(marked)), most=5)
-            text = f"The ratings of {names} {how}. That counts as disagreement; if it is a slip, mend it with `derive`."
-            notes.append(warning(key, text))
-    return notes
+        yield warning("nested", text)
+    counts = "That counts as disagreement; if it is a slip, mend it with `derive`."
+    if names := listing(compress(rated.names, (found.factor < 0) | found.opposed), most=5):
+        yield warning("backwards", f"The ratings of {names} run against the others'. {counts}")
+    if names := listing(compress(rated.names, found.rescaled), most=5):
+        yield warning("other_range", f"The ratings of {names} are on another range. {counts}")
 
 
 def _columns_of(name: str, figures: Iterable[Estimate], level: float) -> dict[str, Array]:
@@ -307,12 +294,10 @@ def _how_good(claim: Claim, bands: Bands) -> str:
     return listing(dict.fromkeys(bands[1][bisect_left(bands[0], end)] for end in (claim.low, claim.high)), "to")
 
 
-def _constant_judges(rated: Rated, values: Array) -> list[Note]:
+def _constant_judges(rated: Rated, values: Array) -> Iterator[Note]:
     first = np.zeros(len(rated.names))
     first[rated.judge] = values
     varies = np.bincount(rated.judge, values != first[rated.judge]) > 0
     flat = ~varies & (np.bincount(rated.judge, rated.plan.counts[rated.case]) >= _FEWEST_TO_BE_CONSTANT)
-    if not flat.any() or not np.ptp(values):
-        return []
-    names = listing((rated.names[at] for at in np.flatnonzero(flat)), most=5)
-    return [warning("constant_judge", f"Counted, though giving every case the same rating: {names}.")]
+    if np.ptp(values) and (names := listing(compress(rated.names, flat), most=5)):
+        yield warning("constant_judge", f"Counted, though giving every case the same rating: {names}.")

@@ -44,7 +44,7 @@ def calibrated_judges(call: Invocation) -> Result:
         raise DecideError("`calibrate judges` takes no other names.", "Calibrate those separately.", call.names[1].span)
     layout = declared_layout(call)
     study = taken_up(call, NamedPanel(Layout(layout.sheet, layout.judging._replace(cues=(), align=False))))
-    declared, family = PanelCriterion(call, study), call.family(3)
+    declared, family = PanelCriterion(call, study, compares=False), call.family(3)
     if not (criterion := declared.criterion).yes_no:
         remedy = "Say what they are probabilities of, as in `criterion grade >= 5`."
         raise DecideError("Probabilities are judged against a criterion that is yes or no.", remedy)
@@ -64,7 +64,7 @@ def calibrated_judges(call: Invocation) -> Result:
     table = Table({"judge": study.row_names, **columns, "by_chance": by_chance, "n": sizes})
     verdict, overall = _verdict(call, panel, happened, table, family)
     text = "Chance alone adds `by_chance` to reliability and to resolution: take it off before you compare rows."
-    notes = [*declared.notes(known, corrected=False), assumption("by_chance", text)]
+    notes = [assumption("by_chance", text)]
     if study.panel.yes_no:
         notes.append(warning("only_certainties", "Every rating is 0 or 1. If they are decisions: `compare judges`."))
     notes += study.naming("few_cases", "NA, and left out of the average, for too few cases", ~among)

@@ -19,7 +19,7 @@ from decidelang.engine.estimate import REFITTING, Estimate, Family
 from decidelang.engine.intervals import FISHER_Z, Student
 from decidelang.engine.learner import CROSS_VALIDATED, SCORING_METHODS
 from decidelang.judges.panel import Panel
-from decidelang.judges.restriction import RANGE_OF_RIVALS, corrected_correlations
+from decidelang.judges.restriction import CORRECTED, RANGE_OF_RIVALS, corrected_correlations
 from decidelang.judges.rivals import POOLING, Rival, Rivals, composite, model_of_composite
 from decidelang.judges.standing import AGAINST_A_FORMULA, AS_CALLS, NO_DIFFERENCE, Standing, crowds
 from decidelang.judges.validity import FEWEST_CASES
@@ -27,16 +27,7 @@ from decidelang.session.invocation import Invocation
 from decidelang.stats.logistic import logit
 from decidelang.stats.tails import t_quantiles
 from decidelang.topics.judges.named_formulas import FormulaRivals, NamedFormula, named_formulas
-from decidelang.topics.judges.named_panel import (
-    CHECK_CRITERION,
-    COMPOSITE,
-    CORRECTED,
-    LIKE_FOR_LIKE,
-    NamedPanel,
-    PanelCriterion,
-    backwards_verdict,
-    named_panel,
-)
+from decidelang.topics.judges.named_panel import COMPOSITE, NamedPanel, PanelCriterion, backwards_verdict, named_panel
 from decidelang.topics.judges.pictures import of_compare
 
 _MOST_OF_THE_GAIN, _MOST_NAMED = 0.9, 3
@@ -106,19 +97,17 @@ def compared_with_judges(call: Invocation) -> Result:
     named = named_formulas(call, nodes, (JUDGES, BEST, COMPOSITE, MODEL, TOGETHER, *(POOLS if pools else ())))
     further = [each.columns for each in named if each.columns]
     study = named_panel(call, len(further) < len(named), further)
-    study.needs_one_direction()
     declared, level, panel = PanelCriterion(call, study), call.level, study.panel
-    criterion = declared.criterion
+    criterion, corrected = declared.criterion, bool(declared.selection)
     if criterion.yes_no and (fewest := min((criterion.values == kind).sum() for kind in (0, 1))) < _FEWEST_OF_EACH:
         remedy = f"It takes {_FEWEST_OF_EACH} of each kind to learn a formula and score it on other cases."
         raise DecideError(f"The rarer value of the criterion has only {counted(fewest, 'case')}.", remedy)
-    corrected = declared.needs_correction()
 
     formulas = FormulaRivals(call, study, criterion, named)
     standing = Standing(rivals := formulas.rivals)
     if not standing.among.any():
         takes = f"{FEWEST_CASES} cases in which the ratings and the criterion vary"
-        raise DecideError(f"No judge has a validity: that takes {takes}.", CHECK_CRITERION)
+        raise DecideError(f"No judge has a validity: that takes {takes}.", declared.CHECK)
     others = {BEST: rivals.best_judge(standing.among), COMPOSITE: composite(panel)}
     others |= _pools(study, rivals) if pools else {}
     others |= {MODEL: model_of_composite(panel)} if panel.cases.names else {}
@@ -127,22 +116,19 @@ def compared_with_judges(call: Invocation) -> Result:
     falling = [each.name for each in named if each.fixed and standing.validity(others[each.name]) < criterion.chance]
     others[TOGETHER] = formulas.with_composite(best)
 
-    raw = final = _Answer(standing, others, best, "_as_score" if panel.yes_no else "")
-    columns = {}
+    raw = final = _Answer(Standing(rivals, as_calls=True) if panel.yes_no else standing, others, best)
+    table = raw.table(level, level)
     if panel.yes_no:
-        as_score, raw = raw, _Answer(Standing(rivals, as_calls=True), others, best)
-        raw.added, final, columns = (
-            as_score.added,
-            raw,
-            as_score.table(level, level).figures("validity_as_score").columns,
-        )
+        as_score = _Answer(standing, others, best, "_as_score")
+        raw.added = as_score.added
+        table = table.with_columns(as_score.table(level, level).figures("validity_as_score").columns)
     if corrected:
         standing = Standing(rivals, partial(corrected_correlations, rivals.criterion.values, panel.composite.rating))
         if not standing.among.any():
             raise declared.too_few_to_correct()
         final = _Answer(standing, others, best, CORRECTED)
-        columns = final.table(level, level).columns
-    table = raw.table(level, level).with_columns({**columns, "n": rivals.criterion.known.sum()})
+        table = table.with_columns(final.table(level, level).columns)
+    table = table.with_columns({"n": rivals.criterion.known.sum()})
 
     family = call.family(2 * len(named))
     caption = f"Validity ({final.figure}{', corrected for range' if corrected else ''}) on cases not learned from"
@@ -161,7 +147,7 @@ def compared_with_judges(call: Invocation) -> Result:
     }
     methods = [AGAINST_A_FORMULA, *([AS_CALLS] if panel.yes_no else []), *([POOLING] if pools else [])]
     methods += [SCORING_METHODS[CROSS_VALIDATED], REFITTING, *([RANGE_OF_RIVALS] if corrected else [])]
-    notes = [*declared.notes(rivals.criterion.known), *_notes(study, final, named, falling)]
+    notes = [*_notes(study, final, named, falling)]
     pictures = partial(of_compare, final.figure, panel.yes_no, final.standing.each.values)
     result = Result(table, extra, views, verdict=verdict, notes=notes, pictures=pictures, methods=methods)
 
@@ -234,10 +220,7 @@ def _with_pools(call: Invocation, result: Result, raw: _Answer, final: _Answer) 
             f"The mean of {counted(at + 1, 'judge')} has {final.figure} {mean}, against {one} for one{more}."
         )
     title = f"Validity of the mean of so many judges{', uncorrected' if final is not raw else ''}"
-    views = [
-        View(crowd, title, title),
-        as_claimed(View(pools, caption="Against the mean rating", only="paper"), family),
-    ]
+    views = [View(crowd, title, title), as_claimed(View(pools, "", "Against the mean rating", "paper"), family)]
     return result.adding(extra={"pools": pools, "crowd": crowd}, views=views, verdict=verdict)
 
 
@@ -274,8 +257,6 @@ def _against_the_judges(call: Invocation, answer: _Answer, family: Family, rival
 
 
 def _notes(study: NamedPanel, answer: _Answer, named: list[NamedFormula], falling: list[str]) -> Iterator[Note]:
-    if study.panel.yes_no:
-        yield LIKE_FOR_LIKE
     if falling:
         text = f"Higher values of {listing(falling)} go with a lower criterion."
         yield warning("falling_rival", f"{text} If low is meant as high, turn it round with `derive`.", text)

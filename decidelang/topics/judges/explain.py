@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from decidelang.core.errors import DecideError, located, unknown
-from decidelang.core.notes import Method, assumption, method, warning
+from decidelang.core.errors import DecideError, check_limit, located, unknown
+from decidelang.core.notes import Method, assumption, method
 from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
@@ -74,9 +74,8 @@ def run_explain(call: Invocation) -> Result:
         text = f"Left out for having no residual or no value of a source: {counted((~known).sum(), 'case')}."
         call.note(assumption("no_source", text))
     if idle := [name for name, beta in zip(sources, found.beta) if np.isnan(beta)]:
-        text = f"NA for being constant, or fixed by the cues and the sources before it: {listing(idle)}."
-        call.note(warning("idle_source", text))
-    partial_r = interval_columns("partial_r", [found.partial_r, *found.intervals(call.state.settings.level)])
+        call.warn("idle_source", f"NA for being constant, or fixed by the cues and earlier sources: {listing(idle)}.")
+    partial_r = interval_columns("partial_r", [found.partial_r, *found.intervals(call.level)])
     table = Table({"source": list(sources), "beta": found.beta, **partial_r, "p_value": found.p_value})
     overall = {name: getattr(found, name) for name in ("r2", "adjusted_r2", "f", "df1", "df2")}
     overall |= {"p_value": found.overall_p, "r2_beyond_cues": found.r2, "p_beyond_cues": found.cautious_p}
@@ -171,8 +170,7 @@ def _sources(call: Invocation, study: NamedPanel, node: Node) -> dict[str, Array
 
 def _check(residual: Array, sources: Array, cues: Array) -> None:
     cases, count = sources.shape
-    if count > MAX_TERMS:
-        raise DecideError(f"There are {count:,} sources; the limit is {MAX_TERMS}.", "Name fewer.")
+    check_limit(count, MAX_TERMS, "sources", "Name fewer.")
     if cases < 3 or Design(np.hstack([cues, sources])).parameters >= cases:
         problem = f"There are too few cases ({cases:,}) for the cues and {counted(count, 'source')}."
         raise DecideError(problem, "Name fewer sources, or ones with fewer missing values.")
@@ -197,12 +195,12 @@ def _verdict(call: Invocation, panel: Panel, names: list[str], found: Explanatio
     if not overall.clear:
         return [f"{said}, which is not clearly more than chance ({p_value})."]
     if not panel.overlaps:
-        call.note(warning("no_overlap", "No case has two judges, so a residual is one judge's own."))
+        call.warn("no_overlap", "No case has two judges, so a residual is one judge's own.")
     elif family.test("communal", "judges", sharing_p(panel)).clear:
         call.note(MAY_BE_A_CUE)
     else:
         text = "There is no clear sign that the judges share their residuals, so this may be the doing of one judge."
-        call.note(warning("not_shared", text))
+        call.warn("not_shared", text)
     each, varying = call.family(found.df1), np.flatnonzero(~np.isnan(found.beta)).tolist()
     clear = [names[at] for at in varying if each.claim("partial_r", names[at], found.estimate(at)).clear]
     which = f"Clear with the others held fixed: {listing(clear, most=8)}." if clear else "None is clear by itself."

@@ -14,20 +14,12 @@ from decidelang.judges.gain import paired_test
 from decidelang.judges.lens import ACCURACIES, FIGURES, LENS_MODEL, LENS_OF_CALLS, Lens, difference, lens
 from decidelang.judges.logistic_policy import LOGISTIC_RESIDUALS
 from decidelang.judges.panel import Panel
-from decidelang.judges.restriction import RANGE, corrected_lens
+from decidelang.judges.restriction import CORRECTED, RANGE, corrected_lens
 from decidelang.judges.variance import sharing_p
 from decidelang.session.invocation import Invocation
 from decidelang.session.statement import statement
 from decidelang.topics.judges.named_models import FORM, panel_in_form
-from decidelang.topics.judges.named_panel import (
-    CHECK_CRITERION,
-    CORRECTED,
-    LIKE_FOR_LIKE,
-    MAY_BE_A_CUE,
-    NamedPanel,
-    PanelCriterion,
-    backwards_verdict,
-)
+from decidelang.topics.judges.named_panel import MAY_BE_A_CUE, NamedPanel, PanelCriterion, backwards_verdict
 from decidelang.topics.judges.pictures import of_lens
 
 _ACHIEVEMENT, _LINEAR, _RESIDUAL = ACCURACIES
@@ -49,15 +41,14 @@ def run_lens(call: Invocation) -> Result:
     as those hired, figures corrected for that stand beside the raw ones.
     """
     study = panel_in_form(call)
-    study.needs_one_direction()
-    declared, level = PanelCriterion(call, study), call.state.settings.level
+    declared, level = PanelCriterion(call, study), call.level
     truth, known, composite = declared.criterion.values, declared.criterion.known, study.panel.composite.rating
     panel = study.panel.only(known[study.panel.case])
     final = raw = _Lenses(panel, lambda judged: lens(judged, truth[known]))
     if not (among := ~np.isnan(raw.judges.figures[_ACHIEVEMENT])).any():
         study.needs_spare_cases(panel)
         problem = "No judge has an accuracy: in each judge's cases the ratings or the criterion do not vary."
-        raise DecideError(problem, CHECK_CRITERION)
+        raise DecideError(problem, declared.CHECK)
     if np.isnan(raw.judges.mean(_LINEAR)):
         raise DecideError("No judge's ratings vary with the cues.", "Check the columns named in `judges` and `cues`.")
 
@@ -65,7 +56,7 @@ def run_lens(call: Invocation) -> Result:
     shown, compared = {_SHORT.get(name, name): name for name in _SHOWN}, raw.compared(level)
     title = "The lens model, with linear and residual accuracy"
     methods = [LENS_OF_CALLS, LOGISTIC_RESIDUALS] if panel.yes_no else [LENS_MODEL]
-    if declared.needs_correction():
+    if declared.selection:
         final = _Lenses(study.panel, lambda judged: corrected_lens(judged, truth, composite), CORRECTED)
         if np.isnan(final.judges.mean(_ACHIEVEMENT)):
             raise declared.too_few_to_correct()
@@ -79,8 +70,7 @@ def run_lens(call: Invocation) -> Result:
         compared[name]["p_adjusted"] = family.adjusted_p(final.differences[name].p_value())
 
     text = "NA, and left out of the average, for too few cases or for ratings or a criterion that do not vary"
-    call.notes += [*declared.notes(known), *study.naming("no_accuracy", text, ~among)]
-    call.notes += [LIKE_FOR_LIKE] if panel.yes_no else []
+    call.notes += study.naming("no_accuracy", text, ~among)
     if any(np.isnan(raw.judges.figures[name][among]).any() for name in FIGURES):
         text = "A correlation is NA where the cues explain all, or none, of the ratings or of the criterion."
         call.note(method("no_correlation", text))

@@ -25,7 +25,7 @@ from decidelang.stats.least_squares import Design, correlation
 from decidelang.stats.tails import two_sided_p
 from decidelang.topics.judges.layout import Layout, declared_layout, places_among
 
-AVERAGE, COMPOSITE, CORRECTED = "average", "composite", "_corrected"
+AVERAGE, COMPOSITE = "average", "composite"
 MOST_JUDGES_SHOWN = 15
 MAX_CUES = MAX_TERMS - 50
 _MOST_IN_A_REMEDY = 12
@@ -34,9 +34,8 @@ _QUARTILES = "lowest", "lower quartile", "median", "upper quartile", "highest"
 MAY_BE_A_CUE = assumption(
     "may_be_a_cue", "What the judges share may be a nonlinear use of these cues, or a cue that they saw and you lack."
 )
-LIKE_FOR_LIKE = assumption("like_for_like", "Whatever is set against a judge says yes as often as that judge did.")
+_LIKE_FOR_LIKE = assumption("like_for_like", "Whatever is set against a judge says yes as often as that judge did.")
 CHECK_CUES = "Check the columns named in `judges` and `cues` with `summary(data)`."
-CHECK_CRITERION = CHECK_CUES.replace("`cues`", "`criterion`")
 
 
 class NamedPanel:
@@ -242,13 +241,17 @@ def _redundant(cases: Profiles) -> Iterator[Note]:
 
 
 class PanelCriterion:
-    """If it is known mainly for the cases rated high, or for those rated low, `selection` says so."""
+    """If it is known mainly for the cases rated high, or for those rated low, `selection` says so. A question that
+    `compares` the judges with something is corrected for that."""
 
-    def __init__(self, call: Invocation, study: NamedPanel) -> None:
+    CHECK = CHECK_CUES.replace("`cues`", "`criterion`")
+
+    def __init__(self, call: Invocation, study: NamedPanel, compares: bool = True) -> None:
+        study.needs_one_direction()
         if study.truth is None:
             raise DecideError("No criterion is declared.", "Say what the judges tried to predict: `criterion COLUMN`.")
         self.criterion = Criterion.of(study.truth[study.used])
-        self._call, self._yes_no, known = call, study.panel.yes_no, self.criterion.known
+        self._call, known = call, self.criterion.known
         if not known.any() or not np.ptp(self.criterion.values[known]):
             problem = "is the same in every case" if known.any() else "is missing in every case"
             raise DecideError(f"The criterion {problem}.", "Accuracy needs a criterion that varies; check `criterion`.")
@@ -257,28 +260,26 @@ class PanelCriterion:
         if df > 0 and two_sided_p(r * np.sqrt(df / max(1 - r * r, 1e-12)), df) < _BY_CHANCE:
             self.selection = f"The criterion is known for {cases}, mainly those rated {'high' if r > 0 else 'low'}"
 
-    def needs_correction(self) -> bool:
-        if self.selection and self._yes_no:
+        if self.selection and compares and study.panel.yes_no:
             raise DecideError(
                 f"{self.selection}, and no correction for that applies to yes/no answers.",
                 "A judge's accuracy takes the criterion of cases with either answer. Find it for a random sample of all"
                 " the cases, and keep those with `where`. `policy` and `fit` need no criterion.",
             )
-        return bool(self.selection)
+        if self.selection and compares:
+            text = f"{self.selection}, which restricts the range. Lawley's correction takes it that they were chosen on"
+            text += " the ratings, and that the criterion is linear in those."
+            call.warn("restricted_range", text, "Corrected for restriction of range.")
+        elif self.selection:
+            call.warn("selected", f"{self.selection}. The figures speak of those cases alone.")
+        elif lacking := (~known).sum():
+            call.note(assumption("no_criterion", f"Left out for having no criterion: {counted(lacking, 'case')}."))
+        if compares and study.panel.yes_no:
+            call.note(_LIKE_FOR_LIKE)
 
     def too_few_to_correct(self) -> DecideError:
         problem = f"{self.selection}, and no judge rated enough of those to correct for that."
         return DecideError(problem, "Declare fewer cues, or find the criterion of more cases.")
-
-    def notes(self, known: Array, corrected: bool = True) -> list[Note]:
-        if self.selection and corrected:
-            text = f"{self.selection}, which restricts the range. Lawley's correction takes it that they were chosen on"
-            text += " the ratings, and that the criterion is linear in those."
-            return [warning("restricted_range", text, "Corrected for restriction of range.")]
-        if self.selection:
-            return [warning("selected", f"{self.selection}. The figures speak of those cases alone.")]
-        lacking = assumption("no_criterion", f"Left out for having no criterion: {counted((~known).sum(), 'case')}.")
-        return [] if known.all() else [lacking]
 
     def unless_made_of_ratings(self, result: Result) -> Result:
         """Judges are bound to agree with a criterion that is their own consensus, so that gets no verdict."""

@@ -21,6 +21,7 @@ from decidelang.render.pictures.parts import (
     require_figures,
 )
 from decidelang.render.pictures.shapes import Axis, Chart, Mark, Picture, Ranges, Series
+from decidelang.render.pictures.sweeps import swept
 
 _ACCURACIES = {
     "achievement": "The judge",
@@ -39,7 +40,7 @@ _MEASURES = {
 
 def of_agree(result: Result) -> Choices:
     if result.axes:
-        return {"measures": partial(_along_sweep, result)}
+        return {"measures": partial(swept, result, "measure", ["estimate"])}
     table = result.table.with_columns({"measure": [_in_full(name) for name in result.table["measure"]]})
     choices: Choices = {
         "measures": _intervals(result, table, "estimate", "Agreement", Axis("Agreement (1 is perfect)"))
@@ -146,13 +147,6 @@ def _needed(table: Table, column: str, axis: Axis) -> Picture:
     line = Series(column, table["judges"], table[column], True, y_interval=interval_of(table, column))
     counts = Axis("Judges", ticks=[str(count) for count in range(len(table) + 1)])
     return Picture("How many judges are needed", [Chart(counts, axis, [line])])
-
-
-def _along_sweep(result: Result) -> Picture:
-    table, axis = result.table, result.axes[-1]
-    parts = {name: table.take(table["measure"] == name) for name in table.columns["measure"].levels}
-    series = [Series(name, part[axis], part["estimate"], len(result.axes) == 1) for name, part in parts.items()]
-    return Picture("Agreement", [Chart(Axis(short(axis)), Axis("Estimate"), series)])
 
 
 def _best(table: Table, name: str) -> str:

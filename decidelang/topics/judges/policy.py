@@ -38,7 +38,7 @@ def run_policy(call: Invocation) -> Result:
     separated, together = judges.separated & among, None
     if separated.any() and among.sum() > 1:
         together = mean_policy(study.panel.only(among[study.panel.judge]), np.isfinite(judges.weight[among]).max(0))
-    figures = weights_table(judges, composite, among, study.alignment.factor, call.state.settings.level, together)
+    figures = weights_table(judges, composite, among, study.alignment.factor, call.level, together)
     importance, r2 = (
         np.concatenate([own, defined_mean(own[among])[None], pooled])
         for own, pooled in ((judges.importance, composite.importance), (judges.r2, composite.r2))

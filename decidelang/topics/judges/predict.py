@@ -46,7 +46,7 @@ def by_a_policy(call: Invocation) -> Result | None:
         )
     if not rows.any():
         raise DecideError(f"None of these rows is in {new.given.name}.", "Leave out `where` or `by`.")
-    found = applied(known[case], ratings, unseen[rows], call.state.settings.level, study.panel.yes_no)
+    found = applied(known[case], ratings, unseen[rows], call.level, study.panel.yes_no)
     answers = interval_columns("expected", found)
     table = new.answered(rows, answers)
     notes = [*new.notes, *new.outside(call.state, rows)]

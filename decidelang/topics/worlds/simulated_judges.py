@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from decidelang.answers.combining import forget_tests
-from decidelang.core.errors import DecideError, Source, Span
+from decidelang.core.errors import DecideError, Source, Span, check_limit
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import TOLERANCE, Array
@@ -99,11 +99,7 @@ def _recipe(call: Invocation) -> Recipe:
         problem = f"{recipe.cases} cases are too few for {recipe.cues} cues."
         raise DecideError(problem, f"Ask for at least {recipe.cues + 5} cases, or for fewer cues.")
     rows, columns = recipe.judges * recipe.cases * recipe.replicates, recipe.cues + 5
-    if rows * columns > MAX_VALUES:
-        raise DecideError(
-            f"This panel would have {rows:,} rows of {columns} columns, more than the limit of {MAX_VALUES:,} values.",
-            "Ask for fewer judges, cases, replicates or cues.",
-        )
+    check_limit(rows * columns, MAX_VALUES, "values", "Ask for fewer judges, cases, replicates or cues.")
     return recipe
 
 
