@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.core.notes import Method
+from decidelang.core.notes import paragraph
 from decidelang.core.progress import tracked
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.engine.discrimination import below
@@ -19,7 +19,7 @@ from decidelang.stats.logistic import logistic, probability
 from decidelang.stats.tails import normal_quantile
 
 _FEWEST_OF_EACH = 2
-MODELS_OF_DECISIONS = Method(
+MODELS_OF_DECISIONS = paragraph(
     "Models of judges",
     "Each model was fitted to each judge's yes/no answers: by logistic regression, with Firth's penalty where"
     " the cues separated them, or as a rule on cues whose cut-offs and directions were learned for that judge."
@@ -28,11 +28,9 @@ MODELS_OF_DECISIONS = Method(
     " rule also beats a regression if it has, given a constant rate of error, a clearly lower"
     " Brier score. The composite is the majority's answer. The interval of a mean allows for new cases, by the"
     " delta method, and for new judges.",
-    (
-        "Dhami MK (2003). Psychological models of professional decision making. Psychological Science 14, 175-180.",
-        "Bröder A, Schiffer S (2003). Bayesian strategy assessment in multi-attribute decision making. Journal"
-        " of Behavioral Decision Making 16, 193-213.",
-    ),
+    "Dhami MK (2003). Psychological models of professional decision making. Psychological Science 14, 175-180.",
+    "Bröder A, Schiffer S (2003). Bayesian strategy assessment in multi-attribute decision making. Journal"
+    " of Behavioral Decision Making 16, 193-213.",
 )
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.core.errors import check_limit
-from decidelang.core.notes import Method
+from decidelang.core.notes import Method, paragraph
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.engine.estimate import UNKNOWN, Estimate
 from decidelang.engine.intervals import Scale, Student, bisected
@@ -30,22 +30,20 @@ _DENSE_UP_TO = 1_000_000
 _STEP, _FURTHEST = 3e-4, np.array(18.0)
 # Ratings with no noise, such as copied rows, would send the ratios to infinity. They are given this share of it.
 _TRACE = 1e-7
-INTRACLASS = Method(
+INTRACLASS = paragraph(
     "Agreement",
     "Intraclass correlations are Shrout and Fleiss's, from the analysis of variance or, with gaps, from variance"
     " components by restricted maximum likelihood. The k of a mean rating is the harmonic mean of the judges a case."
     " Intervals are by the modified large-sample method, which for ICC(1) and ICC(3) is the F interval; that of ICC(2)"
     " allows for new judges as well as new cases. They take the ratings to be normal. Krippendorff's alpha has a"
     " jackknife interval over cases, on the logarithm of the ratio of mean squares.",
-    (
-        "Shrout PE, Fleiss JL (1979). Intraclass correlations: uses in assessing rater reliability."
-        " Psychological Bulletin 86, 420-428.",
-        "Cappelleri JC, Ting N (2003). A modified large-sample approach to approximate interval estimation for a"
-        " particular intraclass correlation coefficient. Statistics in Medicine 22, 1861-1877.",
-        KRIPPENDORFF,
-        "Hughes J (2024). Toward improved inference for Krippendorff's Alpha agreement coefficient. Journal of"
-        " Statistical Planning and Inference 233, 106170.",
-    ),
+    "Shrout PE, Fleiss JL (1979). Intraclass correlations: uses in assessing rater reliability."
+    " Psychological Bulletin 86, 420-428.",
+    "Cappelleri JC, Ting N (2003). A modified large-sample approach to approximate interval estimation for a"
+    " particular intraclass correlation coefficient. Statistics in Medicine 22, 1861-1877.",
+    KRIPPENDORFF,
+    "Hughes J (2024). Toward improved inference for Krippendorff's Alpha agreement coefficient. Journal of"
+    " Statistical Planning and Inference 233, 106170.",
 )
 CRONBACH = Method(
     "Items of a scale",

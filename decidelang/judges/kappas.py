@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from decidelang.core.notes import Method
+from decidelang.core.notes import paragraph
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.engine.estimate import Estimate
 from decidelang.engine.intervals import WILSON, Wilson
@@ -18,32 +18,28 @@ from decidelang.stats.tails import t_quantile
 SHARES = ("agreement", "positive_agreement", "negative_agreement")
 _FEW_CASES = 10
 KRIPPENDORFF = "Krippendorff K (1980). Content analysis: an introduction to its methodology. Sage."
-KAPPAS = Method(
+KAPPAS = paragraph(
     "Agreement",
     "Kappa is Cohen's for two raters, on the cases that both rated, and Fleiss's for more. Fleiss's kappa and Gwet's"
     " AC1 take the shares of the categories from every rating. Intervals are for these raters on new cases, by the"
     " delta method on the arcsine scale. With under ten cases of disagreement the lower limit, and with under ten of"
     " agreement on any but the commonest answer the upper, reaches at least as far as Wilson's limit for the share of"
     " agreement, with agreement by chance held fixed.",
-    (
-        "Cohen J (1960). A coefficient of agreement for nominal scales. Educational and Psychological"
-        " Measurement 20, 37-46.",
-        "Fleiss JL (1971). Measuring nominal scale agreement among many raters. Psychological Bulletin 76, 378-382.",
-        "Gwet KL (2008). Computing inter-rater reliability and its variance in the presence of high agreement."
-        " British Journal of Mathematical and Statistical Psychology 61, 29-48.",
-        KRIPPENDORFF,
-        "Moss J (2024). Measures of agreement with multiple raters: Fréchet variances and inference."
-        " Psychometrika 89, 517-541.",
-        *WILSON.sources,
-    ),
+    "Cohen J (1960). A coefficient of agreement for nominal scales. Educational and Psychological"
+    " Measurement 20, 37-46.",
+    "Fleiss JL (1971). Measuring nominal scale agreement among many raters. Psychological Bulletin 76, 378-382.",
+    "Gwet KL (2008). Computing inter-rater reliability and its variance in the presence of high agreement."
+    " British Journal of Mathematical and Statistical Psychology 61, 29-48.",
+    KRIPPENDORFF,
+    "Moss J (2024). Measures of agreement with multiple raters: Fréchet variances and inference."
+    " Psychometrika 89, 517-541.",
+    *WILSON.sources,
 )
-WEIGHTED_KAPPA = Method(
+WEIGHTED_KAPPA = paragraph(
     "Agreement",
     "For grades, kappa is also given with quadratic weights over the whole scale, and Krippendorff's alpha is ordinal.",
-    (
-        "Cohen J (1968). Weighted kappa: nominal scale agreement with provision for scaled disagreement or"
-        " partial credit. Psychological Bulletin 70, 213-220.",
-    ),
+    "Cohen J (1968). Weighted kappa: nominal scale agreement with provision for scaled disagreement or"
+    " partial credit. Psychological Bulletin 70, 213-220.",
 )
 
 

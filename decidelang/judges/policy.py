@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from decidelang.core.notes import Method
+from decidelang.core.notes import Method, paragraph
 from decidelang.core.vector import Array
 from decidelang.engine.estimate import Estimate
 from decidelang.judges.gain import mean_over_judges, over_cases_and_judges
@@ -36,16 +36,14 @@ LOGISTIC_POLICIES = Method(
     " the bias of small samples. The composite, the share who said yes, has robust standard errors.",
     (MCKELVEY, _JOHNSON, "Firth D (1993). Bias reduction of maximum likelihood estimates. Biometrika 80, 27-38."),
 )
-MEAN_POLICY = Method(
+MEAN_POLICY = paragraph(
     "Policies",
     "As some judges had no maximum-likelihood fit, the mean weights are from one logistic model of all judges, with an"
     " independent normal weight for each judge and cue, by variational approximation. A weak normal prior, with a"
     " standard deviation of 2.5 for one of the cue, keeps them finite. Standard errors are clustered by judge and"
     " case.",
-    (
-        "Ormerod JT, Wand MP (2012). Gaussian variational approximate inference for generalized linear mixed models."
-        " Journal of Computational and Graphical Statistics 21, 2-17.",
-    ),
+    "Ormerod JT, Wand MP (2012). Gaussian variational approximate inference for generalized linear mixed models."
+    " Journal of Computational and Graphical Statistics 21, 2-17.",
 )
 POLICY_APPLIED = Method(
     "A policy applied",

@@ -6,7 +6,7 @@ fitted in those and carried to the rest.
 
 import numpy as np
 
-from decidelang.core.notes import Method
+from decidelang.core.notes import paragraph
 from decidelang.core.vector import Array
 from decidelang.judges.lens import ACCURACIES, FIGURES, Lens, case_products, lens_figures
 from decidelang.judges.panel import Panel
@@ -16,15 +16,13 @@ from decidelang.stats.least_squares import Design, centred, defined_mean, produc
 CORRECTED = "_corrected"
 GROUPS = 20
 _FEWEST_SPARE = 3
-RANGE = Method(
+RANGE = paragraph(
     "Restriction of range",
     "The criterion was known mainly for cases at one end of the ratings. Correlations were corrected by Lawley's"
     " formula, with the cues, the mean rating and the judge's own rating as the variables of selection. Their intervals"
     " come from a jackknife over 20 groups of cases.",
-    (
-        "Lawley DN (1943). A note on Karl Pearson's selection formulae. Proceedings of the Royal Society of"
-        " Edinburgh A 62, 28-30.",
-    ),
+    "Lawley DN (1943). A note on Karl Pearson's selection formulae. Proceedings of the Royal Society of"
+    " Edinburgh A 62, 28-30.",
 )
 RANGE_OF_RIVALS = RANGE._replace(
     text=RANGE.text.replace("the cues, ", "").replace("the judge's own rating", "the score itself")

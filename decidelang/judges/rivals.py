@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.core.notes import Method
+from decidelang.core.notes import paragraph
 from decidelang.core.vector import Array
 from decidelang.engine.cases import Cases
 from decidelang.engine.discrimination import discrimination
@@ -21,16 +21,14 @@ from decidelang.stats.rows import sum_by
 Scorer = Callable[[Array], Array]
 """From a row of the cases' weights for each fit, to every case's score in each."""
 _FEW = 5
-POOLING = Method(
+POOLING = paragraph(
     "Pooling",
     "The weighted mean gives standardised ratings the weight r / (1 - r²) for a validity of r in the training"
     " folds. The best few are a case's five most valid judges there, or the better half of fewer than ten. The"
     " validity of a crowd is that of each judge with others drawn from this panel, on that judge's cases."
     " Intervals of crowds, and of one pool against another, are for this panel on new cases.",
-    (
-        "Mannes AE, Soll JB, Larrick RP (2014). The wisdom of select crowds. Journal of Personality and Social"
-        " Psychology 107, 276-299.",
-    ),
+    "Mannes AE, Soll JB, Larrick RP (2014). The wisdom of select crowds. Journal of Personality and Social"
+    " Psychology 107, 276-299.",
 )
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.core.notes import Method
+from decidelang.core.notes import Method, paragraph
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.engine.estimate import REFITTING, Estimate
 from decidelang.judges.gain import over_cases_and_judges
@@ -23,7 +23,7 @@ from decidelang.stats.least_squares import defined_mean
 _GROUPS, _LARGEST_CROWD, _CROWDS, _MOST_RATINGS_POOLED = 20, 20, 60, 200_000
 Measure = Callable[[Ratings], Validities]
 NO_DIFFERENCE = Estimate.with_error(0.0, np.nan)
-AGAINST_A_FORMULA = Method(
+AGAINST_A_FORMULA = paragraph(
     "Judges against a formula",
     "Validity is the area under the ROC curve for a yes/no criterion, and otherwise the correlation with it."
     " Formulas were fitted, and the best judge picked, anew in each fold of a repeated cross-validation and"
@@ -32,12 +32,10 @@ AGAINST_A_FORMULA = Method(
     " for new cases, by the delta method, and for new judges, by a jackknife over judges; the best judge's"
     " is for this panel. For pooled ratings of a complete panel the two variances are added whole. Where judges"
     " saw different cases, their levels were taken out of the mean rating by least squares.",
-    (
-        "Meehl PE (1954). Clinical versus statistical prediction. University of Minnesota Press.",
-        "Davezies L, D'Haultfoeuille X, Guyonvarch Y (2021). Empirical process results for exchangeable arrays."
-        " Annals of Statistics 49, 845-862.",
-        "Goldberg LR (1970). Man versus model of man. Psychological Bulletin 73, 422-432.",
-    ),
+    "Meehl PE (1954). Clinical versus statistical prediction. University of Minnesota Press.",
+    "Davezies L, D'Haultfoeuille X, Guyonvarch Y (2021). Empirical process results for exchangeable arrays."
+    " Annals of Statistics 49, 845-862.",
+    "Goldberg LR (1970). Man versus model of man. Psychological Bulletin 73, 422-432.",
 )
 AS_CALLS = Method(
     "Like for like",

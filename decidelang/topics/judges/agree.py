@@ -12,10 +12,9 @@ import numpy as np
 from decidelang.answers.scoreboard import as_claimed
 from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.notes import Note, assumption, method, warning
-from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Claim, Result, View
 from decidelang.core.scales import Scale
-from decidelang.core.table import Table
+from decidelang.core.table import Table, interval_columns
 from decidelang.core.vector import Array, Vector, cell_text
 from decidelang.core.words import counted, figure, listing, percent
 from decidelang.engine.estimate import UNKNOWN, Estimate, Family
@@ -25,13 +24,11 @@ from decidelang.judges.kappas import KAPPAS, WEIGHTED_KAPPA, Codes, Kappas
 from decidelang.judges.panel import Panel
 from decidelang.judges.profiles import Profiles
 from decidelang.judges.scales import Alignment
-from decidelang.language.coding import occurring, try_yes_no
+from decidelang.language.coding import comparable_text, occurring, try_yes_no
 from decidelang.language.grouping import ranks
-from decidelang.language.operators import comparable_text
 from decidelang.language.sweeps import Grid
 from decidelang.session.driver import check_points, over_points
-from decidelang.session.invocation import Invocation
-from decidelang.session.statement import statement
+from decidelang.session.invocation import Invocation, statement
 from decidelang.stats.least_squares import quotient
 from decidelang.topics.judges.pictures import of_agree
 from decidelang.topics.judges.rated import Rated, of_columns, of_panel, tests_asked

@@ -6,10 +6,9 @@ import numpy as np
 
 from decidelang.answers.scoreboard import as_claimed
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Method, assumption, warning
-from decidelang.core.quantities import interval_columns
+from decidelang.core.notes import assumption, paragraph, warning
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import Table, interval_columns
 from decidelang.core.vector import Array, cell_text
 from decidelang.core.words import fixed, listing
 from decidelang.engine.estimate import Estimate, Family
@@ -22,20 +21,17 @@ from decidelang.topics.judges.named_panel import NamedPanel, PanelCriterion, tak
 from decidelang.topics.judges.pictures import of_calibrate
 
 _MOST_CLASSES = 11
-BRIER = Method(
+BRIER = paragraph(
     "Calibration of judges",
     "Each judge's Brier score was divided into reliability, resolution and uncertainty, over the probabilities"
     " that the judge used or, with more than eleven, by the nearest tenth; what varies within a tenth counts as"
     " resolution. Intervals are by the delta method, and the lower limits of reliability and resolution allow"
     " for their upward bias. The average's allow for new judges as well as new cases.",
-    (
-        "Murphy AH (1973). A new vector partition of the probability score. Journal of Applied Meteorology 12,"
-        " 595-600.",
-        "Stephenson DB, Coelho CAS, Jolliffe IT (2008). Two extra components in the Brier score decomposition."
-        " Weather and Forecasting 23, 752-757.",
-        "Ferro CAT, Fricker TE (2012). A bias-corrected decomposition of the Brier score. Quarterly Journal of"
-        " the Royal Meteorological Society 138, 1954-1960.",
-    ),
+    "Murphy AH (1973). A new vector partition of the probability score. Journal of Applied Meteorology 12, 595-600.",
+    "Stephenson DB, Coelho CAS, Jolliffe IT (2008). Two extra components in the Brier score decomposition."
+    " Weather and Forecasting 23, 752-757.",
+    "Ferro CAT, Fricker TE (2012). A bias-corrected decomposition of the Brier score. Quarterly Journal of"
+    " the Royal Meteorological Society 138, 1954-1960.",
 )
 
 

@@ -10,9 +10,8 @@ from decidelang.accuracy.calibration import moved_in
 from decidelang.answers.scoreboard import as_claimed
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, warning
-from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import Table, interval_columns
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.core.words import counted, fixed, listing, percent
 from decidelang.engine.estimate import REFITTING, Estimate, Family

@@ -10,8 +10,7 @@ from decidelang.core.vector import MISSING, Array
 from decidelang.core.words import counted
 from decidelang.data.dataset import Judging, Outcome
 from decidelang.data.shapes import refuse_judges_in_rows
-from decidelang.session.invocation import Invocation
-from decidelang.session.statement import statement
+from decidelang.session.invocation import Invocation, statement
 from decidelang.sources import restriction
 from decidelang.topics.judges.layout import Ids, Layout
 

@@ -4,9 +4,8 @@ import numpy as np
 
 from decidelang.core.errors import DecideError, check_limit, located, unknown
 from decidelang.core.notes import Method, assumption, method
-from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import Table, free_name, interval_columns
 from decidelang.core.vector import Array
 from decidelang.core.words import counted, listing, p_phrase, percent
 from decidelang.engine.estimate import Estimate
@@ -14,9 +13,7 @@ from decidelang.judges.crossval import MAX_TERMS, Candidate
 from decidelang.judges.logistic_policy import LOGISTIC_RESIDUALS
 from decidelang.judges.panel import GANZACH, Panel
 from decidelang.judges.variance import sharing_p
-from decidelang.language.sweeps import free_name
-from decidelang.session.invocation import Invocation
-from decidelang.session.statement import statement
+from decidelang.session.invocation import Invocation, statement
 from decidelang.stats.least_squares import Design, quotient, unfitted
 from decidelang.stats.logistic import probability
 from decidelang.stats.tails import SMALLEST_P, t_quantile

@@ -10,9 +10,9 @@ import numpy as np
 from decidelang.answers.scoreboard import as_claimed
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method, Note, assumption, method, warning
-from decidelang.core.quantities import Quantity, interval_columns
+from decidelang.core.quantities import Quantity
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import Table, free_name, interval_columns
 from decidelang.core.vector import Array, Vector
 from decidelang.core.words import counted, fixed, listing, percent
 from decidelang.engine.estimate import UNKNOWN, Estimate, Family
@@ -22,10 +22,8 @@ from decidelang.judges.decisions import MODELS_OF_DECISIONS
 from decidelang.judges.gain import JudgeMean, columns_by_judge, gain, group_difference, mean_score, paired_test
 from decidelang.judges.logistic_policy import LOGISTIC_RESIDUALS
 from decidelang.judges.panel import Panel
-from decidelang.language.sweeps import free_name
-from decidelang.session.invocation import Invocation, distinct
+from decidelang.session.invocation import Invocation, distinct, statement
 from decidelang.session.state import Settings
-from decidelang.session.statement import statement
 from decidelang.stats.least_squares import defined_mean
 from decidelang.topics.judges.named_models import RuleModel, candidate_of, rule_of
 from decidelang.topics.judges.named_panel import CHECK_CUES, MAY_BE_A_CUE, MOST_JUDGES_SHOWN, NamedPanel, named_panel

@@ -4,9 +4,8 @@ import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import method, warning
-from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import Table, interval_columns
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.core.words import fixed
 from decidelang.engine.estimate import Family
@@ -16,8 +15,7 @@ from decidelang.judges.logistic_policy import LOGISTIC_RESIDUALS
 from decidelang.judges.panel import Panel
 from decidelang.judges.restriction import CORRECTED, RANGE, corrected_lens
 from decidelang.judges.variance import sharing_p
-from decidelang.session.invocation import Invocation
-from decidelang.session.statement import statement
+from decidelang.session.invocation import Invocation, statement
 from decidelang.topics.judges.named_models import FORM, panel_in_form
 from decidelang.topics.judges.named_panel import MAY_BE_A_CUE, NamedPanel, PanelCriterion, backwards_verdict
 from decidelang.topics.judges.pictures import of_lens

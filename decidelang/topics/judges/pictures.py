@@ -5,9 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from decidelang.core.quantities import ENDS
 from decidelang.core.result import Result
-from decidelang.core.table import Table
+from decidelang.core.table import ENDS, Table
 from decidelang.core.vector import Array
 from decidelang.core.words import counted
 from decidelang.render.pictures.lettering import short

@@ -2,15 +2,12 @@ import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import assumption, method
-from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import Table, free_name, with_intervals
 from decidelang.core.vector import Array, Vector
 from decidelang.core.words import listing, percent
 from decidelang.judges.policy import LOGISTIC_POLICIES, MEAN_POLICY, POLICIES, Policies, mean_policy, weights_table
-from decidelang.language.sweeps import free_name
-from decidelang.session.invocation import Invocation
-from decidelang.session.statement import statement
+from decidelang.session.invocation import Invocation, statement
 from decidelang.stats.least_squares import defined_mean, quotient
 from decidelang.topics.judges.named_models import FORM, panel_in_form
 from decidelang.topics.judges.named_panel import CHECK_CUES, NamedPanel

@@ -7,9 +7,8 @@ import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import warning
-from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import Table, interval_columns
 from decidelang.core.vector import Array
 from decidelang.core.words import counted, fixed, percent
 from decidelang.data.dataset import Judging, RowExpression

@@ -7,8 +7,7 @@ from decidelang.core.table import Table
 from decidelang.core.vector import TOLERANCE
 from decidelang.core.words import fixed, listing, p_phrase, percent
 from decidelang.judges.variance import COMPONENTS, FEWEST_REPEATS, LATENT_COMPONENTS, components, sharing_p
-from decidelang.session.invocation import Invocation
-from decidelang.session.statement import statement
+from decidelang.session.invocation import Invocation, statement
 from decidelang.topics.judges.named_panel import MAY_BE_A_CUE, NamedPanel, named_panel
 from decidelang.topics.judges.pictures import of_variance
 
