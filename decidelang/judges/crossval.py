@@ -100,9 +100,7 @@ def _refitted_cells(blocks: list[JudgesAlike], terms: int) -> int:
 
 
 def check_refits(values: int, model: str, remedy: str) -> None:
-    check_limit(
-        values, MAX_REFITTED_CELLS, "values", remedy, f"for leave-one-out, which refits `{model}` for every case"
-    )
+    check_limit(values, MAX_REFITTED_CELLS, "values", remedy, f"for leave-one-out, which fits `{model}` anew each time")
 
 
 def median_size(panel: Panel) -> int:

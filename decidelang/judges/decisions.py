@@ -83,10 +83,8 @@ class Record:
             check_refits(panel.sizes @ panel.sizes * len(panel.cases.names), name, 'Use folds: `set split "auto"`.')
         cv_r, hit_rate, auc = (Correlations(panel, parameters) for _ in range(3))
         self.figures, self.reads = {"cv_r": cv_r, "hit_rate": hit_rate, "auc": auc}, dict[int, str]()
-        self.hits, self.errors = (
-            1 - np.abs(panel.rating - panel.means.round()[panel.judge]),
-            np.zeros(len(panel.rating)),
-        )
+        self.hits = 1 - np.abs(panel.rating - panel.means.round()[panel.judge])
+        self.errors = np.zeros(len(panel.rating))
         for part in tracked(_parts(panel, splitting, splitting.fewest_cases(parameters)), f"Fitting {name}"):
             judges, share = panel.judge[part.cells[:, 0]], panel.rating[part.cells][:, None]
             call, chance, score, stated, read = guess(part)

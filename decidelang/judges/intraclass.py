@@ -151,9 +151,8 @@ def crossed(panel: Panel, plan: Plan) -> Variances | None:
     share = float((1 / panel.replicates).mean())
     expected = np.array([[(cells - judges) / df[0], 0, 1, share], [0, (cells - cases) / df[1], 1, share]])
     expected = np.vstack([expected, [0, 0, 1, share], [0, 0, 0, 1]])
-    levelled = panel.rating - panel.means[panel.judge]
-    means = panel.per_case(levelled) / np.bincount(panel.case)
-    parts = np.bincount(panel.case) * means**2, panel.per_case((levelled - means[panel.case]) ** 2)
+    means = panel.per_case(panel.deviations) / np.bincount(panel.case)
+    parts = np.bincount(panel.case) * means**2, panel.per_case((panel.deviations - means[panel.case]) ** 2)
     fewer = _allowing_for(plan, df[[0, 2, 3]], (*parts, panel.per_case(panel.within)))
     if design:
         variances = design.variances()

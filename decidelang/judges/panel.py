@@ -105,6 +105,11 @@ class Panel:
     def means(self) -> Array:
         return self.judge_means(self.rating)
 
+    @cached_property
+    def deviations(self) -> Array:
+        """Each rating less its judge's mean."""
+        return self.rating - self.means.repeat(self.sizes)
+
     @property
     def ratings(self) -> Ratings:
         return Ratings(self.judges, self.judge, self.case, self.rating)
@@ -120,7 +125,7 @@ class Panel:
         sizes = self.sizes[self.sizes > 0]
         if self.complete or len(sizes) < 2 or sizes.max() < 2:
             return self.rating
-        within = ((self.rating - self.means[self.judge]) ** 2).sum() / (sizes - 1).sum()
+        within = (self.deviations**2).sum() / (sizes - 1).sum()
         between = max(self.means[self.sizes > 0].var(ddof=1) - within * np.mean(1 / sizes), 0)
         reliability = quotient(between, between + quotient(within, self.sizes)) * (self.sizes > 1)
         level = np.nan_to_num((self.means - self.rating.mean()) * reliability)
@@ -223,7 +228,7 @@ class Panel:
     @cached_property
     def sds(self) -> Array:
         """The standard deviation of each judge's ratings of cases; 0 if they vary only by rounding error."""
-        variances = self.judge_means(np.square(self.rating - self.means[self.judge]))
+        variances = self.judge_means(self.deviations**2)
         return np.sqrt(np.where(variances > 1e-24 * self.means**2, variances, 0))
 
     def of_judges(self, marked: Array) -> "Panel":

@@ -175,13 +175,13 @@ class Rivals:
     def best_few(self) -> Rival:
         """The mean of a case's five best judges in training (Mannes, Soll and Larrick 2014), or of the better half."""
         panel, last = self.panel, np.minimum((np.bincount(self.panel.case)[:, None] + 1) // 2, _FEW) - 1
-        level = panel.means[panel.judge] if panel.complete and not panel.yes_no else panel.levelled.mean()
+        values = panel.deviations if panel.complete and not panel.yes_no else panel.levelled - panel.levelled.mean()
 
         def weights(merit: Array, judge: Array) -> Array:
             own = merit[judge]
             return own >= -np.take_along_axis(np.sort(-own), last, 1)
 
-        return self._by_merit("the best few judges", panel.levelled - level, weights)
+        return self._by_merit("the best few judges", values, weights)
 
     def _by_merit(self, name: str, values: Array, weights: Callable[[Array, Array], Array]) -> Rival:
         """`weights` takes each judge's merit, with a last one for no judge, and each case's judges."""

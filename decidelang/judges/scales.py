@@ -49,10 +49,9 @@ class Alignment:
 
 def _agreement(panel: Panel) -> Array:
     """Each judge's correlation with the rest, once those of the rest who clearly run the other way are turned round."""
-    own = (panel.rating - panel.means[panel.judge]) * quotient(1.0, panel.sds, 0.0)[panel.judge]
-    signs = np.ones(panel.judges)
+    scale, signs = quotient(1.0, panel.sds, 0.0), np.ones(panel.judges)
     for _ in range(_MOST_PASSES):
-        turned = own * signs[panel.judge]
+        turned = panel.deviations * (scale * signs).repeat(panel.sizes)
         others = panel.per_case(turned)[panel.case] - turned
         r = quotient(panel.per_judge(turned * others), np.sqrt(panel.sizes * panel.per_judge(others**2)), 0.0)
         against = np.flatnonzero(_clearly_negative(r, panel))
@@ -103,7 +102,6 @@ def _as_others_rate(panel: Panel, ordinary: Array) -> tuple[Array, Array, Array]
         by_case = quotient(panel.per_case(values * cells), raters, values[cells].mean())
         return panel.judge_means(by_case[panel.case])
 
-    deviations = panel.rating - panel.means[panel.judge]
-    their_sd = np.sqrt(np.maximum(on_own_cases(deviations**2) - on_own_cases(deviations) ** 2, 0))
+    their_sd = np.sqrt(np.maximum(on_own_cases(panel.deviations**2) - on_own_cases(panel.deviations) ** 2, 0))
     beyond = (panel.rating < panel.rating[cells].min()) | (panel.rating > panel.rating[cells].max())
     return on_own_cases(panel.rating), their_sd, panel.judge_means(beyond)

@@ -58,16 +58,15 @@ def components(panel: Panel, moved: Array | None = None) -> Components:
     noise = np.nan_to_num(error) / panel.replicates
     residual = (residuals @ residuals - noise @ (1 - leverage)) / spare.sum()
 
-    deviations = panel.rating - panel.means[panel.judge]
-    stable = deviations @ deviations - noise @ (1 - 1 / panel.sizes[panel.judge])
-    linear = stable / (len(deviations) - panel.judges) - residual
+    stable = (panel.deviations**2).sum() - noise @ (1 - 1 / panel.sizes[panel.judge])
+    linear = stable / (len(residuals) - panel.judges) - residual
 
     communal = float(quotient(_shared_products(panel), _shared_degrees(panel)))
 
     common = float(np.clip(np.nan_to_num(communal), 0, max(residual, 0)))
     by_chance = (residual + panel.judge_means(noise)) / panel.sizes - common / len(panel.cases)
     own = np.ones(panel.judges, bool) if moved is None else ~moved
-    means = _on_equal_cases(panel, panel.means, deviations)[own]
+    means = _on_equal_cases(panel, panel.means, panel.deviations)[own]
     level = means.var(ddof=1) - by_chance[own].mean() if own.sum() > 1 else np.nan
     return Components(float(level), float(linear), communal, float(residual), error)
 

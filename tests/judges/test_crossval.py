@@ -8,6 +8,7 @@ from decidelang import model
 from decidelang.builtin import models
 from decidelang.judges import crossval, panel
 from decidelang.judges.crossval import Candidate, Splitting
+from decidelang.judges.gain import JudgeMean
 from decidelang.stats.tails import t_quantile, two_sided_p
 from tests.judges import loops
 from tests.judges.loops import ask, figures, panel_of, random_panel
@@ -190,3 +191,9 @@ def test_a_value_that_one_case_has_is_predicted_without_its_term():
     found = Candidate(models.linear.specification("m"), judged.cases).scores(judged, Splitting("leave-one-out"))
     expected = [loops.predicted(cues, ratings[:, 0], np.arange(15) != case, [case])[0] for case in range(15)]
     assert found.cv_r[0] == pytest.approx(loops.cor(expected, ratings[:, 0]))
+
+
+def test_a_case_whose_influence_is_rounding_error_adds_no_degree_of_freedom():
+    by_case = np.array([0.1, -0.04, -0.06, 1e-18, 0])
+    mean = JudgeMean(np.array([0.5]), np.array([0.1]), by_case, 0.0).mean
+    assert mean.limits(0.95)[1] == pytest.approx(0.5 + 4.302653 * np.linalg.norm(by_case))  # qt(.975, 2) in R

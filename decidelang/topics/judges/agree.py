@@ -133,9 +133,8 @@ def _with_cronbach(call: Invocation, rated: Rated, result: Result, stated: bool)
         family.claims.clear()
     row = {"measure": "cronbach", **found.columns("estimate", family.level), "n": rated.cases}
     row |= {"meaning": f"total of {len(rated.names):,} items (Cronbach's alpha)"}
-    table, shown = (
-        Table.stacked([one, Table(row).select(one.columns)]) for one in (result.table, result.shown[0].table)
-    )
+    table = Table.stacked([result.table, Table(row).without("meaning")])
+    shown = Table.stacked([result.shown[0].table, Table(row).without("n")])
     quoted = family.claim("cronbach", listing(rated.names), found).quoted(call.digits)
     said = f"{'As' if stated else 'If these are'} items of one scale, their total has a Cronbach's alpha of {quoted}."
     views, verdict = ([], []) if stated else (result.shown[1:], result.verdict)

@@ -99,11 +99,10 @@ def _verdict(call: Invocation, panel: Panel, happened: Array, table: Table, fami
     """Reliability is above 0 by chance alone, so the findings rest on figures that true probabilities leave at 0."""
     stated, sizes = panel.rating, panel.sizes[panel.judge]
     rate, error = panel.judge_means(happened)[panel.judge], stated - happened
-    deviations = stated - panel.means[panel.judge]
     by_cell = {
         "skill": quotient((rate - happened) ** 2 * sizes, sizes - 1) - error**2,
         "bias": error,
-        "overconfidence": 2 * deviations * (error - panel.judge_means(error)[panel.judge]),
+        "overconfidence": 2 * panel.deviations * (error - panel.judge_means(error)[panel.judge]),
     }
     found: dict[str, Estimate] = {name: _mean_of_cells(panel, values).mean for name, values in by_cell.items()}
     skill, bias, spread = (family.claim(name, "judges", each) for name, each in found.items())

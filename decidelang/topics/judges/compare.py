@@ -158,13 +158,11 @@ def compared_with_judges(call: Invocation) -> Result:
 
 
 def _pools(study: NamedPanel, rivals: Rivals) -> dict[str, Rival]:
-    panel, out_of = study.panel, study.layout.judging.out_of
+    panel, stated = study.panel, study.panel.rating / study.layout.judging.out_of
     found = [rivals.median(), rivals.weighted(), rivals.best_few()]
-    if not panel.yes_no and 0 <= study.numbers.min() <= study.numbers.max() <= out_of:
-        log_odds = logit(moved_in((panel.rating / out_of).clip(0, 1)))
-        found.append(
-            composite(Panel.of(panel.judges, panel.cases, panel.judge, panel.case, log_odds).with_levels_out())
-        )
+    if not panel.yes_no and 0 <= study.numbers.min() <= study.numbers.max() <= study.layout.judging.out_of:
+        log_odds = Panel.of(panel.judges, panel.cases, panel.judge, panel.case, logit(moved_in(stated.clip(0, 1))))
+        found.append(composite(log_odds.with_levels_out()))
     return dict(zip(POOLS, found))
 
 
@@ -201,9 +199,8 @@ def _with_pools(call: Invocation, result: Result, raw: _Answer, final: _Answer) 
     best = max(claims, key=lambda claim: (claim.side > 0, np.nan_to_num(claim.estimate, nan=-2)))
     finding = "The best pool" if best.side > 0 else "No other pool clearly beats the mean rating. The highest"
     verdict = [f"{finding} is {best.rule}, with a gain in {final.figure} over the mean of {best.quoted(call.digits)}."]
-    pools = Table.from_rows(
-        [{"rule": name, **one.columns(_DIFFERENCE, call.level)} for name, one in final.pools.items()]
-    )
+    rows = [{"rule": name, **found.columns(_DIFFERENCE, call.level)} for name, found in final.pools.items()]
+    pools = Table.from_rows(rows)
 
     rows, df = [], raw.standing.criterion.known.sum() - 1
     for size, figure in enumerate(crowds(raw.standing, call.state.settings.seed), 1):
@@ -213,11 +210,10 @@ def _with_pools(call: Invocation, result: Result, raw: _Answer, final: _Answer) 
     gains = crowd["validity"] - crowd["validity"][0]
     if len(crowd) > 2 and gains[-1] > 0:
         at = int(np.argmax(gains >= _MOST_OF_THE_GAIN * gains[-1]))
-        mean, one = (fixed(crowd["validity"][size], call.digits) for size in (at, 0))
+        some, one = (fixed(crowd["validity"][size], call.digits) for size in (at, 0))
+        said = f"The mean of {counted(at + 1, 'judge')} has {final.figure} {some}, against {one} for one"
         more = f": nine tenths of the gain from {len(crowd)}" if at + 1 < len(crowd) else ", and more may help"
-        verdict.append(
-            f"The mean of {counted(at + 1, 'judge')} has {final.figure} {mean}, against {one} for one{more}."
-        )
+        verdict.append(f"{said}{more}.")
     title = f"Validity of the mean of so many judges{', uncorrected' if final is not raw else ''}"
     views = [View(crowd, title, title), as_claimed(View(pools, "", "Against the mean rating", "paper"), family)]
     return result.adding(extra={"pools": pools, "crowd": crowd}, views=views, verdict=verdict)

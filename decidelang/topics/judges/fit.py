@@ -3,7 +3,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import compress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,9 +16,8 @@ from decidelang.core.table import Table, free_name, interval_columns
 from decidelang.core.vector import Array, Vector
 from decidelang.core.words import counted, fixed, listing, percent
 from decidelang.engine.estimate import UNKNOWN, Estimate, Family
-from decidelang.judges import decisions
 from decidelang.judges.crossval import FOLDS, LEAVE_ONE_OUT, MODELS_OF_JUDGES, Candidate, Correlations, Splitting
-from decidelang.judges.decisions import MODELS_OF_DECISIONS
+from decidelang.judges.decisions import MODELS_OF_DECISIONS, Record, by_logistic, clearly_ahead, majority, varying
 from decidelang.judges.gain import JudgeMean, columns_by_judge, gain, group_difference, mean_score, paired_test
 from decidelang.judges.logistic_policy import LOGISTIC_RESIDUALS
 from decidelang.judges.panel import Panel
@@ -89,12 +88,14 @@ def run_fit(call: Invocation) -> Result:
     call.notes += study.naming("few_cases", "NA, and left out of the average, for too few cases", few)
     call.notes += study.naming("constant_judge", f"NA, and left out of the average, for {vary}", ~scored.all(0) & ~few)
 
-    pooled, composites = decisions.majority(panel) if panel.yes_no else panel.composite, dict[Model, _Scored]()
+    pooled, composites = majority(panel) if panel.yes_no else panel.composite, dict[Model, _Scored]()
     for model in models:
         if not (model.communal or study.divided):
             composites[model] = _Scored(pooled, model, splittings[model], on, composites.get(first.model))
     parts = [each.columns(composites.get(each.model), pooled, first.model in composites, call.level) for each in own]
     columns: dict[str, Any] = {name: np.array([part[name] for part in parts]) for name in parts[0]}
+    if on == "hit_rate":
+        columns["reads"] = [each.record.reads.get(row, "") for each in own for row in range(panel.judges + 2)]
     family = call.family(len(models) * min(call.questions, 2) - 1)
     gains = Table.from_rows(rows := [each.summary(family) for each in own])
     verdict, title = _verdict(call, rows, [each.gain.mean for each in own], family, on), _TITLES[on]
@@ -120,34 +121,30 @@ def run_fit(call: Invocation) -> Result:
         methods=methods,
         pictures=partial(of_fit, on),
     )
-    return _with_best(call, result, own, scored) if panel.yes_no else result
+    return _with_best(call, result, own, scored) if panel.yes_no and len(models) > 1 else result
 
 
 class _Scored:
     """A model's `figures` in a panel, its `gain` over the `first` and, for yes and no, its `record`."""
 
-    def __init__(
-        self, panel: Panel, model: Model, splitting: Splitting, on: str, first: "_Scored | None" = None
-    ) -> None:
+    def __init__(self, panel: Panel, model: Model, splitting: Splitting, on: str, first: Self | None = None) -> None:
         self.panel, self.model, self.splitting, first = panel, model, splitting, first or self
         if isinstance(model, Candidate) and not panel.yes_no:
             self.figures = {on: model.scores(panel, splitting)}
         else:
-            guess = (
-                model if isinstance(model, RuleModel) else partial(decisions.by_logistic, model, model.others(panel))
-            )
-            self.record = decisions.Record(panel, splitting, model.name, model.parameters, guess)
+            guess = model if isinstance(model, RuleModel) else partial(by_logistic, model, model.others(panel))
+            self.record = Record(panel, splitting, model.name, model.parameters, guess)
             self.figures = self.record.figures
         nested = isinstance(model, Candidate) and on == "cv_r" and model.holds(first.model)
         self.gain: JudgeMean = gain(panel, first.beside(self, on), self.beside(first, on), nested)
 
-    def beside(self, other: "_Scored", on: str) -> Correlations:
+    def beside(self, other: Self, on: str) -> Correlations:
         """Where two models are held out in different ways, they are compared by leave-one-out."""
         if isinstance(self.model, Candidate) and self.splitting.method == "random" != other.splitting.method:
             return self.model.scores(self.panel, other.splitting)
         return self.figures[on]
 
-    def columns(self, composite: "_Scored | None", pooled: Panel, gains: bool, level: float) -> dict[str, Array]:
+    def columns(self, composite: Self | None, pooled: Panel, gains: bool, level: float) -> dict[str, Array]:
         """The composite `gains` only if it has the first model too."""
         panel, its = self.panel, composite.figures if composite else dict.fromkeys(self.figures, Correlations(pooled))
         scores, whole = self.figures["cv_r"], its["cv_r"]
@@ -160,11 +157,10 @@ class _Scored:
                 value, *limits = columns_by_judge(panel, name, *means, level).values()
                 low, high = ends = np.clip(limits, 0, 1)
                 columns |= interval_columns(name, [value, *np.where(low < high, ends, np.nan)])
-            unvarying = ~decisions.varying(panel) & (panel.sizes > scores.parameters)
+            unvarying = ~varying(panel) & (panel.sizes > scores.parameters)
             columns["hit_rate"][:-2][unvarying] = panel.judge_means(self.record.hits)[unvarying]
-        return columns | columns_by_judge(
-            panel, "gain", self.gain, composite.gain if composite and gains else None, level
-        )
+        of_composite = composite.gain if composite and gains else None
+        return columns | columns_by_judge(panel, "gain", self.gain, of_composite, level)
 
     def summary(self, family: Family) -> dict[str, Any]:
         figures, found = self.figures, self.gain
@@ -184,18 +180,15 @@ class _Scored:
 
 def _with_best(call: Invocation, result: Result, own: list[_Scored], scored: Array) -> Result:
     """Which model clearly describes each yes/no judge best. With a rule among them, that leads the answer."""
-    panel, names, records = own[0].panel, [each.model.name for each in own], [each.record for each in own]
+    panel, names = own[0].panel, [each.model.name for each in own]
     rules = [isinstance(each.model, RuleModel) for each in own]
-    reads = {"reads": [each.reads.get(row, "") for each in records for row in range(panel.judges + 2)]}
-    if len(own) == 1:
-        return replace(result, table=result.table.with_columns(reads if any(rules) else {}))
-    ahead = decisions.clearly_ahead(panel, records, rules, call.level)
+    ahead = clearly_ahead(panel, [each.record for each in own], rules, call.level)
     wins, unbeaten = (ahead.sum(1) == len(own) - 1) & scored.all(0), ~ahead.any(0) & scored.all(0)
     best = Table({"model": names, "judges": wins.sum(1), "unbeaten": unbeaten.sum(1)})
     table = result.table.with_columns({"clearly_best": [cell for won in wins.tolist() for cell in (*won, None, None)]})
-    result = result.adding(extra={"best": best}, notes=[_FAVOURS_RULES] if any(rules) and not all(rules) else [])
+    result = replace(result, table=table).adding(extra={"best": best})
     if not any(rules):
-        return replace(result, table=table)
+        return result
 
     title = "Judges whom each model clearly describes best, and for whom no other clearly beats it"
     views, judges = [View(best, title, title), *result.shown], int(scored[0].sum())
@@ -207,7 +200,7 @@ def _with_best(call: Invocation, result: Result, own: list[_Scored], scored: Arr
     if counts := [f"{name} for {count:,}" for name, count in zip(names, wins.sum(1)) if count]:
         rest = "; for the rest no model is clearly ahead" if wins.sum() < judges else ""
         said = f"Of {counted(judges, 'judge')}, the model that is clearly best is {listing(counts)}{rest}."
-    return replace(result, table=table.with_columns(reads), views=views, verdict=[said, *result.verdict])
+    return replace(result, views=views, verdict=[said, *result.verdict], notes=[] if all(rules) else [_FAVOURS_RULES])
 
 
 def _splitting(panel: Panel, model: Model, settings: Settings) -> Splitting:

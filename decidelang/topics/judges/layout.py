@@ -82,7 +82,8 @@ class Layout:
         if lost := (rated & ~identified).sum():
             notes.append(assumption("no_id", f"Left out for having no judge or no case: {counted(lost, 'rating')}."))
         usable = rated & identified
-        if self.judging.case and (copies := _sent_twice(self) & usable).any():
+        in_order = not self.judging.case or (np.diff(judge * len(self.cases.values) + case) > 0).all()
+        if not in_order and (copies := _sent_twice(self) & usable).any():
             text = f"Counted once, for repeating an earlier row in every column: {counted(copies.sum(), 'rating')}."
             notes.append(warning("sent_twice", f"{text} If they are second looks, number them in a column.", text))
             usable &= ~copies
@@ -164,9 +165,8 @@ class Layout:
             case = int(np.argmax(differs))
             rows = sorted(int(np.argmax((codes == case) & (values == end[case]))) for end in (low, high))
             cells = shown.take(np.array(rows)).cells()
-            both = listing(
-                f"{cell_text(cell)} in row {self.sheet.row_numbers[row]:,}" for row, cell in zip(rows, cells)
-            )
+            places = self.sheet.row_numbers[rows]
+            both = listing(f"{cell_text(cell)} in row {place:,}" for cell, place in zip(cells, places))
             raise DecideError(
                 f"`{name}` differs within {self.judging.case} {self.cases.name(case)}: it is {both} of"
                 f" {self.sheet.name}.",

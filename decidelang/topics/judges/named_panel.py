@@ -58,11 +58,8 @@ class NamedPanel:
 
         self.truth = truth = None if judging.criterion is None else layout.criterion(judging.criterion)
         if not (judging.case or in_file_order):  # Cases with no ids go in an order that the rows' does not change.
-            keys = [
-                *([] if truth is None else [truth]),
-                *cases.cues.T,
-                np.bincount(case, self.numbers / (np.pi + judge)),
-            ]
+            total = np.bincount(case, self.numbers / (np.pi + judge))
+            keys = [*cases.cues.T, total] if truth is None else [truth, *cases.cues.T, total]
             self.used = self.used[np.lexsort([key[self.used] for key in keys])]
         panel = Panel.of(len(self.judges), cases.take(self.used), judge, places_among(self.used, case), self.numbers)
         self.as_rated = panel = replace(panel, yes_no=layout.yes_no)
@@ -169,14 +166,10 @@ def _scale_notes(study: NamedPanel) -> Iterator[Note]:
     keep = f"To use them as they are: `{layout.judging.typed} align no`."
     turn = f"If they were written backwards: `{layout.judging.typed} align yes`."
     turned = "run against the others', and are turned round in the composite and all other figures of the panel"
+    borne_out = "run against the others' but with the criterion, and are used as they are"
     for key, marked, what, remedy in (
         ("backwards", found.factor < 0, turned, keep),
-        (
-            "borne_out",
-            found.borne_out,
-            "run against the others' but with the criterion, and are used as they are",
-            turn,
-        ),
+        ("borne_out", found.borne_out, borne_out, turn),
         ("other_range", found.rescaled, "are on another range, and are put on the others' scale", keep),
     ):
         if marked.any():

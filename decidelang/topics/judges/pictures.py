@@ -1,6 +1,6 @@
 """Pictures of the answers about judges."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 import numpy as np
@@ -9,18 +9,10 @@ from decidelang.core.result import Result
 from decidelang.core.table import ENDS, Table
 from decidelang.core.vector import Array
 from decidelang.core.words import counted
+from decidelang.render.pictures import parts, sweeps
 from decidelang.render.pictures.lettering import short
-from decidelang.render.pictures.parts import (
-    MOST_ROWS,
-    SHARE,
-    Choices,
-    dot_picture,
-    interval_of,
-    intervals_note,
-    require_figures,
-)
+from decidelang.render.pictures.parts import MOST_ROWS, SHARE, Choices
 from decidelang.render.pictures.shapes import Axis, Chart, Mark, Picture, Ranges, Series
-from decidelang.render.pictures.sweeps import swept
 
 _ACCURACIES = {
     "achievement": "The judge",
@@ -28,6 +20,7 @@ _ACCURACIES = {
     "residual_accuracy": "The judge's residuals",
 }
 _MOST_SOURCES = 6
+_Draw = Callable[[], Picture]
 _MEASURES = {
     "kappa": "Cohen's kappa",
     "fleiss": "Fleiss's kappa",
@@ -39,11 +32,9 @@ _MEASURES = {
 
 def of_agree(result: Result) -> Choices:
     if result.axes:
-        return {"measures": partial(swept, result, "measure", ["estimate"])}
+        return {"measures": partial(sweeps.swept, result, "measure", ["estimate"])}
     table = result.table.with_columns({"measure": [_in_full(name) for name in result.table["measure"]]})
-    choices: Choices = {
-        "measures": _intervals(result, table, "estimate", "Agreement", Axis("Agreement (1 is perfect)"))
-    }
+    choices = {"measures": _intervals(result, table, "estimate", "Agreement", Axis("Agreement (1 is perfect)"))}
     if "noise" in result.extra:
         sd = Axis("Standard deviation, in the rating's units")
         reliability = Axis("Reliability of their mean rating", SHARE)
@@ -77,15 +68,15 @@ def _best_models(extra: Mapping[str, Table]) -> Picture:
 
 
 def of_calibrate(result: Result) -> Choices:
-    curve, parts = result.extra["curve"], ("brier", "reliability", "resolution", "uncertainty")
+    curve, names = result.extra["curve"], ("brier", "reliability", "resolution", "uncertainty")
     axes = Axis("Probability stated", SHARE), Axis("Share that happened", SHARE)
     line = Series("all judges", curve["predicted"], curve["observed"], True)
     chart = Chart(*axes, [line, line._replace(joined=False)], diagonal="right on average")
     caption = ["All judges together, by the nearest tenth."]
-    figures = np.array([result.table[name] for name in parts])
+    figures = np.array([result.table[name] for name in names])
     return {
         "curve": lambda: Picture("The judges' probabilities", [chart], caption),
-        "judges": partial(_over_judges, "The Brier score and its parts", Axis("Mean squared error"), parts, figures),
+        "judges": partial(_over_judges, "The Brier score and its parts", Axis("Mean squared error"), names, figures),
     }
 
 
@@ -121,7 +112,7 @@ def of_compare(figure: str, as_calls: bool, each: Array, result: Result) -> Choi
 
 
 def of_predict(shown: Table, title: str, result: Result) -> Choices:
-    return {"ratings": _intervals(result, shown, "expected", title, Axis("Expected rating"), reference=None)}
+    return {"ratings": _intervals(result, shown, "expected", title, Axis("Expected rating"), zero=None)}
 
 
 def of_explain(result: Result) -> Choices:
@@ -136,14 +127,14 @@ def of_variance(result: Result) -> Choices:
     return {"shares": lambda: Picture("The variance of a single rating", [bars])}
 
 
-def _intervals(result: Result, table: Table, column: str, title: str, axis: Axis, reference: int | None = 0) -> partial:
+def _intervals(result: Result, table: Table, column: str, title: str, axis: Axis, zero: int | None = 0) -> _Draw:
     """Of one figure, in rows that the first column names."""
     key, best = next(iter(table.columns)), _best(table, column)
-    return partial(dot_picture, result, key, best, table=table, title=title, axis=axis, reference=reference)
+    return partial(parts.dot_picture, result, key, best, table=table, title=title, axis=axis, reference=zero)
 
 
 def _needed(table: Table, column: str, axis: Axis) -> Picture:
-    line = Series(column, table["judges"], table[column], True, y_interval=interval_of(table, column))
+    line = Series(column, table["judges"], table[column], True, y_interval=parts.interval_of(table, column))
     counts = Axis("Judges", ticks=[str(count) for count in range(len(table) + 1)])
     return Picture("How many judges are needed", [Chart(counts, axis, [line])])
 
@@ -170,7 +161,7 @@ def _over_judges(title: str, axis: Axis, rows: Sequence[str], figures: Array, re
 
 def _against(x_label: str, y_label: str, figures: Array, row: int) -> Chart:
     """A point for each judge, of one `row` against the first, on equal scales that hold every row."""
-    require_figures(figures[0] + figures[row])
+    parts.require_figures(figures[0] + figures[row])
     low, high, (xs, ys) = np.nanmin(figures), np.nanmax(figures), figures[[0, row]]
     limits = (float(np.floor(low * 20 - 0.2) / 20), float(np.ceil(high * 20 + 0.2) / 20))
     return Chart(Axis(x_label, limits), Axis(y_label, limits), [Series("a judge", xs, ys)], diagonal="no difference")
@@ -196,7 +187,7 @@ def _validities(result: Result, figure: str, as_calls: bool, each: Array) -> Pic
     values, low, high = (np.r_[np.nan if end else np.nanmedian(each), table[name + end]] for end in ENDS)
     rows, clouds = ["each judge", *map(short, table["rule"])], [each[~np.isnan(each)], *[each[:0]] * len(table)]
     panel = Ranges(Axis(label), rows, [Mark("", values, (low, high))], clouds=clouds)
-    caption = ["The first row has a point for each judge, and their median.", intervals_note(result, "Lines")]
+    caption = ["The first row has a point for each judge, and their median.", parts.intervals_note(result, "Lines")]
     caption += ["Every row is of yes/no calls, made as often as each judge said yes."] if as_calls else []
     return Picture("The judges against a formula", [panel], caption)
 

@@ -8,7 +8,7 @@ import numpy as np
 from decidelang.core.errors import DecideError, unknown
 from decidelang.core.notes import Note, assumption, warning
 from decidelang.core.table import Table
-from decidelang.core.vector import POSITIVE, Array, Vector, cell_text
+from decidelang.core.vector import MISSING, POSITIVE, Array, Vector, cell_text
 from decidelang.core.words import code_listing, counted, listing
 from decidelang.data.clusters import cluster_columns
 from decidelang.data.dataset import DataTest, Judging, Sheet
@@ -99,12 +99,14 @@ def tests_asked(call: Invocation) -> dict[str, DataTest] | None:
 def of_panel(call: Invocation, codes: bool) -> Rated:
     """Of every judge, or of those who are named."""
     layout = declared_layout(call).as_chosen(codes)
-    (entries, notes), judges = layout.usable(), layout.judges.values.as_text()
-    for node in call.names:
-        if (name := call.name(node)) not in judges:
-            raise unknown("judge or column", name, map(str, [*judges, *layout.sheet.table.columns]), node.span)
+    entries, notes = layout.usable()
     if call.names:
-        entries &= np.isin(layout.entries[0], [judges.index(call.name(node)) for node in call.names])
+        judge = layout.entries[0]
+        judges = {layout.judges.name(code): code for code in np.unique(judge[judge != MISSING])}
+        for node in call.names:
+            if (name := call.name(node)) not in judges:
+                raise unknown("judge or column", name, [*judges, *layout.sheet.table.columns], node.span)
+        entries &= np.isin(judge, [judges[call.name(node)] for node in call.names])
     return Rated(call, layout, entries, "judge", notes)
 
 
