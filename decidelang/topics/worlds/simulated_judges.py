@@ -99,7 +99,8 @@ def _recipe(call: Invocation) -> Recipe:
         problem = f"{recipe.cases} cases are too few for {recipe.cues} cues."
         raise DecideError(problem, f"Ask for at least {recipe.cues + 5} cases, or for fewer cues.")
     rows, columns = recipe.judges * recipe.cases * recipe.replicates, recipe.cues + 5
-    check_limit(rows * columns, MAX_VALUES, "values", "Ask for fewer judges, cases, replicates or cues.")
+    remedy = "Ask for fewer judges, cases, replicates or cues."
+    check_limit(rows * columns, MAX_VALUES, "values", remedy, f"({rows:,} rows of {columns} columns)")
     return recipe
 
 
