@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import linprog
 
 from decidelang.accuracy.entropy import most_even
-from decidelang.accuracy.patterns import all_patterns
+from decidelang.accuracy.joint import all_patterns
 
 
 @pytest.mark.parametrize("tests", [3, 4, 5])
