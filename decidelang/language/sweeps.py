@@ -123,7 +123,7 @@ def check_size(points: int, patterns: int) -> None:
 
 def check_rows(points: int, each: int) -> None:
     rows = f"rows, from {points:,} sweep points with {each:,} each,"
-    check_limit(points * each, MAX_ROWS, rows, "Use a coarser sweep, or name fewer rules or tests.")
+    check_limit(points * each, MAX_ROWS, rows, "Use a coarser sweep, or name fewer rules or tests.", "rows")
 
 
 Value = Vector | Swept | Result

@@ -48,10 +48,6 @@ def _by_rank(x: Vector, weights: Array | None, share: float, na_rm: bool) -> Vec
     return pair.take(slice(1))
 
 
-def weighted_quantile(values: Array, shares: Array, weights: Array) -> Array:
-    return Sample(values, np.ones(len(values)), weights).quantile(shares)
-
-
 def _summary(name: str, compute: Callable[[Sample], Any], doc: str, fewest: int = 1, pools: bool = False) -> Function:
     """One that `pools` takes several vectors."""
 
