@@ -103,12 +103,13 @@ def run_fit(call: Invocation) -> Result:
     if len(models) > 1 or panel.yes_no:
         views.append(as_claimed(View(gains.select(_SHOWN), "", f"Each model against {names[0]}", "paper"), family))
 
-    means = {(names[0], on): mean_score(panel, first.figures[on])}
-    means |= {(each.model.name, "gain"): each.gain for each in own[1:]}
-    shape = len(study.layout.judges.values), len(study.layout.cases.values)
-    placed = {key: mean.placed(study.present, study.used, shape) for key, mean in means.items()}
-    of_group = [model.name for model in communal if model.reference is None]
-    call.compare_groups(partial(_between_groups, call, of_group), (placed, len(panel.rating) / len(panel.cases)))
+    if call.questions > 1:
+        means = {(names[0], on): mean_score(panel, first.figures[on])}
+        means |= {(each.model.name, "gain"): each.gain for each in own[1:]}
+        shape = len(study.layout.judges.values), len(study.layout.cases.values)
+        placed = {key: mean.placed(study.present, study.used, shape) for key, mean in means.items()}
+        of_group = [model.name for model in communal if model.reference is None]
+        call.compare_groups(partial(_between_groups, call, of_group), (placed, len(panel.rating) / len(panel.cases)))
     methods = [MODELS_OF_DECISIONS, *([LOGISTIC_RESIDUALS] if communal else [])] if panel.yes_no else [MODELS_OF_JUDGES]
     place, row = np.indices(columns[on].shape).reshape(2, -1)
     result = Result(

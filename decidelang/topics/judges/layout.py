@@ -120,10 +120,10 @@ class Layout:
     def _two_values(self) -> tuple[float, float] | None:
         """Of ratings that take just two in the whole file, whichever rows are kept, unless they are probabilities."""
         whole = self if self.sheet.keep is None else Layout(self.sheet.all_kept(), self.judging)
-        values = whole.answers.floats()[~whole.answers.missing]
-        low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
+        values = whole.answers.floats()
+        low, high = np.nanmin(values, initial=np.inf), np.nanmax(values, initial=-np.inf)
         stated = self.judging.out_of > 1 or (low >= 0 and high <= 1 and (low, high) != (0, 1))
-        return (low, high) if low < high and not stated and ((values == low) | (values == high)).all() else None
+        return (low, high) if low < high and not stated and not ((values > low) & (values < high)).any() else None
 
     @property
     def yes_no(self) -> bool:
@@ -219,6 +219,8 @@ def declared_layout(call: Invocation) -> Layout:
 
 def places_among(among: Array, codes: Array) -> Array:
     """The place of each code in `among`, or -1."""
+    if codes.max(initial=0) < len(among) and (among == np.arange(len(among))).all():
+        return codes
     places = np.full(max(among.max(initial=0), codes.max(initial=0)) + 1, -1)
     places[among] = np.arange(len(among))
     return places[codes]

@@ -12,7 +12,7 @@ from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.result import Result
 from decidelang.core.table import Table
-from decidelang.core.vector import MISSING, TOLERANCE, Array, Vector, cell_text, folded
+from decidelang.core.vector import TOLERANCE, Array, Vector, cell_text, folded
 from decidelang.core.words import as_code, code_listing, counted, listing
 from decidelang.data.clusters import cluster_columns
 from decidelang.judges.crossval import MAX_TERMS, median_size
@@ -51,10 +51,10 @@ class NamedPanel:
         self.entries, self.notes = layout.usable()
         self._leave_out_gaps([cases, *further])
         judge, case = layout.entries
-        self.present = np.flatnonzero(np.bincount(judge[judge != MISSING]))
-        self.used = np.flatnonzero(np.bincount(case[self.entries]))
-        judge, case = places_among(self.present, judge[self.entries]), case[self.entries]
-        self.judges, self.numbers = self._judge_names(), layout.numbers[self.entries]
+        self.present = np.flatnonzero(np.bincount(judge + 1)[1:])
+        kept = slice(None) if self.entries.all() else self.entries
+        judge, case, self.numbers = places_among(self.present, judge[kept]), case[kept], layout.numbers[kept]
+        self.judges, self.used = self._judge_names(), np.flatnonzero(np.bincount(case))
 
         self.truth = truth = None if judging.criterion is None else layout.criterion(judging.criterion)
         if not (judging.case or in_file_order):  # Cases with no ids go in an order that the rows' does not change.
