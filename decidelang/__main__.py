@@ -8,6 +8,8 @@ import sys
 def start() -> None:
     # The matrices are small, so more threads only slow the start, and slow everything on a busy machine.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # pyarrow's own allocator keeps what it took to read a file.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Looking for cycles among freshly imported modules, as they load and again at exit, is a fifth of a short run.
     gc.set_threshold(200_000)
     # Once it has freed so large a block, glibc reuses the memory of arrays rather than have it mapped anew for each.

@@ -10,6 +10,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
@@ -81,6 +82,10 @@ class _Splitter:
             columns += [Cells(np.zeros(len(own_widths), np.int8), [""])] * (width - len(columns))
         # Each column's parts are let go as it is joined.
         joined = [Cells.joined([columns.pop(0) for columns, _ in blocks]).tidied() for _ in range(width)]
+        if len(text) > LONG:
+            from decidelang.files import regular
+
+            regular.release_memory()
         return joined, widths.astype(np.min_scalar_type(-width - 2))
 
     def _blocks(self, text: str) -> Iterator[Block]:
@@ -97,27 +102,27 @@ class _Splitter:
                 yield block
 
     def _pieces(self, text: str) -> Iterator[tuple[slice, Block | None]]:
-        """Each run of lines, and its cells if it is regular. Irregular lines are narrowed down by halving."""
+        """Each run of lines, and its cells if it is regular."""
         from concurrent.futures import ThreadPoolExecutor
-
-        from decidelang.files import regular
-
-        def read(lines: slice) -> list[tuple[slice, Block | None]]:
-            if columns := regular.columns(text[lines], self.separator, self.decimal, self.verbatim):
-                return [(lines, (columns, np.full(len(columns[0].codes), len(columns), np.int32)))]
-            size = lines.stop - lines.start
-            halves = _runs(text, lines, size // 2 + 1)
-            if size < LONG // 4 or len(halves) < 2:
-                return [(lines, None)]
-            return read(halves[0]) + read(halves[1])
 
         line_length = min(len(text), BLOCK) // (text.count("\n", 0, BLOCK) + 1)
         # Each column of a run has a cost of its own, so a wide file has longer runs.
         runs = _runs(text, slice(0, len(text)), int(np.clip(FEWEST_LINES * line_length, BLOCK, 16 * BLOCK)))
         with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-            for _, pieces in zip(tracked(runs, f"reading {self.name}"), pool.map(read, runs)):
+            for _, pieces in zip(tracked(runs, f"reading {self.name}"), pool.map(partial(self._read, text), runs)):
                 yield from pieces
-        regular.release_memory()
+
+    def _read(self, text: str, lines: slice) -> list[tuple[slice, Block | None]]:
+        """Irregular lines are narrowed down by halving."""
+        from decidelang.files import regular
+
+        if columns := regular.columns(text[lines], self.separator, self.decimal, self.verbatim):
+            return [(lines, (columns, np.full(len(columns[0].codes), len(columns), np.int32)))]
+        size = lines.stop - lines.start
+        halves = _runs(text, lines, size // 2 + 1)
+        if size < LONG // 4 or len(halves) < 2:
+            return [(lines, None)]
+        return self._read(text, halves[0]) + self._read(text, halves[1])
 
     def _by_csv(self, text: str, rows_above: int, is_last: bool) -> Block | None:
         """Nothing if the text ends inside a quotation that later lines may close."""
