@@ -5,23 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Method
+from decidelang.core.notes import paragraph
 from decidelang.core.vector import Array
 from decidelang.stats.arithmetic import ratio
 from decidelang.stats.rows import column_sums
 
-FOLLOW_UP = Method(
+FOLLOW_UP = paragraph(
     "Follow-up",
     "The outcome is the event by the stated time. Cases whose follow-up ended before then without it were censored, and"
     " the rest were weighted by the inverse of the Kaplan-Meier probability of not being censored, within the group"
     " that was judged. Censoring was taken to be unrelated to risk. Standard errors allow for the weights and, without"
     " clusters, for their having been estimated.",
-    (
-        "Graf E, Schmoor C, Sauerbrei W, Schumacher M (1999). Assessment and comparison of prognostic classification"
-        " schemes for survival data. Statistics in Medicine 18, 2529-2545.",
-        "Uno H, Cai T, Tian L, Wei LJ (2007). Evaluating prediction rules for t-year survivors with censored regression"
-        " models. Journal of the American Statistical Association 102, 527-537.",
-    ),
+    "Graf E, Schmoor C, Sauerbrei W, Schumacher M (1999). Assessment and comparison of prognostic classification"
+    " schemes for survival data. Statistics in Medicine 18, 2529-2545.",
+    "Uno H, Cai T, Tian L, Wei LJ (2007). Evaluating prediction rules for t-year survivors with censored regression"
+    " models. Journal of the American Statistical Association 102, 527-537.",
 )
 
 

@@ -5,24 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.core.notes import Method
+from decidelang.core.notes import Method, paragraph
 from decidelang.core.vector import Array
 from decidelang.stats.arithmetic import ratio
 from decidelang.stats.rows import column_sums
 
-READERS = Method(
+READERS = paragraph(
     "Readers",
     "Figures are means over the readers, and areas rank only the ratings of one reader against each other. Intervals"
     " and P values allow for new readers and new cases, by Obuchowski and Rockette's method with linearised jackknife"
     " covariances and Hillis' degrees of freedom. Proportions have score intervals at the sample size that this"
     " implies.",
-    (
-        "Obuchowski NA, Rockette HE (1995). Hypothesis testing of diagnostic accuracy for multiple readers and multiple"
-        " tests: an ANOVA approach with dependent observations. Communications in Statistics - Simulation and"
-        " Computation 24, 285-308.",
-        "Hillis SL (2007). A comparison of denominator degrees of freedom methods for multiple observer ROC analysis."
-        " Statistics in Medicine 26, 596-619.",
-    ),
+    "Obuchowski NA, Rockette HE (1995). Hypothesis testing of diagnostic accuracy for multiple readers and multiple"
+    " tests: an ANOVA approach with dependent observations. Communications in Statistics - Simulation and"
+    " Computation 24, 285-308.",
+    "Hillis SL (2007). A comparison of denominator degrees of freedom methods for multiple observer ROC analysis."
+    " Statistics in Medicine 26, 596-619.",
 )
 IMPUTATIONS = Method(
     "Imputations",

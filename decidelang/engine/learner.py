@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from decidelang.core.errors import NotApplicable
-from decidelang.core.notes import Method
+from decidelang.core.notes import Method, paragraph
 from decidelang.core.progress import chunks, tracked
 from decidelang.core.vector import Array
 from decidelang.core.words import counted
@@ -20,14 +20,12 @@ OBSERVED, CROSS_VALIDATED, VALIDATED = "observed", "cross-validated", "validatio
 _IMPUTED_ROUNDS = 10
 _ARRAYS_A_ROUND = 32
 SCORING_METHODS = {
-    CROSS_VALIDATED: Method(
+    CROSS_VALIDATED: paragraph(
         "Cross-validation",
         "Whatever was learned from the data, such as a cut-off, a weight or the best test, was learned anew in each"
         " fold and scored on the cases held out.",
-        (
-            "Stone M (1974). Cross-validatory choice and assessment of statistical predictions. Journal of the Royal"
-            " Statistical Society B 36, 111-147.",
-        ),
+        "Stone M (1974). Cross-validatory choice and assessment of statistical predictions. Journal of the Royal"
+        " Statistical Society B 36, 111-147.",
     ),
     VALIDATED: Method("Validation", "What was learned was scored, unchanged, on cases that it was not learned from."),
 }

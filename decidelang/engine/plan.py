@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decidelang.core.notes import Method
+from decidelang.core.notes import Method, paragraph
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.engine.censoring import FOLLOW_UP, Censoring
 from decidelang.engine.crossing import IMPUTATIONS, READERS, Crossing
@@ -33,27 +33,23 @@ WEIGHTS = Method(
     "Cases were weighted by the inverse of their chance of being sampled. Standard errors are by Taylor linearisation,"
     " and proportions have intervals at the effective sample size.",
 )
-CLUSTERS = Method(
+CLUSTERS = paragraph(
     "Clusters",
     "Estimates are by row, and rows of one cluster were not taken as independent. Standard errors are by Taylor"
     " linearisation over clusters, with Student's t; for an area that is Obuchowski's variance. Proportions have"
     " intervals at the effective sample size, found as by Korn and Graubard. Folds and bootstrap replicates kept"
     " clusters whole. Where taking the rows as independent gave a larger standard error, that was used.",
-    (
-        KORN_GRAUBARD,
-        "Obuchowski NA (1997). Nonparametric analysis of clustered ROC curve data. Biometrics 53, 567-578.",
-    ),
+    KORN_GRAUBARD,
+    "Obuchowski NA (1997). Nonparametric analysis of clustered ROC curve data. Biometrics 53, 567-578.",
 )
-SELECTIVE_CHECKING = Method(
+SELECTIVE_CHECKING = paragraph(
     "Selective checking",
     "Cases with the same values of the columns that the choice of whom to check rested on were taken to be checked at"
     " random, and each checked case was weighted by one over the share of them that was checked (Begg and Greenes)."
     " Variances are those of a two-phase sample, which allow for estimating the weights. With clusters, and"
     " where fewer than ten such cases were checked, the weights were taken as fixed, which is cautious.",
-    (
-        "Begg CB, Greenes RA (1983). Assessment of diagnostic tests when disease verification is subject to selection"
-        " bias. Biometrics 39, 207-215.",
-    ),
+    "Begg CB, Greenes RA (1983). Assessment of diagnostic tests when disease verification is subject to selection"
+    " bias. Biometrics 39, 207-215.",
 )
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.core.errors import NotApplicable, check_limit
-from decidelang.core.notes import Method
+from decidelang.core.notes import paragraph
 from decidelang.core.progress import tracked
 from decidelang.core.vector import MISSING, Array
 from decidelang.core.words import counted
@@ -16,7 +16,7 @@ from decidelang.engine.folds import Folds
 from decidelang.stats.arithmetic import shares
 from decidelang.stats.logistic import logit, ridged
 
-IMPUTATION = Method(
+IMPUTATION = paragraph(
     "Missing predictors",
     "Gaps in predictors were taken to be missing at random, and were multiply imputed by chained equations from the"
     " outcome, the other predictors, and other columns that correlate .1 or more with a predictor or its gaps. Numbers"
@@ -27,13 +27,11 @@ IMPUTATION = Method(
     " residual from a held-out donor with the same outcome, so that it did not inherit the training cases'"
     " association. With clusters, the weights' standard errors are those of imputing within each bootstrap replicate,"
     " where those are larger.",
-    (
-        "van Buuren S, Groothuis-Oudshoorn K (2011). mice: multivariate imputation by chained equations in R. Journal"
-        " of Statistical Software 45(3), 1-67.",
-        "Morris TP, White IR, Royston P (2014). Tuning multiple imputation by predictive mean matching and local"
-        " residual draws. BMC Medical Research Methodology 14, 75.",
-        "Barnard J, Rubin DB (1999). Small-sample degrees of freedom with multiple imputation. Biometrika 86, 948-955.",
-    ),
+    "van Buuren S, Groothuis-Oudshoorn K (2011). mice: multivariate imputation by chained equations in R. Journal"
+    " of Statistical Software 45(3), 1-67.",
+    "Morris TP, White IR, Royston P (2014). Tuning multiple imputation by predictive mean matching and local"
+    " residual draws. BMC Medical Research Methodology 14, 75.",
+    "Barnard J, Rubin DB (1999). Small-sample degrees of freedom with multiple imputation. Biometrika 86, 948-955.",
 )
 MAX_FILLED = 2_000_000
 _LEAST_MEASURED, _LEAST_MEASURED_TO_HELP = 0.1, 0.5

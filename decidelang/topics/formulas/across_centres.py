@@ -10,10 +10,9 @@ import numpy as np
 from decidelang.accuracy.calibration import errors, performance
 from decidelang.accuracy.selection import rate_among
 from decidelang.core.errors import NotApplicable
-from decidelang.core.notes import Method
-from decidelang.core.quantities import interval_columns
+from decidelang.core.notes import paragraph
 from decidelang.core.result import View
-from decidelang.core.table import Table
+from decidelang.core.table import Table, interval_columns
 from decidelang.core.vector import Array
 from decidelang.core.words import fixed, listing
 from decidelang.engine.cases import Cases
@@ -29,17 +28,15 @@ from decidelang.stats.tails import t_quantile
 FIGURES = {"auc": (LOGIT, 0.5), "r": (FISHER_Z, 0.0), "observed_expected": (LOG, 1.0), "calibration_slope": (ANY, 1.0)}
 """The scale on which each is pooled, and the value to set it against."""
 FEWEST_TO_FORESEE = 4
-POOLING = Method(
+POOLING = paragraph(
     "Centres",
     "The centres' figures were pooled by random-effects meta-analysis: areas as logits, and observed over expected as"
     " logarithms. The variance between centres is by restricted maximum likelihood, and the mean has Hartung and"
     " Knapp's interval, never narrower than the usual t interval. With three or more centres, the range for a new one"
     " uses t with two degrees of freedom fewer than the centres. A centre's imputations were pooled by Rubin's"
     " rules.",
-    (
-        "Debray TPA, Damen JAAG, Snell KIE, et al. (2017). A guide to systematic review and meta-analysis of prediction"
-        " model performance. BMJ 356, i6460.",
-    ),
+    "Debray TPA, Damen JAAG, Snell KIE, et al. (2017). A guide to systematic review and meta-analysis of prediction"
+    " model performance. BMJ 356, i6460.",
 )
 
 

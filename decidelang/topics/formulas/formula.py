@@ -20,9 +20,8 @@ from decidelang.engine.estimate import Estimate, Family
 from decidelang.engine.learner import Predictions, answered
 from decidelang.language.sweeps import Grid
 from decidelang.session.driver import over_points, some_points
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.models import Formula
-from decidelang.session.statement import statement
 from decidelang.sources.choice import evidence_for
 from decidelang.sources.evidence import outcome_name
 from decidelang.sources.observed import Observed

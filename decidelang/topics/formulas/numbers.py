@@ -10,9 +10,8 @@ from decidelang.accuracy.calibration import OF_NUMBERS, performance
 from decidelang.answers.incorporation import unless_circular
 from decidelang.core.errors import DecideError, unknown
 from decidelang.core.notes import Method
-from decidelang.core.quantities import interval_columns, with_intervals
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import Table, interval_columns, with_intervals
 from decidelang.core.words import fixed, listing, percent
 from decidelang.engine.discrimination import difference
 from decidelang.engine.estimate import Estimate, Family

@@ -11,10 +11,9 @@ import numpy as np
 from decidelang.accuracy.formulas.examples import Band
 from decidelang.accuracy.formulas.formula import FormulaFit
 from decidelang.accuracy.formulas.weights import PROFILE, Weights
-from decidelang.core.notes import Method, Note, method, warning
-from decidelang.core.quantities import interval_columns, with_intervals
+from decidelang.core.notes import Method, Note, method, paragraph, warning
 from decidelang.core.result import View
-from decidelang.core.table import Table
+from decidelang.core.table import Table, interval_columns, with_intervals
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.core.words import figure, listing, percent, significant
 from decidelang.session.models import Formula
@@ -29,22 +28,18 @@ _AFTER_GRADE = re.compile(r'(?<="\) \+) ')
 _FITTING = {
     "logistic": Method("Model", "The model was a logistic regression."),
     "regression": Method("Model", "The model was a linear regression, by least squares."),
-    "equal": Method(
+    "equal": paragraph(
         "Model",
         "The score was the sum of the predictors' standard scores, each turned to point the right way.",
-        (
-            "Dawes RM (1979). The robust beauty of improper linear models in decision making. American Psychologist"
-            " 34, 571-582.",
-        ),
+        "Dawes RM (1979). The robust beauty of improper linear models in decision making. American Psychologist"
+        " 34, 571-582.",
     ),
-    "points": Method(
+    "points": paragraph(
         "Model",
         "Points were the rounded coefficients of a regression on bands of each predictor. Where their number was"
         " limited, predictors were chosen by a beam search on the deviance, anew in each fold.",
-        (
-            "Sullivan LM, Massaro JM, D'Agostino RB (2004). Presentation of multivariate data for clinical use: the"
-            " Framingham Study risk score functions. Statistics in Medicine 23, 1631-1660.",
-        ),
+        "Sullivan LM, Massaro JM, D'Agostino RB (2004). Presentation of multivariate data for clinical use: the"
+        " Framingham Study risk score functions. Statistics in Medicine 23, 1631-1660.",
     ),
     "short": Method(
         "Model",

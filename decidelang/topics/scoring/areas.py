@@ -14,9 +14,8 @@ from decidelang.answers.paired_groups import PAIRED_GROUPS, are_paired, claim_am
 from decidelang.answers.scoreboard import as_claimed
 from decidelang.core.labels import UNLABELLED
 from decidelang.core.notes import Method, Note, assumption, hint, warning
-from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Claim, Result, View
-from decidelang.core.table import Deferred, Table
+from decidelang.core.table import Deferred, Table, with_intervals
 from decidelang.core.vector import Array, Vector
 from decidelang.core.words import fixed, listing, p_phrase, percent
 from decidelang.engine.discrimination import curve, difference, discrimination

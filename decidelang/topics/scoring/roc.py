@@ -14,9 +14,8 @@ from decidelang.data.dataset import DataTest
 from decidelang.language.sweeps import Grid, axes_of
 from decidelang.render.pictures.parts import Choices
 from decidelang.session.driver import over_points
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.models import formulas_among, tests_of
-from decidelang.session.statement import statement
 from decidelang.sources.choice import refuse_rows_chosen
 from decidelang.sources.reading import Reading, outcome_expression, predicts_number, test_values
 from decidelang.sources.score_tests import BINORMAL, ScoreTest, weighing_costs
