@@ -32,19 +32,24 @@ _FOUND: Memo[Designs] = Memo(512)
 """`compare`, `patterns` and `bounds` each ask again for the searches that `design` made."""
 
 
-def find(joint: Joint, costs: Costs, goal: Goal, most_listed: float = np.inf) -> Designs:
-    """On data, a long design with targets must come from a list of at most `most_listed`, if there are many tables or
-    inconclusive exits: the other searches would take too long."""
+def find(joint: Joint, costs: Costs, goal: Goal, trying_cuts: bool = False) -> Designs:
     goal.check_size(joint.sizes, joint.cases is not None)
     whole = Problem(joint, costs, goal)
     cells = _CELLS_A_MOVE if not goal.constrained else _CELLS_A_LISTED_MOVE * (4 if goal.targets and goal.cap else 1)
-    sizes = chunks(len(joint), cells * count_moves(whole.runs, whole.depth))
-    parts = (whole[part] for part in tracked(sizes, "Designing"))
-    if not goal.constrained:
-        return Designs.joined([least_total(part, goal.thrift)[0] for part in parts])
-    is_long = whole.on_data and goal.targets and (whole.depth > DEPTH_ON_DATA or max(joint.sizes) > 2)
-    must_be_listed = is_long and (goal.cap or len(joint) > _MOST_SEARCHED_SLOWLY)
-    return Designs.joined([_constrained(part, most_listed if must_be_listed else None) for part in parts])
+    batches = chunks(len(joint), cells * count_moves(whole.runs, whole.depth))
+    parts = (whole[part] for part in tracked(batches, "Designing"))
+    if goal.constrained:
+        return Designs.joined([_constrained(part, _most_listed(whole, trying_cuts)) for part in parts])
+    return Designs.joined([least_total(part, goal.thrift)[0] for part in parts])
+
+
+def _most_listed(problem: Problem, trying_cuts: bool) -> float | None:
+    """Where the other searches would take minutes, how long a list of designs may be before it is refused."""
+    is_long = problem.depth > DEPTH_ON_DATA or max(problem.joint.sizes) > 2
+    in_bulk = len(problem.joint) > _MOST_SEARCHED_SLOWLY
+    if problem.on_data and problem.goal.targets and is_long and (in_bulk or problem.goal.cap):
+        return _MOST_LISTED_AT_EACH_CUT if in_bulk and trying_cuts else np.inf
+    return None
 
 
 def _constrained(problem: Problem, most_listed: float | None) -> Designs:
@@ -140,7 +145,7 @@ class DesignCuts(NamedTuple):
     def faults(self, train: Joint, costs: Costs) -> Array:
         """With targets, any design that meets them is better than any that does not; then the cheaper is. One
         that gives only the cheapest tests is good enough."""
-        found = find(train, costs, self.goal, _MOST_LISTED_AT_EACH_CUT if len(train) > 1 else np.inf)
+        found = find(train, costs, self.goal, trying_cuts=True)
         figures = found.figures(train.base_rate, costs)
         if not self.goal.targets:
             return figures["loss"] + figures["cost"]

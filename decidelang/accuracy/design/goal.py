@@ -69,7 +69,7 @@ class Goal(NamedTuple):
         # Inconclusive exits make the lists of designs far longer. On data, many folds are listed at once.
         if not cases:
             return states * (40 * states if self.targets and self.cap else min(5 * states, 1000))
-        return states**2 / 4 * (max(10, 50 * self.cap if self.targets else 0) if self.cap else 1)
+        return states**2 / 4 * (max(10, 180 * self.cap if self.targets else 0) if self.cap else 1)
 
     def most_draws(self, tests: int) -> int | None:
         """Of uncertain figures, to search again; None if there is no need of a limit."""

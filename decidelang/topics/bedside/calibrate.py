@@ -6,10 +6,9 @@ import numpy as np
 from decidelang.accuracy.calibration import errors, moved_in, observed_expected, recalibration, smooth_curve, tenths
 from decidelang.answers.incorporation import unless_circular
 from decidelang.answers.scoreboard import as_claimed
-from decidelang.core.notes import Method, Note, assumption, warning
-from decidelang.core.quantities import interval_columns, with_intervals
+from decidelang.core.notes import Note, assumption, paragraph, warning
 from decidelang.core.result import Claim, Result, View
-from decidelang.core.table import Deferred, Table
+from decidelang.core.table import Deferred, Table, interval_columns, with_intervals
 from decidelang.core.words import counted, figure
 from decidelang.engine.discrimination import discrimination
 from decidelang.engine.estimate import Estimate
@@ -17,9 +16,8 @@ from decidelang.engine.learner import CROSS_VALIDATED, Predicted, Predictions
 from decidelang.engine.means import BaseRate
 from decidelang.language.sweeps import Grid
 from decidelang.session.driver import over_points
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.models import NamedModel
-from decidelang.session.statement import statement
 from decidelang.sources.evidence import outcome_name
 from decidelang.sources.reading import Reading
 from decidelang.sources.study import Study
@@ -29,16 +27,14 @@ from decidelang.topics.bedside.pictures import of_calibrate
 _SHOWN = with_intervals(["observed_expected", "calibration_slope"])
 _CROSS_VALIDATED = "A formula is bound to be right on average in its own file; see `validate`."
 _FIGURES = ("brier", "observed_expected", "calibration_intercept", "calibration_slope", "auc")
-_CALIBRATION = Method(
+_CALIBRATION = paragraph(
     "Calibration",
     "Observed were divided by expected cases, with a delta-method interval on the logarithm. The calibration"
     " intercept (with the slope held at 1) and slope come from logistic regressions on the predicted log odds,"
     " and the curve from a local one with a Gaussian kernel. Risks of exactly 0 or 1 were kept, and for those"
     " regressions moved in by half the distance to the nearest other risk, at most .005.",
-    (
-        "Van Calster B, McLernon DJ, van Smeden M, Wynants L, Steyerberg EW (2019). Calibration: the Achilles"
-        " heel of predictive analytics. BMC Medicine 17, 230.",
-    ),
+    "Van Calster B, McLernon DJ, van Smeden M, Wynants L, Steyerberg EW (2019). Calibration: the Achilles"
+    " heel of predictive analytics. BMC Medicine 17, 230.",
 )
 
 

@@ -12,18 +12,17 @@ from decidelang.accuracy.score import Figures, further_figures, settled
 from decidelang.accuracy.strategy import INCONCLUSIVE
 from decidelang.answers.incorporation import unless_circular
 from decidelang.core.errors import DecideError, located
-from decidelang.core.notes import Method, Note, assumption, warning
-from decidelang.core.quantities import ENDS, Quantity
+from decidelang.core.notes import Method, Note, assumption, paragraph, warning
+from decidelang.core.quantities import Quantity
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import ENDS, Table
 from decidelang.core.vector import Array, cell_text
 from decidelang.core.words import figure, listing, percent
 from decidelang.engine.estimate import Estimate
 from decidelang.language.coding import numbers
 from decidelang.language.sweeps import Grid
 from decidelang.session.driver import over_points
-from decidelang.session.invocation import Invocation
-from decidelang.session.statement import statement
+from decidelang.session.invocation import Invocation, statement
 from decidelang.sources.declared import DRAWS, Declared
 from decidelang.topics.bedside.judged import EVERYONE, NO_ONE, Judged
 from decidelang.topics.bedside.pictures import of_decision_curve
@@ -33,15 +32,13 @@ _ROUND = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.05, *np.arange(1, 10) / 10
 _USUAL = np.union1d(_ROUND, np.arange(1, 100) / 100)
 _SHOWN, _MOST_SHOWN = 6, 10
 _MEANING = "Net benefit is true positives a person, less false positives times the threshold's odds."
-_DECISION_CURVES = Method(
+_DECISION_CURVES = paragraph(
     "Decision curves",
     "Net benefit is the share of people who are true positives, less the share who are false positives times"
     " the odds of the threshold; the cost of tests is not in it. A risk at or above the threshold is positive."
     " On data, every policy was scored on the same complete cases.",
-    (
-        "Vickers AJ, Elkin EB (2006). Decision curve analysis: a novel method for evaluating prediction models."
-        " Medical Decision Making 26, 565-574.",
-    ),
+    "Vickers AJ, Elkin EB (2006). Decision curve analysis: a novel method for evaluating prediction models."
+    " Medical Decision Making 26, 565-574.",
 )
 
 

@@ -10,16 +10,13 @@ from decidelang.accuracy.strategy import INCONCLUSIVE
 from decidelang.answers.scoreboard import decision_words
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method, Note, assumption, warning
-from decidelang.core.quantities import interval_columns, with_intervals
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import Table, free_name, interval_columns, with_intervals
 from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.core.words import counted, listing, percent
 from decidelang.data.dataset import DataTest
 from decidelang.engine.cases import Cases
-from decidelang.language.sweeps import free_name
-from decidelang.session.invocation import Invocation
-from decidelang.session.statement import statement
+from decidelang.session.invocation import Invocation, statement
 from decidelang.sources.evidence import outcome_name
 from decidelang.sources.loading import FILE_OPTIONS
 from decidelang.sources.new_cases import NewCases

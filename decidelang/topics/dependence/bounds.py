@@ -9,15 +9,14 @@ from decidelang.accuracy.dependence import cell_of
 from decidelang.accuracy.score import Figures, settled
 from decidelang.accuracy.strategy import INCONCLUSIVE
 from decidelang.core.errors import DecideError, unknown
-from decidelang.core.notes import Method, method, warning
+from decidelang.core.notes import Method, method, paragraph, warning
 from decidelang.core.result import Claim, Result, View
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Vector
 from decidelang.core.words import figure, fixed, percent
 from decidelang.engine.means import BaseRate
 from decidelang.session.driver import some_points
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.models import Combination, rules_among
-from decidelang.session.statement import statement
 from decidelang.sources.choice import evidence_for
 from decidelang.sources.evidence import Evidence, outcome_name
 from decidelang.sources.grading import refuse_grades, results_named
@@ -33,14 +32,12 @@ _BOUNDS = Method(
     "Each range is the least and the greatest value over all joint tables that fit the declarations, found by linear"
     " programming. It shows what is not known about dependence between the tests.",
 )
-_SAMPLING = Method(
+_SAMPLING = paragraph(
     "Bounds",
     "To include sampling error, it runs from a low percentile of the least value to a high one of the greatest, in"
     " tables drawn around the counts under Jeffreys' prior.",
-    (
-        "Horowitz JL, Manski CF (2000). Nonparametric analysis of randomized experiments with missing covariate and"
-        " outcome data. Journal of the American Statistical Association 95, 77-84.",
-    ),
+    "Horowitz JL, Manski CF (2000). Nonparametric analysis of randomized experiments with missing covariate and"
+    " outcome data. Journal of the American Statistical Association 95, 77-84.",
 )
 
 

@@ -7,15 +7,14 @@ import numpy as np
 from decidelang.accuracy.increment import GAIN, gain, labelled, r_squared, table_moments
 from decidelang.answers.incorporation import unless_circular
 from decidelang.core.errors import DecideError
-from decidelang.core.notes import Method
+from decidelang.core.notes import paragraph
 from decidelang.core.result import Result, View
 from decidelang.core.words import figure, listing
 from decidelang.data.dataset import DataTest
 from decidelang.language.sweeps import Grid
 from decidelang.session.driver import some_points
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.state import State, ValidityTest
-from decidelang.session.statement import statement
 from decidelang.sources.choice import refuse_rows_chosen
 from decidelang.sources.declared import Declared
 from decidelang.sources.declared_tables import counted_table
@@ -25,7 +24,7 @@ from decidelang.sources.reading import measured
 from decidelang.sources.validities import validity_matrices
 from decidelang.topics.dependence.pictures import of_increment
 
-_INCREMENT = Method(
+_INCREMENT = paragraph(
     "Incremental validity",
     "R2 is the squared multiple correlation of the outcome with the tests. The effect size f2 is the gain"
     " in R2 over one minus the full R2; Cohen calls .02 small, .15 medium and .35 large. On cases, the added"
@@ -33,10 +32,8 @@ _INCREMENT = Method(
     " criterion). Where few events were expected, the larger of its p value and the score test's was taken;"
     " sampling weights and clusters were allowed for by Rao and Scott's correction. The area under the ROC"
     " curve, or the correlation, is that of each regression on cases it had not learned from.",
-    (
-        "Rao JNK, Scott AJ (1984). On chi-squared tests for multiway contingency tables with cell proportions"
-        " estimated from survey data. Annals of Statistics 12, 46-60.",
-    ),
+    "Rao JNK, Scott AJ (1984). On chi-squared tests for multiway contingency tables with cell proportions"
+    " estimated from survey data. Annals of Statistics 12, 46-60.",
 )
 
 

@@ -17,8 +17,8 @@ from decidelang.builtin.methods import logistic, regression
 from decidelang.core.errors import DecideError, NotApplicable
 from decidelang.core.notes import Method, Note, assumption, method, warning
 from decidelang.core.progress import chunks, tracked
-from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Result, View
+from decidelang.core.table import with_intervals
 from decidelang.core.words import counted, fixed, listing, p_phrase, percent
 from decidelang.data.checked_after import checked_selectively
 from decidelang.data.dataset import DataTest

@@ -7,9 +7,8 @@ from functools import partial
 import numpy as np
 
 from decidelang.answers.rule_pictures import STAGES, explained
-from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Result
-from decidelang.core.table import Table
+from decidelang.core.table import Table, with_intervals
 from decidelang.render.pictures import sweeps
 from decidelang.render.pictures.lettering import line
 from decidelang.render.pictures.parts import SHARE, Choices, label_of, require_figures

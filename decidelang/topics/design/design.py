@@ -12,9 +12,8 @@ from decidelang.core.words import listing
 from decidelang.data.dataset import DataTest
 from decidelang.engine.grades import sizes_of
 from decidelang.engine.plan import FOLDS_IN_A_REPLICATE, REPLICATES_IF_SLOW
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.models import Combination
-from decidelang.session.statement import statement
 from decidelang.sources.choice import evidence_for
 from decidelang.sources.declared import TARGETS
 from decidelang.sources.evidence import Evidence
@@ -89,6 +88,7 @@ def _check(call: Invocation, evidence: Evidence, goal: Goal) -> None:
     if points * each > most:
         why = "fold and set of cut-offs" if on_data else "draw and point" if evidence.uncertain else "point"
         ways = ["a coarser sweep"] if each <= most else ["`validate` with a second file"] if refitted else []
+        ways += ["a lower `inconclusive`"] if on_data and goal.targets and goal.cap else []
         ways += ["fewer tests", f"`depth {max(1, goal.deepest(len(tests), on_data) - 1)}`"]
         problem = f"This takes {points * each:,} searches, one for each {why}; at this size the limit is {most:,.0f}."
         raise DecideError(problem, f"Use {listing(ways, 'or')}.")

@@ -11,9 +11,8 @@ from decidelang.accuracy.design.tree import Step, tests_in
 from decidelang.answers.rule_pictures import About
 from decidelang.answers.scoreboard import NEW_SETTING, frequencies, scoreboard
 from decidelang.core.notes import Method, Note, assumption, hint, method, recipe, warning
-from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Result, View
-from decidelang.core.table import Deferred, Table
+from decidelang.core.table import Deferred, Table, with_intervals
 from decidelang.core.vector import cell_text
 from decidelang.core.words import as_code, counted, listing, percent
 from decidelang.session.driver import some_points
