@@ -81,7 +81,7 @@ def _script(name: str) -> Source:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from decidelang.front.terminal import Terminal, print_error
+    from decidelang.front.shell import Terminal, print_error
 
     options, paths = (arguments.format, arguments.plugin, not arguments.no_plugins), [*map(Path, arguments.scripts)]
     reads_input = sys.stdin is not None and (arguments.interactive or not (arguments.scripts or arguments.statements))

@@ -11,7 +11,7 @@ from pathlib import Path
 from decidelang.core.errors import DecideError, Source
 from decidelang.core.result import Remark, Result
 from decidelang.files.saving import is_sealed, refuse_overwriting, save_file
-from decidelang.front.terminal import Terminal
+from decidelang.front.shell import Terminal
 from decidelang.render.document import Figure, Part
 from decidelang.render.markdown import figure_file, markdown
 from decidelang.render.report import Shown, report

@@ -128,5 +128,5 @@ def test_the_one_line_example_imports_none_of_the_workbench():
         "decidelang.topics.workbench.manual",
         "decidelang.testing",
     }
-    assert "decidelang.front.terminal" in imported
+    assert "decidelang.front.shell" in imported
     assert not workbench & {*imported}

@@ -23,8 +23,7 @@ from decidelang.core.version import __version__
 from decidelang.core.words import counted, percent, visible
 from decidelang.front.repl.completion import completions
 from decidelang.front.repl.lexer import DecideLexer, as_script, drafts, is_complete, tokens
-from decidelang.front.shell import CANCELLED, as_error
-from decidelang.front.terminal import Terminal, print_error
+from decidelang.front.shell import CANCELLED, Terminal, as_error, print_error
 from decidelang.language.sweeps import Swept
 from decidelang.plugin.statement import Verb
 from decidelang.session.interpreter import Interpreter

@@ -7,7 +7,7 @@ import pexpect
 import pytest
 
 from decidelang.front.repl.loop import run_entry
-from decidelang.front.terminal import Terminal
+from decidelang.front.shell import Terminal
 from decidelang.topics.workbench import show
 
 STALLING = """
