@@ -3,6 +3,7 @@
 import hashlib
 import os
 import stat
+import tempfile
 import zlib
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
@@ -22,21 +23,32 @@ def save_file(path: Path, data: bytes, *, remade: bool = False, grows: bool = Fa
     """
     try:
         copy = _replace(path, sealed(data, path.suffix.lower()) if remade else data, grows)
-    except (FileNotFoundError, NotADirectoryError):
-        raise DecideError(
-            f'"{path}" cannot be written, because there is no folder "{path.parent}".',
-            "Create the folder, or choose another.",
-        ) from None
-    except IsADirectoryError:
-        raise DecideError(f'"{path}" is a folder, not a file.', "Name a file inside it.") from None
-    except PermissionError:
-        raise DecideError(
-            f'You do not have permission to write "{path}".',
-            "If it is open in Word, Excel or another program, close it; or choose another name or folder.",
-        ) from None
     except (OSError, ValueError) as error:
-        raise DecideError(f'"{path}" cannot be written: {_reason(error)}.', "Choose another name or folder.") from None
+        raise _unwritable(path, error) from None
     return [f"The earlier {path.name} is kept as {copy.name}."] if copy else []
+
+
+def refuse_unwritable(path: Path) -> None:
+    """For a file that will be saved only after long work. Nothing is changed."""
+    target = Path(os.path.realpath(path))
+    try:
+        if target.exists():
+            os.close(os.open(target, os.O_WRONLY | getattr(os, "O_NONBLOCK", 0)))
+        tempfile.TemporaryFile(dir=target.parent).close()
+    except OSError as error:
+        raise _unwritable(path, error) from None
+
+
+def _unwritable(path: Path, error: Exception) -> DecideError:
+    if isinstance(error, FileNotFoundError | NotADirectoryError):
+        problem = f'"{path}" cannot be written, because there is no folder "{path.parent}".'
+        return DecideError(problem, "Create the folder, or choose another.")
+    if isinstance(error, IsADirectoryError):
+        return DecideError(f'"{path}" is a folder, not a file.', "Name a file inside it.")
+    if isinstance(error, PermissionError):
+        remedy = "If it is open in Word, Excel or another program, close it; or choose another name or folder."
+        return DecideError(f'You do not have permission to write "{path}".', remedy)
+    return DecideError(f'"{path}" cannot be written: {_reason(error)}.', "Choose another name or folder.")
 
 
 def refuse_overwriting(path: Path, files_read: Iterable[Path]) -> None:

@@ -1,8 +1,6 @@
 """`--report`: a terminal that keeps what it shows, and writes it as a document at the end of the run."""
 
-import os
 import re
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import groupby
@@ -10,7 +8,7 @@ from pathlib import Path
 
 from decidelang.core.errors import DecideError, Source
 from decidelang.core.result import Remark, Result
-from decidelang.files.saving import is_sealed, refuse_overwriting, save_file
+from decidelang.files.saving import is_sealed, refuse_overwriting, refuse_unwritable, save_file
 from decidelang.front.shell import Terminal
 from decidelang.render.document import Figure, Part
 from decidelang.render.markdown import figure_file, markdown
@@ -28,7 +26,7 @@ class Reporter(Terminal):
         self._path, self._section = path.expanduser(), "Results"
         self._entries, self._remarks = list[Shown](), list[str]()
         refuse_overwriting(self._path, [*scripts, *plugins])
-        _refuse_unwritable(self._path)
+        refuse_unwritable(self._path)
 
     def execute(self, node: Node) -> None:
         """A line `## Title` since the last statement starts a section, unless it is in a sourced script."""
@@ -92,16 +90,3 @@ def _files(path: Path, parts: Sequence[Part]) -> tuple[dict[Path, bytes], list[s
         return {path: word(parts)}, said
     images = {path.with_name(figure_file(each, path.stem)): painted(each.picture, "png", bare=True) for each in figures}
     return {**images, path: markdown(parts, path.stem).encode()}, said
-
-
-def _refuse_unwritable(path: Path) -> None:
-    target = Path(os.path.realpath(path))
-    try:
-        if target.exists():
-            os.close(os.open(target, os.O_WRONLY | getattr(os, "O_NONBLOCK", 0)))
-        tempfile.TemporaryFile(dir=target.parent).close()
-    except OSError as error:
-        remedy = "Name a file in a folder that exists and that you may write to."
-        if isinstance(error, PermissionError) and os.path.isfile(target):
-            remedy = "If it is open in Word or another program, close it; or choose another name."
-        raise DecideError(f'The report cannot be written to "{path}": {str(error.strerror).lower()}.', remedy) from None

@@ -92,12 +92,15 @@ def test_a_script_is_never_written_over(arguments, capsys):
     assert Path("study.dcs").read_text() == STUDY and "will not be written over" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("path", ["nowhere/study.html", "folder.html", "study.dcs/study.html"])
-def test_an_unwritable_path_is_refused_before_the_work(path, capsys):
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [("nowhere/study.html", "no folder"), ("folder.html", "is a folder"), ("study.dcs/study.html", "no folder")],
+)
+def test_an_unwritable_path_is_refused_before_the_work(path, cause, capsys):
     Path("folder.html").mkdir()
     assert main(["study.dcs", "--report", path]) == 1
     printed = capsys.readouterr()
-    assert not printed.out and "cannot be written" in printed.err
+    assert not printed.out and cause in printed.err
 
 
 @pytest.mark.parametrize("arguments", [["--report", "study.dcs"], ["check", "study.dcs", "--report", "a.html"]])

@@ -218,5 +218,5 @@ def _is_blank(panel: Panel) -> bool:
     if isinstance(panel, Chart):
         return not any(np.isfinite(one.x + one.y).any() for one in panel.series)
     if isinstance(panel, Ranges):
-        return all(np.isnan(mark.values).all() for mark in panel.marks)
+        return all(np.isnan([mark.values, *(mark.interval or ())]).all() for mark in panel.marks)
     return isinstance(panel, HeatMap) and bool(np.isnan(panel.values).all())

@@ -93,6 +93,12 @@ def test_a_row_at_the_end_of_its_range_is_drawn_in_text(axis, value, written):
     assert written in as_text(Picture("", [Ranges(axis, ["a" * 40, "b"], [mark])]))
 
 
+def test_a_range_is_drawn_even_without_its_dot():
+    nothing, ends = np.array([np.nan]), (np.zeros(1), np.ones(1))
+    assert not Picture("", [Ranges(Axis(""), ["a"], [Mark("", nothing, ends)])]).is_blank
+    assert Picture("", [Ranges(Axis(""), ["a"], [Mark("", nothing)])]).is_blank
+
+
 def test_a_label_cannot_change_what_a_mark_stands_for(tmp_path):
     (tmp_path / "s.csv").write_text("study,tp,fp,fn,tn\na,30,5,8,60\nb,22,9,3,41\nc,15,2,9,33\n")
     result = run('load "s.csv"; label study "the trial"; pool', folder=tmp_path)
