@@ -32,6 +32,7 @@ SWEEPS = Method(
     " points is placed by linear interpolation.",
 )
 _MOST_ROWS_SHOWN = 28
+_MOST_FITTED, _VALUES_A_FIT = 12_000_000, 6000
 
 
 def answer(call: Invocation) -> Result | None:
@@ -55,7 +56,7 @@ def _answered(call: Invocation, run: Callable[[], Result | None]) -> Result:
     families, call.families = call.families, []
     withheld = not result.verdict and any(note.key == "incorporation" for note in result.notes)
     claims = [] if withheld else [claim for family in families for claim in family.claims]
-    methods = [*result.methods, *(each for family in families for each in family.methods)]
+    methods = [*result.methods, *call.methods, *(each for family in families for each in family.methods)]
     return replace(
         result,
         claims=Table.stacked([result.claims, Claim.table(claims)]) if claims else result.claims,
@@ -176,6 +177,11 @@ def over_points(
 
 def check_points(grid: Grid, limit: int = MAX_POINTS) -> None:
     check_limit(len(grid), limit, "sweep points", "Use a coarser sweep.", "on these data")
+
+
+def check_fits(grid: Grid, values: int) -> None:
+    """Keep to about a minute a regression that is cross-validated at each point, on so many rows times predictors."""
+    check_points(grid, min(MAX_POINTS, max(1, _MOST_FITTED // (_VALUES_A_FIT + values))))
 
 
 def possible_points(state: State, grid: Grid, consistent: Array | bool = True) -> Array:

@@ -110,8 +110,7 @@ class Interpreter(Workspace):
         if result is None or not call.statement.query:
             said = [*call.remarks, *(note.text for note in call.notes)]
             return result and replace(result, command=result.command or command.verb.name), said
-        notes = list(dict.fromkeys([*call.notes, *result.notes]))
-        methods = list(dict.fromkeys([*result.methods, *call.methods]))
+        notes, methods = list(dict.fromkeys([*call.notes, *result.notes])), list(dict.fromkeys(result.methods))
         result = replace(result, notes=notes, methods=methods, level=call.level, digits=call.digits)
         result = replace(result, command=command.verb.name, line=command.span.line, statement=command.span.text)
         self.state = replace(self.state, last=result)

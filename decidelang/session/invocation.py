@@ -103,7 +103,7 @@ class Invocation:
         self.questions = 1
         """How many times the driver asks this question, of groups or at points, with one error rate for them all."""
         self.families: list[Family] = []
-        self.methods: list[Method] = []
+        self.methods: dict[Method, None] = {}
         self.between_groups: Callable[[Result, Mapping[str, Any]], Result] | None = None
         self.for_groups: Any = None
 
@@ -133,7 +133,7 @@ class Invocation:
         columns: dict[str, float] = {}
         for name, estimate in estimates.items():
             columns |= estimate.columns(name, self.level)
-            self.methods += estimate.methods
+            self.methods |= dict.fromkeys(estimate.methods)
         return columns
 
     def compare_groups(self, compare: Callable[[Result, Mapping[str, Any]], Result], basis: object = None) -> None:
