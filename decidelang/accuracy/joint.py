@@ -133,9 +133,8 @@ class Joint:
             return tp + tn
         if by == "youden":
             return np.nan_to_num(self.sens + self.spec - 1) * (tp + fp + fn + tn)
-        if by == "phi":
-            return np.nan_to_num(phi(tp, fp, fn, tn)) * np.sqrt(tp + fp + fn + tn)
-        raise DecideError(f"Validity cannot be measured by {by!r}.", 'Use "phi", "accuracy" or "youden".')
+        check_validity(by)
+        return np.nan_to_num(phi(tp, fp, fn, tn)) * np.sqrt(tp + fp + fn + tn)
 
     def margin(self, tests: Sequence[str]) -> tuple["Joint", Array]:
         """The table of some of the tests, and where each of this table's patterns went in it."""
@@ -172,6 +171,11 @@ class Joint:
         """The table that tests with these margins would have if they were independent within each group."""
         present, absent = if_independent(self.chances, self.patterns)
         return replace(self, present=present, absent=absent)
+
+
+def check_validity(by: str) -> None:
+    if by not in ("phi", "accuracy", "youden"):
+        raise DecideError(f"Validity cannot be measured by {by!r}.", 'Use "phi", "accuracy" or "youden".')
 
 
 def phi(tp: Array, fp: Array, fn: Array, tn: Array) -> Array:

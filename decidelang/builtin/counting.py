@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.joint import Joint
+from decidelang.accuracy.joint import Joint, check_validity
 from decidelang.accuracy.strategy import INCONCLUSIVE, Decisions, Fitted
 from decidelang.core.errors import DecideError, NotApplicable, unknown
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array
@@ -43,23 +43,22 @@ def vote(train: Joint, costs: Costs, tie: str = "best", by: str = "phi") -> Fitt
     """
     if tie not in ("best", *_TIES):
         raise unknown("way to settle a tie", str(tie), ["best", *_TIES])
+    check_validity(by)
     tests = len(train.tests)
-    follows_best = _vote_learns(tests, tie)
-    best = by_validity(train if follows_best or train.base_rate.ndim == 0 else train[0], by)[..., 0]
+    best = by_validity(train, by)[..., 0] if _vote_learns(tests, tie) else None
 
     def count(results: Array) -> Array:
         twice = 2 * results.sum(1, dtype=np.int16)
-        tied = results.T[best] if follows_best else _TIES.get(tie, NEGATIVE)
+        tied = _TIES.get(tie, NEGATIVE) if best is None else results.T[best]
         return np.where(twice == tests, tied, twice > tests).astype(np.int8)
-
-    def describe() -> str:
-        ties = f"; a tie goes to {as_code(train.tests[int(best)])}" if follows_best else ""
-        return f"positive when most of the {tests} tests are{ties}"
 
     def decide(patterns: Array) -> Array:
         return agreed(count(patterns == POSITIVE), count(patterns != NEGATIVE))
 
-    return Fitted(decide, describe if follows_best else None)
+    if best is None:
+        return Fitted(decide)
+    most = f"positive when most of the {tests} tests are"
+    return Fitted(decide, lambda: f"{most}; a tie goes to {as_code(train.tests[int(best)])}")
 
 
 @rule(learns=lambda tests, **_: tests > 1, batched=True, handles_missing=True, example="combine ttb A B C")
