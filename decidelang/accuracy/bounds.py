@@ -13,6 +13,7 @@ import numpy as np
 
 from decidelang.accuracy.declared_tests import Block, DeclaredTests
 from decidelang.accuracy.dependence import cell_of
+from decidelang.accuracy.score import settled
 from decidelang.accuracy.strategy import INCONCLUSIVE
 from decidelang.core.errors import DecideError
 from decidelang.core.vector import NEGATIVE, POSITIVE, Array
@@ -123,12 +124,11 @@ class FittingTables:
         tables[:, group, pattern] = np.where(answer.x > 1e-13, answer.x, 0).reshape(len(points), -1)
         return tables, answer.eqlin.marginals.reshape(len(points), -1)
 
-    def extreme(self, wanted: Array, unwanted: Array) -> tuple[Array, Array, Array]:
-        """The table in which the `wanted` sum is greatest as a share of both sums, and the two sums there."""
-        tables = self.assumed.copy()
-        good, bad = _sum(wanted, tables), _sum(unwanted, tables)
+    def extreme(self, wanted: Array, unwanted: Array) -> tuple[Array, Array]:
+        """The two sums, in the table in which the `wanted` one is greatest as a share of both."""
+        good, bad = _sum(wanted, self.assumed), _sum(unwanted, self.assumed)
         if len(self.declared_set.blocks) == 1:
-            return tables, good, bad
+            return good, bad
         whole = wanted + unwanted
         fixed_whole = (whole == whole[..., :1]).all((1, 2))
         points = np.flatnonzero(wanted.any((1, 2)) | (good + bad == 0))
@@ -141,14 +141,15 @@ class FittingTables:
             more, less = _sum(wanted[points], found), _sum(unwanted[points], found)
             better = (ratio(more, more + less) > best + _GAIN) | (more * bad[points] > less * good[points] * (1 + 1e-9))
             points = points[better]
-            tables[points], good[points], bad[points] = found[better], more[better], less[better]
+            good[points], bad[points] = more[better], less[better]
             points = points[~fixed_whole[points] & (bad[points] > 0)]
-        return tables, good, bad
+        return good, bad
 
     def share_range(self, wanted: Array, unwanted: Array, weights: Sequence[Array | float] = (1, 1)) -> Array:
         """(3, points): the least, assumed and greatest share of the wanted sum, once each sum has its weight."""
-        _, least_bad, least_good = self.extreme(unwanted, wanted)
-        _, most_good, most_bad = self.extreme(wanted, unwanted)
+        wanted, unwanted, _ = np.broadcast_arrays(wanted, unwanted, self.assumed)
+        least_bad, least_good = self.extreme(unwanted, wanted)
+        most_good, most_bad = self.extreme(wanted, unwanted)
         good = weights[0] * np.array([least_good, _sum(wanted, self.assumed), most_good])
         bad = weights[1] * np.array([least_bad, _sum(unwanted, self.assumed), most_bad])
         return ratio(good, good + bad)
@@ -171,7 +172,7 @@ def _in_step(blocks: Sequence[Block], group: int) -> Array:
 
 def _in_group(group: int, patterns: Array) -> Array:
     """(points, 2, patterns): 1 on the marked patterns in one group."""
-    return patterns[:, None] * np.eye(2)[group][:, None]
+    return patterns[..., None, :] * np.eye(2)[group][:, None]
 
 
 def posterior_range(fitting: FittingTables, marked: Array, present: bool = True) -> Array:
@@ -181,8 +182,22 @@ def posterior_range(fitting: FittingTables, marked: Array, present: bool = True)
     return fitting.share_range(_in_group(group, marked), _in_group(1 - group, marked), weights)
 
 
-def rule_ranges(fitting: FittingTables, calls: Array) -> dict[str, Array]:
-    """Each figure's least, assumed and greatest value for fixed `calls` (points, patterns), among decided cases."""
+def rule_ranges(fitting: FittingTables, calls: Array, one_test: Array) -> dict[str, Array]:
+    """Each figure's least, assumed and greatest value for fixed `calls` (points, patterns), among decided cases.
+
+    `accuracy_diff` is their lead over those of `one_test`, whose accuracy on everyone is the same in every table.
+    """
+    found = _own_ranges(fitting, calls)
+    right, test_is_right = (np.stack([each == POSITIVE, each == NEGATIVE], 1) * 1.0 for each in (calls, one_test))
+    if "inconclusive" in found:
+        decided, gain = (calls != INCONCLUSIVE)[:, None] * fitting.mix, right - test_is_right
+        lead = 2 * fitting.share_range(decided * (1 + gain), decided * (1 - gain)) - 1
+    else:
+        lead = found["accuracy"] - (fitting.assumed * test_is_right * fitting.mix).sum((1, 2))
+    return found | {"accuracy_diff": settled(lead)}
+
+
+def _own_ranges(fitting: FittingTables, calls: Array) -> dict[str, Array]:
     positive, negative, rate = calls == POSITIVE, calls == NEGATIVE, fitting.declared_set.base_rate
     sens = fitting.share_range(_in_group(0, positive), _in_group(0, negative))
     spec = fitting.share_range(_in_group(1, negative), _in_group(1, positive))

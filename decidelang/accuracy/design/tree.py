@@ -44,14 +44,14 @@ def decide(tree: Tree, patterns: Array) -> Decisions:
     """Past a missing result both branches are followed, and the call stands only if every exit reached agrees."""
     reached = np.zeros((3, len(patterns)), dtype=bool)
     used = np.zeros(patterns.shape[::-1], dtype=bool)
-    highest = np.where(patterns.T == MISSING, np.int8(127), patterns.T)
     waiting = [(tree, np.arange(len(patterns)))]
     while waiting:
         node, rows = waiting.pop()
         if isinstance(node, Step):
             used[node.test][rows] = True
-            waiting.append((node.positive, rows[highest[node.test][rows] >= node.cut]))
-            waiting.append((node.negative, rows[patterns.T[node.test][rows] < node.cut]))
+            results = patterns.T[node.test][rows]
+            waiting.append((node.positive, rows[(results >= node.cut) | (results == MISSING)]))
+            waiting.append((node.negative, rows[results < node.cut]))
         else:
             reached[node][rows] = True
     agreed = (reached[POSITIVE] != reached[NEGATIVE]) & ~reached[INCONCLUSIVE]

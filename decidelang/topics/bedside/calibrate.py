@@ -24,7 +24,7 @@ from decidelang.sources.study import Study
 from decidelang.topics.bedside.judged import Judged
 from decidelang.topics.bedside.pictures import of_calibrate
 
-_SHOWN = with_intervals(["observed_expected", "calibration_slope"])
+_CLAIMED = ("observed_expected", "calibration_slope")
 _CROSS_VALIDATED = "A formula is bound to be right on average in its own file; see `validate`."
 _FIGURES = ("brier", "observed_expected", "calibration_intercept", "calibration_slope", "auc")
 _CALIBRATION = paragraph(
@@ -41,9 +41,7 @@ _CALIBRATION = paragraph(
 @statement(
     syntax="calibrate [NAMES]\ncalibrate judges",
     example='load "data/clinic.csv"\noutcome ill\nformula logistic marker score as risk\ncalibrate risk',
-    first="column",
     rest="column",
-    optional=True,
     query=True,
 )
 def run_calibrate(call: Invocation) -> Result:
@@ -68,27 +66,26 @@ def run_calibrate(call: Invocation) -> Result:
 
 
 def _at(call: Invocation, judged: Judged, point: Grid) -> Result:
-    (study, each, notes), level = judged.on_cases(point), call.state.settings.level
+    study, each, notes = judged.on_cases(point)
     family, rate = call.family(2 * len(each)), study.rate_of_risks
-    rows, curves, verdict, on_paper, methods = [], [], [], dict[str, str](), [_CALIBRATION]
+    rows, curves, verdict, on_paper = [], [], [], {}
     for name, predictions in each.items():
         inside = predictions.changed(_moved_in)
         found = {**errors(predictions, rate), **recalibration(inside, rate), "auc": discrimination(predictions)}
         found |= _with_the_censored(study, judged.sources[name], predictions)
-        figures = {column: x for name in _FIGURES for column, x in found[name].columns(name, level).items()}
+        figures = call.columns_of({figure: found[figure] for figure in _FIGURES})
         rows.append({"rule": name, **figures, **predictions.cases.size_columns, "scored": predictions.scored})
-        curves.append(partial(_curve, name, inside, rate, level))
-        ratio, slope = (family.claim(figure, name, found[figure], null=1) for figure in _FIGURES[1::2])
+        curves.append(partial(_curve, name, inside, rate, call.level))
+        ratio, slope = (family.claim(figure, name, found[figure], null=1) for figure in _CLAIMED)
         verdict.append(_verdict(ratio, slope))
         on_paper[_per_hundred(ratio)] = f"the ratio of observed to expected cases is {ratio.quoted(2)}"
-        methods += [one for figure in _FIGURES for one in found[figure].methods]
         notes = [*_on_certainties(name, predictions, inside), *notes]
     if CROSS_VALIDATED in study.scorings and not call.state.subset and study.centres is None:
         notes.insert(0, assumption("own_file", _CROSS_VALIDATED))
     table = Table.from_rows(rows)
     views = [
-        View(table.select(["rule", "brier", *_SHOWN]), only="screen"),
-        View(table.select(["rule", "n", *with_intervals(_FIGURES[:-1])]), "", "Calibration", "paper"),
+        View(table.select(["rule", "brier", *with_intervals(_CLAIMED)]), only="screen"),
+        View(table.figures("rule", "n", *_FIGURES[:-1]), "", "Calibration", "paper"),
     ]
     dots = {name: partial(tenths, predictions, rate) for name, predictions in each.items()}
     return Result(
@@ -98,7 +95,7 @@ def _at(call: Invocation, judged: Judged, point: Grid) -> Result:
         verdict=verdict,
         on_paper=on_paper,
         notes=notes,
-        methods=[*methods, *study.methods()],
+        methods=[_CALIBRATION, *study.methods()],
         pictures=partial(of_calibrate, dots, outcome_name(call.state)),
     )
 
@@ -122,10 +119,8 @@ def _with_the_censored(study: Study, source: NamedModel | Reading, predictions: 
 
 
 def _moved_in(predictions: Predictions) -> Predicted:
-    risks = predictions.expected
-    return (
-        predictions.made if 0 < risks.min() <= risks.max() < 1 else predictions.made._replace(expected=moved_in(risks))
-    )
+    made, risks = predictions.made, predictions.expected
+    return made if 0 < risks.min() <= risks.max() < 1 else made._replace(expected=moved_in(risks))
 
 
 def _curve(name: str, predictions: Predictions, rate: BaseRate | None, level: float) -> Table:

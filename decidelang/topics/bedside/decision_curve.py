@@ -2,8 +2,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
-from typing import Any, NamedTuple
+from itertools import groupby, product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from decidelang.accuracy.benefit import NetBenefits, Policy, odds
 from decidelang.accuracy.score import Figures, further_figures, settled
 from decidelang.accuracy.strategy import INCONCLUSIVE
 from decidelang.answers.incorporation import unless_circular
-from decidelang.core.errors import DecideError, located
+from decidelang.core.errors import DecideError, check_limit, located
 from decidelang.core.notes import Method, Note, assumption, paragraph, warning
 from decidelang.core.quantities import Quantity
 from decidelang.core.result import Result, View
@@ -46,9 +46,7 @@ _DECISION_CURVES = paragraph(
     syntax="decision_curve [NAMES] [thresholds VALUES]",
     example='load "data/clinic.csv"\noutcome ill\nformula logistic marker score as risk\ndecision_curve risk',
     options={"thresholds": "the risks at which one would act, such as c(.1, .2); from .001 to .99 unless given"},
-    first="combination",
     rest="combination",
-    optional=True,
     query=True,
 )
 def run_decision_curve(call: Invocation) -> Result:
@@ -61,8 +59,7 @@ def run_decision_curve(call: Invocation) -> Result:
     """
     thresholds, judged = _thresholds(call), Judged(call, with_rules=True)
     evidence, points = judged.evidence, len(Grid.crossing(call.state.axes, judged.axes))
-    if (rows := points * len(thresholds) * (len(judged.sources) + 2)) > MAX_ROWS:
-        raise DecideError(f"{rows:,} rows are past the limit of {MAX_ROWS:,}.", "Give fewer `thresholds`.")
+    check_limit(points * len(thresholds) * (len(judged.sources) + 2), MAX_ROWS, "rows", "Give fewer `thresholds`.")
     shown: list[int] = []
 
     def at(point: Grid) -> Result:
@@ -130,15 +127,13 @@ def _positives(figures: Figures, base_rate: Array) -> Array:
 
 
 def _answer(call: Invocation, judged: Judged, benefits: _Benefits, thresholds: Array, shown: list[int]) -> Result:
-    level, names = call.state.settings.level, [*judged.sources, EVERYONE, NO_ONE]
-    lines: list[dict[str, Any]] = [{"threshold": at, "rule": name} for at in thresholds.tolist() for name in names]
-    methods = {_DECISION_CURVES: None}
-    for figure_name, other in (("net_benefit", NO_ONE), ("net_benefit_diff", names[0])):
-        found = zip(*(benefits.gain(name, other, range(len(thresholds))) for name in names))
-        for line, estimate in zip(lines, (each for at_one in found for each in at_one)):
-            line |= estimate.columns(figure_name, level)
-            methods |= dict.fromkeys(estimate.methods)
-    table = Table.from_rows(lines).with_columns(benefits.counts)
+    names, steps = [*judged.sources, EVERYONE, NO_ONE], range(len(thresholds))
+    own, leads = ({name: benefits.gain(name, other, steps) for name in names} for other in (NO_ONE, names[0]))
+    lines = []
+    for step, name in product(steps, names):
+        figures = call.columns_of({"net_benefit": own[name][step], "net_benefit_diff": leads[name][step]})
+        lines.append({"threshold": thresholds[step], "rule": name, **figures, **benefits.counts})
+    table = Table.from_rows(lines)
     notes = [assumption("net_benefit", _MEANING), *benefits.notes]
     if benefits.undecided:
         notes.append(warning("undecided", f"Inconclusive calls of {listing(benefits.undecided)} count as not acting."))
@@ -152,7 +147,7 @@ def _answer(call: Invocation, judged: Judged, benefits: _Benefits, thresholds: A
         views=[_view(table, names[:-1], thresholds[shown])],
         verdict=[proviso + sentence for sentence in sentences],
         notes=notes,
-        methods=[*methods, *benefits.methods],
+        methods=[_DECISION_CURVES, *benefits.methods],
         quantities={name: Quantity(name) for name in names} | {EVERYONE: Quantity("Acting on everyone")},
         pictures=partial(of_decision_curve, thresholds is _USUAL),
     )
@@ -163,9 +158,8 @@ def _thresholds(call: Invocation) -> Array:
         return _USUAL
     with located(call.options["thresholds"].span):
         given = numbers(call.scope.vector(call.options["thresholds"]), "`thresholds`")
-        if not 0 < len(given) <= MAX_THRESHOLDS:
-            remedy = f"Give from 1 to the limit of {MAX_THRESHOLDS:,}."
-            raise DecideError(f"There are {len(given):,} thresholds.", remedy)
+        if not 0 < (count := len(given)) <= MAX_THRESHOLDS:
+            raise DecideError(f"There are {count:,} thresholds.", f"Give from 1 to the limit of {MAX_THRESHOLDS:,}.")
         if len(wrong := given[~((given >= 0) & (given <= 1 + 1e-12))]):
             example = f"`{cell_text(wrong[0])}%` or `{figure(wrong[0] / 100, 6)}`" if 1 < wrong[0] <= 100 else "`.1`"
             raise DecideError("A threshold is a risk from 0 to 1.", f"Write it as {example}.")
@@ -197,7 +191,8 @@ def _verdict(call: Invocation, benefits: _Benefits, names: list[str], steps: lis
 
     def limits(name: str, other: str) -> Array:
         each = zip(map(percent, shown.tolist()), benefits.gain(name, other, steps))
-        return np.transpose([family.claim(f"net_benefit at {at}", name, gain, other)[4:6] for at, gain in each])
+        claims = [family.claim(f"net_benefit at {at}", name, gain, other) for at, gain in each]
+        return np.transpose([(claim.low, claim.high) for claim in claims])
 
     for name in names:
         useful = np.all([limits(name, other)[0] > 0 for other in (EVERYONE, NO_ONE)], axis=0)

@@ -1,9 +1,10 @@
 """The formula, combination or design that a statement names, as it is applied to new cases."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -13,13 +14,14 @@ from decidelang.accuracy.cuts import Cutoff
 from decidelang.accuracy.design.tree import Step, Tree
 from decidelang.accuracy.formulas.formula import FormulaFit
 from decidelang.accuracy.formulas.weights import Weights
-from decidelang.accuracy.joint import Joint, all_patterns, find_patterns
-from decidelang.accuracy.pattern_risks import PatternRisks, pattern_risks
+from decidelang.accuracy.joint import Joint, all_patterns, distinct_patterns, find_patterns
+from decidelang.accuracy.pattern_risks import pattern_risks
 from decidelang.accuracy.rule_learner import FittedRule
 from decidelang.accuracy.strategy import INCONCLUSIVE
 from decidelang.answers.combining import made_under
-from decidelang.core.errors import DecideError, unknown
+from decidelang.core.errors import DecideError, check_limit, unknown
 from decidelang.core.notes import Note, assumption
+from decidelang.core.progress import tracked
 from decidelang.core.vector import MISSING, POSITIVE, Array, Vector, folded
 from decidelang.core.words import as_code, counted, listing
 from decidelang.data.dataset import DataTest, Sheet
@@ -44,12 +46,14 @@ from decidelang.stats.logistic import probability
 from decidelang.stats.tails import t_quantile
 from decidelang.syntax.nodes import Name, Node
 
-MOST_PATTERNS = 4096
+MOST_PATTERNS, MAX_KINDS_OF_GAP = 4096, 2000
+_MOST_CASES_RECUT = 3_000_000
+"""Over all the ways in which results are missing, which is about a minute's worth."""
 
 
 def kept_as(state: State, node: Node) -> NamedModel | None:
     """The formula, combination, design or single test of this name."""
-    if found := state.models.get(node.span.text) or made_under(node, dict(state.models)):
+    if found := state.models.get(node.span.text) or made_under(node, state.models):
         return found
     return alone(node.name) if isinstance(node, Name) and node.name in state.tests else None
 
@@ -174,29 +178,6 @@ class FinishedRule:
         each = [text for text in each if not any(folded(word) in folded(text) for word in withheld)]
         return [f"Counted as positive: {'; '.join(each)}."] if each else []
 
-    def _read_in_study(self, tests: Sequence[str]) -> tuple[Joint, Predictions]:
-        """Cut-offs would flatter the probabilities of the cases that they were learned from. A design has `_held`."""
-        assert self.study is not None
-        study, graded = self.study, [test for test in tests if test in self.rule.table.grades]
-        if self.rule.cutoffs and self.tree is None and not self.rule.strategy.searches:
-            return study.unseen(tests, graded)
-        results = self.rule.results(study.cases.only(study.readings_of(self.made)), tests)
-        grades = {test: self.rule.table.grades[test] for test in graded}
-        table = replace(study.table(tests, study.cases, results), grades=grades)
-        return table, Predictions.of(study.cases, Predicted(find_patterns(results, table.patterns)))
-
-    @cached_property
-    def _table(self) -> Joint:
-        return self.rule.table if self.study is None else self._read_in_study(self.made.tests)[0]
-
-    @cached_property
-    def _held(self) -> float:
-        """As in its flowchart, the share of a design's Youden index that it keeps on unseen cases."""
-        if self.tree is None or self.study is None:
-            return 1.0
-        unseen = self.evidence.figures(self.made)["youden"]
-        return float(self.rule.fitted.search.shrinkage(self.rule.table, self.rule.costs, unseen)[0])
-
     @cached_property
     def tree(self) -> Tree | None:
         """A design's."""
@@ -219,9 +200,7 @@ class FinishedRule:
     @cached_property
     def _in_order(self) -> dict[str, int]:
         """The tests that it reads, by how many results the study waited for before it ran each."""
-        if self.study is None:
-            return dict.fromkeys(self.read, 0)
-        waits = {name: len(self.study.by_design.run_only_after(name)) for name in self.read}
+        waits = {name: len(self.study.by_design.run_only_after(name)) if self.study else 0 for name in self.read}
         return dict(sorted(waits.items(), key=lambda each: each[1]))
 
     def values(self, name: str, sheet: Sheet) -> Vector:
@@ -245,18 +224,6 @@ class FinishedRule:
             results[:, places] = self.rule.results(cases, list(columns))[cell]
         return results
 
-    def answers(self, patterns: Array) -> tuple[Array, PatternRisks]:
-        """The calls, and the probabilities given the results that are read; by a design, those on the way."""
-        calls, used = self.rule.decide(patterns)
-        counts = np.isin(self.made.tests, self.read) * (self.tree is None) | (True if used is None else used[0])
-        both_groups = self.cases is None or min(self.cases.sizes)
-        intervals = self._from_draws if self.cases is None else self._from_cases if both_groups else None
-        risks = pattern_risks(self._table, np.where(counts, patterns, np.int8(MISSING)), intervals, self._held)
-        if (self.study and self.study.by_design.bias) or not both_groups:
-            unknowable = np.full(len(patterns), np.nan)
-            risks = PatternRisks(unknowable, unknowable, unknowable, risks.cases, risks.modelled & False)
-        return calls[0], risks
-
     def next_test(self, pattern: Array) -> str | None:
         """The first test on its way that has no result; None once a `stepwise` rule has its call."""
         node = self.tree
@@ -268,19 +235,63 @@ class FinishedRule:
             node = node.positive if pattern[node.test] >= node.cut else node.negative
         return self.made.tests[node.test] if isinstance(node, Step) else None
 
-    def _from_draws(self, tests: tuple[str, ...], wanted: Array) -> Array:
-        """NaN for figures that are exact."""
-        if not (isinstance(self.evidence, Declared) and self.evidence.uncertain):
-            return np.full((2, len(wanted)), np.nan)
-        tables, level = self.evidence.drawn_tables(tests, 0), self.state.settings.level
-        draws = tables.posterior[:, find_patterns(wanted, tables.patterns)]
-        return np.transpose([Percentiles(each).limits(level) for each in draws.T])
+    def answers(self, patterns: Array) -> tuple[Array, Array]:
+        """The calls; and (4, patterns), each one's probability, its limits, and the cases that it rests on.
 
-    def _from_cases(self, tests: tuple[str, ...], wanted: Array) -> Array:
-        assert self.study is not None
-        (table, read), level = self._read_in_study(tests), self.state.settings.level
-        limits = [each.limits(level) for each in posteriors(read, len(table.patterns), self.study.rate)]
-        return np.array([*limits, (0, 1)])[find_patterns(wanted, table.patterns)].T
+        The probability is given the results that are read or, by a design, those on the way. With none it is NaN.
+        """
+        (calls, used), risks = self.rule.decide(patterns), np.full((4, len(patterns)), np.nan)
+        if self.study and (self.study.by_design.bias or not min(self.study.cases.sizes)):
+            return calls[0], risks
+        counts = np.isin(self.made.tests, self.read if self.tree is None else []) | (True if used is None else used[0])
+        kinds, kind = distinct_patterns((counts & (patterns != MISSING)).astype(np.int8))
+        recut = len(self.study.cases) if self.study and self._is_recut else 1
+        most = min(MAX_KINDS_OF_GAP, math.ceil(_MOST_CASES_RECUT / recut))
+        check_limit(len(kinds), most, "ways in which results are missing", "Use fewer tests, or fewer rows at a time.")
+        for number, known in enumerate(tracked(list(kinds.astype(bool)), "Finding probabilities")):
+            if tests := tuple(compress(self.made.tests, known)):
+                wanted = patterns[kind == number][:, known]
+                table, (low, high) = self._from_cases(tests, wanted) if self.study else self._declared(tests, wanted)
+                risk, cases = pattern_risks(table[0], wanted)
+                risk += (1 - self._shrinkage) * (table.base_rate - risk)
+                risks[:, kind == number] = risk, np.minimum(low, risk), np.maximum(high, risk), cases
+        return calls[0], risks
+
+    @property
+    def _is_recut(self) -> bool:
+        """Cut-offs flatter the cases that chose them, so those are read by others'. A design has `_shrinkage`."""
+        return bool(self.rule.cutoffs) and self.tree is None and not self.rule.strategy.searches
+
+    @cached_property
+    def _shrinkage(self) -> float:
+        """As in its flowchart, the share of their distance from the base rate that a design's probabilities keep."""
+        if self.tree is None or self.study is None:
+            return 1.0
+        unseen = self.evidence.figures(self.made)["youden"]
+        return float(self.rule.fitted.search.shrinkage(self.rule.table, self.rule.costs, unseen)[0])
+
+    def _declared(self, tests: tuple[str, ...], wanted: Array) -> tuple[Joint, Array]:
+        """The table of some tests, and the limits of some patterns' probabilities; NaN if the figures are exact."""
+        table = self.rule.table.margin(tests)[0]
+        if not (isinstance(self.evidence, Declared) and self.evidence.uncertain):
+            return table, np.full((2, len(wanted)), np.nan)
+        drawn = self.evidence.drawn_tables(tests, 0)
+        draws = drawn.posterior[:, find_patterns(wanted, drawn.patterns)]
+        return table, np.transpose([Percentiles(each).limits(self.state.settings.level) for each in draws.T])
+
+    def _from_cases(self, tests: tuple[str, ...], wanted: Array) -> tuple[Joint, Array]:
+        """Likewise. A pattern that nobody showed may have any probability."""
+        study = self.study
+        assert study is not None
+        if self._is_recut:
+            table, read = study.unseen(tests, [test for test in tests if test in self.rule.table.grades])
+        else:
+            results = self.rule.results(study.cases.only(study.readings_of(self.made)), tests)
+            table = study.table(tests, study.cases, results)
+            read = Predictions.of(study.cases, Predicted(find_patterns(results, table.patterns)))
+        found, level = posteriors(read, len(table.patterns), study.rate), self.state.settings.level
+        places = find_patterns(wanted, table.patterns).tolist()
+        return table, np.transpose([(0, 1) if place < 0 else found[place].limits(level) for place in places])
 
 
 Finished = FinishedFormula | FinishedRule

@@ -3,7 +3,7 @@
 import numpy as np
 
 from decidelang.accuracy.strategy import INCONCLUSIVE
-from decidelang.core.errors import DecideError, located, unknown
+from decidelang.core.errors import DecideError, check_limit, located, unknown
 from decidelang.core.notes import Note, warning
 from decidelang.core.words import counted, listing, percent, quoted, significant
 from decidelang.data.checked_after import checked_selectively
@@ -13,8 +13,9 @@ from decidelang.engine.cases import Cases
 from decidelang.engine.learner import Predictions
 from decidelang.language.coding import numbers
 from decidelang.language.sweeps import Grid
+from decidelang.session.driver import check_fits
 from decidelang.session.invocation import Invocation
-from decidelang.session.models import Combination, NamedModel, formulas_among, is_alone, rules_among, tests_of
+from decidelang.session.models import Combination, Formula, NamedModel, formulas_among, is_alone, rules_among, tests_of
 from decidelang.session.state import State
 from decidelang.sources.choice import evidence_for
 from decidelang.sources.declared import Declared
@@ -24,7 +25,7 @@ from decidelang.sources.observed import Observed
 from decidelang.sources.predictor_notes import predictor_notes
 from decidelang.sources.reading import Reading, outcome_expression
 from decidelang.sources.study import Study
-from decidelang.syntax.nodes import Group, Name, Node
+from decidelang.syntax.nodes import Name, Node
 from decidelang.topics.bedside.finished import kept_as
 
 MAX_NAMES = 20
@@ -52,6 +53,10 @@ class Judged:
         self.telling = frozenset().union(*(each.axes for each in self.models), *(each.axes for each in risks))
         self.axes = state.axes_in_use | self.telling
         self.columns = [*tests_of(self.models), *(name for each in risks for name in names_read(each.node))]
+        if state.data and self.evidence is None:
+            # A formula costs at least as much as one of four predictors, and anything else as a single one.
+            terms = (max(len(each.tests), 4) if isinstance(each, Formula) else 1 for each in self.sources.values())
+            check_fits(Grid.crossing(state.axes, self.axes), len(state.data.fitting.table) * sum(terms))
 
     def on_cases(self, at: Grid) -> tuple[Study, dict[str, Predictions], list[Note]]:
         """Among the cases that have everything which any of them needs."""
@@ -96,8 +101,7 @@ def _named(call: Invocation, with_rules: bool) -> dict[str, NamedModel | Reading
         if isinstance(source, Combination) and not with_rules:
             remedy = f"`patterns` has the risk after each pattern of results; `decision_curve {text}` its use."
             raise DecideError(f"`{source.name}` makes calls, not risks.", remedy, node.span)
-        name = source.name
-        if name in named or name in (EVERYONE, NO_ONE, "threshold"):
+        if (name := source.name) in named or name in (EVERYONE, NO_ONE, "threshold"):
             raise DecideError(f"`{name}` would name two things in the table.", "Give each its own name.", node.span)
         named[name] = source
     kept = list(state.models.values())
@@ -105,8 +109,7 @@ def _named(call: Invocation, with_rules: bool) -> dict[str, NamedModel | Reading
     if not named:
         problem = f"`{call.statement.verb}` needs something to judge."
         raise DecideError(problem, "Learn a `formula` first, or name a column of risks from 0 to 1.")
-    if len(named) > MAX_NAMES:
-        raise DecideError(f"{len(named)} at once are past the limit of {MAX_NAMES}.", "Name fewer.")
+    check_limit(len(named), MAX_NAMES, "at once", "Name fewer.")
     return named
 
 
@@ -116,7 +119,7 @@ def _risks(state: State, node: Node) -> Reading:
         known = [*state.models, *(columns.columns if columns else state.tests)]
         raise unknown("formula or column of risks", node.name, known, node.span)
     with located(node.span):
-        expression = state.row_expression(node.inner if isinstance(node, Group) else node)
+        expression = state.bracketed(node)
         text = expression.text
         for sheet in state.dataset().sheets:
             risks = numbers(sheet.all_rows(expression, state.first_point(expression)), quoted(text))

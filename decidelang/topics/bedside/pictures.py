@@ -9,8 +9,8 @@ from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.vector import Array
 from decidelang.render.pictures import sweeps
-from decidelang.render.pictures.lettering import line, short
-from decidelang.render.pictures.parts import MOST_PANELS, SHARE, Choices, interval_of, intervals_note, require_figures
+from decidelang.render.pictures.lettering import short
+from decidelang.render.pictures.parts import MOST_PANELS, SHARE, Choices, interval_of, require_figures
 from decidelang.render.pictures.shapes import Axis, Chart, Picture, Series
 from decidelang.topics.bedside.judged import EVERYONE, NO_ONE
 
@@ -42,7 +42,7 @@ def _cases(result: Result, name: str, outcome: str) -> Picture:
     ticks = [str(place + 1) for place in kept] if len(known) <= _MOST_NUMBERED else []
     cases = Axis("New cases, from the lowest to the highest", ticks=ticks)
     chart = Chart(cases, axis, [Series("", kept + (0.0 if ticks else 1.0), known[kept])])
-    return Picture(f"Predictions of {short(name)}", [chart], [*map(line, result.verdict)])
+    return Picture(f"Predictions of {short(name)}", [chart], result.verdict)
 
 
 def _calibration(result: Result, tenths: Tenths, outcome: str) -> Picture:
@@ -55,9 +55,8 @@ def _calibration(result: Result, tenths: Tenths, outcome: str) -> Picture:
             series.insert(0, Series("smooth curve", curve["predicted"], curve["observed"], True, y_interval=band))
         limits = 0.0, min(1.0, 1.1 * max(max(one.x.max(), one.y.max()) for one in series))
         axes = Axis(f"Predicted risk of {outcome}", limits), Axis("Observed risk", limits)
-        about = intervals_note(result, "Bands")
-        charts.append(Chart(*axes, series, diagonal="exact", about_intervals=about, title=short(name)))
-    return Picture("Calibration", charts, [*map(line, result.verdict)])
+        charts.append(Chart(*axes, series, diagonal="exact", title=short(name)))
+    return Picture("Calibration", charts, result.verdict)
 
 
 def _decision_curves(result: Result, whole_range: bool) -> Picture:
@@ -66,7 +65,7 @@ def _decision_curves(result: Result, whole_range: bool) -> Picture:
     each = len(np.unique(table["threshold"])) * len(table.columns["rule"].levels)
     starts = np.linspace(0, len(table) // each - 1, min(len(table) // each, MOST_PANELS)).round().astype(int) * each
     charts = [_decision_chart(result, table.take(slice(start, start + each)), whole_range) for start in starts]
-    return Picture("Decision curve", charts, [*map(line, result.verdict)])
+    return Picture("Decision curve", charts, result.verdict)
 
 
 def _decision_chart(result: Result, table: Table, whole_range: bool) -> Chart:
@@ -85,7 +84,6 @@ def _decision_chart(result: Result, table: Table, whole_range: bool) -> Chart:
         benefit = np.where(sunk, np.nan, own["net_benefit"])
         series.append(Series(short(name), own["threshold"], benefit, len(own) > 1, y_interval=band))
     top = max([highest, *(np.nanmax(one.y_interval[1]) for one in series if one.y_interval)])
-    about = intervals_note(result, "Bands") if any(one.y_interval for one in series) else ""
     title = ", ".join(f"{axis} = {table[axis][0]:g}" for axis in result.axes)
     axes = Axis("Risk at which one would act"), Axis("Net benefit", (-highest / 5, top))
-    return Chart(*axes, series, about_intervals=about, title=title)
+    return Chart(*axes, series, title=title)

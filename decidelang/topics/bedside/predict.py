@@ -8,10 +8,10 @@ from decidelang.accuracy.design.goal import MIN_CASES
 from decidelang.accuracy.joint import distinct_patterns
 from decidelang.accuracy.strategy import INCONCLUSIVE
 from decidelang.answers.scoreboard import decision_words
-from decidelang.core.errors import DecideError
-from decidelang.core.notes import Method, Note, assumption, warning
+from decidelang.core.errors import DecideError, check_limit
+from decidelang.core.notes import Method, assumption, warning
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table, free_name, interval_columns, with_intervals
+from decidelang.core.table import Table, free_name, interval_columns
 from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.core.words import counted, listing, percent
 from decidelang.data.dataset import DataTest
@@ -22,13 +22,11 @@ from decidelang.sources.loading import FILE_OPTIONS
 from decidelang.sources.new_cases import NewCases
 from decidelang.sources.predictor_notes import unseen_categories
 from decidelang.sources.reading import measured_values
-from decidelang.topics.bedside.finished import Finished, FinishedFormula, FinishedRule, finished, named
+from decidelang.topics.bedside.finished import FinishedFormula, FinishedRule, finished, named
 from decidelang.topics.bedside.pictures import of_predict
 
 MAX_ROWS = 5_000_000
-_CALLS = ("positive", "negative", "inconclusive")
 _ROWS_SHOWN, _LETTERS_FOR_COLUMNS = 10, 32
-_Answers = tuple[dict[str, Any], list[Note]]
 _PREDICTIONS = Method(
     "Predictions",
     "The formula or rule was learned from all its cases and applied unchanged. A formula's probability"
@@ -63,26 +61,30 @@ def run_predict(call: Invocation) -> Result:
             return of_judge
     made = named(call, call.names[0])
     new = NewCases(call)
-    if len(new.given.table) > MAX_ROWS:
-        raise DecideError(f"{new.given.name} is past the limit of {MAX_ROWS:,} rows.", "Split it up.")
-    chosen, parts, notes = new.like(call.state, call.state.subset.expressions), [], []
-    answered = np.zeros_like(chosen)
+    check_limit(len(new.given.table), MAX_ROWS, f"rows of {new.given.name}", "Split it up.")
+    chosen, parts = new.like(call.state, call.state.subset.expressions), []
+    strays = chosen.copy()
     for tool in finished(call.state, made):
-        if (rows := chosen & new.like(tool.state, [each for _, each in made.subset.by])).any():
-            given = new, rows
-            columns, own = _by_rule(tool, *given) if isinstance(tool, FinishedRule) else _by_formula(tool, *given)
-            parts.append((np.flatnonzero(rows), new.answered(rows, columns)))
-            notes += [*own, *_outside_subset(tool, new, rows), *new.notes, *new.outside(tool.state, rows)]
-            notes += tool.assumptions()
-            answered |= rows
+        if not (rows := chosen & new.like(tool.state, [each for _, each in made.subset.by])).any():
+            continue
+        if isinstance(tool, FinishedRule):
+            columns = _by_rule(call, tool, new, rows)
+        else:
+            columns = _by_formula(call, tool, new, rows)
+        parts.append((np.flatnonzero(rows), new.answered(rows, columns)))
+        if (where := made.subset.where) and new.has(where) and (others := rows & ~new.like(tool.state, [where])).any():
+            some = counted(others.sum(), "new row")
+            call.warn("other_rows", f"{made.name} was learned where {where.text}, which is not so in {some}.")
+        call.notes += [*new.notes, *new.outside(tool.state, rows), *tool.assumptions()]
+        strays &= ~rows
     if not parts:
         raise DecideError(f"None of these rows is in {new.given.name}.", "Leave out `where` or `by`.")
-    if made.subset.by and not call.state.subset.by and (strays := chosen & ~answered).any():
+    if strays.any() and not call.state.subset.by:
         blank = {name: parts[0][1].columns[name].looked_up(np.full(strays.sum(), MISSING)) for name in columns}
-        call_made = {"call": _CALLS[2]} if "call" in columns else {}
+        call_made = {"call": "inconclusive"} if "call" in columns else {}
         parts.append((np.flatnonzero(strays), new.answered(strays, blank | call_made)))
-        text = f"No answer for {counted(strays.sum(), 'new row')} in no group that was learned from."
-        notes.append(warning("no_new_group", text))
+        some = counted(strays.sum(), "new row")
+        call.warn("no_new_group", f"No answer for {some} in no group that was learned from.")
     table = Table.stacked([part for _, part in parts]).take(np.argsort(np.concatenate([rows for rows, _ in parts])))
     call.compare_groups(lambda result, _: _with_strays(result, len(chosen)))
     read = [free_name(name, columns) for name in new.read if name not in new.groups]
@@ -90,40 +92,32 @@ def run_predict(call: Invocation) -> Result:
         table,
         views=[_view(table, read, list(columns), max(2, _ROWS_SHOWN // call.questions))],
         verdict=_verdict(made.name, table.columns["call"]) if "call" in columns else [],
-        notes=notes,
         methods=[_PREDICTIONS],
         pictures=partial(of_predict, made.name, outcome_name(call.state)),
     )
 
 
-def _outside_subset(tool: Finished, new: NewCases, rows: Array) -> list[Note]:
-    where = tool.made.subset.where
-    if where is None or not new.has(where) or not (others := (rows & ~new.like(tool.state, [where])).sum()):
-        return []
-    text = f"{tool.made.name} was learned where {where.text}, which is not so in {counted(others, 'new row')}."
-    return [warning("other_rows", text)]
-
-
-def _by_formula(tool: FinishedFormula, new: NewCases, rows: Array) -> _Answers:
+def _by_formula(call: Invocation, tool: FinishedFormula, new: NewCases, rows: Array) -> dict[str, Any]:
     tests = {name: tool.made.predictors[name] for name in tool.read}
     columns = {n: new.own(measured_values(n, test, new.under_loaded(test.expression), {})) for n, test in tests.items()}
     cases, cell = Cases.of({name: values.take(rows) for name, values in columns.items()} or {"": Vector.of(rows[rows])})
     values, figure = tool.values(cases)[cell], "probability" if tool.yes_no else "expected"
     made = tool.fit.of_values(values)
     assert made.call is not None
-    answers, notes = interval_columns(figure, (made.expected, *tool.limits(values))), _gaps(columns, rows)
+    answers: dict[str, Any] = interval_columns(figure, (made.expected, *tool.limits(values)))
+    _warn_of_gaps(call, columns, rows)
     for predictor in (each for each in tool.fit.encoded.encoding.each if each.name in tests):
-        notes += unseen_categories(predictor, cases.columns[predictor.name], cases)
+        call.notes += unseen_categories(predictor, cases.columns[predictor.name], cases)
     if tool.yes_no:
         answers["call"] = decision_words(made.call)
-        text = f"The call is positive above {percent(tool.fit.threshold)}; `costs` changes that."
-        notes.append(assumption("threshold", text))
+        threshold = percent(tool.fit.threshold)
+        call.note(assumption("threshold", f"The call is positive above {threshold}; `costs` changes that."))
     elif not np.isnan(answers["expected_low"]).all():
-        notes.append(assumption("of_the_mean", "An interval is of the mean of such cases; one case varies far more."))
-    return answers, notes
+        call.note(assumption("of_the_mean", "An interval is of the mean of such cases; one case varies far more."))
+    return answers
 
 
-def _by_rule(tool: FinishedRule, new: NewCases, rows: Array) -> _Answers:
+def _by_rule(call: Invocation, tool: FinishedRule, new: NewCases, rows: Array) -> dict[str, Any]:
     columns = {}
     for name in tool.made.tests:
         test = tool.state.tests[name]
@@ -134,26 +128,27 @@ def _by_rule(tool: FinishedRule, new: NewCases, rows: Array) -> _Answers:
     results = tool.results(columns, len(rows))[rows]
     patterns, place = distinct_patterns(results)
     calls, risks = tool.answers(patterns)
-    answers: dict[str, Any] = {name: part[place] for name, part in zip(with_intervals(["probability"]), risks)}
-    answers["call"] = decision_words(calls[place])
+    risk, low, high, cases = risks[:, place]
+    answers = {**interval_columns("probability", (risk, low, high)), "call": decision_words(calls[place])}
     if tool.stepwise:
         steps = [tool.next_test(pattern) if made == INCONCLUSIVE else None for pattern, made in zip(patterns, calls)]
         answers["next_test"] = Vector.of(steps).take(place)
-    notes = [] if tool.stepwise else _gaps({name: columns[name] for name in tool.read}, rows)
+    else:
+        _warn_of_gaps(call, {name: columns[name] for name in tool.read}, rows)
     for name in tool.read:
         if unplaced := ((results[:, tool.made.tests.index(name)] == MISSING) & ~columns[name].missing[rows]).sum():
             text = "the value is a grade that was never seen, or a limit that reaches across a cut-off."
-            notes.append(warning("unplaced", f"No result for {name} in {counted(unplaced, 'row')}: {text}"))
-    if modelled := risks.modelled[place].sum():
+            call.warn("unplaced", f"No result for {name} in {counted(unplaced, 'row')}: {text}")
+    if modelled := ((cases < MIN_CASES) & ~np.isnan(risk)).sum():
         text = f"results that fewer than {MIN_CASES} loaded cases had, so the probability is from logistic regression."
-        notes.append(warning("few_cases", f"In {counted(modelled, 'row')} are {text}"))
-    return answers, notes
+        call.warn("few_cases", f"In {counted(modelled, 'row')} are {text}")
+    return answers
 
 
-def _gaps(columns: dict[str, Vector], rows: Array) -> list[Note]:
+def _warn_of_gaps(call: Invocation, columns: dict[str, Vector], rows: Array) -> None:
     counts = {name: values.missing[rows].sum() for name, values in columns.items()}
-    lacking = [f"{name} in {counted(count, 'row')}" for name, count in counts.items() if count]
-    return [warning("no_value", f"No value for {listing(lacking, most=5)}.")] if lacking else []
+    if lacking := [f"{name} in {counted(count, 'row')}" for name, count in counts.items() if count]:
+        call.warn("no_value", f"No value for {listing(lacking, most=5)}.")
 
 
 def _view(table: Table, read: list[str], answers: list[str], rows: int) -> View:
@@ -171,7 +166,7 @@ def _view(table: Table, read: list[str], answers: list[str], rows: int) -> View:
 
 
 def _verdict(name: str, calls: Vector) -> list[str]:
-    positive, _, unanswered = (np.count_nonzero(calls.array() == call) for call in _CALLS)
+    positive, unanswered = (np.count_nonzero(calls.array() == call) for call in ("positive", "inconclusive"))
     sentence = f"{name} calls {positive:,} of {counted(len(calls), 'new case')} positive"
     return [f"{sentence}, and has no answer for {unanswered:,}." if unanswered else f"{sentence}."]
 

@@ -3,15 +3,15 @@ from functools import partial
 
 import numpy as np
 
-from decidelang.accuracy.bounds import FittingTables, posterior_range, rule_ranges
+from decidelang.accuracy.bounds import posterior_range, rule_ranges
 from decidelang.accuracy.calls import Accuracy, paired_table
 from decidelang.accuracy.dependence import cell_of
 from decidelang.accuracy.score import Figures, settled
-from decidelang.accuracy.strategy import INCONCLUSIVE
+from decidelang.answers.combining import made_under
 from decidelang.core.errors import DecideError, unknown
-from decidelang.core.notes import Method, method, paragraph, warning
+from decidelang.core.notes import Method, method, paragraph
 from decidelang.core.result import Claim, Result, View
-from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Vector
+from decidelang.core.vector import MISSING, TOLERANCE
 from decidelang.core.words import figure, fixed, percent
 from decidelang.engine.means import BaseRate
 from decidelang.session.driver import some_points
@@ -21,7 +21,6 @@ from decidelang.sources.choice import evidence_for
 from decidelang.sources.evidence import Evidence, outcome_name
 from decidelang.sources.grading import refuse_grades, results_named
 from decidelang.sources.observed import Observed
-from decidelang.sources.study import Study
 from decidelang.stats.arithmetic import ratio, shares
 from decidelang.syntax import nodes
 from decidelang.topics.dependence.pictures import of_bounds
@@ -44,9 +43,7 @@ _SAMPLING = paragraph(
 @statement(
     syntax="bounds [COMBINATION]\nbounds TEST+ TEST- ...",
     example="base_rate .1\ntest A B C sens .7 spec .7\ncombine vote\nbounds\nbounds A+ B+ C+",
-    first="result",
     rest="result",
-    optional=True,
     query=True,
 )
 def run_bounds(call: Invocation) -> Result:
@@ -82,70 +79,50 @@ def _combination(call: Invocation) -> Combination | None:
     node = call.names[0]
     if len(call.names) > 1 or not isinstance(node, nodes.Name | nodes.Call) or node.span.text in call.state.tests:
         return None
-    written = "".join(node.span.text.strip("`").split())
-    for name, combination in made.items():
-        if "".join(name.split()) == written:
-            return combination
-    if written in call.state.models:
-        raise DecideError(f"`{written}` is a formula, and `bounds` is for rules on yes/no tests.", remedy, node.span)
-    raise unknown("combination", written, made, node.span, remedy)
+    found = made.get(node.span.text) or made_under(node, call.state.models)
+    if found is None:
+        raise unknown("combination", node.span.text.strip("`"), made, node.span, remedy)
+    if not isinstance(found, Combination):
+        raise DecideError(f"`{found.name}` is a formula, and `bounds` is for rules on yes/no tests.", remedy, node.span)
+    return found
 
 
 def _of_pattern(given: dict[str, bool], part: BoundedBatch) -> Figures:
     place = int("".join("0" if positive else "1" for positive in given.values()), 2)
     marked = cell_of(list(given), part.fitting.declared_set.tests) == place
-    return part.widened(lambda each: {"posterior": posterior_range(each, np.tile(marked, (len(each.assumed), 1)))})
+    return part.widened(lambda each: {"posterior": posterior_range(each, marked)})
 
 
 def _of_rule(evidence: Evidence, rule: Combination, best: Combination, part: BoundedBatch) -> Figures:
-    """One test's accuracy on everyone is the same in every table, so a lead over that has the rule's range, shifted."""
-    own, theirs = part.calls(rule), part.calls(best)
-    right, best_is_right = (np.stack([calls == POSITIVE, calls == NEGATIVE], 1) * 1.0 for calls in (own, theirs))
-
-    def ranges(fitting: FittingTables) -> Figures:
-        found = rule_ranges(fitting, np.broadcast_to(own, fitting.assumed[:, 0].shape))
-        if "inconclusive" in found:
-            decided, gain = (own != INCONCLUSIVE)[:, None] * fitting.mix, right - best_is_right
-            lead = 2 * fitting.share_range(decided * (1 + gain), decided * (1 - gain)) - 1
-        else:
-            lead = found["accuracy"] - (fitting.assumed * best_is_right * fitting.mix).sum((1, 2))
-        return found | {"accuracy_diff": settled(lead)}
-
-    found = part.widened(ranges)
+    """On data, moved by as much as each figure changes on unseen cases that have every result."""
+    found = part.widened(partial(rule_ranges, calls=part.calls(rule), one_test=part.calls(best)))
     if not isinstance(evidence, Observed) or evidence.validated:
         return found
-    unseen = _on_unseen_cases(evidence.study(int(part.batch.points[0])), rule, best)
-    return {name: ends + settled(np.nan_to_num(unseen[name] - ends[1])) for name, ends in found.items()}
-
-
-def _on_unseen_cases(study: Study, rule: Combination, best: Combination) -> dict[str, float]:
-    """Among those that have every result."""
+    study = evidence.study(int(part.batch.points[0]))
     complete = (study.results(study.cases, rule.tests) != MISSING).all(1)
     own, theirs = (study.predictions(each).among(complete) for each in (rule, best))
     rate = study.rate or BaseRate(study.cases.base_rate)
-    found = dict(Accuracy(own, study.state.costs_at(rule.tests, study.at), rate, 0).means.point)
+    unseen = dict(Accuracy(own, study.costs(rule.tests), rate, 0).means.point)
     both = shares(paired_table(own, theirs).mass.reshape(2, 9)) * [[rate.value], [1 - rate.value]]
     decided = both.reshape(2, 3, 3)[:, :2].sum(1)
-    return found | {"accuracy_diff": found["accuracy"] - float(ratio(np.trace(decided), decided.sum()))}
+    unseen["accuracy_diff"] = unseen["accuracy"] - float(ratio(np.trace(decided), decided.sum()))
+    return {name: ends + settled(np.nan_to_num(unseen[name] - ends[1])) for name, ends in found.items()}
 
 
 def _result(call: Invocation, tables: PossibleTables, ranges: Figures, sentence: str) -> Result:
     evidence, rule, points, family = tables.evidence, tables.rule, len(tables.evidence.grid), call.family(1)
-    names, notes, on_paper = sorted(ranges, key=lambda name: name == "inconclusive"), [], {}
+    names, on_paper = sorted(ranges, key=lambda name: name == "inconclusive"), {}
     low, assumed, high = np.stack([ranges[name] for name in names], axis=-1).reshape(3, -1)
-    statistic = Vector.of(names).take(np.tile(np.arange(len(names)), points))
-    columns = {"statistic": statistic, "low": low, "assumed": assumed, "high": high}
-    table, axes = evidence.grid.table(columns, np.repeat(np.arange(points), len(names)))
+    table, axes = evidence.grid.table_by("statistic", names, {"low": low, "assumed": assumed, "high": high})
     if rule:
         text = f"The decisions of {rule.name} are held fixed; accuracy_diff is its lead over ttb, the best test."
-        notes.append(method("held_fixed", text))
-    if rule and evidence.on_cases and not (call.state.data and call.state.data.validation):
-        notes.append(method("optimism", "Each range is moved by as much as its figure changes under cross-validation."))
+        call.note(method("held_fixed", text))
+    if rule and isinstance(evidence, Observed) and not evidence.validated:
+        call.note(method("optimism", "Each range is moved by as much as its figure changes under cross-validation."))
     if "inconclusive" in ranges:
-        notes.append(warning("among_decided", "These figures, and the lead over ttb, are among decided cases."))
+        call.warn("among_decided", "These figures, and the lead over ttb, are among decided cases.")
     if np.isnan(assumed.reshape(points, -1)[evidence.possible]).any():
-        text = "A figure about people who cannot occur is NA; its range is where they can."
-        notes.append(warning("cannot_occur", text))
+        call.warn("cannot_occur", "A figure about people who cannot occur is NA; its range is where they can.")
     if tables.whole_table_is_stated:
         why = "the `joint` table fixes every figure" if len(tables.tests) > 1 else "there is only one test"
         verdict = f"No dependence is left open: {why}."
@@ -160,13 +137,14 @@ def _result(call: Invocation, tables: PossibleTables, ranges: Figures, sentence:
         if least < most and not tables.whole_table_is_stated:
             text = f"{rule.name} differs from ttb in accuracy by between {fixed(least)} and {fixed(most)}"
             on_paper[sentence.partition(", among")[0]] = text
-    family.size, sampled = 1, [_SAMPLING] if evidence.uncertain else []
+    family.size = 1  # The ranges make no allowance for other groups.
+    sampled = [_SAMPLING] if evidence.uncertain else []
     return Result(
         table,
         evidence.cutoffs(rule),
         [View(*some_points(table, points), "What holds whatever the dependence between the tests")],
         verdict=[verdict],
-        notes=[*notes, *tables.notes()],
+        notes=tables.notes(),
         axes=axes,
         pictures=of_bounds,
         methods=[_BOUNDS, *sampled, *(evidence.methods() if evidence.on_cases else [])],

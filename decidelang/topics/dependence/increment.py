@@ -2,8 +2,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from decidelang.accuracy.increment import GAIN, gain, labelled, r_squared, table_moments
 from decidelang.answers.incorporation import unless_circular
 from decidelang.core.errors import DecideError
@@ -98,7 +96,7 @@ def _declared(state: State, added: Sequence[str], base: Sequence[str]) -> Result
         moments = ((batch.points, table_moments(batch.joint, tests)) for batch in evidence.batches(tests))
         figures = laid_out([(points, gain(*r_squared(each, len(base)))) for points, each in moments], len(grid))
         notes, proviso = evidence.assumptions(intervals=False), evidence.proviso
-    table, axes = grid.table(labelled(figures), np.arange(len(grid)))
+    table, axes = grid.table(labelled(figures))
     change = f"{f'{proviso}adding' if proviso else 'Adding'} {listing(added)} to {listing(base)}"
     verdict = [_in_words(change, table.rows()[0])] if len(grid) == 1 else []
     views = [View(*some_points(table.select([*axes, *GAIN]), len(grid)))]

@@ -15,7 +15,7 @@ from decidelang.accuracy.increment import Nested, gain, labelled, r_squared
 from decidelang.accuracy.joint import updated
 from decidelang.builtin.methods import logistic, regression
 from decidelang.core.errors import DecideError, NotApplicable
-from decidelang.core.notes import Method, Note, assumption, method, warning
+from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.progress import chunks, tracked
 from decidelang.core.result import Result, View
 from decidelang.core.table import with_intervals
@@ -27,7 +27,7 @@ from decidelang.engine.discrimination import difference, discrimination, measure
 from decidelang.engine.estimate import UNKNOWN, Estimate, Family
 from decidelang.engine.learner import VALIDATED, Predictions, Training, answered, cross_validated
 from decidelang.language.sweeps import Grid, Swept, axes_of
-from decidelang.session.driver import check_points, some_points
+from decidelang.session.driver import check_fits, some_points
 from decidelang.session.invocation import Invocation
 from decidelang.session.models import Formula
 from decidelang.session.state import Settings, StatedTable
@@ -38,8 +38,6 @@ from decidelang.sources.reading import cases_of_counts, predicts_number
 from decidelang.sources.restriction import reasons_of
 from decidelang.sources.study import FORMULAS, Study
 
-_MOST_WORK, _WORK_A_POINT = 12_000_000, 6000
-"""In rows times predictors, at all points of a sweep: about a minute's worth."""
 _HeldOut = Callable[[Sequence[str]], Predictions]
 
 
@@ -53,7 +51,6 @@ class _Found(NamedTuple):
     figures: dict[str, float]
     gain: Estimate
     notes: list[Note]
-    methods: list[Method]
     from_half: float = 0.5
 
 
@@ -105,18 +102,17 @@ def from_rows(call: Invocation, tests: Mapping[str, DataTest], added: Sequence[s
         notes = [*study_notes(study), *predictor_notes(study, gaps=False)]
         if left_out := loaded.size - cases.size:
             notes.append(assumption("no_value", f"Left out for a missing value: {counted(left_out, 'case')}."))
-        methods = [each for each in study.methods() if each != FORMULAS]
+        call.methods |= dict.fromkeys(each for each in study.methods() if each != FORMULAS)
         if call.state.base_rate is not None and cases.outcome.yes_no and (rate := study.in_chosen_rows(0.5, ())):
             found = found._replace(from_half=rate.value)
-        return found._replace(notes=notes + found.notes, methods=found.methods + methods)
+        return found._replace(notes=notes + found.notes)
 
-    work = _WORK_A_POINT + len(data.fitting.table) * max(len(names), 4)
-    check_points(Grid.crossing(state.axes, full.axes), max(1, _MOST_WORK // work))
+    check_fits(Grid.crossing(state.axes, full.axes), len(data.fitting.table) * max(len(names), 4))
     return _result(call, full.axes, at, added, base)
 
 
 def _found(call: Invocation, cases: Cases, held_out: _HeldOut, added: Sequence[str], base: Sequence[str]) -> _Found:
-    names, level, measure = [*base, *added], call.state.settings.level, measure_of(cases)
+    names, measure = [*base, *added], measure_of(cases)
     encoding = Encoding.of(cases, dict(zip(names, names)))
     if cases.size < len(terms := encoding.terms) + 2:
         problem = f"{counted(cases.size, 'complete case')} cannot test {counted(len(terms), 'weight')}"
@@ -128,14 +124,12 @@ def _found(call: Invocation, cases: Cases, held_out: _HeldOut, added: Sequence[s
     except NotApplicable:
         estimates = dict.fromkeys(("base", "full", "diff"), UNKNOWN)
     figures = {**cases.size_columns, **nested.f_test(), **nested.likelihood_ratio()}
-    for part, each in estimates.items():
-        figures |= each.columns(f"{measure}_{part}", level)
+    figures |= call.columns_of({f"{measure}_{part}": each for part, each in estimates.items()})
     useful = {term.source for term, counts in zip(terms, nested.informative) if counts}
     notes = [method("fitted_r2", "R2 is fitted and scored on the same cases, so any predictor raises it a little.")]
     if idle := [name for name in names if name not in useful]:
         notes.append(warning("redundant", f"Constant, or fixed by the other predictors: {listing(idle)}."))
-    methods = [one for each in estimates.values() for one in each.methods]
-    return _Found(nested, figures, estimates["diff"].compact(), notes, methods)
+    return _Found(nested, figures, estimates["diff"].compact(), notes)
 
 
 def _result(
@@ -155,11 +149,11 @@ def _result(
                 rates, half = grid[some].numbers(stated), found.from_half
                 rates = updated(np.where((rates > 0) & (rates < 1), rates, np.nan), half, 1 - half)
             parts.append((some, gain(*r_squared(found.nested.moments(rates), found.nested.base)) | found.figures))
-    table, lead = grid.table(labelled(laid_out(parts, len(grid))), np.arange(len(grid)))
+    table, lead = grid.table(labelled(laid_out(parts, len(grid))))
     notes = [note for note in first.notes if not (axes and note.key == "redundant")]
     if stated is not None:
         rate = "as swept" if isinstance(stated, Swept) else percent(stated, 4)
-        rate += ", as it moves in the chosen rows" * (first.from_half != 0.5)
+        rate += "" if first.from_half == 0.5 else ", as it moves in the chosen rows"
         notes.append(method("base_rate", f"R2 is at the stated base rate, {rate}; no other figure depends on it."))
     family, shown, measure = call.family(len(each)), table, measure_of(first.nested.cases)
     verdict = _verdict(family, each, own, listing(added), listing(base))
@@ -167,7 +161,7 @@ def _result(
         shown = table.with_columns(family.adjusted(first.gain).columns(f"{measure}_diff", family.level))
     columns = [*lead, f"{measure}_base", f"{measure}_full", *with_intervals([f"{measure}_diff"]), "lr_p_value"]
     views = [View(*some_points(shown.select(columns), len(grid)))]
-    return Result(table, views=views, verdict=[verdict], notes=notes, axes=lead, methods=first.methods)
+    return Result(table, views=views, verdict=[verdict], notes=notes, axes=lead)
 
 
 def _verdict(family: Family, each: list[_Found], grid: Grid, added: str, base: str) -> str:

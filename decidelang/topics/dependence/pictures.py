@@ -8,17 +8,13 @@ import numpy as np
 
 from decidelang.answers.rule_pictures import STAGES, explained
 from decidelang.core.result import Result
-from decidelang.core.table import Table, with_intervals
+from decidelang.core.table import Table
 from decidelang.render.pictures import sweeps
-from decidelang.render.pictures.lettering import line
-from decidelang.render.pictures.parts import SHARE, Choices, label_of, require_figures
+from decidelang.render.pictures.parts import SHARE, Choices, label_of
 from decidelang.render.pictures.shapes import Axis, Mark, Picture, Ranges
 
 _ENDS = {"high": "highest possible", "assumed": "as assumed elsewhere", "low": "lowest possible"}
-_ON_UNSEEN_CASES = {
-    "auc": ("Area under the ROC curve, on unseen cases", 0.5),
-    "r": ("Correlation, on unseen cases", 0.0),
-}
+_ON_UNSEEN_CASES = {"auc": ("Area under the ROC curve", 0.5), "r": ("Correlation", 0.0)}
 EXPLAINED = "Share of the outcome's variance explained (R2)"
 
 
@@ -32,7 +28,6 @@ def of_bounds(result: Result) -> Choices:
 
 
 def _ranges(result: Result) -> Picture:
-    require_figures(result.table["low"])
     lead = result.table["statistic"] == "accuracy_diff"
     panels = []
     for part, axis, zero in ((~lead, Axis("Proportion", SHARE), None), (lead, Axis("Lead over ttb"), 0)):
@@ -41,14 +36,14 @@ def _ranges(result: Result) -> Picture:
             marks = [Mark("", table["assumed"], (table["low"], table["high"]))]
             panels.append(Ranges(axis, rows, marks, reference=zero))
     key = "A line covers every joint table that fits what was declared; the dot is the one that other results assume."
-    return Picture("What holds whatever the dependence between the tests", panels, [*map(line, result.verdict), key])
+    return Picture("What holds whatever the dependence between the tests", panels, [*result.verdict, key])
 
 
 def _along(result: Result, table: Table, curves: Mapping[str, str], column: str) -> Picture:
     """Several columns of a table as curves of one figure along a sweep."""
     parts = [table.select(result.axes).with_columns({"": name, column: table[own]}) for own, name in curves.items()]
     picture = sweeps.swept(replace(result, table=Table.stacked(parts)), "", [column])
-    return picture._replace(caption=[*map(line, result.verdict), *picture.caption])
+    return picture._replace(caption=[*result.verdict, *picture.caption])
 
 
 def of_increment(result: Result) -> Choices:
@@ -66,9 +61,8 @@ def of_increment(result: Result) -> Choices:
 
 
 def _before_and_after(result: Result, measure: str) -> Picture:
-    row = result.table.select(with_intervals([f"{measure}_base", f"{measure}_full"]))
+    row = result.table.figures(f"{measure}_base", f"{measure}_full")
     values, low, high = np.reshape([row[name][0] for name in row.columns], (2, 3)).T
-    require_figures(values)
     label, chance = _ON_UNSEEN_CASES[measure]
-    ranges = Ranges(Axis(label), list(STAGES.values()), [Mark("", values, (low, high))], reference=chance)
-    return Picture("Incremental validity", [ranges], [line(sentence) for sentence in result.verdict])
+    axis, marks = Axis(f"{label}, on unseen cases"), [Mark("", values, (low, high))]
+    return Picture("Incremental validity", [Ranges(axis, [*STAGES.values()], marks, reference=chance)], result.verdict)

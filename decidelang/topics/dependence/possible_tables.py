@@ -13,7 +13,7 @@ from decidelang.accuracy.declared_tests import Block, DeclaredTests
 from decidelang.accuracy.dependence import cell_of
 from decidelang.accuracy.joint import all_patterns
 from decidelang.accuracy.score import Figures
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.notes import Note, assumption, method
 from decidelang.core.progress import tracked
 from decidelang.core.vector import MISSING, Array
@@ -105,21 +105,19 @@ class PossibleTables:
         linked = declaring.bearing_sets(state, self.tests) if isinstance(evidence, Declared) else []
         involved = list(dict.fromkeys([*self.tests, *(test for members in linked for test in members)]))
         limit, what = (MAX_WITH_CORRELATIONS, "`bounds` with correlations") if linked else (MAX_TESTS, "`bounds`")
-        if len(involved) > limit:
-            raise DecideError(f"{len(involved)} tests are past the limit of {limit} for {what}.", "Use fewer tests.")
+        check_limit(len(involved), limit, "tests", "Use fewer tests.", f"for {what}")
         patterns = 2 ** len(involved)
         draws = np.clip(_CELLS_DRAWN // (patterns * points), _FEWEST_DRAWS, _MOST_DRAWS) if evidence.uncertain else 0
         work = 4 * patterns if linked else min(patterns, _CELLS_A_PROGRAMME) + patterns // 25
-        if points > (most := max(1, _MOST_WORK // (work * (1 + min(draws, _FEWEST_DRAWS))))):
-            problem = f"{points:,} sweep points are past the limit of {most:,} for `bounds` on these tests."
-            raise DecideError(problem, "Use a coarser sweep, or fewer tests.")
-        size = 1 if patterns > MOST_PATTERNS_AT_ONCE else _CELLS_A_PROGRAMME // patterns
-        sizes = np.bincount(np.arange(draws) // size).tolist()
+        most = max(1, _MOST_WORK // (work * (1 + min(draws, _FEWEST_DRAWS))))
+        check_limit(points, most, "sweep points", "Use a coarser sweep, or fewer tests.", "for `bounds` on these tests")
+        at_once = 1 if patterns > MOST_PATTERNS_AT_ONCE else _CELLS_A_PROGRAMME // patterns
+        sizes = np.bincount(np.arange(draws) // at_once).tolist()
         if isinstance(evidence, Observed):
             for batch in tracked(list(evidence.batches(self.tests)), "Finding the bounds"):
                 yield self._on_cases(batch, evidence.study(int(batch.points[0])), sizes)
             return
-        size = 1 if evidence.uncertain else size
+        size = 1 if evidence.uncertain else at_once
         for whole in evidence.batches(self.tests):
             for start in tracked(range(0, len(whole.points), size), "Finding the bounds"):
                 some = slice(start, start + size)
@@ -129,7 +127,7 @@ class PossibleTables:
                 if len(blocks) > 1 and sum(block.present.shape[1] - 1 for block in blocks) * patterns > _MOST_ENTRIES:
                     problem = "A `joint` table this large, with so many other tests, is past the limit of `bounds`."
                     raise DecideError(problem, "Use fewer tests.")
-                drawn = (_redrawn(stated, some, state.settings.seed + n) for n, some in enumerate(sizes))
+                drawn = (_redrawn(stated, count, state.settings.seed + n) for n, count in enumerate(sizes))
                 yield BoundedBatch(batch, FittingTables(stated), drawn, state.settings.level)
 
     @property

@@ -27,15 +27,15 @@ _LONGEST_DESCRIPTION = 400
 
 def _best_sequence(train: Joint, costs: Costs, **asked: Any) -> Fitted:
     """The best sequence of tests, each chosen in the light of earlier results."""
-    single = train.base_rate.ndim == 0
-    batch: Any = np.newaxis if single else slice(None)
+    batch: Any = slice(None) if train.base_rate.ndim else np.newaxis
     goal = _goal(asked)
     found = find(train[batch], costs[batch], goal if goal.thrift is None else goal.relaxed)
 
     def decisions(patterns: Array) -> Decisions:
+        if len(found.trees) == 1:
+            return decide(found.first, patterns)
         calls, used = map(np.stack, zip(*(decide(tree, patterns) for tree in found.trees)))
-        which = found.which[0] if single else found.which
-        return Decisions(calls[which], used[which])
+        return Decisions(calls[found.which], used[found.which])
 
     def describe() -> str:
         written = expression(found.first, train.tests, train.grades)

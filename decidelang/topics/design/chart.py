@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
-from unicodedata import east_asian_width
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from decidelang.accuracy.design.tree import Step, Tree
 from decidelang.accuracy.joint import Joint
 from decidelang.core.vector import MISSING, Array
 from decidelang.core.words import counted, percent
+from decidelang.render.pictures.lettering import width_of
 from decidelang.stats.arithmetic import ratio
 from decidelang.topics.design.as_rule import ANSWERS
 
@@ -86,16 +86,12 @@ def flowchart(whole: Flow, title: str) -> str:
             more = f" ... ({counted(hidden, 'exit')})" if hidden > 1 else ""
             cases = [f"{flow.figures['n'][0]:,.0f}"] if "n" in flow.figures else []
             rows.append([text + more, flow.percent("share"), flow.percent("posterior"), *cases])
-    first, *others = (max(map(_width, column)) for column in zip(*rows))
-    drawn = ["  ".join([text + " " * (first - _width(text)), *map(str.rjust, rest, others)]) for text, *rest in rows]
+    first, *others = (max(map(width_of, column)) for column in zip(*rows))
+    drawn = ["  ".join([text + " " * (first - width_of(text)), *map(str.rjust, rest, others)]) for text, *rest in rows]
     key = [*dict.fromkeys(f"{flow.label}+ means {flow.cutoff}" for _, _, flow in lines if flow.cutoff)]
     if len(rows) <= len(lines):
         key += [f"Only the first {counted(depth, 'test')} are drawn; `depth {depth}` finds the best design that short."]
     return "\n".join([*drawn, *([""] if key else []), *key])
-
-
-def _width(text: str) -> int:
-    return len(text) + sum(east_asian_width(letter) in "WF" for letter in text)
 
 
 def _lines(flow: Flow, lead: str = "", indent: str = "", level: int = 0) -> Iterator[tuple[int, str, Flow]]:

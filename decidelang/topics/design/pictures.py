@@ -11,7 +11,7 @@ from decidelang.core.result import Result
 from decidelang.core.words import counted
 from decidelang.render.pictures import sweeps
 from decidelang.render.pictures.lettering import short
-from decidelang.render.pictures.parts import Choices, first_rows, label_of, require_figures
+from decidelang.render.pictures.parts import Choices, first_rows, label_of
 from decidelang.render.pictures.shapes import Axis, Box, Chart, Mark, Picture, Ranges, Series, Tone, Tree
 from decidelang.topics.design.chart import Flow
 
@@ -37,7 +37,7 @@ def _flowchart(result: Result, trees: Mapping[str, Flow]) -> Picture:
         if whole.leaves > _MOST_EXITS:
             whole = _box(tree, next(depth for depth in count() if _box(tree, depth + 1).leaves > _MOST_EXITS))
             caption.append("The deepest branches are folded; the table of exits has them all.")
-        panels.append(Tree(whole, short(title) * bool(sweeps.varying(result))))
+        panels.append(Tree(whole, short(title) if sweeps.varying(result) else ""))
     if "designs" in result.extra and len(panels) < (forms := np.nanmax(result.extra["designs"]["number"])):
         caption.append(f"Only the first {len(panels)} of {forms:,.0f} designs are drawn.")
     return Picture("Which test to give, and when to stop", panels, caption)
@@ -58,7 +58,6 @@ def _box(flow: Flow, depth: int, branch: str = "") -> Box:
 
 def _frontier(result: Result, priced: bool) -> Picture:
     table, spent = result.extra["frontier"], "cost" if priced else "tests_used"
-    require_figures(table["loss"])
     series = [
         Series("The best design for its cost", table[spent], table["loss"]),
         Series("This design", result.table[spent], result.table["loss"], labels=["This design"]),
@@ -69,7 +68,6 @@ def _frontier(result: Result, priced: bool) -> Picture:
 
 def _worth(result: Result, priced: bool) -> Picture:
     table, caption = first_rows(result.extra["worth"], "tests")
-    require_figures(np.minimum(table["worth"], 0))
     aim = "loss plus cost" if "meets_targets" not in table else "cost" if priced else "tests"
     if np.isinf(table["worth"]).any():
         caption.append("Inf marks a test without which the targets cannot be met.")

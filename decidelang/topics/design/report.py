@@ -1,6 +1,6 @@
 """Puts together everything that `design` gives back."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -9,10 +9,10 @@ import numpy as np
 
 from decidelang.accuracy.design.tree import Step, tests_in
 from decidelang.answers.rule_pictures import About
-from decidelang.answers.scoreboard import NEW_SETTING, frequencies, scoreboard
+from decidelang.answers.scoreboard import NEW_SETTING, frequencies, occurring, scoreboard
 from decidelang.core.notes import Method, Note, assumption, hint, method, recipe, warning
 from decidelang.core.result import Result, View
-from decidelang.core.table import Deferred, Table, with_intervals
+from decidelang.core.table import Deferred, with_intervals
 from decidelang.core.vector import cell_text
 from decidelang.core.words import as_code, counted, listing, percent
 from decidelang.session.driver import some_points
@@ -44,7 +44,8 @@ _UNSETTLED = 0.1
 
 def report(call: Invocation, evidence: Evidence, made: Combination, row: Row) -> Result:
     result, designs = scoreboard(evidence, [replace(row, fitted=None)], made), DesignsFound(evidence, made, row)
-    swept, goal, trees, blocks, notes = len(evidence.grid) > 1, designs.goal, {}, [], design_notes(designs)
+    swept, goal = len(evidence.grid) > 1, designs.goal
+    trees, blocks, notes = {}, [], [*_notes(designs)]
     for number in range(min(len(designs.trees), MOST_DRAWN)):
         point, flow = next((int(at[0]), flow) for at, flow in designs.flows if designs.which[at[0]] == number)
         title = f"{row.name} {number + 1}, at {evidence.grid.label(point)}" if swept else row.name
@@ -59,8 +60,7 @@ def report(call: Invocation, evidence: Evidence, made: Combination, row: Row) ->
 
     status = {"meets_targets": designs.where(designs.meets_targets())} if goal.targets else {}
     status |= {"proven": designs.where([proof.proven for proof in designs.proofs])} if goal.constrained else {}
-    extra: dict[str, Callable[[], Table]] = {name: partial(result.extra.__getitem__, name) for name in result.extra}
-    extra["exits"], tradeoffs = designs.exits, Tradeoffs(designs)
+    extra, tradeoffs = Deferred({**result.extra, "exits": designs.exits}), Tradeoffs(designs)
     if len(evidence.grid) > tradeoffs.most_points:
         most = counted(tradeoffs.most_points, "point")
         notes.append(method("no_tradeoffs", f"With these tests, `frontier` and `worth` come only for up to {most}."))
@@ -74,7 +74,7 @@ def report(call: Invocation, evidence: Evidence, made: Combination, row: Row) ->
     return replace(
         result,
         table=result.table.with_columns(status),
-        extra=Deferred(extra),
+        extra=extra,
         views=_views(result, designs),
         blocks=blocks,
         verdict=wording.sweep_verdict(designs) if swept else [*wording.verdict(designs), *told],
@@ -89,8 +89,8 @@ def _views(scored: Result, designs: DesignsFound) -> list[View]:
     """A screen gets one row a point, as the flowchart and the verdict say the rest."""
     more = {"total": scored.table["loss"] + scored.table["cost"], "design": designs.numbers}
     (table, title), swept = some_points(scored.table.with_columns(more), len(designs.grid)), len(designs.grid) > 1
-    figures, priced = with_intervals(["sens", "spec", "ppv", "npv"]), (table["cost"] > 0).any()
-    undecided = ["inconclusive"] if (table["inconclusive"] > 0).any() else []
+    figures, priced = with_intervals(["sens", "spec", "ppv", "npv"]), "cost" in occurring(table)
+    undecided = ["inconclusive"] if "inconclusive" in occurring(table) else []
     complete = [view._replace(only="screen") for view in scored.shown_on("screen") if "sens_complete" in view.table]
     spent = ["loss", "cost" if priced else "tests_used"] if swept or not designs.on_data else []
     screen = [*scored.axes, *([] if swept else ["rule"]), *figures, *([] if complete else undecided), *spent]
@@ -123,36 +123,35 @@ def _to_paste(call: Invocation, designs: DesignsFound, number: int, point: int) 
     return name, "\n".join(lines)
 
 
-def design_notes(designs: DesignsFound) -> list[Note]:
-    goal, tests, thin, said = designs.goal, designs.made.tests, _thin(designs) if designs.on_data else [], []
+def _notes(designs: DesignsFound) -> Iterator[Note]:
+    goal, tests, thin = designs.goal, designs.made.tests, _thin(designs) if designs.on_data else []
     given = {tests[test] for tree in designs.trees for test in tests_in(tree)}
     if len(designs.trees) == 1 and not isinstance(tree := designs.trees[0], Step):
-        said.append(warning("no_test", _no_test(designs, ANSWERS[tree], bool(thin))))
+        yield warning("no_test", _no_test(designs, ANSWERS[tree], bool(thin)))
     elif len(given) < len(tests):
-        said.append(method("never_given", f"Never given: {listing(test for test in tests if test not in given)}."))
+        yield method("never_given", f"Never given: {listing(test for test in tests if test not in given)}.")
     if not designs.on_data:
-        return said
+        return
     depth, fewest = counted(goal.deepest(len(tests), True), "test"), counted(goal.min_cases, "case")
     text = f"The design gives a person up to {depth} (`depth`), and no exit rests on fewer than {fewest} (`min_cases`)."
-    said += [method("design_limits", text), method("design_posteriors", _POSTERIORS)]
+    yield from (method("design_limits", text), method("design_posteriors", _POSTERIORS))
     if thin:
         text = f"Too few cases are positive, or negative, for an exit to rest on {listing(thin, 'or')}."
-        remedy = f"Lower `min_cases` to let the design give {'it' if len(thin) == 1 else 'them'}."
-        said.append(warning("too_few_for_exit", f"{text} {remedy}"))
+        them = "it" if len(thin) == 1 else "them"
+        yield warning("too_few_for_exit", f"{text} Lower `min_cases` to let the design give {them}.")
     if (unsettled := _unsettled(designs)) > _UNSETTLED:
         text = f"The design is unsettled: learned on most of the cases, it calls {percent(unsettled, 0)} of the rest"
-        text += " otherwise than this flowchart does. Check it on new cases before relying on it."
-        said.append(warning("unsettled", text))
+        advice = "Check it on new cases before relying on it."
+        yield warning("unsettled", f"{text} otherwise than this flowchart does. {advice}")
     if any(end.label == NO_RESULT for _, flow in designs.flows for _, end in exits(flow)):
         text = "Someone with no result is inconclusive, unless either result would have led to the same call."
-        said.append(method("design_no_result", text))
+        yield method("design_no_result", text)
     if (gappy := listing(designs.gappy)) and goal.gaps_are_errors:
         text = "The targets count a missing result as an error; `inconclusive 5%` would excuse up to that share."
-        said.append(assumption("design_gaps", text))
+        yield assumption("design_gaps", text)
     elif gappy and not goal.cap:
         text = f"No inconclusive results are allowed, so {gappy} can be given only where no result is missing;"
-        said.append(hint("design_gaps", f"{text} `inconclusive 5%` would allow some."))
-    return said
+        yield hint("design_gaps", f"{text} `inconclusive 5%` would allow some.")
 
 
 def _unsettled(designs: DesignsFound) -> float:

@@ -49,8 +49,8 @@ def _finding(designs: DesignsFound) -> list[str]:
         )
         return [f"{unseen} falls short of the targets ({short}). It takes {spent}."]
     in_doubt = [name for name, least in goal.targets if at.get(f"{name}_low", 1) < least - TOLERANCE]
-    doubt = f", though the intervals allow less for {listing(in_doubt)}"
-    return [f"{unseen} has {targets}{doubt * bool(in_doubt)}. It takes {spent}."]
+    doubt = f", though the intervals allow less for {listing(in_doubt)}" if in_doubt else ""
+    return [f"{unseen} has {targets}{doubt}. It takes {spent}."]
 
 
 def subject(designs: DesignsFound) -> str:

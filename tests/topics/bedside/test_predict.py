@@ -288,3 +288,11 @@ def test_with_missing_results_a_design_predicts_what_its_flowchart_says(saved):
     decided = exits.take(exits["decision"] != "no result")
     assert decided["posterior"][0] < decided["posterior_fitted"][0]
     assert predicted == pytest.approx(decided["posterior"][[0, -1]])
+
+
+def test_too_many_kinds_of_gap_to_learn_cut_offs_for_are_refused(saved):
+    rng, names = np.random.default_rng(0), [f"x{n}" for n in range(10)]
+    file = saved(ill=rng.random(5000) < 0.4, **{name: rng.normal(size=5000).round(1) for name in names})
+    new = saved(**{name: np.where(rng.random(3000) < 0.5, np.nan, 0.1) for name in names})
+    script = f"set repeats 1; load {file}; outcome ill; test {' '.join(names)} cut best; combine vote"
+    assert "past the limit of 600" in error_of(f"{script}; predict vote on {new}").message

@@ -145,3 +145,11 @@ def test_gaps_mainly_in_the_ill_do_not_move_the_risks(asked, risks):
     gappy = risks.assign(age=risks["age"].mask((risks["ill"] == 1) & (risks.index % 2 == 0)))
     learn = "set repeats 1; base_rate .35; formula logistic age as f; predict f on data.frame(age = 50)"
     assert asked(learn, gappy).table["probability"] == pytest.approx(asked(learn).table["probability"], abs=0.02)
+
+
+@pytest.mark.parametrize("question", ["calibrate", "decision_curve thresholds .2"])
+def test_a_sweep_that_would_refit_a_formula_for_minutes_is_refused(saved, question):
+    rng = np.random.default_rng(0)
+    file = saved(ill=rng.random(5000) < 0.4, x=rng.normal(size=5000))
+    script = f"load {file}; outcome ill; formula logistic x; base_rate seq(.1, .9, length.out = 1000); {question}"
+    assert "1,000 sweep points" in error_of(script).message
