@@ -37,16 +37,17 @@ def _finding(designs: DesignsFound) -> list[str]:
     targets = listing(f"{name} at least {figure(least, 6)}" for name, least in goal.targets)
     if proof.shortfall:
         return _unreachable(designs, targets)
+    short = listing(
+        f"{percent(value)} are inconclusive" if name == "inconclusive" else f"{name} is {figure(value)}"
+        for name, value in missed_targets(goal, designs.row.figures, 0).items()
+    )
     if not designs.on_data:
         best = f"is the cheapest design{_within(designs)} with" if proof.proven else "design has"
-        return [_sentence(designs, f"this {best} {targets}: {spent}.")]
+        doubt = [f"That is at the stated figures; without the optimism of choosing by them, {short}."] if short else []
+        return [_sentence(designs, f"this {best} {targets}: {spent}."), *doubt]
     if math.isnan(at["tests_used"]):
         return ["How this design does on cases it had not seen is unknown."]
-    if missed := missed_targets(goal, designs.row.figures, 0):
-        short = listing(
-            f"{percent(value)} are inconclusive" if name == "inconclusive" else f"{name} is {figure(value)}"
-            for name, value in missed.items()
-        )
+    if short:
         return [f"{unseen} falls short of the targets ({short}). It takes {spent}."]
     in_doubt = [name for name, least in goal.targets if at.get(f"{name}_low", 1) < least - TOLERANCE]
     doubt = f", though the intervals allow less for {listing(in_doubt)}" if in_doubt else ""

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from decidelang.accuracy.design import listing, solver
+from decidelang.core.words import figure
 from tests.support import Script, error_of, noted, rows, run, said
 
 THREE = (
@@ -168,3 +169,11 @@ def test_a_frontier_too_long_to_list_keeps_its_corners(monkeypatch):
     whole = run(THREE + "design").extra["frontier"]["cost"].round(9)
     monkeypatch.setattr(listing, "MOST_DESIGNS", 0)
     assert {0, 17.65} < set(run(THREE + "design").extra["frontier"]["cost"].round(9)) < set(whole)
+
+
+def test_a_target_that_is_met_only_before_optimism_is_taken_out_is_pointed_out():
+    tests = "base_rate .3; test A B C sens .8 spec .8"
+    uncertain = run(f"{tests} cases 30; design sens .8 spec .8")
+    assert uncertain.table["sens"][0] < 0.75
+    assert f"sens is {figure(uncertain.table['sens'][0])}" in said(uncertain)
+    assert "optimism" not in said(run(f"{tests}; design sens .8 spec .8"))
