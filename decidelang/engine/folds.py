@@ -73,13 +73,17 @@ class Folds(NamedTuple):
         fold = np.tile(centre[self.cell].astype(np.int16), (self.rounds, 1))
         return self._replace(size=int(centre.max()) + 1, fold=fold)
 
-    def training(self, amounts: Array, kind: Array, kinds: int) -> Array:
-        """(fits, kinds): the total of the entries' `amounts` in each fit's training cases, given each cell's kind."""
+    def held_out(self, amounts: Array, kind: Array, kinds: int) -> Array:
+        """(rounds, folds, kinds): the total of the entries' `amounts` in each fold, given each cell's kind."""
         kind, held = kind[self.cell], np.zeros((self.rounds, max(self.size, 1), kinds))
-        for totals, fold, own in zip(
-            held, self.fold, np.broadcast_to(amounts.astype(float, copy=False), self.fold.shape)
-        ):
+        amounts = np.broadcast_to(amounts.astype(float, copy=False), self.fold.shape)
+        for totals, fold, own in zip(held, self.fold, amounts):
             np.add.at(totals.reshape(-1), fold * np.intp(kinds) + kind, own)
+        return held
+
+    def training(self, amounts: Array, kind: Array, kinds: int) -> Array:
+        """(fits, kinds): likewise, in the cases that each fit learns from."""
+        held = self.held_out(amounts, kind, kinds)
         return (np.subtract(held.sum(1, keepdims=True), held, out=held) if self.size else held).reshape(-1, kinds)
 
 

@@ -64,26 +64,31 @@ class Means(Mapping[str, Estimate]):
         refits = None if self._refits is None else self._refits[name]
         return Estimate.linearised(self.point[name], self._influence(name), self._scales.get(name, ANY), refits)
 
-    @cached_property
-    def _slopes(self) -> dict[str, Array]:
-        """Each figure's derivatives by the means and, last, by the rate. One that is 0 is 0 in every case."""
+    def _slopes(self) -> Array:
+        """(figures, 2 k + 1): derivatives by the means and, last, by the rate. One that is 0 is 0 in every case."""
         at = np.append(self._means, self._rate)
         steps = _STEP * np.append(np.abs(self._means), min(self._rate, 1 - self._rate))
         moved = at + np.vstack([np.diag(steps), -np.diag(steps)])
-        found = self._function(moved[:, :-1].reshape(len(moved), 2, -1), moved[:, -1])
+        found = np.array([*self._function(moved[:, :-1].reshape(len(moved), 2, -1), moved[:, -1]).values()])
         with np.errstate(invalid="ignore"):
-            changes = np.array([each[: len(at)] - each[len(at) :] for each in found.values()])
-        noise = np.abs(changes) <= 1e-15 * np.abs([self.point[name] for name in found])[:, None]
-        return dict(zip(found, np.nan_to_num(ratio(changes * ~noise, 2 * steps), posinf=0, neginf=0)))
+            changes = found[:, : len(at)] - found[:, len(at) :]
+        noise = np.abs(changes) <= 1e-15 * np.abs([*self.point.values()])[:, None]
+        return np.nan_to_num(ratio(changes * ~noise, 2 * steps), posinf=0, neginf=0)
+
+    @cached_property
+    def _lines(self) -> dict[str, tuple[Array, Array, float]]:
+        """In each group, a figure's influence is linear in a case's values: its slopes, levels, and the rate's part."""
+        slopes = self._slopes()
+        by_mean = slopes[:, :-1].reshape(len(slopes), 2, -1) / np.where(self._masses, self._masses, np.inf)[:, None]
+        levels, by_rate = -(by_mean * self._means).sum(2), slopes[:, -1]
+        if self.rate is None:
+            levels += np.outer(by_rate, [1 - self._rate, -self._rate]) / self._masses.sum()
+        return dict(zip(self.point, zip(by_mean, levels, (by_rate * (self.rate.error if self.rate else 0)).tolist())))
 
     def _influence(self, name: str) -> Influence:
-        slopes, plan = self._slopes[name], self.cases.plan
-        by_mean = slopes[:-1].reshape(2, -1) / np.where(self._masses, self._masses, np.inf)[:, None]
-        levels = -(by_mean * self._means).sum(1)
-        if self.rate is None:
-            levels += slopes[-1] * np.array([1 - self._rate, -self._rate]) / self._masses.sum()
-        scores = np.where(self.cases.present, *(self.by_cell @ own + level for own, level in zip(by_mean, levels)))
-        return Influence(plan, scores, 0.0 if self.rate is None else float(slopes[-1]) * self.rate.error)
+        by_mean, levels, by_rate = self._lines[name]
+        if_present, if_absent = by_mean @ self.by_cell.T + levels[:, None]
+        return Influence(self.cases.plan, np.where(self.cases.present, if_present, if_absent), by_rate)
 
     @cached_property
     def _refits(self) -> Mapping[str, Array] | None:

@@ -303,9 +303,11 @@ class Plan:
         Each group has its own finite-sample factor, so for an area's placements these are DeLong's and Obuchowski's.
         """
         totals = scores * self.mass
+        variance = totals**2 @ self._variance_factors
+        if self.is_simple:
+            return [(math.sqrt(variance), math.inf)]
         if crossed := self._crossed_covariance(totals[:, None]):
             return [(math.sqrt(crossed[0][0, 0]), crossed[1])]
-        variance = totals**2 @ self._variance_factors
         variance -= self._saved_by_estimating(totals[:, None])[0, 0]
         found = [(math.sqrt(max(float(variance), 0)), self.df_of_weights(scores[:, None]))]
         if self._cluster is not None:
@@ -395,7 +397,7 @@ class Plan:
         def deal() -> Folds:
             rng = np.random.default_rng(self.seed)
             fold, cell, count = dealt(self.counts, groups, self._cluster, own, folds, repeats, rng)
-            return Folds(folds, cell, fold, count, count * self.case_weight[cell])
+            return Folds(folds, cell, fold, count, count * self.case_weight[cell] if self.is_weighted else count)
 
         return self.once(("folds", folds, repeats, own.tobytes()), deal, 2 * repeats * len(own))
 
@@ -477,6 +479,10 @@ class Plan:
         crossing = crossings and Crossing(keys[2][first], np.arange(keys[2].max() + 1), crossings[0].imputed)
         counts = np.ones(len(first), dtype=np.int64)
         return Plan(counts, keys[0][first], None, keys[1][first], seed=self.seed, _crossing=crossing or None), place
+
+    def sketched(self, scores: Array) -> Array:
+        """The error of the weighted total of `scores`, as weights for some normal deviates that all totals share."""
+        return np.bincount(self._sketch[0], scores * self._signed_mass, _SKETCH_COLUMNS)
 
     def simulated(self, scores: Array) -> Array:
         """The error of the weighted total of `scores` in each of some normal draws that all such totals share."""

@@ -10,6 +10,7 @@ from decidelang.core.vector import Array
 SMALLEST_P = 1e-300
 
 
+@lru_cache(4096)
 def normal_quantile(level: float) -> float:
     from statistics import NormalDist
 
@@ -75,7 +76,14 @@ def beta_quantiles(a: float, b: float, deviates: Array) -> Array:
 
 def _log_odds_of_beta(a: float, b: float, points: int) -> tuple[Array, Array]:
     """A grid of the log odds of a beta variable, and the probability below each, by adding up their density."""
-    logs = math.log(a / b) + np.sqrt(1 / a + 1 / b) * np.sinh(steps := np.linspace(-4, 4, points))
+    steps, widths = _stretched_grid(points)
+    logs = math.log(a / b) + math.sqrt(1 / a + 1 / b) * steps
     density = a * logs - (a + b) * np.logaddexp(0, logs)
-    mass = np.exp(density - density.max()) * np.cosh(steps)
+    mass = np.exp(density - density.max()) * widths
     return logs, (mass.cumsum() - mass / 2) / mass.sum()
+
+
+@cache
+def _stretched_grid(points: int) -> tuple[Array, Array]:
+    even = np.linspace(-4, 4, points)
+    return np.sinh(even), np.cosh(even)
