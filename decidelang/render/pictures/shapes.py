@@ -77,7 +77,6 @@ class Chart(NamedTuple):
     guides: Sequence[Guide] = ()
     diagonal: str = ""
     baseline: float | None = None
-    about_intervals: str = ""
     title: str = ""
 
     def has_band(self, one: Series) -> bool:
