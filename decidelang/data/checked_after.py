@@ -6,9 +6,8 @@ from decidelang.core.errors import DecideError, check_limit, located
 from decidelang.core.vector import MISSING, Array, cell_text
 from decidelang.core.words import counted, listing, quoted
 from decidelang.data.dataset import Dataset, Sheet
-from decidelang.language.coding import labelled
+from decidelang.language.coding import comparable_text, labelled
 from decidelang.language.grouping import crossed, ranks
-from decidelang.language.operators import comparable_text
 
 MAX_STRATA = 200
 SAY_WHAT_PROMPTED_IT = (

@@ -15,9 +15,8 @@ from decidelang.core.words import as_code, listing
 from decidelang.data.dataset import Dataset, Sheet
 from decidelang.data.lineage import Lineage
 from decidelang.engine.cases import Column, content_order
-from decidelang.language.coding import try_yes_no
+from decidelang.language.coding import comparable_text, try_yes_no
 from decidelang.language.grouping import crossed, is_id, ranks
-from decidelang.language.operators import comparable_text
 from decidelang.stats.rows import distinct_rows
 
 FEWEST_REPEATED, _FEWEST_READ = 10, 15

@@ -10,9 +10,8 @@ from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, POSITIVE, Array, Vector
 from decidelang.core.words import listing
 from decidelang.data.dataset import RowExpression, Sheet
-from decidelang.language.coding import labelled, yes_no
+from decidelang.language.coding import comparable_text, labelled, yes_no
 from decidelang.language.grouping import crossed, ranks
-from decidelang.language.operators import comparable_text
 from decidelang.syntax.nodes import Binary, Group, Node
 
 

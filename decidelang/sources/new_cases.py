@@ -11,16 +11,14 @@ import numpy as np
 
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Note, assumption, warning
-from decidelang.core.table import Table
+from decidelang.core.table import Table, free_name
 from decidelang.core.vector import MISSING, Array, Vector, cell_text
 from decidelang.core.words import counted, listing, quoted, significant
 from decidelang.data.dataset import RowExpression, Sheet
 from decidelang.data.lineage import Lineage
 from decidelang.files.number_columns import codes_beside
-from decidelang.language.coding import labelled, occurring, try_yes_no, without_no_results
+from decidelang.language.coding import comparable_text, labelled, occurring, try_yes_no, without_no_results
 from decidelang.language.grouping import ranks
-from decidelang.language.operators import comparable_text
-from decidelang.language.sweeps import free_name
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import State
 from decidelang.sources.loading import sheet_of

@@ -18,8 +18,8 @@ from decidelang.data.lineage import Lineage, columns_behind
 from decidelang.data.repeats import reader_column, readers_of, refuse_repeated_rows
 from decidelang.engine.cases import Cases, Column, Sampling, merged
 from decidelang.language import coding
+from decidelang.language.coding import comparable_text
 from decidelang.language.grouping import is_id
-from decidelang.language.operators import comparable_text
 from decidelang.language.sweeps import Points
 from decidelang.session.models import Formula
 from decidelang.session.state import State, StatedTable

@@ -12,9 +12,8 @@ from decidelang.data.dataset import DataTest, FollowUp, Outcome, RowExpression, 
 from decidelang.data.lineage import columns_behind, names_read
 from decidelang.data.shapes import words_of
 from decidelang.language.coding import try_yes_no
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.state import State
-from decidelang.session.statement import statement
 from decidelang.sources.reading import check_outcome
 from decidelang.sources.reasons import check_reasons
 from decidelang.syntax.nodes import Name, Node

@@ -17,13 +17,11 @@ from decidelang.core.table import Table
 from decidelang.core.vector import NEGATIVE, POSITIVE, Array, Vector
 from decidelang.core.words import hundredths, listing
 from decidelang.data.clusters import cluster_columns, clusters_of, names_people
-from decidelang.language.coding import labelled, numbers, try_yes_no, without_no_results
+from decidelang.language.coding import comparable_text, labelled, numbers, try_yes_no, without_no_results
 from decidelang.language.grouping import crossed, ranks
-from decidelang.language.operators import comparable_text
 from decidelang.language.weights import Sample
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.naming import naming_of
-from decidelang.session.statement import statement
 from decidelang.sources.evidence import outcome_name
 from decidelang.syntax.nodes import Call, Group, Node, names_in
 

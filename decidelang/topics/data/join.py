@@ -11,8 +11,7 @@ from decidelang.core.vector import MISSING, Array, Vector, cell_text
 from decidelang.core.words import as_code, counted, listing
 from decidelang.data.dataset import Sheet
 from decidelang.language.grouping import crossed
-from decidelang.session.invocation import Invocation
-from decidelang.session.statement import statement
+from decidelang.session.invocation import Invocation, statement
 from decidelang.sources.loading import FILE_OPTIONS, sheet_of
 from decidelang.syntax.nodes import Node
 

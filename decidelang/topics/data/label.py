@@ -12,8 +12,7 @@ from decidelang.core.vector import Vector, folded
 from decidelang.core.words import as_code, counted
 from decidelang.data.dataset import Sheet
 from decidelang.language.coding import numbers, try_yes_no
-from decidelang.session.invocation import Invocation
-from decidelang.session.statement import statement
+from decidelang.session.invocation import Invocation, statement
 from decidelang.syntax.nodes import Call, Name, Node
 
 _LONGEST = 200

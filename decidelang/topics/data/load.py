@@ -9,8 +9,7 @@ from decidelang.data.dataset import Dataset, DataTest
 from decidelang.data.repeats import as_imputed
 from decidelang.data.shapes import remarks_on_shape
 from decidelang.session import runs
-from decidelang.session.invocation import Invocation
-from decidelang.session.statement import statement
+from decidelang.session.invocation import Invocation, statement
 from decidelang.sources.loading import ROW_OPTIONS, sheet_of
 from decidelang.syntax.nodes import Call, names_in
 

@@ -11,7 +11,7 @@ from decidelang.answers.combining import forget_tests
 from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.labels import Label
 from decidelang.core.result import Result
-from decidelang.core.table import Table
+from decidelang.core.table import Table, free_name
 from decidelang.core.vector import MISSING, Array, Vector, cell_text
 from decidelang.core.words import as_code, counted, listing
 from decidelang.data.clusters import cluster_columns
@@ -21,9 +21,8 @@ from decidelang.files.columns import retyped
 from decidelang.files.options import ReadOptions
 from decidelang.language.coding import labelled, numbers, occurring, try_yes_no, without_no_results
 from decidelang.language.grouping import crossed, is_id, ranks
-from decidelang.language.sweeps import MAX_CELLS, free_name
-from decidelang.session.invocation import Invocation
-from decidelang.session.statement import statement
+from decidelang.language.sweeps import MAX_CELLS
+from decidelang.session.invocation import Invocation, statement
 from decidelang.syntax.nodes import names_in
 
 WAYS = ("mean", "max", "min", "first", "last")

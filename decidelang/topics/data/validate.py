@@ -10,12 +10,10 @@ from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.core.words import as_code, counted, quoted
 from decidelang.data.clusters import cluster_columns, clusters_of, names_people
 from decidelang.data.dataset import Dataset, DataTest, Sheet
-from decidelang.language.coding import labelled
+from decidelang.language.coding import comparable_text, labelled
 from decidelang.language.grouping import crossed, ranks
-from decidelang.language.operators import comparable_text
 from decidelang.language.sweeps import Swept
-from decidelang.session.invocation import Invocation
-from decidelang.session.statement import statement
+from decidelang.session.invocation import Invocation, statement
 from decidelang.sources.loading import ROW_OPTIONS, sheet_of
 from decidelang.sources.reading import check_outcome, test_values
 from decidelang.stats.overlap import restart, same_by_detail, same_in_pairs
