@@ -45,6 +45,18 @@ def of_some_weight(vector: Vector) -> Vector:
     return unweighted(vector.take(np.flatnonzero(vector.weights.all(1)))) if isinstance(vector, Weighted) else vector
 
 
+def columns_of_weights(table: Table) -> dict[str, str]:
+    """Those that hold the weights that a table's other columns carry, by the option of `load` that names them."""
+    carrying = {name: each for name, each in table.columns.items() if isinstance(each, Weighted)}
+    found = {}
+    for place, option in enumerate(("weights", "sampling")):
+        for name, column in carrying.items():
+            others = (each.weights[:, place] for each in carrying.values())
+            if np.isnan(column.weights[:, place]).all() and any((np.fmax(column.values, 0) == w).all() for w in others):
+                found[option] = name
+    return found
+
+
 def end_to_end(vectors: Sequence[Vector]) -> Array | None:
     """The weights of vectors that are joined. A value that comes from no row stands only for itself."""
     if not any(isinstance(each, Weighted) for each in vectors):

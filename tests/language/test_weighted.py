@@ -58,7 +58,9 @@ def test_a_summary_of_a_sample_is_that_of_its_population(load):
         ("sum(ifelse(k > 1, w, 0))", lambda cases: (cases.k > 1).sum()),
         ("mean(rep(y, w))", lambda cases: cases.y.mean()),
         ("sum(w > 4)", lambda cases: (ROWS.w > 4).sum()),
-        ("load d; mean(y)", lambda cases: ROWS.y.mean()),
+        ("e <- subset(d, k > 1); load data.frame(b = 1:2); load e; mean(y)", lambda cases: cases.y[cases.k > 1].mean()),
+        ("load data.frame(y = d$y, wy = d$w * d$y); mean(y)", lambda cases: ROWS.y.mean()),
+        ("load d weights NA; mean(y)", lambda cases: ROWS.y.mean()),
     ],
 )
 def test_values_keep_the_weights_of_their_rows(script, of_cases, option, load):

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from decidelang.core.words import counted, listing
 from decidelang.data.dataset import Dataset, DataTest
 from decidelang.data.repeats import as_imputed
 from decidelang.data.shapes import remarks_on_shape
+from decidelang.language.weights import columns_of_weights
 from decidelang.session import runs
 from decidelang.session.invocation import Invocation, statement
 from decidelang.sources.loading import ROW_OPTIONS, sheet_of
@@ -26,7 +28,8 @@ def run_load(call: Invocation) -> Result | None:
     """Read a table of cases from a CSV, TSV, Excel, SPSS, Stata, SAS or R file, or from a table that you have kept.
 
     The table is then called `data`, and its columns can be used by name. It replaces any earlier data, with the
-    outcome and the tests that came from those. `load subset(data, ...)` keeps what was declared of their rows.
+    outcome and the tests that came from those. `load subset(data, ...)` keeps what was declared of their rows, and a
+    kept table keeps its weights.
 
     Where a person has several rows, `cluster` names the person, and intervals, p values and folds go by person. A
     column such as `patient_id` that repeats is taken for that unless you say `cluster none`. With `readers`,
@@ -43,6 +46,10 @@ def run_load(call: Invocation) -> Result | None:
         if (copies := data.fitting.imputations) and copies in sheet.table and "imputations" not in call.options:
             sheet = as_imputed(sheet, copies) if np.ptp(sheet.table.columns[copies].values) else sheet
         sheet = replace(sheet, **{word: name for word, name in kept.items() if not name or name in sheet.table})
+    for held in (call.state.variables.get(each.name) for each in names_in(node)):
+        if isinstance(held, Result) and not call.options.keys() & {"weights", "sampling"}:
+            carried: dict[str, Any] = columns_of_weights(held.table)
+            sheet = replace(sheet, **{word: name for word, name in carried.items() if name in sheet.table})
     of_data = [name for name, test in call.state.tests.items() if isinstance(test, DataTest)]
     forget_tests(call, of_data, "These are new data")
     call.update(data=Dataset(sheet))
