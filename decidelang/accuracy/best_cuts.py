@@ -7,8 +7,7 @@ import numpy as np
 
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.cuts import LEAST_LOSS, YOUDEN, NumberCuts, graded_column, learn_cuts
-from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.patterns import all_patterns, distinct_patterns
+from decidelang.accuracy.joint import Joint, all_patterns, distinct_patterns
 from decidelang.accuracy.strategy import Decisions, Fitted, Strategy
 from decidelang.core.vector import Array
 from decidelang.core.words import as_code

@@ -7,8 +7,8 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
-from decidelang.accuracy.bayes import updated
 from decidelang.accuracy.costs import Costs
+from decidelang.accuracy.joint import updated
 from decidelang.accuracy.score import CALLS, COMPARED, Figures, figures, further_figures, settled
 from decidelang.accuracy.strategy import INCONCLUSIVE
 from decidelang.core.vector import Array

@@ -9,7 +9,7 @@ import numpy as np
 
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.gap_model import GapModel
-from decidelang.accuracy.patterns import distinct_patterns
+from decidelang.accuracy.joint import distinct_patterns
 from decidelang.accuracy.rule_learner import RuleFit, RuleStep
 from decidelang.accuracy.score import Figures, figures, further_figures
 from decidelang.accuracy.strategy import Decisions

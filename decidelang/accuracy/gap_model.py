@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.patterns import all_patterns, distinct_patterns
+from decidelang.accuracy.joint import all_patterns, distinct_patterns
 from decidelang.core.vector import MISSING, NEGATIVE, Array
 from decidelang.stats.arithmetic import shares
 

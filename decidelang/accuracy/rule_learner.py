@@ -10,8 +10,7 @@ import numpy as np
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.cuts import CutAim, Cutoff, NumberCuts, TextCuts, graded_column, results_by
 from decidelang.accuracy.cutter import Cutter
-from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.patterns import distinct_patterns
+from decidelang.accuracy.joint import Joint, distinct_patterns
 from decidelang.accuracy.strategy import Decisions, Fitted, Strategy
 from decidelang.core.progress import tracked
 from decidelang.core.vector import MISSING, TOLERANCE, Array

@@ -11,8 +11,7 @@ from decidelang.accuracy.calibration import OF_YES_NO, errors, performance
 from decidelang.accuracy.calls import Accuracy, Paired, posteriors
 from decidelang.accuracy.complete import FIGURES, WITHOUT_GAPS, Completed, Completing, CompletingFit, among_answered
 from decidelang.accuracy.formulas.formula import FormulaFit
-from decidelang.accuracy.joint import Joint
-from decidelang.accuracy.patterns import distinct_patterns, find_patterns
+from decidelang.accuracy.joint import Joint, distinct_patterns, find_patterns
 from decidelang.accuracy.rule_learner import RuleFit
 from decidelang.accuracy.score import AMONG_DECIDED, SHARES, Figures
 from decidelang.accuracy.selection import rate_among

@@ -10,9 +10,8 @@ import numpy as np
 from decidelang.accuracy.formulas.formula import FormulaFit, FormulaLearner
 from decidelang.accuracy.formulas.imputation import IMPUTATION
 from decidelang.accuracy.formulas.imputed import ImputingLearner, judged_with_gaps
-from decidelang.accuracy.joint import Joint
+from decidelang.accuracy.joint import Joint, distinct_patterns, find_patterns
 from decidelang.accuracy.merging import Merging
-from decidelang.accuracy.patterns import distinct_patterns, find_patterns
 from decidelang.accuracy.rule_learner import ResultsAsRead, RuleFit, RuleLearner, tabulated
 from decidelang.core.errors import DecideError, NotApplicable
 from decidelang.core.notes import Method

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from decidelang.answers.combining import declared_combination, frequencies
+from decidelang.answers.combining import declared_combination
 from decidelang.answers.incorporation import unless_circular
-from decidelang.answers.scoreboard import scoreboard
+from decidelang.answers.scoreboard import frequencies, scoreboard
 from decidelang.core.result import Result
 from decidelang.session.invocation import Invocation
 from decidelang.session.models import alone

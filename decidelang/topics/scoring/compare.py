@@ -3,9 +3,9 @@ from functools import partial
 
 import numpy as np
 
+from decidelang.answers.combining import rules_compared
 from decidelang.answers.incorporation import incorporated, unless_circular
 from decidelang.answers.rule_pictures import About, of_compare
-from decidelang.answers.rules_compared import rules_compared
 from decidelang.answers.scoreboard import scoreboard
 from decidelang.answers.sureness import with_best_rule
 from decidelang.core.errors import DecideError

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from decidelang.accuracy.score import COMPARED, Figures, break_even, further_figures, like_for_like, settled
-from decidelang.answers.rules_compared import RulesCompared, left_out
+from decidelang.answers.combining import RulesCompared, left_out
 from decidelang.core.errors import NotApplicable, located
 from decidelang.core.notes import Method
 from decidelang.core.quantities import interval_columns
