@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.cuts import LEAST_LOSS, YOUDEN, NumberCuts, graded_column, learn_cuts
+from decidelang.accuracy.cuts import LEAST_LOSS, YOUDEN, Levels, NumberCuts, graded_column, learn_cuts
 from decidelang.accuracy.joint import Joint, all_patterns, distinct_patterns
 from decidelang.accuracy.strategy import Decisions, Fitted, Strategy
 from decidelang.core.vector import Array
 from decidelang.core.words import as_code
+from decidelang.stats.arithmetic import shares
 
 
 def best_cut(table: Joint, costs: Costs, test: str) -> NumberCuts:
     """For each table of a batch, as `cut best` would learn it."""
     grades, aim = table.grades[test], LEAST_LOSS if costs.stated else YOUDEN
     weight = aim.weight_of_sens(table.base_rate * costs.miss, (1 - table.base_rate) * costs.false_alarm)
-    present, absent = table.by_result(test)
-    cuts = learn_cuts(graded_column(np.arange(len(grades)), grades), present, absent, weight)
+    cuts = learn_cuts(Levels(graded_column(np.arange(len(grades)), grades), *shares(table.by_result(test))), weight)
     assert isinstance(cuts, NumberCuts)
     return cuts
 
@@ -26,7 +26,7 @@ def best_cut(table: Joint, costs: Costs, test: str) -> NumberCuts:
 def written_cuts(table: Joint, costs: Costs, test: str) -> set[str]:
     """Each that is best for some table of the batch, as it would be typed."""
     cuts = best_cut(table, costs, test)
-    distinct = np.unique(np.array([cuts.below, cuts.above, cuts.rising]), axis=1)
+    distinct = np.unique(np.array(cuts[1:]), axis=1)
     return {NumberCuts(cuts.marker, *one[:, None]).cutoff().written(as_code(test)) for one in distinct.T}
 
 

@@ -1,7 +1,6 @@
 """The accuracy of a learner's calls on cases, and the paired differences between two learners'."""
 
 import math
-from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache, cached_property, partial
 
@@ -11,7 +10,7 @@ from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.joint import updated
 from decidelang.accuracy.score import CALLS, COMPARED, Figures, figures, further_figures, settled
 from decidelang.accuracy.strategy import INCONCLUSIVE
-from decidelang.core.vector import Array
+from decidelang.core.vector import POSITIVE, Array
 from decidelang.engine.cases import Cases
 from decidelang.engine.estimate import Estimate
 from decidelang.engine.intervals import (
@@ -29,7 +28,6 @@ from decidelang.engine.intervals import (
     Newcombe,
     Percentiles,
     Scale,
-    Shifted,
     Student,
     Widened,
     Wilson,
@@ -87,7 +85,7 @@ _NEED_BOTH_GROUPS = ("ppv", "npv", "accuracy", "phi", "loss", "misses", "false_a
 _DECIDED = np.array([True, True, False])
 
 
-class Accuracy(Mapping[str, Estimate]):
+class Accuracy:
     """Every figure of some calls. `costs` are at one point, and without a `rate` the cases' own is used.
 
     Where having no answer is only `missing` data, it says nothing of the outcome: predictive values then follow from
@@ -103,12 +101,6 @@ class Accuracy(Mapping[str, Estimate]):
         self._figures = partial(_figures, costs, self._missing, not min(self._cases.sizes))
         self.means = Means(predictions, _values, partial(_with_usage, self._figures), rate, SCALES)
         self.rate, self.tally = self.means.rate, by_group(self._cases, self.means.by_cell[:, :3])
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.means)
-
-    def __len__(self) -> int:
-        return len(self.means)
 
     def __getitem__(self, name: str) -> Estimate:
         linearised = self.means[name]
@@ -176,11 +168,10 @@ class Accuracy(Mapping[str, Estimate]):
 
     @cached_property
     def _drawn(self) -> Figures:
-        return self.of_tables(self.tally.drawn(_DECIDED, self.resamples, self._cases.plan.seed))
+        return self.of_tables(self.tally.drawn(_DECIDED, self.resamples, self._cases.plan.seed).reshape(-1, 2, 3))
 
     def of_tables(self, mass: Array) -> Figures:
-        """From (tables, slots)."""
-        mass = mass.reshape(-1, 2, 3)
+        """From (tables, 2, 3)."""
         rate = shares(mass.sum(2))[:, 0] if self.rate is None else np.full(len(mass), self.rate.value)
         return self._figures(shares(mass), rate)
 
@@ -210,11 +201,20 @@ def by_group(cases: Cases, slots: Array) -> Tally:
 
 def paired_table(first: Predictions, second: Predictions) -> Tally:
     """By group, the first's call and the second's. Calls from different folds are taken as unrelated within a cell."""
-    own, theirs = ([each.call == call for call in CALLS] for each in (first, second))
+    own, theirs = POSITIVE - first.call, POSITIVE - second.call
     if all(map(np.array_equal, first.folds[1:4], second.folds[1:4])):
-        return by_group(first.cases, np.column_stack([first.by_cell(a & b) for a in own for b in theirs]))
-    own, theirs = [*map(first.by_cell, own)], [*map(second.by_cell, theirs)]
-    return by_group(first.cases, np.column_stack([a * b for a in own for b in theirs]))
+        return by_group(first.cases, _by_cell(first, 3 * own + theirs, 9))
+    both = _by_cell(first, own, 3)[:, :, None] * _by_cell(second, theirs, 3)[:, None]
+    return by_group(first.cases, both.reshape(-1, 9))
+
+
+def _by_cell(predictions: Predictions, slot: Array, slots: int) -> Array:
+    """(cells, slots): the share of each cell's cases that is in each slot, given each entry's."""
+    folds, counts = predictions.folds, predictions.cases.plan.counts
+    totals, start = np.zeros((len(counts), slots)), folds.cell * np.intp(slots)
+    for own, cases in zip(slot, np.broadcast_to(folds.counts.astype(float, copy=False), slot.shape)):
+        np.add.at(totals.reshape(-1), start + own, cases)
+    return totals / (folds.rounds * counts[:, None])
 
 
 class Paired:
@@ -236,13 +236,12 @@ class Paired:
         linearised = self._rule.means[name] - self._reference.means[name]
         if name not in (*COMPARED, "total") or math.isnan(linearised.value):
             return linearised
-        if name == "total" and (cost := self["cost"]).value:
-            if cost.influence and not cost.influence.varies:
-                return linearised.with_intervals(*(Shifted(each, cost.value) for each in self["loss"].intervals))
-            draws = Percentiles(self._drawn["loss"] + cost.value, JEFFREYS)
+        cost, name = (self["cost"], "loss") if name == "total" else (Estimate(0.0), name)
+        if cost.value and cost.influence and cost.influence.varies:
+            draws = Percentiles(self._drawn[name] + cost.value, JEFFREYS)
             return linearised.with_intervals(draws, *linearised.intervals)
-        name = "loss" if name == "total" else name
-        return self._rule.with_design(linearised, self._exact(name) or Percentiles(self._drawn[name], JEFFREYS))
+        interval = self._exact(name, cost.value) or Percentiles(self._drawn[name] + cost.value, JEFFREYS)
+        return self._rule.with_design(linearised, interval)
 
     @cached_property
     def _drawn(self) -> Figures:
@@ -251,7 +250,7 @@ class Paired:
         own, theirs = self._rule.of_tables(cubes.sum(3)), self._reference.of_tables(cubes.sum(2))
         return {name: settled(own[name] - theirs[name]) for name in COMPARED}
 
-    def _exact(self, name: str) -> McNemar | None:
+    def _exact(self, name: str, shift: float) -> McNemar | None:
         """Where the figure counts cases that weigh the same, by calls that were fixed before they were seen."""
         rule, cube, plan = self._rule, self._cube, self._rule.predictions.cases.plan
         learned = CROSS_VALIDATED in (rule.predictions.scored, self._reference.predictions.scored)
@@ -272,7 +271,7 @@ class Paired:
         else:
             return None
         gained, lost, cases = (round(count / self._tally.copies) for count in counts.tolist())
-        return McNemar(gained, lost, cases, unit)
+        return McNemar(gained, lost, cases, unit, shift)
 
 
 def posteriors(patterns: Predictions, size: int, rate: BaseRate | None) -> list[Estimate]:

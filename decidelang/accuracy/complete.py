@@ -1,7 +1,7 @@
 """A learner's figures had every test given a result, taking results to be missing at random."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from decidelang.accuracy.costs import Costs
 from decidelang.accuracy.gap_model import GapModel
 from decidelang.accuracy.joint import distinct_patterns
-from decidelang.accuracy.rule_learner import RuleFit, RuleStep
+from decidelang.accuracy.rule_learner import RuleFit
 from decidelang.accuracy.score import Figures, figures, further_figures
 from decidelang.accuracy.strategy import Decisions
 from decidelang.core.notes import Method
@@ -30,26 +30,18 @@ WITHOUT_GAPS = Method(
     " other results; where too few cases had every result to fill it, it was a mixture of up to four classes. Intervals"
     " and cross-validation use the estimate's influence function.",
 )
+_SCALES = {"sens": SHARE, "spec": SHARE, "loss": AMOUNT, "cost": AMOUNT, "total": AMOUNT}
 _EXPECTED_IF_BY_CHANCE = 5
 _TRACE_OF_A_CASE = 0.02
 
 
-class Completed(Mapping[str, Estimate]):
+class Completed:
     """The predictions' `values` are what each case tells of the share of positive calls, that of negative calls, and
     the cost; and its weight in those. `seen` is how many cases in each group surely bear on the figures."""
 
     def __init__(self, predictions: Predictions, costs: Costs, rate: BaseRate | None, seen: Sequence[float]) -> None:
         self._costs, self._seen, self._sizes = costs, seen, np.array(predictions.cases.sizes)
-        scales = {"sens": SHARE, "spec": SHARE, "loss": AMOUNT, "cost": AMOUNT, "total": AMOUNT}
-        self._means = Means(
-            predictions, lambda each: list(np.moveaxis(each.values, -1, 0)), self._figures, rate, scales
-        )
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._means)
-
-    def __len__(self) -> int:
-        return len(self._means)
+        self._means = Means(predictions, lambda each: [*np.moveaxis(each.values, -1, 0)], self._figures, rate, _SCALES)
 
     def __getitem__(self, name: str) -> Estimate:
         """A share has its interval at the number of cases with every result that would tell as much.
@@ -79,15 +71,9 @@ class Completed(Mapping[str, Estimate]):
         return found | {"total": found["loss"] + found["cost"]}
 
 
-class Completing(RuleStep):
-    """Learns those values. Further columns of its cases are tests on which the gaps depend."""
-
-    def fit(self, training: Training) -> "CompletingFit":
-        return CompletingFit(self.rule.fit(training))
-
-
 class CompletingFit(NamedTuple):
-    """Each case tells its expected value and what it does to the others': the efficient influence function."""
+    """Learns those values. Each case tells its expected value and what it does to the others': the efficient influence
+    function. Further columns of its cases are tests on which the gaps depend."""
 
     fit: RuleFit
 

@@ -11,7 +11,7 @@ from decidelang.core.spelling import matching
 from decidelang.core.vector import MISSING, TOLERANCE, Array, cell_text
 from decidelang.engine.cases import Cases, Column
 from decidelang.engine.grades import Grades
-from decidelang.stats.arithmetic import equal, shares
+from decidelang.stats.arithmetic import equal
 
 Floors = tuple[Array | float, Array | float]
 
@@ -88,34 +88,36 @@ YOUDEN, LEAST_LOSS = CutAim(), CutAim(by_loss=1.0)
 
 
 class NumberCuts(NamedTuple):
-    """For each fold: the levels on either side of the cut (out of range at an end), and which side is positive."""
+    """For each fold: the levels on either side of the cut (out of range at an end), which side is positive, and the
+    first level past the cut."""
 
     marker: Column
     below: Array
     above: Array
     rising: Array
+    boundary: Array
 
-    @property
-    def _boundary(self) -> Array:
-        """The first level past each fold's cut. A value between two training values goes with the nearer."""
-        padded = np.concatenate([[-np.inf], self.marker.levels, [np.inf]])
+    @staticmethod
+    def between(marker: Column, below: Array, above: Array, rising: Array) -> "NumberCuts":
+        """A value between two training values goes with the nearer."""
+        levels = marker.levels
         with np.errstate(invalid="ignore"):
-            middle = padded[self.below + 1] / 2 + padded[self.above + 1] / 2
-        boundary = np.clip(np.searchsorted(self.marker.levels, middle), self.below + 1, self.above)
-        boundary[self.below < 0] = 0
-        return boundary
+            middle = levels[below] / 2 + levels.take(above, mode="clip") / 2
+        nearer = np.minimum(np.maximum(levels.searchsorted(middle), below + 1), above)
+        boundary = np.where(below < 0, 0, np.where(above == len(levels), above, nearer))
+        return NumberCuts(marker, below, above, rising, boundary)
 
     def bands(self, codes: Array) -> tuple[Array, int]:
         """A number for each cell, shared by those that no fold tells apart, and how many numbers there can be."""
         starts = np.zeros(len(self.marker.levels) + 1, dtype=np.int32)
-        starts[self._boundary] = starts[0] = 1
+        starts[self.boundary] = starts[0] = 1
         band = starts.cumsum(dtype=np.int32)
         size, band[-1] = int(band[-1]) + 1, 0
         return band.take(codes), size
 
     def results(self, codes: Array) -> Array:
         """(folds, cells)."""
-        results = ((codes >= self._boundary[:, None]) == self.rising[:, None]).view(np.int8)
+        results = ((codes >= self.boundary[:, None]) == self.rising[:, None]).view(np.int8)
         results[:, codes == MISSING] = MISSING
         return results
 
@@ -151,44 +153,60 @@ class TextCuts(NamedTuple):
         return Cutoff("%in%", positives=tuple(levels[results == 1]), known=tuple(levels[results != MISSING]))
 
 
-def learn_cuts(
-    marker: Column, present: Array, absent: Array, weight: Array, rising: bool | None = None, floors: Floors = (0, 0)
-) -> NumberCuts | TextCuts:
-    """The cut that maximises `weight * sens + (1 - weight) * spec`, given (folds, levels) masses in each group.
+Cuts = NumberCuts | TextCuts
+
+
+class Levels(NamedTuple):
+    """(folds, bins): the share of each group that is in each bin of a marker's values.
+
+    Each level is a bin, unless `ends` (2, folds, bins + 1) has the levels below and above each edge of the bins.
+    """
+
+    marker: Column
+    present: Array
+    absent: Array
+    ends: Array | None = None
+
+
+def learn_cuts(levels: Levels, weight: Array, rising: bool | None = None, floors: Floors = (0, 0)) -> Cuts:
+    """The cut that maximises `weight * sens + (1 - weight) * spec`.
 
     Of several equally good cuts the middle one is taken, and higher values count as positive unless lower do better.
     Where it would be best to call everyone the same, that is no test and would spoil any combination: the best cut that
     does divide the cases is taken, in the direction that Youden's index favours. With one of `floors`, the least sens
     and spec, the other figure is made as high as it can be.
     """
-    weight = np.reshape(weight, (-1, 1))
-    seen, present, absent = present + absent > 0, shares(present), shares(absent)
-    gain = weight * present - (1 - weight) * absent
+    (marker, present, absent, ends), weight = levels, np.reshape(weight, (-1, 1))
+    seen, gain = present + absent > 0, weight * present - (1 - weight) * absent
     if not marker.numeric:
         return TextCuts(marker, np.where(seen, _dividing(gain > TOLERANCE, present, absent), MISSING).astype(np.int8))
-    folds, levels = gain.shape
-    under = _under_each_cut(gain)
+    folds, under = len(gain), _under_each_cut(gain)
     total, low, high = under[:, -1], under.min(1), under.max(1)
     upward = total - low >= high - TOLERANCE if rising is None else np.full(folds, rising)
     undivided = np.where(upward, total - low, high) <= np.maximum(total, 0) + TOLERANCE
-    undivided &= (weight[:, 0] != 0.5) & (seen.sum(1) > 1)
+    undivided &= (weight[:, 0] != 0.5) & (divisible := np.count_nonzero(seen, 1) > 1)
     if rising is None and undivided.any():
         lead = _under_each_cut(present[undivided] - absent[undivided])
         upward[undivided] = -lead.min(1) >= lead.max(1) - TOLERANCE
     under *= np.where(upward, -1.0, 1.0)[:, None]
-    if (floored := np.broadcast_to(np.add(*floors) > 0, folds)).any():
+    if (floored := np.add(*floors) > np.zeros(folds)).any():
         under[floored] = _merit_at_floors(present, absent, upward, floors)[floored]
-        undivided |= floored & (seen.sum(1) > 1)
+        undivided |= floored & divisible
     if undivided.any():
         under[undivided, -1] = under[undivided, seen[undivided].argmax(1)] = -np.inf
         under[:, :-1][undivided[:, None] & ~seen] = -np.inf
     best = under >= under.max(1, keepdims=True) - TOLERANCE
     best[:, :-1] &= seen
-    ties = best.cumsum(1, dtype=np.int32)
-    above = np.argmax(ties > ties[:, -1:] // 2, axis=1)
-    earlier = seen & (np.arange(levels) < above[:, None])
-    below = np.where(earlier.any(1), levels - 1 - np.argmax(earlier[:, ::-1], axis=1), -1)
-    return NumberCuts(marker, below, above, upward)
+    above = best.argmax(1)
+    if np.count_nonzero(best) > np.count_nonzero(best.any(1)):
+        ties = best.cumsum(1, dtype=np.int32)
+        above = np.argmax(ties > ties[:, -1:] // 2, axis=1)
+    if ends is not None:
+        below, above = ends[:, np.arange(folds), above]
+    else:
+        earlier = seen & (np.arange(seen.shape[1]) < above[:, None])
+        below = np.where(earlier.any(1), seen.shape[1] - 1 - np.argmax(earlier[:, ::-1], axis=1), -1)
+    return NumberCuts.between(marker, below, above, upward)
 
 
 def _under_each_cut(values: Array) -> Array:

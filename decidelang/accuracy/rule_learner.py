@@ -1,6 +1,6 @@
 """A rule as a learner, in three steps: cut the markers, tabulate the results, and decide each pattern."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.costs import Costs
-from decidelang.accuracy.cuts import CutAim, Cutoff, NumberCuts, TextCuts, graded_column, results_by
+from decidelang.accuracy.cuts import CutAim, Cutoff, Cuts, graded_column, results_by
 from decidelang.accuracy.cutter import Cutter
 from decidelang.accuracy.joint import Joint, distinct_patterns
 from decidelang.accuracy.strategy import Decisions, Fitted, Strategy
@@ -16,7 +16,7 @@ from decidelang.core.progress import tracked
 from decidelang.core.vector import MISSING, TOLERANCE, Array
 from decidelang.engine.cases import Cases
 from decidelang.engine.grades import sizes_of
-from decidelang.engine.learner import Predicted, Training
+from decidelang.engine.learner import Fit, Learner, Predicted, Training
 from decidelang.stats.arithmetic import shares
 from decidelang.stats.rows import distinct_rows, sum_by
 
@@ -78,6 +78,12 @@ class RuleLearner:
         graded = cases.grades(self.strategy.graded)
         return [test for test in self.strategy.tests if not cases.columns[test].yes_no and test not in graded]
 
+    def cells_a_fit(self, cases: Cases) -> int:
+        """About how many results each fit of a batch reads. It decides the patterns of all the others too, and with
+        many cut-offs few of those are the same."""
+        tests = len(self.strategy.tests)
+        return tests * min(2**tests, 4 * len(cases)) if self.markers(cases) else 0
+
     def fit(self, training: Training) -> "RuleFit":
         search, markers = self.strategy.cut_search, self.markers(training.cases)
         if not (search and markers and (aims := search.aims(self.costs.stated))):
@@ -97,11 +103,15 @@ class RuleLearner:
             least[fits[better]], best[fits[better]] = faults[better], number
         return cut_for(CutAim(*np.array(aims)[best].T))
 
+    def then(self, step: "Callable[[RuleFit], Fit]") -> Learner:
+        """A learner that takes each fit a step further."""
+        return _Extended(self.name, self.slow, self.learns, lambda training: step(self.fit(training)))
+
 
 class RuleFit:
     """Each fit's cuts, and the `tables` of its training cases by them."""
 
-    def __init__(self, learner: RuleLearner, training: Training, cuts: Mapping[str, NumberCuts | TextCuts]) -> None:
+    def __init__(self, learner: RuleLearner, training: Training, cuts: Mapping[str, Cuts]) -> None:
         self.learner, self.training, self._cuts = learner, training, cuts
         cases, tests = training.cases, learner.strategy.tests
         grades = cases.grades(test for test in tests if test in learner.strategy.graded)
@@ -113,15 +123,20 @@ class RuleFit:
         for row, test in zip(results, tests):
             row[:] = cuts[test].results(codes[test][first]) if test in cuts else codes[test][first]
         patterns, place = distinct_patterns(results.reshape(len(tests), -1).T)
-        self._place = np.broadcast_to(place.reshape(-1, len(first)), (training.folds.fits, len(first)))
-        amounts = training.counts(self._kind, len(first)), training.mass(self._kind, len(first))
-        table = tabulated(tests, patterns, self._place, cases.plan.group[first], *amounts, learner.base_rate)
+        self._place = place.reshape(-1, len(first))
+        counts = training.counts(self._kind, len(first))
+        mass = counts if training.folds.weight is training.folds.counts else training.mass(self._kind, len(first))
+        table = tabulated(tests, patterns, self._place, cases.plan.group[first], counts, mass, learner.base_rate)
         self.tables = replace(table, grades=grades, design_effect=_design_effect(training, tests))
 
     @property
     def held_out_patterns(self) -> Array:
         """(rounds, entries): each entry's place among the tables' patterns, by the cuts of its own fit."""
-        return self._place[self.training.folds.fit, self._kind[self.training.folds.cell]]
+        folds = self.training.folds
+        kind = self._kind.take(folds.cell)
+        if len(self._place) == 1:
+            return np.broadcast_to(self._place.take(kind), folds.fold.shape)
+        return self._place.take(folds.fit * self._place.shape[1] + kind)
 
     def decisions(self, patterns: Array | None = None) -> Decisions:
         """Of each fit, on these patterns or else on the tables' own."""
@@ -147,6 +162,8 @@ class RuleFit:
         cases, strategy = self.training.cases.take(self.training.own), self.learner.strategy
         if not self.learner.learns(cases):
             return None
+        if MISSING not in self.tables.patterns:
+            return cases, False
         known = self.rule.results(cases) != MISSING
         needs_all = strategy.learns and (self.described.from_complete_cases or not strategy.handles_missing)
         used = known.all(1) if needs_all else known.any(1)
@@ -162,7 +179,7 @@ class RuleFit:
         cost = np.einsum("...k,k->...", used, prices) if prices.any() else np.zeros(1, dtype=np.int8)
         parts = calls, used.sum(-1, dtype=np.int8), cost
         slot = place + fit * calls.shape[1] if len(calls) > 1 else place
-        return Predicted(*(np.broadcast_to(part, calls.shape).ravel()[slot] for part in parts))
+        return Predicted(*(np.broadcast_to(part, calls.shape).take(slot) for part in parts))
 
 
 def tabulated(
@@ -187,32 +204,16 @@ def _design_effect(training: Training, tests: Sequence[str]) -> float:
     return cases.plan.once(tuple(columns), lambda: cases.plan.design_effect(np.hstack([np.eye(4)[s] for s in slots])))
 
 
-@dataclass(frozen=True, eq=False)
-class RuleStep:
-    """A learner that takes a rule's fit further."""
-
-    rule: RuleLearner
-
-    @property
-    def name(self) -> str:
-        return self.rule.name
-
-    @property
-    def slow(self) -> bool:
-        return self.rule.slow
-
-    def learns(self, cases: Cases) -> bool:
-        return self.rule.learns(cases)
+class _Extended(NamedTuple):
+    name: str
+    slow: bool
+    learns: Callable[..., bool]
+    fit: Callable[..., Fit]
 
 
-class ResultsAsRead(RuleStep):
+class ResultsAsRead(NamedTuple):
     """Its `values` are each case's results, by the cut-offs that the rule has."""
 
-    def fit(self, training: Training) -> "_ResultsFit":
-        return _ResultsFit(self.rule.fit(training))
-
-
-class _ResultsFit(NamedTuple):
     fit: RuleFit
 
     def held_out(self) -> Predicted:

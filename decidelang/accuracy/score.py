@@ -52,8 +52,8 @@ def further_figures(found: Figures, base_rate: Array) -> Figures:
 
 def figures(present: Array, absent: Array, base_rate: Array, costs: Costs) -> Figures:
     """The figures that follow from the share of each group that gets each of CALLS."""
-    tp, fn, open_present = np.moveaxis(present, -1, 0) * base_rate
-    fp, tn, open_absent = np.moveaxis(absent, -1, 0) * (1 - base_rate)
+    tp, fn, open_present = (present[..., call] * base_rate for call in range(3))
+    fp, tn, open_absent = (absent[..., call] * (1 - base_rate) for call in range(3))
     sens, spec = ratio(tp, tp + fn), ratio(tn, tn + fp)
     return {
         "sens": sens,

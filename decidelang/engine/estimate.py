@@ -1,16 +1,17 @@
 """A figure with its uncertainty, and the one adjustment for many comparisons."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from decidelang.core.notes import Method
-from decidelang.core.quantities import interval_columns
+from decidelang.core.notes import Method, paragraph
+from decidelang.core.progress import chunks
 from decidelang.core.result import Claim
+from decidelang.core.table import interval_columns
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.engine.intervals import (
     AMOUNT,
@@ -27,25 +28,25 @@ from decidelang.engine.intervals import (
     Scale,
     Student,
     interval_method,
+    p_value_of,
 )
 from decidelang.stats.tails import two_sided_p
 
 if TYPE_CHECKING:
     from decidelang.engine.influence import Influence
 
+_SIMULATED_STUDIES = 2000
 REFITTING = interval_method(
     "To allow for what was learned, the whole cross-validation was run again, with five folds, in Bayesian bootstrap"
     " replicates of the cases; an interval reaches at least as far as Student's from their standard deviation.",
     "Cai B, Luo Y, Guo X, et al. (2025). Bootstrapping the cross-validation estimate. Annals of Applied Statistics 19.",
 )
-MANY_COMPARISONS = Method(
+MANY_COMPARISONS = paragraph(
     "Many comparisons",
     "The intervals and P values that a finding rests on allow for every comparison made, by Bonferroni's method."
     " Comparisons on the same cases count as fewer, by the distribution of their largest standardised difference.",
-    (
-        "Hothorn T, Bretz F, Westfall P (2008). Simultaneous inference in general parametric models. Biometrical"
-        " Journal 50, 346-363.",
-    ),
+    "Hothorn T, Bretz F, Westfall P (2008). Simultaneous inference in general parametric models. Biometrical"
+    " Journal 50, 346-363.",
 )
 
 
@@ -65,7 +66,8 @@ class Estimate:
     draws: Array | None = None
     refits: Array | None = None
     comparisons: float = 1.0
-    kept_deviates: Array | None = None
+    sketch: tuple[Array, int] | None = None
+    """What `compact` keeps of its influence: as `Plan.sketched` gives it, and the plan's seed."""
 
     @staticmethod
     def linearised(value: float, influence: "Influence", scale: Scale = ANY, refits: Array | None = None) -> "Estimate":
@@ -88,6 +90,9 @@ class Estimate:
     def with_intervals(self, *intervals: Interval) -> "Estimate":
         return replace(self, intervals=intervals)
 
+    def allowing_for(self, comparisons: float) -> "Estimate":
+        return self if comparisons == self.comparisons else replace(self, comparisons=comparisons)
+
     def spanning(self, *others: "Estimate") -> "Estimate":
         """With an interval that holds the others' too, so that it differs from 0 only if all do, on the same side."""
         values = [each.value for each in (self, *others)]
@@ -107,7 +112,7 @@ class Estimate:
             draws = np.asarray(sum(each.value if each.draws is None else each.draws for each in (self, other)))
             method = next(interval.method for each in (self, other) for interval in each.intervals)
             total = Estimate.drawn(value, np.where(np.abs(draws) <= TOLERANCE, 0, draws), method=method)
-        return replace(total, comparisons=self.comparisons * other.comparisons)
+        return total.allowing_for(self.comparisons * other.comparisons)
 
     def __mul__(self, factor: float) -> "Estimate":
         draws, refits = (None if part is None else part * factor for part in (self.draws, self.refits))
@@ -117,7 +122,7 @@ class Estimate:
             scaled = Estimate.drawn(self.value * factor, draws, method=self.intervals[0].method)
         else:
             scaled = Estimate(self.value * factor, self.intervals if math.isnan(self.value) else ())
-        return replace(scaled, comparisons=self.comparisons)
+        return scaled.allowing_for(self.comparisons)
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         with np.errstate(invalid="ignore"):
@@ -160,13 +165,13 @@ class Estimate:
     def _applying(self) -> tuple[Interval, ...]:
         if self.refits is None or math.isnan(self.value):
             return self.intervals
-        # A share that misses 1 only by rounding error is at the end of its scale.
-        each = np.append(self.refits[~np.isnan(self.refits)], self.value).round(12)
-        inside = np.isfinite(self.scale.forward(each)).all()
-        scale = self.scale if inside or self.scale == LOG else self.scale.plain
+        scale = self.scale
+        if scale.transformed and scale != LOG:
+            # A share that misses 1 only by rounding error is at the end of its scale.
+            each = np.append(self.refits, self.value).round(12)
+            scale = scale.plain if ((each <= scale.lowest) | (each >= scale.highest)).any() else scale
         moved = scale.forward(self.refits)
-        moved = moved[np.isfinite(moved)]
-        if len(moved) < 2 or not (error := float(moved.std(ddof=1))) > TOLERANCE:
+        if not (error := _spread(moved := moved[np.isfinite(moved)])) > TOLERANCE:
             return self.intervals
         df = min(len(moved) - 1, math.inf if self.influence is None else self.influence.plan.df)
         return *self.intervals, Student(self.value, error / scale.slope(self.value), df, scale, REFITTING)
@@ -183,7 +188,7 @@ class Estimate:
     def p_value(self, null: float = 0.0) -> float:
         if math.isnan(self.value):
             return math.nan
-        each = [interval.p_value(null) for interval in self._applying or (Exact(self.value),)]
+        each = [p_value_of(interval, null) for interval in self._applying or (Exact(self.value),)]
         if not (known := [p for p in each if not math.isnan(p)]):
             return math.nan
         return 1.0 if abs(self.value - null) <= TOLERANCE else min(1.0, max(known) * self.comparisons)
@@ -209,26 +214,19 @@ class Estimate:
         found = [each for each in self._applying if isinstance(each, Student)]
         if self.draws is not None and np.isfinite(self.draws).any():
             found.append(Student(self.value, float(self.draws[np.isfinite(self.draws)].std())))
-        return max(found, key=lambda each: np.nan_to_num(each.error), default=Student(self.value, 0.0))
+        return max(found, key=lambda each: each.error if each.error > 0 else 0, default=Student(self.value, 0.0))
 
     @property
     def methods(self) -> list[Method]:
         """How its interval was found."""
         return [] if math.isnan(self.value) else [each.method for each in self._applying if each.method]
 
-    @property
-    def deviates(self) -> Array | None:
-        """Its errors, in standard units, in simulated studies that are common to all estimates from this evidence."""
-        errors = self.draws if self.influence is None else self.influence.simulated()
-        if errors is None or len(known := errors[np.isfinite(errors)]) < 2:
-            return self.kept_deviates
-        if known.std() <= TOLERANCE:
-            return np.zeros(len(errors), dtype=np.float32)
-        return np.nan_to_num((errors - known.mean()) / known.std(), posinf=0, neginf=0).astype(np.float32)
-
     def compact(self) -> "Estimate":
         """Without what grows with the cases. It can still be adjusted, but not subtracted."""
-        return Estimate(self.value, self._applying, self.scale, None, None, None, self.comparisons, self.deviates)
+        if (influence := self.influence) is None:
+            return self
+        sketch = influence.plan.sketched(influence.scores), influence.plan.seed
+        return Estimate(self.value, self._applying, self.scale, comparisons=self.comparisons, sketch=sketch)
 
 
 UNKNOWN = Estimate.with_error(math.nan, math.nan)
@@ -251,7 +249,7 @@ class Family:
         return 1 - (1 - self.level) / self.size
 
     def adjusted(self, estimate: Estimate) -> Estimate:
-        return replace(estimate, comparisons=estimate.comparisons * self.size)
+        return estimate.allowing_for(estimate.comparisons * self.size)
 
     def adjusted_p(self, p_value: float) -> float:
         return p_value if math.isnan(p_value) else min(1.0, p_value * self.size)
@@ -281,14 +279,37 @@ def _independent(estimates: list[Estimate], level: float) -> float:
     if len(estimates) < 2:
         return 1.0
     largest: Array | float = 0.0
-    distinct, unrelated = set(), 0
-    for deviates in (each.deviates for each in estimates):
-        if deviates is None:
-            unrelated += 1
-        elif deviates.any():
-            largest = np.maximum(largest, np.abs(deviates))
-            distinct.add(np.abs(deviates[:16]).round(4).tobytes())
+    distinct, unrelated = set(), len(estimates)
+    for errors in _errors([each.compact() for each in estimates]):
+        known = np.isfinite(errors)
+        unrelated -= int(known.sum() > 1)
+        if (spread := _spread(errors[known], ddof=0)) > TOLERANCE:
+            deviates = np.where(known, np.abs(errors - errors[known].mean()) / spread, 0).astype(np.float32)
+            largest = np.maximum(largest, deviates)
+            distinct.add(deviates[:16].round(4).tobytes())
     related = float(len(distinct))
     if related > 1:
         related = min(max((1 - level) / max(two_sided_p(float(np.quantile(largest, level))), 1e-300), 1), related)
     return max(1.0, related + unrelated)
+
+
+def _errors(estimates: list[Estimate]) -> Iterator[Array]:
+    """Each one's errors in simulated studies that are common to all estimates from its evidence, if it has any."""
+    yield from (each.draws for each in estimates if each.draws is not None)
+    sketches = [each.sketch for each in estimates if each.sketch]
+    for some in chunks(len(sketches), _SIMULATED_STUDIES):
+        weights, seeds = zip(*sketches[some])
+        yield from np.array(weights, dtype=np.float32) @ _normal_draws(seeds[0], len(weights[0])).T
+
+
+@lru_cache(maxsize=1)
+def _normal_draws(seed: int, columns: int) -> Array:
+    return np.random.default_rng([seed, 4]).standard_normal((_SIMULATED_STUDIES, columns), dtype=np.float32)
+
+
+def _spread(values: Array, ddof: int = 1) -> float:
+    """The standard deviation; 0 of fewer than two. For a few values, numpy's takes several times as long."""
+    if len(values) < 2:
+        return 0.0
+    deviations = values - values.sum() / len(values)
+    return math.sqrt(deviations @ deviations / (len(values) - ddof))

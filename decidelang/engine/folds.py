@@ -50,9 +50,15 @@ class Folds(NamedTuple):
         """(rounds, entries): the fit, numbered through the rounds, that each entry is held out of."""
         return self.fold + max(self.size, 1) * np.arange(self.rounds)[:, None]
 
-    def batches(self) -> list[Folds]:
-        """Whole rounds, as many at a time as memory suits."""
-        return [self.in_rounds(part) for part in chunks(self.rounds, 2 * max(self.size, 1) * len(self.cell))]
+    @property
+    def nbytes(self) -> int:
+        """The memory that they take. What is the same for every entry takes none."""
+        return sum(each.nbytes for each in (self.cell, self.fold, self.counts, self.weight) if any(each.strides))
+
+    def batches(self, cells_a_fit: int = 0) -> list[Folds]:
+        """Whole rounds, as many at a time as memory suits; fewer if a fit takes more than its entries do."""
+        cells_a_round = max(self.size, 1) * max(2 * len(self.cell), cells_a_fit)
+        return [self.in_rounds(part) for part in chunks(self.rounds, cells_a_round)]
 
     def in_rounds(self, rounds: Array | slice) -> Folds:
         return Folds(self.size, self.cell, self.fold[rounds], *(x[rounds] if len(x) > 1 else x for x in self[3:]))

@@ -1,18 +1,13 @@
 """How each case moves a figure, from which the plan gives its standard error."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from decidelang.core.notes import Method
 from decidelang.core.vector import TOLERANCE, Array
-from decidelang.engine.intervals import (
-    Interval,
-    Scale,
-    Student,
-    interval_method,
-)
+from decidelang.engine.intervals import Interval, Scale, Student, interval_method
 from decidelang.engine.plan import Plan
 
 LINEARISATION = interval_method(
@@ -32,10 +27,10 @@ class Influence:
     method: Method = LINEARISATION
 
     def __add__(self, other: "Influence") -> "Influence":
-        return replace(self, scores=self.scores + other.scores, by_rate=self.by_rate + other.by_rate)
+        return Influence(self.plan, self.scores + other.scores, self.by_rate + other.by_rate, self.method)
 
     def __mul__(self, factor: float) -> "Influence":
-        return replace(self, scores=self.scores * factor, by_rate=self.by_rate * factor)
+        return Influence(self.plan, self.scores * factor, self.by_rate * factor, self.method)
 
     def less_other_rows(self, other: "Influence") -> "Influence":
         """Of the difference from a figure of other rows, which `shares_people`."""
@@ -54,6 +49,3 @@ class Influence:
     def replicated(self) -> Array:
         """How far the figure moves in each bootstrap replicate."""
         return (self.plan.bootstrap_weights - 1) @ (self.scores * self.plan.mass)
-
-    def simulated(self) -> Array:
-        return self.plan.simulated(self.scores)

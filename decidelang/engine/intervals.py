@@ -1,4 +1,4 @@
-"""Published confidence intervals. Each gives its limits at any level, and the p value that agrees with them."""
+"""Published confidence intervals. Each gives its limits at any level; `p_value_of` gives the test that agrees."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -68,9 +68,6 @@ class Interval(Protocol):
 
     def limits(self, level: float) -> Limits: ...
 
-    def p_value(self, null: float) -> float:
-        """Two-sided: below 1 - level just when the limits leave `null` out."""
-
 
 class Scale(NamedTuple):
     """The range of a figure, and the scale on which its interval is symmetric."""
@@ -132,27 +129,6 @@ class ByLevel(NamedTuple):
     def limits(self, level: float) -> Limits:
         low, high = self.at(level)
         return float(low), float(high)
-
-    def p_value(self, null: float) -> float:
-        return by_inversion(self, null)
-
-
-class Shifted(NamedTuple):
-    """An interval moved by a known amount."""
-
-    interval: Interval
-    by: float
-
-    @property
-    def method(self) -> Method | None:
-        return self.interval.method
-
-    def limits(self, level: float) -> Limits:
-        low, high = self.interval.limits(level)
-        return low + self.by, high + self.by
-
-    def p_value(self, null: float) -> float:
-        return self.interval.p_value(null - self.by)
 
 
 class Student(NamedTuple):
@@ -223,9 +199,6 @@ class Wilson(NamedTuple):
         low, high = 0.0 if share <= 0 else centre - half, 1 + pull if share >= 1 else centre + half
         return low / (1 + pull) * self.unit, high / (1 + pull) * self.unit
 
-    def p_value(self, null: float) -> float:
-        return by_inversion(self, null)
-
 
 class Koopman(NamedTuple):
     """The ratio of two independent shares, finite at one end where either is 0.
@@ -252,14 +225,11 @@ class Koopman(NamedTuple):
             variance = ratio * under * (1 - ratio * under) / top_cases + ratio**2 * under * (1 - under) / bottom_cases
             return (top - ratio * bottom) / math.sqrt(max(variance, SMALLEST_P))
 
-        low = math.exp(bisected(lambda at: score(at) > z, -50, 50)) if top else 0.0
-        high = math.exp(bisected(lambda at: score(at) > -z, -50, 50)) if bottom else math.inf
+        low = math.exp(bisected(lambda at: score(at) > z, -50, 50, 44)) if top else 0.0
+        high = math.exp(bisected(lambda at: score(at) > -z, -50, 50, 44)) if bottom else math.inf
         if (odds := self.odds) is None:
             return low, high
         return odds * low / (1 + odds * low), odds * high / (1 + odds * high) if bottom else 1.0
-
-    def p_value(self, null: float) -> float:
-        return by_inversion(self, null)
 
 
 class Newcombe(NamedTuple):
@@ -273,9 +243,6 @@ class Newcombe(NamedTuple):
         one, other = (self.first.share, self.second.share)
         (low, high), (under, over) = (s.limits(level) for s in self[:2])
         return one - other - math.hypot(one - low, over - other), one - other + math.hypot(high - one, other - under)
-
-    def p_value(self, null: float) -> float:
-        return by_inversion(self, null)
 
 
 class Widened(NamedTuple):
@@ -298,9 +265,6 @@ class Widened(NamedTuple):
         below, above = (math.hypot(end - centre, normal_quantile(level) * self.error) for end in (low, high))
         return self.scale.back(centre - below), self.scale.back(centre + above)
 
-    def p_value(self, null: float) -> float:
-        return by_inversion(self, null)
-
 
 class Fieller(NamedTuple):
     """The ratio of two estimates that are above 0, from their variances and covariance."""
@@ -318,9 +282,6 @@ class Fieller(NamedTuple):
         b = self.top * self.bottom - t2 * self.covariance
         root = math.sqrt(max(b * b - a * c, 0))
         return c / (b + root) if c > 0 else 0.0, (b + root) / a if a > 0 else math.inf
-
-    def p_value(self, null: float) -> float:
-        return by_inversion(self, null)
 
 
 class Percentiles:
@@ -359,22 +320,25 @@ class Percentiles:
 
 
 class McNemar(NamedTuple):
-    """The paired difference (gained - lost) / cases, in some `unit`: the exact test, and the melded interval."""
+    """The paired difference (gained - lost) / cases, in some `unit` and plus a known `shift`: the exact test, and the
+    melded interval."""
 
     gained: int
     lost: int
     cases: int
     unit: float = 1.0
+    shift: float = 0.0
     method: Method = MCNEMAR
 
     def limits(self, level: float) -> Limits:
-        clear = self.p_value(0) < 1 - level
+        clear = self.p_value(self.shift) < 1 - level
         low = _melded_limit(self.gained, self.lost, self.cases, level, clear and self.gained > self.lost)
         high = -_melded_limit(self.lost, self.gained, self.cases, level, clear and self.lost > self.gained)
-        return min(low * self.unit, high * self.unit), max(low * self.unit, high * self.unit)
+        low, high = sorted(end * self.unit + self.shift for end in (low, high))
+        return low, high
 
     def p_value(self, null: float) -> float:
-        if null:
+        if null != self.shift:
             return by_inversion(self, null)
         fewer, more = sorted((self.gained, self.lost))
         if fewer == more:
@@ -400,24 +364,6 @@ def _melded_limit(gained: int, lost: int, cases: int, level: float, positive: bo
     return max(limit, TOLERANCE) if positive else min(limit, 0.0)
 
 
-def bisected(holds: Callable[[float], bool], low: float, high: float, halvings: int = 56) -> float:
-    """The last point from `low` towards `high` at which something holds."""
-    for _ in range(halvings):
-        middle = (low + high) / 2
-        low, high = (middle, high) if holds(middle) else (low, middle)
-    return low
-
-
-def by_inversion(interval: Interval, null: float) -> float:
-    """One less the level at which an interval just reaches `null`."""
-
-    def leaves_out(deviate: float) -> bool:
-        low, high = interval.limits(1 - two_sided_p(deviate))
-        return null < low or null > high
-
-    return math.nan if math.isnan(interval.limits(0.5)[0]) else two_sided_p(bisected(leaves_out, 1e-6, 7, 36))
-
-
 class Tango(NamedTuple):
     """The paired difference (gained - lost) / cases, by the score test at each value tried."""
 
@@ -439,3 +385,26 @@ class Tango(NamedTuple):
 
     def p_value(self, null: float) -> float:
         return two_sided_p(self._score(null))
+
+
+def bisected(holds: Callable[[float], bool], low: float, high: float, halvings: int = 56) -> float:
+    """The last point from `low` towards `high` at which something holds."""
+    for _ in range(halvings):
+        middle = (low + high) / 2
+        low, high = (middle, high) if holds(middle) else (low, middle)
+    return low
+
+
+def by_inversion(interval: Interval, null: float) -> float:
+    """One less the level at which an interval just reaches `null`."""
+
+    def leaves_out(deviate: float) -> bool:
+        low, high = interval.limits(1 - two_sided_p(deviate))
+        return null < low or null > high
+
+    return math.nan if math.isnan(interval.limits(0.5)[0]) else two_sided_p(bisected(leaves_out, 1e-6, 7, 36))
+
+
+def p_value_of(interval: Interval, null: float) -> float:
+    """Two-sided: below 1 - level just when the limits leave `null` out. Some intervals have it in closed form."""
+    return interval.p_value(null) if hasattr(interval, "p_value") else by_inversion(interval, null)

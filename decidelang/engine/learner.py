@@ -77,7 +77,7 @@ class Training(NamedTuple):
     @staticmethod
     def whole(cases: Cases, own: Array | None = None) -> "Training":
         """A batch of one fit, which holds nothing out."""
-        folds = cases.plan.once("no folds", lambda: Folds.none(cases.plan.counts, cases.plan.mass), len(cases))
+        folds = cases.plan.once("no folds", lambda: Folds.none(cases.plan.counts, cases.plan.mass))
         return Training(cases, folds, np.ones(len(cases), dtype=bool) if own is None else own)
 
     def counts(self, kind: Array, kinds: int) -> Array:
@@ -307,6 +307,7 @@ def cross_validated(
     repeats: int,
     centre: Array | None = None,
     imputed: Array | None = None,
+    cells_a_fit: int = 0,
 ) -> Predictions:
     """Of every cell, by what is learned from the `own` cells of the other folds or, given each cell's `centre`, of the
     other centres. The cases of the cells that are `imputed` are predicted one by one."""
@@ -318,7 +319,7 @@ def cross_validated(
             dealt = Training(cases, dealt, imputed).once(
                 "by case", partial(dealt.written_out, imputed), dealt.fold.size
             )
-        batches = tracked(dealt.batches(), f"{doing} {learner.name}")
+        batches = tracked(dealt.batches(cells_a_fit), f"{doing} {learner.name}")
         each = (learner.fit(Training(cases, batch, own)).held_out() for batch in batches)
         if plan.is_large and cases.outcome.yes_no:
             each = (one.mapped(lambda x: x.astype(np.float32) if x.dtype == float else x) for one in each)

@@ -7,7 +7,7 @@ Arrays have a value for each cell, a cell being some cases that nothing tells ap
 import math
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,8 +25,8 @@ from decidelang.stats.rows import column_sums, distinct_rows
 REPLICATES, REPLICATES_IF_SLOW, FOLDS_IN_A_REPLICATE = 40, 15, 5
 _MANY_CELLS, _MOST_IN_DOUBLE_PRECISION = 5000, 300_000
 _FEWEST_CHECKED = 10
-_SKETCH_COLUMNS, _SIMULATED_STUDIES = 512, 2000
-_MOST_VALUES_KEPT, _SLIGHT = 60_000_000, 10_000
+_SKETCH_COLUMNS = 512
+_MOST_VALUES_KEPT, _SLIGHT = 64_000_000, 10_000
 
 WEIGHTS = Method(
     "Sampling weights",
@@ -134,10 +134,14 @@ class Plan:
         return plain, totals / plain.mass + self._censoring.influence(totals)
 
     def once(self, key: Hashable, make: Callable[[], Any], size: int = 0) -> Any:
-        """What is worked out from these cases, in `size` values, is kept for other questions while there is room."""
+        """What is worked out from these cases is kept for other questions while there is room. Its `size` is in values
+        of eight bytes; that of folds is measured."""
         kept, key = (self.whole or self)._kept, (self, key)
-        value, size = kept.pop(key) if key in kept else (make(), size + _SLIGHT)
-        kept[key] = value, size
+        if found := kept.pop(key, None):
+            kept[key] = found
+            return found[0]
+        value = make()
+        kept[key] = value, (value.nbytes // 8 if isinstance(value, Folds) else size) + _SLIGHT
         while len(kept) > 8 and sum(each for _, each in kept.values()) > _MOST_VALUES_KEPT:
             del kept[next((old for old, (_, each) in kept.items() if each > _SLIGHT), next(iter(kept)))]
         return value
@@ -399,7 +403,7 @@ class Plan:
             fold, cell, count = dealt(self.counts, groups, self._cluster, own, folds, repeats, rng)
             return Folds(folds, cell, fold, count, count * self.case_weight[cell] if self.is_weighted else count)
 
-        return self.once(("folds", folds, repeats, own.tobytes()), deal, 2 * repeats * len(own))
+        return self.once(("folds", folds, repeats, np.packbits(own).tobytes()), deal)
 
     def replicates(self, own: Array, groups: Array, slow: bool) -> Folds:
         """One set of folds in each Bayesian bootstrap replicate (Rubin 1981). A case's copies stay in one fold."""
@@ -415,7 +419,7 @@ class Plan:
                 weight *= parts / np.array([np.bincount(cell, row) for row in parts])[:, cell]
             return Folds(size, cell, fold, count, weight)
 
-        return self.once(("replicates", len(factors), own.tobytes()), deal, 2 * len(factors) * len(own))
+        return self.once(("replicates", len(factors), np.packbits(own).tobytes()), deal)
 
     def whole_replicates(self, slow: bool, rounds: slice = slice(None)) -> Folds:
         """The same replicates, or some of them, with nothing held out."""
@@ -484,11 +488,6 @@ class Plan:
         """The error of the weighted total of `scores`, as weights for some normal deviates that all totals share."""
         return np.bincount(self._sketch[0], scores * self._signed_mass, _SKETCH_COLUMNS)
 
-    def simulated(self, scores: Array) -> Array:
-        """The error of the weighted total of `scores` in each of some normal draws that all such totals share."""
-        totals = np.bincount(self._sketch[0], scores * self._signed_mass, _SKETCH_COLUMNS)
-        return _normal_draws(self.seed) @ totals.astype(np.float32)
-
     @cached_property
     def _signed_mass(self) -> Array:
         return self.mass * self._sketch[1] / (np.sqrt(self.counts) if self._cluster is None else 1)
@@ -502,8 +501,3 @@ class Plan:
         rng, units = np.random.default_rng([self.seed, 3]), int(unit.max(initial=0)) + 1
         sign = rng.choice([-1.0, 1.0], units) if units > _SKETCH_COLUMNS else np.ones(units)
         return (rng.permutation(units) % _SKETCH_COLUMNS)[unit], sign[unit]
-
-
-@lru_cache(maxsize=1)
-def _normal_draws(seed: int) -> Array:
-    return np.random.default_rng([seed, 4]).standard_normal((_SIMULATED_STUDIES, _SKETCH_COLUMNS), dtype=np.float32)

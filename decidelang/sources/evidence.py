@@ -4,7 +4,7 @@ import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -191,7 +191,7 @@ class Evidence(Conditions, ABC):
                     del lines[model]
                 else:
                     lines[model].append((point, found))
-        return [self.row(model, laid_out(lines[model], len(self.grid))) for model in models if model in lines]
+        return [self.row(model, laid_out(lines[model], len(self.grid))) for model in lines]
 
     def _exact(self, model: NamedModel, also: Sequence[str]) -> Figures:
         figures = self.figures(model)
@@ -200,17 +200,14 @@ class Evidence(Conditions, ABC):
 
     def line(self, model: NamedModel, point: int, compared: bool = False, also: Sequence[str] = ()) -> Line:
         """A model's row of the table at one point. Unless `compared`, a test is scored on those it was meant for."""
-        return self._line(model, point, compared, *also)
-
-    def _line(self, model: NamedModel, point: int, compared: bool, *also: str) -> Line:
         found, line = self.estimates(model, point, compared), Line()
         for name in (*STATISTICS, *also):
             line |= self.columns(name, found[name])
         return line
 
+    @abstractmethod
     def row(self, model: NamedModel, figures: Figures) -> Row:
         """Its figures, with how they were scored."""
-        return replace(self.score(model), figures=figures)
 
     @abstractmethod
     def figures(self, model: NamedModel) -> Figures:

@@ -9,7 +9,7 @@ import numpy as np
 
 from decidelang.accuracy.calibration import OF_YES_NO, errors, performance
 from decidelang.accuracy.calls import Accuracy, Paired, posteriors
-from decidelang.accuracy.complete import FIGURES, WITHOUT_GAPS, Completed, Completing, CompletingFit, among_answered
+from decidelang.accuracy.complete import FIGURES, WITHOUT_GAPS, Completed, CompletingFit, among_answered
 from decidelang.accuracy.formulas.formula import FormulaFit
 from decidelang.accuracy.joint import Joint, distinct_patterns, find_patterns
 from decidelang.accuracy.rule_learner import RuleFit
@@ -62,10 +62,10 @@ class _ModelEstimates(Mapping[str, Estimate]):
         return Accuracy(predictions, self._costs, rate, study.state.settings.resamples, only_gaps)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.accuracy)
+        return iter(self.accuracy.means)
 
     def __len__(self) -> int:
-        return len(self.accuracy)
+        return len(self.accuracy.means)
 
     def __getitem__(self, name: str) -> Estimate:
         if self._biased(name):
@@ -149,7 +149,7 @@ class _ModelEstimates(Mapping[str, Estimate]):
         seen = CompletingFit(fit).seen(study.with_results(self.predictions.cases, prompting, study.cases), untested)
         if seen is None:
             return None
-        return Completed(study.predictions(model, Completing, prompting), self._costs, study.rate, seen)
+        return Completed(study.predictions(model, CompletingFit, prompting), self._costs, study.rate, seen)
 
 
 class Observed(Evidence):
@@ -253,10 +253,10 @@ class Observed(Evidence):
     def figures(self, model: NamedModel) -> Figures:
         return laid_out([(point, self.scored(model, point).values_alone) for point in self.points], len(self.grid))
 
-    def _line(self, model: NamedModel, point: int, compared: bool, *also: str) -> Line:
+    def line(self, model: NamedModel, point: int, compared: bool = False, also: Sequence[str] = ()) -> Line:
         risks = OF_YES_NO if isinstance(model, Formula) else ()
         complete = [name + COMPLETE for name in FIGURES if self.with_gaps]
-        line = super()._line(model, point, compared, *also, *risks, *complete)
+        line = super().line(model, point, compared, [*also, *risks, *complete])
         fits = [fit.learned_from for _, fit in self.study(point).fits(model)]
         fitted = {"n_fitted": sum(each[0].size for each in fits if each)} if fits[0] else {}
         self._how_scored[model] = (scored := self.scored(model, point, compared)).predictions.scored

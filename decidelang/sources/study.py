@@ -13,8 +13,8 @@ from decidelang.accuracy.formulas.imputed import ImputingLearner, judged_with_ga
 from decidelang.accuracy.joint import Joint, distinct_patterns, find_patterns
 from decidelang.accuracy.merging import Merging
 from decidelang.accuracy.rule_learner import ResultsAsRead, RuleFit, RuleLearner, tabulated
-from decidelang.core.errors import DecideError, NotApplicable
-from decidelang.core.notes import Method
+from decidelang.core.errors import NotApplicable, check_limit
+from decidelang.core.notes import Method, paragraph
 from decidelang.core.vector import Array, Vector
 from decidelang.core.words import listing
 from decidelang.engine import learner as learning
@@ -28,20 +28,18 @@ from decidelang.sources.reading import Reading, with_further
 from decidelang.sources.study_cases import Part, StudyCases, rate_in
 
 MAX_TESTS = 60
-_MANY_CELLS, _MOST_MERGED = 20_000, 10_000_000
+_MANY_CELLS = 20_000
 FORMULAS = Method(
     "Formulas",
     "Every step of fitting was done without the cases that the model was scored on. Under cross-validation the area"
     " under the ROC curve sets each case only against those of its own fold.",
     ("Steyerberg EW (2019). Clinical Prediction Models, 2nd edition. Springer.",),
 )
-ACROSS_CENTRES = Method(
+ACROSS_CENTRES = paragraph(
     "Internal-external cross-validation",
     "Each centre was left out in turn, and its cases were scored by what was learned from the other centres.",
-    (
-        "Steyerberg EW, Harrell FE (2016). Prediction models need appropriate internal, internal-external, and external"
-        " validation. Journal of Clinical Epidemiology 69, 245-247.",
-    ),
+    "Steyerberg EW, Harrell FE (2016). Prediction models need appropriate internal, internal-external, and external"
+    " validation. Journal of Clinical Epidemiology 69, 245-247.",
 )
 
 
@@ -59,10 +57,6 @@ class Study(StudyCases):
         read = {name: value for name, value in vars(self).items() if not hasattr(Study, name)}
         vars(other).update(read, at=at, scorings=set(), _fits={})
         return other
-
-    def parts(self, model: NamedModel) -> list[Part]:
-        subset = None if self.counts else self.subset_of(model)
-        return [Part(self.fitting.cell >= 0, self._chosen)] if subset is None else self._parts[subset]
 
     def _learning(self, model: NamedModel, part: Part) -> tuple[Learner, Cases, Array, Array]:
         """The learner, the cases that it needs, which of those it learns from, and which of the `loaded` they are."""
@@ -91,9 +85,7 @@ class Study(StudyCases):
 
     def _rule_learner(self, model: NamedModel, rate: float | None) -> RuleLearner:
         assert isinstance(model, Combination)
-        if len(model.tests) > MAX_TESTS:
-            problem = f"{len(model.tests)} tests from data at once are past the limit of {MAX_TESTS}."
-            raise DecideError(problem, "Name fewer tests.")
+        check_limit(len(model.tests), MAX_TESTS, "tests from data at once", "Name fewer tests.")
         return RuleLearner(self._strategy(model), self.cutter, self.costs(model.tests), rate)
 
     def _judged_in(self, part: Part) -> Array:
@@ -134,20 +126,22 @@ class Study(StudyCases):
         how = (model.rule, model.name) if isinstance(model, Combination) else model
         conditions = repr((model.settled(self.at), costs, self.stated_rate, self.cutter.targets, self._folding))
         rows = model.subset, state.data and state.data.across, *cases.columns.values(), np.packbits(own).tobytes()
-        return cases.plan.once((what, how, conditions, rows), make, len(cases) * (8 if what == "fit" else 50))
+        values_a_cell = 8 if what == "fit" else 16 if cases.plan.is_large else 50
+        return cases.plan.once((what, how, conditions, rows), make, len(cases) * values_a_cell)
 
     def predictions(
-        self, model: NamedModel, through: Callable[[Any], Learner] | None = None, further: Sequence[str] = ()
+        self, model: NamedModel, step: Callable[[RuleFit], Any] | None = None, further: Sequence[str] = ()
     ) -> Predictions:
-        """Of the judged cases, none by a fit that learned from it. The learner may be taken `through` another, which
+        """Of the judged cases, none by a fit that learned from it. A rule's fit may be taken a `step` further, which
         is given some `further` yes/no columns of the cases."""
         everyone, parts = self.cases.only(self.readings_of(model)), []
         for part, fit in self.fits(model):
             learner, cases, own, needed = self._learning(model, part)
             members = self.scored.cells(part.members)[self.judged]
             these = everyone.take(members)
-            if through:
-                learner = through(learner)
+            size = learner.cells_a_fit(cases) if isinstance(learner, RuleLearner) else 0
+            if step and isinstance(learner, RuleLearner):
+                learner = learner.then(step)
                 cases = self.with_results(cases, further, self.loaded.take(needed))
                 these = self.with_results(these, further, self.cases.take(members))
             here = self._judged_in(part)[needed]
@@ -155,14 +149,14 @@ class Study(StudyCases):
             if learner.learns(cases) and not self.validated and (not apart or self._cuts(model)):
                 imputed = own & ~cases.complete(model.tests) if isinstance(learner, ImputingLearner) else None
                 centre = self._centre(cases, own, needed)
-                held_out = partial(learning.cross_validated, learner, cases, own, *self._folding, centre, imputed)
-                found = self._kept(model, (through, *further), cases, own, held_out).among(here)
+                held_out = partial(learning.cross_validated, learner, cases, own, *self._folding, centre, imputed, size)
+                found = self._kept(model, (step, *further), cases, own, held_out).among(here)
                 found = found.as_one_fold() if isinstance(model, Formula) and model.given else found
                 parts.append((members, found.judged_as(these)))
             else:
                 scored = VALIDATED if self.validated or learner.learns(cases) else OBSERVED
                 found = self._with_gaps_filled(model, fit, these, members, scored)
-                predict = (learner.fit(Training.whole(cases, own)) if through else fit).predict
+                predict = (learner.fit(Training.whole(cases, own)) if step else fit).predict
                 parts.append((members, found or Predictions.of(these, predict(these), scored)))
         self.scorings.add(parts[0][1].scored)
         return parts[0][1] if len(parts) == 1 else Predictions.joined(everyone, parts)
@@ -174,22 +168,20 @@ class Study(StudyCases):
         whole = len(cases) > _MANY_CELLS and self.cases is self.fitting.everyone and self.centres is None
         plain = whole and cases.plan.is_simple and cases.complete().all() and not cases.grades(self.tests)
         if plain and all(map(self._shares_cuts, self.models)) and min(self.cases.sizes) > 1 and self.cutoffs:
-            return Merging(cases, Training.whole(cases).folds, self.cutter)
+            return Merging.of(cases, Training.whole(cases).folds, self.cutter)
         return None
 
     def _shares_cuts(self, model: NamedModel) -> bool:
         return isinstance(model, Combination) and not model.subset and not self._strategy(model).searches
 
     def merged_folds(self) -> list[Merging]:
-        """For cross-validation and its replicates; none unless that leaves less to do, and all rounds fit in memory."""
+        """For cross-validation and its replicates, if both can be merged."""
         if not self.merged:
             return []
-        cases, (folds, repeats) = self.cases.only(self.tests), self._folding
-        plan, own = cases.plan, np.ones(len(cases), dtype=bool)
-        dealt = plan.folds(folds, repeats, own, plan.group), plan.replicates(own, plan.group, True)
-        found = [Merging(cases, each, self.cutter) for each in dealt]
-        entries = max(len(each.cases) for each in found) * folds
-        return found if entries < len(cases) and entries * repeats <= _MOST_MERGED else []
+        cases, plan, own = self.cases.only(self.tests), self.cases.plan, np.ones(len(self.cases), dtype=bool)
+        replicates = Merging.of(cases, plan.replicates(own, plan.group, True), self.cutter)
+        first = replicates and Merging.of(cases, plan.folds(*self._folding, own, plan.group), self.cutter)
+        return [first, replicates] if first and replicates else []
 
     def merged_predictions(self, model: NamedModel, mergings: Sequence[Merging]) -> Predictions:
         """As `predictions`, but for the cells of any `merged_folds`."""

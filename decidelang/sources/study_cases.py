@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from operator import methodcaller
 from typing import Any, NamedTuple
 
@@ -21,9 +21,9 @@ from decidelang.data.lineage import Lineage, columns_behind
 from decidelang.data.subset import Subset, conditions_in
 from decidelang.engine.cases import Cases, Column
 from decidelang.engine.means import BaseRate
+from decidelang.language.coding import comparable_text
 from decidelang.language.functions.vectors import as_factor
 from decidelang.language.grouping import ranks
-from decidelang.language.operators import comparable_text
 from decidelang.language.sweeps import Grid
 from decidelang.session.models import Combination, Formula, NamedModel, formulas_among, rules_among, tests_of
 from decidelang.session.state import State
@@ -60,7 +60,7 @@ class StudyCases:
         self.state, self.at, self.models = state, at or Grid(), list(models)
         tests = list(dict.fromkeys([*tests, *tests_of(rules_among(models))]))
         self.counts = counted_table(state, tests) if tests else None
-        self._parts: dict[Subset, list[Part]] = {}
+        self._parts: dict[Subset | None, list[Part]] = {}
         self.made_for: list[str] = []
         self.ungrouped = 0
         if self.counts is not None:
@@ -76,6 +76,7 @@ class StudyCases:
             predictors = (each for model in formulas_among(models) for each in self.readings_of(model).values())
             self.tests, self.readings = {**declared}, list(dict.fromkeys([*declared.values(), *predictors, *markers]))
             self._read(every_case)
+        self._parts[None] = [Part(self.fitting.cell >= 0, self._chosen)]
         self.everyone = self.scored.everyone.subgroup(self.chosen_cells)
         self.cases = self.everyone.with_outcome
         if not len(self.cases) and len(self.with_incomplete):
@@ -137,6 +138,9 @@ class StudyCases:
         learns = not isinstance(model, Combination) or self._strategy(model).learns
         return model.subset if learns else None
 
+    def parts(self, model: NamedModel) -> list[Part]:
+        return self._parts[None if self.counts else self.subset_of(model)]
+
     def _judged_rows(self, sheet: Sheet) -> Array:
         """Models are judged where they were all made, unless that is nowhere or the question chooses by the same."""
         data, rows = self.state.dataset(), sheet.chosen
@@ -151,7 +155,9 @@ class StudyCases:
 
     def _parts_of(self, subset: Subset) -> list[Part]:
         sheets = self.state.dataset().sheets
-        if subset and subset is self.state.subset:
+        if not subset:
+            return [Part(*(np.ones(len(sheet.table), dtype=bool) for sheet in (sheets[0], sheets[-1])))]
+        if subset is self.state.subset:
             return [Part(sheets[0].chosen, sheets[-1].chosen)]
         groups, met = subset.groups(sheets)[0], subset.met(sheets[0]) == POSITIVE
         numbers = np.flatnonzero(np.bincount(groups[0][met] + 1)[1:]).tolist()
@@ -243,9 +249,12 @@ class StudyCases:
         return None if stated is None else rate_in(self.state, self.scored, self._chosen, subsets, stated, tests)
 
     def costs(self, tests: Sequence[str]) -> Costs:
+        return self._costs(tuple(tests))
+
+    @cached_property
+    def _costs(self) -> Callable[[tuple[str, ...]], Costs]:
         """A question that no cost bears on, as about a number, does not follow the axes along which they vary."""
-        elsewhere = {axis: values[:1] for axis, values in self.state.axes.items()}
-        return self.state.costs_at(tests, Grid({**elsewhere, **self.at.points}))
+        return cache(partial(self.state.costs_at, at=Grid({**self.state.start_of_sweep.points, **self.at.points})))
 
     @cached_property
     def cutter(self) -> Cutter:

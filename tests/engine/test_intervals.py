@@ -15,6 +15,7 @@ from decidelang.engine.intervals import (
     Percentiles,
     Student,
     Wilson,
+    p_value_of,
 )
 from tests.support import run
 
@@ -83,7 +84,7 @@ def test_fiellers_limits_are_where_the_contrast_is_critical():
 )
 def test_an_interval_and_its_p_value_agree(interval, null, level):
     low, high = interval.limits(level)
-    assert (interval.p_value(null) < 1 - level) == (not low <= null <= high)
+    assert (p_value_of(interval, null) < 1 - level) == (not low <= null <= high)
 
 
 @pytest.mark.parametrize(("hits", "cases"), [(0, 12), (1, 12), (100, 105), (399, 420), (420, 420)])

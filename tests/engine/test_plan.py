@@ -20,7 +20,7 @@ def errors_of_the_mean(cases):
     plan, values = cases.plan, cases.columns["x"].numbers
     scores = (values - np.average(values, weights=plan.mass)) / plan.mass.sum()
     replicated = (plan.bootstrap_weights - 1) @ (scores * plan.mass)
-    return plan.standard_errors(scores)[-1][0], plan.simulated(scores).std(), replicated.std()
+    return plan.standard_errors(scores)[-1][0], np.linalg.norm(plan.sketched(scores)), replicated.std()
 
 
 @pytest.mark.parametrize("size", [400, 20_000])

@@ -6,9 +6,8 @@ from decidelang.answers.combining import declared_combination
 from decidelang.answers.incorporation import unless_circular
 from decidelang.answers.scoreboard import frequencies, scoreboard
 from decidelang.core.result import Result
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.models import alone
-from decidelang.session.statement import statement
 from decidelang.sources.choice import evidence_for
 
 _WEIGH_COSTS = ("bayes", "tally", "regression", "logistic", "optimal", "modal")

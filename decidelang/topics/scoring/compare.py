@@ -10,15 +10,13 @@ from decidelang.answers.scoreboard import scoreboard
 from decidelang.answers.sureness import with_best_rule
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method
-from decidelang.core.quantities import interval_columns
 from decidelang.core.result import Claim, Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import Deferred, Table, interval_columns
 from decidelang.core.vector import MISSING, Vector
 from decidelang.core.words import figure
 from decidelang.session.driver import some_points
-from decidelang.session.invocation import Invocation
+from decidelang.session.invocation import Invocation, statement
 from decidelang.session.models import formulas_among
-from decidelang.session.statement import statement
 from decidelang.topics.scoring.comparison import Comparison
 from decidelang.topics.scoring.tables import disagreements, screen_views, with_paper_views
 from decidelang.topics.scoring.verdict import WORDS, Verdict
@@ -34,9 +32,7 @@ _NON_INFERIORITY = Method(
     syntax="compare [REFERENCE] [RULES] [margin SHARE]",
     options={"margin": "by how much a rule's sens or spec may fall short of the reference's, for non-inferiority"},
     example="base_rate .1\ntest A B C sens .7 spec .7\ncombine vote A B C\ncompare ttb",
-    first="combination",
     rest="combination",
-    optional=True,
     query=True,
 )
 def run_compare(call: Invocation) -> Result:
@@ -58,8 +54,7 @@ def run_compare(call: Invocation) -> Result:
     comparison = Comparison(call, rules_compared(call), margin)
     evidence, rows, verdict = comparison.evidence, comparison.rows, Verdict(comparison)
     board, winners = scoreboard(evidence, rows), None
-    disagree, too_long = disagreements(evidence, comparison.models)
-    extra = {**board.extra, "disagree": disagree}
+    extra = Deferred({**board.extra, "disagree": disagreements(call, comparison)})
     if evidence.grid.points:
         standings = verdict.standings(circular=bool(incorporated(call.state, evidence.tests)))
         (sentence, extra["changes"]), winners = verdict.along_sweep(standings), standings.winner_names
@@ -69,14 +64,15 @@ def run_compare(call: Invocation) -> Result:
         views=screen_views(comparison, board),
         verdict=verdict.sentences() if comparison.points == 1 else [sentence],
         claims=comparison.claims,
-        notes=[*board.notes, *verdict.cautions(), *too_long],
+        notes=[*board.notes, *verdict.cautions()],
         methods=[board.methods[0], *comparison.methods, *board.methods],
         pictures=partial(of_compare, About.of(evidence, rows), comparison.objective.name, winners),
     )
     result = with_paper_views(verdict, result)
-    if margin:
-        return unless_circular(_non_inferiority(verdict, result), call.state, evidence.tests)
-    return unless_circular(with_best_rule(result, evidence, rows, comparison.distinct), call.state, evidence.tests)
+    result = (
+        _non_inferiority(verdict, result) if margin else with_best_rule(result, evidence, rows, comparison.distinct)
+    )
+    return unless_circular(result, call.state, evidence.tests)
 
 
 def _of_another_kind(call: Invocation) -> Result | None:
@@ -127,4 +123,4 @@ def _non_inferiority(verdict: Verdict, result: Result) -> Result:
         said = [verdict.on_margin(name, [claim for claim in each if claim.rule == name]) for name in rivals]
     views = [result.shown_on("screen")[0], result.shown_on("paper")[0], view]
     result = replace(result, table=result.table.with_columns(answers), views=views, verdict=said, claims=claims)
-    return replace(result, methods=[*result.methods, _NON_INFERIORITY])
+    return result.adding(methods=[_NON_INFERIORITY])

@@ -5,21 +5,18 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, cached_property, partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from decidelang.accuracy.score import COMPARED, Figures, break_even, further_figures, like_for_like, settled
-from decidelang.answers.combining import RulesCompared, left_out
-from decidelang.core.errors import NotApplicable, located
-from decidelang.core.notes import Method
-from decidelang.core.quantities import interval_columns
+from decidelang.answers.combining import RulesCompared
+from decidelang.core.notes import paragraph
 from decidelang.core.result import Claim
-from decidelang.core.table import Table
+from decidelang.core.table import Table, interval_columns
 from decidelang.core.vector import TOLERANCE, Array, Vector
 from decidelang.engine.estimate import UNKNOWN, Estimate, Family
 from decidelang.engine.intervals import McNemar, Tango
-from decidelang.plugin.extension import PluginFault
 from decidelang.session.invocation import Invocation
 from decidelang.session.models import NamedModel, rules_among
 from decidelang.sources.choice import evidence_for
@@ -29,17 +26,15 @@ from decidelang.stats.arithmetic import ratio
 _P_VALUES = {"loss": "p_value", "sens": "sens_p_value", "spec": "spec_p_value"}
 _SECONDARY = 0.1
 """A finding beside the main one must meet this share of the error rate: .005 at 95% (Benjamin et al. 2018)."""
-COMPARISON = Method(
+COMPARISON = paragraph(
     "Comparison",
     "Rules were compared with the first on expected loss, plus the cost of testing where errors and tests both had"
     " costs. On cases, differences are paired. A difference in sensitivity, specificity or area alone was reported only"
     " at a tenth of the significance level. Sensitivity and specificity were not compared between rules that learn a"
     " cut-off or leave cases undecided. Between rules with different cut-offs learned for Youden's index, a"
     " difference in errors had to hold at a base rate of a half too.",
-    (
-        "Benjamin DJ, Berger JO, Johannesson M, et al. (2018). Redefine statistical significance. Nature Human"
-        " Behaviour 2, 6-10.",
-    ),
+    "Benjamin DJ, Berger JO, Johannesson M, et al. (2018). Redefine statistical significance. Nature Human"
+    " Behaviour 2, 6-10.",
 )
 
 
@@ -61,7 +56,6 @@ class Comparison:
 
     def __init__(self, call: Invocation, compared: RulesCompared, margin: float | None) -> None:
         self.evidence = evidence = evidence_for(call.state, compared.contenders)
-        self._call, self._compared = call, compared
         self.groups, self.margin, self.points = call.questions, margin, len(evidence.grid)
         self.level, self.tested, self.methods = call.level, evidence.uncertain, [COMPARISON]
         self.objective = objective = Objective.of(evidence, compared=True)
@@ -72,11 +66,18 @@ class Comparison:
         self._totals = list(dict.fromkeys([objective.column("total"), "total"])) if objective.errors_priced else []
         self._estimates: dict[tuple[str, NamedModel], dict[int, Estimate]] = defaultdict(dict)
         self._calls: dict[NamedModel, list[bytes]] = defaultdict(list)
-        self.models = [model for model in compared.contenders if self.tested or self._tried(evidence.figures, model)]
-        self.rows = rows = evidence.scores(self.models, line=partial(self._tried, self._line))
-        self.models = [row.model for row in rows]
+        self.models, self._scoring = compared.contenders, compared.scoring
+        if not self.tested:
+            for model in list(self.models):
+                with self._scoring(model):
+                    evidence.figures(model)
+        self.rows = rows = evidence.scores(self.models, line=self._line_if_it_applies)
         self._judged = [objective.read(row.figures, row.figures["inconclusive"] == 0) for row in rows]
-        self._add_figures()
+        if not self.tested:
+            self._add_exact_differences()
+        for row, judged in zip(rows, self._judged) if not objective.names_winners else ():
+            price = ratio(*(settled(judged[name] - self._judged[0][name]) for name in ("cost", "loss")))
+            row.figures["cost_per_error_avoided"] = np.where((price < 0) & np.isfinite(price), -price, np.nan)
         answer_all = (self.values("inconclusive") == 0) | objective.fills_gaps
         self._both_answer_all = answer_all & answer_all[:, :1]
         self.distinct = self._distinct()
@@ -114,7 +115,7 @@ class Comparison:
     @cached_property
     def _comparable(self) -> Array:
         """Where a cut-off happens to fall trades sens for spec, and leaving cases undecided flatters both."""
-        fixed = [not (self.evidence.on_cases and self.evidence.learned_cuts(row.model)) for row in self.rows]
+        fixed = [not self.evidence.learned_cuts(model) for model in self.models]
         return self._both_answer_all & fixed & fixed[0]
 
     def no_worse(self, side: str) -> Differences:
@@ -141,31 +142,16 @@ class Comparison:
         columns = dict(zip(Claim._fields, (*names, *(part[point, place] for part in found))))
         return self.evidence.grid.table(columns, point)[0]
 
-    def _tried(self, work: Callable[..., Any], model: NamedModel, *arguments: int) -> Any:
-        """A model that cannot be scored is an error, unless nobody asked for it: then this gives None."""
-        try:
-            with located(self._compared.spans.get(model)):
-                return work(model, *arguments)
-        except (NotApplicable, PluginFault) as error:
-            if model not in self._compared.unasked:
-                raise
-            self._call.note(left_out(error))
-            return None
-
-    def _add_figures(self) -> None:
-        """Uncertain figures have had their differences found point by point."""
-        reference = self._judged[0]
+    def _add_exact_differences(self) -> None:
+        """At every point at once."""
+        reference, total, errors = self.rows[0].figures, self._judged[0]["total"], self._errors(self._judged[0])
         for row, judged in zip(self.rows, self._judged):
             own = row.figures
-            if not self.tested:
-                own |= {f"{n}_diff": settled(own[n] - like_for_like(n, own, self.rows[0].figures)) for n in COMPARED}
-                for column in self._totals:
-                    own |= {column: judged["total"], f"{column}_diff": settled(judged["total"] - reference["total"])}
-                ours, theirs = self._errors(judged), self._errors(reference)
-                own["break_even"] = break_even({n: ours[n] - theirs[n] for n in ours}, self._unanswered_price)
-            if not self.objective.names_winners:
-                price = ratio(*(settled(judged[name] - reference[name]) for name in ("cost", "loss")))
-                own["cost_per_error_avoided"] = np.where((price < 0) & np.isfinite(price), -price, np.nan)
+            own |= {f"{name}_diff": settled(own[name] - like_for_like(name, own, reference)) for name in COMPARED}
+            for column in self._totals:
+                own |= {column: judged["total"], f"{column}_diff": settled(judged["total"] - total)}
+            more = {name: each - errors[name] for name, each in self._errors(judged).items()}
+            own["break_even"] = break_even(more, self._unanswered_price)
 
     def _errors(self, judged: Figures) -> Figures:
         """A person's share of each kind of wrong call, and what is spent on tests in false alarms."""
@@ -173,6 +159,11 @@ class Comparison:
         unanswered = rate * judged["inconclusive_present"] + (1 - rate) * judged["inconclusive_absent"]
         spends = ratio(judged["cost"], self._costs.false_alarm) * self.objective.counts_tests
         return further_figures(judged, rate) | {"inconclusive": unanswered, "spends": spends}
+
+    def _line_if_it_applies(self, model: NamedModel, point: int) -> Line | None:
+        with self._scoring(model):
+            return self._line(model, point)
+        return None
 
     def _line(self, model: NamedModel, point: int) -> Line:
         """A row at one point. The differences that a verdict may rest on are kept, to be adjusted together."""
@@ -200,10 +191,8 @@ class Comparison:
 
         Where such a cut-off falls moves the errors at any base rate but a half, so a lead must hold at a half too.
         """
-        if not self.evidence.on_cases or self.objective.errors_priced:
-            return False
         own, theirs = map(self.evidence.learned_cuts, (model, self.models[0]))
-        return bool(own - theirs and theirs - own)
+        return bool(own - theirs and theirs - own) and not self.objective.errors_priced
 
     def _break_even(self, point: int, less: Callable[[str], Estimate]) -> Estimate:
         more = {name: less(self.objective.column(name)) for name in ("misses", "false_alarms", "inconclusive", "cost")}

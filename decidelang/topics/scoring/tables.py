@@ -1,20 +1,20 @@
 """The tables of `compare`: on the screen, in a paper, and the patterns on which the rules differ."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from decidelang.answers.scoreboard import FEW_RULES, decision_words, occurring
-from decidelang.core.notes import Note, method
-from decidelang.core.quantities import Quantity, interval_columns, with_intervals
+from decidelang.core.notes import method
+from decidelang.core.quantities import Quantity
 from decidelang.core.result import Result, View
-from decidelang.core.table import Table
+from decidelang.core.table import Table, interval_columns, with_intervals
 from decidelang.core.vector import Array, Vector
 from decidelang.core.words import fixed, percent
 from decidelang.session.driver import some_points
-from decidelang.session.models import NamedModel, formulas_among, rules_among, tests_of
-from decidelang.sources.evidence import Evidence
+from decidelang.session.invocation import Invocation
+from decidelang.session.models import formulas_among, rules_among, tests_of
 from decidelang.topics.scoring.comparison import Comparison
 from decidelang.topics.scoring.verdict import Verdict
 
@@ -134,50 +134,55 @@ def _differences(verdict: Verdict, result: Result, errors: str, scale: int) -> V
     several, p_value = comparison.made * points > 1, result.table.columns.get("p_adjusted")
     further = {} if p_value is None else {"p_adjusted" if several else "p_value": p_value}
     if comparison.trades.any():
-        further |= result.table.select(with_intervals(["break_even"])).columns
-    table = some_points(Table({**table.columns, **further}), points)[0]
+        further |= result.table.figures("break_even").columns
+    table = some_points(table.with_columns(further), points)[0]
     allowing = f"; the {percent(comparison.level)} intervals allow for all comparisons"
     caption = f"Differences in accuracy{allowing if several and comparison.tested else ''}"
     rivals = table.take(np.arange(len(table)) % len(comparison.rows) > 0)
     return View(rivals, "", caption, "paper", essential=comparison.tested)
 
 
-def disagreements(evidence: Evidence, models: Sequence[NamedModel]) -> tuple[Table, list[Note]]:
-    """The first model is the reference. Where the list would be too long to use, a note says so instead."""
-    rules, notes = rules_among(models), []
+def disagreements(call: Invocation, comparison: Comparison) -> Table | Callable[[], Table]:
+    """The table `disagree`. That of a sweep is made only when it is read, if it is sure to be short enough."""
+    evidence, models, rules = comparison.evidence, comparison.models, rules_among(comparison.models)
 
-    def left(what: str) -> list[Note]:
-        return [method("disagree", f"The table `disagree` {what}.")]
+    def say(what: str) -> None:
+        call.note(method("disagree", f"The table `disagree` {what}."))
+
+    def too_long() -> Table:
+        say("is left empty: there are too many patterns to list")
+        return Table()
+
+    def listed() -> Table:
+        parts: list[Table] = []
+        for batch in evidence.batches(tests):
+            theirs, joint = batch.calls(reference), batch.joint
+            calls = np.stack([batch.calls(other) for other in others], axis=1)
+            point, rule, pattern = np.nonzero((calls != theirs[:, None]) & (joint.present + joint.absent > 0)[:, None])
+            if sum(map(len, parts)) + len(point) > _MOST_DISAGREEMENTS:
+                return too_long()
+            columns = {
+                "rule": Vector.of([other.name for other in others]).take(rule),
+                "pattern": Vector("text", pattern, tuple(joint.names)),
+                "decision": decision_words(calls[point, rule, pattern]),
+                "reference_decision": decision_words(theirs[point, pattern]),
+                "present": joint.present[point, pattern],
+                "absent": joint.absent[point, pattern],
+            }
+            parts.append(batch.at.table(columns, point)[0])
+        return Table.stacked(parts)
 
     if formulas_among(models):
-        notes += left("leaves out formulas, which decide by no pattern")
+        say("leaves out formulas, which decide by no pattern")
     if models[0] not in rules or len(rules) < 2:
-        return Table(), notes
+        return Table()
     tests = tuple(test for test in evidence.tests if test in tests_of(rules))
-    too_long = notes + left("is left empty: there are too many patterns to list")
-    if evidence.table_size(tests) * (len(rules) - 1) > _MOST_CELLS:
-        return Table(), too_long
+    if (most := evidence.table_size(tests) * (len(rules) - 1)) > _MOST_CELLS:
+        return too_long()
     apart = [made for made in rules if evidence.has_own_cuts(made)]
     for made in apart:
-        notes += left(f"leaves out {made.name}, which has cut-offs or groups of its own")
+        say(f"leaves out {made.name}, which has cut-offs or groups of its own")
     reference, others = rules[0], [other for other in rules[1:] if other not in apart]
     if reference in apart or not others:
-        return Table(), notes
-    parts, size = [], 0
-    for batch in evidence.batches(tests):
-        theirs, joint = batch.calls(reference), batch.joint
-        names = Vector("text", np.arange(len(joint.patterns)), tuple(joint.names))
-        calls = np.stack([batch.calls(other) for other in others], axis=1)
-        point, rule, pattern = np.nonzero((calls != theirs[:, None]) & (joint.present + joint.absent > 0)[:, None])
-        if (size := size + len(point)) > _MOST_DISAGREEMENTS:
-            return Table(), too_long
-        columns = {
-            "rule": Vector.of([other.name for other in others]).take(rule),
-            "pattern": names.take(pattern),
-            "decision": decision_words(calls[point, rule, pattern]),
-            "reference_decision": decision_words(theirs[point, pattern]),
-            "present": joint.present[point, pattern],
-            "absent": joint.absent[point, pattern],
-        }
-        parts.append(batch.at.table(columns, point)[0])
-    return Table.stacked(parts), notes
+        return Table()
+    return listed if comparison.points > 1 and most <= _MOST_DISAGREEMENTS else listed()

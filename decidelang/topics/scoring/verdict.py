@@ -7,9 +7,8 @@ import numpy as np
 
 from decidelang.answers.standings import UNKNOWABLE, Standings, least, pinned
 from decidelang.core.notes import Note, hint, method, warning
-from decidelang.core.quantities import with_intervals
 from decidelang.core.result import Claim
-from decidelang.core.table import Table
+from decidelang.core.table import Table, with_intervals
 from decidelang.core.vector import TOLERANCE
 from decidelang.core.words import counted, crowd, figure, hundredths, listing, percent
 from decidelang.session.models import rules_among

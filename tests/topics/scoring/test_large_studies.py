@@ -29,6 +29,7 @@ def loaded(tmp_path_factory):
     [
         "sweep k in c(1, 2, 10, 11, 20, 30, 3, 400); costs miss k false_alarm 10; compare ttb vote any high",
         "base_rate c(.05, .3, .31, .8); costs miss 2; combine bayes",
+        "base_rate c(.05, .3, .8); compare bayes ttb",
         "sweep s in c(.8, .9); test a cut best sens s; compare a all",
     ],
 )
@@ -45,4 +46,12 @@ def test_the_short_cuts_change_no_figure(loaded, question, monkeypatch):
     for row, plain in zip(unadjusted(found), unadjusted(expected), strict=True):
         rough = [name for name in LINEARISED if plain.get(name)]
         assert [row.pop(name) for name in rough] == pytest.approx([plain.pop(name) for name in rough], rel=0.02)
+        assert row == pytest.approx(plain, abs=1e-9)
+
+
+def test_fitting_a_round_at_a_time_changes_no_figure(monkeypatch):
+    script = 'load "data/clinic.csv"; outcome ill; test marker score cut best; test scan; compare ttb bayes'
+    expected = run(script)
+    monkeypatch.setattr(study.RuleLearner, "cells_a_fit", lambda *_: 10**9)
+    for row, plain in zip(run(script).table.rows(), expected.table.rows(), strict=True):
         assert row == pytest.approx(plain, abs=1e-9)
