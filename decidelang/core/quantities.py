@@ -10,7 +10,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from decidelang.core.table import ENDS, interval_columns, with_intervals  # noqa: F401
 from decidelang.core.words import uncapitalised
 
 Style = Literal["number", "share", "points", "area", "count", "ratio", "p", "exact"]

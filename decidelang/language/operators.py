@@ -10,7 +10,6 @@ from decidelang.core.errors import DecideError
 from decidelang.core.scales import Scale
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array, Vector
 from decidelang.core.words import listing
-from decidelang.language.coding import comparable_text as comparable_text
 from decidelang.language.coding import labelled, numbers, occurring, yes_no
 from decidelang.language.ordering import as_pluses, as_written, date_arithmetic, placed, whole_days
 from decidelang.language.sweeps import MAX_CELLS

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
-from typing import Any, Literal
+from typing import Literal
 
 from decidelang.core.errors import DecideError, closest
 from decidelang.core.quantities import Columns, Quantities, declared_columns
@@ -74,13 +74,6 @@ class Statement:
     @property
     def usage(self) -> str:
         return f"Write it as `{self.syntax.splitlines()[0]}`; `help {self.verb}` says more."
-
-
-def statement(**declared: Any) -> Callable[[Handler], Statement]:
-    """Declares the handler `run_VERB`. With `rest` and no `first`, it takes any number of such names, or none."""
-    if "rest" in declared and "first" not in declared:
-        declared |= {"first": declared["rest"], "optional": True}
-    return lambda run: Statement(run, verb=run.__name__.removeprefix("run_"), **declared)
 
 
 @cache
