@@ -5,11 +5,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
-from decidelang.answers.scoreboard import frequencies as frequencies
-from decidelang.answers.scoreboard import in_new_setting as in_new_setting
-from decidelang.answers.scoreboard import rough_range as rough_range
 from decidelang.core.errors import DecideError, NotApplicable, Span, located, unknown
-from decidelang.core.notes import Note, method, warning
+from decidelang.core.notes import method, warning
 from decidelang.core.words import listing
 from decidelang.language.expressions import Scope
 from decidelang.language.sweeps import Swept
@@ -170,12 +167,8 @@ class RulesCompared(NamedTuple):
             if model not in self.unasked:
                 raise
             self.contenders.remove(model)
-            self.call.note(left_out(error))
-
-
-def left_out(error: DecideError) -> Note:
-    """A rule that does not suit the tests is no news; a faulty plugin is."""
-    return (warning if isinstance(error, PluginFault) else method)("rule_left_out", f"Left out: {error.message}")
+            kind = warning if isinstance(error, PluginFault) else method  # A rule that does not suit is no news.
+            self.call.note(kind("rule_left_out", f"Left out: {error.message}"))
 
 
 def rules_compared(call: Invocation) -> RulesCompared:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from decidelang.accuracy.patterns import all_patterns
+from decidelang.accuracy.joint import all_patterns
 from decidelang.core.errors import DecideError, Span, located
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector
 from decidelang.core.words import as_code, counted, figure

@@ -1,1 +1,0 @@
-from decidelang.accuracy.joint import updated as updated
