@@ -184,14 +184,15 @@ def learn_cuts(levels: Levels, weight: Array, rising: bool | None = None, floors
     total, low, high = under[:, -1], under.min(1), under.max(1)
     upward = total - low >= high - TOLERANCE if rising is None else np.full(folds, rising)
     undivided = np.where(upward, total - low, high) <= np.maximum(total, 0) + TOLERANCE
-    undivided &= (weight[:, 0] != 0.5) & (divisible := np.count_nonzero(seen, 1) > 1)
+    if (undivided := undivided & (weight[:, 0] != 0.5)).any():
+        undivided &= seen.sum(1) > 1
     if rising is None and undivided.any():
         lead = _under_each_cut(present[undivided] - absent[undivided])
         upward[undivided] = -lead.min(1) >= lead.max(1) - TOLERANCE
     under *= np.where(upward, -1.0, 1.0)[:, None]
     if (floored := np.add(*floors) > np.zeros(folds)).any():
         under[floored] = _merit_at_floors(present, absent, upward, floors)[floored]
-        undivided |= floored & divisible
+        undivided |= floored & (seen.sum(1) > 1)
     if undivided.any():
         under[undivided, -1] = under[undivided, seen[undivided].argmax(1)] = -np.inf
         under[:, :-1][undivided[:, None] & ~seen] = -np.inf

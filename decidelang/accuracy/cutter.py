@@ -43,11 +43,13 @@ class Cutter(NamedTuple):
         """The last cuts of each marker are kept, and serve again if they are asked for, or come out, the same."""
         aim = self.targets.get(test) or aim or (LEAST_LOSS if self.costs.stated else YOUDEN)
         marker = training.cases.columns[test]
-        prices = (self.costs.miss, self.costs.false_alarm, self.base_rate or 0) if np.any(aim.by_loss) else ()
+        prices = (self.costs.miss, self.costs.false_alarm, self.base_rate or 0) if np.count_nonzero(aim.by_loss) else ()
         asked = rising, *(np.asarray(part, dtype=float).tobytes() for part in (*aim, *prices))
         kept = training.once(("cuts", marker), _Kept)
         if kept.cuts is None or kept.asked != asked:
-            on_hull = marker.numeric and kept.tried >= _LEVELS_BEFORE_HULLS and not np.any(aim.sens + aim.spec)
+            on_hull = (
+                marker.numeric and kept.tried >= _LEVELS_BEFORE_HULLS and not np.count_nonzero(aim.sens + aim.spec)
+            )
             if on_hull and not kept.hulls:
                 kept.hulls = _hulls(_levels(training, marker))
             parts = [kept.hulls] if on_hull else _levels(training, marker)

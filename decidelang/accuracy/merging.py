@@ -31,7 +31,11 @@ class _MergedPlan(Plan):
     place: Array
 
     def sketched(self, scores: Array) -> Array:
-        return self.source.sketched(scores.take(self.place))
+        return self.source.sketched(scores.take(self.place)) if self._sketches is None else self._sketches @ scores
+
+    @cached_property
+    def _sketches(self) -> Array | None:
+        return self.source.sketches(self.place, len(self.counts))
 
     @cached_property
     def bootstrap_weights(self) -> Array:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -197,7 +197,7 @@ class Cases:
     def complete(self, names: Iterable[Hashable] | None = None) -> Array:
         """Marks the cells that have a value in each of these columns, or else in all."""
         columns = self.columns.values() if names is None else (self.columns[name] for name in names)
-        return np.logical_and.reduce([np.ones(len(self), dtype=bool), *(each.codes != MISSING for each in columns)])
+        return reduce(np.logical_and, (each.codes != MISSING for each in columns), np.ones(len(self), dtype=bool))
 
     def grades(self, names: Iterable[str]) -> dict[str, Grades]:
         """Of those among the columns that have any."""

@@ -225,8 +225,8 @@ class Koopman(NamedTuple):
             variance = ratio * under * (1 - ratio * under) / top_cases + ratio**2 * under * (1 - under) / bottom_cases
             return (top - ratio * bottom) / math.sqrt(max(variance, SMALLEST_P))
 
-        low = math.exp(bisected(lambda at: score(at) > z, -50, 50, 44)) if top else 0.0
-        high = math.exp(bisected(lambda at: score(at) > -z, -50, 50, 44)) if bottom else math.inf
+        low = math.exp(bisected(lambda at: score(at) > z, -50, 50, 40)) if top else 0.0
+        high = math.exp(bisected(lambda at: score(at) > -z, -50, 50, 40)) if bottom else math.inf
         if (odds := self.odds) is None:
             return low, high
         return odds * low / (1 + odds * low), odds * high / (1 + odds * high) if bottom else 1.0

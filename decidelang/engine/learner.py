@@ -95,7 +95,7 @@ class Training(NamedTuple):
         """As `Plan.once`, for what depends on these folds too."""
         fold = self.folds.fold
         # The folds are known by their place in memory, which stays theirs while they are kept beside the value.
-        key = fold.ctypes.data, fold.shape, np.packbits(self.own).tobytes(), key
+        key = fold.ctypes.data, fold.shape, self.own.all() or np.packbits(self.own).tobytes(), key
         return self.cases.plan.once(key, lambda: (make(), fold), size)[0]
 
 

@@ -19,6 +19,7 @@ Function = Callable[[Array, Array], Mapping[str, Array]]
 """From means (batch, 2, k), with the outcome and then without, and base rates (batch,), to named figures."""
 
 _STEP = 1e-6
+_FEW_CELLS = 1000
 
 
 class BaseRate(NamedTuple):
@@ -41,6 +42,7 @@ class Means(Mapping[str, Estimate]):
     ) -> None:
         self._predictions, self._values, self._function, self._scales = predictions, values, function, scales or {}
         cases = self.cases = predictions.cases
+        self._kept: dict[str, Estimate] = {}
         self.rate = rate if min(cases.sizes) else None
         self.by_cell = np.transpose(predictions.cell_means(values))
         members = np.array([cases.present, ~cases.present]) * cases.plan.mass
@@ -61,8 +63,11 @@ class Means(Mapping[str, Estimate]):
         return len(self.point)
 
     def __getitem__(self, name: str) -> Estimate:
+        if found := self._kept.get(name):
+            return found
         refits = None if self._refits is None else self._refits[name]
-        return Estimate.linearised(self.point[name], self._influence(name), self._scales.get(name, ANY), refits)
+        found = Estimate.linearised(self.point[name], self._influence(name), self._scales.get(name, ANY), refits)
+        return self._kept.setdefault(name, found) if len(self.cases) <= _FEW_CELLS else found
 
     def _slopes(self) -> Array:
         """(figures, 2 k + 1): derivatives by the means and, last, by the rate. One that is 0 is 0 in every case."""

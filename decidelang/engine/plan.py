@@ -488,6 +488,14 @@ class Plan:
         """The error of the weighted total of `scores`, as weights for some normal deviates that all totals share."""
         return np.bincount(self._sketch[0], scores * self._signed_mass, _SKETCH_COLUMNS)
 
+    def sketches(self, kind: Array, kinds: int) -> Array | None:
+        """(columns, kinds): that of a score of 1 in the cells of each kind; None if it is much larger than they are."""
+        if kinds * _SKETCH_COLUMNS > 4 * len(kind):
+            return None
+        return np.bincount(self._sketch[0] * kinds + kind, self._signed_mass, _SKETCH_COLUMNS * kinds).reshape(
+            -1, kinds
+        )
+
     @cached_property
     def _signed_mass(self) -> Array:
         return self.mass * self._sketch[1] / (np.sqrt(self.counts) if self._cluster is None else 1)

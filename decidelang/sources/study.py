@@ -29,6 +29,7 @@ from decidelang.sources.study_cases import Part, StudyCases, rate_in
 
 MAX_TESTS = 60
 _MANY_CELLS = 20_000
+_SAME_AT_EVERY_POINT = ("loaded", "chosen_cells", "judged", "judged_among_loaded", "_is_large_and_plain")
 FORMULAS = Method(
     "Formulas",
     "Every step of fitting was done without the cases that the model was scored on. Under cross-validation the area"
@@ -54,7 +55,7 @@ class Study(StudyCases):
     def moved_to(self, at: Grid) -> "Study":
         """At another point of a sweep that changes no column and no model, and so needs no rows read again."""
         other = object.__new__(Study)
-        read = {name: value for name, value in vars(self).items() if not hasattr(Study, name)}
+        read = {name: x for name, x in vars(self).items() if name in _SAME_AT_EVERY_POINT or not hasattr(Study, name)}
         vars(other).update(read, at=at, scorings=set(), _fits={})
         return other
 
@@ -162,14 +163,18 @@ class Study(StudyCases):
         return parts[0][1] if len(parts) == 1 else Predictions.joined(everyone, parts)
 
     @cached_property
-    def merged(self) -> Merging | None:
-        """The cases by their results, if they are many and plain, and all models are rules that share the cut-offs."""
+    def _is_large_and_plain(self) -> bool:
         cases = self.cases.only(self.tests)
         whole = len(cases) > _MANY_CELLS and self.cases is self.fitting.everyone and self.centres is None
-        plain = whole and cases.plan.is_simple and cases.complete().all() and not cases.grades(self.tests)
-        if plain and all(map(self._shares_cuts, self.models)) and min(self.cases.sizes) > 1 and self.cutoffs:
-            return Merging.of(cases, Training.whole(cases).folds, self.cutter)
-        return None
+        return bool(whole and cases.plan.is_simple and cases.complete().all() and not cases.grades(self.tests))
+
+    @cached_property
+    def merged(self) -> Merging | None:
+        """The cases by their results, if they are many and plain, and all models are rules that share the cut-offs."""
+        if not (self._is_large_and_plain and all(map(self._shares_cuts, self.models))):
+            return None
+        cases, cuts = self.cases.only(self.tests), min(self.cases.sizes) > 1 and self.cutoffs
+        return Merging.of(cases, Training.whole(cases).folds, self.cutter) if cuts else None
 
     def _shares_cuts(self, model: NamedModel) -> bool:
         return isinstance(model, Combination) and not model.subset and not self._strategy(model).searches

@@ -5,10 +5,10 @@ import numpy as np
 from decidelang.core.vector import TOLERANCE, Array
 
 
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def ratio(top: Array | float, bottom: Array | float) -> Array:
     """Division in which 0/0 is NaN and anything else over 0 is infinite, without a warning."""
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        return np.asarray(np.divide(top, bottom))
+    return np.asarray(np.divide(top, bottom))
 
 
 def shares(mass: Array) -> Array:
