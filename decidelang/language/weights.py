@@ -108,10 +108,11 @@ class Sample(NamedTuple):
         return self if used.all() else Sample(self.values[used], self.counts[used], self.sampling[used])
 
     def total(self) -> float:
-        return (self.values * self.weights).sum()
+        """Of the cases in the sample, whatever the scale of their sampling weights."""
+        return (self.values * self.counts).sum()
 
     def mean(self) -> float:
-        return self.total() / self.weights.sum()
+        return (self.values * self.weights).sum() / self.weights.sum()
 
     def variance(self) -> float:
         """As survey's `svyvar`."""

@@ -39,8 +39,6 @@ def test_a_summary_of_a_sample_is_that_of_its_population(load):
 @pytest.mark.parametrize(
     ("script", "of_cases"),
     [
-        ("sum(y)", lambda cases: cases.y.sum()),
-        ("sum(x > 0, k, na.rm = TRUE)", lambda cases: (cases.x > 0).sum() + cases.k.sum()),
         ("mean(sort(x))", lambda cases: cases.x.mean()),
         ("summary(sort(x))$mean", lambda cases: cases.x.mean()),
         ("mean(c(y, k))", lambda cases: (cases.y.mean() + cases.k.mean()) / 2),
@@ -51,7 +49,7 @@ def test_a_summary_of_a_sample_is_that_of_its_population(load):
         ("criterion y; formula regression k as f; p <- predict f on data; mean(p$y)", lambda cases: cases.y.mean()),
         ("mean(d$y)", lambda cases: cases.y.mean()),
         ("t <- data.frame(a = y); load data.frame(b = 1:2); mean(t$a)", lambda cases: cases.y.mean()),
-        ("sum(subset(data, y > mean(y))$k)", lambda cases: cases.k[cases.y > cases.y.mean()].sum()),
+        ("mean(subset(data, y > mean(y))$k)", lambda cases: cases.k[cases.y > cases.y.mean()].mean()),
         ("derive z = y - mean(sort(y)); mean(z)", lambda cases: 0),
         ("mean(y > 0 & w > 4)", lambda cases: ((cases.y > 0) & (cases.w > 4)).mean()),
         ("sum(w * y * k) / sum(w)", lambda cases: (cases.y * cases.k).mean()),
@@ -68,10 +66,17 @@ def test_values_keep_the_weights_of_their_rows(script, of_cases, option, load):
     assert values(f"d <- {load} {option} w; {script}") == pytest.approx([expected])
 
 
+@pytest.mark.parametrize(("option", "cases"), [("weights", ROWS.loc[ROWS.index.repeat(ROWS.w)]), ("sampling", ROWS)])
+def test_a_sum_is_of_the_cases_in_the_sample(option, cases, load):
+    expected = [cases.y.sum(), (cases.x > 0).sum() + cases.k.sum()]
+    assert values(f"{load} {option} w; c(sum(sort(y)), sum(x > 0, k, na.rm = TRUE))") == pytest.approx(expected)
+
+
 def test_totals_and_variances_of_a_sample_are_surveys():
     """svytotal and svyvar, of svydesign(~1, weights = ~w) on the known rows."""
     load = "load data.frame(x = c(3, 1, 2, NA, 5), y = c(1, 0, 1, 1, 0), w = c(2, 5, 1, 4, 3)) sampling w"
-    assert values(f"{load}; c(sum(x, na.rm = TRUE), sum(y), length(y))") == [28, 7, 5]
+    assert values(f"{load}; c(sum(w * x, na.rm = TRUE), sum(w * y))") == [28, 7]
+    assert values(f"{load}; c(sum(y), sum(is.na(x)), length(y))") == [3, 1, 5]
     assert values(f"{load}; var(x, na.rm = TRUE)") == pytest.approx([3.7245179])
 
 

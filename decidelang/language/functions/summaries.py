@@ -63,7 +63,7 @@ def _summary(name: str, compute: Callable[[Sample], Any], doc: str, fewest: int 
     return function(name, "summary", f"{name}(c(2, 4, 9))", f"{doc}\n\n{_NA_RM}")(of_many if pools else of_one)
 
 
-_TOTAL = "The sum; of yes/no values, how many are TRUE. Under `sampling`, it is the population's total."
+_TOTAL = "The sum; of yes/no values, how many are TRUE. With `sampling w`, the population's is `sum(w * x)`."
 total = _summary("sum", Sample.total, _TOTAL, fewest=0, pools=True)
 smallest = _summary("min", lambda x: x.values.min(), "The smallest value.", pools=True)
 largest = _summary("max", lambda x: x.values.max(), "The largest value.", pools=True)
@@ -75,7 +75,7 @@ var = _summary("var", Sample.variance, "The sample variance.", fewest=2)
 
 @function("length", "summary", "length(1:5)")
 def length(x: Vector) -> float:
-    """How many values there are, missing ones included. Under `sampling`, it is still the size of the sample."""
+    """How many values there are, missing ones included. Under `sampling`, it is the size of the sample."""
     return Sample.of(x.values, end_to_end([x])).counts.sum()
 
 
