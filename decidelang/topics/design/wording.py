@@ -43,8 +43,9 @@ def _finding(designs: DesignsFound) -> list[str]:
     )
     if not designs.on_data:
         best = f"is the cheapest design{_within(designs)} with" if proof.proven else "design has"
-        doubt = [f"That is at the stated figures; without the optimism of choosing by them, {short}."] if short else []
-        return [_sentence(designs, f"this {best} {targets}: {spent}."), *doubt]
+        said = _sentence(designs, f"this {best} {targets}: {spent}.")
+        caveat = f"That is at the stated figures; without the optimism of choosing by them, {short}."
+        return [said, caveat] if short else [said]
     if math.isnan(at["tests_used"]):
         return ["How this design does on cases it had not seen is unknown."]
     if short:
