@@ -50,11 +50,17 @@ def _of_calls(comparison: Comparison, board: Result) -> list[View]:
 
 
 def _against(comparison: Comparison, table: Table, axes: Sequence[str]) -> View:
-    others, columns = table.take(slice(1, None)), [comparison.columns[name] for name in ("sens", "spec", "objective")]
+    others, columns = table.take(slice(1, None)), [comparison.columns[name] for name in _differing(comparison)]
     alike = "p_value" in others and not (np.abs(others["p_value"] - others["p_adjusted"]) > 1e-8).any()
     p_value = "p_value" if alike and comparison.made <= 1 and columns[-1] == "loss" else "p_adjusted"
     shown = others.select([*axes, "rule", *with_intervals(f"{name}_diff" for name in columns), p_value])
     return View(shown, f"Against {comparison.rows[0].name}")
+
+
+def _differing(comparison: Comparison) -> list[str]:
+    """The figures whose differences are shown. Rules that leave different people undecided have none in the shares."""
+    known = (name for name in ("sens", "spec") if not np.isnan(comparison.differences[name][0][:, 1:]).all())
+    return [*known, "objective"]
 
 
 def _that_fit(comparison: Comparison, table: Table, axes: Sequence[str]) -> list[str]:
@@ -126,7 +132,7 @@ def _differences(verdict: Verdict, result: Result, errors: str, scale: int) -> V
     names = Vector.of([f"{reference} minus {name}" if turned else f"{name} minus {reference}" for name in rules])
     place = np.tile(np.arange(len(rules)), points)
     table = result.table.select(result.axes).with_columns({"comparison": names.take(place)})
-    for name in ("sens", "spec", "objective"):
+    for name in _differing(comparison):
         column, unit = (errors, scale) if name == "objective" else (comparison.columns[name], 1)
         value, low, high = (_in_people(comparison, part, unit) for part in comparison.differences[name][:3])
         figures = (-value, -high, -low) if turned else (value, low, high)

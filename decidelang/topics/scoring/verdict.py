@@ -279,16 +279,14 @@ class Verdict:
         return [*notes, *self._different_people(), evidence.cost_note()]
 
     def _different_people(self) -> list[Note]:
-        """Why a difference in a share is not that of the two shares shown. It is on the screen only with intervals."""
+        """Why a difference in a share is not that of the two shares shown."""
         if not (abstaining := np.flatnonzero((self.comparison.values("inconclusive") > 0).any(0)).tolist()):
             return []
         text = f"With cases left undecided by {self._named(abstaining)}, differences in sens, spec and accuracy"
-        if self.comparison.evidence.with_gaps:
-            text += " are among those that both rules answer, or NA."
-        else:
-            text += " would be between different people, so they are NA."
+        if not self.comparison.evidence.with_gaps:
+            return [method("different_people", f"{text} would be between different people, so they are NA.")]
         kind = warning if self.comparison.tested and not self.objective.fills_gaps else method
-        return [kind("different_people", text)]
+        return [kind("different_people", f"{text} are among those that both rules answer, or NA.")]
 
     def _written(self, loss: float, finer: int = 0) -> str:
         scale, loss = self.scale, round(loss, 12)
