@@ -67,7 +67,7 @@ def clusters_of(data: Dataset, sheet: Sheet) -> Vector | None:
         return sheet.kept(Vector.of(place % np.count_nonzero(copy == 0)))
     if len(columns) < 2:
         return sheet.kept(columns[0]) if columns else None
-    both = _joined(*map(numbered, columns))
+    both = crossed([numbered(columns[0]), numbered(columns[1]) + 1])[0]
     return sheet.kept(Vector("number", np.where(both < 0, np.nan, both)))
 
 
@@ -105,7 +105,7 @@ def _shown_by(table: Table) -> tuple[str, ...]:
             continue
         ids, columns = numbered(column), [name]
         if _repeats(ids) and (place := _restarts_at(table, name, ids)):
-            ids, columns = _joined(ids, numbered(table.columns[place])), [name, place]
+            ids, columns = crossed([ids, numbered(table.columns[place]) + 1])[0], [name, place]
         if _repeats(ids) and not _in_doubt(table, name, ids):
             found.append((int(ids.max()), tuple(columns)))
     return min(found)[1] if found else _read_by_each(table)
@@ -115,8 +115,11 @@ def _in_doubt(table: Table, name: str, ids: Array) -> bool:
     """`PT` is also a prothrombin time, a `name` may be a test's, and a hospital's number is not always a patient's."""
     if letters(name) == "name" and not _few_rows_each(ids):
         return True
-    is_ambiguous = re.fullmatch(rf"{_OR_A_MEASUREMENT}|hospital.*", letters(name))
-    return bool(is_ambiguous) and not _laid_out_by(ids) and not _shared_within(_codes(table), name)
+    if not re.fullmatch(rf"{_OR_A_MEASUREMENT}|hospital.*", letters(name)):
+        return False
+    known = ids[ids >= 0]
+    equally_many, together = not np.ptp(np.bincount(known)), np.count_nonzero(np.diff(known)) == ids.max()
+    return not (equally_many or together or _shared_within(_codes(table), name))
 
 
 def _few_rows_each(ids: Array) -> bool:
@@ -132,11 +135,6 @@ def _repeats(ids: Array) -> bool:
     """More than a few slips would explain."""
     rows = np.bincount(ids[ids >= 0])
     return _repeated(ids) >= FEWEST_REPEATED or (_repeated(ids) > 2 and rows[rows > 1].sum() > len(ids) / 2)
-
-
-def _laid_out_by(ids: Array) -> bool:
-    """Each has equally many rows, or its rows stand together."""
-    return not np.ptp(np.bincount(ids[ids >= 0])) or np.count_nonzero(np.diff(ids[ids >= 0])) == ids.max()
 
 
 def _codes(table: Table) -> dict[str, Array]:
@@ -155,11 +153,15 @@ def _shared_within(codes: dict[str, Array], name: str) -> list[str]:
     return shared
 
 
-def ask_about_people(data: Dataset, sheet: Sheet, measured: Collection[str]) -> None:
-    """Stop where a column that is not named for people repeats as they would, and nothing says if it names them."""
-    stated = sheet.cluster is not None or data.fitting.cluster is not None
-    if stated or sheet.weights or sheet.imputations or cluster_columns(data, sheet):
-        return
+def with_people_settled(data: Dataset, sheet: Sheet, measured: Collection[str]) -> Sheet:
+    """Where nothing says which column names the people, one that the question has `measured` is not taken to.
+
+    Stop where a column that is not named for people repeats as they would.
+    """
+    if sheet.cluster is not None or data.fitting.cluster is not None:
+        return sheet
+    if (guessed := cluster_columns(data, sheet)) or sheet.weights or sheet.imputations:
+        return replace(sheet, cluster="") if guessed and guessed[0] in measured else sheet
     if (table := _as_loaded(data, sheet)) not in _suspected:
         possible = [name for name, each in table.columns.items() if _could_be_ids(each.take(slice(_ROWS_EXAMINED)))]
         codes = _codes(table) if possible else {}
@@ -173,12 +175,7 @@ def ask_about_people(data: Dataset, sheet: Sheet, measured: Collection[str]) -> 
                 " person's rows would.",
                 f"If they are one person's, add `cluster {as_code(name)}` to `{verb}`. If not, add `cluster none`.",
             )
-
-
-def unless_measured(data: Dataset, sheet: Sheet, measured: Collection[str]) -> Sheet:
-    """A column that the question reads as a measurement is not taken for an id."""
-    guessed = sheet.cluster is None and data.fitting.cluster is None and cluster_columns(data, sheet)
-    return replace(sheet, cluster="") if guessed and guessed[0] in measured else sheet
+    return sheet
 
 
 def _restarts_at(table: Table, name: str, ids: Array) -> str | None:
@@ -230,10 +227,6 @@ def numbered(column: Vector) -> Array:
     codes, firsts = crossed([ranks(column)])
     lengths = [len(column.levels[level]) for level in column.values[firsts].tolist()]
     return np.append(np.argsort(np.argsort(lengths, kind="stable")), MISSING)[codes]
-
-
-def _joined(ids: Array, places: Array) -> Array:
-    return crossed([ids, places + 1])[0]
 
 
 def _repeated(ids: Array) -> int:

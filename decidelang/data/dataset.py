@@ -168,7 +168,7 @@ class Sheet:
     def column(self, name: str) -> Vector:
         return self.kept(self.table.column(name))
 
-    def place(self, kept_row: int) -> str:
+    def place(self, kept_row: int | np.integer[Any]) -> str:
         """Where one of the kept rows is in the file."""
         return f"row {self.row_numbers[self.kept_rows][kept_row]:,} of {self.name}"
 
@@ -192,9 +192,8 @@ class Sheet:
     def refuse(self, wrong: Array, column: str, remedy: str) -> None:
         """Raise an error that names the first kept row marked `wrong`, if there is one."""
         if wrong.any():
-            row = int(np.argmax(wrong))
-            cell = cell_text(self.column(column).take(slice(row, row + 1)).cells()[0])
-            raise DecideError(f"`{column}` is {cell} in {self.place(row)}.", remedy)
+            cell = self.column(column).take(np.flatnonzero(wrong)[:1]).cells()[0]
+            raise DecideError(f"`{column}` is {cell_text(cell)} in {self.place(wrong.argmax())}.", remedy)
 
 
 class DataTest(NamedTuple):
@@ -249,7 +248,7 @@ class FollowUp(NamedTuple):
                 raise DecideError(f"`{self.time.text}` holds dates.", "Give a length of time: `time (ended - began)`.")
             times = numbers(column, f"`{self.time.text}`")
             if (times < 0).any():
-                where = sheet.all_kept().place(int(np.argmax(times < 0)))
+                where = sheet.all_kept().place(np.argmax(times < 0))
                 raise DecideError(f"`{self.time.text}` is below 0 in {where}.", "A length of follow-up cannot be.")
         return times
 
@@ -262,6 +261,13 @@ class FollowUp(NamedTuple):
         early = np.where((event == POSITIVE) & (times <= self.at), POSITIVE, MISSING)
         return Vector("logical", np.where(past & (event != MISSING), NEGATIVE, early).astype(np.int8))
 
+    def outlasted(self, sheet: Sheet, outcome: RowExpression) -> Array:
+        """How many times of censoring each kept row was followed past; -1 if its event or time is unknown."""
+        times, events = self.times(sheet), sheet.all_rows(RowExpression(outcome.node, outcome.variables))
+        known = ~np.isnan(times) & (yes_no(events, "") != MISSING)
+        steps = np.searchsorted(np.unique(times[known & sheet.all_rows(outcome).missing]), times)
+        return np.where(known, steps, -1)[sheet.kept_rows]
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome(RowExpression):
@@ -269,15 +275,6 @@ class Outcome(RowExpression):
 
     checked_after: tuple[RowExpression, ...] = ()
     follow_up: FollowUp | None = None
-
-    def outlasted(self, sheet: Sheet) -> Array | None:
-        """How many times of censoring each kept row was followed past; -1 if its event or time is unknown."""
-        if not self.follow_up:
-            return None
-        times, codes = self.follow_up.times(sheet), sheet.all_rows(self).values
-        known = ~np.isnan(times) & (yes_no(sheet.all_rows(RowExpression(self.node, self.variables)), "") != MISSING)
-        steps = np.searchsorted(np.unique(times[known & (codes == MISSING)]), times)
-        return np.where(known, steps, -1)[sheet.kept_rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -314,12 +311,10 @@ class Dataset:
         return [self.fitting] if self.validation is None else [self.fitting, self.validation]
 
     def with_column(self, name: str, expression: RowExpression) -> "Dataset":
-        derivation = Derivation(name, expression, self.fitting.table)
+        step = Derivation(name, expression, self.fitting.table)
         fitting = self.fitting.with_column(name, expression)
-        validation = self.validation and replace(
-            derivation.applied_to_validation(self.validation), fitted_on=fitting.table
-        )
-        return replace(self, fitting=fitting, validation=validation, derived=(*self.derived, derivation))
+        validation = self.validation and replace(step.applied_to_validation(self.validation), fitted_on=fitting.table)
+        return replace(self, fitting=fitting, validation=validation, derived=(*self.derived, step))
 
     def with_sheets(self, sheets: list[Sheet]) -> "Dataset":
         return replace(self, fitting=sheets[0], validation=sheets[1] if len(sheets) > 1 else None)

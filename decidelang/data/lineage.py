@@ -38,8 +38,8 @@ class Lineage(NamedTuple):
         return None
 
 
-def columns_behind(data: Dataset, expression: RowExpression) -> frozenset[str]:
-    """The columns of the file that an expression is computed from."""
+def columns_behind(data: Dataset, *expressions: RowExpression) -> frozenset[str]:
+    """The columns of the file that some expressions are computed from."""
     derived: dict[str, frozenset[str]] = {}
 
     def behind(each: RowExpression, table: Table) -> frozenset[str]:
@@ -47,8 +47,8 @@ def columns_behind(data: Dataset, expression: RowExpression) -> frozenset[str]:
 
     for step in (step for step in data.derived if isinstance(step, Derivation)):
         derived[step.before.find(step.name) or step.name] = behind(step.expression, step.before)
-    times = [expression.follow_up.time] if isinstance(expression, Outcome) and expression.follow_up else []
-    return frozenset().union(*(behind(each, data.fitting.table) for each in (expression, *times)))
+    times = [each.follow_up.time for each in expressions if isinstance(each, Outcome) and each.follow_up]
+    return frozenset().union(*(behind(each, data.fitting.table) for each in (*expressions, *times)))
 
 
 def names_read(node: Node) -> Iterator[str]:

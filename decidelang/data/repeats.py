@@ -9,18 +9,11 @@ from decidelang.core.errors import DecideError
 from decidelang.core.table import Table
 from decidelang.core.vector import Vector
 from decidelang.core.words import as_code
-from decidelang.data.clusters import (
-    LABEL,
-    cluster_columns,
-    clusters_of,
-    letters,
-    names_readers,
-    numbered,
-    read_by_several,
-)
+from decidelang.data import clusters
+from decidelang.data.clusters import cluster_columns, clusters_of, numbered
 from decidelang.data.dataset import Dataset, FollowUp, Sheet
 
-_NAMES_IMPUTATIONS = re.compile(rf"(mi)?(imputation|impute|imp)({LABEL})?|mim|mj|mi")
+_NAMES_IMPUTATIONS = re.compile(rf"(mi)?(imputation|impute|imp)({clusters.LABEL})?|mim|mj|mi")
 _MOST_COPIES, _CLEARLY = 1000, 3
 
 
@@ -31,9 +24,9 @@ def reader_column(data: Dataset, sheet: Sheet) -> str | None:
         return None
     if name := table.find(stated or data.judging.judge or ""):
         return name if stated or cluster_columns(data, sheet) not in ((), (name,)) else None
-    for name in (name for name in table.columns if names_readers(name)):
+    for name in (name for name in table.columns if clusters.names_readers(name)):
         cases = None if name in cluster_columns(data, sheet) else clusters_of(data, sheet.all_kept())
-        if cases is not None and read_by_several(numbered(cases), numbered(table.columns[name])):
+        if cases is not None and clusters.read_by_several(numbered(cases), numbered(table.columns[name])):
             return name
     return None
 
@@ -58,7 +51,7 @@ def imputation_column(table: Table) -> str | None:
         if not in_range or (copy != copy.round()).any():
             continue
         sizes = np.bincount(copy.clip(0).astype(int))
-        named, whole = _NAMES_IMPUTATIONS.fullmatch(letters(name)), sizes[0] == sizes[1] > 1
+        named, whole = _NAMES_IMPUTATIONS.fullmatch(clusters.letters(name)), sizes[0] == sizes[1] > 1
         if np.ptp(sizes[1:]) or not (named or (whole and any(each.missing.any() for each in table.columns.values()))):
             continue
         rows = np.argsort(copy, kind="stable")
@@ -84,11 +77,11 @@ def as_imputed(sheet: Sheet, name: str) -> Sheet:
     return replace(sheet.take(kept), imputations=name)
 
 
-def refuse_repeated_rows(data: Dataset, sheet: Sheet, follow_up: FollowUp, clusters: Vector | None) -> None:
+def refuse_repeated_rows(data: Dataset, sheet: Sheet, follow_up: FollowUp, people: Vector | None) -> None:
     """Kaplan-Meier weights would misread a person's spells or visits. Two eyes, each with its own time, are fine."""
-    if clusters is None or not (named := cluster_columns(data, sheet)):
+    if people is None or not (named := cluster_columns(data, sheet)):
         return
-    person, times = numbered(clusters), follow_up.times(sheet)[sheet.kept_rows]
+    person, times = numbered(people), follow_up.times(sheet)[sheet.kept_rows]
     rows = np.lexsort([times, person])
     rows = rows[(person[rows] >= 0) & ~np.isnan(times[rows])]
     same = np.diff(person[rows]) == 0

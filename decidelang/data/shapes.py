@@ -81,9 +81,8 @@ def refuse_judges_in_rows(table: Table, ratings: Sequence[str]) -> None:
 
 
 def _possible_keys(data: Dataset) -> list[tuple[str, ...]]:
-    sheet = data.fitting
-    person = cluster_columns(data, sheet)
-    return [person] if person else [(name,) for name in list(sheet.table.columns)[:3]]
+    person = cluster_columns(data, data.fitting)
+    return [person] if person else [(name,) for name in list(data.fitting.table.columns)[:3]]
 
 
 def _widening(data: Dataset, names: str) -> str:

@@ -170,12 +170,11 @@ class MissingByDesign:
 
     def reasons_for_gaps(self, tests: Sequence[str]) -> tuple[list[str], Array]:
         """The other tests whose results prompted these to be run, and the cells in which one was never meant to be."""
-        cases, found = self._study.cases, {test: self._run_more_after(test) for test in tests}
-        prompting = [test for each in found.values() for selection in each for test in selection.tests]
+        cases, found = self._study.cases, [each for test in tests for each in self._run_more_after(test)]
+        prompting = [test for selection in found for test in selection.tests]
         untested = np.zeros(len(cases), dtype=bool)
-        for test, selections in found.items():
-            for selection in only_after(selections):
-                untested |= ~selection.cells & (cases.columns[self._keys[test]].codes == MISSING)
+        for test in tests:
+            untested |= ~self.meant_for(test) & (cases.columns[self._keys[test]].codes == MISSING)
         return [test for test in dict.fromkeys(prompting) if test in self._tests and test not in tests], untested
 
     def label(self, test: str) -> str:

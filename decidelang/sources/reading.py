@@ -13,7 +13,7 @@ from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector
 from decidelang.core.words import as_code, counted, figure
 from decidelang.data import clusters
 from decidelang.data.checked_after import strata_of
-from decidelang.data.dataset import Dataset, DataTest, Outcome, RowExpression, Sheet
+from decidelang.data.dataset import Dataset, DataTest, RowExpression, Sheet
 from decidelang.data.lineage import Lineage, columns_behind
 from decidelang.data.repeats import reader_column, readers_of, refuse_repeated_rows
 from decidelang.engine.cases import Cases, Column, Sampling, merged
@@ -44,15 +44,8 @@ def outcome_expression(state: State) -> RowExpression:
     return data.outcome
 
 
-def _outcome_codes(expression: RowExpression, sheet: Sheet) -> Array:
-    remedy = "Say which value means that the condition is present, for example `outcome {}`."
-    with located(expression.node.span):
-        return coding.yes_no(sheet.values(expression), expression.text, remedy)
-
-
-def check_outcome(expression: RowExpression, sheet: Sheet) -> None:
-    codes = _outcome_codes(expression, sheet)
-    follow_up = expression.follow_up if isinstance(expression, Outcome) else None
+def check_outcome(data: Dataset, sheet: Sheet) -> None:
+    expression, follow_up, codes = data.target, data.follow_up, target_values(data, sheet).values
     if follow_up and NEGATIVE not in codes and MISSING in codes and not (follow_up.times(sheet) > follow_up.at).any():
         longest = figure(np.nanmax(follow_up.times(sheet), initial=0), 6)
         problem = f"Nobody in {sheet.name} was followed to {figure(follow_up.at, 6)}; the longest is {longest}."
@@ -145,7 +138,7 @@ def _all_labelled(vector: Vector) -> bool:
 
 def _refuse_infinite(name: str, values: Array, sheet: Sheet) -> None:
     if (infinite := np.isinf(values)).any():
-        where = sheet.place(int(infinite.argmax()))
+        where = sheet.place(infinite.argmax())
         raise DecideError(f"`{name}` is infinite in {where}.", "A weighted sum needs finite numbers.")
 
 
@@ -175,12 +168,11 @@ def predicts_number(data: Dataset) -> bool:
 
 def target_values(data: Dataset, sheet: Sheet) -> Vector:
     """In each kept row, yes or no, or a number."""
-    if data.outcome is not None:
-        return Vector("logical", _outcome_codes(data.outcome, sheet))
     target = data.target
     with located(target.node.span):
         if not predicts_number(data):
-            remedy = "Say which value means yes, for example `criterion {}`."
+            meaning, verb = ("that the condition is present", "outcome") if data.outcome else ("yes", "criterion")
+            remedy = f"Say which value means {meaning}, for example `{verb} {{}}`."
             return Vector("logical", coding.yes_no(sheet.values(target), target.text, remedy))
         values = coding.numbers(sheet.values(target), f"`{target.text}`")
         _refuse_infinite(target.text, values, sheet)
@@ -191,9 +183,9 @@ def sampling_of(state: State, sheet: Sheet, outcome: Vector) -> Sampling:
     """What is declared of the kept rows."""
     data, codes = state.dataset(), outcome.missing * np.int8(MISSING)
     people, outlasted = clusters.clusters_of(data, sheet), None
-    if isinstance(data.outcome, Outcome) and data.outcome.follow_up:
-        refuse_repeated_rows(data, sheet, data.outcome.follow_up, people)
-        outlasted = data.outcome.outlasted(sheet)
+    if data.follow_up:
+        refuse_repeated_rows(data, sheet, data.follow_up, people)
+        outlasted = data.follow_up.outlasted(sheet, data.target)
     weight = sampling_weights(sheet, codes if outlasted is None else outlasted)
     stratum = strata_of(data, sheet, codes)
     sampling = Sampling(sheet.counts(), weight, people, stratum, state.settings.seed)
@@ -223,10 +215,6 @@ class Reading(NamedTuple):
         if isinstance(node, Name) and first and first.find(node.name) and not sheet.table.find(node.name):
             raise DecideError(f"{sheet.name} has no column `{node.name}`.", "It needs every predictor of the formula.")
         return measured_values(self.name, self.test, sheet, point)
-
-    def column(self, state: State, sheet: Sheet, point: Points) -> Column:
-        graded = self.test.each_grade or self.test.bands
-        return Column.of(self.values(sheet, point), grades_of(state, self.name) if graded else None)
 
 
 class Rows(NamedTuple):
@@ -273,9 +261,8 @@ def read_rows(
     every question. Only a large file is merged further, by the readings alone, and not if `learned` is None.
     """
     data, memo = state.dataset(), sheet.memo
-    measures = frozenset().union(*(columns_behind(data, each.test.expression) for each in readings))
-    sheet = clusters.unless_measured(data, sheet, measures)
-    clusters.ask_about_people(data, sheet, measures)
+    measures = columns_behind(data, *(each.test.expression for each in readings))
+    sheet = clusters.with_people_settled(data, sheet, measures)
     design = sheet.counting, sheet.cluster, data.fitting.cluster, data.across, data.judging.judge, data.judging.case
     of = sheet.table, np.packbits(sheet.chosen).tobytes(), data.target, design, state.settings.seed
     if memo.get("of") != of or len(memo) > _MOST_COLUMNS_KEPT:
@@ -286,13 +273,14 @@ def read_rows(
         return memo[key] if key in memo else memo.setdefault(key, make())
 
     def column(reading: Reading) -> Column:
-        make = partial(reading.column, state, sheet, point)
-        return make() if reading.test.expression.axes or reading.test.each_grade else once(reading, make)
+        values, test = reading.values(sheet, point), reading.test
+        return Column.of(values, grades_of(state, reading.name) if test.each_grade or test.bands else None)
 
     target = once("target", partial(target_values, data, sheet))
     outcome = once("outcome", partial(Column.of, target))
     sampling = once("plan", partial(sampling_of, state, sheet, target))
-    columns = {reading: column(reading) for reading in readings}
+    may_change = {each for each in readings if each.test.expression.axes or each.test.each_grade}
+    columns = {each: column(each) if each in may_change else once(each, partial(column, each)) for each in readings}
     keys = [each.key for each in columns.values()] + [(mask[sheet.kept_rows].view(np.int8), 2) for mask in masks]
     found = merged(keys, outcome, sampling) if len(target) > _MOST_ROWS_KEPT_APART and learned is not None else None
     if found is None or (learned and len(found.row) * _CASES_A_CELL_TO_MERGE > len(target)):
@@ -340,11 +328,9 @@ def with_further(state: State, formula: Formula, cases: Cases, rows: Rows, cells
 
 
 def _tells_of_cases(name: str, column: Vector) -> bool:
-    if column.doubt or clusters.names_people(name):
+    if column.doubt or clusters.names_people(name) or np.isinf(column.values).any():
         return False
-    if column.kind != "number":
-        return True
-    return not np.isinf(column.values).any() and not (np.ptp(column.values) == len(column) - 1 and is_id(column))
+    return not (column.kind == "number" and np.ptp(column.values) == len(column) - 1 and is_id(column))
 
 
 def _as_measured(column: Vector) -> Vector:

@@ -51,9 +51,8 @@ def run_derive(call: Invocation) -> None:
 
 
 def _differs(state: State, expression: RowExpression, before: Sheet, after: Sheet) -> bool:
-    read = [(before.table.find(name), after.table.find(name)) for name in names_read(expression.node)]
-    pairs = [(old and before.table.columns[old], after.table.columns[new]) for old, new in read if new]
-    if all(old is new for old, new in pairs):
+    read = filter(None, map(after.table.find, names_read(expression.node)))
+    if all(before.table.columns.get(name) is after.table.columns[name] for name in read):
         return False
     try:
         old, new = (sheet.all_rows(expression, state.first_point(expression)) for sheet in (before, after))
@@ -92,11 +91,11 @@ def run_outcome(call: Invocation) -> None:
     data, expression = call.state.dataset(), call.state.row_expression(call.definition)
     reasons = tuple(_reason(call, expression, node) for node in call.lists.get("checked_after", ()))
     outcome = Outcome(expression.node, expression.variables, expression.axes, reasons, _follow_up(call))
-    for sheet in data.sheets:
-        check_outcome(outcome, sheet)
     data = replace(data, outcome=outcome)
-    for sheet in data.sheets if reasons else ():
-        check_reasons(data, sheet, call.columns(call.lists.get("not_after", ())))
+    for sheet in data.sheets:
+        check_outcome(data, sheet)
+        if reasons:
+            check_reasons(data, sheet, call.columns(call.lists.get("not_after", ())))
     call.update(data=data)
     if not outcome.follow_up and (name := _length_of_follow_up(outcome, data.fitting)):
         line = f"outcome {outcome.text} time {as_code(name)} at TIME"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from decidelang.core.vector import MISSING, Array, Vector, cell_text
 from decidelang.core.words import as_code, counted, listing
 from decidelang.data.clusters import cluster_columns
 from decidelang.data.dataset import DataTest, Judging, Reshaping, RowExpression, Sheet
+from decidelang.data.lineage import Lineage
 from decidelang.data.shapes import NAMES_OCCASIONS, by_test, words_of
 from decidelang.files.columns import retyped
 from decidelang.files.options import ReadOptions
@@ -23,7 +24,6 @@ from decidelang.language.coding import labelled, numbers, occurring, try_yes_no,
 from decidelang.language.grouping import crossed, is_id, ranks
 from decidelang.language.sweeps import MAX_CELLS
 from decidelang.session.invocation import Invocation, statement
-from decidelang.syntax.nodes import names_in
 
 WAYS = ("mean", "max", "min", "first", "last")
 _WITH = {"with": 'what to make of different values: "mean", "max", "min", "first" or "last"'}
@@ -55,8 +55,7 @@ def _reshape(call: Invocation, change: Change, row_is: str, needs: Sequence[str]
     sheet = change(data.fitting, remarks)
 
     def stands(expression: RowExpression | None) -> bool:
-        used = [before.find(name.name) for name in names_in(expression.node)] if expression else []
-        return all(name is None or name in sheet.table for name in used)
+        return expression is None or all(name in sheet.table for name in Lineage(before).read_by(expression))
 
     columns = listing(sheet.table.columns, most=20)
     call.remarks += [f"Now {counted(len(sheet.table), 'row')}, one for each {row_is}: {columns}.", *remarks]
@@ -89,9 +88,8 @@ def run_pivot_longer(call: Invocation) -> Result | None:
     """
     stacked, sheet = call.columns(call.names), call.state.dataset().fitting
     _refuse_weights(sheet, stacked)
-    names, values = (
-        call.name(call.options[word]) if word in call.options else word[:-1] for word in ("names", "values")
-    )
+    names = call.name(call.options["names"]) if "names" in call.options else "name"
+    values = call.name(call.options["values"]) if "values" in call.options else "value"
     taken = [name.casefold() for name in sheet.table.columns if name not in stacked]
     for option, name in (("names", names), ("values", values)):
         if name.casefold() in taken:
@@ -159,42 +157,50 @@ class Groups:
         sheet = replace(self.sheet, row_numbers=self.sheet.row_numbers[rows])
         return replace(self, sheet=sheet, of_row=self.of_row[rows])
 
-    def clash(self, column: Vector) -> tuple[int, int] | None:
-        """Two rows of one group with different values. A gap differs from nothing."""
-        codes = _codes(column)
-        rows = np.flatnonzero((codes != MISSING) & (self.of_row != MISSING))
-        firsts = self._chosen(rows)[self.of_row[rows]]
-        differs = codes[rows] != codes[firsts]
-        return (int(firsts[differs.argmax()]), int(rows[differs.argmax()])) if differs.any() else None
+    def merged(self, column: Vector, way: str | None = None) -> Vector | None:
+        """A value for each group, from those that are not missing.
 
-    def refusal(self, name: str, column: Vector, rows: tuple[int, int], remedy: str) -> DecideError:
-        key = self.sheet.table.select(self.keys).take(self.firsts[self.of_row[[rows[0]]]]).rows()[0]
-        who = ", ".join(f"{label} {cell_text(value)}" for label, value in key.items())
-        values = map(cell_text, column.take(np.array(rows)).cells())
-        places = (f"{value} in row {self.sheet.row_numbers[row]:,}" for value, row in zip(values, rows))
-        return DecideError(f"For {who}, `{name}` is {listing(places)} of {self.sheet.name}.", remedy)
-
-    def merged(self, column: Vector, way: str = "first") -> Vector | None:
-        """A value for each group, from those that are not missing. None if values of this kind have no such thing."""
-        codes = _codes(column)
-        rows = np.flatnonzero((codes != MISSING) & (self.of_row != MISSING))
-        if way in ("mean", "max", "min") and self.clash(column):
-            if column.doubt or (column.kind == "text" and not column.scale and try_yes_no(column) is None):
+        None if two of a group's differ and no `way` is given, or if values of this kind have no such thing.
+        """
+        codes, rows, differs = self._compared(column)
+        if differs.any() and way not in ("first", "last"):
+            unordered = column.kind == "text" and not column.scale and try_yes_no(column) is None
+            if way is None or column.doubt or unordered:
                 return None
             if way == "mean":
                 return self._means(column, rows)
             rows = rows[np.argsort(codes[rows], kind="stable")]
         return column.looked_up(self._chosen(rows[::-1] if way in ("last", "max") else rows))
 
+    def refusal(self, name: str, column: Vector, remedy: str) -> DecideError:
+        """It quotes two rows of one group with different values."""
+        _, rows, differs = self._compared(column)
+        other = rows[differs.argmax()]
+        group = self.of_row[other]
+        pair = np.array([self._chosen(rows)[group], other])
+        key = self.sheet.table.select(self.keys).take(self.firsts[[group]]).rows()[0]
+        who = ", ".join(f"{label} {cell_text(value)}" for label, value in key.items())
+        cells = zip(column.take(pair).as_text(), self.sheet.row_numbers[pair])
+        places = listing(f"{value} in row {row:,}" for value, row in cells)
+        return DecideError(f"For {who}, `{name}` is {places} of {self.sheet.name}.", remedy)
+
     def sheet_of(self, columns: dict[str, Vector]) -> Sheet:
         """A sheet of these merged columns. A weight belongs to a person, so it is never merged."""
         sheet = self.sheet
         for name in filter(None, (sheet.weights, sheet.sampling, sheet.cluster, sheet.imputations)):
-            if rows := self.clash(sheet.column(name)):
+            if self.merged(sheet.column(name)) is None:
                 remedy = f"Rows with different weights or clusters cannot be merged. Add {as_code(name)} after `by`."
-                raise self.refusal(name, sheet.column(name), rows, remedy)
+                raise self.refusal(name, sheet.column(name), remedy)
         source_row = sheet.source_row if sheet.source_row in columns else None
         return replace(sheet, table=Table(columns), row_numbers=sheet.row_numbers[self.firsts], source_row=source_row)
+
+    def _compared(self, column: Vector) -> tuple[Array, Array, Array]:
+        """Codes that rise with the values, no before yes; the rows that have one and a group; and whether each of
+        those differs from the first in its group."""
+        results = try_yes_no(column)
+        codes = ranks(without_no_results(column)) if results is None else results
+        rows = np.flatnonzero((codes != MISSING) & (self.of_row != MISSING))
+        return codes, rows, codes[rows] != codes[self._chosen(rows)[self.of_row[rows]]]
 
     def _chosen(self, rows: Array) -> Array:
         """For each group, the earliest of these rows that is in it."""
@@ -221,13 +227,6 @@ def _way_to_merge(call: Invocation, keys: Sequence[str]) -> str | None:
     return call.choice(call.options["with"], "way to merge values", WAYS) if "with" in call.options else None
 
 
-@lru_cache(maxsize=1)
-def _codes(column: Vector) -> Array:
-    """Equal where values mean the same, and rising with them: no before yes, however those are coded."""
-    results = try_yes_no(column)
-    return ranks(without_no_results(column)) if results is None else results
-
-
 @statement(
     syntax="collapse by COLUMNS [with mean|max|min|first|last]",
     example='load "data/ratings.csv"\ncollapse by applicant with mean\nhead(data)',
@@ -251,13 +250,12 @@ def run_collapse(call: Invocation) -> Result | None:
 def _collapsed(keys: list[str], way: str | None, remedy: str, sheet: Sheet, remarks: list[str]) -> Sheet:
     groups, columns, dropped = Groups.by(sheet, keys, remarks), {}, []
     for name, column in sheet.table.columns.items():
-        rows = None if way else groups.clash(column)
-        if rows and not _names_rows(name, column, groups):
-            raise groups.refusal(name, column, rows, remedy)
-        if rows or (merged := groups.merged(column, way or "first")) is None:
+        if merged := groups.merged(column, way):
+            columns[name] = replace(merged, label=column.label)
+        elif way or _names_rows(name, column, groups):
             dropped.append(name)
         else:
-            columns[name] = replace(merged, label=column.label)
+            raise groups.refusal(name, column, remedy)
     why = f"having no {way}" if way else "only naming the rows"
     remarks += [f"Dropped for {why}: {listing(dropped)}."] if dropped else []
     return groups.sheet_of(columns)
@@ -308,7 +306,7 @@ def _wider(values: list[str], names: str, keys: list[str], way: str | None, shee
     units = _units(sheet, kinds)
     spread = map(sheet.table.name_of, filter(None, [*values, names, units]))
     others = sheet.table.without(*spread).columns
-    columns = {name: merged for name, one in others.items() if not groups.clash(one) and (merged := groups.merged(one))}
+    columns = {name: merged for name, one in others.items() if (merged := groups.merged(one))}
     kept, dropped = Table(columns), [name for name in others if name not in columns]
     labels = map(cell_text, labelled(sheet.column(names)).take(kinds.firsts).cells())
     order = np.argsort(kinds.of_row, kind="stable")
@@ -343,7 +341,7 @@ def _units(sheet: Sheet, kinds: Groups) -> str | None:
     for name, column in sheet.table.columns.items():
         if column.kind == "text" and _NAMES_UNITS.fullmatch(words_of(name)):
             measures = any(set(level) & set("/%") for level in column.levels)
-            if measures or not kinds.clash(column):
+            if measures or kinds.merged(column):
                 return name
     return None
 
@@ -357,11 +355,9 @@ def _in_one_unit(name: str, part: Vector, units: Vector) -> Vector:
 
 
 def _one_column(name: str, part: Vector, groups: Groups, way: str | None) -> Vector:
-    rows = groups.clash(part)
-    if rows and not way:
-        raise groups.refusal(name, part, rows, f"{_CHOOSE_A_WAY} Or name the visit too after `by`.")
-    if (merged := groups.merged(part, way or "first")) is None:
-        assert rows
-        part.refuse_doubt()
-        raise groups.refusal(name, part, rows, f"Such values have no {way}; write `with first` or `with last`.")
-    return merged
+    if merged := groups.merged(part, way):
+        return merged
+    if way is None:
+        raise groups.refusal(name, part, f"{_CHOOSE_A_WAY} Or name the visit too after `by`.")
+    part.refuse_doubt()
+    raise groups.refusal(name, part, f"Such values have no {way}; write `with first` or `with last`.")

@@ -69,7 +69,7 @@ def run_validate(call: Invocation) -> None:
             sheet = derivation.applied_to_validation(sheet)
         sheet = replace(sheet, fitted_on=data.fitting.table)
         if data.outcome is not None:
-            check_outcome(data.outcome, sheet)
+            check_outcome(data, sheet)
         for name, test in call.state.tests.items():
             if isinstance(test, DataTest):
                 test_values(name, test, sheet, call.state.first_point(test.expression))
@@ -89,7 +89,7 @@ def _across(call: Invocation) -> None:
         column, name = comparable_text(labelled(data.fitting.all_rows(across))), quoted(across.text)
         column.refuse_doubt()
         if column.missing.any():
-            problem = f"{name} names no centre in {data.fitting.place(int(column.missing.argmax()))}."
+            problem = f"{name} names no centre in {data.fitting.place(column.missing.argmax())}."
             raise DecideError(problem, f"Leave such rows out: `load subset(data, !is.na({across.text}))`.")
         centre = np.unique(column.values, return_inverse=True)[1]
         if not 2 <= (centres := int(centre.max()) + 1) <= MAX_CENTRES:
@@ -116,8 +116,7 @@ def _are_the_clusters(clusters: Vector | None, centre: Array, name: str) -> bool
 
 def _inherited(call: Invocation, option: str, sheet: Sheet) -> str | None:
     first = call.state.dataset().fitting
-    earlier = getattr(first, option)
-    if option in call.options or earlier is None:
+    if option in call.options or (earlier := getattr(first, option)) is None:
         return getattr(sheet, option)
     if found := sheet.table.find(earlier):
         return found
