@@ -7,7 +7,6 @@ from decidelang.core.notes import warning
 from decidelang.core.result import Claim, Result
 from decidelang.core.words import listing
 from decidelang.data.dataset import DataTest, RowExpression
-from decidelang.data.lineage import columns_behind
 from decidelang.session.models import formulas_among
 from decidelang.session.state import State
 from decidelang.syntax.nodes import Name
@@ -34,6 +33,6 @@ def incorporated(state: State, names: Iterable[str]) -> list[str]:
     def sources(name: str) -> frozenset[str]:
         column = DataTest(RowExpression(Name(data.target.node.span, name), {}), False)
         test = state.tests.get(name, predictors.get(name, column))
-        return columns_behind(data, test.expression) if isinstance(test, DataTest) else frozenset()
+        return data.columns_behind(test.expression) if isinstance(test, DataTest) else frozenset()
 
-    return [name for name in dict.fromkeys(names) if sources(name) & columns_behind(data, data.target)]
+    return [name for name in dict.fromkeys(names) if sources(name) & data.columns_behind(data.target)]

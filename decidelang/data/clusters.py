@@ -1,4 +1,4 @@
-"""Which rows belong to one person, as the script says or as the data show."""
+"""Which rows are of one person, and of which reader or imputed copy, as the script says or as the data show."""
 
 import re
 from collections.abc import Collection
@@ -12,8 +12,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.table import Table
 from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.core.words import as_code, listing
-from decidelang.data.dataset import Dataset, Sheet
-from decidelang.data.lineage import Lineage
+from decidelang.data.dataset import Dataset, FollowUp, Sheet
 from decidelang.engine.cases import Column, content_order
 from decidelang.language.coding import comparable_text, try_yes_no
 from decidelang.language.grouping import crossed, is_id, ranks
@@ -21,22 +20,23 @@ from decidelang.stats.rows import distinct_rows
 
 FEWEST_REPEATED, _FEWEST_READ = 10, 15
 _ROWS_EXAMINED, _MOST_ROWS_A_PERSON = 4000, 12
-_MOST_IDS_EXAMINED = 2000
-_MOST_PLACES = 200
+_MOST_IDS_EXAMINED, _MOST_PLACES, _MOST_COPIES = 2000, 200, 1000
+_CLEARLY = 3
 _PERSON = "patient|subject|participant|person|respondent|individual|subj"
 _OR_A_MEASUREMENT = "pt|pid|name"
-LABEL = "id|identifier|no|nr|num|number|code|key"
+_LABEL = "id|identifier|no|nr|num|number|code|key"
 _NAMES_PEOPLE = re.compile(
-    rf"id|uid|mrn|{_PERSON}|case|record|{_OR_A_MEASUREMENT}|(pt|pat|sub|study|child|infant|woman|mother|client|donor|animal)({LABEL})"
-    rf"|(?!pt).*({_PERSON}|case|record)({LABEL}|name)|({LABEL})({_PERSON}|case|record|pt)|(hospital|nhs|chart)(no|num|number)"
+    rf"id|uid|mrn|{_PERSON}|case|record|{_OR_A_MEASUREMENT}|(pt|pat|sub|study|child|infant|woman|mother|client|donor|animal)({_LABEL})"
+    rf"|(?!pt).*({_PERSON}|case|record)({_LABEL}|name)|({_LABEL})({_PERSON}|case|record|pt)|(hospital|nhs|chart)(no|num|number)"
 )
 _NAMES_PLACES = re.compile(
     r"(study|trial)?(site|cent(er|re|ro)|zentrum|clinic|hospital|facility|practice|ward|school|village|district|city"
-    rf"|region|country|cohort|study|trial)(name|{LABEL})?"
+    rf"|region|country|cohort|study|trial)(name|{_LABEL})?"
 )
 _NAMES_READERS = re.compile(
-    rf"(reader|rater|observer|radiologist|pathologist|sonographer|endoscopist|grader|judge)(name|{LABEL})?"
+    rf"(reader|rater|observer|radiologist|pathologist|sonographer|endoscopist|grader|judge)(name|{_LABEL})?"
 )
+_NAMES_IMPUTATIONS = re.compile(rf"(mi)?(imputation|impute|imp)({_LABEL})?|mim|mj|mi")
 _found: WeakKeyDictionary[Table, tuple[str, ...]] = WeakKeyDictionary()
 _suspected: WeakKeyDictionary[Table, dict[str, list[str]]] = WeakKeyDictionary()
 
@@ -63,11 +63,11 @@ def clusters_of(data: Dataset, sheet: Sheet) -> Vector | None:
     """The cluster of each kept row."""
     columns = [sheet.table.columns[name] for name in cluster_columns(data, sheet)]
     if not columns and sheet.imputations:
-        place = np.argsort(np.argsort(copy := numbered(sheet.table.columns[sheet.imputations]), kind="stable"))
+        place = np.argsort(np.argsort(copy := _numbered(sheet.table.columns[sheet.imputations]), kind="stable"))
         return sheet.kept(Vector.of(place % np.count_nonzero(copy == 0)))
     if len(columns) < 2:
         return sheet.kept(columns[0]) if columns else None
-    both = crossed([numbered(columns[0]), numbered(columns[1]) + 1])[0]
+    both = crossed([_numbered(columns[0]), _numbered(columns[1]) + 1])[0]
     return sheet.kept(Vector("number", np.where(both < 0, np.nan, both)))
 
 
@@ -75,11 +75,11 @@ def names_people(column: str) -> bool:
     return bool(_NAMES_PEOPLE.fullmatch(letters(column)))
 
 
-def names_readers(column: str) -> bool:
-    return bool(_NAMES_READERS.fullmatch(letters(column)))
+def _readers_by_name(table: Table) -> dict[str, Array]:
+    return {name: _numbered(each) for name, each in table.columns.items() if _NAMES_READERS.fullmatch(letters(name))}
 
 
-def read_by_several(case: Array, reader: Array, equally_often: bool = False) -> bool:
+def _read_by_several(case: Array, reader: Array, equally_often: bool = False) -> bool:
     """Whether most cases have several readers."""
     pair, firsts = crossed([case, reader])
     readers = np.bincount(case[firsts])
@@ -89,10 +89,10 @@ def read_by_several(case: Array, reader: Array, equally_often: bool = False) -> 
 
 def _read_by_each(table: Table) -> tuple[str, ...]:
     """Beside a column named for readers, one each of whose values they all meet equally often, if at all."""
-    for reader in (numbered(column) for name, column in table.columns.items() if names_readers(name)):
+    for reader in _readers_by_name(table).values():
         for name, column in table.columns.items():
             is_case = _could_be_ids(column) and not column.missing.any() and _repeated(ranks(column)) > _FEWEST_READ
-            if is_case and read_by_several(ranks(column), reader, equally_often=True):
+            if is_case and _read_by_several(ranks(column), reader, equally_often=True):
                 return (name,)
     return ()
 
@@ -103,9 +103,9 @@ def _shown_by(table: Table) -> tuple[str, ...]:
     for name, column in table.columns.items():
         if not names_people(name) or (np.diff(column.values) > 0).all() or not _could_be_ids(column):
             continue
-        ids, columns = numbered(column), [name]
+        ids, columns = _numbered(column), [name]
         if _repeats(ids) and (place := _restarts_at(table, name, ids)):
-            ids, columns = crossed([ids, numbered(table.columns[place]) + 1])[0], [name, place]
+            ids, columns = crossed([ids, _numbered(table.columns[place]) + 1])[0], [name, place]
         if _repeats(ids) and not _in_doubt(table, name, ids):
             found.append((int(ids.max()), tuple(columns)))
     return min(found)[1] if found else _read_by_each(table)
@@ -138,7 +138,7 @@ def _repeats(ids: Array) -> bool:
 
 
 def _codes(table: Table) -> dict[str, Array]:
-    return {name: numbered(column.take(slice(_ROWS_EXAMINED))) for name, column in table.columns.items()}
+    return {name: _numbered(column.take(slice(_ROWS_EXAMINED))) for name, column in table.columns.items()}
 
 
 def _shared_within(codes: dict[str, Array], name: str) -> list[str]:
@@ -185,7 +185,7 @@ def _restarts_at(table: Table, name: str, ids: Array) -> str | None:
     ids of unequal length; and rows that share an id across it must be no more alike than their neighbours.
     """
     rows = np.flatnonzero((ids >= 0) & (ids < _MOST_IDS_EXAMINED))
-    others = {other: numbered(column.take(rows)) for other, column in table.columns.items() if other != name}
+    others = {other: _numbered(column.take(rows)) for other, column in table.columns.items() if other != name}
     for other, places in others.items():
         if places.min() < 0 or not 0 < places.max() < _MOST_PLACES:
             continue
@@ -220,7 +220,7 @@ def letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-def numbered(column: Vector) -> Array:
+def _numbered(column: Vector) -> Array:
     """Each row's place among the column's values in order, shorter texts first; -1 where it has none."""
     if column.kind != "text":
         return ranks(column)
@@ -231,6 +231,95 @@ def numbered(column: Vector) -> Array:
 
 def _repeated(ids: Array) -> int:
     return int(np.count_nonzero(np.bincount(ids[ids >= 0]) > 1))
+
+
+def reader_column(data: Dataset, sheet: Sheet) -> str | None:
+    """As `readers` or `judges` said; or else one named for readers, of whom most cases have several."""
+    table, stated = sheet.table, data.fitting.readers if sheet.readers is None else sheet.readers
+    if stated == "" or sheet.imputations or sheet.told_apart_by:
+        return None
+    if name := table.find(stated or data.judging.judge or ""):
+        return name if stated or cluster_columns(data, sheet) not in ((), (name,)) else None
+    for name, reader in _readers_by_name(table).items():
+        cases = None if name in cluster_columns(data, sheet) else clusters_of(data, sheet.all_kept())
+        if cases is not None and _read_by_several(_numbered(cases), reader):
+            return name
+    return None
+
+
+def readers_of(data: Dataset, sheet: Sheet) -> Vector | None:
+    """Each kept row's reader, or imputed copy."""
+    if (name := sheet.imputations or reader_column(data, sheet)) is None:
+        return None
+    if not (sheet.imputations or cluster_columns(data, sheet)):
+        remedy = "Add `cluster` and the column that names the case to `load`."
+        raise DecideError(f"`{name}` names the readers, but nothing says which rows are of one case.", remedy)
+    sheet.refuse(sheet.column(name).missing, name, "Every row needs one. Leave such rows out with `where`.")
+    return sheet.column(name)
+
+
+def imputation_column(table: Table) -> str | None:
+    """One that numbers equal blocks of rows, which have the same cases in the same order. Readers' blocks do too, so
+    it must be named for imputations, or copy 0 must have a gap wherever the others differ."""
+    for name, column in table.columns.items():
+        copy = column.values
+        in_range = column.kind == "number" and copy[0] in (0, 1) and 2 <= copy.max() <= _MOST_COPIES
+        if not in_range or (copy != copy.round()).any():
+            continue
+        sizes = np.bincount(copy.clip(0).astype(int))
+        named, whole = _NAMES_IMPUTATIONS.fullmatch(letters(name)), sizes[0] == sizes[1] > 1
+        if np.ptp(sizes[1:]) or not (named or (whole and any(each.missing.any() for each in table.columns.values()))):
+            continue
+        rows = np.argsort(copy, kind="stable")
+        others = [each for each in table.without(name).columns.values() if np.ptp(_numbered(each))]
+        copies = np.array([_numbered(each)[rows[sizes[0] :]].reshape(-1, sizes[1]) for each in others])
+        if not len(copies) or (differs := np.ptp(copies, axis=1) > 0).all(1).all():
+            continue
+        original = np.array([each.missing[rows[: sizes[0]]] for each in others])
+        if not differs.any(1).all() if named else differs.any() and original[differs].all():
+            return name
+    return None
+
+
+def as_imputed(sheet: Sheet, name: str) -> Sheet:
+    """Without the original, which is copy 0."""
+    column = sheet.table.columns[name]
+    sheet.refuse(column.missing, name, "Every row needs the number of its copy.")
+    kept = column.values != 0 if column.kind == "number" else np.ones(len(column), dtype=bool)
+    sizes = np.unique(column.values[kept], return_counts=True)[1]
+    if len(sizes) < 2 or np.ptp(sizes):
+        has = f"copies of {sizes.min():,} to {sizes.max():,} rows" if len(sizes) > 1 else "fewer than two copies"
+        raise DecideError(f"`{name}` makes {has}.", "It takes two or more imputed copies, each of every case.")
+    return replace(sheet.take(kept), imputations=name)
+
+
+def refuse_repeated_rows(data: Dataset, sheet: Sheet, follow_up: FollowUp, people: Vector | None) -> None:
+    """Kaplan-Meier weights would misread a person's spells or visits. Two eyes, each with its own time, are fine."""
+    if people is None or not (named := cluster_columns(data, sheet)):
+        return
+    person, times = _numbered(people), follow_up.times(sheet)[sheet.kept_rows]
+    rows = np.lexsort([times, person])
+    rows = rows[(person[rows] >= 0) & ~np.isnan(times[rows])]
+    same = np.diff(person[rows]) == 0
+    earlier, later = rows[:-1][same], rows[1:][same]
+    if not len(later):
+        return
+    time, who = follow_up.time.text, as_code(named[0])
+    for name in sheet.table.columns:
+        start = sheet.column(name)
+        if start.kind == "number" and (start.values[later] == times[earlier]).all() and (start.values < times).all():
+            raise DecideError(
+                f"Each row is a spell from `{name}` to `{time}`, and the end of a spell is not the end of follow-up.",
+                f"It takes a row for each {who}, with the predictors as they were at first, the last `{time}`, and"
+                " whether the event came then.",
+            )
+    _, first, visits = np.unique(person[rows], return_index=True, return_counts=True)
+    one_time_each = (times[earlier] == times[later]).all() and np.ptp(visits) and np.ptp(times[rows])
+    if one_time_each and np.corrcoef(visits, times[rows[first]])[0, 1] * len(visits) ** 0.5 > _CLEARLY:
+        raise DecideError(
+            f"People with a longer `{time}` have more rows, so the survivors would count most.",
+            f"Keep each one's first visit, as with `collapse by {who} with first`.",
+        )
 
 
 def kinds_of_row(data: Dataset, sheet: Sheet) -> tuple[Array, int]:
@@ -250,7 +339,7 @@ def kinds_of_row(data: Dataset, sheet: Sheet) -> tuple[Array, int]:
 
 
 def _as_loaded(data: Dataset, sheet: Sheet) -> Table:
-    return Lineage.of(data).as_loaded if sheet.fitted_on is None else sheet.table
+    return data.lineage.as_loaded if sheet.fitted_on is None else sheet.table
 
 
 def _is_serial(name: str, column: Vector) -> bool:

@@ -1,6 +1,6 @@
-"""Loaded data, and expressions over its rows."""
+"""Loaded data, expressions over its rows, and where its columns came from."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -16,7 +16,7 @@ from decidelang.language.coding import numbers, yes_no
 from decidelang.language.expressions import UNCOUNTED, Counting, Scope
 from decidelang.language.functions import FUNCTIONS
 from decidelang.language.sweeps import Figure, Points, Swept, Value
-from decidelang.syntax.nodes import Call, Name, Node
+from decidelang.syntax.nodes import Call, Member, Name, Node
 
 if TYPE_CHECKING:
     from decidelang.accuracy.latent.classes import Classes
@@ -52,6 +52,24 @@ class RowExpression:
     def operand(self) -> str:
         """The text as one side of a comparison."""
         return self.text if isinstance(self.node, Name | Call) else f"({self.text})"
+
+    def columns_in(self, table: Table) -> list[str]:
+        """Those of a table's columns that it looks up."""
+        names = (name for name in names_read(self.node) if name in table or name not in self.variables)
+        return list(dict.fromkeys(filter(None, map(table.find, names))))
+
+
+def names_read(node: Node) -> Iterator[str]:
+    """The names that an expression looks up, with `data$x` read as `x`."""
+    if isinstance(node, Name):
+        yield node.name
+    elif isinstance(node, Member):
+        yield from names_read(node.column if node.target.span.text == "data" else node.target)
+    else:
+        for role, value in vars(node).items():
+            for part in value if isinstance(value, tuple) else [value]:
+                if isinstance(part, Node) and role != "function":
+                    yield from names_read(part)
 
 
 class Judging(NamedTuple):
@@ -212,7 +230,7 @@ class DataTest(NamedTuple):
 
 
 class Derivation(NamedTuple):
-    """A derived column, with the fitting table as it stood before."""
+    """A derived column, under the name that it has in the table, with the fitting table as it stood before."""
 
     name: str
     expression: RowExpression
@@ -227,6 +245,24 @@ class Reshaping(NamedTuple):
 
     before: Table
     applied_to_validation: Callable[[Sheet], Sheet]
+
+
+class Lineage(NamedTuple):
+    """The table as it stood after some `steps`, so that the same can be taken for a new case."""
+
+    table: Table
+    steps: tuple[Derivation, ...] = ()
+
+    @property
+    def as_loaded(self) -> Table:
+        return self.steps[0].before if self.steps else self.table
+
+    def origin(self, column: str) -> "tuple[RowExpression, Lineage] | None":
+        """What a column was derived by, and from; None if it was loaded."""
+        for place, step in reversed(list(enumerate(self.steps))):
+            if step.name == column:
+                return step.expression, Lineage(step.before, self.steps[:place])
+        return None
 
 
 class FollowUp(NamedTuple):
@@ -310,8 +346,28 @@ class Dataset:
     def sheets(self) -> list[Sheet]:
         return [self.fitting] if self.validation is None else [self.fitting, self.validation]
 
+    @property
+    def lineage(self) -> Lineage:
+        """Of the fitting table, since its rows last changed."""
+        steps: list[Derivation] = []
+        for step in self.derived:
+            steps = [*steps, step] if isinstance(step, Derivation) else []
+        return Lineage(self.fitting.table, tuple(steps))
+
+    def columns_behind(self, *expressions: RowExpression) -> frozenset[str]:
+        """The columns of the file that some expressions are computed from."""
+        derived: dict[str, frozenset[str]] = {}
+
+        def behind(expression: RowExpression, table: Table) -> frozenset[str]:
+            return frozenset().union(*(derived.get(column, {column}) for column in expression.columns_in(table)))
+
+        for step in (step for step in self.derived if isinstance(step, Derivation)):
+            derived[step.name] = behind(step.expression, step.before)
+        times = [each.follow_up.time for each in expressions if isinstance(each, Outcome) and each.follow_up]
+        return frozenset().union(*(behind(each, self.fitting.table) for each in (*expressions, *times)))
+
     def with_column(self, name: str, expression: RowExpression) -> "Dataset":
-        step = Derivation(name, expression, self.fitting.table)
+        step = Derivation(self.fitting.table.find(name) or name, expression, self.fitting.table)
         fitting = self.fitting.with_column(name, expression)
         validation = self.validation and replace(step.applied_to_validation(self.validation), fitted_on=fitting.table)
         return replace(self, fitting=fitting, validation=validation, derived=(*self.derived, step))

@@ -11,7 +11,6 @@ from decidelang.accuracy.joint import Joint
 from decidelang.accuracy.strategy import INCONCLUSIVE, Fitted, Strategy
 from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.data.dataset import Dataset, DataTest
-from decidelang.data.lineage import Lineage
 from decidelang.data.subset import Subset
 from decidelang.language.coding import try_yes_no
 from decidelang.language.sweeps import Grid, Swept, axes_of
@@ -96,7 +95,7 @@ class Formula(NamedModel):
             return "the outcome"
         read = [self.data.target, *self.data.checked_after, *self.subset.expressions]
         for expression in (*read, *(each.expression for each in self.predictors.values())):
-            for name in Lineage(before).read_by(expression):
+            for name in expression.columns_in(before):
                 if name not in after or not before.columns[name].same_as(after.columns[name]):
                     return f"`{name}`"
                 was, now = before.columns[name], after.columns[name]

@@ -14,7 +14,6 @@ from decidelang.core.quantities import SHARED
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array, Vector
 from decidelang.core.words import as_code, counted, figure, listing, percent
 from decidelang.data.dataset import DataTest, LatentModel, Sheet
-from decidelang.data.lineage import columns_behind
 from decidelang.engine.cases import Cases
 from decidelang.language.coding import comparable_text, labelled
 from decidelang.language.grouping import ranks
@@ -119,7 +118,7 @@ def _data_tests(state: State, model: LatentModel) -> dict[str, DataTest]:
         if test.learns_cut or test.expression.axes:
             problem = f"Latent classes need yes or no from `{name}`, with no cut-off to learn or sweep."
             raise DecideError(problem, f"State one cut-off, as in `test {as_code(name)} = COLUMN >= 5`.")
-        tests[name], behind[name] = test, columns_behind(state.dataset(), test.expression)
+        tests[name], behind[name] = test, state.dataset().columns_behind(test.expression)
         if model.across in behind[name]:
             remedy = "Populations must be set apart by something else, such as a place or a risk group."
             raise DecideError(f"`{model.across}` cannot be both a test's result and the populations.", remedy)

@@ -9,8 +9,8 @@ from decidelang.core.errors import DecideError, located
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.words import as_code, counted
+from decidelang.data.clusters import as_imputed, imputation_column
 from decidelang.data.dataset import Sheet
-from decidelang.data.repeats import as_imputed, imputation_column
 from decidelang.files.columns import retyped
 from decidelang.files.options import Listed, Loaded, ReadOptions
 from decidelang.files.reading import read_table
@@ -109,10 +109,9 @@ def _read(call: Invocation, earlier: ReadOptions, node: nodes.Node) -> Sheet:
 
 def _sheet(call: Invocation, name: str, loaded: Loaded, options: ReadOptions) -> Sheet:
     for word in _LISTS:
-        for value in _listed(call, word):
-            if isinstance(value, tuple):
-                with located(call.options[word].span):
-                    loaded.table.name_of(value[0])
+        for column_name, _ in (value for value in _listed(call, word) if isinstance(value, tuple)):
+            with located(call.options[word].span):
+                loaded.table.name_of(column_name)
     call.remarks += [_addressed(call, note) for note in loaded.notes]
     columns = {
         key: replace(column, doubt=(column.doubt[0], _addressed(call, column.doubt[1]))) if column.doubt else column
@@ -131,11 +130,11 @@ def _with_stored_weight(call: Invocation, sheet: Sheet, name: str) -> Sheet:
     sheet = sheet.take(used)
     others = sheet.table.without(name).columns.values()
     of_people = len(sheet.table) >= _FEWEST_PEOPLE and any(map(is_id, others))
-    if of_people or (weight[used] % 1).any():
+    if (fractions := (weight[used] % 1).any()) or of_people:
         sheet, meaning, instead = replace(sheet, sampling=name), "sampling weights", "weights"
     else:
         sheet, meaning, instead = replace(sheet, weights=name), "counts of cases", "sampling"
-    other_way = "" if (weight[used] % 1).any() else f"`{instead} {as_code(name)}` or "
+    other_way = "" if fractions else f"`{instead} {as_code(name)}` or "
     left_out = "" if used.all() else f" Left out for having no weight: {counted((~used).sum(), 'row')}."
     taken = f"The file is weighted by `{name}`, taken as {meaning}"
     call.remark(f"{taken}; {other_way}`weights NA` changes that.{left_out}")
@@ -152,14 +151,13 @@ def _read_options(call: Invocation, earlier: ReadOptions) -> ReadOptions:
         sheet=sheet,
         decimal=call.text(options["decimal"], "The decimal mark") if "decimal" in options else None,
         header=call.whole("header", 0, 0, 1_000_000) if "header" in options else None,
-        encoding=_encoding(call) if "encoding" in options else None,
+        encoding=_encoding(call, options["encoding"]) if "encoding" in options else None,
         dates=call.text(options["dates"], "The order of a date").lower() if "dates" in options else earlier.dates,
         **{word: getattr(earlier, word) + _listed(call, word) for word in _LISTS},
     )
 
 
-def _encoding(call: Invocation) -> str:
-    node = call.options["encoding"]
+def _encoding(call: Invocation, node: nodes.Node) -> str:
     name = call.text(node, "An encoding")
     try:
         return codecs.lookup(name).name.removesuffix("-sig")
@@ -170,8 +168,7 @@ def _encoding(call: Invocation) -> str:
 
 def _listed(call: Invocation, option: str) -> Listed:
     """In `c("ND", score = 99)`, a value with a name is for that column alone."""
-    node = call.options.get(option)
-    if node is None:
+    if (node := call.options.get(option)) is None:
         return ()
 
     def texts(part: nodes.Node) -> list[str]:

@@ -14,8 +14,7 @@ from decidelang.core.notes import Note, assumption, warning
 from decidelang.core.table import Table, free_name
 from decidelang.core.vector import MISSING, Array, Vector, cell_text
 from decidelang.core.words import counted, listing, quoted, significant
-from decidelang.data.dataset import RowExpression, Sheet
-from decidelang.data.lineage import Lineage
+from decidelang.data.dataset import Lineage, RowExpression, Sheet
 from decidelang.files.number_columns import codes_beside
 from decidelang.language.coding import comparable_text, labelled, occurring, try_yes_no, without_no_results
 from decidelang.language.grouping import ranks
@@ -26,7 +25,7 @@ from decidelang.syntax.nodes import names_in
 
 
 class AbsentColumn(DecideError):
-    pass
+    """The new rows lack a column that is asked for."""
 
 
 class NewCases:
@@ -41,7 +40,7 @@ class NewCases:
         self.groups = {self.given.table.find(node.span.text) for node in call.lists.get("by", ())}
         self.read: dict[str, Vector] = {}
         self.notes: list[Note] = []
-        self._lineage = Lineage.of(data) if data else Lineage(call.state.table)
+        self._lineage = data.lineage if data else Lineage(call.state.table)
         if self._derived_already():
             self._lineage = Lineage(self._lineage.table)
         self._columns: dict[tuple[str, int], Vector] = {}
@@ -49,8 +48,7 @@ class NewCases:
 
     def column(self, name: str) -> Vector:
         """As it is in the new rows."""
-        found = self.given.table.find(name)
-        if found is None:
+        if (found := self.given.table.find(name)) is None:
             remedy = f"Add it, blank where it is not known. It has {listing(self.given.table.columns)}."
             raise AbsentColumn(f"There is no column `{name}` in {self.given.name}.", remedy, self._node.span)
         return self.read.setdefault(found, self.given.table.columns[found])
@@ -65,7 +63,7 @@ class NewCases:
     def under_loaded(self, expression: RowExpression, lineage: Lineage | None = None) -> Sheet:
         """The loaded rows and then the new ones, with the columns that an expression reads."""
         lineage, loaded = lineage or self._lineage, self._state.dataset().fitting
-        columns = {name: self._stacked(name, lineage) for name in lineage.read_by(expression)}
+        columns = {name: self._stacked(name, lineage) for name in expression.columns_in(lineage.table)}
         numbers = np.concatenate([loaded.row_numbers, self.given.row_numbers])
         table = Table(columns or {"": numbers})
         return Sheet(self.given.name, table, numbers, fitted_on=lineage.table, fitted_weights=loaded.counting)

@@ -9,9 +9,8 @@ from decidelang.accuracy.selection import contrast
 from decidelang.core.notes import Note, assumption, method, warning
 from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array, Vector, cell_text
 from decidelang.core.words import as_code, counted, listing, percent
-from decidelang.data.clusters import cluster_columns
+from decidelang.data.clusters import cluster_columns, reader_column
 from decidelang.data.dataset import Dataset, DataTest, Outcome, RowExpression, Sheet
-from decidelang.data.repeats import reader_column
 from decidelang.engine.cases import Cases
 from decidelang.engine.learner import CROSS_VALIDATED
 from decidelang.language import coding

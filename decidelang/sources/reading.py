@@ -14,8 +14,6 @@ from decidelang.core.words import as_code, counted, figure
 from decidelang.data import clusters
 from decidelang.data.checked_after import strata_of
 from decidelang.data.dataset import Dataset, DataTest, RowExpression, Sheet
-from decidelang.data.lineage import Lineage, columns_behind
-from decidelang.data.repeats import reader_column, readers_of, refuse_repeated_rows
 from decidelang.engine.cases import Cases, Column, Sampling, merged
 from decidelang.language import coding
 from decidelang.language.coding import comparable_text
@@ -184,12 +182,12 @@ def sampling_of(state: State, sheet: Sheet, outcome: Vector) -> Sampling:
     data, codes = state.dataset(), outcome.missing * np.int8(MISSING)
     people, outlasted = clusters.clusters_of(data, sheet), None
     if data.follow_up:
-        refuse_repeated_rows(data, sheet, data.follow_up, people)
+        clusters.refuse_repeated_rows(data, sheet, data.follow_up, people)
         outlasted = data.follow_up.outlasted(sheet, data.target)
     weight = sampling_weights(sheet, codes if outlasted is None else outlasted)
     stratum = strata_of(data, sheet, codes)
-    sampling = Sampling(sheet.counts(), weight, people, stratum, state.settings.seed)
-    return sampling._replace(reader=readers_of(data, sheet), imputed=bool(sheet.imputations), outlasted=outlasted)
+    reader, imputed = clusters.readers_of(data, sheet), bool(sheet.imputations)
+    return Sampling(sheet.counts(), weight, people, stratum, state.settings.seed, reader, imputed, outlasted)
 
 
 class Reading(NamedTuple):
@@ -261,7 +259,7 @@ def read_rows(
     every question. Only a large file is merged further, by the readings alone, and not if `learned` is None.
     """
     data, memo = state.dataset(), sheet.memo
-    measures = columns_behind(data, *(each.test.expression for each in readings))
+    measures = data.columns_behind(*(each.test.expression for each in readings))
     sheet = clusters.with_people_settled(data, sheet, measures)
     design = sheet.counting, sheet.cluster, data.fitting.cluster, data.across, data.judging.judge, data.judging.case
     of = sheet.table, np.packbits(sheet.chosen).tobytes(), data.target, design, state.settings.seed
@@ -307,21 +305,21 @@ def with_further(state: State, formula: Formula, cases: Cases, rows: Rows, cells
     if sheet.told_apart_by:
         return cases
     table = data.fitting.table if sheet.fitted_on is None else sheet.table
-    design = sheet.weights, sheet.sampling, sheet.imputations, sheet.source_row, reader_column(data, sheet)
-    unusable = {*design, *clusters.cluster_columns(data, sheet), *columns_behind(data, data.target)}
+    design = sheet.weights, sheet.sampling, sheet.imputations, sheet.source_row, clusters.reader_column(data, sheet)
+    unusable = {*design, *clusters.cluster_columns(data, sheet), *data.columns_behind(data.target)}
     for test in formula.predictors.values():
-        sources = [table.column(name) for name in columns_behind(data, test.expression) if table.find(name)]
+        sources = [table.column(name) for name in data.columns_behind(test.expression) if table.find(name)]
         gaps = sheet.all_rows(test.expression, state.first_point(test.expression)).missing
         if (gaps & ~np.any([each.missing for each in sources], axis=0)).any():
             # A derivation made these gaps, so its source holds something else there, such as 0 for "not measured".
-            unusable |= columns_behind(data, test.expression)
+            unusable |= data.columns_behind(test.expression)
 
     def column(vector: Vector) -> Column:
         return rows.column(_as_measured(vector)).take(cells)
 
     further = {
         ("further", name): cases.plan.once(vector, partial(column, vector), len(cases))
-        for name in sorted(Lineage.of(data).as_loaded.columns)
+        for name in sorted(data.lineage.as_loaded.columns)
         if name not in unusable and table.find(name) and _tells_of_cases(name, vector := table.column(name))
     }
     return replace(cases, columns={**cases.columns, **further})

@@ -12,7 +12,6 @@ from decidelang.core.words import as_code, listing
 from decidelang.data.checked_after import MAX_STRATA, strata_of
 from decidelang.data.clusters import clusters_of
 from decidelang.data.dataset import Dataset, Sheet
-from decidelang.data.lineage import Lineage, columns_behind
 from decidelang.engine.cases import Column
 from decidelang.language.coding import comparable_text
 from decidelang.sources.reading import target_values
@@ -38,8 +37,8 @@ class _Checking:
         self._counts = np.ones(len(self.outcome)) if counts is None else counts
         people = clusters_of(data, sheet)
         self._rows_a_person = 1 if people is None else len(people) / len(np.unique(people.values))
-        barred = {*columns_behind(data, data.target), *excused, sheet.weights}
-        names = (name for name in Lineage.of(data).as_loaded.columns if name in sheet.table and name not in barred)
+        barred = {*data.columns_behind(data.target), *excused, sheet.weights}
+        names = (name for name in data.lineage.as_loaded.columns if name in sheet.table and name not in barred)
         columns = {name: sheet.column(name) for name in names}
         self._plain = {name for name, each in columns.items() if each.kind == "number" and not each.scale}
         self._columns = {name: Column.of(comparable_text(each)) for name, each in columns.items() if not each.doubt}

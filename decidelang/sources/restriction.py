@@ -9,7 +9,6 @@ from decidelang.core.errors import DecideError, NotApplicable, check_limit, loca
 from decidelang.core.notes import Note, assumption, paragraph, warning
 from decidelang.core.words import counted, listing
 from decidelang.data.dataset import Dataset, DataTest, Outcome, RowExpression
-from decidelang.data.lineage import columns_behind
 from decidelang.engine.estimate import Estimate
 from decidelang.language import coding
 from decidelang.session.invocation import Invocation
@@ -42,7 +41,7 @@ def with_reasons(call: Invocation, criterion: RowExpression) -> RowExpression:
     for node in named:
         reasons.append(reason := call.state.row_expression(node.inner if isinstance(node, Group) else node))
         with located(node.span):
-            if reason.axes or columns_behind(data, reason) & columns_behind(data, criterion):
+            if reason.axes or data.columns_behind(reason) & data.columns_behind(criterion):
                 problem = "The choice cannot have rested on the criterion, or on a sweep."
                 raise DecideError(problem, "Name what was known when the choice was made.")
             values = coding.numbers(data.fitting.all_rows(reason), f"`{reason.text}`")

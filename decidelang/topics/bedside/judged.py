@@ -7,8 +7,7 @@ from decidelang.core.errors import DecideError, check_limit, located, unknown
 from decidelang.core.notes import Note, warning
 from decidelang.core.words import counted, listing, percent, quoted, significant
 from decidelang.data.checked_after import checked_selectively
-from decidelang.data.dataset import DataTest
-from decidelang.data.lineage import names_read
+from decidelang.data.dataset import DataTest, names_read
 from decidelang.engine.cases import Cases
 from decidelang.engine.learner import Predictions
 from decidelang.language.coding import numbers

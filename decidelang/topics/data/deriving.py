@@ -8,8 +8,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.vector import NEGATIVE
 from decidelang.core.words import as_code, listing
 from decidelang.data.checked_after import MAX_STRATA
-from decidelang.data.dataset import DataTest, FollowUp, Outcome, RowExpression, Sheet
-from decidelang.data.lineage import columns_behind, names_read
+from decidelang.data.dataset import DataTest, FollowUp, Outcome, RowExpression, Sheet, names_read
 from decidelang.data.shapes import words_of
 from decidelang.language.coding import try_yes_no
 from decidelang.session.invocation import Invocation, statement
@@ -134,7 +133,7 @@ def _reason(call: Invocation, outcome: RowExpression, node: Node) -> RowExpressi
     data = call.state.dataset()
     if reason.axes:
         raise DecideError("The choice of whom to check cannot follow a sweep.", "Name the column instead.", node.span)
-    if columns_behind(data, reason) & columns_behind(data, outcome):
+    if data.columns_behind(reason) & data.columns_behind(outcome):
         remedy = "Name what was known when the choice was made."
         raise DecideError("The choice of whom to check cannot have rested on the outcome.", remedy, node.span)
     return reason

@@ -27,7 +27,6 @@ from decidelang.syntax.nodes import Call, Group, Node, names_in
 
 MAX_LEVELS, _MOST_UNASKED = 100, 12
 _FIGURES = ("column", "level", "n", "missing", "mean", "sd", "median", "q1", "q3", "count", "share")
-_HEADING = "Characteristic"
 _METHOD = Method(
     "Participants",
     "Measurements are given as mean (SD) and as median (first to third quartile), and categories as number (%) of"
@@ -77,7 +76,8 @@ def run_describe(call: Invocation) -> Result:
         varies = clusters is not None and len(crossed([people, ranks(column) + 1])[1]) > people.max() + 1
         by_row += [name] if varies else []
         at = chosen if varies else once
-        found = _rows(column, asked, at, counts[at], sampling[at])
+        sizes = counts[at], sampling[at]
+        found = [_measurement(column.take(at), *sizes)] if _is_measured(column) else _levels(column, asked, at, *sizes)
         rows += [dict.fromkeys(_FIGURES, math.nan) | {"column": name} | row for row in found]
     if clusters is not None:
         rest = f", but each of their rows counts for {listing(by_row)}" if by_row else ""
@@ -152,12 +152,8 @@ def _is_measured(column: Vector) -> bool:
     return bool(column.missing.all()) or (try_yes_no(column) is None and not column.has_named_codes)
 
 
-def _rows(column: Vector, asked: Array, at: Array, counts: Array, sampling: Array) -> list[Row]:
+def _levels(column: Vector, asked: Array, at: Array, counts: Array, sampling: Array) -> list[Row]:
     """Of the rows `at`. The categories are those of all rows `asked` about, so that every group has the same."""
-    if _is_measured(column):
-        known = ~column.missing[at]
-        sample = Sample(_past_limits_infinite(column)[at], counts, sampling).among(known)
-        return [{"n": counts[known].sum(), "missing": counts[~known].sum()} | _spread(sample)]
     is_plain_text = column.kind == "text" and not column.scale and not column.is_factor
     codes, firsts = crossed([ranks(comparable_text(without_no_results(column)) if is_plain_text else column)])
     words, own = labelled(column).take(firsts).as_text(), codes[at] + 1
@@ -169,17 +165,16 @@ def _rows(column: Vector, asked: Array, at: Array, counts: Array, sampling: Arra
     ] or [sizes]
 
 
-def _past_limits_infinite(column: Vector) -> Array:
-    """So that a figure that depends on how far past its limit a value lies is unknown."""
-    if not (scale := column.scale):
-        return column.values
-    return column.by_level(np.where(scale.sides, np.copysign(np.inf, scale.sides), scale.points))
-
-
-def _spread(sample: Sample) -> Row:
+def _measurement(column: Vector, counts: Array, sampling: Array) -> Row:
+    """A value past a limit counts as infinite, so that a figure that depends on how far past it lies is unknown."""
+    values, known = column.values, ~column.missing
+    if scale := column.scale:
+        values = column.by_level(np.where(scale.sides, np.copysign(np.inf, scale.sides), scale.points))
+    sample = Sample(values, counts, sampling).among(known)
     with np.errstate(all="ignore"):
         figures = np.array([sample.mean(), np.sqrt(sample.variance()), *sample.quantile(np.array([0.5, 0.25, 0.75]))])
-    return dict(zip(("mean", "sd", "median", "q1", "q3"), np.where(np.isfinite(figures), figures, np.nan).tolist()))
+    spread = zip(("mean", "sd", "median", "q1", "q3"), np.where(np.isfinite(figures), figures, np.nan).tolist())
+    return {"n": counts[known].sum(), "missing": counts[~known].sum(), **dict(spread)}
 
 
 def _printed(call: Invocation, result: Result, groups: Mapping[str, Described]) -> Result:
@@ -192,7 +187,7 @@ def _printed(call: Invocation, result: Result, groups: Mapping[str, Described]) 
         own = [[row for row in rows if row["column"] == name] for rows in tables]
         firsts, heading = [rows[0] for rows in own], capitalised(naming.heading(name))
         if firsts[0]["level"] is None:
-            places = min(_decimals(firsts, call.digits), 1 + _measured_to(call, name))
+            places = _decimals(call, name, firsts)
             lines.append((heading, [""] * len(own)))
             lines.append(("  Mean (SD)", [_filled("{} ({})", row, places, "mean", "sd") for row in firsts]))
             quartiles = [_filled("{} ({} to {})", row, places, "median", "q1", "q3") for row in firsts]
@@ -209,8 +204,7 @@ def _printed(call: Invocation, result: Result, groups: Mapping[str, Described]) 
         f"{_group(naming, by, label, group.value, group.side if by_outcome else '')} (n = {group.size:,.0f})"
         for label, group in groups.items()
     ]
-    names = [_HEADING, *headings]
-    view = Table.from_rows([dict(zip(names, [line, *cells])) for line, cells in lines])
+    view = Table.from_rows([{"Characteristic": line, **dict(zip(headings, cells))} for line, cells in lines])
     split = f", by {listing(map(naming.phrase, by))}" if by and not by_outcome else ""
     caption = f"Characteristics of the participants{split}"
     quantities = {name: Quantity(name, "exact") for name in headings}
@@ -226,17 +220,14 @@ def _group(naming: Naming, by: list[str], label: str, value: str, side: str) -> 
     return capitalised(word if speaks else side or naming.phrase(label or f"{listing(by)} = {value}"))
 
 
-def _decimals(rows: list[Row], digits: int) -> int:
-    """Enough to give the smallest centre or spread so many digits, and one at least."""
-    sizes = [abs(row[name]) for row in rows for name in ("median", "sd") if row[name]]
-    return min(12, max(1, digits - 1 - math.floor(math.log10(min(sizes, default=10)))))
-
-
-def _measured_to(call: Invocation, name: str) -> int:
-    """The decimals that a column was recorded with."""
-    column = call.state.dataset().fitting.table.columns.get(name)
-    values = column.values[np.isfinite(column.values)] if column is not None and column.kind == "number" else None
-    return next((n for n in range(12) if values is not None and np.allclose(values, values.round(n), 1e-12, 0)), 12)
+def _decimals(call: Invocation, name: str, rows: list[Row]) -> int:
+    """Enough to give the smallest centre or spread its digits; but one at least, and at most one more than recorded."""
+    sizes = [abs(row[figure]) for row in rows for figure in ("median", "sd") if row[figure]]
+    enough = min(12, max(1, call.digits - 1 - math.floor(math.log10(min(sizes, default=10)))))
+    if (column := call.state.table.columns.get(name)) is None or column.kind != "number":
+        return enough
+    values = column.values[np.isfinite(column.values)]
+    return next((n + 1 for n in range(enough) if np.allclose(values, values.round(n), 1e-12, 0)), enough)
 
 
 def _filled(form: str, row: Row, places: int, *names: str) -> str:

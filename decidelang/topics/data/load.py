@@ -6,8 +6,8 @@ import numpy as np
 from decidelang.answers.combining import forget_tests
 from decidelang.core.result import Result
 from decidelang.core.words import counted, listing
+from decidelang.data.clusters import as_imputed
 from decidelang.data.dataset import Dataset, DataTest
-from decidelang.data.repeats import as_imputed
 from decidelang.data.shapes import remarks_on_shape
 from decidelang.language.weights import columns_of_weights
 from decidelang.session import runs

@@ -16,7 +16,6 @@ from decidelang.core.vector import MISSING, Array, Vector, cell_text
 from decidelang.core.words import as_code, counted, listing
 from decidelang.data.clusters import cluster_columns
 from decidelang.data.dataset import DataTest, Judging, Reshaping, RowExpression, Sheet
-from decidelang.data.lineage import Lineage
 from decidelang.data.shapes import NAMES_OCCASIONS, by_test, words_of
 from decidelang.files.columns import retyped
 from decidelang.files.options import ReadOptions
@@ -55,7 +54,7 @@ def _reshape(call: Invocation, change: Change, row_is: str, needs: Sequence[str]
     sheet = change(data.fitting, remarks)
 
     def stands(expression: RowExpression | None) -> bool:
-        return expression is None or all(name in sheet.table for name in Lineage(before).read_by(expression))
+        return expression is None or all(name in sheet.table for name in expression.columns_in(before))
 
     columns = listing(sheet.table.columns, most=20)
     call.remarks += [f"Now {counted(len(sheet.table), 'row')}, one for each {row_is}: {columns}.", *remarks]
@@ -205,8 +204,7 @@ class Groups:
     def _chosen(self, rows: Array) -> Array:
         """For each group, the earliest of these rows that is in it."""
         chosen = np.full(len(self.firsts), MISSING)
-        groups, earliest = np.unique(self.of_row[rows], return_index=True)
-        chosen[groups] = rows[earliest]
+        chosen[self.of_row[rows[::-1]]] = rows[::-1]
         return chosen
 
     def _means(self, column: Vector, rows: Array) -> Vector | None:

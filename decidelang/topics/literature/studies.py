@@ -11,7 +11,6 @@ from decidelang.core.vector import POSITIVE, Array
 from decidelang.core.words import as_code, code_listing, listing
 from decidelang.data.dataset import Sheet
 from decidelang.data.extraction import COUNTS, Naming, count_columns, given_once, named_as_totals, naming_of, sum_rows
-from decidelang.data.lineage import columns_behind
 from decidelang.language.coding import numbers
 from decidelang.session.invocation import Invocation
 
@@ -146,7 +145,7 @@ def _covariate(call: Invocation, sheet: Sheet, naming: Naming) -> Array:
 def _refuse_gaps_below(call: Invocation, sheet: Sheet, continues: Array) -> None:
     """`where` and `by` read each row alone, so they would part a study from its further rows."""
     once, data = given_once(sheet.table, continues), call.state.dataset()
-    read = {column for each in call.state.subset.expressions for column in columns_behind(data, each)}
+    read = data.columns_behind(*call.state.subset.expressions)
     if gappy := code_listing((name for name in once if name in read), "or"):
         lines = "; ".join(f"derive {code} = fill_down({code})" for code in map(as_code, once))
         problem = f"A study's further rows have no {gappy}, so they cannot be chosen or grouped with it."

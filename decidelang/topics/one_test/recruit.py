@@ -17,7 +17,7 @@ from decidelang.core.table import free_name
 from decidelang.core.vector import Array
 from decidelang.core.words import figure, hundredths, percent
 from decidelang.data.checked_after import checked_selectively
-from decidelang.data.repeats import reader_column
+from decidelang.data.clusters import reader_column
 from decidelang.engine.intervals import WILSON
 from decidelang.session.driver import some_points
 from decidelang.session.invocation import Invocation, statement

@@ -13,7 +13,6 @@ from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
 from decidelang.core.yes_no import MOST_ANSWERS, says_not_done
 from decidelang.data.clusters import clusters_of
 from decidelang.data.dataset import RowExpression
-from decidelang.data.lineage import columns_behind
 from decidelang.data.subset import conditions_in
 from decidelang.engine.cases import Cases
 from decidelang.engine.estimate import Estimate
@@ -161,7 +160,7 @@ def _not_done(study: Study, model: NamedModel) -> Array:
     if study.counts is not None:
         return np.zeros(len(study.everyone))
     data, (sheet, everyone, cell) = study.state.dataset(), study.scored
-    names = (name for each in study.readings_of(model).values() for name in columns_behind(data, each.test.expression))
+    names = (name for each in study.readings_of(model).values() for name in data.columns_behind(each.test.expression))
     marked = np.zeros(len(rows := np.flatnonzero(cell >= 0)), dtype=bool)
     for column in (sheet.table.column(name) for name in set(names) if sheet.table.find(name)):
         if column.kind == "text" and len(column.levels) <= MOST_ANSWERS:

@@ -14,8 +14,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.scales import place_by_rule
 from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.data.clusters import clusters_of
-from decidelang.data.dataset import Derivation, RowExpression, Sheet
-from decidelang.data.lineage import Lineage
+from decidelang.data.dataset import Derivation, Lineage, RowExpression, Sheet
 from decidelang.language.coding import numbers
 from decidelang.language.functions import FUNCTIONS
 from decidelang.language.functions.tables import standardised
@@ -43,7 +42,7 @@ class Translator:
     """The columns named in `listed` are asked for as choices, even if they hold numbers."""
 
     def __init__(self, state: State, listed: frozenset[str] = frozenset()) -> None:
-        self._sheet, self._listed, self.loaded = state.dataset().fitting, listed, Lineage.of(state.dataset())
+        self._sheet, self._listed, self.loaded = state.dataset().fitting, listed, state.dataset().lineage
         clusters = clusters_of(state.dataset(), self._sheet)
         self._people = np.arange(len(self._sheet.table)) if clusters is None else ranks(clusters) + 1
         self._columns: dict[tuple[str, int], tuple[frozenset[Field], Code]] = {}
@@ -87,7 +86,7 @@ class Translator:
         """The entries that an expression depends on."""
         node = expression.node
         if isinstance(node, Name):
-            return frozenset().union(*(self._column(name, lineage)[0] for name in lineage.read_by(expression)))
+            return frozenset().union(*(self._column(name, lineage)[0] for name in expression.columns_in(lineage.table)))
         if isinstance(node, Call) and FUNCTIONS[node.function.name].takes == "summary":
             return frozenset()
         return frozenset().union(*(self.fields(part, lineage) for part in _parts(expression)))
@@ -95,7 +94,7 @@ class Translator:
     def _is_personal(self, constant: RowExpression, lineage: Lineage) -> bool:
         """A summary is set against what it summarises, and a variable, whose origin is unknown, against each column."""
         node = constant.node
-        if isinstance(node, Name) and (column := lineage.read_by(constant)):
+        if isinstance(node, Name) and (column := constant.columns_in(lineage.table)):
             origin = lineage.origin(column[0])
             return origin is not None and self._is_personal(*origin)
         if isinstance(node, Name):
