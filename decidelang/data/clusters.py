@@ -133,8 +133,8 @@ def _could_be_ids(column: Vector) -> bool:
 
 def _repeats(ids: Array) -> bool:
     """More than a few slips would explain."""
-    rows = np.bincount(ids[ids >= 0])
-    return _repeated(ids) >= FEWEST_REPEATED or (_repeated(ids) > 2 and rows[rows > 1].sum() > len(ids) / 2)
+    rows, repeated = np.bincount(ids[ids >= 0]), _repeated(ids)
+    return repeated >= FEWEST_REPEATED or (repeated > 2 and rows[rows > 1].sum() > len(ids) / 2)
 
 
 def _codes(table: Table) -> dict[str, Array]:

@@ -88,17 +88,15 @@ class Judging(NamedTuple):
     typed: str = "judges rating by judge of case"
     out_of: float = 1.0
 
-    def described(self) -> list[str]:
-        said = []
+    def described(self) -> Iterator[str]:
         if self.judge:
-            said.append(f"Judges: {self.ratings[0]} by {self.judge} of {self.case}.")
+            yield f"Judges: {self.ratings[0]} by {self.judge} of {self.case}."
         elif self.ratings:
-            said.append(f"Judges: {counted(len(self.ratings), 'column')}, {listing(self.ratings, most=6)}.")
+            yield f"Judges: {counted(len(self.ratings), 'column')}, {listing(self.ratings, most=6)}."
         if self.cues:
-            said.append(f"Cues: {listing(self.cues, most=20)}.")
+            yield f"Cues: {listing(self.cues, most=20)}."
         if self.criterion:
-            said.append(f"Criterion: {self.criterion.text}.")
-        return said
+            yield f"Criterion: {self.criterion.text}."
 
 
 @dataclass(frozen=True, eq=False)

@@ -246,12 +246,7 @@ class Rows(NamedTuple):
 
 
 def read_rows(
-    state: State,
-    sheet: Sheet,
-    readings: Collection[Reading],
-    masks: Sequence[Array],
-    point: Points,
-    learned: bool | None,
+    state: State, sheet: Sheet, readings: Collection[Reading], masks: Sequence[Array], at: Points, learned: bool | None
 ) -> Rows:
     """The kept rows, in cells that no reading and none of the `masks` divide.
 
@@ -271,7 +266,7 @@ def read_rows(
         return memo[key] if key in memo else memo.setdefault(key, make())
 
     def column(reading: Reading) -> Column:
-        values, test = reading.values(sheet, point), reading.test
+        values, test = reading.values(sheet, at), reading.test
         return Column.of(values, grades_of(state, reading.name) if test.each_grade or test.bands else None)
 
     target = once("target", partial(target_values, data, sheet))

@@ -116,15 +116,14 @@ def _longer(stacked: list[str], names: str, values: str, sheet: Sheet, remarks: 
     row, part = np.divmod(np.arange(len(table) * len(parts)), len(parts))
     words = {name: each.label.text for name, each in zip(stacked, parts) if each.label.text}
     whose = replace(Vector.of(stacked), label=Label(values=words))
-    new = {names: whose.take(part), values: _end_to_end(stacked, parts).take(part * len(table) + row)}
+    new = {names: whose.take(part), values: _end_to_end(parts).take(part * len(table) + row)}
     longer = Table(others).take(row).with_columns(new)
     return replace(sheet, table=longer, row_numbers=sheet.row_numbers[row], source_row=source_row)
 
 
-def _end_to_end(stacked: list[str], parts: list[Vector]) -> Vector:
+def _end_to_end(parts: list[Vector]) -> Vector:
     """Yes and no keep their meaning, however each column codes them."""
-    filled = {name: part for name, part in zip(stacked, parts) if not part.missing.all()}
-    if len({(part.kind, tuple(part.labels.items())) for part in filled.values()}) < 2:
+    if len({(part.kind, tuple(part.labels.items())) for part in parts if not part.missing.all()}) < 2:
         return Vector.joined(parts)
     results = [try_yes_no(part) for part in parts]
     if all(each is not None for each in results):

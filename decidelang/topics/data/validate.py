@@ -95,7 +95,8 @@ def _across(call: Invocation) -> None:
         if not 2 <= (centres := int(centre.max()) + 1) <= MAX_CENTRES:
             problem = f"{name} has {counted(centres, 'value')}; it takes from 2 centres to the limit of {MAX_CENTRES}."
             raise DecideError(problem, "Name the column that says where each case was seen.")
-        same = _are_the_clusters(clusters_of(data, data.fitting), centre, name)
+        clusters = clusters_of(data, data.fitting)
+        same = clusters is not None and _are_the_centres(ranks(clusters), centre, name)
     call.update(data=replace(data, across=across, clusters_are_centres=same))
     if same:
         text = "The clusters are these centres, so until `validate across none` their rows count as independent."
@@ -103,10 +104,7 @@ def _across(call: Invocation) -> None:
     call.note(method("validation", f"From here on, what is learned is scored on each of {centres} centres in turn."))
 
 
-def _are_the_clusters(clusters: Vector | None, centre: Array, name: str) -> bool:
-    if clusters is None:
-        return False
-    cluster = ranks(clusters)
+def _are_the_centres(cluster: Array, centre: Array, name: str) -> bool:
     pairs = len(crossed([cluster, centre])[1])
     if pairs > cluster.max() + 1:
         problem = f"Some clusters have rows in two values of {name}, so they would be learned from and scored."

@@ -192,3 +192,10 @@ def test_the_decimal_mark_given_to_load_holds_for_the_new_columns(study):
 
 def test_a_column_of_results_called_test_is_not_taken_for_names(study):
     assert "pivot_wider" not in study("id,test,ill 1,pos,1 1,neg,0 2,neg,0 2,pos,1").remarks
+
+
+@pytest.mark.parametrize("column", ["rapid", "data$rapid"])
+def test_a_test_goes_with_the_column_that_it_reads(column):
+    script = Script()
+    script.run(f'load "data/clinic.csv"\ntest quick = !is.na({column})\npivot_longer rapid scan')
+    assert "quick" not in script.session.state.tests
