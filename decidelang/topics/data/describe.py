@@ -57,7 +57,7 @@ def run_describe(call: Invocation) -> Result:
     categories if they are 0 and 1, have words from `label`, or are written `factor(x)`. There are no p values.
 
     Where a person has several rows, what is the same in all of them counts once. Under `sampling`, all but the counts
-    are weighted.
+    are weighted. With `imputations`, each figure is its mean over the copies.
     """
     data = call.state.dataset()
     sheet = data.fitting
@@ -65,6 +65,8 @@ def run_describe(call: Invocation) -> Result:
     clusters = clusters_of(data, sheet.all_kept())
     people = np.arange(len(sheet.table)) if clusters is None else ranks(clusters)
     people = np.where(people < 0, people.max() + np.cumsum(people < 0), people)  # With no cluster, a row is a person.
+    copy, copies = _copies(call)
+    people = crossed([people, copy])[0] if sheet.imputations else people
     counts, sampling = sheet.all_kept().counts(), np.ones(len(people))
     counts = np.ones(len(people)) if counts is None else counts
     if sheet.sampling:
@@ -76,18 +78,33 @@ def run_describe(call: Invocation) -> Result:
         varies = clusters is not None and len(crossed([people, ranks(column) + 1])[1]) > people.max() + 1
         by_row += [name] if varies else []
         at = chosen if varies else once
-        sizes = counts[at], sampling[at]
-        found = [_measurement(column.take(at), *sizes)] if _is_measured(column) else _levels(column, asked, at, *sizes)
+        if _is_measured(column):
+            parts = (at[copy[at] == number] for number in copies)
+            each = [_measurement(column.take(part), counts[part], sampling[part]) for part in parts]
+            found = [{figure: float(np.mean([one[figure] for one in each])) for figure in each[0]}]
+        else:
+            found = _levels(column, asked, at, counts[at] / len(copies), sampling[at])
         rows += [dict.fromkeys(_FIGURES, math.nan) | {"column": name} | row for row in found]
-    if clusters is not None:
+    if sheet.imputations:
+        call.note(assumption("described_imputed", "Each figure is its mean over the imputed copies."))
+    if clusters is not None and (len(once) < len(chosen) or not sheet.imputations):
         rest = f", but each of their rows counts for {listing(by_row)}" if by_row else ""
         call.note(assumption("described_once", f"A person with several rows counts once{rest}."))
     if sheet.sampling:
         call.note(assumption("described_weighted", "Counts are as sampled; all other figures are weighted."))
-    group = Described(call.group, counts[once].sum(), Table.from_rows(rows), _side(call))
+    group = Described(call.group, counts[once].sum() / len(copies), Table.from_rows(rows), _side(call))
     call.compare_groups(partial(_printed, call), group)
     result = Result(group.table, methods=[_METHOD])
     return result if call.questions > 1 else _printed(call, result, {"": group})
+
+
+def _copies(call: Invocation) -> tuple[Array, Array]:
+    """Each row's imputed copy; and those to average over, which are all unless the question chooses among them."""
+    data = call.state.dataset()
+    sheet = data.fitting
+    copy = ranks(sheet.table.columns[sheet.imputations]) if sheet.imputations else np.zeros(len(sheet.table), np.int8)
+    chooses = sheet.imputations in data.columns_behind(*call.state.subset.expressions)
+    return copy, np.unique(copy[sheet.chosen]) if chooses else np.arange(copy.max() + 1)
 
 
 def _side(call: Invocation) -> str:
@@ -125,7 +142,8 @@ def _named(call: Invocation, node: Node) -> tuple[str, Vector]:
 def _every_column(call: Invocation) -> dict[str, Vector]:
     data = call.state.dataset()
     sheet = data.fitting
-    design = {sheet.weights, sheet.sampling, *cluster_columns(data, sheet), *dict(call.state.subset.by)}
+    design = {sheet.weights, sheet.sampling, sheet.imputations, *cluster_columns(data, sheet)}
+    design |= dict(call.state.subset.by).keys()
     columns = {name: each for name, each in sheet.table.columns.items() if name not in design}
     left_out = [name for name, each in columns.items() if not _is_characteristic(name, each)]
     if len(left_out) == len(columns):

@@ -64,3 +64,19 @@ def test_ids_and_dates_are_left_out_or_refused(saved):
     file = saved(patient_id=range(20), seen=["2020-01-31"] * 20, x=range(20))
     assert run(f"load {file}; describe").table["column"].tolist() == ["x"]
     assert "dates" in error_of(f"load {file}; describe seen").message
+
+
+def test_imputed_copies_are_averaged(saved):
+    rng = np.random.default_rng(3)
+    copy, age = np.repeat([1, 2, 3], 20), np.tile(rng.integers(20, 80, 20), 3)
+    frame = pd.DataFrame({"copy": copy, "age": age, "x": rng.normal(size=60), "kind": rng.choice(["a", "b"], 60)})
+    load = f"load {saved(**frame)} imputations copy"
+    result = run(f"{load}; describe")
+    ages, xs, first, _ = result.table.rows()
+    assert [ages[name] for name in FIGURES] == pytest.approx(by_pandas(frame.age[:20]))
+    each = [by_pandas(part) for _, part in frame.groupby("copy").x]
+    assert [xs[name] for name in FIGURES] == pytest.approx(np.mean(each, axis=0))
+    assert (first["n"], first["count"]) == pytest.approx((20, (frame.kind == "a").sum() / 3))
+    assert "described_imputed" in noted(result) and "described_once" not in noted(result)
+    assert run(f'{load}; describe age where (kind == "a")').table["n"] == pytest.approx(first["count"])
+    assert run(f"{load}; describe age where (copy == 2)").table["n"] == 20
