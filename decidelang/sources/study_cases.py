@@ -17,7 +17,6 @@ from decidelang.core.errors import DecideError, NotApplicable
 from decidelang.core.table import Table
 from decidelang.core.vector import POSITIVE, Array, Vector
 from decidelang.data.dataset import DataTest, Sheet
-from decidelang.data.lineage import Lineage, columns_behind
 from decidelang.data.subset import Subset, conditions_in
 from decidelang.engine.cases import Cases, Column
 from decidelang.engine.means import BaseRate
@@ -106,7 +105,7 @@ class StudyCases:
             for model in formulas_among(self.models)
             for test in model.predictors.values()
             for sheet in data.sheets
-            for name in Lineage(sheet.table).read_by(test.expression)
+            for name in test.expression.columns_in(sheet.table)
         )
         learned = None if every_case or imputes or data.across else cuts or bool(subsets)
         rows = np.any(masks, axis=0) | cuts
@@ -144,9 +143,9 @@ class StudyCases:
     def _judged_rows(self, sheet: Sheet) -> Array:
         """Models are judged where they were all made, unless that is nowhere or the question chooses by the same."""
         data, rows = self.state.dataset(), sheet.chosen
-        asked = frozenset().union(*(columns_behind(data, each) for each in self.state.subset.expressions))
+        asked = data.columns_behind(*self.state.subset.expressions)
         for subset in (model.subset for model in self.models):
-            if subset.where is not None and columns_behind(data, subset.where).isdisjoint(asked):
+            if subset.where is not None and data.columns_behind(subset.where).isdisjoint(asked):
                 rows = rows & (subset.met(sheet) == POSITIVE)
                 self.made_for.append(subset.where.text)
         if not rows.any():
@@ -307,11 +306,11 @@ def _population(
     """The rows that would have been kept but for the conditions that move the rate."""
     data, rows = state.dataset(), np.ones(len(sheet.table), dtype=bool)
     declared = [*state.tests.values(), *(each.test for each in tests or () if not each.predictor)]
-    results = {name for x in declared if isinstance(x, DataTest) for name in columns_behind(data, x.expression)}
+    results = {name for x in declared if isinstance(x, DataTest) for name in data.columns_behind(x.expression)}
     wheres = (each.where for each in subsets if each.where)
     conditions = [replace(where, node=node) for where in wheres for node in conditions_in(where.node)]
     for expression in (*conditions, *(column for each in subsets for _, column in each.by)):
-        of_no_test = tests is not None and columns_behind(data, expression).isdisjoint(results)
+        of_no_test = tests is not None and data.columns_behind(expression).isdisjoint(results)
         if of_no_test or _asks_if_missing(expression.node):
             groups = ranks(comparable_text(sheet.all_rows(expression)))
             rows &= np.isin(groups, groups[chosen])
