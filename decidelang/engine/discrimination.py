@@ -25,7 +25,7 @@ from decidelang.engine.intervals import (
     interval_method,
 )
 from decidelang.engine.learner import Predictions, Training, answered
-from decidelang.stats.arithmetic import ranked, ratio, run_starts, shares
+from decidelang.stats.arithmetic import ranked, ratio, run_starts, shares, sorting_order
 from decidelang.stats.tails import normal_quantile, two_sided_p
 
 CHANCE = {"auc": 0.5, "r": 0.0}
@@ -96,7 +96,7 @@ def below(within: Array, score: Array, *weights: Array) -> Iterator[tuple[Array,
 
 def _ties(within: Array, score: Array) -> Array:
     """Numbers the entries in order of `within` and then of score, and equal ones alike."""
-    order, tie = np.argsort(score), np.empty(len(score), dtype=np.int32)
+    order, tie = sorting_order(score), np.empty(len(score), dtype=np.int32)
     within = within.astype(np.min_scalar_type(within.max()))
     if within.any():
         order = order[np.argsort(within[order], kind="stable")]

@@ -36,9 +36,27 @@ def run_starts(ordered: Array) -> Array:
     return starts
 
 
+def sorting_order(values: Array) -> Array:
+    """As `np.argsort`, but quicker for many values that mostly differ in their leading digits.
+
+    Sorting is several times as fast as `argsort`, so each value gives up its last bits to carry its place through a
+    sort. The few that this leaves out of order are then put right.
+    """
+    if len(values) < 50_000 or len(np.unique(np.frexp(values[:: len(values) // 1000])[0].round(7))) < 950:
+        return np.argsort(values)
+    order, last_bits = values.astype(float).view(np.int64), (1 << len(values).bit_length()) - 1
+    order ^= (order >> 63) & np.iinfo(np.int64).max  # So that the bits of negative numbers rise with them too.
+    order &= ~last_bits
+    order |= np.arange(len(values), dtype=np.int32)
+    order.sort()
+    order &= last_bits
+    ordered = values[order]
+    return order if (ordered[:-1] <= ordered[1:]).all() else order[np.argsort(ordered, kind="stable")]
+
+
 def ranked(values: Array) -> tuple[Array, Array]:
     """The distinct numbers in order, with `equal` ones as one and rounding error taken off; and each value's place."""
-    order, rank = np.argsort(values), np.empty(len(values), dtype=np.int32)
+    order, rank = sorting_order(values), np.empty(len(values), dtype=np.int32)
     starts = run_starts(ordered := values[order])
     levels, rank[order] = ordered.compress(starts), starts.cumsum(dtype=np.int32) - 1
     with np.errstate(invalid="ignore", over="ignore"):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from decidelang.core.vector import Array
+from decidelang.stats.arithmetic import sorting_order
 
 _DENSE_KEYS = 1 << 22
 
@@ -31,8 +32,10 @@ def distinct_rows(columns: Iterable[tuple[Array, int]]) -> tuple[Array, Array]:
 
 def _grouped(keys: Array, size: int) -> tuple[Array, Array]:
     if size > min(_DENSE_KEYS, 16 * len(keys)):
-        distinct, group = np.unique(keys, return_inverse=True)
-        first = np.empty(len(distinct), dtype=np.int64)
+        order = sorting_order(keys)
+        group = keys[order].astype(np.int64, copy=False)
+        group[order] = np.append(False, group[1:] != group[:-1]).cumsum(dtype=np.int32)
+        first = np.empty(group.max(initial=-1) + 1, dtype=np.int64)
         first[group[::-1]] = np.arange(len(keys))[::-1]
         return first, group
     row_of_key = np.full(size, -1, dtype=np.int64)
