@@ -83,7 +83,7 @@ def looked_up(values: Array, places: Array) -> Array:
 class Cells:
     """
     One column. A code is a position in `texts`, or it is NUMBER, for a cell that is already known to be one. If there
-    are such cells, `numbers` has a place for every row. Once `tidied`, the texts are distinct and start with the blank.
+    are such cells, `numbers` has a place for every row. Once `joined`, the texts are distinct and start with the blank.
     """
 
     codes: Array
@@ -94,7 +94,7 @@ class Cells:
     def of(cells: Iterable[str | float]) -> "Cells":
         cells = list(cells)
         numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in cells], dtype=float)
-        return Cells.as_typed([cell for cell in cells if isinstance(cell, str)]).among(numbers).tidied()
+        return Cells.joined([Cells.as_typed([cell for cell in cells if isinstance(cell, str)])]).among(numbers)
 
     @staticmethod
     def as_typed(texts: Sequence[str]) -> "Cells":
@@ -104,30 +104,22 @@ class Cells:
 
     @staticmethod
     def joined(parts: "Sequence[Cells]") -> "Cells":
-        whole = Cells.as_typed([text for part in parts for text in part.texts])
+        """One under another, with their texts made tidy."""
+        texts = [text for part in parts for text in part.texts]
+        only_need_stripping = (letters := "".join(texts)).isascii() and "'" not in letters
+        whole = Cells.as_typed(list(map(str.strip if only_need_stripping else tidy, texts)))
         lookups = np.split(whole.codes, np.cumsum([len(part.texts) for part in parts]))
-        codes = np.concatenate([part._recoded(lookup) for part, lookup in zip(parts, lookups)])
+        codes = np.concatenate([np.append(new, np.int8(NUMBER)).take(part.codes) for part, new in zip(parts, lookups)])
         if all(part.numbers is None for part in parts):
             return Cells(codes, whole.texts)
         numbers = [np.full(len(part.codes), np.nan) if part.numbers is None else part.numbers for part in parts]
         return Cells(codes, whole.texts, np.concatenate(numbers))
-
-    def _recoded(self, lookup: Array) -> Array:
-        return np.append(lookup, np.int8(NUMBER)).take(self.codes)
 
     def among(self, numbers: Array) -> "Cells":
         """A column of these numbers, with a cell of this one in the place of each NaN."""
         codes = np.full(len(numbers), NUMBER, dtype=self.codes.dtype)
         codes[np.isnan(numbers)] = self.codes
         return Cells(codes, self.texts, numbers if len(numbers) > len(self.codes) else None)
-
-    def tidied(self) -> "Cells":
-        whole = "".join(self.texts)
-        texts = list(map(str.strip if whole.isascii() and "'" not in whole else tidy, self.texts))
-        if texts == self.texts:
-            return self
-        distinct = Cells.as_typed(texts)
-        return Cells(self._recoded(distinct.codes), distinct.texts, self.numbers)
 
     def take(self, rows: Array | slice) -> "Cells":
         codes = self.codes[rows] if isinstance(rows, slice) else looked_up(self.codes, rows)
@@ -148,9 +140,10 @@ class Cells:
     def distinct_numbers(self) -> Array:
         return np.zeros(0) if self.numbers is None else np.unique(self.numbers[self.codes == NUMBER])
 
-    def holding(self, codes: Iterable[int]) -> Array:
+    def holding(self, texts: Iterable[str]) -> Array:
         """Which rows hold one of these texts."""
-        return np.isin(self.codes, list(codes))
+        wanted = set(texts)
+        return np.isin(self.codes, [code for code, text in enumerate(self.texts) if text in wanted])
 
     def spelt_out(self) -> "Cells":
         """With its numbers as texts."""

@@ -1,14 +1,14 @@
 """One column on its way from cells to a vector: what is known of it, and how to speak of it."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from decidelang.core.errors import DecideError
-from decidelang.core.vector import MISSING, Array, Vector
+from decidelang.core.vector import Array, Vector
 from decidelang.core.words import as_typed, listing
 from decidelang.core.yes_no import NO_RESULT_WORDS, may_say_no_result, says_no_result
 from decidelang.files.cells import NUMBER, Cells, looked_up, quoted
@@ -19,7 +19,9 @@ PLAIN_GAPS = frozenset({"", "na", "n/a"})
 EXCEL_ERRORS = frozenset({"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"})
 NUMBER_GAPS = NO_RESULT_WORDS | EXCEL_ERRORS | {"nan", "null", ".", "<na>", "n.a."}
 
-Doubt = tuple[str, str]
+
+class Doubt(Exception):
+    """What stands in the way of a column's type, and the remedy. The column is left as text, which keeps them."""
 
 
 @dataclass
@@ -63,70 +65,77 @@ class Column:
         return key in self.missing or (key in NUMBER_GAPS and key not in self.real)
 
     @cached_property
-    def texts(self) -> dict[int, str]:
-        """By code, the texts that some row holds and that are not gaps."""
-        return {code: text for code in self.cells.used if not self.is_gap(text := self.cells.texts[code])}
+    def held(self) -> list[str]:
+        """The texts that some row holds, the blank apart."""
+        return list(map(self.cells.texts.__getitem__, self.cells.used))
 
     @cached_property
-    def numerals(self) -> dict[int, Numeral]:
-        return {code: found for code, text in self.texts.items() if (found := numeral(text))}
+    def texts(self) -> list[str]:
+        """Those that are not gaps."""
+        return [text for text in self.held if not self.is_gap(text)]
 
     @cached_property
-    def words(self) -> dict[int, str]:
+    def numerals(self) -> dict[str, Numeral]:
+        return {text: found for text in self.texts if (found := numeral(text))}
+
+    @cached_property
+    def words(self) -> list[str]:
         """The texts that are not numbers."""
-        return {code: text for code, text in self.texts.items() if code not in self.numerals}
+        return [text for text in self.texts if text not in self.numerals]
 
-    def unexplained(self, codes: Iterable[int], loosely: bool = False) -> list[int]:
-        """Those of these texts that are not a way to say that there is no result."""
-        says, texts = may_say_no_result if loosely else says_no_result, self.cells.texts
-        return [code for code in codes if texts[code].casefold() in self.real or not says(texts[code])]
+    def spelt_out(self) -> "Column":
+        return self if self.cells.numbers is None else replace(self, cells=self.cells.spelt_out())
 
-    def rows(self, codes: Iterable[int]) -> int:
-        return int(np.count_nonzero(self.cells.holding(codes)))
+    def strays(self, understood: Container[str], loosely: bool = False) -> list[str]:
+        """The texts that are neither understood nor a way to say that there is no result."""
+        says = may_say_no_result if loosely else says_no_result
+        others = (text for text in self.texts if text not in understood)
+        return [text for text in others if text.casefold() in self.real or not says(text)]
+
+    def rows(self, texts: Iterable[str]) -> int:
+        return int(np.count_nonzero(self.cells.holding(texts)))
+
+    def first(self, texts: Iterable[str]) -> str:
+        """Of these texts, the one that is highest in the column."""
+        return self.cells.text(int(self.cells.holding(texts).argmax()))
 
     def remark(self, sentence: str) -> None:
         self.origin.remark(sentence, self.name)
 
-    def remark_on_gaps(self, codes: Iterable[int]) -> None:
-        texts = {self.cells.texts[code].casefold(): self.cells.texts[code] for code in codes}
-        shown = sorted(key if key in NO_RESULT_WORDS else texts[key] for key in texts.keys() - PLAIN_GAPS)
-        if shown:
+    def remark_on_gaps(self, gaps: Iterable[str]) -> None:
+        texts = {text.casefold(): text for text in gaps}
+        if shown := sorted(key if key in NO_RESULT_WORDS else texts[key] for key in texts.keys() - PLAIN_GAPS):
             verb = "is" if len(shown) == 1 else "are"
             self.remark(f"{listing(map(quoted, shown), most=5)} {verb} read as no result.")
 
-    def at(self, row: int, cell: str) -> str:
-        return f"Row {self.origin.row_numbers[row]} of {self.origin.name} has {cell} in column `{self.name}`"
+    def doubt(self, texts: Iterable[str], problem: str, remedy: str) -> Doubt:
+        """Points to the first row that holds one of these texts."""
+        row = int(self.cells.holding(texts).argmax())
+        place = f"Row {self.origin.row_numbers[row]} of {self.origin.name}"
+        return Doubt(f"{place} has {quoted(self.cells.text(row))} in column `{self.name}`, {problem}.", remedy)
 
-    def first(self, codes: Iterable[int]) -> tuple[int, str]:
-        """The first of these texts in the column, and the start of a sentence that points to it."""
-        row = int(self.cells.holding(codes).argmax())
-        return int(self.cells.codes[row]), self.at(row, quoted(self.cells.text(row)))
-
-    def stray_doubt(self, codes: list[int], expected: str, limits: bool = False) -> Doubt:
+    def stray_doubt(self, strays: list[str], expected: str, limits: bool = False) -> Doubt:
         """For texts that do not belong among the others."""
-        rows, typed = self.rows(codes), as_typed([f'"{self.cells.texts[code]}"' for code in codes[:5]])
+        rows, typed = self.rows(strays), as_typed([f'"{text}"' for text in strays[:5]])
         remedy = "Correct it in the file or, if there is no result, empty the cell."
-        if len(typed) < 100 and typed.isprintable() and typed.count('"') == 2 * len(codes[:5]):
+        if len(typed) < 100 and typed.isprintable() and '"' not in "".join(strays[:5]):
             past = f"`above {typed}` if it is too high to measure, `below {typed}` if too low, or " if limits else ""
             remedy = f"To `load`, add {past}`missing {typed}` if there is no result. If it is a slip, correct the file."
-        if rows == 1 and self.cells.codes[0] in codes:
+        if rows == 1 and self.cells.text(0) in strays:
             remedy = f"If that row gives units, delete it. Otherwise: {remedy}"
         others = f" ({rows:,} such rows)" if rows > 1 else ""
-        return f"{self.first(codes)[1]}, where {expected} is expected{others}.", remedy
+        return self.doubt(strays, f"where {expected} is expected{others}", remedy)
 
-    def numbers(self, values: dict[int, float]) -> Array:
-        """Each row's number, given those of some texts."""
-        cells, lookup = self.cells, np.full(len(self.cells.texts), np.nan)
-        lookup[list(values)] = list(values.values())
+    def numbers(self, values: Mapping[str, float]) -> Array:
+        """Each row's number, given those of some texts. The others are remarked on as gaps."""
+        self.remark_on_gaps(text for text in self.held if text not in values)
+        cells, lookup = self.cells, np.array([values.get(text, np.nan) for text in self.cells.texts], dtype=float)
         if cells.numbers is None:
             return looked_up(lookup, cells.codes)
         rows = np.flatnonzero(cells.codes != NUMBER)
         cells.numbers[rows] = lookup[cells.codes[rows]]
         return cells.numbers
 
-    def as_words(self, words: dict[int, str]) -> Vector:
-        """Text, given the word that some texts stand for. The others are missing."""
-        levels = {word: at for at, word in enumerate(dict.fromkeys(words.values()))}
-        lookup = np.full(len(self.cells.texts) + 1, MISSING, dtype=np.int32)
-        lookup[list(words)] = [levels[word] for word in words.values()]
-        return Vector("text", lookup[self.cells.codes], tuple(levels))
+    def as_words(self, words: Mapping[str, str]) -> Vector:
+        """Text, given the word that some texts stand for. The others, and numbers, are missing."""
+        return Vector.text([*map(words.get, self.cells.texts), None]).take(self.cells.codes)

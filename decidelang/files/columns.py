@@ -6,16 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from decidelang.core.labels import Label
-from decidelang.core.scales import signed
 from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector
 from decidelang.core.words import code_listing
 from decidelang.core.yes_no import NO_RESULT_WORDS
 from decidelang.files.cells import Cells
-from decidelang.files.column import PLAIN_GAPS, Column, Origin
+from decidelang.files.column import PLAIN_GAPS, Column, Doubt, Origin
 from decidelang.files.dates import Dates, as_timestamps, readings
 from decidelang.files.number_columns import as_numbers, certain_marks, doubting_codes, without_codes
-from decidelang.files.numerals import numeral
+from decidelang.files.numerals import is_figure
 from decidelang.files.options import Loaded, ReadOptions
 from decidelang.files.text_columns import as_grades, as_text
 
@@ -28,8 +27,7 @@ def typed(origin: Origin, columns: Mapping[str, Cells | Vector], labels: Mapping
     One that is a vector already is only searched for codes for missing.
     """
     raw = [Column(name, cells, origin) for name, cells in columns.items() if isinstance(cells, Cells)]
-    vectors = {column.name: as_text(column) for column in raw if _plainly_text(column)}
-    vectors |= {column.name: times for column in raw if (times := as_timestamps(column)) is not None}
+    vectors = {column.name: quick for column in raw if (quick := _at_a_glance(column))}
     dates = [Dates(column) for column in raw if column.name not in vectors]
     numeric = [each.column for each in dates if _mostly_numbers(each.column)]
     marks = certain_marks(one for column in numeric for one in column.numerals.values())
@@ -49,24 +47,27 @@ def _mostly_numbers(column: Column) -> bool:
     return not column.words or len(column.words) <= len(column.numerals) + len(column.cells.distinct_numbers)
 
 
-def _plainly_text(column: Column) -> bool:
-    """Spares a long column of names a search for numbers and dates."""
-    cells = column.cells
-    if len(cells.texts) < SAMPLE_ROWS:
-        return False
-    filled = np.flatnonzero(cells.codes)
-    sample = [cells.text(row) for row in filled[:: len(filled) // SAMPLE_ROWS + 1].tolist()]
-    words = [text for text in sample if not column.is_gap(text)]
-    return 20 * sum(bool(numeral(signed(text)[1]) or readings(text)) for text in words[:200]) < len(words[:200])
+def _at_a_glance(column: Column) -> Vector | None:
+    """Spares a long column of names or of ISO dates a search of each text."""
+    if len(column.cells.texts) < SAMPLE_ROWS:
+        return None
+    filled = np.flatnonzero(column.cells.codes)
+    sample = map(column.cells.text, filled[:: len(filled) // SAMPLE_ROWS + 1].tolist())
+    texts = [text for text in sample if not column.is_gap(text)][:200]
+    numbers_and_dates = sum(is_figure(text) or bool(readings(text)) for text in texts)
+    return as_text(column) if 20 * numbers_and_dates < len(texts) else as_timestamps(column)
 
 
 def _vector(dates: Dates, marks: set[str], orders: set[str]) -> Vector:
-    column, cells = dates.column, dates.column.cells
-    only_gaps = not column.texts and cells.numbers is None
-    if only_gaps and any(cells.texts[code].casefold() in NO_RESULT_WORDS - PLAIN_GAPS for code in cells.used):
+    column = dates.column
+    only_gaps = not column.texts and column.cells.numbers is None
+    if only_gaps and any(text.casefold() in NO_RESULT_WORDS - PLAIN_GAPS for text in column.held):
         return as_text(column)
-    found = dates.vector(orders) or as_grades(column) or as_numbers(column, marks)
-    return found if isinstance(found, Vector) else as_text(column, found)
+    try:
+        found = dates.vector(orders) or as_grades(column) or as_numbers(column, marks)
+    except Doubt as doubt:
+        return replace(as_text(column), doubt=doubt.args)
+    return as_text(column) if found is None else found
 
 
 def retyped(table: Table, name: str, options: ReadOptions, rows: Array | None = None) -> Loaded:

@@ -12,7 +12,7 @@ from decidelang.core.scales import EPOCH, date_words
 from decidelang.core.vector import Vector
 from decidelang.core.words import listing
 from decidelang.files.cells import NUMBER, quoted
-from decidelang.files.column import Column, Doubt
+from decidelang.files.column import Column
 from decidelang.files.options import ORDERS
 
 _ISO_LINES = re.compile(r"(?:(?:19|20)[0-9]{2}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.]{5,15}Z?)?\n)++")
@@ -87,49 +87,48 @@ def _days(year: str, month: str, day: str) -> float | None:
     return days if 1582 < number < 2200 and len(day) < 3 else None
 
 
-def _a_century_earlier(days: dict[int, float]) -> dict[int, float] | None:
-    """Of dates with years of two digits: those that were put a century too late, moved back; None if that is in doubt.
+def _a_century_earlier(column: Column, days: dict[str, float]) -> dict[str, float]:
+    """Those dates with years of two digits that were put a century too late, moved back.
 
     Years run on without a long break, so the oldest people are not born just after next year and long after the rest.
     """
-    moments = {code: EPOCH + datetime.timedelta(day) for code, day in days.items()}
+    moments = {text: EPOCH + datetime.timedelta(day) for text, day in days.items() if not _FULL_YEAR.search(text)}
     years = sorted({moment.year for moment in moments.values()})
     breaks = sorted((later - year, year) for year, later in pairwise([*years, *(first + 100 for first in years[:1])]))
     if len(years) < 2 or 2 * (years[0] + 100 - years[-1]) >= breaks[-1][0]:
         return {}
     if len(years) < _MANY_YEARS or breaks[-1][0] < 3 * breaks[-2][0]:
-        return None
-    moved = {code: moment for code, moment in moments.items() if moment.year > breaks[-1][1]}
-    return {code: days[code] - 36_525 + (moment < datetime.datetime(2000, 3, 1)) for code, moment in moved.items()}
+        latest = max(moments, key=moments.__getitem__)
+        raise column.doubt(
+            [latest], "and the other dates leave its century in doubt", "Write the years with four digits."
+        )
+    moved = {text: moment for text, moment in moments.items() if moment.year > breaks[-1][1]}
+    return {text: days[text] - 36_525 + (moment < datetime.datetime(2000, 3, 1)) for text, moment in moved.items()}
 
 
 def as_timestamps(column: Column) -> Vector | None:
-    """A long column of ISO dates, all converted at once."""
-    cells, used = column.cells, column.cells.used
-    if len(used) < 2000 or cells.numbers is not None or not _ISO_LINES.fullmatch(cells.texts[used[1000]] + "\n"):
-        return None
-    if not _ISO_LINES.fullmatch("\n".join([*column.texts.values(), ""])):
+    """A column of ISO dates, all converted at once."""
+    if column.cells.numbers is not None or not _ISO_LINES.fullmatch("\n".join([*column.texts, ""])):
         return None
     try:
-        moments = np.array([text.removesuffix("Z") for text in column.texts.values()], dtype="datetime64[s]")
+        moments = np.array([text.removesuffix("Z") for text in column.texts], dtype="datetime64[s]")
     except ValueError:
         return None
-    column.remark_on_gaps(set(used) - column.texts.keys())
     return Vector.dates(column.numbers(dict(zip(column.texts, (moments.astype(float) / 86_400).tolist()))))
 
 
 class Dates:
-    """By code, the readings of each of a column's texts that can be a date, and the orders that fit them all.
+    """The readings of each of a column's texts that can be a date, and the orders that fit them all.
 
     A date is `unsettled` if the order makes a difference to it.
     """
 
     def __init__(self, column: Column) -> None:
         words, self.column = column.words, column
-        has_some = any(map(readings, list(words.values())[:: len(words) // 20 + 1]))
-        self.found = {code: found for code, text in words.items() if has_some and (found := readings(text))}
+        has_some = any(map(readings, words[:: len(words) // 20 + 1]))
+        self.found = {text: found for text in words if has_some and (found := readings(text))}
         self.unsettled = {
-            code: found for code, found in self.found.items() if len(found) < len(ORDERS) or len({*found.values()}) > 1
+            text: found for text, found in self.found.items() if len(found) < len(ORDERS) or len({*found.values()}) > 1
         }
         self.orders = self._possible_orders() if self.unsettled else list(ORDERS)
 
@@ -141,59 +140,56 @@ class Dates:
                 distinct.setdefault(tuple(found[order] for found in self.unsettled.values()), order)
         orders = list(distinct.values())
         # Only between hyphens does a year of two digits come first.
-        has_hyphens = any("-" in self.column.words[code] for code in self.unsettled)
+        has_hyphens = any("-" in text for text in self.unsettled)
         return orders if has_hyphens else [order for order in orders if order != "ymd"] or orders
 
-    def vector(self, file_orders: set[str]) -> Vector | Doubt | None:
+    def vector(self, file_orders: set[str]) -> Vector | None:
         """`file_orders` are those that the file's other columns are certain to have."""
-        column, dates, unsettled, cells = self.column, self.found, self.unsettled, self.column.cells
-        if not dates:
+        if not self.found:
             return None
-        strays = column.unexplained((code for code in column.texts if code not in dates), loosely=True)
-        if column.rows(dates) <= column.rows([*strays, NUMBER]):
+        column, cells = self.column, self.column.cells
+        strays = column.strays(self.found, loosely=True)
+        if column.rows(self.found) <= column.rows(strays) + np.count_nonzero(cells.codes == NUMBER):
             return None
         if cells.numbers is not None:
-            row = int(cells.codes.argmin())
-            return f"{column.at(row, cells.text(row))}, where a date is expected.", "Correct it in the file."
+            number = cells.text(int(cells.codes.argmin()))
+            raise column.spelt_out().doubt([number], "where a date is expected", "Correct it in the file.")
         if strays:
-            return column.stray_doubt(strays, "a date")
-        orders, stated = self.orders, column.origin.options.dates
-        if stated:
-            orders = [stated] if all(stated in found for found in dates.values()) or len(orders) != 1 else orders
-        elif len(file_orders) == 1 and file_orders <= set(orders):
-            orders = list(file_orders)
-        if unsettled and len(orders) > 1:
-            code, place = column.first(c for c in unsettled if dates[c][orders[0]] != dates[c][orders[1]])
-            meant = [date_words([dates[code][order] // 1])[0] for order in orders]
-            choices = listing((f'`dates "{order}"` if it is {day}' for order, day in zip(orders, meant)), "or")
-            return f"{place}, and nothing shows which is the day and which the month.", f"To `load`, add {choices}."
-        return self._in_order(orders[0] if orders else max(ORDERS, key=lambda x: sum(x in f for f in dates.values())))
-
-    def _in_order(self, order: str) -> Vector | Doubt:
-        column, texts = self.column, self.column.cells.texts
-        if wrong := [code for code, found in self.found.items() if order not in found]:
-            place = column.first(wrong)[1]
-            return f"{place}, which is no date with the {ORDERS[order]}.", "Write all the dates one way."
+            raise column.stray_doubt(strays, "a date")
+        order = self._order(file_orders)
+        if wrong := [text for text, found in self.found.items() if order not in found]:
+            raise column.doubt(wrong, f"which is no date with the {ORDERS[order]}", "Write all the dates one way.")
         if self._half_converted():
-            place = column.first(self.unsettled)[1]
-            problem = f"{place}, as text among dates whose day and month a spreadsheet seems to have swapped."
-            return problem, "Load the file that the dates first came from, or correct them."
-        days = {code: found[order] for code, found in self.found.items()}
-        short = {code: day for code, day in days.items() if not _FULL_YEAR.search(texts[code])}
-        if (earlier := _a_century_earlier(short)) is None:
-            place = column.first([max(short, key=short.__getitem__)])[1]
-            return f"{place}, and the other dates leave its century in doubt.", "Write the years with four digits."
-        column.remark_on_gaps(code for code in column.cells.used if code not in days)
-        days |= earlier
+            problem = "as text among dates whose day and month a spreadsheet seems to have swapped"
+            raise column.doubt(
+                self.unsettled, problem, "Load the file that the dates first came from, or correct them."
+            )
+        days = {text: found[order] for text, found in self.found.items()}
+        days |= (earlier := _a_century_earlier(column, days))
+        vector = Vector.dates(column.numbers(days))
         if earlier or (self.unsettled and order != column.origin.options.dates):
-            example = column.first(earlier or self.unsettled)[0]
-            column.remark(f"{quoted(texts[example])} is read as {date_words([days[example]])[0]}.")
-        return Vector.dates(column.numbers(days))
+            example = column.first(earlier or self.unsettled)
+            column.remark(f"{quoted(example)} is read as {date_words([days[example]])[0]}.")
+        return vector
+
+    def _order(self, file_orders: set[str]) -> str:
+        """The one that is stated or shown. If none fits every date, the one that fits most."""
+        dates, orders, stated = self.found, self.orders, self.column.origin.options.dates
+        if stated and (len(orders) != 1 or all(stated in found for found in dates.values())):
+            return stated
+        if len(file_orders) == 1 and file_orders <= set(orders):
+            orders = list(file_orders)
+        if self.unsettled and len(orders) > 1:
+            text = self.column.first(text for text, found in dates.items() if found[orders[0]] != found[orders[1]])
+            meant = date_words([dates[text][order] // 1 for order in orders])
+            choices = listing((f'`dates "{order}"` if it is {day}' for order, day in zip(orders, meant)), "or")
+            problem = "and nothing shows which is the day and which the month"
+            raise self.column.doubt([text], problem, f"To `load`, add {choices}.")
+        return orders[0] if orders else max(ORDERS, key=lambda order: sum(order in found for found in dates.values()))
 
     def _half_converted(self) -> bool:
         """A spreadsheet set to the other order swaps day and month where it can, and leaves the other dates as text."""
         if not self.unsettled or any({"dmy", "mdy"} <= found.keys() for found in self.unsettled.values()):
             return False
-        settled = self.found.keys() - self.unsettled.keys()
-        converted = [self.found[code]["ymd"] for code in settled if self.column.cells.texts[code][4:5] == "-"]
+        converted = [self.found[text]["ymd"] for text in self.found.keys() - self.unsettled.keys() if text[4:5] == "-"]
         return len(converted) > 2 and all(int(word[8:10]) <= 12 for word in date_words(converted))

@@ -81,11 +81,7 @@ class _Splitter:
         for columns, own_widths in blocks:
             columns += [Cells(np.zeros(len(own_widths), np.int8), [""])] * (width - len(columns))
         # Each column's parts are let go as it is joined.
-        joined = [Cells.joined([columns.pop(0) for columns, _ in blocks]).tidied() for _ in range(width)]
-        if len(text) > LONG:
-            from decidelang.files import regular
-
-            regular.release_memory()
+        joined = [Cells.joined([columns.pop(0) for columns, _ in blocks]) for _ in range(width)]
         return joined, widths.astype(np.min_scalar_type(-width - 2))
 
     def _blocks(self, text: str) -> Iterator[Block]:
@@ -105,12 +101,15 @@ class _Splitter:
         """Each run of lines, and its cells if it is regular."""
         from concurrent.futures import ThreadPoolExecutor
 
+        from decidelang.files import regular
+
         line_length = min(len(text), BLOCK) // (text.count("\n", 0, BLOCK) + 1)
         # Each column of a run has a cost of its own, so a wide file has longer runs.
         runs = _runs(text, slice(0, len(text)), int(np.clip(FEWEST_LINES * line_length, BLOCK, 16 * BLOCK)))
         with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
             for _, pieces in zip(tracked(runs, f"reading {self.name}"), pool.map(partial(self._read, text), runs)):
                 yield from pieces
+        regular.release_memory()
 
     def _read(self, text: str, lines: slice) -> list[tuple[slice, Block | None]]:
         """Irregular lines are narrowed down by halving."""

@@ -63,7 +63,7 @@ class SheetLayout:
 
     def _skip_footer(self, last: Array, names: list[str]) -> None:
         width = min(sum(map(bool, names)) or len(names), SAMPLE_COLUMNS)
-        below = find_footer(_sample(self.grid, last[self.keep[last]]), width)
+        below = find_footer(_sample(self.grid, last[self.keep[last]]), width, int(np.count_nonzero(self.keep)))
         own = max((row.position for row in below if names_a_result(names[min(row.cells)], row.first)), default=-1)
         if len(footer := np.array([row.position for row in below if row.position > own])):
             self.skip(footer, _skipped(self.grid, footer, "below the table"))
@@ -189,8 +189,7 @@ def _repeats(grid: CellGrid, top: int, keep: Array) -> Array:
     if len(named) < 2 or not words:
         return np.zeros(0, dtype=int)
     column = next(column for column, name in zip(named, names) if name in words)
-    codes = [code for code, text in enumerate(column.texts) if text.casefold() in words]
-    rows = np.flatnonzero(keep & column.holding(codes))
+    rows = np.flatnonzero(keep & column.holding(text for text in column.texts if text.casefold() in words))
     found = {}
     for row in rows.tolist():
         found[row] = [one.text(row).casefold() for one in named]

@@ -7,7 +7,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from decidelang.files.column import NUMBER_GAPS
-from decidelang.files.numerals import is_bound, numeral
+from decidelang.files.numerals import is_figure, numeral
 from decidelang.files.subtotals import COUNTS, SPREADS, TOTALS
 
 MOST_TITLES = 60
@@ -35,7 +35,7 @@ def shape(cell: str) -> str:
     """What a cell has in common with others of its column: all numbers are alike, and so are P01 and P17."""
     if not cell.strip("+-"):
         return "+"
-    return NUMBER if numeral(cell) or is_bound(cell) else re.sub(r"\d+", "9", cell.casefold())
+    return NUMBER if is_figure(cell) else re.sub(r"\d+", "9", cell.casefold())
 
 
 class Profile:
@@ -125,17 +125,20 @@ def _looks_like_names(row: SheetRow, values: list[str], below: Profile) -> bool:
     return counts_up and len(numbers) == len(values) and (len(values) < len(row.cells) or 0 not in row.cells)
 
 
-def find_footer(rows: list[SheetRow], width: int) -> list[SheetRow]:
+def find_footer(rows: list[SheetRow], width: int, height: int) -> list[SheetRow]:
     """
-    The notes and totals among a table's last rows. A row that holds anything like the data above it is data, however
-    many gaps it has, unless it calls itself a total.
+    The notes and totals among the last of a table's `height` rows. A row that holds anything like the data above it is
+    data, however many gaps it has, unless it calls itself a total or counts the cases.
     """
     start, summaries = len(rows), _summaries(rows)
     while start > 1:
         *above, row = rows[:start]
+        cases = height - len(rows) + sum(one.position not in summaries for one in above)
         if is_summary := row.position in summaries:  # Q3 is not data for being like Q1, as Total is for recurring.
             above = [one for one in above if one.position not in summaries or one.first.lower() == row.first.lower()]
-        if _holds_data(row, Profile(above), width, is_summary):
+        if _counts_cases(row, cases, is_summary):
+            summaries.add(row.position)
+        elif _holds_data(row, Profile(above), width, is_summary):
             break
         start -= 1
         if len(rows) - start > MOST_NOTES:
@@ -166,6 +169,14 @@ def _summaries(rows: list[SheetRow]) -> set[int]:
         if is_statistic or _TOTAL.fullmatch(row.first):
             positions.add(row.position)
     return positions
+
+
+def _counts_cases(row: SheetRow, cases: int, is_summary: bool) -> bool:
+    """N may also be a site, so its figures decide. Straight under the cases, they must be beyond coincidence."""
+    label, *cells = row.cells.values()
+    if not (re.fullmatch(COUNTS, label, re.IGNORECASE) and str(cases) in cells and "".join(cells).isdecimal()):
+        return False
+    return is_summary or (len(cells) > 1 and all(max(7, cases / 2) < float(cell) <= cases for cell in cells))
 
 
 def _set_apart(row: SheetRow, above: SheetRow) -> bool:

@@ -11,11 +11,12 @@ from decidelang.core.scales import SIDES, Place, Scale, signed
 from decidelang.core.vector import MISSING, Array, Vector, cell_text
 from decidelang.core.words import as_code, as_typed, listing
 from decidelang.core.yes_no import may_say_no_result, meanings
-from decidelang.files.column import Column, Doubt, Origin
+from decidelang.files.cells import NUMBER
+from decidelang.files.column import Column, Origin
 from decidelang.files.numerals import Numeral, numeral
 from decidelang.files.options import listed_for
 
-Numerals = dict[int, Numeral]
+Numerals = dict[str, Numeral]
 _NINES = [float("9" * digits) for digits in range(2, 10)] + [99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99]
 _FELLOWS = [float(digit * size) for digit in "678" for size in range(2, 7)]
 _FELLOWS += [float("9" * size + digit) for digit in "5678" for size in range(1, 6)]
@@ -27,49 +28,48 @@ def certain_marks(numerals: Iterable[Numeral]) -> set[str]:
     return {one.mark for one in numerals if one.mark and one.otherwise is None}
 
 
-def as_numbers(column: Column, file_marks: set[str]) -> Vector | Doubt | None:
-    """The vector; or what stands in its way; or None, if these are not numbers."""
+def as_numbers(column: Column, file_marks: set[str]) -> Vector | None:
     cells, limits = column.cells, _limits(column)
-    others = [code for code in column.words if code not in limits]
     has_numbers = bool(column.numerals) or cells.numbers is not None
-    if not has_numbers and (others or len(limits) == 1) and not (limits and not column.unexplained(others)):
+    if not has_numbers and column.words and not limits:
         return None
-    if strays := column.unexplained(others):
-        numeric = column.rows([*column.numerals, *limits]) + int(np.count_nonzero(cells.codes < 0))
+    numerals = column.numerals | limits
+    if strays := column.strays(numerals):
+        numeric = column.rows(numerals) + np.count_nonzero(cells.codes == NUMBER)
         measured = len(strays) <= 3 and len(column.numerals) + len(cells.distinct_numbers) > 3 * len(strays) + 1
-        return column.stray_doubt(strays, "a number", True) if measured or numeric >= column.rows(strays) else None
-    numerals = column.numerals | {code: found for code, (_, found) in limits.items() if math.isfinite(found.value)}
+        if has_numbers and (measured or numeric >= column.rows(strays)):
+            raise column.stray_doubt(strays, "a number", limits=True)
+        return None
     values = _values(column, numerals, file_marks)
-    if doubt := _mark_doubt(column, numerals, values) or _unit_doubt(column, numerals) or _identifier_doubt(column):
-        return doubt
-    column.remark_on_gaps(code for code in cells.used if code not in numerals and code not in limits)
-    if any(values[code] != one.value for code, one in numerals.items()):
+    _check_units(column, numerals)
+    _check_identifiers(column)
+    vector = Vector("number", column.numbers(values | dict.fromkeys(limits, np.nan)))
+    if any(values[text] != one.value for text, one in numerals.items()):
         column.remark("a mark before three digits is read as a thousands separator.")
     if any(one.unit == "%" for one in numerals.values()):
         column.remark("percentages are read as shares, so 45% is 0.45.")
-    plain = Vector("number", column.numbers({code: values[code] for code in column.numerals}))
     if column.missing or cells.numbers is not None or limits or _could_be_code(np.array(list(values.values()))):
-        plain = without_codes(column, plain)
+        vector = without_codes(column, vector)
     if not limits:
-        return plain
-    places = {code: Place(values.get(code, found.value), SIDES[sign]) for code, (sign, found) in limits.items()}
-    return _with_limits(column, doubting_codes(column.origin, column.name, {column.name: plain}), places)
+        return vector
+    places = {text: Place(values[text], SIDES[limit.sign]) for text, limit in limits.items()}
+    return _with_limits(column, doubting_codes(column.origin, column.name, {column.name: vector}), places)
 
 
-def _limits(column: Column) -> dict[int, tuple[str, Numeral]]:
-    """The sign and the number of each text such as <5 or 90+. A limit in words is infinitely far."""
+def _limits(column: Column) -> Numerals:
+    """The texts such as <5 or 90+, each with its sign. A limit in words is infinitely far."""
     options, limits = column.origin.options, {}
     below, above = listed_for(column.name, options.below), listed_for(column.name, options.above)
-    for code, text in column.words.items():
+    for text in column.words:
         sign, rest = signed(text)
         if text.casefold() in below | above:
             sign, rest = "<" if text.casefold() in below else ">", "limit"
         elif not sign and text.endswith("+") and _is_top(column, text[:-1].strip()):
             sign, rest = ">=", text[:-1].strip()
         if sign and (found := numeral(rest)):
-            limits[code] = sign, found
+            limits[text] = found._replace(sign=sign)
         elif sign and rest[:1].isalpha() and not rest.endswith(">"):
-            limits[code] = sign[0], Numeral(math.inf if sign[0] == ">" else -math.inf)
+            limits[text] = Numeral(math.inf if sign[0] == ">" else -math.inf, sign=sign[0])
     return limits
 
 
@@ -78,19 +78,17 @@ def _is_top(column: Column, text: str) -> bool:
     return text.isdecimal() and len(column.words) < 20 and max(numbers, default=0) <= float(text)
 
 
-def _with_limits(column: Column, plain: Vector, limits: dict[int, Place]) -> Vector:
-    signs, words, places = {side: sign for sign, side in SIDES.items()}, {}, dict[str, Place]()
-    for code, place in limits.items():
-        text = column.cells.texts[code]
+def _with_limits(column: Column, numbers: Vector, limits: dict[str, Place]) -> Vector:
+    """Numbers and limits as words on one scale. Each limit gets one spelling: "< 5.0" is "<5", and "<lod" "<LOD"."""
+    signs, words, spellings = {side: sign for sign, side in SIDES.items()}, {}, dict[str, str]()
+    for text, place in limits.items():
         in_figures = math.isfinite(place.point) and not text.endswith("+")
-        words[code] = signs[place.side] + cell_text(place.point) if in_figures else text
-        words[code] = next((word for word in places if word.casefold() == words[code].casefold()), words[code])
-        places[words[code]] = place
-    distinct, positions = np.unique(plain.values, return_inverse=True)
-    measured = Vector.of(Vector.of(distinct).as_text()) if not plain.missing.all() else Vector("text", np.array([-1]))
-    scale = Scale.of("limited", places | dict(zip(measured.levels, map(Place, distinct.tolist()))))
-    codes = np.maximum(measured.on(scale).values[positions], column.as_words(words).on(scale).values)
-    return Vector("text", codes, scale.words, doubt=plain.doubt, scale=scale)
+        word = signs[place.side] + cell_text(place.point) if in_figures else text
+        words[text] = spellings.setdefault(word.casefold(), word)
+    measured, places = numbers.worded(), {words[text]: place for text, place in limits.items()}
+    scale = Scale.of("limited", places | {word: Place(float(word)) for word in measured.levels})
+    codes = np.maximum(measured.among(scale.words), column.as_words(words).among(scale.words))
+    return Vector("text", codes, scale.words, doubt=numbers.doubt, scale=scale)
 
 
 def without_codes(column: Column, vector: Vector) -> Vector:
@@ -142,8 +140,8 @@ def doubting_codes(origin: Origin, name: str, vectors: Mapping[str, Vector]) -> 
     return replace(vector, doubt=doubt)
 
 
-def _values(column: Column, numerals: Numerals, file_marks: set[str]) -> dict[int, float]:
-    """The value of each numeral, leaving out those such as 1,234 that nothing settles."""
+def _values(column: Column, numerals: Numerals, file_marks: set[str]) -> dict[str, float]:
+    """The value of each numeral. One such as 1,234 is in doubt unless something settles the decimal mark."""
     own, stated, separator = certain_marks(numerals.values()), column.origin.options.decimal, column.origin.separator
     grouping = set() if column.cells.numbers is not None else {one.mark for one in numerals.values() if one.grouped}
     if stated:
@@ -152,51 +150,38 @@ def _values(column: Column, numerals: Numerals, file_marks: set[str]) -> dict[in
         marks = own or (set() if file_marks == {","} else {"."})
     else:
         marks = own or file_marks or (set() if separator == ";" else {"."})
-    values = {}
-    for code, one in numerals.items():
-        if one.otherwise is None or marks == {one.mark}:
-            values[code] = one.value
-        elif len(marks) == 1 and (stated or marks <= grouping):
-            values[code] = one.otherwise
-    return values
+    unlike = {text: one.otherwise for text, one in numerals.items() if one.otherwise and marks != {one.mark}}
+    if unlike and not (len(marks) == 1 and (stated or marks <= grouping)):
+        one = numerals[column.first(unlike)]
+        small, large, other = cell_text(one.value), cell_text(one.otherwise), "," if one.mark == "." else "."
+        remedy = f'Add `decimal "{one.mark}"` to `load` for {small}, or `decimal "{other}"` for {large}.'
+        raise column.doubt(unlike, f"which could mean {small} or {large}", remedy)
+    return {text: unlike.get(text, one.value) for text, one in numerals.items()}
 
 
-def _mark_doubt(column: Column, numerals: Numerals, values: dict[int, float]) -> Doubt | None:
-    if len(values) == len(numerals):
-        return None
-    code, place = column.first(numerals.keys() - values.keys())
-    one = numerals[code]
-    small, large, other = cell_text(one.value), cell_text(one.otherwise), "," if one.mark == "." else "."
-    return (
-        f"{place}, which could mean {small} or {large}.",
-        f'Add `decimal "{one.mark}"` to `load` for {small}, or `decimal "{other}"` for {large}.',
-    )
+def _check_units(column: Column, numerals: Numerals) -> None:
+    units = {one.unit for one in numerals.values() if 0 < abs(one.value) < math.inf}
+    units |= set() if column.cells.numbers is None else {""}
+    if len(units) > 1 and ("%" in units or len(units - {""}) > 1):
+        unit = "%" if "%" in units else max(units)
+        marked = (text for text, one in numerals.items() if one.unit == unit)
+        raise column.doubt(
+            marked, f"but other numbers there have no {unit} sign", "Write the whole column in one unit."
+        )
 
 
-def _unit_doubt(column: Column, numerals: Numerals) -> Doubt | None:
-    units = {one.unit for one in numerals.values() if one.value} | ({""} if column.cells.numbers is not None else set())
-    if len(units) < 2 or ("%" not in units and len(units - {""}) < 2):
-        return None
-    unit = "%" if "%" in units else max(units)
-    _, place = column.first(code for code, one in numerals.items() if one.unit == unit)
-    return f"{place}, but other numbers there have no {unit} sign.", "Write the whole column in one unit."
-
-
-def _identifier_doubt(column: Column) -> Doubt | None:
+def _check_identifiers(column: Column) -> None:
     """Identifiers that differ must stay different, which as numbers 01 and 1, or two long ones, would not."""
-    texts = column.cells.texts
     remedy = "The column can serve as an identifier. To calculate with it, correct the value in the file."
-    large = (code for code, one in column.numerals.items() if abs(one.value) >= 2**53)
-    if long := [code for code in large if texts[code].lstrip("+-").isdigit() and abs(int(texts[code])) > 2**53]:
-        return f"{column.first(long)[1]}, which has too many digits to be held as a number.", remedy
-    whole = {code: one.value for code, one in column.numerals.items() if texts[code].isdigit()}
-    if not any(texts[code][0] == "0" and len(texts[code]) > 1 for code in whole):
-        return None
-    spellings = {value: cell_text(value) for value in column.cells.distinct_numbers.tolist()}
-    for code, value in whole.items():
-        if (other := spellings.setdefault(value, texts[code])) != texts[code]:
-            return f"{column.first([code])[1]}, which may or may not be the same as {other}.", remedy
-    return None
+    large = (text for text, one in column.numerals.items() if abs(one.value) >= 2**53)
+    if long := [text for text in large if text.lstrip("+-").isdigit() and abs(int(text)) > 2**53]:
+        raise column.doubt(long, "which has too many digits to be held as a number", remedy)
+    whole = {text: one.value for text, one in column.numerals.items() if text.isdigit()}
+    if any(text[0] == "0" and len(text) > 1 for text in whole):
+        spellings = {value: cell_text(value) for value in column.cells.distinct_numbers.tolist()}
+        for text, value in whole.items():
+            if (other := spellings.setdefault(value, text)) != text:
+                raise column.doubt([text], f"which may or may not be the same as {other}", remedy)
 
 
 def labelled_missing(labels: Mapping[float, str], values: Array) -> list[float]:

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from decidelang.core.scales import signed
+
 _PLAIN = re.compile(r"-?(0|[1-9][0-9]{0,14})(?:\.([0-9]+))?")
 _DRESSED = re.compile(
     r"(?P<sign>[-+]?) ?(?:(?P<before>[$€£¥]) ?(?P<late_sign>-?))?"
@@ -19,13 +21,13 @@ _LOOKALIKES = str.maketrans(
     "\u2212\u2013\u2010\u2011\u2019\u202f\u2009－．％０１２３４５６７８９", "----'  -.%0123456789"
 )
 _INFINITY = re.compile(r"[-+]?inf(?:inity)?", re.IGNORECASE)
-_BOUND = re.compile(r"(?:[<>]=?|[≤≥~]) ?(.+)")
 
 
 class Numeral(NamedTuple):
     """
     `mark` is the decimal mark that `value` was read with, or "" if it makes no difference. `grouped` says that there
     were thousands separators. `otherwise` is the value with the other decimal mark, where both are possible (1,234).
+    A limit has a `sign`, such as "<".
     """
 
     value: float
@@ -33,6 +35,7 @@ class Numeral(NamedTuple):
     grouped: bool = False
     otherwise: float | None = None
     unit: str = ""
+    sign: str = ""
 
 
 def numeral(text: str) -> Numeral | None:
@@ -64,7 +67,6 @@ def numeral(text: str) -> Numeral | None:
     return decimal._replace(otherwise=thousands.value)
 
 
-def is_bound(text: str) -> bool:
-    """Whether this is a laboratory's limit, such as <0.01."""
-    bound = _BOUND.fullmatch(text)
-    return bound is not None and numeral(bound[1]) is not None
+def is_figure(text: str) -> bool:
+    """Whether this is a number, or a laboratory's limit such as <0.01 or ~5."""
+    return numeral(signed(text.removeprefix("~"))[1]) is not None

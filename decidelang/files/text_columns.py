@@ -1,7 +1,6 @@
 """A column of words: plain text or grades."""
 
 import re
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,7 +10,7 @@ from decidelang.core.spelling import case_matters
 from decidelang.core.vector import MISSING, Vector
 from decidelang.core.words import listing
 from decidelang.files.cells import MOST_GRADES, quoted
-from decidelang.files.column import EXCEL_ERRORS, PLAIN_GAPS, Column, Doubt
+from decidelang.files.column import EXCEL_ERRORS, PLAIN_GAPS, Column
 
 PROGRAM_GAPS = frozenset({".", "NaN", "nan", "<NA>"})
 _GRADED: tuple[ScaleName, ...] = ("pluses", "titres")
@@ -19,27 +18,26 @@ _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _ID = re.compile(r"(?:.*[\W_])?[Ii][Dd]|.*[a-z]I[Dd]|(?i:(?:pat|patient|subj|subject|record|case|sample|person)id)")
 
 
-def as_text(column: Column, doubt: Doubt | None = None) -> Vector:
-    column = replace(column, cells=column.cells.spelt_out())
-    codes, texts = column.cells.used, list(map(column.cells.texts.__getitem__, column.cells.used))
+def as_text(column: Column) -> Vector:
+    column = column.spelt_out()
+    codes, texts = column.cells.used, column.held
     gaps, lines = (PLAIN_GAPS | EXCEL_ERRORS) - column.real | column.missing, "\n".join(["", *texts, ""])
     folded = lines.casefold()
     if any(f"\n{gap.casefold()}\n" in folded for gap in gaps | PROGRAM_GAPS):
-        absent = {code for code, text in zip(codes, texts) if text.casefold() in gaps or text in PROGRAM_GAPS}
-        column.remark_on_gaps(sorted(absent))
-        texts = [text for code, text in zip(codes, texts) if code not in absent]
-        codes = [code for code in codes if code not in absent]
+        absent = dict.fromkeys(text for text in texts if text.casefold() in gaps or text in PROGRAM_GAPS)
+        column.remark_on_gaps(absent)
+        codes = [code for code, text in zip(codes, texts) if text not in absent]
+        texts = [text for text in texts if text not in absent]
     in_one_case = lines == folded or (lines.isascii() and lines == lines.upper())
     distinct = len(texts) if in_one_case else len(set(map(str.casefold, texts)))
     repeats = distinct < len(texts)
     cased = repeats and _keeps_case(column, texts, distinct)
+    words = Vector("text", np.arange(len(texts)), tuple(texts))
     if spelling := _spellings(column, texts, cased, repeats):
-        vector = column.as_words({code: spelling.get(text, text) for code, text in zip(codes, texts)})
-    else:
-        lookup = np.full(len(column.cells.texts), MISSING, dtype=np.int32)
-        lookup[codes] = np.arange(len(texts))
-        vector = Vector("text", lookup[column.cells.codes], tuple(texts))
-    return replace(vector, doubt=doubt, real=column.real, cased=cased)
+        words = Vector.text(spelling.get(text, text) for text in texts)
+    lookup = np.full(len(column.cells.texts), MISSING, dtype=np.int32)
+    lookup[codes] = words.values
+    return Vector("text", lookup[column.cells.codes], words.levels, real=column.real, cased=cased)
 
 
 def _keeps_case(column: Column, texts: list[str], distinct: int) -> bool:
@@ -83,29 +81,27 @@ def _without_slips(text: str) -> str:
     return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
 
 
-def as_grades(column: Column) -> Vector | Doubt | None:
+def as_grades(column: Column) -> Vector | None:
     """Pluses or titres. A column of only + and - is yes and no."""
     if not column.words or len(column.texts) + len(column.cells.distinct_numbers) > MOST_GRADES:
         return None
-    column = replace(column, cells=column.cells.spelt_out())
-    entries = column.texts
+    column = column.spelt_out()
     for name in _GRADED:
-        places = {code: place for code, text in entries.items() if (place := place_by_rule(name, text))}
-        others = [code for code in entries if code not in places]
-        grades = {entries[code] for code, place in places.items() if place.point and code in column.words}
-        if not grades or all(place.point in (0, 1) and "1" not in entries[code] for code, place in places.items()):
+        places = {text: place for text in column.texts if (place := place_by_rule(name, text))}
+        grades = [text for text, place in places.items() if place.point and text in column.words]
+        if not grades or all(place.point in (0, 1) and "1" not in text for text, place in places.items()):
             continue
         points = sorted({place.point for place in places.values()} - {0})
         if name == "titres" and any(high < 1.2 * low for low, high in pairwise(points)):
             continue  # 1:40 beside 1:80 is a titre; beside 1:41 it is a time, or a risk.
-        if strays := column.unexplained(others, loosely=True):
-            are_signs = all(set(entries[code]) <= set("+-?") for code in strays)
+        if strays := column.strays(places, loosely=True):
+            are_signs = set("".join(strays)) <= set("+-?")
             if len(grades) > 1 and not are_signs and column.rows(places) > column.rows(strays):
-                return column.stray_doubt(strays, "a grade")
+                raise column.stray_doubt(strays, "a grade")
             continue
-        column.remark_on_gaps(code for code in column.cells.used if code not in places)
-        words = {place: entries[code] for code, place in reversed(places.items())}
+        column.remark_on_gaps(text for text in column.held if text not in places)
+        words = {place: text for text, place in reversed(places.items())}
         scale = Scale.of(name, {word: place for place, word in words.items()})
         column.remark(f"the grades, in rising order, are {listing(scale.words, most=8)}.")
-        return column.as_words({code: words[place] for code, place in places.items()}).on(scale)
+        return column.as_words({text: words[place] for text, place in places.items()}).on(scale)
     return None

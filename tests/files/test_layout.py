@@ -264,6 +264,22 @@ def test_a_last_category_that_is_spelt_like_a_statistic_is_a_case(read, labels):
     assert len(read("group,x\n" + "".join(f"{label},{n}\n" for n, label in enumerate(labels))).table) == 6
 
 
+SITES = "site,x,ill\n" + "".join(f"{site},{n * n},{n % 2}\n" for n, site in enumerate("NNNNSSSSWWWW"))
+
+
+@pytest.mark.parametrize(
+    "footer",
+    ["N,12,12", "N,11,12", "\nN,12", "Mean,42.2,0.5\nSD,41.2,0.5\nN,12,12", "N,12,12\nMean,42.2,0.5\nSource: us"],
+)
+def test_a_count_under_sites_called_n_is_not_a_case(read, cells, footer):
+    assert cells(read(SITES + footer).table) == cells(read(SITES).table)
+
+
+@pytest.mark.parametrize("last", ["N,12,1", "N,12,", "N,13,13", "\nN,5,1", "Total,506,6\nN,5,1"])
+def test_a_last_case_from_a_site_called_n_is_kept(read, last):
+    assert read(SITES + last).table["site"].tolist() == list("NNNNSSSSWWWWN")
+
+
 def test_the_spread_under_a_mean_goes_with_it(read):
     lines = [f"P{n},{rest}" for n, rest in enumerate(PATIENTS)]
     text = "\n".join(["id,ill,score,xray", *lines[:9], "Mean,0.6,15,", "SD,0.5,8.2,", "Max,1,27,", *lines[9:]])
