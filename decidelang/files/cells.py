@@ -10,7 +10,7 @@ from itertools import count
 
 import numpy as np
 
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import check_limit
 from decidelang.core.vector import Array, cell_text
 from decidelang.core.words import listing
 from decidelang.files.guarding import unguarded
@@ -175,8 +175,5 @@ class CellGrid:
 
 
 def check_size(name: str, height: int, width: int, most: int = MOST_CELLS) -> None:
-    if height * width > most:
-        raise DecideError(
-            f"{name} spans {height:,} rows and {width:,} columns, which is past the limit of {most:,} cells.",
-            "Delete any stray cells far from the table, or save only the columns that you need.",
-        )
+    remedy = "Delete any stray cells far from the table, or save only the columns that you need."
+    check_limit(height * width, most, "cells", remedy, f"in {name}, which spans {height:,} rows and {width:,} columns")

@@ -20,8 +20,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.progress import tracked
 from decidelang.core.vector import Array
 from decidelang.files.cells import MOST_GRADES, CellGrid, Cells, check_size, looked_up
-from decidelang.files.measurements import measurements
-from decidelang.files.numerals import numeral
+from decidelang.files.numerals import measurements, numeral
 
 SEPARATORS = ",\t;|"
 # Past the first length, importing pyarrow is quicker than the csv module; past the second, than a dict of lines too.
@@ -140,8 +139,8 @@ class _Splitter:
         fewest = MOST_GRADES if self.is_long else _MOSTLY_DISTINCT
         if at in self.verbatim or not (found := measurements(texts, self.decimal, fewest)):
             return Cells.as_typed(texts)
-        others = [texts[row] for row in np.flatnonzero(np.isnan(found.numbers)).tolist()]
-        return Cells.as_typed(others).among(found.numbers)
+        numbers, _ = found
+        return Cells.as_typed([texts[row] for row in np.flatnonzero(np.isnan(numbers)).tolist()]).among(numbers)
 
     def _refuse_stray_quotes(self, lines: list[str], rows_above: int) -> None:
         reader, start = _reader([*lines, "\n"], self.separator), 0

@@ -20,30 +20,25 @@ from decidelang.files.options import Loaded, ReadOptions
 
 _READERS = {".zsav": "sav", ".xpt": "xport"}
 _HEADER_BYTES, _WEIGHT_AT = 176, 76
-_DAY = 86_400
 _FROM_1582, _FROM_1960 = -141_428, -3653
 
-# For each program, formats with the number of their units in a day and the day that they count from.
-_DATES = {
-    "SPSS": [(r"[AEJS]?DATE\d|DATETIME|YMDHMS|QYR|MOYR|WKYR", _DAY, _FROM_1582)],
-    "Stata": [(r"%-?t?d", 1, _FROM_1960), (r"%-?t[cC]", 1000 * _DAY, _FROM_1960)],
-    "SAS": [
-        (r"DATETIME|DATEAMPM|DT[A-Z]+|MDYAMPM|NLDATM|(?:[EB]|IS)8601D[TZXN]", _DAY, _FROM_1960),
-        (
-            r"DATE|DDMMYY|MMDDYY|YYMM|MMYY|YYQ|MON(?:YY|TH|NAME)|YYMON|WEEK|WORDDAT|NLDATE|EURDF(?!DT)|JUL(?:IAN|DAY)"
-            r"|YEAR|QTR|DAY|DOWNAME|(?:[EB]|IS)8601DA",
-            1,
-            _FROM_1960,
-        ),
-    ],
-}
-# Formats of durations and times of day, with the number of their units in a second.
+# The formats of durations and times of day; of dates held in seconds; and of Stata's and SAS's dates held in days.
 _DURATIONS = {
-    "SPSS": (r"[DM]?TIME", 1),
-    "Stata": (r"%-?t[cC][HhMSs:.aAmp_]+$", 1000),
-    "SAS": (r"TIME|HHMM|MMSS|HOUR|TOD|(?:[EB]|IS)8601T", 1),
+    "SPSS": r"[DM]?TIME",
+    "Stata": r"%-?t[cC][HhMSs:.aAmp_]+$",
+    "SAS": r"TIME|HHMM|MMSS|HOUR|TOD|(?:[EB]|IS)8601T",
 }
+_IN_SECONDS = {
+    "SPSS": r"[AEJS]?DATE\d|DATETIME|YMDHMS|QYR|MOYR|WKYR",
+    "Stata": r"%-?t[cC]",
+    "SAS": r"DATETIME|DATEAMPM|DT[A-Z]+|MDYAMPM|NLDATM|(?:[EB]|IS)8601D[TZXN]",
+}
+_IN_DAYS = (
+    r"%-?t?d|DDMMYY|MMDDYY|YYMM|MMYY|YYQ|MONYY|YYMON|WORDDAT|NLDATE|EURDF(?!DT)|(?:[EB]|IS)8601DA"
+    r"|(?:DATE|MONTH|MONNAME|WEEK(?:DAT[EX]|DAY|[UVW])|JUL(?:IAN|DAY)|YEAR|QTRR?|DAY|DOWNAME)(?![A-Z_])"
+)
 _STATA_PERIODS = {"w": 52, "m": 12, "q": 4, "h": 2}
+Ranges = list[tuple[Any, Any]]
 
 
 def read_labelled(data: bytes, name: str, ending: str, program: str, options: ReadOptions) -> Loaded:
@@ -70,14 +65,19 @@ def read_labelled(data: bytes, name: str, ending: str, program: str, options: Re
 
 
 def with_labels(
-    name: str, values: list[Any], labels: Mapping[Any, str], absent: Mapping[Any, str], origin: Origin
+    origin: Origin, name: str, values: list[Any], labels: Mapping[Any, str], ranges: Ranges, tags: Sequence[str] = ()
 ) -> Cells | Vector:
-    """`absent` has the values that the file marks as missing, each as it is written."""
-    if absent:
-        codes = listing(sorted(absent.values()), most=6)
-        origin.remark(f"what the file marks as missing ({codes}) is read as no result.", name)
+    """The file marks as missing the values within `ranges`, and `tags`, which are letters among numbers."""
+
+    def is_marked(value: Any) -> bool:
+        comparable = ((low, high) for low, high in ranges if isinstance(low, str) == isinstance(value, str))
+        return value in tags or any(low <= value <= high for low, high in comparable)
+
+    if (ranges or tags) and (absent := set(filter(is_marked, set(values) - {None}))):
+        codes = sorted(f".{value}" if value in tags else cell_text(value) for value in absent)
+        origin.remark(f"what the file marks as missing ({listing(codes, most=6)}) is read as no result.", name)
         values = [None if value in absent else value for value in values]
-    labels = {value: tidy(label) for value, label in labels.items() if value not in absent}
+    labels = {value: tidy(label) for value, label in labels.items() if not is_marked(value)}
     if set(map(type, values)) <= {int, float, type(None)}:
         named = {float(value): label for value, label in labels.items() if not isinstance(value, str)}
         return Vector("number", np.array(values, dtype=np.float64), labels=named)
@@ -87,24 +87,23 @@ def with_labels(
 
 
 def _column(name: str, values: list[Any], about: Any, program: str, origin: Origin) -> Cells | Vector:
-    ranges, tags = about.missing_ranges.get(name, []), about.missing_user_values.get(name, [])
-
-    def is_missing(value: Any) -> bool:
-        comparable = [one for one in ranges if type(one["lo"]) is type(value)]
-        return value in tags or any(one["lo"] <= value <= one["hi"] for one in comparable)
-
-    labels = {code: label for code, label in about.variable_value_labels.get(name, {}).items() if not is_missing(code)}
-    found = filter(is_missing, set(values)) if ranges or tags else ()
-    absent = {value: f".{value}" if value in tags else cell_text(plain_cell(value)) for value in found}
-    column = with_labels(name, values, labels, absent, origin)
+    ranges = [(one["lo"], one["hi"]) for one in about.missing_ranges.get(name, [])]
+    labels, tags = about.variable_value_labels.get(name, {}), about.missing_user_values.get(name, [])
+    column = with_labels(origin, name, values, labels, ranges, tags)
     if isinstance(column, Cells):
         return column
-    if about.readstat_variable_types.get(name) == "float":
-        column = Vector("number", exact_decimals(column.values), labels=column.labels)
-    time = as_time(column.values, program, about.original_variable_types.get(name) or "")
-    if time is not None and time.kind == "number":
+    numbers = exact_decimals(column.values) if about.readstat_variable_types.get(name) == "float" else column.values
+    display, per_second = about.original_variable_types.get(name) or "", 1000 if program == "Stata" else 1
+    if re.match(_DURATIONS[program], display):
         origin.remark("times are read as seconds.", name)
-    return column if time is None else time
+        return Vector.of(numbers / per_second)
+    if re.match(_IN_SECONDS[program], display):
+        return Vector.dates(numbers / (86_400 * per_second) + (_FROM_1582 if program == "SPSS" else _FROM_1960))
+    if program != "SPSS" and re.match(_IN_DAYS, display):
+        return Vector.dates(numbers + _FROM_1960)
+    if period := re.match(r"%-?t([wmqh])", display):
+        return Vector.dates(_first_days(numbers, _STATA_PERIODS[period[1]]))
+    return Vector("number", numbers, labels=column.labels)
 
 
 def _stored_weight(data: bytes, numeric: Sequence[str]) -> str | None:
@@ -125,18 +124,6 @@ def _stored_weight(data: bytes, numeric: Sequence[str]) -> str | None:
         at += 4 + (struct.unpack_from(f"{order}i", data, at)[0] + 3) // 4 * 4 if has_label else 0
         at += 8 * abs(missing_codes)
     return None
-
-
-def as_time(values: Array, program: str, display: str) -> Vector | None:
-    """Dates, or a duration in seconds; None for any other format."""
-    durations, per_second = _DURATIONS[program]
-    if re.match(durations, display):
-        return Vector.of(values / per_second)
-    for formats, per_day, first_day in _DATES[program]:
-        if re.match(formats, display):
-            return Vector.dates(values / per_day + first_day)
-    period = re.match(r"%-?t([wmqh])", display)
-    return Vector.dates(_first_days(values, _STATA_PERIODS[period[1]])) if period else None
 
 
 def _first_days(periods: Array, per_year: int) -> Array:

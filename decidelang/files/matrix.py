@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.vector import Array, folded
 from decidelang.core.words import as_code, figure, listing
 from decidelang.files.cells import quoted
@@ -58,8 +58,7 @@ def read_matrix(path: Path, tests: Sequence[str]) -> tuple[list[str], Array, lis
 def _rows(path: Path, tests: Sequence[str]) -> Rows:
     """Of equal length, and none blank. Lines that no separator divides were pasted with spaces."""
     grid = read_cells(path)
-    if max(grid.height, len(grid.columns)) > _MOST_ROWS:
-        raise DecideError(f'"{path.name}" is past the limit of {_MOST_ROWS:,} rows or columns for a matrix.', _LAYOUT)
+    check_limit(max(grid.height, len(grid.columns)), _MOST_ROWS, "rows or columns", _LAYOUT, "for a matrix")
     rows = [row for row in map(grid.row, range(grid.height)) if any(row)]
     if not any(_value(cell) is not None for row in rows for cell in row[1:]):
         rows = _from_words([grid.separator.join(filter(None, row)).split() for row in rows], tests)

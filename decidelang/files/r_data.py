@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, timedelta, timezone, tzinfo
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -18,7 +19,7 @@ from rdata.parser import RObject, RObjectType, parse_data
 from decidelang.core.errors import DecideError, unknown
 from decidelang.core.labels import Label
 from decidelang.core.scales import EPOCH, Scale, days
-from decidelang.core.vector import MISSING, Array, Vector, cell_text
+from decidelang.core.vector import MISSING, Array, Vector
 from decidelang.core.words import listing
 from decidelang.core.yes_no import NOT_UNDERSTOOD, meanings
 from decidelang.files.cells import Cells, plain_cell, tidy
@@ -162,10 +163,8 @@ def _column(name: str, thing: _Thing, cells: list[Any], origin: Origin) -> Cells
     if "difftime" in classes:
         origin.remark(f"times are read as {thing.listed('units')[0].replace('secs', 'seconds')}.", name)
     labels = dict(zip(found.cells, found.listed("names"))) if (found := thing.attributes.get("labels")) else {}
-    codes, limits = thing.listed("na_values"), thing.listed("na_range")
-    marked = (cell for cell in set(cells) - {None} if cell in codes or (limits and limits[0] <= cell <= limits[1]))
-    absent = {cell: cell_text(cell) for cell in marked} if codes or limits else {}
-    return with_labels(name, cells, {code: label for code, label in labels.items() if code == code}, absent, origin)
+    ranges = [(code, code) for code in thing.listed("na_values")] + list(pairwise(thing.listed("na_range")))
+    return with_labels(origin, name, cells, {code: label for code, label in labels.items() if code == code}, ranges)
 
 
 def _on_the_clock(seconds: list[Any], zone: str) -> Array:

@@ -13,7 +13,7 @@ from pyarrow import csv
 
 from decidelang.core.vector import Array
 from decidelang.files.cells import MOST_GRADES, Cells
-from decidelang.files.measurements import PLAIN, SAMPLE, measurements
+from decidelang.files.numerals import PLAIN, SAMPLE, measurements
 
 
 def coded_lines(text: str) -> Cells:
@@ -73,11 +73,11 @@ def _coded(texts: pa.Array) -> Cells:
 
 def _converted(texts: pa.Array, decimal: str | None) -> Cells:
     """The first cells show whether these are measurements, and their decimal mark."""
-    first = measurements(texts[:SAMPLE].to_pylist(), decimal, MOST_GRADES)
-    if first is None:
+    if not (found := measurements(texts[:SAMPLE].to_pylist(), decimal, MOST_GRADES)):
         return _coded(texts)
-    numbers = _numbers(texts, first.mark)
-    numbers[:SAMPLE] = first.numbers
+    first, mark = found
+    numbers = _numbers(texts, mark)
+    numbers[:SAMPLE] = first
     return _coded(_take(texts, np.flatnonzero(np.isnan(numbers)))).among(numbers)
 
 

@@ -2,9 +2,7 @@
 
 import io
 import zipfile
-from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import zip_longest
@@ -76,11 +74,10 @@ def doubting_formulas(loaded: Loaded, name: str) -> Loaded:
 
 def _has_password(path: Path) -> bool:
     """The library tells a password from damage only when it has the file's name."""
-    with suppress(BaseException):
-        try:
-            CalamineWorkbook.from_path(path)
-        except PasswordError:
-            return True
+    try:
+        CalamineWorkbook.from_path(path)
+    except BaseException as error:
+        return isinstance(error, PasswordError)
     return False
 
 
@@ -168,13 +165,10 @@ class SheetFacts:
     @property
     def uncalculated(self) -> list[Place]:
         """Formulas with no value, or with the 0 that stands in for one. Saving in LibreOffice keeps those zeros."""
-        by_column: dict[int, set[str | None]] = defaultdict(set)
-        for (_, column), value in self.formulas.items():
-            by_column[column].add(value)
-        only_zeros = {column for column, values in by_column.items() if values <= {"0", None}}
-        if not (self.stale or (len(self.formulas) >= _TOO_MANY_ZEROS and len(only_zeros) == len(by_column))):
-            only_zeros = set()
-        return [place for place, value in self.formulas.items() if value is None or place[1] in only_zeros]
+        calculated = {column for (_, column), value in self.formulas.items() if value not in ("0", None)}
+        if self.stale or (len(self.formulas) >= _TOO_MANY_ZEROS and not calculated):
+            return [place for place, value in self.formulas.items() if value is None or place[1] not in calculated]
+        return [place for place, value in self.formulas.items() if value is None]
 
 
 def _sheet_facts(data: bytes, sheet: str, name: str) -> SheetFacts:

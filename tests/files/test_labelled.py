@@ -75,6 +75,10 @@ SINCE_1582, SINCE_1960 = ((APRIL_FIRST - datetime.date(*day)).days for day in ((
         ("dta", "%tq", 64 * 4 + 1, "2024-04-01"),
         ("dta", "%tcHH:MM", 30 * 3_600_000, 30 * 3600),
         ("dta", "%ty", 2024, 2024),
+        ("sav", "MONTH3", 4, 4),
+        ("xpt", "WEEKF", 12, 12),  # A format of the user's own, for the week of a visit.
+        ("xpt", "YEARGRP", 2, 2),
+        ("xpt", "WEEKDATE29", SINCE_1960, "2024-04-01"),
         ("xpt", "DATE9", SINCE_1960, "2024-04-01"),
         ("xpt", "DATETIME20", SINCE_1960 * 86_400, "2024-04-01"),
     ],
