@@ -16,6 +16,7 @@ from decidelang.core.words import listing
 from decidelang.files.guarding import unguarded
 
 BLANK, NUMBER = 0, -1
+UNCALCULATED = "#UNCALCULATED"
 MOST_CELLS = 500_000_000
 MOST_GRADES = 60
 _RUN = 2**16

@@ -10,7 +10,7 @@ from decidelang.core.table import Table
 from decidelang.core.vector import Array, Vector
 from decidelang.core.words import code_listing
 from decidelang.core.yes_no import NO_RESULT_WORDS
-from decidelang.files.cells import Cells
+from decidelang.files.cells import UNCALCULATED, Cells
 from decidelang.files.column import PLAIN_GAPS, Column, Doubt, Origin
 from decidelang.files.dates import Dates, as_timestamps, readings
 from decidelang.files.number_columns import as_numbers, certain_marks, doubting_codes, without_codes
@@ -19,6 +19,10 @@ from decidelang.files.options import Loaded, ReadOptions
 from decidelang.files.text_columns import as_grades, as_text
 
 SAMPLE_ROWS = 2000
+_RECALCULATE = (
+    "Open the file in a spreadsheet program, recalculate (Ctrl+Shift+F9 in LibreOffice) and save it. "
+    "If the formulas really are all 0, paste them as values."
+)
 
 
 def typed(origin: Origin, columns: Mapping[str, Cells | Vector], labels: Mapping[str, Label] | None = None) -> Loaded:
@@ -49,7 +53,7 @@ def _mostly_numbers(column: Column) -> bool:
 
 def _at_a_glance(column: Column) -> Vector | None:
     """Spares a long column of names or of ISO dates a search of each text."""
-    if len(column.cells.texts) < SAMPLE_ROWS:
+    if len(column.cells.texts) < SAMPLE_ROWS or UNCALCULATED in column.cells.texts:
         return None
     filled = np.flatnonzero(column.cells.codes)
     sample = map(column.cells.text, filled[:: len(filled) // SAMPLE_ROWS + 1].tolist())
@@ -64,6 +68,9 @@ def _vector(dates: Dates, marks: set[str], orders: set[str]) -> Vector:
     if only_gaps and any(text.casefold() in NO_RESULT_WORDS - PLAIN_GAPS for text in column.held):
         return as_text(column)
     try:
+        if UNCALCULATED in column.words:
+            column.remark("the formulas seem never to have been calculated.")
+            raise column.doubt([UNCALCULATED], "for a formula that seems never to have been calculated", _RECALCULATE)
         found = dates.vector(orders) or as_grades(column) or as_numbers(column, marks)
     except Doubt as doubt:
         return replace(as_text(column), doubt=doubt.args)

@@ -33,9 +33,9 @@ def read_table(path: Path, options: ReadOptions | None = None) -> Loaded:
             "Run a script with `source`." if ending == ".dcs" else "Save the table as CSV, TSV, xlsx, sav or dta.",
         )
     if data.startswith(_WORKBOOK_STARTS):
-        from decidelang.files.workbook import doubting_formulas, workbook_grid
+        from decidelang.files.workbook import workbook_grid
 
-        return doubting_formulas(_from_grid(*workbook_grid(data, path, options.sheet), options), name)
+        return _from_grid(*workbook_grid(data, path, options.sheet), options)
     program = _PROGRAMS.get(ending) if data else None
     if program and options.header is not None:
         raise DecideError(f"{name} holds its column names apart from its rows.", "Leave out `header`.")

@@ -3,7 +3,7 @@
 import io
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import zip_longest
 from pathlib import Path
@@ -15,11 +15,9 @@ from xml.etree.ElementTree import Element
 from python_calamine import CalamineWorkbook, CellError, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from decidelang.core.errors import DecideError, unknown
-from decidelang.core.table import Table
 from decidelang.core.vector import folded
 from decidelang.core.words import counted, listing
-from decidelang.files.cells import CellGrid, Cells, check_size, plain_cell, rows_named
-from decidelang.files.options import Loaded
+from decidelang.files.cells import UNCALCULATED, CellGrid, Cells, check_size, plain_cell, rows_named
 
 MOST_SHEET_CELLS = 30_000_000
 MOST_SHEET_BYTES = 1_000_000_000
@@ -29,7 +27,6 @@ _TABLE, _OFFICE = (f"{{urn:oasis:names:tc:opendocument:xmlns:{part}:1.0}}" for p
 
 Place = tuple[int, int]
 """A row and a column, each from 0."""
-UNCALCULATED = "#UNCALCULATED"
 Rows = list[list[Any]]
 
 
@@ -54,22 +51,6 @@ def workbook_grid(data: bytes, path: Path, sheet: str | int | None) -> tuple[Cel
     name += f' (sheet "{chosen}")' if len(book.sheet_names) > 1 else ""
     check_size(name, len(rows), max(map(len, rows), default=0))
     return CellGrid(name, list(map(Cells.of, zip_longest(*rows, fillvalue="")))), notes
-
-
-def doubting_formulas(loaded: Loaded, name: str) -> Loaded:
-    """A column with a formula that was never calculated is an error on use."""
-    columns, notes = dict(loaded.table.columns), loaded.notes
-    for column, vector in loaded.table.columns.items():
-        if UNCALCULATED in vector.levels:
-            row = loaded.row_numbers[(vector.values == vector.levels.index(UNCALCULATED)).argmax()]
-            problem = f"The formulas in `{column}` of {name} (from row {row}) seem never to have been calculated."
-            remedy = (
-                "Open the file in a spreadsheet program, recalculate (Ctrl+Shift+F9 in LibreOffice) and save it. "
-                "If they really are all 0, paste them as values."
-            )
-            columns[column] = replace(vector, doubt=(problem, remedy))
-            notes = [*(note for note in notes if UNCALCULATED not in note), problem]
-    return loaded._replace(table=Table(columns), notes=notes)
 
 
 def _has_password(path: Path) -> bool:

@@ -138,5 +138,5 @@ def test_a_formula_with_no_value_is_in_doubt_but_a_calculated_zero_is_not(read):
 
         return read(workbook(edit), "study.xlsx").table.columns["marker"]
 
-    assert "row 3" in marker("").doubt[0]
+    assert "Row 3" in marker("").doubt[0]
     assert (marker(0).cells(), marker(0).doubt) == ([2, 0, 7], None)
