@@ -4,15 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
-from typing import NamedTuple
 
 import numpy as np
 
-from decidelang.core.notes import Method
 from decidelang.core.vector import POSITIVE, TOLERANCE, Array
 from decidelang.engine.cases import Cases
 from decidelang.engine.estimate import UNKNOWN, Estimate
-from decidelang.engine.intervals import ANY, Exact, Interval, Limits, Widened, Wilson, by_inversion, interval_method
+from decidelang.engine.intervals import ANY, ByLevel, Exact, Interval, Limits, Widened, interval_method
 from decidelang.engine.learner import Predictions, Training
 from decidelang.engine.means import BaseRate
 from decidelang.engine.tally import Tally
@@ -32,23 +30,6 @@ _PRESENT, _ABSENT = [0, 1, 2], [3, 4, 5]
 def odds(threshold: Array | float) -> Array:
     """NaN at 1, where no benefit can make up for one false positive."""
     return threshold / np.where(np.equal(threshold, 1), np.nan, np.subtract(1, threshold))
-
-
-class _Recovered(NamedTuple):
-    """A weighted sum of `shares`, whose `correlations` are by case and then, if any, by cluster."""
-
-    value: float
-    shares: list[Wilson]
-    correlations: list[Array]
-    method: Method = MOVER
-
-    def limits(self, level: float) -> Limits:
-        ends = np.sort([np.subtract(each.limits(level), each.share * each.unit) for each in self.shares]).reshape(-1, 2)
-        below, above = np.sqrt(np.max([(ends * (each @ ends)).sum(0) for each in self.correlations], 0).clip(0))
-        return self.value - below, self.value + above
-
-    def p_value(self, null: float) -> float:
-        return by_inversion(self, null)
 
 
 class NetBenefits:
@@ -145,7 +126,14 @@ def _gain(tally: Tally, signs: list[int], harm: float, rate: BaseRate | None, fi
         np.fill_diagonal(correlations[-1], 1)
     amounts = np.array([share.share * share.unit for share in each])
     value = float(amounts.sum()) if abs(amounts.sum()) >= 1e-14 else 0.0
-    interval: Interval = Exact(value) if fixed else _Recovered(value, each, correlations)
+
+    def recovered(level: float) -> Limits:
+        """The wider of those from the correlations by case and by any cluster."""
+        ends = np.sort(np.reshape([share.limits(level) for share in each], (-1, 2)) - amounts[:, None])
+        below, above = np.sqrt(np.max([(ends * (among @ ends)).sum(0) for among in correlations], 0).clip(0))
+        return value - below, value + above
+
+    interval: Interval = Exact(value) if fixed else ByLevel(recovered, MOVER)
     if rate and rate.error:
         slope = amounts.reshape(2, -1).sum(1) @ [1 / rate.value, -1 / (1 - rate.value)]
         interval = Widened(interval, value, ANY, abs(slope) * rate.error)

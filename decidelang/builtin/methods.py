@@ -27,8 +27,8 @@ def logistic(train: Examples) -> Score:
     if not train.yes_no:
         raise NotApplicable("`logistic` needs an aim that is yes or no.", "For a number, use `formula regression`.")
     needs_spare_cases(train, "logistic")
-    weights, kept, separated = train.logistic(train.values)
-    return Score(weighted_sum(weights), "log_odds", None, weights, None, "likelihood", kept, bool(separated.any()))
+    weights, kept, separated = train.regression(train.values)
+    return weighted_sum(weights, scale="log_odds", estimated=True, kept=kept, separated=separated)
 
 
 @method(batched=True, counts=True, example=CLINIC + "formula regression marker score")
@@ -36,8 +36,7 @@ def regression(train: Examples) -> Score:
     """Least squares."""
     needs_spare_cases(train, "regression")
     weights, kept = least_squares(train.values, train.aim, train.weight)
-    score = Score(weighted_sum(weights), "expected", None, weights, None, "least squares", kept)
-    return score._replace(scale="any") if train.yes_no else score
+    return weighted_sum(weights, scale="any" if train.yes_no else "expected", estimated=True, kept=kept)
 
 
 @method(batched=True, counts=True, example=CLINIC + "formula equal marker score")
@@ -47,8 +46,7 @@ def equal(train: Examples) -> Score:
     A text predictor counts once: each of its values is scored by the mean aim of the cases that have it.
     """
     standard, mean, _ = _each_alone(train)
-    weights = np.insert(standard, 0, -(standard * mean).sum(-1), axis=-1)
-    return Score(weighted_sum(weights), weights=weights)
+    return weighted_sum(np.insert(standard, 0, -(standard * mean).sum(-1), axis=-1))
 
 
 @method(batched=True, counts=True, example=CLINIC + "formula best marker score")
@@ -58,7 +56,7 @@ def best(train: Examples) -> Score:
     owner = np.array([list(train.predictors).index(term.source) for term in train.terms])
     chosen = owner == np.argmax(merit >= merit.max(-1, keepdims=True) - TOLERANCE, axis=-1)[..., None]
     weights = np.insert(np.where(np.bincount(owner)[owner] > 1, standard, np.sign(standard)) * chosen, 0, 0, axis=-1)
-    return Score(weighted_sum(weights), used=chosen, weights=weights)
+    return weighted_sum(weights, used=chosen)
 
 
 @method(batched=True, counts=True, example=_GIVEN)
@@ -69,8 +67,7 @@ def given(train: Examples) -> Score:
     """
     if len(train.terms) > 1:
         raise NotApplicable("`given` takes one expression.", "Write it as `formula given (plogis(-4 + .05 * age))`.")
-    weights = np.array([0.0, 1.0])
-    return Score(weighted_sum(weights), "log_odds" if train.yes_no else "expected", weights=weights)
+    return weighted_sum(np.array([0.0, 1.0]), scale="log_odds" if train.yes_no else "expected")
 
 
 @method(batched=True, counts=True, example=_GIVEN + "\nformula shift old")
@@ -78,13 +75,9 @@ def shift(train: Examples) -> Score:
     """Another formula, with its intercept moved so that its predictions are right on average."""
     if len(train.terms) > 1:
         raise NotApplicable("`shift` takes one formula.", "To add predictors to it, use `formula logistic`.")
-    (offset,), none, kept = train.values.T, train.values[:, :0], np.array([True, False])
-    if not train.yes_no:
-        weights = np.insert(least_squares(none, train.aim - offset, train.weight)[0], 1, 1, axis=-1)
-        return Score(weighted_sum(weights), "expected", None, weights, None, "least squares", kept)
-    level = train.logistic(none, offset).weights
-    weights = np.insert(level, 1, 1, axis=-1)
-    return Score(weighted_sum(weights), "log_odds", None, weights, None, "likelihood", kept)
+    intercept, _, _ = train.regression(train.values[:, :0], offset=train.values[:, 0])
+    weights, kept = np.insert(intercept, 1, 1, axis=-1), np.array([True, False])
+    return weighted_sum(weights, scale="log_odds" if train.yes_no else "expected", estimated=True, kept=kept)
 
 
 def _each_alone(train: Examples) -> tuple[Array, Array, Array]:

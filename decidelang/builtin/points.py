@@ -30,18 +30,17 @@ def points(train: Examples, most: int = 5, bands: int = 4, items: int | None = N
             problem = f"`{name}` must be a whole number from {least} to {limit}."
             raise DecideError(problem, "Write it as `points(most = 5, bands = 4)`.")
     _check_items(train, items, "points")
-    if items is None:
-        needs_spare_cases(train, "points")
     edges = [_edges(column, train.weight, bands) for column in train.values.T]
     band = [np.searchsorted(own, column, side="right") for own, column in zip(edges, train.values.T)]
     means = [np.bincount(at, train.weight * x) / np.bincount(at, train.weight) for at, x in zip(band, train.values.T)]
     banded = np.column_stack([mean[at] for mean, at in zip(means, band)])
     if items is None:
+        needs_spare_cases(train, "points")
         informative = least_squares(train.values, train.aim, train.weight)[1][1:]
     else:
         informative = best_terms(banded, train.aim, train.weight, train.yes_no, [*train.predictors.values()], items)
     banded, slopes = banded[:, informative], np.zeros(len(informative))
-    slopes[informative] = train.regression(banded)[1:]
+    slopes[informative] = train.regression(banded)[0][1:]
     effects = {
         source: np.concatenate([[0.0], *(slopes[term] * (means[term][1:] - means[term][0]) for term in own)])
         for source, own in train.predictors.items()
@@ -79,8 +78,7 @@ def short(train: Examples, items: int | None = None) -> Score:
         problem = f"`{text}` holds categories, which cannot be added up."
         raise NotApplicable(problem, "Give them an order with `ordered`.")
     used = best_sum(train.values, train.aim, train.weight, items or len(train.terms))
-    weights = np.append(0.0, used)
-    return Score(weighted_sum(weights), "any", used, weights, is_total=True)
+    return weighted_sum(np.append(0.0, used), used=used, is_total=True)
 
 
 def _check_items(train: Examples, items: int | None, name: str) -> None:
@@ -107,10 +105,9 @@ def _score(train: Examples, edges: list[Array], awarded: dict[str, Array]) -> Sc
             table += [Band(source, word, int(each)) for word, each in zip(words, given[np.append(True, rises != 0)])]
     read, from_edge = [term for term, _, _ in steps], np.array([edge for _, edge, _ in steps])
     terms = tuple(_step(train.terms[term], edge) for term, edge, _ in steps)
-    derived = Derived(terms, lambda values: values[:, read] >= from_edge)
     weights = np.array([sum(given[0] for given in awarded.values()), *(rise for _, _, rise in steps)])
     used = np.array([awarded[term.source].any() for term in train.terms])
-    return Score(lambda x: weighted_sum(weights)(derived.of(x)), "any", used, weights, derived, bands=table)
+    return weighted_sum(weights, Derived(terms, lambda values: values[:, read] >= from_edge), used=used, bands=table)
 
 
 def _step(term: Term, edge: float) -> Term:

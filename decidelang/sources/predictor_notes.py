@@ -1,5 +1,7 @@
 """Says how a formula's predictors are taken, and what became of their gaps."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from decidelang.accuracy.formulas.encoding import Predictor
@@ -21,30 +23,33 @@ _PLAIN = ("a number", "yes or no")
 _USUAL_FOLDS = 10
 
 
-def predictor_notes(study: Study, gaps: bool = True) -> list[Note]:
+def predictor_notes(study: Study, gaps: bool = True) -> Iterator[Note]:
     """With `gaps`, also of the judged cases that get no answer."""
-    formulas = formulas_among(study.models)
-    readings = {each: made for made in formulas for each in study.readings_of(made).values()}
+    readings = {each: made for made in formulas_among(study.models) for each in study.readings_of(made).values()}
     if not readings:
-        return []
-    notes, kinds = [], dict[str, str]()
+        return
+    kinds = {}
     for reading, made in readings.items():
         column = study.loaded.columns[reading]
         predictor = Predictor.of(column, reading.name, reading.name, made.spellings.get(reading.name))
-        kinds |= {} if made.given else {reading.name: _kind(predictor, column)}
-        notes += [_on_score(made.name, column)] if made.given == "score" else []
-        notes += unseen_categories(predictor, study.cases.columns[reading], study.cases) if study.validated else []
+        if not made.given:
+            kinds[reading.name] = _kind(predictor, column)
+        elif made.given == "score":
+            yield _on_score(made.name, column)
+        if study.validated:
+            yield from unseen_categories(predictor, study.cases.columns[reading], study.cases)
     unusual = {name: kind for name, kind in kinds.items() if kind not in _PLAIN}
-    text = f"Taken as measured: {'; '.join(f'{name} {kind}' for name, kind in (unusual or kinds).items())}."
-    notes += [(assumption if unusual else method)("measured", text)] if kinds else []
+    if taken := "; ".join(f"{name} {kind}" for name, kind in (unusual or kinds).items()):
+        yield (assumption if unusual else method)("measured", f"Taken as measured: {taken}.")
     tests = {name: test.expression.text for name, test in study.state.tests.items() if isinstance(test, DataTest)}
     if uncut := [name for name, test, _ in readings if name in tests and tests[name] != test.expression.text]:
-        notes.append(assumption("uncut", f"A formula takes {listing(uncut)} as measured, not as the test."))
-    unfilled = [each for each, made in readings.items() if not _is_filled(study, made, each)]
-    if gaps and (some := _lacking(study.cases, unfilled)):
-        text = "A formula gives those cases no answer; its fit describes the rest."
-        notes.append(warning("no_value", f"No value for {some}. {text}"))
-    return [*notes, *_left_out(study), *_imputed(study, [each for each in readings if each not in unfilled])]
+        yield assumption("uncut", f"A formula takes {listing(uncut)} as measured, not as the test.")
+    filled = [each for each, made in readings.items() if _is_filled(study, made, each)]
+    if gaps and (some := _lacking(study.cases, [each for each in readings if each not in filled])):
+        text = f"No value for {some}. A formula gives those cases no answer; its fit describes the rest."
+        yield warning("no_value", text)
+    yield from _left_out(study)
+    yield from _imputed(study, filled)
 
 
 def _on_score(name: str, column: Column) -> Note:
@@ -57,9 +62,8 @@ def _on_score(name: str, column: Column) -> Note:
 
 def _is_filled(study: Study, formula: Formula, reading: Reading) -> bool:
     learns_here = not study.validated and formula.given != "risk"
-    return bool(formula.imputations) and (
-        learns_here or not too_few_measured(study.cases.columns[reading], study.cases)
-    )
+    enough = learns_here or not too_few_measured(study.cases.columns[reading], study.cases)
+    return bool(formula.imputations) and enough
 
 
 def _lacking(cases: Cases, readings: list[Reading]) -> str:
@@ -67,18 +71,17 @@ def _lacking(cases: Cases, readings: list[Reading]) -> str:
     return listing((f"{name} in {count:,}" for name, count in counts.items() if count), most=5)
 
 
-def _left_out(study: Study) -> list[Note]:
+def _left_out(study: Study) -> Iterator[Note]:
     everyone, cases = study.with_incomplete, study.cases
-    if not (lost := everyone.size - cases.size):
-        return []
-    text = f"Left out for a gap in a predictor: {lost:,} of the {counted(everyone.size, 'case')}."
-    if cases.outcome.yes_no:
-        rest, whole = percent(cases.base_rate), percent(everyone.base_rate)
-        text += f" Of the rest {rest} have {outcome_name(study.state)}, against {whole} of all."
-    return [warning("complete_cases", text, "Complete cases only.")]
+    if lost := everyone.size - cases.size:
+        text = f"Left out for a gap in a predictor: {lost:,} of the {counted(everyone.size, 'case')}."
+        if cases.outcome.yes_no:
+            rest, whole = percent(cases.base_rate), percent(everyone.base_rate)
+            text += f" Of the rest {rest} have {outcome_name(study.state)}, against {whole} of all."
+        yield warning("complete_cases", text, "Complete cases only.")
 
 
-def _imputed(study: Study, readings: list[Reading]) -> list[Note]:
+def _imputed(study: Study, readings: list[Reading]) -> Iterator[Note]:
     learned = any(each.given != "risk" for each in study.imputed)
     files = [study.loaded, study.cases] if study.validated and learned else [study.cases]
     names = [f" of {each.name}" for each in study.state.dataset().sheets] if len(files) > 1 else [""]
@@ -87,27 +90,24 @@ def _imputed(study: Study, readings: list[Reading]) -> list[Note]:
         for cases, name in zip(files, names)
         if (some := _lacking(cases, readings))
     ]
-    if not said or not study.imputed:
-        return []
-    text = f"Gaps in {listing(said)} are imputed, as missing at random; figures are as if all had been measured."
-    notes = [assumption("imputed", text, "Gaps in predictors are imputed.")]
-    if CROSS_VALIDATED in study.scorings:
-        notes += [note for each in readings if (note := _on_trust(study, each))]
-    return notes
+    if said and study.imputed:
+        text = f"Gaps in {listing(said)} are imputed, as missing at random; figures are as if all had been measured."
+        yield assumption("imputed", text, "Gaps in predictors are imputed.")
+        for each in readings if CROSS_VALIDATED in study.scorings else ():
+            yield from _on_trust(study, each)
 
 
-def _on_trust(study: Study, reading: Reading) -> Note | None:
+def _on_trust(study: Study, reading: Reading) -> Iterator[Note]:
     """A held-out gap is filled from its own fold. Where the fold has no value to give, the score rests on the rest."""
-    cases, column = study.loaded, study.loaded.columns[reading]
-    known, group = cases.plan.counts * (column.codes != MISSING), cases.plan.group
+    cases, key = study.loaded, f"on_trust:{reading.name}"
+    known, group = cases.plan.counts * (cases.columns[reading].codes != MISSING), cases.plan.group
     if study.centres is not None:
         pool = 2 * study.centres.codes + group
-        lacking = (np.bincount(pool, known) == 0)[pool]
-        if not lacking.any():
-            return None
-        where = listing((study.centres.levels[code] for code in np.unique(study.centres.codes[lacking])), most=4)
-        text = f"{reading.name} is too seldom measured in {where} to be checked there"
-        return warning(f"on_trust:{reading.name}", f"{text}: it is taken to do as it does elsewhere.")
+        lacking = np.unique(study.centres.codes[np.bincount(pool, known)[pool] == 0])
+        if where := listing(study.centres.levels[lacking], most=4):
+            text = f"{reading.name} is too seldom measured in {where} to be checked there"
+            yield warning(key, f"{text}: it is taken to do as it does elsewhere.")
+        return
     with_gaps = [(known @ own, cases.plan.counts @ own) for own in (group == 0, group == 1) if not known[own].all()]
     scarce = [(some, size) for some, size in with_gaps if some < min(study.state.settings.folds, cases.plan.units())]
     text = f"{reading.name} is measured too seldom for each fold to have a value"
@@ -115,7 +115,8 @@ def _on_trust(study: Study, reading: Reading) -> Note | None:
         remedy = "Leave it out, or take the complete cases with `impute 0`."
         remedy = remedy if min(mostly_gaps) < _USUAL_FOLDS else f"Use fewer, as in `set folds {_USUAL_FOLDS}`."
         raise NotApplicable(f"{text}, so even noise would seem to predict.", remedy)
-    return warning(f"on_trust:{reading.name}", f"{text}, which flatters it; try fewer `set folds`.") if scarce else None
+    if scarce:
+        yield warning(key, f"{text}, which flatters it; try fewer `set folds`.")
 
 
 def gaps_table(study: Study, formula: Formula) -> dict[str, Table]:

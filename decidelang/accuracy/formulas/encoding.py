@@ -1,13 +1,12 @@
 """How predictors as measured become columns of numbers, in the cases that are learned from and in any others."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from decidelang.accuracy.formulas.examples import Term, as_text
-from decidelang.core.errors import DecideError
+from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.scales import Scale, date_words, number_text
 from decidelang.core.spelling import matching
 from decidelang.core.vector import MISSING, Array
@@ -22,11 +21,13 @@ _YES_NO = ((0.0, "no"), (1.0, "yes"))
 
 
 class Predictor(NamedTuple):
-    """Text has a 0/1 term for each of its `categories` but the first. A titre counts doublings from `lowest_titre`."""
+    """Text has a 0/1 term for each of its `categories` but the first, which people wrote as `reference`. A titre
+    counts doublings from `lowest_titre`."""
 
     name: str
     terms: tuple[Term, ...]
     categories: tuple[str, ...] = ()
+    reference: str = ""
     lowest_titre: float = 0.0
 
     @staticmethod
@@ -38,17 +39,12 @@ class Predictor(NamedTuple):
         seen = tuple(marker.levels[np.bincount(marker.codes + 1, minlength=len(marker.levels) + 1)[1:] > 0])
         words = {level: word for level, word in (spelling or {}).items() if level in seen}
         words |= {level: level for level in seen if level not in words}
-        seen, shown = tuple(words), list(words.values())
+        reference, *others = words.values() or [""]
         terms = (
-            Term(f"{name}: {word}", name, f"({code} == {as_text(word)})", ((0.0, shown[0]), (1.0, word)))
-            for word in shown[1:] or shown
+            Term(f"{name}: {word}", name, f"({code} == {as_text(word)})", ((0.0, reference), (1.0, word)))
+            for word in others or words.values()
         )
-        return Predictor(name, tuple(terms), seen)
-
-    @property
-    def reference(self) -> str:
-        """The category that the others are set against, if it has any."""
-        return self.terms[0].words[0][1] if self.categories else ""
+        return Predictor(name, tuple(terms), tuple(words), reference)
 
     def values(self, marker: Column) -> Array:
         """(cells, terms), NaN for a gap or for a category that was never seen."""
@@ -60,11 +56,12 @@ class Predictor(NamedTuple):
             raise DecideError(problem, "Code it alike in both.")
         if not self.categories:
             scored = np.where(self._unplaced(levels, scale), np.nan, grade_numbers(levels, scale, self.lowest_titre))
-            return np.append(scored, np.nan)[codes, None]
+            return np.append(scored, np.nan).take(codes)[:, None]
         key = matching([*self.categories, *levels])
         known = {key(level): place for place, level in enumerate(self.categories)}
-        place = np.array([*(known.get(key(level), MISSING) for level in levels), MISSING])[codes, None]
-        return np.where(place == MISSING, np.nan, place == np.arange(len(self.categories))[-len(self.terms) :])
+        place = np.array([*(known.get(key(level), MISSING) for level in levels), MISSING])
+        with_terms = np.arange(len(self.categories))[-len(self.terms) :, None]
+        return np.where(place == MISSING, np.nan, place == with_terms).take(codes, 1).T
 
     def _unplaced(self, levels: Array, scale: Scale | None) -> Array:
         """Whether each level is a new case's limit that reaches across grades which the formula tells apart."""
@@ -104,26 +101,15 @@ def _on_scale(name: str, code: str, marker: Column) -> Predictor:
     return Predictor(name, (Term(name, name, f"({' + '.join(['1', *steps])})", words, code),))
 
 
-@dataclass(frozen=True)
 class Encoding:
-    each: tuple[Predictor, ...]
+    """Of the predictors of a formula. `code` is how a script writes each."""
 
-    @staticmethod
-    def of(cases: Cases, code: Mapping[str, str], spellings: Mapping[str, Spelling] | None = None) -> "Encoding":
-        """`code` is how a script writes each predictor."""
-        spelling = (spellings or {}).get
-        encoding = Encoding(tuple(Predictor.of(cases.columns[name], name, code[name], spelling(name)) for name in code))
-        if (terms := len(encoding.terms)) > MAX_TERMS:
-            raise DecideError(f"These predictors need {terms:,} weights, past the limit of {MAX_TERMS}.", FEWER_TERMS)
-        if terms * len(cases) > MAX_VALUES:
-            problem = f"{terms} weights times {len(cases):,} cases is past the limit of {MAX_VALUES:,}."
-            raise DecideError(problem, FEWER_TERMS)
-        return encoding
+    def __init__(self, cases: Cases, code: Mapping[str, str], spellings: Mapping[str, Spelling] | None = None) -> None:
+        self.each = [Predictor.of(cases.columns[name], name, code[name], (spellings or {}).get(name)) for name in code]
+        self.terms = tuple(term for predictor in self.each for term in predictor.terms)
+        check_limit(len(self.terms), MAX_TERMS, "weights", FEWER_TERMS, "for a formula")
+        check_limit(len(self.terms) * len(cases), MAX_VALUES, "weights times cases", FEWER_TERMS)
 
-    @property
-    def terms(self) -> tuple[Term, ...]:
-        return tuple(term for predictor in self.each for term in predictor.terms)
-
-    def values(self, cases: Cases) -> Array:
+    def values(self, columns: Mapping[str, Column]) -> Array:
         """(cells, terms), laid out a term at a time."""
-        return np.concatenate([each.values(cases.columns[each.name]).T for each in self.each]).T
+        return np.concatenate([each.values(columns[each.name]).T for each in self.each]).T

@@ -10,20 +10,23 @@ from decidelang.accuracy.formulas.examples import Examples, Procedure, Score, Te
 from decidelang.core.progress import chunks
 from decidelang.core.vector import Array
 from decidelang.stats.least_squares import quotient
-from decidelang.stats.logistic import logit, probability
+from decidelang.stats.logistic import logit
 
 _MOST_ROWS_WRITTEN_OUT = 200_000
-_AS_IT_IS = np.array([0.0, 1.0])
 _ARRAYS_A_FOLD, _FEWEST_FOLDS_AT_ONCE = 2, 10
 
 
 class Equation(NamedTuple):
-    """`line` is the intercept and slope that turn a score into log odds, or into the aim itself if that is a number."""
+    """`line` is the intercept and slope that turn a score into log odds, or into the aim itself if that is a number.
+
+    Estimated weights that were pooled over imputations come with each one's own, `by_imputation`.
+    """
 
     score: Score
     line: Array
     yes_no: bool
     half_a_case: float
+    by_imputation: Sequence[Array] = ()
 
     @staticmethod
     def learned(procedure: Procedure, train: Examples, counts: Array | None = None) -> "Equation":
@@ -32,13 +35,13 @@ class Equation(NamedTuple):
             times = (counts > 0) if procedure.counts or counts.sum() > _MOST_ROWS_WRITTEN_OUT else counts
             train = replace(train, weight=quotient(train.weight, times, 0.0))
             train = train.take(np.repeat(np.arange(len(times)), times.astype(int)))
-        score = procedure.fit(train)
-        return Equation.of(score, score.of(train.values) if score.scale == "any" else None, train)
+        return Equation.of(procedure.fit(train), train)
 
     @staticmethod
-    def of(score: Score, scores: Array | None, train: Examples) -> "Equation":
-        """From the training cases' `scores`, which are needed unless they are on the aim's scale already."""
-        line = _AS_IT_IS if scores is None else train.regression(np.broadcast_to(scores, train.weight.shape)[..., None])
+    def of(score: Score, train: Examples) -> "Equation":
+        line = np.array([0.0, 1.0])
+        if score.scale == "any":
+            line, _, _ = train.regression(np.broadcast_to(score.of(train.values), train.weight.shape)[..., None])
         return Equation(score, line, train.yes_no, 0.5 / (train.cases + 1))
 
     def linear(self, scores: Array, fit: Any = np.s_[:, None]) -> Array:
@@ -62,11 +65,6 @@ class Equation(NamedTuple):
             return ""
         parts = (f"{'-' if weight < 0 else '+'} {abs(weight):.10g} * {code}" for weight, code in used if weight)
         return f"({' '.join([f'{intercept + self.line[0]:.10g}', *parts])})"
-
-    def expected(self, values: Array) -> Array:
-        """For each row of values, the probability, or the expected number."""
-        linear = self.linear(self.score.of(values))
-        return probability(linear) if self.yes_no else linear
 
 
 class InFolds(NamedTuple):

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from decidelang.core.scales import number_text
 from decidelang.core.vector import Array
 from decidelang.stats.least_squares import least_squares
-from decidelang.stats.logistic import Logistic, logistic
+from decidelang.stats.logistic import logistic
 
 
 def as_text(word: str) -> str:
@@ -82,14 +82,14 @@ class Examples:
         cluster = None if self.cluster is None else self.cluster[rows]
         return replace(self, values=self.values[rows], aim=self.aim[rows], weight=self.weight[rows], cluster=cluster)
 
-    def logistic(self, columns: Array, offset: Array | float = 0.0) -> Logistic:
-        """The regression of a yes/no aim on some columns."""
+    def regression(self, columns: Array, offset: Array | float = 0.0) -> tuple[Array, Array, bool]:
+        """Logistic, or by least squares for a number: the intercept and weights, which of those are kept, and whether
+        the columns separate the groups."""
+        if not self.yes_no:
+            return *least_squares(columns, self.aim - offset, self.weight), False
         near = self.near if columns is self.values else None
-        return logistic(columns, self.aim, 1 - self.aim, offset, near=near, weight=self.weight)
-
-    def regression(self, columns: Array) -> Array:
-        """The intercept and weights of the usual one for this aim."""
-        return (self.logistic(columns) if self.yes_no else least_squares(columns, self.aim, self.weight))[0]
+        weights, kept, separated = logistic(columns, self.aim, 1 - self.aim, offset, near=near, weight=self.weight)
+        return weights, kept, bool(separated.any())
 
 
 class Derived(NamedTuple):
@@ -114,9 +114,9 @@ class Score(NamedTuple):
     is put on that scale by a regression on the training cases. `used` marks the terms that are read, if not all are.
 
     A score that is a weighted sum gives its `weights`, the intercept first, so that it can be printed; they are those
-    of the `derived` terms if it has any. If they were `estimated` in the usual way they get standard errors, all but
-    those that are not `kept`, which are 0 or were fixed in advance. `separated` says that they are Firth's. A score
-    that `is_total` is added up as it stands, and is shown beside its risk.
+    of the `derived` terms if it has any. If they were `estimated` (log odds by likelihood, and others by least squares)
+    they get standard errors, all but those that are not `kept`, which are 0 or were fixed in advance. `separated` says
+    that they are Firth's. A score that `is_total` is added up as it stands, and is shown beside its risk.
     """
 
     of: Callable[[Array], Array]
@@ -124,20 +124,26 @@ class Score(NamedTuple):
     used: Array | None = None
     weights: Array | None = None
     derived: Derived | None = None
-    estimated: Literal["likelihood", "least squares"] | None = None
+    estimated: bool = False
     kept: Array | None = None
     separated: bool = False
     bands: Sequence[Band] = ()
     is_total: bool = False
 
+    def weighed(self, values: Array) -> Array:
+        """The values of the terms that its `weights` are for."""
+        return self.derived.of(values).astype(float) if self.derived else values
 
-def weighted_sum(weights: Array) -> Callable[[Array], Array]:
+
+def weighted_sum(weights: Array, derived: Derived | None = None, **fields: Any) -> Score:
+    """Of the terms, or of some that are `derived` from them. `fields` are the score's others."""
+
     def of(values: Array) -> Array:
-        scores = weights[..., 1:] @ values.T.astype(float, copy=False)
+        scores = weights[..., 1:] @ (derived.of(values) if derived else values).T.astype(float, copy=False)
         scores += weights[..., :1]
         return scores
 
-    return of
+    return Score(of, weights=weights, derived=derived, **fields)
 
 
 class Procedure(NamedTuple):

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
@@ -15,26 +14,13 @@ from decidelang.accuracy.strategy import INCONCLUSIVE, Fitted
 from decidelang.core.errors import NotApplicable
 from decidelang.core.vector import TOLERANCE, Array
 from decidelang.core.words import counted, figure
-from decidelang.engine.cases import Cases, Column
+from decidelang.engine.cases import Cases
 from decidelang.engine.learner import Predicted, Training
 from decidelang.stats.arithmetic import shares
 from decidelang.stats.logistic import logit, probability
 from decidelang.stats.rows import distinct_rows
 
 _FEWEST_FOR_NEAR_FOLDS = 5000
-
-
-class Encoded(NamedTuple):
-    """The distinct complete cases of a formula, in an order of their own, so that no other column changes a fit.
-
-    `row` is each cell's place among the `examples`, whose weights add up to the cases; -1 for a cell with a gap.
-    """
-
-    encoding: Encoding
-    examples: Examples
-    row: Array
-    cases: Cases
-    """Those that are learned from."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,54 +49,48 @@ class FormulaLearner:
         return not self.is_given
 
     def fit(self, training: Training) -> "FormulaFit":
-        cases, _, own = training
-        columns = (cases.columns[name] for name in self.code)
-        key = *columns, *self.code.items(), repr(self.spellings), self.is_given, own.tobytes()
-        encoded = cases.plan.once(key, partial(self._encoded, cases, own), len(cases) * len(self.code))
-        return FormulaFit(self, training, encoded)
+        return FormulaFit(self, training)
 
-    def with_both_groups(self, cases: Cases) -> Cases:
-        if not len(cases) or not (self.is_given or np.ptp(cases.outcome.codes)):
+
+class FormulaFit:
+    """Learns from its `cases`, once for each `_identity`. All but `held_out` are for a batch of one."""
+
+    imputed = False
+
+    def __init__(self, learner: FormulaLearner, training: Training) -> None:
+        self.learner, self.training, (everyone, _, own) = learner, training, training
+        columns = tuple(everyone.columns[name] for name in learner.code)
+        self._identity: Hashable = learner.recipe, columns
+        key = columns, *learner.code.items(), repr(learner.spellings), learner.is_given, own.tobytes()
+        encoded = everyone.plan.once(key, self._encoded, len(everyone) * len(learner.code))
+        self.cases, self.encoding, self._distinct, self._row = encoded
+
+    def _with_both_groups(self, cases: Cases) -> Cases:
+        if not len(cases) or not (self.learner.is_given or np.ptp(cases.outcome.codes)):
             usable = f"of the {counted(cases.size, 'case')} that it can use, none differ in what is to be predicted"
             remedy = "Leave out any predictors that are mostly missing."
-            raise NotApplicable(f"`{self.name}` has nothing to learn: {usable}.", remedy)
+            raise NotApplicable(f"`{self.learner.name}` has nothing to learn: {usable}.", remedy)
         return cases
 
-    def _encoded(self, cases: Cases, own: Array) -> Encoded:
-        complete, plan = cases.complete(self.code), cases.plan
-        learned = self.with_both_groups(cases.take(complete & own))
-        encoding = Encoding.of(learned, self.code, self.spellings)
-        values = encoding.values(cases)
+    def _encoded(self) -> tuple[Cases, Encoding, Examples, Array]:
+        """The examples are the distinct complete cells, in an order of their own, so that no other column changes a
+        fit. Last comes each cell's row among them; -1 for a cell with a gap."""
+        (everyone, _, own), code = self.training, self.learner.code
+        learned, outcome, people = everyone.complete(code) & own, everyone.outcome, everyone.plan.people
+        cases = self._with_both_groups(everyone.take(learned))
+        encoding = Encoding(cases, code, self.learner.spellings)
+        values = encoding.values(everyone.columns)
         usable = np.flatnonzero(~np.isnan(values).any(1))
-        keys = [cases.outcome.key, *(cases.columns[name].key for name in sorted(self.code))]
-        keys += [] if plan.people is None else [(plan.people, int(plan.people.max()) + 1)]
+        keys = [outcome.key, *(everyone.columns[name].key for name in sorted(code))]
+        keys += [] if people is None else [(people, int(people.max()) + 1)]
         first, kind = distinct_rows((codes[usable], size) for codes, size in keys)
-        row, cells = np.full(len(cases), -1, dtype=np.int32), usable[first]
+        row, cells = np.full(len(everyone), -1, dtype=np.int32), usable[first]
         row[usable] = kind
-        weight = np.bincount(row[complete & own], learned.plan.counts * learned.plan.relative_weight, len(cells))
-        people, outcome = None if plan.people is None else plan.people[cells], cases.outcome
+        weight = np.bincount(row[learned], cases.plan.counts * cases.plan.relative_weight, len(cells))
         values, aim = values.T.take(cells, 1).T, outcome.numbers[cells]
-        examples = Examples(values, encoding.terms, aim, weight, outcome.yes_no, people, plan.seed)
-        return Encoded(encoding, examples, row, learned)
-
-
-class Completion(NamedTuple):
-    """The cases that were learned from, without gaps, and the `weights` that they give. A row is so many cases, its
-    `counts`, of one `cell`."""
-
-    cell: Array
-    counts: Array
-    values: Array
-    weights: Array
-
-
-@dataclass(frozen=True, eq=False)
-class FormulaFit:
-    """All but `held_out` are for a batch of one."""
-
-    learner: FormulaLearner
-    training: Training
-    encoded: Encoded
+        cluster = None if people is None else people[cells]
+        distinct = Examples(values, encoding.terms, aim, weight, outcome.yes_no, cluster, cases.plan.seed)
+        return cases, encoding, distinct, row
 
     @property
     def threshold(self) -> float:
@@ -119,31 +99,15 @@ class FormulaFit:
     @cached_property
     def examples(self) -> Examples:
         """Those that are learned from."""
-        every = self.encoded.examples
-        return every if every.weight.all() else every.take(every.weight > 0)
+        return self._distinct if self._distinct.weight.all() else self._distinct.take(self._distinct.weight > 0)
 
     @cached_property
     def equation(self) -> Equation:
-        def learned() -> Equation:
-            counts = self._amounts(self.training.counts)[0][self.encoded.examples.weight > 0]
-            return Equation.learned(self.learner.procedure, self.examples, counts)
+        return self.training.once(("equation", self._identity), self._learned)
 
-        return self.training.once(("equation", self.learner.recipe, *self._columns), learned)
-
-    @property
-    def imputed(self) -> int:
-        """How many of its cases had a gap filled."""
-        return 0
-
-    def completions(self) -> list[Completion]:
-        """For a weighted sum; one for each imputation."""
-        (encoding, _, _, cases), weights = self.encoded, self.equation.score.weights
-        assert weights is not None
-        return [Completion(np.arange(len(cases)), cases.plan.counts, encoding.values(cases), weights)]
-
-    def replicated_weights(self) -> Array | None:
-        """(replicates, weights), where Rubin's rules are not enough."""
-        return None
+    def _learned(self) -> Equation:
+        counts = self._amounts(self.training.counts)[0][self._distinct.weight > 0]
+        return Equation.learned(self.learner.procedure, self.examples, counts)
 
     @cached_property
     def shift(self) -> float:
@@ -158,11 +122,11 @@ class FormulaFit:
     @property
     def learned_from(self) -> tuple[Cases, bool] | None:
         """Its cases, as a rule gives them. Those with gaps are imputed or were left out before."""
-        return None if self.learner.is_given else (self.encoded.cases, False)
+        return None if self.learner.is_given else (self.cases, False)
 
     def predict(self, cases: Cases) -> Predicted:
         """A case that lacks a predictor gets no answer."""
-        return self.of_values(self.encoded.encoding.values(cases))
+        return self.of_values(self.encoding.values(cases.columns))
 
     def of_values(self, values: Array) -> Predicted:
         """From the terms' values, a row a case."""
@@ -171,27 +135,26 @@ class FormulaFit:
             score[known] = self.equation.score.of(values[known])
         if self.equation.score.scale == "log_odds":
             score = score.round(12)  # Near 0, rounding error would pass for small units and break ties.
-        read = self._predictors_read(np.ones((1, values.shape[1]), dtype=bool) if used is None else used[None])
-        fit = np.zeros(len(values), dtype=int)
+        used = np.broadcast_to(True if used is None else used, (1, values.shape[1]))
         rising = -score if self.equation.line[1] < 0 and not self.learner.procedure.fixed else score
-        return self._predicted(self.equation.linear(score) + self.shift, rising, read, fit)
+        return self._predicted(self.equation.linear(score) + self.shift, rising, used, np.zeros(len(values), dtype=int))
 
     def held_out(self) -> Predicted:
         """To save room, a large study's are not kept for other costs, and its cases rank by their risks."""
-        (cases, folds, _), key = self.training, ("held out", self.learner.recipe, *self._columns)
+        (cases, folds, _), key = self.training, ("held out", self._identity)
         if cases.plan.is_large:
             linear, score, used = self._held_out()
         else:
             linear, score, used = self.training.once(key, self._held_out, 2 * folds.fold.size)
         fit, by_risk = folds.fit, cases.plan.is_large and cases.outcome.yes_no and not self.learner.procedure.fixed
-        return self._predicted(linear + self._shifts[fit], None if by_risk else score, self._predictors_read(used), fit)
+        return self._predicted(linear + self._shifts[fit], None if by_risk else score, used, fit)
 
     def _held_out(self) -> tuple[Array, Array, Array]:
-        folds, (_, examples, row, cases) = self.training.folds, self.encoded
-        weights, row = self._amounts(self.training.mass), row[folds.cell]
-        weights *= examples.weight.sum() / cases.plan.mass.sum()
+        folds, weights = self.training.folds, self._amounts(self.training.mass)
+        weights *= self._distinct.weight.sum() / self.cases.plan.mass.sum()
+        row = self._row[folds.cell]
         counts = None if self.learner.procedure.batched else self._amounts(self.training.counts)
-        examples, wanted = replace(examples, near=self._near), np.broadcast_arrays(folds.fit, row.clip(0))
+        examples, wanted = replace(self._distinct, near=self._near), np.broadcast_arrays(folds.fit, row.clip(0))
         linear, score, used = in_folds(self.learner.procedure, examples, weights, counts, wanted=wanted)
         linear[:, row < 0] = score[:, row < 0] = np.nan
         return linear, score.round(9, out=score), used
@@ -199,33 +162,27 @@ class FormulaFit:
     @property
     def _near(self) -> Array | None:
         """The logistic weights from all the cases, where there are so many that every fold's are near them."""
-        if not self.learner.procedure.batched or len(self.encoded.cases) < _FEWEST_FOR_NEAR_FOLDS:
+        if not self.learner.procedure.batched or len(self.cases) < _FEWEST_FOR_NEAR_FOLDS:
             return None
-        whole = replace(self, training=Training.whole(self.training.cases, self.training.own)).equation.score
-        return whole.weights if whole.estimated == "likelihood" and not whole.separated else None
-
-    @property
-    def _columns(self) -> list[Column]:
-        return [self.training.cases.columns[name] for name in self.learner.code]
+        whole = FormulaFit(self.learner, Training.whole(self.training.cases, self.training.own)).equation.score
+        return whole.weights if whole.estimated and whole.scale == "log_odds" and not whole.separated else None
 
     def _amounts(self, of: Callable[[Array, int], Array]) -> Array:
         """(fits, examples), from the training's `counts` or `mass`."""
-        return of(self.encoded.row + 1, len(self.encoded.examples.aim) + 1)[:, 1:]
+        return of(self._row + 1, len(self._distinct.aim) + 1)[:, 1:]
 
     @property
     def _shifts(self) -> Array:
-        if self.learner.base_rate is None or self.learner.is_given or not self.encoded.examples.yes_no:
+        if self.learner.base_rate is None or self.learner.is_given or not self.cases.outcome.yes_no:
             return np.zeros(self.training.folds.fits)
         by_round = self.training.mass(self.training.cases.plan.group, 2).reshape(self.training.folds.rounds, -1, 2)
         rates = shares(by_round.sum(1))[:, 0].repeat(by_round.shape[1])
         return logit(self.learner.base_rate) - logit(rates.clip(1e-12, 1 - 1e-12))
 
-    def _predictors_read(self, terms_used: Array) -> Array:
-        starts = np.cumsum([0, *(len(each.terms) for each in self.encoded.encoding.each[:-1])])
-        return np.logical_or.reduceat(terms_used, starts, axis=-1)
-
-    def _predicted(self, linear: Array, score: Array | None, read: Array, fit: Array) -> Predicted:
-        yes_no = self.encoded.examples.yes_no
+    def _predicted(self, linear: Array, score: Array | None, terms_used: Array, fit: Array) -> Predicted:
+        starts = np.cumsum([0, *(len(each.terms) for each in self.encoding.each[:-1])])
+        read = np.logical_or.reduceat(terms_used, starts, axis=-1)
+        yes_no = self.cases.outcome.yes_no
         expected = probability(linear) if yes_no else linear
         call = np.where(np.isnan(linear), np.int8(INCONCLUSIVE), yes_no & (expected > self.threshold + TOLERANCE))
         used, cost = read.sum(1, dtype=np.int16), read @ self.learner.costs.tests[0]

@@ -1,6 +1,7 @@
 """Filling gaps by chained equations: in all the cases, or in a fold without looking at what it learned from."""
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -108,10 +109,9 @@ class Imputer:
                 raise NotApplicable(f"`{name}` {why}, too few to impute the rest.", f"Leave it out; or {instead}")
         check_limit(int(counts @ self.gaps), MAX_FILLED, "cases with gaps", instead, "to impute", NotApplicable)
         own = [_Variable.of(name, cases.columns[name], counts) for name in sorted(predictors)]
-        self.helping = _helping(cases, own, predictors)
-        self._variables = sorted([*own, *self.helping], key=lambda each: counts @ each.gaps)
-        self._predictors = predictors
-        self.whole = Folds.none(counts, cases.plan.mass).written_out(self.gaps)
+        self._variables = sorted([*own, *_helping(cases, own, predictors)], key=lambda each: counts @ each.gaps)
+        self.whole, self._predictors = Folds.none(counts, cases.plan.mass).written_out(self.gaps), predictors
+        _, self._first_entry, self._entries = np.unique(self.whole.cell, return_index=True, return_counts=True)
         self._outcome = _Variable.of("", cases.outcome, counts).values
         self._ends = len(self._outcome) + 1 + np.cumsum([len(each.terms) for each in self._variables])
         self._regressors = {place: self._told_by(place) for place, v in enumerate(self._variables) if v.gaps.any()}
@@ -144,39 +144,32 @@ class Imputer:
             return weight * (rng.standard_gamma(counts) / counts)
         return weight * rng.standard_exponential(people.max() + 1)[people[self.whole.cell]]
 
-    def imputed(self, number: int) -> dict[str, Array]:
-        """The predictors' codes in the entries of the `whole`."""
-        return self._as_columns(self._chain[number])
+    def imputed(self) -> Iterator[dict[str, Column]]:
+        """The predictors in the entries of the `whole`, in each imputation."""
+        return map(self._as_columns, self._chain)
 
-    def redrawn(self, cell: Array, weight: Array, held: Array, rng: np.random.Generator) -> dict[str, Array]:
+    def redrawn(self, cell: Array, weight: Array, held: Array, rng: np.random.Generator) -> dict[str, Column]:
         """The same in any entries. Starting from one imputation, each gap is drawn anew, from regressions that leave
         out the entries marked `held`."""
-        first, pieces = self._pieces
-        entry = first[cell] + np.arange(len(cell)) % pieces[cell]
+        entry = self._first_entry[cell] + np.arange(len(cell)) % self._entries[cell]
         start = [own[entry] for own in self._chain[rng.integers(self.imputations)]]
         return self._as_columns(self._swept(start, cell, weight, held, rng))
 
-    def in_replicates(self, folds: Folds) -> list[dict[str, Array]]:
+    def in_replicates(self, folds: Folds) -> list[dict[str, Column]]:
         """Drawn anew under each round's weights, with nothing held out."""
         rng, none = np.random.default_rng(self.cases.plan.seed), np.zeros(len(folds.cell), dtype=bool)
         return [self.redrawn(folds.cell, weight, none, rng) for weight in folds.weight]
 
-    @cached_property
-    def _pieces(self) -> tuple[Array, Array]:
-        """Each cell's first entry in the `whole`, and its number of entries."""
-        return np.unique(self.whole.cell, return_index=True, return_counts=True)[1:]
-
-    def _as_columns(self, codes: list[Array]) -> dict[str, Array]:
+    def _as_columns(self, codes: list[Array]) -> dict[str, Column]:
         found = {each.key: (each.levels, own) for each, own in zip(self._variables, codes)}
-        return {name: np.take(*found[name]) for name in self._predictors}
+        return {name: replace(self.cases.columns[name], codes=np.take(*found[name])) for name in self._predictors}
 
     def _swept(
         self, codes: list[Array], cell: Array, weight: Array, held: Array, rng: np.random.Generator
     ) -> list[Array]:
         codes, outcome = list(codes), self._outcome.take(cell, 1)
-        design = np.vstack(
-            [np.ones(len(cell)), outcome, *(v.terms.take(own, 1) for v, own in zip(self._variables, codes))]
-        )
+        terms = (variable.terms.take(own, 1) for variable, own in zip(self._variables, codes))
+        design = np.vstack([np.ones(len(cell)), outcome, *terms])
         weight, yes_no = weight * self.cases.size / weight.sum(), self.cases.outcome.yes_no
         pool = self.cases.plan.group[cell] + 2 * held
         for place, rows in self._regressors.items():
@@ -263,11 +256,9 @@ def _helping(cases: Cases, own: Sequence[_Variable], predictors: Collection[Hash
                 with_values = np.abs(weighted @ values.T).max() / max(known @ ~each.gaps, 1)
                 merit = max(merit, with_values, np.abs(weighted @ gaps.T).max() / known.sum())
         found += [(round(merit, 9), other)] if merit >= _LEAST_CORRELATION else []
-    room, chosen = (
-        min(_MOST_FURTHER_TERMS, min(counts @ ~each.gaps for each in lacking) // _CASES_A_TERM),
-        list[_Variable](),
-    )
+    room, chosen = min(_MOST_FURTHER_TERMS, min(counts @ ~each.gaps for each in lacking) // _CASES_A_TERM), []
     for _, other in sorted(found, key=lambda each: -each[0]):
         if len(other.terms) <= room:
-            room, chosen = room - len(other.terms), [*chosen, other]
+            chosen.append(other)
+            room -= len(other.terms)
     return chosen

@@ -1,16 +1,16 @@
 """A formula where predictors have gaps: learned from imputations of them, and judged on imputations of its own."""
 
 import zlib
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cache, cached_property, partial
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
 from decidelang.accuracy.formulas.encoding import Encoding
 from decidelang.accuracy.formulas.equation import Equation, in_folds
 from decidelang.accuracy.formulas.examples import Examples, Score, weighted_sum
-from decidelang.accuracy.formulas.formula import Completion, Encoded, FormulaFit, FormulaLearner
+from decidelang.accuracy.formulas.formula import FormulaFit, FormulaLearner
 from decidelang.accuracy.formulas.imputation import Imputer
 from decidelang.core.errors import NotApplicable
 from decidelang.core.progress import tracked
@@ -18,13 +18,10 @@ from decidelang.core.vector import MISSING, Array
 from decidelang.engine.cases import Cases, Column
 from decidelang.engine.folds import Folds
 from decidelang.engine.learner import Predicted, Predictions, Training
-from decidelang.stats.least_squares import least_squares
-from decidelang.stats.logistic import logistic
 
 _REPLICATES = 100
 
 
-@dataclass(frozen=True, eq=False)
 class ImputingLearner(FormulaLearner):
     """For cases with gaps. Those of their columns that are not predictors help to impute."""
 
@@ -33,10 +30,7 @@ class ImputingLearner(FormulaLearner):
         return True
 
     def fit(self, training: Training) -> "ImputedFit":
-        cases = self.with_both_groups(training.cases.take(training.own))
-        imputer, encoding = _imputer(cases, self), Encoding.of(cases, self.code, self.spellings)
-        first = _examples(encoding, cases, imputer.whole.cell, imputer.whole.weight[0], imputer.imputed(0))
-        return ImputedFit(self, training, Encoded(encoding, first, np.zeros(0), cases), imputer)
+        return ImputedFit(self, training)
 
 
 def _imputer(cases: Cases, learner: FormulaLearner) -> Imputer:
@@ -45,106 +39,70 @@ def _imputer(cases: Cases, learner: FormulaLearner) -> Imputer:
     return cases.plan.once(key, make, len(cases) * len(cases.columns) * learner.imputations // 2)
 
 
-def _values(encoding: Encoding, cases: Cases, codes: Mapping[str, Array]) -> Array:
-    def of_levels() -> list[Array]:
-        columns = ((each, cases.columns[each.name]) for each in encoding.each)
-        return [each.values(replace(column, codes=np.arange(len(column.levels)))).T for each, column in columns]
-
-    tables = cases.plan.once((encoding, *cases.columns.values()), of_levels)
-    return np.vstack([table.take(codes[each.name], 1) for each, table in zip(encoding.each, tables)]).T
-
-
-def _examples(encoding: Encoding, cases: Cases, cell: Array, weight: Array, codes: Mapping[str, Array]) -> Examples:
-    plan, outcome = cases.plan, cases.outcome
-    weight = weight * (plan.counts @ plan.relative_weight) / plan.mass.sum()
-    people = None if plan.people is None else plan.people[cell]
-    values = _values(encoding, cases, codes)
-    return Examples(values, encoding.terms, outcome.numbers[cell], weight, outcome.yes_no, people, plan.seed)
-
-
-@dataclass(frozen=True, eq=False)
 class ImputedFit(FormulaFit):
-    """Its `examples` are the first imputation."""
+    """Its `examples` are the first of its `imputations`."""
 
-    imputer: Imputer
+    imputed = True
 
-    @property
-    def imputed(self) -> int:
-        return int(self.encoded.cases.plan.counts @ self.imputer.gaps)
+    def __init__(self, learner: FormulaLearner, training: Training) -> None:
+        self.learner, self.training = learner, training
+        self.cases = self._with_both_groups(training.cases.take(training.own))
+        self.imputer = imputer = _imputer(self.cases, learner)
+        self.encoding, self._identity = Encoding(self.cases, learner.code, learner.spellings), (learner.recipe, imputer)
+        self.examples = self._filled(imputer.whole.cell, imputer.whole.weight[0], next(imputer.imputed()))
 
-    @property
-    def equation(self) -> Equation:
-        return self._pooled[0]
+    def _filled(self, cell: Array, weight: Array, columns: Mapping[str, Column]) -> Examples:
+        """Of some entries, from their imputed `columns`."""
+        plan, outcome, values = self.cases.plan, self.cases.outcome, self.encoding.values(columns)
+        weight = weight * (plan.counts @ plan.relative_weight) / plan.mass.sum()
+        cluster = None if plan.people is None else plan.people[cell]
+        return Examples(values, self.encoding.terms, outcome.numbers[cell], weight, outcome.yes_no, cluster, plan.seed)
 
-    def completions(self) -> list[Completion]:
-        whole = self.imputer.whole
-        return [
-            Completion(whole.cell, whole.counts[0], each.values, own) for each, own in zip(self._each, self._pooled[1])
-        ]
+    def imputations(self) -> list[Examples]:
+        return [replace(self.examples, values=self.encoding.values(columns)) for columns in self.imputer.imputed()]
 
-    def replicated_weights(self) -> Array | None:
-        """A cluster's rows are imputed one by one, so Rubin's rules would count them as independent. Imputing within
-        each bootstrap replicate does not (Bartlett and Hughes 2020)."""
-        (encoding, _, _, cases), imputer = self.encoded, self.imputer
-        if cases.plan.people is None:
-            return None
-        rng = np.random.default_rng([cases.plan.seed, 7])
+    def replicated_weights(self) -> Array:
+        """(replicates, weights). A cluster's rows are imputed one by one, so Rubin's rules would count them as
+        independent. Imputing within each bootstrap replicate does not (Bartlett and Hughes 2020)."""
+        imputer, rng = self.imputer, np.random.default_rng([self.cases.plan.seed, 7])
         folds = imputer.whole._replace(weight=np.array([imputer.resampled(rng) for _ in range(_REPLICATES)]))
-        each = zip(folds.weight, imputer.in_replicates(folds))
-        return _by_rubins_rules(self.equation, [_examples(encoding, cases, folds.cell, *one) for one in each])[1]
+        each = [self._filled(folds.cell, *one) for one in zip(folds.weight, imputer.in_replicates(folds))]
+        return np.array(_by_rubins_rules(self.equation, each).by_imputation)
 
-    @property
-    def _each(self) -> list[Examples]:
-        encoding, first, _, cases = self.encoded
-        codes = map(self.imputer.imputed, range(self.imputer.imputations))
-        return [replace(first, values=_values(encoding, cases, each)) for each in codes]
-
-    @cached_property
-    def _pooled(self) -> tuple[Equation, Array]:
-        return self.training.once(("pooled", self.learner.recipe, self.imputer), self._pool)
-
-    def _pool(self) -> tuple[Equation, Array]:
-        """The equation, and each imputation's own weights if they were estimated in the usual way."""
-        each, counts, procedure = self._each, self.imputer.whole.counts[0], self.learner.procedure
+    def _learned(self) -> Equation:
+        each, counts, procedure = self.imputations(), self.imputer.whole.counts[0], self.learner.procedure
         found = Equation.learned(procedure, each[0], counts)
         if found.score.weights is None:
             rest = [Equation.learned(procedure, one, counts) for one in tracked(each[1:], "Fitting")]
-            return _averaged([found, *rest]), np.zeros(0)
+            return _averaged([found, *rest])
         if found.score.derived or not found.score.estimated:
             found = Equation.learned(procedure, *_stacked(each, counts, self.imputer.gaps[self.imputer.whole.cell]))
-        return _by_rubins_rules(found, each) if found.score.estimated else (found, np.zeros(0))
-
-    @property
-    def _columns(self) -> list[Column]:
-        return [*self.training.cases.columns.values()]
+        return _by_rubins_rules(found, each) if found.score.estimated else found
 
     def _held_out(self) -> tuple[Array, Array, Array]:
         """Each fit has an imputation of its own. Cases that are not learned from get no answer if they have a gap."""
-        (everyone, folds, own), (encoding, _, _, cases) = self.training, self.encoded
-        ours, (linear, score) = own[folds.cell], np.full((2, *folds.fold.shape), np.nan)
-        others = encoding.values(everyone)[folds.cell[~ours]]
-        known = ~np.isnan(others).any(1)
-        entries = np.append(np.flatnonzero(ours), np.flatnonzero(~ours)[known])
-        cell, used = (np.cumsum(own) - 1)[folds.cell[ours]], np.ones((folds.fits, len(encoding.terms)), dtype=bool)
-        rng = np.random.default_rng([cases.plan.seed, 6, zlib.crc32(folds.fold[:, ours].astype(np.int16).tobytes())])
+        (everyone, folds, own), plan, imputer = self.training, self.cases.plan, self.imputer
+        ours, values = own[folds.cell], self.encoding.values(everyone.columns)[folds.cell]
+        cell, answered = (np.cumsum(own) - 1)[folds.cell[ours]], ours | ~np.isnan(values).any(1)
+        (linear, score), used = np.full((2, *folds.fold.shape), np.nan), []
+        rng = np.random.default_rng([plan.seed, 6, zlib.crc32(folds.fold[:, ours].astype(np.int16).tobytes())])
         weights, counts = (np.broadcast_to(each, folds.fold.shape)[:, ours] for each in (folds.weight, folds.counts))
         for fit in tracked(range(folds.fits), f"Imputing and fitting {self.learner.name}"):
             turn, fold = divmod(fit, max(folds.size, 1))
-            scored = folds.fold[turn, entries] == fold
-            held = scored[: len(cell)] & (folds.size > 0)
-            examples = _examples(
-                encoding, cases, cell, weights[turn], self.imputer.redrawn(cell, weights[turn], held, rng)
-            )
-            learned = (examples.weight * ~held)[None], (counts[turn] * ~held)[None]
-            further, place = others[known], np.flatnonzero(scored)
-            if not folds.size:
+            scored = answered & (folds.fold[turn] == fold)
+            held = scored[ours] & (folds.size > 0)
+            examples = self._filled(cell, weights[turn], imputer.redrawn(cell, weights[turn], held, rng))
+            if folds.size:
+                values[scored & ours] = examples.values[held]
+            else:
                 # A replicate's own imputations would bear out its fit, so it is judged on those of the study itself.
-                codes = self.imputer.redrawn(cell, counts[turn] * cases.plan.case_weight[cell], held, rng)
-                further, place = np.vstack([_values(encoding, cases, codes), further]), place + len(cell)
-            made = in_folds(self.learner.procedure, examples, *learned, further)
-            linear[turn, entries[scored]], score[turn, entries[scored]] = made.linear[0, place], made.score[0, place]
-            used[fit] = made.used[0]
-        return linear, score.round(9), used
+                as_drawn = counts[turn] * plan.case_weight[cell]
+                values[ours] = self.encoding.values(imputer.redrawn(cell, as_drawn, held, rng))
+            learned = (examples.weight * ~held)[None], (counts[turn] * ~held)[None]
+            made = in_folds(self.learner.procedure, examples, *learned, values[scored])
+            linear[turn, scored], score[turn, scored] = made.linear[0, len(cell) :], made.score[0, len(cell) :]
+            used.append(made.used[0])
+        return linear, score.round(9), np.array(used)
 
 
 def _stacked(each: list[Examples], counts: Array, gaps: Array) -> tuple[Examples, Array]:
@@ -167,25 +125,23 @@ def _averaged(each: list[Equation]) -> Equation:
     return each[0]._replace(score=score, line=np.array([0.0, 1.0]))
 
 
-def _by_rubins_rules(equation: Equation, each: list[Examples]) -> tuple[Equation, Array]:
+def _by_rubins_rules(equation: Equation, each: list[Examples]) -> Equation:
     """The same terms are weighed in each imputation, and their weights averaged."""
-    score, separated = equation.score, False
+    score, separated, lines = equation.score, False, []
     assert score.weights is not None
     kept = np.ones(len(score.weights), dtype=bool) if score.kept is None else score.kept
-    terms = score.derived.of if score.derived else np.asarray
-    weights, lines = np.tile(score.weights * ~kept, (len(each), 1)), []
-    for own, one in zip(weights, each):
-        values = terms(one.values).astype(float)
-        fixed, free = values @ own[1:], values[:, kept[1:]]
-        if score.estimated == "likelihood":
-            fit = logistic(free, one.weight * one.aim, one.weight * (1 - one.aim), fixed)
-            own[kept], separated = fit.weights, separated or bool(fit.separated)
-        else:
-            own[kept] = least_squares(free, one.aim - fixed, one.weight)[0]
-        lines.append(Equation.of(score, weighted_sum(own)(values) if score.scale == "any" else None, one).line)
-    mean = weights.mean(0)
-    score = score._replace(of=lambda values: weighted_sum(mean)(terms(values)), weights=mean, separated=separated)
-    return equation._replace(score=score, line=np.mean(lines, 0)), weights
+
+    def weighing(weights: Array) -> Score:
+        return score._replace(of=weighted_sum(weights, score.derived).of, weights=weights)
+
+    by_imputation = [score.weights * ~kept for _ in each]
+    for weights, one in zip(by_imputation, each):
+        values, train = score.weighed(one.values), replace(one, yes_no=score.scale == "log_odds")
+        weights[kept], _, separates = train.regression(values[:, kept[1:]], values @ weights[1:])
+        separated |= separates
+        lines.append(Equation.of(weighing(weights), one).line)
+    pooled = weighing(np.mean(by_imputation, 0))._replace(separated=separated)
+    return equation._replace(score=pooled, line=np.mean(lines, 0), by_imputation=by_imputation)
 
 
 def judged_with_gaps(fit: FormulaFit, cases: Cases, scored: str) -> Predictions | None:
@@ -193,7 +149,7 @@ def judged_with_gaps(fit: FormulaFit, cases: Cases, scored: str) -> Predictions 
 
     The rounds are the imputations, and the refits impute anew in each bootstrap replicate.
     """
-    learner, encoding, columns = fit.learner, fit.encoded.encoding, dict(cases.columns)
+    learner, encoding, columns = fit.learner, fit.encoding, dict(cases.columns)
     unseen = np.zeros(len(cases), dtype=bool)
     for each in encoding.each:
         column = columns[each.name]
@@ -204,8 +160,8 @@ def judged_with_gaps(fit: FormulaFit, cases: Cases, scored: str) -> Predictions 
     except NotApplicable:
         return None
 
-    def predictions(folds: Folds, codes: list[dict[str, Array]]) -> Predictions:
-        rounds = (np.where(unseen[folds.cell, None], np.nan, _values(encoding, cases, each)) for each in codes)
+    def predictions(folds: Folds, imputed: Iterable[Mapping[str, Column]]) -> Predictions:
+        rounds = (np.where(unseen[folds.cell, None], np.nan, encoding.values(each)) for each in imputed)
         made = [fit.of_values(values).mapped(lambda part: part[None]) for values in rounds]
         return Predictions(cases, folds, Predicted.joined(made, 0), scored)
 
@@ -215,4 +171,4 @@ def judged_with_gaps(fit: FormulaFit, cases: Cases, scored: str) -> Predictions 
         return predictions(folds, imputer.in_replicates(folds))
 
     rounds = imputer.whole._replace(fold=imputer.whole.fold.repeat(learner.imputations, 0))
-    return replace(predictions(rounds, [*map(imputer.imputed, range(learner.imputations))]), refit=refit)
+    return replace(predictions(rounds, imputer.imputed()), refit=refit)

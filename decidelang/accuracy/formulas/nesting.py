@@ -37,6 +37,6 @@ def on_parts(procedure: Procedure, parts: Sequence[Part]) -> Procedure:
         score = procedure.fit(replace(train, values=features(train.values), terms=tuple(terms)))
         last = score.derived or Derived(tuple(terms), np.asarray)
         derived = Derived(last.terms, lambda values: last.of(features(values)))
-        return score._replace(of=lambda values: score.of(features(values)), used=None, derived=derived, estimated=None)
+        return score._replace(of=lambda values: score.of(features(values)), used=None, derived=derived, estimated=False)
 
     return Procedure(fit)

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.calibration import variance_as_drawn
-from decidelang.accuracy.formulas.examples import Term
-from decidelang.accuracy.formulas.formula import Completion, FormulaFit
+from decidelang.accuracy.formulas.formula import FormulaFit
+from decidelang.accuracy.formulas.imputed import ImputedFit
 from decidelang.core.notes import Method
 from decidelang.core.vector import Array
 from decidelang.engine.estimate import Estimate
-from decidelang.engine.intervals import Interval, Limits, interval_method
+from decidelang.engine.folds import Folds
+from decidelang.engine.intervals import Limits, interval_method
 from decidelang.stats.least_squares import Basis
 from decidelang.stats.logistic import FirthProfile, probability
 from decidelang.stats.rows import column_sums
@@ -44,87 +45,86 @@ class _Profiled(NamedTuple):
         return two_sided_p(self.profile.deviate(null - self.shift))
 
 
-class Weights(NamedTuple):
-    """The intercept comes first in all but `terms` and their `values` in the cases that were learned from."""
+class Weights:
+    """The intercept comes first in all but `terms` and their `values` in the cases that were learned from.
 
-    terms: tuple[Term, ...]
-    values: Array
-    weights: Array
-    kept: Array
-    errors: Array
-    df: float
-    """For a sum of the weights. Each has its own in `dfs`, which differ after imputation."""
-    dfs: Array
-    covariances: Array
-    """(estimates, kept, kept), of which any sum takes the one that gives it most; empty without standard errors."""
+    `spread` is about how much their sum varies, and `df` is for that sum; after imputation each weight has its own.
+    Those not `kept` were fixed in advance or `dropped`. Log odds are those at any stated base rate.
+    """
+
+    def __init__(self, fit: FormulaFit, learned: Array) -> None:
+        self._fit, score, size = fit, fit.equation.score, len(learned)
+        self.terms = score.derived.terms if score.derived else fit.examples.terms
+        self.values = score.weighed(fit.examples.values)
+        self.weights = np.append(learned[0] + fit.shift * (score.scale == "log_odds"), learned[1:])
+        self.kept = np.ones(size, dtype=bool) if score.kept is None else score.kept
+        self.dropped, self.spread = ~self.kept & (self.weights == 0), float(np.std(self.values @ learned[1:])) or 1.0
+        self.weights[negligible(self.weights, self.values, self.spread)] = 0
+        self.errors, self._dfs = np.full(size, np.nan), np.full(size, math.inf)
+        if score.estimated:
+            self._covariances, self._dfs[self.kept] = _pooled(fit, learned, self.kept)
+            self.errors[self.kept] = np.sqrt(np.diagonal(self._covariances, 0, 1, 2).max(0))
+        self.df = float(self._dfs.min())
+        small = len(self.terms) <= _MOST_PROFILED and self.values.size * len(self.terms) ** 2 <= _MOST_WORK
+        self.profiled = score.separated and score.estimated and not fit.imputed and small
 
     @staticmethod
     def of(fit: FormulaFit) -> "Weights | None":
-        """None if the score is not a weighted sum. Log odds are those at any stated base rate."""
-        score, examples = fit.equation.score, fit.examples
-        if score.weights is None:
-            return None
-        terms, values = examples.terms, examples.values
-        if score.derived is not None:
-            terms, values = score.derived.terms, score.derived.of(values).astype(float)
-        weights, kept = score.weights.copy(), np.ones(len(terms) + 1, dtype=bool) if score.kept is None else score.kept
-        errors, dfs, each = np.full(len(weights), np.nan), np.full(len(weights), math.inf), np.zeros((0, 0, 0))
-        if score.estimated:
-            each, dfs[kept] = _pooled(fit, kept)
-            errors[kept] = np.sqrt(np.diagonal(each, 0, 1, 2).max(0))
-        weights[0] += fit.shift * (score.scale == "log_odds")
-        return Weights(terms, values, weights, kept, errors, float(dfs.min()), dfs, each)
+        """None if the score is not a weighted sum."""
+        return None if (learned := fit.equation.score.weights) is None else Weights(fit, learned)
 
-    def estimates(self, fit: FormulaFit) -> list[Estimate]:
+    def estimates(self) -> list[Estimate]:
         """After Firth's fit they have profile intervals; Wald's hold as well under weights or clusters."""
-        found = [Estimate.with_error(*each) for each in zip(self.weights, self.errors, self.dfs)]
-        if not self.profiled(fit):
+        found = [Estimate.with_error(*each) for each in zip(self.weights, self.errors, self._dfs)]
+        if not self.profiled:
             return found
-        train, kept = fit.examples, self.kept
+        fit, train, kept = self._fit, self._fit.examples, self.kept
         own = np.append(self.weights[0] - fit.shift, self.weights[1:])
         cases = self.values[:, kept[1:]], train.weight * train.aim, train.weight * (1 - train.aim)
         for place, term in enumerate(np.flatnonzero(kept)):
             profile = FirthProfile(*cases, self.values @ (own * ~kept)[1:], own[kept], place)
-            wald = () if fit.encoded.cases.plan.is_simple else found[term].intervals
-            own_interval: Interval = _Profiled(profile, self.errors[term], 0.0 if term else fit.shift)
-            found[term] = found[term].with_intervals(own_interval, *wald)
+            interval = _Profiled(profile, self.errors[term], 0.0 if term else fit.shift)
+            wald = () if fit.cases.plan.is_simple else found[term].intervals
+            found[term] = found[term].with_intervals(interval, *wald)
         return found
-
-    def profiled(self, fit: FormulaFit) -> bool:
-        score = fit.equation.score
-        small = len(self.terms) <= _MOST_PROFILED and self.values.size * len(self.terms) ** 2 <= _MOST_WORK
-        return score.separated and bool(score.estimated) and not fit.imputed and small
 
     def errors_of_sums(self, values: Array) -> Array:
         """The standard error of the weighted sum of each row of the terms' values."""
         rows = np.insert(values, 0, 1, axis=1)[:, self.kept]
-        return np.sqrt(((rows @ self.covariances) * rows).sum(2).max(0).clip(0))
+        return np.sqrt(((rows @ self._covariances) * rows).sum(2).max(0).clip(0))
 
 
-def _pooled(fit: FormulaFit, kept: Array) -> tuple[Array, Array | float]:
-    """The covariances by Rubin's (1987) rules, and Barnard and Rubin's (1999) degrees of freedom."""
-    each = fit.completions()
-    covariances, dfs = zip(*(_covariances(fit, one, kept) for one in each))
-    if len(each) == 1:
-        return covariances[0], dfs[0]
-    between = (1 + 1 / len(each)) * np.atleast_2d(np.cov([one.weights[kept] for one in each], rowvar=False))
+def negligible(weights: Array, values: Array, spread: float) -> Array:
+    """Marks the weights that add no more than rounding error to a sum which varies by about so much."""
+    return np.abs(weights) * np.append(1, np.maximum(values.max(0), -values.min(0))) <= 1e-12 * spread
+
+
+def _pooled(fit: FormulaFit, weights: Array, kept: Array) -> tuple[Array, Array | float]:
+    """(estimates, kept, kept): covariances, of which any sum takes the one that gives it most; and degrees of freedom.
+    After imputation they are by Rubin's (1987) rules, and Barnard and Rubin's (1999)."""
+    if not isinstance(fit, ImputedFit):
+        entries = Folds.none(fit.cases.plan.counts, fit.cases.plan.mass)
+        return _covariances(fit, entries, fit.encoding.values(fit.cases.columns), weights, kept)
+    each = fit.equation.by_imputation
+    found = (_covariances(fit, fit.imputer.whole, one.values, own, kept) for one, own in zip(fit.imputations(), each))
+    covariances, dfs = zip(*found)
+    between = (1 + 1 / len(each)) * np.atleast_2d(np.cov([own[kept] for own in each], rowvar=False))
     total = np.mean(covariances, 0) + between
     lost = (np.diagonal(between) / np.diagonal(total, 0, 1, 2).max(0).clip(1e-300)).clip(1e-9, 1 - 1e-9)
-    complete = min(*dfs, max(1, fit.encoded.cases.size - int(kept.sum())))
+    complete = min(*dfs, max(1, fit.cases.size - int(kept.sum())))
     observed = (complete + 1) / (complete + 3) * complete * (1 - lost)
     df = (1 / (lost**2 / (len(each) - 1) + 1 / observed)).clip(1)
-    if (replicated := fit.replicated_weights()) is None:
+    if fit.cases.plan.people is None:
         return total, df
-    return np.append(total, [np.atleast_2d(np.cov(replicated[:, kept].T))], 0), df
+    return np.append(total, [np.atleast_2d(np.cov(fit.replicated_weights()[:, kept].T))], 0), df
 
 
-def _covariances(fit: FormulaFit, completion: Completion, kept: Array) -> tuple[Array, float]:
+def _covariances(fit: FormulaFit, entries: Folds, values: Array, weights: Array, kept: Array) -> tuple[Array, float]:
     """The model's own; and the sandwich's too for weights, clusters, or least squares on yes or no."""
-    cases, score, (cell, counts, values, weights) = fit.encoded.cases, fit.equation.score, completion
-    plan, aim = cases.plan, cases.outcome.numbers[cell]
-    values = values if score.derived is None else score.derived.of(values).astype(float)
+    cases, score, cell, (counts,) = fit.cases, fit.equation.score, entries.cell, entries.counts
+    plan, aim, values = cases.plan, cases.outcome.numbers[cell], score.weighed(values)
     (terms, back), fitted = Terms.standardised(values[:, kept[1:]]), weights[0] + values @ weights[1:]
-    weight, df, by_likelihood = counts * plan.relative_weight[cell], math.inf, score.estimated == "likelihood"
+    weight, df, by_likelihood = counts * plan.relative_weight[cell], math.inf, score.scale == "log_odds"
     if by_likelihood:
         residual, variance = aim - probability(fitted), probability(fitted) * probability(-fitted)
         as_drawn, dispersion = variance_as_drawn(cases, cases.present[cell], probability(fitted)), 1.0

@@ -95,7 +95,7 @@ class FinishedFormula:
         self.made, self.state, self.outcome = formula, state, outcome_name(state)
         self.study = Study(_without_validation(state), [formula], at=at)
         self.fit: FormulaFit = self.study.fit(formula)
-        self.cases, self.yes_no = self.fit.encoded.cases, self.study.cases.outcome.yes_no
+        self.cases, self.yes_no = self.fit.cases, self.study.cases.outcome.yes_no
 
     def assumptions(self) -> list[Note]:
         if self.made.given == "risk":
@@ -112,7 +112,7 @@ class FinishedFormula:
     def values(self, cases: Cases) -> Array:
         """The terms in each cell. A predictor that is not `read` need not be there."""
         values, columns = np.tile(self.fit.examples.values[0], (len(cases), 1)), self.fit.examples.predictors
-        for each in self.fit.encoded.encoding.each:
+        for each in self.fit.encoding.each:
             if each.name in cases.columns:
                 values[:, columns[each.name]] = each.values(cases.columns[each.name])
         return values
@@ -122,8 +122,8 @@ class FinishedFormula:
         equation, (linear, margin) = self.fit.equation, np.full((2, len(values)), np.nan)
         learned, known = equation.score, ~np.isnan(values).any(1)
         if learned.estimated and learned.scale != "any" and known.any() and (weights := Weights.of(self.fit)):
-            terms = learned.derived.of(values[known]) if learned.derived else values[known]
-            margin[known] = t_quantile(self.state.settings.level, weights.df) * weights.errors_of_sums(terms * 1.0)
+            errors = weights.errors_of_sums(learned.weighed(values[known]))
+            margin[known] = t_quantile(self.state.settings.level, weights.df) * errors
             linear[known] = equation.linear(learned.of(values[known])) + self.fit.shift
         low, high = linear - margin, linear + margin
         return (probability(low), probability(high)) if self.yes_no else (low, high)

@@ -106,7 +106,7 @@ def _by_formula(call: Invocation, tool: FinishedFormula, new: NewCases, rows: Ar
     assert made.call is not None
     answers: dict[str, Any] = interval_columns(figure, (made.expected, *tool.limits(values)))
     _warn_of_gaps(call, columns, rows)
-    for predictor in (each for each in tool.fit.encoded.encoding.each if each.name in tests):
+    for predictor in (each for each in tool.fit.encoding.each if each.name in tests):
         call.notes += unseen_categories(predictor, cases.columns[predictor.name], cases)
     if tool.yes_no:
         answers["call"] = decision_words(made.call)

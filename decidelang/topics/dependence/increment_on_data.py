@@ -113,11 +113,11 @@ def from_rows(call: Invocation, tests: Mapping[str, DataTest], added: Sequence[s
 
 def _found(call: Invocation, cases: Cases, held_out: _HeldOut, added: Sequence[str], base: Sequence[str]) -> _Found:
     names, measure = [*base, *added], measure_of(cases)
-    encoding = Encoding.of(cases, dict(zip(names, names)))
+    encoding = Encoding(cases, dict(zip(names, names)))
     if cases.size < len(terms := encoding.terms) + 2:
         problem = f"{counted(cases.size, 'complete case')} cannot test {counted(len(terms), 'weight')}"
         raise DecideError(f"{problem}: any would fit exactly.", FEWER_TERMS)
-    nested = Nested(cases, encoding.values(cases), sum(term.source in base for term in terms))
+    nested = Nested(cases, encoding.values(cases.columns), sum(term.source in base for term in terms))
     try:
         before, after = answered(held_out(base), held_out(names))
         estimates = {"base": discrimination(before), "full": discrimination(after), "diff": difference(after, before)}

@@ -1,7 +1,7 @@
 """How a formula does in each centre, on average, and as it may in a new one."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,15 +11,14 @@ from decidelang.accuracy.calibration import errors, performance
 from decidelang.accuracy.selection import rate_among
 from decidelang.core.errors import NotApplicable
 from decidelang.core.notes import paragraph
-from decidelang.core.result import View
+from decidelang.core.result import Result, View
 from decidelang.core.table import Table, interval_columns
-from decidelang.core.vector import Array
 from decidelang.core.words import fixed, listing
-from decidelang.engine.cases import Cases
 from decidelang.engine.estimate import Estimate
 from decidelang.engine.intervals import ANY, FISHER_Z, LOG, LOGIT, Scale
 from decidelang.engine.learner import Predictions
 from decidelang.engine.means import BaseRate
+from decidelang.session.invocation import Invocation
 from decidelang.session.models import Formula
 from decidelang.sources.evidence import outcome_name
 from decidelang.sources.study import Study
@@ -28,6 +27,7 @@ from decidelang.stats.tails import t_quantile
 FIGURES = {"auc": (LOGIT, 0.5), "r": (FISHER_Z, 0.0), "observed_expected": (LOG, 1.0), "calibration_slope": (ANY, 1.0)}
 """The scale on which each is pooled, and the value to set it against."""
 FEWEST_TO_FORESEE = 4
+_TOO_FEW = "So few centres say little of what to expect in a new one."
 POOLING = paragraph(
     "Centres",
     "The centres' figures were pooled by random-effects meta-analysis: areas as logits, and observed over expected as"
@@ -40,45 +40,33 @@ POOLING = paragraph(
 )
 
 
-def table(study: Study, formula: Formula) -> dict[str, Table]:
-    """Nothing, unless the study is validated across centres."""
-    if study.centres is None:
-        return {}
-    everyone, level = study.predictions(formula), study.state.settings.level
-    known = ~np.isnan(everyone.by_cell(everyone.score))
-    centre = study.centres.codes[study.judged_among_loaded]
-    rows, each = list[dict[str, Any]](), list[dict[str, Estimate]]()
-    _check_both_groups(study, study.centres.levels, centre[known], everyone.cases.take(known))
-    for code in _in_order(np.unique(centre[known]).tolist(), study.centres.levels):
-        own, name, rate = everyone.among(known & (centre == code)), study.centres.levels[code], study.rate_of_risks
-        own = own.judged_as(study.in_centre(code).only(study.readings_of(formula)).take(known[centre == code]))
-        rate = rate and rate_among(everyone.cases, centre == code, rate.value)
-        row = {"centre": name, "n": own.cases.size}
-        row |= {"cases": own.cases.sizes[0]} if own.cases.outcome.yes_no else {}
-        each.append(_in_one_centre(own, rate))
-        rows.append(row | {k: v for figure, one in each[-1].items() for k, v in one.columns(figure, level).items()})
-    mean: dict[str, Any] = {"centre": "mean"}
-    mean |= {k: sum(row[k] for row in rows) for k in ("n", "cases") if k in rows[0]}
-    new: dict[str, Any] = {"centre": "new centre"}
-    for figure in each[0]:
-        value, interval, prediction = random_effects([one[figure] for one in each], FIGURES[figure][0], level)
-        mean |= interval_columns(figure, (value, *interval))
-        new |= interval_columns(figure, (value, *prediction))
-    return {"centres": Table.from_rows([*rows, mean, new])}
-
-
-def _in_order(codes: list[int], names: Array) -> list[int]:
-    return sorted(codes, key=lambda code: int(names[code])) if all(map(str.isdecimal, names)) else codes
-
-
-def _check_both_groups(study: Study, names: Array, centre: Array, cases: Cases) -> None:
-    alike = [code for code in np.unique(centre).tolist() if not np.ptp(cases.plan.group[centre == code])]
-    if cases.outcome.yes_no and alike:
-        where = listing((names[code] for code in _in_order(alike, names)), most=12)
-        where = f"centres {where}" if len(alike) > 1 else f"centre {where}"
+def table(call: Invocation, study: Study, formula: Formula) -> Table:
+    """A row for each centre, then one for their mean and one for a new centre."""
+    assert study.centres is not None
+    everyone, names, stated = study.predictions(formula), study.centres.levels, study.rate_of_risks
+    known, centre = ~np.isnan(everyone.by_cell(everyone.score)), study.centres.codes[study.judged_among_loaded]
+    codes, yes_no = np.unique(centre[known]).tolist(), everyone.cases.outcome.yes_no
+    if all(map(str.isdecimal, names)):
+        codes.sort(key=lambda code: int(names[code]))
+    alike = [names[code] for code in codes if not np.ptp(everyone.cases.plan.group[known & (centre == code)])]
+    if yes_no and alike:
+        where = f"{'centres' if len(alike) > 1 else 'centre'} {listing(alike)}"
         having = f"all of the cases or none have {outcome_name(study.state)}"
         remedy = "Join small centres into one, as in `derive place = ifelse(centre %in% c(2, 33), 2, centre)`."
         raise NotApplicable(f"In the {where}, {having}, so a formula cannot be checked there.", remedy)
+    rows, each = list[dict[str, Any]](), []
+    for code in codes:
+        own = everyone.among(known & (centre == code))
+        own = own.judged_as(study.in_centre(code).only(study.readings_of(formula)).take(known[centre == code]))
+        each.append(_in_one_centre(own, stated and rate_among(everyone.cases, centre == code, stated.value)))
+        sizes = {"n": own.cases.size} | ({"cases": own.cases.sizes[0]} if yes_no else {})
+        rows.append({"centre": names[code], **sizes, **call.columns_of(each[-1])})
+    mean, new = {"centre": "mean"} | {name: sum(row[name] for row in rows) for name in sizes}, {"centre": "new centre"}
+    for figure in each[0]:
+        pooled, predicted = random_effects([one[figure] for one in each], FIGURES[figure][0], call.level)
+        mean |= interval_columns(figure, pooled)
+        new |= interval_columns(figure, predicted)
+    return Table.from_rows([*rows, mean, new])
 
 
 def _in_one_centre(predictions: Predictions, rate: BaseRate | None) -> dict[str, Estimate]:
@@ -86,7 +74,7 @@ def _in_one_centre(predictions: Predictions, rate: BaseRate | None) -> dict[str,
     is an imputation, and they are pooled by Rubin's rules."""
 
     def figures(each: Predictions) -> dict[str, Estimate]:
-        found = dict(performance(each, rate))
+        found = performance(each, rate)
         found |= {"observed_expected": errors(each, rate)["observed_expected"]} if each.cases.outcome.yes_no else {}
         return {name: found[name] for name in FIGURES if name in found}
 
@@ -105,9 +93,9 @@ def _in_one_centre(predictions: Predictions, rate: BaseRate | None) -> dict[str,
     return pooled
 
 
-def random_effects(estimates: Sequence[Estimate], scale: Scale, level: float) -> tuple[float, list[float], list[float]]:
-    """The mean, its limits, and those for a new centre. An estimate at an end of its scale, such as an area of 1,
-    stands at the middle of its interval."""
+def random_effects(estimates: Sequence[Estimate], scale: Scale, level: float) -> tuple[list[float], list[float]]:
+    """The mean with its limits, and with those for a new centre. An estimate at an end of its scale, such as an
+    area of 1, stands at the middle of its interval."""
     found = []
     for each in estimates:
         value, error = each.value, each.student.error
@@ -117,7 +105,7 @@ def random_effects(estimates: Sequence[Estimate], scale: Scale, level: float) ->
         found.append((float(scale.forward(value)), (error * scale.slope(value)) ** 2))
     values, variances = np.reshape([pair for pair in found if math.isfinite(sum(pair)) and pair[1] > 0], (-1, 2)).T
     if (centres := len(values)) < 2:
-        return math.nan, [math.nan] * 2, [math.nan] * 2
+        return [math.nan] * 3, [math.nan] * 3
     between = float(values.var())
     for _ in range(500):
         weights = 1 / (variances + between)
@@ -126,29 +114,25 @@ def random_effects(estimates: Sequence[Estimate], scale: Scale, level: float) ->
     variance = max(1.0, weights @ (values - mean) ** 2 / (centres - 1)) / weights.sum()
     margin = t_quantile(level, centres - 1) * math.sqrt(variance)
     spread = t_quantile(level, centres - 2) * math.sqrt(variance + between) if centres > 2 else math.nan
-    limits, prediction = ([scale.back(mean + side * far) for side in (-1, 1)] for far in (margin, spread))
-    return scale.back(mean), limits, prediction
+    pooled, predicted = ([scale.back(each) for each in (mean, mean - far, mean + far)] for far in (margin, spread))
+    return pooled, predicted
 
 
-def views(extra: Mapping[str, Table]) -> list[View]:
-    if "centres" not in extra:
-        return []
-    shown = extra["centres"].figures("centre", "n", "cases", *FIGURES)
-    caption = f"Performance in each of {len(shown) - 2} centres, their mean, and the range to expect in a new centre"
-    return [View(shown, "", caption, essential=True)]
+def shown(result: Result) -> Result:
+    """With the view and the verdict of its table of centres."""
+    centres = result.extra["centres"]
+    caption = f"Performance in each of {len(centres) - 2} centres, their mean, and the range to expect in a new centre"
+    view = View(centres.figures("centre", "n", "cases", *FIGURES), "", caption, essential=True)
+    return result.adding(views=[view], verdict=_verdict(centres.take(slice(-2)), centres.take(slice(-1, None))))
 
 
-def verdict(extra: Mapping[str, Table]) -> list[str]:
-    if "centres" not in extra:
-        return []
-    own, new = extra["centres"].take(slice(-2)), extra["centres"].take(slice(-1, None))
+def _verdict(own: Table, new: Table) -> Iterator[str]:
     words = {"auc": "the AUC", "r": "the correlation", "observed_expected": "observed over expected"}
     words = {name: text for name, text in words.items() if name in own and not own.columns[name].missing.any()}
     if not words or len(own) < 2:
-        return []
+        return
     seen = (f"{text} runs from {fixed(own[x].min())} to {fixed(own[x].max())}" for x, text in words.items())
-    said = [f"Across the {len(own)} centres {listing(seen)}."]
-    if len(own) < FEWEST_TO_FORESEE or any(new.columns[f"{name}_low"].missing[0] for name in words):
-        return [*said, "So few centres say little of what to expect in a new one."]
+    yield f"Across the {len(own)} centres {listing(seen)}."
+    foreseen = len(own) >= FEWEST_TO_FORESEE and not any(new.columns[f"{name}_low"].missing[0] for name in words)
     ranges = (f"{text} from {fixed(new[f'{x}_low'][0])} to {fixed(new[f'{x}_high'][0])}" for x, text in words.items())
-    return [*said, f"In a new centre, expect {listing(ranges)}."]
+    yield f"In a new centre, expect {listing(ranges)}." if foreseen else _TOO_FEW

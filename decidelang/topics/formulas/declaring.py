@@ -87,9 +87,7 @@ def _given(call: Invocation, formula: Formula, named: Sequence[Node]) -> Formula
 
 
 def _written(state: State, code: str) -> RowExpression:
-    (node,) = parse(Source(f"({code})"), ())
-    assert isinstance(node, Group)
-    return state.row_expression(node.inner)
+    return state.bracketed(parse(Source(f"({code})"), ())[0])
 
 
 def _with_predictors(call: Invocation, formula: Formula, named: Sequence[Node]) -> Formula:
@@ -102,8 +100,8 @@ def _with_predictors(call: Invocation, formula: Formula, named: Sequence[Node]) 
     parts: list[Formula | str] = []
     for name, node in zip(names, named):
         with located(node.span):
-            found = _predictor(call, name, node)
-            if formula.method.name == "shift" and (len(named) > 1 or not _gives_risks(state, name)):
+            found, made = _predictor(state, name, node), _formula_called(state, name)
+            if formula.method.name == "shift" and (len(named) > 1 or made is None or made.given == "score"):
                 remedy = "For a score, or to add predictors, use `formula logistic`."
                 raise DecideError("`shift` takes one formula that gives risks, such as a `formula given`.", remedy)
             parts.append(found if isinstance(found, Formula) else name)
@@ -134,17 +132,13 @@ def _formula_called(state: State, name: str) -> Formula | None:
     return made if isinstance(made, Formula) else None
 
 
-def _gives_risks(state: State, name: str) -> bool:
-    return (made := _formula_called(state, name)) is not None and made.given != "score"
-
-
-def _predictor(call: Invocation, name: str, node: Node) -> DataTest | Formula:
+def _predictor(state: State, name: str, node: Node) -> DataTest | Formula:
     """A formula of these same cases stays one, to be learned anew in each fold. One of other cases is its equation."""
-    state, sheet = call.state, call.state.dataset().fitting
+    sheet = state.dataset().fitting
     if (made := _formula_called(state, name)) is None:
         if isinstance(node, Name):
             return measured(state, name, node.span)
-        expression = state.row_expression(node.inner if isinstance(node, Group) else node)
+        expression = state.bracketed(node)
         values = sheet.all_rows(expression, state.first_point(expression))
         return DataTest(expression, values.kind == "number" or try_yes_no(values) is None)
     if made.given:

@@ -1,5 +1,5 @@
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -32,9 +32,10 @@ from decidelang.stats.logistic import deviance, logit
 from decidelang.topics.formulas import across_centres
 from decidelang.topics.formulas.declaring import declared_formula
 from decidelang.topics.formulas.numbers import scores
-from decidelang.topics.formulas.pictures import along_sweep, of_formula, of_numbers
+from decidelang.topics.formulas.pictures import of_figures, of_formula
 from decidelang.topics.formulas.printed import Printed
 
+Figures = Mapping[str, Estimate]
 _EVENTS_A_TERM = 10
 """Peduzzi et al.'s (1996). With so many, a formula that is no better than chance does not lack cases."""
 
@@ -68,54 +69,10 @@ def run_formula(call: Invocation) -> Result:
     return unless_circular(result, state, formula.tests)
 
 
-def _in_words(
-    call: Invocation, study: Study, printed: Printed, result: Result, found: Mapping[str, Estimate], made: Predictions
-) -> Result:
-    """At one point: with the equation, the verdict and the pictures."""
-    family = call.family()
-    verdict, (known,) = _verdict(call, family, study, printed.formula, found), answered(made)
-    views = [as_claimed(view, family) for view in result.shown]
-    verdict += across_centres.verdict(result.extra)
-    views += across_centres.views(result.extra)
-    pictures = partial(of_formula, known, outcome_name(study.state))
-    return replace(result, views=[*views, *printed.views], blocks=printed.blocks, verdict=verdict, pictures=pictures)
-
-
-def _tables(study: Study, formula: Formula, printed: Printed) -> dict[str, Callable[[], Table]]:
-    """`lengths` takes a cross-validation for each length, so it is made only when it is asked for."""
-    tables = printed.tables | gaps_table(study, formula) | across_centres.table(study, formula)
-    made: dict[str, Callable[[], Table]] = {name: partial(tables.__getitem__, name) for name in tables}
-    items = _arguments(study, formula).get("items")
-    return made | ({"lengths": partial(_lengths, study, formula)} if items and isinstance(items, int) else {})
-
-
-def _arguments(study: Study, formula: Formula) -> dict[str, Any]:
-    return formula.method.check_arguments(*formula.settled(study.at)).arguments
-
-
-def _lengths(study: Study, formula: Formula) -> Table:
-    others, rows = _arguments(study, formula), []
-    longest, everything = others.pop("items"), len(formula.parts or formula.tests)
-    for items in tracked(sorted({*range(1, longest + 1), everything}), "Trying each length"):
-        other = replace(formula, arguments=(), keywords=others | ({"items": items} if items < longest else {}))
-        found = discrimination(study.predictions(formula if items == longest else other))
-        rows.append({"items": items, **found.columns(measure_of(study.cases), study.state.settings.level)})
-    return Table.from_rows(rows)
-
-
-def _about(printed: Printed, result: Result) -> Result:
-    """With the notes and methods of this formula."""
-    hints = [hint("lengths", "`plot` shows how it does at each length, as does the extra table `lengths`.")]
-    notes = [*printed.notes(), *result.notes, *(hints if "lengths" in result.extra else [])]
-    centres = [across_centres.POOLING] if "centres" in result.extra else []
-    return replace(result, notes=notes, methods=[*printed.methods, *result.methods, *centres])
-
-
 def _of_a_number(call: Invocation, formula: Formula, at: Grid) -> Result:
     study = Study(call.state, [formula], at=at)
     (result, (found,)), printed = scores(call, study, [formula]), Printed(study, formula)
-    result = replace(result, extra=Deferred(_tables(study, formula, printed)), pictures=of_numbers)
-    result = _about(printed, result)
+    result = _about(printed, result, _tables(call, study, printed))
     return result if at.points else _in_words(call, study, printed, result, found, study.predictions(formula))
 
 
@@ -124,22 +81,59 @@ def _of_yes_no(call: Invocation, formula: Formula) -> Result:
     assert isinstance(evidence, Observed)
     printed = {point: Printed(evidence.study(point), formula) for point in evidence.points}
     board = scoreboard(evidence, [evidence.score(formula, also=["observed_expected"])])
-    tables = {point: _tables(evidence.study(point), formula, each) for point, each in printed.items()}
+    tables = {point: _tables(call, evidence.study(point), each) for point, each in printed.items()}
 
     def stacked(name: str) -> Table:
-        made = {point: each[name]() for point, each in tables.items()}
+        made = {point: each[name] for point, each in tables.items()}
         return Table.stacked([evidence.grid.table(one.columns, np.full(len(one), at))[0] for at, one in made.items()])
 
     names = [name for name in tables[evidence.points[0]] if all(name in each for each in tables.values())]
-    extra = {name: partial(board.extra.__getitem__, name) for name in board.extra}
-    extra |= {name: partial(stacked, name) for name in names}
-    notes, views = [*board.notes, evidence.cost_note()], _views(evidence, formula, board, call.questions)
-    result = replace(board, extra=Deferred(extra), views=views, notes=notes, pictures=along_sweep)
-    result = _about(printed[evidence.points[0]], result)
+    extra = Deferred(board.extra, **{name: partial(stacked, name) for name in names})
+    result = replace(board, views=_views(evidence, formula, board, call.questions)).adding(notes=[evidence.cost_note()])
+    result = _about(printed[evidence.points[0]], result, extra)
     if len(evidence.grid) > 1:
         return result
     found = evidence.scored(formula, 0)
     return _in_words(call, evidence.first, printed[0], result, found, found.predictions)
+
+
+def _tables(call: Invocation, study: Study, printed: Printed) -> Deferred:
+    """`lengths` takes a cross-validation for each length, so it is made only when it is asked for."""
+    formula, tables = printed.formula, Deferred(printed.tables | gaps_table(study, printed.formula))
+    if study.centres is not None:
+        tables["centres"] = across_centres.table(call, study, formula)
+    arguments = formula.method.check_arguments(*formula.settled(study.at)).arguments
+    if (items := arguments.get("items")) and isinstance(items, int):
+        tables["lengths"] = partial(_lengths, study, formula, **arguments)
+    return tables
+
+
+def _lengths(study: Study, formula: Formula, /, items: int, **others: Any) -> Table:
+    everything, rows = len(formula.parts or formula.tests), []
+    for length in tracked(sorted({*range(1, items + 1), everything}), "Trying each length"):
+        other = replace(formula, arguments=(), keywords=others | ({"items": length} if length < items else {}))
+        found = discrimination(study.predictions(formula if length == items else other))
+        rows.append({"items": length, **found.columns(measure_of(study.cases), study.state.settings.level)})
+    return Table.from_rows(rows)
+
+
+def _about(printed: Printed, result: Result, extra: Deferred) -> Result:
+    """With the extra tables, notes and methods of this formula."""
+    hints = [hint("lengths", "`plot` shows how it does at each length, as does the extra table `lengths`.")]
+    notes = [*printed.notes(), *result.notes, *(hints if "lengths" in extra else [])]
+    methods = [*printed.methods, *result.methods, *([across_centres.POOLING] if "centres" in extra else [])]
+    return replace(result, extra=extra, notes=notes, methods=methods, pictures=of_figures)
+
+
+def _in_words(
+    call: Invocation, study: Study, printed: Printed, result: Result, found: Figures, made: Predictions
+) -> Result:
+    """At one point: with the equation, the verdict and the pictures."""
+    family, pictures = call.family(), partial(of_formula, answered(made)[0], outcome_name(study.state))
+    verdict = [*_verdict(call, family, study, printed.formula, found)]
+    views = [as_claimed(view, family) for view in result.shown]
+    result = replace(result, views=views, blocks=printed.blocks, verdict=verdict, pictures=pictures)
+    return (across_centres.shown(result) if "centres" in result.extra else result).adding(views=printed.views)
 
 
 def _views(evidence: Observed, formula: Formula, board: Result, groups: int) -> list[View]:
@@ -161,53 +155,41 @@ def _views(evidence: Observed, formula: Formula, board: Result, groups: int) -> 
     ]
 
 
-def _verdict(
-    call: Invocation, family: Family, study: Study, formula: Formula, found: Mapping[str, Estimate]
-) -> list[str]:
-    measure, outcome = measure_of(study.cases), outcome_name(study.state)
+def _verdict(call: Invocation, family: Family, study: Study, formula: Formula, found: Figures) -> Iterator[str]:
+    measure, outcome, fit = measure_of(study.cases), outcome_name(study.state), study.fit(formula)
     if math.isnan(found[measure].value):
-        return []
+        return
     claim = family.claim(measure, formula.name, found[measure], null=CHANCE[measure])
     allowing = f", allowing for {call.questions} groups" if call.questions > 1 else ""
     value, low, high = ((percent if measure == "auc" else fixed)(x) for x in (claim.estimate, claim.low, claim.high))
-    does = f"correlates {value} with {outcome}"
-    if measure == "auc":
-        does = f"ranks a person with {outcome} ahead of one without {value} of the time"
-    useful, (encoding, _, _, cases) = claim.low > CHANCE[measure], study.fit(formula).encoded
-    ample = min(filter(None, cases.plan.units_by_group)) >= _EVENTS_A_TERM * len(encoding.terms)
-    slope = [] if ample and not useful else _on_slope(call, study, formula, found["calibration_slope"])
+    ranks = f"ranks a person with {outcome} ahead of one without {value} of the time"
+    does, useful = ranks if measure == "auc" else f"correlates {value} with {outcome}", claim.low > CHANCE[measure]
     unseen = "On unseen cases" if study.centres is None else "In centres that it had not seen"
     ending = "" if useful else ": worse than chance" if claim.clear else ": not clearly better than chance"
-    lead = f"{'In these cases' if formula.given else unseen}, {formula.name} {does} ({low} to {high}{allowing})"
-    return [f"{lead}{ending}.", *_on_average(call, study, formula, found), *slope]
-
-
-def _on_average(call: Invocation, study: Study, formula: Formula, found: Mapping[str, Estimate]) -> list[str]:
-    if formula.given != "risk" or not study.cases.outcome.yes_no:
-        return []
-    claim = call.family().claim("observed_expected", formula.name, found["observed_expected"], null=1)
-    if not claim.clear:
-        return []
-    occurred = f"{100 * claim.estimate:,.0f} cases occurred for every 100 predicted"
-    interval = f"{100 * claim.low:,.0f} to {100 * claim.high:,.0f}"
-    return [f"Its risks are too {'high' if claim.estimate < 1 else 'low'}: {occurred} ({interval})."]
+    yield f"{'In these cases' if formula.given else unseen}, {formula.name} {does} ({low} to {high}{allowing}){ending}."
+    if formula.given == "risk" and measure == "auc":
+        ratio = call.family().claim("observed_expected", formula.name, found["observed_expected"], null=1)
+        if ratio.clear:
+            seen, low, high = (f"{100 * each:,.0f}" for each in (ratio.estimate, ratio.low, ratio.high))
+            occurred = f"{seen} cases occurred for every 100 predicted ({low} to {high})"
+            yield f"Its risks are too {'high' if ratio.estimate < 1 else 'low'}: {occurred}."
+    ample = min(filter(None, fit.cases.plan.units_by_group)) >= _EVENTS_A_TERM * len(fit.encoding.terms)
+    if found["calibration_slope"].value < SOUND_SLOPE and (useful or not ample):
+        yield from _on_slope(call, study, formula, found["calibration_slope"])
 
 
 def _on_slope(call: Invocation, study: Study, formula: Formula, slope: Estimate) -> list[str]:
-    if not slope.value < SOUND_SLOPE:
-        return []
     fit, clear = study.fit(formula), call.family().claim("calibration_slope", formula.name, slope, null=1).clear
     extreme = f"its predictions {'are' if clear else 'are likely to be'} too extreme"
     extreme += f" (calibration slope {fixed(slope.value, 2)}, where 1 is right)"
-    cases = fit.encoded.cases.size
-    few = f"{cases:,} cases are too few for {counted(len(formula.tests), 'predictor')}"
+    few = f"{fit.cases.size:,} cases are too few for {counted(len(formula.tests), 'predictor')}"
     if formula.given == "risk" or formula.method.name == "shift":
         return [f"Here {extreme}."] if clear else []
     if study.centres is not None:
         return [f"In those centres {extreme}: {few}, or the centres differ."] if clear else []
     if study.validated:
         return [f"In the second file {extreme}: {few}, or the two files differ."] if clear else []
-    if not cases < (needed := _cases_needed(fit)) < math.inf:
+    if not fit.cases.size < (needed := _cases_needed(fit)) < math.inf:
         return [f"{few}: {extreme}."] if clear or needed == math.inf else []
     unit = 10 ** max(1, math.floor(math.log10(needed)) - 1)
     return [f"{few}: {extreme}. It would take about {math.ceil(needed / unit) * unit:,}."]

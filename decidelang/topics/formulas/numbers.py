@@ -26,7 +26,7 @@ from decidelang.sources.notes import study_notes
 from decidelang.sources.predictor_notes import predictor_notes
 from decidelang.sources.restriction import LAWLEY, corrected_figures, reasons_of
 from decidelang.sources.study import Study
-from decidelang.topics.formulas.pictures import of_numbers
+from decidelang.topics.formulas.pictures import of_figures
 
 _COMPARISON = Method(
     "Comparison of formulas",
@@ -46,8 +46,7 @@ def scores(call: Invocation, study: Study, formulas: Sequence[Formula]) -> tuple
         found = [performance(predictions, None) for predictions in each]
         gaps = [difference(predictions, each[0]) for predictions in each] if each[1:] else []
     for formula, predictions, estimates in zip(formulas, each, found):
-        figures = {column: x for name, one in estimates.items() for column, x in one.columns(name, level).items()}
-        sizes = answered(predictions)[0].cases.size_columns
+        figures, sizes = call.columns_of(estimates), answered(predictions)[0].cases.size_columns
         fitted = sum(fit.learned_from[0].size for _, fit in study.fits(formula) if fit.learned_from)
         rows.append({"rule": formula.name, **figures, "scored": predictions.scored, **sizes, "n_fitted": fitted})
     family = call.family(gaps[1:])
@@ -60,8 +59,7 @@ def scores(call: Invocation, study: Study, formulas: Sequence[Formula]) -> tuple
     if gaps:
         change = interval_columns("r_diff", table.figures("adjusted_diff").columns.values())
         shown = table.with_columns(change).select(["rule", *with_intervals(["r"]), "rmse", *change, "p_adjusted"])
-    methods = [one for estimates in found for estimate in estimates.values() for one in estimate.methods]
-    methods += [*study.methods(), *([LAWLEY] if restricted else [])]
+    methods = [*study.methods(), *([LAWLEY] if restricted else [])]
     view, verdict = View(shown, "", f"Prediction of {outcome} in unseen cases"), _verdict(family, outcome)
     return Result(table, views=[view], verdict=verdict, notes=notes, methods=methods), found
 
@@ -78,7 +76,7 @@ def compared_on_a_number(call: Invocation) -> Result:
 
     def at(point: Grid) -> Result:
         result = scores(call, Study(call.state, formulas, at=point), formulas)[0]
-        return replace(result, methods=[_COMPARISON, *result.methods], pictures=of_numbers)
+        return replace(result, methods=[_COMPARISON, *result.methods], pictures=of_figures)
 
     axes = frozenset().union(*(formula.axes for formula in formulas))
     return unless_circular(over_points(call, at, axes, axes), call.state, tests_of(formulas))

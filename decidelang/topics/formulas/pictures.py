@@ -17,9 +17,10 @@ from decidelang.topics.formulas.across_centres import FEWEST_TO_FORESEE, FIGURES
 _MOST_CASES_DRAWN, _MOST_POINTS = 1000, 2000
 
 
-def along_sweep(result: Result) -> Choices:
-    each = {name: partial(sweeps.swept, result, "rule", [name]) for name in ("loss", "auc", "sens", "spec")}
-    return {"sweep": each["loss"], **each}
+def of_figures(result: Result) -> Choices:
+    """Along a sweep, or of several formulas."""
+    each = sweeps.each_figure(result, "rule", ("loss", "auc", "sens", "spec", "r", "rmse", "r_diff"))
+    return {"sweep": next(iter(each.values())), **each} if sweeps.varying(result) else each
 
 
 def of_formula(predictions: Predictions, outcome: str, result: Result) -> Choices:
@@ -34,7 +35,7 @@ def of_formula(predictions: Predictions, outcome: str, result: Result) -> Choice
 def _centres(result: Result) -> Picture:
     table, panels = result.extra["centres"], []
     foreseen = len(table) - 2 >= FEWEST_TO_FORESEE
-    table = table if foreseen else table.take(np.arange(len(table) - 1))
+    table = table if foreseen else table.take(slice(-1))
     names = [short(name) for name in table["centre"]]
     for name, (scale, right) in FIGURES.items():
         if name in table:
@@ -55,18 +56,10 @@ def _lengths(result: Result) -> Picture:
     return Picture("Accuracy on unseen cases at each length", [chart], ["The last point is for all the items."])
 
 
-def of_numbers(result: Result) -> Choices:
-    if sweeps.varying(result):
-        return {name: partial(sweeps.swept, result, "rule", ["r"]) for name in ("sweep", "r")}
-    figures = (name for name in ("r", "rmse", "r_diff") if name in result.table)
-    return {name: partial(parts.dot_picture, result, "rule", name) for name in figures}
-
-
 def _curve(result: Result, predictions: Predictions) -> Picture:
     table, points = result.table, curve(predictions, predictions.score, _MOST_POINTS)
-    sens, spec = points["sens"][::-1], points["spec"][::-1]
     parts.require_figures(table["auc"])
-    series = [Series(short(table["rule"][0]), 1 - spec, sens, joined=True)]
+    series = [Series(short(table["rule"][0]), 1 - points["spec"][::-1], points["sens"][::-1], joined=True)]
     series.append(Series("at the costs' threshold", 1 - table["spec"], table["sens"]))
     return Picture("ROC curve on unseen cases", [parts.roc_chart(series)], result.verdict)
 
@@ -84,7 +77,6 @@ def _cases(result: Result, predictions: Predictions, aim: str) -> Picture:
 
 def _weights(result: Result) -> Picture:
     terms, axis = result.extra["weights"].take(slice(1, None)), Axis("Weight for one unit")
-    title, caption = "Coefficients of the model", ["Each term has its own unit, so sizes cannot be compared."]
-    return parts.dot_picture(
-        result, "term", "weight", table=terms, title=title, caption=caption, axis=axis, reference=0
-    )
+    caption = ["Each term has its own unit, so sizes cannot be compared."]
+    picture = parts.dot_picture(result, "term", "weight", table=terms, caption=caption, axis=axis, reference=0)
+    return picture._replace(title="Coefficients of the model")

@@ -3,14 +3,13 @@
 import re
 import textwrap
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from decidelang.accuracy.formulas.examples import Band
 from decidelang.accuracy.formulas.formula import FormulaFit
-from decidelang.accuracy.formulas.weights import PROFILE, Weights
+from decidelang.accuracy.formulas.weights import PROFILE, Weights, negligible
 from decidelang.core.notes import Method, Note, method, paragraph, warning
 from decidelang.core.result import View
 from decidelang.core.table import Table, interval_columns, with_intervals
@@ -66,6 +65,10 @@ class Printed:
         self._equation, self._score = fit.equation, fit.equation.score
         self._is_added_up = bool(self._score.bands) or self._score.is_total
         self._weights = None if formula.given == "risk" else Weights.of(fit)
+        self._code = self._derive_lines(self._weights) if self._weights else []
+        self._is_long = sum(line.count("\n") + 1 for line in self._code) > _MOST_LINES
+        bands = self._score.bands
+        self._bands = {each.predictor: [band for band in bands if band.predictor == each.predictor] for each in bands}
 
     @property
     def methods(self) -> list[Method]:
@@ -73,9 +76,9 @@ class Printed:
         if weights is None or not self._score.estimated:
             return found
         found += [_FIRTH] if self._score.separated else []
-        if weights.profiled(self._fit):
+        if weights.profiled:
             return [*found, PROFILE]
-        plan, is_linear = self._fit.encoded.cases.plan, self._equation.yes_no and self._score.scale != "log_odds"
+        plan, is_linear = self._fit.cases.plan, self._equation.yes_no and self._score.scale != "log_odds"
         return [*found, _WALD, *([_SANDWICH] if is_linear or plan.is_weighted or plan.clusters else [])]
 
     @cached_property
@@ -96,77 +99,66 @@ class Printed:
             return [View(self.tables[name], "", captions[name], "paper", essential=True) for name in tables]
         if not self._score.estimated or self._weights is None:
             return []
-        table, odds = self.tables["weights"], self._score.scale == "log_odds"
-        columns = ["weight", "se", *with_intervals(["odds_ratio"])] if odds else [*with_intervals(["weight"]), "se"]
-        shown = table.select(["term", "reference", *columns, "p_value"])
-        return [View(shown, "", "Coefficients of the model", "" if len(table) <= _MOST_TERMS_SHOWN else "paper", True)]
+        hidden = ["weight_low", "weight_high"] if self._score.scale == "log_odds" else with_intervals(["odds_ratio"])
+        shown = self.tables["weights"].without(*hidden)
+        return [View(shown, "", "Coefficients of the model", "" if len(shown) <= _MOST_TERMS_SHOWN else "paper", True)]
 
     @property
     def blocks(self) -> list[str]:
         if self._is_added_up:
             return [self._points_block]
-        return ["\n".join(self._code)] if self._code and self._fits else []
+        return ["\n".join(self._code)] if self._code and not self._is_long else []
 
     def notes(self) -> Iterator[Note]:
         weights = self._weights
         if self._score.separated:
             text = "The predictors separate the two groups, so no ordinary weights exist; these are Firth's."
-            if weights and self._score.estimated and not weights.profiled(self._fit):
+            if weights and self._score.estimated and not weights.profiled:
                 text += " Their intervals are Wald's, which are rough for the terms that separate."
             yield warning("firth", text)
-        constant = zip(self._fit.examples.terms, np.ptp(self._fit.examples.values, axis=0) == 0)
-        idle = [term.name for term, is_constant in constant if is_constant and not self.formula.given]
-        idle += [term.name for term, kept in zip(weights.terms, _weighed(weights)[1:]) if not kept] if weights else []
+        constant = compress(self._fit.examples.terms, np.ptp(self._fit.examples.values, axis=0) == 0)
+        idle = [] if self.formula.given else [term.name for term in constant]
+        idle += [term.name for term in compress(weights.terms, weights.dropped[1:])] if weights else []
         if names := listing(dict.fromkeys(idle), most=6):
             yield warning("redundant", f"Given no weight, as constant or fixed by the other predictors: {names}.")
         if self.formula.given == "score" and self._equation.line[1] < 0:
             text = f"Here the outcome goes with lower totals of {self._name}; if it should, give it with a minus."
             yield warning("falling_score", text)
-        if self._code and (self._is_added_up or not self._fits):
+        if self._code and (self._is_added_up or self._is_long):
             yield Note(f"derive:{self._name}", "recipe", "\n".join(self._code), code=True)
-        if self._code and not self._is_added_up and not self._fits:
+        if self._is_long and not self._is_added_up:
             yield warning("long_formula", "The formula is too long to print here: `why` gives its `derive` line.")
         if weights and not self._code:
             yield method("no_derive", "The model does not say how its terms are written, so there is no `derive`.")
 
-    @property
-    def _fits(self) -> bool:
-        return sum(line.count("\n") + 1 for line in self._code) <= _MOST_LINES
-
     def _weights_table(self, found: Weights) -> Table:
-        weight = np.where(_weighed(found), found.weights, np.nan)
-        weight = np.where(np.abs(weight) * _spans(found.values) < 1e-12 * self._size, 0.0, weight)
-        estimates = [replace(each, value=value) for each, value in zip(found.estimates(self._fit), weight.tolist())]
-        ends = np.vstack([weight, np.transpose([each.limits(self._level) for each in estimates])])
-        odds = np.where((np.arange(len(weight)) > 0) & found.kept & (self._score.scale == "log_odds"), 0, np.nan)
+        estimates = found.estimates()
+        ends = np.transpose([(each.value, *each.limits(self._level)) for each in estimates])
+        ends[:, found.dropped] = np.nan
+        has_odds = (np.arange(len(estimates)) > 0) & found.kept & (self._score.scale == "log_odds")
         with np.errstate(over="ignore"):
-            ratios = np.exp(ends + odds)
-        against = {term.name: each.reference for each in self._fit.encoded.encoding.each for term in each.terms}
+            ratios = np.where(has_odds, np.exp(ends), np.nan)
+        against = {term.name: each.reference for each in self._fit.encoding.each for term in each.terms}
         references = ["", *(against.get(term.name, "") for term in found.terms)]
         columns = {"term": ["(intercept)", *(term.name for term in found.terms)]}
         columns |= {"reference": references} if any(references) else {}
         figures = interval_columns("weight", ends) | {"se": found.errors} | interval_columns("odds_ratio", ratios)
         return Table(columns | figures | {"p_value": np.array([each.p_value() for each in estimates])})
 
-    @cached_property
-    def _size(self) -> float:
-        """About how much the score varies."""
-        assert self._weights is not None
-        return float(np.std(self._weights.values @ self._weights.weights[1:])) or 1.0
-
-    @cached_property
-    def _code(self) -> list[str]:
+    def _derive_lines(self, found: Weights) -> list[str]:
         """A line for the score, and one for the probability or the expected number."""
-        found, (intercept, slope), yes_no = self._weights, self._equation.line, self._equation.yes_no
-        if found is None or not all(term.code for term, weight in zip(found.terms, found.weights[1:]) if weight):
+        (intercept, slope), yes_no = self._equation.line, self._equation.yes_no
+        if not all(term.code for term in compress(found.terms, found.weights[1:])):
             return []
         name = re.sub(r"\W", "_", self._name.partition("(")[0]).lstrip("0123456789_") or "formula"
         score = f"{name}_score"
-        lines = [_derive(score, _sum(found.weights, [term.code for term in found.terms], found.values, self._size))]
-        scores = (found.weights[0] + found.values @ found.weights[1:])[:, None]
+        parts = _sum(found.weights, [term.code for term in found.terms], found.values, found.spread)
+        # The term of a graded predictor is a sum too, and may break between its grades.
+        lines = [_filled(f"derive {score} = ", "  ", [piece for part in parts for piece in _AFTER_GRADE.split(part)])]
         if self._score.scale == "any":
+            scores = (found.weights[0] + found.values @ found.weights[1:])[:, None]
             line = np.array([intercept + self._fit.shift, slope])
-            linear = " ".join(_sum(line, [score], scores, 1.0 if yes_no else abs(slope) * self._size or 1.0))
+            linear = " ".join(_sum(line, [score], scores, 1.0 if yes_no else abs(slope) * found.spread or 1.0))
             result = f"risk = 1 / (1 + exp(-({linear})))" if yes_no else f"expected = {linear}"
             lines.append(f"derive {name}_{result}")
         elif self._score.scale == "log_odds":
@@ -190,11 +182,6 @@ class Printed:
         return probability(linear) if self._equation.yes_no else linear
 
     @property
-    def _bands(self) -> dict[str, list[Band]]:
-        bands = self._score.bands
-        return {each.predictor: [band for band in bands if band.predictor == each.predictor] for each in bands}
-
-    @property
     def _points_block(self) -> str:
         yes_no, width, lines = self._equation.yes_no, max(map(len, self._bands), default=0) + 2, []
         if self._bands:
@@ -206,27 +193,14 @@ class Printed:
         shown = [percent(value, 0) if yes_no else figure(value, 2) for value in self._at(self._totals)]
         totals = [f"{significant(total, 4)}: {value}" for total, value in zip(self._totals, shown)]
         lines += [f"{'Risk' if yes_no else 'Expected'} at each total", _filled("", "", totals, ";")]
-        return "\n".join([*lines, *self._cut_off])
+        return "\n".join([*lines, self._cut_off()] if yes_no and self._score.is_total else lines)
 
-    @property
-    def _cut_off(self) -> list[str]:
-        if not (self._equation.yes_no and self._score.is_total):
-            return []
+    def _cut_off(self) -> str:
         totals = np.union1d(self._totals, self._score.of(self._fit.examples.values).round(9))
         if not len(positive := totals[self._at(totals) > self._fit.threshold + TOLERANCE]):
-            return ["No total is positive."]
+            return "No total is positive."
         total, side = (positive[0], "more") if self._equation.line[1] >= 0 else (positive[-1], "less")
-        return [f"Positive at a total of {significant(total)} or {side}."]
-
-
-def _weighed(weights: Weights) -> Array:
-    """Marks the weights that were learned or fixed in advance, and not dropped."""
-    return weights.kept | (weights.weights != 0)
-
-
-def _spans(values: Array) -> Array:
-    """The largest size of the intercept and of each term."""
-    return np.append(1, np.maximum(values.max(0), -values.min(0)))
+        return f"Positive at a total of {significant(total)} or {side}."
 
 
 def _filled(first: str, rest: str, parts: Iterable[str], between: str = "") -> str:
@@ -236,19 +210,13 @@ def _filled(first: str, rest: str, parts: Iterable[str], between: str = "") -> s
     return wrapper.fill(text).replace("\0", " ")
 
 
-def _derive(name: str, parts: list[str]) -> str:
-    """The term of a graded predictor is a sum too, and may break between its grades."""
-    return _filled(f"derive {name} = ", "  ", [piece for part in parts for piece in _AFTER_GRADE.split(part)])
-
-
-def _sum(weights: Array, code: list[str], values: Array, size: float) -> list[str]:
+def _sum(weights: Array, code: list[str], values: Array, spread: float) -> list[str]:
     """A weighted sum in the fewest digits that reproduce it. Each part but the last ends in the next one's sign."""
     for digits in range(3, 18):
         short = np.array([float(f"{weight:.{digits}g}") for weight in weights])
-        if np.abs((short - weights)[0] + values @ (short - weights)[1:]).max() <= _CLOSE_ENOUGH * size:
+        if np.abs((short - weights)[0] + values @ (short - weights)[1:]).max() <= _CLOSE_ENOUGH * spread:
             break
-    terms = zip(short, ["", *code], _spans(values))
-    kept = [(weight, text) for weight, text, span in terms if abs(weight) * span > 1e-12 * size]
+    kept = list(compress(zip(short, ["", *code]), ~negligible(short, values, spread)))
     signs = ["-" if weight < 0 else "+" for weight, _ in kept]
     parts = [text if text and abs(w) == 1 else f"{abs(w):.{max(digits, 6)}g}{text and ' * '}{text}" for w, text in kept]
     joined = [f"{part} {sign}" for part, sign in zip(parts, signs[1:])] + parts[-1:]

@@ -86,8 +86,8 @@ def _of_kept(call: Invocation, formula: Formula) -> NamedFormula:
         raise DecideError(problem, "Make the two the same, or name a method, as in `compare judges logistic`.")
     columns = {name: measured_values(name, test, sheet, {}) for name, test in formula.predictors.items()}
     cases, cell = Cases.of(columns)
-    encoding = Encoding.of(cases, {name: test.expression.operand for name, test in formula.predictors.items()})
-    by_row = zip(encoding.terms, encoding.values(cases)[cell].T)
+    encoding = Encoding(cases, {name: test.expression.operand for name, test in formula.predictors.items()})
+    by_row = zip(encoding.terms, encoding.values(cases.columns)[cell].T)
     values = np.column_stack([layout.by_case(term.source, column, columns[term.source]) for term, column in by_row])
     terms = Profiles(values, *zip(*(term[:2] for term in encoding.terms)))
     return NamedFormula(formula.name, formula.procedure(Grid()), terms, encoding.terms, formula)

@@ -100,7 +100,7 @@ class Ranking(NamedTuple):
 def areas(call: Invocation, study: Study, markers: list[Ranking], points: int) -> Result:
     """At one of so many `points` of a sweep."""
     level, each = call.level, [one.area for one in markers]
-    rows = [_row(study, one, area, level) for one, area in zip(markers, each)]
+    rows = [_row(call, study, one, area) for one, area in zip(markers, each)]
     found = (((two, one), markers[two].less(markers[one])) for one, two in combinations(range(len(markers)), 2))
     gaps = {pair: gap.compact() if len(markers) > 2 else gap for pair, gap in found}
     family, pairs = call.family(gaps.values() or 1), []
@@ -108,7 +108,7 @@ def areas(call: Invocation, study: Study, markers: list[Ranking], points: int) -
         one, other = markers[second], markers[first]
         claim = family.claim("auc", one.name, gap, other.name)
         paired = {"p_value": gap.p_value(), "n_paired": answered(one.ways[0], other.ways[0])[0].cases.size}
-        figures = gap.columns("auc_diff", level) | paired | {"p_adjusted": claim.p_value}
+        figures = call.columns_of({"auc_diff": gap}) | paired | {"p_adjusted": claim.p_value}
         pairs.append({"test": one.name, "against": other.name, **figures})
         rows[second] |= {} if first else figures
     if not gaps:
@@ -122,24 +122,25 @@ def areas(call: Invocation, study: Study, markers: list[Ranking], points: int) -
         call.compare_groups(partial(_between_groups, call), (study.cases.plan, dict(zip(table["test"], each))))
     verdict = [_verdict(call, study, family.claims, pairs)] if known else []
     notes = [*(_notes(rows) if known and points == 1 else ()), *study_notes(study), *predictor_notes(study, gaps=False)]
-    intervals = (one for estimate in (*each, *gaps.values()) for one in estimate.methods)
+    quoted = (f"{fixed(x['auc'])} ({fixed(x['auc_low'])} to {fixed(x['auc_high'])}) for {x['test']}" for x in rows)
+    each_area = f"The area under the ROC curve ({percent(level)} CI) is {listing(quoted)}."
     return Result(
         table,
         Deferred({**extra, "points": partial(_points, curves, max(_FEWEST_POINTS, _MOST_POINTS // points))}),
         _views(study, markers, table, pairs, family),
         verdict=verdict,
-        on_paper={text: f"{_each_area(rows, level)} {text}" for text in verdict if 1 < len(rows) <= _MOST_QUOTED},
+        on_paper={text: f"{each_area} {text}" for text in verdict if 1 < len(rows) <= _MOST_QUOTED},
         notes=notes,
-        methods=[_ROC, _BEST_CUTOFF, *intervals, *study.methods()],
+        methods=[_ROC, _BEST_CUTOFF, *study.methods()],
         pictures=partial(of_roc, [partial(one.points, _POINTS_DRAWN, True) for one in curves]),
     )
 
 
-def _row(study: Study, marker: Ranking, area: Estimate, level: float) -> Line:
+def _row(call: Invocation, study: Study, marker: Ranking, area: Estimate) -> Line:
     measured, cutoff = answered(marker.ways[0])[0].cases, None if marker.biased else marker.cutoff
     return {
         "test": marker.label,
-        **area.columns("auc", level),
+        **call.columns_of({"auc": area}),
         "direction": cutoff and cutoff.direction,
         "cutoff": cutoff.value if cutoff else math.nan,
         **measured.size_columns,
@@ -191,11 +192,6 @@ def _views(study: Study, markers: list[Ranking], table: Table, pairs: list[Line]
         View(Table.from_rows(screen).select([*lead, *figures]), title + allowing, only="screen"),
         View(Table.from_rows(paper).select(["comparison", *figures]), "", caption, "paper", essential=True),
     ]
-
-
-def _each_area(rows: Sequence[Line], level: float) -> str:
-    each = [f"{fixed(x['auc'])} ({fixed(x['auc_low'])} to {fixed(x['auc_high'])}) for {x['test']}" for x in rows]
-    return f"The area under the ROC curve ({percent(level)} CI) is {listing(each)}."
 
 
 def _ahead_first(claim: Claim) -> Claim:
