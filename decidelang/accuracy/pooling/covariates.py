@@ -184,15 +184,16 @@ class Comparison:
 
     @cached_property
     def contrasts(self) -> list[Contrast]:
-        """For each pair: from the studies that have both, if two or more do; and from all, if there are others."""
+        """For each pair: from the studies that give a side for both, if two or more do; and from all, if others do."""
         found = []
         for first, second in combinations(range(len(self.arms)), 2):
             pair = self.arms[first], self.arms[second]
-            both = np.intersect1d(pair[0].keys, pair[1].keys)
-            if len(both) > 1 and all(arm.seen[np.isin(arm.keys, both)].any(0).all() for arm in pair):
-                direct = self if 2 * len(both) == len(self.keys) else Comparison([arm.among(both) for arm in pair])
+            both = [np.intersect1d(*(arm.keys[arm.seen[:, side]] for arm in pair)) for side in (0, 1)]
+            if max(map(len, both)) > 1 and all(map(len, both)):
+                paired = tuple(arm.among(both) for arm in pair)
+                direct = self if paired == tuple(self.arms) else Comparison(paired)
                 found += [each._replace(first=first, second=second) for each in direct._between(0, 1, True)]
-                if all(len(arm.keys) == len(both) for arm in pair):
+                if paired == pair:
                     continue
             found += self._between(first, second, False)
         return found
@@ -211,7 +212,7 @@ class Comparison:
     def _between(self, first: int, second: int, direct: bool) -> Iterator[Contrast]:
         one, other = self.arms[first], self.arms[second]
         for side in (0, 1):
-            if min(one.studies[side], other.studies[side]) < 2:
+            if min(one.studies[side], other.studies[side]) < 2 or one.scattered[side] or other.scattered[side]:
                 continue
             studies = len(np.union1d(one.keys[one.seen[:, side]], other.keys[other.seen[:, side]]))
             apart, middle, share = self._apart(one, other, side, studies)

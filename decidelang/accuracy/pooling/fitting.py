@@ -47,14 +47,15 @@ class Review:
     """`right` and `total` are (studies, rows, 2): correct results and people, with the condition and without.
 
     A study's rows share its random effects, and an empty row counts for nothing. `design` is (studies, rows, terms),
-    and its first term is 1. A side is `modelled` unless it has one study, or one kind of result.
+    and its first term is 1. A side is `modelled` unless it has one study, or one kind of result, or is
+    not among the `sides` to be fitted.
     """
 
-    def __init__(self, right: Array, total: Array, design: Array) -> None:
+    def __init__(self, right: Array, total: Array, design: Array, sides: Array | bool = True) -> None:
         self.right, self.total, self.design = right, total, design
         self.seen = total.sum(1) > 0
         self.studies = self.seen.sum(0)
-        self.modelled = (self.studies > 1) & right.any((0, 1)) & (right < total).any((0, 1))
+        self.modelled = sides & (self.studies > 1) & right.any((0, 1)) & (right < total).any((0, 1))
         self.correlated = self.modelled.all() and self.seen.all(1).sum() >= FEWEST_FOR_CORRELATION
 
     def likelihoods(self, parameters: Array, nodes: int) -> Likelihoods:
@@ -120,8 +121,8 @@ class Review:
 class Fit(Review):
     """A review at its likeliest `parameters`. `covariance` is the coefficients', from the information."""
 
-    def __init__(self, right: Array, total: Array, design: Array, nodes: int) -> None:
-        super().__init__(right, total, design)
+    def __init__(self, right: Array, total: Array, design: Array, nodes: int, sides: Array | bool = True) -> None:
+        super().__init__(right, total, design, sides)
         logits = rough_logits(right.sum(1), total.sum(1))[0]
         mean = np.average(logits, 0, self.seen)
         sd = np.sqrt(np.average((logits - mean) ** 2, 0, self.seen)).clip(0.2)

@@ -1,11 +1,12 @@
 """One review's pooled figures: their intervals, their draws, and what they predict of a new study."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from decidelang.accuracy.normal_scores import mixture_quantile
-from decidelang.accuracy.pooling.fitting import FINE_NODES, Fit, rough_logits
+from decidelang.accuracy.pooling.fitting import FINE_NODES, GREATEST_SD, Fit, rough_logits
 from decidelang.accuracy.published import NEARLY_NEVER, Share, even_deviates
 from decidelang.core.vector import Array
 from decidelang.engine.estimate import Estimate
@@ -22,22 +23,33 @@ class Pooled(Fit):
     """From (studies, 2) counts, with a key for each study. They are kept in an order that the file's does not change.
 
     Side 0 is sens and side 1 spec; one that is not `modelled` is added up. `influence` is each study's on the means.
+    A side whose sd reaches its bound is `scattered`. Its mean would be whatever that bound made it, so it has none, and
+    the other side is fitted alone.
     """
 
     def __init__(self, keys: Array, right: Array, total: Array, level: float) -> None:
         order = np.lexsort([*right.T, *total.T])
-        super().__init__(right[order, None], total[order, None], np.ones((len(keys), 1, 1)), FINE_NODES)
+        review = right[order, None], total[order, None], np.ones((len(keys), 1, 1))
+        super().__init__(*review, FINE_NODES)
+        self.scattered = np.zeros(2, dtype=bool)
+        while (at_bound := (self.sd >= GREATEST_SD) & self.modelled).any():
+            self.scattered |= at_bound
+            super().__init__(*review, FINE_NODES, ~self.scattered)
         self.keys, self.level, self.people = keys[order], level, total.sum(0)
         self.estimates = np.where(self.modelled, probability(self.mean), right.sum(0) / self.people)
+        self.estimates[self.scattered] = np.nan
         pull = np.linalg.pinv(self.peak.information[0].sum(0))
         self.influence = self.peak.scores[0] @ pull * self.seen
         self._expected_squares = np.diagonal(pull @ self.peak.information[0] @ pull, axis1=1, axis2=2).clip(1e-12)
         self._predicted: dict[int, Student] = {}
 
-    def among(self, keys: Array) -> "Pooled":
-        if (kept := np.isin(self.keys, keys)).all():
+    def among(self, keys: Sequence[Array]) -> "Pooled":
+        """With only some studies for each side."""
+        used = np.column_stack([np.isin(self.keys, own) for own in keys])
+        if (used >= self.seen).all():
             return self
-        return Pooled(self.keys[kept], self.right[kept, 0], self.total[kept, 0], self.level)
+        right, total, kept = self.right[:, 0] * used, self.total[:, 0] * used, used.any(1)
+        return Pooled(self.keys[kept], right[kept], total[kept], self.level)
 
     def logit(self, side: int, elsewhere: bool = False) -> Student:
         """The mean, with Hartung and Knapp's t interval, which is never let be narrower than Wald's; or the t
@@ -59,7 +71,9 @@ class Pooled(Fit):
         if self.modelled[side]:
             low, high = probability(np.array(self.logit(side, elsewhere).limits(self.level))).tolist()
             return low, high
-        return UNDEFINED if elsewhere else Wilson(float(self.estimates[side]), self.people[side]).limits(self.level)
+        if elsewhere or self.scattered[side]:
+            return UNDEFINED
+        return Wilson(float(self.estimates[side]), self.people[side]).limits(self.level)
 
     def _tie(self, elsewhere: bool) -> float:
         """The correlation between the errors of the two logits."""
@@ -84,6 +98,8 @@ class Pooled(Fit):
 
     def ratios(self) -> dict[str, tuple[float, float, float]]:
         """Likelihood ratios and the diagnostic odds ratio at the pooled point, with intervals from fixed draws."""
+        if self.scattered.any():
+            return dict.fromkeys(("lr_pos", "lr_neg", "dor"), (math.nan, *UNDEFINED))
         sens, spec = np.column_stack([self.estimates, self.draws(_DRAWS_FOR_RATIOS, np.random.default_rng(0))])
         found = {"lr_pos": ratio(sens, 1 - spec), "lr_neg": ratio(1 - sens, spec)}
         found["dor"] = ratio(found["lr_pos"], found["lr_neg"])

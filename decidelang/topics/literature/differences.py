@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from decidelang.accuracy.pooling.covariates import Comparison, Contrast, Regression
+from decidelang.accuracy.pooling.fitting import GREATEST_SD
 from decidelang.accuracy.pooling.summary import SIDES
 from decidelang.core.errors import DecideError
 from decidelang.core.notes import Method, Note, assumption, paragraph, warning
@@ -67,7 +68,7 @@ def with_slopes(call: Invocation, result: Result, studies: Studies) -> Result:
     model = Regression(np.arange(len(x)), right, total, (x[:, None] - x.mean()) / x.std())
     family, rows, shown, verdict = call.family(len(sides)), [], [], []
     for side, name in enumerate(SIDES):
-        if side not in sides or not model.modelled[side]:
+        if side not in sides or not model.modelled[side] or model.sd[side] >= GREATEST_SD:
             rows.append({"figure": name, **dict.fromkeys([*with_intervals(["slope"]), "se", "p_value"], math.nan)})
             verdict.append(f"The studies cannot show how {WORDS[side]} changes with {column}.")
             continue
@@ -102,6 +103,11 @@ def between_groups(call: Invocation, result: Result, bases: Mapping[str, Studies
     groups = {label: group for label, group in bases.items() if len(group.names) > 1}
     if alone := [label for label in bases if label not in groups]:
         notes.append(warning("group_not_tested", f"Not compared, for having one study: {listing(alone, most=5)}."))
+    if scattered := [label for label, group in groups.items() if group.pooled.scattered.any()]:
+        notes.append(
+            warning("group_not_tested", f"Not compared, for lacking an average: {listing(scattered, most=5)}.")
+        )
+        groups = {label: group for label, group in groups.items() if label not in scattered}
     if len(groups) > MAX_COMPARED:
         notes.append(warning("group_not_tested", f"The groups are past the limit of {MAX_COMPARED} to be compared."))
     result = replace(result, views=views, notes=notes, pictures=partial(of_pool, list(bases.values())))

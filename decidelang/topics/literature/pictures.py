@@ -69,7 +69,8 @@ def _summary_roc(result: Result, groups: Sequence[Studies]) -> Picture:
             if pooled.modelled.all() and (role == "confidence" or len(groups) <= _MOST_WITH_PREDICTION):
                 around = pooled.region(role == "prediction")
                 series.append(Series(name, 1 - around[1], around[0], True, role=role))
-        series.append(Series(name, 1 - pooled.estimates[1:], pooled.estimates[:1], role="pooled"))
+        if not pooled.scattered.any():
+            series.append(Series(name, 1 - pooled.estimates[1:], pooled.estimates[:1], role="pooled"))
     if links := [point for own in places.values() if len(own) > 1 for point in (*own, np.full(2, np.nan))]:
         series.append(Series("", np.array(links)[:, 0], np.array(links)[:, 1], True, role="link"))
     level, roles = percent(result.level), {one.role for one in series}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from decidelang.accuracy.declared_tests import Block
-from decidelang.accuracy.pooling.fitting import FEWEST_FOR_CORRELATION, GREATEST_SD
+from decidelang.accuracy.pooling.fitting import FEWEST_FOR_CORRELATION
 from decidelang.accuracy.pooling.summary import SIDES, Pooled
 from decidelang.accuracy.published import tables_of
 from decidelang.answers.combining import leave_worlds, refuse_name_of_rule
@@ -69,8 +69,9 @@ def run_pool(call: Invocation) -> Result:
 
     It fits the bivariate binomial model, and gives the average sensitivity and specificity, and the range in which a
     new setting's may lie (`sens_next`, `spec_next`). Zero counts need no correction. Too few studies get a simpler
-    model, named in `model`. `by` compares tests or groups of studies, in the extra table `groups`; rows with one
-    study's name are compared head to head. `over` gives the extra table `slopes`.
+    model, named in `model`. A figure that varies too widely to have an average is NA. `by` compares tests or groups of
+    studies, in the extra table `groups`; rows with one study's name are compared head to head. `over` gives the extra
+    table `slopes`.
 
     With `as`, the result is a test that outlives the next `load`, and brings its uncertainty to every question. The
     extra table `each_study` has each study's own figures, and `findings` the results in 1,000 people at each base rate.
@@ -105,6 +106,11 @@ def _declare(call: Invocation, pooled: Pooled) -> None:
     if "by" in call.options:
         problem = f"`{name}` cannot stand for several groups."
         raise DecideError(problem, "Leave out `as`, or pool one group by choosing it with `where`.", node.span)
+    if scattered := listing(compress(WORDS, pooled.scattered), "or"):
+        problem = f"These studies have no average {scattered}, so they cannot stand for one test."
+        raise DecideError(
+            problem, "Leave out `as` to see them, and choose those that are alike with `where`.", node.span
+        )
     refuse_name_of_rule(call, name, node)
     leave_worlds(call)
     sens, spec = pooled.estimates.tolist()
@@ -126,6 +132,8 @@ def _table(pooled: Pooled) -> Table:
 
 
 def _model(pooled: Pooled) -> str:
+    if pooled.scattered.all():
+        return "none"
     if not pooled.modelled.any():
         return "counts added up" if max(pooled.studies) > 1 else "one study"
     if not pooled.sd.any():
@@ -164,10 +172,19 @@ def _verdict(pooled: Pooled) -> str:
     varying = np.flatnonzero(pooled.modelled).tolist()
     ranges = [f"{WORDS[side]} {rough_range(*pooled.interval(side, elsewhere=True))}" for side in varying]
     elsewhere = f" In a new setting, expect {listing(ranges)} ({percent(pooled.level)} prediction)." if ranges else ""
-    return f"Over {len(pooled.keys)} studies, sensitivity averages {sens} and specificity {spec}.{elsewhere}"
+    averages = f"sensitivity averages {sens} and specificity {spec}"
+    if pooled.scattered.all():
+        averages = "neither sensitivity nor specificity has an average"
+    elif pooled.scattered.any():
+        known = pooled.scattered.argmin()
+        averages = f"{WORDS[known]} averages {(sens, spec)[known]}, and {WORDS[1 - known]} has no average"
+    return f"Over {len(pooled.keys)} studies, {averages}.{elsewhere}"
 
 
 def _model_notes(pooled: Pooled) -> Iterator[Note]:
+    if scattered := listing(compress(WORDS, pooled.scattered), "or"):
+        text = f"No average {scattered} can be estimated, as the studies differ too much or most have no errors."
+        yield warning("no_average", f"{text} Report each study's own, from `plot forest`.", text)
     if said := " ".join(_simplifications(pooled)):
         yield warning("simpler_model", said)
     if _model(pooled) == "bivariate" and abs(correlation := pooled.correlation) > _PERFECT_CORRELATION:
@@ -182,15 +199,13 @@ def _simplifications(pooled: Pooled) -> Iterator[str]:
     sd, modelled = pooled.sd, pooled.modelled
     if one := listing(compress(WORDS, pooled.studies == 1)):
         yield f"One study cannot show how {one} would vary between settings."
-    for word, share in compress(zip(WORDS, pooled.estimates), (pooled.studies > 1) & ~modelled):
+    for word, share in compress(zip(WORDS, pooled.estimates), (pooled.studies > 1) & ~modelled & ~pooled.scattered):
         yield f"The {word} is {percent(share)} in every study, so those counts are added up."
     if modelled.all() and not pooled.correlated and sd.any():
         own = "sensitivity and specificity each get a model of their own (univariate random effects)"
         yield f"With fewer than {FEWEST_FOR_CORRELATION} full studies, {own}."
     if still := listing(compress(WORDS, modelled & (sd == 0))):
         yield f"The studies differ no more than chance in {still}, so that is a fixed effect."
-    if (sd >= GREATEST_SD).any():
-        yield "The studies differ so much that their sd is held at its limit, and their average means little."
 
 
 class PooledTest(NamedTuple):

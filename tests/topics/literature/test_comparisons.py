@@ -128,3 +128,27 @@ def test_an_adjusted_interval_holds_the_plain_one(saved):
     for claim, row in zip(result.claims.rows(), result.extra["groups"].rows()):
         assert claim["low"] <= row["difference_low"] < row["difference_high"] <= claim["high"]
         assert row["odds_ratio_high"] == pytest.approx(np.exp(row["logit_diff_high"]))
+
+
+def test_a_direct_comparison_of_a_figure_has_only_the_studies_with_that_figure_for_both(saved):
+    studies = pd.DataFrame({"study": np.repeat([*"ABCDE"], 2), "t": ["x", "y"] * 5})
+    studies["tp"], studies["fn"] = [40, 42, 30, 33, 20, 21, 25, 26, 35, 36], [10, 8, 12, 9, 4, 3, 5, 4, 9, 8]
+    studies["fp"] = np.array([10, 11, 5, 6, 14, 13, 60, np.nan, 70, np.nan])
+    studies["tn"] = 100 - studies["fp"]
+
+    def of_spec(table):
+        groups = run(f"load {saved(**table)}; pool by t").extra["groups"]
+        return rows(groups.take(groups["figure"] == "spec"), "evidence")
+
+    found, (alone,) = of_spec(studies), of_spec(studies[:6]).values()
+    assert {name: row["studies"] for name, row in found.items()} == {"direct": 3, "all studies": 5}
+    for name in ("difference", "difference_low", "difference_high"):
+        assert found["direct"][name] == pytest.approx(alone[name], abs=2e-3)
+
+
+def test_a_group_with_no_average_is_not_compared(saved):
+    fp = np.array([0, 0, 0, 14, 0, 0, 0, *range(3, 17)])
+    file = saved(t=np.repeat([*"xyz"], 7), tp=np.arange(30, 51), fn=8, fp=fp, tn=110 + 800 * (fp == 0))
+    result = run(f"load {file}; pool by t")
+    groups = result.extra["groups"]
+    assert {*groups["group"], *groups["against"]} == {"t = y", "t = z"} and "group_not_tested" in noted(result)

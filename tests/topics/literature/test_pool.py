@@ -124,3 +124,15 @@ def test_a_choice_holds_less_often_in_a_new_setting():
 def test_show_gives_a_pooled_tests_figures_with_no_base_rate(saved):
     row = run(f"load {saved(tp=[45], fp=[20], fn=[5], tn=[80])}; pool as u; show").table.rows()[0]
     assert (row["sens"], row["spec"]) == pytest.approx((45 / 50, 80 / 100))
+
+
+def test_a_figure_whose_sd_reaches_its_bound_has_no_average_and_the_other_is_fitted_alone(saved):
+    # Six studies have no false positive and one has 14 in 110, so the likelihood still rises at the bound.
+    ill = {"tp": [50, 30, 60, 20, 40, 45, 45], "fn": [5, 8, 10, 10, 7, 3, 9]}
+    load = f"load {saved(**ill, fp=[0, 0, 0, 14, 0, 0, 0], tn=[950, 920, 880, 96, 910, 800, 300])}; "
+    row = only(result := run(load + "pool"))
+    assert pd.isna([row[name] for name in ("spec", "spec_low", "spec_sd", "spec_next", "lr_pos", "dor_high")]).all()
+    assert np.isnan(result.extra["findings"]["fp"]).all() and "no_average" in noted(result)
+    # lme4: glmer(cbind(tp, fn) ~ (1 | study), family = binomial, nAGQ = 25)
+    assert [row["sens"], row["sens_sd"]] == pytest.approx([0.84855, 0.35702], abs=1e-4)
+    assert "no average" in error_of(load + "pool as scan").message
