@@ -9,7 +9,7 @@ import numpy as np
 from decidelang.accuracy.calls import WITHIN_A_GROUP, by_group
 from decidelang.accuracy.score import CALLS
 from decidelang.core.table import ENDS, Table, interval_columns
-from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, Array
+from decidelang.core.vector import MISSING, NEGATIVE, POSITIVE, TOLERANCE, Array
 from decidelang.core.yes_no import MOST_ANSWERS, says_not_done
 from decidelang.data.clusters import clusters_of
 from decidelang.data.dataset import RowExpression
@@ -114,13 +114,14 @@ def _everyone(evidence: Evidence, row: Row, left_out: Mapping[str, float]) -> Pa
         if isinstance(evidence, Observed):
             study = evidence.study(point)
             not_done, known = _not_done(study, row.model), study.everyone.known
-            people = _people(study, not_done) if study.everyone.plan.clusters else {}
+            untested = np.zeros(len(known))
             if abs(cells.sum() - study.everyone.plan.counts.sum()) > 1e-6:
-                calls = _calls(study.predictions(row.model), not_done[known])
-                cells = _cross_table(study, row.model, calls, not_done)
+                calls = _calls_of_everyone(study, row.model, not_done)
+                cells, untested = _cross_table(study, calls), calls[:, -1]
                 if row.figures["inconclusive"][point] > 0 and not_done[known].any():
-                    for name, value in _shares(evidence, study.cases, calls, IF_CALLED).items():
+                    for name, value in _shares(evidence, study.cases, calls[known], IF_CALLED).items():
                         if_called[name][point] = value
+            people = _people(study, untested) if study.everyone.plan.clusters else {}
         results = [*RESULTS, NOT_DONE] if cells[-1].any() else [*RESULTS]
         yield "counts", point, {"result": results, **dict(zip(OUTCOMES, cells[: len(results)].T))}
         yield "flow", point, _flow(cells, left_out, people)
@@ -140,13 +141,21 @@ def _flow(cells: Array, left_out: Mapping[str, float], people: Mapping[str, floa
     return {"step": [*steps], "n": [*steps.values()], **persons}
 
 
-def _cross_table(study: Study, model: NamedModel, calls: Array, not_done: Array) -> Array:
-    """From the `calls` of the cases with an outcome. One with none was in no fold, so the whole fit calls it."""
-    everyone, lacking, unchecked = study.everyone.only(study.readings_of(model)), ~study.everyone.known, np.zeros(4)
-    for part, fit in study.fits(model) if lacking.any() else ():
-        if len(others := everyone.take(cells := lacking & study.among_everyone(part.members))):
-            unchecked += others.plan.tally(_calls(Predictions.of(others, fit.predict(others)), not_done[cells])).cases
-    return np.column_stack([*by_group(study.cases, calls).cases.reshape(2, 4), unchecked])
+def _cross_table(study: Study, calls: Array) -> Array:
+    known = study.everyone.known
+    unchecked = np.zeros(4) if known.all() else study.everyone.take(~known).plan.tally(calls[~known]).cases
+    return np.column_stack([*by_group(study.cases, calls[known]).cases.reshape(2, 4), unchecked])
+
+
+def _calls_of_everyone(study: Study, model: NamedModel, not_done: Array) -> Array:
+    """A case with no outcome was in no fold, so the whole fit calls it."""
+    everyone, known = study.everyone.only(study.readings_of(model)), study.everyone.known
+    calls = np.zeros((len(known), 4))
+    calls[known] = _calls(study.predictions(model), not_done[known])
+    for part, fit in () if known.all() else study.fits(model):
+        if len(others := everyone.take(cells := ~known & study.among_everyone(part.members))):
+            calls[cells] = _calls(Predictions.of(others, fit.predict(others)), not_done[cells])
+    return calls
 
 
 def _calls(predictions: Predictions, untested: Array) -> Array:
@@ -170,12 +179,12 @@ def _not_done(study: Study, model: NamedModel) -> Array:
     return (each / everyone.plan.counts)[study.chosen_cells]
 
 
-def _people(study: Study, not_done: Array) -> dict[str, float]:
+def _people(study: Study, untested: Array) -> dict[str, float]:
     """Where a person has several rows, how many were loaded and tested."""
     loaded = clusters_of(data := study.state.dataset(), data.sheets[-1].all_kept())
     assert loaded is not None
     everyone = len(np.unique(loaded.values[~loaded.missing])) + int(loaded.missing.sum())
-    return {"loaded": everyone, "tested": study.everyone.plan.units(not_done < 1)}
+    return {"loaded": everyone, "tested": study.everyone.plan.units(untested < 1 - TOLERANCE)}
 
 
 def _left_out(call: Invocation) -> dict[str, float]:

@@ -200,3 +200,13 @@ def test_a_group_with_every_outcome_shows_none_missing(saved):
         v.table for v in run(f"load {path}; outcome ill; test rapid; evaluate by site").shown if "result" in v.table
     )
     assert counts["no_outcome"].tolist() == [1, 0, 0, 0]
+
+
+def test_people_whom_a_rule_decided_without_a_test_that_was_not_done_were_tested(saved):
+    # Two eyes each. Persons 0 to 3 lack b: a decides for 0 and for 1, who has no outcome, and for one eye of 2.
+    a = ["pos"] * 5 + ["neg"] * 3 + ["pos", "neg"] * 8
+    ill = [1, 1, None, None] + [0, 0, 1, 1] * 5
+    file = saved(person=np.arange(24) // 2, a=a, b=["not done"] * 8 + ["pos", "neg", "neg", "neg"] * 4, ill=ill)
+    result = run(f"load {file} cluster person; outcome ill; test a b; combine any a b; evaluate any")
+    tested = rows(result.extra["flow"], "step")["tested"]
+    assert (tested["n"], tested["people"]) == (21, 11)
