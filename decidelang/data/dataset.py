@@ -133,7 +133,7 @@ class Sheet:
 
     @property
     def counting(self) -> Counting:
-        return Counting(self.weights, self.sampling)
+        return Counting(self.weights, self.sampling, self.imputations)
 
     @property
     def chosen(self) -> Array:

@@ -13,17 +13,19 @@ from decidelang.core.vector import MISSING, POSITIVE, Array, Vector
 from decidelang.language import operators
 from decidelang.language.coding import as_spelt_in, comparable_text, numbers, yes_no
 from decidelang.language.function import Function
+from decidelang.language.grouping import ranks
 from decidelang.language.sweeps import Grid, Swept, Value, lifted
-from decidelang.language.weights import BY_HAND, row_for_row, unweighted, weighted
+from decidelang.language.weights import BY_HAND, once, row_for_row, unweighted, weighted
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 
 
 class Counting(NamedTuple):
-    """The columns that say how many cases each row is, and how much each of those weighs."""
+    """The columns that say how many cases each row is, how much each of those weighs, and its imputed copy."""
 
     counts: str | None = None
     sampling: str | None = None
+    copies: str | None = None
 
 
 UNCOUNTED = Counting()
@@ -125,9 +127,11 @@ class Scope:
         """Columns of the table, carrying the weights of their rows. A gap in those weighs nothing."""
         if self.table is None or not (declared := [name for name in self.weights if name and name in self.table]):
             return columns
-        weights = np.ones((len(self.table), 2), order="F")
+        weights = once(len(self.table))
         for name in declared:
-            weights[:, self.weights.index(name)] = np.fmax(numbers(self.table.columns[name], f"`{name}`"), 0)
+            column = self.table.columns[name]
+            stated = ranks(column) + 1 if name == self.weights.copies else numbers(column, f"`{name}`")
+            weights[:, self.weights.index(name)] = np.fmax(stated, 0)
         own = {name: np.where(np.array(self.weights) == name, BY_HAND, weights) for name in declared if name in columns}
         return Table({name: weighted(column, own.get(name, weights)) for name, column in columns.columns.items()})
 

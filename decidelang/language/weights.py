@@ -12,17 +12,25 @@ from decidelang.core.vector import Array, Vector
 from decidelang.language.sweeps import Swept
 
 BY_HAND = np.nan
-"""Stands for the weight of the weights themselves, and of arithmetic on them: `sum(w * x)` is not weighted twice."""
+"""Stands for the weight of the weights themselves, and of arithmetic on them: `sum(w * x)` is not weighted twice.
+Whatever is made from the numbers of imputed copies is likewise not averaged over the copies."""
+_ONCE = np.array([1.0, 1.0, 0.0])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Weighted(Vector):
-    """`weights` has a row for each value: how many cases it is, and the sampling weight of each of those."""
+    """`weights` has a row for each value: how many cases it is, the sampling weight of each of those, and which
+    imputed copy it is in, from 1."""
 
     weights: Array
 
     def take(self, rows: Array | slice) -> "Weighted":
         return replace(self, values=self.values[rows], weights=self.weights[rows])
+
+
+def once(length: int) -> Array:
+    """The weights of values that each stand only for themselves."""
+    return np.repeat(_ONCE[:, None], length, 1).T
 
 
 def weighted(vector: Vector, weights: Array | None) -> Vector:
@@ -42,7 +50,9 @@ def unweighted(value: Any) -> Any:
 
 def of_some_weight(vector: Vector) -> Vector:
     """The values that stand for anybody, without their weights."""
-    return unweighted(vector.take(np.flatnonzero(vector.weights.all(1)))) if isinstance(vector, Weighted) else vector
+    if not isinstance(vector, Weighted):
+        return vector
+    return unweighted(vector.take(np.flatnonzero(vector.weights[:, :2].all(1))))
 
 
 def columns_of_weights(table: Table) -> dict[str, str]:
@@ -61,7 +71,7 @@ def end_to_end(vectors: Sequence[Vector]) -> Array | None:
     """The weights of vectors that are joined. A value that comes from no row stands only for itself."""
     if not any(isinstance(each, Weighted) for each in vectors):
         return None
-    return np.concatenate([each.weights if isinstance(each, Weighted) else np.ones((len(each), 2)) for each in vectors])
+    return np.concatenate([each.weights if isinstance(each, Weighted) else once(len(each)) for each in vectors])
 
 
 def side_by_side(vectors: Sequence[Vector], length: int, is_arithmetic: bool = False) -> Array | None:
@@ -69,7 +79,10 @@ def side_by_side(vectors: Sequence[Vector], length: int, is_arithmetic: bool = F
     found = [each.weights for each in vectors if isinstance(each, Weighted) and len(each) == length]
     if is_arithmetic and len(found) > 1:
         return np.where(np.isnan(found).any(0), BY_HAND, found[0])
-    return next((each for each in found if is_arithmetic or not np.isnan(each).any()), None)
+    weights = next((each for each in found if is_arithmetic or not np.isnan(each[:, :2]).any()), None)
+    if weights is not None and any(np.isnan(each[:, 2]).any() for each in found):
+        return weights * [1, 1, BY_HAND]
+    return weights
 
 
 def row_for_row(function: Callable[..., Vector]) -> Callable[..., Vector]:
@@ -85,7 +98,7 @@ def row_for_row(function: Callable[..., Vector]) -> Callable[..., Vector]:
 
 
 class Sample(NamedTuple):
-    """Numbers, how many cases each is, and the sampling weight of each of those."""
+    """Numbers, how many cases each is, and the sampling weight of each of those. A case's imputed copies share it."""
 
     values: Array
     counts: Array
@@ -96,11 +109,19 @@ class Sample(NamedTuple):
         if weights is None:
             ones = np.broadcast_to(1.0, len(values))
             return Sample(values, ones, ones)
-        return Sample(values, *np.where(np.isnan(weights), 1, weights).T)
+        counts, sampling, copy = np.where(np.isnan(weights), _ONCE, weights).T
+        if copy.any():
+            counts = counts / np.where(copy, np.count_nonzero(np.bincount(copy.astype(int))[1:]), 1)
+        return Sample(values, counts, sampling)
 
     @property
     def weights(self) -> Array:
         return self.counts * self.sampling
+
+    @property
+    def cases(self) -> float:
+        """Without the rounding error of adding up shares."""
+        return round(float(self.counts.sum()), 6)
 
     def among(self, marked: Array | bool = True) -> "Sample":
         """Those that are marked and weigh something."""
@@ -109,15 +130,15 @@ class Sample(NamedTuple):
 
     def total(self) -> float:
         """Of the cases in the sample, whatever the scale of their sampling weights."""
-        return (self.values * self.counts).sum()
+        total = (self.values * self.counts).sum()
+        return float(f"{total:.13g}") if self.counts.min(initial=1) < 1 else total
 
     def mean(self) -> float:
         return (self.values * self.weights).sum() / self.weights.sum()
 
     def variance(self) -> float:
         """As survey's `svyvar`."""
-        cases = self.counts.sum()
-        return self._replace(values=(self.values - self.mean()) ** 2).mean() * cases / (cases - 1)
+        return self._replace(values=(self.values - self.mean()) ** 2).mean() * self.cases / (self.cases - 1)
 
     def quantile(self, shares: Array | float) -> Array:
         """R's default, were each value repeated by its count. With unequal sampling weights it is the least value with
@@ -128,11 +149,13 @@ class Sample(NamedTuple):
             order = np.argsort(self.values)
             below = self.weights[order].cumsum()
             return self.values[order][np.searchsorted(below, shares * below[-1] * np.where(shares < 1, 1 - 1e-12, 1))]
-        rank = shares * (self.counts.sum() - 1)
+        rank = shares * max(self.cases - 1, 0)
         ends = np.array([np.floor(rank), np.ceil(rank)], dtype=int)
         if (self.counts == 1).all():
             low, high = np.sort(self.values)[ends]
         else:
             order = np.argsort(self.values)
-            low, high = self.values[order][np.searchsorted(self.counts[order].cumsum(), ends, "right")]
+            # Of the imputed copies that share a rank, the middle one stands for it; at either end, the outermost.
+            below = np.select([shares == 0, shares == 1], [0, np.inf], ends + 0.499)
+            low, high = self.values[order].take(np.searchsorted(self.counts[order].cumsum(), below), mode="clip")
         return np.where(low == high, low, low * (1 - rank % 1) + high * (rank % 1))

@@ -106,3 +106,26 @@ def test_each_correlation_of_a_table_uses_its_own_complete_pairs(option, load):
     assert np.array([table[name][:3] for name in expected]) == pytest.approx(expected.to_numpy())
     with_gaps = run(f"{load} {option} w; cor(data)").table["y"][:3]
     assert with_gaps == pytest.approx([np.nan, *expected.y[1:]], nan_ok=True)
+
+
+@pytest.fixture
+def stacked(saved):
+    """Seven imputed copies of ROWS, which differ only in the gaps of x."""
+    copies = pd.concat([ROWS.assign(copy=n, x=ROWS.x.fillna(n - 3)) for n in range(1, 8)])
+    return f"load {saved(**copies.reset_index(drop=True))} imputations copy"
+
+
+@pytest.mark.parametrize("option", ["", " weights k", " sampling w"])
+@pytest.mark.parametrize(
+    "summary", ["sum(y > 0)", "sum(y, 5)", "length(y)", "sd(y)", "quantile(y)", "table(y > 0)$n", "summary(y)$n"]
+)
+def test_a_case_counts_once_among_its_imputed_copies(load, stacked, option, summary):
+    assert values(f"{stacked}{option}; {summary}") == pytest.approx(values(f"{load}{option}; {summary}"), rel=1e-11)
+
+
+def test_imputed_values_are_averaged_over_the_copies_unless_one_is_chosen(stacked):
+    assert values(f"{stacked}; sum(x)") == pytest.approx([KNOWN.x.sum() + 2 * 1])
+    assert values(f"{stacked}; c(length(x), max(x), quantile(x, 1), mean(x[x > 3.5]))") == [40, 4, 4, 4]
+    of_one = "c(sum(x[copy == 7]), sum(x * (copy == 7)), sum(d$x))"
+    assert values(f"{stacked}; d <- subset(data, copy == 7); {of_one}") == pytest.approx([KNOWN.x.sum() + 2 * 4] * 3)
+    assert values(f"{stacked}; table(y > -9, copy)$n") == [40] * 7

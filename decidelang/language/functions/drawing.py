@@ -41,7 +41,7 @@ def _drawn(scope: Scope, table: Table, series: Series, words: dict[str, str], sa
 
 
 def _left_out(every: Sample, known: Array) -> list[str]:
-    cases = every.counts[~known].sum()
+    cases = math.ceil(every.counts[~known].sum().round(6))
     return [f"Left out for having no value: {counted(cases, 'case')}."] if cases else []
 
 
@@ -64,7 +64,7 @@ def hist(scope: Scope, x: Node, breaks: Node | None = None, **looks: Node) -> Re
     sample = every.among(known := np.isfinite(every.values))
     if not len(values := sample.values):
         raise DecideError("There is no value to draw.", "Check the column with `summary(data)`.", x.span)
-    sturges = math.ceil(math.log2(sample.counts.sum()) + 1)
+    sturges = math.ceil(math.log2(max(sample.cases, 1)) + 1)
     bars = sturges if breaks is None else whole_number(scope.vector(breaks), "`breaks`")
     if not 0 < bars <= _MOST_BARS:
         raise DecideError(f"`breaks` cannot be {bars:,}.", f"Give from 1 to the limit of {_MOST_BARS}.")

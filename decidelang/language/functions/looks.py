@@ -43,6 +43,7 @@ def table(scope: Scope, x: Node, *others: Node) -> Result:
     if math.prod(shape) > MAX_COUNTS:
         raise DecideError(f"This table is past the limit of {MAX_COUNTS:,} counts.", "Count groups: `table(x > 50)`.")
     counts = np.bincount(np.ravel_multi_index(codes, shape), rows.weights, math.prod(shape))
+    counts = counts.round(6) if rows.counts.min() < 1 else counts
     values = [column.take(firsts_and_places(each)[0]) for column, each in zip(columns, codes)]
     places = np.unravel_index(np.arange(len(counts)), shape)
     tidy = {name: distinct.take(at) for name, distinct, at in zip(names, values, places)}
@@ -97,7 +98,10 @@ def summary(scope: Scope, x: Node) -> Result:
 @np.errstate(all="ignore")
 def _summarised(column: Vector) -> dict[str, object]:
     is_known, rows = ~without_no_results(column).missing, Sample.of(np.arange(len(column)), end_to_end([column]))
-    row: dict[str, object] = {"n": rows.counts[is_known].sum(), "missing": rows.counts[~is_known].sum()}
+    row: dict[str, object] = {
+        "n": rows.counts[is_known].sum().round(6),
+        "missing": rows.counts[~is_known].sum().round(6),
+    }
     known = unweighted(column).take((rows := rows.among(is_known)).values)
     if column.suspects:
         return row | {"values": f"in doubt: {listing(map(cell_text, column.suspects), 'or')} may mean missing"}

@@ -55,7 +55,7 @@ def _summary(name: str, compute: Callable[[Sample], Any], doc: str, fewest: int 
         if name in _BY_RANK and any(vector.scale for vector in x) and (whole := Vector.joined(list(x))).scale:
             return _by_rank(whole, end_to_end(x), _BY_RANK[name], _is_true(na_rm))
         sample = _sample(x, na_rm)
-        return np.nan if sample.counts.sum() < fewest else float(compute(sample))
+        return np.nan if np.ceil(sample.cases) < fewest else float(compute(sample))
 
     def of_one(x: Vector, *, na_rm: Vector | bool = False) -> float | Vector:
         return of_many(x, na_rm=na_rm)
@@ -76,7 +76,7 @@ var = _summary("var", Sample.variance, "The sample variance.", fewest=2)
 @function("length", "summary", "length(1:5)")
 def length(x: Vector) -> float:
     """How many values there are, missing ones included. Under `sampling`, it is the size of the sample."""
-    return Sample.of(x.values, end_to_end([x])).counts.sum()
+    return Sample.of(x.values, end_to_end([x])).cases
 
 
 @function("quantile", "summary", "quantile(1:10, c(.25, .75))")
