@@ -22,7 +22,7 @@ from decidelang.stats.least_squares import defined_mean
 
 _GROUPS, _LARGEST_CROWD, _CROWDS, _MOST_RATINGS_POOLED = 20, 20, 60, 200_000
 Measure = Callable[[Ratings], Validities]
-NO_DIFFERENCE = Estimate.with_error(0.0, np.nan)
+NO_DIFFERENCE, _UNKNOWN = Estimate.with_error(0.0, np.nan), Estimate.with_error(np.nan, np.nan)
 AGAINST_A_FORMULA = paragraph(
     "Judges against a formula",
     "Validity is the area under the ROC curve for a yes/no criterion, and otherwise the correlation with it."
@@ -31,7 +31,8 @@ AGAINST_A_FORMULA = paragraph(
     " leave-one-out. Each difference is a mean over judges, on the cases that each one saw. Intervals allow"
     " for new cases, by the delta method, and for new judges, by a jackknife over judges; the best judge's"
     " is for this panel. For pooled ratings of a complete panel the two variances are added whole. Where judges"
-    " saw different cases, their levels were taken out of the mean rating by least squares.",
+    " saw different cases, the best judge was set against each other on those that both saw, and their levels were"
+    " taken out of the mean rating by least squares.",
     "Meehl PE (1954). Clinical versus statistical prediction. University of Minnesota Press.",
     "Davezies L, D'Haultfoeuille X, Guyonvarch Y (2021). Empirical process results for exchangeable arrays."
     " Annals of Statistics 49, 845-862.",
@@ -90,11 +91,23 @@ class Standing:
         return rival.validity.value if rival.validity else float(self._overall(rival.scores[0])[0])
 
     def best(self, rival: Rival) -> tuple[Estimate, Estimate]:
-        """The validity of the judge picked from this panel, and its difference from the average judge's."""
+        """The validity of the judge picked from this panel, and its difference from the average judge's on the
+        cases that both saw."""
         if self.among.sum() < 2:
             return self.judges, NO_DIFFERENCE
         overall = defined_mean(np.array([self._overall(scores, np.nan) for scores in rival.scores]))[None]
-        return self.estimate(overall, rival.learning), self.estimate(overall - self._judges[0], rival.learning)
+        ahead = overall - self._judges[0]
+        if not self.panel.complete:
+            ahead = defined_mean(np.array([self._ahead_on_shared_cases(scores) for scores in rival.scores]))[None]
+        difference = _UNKNOWN if np.isnan(ahead[0, 0]) else self.estimate(ahead, rival.learning)
+        return self.estimate(overall, rival.learning), difference
+
+    def _ahead_on_shared_cases(self, scores: Array) -> Array:
+        """Of one judge's ratings; NaN unless another judge saw enough of the same cases."""
+        shared = self.ratings.only(~np.isnan(scores[self.ratings.case]))
+        theirs, own = self.measure(shared), self.measure(shared._replace(score=scores[shared.case]))
+        among = self.among & ~np.isnan(theirs.values + own.values)
+        return own.mean(among) - theirs.mean(among) + (0 if among.sum() > 1 else np.nan)
 
     def leads(self, rival: Rival) -> tuple[Array, Array]:
         """How far each judge is ahead of the rival on that judge's cases, and the standard error of that."""

@@ -9,7 +9,7 @@ from decidelang.core.errors import DecideError
 from decidelang.judges.validity import Criterion, Ratings
 from tests.judges import loops
 from tests.judges.loops import CUES, ask, random_panel
-from tests.support import Script, noted, rows
+from tests.support import Script, noted, rows, run
 
 ROWS = ["judges", "best judge", "composite", "model of composite", "formula", "formula + composite"]
 
@@ -192,3 +192,18 @@ def test_on_the_faces_a_formula_tells_sex_better_than_the_raters_liking_does(rea
     assert result.table["validity"][[4, 2]] == pytest.approx([0.8956, 0.7591], abs=0.015)
     assert result.extra["pooled"]["p_value"][0] > 0.0074, "that test leaves out the learning"
     assert result.verdict[0].startswith("The formula does better")
+
+
+@pytest.mark.parametrize("judges", [1, 3])
+def test_the_best_judge_is_set_against_the_others_only_on_cases_that_both_saw(saved, judges):
+    # Two wards with their own judges. The first ward's cases are far easier, and there the first judge is the best.
+    rng = np.random.default_rng(0)
+    truth, cue = rng.normal(size=(2, 200))
+    noise = np.where(np.arange(200) < 100, 0.3 + 0.5 * np.arange(judges)[:, None], 3)
+    ratings = truth + noise * rng.normal(size=(judges, 200))
+    judge, case = np.indices(ratings.shape).reshape(2, -1)
+    file = saved(judge=judge + 10 * (case >= 100), case=case, rating=ratings.ravel(), cue=cue[case], truth=truth[case])
+    result = run(f"load {file}; judges rating by judge of case; cues cue; criterion truth; compare judges")
+    r = np.corrcoef(truth[:100], ratings[:, :100])[0, 1:]
+    expected = r[0] - r.mean() if judges > 1 else None
+    assert rows(result)["best judge"]["validity_diff"] == pytest.approx(expected)
