@@ -130,3 +130,11 @@ def test_a_winner_has_one_colour_in_every_panel():
     maps = [HeatMap("x", "y", ends, ends, np.eye(2), Axis("", ticks=names)) for names in (["a", "b"], ["b", "a"])]
     first, second = (axes.images[0].cmap.colors for axes in figure_of(Picture("Winners", maps)).axes)
     assert first == second[::-1] != second
+
+
+def test_rows_on_a_log_axis_are_drawn_on_one_even_with_a_ratio_of_nothing():
+    values = np.array([0, 0.5, 2])
+    panel = Ranges(Axis("Ratio", log=True), [*"abc"], [Mark("", values, (values / 2, 2 * values + 0.1))], reference=1)
+    (axes,) = figure_of(picture := Picture("", [panel])).axes
+    assert axes.get_xscale() == "log" and 0 < axes.get_xlim()[0] < 0.25 and 4.1 < axes.get_xlim()[1] < 10
+    assert {"0.3", "1", "3"} <= set(texts_of(painted(picture, "svg").decode()))

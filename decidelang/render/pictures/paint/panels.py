@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import LogLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from decidelang.core.vector import Array
 from decidelang.core.words import percent
@@ -36,9 +36,7 @@ def chart(axes: Axes, panel: Chart, key: Key, width: float) -> None:
             key[one.name] = _series(axes, one, key.look(one.name), panel)
     key |= roles
     if panel.x.log:
-        axes.set_xscale("log")
-        axes.xaxis.set(major_formatter="{x:g}", minor_formatter="")
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if np.ptp(np.log10(axes.get_xlim())) < 3.5 else (1,)))
+        _log_across(axes)
     if panel.x.ticks:
         room = int((width - 1) / len(panel.x.ticks) / style.LETTER_WIDTH)
         tilted = room < min(10, widest(panel.x.ticks))
@@ -53,6 +51,14 @@ def chart(axes: Axes, panel: Chart, key: Key, width: float) -> None:
     for at, label in panel.guides:
         axes.axvline(at, color=MUTED, linewidth=0.7, zorder=1)
         small_print(axes, label, (at, 1), (-2, -2), ("data", "axes fraction"), rotation=90, ha="right", va="top")
+
+
+def _log_across(axes: Axes) -> None:
+    axes.set_xscale("log")
+    decades = np.ptp(np.log10(axes.get_xlim()))
+    axes.xaxis.set(major_formatter="{x:g}", minor_formatter="")
+    ticks = LogLocator(subs=(1, 3) if decades < 3.5 else (1,))
+    axes.xaxis.set_major_locator(ticks if decades > 1 else MaxNLocator(4, steps=[1, 2, 5, 10]))
 
 
 def _padded(limits: tuple[float, float], share: float) -> tuple[float, float]:
@@ -137,7 +143,11 @@ def ranges(axes: Axes, panel: Ranges, key: Key, width: float) -> None:
             (key[mark.name],) = axes.plot(values, ys, marker, color=colour, zorder=4, **_DOT)
         if mark.interval:
             far = 2 * np.abs(finite(np.r_[values, *mark.interval])).max(initial=1)
-            axes.hlines(ys, *np.clip(mark.interval, -far, far), color=INK if panel.bars else colour, lw=1.6, zorder=3)
+            ends = np.clip(mark.interval, -far, far)
+            axes.hlines(ys, *ends, color=INK if panel.bars else colour, lw=1.6, zorder=3)
+            axes.update_datalim(
+                [(end, 0) for end in ends.ravel()], updatey=False
+            )  # A log axis needs the least above 0.
         for y in ys[mark.values == np.inf]:
             arrow = {"arrowstyle": "-|>", "color": colour, "linewidth": 2, "shrinkA": 0, "shrinkB": 0}
             axes.annotate("", (1, y), (0 if panel.bars else 0.92, y), _BY_ROW, "data" if panel.bars else _BY_ROW, arrow)
@@ -147,7 +157,10 @@ def ranges(axes: Axes, panel: Ranges, key: Key, width: float) -> None:
         axes.axvline(panel.reference, color=MUTED, zorder=2)
     if panel.axis.limits:
         axes.set_xlim(_padded(panel.axis.limits, 0 if panel.bars else 0.02))
-    axes.locator_params(axis="x", nbins=6, steps=[1, 2, 2.5, 5, 10])
+    if panel.axis.log:
+        _log_across(axes)
+    else:
+        axes.locator_params(axis="x", nbins=6, steps=[1, 2, 2.5, 5, 10])
 
 
 def _cloud(axes: Axes, values: Array, row: int) -> None:
