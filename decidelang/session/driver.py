@@ -155,7 +155,7 @@ def over_points(
     state = call.state
     if not (grid := Grid.crossing(state.axes, axes)).points:
         return answer_at(grid).adding(notes=sweep_notes(state, grid, np.ones(1, dtype=bool)))
-    check_points(grid)
+    check_points(grid, MAX_POINTS // call.questions)
     answers, questions, possible = [], call.questions, possible_points(state, grid, consistent)
     call.questions *= math.prod(len(state.axes[axis]) for axis in grid.points if axis in telling)
     try:
@@ -168,7 +168,8 @@ def over_points(
     stacked, first = _stacked(answers), answers[0][1]
     views = []
     for view in stacked.shown:
-        table, part = some_points(view.table, len(answers))
+        with_view = {tuple(row.values()) for row in view.table.select(stacked.axes[: len(grid.points)]).rows()}
+        table, part = some_points(view.table, max(len(with_view), 1))
         views.append(view._replace(table=table, title="; ".join(filter(None, [view.title, part]))))
     notes = [*first.notes, *sweep_notes(state, grid, possible)]
     stacked = replace(stacked, views=views, notes=notes, pictures=first.pictures)
@@ -179,9 +180,9 @@ def check_points(grid: Grid, limit: int = MAX_POINTS) -> None:
     check_limit(len(grid), limit, "sweep points", "Use a coarser sweep.", "on these data")
 
 
-def check_fits(grid: Grid, values: int) -> None:
+def check_fits(grid: Grid, values: int, groups: int) -> None:
     """Keep to about a minute a regression that is cross-validated at each point, on so many rows times predictors."""
-    check_points(grid, min(MAX_POINTS, max(1, _MOST_FITTED // (_VALUES_A_FIT + values))))
+    check_points(grid, min(MAX_POINTS, max(1, _MOST_FITTED // (_VALUES_A_FIT * groups + values))))
 
 
 def possible_points(state: State, grid: Grid, consistent: Array | bool = True) -> Array:

@@ -36,6 +36,9 @@ MAX_LINKED_TABLE = 8
 _ANY_BASE_RATE = 0.5
 _MOST_COUNTED, _BY_SIMULATION = 100_000, 55
 """Tests times sweep points in about a minute, and how many times as long each takes with more than one factor."""
+_MILLISECONDS = 60_000
+_MILLISECONDS_A_TEST, _MILLISECONDS_A_PATTERN = (0.08, 2.5), (0.0025, 0.012)
+"""That all the tables of a sweep may take, and what each takes with one factor and with more."""
 
 
 def recheck_correlations(call: Invocation, tests: Sequence[str]) -> None:
@@ -68,8 +71,11 @@ def check_correlations(state: State, tests: Sequence[str]) -> None:
         check_limit(largest_table, MAX_LINKED_TABLE, "tests", remedy, "for a `joint` table correlated with other tests")
         grid = _grid(state, linked)
         check_size(len(grid), cells := 2 ** min(len(linked), MAX_LINKED))
-        parts = [*([_probes(grid)] if len(grid) > 1 else []), *(grid[part] for part in chunks(len(grid), cells))]
-        if not any(declared_tests(state, linked, part, _ANY_BASE_RATE).possible.any() for part in parts):
+        if declared_tests(state, linked, _probes(grid), _ANY_BASE_RATE).possible.any():
+            continue
+        parts = chunks(len(grid), cells) if len(grid) > 1 else []
+        check_tabling(state, linked, grid, len(parts), only_counting=True)
+        if not any(declared_tests(state, linked, grid[part], _ANY_BASE_RATE).possible.any() for part in parts):
             error = _why_not(state, declared_tests(state, linked, grid.point(0), _ANY_BASE_RATE), grid.point(0))
             lead = f"This is impossible at every point of the sweep. Take {grid.label(0)}. " if grid.points else ""
             raise DecideError(lead + error.message, error.remedy)
@@ -80,9 +86,32 @@ def check_counting(state: State, tests: Sequence[str], grid: Grid) -> None:
     work = 1.0
     for part in declared_tests(state, tests, _probes(grid), _ANY_BASE_RATE).parts if grid.points else ():
         if part.needs_normal_model and len(part.tests) > 3:
-            simulated = np.mean([one_factor(matrix) is None for matrix in np.concatenate(part.scores)])
-            work += len(part.tests) * (len(grid) + _BY_SIMULATION * simulated * len(_grid(state, part.tests)))
-    most = max(1, int(len(grid) * _MOST_COUNTED / work))
+            work += len(part.tests) * (len(grid) + _BY_SIMULATION * _simulated(part) * len(_grid(state, part.tests)))
+    _check_work(grid, work / _MOST_COUNTED)
+
+
+def check_tabling(state: State, tests: Sequence[str], grid: Grid, batches: int, only_counting: bool) -> None:
+    """Likewise for making their tables: one for each point that differs, in each batch of the grid."""
+    work = 1.0
+    for part in declared_tests(state, tests, _probes(grid), _ANY_BASE_RATE).parts if grid.points else ():
+        if (
+            part.links
+            and 3 < (size := len(part.tests)) <= MAX_LINKED
+            and not (only_counting and part.needs_normal_model)
+        ):
+            each = np.multiply(size, _MILLISECONDS_A_TEST) + np.multiply(2**size, _MILLISECONDS_A_PATTERN)
+            tables = min(len(grid), batches * len(_grid(state, part.tests)))
+            work += tables * np.interp(_simulated(part), (0, 1), each)
+    _check_work(grid, work / _MILLISECONDS)
+
+
+def _simulated(part: DeclaredTests) -> float:
+    """The share of its matrices that have more than one factor."""
+    return float(np.mean([one_factor(matrix) is None for matrix in np.concatenate(part.scores)]))
+
+
+def _check_work(grid: Grid, minutes: float) -> None:
+    most = max(1, int(len(grid) / minutes))
     check_limit(len(grid), most, "sweep points", "Use a coarser sweep, or fewer tests.", "for these correlated tests")
 
 
@@ -92,7 +121,7 @@ def _probes(grid: Grid) -> Grid:
 
 def _grid(state: State, tests: Sequence[str]) -> Grid:
     known = weighing_costs(state)
-    stated = [*(known[test] for test in tests), *correlations_among(state, tests).values()]
+    stated = [*(known[test]._replace(cost=0.0) for test in tests), *correlations_among(state, tests).values()]
     return Grid.crossing(state.axes, axes_of(value for declaration in stated for value in declaration))
 
 

@@ -24,6 +24,7 @@ from decidelang.session.driver import possible_points
 from decidelang.session.models import Combination, NamedModel, alone, is_alone
 from decidelang.session.state import NormedTest, State, StatedTable, TableTest
 from decidelang.sources import declared_tables
+from decidelang.sources.correlations import check_tabling
 from decidelang.sources.declared_tables import counted_table, declared_tests, dependence_notes, independent_sets
 from decidelang.sources.evidence import Batch, Evidence, Line, Row, laid_out
 from decidelang.sources.grading import GradedTest
@@ -72,7 +73,7 @@ class Declared(Evidence):
             if needs_sens and isinstance(state.tests[test], NormedTest):
                 remedy = f"That serves `positives` alone; here it needs `test {test} sens ... spec ...`."
                 raise DecideError(f"`{test}` is known only by its spec.", remedy)
-        self._base_rate = declared_tables.declared_base_rate(state)
+        self._base_rate, self._only_counting = declared_tables.declared_base_rate(state), not needs_sens
         self._most_linked = max(map(len, declared_tables.bearing_sets(state, tests)), default=0)
         self._stated = declared_tables.stated_with_links(state, tests, self.grid.point(0))
         self._uncertain = [test for test in tests if self._stated[test].block.draw]
@@ -87,6 +88,7 @@ class Declared(Evidence):
         """The declarations as numbers, a part of the grid at a time."""
         check_size(len(self.grid), linked := 2 ** min(self._most_linked, MAX_LINKED))
         parts = chunks(len(self.grid), min(max(self._patterns(self.tests), linked), 2**MAX_TESTS))
+        check_tabling(self.state, self.tests, self.grid, len(parts), self._only_counting)
         return [(part, declared_tests(self.state, self.tests, self.grid[part], self._base_rate)) for part in parts]
 
     @cached_property

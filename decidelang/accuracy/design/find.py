@@ -20,7 +20,7 @@ from decidelang.core.vector import TOLERANCE, Array
 
 _CELLS_A_MOVE, _CELLS_A_LISTED_MOVE = 3, 200
 _MOST_STATES_LISTED_WHOLE, _MOST_WITH_INCONCLUSIVE_EXITS = 3**4, 3**3
-_MOST_SEARCHED_SLOWLY, _MOST_LISTED_AT_EACH_CUT = 10, 300_000
+_MOST_SEARCHED_SLOWLY, _MOST_SHORT_SEARCHED_SLOWLY, _MOST_LISTED_AT_EACH_CUT = 10, 40, 300_000
 _NUDGE = 1e-11
 """Added to each test's price, as a share of the cheaper error, so that ties go to fewer tests."""
 _ROUNDING = 1e-14
@@ -45,11 +45,12 @@ def find(joint: Joint, costs: Costs, goal: Goal, trying_cuts: bool = False) -> D
 
 def _most_listed(problem: Problem, trying_cuts: bool) -> float | None:
     """Where the other searches would take minutes, how long a list of designs may be before it is refused."""
-    is_long = problem.depth > DEPTH_ON_DATA or max(problem.joint.sizes) > 2
+    if not (problem.on_data and problem.goal.targets):
+        return None
+    if problem.depth <= DEPTH_ON_DATA and max(problem.joint.sizes) <= 2:
+        return np.inf if len(problem.joint) > _MOST_SHORT_SEARCHED_SLOWLY else None
     in_bulk = len(problem.joint) > _MOST_SEARCHED_SLOWLY
-    if problem.on_data and problem.goal.targets and is_long and (in_bulk or problem.goal.cap):
-        return _MOST_LISTED_AT_EACH_CUT if in_bulk and trying_cuts else np.inf
-    return None
+    return _MOST_LISTED_AT_EACH_CUT if in_bulk and trying_cuts else np.inf if in_bulk or problem.goal.cap else None
 
 
 def _constrained(problem: Problem, most_listed: float | None) -> Designs:

@@ -55,7 +55,7 @@ class Judged:
         if state.data and self.evidence is None:
             # A formula costs at least as much as one of four predictors, and anything else as a single one.
             terms = (max(len(each.tests), 4) if isinstance(each, Formula) else 1 for each in self.sources.values())
-            check_fits(Grid.crossing(state.axes, self.axes), len(state.data.fitting.table) * sum(terms))
+            check_fits(Grid.crossing(state.axes, self.axes), len(state.data.fitting.table) * sum(terms), call.questions)
 
     def on_cases(self, at: Grid) -> tuple[Study, dict[str, Predictions], list[Note]]:
         """Among the cases that have everything which any of them needs."""

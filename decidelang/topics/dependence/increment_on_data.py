@@ -107,7 +107,7 @@ def from_rows(call: Invocation, tests: Mapping[str, DataTest], added: Sequence[s
             found = found._replace(from_half=rate.value)
         return found._replace(notes=notes + found.notes)
 
-    check_fits(Grid.crossing(state.axes, full.axes), len(data.fitting.table) * max(len(names), 4))
+    check_fits(Grid.crossing(state.axes, full.axes), len(data.fitting.table) * max(len(names), 4), call.questions)
     return _result(call, full.axes, at, added, base)
 
 

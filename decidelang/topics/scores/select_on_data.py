@@ -14,13 +14,14 @@ from decidelang.core.errors import DecideError, NotApplicable, check_limit
 from decidelang.core.notes import Method, assumption, warning
 from decidelang.core.result import Result, View
 from decidelang.core.table import Table
+from decidelang.core.vector import POSITIVE
 from decidelang.core.words import amount, counted, fixed, listing, percent
 from decidelang.engine.estimate import Estimate
 from decidelang.engine.learner import VALIDATED, Predictions, Training, cross_validated
 from decidelang.engine.means import BaseRate
 from decidelang.engine.plan import REPLICATES
 from decidelang.language.sweeps import Figure, Grid, axes_of
-from decidelang.session.driver import over_points
+from decidelang.session.driver import check_points, over_points
 from decidelang.session.invocation import Invocation
 from decidelang.session.models import Formula
 from decidelang.sources.notes import base_rate_notes, study_notes
@@ -31,8 +32,9 @@ from decidelang.sources.validities import MAX_BY_VALIDITY, turned_notes
 from decidelang.topics.scores.pictures import of_select
 
 _FEWEST_TAKEN = 5
-_MOST_RANKED = 600_000_000
-"""Cases, times the rows of the table, times the rounds of cross-validation: about a minute's work."""
+_MOST_RANKED, _CASES_AN_ANSWER = 600_000_000, 800
+"""Cases, times the rows of the table, times the rounds of cross-validation: about a minute's work. Each answer, for a
+group at a point, takes as long again as so many cases."""
 _WORDING: dict[str, tuple[Callable[[float], str], str]] = {
     "ppv": (percent, "{} succeed"),
     "mean_z": (fixed, "they perform {} sds above the mean"),
@@ -63,7 +65,7 @@ def from_rows(call: Invocation, names: Sequence[str], figures: Mapping[str, Figu
     )
     telling = model.axes | axes_of([figures["taken"]])
     axes = telling | axes_of([*figures.values(), state.base_rate, *map(state.cost_of, names)])
-    answer_at = partial(_answer, call, model, figures, len(Grid.crossing(state.axes, axes)))
+    answer_at = partial(_answer, call, model, figures, Grid.crossing(state.axes, axes), call.questions)
     return unless_circular(over_points(call, answer_at, axes, telling), state, names)
 
 
@@ -86,11 +88,21 @@ def _ranked(study: Study, model: Formula, taken: float) -> Predictions:
     return cross_validated(Rankings(), cases, np.ones(len(cases), dtype=bool), settings.folds, settings.repeats)
 
 
-def _answer(call: Invocation, model: Formula, figures: Mapping[str, Figure], points: int, at: Grid) -> Result:
+def _check_work(study: Study, rules: int, grid: Grid, groups: int) -> None:
+    state, (sheet, everyone, _), cases = study.state, study.scored, len(study.cases)
+    if groups > 1:
+        cases = min(int((state.subset.met(sheet) == POSITIVE).sum()), groups * len(everyone))
+    most = _MOST_RANKED // (rules * (state.settings.repeats + REPLICATES))
+    check_limit(cases, most, "distinct cases", "Use fewer tests or repeats.", "here")
+    check_points(grid, max(1, most // (cases + groups * _CASES_AN_ANSWER)))
+
+
+def _answer(
+    call: Invocation, model: Formula, figures: Mapping[str, Figure], grid: Grid, groups: int, at: Grid
+) -> Result:
     state, tests, study = call.state, model.tests, Study(call.state, [model], at=at)
     rules = [*tests, *WAYS] if tests[1:] else tests
-    most = _MOST_RANKED // (points * len(rules) * (state.settings.repeats + REPLICATES))
-    check_limit(len(study.cases), most, "distinct cases", "Use fewer tests, repeats or sweep points.", "here")
+    _check_work(study, len(rules), grid, groups)
     taken, worth = (float(at.numbers(figures.get(word, 0.0))[0]) for word in ("taken", "worth"))
     ranked, costs, rate = _ranked(study, model, taken), study.costs(tests).tests[0], study.rate
     study.scorings.add(ranked.scored)
@@ -111,9 +123,10 @@ def _answer(call: Invocation, model: Formula, figures: Mapping[str, Figure], poi
         main[rule] = found[figure]
     table = Table.from_rows(rows).with_columns({"scored": ranked.scored, **cases.size_columns})
     shown = table.figures("rule", "validity", "ppv", "mean_z", "utility", "cost" if costs.any() else "")
+    share = "" if axes_of([figures["taken"]]) else f" {percent(taken)}"
     return Result(
         table,
-        views=[View(shown, "", f"Ways of selecting {percent(taken)}, on unseen cases")],
+        views=[View(shown, "", f"Ways of selecting{share}, on unseen cases")],
         verdict=_verdict(call, main, figure, taken, gains.succeed if yes_no else 0.0),
         notes=notes,
         methods=[_ON_CASES, *(each for each in study.methods() if each != FORMULAS)],

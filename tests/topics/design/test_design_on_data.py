@@ -241,3 +241,12 @@ def test_copies_of_a_person_do_not_make_enough_cases_for_an_exit(saved, copies):
     script = f"set repeats 1; load {file} cluster who; outcome ill; test A; design"
     assert noted(run(script))["design_rule"] == "rule design_rule = negative"
     assert noted(run(script + " min_cases 7"))["design_rule"] == "rule design_rule = A"
+
+
+def test_folds_whose_short_designs_are_too_many_to_list_are_refused(saved):
+    rng = np.random.default_rng(0)
+    ill = rng.random(5000) < 0.5
+    results = np.where(rng.random((6, 5000)) < 0.1, np.nan, rng.normal(ill * np.linspace(0.8, 1.6, 6)[:, None]) > 0.6)
+    costs = "".join(f"test {name} cost {1.3**n}; " for n, name in enumerate("abcdef"))
+    script = f"load {saved(ill=ill, **dict(zip('abcdef', results)))}; outcome ill; {costs}"
+    assert "too many designs" in error_of(script + "design sens .9 spec .9 inconclusive .9").message

@@ -84,3 +84,8 @@ def test_a_rule_may_count_scores_that_are_cut():
     assert rows(run(f"{TWO}rule both = moca + trails >= 2; combine both"))["both"]["sens"] == pytest.approx(
         rows(run(f"{TWO}combine all"))["all"]["sens"]
     )
+
+
+def test_a_sweep_is_limited_for_a_score_beside_a_correlated_result():
+    script = TWO + "test trails mean c(120, 70) sd 30 cut 90; sweep p in seq(.2, .8, .00001); base_rate p; "
+    assert "past the limit of 50,000" in error_of(script + "posterior moca = 24 trails+").message

@@ -155,3 +155,17 @@ def test_a_sweep_is_limited_by_the_work_of_its_counts(tmp_path):
     assert (absent.reshape(500, -1) == absent[:13]).all()
     with pytest.raises(DecideError, match="500 sweep points are past the limit"):
         script.run("test T0 sens p spec .8; positives")
+
+
+def test_a_sweep_is_limited_by_the_work_of_its_tables():
+    tests = "base_rate .1; sweep s in seq(.6, .9, .00004); test A B C D sens {} spec .8; correlate A B C D {} .2; "
+    for kind in ("scores", "within"):
+        several_factors = f"correlate A B {kind} .4; correlate C D {kind} .3; "
+        script = tests.format("s", kind) + several_factors + "combine vote A B C D"
+        assert "7,501 sweep points are past the limit" in error_of(script).message
+    only_a_cost = tests.format(".8", "within") + several_factors + "test A cost s; combine vote A B C D"
+    assert len(run(only_a_cost).table) == 5 * 7501
+    impossible = (
+        tests.format("s", "within") + "correlate A B within .7; correlate B C within .7; correlate A C within (-.1)"
+    )
+    assert "past the limit" in error_of(impossible).message

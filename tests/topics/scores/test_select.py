@@ -160,3 +160,20 @@ def test_a_negative_weight_is_told():
 def test_on_data_a_sweep_is_limited_by_the_cases_to_rank(saved):
     file = saved(**dict(zip("abcy", np.random.default_rng(1).normal(size=(4, 5000)))))
     assert "limit" in error_of(f"load {file}; criterion y; sweep s in seq(.1, .9, .001); select s a b c").message
+
+
+def test_on_data_a_limit_is_for_all_the_groups_together(saved):
+    a, b, y = np.random.default_rng(1).normal(size=(3, 1000))
+    load = f"load {saved(a=a, b=b, y=y, site=np.arange(1000) % 20)}; criterion y; "
+    assert (
+        "100 sweep points"
+        in error_of(load + "set repeats 20; sweep s in seq(.201, .3, .001); select s a b by site").message
+    )
+    swept = load + "outcome (y > 0); sweep s in seq(.2, .3, .001); "
+    assert "past the limit of 100" in error_of(swept + "test t = a > s; roc t by site").message
+
+
+def test_on_data_a_long_sweep_of_the_share_taken_is_shown_in_part(saved):
+    a, y = np.random.default_rng(1).normal(size=(2, 100))
+    result = run(f"load {saved(a=a, y=y)}; criterion y; set repeats 1; sweep s in seq(.2, .5, .01); select s a")
+    assert len(result.table) == 31 and [len(view.table) for view in result.shown] == [9]
