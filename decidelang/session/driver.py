@@ -32,7 +32,7 @@ SWEEPS = Method(
     " points is placed by linear interpolation.",
 )
 _MOST_ROWS_SHOWN = 28
-_MOST_FITTED, _VALUES_A_FIT = 12_000_000, 6000
+_MOST_FITTED, _VALUES_A_FIT = 12_000_000, 10_000
 
 
 def answer(call: Invocation) -> Result | None:

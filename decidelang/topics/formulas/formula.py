@@ -19,7 +19,7 @@ from decidelang.engine.discrimination import CHANCE, discrimination, measure_of
 from decidelang.engine.estimate import Estimate, Family
 from decidelang.engine.learner import Predictions, answered
 from decidelang.language.sweeps import Grid
-from decidelang.session.driver import over_points, some_points
+from decidelang.session.driver import check_fits, over_points, some_points
 from decidelang.session.invocation import Invocation, statement
 from decidelang.session.models import Formula
 from decidelang.sources.choice import evidence_for
@@ -62,6 +62,8 @@ def run_formula(call: Invocation) -> Result:
     gives another. There may be up to 200 terms, a text predictor having one for each of its values but the first.
     """
     formula, state = declared_formula(call), call.state
+    values = len(state.dataset().fitting.table) * max(len(formula.tests), 4)
+    check_fits(Grid.crossing(state.axes, formula.axes), values, call.questions)
     if predicts_number(state.dataset()):
         result = over_points(call, partial(_of_a_number, call, formula), formula.axes, formula.axes)
     else:

@@ -399,3 +399,8 @@ def test_a_column_whose_name_is_also_a_published_test_is_still_a_predictor(saved
     plain, found = (script.run(f"{loaded}{also}formula logistic rapid age as f").table for also in ("", published))
     assert found["auc"] == pytest.approx(plain["auc"])
     assert "published figures" in error_of(f"{loaded}{published}formula logistic rapid as f; compare f rapid").message
+
+
+def test_a_swept_predictor_is_limited_by_the_work_of_its_fits():
+    swept = 'load "data/clinic.csv"; outcome ill; sweep s in seq(1, 2000); test high = marker > s; '
+    assert "2,000 sweep points are past the limit" in error_of(swept + "formula logistic score high").message
