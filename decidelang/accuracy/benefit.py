@@ -105,7 +105,7 @@ def _treated(thresholds: Array, cells: int, policy: Policy) -> Array:
     """(rounds, entries): at how many of the thresholds each is treated."""
     if isinstance(policy, bool):
         return np.full((1, cells), len(thresholds) * policy)
-    if policy.made.expected is None:
+    if not policy.expects:
         return len(thresholds) * (policy.call == POSITIVE)
     reached = thresholds * (1 - TOLERANCE)
     return policy.by_round(lambda some: np.searchsorted(reached, some.expected, side="right").astype(np.int16))

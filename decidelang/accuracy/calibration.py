@@ -259,6 +259,8 @@ def _in_bins(predictions: Predictions) -> tuple[Array, Array, Array]:
 
 
 def _log_odds(predictions: Predictions) -> Array:
+    if predictions.made.expected is None:
+        return predictions.score.clip(*logit(np.array([_SUREST, 1 - _SUREST])).tolist())
     found = np.empty_like(predictions.made.expected)
     for rounds in predictions.batches:
         risks = predictions.in_rounds(rounds).expected.clip(_SUREST, 1 - _SUREST)

@@ -15,6 +15,7 @@ from decidelang.core.vector import Array
 from decidelang.core.words import counted
 from decidelang.engine.cases import Cases
 from decidelang.engine.folds import Folds
+from decidelang.stats.logistic import probability
 
 OBSERVED, CROSS_VALIDATED, VALIDATED = "observed", "cross-validated", "validation"
 _IMPUTED_ROUNDS = 10
@@ -33,8 +34,9 @@ SCORING_METHODS = {
 
 class Predicted(NamedTuple):
     """For each case: a call, the number of tests it took and their cost; a score that ranks it; and a probability or,
-    for a numeric outcome, the value expected. A learner gives those that it has, and with no score the cases rank by
-    what is expected. NaN marks a case with neither. `values` are any others, along a further axis.
+    for a numeric outcome, the value expected. A learner gives those that it has. NaN marks a case with no score.
+
+    `values` are any others, along a further axis. To save room, `log_odds` may stand for both score and probability.
     """
 
     call: Array | None = None
@@ -43,6 +45,7 @@ class Predicted(NamedTuple):
     score: Array | None = None
     expected: Array | None = None
     values: Array | None = None
+    log_odds: Array | None = None
 
     def mapped(self, change: Callable[[Array], Array]) -> "Predicted":
         return Predicted._make(None if part is None else change(part) for part in self)
@@ -158,11 +161,18 @@ class Predictions:
 
     @property
     def score(self) -> Array:
-        return self._part("expected" if self.made.score is None else "score")
+        return self._part("log_odds" if self.made.score is None else "score")
+
+    @property
+    def expects(self) -> bool:
+        """Whether these have probabilities, or expected numbers, and not calls alone."""
+        return self.made.expected is not None or self.made.log_odds is not None
 
     @property
     def expected(self) -> Array:
-        return self._part("expected").astype(float, copy=False)
+        if self.made.expected is None:
+            return probability(self._part("log_odds").astype(float))
+        return self.made.expected.astype(float, copy=False)
 
     @property
     def values(self) -> Array:
@@ -253,8 +263,9 @@ class Predictions:
             cell = np.concatenate([np.flatnonzero(own)[part.folds.cell] for own, part in zip(cells, some)])
             shaped = [[np.broadcast_to(x, part.folds.fold.shape) for x in part.folds[2:]] for part in some]
             folds = Folds(some[0].folds.size, cell, *map(np.hstack, zip(*shaped)))
-            made = Predicted.joined([part.made._replace(score=None) for part in some], 1)
-            return Predictions(cases, folds, made, some[0].scored)
+            risks = (part.expected if part.expects else None for part in some)
+            made = [part.made._replace(score=own, expected=own, log_odds=None) for part, own in zip(some, risks)]
+            return Predictions(cases, folds, Predicted.joined(made, 1), some[0].scored)
 
         def refit() -> Predictions:
             again = [part.refits or part._reweighed(slice(None)) for part in each]
@@ -321,7 +332,8 @@ def cross_validated(
             )
         batches = tracked(dealt.batches(cells_a_fit), f"{doing} {learner.name}")
         each = (learner.fit(Training(cases, batch, own)).held_out() for batch in batches)
-        if plan.is_large and cases.outcome.yes_no:
+        if dealt.weight.dtype == np.float32 and cases.outcome.yes_no:
+            # A large study's replicates are kept in single precision.
             each = (one.mapped(lambda x: x.astype(np.float32) if x.dtype == float else x) for one in each)
         return Predictions(cases, dealt, Predicted.stacked(each, dealt.rounds), CROSS_VALIDATED)
 

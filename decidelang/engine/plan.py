@@ -167,7 +167,7 @@ class Plan:
 
     @property
     def is_large(self) -> bool:
-        """Whether there are so many cells that replicates and predictions are kept in single precision."""
+        """Whether there are so many cells that replicates and log odds are kept in single precision."""
         return len(self.counts) > _MOST_IN_DOUBLE_PRECISION
 
     @property

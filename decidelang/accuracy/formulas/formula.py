@@ -140,14 +140,17 @@ class FormulaFit:
         return self._predicted(self.equation.linear(score) + self.shift, rising, used, np.zeros(len(values), dtype=int))
 
     def held_out(self) -> Predicted:
-        """To save room, a large study's are not kept for other costs, and its cases rank by their risks."""
+        """To save room, a large study's are not kept for other costs, and only their log odds are held."""
         (cases, folds, _), key = self.training, ("held out", self._identity)
         if cases.plan.is_large:
             linear, score, used = self._held_out()
         else:
             linear, score, used = self.training.once(key, self._held_out, 2 * folds.fold.size)
-        fit, by_risk = folds.fit, cases.plan.is_large and cases.outcome.yes_no and not self.learner.procedure.fixed
-        return self._predicted(linear + self._shifts[fit], None if by_risk else score, used, fit)
+        fit = folds.fit
+        made = self._predicted(linear := linear + self._shifts[fit], score, used, fit)
+        if cases.plan.is_large and cases.outcome.yes_no and not self.learner.procedure.fixed:
+            return made._replace(score=None, expected=None, log_odds=linear.astype(np.float32))
+        return made
 
     def _held_out(self) -> tuple[Array, Array, Array]:
         folds, weights = self.training.folds, self._amounts(self.training.mass)
@@ -179,7 +182,7 @@ class FormulaFit:
         rates = shares(by_round.sum(1))[:, 0].repeat(by_round.shape[1])
         return logit(self.learner.base_rate) - logit(rates.clip(1e-12, 1 - 1e-12))
 
-    def _predicted(self, linear: Array, score: Array | None, terms_used: Array, fit: Array) -> Predicted:
+    def _predicted(self, linear: Array, score: Array, terms_used: Array, fit: Array) -> Predicted:
         starts = np.cumsum([0, *(len(each.terms) for each in self.encoding.each[:-1])])
         read = np.logical_or.reduceat(terms_used, starts, axis=-1)
         yes_no = self.cases.outcome.yes_no

@@ -91,7 +91,7 @@ def _on_cases(judged: Judged, at: Grid, thresholds: Array) -> _Benefits:
     def gain(name: str, other: str, steps: Sequence[int]) -> list[Estimate]:
         return benefits.gains(policies[name], policies[other], steps)
 
-    undecided = [name for name, one in each.items() if one.made.expected is None and (one.call == INCONCLUSIVE).any()]
+    undecided = [name for name, one in each.items() if not one.expects and (one.call == INCONCLUSIVE).any()]
     return _Benefits(gain, base_rate, undecided, notes, study.methods(), cases.size_columns)
 
 

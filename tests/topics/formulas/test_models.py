@@ -231,10 +231,12 @@ def test_the_derive_lines_give_what_predict_does(name, predictor, new, tmp_path)
     assert not new or derived.table["logistic_risk"][[1, 4]] == pytest.approx([0.511, 0.962], abs=5e-4)
 
 
-def test_a_large_study_has_the_same_figures_in_less_memory(saved, monkeypatch):
+@pytest.mark.parametrize("shape", [np.asarray, np.exp], ids=["normal", "near-certain risks"])
+def test_a_large_study_has_the_same_figures_in_less_memory(saved, monkeypatch, shape):
     rng = np.random.default_rng(8)
     x, z = rng.normal(size=(2, 6000))
-    text = f"set repeats 2; load {saved(ill=x + rng.logistic(size=6000) > 1, x=x, z=z)}; outcome ill"
+    ill = (shape(x) + rng.logistic(size=6000) > 1) & (rng.random(6000) < 0.999)
+    text = f"set repeats 2; load {saved(ill=ill, x=shape(x), z=z)}; outcome ill"
     (usual,) = run(f"{text}; formula logistic x z").table.rows()
     monkeypatch.setattr("decidelang.core.progress._CELLS_A_CHUNK", 50_000)
     monkeypatch.setattr("decidelang.engine.plan._MOST_IN_DOUBLE_PRECISION", 0)
