@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from decidelang.accuracy.increment import gain, r_squared, table_moments
-from decidelang.accuracy.score import COMPARED, SHARES, Figures, like_for_like, settled
+from decidelang.accuracy.score import AMONG_DECIDED, COMPARED, SHARES, Figures, like_for_like, settled
 from decidelang.answers import world_pictures
 from decidelang.answers.combining import RulesCompared
 from decidelang.answers.scoreboard import ACCURACY
@@ -106,8 +106,8 @@ def _summaries(evidence: Simulated, compared: RulesCompared) -> Summaries:
                 reference = reference or figures
                 abstains = figures["inconclusive"].any() or reference["inconclusive"].any()
                 for name in evidence.statistics:
-                    theirs = like_for_like(name, figures, reference) if abstains else reference[name]
-                    found[point, contender.name, name].add(figures[name], theirs)
+                    unlike = abstains and name in AMONG_DECIDED and figures is not reference
+                    found[point, contender.name, name].add(figures[name], None if unlike else reference[name])
     return found
 
 

@@ -106,7 +106,8 @@ class _ModelEstimates(Mapping[str, Estimate]):
                 abstain = any(each.as_judged("inconclusive" + COMPLETE).value > 0 for each in (self, other))
                 return UNKNOWN if abstain and plain in AMONG_DECIDED else self.as_judged(name) - other.as_judged(name)
             if plain in (*SHARES, *AMONG_DECIDED) and not both.all():
-                if self.has_gaps or other.has_gaps:
+                # Youden's index is not shown; it checks a lead in loss, so it is needed whoever abstains.
+                if self.has_gaps or other.has_gaps or name == "youden":
                     return on_answered()[plain] if both.any() else UNKNOWN
                 if plain in AMONG_DECIDED:
                     return UNKNOWN

@@ -130,8 +130,11 @@ class Summary:
     infinite: int = 0
     lower: int = 0
     higher: int = 0
+    comparable: bool = True
 
     def add(self, values: Array, reference: Array | None = None) -> None:
+        """A statistic that has no `reference` in some worlds is compared in none."""
+        self.comparable &= reference is not None
         self.values.add(finite := _finite(values))
         self.seen += len(values)
         self.infinite += int(np.count_nonzero(np.isinf(values))) if len(finite) < len(values) else 0
@@ -145,15 +148,16 @@ class Summary:
             self.higher += int(np.count_nonzero(difference > TOLERANCE))
 
     def row(self, statistic: str) -> dict[str, float]:
-        compared = self.differences.count or math.nan
+        differences = self.differences if self.comparable else Moments()
+        compared = differences.count or math.nan
         worse, better = (self.higher, self.lower) if statistic in _LOWER_IS_BETTER else (self.lower, self.higher)
         level = compared > 0 and not (worse or better)
         return {
             "worlds": self.values.count,
             "mean": self.values.mean,
             "sd": self.values.sd,
-            "diff_mean": 0.0 if level else self.differences.mean,
-            "diff_sd": 0.0 if level else self.differences.sd,
+            "diff_mean": 0.0 if level else differences.mean,
+            "diff_sd": 0.0 if level else differences.sd,
             "worse": worse / compared,
             "same": (compared - worse - better) / compared,
             "better": better / compared,

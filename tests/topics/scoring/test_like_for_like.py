@@ -52,3 +52,21 @@ def test_with_gaps_they_are_among_those_whom_both_answer(study):
 def test_filling_the_gaps_does_not_make_a_rule_decide(study):
     result = run(study[0] + "test B gappy; rule agree = if (gappy == B) B else inconclusive; compare B agree")
     assert rows(result)["agree"]["sens_complete_diff"] is None
+
+
+def test_a_rule_that_abstains_in_some_worlds_is_compared_in_none():
+    result = run("simulate worlds draws 300; rule r = if (A & B) TRUE else if (!A) FALSE else NA; combine r")
+    found = {row["statistic"]: row for row in result.table.rows() if row["rule"] == "r"}
+    assert 0 < found["inconclusive"]["same"] < 1
+    assert (found["sens"]["diff_mean"], found["sens"]["same"]) == (None, None)
+    assert found["loss"]["diff_mean"] > 0
+
+
+def test_one_undecided_case_does_not_make_a_winner_of_a_cut_off(saved):
+    """Both markers have a Youden index of .58, and differ only in where it falls."""
+    rng = np.random.default_rng(1)
+    ill = rng.random(2000) < 0.1
+    a, b = (10 * (rng.random(2000) < np.where(ill, *hits)) + rng.random(2000) for hits in ((0.6, 0.02), (0.98, 0.4)))
+    load = f"load {saved(ill=ill, a=a.round(2), b=b.round(2), odd=np.arange(2000) == 5)}; outcome ill"
+    result = run(f"{load}; test a b cut best; test odd; rule r = if (odd) NA else b; compare a r")
+    assert not result.claims["clear"].any()
