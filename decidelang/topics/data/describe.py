@@ -23,6 +23,7 @@ from decidelang.language.weights import Sample
 from decidelang.session.invocation import Invocation, statement
 from decidelang.session.naming import naming_of
 from decidelang.sources.evidence import outcome_name
+from decidelang.stats.least_squares import defined_mean
 from decidelang.syntax.nodes import Call, Group, Node, names_in
 
 MAX_LEVELS, _MOST_UNASKED = 100, 12
@@ -81,7 +82,7 @@ def run_describe(call: Invocation) -> Result:
         if _is_measured(column):
             parts = (at[copy[at] == number] for number in copies)
             each = [_measurement(column.take(part), counts[part], sampling[part]) for part in parts]
-            found = [{figure: float(np.mean([one[figure] for one in each])) for figure in each[0]}]
+            found = [{figure: float(defined_mean(np.array([one[figure] for one in each]))) for figure in each[0]}]
         else:
             found = _levels(column, asked, at, counts[at] / len(copies), sampling[at])
         rows += [dict.fromkeys(_FIGURES, math.nan) | {"column": name} | row for row in found]
@@ -219,7 +220,7 @@ def _printed(call: Invocation, result: Result, groups: Mapping[str, Described]) 
     sides = {group.side for group in groups.values()}
     by_outcome = len(groups) == len(sides) == 2 and "" not in sides
     headings = [
-        f"{_group(naming, by, label, group.value, group.side if by_outcome else '')} (n = {group.size:,.0f})"
+        f"{_group(naming, by, label, group.value, group.side if by_outcome else '')} (n = {round(group.size, 1):,.12g})"
         for label, group in groups.items()
     ]
     view = Table.from_rows([{"Characteristic": line, **dict(zip(headings, cells))} for line, cells in lines])

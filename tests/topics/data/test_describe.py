@@ -80,3 +80,9 @@ def test_imputed_copies_are_averaged(saved):
     assert "described_imputed" in noted(result) and "described_once" not in noted(result)
     assert run(f'{load}; describe age where (kind == "a")').table["n"] == pytest.approx(first["count"])
     assert run(f"{load}; describe age where (copy == 2)").table["n"] == 20
+
+
+def test_a_group_that_one_imputation_lacks_is_described_by_the_others():
+    frame = 'data.frame(m = c(1, 1, 1, 2, 2, 2), x = c(10, 20, 30, 10, 20, 30), k = c("a", "a", "b", "a", "a", "a"))'
+    table = run(f"load {frame} imputations m; describe x by k").table
+    assert (table["n"].tolist(), table["mean"].tolist()) == ([2.5, 0.5], [17.5, 30])
