@@ -141,7 +141,8 @@ class _Scored:
 
     def beside(self, other: Self, on: str) -> Correlations:
         """Where two models are held out in different ways, they are compared by leave-one-out."""
-        if isinstance(self.model, Candidate) and self.splitting.method == "random" != other.splitting.method:
+        differently = self.splitting.method != other.splitting.method
+        if isinstance(self.model, Candidate) and self.splitting.method == "random" and differently:
             return self.model.scores(self.panel, other.splitting)
         return self.figures[on]
 

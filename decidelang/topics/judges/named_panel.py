@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
@@ -43,7 +44,6 @@ class NamedPanel:
 
     `panel` has the judges `as_rated` put on one scale, and `alignment` says what that took. `present` and `used` have
     the places of its judges and cases among the layout's. `entries` marks the ratings there, and `numbers` has them.
-    `truth` is any criterion, in every case of the layout.
     """
 
     def __init__(self, layout: Layout, further: Sequence[Profiles] = (), in_file_order: bool = False) -> None:
@@ -56,17 +56,22 @@ class NamedPanel:
         judge, case, self.numbers = places_among(self.present, judge[kept]), case[kept], layout.numbers[kept]
         self.judges, self.used = self._judge_names(), np.flatnonzero(np.bincount(case))
 
-        self.truth = truth = None if judging.criterion is None else layout.criterion(judging.criterion)
         if not (judging.case or in_file_order):  # Cases with no ids go in an order that the rows' does not change.
             total = np.bincount(case, self.numbers / (np.pi + judge))
-            keys = [*cases.cues.T, total] if truth is None else [truth, *cases.cues.T, total]
+            keys = [*cases.cues.T, total] if self.truth is None else [self.truth, *cases.cues.T, total]
             self.used = self.used[np.lexsort([key[self.used] for key in keys])]
         panel = Panel.of(len(self.judges), cases.take(self.used), judge, places_among(self.used, case), self.numbers)
         self.as_rated = panel = replace(panel, yes_no=layout.yes_no)
-        deciding = None if truth is None or judging.align else truth[self.used]
+        deciding = None if judging.align or self.truth is None else self.truth[self.used]
         self.alignment = Alignment(panel, deciding, wanted=judging.align is not False)
         self.panel, self.divided = self.alignment.panel.with_levels_out(), bool(self.alignment.opposed.any())
         self.notes = [_shape(panel), *self.notes, *_redundant(panel.cases), *_scale_notes(self)]
+
+    @cached_property
+    def truth(self) -> Array | None:
+        """Any criterion, in every case of the layout."""
+        criterion = self.layout.judging.criterion
+        return None if criterion is None else self.layout.criterion(criterion)
 
     def _leave_out_gaps(self, parts: Sequence[Profiles]) -> None:
         lacking, sources = np.isnan(np.hstack([part.cues for part in parts])), sum((part.sources for part in parts), ())
