@@ -13,7 +13,7 @@ from decidelang.core.errors import DecideError
 from decidelang.core.result import Result
 from decidelang.core.table import Table
 from decidelang.core.words import as_code
-from decidelang.front.repl.lexer import ANSWERS, drafts, tokens, touch
+from decidelang.front.repl.lexer import ANSWERS, drafts, tokens
 from decidelang.language.functions import FUNCTIONS
 from decidelang.plugin.extension import Extension
 from decidelang.plugin.registry import Registry
@@ -22,6 +22,7 @@ from decidelang.session.models import formulas_among
 from decidelang.session.state import State
 from decidelang.session.statement import Statement, statement_of
 from decidelang.sources.grading import grades_of
+from decidelang.syntax.mistakes import touching
 from decidelang.topics.workbench.manual import Manual, summaries
 
 MOST_SUGGESTIONS = 300
@@ -93,7 +94,7 @@ class _Place:
             return self._operands() if awaits or items[-2:] == ["if", "("] else unused
         if statement.verb == "sweep" and items:
             return {"in": "the values of the axis follow"}
-        if items and items[-1] in ("+", "-") and touch(items[-1], self.word):
+        if items and items[-1] in ("+", "-") and touching(items[-1], self.word):
             return {}
         named = {as_code(token.strip("`")) for token in items[statement.first != statement.rest :]}
         subject = statement.rest if items else statement.first

@@ -16,6 +16,7 @@ from decidelang.core.words import RESERVED
 from decidelang.plugin.registry import Registry
 from decidelang.plugin.statement import Verb
 from decidelang.session.statement import Statement, statement_of
+from decidelang.syntax.mistakes import touching
 from decidelang.syntax.parser import grammar, parse
 from decidelang.syntax.postlex import is_variable
 
@@ -78,7 +79,7 @@ class Draft:
     @property
     def statement(self) -> Statement | None:
         body = self.body[:3]
-        after = "".join(token if touch(before, token) else f" {token}" for before, token in pairwise(body))
+        after = "".join(token if touching(before, token) else f" {token}" for before, token in pairwise(body))
         if not body or body[0] not in self.verbs or is_variable(body[0], after):
             return None
         return statement_of(self.verbs[body[0]])
@@ -88,7 +89,7 @@ class Draft:
         if self.open or not self.tokens:
             return bool(self.open)
         last, statement = self.tokens[-1], self.statement
-        if last in ("+", "-") and statement and touch(self.tokens[-2], last):
+        if last in ("+", "-") and statement and touching(self.tokens[-2], last):
             return statement.defines
         return last.type == "operator" or last == "else"
 
@@ -100,10 +101,6 @@ class Draft:
             is_value = token in statement.all_options and not (is_value or is_operand)
             if is_value:
                 yield token
-
-
-def touch(first: Token, second: Token) -> bool:
-    return first.end_pos == second.start_pos
 
 
 def drafts(scanned: list[Token], verbs: Mapping[str, Verb]) -> list[Draft]:
@@ -166,7 +163,7 @@ class DecideLexer(Lexer):
 
 def _roles(draft: Draft) -> Iterator[tuple[Iterable[Token], Any]]:
     """The names that their place makes special; a later role overrides an earlier one."""
-    called = [token for token, following in pairwise(draft.tokens) if following == "(" and touch(token, following)]
+    called = [token for token, following in pairwise(draft.tokens) if following == "(" and touching(token, following)]
     yield [token for token in called if token.type == "name"], Name.Function
     if statement := draft.statement:
         yield draft.options(statement), Name.Attribute
