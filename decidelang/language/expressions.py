@@ -1,7 +1,8 @@
 """Evaluates expressions."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -15,20 +16,53 @@ from decidelang.language.coding import as_spelt_in, comparable_text, numbers, ye
 from decidelang.language.function import Function
 from decidelang.language.grouping import ranks
 from decidelang.language.sweeps import Grid, Swept, Value, lifted
-from decidelang.language.weights import BY_HAND, once, row_for_row, unweighted, weighted
+from decidelang.language.weights import COPY, COUNTS, Rule, once, row_for_row, unweighted, weighted
 from decidelang.syntax import nodes
 from decidelang.syntax.nodes import Node
 
 
 class Counting(NamedTuple):
-    """The columns that say how many cases each row is, how much each of those weighs, and its imputed copy."""
+    """The columns that say how many cases each row is, how much each of those weighs, and its imputed copy.
+
+    `by_hand` pairs each column that was derived as a multiple of one of the three with that one's place.
+    """
 
     counts: str | None = None
     sampling: str | None = None
     copies: str | None = None
+    by_hand: frozenset[tuple[str, int]] = frozenset()
+
+    @property
+    def columns(self) -> tuple[str | None, ...]:
+        return self.counts, self.sampling, self.copies
+
+    def carried_by(self, table: Table, names: Iterable[str] | None = None) -> Table:
+        """A table's columns, or those named, with the weights of their rows."""
+        wanted = table if names is None else table.select(names)
+        if not (declared := [(name, place) for place, name in enumerate(self.columns) if name and name in table]):
+            return wanted
+        weights, by_hand = once(len(table)), {*declared, *self.by_hand}
+        for name, place in declared:
+            weights[:, place] = as_weights(table.columns[name], name, place)
+        return Table(
+            {
+                name: weighted(column, weights, [(name, place) in by_hand for place in range(3)])
+                for name, column in wanted.columns.items()
+            }
+        )
+
+
+def as_weights(column: Vector, name: str, place: int) -> Array:
+    """A gap among sampling weights weighs nothing."""
+    if place == COPY:
+        return ranks(column) + 1
+    stated = numbers(column, f"`{name}`")
+    return stated if place == COUNTS else np.where(np.isnan(stated), 0, stated)
 
 
 UNCOUNTED = Counting()
+_BY_HAND: dict[str, Rule] = {"*": any, "ifelse": any, "/": itemgetter(0)}
+"""`w * x` and `w / x` are weighted by hand; `x / w`, `x + w` and `pmin(x, w)` are values of cases like any other."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,22 +152,10 @@ class Scope:
         return replace(self, table=table, fitted_on=None, keeps_weights=True)
 
     def has_rows_of(self, other: Table) -> bool:
-        """Whether another table, such as one of predictions, has these weighted rows, as its weights show."""
-        if self.table is None or not (names := [name for name in self.weights if name]):
+        """Whether another table, such as one that `load` gave, has these weighted rows, as its weights show."""
+        if self.table is None or not (names := [name for name in self.weights.columns if name]):
             return False
         return all(name in other and other.column(name).same_as(self.table.column(name)) for name in names)
-
-    def with_weights(self, columns: Table) -> Table:
-        """Columns of the table, carrying the weights of their rows. A gap in those weighs nothing."""
-        if self.table is None or not (declared := [name for name in self.weights if name and name in self.table]):
-            return columns
-        weights = once(len(self.table))
-        for name in declared:
-            column = self.table.columns[name]
-            stated = ranks(column) + 1 if name == self.weights.copies else numbers(column, f"`{name}`")
-            weights[:, self.weights.index(name)] = np.fmax(stated, 0)
-        own = {name: np.where(np.array(self.weights) == name, BY_HAND, weights) for name in declared if name in columns}
-        return Table({name: weighted(column, own.get(name, weights)) for name, column in columns.columns.items()})
 
     def column_named(self, node: Node) -> str | None:
         """The column that a node stands for, if it is just the name of one."""
@@ -149,19 +171,19 @@ class Scope:
     def _look_up(self, name: str) -> Value:
         table = Table() if self.table is None else self.table
         if (column := self._column(name)) is not None:
-            return (self.with_weights(table.select([column])) if self.keeps_weights else table).columns[column]
+            return (self.weights.carried_by(table, [column]) if self.keeps_weights else table).columns[column]
         if name in self.variables:
             return self.variables[name] if self.keeps_weights else unweighted(self.variables[name])
         if name == "data" and self.table is not None:
-            return Result(self.with_weights(table) if self.keeps_weights else table)
+            return Result(self.weights.carried_by(table) if self.keeps_weights else table)
         if self.by_row:
             raise unknown("column", name, table.columns, otherwise=f'Text needs quotes: "{name}".')
         remedy = f'Give it a value with `{name} <- ...`; text needs quotes: "{name}".'
         raise unknown("variable", name, [*self.variables, *table.columns], otherwise=remedy)
 
-    def _each(self, function: Callable[..., Vector], *operands: Vector | Swept) -> Vector | Swept:
+    def _each(self, function: Callable[..., Vector], *operands: Vector | Swept, rule: Rule = any) -> Vector | Swept:
         """Apply a function to matching elements."""
-        return lifted(row_for_row(function) if self.keeps_weights else function, operands)
+        return lifted(row_for_row(function, rule) if self.keeps_weights else function, operands)
 
     def _truth(self, node: Node) -> Vector | Swept:
         def read(vector: Vector) -> Vector:
@@ -186,7 +208,7 @@ class Scope:
         right = unweighted(right) if node.operator == "%in%" else right
         if node.operator == ":" or (node.operator == "%in%" and isinstance(right, Swept)):
             return self.whole(row_for_row(apply), [left, right])
-        return self._each(apply, left, right)
+        return self._each(apply, left, right, rule=_BY_HAND.get(node.operator, all))
 
     def _as_spelt(self, node: Node, column: Vector, other_node: Node, other: Vector) -> tuple[Vector, Vector]:
         if other.kind != "text" or (name := self.column_named(node)) is None:
@@ -239,5 +261,5 @@ class Scope:
         scope = self.for_summaries() if function.takes == "summary" else self
         operands = [scope.operand(argument) for argument in (*node.arguments, *keywords.values())]
         if function.takes == "elements":
-            return self._each(apply, *operands)
+            return self._each(apply, *operands, rule=_BY_HAND.get(name, all))
         return self.whole(row_for_row(apply) if function.takes == "columns" else apply, operands)

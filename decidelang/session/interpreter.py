@@ -105,8 +105,8 @@ class Interpreter(Workspace):
     def _command(self, command: nodes.Command, kept: bool) -> tuple[Result | None, list[str]]:
         call = Invocation(self, command, kept)
         result = driver.answer(call)
-        if result and kept and (scope := call.scope).has_rows_of(result.table):
-            result = replace(result, table=scope.with_weights(result.table))
+        if result and kept and (call.counting or call.scope.has_rows_of(result.table)):
+            result = replace(result, table=(call.counting or call.scope.weights).carried_by(result.table))
         if result is None or not call.statement.query:
             said = [*call.remarks, *(note.text for note in call.notes)]
             return result and replace(result, command=result.command or command.verb.name), said

@@ -21,7 +21,7 @@ from decidelang.core.vector import Vector, cell_text
 from decidelang.core.words import figure
 from decidelang.engine.estimate import Estimate, Family
 from decidelang.files.text import as_stored
-from decidelang.language.expressions import Scope
+from decidelang.language.expressions import Counting, Scope
 from decidelang.language.operators import one_number
 from decidelang.language.sweeps import Figure, Swept
 from decidelang.plugin.registry import Registry
@@ -96,6 +96,8 @@ class Invocation:
         self.definition = command.definition
         self.kept = kept
         """Whether the result is being assigned to a variable, not shown."""
+        self.counting: Counting | None = None
+        """The columns of the result that hold its rows' weights, where those rows are not the loaded ones."""
         self.notes: list[Note] = []
         self.remarks: list[str] = []
         self.group = ""

@@ -2,19 +2,23 @@
 
 import codecs
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from decidelang.core.errors import DecideError, located
 from decidelang.core.result import Result
 from decidelang.core.table import Table
+from decidelang.core.vector import Vector
 from decidelang.core.words import as_code, counted
 from decidelang.data.clusters import as_imputed, imputation_column
 from decidelang.data.dataset import Sheet
 from decidelang.files.columns import retyped
 from decidelang.files.options import Listed, Loaded, ReadOptions
 from decidelang.files.reading import read_table
+from decidelang.language.expressions import as_weights
 from decidelang.language.grouping import is_id
+from decidelang.language.weights import COPY, Weighted, refuse_clash, side_by_side, unweighted
 from decidelang.session.invocation import Invocation
 from decidelang.syntax import nodes
 
@@ -31,6 +35,7 @@ FILE_OPTIONS = {
 }
 _FEWEST_PEOPLE = 30
 _ONLY_FOR_FILES = ("sheet", "header", "encoding")
+_WEIGHTS = ("weights", "sampling", "imputations")
 _LISTS = ("missing", "real", "below", "above")
 ROW_OPTIONS = {
     **FILE_OPTIONS,
@@ -42,25 +47,29 @@ ROW_OPTIONS = {
 }
 
 
-def sheet_of(call: Invocation, earlier: ReadOptions | None = None, node: nodes.Node | None = None) -> Sheet:
-    """Of `node`, or else the first name. `earlier` holds the codes of `load`, to which the statement may add."""
+def sheet_of(
+    call: Invocation, earlier: ReadOptions | None = None, node: nodes.Node | None = None, keeps_weights: bool = False
+) -> Sheet:
+    """Of `node`, or else the first name. `earlier` holds the codes of `load`, to which the statement may add. One that
+    `keeps_weights` has those of a kept table's rows."""
     node = node or call.names[0]
     try:
-        sheet = _read(call, earlier or ReadOptions(), node)
+        sheet = _read(call, earlier or ReadOptions(), node, keeps_weights)
     except DecideError as error:
         error.remedy, error.span = _addressed(call, error.remedy), error.span or node.span
         raise
-    if "weights" in call.options or "sampling" in call.options:
-        sheet = replace(sheet, weights=_column(call, sheet, "weights"), sampling=_column(call, sheet, "sampling"))
-        with located(call.options.get("weights", call.names[0]).span):
-            sheet.counts()
+    stated: dict[str, Any] = {word: _column(call, sheet, word) for word in _WEIGHTS[:COPY] if word in call.options}
+    sheet = replace(sheet, **stated)
+    with located(call.options.get("weights", node).span):
+        sheet.counts()
     sheet = replace(sheet, cluster=_grouping(call, sheet, "cluster"), readers=_grouping(call, sheet, "readers"))
     return _imputed(call, sheet) if "imputations" in call.statement.options else sheet
 
 
 def _imputed(call: Invocation, sheet: Sheet) -> Sheet:
     stated = "imputations" in call.options
-    if not (name := _grouping(call, sheet, "imputations") if stated else imputation_column(sheet.table)):
+    found = None if stated else sheet.imputations or imputation_column(sheet.table)
+    if not (name := _grouping(call, sheet, "imputations") if stated else found):
         return sheet
     if sheet.readers:
         raise DecideError("Readers and imputations cannot both be allowed for.", "Use the original data.", call.span)
@@ -89,10 +98,10 @@ def _grouping(call: Invocation, sheet: Sheet, word: str) -> str | None:
     return name
 
 
-def _read(call: Invocation, earlier: ReadOptions, node: nodes.Node) -> Sheet:
+def _read(call: Invocation, earlier: ReadOptions, node: nodes.Node, keeps_weights: bool) -> Sheet:
     options, written = _read_options(call, earlier), node.span.text
     may_be_table = written in call.state.variables or "(" in written or (written == "data" and call.state.data)
-    if not (may_be_table and isinstance(kept := call.scope.value(node), Result)):
+    if not (may_be_table and isinstance(kept := replace(call.scope, keeps_weights=keeps_weights).value(node), Result)):
         path = call.path_to_read(node)
         if (table := call.session.unwritten.get(path.absolute())) is not None:
             return Sheet(path.name, table, np.arange(2, len(table) + 2))
@@ -102,9 +111,36 @@ def _read(call: Invocation, earlier: ReadOptions, node: nodes.Node) -> Sheet:
     if not len(kept.table):
         raise DecideError("This table has no rows.", "Load one that has.")
     name = f"`{written}`" if written in call.state.variables else "the table"
+    table = unweighted(kept).table
     if options == ReadOptions():
-        return Sheet(name, kept.table, np.arange(1, len(kept.table) + 1))
-    return _sheet(call, name, retyped(kept.table, name, options), options)
+        return _with_carried_weights(call, Sheet(name, table, np.arange(1, len(table) + 1)), kept.table)
+    return _with_carried_weights(call, _sheet(call, name, retyped(table, name, options), options), kept.table)
+
+
+def _with_carried_weights(call: Invocation, sheet: Sheet, kept: Table) -> Sheet:
+    """Those that a kept table carries, unless the statement says otherwise. A column is added if none holds them."""
+    carrying = {name: each for name, each in kept.columns.items() if isinstance(each, Weighted)}
+    if not isinstance(rows := side_by_side(Vector.of(np.zeros(len(kept))), [*carrying.values()]), Weighted):
+        return sheet
+    named = [_column(call, sheet, word) for word in _WEIGHTS[:COPY]]
+    for place, word in enumerate(_WEIGHTS):
+        if word in call.options:
+            continue
+        refuse_clash(weights := rows.weights[:, place])
+        wanted = as_weights(Vector.of(weights), word, place)
+        by_hand = [name for name, each in carrying.items() if each.by_hand[place]]
+        name = next((n for n in by_hand if np.array_equal(as_weights(carrying[n], n, place), wanted, True)), None)
+        if (name and name in named) or ((wanted == 1).all() and (place == COPY or not name)):
+            continue
+        if name is None:
+            name = word
+            while sheet.table.find(name):
+                name += "_kept"
+            sheet = replace(sheet, table=sheet.table.with_columns({name: wanted}))
+            call.remark(f"These rows keep their `{word}`, in the new column `{name}`.")
+        found: dict[str, Any] = {word: name, "by_hand": sheet.by_hand | {(n, place) for n in by_hand if n != name}}
+        sheet = replace(sheet, **found)
+    return sheet
 
 
 def _sheet(call: Invocation, name: str, loaded: Loaded, options: ReadOptions) -> Sheet:

@@ -17,6 +17,7 @@ from decidelang.core.words import counted, listing, quoted, significant
 from decidelang.data.dataset import Lineage, RowExpression, Sheet
 from decidelang.files.number_columns import codes_beside
 from decidelang.language.coding import comparable_text, labelled, occurring, try_yes_no, without_no_results
+from decidelang.language.expressions import Counting
 from decidelang.language.grouping import ranks
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import State
@@ -29,14 +30,19 @@ class AbsentColumn(DecideError):
 
 
 class NewCases:
-    """`given` is what the option `on` names. `read` gathers those of its columns that have been used."""
+    """`given` is what the option `on` names; with no weights of its own, it has any columns named as the loaded
+    weights are. `read` gathers those of its columns that have been used."""
 
     def __init__(self, call: Invocation) -> None:
         if "on" not in call.options:
             name = call.names[0].span.text
             raise DecideError("`predict` needs the cases to predict for.", f'Write `predict {name} on "new.csv"`.')
         data, self._state, self._node = call.state.data, call.state, call.options["on"]
-        self.given = sheet_of(call, data.fitting.missing_codes if data else None, self._node)
+        self.given = sheet_of(call, data.fitting.missing_codes if data else None, self._node, keeps_weights=True)
+        if data and not any(self.given.counting.columns):
+            weights, sampling = (name and self.given.table.find(name) for name in data.fitting.counting.columns[:2])
+            self.given = replace(self.given, weights=weights, sampling=sampling)
+        self._call = call
         self.groups = {self.given.table.find(node.span.text) for node in call.lists.get("by", ())}
         self.read: dict[str, Vector] = {}
         self.notes: list[Note] = []
@@ -82,7 +88,9 @@ class NewCases:
         return rows
 
     def answered(self, rows: Array, answers: Mapping[str, Any]) -> Table:
-        """The rows as given, less the columns of `by`, and then the answers for them."""
+        """The rows as given, less the columns of `by`, and then the answers for them. Kept, they have their weights."""
+        counts, sampling, copies = (name and free_name(name, answers) for name in self.given.counting.columns)
+        self._call.counting = Counting(counts, sampling, copies, self.given.by_hand)
         given = self.given.table.without(*filter(None, self.groups)).take(rows)
         return given.renamed({name: free_name(name, answers) for name in given.columns}).with_columns(answers)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from decidelang.core.errors import DecideError
 from tests.support import run, values
 
 RNG = np.random.default_rng(4)
@@ -55,10 +56,24 @@ def test_a_summary_of_a_sample_is_that_of_its_population(load):
         ("sum(w * y * k) / sum(w)", lambda cases: (cases.y * cases.k).mean()),
         ("sum(ifelse(k > 1, w, 0))", lambda cases: (cases.k > 1).sum()),
         ("mean(rep(y, w))", lambda cases: cases.y.mean()),
-        ("sum(w > 4)", lambda cases: (ROWS.w > 4).sum()),
+        ("mean(w > 4)", lambda cases: (cases.w > 4).mean()),
+        ("mean(w * y > 1)", lambda cases: (cases.w * cases.y > 1).mean()),
+        ("mean((w > 4) * y)", lambda cases: ((cases.w > 4) * cases.y).mean()),
+        ("mean(y / w) + mean(y - w)", lambda cases: (cases.y / cases.w + cases.y - cases.w).mean()),
+        ("mean(pmin(k, w))", lambda cases: np.minimum(cases.k, cases.w).mean()),
+        ("sum(w / k) + sum(w^2)", lambda cases: (1 / cases.k + cases.w).sum()),
+        ("mean(rep(y, w) > 0)", lambda cases: (cases.y > 0).mean()),
+        ("derive wy = w * y; derive half = wy / 2; sum(half)", lambda cases: cases.y.sum() / 2),
+        ("derive v = w * y; derive v = y; mean(v)", lambda cases: cases.y.mean()),
+        ("derive wy = w * y; load subset(data, k > 1); sum(wy)", lambda cases: cases.y[cases.k > 1].sum()),
+        ("t <- data.frame(a = y); load t; mean(a)", lambda cases: cases.y.mean()),
+        ("load data.frame(w = d$k, weights = 1, sampling = 1, y = d$y); mean(y)", lambda cases: cases.y.mean()),
+        ("load data.frame(k = 1:2, y = c(0, 8), w = c(1, 9)); load subset(data, k %in% d$k); mean(y)", lambda cases: 4),
+        ("load d weights k sampling NA; load subset(data, y %in% d$y); length(y)", lambda cases: ROWS.k.sum()),
+        ("y[1] - y[2] + 0 * mean(y[1] - y[2])", lambda cases: ROWS.y[0] - ROWS.y[1]),
         ("e <- subset(d, k > 1); load data.frame(b = 1:2); load e; mean(y)", lambda cases: cases.y[cases.k > 1].mean()),
-        ("load data.frame(y = d$y, wy = d$w * d$y); mean(y)", lambda cases: ROWS.y.mean()),
-        ("load d weights NA; mean(y)", lambda cases: ROWS.y.mean()),
+        ("load data.frame(y = d$y, wy = d$w * d$y); mean(y)", lambda cases: cases.y.mean()),
+        ("load d weights NA sampling NA; mean(y)", lambda cases: ROWS.y.mean()),
     ],
 )
 def test_values_keep_the_weights_of_their_rows(script, of_cases, option, load):
@@ -129,3 +144,60 @@ def test_imputed_values_are_averaged_over_the_copies_unless_one_is_chosen(stacke
     of_one = "c(sum(x[copy == 7]), sum(x * (copy == 7)), sum(d$x))"
     assert values(f"{stacked}; d <- subset(data, copy == 7); {of_one}") == pytest.approx([KNOWN.x.sum() + 2 * 4] * 3)
     assert values(f"{stacked}; table(y > -9, copy)$n") == [40] * 7
+
+
+@pytest.mark.parametrize("gap", ["0", "NA"])
+def test_a_case_without_a_sampling_weight_is_still_in_the_sample(gap):
+    load = f"load data.frame(x = c(1, 2, 6, 9), s = c({gap}, 1, 3, {gap})) sampling s"
+    assert values(f"{load}; c(sum(x), length(x), min(x), max(x), any(x > 8), length(unique(x)))") == [18, 4, 1, 9, 1, 4]
+    assert values(f"{load}; r <- summary(x); c(mean(x), r$mean, r$n, r$min, r$max)") == [5, 5, 4, 1, 9]
+
+
+def test_counts_and_sampling_weights_are_kept_apart(load):
+    both = f"d <- {load} weights w sampling k"
+    assert values(f"{both}; sum(k > 1)") == [ROWS.w[ROWS.k > 1].sum()]
+    assert run(f"{both}; table(k)").table["n"].tolist() == ROWS.groupby("k").w.sum().tolist()
+    assert values(f"{both}; load d sampling NA; mean(y)") == pytest.approx([np.average(ROWS.y, weights=ROWS.w)])
+    assert values(f"{both}; load d weights NA; mean(y)") == pytest.approx([np.average(ROWS.y, weights=ROWS.k)])
+    assert values(f"d <- {load} weights w; load d sampling w; length(y)") == [len(ROWS)]
+
+
+@pytest.mark.parametrize("option", ["weights", "sampling"])
+@pytest.mark.parametrize(
+    ("rows", "least"),
+    [
+        ("data", 1),
+        ("data by k", 1),
+        ("data by (w > 4)", 1),
+        ("data where (k > 1)", 2),
+        ("subset(data, k > 1)", 2),
+        ("data.frame(y = y, k = k)", 1),
+        ("FILE", 1),
+    ],
+)
+def test_predictions_have_the_weights_of_their_own_rows(rows, least, option, load):
+    script = f"{load} {option} w; criterion y; formula regression k as f; p <- predict f on {rows}"
+    cases = ROWS.loc[ROWS.index.repeat(ROWS.w)]
+    line, chosen = np.polyfit(cases.k, cases.y, 1), cases.k[cases.k >= least]
+    found = values(f"{script.replace('FILE', load.removeprefix('load '))}; c(mean(p$expected), mean(p$k))")
+    assert found == pytest.approx([np.polyval(line, chosen).mean(), chosen.mean()])
+
+
+@pytest.mark.parametrize("summary", ["summary(x)", "median(y)", "length(y)", "table(k)", "any(y > 0)", "cor(y, k)"])
+@pytest.mark.parametrize("counts", ["w / 2000", "w / 0", "-w", "w + x * 0"])
+def test_summaries_refuse_weights_that_are_not_counts(summary, counts, load):
+    with pytest.raises(DecideError, match="The `weights` column holds"):
+        run(f"{load} weights w; derive w = {counts}; {summary}")
+
+
+@pytest.mark.parametrize("weights", ["-w", "w / 2 - 1", "w / 0"])
+def test_summaries_refuse_impossible_sampling_weights(weights, load):
+    with pytest.raises(DecideError, match="The `sampling` column holds"):
+        run(f"{load} sampling w; derive w = {weights}; mean(y)")
+
+
+@pytest.mark.parametrize("option", ["weights", "sampling"])
+@pytest.mark.parametrize("use", ["mean(v * k)", "mean(k * v)", "cor(y, sort(y))", "load data.frame(a = v, b = k)"])
+def test_values_whose_weights_differ_are_not_summarised_together(use, option, load):
+    with pytest.raises(DecideError, match="different weights"):
+        run(f"{load} {option} w; v <- y; derive w = k; {use}")

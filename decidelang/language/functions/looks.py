@@ -17,7 +17,7 @@ from decidelang.language.functions.tables import EXAMPLE_TABLE
 from decidelang.language.grouping import ranks
 from decidelang.language.operators import common_length
 from decidelang.language.sweeps import Value
-from decidelang.language.weights import Sample, end_to_end, side_by_side, unweighted
+from decidelang.language.weights import Sample, unweighted
 from decidelang.syntax.nodes import Member, Node
 
 MAX_COUNTS = 100_000
@@ -32,7 +32,7 @@ def table(scope: Scope, x: Node, *others: Node) -> Result:
     """
     given, names = [scope.for_summaries().vector(node) for node in (x, *others)], list[str]()
     length = common_length(*given)
-    rows = Sample.of(np.arange(length), side_by_side(given, length)).among()
+    rows = Sample.of_rows(given, length).among()
     if not len(rows.values):
         raise DecideError("There are no values to count.", "See whether the selection matches anything.")
     columns = [labelled(unweighted(each)).take(rows.values % len(each)) for each in given]
@@ -97,19 +97,19 @@ def summary(scope: Scope, x: Node) -> Result:
 
 @np.errstate(all="ignore")
 def _summarised(column: Vector) -> dict[str, object]:
-    is_known, rows = ~without_no_results(column).missing, Sample.of(np.arange(len(column)), end_to_end([column]))
+    is_known, rows = ~without_no_results(column).missing, Sample.of_rows([column], len(column))
     row: dict[str, object] = {
         "n": rows.counts[is_known].sum().round(6),
         "missing": rows.counts[~is_known].sum().round(6),
     }
-    known = unweighted(column).take((rows := rows.among(is_known)).values)
+    known = unweighted(column).take(rows.as_sampled.among(is_known).values)
     if column.suspects:
         return row | {"values": f"in doubt: {listing(map(cell_text, column.suspects), 'or')} may mean missing"}
     if column.kind == "text" or not len(known):
         return row | {"values": _in_words(known)} if len(known) else row
-    sample = rows._replace(values=known.floats())
-    least, q1, median, q3, most = sample.quantile(np.linspace(0, 1, 5))
-    return row | {"min": least, "q1": q1, "median": median, "mean": sample.mean(), "q3": q3, "max": most}
+    sample, least, most = rows._replace(values=column.floats()).among(is_known), known.values.min(), known.values.max()
+    q1, median, q3 = sample.quantile(np.array([0.25, 0.5, 0.75]))
+    return row | {"min": float(least), "q1": q1, "median": median, "mean": sample.mean(), "q3": q3, "max": float(most)}
 
 
 def _in_words(text: Vector) -> str:

@@ -14,11 +14,12 @@ from decidelang.language.coding import numbers, yes_no
 from decidelang.language.expressions import Scope
 from decidelang.language.function import Function, function
 from decidelang.language.operators import logical
-from decidelang.language.weights import Sample, end_to_end, of_some_weight, side_by_side
+from decidelang.language.weights import Sample, end_to_end, of_cases
 from decidelang.syntax.nodes import Node
 
 _MOST_CORRELATED = 100
 _BY_RANK = {"min": 0, "median": 0.5, "max": 1}
+_OF_THE_SAMPLE = ("sum", "min", "max")
 _NA_RM = "It is NA if any value is missing, unless `na.rm = TRUE`."
 
 
@@ -27,16 +28,15 @@ def _is_true(flag: Vector | bool) -> bool:
     return bool(len(codes) and codes[0] == POSITIVE)
 
 
-def _sample(vectors: Sequence[Vector], na_rm: Vector | bool) -> Sample:
-    values = np.concatenate([np.zeros(0), *map(numbers, vectors)])
-    return Sample.of(values, end_to_end(vectors)).among(~np.isnan(values) if _is_true(na_rm) else True)
+def _sample(vectors: Sequence[Vector], values: Array, na_rm: Vector | bool, as_sampled: bool = False) -> Sample:
+    sample = Sample.of(values, end_to_end(vectors))
+    return (sample.as_sampled if as_sampled else sample).among(~np.isnan(values) if _is_true(na_rm) else True)
 
 
-def _by_rank(x: Vector, weights: Array | None, share: float, na_rm: bool) -> Vector:
+def _by_rank(x: Vector, ranks: Sample, share: float) -> Vector:
     """The grade, date or value that has this share of the others below it. Between two grades, the lower."""
     x.refuse_doubt()
     assert x.scale is not None
-    ranks = Sample.of(x.floats(), weights).among(~x.missing if na_rm else True)
     if np.isnan(rank := ranks.quantile(share)):
         return x.looked_up(np.array([MISSING]))
     low, high = int(ranks.values[ranks.values <= rank].max()), int(ranks.values[ranks.values >= rank].min())
@@ -53,8 +53,8 @@ def _summary(name: str, compute: Callable[[Sample], Any], doc: str, fewest: int 
 
     def of_many(*x: Vector, na_rm: Vector | bool = False) -> float | Vector:
         if name in _BY_RANK and any(vector.scale for vector in x) and (whole := Vector.joined(list(x))).scale:
-            return _by_rank(whole, end_to_end(x), _BY_RANK[name], _is_true(na_rm))
-        sample = _sample(x, na_rm)
+            return _by_rank(whole, _sample(x, whole.floats(), na_rm, name in _OF_THE_SAMPLE), _BY_RANK[name])
+        sample = _sample(x, np.concatenate([np.zeros(0), *map(numbers, x)]), na_rm, name in _OF_THE_SAMPLE)
         return np.nan if np.ceil(sample.cases) < fewest else float(compute(sample))
 
     def of_one(x: Vector, *, na_rm: Vector | bool = False) -> float | Vector:
@@ -82,7 +82,7 @@ def length(x: Vector) -> float:
 @function("quantile", "summary", "quantile(1:10, c(.25, .75))")
 def quantile(x: Vector, probs: Vector | None = None, *, na_rm: Vector | bool = False) -> Array:
     """The values below which the shares `probs` lie (R's default method); without `probs`, the quartiles and ends."""
-    sample = _sample([x], na_rm)
+    sample = _sample([x], numbers(x), na_rm)
     wanted = np.linspace(0, 1, 5) if probs is None else numbers(probs)
     if not ((wanted >= 0) & (wanted <= 1)).all():
         raise DecideError("`probs` must lie between 0 and 1.", "Write the 90th percentile as `.9` or `90%`.")
@@ -92,7 +92,7 @@ def quantile(x: Vector, probs: Vector | None = None, *, na_rm: Vector | bool = F
 @np.errstate(all="ignore")
 def _correlations(columns: list[Vector], na_rm: Vector | bool) -> Array:
     """Of each pair of columns, from sums over the rows in which both are known."""
-    rows = Sample.of(np.arange(len(columns[0])), side_by_side(columns, len(columns[0]))).among()
+    rows = Sample.of_rows(columns, len(columns[0])).among()
     values = np.stack([numbers(column)[rows.values] for column in columns])
     known, spoilt = np.isfinite(values), (np.isinf(values) if _is_true(na_rm) else ~np.isfinite(values))
     values -= values.sum(1, where=known, keepdims=True) / known.sum(1, keepdims=True)
@@ -133,12 +133,12 @@ cor = replace(cor, of_table=Function(_of_table, "cor", takes="syntax"))
 @function("all", "summary", "all(c(.8, .9) > .5)")
 def every(x: Vector) -> Vector:
     """TRUE when every value is TRUE."""
-    codes = yes_no(of_some_weight(x), "x")
+    codes = yes_no(of_cases(x), "x")
     return logical(np.array([NEGATIVE not in codes]), NEGATIVE not in codes and MISSING in codes)
 
 
 @function("any", "summary", "any(c(.2, .9) > .5)")
 def some(x: Vector) -> Vector:
     """TRUE when at least one value is TRUE."""
-    codes = yes_no(of_some_weight(x), "x")
+    codes = yes_no(of_cases(x), "x")
     return logical(np.array([POSITIVE in codes]), POSITIVE not in codes and MISSING in codes)

@@ -20,7 +20,7 @@ from decidelang.language.coding import (
 from decidelang.language.function import function
 from decidelang.language.grouping import ranks
 from decidelang.language.operators import check_length, one_number, sequence
-from decidelang.language.weights import end_to_end, of_some_weight, side_by_side, weighted
+from decidelang.language.weights import end_to_end, of_cases, side_by_side, weighted
 
 
 def whole_number(vector: Vector, what: str) -> int:
@@ -77,7 +77,7 @@ def rep(x: Vector, times: Vector) -> Vector:
         for row in np.sort(firsts_and_places(times.values)[0]):
             whole_number(times.take(slice(row, row + 1)), "`times`")
         check_length(times.values.sum())
-        x = weighted(x, side_by_side([x, times], len(x), is_arithmetic=True))
+        x = weighted(x, end_to_end([side_by_side(Vector.of(np.zeros(len(x))), [x, times])]))
         return x.take(np.repeat(np.arange(len(x)), times.values.astype(int)))
     count = whole_number(times, "`times`")
     check_length(len(x) * count)
@@ -94,7 +94,7 @@ def which(x: Vector) -> Vector:
 @function("unique", "vectors", "unique(c(2, 1, 2))")
 def unique(x: Vector) -> Vector:
     """The distinct values, in the order they first appear. Each then counts once, whatever its rows weigh."""
-    x = of_some_weight(x)
+    x = of_cases(x)
     return x.take(np.sort(firsts_and_places(x.values)[0]))
 
 

@@ -91,7 +91,7 @@ def run_predict(call: Invocation) -> Result:
     return Result(
         table,
         views=[_view(table, read, list(columns), max(2, _ROWS_SHOWN // call.questions))],
-        verdict=_verdict(made.name, table.columns["call"]) if "call" in columns else [],
+        verdict=_verdict(made.name, table.columns["call"], new) if "call" in columns else [],
         methods=[_PREDICTIONS],
         pictures=partial(of_predict, made.name, outcome_name(call.state)),
     )
@@ -165,9 +165,10 @@ def _view(table: Table, read: list[str], answers: list[str], rows: int) -> View:
     return View(first.select([*shown, *answers]), ". ".join(titles), "Predictions for new cases")
 
 
-def _verdict(name: str, calls: Vector) -> list[str]:
+def _verdict(name: str, calls: Vector, new: NewCases) -> list[str]:
+    each = "new row" if new.given.weights or new.given.imputations else "new case"
     positive, unanswered = (np.count_nonzero(calls.array() == call) for call in ("positive", "inconclusive"))
-    sentence = f"{name} calls {positive:,} of {counted(len(calls), 'new case')} positive"
+    sentence = f"{name} calls {positive:,} of {counted(len(calls), each)} positive"
     return [f"{sentence}, and has no answer for {unanswered:,}." if unanswered else f"{sentence}."]
 
 

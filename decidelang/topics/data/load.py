@@ -1,15 +1,10 @@
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
 
 from decidelang.answers.combining import forget_tests
 from decidelang.core.result import Result
 from decidelang.core.words import counted, listing
-from decidelang.data.clusters import as_imputed
 from decidelang.data.dataset import Dataset, DataTest
 from decidelang.data.shapes import remarks_on_shape
-from decidelang.language.weights import columns_of_weights
 from decidelang.session import runs
 from decidelang.session.invocation import Invocation, statement
 from decidelang.sources.loading import ROW_OPTIONS, sheet_of
@@ -39,17 +34,10 @@ def run_load(call: Invocation) -> Result | None:
     are recognised. Where a file could mean two things, the message gives the option that settles it. Codes apply to
     every column, unless named: `missing c("ND", score = 99)`.
     """
-    sheet, data, node = sheet_of(call), call.state.data, call.names[0]
+    sheet, data, node = sheet_of(call, keeps_weights=True), call.state.data, call.names[0]
     if data and isinstance(node, Call) and "data" in {each.name for each in names_in(node)}:
-        words = ("weights", "sampling", "cluster", "readers")
-        kept = {word: getattr(data.fitting, word) for word in words if word not in call.options}
-        if (copies := data.fitting.imputations) and copies in sheet.table and "imputations" not in call.options:
-            sheet = as_imputed(sheet, copies) if np.ptp(sheet.table.columns[copies].values) else sheet
+        kept = {word: getattr(data.fitting, word) for word in ("cluster", "readers") if word not in call.options}
         sheet = replace(sheet, **{word: name for word, name in kept.items() if not name or name in sheet.table})
-    for held in (call.state.variables.get(each.name) for each in names_in(node)):
-        if isinstance(held, Result) and not call.options.keys() & {"weights", "sampling"}:
-            carried: dict[str, Any] = columns_of_weights(held.table)
-            sheet = replace(sheet, **{word: name for word, name in carried.items() if name in sheet.table})
     of_data = [name for name, test in call.state.tests.items() if isinstance(test, DataTest)]
     forget_tests(call, of_data, "These are new data")
     call.update(data=Dataset(sheet))

@@ -10,11 +10,12 @@ from decidelang.core.errors import DecideError, check_limit, located
 from decidelang.core.scales import Scale
 from decidelang.core.vector import Array, Vector, cell_text, folded
 from decidelang.core.words import as_code, code_listing, counted, figure, listing, percent
-from decidelang.data.dataset import MAX_CASES, DataTest
+from decidelang.data.dataset import DataTest
 from decidelang.engine.grades import MAX_GRADES, Grades
 from decidelang.engine.intervals import Limits
 from decidelang.language.coding import numbers
 from decidelang.language.sweeps import Figure, Grid, Points, Swept, axes_of
+from decidelang.language.weights import MAX_CASES
 from decidelang.session.invocation import Invocation
 from decidelang.session.state import FigureTest, NormedTest, StatedTable, TableTest, Test, ValidityTest
 from decidelang.sources.declared_tables import PublishedTest

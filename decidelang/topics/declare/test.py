@@ -6,8 +6,9 @@ from decidelang.accuracy.costs import MAX_COST
 from decidelang.answers.combining import leave_worlds, refuse_name_of_rule
 from decidelang.core.errors import DecideError, check_limit
 from decidelang.core.words import figure, listing
-from decidelang.data.dataset import MAX_CASES, DataTest
+from decidelang.data.dataset import DataTest
 from decidelang.engine.grades import MAX_GRADES
+from decidelang.language.weights import MAX_CASES
 from decidelang.session.invocation import Invocation, statement
 from decidelang.session.models import rules_among
 from decidelang.session.state import NormedTest, StatedTable, TableTest
