@@ -1,8 +1,11 @@
 """The `decidelang` program: what suits a process of its own, then the command line."""
 
+import ctypes
 import gc
 import os
 import sys
+
+_M_ARENA_MAX = -8
 
 
 def start() -> None:
@@ -14,6 +17,8 @@ def start() -> None:
     gc.set_threshold(200_000)
     # Once it has freed so large a block, glibc reuses the memory of arrays rather than have it mapped anew for each.
     bytes(30_000_000)
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        libc.mallopt(_M_ARENA_MAX, 1)  # What the threads that read a file have freed can then be used again.
     from decidelang.front.cli import main
 
     status = main()
