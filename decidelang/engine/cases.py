@@ -59,6 +59,11 @@ class Column:
         return np.append(self.levels, np.nan)[self.codes]
 
     @property
+    def scores(self) -> Array:
+        """In the order of its values: the codes, which need no sorting, unless NaN must mark some gaps."""
+        return self.numbers if (self.codes == MISSING).any() else self.codes.astype(np.int32, copy=False)
+
+    @property
     def key(self) -> tuple[Array, int]:
         """As `distinct_rows` takes it."""
         return self.codes + 1, len(self.levels) + 1

@@ -96,6 +96,8 @@ def below(within: Array, score: Array, *weights: Array) -> Iterator[tuple[Array,
 
 def _ties(within: Array, score: Array) -> Array:
     """Numbers the entries in order of `within` and then of score, and equal ones alike."""
+    if score.dtype == np.int32 and not within.any() and np.ptp(score) < 2 * len(score):
+        return score - score.min()
     order, tie = sorting_order(score), np.empty(len(score), dtype=np.int32)
     within = within.astype(np.min_scalar_type(within.max()))
     if within.any():

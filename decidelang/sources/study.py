@@ -200,8 +200,9 @@ class Study(StudyCases):
 
     def marker(self, marker: Reading, rising: bool = True) -> Predictions:
         """A column as its own score, and as the value that it expects."""
-        values = self.cases.columns[marker].numbers
-        made = Predicted(score=values if rising else -values, expected=values)
+        column = self.cases.columns[marker]
+        scores = column.scores if self.cases.outcome.yes_no else column.numbers
+        made = Predicted(score=scores if rising else -scores, expected=column.numbers)
         return Predictions.of(self.cases, made, VALIDATED if self.validated else OBSERVED)
 
     def table(self, tests: Sequence[str], cases: Cases, results: Array | None = None, graded: bool = True) -> Joint:

@@ -68,7 +68,7 @@ class Ranking(NamedTuple):
             return Ranking(source.name, source.name, [study.predictions(source)], biased)
         reading = Reading.of_test(study.state, source)
         learned = (study.loaded if source in study.tests else study.chosen).only({source: reading})
-        area = discrimination(Predictions.of(learned, Predicted(score=learned.columns[source].numbers)))
+        area = discrimination(Predictions.of(learned, Predicted(score=learned.columns[source].scores)))
         falling = area.value < 0.5 and (study.validated or area.side(study.state.settings.level, 0.5) < 0)
         ways = [False] if falling else [True, False] if area.value < 0.5 else [True]
         cutoff = study.cutter.cutoff(learned, source, not falling) if min(learned.sizes) else None
@@ -92,7 +92,7 @@ class Ranking(NamedTuple):
     def points(self, most: int, drawn: bool = False) -> dict[str, Array]:
         """A formula's cut-offs are probabilities; its picture is of the scores that its area ranks."""
         (known,), sign = answered(self.ways[0]), 1 if self.rising else -1
-        found = curve(known, known.score if drawn or not self.rising else known.expected, most)
+        found = curve(known, known.score if drawn else known.expected * sign, most)
         factor = np.nan if self.biased else 1
         return {name: values * (sign if name == "cutoff" else factor) + 0.0 for name, values in found.items()}
 
