@@ -36,24 +36,29 @@ _Fitted = tuple[Array, Array, Array, Array]
 
 
 def performance(predictions: Predictions, rate: BaseRate | None) -> dict[str, Estimate]:
-    """Each of OF_YES_NO, or of OF_NUMBERS, among the cases that have a score."""
+    """Each of OF_YES_NO and `observed_expected`, or of OF_NUMBERS, among the cases that have a score."""
     (predictions,), yes_no = answered(predictions), predictions.cases.outcome.yes_no
-    found = dict.fromkeys(OF_YES_NO if yes_no else OF_NUMBERS, UNKNOWN)
+    found = dict.fromkeys((*OF_YES_NO, "observed_expected") if yes_no else OF_NUMBERS, UNKNOWN)
     if predictions.cases.size < 2 or (yes_no and not min(predictions.cases.sizes)):
         return found
     found[measure_of(predictions.cases)] = discrimination(predictions)
     if yes_no:
-        return found | {"brier": errors(predictions, rate)["brier"]} | recalibration(predictions, rate)
-    return found | {"rmse": errors(predictions, None)["rmse"]} | _linear_slope(predictions)
+        found |= _some(errors(predictions, rate), "brier", "observed_expected")
+        return found | recalibration(predictions, rate)
+    return found | _some(errors(predictions, None), "rmse") | _linear_slope(predictions)
+
+
+def _some(means: Means, *names: str) -> dict[str, Estimate]:
+    return {name: means[name] for name in names}
 
 
 def errors(predictions: Predictions, rate: BaseRate | None) -> Means:
     """`brier` and `rmse`, from the mean squared error, and `observed_expected`. Each is skewed, so is taken on logs."""
 
     def values(each: Predictions) -> list[Array]:
-        outcome = each.cases.outcome.numbers[each.folds.cell]
-        off = each.expected - outcome
-        return [np.where(np.abs(off) > 1e-12 * np.abs(outcome).max(), off**2, 0), each.expected]
+        outcome, expected = each.cases.outcome.numbers[each.folds.cell], each.expected
+        off = expected - outcome
+        return [np.where(np.abs(off) > 1e-12 * np.abs(outcome).max(), off**2, 0), expected]
 
     def function(means: Array, rates: Array) -> dict[str, Array]:
         squared, expected = overall(means, rates)

@@ -7,7 +7,7 @@ from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
-from decidelang.accuracy.calibration import OF_YES_NO, errors, performance
+from decidelang.accuracy.calibration import OF_YES_NO, performance
 from decidelang.accuracy.calls import Accuracy, Paired, posteriors
 from decidelang.accuracy.complete import FIGURES, WITHOUT_GAPS, Completed, CompletingFit, among_answered
 from decidelang.accuracy.formulas.formula import FormulaFit
@@ -25,7 +25,7 @@ from decidelang.engine.cases import Column
 from decidelang.engine.discrimination import difference
 from decidelang.engine.estimate import UNKNOWN, Estimate
 from decidelang.engine.grades import sizes_of
-from decidelang.engine.learner import Predictions, answered
+from decidelang.engine.learner import Predictions
 from decidelang.engine.means import BaseRate
 from decidelang.language.sweeps import MAX_CELLS
 from decidelang.session.driver import MAX_POINTS, check_points
@@ -70,10 +70,7 @@ class _ModelEstimates(Mapping[str, Estimate]):
     def __getitem__(self, name: str) -> Estimate:
         if self._biased(name):
             return UNKNOWN
-        if name == "observed_expected":
-            known = answered(self.predictions)[0]
-            return errors(known, self.study.rate_of_risks)[name] if min(known.cases.sizes) else UNKNOWN
-        if name in OF_YES_NO:
+        if name in (*OF_YES_NO, "observed_expected"):
             return self._of_risks[name]
         if name.endswith(COMPLETE) and self.has_gaps:
             return self._completed[name.removesuffix(COMPLETE)] if self._completed else UNKNOWN

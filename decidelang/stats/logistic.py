@@ -225,7 +225,10 @@ class _Problem(NamedTuple):
         gradient, information = derivatives or self._derivatives(weights)
         for taken in range(1, steps + 1):
             step, gain = left._step(weights[fits], gradient, information)
-            change = left._largest_change(step)
+            # Standardised terms are at most 1, so this bounds the change without a pass over the cases.
+            change = np.abs(step).sum(1)
+            if not (reuses and not self.ridge and (change * (drift + change) <= settled).all()):
+                change = left._largest_change(step)
             if len(far := np.flatnonzero((change > _ALWAYS_DOWNHILL) | self.firth)):
                 step[far] *= left.of_fits(far)._downhill(weights[fits[far]], step[far])
             weights[fits] += step

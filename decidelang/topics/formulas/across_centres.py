@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from decidelang.accuracy.calibration import errors, performance
+from decidelang.accuracy.calibration import performance
 from decidelang.accuracy.selection import rate_among
 from decidelang.core.errors import NotApplicable
 from decidelang.core.notes import paragraph
@@ -75,7 +75,6 @@ def _in_one_centre(predictions: Predictions, rate: BaseRate | None) -> dict[str,
 
     def figures(each: Predictions) -> dict[str, Estimate]:
         found = performance(each, rate)
-        found |= {"observed_expected": errors(each, rate)["observed_expected"]} if each.cases.outcome.yes_no else {}
         return {name: found[name] for name in FIGURES if name in found}
 
     predictions, rounds = replace(predictions, refit=None), predictions.folds.rounds
