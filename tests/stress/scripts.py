@@ -36,7 +36,7 @@ SETTINGS = [
         " test A; test B = score cut each; test C = marker cut c(1, 2); formula logistic marker A as f"
     ),
     (
-        "t <- data.frame(tp = c(9, 0, 30), fp = c(0, 2, 4), fn = c(1, 5, 0), tn = c(40, 9, 70), sex = c(1, 1, 2))\n"
+        "t <- data.frame(tp = c(9, 2, 30), fp = c(0, 2, 4), fn = c(1, 5, 0), tn = c(40, 9, 70), sex = c(1, 1, 2))\n"
         "load t; pool as A; base_rate .2; test B sens .9 spec .8 cases 3 controls 9;"
         " test C levels c(1, 2, 3) present c(0, 5, 9) absent c(9, 4, 0)"
     ),
