@@ -13,9 +13,14 @@ from decidelang.files.subtotals import COUNTS, SPREADS, TOTALS
 MOST_TITLES = 60
 MOST_NOTES = 40
 NUMBER = "0"
-_TOTAL = re.compile(rf"(?:grand |column )?(?:{TOTALS}) ?(?:\(.*\))?[:=]?", re.IGNORECASE)
-_STATISTIC = re.compile(rf"(?:{COUNTS}|{SPREADS}|q[13]) ?(?:\(.*\))?[:=]?", re.IGNORECASE)
-_UNLIKE_A_CATEGORY = re.compile(r"(?:sd|std\.? ?dev\.?|min(?:imum)?|max(?:imum)?|count) ?[:=]?|n ?[=:]", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"(?:(?:grand |column )?totals?|sums?|means?|averages?|median|gesamt|summe|mittelwert|totaal|totale|moyenne)"
+    r" ?(?:\(.*\))?[:=]?",
+    re.IGNORECASE,
+)
+_STATISTIC = re.compile(rf"(?:{TOTALS}|{COUNTS}|{SPREADS}|q[13]) ?(?:\(.*\))?[:=]?", re.IGNORECASE)
+_UNLIKE_A_CATEGORY = re.compile(r"(?:avg|sd|std\.? ?dev\.?|min(?:imum)?|max(?:imum)?|count) ?[:=]?|n ?[=:]", re.I)
+_LONGEST_CODE = 3
 _LABELLED_NOTE = re.compile(r"(?:notes?|sources?) ?:", re.IGNORECASE)
 _REMARK = re.compile(r"[#*†‡©(]|[-`=_]{3}|(?:notes?|sources?|end)\b|.*[^\W\d] ?[:=]", re.IGNORECASE)
 
@@ -136,7 +141,7 @@ def find_footer(rows: list[SheetRow], width: int, height: int) -> list[SheetRow]
         cases = height - len(rows) + sum(one.position not in summaries for one in above)
         if is_summary := row.position in summaries:  # Q3 is not data for being like Q1, as Total is for recurring.
             above = [one for one in above if one.position not in summaries or one.first.lower() == row.first.lower()]
-        if _counts_cases(row, cases, is_summary):
+        if _counts_cases(row, above, cases, is_summary or _set_apart(row, rows[start - 2])):
             summaries.add(row.position)
         elif _holds_data(row, Profile(above), width, is_summary):
             break
@@ -158,25 +163,37 @@ def find_footer(rows: list[SheetRow], width: int, height: int) -> list[SheetRow]
 
 
 def _summaries(rows: list[SheetRow]) -> set[int]:
-    """The rows that call themselves a total, and statistics such as SE or Q1 under one. Alone, Max may be a name."""
+    """The rows that call themselves a total, and statistics beside one. Alone, Max may be a name, SE a country and
+    Somme a place."""
     positions: set[int] = set()
     for at, (above, row) in enumerate(pairwise(rows), 1):
-        if above.position in positions or _set_apart(row, above):
+        is_plain, below = bool(_UNLIKE_A_CATEGORY.fullmatch(row.first)), rows[at + 1 : at + 2]
+        if above.position in positions:
             is_statistic = bool(_STATISTIC.fullmatch(row.first))
+        elif _set_apart(row, above):
+            is_statistic = is_plain or (len(row.first) > _LONGEST_CODE and bool(_STATISTIC.fullmatch(row.first)))
+        elif re.fullmatch(TOTALS, row.first, re.IGNORECASE) and not is_plain:
+            is_statistic = any(_UNLIKE_A_CATEGORY.fullmatch(each.first) for each in below)
         else:
-            is_statistic = bool(_UNLIKE_A_CATEGORY.fullmatch(row.first))
-            is_statistic = is_statistic and not Profile(rows[:at]).holds_free_text(min(row.cells))
+            is_statistic = is_plain and not Profile(rows[:at]).holds_free_text(min(row.cells))
         if is_statistic or _TOTAL.fullmatch(row.first):
             positions.add(row.position)
     return positions
 
 
-def _counts_cases(row: SheetRow, cases: int, is_summary: bool) -> bool:
-    """N may also be a site, so its figures decide. Straight under the cases, they must be beyond coincidence."""
+def _counts_cases(row: SheetRow, above: list[SheetRow], cases: int, stands_apart: bool) -> bool:
+    """N may also be a site or a no, so its figures decide. Straight under the cases, they must all be like counts, and
+    one far above the rest of its column."""
     label, *cells = row.cells.values()
     if not (re.fullmatch(COUNTS, label, re.IGNORECASE) and str(cases) in cells and "".join(cells).isdecimal()):
         return False
-    return is_summary or (len(cells) > 1 and all(max(7, cases / 2) < float(cell) <= cases for cell in cells))
+
+    def is_far_above(column: int) -> bool:
+        others = (numeral(each.cells.get(column, "")) for each in above)
+        return float(row.cells[column]) > 2 * max((each.value for each in others if each), default=cases)
+
+    like_counts = len(cells) > 1 and all(max(7, cases / 2) < float(cell) <= cases for cell in cells)
+    return stands_apart or (like_counts and any(map(is_far_above, [*row.cells][1:])))
 
 
 def _set_apart(row: SheetRow, above: SheetRow) -> bool:

@@ -264,6 +264,16 @@ def test_a_last_category_that_is_spelt_like_a_statistic_is_a_case(read, labels):
     assert len(read("group,x\n" + "".join(f"{label},{n}\n" for n, label in enumerate(labels))).table) == 6
 
 
+@pytest.mark.parametrize("last", ["Somme,14,5", "Suma,14,5", "media,14,5", "\nSE,14,5", "\nN,14,5"])
+def test_a_last_name_that_is_spelt_like_a_total_is_a_case(read, last):
+    assert len(read(f"site,tp,fp\nAisne,30,4\nNord,51,6\nOise,27,2\n{last}").table) == 4
+
+
+def test_a_last_no_whose_age_is_the_number_of_cases_is_a_case(read):
+    rows = "".join(f"{'YN'[n % 2]},{40 + n % 25},{45 + n % 20}\n" for n in range(60))
+    assert len(read(f"smoker,age,weight\n{rows}N,60,55").table) == 61
+
+
 SITES = "site,x,ill\n" + "".join(f"{site},{n * n},{n % 2}\n" for n, site in enumerate("NNNNSSSSWWWW"))
 
 
