@@ -8,6 +8,8 @@ import numpy as np
 from decidelang.core.vector import Array
 
 SMALLEST_P = 1e-300
+_AS_GOOD_AS_NORMAL = 1e7
+"""Degrees of freedom past which rounding error is more than the difference."""
 
 
 @lru_cache(4096)
@@ -19,7 +21,7 @@ def normal_quantile(level: float) -> float:
 
 def two_sided_p(t: float, df: float = math.inf) -> float:
     """Of a normal deviate or, given `df`, of Student's t, by an integral over the angle atan(t / sqrt(df))."""
-    if math.isinf(df):
+    if df > _AS_GOOD_AS_NORMAL:
         return math.erfc(abs(t) / math.sqrt(2))
     edge = math.atan2(math.sqrt(df), abs(t))
     # The integrand, sin(angle) ** (df - 1), is below e^-40 of its peak before `start`.
@@ -34,7 +36,7 @@ def two_sided_p(t: float, df: float = math.inf) -> float:
 def t_quantile(level: float, df: float) -> float:
     """The t that holds `level` between itself and its negative, by Newton's method from the normal one."""
     t = normal_quantile(level)
-    if math.isinf(df):
+    if df > _AS_GOOD_AS_NORMAL:
         return t
     for _ in range(100):
         density = _density_scale(df) / math.sqrt(df) * (1 + t * t / df) ** (-(df + 1) / 2)
