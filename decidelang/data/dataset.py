@@ -16,7 +16,7 @@ from decidelang.language.coding import numbers, yes_no
 from decidelang.language.expressions import UNCOUNTED, Counting, Scope
 from decidelang.language.functions import FUNCTIONS
 from decidelang.language.sweeps import Figure, Points, Swept, Value
-from decidelang.language.weights import MAX_CASES, Weighted
+from decidelang.language.weights import MAX_CASES
 from decidelang.syntax.nodes import Call, Member, Name, Node
 
 if TYPE_CHECKING:
@@ -119,8 +119,6 @@ class Sheet:
     """Likewise for `readers`."""
     imputations: str | None = None
     """The column that numbers the imputed copies. The original is no longer among them."""
-    by_hand: frozenset[tuple[str, int]] = frozenset()
-    """As in `Counting`."""
     source_row: str | None = None
     """After `pivot_longer`, the column that says which row of the file each row came from."""
     shared_rows: int = 0
@@ -135,7 +133,7 @@ class Sheet:
 
     @property
     def counting(self) -> Counting:
-        return Counting(self.weights, self.sampling, self.imputations, self.by_hand)
+        return Counting(self.weights, self.sampling, self.imputations)
 
     @property
     def chosen(self) -> Array:
@@ -195,18 +193,7 @@ class Sheet:
         new, old = self.all_rows(expression), self.table.columns.get(self.table.find(name) or "")
         if old is not None and old.kind == new.kind == "number" and (new.missing | (new.values == old.values)).all():
             new = replace(new, label=old.label, labels=old.labels)
-        name = self.table.find(name) or name
-        return replace(self, table=self.table.with_columns({name: new}), by_hand=self._by_hand_with(name, expression))
-
-    def _by_hand_with(self, name: str, expression: RowExpression) -> frozenset[tuple[str, int]]:
-        """After `derive wx = w * x`, `sum(wx)` is `sum(w * x)`."""
-        others = frozenset(pair for pair in self.by_hand if pair[0] != name)
-        holders = {*self.counting.columns, *(column for column, _ in self.by_hand)}
-        if self.fitted_on or name in self.counting.columns or holders.isdisjoint(expression.columns_in(self.table)):
-            return others
-        value = replace(self.scope(expression.variables), keeps_weights=True).operand(expression.node)
-        held = value.by_hand if isinstance(value, Weighted) else ()
-        return others | {(name, place) for place, is_held in enumerate(held) if is_held}
+        return replace(self, table=self.table.with_columns({self.table.find(name) or name: new}))
 
     def counts(self) -> Array | None:
         """How many cases each kept row stands for, if a `weights` column says."""

@@ -22,15 +22,11 @@ from decidelang.syntax.nodes import Node
 
 
 class Counting(NamedTuple):
-    """The columns that say how many cases each row is, how much each of those weighs, and its imputed copy.
-
-    `by_hand` pairs each column that was derived as a multiple of one of the three with that one's place.
-    """
+    """The columns that say how many cases each row is, how much each of those weighs, and its imputed copy."""
 
     counts: str | None = None
     sampling: str | None = None
     copies: str | None = None
-    by_hand: frozenset[tuple[str, int]] = frozenset()
 
     @property
     def columns(self) -> tuple[str | None, ...]:
@@ -41,12 +37,12 @@ class Counting(NamedTuple):
         wanted = table if names is None else table.select(names)
         if not (declared := [(name, place) for place, name in enumerate(self.columns) if name and name in table]):
             return wanted
-        weights, by_hand = once(len(table)), {*declared, *self.by_hand}
+        weights = once(len(table))
         for name, place in declared:
             weights[:, place] = as_weights(table.columns[name], name, place)
         return Table(
             {
-                name: weighted(column, weights, [(name, place) in by_hand for place in range(3)])
+                name: weighted(column, weights, [(name, place) in declared for place in range(3)])
                 for name, column in wanted.columns.items()
             }
         )

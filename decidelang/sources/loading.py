@@ -138,7 +138,7 @@ def _with_carried_weights(call: Invocation, sheet: Sheet, kept: Table) -> Sheet:
                 name += "_kept"
             sheet = replace(sheet, table=sheet.table.with_columns({name: wanted}))
             call.remark(f"These rows keep their `{word}`, in the new column `{name}`.")
-        found: dict[str, Any] = {word: name, "by_hand": sheet.by_hand | {(n, place) for n in by_hand if n != name}}
+        found: dict[str, Any] = {word: name}
         sheet = replace(sheet, **found)
     return sheet
 

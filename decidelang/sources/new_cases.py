@@ -30,8 +30,8 @@ class AbsentColumn(DecideError):
 
 
 class NewCases:
-    """`given` is what the option `on` names; with no weights of its own, it has any columns named as the loaded
-    weights are. `read` gathers those of its columns that have been used."""
+    """`given` is what the option `on` names; if it has every column that was loaded, it is weighted by the same ones.
+    `read` gathers those of its columns that have been used."""
 
     def __init__(self, call: Invocation) -> None:
         if "on" not in call.options:
@@ -39,7 +39,8 @@ class NewCases:
             raise DecideError("`predict` needs the cases to predict for.", f'Write `predict {name} on "new.csv"`.')
         data, self._state, self._node = call.state.data, call.state, call.options["on"]
         self.given = sheet_of(call, data.fitting.missing_codes if data else None, self._node, keeps_weights=True)
-        if data and not any(self.given.counting.columns):
+        laid_out_alike = data and all(map(self.given.table.find, data.lineage.table.columns))
+        if data and laid_out_alike and not any(self.given.counting.columns):
             weights, sampling = (name and self.given.table.find(name) for name in data.fitting.counting.columns[:2])
             self.given = replace(self.given, weights=weights, sampling=sampling)
         self._call = call
@@ -90,7 +91,7 @@ class NewCases:
     def answered(self, rows: Array, answers: Mapping[str, Any]) -> Table:
         """The rows as given, less the columns of `by`, and then the answers for them. Kept, they have their weights."""
         counts, sampling, copies = (name and free_name(name, answers) for name in self.given.counting.columns)
-        self._call.counting = Counting(counts, sampling, copies, self.given.by_hand)
+        self._call.counting = Counting(counts, sampling, copies)
         given = self.given.table.without(*filter(None, self.groups)).take(rows)
         return given.renamed({name: free_name(name, answers) for name in given.columns}).with_columns(answers)
 

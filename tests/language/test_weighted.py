@@ -63,9 +63,9 @@ def test_a_summary_of_a_sample_is_that_of_its_population(load):
         ("mean(pmin(k, w))", lambda cases: np.minimum(cases.k, cases.w).mean()),
         ("sum(w / k) + sum(w^2)", lambda cases: (1 / cases.k + cases.w).sum()),
         ("mean(rep(y, w) > 0)", lambda cases: (cases.y > 0).mean()),
-        ("derive wy = w * y; derive half = wy / 2; sum(half)", lambda cases: cases.y.sum() / 2),
+        ("derive wy = w * y; mean(wy)", lambda cases: (cases.w * cases.y).mean()),
+        ("derive wy = w * y; r <- describe wy; r$mean", lambda cases: (cases.w * cases.y).mean()),
         ("derive v = w * y; derive v = y; mean(v)", lambda cases: cases.y.mean()),
-        ("derive wy = w * y; load subset(data, k > 1); sum(wy)", lambda cases: cases.y[cases.k > 1].sum()),
         ("t <- data.frame(a = y); load t; mean(a)", lambda cases: cases.y.mean()),
         ("load data.frame(w = d$k, weights = 1, sampling = 1, y = d$y); mean(y)", lambda cases: cases.y.mean()),
         ("load data.frame(k = 1:2, y = c(0, 8), w = c(1, 9)); load subset(data, k %in% d$k); mean(y)", lambda cases: 4),
@@ -201,3 +201,14 @@ def test_summaries_refuse_impossible_sampling_weights(weights, load):
 def test_values_whose_weights_differ_are_not_summarised_together(use, option, load):
     with pytest.raises(DecideError, match="different weights"):
         run(f"{load} {option} w; v <- y; derive w = k; {use}")
+
+
+def test_new_cases_are_not_weighted_by_a_column_that_only_shares_a_name(load):
+    script = f"{load} weights w; criterion y; formula regression k as f"
+    assert values(f"{script}; p <- predict f on data.frame(k = c(1, 3), w = c(1, 90)); mean(p$k)") == [2]
+
+
+def test_a_kept_table_is_validated_on_with_its_weights():
+    kept = "load data.frame(t = c(1, 0, 1, 0), ill = c(1, 1, 0, 0), w = c(9, 1, 2, 8)) sampling w; v <- data"
+    first = "load data.frame(t = c(1, 0, 0), ill = c(1, 0, 1), q = 1:3); outcome ill; test t"
+    assert values(f"{kept}; {first}; validate v; r <- evaluate t; r$sens") == pytest.approx([9 / 10])

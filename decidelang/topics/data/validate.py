@@ -51,7 +51,7 @@ def run_validate(call: Invocation) -> None:
     if not call.names:
         return _across(call)
     data = replace(call.state.dataset(), across=None)
-    sheet = sheet_of(call, data.fitting.missing_codes)
+    sheet = sheet_of(call, data.fitting.missing_codes, keeps_weights=True)
     weights, sampling = _inherited(call, "weights", sheet), _inherited(call, "sampling", sheet)
     sheet = replace(sheet, weights=weights, sampling=sampling, fitted_weights=data.fitting.counting)
     if node := call.options.get("base_rate"):
@@ -114,7 +114,7 @@ def _are_the_centres(cluster: Array, centre: Array, name: str) -> bool:
 
 def _inherited(call: Invocation, option: str, sheet: Sheet) -> str | None:
     first = call.state.dataset().fitting
-    if option in call.options or (earlier := getattr(first, option)) is None:
+    if option in call.options or getattr(sheet, option) or (earlier := getattr(first, option)) is None:
         return getattr(sheet, option)
     if found := sheet.table.find(earlier):
         return found
