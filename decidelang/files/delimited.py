@@ -22,7 +22,8 @@ from decidelang.core.vector import Array
 from decidelang.files.cells import MOST_GRADES, CellGrid, Cells, check_size, looked_up
 from decidelang.files.numerals import measurements, numeral
 
-SEPARATORS = ",\t;|"
+SEPARATORS = "\t,;|"
+"""Of two that split the lines equally well the first is taken, as a cell seldom holds a tab."""
 # Past the first length, importing pyarrow is quicker than the csv module; past the second, than a dict of lines too.
 LONG, VERY_LONG = 600_000, 8_000_000
 BLOCK, FEWEST_LINES, _MOSTLY_DISTINCT = 2**22, 20_000, 350

@@ -320,3 +320,8 @@ def test_a_last_pattern_of_minus_signs_is_not_a_rule_line(read):
 def test_a_table_of_judges_keeps_its_average(read, last):
     table = read(f"judge,r,cv_r\nJ1,0.4,0.2\nJ2,0.6,0.35\nJ3,0.55,0.3\nJ4,0.45,0.15\n{last}").table
     assert table["judge"][4] == "average"
+
+
+def test_tabs_separate_where_every_line_has_one_comma_too(read):
+    table = read("seen\tweight, kg\nJuly 03, 2024\tyes\nMay 28, 2024\tno\nJune 19, 2024\tno\n").table
+    assert list(table.columns) == ["seen", "weight, kg"]
